@@ -1,0 +1,115 @@
+// Package display connects the code that makes pictures with the front end that
+// shows them, so that neither imports the other.
+package display
+
+import (
+	"fmt"
+	"sync"
+)
+
+// The MIME types that front ends understand.
+const (
+	Text     = "text/plain"
+	Markdown = "text/markdown"
+	HTML     = "text/html"
+	SVG      = "image/svg+xml"
+	PNG      = "image/png"
+)
+
+// A Bundle is one value in several forms, by MIME type. It always has Text.
+// PNG is base64, as in a notebook.
+type Bundle map[string]string
+
+// A Sink is a front end's output area. Any goroutine may call it.
+type Sink interface {
+	// Show adds an output. One with an id can be replaced later.
+	Show(id string, bundle Bundle)
+	// Update replaces the output that has the id. The sink may skip an update
+	// that a later one overtakes, but never the last.
+	Update(id string, bundle Bundle)
+}
+
+// A Renderer gives the forms of a value, or nil if it does not know its type.
+type Renderer func(value any) Bundle
+
+var state struct {
+	sync.Mutex
+	sink      Sink
+	renderers []Renderer
+	pending   []func()
+}
+
+// SetSink directs all displays to sink, and returns the sink that it replaces.
+// With nil, as in a compiled program, displays are printed as text.
+func SetSink(sink Sink) Sink {
+	state.Lock()
+	defer state.Unlock()
+	previous := state.sink
+	state.sink = sink
+	return previous
+}
+
+func currentSink() Sink {
+	state.Lock()
+	defer state.Unlock()
+	return state.sink
+}
+
+// Show adds an output to the front end. The id may be empty.
+func Show(id string, bundle Bundle) {
+	if sink := currentSink(); sink != nil {
+		sink.Show(id, bundle)
+		return
+	}
+	fmt.Println(bundle[Text])
+}
+
+// Update replaces the output that Show gave the id.
+func Update(id string, bundle Bundle) {
+	if sink := currentSink(); sink != nil {
+		sink.Update(id, bundle)
+	}
+}
+
+// Register adds a renderer. It is meant for a package's init function.
+func Register(renderer Renderer) {
+	state.Lock()
+	defer state.Unlock()
+	state.renderers = append(state.renderers, renderer)
+}
+
+// Render returns the forms of value from the first renderer that knows it, or
+// else its text as fmt prints it. A renderer returns an empty, non-nil bundle
+// for a value that is on show already.
+func Render(value any) Bundle {
+	state.Lock()
+	renderers := state.renderers
+	state.Unlock()
+	for _, render := range renderers {
+		if bundle := render(value); bundle != nil {
+			return bundle
+		}
+	}
+	return Bundle{Text: fmt.Sprint(value)}
+}
+
+// AtCellEnd has f called once when the running cell ends, however it ends, and
+// after its final expression is rendered. Without a front end it does nothing.
+func AtCellEnd(f func()) {
+	state.Lock()
+	defer state.Unlock()
+	if state.sink != nil {
+		state.pending = append(state.pending, f)
+	}
+}
+
+// EndCell calls the functions given to AtCellEnd, in order.
+func EndCell() {
+	state.Lock()
+	pending := state.pending
+	state.pending = nil
+	state.Unlock()
+	for _, f := range pending {
+		f()
+	}
+}

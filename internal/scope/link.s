@@ -1,0 +1,1 @@
+// This empty file lets scope.go declare functions that have no body.

@@ -1,0 +1,90 @@
+// Package scope holds the state of a goroutine: the handlers that its tensor
+// ops pass through, the task that can cancel it, and its place in a cell.
+//
+// The state rides in the goroutine's profiler label, so a new goroutine starts
+// with its parent's, and reading it costs a few nanoseconds. A State is never
+// changed once it is set: every change installs a copy.
+package scope
+
+import (
+	"slices"
+	"unsafe"
+
+	_ "runtime/pprof" // provides the two linked functions
+)
+
+// A Handler sees the ops of the goroutines that it is open on. Tapes, traces
+// and device scopes are handlers; the tensor package defines what else it asks
+// of them.
+type Handler interface {
+	// Close ends the handler on every goroutine. It may be called twice.
+	Close()
+	// Closed reports whether the handler has ended. Goroutines that inherited
+	// it still list it, and must skip it.
+	Closed() bool
+}
+
+// State is what a goroutine carries. The zero State has nothing open.
+type State struct {
+	labels []label // first, because the profiler reads a State as its own label set
+
+	// Handlers are the open handlers, outermost first.
+	Handlers []Handler
+	// Task cancels the goroutine. It is nil outside a cell.
+	Task *Task
+	// Locator knows the cell line that is running. It is nil outside a cell.
+	Locator Locator
+}
+
+// label has the layout of one profiler label.
+type label struct{ key, value string }
+
+var (
+	// The address of marker tells a State from a label set that pprof.Do installed.
+	marker = [1]label{{"gonabla", "scope"}}
+	empty  = State{labels: marker[:]}
+)
+
+//go:linkname getLabel runtime/pprof.runtime_getProfLabel
+func getLabel() unsafe.Pointer
+
+//go:linkname setLabel runtime/pprof.runtime_setProfLabel
+func setLabel(labels unsafe.Pointer)
+
+// Current returns the calling goroutine's state, which must not be modified.
+func Current() *State {
+	p := getLabel()
+	if p == nil || unsafe.SliceData(*(*[]label)(p)) != &marker[0] {
+		return &empty
+	}
+	return (*State)(p)
+}
+
+// Set makes state the calling goroutine's. A goroutine that outlives the work
+// that started it, such as a pool's worker, begins with Set(State{}).
+func Set(state State) {
+	state.labels = marker[:]
+	setLabel(unsafe.Pointer(&state))
+}
+
+// Restore reinstates a state that Current returned, without allocating.
+func Restore(state *State) { setLabel(unsafe.Pointer(state)) }
+
+// Push opens h as the calling goroutine's innermost handler.
+func Push(h Handler) {
+	state := *Current()
+	state.Handlers = append(open(state.Handlers), h)
+	Set(state)
+}
+
+// Prune drops the closed handlers from the calling goroutine.
+func Prune() {
+	state := *Current()
+	state.Handlers = open(state.Handlers)
+	Set(state)
+}
+
+// open returns a fresh slice of the handlers that have not ended.
+func open(handlers []Handler) []Handler {
+	return slices.DeleteFunc(slices.Clone(handlers), Handler.Closed)
+}

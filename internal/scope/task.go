@@ -1,0 +1,89 @@
+package scope
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// cleanupTime is how long the deferred calls of a cancelled goroutine may run
+// before they are cancelled too.
+const cleanupTime = 100 * time.Millisecond
+
+// A Task is the cancellable work of one cell, shared by the goroutines that the
+// cell starts. A nil Task is never cancelled.
+type Task struct {
+	cancelled atomic.Bool
+	done      chan struct{}
+	once      sync.Once
+}
+
+// NewTask returns a task that is running.
+func NewTask() *Task { return &Task{done: make(chan struct{})} }
+
+// Cancel asks the task's goroutines to end.
+func (t *Task) Cancel() {
+	t.once.Do(func() {
+		t.cancelled.Store(true)
+		close(t.done)
+	})
+}
+
+// Cancelled reports whether Cancel was called. Long ops poll it between tiles.
+func (t *Task) Cancelled() bool { return t != nil && t.cancelled.Load() }
+
+// Done returns a channel that Cancel closes.
+func (t *Task) Done() <-chan struct{} {
+	if t == nil {
+		return nil
+	}
+	return t.done
+}
+
+// ExitIfCancelled ends the calling goroutine if its task is cancelled. It
+// leaves by runtime.Goexit, so deferred calls run and no recover can stop it.
+// Call it only where state is consistent, and never on a shared worker.
+func ExitIfCancelled() {
+	if Current().Task.Cancelled() {
+		Exit()
+	}
+}
+
+// Exit ends the calling goroutine, and gives its deferred calls a short task of
+// their own, so that they can finish but cannot run for ever.
+func Exit() {
+	state := *Current()
+	state.Task = NewTask()
+	time.AfterFunc(cleanupTime, state.Task.Cancel)
+	Set(state)
+	runtime.Goexit()
+}
+
+// atomicSections is held for reading by every call of Atomically.
+var atomicSections sync.RWMutex
+
+// Atomically runs f, an update that must be all or nothing, with cancellation
+// held off. Calls must not nest.
+func Atomically(f func()) {
+	previous := Current()
+	if previous.Task == nil {
+		f()
+		return
+	}
+	atomicSections.RLock()
+	defer atomicSections.RUnlock()
+	ExitIfCancelled()
+	shielded := *previous
+	shielded.Task = nil
+	Set(shielded)
+	defer Restore(previous)
+	f()
+}
+
+// AwaitAtomic waits for the calls of Atomically that are under way, so that an
+// interrupted cell is not given up in the middle of one.
+func AwaitAtomic() {
+	atomicSections.Lock()
+	defer atomicSections.Unlock()
+}
