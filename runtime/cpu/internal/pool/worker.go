@@ -1,0 +1,129 @@
+package pool
+
+import (
+	"errors"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gonabla/gonabla/internal/scope"
+)
+
+const (
+	// spinTime is how long a goroutine polls before it sleeps. It covers the
+	// gap between the ops of a training step, and is a few times the cost of
+	// the wake-up that it saves.
+	spinTime = 200 * time.Microsecond
+	// yieldTime is how long polling may keep other goroutines off a thread.
+	yieldTime = 25 * time.Microsecond
+)
+
+// A worker is a goroutine that helps with one job at a time.
+type worker struct {
+	inbox  atomic.Pointer[job] // nil when idle, busy when working, otherwise an offer
+	asleep atomic.Bool
+	wake   chan struct{}
+	_      [104]byte // gives each polled inbox a cache line of its own
+}
+
+var (
+	busy      = new(job)
+	errGoexit = errors.New("pool: a task called runtime.Goexit")
+)
+
+var workers = sync.OnceValue(func() []*worker {
+	all := make([]*worker, Threads()-1)
+	for i := range all {
+		all[i] = &worker{wake: make(chan struct{}, 1)}
+		go all[i].serve()
+	}
+	return all
+})
+
+// offer hands j to the worker, unless it has other work.
+func (w *worker) offer(j *job) bool {
+	if !w.inbox.CompareAndSwap(nil, j) {
+		return false
+	}
+	if w.asleep.Swap(false) {
+		w.wake <- struct{}{}
+	}
+	return true
+}
+
+// withdraw takes back an offer of j, unless the worker has accepted it.
+func (w *worker) withdraw(j *job) bool { return w.inbox.CompareAndSwap(j, nil) }
+
+func (w *worker) offered() bool { return w.inbox.Load() != nil }
+
+func (w *worker) serve() {
+	scope.Set(scope.State{})
+	for {
+		if !spin(w.offered) {
+			w.sleep()
+		}
+		if j := w.inbox.Load(); j != nil && w.inbox.CompareAndSwap(j, busy) {
+			w.help(j)
+		}
+	}
+}
+
+// sleep blocks until the next offer. Whoever clears asleep decides whether a
+// wake-up is sent, so none is lost and none is left over.
+func (w *worker) sleep() {
+	w.asleep.Store(true)
+	if w.offered() && w.asleep.Swap(false) {
+		return
+	}
+	<-w.wake
+}
+
+// help works on j, and passes a task's panic to the caller of For.
+func (w *worker) help(j *job) {
+	returned := false
+	defer func() {
+		var failure any
+		if !returned {
+			failure = recover()
+			j.fail(failure)
+		}
+		w.inbox.Store(nil)
+		if !returned && failure == nil {
+			go w.serve() // nothing stops Goexit, so this goroutine needs an heir
+		}
+		if j.members.Add(-1) == 0 {
+			j.done <- struct{}{}
+		}
+	}()
+	j.work()
+	returned = true
+}
+
+// fail ends the job with what a worker recovered, which is nil after Goexit.
+func (j *job) fail(recovered any) {
+	if recovered == nil {
+		recovered = errGoexit
+	}
+	j.failure.CompareAndSwap(nil, &recovered)
+	j.abandon()
+}
+
+// spin polls ready for at most spinTime, and reports whether it came true.
+func spin(ready func() bool) bool {
+	if ready() {
+		return true
+	}
+	start, nextYield := time.Now(), yieldTime
+	for !ready() {
+		waited := time.Since(start)
+		if waited > spinTime {
+			return false
+		}
+		if waited > nextYield {
+			runtime.Gosched()
+			nextYield = waited + yieldTime
+		}
+	}
+	return true
+}

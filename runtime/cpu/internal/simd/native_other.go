@@ -1,0 +1,4 @@
+package simd
+
+// native returns the best kernels that the processor can run.
+func native() *kernels { return &portable }

@@ -1,0 +1,68 @@
+// Package simd holds the vectorised float32 loops of the CPU backend.
+//
+// Every function takes slices of any length and alignment, and runs on the
+// calling goroutine. The length of the first slice is the length of the work;
+// a shorter operand panics. The destination may be the very same slice as an
+// input, but must not overlap one in any other way.
+//
+// Each routine has a portable twin, which is what runs where there is no
+// assembly for the processor, or when the environment has GONABLA_SIMD=off.
+// Assembly cannot be preempted, so callers cut very long inputs into pieces.
+package simd
+
+import (
+	"os"
+	"sync/atomic"
+)
+
+// The levels that Level returns.
+const (
+	Portable = "portable"
+	AVX2     = "avx2+fma"
+)
+
+// Level names the instruction set in use.
+func Level() string { return active.Load().level }
+
+// ForcePortable switches this package and gemm to their portable twins, for the
+// whole process, until restore is called. It is meant for tests.
+func ForcePortable() (restore func()) {
+	previous := active.Swap(&portable)
+	return func() { active.Store(previous) }
+}
+
+var active atomic.Pointer[kernels]
+
+func init() { active.Store(choose()) }
+
+func choose() *kernels {
+	if os.Getenv("GONABLA_SIMD") == "off" {
+		return &portable
+	}
+	return native()
+}
+
+// kernels are the routines of one level. They may assume that no slice is
+// shorter than the first.
+type kernels struct {
+	level string
+
+	add, sub, mul, div, maximum, minimum, reluGrad, geluGrad func(dst, a, b []float32)
+
+	addScalar, subScalar, scalarSub, mulScalar, divScalar, scalarDiv func(dst, x []float32, s float32)
+	maximumScalar, minimumScalar, axpy                               func(dst, x []float32, s float32)
+
+	neg, abs, sqrt, relu, exp, log, tanh, sigmoid, gelu func(dst, x []float32)
+
+	sum       func(x []float32) float64
+	dot       func(a, b []float32) float64
+	expSum    func(dst, x []float32, shift float32) float64
+	max, min  func(x []float32) float32
+	fill      func(dst []float32, s float32)
+	fromUint8 func(dst []float32, x []uint8)
+	adam      func(dst, param, grad, m, v []float32, c adamFactors)
+}
+
+// fit cuts x to the length of dst. Unlike plain slicing, it panics rather than
+// reach into spare capacity.
+func fit[T any](x []T, dst []float32) []T { return x[:len(x):len(x)][:len(dst)] }
