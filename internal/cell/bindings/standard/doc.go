@@ -1,0 +1,2 @@
+// Package standard registers the standard library. Its other files are generated.
+package standard
