@@ -1,5 +1,21 @@
 // Package gemm multiplies matrices.
+//
+// The result is cut into blocks, and each block is one task for the pool. A task
+// packs a slab of b into panels one cache line wide, sized to stay in the
+// second-level cache, and sweeps it with strips of six rows of a, which stay in
+// the first. The kernel takes any strides, so an operand is packed only where
+// that pays. Products with very few columns are dot products instead.
+//
+// Tasks share nothing, and the order in which an element's terms are added
+// depends only on the shapes, the strides and simd.Level. Results are therefore
+// the same on any number of threads. No term is skipped, so NaN and Inf spread
+// as IEEE arithmetic has them.
 package gemm
+
+import (
+	"fmt"
+	"math/bits"
+)
 
 // Float is the type of a matrix's elements.
 type Float interface{ float32 | float64 }
@@ -36,25 +52,36 @@ type Options struct {
 
 // Float32 sets c to the product of a and b, neither of which may overlap c. It
 // panics if the shapes disagree or a view reaches outside its data.
-func Float32(c, a, b Matrix[float32], options Options) { multiply(c, a, b, options) }
+func Float32(c, a, b Matrix[float32], options Options) { single.multiply(&c, &a, &b, options) }
 
 // Float64 is Float32 in double precision.
-func Float64(c, a, b Matrix[float64], options Options) { multiply(c, a, b, options) }
+func Float64(c, a, b Matrix[float64], options Options) { double.multiply(&c, &a, &b, options) }
 
-func multiply[T Float](c, a, b Matrix[T], options Options) {
-	for i := range c.Rows {
-		if options.Cancelled != nil && options.Cancelled() {
-			return
-		}
-		for j := range c.Cols {
-			var sum T
-			for p := range a.Cols {
-				sum += a.Data[i*a.RowStride+p*a.ColStride] * b.Data[p*b.RowStride+j*b.ColStride]
-			}
-			if options.Accumulate {
-				sum += c.Data[i*c.RowStride+j*c.ColStride]
-			}
-			c.Data[i*c.RowStride+j*c.ColStride] = sum
+// from returns the data from element (i, j) on.
+func (m *Matrix[T]) from(i, j int) []T { return m.Data[i*m.RowStride+j*m.ColStride:] }
+
+// check panics unless the product is well formed. The assembly relies on it.
+func check[T Float](c, a, b *Matrix[T]) {
+	if a.Rows != c.Rows || a.Cols != b.Rows || b.Cols != c.Cols {
+		panic(fmt.Sprintf("gemm: %d×%d times %d×%d does not give %d×%d", a.Rows, a.Cols, b.Rows, b.Cols, c.Rows, c.Cols))
+	}
+	for _, m := range [...]*Matrix[T]{c, a, b} {
+		if !m.inBounds() {
+			panic(fmt.Sprintf("gemm: %d×%d with strides %d and %d does not lie within %d elements",
+				m.Rows, m.Cols, m.RowStride, m.ColStride, len(m.Data)))
 		}
 	}
+}
+
+func (m *Matrix[T]) inBounds() bool {
+	if m.Rows|m.Cols|m.RowStride|m.ColStride < 0 {
+		return false
+	}
+	if m.Rows == 0 || m.Cols == 0 {
+		return true
+	}
+	rowOverflow, down := bits.Mul(uint(m.Rows-1), uint(m.RowStride))
+	colOverflow, across := bits.Mul(uint(m.Cols-1), uint(m.ColStride))
+	last, carry := bits.Add(down, across, 0)
+	return rowOverflow|colOverflow|carry == 0 && last < uint(len(m.Data))
 }

@@ -1,3 +1,5 @@
+//go:build !amd64
+
 package simd
 
 // native returns the best kernels that the processor can run.

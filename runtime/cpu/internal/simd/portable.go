@@ -26,15 +26,19 @@ var portable = kernels{
 	minimumScalar: func(dst, x []float32, s float32) { each(dst, x, func(x float32) float32 { return min(x, s) }) },
 	axpy:          func(dst, x []float32, s float32) { zip(dst, dst, x, func(y, x float32) float32 { return y + s*x }) },
 
-	neg:     func(dst, x []float32) { each(dst, x, func(x float32) float32 { return -x }) },
-	abs:     func(dst, x []float32) { each(dst, x, abs32) },
-	sqrt:    func(dst, x []float32) { each(dst, x, sqrt32) },
-	relu:    func(dst, x []float32) { zip(dst, x, x, gate) },
-	exp:     func(dst, x []float32) { each(dst, x, exp32) },
-	log:     func(dst, x []float32) { each(dst, x, func(x float32) float32 { return float32(math.Log(float64(x))) }) },
-	tanh:    func(dst, x []float32) { each(dst, x, func(x float32) float32 { return float32(math.Tanh(float64(x))) }) },
-	sigmoid: func(dst, x []float32) { each(dst, x, func(x float32) float32 { return float32(sigmoid64(float64(x))) }) },
-	gelu:    func(dst, x []float32) { each(dst, x, gelu32) },
+	neg:  func(dst, x []float32) { each(dst, x, func(x float32) float32 { return -x }) },
+	abs:  func(dst, x []float32) { each(dst, x, abs32) },
+	sqrt: func(dst, x []float32) { each(dst, x, sqrt32) },
+	relu: func(dst, x []float32) { zip(dst, x, x, gate) },
+	exp:  func(dst, x []float32) { each(dst, x, exp32) },
+	log:  func(dst, x []float32) { each(dst, x, func(x float32) float32 { return float32(math.Log(float64(x))) }) },
+	tanh: func(dst, x []float32) {
+		each(dst, x, func(x float32) float32 { return float32(math.Tanh(float64(x))) })
+	},
+	sigmoid: func(dst, x []float32) {
+		each(dst, x, func(x float32) float32 { return float32(sigmoid64(float64(x))) })
+	},
+	gelu: func(dst, x []float32) { each(dst, x, gelu32) },
 
 	sum:       sumPortable,
 	dot:       dotPortable,

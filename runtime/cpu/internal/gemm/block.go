@@ -1,0 +1,126 @@
+package gemm
+
+import "unsafe"
+
+func sizeOf[T Float]() int    { return int(unsafe.Sizeof(T(0))) }
+func panelCols[T Float]() int { return panelBytes / sizeOf[T]() }
+
+// scratch is the memory of one running task.
+type scratch[T Float] struct{ a, b, c []T }
+
+func (e *engine[T]) takeScratch() *scratch[T] {
+	if s, ok := e.scratch.Get().(*scratch[T]); ok {
+		return s
+	}
+	width := panelCols[T]()
+	return &scratch[T]{
+		a: aligned[T](bandRows / stripRows * packedSize[T](stripRows, slabDepth)),
+		b: aligned[T](slabPanels * packedSize[T](width, slabDepth)),
+		c: aligned[T](stripRows * slabPanels * width),
+	}
+}
+
+// aligned returns n elements that begin on a cache line.
+func aligned[T Float](n int) []T {
+	data := make([]T, n+panelCols[T]())
+	skip := int(-uintptr(unsafe.Pointer(&data[0]))%panelBytes) / sizeOf[T]()
+	return data[skip : skip+n]
+}
+
+// packedSize is the distance between packed panels. The extra cache line takes
+// what packing writes past the end, and keeps panels off each other's cache sets.
+func packedSize[T Float](width, depth int) int { return width*depth + panelCols[T]() }
+
+// A span is the indices from start up to end.
+type span struct{ start, end int }
+
+func (s span) size() int { return s.end - s.start }
+
+// part returns the i-th of count nearly equal parts of length, cut at multiples of unit.
+func part(i, count, length, unit int) span {
+	if count == 1 {
+		return span{0, length}
+	}
+	units := ceilDiv(length, unit)
+	return span{i * units / count * unit, min((i+1)*units/count*unit, length)}
+}
+
+// block computes one block of c.
+func (p *plan[T]) block(task int) {
+	rows := part(task/p.colBlocks, p.rowBlocks, p.c.Rows, stripRows)
+	cols := part(task%p.colBlocks, p.colBlocks, p.c.Cols, panelCols[T]())
+	var s *scratch[T]
+	if p.packA || p.packB || p.c.ColStride != 1 {
+		s = p.engine.takeScratch()
+		defer p.engine.scratch.Put(s)
+	}
+	for k := 0; k < p.a.Cols && !p.cancelled(); k += p.depth {
+		terms := span{k, min(k+p.depth, p.a.Cols)}
+		if p.dots {
+			p.sweepDots(s, rows, cols, terms)
+		} else {
+			p.sweepStrips(s, rows, cols, terms)
+		}
+	}
+}
+
+func (p *plan[T]) cancelled() bool { return p.Cancelled != nil && p.Cancelled() }
+
+// sweepStrips adds some terms to a block of c, a strip at a time.
+func (p *plan[T]) sweepStrips(s *scratch[T], rows, cols, terms span) {
+	n, depth, add := cols.size(), terms.size(), p.Accumulate || terms.start > 0
+
+	b, bStep, bPanel := p.b.from(terms.start, cols.start), p.b.RowStride, panelCols[T]()
+	if p.packB {
+		bStep, bPanel = panelCols[T](), packedSize[T](panelCols[T](), depth)
+		p.kernels.packB(s.b, b, n, depth, p.b.ColStride, p.b.RowStride, bPanel)
+		b = s.b
+	}
+	for band := rows.start; band < rows.end; band += bandRows {
+		if band > rows.start && p.cancelled() {
+			return
+		}
+		m := min(bandRows, rows.end-band)
+		a, aRow, aStep, aStrip := p.a.from(band, terms.start), p.a.RowStride, p.a.ColStride, stripRows*p.a.RowStride
+		if p.packA {
+			aRow, aStep, aStrip = 1, stripRows, packedSize[T](stripRows, depth)
+			p.kernels.packA(s.a, a, m, depth, p.a.RowStride, p.a.ColStride, aStrip)
+			a = s.a
+		}
+		for i := 0; i < m; i += stripRows {
+			c, strip, height := p.c.from(band+i, cols.start), a[i/stripRows*aStrip:], min(stripRows, m-i)
+			if p.c.ColStride == 1 {
+				p.kernels.strip(c, strip, b, height, n, depth, p.c.RowStride, aRow, aStep, bStep, bPanel, add)
+				continue
+			}
+			p.kernels.strip(s.c, strip, b, height, n, depth, n, aRow, aStep, bStep, bPanel, false)
+			for r := range height {
+				for j, sum := range s.c[r*n : (r+1)*n] {
+					store(&c[r*p.c.RowStride+j*p.c.ColStride], sum, add)
+				}
+			}
+		}
+	}
+}
+
+// sweepDots adds some terms to a block of c, as dot products.
+func (p *plan[T]) sweepDots(s *scratch[T], rows, cols, terms span) {
+	n, depth, add := cols.size(), terms.size(), p.Accumulate || terms.start > 0
+
+	b, bCol := p.b.from(terms.start, cols.start), p.b.ColStride
+	if p.packB {
+		packAny(s.b, b, n, depth, p.b.ColStride, p.b.RowStride, depth, 1)
+		b, bCol = s.b, depth
+	}
+	// A band is short enough to stay in cache from one column to the next.
+	height := max(4, compactBytes/sizeOf[T]()/depth&^3)
+	for band := rows.start; band < rows.end; band += height {
+		if band > rows.start && p.cancelled() {
+			return
+		}
+		for j := range n {
+			p.kernels.dots(p.c.from(band, cols.start+j), p.a.from(band, terms.start), b[j*bCol:],
+				min(height, rows.end-band), depth, p.c.RowStride, p.a.RowStride, add)
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package gemm
+
+// kernels are the inner loops of one instruction set. Strides count elements,
+// and no size is zero.
+type kernels[T Float] struct {
+	// strip sets or adds to c a product of at most stripRows rows. Term k of
+	// row i is a[i*aRow+k*aStep]. Panels of b lie bPanel apart, and the rows of
+	// each bStep apart.
+	strip func(c, a, b []T, rows, cols, depth, cRow, aRow, aStep, bStep, bPanel int, add bool)
+	// dots sets or adds to c[i*cRow] the dot product of x with row i of a.
+	dots func(c, a, x []T, rows, depth, cRow, aRow int, add bool)
+	// packA packs panels of stripRows lines, and packB panels of panelCols.
+	packA, packB packer[T]
+}
+
+// A packer gathers lines (rows of a, or columns of b) into panels that lie
+// panel apart. Term k of line j is src[j*line+k*step]. Within a panel, the
+// lines' values of one term are adjacent.
+type packer[T Float] func(dst, src []T, lines, depth, line, step, panel int)
+
+func portableKernels[T Float]() kernels[T] {
+	return kernels[T]{
+		strip: stripPortable[T],
+		dots:  dotsPortable[T],
+		packA: portablePacker[T](stripRows),
+		packB: portablePacker[T](panelCols[T]()),
+	}
+}
+
+func portablePacker[T Float](width int) packer[T] {
+	return func(dst, src []T, lines, depth, line, step, panel int) {
+		packAny(dst, src, lines, depth, line, step, panel, width)
+	}
+}
+
+// packAny is a packer for panels of any width.
+func packAny[T Float](dst, src []T, lines, depth, line, step, panel, width int) {
+	for j := range lines {
+		copyStrided(dst[j/width*panel+j%width:], src[j*line:], depth, width, step)
+	}
+}
+
+func copyStrided[T Float](dst, src []T, n, dstStep, srcStep int) {
+	for k := range n {
+		dst[k*dstStep] = src[k*srcStep]
+	}
+}
+
+func stripPortable[T Float](c, a, b []T, rows, cols, depth, cRow, aRow, aStep, bStep, bPanel int, add bool) {
+	width := panelCols[T]()
+	for j := 0; j < cols; j += 4 {
+		columns := b[j/width*bPanel+j%width:]
+		for i := 0; i < rows; i += 2 {
+			upper, lower := a[i*aRow:], a[min(i+1, rows-1)*aRow:]
+			var sums [2][4]T
+			if j+4 <= cols {
+				sums = tile2x4(upper, lower, columns, depth, aStep, bStep)
+			} else {
+				for q := range cols - j {
+					sums[0][q] = dotStrided(upper, columns[q:], depth, aStep, bStep)
+					sums[1][q] = dotStrided(lower, columns[q:], depth, aStep, bStep)
+				}
+			}
+			for r := range min(2, rows-i) {
+				for q := range min(4, cols-j) {
+					store(&c[(i+r)*cRow+j+q], sums[r][q], add)
+				}
+			}
+		}
+	}
+}
+
+// tile2x4 multiplies two rows by four adjacent columns. The sums are separate
+// variables because the compiler keeps no array in registers.
+func tile2x4[T Float](upper, lower, columns []T, depth, aStep, bStep int) [2][4]T {
+	var u0, u1, u2, u3, l0, l1, l2, l3 T
+	for i, j := 0, 0; depth > 0; i, j, depth = i+aStep, j+bStep, depth-1 {
+		u, l, b := upper[i], lower[i], columns[j:j+4:j+4]
+		u0, u1, u2, u3 = u0+u*b[0], u1+u*b[1], u2+u*b[2], u3+u*b[3]
+		l0, l1, l2, l3 = l0+l*b[0], l1+l*b[1], l2+l*b[2], l3+l*b[3]
+	}
+	return [2][4]T{{u0, u1, u2, u3}, {l0, l1, l2, l3}}
+}
+
+func dotsPortable[T Float](c, a, x []T, rows, depth, cRow, aRow int, add bool) {
+	for i := range rows {
+		store(&c[i*cRow], dotStrided(a[i*aRow:], x, depth, 1, 1), add)
+	}
+}
+
+func dotStrided[T Float](a, b []T, n, aStep, bStep int) (sum T) {
+	for k := range n {
+		sum += a[k*aStep] * b[k*bStep]
+	}
+	return sum
+}
+
+func store[T Float](dst *T, sum T, add bool) {
+	if add {
+		sum += *dst
+	}
+	*dst = sum
+}

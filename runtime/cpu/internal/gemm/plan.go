@@ -1,0 +1,180 @@
+package gemm
+
+import (
+	"sync"
+
+	"github.com/gonabla/gonabla/runtime/cpu/internal/pool"
+	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
+)
+
+const (
+	stripRows  = 6  // the rows of a that the kernel takes at once
+	panelBytes = 64 // the width of a panel of b: two vectors, one cache line
+
+	slabDepth  = 256           // the most terms that one sweep adds
+	slabPanels = 16            // with slabDepth, 256 KiB of packed b
+	bandRows   = 8 * stripRows // the rows of a that are packed at once
+
+	// With so few rows of a, packing b costs more than it saves. It is read in
+	// place, in slabs shallow enough for the prefetcher to follow every row.
+	fewRows      = 2 * stripRows
+	shallowDepth = 16
+	// An operand that spans no more than this is in cache however it is read.
+	compactBytes = 16 << 10
+
+	dotCols  = 4    // the most columns for which dot products beat the strip kernel
+	dotDepth = 4096 // the most terms in one dot product
+
+	threadWork = 200_000 // the multiply-adds that repay handing work to a thread
+)
+
+// An engine multiplies matrices of one element type.
+type engine[T Float] struct {
+	portable, avx2 kernels[T]
+	plans, scratch sync.Pool
+}
+
+var (
+	single = engine[float32]{portable: portableKernels[float32](), avx2: avx2Single}
+	double = engine[float64]{portable: portableKernels[float64](), avx2: avx2Double}
+)
+
+// A plan is a product together with the way in which it will be computed.
+type plan[T Float] struct {
+	engine  *engine[T]
+	kernels *kernels[T]
+	c, a, b Matrix[T]
+	Options
+
+	dots                 bool // computed as dot products rather than strips
+	packA, packB         bool
+	depth                int // the terms in one sweep
+	rowBlocks, colBlocks int
+	task                 func(int) // the method block, bound once
+}
+
+func (e *engine[T]) multiply(c, a, b *Matrix[T], options Options) {
+	check(c, a, b)
+	if c.Rows == 0 || c.Cols == 0 {
+		return
+	}
+	if a.Cols == 0 {
+		if !options.Accumulate {
+			zero(c)
+		}
+		return
+	}
+	p, ok := e.plans.Get().(*plan[T])
+	if !ok {
+		p = &plan[T]{engine: e}
+		p.task = p.block
+	}
+	p.kernels = &e.portable
+	if simd.Level() == simd.AVX2 {
+		p.kernels = &e.avx2
+	}
+	p.c, p.a, p.b, p.Options = *c, *a, *b, options
+	p.orient()
+	p.chooseBlocking()
+	if p.Serial {
+		for task := range p.rowBlocks * p.colBlocks {
+			p.block(task)
+		}
+	} else {
+		pool.For(p.rowBlocks*p.colBlocks, p.task)
+	}
+	p.c.Data, p.a.Data, p.b.Data, p.Cancelled = nil, nil, nil, nil
+	e.plans.Put(p)
+}
+
+func zero[T Float](c *Matrix[T]) {
+	for i := range c.Rows {
+		for j := range c.Cols {
+			c.from(i, j)[0] = 0
+		}
+	}
+}
+
+// orient chooses between strips and dot products, and between the product and
+// its transpose, so that vectors run along contiguous memory.
+func (p *plan[T]) orient() {
+	c, a, b := &p.c, &p.a, &p.b
+	for _, m := range [...]*Matrix[T]{c, a, b} {
+		// An axis of length one is contiguous, whatever its stride.
+		if m.Rows == 1 {
+			m.RowStride = 1
+		}
+		if m.Cols == 1 {
+			m.ColStride = 1
+		}
+	}
+	long := a.Cols >= panelCols[T]()
+	dots := long && c.Cols <= dotCols && a.ColStride == 1
+	transposedDots := long && c.Rows <= dotCols && b.RowStride == 1
+	p.dots = dots || transposedDots
+	transpose := !dots
+	if !p.dots {
+		transpose = c.RowStride == 1 && (c.ColStride != 1 || c.Cols == 1 && a.RowStride == 1)
+	}
+	if transpose {
+		*c, *a, *b = c.Transposed(), b.Transposed(), a.Transposed()
+	}
+}
+
+// chooseBlocking decides what to pack, and how to cut the work.
+func (p *plan[T]) chooseBlocking() {
+	m, n, k := p.c.Rows, p.c.Cols, p.a.Cols
+	depth, maxPanels := slabDepth, slabPanels
+	p.packA = p.a.ColStride != 1 && n > 2*panelCols[T]() && !p.a.compact()
+	p.packB = p.b.ColStride != 1
+	switch {
+	case p.dots:
+		p.packA, p.packB, depth = false, p.b.RowStride != 1, dotDepth
+	case p.packB || p.b.compact() || p.b.RowStride <= panelCols[T]():
+	case m <= fewRows:
+		depth = shallowDepth
+		if p.c.ColStride == 1 {
+			maxPanels = slabPanels * slabDepth / shallowDepth
+		}
+	default:
+		p.packB = true
+	}
+	p.depth = k
+	if k > depth {
+		p.depth = ceilDiv(k, ceilDiv(k, depth)) // even sweeps, rather than a short last one
+	}
+	p.rowBlocks, p.colBlocks = 1, ceilDiv(ceilDiv(n, panelCols[T]()), maxPanels)
+
+	// Thin products are bound by memory, and cost as much as wider ones.
+	work := float64(max(m, stripRows)) * float64(max(n, stripRows)) * float64(k)
+	if !p.Serial && work >= 2*threadWork {
+		p.share(int(min(float64(pool.Threads()), work/threadWork)))
+	}
+}
+
+// share cuts the blocks further, until the threads can have equal parts.
+func (p *plan[T]) share(threads int) {
+	strips, panels := ceilDiv(p.c.Rows, stripRows), ceilDiv(p.c.Cols, panelCols[T]())
+	for threads > 1 {
+		tasks := p.rowBlocks * p.colBlocks
+		rows, cols := p.c.Rows/p.rowBlocks, p.c.Cols/p.colBlocks
+		// Tall blocks lose little by a cut, and leave less to a slowed thread.
+		tall := p.packB && rows >= 1024
+		switch {
+		case tasks >= 8*threads, tasks%threads == 0 && !tall:
+			return
+		case p.rowBlocks < strips && (rows > cols || p.colBlocks == panels):
+			p.rowBlocks++
+		case p.colBlocks < panels:
+			p.colBlocks++
+		default:
+			return
+		}
+	}
+}
+
+func (m *Matrix[T]) compact() bool {
+	return (m.Rows-1)*m.RowStride+(m.Cols-1)*m.ColStride < compactBytes/sizeOf[T]()
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

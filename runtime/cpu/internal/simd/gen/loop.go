@@ -1,0 +1,113 @@
+package main
+
+import (
+	"fmt"
+
+	asm "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const (
+	lanes       = 8
+	vectorBytes = 4 * lanes
+)
+
+// masks is a vector of ones, followed by a vector of zeros.
+var masks operand.Mem
+
+func defineMasks() {
+	masks = asm.GLOBL("masks", asm.RODATA|asm.NOPTR)
+	for offset := 0; offset < vectorBytes; offset += 8 {
+		asm.DATA(offset, ^operand.U64(0))
+	}
+	for offset := vectorBytes; offset < 2*vectorBytes; offset += 8 {
+		asm.DATA(offset, operand.U64(0))
+	}
+}
+
+// function emits the routine that serves as the named field of simd's kernels.
+func function(name, signature string, body func()) {
+	asm.TEXT(name+"AVX2", asm.NOSPLIT, "func"+signature)
+	asm.Pragma("noescape")
+	body()
+	asm.VZEROUPPER()
+	asm.RET()
+}
+
+// scalar returns a float32 parameter in every lane.
+func scalar(name string) value {
+	x := asm.Load(asm.Param(name), asm.XMM())
+	return apply(1, func(_ int, result operand.Op) { asm.VBROADCASTSS(x, result) })
+}
+
+// A step is the place of one iteration in the slices.
+type step struct {
+	slices map[string]reg.Register
+	index  reg.Register
+	width  int   // in vectors
+	mask   value // the lanes within the slices, or nil if all are
+}
+
+// loop emits body three times: for width vectors at once, for single vectors,
+// and for the last, partial one. So every element meets the same arithmetic.
+func loop(width int, slices []string, body func(step)) {
+	s := step{slices: map[string]reg.Register{}, index: asm.GP64()}
+	for _, name := range slices {
+		s.slices[name] = asm.Load(asm.Param(name).Base(), asm.GP64())
+	}
+	left := asm.Load(asm.Param(slices[0]).Len(), asm.GP64())
+	asm.XORQ(s.index, s.index)
+	for s.width = width; ; s.width = 1 {
+		top, test := fmt.Sprint("by", s.width), fmt.Sprint("test", s.width)
+		asm.JMP(operand.LabelRef(test))
+		asm.Label(top)
+		body(s)
+		asm.ADDQ(operand.U8(s.width*lanes), s.index)
+		asm.Label(test)
+		asm.SUBQ(operand.U8(s.width*lanes), left)
+		asm.JGE(operand.LabelRef(top))
+		asm.ADDQ(operand.U8(s.width*lanes), left)
+		if s.width == 1 {
+			break
+		}
+	}
+	asm.JZ(operand.LabelRef("done"))
+	zeros := asm.GP64()
+	asm.LEAQ(masks.Offset(vectorBytes), zeros)
+	asm.NEGQ(left)
+	s.mask = copied(value{operand.Mem{Base: zeros, Index: left, Scale: 4}})
+	body(s)
+	asm.Label("done")
+}
+
+func (s step) address(name string, vector int) operand.Mem {
+	return operand.Mem{Base: s.slices[name], Index: s.index, Scale: 4, Disp: vector * vectorBytes}
+}
+
+// load reads from a slice. Lanes past its end are zero.
+func (s step) load(name string) value {
+	return apply(s.width, func(i int, result operand.Op) { s.move(s.address(name, i), result) })
+}
+
+func (s step) store(name string, v value) {
+	for i := range s.width {
+		s.move(v.at(i), s.address(name, i))
+	}
+}
+
+func (s step) move(from, to operand.Op) {
+	if s.mask == nil {
+		asm.VMOVUPS(from, to)
+	} else {
+		asm.VMASKMOVPS(from, s.mask[0], to)
+	}
+}
+
+// padded returns v with padding in the lanes past the end of the slices.
+func (s step) padded(v, padding value) value {
+	if s.mask == nil {
+		return v
+	}
+	return choose(s.mask, v, padding)
+}

@@ -1,0 +1,188 @@
+// Command gen writes the AVX2 and FMA routines of package simd. Run it through
+// go generate.
+//
+// A routine is a formula over values, and the number of vectors that it handles
+// side by side. That number is limited by the 16 registers of AVX2. Past them
+// avo turns to those of AVX-512, which a test of package simd forbids.
+package main
+
+import (
+	"math"
+
+	asm "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func main() {
+	defineMasks()
+
+	zip("add", 4, add)
+	zip("sub", 4, sub)
+	zip("mul", 4, mul)
+	zip("div", 2, div)
+	zip("maximum", 2, maximum)
+	zip("minimum", 2, minimum)
+	zip("reluGrad", 4, gate)
+
+	withScalar("addScalar", 4, add)
+	withScalar("subScalar", 4, sub)
+	withScalar("scalarSub", 4, func(x, s value) value { return sub(s, x) })
+	withScalar("mulScalar", 4, mul)
+	withScalar("divScalar", 2, div)
+	withScalar("scalarDiv", 2, func(x, s value) value { return div(s, x) })
+	withScalar("maximumScalar", 2, maximum)
+	withScalar("minimumScalar", 2, minimum)
+
+	each("neg", 4, neg)
+	each("abs", 4, abs)
+	each("sqrt", 2, sqrt)
+	each("relu", 4, func(x value) value { return gate(x, x) })
+	each("exp", 4, exp)
+	each("log", 3, log)
+	each("tanh", 3, tanh)
+	each("sigmoid", 3, sigmoid)
+	each("gelu", 2, gelu)
+
+	function("geluGrad", "(dst, grad, x []float32)", geluGrad)
+	function("axpy", "(dst, x []float32, s float32)", axpy)
+	function("fill", "(dst []float32, s float32)", fill)
+	function("fromUint8", "(dst []float32, x []uint8)", fromUint8)
+	function("adam", "(dst, param, grad, m, v []float32, "+
+		"coupledDecay, shrink, gain1, beta2, gain2, unbias2, epsilon, stepSize float32)", adam)
+
+	function("sum", "(x []float32) float64", func() {
+		total(8, []string{"x"}, func(at step) value { return at.load("x") })
+	})
+	function("dot", "(a, b []float32) float64", func() {
+		total(4, []string{"a", "b"}, func(at step) value { return mul(at.load("a"), at.load("b")) })
+	})
+	function("expSum", "(dst, x []float32, shift float32) float64", expSum)
+	function("min", "(x []float32) float32", func() { least(func(x value) value { return x }) })
+	function("max", "(x []float32) float32", func() { least(neg) })
+
+	asm.Generate()
+}
+
+func each(name string, width int, f func(x value) value) {
+	function(name, "(dst, x []float32)", func() {
+		loop(width, []string{"dst", "x"}, func(at step) { at.store("dst", f(at.load("x"))) })
+	})
+}
+
+func zip(name string, width int, f func(a, b value) value) {
+	function(name, "(dst, a, b []float32)", func() {
+		loop(width, []string{"dst", "a", "b"}, func(at step) { at.store("dst", f(at.load("a"), at.load("b"))) })
+	})
+}
+
+func withScalar(name string, width int, f func(x, s value) value) {
+	function(name, "(dst, x []float32, s float32)", func() {
+		s := scalar("s")
+		loop(width, []string{"dst", "x"}, func(at step) { at.store("dst", f(at.load("x"), s)) })
+	})
+}
+
+// geluGrad loads the gradient last, to spare registers.
+func geluGrad() {
+	loop(2, []string{"dst", "grad", "x"}, func(at step) { at.store("dst", mul(geluSlope(at.load("x")), at.load("grad"))) })
+}
+
+func axpy() {
+	s := scalar("s")
+	loop(4, []string{"dst", "x"}, func(at step) { at.store("dst", mulAdd(at.load("x"), s, at.load("dst"))) })
+}
+
+func fill() {
+	s := scalar("s")
+	loop(4, []string{"dst"}, func(at step) { at.store("dst", s) })
+}
+
+// fromUint8 converts whole vectors only.
+func fromUint8() {
+	loop(4, []string{"dst", "x"}, func(at step) {
+		if at.mask != nil {
+			return
+		}
+		at.store("dst", fromInt(apply(at.width, func(i int, result operand.Op) {
+			asm.VPMOVZXBD(operand.Mem{Base: at.slices["x"], Index: at.index, Scale: 1, Disp: i * lanes}, result)
+		})))
+	})
+}
+
+// adam runs with subnormals flushed to zero. The mode cannot leak, because a
+// goroutine is never preempted in assembly.
+func adam() {
+	const flushToZero, subnormalsAreZero = 1 << 15, 1 << 6
+	saved, flushing, mode := asm.AllocLocal(4), asm.AllocLocal(4), asm.GP32()
+	asm.VSTMXCSR(saved)
+	asm.MOVL(saved, mode)
+	asm.ORL(operand.U32(flushToZero|subnormalsAreZero), mode)
+	asm.MOVL(mode, flushing)
+	asm.VLDMXCSR(flushing)
+
+	coupledDecay, shrink, epsilon := scalar("coupledDecay"), scalar("shrink"), scalar("epsilon")
+	gain1, beta2, gain2, unbias2 := scalar("gain1"), scalar("beta2"), scalar("gain2"), scalar("unbias2")
+	descent := neg(scalar("stepSize"))
+	decays := notEqual(coupledDecay, constant(0)) // keeps 0·Inf out of the moments
+	loop(1, []string{"dst", "param", "grad", "m", "v"}, func(at step) {
+		p := at.load("param")
+		g := mulAdd(and(p, decays), coupledDecay, at.load("grad"))
+		m := at.load("m")
+		m = mulAdd(sub(g, m), gain1, m)
+		v := mulAdd(mul(g, gain2), g, mul(at.load("v"), beta2))
+		at.store("m", m)
+		at.store("v", v)
+		at.store("dst", mulAdd(div(m, mulAdd(sqrt(v), unbias2, epsilon)), descent, mul(p, shrink)))
+	})
+	asm.VLDMXCSR(saved)
+}
+
+func expSum() {
+	shift := scalar("shift")
+	total(3, []string{"dst", "x"}, func(at step) value {
+		e := exp(sub(at.load("x"), shift))
+		at.store("dst", e)
+		return at.padded(e, constant(0))
+	})
+}
+
+func lowHalf(v value) operand.Op { return v[0].(reg.Vec).AsX() }
+
+// total returns the sum of all terms. Those of one step are added in float32,
+// and the steps in float64.
+func total(width int, slices []string, terms func(step) value) {
+	low, high := copied(constant(0)), copied(constant(0))
+	loop(width, slices, func(at step) {
+		partial, wide := fold(terms(at), add), asm.YMM()
+		asm.VCVTPS2PD(lowHalf(partial), wide)
+		asm.VADDPD(wide, low[0], low[0])
+		asm.VEXTRACTF128(operand.U8(1), partial[0], wide.AsX())
+		asm.VCVTPS2PD(wide.AsX(), wide)
+		asm.VADDPD(wide, high[0], high[0])
+	})
+	addDoubles := binary(asm.VADDPD)
+	sum := addDoubles(low, high)
+	sum = addDoubles(sum, swapHalves(sum))
+	sum = addDoubles(sum, swapPairs(sum))
+	asm.Store(lowHalf(sum).(reg.Register), asm.ReturnIndex(0))
+}
+
+// least returns the element that is least under flip, which is its own inverse.
+func least(flip func(value) value) {
+	best := copied(constant(math.Inf(1)))
+	loop(8, []string{"x"}, func(at step) {
+		next := minimum(best, fold(at.padded(flip(at.load("x")), best), minimum))
+		asm.VMOVUPS(next[0], best[0])
+	})
+	for _, swap := range []func(value) value{swapHalves, swapPairs, swapNeighbours} {
+		best = minimum(best, swap(best))
+	}
+	asm.Store(lowHalf(flip(best)).(reg.Register), asm.ReturnIndex(0))
+}
+
+var (
+	swapHalves     = unary(withImmediate(asm.VPERMPD, 0b01_00_11_10))
+	swapPairs      = unary(withImmediate(asm.VPERMILPS, 0b01_00_11_10))
+	swapNeighbours = unary(withImmediate(asm.VPERMILPS, 0b10_11_00_01))
+)

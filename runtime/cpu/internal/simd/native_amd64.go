@@ -1,0 +1,40 @@
+package simd
+
+import "golang.org/x/sys/cpu"
+
+//go:generate go run ./gen -out avx2_amd64.s -stubs avx2_amd64.go -pkg simd
+
+// native returns the best kernels that the processor can run.
+func native() *kernels {
+	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
+		return &avx2
+	}
+	return &portable
+}
+
+var avx2 = kernels{
+	level: AVX2,
+
+	add: addAVX2, sub: subAVX2, mul: mulAVX2, div: divAVX2,
+	maximum: maximumAVX2, minimum: minimumAVX2,
+	reluGrad: reluGradAVX2, geluGrad: geluGradAVX2,
+
+	addScalar: addScalarAVX2, subScalar: subScalarAVX2, scalarSub: scalarSubAVX2,
+	mulScalar: mulScalarAVX2, divScalar: divScalarAVX2, scalarDiv: scalarDivAVX2,
+	maximumScalar: maximumScalarAVX2, minimumScalar: minimumScalarAVX2, axpy: axpyAVX2,
+
+	neg: negAVX2, abs: absAVX2, sqrt: sqrtAVX2, relu: reluAVX2,
+	exp: expAVX2, log: logAVX2, tanh: tanhAVX2, sigmoid: sigmoidAVX2, gelu: geluAVX2,
+
+	sum: sumAVX2, dot: dotAVX2, expSum: expSumAVX2, max: maxAVX2, min: minAVX2,
+	fill: fillAVX2,
+	fromUint8: func(dst []float32, x []uint8) {
+		// Bytes have no masked load, so the twin converts the last few.
+		whole := len(dst) &^ 7
+		fromUint8AVX2(dst[:whole], x)
+		portable.fromUint8(dst[whole:], x[whole:])
+	},
+	adam: func(dst, param, grad, m, v []float32, c adamFactors) {
+		adamAVX2(dst, param, grad, m, v, c.coupledDecay, c.shrink, c.gain1, c.beta2, c.gain2, c.unbias2, c.epsilon, c.stepSize)
+	},
+}
