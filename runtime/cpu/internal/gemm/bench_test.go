@@ -24,15 +24,15 @@ var benchmarks = []struct {
 // benchmark reports the fastest call too, which a busy machine disturbs least.
 func benchmark[T Float](b *testing.B, multiply product[T]) {
 	for _, shape := range benchmarks {
-		c, x, y := normal[T](shape.m, shape.n), normal[T](shape.m, shape.k), normal[T](shape.k, shape.n)
-		if shape.layout[0] == 'T' {
-			x = normal[T](shape.k, shape.m).Transposed()
-		}
-		if shape.layout[1] == 'T' {
-			y = normal[T](shape.n, shape.k).Transposed()
-		}
 		for _, threads := range []string{"serial", "parallel"} {
 			b.Run(fmt.Sprintf("%s/%dx%dx%d%s", threads, shape.m, shape.n, shape.k, shape.layout), func(b *testing.B) {
+				c, x, y := normal[T](shape.m, shape.n), normal[T](shape.m, shape.k), normal[T](shape.k, shape.n)
+				if shape.layout[0] == 'T' {
+					x = normal[T](shape.k, shape.m).Transposed()
+				}
+				if shape.layout[1] == 'T' {
+					y = normal[T](shape.n, shape.k).Transposed()
+				}
 				b.ReportAllocs()
 				best := time.Hour
 				for b.Loop() {

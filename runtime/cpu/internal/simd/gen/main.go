@@ -114,26 +114,27 @@ func fromUint8() {
 // goroutine is never preempted in assembly.
 func adam() {
 	const flushToZero, subnormalsAreZero = 1 << 15, 1 << 6
-	saved, flushing, mode := asm.AllocLocal(4), asm.AllocLocal(4), asm.GP32()
+	saved, flushing, mode := asm.AllocLocal(8), asm.AllocLocal(8), asm.GP32()
 	asm.VSTMXCSR(saved)
 	asm.MOVL(saved, mode)
 	asm.ORL(operand.U32(flushToZero|subnormalsAreZero), mode)
 	asm.MOVL(mode, flushing)
 	asm.VLDMXCSR(flushing)
 
-	coupledDecay, shrink, epsilon := scalar("coupledDecay"), scalar("shrink"), scalar("epsilon")
-	gain1, beta2, gain2, unbias2 := scalar("gain1"), scalar("beta2"), scalar("gain2"), scalar("unbias2")
-	descent := neg(scalar("stepSize"))
-	decays := notEqual(coupledDecay, constant(0)) // keeps 0·Inf out of the moments
-	loop(1, []string{"dst", "param", "grad", "m", "v"}, func(at step) {
-		p := at.load("param")
-		g := mulAdd(and(p, decays), coupledDecay, at.load("grad"))
-		m := at.load("m")
-		m = mulAdd(sub(g, m), gain1, m)
+	factor := func(name string) value { return spilled(scalar(name)) }
+	coupledDecay, shrink, epsilon := factor("coupledDecay"), factor("shrink"), factor("epsilon")
+	gain1, beta2, gain2, unbias2 := factor("gain1"), factor("beta2"), factor("gain2"), factor("unbias2")
+	descent := spilled(neg(scalar("stepSize")))
+	decays := spilled(notEqual(coupledDecay, constant(0))) // keeps 0·Inf out of the moments
+	loop(3, []string{"dst", "param", "grad", "m", "v"}, func(at step) {
+		g := mulAdd(coupledDecay, and(at.load("param"), decays), at.load("grad"))
 		v := mulAdd(mul(g, gain2), g, mul(at.load("v"), beta2))
-		at.store("m", m)
 		at.store("v", v)
-		at.store("dst", mulAdd(div(m, mulAdd(sqrt(v), unbias2, epsilon)), descent, mul(p, shrink)))
+		denominator := mulAdd(unbias2, sqrt(v), epsilon)
+		m := at.load("m")
+		m = mulAdd(gain1, sub(g, m), m)
+		at.store("m", m)
+		at.store("dst", mulAdd(descent, div(m, denominator), mul(at.load("param"), shrink)))
 	})
 	asm.VLDMXCSR(saved)
 }

@@ -48,6 +48,13 @@ func copied(v value) value {
 	return apply(len(v), func(i int, result operand.Op) { asm.VMOVUPS(v[i], result) })
 }
 
+// spilled moves a single vector to the stack, where it serves as a constant.
+func spilled(v value) value {
+	slot := asm.AllocLocal(vectorBytes)
+	asm.VMOVUPS(v[0], slot)
+	return value{slot}
+}
+
 func inRegisters(v value) value {
 	if operand.IsMem(v[0]) {
 		return copied(v)
