@@ -438,10 +438,9 @@ DATA x00000000<>+24(SB)/8, $0x0000000000000000
 GLOBL x00000000<>(SB), RODATA|NOPTR, $32
 
 // func addScalarAVX2(dst []float32, x []float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·addScalarAVX2(SB), NOSPLIT, $0-52
-	MOVSS        s+48(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+48(FP), Y0
 	MOVQ         dst_base+0(FP), CX
 	MOVQ         x_base+24(FP), DX
 	MOVQ         dst_len+8(FP), BX
@@ -492,10 +491,9 @@ done:
 	RET
 
 // func subScalarAVX2(dst []float32, x []float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·subScalarAVX2(SB), NOSPLIT, $0-52
-	MOVSS        s+48(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+48(FP), Y0
 	MOVQ         dst_base+0(FP), CX
 	MOVQ         x_base+24(FP), DX
 	MOVQ         dst_len+8(FP), BX
@@ -546,10 +544,9 @@ done:
 	RET
 
 // func scalarSubAVX2(dst []float32, x []float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·scalarSubAVX2(SB), NOSPLIT, $0-52
-	MOVSS        s+48(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+48(FP), Y0
 	MOVQ         dst_base+0(FP), CX
 	MOVQ         x_base+24(FP), DX
 	MOVQ         dst_len+8(FP), BX
@@ -600,10 +597,9 @@ done:
 	RET
 
 // func mulScalarAVX2(dst []float32, x []float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·mulScalarAVX2(SB), NOSPLIT, $0-52
-	MOVSS        s+48(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+48(FP), Y0
 	MOVQ         dst_base+0(FP), CX
 	MOVQ         x_base+24(FP), DX
 	MOVQ         dst_len+8(FP), BX
@@ -654,10 +650,9 @@ done:
 	RET
 
 // func divScalarAVX2(dst []float32, x []float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·divScalarAVX2(SB), NOSPLIT, $0-52
-	MOVSS        s+48(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+48(FP), Y0
 	MOVQ         dst_base+0(FP), CX
 	MOVQ         x_base+24(FP), DX
 	MOVQ         dst_len+8(FP), BX
@@ -702,10 +697,9 @@ done:
 	RET
 
 // func scalarDivAVX2(dst []float32, x []float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·scalarDivAVX2(SB), NOSPLIT, $0-52
-	MOVSS        s+48(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+48(FP), Y0
 	MOVQ         dst_base+0(FP), CX
 	MOVQ         x_base+24(FP), DX
 	MOVQ         dst_len+8(FP), BX
@@ -750,10 +744,9 @@ done:
 	RET
 
 // func maximumScalarAVX2(dst []float32, x []float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·maximumScalarAVX2(SB), NOSPLIT, $0-52
-	MOVSS        s+48(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+48(FP), Y0
 	MOVQ         dst_base+0(FP), CX
 	MOVQ         x_base+24(FP), DX
 	MOVQ         dst_len+8(FP), BX
@@ -814,10 +807,9 @@ done:
 	RET
 
 // func minimumScalarAVX2(dst []float32, x []float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·minimumScalarAVX2(SB), NOSPLIT, $0-52
-	MOVSS        s+48(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+48(FP), Y0
 	MOVQ         dst_base+0(FP), CX
 	MOVQ         x_base+24(FP), DX
 	MOVQ         dst_len+8(FP), BX
@@ -2635,10 +2627,9 @@ DATA xbf800000<>+24(SB)/8, $0xbf800000bf800000
 GLOBL xbf800000<>(SB), RODATA|NOPTR, $32
 
 // func axpyAVX2(dst []float32, x []float32, s float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, FMA3
 TEXT ·axpyAVX2(SB), NOSPLIT, $0-52
-	MOVSS        s+48(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+48(FP), Y0
 	MOVQ         dst_base+0(FP), CX
 	MOVQ         x_base+24(FP), DX
 	MOVQ         dst_len+8(FP), BX
@@ -2701,10 +2692,9 @@ done:
 	RET
 
 // func fillAVX2(dst []float32, s float32)
-// Requires: AVX, AVX2, SSE
+// Requires: AVX
 TEXT ·fillAVX2(SB), NOSPLIT, $0-28
-	MOVSS        s+24(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS s+24(FP), Y0
 	MOVQ         dst_base+0(FP), CX
 	MOVQ         dst_len+8(FP), DX
 	XORQ         AX, AX
@@ -2791,36 +2781,28 @@ done:
 	RET
 
 // func adamAVX2(dst []float32, param []float32, grad []float32, m []float32, v []float32, coupledDecay float32, shrink float32, gain1 float32, beta2 float32, gain2 float32, unbias2 float32, epsilon float32, stepSize float32)
-// Requires: AVX, AVX2, FMA3, SSE
+// Requires: AVX, FMA3
 TEXT ·adamAVX2(SB), NOSPLIT, $304-152
 	VSTMXCSR     (SP)
 	MOVL         (SP), AX
 	ORL          $0x00008040, AX
 	MOVL         AX, 8(SP)
 	VLDMXCSR     8(SP)
-	MOVSS        coupledDecay+120(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS coupledDecay+120(FP), Y0
 	VMOVUPS      Y0, 16(SP)
-	MOVSS        shrink+124(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS shrink+124(FP), Y0
 	VMOVUPS      Y0, 48(SP)
-	MOVSS        epsilon+144(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS epsilon+144(FP), Y0
 	VMOVUPS      Y0, 80(SP)
-	MOVSS        gain1+128(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS gain1+128(FP), Y0
 	VMOVUPS      Y0, 112(SP)
-	MOVSS        beta2+132(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS beta2+132(FP), Y0
 	VMOVUPS      Y0, 144(SP)
-	MOVSS        gain2+136(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS gain2+136(FP), Y0
 	VMOVUPS      Y0, 176(SP)
-	MOVSS        unbias2+140(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS unbias2+140(FP), Y0
 	VMOVUPS      Y0, 208(SP)
-	MOVSS        stepSize+148(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS stepSize+148(FP), Y0
 	VXORPS       x80000000<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 240(SP)
 	VMOVUPS      16(SP), Y0
@@ -2839,78 +2821,75 @@ by3:
 	VMOVUPS     (DX)(AX*4), Y0
 	VMOVUPS     32(DX)(AX*4), Y1
 	VMOVUPS     64(DX)(AX*4), Y2
-	VANDPS      272(SP), Y0, Y0
-	VANDPS      272(SP), Y1, Y1
-	VANDPS      272(SP), Y2, Y2
-	VMOVUPS     (BX)(AX*4), Y3
-	VMOVUPS     32(BX)(AX*4), Y4
-	VMOVUPS     64(BX)(AX*4), Y5
+	VMOVUPS     (SI)(AX*4), Y3
+	VMOVUPS     32(SI)(AX*4), Y4
+	VMOVUPS     64(SI)(AX*4), Y5
+	VANDPS      272(SP), Y0, Y6
+	VANDPS      272(SP), Y1, Y7
+	VANDPS      272(SP), Y2, Y8
+	VMOVUPS     (BX)(AX*4), Y9
+	VMOVUPS     32(BX)(AX*4), Y10
+	VMOVUPS     64(BX)(AX*4), Y11
+	VMOVUPS     16(SP), Y12
+	VFMADD213PS Y9, Y6, Y12
 	VMOVUPS     16(SP), Y6
-	VFMADD213PS Y3, Y0, Y6
-	VMOVUPS     16(SP), Y0
-	VFMADD213PS Y4, Y1, Y0
-	VMOVUPS     16(SP), Y1
-	VFMADD213PS Y5, Y2, Y1
-	VMULPS      176(SP), Y6, Y2
-	VMULPS      176(SP), Y0, Y3
-	VMULPS      176(SP), Y1, Y4
-	VMOVUPS     (DI)(AX*4), Y5
-	VMOVUPS     32(DI)(AX*4), Y7
-	VMOVUPS     64(DI)(AX*4), Y8
-	VMULPS      144(SP), Y5, Y5
-	VMULPS      144(SP), Y7, Y7
-	VMULPS      144(SP), Y8, Y8
-	VMOVUPS     Y2, Y2
-	VFMADD213PS Y5, Y6, Y2
-	VMOVUPS     Y3, Y3
-	VFMADD213PS Y7, Y0, Y3
-	VMOVUPS     Y4, Y4
-	VFMADD213PS Y8, Y1, Y4
-	VMOVUPS     Y2, (DI)(AX*4)
-	VMOVUPS     Y3, 32(DI)(AX*4)
-	VMOVUPS     Y4, 64(DI)(AX*4)
-	VSQRTPS     Y2, Y2
-	VSQRTPS     Y3, Y3
-	VSQRTPS     Y4, Y4
-	VMOVUPS     208(SP), Y5
-	VFMADD213PS 80(SP), Y2, Y5
-	VMOVUPS     208(SP), Y2
-	VFMADD213PS 80(SP), Y3, Y2
-	VMOVUPS     208(SP), Y3
-	VFMADD213PS 80(SP), Y4, Y3
-	VMOVUPS     (SI)(AX*4), Y4
-	VMOVUPS     32(SI)(AX*4), Y7
-	VMOVUPS     64(SI)(AX*4), Y8
-	VSUBPS      Y4, Y6, Y6
-	VSUBPS      Y7, Y0, Y0
-	VSUBPS      Y8, Y1, Y1
-	VMOVUPS     112(SP), Y9
-	VFMADD213PS Y4, Y6, Y9
+	VFMADD213PS Y10, Y7, Y6
+	VMOVUPS     16(SP), Y7
+	VFMADD213PS Y11, Y8, Y7
+	VSUBPS      Y3, Y12, Y8
+	VSUBPS      Y4, Y6, Y9
+	VSUBPS      Y5, Y7, Y10
+	VMOVUPS     112(SP), Y11
+	VFMADD213PS Y3, Y8, Y11
+	VMOVUPS     112(SP), Y3
+	VFMADD213PS Y4, Y9, Y3
 	VMOVUPS     112(SP), Y4
-	VFMADD213PS Y7, Y0, Y4
-	VMOVUPS     112(SP), Y0
-	VFMADD213PS Y8, Y1, Y0
-	VMOVUPS     Y9, (SI)(AX*4)
-	VMOVUPS     Y4, 32(SI)(AX*4)
-	VMOVUPS     Y0, 64(SI)(AX*4)
-	VDIVPS      Y5, Y9, Y1
-	VDIVPS      Y2, Y4, Y2
-	VDIVPS      Y3, Y0, Y0
-	VMOVUPS     (DX)(AX*4), Y3
-	VMOVUPS     32(DX)(AX*4), Y4
-	VMOVUPS     64(DX)(AX*4), Y5
-	VMULPS      48(SP), Y3, Y3
-	VMULPS      48(SP), Y4, Y4
-	VMULPS      48(SP), Y5, Y5
-	VMOVUPS     240(SP), Y6
-	VFMADD213PS Y3, Y1, Y6
+	VFMADD213PS Y5, Y10, Y4
+	VMOVUPS     (DI)(AX*4), Y5
+	VMOVUPS     32(DI)(AX*4), Y8
+	VMOVUPS     64(DI)(AX*4), Y9
+	VMULPS      176(SP), Y12, Y10
+	VMULPS      176(SP), Y6, Y13
+	VMULPS      176(SP), Y7, Y14
+	VMULPS      Y12, Y10, Y10
+	VMULPS      Y6, Y13, Y6
+	VMULPS      Y7, Y14, Y7
+	VMOVUPS     144(SP), Y12
+	VFMADD213PS Y10, Y5, Y12
+	VMOVUPS     144(SP), Y5
+	VFMADD213PS Y6, Y8, Y5
+	VMOVUPS     144(SP), Y6
+	VFMADD213PS Y7, Y9, Y6
+	VMOVUPS     Y11, (SI)(AX*4)
+	VMOVUPS     Y3, 32(SI)(AX*4)
+	VMOVUPS     Y4, 64(SI)(AX*4)
+	VMOVUPS     Y12, (DI)(AX*4)
+	VMOVUPS     Y5, 32(DI)(AX*4)
+	VMOVUPS     Y6, 64(DI)(AX*4)
+	VSQRTPS     Y12, Y7
+	VSQRTPS     Y5, Y5
+	VSQRTPS     Y6, Y6
+	VMOVUPS     208(SP), Y8
+	VFMADD213PS 80(SP), Y7, Y8
+	VMOVUPS     208(SP), Y7
+	VFMADD213PS 80(SP), Y5, Y7
+	VMOVUPS     208(SP), Y5
+	VFMADD213PS 80(SP), Y6, Y5
+	VDIVPS      Y8, Y11, Y6
+	VDIVPS      Y7, Y3, Y3
+	VDIVPS      Y5, Y4, Y4
+	VMULPS      48(SP), Y0, Y0
+	VMULPS      48(SP), Y1, Y1
+	VMULPS      48(SP), Y2, Y2
+	VMOVUPS     240(SP), Y5
+	VFMADD213PS Y0, Y6, Y5
+	VMOVUPS     240(SP), Y0
+	VFMADD213PS Y1, Y3, Y0
 	VMOVUPS     240(SP), Y1
-	VFMADD213PS Y4, Y2, Y1
-	VMOVUPS     240(SP), Y2
-	VFMADD213PS Y5, Y0, Y2
-	VMOVUPS     Y6, (CX)(AX*4)
-	VMOVUPS     Y1, 32(CX)(AX*4)
-	VMOVUPS     Y2, 64(CX)(AX*4)
+	VFMADD213PS Y2, Y4, Y1
+	VMOVUPS     Y5, (CX)(AX*4)
+	VMOVUPS     Y0, 32(CX)(AX*4)
+	VMOVUPS     Y1, 64(CX)(AX*4)
 	ADDQ        $0x18, AX
 
 test3:
@@ -2921,29 +2900,28 @@ test3:
 
 by1:
 	VMOVUPS     (DX)(AX*4), Y0
-	VANDPS      272(SP), Y0, Y0
-	VMOVUPS     (BX)(AX*4), Y1
-	VMOVUPS     16(SP), Y2
-	VFMADD213PS Y1, Y0, Y2
-	VMULPS      176(SP), Y2, Y0
-	VMOVUPS     (DI)(AX*4), Y1
-	VMULPS      144(SP), Y1, Y1
-	VMOVUPS     Y0, Y0
-	VFMADD213PS Y1, Y2, Y0
-	VMOVUPS     Y0, (DI)(AX*4)
-	VSQRTPS     Y0, Y0
-	VMOVUPS     208(SP), Y1
-	VFMADD213PS 80(SP), Y0, Y1
-	VMOVUPS     (SI)(AX*4), Y0
-	VSUBPS      Y0, Y2, Y2
+	VMOVUPS     (SI)(AX*4), Y1
+	VANDPS      272(SP), Y0, Y2
+	VMOVUPS     (BX)(AX*4), Y3
+	VMOVUPS     16(SP), Y4
+	VFMADD213PS Y3, Y2, Y4
+	VSUBPS      Y1, Y4, Y2
 	VMOVUPS     112(SP), Y3
-	VFMADD213PS Y0, Y2, Y3
+	VFMADD213PS Y1, Y2, Y3
+	VMOVUPS     (DI)(AX*4), Y1
+	VMULPS      176(SP), Y4, Y2
+	VMULPS      Y4, Y2, Y2
+	VMOVUPS     144(SP), Y4
+	VFMADD213PS Y2, Y1, Y4
 	VMOVUPS     Y3, (SI)(AX*4)
-	VDIVPS      Y1, Y3, Y0
-	VMOVUPS     (DX)(AX*4), Y1
-	VMULPS      48(SP), Y1, Y1
+	VMOVUPS     Y4, (DI)(AX*4)
+	VSQRTPS     Y4, Y1
+	VMOVUPS     208(SP), Y2
+	VFMADD213PS 80(SP), Y1, Y2
+	VDIVPS      Y2, Y3, Y1
+	VMULPS      48(SP), Y0, Y0
 	VMOVUPS     240(SP), Y2
-	VFMADD213PS Y1, Y0, Y2
+	VFMADD213PS Y0, Y1, Y2
 	VMOVUPS     Y2, (CX)(AX*4)
 	ADDQ        $0x08, AX
 
@@ -2956,29 +2934,28 @@ test1:
 	NEGQ        R8
 	VMOVUPS     (R9)(R8*4), Y0
 	VMASKMOVPS  (DX)(AX*4), Y0, Y1
-	VANDPS      272(SP), Y1, Y1
-	VMASKMOVPS  (BX)(AX*4), Y0, Y2
-	VMOVUPS     16(SP), Y3
-	VFMADD213PS Y2, Y1, Y3
-	VMULPS      176(SP), Y3, Y1
-	VMASKMOVPS  (DI)(AX*4), Y0, Y2
-	VMULPS      144(SP), Y2, Y2
-	VMOVUPS     Y1, Y1
-	VFMADD213PS Y2, Y3, Y1
-	VMASKMOVPS  Y1, Y0, (DI)(AX*4)
-	VSQRTPS     Y1, Y1
-	VMOVUPS     208(SP), Y2
-	VFMADD213PS 80(SP), Y1, Y2
-	VMASKMOVPS  (SI)(AX*4), Y0, Y1
-	VSUBPS      Y1, Y3, Y3
+	VMASKMOVPS  (SI)(AX*4), Y0, Y2
+	VANDPS      272(SP), Y1, Y3
+	VMASKMOVPS  (BX)(AX*4), Y0, Y4
+	VMOVUPS     16(SP), Y5
+	VFMADD213PS Y4, Y3, Y5
+	VSUBPS      Y2, Y5, Y3
 	VMOVUPS     112(SP), Y4
-	VFMADD213PS Y1, Y3, Y4
+	VFMADD213PS Y2, Y3, Y4
+	VMASKMOVPS  (DI)(AX*4), Y0, Y2
+	VMULPS      176(SP), Y5, Y3
+	VMULPS      Y5, Y3, Y3
+	VMOVUPS     144(SP), Y5
+	VFMADD213PS Y3, Y2, Y5
 	VMASKMOVPS  Y4, Y0, (SI)(AX*4)
-	VDIVPS      Y2, Y4, Y1
-	VMASKMOVPS  (DX)(AX*4), Y0, Y2
-	VMULPS      48(SP), Y2, Y2
+	VMASKMOVPS  Y5, Y0, (DI)(AX*4)
+	VSQRTPS     Y5, Y2
+	VMOVUPS     208(SP), Y3
+	VFMADD213PS 80(SP), Y2, Y3
+	VDIVPS      Y3, Y4, Y2
+	VMULPS      48(SP), Y1, Y1
 	VMOVUPS     240(SP), Y3
-	VFMADD213PS Y2, Y1, Y3
+	VFMADD213PS Y1, Y2, Y3
 	VMASKMOVPS  Y3, Y0, (CX)(AX*4)
 
 done:
@@ -2987,7 +2964,7 @@ done:
 	RET
 
 // func sumAVX2(x []float32) float64
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX, AVX2
 TEXT ·sumAVX2(SB), NOSPLIT, $0-32
 	VMOVUPS x00000000<>+0(SB), Y0
 	VMOVUPS x00000000<>+0(SB), Y1
@@ -3055,12 +3032,12 @@ done:
 	VADDPD    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
-	MOVSD     X0, ret+24(FP)
+	VMOVSD    X0, ret+24(FP)
 	VZEROUPPER
 	RET
 
 // func dotAVX2(a []float32, b []float32) float64
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX, AVX2
 TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	VMOVUPS x00000000<>+0(SB), Y0
 	VMOVUPS x00000000<>+0(SB), Y1
@@ -3133,15 +3110,14 @@ done:
 	VADDPD    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
-	MOVSD     X0, ret+48(FP)
+	VMOVSD    X0, ret+48(FP)
 	VZEROUPPER
 	RET
 
 // func expSumAVX2(dst []float32, x []float32, shift float32) float64
-// Requires: AVX, AVX2, FMA3, SSE, SSE2
+// Requires: AVX, AVX2, FMA3
 TEXT ·expSumAVX2(SB), NOSPLIT, $0-64
-	MOVSS        shift+48(FP), X0
-	VBROADCASTSS X0, Y0
+	VBROADCASTSS shift+48(FP), Y0
 	VMOVUPS      x00000000<>+0(SB), Y1
 	VMOVUPS      x00000000<>+0(SB), Y2
 	MOVQ         dst_base+0(FP), CX
@@ -3337,12 +3313,12 @@ done:
 	VADDPD    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
-	MOVSD     X0, ret+56(FP)
+	VMOVSD    X0, ret+56(FP)
 	VZEROUPPER
 	RET
 
 // func minAVX2(x []float32) float32
-// Requires: AVX, AVX2, SSE
+// Requires: AVX, AVX2
 TEXT ·minAVX2(SB), NOSPLIT, $0-28
 	VMOVUPS x7f800000<>+0(SB), Y0
 	MOVQ    x_base+0(FP), CX
@@ -3428,12 +3404,12 @@ done:
 	VMINPS    Y1, Y0, Y2
 	VMINPS    Y0, Y1, Y0
 	VORPS     Y0, Y2, Y0
-	MOVSS     X0, ret+24(FP)
+	VMOVSS    X0, ret+24(FP)
 	VZEROUPPER
 	RET
 
 // func maxAVX2(x []float32) float32
-// Requires: AVX, AVX2, SSE
+// Requires: AVX, AVX2
 TEXT ·maxAVX2(SB), NOSPLIT, $0-28
 	VMOVUPS x7f800000<>+0(SB), Y0
 	MOVQ    x_base+0(FP), CX
@@ -3530,6 +3506,6 @@ done:
 	VMINPS    Y0, Y1, Y0
 	VORPS     Y0, Y2, Y0
 	VXORPS    x80000000<>+0(SB), Y0, Y0
-	MOVSS     X0, ret+24(FP)
+	VMOVSS    X0, ret+24(FP)
 	VZEROUPPER
 	RET

@@ -146,8 +146,12 @@ func whileAtLeast(count reg.Register, step int, body func()) {
 	asm.Label(loop)
 	body()
 	asm.SUBQ(operand.U32(step), count)
-	asm.CMPQ(count, operand.U32(step))
-	asm.JGE(operand.LabelRef(loop))
+	if step == 1 {
+		asm.JG(operand.LabelRef(loop))
+	} else {
+		asm.CMPQ(count, operand.U32(step))
+		asm.JGE(operand.LabelRef(loop))
+	}
 	asm.Label(done)
 }
 

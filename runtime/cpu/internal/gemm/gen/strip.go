@@ -6,6 +6,9 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// unroll is the number of terms in one turn of the hottest loops.
+const unroll = 8
+
 // Registers 0 to 11 hold the sums of a tile, and 12 and 13 a row of b.
 var factor, edgeMask = y(14), y(15)
 
@@ -83,28 +86,40 @@ func (s stripper) tile(rows, vectors int, masked bool) {
 	eachSum(func(i, v int) { asm.VXORPS(sum(i, v), sum(i, v), sum(i, v)) })
 
 	a, b, depth := newRowSet(pointer("a"), s.aRow, rows), clone(s.b), integer("depth")
-	term := func() {
+	term := func(aOffset, bOffset int) {
 		for v := range vectors {
-			move(v, at(b).Offset(v*vectorBytes), panelRow(v))
+			move(v, at(b).Offset(bOffset+v*vectorBytes), panelRow(v))
 		}
 		eachSum(func(i, v int) {
 			if v == 0 {
-				s.broadcast(a.row(i), factor)
+				s.broadcast(a.row(i).Offset(aOffset), factor)
 			}
 			s.fma(panelRow(v), factor, sum(i, v))
 		})
-		a.advance(s.aStep)
-		asm.ADDQ(s.bStep, b)
+	}
+	// The usual steps get unrolled loops with no address arithmetic between
+	// terms: packed b, with a either contiguous or packed.
+	unrolled := func(aStep int) {
+		whileAtLeast(depth, unroll, func() {
+			for k := range unroll {
+				term(k*aStep, k*panelBytes)
+			}
+			a.advance(operand.U32(unroll * aStep))
+			asm.ADDQ(operand.U32(unroll*panelBytes), b)
+		})
 	}
 	if rows == stripRows && !masked {
-		const unroll = 4
-		whileAtLeast(depth, unroll, func() {
-			for range unroll {
-				term()
+		unless(s.bStep, asm.JNE, panelBytes, func() {
+			for _, aStep := range []int{s.size, stripRows * s.size} {
+				unless(s.aStep, asm.JNE, aStep, func() { unrolled(aStep) })
 			}
 		})
 	}
-	whileAtLeast(depth, 1, term)
+	whileAtLeast(depth, 1, func() {
+		term(0, 0)
+		a.advance(s.aStep)
+		asm.ADDQ(s.bStep, b)
+	})
 
 	c := newRowSet(s.c, s.bytes("cRow"), rows)
 	ifAdding(func() {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	asm "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/gotypes"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -37,8 +38,17 @@ func function(name, signature string, body func()) {
 
 // scalar returns a float32 parameter in every lane.
 func scalar(name string) value {
-	x := asm.Load(asm.Param(name), asm.XMM())
-	return apply(1, func(_ int, result operand.Op) { asm.VBROADCASTSS(x, result) })
+	return unary(asm.VBROADCASTSS)(value{address(asm.Param(name))})
+}
+
+// address locates a parameter or a result. avo's own Load and Store move floats
+// with SSE instructions, which stall for long when they follow AVX ones.
+func address(c gotypes.Component) operand.Mem {
+	basic, err := c.Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return basic.Addr
 }
 
 // A step is the place of one iteration in the slices.
@@ -81,18 +91,18 @@ func loop(width int, slices []string, body func(step)) {
 	asm.Label("done")
 }
 
-func (s step) address(name string, vector int) operand.Mem {
+func (s step) element(name string, vector int) operand.Mem {
 	return operand.Mem{Base: s.slices[name], Index: s.index, Scale: 4, Disp: vector * vectorBytes}
 }
 
 // load reads from a slice. Lanes past its end are zero.
 func (s step) load(name string) value {
-	return apply(s.width, func(i int, result operand.Op) { s.move(s.address(name, i), result) })
+	return apply(s.width, func(i int, result operand.Op) { s.move(s.element(name, i), result) })
 }
 
 func (s step) store(name string, v value) {
 	for i := range s.width {
-		s.move(v.at(i), s.address(name, i))
+		s.move(v.at(i), s.element(name, i))
 	}
 }
 

@@ -127,14 +127,13 @@ func adam() {
 	descent := spilled(neg(scalar("stepSize")))
 	decays := spilled(notEqual(coupledDecay, constant(0))) // keeps 0·Inf out of the moments
 	loop(3, []string{"dst", "param", "grad", "m", "v"}, func(at step) {
-		g := mulAdd(coupledDecay, and(at.load("param"), decays), at.load("grad"))
-		v := mulAdd(mul(g, gain2), g, mul(at.load("v"), beta2))
-		at.store("v", v)
-		denominator := mulAdd(unbias2, sqrt(v), epsilon)
-		m := at.load("m")
+		p, m := at.load("param"), at.load("m")
+		g := mulAdd(coupledDecay, and(p, decays), at.load("grad"))
 		m = mulAdd(gain1, sub(g, m), m)
+		v := mulAdd(beta2, at.load("v"), mul(mul(g, gain2), g))
 		at.store("m", m)
-		at.store("dst", mulAdd(descent, div(m, denominator), mul(at.load("param"), shrink)))
+		at.store("v", v)
+		at.store("dst", mulAdd(descent, div(m, mulAdd(unbias2, sqrt(v), epsilon)), mul(p, shrink)))
 	})
 	asm.VLDMXCSR(saved)
 }
@@ -166,7 +165,7 @@ func total(width int, slices []string, terms func(step) value) {
 	sum := addDoubles(low, high)
 	sum = addDoubles(sum, swapHalves(sum))
 	sum = addDoubles(sum, swapPairs(sum))
-	asm.Store(lowHalf(sum).(reg.Register), asm.ReturnIndex(0))
+	asm.VMOVSD(lowHalf(sum), address(asm.ReturnIndex(0)))
 }
 
 // least returns the element that is least under flip, which is its own inverse.
@@ -179,7 +178,7 @@ func least(flip func(value) value) {
 	for _, swap := range []func(value) value{swapHalves, swapPairs, swapNeighbours} {
 		best = minimum(best, swap(best))
 	}
-	asm.Store(lowHalf(flip(best)).(reg.Register), asm.ReturnIndex(0))
+	asm.VMOVSS(lowHalf(flip(best)), address(asm.ReturnIndex(0)))
 }
 
 var (
