@@ -1,0 +1,24 @@
+// Package version says which gonabla is running.
+package version
+
+import "runtime/debug"
+
+// Module is the path of gonabla's module.
+const Module = "github.com/gonabla/gonabla"
+
+// Devel is the version of a build that the go command gave none.
+const Devel = "devel"
+
+// String returns the version of the module, also where it is a dependency.
+func String() string {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return Devel
+	}
+	for _, module := range append([]*debug.Module{&info.Main}, info.Deps...) {
+		if module.Path == Module && module.Replace == nil && module.Version != "" && module.Version != "(devel)" {
+			return module.Version
+		}
+	}
+	return Devel
+}
