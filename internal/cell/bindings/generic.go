@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"go/ast"
 	"go/parser"
+	"go/token"
 	"go/types"
+	"slices"
 
 	"github.com/gonabla/gonabla/internal/cell/bindings/catalog"
 	"github.com/gonabla/gonabla/internal/cell/bindings/generic"
@@ -30,14 +32,14 @@ func Generic(pkg *types.Package) (files []*ast.File, info *types.Info, ok bool) 
 
 // useGenericBodies replaces the generic objects of pkg by ones that have source.
 func useGenericBodies(pkg *types.Package, bound *Package) error {
-	sources := generic.Sources(pkg.Path())
-	if bound.Generics != "" {
-		sources = []generic.File{{Name: pkg.Path() + "/generics.go", Text: bound.Generics}}
+	source := bound.Generics
+	if catalog.Standard(pkg.Path()) && hasGenerics(pkg) {
+		source = generic.Source(pkg.Name())
 	}
-	if sources == nil {
+	if source == "" {
 		return nil
 	}
-	twin, err := check(pkg.Path(), sources)
+	twin, err := check(pkg.Path(), source)
 	if err != nil {
 		return fmt.Errorf("checking the generic bodies of %s: %w", pkg.Path(), err)
 	}
@@ -50,15 +52,18 @@ func useGenericBodies(pkg *types.Package, bound *Package) error {
 	return nil
 }
 
-func check(path string, sources []generic.File) (*types.Package, error) {
-	var files []*ast.File
-	for _, source := range sources {
-		file, err := parser.ParseFile(Fset, source.Name, source.Text, parser.SkipObjectResolution)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, file)
+func hasGenerics(pkg *types.Package) bool {
+	return slices.ContainsFunc(pkg.Scope().Names(), func(name string) bool {
+		return token.IsExported(name) && catalog.IsGeneric(pkg.Scope().Lookup(name))
+	})
+}
+
+func check(path, source string) (*types.Package, error) {
+	file, err := parser.ParseFile(Fset, path+"/generic.go", source, parser.SkipObjectResolution)
+	if err != nil {
+		return nil, err
 	}
+	files := []*ast.File{file}
 	info := &types.Info{
 		Types:        map[ast.Expr]types.TypeAndValue{},
 		Defs:         map[*ast.Ident]types.Object{},

@@ -62,7 +62,7 @@ var projectPatterns = []string{
 }
 
 func bindStandard(root string) error {
-	pkgs, err := load(root, reference, "std")
+	pkgs, err := load(root, reference, "std", bindingsPath+"/generic/compiled")
 	if err != nil {
 		return err
 	}

@@ -1,38 +1,20 @@
 // Package generic holds, as source, our bodies for the generic functions and
 // types of the standard library, which cannot be bound in compiled form.
 //
-// Each folder stands in for the standard package of its name. It is an ordinary
-// package, so that tests can compare it with the real one. It declares only
-// generic functions and types, and since those are interpreted, it leaves what
-// work it can to package compiled.
+// Each folder stands in for the standard package of its name, with one file of
+// that name. It is an ordinary package, so that tests can compare it with the
+// real one. It declares only generic functions, generic types and constraints,
+// and since those are interpreted, it leaves what work it can to package compiled.
 package generic
 
-import (
-	"embed"
-)
+import "embed"
 
-//go:embed cmp/cmp.go
+//go:embed atomic/*.go cmp/*.go errors/*.go hkdf/*.go iter/*.go maphash/*.go maps/*.go pbkdf2/*.go
+//go:embed rand/*.go reflect/*.go runtime/*.go slices/*.go sql/*.go sync/*.go unique/*.go weak/*.go
 var sources embed.FS
 
-// folders maps the path of a standard package to the folder of its bodies.
-var folders = map[string]string{
-	"cmp": "cmp",
-}
-
-// A File is one file of source.
-type File struct{ Name, Text string }
-
-// Sources returns the bodies for a standard package, or nil if it needs none.
-func Sources(path string) []File {
-	folder, ok := folders[path]
-	if !ok {
-		return nil
-	}
-	var files []File
-	entries, _ := sources.ReadDir(folder) // embedded, so it cannot fail
-	for _, entry := range entries {
-		text, _ := sources.ReadFile(folder + "/" + entry.Name())
-		files = append(files, File{Name: path + "/" + entry.Name(), Text: string(text)})
-	}
-	return files
+// Source returns the bodies for the standard package of the given name, or "".
+func Source(name string) string {
+	text, _ := sources.ReadFile(name + "/" + name + ".go") // absent if it needs none
+	return string(text)
 }

@@ -22,7 +22,8 @@ func Compare[T cmp.Ordered](x, y T) int {
 }
 
 // Or returns the first value that is not zero.
-func Or[T comparable](vals ...T) (zero T) {
+func Or[T comparable](vals ...T) T {
+	var zero T
 	for _, v := range vals {
 		if v != zero {
 			return v
