@@ -49,25 +49,40 @@ func part(i, count, length, unit int) span {
 func (p *plan[T]) block(task int) {
 	rows := part(task/p.colBlocks, p.rowBlocks, p.c.Rows, stripRows)
 	cols := part(task%p.colBlocks, p.colBlocks, p.c.Cols, panelCols[T]())
+	c := Matrix[T]{p.c.from(rows.start, cols.start), rows.size(), cols.size(), p.c.RowStride, p.c.ColStride}
 	var s *scratch[T]
-	if p.packA || p.packB || p.c.ColStride != 1 {
+	if p.packA || p.packB || p.stageC || c.ColStride != 1 {
 		s = p.engine.takeScratch()
 		defer p.engine.scratch.Put(s)
+	}
+	if p.stageC && c.Rows*c.Cols <= len(s.b) {
+		staged := RowMajor(s.b, c.Rows, c.Cols)
+		if p.Accumulate {
+			copyRows(staged, c)
+		}
+		defer copyRows(c, staged)
+		c = staged
 	}
 	for k := 0; k < p.a.Cols && !p.cancelled(); k += p.depth {
 		terms := span{k, min(k+p.depth, p.a.Cols)}
 		if p.dots {
-			p.sweepDots(s, rows, cols, terms)
+			p.sweepDots(s, &c, rows, cols, terms)
 		} else {
-			p.sweepStrips(s, rows, cols, terms)
+			p.sweepStrips(s, &c, rows, cols, terms)
 		}
+	}
+}
+
+func copyRows[T Float](dst, src Matrix[T]) {
+	for i := range dst.Rows {
+		copy(dst.from(i, 0)[:dst.Cols], src.from(i, 0))
 	}
 }
 
 func (p *plan[T]) cancelled() bool { return p.Cancelled != nil && p.Cancelled() }
 
-// sweepStrips adds some terms to a block of c, a strip at a time.
-func (p *plan[T]) sweepStrips(s *scratch[T], rows, cols, terms span) {
+// sweepStrips adds some terms to the block c, a strip at a time.
+func (p *plan[T]) sweepStrips(s *scratch[T], c *Matrix[T], rows, cols, terms span) {
 	n, depth, add := cols.size(), terms.size(), p.Accumulate || terms.start > 0
 
 	b, bStep, bPanel := p.b.from(terms.start, cols.start), p.b.RowStride, panelCols[T]()
@@ -88,23 +103,23 @@ func (p *plan[T]) sweepStrips(s *scratch[T], rows, cols, terms span) {
 			a = s.a
 		}
 		for i := 0; i < m; i += stripRows {
-			c, strip, height := p.c.from(band+i, cols.start), a[i/stripRows*aStrip:], min(stripRows, m-i)
-			if p.c.ColStride == 1 {
-				p.kernels.strip(c, strip, b, height, n, depth, p.c.RowStride, aRow, aStep, bStep, bPanel, add)
+			out, strip, height := c.from(band-rows.start+i, 0), a[i/stripRows*aStrip:], min(stripRows, m-i)
+			if c.ColStride == 1 {
+				p.kernels.strip(out, strip, b, height, n, depth, c.RowStride, aRow, aStep, bStep, bPanel, add)
 				continue
 			}
 			p.kernels.strip(s.c, strip, b, height, n, depth, n, aRow, aStep, bStep, bPanel, false)
 			for r := range height {
 				for j, sum := range s.c[r*n : (r+1)*n] {
-					store(&c[r*p.c.RowStride+j*p.c.ColStride], sum, add)
+					store(&out[r*c.RowStride+j*c.ColStride], sum, add)
 				}
 			}
 		}
 	}
 }
 
-// sweepDots adds some terms to a block of c, as dot products.
-func (p *plan[T]) sweepDots(s *scratch[T], rows, cols, terms span) {
+// sweepDots adds some terms to the block c, as dot products.
+func (p *plan[T]) sweepDots(s *scratch[T], c *Matrix[T], rows, cols, terms span) {
 	n, depth, add := cols.size(), terms.size(), p.Accumulate || terms.start > 0
 
 	b, bCol := p.b.from(terms.start, cols.start), p.b.ColStride
@@ -119,8 +134,8 @@ func (p *plan[T]) sweepDots(s *scratch[T], rows, cols, terms span) {
 			return
 		}
 		for j := range n {
-			p.kernels.dots(p.c.from(band, cols.start+j), p.a.from(band, terms.start), b[j*bCol:],
-				min(height, rows.end-band), depth, p.c.RowStride, p.a.RowStride, add)
+			p.kernels.dots(c.from(band-rows.start, j), p.a.from(band, terms.start), b[j*bCol:],
+				min(height, rows.end-band), depth, c.RowStride, p.a.RowStride, add)
 		}
 	}
 }

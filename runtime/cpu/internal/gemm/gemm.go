@@ -46,7 +46,7 @@ type Options struct {
 	Serial bool
 	// Cancelled, if not nil, is polled between blocks of work, possibly from
 	// several goroutines at once. When it returns true the product returns
-	// early, and leaves c partly written.
+	// early, and c's values mean nothing.
 	Cancelled func() bool
 }
 

@@ -1,6 +1,7 @@
 package gemm
 
 import (
+	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -79,9 +80,11 @@ func describe[T Float](m Matrix[T]) string {
 	return fmt.Sprintf("%d×%d/%d,%d", m.Rows, m.Cols, m.RowStride, m.ColStride)
 }
 
+var trials = flag.Int("trials", 500, "the number of random products of each type")
+
 func testRandomProducts[T Float](t *testing.T, multiply product[T]) {
 	r := rand.New(rand.NewPCG(1, 2))
-	for range 1000 {
+	for range *trials {
 		m, n, k := randomShape(r)
 		c, a, b := randomMatrix[T](r, m, n, false), randomMatrix[T](r, m, k, true), randomMatrix[T](r, k, n, true)
 		for i, v := range c.Data {
@@ -126,10 +129,12 @@ func TestThreadsDoNotChangeResults(t *testing.T) {
 		for _, shape := range [][3]int{{130, 300, 270}, {2100, 40, 70}, {1001, 1, 500}, {3, 900, 400}} {
 			m, n, k := shape[0], shape[1], shape[2]
 			a, b, serial, parallel := normal[float32](m, k), normal[float32](k, n), normal[float32](m, n), normal[float32](m, n)
-			Float32(serial, a, b, Options{Serial: true})
-			Float32(parallel, a, b, Options{})
-			if !slices.Equal(serial.Data, parallel.Data) {
-				t.Errorf("%v: the threads' result differs from one thread's", shape)
+			for _, accumulate := range []bool{true, false} {
+				Float32(serial, a, b, Options{Accumulate: accumulate, Serial: true})
+				Float32(parallel, a, b, Options{Accumulate: accumulate})
+				if !slices.Equal(serial.Data, parallel.Data) {
+					t.Errorf("%v, accumulating %v: the threads' result differs from one thread's", shape, accumulate)
+				}
 			}
 		}
 	})

@@ -48,7 +48,8 @@ type plan[T Float] struct {
 
 	dots                 bool // computed as dot products rather than strips
 	packA, packB         bool
-	depth                int // the terms in one sweep
+	stageC               bool // blocks are summed in scratch, where b would be packed
+	depth                int  // the terms in one sweep
 	rowBlocks, colBlocks int
 	task                 func(int) // the method block, bound once
 }
@@ -124,7 +125,7 @@ func (p *plan[T]) orient() {
 // chooseBlocking decides what to pack, and how to cut the work.
 func (p *plan[T]) chooseBlocking() {
 	m, n, k := p.c.Rows, p.c.Cols, p.a.Cols
-	depth, maxPanels := slabDepth, slabPanels
+	depth := slabDepth
 	p.packA = p.a.ColStride != 1 && n > 2*panelCols[T]() && !p.a.compact()
 	p.packB = p.b.ColStride != 1
 	switch {
@@ -133,15 +134,17 @@ func (p *plan[T]) chooseBlocking() {
 	case p.packB || p.b.compact() || p.b.RowStride <= panelCols[T]():
 	case m <= fewRows:
 		depth = shallowDepth
-		if p.c.ColStride == 1 {
-			maxPanels = slabPanels * slabDepth / shallowDepth
-		}
 	default:
 		p.packB = true
 	}
 	p.depth = k
 	if k > depth {
 		p.depth = ceilDiv(k, ceilDiv(k, depth)) // even sweeps, rather than a short last one
+	}
+	maxPanels := slabPanels
+	if !p.dots && p.c.ColStride == 1 {
+		// A shallower slab may be wider, in the same space.
+		maxPanels = slabPanels * packedSize[T](panelCols[T](), slabDepth) / packedSize[T](panelCols[T](), p.depth)
 	}
 	p.rowBlocks, p.colBlocks = 1, ceilDiv(ceilDiv(n, panelCols[T]()), maxPanels)
 
@@ -150,6 +153,8 @@ func (p *plan[T]) chooseBlocking() {
 	if !p.Serial && work >= 2*threadWork {
 		p.share(int(min(float64(pool.Threads()), work/threadWork)))
 	}
+	// Shallow sweeps rewrite c so often that neighbours would fight over its lines.
+	p.stageC = depth == shallowDepth && k > depth && p.colBlocks > 1 && p.c.ColStride == 1
 }
 
 // share cuts the blocks further, until the threads can have equal parts.
@@ -160,10 +165,13 @@ func (p *plan[T]) share(threads int) {
 		rows, cols := p.c.Rows/p.rowBlocks, p.c.Cols/p.colBlocks
 		// Tall blocks lose little by a cut, and leave less to a slowed thread.
 		tall := p.packB && rows >= 1024
+		// A cut between rows has both halves read b, and one between columns has
+		// both read a. The latter also has their prefetchers contend for each row of c.
+		betweenRows := rows*(p.a.Cols+slabDepth) > cols*p.a.Cols
 		switch {
 		case tasks >= 8*threads, tasks%threads == 0 && !tall:
 			return
-		case p.rowBlocks < strips && (rows > cols || p.colBlocks == panels):
+		case p.rowBlocks < strips && (betweenRows || p.colBlocks == panels):
 			p.rowBlocks++
 		case p.colBlocks < panels:
 			p.colBlocks++

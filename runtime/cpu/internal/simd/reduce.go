@@ -1,7 +1,8 @@
 package simd
 
 // Sum returns the sum of x. Long sums are carried in float64, so the error does
-// not grow with the length, and callers can add up pieces without loss.
+// not grow with the length, and callers can add up pieces without loss. Runs
+// of up to 64 elements may be added in float32 first, and can overflow there.
 func Sum(x []float32) float64 { return active.Load().sum(x) }
 
 // Dot returns the sum of a * b, carried as in Sum.

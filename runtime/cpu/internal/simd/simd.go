@@ -5,6 +5,11 @@
 // a shorter operand panics. The destination may be the very same slice as an
 // input, but must not overlap one in any other way.
 //
+// Arithmetic and Sqrt are correctly rounded. Over the whole range, subnormals
+// included, Exp and Log are within 1 ulp of the rounded true value, Tanh and
+// Sigmoid within 3, and GELU within 4. GELU's derivative is within 8, or within
+// 1e-7 near its zero. TestAccuracy samples these bounds.
+//
 // Each routine has a portable twin, which is what runs where there is no
 // assembly for the processor, or when the environment has GONABLA_SIMD=off.
 // Assembly cannot be preempted, so callers cut very long inputs into pieces.
