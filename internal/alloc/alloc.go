@@ -1,0 +1,182 @@
+// Package alloc is the caching allocator for large buffers, on any device.
+//
+// A buffer comes back in one of two ways: at once, when its owner frees it, or
+// after a garbage collection finds its lease unreachable. The collector cannot
+// see these bytes, so the allocator counts them and starts collections itself.
+package alloc
+
+import (
+	"fmt"
+	"math/bits"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"weak"
+)
+
+// Poison makes backends fill buffers with garbage as they are allocated and
+// freed, so that a test sees a use after free, or an element left unwritten.
+var Poison atomic.Bool
+
+// leastGrowth is how far the bytes in use may always grow between collections.
+const leastGrowth = 64 << 20
+
+// A Source is where memory of type M comes from.
+type Source[M any] interface {
+	Obtain(bytes int) (M, error)
+	Return(M)
+}
+
+// A Lease is the right to use a block of memory. It ends when it is freed or
+// becomes unreachable, so it must be kept alive while its Memory is in use.
+type Lease[M any] struct {
+	Memory M
+	block  *block[M]
+}
+
+type block[M any] struct {
+	memory M
+	bytes  int
+	lease  weak.Pointer[Lease[M]]
+	idle   int // the sweeps that it has sat out in the cache
+}
+
+// Stats counts an allocator's bytes, and the collections that it started.
+type Stats struct{ InUse, Cached, Peak, Collections int }
+
+// An Allocator hands out blocks from a Source, and keeps returned ones for reuse.
+type Allocator[M any] struct {
+	source Source[M]
+	limit  int
+
+	mu       sync.Mutex
+	cache    map[int][]*block[M] // by size, the most recently used last
+	leased   map[*block[M]]struct{}
+	stats    Stats
+	survived int // the bytes in use after the last collection
+}
+
+// New returns an allocator that holds at most limit bytes.
+func New[M any](source Source[M], limit int) *Allocator[M] {
+	return &Allocator[M]{source: source, limit: limit, cache: map[int][]*block[M]{}, leased: map[*block[M]]struct{}{}}
+}
+
+// sizeClass rounds a size up, by at most an eighth, so that near sizes share blocks.
+func sizeClass(bytes int) int {
+	step := 1 << max(bits.Len(uint(bytes))-4, 0)
+	return (bytes + step - 1) &^ (step - 1)
+}
+
+// Alloc leases a block of at least the given size, with unspecified contents.
+func (a *Allocator[M]) Alloc(bytes int) (*Lease[M], error) {
+	size := sizeClass(bytes)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if size > a.limit {
+		return nil, a.exhausted(bytes)
+	}
+	b := a.reuse(size)
+	if b == nil && a.stats.InUse-a.survived >= max(leastGrowth, a.survived) {
+		a.collect()
+		b = a.reuse(size)
+	}
+	if b == nil {
+		b = a.obtain(size)
+	}
+	if b == nil {
+		a.collect()
+		a.trim(0)
+		if b = a.obtain(size); b == nil {
+			return nil, a.exhausted(bytes)
+		}
+	}
+	lease := &Lease[M]{b.memory, b}
+	b.lease = weak.Make(lease)
+	a.leased[b] = struct{}{}
+	a.stats.InUse += size
+	a.stats.Peak = max(a.stats.Peak, a.stats.InUse+a.stats.Cached)
+	return lease, nil
+}
+
+func (a *Allocator[M]) exhausted(bytes int) error {
+	const mib = 1 << 20
+	return fmt.Errorf("out of memory: %d MiB wanted, with %d MiB in use of %d MiB", bytes/mib, a.stats.InUse/mib, a.limit/mib)
+}
+
+// Free ends a lease now.
+func (a *Allocator[M]) Free(lease *Lease[M]) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if lease.block == nil {
+		panic("alloc: a buffer is freed twice")
+	}
+	a.recycle(lease.block)
+	lease.block = nil
+	a.survived = min(a.survived, a.stats.InUse)
+}
+
+// Stats returns the present counts.
+func (a *Allocator[M]) Stats() Stats {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.stats
+}
+
+func (a *Allocator[M]) reuse(size int) *block[M] {
+	blocks := a.cache[size]
+	if len(blocks) == 0 {
+		return nil
+	}
+	a.cache[size] = blocks[:len(blocks)-1]
+	a.stats.Cached -= size
+	return blocks[len(blocks)-1]
+}
+
+func (a *Allocator[M]) obtain(size int) *block[M] {
+	if a.stats.InUse+a.stats.Cached+size > a.limit {
+		return nil
+	}
+	memory, err := a.source.Obtain(size)
+	if err != nil {
+		return nil
+	}
+	return &block[M]{memory: memory, bytes: size}
+}
+
+func (a *Allocator[M]) recycle(b *block[M]) {
+	delete(a.leased, b)
+	b.idle = 0
+	a.cache[b.bytes] = append(a.cache[b.bytes], b)
+	a.stats.InUse -= b.bytes
+	a.stats.Cached += b.bytes
+}
+
+// collect takes back the blocks whose leases are unreachable. Weak pointers,
+// unlike cleanups, give the answer as soon as the collection ends.
+func (a *Allocator[M]) collect() {
+	a.trim(1)
+	runtime.GC()
+	for b := range a.leased {
+		if b.lease.Value() == nil {
+			a.recycle(b)
+		}
+	}
+	a.survived = a.stats.InUse
+	a.stats.Collections++
+}
+
+// trim gives the source the cached blocks that have sat out that many sweeps.
+func (a *Allocator[M]) trim(sweeps int) {
+	for size, blocks := range a.cache {
+		kept := blocks[:0]
+		for _, b := range blocks {
+			if b.idle++; b.idle <= sweeps {
+				kept = append(kept, b)
+				continue
+			}
+			a.source.Return(b.memory)
+			a.stats.Cached -= size
+		}
+		a.cache[size] = kept
+	}
+}

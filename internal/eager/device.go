@@ -1,0 +1,170 @@
+package eager
+
+import (
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/cpu"
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+// A Device is an open backend.
+type Device struct {
+	backend.Backend
+
+	randomOnce  sync.Once
+	randomState *Tensor
+}
+
+// Host is CPU:0.
+var Host = &Device{Backend: cpu.New("CPU:0")}
+
+const localTask = "/job:localhost/replica:0/task:0/device:"
+
+var (
+	devicesMu sync.Mutex
+	devices   = map[string]*Device{Host.Name(): Host}
+
+	chosenDevice atomic.Pointer[Device]
+	seed         atomic.Pointer[uint64]
+)
+
+// Open returns the named device; "auto" is the first GPU, or else the CPU.
+func Open(op, name string) *Device {
+	name = strings.TrimPrefix(name, localTask)
+	if name == "auto" {
+		names := DeviceNames()
+		name = names[max(0, slices.IndexFunc(names, func(name string) bool { return strings.HasPrefix(name, "GPU:") }))]
+	}
+	devicesMu.Lock()
+	defer devicesMu.Unlock()
+	if device := devices[name]; device != nil {
+		return device
+	}
+	for _, driver := range backend.Drivers() {
+		opened, err := driver.Open(name)
+		check(op, err)
+		if opened != nil {
+			devices[name] = &Device{Backend: opened}
+			return devices[name]
+		}
+	}
+	panic(status.Errorf(status.NotFound, op, "there is no device %q; the devices are %v", name, DeviceNames()))
+}
+
+// DeviceNames lists the devices that are present, the CPU first.
+func DeviceNames() []string {
+	names := []string{Host.Name()}
+	for _, driver := range backend.Drivers() {
+		names = append(names, driver.Devices()...)
+	}
+	return names
+}
+
+// OpenDevices returns the devices that have been used.
+func OpenDevices() []*Device {
+	devicesMu.Lock()
+	defer devicesMu.Unlock()
+	return slices.Collect(maps.Values(devices))
+}
+
+// A Placer is a handler that chooses the device of new tensors.
+type Placer interface {
+	scope.Handler
+	Device() *Device
+}
+
+// DefaultDevice returns where the calling goroutine's new tensors go.
+func DefaultDevice() *Device {
+	for _, h := range slices.Backward(scope.Current().Handlers) {
+		if placer, ok := h.(Placer); ok && !h.Closed() {
+			return placer.Device()
+		}
+	}
+	if chosenDevice.Load() == nil {
+		device := Host
+		if name := os.Getenv("GONABLA_DEVICE"); name != "" {
+			device = Open("GONABLA_DEVICE", name)
+		}
+		chosenDevice.CompareAndSwap(nil, device)
+	}
+	return chosenDevice.Load()
+}
+
+// SetDefaultDevice sets the default device of the process.
+func SetDefaultDevice(device *Device) { chosenDevice.Store(device) }
+
+// Wait waits for the device's queued work, and panics with its late error, if any.
+func (d *Device) Wait(op string) { check(op, d.Sync(scope.Current().Task)) }
+
+// RandomState returns the variable that holds the device's Philox key and counter.
+func (d *Device) RandomState() *Tensor {
+	d.randomOnce.Do(func() {
+		key := rand.Uint64()
+		if chosen := seed.Load(); chosen != nil {
+			key = *chosen
+		}
+		d.randomState = adoptAsVariable(d.freshRandomState(key))
+	})
+	return d.randomState
+}
+
+func (d *Device) freshRandomState(key uint64) *Tensor {
+	return FromHost("Seed", d, backend.Spec{DType: backend.Uint64, Shape: backend.Shape{2}}, []uint64{key, 0})
+}
+
+// Seed restarts the random numbers of every device.
+func Seed(key uint64) {
+	seed.Store(&key)
+	for _, d := range OpenDevices() {
+		ApplyAll(backend.NewOp("Assign"), d.RandomState(), d.freshRandomState(key))
+	}
+}
+
+func (d *Device) alloc(op string, spec backend.Spec) backend.View {
+	buffer, err := d.Alloc(spec.DType, spec.Shape.Size())
+	if err != nil {
+		check(op, status.Errorf(status.CodeOf(err), op, "no room for %v on %s: %w", spec, d.Name(), err))
+	}
+	return backend.View{Spec: spec, Buffer: buffer}
+}
+
+// clone returns a dense copy of a view on the same device.
+func (d *Device) clone(op string, view backend.View) backend.View {
+	copied := d.alloc(op, view.Spec)
+	check(op, d.Run(&backend.Launch{
+		Op: castDef.In(view.DType), In: []backend.View{view}, Out: []backend.View{copied}, Cancel: (*scope.Task)(nil),
+	}))
+	return copied
+}
+
+// hugeRead is the size from which a read first asks whether the host has room,
+// since a view can be far larger than its buffer and the Go heap cannot refuse.
+const hugeRead = 1 << 30
+
+func (d *Device) read(op string, view backend.View) any {
+	if view.Shape.Size()*view.DType.Size() >= hugeRead {
+		Host.Free(Host.alloc(op, view.Spec).Buffer)
+	}
+	if isLiteral(view.Buffer) {
+		d = Host
+	}
+	data := view.DType.MakeSlice(view.Shape.Size())
+	check(op, d.Read(data, view, scope.Current().Task))
+	return data
+}
+
+// fetch returns a dense copy of a view that lies on another device.
+func (d *Device) fetch(op string, from *Device, view backend.View) backend.View {
+	data := from.read(op, view)
+	copied := d.alloc(op, view.Spec)
+	check(op, d.Write(copied, data))
+	return copied
+}

@@ -1,0 +1,169 @@
+package eager
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+// An Interceptor is a handler that sees ops: a tape, a trace, a profiler. The
+// innermost one is called first, possibly from several goroutines at once.
+type Interceptor interface {
+	scope.Handler
+	// Intercept must set the call's Outputs, most often by calling Next once. It
+	// must not keep the Call or its slices, and must Retain the tensors that it keeps.
+	Intercept(*Call)
+}
+
+// A Call is one op on its way to a device.
+type Call struct {
+	Op backend.Op
+	// Inputs holds no nil, and no variable except those that the op writes and
+	// the input of ReadVariable.
+	Inputs []*Tensor
+	// Outputs are new Tensors, each with one holder: the caller.
+	Outputs []*Tensor
+	// Device is where the op runs. If it is nil, the inputs decide.
+	Device *Device
+
+	state   *scope.State
+	depth   int  // the handlers before this index have not yet seen the call
+	claimed bool // someone already answers for releasing the outputs
+	writes  int
+
+	// The rest is kept between calls, to spare allocations.
+	snapshots []*Tensor
+	signature backend.Signature
+	launch    backend.Launch
+	locks     []lock
+}
+
+var (
+	calls = sync.Pool{New: func() any { return new(Call) }}
+
+	readOp      = backend.NewOp("ReadVariable")
+	castDef     = backend.Lookup("Cast")
+	fusedDef    = backend.Lookup("Fused")
+	transferDef = backend.Lookup("Transfer")
+)
+
+// Apply runs an op that has one output.
+func Apply(op backend.Op, inputs ...*Tensor) *Tensor {
+	c := dispatch(op, inputs, false)
+	output := c.Outputs[0]
+	c.recycle()
+	return output
+}
+
+// ApplyAll runs an op that has any number of outputs.
+func ApplyAll(op backend.Op, inputs ...*Tensor) []*Tensor {
+	c := dispatch(op, inputs, false)
+	outputs := slices.Clone(c.Outputs)
+	c.recycle()
+	return outputs
+}
+
+// dispatch is the one point that every op goes through.
+func dispatch(op backend.Op, inputs []*Tensor, claimed bool) *Call {
+	state := scope.Current()
+	if state.Task.Cancelled() {
+		scope.Exit()
+	}
+	c := calls.Get().(*Call)
+	c.Op, c.state, c.depth, c.claimed, c.writes = op, state, len(state.Handlers), claimed, 0
+	if writes := op.Def().Writes; writes != nil {
+		c.writes = writes(len(inputs))
+	}
+	reading := op.Def() == readOp.Def()
+	for i, t := range inputs {
+		switch {
+		case t == nil:
+			panic(NilError(op.Name()))
+		case i < c.writes || reading:
+			if t.variable == nil {
+				panic(status.Errorf(status.InvalidArgument, op.Name(), "this %v is not a variable; make one with tensor.Variable", t.spec))
+			}
+		case t.variable != nil:
+			read := dispatch(readOp, inputs[i:i+1], true)
+			t = read.Outputs[0]
+			read.recycle()
+			c.snapshots = append(c.snapshots, t)
+		}
+		c.Inputs = append(c.Inputs, t)
+	}
+	c.Next()
+	for _, t := range c.snapshots {
+		t.Release()
+	}
+	return c
+}
+
+// NilError is the error of an op that was given a nil tensor.
+func NilError(op string) error { return status.Errorf(status.InvalidArgument, op, "a tensor is nil") }
+
+func (c *Call) recycle() {
+	c.Inputs, c.Outputs, c.snapshots = emptied(c.Inputs), emptied(c.Outputs), emptied(c.snapshots)
+	c.launch.In, c.launch.Out = emptied(c.launch.In), emptied(c.launch.Out)
+	c.Device, c.state = nil, nil
+	calls.Put(c)
+}
+
+func emptied[T any](s []T) []T {
+	var zero T
+	for i := len(s) - 1; i >= 0; i-- { // for a few elements, this beats clear
+		s[i] = zero
+	}
+	return s[:0]
+}
+
+// Next passes the call to the enclosing handlers, and at last to the device.
+func (c *Call) Next() {
+	depth := c.depth
+	for c.depth--; c.depth >= 0; c.depth-- {
+		if h, ok := c.state.Handlers[c.depth].(Interceptor); ok && !h.Closed() {
+			h.Intercept(c)
+			c.depth = depth
+			return
+		}
+	}
+	c.execute()
+	c.depth = depth
+}
+
+// Outside runs f, whose ops only the handlers that enclose the intercepting one see.
+func (c *Call) Outside(f func()) { withHandlers(slices.Clip(c.state.Handlers[:c.depth]), f) }
+
+func withHandlers(handlers []scope.Handler, f func()) {
+	swap := func() {
+		state := *scope.Current() // afresh, since its task changes if f is cancelled
+		state.Handlers, handlers = handlers, state.Handlers
+		scope.Set(state)
+	}
+	swap()
+	defer swap()
+	f()
+}
+
+// Infer checks the call by its op's shape rule, and returns the specs of its
+// outputs. A handler that does not call Next makes the outputs from these.
+func (c *Call) Infer() []backend.Spec {
+	s := &c.signature
+	s.Op, s.In = c.Op, s.In[:0]
+	for _, t := range c.Inputs {
+		s.In = append(s.In, t.spec)
+	}
+	s.Infer()
+	return s.Out
+}
+
+// Unhandled runs f, whose ops no handler sees: they go straight to the device.
+func Unhandled(f func()) {
+	if len(scope.Current().Handlers) == 0 {
+		f()
+		return
+	}
+	withHandlers(nil, f)
+}

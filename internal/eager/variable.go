@@ -1,0 +1,112 @@
+package eager
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// A Variable is a buffer that keeps its address while its contents change.
+//
+// Reading it gives a snapshot that shares the buffer. If any snapshot is still
+// held at the next write, the snapshots are first moved to a copy.
+type Variable struct {
+	id     uint64 // the order in which variables are locked
+	device *Device
+	name   atomic.Pointer[string]
+
+	mu      sync.RWMutex
+	current *storage
+}
+
+var variableCount atomic.Uint64
+
+// NewVariable returns a variable with a copy of a tensor's value. No handler sees it.
+func NewVariable(op string, initial *Tensor) *Tensor {
+	if v := initial.guard(); v != nil {
+		v.mu.RLock()
+		defer v.mu.RUnlock()
+	}
+	device := initial.Device()
+	return adoptAsVariable(New(device, initial.spec, device.clone(op, initial.view()).Buffer))
+}
+
+// adoptAsVariable makes a variable of a dense tensor that nobody else has.
+func adoptAsVariable(t *Tensor) *Tensor {
+	v := &Variable{id: variableCount.Add(1), device: t.Device(), current: t.storage}
+	v.current.owner.Store(v)
+	return &Tensor{spec: t.spec, variable: v}
+}
+
+// Name returns the variable's name, or "".
+func (v *Variable) Name() string {
+	if name := v.name.Load(); name != nil {
+		return *name
+	}
+	return ""
+}
+
+// SetName names the variable.
+func (v *Variable) SetName(name string) { v.name.Store(&name) }
+
+func (t *Tensor) snapshot() *Tensor {
+	v := t.variable
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	v.current.others.Add(1)
+	return &Tensor{spec: t.spec, storage: v.current}
+}
+
+// detachSnapshots gives a variable's snapshots a copy of its value. It must be locked for writing.
+func (t *Tensor) detachSnapshots(op string) {
+	v := t.variable
+	old := v.current
+	if old.others.Load() == 0 {
+		return
+	}
+	copied := v.device.clone(op, t.view())
+	v.current = &storage{buffer: old.buffer, device: v.device}
+	v.current.owner.Store(v)
+	old.buffer = copied.Buffer
+	old.owner.Store(nil)
+	old.release()
+}
+
+type lock struct {
+	variable *Variable
+	write    bool
+}
+
+// lock locks the variables that a call's inputs are or read, in a fixed order.
+func (c *Call) lock() {
+	slices.SortFunc(c.locks, func(a, b lock) int {
+		if a.variable != b.variable || a.write == b.write {
+			return cmp.Compare(a.variable.id, b.variable.id)
+		}
+		if a.write {
+			return -1
+		}
+		return 1
+	})
+	c.locks = slices.CompactFunc(c.locks, func(a, b lock) bool { return a.variable == b.variable })
+	for _, l := range c.locks {
+		if l.write {
+			l.variable.mu.Lock()
+		} else {
+			l.variable.mu.RLock()
+		}
+	}
+}
+
+func (c *Call) unlock() {
+	for _, l := range c.locks {
+		if l.write {
+			l.variable.mu.Unlock()
+		} else {
+			l.variable.mu.RUnlock()
+		}
+	}
+	clear(c.locks)
+	c.locks = c.locks[:0]
+}

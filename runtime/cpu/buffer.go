@@ -1,0 +1,109 @@
+package cpu
+
+import (
+	"fmt"
+	"reflect"
+	"sync"
+	"unsafe"
+
+	"github.com/gonabla/gonabla/internal/alloc"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+// largeBytes is the size from which buffers come from the caching allocator,
+// warm and not zeroed, rather than from the Go heap.
+const largeBytes = 32 << 10
+
+type buffer struct {
+	data  unsafe.Pointer
+	bytes int                  // 0 for strings, which must not be poisoned
+	lease *alloc.Lease[[]byte] // nil on the Go heap
+}
+
+var (
+	memoryLimit = sync.OnceValue(systemMemory)
+	allocator   = sync.OnceValue(func() *alloc.Allocator[[]byte] { return alloc.New(pages{}, memoryLimit()) })
+
+	sliceTypes = sync.OnceValue(func() (types *[256]reflect.Type) {
+		types = new([256]reflect.Type)
+		for dtype := backend.Bool; dtype <= backend.String; dtype++ {
+			types[dtype] = reflect.TypeOf(dtype.MakeSlice(0))
+		}
+		return types
+	})
+)
+
+// MemoryStats returns the counts of the allocator for large buffers.
+func (*device) MemoryStats() alloc.Stats { return allocator().Stats() }
+
+func newBuffer(dtype backend.DType, n int) (*buffer, error) {
+	var b *buffer
+	switch bytes := n * dtype.Size(); {
+	case dtype == backend.String:
+		if bytes > memoryLimit() {
+			return nil, exhausted(fmt.Errorf("out of memory: %d strings wanted", n))
+		}
+		return &buffer{data: unsafe.Pointer(unsafe.SliceData(make([]string, n)))}, nil
+	case bytes <= 72: // header and elements in one allocation
+		small := new(struct {
+			buffer
+			words [9]uint64
+		})
+		b = &small.buffer
+		b.data, b.bytes = unsafe.Pointer(&small.words), bytes
+	case bytes < largeBytes:
+		b = &buffer{data: unsafe.Pointer(unsafe.SliceData(make([]uint64, (bytes+7)/8))), bytes: bytes}
+	default:
+		lease, err := allocator().Alloc(bytes)
+		if err != nil {
+			return nil, exhausted(err)
+		}
+		b = &buffer{unsafe.Pointer(unsafe.SliceData(lease.Memory)), bytes, lease}
+	}
+	b.poison()
+	return b, nil
+}
+
+func exhausted(err error) error { return status.Errorf(status.ResourceExhausted, "", "%w", err) }
+
+func (b *buffer) free() {
+	b.poison()
+	if b.lease != nil {
+		allocator().Free(b.lease)
+	}
+}
+
+// poison fills the buffer with what is NaN in every float format.
+func (b *buffer) poison() {
+	if alloc.Poison.Load() {
+		fill(slice[byte](b.data, b.bytes), 0xff)
+	}
+}
+
+// address returns the place of a view's first element.
+func address(v *backend.View) unsafe.Pointer {
+	if b, ok := v.Buffer.(*buffer); ok {
+		return advance(b.data, v.Offset, v.DType)
+	}
+	return unsafe.Pointer(v.Buffer.(*backend.Literal))
+}
+
+func advance(p unsafe.Pointer, elements int, dtype backend.DType) unsafe.Pointer {
+	return unsafe.Add(p, elements*dtype.Size())
+}
+
+func slice[T any](p unsafe.Pointer, n int) []T { return unsafe.Slice((*T)(p), n) }
+
+func pointer[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }
+
+// fill sets every element, by copies that double in length.
+func fill[T any](s []T, value T) {
+	done := min(len(s), 16)
+	for i := range done {
+		s[i] = value
+	}
+	for done < len(s) {
+		done += copy(s[done:], s[:min(done, 2048)])
+	}
+}

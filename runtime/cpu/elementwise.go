@@ -1,0 +1,182 @@
+package cpu
+
+import (
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+func init() {
+	register("Fused", func(j *job) {
+		program, _ := j.Op.Program()
+		compile(program).run(j.Launch)
+	})
+}
+
+// A plan is an elementwise program, ready to run a tile at a time.
+type plan []instruction
+
+type instruction struct {
+	loop  loop // nil for a conversion or a constant
+	args  []int
+	lanes [3]backend.DType // what the loop wants of each argument
+	// The loop gives the dtype computed, which is then rounded to result.
+	computed, result backend.DType
+	constant         float64
+}
+
+// A value is one tile of an input or of a step's result.
+type value struct {
+	data  unsafe.Pointer
+	dtype backend.DType
+}
+
+// plans holds the plan of each elementwise op, by its index and dtype, once it has run.
+var plans = sync.OnceValue(func() [][dtypeCount]atomic.Pointer[plan] {
+	return make([][dtypeCount]atomic.Pointer[plan], len(backend.Defs()))
+})
+
+func planOf(op backend.Op) plan {
+	slot := &plans()[op.Def().Index()][op.DType()]
+	if slot.Load() == nil {
+		program, _ := op.Program()
+		compiled := compile(program)
+		slot.Store(&compiled)
+	}
+	return *slot.Load()
+}
+
+func compile(program backend.Program) plan {
+	program = program.Expand(func(op string, dtype backend.DType) bool { return loopOf(op, laneOf(dtype)) != nil })
+	var p plan
+	for _, step := range program.Steps {
+		in := instruction{args: step.Args, result: step.Result(), constant: step.Value}
+		if step.Op != "" && step.Op != "Cast" {
+			lane := laneOf(step.DType)
+			if backend.Lookup(step.Op).Elementwise() == backend.Bools {
+				lane = backend.Bool
+			}
+			in.lanes = [3]backend.DType{lane, lane, lane}
+			if step.Op == "Where" {
+				in.lanes[0] = backend.Bool
+			}
+			in.computed = backend.Step{Op: step.Op, DType: lane}.Result()
+			if step.Op == "Complex" {
+				in.computed = backend.Complex128
+			}
+			if in.loop = loopOf(step.Op, lane); in.loop == nil {
+				fail(status.Unimplemented, "the CPU has no %s for %v", step.Op, step.DType)
+			}
+		}
+		p = append(p, in)
+	}
+	return p
+}
+
+func (p plan) run(l *backend.Launch) {
+	switch size := l.Out[0].Shape.Size(); {
+	case size == 0:
+	case size <= taskElements:
+		p.runRange(l, size, 0, size)
+	default:
+		parallel(l.Cancel, size, 1, func(from, to int) { p.runRange(l, size, from, to) })
+	}
+}
+
+func (p plan) runRange(l *backend.Launch, size, from, to int) {
+	out := &l.Out[0]
+	dst := advance(address(out), from, out.DType)
+	if len(p) == 1 && p[0].runDirectly(l, dst, size, from, to) {
+		return
+	}
+	w, n := newWorkspace(), min(tile, to-from)
+	for i := range l.In {
+		in := &l.In[i]
+		w.readers = append(w.readers, w.reader(in, out.Shape, in.DType, n))
+		w.values = append(w.values, value{dtype: in.DType})
+	}
+	if len(p) == 1 && p[0].loop == nil && p[0].args != nil && out.DType == l.In[p[0].args[0]].DType {
+		w.readers[p[0].args[0]].copyTo(dst, from, to-from)
+	} else {
+		p.runTiles(w, dst, from, to)
+	}
+	w.release()
+}
+
+// runDirectly runs the loop on the buffers themselves, if they are as it wants them.
+func (in *instruction) runDirectly(l *backend.Launch, dst unsafe.Pointer, size, from, to int) bool {
+	if in.loop == nil || in.computed != in.result {
+		return false
+	}
+	var args [3]unsafe.Pointer
+	for i, arg := range in.args {
+		v := &l.In[arg]
+		if v.Strides != nil || v.DType != in.lanes[i] || v.Shape.Size() != size {
+			return false
+		}
+		args[i] = advance(address(v), from, v.DType)
+	}
+	in.loop(dst, args[0], args[1], args[2], to-from)
+	return true
+}
+
+func (p plan) runTiles(w *workspace, dst unsafe.Pointer, from, to int) {
+	room := min(tile, to-from)
+	for i := range p {
+		in := &p[i]
+		v := value{w.take(in.result, room), in.result}
+		if in.args == nil {
+			constants := w.take(backend.Float64, room)
+			fill(slice[float64](constants, room), in.constant)
+			convert(v.data, v.dtype, constants, backend.Float64, room)
+		}
+		w.values = append(w.values, v)
+	}
+	var spare [4]unsafe.Pointer // for the converted arguments, and the result before rounding
+	for i := range spare {
+		spare[i] = w.take(backend.Complex128, room)
+	}
+	results := w.values[len(w.readers):]
+	last := &results[len(p)-1]
+	for start := from; start < to; start += tile {
+		n := min(tile, to-start)
+		for i := range w.readers {
+			w.values[i].data = w.readers[i].read(start, n)
+		}
+		place := advance(dst, start-from, last.dtype)
+		if p[len(p)-1].args == nil {
+			copyElements(place, last.data, n, last.dtype)
+			continue
+		}
+		last.data = place
+		for i := range p {
+			p[i].runTile(results[i].data, w.values, &spare, n)
+		}
+	}
+}
+
+func (in *instruction) runTile(dst unsafe.Pointer, values []value, spare *[4]unsafe.Pointer, n int) {
+	if in.loop == nil {
+		if in.args != nil {
+			convert(dst, in.result, values[in.args[0]].data, values[in.args[0]].dtype, n)
+		}
+		return
+	}
+	var args [3]unsafe.Pointer
+	for i, arg := range in.args {
+		v := values[arg]
+		if args[i] = v.data; v.dtype != in.lanes[i] {
+			args[i] = spare[i]
+			convert(args[i], in.lanes[i], v.data, v.dtype, n)
+		}
+	}
+	if in.computed == in.result {
+		in.loop(dst, args[0], args[1], args[2], n)
+		return
+	}
+	in.loop(spare[3], args[0], args[1], args[2], n)
+	convert(dst, in.result, spare[3], in.computed, n)
+}

@@ -1,0 +1,107 @@
+package cpu
+
+import (
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+func init() {
+	register("Take", take)
+	register("Untake", byLane(untake[float32], untake[float64], untake[int64], untake[uint64], untake[complex128]))
+	register("Concat", concat)
+	register("Arange", func(j *job) {
+		out := output[int64](j, 0)
+		for i := range out {
+			out[i] = int64(i)
+		}
+	})
+}
+
+// positions returns input i as positions in an axis, counted from its start.
+func (j *job) positions(i, length int) []int64 {
+	indices := input[int64](j, i)
+	positions := scratch[int64](j, len(indices))
+	for k, index := range indices {
+		if index < 0 && j.In[i].DType == backend.Uint64 {
+			fail(status.OutOfRange, "index %d is out of range for an axis of length %d", uint64(index), length)
+		}
+		if index < -int64(length) || index >= int64(length) {
+			fail(status.OutOfRange, "index %d is out of range for an axis of length %d", index, length)
+		}
+		if positions[k] = index; index < 0 {
+			positions[k] += int64(length)
+		}
+	}
+	return positions
+}
+
+func take(j *job) {
+	in, out, axis := &j.In[0], &j.Out[0], j.Op.Int("axis")
+	length, inner := in.Shape[axis], in.Shape[axis+1:].Size()
+	positions := j.positions(1, length)
+	if out.Shape.Size() == 0 {
+		return
+	}
+	parallel(j.Cancel, out.Shape.Size()/inner, inner, func(from, to int) {
+		w := newWorkspace()
+		defer w.release()
+		r := w.reader(in, in.Shape, in.DType, 0)
+		for block := from; block < to; block++ {
+			source := block/len(positions)*length + int(positions[block%len(positions)])
+			r.copyTo(advance(address(out), block*inner, out.DType), source*inner, inner)
+		}
+	})
+}
+
+func untake[T number](j *job) {
+	shape, axis := j.Out[0].Shape, j.Op.Int("axis")
+	length, inner := shape[axis], shape[axis+1:].Size()
+	positions, in, out := j.positions(1, length), input[T](j, 0), output[T](j, 0)
+	clear(out)
+	if len(in) == 0 {
+		return
+	}
+	// A running sum would stall where very many indices are the same, so each
+	// element carries its rounding error along, as Kahan's sum does.
+	var errors []T
+	if len(positions) > tile && dtypeOf[T]() == backend.Float32 {
+		errors = scratch[T](j, len(out))
+		clear(errors)
+	}
+	addInto := loopOf("Add", dtypeOf[T]())
+	parallel(j.Cancel, shape[:axis].Size(), len(positions)*inner, func(from, to int) {
+		for outer := from; outer < to; outer++ {
+			for k, position := range positions {
+				start := (outer*length + int(position)) * inner
+				dst, src := out[start:start+inner], in[(outer*len(positions)+k)*inner:][:inner]
+				if errors == nil {
+					addInto(pointer(dst), pointer(dst), pointer(src), nil, inner)
+				} else {
+					addCompensated(dst, errors[start:], src)
+				}
+			}
+		}
+	})
+}
+
+func addCompensated[T number](sums, errors, terms []T) {
+	for i, old := range sums {
+		term := terms[i] - errors[i]
+		sums[i] = old + term
+		if lost := (sums[i] - old) - term; lost*0 == 0 { // an infinite sum has no error to carry
+			errors[i] = lost
+		}
+	}
+}
+
+func concat(j *job) {
+	axis := j.Op.Int("axis")
+	row, offset := j.Out[0].Shape[axis:].Size(), 0
+	for i := range j.In {
+		in := &j.In[i]
+		if size := in.Shape[axis:].Size(); in.Shape.Size() > 0 {
+			j.copyBlocks(in, size, func(block int) int { return block*row + offset })
+			offset += size
+		}
+	}
+}

@@ -1,0 +1,89 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/gonabla/gonabla/runtime/cpu/internal/gemm"
+)
+
+func init() {
+	register("MatMul", byLane(matMulFloat(gemm.Float32), matMulFloat(gemm.Float64),
+		matMulPlain[int64], matMulPlain[uint64], matMulPlain[complex128]))
+}
+
+// A stack is the matrices of one operand of MatMul, broadcast over the batch.
+type stack[T number] struct {
+	data                             []T
+	batch                            reader // only its offsets are used
+	rows, cols, rowStride, colStride int
+}
+
+// newStack keeps the operand's strides, so that a transposed view is not copied.
+func newStack[T number](j *job, i int) stack[T] {
+	v := j.In[i]
+	if v.DType != dtypeOf[T]() || slices.ContainsFunc(v.Strides, func(stride int) bool { return stride < 0 }) {
+		v = j.dense(v, dtypeOf[T]())
+	}
+	last := len(j.Out[0].Shape) - 2
+	v = v.Broadcast(slices.Concat(j.Out[0].Shape[:last], v.Shape[len(v.Shape)-2:]))
+	strides, extent := v.Steps(), 1
+	s := stack[T]{rows: v.Shape[last], cols: v.Shape[last+1], rowStride: strides[last], colStride: strides[last+1]}
+	for i, n := range slices.Backward(v.Shape) {
+		extent += (n - 1) * strides[i]
+		if i < last {
+			s.batch.axes = append(s.batch.axes, axis{n, strides[i]})
+		}
+	}
+	s.data = slice[T](address(&v), extent)
+	return s
+}
+
+func (s *stack[T]) at(batch int) []T { return s.data[s.batch.offset(batch):] }
+
+// emptyProduct settles a product that has no terms, and reports whether it did.
+func (j *job) emptyProduct() bool {
+	if j.In[0].Shape.Size() > 0 && j.In[1].Shape.Size() > 0 {
+		return false
+	}
+	j.zero(&j.Out[0])
+	return true
+}
+
+func matMulFloat[T float](multiply func(c, a, b gemm.Matrix[T], options gemm.Options)) kernel {
+	matrix := func(s *stack[T], batch int) gemm.Matrix[T] {
+		return gemm.Matrix[T]{Data: s.at(batch), Rows: s.rows, Cols: s.cols, RowStride: s.rowStride, ColStride: s.colStride}
+	}
+	return func(j *job) {
+		if j.emptyProduct() {
+			return
+		}
+		a, b, out := newStack[T](j, 0), newStack[T](j, 1), output[T](j, 0)
+		size := a.rows * b.cols
+		// Sixteen multiplications cost about what one element of an elementwise op does.
+		parallel(j.Cancel, len(out)/size, size*a.cols/16, func(from, to int) {
+			for i := from; i < to; i++ {
+				c := gemm.RowMajor(out[i*size:(i+1)*size], a.rows, b.cols)
+				multiply(c, matrix(&a, i), matrix(&b, i), gemm.Options{Cancelled: j.Cancel.Cancelled})
+			}
+		})
+		poll(j.Cancel)
+	}
+}
+
+func matMulPlain[T number](j *job) {
+	if j.emptyProduct() {
+		return
+	}
+	a, b, out := newStack[T](j, 0), newStack[T](j, 1), output[T](j, 0)
+	parallel(j.Cancel, len(out)/b.cols, a.cols*b.cols, func(from, to int) {
+		for row := from; row < to; row++ {
+			left, right, dst := a.at(row / a.rows)[row%a.rows*a.rowStride:], b.at(row/a.rows), out[row*b.cols:][:b.cols]
+			clear(dst)
+			for k := range a.cols {
+				for col := range dst {
+					dst[col] += left[k*a.colStride] * right[k*b.rowStride+col*b.colStride]
+				}
+			}
+		}
+	})
+}

@@ -1,0 +1,77 @@
+package cpu
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+func init() {
+	register("Softmax", byLane(softmax[float32], softmax[float64]))
+	register("LogSoftmax", byLane(logSoftmax[float32], logSoftmax[float64]))
+	register("CrossEntropy", byLane(crossEntropy[float32], crossEntropy[float64]))
+}
+
+// shiftedExp sets dst to exp(x - shift), where shift is the greatest of x, and returns its sum.
+func shiftedExp[T float](dst, x []T) (shift T, total float64) {
+	if x, ok := any(x).([]float32); ok {
+		shift := simd.Max(x)
+		return T(shift), simd.ExpSum(any(dst).([]float32), x, shift)
+	}
+	shift = slices.Max(x)
+	for i := range x {
+		dst[i] = T(math.Exp(float64(x[i] - shift)))
+		total += float64(dst[i])
+	}
+	return shift, total
+}
+
+func scale[T float](x []T, factor float64) {
+	if x, ok := any(x).([]float32); ok {
+		simd.MulScalar(x, x, float32(factor))
+		return
+	}
+	for i := range x {
+		x[i] *= T(factor)
+	}
+}
+
+func softmax[T float](j *job) {
+	in, out := input[T](j, 0), output[T](j, 0)
+	j.eachRow(j.In[0].Shape, func(_, from, to int) {
+		_, total := shiftedExp(out[from:to], in[from:to])
+		scale(out[from:to], 1/total)
+	})
+}
+
+func logSoftmax[T float](j *job) {
+	in, out := input[T](j, 0), output[T](j, 0)
+	j.eachRow(j.In[0].Shape, func(_, from, to int) {
+		shift, total := shiftedExp(out[from:to], in[from:to])
+		logTotal := T(math.Log(total))
+		for i := from; i < to; i++ {
+			out[i] = in[i] - shift - logTotal // in this order, a large shift does not swallow the logarithm
+		}
+	})
+}
+
+func crossEntropy[T float](j *job) {
+	shape := j.In[0].Shape
+	logits, labels, classes := input[T](j, 0), input[int64](j, 1), int64(shape[len(shape)-1])
+	for i, label := range labels {
+		if label < 0 || label >= classes {
+			fail(status.OutOfRange, "label %d, at position %d, is out of range for %d classes", label, i, classes)
+		}
+	}
+	losses, slopes := output[T](j, 0), output[T](j, 1)
+	j.eachRow(shape, func(row, from, to int) {
+		shift, total := shiftedExp(slopes[from:to], logits[from:to])
+		target := from + int(labels[row])
+		losses[row] = T(float64(shift) - float64(logits[target]) + math.Log(total))
+		slope := (float64(slopes[target]) - total) / total
+		scale(slopes[from:to], 1/total)
+		slopes[target] = T(slope)
+	})
+}

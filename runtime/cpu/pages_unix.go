@@ -1,0 +1,21 @@
+//go:build unix
+
+package cpu
+
+import "syscall"
+
+// pages is memory straight from the system. It lies outside the Go heap, where
+// it would make the collector wait for as much garbage again.
+type pages struct{}
+
+func (pages) Obtain(bytes int) ([]byte, error) {
+	memory, err := syscall.Mmap(-1, 0, bytes, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
+	if err == nil {
+		adviseHugePages(memory)
+	}
+	return memory, err
+}
+
+func (pages) Return(memory []byte) {
+	_ = syscall.Munmap(memory) // if it fails, the pages stay mapped and unused
+}

@@ -1,0 +1,196 @@
+package cpu
+
+import (
+	"sync"
+	"unsafe"
+
+	"github.com/gonabla/gonabla/runtime/backend"
+)
+
+// tile is how many elements a kernel handles at a time, so that its intermediate
+// values stay in the first-level cache.
+const tile = 1024
+
+// A workspace is the scratch memory of one task.
+type workspace struct {
+	words   []uint64
+	axes    []axis
+	readers []reader
+	values  []value
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+func newWorkspace() *workspace { return workspaces.Get().(*workspace) }
+
+func (w *workspace) release() {
+	clear(w.readers)
+	clear(w.values)
+	w.words, w.axes, w.readers, w.values = w.words[:0], w.axes[:0], w.readers[:0], w.values[:0]
+	workspaces.Put(w)
+}
+
+// take returns room for n elements, until the workspace is released.
+func (w *workspace) take(dtype backend.DType, n int) unsafe.Pointer {
+	if dtype == backend.String {
+		return pointer(make([]string, n))
+	}
+	words := n*dtype.Size()/64*8 + 8 // whole cache lines
+	if len(w.words)+words > cap(w.words) {
+		w.words = make([]uint64, 0, 2*(cap(w.words)+words))
+	}
+	start := len(w.words)
+	w.words = w.words[:start+words]
+	return pointer(w.words[start:])
+}
+
+type axis struct{ length, stride int }
+
+// A reader gives runs of a view's elements, in row-major order, as adjacent
+// elements of a dtype. It is what lets kernels ignore strides and broadcasting.
+type reader struct {
+	base     unsafe.Pointer
+	from, to backend.DType
+	// axes are the view's, innermost first, merged where possible. A dense view has none.
+	axes []axis
+	// gathered and converted each have room for one run, where they are needed.
+	gathered, converted unsafe.Pointer
+	// repeated is set if the view repeats one element, and filled counts the copies that are ready.
+	repeated bool
+	filled   int
+}
+
+// reader returns a reader of v, stretched to a shape, for runs of at most n elements.
+func (w *workspace) reader(v *backend.View, shape backend.Shape, dtype backend.DType, n int) reader {
+	r := reader{base: address(v), from: v.DType, to: dtype}
+	if v.Strides != nil || v.Shape.Size() != shape.Size() {
+		r.axes = w.mergeAxes(v, shape)
+		r.repeated = len(r.axes) == 1 && r.axes[0].stride == 0
+		r.gathered = w.take(r.from, n)
+	}
+	if r.to != r.from {
+		r.converted = w.take(r.to, n)
+	}
+	return r
+}
+
+func (w *workspace) mergeAxes(v *backend.View, shape backend.Shape) []axis {
+	start, dense := len(w.axes), 1
+	for i, own := len(shape)-1, len(v.Shape)-1; i >= 0; i, own = i-1, own-1 {
+		next := axis{length: shape[i]}
+		if own >= 0 && v.Shape[own] != 1 {
+			if next.stride = dense; v.Strides != nil {
+				next.stride = v.Strides[own]
+			}
+			dense *= next.length
+		}
+		last := len(w.axes) - 1
+		switch {
+		case next.length == 1:
+		case last >= start && next.stride == w.axes[last].length*w.axes[last].stride:
+			w.axes[last].length *= next.length
+		default:
+			w.axes = append(w.axes, next)
+		}
+	}
+	return w.axes[start:]
+}
+
+// read returns n elements, starting at a row-major index. They are good until the next read.
+func (r *reader) read(start, n int) unsafe.Pointer {
+	p := r.gathered
+	switch {
+	case len(r.axes) == 0:
+		p = advance(r.base, start, r.from)
+	case r.repeated && n <= r.filled:
+	case r.axes[0].stride == 1 && start%r.axes[0].length+n <= r.axes[0].length:
+		p = advance(r.base, r.offset(start), r.from)
+	default:
+		r.gather(p, start, n)
+		r.filled = n
+	}
+	if r.to == r.from {
+		return p
+	}
+	convert(r.converted, r.to, p, r.from, n)
+	return r.converted
+}
+
+// copyTo writes any number of elements to dst.
+func (r *reader) copyTo(dst unsafe.Pointer, start, n int) {
+	switch {
+	case len(r.axes) == 0 && r.to == r.from:
+		copyElements(dst, advance(r.base, start, r.from), n, r.from)
+	case r.to == r.from:
+		r.gather(dst, start, n)
+	default:
+		for done := 0; done < n; done += tile {
+			count := min(tile, n-done)
+			copyElements(advance(dst, done, r.to), r.read(start+done, count), count, r.to)
+		}
+	}
+}
+
+// offset returns where the element with a row-major index lies.
+func (r *reader) offset(index int) (offset int) {
+	for _, a := range r.axes {
+		offset += index % a.length * a.stride
+		index /= a.length
+	}
+	return offset
+}
+
+func (r *reader) gather(dst unsafe.Pointer, start, n int) {
+	switch size := r.from.Size(); {
+	case r.from == backend.String:
+		gather(r, slice[string](dst, n), start)
+	case size == 1:
+		gather(r, slice[uint8](dst, n), start)
+	case size == 2:
+		gather(r, slice[uint16](dst, n), start)
+	case size == 4:
+		gather(r, slice[uint32](dst, n), start)
+	case size == 8:
+		gather(r, slice[uint64](dst, n), start)
+	default:
+		gather(r, slice[complex128](dst, n), start)
+	}
+}
+
+func gather[T any](r *reader, dst []T, start int) {
+	size := int(unsafe.Sizeof(dst[0]))
+	inner, outer := r.axes[0], axis{1, 0}
+	if len(r.axes) > 1 {
+		outer = r.axes[1]
+	}
+	for len(dst) > 0 {
+		// Divisions are slow, so they are done once for each sweep of the two inner axes.
+		column, row := start%inner.length, start/inner.length%outer.length
+		offset := r.offset(start - column)
+		for ; row < outer.length && len(dst) > 0; row++ {
+			run := dst[:min(len(dst), inner.length-column)]
+			src := unsafe.Add(r.base, (offset+column*inner.stride)*size)
+			switch inner.stride {
+			case 0:
+				fill(run, *(*T)(src))
+			case 1:
+				copy(run, slice[T](src, len(run)))
+			default:
+				for i := range run {
+					run[i] = *(*T)(unsafe.Add(src, i*inner.stride*size))
+				}
+			}
+			dst, start, offset, column = dst[len(run):], start+len(run), offset+outer.stride, 0
+		}
+	}
+}
+
+// copyView writes a view's elements to dst, row-major, in a dtype.
+func copyView(cancel backend.Canceller, dst unsafe.Pointer, dtype backend.DType, v *backend.View) {
+	parallel(cancel, v.Shape.Size(), 1, func(from, to int) {
+		w := newWorkspace()
+		r := w.reader(v, v.Shape, dtype, tile)
+		r.copyTo(advance(dst, from, dtype), from, to-from)
+		w.release()
+	})
+}

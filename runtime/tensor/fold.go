@@ -1,0 +1,148 @@
+package tensor
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gonabla/gonabla/runtime/backend"
+)
+
+// axes returns the distinct axes of a reduction in rising order. None means all.
+// A scalar counts as having an axis 0, which reduces to itself.
+func (x *Tensor) axes(op string, axes []int) []int {
+	shape := x.spec(op).Shape
+	sorted := make([]int, len(axes))
+	for i, axis := range axes {
+		sorted[i] = axisOf(op, axis, max(1, len(shape)), shape)
+	}
+	slices.Sort(sorted)
+	if len(slices.Compact(sorted)) != len(axes) {
+		failf(op, "axes %v of shape %v name an axis twice", ints(axes), shape)
+	}
+	if len(axes) == 0 || len(shape) == 0 {
+		return upTo(len(shape))
+	}
+	return sorted
+}
+
+func upTo(n int) []int {
+	values := make([]int, n)
+	for i := range values {
+		values[i] = i
+	}
+	return values
+}
+
+func (x *Tensor) reduce(op string, axes []int, keep bool) *Tensor {
+	return x.do(op, x.axes(op, axes), keep)
+}
+
+func (x *Tensor) mean(op string, axes []int, keep bool) *Tensor {
+	if dtype := x.inexact(op); dtype != x.DType() {
+		return compose(op, func() *Tensor { return x.As(dtype).reduce(op, axes, keep) })
+	}
+	return x.reduce(op, axes, keep)
+}
+
+// statistic composes a reduction with a real result. The body gets x in a dtype
+// that is fit for arithmetic, and keeps the reduced axes.
+func (x *Tensor) statistic(op string, axes []int, keep bool, body func(x *Tensor) *Tensor) *Tensor {
+	dtype, sorted := x.inexact(op), x.axes(op, axes)
+	return compose(op, func() *Tensor {
+		result := body(x.As(dtype.Widened())).As(dtype.Real())
+		if keep || len(sorted) == 0 {
+			return result
+		}
+		return result.Squeeze(sorted...)
+	})
+}
+
+// centred subtracts the mean twice: the second removes the rounding error of the first.
+func (x *Tensor) centred(axes []int) *Tensor {
+	x = x.Sub(x.MeanKeep(axes...).constant())
+	return x.Sub(x.MeanKeep(axes...))
+}
+
+func (x *Tensor) squaredMagnitude() *Tensor {
+	if x.DType().Is(backend.Complexes) {
+		return x.Real().Square().Add(x.Imag().Square())
+	}
+	return x.Square()
+}
+
+func (x *Tensor) variance(op string, axes []int, keep bool) *Tensor {
+	return x.statistic(op, axes, keep, func(x *Tensor) *Tensor { return x.centred(axes).squaredMagnitude().MeanKeep(axes...) })
+}
+
+func (x *Tensor) deviation(op string, axes []int, keep bool) *Tensor {
+	return x.statistic(op, axes, keep, func(x *Tensor) *Tensor { return x.centred(axes).rootOfSquares(axes, (*Tensor).MeanKeep) })
+}
+
+func (x *Tensor) l2Norm(op string, axes []int, keep bool) *Tensor {
+	return x.statistic(op, axes, keep, func(x *Tensor) *Tensor { return x.rootOfSquares(axes, (*Tensor).SumKeep) })
+}
+
+// rootOfSquares scales by the largest magnitude, so that no square overflows or
+// underflows, and keeps 0 from Sqrt, whose slope there is infinite.
+func (x *Tensor) rootOfSquares(axes []int, fold func(*Tensor, ...int) *Tensor) *Tensor {
+	scale := x.constant().Abs().finiteMax(axes, 1)
+	scale = Where(scale.Equal(0), 1, scale)
+	squares := fold(x.Div(scale).squaredMagnitude(), axes...)
+	zero := squares.Equal(0)
+	return Where(zero, 0, Where(zero, 1, squares).Sqrt()).Mul(scale)
+}
+
+// finiteMax returns the greatest elements, or otherwise where they are not finite or do not exist.
+func (x *Tensor) finiteMax(axes []int, otherwise float64) *Tensor {
+	if x.Size() == 0 {
+		return fullLike("Max", x.SumKeep(axes...), otherwise)
+	}
+	greatest := x.MaxKeep(axes...)
+	return Where(greatest.IsFinite(), greatest, otherwise)
+}
+
+func (x *Tensor) logSumExp(op string, axes []int, keep bool) *Tensor {
+	return x.statistic(op, axes, keep, func(x *Tensor) *Tensor {
+		shift := x.constant().finiteMax(axes, 0)
+		total := x.Sub(shift).Exp().SumKeep(axes...)
+		// Where all the terms are -Inf, Log is kept from 0, or the gradient would be NaN.
+		zero := total.Equal(0)
+		return Where(zero, math.Inf(-1), Where(zero, 1, total).Log().Add(shift))
+	})
+}
+
+func (x *Tensor) any(op string, axes []int, keep bool) *Tensor {
+	return compose(op, func() *Tensor { return x.As(Bool).reduce("Sum", axes, keep).Greater(0) })
+}
+
+func (x *Tensor) all(op string, axes []int, keep bool) *Tensor {
+	return compose(op, func() *Tensor { return x.Not().reduce("Sum", axes, keep).Equal(0) })
+}
+
+// constant returns x's value, through which no gradient flows.
+func (x *Tensor) constant() *Tensor { return x.do("StopGradient") }
+
+// axisLast moves an axis to the end. A scalar becomes a vector.
+func (x *Tensor) axisLast(op string, axis int) *Tensor {
+	shape := x.spec(op).Shape
+	switch axis = axisOf(op, axis, max(1, len(shape)), shape); {
+	case len(shape) == 0:
+		return x.Reshape(1)
+	case axis == len(shape)-1:
+		return x
+	}
+	return x.MoveAxis(axis, -1)
+}
+
+// along runs, along any axis, a primitive that works on the last one and keeps the shape.
+func (x *Tensor) along(op string, axis int) *Tensor {
+	moved := x.axisLast(op, axis)
+	switch result := moved.do(op); {
+	case moved == x:
+		return result
+	case x.Rank() == 0:
+		return result.Reshape()
+	default:
+		return result.MoveAxis(-1, axis)
+	}
+}

@@ -1,0 +1,50 @@
+package tensor
+
+import (
+	"github.com/gonabla/gonabla/internal/eager"
+)
+
+// Seed restarts the random numbers. One seed gives the same uniform draws on
+// every device. Without a seed, each process draws different numbers.
+func Seed(seed uint64) { eager.Seed(seed) }
+
+// Rand returns Float32 values drawn uniformly from 0 up to 1.
+func Rand(shape ...int) *Tensor {
+	return draw(eager.DefaultDevice(), "RandomUniform", ints(shape), Float32)
+}
+
+// Randn returns Float32 values drawn from the standard normal distribution.
+func Randn(shape ...int) *Tensor {
+	return draw(eager.DefaultDevice(), "RandomNormal", ints(shape), Float32)
+}
+
+// RandLike is Rand with the shape, dtype and device of x.
+func RandLike(x *Tensor) *Tensor { return drawLike(x.inner("RandLike"), "RandomUniform") }
+
+// RandnLike is Randn with the shape, dtype and device of x.
+func RandnLike(x *Tensor) *Tensor { return drawLike(x.inner("RandnLike"), "RandomNormal") }
+
+// RandInt returns Int64 values drawn uniformly from 0 to high-1.
+func RandInt(high int, shape ...int) *Tensor {
+	return draw(eager.DefaultDevice(), "RandomInt", ints(shape), high)
+}
+
+// Perm returns the Int64 values 0 to n-1 in a random order.
+func Perm(n int) *Tensor { return draw(eager.DefaultDevice(), "RandomPerm", n) }
+
+// Categorical draws one index along the last axis, with the probabilities Softmax(logits).
+func Categorical(logits *Tensor) *Tensor {
+	return compose("Categorical", func() *Tensor {
+		// The greatest logit after adding Gumbel noise is such a draw.
+		wide := logits.constant().As(Float64)
+		return wide.Sub(RandLike(wide).Log().Neg().Log()).ArgMax(-1)
+	})
+}
+
+func draw(device *eager.Device, op string, attrs ...any) *Tensor {
+	return (*Tensor)(device.RandomState()).do(op, attrs...)
+}
+
+func drawLike(x *eager.Tensor, op string) *Tensor {
+	return draw(x.Device(), op, []int(x.Spec().Shape), x.Spec().DType)
+}

@@ -1,0 +1,129 @@
+package tensor
+
+import (
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+// A Tensor is an n-dimensional array on a device. It is always used by pointer.
+type Tensor eager.Tensor
+
+// A Shape holds the length of each axis. It has the methods Equal and Size.
+type Shape = backend.Shape
+
+// A DType is the type of a tensor's elements.
+type DType = backend.DType
+
+// An Operand is a *Tensor or a Go number, bool or string. A Go number takes the
+// dtype of the tensor beside it, unless it is of a higher kind.
+type Operand = any
+
+// The dtypes.
+const (
+	Bool       = backend.Bool
+	Int8       = backend.Int8
+	Int16      = backend.Int16
+	Int32      = backend.Int32
+	Int64      = backend.Int64
+	Uint8      = backend.Uint8
+	Uint16     = backend.Uint16
+	Uint32     = backend.Uint32
+	Uint64     = backend.Uint64
+	Float16    = backend.Float16
+	BFloat16   = backend.BFloat16
+	Float32    = backend.Float32
+	Float64    = backend.Float64
+	Complex64  = backend.Complex64
+	Complex128 = backend.Complex128
+	String     = backend.String
+)
+
+// Shape returns a copy of the tensor's shape.
+func (x *Tensor) Shape() Shape { return append(Shape{}, x.spec("Shape").Shape...) }
+
+// DType returns the type of the elements.
+func (x *Tensor) DType() DType { return x.spec("DType").DType }
+
+// Rank returns the number of axes.
+func (x *Tensor) Rank() int { return len(x.spec("Rank").Shape) }
+
+// Size returns the number of elements.
+func (x *Tensor) Size() int { return x.spec("Size").Shape.Size() }
+
+// Dim returns the length of an axis.
+func (x *Tensor) Dim(axis int) int { return x.spec("Dim").Shape[x.axis("Dim", axis)] }
+
+// Try calls f, and returns the *status.Error that it panics with, if any.
+func Try(f func()) (err error) {
+	defer status.Catch(&err)
+	f()
+	return nil
+}
+
+// inner returns the tensor's machinery. It rejects a nil tensor in the name of op.
+func (x *Tensor) inner(op string) *eager.Tensor {
+	t := (*eager.Tensor)(x)
+	if t == nil {
+		panic(eager.NilError(op))
+	}
+	if t.Spec().DType == 0 {
+		failf(op, "a zero Tensor holds nothing; make one with tensor.Of or tensor.Zeros")
+	}
+	return t
+}
+
+// spec returns the dtype and the shape, which must not be modified.
+func (x *Tensor) spec(op string) backend.Spec { return x.inner(op).Spec() }
+
+// axis returns an axis of x counted from the front.
+func (x *Tensor) axis(op string, axis int) int {
+	shape := x.spec(op).Shape
+	return axisOf(op, axis, len(shape), shape)
+}
+
+// axisOf returns one of rank axes counted from the front. The shape is for the error.
+func axisOf(op string, axis, rank int, shape Shape) int {
+	if axis < -rank || axis >= rank {
+		failf(op, "axis %d is out of range for shape %v", axis, shape)
+	}
+	if axis < 0 {
+		return axis + rank
+	}
+	return axis
+}
+
+// apply runs a primitive with one output.
+func apply(op backend.Op, inputs ...*Tensor) *Tensor {
+	inners := make([]*eager.Tensor, 0, 4)
+	for _, x := range inputs {
+		inners = append(inners, x.inner(op.Name()))
+	}
+	return (*Tensor)(eager.Apply(op, inners...))
+}
+
+// do runs the named primitive on x alone.
+func (x *Tensor) do(op string, attrs ...any) *Tensor { return apply(backend.NewOp(op, attrs...), x) }
+
+// compose runs the body of a composite op. Its intermediate values are freed at
+// once, and an error bears the op's name rather than a primitive's.
+func compose(op string, body func() *Tensor) (result *Tensor) {
+	err := Try(func() {
+		result = (*Tensor)(eager.Scratch(func() *eager.Tensor { return (*eager.Tensor)(body()) }))
+	})
+	if err != nil {
+		renamed := *err.(*status.Error)
+		renamed.Op = op
+		panic(&renamed)
+	}
+	return result
+}
+
+func failf(op, format string, args ...any) {
+	panic(status.Errorf(status.InvalidArgument, op, format, args...))
+}
+
+// ints copies a caller's list, for use as an attribute.
+func ints(values []int) []int { return slices.Clone(values) }

@@ -1,0 +1,71 @@
+package tensor
+
+import (
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/runtime/backend"
+)
+
+// Variable returns a tensor that can be assigned to, with a copy of initial's
+// value. Its shape, dtype and device are fixed. Tapes watch every variable. A
+// tensor made from a variable, even a view, keeps the value that it had then.
+func Variable(initial *Tensor) *Tensor {
+	return (*Tensor)(eager.NewVariable("Variable", initial.inner("Variable")))
+}
+
+// IsVariable reports whether x was made by Variable.
+func (x *Tensor) IsVariable() bool { return x.inner("IsVariable").Variable() != nil }
+
+// Name returns a variable's name. It is "" if there is none, or x is no variable.
+func (x *Tensor) Name() string {
+	if v := x.inner("Name").Variable(); v != nil {
+		return v.Name()
+	}
+	return ""
+}
+
+// SetName names a variable, for plots and messages.
+func (x *Tensor) SetName(name string) { x.variable("SetName").SetName(name) }
+
+// Assign sets a variable to v, which must broadcast to its shape and be of no
+// higher a kind: a float cannot be assigned to integers. No gradient flows through it.
+func (x *Tensor) Assign(v Operand) { x.update("Assign", v) }
+
+// AssignAdd adds v to a variable, in one step that no other goroutine can split.
+func (x *Tensor) AssignAdd(v Operand) { x.update("AssignAdd", v) }
+
+func (x *Tensor) variable(op string) *eager.Variable {
+	v := x.inner(op).Variable()
+	if v == nil {
+		failf(op, "this %v is not a variable; make one with tensor.Variable", x.spec(op))
+	}
+	return v
+}
+
+func (x *Tensor) update(op string, operand Operand) {
+	x.variable(op)
+	spec := x.spec(op)
+	needKind := func(dtype DType) {
+		if dtype.Kind() > spec.DType.Kind() {
+			failf(op, "a variable of %v cannot take %v values; convert with As", spec.DType, dtype)
+		}
+	}
+	v, ok := operand.(*Tensor)
+	if !ok {
+		s := scalarOf(op, operand)
+		needKind(s.dtype)
+		v = s.tensor(op, spec.DType, x.inner(op).Device())
+	}
+	needKind(v.spec(op).DType)
+	compose(op, func() *Tensor {
+		eager.ApplyAll(backend.NewOp(op), x.inner(op), v.As(spec.DType).BroadcastTo(spec.Shape...).inner(op))
+		return nil
+	})
+}
+
+// value returns x, or its present value if it is a variable.
+func (x *Tensor) value() *Tensor {
+	if x.IsVariable() {
+		return x.do("ReadVariable")
+	}
+	return x
+}

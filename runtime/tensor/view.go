@@ -1,0 +1,121 @@
+package tensor
+
+import (
+	"slices"
+
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+// Reshape returns the same elements, in row-major order, in another shape. One
+// length may be -1, and is then worked out from the others.
+func (x *Tensor) Reshape(shape ...int) *Tensor {
+	from, to := x.spec("Reshape").Shape, ints(shape)
+	if i := slices.Index(to, -1); i >= 0 {
+		to[i] = 1
+		known := Shape(to).Size()
+		if slices.Min(to) <= 0 || known <= 0 || from.Size()%known != 0 {
+			failf("Reshape", "no one length for -1 gives shape %v the %d elements of shape %v", ints(shape), from.Size(), from)
+		}
+		to[i] = from.Size() / known
+	}
+	return x.do("Reshape", to)
+}
+
+// Flatten returns the elements as a vector.
+func (x *Tensor) Flatten() *Tensor { return x.Reshape(x.spec("Flatten").Shape.Size()) }
+
+// Permute reorders the axes: the result's axis i is x's axis order[i].
+func (x *Tensor) Permute(order ...int) *Tensor {
+	axes := make([]int, len(order))
+	for i, axis := range order {
+		axes[i] = x.axis("Permute", axis)
+	}
+	return x.do("Permute", axes)
+}
+
+// Transpose swaps two axes.
+func (x *Tensor) Transpose(a, b int) *Tensor {
+	a, b = x.axis("Transpose", a), x.axis("Transpose", b)
+	order := upTo(x.Rank())
+	order[a], order[b] = b, a
+	return x.do("Permute", order)
+}
+
+// T swaps the last two axes. It leaves a vector or a scalar as it is.
+func (x *Tensor) T() *Tensor {
+	if len(x.spec("T").Shape) < 2 {
+		return x.value()
+	}
+	return x.Transpose(-2, -1)
+}
+
+// MoveAxis moves one axis to another place, and keeps the order of the rest.
+func (x *Tensor) MoveAxis(from, to int) *Tensor {
+	from, to = x.axis("MoveAxis", from), x.axis("MoveAxis", to)
+	return x.do("Permute", slices.Insert(slices.Delete(upTo(x.Rank()), from, from+1), to, from))
+}
+
+// Unsqueeze adds an axis of length 1, which becomes the given axis of the result.
+func (x *Tensor) Unsqueeze(axis int) *Tensor {
+	shape := x.spec("Unsqueeze").Shape
+	return x.do("Reshape", slices.Insert(ints(shape), axisOf("Unsqueeze", axis, len(shape)+1, shape), 1))
+}
+
+// Squeeze drops the given axes, which must have length 1, or else all such axes.
+func (x *Tensor) Squeeze(axes ...int) *Tensor {
+	from, dropped := x.spec("Squeeze").Shape, x.axes("Squeeze", axes)
+	var shape []int
+	for axis, n := range from {
+		named := slices.Contains(dropped, axis)
+		if named && n != 1 && len(axes) > 0 {
+			failf("Squeeze", "axis %d of shape %v does not have length 1", axis, from)
+		}
+		if !named || n != 1 {
+			shape = append(shape, n)
+		}
+	}
+	return x.do("Reshape", shape)
+}
+
+// BroadcastTo stretches x to a shape, without copying.
+func (x *Tensor) BroadcastTo(shape ...int) *Tensor { return x.do("BroadcastTo", ints(shape)) }
+
+// Slice returns the positions from up to, but not including, to along an axis.
+// Negative bounds count from the end, and bounds beyond the axis are an error.
+func (x *Tensor) Slice(axis, from, to int) *Tensor {
+	axis = x.axis("Slice", axis)
+	length, start, end := x.Dim(axis), from, to
+	if start < 0 {
+		start += length
+	}
+	if end < 0 {
+		end += length
+	}
+	if start < 0 || start > end || end > length {
+		panic(status.Errorf(status.OutOfRange, "Slice", "bounds %d to %d are out of range for axis %d of shape %v", from, to, axis, x.Shape()))
+	}
+	return x.do("Slice", axis, start, 1, end-start)
+}
+
+// At indexes the leading axes, which are dropped. A negative index counts from the end.
+func (x *Tensor) At(index ...int) *Tensor {
+	shape := x.spec("At").Shape
+	if len(index) > len(shape) {
+		failf("At", "index %v has more axes than shape %v", ints(index), shape)
+	}
+	for axis, i := range index {
+		if i < -shape[axis] || i >= shape[axis] {
+			panic(status.Errorf(status.OutOfRange, "At", "index %v is out of range for shape %v", ints(index), shape))
+		}
+		x = x.do("Slice", axis, (i+shape[axis])%shape[axis], 1, 1)
+	}
+	return x.do("Reshape", []int(shape[len(index):]))
+}
+
+// Flip reverses the order along the axes, or along all of them.
+func (x *Tensor) Flip(axes ...int) *Tensor {
+	for _, axis := range x.axes("Flip", axes) {
+		x = x.do("Slice", axis, x.Dim(axis)-1, -1, x.Dim(axis))
+	}
+	return x.value()
+}
