@@ -12,6 +12,10 @@
 //
 // That works while the tables are stale, and also settles a merge conflict in
 // them. `go generate` redoes the standard library as well.
+//
+// Cells instantiate a generic function from its source. For the standard library
+// that is ours, in package generic. From other packages the generator copies it,
+// provided that it uses only exported names of packages that are bound.
 package bindings
 
 //go:generate go run ./generate -standard -project

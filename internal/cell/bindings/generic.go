@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"go/ast"
 	"go/parser"
-	"go/token"
 	"go/types"
-	"slices"
 
 	"github.com/gonabla/gonabla/internal/cell/bindings/catalog"
 	"github.com/gonabla/gonabla/internal/cell/bindings/generic"
@@ -33,7 +31,7 @@ func Generic(pkg *types.Package) (files []*ast.File, info *types.Info, ok bool) 
 // useGenericBodies replaces the generic objects of pkg by ones that have source.
 func useGenericBodies(pkg *types.Package, bound *Package) error {
 	source := bound.Generics
-	if catalog.Standard(pkg.Path()) && hasGenerics(pkg) {
+	if catalog.Standard(pkg.Path()) && catalog.HasGenerics(pkg) {
 		source = generic.Source(pkg.Name())
 	}
 	if source == "" {
@@ -50,12 +48,6 @@ func useGenericBodies(pkg *types.Package, bound *Package) error {
 		return obj
 	})
 	return nil
-}
-
-func hasGenerics(pkg *types.Package) bool {
-	return slices.ContainsFunc(pkg.Scope().Names(), func(name string) bool {
-		return token.IsExported(name) && catalog.IsGeneric(pkg.Scope().Lookup(name))
-	})
 }
 
 func check(path, source string) (*types.Package, error) {

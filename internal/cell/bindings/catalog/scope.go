@@ -3,6 +3,7 @@ package catalog
 import (
 	"go/token"
 	"go/types"
+	"slices"
 )
 
 // Rewrite replaces each object in the scope of pkg by what change returns for
@@ -47,4 +48,11 @@ func HasSymbol(obj types.Object) bool {
 		return !IsGeneric(obj) && (!ok || iface.IsMethodSet())
 	}
 	return false
+}
+
+// HasGenerics reports whether pkg exports a generic function or type.
+func HasGenerics(pkg *types.Package) bool {
+	return slices.ContainsFunc(pkg.Scope().Names(), func(name string) bool {
+		return token.IsExported(name) && IsGeneric(pkg.Scope().Lookup(name))
+	})
 }

@@ -56,6 +56,8 @@ var portableSyscall = strings.Fields(`
 	ENOTSUP ENOTTY EPERM EPIPE ERANGE EROFS ESPIPE ESRCH ETIMEDOUT EWOULDBLOCK EXDEV`)
 
 // projectPatterns match what cells can import besides the standard library.
+// A package under the module's internal folder may be listed too, for the sake of
+// generic functions that call it.
 var projectPatterns = []string{
 	"./runtime/...", "./gradients/...", "./viz/...",
 	"gonum.org/v1/plot", "gonum.org/v1/plot/plotter", "gonum.org/v1/plot/vg",
@@ -93,12 +95,7 @@ func bindProject(root string) error {
 		return err
 	}
 	out := newFolder(filepath.Join(root, bindingsFolder, "project"), "project", catalogPath)
-	for _, pkg := range pkgs {
-		if err := out.add(pkg, options{copySource: pkg.Module.Main}); err != nil {
-			return err
-		}
-	}
-	return out.write()
+	return bindModules(out, root, reference, pkgs, func(pkg *packages.Package) bool { return pkg.Module.Main })
 }
 
 func bindAdded(dir, folder, name string, patterns []string) error {
@@ -109,9 +106,30 @@ func bindAdded(dir, folder, name string, patterns []string) error {
 	if len(pkgs) == 0 {
 		return fmt.Errorf("%s: no package that a cell could import", strings.Join(patterns, " "))
 	}
-	out := newFolder(folder, name, bindingsPath)
+	return bindModules(newFolder(folder, name, bindingsPath), dir, nil, pkgs, func(pkg *packages.Package) bool { return pkg.Module != nil })
+}
+
+// bindModules writes the tables of pkgs, which were loaded from dir with env. It
+// copies doc comments and generic functions from those that copies accepts.
+func bindModules(out *folder, dir string, env []string, pkgs []*packages.Package, copies func(*packages.Package) bool) error {
+	bound := func(path string) bool {
+		return slices.ContainsFunc(pkgs, func(pkg *packages.Package) bool { return pkg.PkgPath == path })
+	}
 	for _, pkg := range pkgs {
-		if err := out.add(pkg, options{copySource: true}); err != nil {
+		opts := options{docs: copies(pkg)}
+		if copies(pkg) && catalog.HasGenerics(pkg.Types) {
+			config := &packages.Config{Dir: dir, Env: append(os.Environ(), env...), Mode: packages.LoadSyntax}
+			parsed, err := packages.Load(config, pkg.PkgPath)
+			if err != nil {
+				return err
+			}
+			var notes []string
+			opts.generics, notes = carryGenerics(parsed[0], bound)
+			for _, note := range notes {
+				fmt.Fprintln(os.Stderr, note)
+			}
+		}
+		if err := out.add(pkg, opts); err != nil {
 			return err
 		}
 	}
@@ -151,7 +169,7 @@ func bindable(pkg *packages.Package) bool {
 	elements := strings.Split(pkg.PkgPath, "/")
 	testHelper := strings.HasPrefix(pkg.PkgPath, catalog.Module+"/") && pkg.Imports["testing"] != nil
 	return unbound[pkg.PkgPath] == "" && pkg.Name != "main" && len(pkg.GoFiles) > 0 && !testHelper &&
-		!slices.Contains(elements, "vendor") && (!slices.Contains(elements, "internal") || strings.HasPrefix(pkg.PkgPath, bindingsPath))
+		!slices.Contains(elements, "vendor") && (!slices.Contains(elements, "internal") || strings.HasPrefix(pkg.PkgPath, catalog.Module+"/internal/"))
 }
 
 func moduleRoot(dir string) (string, error) {

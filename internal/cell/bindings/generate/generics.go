@@ -1,0 +1,160 @@
+package main
+
+import (
+	"fmt"
+	"go/ast"
+	"go/format"
+	"go/token"
+	"go/types"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ast/astutil"
+	"golang.org/x/tools/go/packages"
+
+	"github.com/gonabla/gonabla/internal/cell/bindings/catalog"
+)
+
+// A carrier copies the generic functions of a package into one file, which cells
+// instantiate. That file reaches the rest of the package by importing it, so a
+// function can be carried only if it uses nothing but exported names of bound
+// packages, and other functions and constraints that can be carried.
+type carrier struct {
+	pkg     *packages.Package
+	bound   func(path string) bool
+	decls   map[types.Object]ast.Decl // the candidates that are left
+	imports map[string]string         // names by path
+}
+
+// carryGenerics returns the source of the generic functions that can be carried,
+// and a note for each exported one that cannot. It rewrites the syntax of pkg.
+func carryGenerics(pkg *packages.Package, bound func(path string) bool) (source string, notes []string) {
+	c := &carrier{pkg: pkg, bound: bound, decls: candidates(pkg), imports: map[string]string{}}
+	for before := -1; before != len(c.decls); {
+		before = len(c.decls)
+		for _, obj := range c.sorted() {
+			if used := c.obstacle(c.decls[obj]); used != "" {
+				delete(c.decls, obj)
+				if obj.Exported() {
+					notes = append(notes, fmt.Sprintf("cells cannot call %s.%s: it is generic and uses %s", pkg.Name, obj.Name(), used))
+				}
+			}
+		}
+	}
+	if !slices.ContainsFunc(c.sorted(), types.Object.Exported) {
+		return "", notes
+	}
+	return c.print(), notes
+}
+
+// candidates leaves generic types out, since compiled functions may mention them.
+func candidates(pkg *packages.Package) map[types.Object]ast.Decl {
+	decls := map[types.Object]ast.Decl{}
+	for _, file := range pkg.Syntax {
+		for _, decl := range file.Decls {
+			switch decl := decl.(type) {
+			case *ast.FuncDecl:
+				if decl.Type.TypeParams != nil {
+					decls[pkg.TypesInfo.Defs[decl.Name]] = decl
+				}
+			case *ast.GenDecl:
+				for _, spec := range decl.Specs {
+					if spec, ok := spec.(*ast.TypeSpec); ok && isPrivateConstraint(pkg.TypesInfo.Defs[spec.Name]) {
+						decls[pkg.TypesInfo.Defs[spec.Name]] = &ast.GenDecl{Tok: token.TYPE, Specs: []ast.Spec{spec}}
+					}
+				}
+			}
+		}
+	}
+	return decls
+}
+
+func isPrivateConstraint(obj types.Object) bool {
+	iface, ok := obj.Type().Underlying().(*types.Interface)
+	return ok && !iface.IsMethodSet() && !obj.Exported()
+}
+
+func (c *carrier) sorted() []types.Object {
+	return slices.SortedFunc(maps.Keys(c.decls), func(a, b types.Object) int { return strings.Compare(a.Name(), b.Name()) })
+}
+
+// foreign returns what id names if that lies outside the carried file.
+func (c *carrier) foreign(decl ast.Decl, id *ast.Ident) types.Object {
+	obj := c.pkg.TypesInfo.Uses[id]
+	if _, isImport := obj.(*types.PkgName); isImport || obj == nil || obj.Pkg() == nil || c.decls[obj] != nil {
+		return nil
+	}
+	if obj.Pkg() == c.pkg.Types && decl.Pos() <= obj.Pos() && obj.Pos() < decl.End() {
+		return nil
+	}
+	return obj
+}
+
+func packageLevel(obj types.Object) bool { return obj.Parent() == obj.Pkg().Scope() }
+
+// obstacle describes something that decl uses and a cell could not, or returns "".
+func (c *carrier) obstacle(decl ast.Decl) string {
+	for node := range ast.Preorder(decl) {
+		id, _ := node.(*ast.Ident)
+		switch obj := c.foreign(decl, id); {
+		case obj == nil:
+		case !obj.Exported():
+			return "the unexported " + obj.Name()
+		case packageLevel(obj) && !c.reachable(obj):
+			return obj.Pkg().Path() + "." + obj.Name() + ", which is not compiled in"
+		}
+	}
+	return ""
+}
+
+func (c *carrier) reachable(obj types.Object) bool {
+	switch path := obj.Pkg().Path(); {
+	case path == "syscall":
+		return slices.Contains(portableSyscall, obj.Name())
+	case catalog.Standard(path):
+		return path == "unsafe" || unbound[path] == ""
+	case obj.Pkg() == c.pkg.Types:
+		_, isFunc := obj.(*types.Func)
+		return !isFunc || !catalog.IsGeneric(obj) // one that was dropped
+	default:
+		return c.bound(path)
+	}
+}
+
+// print gives every import a name of its own, since the declarations come from
+// files whose imports may clash.
+func (c *carrier) print() string {
+	var body strings.Builder
+	for _, obj := range c.sorted() {
+		decl := c.decls[obj]
+		astutil.Apply(decl, func(cursor *astutil.Cursor) bool {
+			id, _ := cursor.Node().(*ast.Ident)
+			if selector, ok := cursor.Node().(*ast.SelectorExpr); ok {
+				id = selector.Sel
+			}
+			used := c.foreign(decl, id)
+			if used == nil || !packageLevel(used) {
+				return true
+			}
+			name := &ast.Ident{NamePos: cursor.Node().Pos(), Name: c.importName(used.Pkg())}
+			cursor.Replace(&ast.SelectorExpr{X: name, Sel: id})
+			return false
+		}, nil)
+		body.WriteString("\n")
+		_ = format.Node(&body, c.pkg.Fset, decl) // fails only if its writer does
+		body.WriteString("\n")
+	}
+	header := "// Code generated by bindings/generate. DO NOT EDIT.\n\npackage " + c.pkg.Name + "\n\n"
+	for _, path := range slices.Sorted(maps.Keys(c.imports)) {
+		header += fmt.Sprintf("import %s %q\n", c.imports[path], path)
+	}
+	return header + body.String()
+}
+
+func (c *carrier) importName(pkg *types.Package) string {
+	if c.imports[pkg.Path()] == "" {
+		c.imports[pkg.Path()] = fmt.Sprintf("%s__%d", pkg.Name(), len(c.imports))
+	}
+	return c.imports[pkg.Path()]
+}

@@ -1,0 +1,3 @@
+package secret
+
+const Factor = 3
