@@ -1,0 +1,2 @@
+// Package layout has only tests, which hold the direction of the module's imports.
+package layout
