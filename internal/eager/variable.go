@@ -15,6 +15,8 @@ type Variable struct {
 	id     uint64 // the order in which variables are locked
 	device *Device
 	name   atomic.Pointer[string]
+	// Frozen is set if optimisers must leave the variable alone.
+	Frozen atomic.Bool
 
 	mu      sync.RWMutex
 	current *storage

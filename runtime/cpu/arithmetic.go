@@ -91,6 +91,13 @@ func log(x float64) float64 {
 	return math.Log(x)
 }
 
+func pow(x, y float64) float64 {
+	if y == 2 { // by far the commonest, and math.Pow is slow
+		return x * x
+	}
+	return math.Pow(x, y)
+}
+
 // integerPow truncates the result of a negative exponent, as PyTorch does.
 func integerPow[T integer](base, exponent T) T {
 	if exponent < 0 {

@@ -100,7 +100,7 @@ func floatLoops[T float]() loopSet {
 	} {
 		set[name] = unary(func(x T) T { return T(f(float64(x))) })
 	}
-	for name, f := range map[string]func(x, y float64) float64{"Pow": math.Pow, "Atan2": math.Atan2, "FloorDiv": floorDiv, "Mod": mod} {
+	for name, f := range map[string]func(x, y float64) float64{"Pow": pow, "Atan2": math.Atan2, "FloorDiv": floorDiv, "Mod": mod} {
 		set[name] = binary(func(x, y T) T { return T(f(float64(x), float64(y))) })
 	}
 	return set

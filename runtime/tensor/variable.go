@@ -26,6 +26,15 @@ func (x *Tensor) Name() string {
 // SetName names a variable, for plots and messages.
 func (x *Tensor) SetName(name string) { x.variable("SetName").SetName(name) }
 
+// Trainable reports whether x is a variable that optimisers may update.
+func (x *Tensor) Trainable() bool {
+	v := x.inner("Trainable").Variable()
+	return v != nil && !v.Frozen.Load() && x.DType().Is(backend.Inexact)
+}
+
+// SetTrainable freezes or thaws a variable. Float and complex ones begin trainable.
+func (x *Tensor) SetTrainable(on bool) { x.variable("SetTrainable").Frozen.Store(!on) }
+
 // Assign sets a variable to v, which must broadcast to its shape and be of no
 // higher a kind: a float cannot be assigned to integers. No gradient flows through it.
 func (x *Tensor) Assign(v Operand) { x.update("Assign", v) }

@@ -1,0 +1,118 @@
+// Package nn holds the layers and losses of neural networks.
+//
+// A layer is anything with a Forward method. A model is a layer, or any struct,
+// slice or map that holds layers and variables: [Params] finds them by reflection,
+// so nothing needs to be registered. Layers are initialised as in PyTorch.
+package nn
+
+import (
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// A Layer maps one tensor to another.
+type Layer interface {
+	Forward(x *tensor.Tensor) *tensor.Tensor
+}
+
+// A sealed layer runs no user code and keeps no tensor that it is given or
+// makes, so what passes between two of them can be freed at once.
+type sealed interface {
+	// seals reports whether l is the receiver itself. It is not if l only embeds
+	// the receiver, and may have a Forward of its own.
+	seals(l Layer) bool
+}
+
+func isSealed(l Layer) bool {
+	s, ok := l.(sealed)
+	return ok && s.seals(l)
+}
+
+// A Sequence applies its layers in turn.
+type Sequence struct {
+	Layers []Layer
+}
+
+// Sequential returns the layer that applies the given ones in turn.
+func Sequential(layers ...Layer) *Sequence {
+	if i := slices.Index(layers, nil); i >= 0 {
+		failf("Sequential", "layer %d is nil", i)
+	}
+	return &Sequence{slices.Clone(layers)}
+}
+
+// Forward implements [Layer].
+func (s *Sequence) Forward(x *tensor.Tensor) *tensor.Tensor {
+	raw.Need("Sequential", x)
+	for layers := s.Layers; len(layers) > 0; {
+		run := 0
+		for run < len(layers) && isSealed(layers[run]) {
+			run++
+		}
+		if run < 2 {
+			x, layers = layers[0].Forward(x), layers[1:]
+			continue
+		}
+		x = raw.Scratch(func() *tensor.Tensor { return forwardSealed(layers[:run], x) })
+		layers = layers[run:]
+	}
+	return x
+}
+
+func forwardSealed(layers []Layer, x *tensor.Tensor) *tensor.Tensor {
+	for _, layer := range layers {
+		x = layer.Forward(x)
+	}
+	return x
+}
+
+func (s *Sequence) seals(l Layer) bool {
+	return l == Layer(s) && !slices.ContainsFunc(s.Layers, func(inner Layer) bool { return !isSealed(inner) })
+}
+
+// A Function is a layer with no variables.
+type Function struct {
+	f       func(*tensor.Tensor) *tensor.Tensor
+	builtin bool
+}
+
+// Func returns the layer that applies f. [Params] cannot see variables that f has captured.
+func Func(f func(*tensor.Tensor) *tensor.Tensor) *Function {
+	if f == nil {
+		failf("Func", "the function is nil")
+	}
+	return &Function{f: f}
+}
+
+// Forward implements [Layer].
+func (f *Function) Forward(x *tensor.Tensor) *tensor.Tensor { return f.f(x) }
+
+func (f *Function) seals(l Layer) bool { return l == Layer(f) && f.builtin }
+
+// ReLU returns the layer that sets negative values to 0.
+func ReLU() *Function { return &Function{(*tensor.Tensor).ReLU, true} }
+
+// Tanh returns the layer that applies the hyperbolic tangent.
+func Tanh() *Function { return &Function{(*tensor.Tensor).Tanh, true} }
+
+// GELU returns the layer that applies the Gaussian error linear unit, in its tanh form.
+func GELU() *Function { return &Function{(*tensor.Tensor).GELU, true} }
+
+// Flatten returns the layer that merges all the axes after the first.
+func Flatten() *Function {
+	return &Function{func(x *tensor.Tensor) *tensor.Tensor {
+		raw.Need("Flatten", x)
+		shape := x.Shape()
+		if len(shape) == 0 {
+			failf("Flatten", "a scalar has no batch axis")
+		}
+		return x.Reshape(shape[0], shape[1:].Size())
+	}, true}
+}
+
+func failf(op, format string, args ...any) {
+	panic(status.Errorf(status.InvalidArgument, op, format, args...))
+}

@@ -1,0 +1,25 @@
+package rules
+
+func init() {
+	constant("that is its purpose", "StopGradient")
+	define("Identity", shapesOnly, pass)
+	define("BroadcastTo", shapesOnly, pass)
+	define("Reshape", shapesOnly, func(n *Node, g T) T { return g.Reshape(n.In[0].Shape()...) })
+	define("Permute", shapesOnly, func(n *Node, g T) T { return g.Permute(inverse(n.Op.Ints("order"))...) })
+	adjoint := func(op string) func(*Node, T) T {
+		return func(n *Node, g T) T {
+			axis := n.Op.Int("axis")
+			return apply(op, []T{g}, axis, n.Op.Int("start"), n.Op.Int("step"), n.In[0].Dim(axis))
+		}
+	}
+	define("Slice", shapesOnly, adjoint("Unslice"))
+	define("Unslice", shapesOnly, adjoint("Slice"))
+}
+
+func inverse(order []int) []int {
+	undo := make([]int, len(order))
+	for i, axis := range order {
+		undo[axis] = i
+	}
+	return undo
+}
