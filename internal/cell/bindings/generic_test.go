@@ -4,6 +4,8 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -41,6 +43,10 @@ func needsBody(obj types.Object) bool {
 }
 
 func TestEveryGenericHasABodyWithItsSignature(t *testing.T) {
+	program, err := os.ReadFile("generic/testdata/every.go")
+	if err != nil {
+		t.Fatal(err)
+	}
 	count := 0
 	for path, bound := range catalog.Packages {
 		original, err := gcexportdata.Read(strings.NewReader(bound.Types), token.NewFileSet(), map[string]*types.Package{}, path)
@@ -53,6 +59,9 @@ func TestEveryGenericHasABodyWithItsSignature(t *testing.T) {
 				continue
 			}
 			count++
+			if used := regexp.MustCompile(bound.Name + `\.` + name + `\b`); catalog.Standard(path) && !used.Match(program) {
+				t.Errorf("every.go does not use %s.%s", path, name)
+			}
 			got := lookup(t, path, name)
 			if _, _, ok := Generic(got.Pkg()); !ok {
 				t.Errorf("%v has no body", want)
