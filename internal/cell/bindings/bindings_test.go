@@ -116,6 +116,7 @@ func TestByName(t *testing.T) {
 	for name, want := range map[string]string{
 		"rand": "math/rand/v2", "template": "text/template", "scanner": "text/scanner", "pprof": "runtime/pprof",
 		"json": "encoding/json", "unsafe": "unsafe", "plotter": "gonum.org/v1/plot/plotter", "compiled": "", "v2": "",
+		"tensor": catalog.Module + "/runtime/tensor", "nn": catalog.Module + "/gradients/nn",
 	} {
 		if got, ok := ByName(name); got != want || ok != (want != "") || ok != slices.Contains(Names(), name) {
 			t.Errorf("ByName(%q) = %q, %v", name, got, ok)
@@ -137,6 +138,7 @@ func TestDoc(t *testing.T) {
 		"WriteString":  member("strings", "Builder", "WriteString"),
 		"Timeout":      member("net/http", "Client", "Timeout"),
 		"Len":          member("container/heap", "Interface", "Len"),
+		"MatMul":       member(catalog.Module+"/runtime/tensor", "Tensor", "MatMul"),
 		"Plot":         lookup(t, "gonum.org/v1/plot", "Plot"),
 	} {
 		if got := Doc(obj); !strings.Contains(got, want) {

@@ -218,7 +218,7 @@ func types() {
 }
 
 func identities() {
-	a, b := unique.Make(person{"a", 1}), unique.Make(person{"a", 1})
+	var a, b unique.Handle[person] = unique.Make(person{"a", 1}), unique.Make(person{"a", 1})
 	fmt.Printf("%v %v %v %T\n", a == b, a == unique.Make(person{}), a.Value(), a)
 	seed := maphash.MakeSeed()
 	var x, y maphash.Hash
