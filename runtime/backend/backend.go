@@ -70,7 +70,7 @@ type Backend interface {
 	// ops are run on the CPU. Cast, which is also the copy, must be supported.
 	// View ops never reach a backend.
 	Supports(op Op, in []Spec) bool
-	// Run runs or queues an op.
+	// Run runs or queues an op. It does not modify the Launch.
 	Run(*Launch) error
 	// Sync waits for the queued work.
 	Sync(cancel Canceller) error

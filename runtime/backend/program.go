@@ -52,7 +52,9 @@ func fusedRule(s *Signature) {
 	values := slices.Clone(s.In)
 	for i, step := range program.Steps {
 		if step.Op == "" {
-			s.needKind(step.DType, nonString)
+			if !step.DType.Is(nonString) || len(step.Args) > 0 {
+				s.Failf("step %d is not a constant number", i)
+			}
 			values = append(values, Spec{DType: step.DType})
 			continue
 		}

@@ -20,8 +20,8 @@ func init() {
 type plan []instruction
 
 type instruction struct {
-	loop  loop // nil for a conversion or a constant
-	args  []int
+	loop  loop             // nil for a conversion or a constant
+	args  []int            // nil for a constant
 	lanes [3]backend.DType // what the loop wants of each argument
 	// The loop gives the dtype computed, which is then rounded to result.
 	computed, result backend.DType
@@ -53,7 +53,10 @@ func compile(program backend.Program) plan {
 	program = program.Expand(func(op string, dtype backend.DType) bool { return loopOf(op, laneOf(dtype)) != nil })
 	var p plan
 	for _, step := range program.Steps {
-		in := instruction{args: step.Args, result: step.Result(), constant: step.Value}
+		in := instruction{result: step.Result(), constant: step.Value}
+		if step.Op != "" {
+			in.args = step.Args
+		}
 		if step.Op != "" && step.Op != "Cast" {
 			lane := laneOf(step.DType)
 			if backend.Lookup(step.Op).Elementwise() == backend.Bools {

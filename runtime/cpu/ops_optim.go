@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"math"
+	"slices"
 
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
@@ -27,6 +28,7 @@ func optimizer(slots int, single func(update[float32]), double func(update[float
 	return func(j *job) {
 		written := slots + 2
 		params := (len(j.In) - 1) / (written + 1)
+		j.Launch = &backend.Launch{Op: j.Op, In: slices.Clone(j.In), Cancel: j.Cancel}
 		for i := range j.In {
 			j.In[i] = j.asReal(j.In[i])
 		}
