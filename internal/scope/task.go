@@ -50,14 +50,19 @@ func ExitIfCancelled() {
 	}
 }
 
-// Exit ends the calling goroutine, and gives its deferred calls a short task of
-// their own, so that they can finish but cannot run for ever.
+// Exit ends the calling goroutine, after AllowCleanup.
 func Exit() {
+	AllowCleanup()
+	runtime.Goexit()
+}
+
+// AllowCleanup gives the deferred calls of an exiting goroutine a short task of
+// their own, so that they can finish but cannot run for ever.
+func AllowCleanup() {
 	state := *Current()
 	state.Task = NewTask()
 	time.AfterFunc(cleanupTime, state.Task.Cancel)
 	Set(state)
-	runtime.Goexit()
 }
 
 // atomicSections is held for reading by every call of Atomically.

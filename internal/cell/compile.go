@@ -1,0 +1,94 @@
+package cell
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/gonabla/gonabla/internal/cell/bindings"
+	"github.com/gonabla/gonabla/internal/cell/lower"
+	"github.com/gonabla/gonabla/internal/cell/session"
+	"github.com/gonabla/gonabla/internal/cell/syntax"
+	"github.com/gonabla/gonabla/internal/display"
+)
+
+// compile returns the function that runs a cell's statements. If it succeeds,
+// the cell's declarations are in force; if not, nothing has changed.
+func (e *Engine) compile(source *syntax.Source, run *execution) (body func(), err *Error) {
+	bindings.Mutex.Lock()
+	defer bindings.Mutex.Unlock()
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = newError(compileErrorName, fmt.Sprint("gonabla cannot compile this cell, which is a fault of its own: ", cause))
+		}
+	}()
+
+	checked := e.session.Check(source)
+	program, problems := e.lower(checked, map[string]any{
+		session.ShowName:  func(values ...any) { run.show(checked, values) },
+		session.MagicName: func(i int) { run.magic(checked.Magics[i]) },
+		session.DefinedName: func(statement int) {
+			bindings.Mutex.Lock()
+			defer bindings.Mutex.Unlock()
+			checked.Defined(statement)
+		},
+	})
+	if len(problems) > 0 {
+		return nil, compileError(problems)
+	}
+	run.unreadErrors = checked.UnreadErrors()
+	body = program.Commit()
+	for _, stale := range checked.Commit(e.linker.Depends) {
+		e.refresh(stale)
+	}
+	return body, nil
+}
+
+func (e *Engine) lower(checked *session.Checked, intrinsics map[string]any) (*lower.Program, []syntax.Diagnostic) {
+	if len(checked.Problems) > 0 {
+		return nil, checked.Problems
+	}
+	program, refusal := e.linker.Lower(checked.Build(intrinsics))
+	if refusal != nil {
+		return nil, []syntax.Diagnostic{checked.Files.Diagnostic(refusal.Position, checked.Plain(refusal.Reason))}
+	}
+	return program, nil
+}
+
+// refresh compiles an older function again, so that it sees a redefinition.
+func (e *Engine) refresh(stale session.Stale) {
+	program, problems := e.lower(e.session.Recheck(stale), nil)
+	if len(problems) == 0 {
+		program.Commit()
+	} else if stale.Matters {
+		warn("%s keeps the old definitions, because it does not compile with the new: %s", stale.Name, problems[0].Message)
+	}
+}
+
+// show renders the values of a cell's final expression.
+func (run *execution) show(checked *session.Checked, values []any) {
+	if run.capture != nil {
+		run.capture(values[0])
+		return
+	}
+	if checked.EndsWithError && values[len(values)-1] == nil {
+		values = values[:len(values)-1]
+	}
+	if checked.Cell.Quiet || len(values) == 0 {
+		return
+	}
+	if len(values) == 1 {
+		if bundle := display.Render(values[0]); len(bundle) > 0 {
+			run.value = bundle
+		}
+		return
+	}
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = display.Render(value)[display.Text]
+	}
+	separator := " "
+	if strings.Contains(strings.Join(texts, ""), "\n") {
+		separator = "\n"
+	}
+	run.value = display.Bundle{display.Text: strings.Join(texts, separator)}
+}

@@ -1,0 +1,93 @@
+package cell
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/gonabla/gonabla/internal/cell/lower"
+	"github.com/gonabla/gonabla/internal/cell/rtype"
+	"github.com/gonabla/gonabla/internal/cell/session"
+	"github.com/gonabla/gonabla/internal/cell/syntax"
+	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/internal/scope"
+)
+
+// An Engine runs cells, and keeps what they define.
+type Engine struct {
+	// bindings.Mutex guards session and linker, which hold its types.
+	session *session.Session
+	linker  *lower.Linker
+
+	// handlers are the tapes and other scopes that are open between cells.
+	handlers []scope.Handler
+
+	mutex   sync.Mutex
+	running *execution
+}
+
+// New returns an engine with nothing defined.
+func New() *Engine { return &Engine{session: session.New(), linker: new(lower.Linker)} }
+
+// A Result is the outcome of a cell.
+type Result struct {
+	// Value is the final expression, or nil.
+	Value display.Bundle
+	// Err is nil on success.
+	Err *Error
+}
+
+// Execute runs one cell; calls must not overlap. number names the cell in
+// errors, and is 0 for one that is not counted. Cancelling ctx interrupts it.
+func (e *Engine) Execute(ctx context.Context, number int, text string) Result {
+	name := "cell"
+	if number > 0 {
+		name = fmt.Sprint("cell ", number)
+	}
+	return e.RunFile(ctx, name, text)
+}
+
+// RunFile is Execute for text that errors call by name. Text that starts with
+// "package main" is a program, and its main function is called.
+func (e *Engine) RunFile(ctx context.Context, name, text string) Result {
+	if err := rtype.Verify(); err != nil {
+		return Result{Err: newError(refusedName, err.Error())}
+	}
+	defer endCell()
+	return e.runSource(ctx, &syntax.Source{Name: name, Text: strings.TrimPrefix(text, "\ufeff")}, 0)
+}
+
+// endCell shows the figures that the cell left, whatever goes wrong in them.
+func endCell() {
+	defer func() {
+		if cause := recover(); cause != nil {
+			warn("a figure could not be shown: %v", cause)
+		}
+	}()
+	display.EndCell()
+}
+
+func warn(format string, arguments ...any) {
+	fmt.Fprintf(os.Stderr, "warning: "+format+"\n", arguments...)
+}
+
+// runGo compiles and runs a source that has no magic that must stand between
+// compilations.
+func (e *Engine) runGo(ctx context.Context, source *syntax.Source) Result {
+	run := e.newExecution()
+	body, err := e.compile(source, run)
+	if err != nil {
+		return Result{Err: err}
+	}
+	if err := run.run(ctx, body); err != nil {
+		return Result{Err: err}
+	}
+	for _, unread := range run.unreadErrors {
+		if err := *(*error)(unread.Storage.Address()); err != nil {
+			warn("%s, line %d: %s is never checked: %v", source.Name, unread.Line, unread.Name, err)
+		}
+	}
+	return Result{Value: run.value}
+}

@@ -1,0 +1,46 @@
+package machine
+
+import (
+	"unsafe"
+)
+
+// The functions here raise run-time errors by making the faulty operation
+// happen in compiled code, so that the panic's type and words are Go's own.
+
+// A runtimeError is a run-time panic that cannot be raised that way.
+type runtimeError string
+
+func (e runtimeError) Error() string { return string(e) }
+func (runtimeError) RuntimeError()   {}
+
+var nowhere *byte
+
+func notNil(p unsafe.Pointer) unsafe.Pointer {
+	if p == nil {
+		*nowhere = 0
+	}
+	return p
+}
+
+// CheckReceiver returns the pointer through which a value method is called.
+func CheckReceiver(p unsafe.Pointer, typeName, method string) unsafe.Pointer {
+	if p == nil {
+		panic(runtimeError("value method " + typeName + "." + method + " called using nil pointer"))
+	}
+	return p
+}
+
+// FailIndex panics for an index that is out of range.
+func FailIndex(i, length int) { _ = make([]struct{}, length)[i] }
+
+// FailSlice panics for the bounds of a slice of a slice.
+func FailSlice(low, high, capacity int) { _ = make([]struct{}, capacity)[low:high] }
+
+// FailSlice3 is FailSlice with three bounds.
+func FailSlice3(low, high, limit, capacity int) { _ = make([]struct{}, capacity)[low:high:limit] }
+
+// FailSubstring is FailSlice for a string or an array, whose message speaks of length.
+func FailSubstring(low, high, length int) { _ = string(make([]byte, length))[low:high] }
+
+// FailShift panics for a negative shift count.
+func FailShift(count int) { _ = 1 << count }

@@ -1,0 +1,168 @@
+package machine
+
+import (
+	"fmt"
+	"reflect"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/gonabla/gonabla/internal/cell/rtype"
+	"github.com/gonabla/gonabla/internal/scope"
+)
+
+// MaxDepth bounds nested interpreted calls. Each takes about 2 KB of stack, so
+// this is well short of the runtime's limit, which would end the process.
+const MaxDepth = 100_000
+
+// A thread is the interpreted call stack of one goroutine.
+type thread struct {
+	// goroutine is atomic because children, which inherit the thread with their
+	// scope, read it to learn that it is not theirs.
+	goroutine atomic.Uintptr
+	top       *Frame
+	// offered is the panic that the next function called may recover.
+	offered *panicking
+	// aborted is set by failures that, as in Go, run no deferred calls.
+	aborted bool
+	// report is set on a cell's own goroutine.
+	report func(*Failure)
+	// lastTrace is where the goroutine was when it was told to exit, or where
+	// the panic that left its outermost frame began.
+	lastTrace []Location
+}
+
+// currentThread returns the calling goroutine's thread, or nil if no
+// interpreted function is running on it.
+func currentThread() *thread {
+	t, _ := scope.Current().Locator.(*thread)
+	if t == nil || !t.isCurrent() {
+		return nil
+	}
+	return t
+}
+
+func (t *thread) isCurrent() bool { return t.goroutine.Load() == rtype.Goroutine() }
+
+// Position implements scope.Locator.
+func (t *thread) Position() scope.Position {
+	if t.isCurrent() {
+		for f := t.top; f != nil; f = f.caller {
+			if location, ok := f.location(); ok {
+				return scope.Position{File: location.Source.Name, Line: location.Line}
+			}
+		}
+	}
+	return scope.Position{}
+}
+
+// A Frame is one running call of an interpreted function.
+type Frame struct {
+	// line is first, because the lowered prologue stores to it through the
+	// frame's own address. It points to the register that holds the line number.
+	line *int
+
+	code   *Code
+	thread *thread
+	caller *Frame
+	depth  int
+
+	deferred []deferredCall
+	// results are the result variables, which a recovered call returns.
+	results []unsafe.Pointer
+	// panicking is the panic that is passing through this frame, and incoming
+	// the one that left a callee and may be on its way here.
+	panicking, incoming *panicking
+	// recoverable is the panic that deferred this call.
+	recoverable *panicking
+	finished    bool
+}
+
+func (c *Code) call(captured, arguments []reflect.Value) []reflect.Value {
+	t := currentThread()
+	if t == nil {
+		var results []reflect.Value
+		runThread(func() { results = c.call(captured, arguments) }, nil)
+		return results
+	}
+	scope.ExitIfCancelled()
+	f := &Frame{code: c, thread: t, caller: t.top}
+	if f.caller != nil {
+		if c.IsErrorMethod && calledByYaegisLogger() {
+			return zeroes(c.Results)
+		}
+		if f.depth = f.caller.depth + 1; f.depth > MaxDepth {
+			abort(&Failure{Kind: Overflow, Message: fmt.Sprintf("stack overflow: more than %d nested calls", MaxDepth)})
+		}
+	}
+	if !c.Wrapper {
+		f.recoverable, t.offered = t.offered, nil
+	}
+
+	c.compileOnce.Do(c.compile)
+	in := make([]reflect.Value, 0, 1+len(captured)+len(arguments))
+	in = append(append(append(in, reflect.ValueOf(unsafe.Pointer(f))), captured...), arguments...)
+	t.top = f
+	defer f.leave()
+	var results []reflect.Value
+	if f.catch(func() { results = c.body(in) }) {
+		results = f.unwind()
+	}
+	f.finished = true
+	scope.ExitIfCancelled()
+	return results
+}
+
+// leave pops the frame. If it has not finished, its goroutine is exiting, and
+// its deferred calls are still due.
+func (f *Frame) leave() {
+	t := f.thread
+	if f.finished {
+		t.top = f.caller
+		return
+	}
+	defer func() { t.top = f.caller }()
+	if t.lastTrace == nil {
+		t.lastTrace = t.trace()
+	}
+	if len(f.deferred) > 0 && !t.aborted {
+		if scope.Current().Task.Cancelled() {
+			scope.AllowCleanup()
+		}
+		defer f.leave() // again, should a deferred call exit too
+		f.unwind()
+	}
+}
+
+// checkpoint runs at loop heads and after calls. Since a call that was
+// abandoned ends here too, an interrupted cell never resumes.
+func (f *Frame) checkpoint() {
+	f.incoming = nil
+	scope.ExitIfCancelled()
+}
+
+func zeroes(types []reflect.Type) []reflect.Value {
+	values := make([]reflect.Value, len(types))
+	for i, t := range types {
+		values[i] = reflect.Zero(t)
+	}
+	return values
+}
+
+// KeepResult records the address of result i of a function that may recover.
+func KeepResult(frame unsafe.Pointer, i int, address unsafe.Pointer) {
+	f := (*Frame)(frame)
+	if f.results == nil {
+		f.results = make([]unsafe.Pointer, len(f.code.Results))
+	}
+	f.results[i] = address
+}
+
+func (f *Frame) recoveredResults() []reflect.Value {
+	results := zeroes(f.code.Results)
+	for i, address := range f.results {
+		if address != nil {
+			results[i] = rtype.At(f.code.Results[i], address)
+		}
+	}
+	return results
+}

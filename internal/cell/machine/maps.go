@@ -1,0 +1,101 @@
+package machine
+
+import (
+	"reflect"
+	"sync"
+	"unsafe"
+
+	"github.com/gonabla/gonabla/internal/cell/rtype"
+)
+
+// mapLocks serialise the accesses of interpreted code to each map, because the
+// runtime ends the process when it sees two at once.
+var mapLocks [64]sync.Mutex
+
+func lockMap(m unsafe.Pointer) *sync.Mutex {
+	const smallestMap = 48
+	lock := &mapLocks[uintptr(m)/smallestMap%uintptr(len(mapLocks))]
+	lock.Lock()
+	return lock
+}
+
+// A Map makes the helpers for one map type. The first operand of each is the map.
+type Map struct{ Type reflect.Type }
+
+func (t Map) at(m unsafe.Pointer) reflect.Value { return rtype.At(t.Type, unsafe.Pointer(&m)) }
+
+// Make returns the helper for make.
+func (t Map) Make() func(size int) unsafe.Pointer {
+	return func(size int) unsafe.Pointer {
+		const largestHint = 1 << 24
+		return reflect.MakeMapWithSize(t.Type, min(max(size, 0), largestHint)).UnsafePointer()
+	}
+}
+
+// Len returns the helper for len.
+func (t Map) Len() func(unsafe.Pointer) int {
+	return func(m unsafe.Pointer) int {
+		defer lockMap(m).Unlock()
+		return t.at(m).Len()
+	}
+}
+
+// Clear returns the helper for clear.
+func (t Map) Clear() func(unsafe.Pointer) {
+	return func(m unsafe.Pointer) {
+		defer lockMap(m).Unlock()
+		t.at(m).Clear()
+	}
+}
+
+// Lookup returns the helper for m[key], with one result or two.
+func (t Map) Lookup(helper reflect.Type) reflect.Value {
+	key, layout, results := t.Type.Key(), helper.Out(0), helper.NumOut()
+	return reflect.MakeFunc(helper, func(operands []reflect.Value) []reflect.Value {
+		m := operands[0].UnsafePointer()
+		defer lockMap(m).Unlock()
+		if found := t.at(m).MapIndex(rtype.As(key, operands[1])); found.IsValid() {
+			return []reflect.Value{rtype.As(layout, found), reflect.ValueOf(true)}[:results]
+		}
+		return []reflect.Value{reflect.Zero(layout), reflect.ValueOf(false)}[:results]
+	})
+}
+
+// Update returns the helper for m[key] = value or, if it takes no value, for delete.
+func (t Map) Update(helper reflect.Type) reflect.Value {
+	key, element := t.Type.Key(), t.Type.Elem()
+	return reflect.MakeFunc(helper, func(operands []reflect.Value) []reflect.Value {
+		var value reflect.Value
+		if len(operands) == 3 {
+			value = rtype.As(element, operands[2])
+		}
+		m := operands[0].UnsafePointer()
+		defer lockMap(m).Unlock()
+		t.at(m).SetMapIndex(rtype.As(key, operands[1]), value)
+		return nil
+	})
+}
+
+type mapIterator struct {
+	m unsafe.Pointer
+	*reflect.MapIter
+}
+
+// Range returns the helper that starts a range loop.
+func (t Map) Range() func(unsafe.Pointer) unsafe.Pointer {
+	return func(m unsafe.Pointer) unsafe.Pointer { return unsafe.Pointer(&mapIterator{m, t.at(m).MapRange()}) }
+}
+
+// NextInMap returns the helper that advances what Range returned, and gives
+// whether there was an entry, its key and its value.
+func NextInMap(helper reflect.Type) reflect.Value {
+	key, element := helper.Out(1), helper.Out(2)
+	return reflect.MakeFunc(helper, func(operands []reflect.Value) []reflect.Value {
+		iterator := (*mapIterator)(operands[0].UnsafePointer())
+		defer lockMap(iterator.m).Unlock()
+		if !iterator.Next() {
+			return []reflect.Value{reflect.ValueOf(false), reflect.Zero(key), reflect.Zero(element)}
+		}
+		return []reflect.Value{reflect.ValueOf(true), rtype.As(key, iterator.Key()), rtype.As(element, iterator.Value())}
+	})
+}

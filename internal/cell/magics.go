@@ -1,0 +1,198 @@
+package cell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/gonabla/gonabla/internal/cell/bindings"
+	"github.com/gonabla/gonabla/internal/cell/lower"
+	"github.com/gonabla/gonabla/internal/cell/machine"
+	"github.com/gonabla/gonabla/internal/cell/session"
+	"github.com/gonabla/gonabla/internal/cell/syntax"
+)
+
+// A magic is a line of a cell that is not Go. It runs in one of three ways.
+type magic struct {
+	name, arguments, summary string
+	// inPlace runs among the cell's statements, on their goroutine.
+	inPlace func(run *execution, argument string) error
+	// between changes what names mean, so the text before it is compiled and run
+	// first, and the text after it is compiled afterwards.
+	between func(e *Engine, ctx context.Context, argument string, depth int) Result
+	// whole takes the rest of the cell, which it gets with its own line blanked.
+	whole func(e *Engine, ctx context.Context, argument string, body *syntax.Source, depth int) Result
+}
+
+func magics() []magic {
+	return []magic{
+		{name: "%help", summary: "lists the magics", inPlace: help},
+		{name: "%who", summary: "lists what cells have defined", inPlace: who},
+		{name: "%type", arguments: "EXPRESSION", summary: "prints a type, and runs nothing", inPlace: printType},
+		{name: "%doc", arguments: "NAME", summary: "prints a declaration and its documentation", inPlace: printDoc},
+		{name: "%time", arguments: "STATEMENT", summary: "times one run", inPlace: startTime},
+		{name: "%%time", summary: "times the rest of the cell", whole: timeCell},
+		{name: "%timeit", arguments: "STATEMENT", summary: "times many runs", between: timeMany},
+		{name: "%reset", arguments: "[NAME...]", summary: "forgets the names, or everything", between: reset},
+		{name: "%env", arguments: "[NAME[=VALUE]]", summary: "lists, prints or sets environment variables", inPlace: environment},
+		{name: "%cd", arguments: "[FOLDER]", summary: "changes the working folder, by default to your home", inPlace: changeFolder},
+		{name: "%load", arguments: "FILE", summary: "runs a file as a cell, without calling its main", between: load},
+		{name: "%%writefile", arguments: "[-a] FILE", summary: "writes or appends the rest of the cell to a file", whole: writeFile},
+		{name: "!", arguments: "COMMAND", summary: "runs a shell command", inPlace: shell},
+	}
+}
+
+func findMagic(name string) (magic, bool) {
+	all := magics()
+	if i := slices.IndexFunc(all, func(m magic) bool { return m.name == name }); i >= 0 {
+		return all[i], true
+	}
+	return magic{}, false
+}
+
+// misuse returns what is wrong with the use of a magic among statements, or "".
+func misuse(name, argument string) string {
+	m, ok := findMagic(name)
+	switch {
+	case !ok:
+		return fmt.Sprintf("there is no magic %s; %%help lists them", name)
+	case m.whole != nil:
+		return name + " must be the first line of its cell"
+	}
+	return m.checkArgument(argument)
+}
+
+func (m magic) checkArgument(argument string) string {
+	switch {
+	case argument != "" && m.arguments == "":
+		return m.name + " takes no argument"
+	case argument == "" && m.arguments != "" && !strings.HasSuffix(m.arguments, "]") && m.name != "%time":
+		return "usage: " + m.name + " " + m.arguments
+	}
+	return ""
+}
+
+// runSource runs a source with its magics. depth counts the %load magics that led here.
+func (e *Engine) runSource(ctx context.Context, source *syntax.Source, depth int) Result {
+	text := source.Text
+	if len(text) > syntax.MaxBytes || !strings.ContainsAny(text, "%!") {
+		return e.runGo(ctx, source)
+	}
+	only := func(keep func(syntax.Item) bool, items ...syntax.Item) *syntax.Source {
+		return &syntax.Source{Name: source.Name, Text: syntax.Blank(text, items, keep)}
+	}
+	misused := func(item syntax.Item, message string) Result {
+		return Result{Err: compileError([]syntax.Diagnostic{{Source: source, Offset: item.Start, Message: message}})}
+	}
+
+	items := syntax.Split(text).Items
+	var breaks []syntax.Item
+	for i, item := range items {
+		if item.Kind != syntax.Magic {
+			continue
+		}
+		name, argument := syntax.ParseMagic(text[item.Start:item.End])
+		m, _ := findMagic(name)
+		if i == 0 && m.whole != nil {
+			if message := m.checkArgument(argument); message != "" {
+				return misused(item, message)
+			}
+			return m.whole(e, ctx, argument, only(func(syntax.Item) bool { return false }, item), depth)
+		}
+		if message := misuse(name, argument); message != "" {
+			return misused(item, message)
+		}
+		if m.between != nil {
+			breaks = append(breaks, item)
+		}
+	}
+	if len(breaks) == 0 {
+		return e.runGo(ctx, source)
+	}
+
+	var result Result
+	start := 0
+	for _, next := range append(breaks, syntax.Item{Start: len(text)}) {
+		inPart := func(item syntax.Item) bool { return start <= item.Start && item.Start < next.Start }
+		if slices.ContainsFunc(items, inPart) {
+			if result = e.runGo(ctx, only(inPart, items...)); result.Err != nil {
+				break
+			}
+		}
+		if next.Kind == syntax.Magic {
+			name, argument := syntax.ParseMagic(text[next.Start:next.End])
+			m, _ := findMagic(name)
+			if result = m.between(e, ctx, argument, depth); result.Err != nil {
+				break
+			}
+		}
+		start = next.End
+	}
+	return result
+}
+
+// magic runs a magic that stands among the cell's statements.
+func (run *execution) magic(m session.Magic) {
+	if m.Name == session.EndOfTime {
+		printElapsed(run.started)
+		return
+	}
+	found, _ := findMagic(m.Name)
+	if err := found.inPlace(run, m.Argument); err != nil {
+		machine.FailMagic(err)
+	}
+}
+
+func magicResult(err error) Result {
+	if err != nil {
+		return Result{Err: newError(magicErrorName, err.Error())}
+	}
+	return Result{}
+}
+
+func help(*execution, string) error {
+	fmt.Println("Cells are Go. Imports, declarations and statements mix freely, packages import")
+	fmt.Println("themselves, and a final expression is shown. Between statements you can write:")
+	fmt.Println()
+	for _, m := range magics() {
+		fmt.Printf("  %-23s %s\n", strings.Replace(m.name+" "+m.arguments, "! ", "!", 1), m.summary)
+	}
+	return nil
+}
+
+func reset(e *Engine, _ context.Context, argument string, _ int) Result {
+	bindings.Mutex.Lock()
+	defer bindings.Mutex.Unlock()
+	for _, name := range strings.Fields(argument) {
+		if !e.session.Forget(name) {
+			return magicResult(errors.New(name + " is not defined"))
+		}
+	}
+	if argument == "" {
+		for _, handler := range slices.Backward(e.handlers) {
+			handler.Close()
+		}
+		e.session, e.linker, e.handlers = session.New(), new(lower.Linker), nil
+	}
+	return Result{}
+}
+
+// maxLoadDepth stops a file that loads itself.
+const maxLoadDepth = 20
+
+func load(e *Engine, ctx context.Context, argument string, depth int) Result {
+	if depth == maxLoadDepth {
+		return magicResult(fmt.Errorf("files load each other more than %d deep", maxLoadDepth))
+	}
+	path := pathArgument(argument)
+	contents, err := os.ReadFile(path)
+	if err != nil {
+		return magicResult(err)
+	}
+	text := strings.TrimPrefix(string(contents), "\ufeff")
+	text = syntax.Blank(text, syntax.Split(text).Items, func(item syntax.Item) bool { return item.Kind != syntax.PackageClause })
+	return e.runSource(ctx, &syntax.Source{Name: path, Text: text}, depth+1)
+}

@@ -1,0 +1,49 @@
+package rtype
+
+import (
+	"errors"
+	"runtime"
+	"sync/atomic"
+	"unsafe"
+)
+
+// A method table holds bare code addresses, with no room for a closure. So the
+// assembly files have a fixed row of entry points, and the nth of them jumps
+// to the function value in entryTargets[n].
+
+const entryCount = 3 << 14
+
+var (
+	entryTargets [entryCount]unsafe.Pointer
+	entriesUsed  atomic.Int64
+)
+
+func firstEntry() unsafe.Pointer
+
+// Goroutine returns a number that no other live goroutine has.
+func Goroutine() uintptr
+
+func entrySize() uintptr {
+	if runtime.GOARCH == "amd64" {
+		return 10
+	}
+	return 8
+}
+
+var errNoEntries = errors.New("this process has declared too many methods; restart the kernel")
+
+func entryPoint(function unsafe.Pointer) (offset, error) {
+	n := entriesUsed.Add(1) - 1
+	if n >= entryCount {
+		return 0, errNoEntries
+	}
+	entryTargets[n] = function
+	return addOffset(unsafe.Add(firstEntry(), uintptr(n)*entrySize())), nil
+}
+
+// IsMade reports whether a function value was made at run time, by
+// reflect.MakeFunc or as a method of a Shell, and not by the compiler.
+func IsMade(function unsafe.Pointer) bool {
+	code := *(*uintptr)(function)
+	return code == madeFunctionCode() || code-uintptr(firstEntry()) < entryCount*entrySize()
+}

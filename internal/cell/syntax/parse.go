@@ -1,0 +1,125 @@
+package syntax
+
+import (
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/scanner"
+	"go/token"
+	"slices"
+	"strings"
+)
+
+// The limits on one cell.
+const (
+	MaxBytes   = 4 << 20
+	MaxNesting = 500
+)
+
+// A Cell is a parsed source. Its three files hold the same text with different
+// items blanked out.
+type Cell struct {
+	Source *Source
+	Outline
+	Imports []*ast.ImportSpec
+	// Declarations has the types, constants and functions.
+	Declarations *ast.File
+	// Statements has one function, Entry, whose body is the statements.
+	Statements *ast.File
+	Entry      *ast.FuncDecl
+	// IsProgram is set if the cell starts with a package clause.
+	IsProgram bool
+}
+
+const (
+	filePrefix  = "package main;"
+	entryPrefix = "func _() {"
+)
+
+// Parse parses a cell. After a syntax error it returns what it could parse, or
+// nil if the cell is past a limit.
+func (f *Files) Parse(source *Source) (*Cell, []Diagnostic) {
+	if len(source.Text) > MaxBytes {
+		return nil, []Diagnostic{{Message: fmt.Sprintf("%s is larger than the limit of %d MiB", source.Name, MaxBytes>>20)}}
+	}
+	cell := &Cell{Source: source, Outline: Split(source.Text)}
+	if cell.Depth > MaxNesting {
+		return nil, []Diagnostic{{Message: fmt.Sprintf("%s nests brackets deeper than the limit of %d", source.Name, MaxNesting)}}
+	}
+
+	var problems []Diagnostic
+	parse := func(kind ItemKind, prefix, suffix string) *ast.File {
+		text := Blank(source.Text, cell.Items, func(item Item) bool { return item.Kind == kind })
+		file, found := f.parseFile(prefix, text+suffix, source, 0)
+		problems = append(problems, found...)
+		return file
+	}
+	for i, item := range cell.Items {
+		if item.Kind != PackageClause {
+			continue
+		}
+		cell.IsProgram = true
+		if i > 0 || Fingerprint(source.Text[item.Start:item.End]) != Fingerprint("package main") {
+			problems = append(problems, Diagnostic{source, item.Start, "only package main can be run, and its clause comes first"})
+		}
+	}
+	if slices.ContainsFunc(cell.Items, func(item Item) bool { return item.Kind == Import }) {
+		cell.Imports = parse(Import, "", "").Imports
+	}
+	cell.Declarations = parse(Declaration, "", "")
+	cell.Statements = parse(Statement, entryPrefix, "\n}")
+	cell.Entry = cell.Statements.Decls[0].(*ast.FuncDecl)
+	if extra := cell.Statements.Decls[1:]; len(extra) > 0 && len(problems) == 0 {
+		problems = append(problems, f.Diagnostic(cell.Entry.Body.Rbrace, "syntax error: unexpected }"))
+	}
+	cell.Statements.Decls = cell.Statements.Decls[:1]
+	return cell, problems
+}
+
+// ParseDeclaration parses text that is known to be one declaration. It stands at
+// offset in source, or is made up if source is nil.
+func (f *Files) ParseDeclaration(text string, source *Source, offset int) *ast.File {
+	file, problems := f.parseFile("", text, source, offset)
+	if len(problems) > 0 {
+		panic(fmt.Sprintf("%s, in the declaration %s", problems[0].Message, text))
+	}
+	return file
+}
+
+func (f *Files) parseFile(prefix, text string, source *Source, offset int) (*ast.File, []Diagnostic) {
+	prefix = filePrefix + prefix
+	file, err := parser.ParseFile(f.FileSet, "", prefix+text, parser.SkipObjectResolution|parser.AllErrors)
+	parsed := f.File(file.FileStart)
+	if source != nil {
+		line, _ := source.Position(offset)
+		f.origins[parsed] = origin{source, offset - len(prefix), line - 1}
+	}
+	if len(file.Decls) == 0 && strings.HasSuffix(prefix, entryPrefix) { // the parser gave up
+		file.Decls = []ast.Decl{&ast.FuncDecl{Name: ast.NewIdent("_"), Type: &ast.FuncType{Params: &ast.FieldList{}}, Body: &ast.BlockStmt{}}}
+	}
+	list, _ := errors.AsType[scanner.ErrorList](err)
+	if len(list) == 0 {
+		return file, nil
+	}
+	// After the first syntax error the parser reports mostly its own confusion.
+	problem := f.Diagnostic(parsed.Pos(list[0].Pos.Offset), "syntax error: "+list[0].Msg)
+	if source != nil && list[0].Pos.Offset-len(prefix) >= len(source.Text) {
+		problem.Offset = len(strings.TrimRight(source.Text, " \t\r\n"))
+		problem.Message = strings.NewReplacer("found '}'", "found the end", "found 'EOF'", "found the end").Replace(problem.Message)
+	}
+	return file, []Diagnostic{problem}
+}
+
+// Pos returns the position of a source offset in one of the cell's files.
+func (f *Files) Pos(file *ast.File, offset int) token.Pos {
+	parsed := f.File(file.FileStart)
+	return parsed.Pos(offset - f.origins[parsed].shift)
+}
+
+// Text returns the source of a node of the user's, and its offset.
+func (f *Files) Text(node ast.Node) (text string, offset int) {
+	source, start := f.Offset(node.Pos())
+	_, end := f.Offset(node.End())
+	return source.Text[start:end], start
+}

@@ -1,0 +1,17 @@
+// Package hostmemory says how much memory the machine has. The Go runtime ends
+// the process when an allocation fails, so one that cannot fit must be refused
+// before it is tried.
+package hostmemory
+
+import "sync"
+
+// unknown is assumed where the system does not say.
+const unknown = 1 << 40
+
+// Total returns the bytes of physical memory.
+var Total = sync.OnceValue(func() int {
+	if bytes := total(); bytes > 0 {
+		return bytes
+	}
+	return unknown
+})

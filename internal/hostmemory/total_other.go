@@ -1,0 +1,5 @@
+//go:build !linux && !darwin
+
+package hostmemory
+
+func total() int { return 0 }
