@@ -1,0 +1,207 @@
+package kernel
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gonabla/gonabla/internal/cell"
+	"github.com/gonabla/gonabla/internal/display"
+)
+
+const (
+	// "Run all" sends its cells one by one, and the first can fail before the
+	// second arrives. So the failure is answered only after this long a silence,
+	// or after abortLimit.
+	abortSilence = 50 * time.Millisecond
+	abortLimit   = time.Second
+
+	// stdinWait is how long a client that allows input has to connect for it.
+	stdinWait = 2 * time.Second
+	// endOfInput is the answer that a client sends for Ctrl-D.
+	endOfInput = "\x04"
+)
+
+type executeRequest struct {
+	Code            string            `json:"code"`
+	Silent          bool              `json:"silent"`
+	StoreHistory    bool              `json:"store_history"`
+	UserExpressions map[string]string `json:"user_expressions"`
+	AllowStdin      bool              `json:"allow_stdin"`
+	StopOnError     bool              `json:"stop_on_error"`
+}
+
+func (k *kernel) execute(m *message) (object, error) {
+	if m.aborted {
+		return object{"status": "aborted"}, nil
+	}
+	request := executeRequest{StoreHistory: true, StopOnError: true}
+	if err := json.Unmarshal(m.content, &request); err != nil {
+		return nil, err
+	}
+	number := 0
+	if !request.Silent {
+		if request.StoreHistory && strings.TrimSpace(request.Code) != "" {
+			k.count++
+			number = k.count
+		}
+		k.capture.Drain()
+		k.output.setParent(m)
+		k.publish("execute_input", m, object{"code": request.Code, "execution_count": k.count})
+	}
+	result, err := k.run(m, request, number)
+	if err != nil {
+		return nil, err
+	}
+	if number > 0 {
+		k.history = append(k.history, entry{number, request.Code, result.Value[display.Text]})
+	}
+	if result.Err != nil {
+		if !request.Silent {
+			k.publish("error", m, describe(result.Err))
+			if request.StopOnError {
+				k.abortWaiting()
+			}
+		}
+		return failure(result.Err), nil
+	}
+	if len(result.Value) > 0 && !request.Silent {
+		k.publish("execute_result", m, object{"execution_count": k.count, "data": result.Value, "metadata": object{}})
+	}
+	values, err := k.evaluate(m, request.UserExpressions)
+	return object{"user_expressions": values, "payload": []object{}}, err
+}
+
+// run runs the request's code, and publishes all that it printed or displayed.
+func (k *kernel) run(m *message, request executeRequest, number int) (result cell.Result, err error) {
+	if err := k.capture.Reopen(); err != nil {
+		return result, err
+	}
+	if request.Silent {
+		k.capture.Drain()
+		k.output.mute(true)
+		defer k.output.mute(false)
+	}
+	defer k.flush()
+	if request.AllowStdin {
+		stop, failure := k.input.Serve(func(ctx context.Context) (string, bool) { return k.ask(ctx, m) })
+		if failure != nil {
+			return result, failure
+		}
+		defer func() { err = stop() }()
+	}
+	return k.engine.Execute(k.cellCtx, number, request.Code), nil
+}
+
+// evaluate returns the values of a request's user_expressions.
+func (k *kernel) evaluate(m *message, expressions map[string]string) (object, error) {
+	values := object{}
+	for _, name := range slices.Sorted(maps.Keys(expressions)) {
+		result, err := k.run(m, executeRequest{Code: expressions[name], Silent: true}, 0)
+		switch {
+		case err != nil:
+			return nil, err
+		case result.Err != nil:
+			values[name] = failure(result.Err)
+		default:
+			values[name] = withData(object{"status": "ok"}, result.Value)
+		}
+	}
+	return values, nil
+}
+
+func describe(err *cell.Error) object {
+	return object{"ename": err.Name, "evalue": err.Message, "traceback": append([]string{}, err.Traceback(true)...)}
+}
+
+func failure(err *cell.Error) object {
+	content := describe(err)
+	content["status"] = "error"
+	return content
+}
+
+// withData adds a bundle to content. Clients reject one that is null.
+func withData(content object, bundle display.Bundle) object {
+	if bundle == nil {
+		bundle = display.Bundle{}
+	}
+	content["data"], content["metadata"] = bundle, object{}
+	return content
+}
+
+// abortWaiting marks the requests that were sent before their client could
+// know of a failure.
+func (k *kernel) abortWaiting() {
+	for deadline := time.Now().Add(abortLimit); len(k.incoming) > 0 || time.Now().Before(deadline); {
+		select {
+		case m := <-k.incoming:
+			m.aborted = true
+			k.waiting = append(k.waiting, m)
+		case <-time.After(abortSilence):
+			return
+		}
+	}
+}
+
+// beginCell makes the context that interrupts cancel, and returns its release.
+func (k *kernel) beginCell() (end func()) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.cellCtx, k.cancelCell = context.WithCancel(k.ctx)
+	return k.cancelCell
+}
+
+// interrupt ends the running cell, if there is one.
+func (k *kernel) interrupt() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.cancelCell()
+}
+
+// ask gets a line from the client that sent the execute_request m.
+func (k *kernel) ask(ctx context.Context, m *message) (line string, ok bool) {
+	client := k.stdin.Find(m.from)
+	for deadline := time.Now().Add(stdinWait); client == nil; client = k.stdin.Find(m.from) {
+		if ctx.Err() != nil || time.Now().After(deadline) {
+			return "", false
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	for len(k.answers) > 0 {
+		<-k.answers // for a question that was interrupted
+	}
+	k.flush() // the cell's own prompt comes first
+	frames, id := k.codec.encode(m.route, "input_request", m, object{"prompt": "", "password": false})
+	client.Send(frames)
+	for {
+		select {
+		case <-ctx.Done():
+			return "", false
+		case answer := <-k.answers:
+			var content struct{ Value string }
+			// Not all clients say which question they answer.
+			if answer.kind == "input_reply" && (answer.parentID == id || answer.parentID == "") &&
+				json.Unmarshal(answer.content, &content) == nil {
+				return content.Value, content.Value != endOfInput
+			}
+		}
+	}
+}
+
+// flush publishes all output so far.
+func (k *kernel) flush() {
+	k.capture.Drain()
+	k.output.flush()
+}
+
+// Show implements display.Sink.
+func (k *kernel) Show(id string, bundle display.Bundle) {
+	k.capture.Drain()
+	k.output.show(id, bundle)
+}
+
+// Update implements display.Sink.
+func (k *kernel) Update(id string, bundle display.Bundle) { k.output.update(id, bundle) }

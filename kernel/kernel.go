@@ -1,0 +1,245 @@
+package kernel
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/signal"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gonabla/gonabla/internal/cell"
+	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/internal/stdio"
+	"github.com/gonabla/gonabla/kernel/internal/zmtp"
+)
+
+const (
+	// subscriberWait is how long the first request waits for a client to join
+	// iopub. Its sockets connect in any order, and it would miss the output.
+	subscriberWait = 500 * time.Millisecond
+	// shutdownWait is how long a cell has to end when the kernel does.
+	shutdownWait = time.Second
+	// queueLength is how many requests may wait before clients are no longer read.
+	queueLength = 1 << 14
+)
+
+// An engine is what the kernel needs of a cell.Engine.
+type engine interface {
+	Execute(ctx context.Context, number int, source string) cell.Result
+	Complete(source string, offset int) cell.Completion
+	Inspect(source string, offset int) display.Bundle
+}
+
+type kernel struct {
+	sockets
+	engine  engine
+	codec   *codec
+	log     *log.Logger
+	output  *publisher
+	capture *stdio.Capture
+	input   *stdio.Input
+
+	ctx      context.Context
+	shutdown context.CancelFunc
+	incoming chan *message // from the shell channel
+	answers  chan *message // from the stdin channel
+
+	// These belong to the goroutine that serves the shell channel.
+	waiting []*message // taken from incoming, and not yet handled
+	count   int
+	cellCtx context.Context // of the execute_request that is being handled
+	history history
+
+	mu         sync.Mutex
+	cancelCell context.CancelFunc // of the running cell, or of one that has ended
+}
+
+// Serve runs a kernel on the channels that Jupyter's connection file names. It
+// returns when a client shuts it down, ctx is done, or the Jupyter that started
+// it has gone. Until then it owns the process's standard files and SIGINT.
+func Serve(ctx context.Context, connectionFile string) error {
+	c, err := readConnection(connectionFile)
+	if err != nil {
+		return err
+	}
+	return serve(ctx, c, func() engine { return cell.New() }, os.Stderr)
+}
+
+func serve(ctx context.Context, c connection, newEngine func() engine, logs io.Writer) (err error) {
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	defer signal.Stop(interrupts)
+
+	k := &kernel{
+		codec:      newCodec(c),
+		log:        log.New(logs, "gonabla kernel: ", log.LstdFlags),
+		incoming:   make(chan *message, queueLength),
+		answers:    make(chan *message, 16),
+		cancelCell: func() {},
+	}
+	k.ctx, k.shutdown = context.WithCancel(ctx)
+	defer k.shutdown()
+	if k.sockets, err = c.listen(k.log); err != nil {
+		return err
+	}
+	defer k.close()
+	k.output = newPublisher(k.publish)
+	if k.capture, err = stdio.CaptureOutput(k.output.stream); err != nil {
+		return err
+	}
+	defer k.capture.Close()
+	if k.input, err = stdio.CaptureInput(); err != nil {
+		return err
+	}
+	defer display.SetSink(display.SetSink(k))
+
+	k.accept()
+	go watchParent(k.ctx, k.shutdown)
+	idle := make(chan struct{})
+	go func() {
+		defer close(idle)
+		defer k.input.Close()
+		k.engine = newEngine()
+		k.serveShell()
+	}()
+	for k.ctx.Err() == nil {
+		select {
+		case <-interrupts:
+			k.interrupt()
+		case <-k.ctx.Done():
+		}
+	}
+	select {
+	case <-idle:
+	case <-time.After(shutdownWait):
+	}
+	return nil
+}
+
+func (k *kernel) accept() {
+	go k.iopub.Serve(func(*zmtp.Peer, [][]byte) {})
+	go k.heartbeat.Serve((*zmtp.Peer).Send)
+	go k.control.Serve(k.verified(func(m *message) { k.handle(m, controlHandlers) }))
+	go k.shell.Serve(k.verified(func(m *message) {
+		select {
+		case k.incoming <- m:
+		case <-k.ctx.Done():
+		}
+	}))
+	go k.stdin.Serve(k.verified(func(m *message) {
+		select {
+		case k.answers <- m:
+		default: // nothing asked for so many
+		}
+	}))
+}
+
+// verified passes on the messages that are well formed and rightly signed.
+func (k *kernel) verified(handle func(*message)) zmtp.Handler {
+	return func(from *zmtp.Peer, frames [][]byte) {
+		m, err := k.codec.decode(frames)
+		if err != nil {
+			k.log.Printf("dropped a message: %v", err)
+			return
+		}
+		m.from = from
+		handle(m)
+	}
+}
+
+func (k *kernel) serveShell() {
+	for first := true; k.ctx.Err() == nil; first = false {
+		var m *message
+		if len(k.waiting) > 0 {
+			m, k.waiting = k.waiting[0], k.waiting[1:]
+		} else {
+			select {
+			case m = <-k.incoming:
+			case <-k.ctx.Done():
+				return
+			}
+		}
+		if first {
+			select {
+			case <-k.iopub.Joined():
+			case <-time.After(subscriberWait):
+			}
+		}
+		k.handle(m, shellHandlers)
+	}
+}
+
+// A handler returns the content of its request's reply, or nil if none is due.
+type handler func(k *kernel, m *message) (object, error)
+
+var controlHandlers = map[string]handler{
+	"kernel_info_request": (*kernel).info,
+	"interrupt_request":   (*kernel).interruptRequest,
+	"shutdown_request":    (*kernel).shutdownRequest,
+}
+
+var shellHandlers = map[string]handler{
+	"kernel_info_request": (*kernel).info,
+	"execute_request":     (*kernel).execute,
+	"is_complete_request": (*kernel).isComplete,
+	"complete_request":    (*kernel).complete,
+	"inspect_request":     (*kernel).inspect,
+	"history_request":     (*kernel).historyRequest,
+	"comm_info_request":   (*kernel).commInfo,
+	"comm_open":           (*kernel).commOpen,
+	"shutdown_request":    (*kernel).shutdownRequest, // where older clients send it
+}
+
+func (k *kernel) handle(m *message, handlers map[string]handler) {
+	if m.kind == "shutdown_request" {
+		defer k.shutdown()
+	}
+	if m.kind == "execute_request" {
+		// A client that has seen busy may interrupt at once.
+		defer k.beginCell()()
+	}
+	k.publish("status", m, object{"execution_state": "busy"})
+	defer k.publish("status", m, object{"execution_state": "idle"})
+
+	content, err := k.call(handlers[m.kind], m)
+	if err != nil {
+		k.log.Printf("%s: %v", m.kind, err)
+		content = object{"status": "error", "ename": "RequestError", "evalue": err.Error(), "traceback": []string{err.Error()}}
+	}
+	name, isRequest := strings.CutSuffix(m.kind, "_request")
+	if content == nil || !isRequest {
+		return
+	}
+	if content["status"] == nil {
+		content["status"] = "ok"
+	}
+	if name == "execute" {
+		content["execution_count"] = k.count
+	}
+	frames, _ := k.codec.encode(m.route, name+"_reply", m, content)
+	m.from.Reply(frames)
+}
+
+// call runs a handler. A fault in one must not cost the user their variables.
+func (k *kernel) call(h handler, m *message) (content object, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error: %v", cause)
+		}
+	}()
+	if h == nil {
+		k.log.Printf("ignored a message of the type %q", m.kind)
+		return nil, nil
+	}
+	return h(k, m)
+}
+
+// publish sends a message on iopub.
+func (k *kernel) publish(kind string, parent *message, content object) {
+	frames, _ := k.codec.encode([][]byte{[]byte(kind)}, kind, parent, content)
+	k.iopub.Publish(frames)
+}
