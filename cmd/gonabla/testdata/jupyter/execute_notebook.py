@@ -1,0 +1,20 @@
+"""Validates the notebook on standard input, and executes it with nbclient.
+
+With --compare, the outputs must be those that the notebook came with.
+"""
+
+import json
+import sys
+
+import nbclient
+import nbformat
+
+if __name__ == "__main__":
+    text = sys.stdin.buffer.read().decode()
+    nbformat.validate(json.loads(text))
+    saved, executed = nbformat.reads(text, 4), nbformat.reads(text, 4)
+    nbclient.NotebookClient(executed, kernel_name="gonabla", coalesce_streams=True, record_timing=False).execute()
+    nbformat.validate(executed)
+    if "--compare" in sys.argv:
+        for ours, theirs in zip(saved.cells, executed.cells, strict=True):
+            assert ours == theirs, f"gonabla run gave\n{ours}\nand nbclient\n{theirs}"
