@@ -119,6 +119,15 @@ func (c *collector) closePipes() {
 	}
 }
 
+// readAvailable reads without waiting. The caller must be r's only reader.
+func readAvailable(r *os.File, buffer []byte) int {
+	if !holdsData(r) {
+		return 0
+	}
+	n, _ := r.Read(buffer) // a pipe with data cannot fail
+	return n
+}
+
 // wholeCharacters returns the length of data less an unfinished last character.
 func wholeCharacters(data []byte) int {
 	for i := len(data) - 1; i >= 0 && i > len(data)-utf8.UTFMax; i-- {

@@ -65,16 +65,10 @@ func awaitReadable(timeout time.Duration, files ...*os.File) bool {
 	}
 }
 
-func hasUnread(r *os.File) bool { return awaitReadable(0, r) }
+func holdsData(r *os.File) bool { return awaitReadable(0, r) }
 
-// readAvailable reads without waiting. The caller must be r's only reader.
-func readAvailable(r *os.File, buffer []byte) int {
-	if !hasUnread(r) {
-		return 0
-	}
-	n, _ := r.Read(buffer) // a pipe with data cannot fail
-	return n
-}
+// hasUnread is holdsData for a pipe that another goroutine may be reading.
+func hasUnread(r *os.File) bool { return holdsData(r) }
 
 // EndReads ends the reads of a terminal that a cell left waiting, which would
 // otherwise take the keys that are meant for the prompt.

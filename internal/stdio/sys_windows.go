@@ -61,15 +61,6 @@ func awaitReadable(timeout time.Duration, files ...*os.File) bool {
 // hasUnread cannot tell, since a peek would queue behind the waiting read.
 func hasUnread(*os.File) bool { return false }
 
-// readAvailable reads without waiting. The caller must be r's only reader.
-func readAvailable(r *os.File, buffer []byte) int {
-	if !holdsData(r) {
-		return 0
-	}
-	n, _ := r.Read(buffer) // a pipe with data cannot fail
-	return n
-}
-
 // EndReads ends the reads of a terminal that a cell left waiting, which would
 // otherwise take the keys that are meant for the prompt.
 func EndReads(terminal *os.File) {
