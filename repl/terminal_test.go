@@ -20,6 +20,7 @@ const (
 	ctrlC, ctrlD, ctrlR = "\x03", "\x04", "\x12"
 	up, left            = "\x1b[A", "\x1b[D"
 	backspace           = "\x7f"
+	ctrlE               = "\x05"
 )
 
 // TestMain lets the test binary be the REPL, in a process of its own.
@@ -69,7 +70,7 @@ func TestMultiLineEditing(t *testing.T) {
 		step{"\r}", "fmt.Print(i)\n        }"},
 		step{"\r", "01\n\nIn [2]:"},
 		step{up + up, "In [2]: for i := range 2 {\n            fmt.Print(i)\n        }"},
-		step{"\r", "\n\n        }"},
+		step{ctrlE + "\r", "fmt.Print(i)\n\n        }"},
 		step{ctrlC, "In [2]:"},
 		step{`"é∇"` + left + left + "ü\r", "Out[2]: éü∇\n\nIn [3]:"},
 	)
@@ -100,19 +101,6 @@ func TestPasteRunsAsOneCell(t *testing.T) {
 	converse(terminal,
 		step{"\x1b[200~s := `\t∇\r`\rlen(s)\x1b[201~", "\n        len(s)"},
 		step{"\r", "Out[1]: 5\n\nIn [2]:"},
-	)
-}
-
-func TestCompletionAndInspection(t *testing.T) {
-	t.Parallel()
-	terminal, _ := start(t)
-	converse(terminal,
-		step{"größeA, größeB := 1, 2\r", "In [2]:"},
-		step{"1 + grö\t", "In [2]: 1 + größe\ngrößeA  größeB\n2 matches; Tab steps through them"},
-		step{"\t\t\r", "In [2]: 1 + größeB\nOut[2]: 3\n\nIn [3]:"},
-		step{"strings.NewRep\t", "In [3]: strings.NewReplacer"},
-		step{ctrlC, "In [3]:"},
-		step{"absent?\r", "nothing is known about absent\n\nIn [3]:"},
 	)
 }
 

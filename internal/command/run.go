@@ -98,7 +98,7 @@ func runFile(ctx context.Context, file string) error {
 	stderr, screen := os.Stderr, console.New(os.Stdout, os.Stderr)
 	display.SetSink(screen)
 	var result cell.Result
-	screen.Cell(func() { result = cell.New().RunFile(ctx, file, strings.TrimPrefix(string(source), "\ufeff")) })
+	screen.Cell(func() { result = cell.New().RunFile(ctx, file, string(source)) })
 	screen.Show("", result.Value)
 	return report(stderr, result.Err)
 }
