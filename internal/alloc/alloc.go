@@ -18,6 +18,10 @@ import (
 // freed, so that a test sees a use after free, or an element left unwritten.
 var Poison atomic.Bool
 
+// Inline is a CPU buffer of one cache line. It has no header, so it can lie in
+// the same Go allocation as its tensor.
+type Inline [8]uint64
+
 // leastGrowth is how far the bytes in use may always grow between collections.
 const leastGrowth = 64 << 20
 

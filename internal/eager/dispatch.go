@@ -52,6 +52,11 @@ var (
 
 // Apply runs an op that has one output.
 func Apply(op backend.Op, inputs ...*Tensor) *Tensor {
+	if state := scope.Current(); len(state.Handlers) == 0 && !state.Task.Cancelled() {
+		if output := runSmall(op, inputs); output != nil {
+			return output // nobody was there to see it
+		}
+	}
 	c := dispatch(op, inputs, false)
 	output := c.Outputs[0]
 	c.recycle()

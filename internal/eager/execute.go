@@ -10,8 +10,14 @@ import (
 
 // execute carries out a call that has passed all its handlers.
 func (c *Call) execute() {
-	specs, def := c.Infer(), c.Op.Def()
 	c.Outputs = c.Outputs[:0]
+	if c.Device == nil {
+		if output := runSmall(c.Op, c.Inputs); output != nil {
+			c.Outputs = append(c.Outputs, output)
+			return
+		}
+	}
+	specs, def := c.Infer(), c.Op.Def()
 	if def == readOp.Def() {
 		c.Outputs = append(c.Outputs, c.Inputs[0].snapshot())
 		return

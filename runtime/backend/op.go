@@ -73,7 +73,12 @@ func (o Op) Ints(name string) []int { return o.Attr(name).([]int) }
 func (o Op) Float(name string) float64 { return o.Attr(name).(float64) }
 
 // DType returns the attribute named "dtype".
-func (o Op) DType() DType { return o.Attr("dtype").(DType) }
+func (o Op) DType() DType {
+	if o.def.elementwise != nil && len(o.attrs) == 1 {
+		return o.attrs[0].(DType) // no search, since this is on the path of every small op
+	}
+	return o.Attr("dtype").(DType)
+}
 
 // String returns the op as "Sum{axes=[0] keep=false}". Equal ops give equal text.
 func (o Op) String() string {

@@ -45,13 +45,13 @@ func newBuffer(dtype backend.DType, n int) (*buffer, error) {
 			return nil, exhausted(fmt.Errorf("out of memory: %d strings wanted", n))
 		}
 		return &buffer{data: unsafe.Pointer(unsafe.SliceData(make([]string, n)))}, nil
-	case bytes <= 72: // header and elements in one allocation
-		small := new(struct {
+	case bytes <= 8: // a scalar, in one allocation with its header
+		scalar := new(struct {
 			buffer
-			words [9]uint64
+			word uint64
 		})
-		b = &small.buffer
-		b.data, b.bytes = unsafe.Pointer(&small.words), bytes
+		b = &scalar.buffer
+		b.data, b.bytes = unsafe.Pointer(&scalar.word), bytes
 	case bytes < largeBytes:
 		b = &buffer{data: unsafe.Pointer(unsafe.SliceData(make([]uint64, (bytes+7)/8))), bytes: bytes}
 	default:
@@ -83,10 +83,17 @@ func (b *buffer) poison() {
 
 // address returns the place of a view's first element.
 func address(v *backend.View) unsafe.Pointer {
-	if b, ok := v.Buffer.(*buffer); ok {
-		return advance(b.data, v.Offset, v.DType)
+	return advance(start(v.Buffer), v.Offset, v.DType)
+}
+
+func start(b backend.Buffer) unsafe.Pointer {
+	switch b := b.(type) {
+	case *buffer:
+		return b.data
+	case *alloc.Inline:
+		return unsafe.Pointer(b)
 	}
-	return unsafe.Pointer(v.Buffer.(*backend.Literal))
+	return unsafe.Pointer(b.(*backend.Literal))
 }
 
 func advance(p unsafe.Pointer, elements int, dtype backend.DType) unsafe.Pointer {

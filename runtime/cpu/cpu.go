@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"unsafe"
 
+	"github.com/gonabla/gonabla/internal/alloc"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -27,7 +28,13 @@ func (*device) Alloc(dtype backend.DType, n int) (backend.Buffer, error) {
 	return b, nil
 }
 
-func (*device) Free(b backend.Buffer) { b.(*buffer).free() }
+func (*device) Free(b backend.Buffer) {
+	if inline, ok := b.(*alloc.Inline); ok {
+		(&buffer{data: unsafe.Pointer(inline), bytes: int(unsafe.Sizeof(*inline))}).poison()
+		return
+	}
+	b.(*buffer).free()
+}
 
 func (*device) Write(dst backend.View, data any) (err error) {
 	defer status.Catch(&err)

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -48,6 +49,20 @@ func planOf(op backend.Op) plan {
 	}
 	return *slot.Load()
 }
+
+// Loop returns the one loop that is all of an elementwise op on operands of its
+// own dtype, or nil. With Start, it lets the dispatcher run small ops directly.
+func (*device) Loop(op backend.Op) func(dst, a, b, c unsafe.Pointer, n int) {
+	dtype, p := op.DType(), planOf(op)
+	inOrder := slices.Equal(p[0].args, []int{0, 1, 2}[:op.Def().Inputs]) // a formula may repeat or swap them
+	if len(p) == 1 && inOrder && p[0].lanes[0] == dtype && p[0].computed == dtype && p[0].result == dtype {
+		return p[0].loop
+	}
+	return nil
+}
+
+// Start returns the address of a buffer.
+func (*device) Start(b backend.Buffer) unsafe.Pointer { return start(b) }
 
 func compile(program backend.Program) plan {
 	program = program.Expand(func(op string, dtype backend.DType) bool { return loopOf(op, laneOf(dtype)) != nil })

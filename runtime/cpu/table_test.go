@@ -89,6 +89,13 @@ func checkPortable(t *testing.T, call opsample.Call) {
 		return append(outputs, inputs...)
 	}
 	vectorised := results()
+	if call.Op.Def().Elementwise() != 0 { // values, unlike variables, can take the shortcut for small ops
+		var values []T
+		for _, x := range variables(call) {
+			values = append(values, raw.Elementwise("Cast", x))
+		}
+		vectorised[0] = raw.Apply(call.Op, values...)
+	}
 	defer simd.ForcePortable()()
 	for i, want := range results() {
 		dtype := want.DType()

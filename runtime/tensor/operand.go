@@ -108,7 +108,7 @@ func scalarDType(op string, dtype DType) DType {
 func elementwise(op string, operands ...Operand) *Tensor {
 	var (
 		inputs [3]*eager.Tensor
-		specs  [3]backend.Spec
+		specs  [2]backend.Spec
 		count  int
 		device *eager.Device
 	)
@@ -122,7 +122,10 @@ func elementwise(op string, operands ...Operand) *Tensor {
 			}
 		}
 	}
-	dtype := backend.CommonDType(op, specs[:count]...)
+	dtype := specs[0].DType
+	if count > 1 && specs[1].DType != dtype {
+		dtype = backend.CommonDType(op, specs[:count]...)
+	}
 	for i, operand := range operands {
 		if inputs[i] != nil {
 			continue
