@@ -20,7 +20,7 @@ import (
 func compress(content string) string {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
-	w.Write([]byte(content))
+	fmt.Fprint(w, content)
 	w.Close()
 	return out.String()
 }

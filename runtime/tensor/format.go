@@ -2,7 +2,6 @@ package tensor
 
 import (
 	"fmt"
-	"io"
 	"reflect"
 	"strconv"
 	"strings"
@@ -37,7 +36,7 @@ func (x *Tensor) Format(f fmt.State, verb rune) {
 		return
 	}
 	format := fmt.FormatString(f, verb)
-	io.WriteString(f, x.text(func(_ DType, element any) string {
+	fmt.Fprint(f, x.text(func(_ DType, element any) string {
 		if v := reflect.ValueOf(element); strings.ContainsRune("efgEFG", verb) && (v.CanInt() || v.CanUint()) {
 			element = v.Convert(reflect.TypeFor[float64]()).Interface()
 		}
