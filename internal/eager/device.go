@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -48,6 +49,10 @@ func Open(op, name string) *Device {
 	if device := devices[name]; device != nil {
 		return device
 	}
+	if isExtraCPU(name) {
+		devices[name] = &Device{Backend: cpu.New(name)}
+		return devices[name]
+	}
 	for _, driver := range backend.Drivers() {
 		opened, err := driver.Open(name)
 		check(op, err)
@@ -57,6 +62,15 @@ func Open(op, name string) *Device {
 		}
 	}
 	panic(status.Errorf(status.NotFound, op, "there is no device %q; the devices are %v", name, DeviceNames()))
+}
+
+// cpuCount is how many CPU devices can be opened. They share the host's cores
+// and memory, and serve to try out code that is written for several devices.
+const cpuCount = 64
+
+func isExtraCPU(name string) bool {
+	index, err := strconv.Atoi(strings.TrimPrefix(name, "CPU:"))
+	return err == nil && index > 0 && index < cpuCount && name == "CPU:"+strconv.Itoa(index)
 }
 
 // DeviceNames lists the devices that are present, the CPU first.

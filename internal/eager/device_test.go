@@ -12,6 +12,7 @@ import (
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/alloc"
 	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/backend/conformance"
@@ -169,6 +170,18 @@ func TestLateErrorSparesVariables(t *testing.T) {
 	}
 	if got := v.Add(1).String(); got != "[2 2]" {
 		t.Errorf("afterwards, got %s", got)
+	}
+}
+
+func TestMoveVariable(t *testing.T) {
+	v := tensor.Variable(tensor.Ones(1 << 14))
+	before := v.Slice(0, 0, 2)
+	for _, device := range []tensor.Device{"LAZY:0", "CPU:1", "CPU:1"} {
+		raw.Move("To", v, device)
+		v.AssignAdd(1)
+	}
+	if got := fmt.Sprintln(v.Mean(), v.Device(), before, before.Device()); got != "4 CPU:1 [1 1] CPU:0\n" {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -89,7 +89,7 @@ func dispatch(op backend.Op, inputs []*Tensor, claimed bool) *Call {
 			panic(NilError(op.Name()))
 		case i < c.writes || reading:
 			if t.variable == nil {
-				panic(status.Errorf(status.InvalidArgument, op.Name(), "this %v is not a variable; make one with tensor.Variable", t.spec))
+				panic(notVariable(op.Name(), t))
 			}
 		case t.variable != nil:
 			read := dispatch(readOp, inputs[i:i+1], true)

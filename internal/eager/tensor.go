@@ -77,7 +77,7 @@ func (t *Tensor) Layout() backend.View {
 // Device returns where the tensor is.
 func (t *Tensor) Device() *Device {
 	if t.variable != nil {
-		return t.variable.device
+		return t.variable.device.Load()
 	}
 	return t.storage.device
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/gonabla/gonabla/runtime/status"
 )
 
 // A Variable is a buffer that keeps its address while its contents change.
@@ -13,7 +15,7 @@ import (
 // held at the next write, the snapshots are first moved to a copy.
 type Variable struct {
 	id     uint64 // the order in which variables are locked
-	device *Device
+	device atomic.Pointer[Device]
 	name   atomic.Pointer[string]
 	// Frozen is set if optimisers must leave the variable alone.
 	Frozen atomic.Bool
@@ -36,7 +38,8 @@ func NewVariable(op string, initial *Tensor) *Tensor {
 
 // adoptAsVariable makes a variable of a dense tensor that nobody else has.
 func adoptAsVariable(t *Tensor) *Tensor {
-	v := &Variable{id: variableCount.Add(1), device: t.Device(), current: t.storage}
+	v := &Variable{id: variableCount.Add(1), current: t.storage}
+	v.device.Store(t.Device())
 	v.current.owner.Store(v)
 	return &Tensor{spec: t.spec, variable: v}
 }
@@ -67,12 +70,36 @@ func (t *Tensor) detachSnapshots(op string) {
 	if old.others.Load() == 0 {
 		return
 	}
-	copied := v.device.clone(op, t.view())
-	v.current = &storage{buffer: old.buffer, device: v.device}
+	copied := old.device.clone(op, t.view())
+	v.current = &storage{buffer: old.buffer, device: old.device}
 	v.current.owner.Store(v)
 	old.buffer = copied.Buffer
 	old.owner.Store(nil)
 	old.release()
+}
+
+// Move puts a variable on another device, in place. Its snapshots stay where they are.
+func (t *Tensor) Move(op string, device *Device) {
+	v := t.variable
+	if v == nil {
+		panic(notVariable(op, t))
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	old := v.current
+	if old.device == device {
+		return
+	}
+	moved := device.fetch(op, old.device, t.view())
+	v.current = &storage{buffer: moved.Buffer, device: device}
+	v.current.owner.Store(v)
+	v.device.Store(device)
+	old.owner.Store(nil)
+	old.release()
+}
+
+func notVariable(op string, t *Tensor) error {
+	return status.Errorf(status.InvalidArgument, op, "this %v is not a variable; make one with tensor.Variable", t.spec)
 }
 
 type lock struct {

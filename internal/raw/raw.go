@@ -69,3 +69,10 @@ func Release(xs ...*tensor.Tensor) {
 		}
 	}
 }
+
+// Move puts a variable on another device, in place, in the name of op. Tensors
+// that were made from it stay where they are.
+func Move(op string, variable *tensor.Tensor, device tensor.Device) {
+	Need(op, variable)
+	Inner(variable).Move(op, eager.Open(op, string(device)))
+}
