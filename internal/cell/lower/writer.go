@@ -261,8 +261,7 @@ func (w *writer) instruction(instruction ssa.Instruction) {
 		w.goStatement(v)
 	case *ssa.Defer:
 		w.deferStatement(v)
-	case *ssa.RunDefers:
-		w.emit("%s(frame)", w.host(machine.RunDefers))
+	case *ssa.RunDefers: // the machine runs them once the function has returned
 	case *ssa.Panic:
 		w.emit("%s(%s)", w.host(machine.Panic), w.operand(v.X))
 	default:

@@ -38,19 +38,6 @@ func Defer(helper, signature reflect.Type) reflect.Value {
 	})
 }
 
-// RunDefers runs a frame's deferred calls as it returns.
-func RunDefers(frame unsafe.Pointer) {
-	for f := (*Frame)(frame); len(f.deferred) > 0; {
-		f.popDeferred().run()
-	}
-}
-
-func (f *Frame) popDeferred() deferredCall {
-	last := f.deferred[len(f.deferred)-1]
-	f.deferred = f.deferred[:len(f.deferred)-1]
-	return last
-}
-
 // Panic is the built-in function.
 func Panic(value rtype.Interface) { panic(value.Any()) }
 
@@ -86,11 +73,12 @@ func (f *Frame) catch(body func()) (panicked bool) {
 	return false
 }
 
-// unwind runs the deferred calls of a frame that is panicking or exiting. It
-// returns the function's results, unless a panic is left to pass on.
+// unwind runs a frame's deferred calls as it returns, panics or exits. It returns
+// the results as they have left them, unless there is a panic to pass on.
 func (f *Frame) unwind() []reflect.Value {
 	for len(f.deferred) > 0 {
-		call := f.popDeferred()
+		call := f.deferred[len(f.deferred)-1]
+		f.deferred = f.deferred[:len(f.deferred)-1]
 		if call.function != nil && rtype.IsMade(call.function) {
 			f.thread.offered = f.panicking
 		}
@@ -101,7 +89,7 @@ func (f *Frame) unwind() []reflect.Value {
 		}
 	}
 	if f.panicking == nil {
-		return f.recoveredResults()
+		return f.finalResults()
 	}
 	f.finished = true
 	if f.caller != nil {

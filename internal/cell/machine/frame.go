@@ -67,7 +67,7 @@ type Frame struct {
 	depth  int
 
 	deferred []deferredCall
-	// results are the result variables, which a recovered call returns.
+	// results are the result variables, which deferred calls may change.
 	results []unsafe.Pointer
 	// panicking is the panic that is passing through this frame, and incoming
 	// the one that left a callee and may be on its way here.
@@ -104,7 +104,7 @@ func (c *Code) call(captured, arguments []reflect.Value) []reflect.Value {
 	t.top = f
 	defer f.leave()
 	var results []reflect.Value
-	if f.catch(func() { results = c.body(in) }) {
+	if f.catch(func() { results = c.body(in) }) || len(f.deferred) > 0 {
 		results = f.unwind()
 	}
 	f.finished = true
@@ -148,7 +148,7 @@ func zeroes(types []reflect.Type) []reflect.Value {
 	return values
 }
 
-// KeepResult records the address of result i of a function that may recover.
+// KeepResult records the address of result i of a function that defers.
 func KeepResult(frame unsafe.Pointer, i int, address unsafe.Pointer) {
 	f := (*Frame)(frame)
 	if f.results == nil {
@@ -157,7 +157,7 @@ func KeepResult(frame unsafe.Pointer, i int, address unsafe.Pointer) {
 	f.results[i] = address
 }
 
-func (f *Frame) recoveredResults() []reflect.Value {
+func (f *Frame) finalResults() []reflect.Value {
 	results := zeroes(f.code.Results)
 	for i, address := range f.results {
 		if address != nil {

@@ -1,0 +1,25 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+var counter int
+
+//go:noinline
+func bump() int { counter++; return counter }
+
+func decode(text string) (v []int, err error) { return v, json.Unmarshal([]byte(text), &v) }
+
+type pair struct{ a, b int }
+
+func main() {
+	fmt.Println(decode("[1, 2]"))
+	fmt.Println(counter, bump(), counter+bump())
+	fmt.Println([]int{counter, bump()}, pair{counter, bump()})
+	before := counter
+	bump()
+	counter += bump()
+	fmt.Println(before, counter)
+}
