@@ -29,7 +29,7 @@ func (e *Engine) compile(source *syntax.Source, run *execution) (body func(), er
 		session.DefinedName: func(statement int) {
 			bindings.Mutex.Lock()
 			defer bindings.Mutex.Unlock()
-			checked.Defined(statement)
+			checked.Defined(statement, e.linker)
 		},
 	})
 	if len(problems) > 0 {
@@ -37,7 +37,7 @@ func (e *Engine) compile(source *syntax.Source, run *execution) (body func(), er
 	}
 	run.unreadErrors = checked.UnreadErrors()
 	body = program.Commit()
-	for _, stale := range checked.Commit(e.linker.Depends) {
+	for _, stale := range checked.Commit(e.linker) {
 		e.refresh(stale)
 	}
 	return body, nil

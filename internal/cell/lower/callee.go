@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"go/types"
 	"reflect"
 	"strconv"
@@ -41,47 +42,47 @@ func (p *Program) newValue(fn *ssa.Function) reflect.Value {
 	if intrinsic, ok := p.cell.Intrinsics[fn.Name()]; ok {
 		return rtype.FuncAt(signature, rtype.FuncPointer(reflect.ValueOf(intrinsic)))
 	}
-	object, _ := fn.Object().(*types.Func)
-	if object != nil && object != p.cell.Entry && typemap.InCell(object) && !isWrapper(fn) {
-		return p.slot(fn, signature).Value()
-	}
-	if fn.Blocks == nil {
+	switch {
+	case p.hasSlot(fn):
+		return p.slot(fn).Forwarder()
+	case fn.Blocks == nil:
 		return p.compiled(fn, signature)
 	}
-	function := machine.NewFunction(signature)
-	function.SetCode(p.code(fn))
-	return function.Value()
+	return p.code(fn).Value(signature, nil)
 }
 
 // isWrapper reports whether go/ssa made fn to adapt a method.
 func isWrapper(fn *ssa.Function) bool { return fn.Syntax() == nil && fn.Blocks != nil }
 
-// slot returns the function that every cell calls for fn's name and type, and
-// gives it fn's body if it has one here.
-func (p *Program) slot(fn *ssa.Function, signature reflect.Type) *machine.Function {
+// hasSlot reports whether fn is a function or method that a cell can redefine.
+func (p *Program) hasSlot(fn *ssa.Function) bool {
+	object := fn.Object()
+	return object != nil && typemap.InCell(object) && !isWrapper(fn) && object != p.cell.Entry &&
+		(syntax.Plain(object.Name()) != "init" || fn.Signature.Recv() != nil)
+}
+
+func slotKey(name, typeKey string) string { return name + " " + typeKey }
+
+// slot returns the slot that every cell uses for fn's name and type, and gives it
+// fn's body if it has one here.
+func (p *Program) slot(fn *ssa.Function) *machine.Slot {
 	declared := fn.Object().(*types.Func).Origin()
-	key := syntax.Plain(declared.Name()) + " " + p.types.Key(declared.Type())
+	key := slotKey(syntax.Plain(declared.Name()), p.types.Key(declared.Type()))
 	if receiver := fn.Signature.Recv(); receiver != nil {
-		key += " " + p.types.Key(receiver.Type())
+		key += " on " + p.types.Key(receiver.Type())
 	}
 	for _, argument := range fn.TypeArgs() {
-		key += " " + p.types.Key(argument)
+		key += " with " + p.types.Key(argument)
 	}
-	if name := syntax.Plain(declared.Name()); name == "init" && declared.Signature().Recv() == nil {
-		key = declared.Name() // there may be several
-	}
-	function := p.linker.functions[key]
-	if function == nil {
-		function = p.slots[key]
-	}
-	if function == nil {
-		function = machine.NewFunction(signature)
-		p.slots[key] = function
+	slot := cmp.Or(p.linker.slots[key], p.slots[key])
+	if slot == nil {
+		slot = machine.NewSlot(p.signature(fn.Signature))
+		p.slots[key] = slot
 	}
 	if fn.Blocks != nil {
-		p.replaced[function] = p.code(fn)
+		p.replaced[slot] = p.code(fn)
 	}
-	return function
+	return slot
 }
 
 // compiled returns a function or method that is part of the binary.

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gonabla/gonabla/internal/cell/machine"
+	"github.com/gonabla/gonabla/internal/cell/rtype"
 	"github.com/gonabla/gonabla/internal/cell/syntax"
 	"github.com/gonabla/gonabla/internal/cell/typemap"
 )
@@ -41,13 +42,27 @@ type Cell struct {
 // A Linker holds the types and functions that cells share. The zero Linker is
 // ready for the first cell.
 type Linker struct {
-	types     typemap.Cache
-	functions map[string]*machine.Function
+	types typemap.Cache
+	slots map[string]*machine.Slot
 }
 
 // Depends reports whether compiled code holds a descriptor that is built from
 // one of the types with these unique names.
 func (l *Linker) Depends(typeNames []string) bool { return l.types.Uses(typeNames) }
+
+// RedefineAsVariable has older calls of a function go to the variable that has
+// taken its name, if that has the same type.
+func (l *Linker) RedefineAsVariable(name, typeKey string, v *Variable) {
+	if slot := l.slots[slotKey(name, typeKey)]; slot != nil {
+		slot.SetVariable(v.address)
+	}
+}
+
+// RedefineAsFunction stores a function in the variable whose name it has taken,
+// which has the same type, for older code to find.
+func (l *Linker) RedefineAsFunction(name, typeKey string, v *Variable) {
+	*(*unsafe.Pointer)(v.address) = rtype.FuncPointer(l.slots[slotKey(name, typeKey)].Forwarder())
+}
 
 // A Program is a lowered cell. It has changed nothing until Commit.
 type Program struct {
@@ -58,8 +73,8 @@ type Program struct {
 	values   map[*ssa.Function]reflect.Value
 	codes    map[*ssa.Function]*machine.Code
 	queue    []*ssa.Function // have a code that is not written yet
-	slots    map[string]*machine.Function
-	replaced map[*machine.Function]*machine.Code
+	slots    map[string]*machine.Slot
+	replaced map[*machine.Slot]*machine.Code
 	entry    reflect.Value
 	position token.Pos // of what is being lowered
 }
@@ -81,7 +96,7 @@ func (l *Linker) Lower(cell *Cell) (program *Program, refusal *Refusal) {
 	p := &Program{
 		cell: cell, linker: l,
 		values: map[*ssa.Function]reflect.Value{}, codes: map[*ssa.Function]*machine.Code{},
-		slots: map[string]*machine.Function{}, replaced: map[*machine.Function]*machine.Code{},
+		slots: map[string]*machine.Slot{}, replaced: map[*machine.Slot]*machine.Code{},
 	}
 	defer func() {
 		switch cause := recover().(type) {
@@ -125,12 +140,12 @@ func (l *Linker) Lower(cell *Cell) (program *Program, refusal *Refusal) {
 // returns the function that runs its statements.
 func (p *Program) Commit() func() {
 	p.types.Commit()
-	if p.linker.functions == nil {
-		p.linker.functions = map[string]*machine.Function{}
+	if p.linker.slots == nil {
+		p.linker.slots = map[string]*machine.Slot{}
 	}
-	maps.Copy(p.linker.functions, p.slots)
-	for function, code := range p.replaced {
-		function.SetCode(code)
+	maps.Copy(p.linker.slots, p.slots)
+	for slot, code := range p.replaced {
+		slot.SetCode(code)
 	}
 	return p.entry.Interface().(func())
 }

@@ -87,6 +87,9 @@ func (w *writer) newVariable(layout reflect.Type) string {
 // and a closure is a host value that holds its address. yaegi's own closures
 // share their frames, which races, and keep every temporary alive.
 func (w *writer) allocate(v *ssa.Alloc) {
+	if isMadeArray(v) {
+		return
+	}
 	w.emit("%s = %s", w.result(v), w.newVariable(w.types.Layout(pointee(v))))
 	if w.fn.Recover == nil {
 		return
@@ -160,7 +163,18 @@ func (w *writer) element(x, index ssa.Value) string {
 	return w.sequence(x) + "[" + i + "]"
 }
 
+// isMadeArray reports whether v is the array that go/ssa puts in place of a make
+// with a constant capacity. The make is restored, for its checks.
+func isMadeArray(v ssa.Value) bool {
+	array, ok := v.(*ssa.Alloc)
+	return ok && array.Comment == "makeslice"
+}
+
 func (w *writer) slice(v *ssa.Slice) {
+	if isMadeArray(v.X) {
+		w.makeSlice(v, v.High, w.integer(arrayLength(v.X.Type())))
+		return
+	}
 	if v.Low == nil && v.High == nil {
 		if w.layout(v.X) == typemap.Pointer {
 			w.setSlice(v, w.sequence(v.X)+"[:]")
@@ -193,10 +207,10 @@ func (w *writer) slice(v *ssa.Slice) {
 	w.setSlice(v, w.sequence(v.X)+"["+low+":"+high+":"+end+"]")
 }
 
-func (w *writer) makeSlice(v *ssa.MakeSlice) {
+func (w *writer) makeSlice(v, length ssa.Value, capacity string) {
 	integer := reflect.TypeFor[int]()
 	helper := typemap.FuncOf([]reflect.Type{integer, integer}, w.layoutsOf(v), false)
-	w.assign(v, w.host(machine.MakeSlice(helper, w.sliceLayout(v))), w.asInt(v.Len), w.asInt(v.Cap))
+	w.assign(v, w.host(machine.MakeSlice(helper, w.sliceLayout(v))), w.asInt(length), capacity)
 }
 
 func (w *writer) sliceToArrayPointer(v *ssa.SliceToArrayPointer) {

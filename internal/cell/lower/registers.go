@@ -117,6 +117,9 @@ func (w *writer) operand(v ssa.Value) string {
 	if !w.isConstant(v) {
 		return w.result(v)
 	}
+	if fn, ok := v.(*ssa.Function); ok && w.hasSlot(fn) {
+		return w.temporary(typemap.Pointer, w.host(w.slot(fn).Current)+"()")
+	}
 	return w.shared(v, "K", func() reflect.Value {
 		switch v := v.(type) {
 		case *ssa.Const:

@@ -237,7 +237,7 @@ func (w *writer) instruction(instruction ssa.Instruction) {
 	case *ssa.Slice:
 		w.slice(v)
 	case *ssa.MakeSlice:
-		w.makeSlice(v)
+		w.makeSlice(v, v.Len, w.asInt(v.Cap))
 	case *ssa.SliceToArrayPointer:
 		w.sliceToArrayPointer(v)
 

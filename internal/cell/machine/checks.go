@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"strings"
 	"unsafe"
 )
 
@@ -25,7 +26,8 @@ func notNil(p unsafe.Pointer) unsafe.Pointer {
 // CheckReceiver returns the pointer through which a value method is called.
 func CheckReceiver(p unsafe.Pointer, typeName, method string) unsafe.Pointer {
 	if p == nil {
-		panic(runtimeError("value method " + typeName + "." + method + " called using nil pointer"))
+		_, bare, _ := strings.Cut(typeName, ".")
+		panic(runtimeError("value method " + typeName + "." + method + " called using nil *" + bare + " pointer"))
 	}
 	return p
 }

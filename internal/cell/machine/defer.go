@@ -108,7 +108,7 @@ func calledByYaegisLogger() bool {
 	for more := true; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
-		if !strings.HasPrefix(frame.Function, "reflect.") && !strings.Contains(frame.Function, "/machine.") {
+		if !strings.HasPrefix(frame.Function, "reflect.") && !strings.Contains(frame.File, "/cell/machine/") {
 			return strings.HasSuffix(frame.Function, "yaegi/interp.runCfg.func1")
 		}
 	}

@@ -48,35 +48,58 @@ func refusal(reason string) func([]reflect.Value) []reflect.Value {
 	}
 }
 
-// A Function is a function value whose code can be replaced, which is how a
-// redefinition reaches older callers.
-type Function struct {
-	code  atomic.Pointer[Code]
-	value reflect.Value
+// Value returns a function value that runs the code with the captured variables.
+func (c *Code) Value(signature reflect.Type, captured []reflect.Value) reflect.Value {
+	return reflect.MakeFunc(signature, func(arguments []reflect.Value) []reflect.Value { return c.call(captured, arguments) })
 }
 
-// NewFunction returns a function that has no code yet.
-func NewFunction(signature reflect.Type) *Function {
-	f := new(Function)
-	f.value = reflect.MakeFunc(signature, func(arguments []reflect.Value) []reflect.Value {
-		return f.code.Load().call(nil, arguments)
+// A Slot is what calls of a top-level function go through, which is how a
+// redefinition reaches older callers.
+type Slot struct {
+	definition atomic.Pointer[definition]
+	forwarder  reflect.Value
+}
+
+type definition struct {
+	// function points to the function value. If that is code's, calls take a short cut.
+	function *unsafe.Pointer
+	code     *Code
+}
+
+// NewSlot returns a slot that has no definition yet.
+func NewSlot(signature reflect.Type) *Slot {
+	s := new(Slot)
+	s.forwarder = reflect.MakeFunc(signature, func(arguments []reflect.Value) []reflect.Value {
+		d := s.definition.Load()
+		if d.code != nil {
+			return d.code.call(nil, arguments)
+		}
+		return rtype.FuncAt(signature, notNil(*d.function)).Call(arguments)
 	})
-	return f
+	return s
 }
 
 // SetCode makes later calls run code.
-func (f *Function) SetCode(code *Code) { f.code.Store(code) }
+func (s *Slot) SetCode(code *Code) {
+	s.definition.Store(&definition{new(rtype.FuncPointer(code.Value(s.forwarder.Type(), nil))), code})
+}
 
-// Value returns the function value, which never changes.
-func (f *Function) Value() reflect.Value { return f.value }
+// SetVariable makes later calls go to the function in the variable at an address.
+func (s *Slot) SetVariable(address unsafe.Pointer) {
+	s.definition.Store(&definition{function: (*unsafe.Pointer)(address)})
+}
+
+// Forwarder returns a function that calls whatever the slot holds at the time.
+func (s *Slot) Forwarder() reflect.Value { return s.forwarder }
+
+// Current returns the function that the slot holds now. So old := f keeps the
+// old function when f is redefined, as it would if f were a variable.
+func (s *Slot) Current() unsafe.Pointer { return *s.definition.Load().function }
 
 // MakeClosure returns a helper that binds captured variables to code.
 func MakeClosure(helper, signature reflect.Type, code *Code) reflect.Value {
 	return reflect.MakeFunc(helper, func(captured []reflect.Value) []reflect.Value {
-		closure := reflect.MakeFunc(signature, func(arguments []reflect.Value) []reflect.Value {
-			return code.call(captured, arguments)
-		})
-		return pointerResult(rtype.FuncPointer(closure))
+		return pointerResult(rtype.FuncPointer(code.Value(signature, captured)))
 	})
 }
 

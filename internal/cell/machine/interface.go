@@ -77,6 +77,8 @@ func TypeAssert(helper reflect.Type, from reflect.Type, to *typemap.Ref) reflect
 			return []reflect.Value{rtype.At(layout, address), reflect.ValueOf(true)}[:helper.NumOut()]
 		case canFail:
 			return []reflect.Value{reflect.Zero(layout), reflect.ValueOf(false)}
+		case wanted.Kind() == reflect.Interface:
+			panic(rtype.AssertionError(nil, found, wanted)) // the runtime does not name it
 		}
 		panic(rtype.AssertionError(from, found, wanted))
 	})

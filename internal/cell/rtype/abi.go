@@ -52,9 +52,9 @@ type pointerType struct {
 }
 
 type structField struct {
-	name   *byte
-	typ    *header
-	offset uintptr
+	name *byte
+	_    *header // its type
+	_    uintptr // its offset
 }
 
 type structType struct {
@@ -67,7 +67,7 @@ type interfaceMethod struct{ name, signature offset }
 
 type interfaceType struct {
 	header
-	pkgPath *byte
+	_       *byte // the package of unexported names that do not have their own
 	methods []interfaceMethod
 }
 

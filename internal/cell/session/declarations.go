@@ -193,8 +193,9 @@ func (c *Checked) dropRepeats() {
 	c.Cell.Declarations.Decls = slices.DeleteFunc(c.Cell.Declarations.Decls, func(declaration ast.Decl) bool {
 		if group, ok := declaration.(*ast.GenDecl); ok {
 			group.Specs = slices.DeleteFunc(group.Specs, func(spec ast.Spec) bool { return repeated[spec] })
+			return repeated[group] || len(group.Specs) == 0
 		}
-		return repeated[declaration]
+		return false
 	})
 }
 

@@ -89,7 +89,7 @@ func (c *Checked) describeOne(d *definition, obj types.Object) {
 		}
 	case *types.Func:
 		signature := obj.Signature()
-		d.slot = "func " + d.name + " " + c.keys.Of(signature)
+		d.slot = functionSlot(d.name, c.keys.Of(signature))
 		if signature.Recv() != nil {
 			d.slot += " " + c.keys.Of(signature.Recv().Type())
 		}
@@ -100,6 +100,8 @@ func (c *Checked) describeOne(d *definition, obj types.Object) {
 		}
 	}
 }
+
+func functionSlot(name, typeKey string) string { return "func " + name + " " + typeKey }
 
 // methodSets returns the methods that each type will have, for the types whose
 // methods the cell touches.
@@ -142,12 +144,12 @@ type Stale struct {
 
 // Commit adds the cell's imports and declarations to the session, and returns the
 // functions to Recheck. Its variables follow one by one, through Defined.
-// inUse reports whether compiled code depends on the methods of a type.
-func (c *Checked) Commit(inUse func(uniqueNames []string) bool) []Stale {
+// The linker must have committed the cell already.
+func (c *Checked) Commit(linker *lower.Linker) []Stale {
 	s := c.session
 	matters := map[*definition]bool{}
 	for _, d := range c.changedTypes() {
-		if inUse([]string{d.unique}) {
+		if linker.Depends([]string{d.unique}) {
 			matters[d] = false
 		}
 	}
@@ -161,6 +163,9 @@ func (c *Checked) Commit(inUse func(uniqueNames []string) bool) []Stale {
 	for _, d := range slices.AppendSeq(slices.Clone(c.methods), maps.Values(c.declared)) {
 		if d.kind == Variable {
 			continue
+		}
+		if old, ok := s.names[d.name].(*definition); ok && old.kind == Variable && !d.isGeneric && d.slot == functionSlot(d.name, old.slot) {
+			linker.RedefineAsFunction(d.name, old.slot, old.storage)
 		}
 		if d.kind != Method {
 			s.names[d.name] = d
@@ -214,12 +219,13 @@ func (s *Session) Recheck(stale Stale) *Checked {
 
 // Defined makes the variables of one statement visible to later cells, once it
 // has run. Its argument is the one that the cell gave DefinedName.
-func (c *Checked) Defined(statement int) {
+func (c *Checked) Defined(statement int, linker *lower.Linker) {
 	for _, name := range c.definers[statement] {
 		d := c.definitions[c.Info.ObjectOf(name)]
 		c.session.names[d.name] = d
 		if d.kind == Variable {
 			d.source = c.Cell.Source
+			linker.RedefineAsVariable(d.name, d.slot, d.storage)
 		}
 	}
 }

@@ -4,8 +4,8 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/gonabla/gonabla/internal/cell/lower"
 )
@@ -39,13 +39,17 @@ func (c *Checked) UnreadErrors() []UnreadError {
 	for _, target := range assigned {
 		obj := c.Info.ObjectOf(target)
 		d := c.definitions[obj]
-		if isSentinel, _ := regexp.MatchString(`^[Ee]rr\p{Lu}`, d.name); isSentinel || c.isUsedAfter(obj, target.Pos()) {
+		if isSentinel(d.name) || c.isUsedAfter(obj, target.Pos()) {
 			continue
 		}
 		_, line := c.Files.Line(target.Pos())
 		unread = append(unread, UnreadError{d.name, line, d.storage})
 	}
 	return unread
+}
+
+func isSentinel(name string) bool {
+	return strings.HasPrefix(strings.ToLower(name), "err") && token.IsExported(name[len("err"):])
 }
 
 // isUsedAfter reports whether obj is mentioned by a function of the cell or by a

@@ -104,9 +104,9 @@ func (f *Files) parseFile(prefix, text string, source *Source, offset int) (*ast
 	}
 	// After the first syntax error the parser reports mostly its own confusion.
 	problem := f.Diagnostic(parsed.Pos(list[0].Pos.Offset), "syntax error: "+list[0].Msg)
-	if source != nil && list[0].Pos.Offset-len(prefix) >= len(source.Text) {
+	if source != nil && list[0].Pos.Offset-len(prefix) >= len(strings.TrimRight(source.Text, " \t\r\n")) {
 		problem.Offset = len(strings.TrimRight(source.Text, " \t\r\n"))
-		problem.Message = strings.NewReplacer("found '}'", "found the end", "found 'EOF'", "found the end").Replace(problem.Message)
+		problem.Message = "syntax error: unexpected end of " + source.Name
 	}
 	return file, []Diagnostic{problem}
 }

@@ -19,7 +19,7 @@ const (
 	Magic
 )
 
-// An Item is a stretch of a cell's top level, without its final semicolon.
+// An Item is a stretch of a cell's top level, with its semicolon if it has one.
 type Item struct {
 	Kind       ItemKind
 	Start, End int
@@ -41,6 +41,19 @@ type lexeme struct {
 	offset int
 	token  token.Token
 	text   string
+}
+
+func (l lexeme) end(text string) int {
+	switch {
+	case strings.HasPrefix(l.text, "`"): // the scanner has dropped its carriage returns
+		if length := strings.IndexByte(text[l.offset+1:], '`'); length >= 0 {
+			return l.offset + length + 2
+		}
+		return len(text)
+	case l.text == "":
+		return l.offset + len(l.token.String())
+	}
+	return min(l.offset+len(l.text), len(text))
 }
 
 // Split finds the items of a cell. It accepts any text.
@@ -71,8 +84,11 @@ func (o *Outline) scan(text string, offset int) int {
 			o.Items = append(o.Items, Item{Magic, at, end})
 			return end
 		case next == token.EOF || next == token.SEMICOLON && o.Open == 0:
+			if literal == ";" {
+				item = append(item, lexeme{at, next, literal})
+			}
 			if len(item) > 0 {
-				o.Items = append(o.Items, Item{kindOf(item), item[0].offset, at})
+				o.Items = append(o.Items, Item{kindOf(item), item[0].offset, item[len(item)-1].end(text)})
 				o.Quiet = literal == ";"
 				o.Unfinished = o.Unfinished || next == token.EOF
 			}
@@ -157,11 +173,7 @@ func Blank(text string, items []Item, keep func(Item) bool) string {
 		if keep(item) {
 			continue
 		}
-		end := item.End
-		if item.Kind != Magic && end < len(text) && text[end] == ';' {
-			end++
-		}
-		for i := item.Start; i < end; i++ {
+		for i := item.Start; i < item.End; i++ {
 			if blanked[i] != '\n' {
 				blanked[i] = ' '
 			}

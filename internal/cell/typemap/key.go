@@ -56,7 +56,7 @@ var localTypes atomic.Int64
 
 // Of returns the key of t.
 func (k *Keys) Of(t types.Type) string {
-	w := typeWriter{name: k.name, qualify: types.Id}
+	w := typeWriter{name: k.name, isKey: true}
 	w.write(t)
 	return w.String()
 }
@@ -84,7 +84,6 @@ func Text(t types.Type) string {
 			}
 			return obj.Pkg().Name() + "." + syntax.Plain(obj.Name())
 		},
-		qualify: func(_ *types.Package, name string) string { return name },
 	}
 	w.write(t)
 	return w.String()
@@ -93,9 +92,9 @@ func Text(t types.Type) string {
 // typeWriter writes types in the runtime's style.
 type typeWriter struct {
 	strings.Builder
-	name    func(obj *types.TypeName, inArguments bool) string
-	qualify func(pkg *types.Package, field string) string
-	depth   int // of type argument lists
+	name  func(obj *types.TypeName, inArguments bool) string
+	isKey bool
+	depth int // of type argument lists
 }
 
 func (w *typeWriter) print(parts ...any) {
@@ -134,10 +133,10 @@ func (w *typeWriter) write(t types.Type) {
 	case *types.Interface:
 		w.braces("interface", t.NumMethods(), func(i int) {
 			method := t.Method(i)
-			if !method.Exported() {
+			if !method.Exported() && !w.qualifies() {
 				w.print(method.Pkg().Name(), ".")
 			}
-			w.print(w.qualify(method.Pkg(), method.Name()))
+			w.print(w.member(method))
 			w.signature(method.Signature())
 		})
 	default:
@@ -205,11 +204,21 @@ func (w *typeWriter) tuple(t *types.Tuple, variadic bool) {
 	w.print(")")
 }
 
+// qualifies reports whether unexported fields and methods show their package's path.
+func (w *typeWriter) qualifies() bool { return w.isKey || w.depth > 0 }
+
+func (w *typeWriter) member(obj types.Object) string {
+	if w.qualifies() {
+		return obj.Id()
+	}
+	return obj.Name()
+}
+
 func (w *typeWriter) field(field *types.Var, tag string) {
 	if !field.Embedded() {
-		w.print(w.qualify(field.Pkg(), field.Name()), " ")
+		w.print(w.member(field), " ")
 	} else if embeddedName(field.Type()) != field.Name() {
-		w.print(w.qualify(field.Pkg(), field.Name()), " = ")
+		w.print(w.member(field), " = ")
 	}
 	w.write(field.Type())
 	if tag != "" {

@@ -34,6 +34,8 @@ func (t table) name() string   { return fmt.Sprint(len(t)) }
 func (a action) name() string  { return a() }
 func (empty) name() string     { return "empty" }
 
+var holdsNil namer = (*empty)(nil)
+
 func main() {
 	n := 7
 	for _, v := range []namer{boxed{&n}, &boxed{&n}, single{&n}, table{1: 1}, action(func() string { return "action" }), empty{}} {
@@ -48,5 +50,5 @@ func main() {
 	copied[0] = 9
 	fmt.Println(v)
 	try(func() { namer(nil).name() })
-	try(func() { namer((*empty)(nil)).name() })
+	try(func() { holdsNil.name() })
 }

@@ -78,6 +78,7 @@ func main() {
 
 	found, ok := errors.AsType[*failure[level]](fmt.Errorf("wrapped: %w", &failure[level]{2}))
 	fmt.Printf("%T %v %v\n", found, found, ok)
+	fmt.Printf("%T\n", failure[struct{ x interface{ m() } }]{})
 	for method := range reflect.TypeOf(q).Methods() {
 		fmt.Println(method.Name, method.Type)
 	}

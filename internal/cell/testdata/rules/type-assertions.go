@@ -44,6 +44,7 @@ func main() {
 	c, ok := v.(cat)
 	fmt.Println(c, ok, v.(dog))
 	try(func() { _ = v.(cat) })
+	try(func() { _ = any(nil).(error) })
 	try(func() { _ = v.(namer) })
 	try(func() { _ = namer(nil).(*dog) })
 	try(func() { _ = namer(&dog{}).(io.Reader) })
