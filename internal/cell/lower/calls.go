@@ -116,6 +116,22 @@ func pointersThen(n int, signature reflect.Type) reflect.Type {
 	return typemap.FuncOf(slices.AppendSeq(slices.Repeat([]reflect.Type{typemap.Pointer}, n), signature.Ins()), nil, false)
 }
 
+// iteratorFaults gives Go's words for the panics that go/ssa adds to range loops.
+var iteratorFaults = map[string]string{
+	`"yield function called after range loop exit"`: "continued iteration after function for loop body returned false",
+	`"iterator call did not preserve panic"`:        "recovered a loop body panic and did not resume panicking",
+}
+
+func (w *writer) panicStatement(v *ssa.Panic) {
+	if boxed, ok := v.X.(*ssa.MakeInterface); ok && !v.Pos().IsValid() {
+		if fault := iteratorFaults[boxed.X.(*ssa.Const).Value.ExactString()]; fault != "" {
+			w.emit("%s(%s)", w.host(machine.FailIterator), w.host(fault))
+			return
+		}
+	}
+	w.emit("%s(%s)", w.host(machine.Panic), w.operand(v.X))
+}
+
 // goStatement starts a goroutine.
 //
 // Rule goroutines: the machine starts them, so that a panic in one is an error of

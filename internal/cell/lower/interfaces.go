@@ -75,6 +75,10 @@ func (w *writer) changeInterface(v, x ssa.Value) {
 // Rule type-assertions: the machine compares true types, and asks the runtime
 // whether they implement an interface.
 func (w *writer) typeAssert(v *ssa.TypeAssert) {
+	if len(*v.Referrers()) == 0 && types.Identical(v.X.Type(), v.AssertedType) { // a method value's check for nil
+		w.emit("%s", w.cast(typemap.Pointer, w.variable(v.X)+".Table"))
+		return
+	}
 	helper := machine.TypeAssert(w.helperType(v, v.X), w.types.Type(v.X.Type()), w.ref(v.AssertedType))
 	w.assign(v, w.host(helper), w.operand(v.X))
 }

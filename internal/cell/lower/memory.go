@@ -77,6 +77,13 @@ func (w *writer) setPlace(v ssa.Value, p place) {
 	w.emit("%s = %s", w.result(v), w.untyped("&"+p.expression))
 }
 
+func (w *writer) store(v *ssa.Store) {
+	if field, ok := v.Addr.(*ssa.FieldAddr); ok && pointee(field.X).Underlying().(*types.Struct).Field(field.Field).Name() == "_" {
+		return // a literal's value for a blank field is dropped
+	}
+	w.emit("%s = %s", w.place(v.Addr).variable(), w.operand(v.Val))
+}
+
 func (w *writer) newVariable(layout reflect.Type) string {
 	return w.untyped("new(" + w.typeName(layout) + ")")
 }
@@ -158,8 +165,11 @@ func (w *writer) element(x, index ssa.Value) string {
 	if c, ok := index.(*ssa.Const); ok && 0 <= c.Int64() && c.Int64() < int64(arrayLength(x.Type())) {
 		return w.sequence(x) + "[" + w.integer(int(c.Int64())) + "]"
 	}
-	i, length := w.asInt(index), w.measure("len", x)
-	w.emit("if %s < %s || %[1]s >= %[3]s { %s(%[1]s, %[3]s) }", i, w.integer(0), length, w.host(machine.FailIndex))
+	i, length, fail := w.asInt(index), w.measure("len", x), machine.FailIndex
+	if reflect.Zero(w.layout(index)).CanUint() {
+		fail = machine.FailUnsignedIndex
+	}
+	w.emit("if %s < %s || %[1]s >= %[3]s { %s(%[1]s, %[3]s) }", i, w.integer(0), length, w.host(fail))
 	return w.sequence(x) + "[" + i + "]"
 }
 

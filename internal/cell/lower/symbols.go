@@ -102,8 +102,8 @@ func constantValue(c *ssa.Const, t reflect.Type) reflect.Value {
 		v.SetString(constant.StringVal(c.Value))
 	case t.Kind() == reflect.Bool:
 		v.SetBool(constant.BoolVal(c.Value))
-	default:
-		refuse("the constant %s has a type that cells cannot represent", c)
+	default: // unsafe.Pointer(uintptr(n))
+		*(*uintptr)(v.Addr().UnsafePointer()) = uintptr(c.Uint64())
 	}
 	return reflect.ValueOf(v.Interface())
 }

@@ -225,7 +225,7 @@ func (w *writer) instruction(instruction ssa.Instruction) {
 	case *ssa.Alloc:
 		w.allocate(v)
 	case *ssa.Store:
-		w.emit("%s = %s", w.place(v.Addr).variable(), w.operand(v.Val))
+		w.store(v)
 	case *ssa.FieldAddr:
 		w.setPlace(v, w.place(v.X).field(v.Field))
 	case *ssa.Field:
@@ -263,7 +263,7 @@ func (w *writer) instruction(instruction ssa.Instruction) {
 		w.deferStatement(v)
 	case *ssa.RunDefers: // the machine runs them once the function has returned
 	case *ssa.Panic:
-		w.emit("%s(%s)", w.host(machine.Panic), w.operand(v.X))
+		w.panicStatement(v)
 	default:
 		refuse("gonabla has no rule for %T", instruction)
 	}

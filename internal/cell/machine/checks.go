@@ -35,6 +35,12 @@ func CheckReceiver(p unsafe.Pointer, typeName, method string) unsafe.Pointer {
 // FailIndex panics for an index that is out of range.
 func FailIndex(i, length int) { _ = make([]struct{}, length)[i] }
 
+// FailUnsignedIndex is FailIndex for an index that was converted from an unsigned type.
+func FailUnsignedIndex(i, length int) { _ = make([]struct{}, length)[uint(i)] }
+
+// FailIterator panics for a function that broke the rules of range loops.
+func FailIterator(how string) { panic(runtimeError("runtime error: range function " + how)) }
+
 // FailSlice panics for the bounds of a slice of a slice.
 func FailSlice(low, high, capacity int) { _ = make([]struct{}, capacity)[low:high] }
 

@@ -52,9 +52,9 @@ type pointerType struct {
 }
 
 type structField struct {
-	name *byte
-	_    *header // its type
-	_    uintptr // its offset
+	name   *byte
+	typ    *header
+	offset uintptr
 }
 
 type structType struct {

@@ -58,7 +58,7 @@ func Declare(spec Spec) *Shell {
 		s.value.equal = nil
 		s.value.flags &^= flagRegularMemory
 	case spec.Kind == reflect.Struct || spec.Kind == reflect.Array || spec.Kind == reflect.Interface:
-		equal := func(a, b unsafe.Pointer) bool { return s.underlying.equal(a, b) }
+		equal := s.equal
 		keep(equal)
 		s.value.equal = equal
 		s.value.flags &^= flagRegularMemory
@@ -71,6 +71,20 @@ func Declare(spec Spec) *Shell {
 	s.value.pointerToThis = addOffset(unsafe.Pointer(s.pointer))
 	keep(spec.Layout)
 	return s
+}
+
+// equal compares as the underlying type does, except that it ignores blank fields.
+func (s *Shell) equal(a, b unsafe.Pointer) bool {
+	if reflect.Kind(s.underlying.kind) != reflect.Struct {
+		return s.underlying.equal(a, b)
+	}
+	for _, field := range (*structType)(unsafe.Pointer(s.underlying)).fields {
+		isBlank := unsafe.String(field.name, 3)[1:] == "\x01_"
+		if !isBlank && !field.typ.equal(unsafe.Add(a, field.offset), unsafe.Add(b, field.offset)) {
+			return false
+		}
+	}
+	return true
 }
 
 // allocate makes room for a descriptor, its uncommon part, a function's

@@ -29,6 +29,7 @@ func main() {
 		try(func() { _ = s[0:2:i] })
 		try(func() { _ = make([]int, i, 3) })
 	}
+	try(func() { _ = s[uint(len(s))-4] })
 	try(func() { _ = none[1] })
 	try(func() { _ = none[:] })
 	try(func() { _ = [4]int(s) })

@@ -52,4 +52,9 @@ again:
 		goto again
 	}
 	fmt.Println(n)
+
+	defer func() { fmt.Println(recover()) }()
+	for range func(yield func() bool) { yield(); yield() } {
+		break
+	}
 }

@@ -25,6 +25,7 @@ type padded struct {
 func main() {
 	p, q := padded{a: 1, v: "s"}, padded{a: 1, v: "s"}
 	fmt.Println(p == q, [1]padded{p} != [1]padded{q}, any(p) == q, p == padded{})
+	fmt.Println(padded{1, 2, 3, 4} == padded{1, 5, 3, 4}, padded{1, 2, 3, 4})
 	p.f = math.NaN()
 	var s []int
 	var m map[int]int

@@ -50,5 +50,6 @@ func main() {
 	copied[0] = 9
 	fmt.Println(v)
 	try(func() { namer(nil).name() })
+	try(func() { _ = namer(nil).name })
 	try(func() { holdsNil.name() })
 }

@@ -18,5 +18,5 @@ func main() {
 	data := (*uint16)(unsafe.Add(unsafe.Pointer(&h), unsafe.Offsetof(h.data)))
 	bytes := []byte("text")
 	fmt.Println(size(h), unsafe.Slice(data, 2), unsafe.String(unsafe.SliceData(bytes), 2), *unsafe.StringData("a"))
-	fmt.Println(uintptr(unsafe.Pointer(&h.size)) - uintptr(unsafe.Pointer(&h)))
+	fmt.Println(unsafe.Pointer(uintptr(0)) == nil, uintptr(unsafe.Pointer(&h.size))-uintptr(unsafe.Pointer(&h)))
 }
