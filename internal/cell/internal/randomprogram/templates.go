@@ -16,7 +16,7 @@ var templateNames = regexp.MustCompile(`{{define "([^"]+)"}}`).FindAllStringSubm
 
 var typeClasses = map[string]func(*goType) bool{
 	"integer": (*goType).integer, "real": (*goType).real, "ordered": (*goType).ordered, "key": (*goType).sortKey,
-	"comparable": (*goType).comparable, "plain": (*goType).plain,
+	"basic": (*goType).basic, "comparable": (*goType).comparable, "plain": (*goType).plain,
 	"declared": func(t *goType) bool { return t.declared },
 }
 
