@@ -1,0 +1,172 @@
+package viz
+
+import (
+	"cmp"
+	"image/color"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gonabla/gonabla/internal/atomicfile"
+	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/viz/internal/chart"
+)
+
+const defaultWidth, defaultHeight = 600, 340
+
+// A Figure is a plot, or a grid of them. It holds a copy of its data.
+type Figure struct {
+	mu    sync.Mutex
+	sheet chart.Sheet // its slices are replaced, never modified
+	// due is set while the figure waits to be displayed at the end of the cell.
+	due bool
+}
+
+// figure returns a figure of one chart. What the options set overrides what the chart has.
+func (s *settings) figure(c chart.Chart, width, height int) *Figure {
+	c.Title = cmp.Or(s.title, c.Title)
+	c.X, c.Y = mergeAxes(s.x, c.X), mergeAxes(s.y, c.Y)
+	return newFigure(chart.Sheet{Charts: []chart.Chart{c}, Width: cmp.Or(s.width, width), Height: cmp.Or(s.height, height)})
+}
+
+func newFigure(sheet chart.Sheet) *Figure {
+	f := &Figure{sheet: sheet}
+	f.showLater()
+	return f
+}
+
+// mergeAxes returns a, with b's settings where it has none.
+func mergeAxes(a, b chart.Axis) chart.Axis {
+	a.Label, a.Log = cmp.Or(a.Label, b.Label), a.Log || b.Log
+	a.Whole, a.Reversed = a.Whole || b.Whole, a.Reversed || b.Reversed
+	if a.Min == a.Max {
+		a.Min, a.Max = b.Min, b.Max
+	}
+	if a.Names == nil {
+		a.Names = b.Names
+	}
+	return a
+}
+
+func (f *Figure) showLater() {
+	f.mu.Lock()
+	f.due = true
+	f.mu.Unlock()
+	display.AtCellEnd(func() {
+		if _, due := f.take(); due {
+			Show(f)
+		}
+	})
+}
+
+// take returns the figure's content, and cancels its display at the end of the cell.
+func (f *Figure) take() (sheet chart.Sheet, wasDue bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	wasDue, f.due = f.due, false
+	return f.sheet, wasDue
+}
+
+func (f *Figure) content(op string) chart.Sheet {
+	if f == nil || f.sheet.Width == 0 {
+		failf(op, "the figure is nil or zero; make one with a function such as viz.Line")
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.sheet
+}
+
+func (f *Figure) bundle() display.Bundle {
+	sheet := f.content("Show")
+	f.take()
+	return pictureBundle(sheet.Picture(), sheet.Text())
+}
+
+// String returns the figure drawn in Unicode.
+func (f *Figure) String() string { return f.content("String").Text() }
+
+// Add draws other over f, on the same axes, and returns f. Titles, labels and
+// ranges are f's, or other's where f has none.
+func (f *Figure) Add(other *Figure) *Figure {
+	under, over := f.content("Add"), other.content("Add")
+	if len(under.Charts) != 1 || len(over.Charts) != 1 {
+		failf("Add", "a grid has no single pair of axes; add to its figures before calling Grid")
+	}
+	other.take()
+	c, added := under.Charts[0], over.Charts[0]
+	c.Title, c.Note = cmp.Or(c.Title, added.Title), chart.Join(c.Note, added.Note)
+	added.X.Whole, added.Y.Whole = false, false
+	c.X, c.Y = mergeAxes(c.X, added.X), mergeAxes(c.Y, added.Y)
+	c.Layers = slices.Concat(c.Layers, added.Layers)
+	f.mu.Lock()
+	f.sheet.Charts = []chart.Chart{c}
+	f.mu.Unlock()
+	f.showLater()
+	return f
+}
+
+// Grid returns one figure with the given ones side by side, two to a row unless
+// [Columns] says otherwise. It also takes [Title] and [Size].
+func Grid(figures []*Figure, options ...Option) *Figure {
+	s := configure("Grid", options, frameOptions+"Columns")
+	var charts []chart.Chart
+	for _, f := range figures {
+		charts = append(charts, f.content("Grid").Charts...)
+	}
+	for _, f := range figures {
+		f.take()
+	}
+	return newFigure(s.grid(charts, 2, 260))
+}
+
+// grid lays charts out in rows of some height.
+func (s *settings) grid(charts []chart.Chart, columns, rowHeight int) chart.Sheet {
+	if len(charts) == 0 {
+		charts = []chart.Chart{{}}
+	}
+	columns = min(cmp.Or(s.columns, columns), len(charts))
+	height := (len(charts) + columns - 1) / columns * rowHeight
+	if s.title != "" {
+		height += chart.TitleHeight
+	}
+	return chart.Sheet{
+		Title: s.title, Charts: charts, Columns: columns,
+		Width: cmp.Or(s.width, min(400*columns, max(800, 220*columns))), Height: cmp.Or(s.height, height),
+	}
+}
+
+// Save writes the figure as SVG, PNG or PDF, by the extension of the URI. A PNG
+// has a white background and twice the figure's size in pixels.
+func (f *Figure) Save(uri string) error {
+	var (
+		data []byte
+		err  error
+	)
+	switch picture := f.content("Save").Picture(); strings.ToLower(path.Ext(uri)) {
+	case ".svg":
+		data = picture.SVG()
+	case ".png":
+		data, err = picture.PNG(2, color.White)
+	case ".pdf":
+		data, err = picture.PDF()
+	default:
+		return status.Errorf(status.InvalidArgument, "Save", "%s: the name must end in .svg, .png or .pdf", uri)
+	}
+	if err == nil {
+		err = writeFile(uri, data)
+	}
+	if err != nil {
+		return status.Errorf(status.CodeOf(err), "Save", "%w", err)
+	}
+	return nil
+}
+
+func writeFile(uri string, data []byte) error {
+	name := strings.TrimPrefix(uri, "file://")
+	if scheme, _, ok := strings.Cut(name, "://"); ok {
+		return status.Errorf(status.Unimplemented, "", "%s: there is no filesystem for the scheme %q", uri, scheme)
+	}
+	return atomicfile.Write(name, data, 0o666)
+}

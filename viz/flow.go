@@ -1,0 +1,85 @@
+package viz
+
+import (
+	"cmp"
+	"fmt"
+	"image/color"
+	"math"
+
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/tensor"
+	"github.com/gonabla/gonabla/viz/internal/chart"
+	"github.com/gonabla/gonabla/viz/internal/shade"
+	"github.com/gonabla/gonabla/viz/internal/summary"
+)
+
+// The root mean squares beyond which a gradient is marked.
+const (
+	explodingAbove = 1e2
+	vanishingBelow = 1e-7
+	// vanishingShare is of the largest gradient, or of 1 if that is more.
+	vanishingShare = 1e-4
+)
+
+// GradientFlow draws the root mean square of each parameter's gradient, on a log
+// axis, in the parameters' order. It marks a gradient as absent if it is nil or all
+// zeros, as exploding if it is above 100 or not finite, and as vanishing if it is
+// below 1e-7, or below 1e-4 and 10,000 times smaller than the largest.
+func GradientFlow(params, grads []*tensor.Tensor, options ...Option) *Figure {
+	s := configure("GradientFlow", options, frameOptions)
+	if len(params) != len(grads) {
+		failf("GradientFlow", "there are %d gradients for %d parameters", len(grads), len(params))
+	}
+	raw.Need("GradientFlow", params...)
+	sizes := make([]float64, len(params))
+	for i, grad := range grads {
+		if grad == nil {
+			continue
+		}
+		if !grad.Shape().Equal(params[i].Shape()) {
+			failf("GradientFlow", "gradient %d has shape %v, but its parameter has shape %v", i, grad.Shape(), params[i].Shape())
+		}
+		sizes[i] = summary.Measure(grad).RMS()
+	}
+
+	c := chart.Chart{Title: "Gradient flow", X: chart.Axis{Label: "gradient size (root mean square)", Log: true}, Y: chart.Axis{Reversed: true}}
+	least, largest := math.Inf(1), 0.0
+	for _, size := range sizes {
+		if size > 0 && shade.Finite(size) {
+			least, largest = min(least, size), max(largest, size)
+		}
+	}
+	if largest > 0 { // with room on the right for the marks
+		c.X.Min = least / 10
+		c.X.Max = min(largest*math.Pow(largest/c.X.Min, 0.3), math.MaxFloat64)
+	}
+	for i, size := range sizes {
+		mark, colour := judge(size, largest)
+		text := fmt.Sprintf("%.2g %s", size, mark)
+		if grads[i] == nil {
+			text = mark
+		} else if size == 0 {
+			text = mark + " (all zeros)"
+		}
+		c.Y.Names = append(c.Y.Names, paramName(params[i], i))
+		c.Layers = append(c.Layers, chart.Layer{Kind: chart.Rows, Color: colour, Width: 0.72, X: []float64{size}, Y: []float64{float64(i)}, Texts: []string{text}})
+	}
+	return s.figure(c, defaultWidth, min(90+20*max(len(params), 2), 4000))
+}
+
+// judge returns the mark and the colour of a gradient's size.
+func judge(size, largest float64) (mark string, colour color.Color) {
+	switch {
+	case size == 0:
+		return "absent", shade.Ink
+	case !(size <= explodingAbove):
+		return "exploding", shade.Red
+	case size < max(vanishingBelow, vanishingShare*min(largest, 1)):
+		return "vanishing", shade.Amber
+	}
+	return "", shade.Blue
+}
+
+func paramName(param *tensor.Tensor, i int) string {
+	return cmp.Or(param.Name(), fmt.Sprint("param ", i))
+}

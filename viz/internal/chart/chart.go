@@ -1,0 +1,150 @@
+// Package chart draws numbers that are on the host: as SVG, PNG and PDF through
+// gonum/plot, and as Unicode text. It knows nothing of tensors, and no data makes it fail.
+package chart
+
+import (
+	"fmt"
+	"image"
+	"image/color"
+	"math"
+	"strings"
+
+	"github.com/gonabla/gonabla/viz/internal/shade"
+)
+
+// A Sheet is charts in rows.
+type Sheet struct {
+	Title string
+	// Warning is news that must not be missed.
+	Warning string
+	Charts  []Chart
+	Columns int
+	// Width and Height are in CSS pixels.
+	Width, Height int
+}
+
+// A Chart is layers over one pair of axes.
+type Chart struct {
+	Title  string
+	X, Y   Axis
+	Layers []Layer
+	// Note is a remark on the data, such as what was left out.
+	Note string
+	// Bare hides the axes.
+	Bare bool
+}
+
+// An Axis says how values are laid along one side.
+type Axis struct {
+	Label string
+	Log   bool
+	// Min and Max are the ends, unless they are equal: then the data decides.
+	Min, Max float64
+	// Names label the positions 0, 1, 2 and so on.
+	Names []string
+	// Whole allows ticks only at integers, and Reversed turns the axis round.
+	Whole, Reversed bool
+}
+
+// A Kind is a way to draw a layer.
+type Kind int
+
+// The kinds of layer.
+const (
+	Line   Kind = iota // joins the points, and breaks where one is not finite
+	Points             // a dot at each point
+	Bars               // from the x axis to each point
+	Rows               // bars from the y axis to each point, with its text after
+	Arrows             // from each even point to the next
+	Texts              // text centred at each point
+	Raster             // an image from the first point, its top left, to the second
+)
+
+// A Layer is one series. X and Y have the same length.
+type Layer struct {
+	Kind Kind
+	// Label names the layer in the legend.
+	Label string
+	// Color is nil for the next one in turn.
+	Color color.Color
+	X, Y  []float64
+	// Width is that of a bar, in the data's units, or of a line, in pixels.
+	Width float64
+	Texts []string
+	// Backdrop marks a guide, whose gaps are no news and which text leaves out.
+	Backdrop bool
+
+	Image image.Image
+	// Levels has a number for each pixel, from 0 to 1, for the text form.
+	Levels []float64
+	// Scale, if set, is explained by a colour bar.
+	Scale *shade.Scale
+}
+
+// colors returns the colour of each layer.
+func (c *Chart) colors() []color.Color {
+	colors, next := make([]color.Color, len(c.Layers)), 0
+	for i, layer := range c.Layers {
+		if colors[i] = layer.Color; layer.Color == nil && layer.Kind != Raster {
+			colors[i] = shade.Series(next)
+			next++
+		}
+	}
+	return colors
+}
+
+// remark returns the chart's note, and says which points cannot be drawn.
+func (c *Chart) remark() string {
+	var total, nan, inf, negative int
+	for _, layer := range c.Layers {
+		total += len(layer.X)
+		if layer.Backdrop || layer.Kind == Rows {
+			continue
+		}
+		for i, x := range layer.X {
+			switch y := layer.Y[i]; {
+			case math.IsNaN(x) || math.IsNaN(y):
+				nan++
+			case math.IsInf(x, 0) || math.IsInf(y, 0):
+				inf++
+			case c.X.Log && x <= 0 || c.Y.Log && (y < 0 || y == 0 && layer.Kind != Bars):
+				negative++
+			}
+		}
+	}
+	if total == 0 && c.Note == "" {
+		return "no data"
+	}
+	return Join(c.Note, NotDrawn(nan, inf, negative))
+}
+
+// NotDrawn describes the values that a chart leaves out, if there are any.
+func NotDrawn(nan, inf, notPositive int) string {
+	var parts []string
+	for i, n := range []int{nan, inf, notPositive} {
+		if n > 0 {
+			parts = append(parts, fmt.Sprint(n, []string{" NaN", " Inf", " ≤ 0"}[i]))
+		}
+	}
+	if parts == nil {
+		return ""
+	}
+	return strings.Join(parts, ", ") + " not drawn"
+}
+
+// Join makes one note of two, either of which may be empty.
+func Join(a, b string) string {
+	if a == "" || b == "" {
+		return a + b
+	}
+	return a + "; " + b
+}
+
+// shorten makes a user's text one line of at most n characters.
+func shorten(text string, n int) string {
+	runes := []rune(shade.Printable(text))
+	if n = max(n, 1); len(runes) > n {
+		runes = append(runes[:n-1], '…')
+	}
+	return string(runes)
+}

@@ -1,0 +1,201 @@
+// Package summary describes tensors and models, as text and as HTML that needs
+// neither scripts nor style sheets.
+package summary
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/tensor"
+	"github.com/gonabla/gonabla/viz/internal/shade"
+)
+
+// Stats describes all the elements of a tensor, or their magnitudes if they are complex.
+type Stats struct {
+	Finite, NaN, PosInf, NegInf int
+	// These are of the finite elements. Std divides by their number.
+	Min, Max, Mean, Std float64
+}
+
+const (
+	// A large tensor is measured in parts that stay in the cache.
+	partSize = 1 << 18
+	// Up to hostSize elements are quicker to read than to reduce on their device.
+	hostSize = 1 << 12
+)
+
+// Quietly runs f where no tape sees its ops, and frees at once the tensors that it makes.
+func Quietly(f func()) {
+	eager.Unhandled(func() {
+		defer eager.NewArena().Close()
+		f()
+	})
+}
+
+// Measure returns the statistics of a numeric tensor.
+func Measure(x *tensor.Tensor) (s Stats) {
+	Quietly(func() {
+		if x.Size() <= partSize {
+			s = measurePart(x)
+			return
+		}
+		axis := slices.IndexFunc(x.Shape(), func(n int) bool { return n > 1 })
+		if strides := raw.Inner(x).Layout().Steps(); strides != nil {
+			for i, stride := range strides { // parts that are compact in memory
+				if x.Dim(i) > 1 && stride > strides[axis] {
+					axis = i
+				}
+			}
+		}
+		n := x.Dim(axis)
+		step := max(partSize/(x.Size()/n), 1)
+		for from := 0; from < n; from += step {
+			s = s.merge(Measure(x.Slice(axis, from, min(from+step, n))))
+		}
+	})
+	return s
+}
+
+func measurePart(x *tensor.Tensor) Stats {
+	x = Real(x)
+	if x.Size() > hostSize {
+		if x.DType() != tensor.Float32 {
+			x = x.As(tensor.Float64)
+		}
+		mean := x.Mean()
+		if shade.Finite(mean.Item()) {
+			centred := x.Sub(mean)
+			v := tensor.Stack(0, x.Min(), x.Max(), mean, centred.Mean(), centred.Square().Mean()).Float64s()
+			low, high, drift, variance := v[0], v[1], v[3], v[4]-v[3]*v[3]
+			if low == high {
+				return Stats{Finite: x.Size(), Min: low, Max: low, Mean: low}
+			}
+			if shade.Finite(variance) && variance > 1e-30 { // the squares neither overflowed nor vanished
+				return Stats{Finite: x.Size(), Min: low, Max: high, Mean: v[2] + drift, Std: math.Sqrt(variance)}
+			}
+		}
+	}
+	if x.DType() == tensor.Float32 {
+		return Of(x.Float32s())
+	}
+	return Of(x.Float64s())
+}
+
+// Real returns x, or its magnitudes if it is complex.
+func Real(x *tensor.Tensor) *tensor.Tensor {
+	if x.DType().Is(backend.Complexes) {
+		return x.Abs()
+	}
+	return x
+}
+
+// Of returns the statistics of values on the host.
+func Of[T float32 | float64](values []T) Stats {
+	s := Stats{Min: math.Inf(1), Max: math.Inf(-1)}
+	for _, value := range values {
+		switch v := float64(value); {
+		case shade.Finite(v):
+			if v < s.Min {
+				s.Min = v
+			}
+			if v > s.Max {
+				s.Max = v
+			}
+		case v > 0:
+			s.PosInf++
+		case v < 0:
+			s.NegInf++
+		default:
+			s.NaN++
+		}
+	}
+	if s.Finite = len(values) - s.NaN - s.PosInf - s.NegInf; s.Finite == 0 {
+		s.Min, s.Max = 0, 0
+	}
+	if s.Mean = s.Min; s.Min == s.Max {
+		return s
+	}
+	// Values are shifted and scaled to lie within 1 of zero, so that their squares are safe.
+	middle := s.Min/2 + s.Max/2
+	scale := max(s.Max/2-s.Min/2, 1e-300)
+	var sum, squares float64
+	inverse := 1 / scale
+	for _, value := range values {
+		if v := (float64(value) - middle) * inverse; shade.Finite(v) {
+			sum, squares = sum+v, squares+v*v
+		}
+	}
+	mean := sum / float64(s.Finite)
+	s.Mean, s.Std = middle+mean*scale, math.Sqrt(max(squares/float64(s.Finite)-mean*mean, 0))*scale
+	return s
+}
+
+func (s Stats) merge(t Stats) Stats {
+	both := s
+	if s.Finite == 0 {
+		both = t
+	} else if t.Finite > 0 {
+		p := float64(s.Finite) / float64(s.Finite+t.Finite)
+		q := 1 - p
+		both.Min, both.Max = min(s.Min, t.Min), max(s.Max, t.Max)
+		halfGap := t.Mean/2 - s.Mean/2
+		both.Mean = s.Mean + halfGap*q + halfGap*q
+		both.Std = math.Hypot(math.Hypot(s.Std*math.Sqrt(p), t.Std*math.Sqrt(q)), halfGap*(2*math.Sqrt(p*q)))
+	}
+	both.Finite, both.NaN = s.Finite+t.Finite, s.NaN+t.NaN
+	both.PosInf, both.NegInf = s.PosInf+t.PosInf, s.NegInf+t.NegInf
+	return both
+}
+
+// RMS returns the root of the mean square. It is NaN or infinite if an element is.
+func (s Stats) RMS() float64 {
+	switch {
+	case s.NaN > 0:
+		return math.NaN()
+	case s.PosInf+s.NegInf > 0:
+		return math.Inf(1)
+	}
+	return math.Hypot(s.Mean, s.Std)
+}
+
+// Count sorts the finite values from low to high into equal bins.
+func Count(values []float64, low, high float64, bins int) []int {
+	counts := make([]int, bins)
+	for _, v := range values {
+		if v >= low && v <= high {
+			counts[min(int(shade.Fraction(v, low, high)*float64(bins)), bins-1)]++
+		}
+	}
+	return counts
+}
+
+// pick reads counts[i] elements, steps[i] apart, along each axis i.
+func pick(x *tensor.Tensor, counts, steps []int) (values []float64) {
+	inner := raw.Inner(x)
+	data := inner.Read("Show", func(v backend.View) backend.View {
+		strides := slices.Clone(v.Steps())
+		for i := range strides {
+			strides[i] *= steps[i]
+		}
+		return v.Restride(counts, strides)
+	})
+	Quietly(func() {
+		picked := eager.FromHost("Show", inner.Device(), backend.Spec{DType: x.DType(), Shape: counts}, data)
+		values = Real(raw.Public(picked)).Float64s()
+	})
+	return values
+}
+
+// sample reads at most limit elements, spread over every axis.
+func sample(x *tensor.Tensor, limit int) []float64 {
+	shape, counts, steps := x.Shape(), x.Shape(), slices.Repeat([]int{1}, x.Rank())
+	for counts.Size() > limit {
+		axis := slices.Index(counts, slices.Max(counts))
+		steps[axis] = 2*steps[axis] + 1 // odd, so as not to fall in with the data's own period
+		counts[axis] = (shape[axis]-1)/steps[axis] + 1
+	}
+	return pick(x, counts, steps)
+}

@@ -1,0 +1,235 @@
+package summary
+
+import (
+	"cmp"
+	"fmt"
+	"html"
+	"reflect"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/gradients/nn"
+	"github.com/gonabla/gonabla/gradients/optim"
+	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/runtime/tensor"
+	"github.com/gonabla/gonabla/viz/internal/shade"
+)
+
+// A tree shows up to mostChildren of each node, and about mostLines in all.
+const (
+	mostChildren = 50
+	mostLines    = 300
+)
+
+// A node is a tensor, a plain value, or something that holds them.
+type node struct {
+	name, kind string
+	tensor     *tensor.Tensor
+	children   []*node
+	// params counts the elements of the trainable variables that are first met here.
+	params int
+	// worthy is set if the node is or holds a tensor or a layer.
+	worthy bool
+}
+
+// Tree returns the forms of a model, or of any struct, map or slice that holds
+// tensors, as a tree. It returns nil for other values.
+func Tree(value any) display.Bundle {
+	w := walker{open: map[visit]bool{}, counted: map[*tensor.Tensor]bool{}, barren: map[visit]bool{}}
+	root := w.walk(reflect.ValueOf(value))
+	if root == nil || !root.worthy {
+		return nil
+	}
+	var p treePrinter
+	p.print(root, "", "", 0)
+	return display.Bundle{display.Text: strings.TrimSuffix(p.text.String(), "\n"), display.HTML: Block(p.html.String())}
+}
+
+type visit struct {
+	address unsafe.Pointer
+	of      reflect.Type
+}
+
+type walker struct {
+	// open has the references being walked, and barren those that led to no tensor.
+	open, barren map[visit]bool
+	counted      map[*tensor.Tensor]bool
+	nodes        int
+}
+
+// mostNodes ends the walk of a value that is too tangled to be a model.
+const mostNodes = 200_000
+
+var layerType = reflect.TypeFor[nn.Layer]()
+
+// opaque reports whether a type's insides are no part of a model.
+func opaque(t reflect.Type) bool {
+	root, _, _ := strings.Cut(t.PkgPath(), "/")
+	standard := root != "" && root != "main" && !strings.Contains(root, ".") && !reflect.PointerTo(t).Implements(layerType)
+	return standard || t == reflect.TypeFor[optim.Optimizer]() || t == reflect.TypeFor[gradients.Tape]()
+}
+
+func plain(t reflect.Type) bool { return t.Kind() <= reflect.Complex128 || t.Kind() == reflect.String }
+
+// bare reports whether a type is plain, or lists of plain values.
+func bare(t reflect.Type) bool {
+	for t.Kind() == reflect.Slice && t.Name() == "" || t.Kind() == reflect.Array {
+		t = t.Elem()
+	}
+	return plain(t)
+}
+
+func (w *walker) walk(v reflect.Value) (n *node) {
+	if w.nodes++; !v.IsValid() || w.nodes > mostNodes {
+		return nil
+	}
+	t := v.Type()
+	if kind := v.Kind(); kind == reflect.Pointer || kind == reflect.Map || kind == reflect.Slice {
+		if t == reflect.TypeFor[*tensor.Tensor]() {
+			return w.leaf((*tensor.Tensor)(v.UnsafePointer()))
+		}
+		at := visit{v.UnsafePointer(), t}
+		if w.open[at] || w.barren[at] || v.IsNil() {
+			return nil
+		}
+		w.open[at] = true
+		defer func() { w.open[at], w.barren[at] = false, kind == reflect.Pointer && (n == nil || !n.worthy) }()
+	}
+	n = &node{kind: strings.TrimSuffix(t.Name(), "Layer")}
+	switch v.Kind() {
+	case reflect.Interface, reflect.Pointer:
+		return w.walk(v.Elem())
+	case reflect.Struct:
+		if opaque(t) {
+			return &node{kind: t.String()}
+		}
+		w.fields(n, v)
+	case reflect.Slice, reflect.Array:
+		n.kind = cmp.Or(n.kind, fmt.Sprintf("slice of %d", v.Len()))
+		for i := 0; i < v.Len() && !bare(t.Elem()); i++ {
+			n.adopt(strconv.Itoa(i), w.walk(v.Index(i)))
+		}
+	case reflect.Map:
+		n.kind = cmp.Or(n.kind, fmt.Sprintf("map of %d", v.Len()))
+		if !bare(t.Elem()) {
+			w.entries(n, v)
+		}
+	case reflect.String:
+		n.kind = fmt.Sprintf("%.60q", v)
+	default:
+		if !plain(t) {
+			return nil
+		}
+		n.kind = fmt.Sprint(v)
+	}
+	return n
+}
+
+func (w *walker) leaf(x *tensor.Tensor) *node {
+	if x == nil {
+		return &node{kind: "nil"}
+	}
+	n := &node{tensor: x, worthy: true}
+	if x.Trainable() && !w.counted[x] {
+		w.counted[x], n.params = true, x.Size()
+	}
+	return n
+}
+
+func (w *walker) fields(n *node, v reflect.Value) {
+	t := v.Type()
+	n.kind, n.worthy = cmp.Or(n.kind, "struct"), reflect.PointerTo(t).Implements(layerType)
+	for i := range v.NumField() {
+		field, child := t.Field(i), w.walk(v.Field(i))
+		switch {
+		case t == reflect.TypeFor[nn.Function]() && field.Type.Kind() == reflect.Func:
+			n.kind = functionName(v.Field(i))
+		case child == nil:
+		case t == reflect.TypeFor[nn.Sequence]() && child.worthy:
+			n.kind, n.children, n.params = "Sequential", child.children, child.params
+		case child.worthy || field.IsExported():
+			n.adopt(field.Name, child)
+		}
+	}
+}
+
+// functionName names a layer such as nn.ReLU() by the tensor method or the constructor behind it.
+func functionName(f reflect.Value) string {
+	name := runtime.FuncForPC(f.Pointer()).Name()
+	for _, prefix := range []string{"/tensor.(*Tensor).", "/nn."} {
+		if _, rest, ok := strings.Cut(name, prefix); ok {
+			name, _, _ = strings.Cut(rest, ".")
+			return name
+		}
+	}
+	return "Func"
+}
+
+func (w *walker) entries(n *node, v reflect.Value) {
+	for key, value := range v.Seq2() {
+		n.adopt(fmt.Sprint(key), w.walk(value))
+	}
+	slices.SortFunc(n.children, func(a, b *node) int {
+		i, _ := strconv.Atoi(a.name)
+		j, _ := strconv.Atoi(b.name)
+		return cmp.Or(cmp.Compare(i, j), cmp.Compare(a.name, b.name))
+	})
+}
+
+func (n *node) adopt(name string, child *node) {
+	if child != nil {
+		child.name = shade.Printable(name)
+		n.children, n.params, n.worthy = append(n.children, child), n.params+child.params, n.worthy || child.worthy
+	}
+}
+
+type treePrinter struct {
+	text, html strings.Builder
+	lines      int
+}
+
+// print writes a node after first, and its children after rest.
+func (p *treePrinter) print(n *node, first, rest string, depth int) {
+	p.lines++
+	name, count := "", ""
+	if depth > 0 {
+		name = n.name + ":"
+	}
+	if n.params > 0 && n.tensor == nil {
+		count = Commas(n.params) + " parameters"
+	}
+	text, markup := joinWords(n.kind, count), joinWords("<b>"+html.EscapeString(n.kind)+"</b>", tinted(shade.Ink, count))
+	if n.tensor != nil {
+		h := Describe(n.tensor)
+		h.Place = strings.TrimSuffix(h.Place, " variable")
+		text, markup = h.String(), h.html()
+	}
+	p.text.WriteString(first + strings.TrimSpace(name+" "+text) + "\n")
+	markup = strings.TrimSpace(html.EscapeString(name) + " " + markup)
+	if len(n.children) == 0 {
+		p.html.WriteString(`<div style="margin-left:14px">` + markup + "</div>")
+		return
+	}
+	state := ""
+	if depth == 0 || depth == 1 && p.lines < 30 {
+		state = " open"
+	}
+	fmt.Fprintf(&p.html, `<details%s><summary>%s</summary><div style="margin-left:18px">`, state, markup)
+	for i, child := range n.children {
+		if i == mostChildren || p.lines >= mostLines {
+			more := &node{name: "…", kind: Commas(len(n.children)-i) + " more"}
+			p.print(more, rest+"└─ ", "", depth+1)
+			break
+		}
+		if i == len(n.children)-1 {
+			p.print(child, rest+"└─ ", rest+"   ", depth+1)
+		} else {
+			p.print(child, rest+"├─ ", rest+"│  ", depth+1)
+		}
+	}
+	p.html.WriteString("</div></details>")
+}

@@ -1,0 +1,162 @@
+package viz
+
+import (
+	"cmp"
+	"image/color"
+	"slices"
+	"strings"
+
+	"github.com/gonabla/gonabla/runtime/tensor"
+	"github.com/gonabla/gonabla/viz/internal/chart"
+	"github.com/gonabla/gonabla/viz/internal/shade"
+)
+
+// An Option adjusts a figure, a run or a progress bar. A function panics if it is
+// given one that it has no use for.
+type Option struct {
+	name  string
+	apply func(*settings)
+}
+
+type settings struct {
+	title                       string
+	x, y                        chart.Axis
+	width, height               int
+	labels                      []string
+	color                       color.Color
+	low, high                   float64
+	bins, columns, order, every int
+	path                        *tensor.Tensor
+}
+
+// The names of the options that many functions take.
+const (
+	frameOptions  = "Title Size "
+	axisOptions   = frameOptions + "XLabel YLabel XRange YRange "
+	seriesOptions = axisOptions + "LogX LogY Label Labels Color "
+)
+
+// configure applies options, whose names must be among the words of allowed.
+func configure(op string, options []Option, allowed string) settings {
+	s, names := settings{order: 1}, strings.Fields(allowed)
+	for _, option := range options {
+		if !slices.Contains(names, option.name) {
+			failf(op, "the option %s does not apply; these do: %s", cmp.Or(option.name, "Option{}"), strings.Join(names, ", "))
+		}
+		option.apply(&s)
+	}
+	for _, axis := range []chart.Axis{s.x, s.y} {
+		if axis.Log && axis.Min < axis.Max && axis.Min <= 0 {
+			failf(op, "a log axis cannot start at %v", axis.Min)
+		}
+	}
+	return s
+}
+
+// label returns the i-th label, if there is one.
+func (s *settings) label(i int) string {
+	if i < len(s.labels) {
+		return s.labels[i]
+	}
+	return ""
+}
+
+// Title heads a figure, or names a run or a progress bar.
+func Title(text string) Option { return Option{"Title", func(s *settings) { s.title = text }} }
+
+// XLabel names the horizontal axis.
+func XLabel(text string) Option { return Option{"XLabel", func(s *settings) { s.x.Label = text }} }
+
+// YLabel names the vertical axis.
+func YLabel(text string) Option { return Option{"YLabel", func(s *settings) { s.y.Label = text }} }
+
+// Label names a series in the legend.
+func Label(text string) Option {
+	return Option{"Label", func(s *settings) { s.labels = []string{text} }}
+}
+
+// Labels names several things in order: the series of [Line] and [Scatter], the
+// bars of [Bar], the pictures of [Images], or the rows and columns of a [Heatmap].
+func Labels(texts ...string) Option {
+	texts = slices.Clone(texts)
+	return Option{"Labels", func(s *settings) { s.labels = texts }}
+}
+
+// Color sets the colour of a series, which is otherwise the next in turn.
+func Color(c color.Color) Option { return Option{"Color", func(s *settings) { s.color = c }} }
+
+// LogX makes the horizontal axis logarithmic.
+func LogX() Option { return Option{"LogX", func(s *settings) { s.x.Log = true }} }
+
+// LogY makes the vertical axis logarithmic. For [Watch], that is the loss's.
+func LogY() Option { return Option{"LogY", func(s *settings) { s.y.Log = true }} }
+
+// XRange fixes the ends of the horizontal axis.
+func XRange(from, to float64) Option {
+	needRange("XRange", from, to)
+	return Option{"XRange", func(s *settings) { s.x.Min, s.x.Max = from, to }}
+}
+
+// YRange fixes the ends of the vertical axis.
+func YRange(from, to float64) Option {
+	needRange("YRange", from, to)
+	return Option{"YRange", func(s *settings) { s.y.Min, s.y.Max = from, to }}
+}
+
+// ValueRange fixes the values at the ends of the colours of [Heatmap] and [Images].
+func ValueRange(from, to float64) Option {
+	needRange("ValueRange", from, to)
+	return Option{"ValueRange", func(s *settings) { s.low, s.high = from, to }}
+}
+
+// Size sets a figure's size, from 100 to 4,000 pixels each way.
+func Size(width, height int) Option {
+	needWithin("Size", width, 100, 4000)
+	needWithin("Size", height, 100, 4000)
+	return Option{"Size", func(s *settings) { s.width, s.height = width, height }}
+}
+
+// Bins sets the number of bars of [Hist], up to 10,000.
+func Bins(n int) Option {
+	needWithin("Bins", n, 1, 10_000)
+	return Option{"Bins", func(s *settings) { s.bins = n }}
+}
+
+// Columns sets how many pictures [Images] and [Grid] put in a row.
+func Columns(n int) Option {
+	needWithin("Columns", n, 1, mostImages)
+	return Option{"Columns", func(s *settings) { s.columns = n }}
+}
+
+// Order makes [Derivative] draw the first n derivatives, up to 6. The default is 1.
+func Order(n int) Option {
+	needWithin("Order", n, 0, 6)
+	return Option{"Order", func(s *settings) { s.order = n }}
+}
+
+// Path draws an optimiser's positions, of shape [n, 2], over a [Field].
+func Path(points *tensor.Tensor) Option {
+	if points == nil || points.Rank() != 2 || points.Dim(1) != 2 {
+		failf("Path", "the points must have shape [n 2], but are %s; join them with tensor.Stack(0, ...)", Summary(points))
+	}
+	return Option{"Path", func(s *settings) { s.path = points }}
+}
+
+// Every makes [Watch] measure gradients and weights on every n-th step. By
+// default it does so often at first, and then on every 50th.
+func Every(n int) Option {
+	needWithin("Every", n, 1, 1<<30)
+	return Option{"Every", func(s *settings) { s.every = n }}
+}
+
+func needRange(op string, from, to float64) {
+	if !(from < to) || !shade.Finite(from) || !shade.Finite(to) {
+		failf(op, "the range must be finite and rising, not from %v to %v", from, to)
+	}
+}
+
+func needWithin(op string, n, least, most int) {
+	if n < least || n > most {
+		failf(op, "%d is not between %d and %d", n, least, most)
+	}
+}

@@ -1,0 +1,259 @@
+package viz
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gonabla/gonabla/viz/internal/chart"
+	"github.com/gonabla/gonabla/viz/internal/history"
+	"github.com/gonabla/gonabla/viz/internal/shade"
+	"github.com/gonabla/gonabla/viz/internal/summary"
+)
+
+const (
+	mostLayers     = 8
+	mostHistograms = 12
+	// nanAdvice follows the news that a loss is not finite.
+	nanAdvice = "lower the rate, or look for a Log, Sqrt or Div of zero"
+)
+
+// runSheet lays out a run: its loss, its logged values, and its layers' gradients and updates.
+func (s *settings) runSheet(r history.Record) chart.Sheet {
+	steps := chart.Axis{Label: "step", Whole: true}
+	loss := chart.Chart{Title: history.Loss, X: steps, Y: s.y}
+	var logged []chart.Chart
+	for _, series := range r.Series {
+		words := strings.FieldsFunc(strings.ToLower(series.Name), func(c rune) bool { return strings.ContainsRune(" _/.-", c) })
+		if len(words) > 0 && words[len(words)-1] == history.Loss {
+			addCurve(&loss, series)
+			continue
+		}
+		c := chart.Chart{X: steps}
+		addCurve(&c, series)
+		logged = append(logged, c)
+	}
+	var charts []chart.Chart
+	if loss.Layers != nil {
+		charts = append(charts, loss)
+	}
+	gradients, updates := layerCharts(r)
+	gradients.X, updates.X = steps, steps
+	charts = append(append(charts, gradients, updates), logged...)
+	columns := 2
+	if len(charts) == 3 {
+		columns = 3
+	}
+	sheet := s.grid(charts, columns, 230)
+	if r.Diverged > 0 {
+		sheet.Warning = fmt.Sprintf("The loss was not finite at step %s: %s.", summary.Commas(r.Diverged), nanAdvice)
+	}
+	return sheet
+}
+
+// addCurve draws a series, and heads the chart with its latest value if it is
+// the first. A long one is smoothed, over a faint trace of every value.
+func addCurve(c *chart.Chart, series history.Series) {
+	const smoothFrom = 100
+	points := series.Points
+	earlier := slices.IndexFunc(c.Layers, func(l chart.Layer) bool { return l.Kind == chart.Line && !l.Backdrop })
+	curves := 0
+	for _, l := range c.Layers {
+		if !l.Backdrop {
+			curves++
+		}
+	}
+	colour := shade.Series(curves)
+	curve := chart.Layer{Color: colour}
+	trace := chart.Layer{Color: shade.Fade(colour, 0.3), Width: 1, Backdrop: true}
+	for i, p := range points {
+		reach := 0
+		if len(points) >= smoothFrom && shade.Finite(p.Mean) {
+			reach = min(len(points)/smoothFrom, i) // the window narrows at the start, where a loss falls fastest
+			trace.X, trace.Y = append(trace.X, float64(p.Step)), append(trace.Y, p.Max)
+			if p.Min != p.Max {
+				trace.X, trace.Y = append(trace.X, float64(p.Step)), append(trace.Y, p.Min)
+			}
+		}
+		curve.X = append(curve.X, float64(p.Step))
+		curve.Y = append(curve.Y, finiteMean(points[i-reach:min(i+reach+1, len(points))], p.Mean))
+	}
+	if earlier < 0 {
+		c.Title = series.Name + "  " + summary.Number(points[len(points)-1].Mean)
+	} else {
+		curve.Label = series.Name + "  " + summary.Number(points[len(points)-1].Mean)
+	}
+	c.Layers = append(c.Layers, trace, curve)
+	if len(points) <= 30 {
+		c.Layers = append(c.Layers, chart.Layer{Kind: chart.Points, Color: colour, Backdrop: true, X: curve.X, Y: curve.Y})
+	}
+}
+
+func finiteMean(points []history.Point, otherwise float64) float64 {
+	var sum, count float64
+	for _, p := range points {
+		if shade.Finite(p.Mean) {
+			sum, count = sum+p.Mean*float64(p.Count), count+float64(p.Count)
+		}
+	}
+	if count == 0 {
+		return otherwise
+	}
+	return sum / count
+}
+
+// A layer is the neighbouring parameters whose names differ only after the last dot.
+type layer struct {
+	name     string
+	from, to int
+}
+
+func layersOf(params []history.Param) []layer {
+	var layers []layer
+	for i, param := range params {
+		name := param.Name
+		if dot := strings.LastIndex(name, "."); dot > 0 {
+			if name = name[:dot]; strings.Trim(name, "0123456789") == "" {
+				name = "layer " + name
+			}
+		}
+		if n := len(layers); n > 0 && layers[n-1].name == name {
+			layers[n-1].to++
+		} else {
+			layers = append(layers, layer{name, i, i + 1})
+		}
+	}
+	return layers
+}
+
+// measure returns the root mean square of the layer's gradient, and the ratio of its update to its weights.
+func (l layer) measure(params []history.Param, sample history.Sample) (gradient, ratio float64) {
+	var size, weight, update float64
+	for i := l.from; i < l.to; i++ {
+		if reading := sample.Readings[i]; !reading.Absent {
+			root := math.Sqrt(float64(params[i].Size))
+			size, gradient = math.Hypot(size, root), math.Hypot(gradient, reading.Gradient*root)
+			weight, update = math.Hypot(weight, reading.Weight*root), math.Hypot(update, reading.Update*root)
+		}
+	}
+	if weight != 0 {
+		ratio = update / weight
+	}
+	return gradient / max(size, 1), ratio
+}
+
+// evenly returns up to n of the items, the first and the last among them.
+func evenly[T any](items []T, n int) []T {
+	if len(items) <= n {
+		return items
+	}
+	picked := make([]T, n)
+	for i := range picked {
+		picked[i] = items[i*(len(items)-1)/(n-1)]
+	}
+	return picked
+}
+
+func layerCharts(r history.Record) (gradients, updates chart.Chart) {
+	gradients = chart.Chart{Title: "gradient size", Y: chart.Axis{Log: true}}
+	updates = chart.Chart{Title: "update ÷ weight", Y: chart.Axis{Log: true}}
+	layers := layersOf(r.Params)
+	for _, l := range evenly(layers, mostLayers) {
+		g, u := chart.Layer{Label: l.name, Width: 1.5}, chart.Layer{Label: l.name, Width: 1.5}
+		for _, sample := range r.Samples {
+			gradient, ratio := l.measure(r.Params, sample)
+			if gradient != 0 {
+				g.X, g.Y = append(g.X, float64(sample.Step)), append(g.Y, gradient)
+			}
+			if ratio != 0 {
+				u.X, u.Y = append(u.X, float64(sample.Step)), append(u.Y, ratio)
+			}
+		}
+		gradients.Layers, updates.Layers = append(gradients.Layers, g), append(updates.Layers, u)
+	}
+	if len(r.Samples) > 0 {
+		gradients.Note = troubles(layers, r.Params, r.Samples[len(r.Samples)-1])
+	}
+	return gradients, updates
+}
+
+// troubles names the layers that GradientFlow would mark.
+func troubles(layers []layer, params []history.Param, sample history.Sample) string {
+	sizes := make([]float64, len(layers))
+	for i, l := range layers {
+		sizes[i], _ = l.measure(params, sample)
+	}
+	_, largest := shade.Extent(sizes)
+	marked := map[string][]string{}
+	for i, size := range sizes {
+		mark, _ := judge(size, largest)
+		marked[mark] = append(marked[mark], layers[i].name)
+	}
+	note := ""
+	for _, mark := range []string{"exploding", "vanishing", "absent"} {
+		if names := marked[mark]; len(names) == 1 {
+			note = chart.Join(note, mark+": "+names[0])
+		} else if len(names) > 1 {
+			note = chart.Join(note, fmt.Sprintf("%s: %s and %d more", mark, names[0], len(names)-1))
+		}
+	}
+	return note
+}
+
+func histogramCharts(r history.Record) []chart.Chart {
+	indices := make([]int, len(r.Params))
+	for i := range indices {
+		indices[i] = i
+	}
+	var charts []chart.Chart
+	for _, i := range evenly(indices, mostHistograms) {
+		charts = append(charts,
+			overTime(r.Params[i].Name, r.Samples, func(s history.Sample) history.Histogram { return s.Readings[i].Weights }),
+			overTime(r.Params[i].Name+" gradient", r.Samples, func(s history.Sample) history.Histogram { return s.Readings[i].Gradients }))
+	}
+	return charts
+}
+
+// overTime draws histograms side by side: steps run across, values up, and more is darker.
+func overTime(title string, samples []history.Sample, of func(history.Sample) history.Histogram) chart.Chart {
+	const rows, columns = 48, 120
+	c := chart.Chart{Title: title, X: chart.Axis{Whole: true}}
+	var ends []float64
+	for _, sample := range samples {
+		if h := of(sample); h.Counts != nil {
+			ends = append(ends, h.Min, h.Max)
+		}
+	}
+	if ends == nil {
+		return c
+	}
+	low, high := shade.Extent(ends)
+	if low == high {
+		pad := max(math.Abs(low)/10, 1e-6)
+		low, high = low-pad, high+pad
+	}
+	first, last := float64(samples[0].Step), float64(samples[len(samples)-1].Step+1)
+	density, next := make([]float64, rows*columns), 0
+	for column := range columns {
+		for next+1 < len(samples) && float64(samples[next+1].Step) <= first+(last-first)*(float64(column)+0.5)/columns {
+			next++
+		}
+		h := of(samples[next])
+		var counts [rows]float64
+		const parts = 8 // a bin is spread over the rows that it covers
+		for part := range len(h.Counts) * parts {
+			t := (float64(part) + 0.5) / float64(len(h.Counts)*parts)
+			row := int(shade.Fraction(h.Min*(1-t)+h.Max*t, high, low) * rows)
+			counts[min(max(row, 0), rows-1)] += float64(h.Counts[part/parts])
+		}
+		peak := max(slices.Max(counts[:]), 1)
+		for row, count := range counts {
+			density[row*columns+column] = math.Sqrt(count / peak)
+		}
+	}
+	layer := raster(density, rows, columns, shade.Scale{High: 1})
+	layer.X, layer.Y = []float64{first, last}, []float64{high, low}
+	c.Layers = []chart.Layer{layer}
+	return c
+}

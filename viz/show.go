@@ -1,0 +1,101 @@
+package viz
+
+import (
+	"encoding/base64"
+	"fmt"
+	"image"
+	"image/color"
+	"strings"
+
+	"gonum.org/v1/plot"
+
+	"github.com/gonabla/gonabla/gradients/nn"
+	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/tensor"
+	"github.com/gonabla/gonabla/viz/internal/chart"
+	"github.com/gonabla/gonabla/viz/internal/shade"
+	"github.com/gonabla/gonabla/viz/internal/summary"
+)
+
+func init() { display.Register(render) }
+
+// Show displays a value now, as a cell displays its final expression: a tensor, a
+// figure, a run, a model, a struct, map or slice of tensors, a *plot.Plot or an
+// image.Image. Anything else is printed. A compiled program prints the text form.
+func Show(v any) {
+	if bundle := display.Render(v); len(bundle) > 0 {
+		display.Show("", bundle)
+	}
+}
+
+// Summary returns one line on a tensor: its dtype, shape and device; the range,
+// mean and deviation of its finite elements, with a sparkline of how they are
+// spread; and whether any are NaN or infinite, or all are zero.
+func Summary(x *tensor.Tensor) string {
+	if x == nil {
+		return "<nil>"
+	}
+	return summary.Describe(x).String()
+}
+
+// render is the package's display.Renderer.
+func render(value any) display.Bundle {
+	switch v := value.(type) {
+	case *tensor.Tensor:
+		return unlessNil(v, summary.Tensor)
+	case *Figure:
+		return unlessNil(v, (*Figure).bundle)
+	case *Run:
+		return unlessNil(v, func(r *Run) display.Bundle { return r.output.asValue() })
+	case *ProgressBar:
+		return unlessNil(v, func(b *ProgressBar) display.Bundle { return b.output.asValue() })
+	case *plot.Plot:
+		return unlessNil(v, plotBundle)
+	case image.Image:
+		return imageBundle(v)
+	case nn.Layer:
+	case error, fmt.Stringer:
+		return nil
+	}
+	return summary.Tree(value)
+}
+
+func unlessNil[T any](v *T, render func(*T) display.Bundle) display.Bundle {
+	if v == nil {
+		return display.Bundle{display.Text: "<nil>"}
+	}
+	return render(v)
+}
+
+// pictureBundle has a PNG beside the SVG, for terminals and for notebooks that
+// are not yet trusted, where Jupyter shows no SVG.
+func pictureBundle(picture chart.Picture, text string) display.Bundle {
+	bundle := display.Bundle{display.Text: text, display.SVG: string(picture.SVG())}
+	if png, err := picture.PNG(1, color.Transparent); err == nil {
+		bundle[display.PNG] = base64.StdEncoding.EncodeToString(png)
+	}
+	return bundle
+}
+
+func plotBundle(p *plot.Plot) display.Bundle {
+	picture := chart.Picture{Width: defaultWidth, Height: defaultHeight, Draw: p.Draw}
+	return pictureBundle(picture, strings.TrimSpace("plot.Plot "+shade.Printable(p.Title.Text)))
+}
+
+func imageBundle(img image.Image) display.Bundle {
+	switch img.(type) {
+	case image.Rectangle, *image.Uniform: // images only by their methods
+		return nil
+	}
+	size := img.Bounds().Size()
+	bundle := display.Bundle{display.Text: fmt.Sprintf("%T %d×%d", img, size.X, size.Y)}
+	if !img.Bounds().Empty() {
+		_, bundle[display.PNG], _ = strings.Cut(shade.DataURL(img), ",")
+	}
+	return bundle
+}
+
+func failf(op, format string, args ...any) {
+	panic(status.Errorf(status.InvalidArgument, op, format, args...))
+}
