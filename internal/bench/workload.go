@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/gonabla/gonabla/internal/cell"
+	"github.com/gonabla/gonabla/internal/display"
+)
+
+//go:embed workloads
+var workloads embed.FS
+
+const sizesName = "sizes"
+
+func workloadNames() (names []string) {
+	files, _ := workloads.ReadDir("workloads")
+	for _, file := range files {
+		if name := strings.TrimSuffix(file.Name(), ".cell"); name != sizesName {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// A workload is an engine that is set up, and the statement to repeat in it.
+type workload struct {
+	engine    *cell.Engine
+	statement string
+}
+
+func setUp(name string) (*workload, error) {
+	sizes, _ := workloads.ReadFile("workloads/" + sizesName + ".cell")
+	text, err := workloads.ReadFile("workloads/" + name + ".cell")
+	if err != nil {
+		return nil, fmt.Errorf("there is no workload %s; there are %v", name, workloadNames())
+	}
+	source := strings.TrimSpace(string(sizes) + string(text))
+	lastLine := strings.LastIndexByte(source, '\n')
+	w := &workload{cell.New(), source[lastLine+1:]}
+	_, err = w.execute(source[:lastLine] + ";")
+	return w, err
+}
+
+func (w *workload) execute(text string) (value string, err error) {
+	result := w.engine.Execute(context.Background(), 0, text)
+	if result.Err != nil {
+		return "", errors.New(strings.Join(result.Err.Traceback(false), "\n"))
+	}
+	return result.Value[display.Text], nil
+}
+
+// timingCell times a statement as torch_bench.py does: the median of 7 batches of
+// about 0.1 s, after a warm-up.
+const timingCell = `
+func secondsPerCall(calls int) float64 {
+	start := time.Now()
+	for range calls {
+		%s
+	}
+	tensor.Sync()
+	return time.Since(start).Seconds() / float64(calls)
+}
+secondsPerCall(5)
+calls := max(1, min(20000, int(0.1/secondsPerCall(1))))
+var batches []float64
+for range 7 {
+	batches = append(batches, secondsPerCall(calls))
+}
+slices.Sort(batches)
+batches[3]`
+
+func timeWorkload(name string) (seconds float64, err error) {
+	w, err := setUp(name)
+	if err != nil {
+		return 0, err
+	}
+	value, err := w.execute(fmt.Sprintf(timingCell, w.statement))
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseFloat(value, 64)
+}
+
+// memoryCell prints Linux's figures for the process ten times during one loop.
+const memoryCell = `
+for step := 1; step <= %d; step++ {
+	%s
+	if step%%max(1, %[1]d/10) == 0 {
+		status, _ := os.ReadFile("/proc/self/status")
+		figures := regexp.MustCompile("(?s)VmHWM:\\s*(\\d+).*VmRSS:\\s*(\\d+)").FindStringSubmatch(string(status))
+		peak, _ := strconv.Atoi(figures[1])
+		now, _ := strconv.Atoi(figures[2])
+		fmt.Printf("step %%6d: %%4d MB resident, %%4d MB at most\n", step, now>>10, peak>>10)
+	}
+}`
+
+func followMemory(name string, steps int) error {
+	if _, err := os.Stat("/proc/self/status"); err != nil {
+		return fmt.Errorf("-memory needs Linux: %w", err)
+	}
+	w, err := setUp(name)
+	if err == nil {
+		_, err = w.execute(fmt.Sprintf(memoryCell, steps, w.statement))
+	}
+	return err
+}
