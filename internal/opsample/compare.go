@@ -33,3 +33,12 @@ func Diff(dtype backend.DType, got, want any, tolerance float64) string {
 	}
 	return ""
 }
+
+// Tolerance is that of a result of the call, which is no more exact than the
+// arithmetic on its first input, even if it is stored in a wider dtype.
+func (c Call) Tolerance(result backend.DType) float64 {
+	if len(c.In) == 0 {
+		return Tolerance(result)
+	}
+	return max(Tolerance(result), Tolerance(c.In[0].DType.Widened()))
+}

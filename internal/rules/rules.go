@@ -83,7 +83,7 @@ func defineAll(op string, uses Uses, backward func(*Node)) {
 func define(op string, uses Uses, inputs ...func(n *Node, g T) T) {
 	defineAll(op, uses, func(n *Node) {
 		for i, rule := range inputs {
-			if rule != nil && n.Wanted[i] {
+			if rule != nil && i < len(n.In) && n.Wanted[i] {
 				n.InGrads[i] = rule(n, n.OutGrads[0])
 			}
 		}

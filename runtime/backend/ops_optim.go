@@ -10,6 +10,8 @@ func init() {
 	defineUpdate("SGDUpdate", 0, Attr{"decay", 0.0})
 	// The slot is the velocity.
 	defineUpdate("MomentumUpdate", 1, Attr{"decay", 0.0}, Attr{"momentum", 0.0}, Attr{"nesterov", false})
+	// The slots are the mean square and the velocity, which is left alone if there is no momentum.
+	defineUpdate("RMSPropUpdate", 2, Attr{"decay", 0.0}, Attr{"momentum", 0.0}, Attr{"alpha", 0.99}, Attr{"epsilon", 1e-8})
 }
 
 func defineUpdate(name string, slots int, attrs ...Attr) {

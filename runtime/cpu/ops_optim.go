@@ -12,6 +12,7 @@ func init() {
 	register("AdamUpdate", optimizer(2, adam[float32], adam[float64]))
 	register("SGDUpdate", optimizer(0, sgd[float32], sgd[float64]))
 	register("MomentumUpdate", optimizer(1, momentum[float32], momentum[float64]))
+	register("RMSPropUpdate", optimizer(2, rmsProp[float32], rmsProp[float64]))
 }
 
 // An update is one step of an optimiser on a part of one parameter.
@@ -130,5 +131,21 @@ func momentum[T float](u update[T]) {
 		} else {
 			u.param[i] -= rate * velocity[i]
 		}
+	}
+}
+
+func rmsProp[T float](u update[T]) {
+	rate, decay, kept := T(u.rate), T(u.op.Float("decay")), T(u.op.Float("momentum"))
+	alpha, gain, epsilon := T(u.op.Float("alpha")), T(1-u.op.Float("alpha")), T(u.op.Float("epsilon"))
+	square, velocity := u.slots[0], u.slots[1]
+	for i, g := range u.grad {
+		g = decayed(g, u.param[i], decay)
+		square[i] = alpha*square[i] + gain*g*g
+		step := g / (T(math.Sqrt(float64(square[i]))) + epsilon)
+		if kept != 0 {
+			step += kept * velocity[i]
+			velocity[i] = step
+		}
+		u.param[i] -= rate * step
 	}
 }

@@ -16,21 +16,17 @@ func init() {
 
 // shiftedExp sets dst to exp(x - shift), where shift is the greatest of x, and returns its sum.
 func shiftedExp[T float](dst, x []T) (shift T, total float64) {
-	if x, ok := any(x).([]float32); ok {
-		shift := simd.Max(x)
-		return T(shift), simd.ExpSum(any(dst).([]float32), x, shift)
+	if isSingle[T]() {
+		shift = T(simd.Max(singles(x)))
+	} else {
+		shift = slices.Max(x)
 	}
-	shift = slices.Max(x)
-	for i := range x {
-		dst[i] = T(math.Exp(float64(x[i] - shift)))
-		total += float64(dst[i])
-	}
-	return shift, total
+	return shift, setExp(dst, x, shift)
 }
 
 func scale[T float](x []T, factor float64) {
-	if x, ok := any(x).([]float32); ok {
-		simd.MulScalar(x, x, float32(factor))
+	if isSingle[T]() {
+		simd.MulScalar(singles(x), singles(x), float32(factor))
 		return
 	}
 	for i := range x {

@@ -100,7 +100,7 @@ func checkPortable(t *testing.T, call opsample.Call) {
 	for i, want := range results() {
 		dtype := want.DType()
 		got, want := raw.Inner(vectorised[i]).Read("test", nil), raw.Inner(want).Read("test", nil)
-		if diff := opsample.Diff(dtype, got, want, opsample.Tolerance(dtype)); diff != "" {
+		if diff := opsample.Diff(dtype, got, want, call.Tolerance(dtype)); diff != "" {
 			t.Errorf("%v of %v: SIMD against portable: %s", call.Op, call.In, diff)
 		}
 	}

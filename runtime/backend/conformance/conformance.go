@@ -40,7 +40,7 @@ func compare(t *testing.T, call opsample.Call, candidate, reference backend.Back
 	for _, strided := range []bool{false, true} {
 		_, got := device{t, candidate}.results(call, strided)
 		for i, spec := range specs {
-			if diff := opsample.Diff(spec.DType, got[i], want[i], opsample.Tolerance(spec.DType)); diff != "" {
+			if diff := opsample.Diff(spec.DType, got[i], want[i], call.Tolerance(spec.DType)); diff != "" {
 				t.Errorf("%v of %v (strided: %v): result %d: %s", call.Op, call.In, strided, i, diff)
 			}
 		}

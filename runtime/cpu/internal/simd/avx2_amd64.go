@@ -81,6 +81,9 @@ func geluGradAVX2(dst []float32, grad []float32, x []float32)
 func axpyAVX2(dst []float32, x []float32, s float32)
 
 //go:noescape
+func keepMaxAVX2(best []float32, where []int32, x []float32, index int32)
+
+//go:noescape
 func fillAVX2(dst []float32, s float32)
 
 //go:noescape

@@ -2691,6 +2691,82 @@ done:
 	VZEROUPPER
 	RET
 
+// func keepMaxAVX2(best []float32, where []int32, x []float32, index int32)
+// Requires: AVX
+TEXT ·keepMaxAVX2(SB), NOSPLIT, $0-76
+	VBROADCASTSS index+72(FP), Y0
+	MOVQ         best_base+0(FP), CX
+	MOVQ         where_base+24(FP), DX
+	MOVQ         x_base+48(FP), BX
+	MOVQ         best_len+8(FP), SI
+	XORQ         AX, AX
+	JMP          test2
+
+by2:
+	VMOVUPS   (BX)(AX*4), Y1
+	VMOVUPS   32(BX)(AX*4), Y2
+	VMOVUPS   (CX)(AX*4), Y3
+	VMOVUPS   32(CX)(AX*4), Y4
+	VCMPPS    $0x01, Y1, Y3, Y5
+	VCMPPS    $0x01, Y2, Y4, Y6
+	VCMPPS    $0x03, Y1, Y1, Y7
+	VCMPPS    $0x03, Y2, Y2, Y8
+	VORPS     Y7, Y5, Y5
+	VORPS     Y8, Y6, Y6
+	VBLENDVPS Y5, Y1, Y3, Y1
+	VBLENDVPS Y6, Y2, Y4, Y2
+	VMOVUPS   Y1, (CX)(AX*4)
+	VMOVUPS   Y2, 32(CX)(AX*4)
+	VMOVUPS   (DX)(AX*4), Y1
+	VMOVUPS   32(DX)(AX*4), Y2
+	VBLENDVPS Y5, Y0, Y1, Y1
+	VBLENDVPS Y6, Y0, Y2, Y2
+	VMOVUPS   Y1, (DX)(AX*4)
+	VMOVUPS   Y2, 32(DX)(AX*4)
+	ADDQ      $0x10, AX
+
+test2:
+	SUBQ $0x10, SI
+	JGE  by2
+	ADDQ $0x10, SI
+	JMP  test1
+
+by1:
+	VMOVUPS   (BX)(AX*4), Y1
+	VMOVUPS   (CX)(AX*4), Y2
+	VCMPPS    $0x01, Y1, Y2, Y3
+	VCMPPS    $0x03, Y1, Y1, Y4
+	VORPS     Y4, Y3, Y3
+	VBLENDVPS Y3, Y1, Y2, Y1
+	VMOVUPS   Y1, (CX)(AX*4)
+	VMOVUPS   (DX)(AX*4), Y1
+	VBLENDVPS Y3, Y0, Y1, Y1
+	VMOVUPS   Y1, (DX)(AX*4)
+	ADDQ      $0x08, AX
+
+test1:
+	SUBQ       $0x08, SI
+	JGE        by1
+	ADDQ       $0x08, SI
+	JZ         done
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       SI
+	VMOVUPS    (DI)(SI*4), Y1
+	VMASKMOVPS (BX)(AX*4), Y1, Y2
+	VMASKMOVPS (CX)(AX*4), Y1, Y3
+	VCMPPS     $0x01, Y2, Y3, Y4
+	VCMPPS     $0x03, Y2, Y2, Y5
+	VORPS      Y5, Y4, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y2
+	VMASKMOVPS Y2, Y1, (CX)(AX*4)
+	VMASKMOVPS (DX)(AX*4), Y1, Y2
+	VBLENDVPS  Y4, Y0, Y2, Y0
+	VMASKMOVPS Y0, Y1, (DX)(AX*4)
+
+done:
+	VZEROUPPER
+	RET
+
 // func fillAVX2(dst []float32, s float32)
 // Requires: AVX
 TEXT ·fillAVX2(SB), NOSPLIT, $0-28

@@ -27,7 +27,7 @@ var avx2 = kernels{
 	exp: expAVX2, log: logAVX2, tanh: tanhAVX2, sigmoid: sigmoidAVX2, gelu: geluAVX2,
 
 	sum: sumAVX2, dot: dotAVX2, expSum: expSumAVX2, max: maxAVX2, min: minAVX2,
-	fill: fillAVX2,
+	fill: fillAVX2, keepMax: keepMaxAVX2,
 	fromUint8: func(dst []float32, x []uint8) {
 		// Bytes have no masked load, so the twin converts the last few.
 		whole := len(dst) &^ 7

@@ -48,6 +48,7 @@ var portable = kernels{
 	fill:      func(dst []float32, s float32) { each(dst, dst, func(float32) float32 { return s }) },
 	fromUint8: func(dst []float32, x []uint8) { each(dst, x, func(x uint8) float32 { return float32(x) }) },
 	adam:      adamPortable,
+	keepMax:   KeepMaxOf[float32],
 }
 
 // each and zip are small enough to be inlined together with f.

@@ -64,6 +64,7 @@ type kernels struct {
 	expSum    func(dst, x []float32, shift float32) float64
 	max, min  func(x []float32) float32
 	fill      func(dst []float32, s float32)
+	keepMax   func(best []float32, where []int32, x []float32, index int32)
 	fromUint8 func(dst []float32, x []uint8)
 	adam      func(dst, param, grad, m, v []float32, c adamFactors)
 }

@@ -46,6 +46,7 @@ func main() {
 
 	function("geluGrad", "(dst, grad, x []float32)", geluGrad)
 	function("axpy", "(dst, x []float32, s float32)", axpy)
+	function("keepMax", "(best []float32, where []int32, x []float32, index int32)", keepMax)
 	function("fill", "(dst []float32, s float32)", fill)
 	function("fromUint8", "(dst []float32, x []uint8)", fromUint8)
 	function("adam", "(dst, param, grad, m, v []float32, "+
@@ -91,6 +92,16 @@ func geluGrad() {
 func axpy() {
 	s := scalar("s")
 	loop(4, []string{"dst", "x"}, func(at step) { at.store("dst", mulAdd(at.load("x"), s, at.load("dst"))) })
+}
+
+func keepMax() {
+	index := scalar("index")
+	loop(2, []string{"best", "where", "x"}, func(at step) {
+		x, best := at.load("x"), at.load("best")
+		wins := or(less(best, x), unordered(x, x))
+		at.store("best", choose(wins, x, best))
+		at.store("where", choose(wins, index, at.load("where")))
+	})
 }
 
 func fill() {

@@ -1,0 +1,175 @@
+package cpu
+
+import (
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/cpu/internal/gemm"
+)
+
+func init() {
+	register("Conv", byLane(conv[float32], conv[float64]))
+	register("ConvTranspose", byLane(convTranspose[float32], convTranspose[float64]))
+	register("ConvWeightGrad", byLane(convWeightGrad[float32], convWeightGrad[float64]))
+}
+
+// A convolution is a matrix product with a row for each output pixel: the patch
+// of the input under its window. Patches exist only for one tile of pixels at a
+// time, which stays in the second-level cache.
+type convolution[T float] struct {
+	window
+	groups, in, out int // in and out count the channels of one group
+	patch           int // the length of a patch
+	tile            int // in pixels
+}
+
+func newConvolution[T float](op backend.Op, x, weight, y backend.Shape) *convolution[T] {
+	const tileElements, stripRows = 1 << 15, 6
+	c := &convolution[T]{window: newWindow(op, x, y, weight[1:3]), groups: op.Int("groups"), in: weight[3]}
+	c.out, c.patch = weight[0]/c.groups, c.taps()*c.in
+	// With fewer rows, packing the weights again for each tile would take too large a share.
+	c.tile = max(12, tileElements/(c.patch+c.out+1)/stripRows) * stripRows
+	return c
+}
+
+// isPointwise reports whether the patches are just the input's pixels.
+func (c *convolution[T]) isPointwise() bool {
+	same := func(s sweep) bool { return s.taps == 1 && s.stride == 1 && s.in == s.out }
+	return same(c.down) && same(c.across)
+}
+
+// runs returns the length of the stretches in which a row of taps is adjacent in
+// the image, and how many such stretches there are.
+func (c *convolution[T]) runs(p placement) (length, count int) {
+	if c.groups == 1 && c.across.dilation == 1 {
+		return (p.right - p.left) * c.in, min(1, p.right-p.left)
+	}
+	return c.in, p.right - p.left
+}
+
+// patches returns one group's patches for a range of pixels, in buffer if they must be gathered.
+func (c *convolution[T]) patches(buffer, x []T, group, from, to int) gemm.Matrix[T] {
+	if c.isPointwise() {
+		return spaced(x[from*c.channels+group*c.in:], to-from, c.in, c.channels)
+	}
+	down, across := c.steps()
+	c.each(from, to, func(pixel int, p placement) {
+		patch := buffer[(pixel-from)*c.patch:][:c.patch]
+		if (p.bottom-p.top)*(p.right-p.left) < c.taps() {
+			clear(patch)
+		}
+		length, count := c.runs(p)
+		dst, src := (p.top*c.across.taps+p.left)*c.in, p.origin+group*c.in+p.top*down+p.left*across
+		for range p.bottom - p.top {
+			for i := range count {
+				copy(patch[dst+i*length:][:length], x[src+i*across:])
+			}
+			dst, src = dst+c.across.taps*c.in, src+down
+		}
+	})
+	return gemm.RowMajor(buffer, to-from, c.patch)
+}
+
+// scatter is the adjoint of patches: it adds them into the images.
+func (c *convolution[T]) scatter(x, patches []T, group, from, to int) {
+	down, across := c.steps()
+	c.each(from, to, func(pixel int, p placement) {
+		length, count := c.runs(p)
+		src, dst := (pixel-from)*c.patch+(p.top*c.across.taps+p.left)*c.in, p.origin+group*c.in+p.top*down+p.left*across
+		for range p.bottom - p.top {
+			for i := range count {
+				addTo(x[dst+i*across:][:length], patches[src+i*length:])
+			}
+			src, dst = src+c.across.taps*c.in, dst+down
+		}
+	})
+}
+
+// outputs returns one group's channels of a range of output pixels.
+func (c *convolution[T]) outputs(y []T, group, from, to int) gemm.Matrix[T] {
+	return spaced(y[(from*c.groups+group)*c.out:], to-from, c.out, c.groups*c.out)
+}
+
+// eachTile calls f for each tile of a range of pixels and each group, with room for its patches.
+func (c *convolution[T]) eachTile(from, to int, f func(buffer []T, group, from, to int)) {
+	w := newWorkspace()
+	defer w.release()
+	buffer := room[T](w, min(c.tile, to-from)*c.patch)
+	for ; from < to; from += c.tile {
+		for group := range c.groups {
+			f(buffer, group, from, min(to, from+c.tile))
+		}
+	}
+}
+
+func conv[T float](j *job) {
+	if j.Out[0].Shape.Size() == 0 {
+		return
+	}
+	c := newConvolution[T](j.Op, j.In[0].Shape, j.In[1].Shape, j.Out[0].Shape)
+	x, y, pixels, width := input[T](j, 0), output[T](j, 0), c.batch*c.positions(), c.groups*c.out
+	// Transposed once, the weights are read along their rows by every tile.
+	weight := elements[T](j.dense(j.In[1].Permute([]int{1, 2, 3, 0}), dtypeOf[T]()))
+	var bias []T
+	if len(j.In) == 3 {
+		bias = input[T](j, 2)
+	}
+	parallel(j.Cancel, (pixels+c.tile-1)/c.tile, taskElements, func(first, last int) {
+		from, to := first*c.tile, min(pixels, last*c.tile)
+		rows := y[from*width : to*width]
+		if bias == nil && len(x) == 0 {
+			clear(rows)
+		}
+		for done := copy(rows, bias); 0 < done && done < len(rows); done *= 2 {
+			copy(rows[done:], rows[:done])
+		}
+		if len(x) == 0 {
+			return
+		}
+		c.eachTile(from, to, func(buffer []T, group, from, to int) {
+			multiply(j, c.outputs(y, group, from, to), c.patches(buffer, x, group, from, to), spaced(weight[group*c.out:], c.patch, c.out, width), bias != nil)
+		})
+	})
+}
+
+func convTranspose[T float](j *job) {
+	if j.Out[0].Shape.Size() == 0 || j.emptyProduct() {
+		return
+	}
+	c := newConvolution[T](j.Op, j.Out[0].Shape, j.In[1].Shape, j.In[0].Shape)
+	y, weight, x := input[T](j, 0), input[T](j, 1), output[T](j, 0)
+	// Windows overlap, so an image is never shared between tasks.
+	parallel(j.Cancel, c.batch, c.positions()*taskElements/c.tile, func(first, last int) {
+		clear(x[first*c.imageSize() : last*c.imageSize()])
+		c.eachTile(first*c.positions(), last*c.positions(), func(buffer []T, group, from, to int) {
+			multiply(j, gemm.RowMajor(buffer, to-from, c.patch), c.outputs(y, group, from, to), gemm.RowMajor(weight[group*c.out*c.patch:], c.out, c.patch), false)
+			c.scatter(x, buffer, group, from, to)
+		})
+	})
+}
+
+func convWeightGrad[T float](j *job) {
+	if j.Out[0].Shape.Size() == 0 || j.emptyProduct() {
+		return
+	}
+	c := newConvolution[T](j.Op, j.In[0].Shape, j.Out[0].Shape, j.In[1].Shape)
+	x, y, weight, pixels, width := input[T](j, 0), input[T](j, 1), output[T](j, 0), c.batch*c.positions(), c.groups*c.out
+	// The pixels are cut into shares, each with a transposed sum of its own. Large
+	// weights get few shares, since their products keep the threads busy anyway.
+	shares := max(1, min(pixels/c.tile, 64, 1<<18/len(weight)))
+	sums := scratch[T](j, shares*len(weight))
+	parallel(j.Cancel, shares, taskElements, func(share, _ int) {
+		start, sum := share*pixels/shares, sums[share*len(weight):]
+		c.eachTile(start, (share+1)*pixels/shares, func(buffer []T, group, from, to int) {
+			multiply(j, spaced(sum[group*c.out:], c.patch, c.out, width), c.patches(buffer, x, group, from, to).Transposed(), c.outputs(y, group, from, to), from > start)
+		})
+	})
+	parallel(j.Cancel, c.patch, width*shares, func(from, to int) {
+		for share := 1; share < shares; share++ {
+			addTo(sums[from*width:to*width], sums[share*len(weight)+from*width:])
+		}
+		for channel := range width {
+			for i := from; i < to; i++ {
+				weight[channel*c.patch+i] = sums[i*width+channel]
+			}
+		}
+	})
+}

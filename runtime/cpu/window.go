@@ -1,0 +1,65 @@
+package cpu
+
+import "github.com/gonabla/gonabla/runtime/backend"
+
+// A sweep is the movement of a window along one axis of an image.
+type sweep struct{ in, out, taps, stride, before, dilation int }
+
+// at returns where tap 0 lies at an output position, and the taps that are not in the padding.
+func (s *sweep) at(position int) (origin, from, to int) {
+	origin, to = position*s.stride-s.before, s.taps
+	if origin < 0 {
+		from = min(s.taps, (s.dilation-1-origin)/s.dilation)
+	}
+	if origin+(s.taps-1)*s.dilation >= s.in {
+		to = max(from, (s.in-origin+s.dilation-1)/s.dilation)
+	}
+	return origin, from, to
+}
+
+// A window is the geometry that a convolution or a pooling shares with its adjoints.
+type window struct {
+	down, across    sweep
+	batch, channels int // of the input
+}
+
+// newWindow takes the shapes of the forward op's input and output, and the taps along each axis.
+func newWindow(op backend.Op, in, out backend.Shape, taps []int) window {
+	stride, padding, dilation := op.Ints("stride"), op.Ints("padding"), op.Ints("dilation")
+	along := func(i int) sweep { return sweep{in[1+i], out[1+i], taps[i], stride[i], padding[2*i], dilation[i]} }
+	return window{along(0), along(1), in[0], in[3]}
+}
+
+func (w *window) taps() int { return w.down.taps * w.across.taps }
+
+// positions returns the number of output pixels in one image.
+func (w *window) positions() int { return w.down.out * w.across.out }
+
+// imageSize returns the number of elements in one input image.
+func (w *window) imageSize() int { return w.down.in * w.across.in * w.channels }
+
+// A placement is the window at one output pixel.
+type placement struct {
+	// origin is the index of the input element under tap 0, which may be in the padding.
+	origin int
+	// The taps from top up to bottom, and from left up to right, are over the image.
+	top, bottom, left, right int
+}
+
+// steps returns how many input elements lie between neighbouring taps.
+func (w *window) steps() (down, across int) {
+	return w.down.dilation * w.across.in * w.channels, w.across.dilation * w.channels
+}
+
+// each visits a range of output pixels, which are counted through the whole batch.
+func (w *window) each(from, to int, visit func(pixel int, p placement)) {
+	for pixel := from; pixel < to; {
+		line, column := pixel/w.across.out, pixel%w.across.out
+		y, top, bottom := w.down.at(line % w.down.out)
+		start := (line/w.down.out*w.down.in + y) * w.across.in
+		for ; column < w.across.out && pixel < to; column, pixel = column+1, pixel+1 {
+			x, left, right := w.across.at(column)
+			visit(pixel, placement{(start + x) * w.channels, top, bottom, left, right})
+		}
+	}
+}
