@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/gonabla/gonabla/internal/alloc"
+	"github.com/gonabla/gonabla/internal/hostmemory"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -22,8 +23,7 @@ type buffer struct {
 }
 
 var (
-	memoryLimit = sync.OnceValue(systemMemory)
-	allocator   = sync.OnceValue(func() *alloc.Allocator[[]byte] { return alloc.New(pages{}, memoryLimit()) })
+	allocator = sync.OnceValue(func() *alloc.Allocator[[]byte] { return alloc.New(pages{}, hostmemory.Total()) })
 
 	sliceTypes = sync.OnceValue(func() (types *[256]reflect.Type) {
 		types = new([256]reflect.Type)
@@ -41,7 +41,7 @@ func newBuffer(dtype backend.DType, n int) (*buffer, error) {
 	var b *buffer
 	switch bytes := n * dtype.Size(); {
 	case dtype == backend.String:
-		if bytes > memoryLimit() {
+		if bytes > hostmemory.Total() {
 			return nil, exhausted(fmt.Errorf("out of memory: %d strings wanted", n))
 		}
 		return &buffer{data: unsafe.Pointer(unsafe.SliceData(make([]string, n)))}, nil
