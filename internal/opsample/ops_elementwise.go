@@ -6,6 +6,7 @@ import "github.com/gonabla/gonabla/runtime/backend"
 var domains = map[string][2]float64{
 	"Sqrt": {0.2, 3}, "Rsqrt": {0.2, 3}, "Log": {0.2, 3}, "Log1p": {-0.5, 3}, "Pow": {0.3, 3}, "Tan": {-1.2, 1.2},
 	"Asin": {-0.9, 0.9}, "Acos": {-0.9, 0.9}, "Atanh": {-0.9, 0.9}, "Acosh": {1.2, 4},
+	"ErfInv": {-0.9, 0.9}, "LogGamma": {0.3, 5}, "Polygamma": {2, 4}, "XLogY": {0.2, 3},
 	"Div": {1, 9}, "DivNoNaN": {1, 9}, "FloorDiv": {1, 9}, "Mod": {1, 9},
 }
 

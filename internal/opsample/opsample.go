@@ -25,6 +25,7 @@ type input struct {
 	dtype     backend.DType
 	low, high float64
 	shape     backend.Shape
+	diagonal  float64 // added to the diagonal of each matrix
 }
 
 var samples = map[string][]Sample{}
@@ -43,13 +44,19 @@ func add(op string, args ...any) {
 }
 
 func values(shape ...int) input                     { return between(-3, 3, shape...) }
-func between(low, high float64, shape ...int) input { return input{0, low, high, shape} }
+func between(low, high float64, shape ...int) input { return input{low: low, high: high, shape: shape} }
 func indices(count int, shape ...int) input {
 	return between(0, float64(count), shape...).as(backend.Int64)
 }
 
 func (in input) as(dtype backend.DType) input {
 	in.dtype = dtype
+	return in
+}
+
+// dominant makes square matrices well conditioned and positive definite.
+func (in input) dominant() input {
+	in.diagonal = max(in.high, -in.low) * float64(in.shape[len(in.shape)-1]+1)
 	return in
 }
 
@@ -92,6 +99,9 @@ func (in input) data(seed uint64) any {
 	for i, rank := range random.Perm(n) {
 		// Each value has a stretch of the range to itself, so that there are no ties.
 		x := in.low + (in.high-in.low)*(float64(rank)+0.1+0.8*random.Float64())/float64(n)
+		if last := len(in.shape) - 1; in.diagonal != 0 && i%in.shape[last] == i/in.shape[last]%in.shape[last] {
+			x += in.diagonal
+		}
 		imaginary := 0.2 + random.Float64()
 		switch element := data.Index(i); {
 		case in.dtype == backend.Float16:

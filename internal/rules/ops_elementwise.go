@@ -11,6 +11,7 @@ import (
 func init() {
 	constant("its result is Bool", "Not", "And", "Or", "Equal", "NotEqual", "Less", "LessEqual",
 		"Greater", "GreaterEqual", "IsNaN", "IsInf", "IsFinite")
+	constant("its result is an integer", "BitAnd", "BitOr", "BitXor")
 	set("Fused", Rule{Exemption: "chains are fused after they are differentiated"})
 	defineArithmetic()
 	defineFunctions()
@@ -63,10 +64,25 @@ func defineArithmetic() {
 		func(n *Node, g T) T { return times(g, baseExcept(n, n.y().Equal(0)).Pow(n.y().Sub(1)).Mul(n.y())) },
 		func(n *Node, g T) T { return times(g, n.Out[0].Mul(baseExcept(n, n.y().Real().GreaterEqual(0)).Log())) })
 
-	radius := func(n *Node) T { return n.x().Square().Add(n.y().Square()) }
+	// Dividing twice by the radius spares its square, which would overflow or underflow.
+	overArea := func(n *Node, side T) T {
+		radius := n.x().Hypot(n.y())
+		return side.DivNoNaN(radius).DivNoNaN(radius)
+	}
+	define("Hypot", Inputs|Outputs,
+		func(n *Node, g T) T { return g.Mul(n.x().DivNoNaN(n.Out[0])) },
+		func(n *Node, g T) T { return g.Mul(n.y().DivNoNaN(n.Out[0])) })
+	define("XLogY", Inputs,
+		func(n *Node, g T) T {
+			return g.Mul(tensor.Where(n.x().Equal(0).And(n.y().LessEqual(0)), 1, n.y()).Log())
+		},
+		func(n *Node, g T) T {
+			return g.Mul(n.x().Div(tensor.Where(n.x().Equal(0).And(n.y().Equal(0)), 1, n.y())))
+		})
+	define("Polygamma", Inputs, func(n *Node, g T) T { return g.Mul(raw.Elementwise("Polygamma", n.x(), n.y().Add(1))) }, zero)
 	define("Atan2", Inputs,
-		func(n *Node, g T) T { return g.Mul(n.y().DivNoNaN(radius(n))) },
-		func(n *Node, g T) T { return g.Mul(n.x().DivNoNaN(radius(n))).Neg() })
+		func(n *Node, g T) T { return g.Mul(overArea(n, n.y())) },
+		func(n *Node, g T) T { return g.Mul(overArea(n, n.x())).Neg() })
 
 	unlessLess := func(g, a, b T) T { return tensor.Where(a.Less(b), 0, tensor.Where(a.Equal(b), g.Mul(0.5), g)) }
 	xLeads := func(n *Node, g T) T { return unlessLess(g, n.x(), n.y()) }
@@ -115,6 +131,8 @@ func defineFunctions() {
 	ofOutput("Asinh", func(g, y T) T { return over(g, y.Cosh()) })
 	ofOutput("Acosh", func(g, y T) T { return over(g, y.Sinh()) })
 	ofInput("Atanh", func(g, x T) T { return over(g, oneMinusSquare(x)) })
+	ofOutput("ErfInv", func(g, y T) T { return g.Div(bell(y)) })
+	ofInput("LogGamma", func(g, x T) T { return g.Mul(x.Digamma()) })
 	ofInput("Erf", func(g, x T) T { return g.Mul(bell(x)) })
 	ofInput("Erfc", func(g, x T) T { return g.Mul(bell(x)).Neg() })
 }

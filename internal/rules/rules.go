@@ -109,6 +109,9 @@ func Conform(grad, input T) T {
 			}
 		}
 		if axes != nil {
+			if dtype := want.Spec().DType; dtype.Size() > grad.DType().Size() && dtype.Kind() == grad.DType().Kind() {
+				grad = grad.As(dtype) // or the sum could overflow where the input's gradient does not
+			}
 			grad = grad.Sum(axes...)
 		}
 		if !raw.Shape(grad).Equal(to) {

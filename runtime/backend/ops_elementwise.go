@@ -31,7 +31,7 @@ func init() {
 	each(1, elementwise{kinds: Numbers, result: DType.Real}, "Abs")
 	each(1, elementwise{kinds: Inexact}, "Sqrt", "Exp", "Expm1", "Log", "Log1p", "Sin", "Cos", "Tan",
 		"Asin", "Acos", "Atan", "Sinh", "Cosh", "Tanh", "Asinh", "Acosh", "Atanh")
-	each(1, elementwise{kinds: Floats}, "Erf", "Erfc", "Floor", "Ceil", "Round", "Trunc")
+	each(1, elementwise{kinds: Floats}, "Erf", "Erfc", "ErfInv", "LogGamma", "Floor", "Ceil", "Round", "Trunc")
 	each(1, elementwise{kinds: Complexes}, "Conj")
 	each(1, elementwise{kinds: Complexes, result: DType.Real}, "Real", "Imag")
 	each(1, elementwise{kinds: Bools}, "Not")
@@ -41,7 +41,9 @@ func init() {
 	each(2, elementwise{kinds: Numbers}, "Sub", "Pow")
 	each(2, elementwise{kinds: Inexact}, "Div")
 	each(2, elementwise{kinds: Reals}, "FloorDiv", "Mod")
-	each(2, elementwise{kinds: Floats}, "Atan2")
+	each(2, elementwise{kinds: Floats}, "Atan2", "Hypot")
+	each(2, elementwise{kinds: Floats}, "Polygamma") // derivative number Floor(y) of the digamma function
+	each(2, elementwise{kinds: Bools | Integers}, "BitAnd", "BitOr", "BitXor")
 	each(2, elementwise{kinds: Floats, result: complexOf}, "Complex")
 	each(2, elementwise{kinds: ordered}, "Maximum", "Minimum")
 	each(2, elementwise{kinds: AllKinds, result: toBool}, "Equal")
@@ -51,6 +53,7 @@ func init() {
 	derive("Square", 1, Numbers, "x * x")
 	derive("Rsqrt", 1, Inexact, "1 / Sqrt(x)")
 	derive("DivNoNaN", 2, Inexact, "Where(y == 0, 0, x / y)")
+	derive("XLogY", 2, Floats, "Where(x == 0 && y == y, 0, x * Log(y))")
 	derive("Sigmoid", 1, Floats, "Exp(Minimum(x, 0)) / (1 + Exp(-Abs(x)))")
 	derive("Softplus", 1, Floats, "Maximum(x, 0) + Log1p(Exp(-Abs(x)))")
 	derive("ReLU", 1, Reals, "Maximum(x, 0)")

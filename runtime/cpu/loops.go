@@ -81,6 +81,9 @@ func integerLoops[T integer]() loopSet {
 		"Abs":      unary(func(x T) T { return x * sign(x) }),
 		"Sign":     unary(sign[T]),
 		"Pow":      binary(integerPow[T]),
+		"BitAnd":   binary(func(x, y T) T { return x & y }),
+		"BitOr":    binary(func(x, y T) T { return x | y }),
+		"BitXor":   binary(func(x, y T) T { return x ^ y }),
 		"FloorDiv": binary(func(x, y T) T { q, _ := integerDivMod(x, y); return q }),
 		"Mod":      binary(func(x, y T) T { _, r := integerDivMod(x, y); return r }),
 	})
@@ -94,13 +97,16 @@ func floatLoops[T float]() loopSet {
 	})
 	for name, f := range map[string]func(float64) float64{
 		"Abs": math.Abs, "Sqrt": math.Sqrt, "Exp": exp, "Expm1": math.Expm1, "Log": log, "Log1p": math.Log1p,
-		"Sin": math.Sin, "Cos": math.Cos, "Tan": math.Tan, "Asin": math.Asin, "Acos": math.Acos, "Atan": math.Atan,
-		"Sinh": math.Sinh, "Cosh": math.Cosh, "Tanh": math.Tanh, "Asinh": math.Asinh, "Acosh": math.Acosh, "Atanh": math.Atanh,
+		"Sin": math.Sin, "Cos": math.Cos, "Tan": math.Tan, "Asin": asin, "Acos": acos, "Atan": math.Atan,
+		"Sinh": hyperbolic(math.Sinh), "Cosh": hyperbolic(math.Cosh), "ErfInv": math.Erfinv, "LogGamma": logGamma,
+		"Tanh": math.Tanh, "Asinh": math.Asinh, "Acosh": math.Acosh, "Atanh": math.Atanh,
 		"Erf": math.Erf, "Erfc": math.Erfc, "Floor": math.Floor, "Ceil": math.Ceil, "Round": math.RoundToEven, "Trunc": math.Trunc,
 	} {
 		set[name] = unary(func(x T) T { return T(f(float64(x))) })
 	}
-	for name, f := range map[string]func(x, y float64) float64{"Pow": pow, "Atan2": math.Atan2, "FloorDiv": floorDiv, "Mod": mod} {
+	for name, f := range map[string]func(x, y float64) float64{
+		"Pow": pow, "Atan2": math.Atan2, "Hypot": math.Hypot, "Polygamma": polygamma, "FloorDiv": floorDiv, "Mod": mod,
+	} {
 		set[name] = binary(func(x, y T) T { return T(f(float64(x), float64(y))) })
 	}
 	return set

@@ -42,6 +42,13 @@ func take(j *job) {
 	if out.Shape.Size() == 0 {
 		return
 	}
+	if size := in.DType.Size(); axis == 0 && inner == 1 && in.Strides == nil && size == 4 {
+		pick[uint32](j, positions)
+		return
+	} else if axis == 0 && inner == 1 && in.Strides == nil && size == 8 {
+		pick[uint64](j, positions)
+		return
+	}
 	parallel(j.Cancel, out.Shape.Size()/inner, inner, func(from, to int) {
 		w := newWorkspace()
 		defer w.release()
@@ -49,6 +56,16 @@ func take(j *job) {
 		for block := from; block < to; block++ {
 			source := block/len(positions)*length + int(positions[block%len(positions)])
 			r.copyTo(advance(address(out), block*inner, out.DType), source*inner, inner)
+		}
+	})
+}
+
+// pick is take for a dense vector, which is what Gather and Sort come down to.
+func pick[T uint32 | uint64](j *job, positions []int64) {
+	in, out := elements[T](j.In[0]), elements[T](j.Out[0])
+	parallel(j.Cancel, len(out), 1, func(from, to int) {
+		for i := from; i < to; i++ {
+			out[i] = in[positions[i]]
 		}
 	})
 }
@@ -74,10 +91,13 @@ func untake[T number](j *job) {
 			for k, position := range positions {
 				start := (outer*length + int(position)) * inner
 				dst, src := out[start:start+inner], in[(outer*len(positions)+k)*inner:][:inner]
-				if errors == nil {
-					addInto(pointer(dst), pointer(dst), pointer(src), nil, inner)
-				} else {
+				switch {
+				case errors != nil:
 					addCompensated(dst, errors[start:], src)
+				case inner == 1:
+					dst[0] += src[0]
+				default:
+					addInto(pointer(dst), pointer(dst), pointer(src), nil, inner)
 				}
 			}
 		}

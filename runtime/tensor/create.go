@@ -43,6 +43,11 @@ func Of(v any) *Tensor {
 	if data.Type() == reflect.TypeOf(v) {
 		return (*Tensor)(eager.FromHost("Of", device, spec, v))
 	}
+	size := 1
+	for _, n := range shape { // rows that share memory can stand for more than fits
+		size = lengthOf("Of", size, n, 0)
+	}
+	needRoom("Of", size, 2*dtype.Size())
 	data = reflect.New(data.Type()).Elem()
 	flatten(data, reflect.ValueOf(v), shape, 0)
 	return (*Tensor)(eager.FromHost("Of", device, spec, data.Interface()))
@@ -81,10 +86,20 @@ func Full(v Operand, shape ...int) *Tensor { return full("Full", v, shape) }
 
 // ZerosLike returns zeros with the shape, dtype and device of x. For strings they are empty.
 func ZerosLike(x *Tensor) *Tensor {
-	if x.spec("ZerosLike").DType == String {
-		return fullLike("ZerosLike", x, "")
+	return fullLike("ZerosLike", x, zeroOf(x.spec("ZerosLike").DType))
+}
+
+// zeroOf returns a zero that leaves a dtype as it is.
+func zeroOf(dtype DType) Operand {
+	if dtype == String {
+		return ""
 	}
-	return fullLike("ZerosLike", x, 0)
+	return false
+}
+
+// FullLike returns a tensor filled with v, with the shape, dtype and device of x.
+func FullLike(x *Tensor, v Operand) *Tensor {
+	return compose("FullLike", func() *Tensor { return x.filler("FullLike", v).spread("FullLike", x.Shape()) })
 }
 
 // OnesLike returns ones with the shape, dtype and device of x.
@@ -99,10 +114,34 @@ func full(op string, v Operand, shape Shape) *Tensor {
 	return x.spread(op, shape)
 }
 
-func fullLike(op string, x *Tensor, v Operand) *Tensor {
-	spec := x.spec(op)
-	return scalarOf(op, v).tensor(op, spec.DType, x.inner(op).Device()).spread(op, spec.Shape)
+func fullLike(op string, x *Tensor, v Operand) *Tensor { return fullShaped(op, x, v, x.spec(op).Shape) }
+
+// fullShaped returns a Go value in the dtype and on the device of x, stretched to a shape.
+func fullShaped(op string, x *Tensor, v Operand, shape Shape) *Tensor {
+	return scalarOf(op, v).tensor(op, x.spec(op).DType, x.inner(op).Device()).spread(op, shape)
 }
+
+// filler returns values to put into x, in its dtype. It refuses those that would lose their kind.
+func (x *Tensor) filler(op string, operand Operand) *Tensor {
+	dtype := x.spec(op).DType
+	v, isTensor := operand.(*Tensor)
+	var from DType
+	if isTensor {
+		from = v.spec(op).DType
+	} else {
+		from = scalarOf(op, operand).dtype
+	}
+	if from.Kind() > dtype.Kind() && (isTensor || dtype != Bool || from != Int64) {
+		failf(op, "%v cannot take %v values; convert with As", x.spec(op), from)
+	}
+	if isTensor {
+		return v.As(dtype)
+	}
+	return scalarOf(op, operand).tensor(op, dtype, x.inner(op).Device())
+}
+
+// arange is Arange on the device of x.
+func (x *Tensor) arange(n int) *Tensor { return Arange(n).To(x.Device()) }
 
 // spread returns a dense copy of x, stretched to a shape.
 func (x *Tensor) spread(op string, shape Shape) *Tensor {
@@ -122,5 +161,5 @@ func Linspace(from, to float64, n int) *Tensor {
 
 // Eye returns the Float32 identity matrix with n rows.
 func Eye(n int) *Tensor {
-	return compose("Eye", func() *Tensor { return Arange(n).Unsqueeze(1).Equal(Arange(n)).As(Float32) })
+	return compose("Eye", func() *Tensor { return Ones().BroadcastTo(n).DiagEmbed(0) })
 }

@@ -85,11 +85,16 @@ func (x *Tensor) l2Norm(op string, axes []int, keep bool) *Tensor {
 // rootOfSquares scales by the largest magnitude, so that no square overflows or
 // underflows, and keeps 0 from Sqrt, whose slope there is infinite.
 func (x *Tensor) rootOfSquares(axes []int, fold func(*Tensor, ...int) *Tensor) *Tensor {
-	scale := x.constant().Abs().finiteMax(axes, 1)
-	scale = Where(scale.Equal(0), 1, scale)
+	scale := x.largestMagnitude(axes)
 	squares := fold(x.Div(scale).squaredMagnitude(), axes...)
 	zero := squares.Equal(0)
 	return Where(zero, 0, Where(zero, 1, squares).Sqrt()).Mul(scale)
+}
+
+// largestMagnitude returns a constant by which the elements along the axes can safely be divided.
+func (x *Tensor) largestMagnitude(axes []int) *Tensor {
+	scale := x.constant().Abs().finiteMax(axes, 1)
+	return Where(scale.Equal(0), 1, scale)
 }
 
 // finiteMax returns the greatest elements, or otherwise where they are not finite or do not exist.

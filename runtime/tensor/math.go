@@ -159,19 +159,20 @@ func (x *Tensor) logTo(op string, logOfBase float64) *Tensor {
 
 // LogSigmoid returns Log(Sigmoid(x)), without underflow.
 func (x *Tensor) LogSigmoid() *Tensor {
-	return compose("LogSigmoid", func() *Tensor { return x.As(x.inexact("LogSigmoid")).Neg().Softplus().Neg() })
+	return compose("LogSigmoid", func() *Tensor { return x.floating("LogSigmoid").Neg().Softplus().Neg() })
 }
 
 // SiLU returns x * Sigmoid(x).
 func (x *Tensor) SiLU() *Tensor {
-	return compose("SiLU", func() *Tensor { return x.Mul(x.Sigmoid()) })
+	return x.widened("SiLU", func(x *Tensor) *Tensor { return x.Mul(x.Sigmoid()) })
 }
 
 // Clip limits x to the range from low to high. At either bound the gradient goes to x.
 func (x *Tensor) Clip(low, high Operand) *Tensor {
 	return compose("Clip", func() *Tensor {
-		raised := Where(x.Less(low), low, x)
-		return Where(raised.Greater(high), high, raised)
+		// A bound of NaN gives NaN, as an x of NaN does.
+		raised := Where(x.GreaterEqual(low).Or(x.NotEqual(x)), x, low)
+		return Where(raised.LessEqual(high).Or(raised.NotEqual(raised)), raised, high)
 	})
 }
 
@@ -211,6 +212,9 @@ func (x *Tensor) onlyFor(kinds backend.Kind, op string) *Tensor {
 	}
 	return x.value()
 }
+
+// floating returns the value of x in its inexact dtype.
+func (x *Tensor) floating(op string) *Tensor { return x.As(x.inexact(op)) }
 
 // inexact returns the dtype of a result that cannot be an integer.
 func (x *Tensor) inexact(op string) DType {

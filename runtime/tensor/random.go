@@ -2,6 +2,7 @@ package tensor
 
 import (
 	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/runtime/backend"
 )
 
 // Seed restarts the random numbers. One seed gives the same uniform draws on
@@ -33,11 +34,21 @@ func RandInt(high int, shape ...int) *Tensor {
 func Perm(n int) *Tensor { return draw(eager.DefaultDevice(), "RandomPerm", n) }
 
 // Categorical draws one index along the last axis, with the probabilities Softmax(logits).
+// A row that holds NaN or +Inf, or nothing but -Inf, is an error.
 func Categorical(logits *Tensor) *Tensor {
-	return compose("Categorical", func() *Tensor {
+	if dtype := logits.spec("Categorical").DType; !dtype.Is(backend.Reals) {
+		failf("Categorical", "takes real logits, not %v", dtype)
+	}
+	return compose("Categorical", func() (drawn *Tensor) {
 		// The greatest logit after adding Gumbel noise is such a draw.
 		wide := logits.constant().As(Float64)
-		return wide.Sub(RandLike(wide).Log().Neg().Log()).ArgMax(-1)
+		greatest, n := wide.MaxKeep(-1), wide.axisLength("Categorical", -1)
+		best := wide.Sub(greatest).Sub(RandLike(wide).Log().Neg().Log()).ArgMax(-1)
+		checked := Where(greatest.IsFinite().Reshape(best.Shape()...), best, n)
+		explain(func() { drawn = wide.arange(n).Take(0, checked) }, func() {
+			failf("Categorical", "a row of the logits, of shape %v, holds NaN or +Inf, or nothing but -Inf", logits.Shape())
+		})
+		return drawn
 	})
 }
 

@@ -79,9 +79,9 @@ func (x *Tensor) CumSum(axis int) *Tensor { return x.along("CumSum", axis) }
 func (x *Tensor) CumProd(axis int) *Tensor { return x.along("CumProd", axis) }
 
 // Softmax returns Exp(x) over its sum along an axis, without overflow.
-func (x *Tensor) Softmax(axis int) *Tensor { return x.As(x.inexact("Softmax")).along("Softmax", axis) }
+func (x *Tensor) Softmax(axis int) *Tensor { return x.floating("Softmax").along("Softmax", axis) }
 
 // LogSoftmax returns the logarithm of Softmax, without overflow.
 func (x *Tensor) LogSoftmax(axis int) *Tensor {
-	return x.As(x.inexact("LogSoftmax")).along("LogSoftmax", axis)
+	return x.floating("LogSoftmax").along("LogSoftmax", axis)
 }

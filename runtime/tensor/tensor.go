@@ -59,6 +59,9 @@ func (x *Tensor) Dim(axis int) int { return x.spec("Dim").Shape[x.axis("Dim", ax
 // Try calls f, and returns the *status.Error that it panics with, if any.
 func Try(f func()) (err error) {
 	defer status.Catch(&err)
+	if f == nil {
+		failf("Try", "the function is nil")
+	}
 	f()
 	return nil
 }
@@ -110,15 +113,34 @@ func (x *Tensor) do(op string, attrs ...any) *Tensor { return apply(backend.NewO
 // compose runs the body of a composite op. Its intermediate values are freed at
 // once, and an error bears the op's name rather than a primitive's.
 func compose(op string, body func() *Tensor) (result *Tensor) {
-	err := Try(func() {
+	named(op, func() {
 		result = (*Tensor)(eager.Scratch(func() *eager.Tensor { return (*eager.Tensor)(body()) }))
 	})
-	if err != nil {
+	return result
+}
+
+// named calls f, and puts op's name on its error.
+func named(op string, f func()) {
+	if err := Try(f); err != nil {
 		renamed := *err.(*status.Error)
 		renamed.Op = op
 		panic(&renamed)
 	}
-	return result
+}
+
+// explain calls f, and lets reword give a clearer error if an index is out of range.
+// An index is how an op checks values without waiting to read them.
+func explain(f, reword func()) {
+	if err := Try(f); err != nil {
+		if status.CodeOf(err) == status.OutOfRange {
+			reword()
+		}
+		panic(err)
+	}
+}
+
+func failRange(op, format string, args ...any) {
+	panic(status.Errorf(status.OutOfRange, op, format, args...))
 }
 
 func failf(op, format string, args ...any) {

@@ -1,10 +1,6 @@
 package tensor
 
-import (
-	"slices"
-
-	"github.com/gonabla/gonabla/runtime/status"
-)
+import "slices"
 
 // Reshape returns the same elements, in row-major order, in another shape. One
 // length may be -1, and is then worked out from the others.
@@ -26,6 +22,7 @@ func (x *Tensor) Flatten() *Tensor { return x.Reshape(x.spec("Flatten").Shape.Si
 
 // Permute reorders the axes: the result's axis i is x's axis order[i].
 func (x *Tensor) Permute(order ...int) *Tensor {
+	x.inner("Permute")
 	axes := make([]int, len(order))
 	for i, axis := range order {
 		axes[i] = x.axis("Permute", axis)
@@ -92,7 +89,7 @@ func (x *Tensor) Slice(axis, from, to int) *Tensor {
 		end += length
 	}
 	if start < 0 || start > end || end > length {
-		panic(status.Errorf(status.OutOfRange, "Slice", "bounds %d to %d are out of range for axis %d of shape %v", from, to, axis, x.Shape()))
+		failRange("Slice", "bounds %d to %d are out of range for axis %d of shape %v", from, to, axis, x.Shape())
 	}
 	return x.do("Slice", axis, start, 1, end-start)
 }
@@ -105,7 +102,7 @@ func (x *Tensor) At(index ...int) *Tensor {
 	}
 	for axis, i := range index {
 		if i < -shape[axis] || i >= shape[axis] {
-			panic(status.Errorf(status.OutOfRange, "At", "index %v is out of range for shape %v", ints(index), shape))
+			failRange("At", "index %v is out of range for shape %v", ints(index), shape)
 		}
 		x = x.do("Slice", axis, (i+shape[axis])%shape[axis], 1, 1)
 	}

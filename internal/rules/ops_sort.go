@@ -1,0 +1,3 @@
+package rules
+
+func init() { constant("its result is an index", "ArgSort") }

@@ -1,0 +1,16 @@
+package backend
+
+func init() {
+	// ArgSort gives the first count positions of the last axis in sorted order.
+	// Equal elements keep their order, and NaN is the greatest.
+	define(Def{Name: "ArgSort", Inputs: 1, Attrs: []Attr{{"descending", false}, {"count", 0}}, Rule: func(s *Signature) {
+		in, count := s.In[0], s.Op.Int("count")
+		s.needKind(in.DType, ordered|Strings)
+		s.needRank(in.Shape, 1)
+		last := len(in.Shape) - 1
+		if count < 0 || count > in.Shape[last] {
+			s.Failf("cannot pick %d elements from an axis of length %d", count, in.Shape[last])
+		}
+		s.Output(Int64, in.Shape.with(last, count))
+	}})
+}
