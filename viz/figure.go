@@ -2,7 +2,6 @@ package viz
 
 import (
 	"cmp"
-	"image/color"
 	"path"
 	"slices"
 	"strings"
@@ -148,7 +147,7 @@ func (f *Figure) Save(uri string) error {
 	case ".svg":
 		data = picture.SVG()
 	case ".png":
-		data, err = picture.PNG(2, color.White)
+		data, err = picture.PNG()
 	case ".pdf":
 		data, err = picture.PDF()
 	default:

@@ -50,7 +50,7 @@ func GradientFlow(params, grads []*tensor.Tensor, options ...Option) *Figure {
 		}
 	}
 	if largest > 0 { // with room on the right for the marks
-		c.X.Min = least / 10
+		c.X.Min = max(least/10, math.SmallestNonzeroFloat64)
 		c.X.Max = min(largest*math.Pow(largest/c.X.Min, 0.3), math.MaxFloat64)
 	}
 	for i, size := range sizes {

@@ -1,9 +1,9 @@
 package viz
 
 import (
+	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/internal/eager"
@@ -18,10 +18,7 @@ func Derivative(f func(*tensor.Tensor) *tensor.Tensor, from, to float64, options
 	s := configure("Derivative", options, axisOptions+"LogX LogY Label Order")
 	needFunction("Derivative", f, from, to)
 	const points = 401
-	name := s.label(0)
-	if name == "" {
-		name = "f"
-	}
+	name := cmp.Or(s.label(0), "f")
 	c := chart.Chart{X: chart.Axis{Label: "x"}}
 	eager.Unhandled(func() {
 		x := tensor.Linspace(from, to, points)
@@ -33,11 +30,22 @@ func Derivative(f func(*tensor.Tensor) *tensor.Tensor, from, to float64, options
 			if y == nil || y.Size() != points {
 				failf("Derivative", "the function must give a value for each of its %d points, but gave %s", points, Summary(y))
 			}
-			c.Layers = append(c.Layers, chart.Layer{Label: name + strings.Repeat("′", order), X: x.Float64s(), Y: read("Derivative", y)})
+			c.Layers = append(c.Layers, chart.Layer{Label: derivativeName(name, order), X: x.Float64s(), Y: read("Derivative", y)})
 			f = gradients.Grad(f)
 		}
 	})
 	return s.figure(c, defaultWidth, defaultHeight)
+}
+
+func derivativeName(name string, order int) string {
+	if order == 0 {
+		return name
+	}
+	if len([]rune(name)) > 1 {
+		name = "(" + name + ")"
+	}
+	power := []string{"", "²", "³", "⁴", "⁵", "⁶"}[order-1]
+	return "d" + power + name + "/dx" + power
 }
 
 func needFunction(op string, f func(*tensor.Tensor) *tensor.Tensor, from, to float64) {

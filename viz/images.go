@@ -6,7 +6,6 @@ import (
 	"image"
 	"image/color"
 	"math"
-	"strconv"
 
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -15,111 +14,7 @@ import (
 	"github.com/gonabla/gonabla/viz/internal/summary"
 )
 
-const (
-	mostImages = 256
-	// mostCells is the longest side of a heatmap, in values.
-	mostCells = 320
-)
-
-// Heatmap colours the elements of a matrix, with row 0 at the top. The scale is
-// white at zero if the values have both signs. NaN is magenta and Inf is yellow.
-// In a large matrix, each block shows its element of the greatest magnitude.
-func Heatmap(x *tensor.Tensor, options ...Option) *Figure {
-	s := configure("Heatmap", options, axisOptions+"Labels ValueRange")
-	raw.Need("Heatmap", x)
-	if x.Rank() != 1 && x.Rank() != 2 {
-		failf("Heatmap", "needs a matrix, not shape %v; pick one with At, or use Show or Images", x.Shape())
-	}
-	c := chart.Chart{X: chart.Axis{Whole: true}, Y: chart.Axis{Whole: true, Reversed: true}}
-	if x.Size() == 0 {
-		return s.figure(c, defaultWidth, defaultHeight)
-	}
-	columns := x.Dim(-1)
-	rows := x.Size() / columns
-	if n := len(s.labels); n > 0 && n != rows && n != columns {
-		failf("Heatmap", "%d labels fit neither axis of shape %v", n, x.Shape())
-	}
-	if len(s.labels) == rows {
-		c.Y.Names = s.labels
-	}
-	if len(s.labels) == columns {
-		c.X.Names = s.labels
-	}
-	values, down, across := pool(x, rows, columns)
-	stats := summary.Measure(x)
-	scale := shade.Scale{Low: stats.Min, High: stats.Max}
-	if s.low < s.high {
-		scale = shade.Scale{Low: s.low, High: s.high, Diverging: s.low == -s.high}
-	} else if stats.Min < 0 && stats.Max > 0 {
-		scale = shade.AboutZero(stats.Min, stats.Max)
-	}
-	layer := raster(values, down, across, scale)
-	layer.X, layer.Y, layer.Scale = []float64{-0.5, float64(columns) - 0.5}, []float64{-0.5, float64(rows) - 0.5}, &scale
-	c.Layers, c.Note = []chart.Layer{layer}, oddColors(stats)
-	if rows <= 12 && columns <= 12 {
-		c.Layers = append(c.Layers, cellTexts(values, layer.Image)...)
-	}
-	height := min(max(440*rows/columns, 110), 400)
-	return s.figure(c, min(max(height*columns/rows+130, 300), 720), height+40)
-}
-
-func oddColors(s summary.Stats) string {
-	note := ""
-	if s.NaN > 0 {
-		note = fmt.Sprint(s.NaN, " NaN in magenta")
-	}
-	if n := s.PosInf + s.NegInf; n > 0 {
-		note = chart.Join(note, fmt.Sprint(n, " Inf in yellow"))
-	}
-	return note
-}
-
-// raster returns a layer of coloured values, which has yet to be placed.
-func raster(values []float64, rows, columns int, scale shade.Scale) chart.Layer {
-	layer := chart.Layer{Kind: chart.Raster, Image: scale.Image(values, rows, columns), Levels: make([]float64, len(values))}
-	for i, v := range values {
-		if layer.Levels[i] = v; shade.Finite(v) {
-			layer.Levels[i] = shade.Fraction(v, scale.Low, scale.High)
-		}
-	}
-	return layer
-}
-
-// pool shrinks a matrix to at most mostCells each way. It reads a band of rows at a time.
-func pool(x *tensor.Tensor, rows, columns int) (pooled []float64, down, across int) {
-	down, across = min(rows, mostCells), min(columns, mostCells)
-	pooled = make([]float64, down*across)
-	for band := range down {
-		summary.Quietly(func() {
-			values := read("Heatmap", x.Reshape(rows, columns).Slice(0, band*rows/down, (band+1)*rows/down))
-			for i, v := range values {
-				if cell := &pooled[band*across+i%columns*across/columns]; math.IsNaN(v) || math.Abs(v) > math.Abs(*cell) {
-					*cell = v
-				}
-			}
-		})
-	}
-	return pooled, down, across
-}
-
-// cellTexts writes each value on its cell, in black or white.
-func cellTexts(values []float64, img image.Image) []chart.Layer {
-	layers := []chart.Layer{{Color: color.Black}, {Color: color.White}}
-	for i, v := range values {
-		column, row := i%img.Bounds().Dx(), i/img.Bounds().Dx()
-		l := &layers[0]
-		if color.GrayModel.Convert(img.At(column, row)).(color.Gray).Y < 135 {
-			l = &layers[1]
-		}
-		text := strconv.FormatFloat(v, 'g', 2, 64)
-		if size := math.Abs(v); size >= 10 && size < 1e5 {
-			text = strconv.FormatFloat(v, 'f', 0, 64)
-		}
-		l.Kind, l.Width, l.Backdrop = chart.Texts, 50, true
-		l.X, l.Y, l.Texts = append(l.X, float64(column)), append(l.Y, float64(row)), append(l.Texts, text)
-	}
-	return layers
-}
+const mostImages = 256
 
 // Images draws a grid of the first 256 pictures in x, which has shape [n, height,
 // width] or [n, height, width, channels], with 1, 3 or 4 channels. One picture
@@ -145,26 +40,24 @@ func Images(x *tensor.Tensor, options ...Option) *Figure {
 		low, high = 0, 1
 	}
 
-	// The chart's units are pixels.
-	const gap, captionHeight, widest = 6, 16, 760
-	columns := min(n, cmp.Or(s.columns, max(8, int(math.Ceil(math.Sqrt(float64(n)))))))
-	zoom := min(float64(max(widest/columns-gap, 2))/float64(width), max(84, 320/float64(n))/float64(min(width, height)), 480/float64(height))
-	if zoom > 1 {
-		zoom = math.Floor(zoom)
-	}
-	w, h := max(math.Round(float64(width)*zoom), 1), max(math.Round(float64(height)*zoom), 1)
-	pitch := h + gap
-	if len(s.labels) > 0 {
-		pitch += captionHeight
-	}
 	c := chart.Chart{Bare: true, Note: oddColors(stats)}
-	c.X.Max = max(float64(columns)*(w+gap)-gap, 100)
-	c.Y = chart.Axis{Max: float64((n+columns-1)/columns)*pitch - gap, Reversed: true}
-	captions := chart.Layer{Kind: chart.Texts, Color: shade.Ink, Width: w + gap}
-	size := height * width * channels
+	if n < all {
+		c.Note = chart.Join(c.Note, fmt.Sprintf("the first %d of %s", n, summary.Commas(all)))
+	}
+	frame := image.Pt(2*chart.Margin, 2*chart.Margin)
+	if s.title != "" {
+		frame.Y += chart.TitleHeight
+	}
+	if c.Note != "" {
+		frame.Y += chart.NoteHeight
+	}
+	m := s.mosaic(n, height, width, frame)
+	c.X, c.Y = chart.Axis{Max: m.width}, chart.Axis{Max: m.height, Reversed: true}
+	captions := chart.Layer{Kind: chart.Texts, Color: shade.Ink, Width: m.across}
+	w, h, size := m.zoom*float64(width), m.zoom*float64(height), height*width*channels
 	for i := range n {
-		left, top := float64(i%columns)*(w+gap), float64(i/columns)*pitch
-		layer := picture(values[i*size:][:size], height, width, int(1/zoom), low, high)
+		left, top := float64(i%m.columns)*m.across+math.Floor((m.across-imageGap-w)/2), float64(i/m.columns)*m.down
+		layer := picture(values[i*size:][:size], height, width, int(1/m.zoom), low, high)
 		layer.X, layer.Y = []float64{left, left + w}, []float64{top, top + h}
 		c.Layers = append(c.Layers, layer)
 		if i < len(s.labels) {
@@ -173,17 +66,43 @@ func Images(x *tensor.Tensor, options ...Option) *Figure {
 		}
 	}
 	c.Layers = append(c.Layers, captions)
-	if n < all {
-		c.Note = chart.Join(c.Note, fmt.Sprintf("the first %d of %s", n, summary.Commas(all)))
+	return s.figure(c, int(m.width)+frame.X, int(m.height)+frame.Y)
+}
+
+// A mosaic is the layout of a grid of pictures, in pixels.
+type mosaic struct {
+	columns int
+	zoom    float64
+	// across and down are the distances from one picture to the next.
+	across, down  float64
+	width, height float64
+}
+
+const imageGap, captionHeight = 6, 16
+
+// mosaic fits n pictures and their captions to the figure's size, less its frame, if it has one.
+func (s *settings) mosaic(n, height, width int, frame image.Point) mosaic {
+	caption, below := 0, float64(imageGap)
+	for _, label := range s.labels {
+		caption, below = max(caption, min(len([]rune(label)), 30)*11/2), imageGap+captionHeight
 	}
-	extra := 2 * chart.Margin
-	if s.title != "" {
-		extra += chart.TitleHeight
+	room := cmp.Or(s.width, 800) - frame.X + imageGap
+	square := int(math.Ceil(math.Sqrt(float64(n))))
+	m := mosaic{columns: min(n, cmp.Or(s.columns, max(min(max(8, square), room/(caption+imageGap)), 1)))}
+	rows := float64((n + m.columns - 1) / m.columns)
+	widest, tallest := float64(room/m.columns-imageGap), 480.0
+	m.zoom = max(84, 320/float64(n)) / float64(min(width, height))
+	if s.height > 0 {
+		m.zoom, tallest = math.Inf(1), float64(s.height-frame.Y+imageGap)/rows-below
 	}
-	if c.Note != "" {
-		extra += chart.NoteHeight
+	if m.zoom = min(m.zoom, max(widest, 2)/float64(width), max(tallest, 2)/float64(height)); m.zoom > 1 {
+		m.zoom = math.Floor(m.zoom)
 	}
-	return s.figure(c, int(c.X.Max)+2*chart.Margin, int(c.Y.Max)+extra)
+	m.across = math.Ceil(max(m.zoom*float64(width), min(float64(caption), widest))) + imageGap
+	m.down = math.Ceil(m.zoom*float64(height)) + below
+	m.width = max(float64(m.columns)*m.across-imageGap, float64(cmp.Or(s.width, 240)-frame.X))
+	m.height = max(rows*m.down-imageGap, float64(s.height-frame.Y))
+	return m
 }
 
 func imageShape(x *tensor.Tensor) (n, height, width, channels int) {
@@ -227,7 +146,7 @@ func picture(values []float64, height, width, step int, low, high float64) chart
 				}
 			}
 			img.SetNRGBA(column/step, row/step, c)
-			layer.Levels = append(layer.Levels, (float64(c.R)+float64(c.G)+float64(c.B))/(3*255))
+			layer.Levels = append(layer.Levels, float64(color.GrayModel.Convert(c).(color.Gray).Y)/255)
 		}
 	}
 	return layer

@@ -23,16 +23,25 @@ const (
 func (s *settings) runSheet(r history.Record) chart.Sheet {
 	steps := chart.Axis{Label: "step", Whole: true}
 	loss := chart.Chart{Title: history.Loss, X: steps, Y: s.y}
-	var logged []chart.Chart
+	var (
+		losses []history.Series
+		logged []chart.Chart
+	)
 	for _, series := range r.Series {
 		words := strings.FieldsFunc(strings.ToLower(series.Name), func(c rune) bool { return strings.ContainsRune(" _/.-", c) })
 		if len(words) > 0 && words[len(words)-1] == history.Loss {
-			addCurve(&loss, series)
+			losses = append(losses, series)
 			continue
 		}
 		c := chart.Chart{X: steps}
 		addCurve(&c, series)
 		logged = append(logged, c)
+	}
+	if i := slices.IndexFunc(losses, func(s history.Series) bool { return s.Name == history.Loss }); i > 0 {
+		losses[0], losses[i] = losses[i], losses[0]
+	}
+	for _, series := range losses {
+		addCurve(&loss, series)
 	}
 	var charts []chart.Chart
 	if loss.Layers != nil {
@@ -57,7 +66,6 @@ func (s *settings) runSheet(r history.Record) chart.Sheet {
 func addCurve(c *chart.Chart, series history.Series) {
 	const smoothFrom = 100
 	points := series.Points
-	earlier := slices.IndexFunc(c.Layers, func(l chart.Layer) bool { return l.Kind == chart.Line && !l.Backdrop })
 	curves := 0
 	for _, l := range c.Layers {
 		if !l.Backdrop {
@@ -70,19 +78,19 @@ func addCurve(c *chart.Chart, series history.Series) {
 	for i, p := range points {
 		reach := 0
 		if len(points) >= smoothFrom && shade.Finite(p.Mean) {
-			reach = min(len(points)/smoothFrom, i) // the window narrows at the start, where a loss falls fastest
+			reach = min(2*len(points)/smoothFrom, i/8) // the window narrows at the start, where a loss falls fastest
 			trace.X, trace.Y = append(trace.X, float64(p.Step)), append(trace.Y, p.Max)
 			if p.Min != p.Max {
 				trace.X, trace.Y = append(trace.X, float64(p.Step)), append(trace.Y, p.Min)
 			}
 		}
 		curve.X = append(curve.X, float64(p.Step))
-		curve.Y = append(curve.Y, finiteMean(points[i-reach:min(i+reach+1, len(points))], p.Mean))
+		curve.Y = append(curve.Y, finiteMean(points[i-reach:i+1], p.Mean))
 	}
-	if earlier < 0 {
-		c.Title = series.Name + "  " + summary.Number(points[len(points)-1].Mean)
+	if latest := series.Name + ": " + summary.Number(points[len(points)-1].Mean); curves == 0 {
+		c.Title = latest
 	} else {
-		curve.Label = series.Name + "  " + summary.Number(points[len(points)-1].Mean)
+		curve.Label = latest
 	}
 	c.Layers = append(c.Layers, trace, curve)
 	if len(points) <= 30 {

@@ -1,10 +1,8 @@
 package viz
 
 import (
-	"encoding/base64"
 	"fmt"
 	"image"
-	"image/color"
 	"strings"
 
 	"gonum.org/v1/plot"
@@ -71,11 +69,7 @@ func unlessNil[T any](v *T, render func(*T) display.Bundle) display.Bundle {
 // pictureBundle has a PNG beside the SVG, for terminals and for notebooks that
 // are not yet trusted, where Jupyter shows no SVG.
 func pictureBundle(picture chart.Picture, text string) display.Bundle {
-	bundle := display.Bundle{display.Text: text, display.SVG: string(picture.SVG())}
-	if png, err := picture.PNG(1, color.Transparent); err == nil {
-		bundle[display.PNG] = base64.StdEncoding.EncodeToString(png)
-	}
-	return bundle
+	return display.Bundle{display.Text: text, display.SVG: string(picture.SVG()), display.PNG: shade.Base64(picture.Preview())}
 }
 
 func plotBundle(p *plot.Plot) display.Bundle {
@@ -91,7 +85,7 @@ func imageBundle(img image.Image) display.Bundle {
 	size := img.Bounds().Size()
 	bundle := display.Bundle{display.Text: fmt.Sprintf("%T %d×%d", img, size.X, size.Y)}
 	if !img.Bounds().Empty() {
-		_, bundle[display.PNG], _ = strings.Cut(shade.DataURL(img), ",")
+		bundle[display.PNG] = shade.Base64(img)
 	}
 	return bundle
 }

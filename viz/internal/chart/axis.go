@@ -156,6 +156,9 @@ func (r ruler) ticks(n, names int) []plot.Tick {
 			add(v, number(v, digits))
 		}
 	}
+	if len(ticks) < 2 && r.Names == nil && n < 8 { // one tick gives no scale
+		return r.ticks(n+1, names)
+	}
 	return ticks
 }
 

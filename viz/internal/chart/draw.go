@@ -82,7 +82,7 @@ func (c *Chart) draw(canvas draw.Canvas, surface vg.Canvas) {
 	for _, name := range c.X.Names {
 		longest = max(longest, len([]rune(shorten(name, 28))))
 	}
-	painter.xTicks = x.ticks(int(size.X/80), int(size.X/14))
+	painter.xTicks = x.ticks(max(int(size.X/80), 3), int(size.X/14))
 	painter.yTicks = y.ticks(max(int(size.Y/55), 3), int(size.Y/14))
 	p := plot.New()
 	p.BackgroundColor = nil

@@ -60,7 +60,11 @@ func (c *Chart) text(width, height int) []string {
 	}
 	g := newGrid(width-labelWidth-1, height)
 	if c.Bare && c.X.Max > c.X.Min {
-		g = newGrid(width, min(max(int(float64(width)/2*(c.Y.Max-c.Y.Min)/(c.X.Max-c.X.Min)), 1), 40))
+		// A character stands for about 8 by 16 pixels.
+		zoom := min(float64(width)/c.X.Max, 1.0/6, 2*float64(4*height)/c.Y.Max)
+		g = newGrid(max(int(c.X.Max*zoom), 1), max(int(c.Y.Max*zoom/2), 1))
+	} else if n := len(c.Y.Names); n > 0 && n <= 2*height {
+		g = newGrid(g.width, n)
 	}
 	series := 0
 	for i := range c.Layers {
@@ -85,7 +89,7 @@ func (c *Chart) text(width, height int) []string {
 	}
 	if c.Bare {
 		for _, row := range g.cells {
-			lines = append(lines, string(row))
+			lines = append(lines, strings.TrimRight(string(row), " "))
 		}
 	} else {
 		lines = append(lines, g.framed(x, y)...)
@@ -113,7 +117,8 @@ func (c *Chart) rowsText(x, y ruler, width int) []string {
 	for _, layer := range c.Layers {
 		for i, b := range layer.boxes(x, y) {
 			if row := int(layer.Y[i]); layer.Kind == Rows && row < len(lines) {
-				bar := strings.Repeat("█", int(math.Ceil(b.to.x*float64(max(width-nameWidth-16, 1)))))
+				length := int(math.Ceil(b.to.x * float64(max(width-nameWidth-16, 1))))
+				bar := strings.Repeat("█", max(min(length, width-nameWidth-3-len(layer.Texts[i])), 0))
 				lines[row] = fmt.Sprintf("%*s │%s %s", nameWidth, shorten(c.Y.Names[row], width/3), bar, layer.Texts[i])
 			}
 		}

@@ -5,6 +5,7 @@
 package shade
 
 import (
+	"bytes"
 	"encoding/base64"
 	"fmt"
 	"image"
@@ -16,7 +17,7 @@ import (
 
 // The colours that have a meaning.
 var (
-	Ink   = rgb(0x7a828c)
+	Ink   = rgb(0x7d8590)
 	Blue  = rgb(0x3b82d6)
 	Amber = rgb(0xd9820f)
 	Red   = rgb(0xe0474c)
@@ -140,15 +141,15 @@ func Enlarge(img *image.Paletted, across, down int) *image.Paletted {
 	return large
 }
 
-// DataURL returns an image that is not empty as the source of an HTML or SVG element.
-func DataURL(img image.Image) string {
-	var url strings.Builder
-	url.WriteString("data:image/png;base64,")
-	encoder := base64.NewEncoder(base64.StdEncoding, &url)
-	_ = png.Encode(encoder, img) // fails only for an empty image
-	_ = encoder.Close()
-	return url.String()
+// Base64 returns an image that is not empty as a PNG, in the form that a notebook holds.
+func Base64(img image.Image) string {
+	var data bytes.Buffer
+	_ = png.Encode(&data, img) // fails only for an empty image
+	return base64.StdEncoding.EncodeToString(data.Bytes())
 }
+
+// DataURL returns such an image as the source of an HTML or SVG element.
+func DataURL(img image.Image) string { return "data:image/png;base64," + Base64(img) }
 
 // Block returns the character that is as dense as a fraction is large.
 func Block(fraction float64) rune {
