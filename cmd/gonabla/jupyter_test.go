@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -70,8 +71,9 @@ func TestNbclientExecutesTheNotebooks(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if _, err := os.Stat(fashionMNIST); err != nil && bytes.Contains(content, []byte(fashionMNIST)) {
-				peer.Missing(t, "Fashion-MNIST is not in "+fashionMNIST)
+			data := cmp.Or(os.Getenv("FASHION_MNIST_DIR"), fashionMNIST)
+			if _, err := os.Stat(data); err != nil && bytes.Contains(content, []byte(fashionMNIST)) {
+				peer.Missing(t, "Fashion-MNIST is not in "+data)
 			}
 			j.run(t, "execute_notebook.py", content)
 		})

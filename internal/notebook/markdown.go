@@ -28,7 +28,7 @@ func (p *page) markdown(content string, attachments map[string]map[string]any) e
 	nodes := &nodeRenderer{page: p, attachments: attachments}
 	converter := goldmark.New(
 		goldmark.WithExtensions(extension.GFM),
-		goldmark.WithParserOptions(parser.WithAutoHeadingID()),
+		goldmark.WithParserOptions(parser.WithAutoHeadingID(), parser.WithInlineParsers(util.Prioritized(formulaParser{}, 0))),
 		goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(nodes, 0))),
 	)
 	source := []byte(content)
@@ -52,8 +52,8 @@ func plainText(node ast.Node, source []byte) string {
 	return out.String()
 }
 
-// A nodeRenderer highlights Go, embeds pictures, and shows raw HTML as text,
-// which goldmark would either drop or let run.
+// A nodeRenderer highlights Go, sets formulas, embeds pictures, and shows as text
+// the raw HTML that goldmark would either drop or let run.
 type nodeRenderer struct {
 	page        *page
 	attachments map[string]map[string]any
@@ -61,7 +61,7 @@ type nodeRenderer struct {
 
 // RegisterFuncs implements renderer.NodeRenderer.
 func (r *nodeRenderer) RegisterFuncs(registry renderer.NodeRendererFuncRegisterer) {
-	for _, kind := range []ast.NodeKind{ast.KindFencedCodeBlock, ast.KindHTMLBlock, ast.KindRawHTML, ast.KindImage} {
+	for _, kind := range []ast.NodeKind{ast.KindFencedCodeBlock, ast.KindHTMLBlock, ast.KindRawHTML, ast.KindImage, formulaKind} {
 		registry.Register(kind, func(w util.BufWriter, source []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
 			if !entering {
 				return ast.WalkContinue, nil
@@ -89,6 +89,8 @@ func (r *nodeRenderer) render(node ast.Node, source []byte) string {
 			raw += string(node.ClosureLine.Value(source))
 		}
 		return "<p>" + html.EscapeString(raw) + "</p>\n"
+	case *formula:
+		return node.html()
 	case *ast.RawHTML:
 		return html.EscapeString(string(node.Segments.Value(source)))
 	case *ast.Image:

@@ -100,3 +100,19 @@ func TestHTML(t *testing.T) {
 		}
 	}
 }
+
+func TestFormulas(t *testing.T) {
+	for source, want := range map[string]string{
+		`$f'(\pi) = -\sin x$.`:    `<span class="math"><i>f</i>′(π) = −sin <i>x</i></span>.`,
+		`$$2^{a_1} * 3 < 4 * 5$$`: `<span class="math">2<sup><i>a</i><sub>1</sub></sup> * 3 &lt; 4 * 5</span>`,
+		`$\frac{*a*}{<b>}$`:       `<code>$\frac{*a*}{&lt;b&gt;}$</code>`,
+		`$x^$ ${x$ $x}$`:          `<code>$x^$</code> <code>${x$</code> <code>$x}$</code>`,
+		`$5 or $10, $1-$2`:        `$5 or $10, $1-$2`,
+		`\$x$`:                    `$x$`,
+	} {
+		var p page
+		if err := p.markdown(source, nil); err != nil || p.String() != "<p>"+want+"</p>\n" {
+			t.Errorf("%s gave %s, %v", source, p.String(), err)
+		}
+	}
+}
