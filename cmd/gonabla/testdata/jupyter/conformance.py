@@ -26,6 +26,7 @@ class Gonabla(jupyter_kernel_test.KernelTests):
         {"code": "6 * 7", "result": "42"},
         {"code": 'len(strings.Repeat("ab", 2))', "result": "4"},
     ]
+    code_display_data = [{"code": "viz.Show(tensor.Ones(2))", "mime": "text/html"}]
 
 
 if __name__ == "__main__":
