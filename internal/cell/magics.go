@@ -23,8 +23,8 @@ type magic struct {
 	// between changes what names mean, so the text before it is compiled and run
 	// first, and the text after it is compiled afterwards.
 	between func(e *Engine, ctx context.Context, argument string, depth int) Result
-	// whole takes the rest of the cell, which it gets with its own line blanked.
-	whole func(e *Engine, ctx context.Context, argument string, body *syntax.Source, depth int) Result
+	// whole takes the cell, of which it is the first item.
+	whole func(e *Engine, ctx context.Context, cell *syntax.Source, depth int) Result
 }
 
 func magics() []magic {
@@ -45,6 +45,10 @@ func magics() []magic {
 	}
 }
 
+func (m magic) usage() string {
+	return strings.TrimSpace(strings.Replace(m.name+" "+m.arguments, "! ", "!", 1))
+}
+
 func findMagic(name string) (magic, bool) {
 	all := magics()
 	if i := slices.IndexFunc(all, func(m magic) bool { return m.name == name }); i >= 0 {
@@ -53,24 +57,19 @@ func findMagic(name string) (magic, bool) {
 	return magic{}, false
 }
 
-// misuse returns what is wrong with the use of a magic among statements, or "".
-func misuse(name, argument string) string {
+// misuse returns what is wrong with the use of a magic, or "".
+func misuse(name, argument string, isFirst bool) string {
 	m, ok := findMagic(name)
 	switch {
 	case !ok:
 		return fmt.Sprintf("there is no magic %s; %%help lists them", name)
-	case m.whole != nil:
+	case m.whole != nil && !isFirst:
 		return name + " must be the first line of its cell"
-	}
-	return m.checkArgument(argument)
-}
-
-func (m magic) checkArgument(argument string) string {
-	switch {
 	case argument != "" && m.arguments == "":
 		return m.name + " takes no argument"
-	case argument == "" && m.arguments != "" && !strings.HasSuffix(m.arguments, "]") && m.name != "%time":
-		return "usage: " + m.name + " " + m.arguments
+	case argument == "" && m.arguments != "" && !strings.HasSuffix(m.arguments, "]") && name != "%time",
+		argument == "-a" && name == "%%writefile":
+		return "usage: " + m.usage()
 	}
 	return ""
 }
@@ -95,15 +94,12 @@ func (e *Engine) runSource(ctx context.Context, source *syntax.Source, depth int
 			continue
 		}
 		name, argument := syntax.ParseMagic(text[item.Start:item.End])
-		m, _ := findMagic(name)
-		if i == 0 && m.whole != nil {
-			if message := m.checkArgument(argument); message != "" {
-				return misused(item, message)
-			}
-			return m.whole(e, ctx, argument, only(func(syntax.Item) bool { return false }, item), depth)
-		}
-		if message := misuse(name, argument); message != "" {
+		if message := misuse(name, argument, i == 0); message != "" {
 			return misused(item, message)
+		}
+		m, _ := findMagic(name)
+		if m.whole != nil {
+			return m.whole(e, ctx, source, depth)
 		}
 		if m.between != nil {
 			breaks = append(breaks, item)
@@ -158,7 +154,7 @@ func help(*execution, string) error {
 	fmt.Println("themselves, and a final expression is shown. Between statements you can write:")
 	fmt.Println()
 	for _, m := range magics() {
-		fmt.Printf("  %-23s %s\n", strings.Replace(m.name+" "+m.arguments, "! ", "!", 1), m.summary)
+		fmt.Printf("  %-23s %s\n", m.usage(), m.summary)
 	}
 	return nil
 }
@@ -166,10 +162,14 @@ func help(*execution, string) error {
 func reset(e *Engine, _ context.Context, argument string, _ int) Result {
 	bindings.Mutex.Lock()
 	defer bindings.Mutex.Unlock()
-	for _, name := range strings.Fields(argument) {
-		if !e.session.Forget(name) {
+	names, defined := strings.Fields(argument), e.session.Names()
+	for _, name := range names { // a slip forgets nothing
+		if !slices.ContainsFunc(defined, func(known session.Name) bool { return known.Name == name }) {
 			return magicResult(errors.New(name + " is not defined"))
 		}
+	}
+	for _, name := range names {
+		e.session.Forget(name)
 	}
 	if argument == "" {
 		for _, handler := range slices.Backward(e.handlers) {
@@ -187,7 +187,7 @@ func load(e *Engine, ctx context.Context, argument string, depth int) Result {
 	if depth == maxLoadDepth {
 		return magicResult(fmt.Errorf("files load each other more than %d deep", maxLoadDepth))
 	}
-	path := pathArgument(argument)
+	path := expandHome(syntax.PathArgument(argument))
 	contents, err := os.ReadFile(path)
 	if err != nil {
 		return magicResult(err)

@@ -7,29 +7,24 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gonabla/gonabla/internal/cell/syntax"
 )
 
-// pathArgument returns the path that a magic was given, which may be quoted and
-// may start with ~.
-func pathArgument(argument string) string {
-	if unquoted, err := strconv.Unquote(argument); err == nil {
-		argument = unquoted
+// expandHome replaces the ~ that starts a path.
+func expandHome(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return filepath.Join(home, path[1:])
 	}
-	if home, err := os.UserHomeDir(); err == nil && (argument == "~" || strings.HasPrefix(argument, "~/")) {
-		return filepath.Join(home, argument[1:])
-	}
-	return argument
+	return path
 }
 
 func changeFolder(_ *execution, argument string) error {
 	if argument == "" {
 		argument = "~"
 	}
-	if err := os.Chdir(pathArgument(argument)); err != nil {
+	if err := os.Chdir(expandHome(syntax.PathArgument(argument))); err != nil {
 		return err
 	}
 	folder, err := os.Getwd()
@@ -52,8 +47,8 @@ func environment(_ *execution, argument string) error {
 		}
 		return nil
 	}
-	if i := strings.IndexAny(argument, "= \t"); i >= 0 {
-		return os.Setenv(argument[:i], strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(argument[i:]), "=")))
+	if name, value, sets := syntax.EnvArgument(argument); sets {
+		return os.Setenv(name, value)
 	}
 	value, ok := os.LookupEnv(argument)
 	if !ok {
@@ -63,17 +58,13 @@ func environment(_ *execution, argument string) error {
 	return nil
 }
 
-func writeFile(_ *Engine, _ context.Context, argument string, body *syntax.Source, _ int) Result {
+func writeFile(_ *Engine, _ context.Context, cell *syntax.Source, _ int) Result {
+	path, appends, text := syntax.WriteFileArguments(cell.Text)
 	mode, verb := os.O_TRUNC, "wrote"
-	if rest, ok := strings.CutPrefix(argument, "-a "); ok {
-		mode, verb, argument = os.O_APPEND, "appended", strings.TrimSpace(rest)
+	if appends {
+		mode, verb = os.O_APPEND, "appended"
 	}
-	// The magic's own line is blank, as is any before it but for comments.
-	_, text, _ := strings.Cut(strings.TrimLeft(body.Text, "\r\n"), "\n")
-	if text != "" && !strings.HasSuffix(text, "\n") {
-		text += "\n"
-	}
-	path := pathArgument(argument)
+	path = expandHome(path)
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|mode, 0o666)
 	if err != nil {
 		return magicResult(err)

@@ -6,6 +6,7 @@ import (
 	"go/types"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gonabla/gonabla/internal/cell/bindings"
@@ -24,9 +25,10 @@ func printElapsed(started time.Time) {
 	fmt.Println("time:", formatDuration(time.Since(started).Seconds()))
 }
 
-func timeCell(e *Engine, ctx context.Context, _ string, body *syntax.Source, depth int) Result {
+func timeCell(e *Engine, ctx context.Context, cell *syntax.Source, depth int) Result {
+	rest := syntax.Blank(cell.Text, syntax.Split(cell.Text).Items[:1], func(syntax.Item) bool { return false })
 	started := time.Now()
-	result := e.runSource(ctx, body, depth)
+	result := e.runSource(ctx, &syntax.Source{Name: cell.Name, Text: rest}, depth)
 	if result.Err == nil {
 		result.Err = e.newExecution().run(ctx, func() { printElapsed(started) })
 	}
@@ -52,7 +54,11 @@ func timeMany(e *Engine, ctx context.Context, statement string, _ int) Result {
 	var loop func(int)
 	run := e.newExecution()
 	run.capture = func(value any) { loop = value.(func(int)) }
-	source := &syntax.Source{Name: "%timeit", Text: "func(_n int) { for range _n {\n" + e.asStatement(statement) + "\n}}"}
+	statement = e.asStatement(statement) + "\n"
+	if slices.ContainsFunc(strings.Fields(syntax.Fingerprint(statement)), leavesLoop) {
+		statement = "func() { " + statement + "}()"
+	}
+	source := &syntax.Source{Name: "%timeit", Text: "func(_n int) { for range _n { " + statement + "}}"}
 	body, err := e.compile(source, run)
 	if err != nil {
 		for i := range err.problems {
@@ -65,6 +71,10 @@ func timeMany(e *Engine, ctx context.Context, statement string, _ int) Result {
 		timeLoop(loop)
 	})}
 }
+
+// leavesLoop reports whether a token could reach past one run of the timed loop.
+// Only a statement with one pays for a call of its own.
+func leavesLoop(token string) bool { return token == "return" || token == "break" || token == "defer" }
 
 // asStatement returns text, or if it is an expression that cannot stand alone, a
 // statement that evaluates it.

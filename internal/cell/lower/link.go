@@ -61,7 +61,9 @@ func (l *Linker) RedefineAsVariable(name, typeKey string, v *Variable) {
 // RedefineAsFunction stores a function in the variable whose name it has taken,
 // which has the same type, for older code to find.
 func (l *Linker) RedefineAsFunction(name, typeKey string, v *Variable) {
-	*(*unsafe.Pointer)(v.address) = rtype.FuncPointer(l.slots[slotKey(name, typeKey)].Forwarder())
+	if slot := l.slots[slotKey(name, typeKey)]; slot != nil {
+		*(*unsafe.Pointer)(v.address) = rtype.FuncPointer(slot.Forwarder())
+	}
 }
 
 // A Program is a lowered cell. It has changed nothing until Commit.

@@ -108,7 +108,7 @@ func (c *Checked) mentioned() map[string]bool {
 	ast.Inspect(c.Cell.Statements, visit)
 	ast.Inspect(c.Cell.Declarations, visit)
 	if c.everything {
-		for name := range c.session.names {
+		for _, name := range c.allNames() {
 			names[name] = names[name] || false
 		}
 	}
