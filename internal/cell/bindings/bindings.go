@@ -5,8 +5,9 @@
 // All importers share one world of types, which loading extends. So callers hold
 // [Mutex] while they call this package, and while they read the types it returns.
 //
-// The tables are generated. After a change to the API or the doc comments of one
-// of our own packages, run this from the module's root:
+// The tables are generated. After a change to the API of one of our own packages,
+// to its doc comments, or to any part of a type that it mentions, run this from
+// the module's root:
 //
 //	go run ./internal/cell/bindings/generate -project
 //
