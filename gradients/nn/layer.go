@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/raw"
-	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -101,6 +100,12 @@ func Tanh() *Function { return &Function{(*tensor.Tensor).Tanh, true} }
 // GELU returns the layer that applies the Gaussian error linear unit, in its tanh form.
 func GELU() *Function { return &Function{(*tensor.Tensor).GELU, true} }
 
+// Sigmoid returns the layer that applies the logistic function.
+func Sigmoid() *Function { return &Function{(*tensor.Tensor).Sigmoid, true} }
+
+// SiLU returns the layer that multiplies each value by its sigmoid.
+func SiLU() *Function { return &Function{(*tensor.Tensor).SiLU, true} }
+
 // Flatten returns the layer that merges all the axes after the first.
 func Flatten() *Function {
 	return &Function{func(x *tensor.Tensor) *tensor.Tensor {
@@ -111,8 +116,4 @@ func Flatten() *Function {
 		}
 		return x.Reshape(shape[0], shape[1:].Size())
 	}, true}
-}
-
-func failf(op, format string, args ...any) {
-	panic(status.Errorf(status.InvalidArgument, op, format, args...))
 }

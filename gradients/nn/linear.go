@@ -3,7 +3,6 @@ package nn
 import (
 	"math"
 
-	"github.com/gonabla/gonabla/gradients/internal/option"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -19,11 +18,8 @@ type LinearLayer struct {
 // Linear returns a layer that maps the last axis from in values to out values.
 // It takes the option [NoBias].
 func Linear(in, out int, options ...Option) *LinearLayer {
-	var s settings
-	option.Apply("Linear", &s, options, "NoBias")
-	if in <= 0 || out <= 0 {
-		failf("Linear", "the sizes must be positive, not %d and %d", in, out)
-	}
+	s := settingsOf("Linear", options, "NoBias")
+	needPositive("Linear", in, out)
 	l := &LinearLayer{Weight: uniformVariable(in, out, in)}
 	if !s.noBias {
 		l.Bias = uniformVariable(in, out)
@@ -33,10 +29,16 @@ func Linear(in, out int, options ...Option) *LinearLayer {
 
 // uniformVariable draws from between plus and minus 1/√fanIn.
 func uniformVariable(fanIn int, shape ...int) *tensor.Tensor {
-	bound := 1 / math.Sqrt(float64(fanIn))
-	initial := raw.Scratch(func() *tensor.Tensor { return tensor.Rand(shape...).Mul(2 * bound).Sub(bound) })
-	defer raw.Release(initial)
-	return tensor.Variable(initial)
+	return uniformWithin(1/math.Sqrt(float64(fanIn)), shape...)
+}
+
+func uniformWithin(bound float64, shape ...int) *tensor.Tensor {
+	return newVariable(func() *tensor.Tensor { return tensor.Rand(shape...).Mul(2 * bound).Sub(bound) })
+}
+
+// newVariable makes a variable, and frees what went into its first value.
+func newVariable(initial func() *tensor.Tensor) *tensor.Tensor {
+	return raw.Scratch(func() *tensor.Tensor { return tensor.Variable(initial()) })
 }
 
 // Forward implements [Layer].
@@ -45,13 +47,16 @@ func (l *LinearLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	if in := l.Weight.Dim(-1); x.Rank() == 0 || x.Dim(-1) != in {
 		failf("Linear", "the input has shape %v, but a weight of shape %v needs a last axis of %d", x.Shape(), l.Weight.Shape(), in)
 	}
-	return raw.Scratch(func() *tensor.Tensor {
-		y := x.MatMul(l.Weight.T())
-		if l.Bias == nil {
-			return y
-		}
-		return y.Add(l.Bias)
-	})
+	return compose("Linear", func() *tensor.Tensor { return affine(x, l.Weight, l.Bias) })
+}
+
+// affine returns x times the transpose of the weight, plus any bias.
+func affine(x, weight, bias *tensor.Tensor) *tensor.Tensor {
+	y := x.MatMul(weight.T())
+	if bias == nil {
+		return y
+	}
+	return y.Add(bias)
 }
 
 func (l *LinearLayer) seals(layer Layer) bool { return layer == Layer(l) }

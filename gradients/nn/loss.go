@@ -1,7 +1,6 @@
 package nn
 
 import (
-	"github.com/gonabla/gonabla/gradients/internal/option"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -9,10 +8,101 @@ import (
 
 // CrossEntropy returns the mean negative log-probability of the labels. The
 // logits are unnormalised scores with the classes on the last axis, and labels
-// holds one integer for each row of them.
+// holds one integer for each row of them. It takes the options [ClassWeights],
+// [LabelSmoothing], [IgnoreLabel] and [Unreduced].
 func CrossEntropy(logits, labels *tensor.Tensor, options ...Option) *tensor.Tensor {
-	option.Apply("CrossEntropy", &settings{}, options)
-	return raw.Scratch(func() *tensor.Tensor {
-		return raw.ApplyAll(backend.NewOp("CrossEntropy"), logits, labels)[0].Mean()
+	const op = "CrossEntropy"
+	s := settingsOf(op, options, "ClassWeights", "LabelSmoothing", "IgnoreLabel", "Unreduced")
+	raw.Need(op, logits, labels)
+	return compose(op, func() *tensor.Tensor {
+		var kept *tensor.Tensor
+		if s.ignored != nil && labels.DType().Is(backend.Integers) {
+			kept = labels.As(tensor.Int64).NotEqual(*s.ignored)
+			labels = tensor.Where(kept, labels, 0)
+		}
+		losses, weights := s.rowLosses(logits, labels)
+		if kept != nil {
+			losses = tensor.Where(kept, losses, 0)
+			if weights == nil {
+				weights = kept
+			} else {
+				weights = weights.Mul(kept)
+			}
+		}
+		if weights == nil || s.unreduced {
+			return s.reduce(losses)
+		}
+		// Sums in 16 bits could overflow.
+		wide := logits.DType().Widened()
+		return losses.As(wide).Sum().Div(weights.As(wide).Sum()).As(logits.DType())
 	})
+}
+
+// rowLosses returns each row's cross-entropy, and its weight in the mean, or nil if all are 1.
+func (s *settings) rowLosses(logits, labels *tensor.Tensor) (losses, weights *tensor.Tensor) {
+	losses = raw.Apply(backend.NewOp("CrossEntropy"), logits, labels)
+	byClass := s.classWeights
+	if byClass != nil {
+		if classes := logits.Dim(-1); !byClass.Shape().Equal(tensor.Shape{classes}) {
+			failf("CrossEntropy", "the class weights have shape %v, but there are %d classes", byClass.Shape(), classes)
+		}
+		byClass = byClass.As(logits.DType())
+		weights = byClass.Take(0, labels)
+		losses = losses.Mul(weights)
+	}
+	if s.smoothing > 0 {
+		logs := logits.LogSoftmax(-1)
+		if byClass != nil {
+			logs = logs.Mul(byClass)
+		}
+		losses = losses.Mul(1 - s.smoothing).Sub(logs.Mean(-1).Mul(s.smoothing))
+	}
+	return losses, weights
+}
+
+// MSE returns the mean squared difference of two tensors of one shape. It takes the option [Unreduced].
+func MSE(predictions, targets *tensor.Tensor, options ...Option) *tensor.Tensor {
+	s := settingsOf("MSE", options, "Unreduced")
+	return s.compare("MSE", predictions, targets, func() *tensor.Tensor { return predictions.Sub(targets).Square() })
+}
+
+// Huber is half of [MSE] for small differences, but grows only in proportion to large
+// ones, so that outliers pull less. It takes the options [Delta] and [Unreduced].
+func Huber(predictions, targets *tensor.Tensor, options ...Option) *tensor.Tensor {
+	s := settingsOf("Huber", options, "Delta", "Unreduced")
+	return s.compare("Huber", predictions, targets, func() *tensor.Tensor {
+		difference := predictions.Sub(targets)
+		clipped := difference.Clip(-s.delta, s.delta)
+		return clipped.Mul(difference.Sub(clipped.Mul(0.5)))
+	})
+}
+
+// BinaryCrossEntropy returns the mean negative log-probability of targets from 0 to 1.
+// It takes logits, to which no sigmoid has been applied, and the option [Unreduced].
+func BinaryCrossEntropy(logits, targets *tensor.Tensor, options ...Option) *tensor.Tensor {
+	const op = "BinaryCrossEntropy"
+	s := settingsOf(op, options, "Unreduced")
+	return s.compare(op, logits, targets, func() *tensor.Tensor {
+		yes := promoted(op, targets, logits)[0]
+		bad, one := yes.Less(0).Or(yes.Greater(1)), tensor.Ones(1).As(yes.DType()).To(yes.Device())
+		no := takeValid(one, tensor.Full(0), bad, targets, func() string { return "a target from 0 to 1" }).Sub(yes)
+		return yes.Mul(logits.LogSigmoid()).Add(no.Mul(logits.Neg().LogSigmoid())).Neg()
+	})
+}
+
+// compare returns a loss that has a term for each pair of elements.
+func (s *settings) compare(op string, predictions, targets *tensor.Tensor, terms func() *tensor.Tensor) *tensor.Tensor {
+	needKind(op, "the predictions", predictions, backend.Floats)
+	needKind(op, "the targets", targets, backend.Bools|backend.Integers|backend.Floats)
+	if !raw.Shape(predictions).Equal(raw.Shape(targets)) {
+		failf(op, "the predictions have shape %v and the targets %v; Reshape one, since a loss does not broadcast", predictions.Shape(), targets.Shape())
+	}
+	return compose(op, func() *tensor.Tensor { return s.reduce(terms()) })
+}
+
+func (s *settings) reduce(terms *tensor.Tensor) *tensor.Tensor {
+	if s.unreduced {
+		return terms
+	}
+	return terms.Mean()
 }

@@ -1,26 +1,25 @@
 package optim
 
 import (
-	"github.com/gonabla/gonabla/gradients/internal/option"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// SGD returns gradient descent. It takes the options [Momentum], [Nesterov] and [WeightDecay].
+// SGD returns gradient descent. Its own options are [Momentum] and [Nesterov].
 func SGD(params []*tensor.Tensor, rate float64, options ...Option) *Optimizer {
 	var s settings
-	option.Apply("SGD", &s, options, "Momentum", "Nesterov", "WeightDecay")
+	s.apply("SGD", options, "Momentum", "Nesterov")
 	if s.momentum != 0 {
-		return newOptimizer("SGD", params, rate, 1, backend.NewOp("MomentumUpdate", s.decay, s.momentum, s.nesterov))
+		return newOptimizer("SGD", params, rate, s, backend.NewOp("MomentumUpdate", s.decay, s.momentum, s.nesterov), "velocity")
 	}
 	if s.nesterov {
 		failf("SGD", "Nesterov needs a Momentum too")
 	}
-	return newOptimizer("SGD", params, rate, 0, backend.NewOp("SGDUpdate", s.decay))
+	return newOptimizer("SGD", params, rate, s, backend.NewOp("SGDUpdate", s.decay))
 }
 
-// Adam returns the Adam optimiser. It takes the options [Betas], [Epsilon] and
-// [WeightDecay], which is added to the gradient.
+// Adam returns the Adam optimiser. Its own options are [Betas] and [Epsilon].
+// A [WeightDecay] is added to the gradient.
 func Adam(params []*tensor.Tensor, rate float64, options ...Option) *Optimizer {
 	return adam("Adam", params, rate, 0, options)
 }
@@ -32,6 +31,16 @@ func AdamW(params []*tensor.Tensor, rate float64, options ...Option) *Optimizer 
 
 func adam(name string, params []*tensor.Tensor, rate, decay float64, options []Option) *Optimizer {
 	s := settings{beta1: 0.9, beta2: 0.999, epsilon: 1e-8, decay: decay}
-	option.Apply(name, &s, options, "Betas", "Epsilon", "WeightDecay")
-	return newOptimizer(name, params, rate, 2, backend.NewOp("AdamUpdate", s.beta1, s.beta2, s.epsilon, s.decay, name == "AdamW"))
+	s.apply(name, options, "Betas", "Epsilon")
+	update := backend.NewOp("AdamUpdate", s.beta1, s.beta2, s.epsilon, s.decay, name == "AdamW")
+	return newOptimizer(name, params, rate, s, update, "mean", "square")
+}
+
+// RMSProp returns the optimiser that divides each gradient by its running root mean
+// square. Its own options are [Alpha], [Epsilon] and [Momentum].
+func RMSProp(params []*tensor.Tensor, rate float64, options ...Option) *Optimizer {
+	s := settings{alpha: 0.99, epsilon: 1e-8}
+	s.apply("RMSProp", options, "Alpha", "Epsilon", "Momentum")
+	update := backend.NewOp("RMSPropUpdate", s.decay, s.momentum, s.alpha, s.epsilon)
+	return newOptimizer("RMSProp", params, rate, s, update, "square", "velocity")
 }

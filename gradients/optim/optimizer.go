@@ -2,19 +2,19 @@
 //
 // An update is all or nothing: an interrupt waits for it, and bad input is refused
 // before anything changes. An optimiser's state, its step counts and its rate are
-// tensors on the parameters' device.
+// tensors on the parameters' device, and no step reads a value back from there.
 package optim
 
 import (
 	"math"
 	"slices"
+	"strconv"
 	"sync/atomic"
 
-	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/observe"
 	"github.com/gonabla/gonabla/internal/raw"
-	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -23,29 +23,36 @@ import (
 // An Optimizer updates a fixed list of parameters.
 type Optimizer struct {
 	params []*tensor.Tensor
-	// written holds, for each parameter, the variables that an update writes: the
+	// written holds, for each parameter, the variables that the update op writes: the
 	// parameter, its slots and its count of steps.
-	written [][]*tensor.Tensor
-	update  backend.Op
-	rate    *tensor.Tensor
+	written   [][]*tensor.Tensor
+	slotNames []string
+	update    backend.Op
+	settings  settings
+	// rate is the one before any schedule, and steps counts the updates.
+	rate, steps *tensor.Tensor
 
-	// The host's copies of the rate and the number of updates spare a wait for the device.
+	// The host's copies of those two spare observers a wait for the device.
 	hostRate  atomic.Uint64
-	updates   atomic.Int64
+	hostSteps atomic.Int64
 	observers observe.List
 }
 
 func init() {
 	observe.Of = func(optimizer any) *observe.List { return &optimizer.(*Optimizer).observers }
+	named.OfOptimizer = func(optimizer any) (named.Variables, func()) {
+		o := optimizer.(*Optimizer)
+		return o.variables(), o.refresh
+	}
 }
 
-func newOptimizer(name string, params []*tensor.Tensor, rate float64, slots int, update backend.Op) *Optimizer {
+func newOptimizer(name string, params []*tensor.Tensor, rate float64, s settings, update backend.Op, slotNames ...string) *Optimizer {
 	if len(params) == 0 {
 		failf(name, "there are no parameters; nn.Params finds a model's variables")
 	}
 	raw.Need(name, params...)
 	needBelow(name, "the rate", rate, math.Inf(1))
-	o := &Optimizer{params: slices.Clone(params), update: update}
+	o := &Optimizer{params: slices.Clone(params), slotNames: slotNames, update: update, settings: s}
 	seen := map[*tensor.Tensor]bool{}
 	for i, param := range params {
 		if !param.IsVariable() || !param.DType().Is(backend.Inexact) {
@@ -56,131 +63,84 @@ func newOptimizer(name string, params []*tensor.Tensor, rate float64, slots int,
 		}
 		seen[param] = true
 		written := []*tensor.Tensor{param}
-		for range slots {
+		for range slotNames {
 			written = append(written, state(param, param.DType().Widened(), param.Shape()))
 		}
 		o.written = append(o.written, append(written, state(param, tensor.Int64, nil)))
 	}
-	o.rate = state(params[0], tensor.Float64, nil)
+	o.rate, o.steps = state(params[0], tensor.Float64, nil), state(params[0], tensor.Int64, nil)
 	o.SetRate(rate)
 	return o
 }
 
-// state returns a variable of zeros beside a parameter. It is not trainable, so
-// that nn.Params skips it in a struct that holds both a model and its optimiser.
+// state returns a variable of zeros beside a parameter.
 func state(param *tensor.Tensor, dtype tensor.DType, shape tensor.Shape) *tensor.Tensor {
 	v := tensor.Variable(tensor.Full(0).As(dtype).To(param.Device()).BroadcastTo(shape...))
 	v.SetTrainable(false)
 	return v
 }
 
+func (o *Optimizer) variables() named.Variables {
+	variables := named.Variables{"rate": o.rate, "steps": o.steps}
+	for i, written := range o.written {
+		for slot, name := range slices.Concat(o.slotNames, []string{"steps"}) {
+			variables[strconv.Itoa(i)+"."+name] = written[1+slot]
+		}
+	}
+	return variables
+}
+
+// refresh brings the host's copies up to date with the device.
+func (o *Optimizer) refresh() {
+	o.hostRate.Store(math.Float64bits(o.rate.Item()))
+	o.hostSteps.Store(int64(o.steps.Ints()[0]))
+}
+
+// follow moves the state to wherever the parameters now are.
+func (o *Optimizer) follow() {
+	beside := func(param *tensor.Tensor, states ...*tensor.Tensor) {
+		device := raw.Inner(param).Device()
+		for _, state := range raw.Inners(states) {
+			if state.Device() != device {
+				state.Move("Minimize", device)
+			}
+		}
+	}
+	for _, written := range o.written {
+		beside(written[0], written[1:]...)
+	}
+	beside(o.params[0], o.rate, o.steps)
+}
+
 // Params returns the parameters, in the order that Apply takes their gradients.
 func (o *Optimizer) Params() []*tensor.Tensor { return slices.Clone(o.params) }
 
-// Rate returns the learning rate.
-func (o *Optimizer) Rate() float64 { return math.Float64frombits(o.hostRate.Load()) }
+// Rate returns the learning rate of the next update, with any schedule applied.
+func (o *Optimizer) Rate() float64 {
+	rate := math.Float64frombits(o.hostRate.Load())
+	if o.settings.schedule != nil {
+		eager.Unhandled(func() {
+			step := eager.FromHost("Rate", eager.Host, backend.Spec{DType: tensor.Float64}, []float64{float64(o.hostSteps.Load())})
+			rate *= o.factor(raw.Public(step)).Item()
+		})
+	}
+	return rate
+}
 
-// SetRate sets the learning rate of the updates to come.
+// factor returns the schedule's, at a step.
+func (o *Optimizer) factor(step *tensor.Tensor) *tensor.Tensor {
+	factor := o.settings.schedule(step)
+	if raw.Need("Schedule", factor); factor.Size() != 1 {
+		failf("Schedule", "the factor must be one number, not %v", raw.Inner(factor).Spec())
+	}
+	return factor.As(tensor.Float64).Reshape()
+}
+
+// SetRate sets the learning rate of the updates to come. A schedule multiplies it.
 func (o *Optimizer) SetRate(rate float64) {
 	needBelow("SetRate", "the rate", rate, math.Inf(1))
 	o.rate.Assign(rate)
 	o.hostRate.Store(math.Float64bits(rate))
-}
-
-// Minimize computes the loss and its gradients, makes one update, and returns
-// the loss as it was before. The loss must be one number that depends on a parameter.
-func (o *Optimizer) Minimize(loss func() *tensor.Tensor) *tensor.Tensor {
-	tape := gradients.NewTape()
-	defer tape.Close()
-	value := loss()
-	if value == nil {
-		failf("Minimize", "the loss is a nil tensor")
-	}
-	if value.Size() != 1 || value.DType().Is(backend.Complexes) {
-		failf("Minimize", "the loss must be a real scalar, not %v; reduce it with Mean or Sum", raw.Inner(value).Spec())
-	}
-	value = value.As(value.DType()) // the value of a variable, not the variable
-	sources := slices.Clone(o.params)
-	unconnected := tensor.Full(0.0)
-	for i, param := range sources {
-		if !param.Trainable() {
-			sources[i] = unconnected
-		}
-	}
-	grads := tape.Gradient(value, sources...)
-	if !slices.ContainsFunc(grads, func(g *tensor.Tensor) bool { return g != nil }) {
-		failf("Minimize", "the loss depends on none of the %d parameters, or only on frozen ones; compute it inside the function, from the optimiser's own model", len(o.params))
-	}
-	o.step(grads, value)
-	raw.Release(grads...)
-	return value
-}
-
-// Apply makes one update from a gradient for each parameter. A parameter that is
-// frozen, or whose gradient is nil, is left as it is.
-func (o *Optimizer) Apply(grads []*tensor.Tensor) {
-	if len(grads) != len(o.params) {
-		failf("Apply", "there are %d gradients for %d parameters", len(grads), len(o.params))
-	}
-	grads = slices.Clone(grads)
-	for i, param := range o.params {
-		switch grad := grads[i]; {
-		case grad == nil || !param.Trainable():
-			grads[i] = nil
-		case !raw.Shape(grad).Equal(raw.Shape(param)) || grad.DType().Kind() > param.DType().Kind():
-			failf("Apply", "gradient %d is %v, but its parameter is %v", i, raw.Inner(grad).Spec(), raw.Inner(param).Spec())
-		default:
-			grads[i] = grad.As(param.DType())
-		}
-	}
-	o.step(grads, nil)
-}
-
-func (o *Optimizer) step(grads []*tensor.Tensor, loss *tensor.Tensor) {
-	observers := o.observers.Observers()
-	step := observe.Step{Number: int(o.updates.Load()) + 1, Rate: o.Rate(), Params: o.params, Grads: grads, Loss: loss}
-	for _, observer := range observers {
-		notify(observer.Before, step)
-	}
-	launches := o.inputsByDevice(grads)
-	scope.Atomically(func() {
-		for _, inputs := range launches {
-			raw.ApplyAll(o.update, inputs...)
-		}
-		o.updates.Add(1)
-	})
-	for _, observer := range observers {
-		notify(observer.After, step)
-	}
-}
-
-func notify(observer func(observe.Step), step observe.Step) {
-	if observer != nil {
-		eager.Unhandled(func() { observer(step) })
-	}
-}
-
-// inputsByDevice returns the inputs of the update op, once for each device that has work.
-func (o *Optimizer) inputsByDevice(grads []*tensor.Tensor) [][]*tensor.Tensor {
-	var (
-		devices       []tensor.Device
-		written, read [][]*tensor.Tensor
-	)
-	for i, grad := range grads {
-		if grad == nil {
-			continue
-		}
-		d := slices.Index(devices, o.params[i].Device())
-		if d < 0 {
-			d, devices = len(devices), append(devices, o.params[i].Device())
-			written, read = append(written, nil), append(read, nil)
-		}
-		written[d], read[d] = append(written[d], o.written[i]...), append(read[d], grad)
-	}
-	for d := range written {
-		written[d] = append(append(written[d], read[d]...), o.rate)
-	}
-	return written
 }
 
 func failf(op, format string, args ...any) {

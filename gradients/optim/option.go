@@ -6,13 +6,22 @@ import (
 	"github.com/gonabla/gonabla/gradients/internal/option"
 )
 
-// An Option adjusts an optimiser. One that does not apply is an error.
+// An Option adjusts an optimiser. One that does not apply is an error. Every
+// optimiser takes [WeightDecay], [Scheduled], [ClipNorm] and [ClipValue].
 type Option option.Setter[settings]
 
 type settings struct {
 	decay, momentum       float64
 	nesterov              bool
 	beta1, beta2, epsilon float64
+	alpha                 float64
+	schedule              Schedule
+	clipNorm, clipValue   float64 // 0 means none
+}
+
+// apply changes the settings by the options: those named, and those that every optimiser takes.
+func (s *settings) apply(op string, options []Option, accepted ...string) {
+	option.Apply(op, s, options, append(accepted, "WeightDecay", "Scheduled", "ClipNorm", "ClipValue")...)
 }
 
 // WeightDecay pulls the parameters towards 0.
@@ -42,6 +51,38 @@ func Betas(first, second float64) Option {
 func Epsilon(epsilon float64) Option {
 	needBelow("Epsilon", "epsilon", epsilon, math.Inf(1))
 	return option.New("Epsilon", func(s *settings) { s.epsilon = epsilon })
+}
+
+// Alpha sets how slowly RMSProp's mean square forgets. The default is 0.99.
+func Alpha(alpha float64) Option {
+	needBelow("Alpha", "alpha", alpha, 1)
+	return option.New("Alpha", func(s *settings) { s.alpha = alpha })
+}
+
+// Scheduled multiplies the rate of each update by a schedule's factor.
+func Scheduled(schedule Schedule) Option {
+	if schedule == nil {
+		failf("Scheduled", "the schedule is nil")
+	}
+	return option.New("Scheduled", func(s *settings) { s.schedule = schedule })
+}
+
+// ClipNorm shrinks the gradients alike whenever their L2 norm, taken all together, is above the limit.
+func ClipNorm(limit float64) Option {
+	needPositive("ClipNorm", "the limit", limit)
+	return option.New("ClipNorm", func(s *settings) { s.clipNorm = limit })
+}
+
+// ClipValue keeps each element of the gradients between -limit and limit. It comes before [ClipNorm].
+func ClipValue(limit float64) Option {
+	needPositive("ClipValue", "the limit", limit)
+	return option.New("ClipValue", func(s *settings) { s.clipValue = limit })
+}
+
+func needPositive[N int | float64](op, what string, value N) {
+	if !(value > 0) { // NaN fails too
+		failf(op, "%s must be positive, not %v", what, value)
+	}
 }
 
 func needBelow(op, what string, value, limit float64) {

@@ -6,37 +6,31 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"unsafe"
 
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// Params returns a model's trainable variables, once each, in the order of its
-// fields, elements and sorted keys. Unexported fields count too. A variable that
-// has no name is named by its path, such as "Blocks.0.Weight".
-func Params(model any) []*tensor.Tensor {
-	var params []*tensor.Tensor
-	eachVariable(model, func(path string, v *tensor.Tensor) {
-		if !v.Trainable() {
-			return
-		}
-		if v.Name() == "" {
-			v.SetName(path)
-		}
-		params = append(params, v)
-	})
-	return params
-}
-
-// eachVariable calls visit for each variable in a model, with the first path that leads to it.
-func eachVariable(model any, visit func(path string, v *tensor.Tensor)) {
-	w := walker{visit: visit, seen: map[reference]bool{}}
-	w.walk("", reflect.ValueOf(model))
-}
-
+// A walker finds what a model holds, each thing once, by the first path that leads to it.
 type walker struct {
-	visit func(string, *tensor.Tensor)
-	seen  map[reference]bool
+	// Either function may be nil.
+	variable func(path string, v *tensor.Tensor)
+	mode     func(*Mode)
+
+	seen map[reference]bool
+}
+
+func (w walker) walkModel(op string, model any) {
+	v := reflect.ValueOf(model)
+	if !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+		failf(op, "the model is nil")
+	}
+	if isPlain(v.Type()) || v.Kind() == reflect.Func {
+		failf(op, "a %T is not a model; pass a layer, or a struct, slice or map that holds layers and variables", model)
+	}
+	w.seen = map[reference]bool{}
+	w.walk("", v)
 }
 
 // A reference identifies a pointer, a map or a slice, any of which can close a cycle.
@@ -67,17 +61,11 @@ func (w *walker) walk(path string, v reflect.Value) {
 	case reflect.Pointer:
 		if v.Type() != reflect.TypeFor[*tensor.Tensor]() {
 			w.walk(path, v.Elem())
-		} else if x := (*tensor.Tensor)(v.UnsafePointer()); x.IsVariable() {
-			w.visit(path, x)
+		} else if x := (*tensor.Tensor)(v.UnsafePointer()); w.variable != nil && x.IsVariable() {
+			w.variable(path, x)
 		}
 	case reflect.Struct:
-		if v.Type() == reflect.TypeFor[Sequence]() {
-			w.walk(path, v.Field(0)) // "0.Weight", as in PyTorch
-			return
-		}
-		for i := range v.NumField() {
-			w.walk(join(path, v.Type().Field(i).Name), v.Field(i))
-		}
+		w.walkStruct(path, v)
 	case reflect.Slice, reflect.Array:
 		for i := 0; i < v.Len() && !isPlain(v.Type().Elem()); i++ {
 			w.walk(join(path, strconv.Itoa(i)), v.Index(i))
@@ -92,6 +80,29 @@ func (w *walker) walk(path string, v reflect.Value) {
 			w.walk(join(path, fmt.Sprint(key)), v.MapIndex(key))
 		}
 	}
+}
+
+func (w *walker) walkStruct(path string, v reflect.Value) {
+	switch t := v.Type(); {
+	case t == reflect.TypeFor[Sequence]():
+		w.walk(path, v.Field(0)) // "0.Weight", as in PyTorch
+	case t == reflect.TypeFor[Mode]():
+		if w.mode != nil && v.CanAddr() {
+			w.mode((*Mode)(v.Addr().UnsafePointer()))
+		}
+	case !isBystander(t):
+		for i := range v.NumField() {
+			w.walk(join(path, t.Field(i).Name), v.Field(i))
+		}
+	}
+}
+
+// isBystander reports whether a type is a tape, an optimiser or a display. A struct
+// may keep one beside its layers, but what that refers to is not part of the model.
+func isBystander(t reflect.Type) bool {
+	module := strings.TrimSuffix(reflect.TypeFor[Mode]().PkgPath(), "gradients/nn")
+	pkg, ours := strings.CutPrefix(t.PkgPath(), module)
+	return ours && (pkg == "gradients" || pkg == "gradients/optim" || pkg == "viz")
 }
 
 // isPlain reports whether a type is a number, a bool or a string, so that a model's data is skipped quickly.

@@ -1,0 +1,76 @@
+// Package named reads and restores variables by name, for models, optimisers and checkpoints.
+package named
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// Variables holds live variables by name.
+type Variables map[string]*tensor.Tensor
+
+// OfOptimizer returns all the state of an *optim.Optimizer: "rate", "steps", and for
+// parameter i, "i.steps" and slots such as "i.mean". After writing to them, call
+// refresh. Package optim sets it.
+var OfOptimizer func(optimizer any) (variables Variables, refresh func())
+
+// Snapshot returns the present values, which later updates do not change.
+func (v Variables) Snapshot() map[string]*tensor.Tensor {
+	values := make(map[string]*tensor.Tensor, len(v))
+	for name, variable := range v {
+		values[name] = gradients.Stop(variable)
+	}
+	return values
+}
+
+// Restore assigns every variable its value, or changes nothing and says, in the name of op, what does not fit.
+func (v Variables) Restore(op string, values map[string]*tensor.Tensor) (err error) {
+	defer status.Catch(&err)
+	if faults := v.misfits(values); len(faults) > 0 {
+		const shown = 10
+		if more := len(faults) - shown; more > 0 {
+			faults = append(faults[:shown], fmt.Sprintf("and %d more", more))
+		}
+		return status.Errorf(status.InvalidArgument, op, "%s", strings.Join(faults, "; "))
+	}
+	raw.Scratch(func() *tensor.Tensor {
+		// All is read and converted first, since that can fail, and a value may be one of the variables.
+		ready := make(map[*tensor.Tensor]*tensor.Tensor, len(v))
+		for name, variable := range v {
+			ready[variable] = gradients.Stop(values[name]).As(variable.DType()).To(variable.Device())
+		}
+		scope.Atomically(func() {
+			for variable, value := range ready {
+				variable.Assign(value)
+			}
+		})
+		return nil
+	})
+	return nil
+}
+
+func (v Variables) misfits(values map[string]*tensor.Tensor) (faults []string) {
+	for _, name := range slices.Sorted(maps.Keys(v)) {
+		variable, value := v[name], values[name]
+		switch {
+		case value == nil:
+			faults = append(faults, fmt.Sprintf("%q is missing", name))
+		case !value.Shape().Equal(variable.Shape()) || value.DType().Kind() > variable.DType().Kind():
+			faults = append(faults, fmt.Sprintf("%q is %v, but its variable is %v", name, raw.Inner(value).Spec(), raw.Inner(variable).Spec()))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if v[name] == nil {
+			faults = append(faults, fmt.Sprintf("%q names no variable", name))
+		}
+	}
+	return faults
+}

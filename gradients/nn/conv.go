@@ -1,0 +1,143 @@
+package nn
+
+import (
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// A ConvLayer slides filters over sequences of shape [batch, length, channels] or
+// images of shape [batch, height, width, channels].
+type ConvLayer struct {
+	// Weight is [out, size, size, in/groups], or [in, size, size, out/groups] if the
+	// layer is Transposed: PyTorch's weight with its second axis moved last.
+	Weight *tensor.Tensor
+	// Bias has the shape [out], or is nil.
+	Bias       *tensor.Tensor
+	Window     tensor.Window
+	Transposed bool
+}
+
+// Conv2D returns a convolution from in channels to out, with square filters. It
+// takes the options [Stride], [Padding], [Dilation], [Groups] and [NoBias]. The default
+// padding makes the output as large as the input, divided by the stride and rounded up.
+func Conv2D(in, out, size int, options ...Option) *ConvLayer {
+	return (&ConvLayer{}).build("Conv2D", in, out, []int{size, size}, options)
+}
+
+// Conv1D is [Conv2D] for sequences.
+func Conv1D(in, out, size int, options ...Option) *ConvLayer {
+	return (&ConvLayer{}).build("Conv1D", in, out, []int{size}, options)
+}
+
+// ConvTranspose2D returns the adjoint of a convolution, which enlarges images. It
+// takes the options of [Conv2D] and [OutputPadding]. With neither kind of padding
+// given, the output is as large as the input times the stride.
+func ConvTranspose2D(in, out, size int, options ...Option) *ConvLayer {
+	return (&ConvLayer{Transposed: true}).build("ConvTranspose2D", in, out, []int{size, size}, options)
+}
+
+// ConvTranspose1D is [ConvTranspose2D] for sequences.
+func ConvTranspose1D(in, out, size int, options ...Option) *ConvLayer {
+	return (&ConvLayer{Transposed: true}).build("ConvTranspose1D", in, out, []int{size}, options)
+}
+
+func (l *ConvLayer) build(op string, in, out int, size []int, options []Option) *ConvLayer {
+	accepted, first, last := []string{"Stride", "Padding", "Dilation", "Groups", "NoBias"}, out, in
+	if l.Transposed {
+		accepted, first, last = append(accepted, "OutputPadding"), in, out
+	}
+	s := settingsOf(op, options, accepted...)
+	needPositive(op, in, out, size[0])
+	groups := max(1, s.window.Groups)
+	if in%groups != 0 || out%groups != 0 {
+		failf(op, "%d and %d channels cannot both be split into %d groups", in, out, groups)
+	}
+	if l.Window = s.window; l.Window.Padding == nil && l.Window.OutputPadding == nil {
+		l.keepSize(size)
+	}
+	filter := tensor.Shape(append(size, last/groups))
+	l.Weight = uniformVariable(filter.Size(), slices.Insert(filter, 0, first)...)
+	if !s.noBias {
+		l.Bias = uniformVariable(filter.Size(), out)
+	}
+	return l
+}
+
+// keepSize pads so that only the stride changes the size.
+func (l *ConvLayer) keepSize(size []int) {
+	along := func(steps []int, axis int) int {
+		if len(steps) == 0 {
+			return 1
+		}
+		return steps[axis%len(steps)]
+	}
+	w := &l.Window
+	for axis, taps := range size {
+		total := (taps - 1) * along(w.Dilation, axis)
+		w.Padding = append(w.Padding, total/2, total-total/2)
+		if l.Transposed {
+			w.OutputPadding = append(w.OutputPadding, along(w.Stride, axis)-1)
+		}
+	}
+}
+
+// Forward implements [Layer].
+func (l *ConvLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
+	op, slide := "Conv", (*tensor.Tensor).Conv
+	if l.Transposed {
+		op, slide = "ConvTranspose", (*tensor.Tensor).ConvTranspose
+	}
+	raw.Need(op, l.Weight)
+	if l.Weight.Rank() == 3 {
+		op += "1D"
+	} else {
+		op += "2D"
+	}
+	needSpatial(op, x, l.Weight.Rank()-2)
+	return compose(op, func() *tensor.Tensor { return slide(x, l.Weight, l.Bias, l.Window) })
+}
+
+func (l *ConvLayer) seals(layer Layer) bool { return layer == Layer(l) }
+
+func needSpatial(op string, x *tensor.Tensor, axes int) {
+	if raw.Need(op, x); x.Rank() == axes+2 {
+		return
+	}
+	want := "[batch, height, width, channels]"
+	if axes == 1 {
+		want = "[batch, length, channels]"
+	}
+	failf(op, "the input has shape %v, but must be %s; Unsqueeze adds an axis", x.Shape(), want)
+}
+
+// MaxPool2D returns the layer that keeps the greatest value in each square of an image.
+// It takes the options [Stride], which is the size by default, [Padding] and [Dilation].
+func MaxPool2D(size int, options ...Option) *Function {
+	return pooling("MaxPool2D", (*tensor.Tensor).MaxPool, 2, size, options)
+}
+
+// MaxPool1D is [MaxPool2D] for sequences.
+func MaxPool1D(size int, options ...Option) *Function {
+	return pooling("MaxPool1D", (*tensor.Tensor).MaxPool, 1, size, options)
+}
+
+// AvgPool2D is like [MaxPool2D], but keeps the mean. Padding counts as zeros.
+func AvgPool2D(size int, options ...Option) *Function {
+	return pooling("AvgPool2D", (*tensor.Tensor).AvgPool, 2, size, options)
+}
+
+// AvgPool1D is [AvgPool2D] for sequences.
+func AvgPool1D(size int, options ...Option) *Function {
+	return pooling("AvgPool1D", (*tensor.Tensor).AvgPool, 1, size, options)
+}
+
+func pooling(op string, pool func(*tensor.Tensor, tensor.Window, ...int) *tensor.Tensor, axes, size int, options []Option) *Function {
+	window := settingsOf(op, options, "Stride", "Padding", "Dilation").window
+	needPositive(op, size)
+	return &Function{func(x *tensor.Tensor) *tensor.Tensor {
+		needSpatial(op, x, axes)
+		return compose(op, func() *tensor.Tensor { return pool(x, window, size) })
+	}, true}
+}

@@ -1,0 +1,40 @@
+package nn
+
+import (
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// A DropoutLayer sets values to 0 at random while it trains, and enlarges the
+// others so that the mean stays the same. In evaluation it does nothing.
+type DropoutLayer struct {
+	Mode
+	p float64
+}
+
+// Dropout returns the layer that drops each value with probability p.
+func Dropout(p float64) *DropoutLayer {
+	needShare("Dropout", "the probability", p)
+	return &DropoutLayer{p: p}
+}
+
+// Forward implements [Layer].
+func (l *DropoutLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
+	needKind("Dropout", "the input", x, backend.Inexact)
+	if !l.Training() || l.p == 0 {
+		return x.As(x.DType())
+	}
+	gain := 0.0
+	if l.p < 1 {
+		gain = 1 / (1 - l.p)
+	}
+	return compose("Dropout", func() *tensor.Tensor {
+		// The draws are Float32 whatever x is, since 16 bits would round the probability.
+		state := raw.Public(raw.Inner(x).Device().RandomState())
+		draws := raw.Apply(backend.NewOp("RandomUniform", []int(x.Shape()), tensor.Float32), state)
+		return x.Mul(draws.GreaterEqual(l.p).As(x.DType()).Mul(gain))
+	})
+}
+
+func (l *DropoutLayer) seals(layer Layer) bool { return layer == Layer(l) }

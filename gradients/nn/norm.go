@@ -1,0 +1,130 @@
+package nn
+
+import (
+	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// A NormLayer normalises each row along the last axis, then multiplies by Weight and adds Bias.
+type NormLayer struct {
+	// Weight and Bias have the shape [width]. Bias may be nil.
+	Weight, Bias *tensor.Tensor
+
+	epsilon    float64
+	uncentered bool
+}
+
+// LayerNorm returns the layer that gives each row a mean of 0 and a variance of 1.
+// It takes the options [Epsilon] and [NoBias].
+func LayerNorm(width int, options ...Option) *NormLayer {
+	s := settingsOf("LayerNorm", options, "Epsilon", "NoBias")
+	l := &NormLayer{epsilon: s.epsilon}
+	l.Weight, l.Bias = scaleAndShift("LayerNorm", width, s)
+	return l
+}
+
+// RMSNorm returns the layer that divides each row by its root mean square. It has no
+// bias, and takes the option [Epsilon], whose default here is Float32's, 2⁻²³.
+func RMSNorm(width int, options ...Option) *NormLayer {
+	s := settingsOf("RMSNorm", append([]Option{Epsilon(0x1p-23)}, options...), "Epsilon")
+	needPositive("RMSNorm", width)
+	return &NormLayer{Weight: filledVariable(1, width), epsilon: s.epsilon, uncentered: true}
+}
+
+func scaleAndShift(op string, width int, s settings) (weight, bias *tensor.Tensor) {
+	if needPositive(op, width); !s.noBias {
+		bias = filledVariable(0, width)
+	}
+	return filledVariable(1, width), bias
+}
+
+func filledVariable(value float64, shape ...int) *tensor.Tensor {
+	return newVariable(func() *tensor.Tensor { return tensor.Full(value, shape...) })
+}
+
+// Forward implements [Layer].
+func (l *NormLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
+	op := "LayerNorm"
+	if l.uncentered {
+		op = "RMSNorm"
+	}
+	raw.Need(op, x, l.Weight)
+	return compose(op, func() *tensor.Tensor {
+		return raw.Apply(backend.NewOp("Normalize", l.epsilon, !l.uncentered), promoted(op, x, l.Weight, l.Bias)...)
+	})
+}
+
+func (l *NormLayer) seals(layer Layer) bool { return layer == Layer(l) }
+
+// A BatchNormLayer normalises each channel, on the last axis, over all the other
+// axes. In evaluation it uses the statistics that it gathered in training.
+type BatchNormLayer struct {
+	// Each has the shape [channels]. Bias may be nil.
+	Weight, Bias *tensor.Tensor
+	// These are variables that are not trainable.
+	RunningMean, RunningVar *tensor.Tensor
+	Mode
+
+	epsilon, momentum float64
+}
+
+// BatchNorm returns a batch normalisation, for inputs of any rank above 1. It takes
+// the options [Epsilon], [Momentum] and [NoBias].
+func BatchNorm(channels int, options ...Option) *BatchNormLayer {
+	s := settingsOf("BatchNorm", options, "Epsilon", "Momentum", "NoBias")
+	l := &BatchNormLayer{epsilon: s.epsilon, momentum: s.momentum}
+	l.Weight, l.Bias = scaleAndShift("BatchNorm", channels, s)
+	l.RunningMean, l.RunningVar = filledVariable(0, channels), filledVariable(1, channels)
+	l.RunningMean.SetTrainable(false)
+	l.RunningVar.SetTrainable(false)
+	return l
+}
+
+// Forward implements [Layer].
+func (l *BatchNormLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
+	const op = "BatchNorm"
+	raw.Need(op, l.Weight, l.RunningMean, l.RunningVar)
+	needKind(op, "the input", x, backend.Floats)
+	channels := l.Weight.Size()
+	if x.Rank() < 2 || x.Dim(-1) != channels {
+		failf(op, "the input has shape %v, but needs a batch axis and %d channels on its last", x.Shape(), channels)
+	}
+	return compose(op, func() *tensor.Tensor {
+		rows := promoted(op, x.Reshape(x.Size()/channels, channels), l.Weight)[0]
+		var centered, variance *tensor.Tensor
+		if l.Training() {
+			centered, variance = l.measure(rows)
+		} else {
+			centered, variance = rows.Sub(l.RunningMean), l.RunningVar
+		}
+		y := centered.Mul(variance.Add(l.epsilon).Rsqrt().Mul(l.Weight))
+		if l.Bias != nil {
+			y = y.Add(l.Bias)
+		}
+		return y.Reshape(x.Shape()...)
+	})
+}
+
+// measure returns the rows less their mean, and their variance, and moves the running statistics.
+func (l *BatchNormLayer) measure(rows *tensor.Tensor) (centered, variance *tensor.Tensor) {
+	n := float64(rows.Dim(0))
+	if n < 2 {
+		failf("BatchNorm", "training needs 2 or more values for each channel, not %v; to evaluate, call nn.SetTraining(model, false)", n)
+	}
+	// Measured from the first row, a large mean costs no accuracy.
+	origin := gradients.Stop(rows).At(0)
+	shifted := rows.Sub(origin)
+	mean := shifted.Mean(0)
+	centered = shifted.Sub(mean)
+	variance = centered.Square().Mean(0)
+	follow := func(running, latest *tensor.Tensor) {
+		running.AssignAdd(latest.Sub(running).Mul(l.momentum))
+	}
+	follow(l.RunningMean, gradients.Stop(mean).Add(origin))
+	follow(l.RunningVar, gradients.Stop(variance).Mul(n/(n-1)))
+	return centered, variance
+}
+
+func (l *BatchNormLayer) seals(layer Layer) bool { return layer == Layer(l) }

@@ -1,0 +1,142 @@
+package nn
+
+import (
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// An LSTMLayer is a long short-term memory. It maps sequences of shape
+// [batch, time, in] to their hidden states, [batch, time, hidden].
+type LSTMLayer struct {
+	// Input and Hidden each feed the input, forget, cell and output gates, in that order.
+	Input, Hidden *LinearLayer
+}
+
+// LSTM returns one such layer; [Sequential] stacks them. It takes the option [NoBias].
+func LSTM(in, hidden int, options ...Option) *LSTMLayer {
+	l := new(LSTMLayer)
+	l.Input, l.Hidden = newGates("LSTM", 4, in, hidden, options)
+	return l
+}
+
+// Forward implements [Layer], starting from a state of zeros.
+func (l *LSTMLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
+	return compose("LSTM", func() *tensor.Tensor {
+		y, _, _ := l.Run(x, nil, nil)
+		return y
+	})
+}
+
+// Run is Forward from a hidden state h and a cell state c, each [batch, hidden] or
+// nil for zeros. It also returns the states after the last step.
+func (l *LSTMLayer) Run(x, h, c *tensor.Tensor) (y, lastH, lastC *tensor.Tensor) {
+	y, last := recur("LSTM", l.Input, l.Hidden, x, []*tensor.Tensor{h, c}, func(fromInput, fromHidden *tensor.Tensor, state []*tensor.Tensor) {
+		gate := gatesOf(fromInput.Add(fromHidden), state[0])
+		state[1] = gate(1).Sigmoid().Mul(state[1]).Add(gate(0).Sigmoid().Mul(gate(2).Tanh()))
+		state[0] = gate(3).Sigmoid().Mul(state[1].Tanh())
+	})
+	return y, last[0], last[1]
+}
+
+func (l *LSTMLayer) seals(layer Layer) bool { return layer == Layer(l) }
+
+// A GRULayer is a gated recurrent unit. It maps sequences of shape
+// [batch, time, in] to their hidden states, [batch, time, hidden].
+type GRULayer struct {
+	// Input and Hidden each feed the reset, update and new gates, in that order.
+	Input, Hidden *LinearLayer
+}
+
+// GRU returns one such layer; [Sequential] stacks them. It takes the option [NoBias].
+func GRU(in, hidden int, options ...Option) *GRULayer {
+	l := new(GRULayer)
+	l.Input, l.Hidden = newGates("GRU", 3, in, hidden, options)
+	return l
+}
+
+// Forward implements [Layer], starting from a state of zeros.
+func (l *GRULayer) Forward(x *tensor.Tensor) *tensor.Tensor {
+	return compose("GRU", func() *tensor.Tensor {
+		y, _ := l.Run(x, nil)
+		return y
+	})
+}
+
+// Run is Forward from a hidden state, which is [batch, hidden] or nil for zeros.
+// It also returns the state after the last step.
+func (l *GRULayer) Run(x, h *tensor.Tensor) (y, last *tensor.Tensor) {
+	y, states := recur("GRU", l.Input, l.Hidden, x, []*tensor.Tensor{h}, func(fromInput, fromHidden *tensor.Tensor, state []*tensor.Tensor) {
+		input, hidden := gatesOf(fromInput, state[0]), gatesOf(fromHidden, state[0])
+		reset, update := input(0).Add(hidden(0)).Sigmoid(), input(1).Add(hidden(1)).Sigmoid()
+		fresh := input(2).Add(reset.Mul(hidden(2))).Tanh()
+		state[0] = fresh.Add(update.Mul(state[0].Sub(fresh)))
+	})
+	return y, states[0]
+}
+
+func (l *GRULayer) seals(layer Layer) bool { return layer == Layer(l) }
+
+func newGates(op string, gates, in, hidden int, options []Option) (fromInput, fromHidden *LinearLayer) {
+	s := settingsOf(op, options, "NoBias")
+	needPositive(op, in, hidden)
+	from := func(width int) *LinearLayer {
+		l := &LinearLayer{Weight: uniformVariable(hidden, gates*hidden, width)}
+		if !s.noBias {
+			l.Bias = uniformVariable(hidden, gates*hidden)
+		}
+		return l
+	}
+	return from(in), from(hidden)
+}
+
+// gatesOf returns the function that picks one gate, as wide as the state, from all of them.
+func gatesOf(all, state *tensor.Tensor) func(int) *tensor.Tensor {
+	width := state.Dim(1)
+	return func(i int) *tensor.Tensor { return all.Slice(1, i*width, (i+1)*width) }
+}
+
+// A recurrentStep replaces the states, of which the first is the hidden one.
+type recurrentStep func(fromInput, fromHidden *tensor.Tensor, state []*tensor.Tensor)
+
+// recur runs a step along a sequence, and returns all the hidden states and the last of each state.
+func recur(op string, input, hidden *LinearLayer, x *tensor.Tensor, state []*tensor.Tensor, step recurrentStep) (*tensor.Tensor, []*tensor.Tensor) {
+	if input == nil || hidden == nil {
+		failf(op, "the layer is incomplete; make one with nn.%s", op)
+	}
+	raw.Need(op, input.Weight, hidden.Weight)
+	needWidth(op, x, input.Weight.Dim(1), "batch", "time", "width")
+	// The results travel as one tensor, so that all else can be freed at once.
+	packed := compose(op, func() *tensor.Tensor {
+		fromInput, shape := input.Forward(x), tensor.Shape{x.Dim(0), hidden.Weight.Dim(1)}
+		for i, given := range state {
+			if given == nil {
+				state[i] = tensor.Zeros().As(fromInput.DType()).To(fromInput.Device()).BroadcastTo(shape...)
+			} else if !given.Shape().Equal(shape) {
+				failf(op, "a state has shape %v, but must be %v for an input of shape %v", given.Shape(), shape, x.Shape())
+			}
+		}
+		var outputs []*tensor.Tensor
+		eachTime(fromInput, func(now *tensor.Tensor) {
+			step(now, hidden.Forward(state[0]), state)
+			outputs = append(outputs, state[0])
+		})
+		return tensor.Stack(1, append(outputs, state...)...)
+	})
+	steps := x.Dim(1)
+	for i := range state {
+		state[i] = packed.Slice(1, steps+i, steps+i+1).Squeeze(1)
+	}
+	return packed.Slice(1, 0, steps), state
+}
+
+// eachTime visits the steps of a sequence. It cuts by halves, since the gradient of a
+// slice is as large as what it was cut from, and n slices of the whole would cost n².
+func eachTime(x *tensor.Tensor, visit func(*tensor.Tensor)) {
+	switch n := x.Dim(1); {
+	case n == 1:
+		visit(x.Squeeze(1))
+	case n > 1:
+		eachTime(x.Slice(1, 0, n/2), visit)
+		eachTime(x.Slice(1, n/2, n), visit)
+	}
+}

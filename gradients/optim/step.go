@@ -1,0 +1,193 @@
+package optim
+
+import (
+	"slices"
+
+	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/observe"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// Minimize computes the loss and its gradients, makes one update, and returns
+// the loss as it was before. The loss must be one number that depends on a parameter.
+func (o *Optimizer) Minimize(loss func() *tensor.Tensor) *tensor.Tensor {
+	if loss == nil {
+		failf("Minimize", "the loss function is nil")
+	}
+	return o.minimize("Minimize", 1, func(int) *tensor.Tensor { return loss() })
+}
+
+// Accumulate is Minimize for a batch that is too large for memory. It takes the
+// gradients of loss(0) to loss(parts-1), one after another, and makes one update
+// from their mean. It returns the mean loss.
+func (o *Optimizer) Accumulate(parts int, loss func(part int) *tensor.Tensor) *tensor.Tensor {
+	if needPositive("Accumulate", "the number of parts", parts); loss == nil {
+		failf("Accumulate", "the loss function is nil")
+	}
+	return o.minimize("Accumulate", parts, loss)
+}
+
+func (o *Optimizer) minimize(op string, parts int, loss func(int) *tensor.Tensor) *tensor.Tensor {
+	total, sums := o.differentiate(op, loss, 0, parts)
+	for part := 1; part < parts; part++ {
+		value, grads := o.differentiate(op, loss, part, parts)
+		total = total.Add(value)
+		for i, grad := range grads {
+			if sum := sums[i]; sum == nil {
+				sums[i] = grad
+			} else if grad != nil {
+				sums[i] = sum.Add(grad)
+				raw.Release(sum, grad)
+			}
+		}
+	}
+	if !slices.ContainsFunc(sums, func(g *tensor.Tensor) bool { return g != nil }) {
+		failf(op, "the loss depends on none of the %d parameters, or only on frozen ones; compute it inside the function, from the optimiser's own model", len(o.params))
+	}
+	o.step(sums, total)
+	raw.Release(sums...)
+	return total
+}
+
+// differentiate returns one part's share of the loss, and its gradients, which the caller releases.
+func (o *Optimizer) differentiate(op string, loss func(int) *tensor.Tensor, part, parts int) (*tensor.Tensor, []*tensor.Tensor) {
+	tape := gradients.NewTape()
+	defer tape.Close()
+	value := loss(part)
+	if value == nil {
+		failf(op, "the loss is a nil tensor")
+	}
+	if value.Size() != 1 || value.DType().Is(backend.Complexes) {
+		failf(op, "the loss must be a real scalar, not %v; reduce it with Mean or Sum", raw.Inner(value).Spec())
+	}
+	if parts > 1 {
+		value = value.Div(parts)
+	} else {
+		value = value.As(value.DType()) // the value of a variable, not the variable
+	}
+	sources := slices.Clone(o.params)
+	unconnected := tensor.Full(0.0)
+	for i, param := range sources {
+		if !param.Trainable() {
+			sources[i] = unconnected
+		}
+	}
+	return value, tape.Gradient(value, sources...)
+}
+
+// Apply makes one update from a gradient for each parameter. A parameter that is
+// frozen, or whose gradient is nil, is left as it is.
+func (o *Optimizer) Apply(grads []*tensor.Tensor) {
+	if len(grads) != len(o.params) {
+		failf("Apply", "there are %d gradients for %d parameters", len(grads), len(o.params))
+	}
+	grads = slices.Clone(grads)
+	for i, param := range o.params {
+		switch grad := grads[i]; {
+		case grad == nil || !param.Trainable():
+			grads[i] = nil
+		case !raw.Shape(grad).Equal(raw.Shape(param)) || grad.DType().Kind() > param.DType().Kind():
+			failf("Apply", "gradient %d is %v, but its parameter is %v", i, raw.Inner(grad).Spec(), raw.Inner(param).Spec())
+		default:
+			grads[i] = grad.As(param.DType())
+		}
+	}
+	o.step(grads, nil)
+}
+
+// step makes one update. Observers see the gradients as they are before clipping.
+func (o *Optimizer) step(grads []*tensor.Tensor, loss *tensor.Tensor) {
+	o.follow()
+	rate := o.rate
+	if o.settings.schedule != nil {
+		rate = rate.Mul(o.factor(o.steps.As(tensor.Float64)))
+	}
+	observers := o.observers.Observers()
+	step := observe.Step{Number: int(o.hostSteps.Load()) + 1, Params: o.params, Grads: grads, Loss: loss}
+	if len(observers) > 0 {
+		step.Rate = o.Rate()
+	}
+	for _, observer := range observers {
+		notify(observer.Before, step)
+	}
+	raw.Scratch(func() *tensor.Tensor {
+		launches := o.inputsByDevice(o.settings.clipped(grads), rate)
+		scope.Atomically(func() {
+			for _, inputs := range launches {
+				raw.ApplyAll(o.update, inputs...)
+			}
+			o.steps.AssignAdd(1)
+			o.hostSteps.Add(1)
+		})
+		return nil
+	})
+	for _, observer := range observers {
+		notify(observer.After, step)
+	}
+}
+
+func notify(observer func(observe.Step), step observe.Step) {
+	if observer != nil {
+		eager.Unhandled(func() { observer(step) })
+	}
+}
+
+// clipped returns the gradients within the limits. Whether they were beyond is never read.
+func (s *settings) clipped(grads []*tensor.Tensor) []*tensor.Tensor {
+	if s.clipValue > 0 {
+		grads = mapPresent(grads, func(g *tensor.Tensor) *tensor.Tensor { return g.Clip(-s.clipValue, s.clipValue) })
+	}
+	if s.clipNorm == 0 {
+		return grads
+	}
+	var norms []*tensor.Tensor
+	for _, g := range grads {
+		if g != nil {
+			norms = append(norms, g.As(g.DType().Widened()).L2Norm())
+		}
+	}
+	if len(norms) == 0 {
+		return grads
+	}
+	shrink := tensor.Stack(0, norms...).As(tensor.Float64).L2Norm().Add(1e-6).Reciprocal().Mul(s.clipNorm).Minimum(1)
+	return mapPresent(grads, func(g *tensor.Tensor) *tensor.Tensor {
+		return g.Mul(shrink.As(g.DType().Widened()).To(g.Device())).As(g.DType())
+	})
+}
+
+func mapPresent(xs []*tensor.Tensor, f func(*tensor.Tensor) *tensor.Tensor) []*tensor.Tensor {
+	mapped := make([]*tensor.Tensor, len(xs))
+	for i, x := range xs {
+		if x != nil {
+			mapped[i] = f(x)
+		}
+	}
+	return mapped
+}
+
+// inputsByDevice returns the inputs of the update op, once for each device that has work.
+func (o *Optimizer) inputsByDevice(grads []*tensor.Tensor, rate *tensor.Tensor) [][]*tensor.Tensor {
+	var (
+		devices       []tensor.Device
+		written, read [][]*tensor.Tensor
+	)
+	for i, grad := range grads {
+		if grad == nil {
+			continue
+		}
+		d := slices.Index(devices, o.params[i].Device())
+		if d < 0 {
+			d, devices = len(devices), append(devices, o.params[i].Device())
+			written, read = append(written, nil), append(read, nil)
+		}
+		written[d], read[d] = append(written[d], o.written[i]...), append(read[d], grad)
+	}
+	for d := range written {
+		written[d] = append(append(written[d], read[d]...), rate)
+	}
+	return written
+}
