@@ -104,6 +104,19 @@ func TestPasteRunsAsOneCell(t *testing.T) {
 	)
 }
 
+func TestCompletionAndInspection(t *testing.T) {
+	t.Parallel()
+	terminal, _ := start(t)
+	converse(terminal,
+		step{"größeA, größeB := 1, 2\r", "In [2]:"},
+		step{"1 + grö\t", "In [2]: 1 + größe\ngrößeA  größeB\n2 matches; Tab steps through them"},
+		step{"\t\t\r", "In [2]: 1 + größeB\nOut[2]: 3\n\nIn [3]:"},
+		step{"strings.NewRep\t", "In [3]: strings.NewReplacer"},
+		step{ctrlC, "In [3]:"},
+		step{"absent?\r", "nothing is known about absent\n\nIn [3]:"},
+	)
+}
+
 func TestHistoryLastsAndIsSearched(t *testing.T) {
 	t.Parallel()
 	history := "GONABLA_HISTORY=" + filepath.Join(t.TempDir(), "new", "history")

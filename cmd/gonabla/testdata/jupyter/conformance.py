@@ -16,9 +16,11 @@ class Gonabla(jupyter_kernel_test.KernelTests):
     code_hello_world = 'fmt.Println("hello, world")'
     code_stderr = 'log.Println("warning")'
     code_generate_error = 'panic("on purpose")'
+    code_inspect_sample = "strings.Repeat"
     code_history_pattern = "6 ? 7"
     supported_history_operations = ("tail", "range", "search")  # type: ignore[assignment]
 
+    completion_samples = [{"text": "strings.ToUpp", "matches": {"ToUpper", "ToUpperSpecial"}}]
     complete_code_samples = ["1", "x := 2", "func f() {\n}"]
     incomplete_code_samples = ["func f() {", "x := 1 +", "s := `raw"]
     invalid_code_samples = ["x := )", "1 2"]
