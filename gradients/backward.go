@@ -6,6 +6,7 @@ import (
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/internal/rules"
+	"github.com/gonabla/gonabla/internal/tapegraph"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -16,36 +17,15 @@ import (
 func (t *Tape) gradient(op string, targets, seeds, sources []*tensor.Tensor) []*tensor.Tensor {
 	raw.Need(op, targets...)
 	raw.Need(op, sources...)
-	p := t.beginPass(op, targets, sources)
-	arena := eager.NewArena()
-	defer arena.Close()
-	for i, slot := range p.targets {
-		switch {
-		case slot == untracked || !p.wanted[slot]:
-		case i < len(seeds) && seeds[i] != nil:
-			p.accumulate(slot, rules.Conform(seeds[i], targets[i]))
-		default:
-			p.accumulate(slot, tensor.OnesLike(targets[i]))
-		}
+	p := t.beginPass(op, targets, seeds, sources)
+	if remains := p.remains; p.norms != nil {
+		defer func() {
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			remains.norms = p.norms
+		}()
 	}
-	for _, n := range slices.Backward(p.nodes) {
-		rule := rules.For(n.op.Def())
-		p.propagate(n, rule)
-		arena.Sweep()
-		if !t.persistent {
-			raw.Release(p.held(n, rule.Uses)...)
-			clear(p.tensors[n.start:n.end])
-		}
-	}
-	grads := make([]*tensor.Tensor, len(sources))
-	for i, slot := range p.sources {
-		if slot != untracked && p.grads[slot] != nil {
-			grads[i] = p.grads[slot]
-			raw.Inner(grads[i]).Retain()
-		}
-	}
-	raw.Release(p.grads...)
-	return grads
+	return p.run(seeds)
 }
 
 // A pass is one walk back through a record. Its slices are indexed by slot.
@@ -58,9 +38,13 @@ type pass struct {
 	// grads holds the sums so far, each retained once.
 	grads []*tensor.Tensor
 	node  rules.Node
+	// last means that no other pass reads the record, which is freed on the way.
+	last    bool
+	remains *outline
+	norms   []*tensor.Tensor // nil unless sizes are kept
 }
 
-func (t *Tape) beginPass(op string, targets, sources []*tensor.Tensor) *pass {
+func (t *Tape) beginPass(op string, targets, seeds, sources []*tensor.Tensor) *pass {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.consumed {
@@ -73,57 +57,115 @@ func (t *Tape) beginPass(op string, targets, sources []*tensor.Tensor) *pass {
 		}
 		p.targets = append(p.targets, t.slotOf(raw.Inner(target)))
 	}
-	p.record = t.record
-	p.isSource, p.grads = make([]bool, len(p.slots)), make([]*tensor.Tensor, len(p.slots))
 	for _, source := range sources {
-		slot := t.slotOf(raw.Inner(source))
-		if p.sources = append(p.sources, slot); slot != untracked {
+		p.sources = append(p.sources, t.slotOf(raw.Inner(source)))
+	}
+	p.record = t.record
+	p.prepare()
+	if t.persistent {
+		t.lastTargets, t.lastSeeds = p.targets, seeds
+		return p
+	}
+	if !t.private {
+		t.remains = p.outline()
+		if p.remains = t.remains; t.keepSizes || tapegraph.KeepSizes.Load() {
+			p.norms = make([]*tensor.Tensor, len(p.slots))
+		}
+	}
+	p.last = !t.pinned
+	t.consumed, t.record, t.indexed = true, record{}, nil
+	t.Close()
+	return p
+}
+
+// prepare finds what depends on the sources.
+func (p *pass) prepare() {
+	p.isSource, p.grads = make([]bool, len(p.slots)), make([]*tensor.Tensor, len(p.slots))
+	for _, slot := range p.sources {
+		if slot != untracked {
 			p.isSource[slot] = true
 		}
 	}
 	p.wanted = slices.Clone(p.isSource)
-	for _, n := range p.nodes {
-		if slices.ContainsFunc(p.slots[n.start:n.split], p.wants) {
+	for i := range p.nodes {
+		if n := &p.nodes[i]; slices.ContainsFunc(p.slots[n.start:n.split], p.wants) {
 			for slot := n.split; slot < n.end; slot++ {
 				p.wanted[slot] = true
 			}
 		}
 	}
-	if !t.persistent {
-		t.consumed, t.record, t.indexed = true, record{}, nil
-		t.Close()
-	}
-	return p
 }
 
 func (p *pass) wants(slot int) bool { return slot != untracked && p.wanted[slot] }
 
+func (p *pass) run(seeds []*tensor.Tensor) []*tensor.Tensor {
+	arena := eager.NewArena()
+	defer arena.Close()
+	for i, slot := range p.targets {
+		switch {
+		case !p.wants(slot):
+		case i < len(seeds) && seeds[i] != nil:
+			p.accumulate(slot, rules.Conform(seeds[i], p.tensors[slot]))
+		default:
+			p.accumulate(slot, tensor.OnesLike(p.tensors[slot]))
+		}
+	}
+	for i := len(p.nodes) - 1; i >= 0; i-- {
+		n := &p.nodes[i]
+		p.propagate(n)
+		arena.Sweep()
+		if p.last {
+			raw.Release(p.held(n)...)
+			clear(p.tensors[n.start:n.end])
+		}
+	}
+	for slot := range p.norms {
+		p.measure(slot)
+	}
+	grads := make([]*tensor.Tensor, len(p.sources))
+	for i, slot := range p.sources {
+		if slot != untracked && p.grads[slot] != nil {
+			grads[i] = p.grads[slot]
+			raw.Inner(grads[i]).Retain()
+		}
+	}
+	raw.Release(p.grads...)
+	return grads
+}
+
 // propagate passes the gradients of a node's outputs on to its inputs.
-func (p *pass) propagate(n node, rule rules.Rule) {
+func (p *pass) propagate(n *node) {
 	slots, outGrads := p.slots[n.start:n.split], p.grads[n.split:n.end]
-	if !slices.ContainsFunc(outGrads, func(g *tensor.Tensor) bool { return g != nil }) || !slices.ContainsFunc(slots, p.wants) {
+	if !slices.ContainsFunc(outGrads, present) || !slices.ContainsFunc(slots, p.wants) {
 		return
 	}
-	if rule.Backward == nil {
-		panic(status.Errorf(status.NotFound, n.op.Name(), "this op has no gradient rule; if its result is a constant, pass it through gradients.Stop"))
-	}
+	needRule(n.op.Name(), n.rule)
 	r := &p.node
 	r.Op, r.In, r.Out, r.OutGrads = n.op, p.tensors[n.start:n.split], p.tensors[n.split:n.end], outGrads
 	r.Wanted, r.InGrads = r.Wanted[:0], r.InGrads[:0]
 	for _, slot := range slots {
 		r.Wanted, r.InGrads = append(r.Wanted, p.wants(slot)), append(r.InGrads, nil)
 	}
-	rule.Backward(r)
+	n.rule.Backward(r)
 	for i, grad := range r.InGrads {
 		if grad != nil && r.Wanted[i] {
 			p.accumulate(slots[i], rules.Conform(grad, r.In[i]))
 		}
 	}
 	for i, grad := range outGrads {
-		if !p.isSource[n.split+i] {
+		if p.measure(n.split + i); !p.isSource[n.split+i] {
 			raw.Release(grad)
 			outGrads[i] = nil
 		}
+	}
+}
+
+func present(x *tensor.Tensor) bool { return x != nil }
+
+func needRule(op string, rule *rules.Rule) {
+	if rule.Backward == nil {
+		panic(status.Errorf(status.NotFound, op,
+			"this op has no gradient rule; give it one with gradients.Register, or if its result is a constant, use gradients.NotDifferentiable or gradients.Stop"))
 	}
 }
 

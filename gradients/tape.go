@@ -1,6 +1,7 @@
 package gradients
 
 import (
+	"cmp"
 	"sync"
 	"sync/atomic"
 
@@ -17,13 +18,25 @@ import (
 type Tape struct {
 	id         uint64
 	persistent bool
-	closed     atomic.Bool
+	keepSizes  bool
+	// private means that no user has the tape, so it is never drawn.
+	private bool
+	// adopts is set on a tape that only finds what a function depends on, and holds
+	// no memory. It says which tensors from outside are to be watched.
+	adopts func(*eager.Tensor) bool
+	closed atomic.Bool
 
 	mu       sync.Mutex
 	consumed bool
 	record
 	// indexed has the slots of the tensors that do not bear this tape's mark.
 	indexed map[*eager.Tensor]int
+
+	// The rest serves to draw the tape.
+	remains     *outline // set when it is consumed
+	pinned      bool     // a drawing may be reading the record, so no pass frees it
+	lastTargets []int
+	lastSeeds   []*tensor.Tensor
 }
 
 // A record only grows, so a copy of it is a consistent view of the past.
@@ -42,7 +55,11 @@ const untracked = -1
 type node struct {
 	op                backend.Op
 	start, split, end int
+	rule              *rules.Rule // as it was when the op ran
+	position          scope.Position
 }
+
+func (n *node) label() string { return cmp.Or(n.rule.Label, n.op.Name()) }
 
 // An Option adjusts a tape.
 type Option func(*Tape)
@@ -51,12 +68,19 @@ type Option func(*Tape)
 // backward passes too, until it is closed, and holds its tensors while it is reachable.
 func Persistent() Option { return func(t *Tape) { t.persistent = true } }
 
+// KeepSizes makes a tape measure each gradient in its backward pass, so that its
+// picture shows their sizes afterwards. A persistent tape needs no such option.
+func KeepSizes() Option { return func(t *Tape) { t.keepSizes = true } }
+
+func private(t *Tape) { t.private = true }
+
 var tapeCount atomic.Uint64
 
 // NewTape starts recording the ops of the calling goroutine, and of those that it starts.
 func NewTape(options ...Option) *Tape {
 	t := &Tape{id: tapeCount.Add(1), indexed: map[*eager.Tensor]int{}}
 	for _, option := range options {
+		needFunc("NewTape", option != nil)
 		option(t)
 	}
 	scope.Push((*recorder)(t))
@@ -75,9 +99,7 @@ func (t *Tape) watch(op string, sources []*tensor.Tensor) {
 		failf(op, "the tape is closed; watch a tensor before it is used")
 	}
 	for _, source := range sources {
-		if !source.DType().Is(backend.Inexact) {
-			failf(op, "%v values have no gradient; convert with As(tensor.Float32)", source.DType())
-		}
+		needInexact(op, source)
 		t.track(raw.Inner(source))
 	}
 }
@@ -87,6 +109,23 @@ func (t *Tape) watch(op string, sources []*tensor.Tensor) {
 // then gives no more gradients.
 func (t *Tape) Gradient(target *tensor.Tensor, sources ...*tensor.Tensor) []*tensor.Tensor {
 	return t.gradient("Gradient", []*tensor.Tensor{target}, nil, sources)
+}
+
+// Gradients is Gradient for several targets, whose gradients are added. Each
+// starts from its seed, which has its shape, or from ones where that is nil.
+// seeds may be nil too.
+func (t *Tape) Gradients(targets, seeds, sources []*tensor.Tensor) []*tensor.Tensor {
+	const op = "Gradients"
+	raw.Need(op, targets...)
+	if len(seeds) > 0 && len(seeds) != len(targets) {
+		failf(op, "there are %d seeds for %d targets", len(seeds), len(targets))
+	}
+	for i, seed := range seeds {
+		if seed != nil {
+			needLike(op, "seed", seed, targets[i])
+		}
+	}
+	return t.gradient(op, targets, valuesOf(seeds), sources)
 }
 
 // Close stops the recording. What was recorded can still be differentiated.
@@ -118,13 +157,23 @@ func (t *Tape) track(x *eager.Tensor) int {
 	return slot
 }
 
+// enter returns the slot of an op's input, which it gets now if it is watched
+// without being asked for. The tape must be locked.
+func (t *Tape) enter(x *eager.Tensor) int {
+	slot := t.slotOf(x)
+	if slot == untracked && (x.Variable() != nil || t.adopts != nil && t.adopts(x)) {
+		return t.track(x)
+	}
+	return slot
+}
+
 func (r *record) add(x *eager.Tensor, slot int) {
 	r.tensors, r.slots = append(r.tensors, raw.Public(x)), append(r.slots, slot)
 }
 
 // held returns the tensors whose memory a node holds, because its rule reads them.
-func (r *record) held(n node, uses rules.Uses) []*tensor.Tensor {
-	from, to := n.split, n.split
+func (r *record) held(n *node) []*tensor.Tensor {
+	from, to, uses := n.split, n.split, n.rule.Uses
 	if uses&rules.Inputs != 0 {
 		from = n.start
 	}
@@ -140,9 +189,23 @@ type recorder Tape
 func (r *recorder) Close()       { (*Tape)(r).Close() }
 func (r *recorder) Closed() bool { return r.closed.Load() }
 
+func (r *recorder) follows(x *eager.Tensor) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return !r.consumed && (*Tape)(r).enter(x) != untracked
+}
+
+// ruleOf returns the rule that a call carries, or else its op's.
+func ruleOf(c *eager.Call) *rules.Rule {
+	if c.Gradient != nil {
+		return c.Gradient.(*rules.Rule)
+	}
+	return rules.Find(c.Op.Def())
+}
+
 func (r *recorder) Intercept(c *eager.Call) {
 	c.Next()
-	rule := rules.For(c.Op.Def())
+	rule := ruleOf(c)
 	if rule.Constant || !anyInexact(c.Outputs) {
 		return
 	}
@@ -155,16 +218,16 @@ func (r *recorder) Intercept(c *eager.Call) {
 	var known [4]int
 	slots, connected := known[:0], false
 	for _, in := range c.Inputs {
-		slot := t.slotOf(in)
-		if slot == untracked && in.Variable() != nil {
-			slot = t.track(in)
-		}
+		slot := t.enter(in)
 		slots, connected = append(slots, slot), connected || slot != untracked
 	}
 	if !connected {
 		return
 	}
-	n := node{op: c.Op, start: len(t.tensors)}
+	n := node{op: c.Op, start: len(t.tensors), rule: rule}
+	if locator := scope.Current().Locator; locator != nil && !t.private { // in compiled code, it would cost more than the op
+		n.position = locator.Position()
+	}
 	for i, in := range c.Inputs {
 		t.add(in, slots[i])
 	}
@@ -183,7 +246,10 @@ func (r *recorder) Intercept(c *eager.Call) {
 	}
 	n.end = len(t.tensors)
 	t.nodes = append(t.nodes, n)
-	for _, x := range t.held(n, rule.Uses) {
+	if t.adopts != nil {
+		return
+	}
+	for _, x := range t.held(&n) {
 		raw.Inner(x).Retain()
 	}
 }

@@ -69,7 +69,7 @@ func Scratch(f func() *Tensor) *Tensor {
 // Unowned runs user code: no enclosing arena takes what f makes. The tensors
 // that f is given must be retained, and never released.
 func Unowned(f func()) {
-	withHandlers(slices.DeleteFunc(slices.Clone(scope.Current().Handlers), func(h scope.Handler) bool {
+	WithHandlers(slices.DeleteFunc(slices.Clone(scope.Current().Handlers), func(h scope.Handler) bool {
 		_, isArena := h.(*Arena)
 		return isArena
 	}), f)

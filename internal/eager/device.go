@@ -20,6 +20,7 @@ import (
 type Device struct {
 	backend.Backend
 
+	queue       queue
 	randomOnce  sync.Once
 	randomState *Tensor
 }
@@ -51,6 +52,7 @@ func Open(op, name string) *Device {
 	}
 	if isExtraCPU(name) {
 		devices[name] = &Device{Backend: cpu.New(name)}
+		devices[name].setDepth(asyncDepth)
 		return devices[name]
 	}
 	for _, driver := range backend.Drivers() {
@@ -150,6 +152,16 @@ func (d *Device) alloc(op string, spec backend.Spec) backend.View {
 	return backend.View{Spec: spec, Buffer: buffer}
 }
 
+// NeedRoom panics unless the device has room for a tensor.
+func (d *Device) NeedRoom(op string, spec backend.Spec) { d.Backend.Free(d.alloc(op, spec).Buffer) }
+
+// HasKernel reports whether the device runs an op by itself, not by way of the CPU.
+func (d *Device) HasKernel(op backend.Op, in []backend.Spec) bool {
+	def := op.Def()
+	needsNone := def.View != nil || def == readOp.Def() || def == transferDef || def == identityNDef
+	return needsNone || def.Kernel != nil && d.IsCPU() || d.Supports(op, in)
+}
+
 // clone returns a dense copy of a view on the same device.
 func (d *Device) clone(op string, view backend.View) backend.View {
 	copied := d.alloc(op, view.Spec)
@@ -165,7 +177,7 @@ const hugeRead = 1 << 30
 
 func (d *Device) read(op string, view backend.View) any {
 	if view.Shape.Size()*view.DType.Size() >= hugeRead {
-		Host.Free(Host.alloc(op, view.Spec).Buffer)
+		Host.NeedRoom(op, view.Spec)
 	}
 	if isLiteral(view.Buffer) {
 		d = Host

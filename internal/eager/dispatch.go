@@ -28,6 +28,12 @@ type Call struct {
 	Outputs []*Tensor
 	// Device is where the op runs. If it is nil, the inputs decide.
 	Device *Device
+	// Gradient, if it is not nil, is a *rules.Rule that replaces the op's own for this call.
+	Gradient any
+	// KeepOverwritten asks for Overwritten: copies of the variables that the op
+	// writes, as they were just before. No other write can come between.
+	KeepOverwritten bool
+	Overwritten     []*Tensor
 
 	state   *scope.State
 	depth   int  // the handlers before this index have not yet seen the call
@@ -44,10 +50,11 @@ type Call struct {
 var (
 	calls = sync.Pool{New: func() any { return new(Call) }}
 
-	readOp      = backend.NewOp("ReadVariable")
-	castDef     = backend.Lookup("Cast")
-	fusedDef    = backend.Lookup("Fused")
-	transferDef = backend.Lookup("Transfer")
+	readOp       = backend.NewOp("ReadVariable")
+	castDef      = backend.Lookup("Cast")
+	fusedDef     = backend.Lookup("Fused")
+	transferDef  = backend.Lookup("Transfer")
+	identityNDef = backend.Lookup("IdentityN")
 )
 
 // Apply runs an op that has one output.
@@ -57,7 +64,7 @@ func Apply(op backend.Op, inputs ...*Tensor) *Tensor {
 			return output // nobody was there to see it
 		}
 	}
-	c := dispatch(op, inputs, false)
+	c := dispatch(op, inputs, false, nil)
 	output := c.Outputs[0]
 	c.recycle()
 	return output
@@ -65,20 +72,26 @@ func Apply(op backend.Op, inputs ...*Tensor) *Tensor {
 
 // ApplyAll runs an op that has any number of outputs.
 func ApplyAll(op backend.Op, inputs ...*Tensor) []*Tensor {
-	c := dispatch(op, inputs, false)
+	return ApplyWithGradient(op, nil, inputs...)
+}
+
+// ApplyWithGradient is ApplyAll with a value for the call's Gradient.
+func ApplyWithGradient(op backend.Op, gradient any, inputs ...*Tensor) []*Tensor {
+	c := dispatch(op, inputs, false, gradient)
 	outputs := slices.Clone(c.Outputs)
 	c.recycle()
 	return outputs
 }
 
 // dispatch is the one point that every op goes through.
-func dispatch(op backend.Op, inputs []*Tensor, claimed bool) *Call {
+func dispatch(op backend.Op, inputs []*Tensor, claimed bool, gradient any) *Call {
 	state := scope.Current()
 	if state.Task.Cancelled() {
 		scope.Exit()
 	}
 	c := calls.Get().(*Call)
 	c.Op, c.state, c.depth, c.claimed, c.writes = op, state, len(state.Handlers), claimed, 0
+	c.Gradient = gradient
 	if writes := op.Def().Writes; writes != nil {
 		c.writes = writes(len(inputs))
 	}
@@ -92,7 +105,7 @@ func dispatch(op backend.Op, inputs []*Tensor, claimed bool) *Call {
 				panic(notVariable(op.Name(), t))
 			}
 		case t.variable != nil:
-			read := dispatch(readOp, inputs[i:i+1], true)
+			read := dispatch(readOp, inputs[i:i+1], true, nil)
 			t = read.Outputs[0]
 			read.recycle()
 			c.snapshots = append(c.snapshots, t)
@@ -112,7 +125,8 @@ func NilError(op string) error { return status.Errorf(status.InvalidArgument, op
 func (c *Call) recycle() {
 	c.Inputs, c.Outputs, c.snapshots = emptied(c.Inputs), emptied(c.Outputs), emptied(c.snapshots)
 	c.launch.In, c.launch.Out = emptied(c.launch.In), emptied(c.launch.Out)
-	c.Device, c.state = nil, nil
+	c.Device, c.state, c.Gradient = nil, nil, nil
+	c.KeepOverwritten, c.Overwritten = false, nil
 	calls.Put(c)
 }
 
@@ -139,9 +153,10 @@ func (c *Call) Next() {
 }
 
 // Outside runs f, whose ops only the handlers that enclose the intercepting one see.
-func (c *Call) Outside(f func()) { withHandlers(slices.Clip(c.state.Handlers[:c.depth]), f) }
+func (c *Call) Outside(f func()) { WithHandlers(slices.Clip(c.state.Handlers[:c.depth]), f) }
 
-func withHandlers(handlers []scope.Handler, f func()) {
+// WithHandlers runs f under other handlers than the calling goroutine has.
+func WithHandlers(handlers []scope.Handler, f func()) {
 	swap := func() {
 		state := *scope.Current() // afresh, since its task changes if f is cancelled
 		state.Handlers, handlers = handlers, state.Handlers
@@ -170,5 +185,8 @@ func Unhandled(f func()) {
 		f()
 		return
 	}
-	withHandlers(nil, f)
+	WithHandlers(nil, f)
 }
+
+// Writes returns how many of the first inputs are variables that the op updates.
+func (c *Call) Writes() int { return c.writes }

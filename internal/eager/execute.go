@@ -22,6 +22,19 @@ func (c *Call) execute() {
 		c.Outputs = append(c.Outputs, c.Inputs[0].snapshot())
 		return
 	}
+	if def == identityNDef {
+		for _, in := range c.Inputs {
+			in.Retain()
+			c.Outputs = append(c.Outputs, &Tensor{spec: in.spec, strides: in.strides, offset: in.offset, storage: in.storage})
+		}
+		return
+	}
+	if def.Kernel != nil {
+		if device := c.placement(); !device.Supports(c.Op, c.signature.In) {
+			c.runGoKernel(device, specs)
+			return
+		}
+	}
 	if def.View != nil {
 		in := c.Inputs[0]
 		if view, ok := def.View(c.Op, in.Layout(), specs[0].Shape); ok {
@@ -84,6 +97,9 @@ func (c *Call) runKernel(specs []backend.Spec) {
 			panic(status.Errorf(status.InvalidArgument, def.Name, "cannot update variables on both %s and %s", device.Name(), t.Device().Name()))
 		}
 		t.detachSnapshots(def.Name)
+		if c.KeepOverwritten {
+			c.Overwritten = append(c.Overwritten, New(device, t.spec, device.clone(def.Name, t.view()).Buffer))
+		}
 	}
 	var copies []backend.Buffer
 	for _, t := range c.Inputs {
@@ -94,6 +110,7 @@ func (c *Call) runKernel(specs []backend.Spec) {
 				copies = append(copies, view.Buffer)
 			}
 		} else if t.Device() != device {
+			allowCopy(def.Name, t, device)
 			view = device.fetch(def.Name, t.Device(), view)
 			copies = append(copies, view.Buffer)
 		}

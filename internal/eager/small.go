@@ -22,7 +22,7 @@ var hostLoops = Host.Backend.(interface {
 // there, so it needs no shape rule and no Launch. For any other call it returns nil.
 func runSmall(op backend.Op, inputs []*Tensor) *Tensor {
 	def := op.Def()
-	if def.Elementwise()&backend.Floats == 0 || len(inputs) != def.Inputs {
+	if def.Elementwise()&backend.Floats == 0 || len(inputs) != def.Inputs || Host.queue.active.Load() {
 		return nil
 	}
 	dtype := op.DType()

@@ -27,14 +27,23 @@ type Variable struct {
 var variableCount atomic.Uint64
 
 // NewVariable returns a variable with a copy of a tensor's value. No handler sees it.
-func NewVariable(op string, initial *Tensor) *Tensor {
-	if v := initial.guard(); v != nil {
+func NewVariable(op string, initial *Tensor) *Tensor { return adoptAsVariable(initial.copied(op)) }
+
+// copied returns a dense copy of a tensor's value. No handler sees it.
+func (t *Tensor) copied(op string) *Tensor {
+	if v := t.guard(); v != nil {
 		v.mu.RLock()
 		defer v.mu.RUnlock()
 	}
-	device := initial.Device()
-	return adoptAsVariable(New(device, initial.spec, device.clone(op, initial.view()).Buffer))
+	device := t.Device()
+	return New(device, t.spec, device.clone(op, t.view()).Buffer)
 }
+
+// VariableCount returns how many variables have been made.
+func VariableCount() uint64 { return variableCount.Load() }
+
+// MadeAfter reports whether the variable is newer than a result of VariableCount.
+func (v *Variable) MadeAfter(count uint64) bool { return v.id > count }
 
 // adoptAsVariable makes a variable of a dense tensor that nobody else has.
 func adoptAsVariable(t *Tensor) *Tensor {

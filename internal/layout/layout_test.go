@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"viz/live"},
 	{"gradients/nn", "gradients/optim", "gradients/checkpoint"},
 	{"gradients"},
-	{"runtime/graph", "runtime/parallel", "runtime/cluster", "runtime/dataio", "runtime/vfs"},
+	{"runtime/ops", "runtime/dlpack", "runtime/graph", "runtime/parallel", "runtime/cluster", "runtime/dataio", "runtime/vfs"},
 	{"runtime/tensor"},
 	{"runtime/cpu", "gpu"},
 	{"runtime/backend"},

@@ -44,6 +44,7 @@ func init() {
 	add("CrossEntropy", values(2, 9), indices(9, 2))
 
 	add("ReadVariable", values(3))
+	add("IdentityN", values(2, 3), indices(3, 2), values(2))
 	add("Transfer", values(3), "CPU:0")
 	add("Assign", values(2, 3), values(2, 3))
 	add("AssignAdd", values(2, 3), values(2, 3))

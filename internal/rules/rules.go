@@ -9,6 +9,7 @@ package rules
 
 import (
 	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/registry"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -49,17 +50,41 @@ type Rule struct {
 	// Constant means that the outputs count as constants. An op that is neither
 	// Constant nor has a Backward is an error to differentiate.
 	Constant bool
+	// User is set if the rule is not built in, so that nothing is known of what it computes.
+	User bool
+	// Label names the function that a rule for one call stands for.
+	Label string
 }
 
 // table is indexed by Def.Index, and written only during initialisation.
 var table []Rule
 
+// added holds users' rules. They go by name, so that one outlasts a cell's
+// redefinition of its op.
+var (
+	added registry.Table[*Rule]
+	none  Rule
+)
+
 // For returns an op's rule, which is the zero Rule if there is none.
-func For(def *backend.Def) Rule {
-	if def.Index() < len(table) {
-		return table[def.Index()]
+func For(def *backend.Def) Rule { return *Find(def) }
+
+// Find is For without the copy. The rule must not be modified.
+func Find(def *backend.Def) *Rule {
+	if i := def.Index(); i < len(table) && (table[i].Backward != nil || table[i].Exemption != "") {
+		return &table[i]
 	}
-	return Rule{}
+	if rule := added.Get(def.Name); rule != nil {
+		return rule
+	}
+	return &none
+}
+
+// Add gives an op a user's rule, and reports false if it has one that cannot be replaced.
+func Add(def *backend.Def, rule Rule) bool {
+	old := Find(def)
+	rule.User = true
+	return (old == &none || old.User) && added.Add(def.Name, &rule)
 }
 
 func set(op string, rule Rule) {

@@ -4,8 +4,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/registry"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
@@ -28,6 +29,9 @@ type Def struct {
 	// shape, shares the memory of its one input. It reports false if the input
 	// must be made dense first.
 	View func(op Op, in View, shape Shape) (View, bool)
+	// Kernel may be set for a registered op that neither writes nor is a view. It
+	// runs the op on host data, for the devices that do not support it.
+	Kernel func(s *Signature, in, out []any) error
 
 	index       int
 	elementwise *elementwise
@@ -41,8 +45,8 @@ var (
 	// builtin is written only during initialisation, so lookups take no lock.
 	builtin = map[string]*Def{}
 
-	addedMu sync.Mutex
-	added   = map[string]*Def{}
+	added      registry.Table[*Def]
+	addedCount atomic.Int64
 )
 
 // define adds a built-in op. Each family of ops calls it from its file's init.
@@ -54,18 +58,30 @@ func define(def Def) {
 	builtin[def.Name] = &def
 }
 
-// Register adds an op to the table.
+// Register adds an op to the table. A cell may replace an op that a cell
+// registered; the calls that were made before keep the old one.
 func Register(def Def) error {
 	if def.Name == "" || def.Rule == nil {
 		return status.Errorf(status.InvalidArgument, "Register", "an op needs a name and a shape rule")
 	}
-	addedMu.Lock()
-	defer addedMu.Unlock()
-	if builtin[def.Name] != nil || added[def.Name] != nil {
+	if def.Inputs < Variadic {
+		return status.Errorf(status.InvalidArgument, "Register", "op %q cannot have %d inputs", def.Name, def.Inputs)
+	}
+	if def.Kernel != nil && (def.Writes != nil || def.View != nil) {
+		return status.Errorf(status.InvalidArgument, "Register", "op %q has a Kernel, so it can neither write variables nor be a view", def.Name)
+	}
+	for _, attr := range def.Attrs {
+		switch attr.Default.(type) {
+		case bool, int, float64, string, []int, []float64, DType, Program:
+		default:
+			return status.Errorf(status.InvalidArgument, "Register",
+				"attribute %q of op %q is of type %T, not bool, int, float64, string, []int, []float64 or DType", attr.Name, def.Name, attr.Default)
+		}
+	}
+	def.index = len(builtin) + int(addedCount.Add(1)) - 1
+	if builtin[def.Name] != nil || !added.Add(def.Name, &def) {
 		return status.Errorf(status.AlreadyExists, "Register", "there is already an op named %q", def.Name)
 	}
-	def.index = len(builtin) + len(added)
-	added[def.Name] = &def
 	return nil
 }
 
@@ -74,16 +90,12 @@ func Lookup(name string) *Def {
 	if def := builtin[name]; def != nil {
 		return def
 	}
-	addedMu.Lock()
-	defer addedMu.Unlock()
-	return added[name]
+	return added.Get(name)
 }
 
 // Defs returns the op table, sorted by name.
 func Defs() []*Def {
-	addedMu.Lock()
-	defer addedMu.Unlock()
-	defs := slices.AppendSeq(slices.Collect(maps.Values(builtin)), maps.Values(added))
+	defs := slices.AppendSeq(added.Values(), maps.Values(builtin))
 	slices.SortFunc(defs, func(a, b *Def) int { return strings.Compare(a.Name, b.Name) })
 	return defs
 }

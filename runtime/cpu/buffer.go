@@ -90,6 +90,8 @@ func start(b backend.Buffer) unsafe.Pointer {
 	switch b := b.(type) {
 	case *buffer:
 		return b.data
+	case *foreign:
+		return b.data
 	case *alloc.Inline:
 		return unsafe.Pointer(b)
 	}

@@ -29,11 +29,14 @@ func (*device) Alloc(dtype backend.DType, n int) (backend.Buffer, error) {
 }
 
 func (*device) Free(b backend.Buffer) {
-	if inline, ok := b.(*alloc.Inline); ok {
-		(&buffer{data: unsafe.Pointer(inline), bytes: int(unsafe.Sizeof(*inline))}).poison()
-		return
+	switch b := b.(type) {
+	case *buffer:
+		b.free()
+	case *alloc.Inline:
+		(&buffer{data: unsafe.Pointer(b), bytes: int(unsafe.Sizeof(*b))}).poison()
+	case *foreign:
+		go b.release() // it is user code, and the caller may hold locks
 	}
-	b.(*buffer).free()
 }
 
 func (*device) Write(dst backend.View, data any) (err error) {

@@ -6,7 +6,7 @@ import (
 )
 
 // Variable returns a tensor that can be assigned to, with a copy of initial's
-// value. Its shape, dtype and device are fixed. Tapes watch every variable. A
+// value. Its shape and dtype are fixed. Tapes watch every variable. A
 // tensor made from a variable, even a view, keeps the value that it had then.
 func Variable(initial *Tensor) *Tensor {
 	return (*Tensor)(eager.NewVariable("Variable", initial.inner("Variable")))

@@ -1,0 +1,78 @@
+package gradients
+
+import (
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// alias checks a function and its argument, and returns x under a new name, so
+// that a use of x which f has captured counts as a constant.
+func alias(op string, f func(*tensor.Tensor) *tensor.Tensor, x *tensor.Tensor) *tensor.Tensor {
+	needFunc(op, f != nil)
+	raw.Need(op, x)
+	needInexact(op, x)
+	return raw.Apply(identityOp, x)
+}
+
+// result checks what a user's function returned, and gives its value.
+func result(op string, y *tensor.Tensor) *tensor.Tensor {
+	if y == nil {
+		failf(op, "the function returned a nil tensor")
+	}
+	return valueOf(y)
+}
+
+// callN calls a user's function of several inputs and results.
+func callN(op string, f func(...*tensor.Tensor) []*tensor.Tensor, inputs []*tensor.Tensor) []*tensor.Tensor {
+	results := slices.Clone(f(slices.Clone(inputs)...))
+	for i, y := range results {
+		results[i] = result(op, y)
+	}
+	return results
+}
+
+// valueOf returns x, or its present value if it is a variable. Nil stays nil.
+func valueOf(x *tensor.Tensor) *tensor.Tensor {
+	if x != nil && x.IsVariable() {
+		return raw.Apply(readOp, x)
+	}
+	return x
+}
+
+func valuesOf(xs []*tensor.Tensor) []*tensor.Tensor {
+	values := make([]*tensor.Tensor, len(xs))
+	for i, x := range xs {
+		values[i] = valueOf(x)
+	}
+	return values
+}
+
+func specOf(x *tensor.Tensor) backend.Spec { return raw.Inner(x).Spec() }
+func inexact(x *tensor.Tensor) bool        { return x.DType().Is(backend.Inexact) }
+
+func needFunc(op string, given bool) {
+	if !given {
+		failf(op, "a function is nil")
+	}
+}
+
+func needInexact(op string, x *tensor.Tensor) {
+	if !inexact(x) {
+		failf(op, "%v values have no gradient; convert with As(tensor.Float32)", x.DType())
+	}
+}
+
+// needLike rejects a tangent or a seed that does not suit its tensor.
+func needLike(op, role string, direction, x *tensor.Tensor) {
+	if direction.DType().Kind() > x.DType().Kind() || !raw.Shape(direction).Equal(raw.Shape(x)) {
+		failf(op, "the %s is %v, which does not suit a tensor of %v; it needs that shape, and no higher a kind of dtype", role, specOf(direction), specOf(x))
+	}
+}
+
+func failf(op, format string, args ...any) {
+	panic(status.Errorf(status.InvalidArgument, op, format, args...))
+}

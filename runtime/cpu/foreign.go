@@ -1,0 +1,34 @@
+package cpu
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/gonabla/gonabla/runtime/backend"
+)
+
+// A foreign buffer is memory that someone else allocated.
+type foreign struct {
+	data    unsafe.Pointer
+	release func()
+}
+
+// The collector cannot see foreign bytes, so it is started after every
+// foreignPace of them, to find the buffers that can be given back.
+const foreignPace = 256 << 20
+
+var foreignBytes atomic.Int64
+
+// Wrap returns a buffer over the caller's memory. It calls release once, when
+// the buffer is freed or, on a goroutine of its own, after it becomes unreachable.
+func (*device) Wrap(data unsafe.Pointer, bytes int, release func()) backend.Buffer {
+	if foreignBytes.Add(int64(bytes)) >= foreignPace {
+		foreignBytes.Store(0)
+		runtime.GC()
+	}
+	b := &foreign{data, sync.OnceFunc(release)}
+	runtime.AddCleanup(b, func(release func()) { go release() }, b.release)
+	return b
+}
