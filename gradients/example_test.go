@@ -30,3 +30,17 @@ func ExampleCheck() {
 	// <nil>
 	// Check: the gradient by element 0 of source 0 is 1, but central differences give 2
 }
+
+func ExampleJVP() {
+	x := tensor.Of([]float32{1, 2})
+	fmt.Println(gradients.JVP((*tensor.Tensor).Square, x, tensor.Of([]float32{1, 0})))
+	// Output: [1 4] [2 0]
+}
+
+func ExampleCustom() {
+	// Rounding has no slope, so training through it pretends that the slope is 1.
+	round := gradients.Custom((*tensor.Tensor).Round, func(_, _, grad *tensor.Tensor) *tensor.Tensor { return grad })
+	x := tensor.Of([]float32{0.2, 1.7})
+	fmt.Println(round(x), gradients.Grad(round)(x))
+	// Output: [0 2] [1 1]
+}

@@ -86,7 +86,7 @@ func (d *Device) Run(l *backend.Launch) error {
 	w.launch.In, w.launch.Out = slices.Clone(l.In), slices.Clone(l.Out)
 	q.mu.Lock()
 	for len(q.works) >= max(q.depth, 1) {
-		if err := q.await(q.works[0], l.Cancel); err != nil {
+		if err := q.await(q.works[0], w.task); err != nil {
 			q.unlock()
 			return err
 		}
