@@ -194,8 +194,8 @@ func (p *program) noteReflection(c *cell, root ast.Node) {
 
 // notePrinted finds the types whose names a format may print for an argument.
 func (p *program) notePrinted(c *cell, format string, argument ast.Expr) {
+	printsType, _ := regexp.MatchString(`%[-+\d\[\]]*(T|#v)`, format)
 	for _, t := range p.typesIn(c, c.Info.TypeOf(argument)) {
-		printsType, _ := regexp.MatchString(`%[-+\d\[\]]*(T|#v)`, format)
 		if printsType || t.isEmbedded && strings.Contains(format, "%+v") {
 			t.onRename = func() {
 				c.refuse(argument.Pos(), "this prints the name of the type %s, which the program must rename because the name has another meaning too; rename it in the notebook", t.wanted)
