@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"strings"
+	"unicode"
 
 	"github.com/reeflective/readline"
 	"github.com/reeflective/readline/inputrc"
@@ -69,10 +70,17 @@ func (e *editor) bind() {
 		"next-history":         e.standard["down-line-or-history"],
 		"complete":             func() { e.complete(1) },
 		"complete-backward":    func() { e.complete(-1) },
+		"edit-command-line":    e.editExternally,
 		"search-history":       e.startSearch,
 	})
 	for name, command := range commands {
 		commands[name] = func() {
+			// A fault in editing must not cost the user their variables.
+			defer func() {
+				if cause := recover(); cause != nil {
+					e.shell.Hint.SetTemporary(fmt.Sprint(name, " failed: ", cause))
+				}
+			}()
 			if name != "complete" && name != "complete-backward" {
 				e.menu = nil
 			}
@@ -85,7 +93,7 @@ func (e *editor) bind() {
 	for _, keymap := range []string{"emacs", "vi-insert"} {
 		for keys, command := range map[string]string{
 			"\t": "complete", "\x1b[Z": "complete-backward", "\x12": "search-history", "\x0f": "open-line",
-			inputrc.Unescape(`\M-\C-m`): "run-cell",
+			string(inputrc.Enmeta('\r')): "run-cell",
 		} {
 			_ = e.shell.Config.Bind(keymap, keys, command, false) // cannot fail
 		}
@@ -185,6 +193,9 @@ func (e *editor) insertKey() {
 	e.shell.History.SkipSave()
 	before, after := e.text()
 	key := string(e.shell.Keys.Caller())
+	if strings.ContainsFunc(key, unicode.IsControl) {
+		return // Alt with a key that has no command
+	}
 	if _, atStart := indentation(before); atStart && (key == "}" || key == ")") {
 		if _, indent := cell.Completeness(before); indent != "" {
 			before = strings.TrimSuffix(before, indentUnit)

@@ -95,6 +95,30 @@ func TestEditingAtTheBottomOfTheScreen(t *testing.T) {
 	)
 }
 
+func TestOtherKeys(t *testing.T) {
+	t.Parallel()
+	const altEnter, altQ, ctrlO, edit = "\x1b\r", "\x1bq", "\x0f", "\x18\x05"
+	terminal, _ := start(t, "VISUAL=sed -i.old s/1/2/", "TMPDIR="+t.TempDir())
+	converse(terminal,
+		step{"x := 3" + ctrlO + "x" + altQ + up + altEnter, "In [1]: x := 3\n        x\nOut[1]: 3\n\nIn [2]:"},
+		step{"1" + edit, "In [2]: 2"},
+		step{"\r", "Out[2]: 2\n\nIn [3]:"},
+	)
+}
+
+func TestViModeFromInputrc(t *testing.T) {
+	t.Parallel()
+	inputrc := filepath.Join(t.TempDir(), "inputrc")
+	if err := os.WriteFile(inputrc, []byte("$if gonabla\nset editing-mode vi\n$endif\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	terminal, _ := start(t, "INPUTRC="+inputrc)
+	converse(terminal, step{"123", "In [1]: 123"})
+	terminal.Type("\x1b")
+	terminal.AwaitColumn(len("In [1]: 12"))
+	converse(terminal, step{"0x\r", "Out[1]: 23\n\nIn [2]:"})
+}
+
 func TestPasteRunsAsOneCell(t *testing.T) {
 	t.Parallel()
 	terminal, _ := start(t)

@@ -1,0 +1,43 @@
+package repl
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+)
+
+// editExternally opens the cell in the user's editor. Readline's own command
+// ignores which one that is.
+func (e *editor) editExternally() {
+	before, after := e.text()
+	edited, err := e.runEditor(before + after)
+	fmt.Fprint(e.stdout, "\x1b[?2004h") // editors turn bracketed paste off as they leave
+	if err != nil {
+		e.shell.Hint.SetTemporary(fmt.Sprint("the editor ($VISUAL or $EDITOR) failed: ", err))
+		return
+	}
+	e.setText(strings.TrimRight(strings.ReplaceAll(edited, "\r\n", "\n"), "\n"), "")
+}
+
+func (e *editor) runEditor(source string) (string, error) {
+	file, err := os.CreateTemp("", "cell-*.go")
+	if err != nil {
+		return "", err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.WriteString(source + "\n")
+	if err = errors.Join(err, file.Close()); err != nil {
+		return "", err
+	}
+	words := append(strings.Fields(cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")), file.Name())
+	cmd := exec.Command(words[0], words[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = e.stdin, e.stdout, e.stderr
+	if err := cmd.Run(); err != nil {
+		return "", err
+	}
+	edited, err := os.ReadFile(file.Name())
+	return string(edited), err
+}
