@@ -24,8 +24,9 @@ func BenchmarkHugeTensor(b *testing.B) {
 	x := tensor.Randn(10_000, 10_000)
 	for name, change := range map[string]func() *tensor.Tensor{
 		"matrix": func() *tensor.Tensor { return x }, "transposed": x.T, "half NaN": x.Sqrt,
-		"facets": func() *tensor.Tensor { return x.Reshape(100, 1000, 1000) },
-		"bytes":  func() *tensor.Tensor { return x.Abs().As(tensor.Uint8) },
+		"facets":  func() *tensor.Tensor { return x.Reshape(100, 1000, 1000) },
+		"float64": func() *tensor.Tensor { return x.As(tensor.Float64) },
+		"bytes":   func() *tensor.Tensor { return x.Abs().As(tensor.Uint8) },
 	} {
 		b.Run(name, func(b *testing.B) {
 			y := change()

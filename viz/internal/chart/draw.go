@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgimg"
 
 	"github.com/gonabla/gonabla/viz/internal/shade"
 )
@@ -215,8 +216,23 @@ func (p painter) line(c draw.Canvas, layer *Layer, colour color.Color) {
 		width = 1.8
 	}
 	c.SetLineStyle(draw.LineStyle{Color: colour, Width: width})
-	c.Stroke(path)
+	p.stroke(c, path)
 	p.dots(c, thinDots(lone), 2.5, colour)
+}
+
+// stroke draws a path of straight lines. The PNG rasteriser's time grows with the
+// square of a path's crossings of a row, so it gets a few lines at a time.
+func (p painter) stroke(c draw.Canvas, path vg.Path) {
+	const few = 16
+	if _, rasterised := p.surface.(*vgimg.Canvas); !rasterised {
+		c.Stroke(path)
+		return
+	}
+	for from := 0; from+1 < len(path); from += few {
+		part := slices.Clone(path[from:min(from+few+1, len(path))])
+		part[0].Type = vg.MoveComp
+		c.Stroke(part)
+	}
 }
 
 func (p painter) dots(c draw.Canvas, points []point, radius vg.Length, colour color.Color) {

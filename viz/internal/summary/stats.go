@@ -42,14 +42,8 @@ func Measure(x *tensor.Tensor) (s Stats) {
 			s = measurePart(x)
 			return
 		}
+		x = inMemoryOrder(x)
 		axis := slices.IndexFunc(x.Shape(), func(n int) bool { return n > 1 })
-		if strides := raw.Inner(x).Layout().Steps(); strides != nil {
-			for i, stride := range strides { // parts that are compact in memory
-				if x.Dim(i) > 1 && stride > strides[axis] {
-					axis = i
-				}
-			}
-		}
 		n := x.Dim(axis)
 		step := max(partSize/(x.Size()/n), 1)
 		for from := 0; from < n; from += step {
@@ -59,29 +53,77 @@ func Measure(x *tensor.Tensor) (s Stats) {
 	return s
 }
 
+// inMemoryOrder undoes any transposition, which changes no statistic.
+func inMemoryOrder(x *tensor.Tensor) *tensor.Tensor {
+	strides, order := raw.Inner(x).Layout().Steps(), make([]int, x.Rank())
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return strides[b] - strides[a] })
+	return x.Permute(order...)
+}
+
 func measurePart(x *tensor.Tensor) Stats {
-	x = Real(x)
-	if x.Size() > hostSize {
-		if x.DType() != tensor.Float32 {
-			x = x.As(tensor.Float64)
-		}
-		mean := x.Mean()
-		if shade.Finite(mean.Item()) {
-			centred := x.Sub(mean)
-			v := tensor.Stack(0, x.Min(), x.Max(), mean, centred.Mean(), centred.Square().Mean()).Float64s()
-			low, high, drift, variance := v[0], v[1], v[3], v[4]-v[3]*v[3]
-			if low == high {
-				return Stats{Finite: x.Size(), Min: low, Max: low, Mean: low}
-			}
-			if shade.Finite(variance) && variance > 1e-30 { // the squares neither overflowed nor vanished
-				return Stats{Finite: x.Size(), Min: low, Max: high, Mean: v[2] + drift, Std: math.Sqrt(variance)}
-			}
+	if x = Real(x); x.DType() == tensor.Float32 || x.DType().Size() <= 2 {
+		return measureAs(x.As(tensor.Float32), (*tensor.Tensor).Float32s)
+	}
+	return measureAs(x.As(tensor.Float64), (*tensor.Tensor).Float64s)
+}
+
+func measureAs[T float32 | float64](x *tensor.Tensor, read func(*tensor.Tensor) []T) Stats {
+	if x.Size() <= hostSize {
+		return Of(read(x))
+	}
+	if s, ok := onDevice(x); ok {
+		return s
+	}
+	finite, odd := sieve(read(x))
+	if len(finite) > hostSize && len(finite) < x.Size() {
+		kept := raw.Public(eager.FromHost("Show", raw.Inner(x).Device(), backend.Spec{DType: x.DType(), Shape: []int{len(finite)}}, finite))
+		defer raw.Release(kept)
+		if s, ok := onDevice(kept); ok {
+			return s.merge(odd)
 		}
 	}
-	if x.DType() == tensor.Float32 {
-		return Of(x.Float32s())
+	return Of(finite).merge(odd)
+}
+
+// onDevice measures floats with their device's own reductions. It fails if an
+// element is not finite, or if their squares overflow or vanish.
+func onDevice(x *tensor.Tensor) (s Stats, ok bool) {
+	mean := x.Mean()
+	if !shade.Finite(mean.Item()) {
+		return s, false
 	}
-	return Of(x.Float64s())
+	centred := x.Sub(mean)
+	v := tensor.Stack(0, x.Min(), x.Max(), mean, centred.Mean(), centred.Square().Mean()).Float64s()
+	low, high, drift, variance := v[0], v[1], v[3], v[4]-v[3]*v[3]
+	if low == high {
+		return Stats{Finite: x.Size(), Min: low, Max: low, Mean: low}, true
+	}
+	s = Stats{Finite: x.Size(), Min: low, Max: high, Mean: v[2] + drift, Std: math.Sqrt(variance)}
+	return s, shade.Finite(variance) && variance > 1e-30
+}
+
+// sieve moves the finite values to the front, and counts the others. It has no
+// branch that scattered NaNs could make the processor guess wrongly.
+func sieve[T float32 | float64](values []T) (finite []T, odd Stats) {
+	var n, up, down int
+	inf := T(math.Inf(1))
+	for _, v := range values {
+		values[n] = v
+		n += oneIf(v-v >= 0)
+		up += oneIf(v >= inf)
+		down += oneIf(v <= -inf)
+	}
+	return values[:n], Stats{NaN: len(values) - n - up - down, PosInf: up, NegInf: down}
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 // Real returns x, or its magnitudes if it is complex.
