@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/plot"
 
 	"github.com/gonabla/gonabla/gradients/nn"
+	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -56,6 +57,9 @@ func render(value any) display.Bundle {
 	case error, fmt.Stringer:
 		return nil
 	}
+	if opt, ok := value.(*optim.Optimizer); ok {
+		return unlessNil(opt, optimizerBundle)
+	}
 	return summary.Tree(value)
 }
 
@@ -70,6 +74,14 @@ func unlessNil[T any](v *T, render func(*T) display.Bundle) display.Bundle {
 // are not yet trusted, where Jupyter shows no SVG.
 func pictureBundle(picture chart.Picture, text string) display.Bundle {
 	return display.Bundle{display.Text: text, display.SVG: string(picture.SVG()), display.PNG: shade.Base64(picture.Preview())}
+}
+
+func optimizerBundle(opt *optim.Optimizer) display.Bundle {
+	params, count := opt.Params(), 0
+	for _, param := range params {
+		count += param.Size()
+	}
+	return display.Bundle{display.Text: fmt.Sprintf("Optimizer  %s parameters in %d tensors  rate %v", summary.Commas(count), len(params), opt.Rate())}
 }
 
 func plotBundle(p *plot.Plot) display.Bundle {

@@ -42,7 +42,7 @@ func (s Sheet) draw(c draw.Canvas) {
 	heading(&c, s.Title, titleText, shade.Ink)
 	heading(&c, s.Warning, labelText, shade.Red)
 	columns := max(1, min(s.Columns, len(s.Charts)))
-	tiles := draw.Tiles{Cols: columns, Rows: (len(s.Charts) + columns - 1) / columns}
+	tiles := draw.Tiles{PadX: 10, Cols: columns, Rows: (len(s.Charts) + columns - 1) / columns}
 	for i, chart := range s.Charts {
 		tile := draw.Crop(tiles.At(c, i%columns, i/columns), Margin, -Margin, Margin, -Margin)
 		size := vg.Length(titleText)
@@ -84,7 +84,7 @@ func (c *Chart) draw(canvas draw.Canvas, surface vg.Canvas) {
 		longest = max(longest, len([]rune(shorten(name, 28))))
 	}
 	painter.xTicks = x.ticks(max(int(size.X/80), 3), int(size.X/14))
-	painter.yTicks = y.ticks(max(int(size.Y/55), 3), int(size.Y/14))
+	painter.yTicks = y.ticks(max(int(size.Y/45), 3), int(size.Y/14))
 	p := plot.New()
 	p.BackgroundColor = nil
 	dress(&p.X, c.X.Label, painter.xTicks)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/gonabla/gonabla/gradients"
@@ -44,6 +45,9 @@ func Tree(value any) display.Bundle {
 	if root == nil || !root.worthy {
 		return nil
 	}
+	if w.nodes > mostNodes {
+		root.kind += " (too large to count in full)"
+	}
 	var p treePrinter
 	p.print(root, "", "", 0)
 	return display.Bundle{display.Text: strings.TrimSuffix(p.text.String(), "\n"), display.HTML: Block(p.html.String())}
@@ -69,7 +73,15 @@ var layerType = reflect.TypeFor[nn.Layer]()
 // opaque reports whether a type's insides are no part of a model.
 func opaque(t reflect.Type) bool {
 	root, _, _ := strings.Cut(t.PkgPath(), "/")
-	standard := root != "" && root != "main" && !strings.Contains(root, ".") && !reflect.PointerTo(t).Implements(layerType)
+	if reflect.PointerTo(t).Implements(layerType) {
+		return false
+	}
+	for field := range t.Fields() {
+		if field.Type == reflect.TypeFor[sync.Mutex]() || field.Type == reflect.TypeFor[sync.RWMutex]() {
+			return true // another goroutine may be changing it
+		}
+	}
+	standard := root != "" && root != "main" && !strings.Contains(root, ".")
 	return standard || t == reflect.TypeFor[optim.Optimizer]() || t == reflect.TypeFor[gradients.Tape]()
 }
 
