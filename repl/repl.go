@@ -22,6 +22,7 @@ import (
 	"github.com/gonabla/gonabla/internal/console"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/internal/stdio"
+	"github.com/gonabla/gonabla/internal/termimage"
 	"github.com/gonabla/gonabla/internal/version"
 )
 
@@ -34,6 +35,7 @@ type reader func(number int) (string, error)
 type session struct {
 	engine                *cell.Engine
 	console               *console.Console
+	images                termimage.Protocol
 	stdin, stdout, stderr *os.File
 	typed                 bool // a person is at the keyboard
 	fullScreen            bool // the terminal can hold the editor
@@ -50,7 +52,10 @@ func Run(ctx context.Context) (status int, err error) {
 	}
 	s.fullScreen = s.typed && console.IsTerminal(s.stdout)
 	defer s.console.Close()
-	defer display.SetSink(display.SetSink(s.console))
+	if console.IsTerminal(s.stdout) {
+		s.images = termimage.Detect()
+	}
+	defer display.SetSink(display.SetSink(s.images.Sink(s.console)))
 
 	read := s.readLines
 	if s.typed {
@@ -124,15 +129,15 @@ func (s *session) execute(ctx context.Context, number int, source string) *cell.
 		fmt.Fprintln(s.stderr, strings.Join(result.Err.Traceback(console.Colour(s.stderr)), "\n"))
 		return result.Err
 	}
-	if text := strings.TrimSuffix(result.Value[display.Text], "\n"); len(result.Value) > 0 {
+	if text := s.images.Text(result.Value); len(result.Value) > 0 {
 		if s.fullScreen {
 			separator := " "
-			if strings.Contains(text, "\n") {
+			if strings.Contains(text, "\n") { // an image's text always has one
 				separator = "\n"
 			}
 			text = s.paint(red, fmt.Sprintf("Out[%d]:", number)) + separator + text
 		}
-		fmt.Fprintln(s.stdout, text)
+		fmt.Fprintln(s.stdout, strings.TrimSuffix(text, "\n"))
 	}
 	return nil
 }

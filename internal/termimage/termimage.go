@@ -36,7 +36,8 @@ func Detect() Protocol {
 	return None
 }
 
-// Text returns what to print for a bundle: lines that draw its image, or else its text.
+// Text returns what to print for a bundle: a line that draws its image, or else
+// its text. A protocol that is not known, such as the zero one, draws nothing.
 func (p Protocol) Text(bundle display.Bundle) string {
 	png := strings.Join(strings.Fields(bundle[display.PNG]), "")
 	switch {
