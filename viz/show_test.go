@@ -65,7 +65,7 @@ func TestTrees(t *testing.T) {
 	bundle := display.Render(nn.Sequential(nn.Linear(100, 10), nn.ReLU()))
 	needAll(t, bundle[display.Text], "Sequential  1,010 parameters", "Weight: float32[10 100]", "1: ReLU")
 	needAll(t, bundle[display.HTML], "<details open><summary>")
-	needAll(t, display.Render(optim.SGD(nn.Params(model), 0.1))[display.Text], "Optimizer  8 parameters in 2 tensors  rate 0.1")
+	needAll(t, display.Render(optim.SGD(nn.Params(layer), 0.1))[display.Text], "Optimizer  8 parameters in 2 tensors  rate 0.1")
 	many := make([]*tensor.Tensor, 80)
 	many[1] = vector(5)
 	needAll(t, display.Render(many)[display.Text], "slice of 80", "0: nil", "1: float64[1]  CPU:0  [5]", "30 more")

@@ -163,7 +163,7 @@ func (w *walker) fields(n *node, v reflect.Value) {
 		case child == nil:
 		case t == reflect.TypeFor[nn.Sequence]() && child.worthy:
 			n.kind, n.children, n.params = "Sequential", child.children, child.params
-		case child.worthy || field.IsExported():
+		case child.worthy || field.IsExported() && t.PkgPath() != layerType.PkgPath(): // a user's own settings
 			n.adopt(field.Name, child)
 		}
 	}
@@ -175,7 +175,7 @@ func functionName(f reflect.Value) string {
 	for _, prefix := range []string{"/tensor.(*Tensor).", "/nn."} {
 		if _, rest, ok := strings.Cut(name, prefix); ok {
 			name, _, _ = strings.Cut(rest, ".")
-			return name
+			return strings.ToUpper(name[:1]) + name[1:]
 		}
 	}
 	return "Func"
