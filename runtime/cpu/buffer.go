@@ -102,7 +102,12 @@ func advance(p unsafe.Pointer, elements int, dtype backend.DType) unsafe.Pointer
 	return unsafe.Add(p, elements*dtype.Size())
 }
 
-func slice[T any](p unsafe.Pointer, n int) []T { return unsafe.Slice((*T)(p), n) }
+func slice[T any](p unsafe.Pointer, n int) []T {
+	if n == 0 { // an empty buffer may be too small for p to point to a T
+		return []T{}
+	}
+	return unsafe.Slice((*T)(p), n)
+}
 
 func pointer[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }
 
