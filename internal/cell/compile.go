@@ -2,6 +2,7 @@ package cell
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/gonabla/gonabla/internal/cell/bindings"
@@ -75,6 +76,11 @@ func (run *execution) show(checked *session.Checked, values []any) {
 	}
 	if checked.Cell.Quiet || len(values) == 0 {
 		return
+	}
+	for i, value := range values {
+		if reflect.ValueOf(value).Kind() == reflect.Func && reflect.TypeOf(value).NumMethod() == 0 {
+			values[i] = fmt.Sprintf("%T", value) // its address says nothing
+		}
 	}
 	if len(values) == 1 {
 		if bundle := display.Render(values[0]); len(bundle) > 0 {

@@ -50,6 +50,7 @@ func (run *execution) run(ctx context.Context, body func()) *Error {
 	var err *Error
 	select {
 	case <-run.done:
+		machine.AwaitPanics(patience)
 	case err = <-run.background:
 	case <-ctx.Done():
 		err = newError(interruptedName, "the cell was interrupted")

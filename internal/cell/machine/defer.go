@@ -76,6 +76,9 @@ func (f *Frame) catch(body func()) (panicked bool) {
 // unwind runs a frame's deferred calls as it returns, panics or exits. It returns
 // the results as they have left them, unless there is a panic to pass on.
 func (f *Frame) unwind() []reflect.Value {
+	if f.panicking != nil {
+		f.thread.setUnwinding(true)
+	}
 	for len(f.deferred) > 0 {
 		call := f.deferred[len(f.deferred)-1]
 		f.deferred = f.deferred[:len(f.deferred)-1]
@@ -86,6 +89,7 @@ func (f *Frame) unwind() []reflect.Value {
 		f.thread.offered = nil
 		if f.panicking != nil && f.panicking.recovered {
 			f.panicking = nil
+			f.thread.setUnwinding(false)
 		}
 	}
 	if f.panicking == nil {

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"runtime"
 	"sync/atomic"
+	"time"
 
 	"github.com/gonabla/gonabla/internal/cell/rtype"
 	"github.com/gonabla/gonabla/internal/cell/syntax"
@@ -80,6 +81,7 @@ func runThread(body func(), report func(*Failure)) {
 		if !returned && !t.aborted && report != nil {
 			report(&Failure{Kind: Goexit, Trace: t.lastTrace})
 		}
+		t.setUnwinding(false)
 		t.goroutine.Store(0) // the runtime will give the number to another goroutine
 		setLocator(outer)
 	}()
@@ -91,6 +93,28 @@ func runThread(body func(), report func(*Failure)) {
 	}()
 	body()
 	returned = true
+}
+
+// unwindingThreads counts the goroutines, other than cells' own, that are panicking.
+var unwindingThreads atomic.Int64
+
+func (t *thread) setUnwinding(on bool) {
+	if t.report != nil || t.unwinding == on {
+		return
+	}
+	if t.unwinding = on; on {
+		unwindingThreads.Add(1)
+	} else {
+		unwindingThreads.Add(-1)
+	}
+}
+
+// AwaitPanics gives goroutines that are panicking a moment to be reported or to
+// recover. A deferred wg.Done lets a cell end before the panic has come out.
+func AwaitPanics(limit time.Duration) {
+	for start := time.Now(); unwindingThreads.Load() > 0 && time.Since(start) < limit; {
+		time.Sleep(100 * time.Microsecond)
+	}
 }
 
 func setLocator(locator scope.Locator) (previous scope.Locator) {

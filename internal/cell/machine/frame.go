@@ -23,7 +23,8 @@ type thread struct {
 	// offered is the panic that the next function called may recover.
 	offered *panicking
 	// aborted is set by failures that, as in Go, run no deferred calls.
-	aborted bool
+	aborted   bool
+	unwinding bool
 	// report is set on a cell's own goroutine.
 	report func(*Failure)
 	// lastTrace is where the goroutine was when it was told to exit, or where
@@ -136,7 +137,10 @@ func (f *Frame) leave() {
 // checkpoint runs at loop heads and after calls. Since a call that was
 // abandoned ends here too, an interrupted cell never resumes.
 func (f *Frame) checkpoint() {
-	f.incoming = nil
+	if f.incoming != nil { // compiled code has recovered it
+		f.incoming = nil
+		f.thread.setUnwinding(false)
+	}
 	scope.ExitIfCancelled()
 }
 
