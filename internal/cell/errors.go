@@ -60,7 +60,7 @@ func failureError(failure *machine.Failure) *Error {
 	case machine.MagicFailed:
 		err.Name, err.ExitCode = magicErrorName, 1
 	case machine.Goexit:
-		err.Name, err.Message = exitName, "runtime.Goexit ended the cell"
+		err.Message = "runtime.Goexit ended the cell"
 	}
 	return err
 }
