@@ -1,8 +1,6 @@
 package nn
 
 import (
-	"slices"
-
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -58,7 +56,7 @@ func (l *ConvLayer) build(op string, in, out int, size []int, options []Option) 
 		l.keepSize(size)
 	}
 	filter := tensor.Shape(append(size, last/groups))
-	l.Weight = uniformVariable(filter.Size(), slices.Insert(filter, 0, first)...)
+	l.Weight = uniformVariable(filter.Size(), append([]int{first}, filter...)...)
 	if !s.noBias {
 		l.Bias = uniformVariable(filter.Size(), out)
 	}
@@ -110,34 +108,4 @@ func needSpatial(op string, x *tensor.Tensor, axes int) {
 		want = "[batch, length, channels]"
 	}
 	failf(op, "the input has shape %v, but must be %s; Unsqueeze adds an axis", x.Shape(), want)
-}
-
-// MaxPool2D returns the layer that keeps the greatest value in each square of an image.
-// It takes the options [Stride], which is the size by default, [Padding] and [Dilation].
-func MaxPool2D(size int, options ...Option) *Function {
-	return pooling("MaxPool2D", (*tensor.Tensor).MaxPool, 2, size, options)
-}
-
-// MaxPool1D is [MaxPool2D] for sequences.
-func MaxPool1D(size int, options ...Option) *Function {
-	return pooling("MaxPool1D", (*tensor.Tensor).MaxPool, 1, size, options)
-}
-
-// AvgPool2D is like [MaxPool2D], but keeps the mean. Padding counts as zeros.
-func AvgPool2D(size int, options ...Option) *Function {
-	return pooling("AvgPool2D", (*tensor.Tensor).AvgPool, 2, size, options)
-}
-
-// AvgPool1D is [AvgPool2D] for sequences.
-func AvgPool1D(size int, options ...Option) *Function {
-	return pooling("AvgPool1D", (*tensor.Tensor).AvgPool, 1, size, options)
-}
-
-func pooling(op string, pool func(*tensor.Tensor, tensor.Window, ...int) *tensor.Tensor, axes, size int, options []Option) *Function {
-	window := settingsOf(op, options, "Stride", "Padding", "Dilation").window
-	needPositive(op, size)
-	return &Function{func(x *tensor.Tensor) *tensor.Tensor {
-		needSpatial(op, x, axes)
-		return compose(op, func() *tensor.Tensor { return pool(x, window, size) })
-	}, true}
 }

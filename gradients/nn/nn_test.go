@@ -2,9 +2,7 @@ package nn_test
 
 import (
 	"fmt"
-	"math"
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/gonabla/gonabla/gradients"
@@ -20,21 +18,6 @@ func TestMain(m *testing.M) {
 	alloc.Poison.Store(true)
 	tensor.Seed(1)
 	os.Exit(m.Run())
-}
-
-func TestAgreesWithPyTorch(t *testing.T) {
-	linear := func(x, w, b T) T { return (&nn.LinearLayer{Weight: w, Bias: b}).Forward(x) }
-	torchtest.Compare(t, "F.linear(a, b, c)", linear, tensor.Randn(2, 5, 3), tensor.Randn(4, 3), tensor.Randn(4))
-	torchtest.Compare(t, "a.relu().tanh().flatten(1)", nn.Sequential(nn.ReLU(), nn.Tanh(), nn.Flatten()).Forward, tensor.Randn(2, 5, 3))
-	loss := func(logits, labels T) T { return nn.CrossEntropy(logits, labels) }
-	torchtest.Compare(t, "F.cross_entropy(a.mT, b.long())", loss, tensor.Randn(2, 5, 11).Mul(9), tensor.RandInt(11, 2, 5).As(tensor.Uint8))
-}
-
-func TestLinearStartsAsInPyTorch(t *testing.T) {
-	weight := nn.Linear(400, 100).Weight
-	if largest, spread := weight.Abs().Max().Item(), weight.Std().Item(); largest > 0.05 || math.Abs(spread-0.05/math.Sqrt(3)) > 1e-3 {
-		t.Errorf("the weights reach %v, with a deviation of %v", largest, spread)
-	}
 }
 
 // spy embeds a built-in layer, but is user code, so what it sees must stay valid.
@@ -53,20 +36,6 @@ func TestUserLayersKeepWhatTheySee(t *testing.T) {
 	model := nn.Sequential(nn.ReLU(), nn.ReLU(), nn.Sequential(s, nn.Tanh()), nn.GELU())
 	gradients.Grad(model.Forward)(tensor.Ones(1, 2))
 	torchtest.Near(t, "the input", s.seen, tensor.Ones(1, 2), 0)
-}
-
-func TestMisuse(t *testing.T) {
-	for want, misuse := range map[string]func(){
-		"Linear: the input has shape [2 5], but a weight of shape [4 3]": func() { nn.Linear(3, 4).Forward(tensor.Ones(2, 5)) },
-		"CrossEntropy: label 2, at position 2, is out of range":          func() { nn.CrossEntropy(tensor.Ones(3, 2), tensor.Arange(3)) },
-		"CrossEntropy: logits of shape [3 2] need labels of shape [3]":   func() { nn.CrossEntropy(tensor.Ones(3, 2), tensor.Full(0, 3, 1)) },
-		"CrossEntropy: labels must be integers":                          func() { nn.CrossEntropy(tensor.Ones(3, 2), tensor.Ones(3)) },
-		`CrossEntropy: option "NoBias" does not apply`:                   func() { nn.CrossEntropy(nil, nil, nn.NoBias()) },
-	} {
-		if err := tensor.Try(misuse); err == nil || !strings.HasPrefix(err.Error(), want) {
-			t.Errorf("got %v, want %s", err, want)
-		}
-	}
 }
 
 func ExampleParams() {

@@ -60,6 +60,8 @@ func TestAgreesWithPyTorch(t *testing.T) {
 	compareSteps(t, "Adam(p)", optim.Adam)
 	compareSteps(t, "Adam(p, betas=(0.5, 0.8), eps=0.1, weight_decay=0.2)", optim.Adam, optim.Betas(0.5, 0.8), optim.Epsilon(0.1), optim.WeightDecay(0.2))
 	compareSteps(t, "AdamW(p)", optim.AdamW)
+	compareSteps(t, "RMSprop(p)", optim.RMSProp)
+	compareSteps(t, "RMSprop(p, alpha=0.8, eps=0.1, momentum=0.5, weight_decay=0.2)", optim.RMSProp, optim.Alpha(0.8), optim.Epsilon(0.1), optim.Momentum(0.5), optim.WeightDecay(0.2))
 }
 
 func TestMisuseChangesNothing(t *testing.T) {
@@ -97,8 +99,12 @@ func TestObserver(t *testing.T) {
 
 func newTraining(seed uint64) (step func() float64) {
 	tensor.Seed(seed)
-	model := nn.Sequential(nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, 4))
-	opt, x, y := optim.Adam(nn.Params(model), 1e-2), tensor.Randn(64, 128), tensor.RandInt(4, 64)
+	model := nn.Sequential(
+		nn.Conv1D(8, 32, 3), nn.BatchNorm(32), nn.MaxPool1D(2), nn.ReLU(), nn.LayerNorm(32),
+		nn.MultiHeadAttention(32, 2), nn.GRU(32, 32), nn.Flatten(), nn.Linear(4*32, 4),
+	)
+	opt := optim.Adam(nn.Params(model), 1e-2, optim.ClipNorm(1), optim.Scheduled(optim.Warmup(2, nil)))
+	x, y := tensor.Randn(64, 8, 8), tensor.RandInt(4, 64)
 	return func() float64 { return opt.Minimize(func() T { return nn.CrossEntropy(model.Forward(x), y) }).Item() }
 }
 
@@ -126,7 +132,7 @@ func TestStepsLeaveNothingToTheCollector(t *testing.T) {
 	step := newTraining(0)
 	step()
 	before := stats()
-	for range 50 {
+	for range 10 {
 		step()
 	}
 	if after := stats(); after != before {

@@ -19,14 +19,24 @@ type convolution[T float] struct {
 	groups, in, out int // in and out count the channels of one group
 	patch           int // the length of a patch
 	tile            int // in pixels
+	// offsets locates each element of a patch in the image, if its stretches are too short to copy.
+	offsets []int
 }
 
 func newConvolution[T float](op backend.Op, x, weight, y backend.Shape) *convolution[T] {
-	const tileElements, stripRows = 1 << 15, 6
+	const tileElements, stripRows, shortRun = 1 << 15, 6, 10
 	c := &convolution[T]{window: newWindow(op, x, y, weight[1:3]), groups: op.Int("groups"), in: weight[3]}
 	c.out, c.patch = weight[0]/c.groups, c.taps()*c.in
 	// With fewer rows, packing the weights again for each tile would take too large a share.
 	c.tile = max(12, tileElements/(c.patch+c.out+1)/stripRows) * stripRows
+	whole := placement{bottom: c.down.taps, right: c.across.taps}
+	if length, _ := c.runs(whole); length < shortRun && c.patch <= tileElements {
+		c.eachTap(whole, func(_, element int) {
+			for channel := range c.in {
+				c.offsets = append(c.offsets, element+channel)
+			}
+		})
+	}
 	return c
 }
 
@@ -53,8 +63,11 @@ func (c *convolution[T]) patches(buffer, x []T, group, from, to int) gemm.Matrix
 	down, across := c.steps()
 	c.each(from, to, func(pixel int, p placement) {
 		patch := buffer[(pixel-from)*c.patch:][:c.patch]
-		if (p.bottom-p.top)*(p.right-p.left) < c.taps() {
+		if !c.isWhole(p) {
 			clear(patch)
+		} else if c.offsets != nil {
+			copyByOffsets(patch, x[p.origin+group*c.in:], c.offsets)
+			return
 		}
 		length, count := c.runs(p)
 		dst, src := (p.top*c.across.taps+p.left)*c.in, p.origin+group*c.in+p.top*down+p.left*across
@@ -68,10 +81,23 @@ func (c *convolution[T]) patches(buffer, x []T, group, from, to int) gemm.Matrix
 	return gemm.RowMajor(buffer, to-from, c.patch)
 }
 
+func copyByOffsets[T float](dst, src []T, offsets []int) {
+	for i, offset := range offsets[:len(dst)] {
+		dst[i] = src[offset]
+	}
+}
+
 // scatter is the adjoint of patches: it adds them into the images.
 func (c *convolution[T]) scatter(x, patches []T, group, from, to int) {
 	down, across := c.steps()
 	c.each(from, to, func(pixel int, p placement) {
+		if c.offsets != nil && c.isWhole(p) {
+			patch, image := patches[(pixel-from)*c.patch:][:len(c.offsets)], x[p.origin+group*c.in:]
+			for i, offset := range c.offsets {
+				image[offset] += patch[i]
+			}
+			return
+		}
 		length, count := c.runs(p)
 		src, dst := (pixel-from)*c.patch+(p.top*c.across.taps+p.left)*c.in, p.origin+group*c.in+p.top*down+p.left*across
 		for range p.bottom - p.top {

@@ -18,16 +18,6 @@ func (j *job) poolWindow(in, out backend.View) window {
 	return newWindow(j.Op, in.Shape, out.Shape, j.Op.Ints("window"))
 }
 
-// eachTap visits the taps of a placement that are over the image, with the index of the first element under each.
-func (w *window) eachTap(p placement, visit func(tap, element int)) {
-	down, across := w.steps()
-	for row := p.top; row < p.bottom; row++ {
-		for column := p.left; column < p.right; column++ {
-			visit(row*w.across.taps+column, p.origin+row*down+column*across)
-		}
-	}
-}
-
 func maxPool[T float](keepMax func(best []T, where []int32, x []T, tap int32)) kernel {
 	return func(j *job) {
 		w, x, y, taps := j.poolWindow(j.In[0], j.Out[0]), input[T](j, 0), output[T](j, 0), elements[int32](j.Out[1])
@@ -70,18 +60,25 @@ func maxPoolGrad[T float](j *job) {
 	offsets := scratch[int64](j, w.taps())
 	w.eachTap(placement{bottom: w.down.taps, right: w.across.taps}, func(tap, element int) { offsets[tap] = int64(element) })
 	spreadOverImages(j, &w, x, func(pixel int, p placement) {
-		whole := (p.bottom-p.top)*(p.right-p.left) == len(offsets)
-		grads := y[pixel*w.channels:][:w.channels]
-		for channel, tap := range taps[pixel*w.channels:][:w.channels] {
-			if uint(tap) < uint(len(offsets)) && (whole || p.covers(int(tap)/w.across.taps, int(tap)%w.across.taps)) {
+		grads, taps := y[pixel*w.channels:][:w.channels], taps[pixel*w.channels:][:w.channels]
+		if w.isWhole(p) {
+			addUnderTaps(x[p.origin:], grads, taps, offsets)
+			return
+		}
+		for channel, tap := range taps {
+			if tap >= 0 && p.covers(int(tap)/w.across.taps, int(tap)%w.across.taps) {
 				x[p.origin+int(offsets[tap])+channel] += grads[channel]
 			}
 		}
 	})
 }
 
-func (p placement) covers(row, column int) bool {
-	return p.top <= row && row < p.bottom && p.left <= column && column < p.right
+func addUnderTaps[T float](x, grads []T, taps []int32, offsets []int64) {
+	for channel, tap := range taps[:len(grads)] {
+		if uint(tap) < uint(len(offsets)) {
+			x[int(offsets[tap])+channel] += grads[channel]
+		}
+	}
 }
 
 func avgPool[T float](j *job) {

@@ -63,3 +63,20 @@ func (w *window) each(from, to int, visit func(pixel int, p placement)) {
 		}
 	}
 }
+
+// eachTap visits the taps of a placement that are over the image, with the index of the first element under each.
+func (w *window) eachTap(p placement, visit func(tap, element int)) {
+	down, across := w.steps()
+	for row := p.top; row < p.bottom; row++ {
+		for column := p.left; column < p.right; column++ {
+			visit(row*w.across.taps+column, p.origin+row*down+column*across)
+		}
+	}
+}
+
+// isWhole reports whether no tap of a placement is in the padding.
+func (w *window) isWhole(p placement) bool { return (p.bottom-p.top)*(p.right-p.left) == w.taps() }
+
+func (p placement) covers(row, column int) bool {
+	return p.top <= row && row < p.bottom && p.left <= column && column < p.right
+}

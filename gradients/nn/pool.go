@@ -1,0 +1,56 @@
+package nn
+
+import "github.com/gonabla/gonabla/runtime/tensor"
+
+// A MaxPoolLayer keeps the greatest value under each position of a window.
+type MaxPoolLayer struct{ pooling }
+
+// MaxPool2D returns the layer that keeps the greatest value in each square of an image.
+// It takes the options [Stride], which is the size by default, [Padding] and [Dilation].
+func MaxPool2D(size int, options ...Option) *MaxPoolLayer {
+	return &MaxPoolLayer{newPooling("MaxPool2D", 2, size, options)}
+}
+
+// MaxPool1D is [MaxPool2D] for sequences.
+func MaxPool1D(size int, options ...Option) *MaxPoolLayer {
+	return &MaxPoolLayer{newPooling("MaxPool1D", 1, size, options)}
+}
+
+// Forward implements [Layer].
+func (l *MaxPoolLayer) Forward(x *tensor.Tensor) *tensor.Tensor { return l.pool(x, x.MaxPool) }
+
+func (l *MaxPoolLayer) seals(layer Layer) bool { return layer == Layer(l) }
+
+// An AvgPoolLayer keeps the mean under each position of a window. Padding counts as zeros.
+type AvgPoolLayer struct{ pooling }
+
+// AvgPool2D is like [MaxPool2D], but keeps the mean.
+func AvgPool2D(size int, options ...Option) *AvgPoolLayer {
+	return &AvgPoolLayer{newPooling("AvgPool2D", 2, size, options)}
+}
+
+// AvgPool1D is [AvgPool2D] for sequences.
+func AvgPool1D(size int, options ...Option) *AvgPoolLayer {
+	return &AvgPoolLayer{newPooling("AvgPool1D", 1, size, options)}
+}
+
+// Forward implements [Layer].
+func (l *AvgPoolLayer) Forward(x *tensor.Tensor) *tensor.Tensor { return l.pool(x, x.AvgPool) }
+
+func (l *AvgPoolLayer) seals(layer Layer) bool { return layer == Layer(l) }
+
+type pooling struct {
+	op         string
+	axes, size int
+	window     tensor.Window
+}
+
+func newPooling(op string, axes, size int, options []Option) pooling {
+	needPositive(op, size)
+	return pooling{op, axes, size, settingsOf(op, options, "Stride", "Padding", "Dilation").window}
+}
+
+func (p *pooling) pool(x *tensor.Tensor, method func(tensor.Window, ...int) *tensor.Tensor) *tensor.Tensor {
+	needSpatial(p.op, x, p.axes)
+	return compose(p.op, func() *tensor.Tensor { return method(p.window, p.size) })
+}
