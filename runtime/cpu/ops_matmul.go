@@ -49,21 +49,39 @@ func (j *job) emptyProduct() bool {
 	return true
 }
 
+// plainTerms is the most terms that a product adds up in one go. A longer one
+// goes in pieces, so that its rounding error does not grow with its length.
+const plainTerms = 1 << 14
+
 func matMulFloat[T float](multiply func(c, a, b gemm.Matrix[T], options gemm.Options)) kernel {
-	matrix := func(s *stack[T], batch int) gemm.Matrix[T] {
-		return gemm.Matrix[T]{Data: s.at(batch), Rows: s.rows, Cols: s.cols, RowStride: s.rowStride, ColStride: s.colStride}
-	}
 	return func(j *job) {
 		if j.emptyProduct() {
 			return
 		}
 		a, b, out := newStack[T](j, 0), newStack[T](j, 1), output[T](j, 0)
 		size := a.rows * b.cols
+		var parts, errors []T
+		if a.cols > plainTerms {
+			parts, errors = scratch[T](j, len(out)), scratch[T](j, len(out))
+			clear(errors)
+		}
 		// Sixteen multiplications cost about what one element of an elementwise op does.
 		parallel(j.Cancel, len(out)/size, size*a.cols/16, func(from, to int) {
 			for i := from; i < to; i++ {
-				c := gemm.RowMajor(out[i*size:(i+1)*size], a.rows, b.cols)
-				multiply(c, matrix(&a, i), matrix(&b, i), gemm.Options{Cancelled: j.Cancel.Cancelled})
+				sumTerms := func(dst []T, start int) {
+					count := min(plainTerms, a.cols-start)
+					multiply(gemm.RowMajor(dst, a.rows, b.cols),
+						gemm.Matrix[T]{Data: a.at(i)[start*a.colStride:], Rows: a.rows, Cols: count, RowStride: a.rowStride, ColStride: a.colStride},
+						gemm.Matrix[T]{Data: b.at(i)[start*b.rowStride:], Rows: count, Cols: b.cols, RowStride: b.rowStride, ColStride: b.colStride},
+						gemm.Options{Cancelled: j.Cancel.Cancelled})
+				}
+				sums := out[i*size:][:size]
+				sumTerms(sums, 0)
+				for start := plainTerms; start < a.cols; start += plainTerms {
+					poll(j.Cancel)
+					sumTerms(parts[i*size:][:size], start)
+					addCompensated(sums, errors[i*size:], parts[i*size:])
+				}
 			}
 		})
 		poll(j.Cancel)

@@ -49,3 +49,20 @@ func ExampleWhere() {
 	fmt.Println(tensor.Where(x.Greater(0), x, 0), tensor.Concat(0, x.Take(0, tensor.Of([]int{-1})), tensor.Ones(1)))
 	// Output: [0 0 0 0.5 1] [1 1]
 }
+
+func ExampleEinsum() {
+	x := tensor.Arange(4).Reshape(2, 2)
+	fmt.Println(tensor.Einsum("ii", x), tensor.Einsum("ij,ij->i", x, x))
+	// Output: 3 [1 13]
+}
+
+func ExampleTensor_Solve() {
+	a := tensor.Of([][]float64{{2, 1}, {1, 3}})
+	fmt.Println(a.Solve(tensor.Of([]float64{4, 7})), a.Det())
+	// Output: [1 2] 5
+}
+
+func ExampleTensor_TopK() {
+	fmt.Println(tensor.Of([]int{3, 9, 1, 7}).TopK(0, 2))
+	// Output: [9 7] [1 3]
+}

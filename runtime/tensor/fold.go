@@ -109,10 +109,13 @@ func (x *Tensor) finiteMax(axes []int, otherwise float64) *Tensor {
 func (x *Tensor) logSumExp(op string, axes []int, keep bool) *Tensor {
 	return x.statistic(op, axes, keep, func(x *Tensor) *Tensor {
 		shift := x.constant().finiteMax(axes, 0)
-		total := x.Sub(shift).Exp().SumKeep(axes...)
-		// Where all the terms are -Inf, Log is kept from 0, or the gradient would be NaN.
-		zero := total.Equal(0)
-		return Where(zero, math.Inf(-1), Where(zero, 1, total).Log().Add(shift))
+		terms := x.Sub(shift).Exp()
+		// The greatest term is 1. It is taken out of the sum, where it would swallow small ones.
+		leading := terms.Equal(1)
+		rest := terms.Sub(leading.As(x.DType())).SumKeep(axes...).Add(leading.SumKeep(axes...).Sub(1))
+		// Where all the terms are -Inf, Log1p is kept from -1, or the gradient would be NaN.
+		zero := rest.Equal(-1)
+		return Where(zero, math.Inf(-1), Where(zero, 0, rest).Log1p().Add(shift))
 	})
 }
 

@@ -140,7 +140,7 @@ func (x *Tensor) Trunc() *Tensor { return x.onlyFor(backend.Inexact, "Trunc") }
 
 // Reciprocal returns 1 / x.
 func (x *Tensor) Reciprocal() *Tensor {
-	x.inner("Reciprocal")
+	x.inexact("Reciprocal")
 	return elementwise("Div", 1, x)
 }
 
@@ -201,6 +201,9 @@ func (x *Tensor) As(dtype DType) *Tensor {
 	}
 	if dtype.Kind() == 0 {
 		failf("As", "%v is not a dtype", dtype)
+	}
+	if from := x.DType(); from == String || dtype == String {
+		failf("As", "cannot convert %v to %v", from, dtype)
 	}
 	return apply(backend.Lookup("Cast").In(dtype), x)
 }

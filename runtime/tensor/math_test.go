@@ -37,6 +37,9 @@ func TestFunctionsAgreeWithPyTorch(t *testing.T) {
 			compare(t, code, f, complexes(5).As(tensor.Complex128))
 			compare(t, code, f, complexes(5))
 		}
+		for _, shape := range anyShape[1:] {
+			compare(t, code, f, x.At(0, 0).BroadcastTo(shape...))
+		}
 		edges := floats(0, 1, -1, 0.5, 2.5, -2.5, 1e-30, 80, -80, 100, -100, nan)
 		if !strings.Contains(code, "gelu") { // PyTorch misses the limit at -Inf
 			edges = tensor.Concat(0, edges, floats(inf, -inf))
@@ -57,6 +60,9 @@ func TestArithmeticAgreesWithPyTorch(t *testing.T) {
 		compare(t, code, f, tensor.Rand(2, 1, 3).Add(0.5), randn(4, 1))
 		compare(t, code, f, tensor.Rand(3).Add(0.5), randn(3).As(tensor.Float64))
 		compare(t, code, f, tensor.Of([]int32{7, -7, 2, 0}), tensor.Of([][]int8{{2}, {3}}))
+		compare(t, code, f, tensor.Rand().Add(0.5), randn())
+		compare(t, code, f, tensor.Rand(1, 2).T().Add(0.5), randn(0))
+		compare(t, code, f, floats(0.5, 1.5, 2.75).As(tensor.BFloat16), floats(2, -1.25, 0.5).As(tensor.Float16))
 		edges := floats(0, 1, -1, 2.5, inf, -inf, nan)
 		compareValues(t, code, f, edges, edges.Unsqueeze(1))
 		if takesComplex {
@@ -78,6 +84,8 @@ func TestPromotionAgreesWithPyTorch(t *testing.T) {
 		a := floats(0, 3, 100).As(first)
 		for _, second := range dtypes {
 			compare(t, "a * b", T.Mul, a, floats(1, 2, 3).As(second))
+			compareValues(t, "torch.where(a != 0, a, b)", func(a, b T) T { return tensor.Where(a.NotEqual(0), a, b) }, a, a.As(second))
+			compareValues(t, "torch.cat([a, b])", func(a, b T) T { return tensor.Concat(0, a, b) }, a, a.As(second))
 			compareValues(t, "a.to(b.dtype)", func(a, b T) T { return a.As(b.DType()) }, a, a.As(second))
 			if first != tensor.Float16 || second < tensor.Complex64 { // PyTorch has a complex32, and we do not
 				compareValues(t, "a * b", T.Mul, a, tensor.Full(3).As(second))

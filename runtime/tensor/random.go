@@ -11,27 +11,27 @@ func Seed(seed uint64) { eager.Seed(seed) }
 
 // Rand returns Float32 values drawn uniformly from 0 up to 1.
 func Rand(shape ...int) *Tensor {
-	return draw(eager.DefaultDevice(), "RandomUniform", ints(shape), Float32)
+	return draw("Rand", eager.DefaultDevice(), "RandomUniform", ints(shape), Float32)
 }
 
 // Randn returns Float32 values drawn from the standard normal distribution.
 func Randn(shape ...int) *Tensor {
-	return draw(eager.DefaultDevice(), "RandomNormal", ints(shape), Float32)
+	return draw("Randn", eager.DefaultDevice(), "RandomNormal", ints(shape), Float32)
 }
 
 // RandLike is Rand with the shape, dtype and device of x.
-func RandLike(x *Tensor) *Tensor { return drawLike(x.inner("RandLike"), "RandomUniform") }
+func RandLike(x *Tensor) *Tensor { return drawLike("RandLike", x, "RandomUniform") }
 
 // RandnLike is Randn with the shape, dtype and device of x.
-func RandnLike(x *Tensor) *Tensor { return drawLike(x.inner("RandnLike"), "RandomNormal") }
+func RandnLike(x *Tensor) *Tensor { return drawLike("RandnLike", x, "RandomNormal") }
 
 // RandInt returns Int64 values drawn uniformly from 0 to high-1.
 func RandInt(high int, shape ...int) *Tensor {
-	return draw(eager.DefaultDevice(), "RandomInt", ints(shape), high)
+	return draw("RandInt", eager.DefaultDevice(), "RandomInt", ints(shape), high)
 }
 
 // Perm returns the Int64 values 0 to n-1 in a random order.
-func Perm(n int) *Tensor { return draw(eager.DefaultDevice(), "RandomPerm", n) }
+func Perm(n int) *Tensor { return draw("Perm", eager.DefaultDevice(), "RandomPerm", n) }
 
 // Categorical draws one index along the last axis, with the probabilities Softmax(logits).
 // A row that holds NaN or +Inf, or nothing but -Inf, is an error.
@@ -52,10 +52,10 @@ func Categorical(logits *Tensor) *Tensor {
 	})
 }
 
-func draw(device *eager.Device, op string, attrs ...any) *Tensor {
-	return (*Tensor)(device.RandomState()).do(op, attrs...)
+func draw(op string, device *eager.Device, primitive string, attrs ...any) *Tensor {
+	return (*Tensor)(device.RandomState()).doAs(op, primitive, attrs...)
 }
 
-func drawLike(x *eager.Tensor, op string) *Tensor {
-	return draw(x.Device(), op, []int(x.Spec().Shape), x.Spec().DType)
+func drawLike(op string, x *Tensor, primitive string) *Tensor {
+	return draw(op, x.inner(op).Device(), primitive, []int(x.Shape()), x.DType())
 }

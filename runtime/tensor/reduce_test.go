@@ -15,6 +15,7 @@ func TestReductionsAgreeWithPyTorch(t *testing.T) {
 		"torch.linalg.vector_norm(a, %s)": {T.L2Norm, T.L2NormKeep}, "a.logsumexp(%s)": {T.LogSumExp, T.LogSumExpKeep},
 		"a.any(%s)": {T.Any, T.AnyKeep}, "a.all(%s)": {T.All, T.AllKeep},
 	} {
+		sweep(t, fmt.Sprintf(code, "dim=-1"), func(a T) T { return both[0](a, -1) }, allFloats, anyShape...)
 		for _, axes := range [][]int{{0}, {1}, {-1}, {2, 0}, {0, 1, 2}} {
 			dims := "dim=" + strings.ReplaceAll(fmt.Sprint(axes), " ", ",")
 			compare(t, fmt.Sprintf(code, dims), func(a T) T { return both[0](a, axes...) }, randn(3, 70, 9))

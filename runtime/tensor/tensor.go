@@ -110,6 +110,12 @@ func apply(op backend.Op, inputs ...*Tensor) *Tensor {
 // do runs the named primitive on x alone.
 func (x *Tensor) do(op string, attrs ...any) *Tensor { return apply(backend.NewOp(op, attrs...), x) }
 
+// doAs is do for an op whose name is not its primitive's.
+func (x *Tensor) doAs(op, primitive string, attrs ...any) (result *Tensor) {
+	named(op, func() { result = x.do(primitive, attrs...) })
+	return result
+}
+
 // compose runs the body of a composite op. Its intermediate values are freed at
 // once, and an error bears the op's name rather than a primitive's.
 func compose(op string, body func() *Tensor) (result *Tensor) {

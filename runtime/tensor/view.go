@@ -55,7 +55,8 @@ func (x *Tensor) MoveAxis(from, to int) *Tensor {
 // Unsqueeze adds an axis of length 1, which becomes the given axis of the result.
 func (x *Tensor) Unsqueeze(axis int) *Tensor {
 	shape := x.spec("Unsqueeze").Shape
-	return x.do("Reshape", slices.Insert(ints(shape), axisOf("Unsqueeze", axis, len(shape)+1, shape), 1))
+	longer := slices.Insert(ints(shape), axisOf("Unsqueeze", axis, len(shape)+1, shape), 1)
+	return x.doAs("Unsqueeze", "Reshape", longer)
 }
 
 // Squeeze drops the given axes, which must have length 1, or else all such axes.

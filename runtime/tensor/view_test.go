@@ -27,6 +27,7 @@ func TestMatMulAgreesWithPyTorch(t *testing.T) {
 		compare(t, "a @ b", T.MatMul, complexes(shapes[0]...), complexes(shapes[1]...))
 		compare(t, "a @ b", T.MatMul, tensor.RandInt(9, shapes[0]...), tensor.RandInt(9, shapes[1]...))
 	}
+	compare(t, "a @ b", T.MatMul, sample(tensor.Float64, dims{2, 2, 17000}), sample(tensor.Float64, dims{2, 17000, 2}))
 	compare(t, "a.mT @ b.mT", func(a, b T) T { return a.T().MatMul(b.T()) }, randn(5, 3), randn(4, 5))
 	compare(t, "a @ b", T.MatMul, randn(3, 4).As(tensor.BFloat16), randn(4, 2).As(tensor.BFloat16))
 }
