@@ -30,6 +30,9 @@ func (c *Checked) Build(intrinsics map[string]any) *lower.Cell {
 		}
 		files = append(files, file)
 	}
+	for _, file := range files {
+		c.orderIndexing(file)
+	}
 	// The references of debug mode tell package lower which statement a value is from.
 	program := ssa.NewProgram(c.Files.FileSet, ssa.InstantiateGenerics|ssa.BareInits|ssa.GlobalDebug)
 	c.createImports(program)
