@@ -9,12 +9,13 @@ import (
 // images of shape [batch, height, width, channels].
 type ConvLayer struct {
 	// Weight is [out, size, size, in/groups], or [in, size, size, out/groups] if the
-	// layer is Transposed: PyTorch's weight with its second axis moved last.
+	// layer is transposed: PyTorch's weight with its second axis moved last.
 	Weight *tensor.Tensor
 	// Bias has the shape [out], or is nil.
-	Bias       *tensor.Tensor
-	Window     tensor.Window
-	Transposed bool
+	Bias *tensor.Tensor
+
+	window     tensor.Window
+	transposed bool
 }
 
 // Conv2D returns a convolution from in channels to out, with square filters. It
@@ -33,17 +34,17 @@ func Conv1D(in, out, size int, options ...Option) *ConvLayer {
 // takes the options of [Conv2D] and [OutputPadding]. With neither kind of padding
 // given, the output is as large as the input times the stride.
 func ConvTranspose2D(in, out, size int, options ...Option) *ConvLayer {
-	return (&ConvLayer{Transposed: true}).build("ConvTranspose2D", in, out, []int{size, size}, options)
+	return (&ConvLayer{transposed: true}).build("ConvTranspose2D", in, out, []int{size, size}, options)
 }
 
 // ConvTranspose1D is [ConvTranspose2D] for sequences.
 func ConvTranspose1D(in, out, size int, options ...Option) *ConvLayer {
-	return (&ConvLayer{Transposed: true}).build("ConvTranspose1D", in, out, []int{size}, options)
+	return (&ConvLayer{transposed: true}).build("ConvTranspose1D", in, out, []int{size}, options)
 }
 
 func (l *ConvLayer) build(op string, in, out int, size []int, options []Option) *ConvLayer {
 	accepted, first, last := []string{"Stride", "Padding", "Dilation", "Groups", "NoBias"}, out, in
-	if l.Transposed {
+	if l.transposed {
 		accepted, first, last = append(accepted, "OutputPadding"), in, out
 	}
 	s := settingsOf(op, options, accepted...)
@@ -52,7 +53,7 @@ func (l *ConvLayer) build(op string, in, out int, size []int, options []Option) 
 	if in%groups != 0 || out%groups != 0 {
 		failf(op, "%d and %d channels cannot both be split into %d groups", in, out, groups)
 	}
-	if l.Window = s.window; l.Window.Padding == nil && l.Window.OutputPadding == nil {
+	if l.window = s.window; l.window.Padding == nil && l.window.OutputPadding == nil {
 		l.keepSize(size)
 	}
 	filter := tensor.Shape(append(size, last/groups))
@@ -71,11 +72,11 @@ func (l *ConvLayer) keepSize(size []int) {
 		}
 		return steps[axis%len(steps)]
 	}
-	w := &l.Window
+	w := &l.window
 	for axis, taps := range size {
 		total := (taps - 1) * along(w.Dilation, axis)
 		w.Padding = append(w.Padding, total/2, total-total/2)
-		if l.Transposed {
+		if l.transposed {
 			w.OutputPadding = append(w.OutputPadding, along(w.Stride, axis)-1)
 		}
 	}
@@ -84,7 +85,7 @@ func (l *ConvLayer) keepSize(size []int) {
 // Forward implements [Layer].
 func (l *ConvLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	op, slide := "Conv", (*tensor.Tensor).Conv
-	if l.Transposed {
+	if l.transposed {
 		op, slide = "ConvTranspose", (*tensor.Tensor).ConvTranspose
 	}
 	raw.Need(op, l.Weight)
@@ -94,7 +95,7 @@ func (l *ConvLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 		op += "2D"
 	}
 	needSpatial(op, x, l.Weight.Rank()-2)
-	return compose(op, func() *tensor.Tensor { return slide(x, l.Weight, l.Bias, l.Window) })
+	return compose(op, func() *tensor.Tensor { return slide(x, l.Weight, l.Bias, l.window) })
 }
 
 func (l *ConvLayer) seals(layer Layer) bool { return layer == Layer(l) }

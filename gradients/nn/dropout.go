@@ -9,8 +9,8 @@ import (
 // A DropoutLayer sets values to 0 at random while it trains, and enlarges the
 // others so that the mean stays the same. In evaluation it does nothing.
 type DropoutLayer struct {
-	Mode
-	p float64
+	mode Mode
+	p    float64
 }
 
 // Dropout returns the layer that drops each value with probability p.
@@ -22,7 +22,7 @@ func Dropout(p float64) *DropoutLayer {
 // Forward implements [Layer].
 func (l *DropoutLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	needKind("Dropout", "the input", x, backend.Inexact)
-	if !l.Training() || l.p == 0 {
+	if !l.mode.Training() || l.p == 0 {
 		return x.As(x.DType())
 	}
 	gain := 0.0

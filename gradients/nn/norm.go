@@ -65,8 +65,8 @@ type BatchNormLayer struct {
 	Weight, Bias *tensor.Tensor
 	// These are variables that are not trainable.
 	RunningMean, RunningVar *tensor.Tensor
-	Mode
 
+	mode              Mode
 	epsilon, momentum float64
 }
 
@@ -94,7 +94,7 @@ func (l *BatchNormLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	return compose(op, func() *tensor.Tensor {
 		rows := promoted(op, x.Reshape(x.Size()/channels, channels), l.Weight)[0]
 		var centered, variance *tensor.Tensor
-		if l.Training() {
+		if l.mode.Training() {
 			centered, variance = l.measure(rows)
 		} else {
 			centered, variance = rows.Sub(l.RunningMean), l.RunningVar

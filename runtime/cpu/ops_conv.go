@@ -126,14 +126,18 @@ func (c *convolution[T]) eachTile(from, to int, f func(buffer []T, group, from, 
 	}
 }
 
+// transposedWeight returns input 1 with its output channels last, which is how every tile reads it.
+func transposedWeight[T float](j *job) []T {
+	return elements[T](j.dense(j.In[1].Permute([]int{1, 2, 3, 0}), dtypeOf[T]()))
+}
+
 func conv[T float](j *job) {
 	if j.Out[0].Shape.Size() == 0 {
 		return
 	}
 	c := newConvolution[T](j.Op, j.In[0].Shape, j.In[1].Shape, j.Out[0].Shape)
 	x, y, pixels, width := input[T](j, 0), output[T](j, 0), c.batch*c.positions(), c.groups*c.out
-	// Transposed once, the weights are read along their rows by every tile.
-	weight := elements[T](j.dense(j.In[1].Permute([]int{1, 2, 3, 0}), dtypeOf[T]()))
+	weight := transposedWeight[T](j)
 	var bias []T
 	if len(j.In) == 3 {
 		bias = input[T](j, 2)
@@ -141,13 +145,17 @@ func conv[T float](j *job) {
 	parallel(j.Cancel, (pixels+c.tile-1)/c.tile, taskElements, func(first, last int) {
 		from, to := first*c.tile, min(pixels, last*c.tile)
 		rows := y[from*width : to*width]
-		if bias == nil && len(x) == 0 {
+		if bias == nil && (len(x) == 0 || c.isDepthwise()) {
 			clear(rows)
 		}
 		for done := copy(rows, bias); 0 < done && done < len(rows); done *= 2 {
 			copy(rows[done:], rows[:done])
 		}
 		if len(x) == 0 {
+			return
+		}
+		if c.isDepthwise() {
+			c.depthwise(j, convOutput, x, weight, y, from, to)
 			return
 		}
 		c.eachTile(from, to, func(buffer []T, group, from, to int) {
@@ -162,9 +170,16 @@ func convTranspose[T float](j *job) {
 	}
 	c := newConvolution[T](j.Op, j.Out[0].Shape, j.In[1].Shape, j.In[0].Shape)
 	y, weight, x := input[T](j, 0), input[T](j, 1), output[T](j, 0)
+	if c.isDepthwise() {
+		weight = transposedWeight[T](j)
+	}
 	// Windows overlap, so an image is never shared between tasks.
 	parallel(j.Cancel, c.batch, c.positions()*taskElements/c.tile, func(first, last int) {
 		clear(x[first*c.imageSize() : last*c.imageSize()])
+		if c.isDepthwise() {
+			c.depthwise(j, convInput, x, weight, y, first*c.positions(), last*c.positions())
+			return
+		}
 		c.eachTile(first*c.positions(), last*c.positions(), func(buffer []T, group, from, to int) {
 			multiply(j, gemm.RowMajor(buffer, to-from, c.patch), c.outputs(y, group, from, to), gemm.RowMajor(weight[group*c.out*c.patch:], c.out, c.patch), false)
 			c.scatter(x, buffer, group, from, to)
@@ -183,8 +198,20 @@ func convWeightGrad[T float](j *job) {
 	shares := max(1, min(pixels/c.tile, 64, 1<<18/len(weight)))
 	sums := scratch[T](j, shares*len(weight))
 	parallel(j.Cancel, shares, taskElements, func(share, _ int) {
-		start, sum := share*pixels/shares, sums[share*len(weight):]
-		c.eachTile(start, (share+1)*pixels/shares, func(buffer []T, group, from, to int) {
+		start, end, sum := share*pixels/shares, (share+1)*pixels/shares, sums[share*len(weight):][:len(weight)]
+		if c.isDepthwise() {
+			clear(sum)
+			w := newWorkspace()
+			defer w.release()
+			// Each tile is summed by itself, so that a long sum does not drift.
+			for part := room[T](w, len(sum)); start < end; start += c.tile {
+				clear(part)
+				c.depthwise(j, convWeight, x, part, y, start, min(end, start+c.tile))
+				addTo(sum, part)
+			}
+			return
+		}
+		c.eachTile(start, end, func(buffer []T, group, from, to int) {
 			multiply(j, spaced(sum[group*c.out:], c.patch, c.out, width), c.patches(buffer, x, group, from, to).Transposed(), c.outputs(y, group, from, to), from > start)
 		})
 	})

@@ -31,6 +31,8 @@ func TestWindowsAgreeWithPyTorch(t *testing.T) {
 	compare("F.conv2d(x, w, c, groups=2)", conv(W{Groups: 2}), r(3, 40, 40, 16), r(24, 1, 1, 8), r(24))
 	compare("F.conv2d(F.pad(x, (2, 0, 0, 1)), w, c)", conv(W{Padding: n{0, 1, 2, 0}}), r(2, 4, 4, 2).Transpose(1, 2), r(3, 2, 3, 2), r(3))
 	compare("F.conv1d(x, w, c, 2, 3, 2, 4)", conv(W{Stride: n{2}, Padding: n{3}, Dilation: n{2}, Groups: 4}), r(2, 11, 4), r(8, 3, 1), r(8))
+	compare("F.conv2d(x, w, c, 2, 1, groups=11)", conv(W{Stride: n{2}, Padding: n{1}, Groups: 11}), r(3, 70, 80, 11), r(11, 3, 2, 1), r(11))
+	compare("F.conv1d(x, w, groups=9)", func(x, w T) T { return x.Conv(w, nil, W{Groups: 9}) }, tensor.Randn(2, 6, 9), tensor.Randn(9, 3, 1))
 	compare("F.conv1d(x, w, c)", conv(W{}), r(0, 5, 2), r(3, 2, 2), r(3))
 	compare("F.conv_transpose2d(x, w, c, 2, 1, 1)", transposed(W{Stride: n{2}, Padding: n{1}, OutputPadding: n{1}}), r(2, 3, 4, 5), r(5, 3, 3, 2), r(2))
 	compare("F.conv_transpose1d(x, w, c, 1, 0, 2, 2, 3)", transposed(W{OutputPadding: n{2}, Groups: 2, Dilation: n{3}}), r(2, 4, 4), r(4, 2, 3), r(6))
