@@ -19,3 +19,18 @@ func Example() {
 	fmt.Println(model.Forward(x).ArgMax(-1))
 	// Output: [0 1 1 0]
 }
+
+func ExampleWarmup() {
+	w := tensor.Variable(tensor.Ones())
+	opt := optim.SGD([]*tensor.Tensor{w}, 0.1, optim.Scheduled(optim.Warmup(2, optim.Linear(2, 0))))
+	for range 5 {
+		fmt.Println(opt.Rate())
+		opt.Minimize(w.Square)
+	}
+	// Output:
+	// 0.05
+	// 0.1
+	// 0.1
+	// 0.05
+	// 0
+}

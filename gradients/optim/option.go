@@ -80,7 +80,7 @@ func ClipValue(limit float64) Option {
 }
 
 func needPositive[N int | float64](op, what string, value N) {
-	if !(value > 0) { // NaN fails too
+	if value <= 0 || math.IsNaN(float64(value)) {
 		failf(op, "%s must be positive, not %v", what, value)
 	}
 }
