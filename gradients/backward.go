@@ -25,7 +25,9 @@ func (t *Tape) gradient(op string, targets, seeds, sources []*tensor.Tensor) []*
 			remains.norms = p.norms
 		}()
 	}
-	return p.run(seeds)
+	var grads []*tensor.Tensor
+	eager.Backward(func() { grads = p.run(seeds) })
+	return grads
 }
 
 // A pass is one walk back through a record. Its slices are indexed by slot.

@@ -3,6 +3,7 @@ package nn
 import (
 	"math"
 
+	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -55,6 +56,9 @@ func affine(x, weight, bias *tensor.Tensor) *tensor.Tensor {
 	y := x.MatMul(weight.T())
 	if bias == nil {
 		return y
+	}
+	if eager.MixedPrecision() && y.DType() == tensor.BFloat16 && eager.Mixable(bias.DType()) {
+		return raw.Elementwise("Add", y, bias) // the bias does not widen the result
 	}
 	return y.Add(bias)
 }

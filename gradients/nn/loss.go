@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -15,6 +16,7 @@ func CrossEntropy(logits, labels *tensor.Tensor, options ...Option) *tensor.Tens
 	s := settingsOf(op, options, "ClassWeights", "LabelSmoothing", "IgnoreLabel", "Unreduced")
 	raw.Need(op, logits, labels)
 	return compose(op, func() *tensor.Tensor {
+		logits = precise(logits)
 		var kept *tensor.Tensor
 		if s.ignored != nil && labels.DType().Is(backend.Integers) {
 			kept = labels.As(tensor.Int64).NotEqual(*s.ignored)
@@ -63,7 +65,7 @@ func (s *settings) rowLosses(logits, labels *tensor.Tensor) (losses, weights *te
 // MSE returns the mean squared difference of two tensors of one shape. It takes the option [Unreduced].
 func MSE(predictions, targets *tensor.Tensor, options ...Option) *tensor.Tensor {
 	s := settingsOf("MSE", options, "Unreduced")
-	return s.compare("MSE", predictions, targets, func() *tensor.Tensor { return predictions.Sub(targets).Square() })
+	return s.compare("MSE", predictions, targets, func() *tensor.Tensor { return precise(predictions).Sub(targets).Square() })
 }
 
 // Huber is half of [MSE] for small differences, but grows only in proportion to large
@@ -71,7 +73,7 @@ func MSE(predictions, targets *tensor.Tensor, options ...Option) *tensor.Tensor 
 func Huber(predictions, targets *tensor.Tensor, options ...Option) *tensor.Tensor {
 	s := settingsOf("Huber", options, "Delta", "Unreduced")
 	return s.compare("Huber", predictions, targets, func() *tensor.Tensor {
-		difference := predictions.Sub(targets)
+		difference := precise(predictions).Sub(targets)
 		clipped := difference.Clip(-s.delta, s.delta)
 		return clipped.Mul(difference.Sub(clipped.Mul(0.5)))
 	})
@@ -83,11 +85,20 @@ func BinaryCrossEntropy(logits, targets *tensor.Tensor, options ...Option) *tens
 	const op = "BinaryCrossEntropy"
 	s := settingsOf(op, options, "Unreduced")
 	return s.compare(op, logits, targets, func() *tensor.Tensor {
+		logits = precise(logits)
 		yes := promoted(op, targets, logits)[0]
 		bad, one := yes.Less(0).Or(yes.Greater(1)), tensor.Ones(1).As(yes.DType()).To(yes.Device())
 		no := takeValid(one, tensor.Full(0), bad, targets, func() string { return "a target from 0 to 1" }).Sub(yes)
 		return yes.Mul(logits.LogSigmoid()).Add(no.Mul(logits.Neg().LogSigmoid())).Neg()
 	})
+}
+
+// precise widens a loss's 16-bit input under mixed precision.
+func precise(x *tensor.Tensor) *tensor.Tensor {
+	if dtype := eager.Precise(x.DType()); dtype != x.DType() {
+		return x.As(dtype)
+	}
+	return x
 }
 
 // compare returns a loss that has a term for each pair of elements.

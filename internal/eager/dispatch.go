@@ -59,7 +59,7 @@ var (
 
 // Apply runs an op that has one output.
 func Apply(op backend.Op, inputs ...*Tensor) *Tensor {
-	if state := scope.Current(); len(state.Handlers) == 0 && !state.Task.Cancelled() {
+	if state := scope.Current(); len(state.Handlers) == 0 && !state.Task.Cancelled() && inspector.Load() == nil {
 		if output := runSmall(op, inputs); output != nil {
 			return output // nobody was there to see it
 		}
@@ -112,6 +112,9 @@ func dispatch(op backend.Op, inputs []*Tensor, claimed bool, gradient any) *Call
 		}
 		c.Inputs = append(c.Inputs, t)
 	}
+	if precisionUsed.Load() {
+		c.mixPrecision()
+	}
 	c.Next()
 	for _, t := range c.snapshots {
 		t.Release()
@@ -148,12 +151,13 @@ func (c *Call) Next() {
 			return
 		}
 	}
-	c.execute()
+	c.finish()
 	c.depth = depth
 }
 
 // Outside runs f, whose ops only the handlers that enclose the intercepting one see.
-func (c *Call) Outside(f func()) { WithHandlers(slices.Clip(c.state.Handlers[:c.depth]), f) }
+// Mixed precision is off there, since the call has its dtypes already.
+func (c *Call) Outside(f func()) { WithHandlers(unmixed(slices.Clip(c.state.Handlers[:c.depth])), f) }
 
 // WithHandlers runs f under other handlers than the calling goroutine has.
 func WithHandlers(handlers []scope.Handler, f func()) {
@@ -181,11 +185,14 @@ func (c *Call) Infer() []backend.Spec {
 
 // Unhandled runs f, whose ops no handler sees: they go straight to the device.
 func Unhandled(f func()) {
-	if len(scope.Current().Handlers) == 0 {
+	switch {
+	case inspector.Load() != nil:
+		WithHandlers(unseen, f)
+	case len(scope.Current().Handlers) == 0:
 		f()
-		return
+	default:
+		WithHandlers(nil, f)
 	}
-	WithHandlers(nil, f)
 }
 
 // Writes returns how many of the first inputs are variables that the op updates.

@@ -20,11 +20,17 @@ type Setting interface {
 	IsSetting()
 }
 
-// A deviceScope is never closed, so that the goroutines started in it keep their device.
-type deviceScope struct{ device *Device }
+// A lasting handler is never closed, so that the goroutines started under it keep it.
+type lasting struct{}
 
-func (*deviceScope) Close()            {}
-func (*deviceScope) Closed() bool      { return false }
+func (lasting) Close()       {}
+func (lasting) Closed() bool { return false }
+
+type deviceScope struct {
+	lasting
+	device *Device
+}
+
 func (*deviceScope) IsSetting()        {}
 func (s *deviceScope) Device() *Device { return s.device }
 
@@ -36,8 +42,10 @@ func (s *deviceScope) Intercept(c *Call) {
 }
 
 // OnDevice runs f with its ops and its new tensors on a device.
-func OnDevice(device *Device, f func()) {
-	var h scope.Handler = &deviceScope{device}
+func OnDevice(device *Device, f func()) { within(&deviceScope{device: device}, f) }
+
+// within runs f under one more handler, which is a lasting one.
+func within(h scope.Handler, f func()) {
 	scope.Push(h)
 	defer func() { // a tape that f left open stays open
 		state := *scope.Current()

@@ -75,7 +75,7 @@ func (x *Tensor) ConvTranspose(weight, bias *Tensor, window Window) *Tensor {
 		if want := (Shape{y.Dim(-1)}); !bias.Shape().Equal(want) {
 			failf(op, "the bias has shape %v, not %v", bias.Shape(), want)
 		}
-		return s.restore(y.Add(in[2]))
+		return s.restore(apply(backend.Lookup("Add").In(y.DType()), y, in[2]))
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -20,6 +21,9 @@ func Einsum(spec string, operands ...*Tensor) *Tensor {
 		dtype := operands[0].DType()
 		if !dtype.Is(backend.Numbers) {
 			failf("Einsum", "takes numbers, not %v; convert with As", dtype)
+		}
+		if len(operands) > 1 && eager.Mixable(dtype) && eager.MixedPrecision() {
+			dtype = BFloat16
 		}
 		for i, x := range operands {
 			if e.terms[i].x = x; len(operands) > 2 { // so that partial products are not rounded

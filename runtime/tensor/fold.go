@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -47,7 +48,7 @@ func (x *Tensor) mean(op string, axes []int, keep bool) *Tensor {
 // statistic composes a reduction with a real result. The body gets x in a dtype
 // that is fit for arithmetic, and keeps the reduced axes.
 func (x *Tensor) statistic(op string, axes []int, keep bool, body func(x *Tensor) *Tensor) *Tensor {
-	dtype, sorted := x.inexact(op), x.axes(op, axes)
+	dtype, sorted := eager.Precise(x.inexact(op)), x.axes(op, axes)
 	return compose(op, func() *Tensor {
 		result := body(x.As(dtype.Widened())).As(dtype.Real())
 		if keep || len(sorted) == 0 {

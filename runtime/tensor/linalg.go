@@ -30,10 +30,10 @@ func (x *Tensor) LeastSquares(b *Tensor) *Tensor {
 	return x.withColumns("LeastSquares", b, func(a, b *Tensor) *Tensor {
 		if a.Dim(-2) < a.Dim(-1) {
 			q, r := a.T().QR()
-			return q.MatMul(r.T().Solve(b))
+			return q.fullMatMul(r.T().Solve(b))
 		}
 		q, r := a.QR()
-		return r.Solve(q.T().MatMul(b))
+		return r.Solve(q.T().fullMatMul(b))
 	})
 }
 

@@ -3,6 +3,7 @@ package tensor
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -17,7 +18,8 @@ func (x *Tensor) MatMul(y *Tensor) *Tensor {
 	if columns, rows := a[len(a)-1], b[max(0, len(b)-2)]; columns != rows {
 		failf("MatMul", "shapes %v and %v do not match: %d columns against %d rows", a, b, columns, rows)
 	}
-	if x.DType() != y.DType() {
+	// Mixed precision converts the operands itself.
+	if x.DType() != y.DType() && (!eager.MixedPrecision() || !eager.Mixable(x.DType()) || !eager.Mixable(y.DType())) {
 		both := commonDType("MatMul", x, y)
 		x, y = both[0], both[1]
 	}
