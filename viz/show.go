@@ -17,7 +17,7 @@ import (
 	"github.com/gonabla/gonabla/viz/internal/summary"
 )
 
-func init() { display.Register(render) }
+func init() { display.Register(renderAndPublish) }
 
 // Show displays a value now, as a cell displays its final expression: a tensor, a
 // figure, a run, a model, a struct, map or slice of tensors, a *plot.Plot or an

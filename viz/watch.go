@@ -75,6 +75,7 @@ func Watch(opt *optim.Optimizer, options ...Option) *Run {
 	}
 	r := &Run{settings: configure("Watch", options, frameOptions+"LogY Every"), history: history.New(params), names: []string{history.Loss}}
 	r.output = liveOutput{interval: collectInterval, render: r.bundle}
+	publishRun(r.settings.title, r.history, opt.Params())
 	r.detach = observe.Of(opt).Add(observe.Observer{Before: r.before, After: r.after})
 	key := weak.Make(opt)
 	if earlier, ok := watched.Swap(key, weak.Make(r)); !ok {

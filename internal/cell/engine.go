@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gonabla/gonabla/internal/board"
 	"github.com/gonabla/gonabla/internal/cell/lower"
 	"github.com/gonabla/gonabla/internal/cell/rtype"
 	"github.com/gonabla/gonabla/internal/cell/session"
@@ -55,6 +56,7 @@ func (e *Engine) RunFile(ctx context.Context, name, text string) Result {
 	if err := rtype.Verify(); err != nil {
 		return Result{Err: newError(refusedName, err.Error())}
 	}
+	defer board.Changed(board.Tensors)
 	defer endCell()
 	return e.runSource(ctx, &syntax.Source{Name: name, Text: strings.TrimPrefix(text, "\ufeff")}, 0)
 }

@@ -37,6 +37,7 @@ func magics() []magic {
 		{name: "%%time", summary: "times the rest of the cell", whole: timeCell},
 		{name: "%timeit", arguments: "STATEMENT", summary: "times many runs", between: timeMany},
 		{name: "%reset", arguments: "[NAME...]", summary: "forgets the names, or everything", between: reset},
+		{name: "%dashboard", arguments: "[ADDRESS]", summary: "opens the live dashboard; %dashboard off closes it", inPlace: dashboard},
 		{name: "%env", arguments: "[NAME[=VALUE]]", summary: "lists, prints or sets environment variables", inPlace: environment},
 		{name: "%cd", arguments: "[FOLDER]", summary: "changes the working folder, by default to your home", inPlace: changeFolder},
 		{name: "%load", arguments: "FILE", summary: "runs a file as a cell, without calling its main", between: load},

@@ -54,22 +54,36 @@ func (v value) field(index int) value {
 	return value{unsafe.Add(v.address, offset), fields[index].Type()}
 }
 
-// tensor returns the shape, dtype and device of a tensor, or "" for anything else.
-func (v value) tensor() (text string) {
+// heldTensor returns what a value of type *tensor.Tensor holds.
+func (v value) heldTensor() (x *tensor.Tensor, isTensor bool) {
 	if v.address == nil {
-		return ""
+		return nil, false
 	}
 	pointer, ok := types.Unalias(v.typ).(*types.Pointer)
 	if !ok || types.Unalias(pointer.Elem()).String() != reflect.TypeFor[tensor.Tensor]().PkgPath()+".Tensor" {
-		return ""
+		return nil, false
 	}
-	x := *(**tensor.Tensor)(v.address)
+	return *(**tensor.Tensor)(v.address), true
+}
+
+// tensor returns the shape, dtype and device of a tensor, or "" for anything else.
+func (v value) tensor() string {
+	if x, isTensor := v.heldTensor(); isTensor {
+		return describeTensor(x)
+	}
+	return ""
+}
+
+// The descriptions of tensors that cannot be used.
+const nilTensor, zeroTensor = "nil", "not initialised"
+
+func describeTensor(x *tensor.Tensor) (text string) {
 	if x == nil {
-		return "nil"
+		return nilTensor
 	}
 	defer func() {
 		if recover() != nil { // as for new(tensor.Tensor)
-			text = "not initialised"
+			text = zeroTensor
 		}
 	}()
 	return fmt.Sprintf("shape %v, %v, on %v", x.Shape(), x.DType(), x.Device())

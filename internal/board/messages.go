@@ -1,0 +1,146 @@
+package board
+
+import (
+	"math"
+	"strconv"
+)
+
+// The types here are the protocol. viz/live/assets/protocol.d.ts is the browser's side of it.
+
+// A Query is all that a browser can say: which tensor it is looking at.
+type Query struct {
+	// Open is set while the browser shows tensors at all.
+	Open bool   `json:"open"`
+	Name string `json:"name"`
+	// Slice is as in NumPy: "0, :, 2:10".
+	Slice string `json:"slice"`
+}
+
+// A Message has its topic's key and one other field.
+type Message struct {
+	Topic   string   `json:"topic"`
+	Removed bool     `json:"removed,omitzero"`
+	Run     *Run     `json:"run,omitzero"`
+	Series  *Series  `json:"series,omitzero"`
+	Samples *Samples `json:"samples,omitzero"`
+	Figure  *Picture `json:"figure,omitzero"`
+	Tape    *Picture `json:"tape,omitzero"`
+	Tensors []Listed `json:"tensors,omitzero"`
+	View    *View    `json:"view,omitzero"`
+}
+
+// A Run is the present state of a training run. It comes before its series and samples.
+type Run struct {
+	Number  int    `json:"number"`
+	Title   string `json:"title"`
+	Step    int    `json:"step"`
+	Warning string `json:"warning"`
+	// Layers name a sample's sizes and ratios. Marks judge the latest sizes.
+	Layers []string `json:"layers"`
+	Marks  []string `json:"marks"`
+	// Params name a sample's histograms.
+	Params []string `json:"params"`
+	// These count what the model has, which may be more than is sent.
+	AllLayers int `json:"allLayers"`
+	AllParams int `json:"allParams"`
+}
+
+// A Series replaces a curve's points, from the one at index From on.
+type Series struct {
+	Name  string  `json:"name"`
+	From  int     `json:"from"`
+	Steps []int   `json:"steps"`
+	Means Numbers `json:"means"`
+	Lows  Numbers `json:"lows"`
+	Highs Numbers `json:"highs"`
+}
+
+// Samples replace a run's samples, from the one at index From on.
+type Samples struct {
+	From  int      `json:"from"`
+	Added []Sample `json:"added"`
+}
+
+// A Sample measures a model at one step.
+type Sample struct {
+	Step int `json:"step"`
+	// For each layer, the size of its gradient and the ratio of its update to its weights.
+	Sizes  Numbers `json:"sizes"`
+	Ratios Numbers `json:"ratios"`
+	// For each parameter, the spread of its elements.
+	Weights   []Histogram `json:"weights"`
+	Gradients []Histogram `json:"gradients"`
+}
+
+// A Histogram counts finite values in equal bins. It may have none.
+type Histogram struct {
+	Low    float64 `json:"low"`
+	High   float64 `json:"high"`
+	Counts []int   `json:"counts,omitempty"`
+}
+
+// A Picture has an SVG, or a PNG in base64, or neither if it was too large.
+type Picture struct {
+	Title string `json:"title"`
+	SVG   string `json:"svg,omitzero"`
+	PNG   string `json:"png,omitzero"`
+}
+
+// Listed is a tensor that a query can name.
+type Listed struct {
+	Name string `json:"name"`
+	// Group says where it comes from.
+	Group  string `json:"group"`
+	DType  string `json:"dtype"`
+	Device string `json:"device"`
+	Shape  []int  `json:"shape"`
+}
+
+// A View answers a query.
+type View struct {
+	Name    string `json:"name"`
+	Slice   string `json:"slice"`
+	Error   string `json:"error,omitzero"`
+	Summary string `json:"summary"`
+	Note    string `json:"note"`
+	// Text stands for values that are not numbers.
+	Text string `json:"text"`
+	// Values are row-major over at most two Axes. Origin is the index of the first in the whole tensor.
+	Values Numbers `json:"values"`
+	Axes   []Axis  `json:"axes,omitempty"`
+	Origin []int   `json:"origin,omitempty"`
+}
+
+// An Axis of a view has Count positions, Step apart, of the tensor's axis Of.
+type Axis struct {
+	Of    int `json:"of"`
+	Count int `json:"count"`
+	Step  int `json:"step"`
+}
+
+// Numbers may be NaN or infinite, which JSON lacks. Those are sent as the strings
+// that JavaScript's Number function reads.
+type Numbers []float64
+
+// MarshalJSON implements json.Marshaler.
+func (numbers Numbers) MarshalJSON() ([]byte, error) {
+	out := append(make([]byte, 0, 12*len(numbers)+2), '[')
+	for i, v := range numbers {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		switch {
+		case math.IsNaN(v):
+			out = append(out, `"NaN"`...)
+		case math.IsInf(v, 1):
+			out = append(out, `"Infinity"`...)
+		case math.IsInf(v, -1):
+			out = append(out, `"-Infinity"`...)
+		case float64(float32(v)) == v && v != math.Trunc(v): // half the digits, for the usual dtype
+			out = strconv.AppendFloat(out, v, 'g', -1, 32)
+		default:
+			out = strconv.AppendFloat(out, v, 'g', -1, 64)
+		}
+	}
+	return append(out, ']'), nil
+}

@@ -1,0 +1,193 @@
+// A card with a line chart.
+
+import { el, entry, hideTooltip, label, showTooltip } from "./dom.js";
+import { Scale, extent, format, nanColour, prepare } from "./paint.js";
+
+/**
+ * @typedef {import("./paint.js").Range} Range
+ * @typedef {object} Line
+ * @property {string} name
+ * @property {string} colour
+ * @property {number[]} xs in rising order
+ * @property {number[]} ys the values that are reported
+ * @property {number[]} [smooth] drawn in place of ys, over a faint trace of lows and highs
+ * @property {number[]} [lows]
+ * @property {number[]} [highs]
+ */
+
+const mostNamed = 12;
+
+export class Chart {
+  /** @type {Line[]} */
+  #lines = [];
+  /** @type {Range | null} */
+  #zoom = null;
+  #x = new Scale(null, [0, 1]);
+  /** @type {number | null} */
+  #pointer = null;
+  /** @type {number | null} */
+  #dragStart = null;
+  #canvas = el("canvas");
+  #legend = el("div", "legend");
+
+  /**
+   * @param {string} title
+   * @param {(zoom: Range | null) => void} onZoom
+   * @param {{log?: boolean, across?: string}} [options]
+   */
+  constructor(title, onZoom, { log = false, across = "step" } = {}) {
+    this.title = title;
+    this.log = log;
+    this.across = across;
+    const toggle = el("button", "", "log");
+    toggle.ariaPressed = String(log);
+    toggle.onclick = () => {
+      this.log = !this.log;
+      toggle.ariaPressed = String(this.log);
+      this.#draw();
+    };
+    const canvas = this.#canvas;
+    canvas.role = "img";
+    this.element = el("article", "card", el("h3", "", label(title), toggle), canvas, this.#legend);
+
+    canvas.ondblclick = () => onZoom(null);
+    canvas.onpointerdown = (event) => {
+      if (event.button !== 0) return;
+      canvas.setPointerCapture(event.pointerId);
+      this.#dragStart = event.offsetX;
+    };
+    canvas.onpointermove = (event) => {
+      this.#pointer = event.offsetX;
+      this.#describe(event);
+      this.#draw();
+    };
+    canvas.onpointerup = (event) => {
+      const start = this.#dragStart ?? event.offsetX;
+      const [a, b] = [start, event.offsetX].map((pixel) => this.#x.valueAt(pixel));
+      this.#dragStart = null;
+      if (Math.abs(event.offsetX - start) > 4) onZoom([Math.floor(Math.min(a, b)), Math.ceil(Math.max(a, b))]);
+    };
+    canvas.onpointerleave = () => {
+      this.#pointer = this.#dragStart = null;
+      hideTooltip();
+      this.#draw();
+    };
+  }
+
+  /** @param {Line[]} lines @param {Range | null} zoom */
+  update(lines, zoom) {
+    this.#lines = lines.filter((line) => line.xs.length > 0);
+    this.#zoom = zoom;
+    const named = this.#named();
+    this.#legend.replaceChildren(...named.map((line) => entry(line.colour, line.name, format(line.ys[line.ys.length - 1], 3))));
+    const counts = named.map((line) => `${line.name} has ${line.xs.length} points`);
+    this.#canvas.ariaLabel = `${this.title}: ${counts.join(", ")}${zoom ? `; zoomed from ${zoom[0]} to ${zoom[1]}` : ""}`;
+    this.#draw();
+  }
+
+  /** Returns the lines that the legend and the tooltip have room for. */
+  #named() {
+    const lines = this.#lines;
+    const count = Math.min(lines.length, mostNamed);
+    return Array.from({ length: count }, (_, i) => lines[Math.round((i * (lines.length - 1)) / Math.max(count - 1, 1))]);
+  }
+
+  /** @param {PointerEvent} event */
+  #describe(event) {
+    const x = this.#x.valueAt(event.offsetX);
+    const rows = this.#named().map((line) => {
+      const i = nearest(line.xs, x);
+      return entry(line.colour, `${line.name}, ${this.across} ${format(line.xs[i])}`, format(line.ys[i], 6));
+    });
+    if (rows.length > 0) showTooltip(event, rows);
+  }
+
+  /** Returns the range of the values in view. @param {Range} across */
+  #heights([from, to]) {
+    const values = this.#lines.flatMap((line) => {
+      const [first, last] = [nearest(line.xs, from), nearest(line.xs, to)];
+      if (line.xs[last] < from && last === line.xs.length - 1) return [];
+      return [line.smooth ?? line.ys, line.lows ?? [], line.highs ?? []].flatMap((ys) => ys.slice(first, last + 1));
+    });
+    return extent(this.log ? values.filter((value) => value > 0) : values);
+  }
+
+  #draw() {
+    const { pen, width, height, theme } = prepare(this.#canvas);
+    const across = this.#zoom ?? extent(this.#lines.flatMap((line) => [line.xs[0], line.xs[line.xs.length - 1]])) ?? [0, 1];
+    const [right, bottom] = [width - 8, height - 20];
+    const y = new Scale(this.#heights(across), [bottom - 6, 8], this.log);
+    const levels = y.ticks(42);
+    const left = 10 + Math.max(20, ...levels.map((level) => pen.measureText(format(level, 10)).width));
+    const x = (this.#x = new Scale(across, [left, right]));
+
+    pen.textAlign = "right";
+    for (const level of levels) {
+      pen.fillStyle = theme.line;
+      pen.fillRect(left, Math.round(y.at(level)), right - left, 1);
+      pen.fillStyle = theme.faint;
+      pen.fillText(format(level, 10), left - 7, y.at(level));
+    }
+    pen.fillStyle = theme.faint;
+    pen.textAlign = "center";
+    for (const tick of x.ticks(80, true)) {
+      pen.fillText(format(tick, 10), Math.min(x.at(tick), width - pen.measureText(format(tick, 10)).width / 2), height - 8);
+    }
+
+    pen.beginPath();
+    pen.rect(left - 3, 0, right - left + 7, bottom);
+    pen.clip();
+    for (const line of this.#lines) drawLine(pen, line, x, y, this.#pointer);
+    if (this.#pointer !== null) {
+      pen.fillStyle = this.#dragStart === null ? theme.faint : theme.tint;
+      pen.fillRect(this.#pointer, 0, this.#dragStart === null ? 0.5 : this.#dragStart - this.#pointer, bottom);
+    }
+  }
+}
+
+/** Returns the index of the value closest to x. @param {number[]} xs @param {number} x */
+function nearest(xs, x) {
+  let [low, high] = [0, xs.length - 1];
+  while (high - low > 1) {
+    const middle = (low + high) >> 1;
+    if (xs[middle] < x) low = middle;
+    else high = middle;
+  }
+  return x - xs[low] <= xs[high] - x ? low : high;
+}
+
+/** @param {CanvasRenderingContext2D} pen @param {Line} line @param {Scale} x @param {Scale} y @param {number | null} pointer */
+function drawLine(pen, line, x, y, pointer) {
+  const { xs, lows, highs } = line;
+  const ys = line.smooth ?? line.ys;
+  /** Joins each point's values, and leaves a gap where one has no place. @param {number[][]} columns */
+  const trace = (...columns) => {
+    let joined = false;
+    pen.beginPath();
+    xs.forEach((across, i) => {
+      for (const column of columns) {
+        const up = y.at(column[i]);
+        if (Number.isFinite(up)) pen[joined ? "lineTo" : "moveTo"](x.at(across), up);
+        joined = Number.isFinite(up);
+      }
+    });
+    pen.stroke();
+  };
+  pen.strokeStyle = pen.fillStyle = line.colour;
+  if (lows && highs) {
+    pen.globalAlpha = 0.22;
+    pen.lineWidth = 1;
+    trace(highs, lows);
+    pen.globalAlpha = 1;
+  }
+  pen.lineWidth = lows ? 2 : 1.5;
+  trace(ys);
+  const dotted = pointer === null ? xs.length - 1 : nearest(xs, x.valueAt(pointer));
+  pen.beginPath();
+  pen.arc(x.at(xs[dotted]), y.at(ys[dotted]), 3, 0, 2 * Math.PI);
+  pen.fill();
+  pen.fillStyle = nanColour;
+  line.ys.forEach((value, i) => {
+    if (!Number.isFinite(value)) pen.fillRect(x.at(xs[i]) - 1, 0, 2, 6);
+  });
+}

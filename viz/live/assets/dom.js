@@ -1,0 +1,81 @@
+// Building the page. Strings become text nodes, so no name can turn into markup.
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} [className]
+ * @param {...(Node | string)} children
+ */
+export function el(tag, className = "", ...children) {
+  const element = document.createElement(tag);
+  element.className = className;
+  element.append(...children);
+  return element;
+}
+
+/** @param {string} id */
+export function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/** @param {string} id */
+export function inputById(id) {
+  return /** @type {HTMLInputElement} */ (byId(id));
+}
+
+/** A name that may be cut short, and is whole under the pointer. @param {string} text */
+export function label(text) {
+  return Object.assign(el("span", "name", text), { title: text });
+}
+
+/** A line of a legend or a tooltip. @param {string} colour @param {string} name @param {string} value */
+export function entry(colour, name, value) {
+  const line = el("div", "entry", el("span", "swatch"), label(name), el("b", "", value));
+  line.style.setProperty("--colour", colour);
+  return line;
+}
+
+/**
+ * Widgets keeps one widget for each key in a container. They survive updates, and
+ * so do the focus, a drag and a scroll position.
+ * @template {{element: HTMLElement}} Widget
+ */
+export class Widgets {
+  /** @type {Map<string, Widget>} */
+  #byKey = new Map();
+
+  /** @param {HTMLElement} container @param {(key: string) => Widget} make */
+  constructor(container, make) {
+    this.container = container;
+    this.make = make;
+  }
+
+  /** Shows just these keys' widgets, and returns them in order. @param {string[]} keys */
+  show(keys) {
+    const wanted = new Map(keys.map((key) => [key, this.#byKey.get(key) ?? this.make(key)]));
+    for (const [key, widget] of this.#byKey) {
+      if (!wanted.has(key)) widget.element.remove();
+    }
+    this.#byKey = wanted;
+    const widgets = [...wanted.values()];
+    widgets.forEach(({ element }, i) => {
+      const present = this.container.children[i] ?? null;
+      if (present !== element) this.container.insertBefore(element, present);
+    });
+    return widgets;
+  }
+}
+
+/** Shows lines beside the pointer. @param {MouseEvent} event @param {(Node | string)[]} lines */
+export function showTooltip(event, lines) {
+  const tooltip = byId("tooltip");
+  tooltip.replaceChildren(...lines);
+  tooltip.hidden = false;
+  const fits = event.clientX + 16 + tooltip.offsetWidth < innerWidth;
+  tooltip.style.left = `${fits ? event.clientX + 16 : event.clientX - 16 - tooltip.offsetWidth}px`;
+  tooltip.style.top = `${Math.min(event.clientY + 12, innerHeight - tooltip.offsetHeight - 8)}px`;
+}
+
+export function hideTooltip() {
+  byId("tooltip").hidden = true;
+}

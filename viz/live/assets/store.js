@@ -1,0 +1,78 @@
+// What the server has sent, and the connection that keeps it current.
+
+/**
+ * @typedef {{steps: number[], means: number[], lows: number[], highs: number[]}} Series
+ * @typedef {RunState & {key: string, series: Map<string, Series>, samples: Sample[]}} Run
+ */
+
+export const store = {
+  /** @type {Map<string, Run>} */
+  runs: new Map(),
+  /** @type {Map<string, Picture>} */
+  figures: new Map(),
+  /** @type {Map<string, Picture>} */
+  tapes: new Map(),
+  /** @type {Listed[]} */
+  tensors: [],
+  /** @type {View | null} */
+  view: null,
+  connected: false,
+};
+
+/** @param {Message} message */
+function apply(message) {
+  const { topic } = message;
+  const run = store.runs.get(topic);
+  if (message.removed) {
+    for (const kept of [store.runs, store.figures, store.tapes]) kept.delete(topic);
+  }
+  if (message.run) {
+    store.runs.set(topic, { key: topic, series: new Map(), samples: [], ...run, ...message.run });
+  }
+  if (message.series && run) {
+    const added = message.series;
+    const series = run.series.get(added.name) ?? { steps: [], means: [], lows: [], highs: [] };
+    for (const column of /** @type {const} */ (["steps", "means", "lows", "highs"])) {
+      series[column].splice(added.from, Infinity, ...added[column].map(Number));
+    }
+    run.series.set(added.name, series);
+  }
+  if (message.samples) run?.samples.splice(message.samples.from, Infinity, ...message.samples.added);
+  if (message.figure) store.figures.set(topic, message.figure);
+  if (message.tape) store.tapes.set(topic, message.tape);
+  if (message.tensors) store.tensors = message.tensors;
+  if (message.view) store.view = message.view;
+}
+
+/** @type {WebSocket | undefined} */
+let socket;
+let query = JSON.stringify({ open: false, name: "", slice: "" });
+
+/** Tells the server which tensor to keep current. @param {Query} wanted */
+export function ask(wanted) {
+  const text = JSON.stringify(wanted);
+  if (text !== query && socket?.readyState === WebSocket.OPEN) socket.send(text);
+  query = text;
+}
+
+/** Follows the server for good. What was shown stays while it is away. @param {() => void} onChange */
+export function connect(onChange, delay = 250) {
+  const opened = (socket = new WebSocket(`ws://${location.host}${location.pathname}feed`));
+  opened.onopen = () => {
+    // The server starts again from nothing.
+    for (const kept of [store.runs, store.figures, store.tapes]) kept.clear();
+    store.connected = true;
+    delay = 250;
+    opened.send(query);
+    onChange();
+  };
+  opened.onmessage = (event) => {
+    apply(JSON.parse(event.data));
+    onChange();
+  };
+  opened.onclose = () => {
+    store.connected = false;
+    onChange();
+    setTimeout(() => connect(onChange, Math.min(2 * delay, 5000)), delay);
+  };
+}
