@@ -27,6 +27,8 @@ type Message struct {
 	Tape    *Picture `json:"tape,omitzero"`
 	Tensors []Listed `json:"tensors,omitzero"`
 	View    *View    `json:"view,omitzero"`
+	// CaughtUp follows the history, and has no topic.
+	CaughtUp bool `json:"caughtUp,omitzero"`
 }
 
 // A Run is the present state of a training run. It comes before its series and samples.

@@ -76,6 +76,10 @@ func push(ctx context.Context, conn *websocket.Conn, queries <-chan board.Query)
 			return
 		}
 		if isHistory {
+			_ = conn.SetWriteDeadline(time.Now().Add(patience)) // never fails
+			if conn.WriteJSON(board.Message{CaughtUp: true}) != nil {
+				return
+			}
 			cost = 0
 		}
 		time.Sleep(shortestRest)

@@ -117,7 +117,7 @@ export class Chart {
     const across = this.#zoom ?? extent(this.#lines.flatMap((line) => [line.xs[0], line.xs[line.xs.length - 1]])) ?? [0, 1];
     const [right, bottom] = [width - 8, height - 20];
     const y = new Scale(this.#heights(across), [bottom - 6, 8], this.log);
-    const levels = y.ticks(42);
+    const levels = y.ticks(36);
     const left = 10 + Math.max(20, ...levels.map((level) => pen.measureText(format(level, 10)).width));
     const x = (this.#x = new Scale(across, [left, right]));
 
@@ -130,7 +130,7 @@ export class Chart {
     }
     pen.fillStyle = theme.faint;
     pen.textAlign = "center";
-    for (const tick of x.ticks(80, true)) {
+    for (const tick of x.ticks(62, true)) {
       pen.fillText(format(tick, 10), Math.min(x.at(tick), width - pen.measureText(format(tick, 10)).width / 2), height - 8);
     }
 

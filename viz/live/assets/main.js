@@ -23,10 +23,10 @@ let theme = "";
 
 function applyTheme() {
   document.documentElement.dataset.theme = theme || (prefersDark.matches ? "dark" : "light");
-  redraw();
 }
 
 setDrawing(() => {
+  applyTheme();
   const current = pages.has(location.hash.slice(1)) ? location.hash.slice(1) : "training";
   const status = byId("status");
   const state = store.connected ? "live" : "disconnected";
@@ -44,9 +44,9 @@ setDrawing(() => {
 
 byId("theme").onclick = () => {
   theme = document.documentElement.dataset.theme === "dark" ? "light" : "dark";
-  applyTheme();
+  redraw();
 };
-prefersDark.onchange = applyTheme;
+prefersDark.onchange = redraw;
 addEventListener("resize", redraw);
 addEventListener("hashchange", () => {
   hideTooltip();
@@ -54,4 +54,4 @@ addEventListener("hashchange", () => {
 });
 document.addEventListener("visibilitychange", () => (document.hidden ? leaveTensors() : redraw()));
 applyTheme();
-connect(redraw);
+connect();

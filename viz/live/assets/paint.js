@@ -74,7 +74,7 @@ export class Scale {
     if (high - low < 0.8) return roundValues(10 ** low, 10 ** high, count, false);
     if (high - low > 2.2) return roundValues(low, high, count, true).map((power) => Number(`1e${power}`));
     const powers = [0, 1, 2, 3].map((i) => Math.floor(low) + i);
-    const values = powers.flatMap((power) => [1, 3].map((digit) => Number(`${digit}e${power}`)));
+    const values = powers.flatMap((power) => (high - low < 1.4 ? [1, 2, 5] : [1, 3]).map((digit) => Number(`${digit}e${power}`)));
     return values.filter((value) => value >= 10 ** low && value <= 10 ** high);
   }
 }

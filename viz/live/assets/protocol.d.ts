@@ -13,6 +13,7 @@ interface Message {
   tape?: Picture;
   tensors?: Listed[];
   view?: View;
+  caughtUp?: boolean;
 }
 
 interface RunState {

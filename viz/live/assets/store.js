@@ -1,5 +1,7 @@
 // What the server has sent, and the connection that keeps it current.
 
+import { redraw, redrawSoon } from "./frame.js";
+
 /**
  * @typedef {{steps: number[], means: number[], lows: number[], highs: number[]}} Series
  * @typedef {RunState & {key: string, series: Map<string, Series>, samples: Sample[]}} Run
@@ -55,8 +57,8 @@ export function ask(wanted) {
   query = text;
 }
 
-/** Follows the server for good. What was shown stays while it is away. @param {() => void} onChange */
-export function connect(onChange, delay = 250) {
+/** Follows the server for good. What was shown stays while it is away. */
+export function connect(delay = 250) {
   const opened = (socket = new WebSocket(`ws://${location.host}${location.pathname}feed`));
   opened.onopen = () => {
     // The server starts again from nothing.
@@ -64,15 +66,21 @@ export function connect(onChange, delay = 250) {
     store.connected = true;
     delay = 250;
     opened.send(query);
-    onChange();
+    redrawSoon();
   };
   opened.onmessage = (event) => {
-    apply(JSON.parse(event.data));
-    onChange();
+    /** @type {Message} */
+    const message = JSON.parse(event.data);
+    const isAwaited = message.view
+      ? message.view.name !== store.view?.name || message.view.slice !== store.view.slice
+      : message.tensors && message.tensors.length !== store.tensors.length;
+    apply(message);
+    if (isAwaited || message.caughtUp) redraw();
+    else redrawSoon();
   };
   opened.onclose = () => {
     store.connected = false;
-    onChange();
-    setTimeout(() => connect(onChange, Math.min(2 * delay, 5000)), delay);
+    redraw();
+    setTimeout(() => connect(Math.min(2 * delay, 5000)), delay);
   };
 }

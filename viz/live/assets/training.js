@@ -1,7 +1,7 @@
 // The training page: the curves of all compared runs, and the gradients of one.
 
 import { Chart } from "./chart.js";
-import { Widgets, byId, el, inputById, label } from "./dom.js";
+import { Widgets, byId, el, entry, inputById } from "./dom.js";
 import { redraw } from "./frame.js";
 import { Scale, extent, format, layerColour } from "./paint.js";
 import { chosenRun, comparedRuns, runColour } from "./runs.js";
@@ -68,7 +68,7 @@ function drawFlow(run) {
     const mark = run.marks[i] ?? "";
     const bar = el("div", `bar ${mark}`);
     bar.style.width = `${Number.isFinite(size) ? Math.max(percent.at(size), 0) : 100}%`;
-    return [label(run.layers[i]), el("div", "track", bar), el("span", mark, size === 0 ? mark : `${format(size, 2)} ${mark}`)];
+    return [entry(layerColour(i, latest.length), run.layers[i], ""), el("div", "track", bar), el("span", mark, size === 0 ? mark : `${format(size, 2)} ${mark}`)];
   });
   flow.replaceChildren(...cells);
 }
