@@ -125,11 +125,14 @@ func compose(op string, body func() *Tensor) (result *Tensor) {
 	return result
 }
 
-// named calls f, and puts op's name on its error.
+// named calls f, and puts op's name on its error. A failed precondition keeps its
+// own name, since it is about a scope around the op and not about the op.
 func named(op string, f func()) {
 	if err := Try(f); err != nil {
 		renamed := *err.(*status.Error)
-		renamed.Op = op
+		if renamed.Code != status.FailedPrecondition {
+			renamed.Op = op
+		}
 		panic(&renamed)
 	}
 }
