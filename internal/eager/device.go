@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	_ "github.com/gonabla/gonabla/gpu" // registers the driver, which loads nothing until it is asked
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cpu"
@@ -160,6 +161,13 @@ func (d *Device) HasKernel(op backend.Op, in []backend.Spec) bool {
 	def := op.Def()
 	needsNone := def.View != nil || def == readOp.Def() || def == transferDef || def == identityNDef
 	return needsNone || def.Kernel != nil && d.IsCPU() || d.Supports(op, in)
+}
+
+// countDetour tells a backend that keeps statistics of an op that the CPU ran for it.
+func (d *Device) countDetour(op string) {
+	if counter, ok := d.Backend.(interface{ RanOnCPU(op string) }); ok {
+		counter.RanOnCPU(op)
+	}
 }
 
 // clone returns a dense copy of a view on the same device.

@@ -135,6 +135,7 @@ func (c *Call) runKernel(specs []backend.Spec) {
 // runOnHost runs a launch on the CPU for a device that has no kernel for it.
 func runOnHost(device *Device, l *backend.Launch, writes int) {
 	op, host := l.Op.Name(), backend.Launch{Op: l.Op, Cancel: l.Cancel}
+	device.countDetour(op)
 	for _, view := range l.In {
 		host.In = append(host.In, Host.fetch(op, device, view))
 	}

@@ -93,6 +93,7 @@ func allowCopy(op string, input *Tensor, to *Device) {
 // of the inputs, and runs on the calling goroutine with no lock held.
 func (c *Call) runGoKernel(device *Device, specs []backend.Spec) {
 	op := c.Op.Name()
+	device.countDetour(op)
 	var in, out []any
 	for _, t := range c.Inputs {
 		if t.Device() != device {

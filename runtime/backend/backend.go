@@ -52,7 +52,8 @@ type Launch struct {
 // buffers reachable, and copies what it needs of a Launch, which the caller
 // reuses. An error may then arrive late: Read reports it for the outputs of the
 // failed op and for all that was computed from them, and Sync reports and clears
-// it. Until then, ops that write to their inputs are skipped.
+// it, as the first Read to report it may. Until then, ops that write to their
+// inputs are skipped.
 //
 // Host data is a slice of the dtype's Go type; see [DType.MakeSlice].
 type Backend interface {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/alloc"
 	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
@@ -19,6 +20,9 @@ func New(name string) backend.Backend { return &device{name} }
 type device struct{ name string }
 
 func (d *device) Name() string { return d.name }
+
+// SIMDLevel names the instruction set that the kernels use.
+func (*device) SIMDLevel() string { return simd.Level() }
 
 func (*device) Alloc(dtype backend.DType, n int) (backend.Buffer, error) {
 	b, err := newBuffer(dtype, n)

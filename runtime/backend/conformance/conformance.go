@@ -161,10 +161,11 @@ func (d device) testErrors() {
 	}
 	out, err := d.run(take, x, index)
 	if err == nil { // it must arrive late, also for what depends on the failed op
-		_, err = d.download(d.increment(out[0], 1))
+		dependent := d.increment(out[0], 1)
 		if synced := d.Sync(never); status.CodeOf(synced) != status.OutOfRange {
 			d.t.Errorf("after a bad index, Sync gave %v", synced)
 		}
+		_, err = d.download(dependent)
 	}
 	if status.CodeOf(err) != status.OutOfRange {
 		d.t.Errorf("a bad index gave %v", err)

@@ -1,0 +1,128 @@
+package gpu
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gonabla/gonabla/gpu/internal/cuda"
+	"github.com/gonabla/gonabla/internal/atomicfile"
+	"github.com/gonabla/gonabla/runtime/backend"
+)
+
+//go:embed kernels
+var sources embed.FS
+
+// A kernel names one instance of a struct in kernels/, or one that is generated.
+type kernel struct {
+	file, name string
+	// The template's arguments are the variant, if there is one, and then the dtypes that are set.
+	variant string
+	dtypes  [2]backend.DType
+	// program is set for a generated kernel, in place of the three above.
+	program programKernel
+}
+
+// kernelOf returns the kernel with a name, in a file, for up to two dtypes.
+func kernelOf(file, name string, dtypes ...backend.DType) kernel {
+	k := kernel{file: file, name: name}
+	copy(k.dtypes[:], dtypes)
+	return k
+}
+
+func (k kernel) with(variant string) kernel {
+	k.variant = variant
+	return k
+}
+
+// cTypes holds the names that common.cu gives to the dtypes.
+var cTypes = [...]string{
+	backend.Bool: "bool", backend.Int8: "i8", backend.Int16: "i16", backend.Int32: "i32", backend.Int64: "i64",
+	backend.Uint8: "u8", backend.Uint16: "u16", backend.Uint32: "u32", backend.Uint64: "u64",
+	backend.Float16: "f16", backend.BFloat16: "bf16", backend.Float32: "f32", backend.Float64: "f64",
+	backend.Complex64: "c64", backend.Complex128: "c128",
+}
+
+// laneOf returns the dtype in which values of a dtype are computed: Lane in common.cu.
+func laneOf(dtype backend.DType) backend.DType {
+	switch dtype.Kind() {
+	case backend.Floats:
+		return dtype.Widened()
+	case backend.Complexes:
+		return backend.Complex128
+	}
+	if dtype == backend.Uint64 {
+		return dtype
+	}
+	return backend.Int64
+}
+
+// partMarker starts each file of a kernel's source, so that NVRTC's messages name it.
+const partMarker = "\n#line 1 "
+
+// source returns the kernel's whole text, and the name of its entry point, which
+// is readable in a profile and differs between kernels.
+func (k kernel) source() (text, entry string) {
+	var definition, instance string
+	if k.program.plan != nil {
+		definition = k.program.definition()
+		entry = fmt.Sprintf("%s_%.6x", k.program.plan.name, sha256.Sum256([]byte(definition)))
+		instance = "Program_" + entry
+		definition = "struct " + instance + definition
+	} else {
+		arguments := strings.Fields(k.variant + " " + cTypes[k.dtypes[0]] + " " + cTypes[k.dtypes[1]])
+		entry, instance = strings.Join(append([]string{"run", k.name}, arguments...), "_"), k.name
+		if len(arguments) > 0 {
+			instance += "<" + strings.Join(arguments, ", ") + ">"
+		}
+	}
+	for _, name := range []string{"platform", "common", k.file} {
+		contents, err := sources.ReadFile("kernels/" + name + ".cu")
+		if err != nil {
+			panic(err)
+		}
+		text += fmt.Sprintf("%s\"%s.cu\"\n%s", partMarker, name, contents)
+	}
+	return text + fmt.Sprintf("%s\"instance\"\n%sKERNEL(%s, %s)\n", partMarker, definition, entry, instance), entry
+}
+
+// load returns a kernel, compiling it if this is its first use.
+func (d *device) load(k kernel) cuda.Kernel {
+	if d.loaded[k] == 0 {
+		source, entry := k.source()
+		d.loaded[k] = d.stream.Load(d.cubin(source), entry)
+	}
+	return d.loaded[k]
+}
+
+// cacheFolder returns where cubins are kept.
+var cacheFolder = func() (string, error) {
+	folder, err := os.UserCacheDir()
+	return filepath.Join(folder, "gonabla", "kernels"), err
+}
+
+// cubin compiles a source, or finds it on disk. A file starts with the hash of its
+// cubin, since the driver is given no length and would run past the end of a cut one.
+func (d *device) cubin(source string) []byte {
+	arch := d.compiler.Target(d.gpu.Arch)
+	folder, noCache := cacheFolder()
+	key := sha256.Sum256(fmt.Appendln(nil, d.compiler.Major, d.compiler.Minor, cuda.Options(arch), source))
+	path := filepath.Join(folder, fmt.Sprintf("%x.cubin", key[:16]))
+	if noCache == nil {
+		if file, _ := os.ReadFile(path); len(file) > sha256.Size {
+			if sum := sha256.Sum256(file[sha256.Size:]); bytes.HasPrefix(file, sum[:]) {
+				return bytes.Clone(file[sha256.Size:])
+			}
+		}
+	}
+	cubin := d.compiler.Compile(source, arch)
+	d.stats.Compiles++
+	if sum := sha256.Sum256(cubin); noCache == nil && os.MkdirAll(folder, 0o700) == nil {
+		_ = atomicfile.Write(path, append(sum[:], cubin...), 0o600) // without a cache it is only slower
+	}
+	return cubin
+}

@@ -1,0 +1,121 @@
+package gpu
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/gonabla/gonabla/gpu/internal/cuda"
+	"github.com/gonabla/gonabla/internal/alloc"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+// A device is one GPU. All its work goes through one stream, so memory that is
+// freed can be handed out again at once: its next use is queued after its last.
+type device struct {
+	name      string
+	gpu       cuda.Device
+	stream    *cuda.Stream
+	compiler  *cuda.Compiler
+	allocator *alloc.Allocator[cuda.Address]
+
+	// mu guards the rest. It is taken before the allocator's lock.
+	mu         sync.Mutex
+	multiplier *cuda.Multiplier
+	loaded     map[kernel]cuda.Kernel
+	words      []uint64 // the arguments of the launch being made
+	progress   progress
+	staging    staging
+	faults     faults
+	stats      Stats
+}
+
+func (in *installation) newDevice(name string, gpu cuda.Device) *device {
+	d := &device{name: name, gpu: gpu, stream: in.driver.NewStream(gpu), compiler: in.compiler, loaded: map[kernel]cuda.Kernel{}}
+	d.stream.Enter()
+	defer d.stream.Leave()
+	d.allocator = alloc.New(memory{d.stream}, gpu.Memory)
+	d.multiplier = in.blas.NewMultiplier(d.stream)
+	d.progress, d.staging, d.faults = newProgress(d.stream), newStaging(d.stream), newFaults(d.stream)
+	d.stats.ThroughCPU = map[string]int{}
+	return d
+}
+
+func (d *device) Name() string { return d.name }
+
+// do runs f with the device to itself and its context current, and returns the error that f panics with.
+func (d *device) do(f func()) (err error) {
+	defer status.Catch(&err)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.stream.Enter()
+	defer d.stream.Leave()
+	f()
+	return nil
+}
+
+// fail ends the present call with an error. The dispatcher adds the op's name.
+func fail(code status.Code, format string, args ...any) {
+	panic(status.Errorf(code, "", format, args...))
+}
+
+// launchers holds what queues the kernels of each op that is not elementwise. It
+// is written only during initialisation.
+var launchers = map[*backend.Def]func(*job){}
+
+// register gives ops their launcher. Each family calls it from its file's init.
+func register(launcher func(*job), ops ...string) {
+	for _, op := range ops {
+		def := backend.Lookup(op)
+		if def == nil || launchers[def] != nil {
+			panic("gpu: op " + op + " is unknown, or has two launchers")
+		}
+		launchers[def] = launcher
+	}
+}
+
+var castDef = backend.Lookup("Cast")
+
+func isElementwise(def *backend.Def) bool { return def.Elementwise() != 0 || def.Name == "Fused" }
+
+func (*device) Supports(op backend.Op, in []backend.Spec) bool {
+	switch def := op.Def(); {
+	case def == castDef:
+		return true
+	case slices.ContainsFunc(in, func(spec backend.Spec) bool { return spec.DType == backend.String }):
+		return false
+	case isElementwise(def):
+		return len(in) <= operandsAtMost && planOf(op).supported
+	default:
+		return launchers[def] != nil
+	}
+}
+
+func (d *device) Run(l *backend.Launch) error {
+	def := l.Op.Def()
+	if def == castDef && l.Out[0].DType == backend.String {
+		gatherStrings(stringsOf(l.Out[0]), l.In[0])
+		return nil
+	}
+	launcher := launchers[def]
+	if isElementwise(def) {
+		launcher = elementwise
+	} else if launcher == nil {
+		return status.Errorf(status.Unimplemented, "", "there is no kernel for the GPU")
+	}
+	if err := d.awaitRoom(l.Cancel); err != nil {
+		return err
+	}
+	defer runtime.KeepAlive(l) // until the work is queued, a collection must not hand its buffers out
+	return d.do(func() {
+		j := job{device: d, Launch: l}
+		defer j.freeTemporaries()
+		if j.inherit() {
+			launcher(&j)
+		}
+		for _, out := range l.Out {
+			out.Buffer.(*buffer).doubt = j.doubt
+		}
+	})
+}

@@ -1,0 +1,48 @@
+// The state that the stand-in's driver, compiler and cuBLAS share.
+#pragma once
+
+#include <cuda.h>
+
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <string>
+
+#include "abi.h"
+
+struct CUctx_st {
+  size_t allocated;
+  CUstream stream;
+};
+
+// Work runs only when the host waits for it, so a missing wait shows.
+struct CUstream_st {
+  CUcontext context;
+  std::deque<std::function<void()>> queue;
+  unsigned long queued = 0, done = 0;
+};
+
+struct CUfunc_st {
+  CUcontext context;
+  std::string name;
+  const Entry* entry = nullptr;
+};
+
+// One lock covers everything.
+extern std::mutex everything;
+#define LOCK std::lock_guard<std::mutex> lock(everything)
+
+// violation records a misuse, and returns the error for the call that made it.
+CUresult violation(const std::string& what);
+#define NEED(condition) \
+  if (!(condition)) return violation(std::string(__func__) + " needs " #condition)
+
+// inContext reports whether a stream's context is current on this thread.
+bool inContext(CUstream stream);
+void enqueue(CUstream stream, std::function<void()> work);
+
+// reach translates an address of the device whose work is running.
+void* reach(unsigned long long address, unsigned long bytes, unsigned long alignment);
+
+void addModule(const char* source, CUfunction function);
+void runGrid(CUfunction function, unsigned blocks, unsigned threads, const std::string& arguments);

@@ -1,0 +1,139 @@
+package gpu
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+const (
+	// blockThreads is the size of every block, as in common.cu.
+	blockThreads = 256
+	// blocksPerProcessor bounds a grid. Kernels loop over what is left.
+	blocksPerProcessor = 32
+)
+
+// A job is a launch that is being queued, with the device locked.
+type job struct {
+	*device
+	*backend.Launch
+	temporaries []*buffer
+	doubt       doubt
+}
+
+// temporary returns a dense view, of garbage, that lasts for the job.
+func (j *job) temporary(dtype backend.DType, shape ...int) backend.View {
+	b := j.newBuffer(dtype, backend.Shape(shape).Size())
+	j.temporaries = append(j.temporaries, b)
+	return backend.View{Spec: backend.Spec{DType: dtype, Shape: shape}, Buffer: b}
+}
+
+func (j *job) freeTemporaries() {
+	for _, b := range j.temporaries {
+		j.Free(b)
+	}
+}
+
+// dense returns a view without gaps, which is a copy if v has some.
+func (j *job) dense(v backend.View) backend.View { return j.denseAs(v, v.DType) }
+
+func (j *job) denseAs(v backend.View, dtype backend.DType) backend.View {
+	if v.Strides == nil && v.DType == dtype {
+		return v
+	}
+	copied := j.temporary(dtype, v.Shape...)
+	j.copy(copied, v)
+	return copied
+}
+
+// input returns input i without gaps, or no memory if the op was given no such input.
+func (j *job) input(i int) backend.View {
+	if i >= len(j.In) {
+		return backend.View{}
+	}
+	return j.dense(j.In[i])
+}
+
+// through calls f with room in a dtype for a result, and then puts the result in out.
+func (j *job) through(dtype backend.DType, out backend.View, f func(backend.View)) {
+	if dtype == out.DType {
+		f(out)
+		return
+	}
+	room := j.temporary(dtype, out.Shape...)
+	f(room)
+	j.copy(out, room)
+}
+
+// zero clears a dense view.
+func (j *job) zero(v backend.View) { j.stream.Fill(addressOf(v), 0, v.Shape.Size()*v.DType.Size()) }
+
+// poll ends a job of many launches if it is cancelled.
+func (j *job) poll() {
+	if j.Cancel.Cancelled() {
+		fail(status.Cancelled, "interrupted")
+	}
+}
+
+// launch queues a kernel with work for that many threads. The arguments are the
+// fields of its struct in order, a view standing for its address.
+func (j *job) launch(k kernel, threads int, args ...any) {
+	if threads == 0 {
+		return
+	}
+	words := j.words[:0]
+	for _, arg := range args {
+		switch arg := arg.(type) {
+		case backend.View:
+			words = append(words, addressOf(arg))
+		case int:
+			words = append(words, uint64(arg))
+		case float64:
+			words = append(words, math.Float64bits(arg))
+		case bool:
+			words = append(words, uint64(count(arg)))
+		case rows:
+			words = append(words, uint64(arg.count), uint64(arg.length), uint64(arg.members))
+		case [2]uint64:
+			words = append(words, arg[:]...)
+		case []int:
+			for _, n := range arg {
+				words = append(words, uint64(n))
+			}
+		default:
+			panic("gpu: a kernel's argument has no layout")
+		}
+	}
+	j.launchWords(k, threads, words)
+}
+
+func (j *job) launchWords(k kernel, threads int, words []uint64) {
+	j.words = words
+	j.stream.Launch(j.load(k), min(ceilDiv(threads, blockThreads), blocksPerProcessor*j.gpu.Processors), blockThreads, words)
+	j.stats.Launches++
+}
+
+// rows is Rows in common.cu.
+type rows struct{ count, length, members int }
+
+// rowsOf divides a shape along its last axis, with a few columns for each thread.
+func rowsOf(shape backend.Shape) rows {
+	last := len(shape) - 1
+	return rows{shape[:last].Size(), shape[last], min(blockThreads, powerOfTwo(shape[last]/4))}
+}
+
+func (r rows) threads() int { return r.count * r.members }
+
+// powerOfTwo returns the least one that is n or more.
+func powerOfTwo(n int) int { return 1 << bits.Len(uint(max(n, 1)-1)) }
+
+func ceilDiv(n, d int) int { return (n + d - 1) / d }
+
+func count(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,152 @@
+//go:build linux && !nogpu
+
+package gpu
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/gonabla/gonabla/gpu/internal/cuda"
+	"github.com/gonabla/gonabla/gpu/internal/standin"
+	"github.com/gonabla/gonabla/internal/alloc"
+	"github.com/gonabla/gonabla/internal/opsample"
+	"github.com/gonabla/gonabla/internal/peer"
+	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/runtime/backend"
+)
+
+// Hardware makes the tests run on the machine's own GPUs.
+var Hardware = flag.Bool("hardware", false, "test real GPUs, not the stand-in")
+
+var never backend.Canceller = (*scope.Task)(nil)
+
+func TestMain(m *testing.M) {
+	alloc.Poison.Store(true)
+	folder, err := os.MkdirTemp("", "gonabla-kernels")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(folder)
+	cacheFolder = func() (string, error) { return folder, nil }
+	system.folders = func() []string {
+		if *Hardware {
+			return cuda.Folders()
+		}
+		if s, err := loadStandIn(); err == nil {
+			return []string{s.Folder}
+		}
+		return nil
+	}
+	m.Run()
+}
+
+var loadStandIn = sync.OnceValues(func() (*standin.StandIn, error) {
+	s, err := standin.Load()
+	if err == nil {
+		annotate = s.Annotate
+	}
+	return s, err
+})
+
+// StandIn is for a test that needs the stand-in. The test fails if it misuses that.
+func StandIn(t *testing.T) *standin.StandIn {
+	t.Helper()
+	if *Hardware {
+		t.Skip("this test is of the stand-in alone")
+	}
+	s, err := loadStandIn()
+	if errors.Is(err, standin.ErrNoTools) {
+		peer.Missing(t, err.Error())
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		for _, d := range system.opened {
+			if err := d.Sync(never); err != nil {
+				t.Errorf("an error was left on %s: %v", d.name, err)
+			}
+		}
+		if violations := s.Violations(); violations != "" {
+			t.Errorf("the stand-in was misused:\n%s", violations)
+		}
+	})
+	return s
+}
+
+// Open returns a GPU, real or not. Only the first is sure to exist.
+func Open(t *testing.T, name string) backend.Backend {
+	t.Helper()
+	if !*Hardware {
+		StandIn(t)
+	} else if name != "GPU:0" && !slices.Contains(system.Devices(), name) {
+		t.Skip("there is no " + name)
+	}
+	d, err := system.Open(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return d
+}
+
+// Rehearse runs f with all work dropped, so that the stand-in then builds its
+// kernels in one go. On hardware it does nothing.
+func Rehearse(t *testing.T, f func()) {
+	if *Hardware {
+		return
+	}
+	s := StandIn(t)
+	for _, d := range system.opened {
+		must(t, d.Sync(never))
+	}
+	s.Rehearse(true)
+	defer s.Rehearse(false)
+	f()
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// eachSample visits each sample of an op in each dtype that the op accepts.
+func eachSample(def *backend.Def, visit func(opsample.Call)) {
+	for _, sample := range opsample.For(def) {
+		for dtype := backend.Bool; dtype <= backend.String; dtype++ {
+			if call, ok := sample.With(dtype); ok {
+				visit(call)
+			}
+		}
+	}
+}
+
+// loadSampleKernels queues every sample on garbage, dense and strided.
+func loadSampleKernels(t *testing.T, d backend.Backend) {
+	views := func(specs []backend.Spec) (views []backend.View) {
+		for _, spec := range specs {
+			b, err := d.Alloc(spec.DType, spec.Shape.Size())
+			must(t, err)
+			views = append(views, backend.View{Spec: spec, Buffer: b})
+		}
+		return views
+	}
+	for _, def := range backend.Defs() {
+		eachSample(def, func(call opsample.Call) {
+			if def.View == nil && d.Supports(call.Op, call.In) {
+				l := &backend.Launch{Op: call.Op, In: views(call.In), Out: views(call.Out), Cancel: never}
+				if err := d.Run(l); err != nil {
+					t.Fatal(fmt.Sprint(call.Op, call.In), err)
+				}
+				for _, v := range append(l.In, l.Out...) {
+					d.Free(v.Buffer)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,91 @@
+//go:build linux && !nogpu
+
+package gpu
+
+import (
+	"bytes"
+	"debug/elf"
+	"fmt"
+	"io/fs"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gonabla/gonabla/gpu/internal/cuda"
+	"github.com/gonabla/gonabla/internal/peer"
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+// CompileLoaded has the real NVRTC compile every kernel that GPU:0 has loaded, in
+// batches that share their files, since most of a small kernel's time is start-up.
+func CompileLoaded(t *testing.T) {
+	compiler, err := cuda.LoadCompiler(cuda.Folders(), cuda.NewestMajor)
+	if err != nil {
+		peer.Missing(t, err.Error())
+	}
+	instances, all := map[string]map[string]string{}, "" // by the text before them, and by entry point
+	for k := range system.opened["GPU:0"].loaded {
+		source, entry := k.source()
+		split := strings.LastIndex(source, partMarker)
+		if instances[source[:split]] == nil {
+			instances[source[:split]] = map[string]string{}
+		}
+		instances[source[:split]][entry] = source[split:]
+		all += " " + k.name + " "
+	}
+	files, _ := fs.Glob(sources, "kernels/*.cu")
+	for _, file := range files {
+		text, _ := sources.ReadFile(file)
+		for _, declaration := range regexp.MustCompile(`(?m)^(template.* )?struct `).Split(string(text), -1)[1:] {
+			if name := strings.Fields(declaration)[0]; strings.Contains(declaration, "void run()") && !strings.Contains(all, " "+name+" ") {
+				t.Errorf("no test uses the kernel %s of %s", name, file)
+			}
+		}
+	}
+	archs := []int{80, 90}
+	if testing.Short() {
+		archs = archs[1:]
+	}
+	for _, arch := range archs {
+		t.Run(fmt.Sprint("sm_", arch), func(t *testing.T) {
+			t.Parallel()
+			total := 0
+			for shared, byEntry := range instances {
+				for entries := range slices.Chunk(slices.Sorted(maps.Keys(byEntry)), 200) {
+					source := shared
+					for _, entry := range entries {
+						source += byEntry[entry]
+					}
+					if err := checkCubin(compiler, source, arch, entries); err != nil {
+						t.Errorf("%.3000s", err)
+					}
+					total += len(entries)
+				}
+			}
+			t.Logf("NVRTC %d.%d compiled %d kernels", compiler.Major, compiler.Minor, total)
+		})
+	}
+}
+
+func checkCubin(compiler *cuda.Compiler, source string, arch int, entries []string) (err error) {
+	defer status.Catch(&err)
+	cubin, err := elf.NewFile(bytes.NewReader(compiler.Compile(source, arch)))
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if cubin.Section(".text."+entry) == nil {
+			return fmt.Errorf("the cubin lacks %s", entry)
+		}
+	}
+	return nil
+}
+
+// SetPatchElements makes convolutions take several tiles during a test.
+func SetPatchElements(t *testing.T, n int) {
+	old := patchElements
+	patchElements = n
+	t.Cleanup(func() { patchElements = old })
+}

@@ -1,0 +1,148 @@
+package gpu
+
+import (
+	"github.com/gonabla/gonabla/gpu/internal/cuda"
+	"github.com/gonabla/gonabla/runtime/backend"
+)
+
+// patchElements bounds the patches that exist at one time.
+var patchElements = 1 << 25
+
+func init() {
+	register(conv, "Conv")
+	register(convTranspose, "ConvTranspose")
+	register(convWeightGrad, "ConvWeightGrad")
+	register(func(j *job) { j.pool("MaxPool", j.In[0], j.Out[0], j.Out[1]) }, "MaxPool")
+	register(func(j *job) { j.pool("AvgPool", j.In[0], j.Out[0]) }, "AvgPool")
+	register(func(j *job) { j.pool("Unpool", j.Out[0], j.In[0], j.input(1)) }, "MaxPoolGrad", "AvgPoolGrad")
+}
+
+// windowOf returns Window in window.cu, given the shapes of the forward op's input and output.
+func windowOf(op backend.Op, x, y backend.Shape, taps []int) (words []int) {
+	stride, padding, dilation := op.Ints("stride"), op.Ints("padding"), op.Ints("dilation")
+	for i := range 2 {
+		words = append(words, x[1+i], y[1+i], taps[i], stride[i], padding[2*i], dilation[i])
+	}
+	return append(words, x[3])
+}
+
+func (j *job) pool(name string, x, y backend.View, taps ...any) {
+	size := j.Out[0].Shape.Size()
+	args := []any{windowOf(j.Op, x.Shape, y.Shape, j.Op.Ints("window")), size, j.Out[0], j.input(0)}
+	j.launch(kernelOf("window", name, x.DType), size, append(args, taps...)...)
+}
+
+// A convolution is, for each group, a matrix product with a row for each output
+// pixel: the patch of the input under its window.
+type convolution struct {
+	*job
+	window          []int
+	dtype           backend.DType // of the products' operands
+	pixels          int
+	groups, in, out int // in and out count the channels of one group
+	patch           int // the length of one group's patch
+}
+
+func (j *job) convolution(x, weight, y backend.Shape) convolution {
+	groups := j.Op.Int("groups")
+	return convolution{
+		j, windowOf(j.Op, x, y, weight[1:3]), j.productType(j.Out[0].DType), y[:3].Size(), groups, weight[3], weight[0] / groups, weight[1:].Size(),
+	}
+}
+
+// eachTile calls f for ranges of output pixels, with room for their patches.
+func (c convolution) eachTile(dtype backend.DType, f func(patches backend.View, from, to int)) {
+	tile := min(c.pixels, max(1, patchElements/(c.groups*c.patch)))
+	patches := c.temporary(dtype, tile, c.groups, c.patch)
+	for from := 0; from < c.pixels; from += tile {
+		c.poll()
+		f(patches, from, min(c.pixels, from+tile))
+	}
+}
+
+func (c convolution) gather(patches, x backend.View, from, to int) {
+	c.launch(kernelOf("window", "GatherPatches", x.DType), (to-from)*c.groups*c.patch, c.window, patches, x, from, to, c.in)
+}
+
+func (c convolution) patches(v backend.View) cuda.Matrices {
+	return matricesAt(v, 0, c.groups*c.patch, c.patch, false)
+}
+
+func (c convolution) weights(v backend.View, transposed bool) cuda.Matrices {
+	return matricesAt(v, 0, c.patch, c.out*c.patch, transposed)
+}
+
+func (c convolution) outputs(y backend.View, from int, transposed bool) cuda.Matrices {
+	return matricesAt(y, from*c.groups*c.out, c.groups*c.out, c.out, transposed)
+}
+
+// noTerms clears the output if either factor is empty, and reports whether that settles it.
+func (j *job) noTerms() bool {
+	empty := j.Out[0].Shape.Size() == 0 || j.In[0].Shape.Size() == 0 || j.In[1].Shape.Size() == 0
+	if empty {
+		j.zero(j.Out[0])
+	}
+	return empty
+}
+
+func conv(j *job) {
+	biased := len(j.In) == 3
+	if j.noTerms() {
+		if biased {
+			j.copy(j.Out[0], j.In[2])
+		}
+		return
+	}
+	c := j.convolution(j.In[0].Shape, j.In[1].Shape, j.Out[0].Shape)
+	x, weight := j.denseAs(j.In[0], c.dtype), j.denseAs(j.In[1], c.dtype)
+	j.through(c.dtype, j.Out[0], func(y backend.View) {
+		if biased {
+			j.copy(y, j.In[2])
+		}
+		c.eachTile(c.dtype, func(patches backend.View, from, to int) {
+			c.gather(patches, x, from, to)
+			j.multiply(cuda.Product{
+				C: c.outputs(y, from, false), A: c.patches(patches), B: c.weights(weight, true),
+				Batch: c.groups, Rows: to - from, Columns: c.out, Depth: c.patch, Accumulate: biased,
+			})
+		})
+	})
+}
+
+func convTranspose(j *job) {
+	if j.noTerms() {
+		return
+	}
+	c := j.convolution(j.Out[0].Shape, j.In[1].Shape, j.In[0].Shape)
+	y, weight := j.denseAs(j.In[0], c.dtype), j.denseAs(j.In[1], c.dtype)
+	positions, image := y.Shape[1:3].Size(), j.Out[0].Shape[1:].Size()
+	j.through(c.dtype.Widened(), j.Out[0], func(x backend.View) {
+		j.zero(x)
+		c.eachTile(x.DType, func(patches backend.View, from, to int) {
+			j.multiply(cuda.Product{
+				C: c.patches(patches), A: c.outputs(y, from, false), B: c.weights(weight, false),
+				Batch: c.groups, Rows: to - from, Columns: c.patch, Depth: c.out,
+			})
+			first := from / positions * image
+			n := ceilDiv(to, positions)*image - first
+			j.launch(kernelOf("window", "AddPatches", x.DType), n, c.window, patches, x, from, to, c.in, first, n)
+		})
+	})
+}
+
+func convWeightGrad(j *job) {
+	if j.noTerms() {
+		return
+	}
+	c := j.convolution(j.In[0].Shape, j.Out[0].Shape, j.In[1].Shape)
+	x, y := j.denseAs(j.In[0], c.dtype), j.denseAs(j.In[1], c.dtype)
+	j.through(c.dtype.Widened(), j.Out[0], func(weight backend.View) {
+		c.eachTile(c.dtype, func(patches backend.View, from, to int) {
+			c.gather(patches, x, from, to)
+			j.multiply(cuda.Product{
+				C: c.weights(weight, false), A: c.outputs(y, from, true), B: c.patches(patches),
+				Batch: c.groups, Rows: c.out, Columns: c.patch, Depth: to - from, Accumulate: from > 0,
+			})
+		})
+	})
+}

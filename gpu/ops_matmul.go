@@ -1,0 +1,103 @@
+package gpu
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gonabla/gonabla/gpu/internal/cuda"
+	"github.com/gonabla/gonabla/internal/tf32"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+func init() { register(matMul, "MatMul") }
+
+// productType returns the dtype in which cuBLAS is given values: it multiplies
+// bfloat16 only from compute capability 8.0 on.
+func (d *device) productType(dtype backend.DType) backend.DType {
+	if dtype == backend.BFloat16 && d.gpu.Arch < 80 {
+		return backend.Float32
+	}
+	return dtype
+}
+
+func (j *job) multiply(p cuda.Product) {
+	if max(p.Rows, p.Columns, p.Depth, p.A.Leading, p.B.Leading, p.C.Leading) > math.MaxInt32 {
+		fail(status.Unimplemented, "cuBLAS cannot multiply [%d %d] by [%d %d]", p.Rows, p.Depth, p.Depth, p.Columns)
+	}
+	p.TF32 = tf32.Allowed.Load()
+	j.multiplier.Multiply(p)
+	j.stats.Launches++
+}
+
+// matricesAt describes matrices that start some elements into a view.
+func matricesAt(v backend.View, offset, leading, stride int, transposed bool) cuda.Matrices {
+	v.Offset += offset
+	return cuda.Matrices{Address: addressOf(v), DType: v.DType, Leading: leading, Stride: stride, Transposed: transposed}
+}
+
+// operand broadcasts an input over the batch. It is copied only if cuBLAS cannot
+// read it in place, which it can do with transposes and slices.
+func (j *job) operand(i int, dtype backend.DType) cuda.Matrices {
+	v, out := j.In[i], j.Out[0].Shape
+	whole := slices.Concat(out[:len(out)-2], v.Shape[len(v.Shape)-2:])
+	if m, ok := inPlace(v.Broadcast(whole)); ok && v.DType == dtype {
+		return m
+	}
+	if m, ok := inPlace(j.denseAs(v, dtype).Broadcast(whole)); ok {
+		return m
+	}
+	last := len(whole) - 1
+	return matricesAt(j.denseAs(v.Broadcast(whole), dtype), 0, whole[last], whole[last-1]*whole[last], false)
+}
+
+func inPlace(v backend.View) (m cuda.Matrices, ok bool) {
+	split, strides := len(v.Shape)-2, v.Steps()
+	batch := newWalk(v.Restride(v.Shape[:split], strides[:split]))
+	if len(batch.lengths) > 1 || batch.strides[0][0] < 0 {
+		return m, false
+	}
+	for _, transposed := range []bool{false, true} {
+		across, down := split+1-count(transposed), split+count(transposed)
+		leading := strides[down]
+		if v.Shape[down] == 1 {
+			leading = v.Shape[across]
+		}
+		if (strides[across] == 1 || v.Shape[across] == 1) && v.Shape[across] <= leading && leading <= math.MaxInt32 {
+			return matricesAt(v, 0, leading, batch.strides[0][0], transposed), true
+		}
+	}
+	return m, false
+}
+
+func matMul(j *job) {
+	out, last := j.Out[0], len(j.Out[0].Shape)-1
+	p := cuda.Product{Batch: out.Shape[:last-1].Size(), Rows: out.Shape[last-1], Columns: out.Shape[last], Depth: j.In[0].Shape[len(j.In[0].Shape)-1]}
+	if out.Shape.Size() == 0 || p.Depth == 0 {
+		j.zero(out)
+		return
+	}
+	if out.DType.Is(backend.Integers) || max(p.Rows, p.Columns, p.Depth) > math.MaxInt32 {
+		a, b, size := j.operand(0, out.DType), j.operand(1, out.DType), out.Shape.Size()
+		j.launch(kernelOf("matmul", "PlainMatMul", out.DType), size, out, plainOperand(a), plainOperand(b), size, p.Rows, p.Columns, p.Depth)
+		return
+	}
+	dtype := j.productType(out.DType)
+	p.A, p.B = j.operand(0, dtype), j.operand(1, dtype)
+	// A batch that shares B, as a linear layer's does, is one tall product.
+	if p.B.Stride == 0 && !p.A.Transposed && p.A.Stride == p.Rows*p.A.Leading && p.Batch*p.Rows <= math.MaxInt32 {
+		p.Batch, p.Rows = 1, p.Batch*p.Rows
+	}
+	j.through(dtype, out, func(c backend.View) {
+		p.C = matricesAt(c, 0, p.Columns, p.Rows*p.Columns, false)
+		j.multiply(p)
+	})
+}
+
+// plainOperand returns Operand in matmul.cu.
+func plainOperand(m cuda.Matrices) []int {
+	if m.Transposed {
+		return []int{int(m.Address), m.Stride, 1, m.Leading}
+	}
+	return []int{int(m.Address), m.Stride, m.Leading, 1}
+}

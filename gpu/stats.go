@@ -1,0 +1,42 @@
+package gpu
+
+import "maps"
+
+// Stats counts what a GPU has done since it was opened.
+type Stats struct {
+	// InUse is the bytes that tensors hold, Cached those kept for reuse, and Peak
+	// the most that the two have come to. Collections counts the garbage
+	// collections that were started to get memory back.
+	InUse, Cached, Peak, Collections int
+	// Launches counts kernels and matrix products, and Compiles the kernels that were not cached.
+	Launches, Compiles int
+	// ToDevice and ToHost are the bytes copied in each direction.
+	ToDevice, ToHost int
+	// ThroughCPU counts, by name, the ops that had no kernel. Their inputs and
+	// results are among the bytes copied.
+	ThroughCPU map[string]int
+}
+
+// StatsOf returns the counts of a device, such as "GPU:0". They are zero if it has not been used.
+func StatsOf(device string) Stats {
+	system.mu.Lock()
+	d := system.opened[device]
+	system.mu.Unlock()
+	if d == nil {
+		return Stats{}
+	}
+	memory := d.MemoryStats()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s := d.stats
+	s.InUse, s.Cached, s.Peak, s.Collections = memory.InUse, memory.Cached, memory.Peak, memory.Collections
+	s.ThroughCPU = maps.Clone(s.ThroughCPU)
+	return s
+}
+
+// RanOnCPU is how the dispatcher tells of an op that it ran for the device.
+func (d *device) RanOnCPU(op string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.stats.ThroughCPU[op]++
+}

@@ -1,0 +1,63 @@
+package command
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gonabla/gonabla/gpu"
+	"github.com/gonabla/gonabla/internal/eager"
+)
+
+func newDoctor() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Say what was found, and how to get what was not",
+		Long: `Doctor reports on JupyterLab, the CPU's vector instructions and each part of CUDA.
+None of them is required, so it succeeds whatever is missing.`,
+		Args: cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			findings := []finding{jupyterFinding(), simdFinding()}
+			for _, part := range gpu.Parts() {
+				findings = append(findings, finding{"CUDA " + part.Name, part.Detail, part.Remedy})
+			}
+			for _, f := range findings {
+				f.print(cmd.OutOrStdout())
+			}
+		},
+	}
+}
+
+// A finding is in order if it needs no remedy.
+type finding struct{ name, detail, remedy string }
+
+func (f finding) print(w io.Writer) {
+	const line = "%-8s %-12s %s\n"
+	if f.remedy == "" {
+		fmt.Fprintf(w, line, "ok", f.name, f.detail)
+		return
+	}
+	fmt.Fprintf(w, line, "missing", f.name, f.detail)
+	fmt.Fprintf(w, line, "", "", f.remedy)
+}
+
+func jupyterFinding() finding {
+	path, err := exec.LookPath("jupyter-lab")
+	if err != nil {
+		return finding{"JupyterLab", "jupyter-lab is not on PATH", `Run "pipx install jupyterlab" or "conda install -c conda-forge jupyterlab"`}
+	}
+	return finding{name: "JupyterLab", detail: path}
+}
+
+func simdFinding() finding {
+	level := eager.Host.Backend.(interface{ SIMDLevel() string }).SIMDLevel()
+	f := finding{name: "SIMD", detail: fmt.Sprintf("%s, on %s with %d threads", level, runtime.GOARCH, runtime.GOMAXPROCS(0))}
+	if os.Getenv("GONABLA_SIMD") == "off" {
+		f.remedy = "Unset GONABLA_SIMD"
+	}
+	return f
+}
