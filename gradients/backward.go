@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/firstnan"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/internal/rules"
 	"github.com/gonabla/gonabla/internal/tapegraph"
@@ -152,6 +153,9 @@ func (p *pass) propagate(n *node) {
 	for i, grad := range r.InGrads {
 		if grad != nil && r.Wanted[i] {
 			p.accumulate(slots[i], rules.Conform(grad, r.In[i]))
+			if eager.Inspecting() {
+				firstnan.Gradient(n.label(), n.position, r, n.rule.Uses, i, p.grads[slots[i]])
+			}
 		}
 	}
 	for i, grad := range outGrads {

@@ -227,6 +227,11 @@ func (r *recorder) Intercept(c *eager.Call) {
 	n := node{op: c.Op, start: len(t.tensors), rule: rule}
 	if locator := scope.Current().Locator; locator != nil && !t.private { // in compiled code, it would cost more than the op
 		n.position = locator.Position()
+	} else if t.keepSizes { // the tape is there to be drawn
+		n.position = scope.Caller()
+	}
+	if eager.Inspecting() {
+		n.keepEvidence()
 	}
 	for i, in := range c.Inputs {
 		t.add(in, slots[i])

@@ -16,7 +16,7 @@ const (
 	mostLayers     = 8
 	mostHistograms = 12
 	// nanAdvice follows the news that a loss is not finite.
-	nanAdvice = "lower the rate, or look for a Log, Sqrt or Div of zero"
+	nanAdvice = "gradients.FindNaN(true) finds the op that is at fault"
 )
 
 // runSheet lays out a run: its loss, its logged values, and its layers' gradients and updates.

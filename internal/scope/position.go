@@ -35,7 +35,7 @@ func Caller() Position {
 	if locator := Current().Locator; locator != nil {
 		return locator.Position()
 	}
-	var callers [32]uintptr
+	var callers [64]uintptr
 	frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers[:])])
 	for more := true; more; {
 		var frame runtime.Frame
