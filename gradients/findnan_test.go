@@ -31,8 +31,6 @@ func searching(t *testing.T) {
 	t.Cleanup(func() { gradients.FindNaN(false) })
 }
 
-func floats(values ...float64) T { return tensor.Of(values).As(tensor.Float32) }
-
 func needReport(t *testing.T, f func(), phrases ...string) {
 	t.Helper()
 	err := tensor.Try(f)
@@ -67,7 +65,7 @@ func TestFindNaNExplainsWhereAndSqrt(t *testing.T) {
 
 func TestFindNaNNamesTheOp(t *testing.T) {
 	searching(t)
-	inf := math.Inf(1)
+	inf := float32(math.Inf(1))
 	needReport(t, func() { floats(1, 100).Exp() }, "Exp: made the first Inf", "Exp(100) = +Inf, at index [1]", "LogSumExp")
 	needReport(t, func() { tensor.Arange(12).Reshape(3, 4).Sub(6).Abs().Log() }, "Log(0) = -Inf, at index [1 2]", "from 0 to 6", "1 zero")
 	needReport(t, func() { floats(0).Div(0) }, "Div: made the first NaN", "divisor")
@@ -86,7 +84,7 @@ func TestFindNaNNamesTheOp(t *testing.T) {
 	needReport(t, func() { gradients.Grad(gradients.Recompute(T.Sqrt))(floats(0)) }, "Sqrt: its gradient made the first Inf")
 	wrong := gradients.Custom(T.Neg, func(x, _, g T) T { return g.Div(x) })
 	needReport(t, func() { gradients.Grad(wrong)(floats(0)) }, "Custom: its gradient", "gradients.Check")
-	needReport(t, func() { gradients.Grad(T.Square)(floats(math.NaN())) }, "Square: its gradient", "came with the data")
+	needReport(t, func() { gradients.Grad(T.Square)(floats(float32(math.NaN()))) }, "Square: its gradient", "came with the data")
 }
 
 func TestFindNaNRaisesNoFalseAlarm(t *testing.T) {
@@ -127,7 +125,7 @@ func TestFindNaNLeavesTheWeightsGood(t *testing.T) {
 	}
 	w, opt := start()
 	needReport(t, func() { opt.Minimize(func() T { return w.Sqrt().Sum() }) }, "Sqrt: its gradient")
-	needReport(t, func() { opt.Apply([]T{floats(1, math.NaN())}) }, "AdamUpdate: would put NaN", "came with the data")
+	needReport(t, func() { opt.Apply([]T{floats(1, float32(math.NaN()))}) }, "AdamUpdate: would put NaN", "came with the data")
 	needReport(t, func() { opt.Apply([]T{floats(1, 1e30)}) }, "would put Inf", "Lower the learning rate")
 	needReport(t, func() { w.AssignAdd(math.Inf(1)) }, "was undone")
 

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/plot"
 
+	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/display"
@@ -20,7 +21,7 @@ import (
 func init() { display.Register(renderAndPublish) }
 
 // Show displays a value now, as a cell displays its final expression: a tensor, a
-// figure, a run, a model, a struct, map or slice of tensors, a *plot.Plot or an
+// figure, a run, a tape, a model, a struct, map or slice of tensors, a *plot.Plot or an
 // image.Image. Anything else is printed. A compiled program prints the text form.
 func Show(v any) {
 	if bundle := display.Render(v); len(bundle) > 0 {
@@ -49,6 +50,8 @@ func render(value any) display.Bundle {
 		return unlessNil(v, func(r *Run) display.Bundle { return r.output.asValue() })
 	case *ProgressBar:
 		return unlessNil(v, func(b *ProgressBar) display.Bundle { return b.output.asValue() })
+	case *gradients.Tape:
+		return unlessNil(v, tapeBundle)
 	case *plot.Plot:
 		return unlessNil(v, plotBundle)
 	case image.Image:

@@ -134,6 +134,6 @@ func TestWatchReportsALossThatIsNotFinite(t *testing.T) {
 	step()
 	opt.Params()[0].Assign(nan)
 	step()
-	needAll(t, run.String(), "The loss was not finite at step 2", "exploding: w")
+	needAll(t, run.String(), "The loss was not finite at step 2", "gradients.FindNaN(true)", "exploding: w")
 	needSoundSVG(t, run.Figure().bundle()[display.SVG])
 }
