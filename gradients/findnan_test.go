@@ -21,8 +21,8 @@ func ExampleFindNaN() {
 	fmt.Println(strings.Join(strings.Split(err.Error(), "\n")[1:5], "\n"))
 	// Output:
 	//   op      Sqrt
-	//   input   float32[2]  [ 4 -1]
-	//   result  float32[2]  [ 2 NaN]
+	//   input   float32[2]  [4 -1]
+	//   result  float32[2]  [2 NaN]
 	//   first   Sqrt(-1) = NaN, at index [1]
 }
 
