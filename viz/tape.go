@@ -79,7 +79,7 @@ func tapeDiagram(g *tapegraph.Graph) diagram.Graph {
 		d.Title = title + ". For the gradients' sizes, make it with gradients.KeepSizes()."
 		return d
 	}
-	d.Title = title + ", by the length of each result's gradient"
+	d.Title = title + ", coloured by gradient size"
 	for _, size := range []float64{1e-8, 1e-6, 1e-4, 1e-2, 1} {
 		d.Legend = append(d.Legend, diagram.Node{Title: fmt.Sprintf("%.0e", size), Fill: gradientFill(size)})
 	}

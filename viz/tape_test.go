@@ -68,6 +68,10 @@ func TestLargeTapesFold(t *testing.T) {
 	f, params = sigmoids(500)
 	needAll(t, shownTape(t, f, params, gradients.KeepSizes()), "2,001 ops, folded by layer", "#32")
 
+	lstm := nn.LSTM(2, 2)
+	f = func() *tensor.Tensor { return lstm.Forward(tensor.Ones(1, 20, 2)).Sum() }
+	needAll(t, shownTape(t, f, nn.Params(lstm), gradients.KeepSizes()), "layer Input", "layer Hidden, part 10")
+
 	x := tensor.Zeros(2)
 	needAll(t, shownTape(t, func() *tensor.Tensor {
 		y := x.Sqrt()

@@ -3,6 +3,7 @@ package viz
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gonabla/gonabla/internal/tapegraph"
@@ -35,8 +36,10 @@ func (t *tapeView) fold() (groups []opGroup, how string) {
 			break
 		}
 	}
-	if groups != nil {
+	if len(groups) >= fewestGroups {
 		return merged(groups), "by layer"
+	} else if groups != nil {
+		return divided(groups, max(mostOps, len(t.ops)/(mostGroups-fewestGroups)+1)), "by layer"
 	}
 	if groups = t.runs(lineOf); len(groups) >= fewestGroups {
 		return merged(groups), "by line"
@@ -70,6 +73,20 @@ func (t *tapeView) runs(nameOf func(tapegraph.Node) string) (groups []opGroup) {
 		groups[len(groups)-1].ops = t.ops[start : i+1]
 	}
 	return groups
+}
+
+// divided cuts long groups into parts, so that a gradient can be followed through a recurrent layer.
+func divided(groups []opGroup, longest int) (parts []opGroup) {
+	for _, group := range groups {
+		for i, ops := range slices.Collect(slices.Chunk(group.ops, longest)) {
+			part := opGroup{group.name, ops}
+			if len(group.ops) > longest {
+				part.name += fmt.Sprint(", part ", i+1)
+			}
+			parts = append(parts, part)
+		}
+	}
+	return parts
 }
 
 // merged joins neighbours evenly, until there are at most mostGroups.
