@@ -3,6 +3,7 @@ package gradients_test
 import (
 	"fmt"
 	"math"
+	"reflect"
 	"runtime"
 	"strings"
 	"testing"
@@ -134,4 +135,48 @@ func TestFindNaNLeavesTheWeightsGood(t *testing.T) {
 	opt.Apply([]T{floats(1, -3)})
 	fresh.Apply([]T{floats(1, -3)})
 	torchtest.Near(t, "the next step", w, twin, 0)
+}
+
+// A composite op may not raise an alarm over a NaN that it discards, nor be upset
+// by the dtypes that mixed precision gives its parts.
+func TestEveryMethodUnderTheSearchAndMixedPrecision(t *testing.T) {
+	x := floats(-2, -1, 0, 0, 1, 2, 0, 0, 0).Reshape(3, 3)
+	tensorType, tried := reflect.TypeOf(x), 0
+	for method := range tensorType.Methods() {
+		if method.Type.NumOut() != 1 || method.Type.Out(0) != tensorType {
+			continue
+		}
+		call := func(x T) T {
+			args := []reflect.Value{reflect.ValueOf(x)}
+			for i := 1; i < method.Type.NumIn() && (!method.Type.IsVariadic() || i < method.Type.NumIn()-1); i++ {
+				if in := method.Type.In(i); tensorType.AssignableTo(in) {
+					args = append(args, args[0])
+				} else if in.Kind() == reflect.Int || in.Kind() == reflect.Float64 {
+					args = append(args, reflect.ValueOf(1).Convert(in))
+				} else {
+					args = append(args, reflect.Zero(in))
+				}
+			}
+			return method.Func.Call(args)[0].Interface().(T)
+		}
+		finite := false
+		if tensor.Try(func() {
+			finite = call(x).IsFinite().All().Bools()[0] && gradients.Grad(call)(x).IsFinite().All().Bools()[0]
+		}) != nil || !finite {
+			continue
+		}
+		tried++
+		gradients.FindNaN(true)
+		err := tensor.Try(func() { gradients.Grad(call)(x) })
+		gradients.FindNaN(false)
+		if err != nil {
+			t.Errorf("%s: %v", method.Name, err)
+		}
+		if err := tensor.Try(func() { mixedPrecision(func() T { return gradients.Grad(call)(x.As(tensor.BFloat16)) }) }); err != nil {
+			t.Errorf("%s, in mixed precision: %v", method.Name, err)
+		}
+	}
+	if tried < 50 {
+		t.Errorf("only %d methods were tried", tried)
+	}
 }

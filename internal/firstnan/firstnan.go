@@ -37,7 +37,8 @@ func inspect(c *eager.Call, execute func(*eager.Call)) {
 	}
 	eager.Unhandled(func() {
 		for _, output := range raw.Publics(c.Outputs) {
-			if worst(output) != finite {
+			// Det gives both the determinant and its logarithm, and the one that is not wanted may be infinite.
+			if made := worst(output); made == notANumber || made == infinite && op.Name() != "Det" {
 				inspectResult(op, inputs, output)
 			}
 		}
