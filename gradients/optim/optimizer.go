@@ -15,6 +15,7 @@ import (
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/observe"
 	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -117,10 +118,18 @@ func (o *Optimizer) Params() []*tensor.Tensor { return slices.Clone(o.params) }
 
 // Rate returns the learning rate of the next update, with any schedule applied.
 func (o *Optimizer) Rate() float64 {
-	rate := math.Float64frombits(o.hostRate.Load())
+	if o.settings.schedule != nil {
+		scope.Observe("the optimiser's count of steps", &o.hostSteps, (*atomic.Int64).Load)
+	}
+	return o.rateAt(o.hostSteps.Load())
+}
+
+// rateAt returns the rate of the update that follows a number of others.
+func (o *Optimizer) rateAt(steps int64) float64 {
+	rate := math.Float64frombits(scope.Observe("the optimiser's rate", &o.hostRate, (*atomic.Uint64).Load))
 	if o.settings.schedule != nil {
 		eager.Unhandled(func() {
-			step := eager.FromHost("Rate", eager.Host, backend.Spec{DType: tensor.Float64}, []float64{float64(o.hostSteps.Load())})
+			step := eager.FromHost("Rate", eager.Host, backend.Spec{DType: tensor.Float64}, []float64{float64(steps)})
 			rate *= o.factor(raw.Public(step)).Item()
 		})
 	}
@@ -140,7 +149,7 @@ func (o *Optimizer) factor(step *tensor.Tensor) *tensor.Tensor {
 func (o *Optimizer) SetRate(rate float64) {
 	needBelow("SetRate", "the rate", rate, math.Inf(1))
 	o.rate.Assign(rate)
-	o.hostRate.Store(math.Float64bits(rate))
+	eager.Effect("SetRate", func([]*eager.Tensor) { o.hostRate.Store(math.Float64bits(rate)) })
 }
 
 func failf(op, format string, args ...any) {

@@ -106,14 +106,8 @@ func (o *Optimizer) step(grads []*tensor.Tensor, loss *tensor.Tensor) {
 	if o.settings.schedule != nil {
 		rate = rate.Mul(o.factor(o.steps.As(tensor.Float64)))
 	}
-	observers := o.observers.Observers()
-	step := observe.Step{Number: int(o.hostSteps.Load()) + 1, Params: o.params, Grads: grads, Loss: loss}
-	if len(observers) > 0 {
-		step.Rate = o.Rate()
-	}
-	for _, observer := range observers {
-		notify(observer.Before, step)
-	}
+	shown := raw.Inners(append(slices.Clip(grads), loss))
+	eager.Effect("BeforeUpdate", func(values []*eager.Tensor) { o.notify(false, values) }, shown...)
 	raw.Scratch(func() *tensor.Tensor {
 		launches := o.inputsByDevice(o.settings.clipped(grads), rate)
 		scope.Atomically(func() {
@@ -121,18 +115,38 @@ func (o *Optimizer) step(grads []*tensor.Tensor, loss *tensor.Tensor) {
 				raw.ApplyAll(o.update, inputs...)
 			}
 			o.steps.AssignAdd(1)
-			o.hostSteps.Add(1)
+			eager.Effect("CountUpdate", func([]*eager.Tensor) { o.hostSteps.Add(1) })
 		})
 		return nil
 	})
-	for _, observer := range observers {
-		notify(observer.After, step)
-	}
+	eager.Effect("AfterUpdate", func(values []*eager.Tensor) { o.notify(true, values) }, shown...)
 }
 
-func notify(observer func(observe.Step), step observe.Step) {
-	if observer != nil {
-		eager.Unhandled(func() { observer(step) })
+// notify shows the observers an update: its gradients, and last its loss.
+func (o *Optimizer) notify(done bool, values []*eager.Tensor) {
+	observers := o.observers.Observers()
+	if len(observers) == 0 {
+		return
+	}
+	earlier, last := o.hostSteps.Load(), len(values)-1
+	if done {
+		earlier--
+	}
+	step := observe.Step{
+		Number: int(earlier) + 1, Rate: o.rateAt(earlier),
+		Params: o.params, Grads: slices.Clone(raw.Publics(values[:last])), Loss: raw.Public(values[last]),
+	}
+	if step.Loss != nil {
+		values[last].Retain() // an observer may keep it
+	}
+	for _, observer := range observers {
+		call := observer.Before
+		if done {
+			call = observer.After
+		}
+		if call != nil {
+			eager.Unhandled(func() { call(step) })
+		}
 	}
 }
 

@@ -18,14 +18,16 @@ func (c *Call) execute() {
 		}
 	}
 	specs, def := c.Infer(), c.Op.Def()
+	for _, in := range c.Inputs {
+		in.needValue(def.Name, c.state)
+	}
 	if def == readOp.Def() {
 		c.Outputs = append(c.Outputs, c.Inputs[0].snapshot())
 		return
 	}
 	if def == identityNDef {
 		for _, in := range c.Inputs {
-			in.Retain()
-			c.Outputs = append(c.Outputs, &Tensor{spec: in.spec, strides: in.strides, offset: in.offset, storage: in.storage})
+			c.Outputs = append(c.Outputs, in.Alias())
 		}
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"unsafe"
 
+	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -70,6 +71,7 @@ func Wrap(op string, device *Device, spec backend.Spec, data unsafe.Pointer, rel
 // keeps it valid until released. It copies what is not dense, and what belongs to
 // a variable, whose buffer may be written or given up.
 func (t *Tensor) Share(op string) (data unsafe.Pointer, holder *Tensor, copied bool) {
+	t.needValue(op, scope.Current())
 	memory, holder := t.Device().memory(op), t
 	if copied = t.guard() != nil || t.strides != nil || isLiteral(t.storage.buffer); copied {
 		holder = t.copied(op)
@@ -81,4 +83,13 @@ func (t *Tensor) Share(op string) (data unsafe.Pointer, holder *Tensor, copied b
 		return v
 	})
 	return unsafe.Add(memory.Start(holder.storage.buffer), holder.offset*t.spec.DType.Size()), holder, copied
+}
+
+// IsForeign reports whether the tensor lies in memory that Wrap was given, and so may change.
+func (t *Tensor) IsForeign() bool {
+	if t.guard() != nil {
+		return false
+	}
+	_, shared := t.storage.buffer.(interface{ Shared() })
+	return shared
 }

@@ -38,6 +38,9 @@ func runSmall(op backend.Op, inputs []*Tensor) *Tensor {
 		if t == nil || t.guard() != nil || t.storage.device != Host || t.strides != nil || t.spec.DType != dtype {
 			return nil
 		}
+		if _, traced := t.storage.buffer.(*symbol); traced {
+			return nil
+		}
 		switch {
 		case literal < 0 && len(t.spec.Shape) == 0 && isLiteral(t.storage.buffer):
 			literal = i

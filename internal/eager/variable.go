@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
@@ -19,6 +20,8 @@ type Variable struct {
 	name   atomic.Pointer[string]
 	// Frozen is set if optimisers must leave the variable alone.
 	Frozen atomic.Bool
+	// meaning is set if the variable is a symbol.
+	meaning any
 
 	mu      sync.RWMutex
 	current *storage
@@ -27,7 +30,13 @@ type Variable struct {
 var variableCount atomic.Uint64
 
 // NewVariable returns a variable with a copy of a tensor's value. No handler sees it.
-func NewVariable(op string, initial *Tensor) *Tensor { return adoptAsVariable(initial.copied(op)) }
+func NewVariable(op string, initial *Tensor) *Tensor {
+	if tracer := OpenTracer(); tracer != nil {
+		return tracer.NewVariable(op, initial)
+	}
+	initial.needValue(op, scope.Current())
+	return adoptAsVariable(initial.copied(op))
+}
 
 // copied returns a dense copy of a tensor's value. No handler sees it.
 func (t *Tensor) copied(op string) *Tensor {

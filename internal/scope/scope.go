@@ -34,6 +34,8 @@ type State struct {
 	Task *Task
 	// Locator knows the cell line that is running. It is nil outside a cell.
 	Locator Locator
+	// Trace is the function being traced, if any. It stays when Handlers are hidden.
+	Trace Trace
 }
 
 // label has the layout of one profiler label.

@@ -10,13 +10,6 @@ import (
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
-func init() {
-	register("Fused", func(j *job) {
-		program, _ := j.Op.Program()
-		compile(program).run(j.Launch)
-	})
-}
-
 // A plan is an elementwise program, ready to run a tile at a time.
 type plan []instruction
 

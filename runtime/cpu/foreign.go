@@ -32,3 +32,6 @@ func (*device) Wrap(data unsafe.Pointer, bytes int, release func()) backend.Buff
 	runtime.AddCleanup(b, func(release func()) { go release() }, b.release)
 	return b
 }
+
+// Shared marks the buffer as one that other code may write.
+func (*foreign) Shared() {}

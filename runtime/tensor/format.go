@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gonabla/gonabla/internal/half"
+	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -65,6 +66,9 @@ func (x *Tensor) text(format func(DType, any) string) string {
 	spec := x.spec("String")
 	if spec.Shape.Size() == 0 {
 		return spec.String() + " []"
+	}
+	if x.inner("String").Symbol() != nil || x.IsVariable() && scope.Tracing() != nil {
+		return "<traced " + spec.String() + ">"
 	}
 	p := printer{shape: spec.Shape, shown: shownShape(spec.Shape)}
 	data := reflect.ValueOf(x.inner("String").Read("String", p.edges))

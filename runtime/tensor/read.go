@@ -2,6 +2,7 @@ package tensor
 
 import (
 	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -42,7 +43,7 @@ func (x *Tensor) Ints() []int {
 func (x *Tensor) read(op string, dtype DType) (data any) {
 	from := x.spec(op).DType
 	switch {
-	case from == dtype:
+	case from == dtype, x.inner(op).Symbol() != nil, x.IsVariable() && scope.Tracing() != nil: // Read refuses the last two
 		return x.inner(op).Read(op, nil)
 	case (from == String) != (dtype == String):
 		failf(op, "cannot convert %v to %v", from, dtype)

@@ -99,6 +99,11 @@ func (c *Code) call(captured, arguments []reflect.Value) []reflect.Value {
 		f.recoverable, t.offered = t.offered, nil
 	}
 
+	if trace := scope.Tracing(); trace != nil {
+		for _, global := range c.Globals {
+			global.watch(trace, global.Address)
+		}
+	}
 	c.compileOnce.Do(c.compile)
 	in := make([]reflect.Value, 0, 1+len(captured)+len(arguments))
 	in = append(append(append(in, reflect.ValueOf(unsafe.Pointer(f))), captured...), arguments...)

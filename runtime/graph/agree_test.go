@@ -1,0 +1,149 @@
+package graph_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/opsample"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/rules"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/graph"
+	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
+	"github.com/gonabla/gonabla/runtime/graph/internal/trace"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// TestEveryOpAndItsDerivativesTrace compares each op's samples, and their first and second
+// derivatives, with the eager ones, which package cpu checks against finite differences.
+func TestEveryOpAndItsDerivativesTrace(t *testing.T) {
+	for _, def := range backend.Defs() {
+		if def.Writes != nil || def.Name == "ReadVariable" {
+			continue
+		}
+		for _, sample := range opsample.For(def) {
+			for _, dtype := range []tensor.DType{tensor.Int32, tensor.Float16, tensor.Float64, tensor.Complex128} {
+				call, ok := sample.With(dtype)
+				if !ok {
+					continue
+				}
+				var inputs []T
+				for i, spec := range call.In {
+					inputs = append(inputs, raw.Public(eager.FromHost("test", eager.Host, spec, call.Data[i])))
+				}
+				f := func(xs []T) []T { return raw.ApplyAll(call.Op, xs...) }
+				if rules.For(def).Backward != nil && dtype.Real() == tensor.Float64 {
+					f = withGradients(withGradients(f))
+				}
+				var want []T
+				if tensor.Try(func() { want = f(inputs) }) != nil {
+					continue // the sample has a value that the op refuses in this dtype
+				}
+				for i, got := range graph.Compile(f)(inputs) {
+					same(t, fmt.Sprint(call.Op, call.In, " result ", i), got, want[i], 0)
+				}
+			}
+		}
+	}
+}
+
+// withGradients returns f, with the gradients of its results' squares after those.
+func withGradients(f func([]T) []T) func([]T) []T {
+	return func(xs []T) []T {
+		tape := gradients.NewTape()
+		var sources, targets []T
+		for _, x := range xs {
+			if x.DType().Is(backend.Inexact) {
+				sources = append(sources, x)
+			}
+		}
+		tape.Watch(sources...)
+		results := f(xs)
+		for _, y := range results {
+			if y.DType().Is(backend.Inexact) {
+				targets = append(targets, y.Square())
+			}
+		}
+		for _, grad := range tape.Gradients(targets, nil, sources) {
+			if grad != nil {
+				results = append(results, grad)
+			}
+		}
+		return results
+	}
+}
+
+// randomProgram returns a function of square matrices that uses what each pass looks for.
+func randomProgram(seed uint64, v T) func([]T) []T {
+	return func(xs []T) []T {
+		r, side := rand.New(rand.NewPCG(seed, 0)), xs[0].Dim(0)
+		values := append([]T{}, xs...)
+		pick := func() T { return values[max(0, len(values)-1-int(r.ExpFloat64()*2))] }
+		number := func() float64 { return []float64{0, math.Copysign(0, -1), 1, -1, 0.3}[r.IntN(5)] }
+		for range 5 + r.IntN(40) {
+			x, y, n := pick(), pick(), number()
+			choices := []func() T{
+				func() T { return x.Add(y) }, func() T { return x.Sub(y) }, func() T { return x.Mul(y) }, func() T { return x.Maximum(y) },
+				func() T { return x.Add(n) }, func() T { return x.Sub(n) }, func() T { return x.Mul(n) }, func() T { return x.Div(n) },
+				x.Neg, x.Neg().Neg, x.Tanh, x.Sigmoid, x.GELU, x.ReLU, x.T, x.T().T,
+				func() T { return tensor.Where(x.Less(y), x, n) },
+				func() T { return x.As(tensor.Float16) }, func() T { return x.As(tensor.Float64) }, func() T { return x.As(tensor.Float32) },
+				func() T { return x.Reshape(-1).Reshape(side, side) },
+				func() T { return x.Sub(y.MaxKeep(0).Exp()) },
+				func() T { return x.Add(tensor.Arange(side).Mul(n).Cos()) },
+				func() T { return x.Tanh().MatMul(y.Tanh()) },
+				func() T { return x.Mul(tensor.RandLike(x)) },
+				func() T { return x.Add(v) },
+				func() T { v.Assign(x.Tanh()); return y.Mul(v) },
+				func() T { return gradients.Stop(x) },
+			}
+			values = append(values, choices[r.IntN(len(choices))]())
+		}
+		return []T{values[len(values)-1], pick(), values[r.IntN(len(values))]}
+	}
+}
+
+func unoptimised(f func([]T) []T) func([]T) []T {
+	return func(xs []T) []T {
+		outputs := []ir.Output{ir.OutputOf(raw.Inner(xs[0])), ir.OutputOf(raw.Inner(xs[1]))}
+		traced := trace.Record(func(xs []*eager.Tensor) []*eager.Tensor { return raw.Inners(f(raw.Publics(xs))) }, outputs)
+		return raw.Publics(ir.Plan(traced.Graph).Run(raw.Inners(xs)))
+	}
+}
+
+func TestRandomProgramsAgree(t *testing.T) {
+	for seed := range uint64(120) {
+		side := []int{3, 3, 3, 4, 50}[seed%5]
+		run := func(transform func(func([]T) []T) func([]T) []T) (results []T) {
+			tensor.Seed(seed)
+			v := tensor.Variable(tensor.Randn(side, side))
+			f := randomProgram(seed, v)
+			if seed%2 == 0 {
+				f = withGradients(f)
+			}
+			f = transform(f)
+			for range 2 {
+				results = append(results, f([]T{tensor.Randn(side, side), tensor.Randn(side, side).Round()})...)
+			}
+			return append(results, v)
+		}
+		want := run(func(f func([]T) []T) func([]T) []T { return f })
+		for name, got := range map[string][]T{"traced": run(unoptimised), "optimised": run(graph.Compile)} {
+			for i := range want {
+				a, b := got[i].Float64s(), want[i].Float64s()
+				if got[i].DType() != want[i].DType() || !got[i].Shape().Equal(want[i].Shape()) {
+					t.Fatalf("seed %d, %s, result %d: got %+v, want %+v", seed, name, i, got[i], want[i])
+				}
+				for j := range b {
+					if math.Float64bits(a[j]) != math.Float64bits(b[j]) && (!math.IsNaN(a[j]) || !math.IsNaN(b[j])) {
+						t.Fatalf("seed %d, %s, result %d, element %d: got %v, want %v", seed, name, i, j, a[j], b[j])
+					}
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,113 @@
+package graph_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/runtime/graph"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+func TestWhileOnIntegers(t *testing.T) {
+	simple := func(a, b T) []T {
+		return graph.While(func(s ...T) T { return s[0].Less(s[1]) }, func(s ...T) []T { return []T{s[0].Add(s[1]).Add(1), s[1]} }, a, b)
+	}
+	nested := func(a, b T) []T {
+		return graph.While(func(s ...T) T { return s[0].Less(6) }, func(s ...T) []T {
+			inner := graph.While(func(s ...T) T { return s[0].Less(3) }, func(s ...T) []T { return []T{s[0].Add(2), s[1].Add(1)} }, s...)
+			return []T{s[0].Add(inner[1]), inner[1]}
+		}, a, b)
+	}
+	for _, c := range []struct {
+		f    func(a, b T) []T
+		a, b int32
+		want string
+	}{{simple, -9, 2, "[3 2]"}, {simple, 2, 5, "[8 5]"}, {simple, 7, 5, "[7 5]"}, {nested, 0, 0, "[8 3]"}} {
+		for _, f := range []func(a, b T) []T{c.f, graph.Compile(c.f)} {
+			if got := fmt.Sprint(f(tensor.Of(c.a), tensor.Of(c.b))); got != c.want {
+				t.Errorf("from %d and %d: got %s, want %s", c.a, c.b, got, c.want)
+			}
+		}
+	}
+}
+
+func TestControlFlowGradients(t *testing.T) {
+	w, c := tensor.Variable(tensor.Of(1.3)), tensor.Of(0.7)
+	count := func(x T) T {
+		return graph.While(func(s ...T) T { return s[0].Less(10) }, func(s ...T) []T { return []T{s[0].Add(1)} }, x)[0]
+	}
+	same(t, "counting", graph.Compile(gradients.Grad(count))(floats(0)), floats(1), 0)
+
+	f := func(x T) T {
+		return graph.While(func(s ...T) T { return s[0].Abs().Less(5) }, func(s ...T) []T {
+			y := graph.Cond(s[0].Greater(0), func() T { return s[0].Sqrt().Mul(w).Add(s[0]) }, func() T { return s[0].Mul(x).Mul(c).Add(1) })
+			return []T{y, s[1].Add(1)}
+		}, x, tensor.Of(0))[0].Mul(x)
+	}
+	bySource := func(source T) func(T) T {
+		return func(x T) T {
+			_, grads := gradients.ValueAndGrad(func() T { return f(x) }, source)
+			return grads[0]
+		}
+	}
+	for name, g := range map[string]func(T) T{
+		"value": f, "first": gradients.Grad(f), "third": gradients.Grad(gradients.Grad(gradients.Grad(f))),
+		"by a variable": bySource(w), "by a captured tensor": bySource(c), "recomputed": gradients.Grad(gradients.Recompute(f)),
+		"forward": func(x T) T { _, dy := gradients.JVP(f, x, c); return dy },
+	} {
+		traces := 0
+		compiled := graph.Compile(func(x T) T { traces++; return g(x) })
+		for _, x := range []float64{0.5, -1.5, 7, -0.2} {
+			w.AssignAdd(0.01)
+			same(t, fmt.Sprint(name, " at ", x), compiled(tensor.Of(x)), g(tensor.Of(x)), 1e-12)
+		}
+		if traces != 1 {
+			t.Errorf("%s: traced %d times", name, traces)
+		}
+	}
+}
+
+func TestOnlyTheChosenBranchHasEffects(t *testing.T) {
+	v := tensor.Variable(floats(0))
+	f := graph.Compile(func(x T) T {
+		before := v.Mul(100)
+		graph.CondN(x.Greater(0), func() []T { v.AssignAdd(x); return nil }, func() []T { return nil })
+		return before.Add(v)
+	})
+	for _, step := range [][2]float32{{2, 2}, {-1, 202}, {3, 205}} {
+		same(t, "sum", f(floats(step[0])), floats(step[1]), 0)
+	}
+}
+
+func TestDrawsInADifferentiatedBranchRunEagerly(t *testing.T) {
+	g := gradients.Grad(func(x T) T {
+		return graph.Cond(x.Greater(0), func() T { return x.Mul(tensor.Rand(1)) }, x.Neg)
+	})
+	var got T
+	tensor.Seed(1)
+	if text := warnings(t, func() { got = graph.Compile(g)(floats(1)) }); !strings.Contains(text, "runs eagerly") {
+		t.Errorf("the warning is %q", text)
+	}
+	tensor.Seed(1)
+	same(t, "gradient", got, g(floats(1)), 0)
+}
+
+func TestControlFlowMisuse(t *testing.T) {
+	run := func(f func(T) T) func() { return func() { graph.Compile(f)(floats(1)) } }
+	always := func(s ...T) T { return s[0].Sum().Less(9) }
+	fails(t, status.InvalidArgument, "one bool", run(func(x T) T { return graph.Cond(x, x.Neg, x.Neg) }))
+	fails(t, status.InvalidArgument, "the second bool[1]", run(func(x T) T { return graph.Cond(x.IsNaN(), x.Neg, x.IsNaN) }))
+	fails(t, status.InvalidArgument, "at least one", func() { graph.While(always, func(s ...T) []T { return s }) })
+	grow := func(x T) T {
+		return graph.While(always, func(s ...T) []T { return []T{tensor.Concat(0, s[0], s[0])} }, x)[0]
+	}
+	fails(t, status.InvalidArgument, "the body returns float32[2]", run(grow))
+	fails(t, status.InvalidArgument, "the body returns float32[2]", func() { grow(floats(1)) })
+	fails(t, status.FailedPrecondition, "no value outside", run(func(x T) (leaked T) {
+		graph.Cond(x.IsNaN(), func() T { leaked = x.Neg(); return x }, x.Neg)
+		return leaked
+	}))
+}

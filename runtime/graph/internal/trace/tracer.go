@@ -1,0 +1,231 @@
+package trace
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/rules"
+	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+// A tracer builds the graph of a function, or of one of its branches. It is an eager.Tracer.
+type tracer struct {
+	session *session
+	parent  *tracer
+	// outer is set for a branch that may be differentiated: it holds the handlers around it.
+	outer  []scope.Handler
+	closed atomic.Bool
+
+	mu    sync.Mutex
+	graph *ir.Graph
+	known map[*eager.Tensor]ir.Value // the tensors from outside
+	// captured holds those that became parameters, after the function's own.
+	captured []*eager.Tensor
+}
+
+// A meaning is what a symbol stands for.
+type meaning struct {
+	tracer *tracer
+	value  ir.Value
+}
+
+var readOp = backend.NewOp("ReadVariable")
+
+func newTracer(s *session, parent *tracer) *tracer {
+	return &tracer{session: s, parent: parent, graph: new(ir.Graph), known: map[*eager.Tensor]ir.Value{}}
+}
+
+func (t *tracer) Close()       { t.closed.Store(true) }
+func (t *tracer) Closed() bool { return t.closed.Load() }
+
+func (t *tracer) record(f Function, parameters []ir.Output) *ir.Graph {
+	defer t.Close()
+	symbols := make([]*eager.Tensor, len(parameters))
+	for i, parameter := range parameters {
+		symbols[i] = t.symbol(t.addParameter(parameter), backend.View{Spec: parameter.Spec})
+	}
+	handlers := []scope.Handler{t}
+	for _, h := range scope.Current().Handlers {
+		if _, ok := h.(eager.Setting); ok {
+			handlers = append(handlers, h)
+		}
+	}
+	var results []*eager.Tensor
+	eager.WithHandlers(handlers, func() { results = f(symbols) })
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.graph.Results = t.valuesOf("Compile", results)
+	return t.graph
+}
+
+func (t *tracer) addParameter(output ir.Output) ir.Value {
+	n := t.graph.Add(&ir.Node{Kind: ir.Parameter, Label: "Parameter", Outputs: []ir.Output{output}})
+	t.graph.Parameters = append(t.graph.Parameters, n)
+	return ir.Value{Node: n}
+}
+
+func (t *tracer) symbol(v ir.Value, layout backend.View) *eager.Tensor {
+	return eager.NewSymbol(v.Output().Device, layout, &meaning{t, v})
+}
+
+func (t *tracer) symbols(n *ir.Node) []*eager.Tensor {
+	symbols := make([]*eager.Tensor, len(n.Outputs))
+	for i, output := range n.Outputs {
+		symbols[i] = t.symbol(ir.Value{Node: n, Index: i}, backend.View{Spec: output.Spec})
+	}
+	return symbols
+}
+
+// add appends a node with the given inputs.
+func (t *tracer) add(n *ir.Node, inputs []*eager.Tensor) *ir.Node {
+	n.Position = scope.Caller()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.Closed() {
+		panic(status.Errorf(status.FailedPrecondition, n.Name(), "a goroutine outlived the traced function that started it; wait for it there"))
+	}
+	n.Inputs = t.valuesOf(n.Name(), inputs)
+	return t.graph.Add(n)
+}
+
+func (t *tracer) valuesOf(op string, tensors []*eager.Tensor) []ir.Value {
+	values := make([]ir.Value, len(tensors))
+	for i, x := range tensors {
+		values[i] = t.valueOf(op, x)
+	}
+	return values
+}
+
+// valueOf returns a tensor as a value of the graph. The tracer must be locked.
+func (t *tracer) valueOf(op string, x *eager.Tensor) ir.Value {
+	m, isSymbol := x.Symbol().(*meaning)
+	if isSymbol && m.tracer == t {
+		return m.value
+	}
+	v, ok := t.known[x]
+	switch {
+	case ok:
+		return v
+	case isSymbol && !t.within(m.tracer):
+		panic(eager.NoValueError(op, x, false))
+	case isSymbol || t.outer != nil: // a tape may be watching even a constant
+		v, t.captured = t.addParameter(ir.OutputOf(x)), append(t.captured, x)
+	case x.Variable() != nil:
+		scope.Observe("the device of a variable", x, (*eager.Tensor).Device)
+		v.Node = t.graph.Add(&ir.Node{Kind: ir.Variable, Label: "Variable", Tensor: x, Outputs: []ir.Output{ir.OutputOf(x)}})
+	default:
+		x.Retain()
+		v.Node = t.graph.Add(&ir.Node{Kind: ir.Constant, Label: "Constant", Tensor: x, Outputs: []ir.Output{ir.OutputOf(x)}})
+	}
+	t.known[x] = v
+	return v
+}
+
+func (t *tracer) within(other *tracer) bool {
+	return t != nil && (t == other || t.parent.within(other))
+}
+
+func (t *tracer) Intercept(c *eager.Call) {
+	def, specs := c.Op.Def(), c.Infer()
+	if t.outer != nil {
+		if def == readOp.Def() { // where the tapes see it
+			var value *eager.Tensor
+			eager.WithHandlers(t.outer, func() { value = eager.Apply(readOp, c.Inputs[0]) })
+			c.Outputs = append(c.Outputs[:0], t.symbols(t.add(&ir.Node{
+				Kind: ir.Primitive, Op: backend.NewOp("Identity"), Outputs: []ir.Output{ir.OutputOf(value)},
+			}, []*eager.Tensor{value}))...)
+			return
+		}
+		if rule, _ := c.Gradient.(*rules.Rule); c.Writes() > 0 || rule != nil && rule.Label != controlLabel {
+			t.obstructGradient()
+		}
+	}
+	if rule := rules.Find(def); def.Kernel != nil || rule.User || rule.Backward == nil && !rule.Constant {
+		scope.Observe("the op "+def.Name, def, definitionOf)
+	}
+	n := &ir.Node{Kind: ir.Primitive, Op: c.Op, Device: c.Device, KeepsOverwritten: c.KeepOverwritten}
+	for i, spec := range specs {
+		n.Outputs = append(n.Outputs, ir.Output{Spec: spec, Device: c.Placement(i)})
+	}
+	if len(c.Inputs) == 0 {
+		n.Device = c.Placement(0)
+	}
+	if c.KeepOverwritten {
+		for _, variable := range c.Inputs[:c.Writes()] {
+			n.Outputs = append(n.Outputs, ir.OutputOf(variable))
+		}
+	}
+	symbols := t.symbols(t.add(n, c.Inputs))
+	if def.View != nil { // gradient rules choose their layouts by those of their inputs
+		if layout, ok := def.View(c.Op, c.Inputs[0].Layout(), specs[0].Shape); ok {
+			symbols[0] = t.symbol(ir.Value{Node: n}, layout)
+		}
+	}
+	c.Outputs = append(c.Outputs[:0], symbols[:len(specs)]...)
+	if c.KeepOverwritten {
+		c.Overwritten = symbols[len(specs):]
+	}
+}
+
+// A definition is what a cell can replace of a registered op.
+type definition struct {
+	def  *backend.Def
+	rule *rules.Rule
+}
+
+func definitionOf(def *backend.Def) definition {
+	return definition{backend.Lookup(def.Name), rules.Find(def)}
+}
+
+func (t *tracer) obstructGradient() {
+	t.session.obstruct("under a tape, a function of Cond or While draws random numbers, updates a variable or has a custom gradient")
+}
+
+func (t *tracer) Effect(name string, f func([]*eager.Tensor), inputs []*eager.Tensor) {
+	if t.outer != nil {
+		t.obstructGradient()
+	}
+	var (
+		present []*eager.Tensor
+		places  []int
+	)
+	for i, x := range inputs {
+		if x != nil {
+			present, places = append(present, x), append(places, i)
+		}
+	}
+	count := len(inputs)
+	t.add(&ir.Node{Kind: ir.Effect, Label: name, Call: func(values []*eager.Tensor) []*eager.Tensor {
+		all := make([]*eager.Tensor, count)
+		for i, place := range places {
+			all[place] = values[i]
+		}
+		f(all)
+		return nil
+	}}, present)
+}
+
+func (t *tracer) NewVariable(op string, initial *eager.Tensor) *eager.Tensor {
+	if op == "Variable" { // nothing tells whether the user means to keep it
+		panic(status.Errorf(status.FailedPrecondition, op,
+			"a function that is being traced cannot make variables (%v); make layers, optimisers and variables outside it", scope.Caller()))
+	}
+	n := t.add(&ir.Node{
+		Kind: ir.NewVariable, Label: "NewVariable", Outputs: []ir.Output{ir.OutputOf(initial)},
+		Call: func(values []*eager.Tensor) []*eager.Tensor { return []*eager.Tensor{eager.NewVariable(op, values[0])} },
+	}, []*eager.Tensor{initial})
+	return eager.NewSymbolicVariable(initial.Device(), initial.Spec(), &meaning{t, ir.Value{Node: n}})
+}
+
+// mayDifferentiate reports whether a tape, or its like, is open inside the tracer.
+func (t *tracer) mayDifferentiate() bool {
+	return t.outer != nil || slices.ContainsFunc(scope.Current().Handlers[1:], func(h scope.Handler) bool {
+		_, isSetting := h.(eager.Setting)
+		return !isSetting && !h.Closed()
+	})
+}
