@@ -7,6 +7,7 @@ import (
 	"os"
 	"reflect"
 	"strconv"
+	"strings"
 	"unsafe"
 
 	"github.com/traefik/yaegi/interp"
@@ -120,7 +121,7 @@ func compile(source string, host map[string]reflect.Value) (function reflect.Val
 			err = fmt.Errorf("%v", cause)
 		}
 	}()
-	interpreter := interp.New(interp.Options{Stderr: io.Discard})
+	interpreter := interp.New(interp.Options{Stdin: strings.NewReader(""), Stdout: io.Discard, Stderr: io.Discard})
 	err = interpreter.Use(interp.Exports{
 		"host/host":                      host,
 		"github.com/traefik/yaegi/yaegi": {"convert": reflect.ValueOf(machine.Convert)},

@@ -10,9 +10,10 @@ import (
 	"github.com/gonabla/gonabla/internal/scope"
 )
 
-// MaxDepth bounds nested interpreted calls. Each takes about 2 KB of stack, so
-// this is well short of the runtime's limit, which would end the process.
-const MaxDepth = 100_000
+// maxStack bounds recursion. The runtime ends the process when a stack outgrows
+// 512 MiB. An interpreted call takes about 4 KB, and compiled calls between them
+// any amount.
+const maxStack = 448 << 20
 
 // A thread is the interpreted call stack of one goroutine.
 type thread struct {
@@ -65,7 +66,6 @@ type Frame struct {
 	code   *Code
 	thread *thread
 	caller *Frame
-	depth  int
 
 	deferred []deferredCall
 	// results are the result variables, which deferred calls may change.
@@ -91,8 +91,8 @@ func (c *Code) call(captured, arguments []reflect.Value) []reflect.Value {
 		if c.IsErrorMethod && calledByYaegisLogger() {
 			return zeroes(c.Results)
 		}
-		if f.depth = f.caller.depth + 1; f.depth > MaxDepth {
-			abort(&Failure{Kind: Overflow, Message: fmt.Sprintf("stack overflow: more than %d nested calls", MaxDepth)})
+		if rtype.StackInUse() > maxStack {
+			abort(&Failure{Kind: Overflow, Message: fmt.Sprintf("stack overflow: nested calls have filled %d MiB", maxStack>>20)})
 		}
 	}
 	if !c.Wrapper {

@@ -23,6 +23,9 @@ func firstEntry() unsafe.Pointer
 // Goroutine returns a number that no other live goroutine has.
 func Goroutine() uintptr
 
+// StackInUse returns the bytes of the calling goroutine's stack that hold frames.
+func StackInUse() uintptr
+
 func entrySize() uintptr {
 	if runtime.GOARCH == "amd64" {
 		return 10
