@@ -25,7 +25,7 @@ func SetInspector(inspect Inspector) {
 // Inspecting reports whether the calling goroutine's results are being looked at, as
 // they are in the search for the first NaN. Compiled code must then run op by op.
 func Inspecting() bool {
-	return inspector.Load() != nil && !slices.ContainsFunc(scope.Current().Handlers, is[*unseenScope])
+	return inspector.Load() != nil && OpenTracer() == nil && !slices.ContainsFunc(scope.Current().Handlers, is[*unseenScope])
 }
 
 // An unseenScope hides ops from the inspector.
@@ -43,11 +43,13 @@ type backwardScope struct {
 // forward pass under mixed precision. The inspector does not see them either, since
 // a rule may make a NaN that it then discards.
 func Backward(f func()) {
-	if inspector.Load() == nil && !MixedPrecision() {
-		f()
-		return
-	}
-	within(&backwardScope{}, f)
+	WithPrecision(false, func() {
+		if inspector.Load() == nil {
+			f()
+		} else {
+			within(&backwardScope{}, f)
+		}
+	})
 }
 
 func is[H scope.Handler](h scope.Handler) bool {

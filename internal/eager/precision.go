@@ -37,11 +37,8 @@ func MixedPrecision() bool { return precisionUsed.Load() && mixes(scope.Current(
 
 func mixes(handlers []scope.Handler) bool {
 	for _, h := range slices.Backward(handlers) {
-		switch h := h.(type) {
-		case *precisionScope:
-			return h.mixed
-		case *backwardScope:
-			return false
+		if s, ok := h.(*precisionScope); ok {
+			return s.mixed
 		}
 	}
 	return false

@@ -37,6 +37,9 @@ func signatureOf(arguments []reflect.Value) *signature {
 		s.add(argument, 0)
 	}
 	s.key = append(append(s.key, '\n'), eager.DefaultDevice().Name()...)
+	if eager.MixedPrecision() {
+		s.key = append(s.key, " mixed"...)
+	}
 	for _, h := range scope.Current().Handlers {
 		if device := eager.ScopeDevice(h); device != nil {
 			s.key = append(append(s.key, ' '), device.Name()...)

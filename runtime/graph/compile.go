@@ -86,7 +86,8 @@ func (c *compiled) call(arguments []reflect.Value) []reflect.Value {
 	if v.program == nil {
 		return invoke(c.f, arguments)
 	}
-	outputs := v.program.Run(s.tensors)
+	var outputs []*eager.Tensor
+	eager.WithPrecision(false, func() { outputs = v.program.Run(s.tensors) }) // the trace has its casts already
 	return substitute(v.results, func(*eager.Tensor) (output *eager.Tensor) {
 		output, outputs = outputs[0], outputs[1:]
 		return output
@@ -97,7 +98,7 @@ func (c *compiled) call(arguments []reflect.Value) []reflect.Value {
 // made it: a tape, an enclosing trace, a report of the first NaN.
 func mustRunEagerly() bool {
 	state := scope.Current()
-	return runEagerly.Load() || state.Tracing() != nil || slices.ContainsFunc(state.Handlers, func(h scope.Handler) bool {
+	return runEagerly.Load() || eager.Inspecting() || state.Tracing() != nil || slices.ContainsFunc(state.Handlers, func(h scope.Handler) bool {
 		_, seesOps := h.(eager.Interceptor)
 		return seesOps && !h.Closed() && eager.ScopeDevice(h) == nil
 	})
