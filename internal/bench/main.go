@@ -3,6 +3,7 @@
 //
 //	go run ./internal/bench [-rounds N] [-device cpu|cuda] [NAME...]
 //	go run ./internal/bench -memory STEPS NAME
+//	go run ./internal/bench -compiled [NAME_compiled...]
 //
 // It needs a python3 with torch on PATH. Both sides use every core, and each
 // measurement has a fresh process. With -memory it repeats one workload in a
@@ -31,6 +32,7 @@ var (
 	device = flag.String("device", "cpu", "cpu or cuda")
 	peer   = flag.String("peer", "", "a `script` to run in place of torch_bench.py")
 	memory = flag.Int("memory", 0, "follow the memory over this many `steps` of one workload")
+	versus = flag.Bool("compiled", false, "time the compiled variants beside our eager workloads, in place of PyTorch")
 	alone  = flag.Bool("alone", false, "print only our seconds for one workload")
 )
 
@@ -50,12 +52,14 @@ func run(names []string) error {
 	switch {
 	case *memory > 0:
 		return followMemory(names[0], *memory)
+	case *versus:
+		return compareCompiled(names)
 	case *alone:
 		seconds, err := timeWorkload(names[0])
 		fmt.Println(seconds)
 		return err
 	}
-	fmt.Printf("%-12s %12s %12s %6s\n", "workload", "gonabla", "PyTorch", "ratio")
+	fmt.Printf("%-20s %12s %12s %6s\n", "workload", "gonabla", "PyTorch", "ratio")
 	for _, name := range names {
 		var ours, theirs []float64
 		for range *rounds {
@@ -69,7 +73,7 @@ func run(names []string) error {
 			}
 			ours, theirs = append(ours, our), append(theirs, their)
 		}
-		fmt.Printf("%-12s %9.4g ms %9.4g ms %6.2f\n", name, 1000*median(ours), 1000*median(theirs), median(ours)/median(theirs))
+		fmt.Printf("%-20s %9.4g ms %9.4g ms %6.2f\n", name, 1000*median(ours), 1000*median(theirs), median(ours)/median(theirs))
 	}
 	return nil
 }
@@ -85,7 +89,7 @@ func peerCommand(name string) *exec.Cmd {
 	if *peer != "" {
 		script = []string{*peer}
 	}
-	command := exec.Command("python3", append(script, "--device", *device, name)...)
+	command := exec.Command("python3", append(script, "--device", *device, strings.TrimSuffix(name, compiledSuffix))...)
 	command.Env = append(os.Environ(), "OMP_NUM_THREADS="+strconv.Itoa(runtime.GOMAXPROCS(0)))
 	return command
 }

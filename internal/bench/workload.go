@@ -25,7 +25,7 @@ func workloadNames() (names []string) {
 			names = append(names, name)
 		}
 	}
-	return names
+	return append(names, compiledNames()...)
 }
 
 // A workload is an engine that is set up, and the statement to repeat in it.
@@ -35,6 +35,7 @@ type workload struct {
 }
 
 func setUp(name string) (*workload, error) {
+	name, compiled := strings.CutSuffix(name, compiledSuffix)
 	sizes, _ := workloads.ReadFile("workloads/" + sizesName + ".cell")
 	text, err := workloads.ReadFile("workloads/" + name + ".cell")
 	if err != nil {
@@ -44,6 +45,9 @@ func setUp(name string) (*workload, error) {
 	lastLine := strings.LastIndexByte(source, '\n')
 	w := &workload{cell.New(), source[lastLine+1:]}
 	_, err = w.execute(source[:lastLine] + ";")
+	if err == nil && compiled {
+		err = w.compile(name)
+	}
 	return w, err
 }
 

@@ -3,6 +3,7 @@
 //
 // [Compile] is all that most code needs. [Cond] and [While] branch and loop on
 // the values of tensors, which a function cannot read while it is being traced.
+// A [Graph] or a [Function] is a graph as a value, to build, inspect, rewrite and save.
 package graph
 
 import (
@@ -15,7 +16,6 @@ import (
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
-	"github.com/gonabla/gonabla/runtime/graph/internal/passes"
 	"github.com/gonabla/gonabla/runtime/graph/internal/trace"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -116,6 +116,7 @@ func record(f reflect.Value, arguments []reflect.Value, s *signature) (t *trace.
 	changed := false
 	t = trace.Record(func(parameters []*eager.Tensor) (outputs []*eager.Tensor) {
 		symbolic := substitute(arguments, func(x *eager.Tensor) *eager.Tensor { return parameters[s.indexOf(x)] })
+		scope.Observe("the list of passes", &registered, (*atomic.Pointer[[]Pass]).Load)
 		before := signatureOf(symbolic)
 		results = substitute(invoke(f, symbolic), func(y *eager.Tensor) *eager.Tensor {
 			outputs = append(outputs, y)
@@ -145,7 +146,7 @@ func (c *compiled) trace(arguments []reflect.Value, s *signature, cause string) 
 	if t.Obstacle == "" {
 		// The results need only mark where tensors go, and must not keep the first graph alive.
 		v.results = substitute(results, func(*eager.Tensor) *eager.Tensor { return new(eager.Tensor) })
-		v.program = ir.Plan(passes.Optimize(t.Graph))
+		v.program = ir.Plan(optimize(t.Graph))
 	} else if c.cache.firstWarning(t.Obstacle) {
 		c.warn("runs eagerly, because %s", t.Obstacle)
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
-	"github.com/gonabla/gonabla/runtime/graph/internal/passes"
 	"github.com/gonabla/gonabla/runtime/graph/internal/trace"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -142,7 +141,7 @@ func newBranch(f trace.Function, parameters []ir.Output, inputs *[]*eager.Tensor
 	var planned atomic.Pointer[ir.Program] // not by sync.Once, which an interrupt would spoil
 	b.program = func() *ir.Program {
 		if planned.Load() == nil {
-			planned.Store(ir.Plan(passes.Optimize(b.graph)))
+			planned.Store(ir.Plan(optimize(b.graph)))
 		}
 		return planned.Load()
 	}

@@ -118,6 +118,21 @@ func (g *Graph) Clone() *Graph {
 	return c
 }
 
+// ParametersFirst returns a copy that begins with its parameters.
+func (g *Graph) ParametersFirst() *Graph {
+	c := g.Clone()
+	all := c.Nodes
+	c.Nodes = nil
+	for _, first := range []bool{true, false} {
+		for _, n := range all {
+			if (n.Kind == Parameter) == first {
+				c.Add(n)
+			}
+		}
+	}
+	return c
+}
+
 // Name returns the name of the node's op, or else its label.
 func (n *Node) Name() string {
 	if n.Kind == Primitive {

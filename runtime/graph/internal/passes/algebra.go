@@ -17,7 +17,7 @@ func simplify(n *ir.Node) (v ir.Value, ok bool) {
 	}
 	x := n.Inputs[0]
 	switch n.Op.Name() {
-	case "Identity", "StopGradient", "BroadcastTo":
+	case "Identity", "BroadcastTo":
 		v = x
 	case "Reshape":
 		if x.Node.Is("Reshape") {

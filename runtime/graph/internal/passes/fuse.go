@@ -46,14 +46,18 @@ func fuse(g *ir.Graph) {
 			}
 		}
 	}
+	kept := slices.Repeat([]bool{true}, len(g.Nodes))
 	for _, c := range chains {
 		output := c.nodes[0].Outputs[0]
 		small := output.Device.IsCPU() && output.Shape.Size() <= smallSize
 		if len(c.nodes) >= leastSmallSteps || len(c.nodes) > 1 && !small {
+			for _, n := range c.nodes[1:] {
+				kept[n.ID] = false
+			}
 			c.merge()
 		}
 	}
-	prune(g)
+	g.Keep(kept)
 }
 
 func fusible(n *ir.Node) bool {

@@ -4,6 +4,7 @@ package passes
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -11,13 +12,23 @@ import (
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
-// Optimize returns an optimised copy of a graph.
-func Optimize(g *ir.Graph) *ir.Graph {
+// Names lists the passes.
+var Names = []string{"prune", "fold", "merge", "simplify", "fuse"}
+
+// Optimize returns an optimised copy of a graph, without the passes that are named.
+func Optimize(g *ir.Graph, disabled ...string) *ir.Graph {
+	on := func(name string) bool { return !slices.Contains(disabled, name) }
 	g = g.Clone()
-	prune(g) // so that nothing dead is folded
-	rewrite(g)
-	prune(g)
-	fuse(g)
+	if on("prune") {
+		prune(g) // so that nothing dead is folded
+	}
+	rewrite(g, on("simplify"), on("fold"), on("merge"))
+	if on("prune") {
+		prune(g)
+	}
+	if on("fuse") {
+		fuse(g)
+	}
 	return g
 }
 
@@ -40,7 +51,7 @@ func prune(g *ir.Graph) {
 
 // rewrite folds constants, applies the algebraic rules and merges common
 // subexpressions. It does so in one walk, so that each prepares for the others.
-func rewrite(g *ir.Graph) {
+func rewrite(g *ir.Graph, simplifies, folds, merges bool) {
 	replaced := make([]ir.Value, len(g.Nodes)) // only nodes with one output are
 	redirect := func(values []ir.Value) {
 		for i, v := range values {
@@ -58,13 +69,17 @@ func rewrite(g *ir.Graph) {
 		}
 		// IdentityN stays, or what Recompute runs twice to save memory would be merged.
 		if n.Kind == ir.Primitive && len(n.Outputs) == 1 && !n.Is("IdentityN") {
-			if v, ok := simplify(n); ok {
-				replaced[n.ID] = v
-				continue
+			if simplifies {
+				if v, ok := simplify(n); ok {
+					replaced[n.ID] = v
+					continue
+				}
 			}
-			fold(n)
+			if folds {
+				fold(n)
+			}
 		}
-		if key, ok := expressionOf(n, effects); ok {
+		if key, ok := expressionOf(n, effects); ok && merges {
 			if earlier := seen[key]; earlier != nil {
 				replaced[n.ID] = ir.Value{Node: earlier}
 			} else {

@@ -9,6 +9,7 @@ import (
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
+	"github.com/gonabla/gonabla/runtime/status"
 )
 
 // A Branch is a traced function of Cond or While.
@@ -90,4 +91,29 @@ func addGradient(forward *ir.Node, inputs []*eager.Tensor, wanted []bool, seeds 
 		return grads
 	}
 	return AddControl(n, inputs)
+}
+
+// Reissue does again what a node of another graph does, in the open trace or else at once.
+// It serves the nodes that are more than a primitive, which no tape can follow any longer.
+func Reissue(n *ir.Node, inputs []*eager.Tensor) []*eager.Tensor {
+	t, _ := eager.OpenTracer().(*tracer)
+	watched := slices.ContainsFunc(scope.Current().Handlers, func(h scope.Handler) bool {
+		_, isSetting := h.(eager.Setting)
+		return !isSetting && !h.Closed() && h != scope.Handler(t)
+	})
+	switch {
+	case watched || t != nil && t.outer != nil:
+		panic(status.Errorf(status.Unimplemented, n.Name(), "this node of a traced function cannot run under a tape; differentiate before tracing"))
+	case t != nil:
+		copied := *n
+		if t.add(&copied, inputs); n.Kind == ir.NewVariable {
+			return []*eager.Tensor{eager.NewSymbolicVariable(n.Outputs[0].Device, n.Outputs[0].Spec, &meaning{t, ir.Value{Node: &copied}})}
+		}
+		return t.symbols(&copied)
+	case n.Kind != ir.Primitive:
+		return n.Call(inputs)
+	}
+	outputs := make([]*eager.Tensor, len(n.Outputs))
+	eager.Replay(n.Op, n.Device, n.KeepsOverwritten, inputs, outputs)
+	return outputs
 }

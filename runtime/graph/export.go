@@ -1,0 +1,173 @@
+package graph
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
+	"github.com/gonabla/gonabla/runtime/graph/internal/trace"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// Trace returns the graph of a call of f, which it does not run. The function's inputs are the
+// distinct tensors among the arguments, and its outputs the tensors among the results. It shares
+// f's variables, but is never traced again, and keeps no custom gradient.
+func Trace(f any, arguments ...any) (traced *Function, err error) {
+	defer status.Catch(&err)
+	return functionFrom(traceCall("Trace", f, arguments, 0)), nil
+}
+
+// TraceBatched is [Trace] for any length of the first axis, which all tensor arguments share.
+// It traces f for a few lengths from 2 up, and fails unless those differ only in their reshapes.
+func TraceBatched(f any, arguments ...any) (traced *Function, err error) {
+	const op = "TraceBatched"
+	defer status.Catch(&err)
+	g := traceCall(op, f, arguments, 2)
+	for _, batch := range []int{3, 100_003} {
+		other := traceCall(op, f, arguments, batch)
+		if !slices.EqualFunc(g.Nodes, other.Nodes, generalise) || !slices.EqualFunc(g.Results, other.Results, samePlace) {
+			failf(op, "the function depends on the batch size in more than its reshapes; use Trace, for one size")
+		}
+	}
+	for _, n := range g.Parameters {
+		n.Outputs[0].Shape[0] = unknown
+	}
+	return functionFrom(g), nil
+}
+
+func samePlace(a, b ir.Value) bool { return a.Node.ID == b.Node.ID && a.Index == b.Index }
+
+// generalise reports whether two nodes do the same, once a's is left to work out a length that differs.
+func generalise(a, b *ir.Node) bool {
+	switch {
+	case a.Kind != b.Kind || a.Name() != b.Name() || a.Call != nil || !slices.EqualFunc(a.Inputs, b.Inputs, samePlace):
+		return false
+	case a.Tensor != b.Tensor:
+		return a.Kind == ir.Constant && a.Outputs[0].Equal(b.Outputs[0]) && reflect.DeepEqual(a.Tensor.Read("Trace", nil), b.Tensor.Read("Trace", nil))
+	case a.Is("Reshape") && len(a.Op.Ints("shape")) == len(b.Op.Ints("shape")):
+		shape, free := slices.Clone(a.Op.Ints("shape")), 0
+		for i, n := range b.Op.Ints("shape") {
+			if shape[i] != n {
+				shape[i], free = unknown, free+1
+			}
+		}
+		a.Op = backend.NewOp("Reshape", shape)
+		return free <= 1
+	}
+	return a.Kind != ir.Primitive || a.Op.String() == b.Op.String()
+}
+
+// traceCall traces f, with a batch in place of its tensors' first lengths unless that is 0.
+func traceCall(op string, f any, arguments []any, batch int) *ir.Graph {
+	function := functionOf(op, f)
+	values := argumentsFor(op, function.Type(), arguments)
+	if batch > 0 {
+		resized := map[*eager.Tensor]*eager.Tensor{}
+		values = substitute(values, func(x *eager.Tensor) *eager.Tensor {
+			spec := x.Spec()
+			if len(spec.Shape) == 0 {
+				failf(op, "a scalar argument has no batch axis")
+			}
+			if resized[x] == nil {
+				spec.Shape = append([]int{batch}, spec.Shape[1:]...)
+				resized[x] = eager.NewSymbol(x.Device(), backend.View{Spec: spec}, op)
+			}
+			return resized[x]
+		})
+	}
+	t, _ := record(function, values, signatureOf(values))
+	if t.Obstacle != "" {
+		panic(status.Errorf(status.Unimplemented, op, "the function has no graph, because %s", t.Obstacle))
+	}
+	return t.Graph
+}
+
+// argumentsFor returns the arguments as a function of that type takes them, variadic ones in a slice.
+func argumentsFor(op string, signature reflect.Type, arguments []any) []reflect.Value {
+	values, fixed := make([]reflect.Value, signature.NumIn()), signature.NumIn()
+	for i := range values {
+		values[i] = reflect.New(signature.In(i)).Elem()
+	}
+	if signature.IsVariadic() {
+		fixed--
+	}
+	if len(arguments) < fixed || len(arguments) > fixed && !signature.IsVariadic() {
+		failf(op, "a %v cannot take %d arguments", signature, len(arguments))
+	}
+	for i, argument := range arguments {
+		place := values[min(i, len(values)-1)]
+		if i >= fixed {
+			place.Grow(1)
+			place.SetLen(place.Len() + 1)
+			place = place.Index(i - fixed)
+		}
+		if argument == nil {
+			continue
+		}
+		if !reflect.TypeOf(argument).AssignableTo(place.Type()) {
+			failf(op, "argument %d must be a %v, not a %T", i, place.Type(), argument)
+		}
+		place.Set(reflect.ValueOf(argument))
+	}
+	return values
+}
+
+// functionFrom gives a trace its public form. Its parameters must come first.
+func functionFrom(g *ir.Graph) *Function {
+	f := &Function{name: "traced", body: new(Graph)}
+	outputs := func(values []ir.Value) (outputs []Output) {
+		for _, v := range values {
+			outputs = append(outputs, f.body.nodes[v.Node.ID].Output(v.Index))
+		}
+		return outputs
+	}
+	for _, n := range g.Nodes {
+		def := NodeDef{Op: n.Name(), Inputs: outputs(n.Inputs), Attrs: map[string]any{}}
+		switch {
+		case n.Kind == ir.Parameter:
+			def.Op, def.Attrs["spec"] = inputOp, knownSpec(n.Outputs[0].Spec)
+		case n.Tensor != nil:
+			def.Op, def.Attrs["value"] = constantOp, raw.Public(n.Tensor)
+		case n.Kind == ir.Primitive && !n.KeepsOverwritten:
+			for _, attr := range n.Op.Def().Attrs {
+				def.Attrs[attr.Name] = n.Op.Attr(attr.Name)
+			}
+			if n.Device != nil {
+				def.Device = tensor.Device(n.Device.Name())
+			}
+		default:
+			def.Attrs[hiddenAttr] = n
+		}
+		if added := f.body.add(def); n.Kind == ir.Parameter {
+			f.inputs = append(f.inputs, added.Output(0))
+		}
+	}
+	f.outputs = outputs(g.Results)
+	return f
+}
+
+// retrace returns a function's graph for parameters that are fully known.
+func (f *Function) retrace(parameters []ir.Output) *ir.Graph {
+	return trace.Record(func(xs []*eager.Tensor) []*eager.Tensor { return raw.Inners(f.Call(raw.Publics(xs)...)) }, parameters).Graph
+}
+
+// Optimized returns the function as Compile would run it on the default device. The shapes
+// of its inputs must be fully known. The result is for running and looking at, not for gradients.
+func (f *Function) Optimized() (optimized *Function, err error) {
+	defer status.Catch(&err)
+	var parameters []ir.Output
+	for _, o := range f.inputs {
+		spec := o.Spec()
+		if spec.isPartial() {
+			failf("Optimized", "input %v is %v; trace the function's Call for one shape first", o, spec)
+		}
+		parameters = append(parameters, ir.Output{Spec: backend.Spec{DType: spec.DType, Shape: spec.Shape}, Device: eager.DefaultDevice()})
+	}
+	optimized = functionFrom(optimize(f.retrace(parameters)))
+	optimized.name = f.name
+	return optimized, nil
+}

@@ -1,0 +1,90 @@
+package graph_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/gonabla/gonabla/runtime/graph"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+func optimizedOps(f func(T) T) string {
+	var names []string
+	for _, n := range must(must(graph.Trace(f, tensor.Ones(64, 64))).Optimized()).Nodes()[1:] {
+		names = append(names, n.Def().Op)
+	}
+	return strings.Join(names, " ")
+}
+
+func TestBuiltInPasses(t *testing.T) {
+	for want, f := range map[string]func(T) T{
+		"Sin":                    func(x T) T { x.Exp().Sum(); return x.Sin() },
+		"Constant Mul":           func(x T) T { return x.Mul(tensor.Arange(64).Cos().Sum()) },
+		"Tanh MatMul":            func(x T) T { return x.Tanh().MatMul(x.Tanh()) },
+		"":                       func(x T) T { return x.Mul(1).Neg().Neg().T().T().Sub(0).Div(1).Reshape(-1).Reshape(64, 64) },
+		"Constant Add":           func(x T) T { return x.Add(0) },
+		"MatMul Constant Fused":  func(x T) T { y := x.MatMul(x).Add(1); return y.Sigmoid().Mul(y) },
+		"Exp Sum Constant Fused": func(x T) T { y := x.Exp(); return y.Div(y.Sum()).Add(2) },
+		"Constant RandomUniform": func(x T) T { tensor.Rand(2); return x },
+		"Sum Exp Mul":            func(x T) T { return x.Mul(x.Sum(0).Exp()) },
+	} {
+		prints(t, optimizedOps(f), want)
+	}
+}
+
+func TestUsersPasses(t *testing.T) {
+	v := tensor.Variable(floats(0))
+	f := graph.Compile(func(x T) T {
+		v.AssignAdd(1)
+		return graph.Cond(x.Greater(0), x.Abs, x.Neg).Abs()
+	})
+	same(t, "before", f(floats(3)), floats(3), 0)
+
+	var seen []string
+	pass := graph.Pass{Name: "square", DeviceType: "GPU", Disable: []string{"fuse"}}
+	isError(t, graph.RegisterPass(pass), status.FailedPrecondition, "Optimize")
+	pass.Optimize = func(f *graph.Function) (*graph.Function, error) {
+		seen = append(seen, f.Outputs()[0].Spec().String())
+		return f.Rewrite(func(g *graph.Graph, def graph.NodeDef) ([]graph.Output, error) {
+			if def.Op != "Abs" {
+				return nil, nil
+			}
+			return outputs{apply(g, "Square", def.Inputs...)}, nil
+		})
+	}
+	defer graph.UnregisterPass(pass.Name)
+	must(0, graph.RegisterPass(pass))
+	same(t, "with a pass for another device", f(floats(3)), floats(3), 0)
+	pass.DeviceType = "CPU"
+	must(0, graph.RegisterPass(pass))
+	same(t, "with the pass", f(floats(3)), floats(81), 0)
+	prints(t, seen, "[float32[1] float32[1]]")
+	prints(t, optimizedOps(func(x T) T { return x.Abs().Exp() }), "Square Exp")
+	same(t, "updates", v, floats(3), 0)
+
+	pass.Optimize = func(f *graph.Function) (*graph.Function, error) {
+		return f.Rewrite(func(_ *graph.Graph, def graph.NodeDef) ([]graph.Output, error) {
+			return map[string]outputs{"AssignAdd": {}}[def.Op], nil
+		})
+	}
+	must(0, graph.RegisterPass(pass))
+	fails(t, status.InvalidArgument, "preserve", func() { f(floats(3)) })
+}
+
+// BenchmarkTraceAndOptimize shows that the time grows in proportion to the graph.
+func BenchmarkTraceAndOptimize(b *testing.B) {
+	for _, nodes := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(nodes), func(b *testing.B) {
+			for b.Loop() {
+				graph.Compile(func(x T) T {
+					for y, i := x, 0; i < nodes/5; i++ {
+						x = x.Mul(float64(i)).Tanh().Add(y).Softmax(0)
+					}
+					return x
+				})(tensor.Ones(4))
+			}
+		})
+	}
+}
