@@ -134,6 +134,14 @@ func keep(x *tensor.Tensor) *tensor.Tensor {
 // A name whose last word is "loss" is drawn with the loss, and others get a plot
 // each. A run takes 63 names.
 func (r *Run) Log(name string, value tensor.Operand) {
+	if x, _ := value.(*tensor.Tensor); x != nil { // a compiled function logs on each call
+		eager.Effect("Log", func(values []*eager.Tensor) { r.log(name, raw.Public(values[0])) }, raw.Inner(x))
+	} else {
+		eager.Effect("Log", func([]*eager.Tensor) { r.log(name, value) })
+	}
+}
+
+func (r *Run) log(name string, value tensor.Operand) {
 	v := queuedValue{name: name}
 	eager.Unhandled(func() {
 		x, isTensor := value.(*tensor.Tensor)

@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"golang.org/x/tools/go/ssa"
+	"golang.org/x/tools/go/types/typeutil"
 
 	"github.com/gonabla/gonabla/internal/cell/machine"
 	"github.com/gonabla/gonabla/internal/cell/rtype"
@@ -77,6 +78,7 @@ type Program struct {
 	queue    []*ssa.Function // have a code that is not written yet
 	slots    map[string]*machine.Slot
 	replaced map[*machine.Slot]*machine.Code
+	forms    typeutil.Map // of *machine.Form
 	entry    reflect.Value
 	position token.Pos // of what is being lowered
 }
