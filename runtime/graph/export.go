@@ -151,8 +151,10 @@ func functionFrom(g *ir.Graph) *Function {
 }
 
 // retrace returns a function's graph for parameters that are fully known.
-func (f *Function) retrace(parameters []ir.Output) *ir.Graph {
-	return trace.Record(func(xs []*eager.Tensor) []*eager.Tensor { return raw.Inners(f.Call(raw.Publics(xs)...)) }, parameters).Graph
+func (f *Function) retrace(parameters []ir.Output) (g *ir.Graph) {
+	call := func(xs []*eager.Tensor) []*eager.Tensor { return raw.Inners(f.Call(raw.Publics(xs)...)) }
+	eager.WithPrecision(false, func() { g = trace.Record(call, parameters).Graph }) // it has its casts already
+	return g
 }
 
 // Optimized returns the function as Compile would run it on the default device. The shapes
