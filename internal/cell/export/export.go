@@ -101,6 +101,7 @@ func Program(cells []string, misuse func(name, argument string, isFirst bool) st
 		p.read(c)
 		p.cells = append(p.cells, c)
 	}
+	p.refuseStaleTraces()
 	return finish(p.write())
 }
 
