@@ -150,3 +150,18 @@ func loadSampleKernels(t *testing.T, d backend.Backend) {
 		})
 	}
 }
+
+// Collect makes a device's allocator collect, by asking for all the memory there
+// is, and returns the bytes that are then in use.
+func Collect(name string) int {
+	d := system.opened[name]
+	for size := d.gpu.Memory; ; size -= size / 64 { // a size that rounds up past the limit is refused with no collection
+		before := d.MemoryStats().Collections
+		if b, err := d.Alloc(backend.Uint8, size); err == nil {
+			d.Free(b)
+		}
+		if after := d.MemoryStats(); after.Collections > before {
+			return after.InUse
+		}
+	}
+}

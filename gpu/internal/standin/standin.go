@@ -38,6 +38,8 @@ type StandIn struct {
 	Folder string
 	// Violations returns and forgets the misuses so far, one on a line.
 	Violations func() string
+	// Pretend sets the driver's version, such as 13000, and how many devices it sees, at most 2.
+	Pretend func(version, devices int)
 	// Stall keeps events from being reached, as long work would.
 	Stall func(bool)
 	// Rehearse drops all work, so that kernels can be gathered and then built at once.
@@ -106,7 +108,7 @@ func Load() (*StandIn, error) {
 		return nil, err
 	}
 	for name, function := range map[string]any{
-		"Violations": &s.Violations, "Stall": &s.Stall, "Rehearse": &s.Rehearse, "Queued": &s.Queued, "Annotate": &s.Annotate,
+		"Violations": &s.Violations, "Pretend": &s.Pretend, "Stall": &s.Stall, "Rehearse": &s.Rehearse, "Queued": &s.Queued, "Annotate": &s.Annotate,
 	} {
 		purego.RegisterLibFunc(function, library, "standIn"+name)
 	}

@@ -40,6 +40,7 @@ std::map<const char*, size_t> pinned;
 CUctx_st contexts[deviceCount];
 thread_local CUcontext current;
 CUcontext running;
+int driverVersion = 13000, visibleDevices = deviceCount;
 bool started, stalled, rehearsing;
 std::string violations;
 
@@ -61,8 +62,6 @@ Block* blockAt(CUdeviceptr address) {
   const size_t number = address >> offsetBits;
   return number < blocks.size() && blocks[number].data ? &blocks[number] : nullptr;
 }
-
-int setting(const char* name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
 
 }  // namespace
 
@@ -96,7 +95,7 @@ void* reach(unsigned long long address, unsigned long bytes, unsigned long align
 
 extern "C" {
 
-// These five are for the tests.
+// These are for the tests.
 const char* standInViolations() {
   LOCK;
   static std::string taken;
@@ -104,6 +103,7 @@ const char* standInViolations() {
   return taken.c_str();
 }
 
+void standInPretend(int version, int devices) { LOCK; driverVersion = version, visibleDevices = devices; }
 void standInStall(bool on) { LOCK; stalled = on; }
 void standInRehearse(bool on) { LOCK; rehearsing = on; }
 unsigned long standInQueued(int device) { LOCK; return contexts[device].stream->queue.size(); }
@@ -118,19 +118,19 @@ void standInAnnotate(CUdeviceptr address, size_t bytes) {
 CUresult cuInit(unsigned flags) {
   LOCK;
   NEED(flags == 0);
-  if (setting("STAND_IN_NO_DEVICE", 0)) return CUDA_ERROR_NO_DEVICE;
+  if (visibleDevices == 0) return CUDA_ERROR_NO_DEVICE;
   started = true;
   return CUDA_SUCCESS;
 }
 
-CUresult cuDriverGetVersion(int* version) { return *version = setting("STAND_IN_VERSION", 13000), CUDA_SUCCESS; }
+CUresult cuDriverGetVersion(int* version) { return *version = driverVersion, CUDA_SUCCESS; }
 
 CUresult cuGetErrorString(CUresult error, const char** text) {
   *text = error == CUDA_ERROR_NO_DEVICE ? "no device" : error == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory" : "the stand-in was misused";
   return CUDA_SUCCESS;
 }
 
-CUresult cuDeviceGetCount(int* count) { LOCK; NEED(started); return *count = deviceCount, CUDA_SUCCESS; }
+CUresult cuDeviceGetCount(int* count) { LOCK; NEED(started); return *count = visibleDevices, CUDA_SUCCESS; }
 CUresult cuDeviceGet(CUdevice* device, int ordinal) { LOCK; NEED(started && ordinal < deviceCount); return *device = ordinal, CUDA_SUCCESS; }
 CUresult cuDeviceGetName(char* name, int length, CUdevice) { return strncpy(name, "a stand-in", length), CUDA_SUCCESS; }
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice) { return *bytes = deviceBytes, CUDA_SUCCESS; }
