@@ -179,12 +179,12 @@ func TestOpsThroughTheCPUAreCounted(t *testing.T) {
 	onGPU(t)
 	x := tensor.Of([]float32{2, 0, 0, 3}).Reshape(2, 2)
 	before := gpu.StatsOf("GPU:0")
-	det := raw.Apply(backend.NewOp("Det"), x)
+	results := raw.ApplyAll(backend.NewOp("Det"), x)
 	after := gpu.StatsOf("GPU:0")
-	if after.ThroughCPU["Det"] != before.ThroughCPU["Det"]+1 || after.ToHost != before.ToHost+16 || after.ToDevice != before.ToDevice+4 {
+	if after.ThroughCPU["Det"] != before.ThroughCPU["Det"]+1 || after.ToHost != before.ToHost+16 || after.ToDevice != before.ToDevice+4*len(results) {
 		t.Errorf("the counts went from %+v to %+v", before, after)
 	}
-	expect(t, det, "6")
+	expect(t, results[0], "6")
 	words := tensor.Of([]string{"a", "b", "c", "d"}).Reshape(2, 2).Transpose(0, 1).Reshape(4)
 	expect(t, words.Add(words), tensor.Of([]string{"aa", "cc", "bb", "dd"}).To("CPU:0").String())
 }
