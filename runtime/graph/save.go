@@ -134,10 +134,15 @@ func (n *Node) saved() savedNode {
 }
 
 // Load reads a function that [Function.Save] wrote. Its variables are new, and on the default device.
-func Load(path string) (f *Function, err error) {
+func Load(path string) (*Function, error) {
+	return loading("Load", path, func() (*Function, error) { return load(path) })
+}
+
+// loading calls read, and puts the op and the path on any error that it returns or panics with.
+func loading(op, path string, read func() (*Function, error)) (f *Function, err error) {
 	func() {
 		defer status.Catch(&err)
-		f, err = load(path)
+		f, err = read()
 	}()
 	if err == nil {
 		return f, nil
@@ -146,7 +151,7 @@ func Load(path string) (f *Function, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		code = status.NotFound
 	}
-	return nil, status.Errorf(code, "Load", "%s: %w", path, err)
+	return nil, status.Errorf(code, op, "%s: %w", path, err)
 }
 
 func load(path string) (*Function, error) {

@@ -1,0 +1,121 @@
+package graph
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/graph/internal/wire"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// The numbers of the fields of TensorFlow's messages.
+const (
+	graphNode, graphVersions, versionProducer            = 1, 4, 1
+	nodeName, nodeOp, nodeInput, nodeAttr                = 1, 2, 3, 5
+	entryKey, entryValue                                 = 1, 2
+	attrList, attrString, attrInt, attrBool              = 1, 2, 3, 5
+	attrType, attrShape, attrTensor                      = 6, 7, 8
+	shapeDim, shapeAnyRank, dimSize                      = 2, 3, 1
+	tensorDType, tensorShape, tensorContent              = 1, 2, 4
+	tensorFloats, tensorDoubles, tensorInts, tensorInt64 = 5, 6, 7, 10
+)
+
+// mostGraphDef is the limit of any protocol buffer, in bytes.
+const mostGraphDef = math.MaxInt32
+
+var (
+	// graphDefTypes has the dtypes at their numbers.
+	graphDefTypes = []tensor.DType{1: tensor.Float32, 2: tensor.Float64, 3: tensor.Int32, 4: tensor.Uint8, 9: tensor.Int64}
+
+	// alike pairs TensorFlow's ops with ours that take the same inputs. The first pair for one of ours is written.
+	alike = [][2]string{
+		{"AddV2", "Add"}, {"Add", "Add"}, {"BiasAdd", "Add"}, {"Sub", "Sub"}, {"Mul", "Mul"}, {"RealDiv", "Div"},
+		{"Maximum", "Maximum"}, {"Minimum", "Minimum"}, {"Neg", "Neg"}, {"Abs", "Abs"}, {"Square", "Square"}, {"Sqrt", "Sqrt"},
+		{"Rsqrt", "Rsqrt"}, {"Exp", "Exp"}, {"Log", "Log"}, {"Erf", "Erf"}, {"Relu", "ReLU"}, {"Tanh", "Tanh"}, {"Sigmoid", "Sigmoid"},
+		{"Softplus", "Softplus"}, {"Softmax", "Softmax"}, {"LogSoftmax", "LogSoftmax"}, {"Identity", "Identity"},
+		{"StopGradient", "StopGradient"}, {"BatchMatMulV2", "MatMul"},
+	}
+)
+
+func unsupportedf(format string, args ...any) {
+	panic(status.Errorf(status.Unimplemented, "", format, args...))
+}
+
+func decodeDType(number int) tensor.DType {
+	if number < 0 || number >= len(graphDefTypes) || graphDefTypes[number] == 0 {
+		unsupportedf("TensorFlow's data type %d is not supported", number)
+	}
+	return graphDefTypes[number]
+}
+
+func encodeDType(dtype tensor.DType) int {
+	if !slices.Contains(graphDefTypes, dtype) {
+		unsupportedf("%v values are not supported", dtype)
+	}
+	return slices.Index(graphDefTypes, dtype)
+}
+
+func decodeSpec(dtype int, shape wire.Message) Spec {
+	spec := Spec{DType: decodeDType(dtype), AnyRank: shape.Int(shapeAnyRank) != 0}
+	for _, dim := range shape.All(shapeDim) {
+		spec.Shape = append(spec.Shape, dim.Int(dimSize))
+	}
+	return spec
+}
+
+func encodeShape(spec Spec) (shape wire.Message) {
+	if spec.AnyRank {
+		return shape.WithInts(shapeAnyRank, 1)
+	}
+	for _, n := range spec.Shape {
+		shape = shape.With(shapeDim, wire.Message{}.WithInts(dimSize, n))
+	}
+	return shape
+}
+
+func decodeTensor(m wire.Message) *tensor.Tensor {
+	declared := decodeSpec(m.Int(tensorDType), m.Get(tensorShape))
+	spec := backend.Spec{DType: declared.DType, Shape: declared.Shape}
+	eager.CheckSpec("", spec)
+	width, content := spec.DType.Size(), []byte(m.Get(tensorContent))
+	listed := len(content) == 0
+	if listed {
+		content = slices.Concat(slices.Concat(m.All(tensorFloats), m.All(tensorDoubles))...)
+		for _, n := range slices.Concat(m.Ints(tensorInts), m.Ints(tensorInt64)) {
+			content = binary.LittleEndian.AppendUint64(content, uint64(n))[:len(content)+width]
+		}
+	}
+	count, wanted := len(content)/width, spec.Shape.Size()
+	if len(content)%width != 0 || count > wanted || count < wanted && !listed || wanted*width > mostGraphDef {
+		failf("", "%d bytes do not make a %v, or it takes more than %d", len(content), spec, mostGraphDef)
+	}
+	if count == 0 {
+		content, count = make([]byte, width), 1
+	}
+	elements := spec.DType.MakeSlice(count)
+	if _, err := binary.Decode(content, binary.LittleEndian, elements); err != nil {
+		failf("", "%v", err)
+	}
+	values := raw.Public(eager.FromHost("", eager.DefaultDevice(), backend.Spec{DType: spec.DType, Shape: tensor.Shape{count}}, elements))
+	switch { // the last of a list of values is repeated
+	case count == 1:
+		return values.Reshape().BroadcastTo(spec.Shape...)
+	case count < wanted:
+		values = tensor.Concat(0, values, values.At(count-1).BroadcastTo(wanted-count))
+	}
+	return values.Reshape(spec.Shape...)
+}
+
+func encodeTensor(x *tensor.Tensor) wire.Message {
+	m := wire.Message{}.WithInts(tensorDType, encodeDType(x.DType())).With(tensorShape, encodeShape(Spec{Shape: x.Shape()}))
+	content, err := binary.Append(nil, binary.LittleEndian, raw.Inner(x).Read("", nil))
+	if err != nil {
+		failf("", "%v", err)
+	}
+	return m.With(tensorContent, content)
+}

@@ -1,0 +1,87 @@
+package graph_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/gonabla/gonabla/gradients/nn"
+	"github.com/gonabla/gonabla/runtime/graph"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+type sample struct {
+	Shape  []int     `json:"shape"`
+	Input  []float32 `json:"input"`
+	Output []float32 `json:"output"`
+}
+
+// The files were written by TensorFlow, through testdata/tensorflow_peer.py.
+func TestModelsThatTensorFlowFroze(t *testing.T) {
+	for _, name := range []string{"mlp", "cnn"} {
+		var s sample
+		must(0, json.Unmarshal(must(os.ReadFile("testdata/"+name+".json")), &s))
+		f := must(graph.LoadGraphDef("testdata/"+name+".pb", "Identity:0"))
+		same(t, name, graph.Compile(f.Call)(floats(s.Input...).Reshape(s.Shape...))[0].Flatten(), floats(s.Output...), 1e-5)
+	}
+}
+
+// savedCNN writes a model, and returns an input with its output.
+func savedCNN(t *testing.T) (path string, x, y T) {
+	tensor.Seed(2)
+	model := nn.Sequential(nn.Conv2D(2, 4, 3), nn.ReLU(), nn.MaxPool2D(2), nn.Flatten(), nn.Linear(24, 8), nn.Tanh(), nn.Linear(8, 3))
+	predict := func(x T) T { return model.Forward(x.Div(2)).Softmax(-1) }
+	path, x = filepath.Join(t.TempDir(), "model.pb"), tensor.Randn(5, 6, 4, 2)
+	must(0, must(graph.TraceBatched(predict, x)).SaveGraphDef(path))
+	return path, x, predict(x)
+}
+
+func TestGraphDefRoundTrip(t *testing.T) {
+	path, x, y := savedCNN(t)
+	same(t, "output", must(graph.LoadGraphDef(path, "output_0")).Call(x)[0], y, 1e-5)
+	isError(t, must(graph.Trace((T).Sinh, x)).SaveGraphDef(path), status.Unimplemented, "Sinh")
+}
+
+func TestTensorFlowRunsOurs(t *testing.T) {
+	python := os.Getenv("GONABLA_TENSORFLOW")
+	if python == "" {
+		t.Skip("set GONABLA_TENSORFLOW to a Python that has TensorFlow")
+	}
+	path, x, y := savedCNN(t)
+	command := exec.Command(python, "testdata/tensorflow_peer.py", "run", path, string(must(json.Marshal(sample{Shape: x.Shape(), Input: x.Float32s()}))))
+	var problems bytes.Buffer
+	command.Stderr = &problems
+	output, err := command.Output()
+	if err != nil {
+		t.Fatal(err, problems.String())
+	}
+	var got []float32
+	must(0, json.Unmarshal(output, &got))
+	same(t, "output", floats(got...), y.Flatten(), 1e-5)
+}
+
+func TestBadGraphDefsAreRefused(t *testing.T) {
+	path, _, _ := savedCNN(t)
+	good := must(os.ReadFile(path))
+	load := func(contents []byte) error {
+		must(0, os.WriteFile(path, contents, 0o600))
+		return errorOf(graph.LoadGraphDef(path, "output_0"))
+	}
+	const versionBytes = 5 // without which a file is still whole
+	for i := 0; i < len(good)-versionBytes; i += 7 {
+		if load(good[:i]) == nil {
+			t.Fatalf("a file that is cut at byte %d was loaded", i)
+		}
+		damaged := bytes.Clone(good)
+		damaged[i] ^= 0x81
+		_ = load(damaged) // the format has no checksum, but nothing may panic
+	}
+	isError(t, load(bytes.ReplaceAll(good, []byte("Tanh"), []byte("Tonh"))), status.Unimplemented, "a Tonh")
+	isError(t, load([]byte("\x0a\x1e\x0a\x08output_0\x12\x08Identity\x1a\x08output_0")), status.InvalidArgument, "cycle")
+	must(0, os.Truncate(path, 1<<31))
+	isError(t, errorOf(graph.LoadGraphDef(path, "output_0")), status.InvalidArgument, "at most")
+}
