@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/gonabla/gonabla/gradients/nn"
+	"github.com/gonabla/gonabla/internal/peer"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -49,7 +50,7 @@ func TestGraphDefRoundTrip(t *testing.T) {
 func TestTensorFlowRunsOurs(t *testing.T) {
 	python := os.Getenv("GONABLA_TENSORFLOW")
 	if python == "" {
-		t.Skip("set GONABLA_TENSORFLOW to a Python that has TensorFlow")
+		peer.Missing(t, "set GONABLA_TENSORFLOW to a Python that has TensorFlow")
 	}
 	path, x, y := savedCNN(t)
 	command := exec.Command(python, "testdata/tensorflow_peer.py", "run", path, string(must(json.Marshal(sample{Shape: x.Shape(), Input: x.Float32s()}))))
