@@ -43,6 +43,7 @@ func (e *Engine) newExecution() *execution {
 // run runs body and waits until it ends, is interrupted or another goroutine fails.
 func (run *execution) run(ctx context.Context, body func()) *Error {
 	e := run.engine
+	machine.DropOldBodies()
 	machine.Supervise(e.failInBackground)
 	e.setRunning(run)
 	go run.start(body, e.handlers)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -62,6 +63,13 @@ func TestRedefinitionWhileAGoroutineCalls(t *testing.T) {
 		n.run(fmt.Sprintf("func version() int { return %d }", i))
 	}
 	n.expect("<-seen", "20")
+}
+
+func TestOldFunctionsAreCompiledAgain(t *testing.T) {
+	n := newNotebook(t)
+	n.run("total := 0; func add() { total++ }; add()")
+	n.run(strings.Repeat("func() { total++ }()\n", 650))
+	n.expect("add(); total", "652")
 }
 
 // BenchmarkLongSession times a trivial cell at the start of a session and after

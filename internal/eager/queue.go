@@ -220,6 +220,9 @@ func (q *queue) settle(cancel backend.Canceller, views ...backend.View) error {
 			return err
 		}
 	}
+	if cancel.Cancelled() { // the reader ends, whether or not the interrupt reached the work first
+		return status.Errorf(status.Cancelled, "", "interrupted")
+	}
 	return q.report(views...)
 }
 

@@ -15,7 +15,7 @@ const (
 	longestQuery = 4 << 10
 	// Making an update is followed by a rest of restFactor times its cost, within
 	// bounds, so that watching takes little from the work that is watched.
-	restFactor   = 25
+	restFactor   = 100
 	shortestRest = 50 * time.Millisecond
 	longestRest  = 10 * time.Second
 )

@@ -104,13 +104,13 @@ func (c *Code) call(captured, arguments []reflect.Value) []reflect.Value {
 			global.watch(trace, global.Address)
 		}
 	}
-	c.compileOnce.Do(c.compile)
+	body := c.loadBody()
 	in := make([]reflect.Value, 0, 1+len(captured)+len(arguments))
 	in = append(append(append(in, reflect.ValueOf(unsafe.Pointer(f))), captured...), arguments...)
 	t.top = f
 	defer f.leave()
 	var results []reflect.Value
-	if f.catch(func() { results = c.body(in) }) || len(f.deferred) > 0 {
+	if f.catch(func() { results = body(in) }) || len(f.deferred) > 0 {
 		results = f.unwind()
 	}
 	f.finished = true

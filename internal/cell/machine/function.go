@@ -2,7 +2,6 @@ package machine
 
 import (
 	"reflect"
-	"sync"
 	"sync/atomic"
 	"unsafe"
 
@@ -27,24 +26,13 @@ type Code struct {
 	Globals, Captures []Mention
 
 	// Compile returns yaegi's function, which takes the frame, the captured
-	// variables and then the arguments. It is called when the code first runs.
+	// variables and then the arguments. It is called when the code is to run and has no body.
 	Compile func() (reflect.Value, error)
 
-	compileOnce sync.Once
-	body        func([]reflect.Value) []reflect.Value
+	body atomic.Pointer[body]
 }
 
-func (c *Code) compile() {
-	function, err := c.Compile()
-	c.Compile = nil
-	if err == nil {
-		c.body = rtype.MadeFrom(function)
-		return
-	}
-	c.body = refusal("yaegi rejected this function, which is a fault of gonabla: " + err.Error())
-}
-
-func refusal(reason string) func([]reflect.Value) []reflect.Value {
+func refusal(reason string) body {
 	return func([]reflect.Value) []reflect.Value {
 		abort(&Failure{Kind: Refused, Message: reason})
 		return nil

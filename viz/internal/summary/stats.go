@@ -4,10 +4,13 @@ package summary
 
 import (
 	"math"
+	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/shade"
@@ -22,7 +25,8 @@ type Stats struct {
 
 const (
 	// A large tensor is measured in parts that stay in the cache.
-	partSize = 1 << 18
+	partSize   = 1 << 18
+	sharedSize = 16 * partSize
 	// Up to hostSize elements are quicker to read than to reduce on their device.
 	hostSize = 1 << 12
 )
@@ -37,6 +41,28 @@ func Quietly(f func()) {
 
 // Measure returns the statistics of a numeric tensor.
 func Measure(x *tensor.Tensor) (s Stats) {
+	if x.Size() < sharedSize || !raw.Inner(x).Device().IsCPU() {
+		return measureShare(x, 0, 1)
+	}
+	// A part is too small for its ops to use several cores, so the parts are shared out.
+	shares, failures := make([]Stats, runtime.GOMAXPROCS(0)), make([]error, runtime.GOMAXPROCS(0))
+	var group sync.WaitGroup
+	for i := range shares {
+		group.Go(func() { failures[i] = tensor.Try(func() { shares[i] = measureShare(x, i, len(shares)) }) })
+	}
+	group.Wait()
+	scope.ExitIfCancelled()
+	for i, share := range shares {
+		if failures[i] != nil {
+			panic(failures[i])
+		}
+		s = s.merge(share)
+	}
+	return s
+}
+
+// measureShare measures one of every count parts of x, from part first on.
+func measureShare(x *tensor.Tensor, first, count int) (s Stats) {
 	Quietly(func() {
 		if x.Size() <= partSize {
 			s = measurePart(x)
@@ -46,8 +72,8 @@ func Measure(x *tensor.Tensor) (s Stats) {
 		axis := slices.IndexFunc(x.Shape(), func(n int) bool { return n > 1 })
 		n := x.Dim(axis)
 		step := max(partSize/(x.Size()/n), 1)
-		for from := 0; from < n; from += step {
-			s = s.merge(Measure(x.Slice(axis, from, min(from+step, n))))
+		for from := first * step; from < n; from += count * step {
+			s = s.merge(measureShare(x.Slice(axis, from, min(from+step, n)), 0, 1))
 		}
 	})
 	return s
@@ -67,7 +93,33 @@ func measurePart(x *tensor.Tensor) Stats {
 	if x = Real(x); x.DType() == tensor.Float32 || x.DType().Size() <= 2 {
 		return measureAs(x.As(tensor.Float32), (*tensor.Tensor).Float32s)
 	}
+	if x.Size() > hostSize && raw.Inner(x).Device().IsCPU() {
+		if s, ok := inOnePass(x.Float64s()); ok {
+			return s
+		}
+	}
 	return measureAs(x.As(tensor.Float64), (*tensor.Tensor).Float64s)
+}
+
+// inOnePass is onDevice for float64 on the CPU, whose reductions have no SIMD
+// kernels. Measuring from the first value keeps the sums from cancelling.
+func inOnePass(values []float64) (s Stats, ok bool) {
+	origin, n := values[0], float64(len(values))
+	low, high, sum, squares := origin, origin, 0.0, 0.0
+	for _, v := range values {
+		if v < low {
+			low = v
+		}
+		if v > high {
+			high = v
+		}
+		sum += v - origin
+		squares += (v - origin) * (v - origin)
+	}
+	drift := sum / n
+	variance := squares/n - drift*drift
+	s = Stats{Finite: len(values), Min: low, Max: high, Mean: origin + drift, Std: math.Sqrt(variance)}
+	return s, shade.Finite(variance) && (variance > 1e-30 || low == high)
 }
 
 func measureAs[T float32 | float64](x *tensor.Tensor, read func(*tensor.Tensor) []T) Stats {

@@ -53,3 +53,11 @@ func TestFacetsHoldTheElementsThatTheyName(t *testing.T) {
 		t.Errorf("got %v, want %v", f.values, want)
 	}
 }
+
+func TestMeasureSharedBetweenCores(t *testing.T) {
+	const n = sharedSize + 3*partSize + 5
+	got := Measure(tensor.Arange(n))
+	if got.Finite != n || got.Min != 0 || got.Max != n-1 || math.Abs(got.Mean/((n-1)/2.0)-1) > 1e-12 || math.Abs(got.Std/math.Sqrt((n*n-1)/12.0)-1) > 1e-9 {
+		t.Errorf("got %+v", got)
+	}
+}

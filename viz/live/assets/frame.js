@@ -1,7 +1,8 @@
 // Redrawing: at once for the user, and at leisure for news, since the browser
 // often shares its processors with the training that it shows.
 
-const restFactor = 40;
+// The page cannot time the painting that follows its drawing, which a small machine feels.
+const restFactor = navigator.hardwareConcurrency > 4 ? 40 : 250;
 const longestRest = 2000;
 
 let draw = () => {};
