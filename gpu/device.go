@@ -28,6 +28,7 @@ type device struct {
 	progress   progress
 	staging    staging
 	faults     faults
+	studio     studio
 	stats      Stats
 }
 
@@ -38,6 +39,7 @@ func (in *installation) newDevice(name string, gpu cuda.Device) *device {
 	d.allocator = alloc.New(memory{d.stream}, gpu.Memory)
 	d.multiplier = in.blas.NewMultiplier(d.stream)
 	d.progress, d.staging, d.faults = newProgress(d.stream), newStaging(d.stream), newFaults(d.stream)
+	d.studio = studio{driver: in.driver, blas: in.blas}
 	d.stats.ThroughCPU = map[string]int{}
 	return d
 }
@@ -79,6 +81,13 @@ var castDef = backend.Lookup("Cast")
 
 func isElementwise(def *backend.Def) bool { return def.Elementwise() != 0 || def.Name == "Fused" }
 
+func launcherOf(def *backend.Def) func(*job) {
+	if isElementwise(def) {
+		return elementwise
+	}
+	return launchers[def]
+}
+
 func (*device) Supports(op backend.Op, in []backend.Spec) bool {
 	switch def := op.Def(); {
 	case def == castDef:
@@ -98,10 +107,8 @@ func (d *device) Run(l *backend.Launch) error {
 		gatherStrings(stringsOf(l.Out[0]), l.In[0])
 		return nil
 	}
-	launcher := launchers[def]
-	if isElementwise(def) {
-		launcher = elementwise
-	} else if launcher == nil {
+	launcher := launcherOf(def)
+	if launcher == nil {
 		return status.Errorf(status.Unimplemented, "", "there is no kernel for the GPU")
 	}
 	if err := d.awaitRoom(l.Cancel); err != nil {

@@ -129,6 +129,9 @@ func (j *job) inherit() bool {
 
 // guard returns the argument of a kernel that may report a fault.
 func (j *job) guard() [2]uint64 {
+	if j.draft != nil {
+		return j.draft.guard(j)
+	}
 	j.faults.checks++
 	j.doubt = doubt{j.faults.period, j.faults.checks}
 	return [2]uint64{j.faults.record, j.faults.checks<<opBits | uint64(j.Op.Def().Index())}

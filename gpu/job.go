@@ -21,11 +21,18 @@ type job struct {
 	*backend.Launch
 	temporaries []*buffer
 	doubt       doubt
+	// draft, if it is set, gives the job its memory and takes its commands in place of the stream.
+	draft *draft
 }
 
 // temporary returns a dense view, of garbage, that lasts for the job.
 func (j *job) temporary(dtype backend.DType, shape ...int) backend.View {
-	b := j.newBuffer(dtype, backend.Shape(shape).Size())
+	var b *buffer
+	if n := backend.Shape(shape).Size(); j.draft != nil {
+		b = j.draft.take(dtype, n)
+	} else {
+		b = j.newBuffer(dtype, n)
+	}
 	j.temporaries = append(j.temporaries, b)
 	return backend.View{Spec: backend.Spec{DType: dtype, Shape: shape}, Buffer: b}
 }
@@ -68,7 +75,13 @@ func (j *job) through(dtype backend.DType, out backend.View, f func(backend.View
 }
 
 // zero clears a dense view.
-func (j *job) zero(v backend.View) { j.stream.Fill(addressOf(v), 0, v.Shape.Size()*v.DType.Size()) }
+func (j *job) zero(v backend.View) {
+	if bytes := v.Shape.Size() * v.DType.Size(); j.draft != nil {
+		j.draft.zero(addressOf(v), bytes)
+	} else {
+		j.stream.Fill(addressOf(v), 0, bytes)
+	}
+}
 
 // poll ends a job of many launches if it is cancelled.
 func (j *job) poll() {
@@ -111,7 +124,12 @@ func (j *job) launch(k kernel, threads int, args ...any) {
 
 func (j *job) launchWords(k kernel, threads int, words []uint64) {
 	j.words = words
-	j.stream.Launch(j.load(k), min(ceilDiv(threads, blockThreads), blocksPerProcessor*j.gpu.Processors), blockThreads, words)
+	blocks := min(ceilDiv(threads, blockThreads), blocksPerProcessor*j.gpu.Processors)
+	if j.draft != nil {
+		j.draft.launch(j.load(k), blocks, words)
+		return
+	}
+	j.stream.Launch(j.load(k), blocks, blockThreads, words)
 	j.stats.Launches++
 }
 

@@ -25,8 +25,11 @@ func CompileLoaded(t *testing.T) {
 	if err != nil {
 		peer.Missing(t, err.Error())
 	}
+	d := system.opened["GPU:0"]
+	must(t, d.do(func() { d.load(renumber) })) // it belongs to no op
+
 	instances, all := map[string]map[string]string{}, "" // by the text before them, and by entry point
-	for k := range system.opened["GPU:0"].loaded {
+	for k := range d.loaded {
 		source, entry := k.source()
 		split := strings.LastIndex(source, partMarker)
 		if instances[source[:split]] == nil {

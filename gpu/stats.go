@@ -10,6 +10,9 @@ type Stats struct {
 	InUse, Cached, Peak, Collections int
 	// Launches counts kernels and matrix products, and Compiles the kernels that were not cached.
 	Launches, Compiles int
+	// Replays counts the compiled calls that ran as one CUDA graph, whose kernels
+	// are not among the Launches. Recorded is the bytes that such graphs hold.
+	Replays, Recorded int
 	// ToDevice and ToHost are the bytes copied in each direction.
 	ToDevice, ToHost int
 	// ThroughCPU counts, by name, the ops that had no kernel. Their inputs and

@@ -107,7 +107,7 @@ func (o *Optimizer) step(grads []*tensor.Tensor, loss *tensor.Tensor) {
 		rate = rate.Mul(o.factor(o.steps.As(tensor.Float64)))
 	}
 	shown := raw.Inners(append(slices.Clip(grads), loss))
-	eager.Effect("BeforeUpdate", func(values []*eager.Tensor) { o.notify(false, values) }, shown...)
+	eager.EffectWhile("BeforeUpdate", o.observed, func(values []*eager.Tensor) { o.notify(false, values) }, shown...)
 	raw.Scratch(func() *tensor.Tensor {
 		launches := o.inputsByDevice(o.settings.clipped(grads), rate)
 		scope.Atomically(func() {
@@ -119,8 +119,10 @@ func (o *Optimizer) step(grads []*tensor.Tensor, loss *tensor.Tensor) {
 		})
 		return nil
 	})
-	eager.Effect("AfterUpdate", func(values []*eager.Tensor) { o.notify(true, values) }, shown...)
+	eager.EffectWhile("AfterUpdate", o.observed, func(values []*eager.Tensor) { o.notify(true, values) }, shown...)
 }
+
+func (o *Optimizer) observed() bool { return len(o.observers.Observers()) > 0 }
 
 // notify shows the observers an update: its gradients, and last its loss.
 func (o *Optimizer) notify(done bool, values []*eager.Tensor) {

@@ -10,8 +10,8 @@ import (
 // and answers each with symbols: tensors that have a layout but no values.
 type Tracer interface {
 	Interceptor
-	// Effect records a call of f, to be made with the values of the inputs.
-	Effect(name string, f func([]*Tensor), inputs []*Tensor)
+	// Effect records a call of f, to be made with the values of the inputs. wanted may be nil.
+	Effect(name string, wanted func() bool, f func([]*Tensor), inputs []*Tensor)
 	// NewVariable records the making of a variable.
 	NewVariable(op string, initial *Tensor) *Tensor
 }
@@ -27,11 +27,16 @@ func OpenTracer() Tracer {
 }
 
 // Effect calls f, which changes Go state, with the inputs, of which some may be
-// nil. In a trace it is called on each replay instead, in order with the ops.
+// nil. In a trace it is called on each replay instead, in order with the other
+// effects but perhaps after later ops, so it must use no variable but its inputs.
 // It must retain the tensors that it keeps.
-func Effect(name string, f func([]*Tensor), inputs ...*Tensor) {
+func Effect(name string, f func([]*Tensor), inputs ...*Tensor) { EffectWhile(name, nil, f, inputs...) }
+
+// EffectWhile is Effect for an f that does nothing unless wanted holds. It is called
+// in order with the ops, and may use any variable.
+func EffectWhile(name string, wanted func() bool, f func([]*Tensor), inputs ...*Tensor) {
 	if tracer := OpenTracer(); tracer != nil {
-		tracer.Effect(name, f, inputs)
+		tracer.Effect(name, wanted, f, inputs)
 	} else {
 		f(inputs)
 	}

@@ -49,21 +49,23 @@ func (c *cache) find(key []byte) (found *version, cause string) {
 	return nil, cause
 }
 
-func (c *cache) add(added *version) {
+// add returns the versions that it pushes out.
+func (c *cache) add(added *version) (dropped []*version) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	kept, alike := []*version{added}, 1
 	for _, v := range c.versions {
 		if v.key == added.key {
-			if alike++; alike > mostPerKey {
-				continue
-			}
+			alike++
 		}
-		if len(kept) < mostVersions {
+		if len(kept) == mostVersions || v.key == added.key && alike > mostPerKey {
+			dropped = append(dropped, v)
+		} else {
 			kept = append(kept, v)
 		}
 	}
 	c.versions = kept
+	return dropped
 }
 
 func (c *cache) tracesTooOften() bool {

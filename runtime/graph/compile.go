@@ -69,7 +69,7 @@ type version struct {
 	pinned []any
 	guards []scope.Guard
 	// program is nil if the function must run eagerly.
-	program *ir.Program
+	program *ir.Runner
 	// results are the function's own, with symbols in them.
 	results []reflect.Value
 }
@@ -146,7 +146,7 @@ func (c *compiled) trace(arguments []reflect.Value, s *signature, cause string) 
 	if t.Obstacle == "" {
 		// The results need only mark where tensors go, and must not keep the first graph alive.
 		v.results = substitute(results, func(*eager.Tensor) *eager.Tensor { return new(eager.Tensor) })
-		v.program = ir.Plan(optimize(t.Graph))
+		v.program = ir.NewRunner(optimize(t.Graph))
 	} else if c.cache.firstWarning(t.Obstacle) {
 		c.warn("runs eagerly, because %s", t.Obstacle)
 	}
@@ -154,7 +154,11 @@ func (c *compiled) trace(arguments []reflect.Value, s *signature, cause string) 
 	if guard := trace.Broken(t.Guards); guard != nil {
 		cause = "it changes " + guard.What + " itself"
 	} else {
-		c.cache.add(v)
+		for _, dropped := range c.cache.add(v) {
+			if dropped.program != nil {
+				dropped.program.Drop()
+			}
+		}
 	}
 	if c.cache.tracesTooOften() && c.cache.firstWarning("") {
 		c.warn("is traced again on most calls, which is slower than not compiling it; the last time, %s", cause)

@@ -13,6 +13,7 @@ type blasFunctions struct {
 	create       function `c:"cublasCreate_v2,1"`
 	setStream    function `c:"cublasSetStream_v2,2"`
 	setMathMode  function `c:"cublasSetMathMode,2"`
+	setWorkspace function `c:"cublasSetWorkspace_v2,3"`
 	gemm         function `c:"cublasGemmStridedBatchedEx,23"`
 }
 

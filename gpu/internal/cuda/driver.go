@@ -34,6 +34,12 @@ type driverFunctions struct {
 	loadModule        function `c:"cuModuleLoadData,2"`
 	moduleFunction    function `c:"cuModuleGetFunction,3"`
 	launch            function `c:"cuLaunchKernel,11"`
+	beginCapture      function `c:"cuStreamBeginCapture_v2,2"`
+	endCapture        function `c:"cuStreamEndCapture,2"`
+	instantiate       function `c:"cuGraphInstantiateWithFlags,3"`
+	launchGraph       function `c:"cuGraphLaunch,2"`
+	destroyGraph      function `c:"cuGraphDestroy,1"`
+	destroyReadyGraph function `c:"cuGraphExecDestroy,1"`
 }
 
 // The test of the headers lists each of these with NVIDIA's name for it.

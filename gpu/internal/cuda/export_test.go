@@ -25,6 +25,7 @@ var Constants = map[string]int{
 	"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR": attributeMinor,
 
 	"CU_STREAM_NON_BLOCKING":                streamNonBlocking,
+	"CU_STREAM_CAPTURE_MODE_THREAD_LOCAL":   captureThreadLocal,
 	"CU_EVENT_DISABLE_TIMING":               eventNoTiming,
 	"CU_LAUNCH_PARAM_END_AS_INT":            launchEnd,
 	"CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT": launchBufferPointer,

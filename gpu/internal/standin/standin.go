@@ -46,6 +46,8 @@ type StandIn struct {
 	Rehearse func(bool)
 	// Queued returns how many items of work a device has yet to do.
 	Queued func(device int) int
+	// Graphs returns how many CUDA graphs are ready to launch.
+	Graphs func() int
 	// Annotate queues a change to how much of an allocation may be touched.
 	Annotate func(address uint64, bytes int)
 }
@@ -109,6 +111,7 @@ func Load() (*StandIn, error) {
 	}
 	for name, function := range map[string]any{
 		"Violations": &s.Violations, "Pretend": &s.Pretend, "Stall": &s.Stall, "Rehearse": &s.Rehearse, "Queued": &s.Queued, "Annotate": &s.Annotate,
+		"Graphs": &s.Graphs,
 	} {
 		purego.RegisterLibFunc(function, library, "standIn"+name)
 	}
@@ -119,7 +122,7 @@ func Load() (*StandIn, error) {
 func build(folder string, files fs.FS, headers string) error {
 	draft := fmt.Sprint(folder, ".", os.Getpid())
 	defer os.RemoveAll(draft)
-	const all = "#include \"driver.h\"\n#include \"compiler.h\"\n#include \"blas.h\"\n"
+	const all = "#include \"driver.h\"\n#include \"compiler.h\"\n#include \"blas.h\"\n#include \"graph.h\"\n"
 	err := os.CopyFS(draft, files)
 	if err == nil {
 		// A fortified longjmp refuses to change stacks.

@@ -9,6 +9,7 @@
 struct cublasContext {
   CUstream stream;
   cublasMath_t mode;
+  void* workspace;
 };
 
 namespace {
@@ -57,9 +58,16 @@ extern "C" {
 
 cublasStatus_t cublasGetProperty(libraryPropertyType type, int* value) { return *value = type == MAJOR_VERSION ? 13 : 0, CUBLAS_STATUS_SUCCESS; }
 const char* cublasGetStatusString(cublasStatus_t) { return "the stand-in was misused"; }
-cublasStatus_t cublasCreate(cublasHandle_t* handle) { LOCK; BLAS_NEED(current); return *handle = new cublasContext(), CUBLAS_STATUS_SUCCESS; }
-cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) { return handle->stream = stream, CUBLAS_STATUS_SUCCESS; }
+cublasStatus_t cublasCreate(cublasHandle_t* handle) { LOCK; BLAS_NEED(current && mayInterrupt(nullptr)); return *handle = new cublasContext(), CUBLAS_STATUS_SUCCESS; }
+cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) { return handle->stream = stream, handle->workspace = nullptr, CUBLAS_STATUS_SUCCESS; }
 cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) { return handle->mode = mode, CUBLAS_STATUS_SUCCESS; }
+
+cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace, size_t bytes) {
+  LOCK;
+  const Block* block = blockAt(reinterpret_cast<CUdeviceptr>(workspace));
+  BLAS_NEED(block && block->context == current && bytes <= block->bytes && reinterpret_cast<CUdeviceptr>(workspace) % 256 == 0);
+  return handle->workspace = workspace, CUBLAS_STATUS_SUCCESS;
+}
 
 cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k,
                                           const void* alpha, const void* A, cudaDataType Atype, int lda, long long strideA,
@@ -69,6 +77,7 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
   LOCK;
   const bool plainA = transa == CUBLAS_OP_N, plainB = transb == CUBLAS_OP_N, tf32 = computeType == CUBLAS_COMPUTE_32F_FAST_TF32;
   BLAS_NEED(inContext(handle->stream) && algo == CUBLAS_GEMM_DEFAULT);
+  BLAS_NEED(!handle->stream->capture || handle->workspace);  // or else it allocates inside the graph
   BLAS_NEED(handle->mode == CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
   BLAS_NEED((plainA || transa == CUBLAS_OP_T) && (plainB || transb == CUBLAS_OP_T));
   BLAS_NEED(m > 0 && n > 0 && k > 0 && batchCount > 0);

@@ -73,6 +73,8 @@ CUresult violation(const std::string& what) {
 bool inContext(CUstream stream) { return stream && stream->context == current; }
 
 void enqueue(CUstream stream, std::function<void()> work) {
+  if (stream->capture) return stream->capture->commands.push_back(std::move(work));
+  stream->context->stream = stream;
   if (rehearsing) return;
   stream->queue.push_back(std::move(work));
   stream->queued++;
@@ -151,6 +153,7 @@ CUresult cuCtxSetCurrent(CUcontext context) { return current = context, CUDA_SUC
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
   LOCK;
+  OUTSIDE_CAPTURE(nullptr);
   NEED(current && bytes > 0);
   if (bytes > availableBytes - current->allocated) return CUDA_ERROR_OUT_OF_MEMORY;
   current->allocated += bytes;
@@ -162,6 +165,7 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
 
 CUresult cuMemFree(CUdeviceptr address) {
   LOCK;
+  OUTSIDE_CAPTURE(nullptr);
   Block* block = blockAt(address);
   NEED(block && block->context == current && address % (1ull << offsetBits) == firstOffset);
   current->allocated -= block->bytes;
@@ -172,6 +176,7 @@ CUresult cuMemFree(CUdeviceptr address) {
 
 CUresult cuMemAllocHost(void** data, size_t bytes) {
   LOCK;
+  OUTSIDE_CAPTURE(nullptr);
   NEED(current && bytes > 0);
   pinned[static_cast<char*>(*data = calloc(bytes, 1))] = bytes;
   return CUDA_SUCCESS;
@@ -179,12 +184,14 @@ CUresult cuMemAllocHost(void** data, size_t bytes) {
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr dst, const void* src, size_t bytes, CUstream stream) {
   LOCK;
+  OUTSIDE_CAPTURE(stream);
   NEED(inContext(stream) && isPinned(src, bytes));
   return enqueue(stream, [=] { memcpy(reach(dst, bytes, 1), src, bytes); }), CUDA_SUCCESS;
 }
 
 CUresult cuMemcpyDtoHAsync(void* dst, CUdeviceptr src, size_t bytes, CUstream stream) {
   LOCK;
+  OUTSIDE_CAPTURE(stream);
   NEED(inContext(stream) && isPinned(dst, bytes));
   return enqueue(stream, [=] { memcpy(dst, reach(src, bytes, 1), bytes); }), CUDA_SUCCESS;
 }
@@ -198,11 +205,11 @@ CUresult cuMemsetD8Async(CUdeviceptr dst, unsigned char value, size_t bytes, CUs
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
   LOCK;
   NEED(current && flags == CU_STREAM_NON_BLOCKING);
-  current->stream = *stream = new CUstream_st{current};
+  *stream = new CUstream_st{current};
   return CUDA_SUCCESS;
 }
 
-CUresult cuStreamSynchronize(CUstream stream) { LOCK; NEED(inContext(stream)); return drain(stream, stream->queued), CUDA_SUCCESS; }
+CUresult cuStreamSynchronize(CUstream stream) { LOCK; OUTSIDE_CAPTURE(stream); NEED(inContext(stream)); return drain(stream, stream->queued), CUDA_SUCCESS; }
 
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
   LOCK;
@@ -212,6 +219,7 @@ CUresult cuEventCreate(CUevent* event, unsigned flags) {
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   LOCK;
+  OUTSIDE_CAPTURE(stream);
   NEED(inContext(stream) && event->context == current);
   return *event = {current, stream, stream->queued}, CUDA_SUCCESS;
 }
@@ -219,16 +227,18 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
 // The first answer is always no.
 CUresult cuEventQuery(CUevent event) {
   LOCK;
+  OUTSIDE_CAPTURE(nullptr);
   NEED(inContext(event->stream));
   if (event->stream->done >= event->position) return CUDA_SUCCESS;
   if (stalled || !std::exchange(event->asked, true)) return CUDA_ERROR_NOT_READY;
   return drain(event->stream, event->position), CUDA_SUCCESS;
 }
 
-CUresult cuEventSynchronize(CUevent event) { LOCK; NEED(inContext(event->stream)); return drain(event->stream, event->position), CUDA_SUCCESS; }
+CUresult cuEventSynchronize(CUevent event) { LOCK; OUTSIDE_CAPTURE(nullptr); NEED(inContext(event->stream)); return drain(event->stream, event->position), CUDA_SUCCESS; }
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   LOCK;
+  OUTSIDE_CAPTURE(nullptr);
   NEED(current);
   return *module = new CUmod_st{current, static_cast<const char*>(image)}, CUDA_SUCCESS;
 }

@@ -12,7 +12,13 @@
 
 struct CUctx_st {
   size_t allocated;
-  CUstream stream;
+  CUstream stream;  // the one that was last given work to run
+};
+
+struct CUgraph_st {
+  CUcontext context;
+  std::deque<std::function<void()>> commands;
+  bool spoiled = false;
 };
 
 // Work runs only when the host waits for it, so a missing wait shows.
@@ -20,6 +26,7 @@ struct CUstream_st {
   CUcontext context;
   std::deque<std::function<void()>> queue;
   unsigned long queued = 0, done = 0;
+  CUgraph capture = nullptr;
 };
 
 struct CUfunc_st {
@@ -36,6 +43,12 @@ extern std::mutex everything;
 CUresult violation(const std::string& what);
 #define NEED(condition) \
   if (!(condition)) return violation(std::string(__func__) + " needs " #condition)
+
+// mayInterrupt reports whether neither this thread nor the stream, which may be null, is
+// capturing. If one is, its capture is spoiled, as the driver's would be.
+bool mayInterrupt(CUstream stream);
+#define OUTSIDE_CAPTURE(stream) \
+  if (!mayInterrupt(stream)) return violation(std::string(__func__) + " during a capture"), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
 
 // inContext reports whether a stream's context is current on this thread.
 bool inContext(CUstream stream);

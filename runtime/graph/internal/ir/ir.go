@@ -48,6 +48,8 @@ type Node struct {
 	Tensor           *eager.Tensor
 	// Call returns the outputs, which the caller then holds.
 	Call func(inputs []*eager.Tensor) []*eager.Tensor
+	// Wanted, if an Effect has it, reports whether Call would do anything now.
+	Wanted func() bool
 	// Functions are the graphs that a Control node runs. Visibly is its Call in ops that handlers see.
 	Functions []*Graph
 	Visibly   func(inputs []*eager.Tensor) []*eager.Tensor

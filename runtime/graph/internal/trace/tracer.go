@@ -186,7 +186,7 @@ func (t *tracer) obstructGradient() {
 	t.session.obstruct("under a tape, a function of Cond or While draws random numbers, updates a variable or has a custom gradient")
 }
 
-func (t *tracer) Effect(name string, f func([]*eager.Tensor), inputs []*eager.Tensor) {
+func (t *tracer) Effect(name string, wanted func() bool, f func([]*eager.Tensor), inputs []*eager.Tensor) {
 	if t.outer != nil {
 		t.obstructGradient()
 	}
@@ -200,7 +200,7 @@ func (t *tracer) Effect(name string, f func([]*eager.Tensor), inputs []*eager.Te
 		}
 	}
 	count := len(inputs)
-	t.add(&ir.Node{Kind: ir.Effect, Label: name, Call: func(values []*eager.Tensor) []*eager.Tensor {
+	t.add(&ir.Node{Kind: ir.Effect, Label: name, Wanted: wanted, Call: func(values []*eager.Tensor) []*eager.Tensor {
 		all := make([]*eager.Tensor, count)
 		for i, place := range places {
 			all[place] = values[i]

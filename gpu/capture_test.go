@@ -1,0 +1,42 @@
+//go:build linux && !nogpu
+
+package gpu
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/gonabla/gonabla/gpu/internal/cuda"
+	"github.com/gonabla/gonabla/runtime/backend"
+)
+
+func TestTheStandInNoticesMisuseOfCapture(t *testing.T) {
+	s := StandIn(t)
+	d := Open(t, "GPU:0").(*device)
+	must(t, d.do(func() { d.studio.open(d.gpu) }))
+	stream := d.studio.stream
+	for want, misuse := range map[string]func(){
+		"cuMemAlloc":           func() { stream.Alloc(8) },
+		"cuMemFree":            func() { stream.Free(d.faults.record) },
+		"cuStreamSynchronize":  stream.Synchronize,
+		"cuEventRecord":        func() { stream.Record(d.progress.events[0]) },
+		"cuEventQuery":         func() { stream.Reached(d.progress.events[0]) },
+		"cuMemcpyDtoH":         func() { stream.ToHost(d.faults.pinned, d.faults.record) },
+		"cuModuleLoadData":     func() { stream.Load([]byte{0}, "none") },
+		"cuStreamBeginCapture": func() { stream.Capture(func() {}) },
+	} {
+		if err := d.do(func() { stream.Capture(misuse) }); err == nil {
+			t.Errorf("%s was captured", want)
+		}
+		if got := s.Violations(); !strings.Contains(got, want) || !strings.Contains(got, "during a capture") {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	m := cuda.Matrices{Address: d.faults.record, DType: backend.Float32, Leading: 1}
+	_ = d.do(func() {
+		d.stream.Capture(func() { d.multiplier.Multiply(cuda.Product{C: m, A: m, B: m, Batch: 1, Rows: 1, Columns: 1, Depth: 1}) })
+	})
+	if got := s.Violations(); !strings.Contains(got, "workspace") {
+		t.Errorf("a product with no workspace gave %q", got)
+	}
+}

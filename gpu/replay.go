@@ -1,0 +1,117 @@
+package gpu
+
+import (
+	"runtime"
+	"slices"
+
+	"github.com/gonabla/gonabla/gpu/internal/cuda"
+	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/tf32"
+	"github.com/gonabla/gonabla/runtime/backend"
+)
+
+var renumber = kernelOf("replay", "Renumber")
+
+// A recording is a CUDA graph, with the buffers whose addresses are in it.
+type recording struct {
+	*device
+	graph   cuda.Graph
+	cleanup runtime.Cleanup
+	tf32    bool
+	ops     int
+	checks  uint64
+
+	buffers            []*buffer // its own
+	bytes              int
+	fixed              []*buffer // the variables and constants
+	arguments, results []backend.View
+	resultOrigins      []*origin
+}
+
+// keep takes over a graph. The allocator finds the buffers of an unreachable recording by itself.
+func (r *recording) keep(graph cuda.Graph) {
+	d, bytes := r.device, r.bytes
+	r.graph = graph
+	d.stats.Recorded += bytes
+	r.cleanup = runtime.AddCleanup(r, func(graph cuda.Graph) { d.discard(graph, bytes) }, graph)
+}
+
+func (d *device) discard(graph cuda.Graph, bytes int) {
+	_ = d.do(func() { // a context that fails here fails the next launch too, which reports it
+		d.stats.Recorded -= bytes
+		d.stream.FreeGraph(graph)
+	})
+}
+
+func (r *recording) Free() {
+	r.cleanup.Stop()
+	r.discard(r.graph, r.bytes)
+	r.freeBuffers()
+}
+
+func (r *recording) freeBuffers() {
+	for _, b := range r.buffers {
+		r.device.Free(b)
+	}
+}
+
+func (r *recording) Replay(arguments, results []backend.View) (replayed bool, err error) {
+	if r.tf32 != tf32.Allowed.Load() {
+		return false, nil
+	}
+	for range min(r.ops, batchOps) { // so that only a few long graphs are ever queued
+		if err := r.awaitRoom((*scope.Task)(nil)); err != nil {
+			return false, err
+		}
+	}
+	defer runtime.KeepAlive([]any{r, arguments, results})
+	err = r.do(func() {
+		doubts := r.doubtsOf(arguments)
+		if slices.ContainsFunc(doubts, func(d doubt) bool { return d.err() != nil }) {
+			return // single launches know which ops to skip and which to refuse
+		}
+		j, earlier := job{device: r.device}, r.faults.checks
+		for i, v := range arguments {
+			j.copy(r.arguments[i], v)
+		}
+		r.stream.LaunchGraph(r.graph)
+		r.stats.Replays++
+		if r.checks > 0 {
+			r.faults.checks += r.checks
+			j.launch(renumber, 1, [2]uint64{r.faults.record, earlier << opBits})
+		}
+		for i, v := range results {
+			j.copy(v, r.results[i])
+			v.Buffer.(*buffer).doubt = r.resultOrigins[i].doubt(r.faults.period, earlier, doubts)
+		}
+		replayed = true
+	})
+	return replayed, err
+}
+
+// doubtsOf returns the doubts of a replay's inputs, in the order of an origin's bits.
+func (r *recording) doubtsOf(arguments []backend.View) []doubt {
+	doubts := make([]doubt, len(arguments), len(arguments)+len(r.fixed))
+	for i, v := range arguments {
+		if b, ok := v.Buffer.(*buffer); ok {
+			doubts[i] = b.doubt
+		}
+	}
+	for _, b := range r.fixed {
+		doubts = append(doubts, b.doubt)
+	}
+	return doubts
+}
+
+// doubt returns the value's doubt in a replay that so many checks came before.
+func (o *origin) doubt(now *period, earlier uint64, inputs []doubt) (latest doubt) {
+	if o.check > 0 {
+		return doubt{now, earlier + o.check}
+	}
+	for i, d := range inputs {
+		if d.period == now && d.check > latest.check && o.inputs.Bit(i) == 1 {
+			latest = d
+		}
+	}
+	return latest
+}

@@ -1,0 +1,166 @@
+package ir
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/scope"
+)
+
+// A Runner runs a program, as one recording if its device can make one, and else op by op.
+type Runner struct {
+	program *Program
+	routine *eager.Routine // nil if the program is of a kind that is never recorded
+	// The effects that are always due follow a recording. The others rule it out while they are wanted.
+	due, occasional []*step
+
+	mu        sync.Mutex
+	warm      bool // it has run op by op, so its shapes are good and its kernels loaded
+	givenUp   bool
+	recording *eager.Recording
+}
+
+// NewRunner plans a graph.
+func NewRunner(g *Graph) *Runner {
+	r := &Runner{program: Plan(g)}
+	device := soleDevice(g)
+	if device == nil || !device.CanRecord() {
+		return r
+	}
+	p := r.program
+	r.routine = &eager.Routine{Device: device, Held: p.initial, Run: p.dictate}
+	for _, n := range g.Parameters {
+		r.routine.Parameters = append(r.routine.Parameters, n.Outputs[0].Spec)
+	}
+	for i := range len(p.steps) - 1 {
+		switch s := &p.steps[i]; {
+		case s.Kind == Effect && s.Wanted == nil:
+			r.due = append(r.due, s)
+		case s.Kind == Effect:
+			r.occasional = append(r.occasional, s)
+		case s.Op.Def().Writes != nil:
+			for _, slot := range s.in[:s.Op.Def().Writes(len(s.in))] {
+				r.routine.Written = append(r.routine.Written, p.initial[slot])
+			}
+		}
+	}
+	if slices.Contains(r.routine.Written, nil) { // a variable that is an argument
+		r.routine = nil
+	}
+	return r
+}
+
+// soleDevice returns the device of all the graph's arguments and ops, or nil if
+// there are several, or if the host has a part in between them.
+func soleDevice(g *Graph) (device *eager.Device) {
+	isVariable := func(v Value) bool { return v.Node.Kind == Variable }
+	for _, n := range g.Nodes {
+		switch {
+		case n.Kind == Constant || n.Kind == Variable:
+			continue
+		case n.Kind == Control || n.Kind == NewVariable || n.Is("Transfer"),
+			n.Kind == Primitive && n.Op.Def().Kernel != nil,
+			n.Kind == Effect && n.Wanted == nil && slices.ContainsFunc(n.Inputs, isVariable):
+			return nil
+		}
+		for _, output := range n.Outputs {
+			if device != nil && output.Device != device {
+				return nil
+			}
+			device = output.Device
+		}
+	}
+	return device
+}
+
+// dictate is a Routine's Run. The results are followed by the inputs of the effects that are always due.
+func (p *Program) dictate(device *eager.Device, held, arguments []*eager.Tensor) (results []*eager.Tensor) {
+	r := run{slots: held, inputs: make([]*eager.Tensor, p.widest)}
+	for i, slot := range p.parameters {
+		r.slots[slot] = arguments[i]
+	}
+	var shown []*eager.Tensor
+	for _, s := range p.steps[:len(p.steps)-1] {
+		if s.Kind == Primitive {
+			node := *s.Node
+			s.Node, node.Device = &node, device
+			r.do(&s)
+			continue
+		}
+		if s.Wanted == nil {
+			for _, slot := range s.in {
+				shown = append(shown, r.slots[slot].Alias())
+			}
+		}
+		r.free(&s)
+	}
+	for _, slot := range p.results {
+		results = append(results, r.slots[slot])
+	}
+	return append(results, shown...)
+}
+
+// Run is as [Program.Run].
+func (r *Runner) Run(arguments []*eager.Tensor) (results []*eager.Tensor) {
+	if r.routine == nil || slices.ContainsFunc(r.occasional, func(s *step) bool { return s.Wanted() }) {
+		return r.program.Run(arguments)
+	}
+	replayed := false
+	scope.Atomically(func() { // the host's count of updates must not miss one
+		if results, replayed = r.replay(arguments); !replayed {
+			return
+		}
+		count := len(r.program.results)
+		shown := results[count:]
+		results = results[:count]
+		for _, s := range r.due {
+			s.Call(shown[:len(s.in)])
+			for _, t := range shown[:len(s.in)] {
+				t.Release()
+			}
+			shown = shown[len(s.in):]
+		}
+	})
+	if !replayed {
+		results = r.program.Run(arguments)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.warm = true
+	}
+	return results
+}
+
+func (r *Runner) replay(arguments []*eager.Tensor) (results []*eager.Tensor, ok bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.warm || r.givenUp {
+		return nil, false
+	}
+	if r.recording == nil {
+		var err error
+		if r.recording, err = eager.Record(*r.routine); err != nil {
+			r.givenUp = true // op by op it gives the same results, or the error that matters
+			return nil, false
+		}
+	}
+	if results, ok = r.recording.Replay(arguments); !ok {
+		r.forget()
+	}
+	return results, ok
+}
+
+func (r *Runner) forget() {
+	if r.recording != nil {
+		r.recording.Free()
+	}
+	r.recording, r.warm = nil, false
+}
+
+// Drop frees the recording. Any later run is op by op.
+func (r *Runner) Drop() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.forget()
+	r.givenUp = true
+}
