@@ -55,21 +55,35 @@ func (p *plan[T]) block(task int) {
 		s = p.engine.takeScratch()
 		defer p.engine.scratch.Put(s)
 	}
-	if p.stageC && c.Rows*c.Cols <= len(s.b) {
-		staged := RowMajor(s.b, c.Rows, c.Cols)
-		if p.Accumulate {
-			copyRows(staged, c)
+	sums, staged := c, p.stageC && c.Rows*c.Cols <= len(s.b)
+	if staged {
+		if sums = RowMajor(s.b, c.Rows, c.Cols); p.Accumulate {
+			copyRows(sums, c)
 		}
-		defer copyRows(c, staged)
-		c = staged
 	}
 	for k := 0; k < p.a.Cols && !p.cancelled(); k += p.depth {
 		terms := span{k, min(k+p.depth, p.a.Cols)}
 		if p.dots {
-			p.sweepDots(s, &c, rows, cols, terms)
+			p.sweepDots(s, &sums, rows, cols, terms)
 		} else {
-			p.sweepStrips(s, &c, rows, cols, terms)
+			p.sweepStrips(s, &sums, rows, cols, terms, !staged && terms.end == p.a.Cols)
 		}
+	}
+	if staged {
+		copyRows(c, sums)
+	}
+	if staged || p.dots {
+		p.finish(rows, cols)
+	}
+}
+
+// finish tells the caller of a part of c that has all its terms.
+func (p *plan[T]) finish(rows, cols span) {
+	if p.transposed {
+		rows, cols = cols, rows
+	}
+	if p.Finish != nil {
+		p.Finish(Block{rows.start, cols.start, rows.size(), cols.size()})
 	}
 }
 
@@ -81,8 +95,9 @@ func copyRows[T Float](dst, src Matrix[T]) {
 
 func (p *plan[T]) cancelled() bool { return p.Cancelled != nil && p.Cancelled() }
 
-// sweepStrips adds some terms to the block c, a strip at a time.
-func (p *plan[T]) sweepStrips(s *scratch[T], c *Matrix[T], rows, cols, terms span) {
+// sweepStrips adds some terms to the block c, a strip at a time. The last
+// sweep finishes each band as it goes.
+func (p *plan[T]) sweepStrips(s *scratch[T], c *Matrix[T], rows, cols, terms span, last bool) {
 	n, depth, add := cols.size(), terms.size(), p.Accumulate || terms.start > 0
 
 	b, bStep, bPanel := p.b.from(terms.start, cols.start), p.b.RowStride, panelCols[T]()
@@ -114,6 +129,9 @@ func (p *plan[T]) sweepStrips(s *scratch[T], c *Matrix[T], rows, cols, terms spa
 					store(&out[r*c.RowStride+j*c.ColStride], sum, add)
 				}
 			}
+		}
+		if last {
+			p.finish(span{band, band + m}, cols)
 		}
 	}
 }

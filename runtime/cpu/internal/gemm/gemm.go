@@ -48,7 +48,14 @@ type Options struct {
 	// several goroutines at once. When it returns true the product returns
 	// early, and c's values mean nothing.
 	Cancelled func() bool
+	// Finish, if not nil, is given each block of c as soon as its values are
+	// final, while they are still in cache, and may change them. The blocks
+	// cover c once, and may come from several goroutines at once.
+	Finish func(Block)
 }
+
+// A Block is the part of a matrix with Rows×Cols elements, from (Row, Col) on.
+type Block struct{ Row, Col, Rows, Cols int }
 
 // Float32 sets c to the product of a and b, neither of which may overlap c. It
 // panics if the shapes disagree or a view reaches outside its data.

@@ -47,6 +47,7 @@ type plan[T Float] struct {
 	Options
 
 	dots                 bool // computed as dot products rather than strips
+	transposed           bool // c, a and b are the transposes of the caller's c, b and a
 	packA, packB         bool
 	stageC               bool // blocks are summed in scratch, where b would be packed
 	depth                int  // the terms in one sweep
@@ -62,6 +63,9 @@ func (e *engine[T]) multiply(c, a, b *Matrix[T], options Options) {
 	if a.Cols == 0 {
 		if !options.Accumulate {
 			zero(c)
+		}
+		if options.Finish != nil {
+			options.Finish(Block{Rows: c.Rows, Cols: c.Cols})
 		}
 		return
 	}
@@ -84,7 +88,7 @@ func (e *engine[T]) multiply(c, a, b *Matrix[T], options Options) {
 	} else {
 		pool.For(p.rowBlocks*p.colBlocks, p.task)
 	}
-	p.c.Data, p.a.Data, p.b.Data, p.Cancelled = nil, nil, nil, nil
+	p.c.Data, p.a.Data, p.b.Data, p.Options = nil, nil, nil, Options{}
 	e.plans.Put(p)
 }
 
@@ -117,7 +121,7 @@ func (p *plan[T]) orient() {
 	if !p.dots {
 		transpose = c.RowStride == 1 && (c.ColStride != 1 || c.Cols == 1 && a.RowStride == 1)
 	}
-	if transpose {
+	if p.transposed = transpose; transpose {
 		*c, *a, *b = c.Transposed(), b.Transposed(), a.Transposed()
 	}
 }
