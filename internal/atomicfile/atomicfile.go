@@ -1,18 +1,35 @@
-// Package atomicfile replaces files so that no reader, crash or full disk ever
-// meets half of one.
+// Package atomicfile replaces local files so that no reader, crash or full disk
+// ever meets half of one. It serves package vfs, and the program's own files,
+// which have modes and are never remote.
 package atomicfile
 
 import (
 	"crypto/rand"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 )
 
-// Write is os.WriteFile, done all or not at all. Like it, Write follows a
-// symbolic link, and uses perm only for a file that is new.
+// ErrIrregular is the error for a folder or a device, which cannot be replaced.
+var ErrIrregular = errors.New("not a regular file")
+
+// TemporaryName returns a name for a file that is not yet whole.
+func TemporaryName() string { return ".gonabla-" + rand.Text() }
+
+// Write is os.WriteFile, done all or not at all.
 func Write(path string, data []byte, perm fs.FileMode) error {
+	return Replace(path, perm, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// Replace gives a file the bytes that write writes, unless that fails or
+// panics. Like os.WriteFile, it follows a symbolic link, and uses perm only for
+// a file that is new.
+func Replace(path string, perm fs.FileMode, write func(io.Writer) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
@@ -21,14 +38,33 @@ func Write(path string, data []byte, perm fs.FileMode) error {
 		return err
 	}
 	defer os.Remove(file.Name())
+	defer file.Close()
 	if old, statErr := os.Stat(path); statErr == nil {
 		_ = file.Chmod(old.Mode().Perm()) // some filesystems have no modes
 	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+	if err := write(writer{file, path}); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), path)
+	if err := file.Sync(); err != nil {
+		return about(path, err)
+	}
+	if err := file.Close(); err != nil {
+		return about(path, err)
+	}
+	return about(path, Rename(file.Name(), path))
+}
+
+// Rename is os.Rename, made to outlast a power cut.
+func Rename(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	// Windows and some network filesystems cannot sync a folder, and the file is in place by now.
+	if dir, err := os.Open(beside(to, ".")); err == nil {
+		_ = dir.Sync()
+		_ = dir.Close()
+	}
+	return nil
 }
 
 // Check reports why Write would fail, so that long work need not be done first.
@@ -40,16 +76,37 @@ func Check(path string) error {
 	return errors.Join(file.Close(), os.Remove(file.Name()))
 }
 
-// createBeside makes a temporary file that can be renamed to path. Its errors
-// name path, which is the only file that the user knows of.
+// beside returns the path of a name in path's folder. It cleans nothing, since
+// ".." after a symbolic link is for the system to resolve.
+func beside(path, name string) string {
+	dir, _ := filepath.Split(path)
+	return dir + name
+}
+
+// createBeside makes a temporary file that can be renamed to path.
 func createBeside(path string, perm fs.FileMode) (*os.File, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, &fs.PathError{Op: "write", Path: path, Err: errors.New("not a regular file")}
+		return nil, &fs.PathError{Op: "write", Path: path, Err: ErrIrregular}
 	}
-	temporary := filepath.Join(filepath.Dir(path), ".gonabla-"+rand.Text())
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
-	if err != nil {
-		return nil, &fs.PathError{Op: "write", Path: path, Err: errors.Unwrap(err)}
+	file, err := os.OpenFile(beside(path, TemporaryName()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	return file, about(path, err)
+}
+
+// about makes an error of package os name path, which is the only file that the
+// user knows of.
+func about(path string, err error) error {
+	if err == nil {
+		return nil
 	}
-	return file, nil
+	return &fs.PathError{Op: "write", Path: path, Err: errors.Unwrap(err)}
+}
+
+type writer struct {
+	file *os.File
+	path string
+}
+
+func (w writer) Write(p []byte) (int, error) {
+	n, err := w.file.Write(p)
+	return n, about(w.path, err)
 }

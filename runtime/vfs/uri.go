@@ -1,0 +1,149 @@
+package vfs
+
+import (
+	"net/url"
+	"path"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+// validScheme demands two characters, so that a drive's letter is not a scheme.
+func validScheme(scheme string) bool {
+	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	return len(scheme) > 1 && strings.Contains(letters, scheme[:1]) && strings.Trim(scheme, letters+"0123456789+-.") == ""
+}
+
+// cutScheme returns a URI's scheme and what follows "://". A local file has no
+// scheme, and a file URI becomes its path. The scheme is "file" only where that
+// names another machine.
+func cutScheme(uri string) (scheme, rest string) {
+	scheme, rest, found := strings.Cut(uri, "://")
+	if !found || !validScheme(scheme) {
+		return "", uri
+	}
+	if scheme = strings.ToLower(scheme); scheme == "file" {
+		if name, ok := fileURIPath(rest, runtime.GOOS == "windows"); ok {
+			return "", filepath.FromSlash(name)
+		}
+	}
+	return scheme, rest
+}
+
+// fileURIPath returns the path for what follows "file://", if this system has one.
+func fileURIPath(rest string, windows bool) (string, bool) {
+	if unescaped, err := url.PathUnescape(rest); err == nil {
+		rest = unescaped
+	}
+	host, name, _ := strings.Cut(rest, "/")
+	hasDrive := func(s string) bool { return windows && len(s) >= 2 && s[1] == ':' }
+	switch {
+	case hasDrive(rest):
+		return rest, true
+	case host != "" && host != "localhost":
+		return "//" + rest, windows
+	case hasDrive(name):
+		return name, true
+	}
+	return "/" + name, true
+}
+
+// A place is a path on a filesystem.
+type place struct {
+	*mount
+	path string
+}
+
+// find returns the place that a URI names.
+func find(uri string) (place, error) {
+	scheme, rest := cutScheme(uri)
+	switch {
+	case uri == "":
+		return place{}, status.Errorf(status.InvalidArgument, "", "the path is empty")
+	case scheme == "":
+		return place{localMount, rest}, nil
+	case scheme == "file":
+		return place{}, status.Errorf(status.InvalidArgument, "", "this names a file on another machine; a local one has three slashes, as in file:///data/x")
+	}
+	m := mounts.Get(scheme)
+	switch {
+	case m == nil && scheme == "gs":
+		return place{}, status.Errorf(status.Unimplemented, "", `no filesystem serves gs://; import _ "github.com/gonabla/gonabla/runtime/vfs/gcs"`)
+	case m == nil:
+		return place{}, status.Errorf(status.Unimplemented, "", "no filesystem serves %s://; the schemes are %s", scheme, strings.Join(Schemes(), ", "))
+	}
+	if t, ok := m.FileSystem.(translator); ok {
+		return place{m, t.Translate(rest)}, nil
+	}
+	return place{m, path.Clean("/" + rest)}, nil
+}
+
+// at runs an operation on the place that a URI names, and describes its error.
+func at[T any](op, uri string, f func(place) (T, error)) (result T, err error) {
+	p, err := find(uri)
+	if err == nil {
+		result, err = f(p)
+	}
+	return result, describe(op, uri, err)
+}
+
+// do is at for an operation with no result.
+func do(op, uri string, f func(place) error) error {
+	_, err := at(op, uri, func(p place) (struct{}, error) { return struct{}{}, f(p) })
+	return err
+}
+
+// Resolve returns a URI's scheme, and the clean path that it names on that
+// filesystem. For a local file the scheme is empty, and package os takes the path.
+func Resolve(uri string) (scheme, name string, err error) {
+	if uri == "" {
+		return "", "", nil
+	}
+	err = do("resolve", uri, func(p place) error {
+		if scheme, name = p.scheme, p.path; p.mount == localMount {
+			name = filepath.Clean(name)
+		}
+		return nil
+	})
+	return scheme, name, err
+}
+
+// Join returns the URI of a path below a folder.
+func Join(uri string, elements ...string) string {
+	scheme, rest := cutScheme(uri)
+	if scheme == "" {
+		return filepath.Join(append([]string{rest}, elements...)...)
+	}
+	// Nothing is cleaned: on an object store, "a//b" and "a/b" are two names.
+	for _, element := range elements {
+		if element == "" || element == "." {
+			continue
+		}
+		if rest != "" && !strings.HasSuffix(rest, "/") {
+			rest += "/"
+		}
+		rest += strings.TrimPrefix(element, "/")
+	}
+	return scheme + "://" + rest
+}
+
+// Dir returns the URI of the folder that holds a file or folder.
+func Dir(uri string) string {
+	scheme, rest := cutScheme(uri)
+	if scheme == "" {
+		return filepath.Dir(filepath.Clean(rest))
+	}
+	dir, _ := path.Split(strings.TrimRight(rest, "/"))
+	return scheme + "://" + strings.TrimSuffix(dir, "/")
+}
+
+// Base returns the last element of a URI.
+func Base(uri string) string {
+	scheme, rest := cutScheme(uri)
+	if scheme == "" {
+		return filepath.Base(rest)
+	}
+	return path.Base("/" + rest)
+}
