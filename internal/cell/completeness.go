@@ -25,12 +25,15 @@ func Completeness(text string) (status Status, indent string) {
 		}
 		return Incomplete, ""
 	}
-	source := &syntax.Source{Text: text}
-	cell, problems := syntax.NewFiles().Parse(source)
-	if len(problems) == 0 && !cell.Unfinished {
+	if len(text) > syntax.MaxBytes {
+		return Invalid, ""
+	}
+	outline := syntax.Split(text)
+	_, problems := syntax.NewFiles().Parse(&syntax.Source{Text: text})
+	if len(problems) == 0 && !outline.Unfinished {
 		return Complete, ""
 	}
-	if cell == nil || !cell.Unfinished && cell.Open == 0 {
+	if !outline.Unfinished && outline.Open == 0 {
 		return Invalid, ""
 	}
 	for _, problem := range problems {
@@ -39,5 +42,5 @@ func Completeness(text string) (status Status, indent string) {
 			return Invalid, "" // more text will not mend it
 		}
 	}
-	return Incomplete, strings.Repeat("\t", cell.Open)
+	return Incomplete, strings.Repeat("\t", outline.Open)
 }

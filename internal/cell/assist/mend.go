@@ -78,10 +78,10 @@ type site struct {
 // word. The name is nil if the parser could make nothing of it.
 func (a Assistant) examine(text string, start, end int, word string) site {
 	source := &syntax.Source{Name: "this cell", Text: mend(text, start, end, word)}
-	if cell, _ := syntax.NewFiles().Parse(source); cell == nil || !cell.Declarations.Package.IsValid() {
-		return site{} // past a limit, or the parser gave up at a broken comment
-	}
 	s := site{Checked: a.Session.Examine(source)}
+	if s.Cell == nil {
+		return site{}
+	}
 	for _, file := range []*ast.File{s.Cell.Declarations, s.Cell.Statements} {
 		position := s.Files.Pos(file, start)
 		ast.PreorderStack(file, nil, func(node ast.Node, ancestors []ast.Node) bool {

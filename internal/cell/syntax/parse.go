@@ -38,7 +38,7 @@ const (
 )
 
 // Parse parses a cell. After a syntax error it returns what it could parse, or
-// nil if the cell is past a limit.
+// nil if the cell is past a limit or the parser gave up, as at an unclosed comment.
 func (f *Files) Parse(source *Source) (*Cell, []Diagnostic) {
 	if len(source.Text) > MaxBytes {
 		return nil, []Diagnostic{{Message: fmt.Sprintf("%s is larger than the limit of %d MiB", source.Name, MaxBytes>>20)}}
@@ -69,6 +69,9 @@ func (f *Files) Parse(source *Source) (*Cell, []Diagnostic) {
 	}
 	cell.Declarations = parse(Declaration, "", "")
 	cell.Statements = parse(Statement, entryPrefix, "\n}")
+	if !cell.Declarations.Package.IsValid() || len(cell.Statements.Decls) == 0 {
+		return nil, problems
+	}
 	cell.Entry = cell.Statements.Decls[0].(*ast.FuncDecl)
 	if extra := cell.Statements.Decls[1:]; len(extra) > 0 && len(problems) == 0 {
 		problems = append(problems, f.Diagnostic(cell.Entry.Body.Rbrace, "syntax error: unexpected }"))
@@ -94,9 +97,6 @@ func (f *Files) parseFile(prefix, text string, source *Source, offset int) (*ast
 	if source != nil {
 		line, _ := source.Position(offset)
 		f.origins[parsed] = origin{source, offset - len(prefix), line - 1}
-	}
-	if len(file.Decls) == 0 && strings.HasSuffix(prefix, entryPrefix) { // the parser gave up
-		file.Decls = []ast.Decl{&ast.FuncDecl{Name: ast.NewIdent("_"), Type: &ast.FuncType{Params: &ast.FieldList{}}, Body: &ast.BlockStmt{}}}
 	}
 	list, _ := errors.AsType[scanner.ErrorList](err)
 	if len(list) == 0 {
