@@ -15,6 +15,11 @@ func String() string {
 	if !ok {
 		return Devel
 	}
+	return Of(info)
+}
+
+// Of returns the version of the module in any program.
+func Of(info *debug.BuildInfo) string {
 	for _, module := range append([]*debug.Module{&info.Main}, info.Deps...) {
 		if module.Path == Module && module.Replace == nil && module.Version != "" && module.Version != "(devel)" {
 			return module.Version
