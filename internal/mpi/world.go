@@ -1,0 +1,192 @@
+package mpi
+
+import (
+	"encoding/binary"
+	"hash/crc64"
+	"slices"
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+// A World is the ranks of a job.
+type World struct {
+	Rank, Size int
+
+	library *library
+	mu      sync.Mutex
+	// closed says why there can be no more meetings, or is "".
+	closed string
+	// MPI writes to these between calls, so they must outlive a wait that is abandoned.
+	request uintptr
+	done    int32
+	header  [headerSize]byte
+}
+
+// Join returns the job that this process is a rank of, or nil if it is alone. The
+// first call waits for the other ranks.
+func Join() (*World, error) { return joined() }
+
+var joined = sync.OnceValues(join)
+
+// threadSerialized is MPI_THREAD_SERIALIZED: any thread may call, one at a time.
+const threadSerialized = 2
+
+func join() (_ *World, err error) {
+	if !Launched() {
+		return nil, nil
+	}
+	const op = "MPI"
+	if !launcherFits() {
+		return nil, status.Errorf(status.FailedPrecondition, op,
+			"this is one of %d processes from the launcher of another MPI, such as MPICH or Intel's; start them with Open MPI's mpirun", launchedSize())
+	}
+	l, err := load()
+	if err != nil {
+		return nil, status.Errorf(status.FailedPrecondition, op, "this process is a rank of a job, but %w. %s", err, Remedy)
+	}
+	defer status.Catch(&err)
+	var provided, rank, size int32
+	l.call("MPI_Init_thread", 0, 0, threadSerialized, uintptr(unsafe.Pointer(&provided)))
+	l.call("MPI_Comm_set_errhandler", l.addresses[everyone], l.addresses[errorsReturn])
+	l.call("MPI_Comm_rank", l.addresses[everyone], uintptr(unsafe.Pointer(&rank)))
+	l.call("MPI_Comm_size", l.addresses[everyone], uintptr(unsafe.Pointer(&size)))
+	if provided < threadSerialized {
+		return nil, status.Errorf(status.FailedPrecondition, op, "%s was built without support for threads", l.path)
+	}
+	if int(rank) != Rank() || int(size) < launchedSize() {
+		return nil, status.Errorf(status.FailedPrecondition, op,
+			"%s does not see the other ranks, so it is not the launcher's own MPI; set %s to the one that is", l.path, libraryVariable)
+	}
+	return &World{Rank: int(rank), Size: int(size), library: l}, nil
+}
+
+// An Agenda is what the ranks meet for. MPI pairs calls by their order alone, and
+// would hang or mix up numbers if the ranks went separate ways, so they compare it first.
+type Agenda struct {
+	// Activity completes "rank 0 is".
+	Activity string
+	// Facts must be equal on all ranks.
+	Facts []byte
+	// Fault says what it means if they are not.
+	Fault string
+}
+
+// A Meeting is a time when all ranks make the same calls, with lengths that they agree on.
+type Meeting struct{ w *World }
+
+// Meet waits until every rank has come with the same agenda, and calls f. If the
+// agendas differ, it panics on every rank in the name of op. An interrupt ends the wait.
+func (w *World) Meet(op string, agenda Agenda, f func(Meeting)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed != "" {
+		panic(status.Errorf(status.FailedPrecondition, op, "rank %d has left the job, because %s", w.Rank, w.closed))
+	}
+	w.closed = "an earlier exchange failed"
+	table := crc64.MakeTable(crc64.ECMA)
+	sum := crc64.Update(crc64.Checksum([]byte(agenda.Activity), table), table, agenda.Facts)
+	if !w.agree(sum) {
+		panic(w.disagreement(op, agenda))
+	}
+	w.closed = ""
+	f(Meeting{w})
+}
+
+const (
+	headerSize = 16
+	// inPlace is MPI_IN_PLACE.
+	inPlace = 1
+	// spinTime is how long a rank waits at full speed, before it spares the CPU.
+	spinTime = 50 * time.Millisecond
+)
+
+// agree reports whether all ranks have the same number. Where two differ in a bit,
+// that bit is set in the union both of the numbers and of their complements.
+func (w *World) agree(number uint64) bool {
+	l := w.library
+	binary.LittleEndian.PutUint64(w.header[:], number)
+	binary.LittleEndian.PutUint64(w.header[8:], ^number)
+	own := w.header
+	l.call("MPI_Iallreduce", inPlace, uintptr(unsafe.Pointer(&w.header)), headerSize,
+		l.addresses[typeByte], l.addresses[opOr], l.addresses[everyone], uintptr(unsafe.Pointer(&w.request)))
+	for began := time.Now(); ; scope.ExitIfCancelled() {
+		if l.call("MPI_Test", uintptr(unsafe.Pointer(&w.request)), uintptr(unsafe.Pointer(&w.done)), 0); w.done != 0 {
+			return w.header == own
+		}
+		if time.Since(began) > spinTime {
+			time.Sleep(100 * time.Microsecond)
+		}
+	}
+}
+
+// disagreement finds out what the other ranks came for.
+func (w *World) disagreement(op string, agenda Agenda) error {
+	const room = 128
+	l, all := w.library, make([]byte, room*w.Size)
+	copy(all[room*w.Rank:][:room], agenda.Activity)
+	l.call("MPI_Allgather", inPlace, 0, l.addresses[typeByte], uintptr(unsafe.Pointer(&all[0])), room, l.addresses[typeByte], l.addresses[everyone])
+	first := goString(all[:room])
+	for rank := range w.Size {
+		if other := goString(all[room*rank:][:room]); other != first {
+			return status.Errorf(status.Aborted, op, "rank 0 is %s, but rank %d is %s; all ranks must make the same calls in the same order", first, rank, other)
+		}
+	}
+	return status.Errorf(status.Aborted, op, "%s", agenda.Fault)
+}
+
+// Leave waits for the other ranks to finish too, and ends MPI. mpirun counts a
+// rank that exits without it as failed. A second call does nothing.
+func (w *World) Leave(op string) {
+	w.mu.Lock()
+	closed := w.closed != ""
+	w.mu.Unlock()
+	if !closed {
+		w.Meet(op, Agenda{Activity: "at its end"}, func(Meeting) {
+			w.closed = "it has finished"
+			w.library.call("MPI_Finalize")
+		})
+	}
+}
+
+// longest is the most elements in one call, whose count is a C int.
+const longest = 1 << 28
+
+// Sum replaces each element by its sum over the ranks.
+func Sum[F float32 | float64](m Meeting, values []F) {
+	if _, isSingle := any(F(0)).(float32); isSingle {
+		reduce(m.w.library, values, typeFloat32, opSum)
+	} else {
+		reduce(m.w.library, values, typeFloat64, opSum)
+	}
+}
+
+// Or sets each flag that any rank has set.
+func (m Meeting) Or(flags []bool) { reduce(m.w.library, flags, typeByte, opOr) }
+
+func reduce[E any](l *library, values []E, datatype, op string) {
+	for part := range slices.Chunk(values, longest) {
+		l.call("MPI_Allreduce", inPlace, uintptr(unsafe.Pointer(&part[0])), uintptr(len(part)), l.addresses[datatype], l.addresses[op], l.addresses[everyone])
+	}
+}
+
+// Broadcast overwrites data with rank 0's.
+func (m Meeting) Broadcast(data []byte) {
+	l := m.w.library
+	for part := range slices.Chunk(data, longest) {
+		l.call("MPI_Bcast", uintptr(unsafe.Pointer(&part[0])), uintptr(len(part)), l.addresses[typeByte], 0, l.addresses[everyone])
+	}
+}
+
+// Receive returns rank 0's data, whose length the others need not know.
+func (m Meeting) Receive(data []byte) []byte {
+	length := binary.LittleEndian.AppendUint64(nil, uint64(len(data)))
+	if m.Broadcast(length); m.w.Rank != 0 {
+		data = make([]byte, binary.LittleEndian.Uint64(length))
+	}
+	m.Broadcast(data)
+	return data
+}
