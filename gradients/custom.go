@@ -57,13 +57,6 @@ func single(f func(...*tensor.Tensor) []*tensor.Tensor) func(*tensor.Tensor) *te
 	return func(x *tensor.Tensor) *tensor.Tensor { return f(x)[0] }
 }
 
-// A differentiator is a tape or an accumulator, as a handler.
-type differentiator interface {
-	scope.Handler
-	// follows reports whether the handler takes derivatives by x, or through it.
-	follows(x *eager.Tensor) bool
-}
-
 // A segment is a run of a function that is hidden from differentiation, and is then shown as one op.
 type segment struct {
 	// tensors holds the results, the arguments, and then what else the results
@@ -78,9 +71,9 @@ func runSegment(op string, f func(...*tensor.Tensor) []*tensor.Tensor, inputs []
 	raw.Need(op, inputs...)
 	inputs = valuesOf(inputs)
 	outer := scope.Current().Handlers
-	var hidden []differentiator
+	var hidden []eager.Differentiator
 	visible := slices.DeleteFunc(slices.Clone(outer), func(h scope.Handler) bool {
-		d, ok := h.(differentiator)
+		d, ok := h.(eager.Differentiator)
 		if ok && !d.Closed() {
 			hidden = append(hidden, d)
 		}
@@ -92,7 +85,7 @@ func runSegment(op string, f func(...*tensor.Tensor) []*tensor.Tensor, inputs []
 		finder := NewTape(func(t *Tape) {
 			t.private = true
 			t.adopts = func(x *eager.Tensor) bool {
-				return slices.ContainsFunc(hidden, func(d differentiator) bool { return d.follows(x) })
+				return slices.ContainsFunc(hidden, func(d eager.Differentiator) bool { return d.Follows(x) })
 			}
 		})
 		defer finder.Close()

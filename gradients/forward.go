@@ -99,7 +99,7 @@ type pusher Accumulator
 
 func (p *pusher) Close()       { (*Accumulator)(p).Close() }
 func (p *pusher) Closed() bool { return p.closed.Load() }
-func (p *pusher) follows(x *eager.Tensor) bool {
+func (p *pusher) Follows(x *eager.Tensor) bool {
 	return (*Accumulator)(p).Tangent(raw.Public(x)) != nil
 }
 

@@ -189,7 +189,7 @@ type recorder Tape
 func (r *recorder) Close()       { (*Tape)(r).Close() }
 func (r *recorder) Closed() bool { return r.closed.Load() }
 
-func (r *recorder) follows(x *eager.Tensor) bool {
+func (r *recorder) Follows(x *eager.Tensor) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return !r.consumed && (*Tape)(r).enter(x) != untracked

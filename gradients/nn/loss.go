@@ -3,6 +3,7 @@ package nn
 import (
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/replica"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -36,7 +37,7 @@ func CrossEntropy(logits, labels *tensor.Tensor, options ...Option) *tensor.Tens
 		}
 		// Sums in 16 bits could overflow.
 		wide := logits.DType().Widened()
-		return losses.As(wide).Sum().Div(weights.As(wide).Sum()).As(logits.DType())
+		return losses.As(wide).Sum().Div(replica.Divisor(weights.As(wide).Sum())).As(logits.DType())
 	})
 }
 

@@ -14,9 +14,10 @@ import (
 
 // A walker finds what a model holds, each thing once, by the first path that leads to it.
 type walker struct {
-	// Either function may be nil.
-	variable func(path string, v *tensor.Tensor)
-	mode     func(*Mode)
+	// Any of the functions may be nil.
+	variable  func(path string, v *tensor.Tensor)
+	mode      func(*Mode)
+	batchNorm func()
 
 	seen map[reference]bool
 }
@@ -91,6 +92,9 @@ func (w *walker) walkStruct(path string, v reflect.Value) {
 			w.mode((*Mode)(v.Addr().UnsafePointer()))
 		}
 	case !isBystander(t):
+		if w.batchNorm != nil && t == reflect.TypeFor[BatchNormLayer]() {
+			w.batchNorm()
+		}
 		for i := range v.NumField() {
 			w.walk(join(path, t.Field(i).Name), v.Field(i))
 		}

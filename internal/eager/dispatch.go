@@ -18,6 +18,13 @@ type Interceptor interface {
 	Intercept(*Call)
 }
 
+// A Differentiator is a tape or an accumulator, as a handler.
+type Differentiator interface {
+	scope.Handler
+	// Follows reports whether the handler takes derivatives by x, or through it.
+	Follows(x *Tensor) bool
+}
+
 // A Call is one op on its way to a device.
 type Call struct {
 	Op backend.Op

@@ -1,0 +1,16 @@
+package nn
+
+import (
+	"github.com/gonabla/gonabla/internal/replica"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+func init() {
+	replica.OfModel = func(op string, model any) (contents replica.Contents) {
+		walker{
+			variable:  func(_ string, v *tensor.Tensor) { contents.Variables = append(contents.Variables, v) },
+			batchNorm: func() { contents.MeasuresRows = true },
+		}.walkModel(op, model)
+		return contents
+	}
+}
