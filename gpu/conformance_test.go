@@ -51,7 +51,7 @@ func TestEveryOpHasAKernelOrIsListed(t *testing.T) {
 	}
 	always, onComplex := listed("In any dtype"), listed("On complex numbers")
 	for _, def := range backend.Defs() {
-		if def.View != nil || def.Kernel != nil || slices.Contains([]string{"ReadVariable", "Transfer", "IdentityN"}, def.Name) {
+		if def.View != nil || def.Kernel != nil || slices.Contains([]string{"ReadVariable", "Transfer", "IdentityN", "Pack", "Unpack"}, def.Name) {
 			continue // the dispatcher's own
 		}
 		eachSample(def, func(call opsample.Call) {

@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -31,8 +32,7 @@ func (l *DropoutLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	}
 	return compose("Dropout", func() *tensor.Tensor {
 		// The draws are Float32 whatever x is, since 16 bits would round the probability.
-		state := raw.Public(raw.Inner(x).Device().RandomState())
-		draws := raw.Apply(backend.NewOp("RandomUniform", []int(x.Shape()), tensor.Float32), state)
+		draws := raw.Public(eager.DrawLike(raw.Inner(x), "RandomUniform", tensor.Float32))
 		return x.Mul(draws.GreaterEqual(l.p).As(x.DType()).Mul(gain))
 	})
 }

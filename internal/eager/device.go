@@ -41,6 +41,9 @@ var (
 
 // Open returns the named device; "auto" is the first GPU, or else the CPU.
 func Open(op, name string) *Device {
+	if device := openParallel(op, name); device != nil {
+		return device
+	}
 	name = strings.TrimPrefix(name, localTask)
 	if name == "auto" {
 		names := DeviceNames()
@@ -121,8 +124,11 @@ func SetDefaultDevice(device *Device) { chosenDevice.Store(device) }
 // Wait waits for the device's queued work, and panics with its late error, if any.
 func (d *Device) Wait(op string) { check(op, d.Sync(scope.Current().Task)) }
 
-// RandomState returns the variable that holds the device's Philox key and counter.
+// RandomState returns the variable that holds the device's Philox key and counter. A parallel device uses the host's.
 func (d *Device) RandomState() *Tensor {
+	if d.IsParallel() {
+		return Host.RandomState()
+	}
 	d.randomOnce.Do(func() {
 		key := rand.Uint64()
 		if chosen := seed.Load(); chosen != nil {
@@ -159,7 +165,7 @@ func (d *Device) NeedRoom(op string, spec backend.Spec) { d.Backend.Free(d.alloc
 // HasKernel reports whether the device runs an op by itself, not by way of the CPU.
 func (d *Device) HasKernel(op backend.Op, in []backend.Spec) bool {
 	def := op.Def()
-	needsNone := def.View != nil || def == readOp.Def() || def == transferDef || def == identityNDef
+	needsNone := def.View != nil || def == readOp.Def() || def == transferDef || def == identityNDef || def == packDef || def == unpackDef
 	return needsNone || def.Kernel != nil && d.IsCPU() || d.Supports(op, in)
 }
 

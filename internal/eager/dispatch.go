@@ -122,7 +122,11 @@ func dispatch(op backend.Op, inputs []*Tensor, claimed bool, gradient any) *Call
 	if precisionUsed.Load() {
 		c.mixPrecision()
 	}
-	c.Next()
+	if parallelUsed.Load() || op.Def() == packDef || op.Def() == unpackDef {
+		c.nextParallel()
+	} else {
+		c.Next()
+	}
 	for _, t := range c.snapshots {
 		t.Release()
 	}

@@ -31,6 +31,9 @@ func (c *Call) execute() {
 		}
 		return
 	}
+	if parallelUsed.Load() && c.runParallel(specs) {
+		return
+	}
 	if def.Kernel != nil {
 		if device := c.placement(); !device.Supports(c.Op, c.signature.In) {
 			c.runGoKernel(device, specs)

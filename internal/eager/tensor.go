@@ -137,6 +137,7 @@ func (t *Tensor) guard() *Variable {
 // dtype's Go type. No handler sees it. If part is not nil, it picks what to read.
 func (t *Tensor) Read(op string, part func(backend.View) backend.View) any {
 	t.needValue(op, scope.Current())
+	t.NeedEven(op)
 	if v := t.guard(); v != nil {
 		v.mu.RLock()
 		defer v.mu.RUnlock()

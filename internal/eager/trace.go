@@ -43,11 +43,14 @@ func EffectWhile(name string, wanted func() bool, f func([]*Tensor), inputs ...*
 }
 
 // A symbol is the buffer of a tensor that has no values.
-type symbol struct{ meaning any }
+type symbol struct {
+	meaning any
+	parts   []*Tensor // the components, if they differ in shape
+}
 
 // NewSymbol returns a tensor that stands for a value in a trace.
 func NewSymbol(device *Device, layout backend.View, meaning any) *Tensor {
-	t := New(device, layout.Spec, &symbol{meaning})
+	t := New(device, layout.Spec, &symbol{meaning: meaning})
 	t.strides, t.offset = layout.Strides, layout.Offset
 	t.own.others.Store(1 << 62) // there is nothing to free
 	return t
@@ -113,6 +116,10 @@ func (t *Tensor) Alias() *Tensor {
 // Placement returns the device of the call's output i.
 func (c *Call) Placement(i int) *Device {
 	switch def := c.Op.Def(); {
+	case def == packDef:
+		return c.namedDevice()
+	case def == unpackDef:
+		return c.namedDevice().Components()[i]
 	case def == transferDef:
 		return Open("To", c.Op.Attr("device").(string))
 	case def.View != nil || def == readOp.Def() || def == identityNDef:

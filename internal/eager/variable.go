@@ -31,6 +31,7 @@ var variableCount atomic.Uint64
 
 // NewVariable returns a variable with a copy of a tensor's value. No handler sees it.
 func NewVariable(op string, initial *Tensor) *Tensor {
+	initial.NeedEven(op)
 	if tracer := OpenTracer(); tracer != nil {
 		return tracer.NewVariable(op, initial)
 	}

@@ -86,7 +86,7 @@ func Full(v Operand, shape ...int) *Tensor { return full("Full", v, shape) }
 
 // ZerosLike returns zeros with the shape, dtype and device of x. For strings they are empty.
 func ZerosLike(x *Tensor) *Tensor {
-	return fullLike("ZerosLike", x, zeroOf(x.spec("ZerosLike").DType))
+	return fullLike("ZerosLike", x, zeroOf(x.dtype("ZerosLike")))
 }
 
 // zeroOf returns a zero that leaves a dtype as it is.
@@ -114,20 +114,25 @@ func full(op string, v Operand, shape Shape) *Tensor {
 	return x.spread(op, shape)
 }
 
-func fullLike(op string, x *Tensor, v Operand) *Tensor { return fullShaped(op, x, v, x.spec(op).Shape) }
+func fullLike(op string, x *Tensor, v Operand) *Tensor {
+	if x.uneven() {
+		return x.eachComponent(func(x *Tensor) *Tensor { return fullLike(op, x, v) })
+	}
+	return fullShaped(op, x, v, x.spec(op).Shape)
+}
 
 // fullShaped returns a Go value in the dtype and on the device of x, stretched to a shape.
 func fullShaped(op string, x *Tensor, v Operand, shape Shape) *Tensor {
-	return scalarOf(op, v).tensor(op, x.spec(op).DType, x.inner(op).Device()).spread(op, shape)
+	return scalarOf(op, v).tensor(op, x.dtype(op), x.inner(op).Device()).spread(op, shape)
 }
 
 // filler returns values to put into x, in its dtype. It refuses those that would lose their kind.
 func (x *Tensor) filler(op string, operand Operand) *Tensor {
-	dtype := x.spec(op).DType
+	dtype := x.dtype(op)
 	v, isTensor := operand.(*Tensor)
 	var from DType
 	if isTensor {
-		from = v.spec(op).DType
+		from = v.dtype(op)
 	} else {
 		from = scalarOf(op, operand).dtype
 	}

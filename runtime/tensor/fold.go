@@ -35,6 +35,9 @@ func upTo(n int) []int {
 }
 
 func (x *Tensor) reduce(op string, axes []int, keep bool) *Tensor {
+	if x.uneven() {
+		return x.eachComponent(func(x *Tensor) *Tensor { return x.reduce(op, axes, keep) })
+	}
 	return x.do(op, x.axes(op, axes), keep)
 }
 
@@ -48,6 +51,9 @@ func (x *Tensor) mean(op string, axes []int, keep bool) *Tensor {
 // statistic composes a reduction with a real result. The body gets x in a dtype
 // that is fit for arithmetic, and keeps the reduced axes.
 func (x *Tensor) statistic(op string, axes []int, keep bool, body func(x *Tensor) *Tensor) *Tensor {
+	if x.uneven() {
+		return x.eachComponent(func(x *Tensor) *Tensor { return x.statistic(op, axes, keep, body) })
+	}
 	dtype, sorted := eager.Precise(x.inexact(op)), x.axes(op, axes)
 	return compose(op, func() *Tensor {
 		result := body(x.As(dtype.Widened())).As(dtype.Real())
@@ -133,7 +139,7 @@ func (x *Tensor) constant() *Tensor { return x.do("StopGradient") }
 
 // axisLast moves an axis to the end. A scalar becomes a vector.
 func (x *Tensor) axisLast(op string, axis int) *Tensor {
-	shape := x.spec(op).Shape
+	shape := x.outline(op)
 	switch axis = axisOf(op, axis, max(1, len(shape)), shape); {
 	case len(shape) == 0:
 		return x.Reshape(1)

@@ -29,8 +29,8 @@ func (x *Tensor) Format(f fmt.State, verb rune) {
 	_, precise := f.Precision()
 	if verb == 's' || verb == 'v' && !precise {
 		text := x.String()
-		if f.Flag('+') && x != nil && x.Size() > 0 {
-			text = x.spec("Format").String() + " " + text
+		if f.Flag('+') && x != nil && (x.uneven() || x.Size() > 0) {
+			text = x.inner("Format").Spec().String() + " " + text
 			text = strings.Replace(text, " [[", "\n[[", 1)
 		}
 		fmt.Fprintf(f, fmt.FormatString(f, 's'), text)
@@ -63,12 +63,15 @@ func (x *Tensor) text(format func(DType, any) string) string {
 	if x == nil {
 		return "<nil>"
 	}
-	spec := x.spec("String")
-	if spec.Shape.Size() == 0 {
+	spec := x.inner("String").Spec()
+	if spec.Shape.Size() == 0 && !x.uneven() {
 		return spec.String() + " []"
 	}
 	if x.inner("String").Symbol() != nil || x.IsVariable() && scope.Tracing() != nil {
 		return "<traced " + spec.String() + ">"
+	}
+	if x.inner("String").Device().IsParallel() {
+		return x.componentsText(format)
 	}
 	p := printer{shape: spec.Shape, shown: shownShape(spec.Shape)}
 	data := reflect.ValueOf(x.inner("String").Read("String", p.edges))

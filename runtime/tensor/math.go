@@ -187,7 +187,7 @@ func (x *Tensor) Real() *Tensor { return x.onlyFor(backend.Complexes, "Real") }
 
 // Imag returns the imaginary part, which is 0 for a real x.
 func (x *Tensor) Imag() *Tensor {
-	if x.spec("Imag").DType.Is(backend.Bools | backend.Reals) {
+	if x.dtype("Imag").Is(backend.Bools | backend.Reals) {
 		return ZerosLike(x)
 	}
 	return elementwise("Imag", x)
@@ -196,7 +196,7 @@ func (x *Tensor) Imag() *Tensor {
 // As returns the tensor's value in a dtype. Floats become integers by truncation,
 // integers wrap, complex numbers lose their imaginary part, and all but 0 is true.
 func (x *Tensor) As(dtype DType) *Tensor {
-	if x.spec("As").DType == dtype {
+	if x.dtype("As") == dtype {
 		return x.value()
 	}
 	if dtype.Kind() == 0 {
@@ -210,7 +210,7 @@ func (x *Tensor) As(dtype DType) *Tensor {
 
 // onlyFor runs an op that changes nothing in numbers of other kinds.
 func (x *Tensor) onlyFor(kinds backend.Kind, op string) *Tensor {
-	if x.spec(op).DType.Is(kinds | backend.Strings) {
+	if x.dtype(op).Is(kinds | backend.Strings) {
 		return elementwise(op, x)
 	}
 	return x.value()
@@ -221,7 +221,7 @@ func (x *Tensor) floating(op string) *Tensor { return x.As(x.inexact(op)) }
 
 // inexact returns the dtype of a result that cannot be an integer.
 func (x *Tensor) inexact(op string) DType {
-	dtype := x.spec(op).DType
+	dtype := x.dtype(op)
 	switch {
 	case dtype == String:
 		failf(op, "takes numbers, not strings")

@@ -11,6 +11,9 @@ import (
 // A vector counts as a row on the left and as a column on the right, and that
 // axis is dropped from the result.
 func (x *Tensor) MatMul(y *Tensor) *Tensor {
+	if x != nil && y != nil && (x.uneven() || y.uneven()) {
+		return eachPair(x, y, (*Tensor).MatMul)
+	}
 	a, b := x.spec("MatMul").Shape, y.spec("MatMul").Shape
 	if len(a) == 0 || len(b) == 0 {
 		failf("MatMul", "shapes %v and %v must each have an axis; for a scalar use Mul", a, b)

@@ -36,7 +36,7 @@ func Perm(n int) *Tensor { return draw("Perm", eager.DefaultDevice(), "RandomPer
 // Categorical draws one index along the last axis, with the probabilities Softmax(logits).
 // A row that holds NaN or +Inf, or nothing but -Inf, is an error.
 func Categorical(logits *Tensor) *Tensor {
-	if dtype := logits.spec("Categorical").DType; !dtype.Is(backend.Reals) {
+	if dtype := logits.dtype("Categorical"); !dtype.Is(backend.Reals) {
 		failf("Categorical", "takes real logits, not %v", dtype)
 	}
 	return compose("Categorical", func() (drawn *Tensor) {
@@ -52,10 +52,12 @@ func Categorical(logits *Tensor) *Tensor {
 	})
 }
 
-func draw(op string, device *eager.Device, primitive string, attrs ...any) *Tensor {
-	return (*Tensor)(device.RandomState()).doAs(op, primitive, attrs...)
+func draw(op string, device *eager.Device, primitive string, attrs ...any) (drawn *Tensor) {
+	named(op, func() { drawn = (*Tensor)(device.Draw(backend.NewOp(primitive, attrs...))) })
+	return drawn
 }
 
-func drawLike(op string, x *Tensor, primitive string) *Tensor {
-	return draw(op, x.inner(op).Device(), primitive, []int(x.Shape()), x.DType())
+func drawLike(op string, x *Tensor, primitive string) (drawn *Tensor) {
+	named(op, func() { drawn = (*Tensor)(eager.DrawLike(x.inner(op), primitive, x.DType())) })
+	return drawn
 }

@@ -41,7 +41,7 @@ func (x *Tensor) Ints() []int {
 
 // read returns the elements as a slice of a dtype's Go type. No tape records it.
 func (x *Tensor) read(op string, dtype DType) (data any) {
-	from := x.spec(op).DType
+	from := x.dtype(op)
 	switch {
 	case from == dtype, x.inner(op).Symbol() != nil, x.IsVariable() && scope.Tracing() != nil: // Read refuses the last two
 		return x.inner(op).Read(op, nil)

@@ -94,7 +94,7 @@ func (x *Tensor) BinCount(bins int) *Tensor {
 
 // labels returns x as Int64, and refuses an element that is not from 0 to count-1.
 func (x *Tensor) labels(op string, count int) (labels *Tensor) {
-	if dtype := x.spec(op).DType; !dtype.Is(backend.Integers) {
+	if dtype := x.dtype(op); !dtype.Is(backend.Integers) {
 		failf(op, "takes integers, not %v; convert with As(tensor.Int64)", dtype)
 	}
 	explain(func() { labels = x.arange(count).Take(0, x.As(Uint64)) }, func() {
@@ -114,7 +114,7 @@ func (x *Tensor) MaskedFill(mask *Tensor, value Operand) *Tensor {
 // MaskedSelect returns as a vector the elements where mask is true. The two
 // broadcast. It reads the mask, since the result's shape depends on it.
 func (x *Tensor) MaskedSelect(mask *Tensor) *Tensor {
-	if dtype := mask.spec("MaskedSelect").DType; dtype != Bool {
+	if dtype := mask.dtype("MaskedSelect"); dtype != Bool {
 		failf("MaskedSelect", "the mask must be bool, not %v", dtype)
 	}
 	return compose("MaskedSelect", func() *Tensor {

@@ -107,7 +107,7 @@ func (x *Tensor) BitXor(y Operand) *Tensor { return elementwise("BitXor", x, y) 
 
 // BitNot returns ^x for integers, and Not for Bool.
 func (x *Tensor) BitNot() *Tensor {
-	switch dtype := x.spec("BitNot").DType; {
+	switch dtype := x.dtype("BitNot"); {
 	case dtype == Bool:
 		return x.Not()
 	case !dtype.Is(backend.Integers):

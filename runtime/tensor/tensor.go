@@ -41,20 +41,26 @@ const (
 	String     = backend.String
 )
 
-// Shape returns a copy of the tensor's shape.
-func (x *Tensor) Shape() Shape { return append(Shape{}, x.spec("Shape").Shape...) }
+// Shape returns a copy of the tensor's shape. A length in which the components of a parallel tensor differ is -1.
+func (x *Tensor) Shape() Shape { return append(Shape{}, x.outline("Shape")...) }
 
 // DType returns the type of the elements.
-func (x *Tensor) DType() DType { return x.spec("DType").DType }
+func (x *Tensor) DType() DType { return x.dtype("DType") }
 
 // Rank returns the number of axes.
-func (x *Tensor) Rank() int { return len(x.spec("Rank").Shape) }
+func (x *Tensor) Rank() int { return len(x.outline("Rank")) }
 
 // Size returns the number of elements.
 func (x *Tensor) Size() int { return x.spec("Size").Shape.Size() }
 
 // Dim returns the length of an axis.
-func (x *Tensor) Dim(axis int) int { return x.spec("Dim").Shape[x.axis("Dim", axis)] }
+func (x *Tensor) Dim(axis int) int {
+	n := x.outline("Dim")[x.axis("Dim", axis)]
+	if n < 0 {
+		x.inner("Dim").NeedEven("Dim")
+	}
+	return n
+}
 
 // Try calls f, and returns the *status.Error that it panics with, if any.
 func Try(f func()) (err error) {
@@ -78,12 +84,18 @@ func (x *Tensor) inner(op string) *eager.Tensor {
 	return t
 }
 
-// spec returns the dtype and the shape, which must not be modified.
-func (x *Tensor) spec(op string) backend.Spec { return x.inner(op).Spec() }
+func (x *Tensor) dtype(op string) DType { return x.inner(op).Spec().DType }
+
+// spec returns the dtype and the shape, which must not be modified. It rejects components that differ in shape.
+func (x *Tensor) spec(op string) backend.Spec {
+	t := x.inner(op)
+	t.NeedEven(op)
+	return t.Spec()
+}
 
 // axis returns an axis of x counted from the front.
 func (x *Tensor) axis(op string, axis int) int {
-	shape := x.spec(op).Shape
+	shape := x.outline(op)
 	return axisOf(op, axis, len(shape), shape)
 }
 

@@ -5,6 +5,9 @@ import "slices"
 // Reshape returns the same elements, in row-major order, in another shape. One
 // length may be -1, and is then worked out from the others.
 func (x *Tensor) Reshape(shape ...int) *Tensor {
+	if x.uneven() {
+		return x.eachComponent(func(x *Tensor) *Tensor { return x.Reshape(shape...) })
+	}
 	from, to := x.spec("Reshape").Shape, ints(shape)
 	if i := slices.Index(to, -1); i >= 0 {
 		to[i] = 1
@@ -40,7 +43,7 @@ func (x *Tensor) Transpose(a, b int) *Tensor {
 
 // T swaps the last two axes. It leaves a vector or a scalar as it is.
 func (x *Tensor) T() *Tensor {
-	if len(x.spec("T").Shape) < 2 {
+	if len(x.outline("T")) < 2 {
 		return x.value()
 	}
 	return x.Transpose(-2, -1)

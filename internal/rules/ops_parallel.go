@@ -1,0 +1,33 @@
+package rules
+
+import (
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+func init() {
+	defineAll("Pack", shapesOnly, func(n *Node) { copy(n.InGrads, raw.Publics(eager.Unpack(raw.Inner(n.OutGrads[0])))) })
+	defineAll("Unpack", shapesOnly, func(n *Node) {
+		grads := make([]T, len(n.Out))
+		for i, g := range n.OutGrads {
+			if grads[i] = g; g == nil {
+				eager.OnDevice(raw.Inner(n.Out[i]).Device(), func() { grads[i] = tensor.ZerosLike(n.Out[i]) })
+			}
+		}
+		n.InGrads[0] = raw.Public(eager.Pack(raw.Inner(n.In[0]).Device(), raw.Inners(grads)))
+	})
+}
+
+// transferBack is the rule of Transfer. The copies on a parallel device add their
+// gradients, and equal components that were read as one value share its gradient.
+func transferBack(n *Node, g T) T {
+	from, to := raw.Inner(n.In[0]).Device(), raw.Inner(n.Out[0]).Device()
+	if to.IsParallel() {
+		g = raw.Public(eager.Combine(raw.Inner(g), "Add"))
+	}
+	if from.IsParallel() {
+		g = g.Div(from.LeafCount())
+	}
+	return g
+}
