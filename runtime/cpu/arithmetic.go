@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"math/cmplx"
+	"unsafe"
 
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -47,6 +48,31 @@ func minimum[T cmp.Ordered](dst, a, b []T) {
 func equal[T comparable](dst []bool, a, b []T) {
 	for i := range dst {
 		dst[i] = a[i] == b[i]
+	}
+}
+
+func notEqual[T comparable](dst []bool, a, b []T) {
+	for i := range dst {
+		dst[i] = a[i] != b[i]
+	}
+}
+
+func bitAnd[T integer](dst, a, b []T) {
+	for i := range dst {
+		dst[i] = a[i] & b[i]
+	}
+}
+
+func bitOr[T integer](dst, a, b []T) {
+	for i := range dst {
+		dst[i] = a[i] | b[i]
+	}
+}
+
+func mulAdd[T float](dst, a, b, c unsafe.Pointer, n int) {
+	x, y, z := slice[T](a, n), slice[T](b, n), slice[T](c, n)
+	for i, out := 0, slice[T](dst, n); i < n; i++ {
+		out[i] = x[i]*y[i] + z[i]
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/gonabla/gonabla/internal/alloc"
 	"github.com/gonabla/gonabla/internal/hostmemory"
 	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
@@ -113,6 +114,10 @@ func pointer[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceDa
 
 // fill sets every element, by copies that double in length.
 func fill[T any](s []T, value T) {
+	if unsafe.Sizeof(value) == 4 { // too small to hold a pointer
+		simd.Fill(slice[float32](pointer(s), len(s)), *(*float32)(unsafe.Pointer(&value)))
+		return
+	}
 	done := min(len(s), 16)
 	for i := range done {
 		s[i] = value

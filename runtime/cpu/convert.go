@@ -40,6 +40,13 @@ var converters = sync.OnceValue(func() *[dtypeCount][dtypeCount]converter {
 	table[backend.Complex128][backend.Bool] = converting(func(c complex128) bool { return c != 0 })
 	table[backend.Complex64][backend.Complex128] = converting(func(c complex64) complex128 { return complex128(c) })
 	table[backend.Complex128][backend.Complex64] = converting(func(c complex128) complex64 { return complex64(c) })
+	for from, fromName := range vectorNames {
+		for to, toName := range vectorNames {
+			twin := table[from][to]
+			fast := simd.Faster(toName+"From"+fromName, func(dst, src, _, _ unsafe.Pointer, n int) { twin(dst, src, n) })
+			table[from][to] = func(dst, src unsafe.Pointer, n int) { fast(dst, src, nil, nil, n) }
+		}
+	}
 	for dtype := range dtypeCount {
 		table[dtype][dtype] = func(dst, src unsafe.Pointer, n int) { copyElements(dst, src, n, dtype) }
 	}
@@ -80,7 +87,9 @@ func convertersThrough[S any, F float](decode func(S) F, through backend.DType) 
 	first, seconds := converting(decode), convertersFrom[F]()
 	for to, second := range seconds {
 		table[to] = func(dst, src unsafe.Pointer, n int) {
-			between := pointer(make([]F, n))
+			w := newWorkspace()
+			defer w.release()
+			between := w.take(through, n)
 			first(between, src, n)
 			second(dst, between, n)
 		}

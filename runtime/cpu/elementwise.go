@@ -93,7 +93,7 @@ func (p plan) run(l *backend.Launch) {
 	case size <= taskElements:
 		p.runRange(l, size, 0, size)
 	default:
-		parallel(l.Cancel, size, 1, func(from, to int) { p.runRange(l, size, from, to) })
+		eachSpan(l.Cancel, l.Out[0].Shape, l.In, func(from, to int) { p.runRange(l, size, from, to) })
 	}
 }
 
@@ -112,6 +112,9 @@ func (p plan) runRange(l *backend.Launch, size, from, to int) {
 	if len(p) == 1 && p[0].loop == nil && p[0].args != nil && out.DType == l.In[p[0].args[0]].DType {
 		w.readers[p[0].args[0]].copyTo(dst, from, to-from)
 	} else {
+		for i := range w.readers {
+			w.readAhead(&w.readers[i], from, to)
+		}
 		p.runTiles(w, dst, from, to)
 	}
 	w.release()

@@ -13,7 +13,7 @@ import (
 )
 
 // A loop applies an elementwise op to n adjacent elements of each argument.
-type loop func(dst, a, b, c unsafe.Pointer, n int)
+type loop = func(dst, a, b, c unsafe.Pointer, n int)
 
 type loopSet map[string]loop
 
@@ -23,15 +23,11 @@ func loopOf(op string, lane backend.DType) loop { return loops()[lane][op] }
 
 var loops = sync.OnceValue(func() *[dtypeCount]loopSet {
 	return &[dtypeCount]loopSet{
-		backend.Bool: {
-			"Not": unary(func(x bool) bool { return !x }),
-			"And": binary(func(x, y bool) bool { return x && y }),
-			"Or":  binary(func(x, y bool) bool { return x || y }),
-		},
-		backend.Int64:      integerLoops[int64](),
+		backend.Bool:       boolLoops(),
+		backend.Int64:      vectorised(backend.Int64, integerLoops[int64]()),
 		backend.Uint64:     integerLoops[uint64](),
-		backend.Float32:    merged(floatLoops[float32](), vectorLoops()),
-		backend.Float64:    floatLoops[float64](),
+		backend.Float32:    merged(vectorisedFloats[float32](floatLoops[float32]()), vectorLoops()),
+		backend.Float64:    vectorisedFloats[float64](floatLoops[float64]()),
 		backend.Complex128: complexLoops(),
 		backend.String:     merged(orderedLoops[string](), loopSet{"Add": zip(add[string])}),
 	}
@@ -81,8 +77,8 @@ func integerLoops[T integer]() loopSet {
 		"Abs":      unary(func(x T) T { return x * sign(x) }),
 		"Sign":     unary(sign[T]),
 		"Pow":      binary(integerPow[T]),
-		"BitAnd":   binary(func(x, y T) T { return x & y }),
-		"BitOr":    binary(func(x, y T) T { return x | y }),
+		"BitAnd":   zip(bitAnd[T]),
+		"BitOr":    zip(bitOr[T]),
 		"BitXor":   binary(func(x, y T) T { return x ^ y }),
 		"FloorDiv": binary(func(x, y T) T { q, _ := integerDivMod(x, y); return q }),
 		"Mod":      binary(func(x, y T) T { _, r := integerDivMod(x, y); return r }),
@@ -91,9 +87,10 @@ func integerLoops[T integer]() loopSet {
 
 func floatLoops[T float]() loopSet {
 	set := merged(orderedLoops[T](), numberLoops[T](), loopSet{
-		"Div":     zip(div[T]),
-		"Sign":    unary(sign[T]),
-		"Complex": binary(func(x, y T) complex128 { return complex(float64(x), float64(y)) }),
+		"Div":      zip(div[T]),
+		"NotEqual": zip(notEqual[T]),
+		"Sign":     unary(sign[T]),
+		"Complex":  binary(func(x, y T) complex128 { return complex(float64(x), float64(y)) }),
 	})
 	for name, f := range map[string]func(float64) float64{
 		"Abs": math.Abs, "Sqrt": math.Sqrt, "Exp": exp, "Expm1": math.Expm1, "Log": log, "Log1p": math.Log1p,

@@ -1,31 +1,53 @@
 package cpu
 
 import (
+	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
 )
 
 func init() {
-	sumFloat32 := func(x []float32) float32 { return float32(simd.Sum(x)) }
-	register("Sum", byLane(reduce("Add", sumFloat32), reduce("Add", sum[float64]),
-		reduce("Add", sum[int64]), reduce("Add", sum[uint64]), reduce("Add", sum[complex128])))
-	register("Mean", byLane(mean(sumFloat32), mean(sum[float64]), nil, nil, mean(sum[complex128])))
-	register("Prod", byLane(reduce("Mul", product[float32]), reduce("Mul", product[float64]),
-		reduce("Mul", product[int64]), reduce("Mul", product[uint64]), reduce("Mul", product[complex128])))
-	register("Max", byLane(reduce("Maximum", simd.Max), reduce("Maximum", slices.Max[[]float64]),
-		reduce("Maximum", slices.Max[[]int64]), reduce("Maximum", slices.Max[[]uint64])))
-	register("Min", byLane(reduce("Minimum", simd.Min), reduce("Minimum", slices.Min[[]float64]),
-		reduce("Minimum", slices.Min[[]int64]), reduce("Minimum", slices.Min[[]uint64])))
+	register("Sum", byLane(reduce("Add", sumSingles), reduce("Add", simd.RowSums[float64]),
+		reduce("Add", byRow(sum[int64])), reduce("Add", byRow(sum[uint64])), reduce("Add", byRow(sum[complex128]))))
+	register("Mean", byLane(mean(sumSingles), mean(simd.RowSums[float64]), nil, nil, mean(byRow(sum[complex128]))))
+	register("Prod", byLane(reduce("Mul", byRow(product[float32])), reduce("Mul", byRow(product[float64])),
+		reduce("Mul", byRow(product[int64])), reduce("Mul", byRow(product[uint64])), reduce("Mul", byRow(product[complex128]))))
+	register("Max", byLane(reduce("Maximum", simd.RowMaxes[float32]), reduce("Maximum", simd.RowMaxes[float64]),
+		reduce("Maximum", byRow(slices.Max[[]int64])), reduce("Maximum", byRow(slices.Max[[]uint64]))))
+	register("Min", byLane(reduce("Minimum", simd.RowMins[float32]), reduce("Minimum", simd.RowMins[float64]),
+		reduce("Minimum", byRow(slices.Min[[]int64])), reduce("Minimum", byRow(slices.Min[[]uint64]))))
 	for _, name := range []string{"ArgMax", "ArgMin"} {
-		register(name, byLane(argBest[float32], argBest[float64], argBest[int64], argBest[uint64]))
+		register(name, byLane(argBestFloat[float32], argBestFloat[float64], argBest[int64], argBest[uint64]))
 	}
 	// Running values are held in double precision, so that long scans do not stall.
 	for _, name := range []string{"CumSum", "CumProd"} {
-		register(name, byLane(scan[float64], scan[float64], scan[int64], scan[uint64], scan[complex128]))
+		register(name, byLane(scanSingles, scan[float64], scan[int64], scan[uint64], scan[complex128]))
 	}
 	register("Recurrence", byLane(recurrence[float64], recurrence[float64], nil, nil, recurrence[complex128]))
+}
+
+// A folder sets each element of dst to what a row of n elements of x comes to.
+type folder[T number] = func(dst, x []T, n int)
+
+func byRow[T number](fold func([]T) T) folder[T] {
+	return func(dst, x []T, n int) {
+		for row := range dst {
+			dst[row] = fold(x[row*n:][:n])
+		}
+	}
+}
+
+func sumSingles(dst, x []float32, n int) {
+	if n <= 64 { // as many as simd.Sum adds in float32
+		simd.RowSums(dst, x, n)
+		return
+	}
+	for row := range dst {
+		dst[row] = float32(simd.Sum(x[row*n:][:n]))
+	}
 }
 
 func sum[T number](values []T) (total T) {
@@ -46,11 +68,11 @@ func product[T number](values []T) T {
 // reduce returns the kernel of a reduction, given the elementwise op that merges
 // two values and the function that folds many. Both are applied in a tree, so
 // that rounding errors do not grow with the length.
-func reduce[T number](merge string, fold func([]T) T) kernel {
+func reduce[T number](merge string, fold folder[T]) kernel {
 	return func(j *job) { reduceInto(j, output[T](j, 0), merge, fold) }
 }
 
-func mean[T number](fold func([]T) T) kernel {
+func mean[T number](fold folder[T]) kernel {
 	return func(j *job) {
 		out := output[T](j, 0)
 		n := int64(reduceInto(j, out, "Add", fold))
@@ -63,31 +85,14 @@ func mean[T number](fold func([]T) T) kernel {
 }
 
 // reduceInto returns the number of elements that went into each result.
-func reduceInto[T number](j *job, out []T, merge string, fold func([]T) T) int {
+func reduceInto[T number](j *job, out []T, merge string, fold folder[T]) int {
 	in, axes := j.In[0], j.Op.Ints("axes")
 	if in.Shape.Size() == 0 {
-		if len(out) > 0 {
-			fill(out, fold(nil))
-		}
+		fold(out, nil, 0)
 		return 0
 	}
-	// The axes are ordered as [outer, reduced, inner], where inner is worth
-	// keeping only if it is long enough for vectors.
-	split, n := len(in.Shape), in.Shape.Size()/len(out)
-	if len(axes) > 0 && in.Shape[axes[len(axes)-1]+1:].Size() >= 8 {
-		split = axes[len(axes)-1] + 1
-	}
-	inner := in.Shape[split:].Size()
-	order := make([]int, 0, len(in.Shape))
-	for axis := range split {
-		if !slices.Contains(axes, axis) {
-			order = append(order, axis)
-		}
-	}
-	order = append(order, axes...)
-	for axis := split; axis < len(in.Shape); axis++ {
-		order = append(order, axis)
-	}
+	n := in.Shape.Size() / len(out)
+	order, inner := reductionOrder(&in, axes, n)
 	if !slices.IsSorted(order) {
 		in = in.Permute(order)
 	}
@@ -99,8 +104,31 @@ func reduceInto[T number](j *job, out []T, merge string, fold func([]T) T) int {
 	return n
 }
 
+// reductionOrder arranges the axes as [outer, reduced, inner], as nearly in the
+// order of memory as keeps that of the results. It returns the size of inner too.
+func reductionOrder(in *backend.View, axes []int, n int) (order []int, inner int) {
+	strides, reduced, nearest := in.Steps(), slices.Clone(axes), math.MaxInt
+	distance := func(axis int) int { return max(strides[axis], -strides[axis]) }
+	slices.SortStableFunc(reduced, func(a, b int) int { return distance(b) - distance(a) })
+	for axis, length := range in.Shape {
+		if !slices.Contains(axes, axis) {
+			order = append(order, axis)
+		} else if length > 1 && strides[axis] != 0 {
+			nearest = min(nearest, distance(axis))
+		}
+	}
+	split := len(order)
+	for inner = 1; split > 0 && (in.Shape[order[split-1]] == 1 || distance(order[split-1]) < nearest); split-- {
+		inner *= in.Shape[order[split-1]]
+	}
+	if inner < 8 && n < tile { // neither fills a vector
+		split, inner = len(order), 1
+	}
+	return slices.Insert(order, split, reduced...), inner
+}
+
 // reduceRows folds each run of n elements: tiles into chunks, and chunks into the result.
-func reduceRows[T number](j *job, out []T, in *backend.View, n int, fold func([]T) T) {
+func reduceRows[T number](j *job, out []T, in *backend.View, n int, fold folder[T]) {
 	chunks, partial, lane := (n+taskElements-1)/taskElements, out, dtypeOf[T]()
 	if chunks > 1 {
 		partial = scratch[T](j, len(out)*chunks)
@@ -109,93 +137,111 @@ func reduceRows[T number](j *job, out []T, in *backend.View, n int, fold func([]
 		w := newWorkspace()
 		defer w.release()
 		r := w.reader(in, in.Shape, lane, tile)
+		if n <= tile {
+			for w.readAhead(&r, from*n, to*n); from < to; from += tile / n {
+				rows := min(tile/n, to-from)
+				fold(out[from:][:rows], slice[T](r.read(from*n, rows*n), rows*n), n)
+			}
+			return
+		}
 		tiles := slice[T](w.take(lane, taskElements/tile), taskElements/tile)
 		for i := from; i < to; i++ {
-			row, start := i/chunks*n, i%chunks*taskElements
-			tiles = tiles[:0]
-			for end := min(n, start+taskElements); start < end; start += tile {
+			row, start, done := i/chunks*n, i%chunks*taskElements, 0
+			for end := min(n, start+taskElements); start < end; start, done = start+tile, done+1 {
 				count := min(tile, end-start)
-				tiles = append(tiles, fold(slice[T](r.read(row+start, count), count)))
+				fold(tiles[done:][:1], slice[T](r.read(row+start, count), count), count)
 			}
-			if partial[i] = tiles[0]; len(tiles) > 1 {
-				partial[i] = fold(tiles)
-			}
+			fold(partial[i:][:1], tiles, done)
 		}
 	})
-	for i := 0; chunks > 1 && i < len(out); i++ {
-		out[i] = fold(partial[i*chunks : (i+1)*chunks])
+	if chunks > 1 {
+		fold(out, partial, chunks)
 	}
 }
 
-// reduceColumns merges each n rows of inner elements, by halves.
+// reduceColumns merges each n rows of inner elements. Where that makes too few
+// tasks, the rows are cut into chunks, whose results are merged in their turn.
 func reduceColumns[T number](j *job, out []T, in *backend.View, n, inner int, merge loop) {
-	const leafRows = 32
-	strips, lane := (inner+tile-1)/tile, dtypeOf[T]()
-	parallel(j.Cancel, len(out)/inner*strips, n*min(inner, tile), func(from, to int) {
+	const tasksWanted = 16
+	strips, width, lane := (inner+tile-1)/tile, min(inner, tile), dtypeOf[T]()
+	outer := len(out) / inner
+	chunks := max(1, min(tasksWanted/(outer*strips), n*width/(2*taskElements)))
+	var partial backend.View
+	results := out
+	if chunks > 1 {
+		partial = j.temporary(lane, backend.Shape{outer, chunks, inner})
+		results = elements[T](partial)
+	}
+	parallel(j.Cancel, outer*chunks*strips, n/chunks*width, func(from, to int) {
 		w := newWorkspace()
 		defer w.release()
-		r := w.reader(in, in.Shape, lane, tile)
-		var levels [][]T
-		var mergeRows func(dst []T, start, rows, depth int)
-		mergeRows = func(dst []T, start, rows, depth int) {
-			if rows <= leafRows {
-				r.copyTo(pointer(dst), start, len(dst))
-				for row := 1; row < rows; row++ {
-					merge(pointer(dst), pointer(dst), r.read(start+row*inner, len(dst)), nil, len(dst))
-				}
-				return
-			}
-			poll(j.Cancel)
-			if depth == len(levels) {
-				levels = append(levels, slice[T](w.take(lane, tile), tile))
-			}
-			mergeRows(dst, start, rows/2, depth+1)
-			mergeRows(levels[depth][:len(dst)], start+rows/2*inner, rows-rows/2, depth+1)
-			merge(pointer(dst), pointer(dst), pointer(levels[depth]), nil, len(dst))
-		}
+		m := columnMerger[T]{j: j, w: w, r: w.reader(in, in.Shape, lane, tile), merge: merge, inner: inner}
 		for i := from; i < to; i++ {
-			outer, column := i/strips, i%strips*tile
-			mergeRows(out[outer*inner+column:][:min(tile, inner-column)], outer*n*inner+column, n, 0)
+			block, column := i/strips, i%strips*tile
+			rows := func(chunk int) int { return block/chunks*n + chunk*n/chunks }
+			first, end := rows(block%chunks), rows(block%chunks+1)
+			m.all(results[block*inner+column:][:min(tile, inner-column)], first*inner+column, end-first)
 		}
 	})
+	if chunks > 1 {
+		reduceColumns(j, out, &partial, chunks, inner, merge)
+	}
 }
 
-func argBest[T realNumber](j *job) {
-	in, out, greatest := input[T](j, 0), output[int64](j, 0), j.Op.Name() == "ArgMax"
-	j.eachRow(j.In[0].Shape, func(row, from, to int) {
-		best := from
-		for i := from; i < to; i++ {
-			if x := in[i]; x != x {
-				best = i
-				break
-			} else if greatest && x > in[best] || !greatest && x < in[best] {
-				best = i
-			}
-		}
-		out[row] = int64(best - from)
-	})
+// A columnMerger merges rows by halves.
+type columnMerger[T number] struct {
+	j      *job
+	w      *workspace
+	r      reader
+	merge  loop
+	inner  int
+	levels [][]T
 }
 
-func scan[T number](j *job) {
-	in, out, multiply := input[T](j, 0), output[T](j, 0), j.Op.Name() == "CumProd"
-	j.eachRow(j.In[0].Shape, func(_, from, to int) {
-		out[from] = in[from]
-		for i := from + 1; i < to; i++ {
-			if multiply {
-				out[i] = out[i-1] * in[i]
-			} else {
-				out[i] = out[i-1] + in[i]
-			}
-		}
-	})
+func (m *columnMerger[T]) level(depth, n int) []T {
+	for depth >= len(m.levels) {
+		m.levels = append(m.levels, slice[T](m.w.take(dtypeOf[T](), tile), tile))
+	}
+	return m.levels[depth][:n]
 }
 
-func recurrence[T number](j *job) {
-	a, b, out := input[T](j, 0), input[T](j, 1), output[T](j, 0)
-	j.eachRow(j.In[0].Shape, func(_, from, to int) {
-		out[from] = b[from]
-		for i := from + 1; i < to; i++ {
-			out[i] = a[i]*out[i-1] + b[i]
+func (m *columnMerger[T]) into(dst []T, src unsafe.Pointer) {
+	m.merge(pointer(dst), pointer(dst), src, nil, len(dst))
+}
+
+// all sets dst to the merger of rows. Narrow ones are first taken many at a time, as one wide row.
+func (m *columnMerger[T]) all(dst []T, start, rows int) {
+	group := 1
+	for 2*group*m.inner <= tile && 4*group <= rows {
+		group *= 2
+	}
+	if group == 1 {
+		m.halves(dst, start, m.inner, rows, 0)
+		return
+	}
+	wide, rest := m.level(0, group*m.inner), rows%group*m.inner
+	m.halves(wide, start, len(wide), rows/group, 1)
+	if rest > 0 {
+		m.into(wide[:rest], m.r.read(start+rows*m.inner-rest, rest))
+	}
+	for half := len(wide) / 2; half >= m.inner; half /= 2 {
+		m.into(wide[:half], pointer(wide[half:]))
+	}
+	copy(dst, wide)
+}
+
+func (m *columnMerger[T]) halves(dst []T, start, step, rows, depth int) {
+	const leafRows = 32
+	if rows <= leafRows {
+		m.r.copyTo(pointer(dst), start, len(dst))
+		for row := 1; row < rows; row++ {
+			m.into(dst, m.r.read(start+row*step, len(dst)))
 		}
-	})
+		return
+	}
+	poll(m.j.Cancel)
+	other := m.level(depth, len(dst))
+	m.halves(dst, start, step, rows/2, depth+1)
+	m.halves(other, start+rows/2*step, step, rows-rows/2, depth+1)
+	m.into(dst, pointer(other))
 }

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
 )
 
 // tile is how many elements a kernel handles at a time, so that its intermediate
@@ -55,9 +56,11 @@ type reader struct {
 	axes []axis
 	// gathered and converted each have room for one run, where they are needed.
 	gathered, converted unsafe.Pointer
-	// repeated is set if the view repeats one element, and filled counts the copies that are ready.
-	repeated bool
-	filled   int
+	// If the view repeats a short row, period is its length. Once filled is set, gathered holds copies of it.
+	period, room int
+	filled       bool
+	// origin is the index of the element at base, after readAhead.
+	origin int
 }
 
 // reader returns a reader of v, stretched to a shape, for runs of at most n elements.
@@ -65,8 +68,13 @@ func (w *workspace) reader(v *backend.View, shape backend.Shape, dtype backend.D
 	r := reader{base: address(v), from: v.DType, to: dtype}
 	if v.Strides != nil || v.Shape.Size() != shape.Size() {
 		r.axes = w.mergeAxes(v, shape)
-		r.repeated = len(r.axes) == 1 && r.axes[0].stride == 0
-		r.gathered = w.take(r.from, n)
+		if last := len(r.axes) - 1; last == 0 && r.axes[0].stride == 0 {
+			r.period = 1
+		} else if last == 1 && r.axes[1].stride == 0 && r.axes[0].length < n {
+			r.period = r.axes[0].length
+		}
+		r.room = min(n+r.period, shape.Size())
+		r.gathered = w.take(r.from, r.room)
 	}
 	if r.to != r.from {
 		r.converted = w.take(r.to, n)
@@ -101,13 +109,17 @@ func (r *reader) read(start, n int) unsafe.Pointer {
 	p := r.gathered
 	switch {
 	case len(r.axes) == 0:
-		p = advance(r.base, start, r.from)
-	case r.repeated && n <= r.filled:
+		p = advance(r.base, start-r.origin, r.from)
+	case r.period > 0:
+		if !r.filled {
+			r.gather(p, 0, r.room)
+			r.filled = true
+		}
+		p = advance(p, start%r.period, r.from)
 	case r.axes[0].stride == 1 && start%r.axes[0].length+n <= r.axes[0].length:
 		p = advance(r.base, r.offset(start), r.from)
 	default:
 		r.gather(p, start, n)
-		r.filled = n
 	}
 	if r.to == r.from {
 		return p
@@ -120,15 +132,43 @@ func (r *reader) read(start, n int) unsafe.Pointer {
 func (r *reader) copyTo(dst unsafe.Pointer, start, n int) {
 	switch {
 	case len(r.axes) == 0 && r.to == r.from:
-		copyElements(dst, advance(r.base, start, r.from), n, r.from)
+		copyElements(dst, advance(r.base, start-r.origin, r.from), n, r.from)
 	case r.to == r.from:
 		r.gather(dst, start, n)
+	case len(r.axes) == 0:
+		convert(dst, r.to, advance(r.base, start-r.origin, r.from), r.from, n)
 	default:
 		for done := 0; done < n; done += tile {
 			count := min(tile, n-done)
 			copyElements(advance(dst, done, r.to), r.read(start+done, count), count, r.to)
 		}
 	}
+}
+
+// isTransposed reports whether a view's rows lie side by side, so that they are best gathered many at a time.
+func (r *reader) isTransposed() bool {
+	return len(r.axes) > 1 && r.axes[0].stride > 1 && r.axes[1].stride == 1 && (r.from.Size() == 4 || r.from.Size() == 8)
+}
+
+// readAhead gathers at once all of a transposed view that will be read.
+func (w *workspace) readAhead(r *reader, from, to int) {
+	if r.isTransposed() {
+		all := w.take(r.from, to-from)
+		r.gather(all, from, to-from)
+		r.base, r.origin, r.axes = all, from, nil
+	}
+}
+
+// eachSpan is parallel for the elements of views, which are stretched to a shape.
+// If any may be transposed, a span has enough rows to use whole cache lines of it.
+func eachSpan(cancel backend.Canceller, shape backend.Shape, views []backend.View, f func(from, to int)) {
+	size, span := shape.Size(), taskElements
+	for i := range views {
+		if strides := views[i].Strides; len(strides) > 1 && strides[len(strides)-1] > 1 {
+			span = min(max(span, 16*shape[len(shape)-1]), 16*taskElements)
+		}
+	}
+	parallel(cancel, (size+span-1)/span, taskElements, func(i, _ int) { f(i*span, min(size, (i+1)*span)) })
 }
 
 // offset returns where the element with a row-major index lies.
@@ -163,6 +203,7 @@ func gather[T any](r *reader, dst []T, start int) {
 	if len(r.axes) > 1 {
 		outer = r.axes[1]
 	}
+	sideBySide := outer.stride == 1 && inner.stride >= 0 && (size == 4 || size == 8)
 	for len(dst) > 0 {
 		// Divisions are slow, so they are done once for each sweep of the two inner axes.
 		column, row := start%inner.length, start/inner.length%outer.length
@@ -170,10 +211,18 @@ func gather[T any](r *reader, dst []T, start int) {
 		for ; row < outer.length && len(dst) > 0; row++ {
 			run := dst[:min(len(dst), inner.length-column)]
 			src := unsafe.Add(r.base, (offset+column*inner.stride)*size)
-			switch inner.stride {
-			case 0:
+			switch {
+			case column == 0 && sideBySide && len(dst) >= 4*inner.length && row+4 <= outer.length:
+				rows := min(outer.length-row, len(dst)/inner.length)
+				if run = dst[:rows*inner.length]; size == 4 {
+					gatherRows[float32](pointer(run), src, rows, inner)
+				} else {
+					gatherRows[float64](pointer(run), src, rows, inner)
+				}
+				row, offset = row+rows-1, offset+rows-1
+			case inner.stride == 0:
 				fill(run, *(*T)(src))
-			case 1:
+			case inner.stride == 1:
 				copy(run, slice[T](src, len(run)))
 			default:
 				for i := range run {
@@ -185,11 +234,24 @@ func gather[T any](r *reader, dst []T, start int) {
 	}
 }
 
+// gatherRows copies rows that begin at adjacent elements. T is any type of their size.
+func gatherRows[T float](dst, src unsafe.Pointer, rows int, along axis) {
+	out, in := slice[T](dst, rows*along.length), slice[T](src, (along.length-1)*along.stride+rows)
+	if along.stride == 0 {
+		simd.FillRows(out, in, along.length)
+		return
+	}
+	simd.Transpose(out, in, along.length, rows, along.length, along.stride)
+}
+
 // copyView writes a view's elements to dst, row-major, in a dtype.
 func copyView(cancel backend.Canceller, dst unsafe.Pointer, dtype backend.DType, v *backend.View) {
-	parallel(cancel, v.Shape.Size(), 1, func(from, to int) {
+	eachSpan(cancel, v.Shape, []backend.View{*v}, func(from, to int) {
 		w := newWorkspace()
 		r := w.reader(v, v.Shape, dtype, tile)
+		if dtype != v.DType {
+			w.readAhead(&r, from, to)
+		}
 		r.copyTo(advance(dst, from, dtype), from, to-from)
 		w.release()
 	})

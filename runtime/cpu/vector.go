@@ -1,15 +1,30 @@
 package cpu
 
 import (
-	"math"
+	"sync"
 	"unsafe"
 
+	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cpu/internal/gemm"
 	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
 )
 
-// These give generic kernels the vector routines in Float32, and plain loops in
-// Float64. The choice is made at compile time, since they are called on short rows.
+// These give generic kernels the vector routines. The choice between the
+// precisions is made at compile time, since they are called on short rows.
+
+// doubleLoops are the loops in Float64 that kernels use.
+type doubleLoops struct{ add, mul, div, exp, log, mulAdd loop }
+
+var (
+	doubles = sync.OnceValue(func() *doubleLoops {
+		set := vectorised(backend.Float64, loopSet{
+			"Add": zip(add[float64]), "Mul": zip(mul[float64]), "Div": zip(div[float64]),
+			"Exp": unary(exp), "Log": unary(log), "MulAdd": mulAdd[float64],
+		})
+		return &doubleLoops{set["Add"], set["Mul"], set["Div"], set["Exp"], set["Log"], set["MulAdd"]}
+	})
+	singleMulAdd = sync.OnceValue(func() loop { return simd.Faster("MulAddFloat32", mulAdd[float32]) })
+)
 
 func isSingle[T float]() bool { return unsafe.Sizeof(T(0)) == 4 }
 
@@ -20,12 +35,15 @@ func room[T float](w *workspace, n int) []T { return slice[T](w.take(dtypeOf[T](
 
 // addTo adds x to dst.
 func addTo[T float](dst, x []T) {
-	if isSingle[T]() && len(dst) >= 8 {
+	switch {
+	case len(dst) < 8:
+		for i := range dst {
+			dst[i] += x[i]
+		}
+	case isSingle[T]():
 		simd.Add(singles(dst), singles(dst), singles(x))
-		return
-	}
-	for i := range dst {
-		dst[i] += x[i]
+	default:
+		doubles().add(pointer(dst), pointer(dst), pointer(x[:len(dst)]), nil, len(dst))
 	}
 }
 
@@ -57,9 +75,33 @@ func setProduct[T float](dst, a, b []T) {
 		simd.Mul(singles(dst), singles(a), singles(b))
 		return
 	}
-	for i := range dst {
-		dst[i] = a[i] * b[i]
+	doubles().mul(pointer(dst), pointer(a[:len(dst)]), pointer(b[:len(dst)]), nil, len(dst))
+}
+
+// setMulAdd sets dst to a times b, plus c.
+func setMulAdd[T float](dst, a, b, c []T) {
+	n, f := len(dst), doubles().mulAdd
+	if isSingle[T]() {
+		f = singleMulAdd()
 	}
+	f(pointer(dst), pointer(a[:n]), pointer(b[:n]), pointer(c[:n]), n)
+}
+
+func exponentiate[T float](x []T) {
+	if isSingle[T]() {
+		simd.Exp(singles(x), singles(x))
+		return
+	}
+	doubles().exp(pointer(x), pointer(x), nil, nil, len(x))
+}
+
+// repeated returns so many copies of a row, one after the other, until the workspace is released.
+func repeated[T float](w *workspace, row []T, copies int) []T {
+	all := room[T](w, copies*len(row))
+	for done := copy(all, row); 0 < done && done < len(all); done *= 2 {
+		copy(all[done:], all[:done])
+	}
+	return all
 }
 
 // setExp sets dst to exp(x - shift), and returns its sum.
@@ -67,12 +109,9 @@ func setExp[T float](dst, x []T, shift T) float64 {
 	if isSingle[T]() {
 		return simd.ExpSum(singles(dst), singles(x), float32(shift))
 	}
-	total := 0.0
-	for i := range dst {
-		dst[i] = T(math.Exp(float64(x[i] - shift)))
-		total += float64(dst[i])
-	}
-	return total
+	setShifted(dst, x, float64(shift))
+	exponentiate(dst)
+	return wideSum(dst)
 }
 
 func wideSum[T float](x []T) float64 {

@@ -90,6 +90,9 @@ func fillAVX2(dst []float32, s float32)
 func fromUint8AVX2(dst []float32, x []uint8)
 
 //go:noescape
+func fromHighBitsAVX2(dst []float32, x []uint32, kept uint32)
+
+//go:noescape
 func adamAVX2(dst []float32, param []float32, grad []float32, m []float32, v []float32, coupledDecay float32, shrink float32, gain1 float32, beta2 float32, gain2 float32, unbias2 float32, epsilon float32, stepSize float32)
 
 //go:noescape
@@ -106,3 +109,243 @@ func minAVX2(x []float32) float32
 
 //go:noescape
 func maxAVX2(x []float32) float32
+
+//go:noescape
+func loopRoundFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopFloorFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopCeilFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopTruncFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSignFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopExpm1Float32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopLog1pFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSinFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopCosFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopEqualFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopNotEqualFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopLessFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopLessEqualFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopMulAddFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopWhereFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopFloat32FromBoolAVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopBoolFromFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopRoundFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopFloorFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopCeilFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopTruncFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSignFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopExpm1Float64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopLog1pFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSinFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopCosFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopEqualFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopNotEqualFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopLessFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopLessEqualFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopMulAddFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopWhereFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopFloat64FromBoolAVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopBoolFromFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopErfFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopFloat32FromFloat16AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopFloat16FromFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopFloat32FromBFloat16AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopBFloat16FromFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopAddFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSubFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopMulFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopDivFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopMaximumFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopMinimumFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopNegFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopAbsFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSqrtFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopExpFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopLogFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopTanhFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopAddInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSubInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopBitAndInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopBitOrInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopBitXorInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopMaximumInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopMinimumInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopEqualInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopLessInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopInt64FromBoolAVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopFloat64FromFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopFloat32FromFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func rowSumFloat32AVX2(dst []float32, x []float32, n int)
+
+//go:noescape
+func rowDotFloat32AVX2(dst []float32, x []float32, y []float32, n int)
+
+//go:noescape
+func rowMaxFloat32AVX2(dst []float32, x []float32, n int)
+
+//go:noescape
+func rowMinFloat32AVX2(dst []float32, x []float32, n int)
+
+//go:noescape
+func rowSubFloat32AVX2(dst []float32, x []float32, each []float32, n int)
+
+//go:noescape
+func rowMulFloat32AVX2(dst []float32, x []float32, each []float32, n int)
+
+//go:noescape
+func rowFillFloat32AVX2(dst []float32, each []float32, n int)
+
+//go:noescape
+func rowSumFloat64AVX2(dst []float64, x []float64, n int)
+
+//go:noescape
+func rowDotFloat64AVX2(dst []float64, x []float64, y []float64, n int)
+
+//go:noescape
+func rowMaxFloat64AVX2(dst []float64, x []float64, n int)
+
+//go:noescape
+func rowMinFloat64AVX2(dst []float64, x []float64, n int)
+
+//go:noescape
+func rowSubFloat64AVX2(dst []float64, x []float64, each []float64, n int)
+
+//go:noescape
+func rowMulFloat64AVX2(dst []float64, x []float64, each []float64, n int)
+
+//go:noescape
+func rowFillFloat64AVX2(dst []float64, each []float64, n int)
+
+//go:noescape
+func transposeFloat32AVX2(dst *byte, src *byte, cols int, dstBytes int, srcBytes int)
+
+//go:noescape
+func transposeFloat64AVX2(dst *byte, src *byte, cols int, dstBytes int, srcBytes int)
+
+//go:noescape
+func philoxAVX2(dst [][4]uint32, keys *[20]uint32, counters *[8]uint64)

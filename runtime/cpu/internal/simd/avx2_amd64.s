@@ -15,246 +15,246 @@ GLOBL masks<>(SB), RODATA|NOPTR, $64
 // func addAVX2(dst []float32, a []float32, b []float32)
 // Requires: AVX
 TEXT ·addAVX2(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ a_base+24(FP), DX
-	MOVQ b_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	JMP  test4
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	JMP  test2
 
-by4:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS 32(DX)(AX*4), Y1
-	VMOVUPS 64(DX)(AX*4), Y2
-	VMOVUPS 96(DX)(AX*4), Y3
-	VMOVUPS (BX)(AX*4), Y4
-	VMOVUPS 32(BX)(AX*4), Y5
-	VMOVUPS 64(BX)(AX*4), Y6
-	VMOVUPS 96(BX)(AX*4), Y7
+top1:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS 32(CX)(SI*4), Y1
+	VMOVUPS 64(CX)(SI*4), Y2
+	VMOVUPS 96(CX)(SI*4), Y3
+	VMOVUPS (DX)(SI*4), Y4
+	VMOVUPS 32(DX)(SI*4), Y5
+	VMOVUPS 64(DX)(SI*4), Y6
+	VMOVUPS 96(DX)(SI*4), Y7
 	VADDPS  Y4, Y0, Y0
 	VADDPS  Y5, Y1, Y1
 	VADDPS  Y6, Y2, Y2
 	VADDPS  Y7, Y3, Y3
-	VMOVUPS Y0, (CX)(AX*4)
-	VMOVUPS Y1, 32(CX)(AX*4)
-	VMOVUPS Y2, 64(CX)(AX*4)
-	VMOVUPS Y3, 96(CX)(AX*4)
-	ADDQ    $0x20, AX
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS Y1, 32(AX)(SI*4)
+	VMOVUPS Y2, 64(AX)(SI*4)
+	VMOVUPS Y3, 96(AX)(SI*4)
+	ADDQ    $0x20, SI
+
+test2:
+	SUBQ $0x20, BX
+	JGE  top1
+	ADDQ $0x20, BX
+	JMP  test4
+
+top3:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
 
 test4:
-	SUBQ $0x20, SI
-	JGE  by4
-	ADDQ $0x20, SI
-	JMP  test1
-
-by1:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS (BX)(AX*4), Y1
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(AX*4)
-	ADDQ    $0x08, AX
-
-test1:
-	SUBQ       $0x08, SI
-	JGE        by1
-	ADDQ       $0x08, SI
-	JZ         done
+	SUBQ       $0x08, BX
+	JGE        top3
+	ADDQ       $0x08, BX
+	JZ         done5
 	LEAQ       masks<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y0
-	VMASKMOVPS (DX)(AX*4), Y0, Y1
-	VMASKMOVPS (BX)(AX*4), Y0, Y2
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*4), Y0
+	VMASKMOVPS (CX)(SI*4), Y0, Y1
+	VMASKMOVPS (DX)(SI*4), Y0, Y2
 	VADDPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS Y1, Y0, (AX)(SI*4)
 
-done:
+done5:
 	VZEROUPPER
 	RET
 
 // func subAVX2(dst []float32, a []float32, b []float32)
 // Requires: AVX
 TEXT ·subAVX2(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ a_base+24(FP), DX
-	MOVQ b_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	JMP  test4
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	JMP  test7
 
-by4:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS 32(DX)(AX*4), Y1
-	VMOVUPS 64(DX)(AX*4), Y2
-	VMOVUPS 96(DX)(AX*4), Y3
-	VMOVUPS (BX)(AX*4), Y4
-	VMOVUPS 32(BX)(AX*4), Y5
-	VMOVUPS 64(BX)(AX*4), Y6
-	VMOVUPS 96(BX)(AX*4), Y7
+top6:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS 32(CX)(SI*4), Y1
+	VMOVUPS 64(CX)(SI*4), Y2
+	VMOVUPS 96(CX)(SI*4), Y3
+	VMOVUPS (DX)(SI*4), Y4
+	VMOVUPS 32(DX)(SI*4), Y5
+	VMOVUPS 64(DX)(SI*4), Y6
+	VMOVUPS 96(DX)(SI*4), Y7
 	VSUBPS  Y4, Y0, Y0
 	VSUBPS  Y5, Y1, Y1
 	VSUBPS  Y6, Y2, Y2
 	VSUBPS  Y7, Y3, Y3
-	VMOVUPS Y0, (CX)(AX*4)
-	VMOVUPS Y1, 32(CX)(AX*4)
-	VMOVUPS Y2, 64(CX)(AX*4)
-	VMOVUPS Y3, 96(CX)(AX*4)
-	ADDQ    $0x20, AX
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS Y1, 32(AX)(SI*4)
+	VMOVUPS Y2, 64(AX)(SI*4)
+	VMOVUPS Y3, 96(AX)(SI*4)
+	ADDQ    $0x20, SI
 
-test4:
-	SUBQ $0x20, SI
-	JGE  by4
-	ADDQ $0x20, SI
-	JMP  test1
+test7:
+	SUBQ $0x20, BX
+	JGE  top6
+	ADDQ $0x20, BX
+	JMP  test9
 
-by1:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS (BX)(AX*4), Y1
+top8:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
 	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(AX*4)
-	ADDQ    $0x08, AX
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
 
-test1:
-	SUBQ       $0x08, SI
-	JGE        by1
-	ADDQ       $0x08, SI
-	JZ         done
+test9:
+	SUBQ       $0x08, BX
+	JGE        top8
+	ADDQ       $0x08, BX
+	JZ         done10
 	LEAQ       masks<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y0
-	VMASKMOVPS (DX)(AX*4), Y0, Y1
-	VMASKMOVPS (BX)(AX*4), Y0, Y2
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*4), Y0
+	VMASKMOVPS (CX)(SI*4), Y0, Y1
+	VMASKMOVPS (DX)(SI*4), Y0, Y2
 	VSUBPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS Y1, Y0, (AX)(SI*4)
 
-done:
+done10:
 	VZEROUPPER
 	RET
 
 // func mulAVX2(dst []float32, a []float32, b []float32)
 // Requires: AVX
 TEXT ·mulAVX2(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ a_base+24(FP), DX
-	MOVQ b_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	JMP  test4
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	JMP  test12
 
-by4:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS 32(DX)(AX*4), Y1
-	VMOVUPS 64(DX)(AX*4), Y2
-	VMOVUPS 96(DX)(AX*4), Y3
-	VMOVUPS (BX)(AX*4), Y4
-	VMOVUPS 32(BX)(AX*4), Y5
-	VMOVUPS 64(BX)(AX*4), Y6
-	VMOVUPS 96(BX)(AX*4), Y7
+top11:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS 32(CX)(SI*4), Y1
+	VMOVUPS 64(CX)(SI*4), Y2
+	VMOVUPS 96(CX)(SI*4), Y3
+	VMOVUPS (DX)(SI*4), Y4
+	VMOVUPS 32(DX)(SI*4), Y5
+	VMOVUPS 64(DX)(SI*4), Y6
+	VMOVUPS 96(DX)(SI*4), Y7
 	VMULPS  Y4, Y0, Y0
 	VMULPS  Y5, Y1, Y1
 	VMULPS  Y6, Y2, Y2
 	VMULPS  Y7, Y3, Y3
-	VMOVUPS Y0, (CX)(AX*4)
-	VMOVUPS Y1, 32(CX)(AX*4)
-	VMOVUPS Y2, 64(CX)(AX*4)
-	VMOVUPS Y3, 96(CX)(AX*4)
-	ADDQ    $0x20, AX
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS Y1, 32(AX)(SI*4)
+	VMOVUPS Y2, 64(AX)(SI*4)
+	VMOVUPS Y3, 96(AX)(SI*4)
+	ADDQ    $0x20, SI
 
-test4:
-	SUBQ $0x20, SI
-	JGE  by4
-	ADDQ $0x20, SI
-	JMP  test1
+test12:
+	SUBQ $0x20, BX
+	JGE  top11
+	ADDQ $0x20, BX
+	JMP  test14
 
-by1:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS (BX)(AX*4), Y1
+top13:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
 	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(AX*4)
-	ADDQ    $0x08, AX
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
 
-test1:
-	SUBQ       $0x08, SI
-	JGE        by1
-	ADDQ       $0x08, SI
-	JZ         done
+test14:
+	SUBQ       $0x08, BX
+	JGE        top13
+	ADDQ       $0x08, BX
+	JZ         done15
 	LEAQ       masks<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y0
-	VMASKMOVPS (DX)(AX*4), Y0, Y1
-	VMASKMOVPS (BX)(AX*4), Y0, Y2
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*4), Y0
+	VMASKMOVPS (CX)(SI*4), Y0, Y1
+	VMASKMOVPS (DX)(SI*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS Y1, Y0, (AX)(SI*4)
 
-done:
+done15:
 	VZEROUPPER
 	RET
 
 // func divAVX2(dst []float32, a []float32, b []float32)
 // Requires: AVX
 TEXT ·divAVX2(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ a_base+24(FP), DX
-	MOVQ b_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	JMP  test2
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	JMP  test17
 
-by2:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS 32(DX)(AX*4), Y1
-	VMOVUPS (BX)(AX*4), Y2
-	VMOVUPS 32(BX)(AX*4), Y3
+top16:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS 32(CX)(SI*4), Y1
+	VMOVUPS (DX)(SI*4), Y2
+	VMOVUPS 32(DX)(SI*4), Y3
 	VDIVPS  Y2, Y0, Y0
 	VDIVPS  Y3, Y1, Y1
-	VMOVUPS Y0, (CX)(AX*4)
-	VMOVUPS Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS Y1, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
 
-test2:
-	SUBQ $0x10, SI
-	JGE  by2
-	ADDQ $0x10, SI
-	JMP  test1
+test17:
+	SUBQ $0x10, BX
+	JGE  top16
+	ADDQ $0x10, BX
+	JMP  test19
 
-by1:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS (BX)(AX*4), Y1
+top18:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
 	VDIVPS  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(AX*4)
-	ADDQ    $0x08, AX
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
 
-test1:
-	SUBQ       $0x08, SI
-	JGE        by1
-	ADDQ       $0x08, SI
-	JZ         done
+test19:
+	SUBQ       $0x08, BX
+	JGE        top18
+	ADDQ       $0x08, BX
+	JZ         done20
 	LEAQ       masks<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y0
-	VMASKMOVPS (DX)(AX*4), Y0, Y1
-	VMASKMOVPS (BX)(AX*4), Y0, Y2
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*4), Y0
+	VMASKMOVPS (CX)(SI*4), Y0, Y1
+	VMASKMOVPS (DX)(SI*4), Y0, Y2
 	VDIVPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS Y1, Y0, (AX)(SI*4)
 
-done:
+done20:
 	VZEROUPPER
 	RET
 
 // func maximumAVX2(dst []float32, a []float32, b []float32)
 // Requires: AVX
 TEXT ·maximumAVX2(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ a_base+24(FP), DX
-	MOVQ b_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	JMP  test2
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	JMP  test22
 
-by2:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS 32(DX)(AX*4), Y1
-	VMOVUPS (BX)(AX*4), Y2
-	VMOVUPS 32(BX)(AX*4), Y3
+top21:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS 32(CX)(SI*4), Y1
+	VMOVUPS (DX)(SI*4), Y2
+	VMOVUPS 32(DX)(SI*4), Y3
 	VMAXPS  Y2, Y0, Y4
 	VMAXPS  Y3, Y1, Y5
 	VMAXPS  Y0, Y2, Y6
@@ -265,228 +265,228 @@ by2:
 	VCMPPS  $0x03, Y3, Y1, Y1
 	VORPS   Y0, Y4, Y0
 	VORPS   Y1, Y5, Y1
-	VMOVUPS Y0, (CX)(AX*4)
-	VMOVUPS Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS Y1, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
 
-test2:
-	SUBQ $0x10, SI
-	JGE  by2
-	ADDQ $0x10, SI
-	JMP  test1
+test22:
+	SUBQ $0x10, BX
+	JGE  top21
+	ADDQ $0x10, BX
+	JMP  test24
 
-by1:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS (BX)(AX*4), Y1
+top23:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
 	VMAXPS  Y1, Y0, Y2
 	VMAXPS  Y0, Y1, Y3
 	VANDPS  Y3, Y2, Y2
 	VCMPPS  $0x03, Y1, Y0, Y0
 	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, (CX)(AX*4)
-	ADDQ    $0x08, AX
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
 
-test1:
-	SUBQ       $0x08, SI
-	JGE        by1
-	ADDQ       $0x08, SI
-	JZ         done
+test24:
+	SUBQ       $0x08, BX
+	JGE        top23
+	ADDQ       $0x08, BX
+	JZ         done25
 	LEAQ       masks<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y0
-	VMASKMOVPS (DX)(AX*4), Y0, Y1
-	VMASKMOVPS (BX)(AX*4), Y0, Y2
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*4), Y0
+	VMASKMOVPS (CX)(SI*4), Y0, Y1
+	VMASKMOVPS (DX)(SI*4), Y0, Y2
 	VMAXPS     Y2, Y1, Y3
 	VMAXPS     Y1, Y2, Y4
 	VANDPS     Y4, Y3, Y3
 	VCMPPS     $0x03, Y2, Y1, Y1
 	VORPS      Y1, Y3, Y1
-	VMASKMOVPS Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS Y1, Y0, (AX)(SI*4)
 
-done:
+done25:
 	VZEROUPPER
 	RET
 
 // func minimumAVX2(dst []float32, a []float32, b []float32)
 // Requires: AVX
 TEXT ·minimumAVX2(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ a_base+24(FP), DX
-	MOVQ b_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	JMP  test2
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	JMP  test27
 
-by2:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS 32(DX)(AX*4), Y1
-	VMOVUPS (BX)(AX*4), Y2
-	VMOVUPS 32(BX)(AX*4), Y3
+top26:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS 32(CX)(SI*4), Y1
+	VMOVUPS (DX)(SI*4), Y2
+	VMOVUPS 32(DX)(SI*4), Y3
 	VMINPS  Y2, Y0, Y4
 	VMINPS  Y3, Y1, Y5
 	VMINPS  Y0, Y2, Y0
 	VMINPS  Y1, Y3, Y1
 	VORPS   Y0, Y4, Y0
 	VORPS   Y1, Y5, Y1
-	VMOVUPS Y0, (CX)(AX*4)
-	VMOVUPS Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS Y1, 32(AX)(SI*4)
+	ADDQ    $0x10, SI
 
-test2:
-	SUBQ $0x10, SI
-	JGE  by2
-	ADDQ $0x10, SI
-	JMP  test1
+test27:
+	SUBQ $0x10, BX
+	JGE  top26
+	ADDQ $0x10, BX
+	JMP  test29
 
-by1:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS (BX)(AX*4), Y1
+top28:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
 	VMINPS  Y1, Y0, Y2
 	VMINPS  Y0, Y1, Y0
 	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, (CX)(AX*4)
-	ADDQ    $0x08, AX
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
 
-test1:
-	SUBQ       $0x08, SI
-	JGE        by1
-	ADDQ       $0x08, SI
-	JZ         done
+test29:
+	SUBQ       $0x08, BX
+	JGE        top28
+	ADDQ       $0x08, BX
+	JZ         done30
 	LEAQ       masks<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y0
-	VMASKMOVPS (DX)(AX*4), Y0, Y1
-	VMASKMOVPS (BX)(AX*4), Y0, Y2
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*4), Y0
+	VMASKMOVPS (CX)(SI*4), Y0, Y1
+	VMASKMOVPS (DX)(SI*4), Y0, Y2
 	VMINPS     Y2, Y1, Y3
 	VMINPS     Y1, Y2, Y1
 	VORPS      Y1, Y3, Y1
-	VMASKMOVPS Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS Y1, Y0, (AX)(SI*4)
 
-done:
+done30:
 	VZEROUPPER
 	RET
 
 // func reluGradAVX2(dst []float32, a []float32, b []float32)
 // Requires: AVX
 TEXT ·reluGradAVX2(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ a_base+24(FP), DX
-	MOVQ b_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	JMP  test4
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	JMP  test32
 
-by4:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS 32(DX)(AX*4), Y1
-	VMOVUPS 64(DX)(AX*4), Y2
-	VMOVUPS 96(DX)(AX*4), Y3
-	VMOVUPS (BX)(AX*4), Y4
-	VMOVUPS 32(BX)(AX*4), Y5
-	VMOVUPS 64(BX)(AX*4), Y6
-	VMOVUPS 96(BX)(AX*4), Y7
-	VCMPPS  $0x06, x00000000<>+0(SB), Y4, Y4
-	VCMPPS  $0x06, x00000000<>+0(SB), Y5, Y5
-	VCMPPS  $0x06, x00000000<>+0(SB), Y6, Y6
-	VCMPPS  $0x06, x00000000<>+0(SB), Y7, Y7
+top31:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS 32(CX)(SI*4), Y1
+	VMOVUPS 64(CX)(SI*4), Y2
+	VMOVUPS 96(CX)(SI*4), Y3
+	VMOVUPS (DX)(SI*4), Y4
+	VMOVUPS 32(DX)(SI*4), Y5
+	VMOVUPS 64(DX)(SI*4), Y6
+	VMOVUPS 96(DX)(SI*4), Y7
+	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y4, Y4
+	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y5, Y5
+	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y6, Y6
+	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y7, Y7
 	VANDPS  Y4, Y0, Y0
 	VANDPS  Y5, Y1, Y1
 	VANDPS  Y6, Y2, Y2
 	VANDPS  Y7, Y3, Y3
-	VMOVUPS Y0, (CX)(AX*4)
-	VMOVUPS Y1, 32(CX)(AX*4)
-	VMOVUPS Y2, 64(CX)(AX*4)
-	VMOVUPS Y3, 96(CX)(AX*4)
-	ADDQ    $0x20, AX
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS Y1, 32(AX)(SI*4)
+	VMOVUPS Y2, 64(AX)(SI*4)
+	VMOVUPS Y3, 96(AX)(SI*4)
+	ADDQ    $0x20, SI
 
-test4:
-	SUBQ $0x20, SI
-	JGE  by4
-	ADDQ $0x20, SI
-	JMP  test1
+test32:
+	SUBQ $0x20, BX
+	JGE  top31
+	ADDQ $0x20, BX
+	JMP  test34
 
-by1:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS (BX)(AX*4), Y1
-	VCMPPS  $0x06, x00000000<>+0(SB), Y1, Y1
+top33:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
+	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y1, Y1
 	VANDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(AX*4)
-	ADDQ    $0x08, AX
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
 
-test1:
-	SUBQ       $0x08, SI
-	JGE        by1
-	ADDQ       $0x08, SI
-	JZ         done
+test34:
+	SUBQ       $0x08, BX
+	JGE        top33
+	ADDQ       $0x08, BX
+	JZ         done35
 	LEAQ       masks<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y0
-	VMASKMOVPS (DX)(AX*4), Y0, Y1
-	VMASKMOVPS (BX)(AX*4), Y0, Y2
-	VCMPPS     $0x06, x00000000<>+0(SB), Y2, Y2
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*4), Y0
+	VMASKMOVPS (CX)(SI*4), Y0, Y1
+	VMASKMOVPS (DX)(SI*4), Y0, Y2
+	VCMPPS     $0x06, x0000000000000000<>+0(SB), Y2, Y2
 	VANDPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS Y1, Y0, (AX)(SI*4)
 
-done:
+done35:
 	VZEROUPPER
 	RET
 
-DATA x00000000<>+0(SB)/8, $0x0000000000000000
-DATA x00000000<>+8(SB)/8, $0x0000000000000000
-DATA x00000000<>+16(SB)/8, $0x0000000000000000
-DATA x00000000<>+24(SB)/8, $0x0000000000000000
-GLOBL x00000000<>(SB), RODATA|NOPTR, $32
+DATA x0000000000000000<>+0(SB)/8, $0x0000000000000000
+DATA x0000000000000000<>+8(SB)/8, $0x0000000000000000
+DATA x0000000000000000<>+16(SB)/8, $0x0000000000000000
+DATA x0000000000000000<>+24(SB)/8, $0x0000000000000000
+GLOBL x0000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func addScalarAVX2(dst []float32, x []float32, s float32)
 // Requires: AVX
 TEXT ·addScalarAVX2(SB), NOSPLIT, $0-52
 	VBROADCASTSS s+48(FP), Y0
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         x_base+24(FP), DX
-	MOVQ         dst_len+8(FP), BX
-	XORQ         AX, AX
-	JMP          test4
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	JMP          test37
 
-by4:
-	VMOVUPS (DX)(AX*4), Y1
-	VMOVUPS 32(DX)(AX*4), Y2
-	VMOVUPS 64(DX)(AX*4), Y3
-	VMOVUPS 96(DX)(AX*4), Y4
+top36:
+	VMOVUPS (CX)(BX*4), Y1
+	VMOVUPS 32(CX)(BX*4), Y2
+	VMOVUPS 64(CX)(BX*4), Y3
+	VMOVUPS 96(CX)(BX*4), Y4
 	VADDPS  Y0, Y1, Y1
 	VADDPS  Y0, Y2, Y2
 	VADDPS  Y0, Y3, Y3
 	VADDPS  Y0, Y4, Y4
-	VMOVUPS Y1, (CX)(AX*4)
-	VMOVUPS Y2, 32(CX)(AX*4)
-	VMOVUPS Y3, 64(CX)(AX*4)
-	VMOVUPS Y4, 96(CX)(AX*4)
-	ADDQ    $0x20, AX
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS Y2, 32(AX)(BX*4)
+	VMOVUPS Y3, 64(AX)(BX*4)
+	VMOVUPS Y4, 96(AX)(BX*4)
+	ADDQ    $0x20, BX
 
-test4:
-	SUBQ $0x20, BX
-	JGE  by4
-	ADDQ $0x20, BX
-	JMP  test1
+test37:
+	SUBQ $0x20, DX
+	JGE  top36
+	ADDQ $0x20, DX
+	JMP  test39
 
-by1:
-	VMOVUPS (DX)(AX*4), Y1
+top38:
+	VMOVUPS (CX)(BX*4), Y1
 	VADDPS  Y0, Y1, Y1
-	VMOVUPS Y1, (CX)(AX*4)
-	ADDQ    $0x08, AX
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
 
-test1:
-	SUBQ       $0x08, BX
-	JGE        by1
-	ADDQ       $0x08, BX
-	JZ         done
+test39:
+	SUBQ       $0x08, DX
+	JGE        top38
+	ADDQ       $0x08, DX
+	JZ         done40
 	LEAQ       masks<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y1
-	VMASKMOVPS (DX)(AX*4), Y1, Y2
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y1
+	VMASKMOVPS (CX)(BX*4), Y1, Y2
 	VADDPS     Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (CX)(AX*4)
+	VMASKMOVPS Y0, Y1, (AX)(BX*4)
 
-done:
+done40:
 	VZEROUPPER
 	RET
 
@@ -494,52 +494,52 @@ done:
 // Requires: AVX
 TEXT ·subScalarAVX2(SB), NOSPLIT, $0-52
 	VBROADCASTSS s+48(FP), Y0
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         x_base+24(FP), DX
-	MOVQ         dst_len+8(FP), BX
-	XORQ         AX, AX
-	JMP          test4
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	JMP          test42
 
-by4:
-	VMOVUPS (DX)(AX*4), Y1
-	VMOVUPS 32(DX)(AX*4), Y2
-	VMOVUPS 64(DX)(AX*4), Y3
-	VMOVUPS 96(DX)(AX*4), Y4
+top41:
+	VMOVUPS (CX)(BX*4), Y1
+	VMOVUPS 32(CX)(BX*4), Y2
+	VMOVUPS 64(CX)(BX*4), Y3
+	VMOVUPS 96(CX)(BX*4), Y4
 	VSUBPS  Y0, Y1, Y1
 	VSUBPS  Y0, Y2, Y2
 	VSUBPS  Y0, Y3, Y3
 	VSUBPS  Y0, Y4, Y4
-	VMOVUPS Y1, (CX)(AX*4)
-	VMOVUPS Y2, 32(CX)(AX*4)
-	VMOVUPS Y3, 64(CX)(AX*4)
-	VMOVUPS Y4, 96(CX)(AX*4)
-	ADDQ    $0x20, AX
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS Y2, 32(AX)(BX*4)
+	VMOVUPS Y3, 64(AX)(BX*4)
+	VMOVUPS Y4, 96(AX)(BX*4)
+	ADDQ    $0x20, BX
 
-test4:
-	SUBQ $0x20, BX
-	JGE  by4
-	ADDQ $0x20, BX
-	JMP  test1
+test42:
+	SUBQ $0x20, DX
+	JGE  top41
+	ADDQ $0x20, DX
+	JMP  test44
 
-by1:
-	VMOVUPS (DX)(AX*4), Y1
+top43:
+	VMOVUPS (CX)(BX*4), Y1
 	VSUBPS  Y0, Y1, Y1
-	VMOVUPS Y1, (CX)(AX*4)
-	ADDQ    $0x08, AX
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
 
-test1:
-	SUBQ       $0x08, BX
-	JGE        by1
-	ADDQ       $0x08, BX
-	JZ         done
+test44:
+	SUBQ       $0x08, DX
+	JGE        top43
+	ADDQ       $0x08, DX
+	JZ         done45
 	LEAQ       masks<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y1
-	VMASKMOVPS (DX)(AX*4), Y1, Y2
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y1
+	VMASKMOVPS (CX)(BX*4), Y1, Y2
 	VSUBPS     Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (CX)(AX*4)
+	VMASKMOVPS Y0, Y1, (AX)(BX*4)
 
-done:
+done45:
 	VZEROUPPER
 	RET
 
@@ -547,52 +547,52 @@ done:
 // Requires: AVX
 TEXT ·scalarSubAVX2(SB), NOSPLIT, $0-52
 	VBROADCASTSS s+48(FP), Y0
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         x_base+24(FP), DX
-	MOVQ         dst_len+8(FP), BX
-	XORQ         AX, AX
-	JMP          test4
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	JMP          test47
 
-by4:
-	VMOVUPS (DX)(AX*4), Y1
-	VMOVUPS 32(DX)(AX*4), Y2
-	VMOVUPS 64(DX)(AX*4), Y3
-	VMOVUPS 96(DX)(AX*4), Y4
+top46:
+	VMOVUPS (CX)(BX*4), Y1
+	VMOVUPS 32(CX)(BX*4), Y2
+	VMOVUPS 64(CX)(BX*4), Y3
+	VMOVUPS 96(CX)(BX*4), Y4
 	VSUBPS  Y1, Y0, Y1
 	VSUBPS  Y2, Y0, Y2
 	VSUBPS  Y3, Y0, Y3
 	VSUBPS  Y4, Y0, Y4
-	VMOVUPS Y1, (CX)(AX*4)
-	VMOVUPS Y2, 32(CX)(AX*4)
-	VMOVUPS Y3, 64(CX)(AX*4)
-	VMOVUPS Y4, 96(CX)(AX*4)
-	ADDQ    $0x20, AX
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS Y2, 32(AX)(BX*4)
+	VMOVUPS Y3, 64(AX)(BX*4)
+	VMOVUPS Y4, 96(AX)(BX*4)
+	ADDQ    $0x20, BX
 
-test4:
-	SUBQ $0x20, BX
-	JGE  by4
-	ADDQ $0x20, BX
-	JMP  test1
+test47:
+	SUBQ $0x20, DX
+	JGE  top46
+	ADDQ $0x20, DX
+	JMP  test49
 
-by1:
-	VMOVUPS (DX)(AX*4), Y1
+top48:
+	VMOVUPS (CX)(BX*4), Y1
 	VSUBPS  Y1, Y0, Y1
-	VMOVUPS Y1, (CX)(AX*4)
-	ADDQ    $0x08, AX
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
 
-test1:
-	SUBQ       $0x08, BX
-	JGE        by1
-	ADDQ       $0x08, BX
-	JZ         done
+test49:
+	SUBQ       $0x08, DX
+	JGE        top48
+	ADDQ       $0x08, DX
+	JZ         done50
 	LEAQ       masks<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y1
-	VMASKMOVPS (DX)(AX*4), Y1, Y2
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y1
+	VMASKMOVPS (CX)(BX*4), Y1, Y2
 	VSUBPS     Y2, Y0, Y0
-	VMASKMOVPS Y0, Y1, (CX)(AX*4)
+	VMASKMOVPS Y0, Y1, (AX)(BX*4)
 
-done:
+done50:
 	VZEROUPPER
 	RET
 
@@ -600,52 +600,52 @@ done:
 // Requires: AVX
 TEXT ·mulScalarAVX2(SB), NOSPLIT, $0-52
 	VBROADCASTSS s+48(FP), Y0
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         x_base+24(FP), DX
-	MOVQ         dst_len+8(FP), BX
-	XORQ         AX, AX
-	JMP          test4
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	JMP          test52
 
-by4:
-	VMOVUPS (DX)(AX*4), Y1
-	VMOVUPS 32(DX)(AX*4), Y2
-	VMOVUPS 64(DX)(AX*4), Y3
-	VMOVUPS 96(DX)(AX*4), Y4
+top51:
+	VMOVUPS (CX)(BX*4), Y1
+	VMOVUPS 32(CX)(BX*4), Y2
+	VMOVUPS 64(CX)(BX*4), Y3
+	VMOVUPS 96(CX)(BX*4), Y4
 	VMULPS  Y0, Y1, Y1
 	VMULPS  Y0, Y2, Y2
 	VMULPS  Y0, Y3, Y3
 	VMULPS  Y0, Y4, Y4
-	VMOVUPS Y1, (CX)(AX*4)
-	VMOVUPS Y2, 32(CX)(AX*4)
-	VMOVUPS Y3, 64(CX)(AX*4)
-	VMOVUPS Y4, 96(CX)(AX*4)
-	ADDQ    $0x20, AX
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS Y2, 32(AX)(BX*4)
+	VMOVUPS Y3, 64(AX)(BX*4)
+	VMOVUPS Y4, 96(AX)(BX*4)
+	ADDQ    $0x20, BX
 
-test4:
-	SUBQ $0x20, BX
-	JGE  by4
-	ADDQ $0x20, BX
-	JMP  test1
+test52:
+	SUBQ $0x20, DX
+	JGE  top51
+	ADDQ $0x20, DX
+	JMP  test54
 
-by1:
-	VMOVUPS (DX)(AX*4), Y1
+top53:
+	VMOVUPS (CX)(BX*4), Y1
 	VMULPS  Y0, Y1, Y1
-	VMOVUPS Y1, (CX)(AX*4)
-	ADDQ    $0x08, AX
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
 
-test1:
-	SUBQ       $0x08, BX
-	JGE        by1
-	ADDQ       $0x08, BX
-	JZ         done
+test54:
+	SUBQ       $0x08, DX
+	JGE        top53
+	ADDQ       $0x08, DX
+	JZ         done55
 	LEAQ       masks<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y1
-	VMASKMOVPS (DX)(AX*4), Y1, Y2
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y1
+	VMASKMOVPS (CX)(BX*4), Y1, Y2
 	VMULPS     Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (CX)(AX*4)
+	VMASKMOVPS Y0, Y1, (AX)(BX*4)
 
-done:
+done55:
 	VZEROUPPER
 	RET
 
@@ -653,46 +653,46 @@ done:
 // Requires: AVX
 TEXT ·divScalarAVX2(SB), NOSPLIT, $0-52
 	VBROADCASTSS s+48(FP), Y0
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         x_base+24(FP), DX
-	MOVQ         dst_len+8(FP), BX
-	XORQ         AX, AX
-	JMP          test2
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	JMP          test57
 
-by2:
-	VMOVUPS (DX)(AX*4), Y1
-	VMOVUPS 32(DX)(AX*4), Y2
+top56:
+	VMOVUPS (CX)(BX*4), Y1
+	VMOVUPS 32(CX)(BX*4), Y2
 	VDIVPS  Y0, Y1, Y1
 	VDIVPS  Y0, Y2, Y2
-	VMOVUPS Y1, (CX)(AX*4)
-	VMOVUPS Y2, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS Y2, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
 
-test2:
-	SUBQ $0x10, BX
-	JGE  by2
-	ADDQ $0x10, BX
-	JMP  test1
+test57:
+	SUBQ $0x10, DX
+	JGE  top56
+	ADDQ $0x10, DX
+	JMP  test59
 
-by1:
-	VMOVUPS (DX)(AX*4), Y1
+top58:
+	VMOVUPS (CX)(BX*4), Y1
 	VDIVPS  Y0, Y1, Y1
-	VMOVUPS Y1, (CX)(AX*4)
-	ADDQ    $0x08, AX
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
 
-test1:
-	SUBQ       $0x08, BX
-	JGE        by1
-	ADDQ       $0x08, BX
-	JZ         done
+test59:
+	SUBQ       $0x08, DX
+	JGE        top58
+	ADDQ       $0x08, DX
+	JZ         done60
 	LEAQ       masks<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y1
-	VMASKMOVPS (DX)(AX*4), Y1, Y2
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y1
+	VMASKMOVPS (CX)(BX*4), Y1, Y2
 	VDIVPS     Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (CX)(AX*4)
+	VMASKMOVPS Y0, Y1, (AX)(BX*4)
 
-done:
+done60:
 	VZEROUPPER
 	RET
 
@@ -700,46 +700,46 @@ done:
 // Requires: AVX
 TEXT ·scalarDivAVX2(SB), NOSPLIT, $0-52
 	VBROADCASTSS s+48(FP), Y0
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         x_base+24(FP), DX
-	MOVQ         dst_len+8(FP), BX
-	XORQ         AX, AX
-	JMP          test2
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	JMP          test62
 
-by2:
-	VMOVUPS (DX)(AX*4), Y1
-	VMOVUPS 32(DX)(AX*4), Y2
+top61:
+	VMOVUPS (CX)(BX*4), Y1
+	VMOVUPS 32(CX)(BX*4), Y2
 	VDIVPS  Y1, Y0, Y1
 	VDIVPS  Y2, Y0, Y2
-	VMOVUPS Y1, (CX)(AX*4)
-	VMOVUPS Y2, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS Y2, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
 
-test2:
-	SUBQ $0x10, BX
-	JGE  by2
-	ADDQ $0x10, BX
-	JMP  test1
+test62:
+	SUBQ $0x10, DX
+	JGE  top61
+	ADDQ $0x10, DX
+	JMP  test64
 
-by1:
-	VMOVUPS (DX)(AX*4), Y1
+top63:
+	VMOVUPS (CX)(BX*4), Y1
 	VDIVPS  Y1, Y0, Y1
-	VMOVUPS Y1, (CX)(AX*4)
-	ADDQ    $0x08, AX
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
 
-test1:
-	SUBQ       $0x08, BX
-	JGE        by1
-	ADDQ       $0x08, BX
-	JZ         done
+test64:
+	SUBQ       $0x08, DX
+	JGE        top63
+	ADDQ       $0x08, DX
+	JZ         done65
 	LEAQ       masks<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y1
-	VMASKMOVPS (DX)(AX*4), Y1, Y2
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y1
+	VMASKMOVPS (CX)(BX*4), Y1, Y2
 	VDIVPS     Y2, Y0, Y0
-	VMASKMOVPS Y0, Y1, (CX)(AX*4)
+	VMASKMOVPS Y0, Y1, (AX)(BX*4)
 
-done:
+done65:
 	VZEROUPPER
 	RET
 
@@ -747,15 +747,15 @@ done:
 // Requires: AVX
 TEXT ·maximumScalarAVX2(SB), NOSPLIT, $0-52
 	VBROADCASTSS s+48(FP), Y0
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         x_base+24(FP), DX
-	MOVQ         dst_len+8(FP), BX
-	XORQ         AX, AX
-	JMP          test2
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	JMP          test67
 
-by2:
-	VMOVUPS (DX)(AX*4), Y1
-	VMOVUPS 32(DX)(AX*4), Y2
+top66:
+	VMOVUPS (CX)(BX*4), Y1
+	VMOVUPS 32(CX)(BX*4), Y2
 	VMAXPS  Y0, Y1, Y3
 	VMAXPS  Y0, Y2, Y4
 	VMAXPS  Y1, Y0, Y5
@@ -766,43 +766,43 @@ by2:
 	VCMPPS  $0x03, Y0, Y2, Y2
 	VORPS   Y1, Y3, Y1
 	VORPS   Y2, Y4, Y2
-	VMOVUPS Y1, (CX)(AX*4)
-	VMOVUPS Y2, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS Y2, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
 
-test2:
-	SUBQ $0x10, BX
-	JGE  by2
-	ADDQ $0x10, BX
-	JMP  test1
+test67:
+	SUBQ $0x10, DX
+	JGE  top66
+	ADDQ $0x10, DX
+	JMP  test69
 
-by1:
-	VMOVUPS (DX)(AX*4), Y1
+top68:
+	VMOVUPS (CX)(BX*4), Y1
 	VMAXPS  Y0, Y1, Y2
 	VMAXPS  Y1, Y0, Y3
 	VANDPS  Y3, Y2, Y2
 	VCMPPS  $0x03, Y0, Y1, Y1
 	VORPS   Y1, Y2, Y1
-	VMOVUPS Y1, (CX)(AX*4)
-	ADDQ    $0x08, AX
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
 
-test1:
-	SUBQ       $0x08, BX
-	JGE        by1
-	ADDQ       $0x08, BX
-	JZ         done
+test69:
+	SUBQ       $0x08, DX
+	JGE        top68
+	ADDQ       $0x08, DX
+	JZ         done70
 	LEAQ       masks<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y1
-	VMASKMOVPS (DX)(AX*4), Y1, Y2
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y1
+	VMASKMOVPS (CX)(BX*4), Y1, Y2
 	VMAXPS     Y0, Y2, Y3
 	VMAXPS     Y2, Y0, Y4
 	VANDPS     Y4, Y3, Y3
 	VCMPPS     $0x03, Y0, Y2, Y0
 	VORPS      Y0, Y3, Y0
-	VMASKMOVPS Y0, Y1, (CX)(AX*4)
+	VMASKMOVPS Y0, Y1, (AX)(BX*4)
 
-done:
+done70:
 	VZEROUPPER
 	RET
 
@@ -810,349 +810,349 @@ done:
 // Requires: AVX
 TEXT ·minimumScalarAVX2(SB), NOSPLIT, $0-52
 	VBROADCASTSS s+48(FP), Y0
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         x_base+24(FP), DX
-	MOVQ         dst_len+8(FP), BX
-	XORQ         AX, AX
-	JMP          test2
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	JMP          test72
 
-by2:
-	VMOVUPS (DX)(AX*4), Y1
-	VMOVUPS 32(DX)(AX*4), Y2
+top71:
+	VMOVUPS (CX)(BX*4), Y1
+	VMOVUPS 32(CX)(BX*4), Y2
 	VMINPS  Y0, Y1, Y3
 	VMINPS  Y0, Y2, Y4
 	VMINPS  Y1, Y0, Y1
 	VMINPS  Y2, Y0, Y2
 	VORPS   Y1, Y3, Y1
 	VORPS   Y2, Y4, Y2
-	VMOVUPS Y1, (CX)(AX*4)
-	VMOVUPS Y2, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVUPS Y1, (AX)(BX*4)
+	VMOVUPS Y2, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
 
-test2:
-	SUBQ $0x10, BX
-	JGE  by2
-	ADDQ $0x10, BX
-	JMP  test1
+test72:
+	SUBQ $0x10, DX
+	JGE  top71
+	ADDQ $0x10, DX
+	JMP  test74
 
-by1:
-	VMOVUPS (DX)(AX*4), Y1
+top73:
+	VMOVUPS (CX)(BX*4), Y1
 	VMINPS  Y0, Y1, Y2
 	VMINPS  Y1, Y0, Y1
 	VORPS   Y1, Y2, Y1
-	VMOVUPS Y1, (CX)(AX*4)
-	ADDQ    $0x08, AX
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
 
-test1:
-	SUBQ       $0x08, BX
-	JGE        by1
-	ADDQ       $0x08, BX
-	JZ         done
+test74:
+	SUBQ       $0x08, DX
+	JGE        top73
+	ADDQ       $0x08, DX
+	JZ         done75
 	LEAQ       masks<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y1
-	VMASKMOVPS (DX)(AX*4), Y1, Y2
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y1
+	VMASKMOVPS (CX)(BX*4), Y1, Y2
 	VMINPS     Y0, Y2, Y3
 	VMINPS     Y2, Y0, Y0
 	VORPS      Y0, Y3, Y0
-	VMASKMOVPS Y0, Y1, (CX)(AX*4)
+	VMASKMOVPS Y0, Y1, (AX)(BX*4)
 
-done:
+done75:
 	VZEROUPPER
 	RET
 
 // func negAVX2(dst []float32, x []float32)
 // Requires: AVX
 TEXT ·negAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	JMP  test4
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	JMP  test77
 
-by4:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS 32(DX)(AX*4), Y1
-	VMOVUPS 64(DX)(AX*4), Y2
-	VMOVUPS 96(DX)(AX*4), Y3
-	VXORPS  x80000000<>+0(SB), Y0, Y0
-	VXORPS  x80000000<>+0(SB), Y1, Y1
-	VXORPS  x80000000<>+0(SB), Y2, Y2
-	VXORPS  x80000000<>+0(SB), Y3, Y3
-	VMOVUPS Y0, (CX)(AX*4)
-	VMOVUPS Y1, 32(CX)(AX*4)
-	VMOVUPS Y2, 64(CX)(AX*4)
-	VMOVUPS Y3, 96(CX)(AX*4)
-	ADDQ    $0x20, AX
+top76:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS 32(CX)(BX*4), Y1
+	VMOVUPS 64(CX)(BX*4), Y2
+	VMOVUPS 96(CX)(BX*4), Y3
+	VXORPS  x8000000080000000<>+0(SB), Y0, Y0
+	VXORPS  x8000000080000000<>+0(SB), Y1, Y1
+	VXORPS  x8000000080000000<>+0(SB), Y2, Y2
+	VXORPS  x8000000080000000<>+0(SB), Y3, Y3
+	VMOVUPS Y0, (AX)(BX*4)
+	VMOVUPS Y1, 32(AX)(BX*4)
+	VMOVUPS Y2, 64(AX)(BX*4)
+	VMOVUPS Y3, 96(AX)(BX*4)
+	ADDQ    $0x20, BX
 
-test4:
-	SUBQ $0x20, BX
-	JGE  by4
-	ADDQ $0x20, BX
-	JMP  test1
+test77:
+	SUBQ $0x20, DX
+	JGE  top76
+	ADDQ $0x20, DX
+	JMP  test79
 
-by1:
-	VMOVUPS (DX)(AX*4), Y0
-	VXORPS  x80000000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (CX)(AX*4)
-	ADDQ    $0x08, AX
+top78:
+	VMOVUPS (CX)(BX*4), Y0
+	VXORPS  x8000000080000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x08, BX
 
-test1:
-	SUBQ       $0x08, BX
-	JGE        by1
-	ADDQ       $0x08, BX
-	JZ         done
+test79:
+	SUBQ       $0x08, DX
+	JGE        top78
+	ADDQ       $0x08, DX
+	JZ         done80
 	LEAQ       masks<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y0
-	VMASKMOVPS (DX)(AX*4), Y0, Y1
-	VXORPS     x80000000<>+0(SB), Y1, Y1
-	VMASKMOVPS Y1, Y0, (CX)(AX*4)
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y0
+	VMASKMOVPS (CX)(BX*4), Y0, Y1
+	VXORPS     x8000000080000000<>+0(SB), Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done:
+done80:
 	VZEROUPPER
 	RET
 
-DATA x80000000<>+0(SB)/8, $0x8000000080000000
-DATA x80000000<>+8(SB)/8, $0x8000000080000000
-DATA x80000000<>+16(SB)/8, $0x8000000080000000
-DATA x80000000<>+24(SB)/8, $0x8000000080000000
-GLOBL x80000000<>(SB), RODATA|NOPTR, $32
+DATA x8000000080000000<>+0(SB)/8, $0x8000000080000000
+DATA x8000000080000000<>+8(SB)/8, $0x8000000080000000
+DATA x8000000080000000<>+16(SB)/8, $0x8000000080000000
+DATA x8000000080000000<>+24(SB)/8, $0x8000000080000000
+GLOBL x8000000080000000<>(SB), RODATA|NOPTR, $32
 
 // func absAVX2(dst []float32, x []float32)
 // Requires: AVX
 TEXT ·absAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	JMP  test4
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	JMP  test82
 
-by4:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS 32(DX)(AX*4), Y1
-	VMOVUPS 64(DX)(AX*4), Y2
-	VMOVUPS 96(DX)(AX*4), Y3
-	VANDPS  x7fffffff<>+0(SB), Y0, Y0
-	VANDPS  x7fffffff<>+0(SB), Y1, Y1
-	VANDPS  x7fffffff<>+0(SB), Y2, Y2
-	VANDPS  x7fffffff<>+0(SB), Y3, Y3
-	VMOVUPS Y0, (CX)(AX*4)
-	VMOVUPS Y1, 32(CX)(AX*4)
-	VMOVUPS Y2, 64(CX)(AX*4)
-	VMOVUPS Y3, 96(CX)(AX*4)
-	ADDQ    $0x20, AX
+top81:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS 32(CX)(BX*4), Y1
+	VMOVUPS 64(CX)(BX*4), Y2
+	VMOVUPS 96(CX)(BX*4), Y3
+	VANDPS  x7fffffff7fffffff<>+0(SB), Y0, Y0
+	VANDPS  x7fffffff7fffffff<>+0(SB), Y1, Y1
+	VANDPS  x7fffffff7fffffff<>+0(SB), Y2, Y2
+	VANDPS  x7fffffff7fffffff<>+0(SB), Y3, Y3
+	VMOVUPS Y0, (AX)(BX*4)
+	VMOVUPS Y1, 32(AX)(BX*4)
+	VMOVUPS Y2, 64(AX)(BX*4)
+	VMOVUPS Y3, 96(AX)(BX*4)
+	ADDQ    $0x20, BX
 
-test4:
-	SUBQ $0x20, BX
-	JGE  by4
-	ADDQ $0x20, BX
-	JMP  test1
+test82:
+	SUBQ $0x20, DX
+	JGE  top81
+	ADDQ $0x20, DX
+	JMP  test84
 
-by1:
-	VMOVUPS (DX)(AX*4), Y0
-	VANDPS  x7fffffff<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (CX)(AX*4)
-	ADDQ    $0x08, AX
+top83:
+	VMOVUPS (CX)(BX*4), Y0
+	VANDPS  x7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x08, BX
 
-test1:
-	SUBQ       $0x08, BX
-	JGE        by1
-	ADDQ       $0x08, BX
-	JZ         done
+test84:
+	SUBQ       $0x08, DX
+	JGE        top83
+	ADDQ       $0x08, DX
+	JZ         done85
 	LEAQ       masks<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y0
-	VMASKMOVPS (DX)(AX*4), Y0, Y1
-	VANDPS     x7fffffff<>+0(SB), Y1, Y1
-	VMASKMOVPS Y1, Y0, (CX)(AX*4)
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y0
+	VMASKMOVPS (CX)(BX*4), Y0, Y1
+	VANDPS     x7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done:
+done85:
 	VZEROUPPER
 	RET
 
-DATA x7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
-DATA x7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
-DATA x7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
-DATA x7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
-GLOBL x7fffffff<>(SB), RODATA|NOPTR, $32
+DATA x7fffffff7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
+DATA x7fffffff7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
+DATA x7fffffff7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
+DATA x7fffffff7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
+GLOBL x7fffffff7fffffff<>(SB), RODATA|NOPTR, $32
 
 // func sqrtAVX2(dst []float32, x []float32)
 // Requires: AVX
 TEXT ·sqrtAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	JMP  test2
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	JMP  test87
 
-by2:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS 32(DX)(AX*4), Y1
+top86:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS 32(CX)(BX*4), Y1
 	VSQRTPS Y0, Y0
 	VSQRTPS Y1, Y1
-	VMOVUPS Y0, (CX)(AX*4)
-	VMOVUPS Y1, 32(CX)(AX*4)
-	ADDQ    $0x10, AX
+	VMOVUPS Y0, (AX)(BX*4)
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
 
-test2:
-	SUBQ $0x10, BX
-	JGE  by2
-	ADDQ $0x10, BX
-	JMP  test1
+test87:
+	SUBQ $0x10, DX
+	JGE  top86
+	ADDQ $0x10, DX
+	JMP  test89
 
-by1:
-	VMOVUPS (DX)(AX*4), Y0
+top88:
+	VMOVUPS (CX)(BX*4), Y0
 	VSQRTPS Y0, Y0
-	VMOVUPS Y0, (CX)(AX*4)
-	ADDQ    $0x08, AX
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x08, BX
 
-test1:
-	SUBQ       $0x08, BX
-	JGE        by1
-	ADDQ       $0x08, BX
-	JZ         done
+test89:
+	SUBQ       $0x08, DX
+	JGE        top88
+	ADDQ       $0x08, DX
+	JZ         done90
 	LEAQ       masks<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y0
-	VMASKMOVPS (DX)(AX*4), Y0, Y1
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y0
+	VMASKMOVPS (CX)(BX*4), Y0, Y1
 	VSQRTPS    Y1, Y1
-	VMASKMOVPS Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done:
+done90:
 	VZEROUPPER
 	RET
 
 // func reluAVX2(dst []float32, x []float32)
 // Requires: AVX
 TEXT ·reluAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	JMP  test4
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	JMP  test92
 
-by4:
-	VMOVUPS (DX)(AX*4), Y0
-	VMOVUPS 32(DX)(AX*4), Y1
-	VMOVUPS 64(DX)(AX*4), Y2
-	VMOVUPS 96(DX)(AX*4), Y3
-	VCMPPS  $0x06, x00000000<>+0(SB), Y0, Y4
-	VCMPPS  $0x06, x00000000<>+0(SB), Y1, Y5
-	VCMPPS  $0x06, x00000000<>+0(SB), Y2, Y6
-	VCMPPS  $0x06, x00000000<>+0(SB), Y3, Y7
+top91:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS 32(CX)(BX*4), Y1
+	VMOVUPS 64(CX)(BX*4), Y2
+	VMOVUPS 96(CX)(BX*4), Y3
+	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y0, Y4
+	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y1, Y5
+	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y2, Y6
+	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y3, Y7
 	VANDPS  Y4, Y0, Y0
 	VANDPS  Y5, Y1, Y1
 	VANDPS  Y6, Y2, Y2
 	VANDPS  Y7, Y3, Y3
-	VMOVUPS Y0, (CX)(AX*4)
-	VMOVUPS Y1, 32(CX)(AX*4)
-	VMOVUPS Y2, 64(CX)(AX*4)
-	VMOVUPS Y3, 96(CX)(AX*4)
-	ADDQ    $0x20, AX
+	VMOVUPS Y0, (AX)(BX*4)
+	VMOVUPS Y1, 32(AX)(BX*4)
+	VMOVUPS Y2, 64(AX)(BX*4)
+	VMOVUPS Y3, 96(AX)(BX*4)
+	ADDQ    $0x20, BX
 
-test4:
-	SUBQ $0x20, BX
-	JGE  by4
-	ADDQ $0x20, BX
-	JMP  test1
+test92:
+	SUBQ $0x20, DX
+	JGE  top91
+	ADDQ $0x20, DX
+	JMP  test94
 
-by1:
-	VMOVUPS (DX)(AX*4), Y0
-	VCMPPS  $0x06, x00000000<>+0(SB), Y0, Y1
+top93:
+	VMOVUPS (CX)(BX*4), Y0
+	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y0, Y1
 	VANDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(AX*4)
-	ADDQ    $0x08, AX
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x08, BX
 
-test1:
-	SUBQ       $0x08, BX
-	JGE        by1
-	ADDQ       $0x08, BX
-	JZ         done
+test94:
+	SUBQ       $0x08, DX
+	JGE        top93
+	ADDQ       $0x08, DX
+	JZ         done95
 	LEAQ       masks<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y0
-	VMASKMOVPS (DX)(AX*4), Y0, Y1
-	VCMPPS     $0x06, x00000000<>+0(SB), Y1, Y2
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y0
+	VMASKMOVPS (CX)(BX*4), Y0, Y1
+	VCMPPS     $0x06, x0000000000000000<>+0(SB), Y1, Y2
 	VANDPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done:
+done95:
 	VZEROUPPER
 	RET
 
 // func expAVX2(dst []float32, x []float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·expAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	JMP  test4
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	JMP  test97
 
-by4:
-	VMOVUPS     (DX)(AX*4), Y0
-	VMOVUPS     32(DX)(AX*4), Y1
-	VMOVUPS     64(DX)(AX*4), Y2
-	VMOVUPS     96(DX)(AX*4), Y3
-	VMOVUPS     xc3300000<>+0(SB), Y4
+top96:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     32(CX)(BX*4), Y1
+	VMOVUPS     64(CX)(BX*4), Y2
+	VMOVUPS     96(CX)(BX*4), Y3
+	VMOVUPS     xc3300000c3300000<>+0(SB), Y4
 	VMAXPS      Y0, Y4, Y0
 	VMAXPS      Y1, Y4, Y1
 	VMAXPS      Y2, Y4, Y2
 	VMAXPS      Y3, Y4, Y3
-	VMOVUPS     x42b20000<>+0(SB), Y4
+	VMOVUPS     x42b2000042b20000<>+0(SB), Y4
 	VMINPS      Y0, Y4, Y0
 	VMINPS      Y1, Y4, Y1
 	VMINPS      Y2, Y4, Y2
 	VMINPS      Y3, Y4, Y3
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y4
-	VFMADD213PS x4b4000fe<>+0(SB), Y0, Y4
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y5
-	VFMADD213PS x4b4000fe<>+0(SB), Y1, Y5
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y6
-	VFMADD213PS x4b4000fe<>+0(SB), Y2, Y6
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y7
-	VFMADD213PS x4b4000fe<>+0(SB), Y3, Y7
-	VSUBPS      x4b4000fe<>+0(SB), Y4, Y8
-	VSUBPS      x4b4000fe<>+0(SB), Y5, Y9
-	VSUBPS      x4b4000fe<>+0(SB), Y6, Y10
-	VSUBPS      x4b4000fe<>+0(SB), Y7, Y11
-	VMOVUPS     xbf318000<>+0(SB), Y12
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y4
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y0, Y4
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y5
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y1, Y5
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y6
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y2, Y6
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y7
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y3, Y7
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y4, Y8
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y5, Y9
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y6, Y10
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y7, Y11
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y12
 	VFMADD213PS Y0, Y8, Y12
-	VMOVUPS     xbf318000<>+0(SB), Y0
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y0
 	VFMADD213PS Y1, Y9, Y0
-	VMOVUPS     xbf318000<>+0(SB), Y1
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y1
 	VFMADD213PS Y2, Y10, Y1
-	VMOVUPS     xbf318000<>+0(SB), Y2
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y2
 	VFMADD213PS Y3, Y11, Y2
-	VMOVUPS     x395e8083<>+0(SB), Y3
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y3
 	VFMADD213PS Y12, Y8, Y3
-	VMOVUPS     x395e8083<>+0(SB), Y8
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y8
 	VFMADD213PS Y0, Y9, Y8
-	VMOVUPS     x395e8083<>+0(SB), Y0
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y0
 	VFMADD213PS Y1, Y10, Y0
-	VMOVUPS     x395e8083<>+0(SB), Y1
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y1
 	VFMADD213PS Y2, Y11, Y1
-	VMOVUPS     x3ab511f8<>+0(SB), Y2
-	VFMADD213PS x3c091d05<>+0(SB), Y3, Y2
-	VMOVUPS     x3ab511f8<>+0(SB), Y9
-	VFMADD213PS x3c091d05<>+0(SB), Y8, Y9
-	VMOVUPS     x3ab511f8<>+0(SB), Y10
-	VFMADD213PS x3c091d05<>+0(SB), Y0, Y10
-	VMOVUPS     x3ab511f8<>+0(SB), Y11
-	VFMADD213PS x3c091d05<>+0(SB), Y1, Y11
-	VFMADD213PS x3d2aac79<>+0(SB), Y3, Y2
-	VFMADD213PS x3d2aac79<>+0(SB), Y8, Y9
-	VFMADD213PS x3d2aac79<>+0(SB), Y0, Y10
-	VFMADD213PS x3d2aac79<>+0(SB), Y1, Y11
-	VFMADD213PS x3e2aaa49<>+0(SB), Y3, Y2
-	VFMADD213PS x3e2aaa49<>+0(SB), Y8, Y9
-	VFMADD213PS x3e2aaa49<>+0(SB), Y0, Y10
-	VFMADD213PS x3e2aaa49<>+0(SB), Y1, Y11
-	VFMADD213PS x3efffffe<>+0(SB), Y3, Y2
-	VFMADD213PS x3efffffe<>+0(SB), Y8, Y9
-	VFMADD213PS x3efffffe<>+0(SB), Y0, Y10
-	VFMADD213PS x3efffffe<>+0(SB), Y1, Y11
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y2
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y3, Y2
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y9
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y8, Y9
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y10
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y0, Y10
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y11
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y1, Y11
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y3, Y2
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y8, Y9
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y0, Y10
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y1, Y11
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y3, Y2
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y8, Y9
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y0, Y10
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y1, Y11
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y3, Y2
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y8, Y9
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y0, Y10
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y1, Y11
 	VMULPS      Y3, Y2, Y2
 	VMULPS      Y8, Y9, Y9
 	VMULPS      Y0, Y10, Y10
@@ -1193,36 +1193,36 @@ by4:
 	VMULPS      Y4, Y3, Y2
 	VMULPS      Y5, Y8, Y3
 	VMULPS      Y6, Y0, Y0
-	VMOVUPS     Y1, (CX)(AX*4)
-	VMOVUPS     Y2, 32(CX)(AX*4)
-	VMOVUPS     Y3, 64(CX)(AX*4)
-	VMOVUPS     Y0, 96(CX)(AX*4)
-	ADDQ        $0x20, AX
+	VMOVUPS     Y1, (AX)(BX*4)
+	VMOVUPS     Y2, 32(AX)(BX*4)
+	VMOVUPS     Y3, 64(AX)(BX*4)
+	VMOVUPS     Y0, 96(AX)(BX*4)
+	ADDQ        $0x20, BX
 
-test4:
-	SUBQ $0x20, BX
-	JGE  by4
-	ADDQ $0x20, BX
-	JMP  test1
+test97:
+	SUBQ $0x20, DX
+	JGE  top96
+	ADDQ $0x20, DX
+	JMP  test99
 
-by1:
-	VMOVUPS     (DX)(AX*4), Y0
-	VMOVUPS     xc3300000<>+0(SB), Y1
+top98:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     xc3300000c3300000<>+0(SB), Y1
 	VMAXPS      Y0, Y1, Y0
-	VMOVUPS     x42b20000<>+0(SB), Y1
+	VMOVUPS     x42b2000042b20000<>+0(SB), Y1
 	VMINPS      Y0, Y1, Y0
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y1
-	VFMADD213PS x4b4000fe<>+0(SB), Y0, Y1
-	VSUBPS      x4b4000fe<>+0(SB), Y1, Y2
-	VMOVUPS     xbf318000<>+0(SB), Y3
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y1
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y0, Y1
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y1, Y2
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y3
 	VFMADD213PS Y0, Y2, Y3
-	VMOVUPS     x395e8083<>+0(SB), Y0
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y0
 	VFMADD213PS Y3, Y2, Y0
-	VMOVUPS     x3ab511f8<>+0(SB), Y2
-	VFMADD213PS x3c091d05<>+0(SB), Y0, Y2
-	VFMADD213PS x3d2aac79<>+0(SB), Y0, Y2
-	VFMADD213PS x3e2aaa49<>+0(SB), Y0, Y2
-	VFMADD213PS x3efffffe<>+0(SB), Y0, Y2
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y2
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y0, Y2
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y0, Y2
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y0, Y2
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y0, Y2
 	VMULPS      Y0, Y2, Y2
 	VMOVUPS     Y2, Y2
 	VFMADD213PS Y0, Y0, Y2
@@ -1233,34 +1233,34 @@ by1:
 	VPSUBD      Y0, Y1, Y0
 	VPSLLD      $0x17, Y0, Y0
 	VMULPS      Y0, Y2, Y0
-	VMOVUPS     Y0, (CX)(AX*4)
-	ADDQ        $0x08, AX
-
-test1:
-	SUBQ        $0x08, BX
-	JGE         by1
+	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
-	JZ          done
+
+test99:
+	SUBQ        $0x08, DX
+	JGE         top98
+	ADDQ        $0x08, DX
+	JZ          done100
 	LEAQ        masks<>+32(SB), SI
-	NEGQ        BX
-	VMOVUPS     (SI)(BX*4), Y0
-	VMASKMOVPS  (DX)(AX*4), Y0, Y1
-	VMOVUPS     xc3300000<>+0(SB), Y2
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*4), Y0
+	VMASKMOVPS  (CX)(BX*4), Y0, Y1
+	VMOVUPS     xc3300000c3300000<>+0(SB), Y2
 	VMAXPS      Y1, Y2, Y1
-	VMOVUPS     x42b20000<>+0(SB), Y2
+	VMOVUPS     x42b2000042b20000<>+0(SB), Y2
 	VMINPS      Y1, Y2, Y1
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y2
-	VFMADD213PS x4b4000fe<>+0(SB), Y1, Y2
-	VSUBPS      x4b4000fe<>+0(SB), Y2, Y3
-	VMOVUPS     xbf318000<>+0(SB), Y4
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y2
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y1, Y2
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y2, Y3
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y4
 	VFMADD213PS Y1, Y3, Y4
-	VMOVUPS     x395e8083<>+0(SB), Y1
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y1
 	VFMADD213PS Y4, Y3, Y1
-	VMOVUPS     x3ab511f8<>+0(SB), Y3
-	VFMADD213PS x3c091d05<>+0(SB), Y1, Y3
-	VFMADD213PS x3d2aac79<>+0(SB), Y1, Y3
-	VFMADD213PS x3e2aaa49<>+0(SB), Y1, Y3
-	VFMADD213PS x3efffffe<>+0(SB), Y1, Y3
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y3
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y1, Y3
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y1, Y3
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y1, Y3
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y1, Y3
 	VMULPS      Y1, Y3, Y3
 	VMOVUPS     Y3, Y3
 	VFMADD213PS Y1, Y1, Y3
@@ -1271,157 +1271,163 @@ test1:
 	VPSUBD      Y1, Y2, Y1
 	VPSLLD      $0x17, Y1, Y1
 	VMULPS      Y1, Y3, Y1
-	VMASKMOVPS  Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done:
+done100:
 	VZEROUPPER
 	RET
 
-DATA x42b20000<>+0(SB)/8, $0x42b2000042b20000
-DATA x42b20000<>+8(SB)/8, $0x42b2000042b20000
-DATA x42b20000<>+16(SB)/8, $0x42b2000042b20000
-DATA x42b20000<>+24(SB)/8, $0x42b2000042b20000
-GLOBL x42b20000<>(SB), RODATA|NOPTR, $32
+DATA x42b2000042b20000<>+0(SB)/8, $0x42b2000042b20000
+DATA x42b2000042b20000<>+8(SB)/8, $0x42b2000042b20000
+DATA x42b2000042b20000<>+16(SB)/8, $0x42b2000042b20000
+DATA x42b2000042b20000<>+24(SB)/8, $0x42b2000042b20000
+GLOBL x42b2000042b20000<>(SB), RODATA|NOPTR, $32
 
-DATA xc3300000<>+0(SB)/8, $0xc3300000c3300000
-DATA xc3300000<>+8(SB)/8, $0xc3300000c3300000
-DATA xc3300000<>+16(SB)/8, $0xc3300000c3300000
-DATA xc3300000<>+24(SB)/8, $0xc3300000c3300000
-GLOBL xc3300000<>(SB), RODATA|NOPTR, $32
+DATA xc3300000c3300000<>+0(SB)/8, $0xc3300000c3300000
+DATA xc3300000c3300000<>+8(SB)/8, $0xc3300000c3300000
+DATA xc3300000c3300000<>+16(SB)/8, $0xc3300000c3300000
+DATA xc3300000c3300000<>+24(SB)/8, $0xc3300000c3300000
+GLOBL xc3300000c3300000<>(SB), RODATA|NOPTR, $32
 
-DATA x4b4000fe<>+0(SB)/8, $0x4b4000fe4b4000fe
-DATA x4b4000fe<>+8(SB)/8, $0x4b4000fe4b4000fe
-DATA x4b4000fe<>+16(SB)/8, $0x4b4000fe4b4000fe
-DATA x4b4000fe<>+24(SB)/8, $0x4b4000fe4b4000fe
-GLOBL x4b4000fe<>(SB), RODATA|NOPTR, $32
+DATA x3fb8aa3b3fb8aa3b<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA x3fb8aa3b3fb8aa3b<>+8(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA x3fb8aa3b3fb8aa3b<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA x3fb8aa3b3fb8aa3b<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
+GLOBL x3fb8aa3b3fb8aa3b<>(SB), RODATA|NOPTR, $32
 
-DATA x3fb8aa3b<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA x3fb8aa3b<>+8(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA x3fb8aa3b<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA x3fb8aa3b<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
-GLOBL x3fb8aa3b<>(SB), RODATA|NOPTR, $32
+DATA x4b4000fe4b4000fe<>+0(SB)/8, $0x4b4000fe4b4000fe
+DATA x4b4000fe4b4000fe<>+8(SB)/8, $0x4b4000fe4b4000fe
+DATA x4b4000fe4b4000fe<>+16(SB)/8, $0x4b4000fe4b4000fe
+DATA x4b4000fe4b4000fe<>+24(SB)/8, $0x4b4000fe4b4000fe
+GLOBL x4b4000fe4b4000fe<>(SB), RODATA|NOPTR, $32
 
-DATA x395e8083<>+0(SB)/8, $0x395e8083395e8083
-DATA x395e8083<>+8(SB)/8, $0x395e8083395e8083
-DATA x395e8083<>+16(SB)/8, $0x395e8083395e8083
-DATA x395e8083<>+24(SB)/8, $0x395e8083395e8083
-GLOBL x395e8083<>(SB), RODATA|NOPTR, $32
+DATA x395e8083395e8083<>+0(SB)/8, $0x395e8083395e8083
+DATA x395e8083395e8083<>+8(SB)/8, $0x395e8083395e8083
+DATA x395e8083395e8083<>+16(SB)/8, $0x395e8083395e8083
+DATA x395e8083395e8083<>+24(SB)/8, $0x395e8083395e8083
+GLOBL x395e8083395e8083<>(SB), RODATA|NOPTR, $32
 
-DATA xbf318000<>+0(SB)/8, $0xbf318000bf318000
-DATA xbf318000<>+8(SB)/8, $0xbf318000bf318000
-DATA xbf318000<>+16(SB)/8, $0xbf318000bf318000
-DATA xbf318000<>+24(SB)/8, $0xbf318000bf318000
-GLOBL xbf318000<>(SB), RODATA|NOPTR, $32
+DATA xbf318000bf318000<>+0(SB)/8, $0xbf318000bf318000
+DATA xbf318000bf318000<>+8(SB)/8, $0xbf318000bf318000
+DATA xbf318000bf318000<>+16(SB)/8, $0xbf318000bf318000
+DATA xbf318000bf318000<>+24(SB)/8, $0xbf318000bf318000
+GLOBL xbf318000bf318000<>(SB), RODATA|NOPTR, $32
 
-DATA x3ab511f8<>+0(SB)/8, $0x3ab511f83ab511f8
-DATA x3ab511f8<>+8(SB)/8, $0x3ab511f83ab511f8
-DATA x3ab511f8<>+16(SB)/8, $0x3ab511f83ab511f8
-DATA x3ab511f8<>+24(SB)/8, $0x3ab511f83ab511f8
-GLOBL x3ab511f8<>(SB), RODATA|NOPTR, $32
+DATA x3ab511f83ab511f8<>+0(SB)/8, $0x3ab511f83ab511f8
+DATA x3ab511f83ab511f8<>+8(SB)/8, $0x3ab511f83ab511f8
+DATA x3ab511f83ab511f8<>+16(SB)/8, $0x3ab511f83ab511f8
+DATA x3ab511f83ab511f8<>+24(SB)/8, $0x3ab511f83ab511f8
+GLOBL x3ab511f83ab511f8<>(SB), RODATA|NOPTR, $32
 
-DATA x3c091d05<>+0(SB)/8, $0x3c091d053c091d05
-DATA x3c091d05<>+8(SB)/8, $0x3c091d053c091d05
-DATA x3c091d05<>+16(SB)/8, $0x3c091d053c091d05
-DATA x3c091d05<>+24(SB)/8, $0x3c091d053c091d05
-GLOBL x3c091d05<>(SB), RODATA|NOPTR, $32
+DATA x3c091d053c091d05<>+0(SB)/8, $0x3c091d053c091d05
+DATA x3c091d053c091d05<>+8(SB)/8, $0x3c091d053c091d05
+DATA x3c091d053c091d05<>+16(SB)/8, $0x3c091d053c091d05
+DATA x3c091d053c091d05<>+24(SB)/8, $0x3c091d053c091d05
+GLOBL x3c091d053c091d05<>(SB), RODATA|NOPTR, $32
 
-DATA x3d2aac79<>+0(SB)/8, $0x3d2aac793d2aac79
-DATA x3d2aac79<>+8(SB)/8, $0x3d2aac793d2aac79
-DATA x3d2aac79<>+16(SB)/8, $0x3d2aac793d2aac79
-DATA x3d2aac79<>+24(SB)/8, $0x3d2aac793d2aac79
-GLOBL x3d2aac79<>(SB), RODATA|NOPTR, $32
+DATA x3d2aac793d2aac79<>+0(SB)/8, $0x3d2aac793d2aac79
+DATA x3d2aac793d2aac79<>+8(SB)/8, $0x3d2aac793d2aac79
+DATA x3d2aac793d2aac79<>+16(SB)/8, $0x3d2aac793d2aac79
+DATA x3d2aac793d2aac79<>+24(SB)/8, $0x3d2aac793d2aac79
+GLOBL x3d2aac793d2aac79<>(SB), RODATA|NOPTR, $32
 
-DATA x3e2aaa49<>+0(SB)/8, $0x3e2aaa493e2aaa49
-DATA x3e2aaa49<>+8(SB)/8, $0x3e2aaa493e2aaa49
-DATA x3e2aaa49<>+16(SB)/8, $0x3e2aaa493e2aaa49
-DATA x3e2aaa49<>+24(SB)/8, $0x3e2aaa493e2aaa49
-GLOBL x3e2aaa49<>(SB), RODATA|NOPTR, $32
+DATA x3e2aaa493e2aaa49<>+0(SB)/8, $0x3e2aaa493e2aaa49
+DATA x3e2aaa493e2aaa49<>+8(SB)/8, $0x3e2aaa493e2aaa49
+DATA x3e2aaa493e2aaa49<>+16(SB)/8, $0x3e2aaa493e2aaa49
+DATA x3e2aaa493e2aaa49<>+24(SB)/8, $0x3e2aaa493e2aaa49
+GLOBL x3e2aaa493e2aaa49<>(SB), RODATA|NOPTR, $32
 
-DATA x3efffffe<>+0(SB)/8, $0x3efffffe3efffffe
-DATA x3efffffe<>+8(SB)/8, $0x3efffffe3efffffe
-DATA x3efffffe<>+16(SB)/8, $0x3efffffe3efffffe
-DATA x3efffffe<>+24(SB)/8, $0x3efffffe3efffffe
-GLOBL x3efffffe<>(SB), RODATA|NOPTR, $32
+DATA x3efffffe3efffffe<>+0(SB)/8, $0x3efffffe3efffffe
+DATA x3efffffe3efffffe<>+8(SB)/8, $0x3efffffe3efffffe
+DATA x3efffffe3efffffe<>+16(SB)/8, $0x3efffffe3efffffe
+DATA x3efffffe3efffffe<>+24(SB)/8, $0x3efffffe3efffffe
+GLOBL x3efffffe3efffffe<>(SB), RODATA|NOPTR, $32
 
 // func logAVX2(dst []float32, x []float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·logAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	JMP  test3
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	JMP  test102
 
-by3:
-	VMOVUPS     (DX)(AX*4), Y0
-	VMOVUPS     32(DX)(AX*4), Y1
-	VMOVUPS     64(DX)(AX*4), Y2
-	VCMPPS      $0x01, x00800000<>+0(SB), Y0, Y3
-	VCMPPS      $0x01, x00800000<>+0(SB), Y1, Y4
-	VCMPPS      $0x01, x00800000<>+0(SB), Y2, Y5
-	VMULPS      x4b000000<>+0(SB), Y0, Y6
-	VMULPS      x4b000000<>+0(SB), Y1, Y7
-	VMULPS      x4b000000<>+0(SB), Y2, Y8
+top101:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     32(CX)(BX*4), Y1
+	VMOVUPS     64(CX)(BX*4), Y2
+	VCMPPS      $0x01, x0080000000800000<>+0(SB), Y0, Y3
+	VCMPPS      $0x01, x0080000000800000<>+0(SB), Y1, Y4
+	VCMPPS      $0x01, x0080000000800000<>+0(SB), Y2, Y5
+	VMULPS      x4b0000004b000000<>+0(SB), Y0, Y6
+	VMULPS      x4b0000004b000000<>+0(SB), Y1, Y7
+	VMULPS      x4b0000004b000000<>+0(SB), Y2, Y8
 	VBLENDVPS   Y3, Y6, Y0, Y6
 	VBLENDVPS   Y4, Y7, Y1, Y7
 	VBLENDVPS   Y5, Y8, Y2, Y8
-	VPSUBD      x3f3504f3<>+0(SB), Y6, Y6
-	VPSUBD      x3f3504f3<>+0(SB), Y7, Y7
-	VPSUBD      x3f3504f3<>+0(SB), Y8, Y8
-	VPSRAD      $0x17, Y6, Y9
-	VPSRAD      $0x17, Y7, Y10
-	VPSRAD      $0x17, Y8, Y11
-	VCVTDQ2PS   Y9, Y9
-	VCVTDQ2PS   Y10, Y10
-	VCVTDQ2PS   Y11, Y11
-	VANDPS      x41b80000<>+0(SB), Y3, Y3
-	VANDPS      x41b80000<>+0(SB), Y4, Y4
-	VANDPS      x41b80000<>+0(SB), Y5, Y5
+	VPSUBD      x3f3504f33f3504f3<>+0(SB), Y6, Y6
+	VPSUBD      x3f3504f33f3504f3<>+0(SB), Y7, Y7
+	VPSUBD      x3f3504f33f3504f3<>+0(SB), Y8, Y8
+	VPADDD      x3f8000003f800000<>+0(SB), Y6, Y6
+	VPADDD      x3f8000003f800000<>+0(SB), Y7, Y7
+	VPADDD      x3f8000003f800000<>+0(SB), Y8, Y8
+	VPSRLD      $0x17, Y6, Y9
+	VPSRLD      $0x17, Y7, Y10
+	VPSRLD      $0x17, Y8, Y11
+	VORPS       x4b4000004b400000<>+0(SB), Y9, Y9
+	VORPS       x4b4000004b400000<>+0(SB), Y10, Y10
+	VORPS       x4b4000004b400000<>+0(SB), Y11, Y11
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y9, Y9
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y10, Y10
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y11, Y11
+	VANDPS      x41b8000041b80000<>+0(SB), Y3, Y3
+	VANDPS      x41b8000041b80000<>+0(SB), Y4, Y4
+	VANDPS      x41b8000041b80000<>+0(SB), Y5, Y5
 	VSUBPS      Y3, Y9, Y3
 	VSUBPS      Y4, Y10, Y4
 	VSUBPS      Y5, Y11, Y5
-	VANDPS      x007fffff<>+0(SB), Y6, Y6
-	VANDPS      x007fffff<>+0(SB), Y7, Y7
-	VANDPS      x007fffff<>+0(SB), Y8, Y8
-	VPADDD      x3f3504f3<>+0(SB), Y6, Y6
-	VPADDD      x3f3504f3<>+0(SB), Y7, Y7
-	VPADDD      x3f3504f3<>+0(SB), Y8, Y8
-	VSUBPS      x3f800000<>+0(SB), Y6, Y6
-	VSUBPS      x3f800000<>+0(SB), Y7, Y7
-	VSUBPS      x3f800000<>+0(SB), Y8, Y8
-	VMOVUPS     xbd9c5ac0<>+0(SB), Y9
-	VFMADD213PS x3e02adb5<>+0(SB), Y6, Y9
-	VMOVUPS     xbd9c5ac0<>+0(SB), Y10
-	VFMADD213PS x3e02adb5<>+0(SB), Y7, Y10
-	VMOVUPS     xbd9c5ac0<>+0(SB), Y11
-	VFMADD213PS x3e02adb5<>+0(SB), Y8, Y11
-	VFMADD213PS xbe06c2a1<>+0(SB), Y6, Y9
-	VFMADD213PS xbe06c2a1<>+0(SB), Y7, Y10
-	VFMADD213PS xbe06c2a1<>+0(SB), Y8, Y11
-	VFMADD213PS x3e116d0e<>+0(SB), Y6, Y9
-	VFMADD213PS x3e116d0e<>+0(SB), Y7, Y10
-	VFMADD213PS x3e116d0e<>+0(SB), Y8, Y11
-	VFMADD213PS xbe2a3922<>+0(SB), Y6, Y9
-	VFMADD213PS xbe2a3922<>+0(SB), Y7, Y10
-	VFMADD213PS xbe2a3922<>+0(SB), Y8, Y11
-	VFMADD213PS x3e4cd004<>+0(SB), Y6, Y9
-	VFMADD213PS x3e4cd004<>+0(SB), Y7, Y10
-	VFMADD213PS x3e4cd004<>+0(SB), Y8, Y11
-	VFMADD213PS xbe800113<>+0(SB), Y6, Y9
-	VFMADD213PS xbe800113<>+0(SB), Y7, Y10
-	VFMADD213PS xbe800113<>+0(SB), Y8, Y11
-	VFMADD213PS x3eaaaaaa<>+0(SB), Y6, Y9
-	VFMADD213PS x3eaaaaaa<>+0(SB), Y7, Y10
-	VFMADD213PS x3eaaaaaa<>+0(SB), Y8, Y11
-	VFMADD213PS xbf000000<>+0(SB), Y6, Y9
-	VFMADD213PS xbf000000<>+0(SB), Y7, Y10
-	VFMADD213PS xbf000000<>+0(SB), Y8, Y11
+	VANDPS      x007fffff007fffff<>+0(SB), Y6, Y6
+	VANDPS      x007fffff007fffff<>+0(SB), Y7, Y7
+	VANDPS      x007fffff007fffff<>+0(SB), Y8, Y8
+	VPADDD      x3f3504f33f3504f3<>+0(SB), Y6, Y6
+	VPADDD      x3f3504f33f3504f3<>+0(SB), Y7, Y7
+	VPADDD      x3f3504f33f3504f3<>+0(SB), Y8, Y8
+	VSUBPS      x3f8000003f800000<>+0(SB), Y6, Y6
+	VSUBPS      x3f8000003f800000<>+0(SB), Y7, Y7
+	VSUBPS      x3f8000003f800000<>+0(SB), Y8, Y8
+	VMOVUPS     xbd9c5ac0bd9c5ac0<>+0(SB), Y9
+	VFMADD213PS x3e02adb53e02adb5<>+0(SB), Y6, Y9
+	VMOVUPS     xbd9c5ac0bd9c5ac0<>+0(SB), Y10
+	VFMADD213PS x3e02adb53e02adb5<>+0(SB), Y7, Y10
+	VMOVUPS     xbd9c5ac0bd9c5ac0<>+0(SB), Y11
+	VFMADD213PS x3e02adb53e02adb5<>+0(SB), Y8, Y11
+	VFMADD213PS xbe06c2a1be06c2a1<>+0(SB), Y6, Y9
+	VFMADD213PS xbe06c2a1be06c2a1<>+0(SB), Y7, Y10
+	VFMADD213PS xbe06c2a1be06c2a1<>+0(SB), Y8, Y11
+	VFMADD213PS x3e116d0e3e116d0e<>+0(SB), Y6, Y9
+	VFMADD213PS x3e116d0e3e116d0e<>+0(SB), Y7, Y10
+	VFMADD213PS x3e116d0e3e116d0e<>+0(SB), Y8, Y11
+	VFMADD213PS xbe2a3922be2a3922<>+0(SB), Y6, Y9
+	VFMADD213PS xbe2a3922be2a3922<>+0(SB), Y7, Y10
+	VFMADD213PS xbe2a3922be2a3922<>+0(SB), Y8, Y11
+	VFMADD213PS x3e4cd0043e4cd004<>+0(SB), Y6, Y9
+	VFMADD213PS x3e4cd0043e4cd004<>+0(SB), Y7, Y10
+	VFMADD213PS x3e4cd0043e4cd004<>+0(SB), Y8, Y11
+	VFMADD213PS xbe800113be800113<>+0(SB), Y6, Y9
+	VFMADD213PS xbe800113be800113<>+0(SB), Y7, Y10
+	VFMADD213PS xbe800113be800113<>+0(SB), Y8, Y11
+	VFMADD213PS x3eaaaaaa3eaaaaaa<>+0(SB), Y6, Y9
+	VFMADD213PS x3eaaaaaa3eaaaaaa<>+0(SB), Y7, Y10
+	VFMADD213PS x3eaaaaaa3eaaaaaa<>+0(SB), Y8, Y11
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y6, Y9
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y7, Y10
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y8, Y11
 	VMULPS      Y6, Y9, Y9
 	VMULPS      Y7, Y10, Y10
 	VMULPS      Y8, Y11, Y11
-	VMULPS      xb95e8083<>+0(SB), Y3, Y12
-	VMULPS      xb95e8083<>+0(SB), Y4, Y13
-	VMULPS      xb95e8083<>+0(SB), Y5, Y14
+	VMULPS      xb95e8083b95e8083<>+0(SB), Y3, Y12
+	VMULPS      xb95e8083b95e8083<>+0(SB), Y4, Y13
+	VMULPS      xb95e8083b95e8083<>+0(SB), Y5, Y14
 	VMOVUPS     Y9, Y9
 	VFMADD213PS Y12, Y6, Y9
 	VMOVUPS     Y10, Y10
@@ -1431,300 +1437,316 @@ by3:
 	VADDPS      Y6, Y9, Y6
 	VADDPS      Y7, Y10, Y7
 	VADDPS      Y8, Y11, Y8
-	VMOVUPS     x3f318000<>+0(SB), Y9
+	VMOVUPS     x3f3180003f318000<>+0(SB), Y9
 	VFMADD213PS Y6, Y3, Y9
-	VMOVUPS     x3f318000<>+0(SB), Y3
+	VMOVUPS     x3f3180003f318000<>+0(SB), Y3
 	VFMADD213PS Y7, Y4, Y3
-	VMOVUPS     x3f318000<>+0(SB), Y4
+	VMOVUPS     x3f3180003f318000<>+0(SB), Y4
 	VFMADD213PS Y8, Y5, Y4
-	VCMPPS      $0x05, x7f800000<>+0(SB), Y0, Y5
-	VCMPPS      $0x05, x7f800000<>+0(SB), Y1, Y6
-	VCMPPS      $0x05, x7f800000<>+0(SB), Y2, Y7
+	VCMPPS      $0x05, x7f8000007f800000<>+0(SB), Y0, Y5
+	VCMPPS      $0x05, x7f8000007f800000<>+0(SB), Y1, Y6
+	VCMPPS      $0x05, x7f8000007f800000<>+0(SB), Y2, Y7
 	VBLENDVPS   Y5, Y0, Y9, Y5
 	VBLENDVPS   Y6, Y1, Y3, Y3
 	VBLENDVPS   Y7, Y2, Y4, Y4
-	VCMPPS      $0x00, x00000000<>+0(SB), Y0, Y6
-	VCMPPS      $0x00, x00000000<>+0(SB), Y1, Y7
-	VCMPPS      $0x00, x00000000<>+0(SB), Y2, Y8
-	VBLENDVPS   Y6, xff800000<>+0(SB), Y5, Y5
-	VBLENDVPS   Y7, xff800000<>+0(SB), Y3, Y3
-	VBLENDVPS   Y8, xff800000<>+0(SB), Y4, Y4
-	VCMPPS      $0x01, x00000000<>+0(SB), Y0, Y0
-	VCMPPS      $0x01, x00000000<>+0(SB), Y1, Y1
-	VCMPPS      $0x01, x00000000<>+0(SB), Y2, Y2
+	VCMPPS      $0x00, x0000000000000000<>+0(SB), Y0, Y6
+	VCMPPS      $0x00, x0000000000000000<>+0(SB), Y1, Y7
+	VCMPPS      $0x00, x0000000000000000<>+0(SB), Y2, Y8
+	VBLENDVPS   Y6, xff800000ff800000<>+0(SB), Y5, Y5
+	VBLENDVPS   Y7, xff800000ff800000<>+0(SB), Y3, Y3
+	VBLENDVPS   Y8, xff800000ff800000<>+0(SB), Y4, Y4
+	VCMPPS      $0x01, x0000000000000000<>+0(SB), Y0, Y0
+	VCMPPS      $0x01, x0000000000000000<>+0(SB), Y1, Y1
+	VCMPPS      $0x01, x0000000000000000<>+0(SB), Y2, Y2
 	VORPS       Y0, Y5, Y0
 	VORPS       Y1, Y3, Y1
 	VORPS       Y2, Y4, Y2
-	VMOVUPS     Y0, (CX)(AX*4)
-	VMOVUPS     Y1, 32(CX)(AX*4)
-	VMOVUPS     Y2, 64(CX)(AX*4)
-	ADDQ        $0x18, AX
+	VMOVUPS     Y0, (AX)(BX*4)
+	VMOVUPS     Y1, 32(AX)(BX*4)
+	VMOVUPS     Y2, 64(AX)(BX*4)
+	ADDQ        $0x18, BX
 
-test3:
-	SUBQ $0x18, BX
-	JGE  by3
-	ADDQ $0x18, BX
-	JMP  test1
+test102:
+	SUBQ $0x18, DX
+	JGE  top101
+	ADDQ $0x18, DX
+	JMP  test104
 
-by1:
-	VMOVUPS     (DX)(AX*4), Y0
-	VCMPPS      $0x01, x00800000<>+0(SB), Y0, Y1
-	VMULPS      x4b000000<>+0(SB), Y0, Y2
+top103:
+	VMOVUPS     (CX)(BX*4), Y0
+	VCMPPS      $0x01, x0080000000800000<>+0(SB), Y0, Y1
+	VMULPS      x4b0000004b000000<>+0(SB), Y0, Y2
 	VBLENDVPS   Y1, Y2, Y0, Y2
-	VPSUBD      x3f3504f3<>+0(SB), Y2, Y2
-	VPSRAD      $0x17, Y2, Y3
-	VCVTDQ2PS   Y3, Y3
-	VANDPS      x41b80000<>+0(SB), Y1, Y1
+	VPSUBD      x3f3504f33f3504f3<>+0(SB), Y2, Y2
+	VPADDD      x3f8000003f800000<>+0(SB), Y2, Y2
+	VPSRLD      $0x17, Y2, Y3
+	VORPS       x4b4000004b400000<>+0(SB), Y3, Y3
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y3, Y3
+	VANDPS      x41b8000041b80000<>+0(SB), Y1, Y1
 	VSUBPS      Y1, Y3, Y1
-	VANDPS      x007fffff<>+0(SB), Y2, Y2
-	VPADDD      x3f3504f3<>+0(SB), Y2, Y2
-	VSUBPS      x3f800000<>+0(SB), Y2, Y2
-	VMOVUPS     xbd9c5ac0<>+0(SB), Y3
-	VFMADD213PS x3e02adb5<>+0(SB), Y2, Y3
-	VFMADD213PS xbe06c2a1<>+0(SB), Y2, Y3
-	VFMADD213PS x3e116d0e<>+0(SB), Y2, Y3
-	VFMADD213PS xbe2a3922<>+0(SB), Y2, Y3
-	VFMADD213PS x3e4cd004<>+0(SB), Y2, Y3
-	VFMADD213PS xbe800113<>+0(SB), Y2, Y3
-	VFMADD213PS x3eaaaaaa<>+0(SB), Y2, Y3
-	VFMADD213PS xbf000000<>+0(SB), Y2, Y3
+	VANDPS      x007fffff007fffff<>+0(SB), Y2, Y2
+	VPADDD      x3f3504f33f3504f3<>+0(SB), Y2, Y2
+	VSUBPS      x3f8000003f800000<>+0(SB), Y2, Y2
+	VMOVUPS     xbd9c5ac0bd9c5ac0<>+0(SB), Y3
+	VFMADD213PS x3e02adb53e02adb5<>+0(SB), Y2, Y3
+	VFMADD213PS xbe06c2a1be06c2a1<>+0(SB), Y2, Y3
+	VFMADD213PS x3e116d0e3e116d0e<>+0(SB), Y2, Y3
+	VFMADD213PS xbe2a3922be2a3922<>+0(SB), Y2, Y3
+	VFMADD213PS x3e4cd0043e4cd004<>+0(SB), Y2, Y3
+	VFMADD213PS xbe800113be800113<>+0(SB), Y2, Y3
+	VFMADD213PS x3eaaaaaa3eaaaaaa<>+0(SB), Y2, Y3
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y2, Y3
 	VMULPS      Y2, Y3, Y3
-	VMULPS      xb95e8083<>+0(SB), Y1, Y4
+	VMULPS      xb95e8083b95e8083<>+0(SB), Y1, Y4
 	VMOVUPS     Y3, Y3
 	VFMADD213PS Y4, Y2, Y3
 	VADDPS      Y2, Y3, Y2
-	VMOVUPS     x3f318000<>+0(SB), Y3
+	VMOVUPS     x3f3180003f318000<>+0(SB), Y3
 	VFMADD213PS Y2, Y1, Y3
-	VCMPPS      $0x05, x7f800000<>+0(SB), Y0, Y1
+	VCMPPS      $0x05, x7f8000007f800000<>+0(SB), Y0, Y1
 	VBLENDVPS   Y1, Y0, Y3, Y1
-	VCMPPS      $0x00, x00000000<>+0(SB), Y0, Y2
-	VBLENDVPS   Y2, xff800000<>+0(SB), Y1, Y1
-	VCMPPS      $0x01, x00000000<>+0(SB), Y0, Y0
+	VCMPPS      $0x00, x0000000000000000<>+0(SB), Y0, Y2
+	VBLENDVPS   Y2, xff800000ff800000<>+0(SB), Y1, Y1
+	VCMPPS      $0x01, x0000000000000000<>+0(SB), Y0, Y0
 	VORPS       Y0, Y1, Y0
-	VMOVUPS     Y0, (CX)(AX*4)
-	ADDQ        $0x08, AX
-
-test1:
-	SUBQ        $0x08, BX
-	JGE         by1
+	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
-	JZ          done
+
+test104:
+	SUBQ        $0x08, DX
+	JGE         top103
+	ADDQ        $0x08, DX
+	JZ          done105
 	LEAQ        masks<>+32(SB), SI
-	NEGQ        BX
-	VMOVUPS     (SI)(BX*4), Y0
-	VMASKMOVPS  (DX)(AX*4), Y0, Y1
-	VCMPPS      $0x01, x00800000<>+0(SB), Y1, Y2
-	VMULPS      x4b000000<>+0(SB), Y1, Y3
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*4), Y0
+	VMASKMOVPS  (CX)(BX*4), Y0, Y1
+	VCMPPS      $0x01, x0080000000800000<>+0(SB), Y1, Y2
+	VMULPS      x4b0000004b000000<>+0(SB), Y1, Y3
 	VBLENDVPS   Y2, Y3, Y1, Y3
-	VPSUBD      x3f3504f3<>+0(SB), Y3, Y3
-	VPSRAD      $0x17, Y3, Y4
-	VCVTDQ2PS   Y4, Y4
-	VANDPS      x41b80000<>+0(SB), Y2, Y2
+	VPSUBD      x3f3504f33f3504f3<>+0(SB), Y3, Y3
+	VPADDD      x3f8000003f800000<>+0(SB), Y3, Y3
+	VPSRLD      $0x17, Y3, Y4
+	VORPS       x4b4000004b400000<>+0(SB), Y4, Y4
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y4, Y4
+	VANDPS      x41b8000041b80000<>+0(SB), Y2, Y2
 	VSUBPS      Y2, Y4, Y2
-	VANDPS      x007fffff<>+0(SB), Y3, Y3
-	VPADDD      x3f3504f3<>+0(SB), Y3, Y3
-	VSUBPS      x3f800000<>+0(SB), Y3, Y3
-	VMOVUPS     xbd9c5ac0<>+0(SB), Y4
-	VFMADD213PS x3e02adb5<>+0(SB), Y3, Y4
-	VFMADD213PS xbe06c2a1<>+0(SB), Y3, Y4
-	VFMADD213PS x3e116d0e<>+0(SB), Y3, Y4
-	VFMADD213PS xbe2a3922<>+0(SB), Y3, Y4
-	VFMADD213PS x3e4cd004<>+0(SB), Y3, Y4
-	VFMADD213PS xbe800113<>+0(SB), Y3, Y4
-	VFMADD213PS x3eaaaaaa<>+0(SB), Y3, Y4
-	VFMADD213PS xbf000000<>+0(SB), Y3, Y4
+	VANDPS      x007fffff007fffff<>+0(SB), Y3, Y3
+	VPADDD      x3f3504f33f3504f3<>+0(SB), Y3, Y3
+	VSUBPS      x3f8000003f800000<>+0(SB), Y3, Y3
+	VMOVUPS     xbd9c5ac0bd9c5ac0<>+0(SB), Y4
+	VFMADD213PS x3e02adb53e02adb5<>+0(SB), Y3, Y4
+	VFMADD213PS xbe06c2a1be06c2a1<>+0(SB), Y3, Y4
+	VFMADD213PS x3e116d0e3e116d0e<>+0(SB), Y3, Y4
+	VFMADD213PS xbe2a3922be2a3922<>+0(SB), Y3, Y4
+	VFMADD213PS x3e4cd0043e4cd004<>+0(SB), Y3, Y4
+	VFMADD213PS xbe800113be800113<>+0(SB), Y3, Y4
+	VFMADD213PS x3eaaaaaa3eaaaaaa<>+0(SB), Y3, Y4
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y3, Y4
 	VMULPS      Y3, Y4, Y4
-	VMULPS      xb95e8083<>+0(SB), Y2, Y5
+	VMULPS      xb95e8083b95e8083<>+0(SB), Y2, Y5
 	VMOVUPS     Y4, Y4
 	VFMADD213PS Y5, Y3, Y4
 	VADDPS      Y3, Y4, Y3
-	VMOVUPS     x3f318000<>+0(SB), Y4
+	VMOVUPS     x3f3180003f318000<>+0(SB), Y4
 	VFMADD213PS Y3, Y2, Y4
-	VCMPPS      $0x05, x7f800000<>+0(SB), Y1, Y2
+	VCMPPS      $0x05, x7f8000007f800000<>+0(SB), Y1, Y2
 	VBLENDVPS   Y2, Y1, Y4, Y2
-	VCMPPS      $0x00, x00000000<>+0(SB), Y1, Y3
-	VBLENDVPS   Y3, xff800000<>+0(SB), Y2, Y2
-	VCMPPS      $0x01, x00000000<>+0(SB), Y1, Y1
+	VCMPPS      $0x00, x0000000000000000<>+0(SB), Y1, Y3
+	VBLENDVPS   Y3, xff800000ff800000<>+0(SB), Y2, Y2
+	VCMPPS      $0x01, x0000000000000000<>+0(SB), Y1, Y1
 	VORPS       Y1, Y2, Y1
-	VMASKMOVPS  Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done:
+done105:
 	VZEROUPPER
 	RET
 
-DATA x00800000<>+0(SB)/8, $0x0080000000800000
-DATA x00800000<>+8(SB)/8, $0x0080000000800000
-DATA x00800000<>+16(SB)/8, $0x0080000000800000
-DATA x00800000<>+24(SB)/8, $0x0080000000800000
-GLOBL x00800000<>(SB), RODATA|NOPTR, $32
+DATA x0080000000800000<>+0(SB)/8, $0x0080000000800000
+DATA x0080000000800000<>+8(SB)/8, $0x0080000000800000
+DATA x0080000000800000<>+16(SB)/8, $0x0080000000800000
+DATA x0080000000800000<>+24(SB)/8, $0x0080000000800000
+GLOBL x0080000000800000<>(SB), RODATA|NOPTR, $32
 
-DATA x4b000000<>+0(SB)/8, $0x4b0000004b000000
-DATA x4b000000<>+8(SB)/8, $0x4b0000004b000000
-DATA x4b000000<>+16(SB)/8, $0x4b0000004b000000
-DATA x4b000000<>+24(SB)/8, $0x4b0000004b000000
-GLOBL x4b000000<>(SB), RODATA|NOPTR, $32
+DATA x4b0000004b000000<>+0(SB)/8, $0x4b0000004b000000
+DATA x4b0000004b000000<>+8(SB)/8, $0x4b0000004b000000
+DATA x4b0000004b000000<>+16(SB)/8, $0x4b0000004b000000
+DATA x4b0000004b000000<>+24(SB)/8, $0x4b0000004b000000
+GLOBL x4b0000004b000000<>(SB), RODATA|NOPTR, $32
 
-DATA x3f3504f3<>+0(SB)/8, $0x3f3504f33f3504f3
-DATA x3f3504f3<>+8(SB)/8, $0x3f3504f33f3504f3
-DATA x3f3504f3<>+16(SB)/8, $0x3f3504f33f3504f3
-DATA x3f3504f3<>+24(SB)/8, $0x3f3504f33f3504f3
-GLOBL x3f3504f3<>(SB), RODATA|NOPTR, $32
+DATA x3f3504f33f3504f3<>+0(SB)/8, $0x3f3504f33f3504f3
+DATA x3f3504f33f3504f3<>+8(SB)/8, $0x3f3504f33f3504f3
+DATA x3f3504f33f3504f3<>+16(SB)/8, $0x3f3504f33f3504f3
+DATA x3f3504f33f3504f3<>+24(SB)/8, $0x3f3504f33f3504f3
+GLOBL x3f3504f33f3504f3<>(SB), RODATA|NOPTR, $32
 
-DATA x41b80000<>+0(SB)/8, $0x41b8000041b80000
-DATA x41b80000<>+8(SB)/8, $0x41b8000041b80000
-DATA x41b80000<>+16(SB)/8, $0x41b8000041b80000
-DATA x41b80000<>+24(SB)/8, $0x41b8000041b80000
-GLOBL x41b80000<>(SB), RODATA|NOPTR, $32
+DATA x3f8000003f800000<>+0(SB)/8, $0x3f8000003f800000
+DATA x3f8000003f800000<>+8(SB)/8, $0x3f8000003f800000
+DATA x3f8000003f800000<>+16(SB)/8, $0x3f8000003f800000
+DATA x3f8000003f800000<>+24(SB)/8, $0x3f8000003f800000
+GLOBL x3f8000003f800000<>(SB), RODATA|NOPTR, $32
 
-DATA x007fffff<>+0(SB)/8, $0x007fffff007fffff
-DATA x007fffff<>+8(SB)/8, $0x007fffff007fffff
-DATA x007fffff<>+16(SB)/8, $0x007fffff007fffff
-DATA x007fffff<>+24(SB)/8, $0x007fffff007fffff
-GLOBL x007fffff<>(SB), RODATA|NOPTR, $32
+DATA x4b4000004b400000<>+0(SB)/8, $0x4b4000004b400000
+DATA x4b4000004b400000<>+8(SB)/8, $0x4b4000004b400000
+DATA x4b4000004b400000<>+16(SB)/8, $0x4b4000004b400000
+DATA x4b4000004b400000<>+24(SB)/8, $0x4b4000004b400000
+GLOBL x4b4000004b400000<>(SB), RODATA|NOPTR, $32
 
-DATA x3f800000<>+0(SB)/8, $0x3f8000003f800000
-DATA x3f800000<>+8(SB)/8, $0x3f8000003f800000
-DATA x3f800000<>+16(SB)/8, $0x3f8000003f800000
-DATA x3f800000<>+24(SB)/8, $0x3f8000003f800000
-GLOBL x3f800000<>(SB), RODATA|NOPTR, $32
+DATA x4b40007f4b40007f<>+0(SB)/8, $0x4b40007f4b40007f
+DATA x4b40007f4b40007f<>+8(SB)/8, $0x4b40007f4b40007f
+DATA x4b40007f4b40007f<>+16(SB)/8, $0x4b40007f4b40007f
+DATA x4b40007f4b40007f<>+24(SB)/8, $0x4b40007f4b40007f
+GLOBL x4b40007f4b40007f<>(SB), RODATA|NOPTR, $32
 
-DATA xbd9c5ac0<>+0(SB)/8, $0xbd9c5ac0bd9c5ac0
-DATA xbd9c5ac0<>+8(SB)/8, $0xbd9c5ac0bd9c5ac0
-DATA xbd9c5ac0<>+16(SB)/8, $0xbd9c5ac0bd9c5ac0
-DATA xbd9c5ac0<>+24(SB)/8, $0xbd9c5ac0bd9c5ac0
-GLOBL xbd9c5ac0<>(SB), RODATA|NOPTR, $32
+DATA x41b8000041b80000<>+0(SB)/8, $0x41b8000041b80000
+DATA x41b8000041b80000<>+8(SB)/8, $0x41b8000041b80000
+DATA x41b8000041b80000<>+16(SB)/8, $0x41b8000041b80000
+DATA x41b8000041b80000<>+24(SB)/8, $0x41b8000041b80000
+GLOBL x41b8000041b80000<>(SB), RODATA|NOPTR, $32
 
-DATA x3e02adb5<>+0(SB)/8, $0x3e02adb53e02adb5
-DATA x3e02adb5<>+8(SB)/8, $0x3e02adb53e02adb5
-DATA x3e02adb5<>+16(SB)/8, $0x3e02adb53e02adb5
-DATA x3e02adb5<>+24(SB)/8, $0x3e02adb53e02adb5
-GLOBL x3e02adb5<>(SB), RODATA|NOPTR, $32
+DATA x007fffff007fffff<>+0(SB)/8, $0x007fffff007fffff
+DATA x007fffff007fffff<>+8(SB)/8, $0x007fffff007fffff
+DATA x007fffff007fffff<>+16(SB)/8, $0x007fffff007fffff
+DATA x007fffff007fffff<>+24(SB)/8, $0x007fffff007fffff
+GLOBL x007fffff007fffff<>(SB), RODATA|NOPTR, $32
 
-DATA xbe06c2a1<>+0(SB)/8, $0xbe06c2a1be06c2a1
-DATA xbe06c2a1<>+8(SB)/8, $0xbe06c2a1be06c2a1
-DATA xbe06c2a1<>+16(SB)/8, $0xbe06c2a1be06c2a1
-DATA xbe06c2a1<>+24(SB)/8, $0xbe06c2a1be06c2a1
-GLOBL xbe06c2a1<>(SB), RODATA|NOPTR, $32
+DATA xbd9c5ac0bd9c5ac0<>+0(SB)/8, $0xbd9c5ac0bd9c5ac0
+DATA xbd9c5ac0bd9c5ac0<>+8(SB)/8, $0xbd9c5ac0bd9c5ac0
+DATA xbd9c5ac0bd9c5ac0<>+16(SB)/8, $0xbd9c5ac0bd9c5ac0
+DATA xbd9c5ac0bd9c5ac0<>+24(SB)/8, $0xbd9c5ac0bd9c5ac0
+GLOBL xbd9c5ac0bd9c5ac0<>(SB), RODATA|NOPTR, $32
 
-DATA x3e116d0e<>+0(SB)/8, $0x3e116d0e3e116d0e
-DATA x3e116d0e<>+8(SB)/8, $0x3e116d0e3e116d0e
-DATA x3e116d0e<>+16(SB)/8, $0x3e116d0e3e116d0e
-DATA x3e116d0e<>+24(SB)/8, $0x3e116d0e3e116d0e
-GLOBL x3e116d0e<>(SB), RODATA|NOPTR, $32
+DATA x3e02adb53e02adb5<>+0(SB)/8, $0x3e02adb53e02adb5
+DATA x3e02adb53e02adb5<>+8(SB)/8, $0x3e02adb53e02adb5
+DATA x3e02adb53e02adb5<>+16(SB)/8, $0x3e02adb53e02adb5
+DATA x3e02adb53e02adb5<>+24(SB)/8, $0x3e02adb53e02adb5
+GLOBL x3e02adb53e02adb5<>(SB), RODATA|NOPTR, $32
 
-DATA xbe2a3922<>+0(SB)/8, $0xbe2a3922be2a3922
-DATA xbe2a3922<>+8(SB)/8, $0xbe2a3922be2a3922
-DATA xbe2a3922<>+16(SB)/8, $0xbe2a3922be2a3922
-DATA xbe2a3922<>+24(SB)/8, $0xbe2a3922be2a3922
-GLOBL xbe2a3922<>(SB), RODATA|NOPTR, $32
+DATA xbe06c2a1be06c2a1<>+0(SB)/8, $0xbe06c2a1be06c2a1
+DATA xbe06c2a1be06c2a1<>+8(SB)/8, $0xbe06c2a1be06c2a1
+DATA xbe06c2a1be06c2a1<>+16(SB)/8, $0xbe06c2a1be06c2a1
+DATA xbe06c2a1be06c2a1<>+24(SB)/8, $0xbe06c2a1be06c2a1
+GLOBL xbe06c2a1be06c2a1<>(SB), RODATA|NOPTR, $32
 
-DATA x3e4cd004<>+0(SB)/8, $0x3e4cd0043e4cd004
-DATA x3e4cd004<>+8(SB)/8, $0x3e4cd0043e4cd004
-DATA x3e4cd004<>+16(SB)/8, $0x3e4cd0043e4cd004
-DATA x3e4cd004<>+24(SB)/8, $0x3e4cd0043e4cd004
-GLOBL x3e4cd004<>(SB), RODATA|NOPTR, $32
+DATA x3e116d0e3e116d0e<>+0(SB)/8, $0x3e116d0e3e116d0e
+DATA x3e116d0e3e116d0e<>+8(SB)/8, $0x3e116d0e3e116d0e
+DATA x3e116d0e3e116d0e<>+16(SB)/8, $0x3e116d0e3e116d0e
+DATA x3e116d0e3e116d0e<>+24(SB)/8, $0x3e116d0e3e116d0e
+GLOBL x3e116d0e3e116d0e<>(SB), RODATA|NOPTR, $32
 
-DATA xbe800113<>+0(SB)/8, $0xbe800113be800113
-DATA xbe800113<>+8(SB)/8, $0xbe800113be800113
-DATA xbe800113<>+16(SB)/8, $0xbe800113be800113
-DATA xbe800113<>+24(SB)/8, $0xbe800113be800113
-GLOBL xbe800113<>(SB), RODATA|NOPTR, $32
+DATA xbe2a3922be2a3922<>+0(SB)/8, $0xbe2a3922be2a3922
+DATA xbe2a3922be2a3922<>+8(SB)/8, $0xbe2a3922be2a3922
+DATA xbe2a3922be2a3922<>+16(SB)/8, $0xbe2a3922be2a3922
+DATA xbe2a3922be2a3922<>+24(SB)/8, $0xbe2a3922be2a3922
+GLOBL xbe2a3922be2a3922<>(SB), RODATA|NOPTR, $32
 
-DATA x3eaaaaaa<>+0(SB)/8, $0x3eaaaaaa3eaaaaaa
-DATA x3eaaaaaa<>+8(SB)/8, $0x3eaaaaaa3eaaaaaa
-DATA x3eaaaaaa<>+16(SB)/8, $0x3eaaaaaa3eaaaaaa
-DATA x3eaaaaaa<>+24(SB)/8, $0x3eaaaaaa3eaaaaaa
-GLOBL x3eaaaaaa<>(SB), RODATA|NOPTR, $32
+DATA x3e4cd0043e4cd004<>+0(SB)/8, $0x3e4cd0043e4cd004
+DATA x3e4cd0043e4cd004<>+8(SB)/8, $0x3e4cd0043e4cd004
+DATA x3e4cd0043e4cd004<>+16(SB)/8, $0x3e4cd0043e4cd004
+DATA x3e4cd0043e4cd004<>+24(SB)/8, $0x3e4cd0043e4cd004
+GLOBL x3e4cd0043e4cd004<>(SB), RODATA|NOPTR, $32
 
-DATA xbf000000<>+0(SB)/8, $0xbf000000bf000000
-DATA xbf000000<>+8(SB)/8, $0xbf000000bf000000
-DATA xbf000000<>+16(SB)/8, $0xbf000000bf000000
-DATA xbf000000<>+24(SB)/8, $0xbf000000bf000000
-GLOBL xbf000000<>(SB), RODATA|NOPTR, $32
+DATA xbe800113be800113<>+0(SB)/8, $0xbe800113be800113
+DATA xbe800113be800113<>+8(SB)/8, $0xbe800113be800113
+DATA xbe800113be800113<>+16(SB)/8, $0xbe800113be800113
+DATA xbe800113be800113<>+24(SB)/8, $0xbe800113be800113
+GLOBL xbe800113be800113<>(SB), RODATA|NOPTR, $32
 
-DATA xb95e8083<>+0(SB)/8, $0xb95e8083b95e8083
-DATA xb95e8083<>+8(SB)/8, $0xb95e8083b95e8083
-DATA xb95e8083<>+16(SB)/8, $0xb95e8083b95e8083
-DATA xb95e8083<>+24(SB)/8, $0xb95e8083b95e8083
-GLOBL xb95e8083<>(SB), RODATA|NOPTR, $32
+DATA x3eaaaaaa3eaaaaaa<>+0(SB)/8, $0x3eaaaaaa3eaaaaaa
+DATA x3eaaaaaa3eaaaaaa<>+8(SB)/8, $0x3eaaaaaa3eaaaaaa
+DATA x3eaaaaaa3eaaaaaa<>+16(SB)/8, $0x3eaaaaaa3eaaaaaa
+DATA x3eaaaaaa3eaaaaaa<>+24(SB)/8, $0x3eaaaaaa3eaaaaaa
+GLOBL x3eaaaaaa3eaaaaaa<>(SB), RODATA|NOPTR, $32
 
-DATA x3f318000<>+0(SB)/8, $0x3f3180003f318000
-DATA x3f318000<>+8(SB)/8, $0x3f3180003f318000
-DATA x3f318000<>+16(SB)/8, $0x3f3180003f318000
-DATA x3f318000<>+24(SB)/8, $0x3f3180003f318000
-GLOBL x3f318000<>(SB), RODATA|NOPTR, $32
+DATA xbf000000bf000000<>+0(SB)/8, $0xbf000000bf000000
+DATA xbf000000bf000000<>+8(SB)/8, $0xbf000000bf000000
+DATA xbf000000bf000000<>+16(SB)/8, $0xbf000000bf000000
+DATA xbf000000bf000000<>+24(SB)/8, $0xbf000000bf000000
+GLOBL xbf000000bf000000<>(SB), RODATA|NOPTR, $32
 
-DATA x7f800000<>+0(SB)/8, $0x7f8000007f800000
-DATA x7f800000<>+8(SB)/8, $0x7f8000007f800000
-DATA x7f800000<>+16(SB)/8, $0x7f8000007f800000
-DATA x7f800000<>+24(SB)/8, $0x7f8000007f800000
-GLOBL x7f800000<>(SB), RODATA|NOPTR, $32
+DATA xb95e8083b95e8083<>+0(SB)/8, $0xb95e8083b95e8083
+DATA xb95e8083b95e8083<>+8(SB)/8, $0xb95e8083b95e8083
+DATA xb95e8083b95e8083<>+16(SB)/8, $0xb95e8083b95e8083
+DATA xb95e8083b95e8083<>+24(SB)/8, $0xb95e8083b95e8083
+GLOBL xb95e8083b95e8083<>(SB), RODATA|NOPTR, $32
 
-DATA xff800000<>+0(SB)/8, $0xff800000ff800000
-DATA xff800000<>+8(SB)/8, $0xff800000ff800000
-DATA xff800000<>+16(SB)/8, $0xff800000ff800000
-DATA xff800000<>+24(SB)/8, $0xff800000ff800000
-GLOBL xff800000<>(SB), RODATA|NOPTR, $32
+DATA x3f3180003f318000<>+0(SB)/8, $0x3f3180003f318000
+DATA x3f3180003f318000<>+8(SB)/8, $0x3f3180003f318000
+DATA x3f3180003f318000<>+16(SB)/8, $0x3f3180003f318000
+DATA x3f3180003f318000<>+24(SB)/8, $0x3f3180003f318000
+GLOBL x3f3180003f318000<>(SB), RODATA|NOPTR, $32
+
+DATA x7f8000007f800000<>+0(SB)/8, $0x7f8000007f800000
+DATA x7f8000007f800000<>+8(SB)/8, $0x7f8000007f800000
+DATA x7f8000007f800000<>+16(SB)/8, $0x7f8000007f800000
+DATA x7f8000007f800000<>+24(SB)/8, $0x7f8000007f800000
+GLOBL x7f8000007f800000<>(SB), RODATA|NOPTR, $32
+
+DATA xff800000ff800000<>+0(SB)/8, $0xff800000ff800000
+DATA xff800000ff800000<>+8(SB)/8, $0xff800000ff800000
+DATA xff800000ff800000<>+16(SB)/8, $0xff800000ff800000
+DATA xff800000ff800000<>+24(SB)/8, $0xff800000ff800000
+GLOBL xff800000ff800000<>(SB), RODATA|NOPTR, $32
 
 // func tanhAVX2(dst []float32, x []float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·tanhAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	JMP  test3
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	JMP  test107
 
-by3:
-	VMOVUPS     (DX)(AX*4), Y0
-	VMOVUPS     32(DX)(AX*4), Y1
-	VMOVUPS     64(DX)(AX*4), Y2
-	VANDPS      x7fffffff<>+0(SB), Y0, Y3
-	VANDPS      x7fffffff<>+0(SB), Y1, Y4
-	VANDPS      x7fffffff<>+0(SB), Y2, Y5
-	VMOVUPS     x41200000<>+0(SB), Y6
+top106:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     32(CX)(BX*4), Y1
+	VMOVUPS     64(CX)(BX*4), Y2
+	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y3
+	VANDPS      x7fffffff7fffffff<>+0(SB), Y1, Y4
+	VANDPS      x7fffffff7fffffff<>+0(SB), Y2, Y5
+	VMOVUPS     x4120000041200000<>+0(SB), Y6
 	VMINPS      Y3, Y6, Y3
 	VMINPS      Y4, Y6, Y4
 	VMINPS      Y5, Y6, Y5
 	VADDPS      Y3, Y3, Y3
 	VADDPS      Y4, Y4, Y4
 	VADDPS      Y5, Y5, Y5
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y6
-	VFMADD213PS x4b40007f<>+0(SB), Y3, Y6
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y7
-	VFMADD213PS x4b40007f<>+0(SB), Y4, Y7
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y8
-	VFMADD213PS x4b40007f<>+0(SB), Y5, Y8
-	VSUBPS      x4b40007f<>+0(SB), Y6, Y9
-	VSUBPS      x4b40007f<>+0(SB), Y7, Y10
-	VSUBPS      x4b40007f<>+0(SB), Y8, Y11
-	VMOVUPS     xbf318000<>+0(SB), Y12
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y6
+	VFMADD213PS x4b40007f4b40007f<>+0(SB), Y3, Y6
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y7
+	VFMADD213PS x4b40007f4b40007f<>+0(SB), Y4, Y7
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y8
+	VFMADD213PS x4b40007f4b40007f<>+0(SB), Y5, Y8
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y6, Y9
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y7, Y10
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y8, Y11
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y12
 	VFMADD213PS Y3, Y9, Y12
-	VMOVUPS     xbf318000<>+0(SB), Y3
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y3
 	VFMADD213PS Y4, Y10, Y3
-	VMOVUPS     xbf318000<>+0(SB), Y4
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y4
 	VFMADD213PS Y5, Y11, Y4
-	VMOVUPS     x395e8083<>+0(SB), Y5
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y5
 	VFMADD213PS Y12, Y9, Y5
-	VMOVUPS     x395e8083<>+0(SB), Y9
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y9
 	VFMADD213PS Y3, Y10, Y9
-	VMOVUPS     x395e8083<>+0(SB), Y3
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y3
 	VFMADD213PS Y4, Y11, Y3
-	VMOVUPS     x3ab511f8<>+0(SB), Y4
-	VFMADD213PS x3c091d05<>+0(SB), Y5, Y4
-	VMOVUPS     x3ab511f8<>+0(SB), Y10
-	VFMADD213PS x3c091d05<>+0(SB), Y9, Y10
-	VMOVUPS     x3ab511f8<>+0(SB), Y11
-	VFMADD213PS x3c091d05<>+0(SB), Y3, Y11
-	VFMADD213PS x3d2aac79<>+0(SB), Y5, Y4
-	VFMADD213PS x3d2aac79<>+0(SB), Y9, Y10
-	VFMADD213PS x3d2aac79<>+0(SB), Y3, Y11
-	VFMADD213PS x3e2aaa49<>+0(SB), Y5, Y4
-	VFMADD213PS x3e2aaa49<>+0(SB), Y9, Y10
-	VFMADD213PS x3e2aaa49<>+0(SB), Y3, Y11
-	VFMADD213PS x3efffffe<>+0(SB), Y5, Y4
-	VFMADD213PS x3efffffe<>+0(SB), Y9, Y10
-	VFMADD213PS x3efffffe<>+0(SB), Y3, Y11
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y4
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y5, Y4
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y10
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y9, Y10
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y11
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y3, Y11
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y5, Y4
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y9, Y10
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y3, Y11
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y5, Y4
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y9, Y10
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y3, Y11
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y5, Y4
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y9, Y10
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y3, Y11
 	VMULPS      Y5, Y4, Y4
 	VMULPS      Y9, Y10, Y10
 	VMULPS      Y3, Y11, Y11
@@ -1737,186 +1759,180 @@ by3:
 	VPSLLD      $0x17, Y6, Y3
 	VPSLLD      $0x17, Y7, Y6
 	VPSLLD      $0x17, Y8, Y7
-	VSUBPS      x3f800000<>+0(SB), Y3, Y8
-	VSUBPS      x3f800000<>+0(SB), Y6, Y10
-	VSUBPS      x3f800000<>+0(SB), Y7, Y11
+	VSUBPS      x3f8000003f800000<>+0(SB), Y3, Y8
+	VSUBPS      x3f8000003f800000<>+0(SB), Y6, Y10
+	VSUBPS      x3f8000003f800000<>+0(SB), Y7, Y11
 	VMOVUPS     Y4, Y4
 	VFMADD213PS Y8, Y3, Y4
 	VMOVUPS     Y5, Y3
 	VFMADD213PS Y10, Y6, Y3
 	VMOVUPS     Y9, Y5
 	VFMADD213PS Y11, Y7, Y5
-	VADDPS      x40000000<>+0(SB), Y4, Y6
-	VADDPS      x40000000<>+0(SB), Y3, Y7
-	VADDPS      x40000000<>+0(SB), Y5, Y8
+	VADDPS      x4000000040000000<>+0(SB), Y4, Y6
+	VADDPS      x4000000040000000<>+0(SB), Y3, Y7
+	VADDPS      x4000000040000000<>+0(SB), Y5, Y8
 	VDIVPS      Y6, Y4, Y4
 	VDIVPS      Y7, Y3, Y3
 	VDIVPS      Y8, Y5, Y5
-	VANDPS      x80000000<>+0(SB), Y0, Y0
-	VANDPS      x80000000<>+0(SB), Y1, Y1
-	VANDPS      x80000000<>+0(SB), Y2, Y2
+	VANDPS      x8000000080000000<>+0(SB), Y0, Y0
+	VANDPS      x8000000080000000<>+0(SB), Y1, Y1
+	VANDPS      x8000000080000000<>+0(SB), Y2, Y2
 	VORPS       Y0, Y4, Y0
 	VORPS       Y1, Y3, Y1
 	VORPS       Y2, Y5, Y2
-	VMOVUPS     Y0, (CX)(AX*4)
-	VMOVUPS     Y1, 32(CX)(AX*4)
-	VMOVUPS     Y2, 64(CX)(AX*4)
-	ADDQ        $0x18, AX
+	VMOVUPS     Y0, (AX)(BX*4)
+	VMOVUPS     Y1, 32(AX)(BX*4)
+	VMOVUPS     Y2, 64(AX)(BX*4)
+	ADDQ        $0x18, BX
 
-test3:
-	SUBQ $0x18, BX
-	JGE  by3
-	ADDQ $0x18, BX
-	JMP  test1
+test107:
+	SUBQ $0x18, DX
+	JGE  top106
+	ADDQ $0x18, DX
+	JMP  test109
 
-by1:
-	VMOVUPS     (DX)(AX*4), Y0
-	VANDPS      x7fffffff<>+0(SB), Y0, Y1
-	VMOVUPS     x41200000<>+0(SB), Y2
+top108:
+	VMOVUPS     (CX)(BX*4), Y0
+	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS     x4120000041200000<>+0(SB), Y2
 	VMINPS      Y1, Y2, Y1
 	VADDPS      Y1, Y1, Y1
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y2
-	VFMADD213PS x4b40007f<>+0(SB), Y1, Y2
-	VSUBPS      x4b40007f<>+0(SB), Y2, Y3
-	VMOVUPS     xbf318000<>+0(SB), Y4
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y2
+	VFMADD213PS x4b40007f4b40007f<>+0(SB), Y1, Y2
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y2, Y3
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y4
 	VFMADD213PS Y1, Y3, Y4
-	VMOVUPS     x395e8083<>+0(SB), Y1
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y1
 	VFMADD213PS Y4, Y3, Y1
-	VMOVUPS     x3ab511f8<>+0(SB), Y3
-	VFMADD213PS x3c091d05<>+0(SB), Y1, Y3
-	VFMADD213PS x3d2aac79<>+0(SB), Y1, Y3
-	VFMADD213PS x3e2aaa49<>+0(SB), Y1, Y3
-	VFMADD213PS x3efffffe<>+0(SB), Y1, Y3
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y3
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y1, Y3
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y1, Y3
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y1, Y3
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y1, Y3
 	VMULPS      Y1, Y3, Y3
 	VMOVUPS     Y3, Y3
 	VFMADD213PS Y1, Y1, Y3
 	VPSLLD      $0x17, Y2, Y1
-	VSUBPS      x3f800000<>+0(SB), Y1, Y2
+	VSUBPS      x3f8000003f800000<>+0(SB), Y1, Y2
 	VMOVUPS     Y3, Y3
 	VFMADD213PS Y2, Y1, Y3
-	VADDPS      x40000000<>+0(SB), Y3, Y1
+	VADDPS      x4000000040000000<>+0(SB), Y3, Y1
 	VDIVPS      Y1, Y3, Y1
-	VANDPS      x80000000<>+0(SB), Y0, Y0
+	VANDPS      x8000000080000000<>+0(SB), Y0, Y0
 	VORPS       Y0, Y1, Y0
-	VMOVUPS     Y0, (CX)(AX*4)
-	ADDQ        $0x08, AX
-
-test1:
-	SUBQ        $0x08, BX
-	JGE         by1
+	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
-	JZ          done
+
+test109:
+	SUBQ        $0x08, DX
+	JGE         top108
+	ADDQ        $0x08, DX
+	JZ          done110
 	LEAQ        masks<>+32(SB), SI
-	NEGQ        BX
-	VMOVUPS     (SI)(BX*4), Y0
-	VMASKMOVPS  (DX)(AX*4), Y0, Y1
-	VANDPS      x7fffffff<>+0(SB), Y1, Y2
-	VMOVUPS     x41200000<>+0(SB), Y3
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*4), Y0
+	VMASKMOVPS  (CX)(BX*4), Y0, Y1
+	VANDPS      x7fffffff7fffffff<>+0(SB), Y1, Y2
+	VMOVUPS     x4120000041200000<>+0(SB), Y3
 	VMINPS      Y2, Y3, Y2
 	VADDPS      Y2, Y2, Y2
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y3
-	VFMADD213PS x4b40007f<>+0(SB), Y2, Y3
-	VSUBPS      x4b40007f<>+0(SB), Y3, Y4
-	VMOVUPS     xbf318000<>+0(SB), Y5
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y3
+	VFMADD213PS x4b40007f4b40007f<>+0(SB), Y2, Y3
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y3, Y4
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y5
 	VFMADD213PS Y2, Y4, Y5
-	VMOVUPS     x395e8083<>+0(SB), Y2
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y2
 	VFMADD213PS Y5, Y4, Y2
-	VMOVUPS     x3ab511f8<>+0(SB), Y4
-	VFMADD213PS x3c091d05<>+0(SB), Y2, Y4
-	VFMADD213PS x3d2aac79<>+0(SB), Y2, Y4
-	VFMADD213PS x3e2aaa49<>+0(SB), Y2, Y4
-	VFMADD213PS x3efffffe<>+0(SB), Y2, Y4
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y4
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y2, Y4
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y2, Y4
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y2, Y4
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y2, Y4
 	VMULPS      Y2, Y4, Y4
 	VMOVUPS     Y4, Y4
 	VFMADD213PS Y2, Y2, Y4
 	VPSLLD      $0x17, Y3, Y2
-	VSUBPS      x3f800000<>+0(SB), Y2, Y3
+	VSUBPS      x3f8000003f800000<>+0(SB), Y2, Y3
 	VMOVUPS     Y4, Y4
 	VFMADD213PS Y3, Y2, Y4
-	VADDPS      x40000000<>+0(SB), Y4, Y2
+	VADDPS      x4000000040000000<>+0(SB), Y4, Y2
 	VDIVPS      Y2, Y4, Y2
-	VANDPS      x80000000<>+0(SB), Y1, Y1
+	VANDPS      x8000000080000000<>+0(SB), Y1, Y1
 	VORPS       Y1, Y2, Y1
-	VMASKMOVPS  Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done:
+done110:
 	VZEROUPPER
 	RET
 
-DATA x41200000<>+0(SB)/8, $0x4120000041200000
-DATA x41200000<>+8(SB)/8, $0x4120000041200000
-DATA x41200000<>+16(SB)/8, $0x4120000041200000
-DATA x41200000<>+24(SB)/8, $0x4120000041200000
-GLOBL x41200000<>(SB), RODATA|NOPTR, $32
+DATA x4120000041200000<>+0(SB)/8, $0x4120000041200000
+DATA x4120000041200000<>+8(SB)/8, $0x4120000041200000
+DATA x4120000041200000<>+16(SB)/8, $0x4120000041200000
+DATA x4120000041200000<>+24(SB)/8, $0x4120000041200000
+GLOBL x4120000041200000<>(SB), RODATA|NOPTR, $32
 
-DATA x4b40007f<>+0(SB)/8, $0x4b40007f4b40007f
-DATA x4b40007f<>+8(SB)/8, $0x4b40007f4b40007f
-DATA x4b40007f<>+16(SB)/8, $0x4b40007f4b40007f
-DATA x4b40007f<>+24(SB)/8, $0x4b40007f4b40007f
-GLOBL x4b40007f<>(SB), RODATA|NOPTR, $32
-
-DATA x40000000<>+0(SB)/8, $0x4000000040000000
-DATA x40000000<>+8(SB)/8, $0x4000000040000000
-DATA x40000000<>+16(SB)/8, $0x4000000040000000
-DATA x40000000<>+24(SB)/8, $0x4000000040000000
-GLOBL x40000000<>(SB), RODATA|NOPTR, $32
+DATA x4000000040000000<>+0(SB)/8, $0x4000000040000000
+DATA x4000000040000000<>+8(SB)/8, $0x4000000040000000
+DATA x4000000040000000<>+16(SB)/8, $0x4000000040000000
+DATA x4000000040000000<>+24(SB)/8, $0x4000000040000000
+GLOBL x4000000040000000<>(SB), RODATA|NOPTR, $32
 
 // func sigmoidAVX2(dst []float32, x []float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·sigmoidAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	JMP  test3
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	JMP  test112
 
-by3:
-	VMOVUPS     (DX)(AX*4), Y0
-	VMOVUPS     32(DX)(AX*4), Y1
-	VMOVUPS     64(DX)(AX*4), Y2
-	VORPS       x80000000<>+0(SB), Y0, Y3
-	VORPS       x80000000<>+0(SB), Y1, Y4
-	VORPS       x80000000<>+0(SB), Y2, Y5
-	VMOVUPS     xc3300000<>+0(SB), Y6
+top111:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     32(CX)(BX*4), Y1
+	VMOVUPS     64(CX)(BX*4), Y2
+	VORPS       x8000000080000000<>+0(SB), Y0, Y3
+	VORPS       x8000000080000000<>+0(SB), Y1, Y4
+	VORPS       x8000000080000000<>+0(SB), Y2, Y5
+	VMOVUPS     xc3300000c3300000<>+0(SB), Y6
 	VMAXPS      Y3, Y6, Y3
 	VMAXPS      Y4, Y6, Y4
 	VMAXPS      Y5, Y6, Y5
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y6
-	VFMADD213PS x4b4000fe<>+0(SB), Y3, Y6
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y7
-	VFMADD213PS x4b4000fe<>+0(SB), Y4, Y7
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y8
-	VFMADD213PS x4b4000fe<>+0(SB), Y5, Y8
-	VSUBPS      x4b4000fe<>+0(SB), Y6, Y9
-	VSUBPS      x4b4000fe<>+0(SB), Y7, Y10
-	VSUBPS      x4b4000fe<>+0(SB), Y8, Y11
-	VMOVUPS     xbf318000<>+0(SB), Y12
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y6
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y3, Y6
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y7
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y4, Y7
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y8
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y5, Y8
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y6, Y9
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y7, Y10
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y8, Y11
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y12
 	VFMADD213PS Y3, Y9, Y12
-	VMOVUPS     xbf318000<>+0(SB), Y3
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y3
 	VFMADD213PS Y4, Y10, Y3
-	VMOVUPS     xbf318000<>+0(SB), Y4
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y4
 	VFMADD213PS Y5, Y11, Y4
-	VMOVUPS     x395e8083<>+0(SB), Y5
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y5
 	VFMADD213PS Y12, Y9, Y5
-	VMOVUPS     x395e8083<>+0(SB), Y9
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y9
 	VFMADD213PS Y3, Y10, Y9
-	VMOVUPS     x395e8083<>+0(SB), Y3
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y3
 	VFMADD213PS Y4, Y11, Y3
-	VMOVUPS     x3ab511f8<>+0(SB), Y4
-	VFMADD213PS x3c091d05<>+0(SB), Y5, Y4
-	VMOVUPS     x3ab511f8<>+0(SB), Y10
-	VFMADD213PS x3c091d05<>+0(SB), Y9, Y10
-	VMOVUPS     x3ab511f8<>+0(SB), Y11
-	VFMADD213PS x3c091d05<>+0(SB), Y3, Y11
-	VFMADD213PS x3d2aac79<>+0(SB), Y5, Y4
-	VFMADD213PS x3d2aac79<>+0(SB), Y9, Y10
-	VFMADD213PS x3d2aac79<>+0(SB), Y3, Y11
-	VFMADD213PS x3e2aaa49<>+0(SB), Y5, Y4
-	VFMADD213PS x3e2aaa49<>+0(SB), Y9, Y10
-	VFMADD213PS x3e2aaa49<>+0(SB), Y3, Y11
-	VFMADD213PS x3efffffe<>+0(SB), Y5, Y4
-	VFMADD213PS x3efffffe<>+0(SB), Y9, Y10
-	VFMADD213PS x3efffffe<>+0(SB), Y3, Y11
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y4
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y5, Y4
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y10
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y9, Y10
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y11
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y3, Y11
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y5, Y4
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y9, Y10
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y3, Y11
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y5, Y4
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y9, Y10
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y3, Y11
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y5, Y4
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y9, Y10
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y3, Y11
 	VMULPS      Y5, Y4, Y4
 	VMULPS      Y9, Y10, Y10
 	VMULPS      Y3, Y11, Y11
@@ -1947,44 +1963,44 @@ by3:
 	VMULPS      Y3, Y4, Y3
 	VMULPS      Y6, Y5, Y4
 	VMULPS      Y7, Y9, Y5
-	VMOVUPS     x3f800000<>+0(SB), Y6
+	VMOVUPS     x3f8000003f800000<>+0(SB), Y6
 	VBLENDVPS   Y0, Y3, Y6, Y0
 	VBLENDVPS   Y1, Y4, Y6, Y1
 	VBLENDVPS   Y2, Y5, Y6, Y2
-	VADDPS      x3f800000<>+0(SB), Y3, Y3
-	VADDPS      x3f800000<>+0(SB), Y4, Y4
-	VADDPS      x3f800000<>+0(SB), Y5, Y5
+	VADDPS      x3f8000003f800000<>+0(SB), Y3, Y3
+	VADDPS      x3f8000003f800000<>+0(SB), Y4, Y4
+	VADDPS      x3f8000003f800000<>+0(SB), Y5, Y5
 	VDIVPS      Y3, Y0, Y0
 	VDIVPS      Y4, Y1, Y1
 	VDIVPS      Y5, Y2, Y2
-	VMOVUPS     Y0, (CX)(AX*4)
-	VMOVUPS     Y1, 32(CX)(AX*4)
-	VMOVUPS     Y2, 64(CX)(AX*4)
-	ADDQ        $0x18, AX
+	VMOVUPS     Y0, (AX)(BX*4)
+	VMOVUPS     Y1, 32(AX)(BX*4)
+	VMOVUPS     Y2, 64(AX)(BX*4)
+	ADDQ        $0x18, BX
 
-test3:
-	SUBQ $0x18, BX
-	JGE  by3
-	ADDQ $0x18, BX
-	JMP  test1
+test112:
+	SUBQ $0x18, DX
+	JGE  top111
+	ADDQ $0x18, DX
+	JMP  test114
 
-by1:
-	VMOVUPS     (DX)(AX*4), Y0
-	VORPS       x80000000<>+0(SB), Y0, Y1
-	VMOVUPS     xc3300000<>+0(SB), Y2
+top113:
+	VMOVUPS     (CX)(BX*4), Y0
+	VORPS       x8000000080000000<>+0(SB), Y0, Y1
+	VMOVUPS     xc3300000c3300000<>+0(SB), Y2
 	VMAXPS      Y1, Y2, Y1
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y2
-	VFMADD213PS x4b4000fe<>+0(SB), Y1, Y2
-	VSUBPS      x4b4000fe<>+0(SB), Y2, Y3
-	VMOVUPS     xbf318000<>+0(SB), Y4
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y2
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y1, Y2
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y2, Y3
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y4
 	VFMADD213PS Y1, Y3, Y4
-	VMOVUPS     x395e8083<>+0(SB), Y1
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y1
 	VFMADD213PS Y4, Y3, Y1
-	VMOVUPS     x3ab511f8<>+0(SB), Y3
-	VFMADD213PS x3c091d05<>+0(SB), Y1, Y3
-	VFMADD213PS x3d2aac79<>+0(SB), Y1, Y3
-	VFMADD213PS x3e2aaa49<>+0(SB), Y1, Y3
-	VFMADD213PS x3efffffe<>+0(SB), Y1, Y3
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y3
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y1, Y3
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y1, Y3
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y1, Y3
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y1, Y3
 	VMULPS      Y1, Y3, Y3
 	VMOVUPS     Y3, Y3
 	VFMADD213PS Y1, Y1, Y3
@@ -1995,37 +2011,37 @@ by1:
 	VPSUBD      Y1, Y2, Y1
 	VPSLLD      $0x17, Y1, Y1
 	VMULPS      Y1, Y3, Y1
-	VMOVUPS     x3f800000<>+0(SB), Y2
+	VMOVUPS     x3f8000003f800000<>+0(SB), Y2
 	VBLENDVPS   Y0, Y1, Y2, Y0
-	VADDPS      x3f800000<>+0(SB), Y1, Y1
+	VADDPS      x3f8000003f800000<>+0(SB), Y1, Y1
 	VDIVPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (CX)(AX*4)
-	ADDQ        $0x08, AX
-
-test1:
-	SUBQ        $0x08, BX
-	JGE         by1
+	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
-	JZ          done
+
+test114:
+	SUBQ        $0x08, DX
+	JGE         top113
+	ADDQ        $0x08, DX
+	JZ          done115
 	LEAQ        masks<>+32(SB), SI
-	NEGQ        BX
-	VMOVUPS     (SI)(BX*4), Y0
-	VMASKMOVPS  (DX)(AX*4), Y0, Y1
-	VORPS       x80000000<>+0(SB), Y1, Y2
-	VMOVUPS     xc3300000<>+0(SB), Y3
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*4), Y0
+	VMASKMOVPS  (CX)(BX*4), Y0, Y1
+	VORPS       x8000000080000000<>+0(SB), Y1, Y2
+	VMOVUPS     xc3300000c3300000<>+0(SB), Y3
 	VMAXPS      Y2, Y3, Y2
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y3
-	VFMADD213PS x4b4000fe<>+0(SB), Y2, Y3
-	VSUBPS      x4b4000fe<>+0(SB), Y3, Y4
-	VMOVUPS     xbf318000<>+0(SB), Y5
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y3
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y2, Y3
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y5
 	VFMADD213PS Y2, Y4, Y5
-	VMOVUPS     x395e8083<>+0(SB), Y2
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y2
 	VFMADD213PS Y5, Y4, Y2
-	VMOVUPS     x3ab511f8<>+0(SB), Y4
-	VFMADD213PS x3c091d05<>+0(SB), Y2, Y4
-	VFMADD213PS x3d2aac79<>+0(SB), Y2, Y4
-	VFMADD213PS x3e2aaa49<>+0(SB), Y2, Y4
-	VFMADD213PS x3efffffe<>+0(SB), Y2, Y4
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y4
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y2, Y4
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y2, Y4
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y2, Y4
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y2, Y4
 	VMULPS      Y2, Y4, Y4
 	VMOVUPS     Y4, Y4
 	VFMADD213PS Y2, Y2, Y4
@@ -2036,58 +2052,58 @@ test1:
 	VPSUBD      Y2, Y3, Y2
 	VPSLLD      $0x17, Y2, Y2
 	VMULPS      Y2, Y4, Y2
-	VMOVUPS     x3f800000<>+0(SB), Y3
+	VMOVUPS     x3f8000003f800000<>+0(SB), Y3
 	VBLENDVPS   Y1, Y2, Y3, Y1
-	VADDPS      x3f800000<>+0(SB), Y2, Y2
+	VADDPS      x3f8000003f800000<>+0(SB), Y2, Y2
 	VDIVPS      Y2, Y1, Y1
-	VMASKMOVPS  Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done:
+done115:
 	VZEROUPPER
 	RET
 
 // func geluAVX2(dst []float32, x []float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·geluAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	JMP  test2
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	JMP  test117
 
-by2:
-	VMOVUPS     (DX)(AX*4), Y0
-	VMOVUPS     32(DX)(AX*4), Y1
-	VANDPS      x7fffffff<>+0(SB), Y0, Y2
-	VANDPS      x7fffffff<>+0(SB), Y1, Y3
-	VMOVUPS     x41400000<>+0(SB), Y4
+top116:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     32(CX)(BX*4), Y1
+	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y2
+	VANDPS      x7fffffff7fffffff<>+0(SB), Y1, Y3
+	VMOVUPS     x4140000041400000<>+0(SB), Y4
 	VMINPS      Y2, Y4, Y2
 	VMINPS      Y3, Y4, Y3
 	VMULPS      Y2, Y2, Y4
 	VMULPS      Y3, Y3, Y5
-	VMOVUPS     xbd922279<>+0(SB), Y6
-	VFMADD213PS xbfcc4200<>+0(SB), Y4, Y6
-	VMOVUPS     xbd922279<>+0(SB), Y7
-	VFMADD213PS xbfcc4200<>+0(SB), Y5, Y7
-	VADDPS      x3fcc4200<>+0(SB), Y6, Y8
-	VADDPS      x3fcc4200<>+0(SB), Y7, Y9
-	VMOVUPS     xbd922279<>+0(SB), Y10
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y6
+	VFMADD213PS xbfcc4200bfcc4200<>+0(SB), Y4, Y6
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y7
+	VFMADD213PS xbfcc4200bfcc4200<>+0(SB), Y5, Y7
+	VADDPS      x3fcc42003fcc4200<>+0(SB), Y6, Y8
+	VADDPS      x3fcc42003fcc4200<>+0(SB), Y7, Y9
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y10
 	VFMSUB213PS Y8, Y4, Y10
-	VMOVUPS     xbd922279<>+0(SB), Y8
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y8
 	VFMSUB213PS Y9, Y5, Y8
-	VMOVUPS     xb124d8b5<>+0(SB), Y9
-	VFMADD213PS xb6a67a87<>+0(SB), Y4, Y9
-	VMOVUPS     xb124d8b5<>+0(SB), Y11
-	VFMADD213PS xb6a67a87<>+0(SB), Y5, Y11
+	VMOVUPS     xb124d8b5b124d8b5<>+0(SB), Y9
+	VFMADD213PS xb6a67a87b6a67a87<>+0(SB), Y4, Y9
+	VMOVUPS     xb124d8b5b124d8b5<>+0(SB), Y11
+	VFMADD213PS xb6a67a87b6a67a87<>+0(SB), Y5, Y11
 	VADDPS      Y9, Y10, Y9
 	VADDPS      Y11, Y8, Y8
 	VMOVUPS     Y2, Y10
 	VFMSUB213PS Y4, Y2, Y10
 	VMOVUPS     Y3, Y4
 	VFMSUB213PS Y5, Y3, Y4
-	VMOVUPS     xbd922279<>+0(SB), Y5
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y5
 	VFMADD213PS Y9, Y10, Y5
-	VMOVUPS     xbd922279<>+0(SB), Y9
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y9
 	VFMADD213PS Y8, Y4, Y9
 	VMULPS      Y6, Y2, Y4
 	VMULPS      Y7, Y3, Y8
@@ -2099,32 +2115,32 @@ by2:
 	VFMADD213PS Y10, Y5, Y7
 	VMOVUPS     Y3, Y5
 	VFMADD213PS Y6, Y9, Y5
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y6
-	VFMADD213PS x4b4000fe<>+0(SB), Y4, Y6
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y9
-	VFMADD213PS x4b4000fe<>+0(SB), Y8, Y9
-	VSUBPS      x4b4000fe<>+0(SB), Y6, Y10
-	VSUBPS      x4b4000fe<>+0(SB), Y9, Y11
-	VMOVUPS     xbf318000<>+0(SB), Y12
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y6
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y4, Y6
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y9
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y8, Y9
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y6, Y10
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y9, Y11
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y12
 	VFMADD213PS Y4, Y10, Y12
-	VMOVUPS     xbf318000<>+0(SB), Y4
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y4
 	VFMADD213PS Y8, Y11, Y4
-	VMOVUPS     x395e8083<>+0(SB), Y8
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y8
 	VFMADD213PS Y12, Y10, Y8
-	VMOVUPS     x395e8083<>+0(SB), Y10
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y10
 	VFMADD213PS Y4, Y11, Y10
 	VADDPS      Y7, Y8, Y4
 	VADDPS      Y5, Y10, Y5
-	VMOVUPS     x3ab511f8<>+0(SB), Y7
-	VFMADD213PS x3c091d05<>+0(SB), Y4, Y7
-	VMOVUPS     x3ab511f8<>+0(SB), Y8
-	VFMADD213PS x3c091d05<>+0(SB), Y5, Y8
-	VFMADD213PS x3d2aac79<>+0(SB), Y4, Y7
-	VFMADD213PS x3d2aac79<>+0(SB), Y5, Y8
-	VFMADD213PS x3e2aaa49<>+0(SB), Y4, Y7
-	VFMADD213PS x3e2aaa49<>+0(SB), Y5, Y8
-	VFMADD213PS x3efffffe<>+0(SB), Y4, Y7
-	VFMADD213PS x3efffffe<>+0(SB), Y5, Y8
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y7
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y4, Y7
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y8
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y5, Y8
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y4, Y7
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y5, Y8
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y4, Y7
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y5, Y8
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y4, Y7
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y5, Y8
 	VMULPS      Y4, Y7, Y7
 	VMULPS      Y5, Y8, Y8
 	VMOVUPS     Y7, Y7
@@ -2143,8 +2159,8 @@ by2:
 	VPSUBD      Y8, Y9, Y6
 	VPSLLD      $0x17, Y5, Y5
 	VPSLLD      $0x17, Y6, Y6
-	VXORPS      x80000000<>+0(SB), Y2, Y2
-	VXORPS      x80000000<>+0(SB), Y3, Y3
+	VXORPS      x8000000080000000<>+0(SB), Y2, Y2
+	VXORPS      x8000000080000000<>+0(SB), Y3, Y3
 	VMULPS      Y7, Y2, Y2
 	VMULPS      Y4, Y3, Y3
 	VMULPS      Y5, Y2, Y2
@@ -2152,57 +2168,57 @@ by2:
 	VBLENDVPS   Y0, Y2, Y0, Y0
 	VBLENDVPS   Y1, Y3, Y1, Y1
 	VMOVUPS     Y7, Y2
-	VFMADD213PS x3f800000<>+0(SB), Y5, Y2
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y5, Y2
 	VMOVUPS     Y4, Y3
-	VFMADD213PS x3f800000<>+0(SB), Y6, Y3
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y6, Y3
 	VDIVPS      Y2, Y0, Y0
 	VDIVPS      Y3, Y1, Y1
-	VMOVUPS     Y0, (CX)(AX*4)
-	VMOVUPS     Y1, 32(CX)(AX*4)
-	ADDQ        $0x10, AX
+	VMOVUPS     Y0, (AX)(BX*4)
+	VMOVUPS     Y1, 32(AX)(BX*4)
+	ADDQ        $0x10, BX
 
-test2:
-	SUBQ $0x10, BX
-	JGE  by2
-	ADDQ $0x10, BX
-	JMP  test1
+test117:
+	SUBQ $0x10, DX
+	JGE  top116
+	ADDQ $0x10, DX
+	JMP  test119
 
-by1:
-	VMOVUPS     (DX)(AX*4), Y0
-	VANDPS      x7fffffff<>+0(SB), Y0, Y1
-	VMOVUPS     x41400000<>+0(SB), Y2
+top118:
+	VMOVUPS     (CX)(BX*4), Y0
+	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS     x4140000041400000<>+0(SB), Y2
 	VMINPS      Y1, Y2, Y1
 	VMULPS      Y1, Y1, Y2
-	VMOVUPS     xbd922279<>+0(SB), Y3
-	VFMADD213PS xbfcc4200<>+0(SB), Y2, Y3
-	VADDPS      x3fcc4200<>+0(SB), Y3, Y4
-	VMOVUPS     xbd922279<>+0(SB), Y5
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y3
+	VFMADD213PS xbfcc4200bfcc4200<>+0(SB), Y2, Y3
+	VADDPS      x3fcc42003fcc4200<>+0(SB), Y3, Y4
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y5
 	VFMSUB213PS Y4, Y2, Y5
-	VMOVUPS     xb124d8b5<>+0(SB), Y4
-	VFMADD213PS xb6a67a87<>+0(SB), Y2, Y4
+	VMOVUPS     xb124d8b5b124d8b5<>+0(SB), Y4
+	VFMADD213PS xb6a67a87b6a67a87<>+0(SB), Y2, Y4
 	VADDPS      Y4, Y5, Y4
 	VMOVUPS     Y1, Y5
 	VFMSUB213PS Y2, Y1, Y5
-	VMOVUPS     xbd922279<>+0(SB), Y2
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y2
 	VFMADD213PS Y4, Y5, Y2
 	VMULPS      Y3, Y1, Y4
 	VMOVUPS     Y1, Y5
 	VFMSUB213PS Y4, Y3, Y5
 	VMOVUPS     Y1, Y3
 	VFMADD213PS Y5, Y2, Y3
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y2
-	VFMADD213PS x4b4000fe<>+0(SB), Y4, Y2
-	VSUBPS      x4b4000fe<>+0(SB), Y2, Y5
-	VMOVUPS     xbf318000<>+0(SB), Y6
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y2
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y4, Y2
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y2, Y5
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y6
 	VFMADD213PS Y4, Y5, Y6
-	VMOVUPS     x395e8083<>+0(SB), Y4
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y4
 	VFMADD213PS Y6, Y5, Y4
 	VADDPS      Y3, Y4, Y3
-	VMOVUPS     x3ab511f8<>+0(SB), Y4
-	VFMADD213PS x3c091d05<>+0(SB), Y3, Y4
-	VFMADD213PS x3d2aac79<>+0(SB), Y3, Y4
-	VFMADD213PS x3e2aaa49<>+0(SB), Y3, Y4
-	VFMADD213PS x3efffffe<>+0(SB), Y3, Y4
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y4
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y3, Y4
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y3, Y4
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y3, Y4
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y3, Y4
 	VMULPS      Y3, Y4, Y4
 	VMOVUPS     Y4, Y4
 	VFMADD213PS Y3, Y3, Y4
@@ -2212,59 +2228,59 @@ by1:
 	VFMADD213PS Y5, Y5, Y4
 	VPSUBD      Y3, Y2, Y2
 	VPSLLD      $0x17, Y2, Y2
-	VXORPS      x80000000<>+0(SB), Y1, Y1
+	VXORPS      x8000000080000000<>+0(SB), Y1, Y1
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y2, Y1, Y1
 	VBLENDVPS   Y0, Y1, Y0, Y0
 	VMOVUPS     Y4, Y1
-	VFMADD213PS x3f800000<>+0(SB), Y2, Y1
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y2, Y1
 	VDIVPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (CX)(AX*4)
-	ADDQ        $0x08, AX
-
-test1:
-	SUBQ        $0x08, BX
-	JGE         by1
+	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
-	JZ          done
+
+test119:
+	SUBQ        $0x08, DX
+	JGE         top118
+	ADDQ        $0x08, DX
+	JZ          done120
 	LEAQ        masks<>+32(SB), SI
-	NEGQ        BX
-	VMOVUPS     (SI)(BX*4), Y0
-	VMASKMOVPS  (DX)(AX*4), Y0, Y1
-	VANDPS      x7fffffff<>+0(SB), Y1, Y2
-	VMOVUPS     x41400000<>+0(SB), Y3
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*4), Y0
+	VMASKMOVPS  (CX)(BX*4), Y0, Y1
+	VANDPS      x7fffffff7fffffff<>+0(SB), Y1, Y2
+	VMOVUPS     x4140000041400000<>+0(SB), Y3
 	VMINPS      Y2, Y3, Y2
 	VMULPS      Y2, Y2, Y3
-	VMOVUPS     xbd922279<>+0(SB), Y4
-	VFMADD213PS xbfcc4200<>+0(SB), Y3, Y4
-	VADDPS      x3fcc4200<>+0(SB), Y4, Y5
-	VMOVUPS     xbd922279<>+0(SB), Y6
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y4
+	VFMADD213PS xbfcc4200bfcc4200<>+0(SB), Y3, Y4
+	VADDPS      x3fcc42003fcc4200<>+0(SB), Y4, Y5
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y6
 	VFMSUB213PS Y5, Y3, Y6
-	VMOVUPS     xb124d8b5<>+0(SB), Y5
-	VFMADD213PS xb6a67a87<>+0(SB), Y3, Y5
+	VMOVUPS     xb124d8b5b124d8b5<>+0(SB), Y5
+	VFMADD213PS xb6a67a87b6a67a87<>+0(SB), Y3, Y5
 	VADDPS      Y5, Y6, Y5
 	VMOVUPS     Y2, Y6
 	VFMSUB213PS Y3, Y2, Y6
-	VMOVUPS     xbd922279<>+0(SB), Y3
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y3
 	VFMADD213PS Y5, Y6, Y3
 	VMULPS      Y4, Y2, Y5
 	VMOVUPS     Y2, Y6
 	VFMSUB213PS Y5, Y4, Y6
 	VMOVUPS     Y2, Y4
 	VFMADD213PS Y6, Y3, Y4
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y3
-	VFMADD213PS x4b4000fe<>+0(SB), Y5, Y3
-	VSUBPS      x4b4000fe<>+0(SB), Y3, Y6
-	VMOVUPS     xbf318000<>+0(SB), Y7
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y3
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y5, Y3
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y3, Y6
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y7
 	VFMADD213PS Y5, Y6, Y7
-	VMOVUPS     x395e8083<>+0(SB), Y5
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y5
 	VFMADD213PS Y7, Y6, Y5
 	VADDPS      Y4, Y5, Y4
-	VMOVUPS     x3ab511f8<>+0(SB), Y5
-	VFMADD213PS x3c091d05<>+0(SB), Y4, Y5
-	VFMADD213PS x3d2aac79<>+0(SB), Y4, Y5
-	VFMADD213PS x3e2aaa49<>+0(SB), Y4, Y5
-	VFMADD213PS x3efffffe<>+0(SB), Y4, Y5
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y5
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y4, Y5
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y4, Y5
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y4, Y5
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y4, Y5
 	VMULPS      Y4, Y5, Y5
 	VMOVUPS     Y5, Y5
 	VFMADD213PS Y4, Y4, Y5
@@ -2274,98 +2290,98 @@ test1:
 	VFMADD213PS Y6, Y6, Y5
 	VPSUBD      Y4, Y3, Y3
 	VPSLLD      $0x17, Y3, Y3
-	VXORPS      x80000000<>+0(SB), Y2, Y2
+	VXORPS      x8000000080000000<>+0(SB), Y2, Y2
 	VMULPS      Y5, Y2, Y2
 	VMULPS      Y3, Y2, Y2
 	VBLENDVPS   Y1, Y2, Y1, Y1
 	VMOVUPS     Y5, Y2
-	VFMADD213PS x3f800000<>+0(SB), Y3, Y2
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y3, Y2
 	VDIVPS      Y2, Y1, Y1
-	VMASKMOVPS  Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done:
+done120:
 	VZEROUPPER
 	RET
 
-DATA x41400000<>+0(SB)/8, $0x4140000041400000
-DATA x41400000<>+8(SB)/8, $0x4140000041400000
-DATA x41400000<>+16(SB)/8, $0x4140000041400000
-DATA x41400000<>+24(SB)/8, $0x4140000041400000
-GLOBL x41400000<>(SB), RODATA|NOPTR, $32
+DATA x4140000041400000<>+0(SB)/8, $0x4140000041400000
+DATA x4140000041400000<>+8(SB)/8, $0x4140000041400000
+DATA x4140000041400000<>+16(SB)/8, $0x4140000041400000
+DATA x4140000041400000<>+24(SB)/8, $0x4140000041400000
+GLOBL x4140000041400000<>(SB), RODATA|NOPTR, $32
 
-DATA xbd922279<>+0(SB)/8, $0xbd922279bd922279
-DATA xbd922279<>+8(SB)/8, $0xbd922279bd922279
-DATA xbd922279<>+16(SB)/8, $0xbd922279bd922279
-DATA xbd922279<>+24(SB)/8, $0xbd922279bd922279
-GLOBL xbd922279<>(SB), RODATA|NOPTR, $32
+DATA xbd922279bd922279<>+0(SB)/8, $0xbd922279bd922279
+DATA xbd922279bd922279<>+8(SB)/8, $0xbd922279bd922279
+DATA xbd922279bd922279<>+16(SB)/8, $0xbd922279bd922279
+DATA xbd922279bd922279<>+24(SB)/8, $0xbd922279bd922279
+GLOBL xbd922279bd922279<>(SB), RODATA|NOPTR, $32
 
-DATA xbfcc4200<>+0(SB)/8, $0xbfcc4200bfcc4200
-DATA xbfcc4200<>+8(SB)/8, $0xbfcc4200bfcc4200
-DATA xbfcc4200<>+16(SB)/8, $0xbfcc4200bfcc4200
-DATA xbfcc4200<>+24(SB)/8, $0xbfcc4200bfcc4200
-GLOBL xbfcc4200<>(SB), RODATA|NOPTR, $32
+DATA xbfcc4200bfcc4200<>+0(SB)/8, $0xbfcc4200bfcc4200
+DATA xbfcc4200bfcc4200<>+8(SB)/8, $0xbfcc4200bfcc4200
+DATA xbfcc4200bfcc4200<>+16(SB)/8, $0xbfcc4200bfcc4200
+DATA xbfcc4200bfcc4200<>+24(SB)/8, $0xbfcc4200bfcc4200
+GLOBL xbfcc4200bfcc4200<>(SB), RODATA|NOPTR, $32
 
-DATA x3fcc4200<>+0(SB)/8, $0x3fcc42003fcc4200
-DATA x3fcc4200<>+8(SB)/8, $0x3fcc42003fcc4200
-DATA x3fcc4200<>+16(SB)/8, $0x3fcc42003fcc4200
-DATA x3fcc4200<>+24(SB)/8, $0x3fcc42003fcc4200
-GLOBL x3fcc4200<>(SB), RODATA|NOPTR, $32
+DATA x3fcc42003fcc4200<>+0(SB)/8, $0x3fcc42003fcc4200
+DATA x3fcc42003fcc4200<>+8(SB)/8, $0x3fcc42003fcc4200
+DATA x3fcc42003fcc4200<>+16(SB)/8, $0x3fcc42003fcc4200
+DATA x3fcc42003fcc4200<>+24(SB)/8, $0x3fcc42003fcc4200
+GLOBL x3fcc42003fcc4200<>(SB), RODATA|NOPTR, $32
 
-DATA xb124d8b5<>+0(SB)/8, $0xb124d8b5b124d8b5
-DATA xb124d8b5<>+8(SB)/8, $0xb124d8b5b124d8b5
-DATA xb124d8b5<>+16(SB)/8, $0xb124d8b5b124d8b5
-DATA xb124d8b5<>+24(SB)/8, $0xb124d8b5b124d8b5
-GLOBL xb124d8b5<>(SB), RODATA|NOPTR, $32
+DATA xb124d8b5b124d8b5<>+0(SB)/8, $0xb124d8b5b124d8b5
+DATA xb124d8b5b124d8b5<>+8(SB)/8, $0xb124d8b5b124d8b5
+DATA xb124d8b5b124d8b5<>+16(SB)/8, $0xb124d8b5b124d8b5
+DATA xb124d8b5b124d8b5<>+24(SB)/8, $0xb124d8b5b124d8b5
+GLOBL xb124d8b5b124d8b5<>(SB), RODATA|NOPTR, $32
 
-DATA xb6a67a87<>+0(SB)/8, $0xb6a67a87b6a67a87
-DATA xb6a67a87<>+8(SB)/8, $0xb6a67a87b6a67a87
-DATA xb6a67a87<>+16(SB)/8, $0xb6a67a87b6a67a87
-DATA xb6a67a87<>+24(SB)/8, $0xb6a67a87b6a67a87
-GLOBL xb6a67a87<>(SB), RODATA|NOPTR, $32
+DATA xb6a67a87b6a67a87<>+0(SB)/8, $0xb6a67a87b6a67a87
+DATA xb6a67a87b6a67a87<>+8(SB)/8, $0xb6a67a87b6a67a87
+DATA xb6a67a87b6a67a87<>+16(SB)/8, $0xb6a67a87b6a67a87
+DATA xb6a67a87b6a67a87<>+24(SB)/8, $0xb6a67a87b6a67a87
+GLOBL xb6a67a87b6a67a87<>(SB), RODATA|NOPTR, $32
 
 // func geluGradAVX2(dst []float32, grad []float32, x []float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·geluGradAVX2(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), CX
-	MOVQ grad_base+24(FP), DX
-	MOVQ x_base+48(FP), BX
-	MOVQ dst_len+8(FP), SI
-	XORQ AX, AX
-	JMP  test2
+	MOVQ dst_base+0(FP), AX
+	MOVQ grad_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	JMP  test122
 
-by2:
-	VMOVUPS     (BX)(AX*4), Y0
-	VMOVUPS     32(BX)(AX*4), Y1
-	VANDPS      x7fffffff<>+0(SB), Y0, Y2
-	VANDPS      x7fffffff<>+0(SB), Y1, Y3
-	VMOVUPS     x41400000<>+0(SB), Y4
+top121:
+	VMOVUPS     (DX)(SI*4), Y0
+	VMOVUPS     32(DX)(SI*4), Y1
+	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y2
+	VANDPS      x7fffffff7fffffff<>+0(SB), Y1, Y3
+	VMOVUPS     x4140000041400000<>+0(SB), Y4
 	VMINPS      Y2, Y4, Y2
 	VMINPS      Y3, Y4, Y3
 	VMULPS      Y2, Y2, Y4
 	VMULPS      Y3, Y3, Y5
-	VMOVUPS     xbd922279<>+0(SB), Y6
-	VFMADD213PS xbfcc4200<>+0(SB), Y4, Y6
-	VMOVUPS     xbd922279<>+0(SB), Y7
-	VFMADD213PS xbfcc4200<>+0(SB), Y5, Y7
-	VADDPS      x3fcc4200<>+0(SB), Y6, Y8
-	VADDPS      x3fcc4200<>+0(SB), Y7, Y9
-	VMOVUPS     xbd922279<>+0(SB), Y10
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y6
+	VFMADD213PS xbfcc4200bfcc4200<>+0(SB), Y4, Y6
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y7
+	VFMADD213PS xbfcc4200bfcc4200<>+0(SB), Y5, Y7
+	VADDPS      x3fcc42003fcc4200<>+0(SB), Y6, Y8
+	VADDPS      x3fcc42003fcc4200<>+0(SB), Y7, Y9
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y10
 	VFMSUB213PS Y8, Y4, Y10
-	VMOVUPS     xbd922279<>+0(SB), Y8
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y8
 	VFMSUB213PS Y9, Y5, Y8
-	VMOVUPS     xb124d8b5<>+0(SB), Y9
-	VFMADD213PS xb6a67a87<>+0(SB), Y4, Y9
-	VMOVUPS     xb124d8b5<>+0(SB), Y11
-	VFMADD213PS xb6a67a87<>+0(SB), Y5, Y11
+	VMOVUPS     xb124d8b5b124d8b5<>+0(SB), Y9
+	VFMADD213PS xb6a67a87b6a67a87<>+0(SB), Y4, Y9
+	VMOVUPS     xb124d8b5b124d8b5<>+0(SB), Y11
+	VFMADD213PS xb6a67a87b6a67a87<>+0(SB), Y5, Y11
 	VADDPS      Y9, Y10, Y9
 	VADDPS      Y11, Y8, Y8
 	VMOVUPS     Y2, Y10
 	VFMSUB213PS Y4, Y2, Y10
 	VMOVUPS     Y3, Y4
 	VFMSUB213PS Y5, Y3, Y4
-	VMOVUPS     xbd922279<>+0(SB), Y5
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y5
 	VFMADD213PS Y9, Y10, Y5
-	VMOVUPS     xbd922279<>+0(SB), Y9
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y9
 	VFMADD213PS Y8, Y4, Y9
 	VMULPS      Y6, Y2, Y4
 	VMULPS      Y7, Y3, Y8
@@ -2377,32 +2393,32 @@ by2:
 	VFMADD213PS Y10, Y5, Y7
 	VMOVUPS     Y3, Y5
 	VFMADD213PS Y6, Y9, Y5
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y6
-	VFMADD213PS x4b4000fe<>+0(SB), Y4, Y6
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y9
-	VFMADD213PS x4b4000fe<>+0(SB), Y8, Y9
-	VSUBPS      x4b4000fe<>+0(SB), Y6, Y10
-	VSUBPS      x4b4000fe<>+0(SB), Y9, Y11
-	VMOVUPS     xbf318000<>+0(SB), Y12
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y6
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y4, Y6
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y9
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y8, Y9
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y6, Y10
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y9, Y11
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y12
 	VFMADD213PS Y4, Y10, Y12
-	VMOVUPS     xbf318000<>+0(SB), Y4
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y4
 	VFMADD213PS Y8, Y11, Y4
-	VMOVUPS     x395e8083<>+0(SB), Y8
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y8
 	VFMADD213PS Y12, Y10, Y8
-	VMOVUPS     x395e8083<>+0(SB), Y10
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y10
 	VFMADD213PS Y4, Y11, Y10
 	VADDPS      Y7, Y8, Y4
 	VADDPS      Y5, Y10, Y5
-	VMOVUPS     x3ab511f8<>+0(SB), Y7
-	VFMADD213PS x3c091d05<>+0(SB), Y4, Y7
-	VMOVUPS     x3ab511f8<>+0(SB), Y8
-	VFMADD213PS x3c091d05<>+0(SB), Y5, Y8
-	VFMADD213PS x3d2aac79<>+0(SB), Y4, Y7
-	VFMADD213PS x3d2aac79<>+0(SB), Y5, Y8
-	VFMADD213PS x3e2aaa49<>+0(SB), Y4, Y7
-	VFMADD213PS x3e2aaa49<>+0(SB), Y5, Y8
-	VFMADD213PS x3efffffe<>+0(SB), Y4, Y7
-	VFMADD213PS x3efffffe<>+0(SB), Y5, Y8
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y7
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y4, Y7
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y8
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y5, Y8
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y4, Y7
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y5, Y8
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y4, Y7
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y5, Y8
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y4, Y7
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y5, Y8
 	VMULPS      Y4, Y7, Y7
 	VMULPS      Y5, Y8, Y8
 	VMOVUPS     Y7, Y7
@@ -2423,27 +2439,27 @@ by2:
 	VPSLLD      $0x17, Y6, Y6
 	VMULPS      Y5, Y7, Y8
 	VMULPS      Y6, Y4, Y9
-	VADDPS      x3f800000<>+0(SB), Y8, Y10
-	VADDPS      x3f800000<>+0(SB), Y9, Y11
-	VMOVUPS     x3f800000<>+0(SB), Y12
+	VADDPS      x3f8000003f800000<>+0(SB), Y8, Y10
+	VADDPS      x3f8000003f800000<>+0(SB), Y9, Y11
+	VMOVUPS     x3f8000003f800000<>+0(SB), Y12
 	VDIVPS      Y10, Y12, Y10
 	VDIVPS      Y11, Y12, Y11
 	VMULPS      Y2, Y2, Y12
 	VMULPS      Y3, Y3, Y13
-	VMOVUPS     x3e5b33b6<>+0(SB), Y14
-	VFMADD213PS x3fcc422a<>+0(SB), Y12, Y14
-	VMOVUPS     x3e5b33b6<>+0(SB), Y12
-	VFMADD213PS x3fcc422a<>+0(SB), Y13, Y12
+	VMOVUPS     x3e5b33b63e5b33b6<>+0(SB), Y14
+	VFMADD213PS x3fcc422a3fcc422a<>+0(SB), Y12, Y14
+	VMOVUPS     x3e5b33b63e5b33b6<>+0(SB), Y12
+	VFMADD213PS x3fcc422a3fcc422a<>+0(SB), Y13, Y12
 	VMULPS      Y14, Y2, Y2
 	VMULPS      Y12, Y3, Y3
 	VMULPS      Y10, Y2, Y2
 	VMULPS      Y11, Y3, Y3
-	VBLENDVPS   Y0, xbf800000<>+0(SB), Y8, Y8
-	VBLENDVPS   Y1, xbf800000<>+0(SB), Y9, Y9
+	VBLENDVPS   Y0, xbf800000bf800000<>+0(SB), Y8, Y8
+	VBLENDVPS   Y1, xbf800000bf800000<>+0(SB), Y9, Y9
 	VMOVUPS     Y8, Y8
-	VFMADD213PS x3f800000<>+0(SB), Y2, Y8
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y2, Y8
 	VMOVUPS     Y9, Y2
-	VFMADD213PS x3f800000<>+0(SB), Y3, Y2
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y3, Y2
 	VMULPS      Y8, Y10, Y3
 	VMULPS      Y2, Y11, Y2
 	VMULPS      Y7, Y3, Y7
@@ -2452,56 +2468,56 @@ by2:
 	VMULPS      Y6, Y4, Y4
 	VBLENDVPS   Y0, Y5, Y3, Y0
 	VBLENDVPS   Y1, Y4, Y2, Y1
-	VMOVUPS     (DX)(AX*4), Y2
-	VMOVUPS     32(DX)(AX*4), Y3
+	VMOVUPS     (CX)(SI*4), Y2
+	VMOVUPS     32(CX)(SI*4), Y3
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y3, Y1, Y1
-	VMOVUPS     Y0, (CX)(AX*4)
-	VMOVUPS     Y1, 32(CX)(AX*4)
-	ADDQ        $0x10, AX
+	VMOVUPS     Y0, (AX)(SI*4)
+	VMOVUPS     Y1, 32(AX)(SI*4)
+	ADDQ        $0x10, SI
 
-test2:
-	SUBQ $0x10, SI
-	JGE  by2
-	ADDQ $0x10, SI
-	JMP  test1
+test122:
+	SUBQ $0x10, BX
+	JGE  top121
+	ADDQ $0x10, BX
+	JMP  test124
 
-by1:
-	VMOVUPS     (BX)(AX*4), Y0
-	VANDPS      x7fffffff<>+0(SB), Y0, Y1
-	VMOVUPS     x41400000<>+0(SB), Y2
+top123:
+	VMOVUPS     (DX)(SI*4), Y0
+	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS     x4140000041400000<>+0(SB), Y2
 	VMINPS      Y1, Y2, Y1
 	VMULPS      Y1, Y1, Y2
-	VMOVUPS     xbd922279<>+0(SB), Y3
-	VFMADD213PS xbfcc4200<>+0(SB), Y2, Y3
-	VADDPS      x3fcc4200<>+0(SB), Y3, Y4
-	VMOVUPS     xbd922279<>+0(SB), Y5
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y3
+	VFMADD213PS xbfcc4200bfcc4200<>+0(SB), Y2, Y3
+	VADDPS      x3fcc42003fcc4200<>+0(SB), Y3, Y4
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y5
 	VFMSUB213PS Y4, Y2, Y5
-	VMOVUPS     xb124d8b5<>+0(SB), Y4
-	VFMADD213PS xb6a67a87<>+0(SB), Y2, Y4
+	VMOVUPS     xb124d8b5b124d8b5<>+0(SB), Y4
+	VFMADD213PS xb6a67a87b6a67a87<>+0(SB), Y2, Y4
 	VADDPS      Y4, Y5, Y4
 	VMOVUPS     Y1, Y5
 	VFMSUB213PS Y2, Y1, Y5
-	VMOVUPS     xbd922279<>+0(SB), Y2
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y2
 	VFMADD213PS Y4, Y5, Y2
 	VMULPS      Y3, Y1, Y4
 	VMOVUPS     Y1, Y5
 	VFMSUB213PS Y4, Y3, Y5
 	VMOVUPS     Y1, Y3
 	VFMADD213PS Y5, Y2, Y3
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y2
-	VFMADD213PS x4b4000fe<>+0(SB), Y4, Y2
-	VSUBPS      x4b4000fe<>+0(SB), Y2, Y5
-	VMOVUPS     xbf318000<>+0(SB), Y6
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y2
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y4, Y2
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y2, Y5
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y6
 	VFMADD213PS Y4, Y5, Y6
-	VMOVUPS     x395e8083<>+0(SB), Y4
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y4
 	VFMADD213PS Y6, Y5, Y4
 	VADDPS      Y3, Y4, Y3
-	VMOVUPS     x3ab511f8<>+0(SB), Y4
-	VFMADD213PS x3c091d05<>+0(SB), Y3, Y4
-	VFMADD213PS x3d2aac79<>+0(SB), Y3, Y4
-	VFMADD213PS x3e2aaa49<>+0(SB), Y3, Y4
-	VFMADD213PS x3efffffe<>+0(SB), Y3, Y4
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y4
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y3, Y4
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y3, Y4
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y3, Y4
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y3, Y4
 	VMULPS      Y3, Y4, Y4
 	VMOVUPS     Y4, Y4
 	VFMADD213PS Y3, Y3, Y4
@@ -2512,69 +2528,69 @@ by1:
 	VPSUBD      Y3, Y2, Y2
 	VPSLLD      $0x17, Y2, Y2
 	VMULPS      Y2, Y4, Y3
-	VADDPS      x3f800000<>+0(SB), Y3, Y5
-	VMOVUPS     x3f800000<>+0(SB), Y6
+	VADDPS      x3f8000003f800000<>+0(SB), Y3, Y5
+	VMOVUPS     x3f8000003f800000<>+0(SB), Y6
 	VDIVPS      Y5, Y6, Y5
 	VMULPS      Y1, Y1, Y6
-	VMOVUPS     x3e5b33b6<>+0(SB), Y7
-	VFMADD213PS x3fcc422a<>+0(SB), Y6, Y7
+	VMOVUPS     x3e5b33b63e5b33b6<>+0(SB), Y7
+	VFMADD213PS x3fcc422a3fcc422a<>+0(SB), Y6, Y7
 	VMULPS      Y7, Y1, Y1
 	VMULPS      Y5, Y1, Y1
-	VBLENDVPS   Y0, xbf800000<>+0(SB), Y3, Y3
+	VBLENDVPS   Y0, xbf800000bf800000<>+0(SB), Y3, Y3
 	VMOVUPS     Y3, Y3
-	VFMADD213PS x3f800000<>+0(SB), Y1, Y3
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y1, Y3
 	VMULPS      Y3, Y5, Y1
 	VMULPS      Y4, Y1, Y3
 	VMULPS      Y2, Y3, Y2
 	VBLENDVPS   Y0, Y2, Y1, Y0
-	VMOVUPS     (DX)(AX*4), Y1
+	VMOVUPS     (CX)(SI*4), Y1
 	VMULPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (CX)(AX*4)
-	ADDQ        $0x08, AX
-
-test1:
-	SUBQ        $0x08, SI
-	JGE         by1
+	VMOVUPS     Y0, (AX)(SI*4)
 	ADDQ        $0x08, SI
-	JZ          done
+
+test124:
+	SUBQ        $0x08, BX
+	JGE         top123
+	ADDQ        $0x08, BX
+	JZ          done125
 	LEAQ        masks<>+32(SB), DI
-	NEGQ        SI
-	VMOVUPS     (DI)(SI*4), Y0
-	VMASKMOVPS  (BX)(AX*4), Y0, Y1
-	VANDPS      x7fffffff<>+0(SB), Y1, Y2
-	VMOVUPS     x41400000<>+0(SB), Y3
+	NEGQ        BX
+	VMOVUPS     (DI)(BX*4), Y0
+	VMASKMOVPS  (DX)(SI*4), Y0, Y1
+	VANDPS      x7fffffff7fffffff<>+0(SB), Y1, Y2
+	VMOVUPS     x4140000041400000<>+0(SB), Y3
 	VMINPS      Y2, Y3, Y2
 	VMULPS      Y2, Y2, Y3
-	VMOVUPS     xbd922279<>+0(SB), Y4
-	VFMADD213PS xbfcc4200<>+0(SB), Y3, Y4
-	VADDPS      x3fcc4200<>+0(SB), Y4, Y5
-	VMOVUPS     xbd922279<>+0(SB), Y6
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y4
+	VFMADD213PS xbfcc4200bfcc4200<>+0(SB), Y3, Y4
+	VADDPS      x3fcc42003fcc4200<>+0(SB), Y4, Y5
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y6
 	VFMSUB213PS Y5, Y3, Y6
-	VMOVUPS     xb124d8b5<>+0(SB), Y5
-	VFMADD213PS xb6a67a87<>+0(SB), Y3, Y5
+	VMOVUPS     xb124d8b5b124d8b5<>+0(SB), Y5
+	VFMADD213PS xb6a67a87b6a67a87<>+0(SB), Y3, Y5
 	VADDPS      Y5, Y6, Y5
 	VMOVUPS     Y2, Y6
 	VFMSUB213PS Y3, Y2, Y6
-	VMOVUPS     xbd922279<>+0(SB), Y3
+	VMOVUPS     xbd922279bd922279<>+0(SB), Y3
 	VFMADD213PS Y5, Y6, Y3
 	VMULPS      Y4, Y2, Y5
 	VMOVUPS     Y2, Y6
 	VFMSUB213PS Y5, Y4, Y6
 	VMOVUPS     Y2, Y4
 	VFMADD213PS Y6, Y3, Y4
-	VMOVUPS     x3fb8aa3b<>+0(SB), Y3
-	VFMADD213PS x4b4000fe<>+0(SB), Y5, Y3
-	VSUBPS      x4b4000fe<>+0(SB), Y3, Y6
-	VMOVUPS     xbf318000<>+0(SB), Y7
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y3
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y5, Y3
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y3, Y6
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y7
 	VFMADD213PS Y5, Y6, Y7
-	VMOVUPS     x395e8083<>+0(SB), Y5
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y5
 	VFMADD213PS Y7, Y6, Y5
 	VADDPS      Y4, Y5, Y4
-	VMOVUPS     x3ab511f8<>+0(SB), Y5
-	VFMADD213PS x3c091d05<>+0(SB), Y4, Y5
-	VFMADD213PS x3d2aac79<>+0(SB), Y4, Y5
-	VFMADD213PS x3e2aaa49<>+0(SB), Y4, Y5
-	VFMADD213PS x3efffffe<>+0(SB), Y4, Y5
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y5
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y4, Y5
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y4, Y5
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y4, Y5
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y4, Y5
 	VMULPS      Y4, Y5, Y5
 	VMOVUPS     Y5, Y5
 	VFMADD213PS Y4, Y4, Y5
@@ -2585,66 +2601,66 @@ test1:
 	VPSUBD      Y4, Y3, Y3
 	VPSLLD      $0x17, Y3, Y3
 	VMULPS      Y3, Y5, Y4
-	VADDPS      x3f800000<>+0(SB), Y4, Y6
-	VMOVUPS     x3f800000<>+0(SB), Y7
+	VADDPS      x3f8000003f800000<>+0(SB), Y4, Y6
+	VMOVUPS     x3f8000003f800000<>+0(SB), Y7
 	VDIVPS      Y6, Y7, Y6
 	VMULPS      Y2, Y2, Y7
-	VMOVUPS     x3e5b33b6<>+0(SB), Y8
-	VFMADD213PS x3fcc422a<>+0(SB), Y7, Y8
+	VMOVUPS     x3e5b33b63e5b33b6<>+0(SB), Y8
+	VFMADD213PS x3fcc422a3fcc422a<>+0(SB), Y7, Y8
 	VMULPS      Y8, Y2, Y2
 	VMULPS      Y6, Y2, Y2
-	VBLENDVPS   Y1, xbf800000<>+0(SB), Y4, Y4
+	VBLENDVPS   Y1, xbf800000bf800000<>+0(SB), Y4, Y4
 	VMOVUPS     Y4, Y4
-	VFMADD213PS x3f800000<>+0(SB), Y2, Y4
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y2, Y4
 	VMULPS      Y4, Y6, Y2
 	VMULPS      Y5, Y2, Y4
 	VMULPS      Y3, Y4, Y3
 	VBLENDVPS   Y1, Y3, Y2, Y1
-	VMASKMOVPS  (DX)(AX*4), Y0, Y2
+	VMASKMOVPS  (CX)(SI*4), Y0, Y2
 	VMULPS      Y2, Y1, Y1
-	VMASKMOVPS  Y1, Y0, (CX)(AX*4)
+	VMASKMOVPS  Y1, Y0, (AX)(SI*4)
 
-done:
+done125:
 	VZEROUPPER
 	RET
 
-DATA x3e5b33b6<>+0(SB)/8, $0x3e5b33b63e5b33b6
-DATA x3e5b33b6<>+8(SB)/8, $0x3e5b33b63e5b33b6
-DATA x3e5b33b6<>+16(SB)/8, $0x3e5b33b63e5b33b6
-DATA x3e5b33b6<>+24(SB)/8, $0x3e5b33b63e5b33b6
-GLOBL x3e5b33b6<>(SB), RODATA|NOPTR, $32
+DATA x3e5b33b63e5b33b6<>+0(SB)/8, $0x3e5b33b63e5b33b6
+DATA x3e5b33b63e5b33b6<>+8(SB)/8, $0x3e5b33b63e5b33b6
+DATA x3e5b33b63e5b33b6<>+16(SB)/8, $0x3e5b33b63e5b33b6
+DATA x3e5b33b63e5b33b6<>+24(SB)/8, $0x3e5b33b63e5b33b6
+GLOBL x3e5b33b63e5b33b6<>(SB), RODATA|NOPTR, $32
 
-DATA x3fcc422a<>+0(SB)/8, $0x3fcc422a3fcc422a
-DATA x3fcc422a<>+8(SB)/8, $0x3fcc422a3fcc422a
-DATA x3fcc422a<>+16(SB)/8, $0x3fcc422a3fcc422a
-DATA x3fcc422a<>+24(SB)/8, $0x3fcc422a3fcc422a
-GLOBL x3fcc422a<>(SB), RODATA|NOPTR, $32
+DATA x3fcc422a3fcc422a<>+0(SB)/8, $0x3fcc422a3fcc422a
+DATA x3fcc422a3fcc422a<>+8(SB)/8, $0x3fcc422a3fcc422a
+DATA x3fcc422a3fcc422a<>+16(SB)/8, $0x3fcc422a3fcc422a
+DATA x3fcc422a3fcc422a<>+24(SB)/8, $0x3fcc422a3fcc422a
+GLOBL x3fcc422a3fcc422a<>(SB), RODATA|NOPTR, $32
 
-DATA xbf800000<>+0(SB)/8, $0xbf800000bf800000
-DATA xbf800000<>+8(SB)/8, $0xbf800000bf800000
-DATA xbf800000<>+16(SB)/8, $0xbf800000bf800000
-DATA xbf800000<>+24(SB)/8, $0xbf800000bf800000
-GLOBL xbf800000<>(SB), RODATA|NOPTR, $32
+DATA xbf800000bf800000<>+0(SB)/8, $0xbf800000bf800000
+DATA xbf800000bf800000<>+8(SB)/8, $0xbf800000bf800000
+DATA xbf800000bf800000<>+16(SB)/8, $0xbf800000bf800000
+DATA xbf800000bf800000<>+24(SB)/8, $0xbf800000bf800000
+GLOBL xbf800000bf800000<>(SB), RODATA|NOPTR, $32
 
 // func axpyAVX2(dst []float32, x []float32, s float32)
 // Requires: AVX, FMA3
 TEXT ·axpyAVX2(SB), NOSPLIT, $0-52
 	VBROADCASTSS s+48(FP), Y0
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         x_base+24(FP), DX
-	MOVQ         dst_len+8(FP), BX
-	XORQ         AX, AX
-	JMP          test4
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	JMP          test127
 
-by4:
-	VMOVUPS     (DX)(AX*4), Y1
-	VMOVUPS     32(DX)(AX*4), Y2
-	VMOVUPS     64(DX)(AX*4), Y3
-	VMOVUPS     96(DX)(AX*4), Y4
-	VMOVUPS     (CX)(AX*4), Y5
-	VMOVUPS     32(CX)(AX*4), Y6
-	VMOVUPS     64(CX)(AX*4), Y7
-	VMOVUPS     96(CX)(AX*4), Y8
+top126:
+	VMOVUPS     (CX)(BX*4), Y1
+	VMOVUPS     32(CX)(BX*4), Y2
+	VMOVUPS     64(CX)(BX*4), Y3
+	VMOVUPS     96(CX)(BX*4), Y4
+	VMOVUPS     (AX)(BX*4), Y5
+	VMOVUPS     32(AX)(BX*4), Y6
+	VMOVUPS     64(AX)(BX*4), Y7
+	VMOVUPS     96(AX)(BX*4), Y8
 	VMOVUPS     Y1, Y1
 	VFMADD213PS Y5, Y0, Y1
 	VMOVUPS     Y2, Y2
@@ -2653,41 +2669,41 @@ by4:
 	VFMADD213PS Y7, Y0, Y3
 	VMOVUPS     Y4, Y4
 	VFMADD213PS Y8, Y0, Y4
-	VMOVUPS     Y1, (CX)(AX*4)
-	VMOVUPS     Y2, 32(CX)(AX*4)
-	VMOVUPS     Y3, 64(CX)(AX*4)
-	VMOVUPS     Y4, 96(CX)(AX*4)
-	ADDQ        $0x20, AX
+	VMOVUPS     Y1, (AX)(BX*4)
+	VMOVUPS     Y2, 32(AX)(BX*4)
+	VMOVUPS     Y3, 64(AX)(BX*4)
+	VMOVUPS     Y4, 96(AX)(BX*4)
+	ADDQ        $0x20, BX
 
-test4:
-	SUBQ $0x20, BX
-	JGE  by4
-	ADDQ $0x20, BX
-	JMP  test1
+test127:
+	SUBQ $0x20, DX
+	JGE  top126
+	ADDQ $0x20, DX
+	JMP  test129
 
-by1:
-	VMOVUPS     (DX)(AX*4), Y1
-	VMOVUPS     (CX)(AX*4), Y2
+top128:
+	VMOVUPS     (CX)(BX*4), Y1
+	VMOVUPS     (AX)(BX*4), Y2
 	VMOVUPS     Y1, Y1
 	VFMADD213PS Y2, Y0, Y1
-	VMOVUPS     Y1, (CX)(AX*4)
-	ADDQ        $0x08, AX
-
-test1:
-	SUBQ        $0x08, BX
-	JGE         by1
+	VMOVUPS     Y1, (AX)(BX*4)
 	ADDQ        $0x08, BX
-	JZ          done
+
+test129:
+	SUBQ        $0x08, DX
+	JGE         top128
+	ADDQ        $0x08, DX
+	JZ          done130
 	LEAQ        masks<>+32(SB), SI
-	NEGQ        BX
-	VMOVUPS     (SI)(BX*4), Y1
-	VMASKMOVPS  (DX)(AX*4), Y1, Y2
-	VMASKMOVPS  (CX)(AX*4), Y1, Y3
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*4), Y1
+	VMASKMOVPS  (CX)(BX*4), Y1, Y2
+	VMASKMOVPS  (AX)(BX*4), Y1, Y3
 	VMOVUPS     Y2, Y2
 	VFMADD213PS Y3, Y0, Y2
-	VMASKMOVPS  Y2, Y1, (CX)(AX*4)
+	VMASKMOVPS  Y2, Y1, (AX)(BX*4)
 
-done:
+done130:
 	VZEROUPPER
 	RET
 
@@ -2695,18 +2711,18 @@ done:
 // Requires: AVX
 TEXT ·keepMaxAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS index+72(FP), Y0
-	MOVQ         best_base+0(FP), CX
-	MOVQ         where_base+24(FP), DX
-	MOVQ         x_base+48(FP), BX
-	MOVQ         best_len+8(FP), SI
-	XORQ         AX, AX
-	JMP          test2
+	MOVQ         best_base+0(FP), AX
+	MOVQ         where_base+24(FP), CX
+	MOVQ         x_base+48(FP), DX
+	MOVQ         best_len+8(FP), BX
+	XORQ         SI, SI
+	JMP          test132
 
-by2:
-	VMOVUPS   (BX)(AX*4), Y1
-	VMOVUPS   32(BX)(AX*4), Y2
-	VMOVUPS   (CX)(AX*4), Y3
-	VMOVUPS   32(CX)(AX*4), Y4
+top131:
+	VMOVUPS   (DX)(SI*4), Y1
+	VMOVUPS   32(DX)(SI*4), Y2
+	VMOVUPS   (AX)(SI*4), Y3
+	VMOVUPS   32(AX)(SI*4), Y4
 	VCMPPS    $0x01, Y1, Y3, Y5
 	VCMPPS    $0x01, Y2, Y4, Y6
 	VCMPPS    $0x03, Y1, Y1, Y7
@@ -2715,55 +2731,55 @@ by2:
 	VORPS     Y8, Y6, Y6
 	VBLENDVPS Y5, Y1, Y3, Y1
 	VBLENDVPS Y6, Y2, Y4, Y2
-	VMOVUPS   Y1, (CX)(AX*4)
-	VMOVUPS   Y2, 32(CX)(AX*4)
-	VMOVUPS   (DX)(AX*4), Y1
-	VMOVUPS   32(DX)(AX*4), Y2
+	VMOVUPS   Y1, (AX)(SI*4)
+	VMOVUPS   Y2, 32(AX)(SI*4)
+	VMOVUPS   (CX)(SI*4), Y1
+	VMOVUPS   32(CX)(SI*4), Y2
 	VBLENDVPS Y5, Y0, Y1, Y1
 	VBLENDVPS Y6, Y0, Y2, Y2
-	VMOVUPS   Y1, (DX)(AX*4)
-	VMOVUPS   Y2, 32(DX)(AX*4)
-	ADDQ      $0x10, AX
+	VMOVUPS   Y1, (CX)(SI*4)
+	VMOVUPS   Y2, 32(CX)(SI*4)
+	ADDQ      $0x10, SI
 
-test2:
-	SUBQ $0x10, SI
-	JGE  by2
-	ADDQ $0x10, SI
-	JMP  test1
+test132:
+	SUBQ $0x10, BX
+	JGE  top131
+	ADDQ $0x10, BX
+	JMP  test134
 
-by1:
-	VMOVUPS   (BX)(AX*4), Y1
-	VMOVUPS   (CX)(AX*4), Y2
+top133:
+	VMOVUPS   (DX)(SI*4), Y1
+	VMOVUPS   (AX)(SI*4), Y2
 	VCMPPS    $0x01, Y1, Y2, Y3
 	VCMPPS    $0x03, Y1, Y1, Y4
 	VORPS     Y4, Y3, Y3
 	VBLENDVPS Y3, Y1, Y2, Y1
-	VMOVUPS   Y1, (CX)(AX*4)
-	VMOVUPS   (DX)(AX*4), Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	VMOVUPS   (CX)(SI*4), Y1
 	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, (DX)(AX*4)
-	ADDQ      $0x08, AX
+	VMOVUPS   Y1, (CX)(SI*4)
+	ADDQ      $0x08, SI
 
-test1:
-	SUBQ       $0x08, SI
-	JGE        by1
-	ADDQ       $0x08, SI
-	JZ         done
+test134:
+	SUBQ       $0x08, BX
+	JGE        top133
+	ADDQ       $0x08, BX
+	JZ         done135
 	LEAQ       masks<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y1
-	VMASKMOVPS (BX)(AX*4), Y1, Y2
-	VMASKMOVPS (CX)(AX*4), Y1, Y3
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*4), Y1
+	VMASKMOVPS (DX)(SI*4), Y1, Y2
+	VMASKMOVPS (AX)(SI*4), Y1, Y3
 	VCMPPS     $0x01, Y2, Y3, Y4
 	VCMPPS     $0x03, Y2, Y2, Y5
 	VORPS      Y5, Y4, Y4
 	VBLENDVPS  Y4, Y2, Y3, Y2
-	VMASKMOVPS Y2, Y1, (CX)(AX*4)
-	VMASKMOVPS (DX)(AX*4), Y1, Y2
+	VMASKMOVPS Y2, Y1, (AX)(SI*4)
+	VMASKMOVPS (CX)(SI*4), Y1, Y2
 	VBLENDVPS  Y4, Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (DX)(AX*4)
+	VMASKMOVPS Y0, Y1, (CX)(SI*4)
 
-done:
+done135:
 	VZEROUPPER
 	RET
 
@@ -2771,90 +2787,167 @@ done:
 // Requires: AVX
 TEXT ·fillAVX2(SB), NOSPLIT, $0-28
 	VBROADCASTSS s+24(FP), Y0
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         dst_len+8(FP), DX
-	XORQ         AX, AX
-	JMP          test4
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	XORQ         DX, DX
+	JMP          test137
 
-by4:
-	VMOVUPS Y0, (CX)(AX*4)
-	VMOVUPS Y0, 32(CX)(AX*4)
-	VMOVUPS Y0, 64(CX)(AX*4)
-	VMOVUPS Y0, 96(CX)(AX*4)
-	ADDQ    $0x20, AX
+top136:
+	VMOVUPS Y0, (AX)(DX*4)
+	VMOVUPS Y0, 32(AX)(DX*4)
+	VMOVUPS Y0, 64(AX)(DX*4)
+	VMOVUPS Y0, 96(AX)(DX*4)
+	ADDQ    $0x20, DX
 
-test4:
-	SUBQ $0x20, DX
-	JGE  by4
-	ADDQ $0x20, DX
-	JMP  test1
+test137:
+	SUBQ $0x20, CX
+	JGE  top136
+	ADDQ $0x20, CX
+	JMP  test139
 
-by1:
-	VMOVUPS Y0, (CX)(AX*4)
-	ADDQ    $0x08, AX
+top138:
+	VMOVUPS Y0, (AX)(DX*4)
+	ADDQ    $0x08, DX
 
-test1:
-	SUBQ       $0x08, DX
-	JGE        by1
-	ADDQ       $0x08, DX
-	JZ         done
+test139:
+	SUBQ       $0x08, CX
+	JGE        top138
+	ADDQ       $0x08, CX
+	JZ         done140
 	LEAQ       masks<>+32(SB), BX
-	NEGQ       DX
-	VMOVUPS    (BX)(DX*4), Y1
-	VMASKMOVPS Y0, Y1, (CX)(AX*4)
+	NEGQ       CX
+	VMOVUPS    (BX)(CX*4), Y1
+	VMASKMOVPS Y0, Y1, (AX)(DX*4)
 
-done:
+done140:
 	VZEROUPPER
 	RET
 
 // func fromUint8AVX2(dst []float32, x []uint8)
 // Requires: AVX, AVX2
 TEXT ·fromUint8AVX2(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), CX
-	MOVQ x_base+24(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ AX, AX
-	JMP  test4
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	JMP  test142
 
-by4:
-	VPMOVZXBD (DX)(AX*1), Y0
-	VPMOVZXBD 8(DX)(AX*1), Y1
-	VPMOVZXBD 16(DX)(AX*1), Y2
-	VPMOVZXBD 24(DX)(AX*1), Y3
+top141:
+	VPMOVZXBD (CX)(BX*1), Y0
+	VPMOVZXBD 8(CX)(BX*1), Y1
+	VPMOVZXBD 16(CX)(BX*1), Y2
+	VPMOVZXBD 24(CX)(BX*1), Y3
 	VCVTDQ2PS Y0, Y0
 	VCVTDQ2PS Y1, Y1
 	VCVTDQ2PS Y2, Y2
 	VCVTDQ2PS Y3, Y3
-	VMOVUPS   Y0, (CX)(AX*4)
-	VMOVUPS   Y1, 32(CX)(AX*4)
-	VMOVUPS   Y2, 64(CX)(AX*4)
-	VMOVUPS   Y3, 96(CX)(AX*4)
-	ADDQ      $0x20, AX
+	VMOVUPS   Y0, (AX)(BX*4)
+	VMOVUPS   Y1, 32(AX)(BX*4)
+	VMOVUPS   Y2, 64(AX)(BX*4)
+	VMOVUPS   Y3, 96(AX)(BX*4)
+	ADDQ      $0x20, BX
 
-test4:
-	SUBQ $0x20, BX
-	JGE  by4
-	ADDQ $0x20, BX
-	JMP  test1
+test142:
+	SUBQ $0x20, DX
+	JGE  top141
+	ADDQ $0x20, DX
+	JMP  test144
 
-by1:
-	VPMOVZXBD (DX)(AX*1), Y0
+top143:
+	VPMOVZXBD (CX)(BX*1), Y0
 	VCVTDQ2PS Y0, Y0
-	VMOVUPS   Y0, (CX)(AX*4)
-	ADDQ      $0x08, AX
+	VMOVUPS   Y0, (AX)(BX*4)
+	ADDQ      $0x08, BX
 
-test1:
-	SUBQ    $0x08, BX
-	JGE     by1
-	ADDQ    $0x08, BX
-	JZ      done
+test144:
+	SUBQ    $0x08, DX
+	JGE     top143
+	ADDQ    $0x08, DX
+	JZ      done145
 	LEAQ    masks<>+32(SB), AX
-	NEGQ    BX
-	VMOVUPS (AX)(BX*4), Y0
+	NEGQ    DX
+	VMOVUPS (AX)(DX*4), Y0
 
-done:
+done145:
 	VZEROUPPER
 	RET
+
+// func fromHighBitsAVX2(dst []float32, x []uint32, kept uint32)
+// Requires: AVX, AVX2
+TEXT ·fromHighBitsAVX2(SB), NOSPLIT, $0-52
+	VBROADCASTSS kept+48(FP), Y0
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	JMP          test147
+
+top146:
+	VMOVUPS   (CX)(BX*4), Y1
+	VMOVUPS   32(CX)(BX*4), Y2
+	VMOVUPS   64(CX)(BX*4), Y3
+	VMOVUPS   96(CX)(BX*4), Y4
+	VANDPS    Y0, Y1, Y1
+	VANDPS    Y0, Y2, Y2
+	VANDPS    Y0, Y3, Y3
+	VANDPS    Y0, Y4, Y4
+	VPSRLD    $0x08, Y1, Y1
+	VPSRLD    $0x08, Y2, Y2
+	VPSRLD    $0x08, Y3, Y3
+	VPSRLD    $0x08, Y4, Y4
+	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
+	VCVTDQ2PS Y3, Y3
+	VCVTDQ2PS Y4, Y4
+	VMULPS    x3380000033800000<>+0(SB), Y1, Y1
+	VMULPS    x3380000033800000<>+0(SB), Y2, Y2
+	VMULPS    x3380000033800000<>+0(SB), Y3, Y3
+	VMULPS    x3380000033800000<>+0(SB), Y4, Y4
+	VMOVUPS   Y1, (AX)(BX*4)
+	VMOVUPS   Y2, 32(AX)(BX*4)
+	VMOVUPS   Y3, 64(AX)(BX*4)
+	VMOVUPS   Y4, 96(AX)(BX*4)
+	ADDQ      $0x20, BX
+
+test147:
+	SUBQ $0x20, DX
+	JGE  top146
+	ADDQ $0x20, DX
+	JMP  test149
+
+top148:
+	VMOVUPS   (CX)(BX*4), Y1
+	VANDPS    Y0, Y1, Y1
+	VPSRLD    $0x08, Y1, Y1
+	VCVTDQ2PS Y1, Y1
+	VMULPS    x3380000033800000<>+0(SB), Y1, Y1
+	VMOVUPS   Y1, (AX)(BX*4)
+	ADDQ      $0x08, BX
+
+test149:
+	SUBQ       $0x08, DX
+	JGE        top148
+	ADDQ       $0x08, DX
+	JZ         done150
+	LEAQ       masks<>+32(SB), SI
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y1
+	VMASKMOVPS (CX)(BX*4), Y1, Y2
+	VANDPS     Y0, Y2, Y0
+	VPSRLD     $0x08, Y0, Y0
+	VCVTDQ2PS  Y0, Y0
+	VMULPS     x3380000033800000<>+0(SB), Y0, Y0
+	VMASKMOVPS Y0, Y1, (AX)(BX*4)
+
+done150:
+	VZEROUPPER
+	RET
+
+DATA x3380000033800000<>+0(SB)/8, $0x3380000033800000
+DATA x3380000033800000<>+8(SB)/8, $0x3380000033800000
+DATA x3380000033800000<>+16(SB)/8, $0x3380000033800000
+DATA x3380000033800000<>+24(SB)/8, $0x3380000033800000
+GLOBL x3380000033800000<>(SB), RODATA|NOPTR, $32
 
 // func adamAVX2(dst []float32, param []float32, grad []float32, m []float32, v []float32, coupledDecay float32, shrink float32, gain1 float32, beta2 float32, gain2 float32, unbias2 float32, epsilon float32, stepSize float32)
 // Requires: AVX, FMA3
@@ -2879,33 +2972,33 @@ TEXT ·adamAVX2(SB), NOSPLIT, $304-152
 	VBROADCASTSS unbias2+140(FP), Y0
 	VMOVUPS      Y0, 208(SP)
 	VBROADCASTSS stepSize+148(FP), Y0
-	VXORPS       x80000000<>+0(SB), Y0, Y0
+	VXORPS       x8000000080000000<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 240(SP)
 	VMOVUPS      16(SP), Y0
-	VCMPPS       $0x04, x00000000<>+0(SB), Y0, Y0
+	VCMPPS       $0x04, x0000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 272(SP)
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         param_base+24(FP), DX
-	MOVQ         grad_base+48(FP), BX
-	MOVQ         m_base+72(FP), SI
-	MOVQ         v_base+96(FP), DI
-	MOVQ         dst_len+8(FP), R8
-	XORQ         AX, AX
-	JMP          test3
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         param_base+24(FP), CX
+	MOVQ         grad_base+48(FP), DX
+	MOVQ         m_base+72(FP), BX
+	MOVQ         v_base+96(FP), SI
+	MOVQ         dst_len+8(FP), DI
+	XORQ         R8, R8
+	JMP          test152
 
-by3:
-	VMOVUPS     (DX)(AX*4), Y0
-	VMOVUPS     32(DX)(AX*4), Y1
-	VMOVUPS     64(DX)(AX*4), Y2
-	VMOVUPS     (SI)(AX*4), Y3
-	VMOVUPS     32(SI)(AX*4), Y4
-	VMOVUPS     64(SI)(AX*4), Y5
+top151:
+	VMOVUPS     (CX)(R8*4), Y0
+	VMOVUPS     32(CX)(R8*4), Y1
+	VMOVUPS     64(CX)(R8*4), Y2
+	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     64(BX)(R8*4), Y5
 	VANDPS      272(SP), Y0, Y6
 	VANDPS      272(SP), Y1, Y7
 	VANDPS      272(SP), Y2, Y8
-	VMOVUPS     (BX)(AX*4), Y9
-	VMOVUPS     32(BX)(AX*4), Y10
-	VMOVUPS     64(BX)(AX*4), Y11
+	VMOVUPS     (DX)(R8*4), Y9
+	VMOVUPS     32(DX)(R8*4), Y10
+	VMOVUPS     64(DX)(R8*4), Y11
 	VMOVUPS     16(SP), Y12
 	VFMADD213PS Y9, Y6, Y12
 	VMOVUPS     16(SP), Y6
@@ -2921,9 +3014,9 @@ by3:
 	VFMADD213PS Y4, Y9, Y3
 	VMOVUPS     112(SP), Y4
 	VFMADD213PS Y5, Y10, Y4
-	VMOVUPS     (DI)(AX*4), Y5
-	VMOVUPS     32(DI)(AX*4), Y8
-	VMOVUPS     64(DI)(AX*4), Y9
+	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     32(SI)(R8*4), Y8
+	VMOVUPS     64(SI)(R8*4), Y9
 	VMULPS      176(SP), Y12, Y10
 	VMULPS      176(SP), Y6, Y13
 	VMULPS      176(SP), Y7, Y14
@@ -2936,12 +3029,12 @@ by3:
 	VFMADD213PS Y6, Y8, Y5
 	VMOVUPS     144(SP), Y6
 	VFMADD213PS Y7, Y9, Y6
-	VMOVUPS     Y11, (SI)(AX*4)
-	VMOVUPS     Y3, 32(SI)(AX*4)
-	VMOVUPS     Y4, 64(SI)(AX*4)
-	VMOVUPS     Y12, (DI)(AX*4)
-	VMOVUPS     Y5, 32(DI)(AX*4)
-	VMOVUPS     Y6, 64(DI)(AX*4)
+	VMOVUPS     Y11, (BX)(R8*4)
+	VMOVUPS     Y3, 32(BX)(R8*4)
+	VMOVUPS     Y4, 64(BX)(R8*4)
+	VMOVUPS     Y12, (SI)(R8*4)
+	VMOVUPS     Y5, 32(SI)(R8*4)
+	VMOVUPS     Y6, 64(SI)(R8*4)
 	VSQRTPS     Y12, Y7
 	VSQRTPS     Y5, Y5
 	VSQRTPS     Y6, Y6
@@ -2963,34 +3056,34 @@ by3:
 	VFMADD213PS Y1, Y3, Y0
 	VMOVUPS     240(SP), Y1
 	VFMADD213PS Y2, Y4, Y1
-	VMOVUPS     Y5, (CX)(AX*4)
-	VMOVUPS     Y0, 32(CX)(AX*4)
-	VMOVUPS     Y1, 64(CX)(AX*4)
-	ADDQ        $0x18, AX
+	VMOVUPS     Y5, (AX)(R8*4)
+	VMOVUPS     Y0, 32(AX)(R8*4)
+	VMOVUPS     Y1, 64(AX)(R8*4)
+	ADDQ        $0x18, R8
 
-test3:
-	SUBQ $0x18, R8
-	JGE  by3
-	ADDQ $0x18, R8
-	JMP  test1
+test152:
+	SUBQ $0x18, DI
+	JGE  top151
+	ADDQ $0x18, DI
+	JMP  test154
 
-by1:
-	VMOVUPS     (DX)(AX*4), Y0
-	VMOVUPS     (SI)(AX*4), Y1
+top153:
+	VMOVUPS     (CX)(R8*4), Y0
+	VMOVUPS     (BX)(R8*4), Y1
 	VANDPS      272(SP), Y0, Y2
-	VMOVUPS     (BX)(AX*4), Y3
+	VMOVUPS     (DX)(R8*4), Y3
 	VMOVUPS     16(SP), Y4
 	VFMADD213PS Y3, Y2, Y4
 	VSUBPS      Y1, Y4, Y2
 	VMOVUPS     112(SP), Y3
 	VFMADD213PS Y1, Y2, Y3
-	VMOVUPS     (DI)(AX*4), Y1
+	VMOVUPS     (SI)(R8*4), Y1
 	VMULPS      176(SP), Y4, Y2
 	VMULPS      Y4, Y2, Y2
 	VMOVUPS     144(SP), Y4
 	VFMADD213PS Y2, Y1, Y4
-	VMOVUPS     Y3, (SI)(AX*4)
-	VMOVUPS     Y4, (DI)(AX*4)
+	VMOVUPS     Y3, (BX)(R8*4)
+	VMOVUPS     Y4, (SI)(R8*4)
 	VSQRTPS     Y4, Y1
 	VMOVUPS     208(SP), Y2
 	VFMADD213PS 80(SP), Y1, Y2
@@ -2998,33 +3091,33 @@ by1:
 	VMULPS      48(SP), Y0, Y0
 	VMOVUPS     240(SP), Y2
 	VFMADD213PS Y0, Y1, Y2
-	VMOVUPS     Y2, (CX)(AX*4)
-	ADDQ        $0x08, AX
-
-test1:
-	SUBQ        $0x08, R8
-	JGE         by1
+	VMOVUPS     Y2, (AX)(R8*4)
 	ADDQ        $0x08, R8
-	JZ          done
+
+test154:
+	SUBQ        $0x08, DI
+	JGE         top153
+	ADDQ        $0x08, DI
+	JZ          done155
 	LEAQ        masks<>+32(SB), R9
-	NEGQ        R8
-	VMOVUPS     (R9)(R8*4), Y0
-	VMASKMOVPS  (DX)(AX*4), Y0, Y1
-	VMASKMOVPS  (SI)(AX*4), Y0, Y2
+	NEGQ        DI
+	VMOVUPS     (R9)(DI*4), Y0
+	VMASKMOVPS  (CX)(R8*4), Y0, Y1
+	VMASKMOVPS  (BX)(R8*4), Y0, Y2
 	VANDPS      272(SP), Y1, Y3
-	VMASKMOVPS  (BX)(AX*4), Y0, Y4
+	VMASKMOVPS  (DX)(R8*4), Y0, Y4
 	VMOVUPS     16(SP), Y5
 	VFMADD213PS Y4, Y3, Y5
 	VSUBPS      Y2, Y5, Y3
 	VMOVUPS     112(SP), Y4
 	VFMADD213PS Y2, Y3, Y4
-	VMASKMOVPS  (DI)(AX*4), Y0, Y2
+	VMASKMOVPS  (SI)(R8*4), Y0, Y2
 	VMULPS      176(SP), Y5, Y3
 	VMULPS      Y5, Y3, Y3
 	VMOVUPS     144(SP), Y5
 	VFMADD213PS Y3, Y2, Y5
-	VMASKMOVPS  Y4, Y0, (SI)(AX*4)
-	VMASKMOVPS  Y5, Y0, (DI)(AX*4)
+	VMASKMOVPS  Y4, Y0, (BX)(R8*4)
+	VMASKMOVPS  Y5, Y0, (SI)(R8*4)
 	VSQRTPS     Y5, Y2
 	VMOVUPS     208(SP), Y3
 	VFMADD213PS 80(SP), Y2, Y3
@@ -3032,9 +3125,9 @@ test1:
 	VMULPS      48(SP), Y1, Y1
 	VMOVUPS     240(SP), Y3
 	VFMADD213PS Y1, Y2, Y3
-	VMASKMOVPS  Y3, Y0, (CX)(AX*4)
+	VMASKMOVPS  Y3, Y0, (AX)(R8*4)
 
-done:
+done155:
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -3042,22 +3135,22 @@ done:
 // func sumAVX2(x []float32) float64
 // Requires: AVX, AVX2
 TEXT ·sumAVX2(SB), NOSPLIT, $0-32
-	VMOVUPS x00000000<>+0(SB), Y0
-	VMOVUPS x00000000<>+0(SB), Y1
-	MOVQ    x_base+0(FP), CX
-	MOVQ    x_len+8(FP), DX
-	XORQ    AX, AX
-	JMP     test8
+	VMOVUPS x0000000000000000<>+0(SB), Y0
+	VMOVUPS x0000000000000000<>+0(SB), Y1
+	MOVQ    x_base+0(FP), AX
+	MOVQ    x_len+8(FP), CX
+	XORQ    DX, DX
+	JMP     test157
 
-by8:
-	VMOVUPS      (CX)(AX*4), Y2
-	VMOVUPS      32(CX)(AX*4), Y3
-	VMOVUPS      64(CX)(AX*4), Y4
-	VMOVUPS      96(CX)(AX*4), Y5
-	VMOVUPS      128(CX)(AX*4), Y6
-	VMOVUPS      160(CX)(AX*4), Y7
-	VMOVUPS      192(CX)(AX*4), Y8
-	VMOVUPS      224(CX)(AX*4), Y9
+top156:
+	VMOVUPS      (AX)(DX*4), Y2
+	VMOVUPS      32(AX)(DX*4), Y3
+	VMOVUPS      64(AX)(DX*4), Y4
+	VMOVUPS      96(AX)(DX*4), Y5
+	VMOVUPS      128(AX)(DX*4), Y6
+	VMOVUPS      160(AX)(DX*4), Y7
+	VMOVUPS      192(AX)(DX*4), Y8
+	VMOVUPS      224(AX)(DX*4), Y9
 	VADDPS       Y3, Y2, Y2
 	VADDPS       Y5, Y4, Y3
 	VADDPS       Y3, Y2, Y2
@@ -3070,39 +3163,39 @@ by8:
 	VEXTRACTF128 $0x01, Y2, X3
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y1, Y1
-	ADDQ         $0x40, AX
+	ADDQ         $0x40, DX
 
-test8:
-	SUBQ $0x40, DX
-	JGE  by8
-	ADDQ $0x40, DX
-	JMP  test1
+test157:
+	SUBQ $0x40, CX
+	JGE  top156
+	ADDQ $0x40, CX
+	JMP  test159
 
-by1:
-	VMOVUPS      (CX)(AX*4), Y2
+top158:
+	VMOVUPS      (AX)(DX*4), Y2
 	VCVTPS2PD    X2, Y3
 	VADDPD       Y3, Y0, Y0
 	VEXTRACTF128 $0x01, Y2, X3
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y1, Y1
-	ADDQ         $0x08, AX
-
-test1:
-	SUBQ         $0x08, DX
-	JGE          by1
 	ADDQ         $0x08, DX
-	JZ           done
+
+test159:
+	SUBQ         $0x08, CX
+	JGE          top158
+	ADDQ         $0x08, CX
+	JZ           done160
 	LEAQ         masks<>+32(SB), BX
-	NEGQ         DX
-	VMOVUPS      (BX)(DX*4), Y2
-	VMASKMOVPS   (CX)(AX*4), Y2, Y2
+	NEGQ         CX
+	VMOVUPS      (BX)(CX*4), Y2
+	VMASKMOVPS   (AX)(DX*4), Y2, Y2
 	VCVTPS2PD    X2, Y3
 	VADDPD       Y3, Y0, Y0
 	VEXTRACTF128 $0x01, Y2, X3
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y1, Y1
 
-done:
+done160:
 	VADDPD    Y1, Y0, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
@@ -3115,23 +3208,23 @@ done:
 // func dotAVX2(a []float32, b []float32) float64
 // Requires: AVX, AVX2
 TEXT ·dotAVX2(SB), NOSPLIT, $0-56
-	VMOVUPS x00000000<>+0(SB), Y0
-	VMOVUPS x00000000<>+0(SB), Y1
-	MOVQ    a_base+0(FP), CX
-	MOVQ    b_base+24(FP), DX
-	MOVQ    a_len+8(FP), BX
-	XORQ    AX, AX
-	JMP     test4
+	VMOVUPS x0000000000000000<>+0(SB), Y0
+	VMOVUPS x0000000000000000<>+0(SB), Y1
+	MOVQ    a_base+0(FP), AX
+	MOVQ    b_base+24(FP), CX
+	MOVQ    a_len+8(FP), DX
+	XORQ    BX, BX
+	JMP     test162
 
-by4:
-	VMOVUPS      (CX)(AX*4), Y2
-	VMOVUPS      32(CX)(AX*4), Y3
-	VMOVUPS      64(CX)(AX*4), Y4
-	VMOVUPS      96(CX)(AX*4), Y5
-	VMOVUPS      (DX)(AX*4), Y6
-	VMOVUPS      32(DX)(AX*4), Y7
-	VMOVUPS      64(DX)(AX*4), Y8
-	VMOVUPS      96(DX)(AX*4), Y9
+top161:
+	VMOVUPS      (AX)(BX*4), Y2
+	VMOVUPS      32(AX)(BX*4), Y3
+	VMOVUPS      64(AX)(BX*4), Y4
+	VMOVUPS      96(AX)(BX*4), Y5
+	VMOVUPS      (CX)(BX*4), Y6
+	VMOVUPS      32(CX)(BX*4), Y7
+	VMOVUPS      64(CX)(BX*4), Y8
+	VMOVUPS      96(CX)(BX*4), Y9
 	VMULPS       Y6, Y2, Y2
 	VMULPS       Y7, Y3, Y3
 	VMULPS       Y8, Y4, Y4
@@ -3144,35 +3237,35 @@ by4:
 	VEXTRACTF128 $0x01, Y2, X3
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y1, Y1
-	ADDQ         $0x20, AX
+	ADDQ         $0x20, BX
 
-test4:
-	SUBQ $0x20, BX
-	JGE  by4
-	ADDQ $0x20, BX
-	JMP  test1
+test162:
+	SUBQ $0x20, DX
+	JGE  top161
+	ADDQ $0x20, DX
+	JMP  test164
 
-by1:
-	VMOVUPS      (CX)(AX*4), Y2
-	VMOVUPS      (DX)(AX*4), Y3
+top163:
+	VMOVUPS      (AX)(BX*4), Y2
+	VMOVUPS      (CX)(BX*4), Y3
 	VMULPS       Y3, Y2, Y2
 	VCVTPS2PD    X2, Y3
 	VADDPD       Y3, Y0, Y0
 	VEXTRACTF128 $0x01, Y2, X3
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y1, Y1
-	ADDQ         $0x08, AX
-
-test1:
-	SUBQ         $0x08, BX
-	JGE          by1
 	ADDQ         $0x08, BX
-	JZ           done
+
+test164:
+	SUBQ         $0x08, DX
+	JGE          top163
+	ADDQ         $0x08, DX
+	JZ           done165
 	LEAQ         masks<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y2
-	VMASKMOVPS   (CX)(AX*4), Y2, Y3
-	VMASKMOVPS   (DX)(AX*4), Y2, Y2
+	NEGQ         DX
+	VMOVUPS      (SI)(DX*4), Y2
+	VMASKMOVPS   (AX)(BX*4), Y2, Y3
+	VMASKMOVPS   (CX)(BX*4), Y2, Y2
 	VMULPS       Y2, Y3, Y2
 	VCVTPS2PD    X2, Y3
 	VADDPD       Y3, Y0, Y0
@@ -3180,7 +3273,7 @@ test1:
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y1, Y1
 
-done:
+done165:
 	VADDPD    Y1, Y0, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
@@ -3194,65 +3287,65 @@ done:
 // Requires: AVX, AVX2, FMA3
 TEXT ·expSumAVX2(SB), NOSPLIT, $0-64
 	VBROADCASTSS shift+48(FP), Y0
-	VMOVUPS      x00000000<>+0(SB), Y1
-	VMOVUPS      x00000000<>+0(SB), Y2
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         x_base+24(FP), DX
-	MOVQ         dst_len+8(FP), BX
-	XORQ         AX, AX
-	JMP          test3
+	VMOVUPS      x0000000000000000<>+0(SB), Y1
+	VMOVUPS      x0000000000000000<>+0(SB), Y2
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	JMP          test167
 
-by3:
-	VMOVUPS      (DX)(AX*4), Y3
-	VMOVUPS      32(DX)(AX*4), Y4
-	VMOVUPS      64(DX)(AX*4), Y5
+top166:
+	VMOVUPS      (CX)(BX*4), Y3
+	VMOVUPS      32(CX)(BX*4), Y4
+	VMOVUPS      64(CX)(BX*4), Y5
 	VSUBPS       Y0, Y3, Y3
 	VSUBPS       Y0, Y4, Y4
 	VSUBPS       Y0, Y5, Y5
-	VMOVUPS      xc3300000<>+0(SB), Y6
+	VMOVUPS      xc3300000c3300000<>+0(SB), Y6
 	VMAXPS       Y3, Y6, Y3
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
-	VMOVUPS      x42b20000<>+0(SB), Y6
+	VMOVUPS      x42b2000042b20000<>+0(SB), Y6
 	VMINPS       Y3, Y6, Y3
 	VMINPS       Y4, Y6, Y4
 	VMINPS       Y5, Y6, Y5
-	VMOVUPS      x3fb8aa3b<>+0(SB), Y6
-	VFMADD213PS  x4b4000fe<>+0(SB), Y3, Y6
-	VMOVUPS      x3fb8aa3b<>+0(SB), Y7
-	VFMADD213PS  x4b4000fe<>+0(SB), Y4, Y7
-	VMOVUPS      x3fb8aa3b<>+0(SB), Y8
-	VFMADD213PS  x4b4000fe<>+0(SB), Y5, Y8
-	VSUBPS       x4b4000fe<>+0(SB), Y6, Y9
-	VSUBPS       x4b4000fe<>+0(SB), Y7, Y10
-	VSUBPS       x4b4000fe<>+0(SB), Y8, Y11
-	VMOVUPS      xbf318000<>+0(SB), Y12
+	VMOVUPS      x3fb8aa3b3fb8aa3b<>+0(SB), Y6
+	VFMADD213PS  x4b4000fe4b4000fe<>+0(SB), Y3, Y6
+	VMOVUPS      x3fb8aa3b3fb8aa3b<>+0(SB), Y7
+	VFMADD213PS  x4b4000fe4b4000fe<>+0(SB), Y4, Y7
+	VMOVUPS      x3fb8aa3b3fb8aa3b<>+0(SB), Y8
+	VFMADD213PS  x4b4000fe4b4000fe<>+0(SB), Y5, Y8
+	VSUBPS       x4b4000fe4b4000fe<>+0(SB), Y6, Y9
+	VSUBPS       x4b4000fe4b4000fe<>+0(SB), Y7, Y10
+	VSUBPS       x4b4000fe4b4000fe<>+0(SB), Y8, Y11
+	VMOVUPS      xbf318000bf318000<>+0(SB), Y12
 	VFMADD213PS  Y3, Y9, Y12
-	VMOVUPS      xbf318000<>+0(SB), Y3
+	VMOVUPS      xbf318000bf318000<>+0(SB), Y3
 	VFMADD213PS  Y4, Y10, Y3
-	VMOVUPS      xbf318000<>+0(SB), Y4
+	VMOVUPS      xbf318000bf318000<>+0(SB), Y4
 	VFMADD213PS  Y5, Y11, Y4
-	VMOVUPS      x395e8083<>+0(SB), Y5
+	VMOVUPS      x395e8083395e8083<>+0(SB), Y5
 	VFMADD213PS  Y12, Y9, Y5
-	VMOVUPS      x395e8083<>+0(SB), Y9
+	VMOVUPS      x395e8083395e8083<>+0(SB), Y9
 	VFMADD213PS  Y3, Y10, Y9
-	VMOVUPS      x395e8083<>+0(SB), Y3
+	VMOVUPS      x395e8083395e8083<>+0(SB), Y3
 	VFMADD213PS  Y4, Y11, Y3
-	VMOVUPS      x3ab511f8<>+0(SB), Y4
-	VFMADD213PS  x3c091d05<>+0(SB), Y5, Y4
-	VMOVUPS      x3ab511f8<>+0(SB), Y10
-	VFMADD213PS  x3c091d05<>+0(SB), Y9, Y10
-	VMOVUPS      x3ab511f8<>+0(SB), Y11
-	VFMADD213PS  x3c091d05<>+0(SB), Y3, Y11
-	VFMADD213PS  x3d2aac79<>+0(SB), Y5, Y4
-	VFMADD213PS  x3d2aac79<>+0(SB), Y9, Y10
-	VFMADD213PS  x3d2aac79<>+0(SB), Y3, Y11
-	VFMADD213PS  x3e2aaa49<>+0(SB), Y5, Y4
-	VFMADD213PS  x3e2aaa49<>+0(SB), Y9, Y10
-	VFMADD213PS  x3e2aaa49<>+0(SB), Y3, Y11
-	VFMADD213PS  x3efffffe<>+0(SB), Y5, Y4
-	VFMADD213PS  x3efffffe<>+0(SB), Y9, Y10
-	VFMADD213PS  x3efffffe<>+0(SB), Y3, Y11
+	VMOVUPS      x3ab511f83ab511f8<>+0(SB), Y4
+	VFMADD213PS  x3c091d053c091d05<>+0(SB), Y5, Y4
+	VMOVUPS      x3ab511f83ab511f8<>+0(SB), Y10
+	VFMADD213PS  x3c091d053c091d05<>+0(SB), Y9, Y10
+	VMOVUPS      x3ab511f83ab511f8<>+0(SB), Y11
+	VFMADD213PS  x3c091d053c091d05<>+0(SB), Y3, Y11
+	VFMADD213PS  x3d2aac793d2aac79<>+0(SB), Y5, Y4
+	VFMADD213PS  x3d2aac793d2aac79<>+0(SB), Y9, Y10
+	VFMADD213PS  x3d2aac793d2aac79<>+0(SB), Y3, Y11
+	VFMADD213PS  x3e2aaa493e2aaa49<>+0(SB), Y5, Y4
+	VFMADD213PS  x3e2aaa493e2aaa49<>+0(SB), Y9, Y10
+	VFMADD213PS  x3e2aaa493e2aaa49<>+0(SB), Y3, Y11
+	VFMADD213PS  x3efffffe3efffffe<>+0(SB), Y5, Y4
+	VFMADD213PS  x3efffffe3efffffe<>+0(SB), Y9, Y10
+	VFMADD213PS  x3efffffe3efffffe<>+0(SB), Y3, Y11
 	VMULPS       Y5, Y4, Y4
 	VMULPS       Y9, Y10, Y10
 	VMULPS       Y3, Y11, Y11
@@ -3283,9 +3376,9 @@ by3:
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y6, Y5, Y4
 	VMULPS       Y7, Y9, Y5
-	VMOVUPS      Y3, (CX)(AX*4)
-	VMOVUPS      Y4, 32(CX)(AX*4)
-	VMOVUPS      Y5, 64(CX)(AX*4)
+	VMOVUPS      Y3, (AX)(BX*4)
+	VMOVUPS      Y4, 32(AX)(BX*4)
+	VMOVUPS      Y5, 64(AX)(BX*4)
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y3, Y3
 	VCVTPS2PD    X3, Y4
@@ -3293,33 +3386,33 @@ by3:
 	VEXTRACTF128 $0x01, Y3, X4
 	VCVTPS2PD    X4, Y4
 	VADDPD       Y4, Y2, Y2
-	ADDQ         $0x18, AX
+	ADDQ         $0x18, BX
 
-test3:
-	SUBQ $0x18, BX
-	JGE  by3
-	ADDQ $0x18, BX
-	JMP  test1
+test167:
+	SUBQ $0x18, DX
+	JGE  top166
+	ADDQ $0x18, DX
+	JMP  test169
 
-by1:
-	VMOVUPS      (DX)(AX*4), Y3
+top168:
+	VMOVUPS      (CX)(BX*4), Y3
 	VSUBPS       Y0, Y3, Y3
-	VMOVUPS      xc3300000<>+0(SB), Y4
+	VMOVUPS      xc3300000c3300000<>+0(SB), Y4
 	VMAXPS       Y3, Y4, Y3
-	VMOVUPS      x42b20000<>+0(SB), Y4
+	VMOVUPS      x42b2000042b20000<>+0(SB), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVUPS      x3fb8aa3b<>+0(SB), Y4
-	VFMADD213PS  x4b4000fe<>+0(SB), Y3, Y4
-	VSUBPS       x4b4000fe<>+0(SB), Y4, Y5
-	VMOVUPS      xbf318000<>+0(SB), Y6
+	VMOVUPS      x3fb8aa3b3fb8aa3b<>+0(SB), Y4
+	VFMADD213PS  x4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VSUBPS       x4b4000fe4b4000fe<>+0(SB), Y4, Y5
+	VMOVUPS      xbf318000bf318000<>+0(SB), Y6
 	VFMADD213PS  Y3, Y5, Y6
-	VMOVUPS      x395e8083<>+0(SB), Y3
+	VMOVUPS      x395e8083395e8083<>+0(SB), Y3
 	VFMADD213PS  Y6, Y5, Y3
-	VMOVUPS      x3ab511f8<>+0(SB), Y5
-	VFMADD213PS  x3c091d05<>+0(SB), Y3, Y5
-	VFMADD213PS  x3d2aac79<>+0(SB), Y3, Y5
-	VFMADD213PS  x3e2aaa49<>+0(SB), Y3, Y5
-	VFMADD213PS  x3efffffe<>+0(SB), Y3, Y5
+	VMOVUPS      x3ab511f83ab511f8<>+0(SB), Y5
+	VFMADD213PS  x3c091d053c091d05<>+0(SB), Y3, Y5
+	VFMADD213PS  x3d2aac793d2aac79<>+0(SB), Y3, Y5
+	VFMADD213PS  x3e2aaa493e2aaa49<>+0(SB), Y3, Y5
+	VFMADD213PS  x3efffffe3efffffe<>+0(SB), Y3, Y5
 	VMULPS       Y3, Y5, Y5
 	VMOVUPS      Y5, Y5
 	VFMADD213PS  Y3, Y3, Y5
@@ -3330,40 +3423,40 @@ by1:
 	VPSUBD       Y3, Y4, Y3
 	VPSLLD       $0x17, Y3, Y3
 	VMULPS       Y3, Y5, Y3
-	VMOVUPS      Y3, (CX)(AX*4)
+	VMOVUPS      Y3, (AX)(BX*4)
 	VCVTPS2PD    X3, Y4
 	VADDPD       Y4, Y1, Y1
 	VEXTRACTF128 $0x01, Y3, X4
 	VCVTPS2PD    X4, Y4
 	VADDPD       Y4, Y2, Y2
-	ADDQ         $0x08, AX
-
-test1:
-	SUBQ         $0x08, BX
-	JGE          by1
 	ADDQ         $0x08, BX
-	JZ           done
+
+test169:
+	SUBQ         $0x08, DX
+	JGE          top168
+	ADDQ         $0x08, DX
+	JZ           done170
 	LEAQ         masks<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y3
-	VMASKMOVPS   (DX)(AX*4), Y3, Y4
+	NEGQ         DX
+	VMOVUPS      (SI)(DX*4), Y3
+	VMASKMOVPS   (CX)(BX*4), Y3, Y4
 	VSUBPS       Y0, Y4, Y0
-	VMOVUPS      xc3300000<>+0(SB), Y4
+	VMOVUPS      xc3300000c3300000<>+0(SB), Y4
 	VMAXPS       Y0, Y4, Y0
-	VMOVUPS      x42b20000<>+0(SB), Y4
+	VMOVUPS      x42b2000042b20000<>+0(SB), Y4
 	VMINPS       Y0, Y4, Y0
-	VMOVUPS      x3fb8aa3b<>+0(SB), Y4
-	VFMADD213PS  x4b4000fe<>+0(SB), Y0, Y4
-	VSUBPS       x4b4000fe<>+0(SB), Y4, Y5
-	VMOVUPS      xbf318000<>+0(SB), Y6
+	VMOVUPS      x3fb8aa3b3fb8aa3b<>+0(SB), Y4
+	VFMADD213PS  x4b4000fe4b4000fe<>+0(SB), Y0, Y4
+	VSUBPS       x4b4000fe4b4000fe<>+0(SB), Y4, Y5
+	VMOVUPS      xbf318000bf318000<>+0(SB), Y6
 	VFMADD213PS  Y0, Y5, Y6
-	VMOVUPS      x395e8083<>+0(SB), Y0
+	VMOVUPS      x395e8083395e8083<>+0(SB), Y0
 	VFMADD213PS  Y6, Y5, Y0
-	VMOVUPS      x3ab511f8<>+0(SB), Y5
-	VFMADD213PS  x3c091d05<>+0(SB), Y0, Y5
-	VFMADD213PS  x3d2aac79<>+0(SB), Y0, Y5
-	VFMADD213PS  x3e2aaa49<>+0(SB), Y0, Y5
-	VFMADD213PS  x3efffffe<>+0(SB), Y0, Y5
+	VMOVUPS      x3ab511f83ab511f8<>+0(SB), Y5
+	VFMADD213PS  x3c091d053c091d05<>+0(SB), Y0, Y5
+	VFMADD213PS  x3d2aac793d2aac79<>+0(SB), Y0, Y5
+	VFMADD213PS  x3e2aaa493e2aaa49<>+0(SB), Y0, Y5
+	VFMADD213PS  x3efffffe3efffffe<>+0(SB), Y0, Y5
 	VMULPS       Y0, Y5, Y5
 	VMOVUPS      Y5, Y5
 	VFMADD213PS  Y0, Y0, Y5
@@ -3374,8 +3467,8 @@ test1:
 	VPSUBD       Y0, Y4, Y0
 	VPSLLD       $0x17, Y0, Y0
 	VMULPS       Y0, Y5, Y0
-	VMASKMOVPS   Y0, Y3, (CX)(AX*4)
-	VMOVUPS      x00000000<>+0(SB), Y4
+	VMASKMOVPS   Y0, Y3, (AX)(BX*4)
+	VMOVUPS      x0000000000000000<>+0(SB), Y4
 	VBLENDVPS    Y3, Y0, Y4, Y0
 	VCVTPS2PD    X0, Y3
 	VADDPD       Y3, Y1, Y1
@@ -3383,7 +3476,7 @@ test1:
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y2, Y2
 
-done:
+done170:
 	VADDPD    Y2, Y1, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
@@ -3396,21 +3489,21 @@ done:
 // func minAVX2(x []float32) float32
 // Requires: AVX, AVX2
 TEXT ·minAVX2(SB), NOSPLIT, $0-28
-	VMOVUPS x7f800000<>+0(SB), Y0
-	MOVQ    x_base+0(FP), CX
-	MOVQ    x_len+8(FP), DX
-	XORQ    AX, AX
-	JMP     test8
+	VMOVUPS x7f8000007f800000<>+0(SB), Y0
+	MOVQ    x_base+0(FP), AX
+	MOVQ    x_len+8(FP), CX
+	XORQ    DX, DX
+	JMP     test172
 
-by8:
-	VMOVUPS (CX)(AX*4), Y1
-	VMOVUPS 32(CX)(AX*4), Y2
-	VMOVUPS 64(CX)(AX*4), Y3
-	VMOVUPS 96(CX)(AX*4), Y4
-	VMOVUPS 128(CX)(AX*4), Y5
-	VMOVUPS 160(CX)(AX*4), Y6
-	VMOVUPS 192(CX)(AX*4), Y7
-	VMOVUPS 224(CX)(AX*4), Y8
+top171:
+	VMOVUPS (AX)(DX*4), Y1
+	VMOVUPS 32(AX)(DX*4), Y2
+	VMOVUPS 64(AX)(DX*4), Y3
+	VMOVUPS 96(AX)(DX*4), Y4
+	VMOVUPS 128(AX)(DX*4), Y5
+	VMOVUPS 160(AX)(DX*4), Y6
+	VMOVUPS 192(AX)(DX*4), Y7
+	VMOVUPS 224(AX)(DX*4), Y8
 	VMINPS  Y2, Y1, Y9
 	VMINPS  Y1, Y2, Y1
 	VORPS   Y1, Y9, Y1
@@ -3436,38 +3529,38 @@ by8:
 	VMINPS  Y0, Y1, Y0
 	VORPS   Y0, Y2, Y0
 	VMOVUPS Y0, Y0
-	ADDQ    $0x40, AX
+	ADDQ    $0x40, DX
 
-test8:
-	SUBQ $0x40, DX
-	JGE  by8
-	ADDQ $0x40, DX
-	JMP  test1
+test172:
+	SUBQ $0x40, CX
+	JGE  top171
+	ADDQ $0x40, CX
+	JMP  test174
 
-by1:
-	VMOVUPS (CX)(AX*4), Y1
+top173:
+	VMOVUPS (AX)(DX*4), Y1
 	VMINPS  Y1, Y0, Y2
 	VMINPS  Y0, Y1, Y0
 	VORPS   Y0, Y2, Y0
 	VMOVUPS Y0, Y0
-	ADDQ    $0x08, AX
+	ADDQ    $0x08, DX
 
-test1:
-	SUBQ       $0x08, DX
-	JGE        by1
-	ADDQ       $0x08, DX
-	JZ         done
+test174:
+	SUBQ       $0x08, CX
+	JGE        top173
+	ADDQ       $0x08, CX
+	JZ         done175
 	LEAQ       masks<>+32(SB), BX
-	NEGQ       DX
-	VMOVUPS    (BX)(DX*4), Y1
-	VMASKMOVPS (CX)(AX*4), Y1, Y2
+	NEGQ       CX
+	VMOVUPS    (BX)(CX*4), Y1
+	VMASKMOVPS (AX)(DX*4), Y1, Y2
 	VBLENDVPS  Y1, Y2, Y0, Y1
 	VMINPS     Y1, Y0, Y2
 	VMINPS     Y0, Y1, Y0
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done:
+done175:
 	VPERMPD   $0x4e, Y0, Y1
 	VMINPS    Y1, Y0, Y2
 	VMINPS    Y0, Y1, Y0
@@ -3487,29 +3580,29 @@ done:
 // func maxAVX2(x []float32) float32
 // Requires: AVX, AVX2
 TEXT ·maxAVX2(SB), NOSPLIT, $0-28
-	VMOVUPS x7f800000<>+0(SB), Y0
-	MOVQ    x_base+0(FP), CX
-	MOVQ    x_len+8(FP), DX
-	XORQ    AX, AX
-	JMP     test8
+	VMOVUPS x7f8000007f800000<>+0(SB), Y0
+	MOVQ    x_base+0(FP), AX
+	MOVQ    x_len+8(FP), CX
+	XORQ    DX, DX
+	JMP     test177
 
-by8:
-	VMOVUPS (CX)(AX*4), Y1
-	VMOVUPS 32(CX)(AX*4), Y2
-	VMOVUPS 64(CX)(AX*4), Y3
-	VMOVUPS 96(CX)(AX*4), Y4
-	VMOVUPS 128(CX)(AX*4), Y5
-	VMOVUPS 160(CX)(AX*4), Y6
-	VMOVUPS 192(CX)(AX*4), Y7
-	VMOVUPS 224(CX)(AX*4), Y8
-	VXORPS  x80000000<>+0(SB), Y1, Y1
-	VXORPS  x80000000<>+0(SB), Y2, Y2
-	VXORPS  x80000000<>+0(SB), Y3, Y3
-	VXORPS  x80000000<>+0(SB), Y4, Y4
-	VXORPS  x80000000<>+0(SB), Y5, Y5
-	VXORPS  x80000000<>+0(SB), Y6, Y6
-	VXORPS  x80000000<>+0(SB), Y7, Y7
-	VXORPS  x80000000<>+0(SB), Y8, Y8
+top176:
+	VMOVUPS (AX)(DX*4), Y1
+	VMOVUPS 32(AX)(DX*4), Y2
+	VMOVUPS 64(AX)(DX*4), Y3
+	VMOVUPS 96(AX)(DX*4), Y4
+	VMOVUPS 128(AX)(DX*4), Y5
+	VMOVUPS 160(AX)(DX*4), Y6
+	VMOVUPS 192(AX)(DX*4), Y7
+	VMOVUPS 224(AX)(DX*4), Y8
+	VXORPS  x8000000080000000<>+0(SB), Y1, Y1
+	VXORPS  x8000000080000000<>+0(SB), Y2, Y2
+	VXORPS  x8000000080000000<>+0(SB), Y3, Y3
+	VXORPS  x8000000080000000<>+0(SB), Y4, Y4
+	VXORPS  x8000000080000000<>+0(SB), Y5, Y5
+	VXORPS  x8000000080000000<>+0(SB), Y6, Y6
+	VXORPS  x8000000080000000<>+0(SB), Y7, Y7
+	VXORPS  x8000000080000000<>+0(SB), Y8, Y8
 	VMINPS  Y2, Y1, Y9
 	VMINPS  Y1, Y2, Y1
 	VORPS   Y1, Y9, Y1
@@ -3535,40 +3628,40 @@ by8:
 	VMINPS  Y0, Y1, Y0
 	VORPS   Y0, Y2, Y0
 	VMOVUPS Y0, Y0
-	ADDQ    $0x40, AX
+	ADDQ    $0x40, DX
 
-test8:
-	SUBQ $0x40, DX
-	JGE  by8
-	ADDQ $0x40, DX
-	JMP  test1
+test177:
+	SUBQ $0x40, CX
+	JGE  top176
+	ADDQ $0x40, CX
+	JMP  test179
 
-by1:
-	VMOVUPS (CX)(AX*4), Y1
-	VXORPS  x80000000<>+0(SB), Y1, Y1
+top178:
+	VMOVUPS (AX)(DX*4), Y1
+	VXORPS  x8000000080000000<>+0(SB), Y1, Y1
 	VMINPS  Y1, Y0, Y2
 	VMINPS  Y0, Y1, Y0
 	VORPS   Y0, Y2, Y0
 	VMOVUPS Y0, Y0
-	ADDQ    $0x08, AX
+	ADDQ    $0x08, DX
 
-test1:
-	SUBQ       $0x08, DX
-	JGE        by1
-	ADDQ       $0x08, DX
-	JZ         done
+test179:
+	SUBQ       $0x08, CX
+	JGE        top178
+	ADDQ       $0x08, CX
+	JZ         done180
 	LEAQ       masks<>+32(SB), BX
-	NEGQ       DX
-	VMOVUPS    (BX)(DX*4), Y1
-	VMASKMOVPS (CX)(AX*4), Y1, Y2
-	VXORPS     x80000000<>+0(SB), Y2, Y2
+	NEGQ       CX
+	VMOVUPS    (BX)(CX*4), Y1
+	VMASKMOVPS (AX)(DX*4), Y1, Y2
+	VXORPS     x8000000080000000<>+0(SB), Y2, Y2
 	VBLENDVPS  Y1, Y2, Y0, Y1
 	VMINPS     Y1, Y0, Y2
 	VMINPS     Y0, Y1, Y0
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done:
+done180:
 	VPERMPD   $0x4e, Y0, Y1
 	VMINPS    Y1, Y0, Y2
 	VMINPS    Y0, Y1, Y0
@@ -3581,7 +3674,7626 @@ done:
 	VMINPS    Y1, Y0, Y2
 	VMINPS    Y0, Y1, Y0
 	VORPS     Y0, Y2, Y0
-	VXORPS    x80000000<>+0(SB), Y0, Y0
+	VXORPS    x8000000080000000<>+0(SB), Y0, Y0
 	VMOVSS    X0, ret+24(FP)
 	VZEROUPPER
 	RET
+
+// func loopRoundFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopRoundFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test182
+
+top181:
+	VMOVUPS  (CX)(BX*4), Y0
+	VMOVUPS  32(CX)(BX*4), Y1
+	VMOVUPS  64(CX)(BX*4), Y2
+	VMOVUPS  96(CX)(BX*4), Y3
+	VROUNDPS $0x00, Y0, Y0
+	VROUNDPS $0x00, Y1, Y1
+	VROUNDPS $0x00, Y2, Y2
+	VROUNDPS $0x00, Y3, Y3
+	VMOVUPS  Y0, (AX)(BX*4)
+	VMOVUPS  Y1, 32(AX)(BX*4)
+	VMOVUPS  Y2, 64(AX)(BX*4)
+	VMOVUPS  Y3, 96(AX)(BX*4)
+	ADDQ     $0x20, BX
+
+test182:
+	SUBQ $0x20, DX
+	JGE  top181
+	ADDQ $0x20, DX
+	JMP  test184
+
+top183:
+	VMOVUPS  (CX)(BX*4), Y0
+	VROUNDPS $0x00, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*4)
+	ADDQ     $0x08, BX
+
+test184:
+	SUBQ       $0x08, DX
+	JGE        top183
+	ADDQ       $0x08, DX
+	JZ         done185
+	LEAQ       masks<>+32(SB), SI
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y0
+	VMASKMOVPS (CX)(BX*4), Y0, Y1
+	VROUNDPS   $0x00, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*4)
+
+done185:
+	VZEROUPPER
+	RET
+
+// func loopFloorFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopFloorFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test187
+
+top186:
+	VMOVUPS  (CX)(BX*4), Y0
+	VMOVUPS  32(CX)(BX*4), Y1
+	VMOVUPS  64(CX)(BX*4), Y2
+	VMOVUPS  96(CX)(BX*4), Y3
+	VROUNDPS $0x01, Y0, Y0
+	VROUNDPS $0x01, Y1, Y1
+	VROUNDPS $0x01, Y2, Y2
+	VROUNDPS $0x01, Y3, Y3
+	VMOVUPS  Y0, (AX)(BX*4)
+	VMOVUPS  Y1, 32(AX)(BX*4)
+	VMOVUPS  Y2, 64(AX)(BX*4)
+	VMOVUPS  Y3, 96(AX)(BX*4)
+	ADDQ     $0x20, BX
+
+test187:
+	SUBQ $0x20, DX
+	JGE  top186
+	ADDQ $0x20, DX
+	JMP  test189
+
+top188:
+	VMOVUPS  (CX)(BX*4), Y0
+	VROUNDPS $0x01, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*4)
+	ADDQ     $0x08, BX
+
+test189:
+	SUBQ       $0x08, DX
+	JGE        top188
+	ADDQ       $0x08, DX
+	JZ         done190
+	LEAQ       masks<>+32(SB), SI
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y0
+	VMASKMOVPS (CX)(BX*4), Y0, Y1
+	VROUNDPS   $0x01, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*4)
+
+done190:
+	VZEROUPPER
+	RET
+
+// func loopCeilFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopCeilFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test192
+
+top191:
+	VMOVUPS  (CX)(BX*4), Y0
+	VMOVUPS  32(CX)(BX*4), Y1
+	VMOVUPS  64(CX)(BX*4), Y2
+	VMOVUPS  96(CX)(BX*4), Y3
+	VROUNDPS $0x02, Y0, Y0
+	VROUNDPS $0x02, Y1, Y1
+	VROUNDPS $0x02, Y2, Y2
+	VROUNDPS $0x02, Y3, Y3
+	VMOVUPS  Y0, (AX)(BX*4)
+	VMOVUPS  Y1, 32(AX)(BX*4)
+	VMOVUPS  Y2, 64(AX)(BX*4)
+	VMOVUPS  Y3, 96(AX)(BX*4)
+	ADDQ     $0x20, BX
+
+test192:
+	SUBQ $0x20, DX
+	JGE  top191
+	ADDQ $0x20, DX
+	JMP  test194
+
+top193:
+	VMOVUPS  (CX)(BX*4), Y0
+	VROUNDPS $0x02, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*4)
+	ADDQ     $0x08, BX
+
+test194:
+	SUBQ       $0x08, DX
+	JGE        top193
+	ADDQ       $0x08, DX
+	JZ         done195
+	LEAQ       masks<>+32(SB), SI
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y0
+	VMASKMOVPS (CX)(BX*4), Y0, Y1
+	VROUNDPS   $0x02, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*4)
+
+done195:
+	VZEROUPPER
+	RET
+
+// func loopTruncFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopTruncFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test197
+
+top196:
+	VMOVUPS  (CX)(BX*4), Y0
+	VMOVUPS  32(CX)(BX*4), Y1
+	VMOVUPS  64(CX)(BX*4), Y2
+	VMOVUPS  96(CX)(BX*4), Y3
+	VROUNDPS $0x03, Y0, Y0
+	VROUNDPS $0x03, Y1, Y1
+	VROUNDPS $0x03, Y2, Y2
+	VROUNDPS $0x03, Y3, Y3
+	VMOVUPS  Y0, (AX)(BX*4)
+	VMOVUPS  Y1, 32(AX)(BX*4)
+	VMOVUPS  Y2, 64(AX)(BX*4)
+	VMOVUPS  Y3, 96(AX)(BX*4)
+	ADDQ     $0x20, BX
+
+test197:
+	SUBQ $0x20, DX
+	JGE  top196
+	ADDQ $0x20, DX
+	JMP  test199
+
+top198:
+	VMOVUPS  (CX)(BX*4), Y0
+	VROUNDPS $0x03, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*4)
+	ADDQ     $0x08, BX
+
+test199:
+	SUBQ       $0x08, DX
+	JGE        top198
+	ADDQ       $0x08, DX
+	JZ         done200
+	LEAQ       masks<>+32(SB), SI
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y0
+	VMASKMOVPS (CX)(BX*4), Y0, Y1
+	VROUNDPS   $0x03, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*4)
+
+done200:
+	VZEROUPPER
+	RET
+
+// func loopSignFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopSignFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test202
+
+top201:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS 32(CX)(BX*4), Y1
+	VANDPS  x8000000080000000<>+0(SB), Y0, Y2
+	VANDPS  x8000000080000000<>+0(SB), Y1, Y3
+	VORPS   x3f8000003f800000<>+0(SB), Y2, Y2
+	VORPS   x3f8000003f800000<>+0(SB), Y3, Y3
+	VANDPS  x7fffffff7fffffff<>+0(SB), Y0, Y0
+	VANDPS  x7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVUPS x0000000000000000<>+0(SB), Y4
+	VCMPPS  $0x01, Y0, Y4, Y0
+	VCMPPS  $0x01, Y1, Y4, Y1
+	VANDPS  Y0, Y2, Y0
+	VANDPS  Y1, Y3, Y1
+	VMOVUPS Y0, (AX)(BX*4)
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+
+test202:
+	SUBQ $0x10, DX
+	JGE  top201
+	ADDQ $0x10, DX
+	JMP  test204
+
+top203:
+	VMOVUPS (CX)(BX*4), Y0
+	VANDPS  x8000000080000000<>+0(SB), Y0, Y1
+	VORPS   x3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS  x7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVUPS x0000000000000000<>+0(SB), Y2
+	VCMPPS  $0x01, Y0, Y2, Y0
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x08, BX
+
+test204:
+	SUBQ       $0x08, DX
+	JGE        top203
+	ADDQ       $0x08, DX
+	JZ         done205
+	LEAQ       masks<>+32(SB), SI
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y0
+	VMASKMOVPS (CX)(BX*4), Y0, Y1
+	VANDPS     x8000000080000000<>+0(SB), Y1, Y2
+	VORPS      x3f8000003f800000<>+0(SB), Y2, Y2
+	VANDPS     x7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVUPS    x0000000000000000<>+0(SB), Y3
+	VCMPPS     $0x01, Y1, Y3, Y1
+	VANDPS     Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*4)
+
+done205:
+	VZEROUPPER
+	RET
+
+// func loopExpm1Float32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·loopExpm1Float32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test207
+
+top206:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     32(CX)(BX*4), Y1
+	VMOVUPS     xc2480000c2480000<>+0(SB), Y2
+	VMAXPS      Y0, Y2, Y3
+	VMAXPS      Y1, Y2, Y2
+	VMOVUPS     x4248000042480000<>+0(SB), Y4
+	VMINPS      Y3, Y4, Y3
+	VMINPS      Y2, Y4, Y2
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y4
+	VFMADD213PS x4b40007f4b40007f<>+0(SB), Y3, Y4
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y5
+	VFMADD213PS x4b40007f4b40007f<>+0(SB), Y2, Y5
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y4, Y6
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y5, Y7
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y8
+	VFMADD213PS Y3, Y6, Y8
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y3
+	VFMADD213PS Y2, Y7, Y3
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y2
+	VFMADD213PS Y8, Y6, Y2
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y6
+	VFMADD213PS Y3, Y7, Y6
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y3
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y2, Y3
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y7
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y6, Y7
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y2, Y3
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y6, Y7
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y2, Y3
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y6, Y7
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y2, Y3
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y6, Y7
+	VMULPS      Y2, Y3, Y3
+	VMULPS      Y6, Y7, Y7
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y2, Y2, Y3
+	VMOVUPS     Y7, Y2
+	VFMADD213PS Y6, Y6, Y2
+	VPSLLD      $0x17, Y4, Y4
+	VPSLLD      $0x17, Y5, Y5
+	VSUBPS      x3f8000003f800000<>+0(SB), Y4, Y6
+	VSUBPS      x3f8000003f800000<>+0(SB), Y5, Y7
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y6, Y4, Y3
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y7, Y5, Y2
+	VMOVUPS     x4248000042480000<>+0(SB), Y4
+	VCMPPS      $0x01, Y0, Y4, Y5
+	VCMPPS      $0x01, Y1, Y4, Y4
+	VMOVUPS     xc3300000c3300000<>+0(SB), Y6
+	VMAXPS      Y0, Y6, Y7
+	VMAXPS      Y1, Y6, Y6
+	VMOVUPS     x42b2000042b20000<>+0(SB), Y8
+	VMINPS      Y7, Y8, Y7
+	VMINPS      Y6, Y8, Y6
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y8
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y7, Y8
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y9
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y6, Y9
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y8, Y10
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y9, Y11
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y12
+	VFMADD213PS Y7, Y10, Y12
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y7
+	VFMADD213PS Y6, Y11, Y7
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y6
+	VFMADD213PS Y12, Y10, Y6
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y10
+	VFMADD213PS Y7, Y11, Y10
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y7
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y6, Y7
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y11
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y10, Y11
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y6, Y7
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y10, Y11
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y6, Y7
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y10, Y11
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y6, Y7
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y10, Y11
+	VMULPS      Y6, Y7, Y7
+	VMULPS      Y10, Y11, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PS Y6, Y6, Y7
+	VMOVUPS     Y11, Y6
+	VFMADD213PS Y10, Y10, Y6
+	VPSRLD      $0x01, Y8, Y10
+	VPSRLD      $0x01, Y9, Y11
+	VPSLLD      $0x17, Y10, Y12
+	VPSLLD      $0x17, Y11, Y13
+	VMOVUPS     Y7, Y7
+	VFMADD213PS Y12, Y12, Y7
+	VMOVUPS     Y6, Y6
+	VFMADD213PS Y13, Y13, Y6
+	VPSUBD      Y10, Y8, Y8
+	VPSUBD      Y11, Y9, Y9
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VMULPS      Y8, Y7, Y7
+	VMULPS      Y9, Y6, Y6
+	VANDPS      x8000000080000000<>+0(SB), Y0, Y0
+	VANDPS      x8000000080000000<>+0(SB), Y1, Y1
+	VORPS       Y0, Y3, Y0
+	VORPS       Y1, Y2, Y1
+	VBLENDVPS   Y5, Y7, Y0, Y0
+	VBLENDVPS   Y4, Y6, Y1, Y1
+	VMOVUPS     Y0, (AX)(BX*4)
+	VMOVUPS     Y1, 32(AX)(BX*4)
+	ADDQ        $0x10, BX
+
+test207:
+	SUBQ $0x10, DX
+	JGE  top206
+	ADDQ $0x10, DX
+	JMP  test209
+
+top208:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     xc2480000c2480000<>+0(SB), Y1
+	VMAXPS      Y0, Y1, Y1
+	VMOVUPS     x4248000042480000<>+0(SB), Y2
+	VMINPS      Y1, Y2, Y1
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y2
+	VFMADD213PS x4b40007f4b40007f<>+0(SB), Y1, Y2
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y2, Y3
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y4
+	VFMADD213PS Y1, Y3, Y4
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y1
+	VFMADD213PS Y4, Y3, Y1
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y3
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y1, Y3
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y1, Y3
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y1, Y3
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y1, Y3
+	VMULPS      Y1, Y3, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y1, Y1, Y3
+	VPSLLD      $0x17, Y2, Y1
+	VSUBPS      x3f8000003f800000<>+0(SB), Y1, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y2, Y1, Y3
+	VMOVUPS     x4248000042480000<>+0(SB), Y1
+	VCMPPS      $0x01, Y0, Y1, Y1
+	VMOVUPS     xc3300000c3300000<>+0(SB), Y2
+	VMAXPS      Y0, Y2, Y2
+	VMOVUPS     x42b2000042b20000<>+0(SB), Y4
+	VMINPS      Y2, Y4, Y2
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y4
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y2, Y4
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y4, Y5
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y6
+	VFMADD213PS Y2, Y5, Y6
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y2
+	VFMADD213PS Y6, Y5, Y2
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y5
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y2, Y5
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y2, Y5
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y2, Y5
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y2, Y5
+	VMULPS      Y2, Y5, Y5
+	VMOVUPS     Y5, Y5
+	VFMADD213PS Y2, Y2, Y5
+	VPSRLD      $0x01, Y4, Y2
+	VPSLLD      $0x17, Y2, Y6
+	VMOVUPS     Y5, Y5
+	VFMADD213PS Y6, Y6, Y5
+	VPSUBD      Y2, Y4, Y2
+	VPSLLD      $0x17, Y2, Y2
+	VMULPS      Y2, Y5, Y2
+	VANDPS      x8000000080000000<>+0(SB), Y0, Y0
+	VORPS       Y0, Y3, Y0
+	VBLENDVPS   Y1, Y2, Y0, Y0
+	VMOVUPS     Y0, (AX)(BX*4)
+	ADDQ        $0x08, BX
+
+test209:
+	SUBQ        $0x08, DX
+	JGE         top208
+	ADDQ        $0x08, DX
+	JZ          done210
+	LEAQ        masks<>+32(SB), SI
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*4), Y0
+	VMASKMOVPS  (CX)(BX*4), Y0, Y1
+	VMOVUPS     xc2480000c2480000<>+0(SB), Y2
+	VMAXPS      Y1, Y2, Y2
+	VMOVUPS     x4248000042480000<>+0(SB), Y3
+	VMINPS      Y2, Y3, Y2
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y3
+	VFMADD213PS x4b40007f4b40007f<>+0(SB), Y2, Y3
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y3, Y4
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y5
+	VFMADD213PS Y2, Y4, Y5
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y2
+	VFMADD213PS Y5, Y4, Y2
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y4
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y2, Y4
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y2, Y4
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y2, Y4
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y2, Y4
+	VMULPS      Y2, Y4, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y2, Y2, Y4
+	VPSLLD      $0x17, Y3, Y2
+	VSUBPS      x3f8000003f800000<>+0(SB), Y2, Y3
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y3, Y2, Y4
+	VMOVUPS     x4248000042480000<>+0(SB), Y2
+	VCMPPS      $0x01, Y1, Y2, Y2
+	VMOVUPS     xc3300000c3300000<>+0(SB), Y3
+	VMAXPS      Y1, Y3, Y3
+	VMOVUPS     x42b2000042b20000<>+0(SB), Y5
+	VMINPS      Y3, Y5, Y3
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y5
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y3, Y5
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y5, Y6
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y7
+	VFMADD213PS Y3, Y6, Y7
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y3
+	VFMADD213PS Y7, Y6, Y3
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y6
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y3, Y6
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y3, Y6
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y3, Y6
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y3, Y6
+	VMULPS      Y3, Y6, Y6
+	VMOVUPS     Y6, Y6
+	VFMADD213PS Y3, Y3, Y6
+	VPSRLD      $0x01, Y5, Y3
+	VPSLLD      $0x17, Y3, Y7
+	VMOVUPS     Y6, Y6
+	VFMADD213PS Y7, Y7, Y6
+	VPSUBD      Y3, Y5, Y3
+	VPSLLD      $0x17, Y3, Y3
+	VMULPS      Y3, Y6, Y3
+	VANDPS      x8000000080000000<>+0(SB), Y1, Y1
+	VORPS       Y1, Y4, Y1
+	VBLENDVPS   Y2, Y3, Y1, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
+
+done210:
+	VZEROUPPER
+	RET
+
+DATA x4248000042480000<>+0(SB)/8, $0x4248000042480000
+DATA x4248000042480000<>+8(SB)/8, $0x4248000042480000
+DATA x4248000042480000<>+16(SB)/8, $0x4248000042480000
+DATA x4248000042480000<>+24(SB)/8, $0x4248000042480000
+GLOBL x4248000042480000<>(SB), RODATA|NOPTR, $32
+
+DATA xc2480000c2480000<>+0(SB)/8, $0xc2480000c2480000
+DATA xc2480000c2480000<>+8(SB)/8, $0xc2480000c2480000
+DATA xc2480000c2480000<>+16(SB)/8, $0xc2480000c2480000
+DATA xc2480000c2480000<>+24(SB)/8, $0xc2480000c2480000
+GLOBL xc2480000c2480000<>(SB), RODATA|NOPTR, $32
+
+// func loopLog1pFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·loopLog1pFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test212
+
+top211:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     32(CX)(BX*4), Y1
+	VADDPS      x3f8000003f800000<>+0(SB), Y0, Y2
+	VADDPS      x3f8000003f800000<>+0(SB), Y1, Y3
+	VCMPPS      $0x01, x0080000000800000<>+0(SB), Y2, Y4
+	VCMPPS      $0x01, x0080000000800000<>+0(SB), Y3, Y5
+	VMULPS      x4b0000004b000000<>+0(SB), Y2, Y6
+	VMULPS      x4b0000004b000000<>+0(SB), Y3, Y7
+	VBLENDVPS   Y4, Y6, Y2, Y6
+	VBLENDVPS   Y5, Y7, Y3, Y7
+	VPSUBD      x3f3504f33f3504f3<>+0(SB), Y6, Y6
+	VPSUBD      x3f3504f33f3504f3<>+0(SB), Y7, Y7
+	VPADDD      x3f8000003f800000<>+0(SB), Y6, Y6
+	VPADDD      x3f8000003f800000<>+0(SB), Y7, Y7
+	VPSRLD      $0x17, Y6, Y8
+	VPSRLD      $0x17, Y7, Y9
+	VORPS       x4b4000004b400000<>+0(SB), Y8, Y8
+	VORPS       x4b4000004b400000<>+0(SB), Y9, Y9
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y8, Y8
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y9, Y9
+	VANDPS      x41b8000041b80000<>+0(SB), Y4, Y4
+	VANDPS      x41b8000041b80000<>+0(SB), Y5, Y5
+	VSUBPS      Y4, Y8, Y4
+	VSUBPS      Y5, Y9, Y5
+	VANDPS      x007fffff007fffff<>+0(SB), Y6, Y6
+	VANDPS      x007fffff007fffff<>+0(SB), Y7, Y7
+	VPADDD      x3f3504f33f3504f3<>+0(SB), Y6, Y6
+	VPADDD      x3f3504f33f3504f3<>+0(SB), Y7, Y7
+	VSUBPS      x3f8000003f800000<>+0(SB), Y6, Y6
+	VSUBPS      x3f8000003f800000<>+0(SB), Y7, Y7
+	VMOVUPS     xbd9c5ac0bd9c5ac0<>+0(SB), Y8
+	VFMADD213PS x3e02adb53e02adb5<>+0(SB), Y6, Y8
+	VMOVUPS     xbd9c5ac0bd9c5ac0<>+0(SB), Y9
+	VFMADD213PS x3e02adb53e02adb5<>+0(SB), Y7, Y9
+	VFMADD213PS xbe06c2a1be06c2a1<>+0(SB), Y6, Y8
+	VFMADD213PS xbe06c2a1be06c2a1<>+0(SB), Y7, Y9
+	VFMADD213PS x3e116d0e3e116d0e<>+0(SB), Y6, Y8
+	VFMADD213PS x3e116d0e3e116d0e<>+0(SB), Y7, Y9
+	VFMADD213PS xbe2a3922be2a3922<>+0(SB), Y6, Y8
+	VFMADD213PS xbe2a3922be2a3922<>+0(SB), Y7, Y9
+	VFMADD213PS x3e4cd0043e4cd004<>+0(SB), Y6, Y8
+	VFMADD213PS x3e4cd0043e4cd004<>+0(SB), Y7, Y9
+	VFMADD213PS xbe800113be800113<>+0(SB), Y6, Y8
+	VFMADD213PS xbe800113be800113<>+0(SB), Y7, Y9
+	VFMADD213PS x3eaaaaaa3eaaaaaa<>+0(SB), Y6, Y8
+	VFMADD213PS x3eaaaaaa3eaaaaaa<>+0(SB), Y7, Y9
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y6, Y8
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y7, Y9
+	VMULPS      Y6, Y8, Y8
+	VMULPS      Y7, Y9, Y9
+	VMULPS      xb95e8083b95e8083<>+0(SB), Y4, Y10
+	VMULPS      xb95e8083b95e8083<>+0(SB), Y5, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PS Y10, Y6, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS Y11, Y7, Y9
+	VADDPS      Y6, Y8, Y6
+	VADDPS      Y7, Y9, Y7
+	VMOVUPS     x3f3180003f318000<>+0(SB), Y8
+	VFMADD213PS Y6, Y4, Y8
+	VMOVUPS     x3f3180003f318000<>+0(SB), Y4
+	VFMADD213PS Y7, Y5, Y4
+	VCMPPS      $0x05, x7f8000007f800000<>+0(SB), Y2, Y5
+	VCMPPS      $0x05, x7f8000007f800000<>+0(SB), Y3, Y6
+	VBLENDVPS   Y5, Y2, Y8, Y5
+	VBLENDVPS   Y6, Y3, Y4, Y4
+	VCMPPS      $0x00, x0000000000000000<>+0(SB), Y2, Y6
+	VCMPPS      $0x00, x0000000000000000<>+0(SB), Y3, Y7
+	VBLENDVPS   Y6, xff800000ff800000<>+0(SB), Y5, Y5
+	VBLENDVPS   Y7, xff800000ff800000<>+0(SB), Y4, Y4
+	VCMPPS      $0x01, x0000000000000000<>+0(SB), Y2, Y6
+	VCMPPS      $0x01, x0000000000000000<>+0(SB), Y3, Y7
+	VORPS       Y6, Y5, Y5
+	VORPS       Y7, Y4, Y4
+	VSUBPS      x3f8000003f800000<>+0(SB), Y2, Y6
+	VSUBPS      x3f8000003f800000<>+0(SB), Y3, Y7
+	VSUBPS      Y6, Y0, Y6
+	VSUBPS      Y7, Y1, Y7
+	VDIVPS      Y2, Y6, Y2
+	VDIVPS      Y3, Y7, Y3
+	VCMPPS      $0x00, Y2, Y2, Y6
+	VCMPPS      $0x00, Y3, Y3, Y7
+	VANDPS      Y6, Y2, Y2
+	VANDPS      Y7, Y3, Y3
+	VADDPS      Y2, Y5, Y2
+	VADDPS      Y3, Y4, Y3
+	VANDPS      x8000000080000000<>+0(SB), Y0, Y0
+	VANDPS      x8000000080000000<>+0(SB), Y1, Y1
+	VORPS       Y0, Y2, Y0
+	VORPS       Y1, Y3, Y1
+	VMOVUPS     Y0, (AX)(BX*4)
+	VMOVUPS     Y1, 32(AX)(BX*4)
+	ADDQ        $0x10, BX
+
+test212:
+	SUBQ $0x10, DX
+	JGE  top211
+	ADDQ $0x10, DX
+	JMP  test214
+
+top213:
+	VMOVUPS     (CX)(BX*4), Y0
+	VADDPS      x3f8000003f800000<>+0(SB), Y0, Y1
+	VCMPPS      $0x01, x0080000000800000<>+0(SB), Y1, Y2
+	VMULPS      x4b0000004b000000<>+0(SB), Y1, Y3
+	VBLENDVPS   Y2, Y3, Y1, Y3
+	VPSUBD      x3f3504f33f3504f3<>+0(SB), Y3, Y3
+	VPADDD      x3f8000003f800000<>+0(SB), Y3, Y3
+	VPSRLD      $0x17, Y3, Y4
+	VORPS       x4b4000004b400000<>+0(SB), Y4, Y4
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y4, Y4
+	VANDPS      x41b8000041b80000<>+0(SB), Y2, Y2
+	VSUBPS      Y2, Y4, Y2
+	VANDPS      x007fffff007fffff<>+0(SB), Y3, Y3
+	VPADDD      x3f3504f33f3504f3<>+0(SB), Y3, Y3
+	VSUBPS      x3f8000003f800000<>+0(SB), Y3, Y3
+	VMOVUPS     xbd9c5ac0bd9c5ac0<>+0(SB), Y4
+	VFMADD213PS x3e02adb53e02adb5<>+0(SB), Y3, Y4
+	VFMADD213PS xbe06c2a1be06c2a1<>+0(SB), Y3, Y4
+	VFMADD213PS x3e116d0e3e116d0e<>+0(SB), Y3, Y4
+	VFMADD213PS xbe2a3922be2a3922<>+0(SB), Y3, Y4
+	VFMADD213PS x3e4cd0043e4cd004<>+0(SB), Y3, Y4
+	VFMADD213PS xbe800113be800113<>+0(SB), Y3, Y4
+	VFMADD213PS x3eaaaaaa3eaaaaaa<>+0(SB), Y3, Y4
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y3, Y4
+	VMULPS      Y3, Y4, Y4
+	VMULPS      xb95e8083b95e8083<>+0(SB), Y2, Y5
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y5, Y3, Y4
+	VADDPS      Y3, Y4, Y3
+	VMOVUPS     x3f3180003f318000<>+0(SB), Y4
+	VFMADD213PS Y3, Y2, Y4
+	VCMPPS      $0x05, x7f8000007f800000<>+0(SB), Y1, Y2
+	VBLENDVPS   Y2, Y1, Y4, Y2
+	VCMPPS      $0x00, x0000000000000000<>+0(SB), Y1, Y3
+	VBLENDVPS   Y3, xff800000ff800000<>+0(SB), Y2, Y2
+	VCMPPS      $0x01, x0000000000000000<>+0(SB), Y1, Y3
+	VORPS       Y3, Y2, Y2
+	VSUBPS      x3f8000003f800000<>+0(SB), Y1, Y3
+	VSUBPS      Y3, Y0, Y3
+	VDIVPS      Y1, Y3, Y1
+	VCMPPS      $0x00, Y1, Y1, Y3
+	VANDPS      Y3, Y1, Y1
+	VADDPS      Y1, Y2, Y1
+	VANDPS      x8000000080000000<>+0(SB), Y0, Y0
+	VORPS       Y0, Y1, Y0
+	VMOVUPS     Y0, (AX)(BX*4)
+	ADDQ        $0x08, BX
+
+test214:
+	SUBQ        $0x08, DX
+	JGE         top213
+	ADDQ        $0x08, DX
+	JZ          done215
+	LEAQ        masks<>+32(SB), SI
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*4), Y0
+	VMASKMOVPS  (CX)(BX*4), Y0, Y1
+	VADDPS      x3f8000003f800000<>+0(SB), Y1, Y2
+	VCMPPS      $0x01, x0080000000800000<>+0(SB), Y2, Y3
+	VMULPS      x4b0000004b000000<>+0(SB), Y2, Y4
+	VBLENDVPS   Y3, Y4, Y2, Y4
+	VPSUBD      x3f3504f33f3504f3<>+0(SB), Y4, Y4
+	VPADDD      x3f8000003f800000<>+0(SB), Y4, Y4
+	VPSRLD      $0x17, Y4, Y5
+	VORPS       x4b4000004b400000<>+0(SB), Y5, Y5
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y5, Y5
+	VANDPS      x41b8000041b80000<>+0(SB), Y3, Y3
+	VSUBPS      Y3, Y5, Y3
+	VANDPS      x007fffff007fffff<>+0(SB), Y4, Y4
+	VPADDD      x3f3504f33f3504f3<>+0(SB), Y4, Y4
+	VSUBPS      x3f8000003f800000<>+0(SB), Y4, Y4
+	VMOVUPS     xbd9c5ac0bd9c5ac0<>+0(SB), Y5
+	VFMADD213PS x3e02adb53e02adb5<>+0(SB), Y4, Y5
+	VFMADD213PS xbe06c2a1be06c2a1<>+0(SB), Y4, Y5
+	VFMADD213PS x3e116d0e3e116d0e<>+0(SB), Y4, Y5
+	VFMADD213PS xbe2a3922be2a3922<>+0(SB), Y4, Y5
+	VFMADD213PS x3e4cd0043e4cd004<>+0(SB), Y4, Y5
+	VFMADD213PS xbe800113be800113<>+0(SB), Y4, Y5
+	VFMADD213PS x3eaaaaaa3eaaaaaa<>+0(SB), Y4, Y5
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y4, Y5
+	VMULPS      Y4, Y5, Y5
+	VMULPS      xb95e8083b95e8083<>+0(SB), Y3, Y6
+	VMOVUPS     Y5, Y5
+	VFMADD213PS Y6, Y4, Y5
+	VADDPS      Y4, Y5, Y4
+	VMOVUPS     x3f3180003f318000<>+0(SB), Y5
+	VFMADD213PS Y4, Y3, Y5
+	VCMPPS      $0x05, x7f8000007f800000<>+0(SB), Y2, Y3
+	VBLENDVPS   Y3, Y2, Y5, Y3
+	VCMPPS      $0x00, x0000000000000000<>+0(SB), Y2, Y4
+	VBLENDVPS   Y4, xff800000ff800000<>+0(SB), Y3, Y3
+	VCMPPS      $0x01, x0000000000000000<>+0(SB), Y2, Y4
+	VORPS       Y4, Y3, Y3
+	VSUBPS      x3f8000003f800000<>+0(SB), Y2, Y4
+	VSUBPS      Y4, Y1, Y4
+	VDIVPS      Y2, Y4, Y2
+	VCMPPS      $0x00, Y2, Y2, Y4
+	VANDPS      Y4, Y2, Y2
+	VADDPS      Y2, Y3, Y2
+	VANDPS      x8000000080000000<>+0(SB), Y1, Y1
+	VORPS       Y1, Y2, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
+
+done215:
+	VZEROUPPER
+	RET
+
+// func loopSinFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·loopSinFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test217
+
+top216:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     32(CX)(BX*4), Y1
+	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y2
+	VFMADD213PS x4b4000004b400000<>+0(SB), Y0, Y2
+	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y3
+	VFMADD213PS x4b4000004b400000<>+0(SB), Y1, Y3
+	VSUBPS      x4b4000004b400000<>+0(SB), Y2, Y4
+	VSUBPS      x4b4000004b400000<>+0(SB), Y3, Y5
+	VMOVUPS     xbfc90fdbbfc90fdb<>+0(SB), Y6
+	VFMADD213PS Y0, Y4, Y6
+	VMOVUPS     xbfc90fdbbfc90fdb<>+0(SB), Y7
+	VFMADD213PS Y1, Y5, Y7
+	VMOVUPS     x333bbd2e333bbd2e<>+0(SB), Y8
+	VFMADD213PS Y6, Y4, Y8
+	VMOVUPS     x333bbd2e333bbd2e<>+0(SB), Y6
+	VFMADD213PS Y7, Y5, Y6
+	VMOVUPS     x26f72ced26f72ced<>+0(SB), Y7
+	VFMADD213PS Y8, Y4, Y7
+	VMOVUPS     x26f72ced26f72ced<>+0(SB), Y4
+	VFMADD213PS Y6, Y5, Y4
+	VMULPS      Y7, Y7, Y5
+	VMULPS      Y4, Y4, Y6
+	VMOVUPS     xb638ef1db638ef1d<>+0(SB), Y8
+	VFMADD213PS x39500d0139500d01<>+0(SB), Y5, Y8
+	VMOVUPS     xb638ef1db638ef1d<>+0(SB), Y9
+	VFMADD213PS x39500d0139500d01<>+0(SB), Y6, Y9
+	VFMADD213PS xbc088889bc088889<>+0(SB), Y5, Y8
+	VFMADD213PS xbc088889bc088889<>+0(SB), Y6, Y9
+	VFMADD213PS x3e2aaaab3e2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS x3e2aaaab3e2aaaab<>+0(SB), Y6, Y9
+	VXORPS      x8000000080000000<>+0(SB), Y5, Y10
+	VXORPS      x8000000080000000<>+0(SB), Y6, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y10, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y11, Y9
+	VMULPS      Y7, Y8, Y7
+	VMULPS      Y4, Y9, Y4
+	VMOVUPS     xb493f27eb493f27e<>+0(SB), Y8
+	VFMADD213PS x37d00d0137d00d01<>+0(SB), Y5, Y8
+	VMOVUPS     xb493f27eb493f27e<>+0(SB), Y9
+	VFMADD213PS x37d00d0137d00d01<>+0(SB), Y6, Y9
+	VFMADD213PS xbab60b61bab60b61<>+0(SB), Y5, Y8
+	VFMADD213PS xbab60b61bab60b61<>+0(SB), Y6, Y9
+	VFMADD213PS x3d2aaaab3d2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS x3d2aaaab3d2aaaab<>+0(SB), Y6, Y9
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y5, Y8
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y6, Y9
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y5, Y8
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y6, Y9
+	VPSLLD      $0x1f, Y2, Y5
+	VPSLLD      $0x1f, Y3, Y6
+	VBLENDVPS   Y5, Y8, Y7, Y5
+	VBLENDVPS   Y6, Y9, Y4, Y4
+	VPSLLD      $0x1e, Y2, Y2
+	VPSLLD      $0x1e, Y3, Y3
+	VANDPS      x8000000080000000<>+0(SB), Y2, Y2
+	VANDPS      x8000000080000000<>+0(SB), Y3, Y3
+	VXORPS      Y2, Y5, Y2
+	VXORPS      Y3, Y4, Y3
+	VCMPPS      $0x00, x0000000000000000<>+0(SB), Y0, Y4
+	VCMPPS      $0x00, x0000000000000000<>+0(SB), Y1, Y5
+	VBLENDVPS   Y4, Y0, Y2, Y0
+	VBLENDVPS   Y5, Y1, Y3, Y1
+	VMOVUPS     Y0, (AX)(BX*4)
+	VMOVUPS     Y1, 32(AX)(BX*4)
+	ADDQ        $0x10, BX
+
+test217:
+	SUBQ $0x10, DX
+	JGE  top216
+	ADDQ $0x10, DX
+	JMP  test219
+
+top218:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y1
+	VFMADD213PS x4b4000004b400000<>+0(SB), Y0, Y1
+	VSUBPS      x4b4000004b400000<>+0(SB), Y1, Y2
+	VMOVUPS     xbfc90fdbbfc90fdb<>+0(SB), Y3
+	VFMADD213PS Y0, Y2, Y3
+	VMOVUPS     x333bbd2e333bbd2e<>+0(SB), Y4
+	VFMADD213PS Y3, Y2, Y4
+	VMOVUPS     x26f72ced26f72ced<>+0(SB), Y3
+	VFMADD213PS Y4, Y2, Y3
+	VMULPS      Y3, Y3, Y2
+	VMOVUPS     xb638ef1db638ef1d<>+0(SB), Y4
+	VFMADD213PS x39500d0139500d01<>+0(SB), Y2, Y4
+	VFMADD213PS xbc088889bc088889<>+0(SB), Y2, Y4
+	VFMADD213PS x3e2aaaab3e2aaaab<>+0(SB), Y2, Y4
+	VXORPS      x8000000080000000<>+0(SB), Y2, Y5
+	VMOVUPS     Y4, Y4
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y5, Y4
+	VMULPS      Y3, Y4, Y3
+	VMOVUPS     xb493f27eb493f27e<>+0(SB), Y4
+	VFMADD213PS x37d00d0137d00d01<>+0(SB), Y2, Y4
+	VFMADD213PS xbab60b61bab60b61<>+0(SB), Y2, Y4
+	VFMADD213PS x3d2aaaab3d2aaaab<>+0(SB), Y2, Y4
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y2, Y4
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y2, Y4
+	VPSLLD      $0x1f, Y1, Y2
+	VBLENDVPS   Y2, Y4, Y3, Y2
+	VPSLLD      $0x1e, Y1, Y1
+	VANDPS      x8000000080000000<>+0(SB), Y1, Y1
+	VXORPS      Y1, Y2, Y1
+	VCMPPS      $0x00, x0000000000000000<>+0(SB), Y0, Y2
+	VBLENDVPS   Y2, Y0, Y1, Y0
+	VMOVUPS     Y0, (AX)(BX*4)
+	ADDQ        $0x08, BX
+
+test219:
+	SUBQ        $0x08, DX
+	JGE         top218
+	ADDQ        $0x08, DX
+	JZ          done220
+	LEAQ        masks<>+32(SB), SI
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*4), Y0
+	VMASKMOVPS  (CX)(BX*4), Y0, Y1
+	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y2
+	VFMADD213PS x4b4000004b400000<>+0(SB), Y1, Y2
+	VSUBPS      x4b4000004b400000<>+0(SB), Y2, Y3
+	VMOVUPS     xbfc90fdbbfc90fdb<>+0(SB), Y4
+	VFMADD213PS Y1, Y3, Y4
+	VMOVUPS     x333bbd2e333bbd2e<>+0(SB), Y5
+	VFMADD213PS Y4, Y3, Y5
+	VMOVUPS     x26f72ced26f72ced<>+0(SB), Y4
+	VFMADD213PS Y5, Y3, Y4
+	VMULPS      Y4, Y4, Y3
+	VMOVUPS     xb638ef1db638ef1d<>+0(SB), Y5
+	VFMADD213PS x39500d0139500d01<>+0(SB), Y3, Y5
+	VFMADD213PS xbc088889bc088889<>+0(SB), Y3, Y5
+	VFMADD213PS x3e2aaaab3e2aaaab<>+0(SB), Y3, Y5
+	VXORPS      x8000000080000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y5, Y5
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y6, Y5
+	VMULPS      Y4, Y5, Y4
+	VMOVUPS     xb493f27eb493f27e<>+0(SB), Y5
+	VFMADD213PS x37d00d0137d00d01<>+0(SB), Y3, Y5
+	VFMADD213PS xbab60b61bab60b61<>+0(SB), Y3, Y5
+	VFMADD213PS x3d2aaaab3d2aaaab<>+0(SB), Y3, Y5
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y3, Y5
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y3, Y5
+	VPSLLD      $0x1f, Y2, Y3
+	VBLENDVPS   Y3, Y5, Y4, Y3
+	VPSLLD      $0x1e, Y2, Y2
+	VANDPS      x8000000080000000<>+0(SB), Y2, Y2
+	VXORPS      Y2, Y3, Y2
+	VCMPPS      $0x00, x0000000000000000<>+0(SB), Y1, Y3
+	VBLENDVPS   Y3, Y1, Y2, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
+
+done220:
+	VZEROUPPER
+	RET
+
+DATA x3f22f9833f22f983<>+0(SB)/8, $0x3f22f9833f22f983
+DATA x3f22f9833f22f983<>+8(SB)/8, $0x3f22f9833f22f983
+DATA x3f22f9833f22f983<>+16(SB)/8, $0x3f22f9833f22f983
+DATA x3f22f9833f22f983<>+24(SB)/8, $0x3f22f9833f22f983
+GLOBL x3f22f9833f22f983<>(SB), RODATA|NOPTR, $32
+
+DATA xbfc90fdbbfc90fdb<>+0(SB)/8, $0xbfc90fdbbfc90fdb
+DATA xbfc90fdbbfc90fdb<>+8(SB)/8, $0xbfc90fdbbfc90fdb
+DATA xbfc90fdbbfc90fdb<>+16(SB)/8, $0xbfc90fdbbfc90fdb
+DATA xbfc90fdbbfc90fdb<>+24(SB)/8, $0xbfc90fdbbfc90fdb
+GLOBL xbfc90fdbbfc90fdb<>(SB), RODATA|NOPTR, $32
+
+DATA x333bbd2e333bbd2e<>+0(SB)/8, $0x333bbd2e333bbd2e
+DATA x333bbd2e333bbd2e<>+8(SB)/8, $0x333bbd2e333bbd2e
+DATA x333bbd2e333bbd2e<>+16(SB)/8, $0x333bbd2e333bbd2e
+DATA x333bbd2e333bbd2e<>+24(SB)/8, $0x333bbd2e333bbd2e
+GLOBL x333bbd2e333bbd2e<>(SB), RODATA|NOPTR, $32
+
+DATA x26f72ced26f72ced<>+0(SB)/8, $0x26f72ced26f72ced
+DATA x26f72ced26f72ced<>+8(SB)/8, $0x26f72ced26f72ced
+DATA x26f72ced26f72ced<>+16(SB)/8, $0x26f72ced26f72ced
+DATA x26f72ced26f72ced<>+24(SB)/8, $0x26f72ced26f72ced
+GLOBL x26f72ced26f72ced<>(SB), RODATA|NOPTR, $32
+
+DATA xb638ef1db638ef1d<>+0(SB)/8, $0xb638ef1db638ef1d
+DATA xb638ef1db638ef1d<>+8(SB)/8, $0xb638ef1db638ef1d
+DATA xb638ef1db638ef1d<>+16(SB)/8, $0xb638ef1db638ef1d
+DATA xb638ef1db638ef1d<>+24(SB)/8, $0xb638ef1db638ef1d
+GLOBL xb638ef1db638ef1d<>(SB), RODATA|NOPTR, $32
+
+DATA x39500d0139500d01<>+0(SB)/8, $0x39500d0139500d01
+DATA x39500d0139500d01<>+8(SB)/8, $0x39500d0139500d01
+DATA x39500d0139500d01<>+16(SB)/8, $0x39500d0139500d01
+DATA x39500d0139500d01<>+24(SB)/8, $0x39500d0139500d01
+GLOBL x39500d0139500d01<>(SB), RODATA|NOPTR, $32
+
+DATA xbc088889bc088889<>+0(SB)/8, $0xbc088889bc088889
+DATA xbc088889bc088889<>+8(SB)/8, $0xbc088889bc088889
+DATA xbc088889bc088889<>+16(SB)/8, $0xbc088889bc088889
+DATA xbc088889bc088889<>+24(SB)/8, $0xbc088889bc088889
+GLOBL xbc088889bc088889<>(SB), RODATA|NOPTR, $32
+
+DATA x3e2aaaab3e2aaaab<>+0(SB)/8, $0x3e2aaaab3e2aaaab
+DATA x3e2aaaab3e2aaaab<>+8(SB)/8, $0x3e2aaaab3e2aaaab
+DATA x3e2aaaab3e2aaaab<>+16(SB)/8, $0x3e2aaaab3e2aaaab
+DATA x3e2aaaab3e2aaaab<>+24(SB)/8, $0x3e2aaaab3e2aaaab
+GLOBL x3e2aaaab3e2aaaab<>(SB), RODATA|NOPTR, $32
+
+DATA xb493f27eb493f27e<>+0(SB)/8, $0xb493f27eb493f27e
+DATA xb493f27eb493f27e<>+8(SB)/8, $0xb493f27eb493f27e
+DATA xb493f27eb493f27e<>+16(SB)/8, $0xb493f27eb493f27e
+DATA xb493f27eb493f27e<>+24(SB)/8, $0xb493f27eb493f27e
+GLOBL xb493f27eb493f27e<>(SB), RODATA|NOPTR, $32
+
+DATA x37d00d0137d00d01<>+0(SB)/8, $0x37d00d0137d00d01
+DATA x37d00d0137d00d01<>+8(SB)/8, $0x37d00d0137d00d01
+DATA x37d00d0137d00d01<>+16(SB)/8, $0x37d00d0137d00d01
+DATA x37d00d0137d00d01<>+24(SB)/8, $0x37d00d0137d00d01
+GLOBL x37d00d0137d00d01<>(SB), RODATA|NOPTR, $32
+
+DATA xbab60b61bab60b61<>+0(SB)/8, $0xbab60b61bab60b61
+DATA xbab60b61bab60b61<>+8(SB)/8, $0xbab60b61bab60b61
+DATA xbab60b61bab60b61<>+16(SB)/8, $0xbab60b61bab60b61
+DATA xbab60b61bab60b61<>+24(SB)/8, $0xbab60b61bab60b61
+GLOBL xbab60b61bab60b61<>(SB), RODATA|NOPTR, $32
+
+DATA x3d2aaaab3d2aaaab<>+0(SB)/8, $0x3d2aaaab3d2aaaab
+DATA x3d2aaaab3d2aaaab<>+8(SB)/8, $0x3d2aaaab3d2aaaab
+DATA x3d2aaaab3d2aaaab<>+16(SB)/8, $0x3d2aaaab3d2aaaab
+DATA x3d2aaaab3d2aaaab<>+24(SB)/8, $0x3d2aaaab3d2aaaab
+GLOBL x3d2aaaab3d2aaaab<>(SB), RODATA|NOPTR, $32
+
+// func loopCosFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·loopCosFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test222
+
+top221:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     32(CX)(BX*4), Y1
+	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y2
+	VFMADD213PS x4b4000014b400001<>+0(SB), Y0, Y2
+	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y3
+	VFMADD213PS x4b4000014b400001<>+0(SB), Y1, Y3
+	VSUBPS      x4b4000014b400001<>+0(SB), Y2, Y4
+	VSUBPS      x4b4000014b400001<>+0(SB), Y3, Y5
+	VMOVUPS     xbfc90fdbbfc90fdb<>+0(SB), Y6
+	VFMADD213PS Y0, Y4, Y6
+	VMOVUPS     xbfc90fdbbfc90fdb<>+0(SB), Y0
+	VFMADD213PS Y1, Y5, Y0
+	VMOVUPS     x333bbd2e333bbd2e<>+0(SB), Y1
+	VFMADD213PS Y6, Y4, Y1
+	VMOVUPS     x333bbd2e333bbd2e<>+0(SB), Y6
+	VFMADD213PS Y0, Y5, Y6
+	VMOVUPS     x26f72ced26f72ced<>+0(SB), Y0
+	VFMADD213PS Y1, Y4, Y0
+	VMOVUPS     x26f72ced26f72ced<>+0(SB), Y1
+	VFMADD213PS Y6, Y5, Y1
+	VMULPS      Y0, Y0, Y4
+	VMULPS      Y1, Y1, Y5
+	VMOVUPS     xb638ef1db638ef1d<>+0(SB), Y6
+	VFMADD213PS x39500d0139500d01<>+0(SB), Y4, Y6
+	VMOVUPS     xb638ef1db638ef1d<>+0(SB), Y7
+	VFMADD213PS x39500d0139500d01<>+0(SB), Y5, Y7
+	VFMADD213PS xbc088889bc088889<>+0(SB), Y4, Y6
+	VFMADD213PS xbc088889bc088889<>+0(SB), Y5, Y7
+	VFMADD213PS x3e2aaaab3e2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS x3e2aaaab3e2aaaab<>+0(SB), Y5, Y7
+	VXORPS      x8000000080000000<>+0(SB), Y4, Y8
+	VXORPS      x8000000080000000<>+0(SB), Y5, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y8, Y6
+	VMOVUPS     Y7, Y7
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y9, Y7
+	VMULPS      Y0, Y6, Y0
+	VMULPS      Y1, Y7, Y1
+	VMOVUPS     xb493f27eb493f27e<>+0(SB), Y6
+	VFMADD213PS x37d00d0137d00d01<>+0(SB), Y4, Y6
+	VMOVUPS     xb493f27eb493f27e<>+0(SB), Y7
+	VFMADD213PS x37d00d0137d00d01<>+0(SB), Y5, Y7
+	VFMADD213PS xbab60b61bab60b61<>+0(SB), Y4, Y6
+	VFMADD213PS xbab60b61bab60b61<>+0(SB), Y5, Y7
+	VFMADD213PS x3d2aaaab3d2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS x3d2aaaab3d2aaaab<>+0(SB), Y5, Y7
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y4, Y6
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y5, Y7
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y4, Y6
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y5, Y7
+	VPSLLD      $0x1f, Y2, Y4
+	VPSLLD      $0x1f, Y3, Y5
+	VBLENDVPS   Y4, Y6, Y0, Y0
+	VBLENDVPS   Y5, Y7, Y1, Y1
+	VPSLLD      $0x1e, Y2, Y2
+	VPSLLD      $0x1e, Y3, Y3
+	VANDPS      x8000000080000000<>+0(SB), Y2, Y2
+	VANDPS      x8000000080000000<>+0(SB), Y3, Y3
+	VXORPS      Y2, Y0, Y0
+	VXORPS      Y3, Y1, Y1
+	VMOVUPS     Y0, (AX)(BX*4)
+	VMOVUPS     Y1, 32(AX)(BX*4)
+	ADDQ        $0x10, BX
+
+test222:
+	SUBQ $0x10, DX
+	JGE  top221
+	ADDQ $0x10, DX
+	JMP  test224
+
+top223:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y1
+	VFMADD213PS x4b4000014b400001<>+0(SB), Y0, Y1
+	VSUBPS      x4b4000014b400001<>+0(SB), Y1, Y2
+	VMOVUPS     xbfc90fdbbfc90fdb<>+0(SB), Y3
+	VFMADD213PS Y0, Y2, Y3
+	VMOVUPS     x333bbd2e333bbd2e<>+0(SB), Y0
+	VFMADD213PS Y3, Y2, Y0
+	VMOVUPS     x26f72ced26f72ced<>+0(SB), Y3
+	VFMADD213PS Y0, Y2, Y3
+	VMULPS      Y3, Y3, Y0
+	VMOVUPS     xb638ef1db638ef1d<>+0(SB), Y2
+	VFMADD213PS x39500d0139500d01<>+0(SB), Y0, Y2
+	VFMADD213PS xbc088889bc088889<>+0(SB), Y0, Y2
+	VFMADD213PS x3e2aaaab3e2aaaab<>+0(SB), Y0, Y2
+	VXORPS      x8000000080000000<>+0(SB), Y0, Y4
+	VMOVUPS     Y2, Y2
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y4, Y2
+	VMULPS      Y3, Y2, Y2
+	VMOVUPS     xb493f27eb493f27e<>+0(SB), Y3
+	VFMADD213PS x37d00d0137d00d01<>+0(SB), Y0, Y3
+	VFMADD213PS xbab60b61bab60b61<>+0(SB), Y0, Y3
+	VFMADD213PS x3d2aaaab3d2aaaab<>+0(SB), Y0, Y3
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y0, Y3
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y0, Y3
+	VPSLLD      $0x1f, Y1, Y0
+	VBLENDVPS   Y0, Y3, Y2, Y0
+	VPSLLD      $0x1e, Y1, Y1
+	VANDPS      x8000000080000000<>+0(SB), Y1, Y1
+	VXORPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (AX)(BX*4)
+	ADDQ        $0x08, BX
+
+test224:
+	SUBQ        $0x08, DX
+	JGE         top223
+	ADDQ        $0x08, DX
+	JZ          done225
+	LEAQ        masks<>+32(SB), SI
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*4), Y0
+	VMASKMOVPS  (CX)(BX*4), Y0, Y1
+	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y2
+	VFMADD213PS x4b4000014b400001<>+0(SB), Y1, Y2
+	VSUBPS      x4b4000014b400001<>+0(SB), Y2, Y3
+	VMOVUPS     xbfc90fdbbfc90fdb<>+0(SB), Y4
+	VFMADD213PS Y1, Y3, Y4
+	VMOVUPS     x333bbd2e333bbd2e<>+0(SB), Y1
+	VFMADD213PS Y4, Y3, Y1
+	VMOVUPS     x26f72ced26f72ced<>+0(SB), Y4
+	VFMADD213PS Y1, Y3, Y4
+	VMULPS      Y4, Y4, Y1
+	VMOVUPS     xb638ef1db638ef1d<>+0(SB), Y3
+	VFMADD213PS x39500d0139500d01<>+0(SB), Y1, Y3
+	VFMADD213PS xbc088889bc088889<>+0(SB), Y1, Y3
+	VFMADD213PS x3e2aaaab3e2aaaab<>+0(SB), Y1, Y3
+	VXORPS      x8000000080000000<>+0(SB), Y1, Y5
+	VMOVUPS     Y3, Y3
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y5, Y3
+	VMULPS      Y4, Y3, Y3
+	VMOVUPS     xb493f27eb493f27e<>+0(SB), Y4
+	VFMADD213PS x37d00d0137d00d01<>+0(SB), Y1, Y4
+	VFMADD213PS xbab60b61bab60b61<>+0(SB), Y1, Y4
+	VFMADD213PS x3d2aaaab3d2aaaab<>+0(SB), Y1, Y4
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y1, Y4
+	VFMADD213PS x3f8000003f800000<>+0(SB), Y1, Y4
+	VPSLLD      $0x1f, Y2, Y1
+	VBLENDVPS   Y1, Y4, Y3, Y1
+	VPSLLD      $0x1e, Y2, Y2
+	VANDPS      x8000000080000000<>+0(SB), Y2, Y2
+	VXORPS      Y2, Y1, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
+
+done225:
+	VZEROUPPER
+	RET
+
+DATA x4b4000014b400001<>+0(SB)/8, $0x4b4000014b400001
+DATA x4b4000014b400001<>+8(SB)/8, $0x4b4000014b400001
+DATA x4b4000014b400001<>+16(SB)/8, $0x4b4000014b400001
+DATA x4b4000014b400001<>+24(SB)/8, $0x4b4000014b400001
+GLOBL x4b4000014b400001<>(SB), RODATA|NOPTR, $32
+
+// func loopEqualFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopEqualFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test227
+
+top226:
+	VMOVUPS   (CX)(SI*4), Y0
+	VMOVUPS   32(CX)(SI*4), Y1
+	VMOVUPS   64(CX)(SI*4), Y2
+	VMOVUPS   96(CX)(SI*4), Y3
+	VMOVUPS   (DX)(SI*4), Y4
+	VMOVUPS   32(DX)(SI*4), Y5
+	VMOVUPS   64(DX)(SI*4), Y6
+	VMOVUPS   96(DX)(SI*4), Y7
+	VCMPPS    $0x00, Y4, Y0, Y0
+	VCMPPS    $0x00, Y5, Y1, Y1
+	VCMPPS    $0x00, Y6, Y2, Y2
+	VCMPPS    $0x00, Y7, Y3, Y3
+	VMOVMSKPS Y0, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, (AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 4(AX)(SI*1)
+	VMOVMSKPS Y1, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, 8(AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 12(AX)(SI*1)
+	VMOVMSKPS Y2, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, 16(AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 20(AX)(SI*1)
+	VMOVMSKPS Y3, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, 24(AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 28(AX)(SI*1)
+	ADDQ      $0x20, SI
+
+test227:
+	SUBQ $0x20, BX
+	JGE  top226
+	ADDQ $0x20, BX
+	JMP  test229
+
+top228:
+	VMOVUPS   (CX)(SI*4), Y0
+	VMOVUPS   (DX)(SI*4), Y1
+	VCMPPS    $0x00, Y1, Y0, Y0
+	VMOVMSKPS Y0, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, (AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 4(AX)(SI*1)
+	ADDQ      $0x08, SI
+
+test229:
+	SUBQ $0x08, BX
+	JGE  top228
+	ADDQ $0x08, BX
+	VZEROUPPER
+	RET
+
+// func loopNotEqualFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopNotEqualFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test231
+
+top230:
+	VMOVUPS   (CX)(SI*4), Y0
+	VMOVUPS   32(CX)(SI*4), Y1
+	VMOVUPS   64(CX)(SI*4), Y2
+	VMOVUPS   96(CX)(SI*4), Y3
+	VMOVUPS   (DX)(SI*4), Y4
+	VMOVUPS   32(DX)(SI*4), Y5
+	VMOVUPS   64(DX)(SI*4), Y6
+	VMOVUPS   96(DX)(SI*4), Y7
+	VCMPPS    $0x04, Y4, Y0, Y0
+	VCMPPS    $0x04, Y5, Y1, Y1
+	VCMPPS    $0x04, Y6, Y2, Y2
+	VCMPPS    $0x04, Y7, Y3, Y3
+	VMOVMSKPS Y0, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, (AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 4(AX)(SI*1)
+	VMOVMSKPS Y1, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, 8(AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 12(AX)(SI*1)
+	VMOVMSKPS Y2, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, 16(AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 20(AX)(SI*1)
+	VMOVMSKPS Y3, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, 24(AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 28(AX)(SI*1)
+	ADDQ      $0x20, SI
+
+test231:
+	SUBQ $0x20, BX
+	JGE  top230
+	ADDQ $0x20, BX
+	JMP  test233
+
+top232:
+	VMOVUPS   (CX)(SI*4), Y0
+	VMOVUPS   (DX)(SI*4), Y1
+	VCMPPS    $0x04, Y1, Y0, Y0
+	VMOVMSKPS Y0, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, (AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 4(AX)(SI*1)
+	ADDQ      $0x08, SI
+
+test233:
+	SUBQ $0x08, BX
+	JGE  top232
+	ADDQ $0x08, BX
+	VZEROUPPER
+	RET
+
+// func loopLessFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopLessFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test235
+
+top234:
+	VMOVUPS   (CX)(SI*4), Y0
+	VMOVUPS   32(CX)(SI*4), Y1
+	VMOVUPS   64(CX)(SI*4), Y2
+	VMOVUPS   96(CX)(SI*4), Y3
+	VMOVUPS   (DX)(SI*4), Y4
+	VMOVUPS   32(DX)(SI*4), Y5
+	VMOVUPS   64(DX)(SI*4), Y6
+	VMOVUPS   96(DX)(SI*4), Y7
+	VCMPPS    $0x01, Y4, Y0, Y0
+	VCMPPS    $0x01, Y5, Y1, Y1
+	VCMPPS    $0x01, Y6, Y2, Y2
+	VCMPPS    $0x01, Y7, Y3, Y3
+	VMOVMSKPS Y0, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, (AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 4(AX)(SI*1)
+	VMOVMSKPS Y1, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, 8(AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 12(AX)(SI*1)
+	VMOVMSKPS Y2, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, 16(AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 20(AX)(SI*1)
+	VMOVMSKPS Y3, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, 24(AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 28(AX)(SI*1)
+	ADDQ      $0x20, SI
+
+test235:
+	SUBQ $0x20, BX
+	JGE  top234
+	ADDQ $0x20, BX
+	JMP  test237
+
+top236:
+	VMOVUPS   (CX)(SI*4), Y0
+	VMOVUPS   (DX)(SI*4), Y1
+	VCMPPS    $0x01, Y1, Y0, Y0
+	VMOVMSKPS Y0, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, (AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 4(AX)(SI*1)
+	ADDQ      $0x08, SI
+
+test237:
+	SUBQ $0x08, BX
+	JGE  top236
+	ADDQ $0x08, BX
+	VZEROUPPER
+	RET
+
+// func loopLessEqualFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopLessEqualFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test239
+
+top238:
+	VMOVUPS   (CX)(SI*4), Y0
+	VMOVUPS   32(CX)(SI*4), Y1
+	VMOVUPS   64(CX)(SI*4), Y2
+	VMOVUPS   96(CX)(SI*4), Y3
+	VMOVUPS   (DX)(SI*4), Y4
+	VMOVUPS   32(DX)(SI*4), Y5
+	VMOVUPS   64(DX)(SI*4), Y6
+	VMOVUPS   96(DX)(SI*4), Y7
+	VCMPPS    $0x02, Y4, Y0, Y0
+	VCMPPS    $0x02, Y5, Y1, Y1
+	VCMPPS    $0x02, Y6, Y2, Y2
+	VCMPPS    $0x02, Y7, Y3, Y3
+	VMOVMSKPS Y0, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, (AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 4(AX)(SI*1)
+	VMOVMSKPS Y1, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, 8(AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 12(AX)(SI*1)
+	VMOVMSKPS Y2, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, 16(AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 20(AX)(SI*1)
+	VMOVMSKPS Y3, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, 24(AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 28(AX)(SI*1)
+	ADDQ      $0x20, SI
+
+test239:
+	SUBQ $0x20, BX
+	JGE  top238
+	ADDQ $0x20, BX
+	JMP  test241
+
+top240:
+	VMOVUPS   (CX)(SI*4), Y0
+	VMOVUPS   (DX)(SI*4), Y1
+	VCMPPS    $0x02, Y1, Y0, Y0
+	VMOVMSKPS Y0, DI
+	MOVL      DI, R8
+	ANDL      $0x0f, R8
+	IMUL3L    $0x00204081, R8, R8
+	ANDL      $0x01010101, R8
+	MOVL      R8, (AX)(SI*1)
+	SHRL      $0x04, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 4(AX)(SI*1)
+	ADDQ      $0x08, SI
+
+test241:
+	SUBQ $0x08, BX
+	JGE  top240
+	ADDQ $0x08, BX
+	VZEROUPPER
+	RET
+
+// func loopMulAddFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·loopMulAddFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ c+24(FP), BX
+	MOVQ n+32(FP), SI
+	XORQ DI, DI
+	JMP  test243
+
+top242:
+	VMOVUPS     (CX)(DI*4), Y0
+	VMOVUPS     32(CX)(DI*4), Y1
+	VMOVUPS     64(CX)(DI*4), Y2
+	VMOVUPS     96(CX)(DI*4), Y3
+	VMOVUPS     (DX)(DI*4), Y4
+	VMOVUPS     32(DX)(DI*4), Y5
+	VMOVUPS     64(DX)(DI*4), Y6
+	VMOVUPS     96(DX)(DI*4), Y7
+	VMOVUPS     (BX)(DI*4), Y8
+	VMOVUPS     32(BX)(DI*4), Y9
+	VMOVUPS     64(BX)(DI*4), Y10
+	VMOVUPS     96(BX)(DI*4), Y11
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y8, Y4, Y0
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y9, Y5, Y1
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y10, Y6, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y11, Y7, Y3
+	VMOVUPS     Y0, (AX)(DI*4)
+	VMOVUPS     Y1, 32(AX)(DI*4)
+	VMOVUPS     Y2, 64(AX)(DI*4)
+	VMOVUPS     Y3, 96(AX)(DI*4)
+	ADDQ        $0x20, DI
+
+test243:
+	SUBQ $0x20, SI
+	JGE  top242
+	ADDQ $0x20, SI
+	JMP  test245
+
+top244:
+	VMOVUPS     (CX)(DI*4), Y0
+	VMOVUPS     (DX)(DI*4), Y1
+	VMOVUPS     (BX)(DI*4), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y2, Y1, Y0
+	VMOVUPS     Y0, (AX)(DI*4)
+	ADDQ        $0x08, DI
+
+test245:
+	SUBQ        $0x08, SI
+	JGE         top244
+	ADDQ        $0x08, SI
+	JZ          done246
+	LEAQ        masks<>+32(SB), R8
+	NEGQ        SI
+	VMOVUPS     (R8)(SI*4), Y0
+	VMASKMOVPS  (CX)(DI*4), Y0, Y1
+	VMASKMOVPS  (DX)(DI*4), Y0, Y2
+	VMASKMOVPS  (BX)(DI*4), Y0, Y3
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y3, Y2, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(DI*4)
+
+done246:
+	VZEROUPPER
+	RET
+
+// func loopWhereFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·loopWhereFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ c+24(FP), BX
+	MOVQ n+32(FP), SI
+	XORQ DI, DI
+	JMP  test248
+
+top247:
+	VPMOVZXBD (CX)(DI*1), Y0
+	VPMOVZXBD 8(CX)(DI*1), Y1
+	VPSLLD    $0x1f, Y0, Y0
+	VPSLLD    $0x1f, Y1, Y1
+	VMOVUPS   (DX)(DI*4), Y2
+	VMOVUPS   32(DX)(DI*4), Y3
+	VMOVUPS   (BX)(DI*4), Y4
+	VMOVUPS   32(BX)(DI*4), Y5
+	VBLENDVPS Y0, Y2, Y4, Y0
+	VBLENDVPS Y1, Y3, Y5, Y1
+	VMOVUPS   Y0, (AX)(DI*4)
+	VMOVUPS   Y1, 32(AX)(DI*4)
+	ADDQ      $0x10, DI
+
+test248:
+	SUBQ $0x10, SI
+	JGE  top247
+	ADDQ $0x10, SI
+	JMP  test250
+
+top249:
+	VPMOVZXBD (CX)(DI*1), Y0
+	VPSLLD    $0x1f, Y0, Y0
+	VMOVUPS   (DX)(DI*4), Y1
+	VMOVUPS   (BX)(DI*4), Y2
+	VBLENDVPS Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, (AX)(DI*4)
+	ADDQ      $0x08, DI
+
+test250:
+	SUBQ $0x08, SI
+	JGE  top249
+	ADDQ $0x08, SI
+	VZEROUPPER
+	RET
+
+// func loopFloat32FromBoolAVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·loopFloat32FromBoolAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test252
+
+top251:
+	VPMOVZXBD (CX)(BX*1), Y0
+	VPMOVZXBD 8(CX)(BX*1), Y1
+	VPMOVZXBD 16(CX)(BX*1), Y2
+	VPMOVZXBD 24(CX)(BX*1), Y3
+	VPCMPGTD  x0000000000000000<>+0(SB), Y0, Y0
+	VPCMPGTD  x0000000000000000<>+0(SB), Y1, Y1
+	VPCMPGTD  x0000000000000000<>+0(SB), Y2, Y2
+	VPCMPGTD  x0000000000000000<>+0(SB), Y3, Y3
+	VANDPS    x3f8000003f800000<>+0(SB), Y0, Y0
+	VANDPS    x3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS    x3f8000003f800000<>+0(SB), Y2, Y2
+	VANDPS    x3f8000003f800000<>+0(SB), Y3, Y3
+	VMOVUPS   Y0, (AX)(BX*4)
+	VMOVUPS   Y1, 32(AX)(BX*4)
+	VMOVUPS   Y2, 64(AX)(BX*4)
+	VMOVUPS   Y3, 96(AX)(BX*4)
+	ADDQ      $0x20, BX
+
+test252:
+	SUBQ $0x20, DX
+	JGE  top251
+	ADDQ $0x20, DX
+	JMP  test254
+
+top253:
+	VPMOVZXBD (CX)(BX*1), Y0
+	VPCMPGTD  x0000000000000000<>+0(SB), Y0, Y0
+	VANDPS    x3f8000003f800000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (AX)(BX*4)
+	ADDQ      $0x08, BX
+
+test254:
+	SUBQ $0x08, DX
+	JGE  top253
+	ADDQ $0x08, DX
+	VZEROUPPER
+	RET
+
+// func loopBoolFromFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopBoolFromFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test256
+
+top255:
+	VMOVUPS   (CX)(BX*4), Y0
+	VMOVUPS   32(CX)(BX*4), Y1
+	VMOVUPS   64(CX)(BX*4), Y2
+	VMOVUPS   96(CX)(BX*4), Y3
+	VCMPPS    $0x04, x0000000000000000<>+0(SB), Y0, Y0
+	VCMPPS    $0x04, x0000000000000000<>+0(SB), Y1, Y1
+	VCMPPS    $0x04, x0000000000000000<>+0(SB), Y2, Y2
+	VCMPPS    $0x04, x0000000000000000<>+0(SB), Y3, Y3
+	VMOVMSKPS Y0, SI
+	MOVL      SI, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, (AX)(BX*1)
+	SHRL      $0x04, SI
+	IMUL3L    $0x00204081, SI, SI
+	ANDL      $0x01010101, SI
+	MOVL      SI, 4(AX)(BX*1)
+	VMOVMSKPS Y1, SI
+	MOVL      SI, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 8(AX)(BX*1)
+	SHRL      $0x04, SI
+	IMUL3L    $0x00204081, SI, SI
+	ANDL      $0x01010101, SI
+	MOVL      SI, 12(AX)(BX*1)
+	VMOVMSKPS Y2, SI
+	MOVL      SI, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 16(AX)(BX*1)
+	SHRL      $0x04, SI
+	IMUL3L    $0x00204081, SI, SI
+	ANDL      $0x01010101, SI
+	MOVL      SI, 20(AX)(BX*1)
+	VMOVMSKPS Y3, SI
+	MOVL      SI, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 24(AX)(BX*1)
+	SHRL      $0x04, SI
+	IMUL3L    $0x00204081, SI, SI
+	ANDL      $0x01010101, SI
+	MOVL      SI, 28(AX)(BX*1)
+	ADDQ      $0x20, BX
+
+test256:
+	SUBQ $0x20, DX
+	JGE  top255
+	ADDQ $0x20, DX
+	JMP  test258
+
+top257:
+	VMOVUPS   (CX)(BX*4), Y0
+	VCMPPS    $0x04, x0000000000000000<>+0(SB), Y0, Y0
+	VMOVMSKPS Y0, SI
+	MOVL      SI, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, (AX)(BX*1)
+	SHRL      $0x04, SI
+	IMUL3L    $0x00204081, SI, SI
+	ANDL      $0x01010101, SI
+	MOVL      SI, 4(AX)(BX*1)
+	ADDQ      $0x08, BX
+
+test258:
+	SUBQ $0x08, DX
+	JGE  top257
+	ADDQ $0x08, DX
+	VZEROUPPER
+	RET
+
+// func loopRoundFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopRoundFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test260
+
+top259:
+	VMOVUPS  (CX)(BX*8), Y0
+	VMOVUPS  32(CX)(BX*8), Y1
+	VMOVUPS  64(CX)(BX*8), Y2
+	VMOVUPS  96(CX)(BX*8), Y3
+	VROUNDPD $0x00, Y0, Y0
+	VROUNDPD $0x00, Y1, Y1
+	VROUNDPD $0x00, Y2, Y2
+	VROUNDPD $0x00, Y3, Y3
+	VMOVUPS  Y0, (AX)(BX*8)
+	VMOVUPS  Y1, 32(AX)(BX*8)
+	VMOVUPS  Y2, 64(AX)(BX*8)
+	VMOVUPS  Y3, 96(AX)(BX*8)
+	ADDQ     $0x10, BX
+
+test260:
+	SUBQ $0x10, DX
+	JGE  top259
+	ADDQ $0x10, DX
+	JMP  test262
+
+top261:
+	VMOVUPS  (CX)(BX*8), Y0
+	VROUNDPD $0x00, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*8)
+	ADDQ     $0x04, BX
+
+test262:
+	SUBQ       $0x04, DX
+	JGE        top261
+	ADDQ       $0x04, DX
+	JZ         done263
+	LEAQ       masks<>+32(SB), SI
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*8), Y0
+	VMASKMOVPS (CX)(BX*8), Y0, Y1
+	VROUNDPD   $0x00, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*8)
+
+done263:
+	VZEROUPPER
+	RET
+
+// func loopFloorFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopFloorFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test265
+
+top264:
+	VMOVUPS  (CX)(BX*8), Y0
+	VMOVUPS  32(CX)(BX*8), Y1
+	VMOVUPS  64(CX)(BX*8), Y2
+	VMOVUPS  96(CX)(BX*8), Y3
+	VROUNDPD $0x01, Y0, Y0
+	VROUNDPD $0x01, Y1, Y1
+	VROUNDPD $0x01, Y2, Y2
+	VROUNDPD $0x01, Y3, Y3
+	VMOVUPS  Y0, (AX)(BX*8)
+	VMOVUPS  Y1, 32(AX)(BX*8)
+	VMOVUPS  Y2, 64(AX)(BX*8)
+	VMOVUPS  Y3, 96(AX)(BX*8)
+	ADDQ     $0x10, BX
+
+test265:
+	SUBQ $0x10, DX
+	JGE  top264
+	ADDQ $0x10, DX
+	JMP  test267
+
+top266:
+	VMOVUPS  (CX)(BX*8), Y0
+	VROUNDPD $0x01, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*8)
+	ADDQ     $0x04, BX
+
+test267:
+	SUBQ       $0x04, DX
+	JGE        top266
+	ADDQ       $0x04, DX
+	JZ         done268
+	LEAQ       masks<>+32(SB), SI
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*8), Y0
+	VMASKMOVPS (CX)(BX*8), Y0, Y1
+	VROUNDPD   $0x01, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*8)
+
+done268:
+	VZEROUPPER
+	RET
+
+// func loopCeilFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopCeilFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test270
+
+top269:
+	VMOVUPS  (CX)(BX*8), Y0
+	VMOVUPS  32(CX)(BX*8), Y1
+	VMOVUPS  64(CX)(BX*8), Y2
+	VMOVUPS  96(CX)(BX*8), Y3
+	VROUNDPD $0x02, Y0, Y0
+	VROUNDPD $0x02, Y1, Y1
+	VROUNDPD $0x02, Y2, Y2
+	VROUNDPD $0x02, Y3, Y3
+	VMOVUPS  Y0, (AX)(BX*8)
+	VMOVUPS  Y1, 32(AX)(BX*8)
+	VMOVUPS  Y2, 64(AX)(BX*8)
+	VMOVUPS  Y3, 96(AX)(BX*8)
+	ADDQ     $0x10, BX
+
+test270:
+	SUBQ $0x10, DX
+	JGE  top269
+	ADDQ $0x10, DX
+	JMP  test272
+
+top271:
+	VMOVUPS  (CX)(BX*8), Y0
+	VROUNDPD $0x02, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*8)
+	ADDQ     $0x04, BX
+
+test272:
+	SUBQ       $0x04, DX
+	JGE        top271
+	ADDQ       $0x04, DX
+	JZ         done273
+	LEAQ       masks<>+32(SB), SI
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*8), Y0
+	VMASKMOVPS (CX)(BX*8), Y0, Y1
+	VROUNDPD   $0x02, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*8)
+
+done273:
+	VZEROUPPER
+	RET
+
+// func loopTruncFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopTruncFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test275
+
+top274:
+	VMOVUPS  (CX)(BX*8), Y0
+	VMOVUPS  32(CX)(BX*8), Y1
+	VMOVUPS  64(CX)(BX*8), Y2
+	VMOVUPS  96(CX)(BX*8), Y3
+	VROUNDPD $0x03, Y0, Y0
+	VROUNDPD $0x03, Y1, Y1
+	VROUNDPD $0x03, Y2, Y2
+	VROUNDPD $0x03, Y3, Y3
+	VMOVUPS  Y0, (AX)(BX*8)
+	VMOVUPS  Y1, 32(AX)(BX*8)
+	VMOVUPS  Y2, 64(AX)(BX*8)
+	VMOVUPS  Y3, 96(AX)(BX*8)
+	ADDQ     $0x10, BX
+
+test275:
+	SUBQ $0x10, DX
+	JGE  top274
+	ADDQ $0x10, DX
+	JMP  test277
+
+top276:
+	VMOVUPS  (CX)(BX*8), Y0
+	VROUNDPD $0x03, Y0, Y0
+	VMOVUPS  Y0, (AX)(BX*8)
+	ADDQ     $0x04, BX
+
+test277:
+	SUBQ       $0x04, DX
+	JGE        top276
+	ADDQ       $0x04, DX
+	JZ         done278
+	LEAQ       masks<>+32(SB), SI
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*8), Y0
+	VMASKMOVPS (CX)(BX*8), Y0, Y1
+	VROUNDPD   $0x03, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*8)
+
+done278:
+	VZEROUPPER
+	RET
+
+// func loopSignFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopSignFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test280
+
+top279:
+	VMOVUPS (CX)(BX*8), Y0
+	VMOVUPS 32(CX)(BX*8), Y1
+	VANDPS  x8000000000000000<>+0(SB), Y0, Y2
+	VANDPS  x8000000000000000<>+0(SB), Y1, Y3
+	VORPS   x3ff0000000000000<>+0(SB), Y2, Y2
+	VORPS   x3ff0000000000000<>+0(SB), Y3, Y3
+	VANDPS  x7fffffffffffffff<>+0(SB), Y0, Y0
+	VANDPS  x7fffffffffffffff<>+0(SB), Y1, Y1
+	VMOVUPS x0000000000000000<>+0(SB), Y4
+	VCMPPD  $0x01, Y0, Y4, Y0
+	VCMPPD  $0x01, Y1, Y4, Y1
+	VANDPS  Y0, Y2, Y0
+	VANDPS  Y1, Y3, Y1
+	VMOVUPS Y0, (AX)(BX*8)
+	VMOVUPS Y1, 32(AX)(BX*8)
+	ADDQ    $0x08, BX
+
+test280:
+	SUBQ $0x08, DX
+	JGE  top279
+	ADDQ $0x08, DX
+	JMP  test282
+
+top281:
+	VMOVUPS (CX)(BX*8), Y0
+	VANDPS  x8000000000000000<>+0(SB), Y0, Y1
+	VORPS   x3ff0000000000000<>+0(SB), Y1, Y1
+	VANDPS  x7fffffffffffffff<>+0(SB), Y0, Y0
+	VMOVUPS x0000000000000000<>+0(SB), Y2
+	VCMPPD  $0x01, Y0, Y2, Y0
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(BX*8)
+	ADDQ    $0x04, BX
+
+test282:
+	SUBQ       $0x04, DX
+	JGE        top281
+	ADDQ       $0x04, DX
+	JZ         done283
+	LEAQ       masks<>+32(SB), SI
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*8), Y0
+	VMASKMOVPS (CX)(BX*8), Y0, Y1
+	VANDPS     x8000000000000000<>+0(SB), Y1, Y2
+	VORPS      x3ff0000000000000<>+0(SB), Y2, Y2
+	VANDPS     x7fffffffffffffff<>+0(SB), Y1, Y1
+	VMOVUPS    x0000000000000000<>+0(SB), Y3
+	VCMPPD     $0x01, Y1, Y3, Y1
+	VANDPS     Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*8)
+
+done283:
+	VZEROUPPER
+	RET
+
+DATA x8000000000000000<>+0(SB)/8, $0x8000000000000000
+DATA x8000000000000000<>+8(SB)/8, $0x8000000000000000
+DATA x8000000000000000<>+16(SB)/8, $0x8000000000000000
+DATA x8000000000000000<>+24(SB)/8, $0x8000000000000000
+GLOBL x8000000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
+GLOBL x3ff0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
+DATA x7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
+DATA x7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
+DATA x7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL x7fffffffffffffff<>(SB), RODATA|NOPTR, $32
+
+// func loopExpm1Float64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·loopExpm1Float64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test285
+
+top284:
+	VMOVUPS     (CX)(BX*8), Y0
+	VMOVUPS     32(CX)(BX*8), Y1
+	VMOVUPS     xc049000000000000<>+0(SB), Y2
+	VMAXPD      Y0, Y2, Y3
+	VMAXPD      Y1, Y2, Y2
+	VMOVUPS     x4049000000000000<>+0(SB), Y4
+	VMINPD      Y3, Y4, Y3
+	VMINPD      Y2, Y4, Y2
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y4
+	VFMADD213PD x43380000000003ff<>+0(SB), Y3, Y4
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y5
+	VFMADD213PD x43380000000003ff<>+0(SB), Y2, Y5
+	VSUBPD      x43380000000003ff<>+0(SB), Y4, Y6
+	VSUBPD      x43380000000003ff<>+0(SB), Y5, Y7
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y8
+	VFMADD213PD Y3, Y6, Y8
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y3
+	VFMADD213PD Y2, Y7, Y3
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y2
+	VFMADD213PD Y8, Y6, Y2
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y6
+	VFMADD213PD Y3, Y7, Y6
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y3
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y2, Y3
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y7
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y6, Y7
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y2, Y3
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y6, Y7
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y2, Y3
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y6, Y7
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y2, Y3
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y6, Y7
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y2, Y3
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y6, Y7
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y2, Y3
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y6, Y7
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y2, Y3
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y6, Y7
+	VFMADD213PD x3f81111111111111<>+0(SB), Y2, Y3
+	VFMADD213PD x3f81111111111111<>+0(SB), Y6, Y7
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y2, Y3
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y6, Y7
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y2, Y3
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y6, Y7
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y2, Y3
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y6, Y7
+	VMULPD      Y2, Y3, Y3
+	VMULPD      Y6, Y7, Y7
+	VMOVUPS     Y3, Y3
+	VFMADD213PD Y2, Y2, Y3
+	VMOVUPS     Y7, Y2
+	VFMADD213PD Y6, Y6, Y2
+	VPSLLQ      $0x34, Y4, Y4
+	VPSLLQ      $0x34, Y5, Y5
+	VSUBPD      x3ff0000000000000<>+0(SB), Y4, Y6
+	VSUBPD      x3ff0000000000000<>+0(SB), Y5, Y7
+	VMOVUPS     Y3, Y3
+	VFMADD213PD Y6, Y4, Y3
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y7, Y5, Y2
+	VMOVUPS     x4049000000000000<>+0(SB), Y4
+	VCMPPD      $0x01, Y0, Y4, Y5
+	VCMPPD      $0x01, Y1, Y4, Y4
+	VMOVUPS     xc096280000000000<>+0(SB), Y6
+	VMAXPD      Y0, Y6, Y7
+	VMAXPD      Y1, Y6, Y6
+	VMOVUPS     x4086300000000000<>+0(SB), Y8
+	VMINPD      Y7, Y8, Y7
+	VMINPD      Y6, Y8, Y6
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y8
+	VFMADD213PD x43380000000007fe<>+0(SB), Y7, Y8
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y9
+	VFMADD213PD x43380000000007fe<>+0(SB), Y6, Y9
+	VSUBPD      x43380000000007fe<>+0(SB), Y8, Y10
+	VSUBPD      x43380000000007fe<>+0(SB), Y9, Y11
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y12
+	VFMADD213PD Y7, Y10, Y12
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y7
+	VFMADD213PD Y6, Y11, Y7
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y6
+	VFMADD213PD Y12, Y10, Y6
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y10
+	VFMADD213PD Y7, Y11, Y10
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y7
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y6, Y7
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y11
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y10, Y11
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y6, Y7
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y10, Y11
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y6, Y7
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y10, Y11
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y6, Y7
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y10, Y11
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y6, Y7
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y10, Y11
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y6, Y7
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y10, Y11
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y6, Y7
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y10, Y11
+	VFMADD213PD x3f81111111111111<>+0(SB), Y6, Y7
+	VFMADD213PD x3f81111111111111<>+0(SB), Y10, Y11
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y6, Y7
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y10, Y11
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y6, Y7
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y10, Y11
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y6, Y7
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y10, Y11
+	VMULPD      Y6, Y7, Y7
+	VMULPD      Y10, Y11, Y11
+	VMOVUPS     Y7, Y7
+	VFMADD213PD Y6, Y6, Y7
+	VMOVUPS     Y11, Y6
+	VFMADD213PD Y10, Y10, Y6
+	VPSRLQ      $0x01, Y8, Y10
+	VPSRLQ      $0x01, Y9, Y11
+	VPSLLQ      $0x34, Y10, Y12
+	VPSLLQ      $0x34, Y11, Y13
+	VMOVUPS     Y7, Y7
+	VFMADD213PD Y12, Y12, Y7
+	VMOVUPS     Y6, Y6
+	VFMADD213PD Y13, Y13, Y6
+	VPSUBQ      Y10, Y8, Y8
+	VPSUBQ      Y11, Y9, Y9
+	VPSLLQ      $0x34, Y8, Y8
+	VPSLLQ      $0x34, Y9, Y9
+	VMULPD      Y8, Y7, Y7
+	VMULPD      Y9, Y6, Y6
+	VANDPS      x8000000000000000<>+0(SB), Y0, Y0
+	VANDPS      x8000000000000000<>+0(SB), Y1, Y1
+	VORPS       Y0, Y3, Y0
+	VORPS       Y1, Y2, Y1
+	VBLENDVPD   Y5, Y7, Y0, Y0
+	VBLENDVPD   Y4, Y6, Y1, Y1
+	VMOVUPS     Y0, (AX)(BX*8)
+	VMOVUPS     Y1, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+
+test285:
+	SUBQ $0x08, DX
+	JGE  top284
+	ADDQ $0x08, DX
+	JMP  test287
+
+top286:
+	VMOVUPS     (CX)(BX*8), Y0
+	VMOVUPS     xc049000000000000<>+0(SB), Y1
+	VMAXPD      Y0, Y1, Y1
+	VMOVUPS     x4049000000000000<>+0(SB), Y2
+	VMINPD      Y1, Y2, Y1
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y2
+	VFMADD213PD x43380000000003ff<>+0(SB), Y1, Y2
+	VSUBPD      x43380000000003ff<>+0(SB), Y2, Y3
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y4
+	VFMADD213PD Y1, Y3, Y4
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y1
+	VFMADD213PD Y4, Y3, Y1
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y3
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y1, Y3
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y1, Y3
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y1, Y3
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y1, Y3
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y1, Y3
+	VFMADD213PD x3f81111111111111<>+0(SB), Y1, Y3
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y1, Y3
+	VMULPD      Y1, Y3, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD Y1, Y1, Y3
+	VPSLLQ      $0x34, Y2, Y1
+	VSUBPD      x3ff0000000000000<>+0(SB), Y1, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PD Y2, Y1, Y3
+	VMOVUPS     x4049000000000000<>+0(SB), Y1
+	VCMPPD      $0x01, Y0, Y1, Y1
+	VMOVUPS     xc096280000000000<>+0(SB), Y2
+	VMAXPD      Y0, Y2, Y2
+	VMOVUPS     x4086300000000000<>+0(SB), Y4
+	VMINPD      Y2, Y4, Y2
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y4
+	VFMADD213PD x43380000000007fe<>+0(SB), Y2, Y4
+	VSUBPD      x43380000000007fe<>+0(SB), Y4, Y5
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y6
+	VFMADD213PD Y2, Y5, Y6
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y2
+	VFMADD213PD Y6, Y5, Y2
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y5
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y2, Y5
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y2, Y5
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y2, Y5
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y2, Y5
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y2, Y5
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y2, Y5
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y2, Y5
+	VFMADD213PD x3f81111111111111<>+0(SB), Y2, Y5
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y2, Y5
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y2, Y5
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y2, Y5
+	VMULPD      Y2, Y5, Y5
+	VMOVUPS     Y5, Y5
+	VFMADD213PD Y2, Y2, Y5
+	VPSRLQ      $0x01, Y4, Y2
+	VPSLLQ      $0x34, Y2, Y6
+	VMOVUPS     Y5, Y5
+	VFMADD213PD Y6, Y6, Y5
+	VPSUBQ      Y2, Y4, Y2
+	VPSLLQ      $0x34, Y2, Y2
+	VMULPD      Y2, Y5, Y2
+	VANDPS      x8000000000000000<>+0(SB), Y0, Y0
+	VORPS       Y0, Y3, Y0
+	VBLENDVPD   Y1, Y2, Y0, Y0
+	VMOVUPS     Y0, (AX)(BX*8)
+	ADDQ        $0x04, BX
+
+test287:
+	SUBQ        $0x04, DX
+	JGE         top286
+	ADDQ        $0x04, DX
+	JZ          done288
+	LEAQ        masks<>+32(SB), SI
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*8), Y0
+	VMASKMOVPS  (CX)(BX*8), Y0, Y1
+	VMOVUPS     xc049000000000000<>+0(SB), Y2
+	VMAXPD      Y1, Y2, Y2
+	VMOVUPS     x4049000000000000<>+0(SB), Y3
+	VMINPD      Y2, Y3, Y2
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y3
+	VFMADD213PD x43380000000003ff<>+0(SB), Y2, Y3
+	VSUBPD      x43380000000003ff<>+0(SB), Y3, Y4
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y5
+	VFMADD213PD Y2, Y4, Y5
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y2
+	VFMADD213PD Y5, Y4, Y2
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y2, Y4
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y2, Y4
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y2, Y4
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y2, Y4
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y2, Y4
+	VFMADD213PD x3f81111111111111<>+0(SB), Y2, Y4
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y2, Y4
+	VMULPD      Y2, Y4, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD213PD Y2, Y2, Y4
+	VPSLLQ      $0x34, Y3, Y2
+	VSUBPD      x3ff0000000000000<>+0(SB), Y2, Y3
+	VMOVUPS     Y4, Y4
+	VFMADD213PD Y3, Y2, Y4
+	VMOVUPS     x4049000000000000<>+0(SB), Y2
+	VCMPPD      $0x01, Y1, Y2, Y2
+	VMOVUPS     xc096280000000000<>+0(SB), Y3
+	VMAXPD      Y1, Y3, Y3
+	VMOVUPS     x4086300000000000<>+0(SB), Y5
+	VMINPD      Y3, Y5, Y3
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y5
+	VFMADD213PD x43380000000007fe<>+0(SB), Y3, Y5
+	VSUBPD      x43380000000007fe<>+0(SB), Y5, Y6
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y7
+	VFMADD213PD Y3, Y6, Y7
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y3
+	VFMADD213PD Y7, Y6, Y3
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y6
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y3, Y6
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y3, Y6
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y3, Y6
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y3, Y6
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y3, Y6
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y3, Y6
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y3, Y6
+	VFMADD213PD x3f81111111111111<>+0(SB), Y3, Y6
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y3, Y6
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y3, Y6
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y3, Y6
+	VMULPD      Y3, Y6, Y6
+	VMOVUPS     Y6, Y6
+	VFMADD213PD Y3, Y3, Y6
+	VPSRLQ      $0x01, Y5, Y3
+	VPSLLQ      $0x34, Y3, Y7
+	VMOVUPS     Y6, Y6
+	VFMADD213PD Y7, Y7, Y6
+	VPSUBQ      Y3, Y5, Y3
+	VPSLLQ      $0x34, Y3, Y3
+	VMULPD      Y3, Y6, Y3
+	VANDPS      x8000000000000000<>+0(SB), Y1, Y1
+	VORPS       Y1, Y4, Y1
+	VBLENDVPD   Y2, Y3, Y1, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
+
+done288:
+	VZEROUPPER
+	RET
+
+DATA x4049000000000000<>+0(SB)/8, $0x4049000000000000
+DATA x4049000000000000<>+8(SB)/8, $0x4049000000000000
+DATA x4049000000000000<>+16(SB)/8, $0x4049000000000000
+DATA x4049000000000000<>+24(SB)/8, $0x4049000000000000
+GLOBL x4049000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA xc049000000000000<>+0(SB)/8, $0xc049000000000000
+DATA xc049000000000000<>+8(SB)/8, $0xc049000000000000
+DATA xc049000000000000<>+16(SB)/8, $0xc049000000000000
+DATA xc049000000000000<>+24(SB)/8, $0xc049000000000000
+GLOBL xc049000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x3ff71547652b82fe<>+0(SB)/8, $0x3ff71547652b82fe
+DATA x3ff71547652b82fe<>+8(SB)/8, $0x3ff71547652b82fe
+DATA x3ff71547652b82fe<>+16(SB)/8, $0x3ff71547652b82fe
+DATA x3ff71547652b82fe<>+24(SB)/8, $0x3ff71547652b82fe
+GLOBL x3ff71547652b82fe<>(SB), RODATA|NOPTR, $32
+
+DATA x43380000000003ff<>+0(SB)/8, $0x43380000000003ff
+DATA x43380000000003ff<>+8(SB)/8, $0x43380000000003ff
+DATA x43380000000003ff<>+16(SB)/8, $0x43380000000003ff
+DATA x43380000000003ff<>+24(SB)/8, $0x43380000000003ff
+GLOBL x43380000000003ff<>(SB), RODATA|NOPTR, $32
+
+DATA xbdea39ef35793c76<>+0(SB)/8, $0xbdea39ef35793c76
+DATA xbdea39ef35793c76<>+8(SB)/8, $0xbdea39ef35793c76
+DATA xbdea39ef35793c76<>+16(SB)/8, $0xbdea39ef35793c76
+DATA xbdea39ef35793c76<>+24(SB)/8, $0xbdea39ef35793c76
+GLOBL xbdea39ef35793c76<>(SB), RODATA|NOPTR, $32
+
+DATA xbfe62e42fee00000<>+0(SB)/8, $0xbfe62e42fee00000
+DATA xbfe62e42fee00000<>+8(SB)/8, $0xbfe62e42fee00000
+DATA xbfe62e42fee00000<>+16(SB)/8, $0xbfe62e42fee00000
+DATA xbfe62e42fee00000<>+24(SB)/8, $0xbfe62e42fee00000
+GLOBL xbfe62e42fee00000<>(SB), RODATA|NOPTR, $32
+
+DATA x3de6124613a86d09<>+0(SB)/8, $0x3de6124613a86d09
+DATA x3de6124613a86d09<>+8(SB)/8, $0x3de6124613a86d09
+DATA x3de6124613a86d09<>+16(SB)/8, $0x3de6124613a86d09
+DATA x3de6124613a86d09<>+24(SB)/8, $0x3de6124613a86d09
+GLOBL x3de6124613a86d09<>(SB), RODATA|NOPTR, $32
+
+DATA x3e21eed8eff8d898<>+0(SB)/8, $0x3e21eed8eff8d898
+DATA x3e21eed8eff8d898<>+8(SB)/8, $0x3e21eed8eff8d898
+DATA x3e21eed8eff8d898<>+16(SB)/8, $0x3e21eed8eff8d898
+DATA x3e21eed8eff8d898<>+24(SB)/8, $0x3e21eed8eff8d898
+GLOBL x3e21eed8eff8d898<>(SB), RODATA|NOPTR, $32
+
+DATA x3e5ae64567f544e4<>+0(SB)/8, $0x3e5ae64567f544e4
+DATA x3e5ae64567f544e4<>+8(SB)/8, $0x3e5ae64567f544e4
+DATA x3e5ae64567f544e4<>+16(SB)/8, $0x3e5ae64567f544e4
+DATA x3e5ae64567f544e4<>+24(SB)/8, $0x3e5ae64567f544e4
+GLOBL x3e5ae64567f544e4<>(SB), RODATA|NOPTR, $32
+
+DATA x3e927e4fb7789f5c<>+0(SB)/8, $0x3e927e4fb7789f5c
+DATA x3e927e4fb7789f5c<>+8(SB)/8, $0x3e927e4fb7789f5c
+DATA x3e927e4fb7789f5c<>+16(SB)/8, $0x3e927e4fb7789f5c
+DATA x3e927e4fb7789f5c<>+24(SB)/8, $0x3e927e4fb7789f5c
+GLOBL x3e927e4fb7789f5c<>(SB), RODATA|NOPTR, $32
+
+DATA x3ec71de3a556c734<>+0(SB)/8, $0x3ec71de3a556c734
+DATA x3ec71de3a556c734<>+8(SB)/8, $0x3ec71de3a556c734
+DATA x3ec71de3a556c734<>+16(SB)/8, $0x3ec71de3a556c734
+DATA x3ec71de3a556c734<>+24(SB)/8, $0x3ec71de3a556c734
+GLOBL x3ec71de3a556c734<>(SB), RODATA|NOPTR, $32
+
+DATA x3efa01a01a01a01a<>+0(SB)/8, $0x3efa01a01a01a01a
+DATA x3efa01a01a01a01a<>+8(SB)/8, $0x3efa01a01a01a01a
+DATA x3efa01a01a01a01a<>+16(SB)/8, $0x3efa01a01a01a01a
+DATA x3efa01a01a01a01a<>+24(SB)/8, $0x3efa01a01a01a01a
+GLOBL x3efa01a01a01a01a<>(SB), RODATA|NOPTR, $32
+
+DATA x3f2a01a01a01a01a<>+0(SB)/8, $0x3f2a01a01a01a01a
+DATA x3f2a01a01a01a01a<>+8(SB)/8, $0x3f2a01a01a01a01a
+DATA x3f2a01a01a01a01a<>+16(SB)/8, $0x3f2a01a01a01a01a
+DATA x3f2a01a01a01a01a<>+24(SB)/8, $0x3f2a01a01a01a01a
+GLOBL x3f2a01a01a01a01a<>(SB), RODATA|NOPTR, $32
+
+DATA x3f56c16c16c16c17<>+0(SB)/8, $0x3f56c16c16c16c17
+DATA x3f56c16c16c16c17<>+8(SB)/8, $0x3f56c16c16c16c17
+DATA x3f56c16c16c16c17<>+16(SB)/8, $0x3f56c16c16c16c17
+DATA x3f56c16c16c16c17<>+24(SB)/8, $0x3f56c16c16c16c17
+GLOBL x3f56c16c16c16c17<>(SB), RODATA|NOPTR, $32
+
+DATA x3f81111111111111<>+0(SB)/8, $0x3f81111111111111
+DATA x3f81111111111111<>+8(SB)/8, $0x3f81111111111111
+DATA x3f81111111111111<>+16(SB)/8, $0x3f81111111111111
+DATA x3f81111111111111<>+24(SB)/8, $0x3f81111111111111
+GLOBL x3f81111111111111<>(SB), RODATA|NOPTR, $32
+
+DATA x3fa5555555555555<>+0(SB)/8, $0x3fa5555555555555
+DATA x3fa5555555555555<>+8(SB)/8, $0x3fa5555555555555
+DATA x3fa5555555555555<>+16(SB)/8, $0x3fa5555555555555
+DATA x3fa5555555555555<>+24(SB)/8, $0x3fa5555555555555
+GLOBL x3fa5555555555555<>(SB), RODATA|NOPTR, $32
+
+DATA x3fc5555555555555<>+0(SB)/8, $0x3fc5555555555555
+DATA x3fc5555555555555<>+8(SB)/8, $0x3fc5555555555555
+DATA x3fc5555555555555<>+16(SB)/8, $0x3fc5555555555555
+DATA x3fc5555555555555<>+24(SB)/8, $0x3fc5555555555555
+GLOBL x3fc5555555555555<>(SB), RODATA|NOPTR, $32
+
+DATA x3fe0000000000000<>+0(SB)/8, $0x3fe0000000000000
+DATA x3fe0000000000000<>+8(SB)/8, $0x3fe0000000000000
+DATA x3fe0000000000000<>+16(SB)/8, $0x3fe0000000000000
+DATA x3fe0000000000000<>+24(SB)/8, $0x3fe0000000000000
+GLOBL x3fe0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x4086300000000000<>+0(SB)/8, $0x4086300000000000
+DATA x4086300000000000<>+8(SB)/8, $0x4086300000000000
+DATA x4086300000000000<>+16(SB)/8, $0x4086300000000000
+DATA x4086300000000000<>+24(SB)/8, $0x4086300000000000
+GLOBL x4086300000000000<>(SB), RODATA|NOPTR, $32
+
+DATA xc096280000000000<>+0(SB)/8, $0xc096280000000000
+DATA xc096280000000000<>+8(SB)/8, $0xc096280000000000
+DATA xc096280000000000<>+16(SB)/8, $0xc096280000000000
+DATA xc096280000000000<>+24(SB)/8, $0xc096280000000000
+GLOBL xc096280000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x43380000000007fe<>+0(SB)/8, $0x43380000000007fe
+DATA x43380000000007fe<>+8(SB)/8, $0x43380000000007fe
+DATA x43380000000007fe<>+16(SB)/8, $0x43380000000007fe
+DATA x43380000000007fe<>+24(SB)/8, $0x43380000000007fe
+GLOBL x43380000000007fe<>(SB), RODATA|NOPTR, $32
+
+// func loopLog1pFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·loopLog1pFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test290
+
+top289:
+	VMOVUPS     (CX)(BX*8), Y0
+	VMOVUPS     32(CX)(BX*8), Y1
+	VADDPD      x3ff0000000000000<>+0(SB), Y0, Y2
+	VADDPD      x3ff0000000000000<>+0(SB), Y1, Y3
+	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y2, Y4
+	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y3, Y5
+	VMULPD      x4330000000000000<>+0(SB), Y2, Y6
+	VMULPD      x4330000000000000<>+0(SB), Y3, Y7
+	VBLENDVPD   Y4, Y6, Y2, Y6
+	VBLENDVPD   Y5, Y7, Y3, Y7
+	VPSUBQ      x3fe6a09e667f3bcd<>+0(SB), Y6, Y6
+	VPSUBQ      x3fe6a09e667f3bcd<>+0(SB), Y7, Y7
+	VPADDQ      x3ff0000000000000<>+0(SB), Y6, Y6
+	VPADDQ      x3ff0000000000000<>+0(SB), Y7, Y7
+	VPSRLQ      $0x34, Y6, Y8
+	VPSRLQ      $0x34, Y7, Y9
+	VORPS       x4338000000000000<>+0(SB), Y8, Y8
+	VORPS       x4338000000000000<>+0(SB), Y9, Y9
+	VSUBPD      x43380000000003ff<>+0(SB), Y8, Y8
+	VSUBPD      x43380000000003ff<>+0(SB), Y9, Y9
+	VANDPS      x404a000000000000<>+0(SB), Y4, Y4
+	VANDPS      x404a000000000000<>+0(SB), Y5, Y5
+	VSUBPD      Y4, Y8, Y4
+	VSUBPD      Y5, Y9, Y5
+	VANDPS      x000fffffffffffff<>+0(SB), Y6, Y6
+	VANDPS      x000fffffffffffff<>+0(SB), Y7, Y7
+	VPADDQ      x3fe6a09e667f3bcd<>+0(SB), Y6, Y6
+	VPADDQ      x3fe6a09e667f3bcd<>+0(SB), Y7, Y7
+	VSUBPD      x3ff0000000000000<>+0(SB), Y6, Y6
+	VSUBPD      x3ff0000000000000<>+0(SB), Y7, Y7
+	VADDPD      x4000000000000000<>+0(SB), Y6, Y8
+	VADDPD      x4000000000000000<>+0(SB), Y7, Y9
+	VDIVPD      Y8, Y6, Y8
+	VDIVPD      Y9, Y7, Y9
+	VMULPD      Y8, Y8, Y10
+	VMULPD      Y9, Y9, Y11
+	VMOVUPS     x3fa8618618618618<>+0(SB), Y12
+	VFMADD213PD x3faaf286bca1af28<>+0(SB), Y10, Y12
+	VMOVUPS     x3fa8618618618618<>+0(SB), Y13
+	VFMADD213PD x3faaf286bca1af28<>+0(SB), Y11, Y13
+	VFMADD213PD x3fae1e1e1e1e1e1e<>+0(SB), Y10, Y12
+	VFMADD213PD x3fae1e1e1e1e1e1e<>+0(SB), Y11, Y13
+	VFMADD213PD x3fb1111111111111<>+0(SB), Y10, Y12
+	VFMADD213PD x3fb1111111111111<>+0(SB), Y11, Y13
+	VFMADD213PD x3fb3b13b13b13b14<>+0(SB), Y10, Y12
+	VFMADD213PD x3fb3b13b13b13b14<>+0(SB), Y11, Y13
+	VFMADD213PD x3fb745d1745d1746<>+0(SB), Y10, Y12
+	VFMADD213PD x3fb745d1745d1746<>+0(SB), Y11, Y13
+	VFMADD213PD x3fbc71c71c71c71c<>+0(SB), Y10, Y12
+	VFMADD213PD x3fbc71c71c71c71c<>+0(SB), Y11, Y13
+	VFMADD213PD x3fc2492492492492<>+0(SB), Y10, Y12
+	VFMADD213PD x3fc2492492492492<>+0(SB), Y11, Y13
+	VFMADD213PD x3fc999999999999a<>+0(SB), Y10, Y12
+	VFMADD213PD x3fc999999999999a<>+0(SB), Y11, Y13
+	VFMADD213PD x3fd5555555555555<>+0(SB), Y10, Y12
+	VFMADD213PD x3fd5555555555555<>+0(SB), Y11, Y13
+	VMULPD      Y10, Y12, Y10
+	VMULPD      Y11, Y13, Y11
+	VMOVUPS     x3ff0000000000000<>+0(SB), Y12
+	VSUBPD      Y8, Y12, Y13
+	VSUBPD      Y9, Y12, Y12
+	VMOVUPS     Y13, Y13
+	VFMSUB213PD Y8, Y10, Y13
+	VMOVUPS     Y12, Y8
+	VFMSUB213PD Y9, Y11, Y8
+	VMULPD      x3dea39ef35793c76<>+0(SB), Y4, Y9
+	VMULPD      x3dea39ef35793c76<>+0(SB), Y5, Y10
+	VMOVUPS     Y13, Y11
+	VFMADD213PD Y9, Y6, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PD Y10, Y7, Y8
+	VADDPD      Y6, Y11, Y6
+	VADDPD      Y7, Y8, Y7
+	VMOVUPS     x3fe62e42fee00000<>+0(SB), Y8
+	VFMADD213PD Y6, Y4, Y8
+	VMOVUPS     x3fe62e42fee00000<>+0(SB), Y4
+	VFMADD213PD Y7, Y5, Y4
+	VCMPPD      $0x05, x7ff0000000000000<>+0(SB), Y2, Y5
+	VCMPPD      $0x05, x7ff0000000000000<>+0(SB), Y3, Y6
+	VBLENDVPD   Y5, Y2, Y8, Y5
+	VBLENDVPD   Y6, Y3, Y4, Y4
+	VCMPPD      $0x00, x0000000000000000<>+0(SB), Y2, Y6
+	VCMPPD      $0x00, x0000000000000000<>+0(SB), Y3, Y7
+	VBLENDVPD   Y6, xfff0000000000000<>+0(SB), Y5, Y5
+	VBLENDVPD   Y7, xfff0000000000000<>+0(SB), Y4, Y4
+	VCMPPD      $0x01, x0000000000000000<>+0(SB), Y2, Y6
+	VCMPPD      $0x01, x0000000000000000<>+0(SB), Y3, Y7
+	VORPS       Y6, Y5, Y5
+	VORPS       Y7, Y4, Y4
+	VSUBPD      x3ff0000000000000<>+0(SB), Y2, Y6
+	VSUBPD      x3ff0000000000000<>+0(SB), Y3, Y7
+	VSUBPD      Y6, Y0, Y6
+	VSUBPD      Y7, Y1, Y7
+	VDIVPD      Y2, Y6, Y2
+	VDIVPD      Y3, Y7, Y3
+	VCMPPD      $0x00, Y2, Y2, Y6
+	VCMPPD      $0x00, Y3, Y3, Y7
+	VANDPS      Y6, Y2, Y2
+	VANDPS      Y7, Y3, Y3
+	VADDPD      Y2, Y5, Y2
+	VADDPD      Y3, Y4, Y3
+	VANDPS      x8000000000000000<>+0(SB), Y0, Y0
+	VANDPS      x8000000000000000<>+0(SB), Y1, Y1
+	VORPS       Y0, Y2, Y0
+	VORPS       Y1, Y3, Y1
+	VMOVUPS     Y0, (AX)(BX*8)
+	VMOVUPS     Y1, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+
+test290:
+	SUBQ $0x08, DX
+	JGE  top289
+	ADDQ $0x08, DX
+	JMP  test292
+
+top291:
+	VMOVUPS     (CX)(BX*8), Y0
+	VADDPD      x3ff0000000000000<>+0(SB), Y0, Y1
+	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y1, Y2
+	VMULPD      x4330000000000000<>+0(SB), Y1, Y3
+	VBLENDVPD   Y2, Y3, Y1, Y3
+	VPSUBQ      x3fe6a09e667f3bcd<>+0(SB), Y3, Y3
+	VPADDQ      x3ff0000000000000<>+0(SB), Y3, Y3
+	VPSRLQ      $0x34, Y3, Y4
+	VORPS       x4338000000000000<>+0(SB), Y4, Y4
+	VSUBPD      x43380000000003ff<>+0(SB), Y4, Y4
+	VANDPS      x404a000000000000<>+0(SB), Y2, Y2
+	VSUBPD      Y2, Y4, Y2
+	VANDPS      x000fffffffffffff<>+0(SB), Y3, Y3
+	VPADDQ      x3fe6a09e667f3bcd<>+0(SB), Y3, Y3
+	VSUBPD      x3ff0000000000000<>+0(SB), Y3, Y3
+	VADDPD      x4000000000000000<>+0(SB), Y3, Y4
+	VDIVPD      Y4, Y3, Y4
+	VMULPD      Y4, Y4, Y5
+	VMOVUPS     x3fa8618618618618<>+0(SB), Y6
+	VFMADD213PD x3faaf286bca1af28<>+0(SB), Y5, Y6
+	VFMADD213PD x3fae1e1e1e1e1e1e<>+0(SB), Y5, Y6
+	VFMADD213PD x3fb1111111111111<>+0(SB), Y5, Y6
+	VFMADD213PD x3fb3b13b13b13b14<>+0(SB), Y5, Y6
+	VFMADD213PD x3fb745d1745d1746<>+0(SB), Y5, Y6
+	VFMADD213PD x3fbc71c71c71c71c<>+0(SB), Y5, Y6
+	VFMADD213PD x3fc2492492492492<>+0(SB), Y5, Y6
+	VFMADD213PD x3fc999999999999a<>+0(SB), Y5, Y6
+	VFMADD213PD x3fd5555555555555<>+0(SB), Y5, Y6
+	VMULPD      Y5, Y6, Y5
+	VMOVUPS     x3ff0000000000000<>+0(SB), Y6
+	VSUBPD      Y4, Y6, Y6
+	VMOVUPS     Y6, Y6
+	VFMSUB213PD Y4, Y5, Y6
+	VMULPD      x3dea39ef35793c76<>+0(SB), Y2, Y4
+	VMOVUPS     Y6, Y5
+	VFMADD213PD Y4, Y3, Y5
+	VADDPD      Y3, Y5, Y3
+	VMOVUPS     x3fe62e42fee00000<>+0(SB), Y4
+	VFMADD213PD Y3, Y2, Y4
+	VCMPPD      $0x05, x7ff0000000000000<>+0(SB), Y1, Y2
+	VBLENDVPD   Y2, Y1, Y4, Y2
+	VCMPPD      $0x00, x0000000000000000<>+0(SB), Y1, Y3
+	VBLENDVPD   Y3, xfff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD      $0x01, x0000000000000000<>+0(SB), Y1, Y3
+	VORPS       Y3, Y2, Y2
+	VSUBPD      x3ff0000000000000<>+0(SB), Y1, Y3
+	VSUBPD      Y3, Y0, Y3
+	VDIVPD      Y1, Y3, Y1
+	VCMPPD      $0x00, Y1, Y1, Y3
+	VANDPS      Y3, Y1, Y1
+	VADDPD      Y1, Y2, Y1
+	VANDPS      x8000000000000000<>+0(SB), Y0, Y0
+	VORPS       Y0, Y1, Y0
+	VMOVUPS     Y0, (AX)(BX*8)
+	ADDQ        $0x04, BX
+
+test292:
+	SUBQ        $0x04, DX
+	JGE         top291
+	ADDQ        $0x04, DX
+	JZ          done293
+	LEAQ        masks<>+32(SB), SI
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*8), Y0
+	VMASKMOVPS  (CX)(BX*8), Y0, Y1
+	VADDPD      x3ff0000000000000<>+0(SB), Y1, Y2
+	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y2, Y3
+	VMULPD      x4330000000000000<>+0(SB), Y2, Y4
+	VBLENDVPD   Y3, Y4, Y2, Y4
+	VPSUBQ      x3fe6a09e667f3bcd<>+0(SB), Y4, Y4
+	VPADDQ      x3ff0000000000000<>+0(SB), Y4, Y4
+	VPSRLQ      $0x34, Y4, Y5
+	VORPS       x4338000000000000<>+0(SB), Y5, Y5
+	VSUBPD      x43380000000003ff<>+0(SB), Y5, Y5
+	VANDPS      x404a000000000000<>+0(SB), Y3, Y3
+	VSUBPD      Y3, Y5, Y3
+	VANDPS      x000fffffffffffff<>+0(SB), Y4, Y4
+	VPADDQ      x3fe6a09e667f3bcd<>+0(SB), Y4, Y4
+	VSUBPD      x3ff0000000000000<>+0(SB), Y4, Y4
+	VADDPD      x4000000000000000<>+0(SB), Y4, Y5
+	VDIVPD      Y5, Y4, Y5
+	VMULPD      Y5, Y5, Y6
+	VMOVUPS     x3fa8618618618618<>+0(SB), Y7
+	VFMADD213PD x3faaf286bca1af28<>+0(SB), Y6, Y7
+	VFMADD213PD x3fae1e1e1e1e1e1e<>+0(SB), Y6, Y7
+	VFMADD213PD x3fb1111111111111<>+0(SB), Y6, Y7
+	VFMADD213PD x3fb3b13b13b13b14<>+0(SB), Y6, Y7
+	VFMADD213PD x3fb745d1745d1746<>+0(SB), Y6, Y7
+	VFMADD213PD x3fbc71c71c71c71c<>+0(SB), Y6, Y7
+	VFMADD213PD x3fc2492492492492<>+0(SB), Y6, Y7
+	VFMADD213PD x3fc999999999999a<>+0(SB), Y6, Y7
+	VFMADD213PD x3fd5555555555555<>+0(SB), Y6, Y7
+	VMULPD      Y6, Y7, Y6
+	VMOVUPS     x3ff0000000000000<>+0(SB), Y7
+	VSUBPD      Y5, Y7, Y7
+	VMOVUPS     Y7, Y7
+	VFMSUB213PD Y5, Y6, Y7
+	VMULPD      x3dea39ef35793c76<>+0(SB), Y3, Y5
+	VMOVUPS     Y7, Y6
+	VFMADD213PD Y5, Y4, Y6
+	VADDPD      Y4, Y6, Y4
+	VMOVUPS     x3fe62e42fee00000<>+0(SB), Y5
+	VFMADD213PD Y4, Y3, Y5
+	VCMPPD      $0x05, x7ff0000000000000<>+0(SB), Y2, Y3
+	VBLENDVPD   Y3, Y2, Y5, Y3
+	VCMPPD      $0x00, x0000000000000000<>+0(SB), Y2, Y4
+	VBLENDVPD   Y4, xfff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD      $0x01, x0000000000000000<>+0(SB), Y2, Y4
+	VORPS       Y4, Y3, Y3
+	VSUBPD      x3ff0000000000000<>+0(SB), Y2, Y4
+	VSUBPD      Y4, Y1, Y4
+	VDIVPD      Y2, Y4, Y2
+	VCMPPD      $0x00, Y2, Y2, Y4
+	VANDPS      Y4, Y2, Y2
+	VADDPD      Y2, Y3, Y2
+	VANDPS      x8000000000000000<>+0(SB), Y1, Y1
+	VORPS       Y1, Y2, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
+
+done293:
+	VZEROUPPER
+	RET
+
+DATA x0010000000000000<>+0(SB)/8, $0x0010000000000000
+DATA x0010000000000000<>+8(SB)/8, $0x0010000000000000
+DATA x0010000000000000<>+16(SB)/8, $0x0010000000000000
+DATA x0010000000000000<>+24(SB)/8, $0x0010000000000000
+GLOBL x0010000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x4330000000000000<>+0(SB)/8, $0x4330000000000000
+DATA x4330000000000000<>+8(SB)/8, $0x4330000000000000
+DATA x4330000000000000<>+16(SB)/8, $0x4330000000000000
+DATA x4330000000000000<>+24(SB)/8, $0x4330000000000000
+GLOBL x4330000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x3fe6a09e667f3bcd<>+0(SB)/8, $0x3fe6a09e667f3bcd
+DATA x3fe6a09e667f3bcd<>+8(SB)/8, $0x3fe6a09e667f3bcd
+DATA x3fe6a09e667f3bcd<>+16(SB)/8, $0x3fe6a09e667f3bcd
+DATA x3fe6a09e667f3bcd<>+24(SB)/8, $0x3fe6a09e667f3bcd
+GLOBL x3fe6a09e667f3bcd<>(SB), RODATA|NOPTR, $32
+
+DATA x4338000000000000<>+0(SB)/8, $0x4338000000000000
+DATA x4338000000000000<>+8(SB)/8, $0x4338000000000000
+DATA x4338000000000000<>+16(SB)/8, $0x4338000000000000
+DATA x4338000000000000<>+24(SB)/8, $0x4338000000000000
+GLOBL x4338000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x404a000000000000<>+0(SB)/8, $0x404a000000000000
+DATA x404a000000000000<>+8(SB)/8, $0x404a000000000000
+DATA x404a000000000000<>+16(SB)/8, $0x404a000000000000
+DATA x404a000000000000<>+24(SB)/8, $0x404a000000000000
+GLOBL x404a000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x000fffffffffffff<>+0(SB)/8, $0x000fffffffffffff
+DATA x000fffffffffffff<>+8(SB)/8, $0x000fffffffffffff
+DATA x000fffffffffffff<>+16(SB)/8, $0x000fffffffffffff
+DATA x000fffffffffffff<>+24(SB)/8, $0x000fffffffffffff
+GLOBL x000fffffffffffff<>(SB), RODATA|NOPTR, $32
+
+DATA x4000000000000000<>+0(SB)/8, $0x4000000000000000
+DATA x4000000000000000<>+8(SB)/8, $0x4000000000000000
+DATA x4000000000000000<>+16(SB)/8, $0x4000000000000000
+DATA x4000000000000000<>+24(SB)/8, $0x4000000000000000
+GLOBL x4000000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x3fa8618618618618<>+0(SB)/8, $0x3fa8618618618618
+DATA x3fa8618618618618<>+8(SB)/8, $0x3fa8618618618618
+DATA x3fa8618618618618<>+16(SB)/8, $0x3fa8618618618618
+DATA x3fa8618618618618<>+24(SB)/8, $0x3fa8618618618618
+GLOBL x3fa8618618618618<>(SB), RODATA|NOPTR, $32
+
+DATA x3faaf286bca1af28<>+0(SB)/8, $0x3faaf286bca1af28
+DATA x3faaf286bca1af28<>+8(SB)/8, $0x3faaf286bca1af28
+DATA x3faaf286bca1af28<>+16(SB)/8, $0x3faaf286bca1af28
+DATA x3faaf286bca1af28<>+24(SB)/8, $0x3faaf286bca1af28
+GLOBL x3faaf286bca1af28<>(SB), RODATA|NOPTR, $32
+
+DATA x3fae1e1e1e1e1e1e<>+0(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA x3fae1e1e1e1e1e1e<>+8(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA x3fae1e1e1e1e1e1e<>+16(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA x3fae1e1e1e1e1e1e<>+24(SB)/8, $0x3fae1e1e1e1e1e1e
+GLOBL x3fae1e1e1e1e1e1e<>(SB), RODATA|NOPTR, $32
+
+DATA x3fb1111111111111<>+0(SB)/8, $0x3fb1111111111111
+DATA x3fb1111111111111<>+8(SB)/8, $0x3fb1111111111111
+DATA x3fb1111111111111<>+16(SB)/8, $0x3fb1111111111111
+DATA x3fb1111111111111<>+24(SB)/8, $0x3fb1111111111111
+GLOBL x3fb1111111111111<>(SB), RODATA|NOPTR, $32
+
+DATA x3fb3b13b13b13b14<>+0(SB)/8, $0x3fb3b13b13b13b14
+DATA x3fb3b13b13b13b14<>+8(SB)/8, $0x3fb3b13b13b13b14
+DATA x3fb3b13b13b13b14<>+16(SB)/8, $0x3fb3b13b13b13b14
+DATA x3fb3b13b13b13b14<>+24(SB)/8, $0x3fb3b13b13b13b14
+GLOBL x3fb3b13b13b13b14<>(SB), RODATA|NOPTR, $32
+
+DATA x3fb745d1745d1746<>+0(SB)/8, $0x3fb745d1745d1746
+DATA x3fb745d1745d1746<>+8(SB)/8, $0x3fb745d1745d1746
+DATA x3fb745d1745d1746<>+16(SB)/8, $0x3fb745d1745d1746
+DATA x3fb745d1745d1746<>+24(SB)/8, $0x3fb745d1745d1746
+GLOBL x3fb745d1745d1746<>(SB), RODATA|NOPTR, $32
+
+DATA x3fbc71c71c71c71c<>+0(SB)/8, $0x3fbc71c71c71c71c
+DATA x3fbc71c71c71c71c<>+8(SB)/8, $0x3fbc71c71c71c71c
+DATA x3fbc71c71c71c71c<>+16(SB)/8, $0x3fbc71c71c71c71c
+DATA x3fbc71c71c71c71c<>+24(SB)/8, $0x3fbc71c71c71c71c
+GLOBL x3fbc71c71c71c71c<>(SB), RODATA|NOPTR, $32
+
+DATA x3fc2492492492492<>+0(SB)/8, $0x3fc2492492492492
+DATA x3fc2492492492492<>+8(SB)/8, $0x3fc2492492492492
+DATA x3fc2492492492492<>+16(SB)/8, $0x3fc2492492492492
+DATA x3fc2492492492492<>+24(SB)/8, $0x3fc2492492492492
+GLOBL x3fc2492492492492<>(SB), RODATA|NOPTR, $32
+
+DATA x3fc999999999999a<>+0(SB)/8, $0x3fc999999999999a
+DATA x3fc999999999999a<>+8(SB)/8, $0x3fc999999999999a
+DATA x3fc999999999999a<>+16(SB)/8, $0x3fc999999999999a
+DATA x3fc999999999999a<>+24(SB)/8, $0x3fc999999999999a
+GLOBL x3fc999999999999a<>(SB), RODATA|NOPTR, $32
+
+DATA x3fd5555555555555<>+0(SB)/8, $0x3fd5555555555555
+DATA x3fd5555555555555<>+8(SB)/8, $0x3fd5555555555555
+DATA x3fd5555555555555<>+16(SB)/8, $0x3fd5555555555555
+DATA x3fd5555555555555<>+24(SB)/8, $0x3fd5555555555555
+GLOBL x3fd5555555555555<>(SB), RODATA|NOPTR, $32
+
+DATA x3dea39ef35793c76<>+0(SB)/8, $0x3dea39ef35793c76
+DATA x3dea39ef35793c76<>+8(SB)/8, $0x3dea39ef35793c76
+DATA x3dea39ef35793c76<>+16(SB)/8, $0x3dea39ef35793c76
+DATA x3dea39ef35793c76<>+24(SB)/8, $0x3dea39ef35793c76
+GLOBL x3dea39ef35793c76<>(SB), RODATA|NOPTR, $32
+
+DATA x3fe62e42fee00000<>+0(SB)/8, $0x3fe62e42fee00000
+DATA x3fe62e42fee00000<>+8(SB)/8, $0x3fe62e42fee00000
+DATA x3fe62e42fee00000<>+16(SB)/8, $0x3fe62e42fee00000
+DATA x3fe62e42fee00000<>+24(SB)/8, $0x3fe62e42fee00000
+GLOBL x3fe62e42fee00000<>(SB), RODATA|NOPTR, $32
+
+DATA x7ff0000000000000<>+0(SB)/8, $0x7ff0000000000000
+DATA x7ff0000000000000<>+8(SB)/8, $0x7ff0000000000000
+DATA x7ff0000000000000<>+16(SB)/8, $0x7ff0000000000000
+DATA x7ff0000000000000<>+24(SB)/8, $0x7ff0000000000000
+GLOBL x7ff0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA xfff0000000000000<>+0(SB)/8, $0xfff0000000000000
+DATA xfff0000000000000<>+8(SB)/8, $0xfff0000000000000
+DATA xfff0000000000000<>+16(SB)/8, $0xfff0000000000000
+DATA xfff0000000000000<>+24(SB)/8, $0xfff0000000000000
+GLOBL xfff0000000000000<>(SB), RODATA|NOPTR, $32
+
+// func loopSinFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·loopSinFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test295
+
+top294:
+	VMOVUPS     (CX)(BX*8), Y0
+	VMOVUPS     32(CX)(BX*8), Y1
+	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y2
+	VFMADD213PD x4338000000000000<>+0(SB), Y0, Y2
+	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y3
+	VFMADD213PD x4338000000000000<>+0(SB), Y1, Y3
+	VSUBPD      x4338000000000000<>+0(SB), Y2, Y4
+	VSUBPD      x4338000000000000<>+0(SB), Y3, Y5
+	VMOVUPS     xbff921fb54442d18<>+0(SB), Y6
+	VFMADD213PD Y0, Y4, Y6
+	VMOVUPS     xbff921fb54442d18<>+0(SB), Y7
+	VFMADD213PD Y1, Y5, Y7
+	VMOVUPS     xbc91a62633145c07<>+0(SB), Y8
+	VFMADD213PD Y6, Y4, Y8
+	VMOVUPS     xbc91a62633145c07<>+0(SB), Y6
+	VFMADD213PD Y7, Y5, Y6
+	VMOVUPS     x391f1976b7ed8fbc<>+0(SB), Y7
+	VFMADD213PD Y8, Y4, Y7
+	VMOVUPS     x391f1976b7ed8fbc<>+0(SB), Y4
+	VFMADD213PD Y6, Y5, Y4
+	VMULPD      Y7, Y7, Y5
+	VMULPD      Y4, Y4, Y6
+	VMOVUPS     xbce952c77030ad4a<>+0(SB), Y8
+	VFMADD213PD x3d6ae7f3e733b81f<>+0(SB), Y5, Y8
+	VMOVUPS     xbce952c77030ad4a<>+0(SB), Y9
+	VFMADD213PD x3d6ae7f3e733b81f<>+0(SB), Y6, Y9
+	VFMADD213PD xbde6124613a86d09<>+0(SB), Y5, Y8
+	VFMADD213PD xbde6124613a86d09<>+0(SB), Y6, Y9
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y5, Y8
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y6, Y9
+	VFMADD213PD xbec71de3a556c734<>+0(SB), Y5, Y8
+	VFMADD213PD xbec71de3a556c734<>+0(SB), Y6, Y9
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y5, Y8
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y6, Y9
+	VFMADD213PD xbf81111111111111<>+0(SB), Y5, Y8
+	VFMADD213PD xbf81111111111111<>+0(SB), Y6, Y9
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y5, Y8
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y6, Y9
+	VXORPS      x8000000000000000<>+0(SB), Y5, Y10
+	VXORPS      x8000000000000000<>+0(SB), Y6, Y11
+	VMOVUPS     Y8, Y8
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y10, Y8
+	VMOVUPS     Y9, Y9
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y11, Y9
+	VMULPD      Y7, Y8, Y7
+	VMULPD      Y4, Y9, Y4
+	VMOVUPS     x3d2ae7f3e733b81f<>+0(SB), Y8
+	VFMADD213PD xbda93974a8c07c9d<>+0(SB), Y5, Y8
+	VMOVUPS     x3d2ae7f3e733b81f<>+0(SB), Y9
+	VFMADD213PD xbda93974a8c07c9d<>+0(SB), Y6, Y9
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y5, Y8
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y6, Y9
+	VFMADD213PD xbe927e4fb7789f5c<>+0(SB), Y5, Y8
+	VFMADD213PD xbe927e4fb7789f5c<>+0(SB), Y6, Y9
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y5, Y8
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y6, Y9
+	VFMADD213PD xbf56c16c16c16c17<>+0(SB), Y5, Y8
+	VFMADD213PD xbf56c16c16c16c17<>+0(SB), Y6, Y9
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y5, Y8
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y6, Y9
+	VFMADD213PD xbfe0000000000000<>+0(SB), Y5, Y8
+	VFMADD213PD xbfe0000000000000<>+0(SB), Y6, Y9
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y5, Y8
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y6, Y9
+	VPSLLQ      $0x3f, Y2, Y5
+	VPSLLQ      $0x3f, Y3, Y6
+	VBLENDVPD   Y5, Y8, Y7, Y5
+	VBLENDVPD   Y6, Y9, Y4, Y4
+	VPSLLQ      $0x3e, Y2, Y2
+	VPSLLQ      $0x3e, Y3, Y3
+	VANDPS      x8000000000000000<>+0(SB), Y2, Y2
+	VANDPS      x8000000000000000<>+0(SB), Y3, Y3
+	VXORPS      Y2, Y5, Y2
+	VXORPS      Y3, Y4, Y3
+	VCMPPD      $0x00, x0000000000000000<>+0(SB), Y0, Y4
+	VCMPPD      $0x00, x0000000000000000<>+0(SB), Y1, Y5
+	VBLENDVPD   Y4, Y0, Y2, Y0
+	VBLENDVPD   Y5, Y1, Y3, Y1
+	VMOVUPS     Y0, (AX)(BX*8)
+	VMOVUPS     Y1, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+
+test295:
+	SUBQ $0x08, DX
+	JGE  top294
+	ADDQ $0x08, DX
+	JMP  test297
+
+top296:
+	VMOVUPS     (CX)(BX*8), Y0
+	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y1
+	VFMADD213PD x4338000000000000<>+0(SB), Y0, Y1
+	VSUBPD      x4338000000000000<>+0(SB), Y1, Y2
+	VMOVUPS     xbff921fb54442d18<>+0(SB), Y3
+	VFMADD213PD Y0, Y2, Y3
+	VMOVUPS     xbc91a62633145c07<>+0(SB), Y4
+	VFMADD213PD Y3, Y2, Y4
+	VMOVUPS     x391f1976b7ed8fbc<>+0(SB), Y3
+	VFMADD213PD Y4, Y2, Y3
+	VMULPD      Y3, Y3, Y2
+	VMOVUPS     xbce952c77030ad4a<>+0(SB), Y4
+	VFMADD213PD x3d6ae7f3e733b81f<>+0(SB), Y2, Y4
+	VFMADD213PD xbde6124613a86d09<>+0(SB), Y2, Y4
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y2, Y4
+	VFMADD213PD xbec71de3a556c734<>+0(SB), Y2, Y4
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD xbf81111111111111<>+0(SB), Y2, Y4
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y2, Y4
+	VXORPS      x8000000000000000<>+0(SB), Y2, Y5
+	VMOVUPS     Y4, Y4
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y5, Y4
+	VMULPD      Y3, Y4, Y3
+	VMOVUPS     x3d2ae7f3e733b81f<>+0(SB), Y4
+	VFMADD213PD xbda93974a8c07c9d<>+0(SB), Y2, Y4
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y2, Y4
+	VFMADD213PD xbe927e4fb7789f5c<>+0(SB), Y2, Y4
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD xbf56c16c16c16c17<>+0(SB), Y2, Y4
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD xbfe0000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y2, Y4
+	VPSLLQ      $0x3f, Y1, Y2
+	VBLENDVPD   Y2, Y4, Y3, Y2
+	VPSLLQ      $0x3e, Y1, Y1
+	VANDPS      x8000000000000000<>+0(SB), Y1, Y1
+	VXORPS      Y1, Y2, Y1
+	VCMPPD      $0x00, x0000000000000000<>+0(SB), Y0, Y2
+	VBLENDVPD   Y2, Y0, Y1, Y0
+	VMOVUPS     Y0, (AX)(BX*8)
+	ADDQ        $0x04, BX
+
+test297:
+	SUBQ        $0x04, DX
+	JGE         top296
+	ADDQ        $0x04, DX
+	JZ          done298
+	LEAQ        masks<>+32(SB), SI
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*8), Y0
+	VMASKMOVPS  (CX)(BX*8), Y0, Y1
+	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y2
+	VFMADD213PD x4338000000000000<>+0(SB), Y1, Y2
+	VSUBPD      x4338000000000000<>+0(SB), Y2, Y3
+	VMOVUPS     xbff921fb54442d18<>+0(SB), Y4
+	VFMADD213PD Y1, Y3, Y4
+	VMOVUPS     xbc91a62633145c07<>+0(SB), Y5
+	VFMADD213PD Y4, Y3, Y5
+	VMOVUPS     x391f1976b7ed8fbc<>+0(SB), Y4
+	VFMADD213PD Y5, Y3, Y4
+	VMULPD      Y4, Y4, Y3
+	VMOVUPS     xbce952c77030ad4a<>+0(SB), Y5
+	VFMADD213PD x3d6ae7f3e733b81f<>+0(SB), Y3, Y5
+	VFMADD213PD xbde6124613a86d09<>+0(SB), Y3, Y5
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y3, Y5
+	VFMADD213PD xbec71de3a556c734<>+0(SB), Y3, Y5
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y3, Y5
+	VFMADD213PD xbf81111111111111<>+0(SB), Y3, Y5
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y3, Y5
+	VXORPS      x8000000000000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y5, Y5
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y6, Y5
+	VMULPD      Y4, Y5, Y4
+	VMOVUPS     x3d2ae7f3e733b81f<>+0(SB), Y5
+	VFMADD213PD xbda93974a8c07c9d<>+0(SB), Y3, Y5
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y3, Y5
+	VFMADD213PD xbe927e4fb7789f5c<>+0(SB), Y3, Y5
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y3, Y5
+	VFMADD213PD xbf56c16c16c16c17<>+0(SB), Y3, Y5
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y3, Y5
+	VFMADD213PD xbfe0000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y3, Y5
+	VPSLLQ      $0x3f, Y2, Y3
+	VBLENDVPD   Y3, Y5, Y4, Y3
+	VPSLLQ      $0x3e, Y2, Y2
+	VANDPS      x8000000000000000<>+0(SB), Y2, Y2
+	VXORPS      Y2, Y3, Y2
+	VCMPPD      $0x00, x0000000000000000<>+0(SB), Y1, Y3
+	VBLENDVPD   Y3, Y1, Y2, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
+
+done298:
+	VZEROUPPER
+	RET
+
+DATA x3fe45f306dc9c883<>+0(SB)/8, $0x3fe45f306dc9c883
+DATA x3fe45f306dc9c883<>+8(SB)/8, $0x3fe45f306dc9c883
+DATA x3fe45f306dc9c883<>+16(SB)/8, $0x3fe45f306dc9c883
+DATA x3fe45f306dc9c883<>+24(SB)/8, $0x3fe45f306dc9c883
+GLOBL x3fe45f306dc9c883<>(SB), RODATA|NOPTR, $32
+
+DATA xbff921fb54442d18<>+0(SB)/8, $0xbff921fb54442d18
+DATA xbff921fb54442d18<>+8(SB)/8, $0xbff921fb54442d18
+DATA xbff921fb54442d18<>+16(SB)/8, $0xbff921fb54442d18
+DATA xbff921fb54442d18<>+24(SB)/8, $0xbff921fb54442d18
+GLOBL xbff921fb54442d18<>(SB), RODATA|NOPTR, $32
+
+DATA xbc91a62633145c07<>+0(SB)/8, $0xbc91a62633145c07
+DATA xbc91a62633145c07<>+8(SB)/8, $0xbc91a62633145c07
+DATA xbc91a62633145c07<>+16(SB)/8, $0xbc91a62633145c07
+DATA xbc91a62633145c07<>+24(SB)/8, $0xbc91a62633145c07
+GLOBL xbc91a62633145c07<>(SB), RODATA|NOPTR, $32
+
+DATA x391f1976b7ed8fbc<>+0(SB)/8, $0x391f1976b7ed8fbc
+DATA x391f1976b7ed8fbc<>+8(SB)/8, $0x391f1976b7ed8fbc
+DATA x391f1976b7ed8fbc<>+16(SB)/8, $0x391f1976b7ed8fbc
+DATA x391f1976b7ed8fbc<>+24(SB)/8, $0x391f1976b7ed8fbc
+GLOBL x391f1976b7ed8fbc<>(SB), RODATA|NOPTR, $32
+
+DATA xbce952c77030ad4a<>+0(SB)/8, $0xbce952c77030ad4a
+DATA xbce952c77030ad4a<>+8(SB)/8, $0xbce952c77030ad4a
+DATA xbce952c77030ad4a<>+16(SB)/8, $0xbce952c77030ad4a
+DATA xbce952c77030ad4a<>+24(SB)/8, $0xbce952c77030ad4a
+GLOBL xbce952c77030ad4a<>(SB), RODATA|NOPTR, $32
+
+DATA x3d6ae7f3e733b81f<>+0(SB)/8, $0x3d6ae7f3e733b81f
+DATA x3d6ae7f3e733b81f<>+8(SB)/8, $0x3d6ae7f3e733b81f
+DATA x3d6ae7f3e733b81f<>+16(SB)/8, $0x3d6ae7f3e733b81f
+DATA x3d6ae7f3e733b81f<>+24(SB)/8, $0x3d6ae7f3e733b81f
+GLOBL x3d6ae7f3e733b81f<>(SB), RODATA|NOPTR, $32
+
+DATA xbde6124613a86d09<>+0(SB)/8, $0xbde6124613a86d09
+DATA xbde6124613a86d09<>+8(SB)/8, $0xbde6124613a86d09
+DATA xbde6124613a86d09<>+16(SB)/8, $0xbde6124613a86d09
+DATA xbde6124613a86d09<>+24(SB)/8, $0xbde6124613a86d09
+GLOBL xbde6124613a86d09<>(SB), RODATA|NOPTR, $32
+
+DATA xbec71de3a556c734<>+0(SB)/8, $0xbec71de3a556c734
+DATA xbec71de3a556c734<>+8(SB)/8, $0xbec71de3a556c734
+DATA xbec71de3a556c734<>+16(SB)/8, $0xbec71de3a556c734
+DATA xbec71de3a556c734<>+24(SB)/8, $0xbec71de3a556c734
+GLOBL xbec71de3a556c734<>(SB), RODATA|NOPTR, $32
+
+DATA xbf81111111111111<>+0(SB)/8, $0xbf81111111111111
+DATA xbf81111111111111<>+8(SB)/8, $0xbf81111111111111
+DATA xbf81111111111111<>+16(SB)/8, $0xbf81111111111111
+DATA xbf81111111111111<>+24(SB)/8, $0xbf81111111111111
+GLOBL xbf81111111111111<>(SB), RODATA|NOPTR, $32
+
+DATA x3d2ae7f3e733b81f<>+0(SB)/8, $0x3d2ae7f3e733b81f
+DATA x3d2ae7f3e733b81f<>+8(SB)/8, $0x3d2ae7f3e733b81f
+DATA x3d2ae7f3e733b81f<>+16(SB)/8, $0x3d2ae7f3e733b81f
+DATA x3d2ae7f3e733b81f<>+24(SB)/8, $0x3d2ae7f3e733b81f
+GLOBL x3d2ae7f3e733b81f<>(SB), RODATA|NOPTR, $32
+
+DATA xbda93974a8c07c9d<>+0(SB)/8, $0xbda93974a8c07c9d
+DATA xbda93974a8c07c9d<>+8(SB)/8, $0xbda93974a8c07c9d
+DATA xbda93974a8c07c9d<>+16(SB)/8, $0xbda93974a8c07c9d
+DATA xbda93974a8c07c9d<>+24(SB)/8, $0xbda93974a8c07c9d
+GLOBL xbda93974a8c07c9d<>(SB), RODATA|NOPTR, $32
+
+DATA xbe927e4fb7789f5c<>+0(SB)/8, $0xbe927e4fb7789f5c
+DATA xbe927e4fb7789f5c<>+8(SB)/8, $0xbe927e4fb7789f5c
+DATA xbe927e4fb7789f5c<>+16(SB)/8, $0xbe927e4fb7789f5c
+DATA xbe927e4fb7789f5c<>+24(SB)/8, $0xbe927e4fb7789f5c
+GLOBL xbe927e4fb7789f5c<>(SB), RODATA|NOPTR, $32
+
+DATA xbf56c16c16c16c17<>+0(SB)/8, $0xbf56c16c16c16c17
+DATA xbf56c16c16c16c17<>+8(SB)/8, $0xbf56c16c16c16c17
+DATA xbf56c16c16c16c17<>+16(SB)/8, $0xbf56c16c16c16c17
+DATA xbf56c16c16c16c17<>+24(SB)/8, $0xbf56c16c16c16c17
+GLOBL xbf56c16c16c16c17<>(SB), RODATA|NOPTR, $32
+
+DATA xbfe0000000000000<>+0(SB)/8, $0xbfe0000000000000
+DATA xbfe0000000000000<>+8(SB)/8, $0xbfe0000000000000
+DATA xbfe0000000000000<>+16(SB)/8, $0xbfe0000000000000
+DATA xbfe0000000000000<>+24(SB)/8, $0xbfe0000000000000
+GLOBL xbfe0000000000000<>(SB), RODATA|NOPTR, $32
+
+// func loopCosFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·loopCosFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test300
+
+top299:
+	VMOVUPS     (CX)(BX*8), Y0
+	VMOVUPS     32(CX)(BX*8), Y1
+	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y2
+	VFMADD213PD x4338000000000001<>+0(SB), Y0, Y2
+	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y3
+	VFMADD213PD x4338000000000001<>+0(SB), Y1, Y3
+	VSUBPD      x4338000000000001<>+0(SB), Y2, Y4
+	VSUBPD      x4338000000000001<>+0(SB), Y3, Y5
+	VMOVUPS     xbff921fb54442d18<>+0(SB), Y6
+	VFMADD213PD Y0, Y4, Y6
+	VMOVUPS     xbff921fb54442d18<>+0(SB), Y0
+	VFMADD213PD Y1, Y5, Y0
+	VMOVUPS     xbc91a62633145c07<>+0(SB), Y1
+	VFMADD213PD Y6, Y4, Y1
+	VMOVUPS     xbc91a62633145c07<>+0(SB), Y6
+	VFMADD213PD Y0, Y5, Y6
+	VMOVUPS     x391f1976b7ed8fbc<>+0(SB), Y0
+	VFMADD213PD Y1, Y4, Y0
+	VMOVUPS     x391f1976b7ed8fbc<>+0(SB), Y1
+	VFMADD213PD Y6, Y5, Y1
+	VMULPD      Y0, Y0, Y4
+	VMULPD      Y1, Y1, Y5
+	VMOVUPS     xbce952c77030ad4a<>+0(SB), Y6
+	VFMADD213PD x3d6ae7f3e733b81f<>+0(SB), Y4, Y6
+	VMOVUPS     xbce952c77030ad4a<>+0(SB), Y7
+	VFMADD213PD x3d6ae7f3e733b81f<>+0(SB), Y5, Y7
+	VFMADD213PD xbde6124613a86d09<>+0(SB), Y4, Y6
+	VFMADD213PD xbde6124613a86d09<>+0(SB), Y5, Y7
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y4, Y6
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y5, Y7
+	VFMADD213PD xbec71de3a556c734<>+0(SB), Y4, Y6
+	VFMADD213PD xbec71de3a556c734<>+0(SB), Y5, Y7
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y4, Y6
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y5, Y7
+	VFMADD213PD xbf81111111111111<>+0(SB), Y4, Y6
+	VFMADD213PD xbf81111111111111<>+0(SB), Y5, Y7
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y4, Y6
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y5, Y7
+	VXORPS      x8000000000000000<>+0(SB), Y4, Y8
+	VXORPS      x8000000000000000<>+0(SB), Y5, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y8, Y6
+	VMOVUPS     Y7, Y7
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y9, Y7
+	VMULPD      Y0, Y6, Y0
+	VMULPD      Y1, Y7, Y1
+	VMOVUPS     x3d2ae7f3e733b81f<>+0(SB), Y6
+	VFMADD213PD xbda93974a8c07c9d<>+0(SB), Y4, Y6
+	VMOVUPS     x3d2ae7f3e733b81f<>+0(SB), Y7
+	VFMADD213PD xbda93974a8c07c9d<>+0(SB), Y5, Y7
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y4, Y6
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y5, Y7
+	VFMADD213PD xbe927e4fb7789f5c<>+0(SB), Y4, Y6
+	VFMADD213PD xbe927e4fb7789f5c<>+0(SB), Y5, Y7
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y4, Y6
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y5, Y7
+	VFMADD213PD xbf56c16c16c16c17<>+0(SB), Y4, Y6
+	VFMADD213PD xbf56c16c16c16c17<>+0(SB), Y5, Y7
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y4, Y6
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y5, Y7
+	VFMADD213PD xbfe0000000000000<>+0(SB), Y4, Y6
+	VFMADD213PD xbfe0000000000000<>+0(SB), Y5, Y7
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y4, Y6
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y5, Y7
+	VPSLLQ      $0x3f, Y2, Y4
+	VPSLLQ      $0x3f, Y3, Y5
+	VBLENDVPD   Y4, Y6, Y0, Y0
+	VBLENDVPD   Y5, Y7, Y1, Y1
+	VPSLLQ      $0x3e, Y2, Y2
+	VPSLLQ      $0x3e, Y3, Y3
+	VANDPS      x8000000000000000<>+0(SB), Y2, Y2
+	VANDPS      x8000000000000000<>+0(SB), Y3, Y3
+	VXORPS      Y2, Y0, Y0
+	VXORPS      Y3, Y1, Y1
+	VMOVUPS     Y0, (AX)(BX*8)
+	VMOVUPS     Y1, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+
+test300:
+	SUBQ $0x08, DX
+	JGE  top299
+	ADDQ $0x08, DX
+	JMP  test302
+
+top301:
+	VMOVUPS     (CX)(BX*8), Y0
+	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y1
+	VFMADD213PD x4338000000000001<>+0(SB), Y0, Y1
+	VSUBPD      x4338000000000001<>+0(SB), Y1, Y2
+	VMOVUPS     xbff921fb54442d18<>+0(SB), Y3
+	VFMADD213PD Y0, Y2, Y3
+	VMOVUPS     xbc91a62633145c07<>+0(SB), Y0
+	VFMADD213PD Y3, Y2, Y0
+	VMOVUPS     x391f1976b7ed8fbc<>+0(SB), Y3
+	VFMADD213PD Y0, Y2, Y3
+	VMULPD      Y3, Y3, Y0
+	VMOVUPS     xbce952c77030ad4a<>+0(SB), Y2
+	VFMADD213PD x3d6ae7f3e733b81f<>+0(SB), Y0, Y2
+	VFMADD213PD xbde6124613a86d09<>+0(SB), Y0, Y2
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y0, Y2
+	VFMADD213PD xbec71de3a556c734<>+0(SB), Y0, Y2
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y0, Y2
+	VFMADD213PD xbf81111111111111<>+0(SB), Y0, Y2
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y0, Y2
+	VXORPS      x8000000000000000<>+0(SB), Y0, Y4
+	VMOVUPS     Y2, Y2
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y4, Y2
+	VMULPD      Y3, Y2, Y2
+	VMOVUPS     x3d2ae7f3e733b81f<>+0(SB), Y3
+	VFMADD213PD xbda93974a8c07c9d<>+0(SB), Y0, Y3
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y0, Y3
+	VFMADD213PD xbe927e4fb7789f5c<>+0(SB), Y0, Y3
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y0, Y3
+	VFMADD213PD xbf56c16c16c16c17<>+0(SB), Y0, Y3
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y0, Y3
+	VFMADD213PD xbfe0000000000000<>+0(SB), Y0, Y3
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y0, Y3
+	VPSLLQ      $0x3f, Y1, Y0
+	VBLENDVPD   Y0, Y3, Y2, Y0
+	VPSLLQ      $0x3e, Y1, Y1
+	VANDPS      x8000000000000000<>+0(SB), Y1, Y1
+	VXORPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (AX)(BX*8)
+	ADDQ        $0x04, BX
+
+test302:
+	SUBQ        $0x04, DX
+	JGE         top301
+	ADDQ        $0x04, DX
+	JZ          done303
+	LEAQ        masks<>+32(SB), SI
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*8), Y0
+	VMASKMOVPS  (CX)(BX*8), Y0, Y1
+	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y2
+	VFMADD213PD x4338000000000001<>+0(SB), Y1, Y2
+	VSUBPD      x4338000000000001<>+0(SB), Y2, Y3
+	VMOVUPS     xbff921fb54442d18<>+0(SB), Y4
+	VFMADD213PD Y1, Y3, Y4
+	VMOVUPS     xbc91a62633145c07<>+0(SB), Y1
+	VFMADD213PD Y4, Y3, Y1
+	VMOVUPS     x391f1976b7ed8fbc<>+0(SB), Y4
+	VFMADD213PD Y1, Y3, Y4
+	VMULPD      Y4, Y4, Y1
+	VMOVUPS     xbce952c77030ad4a<>+0(SB), Y3
+	VFMADD213PD x3d6ae7f3e733b81f<>+0(SB), Y1, Y3
+	VFMADD213PD xbde6124613a86d09<>+0(SB), Y1, Y3
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y1, Y3
+	VFMADD213PD xbec71de3a556c734<>+0(SB), Y1, Y3
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD xbf81111111111111<>+0(SB), Y1, Y3
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y1, Y3
+	VXORPS      x8000000000000000<>+0(SB), Y1, Y5
+	VMOVUPS     Y3, Y3
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y5, Y3
+	VMULPD      Y4, Y3, Y3
+	VMOVUPS     x3d2ae7f3e733b81f<>+0(SB), Y4
+	VFMADD213PD xbda93974a8c07c9d<>+0(SB), Y1, Y4
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y1, Y4
+	VFMADD213PD xbe927e4fb7789f5c<>+0(SB), Y1, Y4
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y1, Y4
+	VFMADD213PD xbf56c16c16c16c17<>+0(SB), Y1, Y4
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y1, Y4
+	VFMADD213PD xbfe0000000000000<>+0(SB), Y1, Y4
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y1, Y4
+	VPSLLQ      $0x3f, Y2, Y1
+	VBLENDVPD   Y1, Y4, Y3, Y1
+	VPSLLQ      $0x3e, Y2, Y2
+	VANDPS      x8000000000000000<>+0(SB), Y2, Y2
+	VXORPS      Y2, Y1, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
+
+done303:
+	VZEROUPPER
+	RET
+
+DATA x4338000000000001<>+0(SB)/8, $0x4338000000000001
+DATA x4338000000000001<>+8(SB)/8, $0x4338000000000001
+DATA x4338000000000001<>+16(SB)/8, $0x4338000000000001
+DATA x4338000000000001<>+24(SB)/8, $0x4338000000000001
+GLOBL x4338000000000001<>(SB), RODATA|NOPTR, $32
+
+// func loopEqualFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopEqualFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test305
+
+top304:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   32(CX)(SI*8), Y1
+	VMOVUPS   64(CX)(SI*8), Y2
+	VMOVUPS   96(CX)(SI*8), Y3
+	VMOVUPS   (DX)(SI*8), Y4
+	VMOVUPS   32(DX)(SI*8), Y5
+	VMOVUPS   64(DX)(SI*8), Y6
+	VMOVUPS   96(DX)(SI*8), Y7
+	VCMPPD    $0x00, Y4, Y0, Y0
+	VCMPPD    $0x00, Y5, Y1, Y1
+	VCMPPD    $0x00, Y6, Y2, Y2
+	VCMPPD    $0x00, Y7, Y3, Y3
+	VMOVMSKPD Y0, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, (AX)(SI*1)
+	VMOVMSKPD Y1, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 4(AX)(SI*1)
+	VMOVMSKPD Y2, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 8(AX)(SI*1)
+	VMOVMSKPD Y3, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 12(AX)(SI*1)
+	ADDQ      $0x10, SI
+
+test305:
+	SUBQ $0x10, BX
+	JGE  top304
+	ADDQ $0x10, BX
+	JMP  test307
+
+top306:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   (DX)(SI*8), Y1
+	VCMPPD    $0x00, Y1, Y0, Y0
+	VMOVMSKPD Y0, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, (AX)(SI*1)
+	ADDQ      $0x04, SI
+
+test307:
+	SUBQ $0x04, BX
+	JGE  top306
+	ADDQ $0x04, BX
+	VZEROUPPER
+	RET
+
+// func loopNotEqualFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopNotEqualFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test309
+
+top308:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   32(CX)(SI*8), Y1
+	VMOVUPS   64(CX)(SI*8), Y2
+	VMOVUPS   96(CX)(SI*8), Y3
+	VMOVUPS   (DX)(SI*8), Y4
+	VMOVUPS   32(DX)(SI*8), Y5
+	VMOVUPS   64(DX)(SI*8), Y6
+	VMOVUPS   96(DX)(SI*8), Y7
+	VCMPPD    $0x04, Y4, Y0, Y0
+	VCMPPD    $0x04, Y5, Y1, Y1
+	VCMPPD    $0x04, Y6, Y2, Y2
+	VCMPPD    $0x04, Y7, Y3, Y3
+	VMOVMSKPD Y0, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, (AX)(SI*1)
+	VMOVMSKPD Y1, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 4(AX)(SI*1)
+	VMOVMSKPD Y2, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 8(AX)(SI*1)
+	VMOVMSKPD Y3, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 12(AX)(SI*1)
+	ADDQ      $0x10, SI
+
+test309:
+	SUBQ $0x10, BX
+	JGE  top308
+	ADDQ $0x10, BX
+	JMP  test311
+
+top310:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   (DX)(SI*8), Y1
+	VCMPPD    $0x04, Y1, Y0, Y0
+	VMOVMSKPD Y0, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, (AX)(SI*1)
+	ADDQ      $0x04, SI
+
+test311:
+	SUBQ $0x04, BX
+	JGE  top310
+	ADDQ $0x04, BX
+	VZEROUPPER
+	RET
+
+// func loopLessFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopLessFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test313
+
+top312:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   32(CX)(SI*8), Y1
+	VMOVUPS   64(CX)(SI*8), Y2
+	VMOVUPS   96(CX)(SI*8), Y3
+	VMOVUPS   (DX)(SI*8), Y4
+	VMOVUPS   32(DX)(SI*8), Y5
+	VMOVUPS   64(DX)(SI*8), Y6
+	VMOVUPS   96(DX)(SI*8), Y7
+	VCMPPD    $0x01, Y4, Y0, Y0
+	VCMPPD    $0x01, Y5, Y1, Y1
+	VCMPPD    $0x01, Y6, Y2, Y2
+	VCMPPD    $0x01, Y7, Y3, Y3
+	VMOVMSKPD Y0, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, (AX)(SI*1)
+	VMOVMSKPD Y1, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 4(AX)(SI*1)
+	VMOVMSKPD Y2, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 8(AX)(SI*1)
+	VMOVMSKPD Y3, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 12(AX)(SI*1)
+	ADDQ      $0x10, SI
+
+test313:
+	SUBQ $0x10, BX
+	JGE  top312
+	ADDQ $0x10, BX
+	JMP  test315
+
+top314:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   (DX)(SI*8), Y1
+	VCMPPD    $0x01, Y1, Y0, Y0
+	VMOVMSKPD Y0, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, (AX)(SI*1)
+	ADDQ      $0x04, SI
+
+test315:
+	SUBQ $0x04, BX
+	JGE  top314
+	ADDQ $0x04, BX
+	VZEROUPPER
+	RET
+
+// func loopLessEqualFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopLessEqualFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test317
+
+top316:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   32(CX)(SI*8), Y1
+	VMOVUPS   64(CX)(SI*8), Y2
+	VMOVUPS   96(CX)(SI*8), Y3
+	VMOVUPS   (DX)(SI*8), Y4
+	VMOVUPS   32(DX)(SI*8), Y5
+	VMOVUPS   64(DX)(SI*8), Y6
+	VMOVUPS   96(DX)(SI*8), Y7
+	VCMPPD    $0x02, Y4, Y0, Y0
+	VCMPPD    $0x02, Y5, Y1, Y1
+	VCMPPD    $0x02, Y6, Y2, Y2
+	VCMPPD    $0x02, Y7, Y3, Y3
+	VMOVMSKPD Y0, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, (AX)(SI*1)
+	VMOVMSKPD Y1, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 4(AX)(SI*1)
+	VMOVMSKPD Y2, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 8(AX)(SI*1)
+	VMOVMSKPD Y3, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 12(AX)(SI*1)
+	ADDQ      $0x10, SI
+
+test317:
+	SUBQ $0x10, BX
+	JGE  top316
+	ADDQ $0x10, BX
+	JMP  test319
+
+top318:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   (DX)(SI*8), Y1
+	VCMPPD    $0x02, Y1, Y0, Y0
+	VMOVMSKPD Y0, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, (AX)(SI*1)
+	ADDQ      $0x04, SI
+
+test319:
+	SUBQ $0x04, BX
+	JGE  top318
+	ADDQ $0x04, BX
+	VZEROUPPER
+	RET
+
+// func loopMulAddFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·loopMulAddFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ c+24(FP), BX
+	MOVQ n+32(FP), SI
+	XORQ DI, DI
+	JMP  test321
+
+top320:
+	VMOVUPS     (CX)(DI*8), Y0
+	VMOVUPS     32(CX)(DI*8), Y1
+	VMOVUPS     64(CX)(DI*8), Y2
+	VMOVUPS     96(CX)(DI*8), Y3
+	VMOVUPS     (DX)(DI*8), Y4
+	VMOVUPS     32(DX)(DI*8), Y5
+	VMOVUPS     64(DX)(DI*8), Y6
+	VMOVUPS     96(DX)(DI*8), Y7
+	VMOVUPS     (BX)(DI*8), Y8
+	VMOVUPS     32(BX)(DI*8), Y9
+	VMOVUPS     64(BX)(DI*8), Y10
+	VMOVUPS     96(BX)(DI*8), Y11
+	VMOVUPS     Y0, Y0
+	VFMADD213PD Y8, Y4, Y0
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y9, Y5, Y1
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y10, Y6, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PD Y11, Y7, Y3
+	VMOVUPS     Y0, (AX)(DI*8)
+	VMOVUPS     Y1, 32(AX)(DI*8)
+	VMOVUPS     Y2, 64(AX)(DI*8)
+	VMOVUPS     Y3, 96(AX)(DI*8)
+	ADDQ        $0x10, DI
+
+test321:
+	SUBQ $0x10, SI
+	JGE  top320
+	ADDQ $0x10, SI
+	JMP  test323
+
+top322:
+	VMOVUPS     (CX)(DI*8), Y0
+	VMOVUPS     (DX)(DI*8), Y1
+	VMOVUPS     (BX)(DI*8), Y2
+	VMOVUPS     Y0, Y0
+	VFMADD213PD Y2, Y1, Y0
+	VMOVUPS     Y0, (AX)(DI*8)
+	ADDQ        $0x04, DI
+
+test323:
+	SUBQ        $0x04, SI
+	JGE         top322
+	ADDQ        $0x04, SI
+	JZ          done324
+	LEAQ        masks<>+32(SB), R8
+	NEGQ        SI
+	VMOVUPS     (R8)(SI*8), Y0
+	VMASKMOVPS  (CX)(DI*8), Y0, Y1
+	VMASKMOVPS  (DX)(DI*8), Y0, Y2
+	VMASKMOVPS  (BX)(DI*8), Y0, Y3
+	VMOVUPS     Y1, Y1
+	VFMADD213PD Y3, Y2, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(DI*8)
+
+done324:
+	VZEROUPPER
+	RET
+
+// func loopWhereFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·loopWhereFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ c+24(FP), BX
+	MOVQ n+32(FP), SI
+	XORQ DI, DI
+	JMP  test326
+
+top325:
+	VPMOVZXBQ (CX)(DI*1), Y0
+	VPMOVZXBQ 4(CX)(DI*1), Y1
+	VPSLLQ    $0x3f, Y0, Y0
+	VPSLLQ    $0x3f, Y1, Y1
+	VMOVUPS   (DX)(DI*8), Y2
+	VMOVUPS   32(DX)(DI*8), Y3
+	VMOVUPS   (BX)(DI*8), Y4
+	VMOVUPS   32(BX)(DI*8), Y5
+	VBLENDVPD Y0, Y2, Y4, Y0
+	VBLENDVPD Y1, Y3, Y5, Y1
+	VMOVUPS   Y0, (AX)(DI*8)
+	VMOVUPS   Y1, 32(AX)(DI*8)
+	ADDQ      $0x08, DI
+
+test326:
+	SUBQ $0x08, SI
+	JGE  top325
+	ADDQ $0x08, SI
+	JMP  test328
+
+top327:
+	VPMOVZXBQ (CX)(DI*1), Y0
+	VPSLLQ    $0x3f, Y0, Y0
+	VMOVUPS   (DX)(DI*8), Y1
+	VMOVUPS   (BX)(DI*8), Y2
+	VBLENDVPD Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, (AX)(DI*8)
+	ADDQ      $0x04, DI
+
+test328:
+	SUBQ $0x04, SI
+	JGE  top327
+	ADDQ $0x04, SI
+	VZEROUPPER
+	RET
+
+// func loopFloat64FromBoolAVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·loopFloat64FromBoolAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test330
+
+top329:
+	VPMOVZXBQ (CX)(BX*1), Y0
+	VPMOVZXBQ 4(CX)(BX*1), Y1
+	VPMOVZXBQ 8(CX)(BX*1), Y2
+	VPMOVZXBQ 12(CX)(BX*1), Y3
+	VPCMPGTQ  x0000000000000000<>+0(SB), Y0, Y0
+	VPCMPGTQ  x0000000000000000<>+0(SB), Y1, Y1
+	VPCMPGTQ  x0000000000000000<>+0(SB), Y2, Y2
+	VPCMPGTQ  x0000000000000000<>+0(SB), Y3, Y3
+	VANDPS    x3ff0000000000000<>+0(SB), Y0, Y0
+	VANDPS    x3ff0000000000000<>+0(SB), Y1, Y1
+	VANDPS    x3ff0000000000000<>+0(SB), Y2, Y2
+	VANDPS    x3ff0000000000000<>+0(SB), Y3, Y3
+	VMOVUPS   Y0, (AX)(BX*8)
+	VMOVUPS   Y1, 32(AX)(BX*8)
+	VMOVUPS   Y2, 64(AX)(BX*8)
+	VMOVUPS   Y3, 96(AX)(BX*8)
+	ADDQ      $0x10, BX
+
+test330:
+	SUBQ $0x10, DX
+	JGE  top329
+	ADDQ $0x10, DX
+	JMP  test332
+
+top331:
+	VPMOVZXBQ (CX)(BX*1), Y0
+	VPCMPGTQ  x0000000000000000<>+0(SB), Y0, Y0
+	VANDPS    x3ff0000000000000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (AX)(BX*8)
+	ADDQ      $0x04, BX
+
+test332:
+	SUBQ $0x04, DX
+	JGE  top331
+	ADDQ $0x04, DX
+	VZEROUPPER
+	RET
+
+// func loopBoolFromFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopBoolFromFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test334
+
+top333:
+	VMOVUPS   (CX)(BX*8), Y0
+	VMOVUPS   32(CX)(BX*8), Y1
+	VMOVUPS   64(CX)(BX*8), Y2
+	VMOVUPS   96(CX)(BX*8), Y3
+	VCMPPD    $0x04, x0000000000000000<>+0(SB), Y0, Y0
+	VCMPPD    $0x04, x0000000000000000<>+0(SB), Y1, Y1
+	VCMPPD    $0x04, x0000000000000000<>+0(SB), Y2, Y2
+	VCMPPD    $0x04, x0000000000000000<>+0(SB), Y3, Y3
+	VMOVMSKPD Y0, SI
+	ANDL      $0x0f, SI
+	IMUL3L    $0x00204081, SI, SI
+	ANDL      $0x01010101, SI
+	MOVL      SI, (AX)(BX*1)
+	VMOVMSKPD Y1, SI
+	ANDL      $0x0f, SI
+	IMUL3L    $0x00204081, SI, SI
+	ANDL      $0x01010101, SI
+	MOVL      SI, 4(AX)(BX*1)
+	VMOVMSKPD Y2, SI
+	ANDL      $0x0f, SI
+	IMUL3L    $0x00204081, SI, SI
+	ANDL      $0x01010101, SI
+	MOVL      SI, 8(AX)(BX*1)
+	VMOVMSKPD Y3, SI
+	ANDL      $0x0f, SI
+	IMUL3L    $0x00204081, SI, SI
+	ANDL      $0x01010101, SI
+	MOVL      SI, 12(AX)(BX*1)
+	ADDQ      $0x10, BX
+
+test334:
+	SUBQ $0x10, DX
+	JGE  top333
+	ADDQ $0x10, DX
+	JMP  test336
+
+top335:
+	VMOVUPS   (CX)(BX*8), Y0
+	VCMPPD    $0x04, x0000000000000000<>+0(SB), Y0, Y0
+	VMOVMSKPD Y0, SI
+	ANDL      $0x0f, SI
+	IMUL3L    $0x00204081, SI, SI
+	ANDL      $0x01010101, SI
+	MOVL      SI, (AX)(BX*1)
+	ADDQ      $0x04, BX
+
+test336:
+	SUBQ $0x04, DX
+	JGE  top335
+	ADDQ $0x04, DX
+	VZEROUPPER
+	RET
+
+// func loopErfFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·loopErfFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test338
+
+top337:
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     32(CX)(BX*4), Y1
+	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y2
+	VANDPS      x7fffffff7fffffff<>+0(SB), Y1, Y3
+	VMOVUPS     x4080000040800000<>+0(SB), Y4
+	VMINPS      Y2, Y4, Y2
+	VMINPS      Y3, Y4, Y3
+	VSUBPS      x3f8000003f800000<>+0(SB), Y2, Y4
+	VSUBPS      x3f8000003f800000<>+0(SB), Y3, Y5
+	VMOVUPS     xb79872ffb79872ff<>+0(SB), Y6
+	VFMADD213PS x398d18be398d18be<>+0(SB), Y4, Y6
+	VMOVUPS     xb79872ffb79872ff<>+0(SB), Y7
+	VFMADD213PS x398d18be398d18be<>+0(SB), Y5, Y7
+	VFMADD213PS xbb010477bb010477<>+0(SB), Y4, Y6
+	VFMADD213PS xbb010477bb010477<>+0(SB), Y5, Y7
+	VFMADD213PS x3c23e9593c23e959<>+0(SB), Y4, Y6
+	VFMADD213PS x3c23e9593c23e959<>+0(SB), Y5, Y7
+	VFMADD213PS xbd2a2a41bd2a2a41<>+0(SB), Y4, Y6
+	VFMADD213PS xbd2a2a41bd2a2a41<>+0(SB), Y5, Y7
+	VFMADD213PS xbf57d61ebf57d61e<>+0(SB), Y4, Y6
+	VFMADD213PS xbf57d61ebf57d61e<>+0(SB), Y5, Y7
+	VFMADD213PS xc028e4d7c028e4d7<>+0(SB), Y4, Y6
+	VFMADD213PS xc028e4d7c028e4d7<>+0(SB), Y5, Y7
+	VFMADD213PS xbfecbfe0bfecbfe0<>+0(SB), Y4, Y6
+	VFMADD213PS xbfecbfe0bfecbfe0<>+0(SB), Y5, Y7
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y4
+	VFMADD213PS x4b40007f4b40007f<>+0(SB), Y6, Y4
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y5
+	VFMADD213PS x4b40007f4b40007f<>+0(SB), Y7, Y5
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y4, Y8
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y5, Y9
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y10
+	VFMADD213PS Y6, Y8, Y10
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y6
+	VFMADD213PS Y7, Y9, Y6
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y7
+	VFMADD213PS Y10, Y8, Y7
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y8
+	VFMADD213PS Y6, Y9, Y8
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y6
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y7, Y6
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y9
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y8, Y9
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y7, Y6
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y8, Y9
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y7, Y6
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y8, Y9
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y7, Y6
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y8, Y9
+	VMULPS      Y7, Y6, Y6
+	VMULPS      Y8, Y9, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS Y7, Y7, Y6
+	VMOVUPS     Y9, Y7
+	VFMADD213PS Y8, Y8, Y7
+	VPSLLD      $0x17, Y4, Y4
+	VPSLLD      $0x17, Y5, Y5
+	VSUBPS      x3f8000003f800000<>+0(SB), Y4, Y8
+	VSUBPS      x3f8000003f800000<>+0(SB), Y5, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS Y8, Y4, Y6
+	VMOVUPS     Y7, Y4
+	VFMADD213PS Y9, Y5, Y4
+	VXORPS      x8000000080000000<>+0(SB), Y6, Y5
+	VXORPS      x8000000080000000<>+0(SB), Y4, Y4
+	VMULPS      Y2, Y2, Y6
+	VMULPS      Y3, Y3, Y7
+	VMOVUPS     x38a54ed638a54ed6<>+0(SB), Y8
+	VFMADD213PS xba5235a0ba5235a0<>+0(SB), Y6, Y8
+	VMOVUPS     x38a54ed638a54ed6<>+0(SB), Y9
+	VFMADD213PS xba5235a0ba5235a0<>+0(SB), Y7, Y9
+	VFMADD213PS x3baa0b1b3baa0b1b<>+0(SB), Y6, Y8
+	VFMADD213PS x3baa0b1b3baa0b1b<>+0(SB), Y7, Y9
+	VFMADD213PS xbcdbfd9cbcdbfd9c<>+0(SB), Y6, Y8
+	VFMADD213PS xbcdbfd9cbcdbfd9c<>+0(SB), Y7, Y9
+	VFMADD213PS x3de7168c3de7168c<>+0(SB), Y6, Y8
+	VFMADD213PS x3de7168c3de7168c<>+0(SB), Y7, Y9
+	VFMADD213PS xbec0939fbec0939f<>+0(SB), Y6, Y8
+	VFMADD213PS xbec0939fbec0939f<>+0(SB), Y7, Y9
+	VFMADD213PS x3e0375d43e0375d4<>+0(SB), Y6, Y8
+	VFMADD213PS x3e0375d43e0375d4<>+0(SB), Y7, Y9
+	VMOVUPS     Y8, Y6
+	VFMADD213PS Y2, Y2, Y6
+	VMOVUPS     Y9, Y7
+	VFMADD213PS Y3, Y3, Y7
+	VCMPPS      $0x01, x3f8000003f800000<>+0(SB), Y2, Y2
+	VCMPPS      $0x01, x3f8000003f800000<>+0(SB), Y3, Y3
+	VBLENDVPS   Y2, Y6, Y5, Y2
+	VBLENDVPS   Y3, Y7, Y4, Y3
+	VANDPS      x8000000080000000<>+0(SB), Y0, Y0
+	VANDPS      x8000000080000000<>+0(SB), Y1, Y1
+	VORPS       Y0, Y2, Y0
+	VORPS       Y1, Y3, Y1
+	VMOVUPS     Y0, (AX)(BX*4)
+	VMOVUPS     Y1, 32(AX)(BX*4)
+	ADDQ        $0x10, BX
+
+test338:
+	SUBQ $0x10, DX
+	JGE  top337
+	ADDQ $0x10, DX
+	JMP  test340
+
+top339:
+	VMOVUPS     (CX)(BX*4), Y0
+	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS     x4080000040800000<>+0(SB), Y2
+	VMINPS      Y1, Y2, Y1
+	VSUBPS      x3f8000003f800000<>+0(SB), Y1, Y2
+	VMOVUPS     xb79872ffb79872ff<>+0(SB), Y3
+	VFMADD213PS x398d18be398d18be<>+0(SB), Y2, Y3
+	VFMADD213PS xbb010477bb010477<>+0(SB), Y2, Y3
+	VFMADD213PS x3c23e9593c23e959<>+0(SB), Y2, Y3
+	VFMADD213PS xbd2a2a41bd2a2a41<>+0(SB), Y2, Y3
+	VFMADD213PS xbf57d61ebf57d61e<>+0(SB), Y2, Y3
+	VFMADD213PS xc028e4d7c028e4d7<>+0(SB), Y2, Y3
+	VFMADD213PS xbfecbfe0bfecbfe0<>+0(SB), Y2, Y3
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y2
+	VFMADD213PS x4b40007f4b40007f<>+0(SB), Y3, Y2
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y2, Y4
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y5
+	VFMADD213PS Y3, Y4, Y5
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y3
+	VFMADD213PS Y5, Y4, Y3
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y4
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y3, Y4
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y3, Y4
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y3, Y4
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y3, Y4
+	VMULPS      Y3, Y4, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y3, Y3, Y4
+	VPSLLD      $0x17, Y2, Y2
+	VSUBPS      x3f8000003f800000<>+0(SB), Y2, Y3
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y3, Y2, Y4
+	VXORPS      x8000000080000000<>+0(SB), Y4, Y2
+	VMULPS      Y1, Y1, Y3
+	VMOVUPS     x38a54ed638a54ed6<>+0(SB), Y4
+	VFMADD213PS xba5235a0ba5235a0<>+0(SB), Y3, Y4
+	VFMADD213PS x3baa0b1b3baa0b1b<>+0(SB), Y3, Y4
+	VFMADD213PS xbcdbfd9cbcdbfd9c<>+0(SB), Y3, Y4
+	VFMADD213PS x3de7168c3de7168c<>+0(SB), Y3, Y4
+	VFMADD213PS xbec0939fbec0939f<>+0(SB), Y3, Y4
+	VFMADD213PS x3e0375d43e0375d4<>+0(SB), Y3, Y4
+	VMOVUPS     Y4, Y3
+	VFMADD213PS Y1, Y1, Y3
+	VCMPPS      $0x01, x3f8000003f800000<>+0(SB), Y1, Y1
+	VBLENDVPS   Y1, Y3, Y2, Y1
+	VANDPS      x8000000080000000<>+0(SB), Y0, Y0
+	VORPS       Y0, Y1, Y0
+	VMOVUPS     Y0, (AX)(BX*4)
+	ADDQ        $0x08, BX
+
+test340:
+	SUBQ        $0x08, DX
+	JGE         top339
+	ADDQ        $0x08, DX
+	JZ          done341
+	LEAQ        masks<>+32(SB), SI
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*4), Y0
+	VMASKMOVPS  (CX)(BX*4), Y0, Y1
+	VANDPS      x7fffffff7fffffff<>+0(SB), Y1, Y2
+	VMOVUPS     x4080000040800000<>+0(SB), Y3
+	VMINPS      Y2, Y3, Y2
+	VSUBPS      x3f8000003f800000<>+0(SB), Y2, Y3
+	VMOVUPS     xb79872ffb79872ff<>+0(SB), Y4
+	VFMADD213PS x398d18be398d18be<>+0(SB), Y3, Y4
+	VFMADD213PS xbb010477bb010477<>+0(SB), Y3, Y4
+	VFMADD213PS x3c23e9593c23e959<>+0(SB), Y3, Y4
+	VFMADD213PS xbd2a2a41bd2a2a41<>+0(SB), Y3, Y4
+	VFMADD213PS xbf57d61ebf57d61e<>+0(SB), Y3, Y4
+	VFMADD213PS xc028e4d7c028e4d7<>+0(SB), Y3, Y4
+	VFMADD213PS xbfecbfe0bfecbfe0<>+0(SB), Y3, Y4
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y3
+	VFMADD213PS x4b40007f4b40007f<>+0(SB), Y4, Y3
+	VSUBPS      x4b40007f4b40007f<>+0(SB), Y3, Y5
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y6
+	VFMADD213PS Y4, Y5, Y6
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y4
+	VFMADD213PS Y6, Y5, Y4
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y5
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y4, Y5
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y4, Y5
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y4, Y5
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y4, Y5
+	VMULPS      Y4, Y5, Y5
+	VMOVUPS     Y5, Y5
+	VFMADD213PS Y4, Y4, Y5
+	VPSLLD      $0x17, Y3, Y3
+	VSUBPS      x3f8000003f800000<>+0(SB), Y3, Y4
+	VMOVUPS     Y5, Y5
+	VFMADD213PS Y4, Y3, Y5
+	VXORPS      x8000000080000000<>+0(SB), Y5, Y3
+	VMULPS      Y2, Y2, Y4
+	VMOVUPS     x38a54ed638a54ed6<>+0(SB), Y5
+	VFMADD213PS xba5235a0ba5235a0<>+0(SB), Y4, Y5
+	VFMADD213PS x3baa0b1b3baa0b1b<>+0(SB), Y4, Y5
+	VFMADD213PS xbcdbfd9cbcdbfd9c<>+0(SB), Y4, Y5
+	VFMADD213PS x3de7168c3de7168c<>+0(SB), Y4, Y5
+	VFMADD213PS xbec0939fbec0939f<>+0(SB), Y4, Y5
+	VFMADD213PS x3e0375d43e0375d4<>+0(SB), Y4, Y5
+	VMOVUPS     Y5, Y4
+	VFMADD213PS Y2, Y2, Y4
+	VCMPPS      $0x01, x3f8000003f800000<>+0(SB), Y2, Y2
+	VBLENDVPS   Y2, Y4, Y3, Y2
+	VANDPS      x8000000080000000<>+0(SB), Y1, Y1
+	VORPS       Y1, Y2, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
+
+done341:
+	VZEROUPPER
+	RET
+
+DATA x4080000040800000<>+0(SB)/8, $0x4080000040800000
+DATA x4080000040800000<>+8(SB)/8, $0x4080000040800000
+DATA x4080000040800000<>+16(SB)/8, $0x4080000040800000
+DATA x4080000040800000<>+24(SB)/8, $0x4080000040800000
+GLOBL x4080000040800000<>(SB), RODATA|NOPTR, $32
+
+DATA xb79872ffb79872ff<>+0(SB)/8, $0xb79872ffb79872ff
+DATA xb79872ffb79872ff<>+8(SB)/8, $0xb79872ffb79872ff
+DATA xb79872ffb79872ff<>+16(SB)/8, $0xb79872ffb79872ff
+DATA xb79872ffb79872ff<>+24(SB)/8, $0xb79872ffb79872ff
+GLOBL xb79872ffb79872ff<>(SB), RODATA|NOPTR, $32
+
+DATA x398d18be398d18be<>+0(SB)/8, $0x398d18be398d18be
+DATA x398d18be398d18be<>+8(SB)/8, $0x398d18be398d18be
+DATA x398d18be398d18be<>+16(SB)/8, $0x398d18be398d18be
+DATA x398d18be398d18be<>+24(SB)/8, $0x398d18be398d18be
+GLOBL x398d18be398d18be<>(SB), RODATA|NOPTR, $32
+
+DATA xbb010477bb010477<>+0(SB)/8, $0xbb010477bb010477
+DATA xbb010477bb010477<>+8(SB)/8, $0xbb010477bb010477
+DATA xbb010477bb010477<>+16(SB)/8, $0xbb010477bb010477
+DATA xbb010477bb010477<>+24(SB)/8, $0xbb010477bb010477
+GLOBL xbb010477bb010477<>(SB), RODATA|NOPTR, $32
+
+DATA x3c23e9593c23e959<>+0(SB)/8, $0x3c23e9593c23e959
+DATA x3c23e9593c23e959<>+8(SB)/8, $0x3c23e9593c23e959
+DATA x3c23e9593c23e959<>+16(SB)/8, $0x3c23e9593c23e959
+DATA x3c23e9593c23e959<>+24(SB)/8, $0x3c23e9593c23e959
+GLOBL x3c23e9593c23e959<>(SB), RODATA|NOPTR, $32
+
+DATA xbd2a2a41bd2a2a41<>+0(SB)/8, $0xbd2a2a41bd2a2a41
+DATA xbd2a2a41bd2a2a41<>+8(SB)/8, $0xbd2a2a41bd2a2a41
+DATA xbd2a2a41bd2a2a41<>+16(SB)/8, $0xbd2a2a41bd2a2a41
+DATA xbd2a2a41bd2a2a41<>+24(SB)/8, $0xbd2a2a41bd2a2a41
+GLOBL xbd2a2a41bd2a2a41<>(SB), RODATA|NOPTR, $32
+
+DATA xbf57d61ebf57d61e<>+0(SB)/8, $0xbf57d61ebf57d61e
+DATA xbf57d61ebf57d61e<>+8(SB)/8, $0xbf57d61ebf57d61e
+DATA xbf57d61ebf57d61e<>+16(SB)/8, $0xbf57d61ebf57d61e
+DATA xbf57d61ebf57d61e<>+24(SB)/8, $0xbf57d61ebf57d61e
+GLOBL xbf57d61ebf57d61e<>(SB), RODATA|NOPTR, $32
+
+DATA xc028e4d7c028e4d7<>+0(SB)/8, $0xc028e4d7c028e4d7
+DATA xc028e4d7c028e4d7<>+8(SB)/8, $0xc028e4d7c028e4d7
+DATA xc028e4d7c028e4d7<>+16(SB)/8, $0xc028e4d7c028e4d7
+DATA xc028e4d7c028e4d7<>+24(SB)/8, $0xc028e4d7c028e4d7
+GLOBL xc028e4d7c028e4d7<>(SB), RODATA|NOPTR, $32
+
+DATA xbfecbfe0bfecbfe0<>+0(SB)/8, $0xbfecbfe0bfecbfe0
+DATA xbfecbfe0bfecbfe0<>+8(SB)/8, $0xbfecbfe0bfecbfe0
+DATA xbfecbfe0bfecbfe0<>+16(SB)/8, $0xbfecbfe0bfecbfe0
+DATA xbfecbfe0bfecbfe0<>+24(SB)/8, $0xbfecbfe0bfecbfe0
+GLOBL xbfecbfe0bfecbfe0<>(SB), RODATA|NOPTR, $32
+
+DATA x38a54ed638a54ed6<>+0(SB)/8, $0x38a54ed638a54ed6
+DATA x38a54ed638a54ed6<>+8(SB)/8, $0x38a54ed638a54ed6
+DATA x38a54ed638a54ed6<>+16(SB)/8, $0x38a54ed638a54ed6
+DATA x38a54ed638a54ed6<>+24(SB)/8, $0x38a54ed638a54ed6
+GLOBL x38a54ed638a54ed6<>(SB), RODATA|NOPTR, $32
+
+DATA xba5235a0ba5235a0<>+0(SB)/8, $0xba5235a0ba5235a0
+DATA xba5235a0ba5235a0<>+8(SB)/8, $0xba5235a0ba5235a0
+DATA xba5235a0ba5235a0<>+16(SB)/8, $0xba5235a0ba5235a0
+DATA xba5235a0ba5235a0<>+24(SB)/8, $0xba5235a0ba5235a0
+GLOBL xba5235a0ba5235a0<>(SB), RODATA|NOPTR, $32
+
+DATA x3baa0b1b3baa0b1b<>+0(SB)/8, $0x3baa0b1b3baa0b1b
+DATA x3baa0b1b3baa0b1b<>+8(SB)/8, $0x3baa0b1b3baa0b1b
+DATA x3baa0b1b3baa0b1b<>+16(SB)/8, $0x3baa0b1b3baa0b1b
+DATA x3baa0b1b3baa0b1b<>+24(SB)/8, $0x3baa0b1b3baa0b1b
+GLOBL x3baa0b1b3baa0b1b<>(SB), RODATA|NOPTR, $32
+
+DATA xbcdbfd9cbcdbfd9c<>+0(SB)/8, $0xbcdbfd9cbcdbfd9c
+DATA xbcdbfd9cbcdbfd9c<>+8(SB)/8, $0xbcdbfd9cbcdbfd9c
+DATA xbcdbfd9cbcdbfd9c<>+16(SB)/8, $0xbcdbfd9cbcdbfd9c
+DATA xbcdbfd9cbcdbfd9c<>+24(SB)/8, $0xbcdbfd9cbcdbfd9c
+GLOBL xbcdbfd9cbcdbfd9c<>(SB), RODATA|NOPTR, $32
+
+DATA x3de7168c3de7168c<>+0(SB)/8, $0x3de7168c3de7168c
+DATA x3de7168c3de7168c<>+8(SB)/8, $0x3de7168c3de7168c
+DATA x3de7168c3de7168c<>+16(SB)/8, $0x3de7168c3de7168c
+DATA x3de7168c3de7168c<>+24(SB)/8, $0x3de7168c3de7168c
+GLOBL x3de7168c3de7168c<>(SB), RODATA|NOPTR, $32
+
+DATA xbec0939fbec0939f<>+0(SB)/8, $0xbec0939fbec0939f
+DATA xbec0939fbec0939f<>+8(SB)/8, $0xbec0939fbec0939f
+DATA xbec0939fbec0939f<>+16(SB)/8, $0xbec0939fbec0939f
+DATA xbec0939fbec0939f<>+24(SB)/8, $0xbec0939fbec0939f
+GLOBL xbec0939fbec0939f<>(SB), RODATA|NOPTR, $32
+
+DATA x3e0375d43e0375d4<>+0(SB)/8, $0x3e0375d43e0375d4
+DATA x3e0375d43e0375d4<>+8(SB)/8, $0x3e0375d43e0375d4
+DATA x3e0375d43e0375d4<>+16(SB)/8, $0x3e0375d43e0375d4
+DATA x3e0375d43e0375d4<>+24(SB)/8, $0x3e0375d43e0375d4
+GLOBL x3e0375d43e0375d4<>(SB), RODATA|NOPTR, $32
+
+// func loopFloat32FromFloat16AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, F16C
+TEXT ·loopFloat32FromFloat16AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test343
+
+top342:
+	VCVTPH2PS (CX)(BX*2), Y0
+	VCVTPH2PS 16(CX)(BX*2), Y1
+	VCVTPH2PS 32(CX)(BX*2), Y2
+	VCVTPH2PS 48(CX)(BX*2), Y3
+	VMOVUPS   Y0, (AX)(BX*4)
+	VMOVUPS   Y1, 32(AX)(BX*4)
+	VMOVUPS   Y2, 64(AX)(BX*4)
+	VMOVUPS   Y3, 96(AX)(BX*4)
+	ADDQ      $0x20, BX
+
+test343:
+	SUBQ $0x20, DX
+	JGE  top342
+	ADDQ $0x20, DX
+	JMP  test345
+
+top344:
+	VCVTPH2PS (CX)(BX*2), Y0
+	VMOVUPS   Y0, (AX)(BX*4)
+	ADDQ      $0x08, BX
+
+test345:
+	SUBQ $0x08, DX
+	JGE  top344
+	ADDQ $0x08, DX
+	VZEROUPPER
+	RET
+
+// func loopFloat16FromFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, F16C
+TEXT ·loopFloat16FromFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test347
+
+top346:
+	VMOVUPS   (CX)(BX*4), Y0
+	VMOVUPS   32(CX)(BX*4), Y1
+	VMOVUPS   64(CX)(BX*4), Y2
+	VMOVUPS   96(CX)(BX*4), Y3
+	VCVTPS2PH $0x00, Y0, (AX)(BX*2)
+	VCVTPS2PH $0x00, Y1, 16(AX)(BX*2)
+	VCVTPS2PH $0x00, Y2, 32(AX)(BX*2)
+	VCVTPS2PH $0x00, Y3, 48(AX)(BX*2)
+	ADDQ      $0x20, BX
+
+test347:
+	SUBQ $0x20, DX
+	JGE  top346
+	ADDQ $0x20, DX
+	JMP  test349
+
+top348:
+	VMOVUPS   (CX)(BX*4), Y0
+	VCVTPS2PH $0x00, Y0, (AX)(BX*2)
+	ADDQ      $0x08, BX
+
+test349:
+	SUBQ $0x08, DX
+	JGE  top348
+	ADDQ $0x08, DX
+	VZEROUPPER
+	RET
+
+// func loopFloat32FromBFloat16AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·loopFloat32FromBFloat16AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test351
+
+top350:
+	VPMOVZXWD (CX)(BX*2), Y0
+	VPMOVZXWD 16(CX)(BX*2), Y1
+	VPMOVZXWD 32(CX)(BX*2), Y2
+	VPMOVZXWD 48(CX)(BX*2), Y3
+	VPSLLD    $0x10, Y0, Y0
+	VPSLLD    $0x10, Y1, Y1
+	VPSLLD    $0x10, Y2, Y2
+	VPSLLD    $0x10, Y3, Y3
+	VMOVUPS   Y0, (AX)(BX*4)
+	VMOVUPS   Y1, 32(AX)(BX*4)
+	VMOVUPS   Y2, 64(AX)(BX*4)
+	VMOVUPS   Y3, 96(AX)(BX*4)
+	ADDQ      $0x20, BX
+
+test351:
+	SUBQ $0x20, DX
+	JGE  top350
+	ADDQ $0x20, DX
+	JMP  test353
+
+top352:
+	VPMOVZXWD (CX)(BX*2), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVUPS   Y0, (AX)(BX*4)
+	ADDQ      $0x08, BX
+
+test353:
+	SUBQ $0x08, DX
+	JGE  top352
+	ADDQ $0x08, DX
+	VZEROUPPER
+	RET
+
+// func loopBFloat16FromFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·loopBFloat16FromFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test355
+
+top354:
+	VMOVUPS   (CX)(BX*4), Y0
+	VMOVUPS   32(CX)(BX*4), Y1
+	VPADDD    x00007fff00007fff<>+0(SB), Y0, Y2
+	VPADDD    x00007fff00007fff<>+0(SB), Y1, Y3
+	VPSRLD    $0x10, Y0, Y4
+	VPSRLD    $0x10, Y1, Y5
+	VANDPS    x0000000100000001<>+0(SB), Y4, Y4
+	VANDPS    x0000000100000001<>+0(SB), Y5, Y5
+	VPADDD    Y4, Y2, Y2
+	VPADDD    Y5, Y3, Y3
+	VCMPPS    $0x03, Y0, Y0, Y4
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VORPS     x0040000000400000<>+0(SB), Y0, Y0
+	VORPS     x0040000000400000<>+0(SB), Y1, Y1
+	VBLENDVPS Y4, Y0, Y2, Y0
+	VBLENDVPS Y5, Y1, Y3, Y1
+	VPSRLD    $0x10, Y0, Y0
+	VPSRLD    $0x10, Y1, Y1
+	VPACKUSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VMOVUPS   Y0, (AX)(BX*2)
+	ADDQ      $0x10, BX
+
+test355:
+	SUBQ $0x10, DX
+	JGE  top354
+	ADDQ $0x10, DX
+	JMP  test357
+
+top356:
+	VMOVUPS   (CX)(BX*4), Y0
+	VPADDD    x00007fff00007fff<>+0(SB), Y0, Y1
+	VPSRLD    $0x10, Y0, Y2
+	VANDPS    x0000000100000001<>+0(SB), Y2, Y2
+	VPADDD    Y2, Y1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VORPS     x0040000000400000<>+0(SB), Y0, Y0
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VMOVUPS   X0, (AX)(BX*2)
+	ADDQ      $0x08, BX
+
+test357:
+	SUBQ $0x08, DX
+	JGE  top356
+	ADDQ $0x08, DX
+	VZEROUPPER
+	RET
+
+DATA x00007fff00007fff<>+0(SB)/8, $0x00007fff00007fff
+DATA x00007fff00007fff<>+8(SB)/8, $0x00007fff00007fff
+DATA x00007fff00007fff<>+16(SB)/8, $0x00007fff00007fff
+DATA x00007fff00007fff<>+24(SB)/8, $0x00007fff00007fff
+GLOBL x00007fff00007fff<>(SB), RODATA|NOPTR, $32
+
+DATA x0000000100000001<>+0(SB)/8, $0x0000000100000001
+DATA x0000000100000001<>+8(SB)/8, $0x0000000100000001
+DATA x0000000100000001<>+16(SB)/8, $0x0000000100000001
+DATA x0000000100000001<>+24(SB)/8, $0x0000000100000001
+GLOBL x0000000100000001<>(SB), RODATA|NOPTR, $32
+
+DATA x0040000000400000<>+0(SB)/8, $0x0040000000400000
+DATA x0040000000400000<>+8(SB)/8, $0x0040000000400000
+DATA x0040000000400000<>+16(SB)/8, $0x0040000000400000
+DATA x0040000000400000<>+24(SB)/8, $0x0040000000400000
+GLOBL x0040000000400000<>(SB), RODATA|NOPTR, $32
+
+// func loopAddFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopAddFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test359
+
+top358:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS 64(CX)(SI*8), Y2
+	VMOVUPS 96(CX)(SI*8), Y3
+	VMOVUPS (DX)(SI*8), Y4
+	VMOVUPS 32(DX)(SI*8), Y5
+	VMOVUPS 64(DX)(SI*8), Y6
+	VMOVUPS 96(DX)(SI*8), Y7
+	VADDPD  Y4, Y0, Y0
+	VADDPD  Y5, Y1, Y1
+	VADDPD  Y6, Y2, Y2
+	VADDPD  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	VMOVUPS Y2, 64(AX)(SI*8)
+	VMOVUPS Y3, 96(AX)(SI*8)
+	ADDQ    $0x10, SI
+
+test359:
+	SUBQ $0x10, BX
+	JGE  top358
+	ADDQ $0x10, BX
+	JMP  test361
+
+top360:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x04, SI
+
+test361:
+	SUBQ       $0x04, BX
+	JGE        top360
+	ADDQ       $0x04, BX
+	JZ         done362
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*8), Y0
+	VMASKMOVPS (CX)(SI*8), Y0, Y1
+	VMASKMOVPS (DX)(SI*8), Y0, Y2
+	VADDPD     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*8)
+
+done362:
+	VZEROUPPER
+	RET
+
+// func loopSubFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopSubFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test364
+
+top363:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS 64(CX)(SI*8), Y2
+	VMOVUPS 96(CX)(SI*8), Y3
+	VMOVUPS (DX)(SI*8), Y4
+	VMOVUPS 32(DX)(SI*8), Y5
+	VMOVUPS 64(DX)(SI*8), Y6
+	VMOVUPS 96(DX)(SI*8), Y7
+	VSUBPD  Y4, Y0, Y0
+	VSUBPD  Y5, Y1, Y1
+	VSUBPD  Y6, Y2, Y2
+	VSUBPD  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	VMOVUPS Y2, 64(AX)(SI*8)
+	VMOVUPS Y3, 96(AX)(SI*8)
+	ADDQ    $0x10, SI
+
+test364:
+	SUBQ $0x10, BX
+	JGE  top363
+	ADDQ $0x10, BX
+	JMP  test366
+
+top365:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x04, SI
+
+test366:
+	SUBQ       $0x04, BX
+	JGE        top365
+	ADDQ       $0x04, BX
+	JZ         done367
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*8), Y0
+	VMASKMOVPS (CX)(SI*8), Y0, Y1
+	VMASKMOVPS (DX)(SI*8), Y0, Y2
+	VSUBPD     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*8)
+
+done367:
+	VZEROUPPER
+	RET
+
+// func loopMulFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopMulFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test369
+
+top368:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS 64(CX)(SI*8), Y2
+	VMOVUPS 96(CX)(SI*8), Y3
+	VMOVUPS (DX)(SI*8), Y4
+	VMOVUPS 32(DX)(SI*8), Y5
+	VMOVUPS 64(DX)(SI*8), Y6
+	VMOVUPS 96(DX)(SI*8), Y7
+	VMULPD  Y4, Y0, Y0
+	VMULPD  Y5, Y1, Y1
+	VMULPD  Y6, Y2, Y2
+	VMULPD  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	VMOVUPS Y2, 64(AX)(SI*8)
+	VMOVUPS Y3, 96(AX)(SI*8)
+	ADDQ    $0x10, SI
+
+test369:
+	SUBQ $0x10, BX
+	JGE  top368
+	ADDQ $0x10, BX
+	JMP  test371
+
+top370:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x04, SI
+
+test371:
+	SUBQ       $0x04, BX
+	JGE        top370
+	ADDQ       $0x04, BX
+	JZ         done372
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*8), Y0
+	VMASKMOVPS (CX)(SI*8), Y0, Y1
+	VMASKMOVPS (DX)(SI*8), Y0, Y2
+	VMULPD     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*8)
+
+done372:
+	VZEROUPPER
+	RET
+
+// func loopDivFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopDivFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test374
+
+top373:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS (DX)(SI*8), Y2
+	VMOVUPS 32(DX)(SI*8), Y3
+	VDIVPD  Y2, Y0, Y0
+	VDIVPD  Y3, Y1, Y1
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	ADDQ    $0x08, SI
+
+test374:
+	SUBQ $0x08, BX
+	JGE  top373
+	ADDQ $0x08, BX
+	JMP  test376
+
+top375:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x04, SI
+
+test376:
+	SUBQ       $0x04, BX
+	JGE        top375
+	ADDQ       $0x04, BX
+	JZ         done377
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*8), Y0
+	VMASKMOVPS (CX)(SI*8), Y0, Y1
+	VMASKMOVPS (DX)(SI*8), Y0, Y2
+	VDIVPD     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*8)
+
+done377:
+	VZEROUPPER
+	RET
+
+// func loopMaximumFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopMaximumFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test379
+
+top378:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS (DX)(SI*8), Y2
+	VMOVUPS 32(DX)(SI*8), Y3
+	VMAXPD  Y2, Y0, Y4
+	VMAXPD  Y3, Y1, Y5
+	VMAXPD  Y0, Y2, Y6
+	VMAXPD  Y1, Y3, Y7
+	VANDPS  Y6, Y4, Y4
+	VANDPS  Y7, Y5, Y5
+	VCMPPD  $0x03, Y2, Y0, Y0
+	VCMPPD  $0x03, Y3, Y1, Y1
+	VORPS   Y0, Y4, Y0
+	VORPS   Y1, Y5, Y1
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	ADDQ    $0x08, SI
+
+test379:
+	SUBQ $0x08, BX
+	JGE  top378
+	ADDQ $0x08, BX
+	JMP  test381
+
+top380:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VMAXPD  Y1, Y0, Y2
+	VMAXPD  Y0, Y1, Y3
+	VANDPS  Y3, Y2, Y2
+	VCMPPD  $0x03, Y1, Y0, Y0
+	VORPS   Y0, Y2, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x04, SI
+
+test381:
+	SUBQ       $0x04, BX
+	JGE        top380
+	ADDQ       $0x04, BX
+	JZ         done382
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*8), Y0
+	VMASKMOVPS (CX)(SI*8), Y0, Y1
+	VMASKMOVPS (DX)(SI*8), Y0, Y2
+	VMAXPD     Y2, Y1, Y3
+	VMAXPD     Y1, Y2, Y4
+	VANDPS     Y4, Y3, Y3
+	VCMPPD     $0x03, Y2, Y1, Y1
+	VORPS      Y1, Y3, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*8)
+
+done382:
+	VZEROUPPER
+	RET
+
+// func loopMinimumFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopMinimumFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test384
+
+top383:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS (DX)(SI*8), Y2
+	VMOVUPS 32(DX)(SI*8), Y3
+	VMINPD  Y2, Y0, Y4
+	VMINPD  Y3, Y1, Y5
+	VMINPD  Y0, Y2, Y0
+	VMINPD  Y1, Y3, Y1
+	VORPS   Y0, Y4, Y0
+	VORPS   Y1, Y5, Y1
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	ADDQ    $0x08, SI
+
+test384:
+	SUBQ $0x08, BX
+	JGE  top383
+	ADDQ $0x08, BX
+	JMP  test386
+
+top385:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VMINPD  Y1, Y0, Y2
+	VMINPD  Y0, Y1, Y0
+	VORPS   Y0, Y2, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x04, SI
+
+test386:
+	SUBQ       $0x04, BX
+	JGE        top385
+	ADDQ       $0x04, BX
+	JZ         done387
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*8), Y0
+	VMASKMOVPS (CX)(SI*8), Y0, Y1
+	VMASKMOVPS (DX)(SI*8), Y0, Y2
+	VMINPD     Y2, Y1, Y3
+	VMINPD     Y1, Y2, Y1
+	VORPS      Y1, Y3, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*8)
+
+done387:
+	VZEROUPPER
+	RET
+
+// func loopNegFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopNegFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test389
+
+top388:
+	VMOVUPS (CX)(BX*8), Y0
+	VMOVUPS 32(CX)(BX*8), Y1
+	VMOVUPS 64(CX)(BX*8), Y2
+	VMOVUPS 96(CX)(BX*8), Y3
+	VXORPS  x8000000000000000<>+0(SB), Y0, Y0
+	VXORPS  x8000000000000000<>+0(SB), Y1, Y1
+	VXORPS  x8000000000000000<>+0(SB), Y2, Y2
+	VXORPS  x8000000000000000<>+0(SB), Y3, Y3
+	VMOVUPS Y0, (AX)(BX*8)
+	VMOVUPS Y1, 32(AX)(BX*8)
+	VMOVUPS Y2, 64(AX)(BX*8)
+	VMOVUPS Y3, 96(AX)(BX*8)
+	ADDQ    $0x10, BX
+
+test389:
+	SUBQ $0x10, DX
+	JGE  top388
+	ADDQ $0x10, DX
+	JMP  test391
+
+top390:
+	VMOVUPS (CX)(BX*8), Y0
+	VXORPS  x8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(BX*8)
+	ADDQ    $0x04, BX
+
+test391:
+	SUBQ       $0x04, DX
+	JGE        top390
+	ADDQ       $0x04, DX
+	JZ         done392
+	LEAQ       masks<>+32(SB), SI
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*8), Y0
+	VMASKMOVPS (CX)(BX*8), Y0, Y1
+	VXORPS     x8000000000000000<>+0(SB), Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*8)
+
+done392:
+	VZEROUPPER
+	RET
+
+// func loopAbsFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopAbsFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test394
+
+top393:
+	VMOVUPS (CX)(BX*8), Y0
+	VMOVUPS 32(CX)(BX*8), Y1
+	VMOVUPS 64(CX)(BX*8), Y2
+	VMOVUPS 96(CX)(BX*8), Y3
+	VANDPS  x7fffffffffffffff<>+0(SB), Y0, Y0
+	VANDPS  x7fffffffffffffff<>+0(SB), Y1, Y1
+	VANDPS  x7fffffffffffffff<>+0(SB), Y2, Y2
+	VANDPS  x7fffffffffffffff<>+0(SB), Y3, Y3
+	VMOVUPS Y0, (AX)(BX*8)
+	VMOVUPS Y1, 32(AX)(BX*8)
+	VMOVUPS Y2, 64(AX)(BX*8)
+	VMOVUPS Y3, 96(AX)(BX*8)
+	ADDQ    $0x10, BX
+
+test394:
+	SUBQ $0x10, DX
+	JGE  top393
+	ADDQ $0x10, DX
+	JMP  test396
+
+top395:
+	VMOVUPS (CX)(BX*8), Y0
+	VANDPS  x7fffffffffffffff<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (AX)(BX*8)
+	ADDQ    $0x04, BX
+
+test396:
+	SUBQ       $0x04, DX
+	JGE        top395
+	ADDQ       $0x04, DX
+	JZ         done397
+	LEAQ       masks<>+32(SB), SI
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*8), Y0
+	VMASKMOVPS (CX)(BX*8), Y0, Y1
+	VANDPS     x7fffffffffffffff<>+0(SB), Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*8)
+
+done397:
+	VZEROUPPER
+	RET
+
+// func loopSqrtFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopSqrtFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test399
+
+top398:
+	VMOVUPS (CX)(BX*8), Y0
+	VMOVUPS 32(CX)(BX*8), Y1
+	VSQRTPD Y0, Y0
+	VSQRTPD Y1, Y1
+	VMOVUPS Y0, (AX)(BX*8)
+	VMOVUPS Y1, 32(AX)(BX*8)
+	ADDQ    $0x08, BX
+
+test399:
+	SUBQ $0x08, DX
+	JGE  top398
+	ADDQ $0x08, DX
+	JMP  test401
+
+top400:
+	VMOVUPS (CX)(BX*8), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS Y0, (AX)(BX*8)
+	ADDQ    $0x04, BX
+
+test401:
+	SUBQ       $0x04, DX
+	JGE        top400
+	ADDQ       $0x04, DX
+	JZ         done402
+	LEAQ       masks<>+32(SB), SI
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*8), Y0
+	VMASKMOVPS (CX)(BX*8), Y0, Y1
+	VSQRTPD    Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*8)
+
+done402:
+	VZEROUPPER
+	RET
+
+// func loopExpFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·loopExpFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test404
+
+top403:
+	VMOVUPS     (CX)(BX*8), Y0
+	VMOVUPS     32(CX)(BX*8), Y1
+	VMOVUPS     64(CX)(BX*8), Y2
+	VMOVUPS     96(CX)(BX*8), Y3
+	VMOVUPS     xc096280000000000<>+0(SB), Y4
+	VMAXPD      Y0, Y4, Y0
+	VMAXPD      Y1, Y4, Y1
+	VMAXPD      Y2, Y4, Y2
+	VMAXPD      Y3, Y4, Y3
+	VMOVUPS     x4086300000000000<>+0(SB), Y4
+	VMINPD      Y0, Y4, Y0
+	VMINPD      Y1, Y4, Y1
+	VMINPD      Y2, Y4, Y2
+	VMINPD      Y3, Y4, Y3
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y4
+	VFMADD213PD x43380000000007fe<>+0(SB), Y0, Y4
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y5
+	VFMADD213PD x43380000000007fe<>+0(SB), Y1, Y5
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y6
+	VFMADD213PD x43380000000007fe<>+0(SB), Y2, Y6
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y7
+	VFMADD213PD x43380000000007fe<>+0(SB), Y3, Y7
+	VSUBPD      x43380000000007fe<>+0(SB), Y4, Y8
+	VSUBPD      x43380000000007fe<>+0(SB), Y5, Y9
+	VSUBPD      x43380000000007fe<>+0(SB), Y6, Y10
+	VSUBPD      x43380000000007fe<>+0(SB), Y7, Y11
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y12
+	VFMADD213PD Y0, Y8, Y12
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y0
+	VFMADD213PD Y1, Y9, Y0
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y1
+	VFMADD213PD Y2, Y10, Y1
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y2
+	VFMADD213PD Y3, Y11, Y2
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y3
+	VFMADD213PD Y12, Y8, Y3
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y8
+	VFMADD213PD Y0, Y9, Y8
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y0
+	VFMADD213PD Y1, Y10, Y0
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y1
+	VFMADD213PD Y2, Y11, Y1
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y2
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y3, Y2
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y9
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y8, Y9
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y10
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y0, Y10
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y11
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y1, Y11
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y3, Y2
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y8, Y9
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y0, Y10
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y1, Y11
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y8, Y9
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y0, Y10
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y1, Y11
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y3, Y2
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y8, Y9
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y0, Y10
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y1, Y11
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y8, Y9
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y0, Y10
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y1, Y11
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y8, Y9
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y0, Y10
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y1, Y11
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y8, Y9
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y0, Y10
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y1, Y11
+	VFMADD213PD x3f81111111111111<>+0(SB), Y3, Y2
+	VFMADD213PD x3f81111111111111<>+0(SB), Y8, Y9
+	VFMADD213PD x3f81111111111111<>+0(SB), Y0, Y10
+	VFMADD213PD x3f81111111111111<>+0(SB), Y1, Y11
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y8, Y9
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y0, Y10
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y1, Y11
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y8, Y9
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y0, Y10
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y1, Y11
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y8, Y9
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y0, Y10
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y1, Y11
+	VMULPD      Y3, Y2, Y2
+	VMULPD      Y8, Y9, Y9
+	VMULPD      Y0, Y10, Y10
+	VMULPD      Y1, Y11, Y11
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y3, Y3, Y2
+	VMOVUPS     Y9, Y3
+	VFMADD213PD Y8, Y8, Y3
+	VMOVUPS     Y10, Y8
+	VFMADD213PD Y0, Y0, Y8
+	VMOVUPS     Y11, Y0
+	VFMADD213PD Y1, Y1, Y0
+	VPSRLQ      $0x01, Y4, Y1
+	VPSRLQ      $0x01, Y5, Y9
+	VPSRLQ      $0x01, Y6, Y10
+	VPSRLQ      $0x01, Y7, Y11
+	VPSLLQ      $0x34, Y1, Y12
+	VPSLLQ      $0x34, Y9, Y13
+	VPSLLQ      $0x34, Y10, Y14
+	VPSLLQ      $0x34, Y11, Y15
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y12, Y12, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PD Y13, Y13, Y3
+	VMOVUPS     Y8, Y8
+	VFMADD213PD Y14, Y14, Y8
+	VMOVUPS     Y0, Y0
+	VFMADD213PD Y15, Y15, Y0
+	VPSUBQ      Y1, Y4, Y1
+	VPSUBQ      Y9, Y5, Y4
+	VPSUBQ      Y10, Y6, Y5
+	VPSUBQ      Y11, Y7, Y6
+	VPSLLQ      $0x34, Y1, Y1
+	VPSLLQ      $0x34, Y4, Y4
+	VPSLLQ      $0x34, Y5, Y5
+	VPSLLQ      $0x34, Y6, Y6
+	VMULPD      Y1, Y2, Y1
+	VMULPD      Y4, Y3, Y2
+	VMULPD      Y5, Y8, Y3
+	VMULPD      Y6, Y0, Y0
+	VMOVUPS     Y1, (AX)(BX*8)
+	VMOVUPS     Y2, 32(AX)(BX*8)
+	VMOVUPS     Y3, 64(AX)(BX*8)
+	VMOVUPS     Y0, 96(AX)(BX*8)
+	ADDQ        $0x10, BX
+
+test404:
+	SUBQ $0x10, DX
+	JGE  top403
+	ADDQ $0x10, DX
+	JMP  test406
+
+top405:
+	VMOVUPS     (CX)(BX*8), Y0
+	VMOVUPS     xc096280000000000<>+0(SB), Y1
+	VMAXPD      Y0, Y1, Y0
+	VMOVUPS     x4086300000000000<>+0(SB), Y1
+	VMINPD      Y0, Y1, Y0
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y1
+	VFMADD213PD x43380000000007fe<>+0(SB), Y0, Y1
+	VSUBPD      x43380000000007fe<>+0(SB), Y1, Y2
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y3
+	VFMADD213PD Y0, Y2, Y3
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y0
+	VFMADD213PD Y3, Y2, Y0
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y2
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y0, Y2
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y0, Y2
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y0, Y2
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y0, Y2
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y0, Y2
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y0, Y2
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y0, Y2
+	VFMADD213PD x3f81111111111111<>+0(SB), Y0, Y2
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y0, Y2
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y0, Y2
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y0, Y2
+	VMULPD      Y0, Y2, Y2
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y0, Y0, Y2
+	VPSRLQ      $0x01, Y1, Y0
+	VPSLLQ      $0x34, Y0, Y3
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y3, Y3, Y2
+	VPSUBQ      Y0, Y1, Y0
+	VPSLLQ      $0x34, Y0, Y0
+	VMULPD      Y0, Y2, Y0
+	VMOVUPS     Y0, (AX)(BX*8)
+	ADDQ        $0x04, BX
+
+test406:
+	SUBQ        $0x04, DX
+	JGE         top405
+	ADDQ        $0x04, DX
+	JZ          done407
+	LEAQ        masks<>+32(SB), SI
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*8), Y0
+	VMASKMOVPS  (CX)(BX*8), Y0, Y1
+	VMOVUPS     xc096280000000000<>+0(SB), Y2
+	VMAXPD      Y1, Y2, Y1
+	VMOVUPS     x4086300000000000<>+0(SB), Y2
+	VMINPD      Y1, Y2, Y1
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y2
+	VFMADD213PD x43380000000007fe<>+0(SB), Y1, Y2
+	VSUBPD      x43380000000007fe<>+0(SB), Y2, Y3
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y4
+	VFMADD213PD Y1, Y3, Y4
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y1
+	VFMADD213PD Y4, Y3, Y1
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y3
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y1, Y3
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y1, Y3
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y1, Y3
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y1, Y3
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y1, Y3
+	VFMADD213PD x3f81111111111111<>+0(SB), Y1, Y3
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y1, Y3
+	VMULPD      Y1, Y3, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD Y1, Y1, Y3
+	VPSRLQ      $0x01, Y2, Y1
+	VPSLLQ      $0x34, Y1, Y4
+	VMOVUPS     Y3, Y3
+	VFMADD213PD Y4, Y4, Y3
+	VPSUBQ      Y1, Y2, Y1
+	VPSLLQ      $0x34, Y1, Y1
+	VMULPD      Y1, Y3, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
+
+done407:
+	VZEROUPPER
+	RET
+
+// func loopLogFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·loopLogFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test409
+
+top408:
+	VMOVUPS     (CX)(BX*8), Y0
+	VMOVUPS     32(CX)(BX*8), Y1
+	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y0, Y2
+	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y1, Y3
+	VMULPD      x4330000000000000<>+0(SB), Y0, Y4
+	VMULPD      x4330000000000000<>+0(SB), Y1, Y5
+	VBLENDVPD   Y2, Y4, Y0, Y4
+	VBLENDVPD   Y3, Y5, Y1, Y5
+	VPSUBQ      x3fe6a09e667f3bcd<>+0(SB), Y4, Y4
+	VPSUBQ      x3fe6a09e667f3bcd<>+0(SB), Y5, Y5
+	VPADDQ      x3ff0000000000000<>+0(SB), Y4, Y4
+	VPADDQ      x3ff0000000000000<>+0(SB), Y5, Y5
+	VPSRLQ      $0x34, Y4, Y6
+	VPSRLQ      $0x34, Y5, Y7
+	VORPS       x4338000000000000<>+0(SB), Y6, Y6
+	VORPS       x4338000000000000<>+0(SB), Y7, Y7
+	VSUBPD      x43380000000003ff<>+0(SB), Y6, Y6
+	VSUBPD      x43380000000003ff<>+0(SB), Y7, Y7
+	VANDPS      x404a000000000000<>+0(SB), Y2, Y2
+	VANDPS      x404a000000000000<>+0(SB), Y3, Y3
+	VSUBPD      Y2, Y6, Y2
+	VSUBPD      Y3, Y7, Y3
+	VANDPS      x000fffffffffffff<>+0(SB), Y4, Y4
+	VANDPS      x000fffffffffffff<>+0(SB), Y5, Y5
+	VPADDQ      x3fe6a09e667f3bcd<>+0(SB), Y4, Y4
+	VPADDQ      x3fe6a09e667f3bcd<>+0(SB), Y5, Y5
+	VSUBPD      x3ff0000000000000<>+0(SB), Y4, Y4
+	VSUBPD      x3ff0000000000000<>+0(SB), Y5, Y5
+	VADDPD      x4000000000000000<>+0(SB), Y4, Y6
+	VADDPD      x4000000000000000<>+0(SB), Y5, Y7
+	VDIVPD      Y6, Y4, Y6
+	VDIVPD      Y7, Y5, Y7
+	VMULPD      Y6, Y6, Y8
+	VMULPD      Y7, Y7, Y9
+	VMOVUPS     x3fa8618618618618<>+0(SB), Y10
+	VFMADD213PD x3faaf286bca1af28<>+0(SB), Y8, Y10
+	VMOVUPS     x3fa8618618618618<>+0(SB), Y11
+	VFMADD213PD x3faaf286bca1af28<>+0(SB), Y9, Y11
+	VFMADD213PD x3fae1e1e1e1e1e1e<>+0(SB), Y8, Y10
+	VFMADD213PD x3fae1e1e1e1e1e1e<>+0(SB), Y9, Y11
+	VFMADD213PD x3fb1111111111111<>+0(SB), Y8, Y10
+	VFMADD213PD x3fb1111111111111<>+0(SB), Y9, Y11
+	VFMADD213PD x3fb3b13b13b13b14<>+0(SB), Y8, Y10
+	VFMADD213PD x3fb3b13b13b13b14<>+0(SB), Y9, Y11
+	VFMADD213PD x3fb745d1745d1746<>+0(SB), Y8, Y10
+	VFMADD213PD x3fb745d1745d1746<>+0(SB), Y9, Y11
+	VFMADD213PD x3fbc71c71c71c71c<>+0(SB), Y8, Y10
+	VFMADD213PD x3fbc71c71c71c71c<>+0(SB), Y9, Y11
+	VFMADD213PD x3fc2492492492492<>+0(SB), Y8, Y10
+	VFMADD213PD x3fc2492492492492<>+0(SB), Y9, Y11
+	VFMADD213PD x3fc999999999999a<>+0(SB), Y8, Y10
+	VFMADD213PD x3fc999999999999a<>+0(SB), Y9, Y11
+	VFMADD213PD x3fd5555555555555<>+0(SB), Y8, Y10
+	VFMADD213PD x3fd5555555555555<>+0(SB), Y9, Y11
+	VMULPD      Y8, Y10, Y8
+	VMULPD      Y9, Y11, Y9
+	VMOVUPS     x3ff0000000000000<>+0(SB), Y10
+	VSUBPD      Y6, Y10, Y11
+	VSUBPD      Y7, Y10, Y10
+	VMOVUPS     Y11, Y11
+	VFMSUB213PD Y6, Y8, Y11
+	VMOVUPS     Y10, Y6
+	VFMSUB213PD Y7, Y9, Y6
+	VMULPD      x3dea39ef35793c76<>+0(SB), Y2, Y7
+	VMULPD      x3dea39ef35793c76<>+0(SB), Y3, Y8
+	VMOVUPS     Y11, Y9
+	VFMADD213PD Y7, Y4, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PD Y8, Y5, Y6
+	VADDPD      Y4, Y9, Y4
+	VADDPD      Y5, Y6, Y5
+	VMOVUPS     x3fe62e42fee00000<>+0(SB), Y6
+	VFMADD213PD Y4, Y2, Y6
+	VMOVUPS     x3fe62e42fee00000<>+0(SB), Y2
+	VFMADD213PD Y5, Y3, Y2
+	VCMPPD      $0x05, x7ff0000000000000<>+0(SB), Y0, Y3
+	VCMPPD      $0x05, x7ff0000000000000<>+0(SB), Y1, Y4
+	VBLENDVPD   Y3, Y0, Y6, Y3
+	VBLENDVPD   Y4, Y1, Y2, Y2
+	VCMPPD      $0x00, x0000000000000000<>+0(SB), Y0, Y4
+	VCMPPD      $0x00, x0000000000000000<>+0(SB), Y1, Y5
+	VBLENDVPD   Y4, xfff0000000000000<>+0(SB), Y3, Y3
+	VBLENDVPD   Y5, xfff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD      $0x01, x0000000000000000<>+0(SB), Y0, Y0
+	VCMPPD      $0x01, x0000000000000000<>+0(SB), Y1, Y1
+	VORPS       Y0, Y3, Y0
+	VORPS       Y1, Y2, Y1
+	VMOVUPS     Y0, (AX)(BX*8)
+	VMOVUPS     Y1, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+
+test409:
+	SUBQ $0x08, DX
+	JGE  top408
+	ADDQ $0x08, DX
+	JMP  test411
+
+top410:
+	VMOVUPS     (CX)(BX*8), Y0
+	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y0, Y1
+	VMULPD      x4330000000000000<>+0(SB), Y0, Y2
+	VBLENDVPD   Y1, Y2, Y0, Y2
+	VPSUBQ      x3fe6a09e667f3bcd<>+0(SB), Y2, Y2
+	VPADDQ      x3ff0000000000000<>+0(SB), Y2, Y2
+	VPSRLQ      $0x34, Y2, Y3
+	VORPS       x4338000000000000<>+0(SB), Y3, Y3
+	VSUBPD      x43380000000003ff<>+0(SB), Y3, Y3
+	VANDPS      x404a000000000000<>+0(SB), Y1, Y1
+	VSUBPD      Y1, Y3, Y1
+	VANDPS      x000fffffffffffff<>+0(SB), Y2, Y2
+	VPADDQ      x3fe6a09e667f3bcd<>+0(SB), Y2, Y2
+	VSUBPD      x3ff0000000000000<>+0(SB), Y2, Y2
+	VADDPD      x4000000000000000<>+0(SB), Y2, Y3
+	VDIVPD      Y3, Y2, Y3
+	VMULPD      Y3, Y3, Y4
+	VMOVUPS     x3fa8618618618618<>+0(SB), Y5
+	VFMADD213PD x3faaf286bca1af28<>+0(SB), Y4, Y5
+	VFMADD213PD x3fae1e1e1e1e1e1e<>+0(SB), Y4, Y5
+	VFMADD213PD x3fb1111111111111<>+0(SB), Y4, Y5
+	VFMADD213PD x3fb3b13b13b13b14<>+0(SB), Y4, Y5
+	VFMADD213PD x3fb745d1745d1746<>+0(SB), Y4, Y5
+	VFMADD213PD x3fbc71c71c71c71c<>+0(SB), Y4, Y5
+	VFMADD213PD x3fc2492492492492<>+0(SB), Y4, Y5
+	VFMADD213PD x3fc999999999999a<>+0(SB), Y4, Y5
+	VFMADD213PD x3fd5555555555555<>+0(SB), Y4, Y5
+	VMULPD      Y4, Y5, Y4
+	VMOVUPS     x3ff0000000000000<>+0(SB), Y5
+	VSUBPD      Y3, Y5, Y5
+	VMOVUPS     Y5, Y5
+	VFMSUB213PD Y3, Y4, Y5
+	VMULPD      x3dea39ef35793c76<>+0(SB), Y1, Y3
+	VMOVUPS     Y5, Y4
+	VFMADD213PD Y3, Y2, Y4
+	VADDPD      Y2, Y4, Y2
+	VMOVUPS     x3fe62e42fee00000<>+0(SB), Y3
+	VFMADD213PD Y2, Y1, Y3
+	VCMPPD      $0x05, x7ff0000000000000<>+0(SB), Y0, Y1
+	VBLENDVPD   Y1, Y0, Y3, Y1
+	VCMPPD      $0x00, x0000000000000000<>+0(SB), Y0, Y2
+	VBLENDVPD   Y2, xfff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD      $0x01, x0000000000000000<>+0(SB), Y0, Y0
+	VORPS       Y0, Y1, Y0
+	VMOVUPS     Y0, (AX)(BX*8)
+	ADDQ        $0x04, BX
+
+test411:
+	SUBQ        $0x04, DX
+	JGE         top410
+	ADDQ        $0x04, DX
+	JZ          done412
+	LEAQ        masks<>+32(SB), SI
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*8), Y0
+	VMASKMOVPS  (CX)(BX*8), Y0, Y1
+	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y1, Y2
+	VMULPD      x4330000000000000<>+0(SB), Y1, Y3
+	VBLENDVPD   Y2, Y3, Y1, Y3
+	VPSUBQ      x3fe6a09e667f3bcd<>+0(SB), Y3, Y3
+	VPADDQ      x3ff0000000000000<>+0(SB), Y3, Y3
+	VPSRLQ      $0x34, Y3, Y4
+	VORPS       x4338000000000000<>+0(SB), Y4, Y4
+	VSUBPD      x43380000000003ff<>+0(SB), Y4, Y4
+	VANDPS      x404a000000000000<>+0(SB), Y2, Y2
+	VSUBPD      Y2, Y4, Y2
+	VANDPS      x000fffffffffffff<>+0(SB), Y3, Y3
+	VPADDQ      x3fe6a09e667f3bcd<>+0(SB), Y3, Y3
+	VSUBPD      x3ff0000000000000<>+0(SB), Y3, Y3
+	VADDPD      x4000000000000000<>+0(SB), Y3, Y4
+	VDIVPD      Y4, Y3, Y4
+	VMULPD      Y4, Y4, Y5
+	VMOVUPS     x3fa8618618618618<>+0(SB), Y6
+	VFMADD213PD x3faaf286bca1af28<>+0(SB), Y5, Y6
+	VFMADD213PD x3fae1e1e1e1e1e1e<>+0(SB), Y5, Y6
+	VFMADD213PD x3fb1111111111111<>+0(SB), Y5, Y6
+	VFMADD213PD x3fb3b13b13b13b14<>+0(SB), Y5, Y6
+	VFMADD213PD x3fb745d1745d1746<>+0(SB), Y5, Y6
+	VFMADD213PD x3fbc71c71c71c71c<>+0(SB), Y5, Y6
+	VFMADD213PD x3fc2492492492492<>+0(SB), Y5, Y6
+	VFMADD213PD x3fc999999999999a<>+0(SB), Y5, Y6
+	VFMADD213PD x3fd5555555555555<>+0(SB), Y5, Y6
+	VMULPD      Y5, Y6, Y5
+	VMOVUPS     x3ff0000000000000<>+0(SB), Y6
+	VSUBPD      Y4, Y6, Y6
+	VMOVUPS     Y6, Y6
+	VFMSUB213PD Y4, Y5, Y6
+	VMULPD      x3dea39ef35793c76<>+0(SB), Y2, Y4
+	VMOVUPS     Y6, Y5
+	VFMADD213PD Y4, Y3, Y5
+	VADDPD      Y3, Y5, Y3
+	VMOVUPS     x3fe62e42fee00000<>+0(SB), Y4
+	VFMADD213PD Y3, Y2, Y4
+	VCMPPD      $0x05, x7ff0000000000000<>+0(SB), Y1, Y2
+	VBLENDVPD   Y2, Y1, Y4, Y2
+	VCMPPD      $0x00, x0000000000000000<>+0(SB), Y1, Y3
+	VBLENDVPD   Y3, xfff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD      $0x01, x0000000000000000<>+0(SB), Y1, Y1
+	VORPS       Y1, Y2, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
+
+done412:
+	VZEROUPPER
+	RET
+
+// func loopTanhFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·loopTanhFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test414
+
+top413:
+	VMOVUPS     (CX)(BX*8), Y0
+	VMOVUPS     32(CX)(BX*8), Y1
+	VMOVUPS     64(CX)(BX*8), Y2
+	VANDPS      x7fffffffffffffff<>+0(SB), Y0, Y3
+	VANDPS      x7fffffffffffffff<>+0(SB), Y1, Y4
+	VANDPS      x7fffffffffffffff<>+0(SB), Y2, Y5
+	VMOVUPS     x4034000000000000<>+0(SB), Y6
+	VMINPD      Y3, Y6, Y3
+	VMINPD      Y4, Y6, Y4
+	VMINPD      Y5, Y6, Y5
+	VADDPD      Y3, Y3, Y3
+	VADDPD      Y4, Y4, Y4
+	VADDPD      Y5, Y5, Y5
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y6
+	VFMADD213PD x43380000000003ff<>+0(SB), Y3, Y6
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y7
+	VFMADD213PD x43380000000003ff<>+0(SB), Y4, Y7
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y8
+	VFMADD213PD x43380000000003ff<>+0(SB), Y5, Y8
+	VSUBPD      x43380000000003ff<>+0(SB), Y6, Y9
+	VSUBPD      x43380000000003ff<>+0(SB), Y7, Y10
+	VSUBPD      x43380000000003ff<>+0(SB), Y8, Y11
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y12
+	VFMADD213PD Y3, Y9, Y12
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y3
+	VFMADD213PD Y4, Y10, Y3
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y4
+	VFMADD213PD Y5, Y11, Y4
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y5
+	VFMADD213PD Y12, Y9, Y5
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y9
+	VFMADD213PD Y3, Y10, Y9
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y3
+	VFMADD213PD Y4, Y11, Y3
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y5, Y4
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y10
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y9, Y10
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y11
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y3, Y11
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y5, Y4
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y9, Y10
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y3, Y11
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y5, Y4
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y9, Y10
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y3, Y11
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y5, Y4
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y9, Y10
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y3, Y11
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y5, Y4
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y9, Y10
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y3, Y11
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y5, Y4
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y9, Y10
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y3, Y11
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y5, Y4
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y9, Y10
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y3, Y11
+	VFMADD213PD x3f81111111111111<>+0(SB), Y5, Y4
+	VFMADD213PD x3f81111111111111<>+0(SB), Y9, Y10
+	VFMADD213PD x3f81111111111111<>+0(SB), Y3, Y11
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y5, Y4
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y9, Y10
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y3, Y11
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y5, Y4
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y9, Y10
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y3, Y11
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y5, Y4
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y9, Y10
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y3, Y11
+	VMULPD      Y5, Y4, Y4
+	VMULPD      Y9, Y10, Y10
+	VMULPD      Y3, Y11, Y11
+	VMOVUPS     Y4, Y4
+	VFMADD213PD Y5, Y5, Y4
+	VMOVUPS     Y10, Y5
+	VFMADD213PD Y9, Y9, Y5
+	VMOVUPS     Y11, Y9
+	VFMADD213PD Y3, Y3, Y9
+	VPSLLQ      $0x34, Y6, Y3
+	VPSLLQ      $0x34, Y7, Y6
+	VPSLLQ      $0x34, Y8, Y7
+	VSUBPD      x3ff0000000000000<>+0(SB), Y3, Y8
+	VSUBPD      x3ff0000000000000<>+0(SB), Y6, Y10
+	VSUBPD      x3ff0000000000000<>+0(SB), Y7, Y11
+	VMOVUPS     Y4, Y4
+	VFMADD213PD Y8, Y3, Y4
+	VMOVUPS     Y5, Y3
+	VFMADD213PD Y10, Y6, Y3
+	VMOVUPS     Y9, Y5
+	VFMADD213PD Y11, Y7, Y5
+	VADDPD      x4000000000000000<>+0(SB), Y4, Y6
+	VADDPD      x4000000000000000<>+0(SB), Y3, Y7
+	VADDPD      x4000000000000000<>+0(SB), Y5, Y8
+	VDIVPD      Y6, Y4, Y4
+	VDIVPD      Y7, Y3, Y3
+	VDIVPD      Y8, Y5, Y5
+	VANDPS      x8000000000000000<>+0(SB), Y0, Y0
+	VANDPS      x8000000000000000<>+0(SB), Y1, Y1
+	VANDPS      x8000000000000000<>+0(SB), Y2, Y2
+	VORPS       Y0, Y4, Y0
+	VORPS       Y1, Y3, Y1
+	VORPS       Y2, Y5, Y2
+	VMOVUPS     Y0, (AX)(BX*8)
+	VMOVUPS     Y1, 32(AX)(BX*8)
+	VMOVUPS     Y2, 64(AX)(BX*8)
+	ADDQ        $0x0c, BX
+
+test414:
+	SUBQ $0x0c, DX
+	JGE  top413
+	ADDQ $0x0c, DX
+	JMP  test416
+
+top415:
+	VMOVUPS     (CX)(BX*8), Y0
+	VANDPS      x7fffffffffffffff<>+0(SB), Y0, Y1
+	VMOVUPS     x4034000000000000<>+0(SB), Y2
+	VMINPD      Y1, Y2, Y1
+	VADDPD      Y1, Y1, Y1
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y2
+	VFMADD213PD x43380000000003ff<>+0(SB), Y1, Y2
+	VSUBPD      x43380000000003ff<>+0(SB), Y2, Y3
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y4
+	VFMADD213PD Y1, Y3, Y4
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y1
+	VFMADD213PD Y4, Y3, Y1
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y3
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y1, Y3
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y1, Y3
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y1, Y3
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y1, Y3
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y1, Y3
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y1, Y3
+	VFMADD213PD x3f81111111111111<>+0(SB), Y1, Y3
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y1, Y3
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y1, Y3
+	VMULPD      Y1, Y3, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PD Y1, Y1, Y3
+	VPSLLQ      $0x34, Y2, Y1
+	VSUBPD      x3ff0000000000000<>+0(SB), Y1, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PD Y2, Y1, Y3
+	VADDPD      x4000000000000000<>+0(SB), Y3, Y1
+	VDIVPD      Y1, Y3, Y1
+	VANDPS      x8000000000000000<>+0(SB), Y0, Y0
+	VORPS       Y0, Y1, Y0
+	VMOVUPS     Y0, (AX)(BX*8)
+	ADDQ        $0x04, BX
+
+test416:
+	SUBQ        $0x04, DX
+	JGE         top415
+	ADDQ        $0x04, DX
+	JZ          done417
+	LEAQ        masks<>+32(SB), SI
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*8), Y0
+	VMASKMOVPS  (CX)(BX*8), Y0, Y1
+	VANDPS      x7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS     x4034000000000000<>+0(SB), Y3
+	VMINPD      Y2, Y3, Y2
+	VADDPD      Y2, Y2, Y2
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y3
+	VFMADD213PD x43380000000003ff<>+0(SB), Y2, Y3
+	VSUBPD      x43380000000003ff<>+0(SB), Y3, Y4
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y5
+	VFMADD213PD Y2, Y4, Y5
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y2
+	VFMADD213PD Y5, Y4, Y2
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y2, Y4
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y2, Y4
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y2, Y4
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y2, Y4
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y2, Y4
+	VFMADD213PD x3f81111111111111<>+0(SB), Y2, Y4
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y2, Y4
+	VMULPD      Y2, Y4, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD213PD Y2, Y2, Y4
+	VPSLLQ      $0x34, Y3, Y2
+	VSUBPD      x3ff0000000000000<>+0(SB), Y2, Y3
+	VMOVUPS     Y4, Y4
+	VFMADD213PD Y3, Y2, Y4
+	VADDPD      x4000000000000000<>+0(SB), Y4, Y2
+	VDIVPD      Y2, Y4, Y2
+	VANDPS      x8000000000000000<>+0(SB), Y1, Y1
+	VORPS       Y1, Y2, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
+
+done417:
+	VZEROUPPER
+	RET
+
+DATA x4034000000000000<>+0(SB)/8, $0x4034000000000000
+DATA x4034000000000000<>+8(SB)/8, $0x4034000000000000
+DATA x4034000000000000<>+16(SB)/8, $0x4034000000000000
+DATA x4034000000000000<>+24(SB)/8, $0x4034000000000000
+GLOBL x4034000000000000<>(SB), RODATA|NOPTR, $32
+
+// func loopAddInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·loopAddInt64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test419
+
+top418:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS 64(CX)(SI*8), Y2
+	VMOVUPS 96(CX)(SI*8), Y3
+	VMOVUPS (DX)(SI*8), Y4
+	VMOVUPS 32(DX)(SI*8), Y5
+	VMOVUPS 64(DX)(SI*8), Y6
+	VMOVUPS 96(DX)(SI*8), Y7
+	VPADDQ  Y4, Y0, Y0
+	VPADDQ  Y5, Y1, Y1
+	VPADDQ  Y6, Y2, Y2
+	VPADDQ  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	VMOVUPS Y2, 64(AX)(SI*8)
+	VMOVUPS Y3, 96(AX)(SI*8)
+	ADDQ    $0x10, SI
+
+test419:
+	SUBQ $0x10, BX
+	JGE  top418
+	ADDQ $0x10, BX
+	JMP  test421
+
+top420:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VPADDQ  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x04, SI
+
+test421:
+	SUBQ       $0x04, BX
+	JGE        top420
+	ADDQ       $0x04, BX
+	JZ         done422
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*8), Y0
+	VMASKMOVPS (CX)(SI*8), Y0, Y1
+	VMASKMOVPS (DX)(SI*8), Y0, Y2
+	VPADDQ     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*8)
+
+done422:
+	VZEROUPPER
+	RET
+
+// func loopSubInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·loopSubInt64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test424
+
+top423:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS 64(CX)(SI*8), Y2
+	VMOVUPS 96(CX)(SI*8), Y3
+	VMOVUPS (DX)(SI*8), Y4
+	VMOVUPS 32(DX)(SI*8), Y5
+	VMOVUPS 64(DX)(SI*8), Y6
+	VMOVUPS 96(DX)(SI*8), Y7
+	VPSUBQ  Y4, Y0, Y0
+	VPSUBQ  Y5, Y1, Y1
+	VPSUBQ  Y6, Y2, Y2
+	VPSUBQ  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	VMOVUPS Y2, 64(AX)(SI*8)
+	VMOVUPS Y3, 96(AX)(SI*8)
+	ADDQ    $0x10, SI
+
+test424:
+	SUBQ $0x10, BX
+	JGE  top423
+	ADDQ $0x10, BX
+	JMP  test426
+
+top425:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VPSUBQ  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x04, SI
+
+test426:
+	SUBQ       $0x04, BX
+	JGE        top425
+	ADDQ       $0x04, BX
+	JZ         done427
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*8), Y0
+	VMASKMOVPS (CX)(SI*8), Y0, Y1
+	VMASKMOVPS (DX)(SI*8), Y0, Y2
+	VPSUBQ     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*8)
+
+done427:
+	VZEROUPPER
+	RET
+
+// func loopBitAndInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopBitAndInt64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test429
+
+top428:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS 64(CX)(SI*8), Y2
+	VMOVUPS 96(CX)(SI*8), Y3
+	VMOVUPS (DX)(SI*8), Y4
+	VMOVUPS 32(DX)(SI*8), Y5
+	VMOVUPS 64(DX)(SI*8), Y6
+	VMOVUPS 96(DX)(SI*8), Y7
+	VANDPS  Y4, Y0, Y0
+	VANDPS  Y5, Y1, Y1
+	VANDPS  Y6, Y2, Y2
+	VANDPS  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	VMOVUPS Y2, 64(AX)(SI*8)
+	VMOVUPS Y3, 96(AX)(SI*8)
+	ADDQ    $0x10, SI
+
+test429:
+	SUBQ $0x10, BX
+	JGE  top428
+	ADDQ $0x10, BX
+	JMP  test431
+
+top430:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x04, SI
+
+test431:
+	SUBQ       $0x04, BX
+	JGE        top430
+	ADDQ       $0x04, BX
+	JZ         done432
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*8), Y0
+	VMASKMOVPS (CX)(SI*8), Y0, Y1
+	VMASKMOVPS (DX)(SI*8), Y0, Y2
+	VANDPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*8)
+
+done432:
+	VZEROUPPER
+	RET
+
+// func loopBitOrInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopBitOrInt64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test434
+
+top433:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS 64(CX)(SI*8), Y2
+	VMOVUPS 96(CX)(SI*8), Y3
+	VMOVUPS (DX)(SI*8), Y4
+	VMOVUPS 32(DX)(SI*8), Y5
+	VMOVUPS 64(DX)(SI*8), Y6
+	VMOVUPS 96(DX)(SI*8), Y7
+	VORPS   Y4, Y0, Y0
+	VORPS   Y5, Y1, Y1
+	VORPS   Y6, Y2, Y2
+	VORPS   Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	VMOVUPS Y2, 64(AX)(SI*8)
+	VMOVUPS Y3, 96(AX)(SI*8)
+	ADDQ    $0x10, SI
+
+test434:
+	SUBQ $0x10, BX
+	JGE  top433
+	ADDQ $0x10, BX
+	JMP  test436
+
+top435:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x04, SI
+
+test436:
+	SUBQ       $0x04, BX
+	JGE        top435
+	ADDQ       $0x04, BX
+	JZ         done437
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*8), Y0
+	VMASKMOVPS (CX)(SI*8), Y0, Y1
+	VMASKMOVPS (DX)(SI*8), Y0, Y2
+	VORPS      Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*8)
+
+done437:
+	VZEROUPPER
+	RET
+
+// func loopBitXorInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopBitXorInt64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test439
+
+top438:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS 64(CX)(SI*8), Y2
+	VMOVUPS 96(CX)(SI*8), Y3
+	VMOVUPS (DX)(SI*8), Y4
+	VMOVUPS 32(DX)(SI*8), Y5
+	VMOVUPS 64(DX)(SI*8), Y6
+	VMOVUPS 96(DX)(SI*8), Y7
+	VXORPS  Y4, Y0, Y0
+	VXORPS  Y5, Y1, Y1
+	VXORPS  Y6, Y2, Y2
+	VXORPS  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	VMOVUPS Y2, 64(AX)(SI*8)
+	VMOVUPS Y3, 96(AX)(SI*8)
+	ADDQ    $0x10, SI
+
+test439:
+	SUBQ $0x10, BX
+	JGE  top438
+	ADDQ $0x10, BX
+	JMP  test441
+
+top440:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x04, SI
+
+test441:
+	SUBQ       $0x04, BX
+	JGE        top440
+	ADDQ       $0x04, BX
+	JZ         done442
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*8), Y0
+	VMASKMOVPS (CX)(SI*8), Y0, Y1
+	VMASKMOVPS (DX)(SI*8), Y0, Y2
+	VXORPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*8)
+
+done442:
+	VZEROUPPER
+	RET
+
+// func loopMaximumInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·loopMaximumInt64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test444
+
+top443:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   32(CX)(SI*8), Y1
+	VMOVUPS   (DX)(SI*8), Y2
+	VMOVUPS   32(DX)(SI*8), Y3
+	VPCMPGTQ  Y2, Y0, Y4
+	VPCMPGTQ  Y3, Y1, Y5
+	VBLENDVPD Y4, Y0, Y2, Y0
+	VBLENDVPD Y5, Y1, Y3, Y1
+	VMOVUPS   Y0, (AX)(SI*8)
+	VMOVUPS   Y1, 32(AX)(SI*8)
+	ADDQ      $0x08, SI
+
+test444:
+	SUBQ $0x08, BX
+	JGE  top443
+	ADDQ $0x08, BX
+	JMP  test446
+
+top445:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   (DX)(SI*8), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(SI*8)
+	ADDQ      $0x04, SI
+
+test446:
+	SUBQ       $0x04, BX
+	JGE        top445
+	ADDQ       $0x04, BX
+	JZ         done447
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*8), Y0
+	VMASKMOVPS (CX)(SI*8), Y0, Y1
+	VMASKMOVPS (DX)(SI*8), Y0, Y2
+	VPCMPGTQ   Y2, Y1, Y3
+	VBLENDVPD  Y3, Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*8)
+
+done447:
+	VZEROUPPER
+	RET
+
+// func loopMinimumInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·loopMinimumInt64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test449
+
+top448:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   32(CX)(SI*8), Y1
+	VMOVUPS   (DX)(SI*8), Y2
+	VMOVUPS   32(DX)(SI*8), Y3
+	VPCMPGTQ  Y2, Y0, Y4
+	VPCMPGTQ  Y3, Y1, Y5
+	VBLENDVPD Y4, Y2, Y0, Y0
+	VBLENDVPD Y5, Y3, Y1, Y1
+	VMOVUPS   Y0, (AX)(SI*8)
+	VMOVUPS   Y1, 32(AX)(SI*8)
+	ADDQ      $0x08, SI
+
+test449:
+	SUBQ $0x08, BX
+	JGE  top448
+	ADDQ $0x08, BX
+	JMP  test451
+
+top450:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   (DX)(SI*8), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, (AX)(SI*8)
+	ADDQ      $0x04, SI
+
+test451:
+	SUBQ       $0x04, BX
+	JGE        top450
+	ADDQ       $0x04, BX
+	JZ         done452
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*8), Y0
+	VMASKMOVPS (CX)(SI*8), Y0, Y1
+	VMASKMOVPS (DX)(SI*8), Y0, Y2
+	VPCMPGTQ   Y2, Y1, Y3
+	VBLENDVPD  Y3, Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*8)
+
+done452:
+	VZEROUPPER
+	RET
+
+// func loopEqualInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·loopEqualInt64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test454
+
+top453:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   32(CX)(SI*8), Y1
+	VMOVUPS   64(CX)(SI*8), Y2
+	VMOVUPS   96(CX)(SI*8), Y3
+	VMOVUPS   (DX)(SI*8), Y4
+	VMOVUPS   32(DX)(SI*8), Y5
+	VMOVUPS   64(DX)(SI*8), Y6
+	VMOVUPS   96(DX)(SI*8), Y7
+	VPCMPEQQ  Y4, Y0, Y0
+	VPCMPEQQ  Y5, Y1, Y1
+	VPCMPEQQ  Y6, Y2, Y2
+	VPCMPEQQ  Y7, Y3, Y3
+	VMOVMSKPD Y0, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, (AX)(SI*1)
+	VMOVMSKPD Y1, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 4(AX)(SI*1)
+	VMOVMSKPD Y2, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 8(AX)(SI*1)
+	VMOVMSKPD Y3, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 12(AX)(SI*1)
+	ADDQ      $0x10, SI
+
+test454:
+	SUBQ $0x10, BX
+	JGE  top453
+	ADDQ $0x10, BX
+	JMP  test456
+
+top455:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   (DX)(SI*8), Y1
+	VPCMPEQQ  Y1, Y0, Y0
+	VMOVMSKPD Y0, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, (AX)(SI*1)
+	ADDQ      $0x04, SI
+
+test456:
+	SUBQ $0x04, BX
+	JGE  top455
+	ADDQ $0x04, BX
+	VZEROUPPER
+	RET
+
+// func loopLessInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·loopLessInt64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test458
+
+top457:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   32(CX)(SI*8), Y1
+	VMOVUPS   64(CX)(SI*8), Y2
+	VMOVUPS   96(CX)(SI*8), Y3
+	VMOVUPS   (DX)(SI*8), Y4
+	VMOVUPS   32(DX)(SI*8), Y5
+	VMOVUPS   64(DX)(SI*8), Y6
+	VMOVUPS   96(DX)(SI*8), Y7
+	VPCMPGTQ  Y0, Y4, Y0
+	VPCMPGTQ  Y1, Y5, Y1
+	VPCMPGTQ  Y2, Y6, Y2
+	VPCMPGTQ  Y3, Y7, Y3
+	VMOVMSKPD Y0, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, (AX)(SI*1)
+	VMOVMSKPD Y1, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 4(AX)(SI*1)
+	VMOVMSKPD Y2, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 8(AX)(SI*1)
+	VMOVMSKPD Y3, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, 12(AX)(SI*1)
+	ADDQ      $0x10, SI
+
+test458:
+	SUBQ $0x10, BX
+	JGE  top457
+	ADDQ $0x10, BX
+	JMP  test460
+
+top459:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   (DX)(SI*8), Y1
+	VPCMPGTQ  Y0, Y1, Y0
+	VMOVMSKPD Y0, DI
+	ANDL      $0x0f, DI
+	IMUL3L    $0x00204081, DI, DI
+	ANDL      $0x01010101, DI
+	MOVL      DI, (AX)(SI*1)
+	ADDQ      $0x04, SI
+
+test460:
+	SUBQ $0x04, BX
+	JGE  top459
+	ADDQ $0x04, BX
+	VZEROUPPER
+	RET
+
+// func loopInt64FromBoolAVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·loopInt64FromBoolAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test462
+
+top461:
+	VPMOVZXBQ (CX)(BX*1), Y0
+	VPMOVZXBQ 4(CX)(BX*1), Y1
+	VPMOVZXBQ 8(CX)(BX*1), Y2
+	VPMOVZXBQ 12(CX)(BX*1), Y3
+	VMOVUPS   Y0, (AX)(BX*8)
+	VMOVUPS   Y1, 32(AX)(BX*8)
+	VMOVUPS   Y2, 64(AX)(BX*8)
+	VMOVUPS   Y3, 96(AX)(BX*8)
+	ADDQ      $0x10, BX
+
+test462:
+	SUBQ $0x10, DX
+	JGE  top461
+	ADDQ $0x10, DX
+	JMP  test464
+
+top463:
+	VPMOVZXBQ (CX)(BX*1), Y0
+	VMOVUPS   Y0, (AX)(BX*8)
+	ADDQ      $0x04, BX
+
+test464:
+	SUBQ $0x04, DX
+	JGE  top463
+	ADDQ $0x04, DX
+	VZEROUPPER
+	RET
+
+// func loopFloat64FromFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopFloat64FromFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test466
+
+top465:
+	VCVTPS2PD (CX)(BX*4), Y0
+	VCVTPS2PD 16(CX)(BX*4), Y1
+	VCVTPS2PD 32(CX)(BX*4), Y2
+	VCVTPS2PD 48(CX)(BX*4), Y3
+	VMOVUPS   Y0, (AX)(BX*8)
+	VMOVUPS   Y1, 32(AX)(BX*8)
+	VMOVUPS   Y2, 64(AX)(BX*8)
+	VMOVUPS   Y3, 96(AX)(BX*8)
+	ADDQ      $0x10, BX
+
+test466:
+	SUBQ $0x10, DX
+	JGE  top465
+	ADDQ $0x10, DX
+	JMP  test468
+
+top467:
+	VCVTPS2PD (CX)(BX*4), Y0
+	VMOVUPS   Y0, (AX)(BX*8)
+	ADDQ      $0x04, BX
+
+test468:
+	SUBQ $0x04, DX
+	JGE  top467
+	ADDQ $0x04, DX
+	VZEROUPPER
+	RET
+
+// func loopFloat32FromFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopFloat32FromFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test470
+
+top469:
+	VMOVUPS    (CX)(BX*8), Y0
+	VMOVUPS    32(CX)(BX*8), Y1
+	VMOVUPS    64(CX)(BX*8), Y2
+	VMOVUPS    96(CX)(BX*8), Y3
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, (AX)(BX*4)
+	VCVTPD2PSY Y1, X0
+	VMOVUPS    X0, 16(AX)(BX*4)
+	VCVTPD2PSY Y2, X0
+	VMOVUPS    X0, 32(AX)(BX*4)
+	VCVTPD2PSY Y3, X0
+	VMOVUPS    X0, 48(AX)(BX*4)
+	ADDQ       $0x10, BX
+
+test470:
+	SUBQ $0x10, DX
+	JGE  top469
+	ADDQ $0x10, DX
+	JMP  test472
+
+top471:
+	VMOVUPS    (CX)(BX*8), Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, (AX)(BX*4)
+	ADDQ       $0x04, BX
+
+test472:
+	SUBQ $0x04, DX
+	JGE  top471
+	ADDQ $0x04, DX
+	VZEROUPPER
+	RET
+
+// func rowSumFloat32AVX2(dst []float32, x []float32, n int)
+// Requires: AVX, AVX2
+TEXT ·rowSumFloat32AVX2(SB), NOSPLIT, $0-56
+	MOVQ x_base+24(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ n+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	JMP  test474
+
+top473:
+	VMOVUPS x0000000000000000<>+0(SB), Y0
+	MOVQ    DX, SI
+	XORQ    DI, DI
+	JMP     test476
+
+top475:
+	VMOVUPS (AX)(DI*4), Y1
+	VMOVUPS 32(AX)(DI*4), Y2
+	VMOVUPS 64(AX)(DI*4), Y3
+	VMOVUPS 96(AX)(DI*4), Y4
+	VADDPS  Y2, Y1, Y1
+	VADDPS  Y4, Y3, Y2
+	VADDPS  Y2, Y1, Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, Y0
+	ADDQ    $0x20, DI
+
+test476:
+	SUBQ $0x20, SI
+	JGE  top475
+	ADDQ $0x20, SI
+	JMP  test478
+
+top477:
+	VMOVUPS (AX)(DI*4), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, Y0
+	ADDQ    $0x08, DI
+
+test478:
+	SUBQ       $0x08, SI
+	JGE        top477
+	ADDQ       $0x08, SI
+	JZ         done479
+	LEAQ       masks<>+32(SB), R8
+	NEGQ       SI
+	VMOVUPS    (R8)(SI*4), Y1
+	VMASKMOVPS (AX)(DI*4), Y1, Y2
+	VMOVUPS    x0000000000000000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVUPS    Y0, Y0
+
+done479:
+	VPERMPD   $0x4e, Y0, Y1
+	VADDPS    Y1, Y0, Y0
+	VPERMILPS $0x4e, Y0, Y1
+	VADDPS    Y1, Y0, Y0
+	VPERMILPS $0xb1, Y0, Y1
+	VADDPS    Y1, Y0, Y0
+	VMOVSS    X0, (CX)
+	LEAQ      (AX)(DX*4), AX
+	ADDQ      $0x04, CX
+
+test474:
+	SUBQ $0x01, BX
+	JGE  top473
+	ADDQ $0x01, BX
+	VZEROUPPER
+	RET
+
+// func rowDotFloat32AVX2(dst []float32, x []float32, y []float32, n int)
+// Requires: AVX, AVX2
+TEXT ·rowDotFloat32AVX2(SB), NOSPLIT, $0-80
+	MOVQ x_base+24(FP), AX
+	MOVQ y_base+48(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ n+72(FP), BX
+	MOVQ dst_len+8(FP), SI
+	JMP  test481
+
+top480:
+	VMOVUPS x0000000000000000<>+0(SB), Y0
+	MOVQ    BX, DI
+	XORQ    R8, R8
+	JMP     test483
+
+top482:
+	VMOVUPS (AX)(R8*4), Y1
+	VMOVUPS 32(AX)(R8*4), Y2
+	VMOVUPS 64(AX)(R8*4), Y3
+	VMOVUPS 96(AX)(R8*4), Y4
+	VMOVUPS (CX)(R8*4), Y5
+	VMOVUPS 32(CX)(R8*4), Y6
+	VMOVUPS 64(CX)(R8*4), Y7
+	VMOVUPS 96(CX)(R8*4), Y8
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y6, Y2, Y2
+	VMULPS  Y7, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VADDPS  Y2, Y1, Y1
+	VADDPS  Y4, Y3, Y2
+	VADDPS  Y2, Y1, Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, Y0
+	ADDQ    $0x20, R8
+
+test483:
+	SUBQ $0x20, DI
+	JGE  top482
+	ADDQ $0x20, DI
+	JMP  test485
+
+top484:
+	VMOVUPS (AX)(R8*4), Y1
+	VMOVUPS (CX)(R8*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, Y0
+	ADDQ    $0x08, R8
+
+test485:
+	SUBQ       $0x08, DI
+	JGE        top484
+	ADDQ       $0x08, DI
+	JZ         done486
+	LEAQ       masks<>+32(SB), R9
+	NEGQ       DI
+	VMOVUPS    (R9)(DI*4), Y1
+	VMASKMOVPS (AX)(R8*4), Y1, Y2
+	VMASKMOVPS (CX)(R8*4), Y1, Y3
+	VMULPS     Y3, Y2, Y2
+	VMOVUPS    x0000000000000000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVUPS    Y0, Y0
+
+done486:
+	VPERMPD   $0x4e, Y0, Y1
+	VADDPS    Y1, Y0, Y0
+	VPERMILPS $0x4e, Y0, Y1
+	VADDPS    Y1, Y0, Y0
+	VPERMILPS $0xb1, Y0, Y1
+	VADDPS    Y1, Y0, Y0
+	VMOVSS    X0, (DX)
+	LEAQ      (AX)(BX*4), AX
+	LEAQ      (CX)(BX*4), CX
+	ADDQ      $0x04, DX
+
+test481:
+	SUBQ $0x01, SI
+	JGE  top480
+	ADDQ $0x01, SI
+	VZEROUPPER
+	RET
+
+// func rowMaxFloat32AVX2(dst []float32, x []float32, n int)
+// Requires: AVX, AVX2
+TEXT ·rowMaxFloat32AVX2(SB), NOSPLIT, $0-56
+	MOVQ x_base+24(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ n+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	JMP  test488
+
+top487:
+	VMOVUPS xff800000ff800000<>+0(SB), Y0
+	MOVQ    DX, SI
+	XORQ    DI, DI
+	JMP     test490
+
+top489:
+	VMOVUPS (AX)(DI*4), Y1
+	VMOVUPS 32(AX)(DI*4), Y2
+	VMOVUPS 64(AX)(DI*4), Y3
+	VMOVUPS 96(AX)(DI*4), Y4
+	VMAXPS  Y2, Y1, Y5
+	VMAXPS  Y1, Y2, Y6
+	VANDPS  Y6, Y5, Y5
+	VCMPPS  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y5, Y1
+	VMAXPS  Y4, Y3, Y2
+	VMAXPS  Y3, Y4, Y5
+	VANDPS  Y5, Y2, Y2
+	VCMPPS  $0x03, Y4, Y3, Y3
+	VORPS   Y3, Y2, Y2
+	VMAXPS  Y2, Y1, Y3
+	VMAXPS  Y1, Y2, Y4
+	VANDPS  Y4, Y3, Y3
+	VCMPPS  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y3, Y1
+	VMAXPS  Y1, Y0, Y2
+	VMAXPS  Y0, Y1, Y3
+	VANDPS  Y3, Y2, Y2
+	VCMPPS  $0x03, Y1, Y0, Y0
+	VORPS   Y0, Y2, Y0
+	VMOVUPS Y0, Y0
+	ADDQ    $0x20, DI
+
+test490:
+	SUBQ $0x20, SI
+	JGE  top489
+	ADDQ $0x20, SI
+	JMP  test492
+
+top491:
+	VMOVUPS (AX)(DI*4), Y1
+	VMAXPS  Y1, Y0, Y2
+	VMAXPS  Y0, Y1, Y3
+	VANDPS  Y3, Y2, Y2
+	VCMPPS  $0x03, Y1, Y0, Y0
+	VORPS   Y0, Y2, Y0
+	VMOVUPS Y0, Y0
+	ADDQ    $0x08, DI
+
+test492:
+	SUBQ       $0x08, SI
+	JGE        top491
+	ADDQ       $0x08, SI
+	JZ         done493
+	LEAQ       masks<>+32(SB), R8
+	NEGQ       SI
+	VMOVUPS    (R8)(SI*4), Y1
+	VMASKMOVPS (AX)(DI*4), Y1, Y2
+	VMOVUPS    xff800000ff800000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMAXPS     Y1, Y0, Y2
+	VMAXPS     Y0, Y1, Y3
+	VANDPS     Y3, Y2, Y2
+	VCMPPS     $0x03, Y1, Y0, Y0
+	VORPS      Y0, Y2, Y0
+	VMOVUPS    Y0, Y0
+
+done493:
+	VPERMPD   $0x4e, Y0, Y1
+	VMAXPS    Y1, Y0, Y2
+	VMAXPS    Y0, Y1, Y3
+	VANDPS    Y3, Y2, Y2
+	VCMPPS    $0x03, Y1, Y0, Y0
+	VORPS     Y0, Y2, Y0
+	VPERMILPS $0x4e, Y0, Y1
+	VMAXPS    Y1, Y0, Y2
+	VMAXPS    Y0, Y1, Y3
+	VANDPS    Y3, Y2, Y2
+	VCMPPS    $0x03, Y1, Y0, Y0
+	VORPS     Y0, Y2, Y0
+	VPERMILPS $0xb1, Y0, Y1
+	VMAXPS    Y1, Y0, Y2
+	VMAXPS    Y0, Y1, Y3
+	VANDPS    Y3, Y2, Y2
+	VCMPPS    $0x03, Y1, Y0, Y0
+	VORPS     Y0, Y2, Y0
+	VMOVSS    X0, (CX)
+	LEAQ      (AX)(DX*4), AX
+	ADDQ      $0x04, CX
+
+test488:
+	SUBQ $0x01, BX
+	JGE  top487
+	ADDQ $0x01, BX
+	VZEROUPPER
+	RET
+
+// func rowMinFloat32AVX2(dst []float32, x []float32, n int)
+// Requires: AVX, AVX2
+TEXT ·rowMinFloat32AVX2(SB), NOSPLIT, $0-56
+	MOVQ x_base+24(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ n+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	JMP  test495
+
+top494:
+	VMOVUPS x7f8000007f800000<>+0(SB), Y0
+	MOVQ    DX, SI
+	XORQ    DI, DI
+	JMP     test497
+
+top496:
+	VMOVUPS (AX)(DI*4), Y1
+	VMOVUPS 32(AX)(DI*4), Y2
+	VMOVUPS 64(AX)(DI*4), Y3
+	VMOVUPS 96(AX)(DI*4), Y4
+	VMINPS  Y2, Y1, Y5
+	VMINPS  Y1, Y2, Y1
+	VORPS   Y1, Y5, Y1
+	VMINPS  Y4, Y3, Y2
+	VMINPS  Y3, Y4, Y3
+	VORPS   Y3, Y2, Y2
+	VMINPS  Y2, Y1, Y3
+	VMINPS  Y1, Y2, Y1
+	VORPS   Y1, Y3, Y1
+	VMINPS  Y1, Y0, Y2
+	VMINPS  Y0, Y1, Y0
+	VORPS   Y0, Y2, Y0
+	VMOVUPS Y0, Y0
+	ADDQ    $0x20, DI
+
+test497:
+	SUBQ $0x20, SI
+	JGE  top496
+	ADDQ $0x20, SI
+	JMP  test499
+
+top498:
+	VMOVUPS (AX)(DI*4), Y1
+	VMINPS  Y1, Y0, Y2
+	VMINPS  Y0, Y1, Y0
+	VORPS   Y0, Y2, Y0
+	VMOVUPS Y0, Y0
+	ADDQ    $0x08, DI
+
+test499:
+	SUBQ       $0x08, SI
+	JGE        top498
+	ADDQ       $0x08, SI
+	JZ         done500
+	LEAQ       masks<>+32(SB), R8
+	NEGQ       SI
+	VMOVUPS    (R8)(SI*4), Y1
+	VMASKMOVPS (AX)(DI*4), Y1, Y2
+	VMOVUPS    x7f8000007f800000<>+0(SB), Y3
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VMINPS     Y1, Y0, Y2
+	VMINPS     Y0, Y1, Y0
+	VORPS      Y0, Y2, Y0
+	VMOVUPS    Y0, Y0
+
+done500:
+	VPERMPD   $0x4e, Y0, Y1
+	VMINPS    Y1, Y0, Y2
+	VMINPS    Y0, Y1, Y0
+	VORPS     Y0, Y2, Y0
+	VPERMILPS $0x4e, Y0, Y1
+	VMINPS    Y1, Y0, Y2
+	VMINPS    Y0, Y1, Y0
+	VORPS     Y0, Y2, Y0
+	VPERMILPS $0xb1, Y0, Y1
+	VMINPS    Y1, Y0, Y2
+	VMINPS    Y0, Y1, Y0
+	VORPS     Y0, Y2, Y0
+	VMOVSS    X0, (CX)
+	LEAQ      (AX)(DX*4), AX
+	ADDQ      $0x04, CX
+
+test495:
+	SUBQ $0x01, BX
+	JGE  top494
+	ADDQ $0x01, BX
+	VZEROUPPER
+	RET
+
+// func rowSubFloat32AVX2(dst []float32, x []float32, each []float32, n int)
+// Requires: AVX
+TEXT ·rowSubFloat32AVX2(SB), NOSPLIT, $0-80
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ each_base+48(FP), DX
+	MOVQ n+72(FP), BX
+	MOVQ each_len+56(FP), SI
+	JMP  test502
+
+top501:
+	VBROADCASTSS (DX), Y0
+	MOVQ         BX, DI
+	XORQ         R8, R8
+	JMP          test504
+
+top503:
+	VMOVUPS (CX)(R8*4), Y1
+	VMOVUPS 32(CX)(R8*4), Y2
+	VMOVUPS 64(CX)(R8*4), Y3
+	VMOVUPS 96(CX)(R8*4), Y4
+	VSUBPS  Y0, Y1, Y1
+	VSUBPS  Y0, Y2, Y2
+	VSUBPS  Y0, Y3, Y3
+	VSUBPS  Y0, Y4, Y4
+	VMOVUPS Y1, (AX)(R8*4)
+	VMOVUPS Y2, 32(AX)(R8*4)
+	VMOVUPS Y3, 64(AX)(R8*4)
+	VMOVUPS Y4, 96(AX)(R8*4)
+	ADDQ    $0x20, R8
+
+test504:
+	SUBQ $0x20, DI
+	JGE  top503
+	ADDQ $0x20, DI
+	JMP  test506
+
+top505:
+	VMOVUPS (CX)(R8*4), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*4)
+	ADDQ    $0x08, R8
+
+test506:
+	SUBQ       $0x08, DI
+	JGE        top505
+	ADDQ       $0x08, DI
+	JZ         done507
+	LEAQ       masks<>+32(SB), R9
+	NEGQ       DI
+	VMOVUPS    (R9)(DI*4), Y1
+	VMASKMOVPS (CX)(R8*4), Y1, Y2
+	VSUBPS     Y0, Y2, Y0
+	VMASKMOVPS Y0, Y1, (AX)(R8*4)
+
+done507:
+	LEAQ (AX)(BX*4), AX
+	LEAQ (CX)(BX*4), CX
+	ADDQ $0x04, DX
+
+test502:
+	SUBQ $0x01, SI
+	JGE  top501
+	ADDQ $0x01, SI
+	VZEROUPPER
+	RET
+
+// func rowMulFloat32AVX2(dst []float32, x []float32, each []float32, n int)
+// Requires: AVX
+TEXT ·rowMulFloat32AVX2(SB), NOSPLIT, $0-80
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ each_base+48(FP), DX
+	MOVQ n+72(FP), BX
+	MOVQ each_len+56(FP), SI
+	JMP  test509
+
+top508:
+	VBROADCASTSS (DX), Y0
+	MOVQ         BX, DI
+	XORQ         R8, R8
+	JMP          test511
+
+top510:
+	VMOVUPS (CX)(R8*4), Y1
+	VMOVUPS 32(CX)(R8*4), Y2
+	VMOVUPS 64(CX)(R8*4), Y3
+	VMOVUPS 96(CX)(R8*4), Y4
+	VMULPS  Y0, Y1, Y1
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y0, Y3, Y3
+	VMULPS  Y0, Y4, Y4
+	VMOVUPS Y1, (AX)(R8*4)
+	VMOVUPS Y2, 32(AX)(R8*4)
+	VMOVUPS Y3, 64(AX)(R8*4)
+	VMOVUPS Y4, 96(AX)(R8*4)
+	ADDQ    $0x20, R8
+
+test511:
+	SUBQ $0x20, DI
+	JGE  top510
+	ADDQ $0x20, DI
+	JMP  test513
+
+top512:
+	VMOVUPS (CX)(R8*4), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*4)
+	ADDQ    $0x08, R8
+
+test513:
+	SUBQ       $0x08, DI
+	JGE        top512
+	ADDQ       $0x08, DI
+	JZ         done514
+	LEAQ       masks<>+32(SB), R9
+	NEGQ       DI
+	VMOVUPS    (R9)(DI*4), Y1
+	VMASKMOVPS (CX)(R8*4), Y1, Y2
+	VMULPS     Y0, Y2, Y0
+	VMASKMOVPS Y0, Y1, (AX)(R8*4)
+
+done514:
+	LEAQ (AX)(BX*4), AX
+	LEAQ (CX)(BX*4), CX
+	ADDQ $0x04, DX
+
+test509:
+	SUBQ $0x01, SI
+	JGE  top508
+	ADDQ $0x01, SI
+	VZEROUPPER
+	RET
+
+// func rowFillFloat32AVX2(dst []float32, each []float32, n int)
+// Requires: AVX
+TEXT ·rowFillFloat32AVX2(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ each_base+24(FP), CX
+	MOVQ n+48(FP), DX
+	MOVQ each_len+32(FP), BX
+	JMP  test516
+
+top515:
+	VBROADCASTSS (CX), Y0
+	MOVQ         DX, SI
+	XORQ         DI, DI
+	JMP          test518
+
+top517:
+	VMOVUPS Y0, (AX)(DI*4)
+	VMOVUPS Y0, 32(AX)(DI*4)
+	VMOVUPS Y0, 64(AX)(DI*4)
+	VMOVUPS Y0, 96(AX)(DI*4)
+	ADDQ    $0x20, DI
+
+test518:
+	SUBQ $0x20, SI
+	JGE  top517
+	ADDQ $0x20, SI
+	JMP  test520
+
+top519:
+	VMOVUPS Y0, (AX)(DI*4)
+	ADDQ    $0x08, DI
+
+test520:
+	SUBQ       $0x08, SI
+	JGE        top519
+	ADDQ       $0x08, SI
+	JZ         done521
+	LEAQ       masks<>+32(SB), R8
+	NEGQ       SI
+	VMOVUPS    (R8)(SI*4), Y1
+	VMASKMOVPS Y0, Y1, (AX)(DI*4)
+
+done521:
+	LEAQ (AX)(DX*4), AX
+	ADDQ $0x04, CX
+
+test516:
+	SUBQ $0x01, BX
+	JGE  top515
+	ADDQ $0x01, BX
+	VZEROUPPER
+	RET
+
+// func rowSumFloat64AVX2(dst []float64, x []float64, n int)
+// Requires: AVX, AVX2
+TEXT ·rowSumFloat64AVX2(SB), NOSPLIT, $0-56
+	MOVQ x_base+24(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ n+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	JMP  test523
+
+top522:
+	VMOVUPS x0000000000000000<>+0(SB), Y0
+	MOVQ    DX, SI
+	XORQ    DI, DI
+	JMP     test525
+
+top524:
+	VMOVUPS (AX)(DI*8), Y1
+	VMOVUPS 32(AX)(DI*8), Y2
+	VMOVUPS 64(AX)(DI*8), Y3
+	VMOVUPS 96(AX)(DI*8), Y4
+	VADDPD  Y2, Y1, Y1
+	VADDPD  Y4, Y3, Y2
+	VADDPD  Y2, Y1, Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, Y0
+	ADDQ    $0x10, DI
+
+test525:
+	SUBQ $0x10, SI
+	JGE  top524
+	ADDQ $0x10, SI
+	JMP  test527
+
+top526:
+	VMOVUPS (AX)(DI*8), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, Y0
+	ADDQ    $0x04, DI
+
+test527:
+	SUBQ       $0x04, SI
+	JGE        top526
+	ADDQ       $0x04, SI
+	JZ         done528
+	LEAQ       masks<>+32(SB), R8
+	NEGQ       SI
+	VMOVUPS    (R8)(SI*8), Y1
+	VMASKMOVPS (AX)(DI*8), Y1, Y2
+	VMOVUPS    x0000000000000000<>+0(SB), Y3
+	VBLENDVPD  Y1, Y2, Y3, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVUPS    Y0, Y0
+
+done528:
+	VPERMPD   $0x4e, Y0, Y1
+	VADDPD    Y1, Y0, Y0
+	VPERMILPS $0x4e, Y0, Y1
+	VADDPD    Y1, Y0, Y0
+	VMOVSD    X0, (CX)
+	LEAQ      (AX)(DX*8), AX
+	ADDQ      $0x08, CX
+
+test523:
+	SUBQ $0x01, BX
+	JGE  top522
+	ADDQ $0x01, BX
+	VZEROUPPER
+	RET
+
+// func rowDotFloat64AVX2(dst []float64, x []float64, y []float64, n int)
+// Requires: AVX, AVX2
+TEXT ·rowDotFloat64AVX2(SB), NOSPLIT, $0-80
+	MOVQ x_base+24(FP), AX
+	MOVQ y_base+48(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ n+72(FP), BX
+	MOVQ dst_len+8(FP), SI
+	JMP  test530
+
+top529:
+	VMOVUPS x0000000000000000<>+0(SB), Y0
+	MOVQ    BX, DI
+	XORQ    R8, R8
+	JMP     test532
+
+top531:
+	VMOVUPS (AX)(R8*8), Y1
+	VMOVUPS 32(AX)(R8*8), Y2
+	VMOVUPS 64(AX)(R8*8), Y3
+	VMOVUPS 96(AX)(R8*8), Y4
+	VMOVUPS (CX)(R8*8), Y5
+	VMOVUPS 32(CX)(R8*8), Y6
+	VMOVUPS 64(CX)(R8*8), Y7
+	VMOVUPS 96(CX)(R8*8), Y8
+	VMULPD  Y5, Y1, Y1
+	VMULPD  Y6, Y2, Y2
+	VMULPD  Y7, Y3, Y3
+	VMULPD  Y8, Y4, Y4
+	VADDPD  Y2, Y1, Y1
+	VADDPD  Y4, Y3, Y2
+	VADDPD  Y2, Y1, Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, Y0
+	ADDQ    $0x10, R8
+
+test532:
+	SUBQ $0x10, DI
+	JGE  top531
+	ADDQ $0x10, DI
+	JMP  test534
+
+top533:
+	VMOVUPS (AX)(R8*8), Y1
+	VMOVUPS (CX)(R8*8), Y2
+	VMULPD  Y2, Y1, Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, Y0
+	ADDQ    $0x04, R8
+
+test534:
+	SUBQ       $0x04, DI
+	JGE        top533
+	ADDQ       $0x04, DI
+	JZ         done535
+	LEAQ       masks<>+32(SB), R9
+	NEGQ       DI
+	VMOVUPS    (R9)(DI*8), Y1
+	VMASKMOVPS (AX)(R8*8), Y1, Y2
+	VMASKMOVPS (CX)(R8*8), Y1, Y3
+	VMULPD     Y3, Y2, Y2
+	VMOVUPS    x0000000000000000<>+0(SB), Y3
+	VBLENDVPD  Y1, Y2, Y3, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVUPS    Y0, Y0
+
+done535:
+	VPERMPD   $0x4e, Y0, Y1
+	VADDPD    Y1, Y0, Y0
+	VPERMILPS $0x4e, Y0, Y1
+	VADDPD    Y1, Y0, Y0
+	VMOVSD    X0, (DX)
+	LEAQ      (AX)(BX*8), AX
+	LEAQ      (CX)(BX*8), CX
+	ADDQ      $0x08, DX
+
+test530:
+	SUBQ $0x01, SI
+	JGE  top529
+	ADDQ $0x01, SI
+	VZEROUPPER
+	RET
+
+// func rowMaxFloat64AVX2(dst []float64, x []float64, n int)
+// Requires: AVX, AVX2
+TEXT ·rowMaxFloat64AVX2(SB), NOSPLIT, $0-56
+	MOVQ x_base+24(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ n+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	JMP  test537
+
+top536:
+	VMOVUPS xfff0000000000000<>+0(SB), Y0
+	MOVQ    DX, SI
+	XORQ    DI, DI
+	JMP     test539
+
+top538:
+	VMOVUPS (AX)(DI*8), Y1
+	VMOVUPS 32(AX)(DI*8), Y2
+	VMOVUPS 64(AX)(DI*8), Y3
+	VMOVUPS 96(AX)(DI*8), Y4
+	VMAXPD  Y2, Y1, Y5
+	VMAXPD  Y1, Y2, Y6
+	VANDPS  Y6, Y5, Y5
+	VCMPPD  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y5, Y1
+	VMAXPD  Y4, Y3, Y2
+	VMAXPD  Y3, Y4, Y5
+	VANDPS  Y5, Y2, Y2
+	VCMPPD  $0x03, Y4, Y3, Y3
+	VORPS   Y3, Y2, Y2
+	VMAXPD  Y2, Y1, Y3
+	VMAXPD  Y1, Y2, Y4
+	VANDPS  Y4, Y3, Y3
+	VCMPPD  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y3, Y1
+	VMAXPD  Y1, Y0, Y2
+	VMAXPD  Y0, Y1, Y3
+	VANDPS  Y3, Y2, Y2
+	VCMPPD  $0x03, Y1, Y0, Y0
+	VORPS   Y0, Y2, Y0
+	VMOVUPS Y0, Y0
+	ADDQ    $0x10, DI
+
+test539:
+	SUBQ $0x10, SI
+	JGE  top538
+	ADDQ $0x10, SI
+	JMP  test541
+
+top540:
+	VMOVUPS (AX)(DI*8), Y1
+	VMAXPD  Y1, Y0, Y2
+	VMAXPD  Y0, Y1, Y3
+	VANDPS  Y3, Y2, Y2
+	VCMPPD  $0x03, Y1, Y0, Y0
+	VORPS   Y0, Y2, Y0
+	VMOVUPS Y0, Y0
+	ADDQ    $0x04, DI
+
+test541:
+	SUBQ       $0x04, SI
+	JGE        top540
+	ADDQ       $0x04, SI
+	JZ         done542
+	LEAQ       masks<>+32(SB), R8
+	NEGQ       SI
+	VMOVUPS    (R8)(SI*8), Y1
+	VMASKMOVPS (AX)(DI*8), Y1, Y2
+	VMOVUPS    xfff0000000000000<>+0(SB), Y3
+	VBLENDVPD  Y1, Y2, Y3, Y1
+	VMAXPD     Y1, Y0, Y2
+	VMAXPD     Y0, Y1, Y3
+	VANDPS     Y3, Y2, Y2
+	VCMPPD     $0x03, Y1, Y0, Y0
+	VORPS      Y0, Y2, Y0
+	VMOVUPS    Y0, Y0
+
+done542:
+	VPERMPD   $0x4e, Y0, Y1
+	VMAXPD    Y1, Y0, Y2
+	VMAXPD    Y0, Y1, Y3
+	VANDPS    Y3, Y2, Y2
+	VCMPPD    $0x03, Y1, Y0, Y0
+	VORPS     Y0, Y2, Y0
+	VPERMILPS $0x4e, Y0, Y1
+	VMAXPD    Y1, Y0, Y2
+	VMAXPD    Y0, Y1, Y3
+	VANDPS    Y3, Y2, Y2
+	VCMPPD    $0x03, Y1, Y0, Y0
+	VORPS     Y0, Y2, Y0
+	VMOVSD    X0, (CX)
+	LEAQ      (AX)(DX*8), AX
+	ADDQ      $0x08, CX
+
+test537:
+	SUBQ $0x01, BX
+	JGE  top536
+	ADDQ $0x01, BX
+	VZEROUPPER
+	RET
+
+// func rowMinFloat64AVX2(dst []float64, x []float64, n int)
+// Requires: AVX, AVX2
+TEXT ·rowMinFloat64AVX2(SB), NOSPLIT, $0-56
+	MOVQ x_base+24(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ n+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	JMP  test544
+
+top543:
+	VMOVUPS x7ff0000000000000<>+0(SB), Y0
+	MOVQ    DX, SI
+	XORQ    DI, DI
+	JMP     test546
+
+top545:
+	VMOVUPS (AX)(DI*8), Y1
+	VMOVUPS 32(AX)(DI*8), Y2
+	VMOVUPS 64(AX)(DI*8), Y3
+	VMOVUPS 96(AX)(DI*8), Y4
+	VMINPD  Y2, Y1, Y5
+	VMINPD  Y1, Y2, Y1
+	VORPS   Y1, Y5, Y1
+	VMINPD  Y4, Y3, Y2
+	VMINPD  Y3, Y4, Y3
+	VORPS   Y3, Y2, Y2
+	VMINPD  Y2, Y1, Y3
+	VMINPD  Y1, Y2, Y1
+	VORPS   Y1, Y3, Y1
+	VMINPD  Y1, Y0, Y2
+	VMINPD  Y0, Y1, Y0
+	VORPS   Y0, Y2, Y0
+	VMOVUPS Y0, Y0
+	ADDQ    $0x10, DI
+
+test546:
+	SUBQ $0x10, SI
+	JGE  top545
+	ADDQ $0x10, SI
+	JMP  test548
+
+top547:
+	VMOVUPS (AX)(DI*8), Y1
+	VMINPD  Y1, Y0, Y2
+	VMINPD  Y0, Y1, Y0
+	VORPS   Y0, Y2, Y0
+	VMOVUPS Y0, Y0
+	ADDQ    $0x04, DI
+
+test548:
+	SUBQ       $0x04, SI
+	JGE        top547
+	ADDQ       $0x04, SI
+	JZ         done549
+	LEAQ       masks<>+32(SB), R8
+	NEGQ       SI
+	VMOVUPS    (R8)(SI*8), Y1
+	VMASKMOVPS (AX)(DI*8), Y1, Y2
+	VMOVUPS    x7ff0000000000000<>+0(SB), Y3
+	VBLENDVPD  Y1, Y2, Y3, Y1
+	VMINPD     Y1, Y0, Y2
+	VMINPD     Y0, Y1, Y0
+	VORPS      Y0, Y2, Y0
+	VMOVUPS    Y0, Y0
+
+done549:
+	VPERMPD   $0x4e, Y0, Y1
+	VMINPD    Y1, Y0, Y2
+	VMINPD    Y0, Y1, Y0
+	VORPS     Y0, Y2, Y0
+	VPERMILPS $0x4e, Y0, Y1
+	VMINPD    Y1, Y0, Y2
+	VMINPD    Y0, Y1, Y0
+	VORPS     Y0, Y2, Y0
+	VMOVSD    X0, (CX)
+	LEAQ      (AX)(DX*8), AX
+	ADDQ      $0x08, CX
+
+test544:
+	SUBQ $0x01, BX
+	JGE  top543
+	ADDQ $0x01, BX
+	VZEROUPPER
+	RET
+
+// func rowSubFloat64AVX2(dst []float64, x []float64, each []float64, n int)
+// Requires: AVX
+TEXT ·rowSubFloat64AVX2(SB), NOSPLIT, $0-80
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ each_base+48(FP), DX
+	MOVQ n+72(FP), BX
+	MOVQ each_len+56(FP), SI
+	JMP  test551
+
+top550:
+	VBROADCASTSD (DX), Y0
+	MOVQ         BX, DI
+	XORQ         R8, R8
+	JMP          test553
+
+top552:
+	VMOVUPS (CX)(R8*8), Y1
+	VMOVUPS 32(CX)(R8*8), Y2
+	VMOVUPS 64(CX)(R8*8), Y3
+	VMOVUPS 96(CX)(R8*8), Y4
+	VSUBPD  Y0, Y1, Y1
+	VSUBPD  Y0, Y2, Y2
+	VSUBPD  Y0, Y3, Y3
+	VSUBPD  Y0, Y4, Y4
+	VMOVUPS Y1, (AX)(R8*8)
+	VMOVUPS Y2, 32(AX)(R8*8)
+	VMOVUPS Y3, 64(AX)(R8*8)
+	VMOVUPS Y4, 96(AX)(R8*8)
+	ADDQ    $0x10, R8
+
+test553:
+	SUBQ $0x10, DI
+	JGE  top552
+	ADDQ $0x10, DI
+	JMP  test555
+
+top554:
+	VMOVUPS (CX)(R8*8), Y1
+	VSUBPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*8)
+	ADDQ    $0x04, R8
+
+test555:
+	SUBQ       $0x04, DI
+	JGE        top554
+	ADDQ       $0x04, DI
+	JZ         done556
+	LEAQ       masks<>+32(SB), R9
+	NEGQ       DI
+	VMOVUPS    (R9)(DI*8), Y1
+	VMASKMOVPS (CX)(R8*8), Y1, Y2
+	VSUBPD     Y0, Y2, Y0
+	VMASKMOVPS Y0, Y1, (AX)(R8*8)
+
+done556:
+	LEAQ (AX)(BX*8), AX
+	LEAQ (CX)(BX*8), CX
+	ADDQ $0x08, DX
+
+test551:
+	SUBQ $0x01, SI
+	JGE  top550
+	ADDQ $0x01, SI
+	VZEROUPPER
+	RET
+
+// func rowMulFloat64AVX2(dst []float64, x []float64, each []float64, n int)
+// Requires: AVX
+TEXT ·rowMulFloat64AVX2(SB), NOSPLIT, $0-80
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ each_base+48(FP), DX
+	MOVQ n+72(FP), BX
+	MOVQ each_len+56(FP), SI
+	JMP  test558
+
+top557:
+	VBROADCASTSD (DX), Y0
+	MOVQ         BX, DI
+	XORQ         R8, R8
+	JMP          test560
+
+top559:
+	VMOVUPS (CX)(R8*8), Y1
+	VMOVUPS 32(CX)(R8*8), Y2
+	VMOVUPS 64(CX)(R8*8), Y3
+	VMOVUPS 96(CX)(R8*8), Y4
+	VMULPD  Y0, Y1, Y1
+	VMULPD  Y0, Y2, Y2
+	VMULPD  Y0, Y3, Y3
+	VMULPD  Y0, Y4, Y4
+	VMOVUPS Y1, (AX)(R8*8)
+	VMOVUPS Y2, 32(AX)(R8*8)
+	VMOVUPS Y3, 64(AX)(R8*8)
+	VMOVUPS Y4, 96(AX)(R8*8)
+	ADDQ    $0x10, R8
+
+test560:
+	SUBQ $0x10, DI
+	JGE  top559
+	ADDQ $0x10, DI
+	JMP  test562
+
+top561:
+	VMOVUPS (CX)(R8*8), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(R8*8)
+	ADDQ    $0x04, R8
+
+test562:
+	SUBQ       $0x04, DI
+	JGE        top561
+	ADDQ       $0x04, DI
+	JZ         done563
+	LEAQ       masks<>+32(SB), R9
+	NEGQ       DI
+	VMOVUPS    (R9)(DI*8), Y1
+	VMASKMOVPS (CX)(R8*8), Y1, Y2
+	VMULPD     Y0, Y2, Y0
+	VMASKMOVPS Y0, Y1, (AX)(R8*8)
+
+done563:
+	LEAQ (AX)(BX*8), AX
+	LEAQ (CX)(BX*8), CX
+	ADDQ $0x08, DX
+
+test558:
+	SUBQ $0x01, SI
+	JGE  top557
+	ADDQ $0x01, SI
+	VZEROUPPER
+	RET
+
+// func rowFillFloat64AVX2(dst []float64, each []float64, n int)
+// Requires: AVX
+TEXT ·rowFillFloat64AVX2(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ each_base+24(FP), CX
+	MOVQ n+48(FP), DX
+	MOVQ each_len+32(FP), BX
+	JMP  test565
+
+top564:
+	VBROADCASTSD (CX), Y0
+	MOVQ         DX, SI
+	XORQ         DI, DI
+	JMP          test567
+
+top566:
+	VMOVUPS Y0, (AX)(DI*8)
+	VMOVUPS Y0, 32(AX)(DI*8)
+	VMOVUPS Y0, 64(AX)(DI*8)
+	VMOVUPS Y0, 96(AX)(DI*8)
+	ADDQ    $0x10, DI
+
+test567:
+	SUBQ $0x10, SI
+	JGE  top566
+	ADDQ $0x10, SI
+	JMP  test569
+
+top568:
+	VMOVUPS Y0, (AX)(DI*8)
+	ADDQ    $0x04, DI
+
+test569:
+	SUBQ       $0x04, SI
+	JGE        top568
+	ADDQ       $0x04, SI
+	JZ         done570
+	LEAQ       masks<>+32(SB), R8
+	NEGQ       SI
+	VMOVUPS    (R8)(SI*8), Y1
+	VMASKMOVPS Y0, Y1, (AX)(DI*8)
+
+done570:
+	LEAQ (AX)(DX*8), AX
+	ADDQ $0x08, CX
+
+test565:
+	SUBQ $0x01, BX
+	JGE  top564
+	ADDQ $0x01, BX
+	VZEROUPPER
+	RET
+
+// func transposeFloat32AVX2(dst *byte, src *byte, cols int, dstBytes int, srcBytes int)
+// Requires: AVX
+TEXT ·transposeFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ dstBytes+24(FP), DX
+	MOVQ srcBytes+32(FP), BX
+	MOVQ cols+16(FP), SI
+	JMP  test572
+
+top571:
+	MOVQ        CX, DI
+	VMOVUPS     (DI), X0
+	ADDQ        BX, DI
+	VMOVUPS     (DI), X1
+	ADDQ        BX, DI
+	VMOVUPS     (DI), X2
+	ADDQ        BX, DI
+	VMOVUPS     (DI), X3
+	ADDQ        BX, DI
+	VINSERTF128 $0x01, (DI), Y0, Y0
+	ADDQ        BX, DI
+	VINSERTF128 $0x01, (DI), Y1, Y1
+	ADDQ        BX, DI
+	VINSERTF128 $0x01, (DI), Y2, Y2
+	ADDQ        BX, DI
+	VINSERTF128 $0x01, (DI), Y3, Y3
+	ADDQ        BX, DI
+	VUNPCKLPS   Y2, Y0, Y4
+	VUNPCKHPS   Y2, Y0, Y5
+	VUNPCKLPS   Y3, Y1, Y6
+	VUNPCKHPS   Y3, Y1, Y7
+	VUNPCKLPS   Y6, Y4, Y8
+	VUNPCKHPS   Y6, Y4, Y4
+	VUNPCKLPS   Y7, Y5, Y6
+	VUNPCKHPS   Y7, Y5, Y5
+	VMOVUPS     Y8, (AX)
+	ADDQ        DX, AX
+	VMOVUPS     Y4, (AX)
+	ADDQ        DX, AX
+	VMOVUPS     Y6, (AX)
+	ADDQ        DX, AX
+	VMOVUPS     Y5, (AX)
+	ADDQ        DX, AX
+	ADDQ        $0x10, CX
+
+test572:
+	SUBQ $0x04, SI
+	JGE  top571
+	ADDQ $0x04, SI
+	VZEROUPPER
+	RET
+
+// func transposeFloat64AVX2(dst *byte, src *byte, cols int, dstBytes int, srcBytes int)
+// Requires: AVX
+TEXT ·transposeFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ dstBytes+24(FP), DX
+	MOVQ srcBytes+32(FP), BX
+	MOVQ cols+16(FP), SI
+	JMP  test574
+
+top573:
+	MOVQ        CX, DI
+	VMOVUPS     (DI), X0
+	ADDQ        BX, DI
+	VMOVUPS     (DI), X1
+	ADDQ        BX, DI
+	VINSERTF128 $0x01, (DI), Y0, Y0
+	ADDQ        BX, DI
+	VINSERTF128 $0x01, (DI), Y1, Y1
+	ADDQ        BX, DI
+	VUNPCKLPD   Y1, Y0, Y2
+	VUNPCKHPD   Y1, Y0, Y3
+	VMOVUPS     Y2, (AX)
+	ADDQ        DX, AX
+	VMOVUPS     Y3, (AX)
+	ADDQ        DX, AX
+	ADDQ        $0x10, CX
+
+test574:
+	SUBQ $0x02, SI
+	JGE  top573
+	ADDQ $0x02, SI
+	VZEROUPPER
+	RET
+
+// func philoxAVX2(dst [][4]uint32, keys *[20]uint32, counters *[8]uint64)
+// Requires: AVX, AVX2
+TEXT ·philoxAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst_base+0(FP), AX
+	MOVQ keys+24(FP), CX
+	MOVQ counters+32(FP), DX
+	MOVQ dst_len+8(FP), BX
+	JMP  test576
+
+top575:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VPADDQ       x0000000000000008<>+0(SB), Y0, Y2
+	VPADDQ       x0000000000000008<>+0(SB), Y1, Y3
+	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y3, 32(DX)
+	VPSRLQ       $0x20, Y0, Y2
+	VPSRLQ       $0x20, Y1, Y3
+	VXORPS       Y0, Y0, Y4
+	VXORPS       Y1, Y1, Y5
+	VXORPS       Y0, Y0, Y6
+	VXORPS       Y1, Y1, Y7
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y0, Y0
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y1, Y1
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y4, Y4
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y5, Y5
+	VPSRLQ       $0x20, Y4, Y8
+	VPSRLQ       $0x20, Y5, Y9
+	VPBROADCASTD (CX), Y10
+	VXORPS       Y10, Y2, Y2
+	VXORPS       Y10, Y3, Y3
+	VXORPS       Y2, Y8, Y2
+	VXORPS       Y3, Y9, Y3
+	VPSRLQ       $0x20, Y0, Y8
+	VPSRLQ       $0x20, Y1, Y9
+	VPBROADCASTD 4(CX), Y10
+	VXORPS       Y10, Y6, Y6
+	VXORPS       Y10, Y7, Y7
+	VXORPS       Y6, Y8, Y6
+	VXORPS       Y7, Y9, Y7
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y2, Y2
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y3, Y3
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y6, Y6
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPBROADCASTD 8(CX), Y10
+	VXORPS       Y10, Y4, Y4
+	VXORPS       Y10, Y5, Y5
+	VXORPS       Y4, Y8, Y4
+	VXORPS       Y5, Y9, Y5
+	VPSRLQ       $0x20, Y2, Y8
+	VPSRLQ       $0x20, Y3, Y9
+	VPBROADCASTD 12(CX), Y10
+	VXORPS       Y10, Y0, Y0
+	VXORPS       Y10, Y1, Y1
+	VXORPS       Y0, Y8, Y0
+	VXORPS       Y1, Y9, Y1
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y4, Y4
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y5, Y5
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y0, Y0
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y1, Y1
+	VPSRLQ       $0x20, Y0, Y8
+	VPSRLQ       $0x20, Y1, Y9
+	VPBROADCASTD 16(CX), Y10
+	VXORPS       Y10, Y6, Y6
+	VXORPS       Y10, Y7, Y7
+	VXORPS       Y6, Y8, Y6
+	VXORPS       Y7, Y9, Y7
+	VPSRLQ       $0x20, Y4, Y8
+	VPSRLQ       $0x20, Y5, Y9
+	VPBROADCASTD 20(CX), Y10
+	VXORPS       Y10, Y2, Y2
+	VXORPS       Y10, Y3, Y3
+	VXORPS       Y2, Y8, Y2
+	VXORPS       Y3, Y9, Y3
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y6, Y6
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y7, Y7
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y2, Y2
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y3, Y3
+	VPSRLQ       $0x20, Y2, Y8
+	VPSRLQ       $0x20, Y3, Y9
+	VPBROADCASTD 24(CX), Y10
+	VXORPS       Y10, Y0, Y0
+	VXORPS       Y10, Y1, Y1
+	VXORPS       Y0, Y8, Y0
+	VXORPS       Y1, Y9, Y1
+	VPSRLQ       $0x20, Y6, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPBROADCASTD 28(CX), Y10
+	VXORPS       Y10, Y4, Y4
+	VXORPS       Y10, Y5, Y5
+	VXORPS       Y4, Y8, Y4
+	VXORPS       Y5, Y9, Y5
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y0, Y0
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y1, Y1
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y4, Y4
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y5, Y5
+	VPSRLQ       $0x20, Y4, Y8
+	VPSRLQ       $0x20, Y5, Y9
+	VPBROADCASTD 32(CX), Y10
+	VXORPS       Y10, Y2, Y2
+	VXORPS       Y10, Y3, Y3
+	VXORPS       Y2, Y8, Y2
+	VXORPS       Y3, Y9, Y3
+	VPSRLQ       $0x20, Y0, Y8
+	VPSRLQ       $0x20, Y1, Y9
+	VPBROADCASTD 36(CX), Y10
+	VXORPS       Y10, Y6, Y6
+	VXORPS       Y10, Y7, Y7
+	VXORPS       Y6, Y8, Y6
+	VXORPS       Y7, Y9, Y7
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y2, Y2
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y3, Y3
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y6, Y6
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPBROADCASTD 40(CX), Y10
+	VXORPS       Y10, Y4, Y4
+	VXORPS       Y10, Y5, Y5
+	VXORPS       Y4, Y8, Y4
+	VXORPS       Y5, Y9, Y5
+	VPSRLQ       $0x20, Y2, Y8
+	VPSRLQ       $0x20, Y3, Y9
+	VPBROADCASTD 44(CX), Y10
+	VXORPS       Y10, Y0, Y0
+	VXORPS       Y10, Y1, Y1
+	VXORPS       Y0, Y8, Y0
+	VXORPS       Y1, Y9, Y1
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y4, Y4
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y5, Y5
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y0, Y0
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y1, Y1
+	VPSRLQ       $0x20, Y0, Y8
+	VPSRLQ       $0x20, Y1, Y9
+	VPBROADCASTD 48(CX), Y10
+	VXORPS       Y10, Y6, Y6
+	VXORPS       Y10, Y7, Y7
+	VXORPS       Y6, Y8, Y6
+	VXORPS       Y7, Y9, Y7
+	VPSRLQ       $0x20, Y4, Y8
+	VPSRLQ       $0x20, Y5, Y9
+	VPBROADCASTD 52(CX), Y10
+	VXORPS       Y10, Y2, Y2
+	VXORPS       Y10, Y3, Y3
+	VXORPS       Y2, Y8, Y2
+	VXORPS       Y3, Y9, Y3
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y6, Y6
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y7, Y7
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y2, Y2
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y3, Y3
+	VPSRLQ       $0x20, Y2, Y8
+	VPSRLQ       $0x20, Y3, Y9
+	VPBROADCASTD 56(CX), Y10
+	VXORPS       Y10, Y0, Y0
+	VXORPS       Y10, Y1, Y1
+	VXORPS       Y0, Y8, Y0
+	VXORPS       Y1, Y9, Y1
+	VPSRLQ       $0x20, Y6, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPBROADCASTD 60(CX), Y10
+	VXORPS       Y10, Y4, Y4
+	VXORPS       Y10, Y5, Y5
+	VXORPS       Y4, Y8, Y4
+	VXORPS       Y5, Y9, Y5
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y0, Y0
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y1, Y1
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y4, Y4
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y5, Y5
+	VPSRLQ       $0x20, Y4, Y8
+	VPSRLQ       $0x20, Y5, Y9
+	VPBROADCASTD 64(CX), Y10
+	VXORPS       Y10, Y2, Y2
+	VXORPS       Y10, Y3, Y3
+	VXORPS       Y2, Y8, Y2
+	VXORPS       Y3, Y9, Y3
+	VPSRLQ       $0x20, Y0, Y8
+	VPSRLQ       $0x20, Y1, Y9
+	VPBROADCASTD 68(CX), Y10
+	VXORPS       Y10, Y6, Y6
+	VXORPS       Y10, Y7, Y7
+	VXORPS       Y6, Y8, Y6
+	VXORPS       Y7, Y9, Y7
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y2, Y2
+	VPMULUDQ     x00000000d2511f53<>+0(SB), Y3, Y3
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y6, Y6
+	VPMULUDQ     x00000000cd9e8d57<>+0(SB), Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPBROADCASTD 72(CX), Y10
+	VXORPS       Y10, Y4, Y4
+	VXORPS       Y10, Y5, Y5
+	VXORPS       Y4, Y8, Y4
+	VXORPS       Y5, Y9, Y5
+	VPSRLQ       $0x20, Y2, Y8
+	VPSRLQ       $0x20, Y3, Y9
+	VPBROADCASTD 76(CX), Y10
+	VXORPS       Y10, Y0, Y0
+	VXORPS       Y10, Y1, Y1
+	VXORPS       Y0, Y8, Y0
+	VXORPS       Y1, Y9, Y1
+	VPSLLQ       $0x20, Y6, Y6
+	VPSLLQ       $0x20, Y7, Y7
+	VPBLENDD     $0xaa, Y6, Y4, Y4
+	VPBLENDD     $0xaa, Y7, Y5, Y5
+	VPSLLQ       $0x20, Y2, Y2
+	VPSLLQ       $0x20, Y3, Y3
+	VPBLENDD     $0xaa, Y2, Y0, Y0
+	VPBLENDD     $0xaa, Y3, Y1, Y1
+	VUNPCKLPD    Y0, Y4, Y2
+	VUNPCKLPD    Y1, Y5, Y3
+	VUNPCKHPD    Y0, Y4, Y0
+	VUNPCKHPD    Y1, Y5, Y1
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y0, 32(AX)
+	VMOVUPS      Y3, 64(AX)
+	VMOVUPS      Y1, 96(AX)
+	ADDQ         $0x00000080, AX
+
+test576:
+	SUBQ $0x08, BX
+	JGE  top575
+	ADDQ $0x08, BX
+	VZEROUPPER
+	RET
+
+DATA x0000000000000008<>+0(SB)/8, $0x0000000000000008
+DATA x0000000000000008<>+8(SB)/8, $0x0000000000000008
+DATA x0000000000000008<>+16(SB)/8, $0x0000000000000008
+DATA x0000000000000008<>+24(SB)/8, $0x0000000000000008
+GLOBL x0000000000000008<>(SB), RODATA|NOPTR, $32
+
+DATA x00000000d2511f53<>+0(SB)/8, $0x00000000d2511f53
+DATA x00000000d2511f53<>+8(SB)/8, $0x00000000d2511f53
+DATA x00000000d2511f53<>+16(SB)/8, $0x00000000d2511f53
+DATA x00000000d2511f53<>+24(SB)/8, $0x00000000d2511f53
+GLOBL x00000000d2511f53<>(SB), RODATA|NOPTR, $32
+
+DATA x00000000cd9e8d57<>+0(SB)/8, $0x00000000cd9e8d57
+DATA x00000000cd9e8d57<>+8(SB)/8, $0x00000000cd9e8d57
+DATA x00000000cd9e8d57<>+16(SB)/8, $0x00000000cd9e8d57
+DATA x00000000cd9e8d57<>+24(SB)/8, $0x00000000cd9e8d57
+GLOBL x00000000cd9e8d57<>(SB), RODATA|NOPTR, $32

@@ -1,6 +1,10 @@
 package simd
 
-import "golang.org/x/sys/cpu"
+import (
+	"sync"
+
+	"golang.org/x/sys/cpu"
+)
 
 //go:generate go run ./gen -out avx2_amd64.s -stubs avx2_amd64.go -pkg simd
 
@@ -11,6 +15,14 @@ func native() *kernels {
 	}
 	return &portable
 }
+
+// nativeLoops returns the table of the level that native returns.
+var nativeLoops = sync.OnceValue(func() map[string]tabled {
+	if native() == &avx2 {
+		return avx2Loops()
+	}
+	return nil
+})
 
 var avx2 = kernels{
 	level: AVX2,
@@ -27,7 +39,7 @@ var avx2 = kernels{
 	exp: expAVX2, log: logAVX2, tanh: tanhAVX2, sigmoid: sigmoidAVX2, gelu: geluAVX2,
 
 	sum: sumAVX2, dot: dotAVX2, expSum: expSumAVX2, max: maxAVX2, min: minAVX2,
-	fill: fillAVX2, keepMax: keepMaxAVX2,
+	fill: fillAVX2, keepMax: keepMaxAVX2, fromHighBits: fromHighBitsAVX2,
 	fromUint8: func(dst []float32, x []uint8) {
 		// Bytes have no masked load, so the twin converts the last few.
 		whole := len(dst) &^ 7
@@ -36,5 +48,20 @@ var avx2 = kernels{
 	},
 	adam: func(dst, param, grad, m, v []float32, c adamFactors) {
 		adamAVX2(dst, param, grad, m, v, c.coupledDecay, c.shrink, c.gain1, c.beta2, c.gain2, c.unbias2, c.epsilon, c.stepSize)
+	},
+	philox: func(dst [][4]uint32, keys [20]uint32, n uint64) {
+		whole := len(dst) &^ 7
+		// The counters are in the order that the routine's last shuffle undoes.
+		philoxAVX2(dst[:whole], &keys, &[8]uint64{n, n + 2, n + 1, n + 3, n + 4, n + 6, n + 5, n + 7})
+		philoxPortable(dst[whole:], keys, n+uint64(whole))
+	},
+
+	rows32: rowKernels[float32]{
+		sum: rowSumFloat32AVX2, dot: rowDotFloat32AVX2, max: rowMaxFloat32AVX2, min: rowMinFloat32AVX2,
+		fill: rowFillFloat32AVX2, sub: rowSubFloat32AVX2, mul: rowMulFloat32AVX2, transpose: transposeFloat32AVX2, lanes: 8,
+	},
+	rows64: rowKernels[float64]{
+		sum: rowSumFloat64AVX2, dot: rowDotFloat64AVX2, max: rowMaxFloat64AVX2, min: rowMinFloat64AVX2,
+		fill: rowFillFloat64AVX2, sub: rowSubFloat64AVX2, mul: rowMulFloat64AVX2, transpose: transposeFloat64AVX2, lanes: 4,
 	},
 }

@@ -4,3 +4,5 @@ package simd
 
 // native returns the best kernels that the processor can run.
 func native() *kernels { return &portable }
+
+func nativeLoops() map[string]tabled { return nil }

@@ -49,6 +49,13 @@ var portable = kernels{
 	fromUint8: func(dst []float32, x []uint8) { each(dst, x, func(x uint8) float32 { return float32(x) }) },
 	adam:      adamPortable,
 	keepMax:   KeepMaxOf[float32],
+	fromHighBits: func(dst []float32, x []uint32, kept uint32) {
+		each(dst, x, func(x uint32) float32 { return float32(x&kept>>8) * 0x1p-24 })
+	},
+	philox: philoxPortable,
+
+	rows32: portableRows[float32](),
+	rows64: portableRows[float64](),
 }
 
 // each and zip are small enough to be inlined together with f.

@@ -1,4 +1,6 @@
-// Package simd holds the vectorised float32 loops of the CPU backend.
+// Package simd holds the vectorised loops of the CPU backend: the commonest for
+// float32 as functions, routines over many short rows in both precisions, and a
+// table of other loops by name, which [Faster] looks in.
 //
 // Every function takes slices of any length and alignment, and runs on the
 // calling goroutine. The length of the first slice is the length of the work;
@@ -59,14 +61,19 @@ type kernels struct {
 
 	neg, abs, sqrt, relu, exp, log, tanh, sigmoid, gelu func(dst, x []float32)
 
-	sum       func(x []float32) float64
-	dot       func(a, b []float32) float64
-	expSum    func(dst, x []float32, shift float32) float64
-	max, min  func(x []float32) float32
-	fill      func(dst []float32, s float32)
-	keepMax   func(best []float32, where []int32, x []float32, index int32)
-	fromUint8 func(dst []float32, x []uint8)
-	adam      func(dst, param, grad, m, v []float32, c adamFactors)
+	sum          func(x []float32) float64
+	dot          func(a, b []float32) float64
+	expSum       func(dst, x []float32, shift float32) float64
+	max, min     func(x []float32) float32
+	fill         func(dst []float32, s float32)
+	keepMax      func(best []float32, where []int32, x []float32, index int32)
+	fromUint8    func(dst []float32, x []uint8)
+	adam         func(dst, param, grad, m, v []float32, c adamFactors)
+	fromHighBits func(dst []float32, x []uint32, kept uint32)
+	philox       func(dst [][4]uint32, keys [20]uint32, counter uint64)
+
+	rows32 rowKernels[float32]
+	rows64 rowKernels[float64]
 }
 
 // fit cuts x to the length of dst. Unlike plain slicing, it panics rather than

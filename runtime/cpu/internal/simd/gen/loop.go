@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 
 	asm "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/gotypes"
@@ -9,10 +10,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const (
-	lanes       = 8
-	vectorBytes = 4 * lanes
-)
+const vectorBytes = 32
 
 // masks is a vector of ones, followed by a vector of zeros.
 var masks operand.Mem
@@ -29,7 +27,7 @@ func defineMasks() {
 
 // function emits the routine that serves as the named field of simd's kernels.
 func function(name, signature string, body func()) {
-	asm.TEXT(name+"AVX2", asm.NOSPLIT, "func"+signature)
+	asm.TEXT(name+"AVX2", asm.NOSPLIT, "func"+strings.ReplaceAll(signature, "[]T", either("[]float32", "[]float64")))
 	asm.Pragma("noescape")
 	body()
 	asm.VZEROUPPER()
@@ -37,8 +35,35 @@ func function(name, signature string, body func()) {
 }
 
 // scalar returns a float32 parameter in every lane.
-func scalar(name string) value {
-	return unary(asm.VBROADCASTSS)(value{address(asm.Param(name))})
+func scalar(name string) value { return broadcast(value{address(asm.Param(name))}) }
+
+var broadcast = unary(pick(asm.VBROADCASTSS, asm.VBROADCASTSD))
+
+var labels int
+
+func newLabel(name string) string {
+	labels++
+	return fmt.Sprint(name, labels)
+}
+
+// repeat emits body, to run while count is at least step, which it takes from count.
+func repeat(count reg.Register, step int, body func()) {
+	top, test := newLabel("top"), newLabel("test")
+	asm.JMP(operand.LabelRef(test))
+	asm.Label(top)
+	body()
+	asm.Label(test)
+	asm.SUBQ(operand.U8(step), count)
+	asm.JGE(operand.LabelRef(top))
+	asm.ADDQ(operand.U8(step), count)
+}
+
+func bases(slices []string) map[string]reg.Register {
+	registers := map[string]reg.Register{}
+	for _, name := range slices {
+		registers[name] = asm.Load(asm.Param(name).Base(), asm.GP64())
+	}
+	return registers
 }
 
 // address locates a parameter or a result. avo's own Load and Store move floats
@@ -59,40 +84,42 @@ type step struct {
 	mask   value // the lanes within the slices, or nil if all are
 }
 
-// loop emits body three times: for width vectors at once, for single vectors,
-// and for the last, partial one. So every element meets the same arithmetic.
+// loop sweeps the parameters that are named, for the length of the first.
 func loop(width int, slices []string, body func(step)) {
-	s := step{slices: map[string]reg.Register{}, index: asm.GP64()}
-	for _, name := range slices {
-		s.slices[name] = asm.Load(asm.Param(name).Base(), asm.GP64())
-	}
-	left := asm.Load(asm.Param(slices[0]).Len(), asm.GP64())
+	sweep(width, bases(slices), asm.Load(asm.Param(slices[0]).Len(), asm.GP64()), true, body)
+}
+
+// sweep emits body three times: for width vectors at once, for single vectors,
+// and, if partial, for the last few elements. So every element meets the same arithmetic.
+func sweep(width int, slices map[string]reg.Register, left reg.Register, partial bool, body func(step)) {
+	s := step{slices: slices, index: asm.GP64()}
 	asm.XORQ(s.index, s.index)
 	for s.width = width; ; s.width = 1 {
-		top, test := fmt.Sprint("by", s.width), fmt.Sprint("test", s.width)
-		asm.JMP(operand.LabelRef(test))
-		asm.Label(top)
-		body(s)
-		asm.ADDQ(operand.U8(s.width*lanes), s.index)
-		asm.Label(test)
-		asm.SUBQ(operand.U8(s.width*lanes), left)
-		asm.JGE(operand.LabelRef(top))
-		asm.ADDQ(operand.U8(s.width*lanes), left)
+		repeat(left, s.width*lanes(), func() {
+			body(s)
+			asm.ADDQ(operand.U8(s.width*lanes()), s.index)
+		})
 		if s.width == 1 {
 			break
 		}
 	}
-	asm.JZ(operand.LabelRef("done"))
-	zeros := asm.GP64()
+	if !partial {
+		return
+	}
+	done, zeros := newLabel("done"), asm.GP64()
+	asm.JZ(operand.LabelRef(done))
 	asm.LEAQ(masks.Offset(vectorBytes), zeros)
 	asm.NEGQ(left)
-	s.mask = copied(value{operand.Mem{Base: zeros, Index: left, Scale: 4}})
+	s.mask = copied(value{operand.Mem{Base: zeros, Index: left, Scale: uint8(laneBytes())}})
 	body(s)
-	asm.Label("done")
+	asm.Label(done)
 }
 
-func (s step) element(name string, vector int) operand.Mem {
-	return operand.Mem{Base: s.slices[name], Index: s.index, Scale: 4, Disp: vector * vectorBytes}
+func (s step) element(name string, vector int) operand.Mem { return s.sized(name, vector, laneBytes()) }
+
+// sized locates a vector's worth of elements that have another size than a lane.
+func (s step) sized(name string, vector, size int) operand.Mem {
+	return operand.Mem{Base: s.slices[name], Index: s.index, Scale: uint8(size), Disp: vector * lanes() * size}
 }
 
 // load reads from a slice. Lanes past its end are zero.

@@ -49,6 +49,7 @@ func main() {
 	function("keepMax", "(best []float32, where []int32, x []float32, index int32)", keepMax)
 	function("fill", "(dst []float32, s float32)", fill)
 	function("fromUint8", "(dst []float32, x []uint8)", fromUint8)
+	function("fromHighBits", "(dst []float32, x []uint32, kept uint32)", fromHighBits)
 	function("adam", "(dst, param, grad, m, v []float32, "+
 		"coupledDecay, shrink, gain1, beta2, gain2, unbias2, epsilon, stepSize float32)", adam)
 
@@ -62,7 +63,13 @@ func main() {
 	function("min", "(x []float32) float32", func() { least(func(x value) value { return x }) })
 	function("max", "(x []float32) float32", func() { least(neg) })
 
+	defineLoops()
+	inBothPrecisions(defineRows)
+	inBothPrecisions(defineTranspose)
+	definePhilox()
+
 	asm.Generate()
+	writeTable()
 }
 
 func each(name string, width int, f func(x value) value) {
@@ -116,8 +123,15 @@ func fromUint8() {
 			return
 		}
 		at.store("dst", fromInt(apply(at.width, func(i int, result operand.Op) {
-			asm.VPMOVZXBD(operand.Mem{Base: at.slices["x"], Index: at.index, Scale: 1, Disp: i * lanes}, result)
+			asm.VPMOVZXBD(operand.Mem{Base: at.slices["x"], Index: at.index, Scale: 1, Disp: i * lanes()}, result)
 		})))
+	})
+}
+
+func fromHighBits() {
+	kept := scalar("kept")
+	loop(4, []string{"dst", "x"}, func(at step) {
+		at.store("dst", mul(fromInt(shiftRight(and(at.load("x"), kept), 8)), constant(0x1p-24)))
 	})
 }
 
@@ -186,10 +200,15 @@ func least(flip func(value) value) {
 		next := minimum(best, fold(at.padded(flip(at.load("x")), best), minimum))
 		asm.VMOVUPS(next[0], best[0])
 	})
-	for _, swap := range []func(value) value{swapHalves, swapPairs, swapNeighbours} {
-		best = minimum(best, swap(best))
+	asm.VMOVSS(lowHalf(flip(acrossLanes(best, minimum))), address(asm.ReturnIndex(0)))
+}
+
+// acrossLanes combines the lanes of one vector, and leaves the result in each.
+func acrossLanes(v value, combine func(a, b value) value) value {
+	for _, swap := range []func(value) value{swapHalves, swapPairs, swapNeighbours}[:either(3, 2)] {
+		v = combine(v, swap(v))
 	}
-	asm.VMOVSS(lowHalf(flip(best)), address(asm.ReturnIndex(0)))
+	return v
 }
 
 var (

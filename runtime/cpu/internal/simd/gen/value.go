@@ -16,22 +16,60 @@ func (v value) at(i int) operand.Op { return v[i%len(v)] }
 
 type instruction = func(...operand.Op)
 
-var constants = map[uint32]value{}
+// double is set while routines for float64 are emitted. Formulas, constants and
+// instructions all follow it, so that a routine is written once for both precisions.
+var double bool
+
+// inBothPrecisions calls emit for float32 and then for float64.
+func inBothPrecisions(emit func()) {
+	emit()
+	inDouble(emit)
+}
+
+func inDouble(emit func()) {
+	defer func(was bool) { double = was }(double)
+	double = true
+	emit()
+}
+
+// either picks by the precision.
+func either[T any](ofSingle, ofDouble T) T {
+	if double {
+		return ofDouble
+	}
+	return ofSingle
+}
+
+// pick is the instruction for the precision at the time that it is emitted.
+func pick(ofSingle, ofDouble instruction) instruction {
+	return func(ops ...operand.Op) { either(ofSingle, ofDouble)(ops...) }
+}
+
+func laneBytes() int    { return either(4, 8) }
+func lanes() int        { return vectorBytes / laneBytes() }
+func fractionBits() int { return either(23, 52) }
+func exponentBias() int { return either(127, 1023) }
+
+var constants = map[uint64]value{}
 
 // bits is a vector in memory with the same pattern in every lane.
-func bits(pattern uint32) value {
+func bits(pattern uint64) value {
+	pattern |= either(pattern<<32, 0)
 	if constants[pattern] == nil {
-		data := asm.GLOBL(fmt.Sprintf("x%08x", pattern), asm.RODATA|asm.NOPTR)
+		data := asm.GLOBL(fmt.Sprintf("x%016x", pattern), asm.RODATA|asm.NOPTR)
 		for offset := 0; offset < vectorBytes; offset += 8 {
-			asm.DATA(offset, operand.U64(uint64(pattern)<<32|uint64(pattern)))
+			asm.DATA(offset, operand.U64(pattern))
 		}
 		constants[pattern] = value{data}
 	}
 	return constants[pattern]
 }
 
-func constant(x float64) value { return bits(math.Float32bits(float32(x))) }
-func signBit() value           { return bits(1 << 31) }
+func constant(x float64) value {
+	return bits(either(uint64(math.Float32bits(float32(x))), math.Float64bits(x)))
+}
+
+func signBit() value { return bits(1 << (8*laneBytes() - 1)) }
 
 // apply builds a value by calling emit with a fresh register for each vector.
 func apply(width int, emit func(i int, result operand.Op)) value {
@@ -79,42 +117,55 @@ func withImmediate(emit instruction, immediate uint8) instruction {
 	return func(ops ...operand.Op) { emit(append([]operand.Op{operand.U8(immediate)}, ops...)...) }
 }
 
+func comparison(predicate uint8) func(a, b value) value {
+	return binary(withImmediate(pick(asm.VCMPPS, asm.VCMPPD), predicate))
+}
+
 var (
-	add, sub       = binary(asm.VADDPS), binary(asm.VSUBPS)
-	mul, div       = binary(asm.VMULPS), binary(asm.VDIVPS)
+	add, sub       = binary(pick(asm.VADDPS, asm.VADDPD)), binary(pick(asm.VSUBPS, asm.VSUBPD))
+	mul, div       = binary(pick(asm.VMULPS, asm.VMULPD)), binary(pick(asm.VDIVPS, asm.VDIVPD))
 	and, or, xor   = binary(asm.VANDPS), binary(asm.VORPS), binary(asm.VXORPS)
-	addInt, subInt = binary(asm.VPADDD), binary(asm.VPSUBD)
-	sqrt, fromInt  = unary(asm.VSQRTPS), unary(asm.VCVTDQ2PS)
+	addInt, subInt = binary(pick(asm.VPADDD, asm.VPADDQ)), binary(pick(asm.VPSUBD, asm.VPSUBQ))
+	sqrt, fromInt  = unary(pick(asm.VSQRTPS, asm.VSQRTPD)), unary(asm.VCVTDQ2PS)
 
 	// These return their second operand on a tie, or if either is NaN.
-	atLeast, atMost = binary(asm.VMAXPS), binary(asm.VMINPS)
+	atLeast, atMost = binary(pick(asm.VMAXPS, asm.VMAXPD)), binary(pick(asm.VMINPS, asm.VMINPD))
 
 	// Comparisons give masks. Those named with "not" hold for NaN.
-	equal      = binary(withImmediate(asm.VCMPPS, 0))
-	less       = binary(withImmediate(asm.VCMPPS, 1))
-	unordered  = binary(withImmediate(asm.VCMPPS, 3))
-	notEqual   = binary(withImmediate(asm.VCMPPS, 4))
-	notLess    = binary(withImmediate(asm.VCMPPS, 5))
-	notAtMost  = binary(withImmediate(asm.VCMPPS, 6))
-	halveInt   = unary(withImmediate(asm.VPSRLD, 1))
-	toExponent = unary(withImmediate(asm.VPSLLD, 23))
-	exponentOf = unary(withImmediate(asm.VPSRAD, 23))
+	equal, less, lessEqual, unordered = comparison(0), comparison(1), comparison(2), comparison(3)
+	notEqual, notLess, notAtMost      = comparison(4), comparison(5), comparison(6)
+	equalInt                          = binary(pick(asm.VPCMPEQD, asm.VPCMPEQQ))
+	greaterInt                        = binary(pick(asm.VPCMPGTD, asm.VPCMPGTQ))
+
+	fusedAdd = pick(asm.VFMADD213PS, asm.VFMADD213PD)
 )
 
+func shiftLeft(x value, n int) value {
+	return unary(withImmediate(pick(asm.VPSLLD, asm.VPSLLQ), uint8(n)))(x)
+}
+
+func shiftRight(x value, n int) value {
+	return unary(withImmediate(pick(asm.VPSRLD, asm.VPSRLQ), uint8(n)))(x)
+}
+
+func toExponent(x value) value { return shiftLeft(x, fractionBits()) }
+
 func neg(x value) value { return xor(x, signBit()) }
-func abs(x value) value { return and(x, bits(1<<31-1)) }
+func abs(x value) value { return and(x, bits(1<<(8*laneBytes()-1)-1)) }
 
 // choose returns a where the sign bit of mask is set, and b elsewhere.
 func choose(mask, a, b value) value {
 	b = inRegisters(b)
-	return apply(max(len(mask), len(a)), func(i int, result operand.Op) { asm.VBLENDVPS(mask.at(i), a.at(i), b.at(i), result) })
+	return apply(max(len(mask), len(a)), func(i int, result operand.Op) {
+		either(asm.VBLENDVPS, asm.VBLENDVPD)(mask.at(i), a.at(i), b.at(i), result)
+	})
 }
 
 // mulAdd returns a*b + c, rounded once. Only a and c may be constants.
-func mulAdd(a, b, c value) value { return fused(asm.VFMADD213PS, a, b, c) }
+func mulAdd(a, b, c value) value { return fused(fusedAdd, a, b, c) }
 
 // mulSub returns a*b - c, as mulAdd does.
-func mulSub(a, b, c value) value { return fused(asm.VFMSUB213PS, a, b, c) }
+func mulSub(a, b, c value) value { return fused(pick(asm.VFMSUB213PS, asm.VFMSUB213PD), a, b, c) }
 
 func fused(emit instruction, a, b, c value) value {
 	return apply(max(len(a), len(b), len(c)), func(i int, result operand.Op) {
@@ -129,7 +180,7 @@ func polynomial(x value, coefficients ...float64) value {
 	p := mulAdd(constant(coefficients[last]), x, constant(coefficients[last-1]))
 	for k := last - 2; k >= 0; k-- {
 		for i := range p {
-			asm.VFMADD213PS(constant(coefficients[k])[0], x[i], p[i])
+			fusedAdd(constant(coefficients[k])[0], x[i], p[i])
 		}
 	}
 	return p
