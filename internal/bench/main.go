@@ -18,7 +18,9 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"regexp"
 	"runtime"
+	"runtime/pprof"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,12 +30,14 @@ import (
 var peerScript string
 
 var (
-	rounds = flag.Int("rounds", 3, "how often each side is measured; the median counts")
-	device = flag.String("device", "cpu", "cpu or cuda")
-	peer   = flag.String("peer", "", "a `script` to run in place of torch_bench.py")
-	memory = flag.Int("memory", 0, "follow the memory over this many `steps` of one workload")
-	versus = flag.Bool("compiled", false, "time the compiled variants beside our eager workloads, in place of PyTorch")
-	alone  = flag.Bool("alone", false, "print only our seconds for one workload")
+	rounds  = flag.Int("rounds", 3, "how often each side is measured; the median counts")
+	device  = flag.String("device", "cpu", "cpu or cuda")
+	peer    = flag.String("peer", "", "a `script` to run in place of torch_bench.py")
+	memory  = flag.Int("memory", 0, "follow the memory over this many `steps` of one workload")
+	versus  = flag.Bool("compiled", false, "time the compiled variants beside our eager workloads, in place of PyTorch")
+	kinds   = flag.String("survey", "", "time the kinds of work in survey.txt whose names match this `regexp`")
+	profile = flag.String("cpuprofile", "", "write a CPU profile of this process to a `file`")
+	alone   = flag.Bool("alone", false, "print only our seconds for one workload")
 )
 
 func main() {
@@ -49,7 +53,23 @@ func main() {
 }
 
 func run(names []string) error {
+	if *profile != "" {
+		file, err := os.Create(*profile)
+		if err == nil {
+			err = pprof.StartCPUProfile(file)
+		}
+		if err != nil {
+			return err
+		}
+		defer pprof.StopCPUProfile()
+	}
 	switch {
+	case *kinds != "":
+		pattern, err := regexp.Compile(*kinds)
+		if err != nil {
+			return err
+		}
+		return survey(pattern)
 	case *memory > 0:
 		return followMemory(names[0], *memory)
 	case *versus:
@@ -89,7 +109,11 @@ func peerCommand(name string) *exec.Cmd {
 	if *peer != "" {
 		script = []string{*peer}
 	}
-	command := exec.Command("python3", append(script, "--device", *device, strings.TrimSuffix(name, compiledSuffix))...)
+	return pythonCommand(append(script, "--device", *device, strings.TrimSuffix(name, compiledSuffix))...)
+}
+
+func pythonCommand(arguments ...string) *exec.Cmd {
+	command := exec.Command("python3", arguments...)
 	command.Env = append(os.Environ(), "OMP_NUM_THREADS="+strconv.Itoa(runtime.GOMAXPROCS(0)))
 	return command
 }

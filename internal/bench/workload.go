@@ -84,7 +84,12 @@ func timeWorkload(name string) (seconds float64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	value, err := w.execute(fmt.Sprintf(timingCell, w.statement))
+	return w.number(fmt.Sprintf(timingCell, w.statement))
+}
+
+// number runs a cell whose value is a float.
+func (w *workload) number(text string) (float64, error) {
+	value, err := w.execute(text)
 	if err != nil {
 		return 0, err
 	}
