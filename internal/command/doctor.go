@@ -17,15 +17,15 @@ func newDoctor() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what was found, and how to get what was not",
-		Long: `Doctor reports on JupyterLab, the CPU's vector instructions and each part of CUDA.
-None of them is required, so it succeeds whatever is missing.`,
+		Long: `Doctor reports on JupyterLab, the CPU's vector instructions, each part of CUDA, and
+Open MPI. None of them is required, so it succeeds whatever is missing.`,
 		Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
 			findings := []finding{jupyterFinding(), simdFinding()}
 			for _, part := range gpu.Parts() {
 				findings = append(findings, finding{"CUDA " + part.Name, part.Detail, part.Remedy})
 			}
-			for _, f := range findings {
+			for _, f := range append(findings, mpiFinding()) {
 				f.print(cmd.OutOrStdout())
 			}
 		},

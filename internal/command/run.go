@@ -16,6 +16,7 @@ import (
 	"github.com/gonabla/gonabla/internal/cell"
 	"github.com/gonabla/gonabla/internal/console"
 	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/internal/mpi"
 )
 
 func newRun() *cobra.Command {
@@ -28,6 +29,9 @@ one cell. The ARGUMENTs are in os.Args.
 
 A notebook runs in its own folder, and stops at its first error. OUT gets it with
 its outputs, as a notebook or as a web page that needs no other file.
+
+Under Open MPI's mpirun, every rank runs FILE. Output and OUT come from rank 0,
+and errors from any rank, with its number.
 
 The exit status is 1 after an error, 2 after a panic, 130 after Ctrl-C, and
 otherwise what os.Exit was given.`,
@@ -47,10 +51,15 @@ otherwise what os.Exit was given.`,
 				args = args[1:]
 			}
 			setArgs(file, args)
-			if isNotebook(file) {
-				return runNotebook(cmd.Context(), file, output)
+			if mpi.Rank() != 0 {
+				output = ""
 			}
-			return runFile(cmd.Context(), file)
+			return asRank(func() error {
+				if isNotebook(file) {
+					return runNotebook(cmd.Context(), file, output)
+				}
+				return runFile(cmd.Context(), file)
+			})
 		},
 	}
 	cmd.Flags().SetInterspersed(false) // flags after FILE are its own

@@ -3,6 +3,8 @@ package mpi
 import (
 	"encoding/binary"
 	"hash/crc64"
+	"reflect"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -86,13 +88,13 @@ func (w *World) Meet(op string, agenda Agenda, f func(Meeting)) {
 	if w.closed != "" {
 		panic(status.Errorf(status.FailedPrecondition, op, "rank %d has left the job, because %s", w.Rank, w.closed))
 	}
-	w.closed = "an earlier exchange failed"
+	w.closed = "it was interrupted while it waited for the others"
 	table := crc64.MakeTable(crc64.ECMA)
 	sum := crc64.Update(crc64.Checksum([]byte(agenda.Activity), table), table, agenda.Facts)
-	if !w.agree(sum) {
+	agreed := w.agree(sum)
+	if w.closed = ""; !agreed {
 		panic(w.disagreement(op, agenda))
 	}
-	w.closed = ""
 	f(Meeting{w})
 }
 
@@ -100,25 +102,33 @@ const (
 	headerSize = 16
 	// inPlace is MPI_IN_PLACE.
 	inPlace = 1
-	// spinTime is how long a rank waits at full speed, before it spares the CPU.
-	spinTime = 50 * time.Millisecond
+	// spinTime is how long a rank waits at full speed, before it naps between looks.
+	spinTime, napMicroseconds = 200 * time.Microsecond, 20
 )
 
 // agree reports whether all ranks have the same number. Where two differ in a bit,
 // that bit is set in the union both of the numbers and of their complements.
 func (w *World) agree(number uint64) bool {
-	l := w.library
 	binary.LittleEndian.PutUint64(w.header[:], number)
 	binary.LittleEndian.PutUint64(w.header[8:], ^number)
 	own := w.header
-	l.call("MPI_Iallreduce", inPlace, uintptr(unsafe.Pointer(&w.header)), headerSize,
-		l.addresses[typeByte], l.addresses[opOr], l.addresses[everyone], uintptr(unsafe.Pointer(&w.request)))
-	for began := time.Now(); ; scope.ExitIfCancelled() {
+	w.reducePolitely(unsafe.Pointer(&w.header), headerSize, typeByte, opOr, scope.ExitIfCancelled)
+	return w.header == own
+}
+
+// reducePolitely is MPI_Allreduce with a wait of our own, which calls poll now and then.
+// MPI's never sleeps, so on a busy machine it takes the CPU from the rank that it waits for.
+func (w *World) reducePolitely(data unsafe.Pointer, count int, datatype, op string, poll func()) {
+	l := w.library
+	l.call("MPI_Iallreduce", inPlace, uintptr(data), uintptr(count),
+		l.addresses[datatype], l.addresses[op], l.addresses[everyone], uintptr(unsafe.Pointer(&w.request)))
+	for began := time.Now(); ; poll() {
 		if l.call("MPI_Test", uintptr(unsafe.Pointer(&w.request)), uintptr(unsafe.Pointer(&w.done)), 0); w.done != 0 {
-			return w.header == own
+			runtime.KeepAlive(data)
+			return
 		}
 		if time.Since(began) > spinTime {
-			time.Sleep(100 * time.Microsecond)
+			callFunction(l.addresses["usleep"], napMicroseconds) // time.Sleep would take a millisecond
 		}
 	}
 }
@@ -158,16 +168,22 @@ const longest = 1 << 28
 // Sum replaces each element by its sum over the ranks.
 func Sum[F float32 | float64](m Meeting, values []F) {
 	if _, isSingle := any(F(0)).(float32); isSingle {
-		reduce(m.w.library, values, typeFloat32, opSum)
+		reduce(m.w, values, typeFloat32, opSum)
 	} else {
-		reduce(m.w.library, values, typeFloat64, opSum)
+		reduce(m.w, values, typeFloat64, opSum)
 	}
 }
 
 // Or sets each flag that any rank has set.
-func (m Meeting) Or(flags []bool) { reduce(m.w.library, flags, typeByte, opOr) }
+func (m Meeting) Or(flags []bool) { reduce(m.w, flags, typeByte, opOr) }
 
-func reduce[E any](l *library, values []E, datatype, op string) {
+func reduce[E any](w *World, values []E, datatype, op string) {
+	const short = 1 << 10 // beyond this, the blocking call has the better algorithms
+	if len(values) <= short {
+		w.reducePolitely(unsafe.Pointer(unsafe.SliceData(values)), len(values), datatype, op, func() {})
+		return
+	}
+	l := w.library
 	for part := range slices.Chunk(values, longest) {
 		l.call("MPI_Allreduce", inPlace, uintptr(unsafe.Pointer(&part[0])), uintptr(len(part)), l.addresses[datatype], l.addresses[op], l.addresses[everyone])
 	}
@@ -189,4 +205,10 @@ func (m Meeting) Receive(data []byte) []byte {
 	}
 	m.Broadcast(data)
 	return data
+}
+
+// Bytes returns the memory of a slice of numbers.
+func Bytes(slice any) []byte {
+	v := reflect.ValueOf(slice)
+	return unsafe.Slice((*byte)(v.UnsafePointer()), v.Len()*int(v.Type().Elem().Size()))
 }

@@ -23,7 +23,11 @@ const pair tensor.Device = "Parallel(CPU:0,CPU:1)"
 
 func TestMain(m *testing.M) {
 	alloc.Poison.Store(true)
-	os.Exit(m.Run())
+	code := m.Run()
+	if code == 0 {
+		parallel.Finish() // TestRanks runs this program under mpirun
+	}
+	os.Exit(code)
 }
 
 // packed returns the tensor on d with a Go value for each component.

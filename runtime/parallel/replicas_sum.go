@@ -1,0 +1,112 @@
+package parallel
+
+import (
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/rules"
+	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// Outside Replicas.Mean a tensor has one value, which all replicas hold, and inside it
+// each has its own. Values go in by enter and come out by sum, and each of the two is the
+// other's gradient. That is all there is to averaging gradients, so whatever an optimiser
+// then does, it does to the whole batch's.
+
+// enter returns tensors as each replica's own. Their gradients are added up together.
+func (p *plan) enter(xs ...*tensor.Tensor) []*tensor.Tensor {
+	return attach(func(n *rules.Node) {
+		// A gradient that only some replicas have is zeros on the rest. One that none has stays nil.
+		found := make([]bool, len(n.In))
+		for i, grad := range n.OutGrads {
+			found[i] = grad != nil && n.Wanted[i]
+		}
+		p.unite(ofGradients, found)
+		var grads []*tensor.Tensor
+		for i, grad := range n.OutGrads {
+			if found[i] && grad == nil {
+				grad = tensor.ZerosLike(n.In[i])
+			}
+			if found[i] {
+				grads = append(grads, grad)
+			}
+		}
+		grads = p.sum(ofGradients, grads, nil)
+		for i := range found {
+			if found[i] {
+				n.InGrads[i], grads = grads[0], grads[1:]
+			}
+		}
+	}, xs...)
+}
+
+// sum adds up each tensor over the replicas. The witnesses must be equal on all ranks.
+func (p *plan) sum(activity string, xs, witnesses []*tensor.Tensor) []*tensor.Tensor {
+	if len(xs) == 0 {
+		return nil
+	}
+	sums := slices.Clone(xs)
+	undifferentiated(func() {
+		for i, x := range raw.Inners(xs) {
+			if x.Device().IsParallel() {
+				sums[i] = raw.Public(eager.Combine(x, "Add"))
+			}
+		}
+		if p.world != nil {
+			sums = sumOverRanks(activity, sums, witnesses)
+		}
+		for i, x := range xs {
+			sums[i] = sums[i].To(x.Device())
+		}
+	})
+	count := len(xs)
+	return attach(func(n *rules.Node) {
+		for i, grad := range n.OutGrads[:count] {
+			if grad != nil {
+				n.InGrads[count+i] = p.enter(grad)[0]
+			}
+		}
+	}, slices.Concat(sums, xs)...)[:count]
+}
+
+// attach returns its inputs under new names, with a gradient rule that reads no values.
+func attach(backward func(*rules.Node), xs ...*tensor.Tensor) []*tensor.Tensor {
+	rule := &rules.Rule{Label: meanOp, User: true, Backward: backward}
+	return raw.Publics(eager.ApplyWithGradient(backend.NewOp("IdentityN"), rule, raw.Inners(xs)...))
+}
+
+// undifferentiated runs f where no tape or accumulator sees it, and no scope moves its ops to another device.
+func undifferentiated(f func()) {
+	eager.WithHandlers(slices.DeleteFunc(slices.Clone(scope.Current().Handlers), func(h scope.Handler) bool {
+		_, differentiates := h.(eager.Differentiator)
+		return differentiates || eager.ScopeDevice(h) != nil
+	}), f)
+}
+
+// A divisors is the handler that losses ask for the divisor of a weighted mean. It is
+// a setting, so that it also serves a loss that is computed again for the backward pass.
+type divisors struct{ *plan }
+
+func (*divisors) Close()       {}
+func (*divisors) Closed() bool { return false }
+func (*divisors) IsSetting()   {}
+
+// Divisor implements replica.Share.
+func (d *divisors) Divisor(own *tensor.Tensor) *tensor.Tensor {
+	counted := d.scale(own, func(weight float64) float64 {
+		if weight == 0 {
+			return 0
+		}
+		return 1
+	})
+	whole := d.enter(d.sum(ofDivisors, []*tensor.Tensor{counted}, nil)...)[0]
+	return d.scale(whole, func(weight float64) float64 {
+		if weight == 0 {
+			return 1
+		}
+		return weight
+	})
+}
