@@ -5,8 +5,10 @@ import (
 
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/firstnan"
+	"github.com/gonabla/gonabla/internal/profile"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/internal/rules"
+	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/internal/tapegraph"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -115,7 +117,11 @@ func (p *pass) run(seeds []*tensor.Tensor) []*tensor.Tensor {
 	}
 	for i := len(p.nodes) - 1; i >= 0; i-- {
 		n := &p.nodes[i]
-		p.propagate(n)
+		if profile.Active() || scope.Tracing() != nil {
+			profile.Charging(n.position, true, func() { p.propagate(n) })
+		} else {
+			p.propagate(n)
+		}
 		arena.Sweep()
 		if p.last {
 			raw.Release(p.held(n)...)

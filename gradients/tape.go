@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/profile"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/internal/rules"
 	"github.com/gonabla/gonabla/internal/scope"
@@ -225,9 +226,9 @@ func (r *recorder) Intercept(c *eager.Call) {
 		return
 	}
 	n := node{op: c.Op, start: len(t.tensors), rule: rule}
-	if locator := scope.Current().Locator; locator != nil && !t.private { // in compiled code, it would cost more than the op
-		n.position = locator.Position()
-	} else if t.keepSizes { // the tape is there to be drawn
+	if state := scope.Current(); state.Locator != nil && !t.private { // in compiled code, it would cost more than the op
+		n.position = state.Locator.Position()
+	} else if t.keepSizes || profile.Active() || state.Tracing() != nil { // the line will be shown
 		n.position = scope.Caller()
 	}
 	if eager.Inspecting() {

@@ -11,6 +11,7 @@ import (
 	"github.com/gonabla/gonabla/internal/cell/machine"
 	"github.com/gonabla/gonabla/internal/cell/session"
 	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/internal/profile"
 	"github.com/gonabla/gonabla/internal/scope"
 )
 
@@ -82,7 +83,10 @@ func (run *execution) start(body func(), handlers []scope.Handler) {
 	defer close(run.done)
 	scope.Set(scope.State{Handlers: handlers, Task: run.task})
 	defer func() { run.handlers = scope.Current().Handlers }()
-	machine.Run(body, func(failure *machine.Failure) { run.failure = failure })
+	machine.Run(func() {
+		profile.Follow(machine.Follow())
+		body()
+	}, func(failure *machine.Failure) { run.failure = failure })
 }
 
 // cancel ends the cell's goroutines, and reports whether its own ended in time.

@@ -35,6 +35,7 @@ func magics() []magic {
 		{name: "%doc", arguments: "NAME", summary: "prints a declaration and its documentation", inPlace: printDoc},
 		{name: "%time", arguments: "STATEMENT", summary: "times one run", inPlace: startTime},
 		{name: "%%time", summary: "times the rest of the cell", whole: timeCell},
+		{name: "%%profile", arguments: "[FILE]", summary: "shows time and memory by op and by line, and writes a trace to FILE", whole: profileCell},
 		{name: "%timeit", arguments: "STATEMENT", summary: "times many runs", between: timeMany},
 		{name: "%reset", arguments: "[NAME...]", summary: "forgets the names, or everything", between: reset},
 		{name: "%dashboard", arguments: "[ADDRESS]", summary: "opens the live dashboard; %dashboard off closes it", inPlace: dashboard},
@@ -129,6 +130,14 @@ func (e *Engine) runSource(ctx context.Context, source *syntax.Source, depth int
 		start = next.End
 	}
 	return result
+}
+
+// splitCellMagic returns the argument of the magic that opens a cell, and the cell
+// with that line blank.
+func splitCellMagic(cell *syntax.Source) (argument string, rest *syntax.Source) {
+	first := syntax.Split(cell.Text).Items[:1]
+	_, argument = syntax.ParseMagic(cell.Text[first[0].Start:first[0].End])
+	return argument, &syntax.Source{Name: cell.Name, Text: syntax.Blank(cell.Text, first, func(syntax.Item) bool { return false })}
 }
 
 // magic runs a magic that stands among the cell's statements.

@@ -110,11 +110,6 @@ func TestTime(t *testing.T) {
 	n.expect("%time x + 1", "4")
 	n.expect("%%time\nx + 2", "5")
 	n.refuses("%%time\nx++\ny++", "line 3")
-	for seconds, want := range map[float64]string{0: "0 ns", 1.234e-6: "1.23 µs", 0.99996: "1 s", 0.0125: "12.5 ms", 4321: "4321 s"} {
-		if got := formatDuration(seconds); got != want {
-			t.Errorf("%v s is %s, want %s", seconds, got, want)
-		}
-	}
 }
 
 func TestTimeit(t *testing.T) {

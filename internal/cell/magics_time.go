@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"go/types"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/gonabla/gonabla/internal/cell/bindings"
 	"github.com/gonabla/gonabla/internal/cell/syntax"
+	"github.com/gonabla/gonabla/internal/profile"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -22,31 +22,17 @@ func startTime(run *execution, _ string) error {
 
 func printElapsed(started time.Time) {
 	tensor.Sync()
-	fmt.Println("time:", formatDuration(time.Since(started).Seconds()))
+	fmt.Println("time:", profile.FormatSeconds(time.Since(started).Seconds()))
 }
 
 func timeCell(e *Engine, ctx context.Context, cell *syntax.Source, depth int) Result {
-	rest := syntax.Blank(cell.Text, syntax.Split(cell.Text).Items[:1], func(syntax.Item) bool { return false })
+	_, rest := splitCellMagic(cell)
 	started := time.Now()
-	result := e.runSource(ctx, &syntax.Source{Name: cell.Name, Text: rest}, depth)
+	result := e.runSource(ctx, rest, depth)
 	if result.Err == nil {
 		result.Err = e.newExecution().run(ctx, func() { printElapsed(started) })
 	}
 	return result
-}
-
-// formatDuration gives three significant digits.
-func formatDuration(seconds float64) string {
-	unit := "s"
-	for _, smaller := range []string{"ms", "µs", "ns"} {
-		if seconds < 0.9995 {
-			seconds, unit = seconds*1000, smaller
-		}
-	}
-	if seconds >= 999.5 {
-		return strconv.FormatFloat(seconds, 'f', 0, 64) + " " + unit
-	}
-	return strconv.FormatFloat(seconds, 'g', 3, 64) + " " + unit
 }
 
 // timeMany compiles a loop around a statement, and times batches of it.
@@ -112,6 +98,6 @@ func timeLoop(loop func(n int)) {
 		times[i] = batch(n).Seconds() / float64(n)
 	}
 	slices.Sort(times)
-	fmt.Printf("%s per run (median of %d batches of %d; %s to %s)\n", formatDuration(times[len(times)/2]),
-		len(times), n, formatDuration(times[0]), formatDuration(times[len(times)-1]))
+	fmt.Printf("%s per run (median of %d batches of %d; %s to %s)\n", profile.FormatSeconds(times[len(times)/2]),
+		len(times), n, profile.FormatSeconds(times[0]), profile.FormatSeconds(times[len(times)-1]))
 }

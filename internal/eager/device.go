@@ -202,9 +202,11 @@ func (d *Device) read(op string, view backend.View) any {
 }
 
 // fetch returns a dense copy of a view that lies on another device.
-func (d *Device) fetch(op string, from *Device, view backend.View) backend.View {
-	data := from.read(op, view)
-	copied := d.alloc(op, view.Spec)
-	check(op, d.Write(copied, data))
+func (d *Device) fetch(op string, from *Device, view backend.View) (copied backend.View) {
+	copying(from, d, view.Spec, func() {
+		data := from.read(op, view)
+		copied = d.alloc(op, view.Spec)
+		check(op, d.Write(copied, data))
+	})
 	return copied
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gonabla/gonabla/internal/profile"
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -66,7 +67,7 @@ var (
 
 // Apply runs an op that has one output.
 func Apply(op backend.Op, inputs ...*Tensor) *Tensor {
-	if state := scope.Current(); len(state.Handlers) == 0 && !state.Task.Cancelled() && inspector.Load() == nil {
+	if state := scope.Current(); len(state.Handlers) == 0 && !state.Task.Cancelled() && inspector.Load() == nil && !profile.Active() {
 		if output := runSmall(op, inputs); output != nil {
 			return output // nobody was there to see it
 		}

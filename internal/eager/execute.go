@@ -8,8 +8,8 @@ import (
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
-// execute carries out a call that has passed all its handlers.
-func (c *Call) execute() {
+// carryOut is execute without the profiler.
+func (c *Call) carryOut() {
 	c.Outputs = c.Outputs[:0]
 	if c.Device == nil {
 		if output := runSmall(c.Op, c.Inputs); output != nil {
@@ -150,9 +150,11 @@ func runOnHost(device *Device, l *backend.Launch, writes int) {
 	results, all := slices.Concat(host.In[:writes], host.Out), slices.Concat(host.In, host.Out)
 	check(op, Host.Run(&host))
 	for i, dst := range slices.Concat(l.In[:writes], l.Out) {
-		data := dst.DType.MakeSlice(dst.Shape.Size())
-		check(op, Host.Read(data, results[i], l.Cancel))
-		check(op, device.Write(dst, data))
+		copying(Host, device, dst.Spec, func() {
+			data := dst.DType.MakeSlice(dst.Shape.Size())
+			check(op, Host.Read(data, results[i], l.Cancel))
+			check(op, device.Write(dst, data))
+		})
 	}
 	for _, view := range all {
 		Host.Free(view.Buffer)

@@ -1,6 +1,7 @@
 package eager
 
 import (
+	"github.com/gonabla/gonabla/internal/profile"
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -143,7 +144,7 @@ func Replay(op backend.Op, device *Device, keepOverwritten bool, inputs, outputs
 	if state.Task.Cancelled() {
 		scope.Exit()
 	}
-	if device == nil {
+	if device == nil && !profile.Active() {
 		if output := runSmall(op, inputs); output != nil {
 			outputs[0] = output
 			return

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"sync/atomic"
 )
 
 // A Position is a line of the user's code.
@@ -11,6 +12,26 @@ type Position struct {
 	// File is a path, or a cell's name such as "cell 3".
 	File string
 	Line int
+	// Source is the whole text of a cell, and nil for compiled code.
+	Source *string
+}
+
+// Text returns the line of source, or "" if it is unknown.
+func (p Position) Text() string {
+	if p.Source != nil {
+		if lines := strings.SplitN(*p.Source, "\n", p.Line+1); 0 < p.Line && p.Line <= len(lines) {
+			return lines[p.Line-1]
+		}
+	}
+	return ""
+}
+
+// A Charge tells the profiler whom a goroutine's ops are for.
+type Charge struct {
+	Position Position
+	Backward bool
+	// Nested sums the nanoseconds of the spans within the op that is under way, if one is.
+	Nested *atomic.Int64
 }
 
 // String returns the position as "cell 3, line 2", or "" if it is unknown.

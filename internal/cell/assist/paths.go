@@ -24,7 +24,7 @@ func completeArgument(p place, offset int) (int, []Match) {
 		typed = typed[strings.LastIndexAny(typed, " \t\"'=<>|;")+1:]
 	case "%%writefile":
 		typed = strings.TrimPrefix(typed, "-a ")
-	case "%load", "%cd":
+	case "%load", "%cd", "%%profile":
 	default:
 		return offset, nil
 	}

@@ -49,6 +49,8 @@ func (p *program) translateMagics(c *cell, misuse func(name, argument string, is
 		case "%%time":
 			c.isTimed = true
 			replace("")
+		case "%%profile":
+			replace("")
 		case "%%writefile":
 			path, appends, contents := syntax.WriteFileArguments(c.text)
 			c.text = c.text[:item.Start] + fmt.Sprintf("%swriteFile(%q, %t, %q)", helperPrefix, path, appends, contents)

@@ -47,11 +47,24 @@ func (t *thread) isCurrent() bool { return t.goroutine.Load() == rtype.Goroutine
 
 // Position implements scope.Locator.
 func (t *thread) Position() scope.Position {
-	if t.isCurrent() {
-		for f := t.top; f != nil; f = f.caller {
-			if location, ok := f.location(); ok {
-				return scope.Position{File: location.Source.Name, Line: location.Line}
-			}
+	if !t.isCurrent() {
+		return scope.Position{}
+	}
+	return t.innermost()
+}
+
+// Follow returns a function by which any goroutine can sample the line that the
+// calling one runs. It must be called under Run.
+func Follow() func() scope.Position { return currentThread().innermost }
+
+// innermost may race with the thread. It reads single words of frames that the
+// collector keeps, so the worst result is a line that ran a moment ago.
+//
+//go:norace
+func (t *thread) innermost() scope.Position {
+	for f := t.top; f != nil; f = f.caller {
+		if code, line := f.code, f.line; code != nil && code.Source != nil && line != nil && *line != 0 {
+			return scope.Position{File: code.Source.Name, Line: *line, Source: &code.Source.Text}
 		}
 	}
 	return scope.Position{}

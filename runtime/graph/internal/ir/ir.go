@@ -55,6 +55,8 @@ type Node struct {
 	Visibly   func(inputs []*eager.Tensor) []*eager.Tensor
 	// Position is the user's line that made the node.
 	Position scope.Position
+	// Backward marks an op of a gradient rule. Its Position is the forward op's.
+	Backward bool
 }
 
 // An Output is what is known of a value before it is computed.

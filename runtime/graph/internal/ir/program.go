@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/profile"
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -125,7 +126,11 @@ func (r *run) do(s *step) {
 	}
 	if s.Kind == Primitive {
 		r.running = s.Node
-		eager.Replay(s.Op, s.Device, s.KeepsOverwritten, inputs, outputs)
+		if profile.Active() {
+			profile.Charging(s.Position, s.Backward, func() { eager.Replay(s.Op, s.Device, s.KeepsOverwritten, inputs, outputs) })
+		} else {
+			eager.Replay(s.Op, s.Device, s.KeepsOverwritten, inputs, outputs)
+		}
 		r.running = nil
 	} else {
 		copy(outputs, s.Call(inputs))

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/profile"
 	"github.com/gonabla/gonabla/internal/scope"
 )
 
@@ -103,7 +104,7 @@ func (p *Program) dictate(device *eager.Device, held, arguments []*eager.Tensor)
 
 // Run is as [Program.Run].
 func (r *Runner) Run(arguments []*eager.Tensor) (results []*eager.Tensor) {
-	if r.routine == nil || slices.ContainsFunc(r.occasional, func(s *step) bool { return s.Wanted() }) {
+	if r.routine == nil || profile.Active() || slices.ContainsFunc(r.occasional, func(s *step) bool { return s.Wanted() }) {
 		return r.program.Run(arguments)
 	}
 	replayed := false

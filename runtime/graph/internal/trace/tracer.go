@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/profile"
 	"github.com/gonabla/gonabla/internal/rules"
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -83,7 +84,8 @@ func (t *tracer) symbols(n *ir.Node) []*eager.Tensor {
 
 // add appends a node with the given inputs.
 func (t *tracer) add(n *ir.Node, inputs []*eager.Tensor) *ir.Node {
-	n.Position = scope.Caller()
+	charge := profile.CurrentCharge()
+	n.Position, n.Backward = charge.Position, charge.Backward
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.Closed() {
