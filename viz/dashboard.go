@@ -11,6 +11,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/board"
 	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/internal/mpi"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/history"
 	"github.com/gonabla/gonabla/viz/internal/shade"
@@ -34,6 +35,9 @@ const (
 // came before is there too. The address is as for [live.Listen]; "" is a free port on
 // loopback. In a cell, %dashboard does the same and adds the cells' tensors.
 func Dashboard(address string) (*live.Server, error) {
+	if mpi.Rank() != 0 {
+		address = "" // the port is rank 0's
+	}
 	server, err := live.Listen(address)
 	if err == nil {
 		display.Show("", board.Link(server.URL()))

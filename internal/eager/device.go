@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	_ "github.com/gonabla/gonabla/gpu" // registers the driver, which loads nothing until it is asked
+	"github.com/gonabla/gonabla/internal/mpi"
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cpu"
@@ -46,8 +47,10 @@ func Open(op, name string) *Device {
 	}
 	name = strings.TrimPrefix(name, localTask)
 	if name == "auto" {
-		names := DeviceNames()
-		name = names[max(0, slices.IndexFunc(names, func(name string) bool { return strings.HasPrefix(name, "GPU:") }))]
+		name = Host.Name()
+		if gpus := slices.DeleteFunc(DeviceNames(), func(name string) bool { return !strings.HasPrefix(name, "GPU:") }); len(gpus) > 0 {
+			name = gpus[mpi.LocalRank()%len(gpus)] // the ranks on a machine take one each
+		}
 	}
 	devicesMu.Lock()
 	defer devicesMu.Unlock()

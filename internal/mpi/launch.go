@@ -21,6 +21,9 @@ func Rank() int {
 	return max(number("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK"), 0)
 }
 
+// LocalRank returns the number of this process among the ranks on its machine, or 0.
+func LocalRank() int { return max(number("OMPI_COMM_WORLD_LOCAL_RANK"), 0) }
+
 // Launched reports whether this process may be one of several that an MPI launcher started.
 func Launched() bool {
 	size := launchedSize()
