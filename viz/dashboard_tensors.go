@@ -10,6 +10,7 @@ import (
 	"weak"
 
 	"github.com/gonabla/gonabla/internal/board"
+	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/summary"
@@ -48,8 +49,17 @@ func readTensors(query board.Query) []board.Message {
 		return nil
 	}
 	list, byName := []board.Listed{}, map[string]*tensor.Tensor{}
-	add := func(group, name string, x *tensor.Tensor) {
+	var add func(group, name string, x *tensor.Tensor)
+	add = func(group, name string, x *tensor.Tensor) {
 		if x == nil || len(list) == listedTensors {
+			return
+		}
+		if raw.Inner(x).Device().IsParallel() {
+			_ = tensor.Try(func() { // one that has no value is left out
+				for i, part := range raw.Inner(x).Components("Show") {
+					add(group, fmt.Sprintf("%s, component %d", name, i), raw.Public(part))
+				}
+			})
 			return
 		}
 		if name = clip(name); byName[name] != nil {

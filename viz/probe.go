@@ -48,7 +48,8 @@ func (p *probe) finish(step observe.Step) {
 			grad := step.Grads[i].As(old.DType())
 			norms := tensor.Stack(0, grad.L2Norm(), old.L2Norm(), step.Params[i].Sub(old).L2Norm())
 			picks := scattered(old.Size()).To(old.Device())
-			return tensor.Concat(0, norms, summary.Real(grad.Flatten().Take(0, picks)), summary.Real(old.Flatten().Take(0, picks)))
+			packed := tensor.Concat(0, norms, summary.Real(grad.Flatten().Take(0, picks)), summary.Real(old.Flatten().Take(0, picks)))
+			return raw.MeanOfComponents(packed)
 		})
 	}
 	raw.Release(p.old...)

@@ -125,8 +125,9 @@ func (r *Run) after(step observe.Step) {
 }
 
 // keep returns a copy of a tensor's one element, which nothing else will change or free.
+// Of a parallel tensor, it is the mean of the components.
 func keep(x *tensor.Tensor) *tensor.Tensor {
-	return raw.Scratch(func() *tensor.Tensor { return x.As(tensor.Float64).Sum() })
+	return raw.Scratch(func() *tensor.Tensor { return raw.MeanOfComponents(x.As(tensor.Float64).Sum()) })
 }
 
 // Log records a number, such as an accuracy, at the optimiser's present step. The

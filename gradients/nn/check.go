@@ -71,8 +71,11 @@ func promoted(op string, xs ...*tensor.Tensor) []*tensor.Tensor {
 func takeValid(table, rows, bad, values *tensor.Tensor, demand func() string) (taken *tensor.Tensor) {
 	err := tensor.Try(func() { taken = table.Take(0, tensor.Where(bad, table.Dim(0), rows)) })
 	if status.CodeOf(err) == status.OutOfRange {
-		if position := slices.Index(bad.Bools(), true); position >= 0 {
-			err = status.Errorf(status.OutOfRange, "", "%v, at position %d, is not %s", values.Flatten().At(position), position, demand())
+		for i, part := range raw.Leaves(bad) {
+			if position := slices.Index(part.Bools(), true); position >= 0 {
+				value := raw.Leaves(values.To(bad.Device()))[i].Flatten().At(position)
+				panic(status.Errorf(status.OutOfRange, "", "%v, at position %d, is not %s", value, position, demand()))
+			}
 		}
 	}
 	if err != nil {

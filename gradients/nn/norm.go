@@ -120,7 +120,8 @@ func (l *BatchNormLayer) measure(rows *tensor.Tensor) (centered, variance *tenso
 	centered = shifted.Sub(mean)
 	variance = centered.Square().Mean(0)
 	follow := func(running, latest *tensor.Tensor) {
-		running.AssignAdd(latest.Sub(running).Mul(l.momentum))
+		// On a parallel device, all the components keep the same statistics.
+		running.AssignAdd(raw.MeanOfComponents(latest).To(running.Device()).Sub(running).Mul(l.momentum))
 	}
 	follow(l.RunningMean, gradients.Stop(mean).Add(origin))
 	follow(l.RunningVar, gradients.Stop(variance).Mul(n/(n-1)))

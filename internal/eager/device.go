@@ -207,6 +207,10 @@ func (d *Device) read(op string, view backend.View) any {
 // fetch returns a dense copy of a view that lies on another device.
 func (d *Device) fetch(op string, from *Device, view backend.View) (copied backend.View) {
 	copying(from, d, view.Spec, func() {
+		if from.IsCPU() && from.immediate() && d.immediate() { // they share their memory
+			copied = d.clone(op, view)
+			return
+		}
 		data := from.read(op, view)
 		copied = d.alloc(op, view.Spec)
 		check(op, d.Write(copied, data))

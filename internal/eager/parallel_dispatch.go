@@ -19,7 +19,7 @@ func (c *Call) nextParallel() {
 		device := c.namedDevice()
 		for i, component := range device.Components() {
 			if c.Inputs[i].Device() == device {
-				panic(status.Errorf(status.InvalidArgument, "Pack", "component %d is itself a tensor of %s", i, device.Name()))
+				panic(status.Errorf(status.InvalidArgument, "Pack", "component %d is itself a tensor of %s; use Unpack, or copy it off with To", i, device.Name()))
 			}
 			c.bring(i, component)
 		}
@@ -82,13 +82,13 @@ func (c *Call) noteUnevenSymbols() {
 		if !t.Uneven() || t.Symbol() == nil {
 			continue
 		}
-		switch s, op := t.storage.buffer.(*symbol), c.Op.Name(); c.Op.Def() {
+		switch c.Op.Def() {
 		case packDef:
-			s.parts = slices.Clone(c.Inputs)
+			t.storage.buffer.(*symbol).parts = slices.Clone(c.Inputs)
 		case unpackDef:
-			s.parts = c.Inputs[0].unevenParts(op)[i].unevenParts(op)
+			t.TakeComponentShapes(c.Inputs[0].unevenParts("Unpack")[i])
 		case identityNDef:
-			s.parts = c.Inputs[i].unevenParts(op)
+			t.TakeComponentShapes(c.Inputs[i])
 		}
 	}
 }

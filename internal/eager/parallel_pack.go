@@ -148,10 +148,17 @@ func (t *Tensor) unevenParts(op string) []*Tensor {
 	return parts
 }
 
-// ComponentShapes returns the shapes of an uneven tensor's components.
+// TakeComponentShapes gives a symbol's components the shapes of those of a tensor that it stands for.
+func (t *Tensor) TakeComponentShapes(like *Tensor) {
+	if t.Uneven() {
+		t.storage.buffer.(*symbol).parts = like.unevenParts("Compile")
+	}
+}
+
+// ComponentShapes returns the shapes of an uneven tensor's components, going on into those that are uneven themselves.
 func (t *Tensor) ComponentShapes(op string) (shapes []backend.Shape) {
 	for _, part := range t.unevenParts(op) {
-		shapes = append(shapes, part.spec.Shape)
+		shapes = append(append(shapes, part.spec.Shape), part.ComponentShapes(op)...)
 	}
 	return shapes
 }

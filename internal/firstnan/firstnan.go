@@ -32,7 +32,7 @@ func inspect(c *eager.Call, execute func(*eager.Call)) {
 		return
 	}
 	execute(c)
-	if op.Def().View != nil || op.Name() == "ReadVariable" || op.Name() == "IdentityN" {
+	if op.Def().View != nil || slices.Contains([]string{"ReadVariable", "IdentityN", "Pack", "Unpack"}, op.Name()) {
 		return // these compute nothing
 	}
 	eager.Unhandled(func() {
@@ -47,6 +47,16 @@ func inspect(c *eager.Call, execute func(*eager.Call)) {
 
 // inspectResult panics if an output that is not finite is worse than the inputs.
 func inspectResult(op backend.Op, inputs []*tensor.Tensor, output *tensor.Tensor) {
+	if device := output.Device(); raw.Inner(output).Device().IsParallel() {
+		for i, part := range raw.Leaves(output) {
+			var own []*tensor.Tensor
+			for _, x := range inputs {
+				own = append(own, raw.Leaves(x.To(device))[i])
+			}
+			inspectResult(op, own, part)
+		}
+		return
+	}
 	var at []int
 	operands, result := inputs, output
 	if op.Def().Elementwise() != 0 { // judged by element, so that a mask hides no fault beside it

@@ -27,7 +27,9 @@ func worst(xs ...*tensor.Tensor) grade {
 	found := finite
 	raw.Scratch(func() *tensor.Tensor {
 		for _, x := range xs {
-			if inexact(x) && x.Size() > 0 && !x.IsFinite().Min().Bools()[0] {
+			if inexact(x) && raw.Inner(x).Device().IsParallel() {
+				found = max(found, worst(raw.Leaves(x)...))
+			} else if inexact(x) && x.Size() > 0 && !x.IsFinite().Min().Bools()[0] {
 				found = max(found, grade(grades(x).Max().Item()))
 			}
 		}

@@ -60,6 +60,13 @@ func (r *report) failure(cure string) error {
 // describe returns a tensor in one line, with the counts that explain most faults.
 func describe(x *tensor.Tensor) string {
 	spec := raw.Inner(x).Spec().String()
+	if raw.Inner(x).Device().IsParallel() {
+		var parts []string
+		for _, part := range raw.Leaves(x) {
+			parts = append(parts, describe(part))
+		}
+		return strings.Join(parts, "; ")
+	}
 	if x.Size() <= fewValues {
 		return spec + "  " + listed(x)
 	}

@@ -70,6 +70,19 @@ func Release(xs ...*tensor.Tensor) {
 	}
 }
 
+// Leaves returns the components of a parallel tensor, with those of nested ones in
+// their place. Any other tensor is its own leaf.
+func Leaves(x *tensor.Tensor) []*tensor.Tensor { return Publics(eager.Leaves(Inner(x))) }
+
+// MeanOfComponents returns the mean of a parallel tensor's leaves, and any other tensor as it is.
+func MeanOfComponents(x *tensor.Tensor) *tensor.Tensor {
+	device := Inner(x).Device()
+	if !device.IsParallel() {
+		return x
+	}
+	return Scratch(func() *tensor.Tensor { return Public(eager.Combine(Inner(x.Div(device.LeafCount())), "Add")) })
+}
+
 // Move puts a variable on another device, in place, in the name of op. Tensors
 // that were made from it stay where they are.
 func Move(op string, variable *tensor.Tensor, device tensor.Device) {

@@ -11,9 +11,10 @@ func init() {
 	defineAll("Unpack", shapesOnly, func(n *Node) {
 		grads := make([]T, len(n.Out))
 		for i, g := range n.OutGrads {
-			if grads[i] = g; g == nil {
-				eager.OnDevice(raw.Inner(n.Out[i]).Device(), func() { grads[i] = tensor.ZerosLike(n.Out[i]) })
+			if g == nil {
+				g = tensor.ZerosLike(n.Out[i])
 			}
+			grads[i] = g.To(n.Out[i].Device()) // a device scope may have put it elsewhere
 		}
 		n.InGrads[0] = raw.Public(eager.Pack(raw.Inner(n.In[0]).Device(), raw.Inners(grads)))
 	})

@@ -128,6 +128,9 @@ func (s *signature) addTensor(x *eager.Tensor) {
 		s.key = strconv.AppendInt(s.key, int64(n), 10)
 	}
 	s.key = append(append(s.key, "] on "...), x.Device().Name()...)
+	if x.Uneven() {
+		s.key = fmt.Append(s.key, x.ComponentShapes("Compile"))
+	}
 }
 
 func needShallow(depth int) {

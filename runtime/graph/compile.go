@@ -115,6 +115,9 @@ func invoke(f reflect.Value, arguments []reflect.Value) []reflect.Value {
 func record(f reflect.Value, arguments []reflect.Value, s *signature) (t *trace.Trace, results []reflect.Value) {
 	changed := false
 	t = trace.Record(func(parameters []*eager.Tensor) (outputs []*eager.Tensor) {
+		for i, x := range s.tensors {
+			parameters[i].TakeComponentShapes(x)
+		}
 		symbolic := substitute(arguments, func(x *eager.Tensor) *eager.Tensor { return parameters[s.indexOf(x)] })
 		scope.Observe("the list of passes", &registered, (*atomic.Pointer[[]Pass]).Load)
 		before := signatureOf(symbolic)

@@ -86,7 +86,7 @@ func (x *Tensor) Tile(counts ...int) *Tensor {
 // Repeat repeats each position of an axis count times in a row, as NumPy's repeat does.
 func (x *Tensor) Repeat(axis, count int) *Tensor {
 	axis = x.axis("Repeat", axis)
-	stretched, joined := slices.Insert(x.Shape(), axis+1, count), x.Shape()
+	stretched, joined := slices.Insert(x.Shape(), axis+1, count), ints(x.spec("Repeat").Shape)
 	joined[axis] = lengthOf("Repeat", joined[axis], count, 0)
 	return compose("Repeat", func() *Tensor { return x.Unsqueeze(axis + 1).BroadcastTo(stretched...).Reshape(joined...) })
 }
@@ -104,7 +104,7 @@ func (x *Tensor) Roll(axis, shift int) *Tensor {
 // Pad lengthens an axis by positions before and after, which hold a value.
 func (x *Tensor) Pad(axis, before, after int, value Operand) *Tensor {
 	return x.pad("Pad", axis, before, after, math.MaxInt, func(count int, _ bool) *Tensor {
-		shape := x.Shape()
+		shape := ints(x.spec("Pad").Shape)
 		shape[x.axis("Pad", axis)] = count
 		return x.filler("Pad", value).BroadcastTo(shape...)
 	})

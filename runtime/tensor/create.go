@@ -99,7 +99,7 @@ func zeroOf(dtype DType) Operand {
 
 // FullLike returns a tensor filled with v, with the shape, dtype and device of x.
 func FullLike(x *Tensor, v Operand) *Tensor {
-	return compose("FullLike", func() *Tensor { return x.filler("FullLike", v).spread("FullLike", x.Shape()) })
+	return compose("FullLike", func() *Tensor { return x.filler("FullLike", v).spread("FullLike", x.spec("FullLike").Shape) })
 }
 
 // OnesLike returns ones with the shape, dtype and device of x.

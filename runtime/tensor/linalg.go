@@ -220,7 +220,7 @@ func (x *Tensor) Cross(y *Tensor) *Tensor {
 func (x *Tensor) Kron(y *Tensor) *Tensor {
 	return compose("Kron", func() *Tensor {
 		rank := max(x.Rank(), y.Rank())
-		a, b := withRank(x.Shape(), rank), withRank(y.Shape(), rank)
+		a, b := withRank(x.spec("Kron").Shape, rank), withRank(y.spec("Kron").Shape, rank)
 		var outer, inner, joined Shape
 		for axis := range rank {
 			outer, inner = append(outer, a[axis], 1), append(inner, 1, b[axis])

@@ -154,7 +154,7 @@ func elementwise(op string, operands ...Operand) *Tensor {
 func commonDType(op string, tensors ...*Tensor) []*Tensor {
 	specs := make([]backend.Spec, len(tensors))
 	for i, x := range tensors {
-		specs[i] = x.spec(op)
+		specs[i] = x.inner(op).Spec()
 	}
 	dtype, converted := backend.CommonDType(op, specs...), make([]*Tensor, len(tensors))
 	for i, x := range tensors {

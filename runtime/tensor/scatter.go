@@ -107,7 +107,8 @@ func (x *Tensor) labels(op string, count int) (labels *Tensor) {
 // MaskedFill returns x with a value where mask, which broadcasts to its shape, is true.
 func (x *Tensor) MaskedFill(mask *Tensor, value Operand) *Tensor {
 	return compose("MaskedFill", func() *Tensor {
-		return Where(mask.BroadcastTo(x.Shape()...), x.filler("MaskedFill", value).BroadcastTo(x.Shape()...), x)
+		shape := x.spec("MaskedFill").Shape
+		return Where(mask.BroadcastTo(shape...), x.filler("MaskedFill", value).BroadcastTo(shape...), x)
 	})
 }
 

@@ -67,7 +67,7 @@ func (x *Tensor) update(op string, operand Operand) {
 		needKind(s.dtype)
 		v = s.tensor(op, spec.DType, x.inner(op).Device())
 	}
-	needKind(v.dtype(op))
+	needKind(v.spec(op).DType)
 	compose(op, func() *Tensor {
 		eager.ApplyAll(backend.NewOp(op), x.inner(op), v.As(spec.DType).BroadcastTo(spec.Shape...).inner(op))
 		return nil

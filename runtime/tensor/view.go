@@ -21,7 +21,12 @@ func (x *Tensor) Reshape(shape ...int) *Tensor {
 }
 
 // Flatten returns the elements as a vector.
-func (x *Tensor) Flatten() *Tensor { return x.Reshape(x.spec("Flatten").Shape.Size()) }
+func (x *Tensor) Flatten() *Tensor {
+	if x.uneven() {
+		return x.eachComponent((*Tensor).Flatten)
+	}
+	return x.Reshape(x.spec("Flatten").Shape.Size())
+}
 
 // Permute reorders the axes: the result's axis i is x's axis order[i].
 func (x *Tensor) Permute(order ...int) *Tensor {
@@ -57,6 +62,9 @@ func (x *Tensor) MoveAxis(from, to int) *Tensor {
 
 // Unsqueeze adds an axis of length 1, which becomes the given axis of the result.
 func (x *Tensor) Unsqueeze(axis int) *Tensor {
+	if x.uneven() {
+		return x.eachComponent(func(x *Tensor) *Tensor { return x.Unsqueeze(axis) })
+	}
 	shape := x.spec("Unsqueeze").Shape
 	longer := slices.Insert(ints(shape), axisOf("Unsqueeze", axis, len(shape)+1, shape), 1)
 	return x.doAs("Unsqueeze", "Reshape", longer)
@@ -64,6 +72,9 @@ func (x *Tensor) Unsqueeze(axis int) *Tensor {
 
 // Squeeze drops the given axes, which must have length 1, or else all such axes.
 func (x *Tensor) Squeeze(axes ...int) *Tensor {
+	if x.uneven() {
+		return x.eachComponent(func(x *Tensor) *Tensor { return x.Squeeze(axes...) })
+	}
 	from, dropped := x.spec("Squeeze").Shape, x.axes("Squeeze", axes)
 	var shape []int
 	for axis, n := range from {
@@ -84,6 +95,9 @@ func (x *Tensor) BroadcastTo(shape ...int) *Tensor { return x.do("BroadcastTo", 
 // Slice returns the positions from up to, but not including, to along an axis.
 // Negative bounds count from the end, and bounds beyond the axis are an error.
 func (x *Tensor) Slice(axis, from, to int) *Tensor {
+	if x.uneven() {
+		return x.eachComponent(func(x *Tensor) *Tensor { return x.Slice(axis, from, to) })
+	}
 	axis = x.axis("Slice", axis)
 	length, start, end := x.Dim(axis), from, to
 	if start < 0 {
@@ -100,6 +114,9 @@ func (x *Tensor) Slice(axis, from, to int) *Tensor {
 
 // At indexes the leading axes, which are dropped. A negative index counts from the end.
 func (x *Tensor) At(index ...int) *Tensor {
+	if x.uneven() {
+		return x.eachComponent(func(x *Tensor) *Tensor { return x.At(index...) })
+	}
 	shape := x.spec("At").Shape
 	if len(index) > len(shape) {
 		failf("At", "index %v has more axes than shape %v", ints(index), shape)

@@ -41,6 +41,10 @@ func Quietly(f func()) {
 
 // Measure returns the statistics of a numeric tensor.
 func Measure(x *tensor.Tensor) (s Stats) {
+	if isParallel(x) {
+		Quietly(func() { s = Measure(pooled(x)) })
+		return s
+	}
 	if x.Size() < sharedSize || !raw.Inner(x).Device().IsCPU() {
 		return measureShare(x, 0, 1)
 	}

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/internal/display"
-	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/shade"
@@ -38,10 +37,10 @@ type Headline struct {
 
 // Describe returns a tensor's headline. Only the sparkline is drawn from a sample.
 func Describe(x *tensor.Tensor) Headline {
-	h := Headline{Spec: raw.Inner(x).Spec().String(), Place: string(x.Device())}
-	if x.IsVariable() {
-		h.Place += " variable"
+	if isParallel(x) {
+		return describeParallel(x)
 	}
+	h := Headline{Spec: specOf(x), Place: placeOf(x)}
 	if x.Size() == 0 {
 		h.Flags = "empty"
 		return h
@@ -131,6 +130,9 @@ func Block(content string) string {
 
 // Tensor returns the forms of a tensor: its headline, and its values or their heatmaps.
 func Tensor(x *tensor.Tensor) display.Bundle {
+	if isParallel(x) {
+		return components(x)
+	}
 	h := Describe(x)
 	if x.Size() == 0 {
 		return display.Bundle{display.Text: h.String(), display.HTML: Block(h.html())}
