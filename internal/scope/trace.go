@@ -15,6 +15,8 @@ type Guard struct {
 	What string
 	// Holds reports whether the state is still as the trace saw it.
 	Holds func() bool
+	// Partial means that the state is too large for Holds to look at all of it.
+	Partial bool
 }
 
 // Tracing returns the trace that is open on the calling goroutine, or nil.
@@ -32,7 +34,7 @@ func (s *State) Tracing() Trace {
 func Observe[S, V comparable](what string, source S, load func(S) V) V {
 	value := load(source)
 	if trace := Tracing(); trace != nil {
-		trace.Depend(source, func() Guard { return Guard{what, func() bool { return load(source) == value }} })
+		trace.Depend(source, func() Guard { return Guard{What: what, Holds: func() bool { return load(source) == value }} })
 	}
 	return value
 }

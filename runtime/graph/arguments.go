@@ -11,11 +11,13 @@ import (
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/watch"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
 // Arguments and results are trees: slices, arrays, maps, structs and interfaces hold
-// tensors and plain values. Pointers, functions and variables count by identity.
+// tensors and plain values. Pointers, functions and variables count by identity,
+// and what a pointer leads to is watched.
 
 var tensorType = reflect.TypeFor[*tensor.Tensor]()
 
@@ -28,7 +30,8 @@ type signature struct {
 	key     []byte
 	tensors []*eager.Tensor // each once
 	indices map[*eager.Tensor]int
-	pinned  []any
+	// pointers holds what counts by identity.
+	pointers []reflect.Value
 }
 
 func signatureOf(arguments []reflect.Value) *signature {
@@ -46,6 +49,17 @@ func signatureOf(arguments []reflect.Value) *signature {
 		}
 	}
 	return s
+}
+
+// watchPointers makes the open trace depend on what the arguments point to.
+func (s *signature) watchPointers() {
+	forms := watch.Forms{}
+	for _, v := range s.pointers {
+		address := v.Addr().UnsafePointer()
+		scope.Tracing().Depend(address, func() scope.Guard {
+			return watch.Guard("what a "+v.Type().String()+" argument points to", address, forms.Of(v.Type()))
+		})
+	}
 }
 
 func describeKey(key []byte) string {
@@ -105,8 +119,8 @@ func (s *signature) add(v reflect.Value, depth int) {
 		eachPart(v, func(part reflect.Value) { s.add(part, depth+1) })
 		s.key = append(s.key, '}')
 	default: // for a function, this is the closure and not just its code
-		address := *(*unsafe.Pointer)(addressable(v).Addr().UnsafePointer())
-		s.key, s.pinned = fmt.Appendf(s.key, "%p", address), append(s.pinned, address)
+		v = copyOf(v)
+		s.key, s.pointers = fmt.Appendf(s.key, "%p", *(*unsafe.Pointer)(v.Addr().UnsafePointer())), append(s.pointers, v)
 	}
 	s.key = append(s.key, ", "...)
 }

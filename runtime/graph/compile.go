@@ -26,9 +26,9 @@ import (
 //
 // A whole training step can be compiled. Variables are read and updated on every
 // call, and random draws are fresh, but f's other Go code runs only while it is traced.
-// In a cell, f is traced again when a function that it called or a variable that it named
-// changes. A change behind a pointer, in a slice or in a map is not noticed, nor is any change
-// of a Go variable in a compiled program: pass such values as arguments, or use tensor.Variable.
+// In a cell, f is traced again when a function that it called changes, or a variable that it
+// named, or what that leads to. A compiled program's Go variables are not watched: pass such
+// values as arguments, or use tensor.Variable.
 //
 // The result is safe to call from several goroutines. Under a tape it calls f itself.
 func Compile[F any](f F) F { return CompileAny(f).(F) }
@@ -66,7 +66,7 @@ type compiled struct {
 type version struct {
 	key string
 	// pinned keeps alive what the key names by address.
-	pinned []any
+	pinned []reflect.Value
 	guards []scope.Guard
 	// program is nil if the function must run eagerly.
 	program *ir.Runner
@@ -120,6 +120,7 @@ func record(f reflect.Value, arguments []reflect.Value, s *signature) (t *trace.
 		}
 		symbolic := substitute(arguments, func(x *eager.Tensor) *eager.Tensor { return parameters[s.indexOf(x)] })
 		scope.Observe("the list of passes", &registered, (*atomic.Pointer[[]Pass]).Load)
+		s.watchPointers()
 		before := signatureOf(symbolic)
 		results = substitute(invoke(f, symbolic), func(y *eager.Tensor) *eager.Tensor {
 			outputs = append(outputs, y)
@@ -145,13 +146,18 @@ func outputsOf(tensors []*eager.Tensor) []ir.Output {
 
 func (c *compiled) trace(arguments []reflect.Value, s *signature, cause string) *version {
 	t, results := record(c.f, arguments, s)
-	v := &version{key: string(s.key), pinned: s.pinned, guards: t.Guards}
+	v := &version{key: string(s.key), pinned: s.pointers, guards: t.Guards}
 	if t.Obstacle == "" {
 		// The results need only mark where tensors go, and must not keep the first graph alive.
 		v.results = substitute(results, func(*eager.Tensor) *eager.Tensor { return new(eager.Tensor) })
 		v.program = ir.NewRunner(optimize(t.Graph))
 	} else if c.cache.firstWarning(t.Obstacle) {
 		c.warn("runs eagerly, because %s", t.Obstacle)
+	}
+	for _, guard := range t.Guards {
+		if guard.Partial && c.cache.firstWarning(guard.What) {
+			c.warn("does not notice every change to %s, which leads to more than 1 MiB of data; keep large data in tensors", guard.What)
+		}
 	}
 	// A replay would not change Go state as the function just did, so that trace serves only this call.
 	if guard := trace.Broken(t.Guards); guard != nil {

@@ -200,3 +200,26 @@ func TestFrequentTracingWarnsOnceAndTheCacheIsBounded(t *testing.T) {
 		t.Errorf("traced %d times, want the oldest trace alone to be gone", traces)
 	}
 }
+
+func TestWhatAnArgumentPointsToIsWatched(t *testing.T) {
+	type batch struct {
+		X      T
+		Gains  map[string]float64
+		Unread []byte
+	}
+	b, traces := &batch{X: floats(1), Gains: map[string]float64{"x": 2}}, 0
+	f := graph.Compile(func(b *batch) T { traces++; return b.X.Mul(b.Gains["x"]) })
+	for i, change := range []func(){func() {}, func() { b.X = floats(5) }, func() { b.Gains["x"] = 3 }, func() { clear(b.Gains) }} {
+		change()
+		for range 2 {
+			same(t, "product", f(b), b.X.Mul(b.Gains["x"]), 0)
+		}
+		if traces != i+1 {
+			t.Fatalf("after %d changes there were %d traces", i, traces)
+		}
+	}
+	b.Unread = make([]byte, 2<<20)
+	if text := warnings(t, func() { f(b) }); !strings.Contains(text, "does not notice every change") {
+		t.Errorf("the warning is %q", text)
+	}
+}

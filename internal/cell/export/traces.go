@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"slices"
 
 	"github.com/gonabla/gonabla/internal/cell/syntax"
 	"github.com/gonabla/gonabla/internal/cell/typemap"
@@ -68,6 +69,9 @@ func (t *traceCheck) identity(c *cell, obj types.Object) any {
 	if function, ok := obj.(*types.Func); ok && function.Signature().Recv() != nil {
 		return function.FullName()
 	}
+	if variable, ok := obj.(*types.Var); ok && variable.IsField() {
+		return "." + variable.Name()
+	}
 	if e := t.entityOf(c, obj); e != nil {
 		return e
 	}
@@ -99,6 +103,10 @@ func (t *traceCheck) collect(c *cell, root ast.Node) {
 		}
 		for _, target := range targets {
 			t.noteWrite(site{c, node}, rootName(target), ancestors)
+			// A field may be reached by another name. Functions that set one are mostly constructors.
+			if field, ok := target.(*ast.SelectorExpr); ok && !slices.ContainsFunc(ancestors, isFunction) {
+				t.noteWrite(site{c, node}, field.Sel, ancestors)
+			}
 		}
 		return true
 	})
@@ -111,8 +119,7 @@ func (t *traceCheck) noteWrite(by site, name *ast.Ident, ancestors []ast.Node) {
 	}
 	identity := t.identity(by.cell, obj)
 	for node := range ast.Preorder(by.node) {
-		switch node.(type) {
-		case *ast.FuncDecl, *ast.FuncLit:
+		if isFunction(node) {
 			t.bodies[identity] = append(t.bodies[identity], site{by.cell, node})
 		}
 	}
@@ -120,14 +127,15 @@ func (t *traceCheck) noteWrite(by site, name *ast.Ident, ancestors []ast.Node) {
 		t.writes[identity] = []write{} // the first declaration changes nothing
 		return
 	}
-	w := write{site: site{by.cell, name}}
-	for _, ancestor := range ancestors {
-		switch ancestor.(type) {
-		case *ast.FuncDecl, *ast.FuncLit:
-			w.inFunction = true
-		}
+	t.writes[identity] = append(t.writes[identity], write{site{by.cell, name}, slices.ContainsFunc(ancestors, isFunction)})
+}
+
+func isFunction(node ast.Node) bool {
+	switch node.(type) {
+	case *ast.FuncDecl, *ast.FuncLit:
+		return true
 	}
-	t.writes[identity] = append(t.writes[identity], w)
+	return false
 }
 
 // rootName returns the x of x.field[i], or nil.
@@ -151,8 +159,8 @@ func (t *traceCheck) follow(code, compile site, seen map[any]bool) {
 	for node := range ast.Preorder(code.node) {
 		name, _ := node.(*ast.Ident)
 		obj := code.cell.Info.ObjectOf(name)
-		_, isFunction := obj.(*types.Func)
-		if obj == nil || !typemap.InCell(obj) || within(obj.Pos()) && !isFunction {
+		_, isFunc := obj.(*types.Func)
+		if obj == nil || !typemap.InCell(obj) || within(obj.Pos()) && !isFunc {
 			continue
 		}
 		identity := t.identity(code.cell, obj)

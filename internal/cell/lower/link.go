@@ -78,7 +78,7 @@ type Program struct {
 	queue    []*ssa.Function // have a code that is not written yet
 	slots    map[string]*machine.Slot
 	replaced map[*machine.Slot]*machine.Code
-	forms    typeutil.Map // of *machine.Form
+	forms    typeutil.Map // of *watch.Form
 	entry    reflect.Value
 	position token.Pos // of what is being lowered
 }

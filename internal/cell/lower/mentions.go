@@ -2,19 +2,24 @@ package lower
 
 import (
 	"go/types"
+	"reflect"
+	"slices"
 
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gonabla/gonabla/internal/cell/machine"
 	"github.com/gonabla/gonabla/internal/cell/syntax"
 	"github.com/gonabla/gonabla/internal/cell/typemap"
+	"github.com/gonabla/gonabla/internal/watch"
 )
 
 // noteMentions lists the variables from outside that fn names, so that a trace
 // which runs it can tell when they change.
 func (p *Program) noteMentions(fn *ssa.Function, code *machine.Code) {
-	if fn.Parent() != nil { // a bound method captures a value, not a variable
-		for _, v := range fn.FreeVars {
+	for _, v := range fn.FreeVars {
+		if fn.Parent() == nil {
+			code.Captures = append(code.Captures, machine.Mention{Name: fn.Object().Name(), Form: p.form(v.Type()), IsReceiver: true})
+		} else {
 			code.Captures = append(code.Captures, machine.Mention{Name: v.Name(), Form: p.form(pointee(v))})
 		}
 	}
@@ -37,44 +42,80 @@ func (p *Program) noteMentions(fn *ssa.Function, code *machine.Code) {
 	}
 }
 
-// form describes how to watch a value of a type.
-func (p *Program) form(t types.Type) *machine.Form {
-	if known, ok := p.forms.At(t).(*machine.Form); ok {
+// form describes how to watch a value of a type. It makes no true type of a cell's, other than a map's.
+func (p *Program) form(t types.Type) *watch.Form {
+	if known, ok := p.forms.At(t).(*watch.Form); ok {
 		return known
 	}
-	form := &machine.Form{Layout: p.types.Layout(t)}
+	form := &watch.Form{Layout: p.types.Layout(t)}
 	p.forms.Set(t, form)
 	p.addLinks(form, t, 0)
 	return form
 }
 
-// addLinks leaves out the structs of compiled packages, which change as they are used.
-func (p *Program) addLinks(form *machine.Form, t types.Type, offset uintptr) {
+func (p *Program) addLinks(form *watch.Form, t types.Type, offset uintptr) {
+	link := func(kind watch.Kind, to types.Type, count int) {
+		if inner := p.innerForm(to); inner != nil {
+			form.Links = append(form.Links, watch.Link{Offset: offset, Kind: kind, To: inner, Count: count})
+		}
+	}
+	dynamic := func(t reflect.Type) {
+		form.Links = append(form.Links, watch.Link{Offset: offset, Kind: watch.Dynamic, Type: t})
+	}
 	switch u := t.Underlying().(type) {
 	case *types.Pointer:
-		if isWatchable(u.Elem()) {
-			form.Links = append(form.Links, machine.Link{Offset: offset, To: p.form(u.Elem())})
-		}
+		link(watch.Pointer, u.Elem(), 0)
 	case *types.Slice:
-		if isWatchable(u.Elem()) {
-			form.Links = append(form.Links, machine.Link{Offset: offset, IsSlice: true, To: p.form(u.Elem())})
+		link(watch.Slice, u.Elem(), 0)
+	case *types.Array:
+		link(watch.Inline, u.Elem(), int(u.Len()))
+	case *types.Map:
+		dynamic(p.types.Type(u))
+	case *types.Interface:
+		if u.NumMethods() == 0 {
+			dynamic(reflect.TypeFor[any]())
+		} else {
+			dynamic(reflect.TypeFor[error]())
 		}
 	case *types.Struct:
-		for i := 0; isWatchable(t) && i < u.NumFields(); i++ {
+		if isLibraryStruct(t) {
+			link(watch.Inline, t, 1)
+			return
+		}
+		for i := range u.NumFields() {
 			p.addLinks(form, u.Field(i).Type(), offset+p.types.Layout(t).Field(i).Offset)
 		}
 	}
 }
 
-// isWatchable excludes a compiled package's struct, and an array too long to be watched, which may have no layout.
-func isWatchable(t types.Type) bool {
-	const longest = 1 << 16
-	switch u := t.Underlying().(type) {
-	case *types.Array:
-		return u.Len() <= longest && isWatchable(u.Elem())
-	case *types.Struct:
-		named, ok := types.Unalias(t).(*types.Named)
-		return !ok || typemap.InCell(named.Obj())
+// innerForm returns the form of what a link leads to, or nil if there is nothing to watch.
+func (p *Program) innerForm(t types.Type) *watch.Form {
+	switch {
+	case elementsIn(t) > longestArray:
+		return nil
+	case !isLibraryStruct(t):
+		return p.form(t)
+	case !slices.ContainsFunc(slices.Collect(t.Underlying().(*types.Struct).Fields()), (*types.Var).Exported):
+		return nil
 	}
-	return true
+	if linked := typemap.Linked(t); linked != nil {
+		return watch.Forms{}.Of(linked)
+	}
+	return nil
+}
+
+// A longer array may have no layout.
+const longestArray = 1 << 24
+
+func elementsIn(t types.Type) float64 {
+	if array, ok := t.Underlying().(*types.Array); ok {
+		return float64(array.Len()) * elementsIn(array.Elem())
+	}
+	return 1
+}
+
+func isLibraryStruct(t types.Type) bool {
+	_, isStruct := t.Underlying().(*types.Struct)
+	named, ok := types.Unalias(t).(*types.Named)
+	return isStruct && ok && !typemap.InCell(named.Obj())
 }
