@@ -158,7 +158,7 @@ func (p *pass) propagate(n *node) {
 	n.rule.Backward(r)
 	for i, grad := range r.InGrads {
 		if grad != nil && r.Wanted[i] {
-			p.accumulate(slots[i], rules.Conform(grad, r.In[i]))
+			p.accumulate(slots[i], r.Gradient(i))
 			if eager.Inspecting() {
 				firstnan.Gradient(n.label(), n.position, r, n.rule.Uses, i, p.grads[slots[i]])
 			}

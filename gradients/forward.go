@@ -25,10 +25,7 @@ func JVP(f func(*tensor.Tensor) *tensor.Tensor, x, tangent *tensor.Tensor) (y, d
 	defer a.Close()
 	a.watch(op, x, tangent)
 	y = result(op, f(x))
-	if dy = a.Tangent(y); dy == nil {
-		dy = tensor.ZerosLike(y)
-	}
-	return y, dy
+	return y, rules.OrZeros(a.Tangent(y), y)
 }
 
 // An Accumulator is forward mode by several tensors or variables at once. From

@@ -12,6 +12,7 @@ package gradients
 
 import (
 	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/rules"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -43,9 +44,7 @@ func valueAndGrad(op string, f func() *tensor.Tensor, sources []*tensor.Tensor) 
 	value := result(op, f())
 	grads := tape.gradient(op, []*tensor.Tensor{value}, nil, sources)
 	for i, grad := range grads {
-		if grad == nil {
-			grads[i] = tensor.ZerosLike(sources[i])
-		}
+		grads[i] = rules.OrZeros(grad, sources[i])
 	}
 	return value, grads
 }

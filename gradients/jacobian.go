@@ -5,6 +5,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/rules"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -64,8 +65,5 @@ func recordCall(op string, f func(*tensor.Tensor) *tensor.Tensor, x *tensor.Tens
 
 // pullBack returns the gradient by x that starts from a seed for y, or zeros.
 func (t *Tape) pullBack(op string, y, seed, x *tensor.Tensor) *tensor.Tensor {
-	if grad := t.gradient(op, []*tensor.Tensor{y}, []*tensor.Tensor{seed}, []*tensor.Tensor{x})[0]; grad != nil {
-		return grad
-	}
-	return tensor.ZerosLike(x)
+	return rules.OrZeros(t.gradient(op, []*tensor.Tensor{y}, []*tensor.Tensor{seed}, []*tensor.Tensor{x})[0], x)
 }

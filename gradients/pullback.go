@@ -25,11 +25,5 @@ func pullBackThrough(f func([]*tensor.Tensor) []*tensor.Tensor, inputs []*tensor
 			targets, given = append(targets, y), append(given, seeds[i])
 		}
 	}
-	grads := tape.gradient(op, targets, given, sources)
-	for i, grad := range grads {
-		if grad == nil {
-			grads[i] = tensor.ZerosLike(sources[i])
-		}
-	}
-	return grads
+	return tape.gradient(op, targets, given, sources)
 }

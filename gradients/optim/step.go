@@ -7,8 +7,10 @@ import (
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/observe"
 	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/rules"
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -40,7 +42,7 @@ func (o *Optimizer) minimize(op string, parts int, loss func(int) *tensor.Tensor
 			if sum := sums[i]; sum == nil {
 				sums[i] = grad
 			} else if grad != nil {
-				sums[i] = sum.Add(grad)
+				sums[i] = rules.Sum(sum, grad)
 				raw.Release(sum, grad)
 			}
 		}
@@ -109,10 +111,10 @@ func (o *Optimizer) step(grads []*tensor.Tensor, loss *tensor.Tensor) {
 	shown := raw.Inners(append(slices.Clip(grads), loss))
 	eager.EffectWhile("BeforeUpdate", o.observed, func(values []*eager.Tensor) { o.notify(false, values) }, shown...)
 	raw.Scratch(func() *tensor.Tensor {
-		launches := o.inputsByDevice(o.settings.clipped(grads), rate)
+		launches := o.launches(grads, o.settings.clipped(grads), rate)
 		scope.Atomically(func() {
-			for _, inputs := range launches {
-				raw.ApplyAll(o.update, inputs...)
+			for _, l := range launches {
+				l.run(o.update)
 			}
 			o.steps.AssignAdd(1)
 			eager.Effect("CountUpdate", func([]*eager.Tensor) { o.hostSteps.Add(1) })
@@ -185,25 +187,38 @@ func mapPresent(xs []*tensor.Tensor, f func(*tensor.Tensor) *tensor.Tensor) []*t
 	return mapped
 }
 
-// inputsByDevice returns the inputs of the update op, once for each device that has work.
-func (o *Optimizer) inputsByDevice(grads []*tensor.Tensor, rate *tensor.Tensor) [][]*tensor.Tensor {
-	var (
-		devices       []tensor.Device
-		written, read [][]*tensor.Tensor
-	)
+// A launch is the update of the parameters on one device whose gradients have one presence.
+type launch struct {
+	device tensor.Device
+	// presence is nil, unless in a trace the gradients depend on a branch that may not be taken.
+	presence      *tensor.Tensor
+	written, read []*tensor.Tensor
+}
+
+func (o *Optimizer) launches(grads, clipped []*tensor.Tensor, rate *tensor.Tensor) (launches []launch) {
 	for i, grad := range grads {
 		if grad == nil {
 			continue
 		}
-		d := slices.Index(devices, o.params[i].Device())
-		if d < 0 {
-			d, devices = len(devices), append(devices, o.params[i].Device())
-			written, read = append(written, nil), append(read, nil)
+		device, presence := o.params[i].Device(), rules.Presence(grad)
+		at := slices.IndexFunc(launches, func(l launch) bool { return l.device == device && l.presence == presence })
+		if at < 0 {
+			at, launches = len(launches), append(launches, launch{device: device, presence: presence})
 		}
-		written[d], read[d] = append(written[d], o.written[i]...), append(read[d], grad)
+		l := &launches[at]
+		l.written, l.read = append(l.written, o.written[i]...), append(l.read, clipped[i])
 	}
-	for d := range written {
-		written[d] = append(append(written[d], read[d]...), rate)
+	for i := range launches {
+		launches[i].read = append(launches[i].read, rate)
 	}
-	return written
+	return launches
+}
+
+func (l launch) run(update backend.Op) {
+	apply := func() []*tensor.Tensor { return raw.ApplyAll(update, slices.Concat(l.written, l.read)...) }
+	if l.presence == nil {
+		apply()
+	} else {
+		graph.CondN(l.presence, apply, func() []*tensor.Tensor { return nil })
+	}
 }

@@ -163,5 +163,8 @@ func Sum(total, grad T) T {
 	if total == nil {
 		return grad
 	}
+	if presence := anyPresent(total, grad); presence != nil {
+		return SetPresence(total.Add(grad), presence)
+	}
 	return total.Add(grad)
 }

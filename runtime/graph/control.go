@@ -49,7 +49,7 @@ func CondN(condition *tensor.Tensor, then, otherwise func() []*tensor.Tensor) []
 		return b
 	}
 	return raw.Publics(trace.AddControl(&ir.Node{
-		Label: op, Outputs: a.results(), Functions: []*ir.Graph{a.graph, b.graph},
+		Label: op, Outputs: a.results(), Functions: []*ir.Graph{a.graph, b.graph}, Flow: flowOf(0, a, b),
 		Call:    func(inputs []*eager.Tensor) []*eager.Tensor { return choose(inputs).run(nil, inputs) },
 		Visibly: func(inputs []*eager.Tensor) []*eager.Tensor { return choose(inputs).runVisibly(nil, inputs) },
 	}, inputs))
@@ -89,7 +89,8 @@ func While(
 	l.test = newBranch(test, outputs, &inputs)
 	l.advance = newBranch(advance, outputs, &inputs)
 	return raw.Publics(trace.AddControl(&ir.Node{
-		Label: op, Outputs: outputs, Functions: []*ir.Graph{l.test.graph, l.advance.graph}, Call: l.run, Visibly: l.runVisibly,
+		Label: op, Outputs: outputs, Functions: []*ir.Graph{l.test.graph, l.advance.graph}, Flow: flowOf(l.size, l.test, l.advance),
+		Call: l.run, Visibly: l.runVisibly,
 	}, inputs))
 }
 
@@ -146,6 +147,21 @@ func newBranch(f trace.Function, parameters []ir.Output, inputs *[]*eager.Tensor
 		return planned.Load()
 	}
 	return b
+}
+
+// flowOf describes branches that take so many tensors of state before what they captured.
+func flowOf(state int, branches ...*branch) *ir.Flow {
+	flow := new(ir.Flow)
+	for _, b := range branches {
+		var takes []int
+		for i := range b.to {
+			if i < state || i >= b.from {
+				takes = append(takes, i)
+			}
+		}
+		flow.Takes = append(flow.Takes, takes)
+	}
+	return flow
 }
 
 func (b *branch) results() (outputs []ir.Output) {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -110,4 +111,61 @@ func TestControlFlowMisuse(t *testing.T) {
 		graph.Cond(x.IsNaN(), func() T { leaked = x.Neg(); return x }, x.Neg)
 		return leaked
 	}))
+}
+
+func TestWhatNoBranchDependsOnHasNoGradient(t *testing.T) {
+	f := func(x, y T) []T {
+		tape := gradients.NewTape()
+		tape.Watch(x, y)
+		z := graph.Cond(x.Greater(0), func() T { return x.Mul(gradients.Stop(y)) }, func() T { return tensor.Where(y.Less(0), x, 1) })
+		state := graph.While(func(s ...T) T { return s[0].Less(y) }, func(s ...T) []T { return []T{s[0].Mul(2), s[1].Mul(s[0])} }, z, y)
+		return tape.Gradient(state[0], x, y)
+	}
+	prints(t, []any{f(floats(0.5), floats(3)), graph.Compile(f)(floats(0.5), floats(3))}, "[[[6] <nil>] [[6] <nil>]]")
+}
+
+// The slope of the root is infinite at 0, and eagerly is never asked for.
+func TestAnUntakenBranchMakesNoNaN(t *testing.T) {
+	f := func(x T) T {
+		root := x.Sqrt().Mul(2)
+		inner := graph.Cond(x.Greater(0), root.Exp, x.Sin)
+		return graph.Cond(x.Less(5), inner.Square, x.Cos)
+	}
+	for name, g := range map[string]func(T) T{
+		"first": gradients.Grad(f), "second": gradients.Grad(gradients.Grad(f)), "recomputed": gradients.Grad(gradients.Recompute(f)),
+	} {
+		compiled := graph.Compile(g)
+		for _, x := range []float64{0, -1, 2, 1e9} {
+			same(t, fmt.Sprint(name, " at ", x), compiled(tensor.Of(x)), g(tensor.Of(x)), 1e-12)
+		}
+	}
+}
+
+func TestAnOptimiserSkipsTheParametersOfAnUntakenBranch(t *testing.T) {
+	for _, zeros := range []bool{false, true} {
+		train := func(compile func(func(T) T) func(T) T) T {
+			params := []T{tensor.Variable(floats(1)), tensor.Variable(floats(2)), tensor.Variable(floats(3))}
+			opt := optim.AdamW(params, 0.1, optim.ClipNorm(1))
+			step := compile(func(x T) T {
+				loss := func(int) T {
+					return graph.Cond(x.Greater(0), x.Mul(params[0]).Square, func() T { return x.Mul(params[1]) }).Mul(params[2])
+				}
+				if !zeros {
+					return opt.Accumulate(2, loss)
+				}
+				value, grads := gradients.ValueAndGrad(func() T { return loss(0) }, params...)
+				opt.Apply(grads)
+				return value
+			})
+			for _, x := range []float32{1, 2, -1, -2, 3} {
+				step(floats(x))
+			}
+			return tensor.Concat(0, params...)
+		}
+		var got T
+		if text := warnings(t, func() { got = train(graph.Compile) }); text != "" {
+			t.Error(text)
+		}
+		same(t, "parameters", got, train(func(f func(T) T) func(T) T { return f }), 0)
+	}
 }

@@ -3,6 +3,7 @@ package graph
 import (
 	"reflect"
 	"slices"
+	"strconv"
 
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/raw"
@@ -18,19 +19,23 @@ import (
 // f's variables, but is never traced again, and keeps no custom gradient.
 func Trace(f any, arguments ...any) (traced *Function, err error) {
 	defer status.Catch(&err)
-	return functionFrom(traceCall("Trace", f, arguments, 0)), nil
+	return functionFrom(traceCall("Trace", f, arguments, ownBatch)), nil
 }
 
 // TraceBatched is [Trace] for any length of the first axis, which all tensor arguments share.
-// It traces f for a few lengths from 2 up, and fails unless those differ only in their reshapes.
+// It traces f for the arguments' own length and a dozen others, from 1 to over 100,000, and
+// fails unless the graphs differ only in their reshapes.
 func TraceBatched(f any, arguments ...any) (traced *Function, err error) {
 	const op = "TraceBatched"
 	defer status.Catch(&err)
 	g := traceCall(op, f, arguments, 2)
-	for _, batch := range []int{3, 100_003} {
-		other := traceCall(op, f, arguments, batch)
-		if !slices.EqualFunc(g.Nodes, other.Nodes, generalise) || !slices.EqualFunc(g.Results, other.Results, samePlace) {
-			failf(op, "the function depends on the batch size in more than its reshapes; use Trace, for one size")
+	for _, batch := range []int{3, 100_003, ownBatch, 1, 4, 5, 8, 32, 64, 100, 128, 256, 1 << 16} {
+		if !generaliseAll(g, traceCall(op, f, arguments, batch)) {
+			size := "the arguments' own"
+			if batch != ownBatch {
+				size = strconv.Itoa(batch)
+			}
+			failf(op, "the function depends on the batch size in more than its reshapes: its ops for 2 are not those for %s; use Trace, for one size", size)
 		}
 	}
 	for _, n := range g.Parameters {
@@ -39,12 +44,24 @@ func TraceBatched(f any, arguments ...any) (traced *Function, err error) {
 	return functionFrom(g), nil
 }
 
+// ownBatch stands for the length that the arguments have.
+const ownBatch = 0
+
+func generaliseAll(a, b *ir.Graph) bool {
+	return slices.EqualFunc(a.Nodes, b.Nodes, generalise) && slices.EqualFunc(a.Results, b.Results, samePlace)
+}
+
 func samePlace(a, b ir.Value) bool { return a.Node.ID == b.Node.ID && a.Index == b.Index }
 
 // generalise reports whether two nodes do the same, once a's is left to work out a length that differs.
 func generalise(a, b *ir.Node) bool {
 	switch {
-	case a.Kind != b.Kind || a.Name() != b.Name() || a.Call != nil || !slices.EqualFunc(a.Inputs, b.Inputs, samePlace):
+	case a.Kind != b.Kind || a.Name() != b.Name() || !slices.EqualFunc(a.Inputs, b.Inputs, samePlace):
+		return false
+	case a.Kind == ir.Control:
+		return slices.Equal(a.Flow.Wanted, b.Flow.Wanted) && slices.Equal(a.Flow.Seeded, b.Flow.Seeded) &&
+			reflect.DeepEqual(a.Flow.Takes, b.Flow.Takes) && slices.EqualFunc(a.Functions, b.Functions, generaliseAll)
+	case a.Call != nil:
 		return false
 	case a.Tensor != b.Tensor:
 		return a.Kind == ir.Constant && a.Outputs[0].Equal(b.Outputs[0]) && reflect.DeepEqual(a.Tensor.Read("Trace", nil), b.Tensor.Read("Trace", nil))
@@ -61,11 +78,11 @@ func generalise(a, b *ir.Node) bool {
 	return a.Kind != ir.Primitive || a.Op.String() == b.Op.String()
 }
 
-// traceCall traces f, with a batch in place of its tensors' first lengths unless that is 0.
+// traceCall traces f, with a batch in place of its tensors' first lengths unless that is ownBatch.
 func traceCall(op string, f any, arguments []any, batch int) *ir.Graph {
 	function := functionOf(op, f)
 	values := argumentsFor(op, function.Type(), arguments)
-	if batch > 0 {
+	if batch != ownBatch {
 		resized := map[*eager.Tensor]*eager.Tensor{}
 		values = substitute(values, func(x *eager.Tensor) *eager.Tensor {
 			spec := x.Spec()
@@ -116,12 +133,26 @@ func argumentsFor(op string, signature reflect.Type, arguments []any) []reflect.
 	return values
 }
 
-// functionFrom gives a trace its public form. Its parameters must come first.
+// functionFrom gives a trace its public form.
 func functionFrom(g *ir.Graph) *Function {
-	f := &Function{name: "traced", body: new(Graph)}
+	var inputs []Spec
+	for _, n := range g.Parameters {
+		inputs = append(inputs, knownSpec(n.Outputs[0].Spec))
+	}
+	f := newFunction("traced", inputs)
+	f.fill(g, f.inputs)
+	return f
+}
+
+// fill gives a function that has only inputs the nodes and the results of a trace.
+func (f *Function) fill(g *ir.Graph, parameters []Output) {
+	made := make([]*Node, len(g.Nodes))
+	for i, n := range g.Parameters {
+		made[n.ID] = parameters[i].Node
+	}
 	outputs := func(values []ir.Value) (outputs []Output) {
 		for _, v := range values {
-			outputs = append(outputs, f.body.nodes[v.Node.ID].Output(v.Index))
+			outputs = append(outputs, made[v.Node.ID].Output(v.Index))
 		}
 		return outputs
 	}
@@ -129,7 +160,9 @@ func functionFrom(g *ir.Graph) *Function {
 		def := NodeDef{Op: n.Name(), Inputs: outputs(n.Inputs), Attrs: map[string]any{}}
 		switch {
 		case n.Kind == ir.Parameter:
-			def.Op, def.Attrs["spec"] = inputOp, knownSpec(n.Outputs[0].Spec)
+			continue
+		case n.Kind == ir.Control:
+			def.Attrs = controlAttrs(n, specsOf(def.Inputs))
 		case n.Tensor != nil:
 			def.Op, def.Attrs["value"] = constantOp, raw.Public(n.Tensor)
 		case n.Kind == ir.Primitive && !n.KeepsOverwritten:
@@ -140,14 +173,11 @@ func functionFrom(g *ir.Graph) *Function {
 				def.Device = tensor.Device(n.Device.Name())
 			}
 		default:
-			def.Attrs[hiddenAttr] = n
+			def.Attrs[tracedAttr] = n
 		}
-		if added := f.body.add(def); n.Kind == ir.Parameter {
-			f.inputs = append(f.inputs, added.Output(0))
-		}
+		made[n.ID] = f.body.add(def)
 	}
 	f.outputs = outputs(g.Results)
-	return f
 }
 
 // retrace returns a function's graph for parameters that are fully known.

@@ -21,6 +21,14 @@ type Function struct {
 	inputs, outputs []Output
 }
 
+func newFunction(name string, inputs []Spec) *Function {
+	f := &Function{name: name, body: new(Graph)}
+	for _, spec := range inputs {
+		f.inputs = append(f.inputs, f.body.add(NodeDef{Op: inputOp, Attrs: map[string]any{"spec": spec}}).Output(0))
+	}
+	return f
+}
+
 // Function copies a part of the graph as a function: what the outputs and the targets
 // depend on, back to the inputs, which may be the outputs of any nodes.
 func (g *Graph) Function(name string, inputs, outputs []Output, targets ...*Node) (f *Function, err error) {
@@ -167,7 +175,10 @@ func (f *Function) Rewrite(edit func(g *Graph, def NodeDef) ([]Output, error)) (
 }
 
 // String returns the function as debug text.
-func (f *Function) String() string {
+func (f *Function) String() string { return f.text(map[*Function]bool{}) }
+
+// text has the functions of each Cond and While under their node, unless they have been shown.
+func (f *Function) text(shown map[*Function]bool) string {
 	var text strings.Builder
 	var inputs, outputs []string
 	for _, o := range f.inputs {
@@ -179,6 +190,12 @@ func (f *Function) String() string {
 	fmt.Fprintf(&text, "func %s(%s) {\n", f.name, strings.Join(inputs, ", "))
 	for _, n := range f.body.nodes[len(f.inputs):] {
 		fmt.Fprintf(&text, "\t%v\n", n)
+		for _, inner := range n.functions {
+			if (n.def.Op == condOp || n.def.Op == whileOp) && !shown[inner] {
+				shown[inner] = true
+				text.WriteString("\t\t" + strings.ReplaceAll(inner.text(shown), "\n", "\n\t\t") + "\n")
+			}
+		}
 	}
 	return text.String() + strings.TrimRight("\treturn "+strings.Join(outputs, ", "), " ") + "\n}"
 }
@@ -188,7 +205,7 @@ func (g *Graph) AddFunction(f *Function) error {
 	switch {
 	case f == nil || f.name == "":
 		return status.Errorf(status.InvalidArgument, "AddFunction", "the function is nil, or has no name")
-	case f.name == inputOp || f.name == constantOp || backend.Lookup(f.name) != nil || cmp.Or(g.functions[f.name], f) != f:
+	case f.name == inputOp || f.name == constantOp || nestedAttrs[f.name] != nil || backend.Lookup(f.name) != nil || cmp.Or(g.functions[f.name], f) != f:
 		return status.Errorf(status.InvalidArgument, "AddFunction", "there is already an op or another function named %q", f.name)
 	case g.functions == nil:
 		g.functions = map[string]*Function{}
@@ -282,7 +299,7 @@ func (g *Graph) AddGradients(prefix string, ys, xs []Output) (grads []Output, er
 	for _, x := range xs {
 		inputs, between := g.between(x, ys)
 		body := g.extract(gradientOp, inputs, ys, between, nil)
-		def := NodeDef{Name: g.freshName(prefix + "/" + gradientOp), Op: gradientOp, Inputs: inputs, Attrs: map[string]any{hiddenAttr: body}}
+		def := NodeDef{Name: g.freshName(prefix + "/" + gradientOp), Op: gradientOp, Inputs: inputs, Attrs: map[string]any{"function": body}}
 		grads = append(grads, g.add(def).Output(0))
 	}
 	return grads, nil
@@ -315,7 +332,7 @@ func (g *Graph) between(x Output, ys []Output) (inputs []Output, nodes []*Node) 
 		if def := n.primitive.Def(); def != nil {
 			rule = rules.For(def)
 		}
-		if n.Stateful() || n.function == nil && rule.Backward == nil && !rule.Constant {
+		if n.Stateful() || n.call == nil && rule.Backward == nil && !rule.Constant {
 			panic(status.Errorf(status.NotFound, "AddGradients", "node %q, a %s, is stateful or has no gradient rule", n.Name(), n.def.Op))
 		}
 		nodes = append(nodes, n)

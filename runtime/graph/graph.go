@@ -23,6 +23,9 @@ type Graph struct {
 	byName    map[string]*Node
 	suffixes  map[string]int // the next one to try for each name
 	functions map[string]*Function
+	// These say of a function's body whether a node is stateful, and how deep functions nest in it.
+	stateful bool
+	nesting  int
 }
 
 // A NodeDef describes a node.
@@ -32,6 +35,9 @@ type NodeDef struct {
 	// Op is a primitive (see package ops), a function of the library, or one of:
 	//	Input     is fed; its attribute "spec" is a Spec
 	//	Constant  gives its attribute "value", a tensor or a variable
+	//	Call      calls its attribute "function", a *Function
+	//	Cond      calls "then" or "otherwise", as its first input says, with the other inputs
+	//	While     calls "condition" and "body" with its inputs, of which body's results replace the first
 	// Reshape takes one length of -1.
 	Op     string
 	Inputs []Output
@@ -51,10 +57,11 @@ type Node struct {
 	id      int
 	def     NodeDef
 	outputs []Spec
-	// At most one of these is set.
+	// At most one of primitive, call and traced is set.
 	primitive backend.Op
-	function  *Function // what it calls, or for a Gradient what it differentiates
-	traced    *ir.Node  // a node of a trace that has no public form
+	call      func([]*tensor.Tensor) []*tensor.Tensor
+	traced    *ir.Node    // a node of a trace that has no public form
+	functions []*Function // those that call runs
 }
 
 // An Output is one result of a node.
@@ -65,8 +72,8 @@ type Output struct {
 
 const (
 	inputOp, constantOp = "Input", "Constant"
-	// These two take an attribute that only this package can make.
-	gradientOp, hiddenAttr = "Gradient", "body"
+	// tracedAttr is an attribute that only this package can make.
+	tracedAttr = "traced"
 )
 
 // Add checks a node, infers the specs of its outputs and appends it. After an error the graph is as it was.
@@ -90,6 +97,13 @@ func (g *Graph) add(def NodeDef) *Node {
 		}
 	}
 	n.resolve()
+	for _, f := range n.functions {
+		if f.body.nesting >= mostNesting {
+			failf(def.Op, "functions are nested more than %d deep", mostNesting)
+		}
+		g.nesting = max(g.nesting, f.body.nesting+1)
+	}
+	g.stateful = g.stateful || n.Stateful()
 	if def.Name == "" {
 		n.def.Name = g.freshName(def.Op)
 	}
@@ -108,6 +122,9 @@ func (d NodeDef) clone() NodeDef {
 			d.Attrs[name] = slices.Clone(value)
 		case []float64:
 			d.Attrs[name] = slices.Clone(value)
+		case Spec:
+			value.Shape = slices.Clone(value.Shape)
+			d.Attrs[name] = value
 		}
 	}
 	return d
@@ -116,19 +133,15 @@ func (d NodeDef) clone() NodeDef {
 // resolve finds what the node's op is, and what it gives.
 func (n *Node) resolve() {
 	def := &n.def
-	switch body := def.Attrs[hiddenAttr].(type) {
-	case *ir.Node:
-		for _, output := range body.Outputs {
+	traced, _ := def.Attrs[tracedAttr].(*ir.Node)
+	switch function := n.graph.functions[def.Op]; {
+	case traced != nil:
+		for _, output := range traced.Outputs {
 			n.outputs = append(n.outputs, knownSpec(output.Spec))
 		}
-		n.traced = body
-		return
-	case *Function:
-		body.needSpecs(specsOf(def.Inputs))
-		n.function, n.outputs = body, specsOf(def.Inputs[:1])
-		return
-	}
-	switch function := n.graph.functions[def.Op]; {
+		n.traced = traced
+	case nestedAttrs[def.Op] != nil:
+		n.resolveNested()
 	case def.Op == inputOp:
 		n.outputs = []Spec{onlyAttr[Spec](def, "spec").checked(inputOp)}
 	case def.Op == constantOp:
@@ -140,7 +153,8 @@ func (n *Node) resolve() {
 			failf(def.Op, "a function takes no attributes")
 		}
 		function.needSpecs(specsOf(def.Inputs))
-		n.function, n.outputs = function, specsOf(function.outputs)
+		n.functions = []*Function{function}
+		n.setCall(function)
 	default:
 		n.primitive = primitiveOf(def.Op, def.Attrs)
 		n.outputs = infer(n.primitive, specsOf(def.Inputs))
@@ -186,7 +200,7 @@ func (g *Graph) freshName(base string) string {
 
 func (g *Graph) needNodes(op string, nodes []*Node) {
 	for _, n := range nodes {
-		if n == nil || n.graph != g {
+		if n == nil || n.graph != g || n.id >= len(g.nodes) || g.nodes[n.id] != n {
 			failf(op, "a node is nil, or belongs to another graph")
 		}
 	}
@@ -244,8 +258,8 @@ func (n *Node) Stateful() bool {
 	switch {
 	case n.traced != nil:
 		return n.traced.HasEffects()
-	case n.function != nil:
-		return slices.ContainsFunc(n.function.body.nodes, (*Node).Stateful)
+	case n.call != nil:
+		return slices.ContainsFunc(n.functions, func(f *Function) bool { return f.body.stateful })
 	}
 	return n.primitive.Def() != nil && n.primitive.Def().Writes != nil
 }

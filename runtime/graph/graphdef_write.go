@@ -84,7 +84,7 @@ func (w *writer) nameOf(o Output) string {
 
 // translate writes the nodes that give n's first output, and returns the last one's name.
 func (w *writer) translate(n *Node) string {
-	if n.Stateful() || len(n.outputs) == 0 || n.traced != nil || n.function != nil {
+	if n.Stateful() || len(n.outputs) == 0 || n.traced != nil || n.call != nil {
 		unsupportedf("this op is not supported")
 	}
 	op, dtype := n.primitive, n.outputs[0].DType

@@ -81,7 +81,7 @@ func usesDeviceType(g *ir.Graph, kind string) bool {
 }
 
 func (p Pass) apply(g *ir.Graph) *ir.Graph {
-	f, err := p.Optimize(functionFrom(g.ParametersFirst()))
+	f, err := p.Optimize(functionFrom(g))
 	if err != nil {
 		panic(status.Errorf(status.CodeOf(err), p.Name, "the pass failed: %w", err))
 	}
@@ -104,8 +104,11 @@ func (p Pass) apply(g *ir.Graph) *ir.Graph {
 
 func stateChanges(g *ir.Graph) (names []string) {
 	for _, n := range g.Nodes {
-		if n.HasEffects() && (n.Kind != ir.Primitive || n.Op.Def().Writes != nil) {
+		if n.Kind == ir.Effect || n.Kind == ir.Primitive && n.Op.Def().Writes != nil {
 			names = append(names, n.Name())
+		}
+		for _, function := range n.Functions {
+			names = append(names, stateChanges(function)...)
 		}
 	}
 	return names

@@ -119,10 +119,8 @@ func (n *Node) run(inputs []*tensor.Tensor) []*tensor.Tensor {
 		return raw.Publics(trace.Reissue(n.traced, raw.Inners(inputs)))
 	case n.def.Op == constantOp:
 		return []*tensor.Tensor{n.def.Attrs["value"].(*tensor.Tensor)}
-	case n.function != nil && n.def.Attrs[hiddenAttr] != nil:
-		return n.function.gradient(inputs)
-	case n.function != nil:
-		return n.function.Call(inputs...)
+	case n.call != nil:
+		return n.call(inputs)
 	case n.def.Op == "ReadVariable": // which may have been fed a value
 		return raw.Publics(valuesOf(n.def.Op, inputs))
 	case len(inputs) == 1:
@@ -133,9 +131,7 @@ func (n *Node) run(inputs []*tensor.Tensor) []*tensor.Tensor {
 
 // gradient returns that of the sum of f's results by its first input.
 func (f *Function) gradient(inputs []*tensor.Tensor) []*tensor.Tensor {
-	if rules.PullBack == nil {
-		panic(status.Errorf(status.FailedPrecondition, gradientOp, "the program must import package gradients"))
-	}
+	needGradients(gradientOp)
 	sums := func(xs []*tensor.Tensor) []*tensor.Tensor {
 		results := f.Call(xs...)
 		for i, y := range results {
@@ -148,5 +144,11 @@ func (f *Function) gradient(inputs []*tensor.Tensor) []*tensor.Tensor {
 	for i, spec := range specsOf(f.outputs) {
 		seeds[i] = tensor.Ones().As(spec.DType)
 	}
-	return rules.PullBack(sums, inputs, wanted, seeds)
+	return []*tensor.Tensor{rules.OrZeros(rules.PullBack(sums, inputs, wanted, seeds)[0], inputs[0])}
+}
+
+func needGradients(op string) {
+	if rules.PullBack == nil {
+		panic(status.Errorf(status.FailedPrecondition, op, "the program must import package gradients"))
+	}
 }

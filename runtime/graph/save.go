@@ -2,24 +2,21 @@ package graph
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
-	"reflect"
 
 	"github.com/gonabla/gonabla/internal/atomicfile"
 	"github.com/gonabla/gonabla/internal/eager"
-	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
 // A saved function is a preamble, a header in JSON, and then the elements of its
-// constants and variables in the order of their nodes. Numbers are little-endian.
+// constants and variables, as format.go describes. Numbers are little-endian.
 type preamble struct {
 	Magic   [8]byte
 	Version uint32
@@ -34,55 +31,11 @@ const (
 	mostHeader    = 64 << 20
 )
 
-type header struct {
-	Name    string        `json:"name"`
-	Nodes   []savedNode   `json:"nodes"`
-	Outputs []savedOutput `json:"outputs"`
-}
-
-// A savedNode refers to earlier nodes by their index, so no file holds a cycle.
-type savedNode struct {
-	Name     string                     `json:"name"`
-	Op       string                     `json:"op"`
-	Inputs   []savedOutput              `json:"inputs,omitempty"`
-	Attrs    map[string]json.RawMessage `json:"attrs,omitempty"`
-	After    []int                      `json:"after,omitempty"`
-	Colocate *int                       `json:"colocate,omitempty"`
-	// The rest describes an Input or a Constant.
-	DType    string `json:"dtype,omitempty"`
-	Shape    []int  `json:"shape,omitempty"`
-	AnyRank  bool   `json:"anyRank,omitempty"`
-	Variable bool   `json:"variable,omitempty"`
-	Frozen   bool   `json:"frozen,omitempty"`
-	Label    string `json:"label,omitempty"`
-}
-
-type savedOutput [2]int // the node, and which of its outputs
-
 // Save writes the function to a file, with the present values of its variables but without devices.
-// It must hold only primitives, so no Cond, While, optimiser or call of another function.
+// Of an optimiser's step it keeps the updates and the state, but not the reports to watchers.
 func (f *Function) Save(path string) (err error) {
 	defer status.Catch(&err)
-	h, data := header{Name: f.name, Outputs: savedOutputs(f.outputs)}, []byte(nil)
-	variables := map[*tensor.Tensor]bool{}
-	for _, n := range f.body.nodes {
-		h.Nodes = append(h.Nodes, n.saved())
-		if n.def.Op != constantOp {
-			continue
-		}
-		value := n.def.Attrs["value"].(*tensor.Tensor)
-		if variables[value] || value.DType() == tensor.String {
-			panic(status.Errorf(status.Unimplemented, "Save", "node %q holds strings, or a variable that another node holds too", n.Name()))
-		}
-		variables[value] = value.IsVariable()
-		if data, err = binary.Append(data, binary.LittleEndian, raw.Inner(value).Read("Save", nil)); err != nil {
-			return err
-		}
-	}
-	text, err := json.Marshal(h)
-	if err != nil {
-		return err
-	}
+	text, data := encode(f)
 	if len(text) > mostHeader {
 		failf("Save", "the graph's description takes more than %d bytes", mostHeader)
 	}
@@ -92,45 +45,6 @@ func (f *Function) Save(path string) (err error) {
 		return err
 	}
 	return atomicfile.Write(path, append(append(file, text...), data...), 0o666)
-}
-
-func savedOutputs(outputs []Output) (saved []savedOutput) {
-	for _, o := range outputs {
-		saved = append(saved, savedOutput{o.Node.id, o.Index})
-	}
-	return saved
-}
-
-func (n *Node) saved() savedNode {
-	s := savedNode{Name: n.Name(), Op: n.def.Op, Inputs: savedOutputs(n.def.Inputs), Attrs: map[string]json.RawMessage{}}
-	for _, other := range n.def.After {
-		s.After = append(s.After, other.id)
-	}
-	if other := n.def.ColocateWith; other != nil {
-		s.Colocate = &other.id
-	}
-	if n.traced != nil || n.function != nil || n.def.Op == "Fused" {
-		panic(status.Errorf(status.Unimplemented, "Save", "node %q, a %s, cannot be saved", n.Name(), n.def.Op))
-	}
-	if n.primitive.Def() == nil {
-		s.DType, s.Shape, s.AnyRank = n.outputs[0].DType.String(), n.outputs[0].Shape, n.outputs[0].AnyRank
-		if value, ok := n.def.Attrs["value"].(*tensor.Tensor); ok && value.IsVariable() {
-			s.Variable, s.Frozen, s.Label = true, !value.Trainable(), value.Name()
-		}
-		return s
-	}
-	for _, attr := range n.primitive.Def().Attrs {
-		value := n.primitive.Attr(attr.Name)
-		if dtype, ok := value.(tensor.DType); ok {
-			value = dtype.String()
-		}
-		text, err := json.Marshal(value)
-		if err != nil {
-			failf("Save", "attribute %s of node %q: %v", attr.Name, n.Name(), err)
-		}
-		s.Attrs[attr.Name] = text
-	}
-	return s
 }
 
 // Load reads a function that [Function.Save] wrote. Its variables are new, and on the default device.
@@ -159,19 +73,7 @@ func load(path string) (*Function, error) {
 	if err != nil {
 		return nil, err
 	}
-	var h header
-	if err := json.Unmarshal(text, &h); err != nil {
-		failf("", "the header is not valid: %v", err)
-	}
-	l := loader{&Function{name: h.Name, body: new(Graph)}, data}
-	for _, s := range h.Nodes {
-		l.add(s)
-	}
-	if l.outputs = l.resolve(h.Outputs); len(l.data) > 0 {
-		failf("", "%d bytes of data belong to no node", len(l.data))
-	}
-	l.body.needOutputs("", l.outputs)
-	return l.Function, nil
+	return decode(text, data), nil
 }
 
 // readParts checks a file's preamble against its size before it reads any more.
@@ -209,100 +111,4 @@ func readParts(path string) (text, data []byte, err error) {
 		return nil, nil, status.Errorf(status.DataLoss, "", "the file is damaged: its checksum is wrong")
 	}
 	return contents[:p.HeaderBytes], contents[p.HeaderBytes:], nil
-}
-
-// A loader builds a function, and holds the data that no node has taken yet.
-type loader struct {
-	*Function
-	data []byte
-}
-
-func (l *loader) node(id int) *Node {
-	if id < 0 || id >= len(l.body.nodes) {
-		failf("", "node %d is used before it is defined, as in a cycle", id)
-	}
-	return l.body.nodes[id]
-}
-
-func (l *loader) resolve(saved []savedOutput) (outputs []Output) {
-	for _, s := range saved {
-		outputs = append(outputs, l.node(s[0]).Output(s[1]))
-	}
-	return outputs
-}
-
-func (l *loader) add(s savedNode) {
-	def := NodeDef{Name: s.Name, Op: s.Op, Inputs: l.resolve(s.Inputs), Attrs: map[string]any{}}
-	for _, id := range s.After {
-		def.After = append(def.After, l.node(id))
-	}
-	if s.Colocate != nil {
-		def.ColocateWith = l.node(*s.Colocate)
-	}
-	switch s.Op {
-	case inputOp:
-		if len(l.inputs) < len(l.body.nodes) {
-			failf("", "input %q comes after other nodes", s.Name)
-		}
-		def.Attrs["spec"] = Spec{dtypeNamed(s.DType), s.Shape, s.AnyRank}
-		l.inputs = append(l.inputs, l.body.add(def).Output(0))
-		return
-	case constantOp:
-		def.Attrs["value"] = l.takeTensor(s)
-	default:
-		defaults := backend.NewOp(s.Op)
-		for name, text := range s.Attrs {
-			def.Attrs[name] = attrFrom(s.Op, name, defaults.Attr(name), text)
-		}
-	}
-	l.body.add(def)
-}
-
-func attrFrom(op, name string, model any, text []byte) any {
-	_, isDType := model.(tensor.DType)
-	if isDType {
-		model = ""
-	}
-	if model == nil {
-		failf(op, "has no attribute %q", name)
-	}
-	value := reflect.New(reflect.TypeOf(model))
-	if err := json.Unmarshal(text, value.Interface()); err != nil {
-		failf(op, "attribute %s: %v", name, err)
-	}
-	if isDType {
-		return dtypeNamed(value.Elem().String())
-	}
-	return value.Elem().Interface()
-}
-
-func dtypeNamed(name string) tensor.DType {
-	dtype := tensor.Bool
-	for ; dtype.String() != name; dtype++ {
-		if dtype == tensor.String {
-			failf("", "there is no dtype %q", name)
-		}
-	}
-	return dtype
-}
-
-func (l *loader) takeTensor(s savedNode) *tensor.Tensor {
-	spec := backend.Spec{DType: dtypeNamed(s.DType), Shape: s.Shape}
-	eager.CheckSpec(constantOp, spec)
-	if spec.DType == tensor.String || spec.Shape.Size()*spec.DType.Size() > len(l.data) {
-		failf("", "the file lacks the data of node %q, a %v", s.Name, spec)
-	}
-	elements := spec.DType.MakeSlice(spec.Shape.Size())
-	n, err := binary.Decode(l.data, binary.LittleEndian, elements)
-	if err != nil {
-		failf("", "node %q: %v", s.Name, err)
-	}
-	l.data = l.data[n:]
-	value := raw.Public(eager.FromHost("", eager.DefaultDevice(), spec, elements))
-	if s.Variable {
-		value = tensor.Variable(value)
-		value.SetName(s.Label)
-		value.SetTrainable(!s.Frozen)
-	}
-	return value
 }

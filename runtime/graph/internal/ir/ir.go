@@ -52,6 +52,7 @@ type Node struct {
 	Wanted func() bool
 	// Functions are the graphs that a Control node runs. Visibly is its Call in ops that handlers see.
 	Functions []*Graph
+	Flow      *Flow
 	Visibly   func(inputs []*eager.Tensor) []*eager.Tensor
 	// Position is the user's line that made the node.
 	Position scope.Position
@@ -119,21 +120,6 @@ func (g *Graph) Clone() *Graph {
 		c.Parameters = append(c.Parameters, &nodes[n.ID])
 	}
 	c.Results = moved(g.Results)
-	return c
-}
-
-// ParametersFirst returns a copy that begins with its parameters.
-func (g *Graph) ParametersFirst() *Graph {
-	c := g.Clone()
-	all := c.Nodes
-	c.Nodes = nil
-	for _, first := range []bool{true, false} {
-		for _, n := range all {
-			if (n.Kind == Parameter) == first {
-				c.Add(n)
-			}
-		}
-	}
 	return c
 }
 

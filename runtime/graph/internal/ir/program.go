@@ -76,7 +76,7 @@ func Plan(g *Graph) *Program {
 	}
 	for i := len(p.steps) - 2; i >= 0; i-- {
 		// An optimiser's update is a row of such steps, and is all or nothing.
-		if s, next := &p.steps[i], p.steps[i+1].together; len(s.Outputs) == 0 && s.Kind != Control || next > 0 && s.Is("ReadVariable") {
+		if s, next := &p.steps[i], p.steps[i+1].together; s.onlyUpdates() || next > 0 && s.Is("ReadVariable") {
 			s.together = next + 1
 		}
 	}

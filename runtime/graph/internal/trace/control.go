@@ -30,9 +30,6 @@ func RecordBranch(f Function, parameters []ir.Output) Branch {
 	return Branch{graph, t.captured}
 }
 
-// controlLabel marks the gradient rule of a Control node.
-const controlLabel = "Control"
-
 // AddControl adds a Control node to the open trace, and returns its outputs.
 //
 // Tapes see it as one op. Its gradient is another such node, which runs this
@@ -45,69 +42,95 @@ func AddControl(n *ir.Node, inputs []*eager.Tensor) []*eager.Tensor {
 		return outputs
 	}
 	count := len(outputs)
-	rule := &rules.Rule{Label: controlLabel, User: true, Uses: rules.Inputs, Backward: func(r *rules.Node) {
-		wanted := slices.Clone(r.Wanted[count:])
-		if !slices.Contains(wanted, true) {
-			return
-		}
-		grads := addGradient(n, raw.Inners(r.In[count:]), wanted, raw.Inners(r.OutGrads[:count]))
-		for i := range wanted {
-			if wanted[i] {
-				r.InGrads[count+i], grads = raw.Public(grads[0]), grads[1:]
-			}
-		}
+	rule := &rules.Rule{Label: rules.ControlLabel, User: true, Uses: rules.Inputs, Backward: func(r *rules.Node) {
+		addPullBack(n, r.In[count:], r.Wanted[count:], r.OutGrads[:count], r.InGrads[count:])
 	}}
 	return eager.ApplyWithGradient(backend.NewOp("IdentityN"), rule, slices.Concat(outputs, inputs)...)[:count:count]
 }
 
-// addGradient returns the gradients of a Control node's wanted inputs. A seed may be nil.
-func addGradient(forward *ir.Node, inputs []*eager.Tensor, wanted []bool, seeds []*eager.Tensor) []*eager.Tensor {
-	n := &ir.Node{Label: forward.Label + "Gradient", Functions: forward.Functions}
-	for i, x := range inputs {
-		if wanted[i] {
-			n.Outputs = append(n.Outputs, ir.OutputOf(x))
-		}
-	}
-	var seeded []int
-	inputs = slices.Clone(inputs)
+// addPullBack sets grads to the optional gradients of a Control node's wanted inputs. A seed may be nil.
+func addPullBack(forward *ir.Node, inputs []rules.T, wanted []bool, seeds, grads []rules.T) {
+	flow := &ir.Flow{Forward: forward}
+	n := &ir.Node{Label: ir.PullBack, Functions: forward.Functions, Flow: flow}
+	var given, presences []rules.T
+	isSeeded := make([]bool, len(seeds))
 	for i, seed := range seeds {
 		if seed != nil {
-			inputs, seeded = append(inputs, seed), append(seeded, i)
+			flow.Seeded, given, presences = append(flow.Seeded, i), append(given, seed), append(presences, presenceOf(seed))
+			isSeeded[i] = true
 		}
 	}
-	again := func(xs []rules.T) []rules.T { return raw.Publics(forward.Visibly(raw.Inners(xs))) }
+	for i, connected := range forward.Connected(isSeeded, len(inputs)) {
+		if connected && wanted[i] && inputs[i].DType().Is(backend.Inexact) {
+			flow.Wanted, n.Outputs = append(flow.Wanted, i), append(n.Outputs, ir.OutputOf(raw.Inner(inputs[i])))
+		}
+	}
+	if len(flow.Wanted) == 0 || len(flow.Seeded) == 0 {
+		return
+	}
+	n.Outputs = append(n.Outputs, slices.Repeat([]ir.Output{ir.OutputOf(raw.Inner(truth(true)))}, len(flow.Wanted))...)
 	n.Visibly = func(values []*eager.Tensor) []*eager.Tensor {
-		all, seeds := raw.Publics(values), make([]rules.T, len(forward.Outputs))
-		for i, output := range seeded {
-			seeds[output] = all[len(wanted)+i]
-		}
-		return raw.Inners(rules.PullBack(again, all[:len(wanted)], wanted, seeds))
+		return PullBack(forward.Visibly, len(forward.Outputs), flow, values)
 	}
-	n.Call = func(values []*eager.Tensor) (grads []*eager.Tensor) {
-		eager.Unhandled(func() { grads = n.Visibly(values) })
-		for i, grad := range grads {
-			grads[i] = grad.Alias()
+	n.Call = func(values []*eager.Tensor) (results []*eager.Tensor) {
+		eager.Unhandled(func() { results = n.Visibly(values) })
+		for i, y := range results {
+			results[i] = y.Alias()
 		}
-		return grads
+		return results
 	}
-	return AddControl(n, inputs)
+	results := raw.Publics(AddControl(n, raw.Inners(slices.Concat(inputs, given, presences))))
+	for i, input := range flow.Wanted {
+		grads[input] = rules.SetPresence(results[i], results[len(flow.Wanted)+i])
+	}
+}
+
+// PullBack does what a node of that name does, for a function with a count of results.
+func PullBack(forward Function, results int, flow *ir.Flow, values []*eager.Tensor) []*eager.Tensor {
+	count := len(values) - 2*len(flow.Seeded)
+	inputs, given := raw.Publics(values[:count]), raw.Publics(values[count:])
+	wanted, seeds := make([]bool, count), make([]rules.T, results)
+	for _, input := range flow.Wanted {
+		wanted[input] = true
+	}
+	for i, output := range flow.Seeded {
+		if presence := given[len(flow.Seeded)+i]; eager.OpenTracer() != nil {
+			seeds[output] = rules.Optional(given[i], presence)
+		} else if raw.Inner(presence).Read(ir.PullBack, nil).([]bool)[0] {
+			seeds[output] = given[i]
+		}
+	}
+	grads := rules.PullBack(func(xs []rules.T) []rules.T { return raw.Publics(forward(raw.Inners(xs))) }, inputs, wanted, seeds)
+	for i, input := range flow.Wanted {
+		grads = append(grads, presenceOf(grads[i]))
+		grads[i] = rules.OrZeros(grads[i], inputs[input])
+	}
+	return raw.Inners(grads)
+}
+
+func presenceOf(grad rules.T) rules.T {
+	if grad == nil || rules.Presence(grad) == nil {
+		return truth(grad != nil)
+	}
+	return rules.Presence(grad)
+}
+
+// truth returns a Bool on the host, where reading it waits for no device.
+func truth(value bool) rules.T {
+	return raw.Public(eager.FromHost(ir.PullBack, eager.Host, backend.Spec{DType: backend.Bool}, []bool{value}))
 }
 
 // Reissue does again what a node of another graph does, in the open trace or else at once.
 // It serves the nodes that are more than a primitive, which no tape can follow any longer.
 func Reissue(n *ir.Node, inputs []*eager.Tensor) []*eager.Tensor {
 	t, _ := eager.OpenTracer().(*tracer)
-	watched := slices.ContainsFunc(scope.Current().Handlers, func(h scope.Handler) bool {
-		_, isSetting := h.(eager.Setting)
-		return !isSetting && !h.Closed() && h != scope.Handler(t)
-	})
 	switch {
-	case watched || t != nil && t.outer != nil:
+	case slices.ContainsFunc(scope.Current().Handlers, mayFollow) || t != nil && t.outer != nil:
 		panic(status.Errorf(status.Unimplemented, n.Name(), "this node of a traced function cannot run under a tape; differentiate before tracing"))
 	case t != nil:
 		copied := *n
 		if t.add(&copied, inputs); n.Kind == ir.NewVariable {
-			return []*eager.Tensor{eager.NewSymbolicVariable(n.Outputs[0].Device, n.Outputs[0].Spec, &meaning{t, ir.Value{Node: &copied}})}
+			return []*eager.Tensor{eager.NewSymbolicVariable(n.Outputs[0].Device, n.Outputs[0].Spec, &meaning{tracer: t, value: ir.Value{Node: &copied}})}
 		}
 		return t.symbols(&copied)
 	case n.Kind != ir.Primitive:

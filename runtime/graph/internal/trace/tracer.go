@@ -33,7 +33,11 @@ type tracer struct {
 type meaning struct {
 	tracer *tracer
 	value  ir.Value
+	// presence is set for an optional gradient.
+	presence *eager.Tensor
 }
+
+func (m *meaning) Presence() **eager.Tensor { return &m.presence }
 
 var readOp = backend.NewOp("ReadVariable")
 
@@ -71,7 +75,7 @@ func (t *tracer) addParameter(output ir.Output) ir.Value {
 }
 
 func (t *tracer) symbol(v ir.Value, layout backend.View) *eager.Tensor {
-	return eager.NewSymbol(v.Output().Device, layout, &meaning{t, v})
+	return eager.NewSymbol(v.Output().Device, layout, &meaning{tracer: t, value: v})
 }
 
 func (t *tracer) symbols(n *ir.Node) []*eager.Tensor {
@@ -143,7 +147,7 @@ func (t *tracer) Intercept(c *eager.Call) {
 			}, []*eager.Tensor{value}))...)
 			return
 		}
-		if rule, _ := c.Gradient.(*rules.Rule); c.Writes() > 0 || rule != nil && rule.Label != controlLabel {
+		if rule, _ := c.Gradient.(*rules.Rule); c.Writes() > 0 || rule != nil && rule.Label != rules.ControlLabel {
 			t.obstructGradient()
 		}
 	}
@@ -221,13 +225,19 @@ func (t *tracer) NewVariable(op string, initial *eager.Tensor) *eager.Tensor {
 		Kind: ir.NewVariable, Label: "NewVariable", Outputs: []ir.Output{ir.OutputOf(initial)},
 		Call: func(values []*eager.Tensor) []*eager.Tensor { return []*eager.Tensor{eager.NewVariable(op, values[0])} },
 	}, []*eager.Tensor{initial})
-	return eager.NewSymbolicVariable(initial.Device(), initial.Spec(), &meaning{t, ir.Value{Node: n}})
+	return eager.NewSymbolicVariable(initial.Device(), initial.Spec(), &meaning{tracer: t, value: ir.Value{Node: n}})
 }
 
 // mayDifferentiate reports whether a tape, or its like, is open inside the tracer.
 func (t *tracer) mayDifferentiate() bool {
-	return t.outer != nil || slices.ContainsFunc(scope.Current().Handlers[1:], func(h scope.Handler) bool {
-		_, isSetting := h.(eager.Setting)
-		return !isSetting && !h.Closed()
-	})
+	return t.outer != nil || slices.ContainsFunc(scope.Current().Handlers[1:], mayFollow)
+}
+
+// mayFollow reports whether a handler may take derivatives.
+func mayFollow(h scope.Handler) bool {
+	switch h.(type) {
+	case eager.Setting, *eager.Arena, *tracer:
+		return false
+	}
+	return !h.Closed()
 }
