@@ -94,7 +94,7 @@ func (*device) Supports(op backend.Op, in []backend.Spec) bool {
 		return true
 	case slices.ContainsFunc(in, func(spec backend.Spec) bool { return spec.DType == backend.String }):
 		return false
-	case isElementwise(def):
+	case isElementwise(def) || def.Name == "FusedMatMul":
 		return len(in) <= operandsAtMost && planOf(op).supported
 	default:
 		return launchers[def] != nil

@@ -10,7 +10,23 @@ import (
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
-func init() { register(matMul, "MatMul") }
+func init() {
+	register(matMul, "MatMul")
+	register(fusedMatMul, "FusedMatMul")
+}
+
+// fusedMatMul is cuBLAS, and then one kernel.
+func fusedMatMul(j *job) {
+	whole := j.Launch
+	defer func() { j.Launch = whole }()
+	s := backend.Signature{Op: backend.NewOp("MatMul"), In: []backend.Spec{j.In[0].Spec, j.In[1].Spec}}
+	s.Infer()
+	product := j.temporary(s.Out[0].DType, s.Out[0].Shape...)
+	j.Launch = &backend.Launch{Op: whole.Op, In: whole.In[:2], Out: []backend.View{product}, Cancel: whole.Cancel}
+	matMul(j)
+	product.Shape = whole.Out[0].Shape
+	j.evaluate(programKernel{plan: planOf(whole.Op)}, whole.Out[0], append([]backend.View{product}, whole.In[2:]...))
+}
 
 // productType returns the dtype in which cuBLAS is given values: it multiplies
 // bfloat16 only from compute capability 8.0 on.

@@ -29,6 +29,12 @@ func init() {
 	add("MatMul", values(3, 4), values(4, 2))
 	add("MatMul", values(2, 1, 2, 3), values(2, 3, 1))
 	add("MatMul", values(2, 0), values(0, 3))
+	biased := backend.Program{Inputs: 2, Steps: []backend.Step{
+		{Op: "Add", DType: backend.Float32, Args: []int{0, 1}}, {Op: "Tanh", DType: backend.Float32, Args: []int{2}},
+	}}
+	add("FusedMatMul", values(6, 4), values(4, 5), values(5), biased, []int{2, 3, 5})
+	add("FusedMatMul", values(2, 1, 2, 3), values(2, 3, 1), values(), biased, []int{8})
+	add("FusedMatMul", values(2, 0), values(0, 3), values(2, 1), biased, []int{2, 3})
 
 	for _, op := range []string{"Sum", "Mean", "Prod", "Max", "Min"} {
 		add(op, values(2, 3, 2), []int{0, 2}, false)

@@ -3,6 +3,7 @@ package rules
 import "github.com/gonabla/gonabla/internal/raw"
 
 func init() {
+	set("FusedMatMul", Rule{Exemption: "products are fused after they are differentiated"})
 	define("MatMul", Inputs,
 		func(n *Node, g T) T { return productLike(n.In[0], g, n.In[1].Conj().T()) },
 		func(n *Node, g T) T { return productLike(n.In[1], n.In[0].Conj().T(), g) })

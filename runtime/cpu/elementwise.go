@@ -103,21 +103,26 @@ func (p plan) runRange(l *backend.Launch, size, from, to int) {
 	if len(p) == 1 && p[0].runDirectly(l, dst, size, from, to) {
 		return
 	}
-	w, n := newWorkspace(), min(tile, to-from)
-	for i := range l.In {
-		in := &l.In[i]
-		w.readers = append(w.readers, w.reader(in, out.Shape, in.DType, n))
-		w.values = append(w.values, value{dtype: in.DType})
-	}
+	w := newWorkspace()
+	w.addReaders(l, min(tile, to-from))
 	if len(p) == 1 && p[0].loop == nil && p[0].args != nil && out.DType == l.In[p[0].args[0]].DType {
 		w.readers[p[0].args[0]].copyTo(dst, from, to-from)
 	} else {
 		for i := range w.readers {
 			w.readAhead(&w.readers[i], from, to)
 		}
-		p.runTiles(w, dst, from, to)
+		p.runTiles(w, dst, from, to, 1, 0)
 	}
 	w.release()
+}
+
+// addReaders prepares to read a launch's inputs in runs of at most n elements.
+func (w *workspace) addReaders(l *backend.Launch, n int) {
+	for i := range l.In {
+		in := &l.In[i]
+		w.readers = append(w.readers, w.reader(in, l.Out[0].Shape, in.DType, n))
+		w.values = append(w.values, value{dtype: in.DType})
+	}
 }
 
 // runDirectly runs the loop on the buffers themselves, if they are as it wants them.
@@ -137,7 +142,8 @@ func (in *instruction) runDirectly(l *backend.Launch, dst unsafe.Pointer, size, 
 	return true
 }
 
-func (p plan) runTiles(w *workspace, dst unsafe.Pointer, from, to int) {
+// runTiles computes rows of elements that lie a stride apart, the first of them at dst.
+func (p plan) runTiles(w *workspace, dst unsafe.Pointer, from, to, rows, stride int) {
 	room := min(tile, to-from)
 	for i := range p {
 		in := &p[i]
@@ -155,12 +161,15 @@ func (p plan) runTiles(w *workspace, dst unsafe.Pointer, from, to int) {
 	}
 	results := w.values[len(w.readers):]
 	last := &results[len(p)-1]
-	for start := from; start < to; start += tile {
-		n := min(tile, to-start)
+	for start, end := from, to; rows > 0; {
+		n := min(tile, end-start)
 		for i := range w.readers {
 			w.values[i].data = w.readers[i].read(start, n)
 		}
 		place := advance(dst, start-from, last.dtype)
+		if start += n; start == end {
+			start, end, rows = end+stride-(to-from), end+stride, rows-1
+		}
 		if p[len(p)-1].args == nil {
 			copyElements(place, last.data, n, last.dtype)
 			continue

@@ -2,10 +2,12 @@ package cpu
 
 import (
 	"runtime"
+	"slices"
 	"sync"
 	"weak"
 
 	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/cpu/internal/gemm"
 )
 
 func init() {
@@ -34,4 +36,37 @@ func fusedPlan(program backend.Program) plan {
 	fusedPlans.Store(key, p)
 	runtime.AddCleanup(first, func(key programKey) { fusedPlans.Delete(key) }, key)
 	return p
+}
+
+// An epilogue is the program of a FusedMatMul, which changes the product in place.
+type epilogue struct {
+	plan   plan
+	launch backend.Launch
+}
+
+// newEpilogue returns nil for a plain product.
+func newEpilogue(j *job) *epilogue {
+	program, ok := j.Op.Program()
+	if !ok {
+		return nil
+	}
+	return &epilogue{fusedPlan(program), backend.Launch{Op: j.Op, In: slices.Concat(j.Out, j.In[2:]), Out: j.Out, Cancel: j.Cancel}}
+}
+
+func (e *epilogue) finishAll() {
+	if e != nil {
+		e.plan.run(&e.launch)
+	}
+}
+
+// finish runs on a block of the matrix that has rows of a width, and begins at an element.
+func (e *epilogue) finish(matrix, width int, block gemm.Block) {
+	from, length, rows := matrix+block.Row*width+block.Col, block.Cols, block.Rows
+	if length == width && width < tile/8 { // short rows are better taken several at once
+		length, rows = rows*width, 1
+	}
+	out, w := &e.launch.Out[0], newWorkspace()
+	w.addReaders(&e.launch, min(tile, length))
+	e.plan.runTiles(w, advance(address(out), from, out.DType), from, from+length, rows, width)
+	w.release()
 }

@@ -9,6 +9,7 @@ import (
 func init() {
 	register("MatMul", byLane(matMulFloat(gemm.Float32), matMulFloat(gemm.Float64),
 		matMulPlain[int64], matMulPlain[uint64], matMulPlain[complex128]))
+	register("FusedMatMul", byLane(matMulFloat(gemm.Float32), matMulFloat(gemm.Float64)))
 }
 
 // A stack is the matrices of one operand of MatMul, broadcast over the batch.
@@ -24,8 +25,9 @@ func newStack[T number](j *job, i int) stack[T] {
 	if v.DType != dtypeOf[T]() || slices.ContainsFunc(v.Strides, func(stride int) bool { return stride < 0 }) {
 		v = j.dense(v, dtypeOf[T]())
 	}
-	last := len(j.Out[0].Shape) - 2
-	v = v.Broadcast(slices.Concat(j.Out[0].Shape[:last], v.Shape[len(v.Shape)-2:]))
+	batch := j.batchShape()
+	last := len(batch)
+	v = v.Broadcast(append(batch, v.Shape[len(v.Shape)-2:]...))
 	strides, extent := v.Steps(), 1
 	s := stack[T]{rows: v.Shape[last], cols: v.Shape[last+1], rowStride: strides[last], colStride: strides[last+1]}
 	for i, n := range slices.Backward(v.Shape) {
@@ -36,6 +38,20 @@ func newStack[T number](j *job, i int) stack[T] {
 	}
 	s.data = slice[T](address(&v), extent)
 	return s
+}
+
+// batchShape broadcasts the axes before the operands' matrices, none of which is empty.
+func (j *job) batchShape() []int {
+	a, b := j.In[0].Shape, j.In[1].Shape
+	if len(a) < len(b) {
+		a, b = b, a
+	}
+	batch := append(make([]int, 0, len(a)), a[:len(a)-2]...)
+	for i, n := range b[:len(b)-2] {
+		own := &batch[len(a)-len(b)+i]
+		*own = max(*own, n)
+	}
+	return batch
 }
 
 func (s *stack[T]) at(batch int) []T { return s.data[s.batch.offset(batch):] }
@@ -55,7 +71,9 @@ const plainTerms = 1 << 14
 
 func matMulFloat[T float](multiply func(c, a, b gemm.Matrix[T], options gemm.Options)) kernel {
 	return func(j *job) {
+		epilogue := newEpilogue(j)
 		if j.emptyProduct() {
+			epilogue.finishAll()
 			return
 		}
 		a, b, out := newStack[T](j, 0), newStack[T](j, 1), output[T](j, 0)
@@ -68,12 +86,16 @@ func matMulFloat[T float](multiply func(c, a, b gemm.Matrix[T], options gemm.Opt
 		// Sixteen multiplications cost about what one element of an elementwise op does.
 		parallel(j.Cancel, len(out)/size, size*a.cols/16, func(from, to int) {
 			for i := from; i < to; i++ {
+				options := gemm.Options{Cancelled: j.Cancel.Cancelled}
+				if epilogue != nil && parts == nil {
+					options.Finish = func(block gemm.Block) { epilogue.finish(i*size, b.cols, block) }
+				}
 				sumTerms := func(dst []T, start int) {
 					count := min(plainTerms, a.cols-start)
 					multiply(gemm.RowMajor(dst, a.rows, b.cols),
 						gemm.Matrix[T]{Data: a.at(i)[start*a.colStride:], Rows: a.rows, Cols: count, RowStride: a.rowStride, ColStride: a.colStride},
 						gemm.Matrix[T]{Data: b.at(i)[start*b.rowStride:], Rows: count, Cols: b.cols, RowStride: b.rowStride, ColStride: b.colStride},
-						gemm.Options{Cancelled: j.Cancel.Cancelled})
+						options)
 				}
 				sums := out[i*size:][:size]
 				sumTerms(sums, 0)
@@ -84,7 +106,9 @@ func matMulFloat[T float](multiply func(c, a, b gemm.Matrix[T], options gemm.Opt
 				}
 			}
 		})
-		poll(j.Cancel)
+		if poll(j.Cancel); parts != nil {
+			epilogue.finishAll()
+		}
 	}
 }
 

@@ -2,9 +2,13 @@ package graph_test
 
 import (
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -25,7 +29,7 @@ func TestBuiltInPasses(t *testing.T) {
 		"Tanh MatMul":            func(x T) T { return x.Tanh().MatMul(x.Tanh()) },
 		"":                       func(x T) T { return x.Mul(1).Neg().Neg().T().T().Sub(0).Div(1).Reshape(-1).Reshape(64, 64) },
 		"Constant Add":           func(x T) T { return x.Add(0) },
-		"MatMul Constant Fused":  func(x T) T { y := x.MatMul(x).Add(1); return y.Sigmoid().Mul(y) },
+		"Constant FusedMatMul":  func(x T) T { y := x.MatMul(x).Add(1); return y.Sigmoid().Mul(y) },
 		"Exp Sum Constant Fused": func(x T) T { y := x.Exp(); return y.Div(y.Sum()).Add(2) },
 		"Constant RandomUniform": func(x T) T { tensor.Rand(2); return x },
 		"Sum Exp Mul":            func(x T) T { return x.Mul(x.Sum(0).Exp()) },
@@ -86,5 +90,53 @@ func BenchmarkTraceAndOptimize(b *testing.B) {
 				})(tensor.Ones(4))
 			}
 		})
+	}
+}
+
+// opsOf returns the names of the ops that f is optimised to, apart from its inputs and views.
+func opsOf(f any, arguments ...any) (ops []string) {
+	for _, n := range must(must(graph.Trace(f, arguments...)).Optimized()).Nodes() {
+		if op := n.Def().Op; !slices.Contains([]string{"Input", "Constant", "ReadVariable", "Permute", "Reshape"}, op) {
+			ops = append(ops, op)
+		}
+	}
+	return ops
+}
+
+func TestAChainAfterAProductIsItsEpilogue(t *testing.T) {
+	tensor.Seed(1)
+	layer := func(x, w, bias, skip T) T { return x.MatMul(w).Add(bias).GELU().Mul(0.5).Add(skip) }
+	for _, shapes := range [][3]tensor.Shape{
+		{{130, 70}, {70, 600}, {600}}, {{3, 50, 300}, {300, 20}, {50, 1}}, {{2, 1, 40, 9}, {3, 9, 17}, {3, 1, 17}},
+		{{3000, 40}, {40, 1}, {}}, {{2, 90}, {90, 2500}, {2500}}, {{50, 0}, {0, 50}, {50}}, {{46, 1<<14 + 5}, {1<<14 + 5, 46}, {46}},
+	} {
+		for _, dtype := range []tensor.DType{tensor.Float32, tensor.Float64} {
+			random := func(shape tensor.Shape) T { return tensor.Randn(shape...).As(dtype) }
+			x, w, bias := random(shapes[0]), random(shapes[1]), random(shapes[2])
+			skip := random(x.MatMul(w).T().Shape()).T()
+			prints(t, opsOf(layer, x, w, bias, skip), "[FusedMatMul]")
+			same(t, fmt.Sprint(shapes, dtype), graph.Compile(layer)(x, w, bias, skip), layer(x, w, bias, skip), 0)
+		}
+	}
+	shown := func(x T) (T, T) { y := x.MatMul(x); return y, y.Tanh() }
+	prints(t, opsOf(shown, tensor.Zeros(60, 60)), "[MatMul Tanh]")
+}
+
+func TestPoolingComesBeforeReLU(t *testing.T) {
+	values := floats(float32(math.NaN()), float32(math.Copysign(0, -1)), 0, 0, -1, -2, -2, -3, -1, 1, 1, 2, float32(math.Inf(-1)))
+	for i, options := range [][]nn.Option{nil, {nn.Stride(1)}, {nn.Padding(1)}} {
+		pool := nn.MaxPool2D(2, options...)
+		f := func(x, seed T) (T, T) {
+			return gradients.VJP(func(x T) T { return pool.Forward(x.ReLU()) }, x, seed)
+		}
+		for _, dtype := range []tensor.DType{tensor.Float32, tensor.Float64, tensor.Float16} {
+			x := values.Take(0, tensor.RandInt(values.Size(), 9, 6, 6, 11)).As(dtype)
+			seed := tensor.RandnLike(pool.Forward(x))
+			prints(t, opsOf(f, x, seed)[:2], []string{"[MaxPool ReLU]", "[ReLU MaxPool]"}[i/2])
+			y, grad := graph.Compile(f)(x, seed)
+			wantY, wantGrad := f(x, seed)
+			same(t, "values, with their signs", y.Reciprocal(), wantY.Reciprocal(), 0)
+			same(t, "gradient", grad, wantGrad, 0)
+		}
 	}
 }

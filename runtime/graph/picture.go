@@ -95,7 +95,7 @@ func picture(nodes []*Node, results []Output) string {
 		}
 	}
 	for id, n := range nodes {
-		fill := cmp.Or(map[string]string{inputOp: "#d5ecd4", constantOp: "#eee", "Fused": "#ffe2b3"}[n.def.Op], "#dbe8fa")
+		fill := cmp.Or(map[string]string{inputOp: "#d5ecd4", constantOp: "#eee", "Fused": "#ffe2b3", "FusedMatMul": "#ffe2b3"}[n.def.Op], "#dbe8fa")
 		border, detail := 1, n.def.Op
 		if slices.ContainsFunc(results, func(o Output) bool { return o.Node == n }) {
 			border = 3
@@ -108,6 +108,9 @@ func picture(nodes []*Node, results []Output) string {
 			if value := n.def.Attrs[attr]; value != nil {
 				label = cmp.Or(attrText(value), label)
 			}
+		}
+		if n.def.Op == "FusedMatMul" {
+			label = "MatMul," + label
 		}
 		short := func(text string) string { return html.EscapeString(fmt.Sprintf("%.*s", labelLength, text)) }
 		fmt.Fprintf(&svg, `<g transform="translate(%d %d)"><title>%s</title>`+

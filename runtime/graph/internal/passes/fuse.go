@@ -21,12 +21,15 @@ type chain struct {
 	inputs int        // at most this many
 }
 
-// fuse replaces each chain by one Fused op, which makes one pass over memory.
+// fuse replaces each chain by one Fused op, which makes one pass over memory. A chain
+// that follows a matrix product becomes its epilogue, and then makes no pass of its own.
 func fuse(g *ir.Graph) {
 	shared := new(chain)
 	users := make([]*chain, len(g.Nodes)) // the one chain that uses each node, or else shared
+	uses := make([]int, len(g.Nodes))
 	for _, v := range g.Results {
 		users[v.Node.ID] = shared
+		uses[v.Node.ID]++
 	}
 	var chains []*chain
 	for _, n := range slices.Backward(g.Nodes) {
@@ -39,6 +42,7 @@ func fuse(g *ir.Graph) {
 			c.nodes, c.inputs = append(c.nodes, n), c.inputs+tensorInputs(n)-1
 		}
 		for _, v := range n.Inputs {
+			uses[v.Node.ID]++
 			if user := &users[v.Node.ID]; *user == nil || *user == c {
 				*user = c
 			} else {
@@ -50,11 +54,15 @@ func fuse(g *ir.Graph) {
 	for _, c := range chains {
 		output := c.nodes[0].Outputs[0]
 		small := output.Device.IsCPU() && output.Shape.Size() <= smallSize
-		if len(c.nodes) >= leastSmallSteps || len(c.nodes) > 1 && !small {
-			for _, n := range c.nodes[1:] {
+		var product []*ir.Node
+		if !small {
+			product = c.product(users, uses)
+		}
+		if len(c.nodes) >= leastSmallSteps || len(c.nodes) > 1 && !small || product != nil {
+			for _, n := range slices.Concat(c.nodes[1:], product) {
 				kept[n.ID] = false
 			}
-			c.merge()
+			c.merge(product)
 		}
 	}
 	g.Keep(kept)
@@ -81,11 +89,37 @@ func (c *chain) admits(n *ir.Node) bool {
 		len(c.nodes) < mostSteps && c.inputs+tensorInputs(n)-1 <= mostInputs
 }
 
-// merge makes the chain's last node compute all of it.
-func (c *chain) merge() {
+// product returns a MatMul whose result only the chain uses, after any reshape of that, or else nil.
+// It takes only the CPU's, since elsewhere a library multiplies, and the chain is a kernel anyway.
+func (c *chain) product(users []*chain, uses []int) []*ir.Node {
+	last := c.nodes[0].Outputs[0]
+	if !last.Device.IsCPU() || last.DType != backend.Float32 && last.DType != backend.Float64 {
+		return nil
+	}
+	for _, n := range c.nodes {
+		for _, v := range n.Inputs {
+			if users[v.Node.ID] != c || !v.Output().Equal(last) {
+				continue
+			}
+			if v.Node.Is("MatMul") {
+				return []*ir.Node{v.Node}
+			}
+			if v.Node.Is("Reshape") && v.Node.Inputs[0].Node.Is("MatMul") && uses[v.Node.Inputs[0].Node.ID] == 1 {
+				return []*ir.Node{v.Node, v.Node.Inputs[0].Node}
+			}
+		}
+	}
+	return nil
+}
+
+// merge makes the chain's last node compute all of it, and the product if there is one.
+func (c *chain) merge(product []*ir.Node) {
 	last := c.nodes[0]
 	slices.Reverse(c.nodes)
 	var inputs []ir.Value
+	if product != nil {
+		inputs = []ir.Value{{Node: product[0]}}
+	}
 	for _, n := range c.nodes {
 		for _, v := range n.Inputs {
 			if !slices.Contains(c.nodes, v.Node) && !slices.Contains(inputs, v) {
@@ -106,4 +140,8 @@ func (c *chain) merge() {
 		program.Steps = append(program.Steps, step)
 	}
 	last.Op, last.Inputs, last.Device = backend.NewOp("Fused", program), inputs, last.Outputs[0].Device
+	if product != nil {
+		last.Op = backend.NewOp("FusedMatMul", program, []int(last.Outputs[0].Shape))
+		last.Inputs = slices.Concat(product[len(product)-1].Inputs, inputs[1:])
+	}
 }

@@ -26,6 +26,9 @@ func Optimize(g *ir.Graph, disabled ...string) *ir.Graph {
 	if on("prune") {
 		prune(g)
 	}
+	if on("simplify") && slices.ContainsFunc(g.Nodes, func(n *ir.Node) bool { return n.Is("MaxPool") }) {
+		poolFirst(g)
+	}
 	if on("fuse") {
 		fuse(g)
 	}
