@@ -3,6 +3,7 @@ package nn
 import (
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/replica"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -120,8 +121,11 @@ func (l *BatchNormLayer) measure(rows *tensor.Tensor) (centered, variance *tenso
 	centered = shifted.Sub(mean)
 	variance = centered.Square().Mean(0)
 	follow := func(running, latest *tensor.Tensor) {
-		// On a parallel device, all the components keep the same statistics.
-		running.AssignAdd(raw.MeanOfComponents(latest).To(running.Device()).Sub(running).Mul(l.momentum))
+		// The components of a parallel device keep the same statistics. Replicas see to that themselves.
+		if raw.Inner(latest).Device().IsParallel() && !replica.Sharing() {
+			latest = raw.MeanOfComponents(latest).To(running.Device())
+		}
+		running.AssignAdd(latest.Sub(running).Mul(l.momentum))
 	}
 	follow(l.RunningMean, gradients.Stop(mean).Add(origin))
 	follow(l.RunningVar, gradients.Stop(variance).Mul(n/(n-1)))

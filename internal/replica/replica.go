@@ -44,3 +44,12 @@ func Divisor(own *tensor.Tensor) *tensor.Tensor {
 	}
 	return own
 }
+
+// Sharing reports whether a replica is at work on its rows, so that
+// the variables that it changes will be averaged afterwards.
+func Sharing() bool {
+	return slices.ContainsFunc(scope.Current().Handlers, func(h scope.Handler) bool {
+		_, ok := h.(Share)
+		return ok && !h.Closed()
+	})
+}
