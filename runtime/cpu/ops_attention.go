@@ -7,6 +7,7 @@ import (
 
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cpu/internal/gemm"
+	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
 )
 
 func init() {
@@ -77,25 +78,28 @@ func (a *attention[T]) reach(query int) int {
 	return a.k.rows
 }
 
-// scores computes those of a block of queries in buffer. Then it visits each query
-// with the scores within its reach. The others are set to 0, as their weights are.
-func (a *attention[T]) scores(j *job, buffer []T, head, from, to int, visit func(query int, row []T)) gemm.Matrix[T] {
+// scores computes those of a block of queries in buffer, with -Inf where a key
+// is not seen. It visits a group of queries at a time, to turn them into weights.
+func (a *attention[T]) scores(j *job, buffer []T, head, from, to int, visit func(first, last int, rows []T)) gemm.Matrix[T] {
 	keys := a.reach(to - 1)
 	scores := gemm.RowMajor(buffer, to-from, keys)
 	multiply(j, scores, rowsOf(&a.q, head, from, to), rowsOf(&a.k, head, 0, keys).Transposed(), false)
-	scale(buffer[:(to-from)*keys], a.scale)
-	for query := from; query < to; query++ {
-		row := buffer[(query-from)*keys:][:keys]
-		clear(row[a.reach(query):])
-		row = row[:a.reach(query)]
-		if mask := a.mask.from(head, query); mask != nil {
-			for key := range row {
-				if !mask[key*a.mask.strides[3]] {
-					row[key] = T(math.Inf(-1))
+	for first := from; first < to; first += groupRows(keys) {
+		last := min(to, first+groupRows(keys))
+		rows := buffer[(first-from)*keys : (last-from)*keys]
+		scale(rows, a.scale)
+		for query := first; query < last; query++ {
+			row := rows[(query-first)*keys:][:keys]
+			fill(row[a.reach(query):], T(math.Inf(-1)))
+			if mask := a.mask.from(head, query); mask != nil {
+				for key := range row {
+					if !mask[key*a.mask.strides[3]] {
+						row[key] = T(math.Inf(-1))
+					}
 				}
 			}
 		}
-		visit(query, row)
+		visit(first, last, rows)
 	}
 	return scores
 }
@@ -106,12 +110,12 @@ func attend[T float](j *job) {
 	parallel(j.Cancel, a.count*blocks, queryBlock*a.k.rows*(1+a.q.cols/8), func(first, last int) {
 		w := newWorkspace()
 		defer w.release()
-		buffer := room[T](w, min(queryBlock, a.q.rows)*a.k.rows)
+		buffer, shifts, totals := room[T](w, min(queryBlock, a.q.rows)*a.k.rows), room[T](w, queryBlock), room[T](w, queryBlock)
 		for task := first; task < last; task++ {
 			head, from := task/blocks, task%blocks*queryBlock
 			to := min(a.q.rows, from+queryBlock)
-			weights := a.scores(j, buffer, head, from, to, func(query int, row []T) {
-				logSums[head*a.q.rows+query] = softmaxOrZeros(row)
+			weights := a.scores(j, buffer, head, from, to, func(first, last int, rows []T) {
+				softmaxOrZeros(rows, shifts[:last-first], totals[:last-first], logSums[head*a.q.rows+first:])
 			})
 			result := gemm.RowMajor(out[(head*a.q.rows+from)*a.v.cols:], to-from, a.v.cols)
 			multiply(j, result, weights, rowsOf(&a.v, head, 0, weights.Cols), false)
@@ -119,18 +123,27 @@ func attend[T float](j *job) {
 	})
 }
 
-// softmaxOrZeros turns scores into weights, and returns their log-sum-exp.
-func softmaxOrZeros[T float](row []T) float64 {
-	if len(row) == 0 {
-		return 0
+// softmaxOrZeros turns rows of scores into weights, and gives their log-sum-exps.
+func softmaxOrZeros[T float](rows, shifts, totals []T, logSums []float64) {
+	n := len(rows) / len(shifts)
+	simd.RowMaxes(shifts, rows, n)
+	for i, shift := range shifts {
+		if math.IsInf(float64(shift), -1) {
+			shifts[i] = 0
+		}
 	}
-	shift, total := shiftedExp(row, row)
-	if math.IsInf(float64(shift), -1) {
-		clear(row)
-		return 0
+	expRows(rows, rows, shifts, totals, n)
+	for i := range totals {
+		if totals[i] == 0 {
+			totals[i] = 1
+		}
+		logSums[i] = float64(totals[i])
 	}
-	scale(row, 1/total)
-	return float64(shift) + math.Log(total)
+	doubles().log(pointer(logSums), pointer(logSums), nil, nil, len(totals))
+	for i, shift := range shifts {
+		logSums[i] += float64(shift)
+	}
+	divideRows(rows, totals, n)
 }
 
 func attendGrad[T float](j *job) {
@@ -142,6 +155,7 @@ func attendGrad[T float](j *job) {
 		w := newWorkspace()
 		defer w.release()
 		buffer, slopeBuffer := room[T](w, min(queryBlock, queries)*keys), room[T](w, min(queryBlock, queries)*keys)
+		perRow := room[T](w, queryBlock)
 		for head := first; head < last; head++ {
 			byK, byV := byK[head*keys*a.k.cols:][:keys*a.k.cols], byV[head*keys*a.v.cols:][:keys*a.v.cols]
 			clear(byK)
@@ -151,24 +165,42 @@ func attendGrad[T float](j *job) {
 				seen, grad := a.reach(to-1), rowsOf(&g, head, from, to)
 				slopes := gemm.RowMajor(slopeBuffer, to-from, seen)
 				multiply(j, slopes, grad, rowsOf(&a.v, head, 0, seen).Transposed(), false)
-				weights := a.scores(j, buffer, head, from, to, func(query int, row []T) {
-					// What rounding takes from the log-sum-exp is put back as a factor.
-					logSum := logSums[head*queries+query]
-					setExp(row, row, T(logSum))
-					if lost := float64(T(logSum)) - logSum; math.Abs(lost) > 1e-6 {
-						scale(row, math.Exp(lost))
+				weights := a.scores(j, buffer, head, from, to, func(first, last int, rows []T) {
+					each, slopes := perRow[:last-first], slopeBuffer[(first-from)*seen:][:len(rows)]
+					recoverWeights(rows, each, logSums[head*queries+first:])
+					for i := range each {
+						each[i] = T(deltas[head*queries+first+i])
 					}
-					slope := slopeBuffer[(query-from)*seen:][:seen]
-					clear(slope[len(row):])
-					slope = slope[:len(row)]
-					setShifted(slope, slope, deltas[head*queries+query])
-					setProduct(slope, slope, row)
+					simd.SubRows(slopes, slopes, each, seen)
+					setProduct(slopes, slopes, rows)
+					scale(slopes, a.scale)
+					if total := wideSum(slopes); total-total != 0 { // keeps a NaN from the keys that are out of reach
+						for i := range each {
+							clear(rows[i*seen:][a.reach(first+i):seen])
+							clear(slopes[i*seen:][a.reach(first+i):seen])
+						}
+					}
 				})
-				scale(slopeBuffer[:(to-from)*seen], a.scale)
 				multiply(j, gemm.RowMajor(byV, seen, a.v.cols), weights.Transposed(), grad, true)
 				multiply(j, gemm.RowMajor(byK, seen, a.k.cols), slopes.Transposed(), rowsOf(&a.q, head, from, to), true)
 				multiply(j, gemm.RowMajor(byQ[(head*queries+from)*a.q.cols:], to-from, a.q.cols), slopes, rowsOf(&a.k, head, 0, seen), false)
 			}
 		}
 	})
+}
+
+// recoverWeights turns rows of scores into weights, given their log-sum-exps.
+func recoverWeights[T float](rows, shifts []T, logSums []float64) {
+	n := len(rows) / len(shifts)
+	for i := range shifts {
+		shifts[i] = T(logSums[i])
+	}
+	simd.SubRows(rows, rows, shifts, n)
+	exponentiate(rows)
+	for i, shift := range shifts {
+		// What rounding takes from the log-sum-exp is put back as a factor.
+		if lost := float64(shift) - logSums[i]; math.Abs(lost) > 1e-6 {
+			scale(rows[i*n:][:n], math.Exp(lost))
+		}
+	}
 }

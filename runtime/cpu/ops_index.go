@@ -74,14 +74,14 @@ func untake[T number](j *job) {
 	shape, axis := j.Out[0].Shape, j.Op.Int("axis")
 	length, inner := shape[axis], shape[axis+1:].Size()
 	positions, in, out := j.positions(1, length), input[T](j, 0), output[T](j, 0)
-	clear(out)
+	parallel(j.Cancel, len(out), 1, func(from, to int) { clear(out[from:to]) })
 	if len(in) == 0 {
 		return
 	}
 	// A running sum would stall where very many indices are the same, so each
 	// element carries its rounding error along, as Kahan's sum does.
 	var errors []T
-	if len(positions) > tile && dtypeOf[T]() == backend.Float32 {
+	if len(positions) > tile && dtypeOf[T]() == backend.Float32 && (inner < 8 || j.mostRepeats(positions, length) > 64) {
 		errors = scratch[T](j, len(out))
 		clear(errors)
 	}
@@ -102,6 +102,17 @@ func untake[T number](j *job) {
 			}
 		}
 	})
+}
+
+// mostRepeats returns how often the commonest position occurs.
+func (j *job) mostRepeats(positions []int64, length int) (most int64) {
+	counts := scratch[int64](j, length)
+	clear(counts)
+	for _, position := range positions {
+		counts[position]++
+		most = max(most, counts[position])
+	}
+	return most
 }
 
 func addCompensated[T number](sums, errors, terms []T) {

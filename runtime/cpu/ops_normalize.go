@@ -1,27 +1,38 @@
 package cpu
 
-import "math"
+import (
+	"math"
+
+	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
+)
 
 func init() {
 	register("Normalize", byLane(normalize[float32], normalize[float64]))
 	register("NormalizeGrad", byLane(normalizeGrad[float32], normalizeGrad[float64]))
 }
 
-// standardize sets dst to a row less its mean, if center is set, over its root
-// mean square. It returns the factor by which it multiplied.
-func standardize[T float](dst, x []T, epsilon float64, center bool) float64 {
-	n, mean := float64(len(x)), 0.0
-	if center {
-		mean = wideSum(x) / n
+// standardize sets dst to rows of n less their means, if center is set, over their
+// root mean squares. It leaves in factors what it multiplied by, and garbage in spare.
+func standardize[T float](dst, x, factors, spare []T, n int, epsilon float64, center bool) {
+	centered := x
+	if clear(spare); center {
+		centerRows(dst, x, spare, n)
+		centered = dst
 	}
-	setShifted(dst, x, mean)
-	square := wideDot(dst, dst)/n + epsilon
-	if !(square > 1e-30 && square < 1e30 && mean*mean < 16*square) {
-		return standardizeCarefully(dst, x, epsilon, center)
+	rowDots(factors, centered, centered, n)
+	share, doubtful := 1/float64(n), false
+	for row, total := range factors {
+		mean, square := float64(spare[row]), float64(total)*share+epsilon
+		if factors[row] = T(1 / math.Sqrt(square)); !(square > 1e-30 && square < 1e30 && mean*mean < 16*square) {
+			factors[row], doubtful = 0, true
+		}
 	}
-	factor := 1 / math.Sqrt(square)
-	scale(dst, factor)
-	return factor
+	simd.MulRows(dst, centered, factors, n)
+	for row := 0; doubtful && row < len(factors); row++ {
+		if factors[row] == 0 {
+			factors[row] = T(standardizeCarefully(dst[row*n:][:n], x[row*n:][:n], epsilon, center))
+		}
+	}
 }
 
 // standardizeCarefully is for a row whose squares leave the range of its dtype,
@@ -51,29 +62,36 @@ func standardizeCarefully[T float](dst, x []T, epsilon float64, center bool) flo
 func normalize[T float](j *job) {
 	x, weight, y := input[T](j, 0), input[T](j, 1), output[T](j, 0)
 	epsilon, center := j.Op.Float("epsilon"), j.Op.Bool("center")
-	var bias []T
-	if len(j.In) == 3 {
-		bias = input[T](j, 2)
+	if len(x) == 0 {
+		return
 	}
-	j.eachRow(j.In[0].Shape, func(_, from, to int) {
-		row := y[from:to]
-		standardize(row, x[from:to], epsilon, center)
-		setProduct(row, row, weight)
-		if bias != nil {
-			addTo(row, bias)
+	w, n := newWorkspace(), len(weight)
+	defer w.release()
+	group := min(groupRows(n), len(x)/n)
+	weights := repeated(w, weight, group)
+	var biases []T
+	if len(j.In) == 3 {
+		biases = repeated(w, input[T](j, 2), group)
+	}
+	eachRowGroup(j, len(x), n, func(from, to int, factors, spare []T) {
+		rows := y[from:to]
+		if standardize(rows, x[from:to], factors, spare, n, epsilon, center); biases == nil {
+			setProduct(rows, rows, weights)
+		} else {
+			setMulAdd(rows, rows, weights, biases)
 		}
 	})
 }
 
 func normalizeGrad[T float](j *job) {
-	const sharesAtMost, leafRows = 32, 64
+	const sharesAtMost, leafGroups = 32, 64
 	x, weight, g, byX, byWeight := input[T](j, 0), input[T](j, 1), input[T](j, 2), output[T](j, 0), output[T](j, 1)
 	epsilon, center, n := j.Op.Float("epsilon"), j.Op.Bool("center"), len(weight)
 	if len(x) == 0 {
 		clear(byWeight)
 		return
 	}
-	// The weight's gradient is summed over a few rows in T, and from there in double precision.
+	// The weight's gradient is summed over a few groups in T, and from there in double precision.
 	rows := len(x) / n
 	shares := min(sharesAtMost, rows, (len(x)+taskElements-1)/taskElements)
 	sums := scratch[float64](j, shares*n)
@@ -81,24 +99,30 @@ func normalizeGrad[T float](j *job) {
 	parallel(j.Cancel, shares, taskElements, func(share, _ int) {
 		w := newWorkspace()
 		defer w.release()
-		standard, term, leaf, end := room[T](w, n), room[T](w, n), room[T](w, n), (share+1)*rows/shares
-		for first := share * rows / shares; first < end; first += leafRows {
+		start, end := share*rows/shares, (share+1)*rows/shares
+		group := min(groupRows(n), end-start)
+		weights, standard, leaf := repeated(w, weight, group), room[T](w, group*n), room[T](w, group*n)
+		factors, spare := room[T](w, group), room[T](w, group)
+		for ; start < end; start += leafGroups * group {
 			poll(j.Cancel)
 			clear(leaf)
-			for row := first; row < min(end, first+leafRows); row++ {
-				grad, dst := g[row*n:][:n], byX[row*n:][:n]
-				factor := standardize(standard, x[row*n:][:n], epsilon, center)
-				setProduct(term, grad, standard)
-				addTo(leaf, term)
-				setProduct(dst, grad, weight)
-				if center {
-					setShifted(dst, dst, wideSum(dst)/float64(n))
+			for row := start; row < min(end, start+leafGroups*group); row += group {
+				count := min(group, end-row)
+				grad, dst, factors, spare := g[row*n:][:count*n], byX[row*n:][:count*n], factors[:count], spare[:count]
+				standardize(standard, x[row*n:], factors, spare, n, epsilon, center)
+				setMulAdd(leaf[:len(grad)], grad, standard, leaf)
+				if setProduct(dst, grad, weights); center {
+					centerRows(dst, dst, spare, n)
 				}
-				addScaled(dst, -wideDot(dst, standard)/float64(n), standard)
-				scale(dst, factor)
+				rowDots(spare, dst, standard, n)
+				simd.MulRows(standard, standard, spare, n)
+				addScaled(dst, -1/float64(n), standard)
+				simd.MulRows(dst, dst, factors, n)
 			}
-			for i, value := range leaf {
-				sums[share*n+i] += float64(value)
+			for row := range group {
+				for i, value := range leaf[row*n:][:n] {
+					sums[share*n+i] += float64(value)
+				}
 			}
 		}
 	})

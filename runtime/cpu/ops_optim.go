@@ -66,15 +66,19 @@ func prepareUpdate[T float](j *job, first, slots, grad int, apply func(update[T]
 	steps := updated[int64](j, first+1+slots)
 	return func() {
 		steps[0]++
-		parallel(j.Cancel, len(whole.param), 1, func(from, to int) {
-			part := whole
-			part.step, part.param, part.grad = int(steps[0]), whole.param[from:to], whole.grad[from:to]
-			for i := range slots {
-				part.slots[i] = whole.slots[i][from:to]
-			}
-			apply(part)
-		})
+		whole.step = int(steps[0])
+		parallel(j.Cancel, len(whole.param), 1, func(from, to int) { apply(whole.between(from, to)) })
 	}
+}
+
+func (u update[T]) between(from, to int) update[T] {
+	u.param, u.grad = u.param[from:to], u.grad[from:to]
+	for i, slot := range u.slots {
+		if slot != nil {
+			u.slots[i] = slot[from:to]
+		}
+	}
+	return u
 }
 
 func adam[T float](u update[T]) {
@@ -109,43 +113,54 @@ func decayed[T float](grad, param, decay T) T {
 	return grad + decay*param
 }
 
+// eachTile calls f with a tile of the update at a time, whose gradient includes the weight decay.
+func (u update[T]) eachTile(f func(part update[T], spare []T)) {
+	w, decay, n := newWorkspace(), u.op.Float("decay"), min(tile, len(u.param))
+	defer w.release()
+	grad, spare := room[T](w, n), room[T](w, n)
+	for from := 0; from < len(u.param); from += tile {
+		part := u.between(from, min(from+tile, len(u.param)))
+		if decay != 0 {
+			part.grad = grad[:copy(grad, part.grad)]
+			addScaled(part.grad, decay, part.param)
+		}
+		f(part, spare[:len(part.param)])
+	}
+}
+
 func sgd[T float](u update[T]) {
-	rate, decay := T(u.rate), T(u.op.Float("decay"))
-	if u, ok := any(&u).(*update[float32]); ok && decay == 0 {
-		simd.Axpy(u.param, float32(-rate), u.grad)
-		return
-	}
-	for i, g := range u.grad {
-		u.param[i] -= rate * decayed(g, u.param[i], decay)
-	}
+	u.eachTile(func(u update[T], _ []T) { addScaled(u.param, -u.rate, u.grad) })
 }
 
 func momentum[T float](u update[T]) {
-	rate, decay, kept := T(u.rate), T(u.op.Float("decay")), T(u.op.Float("momentum"))
-	velocity, nesterov := u.slots[0], u.op.Bool("nesterov")
-	for i, g := range u.grad {
-		g = decayed(g, u.param[i], decay)
-		velocity[i] = kept*velocity[i] + g
-		if nesterov {
-			u.param[i] -= rate * (g + kept*velocity[i])
-		} else {
-			u.param[i] -= rate * velocity[i]
+	kept, nesterov := u.op.Float("momentum"), u.op.Bool("nesterov")
+	u.eachTile(func(u update[T], step []T) {
+		velocity := u.slots[0]
+		scale(velocity, kept)
+		if addTo(velocity, u.grad); nesterov {
+			copy(step, u.grad)
+			addScaled(step, kept, velocity)
+			velocity = step
 		}
-	}
+		addScaled(u.param, -u.rate, velocity)
+	})
 }
 
 func rmsProp[T float](u update[T]) {
-	rate, decay, kept := T(u.rate), T(u.op.Float("decay")), T(u.op.Float("momentum"))
-	alpha, gain, epsilon := T(u.op.Float("alpha")), T(1-u.op.Float("alpha")), T(u.op.Float("epsilon"))
-	square, velocity := u.slots[0], u.slots[1]
-	for i, g := range u.grad {
-		g = decayed(g, u.param[i], decay)
-		square[i] = alpha*square[i] + gain*g*g
-		step := g / (T(math.Sqrt(float64(square[i]))) + epsilon)
-		if kept != 0 {
-			step += kept * velocity[i]
-			velocity[i] = step
+	kept, alpha, epsilon := u.op.Float("momentum"), u.op.Float("alpha"), u.op.Float("epsilon")
+	sqrt, div := loopOf("Sqrt", dtypeOf[T]()), loopOf("Div", dtypeOf[T]())
+	u.eachTile(func(u update[T], step []T) {
+		square, velocity := u.slots[0], u.slots[1]
+		copy(step, u.grad)
+		scale(step, 1-alpha)
+		scale(square, alpha)
+		setMulAdd(square, step, u.grad, square)
+		sqrt(pointer(step), pointer(square), nil, nil, len(step))
+		setShifted(step, step, -epsilon)
+		if div(pointer(step), pointer(u.grad), pointer(step), nil, len(step)); kept != 0 {
+			addScaled(step, kept, velocity)
+			copy(velocity, step)
 		}
-		u.param[i] -= rate * step
-	}
+		addScaled(u.param, -u.rate, step)
+	})
 }

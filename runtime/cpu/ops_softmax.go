@@ -34,54 +34,11 @@ func scale[T float](x []T, factor float64) {
 	}
 }
 
-// shortRow is the length up to which rows are taken many at a time. Their sums stay in their own precision.
-const shortRow = 256
-
-// eachRowGroup calls f in parallel with the bounds of about a tile of rows of n,
-// and room for two values for each of those rows.
-func eachRowGroup[T float](j *job, size, n int, f func(from, to int, first, second []T)) {
-	if size == 0 {
-		return
-	}
-	group := max(1, 2*tile/n)
-	parallel(j.Cancel, size/n, 2*n, func(from, to int) {
-		w := newWorkspace()
-		defer w.release()
-		first, second := room[T](w, group), room[T](w, group)
-		for ; from < to; from += group {
-			rows := min(group, to-from)
-			f(from*n, (from+rows)*n, first[:rows], second[:rows])
-		}
-	})
-}
-
-// shiftedExpRows is shiftedExp for each row of n.
-func shiftedExpRows[T float](dst, x, shifts, totals []T, n int) {
-	if isSingle[T]() && n > shortRow {
-		for row := range shifts {
-			shift, total := shiftedExp(dst[row*n:][:n], x[row*n:][:n])
-			shifts[row], totals[row] = shift, T(total)
-		}
-		return
-	}
-	simd.RowMaxes(shifts, x, n)
-	simd.SubRows(dst, x, shifts, n)
-	exponentiate(dst)
-	simd.RowSums(totals, dst, n)
-}
-
-// divideRows divides each row of n by its total, and leaves the reciprocals in totals.
-func divideRows[T float](x, totals []T, n int) {
-	for row, total := range totals {
-		totals[row] = 1 / total
-	}
-	simd.MulRows(x, x, totals, n)
-}
-
 func softmax[T float](j *job) {
 	in, out, n := input[T](j, 0), output[T](j, 0), j.In[0].Shape[len(j.In[0].Shape)-1]
 	eachRowGroup(j, len(in), n, func(from, to int, shifts, totals []T) {
-		shiftedExpRows(out[from:to], in[from:to], shifts, totals, n)
+		simd.RowMaxes(shifts, in[from:to], n)
+		expRows(out[from:to], in[from:to], shifts, totals, n)
 		divideRows(out[from:to], totals, n)
 	})
 }
@@ -91,7 +48,8 @@ func logSoftmax[T float](j *job) {
 	logarithm := loopOf("Log", dtypeOf[T]())
 	eachRowGroup(j, len(in), n, func(from, to int, shifts, totals []T) {
 		rows := out[from:to]
-		shiftedExpRows(rows, in[from:to], shifts, totals, n)
+		simd.RowMaxes(shifts, in[from:to], n)
+		expRows(rows, in[from:to], shifts, totals, n)
 		logarithm(pointer(totals), pointer(totals), nil, nil, len(totals))
 		simd.SubRows(rows, in[from:to], shifts, n)
 		simd.SubRows(rows, rows, totals, n) // in this order, a large shift does not swallow the logarithm

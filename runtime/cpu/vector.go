@@ -121,16 +121,6 @@ func wideSum[T float](x []T) float64 {
 	return float64(sum(x))
 }
 
-func wideDot[T float](a, b []T) (total float64) {
-	if isSingle[T]() {
-		return simd.Dot(singles(a), singles(b))
-	}
-	for i := range a {
-		total += float64(a[i] * b[i])
-	}
-	return total
-}
-
 // multiply sets c to the product of a and b, or adds that to it.
 func multiply[T float](j *job, c, a, b gemm.Matrix[T], accumulate bool) {
 	options := gemm.Options{Accumulate: accumulate, Cancelled: j.Cancel.Cancelled}

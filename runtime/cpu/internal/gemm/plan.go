@@ -64,9 +64,19 @@ func (e *engine[T]) multiply(c, a, b *Matrix[T], options Options) {
 		if !options.Accumulate {
 			zero(c)
 		}
-		if options.Finish != nil {
-			options.Finish(Block{Rows: c.Rows, Cols: c.Cols})
+		options.finishAll(c.Rows, c.Cols)
+		return
+	}
+	kernels := &e.portable
+	if simd.Level() == simd.AVX2 {
+		kernels = &e.avx2
+	}
+	if isTiny(c, a, b) { // planning would cost more than the product
+		for i := 0; i < c.Rows; i += stripRows {
+			kernels.strip(c.from(i, 0), a.from(i, 0), b.Data, min(stripRows, c.Rows-i), c.Cols, a.Cols,
+				c.RowStride, a.RowStride, a.ColStride, b.RowStride, panelCols[T](), options.Accumulate)
 		}
+		options.finishAll(c.Rows, c.Cols)
 		return
 	}
 	p, ok := e.plans.Get().(*plan[T])
@@ -74,11 +84,7 @@ func (e *engine[T]) multiply(c, a, b *Matrix[T], options Options) {
 		p = &plan[T]{engine: e}
 		p.task = p.block
 	}
-	p.kernels = &e.portable
-	if simd.Level() == simd.AVX2 {
-		p.kernels = &e.avx2
-	}
-	p.c, p.a, p.b, p.Options = *c, *a, *b, options
+	p.kernels, p.c, p.a, p.b, p.Options = kernels, *c, *a, *b, options
 	p.orient()
 	p.chooseBlocking()
 	if p.Serial {
@@ -90,6 +96,16 @@ func (e *engine[T]) multiply(c, a, b *Matrix[T], options Options) {
 	}
 	p.c.Data, p.a.Data, p.b.Data, p.Options = nil, nil, nil, Options{}
 	e.plans.Put(p)
+}
+
+func isTiny[T Float](c, a, b *Matrix[T]) bool {
+	return max(c.Rows, c.Cols, a.Cols) <= 32 && (c.ColStride == 1 && b.ColStride == 1 || c.Cols == 1)
+}
+
+func (o *Options) finishAll(rows, cols int) {
+	if o.Finish != nil {
+		o.Finish(Block{Rows: rows, Cols: cols})
+	}
 }
 
 func zero[T Float](c *Matrix[T]) {
