@@ -39,15 +39,11 @@ func compareCompiled(names []string) error {
 		if !ok {
 			continue
 		}
-		var times [2][]float64
-		for round := range 2 * *rounds {
-			seconds, err := measure(ourCommand([]string{name, eagerName}[round%2]))
-			if err != nil {
-				return err
-			}
-			times[round%2] = append(times[round%2], seconds)
+		costs, err := measure(ourCommand(name), ourCommand(eagerName))
+		if err != nil {
+			return err
 		}
-		compiled, eager := median(times[0]), median(times[1])
+		compiled, eager := costs[0].seconds, costs[1].seconds
 		fmt.Printf("%-12s %9.4g ms %9.4g ms %6.2f\n", eagerName, 1000*compiled, 1000*eager, compiled/eager)
 	}
 	return nil

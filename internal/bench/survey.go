@@ -73,6 +73,13 @@ func surveyCode(line string) (setup, statement string) {
 	return setup + fields[2][:last], fields[2][last:]
 }
 
+// surveyor returns an engine that is ready for the cases.
+func surveyor() (*workload, error) {
+	w := &workload{engine: cell.New()}
+	_, err := w.execute(surveyPrelude)
+	return w, err
+}
+
 // survey prints the best time of each case over PyTorch's. Each side keeps one process.
 func survey(pattern *regexp.Regexp) error {
 	python := pythonCommand("-c", surveyScript)
@@ -82,8 +89,9 @@ func survey(pattern *regexp.Regexp) error {
 	if err := python.Start(); err != nil {
 		return err
 	}
-	w, replies := &workload{engine: cell.New()}, bufio.NewReader(answers)
-	if _, err := w.execute(surveyPrelude); err != nil {
+	replies := bufio.NewReader(answers)
+	w, err := surveyor()
+	if err != nil {
 		return err
 	}
 	fmt.Printf("%-34s %12s %12s %6s\n", "kind of work", "gonabla", "PyTorch", "ratio")

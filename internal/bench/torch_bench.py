@@ -1,15 +1,17 @@
 #!/usr/bin/env python3
 """Time the project's benchmark workloads in PyTorch.
 
-Prints one line per workload: name, mode, median seconds per call. The workloads
-are defined here; the cells in workloads/ must do the same work.
+Prints one line per workload: name, mode, peak bytes gained, median seconds per call.
+The workloads are defined here; the cells in workloads/ must do the same work.
 
     torch_bench.py [--device cpu|cuda] [--compiled] [NAME...]
 """
 import argparse
+import re
 import statistics
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import torch
 import torch.nn.functional as F
@@ -35,6 +37,13 @@ def median_seconds(call: Call, sync: Call) -> float:
         sync()
         batches.append((time.perf_counter() - start) / calls)
     return statistics.median(batches)
+
+
+def status_bytes(name: str) -> float:
+    """One of Linux's figures for this process, or NaN."""
+    status = Path("/proc/self/status")
+    found = re.search(rf"{name}:\s*(\d+)", status.read_text() if status.exists() else "")
+    return 1024 * float(found[1] if found else "nan")
 
 
 class Block(nn.Module):
@@ -175,8 +184,11 @@ def main() -> None:
     sync = torch.cuda.synchronize if args.device == "cuda" else lambda: None
     for name, build in workloads(args.device, args.compiled).items():
         if not args.names or name in args.names:
+            torch.optim.Adam([torch.zeros(1)])  # the modules that an optimiser imports are not the step's memory
+            before = status_bytes("RssAnon")
             seconds = median_seconds(build(), sync)
-            print(f"{name}\t{'compiled' if args.compiled else 'eager'}\t{seconds:.4g}", flush=True)
+            gained = status_bytes("VmHWM") - status_bytes("RssFile") - before
+            print(f"{name}\t{'compiled' if args.compiled else 'eager'}\t{gained}\t{seconds:.4g}", flush=True)
 
 
 if __name__ == "__main__":

@@ -37,14 +37,18 @@ type workload struct {
 func setUp(name string) (*workload, error) {
 	name, compiled := strings.CutSuffix(name, compiledSuffix)
 	sizes, _ := workloads.ReadFile("workloads/" + sizesName + ".cell")
+	name, mixed := strings.CutSuffix(name, "_bf16")
 	text, err := workloads.ReadFile("workloads/" + name + ".cell")
 	if err != nil {
 		return nil, fmt.Errorf("there is no workload %s; there are %v", name, workloadNames())
 	}
-	source := strings.TrimSpace(string(sizes) + string(text))
+	source := strings.TrimSpace(fmt.Sprintf("const times = %d\n%s%s", *times, sizes, text))
 	lastLine := strings.LastIndexByte(source, '\n')
 	w := &workload{cell.New(), source[lastLine+1:]}
 	_, err = w.execute(source[:lastLine] + ";")
+	if mixed {
+		w.statement = "func() (loss *tensor.Tensor) { tensor.MixedPrecision(func() { loss = " + w.statement + " }); return }()"
+	}
 	if err == nil && compiled {
 		err = w.compile(name)
 	}
@@ -79,12 +83,22 @@ for range 7 {
 slices.Sort(batches)
 batches[3]`
 
-func timeWorkload(name string) (seconds float64, err error) {
+func timeWorkload(name string) (cost, error) {
+	before := statusBytes("RssAnon")
 	w, err := setUp(name)
 	if err != nil {
-		return 0, err
+		return cost{}, err
 	}
-	return w.number(fmt.Sprintf(timingCell, w.statement))
+	seconds, err := w.number(fmt.Sprintf(timingCell, w.statement))
+	return cost{seconds, statusBytes("VmHWM") - statusBytes("RssFile") - before}, err
+}
+
+// statusBytes returns one of Linux's figures for this process, or NaN.
+func statusBytes(name string) float64 {
+	status, _ := os.ReadFile("/proc/self/status")
+	_, rest, _ := strings.Cut(string(status), name+":")
+	kilobytes, _, _ := strings.Cut(rest, "kB")
+	return 1024 * figure(strings.TrimSpace(kilobytes))
 }
 
 // number runs a cell whose value is a float.
