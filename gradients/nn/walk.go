@@ -15,8 +15,10 @@ import (
 // A walker finds what a model holds, each thing once, by the first path that leads to it.
 type walker struct {
 	// Any of the functions may be nil.
-	variable  func(path string, v *tensor.Tensor)
-	mode      func(*Mode)
+	variable func(path string, v *tensor.Tensor)
+	mode     func(*Mode)
+	// holder gets a pointer to each struct that has an address, before its fields.
+	holder    func(path string, pointer any)
 	batchNorm func()
 
 	seen map[reference]bool
@@ -84,6 +86,9 @@ func (w *walker) walk(path string, v reflect.Value) {
 }
 
 func (w *walker) walkStruct(path string, v reflect.Value) {
+	if w.holder != nil && v.CanAddr() {
+		w.holder(path, reflect.NewAt(v.Type(), v.Addr().UnsafePointer()).Interface())
+	}
 	switch t := v.Type(); {
 	case t == reflect.TypeFor[Sequence]():
 		w.walk(path, v.Field(0)) // "0.Weight", as in PyTorch

@@ -32,15 +32,25 @@ func (v Variables) Snapshot() map[string]*tensor.Tensor {
 }
 
 // Restore assigns every variable its value, or changes nothing and says, in the name of op, what does not fit.
-func (v Variables) Restore(op string, values map[string]*tensor.Tensor) (err error) {
-	defer status.Catch(&err)
-	if faults := v.misfits(values); len(faults) > 0 {
-		const shown = 10
-		if more := len(faults) - shown; more > 0 {
-			faults = append(faults[:shown], fmt.Sprintf("and %d more", more))
-		}
-		return status.Errorf(status.InvalidArgument, op, "%s", strings.Join(faults, "; "))
+func (v Variables) Restore(op string, values map[string]*tensor.Tensor) error {
+	if faults := v.Misfits(values); len(faults) > 0 {
+		return Refuse(op, faults)
 	}
+	return v.Assign(values, func() {})
+}
+
+// Refuse returns the error that lists the first few faults.
+func Refuse(op string, faults []string) error {
+	const shown = 10
+	if more := len(faults) - shown; more > 0 {
+		faults = append(faults[:shown:shown], fmt.Sprintf("and %d more", more))
+	}
+	return status.Errorf(status.InvalidArgument, op, "%s", strings.Join(faults, "; "))
+}
+
+// Assign gives the variables values that fit them, and calls then, with no interrupt in between.
+func (v Variables) Assign(values map[string]*tensor.Tensor, then func()) (err error) {
+	defer status.Catch(&err)
 	raw.Scratch(func() *tensor.Tensor {
 		// All is read and converted first, since that can fail, and a value may be one of the variables.
 		ready := make(map[*tensor.Tensor]*tensor.Tensor, len(v))
@@ -51,13 +61,15 @@ func (v Variables) Restore(op string, values map[string]*tensor.Tensor) (err err
 			for variable, value := range ready {
 				variable.Assign(value)
 			}
+			then()
 		})
 		return nil
 	})
 	return nil
 }
 
-func (v Variables) misfits(values map[string]*tensor.Tensor) (faults []string) {
+// Misfits names the values that are missing, have no variable, or do not fit theirs.
+func (v Variables) Misfits(values map[string]*tensor.Tensor) (faults []string) {
 	for _, name := range slices.Sorted(maps.Keys(v)) {
 		variable, value := v[name], values[name]
 		switch {

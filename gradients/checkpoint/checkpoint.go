@@ -1,0 +1,170 @@
+// Package checkpoint saves training and resumes it: weights, running statistics,
+// optimisers, random numbers and small values of your own.
+//
+//	state := checkpoint.State{"model": model, "opt": opt, "epoch": &epoch}
+//	resumed, err := checkpoint.Resume("runs/mnist", state) // if there is a checkpoint
+//	err = checkpoint.Save("runs/mnist", state)             // after each epoch
+//
+// A URI that ends in .safetensors names one checkpoint. Any other names a folder,
+// which holds the last few. [LoadPyTorch] reads weights that PyTorch saved.
+package checkpoint
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/gonabla/gonabla/gradients/internal/option"
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+// A State names the parts of a checkpoint. Each is one of:
+//
+//   - a model, as nn.Params takes it, or a variable. Optimisers in its fields are
+//     saved with it, and its other fields are not;
+//   - an optimiser;
+//   - a pointer to a tensor, such as &order;
+//   - a pointer to a Go value, such as &epoch, made of numbers, bools, strings,
+//     slices, maps, structs and types that marshal themselves, as time.Time does.
+//
+// A name is not empty, and has no slash.
+type State map[string]any
+
+// An Option adjusts [Save] or [LoadPyTorch]. One that does not apply is an error.
+type Option option.Setter[settings]
+
+type settings struct {
+	keep   int
+	rename []func(string) string
+	// These say how the features of PyTorch's layers are ordered.
+	flattened, unflattened map[string]int
+	sameOrder              []string
+	noDoubts               bool
+}
+
+// Keep sets how many checkpoints [Save] leaves in a folder. The default is 3.
+func Keep(n int) Option {
+	return Option(option.New("Keep", func(s *settings) {
+		if s.keep = n; n < 1 {
+			failf("Keep(%d) would leave no checkpoint", n)
+		}
+	}))
+}
+
+// Save writes a checkpoint of the state and of the random numbers. To a folder,
+// which it makes, it adds a numbered file, and once that is durable it removes all
+// but the last few. If it fails, or is interrupted or killed, the earlier ones
+// stay whole. It takes the option [Keep].
+func Save(uri string, state State, options ...Option) error {
+	return attempt("Save", uri, func() error {
+		s := settings{keep: 3}
+		if isFile(uri) && len(options) > 0 {
+			failf("options apply to a folder of checkpoints, and this names one file")
+		}
+		option.Apply("", &s, options, "Keep")
+		parts := partsOf(state)
+		if isFile(uri) {
+			return parts.write(uri)
+		}
+		return addToFolder(uri, s.keep, parts.write)
+	})
+}
+
+// Load gives the state the values of a checkpoint, or of a folder's newest. It changes
+// everything or nothing, and its error names the keys that are missing and the shapes
+// that are wrong. Variables keep their dtypes and devices.
+//
+// The state may leave parts out, so as to load only a model. The random numbers are
+// restored if it has an optimiser. If a folder's newest checkpoint is damaged, Load
+// says so on standard error and takes the one before.
+func Load(uri string, state State) error {
+	return attempt("Load", uri, func() error {
+		parts := partsOf(state)
+		found, err := loadNewest(uri, parts, len(parts.refreshers) > 0)
+		if err == nil && !found {
+			return status.Errorf(status.NotFound, "", "%w", missing{})
+		}
+		return err
+	})
+}
+
+// missing is the absence of a checkpoint.
+type missing struct{}
+
+func (missing) Error() string        { return "there is no checkpoint" }
+func (missing) Is(target error) bool { return target == os.ErrNotExist }
+
+// Resume is [Load] if there is a checkpoint, and reports whether it loaded one. It
+// always restores the random numbers. A checkpoint that does not load is an error.
+func Resume(uri string, state State) (resumed bool, err error) {
+	err = attempt("Resume", uri, func() (err error) {
+		resumed, err = loadNewest(uri, partsOf(state), true)
+		return err
+	})
+	return resumed, err
+}
+
+// List returns the URIs of the checkpoints in a folder, the newest last. A folder
+// that does not exist has none.
+func List(folder string) (uris []string, err error) {
+	err = attempt("List", folder, func() error {
+		found, err := scan(folder)
+		uris = found.checkpoints
+		return err
+	})
+	return uris, err
+}
+
+func loadNewest(uri string, parts *parts, random bool) (found bool, err error) {
+	if isFile(uri) {
+		err := parts.read(uri, random)
+		if status.CodeOf(err) == status.NotFound {
+			return false, nil
+		}
+		return err == nil, err
+	}
+	held, err := scan(uri)
+	if err != nil {
+		return false, err
+	}
+	var damage error
+	for _, file := range slices.Backward(held.checkpoints) {
+		err := parts.read(file, random)
+		switch {
+		case err == nil && damage != nil:
+			fmt.Fprintf(os.Stderr, "checkpoint: loaded %s, since a newer one is damaged: %v\n", file, damage)
+			return true, nil
+		case err == nil:
+			return true, nil
+		case status.CodeOf(err) != status.DataLoss:
+			return false, inFile(file, err)
+		case damage == nil:
+			damage = inFile(file, err)
+		}
+	}
+	return false, damage
+}
+
+// attempt runs f where no tape sees it, and gives its error or panic the op and the URI.
+func attempt(op, uri string, f func() error) error {
+	err := func() (err error) {
+		defer status.Catch(&err)
+		if uri == "" {
+			failf("the URI is empty")
+		}
+		if eager.OpenTracer() != nil {
+			failf("a compiled function would do this only when it is traced; call it between steps")
+		}
+		eager.Unhandled(func() { err = f() })
+		return err
+	}()
+	if err == nil {
+		return nil
+	}
+	return status.Errorf(status.CodeOf(err), "checkpoint."+op, "%w", inFile(uri, err))
+}
+
+func failf(format string, args ...any) {
+	panic(status.Errorf(status.InvalidArgument, "", format, args...))
+}

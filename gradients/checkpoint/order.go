@@ -1,0 +1,339 @@
+package checkpoint
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gonabla/gonabla/gradients/internal/named"
+	"github.com/gonabla/gonabla/gradients/internal/option"
+	"github.com/gonabla/gonabla/gradients/nn"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// The features of a flattened image are in another order in PyTorch, and weights
+// in the wrong order fit just as well. This file works out which layers are
+// affected, and refuses to guess.
+
+// Flattened tells [LoadPyTorch] that the layer at a path takes an image or a sequence
+// with so many channels, flattened. The layer is a Linear or a norm.
+func Flattened(path string, channels int) Option {
+	return Option(option.New("Flattened", func(s *settings) { s.flattened[path] = channels }))
+}
+
+// Unflattened tells [LoadPyTorch] that the output of the layer at a path is reshaped
+// into an image or a sequence with so many channels, as in a generator.
+func Unflattened(path string, channels int) Option {
+	return Option(option.New("Unflattened", func(s *settings) { s.unflattened[path] = channels }))
+}
+
+// SameOrder tells [LoadPyTorch] that the layers at and below some paths have their
+// features in PyTorch's order, unless [Flattened] or [Unflattened] names them. That
+// holds after another Linear, after global pooling, and for images of one channel.
+// With no path, it says so of every layer that is in doubt.
+func SameOrder(paths ...string) Option {
+	paths = slices.Clone(paths)
+	return Option(option.New("SameOrder", func(s *settings) {
+		if s.sameOrder = append(s.sameOrder, paths...); len(paths) == 0 {
+			s.noDoubts = true
+		}
+	}))
+}
+
+// An order has, for a variable's first and last axis, the channels of the image that it runs over, or 0.
+type order struct{ first, last int }
+
+func (o order) apply(x *tensor.Tensor) *tensor.Tensor {
+	shape := x.Shape()
+	if o.first > 1 {
+		x = x.Reshape(o.first, shape[0]/o.first, -1).Transpose(0, 1).Reshape(shape...)
+	}
+	if o.last > 1 {
+		x = x.Reshape(-1, o.last, shape[len(shape)-1]/o.last).Transpose(1, 2).Reshape(shape...)
+	}
+	return x
+}
+
+// A flow is what is known of a tensor between two layers.
+type flow struct {
+	kind     flowKind
+	channels int
+}
+
+type flowKind int
+
+const (
+	unknown   flowKind = iota // it comes from code that cannot be seen
+	given                     // it is the model's input
+	features                  // its last axis is as in PyTorch
+	image                     // it has channels on its last axis
+	reshaped                  // it was such an image before a function of the user's
+	flat                      // it is such an image, flattened
+	flatInput                 // it is flattened, from channels that are not known
+)
+
+// A site is a Linear or a norm, and what the sequence around it shows.
+type site struct {
+	path string
+	// vectors run over the outputs, as do the rows of matrix, which a norm lacks.
+	matrix  *tensor.Tensor
+	vectors []*tensor.Tensor
+	in, out int
+
+	input flow
+	// outputSeen is set if the output stays a vector of features.
+	outputSeen bool
+}
+
+// A survey is what a model's structure shows.
+type survey struct {
+	sites map[any]*site
+	// imageChannels has the input channels of each convolution.
+	imageChannels []int
+	// The model has layers for images, for tokens, or for sequences. The last two make a language model.
+	spatial, tokens, sequences bool
+	followed                   map[*nn.Sequence]bool
+	// open is the last Linear, until a layer shows what becomes of its output.
+	open *site
+}
+
+func surveyOf(variables named.Variables, holders []named.Holder) *survey {
+	s := &survey{sites: map[any]*site{}, followed: map[*nn.Sequence]bool{}}
+	for _, holder := range holders {
+		add := func(matrix *tensor.Tensor, vectors ...*tensor.Tensor) {
+			if first := vectors[0]; first != nil {
+				s.sites[holder.Pointer] = &site{path: holder.Path, matrix: matrix, vectors: vectors, in: first.Dim(-1), out: first.Dim(0)}
+			}
+		}
+		switch l := holder.Pointer.(type) {
+		case *nn.LinearLayer:
+			add(l.Weight, l.Weight, l.Bias)
+		case *nn.NormLayer:
+			s.sequences = true
+			add(nil, l.Weight, l.Bias)
+		case *nn.AttentionLayer, *nn.LSTMLayer, *nn.GRULayer:
+			s.sequences = true
+		case *nn.BatchNormLayer:
+			add(nil, l.Weight, l.Bias, l.RunningMean, l.RunningVar)
+		case *nn.ConvLayer:
+			s.spatial, s.imageChannels = true, append(s.imageChannels, named.TraitsOf(l).In)
+		case *nn.MaxPoolLayer, *nn.AvgPoolLayer:
+			s.spatial = true
+		case *nn.EmbeddingLayer:
+			s.tokens = true
+		}
+	}
+	for _, variable := range variables {
+		s.spatial = s.spatial || variable.Rank() == 4
+	}
+	for _, holder := range holders {
+		switch l := holder.Pointer.(type) {
+		case *nn.Sequence:
+			if s.open = nil; holder.Path == "" {
+				s.follow(l, flow{kind: given})
+				s.close()
+			} else if !s.followed[l] {
+				s.follow(l, flow{})
+			}
+		case *nn.LinearLayer:
+			if holder.Path == "" {
+				s.follow(l, flow{kind: given})
+				s.close()
+			}
+		case *nn.AttentionLayer:
+			s.settle(l.In, l.Out)
+		case *nn.LSTMLayer:
+			s.settleGates(l.Input, l.Hidden)
+		case *nn.GRULayer:
+			s.settleGates(l.Input, l.Hidden)
+		}
+	}
+	return s
+}
+
+// settle marks layers inside a built-in one.
+func (s *survey) settle(layers ...*nn.LinearLayer) {
+	for _, l := range layers {
+		if at := s.sites[l]; at != nil {
+			at.input, at.outputSeen = flow{kind: features}, true
+		}
+	}
+}
+
+func (s *survey) settleGates(input, hidden *nn.LinearLayer) {
+	if s.settle(hidden); s.sites[input] != nil {
+		s.sites[input].outputSeen = true
+	}
+}
+
+func (s *survey) close() {
+	if s.open != nil {
+		s.open.outputSeen = true
+	}
+	s.open = nil
+}
+
+// follow notes what a layer is given, and returns what it gives.
+func (s *survey) follow(layer nn.Layer, in flow) flow {
+	switch l := layer.(type) {
+	case *nn.Sequence:
+		s.followed[l] = true
+		for _, inner := range l.Layers {
+			in = s.follow(inner, in)
+		}
+		return in
+	case *nn.LinearLayer:
+		if s.close(); s.sites[l] != nil {
+			s.open, s.sites[l].input = s.sites[l], in
+		}
+		return flow{kind: features}
+	case *nn.NormLayer, *nn.BatchNormLayer:
+		if at := s.sites[l]; at != nil {
+			at.input = in
+		}
+		return in
+	case *nn.LSTMLayer:
+		s.follow(l.Input, in)
+		return flow{kind: features}
+	case *nn.GRULayer:
+		s.follow(l.Input, in)
+		return flow{kind: features}
+	case *nn.EmbeddingLayer, *nn.AttentionLayer:
+		s.close()
+		return flow{kind: features}
+	case *nn.ConvLayer:
+		s.close()
+		return flow{image, named.TraitsOf(l).Out}
+	case *nn.MaxPoolLayer, *nn.AvgPoolLayer:
+		if in.kind != image {
+			return flow{} // channels first in PyTorch, whatever came before
+		}
+		return in
+	case *nn.DropoutLayer:
+		return in
+	case *nn.Function:
+		switch traits := named.TraitsOf(l); {
+		case traits.Flattens && in.kind == image:
+			return flow{flat, in.channels}
+		case traits.Flattens && (in.kind == unknown || in.kind == given):
+			return flow{kind: flatInput}
+		case traits.BuiltIn:
+			return in
+		case in.kind == image:
+			return flow{reshaped, in.channels}
+		}
+	}
+	s.open = nil
+	return flow{}
+}
+
+// mayBeColours reports whether so many features could be a colour image that no layer of the model shows.
+func (s *survey) mayBeColours(width int) bool {
+	const smallest = 3 * 4 * 4
+	return (!s.tokens || !s.sequences) && width >= smallest && width%3 == 0
+}
+
+// inDoubt reports whether a Linear may take a flattened image, or give one, where that cannot be seen.
+func (s *survey) inDoubt(at *site) bool {
+	switch at.input.kind {
+	case flatInput:
+		return true
+	case reshaped:
+		if at.in != at.input.channels {
+			return true
+		}
+	case unknown:
+		if s.spatial || s.mayBeColours(at.in) {
+			return true
+		}
+	}
+	feeds := func(channels int) bool { return channels > 1 && at.out > channels && at.out%channels == 0 }
+	return !at.outputSeen && (slices.ContainsFunc(s.imageChannels, feeds) || s.mayBeColours(at.out))
+}
+
+func within(path string, folders []string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(fold(path)+".", fold(folder)+".") })
+}
+
+// declared returns the channels that options give to sites.
+func (s *survey) declared(option string, channels map[string]int, width func(*site) int) map[*site]int {
+	found := map[*site]int{}
+	sites := slices.Collect(maps.Values(s.sites))
+	for path, n := range channels {
+		i := slices.IndexFunc(sites, func(at *site) bool { return fold(at.path) == fold(path) })
+		if i < 0 {
+			failf("%s(%q, %d): the model has no Linear or norm at that path", option, path, n)
+		}
+		if n < 1 || width(sites[i])%n != 0 {
+			failf("%s(%q, %d): %d features cannot be split into %d channels", option, path, n, width(sites[i]), n)
+		}
+		found[sites[i]] = n
+	}
+	return found
+}
+
+// ordersOf returns how each variable is reordered. It panics if that is in doubt.
+func ordersOf(variables named.Variables, holders []named.Holder, settings *settings) map[*tensor.Tensor]order {
+	s := surveyOf(variables, holders)
+	inputs := s.declared("Flattened", settings.flattened, func(at *site) int { return at.in })
+	outputs := s.declared("Unflattened", settings.unflattened, func(at *site) int { return at.out })
+	orders, imageWidths := map[*tensor.Tensor]order{}, map[int]bool{}
+	var undeclared []*site
+	for _, at := range s.sites {
+		in, out, same := inputs[at], outputs[at], within(at.path, settings.sameOrder)
+		if in == 0 && out == 0 && !same {
+			undeclared = append(undeclared, at)
+		}
+		if in == 0 && !same && at.input.kind == flat {
+			if in = at.input.channels; at.in%in != 0 {
+				failf("%q takes %d features, which cannot be a flattened image of %d channels", at.path, at.in, in)
+			}
+		}
+		if at.matrix == nil {
+			in, out = 0, max(in, out)
+		}
+		for _, vector := range at.vectors {
+			orders[vector] = order{first: out}
+		}
+		if at.matrix != nil {
+			orders[at.matrix] = order{out, in}
+		}
+		imageWidths[at.in] = imageWidths[at.in] || 1 < in && in < at.in
+		imageWidths[at.out] = imageWidths[at.out] || 1 < out && out < at.out
+	}
+	var doubts []string
+	for _, at := range undeclared {
+		kind := at.input.kind
+		if at.matrix != nil && s.inDoubt(at) || at.matrix == nil && imageWidths[at.in] && kind != flat && kind != image {
+			doubts = append(doubts, at.path)
+		}
+	}
+	doubts = append(doubts, doubtfulVariables(variables, holders, settings.sameOrder)...)
+	if len(doubts) > 0 && !settings.noDoubts {
+		failf("PyTorch orders an image's values channel by channel, and gonabla pixel by pixel, and the model does not show whether that affects %s. "+
+			"For each, give checkpoint.Flattened(path, channels) if it takes a flattened image, Unflattened(path, channels) "+
+			"if its output is reshaped into one, or else SameOrder(path)", some(doubts))
+	}
+	return orders
+}
+
+// doubtfulVariables returns those outside convolutions whose shape would fit with the channels first or last.
+func doubtfulVariables(variables named.Variables, holders []named.Holder, sameOrder []string) (paths []string) {
+	filters := filtersOf(holders)
+	for path, v := range variables {
+		if shape := v.Shape(); len(shape) >= 3 && shape[1] > 1 && !filters[v] && !within(path, sameOrder) && slices.Min(shape[1:]) == slices.Max(shape[1:]) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+func filtersOf(holders []named.Holder) map[*tensor.Tensor]bool {
+	filters := map[*tensor.Tensor]bool{}
+	for _, holder := range holders {
+		if conv, ok := holder.Pointer.(*nn.ConvLayer); ok {
+			filters[conv.Weight] = true
+		}
+	}
+	return filters
+}

@@ -1,0 +1,122 @@
+package checkpoint
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/gonabla/gonabla/gradients/internal/named"
+	"github.com/gonabla/gonabla/gradients/optim"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// parts is a State taken apart. A key is the name of a part, and then a slash and a path if it has one.
+type parts struct {
+	names     []string
+	variables named.Variables
+	tensors   map[string]**tensor.Tensor
+	values    map[string]reflect.Value
+	// refreshers tell each optimiser that its variables were written.
+	refreshers []func()
+}
+
+func partsOf(state State) *parts {
+	if len(state) == 0 {
+		failf(`the state is empty; name its parts, as in checkpoint.State{"model": model}`)
+	}
+	p := &parts{
+		names: slices.Sorted(maps.Keys(state)), variables: named.Variables{},
+		tensors: map[string]**tensor.Tensor{}, values: map[string]reflect.Value{},
+	}
+	var optimizers []named.Holder
+	for _, name := range p.names {
+		optimizers = append(optimizers, p.add(name, state[name])...)
+	}
+	keys := map[*tensor.Tensor]string{}
+	for _, key := range slices.Backward(slices.Sorted(maps.Keys(p.variables))) {
+		keys[p.variables[key]] = key
+	}
+	for _, found := range optimizers {
+		p.addOptimizer(found.Path, found.Pointer.(*optim.Optimizer), keys)
+	}
+	return p
+}
+
+func keyOf(name, path string) string {
+	if path == "" {
+		return name
+	}
+	return name + "/" + path
+}
+
+func partOf(key string) string {
+	name, _, _ := strings.Cut(key, "/")
+	return name
+}
+
+// add takes in one part, except for its optimisers, which it returns by their keys.
+func (p *parts) add(name string, part any) (optimizers []named.Holder) {
+	if name == "" || strings.Contains(name, "/") || !utf8.ValidString(name) {
+		failf("%q cannot name a part: a name is text, not empty, with no slash", name)
+	}
+	v := reflect.ValueOf(part)
+	switch kind := v.Kind(); {
+	case part == nil || kind == reflect.Pointer && v.IsNil():
+		failf("%q is nil", name)
+	case kind > reflect.Complex128 && kind != reflect.String && kind != reflect.Func:
+		variables, holders := named.OfModel("", part)
+		for path, variable := range variables {
+			p.addVariable(keyOf(name, path), variable)
+		}
+		for _, holder := range holders {
+			if _, ok := holder.Pointer.(*optim.Optimizer); ok {
+				optimizers = append(optimizers, named.Holder{Path: keyOf(name, holder.Path), Pointer: holder.Pointer})
+			}
+		}
+		if len(variables)+len(optimizers) > 0 {
+			return optimizers
+		}
+	}
+	if x, ok := part.(**tensor.Tensor); ok {
+		p.tensors[name] = x
+	} else if _, ok := part.(*tensor.Tensor); ok || v.Kind() != reflect.Pointer {
+		failf("%q is a %T with no variables, which a load could not change; give a pointer to it, as in &%s", name, part, name)
+	} else {
+		needStorable(name, v.Type().Elem(), map[reflect.Type]bool{})
+		p.values[name] = v.Elem()
+	}
+	return nil
+}
+
+func (p *parts) addVariable(key string, variable *tensor.Tensor) {
+	if p.variables[key] != nil {
+		failf("two variables have the key %q", key)
+	}
+	p.variables[key] = variable
+}
+
+// addOptimizer files each parameter's slots under that parameter's key, so that they
+// stay with it if fields are reordered. A parameter that no model has is saved too.
+func (p *parts) addOptimizer(key string, opt *optim.Optimizer, keys map[*tensor.Tensor]string) {
+	params := opt.Params()
+	if len(params) == 0 {
+		failf("the optimiser %q is empty; make one with optim.Adam or its kin", key)
+	}
+	variables, refresh := named.OfOptimizer(opt)
+	p.refreshers = append(p.refreshers, refresh)
+	for name, variable := range variables {
+		if index, slot, ok := strings.Cut(name, "."); ok {
+			i, _ := strconv.Atoi(index)
+			if owner := keys[params[i]]; owner != "" {
+				index = owner
+			} else if slot == "steps" {
+				p.addVariable(key+"/"+index, params[i])
+			}
+			name = index + "/" + slot
+		}
+		p.addVariable(key+"/"+name, variable)
+	}
+}

@@ -1,0 +1,61 @@
+package checkpoint
+
+import (
+	"strings"
+
+	"github.com/gonabla/gonabla/gradients/internal/named"
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// randomState is where the devices are in their random numbers.
+type randomState struct {
+	// Default names the default device.
+	Default string `json:"default"`
+	// Streams has a Philox key and counter for each device.
+	Streams map[string][2]uint64 `json:"streams"`
+}
+
+// drawingDevices returns the devices whose random numbers training may use.
+// A remote one counts only if it is the default or has some of the variables.
+func drawingDevices(variables named.Variables) map[string]*eager.Device {
+	chosen := eager.DefaultDevice()
+	devices := map[string]*eager.Device{chosen.Name(): chosen}
+	for _, device := range eager.OpenDevices() {
+		if name := device.Name(); strings.HasPrefix(name, "CPU:") || strings.HasPrefix(name, "GPU:") {
+			devices[name] = device
+		}
+	}
+	for _, variable := range variables {
+		device := raw.Inner(variable).Device()
+		devices[device.Name()] = device
+	}
+	return devices
+}
+
+func currentRandomState(variables named.Variables) randomState {
+	state := randomState{Default: eager.DefaultDevice().Name(), Streams: map[string][2]uint64{}}
+	for name, device := range drawingDevices(variables) {
+		state.Streams[name] = [2]uint64(device.RandomState().Read("", nil).([]uint64))
+	}
+	return state
+}
+
+// addTo adds the devices' generators to variables, and their saved states to values. The
+// default device, and any that is new, goes on from where the saved default was.
+func (r randomState) addTo(variables named.Variables, values map[string]*tensor.Tensor) {
+	for name := range r.Streams {
+		if strings.HasPrefix(name, "CPU:") {
+			eager.Open("", name) // or it would start afresh when it is first used
+		}
+	}
+	for name, device := range drawingDevices(variables) {
+		stream, saved := r.Streams[name]
+		if !saved || device == eager.DefaultDevice() {
+			stream = r.Streams[r.Default]
+		}
+		key := "/random/" + name
+		variables[key], values[key] = raw.Public(device.RandomState()), tensor.Of(stream[:])
+	}
+}
