@@ -21,7 +21,7 @@ func Command(t testing.TB, ranks int, args ...string) *exec.Cmd {
 	line := slices.Concat(isolation(), []string{
 		peer.Program(t, "mpirun"), "-n", strconv.Itoa(ranks), "--oversubscribe",
 		"--mca", "pml", "ob1", "--mca", "btl", "self,sm", "--mca", "osc", "^ucx", "--mca", "coll", "^ucc",
-		"--mca", "mpi_yield_when_idle", "1", "--bind-to", "none", // other tests are running too
+		"--mca", "mpi_yield_when_idle", "1", // other tests are running too
 	})
 	if os.Geteuid() == 0 || isolation() != nil {
 		line = append(line, "--allow-run-as-root")
