@@ -81,12 +81,22 @@ func (run *execution) run(ctx context.Context, body func()) *Error {
 
 func (run *execution) start(body func(), handlers []scope.Handler) {
 	defer close(run.done)
+	growStack(0)
 	scope.Set(scope.State{Handlers: handlers, Task: run.task})
 	defer func() { run.handlers = scope.Current().Handlers }()
 	machine.Run(func() {
 		profile.Follow(machine.Follow())
 		body()
 	}, func(failure *machine.Failure) { run.failure = failure })
+}
+
+// growStack gives a new goroutine the stack that yaegi's compiler needs. It costs
+// less now, while there are no frames to copy, than in several doublings later.
+//
+//go:noinline
+func growStack(i int) byte {
+	var room [32 << 10]byte
+	return room[i]
 }
 
 // cancel ends the cell's goroutines, and reports whether its own ended in time.

@@ -25,6 +25,7 @@ type Input struct {
 	file     *os.File // os.Stdin; where the system allows, the same for every cell
 	r, w     *os.File // the pipe behind file
 	stuck    atomic.Int32
+	fed      atomic.Bool // a line was written since the last end
 }
 
 // CaptureInput replaces os.Stdin.
@@ -77,6 +78,7 @@ func (in *Input) answer(ctx context.Context, ask Asker) {
 		}
 		// A line longer than the pipe blocks its writer until it is read.
 		written := make(chan struct{})
+		in.fed.Store(true)
 		go func(w *os.File) {
 			defer close(written)
 			_, _ = w.WriteString(line + "\n") // fails only if the cell has ended
@@ -150,8 +152,11 @@ func (in *Input) renew() error {
 
 // end gives end of file to all reads, present and future.
 func (in *Input) end() error {
-	if err := in.renew(); err != nil {
-		return err
+	// Only a line that nobody read needs a new pipe, and making one is slow.
+	if in.r == nil || in.fed.Swap(false) {
+		if err := in.renew(); err != nil {
+			return err
+		}
 	}
 	return in.w.Close()
 }
