@@ -12,14 +12,23 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-func TestCustom(t *testing.T) {
+func TestCustom(t *testing.T) { bothWays(t, testCustom) }
+
+func testCustom(t *testing.T, way way) {
 	passThrough := gradients.Custom(T.Exp, func(_, _, grad T) T { return grad })
-	expect(t, gradients.Grad(passThrough)(floats(1)), "[1]")
+	expect(t, in(way, gradients.Grad(passThrough))(floats(1)), "[1]")
 
-	exp := gradients.Custom(func(x T) T { return tensor.Of(math.Exp(2 * x.Item())) }, func(_, y, grad T) T { return y.Mul(2).Mul(grad) })
-	zero := tensor.Of(0.0)
-	expect(t, []T{gradients.Grad(gradients.Grad(exp))(zero), slope(slope(exp))(zero), slope(gradients.Grad(slope(exp)))(zero)}, "[4 4 8]")
+	f := func(x T) T { return tensor.Of(math.Exp(2 * x.Item())) }
+	if way.traced { // where no value can be read
+		f = func(x T) T { return gradients.Stop(x).Mul(2).Exp() }
+	}
+	exp := gradients.Custom(f, func(_, y, grad T) T { return y.Mul(2).Mul(grad) })
+	expect(t, in(way, func(x T) []T {
+		return []T{gradients.Grad(gradients.Grad(exp))(x), slope(slope(exp))(x), slope(gradients.Grad(slope(exp)))(x)}
+	})(tensor.Of(0.0)), "[4 4 8]")
+}
 
+func TestACustomRuleMayKeepItsTensors(t *testing.T) {
 	var kept []T
 	keeping := gradients.Custom(T.Neg, func(x, y, grad T) T {
 		kept = []T{x, y, grad, grad.Neg()}
@@ -29,21 +38,28 @@ func TestCustom(t *testing.T) {
 	expect(t, tensor.Stack(0, kept...).Mean(1, 2), "[2 -2 3 -3]")
 }
 
-func TestCustomOfSeveral(t *testing.T) {
+func TestCustomOfSeveral(t *testing.T) { bothWays(t, testCustomOfSeveral) }
+
+func testCustomOfSeveral(t *testing.T, way way) {
 	f := gradients.CustomN(
 		func(xs ...T) []T { return []T{xs[0].Mul(xs[1]), xs[0].Add(xs[1]), xs[0].ArgMax(0)} },
 		func(c *gradients.Call) []T {
 			return []T{c.Grads[0].Mul(c.Inputs[1]).Add(c.Grads[1]), c.Grads[0].Mul(c.Inputs[0]).Add(c.Grads[1])}
 		})
 	a, b := tensor.Variable(floats(1, 2)), tensor.Variable(tensor.Full(3.0))
-	expect(t, gradients.Check(func() T { return f(a, b)[0].Add(f(a, a)[1]) }, a, b), "<nil>")
+	sum := func() T { return f(a, b)[0].Add(f(a, a)[1]) }
+	expect(t, gradients.Check(sum, a, b), "<nil>")
+	_, grads := in(way, func() (T, []T) { return gradients.ValueAndGrad(sum, a, b) })()
+	expect(t, grads, "[[5 5] 3]")
 }
 
-func TestCustomRefusesSilentZeros(t *testing.T) {
+func TestCustomRefusesSilentZeros(t *testing.T) { bothWays(t, testCustomRefusesSilentZeros) }
+
+func testCustomRefusesSilentZeros(t *testing.T, way way) {
 	w, x := tensor.Variable(floats(3)), floats(1)
 	pass := func(_, _, grad T) T { return grad }
 	try := func(f func(T) T, rule func(x, y, grad T) T, sources ...T) error {
-		return tensor.Try(func() { gradients.ValueAndGrad(func() T { return gradients.Custom(f, rule)(x) }, sources...) })
+		return tensor.Try(in(way, func() { gradients.ValueAndGrad(func() T { return gradients.Custom(f, rule)(x) }, sources...) }))
 	}
 	expect(t, try(func(y T) T { return y.Mul(w) }, pass, x), "<nil>")
 	expect(t, try(func(y T) T { return y.Mul(gradients.Stop(w)) }, pass, x, w), "<nil>")
@@ -54,9 +70,17 @@ func TestCustomRefusesSilentZeros(t *testing.T) {
 }
 
 func TestRecomputeGivesTheSameGradients(t *testing.T) {
-	run := func(wrap func(func(T) T) func(T) T) []T {
+	bothWays(t, testRecomputeGivesTheSameGradients)
+}
+
+func testRecomputeGivesTheSameGradients(t *testing.T, way way) {
+	var w, calls T
+	reset := func() T {
 		tensor.Seed(1)
-		w, calls, x := tensor.Variable(tensor.Randn(100, 100).Mul(0.1)), tensor.Variable(tensor.Ones()), tensor.Randn(100, 100)
+		w, calls = tensor.Variable(tensor.Randn(100, 100).Mul(0.1)), tensor.Variable(tensor.Ones())
+		return tensor.Randn(100, 100)
+	}
+	run := func(wrap func(func(T) T) func(T) T, x T) []T {
 		tape := gradients.NewTape(gradients.Persistent())
 		defer tape.Close()
 		tape.Watch(x)
@@ -78,8 +102,8 @@ func TestRecomputeGivesTheSameGradients(t *testing.T) {
 		_, tangent := gradients.JVP(outer, x, x)
 		return []T{y, first[0].Mul(1e3), first[1].Mul(10), second[0].Mul(1e3), second[1], tangent, calls, tensor.Rand(3)}
 	}
-	got := run(gradients.Recompute)
-	for i, want := range run(func(f func(T) T) func(T) T { return f }) {
+	got := in(way, run)(gradients.Recompute, reset())
+	for i, want := range run(func(f func(T) T) func(T) T { return f }, reset()) {
 		torchtest.Near(t, "result "+string(rune('0'+i)), got[i], want, 1e-4)
 	}
 }
@@ -102,6 +126,10 @@ func TestRecomputeKeepsNoIntermediate(t *testing.T) {
 }
 
 func TestRecomputeNoticesAChangedFunction(t *testing.T) {
+	bothWays(t, testRecomputeNoticesAChangedFunction)
+}
+
+func testRecomputeNoticesAChangedFunction(t *testing.T, way way) {
 	other := tensor.Variable(floats(1))
 	for want, second := range map[string]func(x T) T{
 		"returned other shapes": func(x T) T { return x.Sum() },
@@ -110,11 +138,11 @@ func TestRecomputeNoticesAChangedFunction(t *testing.T) {
 		"read other variables":  func(x T) T { return x.Mul(other) },
 	} {
 		err := tensor.Try(func() {
-			gradients.Grad(func(x T) T {
+			in(way, gradients.Grad(func(x T) T {
 				f := func(y T) T { return y.Mul(x) }
 				defer func() { f = second }()
 				return gradients.Recompute(func(y T) T { return f(y) })(x)
-			})(floats(1))
+			}))(floats(1))
 		})
 		expect(t, err, "Recompute: called again for the backward pass, the function "+want)
 	}

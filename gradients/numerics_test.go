@@ -11,7 +11,9 @@ import (
 )
 
 // These are singularities, overflows, ties, broadcasts and cancellations that are easy to get wrong.
-func TestHardGradients(t *testing.T) {
+func TestHardGradients(t *testing.T) { bothWays(t, testHardGradients) }
+
+func testHardGradients(t *testing.T, way way) {
 	inf, nan := float32(math.Inf(1)), float32(math.NaN())
 	type v = []float32
 	for name, c := range map[string]struct {
@@ -41,8 +43,9 @@ func TestHardGradients(t *testing.T) {
 		"empty":          {func(b T) T { return tensor.Zeros(0, 1).Add(b).Sum() }, v{1}, v{0}, v{0}},
 		"IEEE":           {func(x T) T { return tensor.Where(x.Greater(0), x.Sqrt(), x) }, v{-1, -4}, v{-1, -4}, v{nan, nan}},
 	} {
-		x := floats(c.x...)
-		value, grads := gradients.ValueAndGrad(func() T { return c.f(x) }, x)
+		value, grads := in(way, func(x T) (T, []T) {
+			return gradients.ValueAndGrad(func() T { return c.f(x) }, x)
+		})(floats(c.x...))
 		torchtest.Near(t, name, value.Flatten(), floats(c.value...), 1e-6)
 		torchtest.Near(t, name+": gradient", grads[0], floats(c.grad...), 1e-6)
 	}

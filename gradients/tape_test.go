@@ -3,6 +3,7 @@ package gradients_test
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -31,36 +32,51 @@ func expect(t *testing.T, got any, want string) {
 	}
 }
 
-func TestSources(t *testing.T) {
+func TestSources(t *testing.T) { bothWays(t, testSources) }
+
+func testSources(t *testing.T, way way) {
 	w, unused, unwatched := tensor.Variable(tensor.Full(3.0)), tensor.Variable(tensor.Ones()), tensor.Full(2.0)
-	tape := gradients.NewTape()
-	inner := w.Mul(w).Mul(unwatched)
-	y := inner.Mul(5)
-	expect(t, tape.Gradient(y, w, unused, unwatched, inner, y, w), "[60 <nil> <nil> 5 1 60]")
-	expect(t, tensor.Try(func() { tape.Gradient(y, w) }), "Gradient: the tape has already given")
-	expect(t, gradients.NewTape().Gradient(w, w), "[1]")
-	expect(t, gradients.Grad(func(T) T { return w })(floats(1, 2)), "[0 0]")
-	expect(t, tensor.Try(func() { gradients.Grad(T.Exp)(tensor.Arange(2)) }), "Grad: int64 values have no gradient")
+	expect(t, way.run(func() []T {
+		tape := gradients.NewTape()
+		inner := w.Mul(w).Mul(unwatched)
+		y := inner.Mul(5)
+		grads := tape.Gradient(y, w, unused, unwatched, inner, y, w)
+		expect(t, tensor.Try(func() { tape.Gradient(y, w) }), "Gradient: the tape has already given")
+		return grads
+	}), "[60 <nil> <nil> 5 1 60]")
+	expect(t, way.run(func() []T { return gradients.NewTape().Gradient(w, w) }), "[1]")
+	expect(t, in(way, gradients.Grad(func(T) T { return w }))(floats(1, 2)), "[0 0]")
+	expect(t, tensor.Try(func() { in(way, gradients.Grad(T.Exp))(tensor.Arange(2)) }), "Grad: int64 values have no gradient")
 	expect(t, len(scope.Current().Handlers), "0")
 }
 
-func TestPersistentTape(t *testing.T) {
+func TestPersistentTape(t *testing.T) { bothWays(t, testPersistentTape) }
+
+func testPersistentTape(t *testing.T, way way) {
 	w := tensor.Variable(tensor.Full(3.0))
-	tape := gradients.NewTape(gradients.Persistent())
-	y := w.Pow(3)
-	slope := tape.Gradient(y, w)[0]
-	tape.Close()
-	w.Assign(100) // the tape has the value that was used
-	expect(t, []any{tape.Gradient(y, w), tape.Gradient(slope, w), tape.Gradient(w.Exp(), w)}, "[[27] [18] [<nil>]]")
+	expect(t, way.run(func() []T {
+		tape := gradients.NewTape(gradients.Persistent())
+		y := w.Pow(3)
+		slope := tape.Gradient(y, w)[0]
+		tape.Close()
+		w.Assign(100) // the tape has the value that was used
+		return slices.Concat(tape.Gradient(y, w), tape.Gradient(slope, w), tape.Gradient(w.Exp(), w))
+	}), "[27 18 <nil>]")
 }
 
 func TestNestedGradsKeepTheirVariablesApart(t *testing.T) {
-	f := func(x T) T { return x.Mul(gradients.Grad(func(y T) T { return x.Add(y) })(x)) }
-	expect(t, gradients.Grad(f)(floats(5)), "[1]")
-	expect(t, gradients.Grad(gradients.Grad(gradients.Grad(T.Sin)))(floats(0)), "[-1]")
+	bothWays(t, testNestedGradsKeepTheirVariablesApart)
 }
 
-func TestGoroutinesAreRecorded(t *testing.T) {
+func testNestedGradsKeepTheirVariablesApart(t *testing.T, way way) {
+	f := func(x T) T { return x.Mul(gradients.Grad(func(y T) T { return x.Add(y) })(x)) }
+	expect(t, in(way, gradients.Grad(f))(floats(5)), "[1]")
+	expect(t, in(way, gradients.Grad(gradients.Grad(gradients.Grad(T.Sin))))(floats(0)), "[-1]")
+}
+
+func TestGoroutinesAreRecorded(t *testing.T) { bothWays(t, testGoroutinesAreRecorded) }
+
+func testGoroutinesAreRecorded(t *testing.T, way way) {
 	f := func(x T) T {
 		parts := make([]T, 4)
 		var group sync.WaitGroup
@@ -70,7 +86,7 @@ func TestGoroutinesAreRecorded(t *testing.T) {
 		group.Wait()
 		return tensor.Concat(0, parts...)
 	}
-	expect(t, gradients.Grad(f)(floats(1)), "[28]")
+	expect(t, in(way, gradients.Grad(f))(floats(1)), "[28]")
 }
 
 func TestUserTensorsOutliveTheBackwardPass(t *testing.T) {
@@ -82,10 +98,12 @@ func TestUserTensorsOutliveTheBackwardPass(t *testing.T) {
 	expect(t, []T{seen.Mean(), grad.Mean()}, "[4 32]")
 }
 
-func TestMissingRuleIsAnError(t *testing.T) {
+func TestMissingRuleIsAnError(t *testing.T) { bothWays(t, testMissingRuleIsAnError) }
+
+func testMissingRuleIsAnError(t *testing.T, way way) {
 	negate := backend.NewOp("Fused", backend.Program{Inputs: 1, Steps: []backend.Step{{Op: "Neg", DType: tensor.Float32, Args: []int{0}}}})
 	grad := gradients.Grad(func(x T) T { return raw.Apply(negate, x) })
-	expect(t, tensor.Try(func() { grad(floats(1)) }), "Fused: this op has no gradient rule")
+	expect(t, tensor.Try(func() { in(way, grad)(floats(1)) }), "Fused: this op has no gradient rule")
 	expect(t, len(scope.Current().Handlers), "0")
 }
 
