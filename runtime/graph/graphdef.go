@@ -18,7 +18,7 @@ const (
 	graphNode, graphVersions, versionProducer            = 1, 4, 1
 	nodeName, nodeOp, nodeInput, nodeAttr                = 1, 2, 3, 5
 	entryKey, entryValue                                 = 1, 2
-	attrList, attrString, attrInt, attrBool              = 1, 2, 3, 5
+	attrList, attrString, attrInt, attrFloat, attrBool   = 1, 2, 3, 4, 5
 	attrType, attrShape, attrTensor                      = 6, 7, 8
 	shapeDim, shapeAnyRank, dimSize                      = 2, 3, 1
 	tensorDType, tensorShape, tensorContent              = 1, 2, 4
@@ -38,6 +38,7 @@ var (
 		{"Maximum", "Maximum"}, {"Minimum", "Minimum"}, {"Neg", "Neg"}, {"Abs", "Abs"}, {"Square", "Square"}, {"Sqrt", "Sqrt"},
 		{"Rsqrt", "Rsqrt"}, {"Exp", "Exp"}, {"Log", "Log"}, {"Erf", "Erf"}, {"Relu", "ReLU"}, {"Tanh", "Tanh"}, {"Sigmoid", "Sigmoid"},
 		{"Softplus", "Softplus"}, {"Softmax", "Softmax"}, {"LogSoftmax", "LogSoftmax"}, {"Identity", "Identity"},
+		{"Erfc", "Erfc"}, {"Pow", "Pow"}, {"Expm1", "Expm1"}, {"Log1p", "Log1p"},
 		{"StopGradient", "StopGradient"}, {"BatchMatMulV2", "MatMul"},
 	}
 )

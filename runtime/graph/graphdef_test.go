@@ -3,6 +3,7 @@ package graph_test
 import (
 	"bytes"
 	"encoding/json"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,19 +24,24 @@ type sample struct {
 
 // The files were written by TensorFlow, through testdata/tensorflow_peer.py.
 func TestModelsThatTensorFlowFroze(t *testing.T) {
-	for _, name := range []string{"mlp", "cnn"} {
+	for _, name := range []string{"mlp", "cnn", "older", "keras_dense", "keras_cnn"} {
 		var s sample
 		must(0, json.Unmarshal(must(os.ReadFile("testdata/"+name+".json")), &s))
 		f := must(graph.LoadGraphDef("testdata/"+name+".pb", "Identity:0"))
-		same(t, name, graph.Compile(f.Call)(floats(s.Input...).Reshape(s.Shape...))[0].Flatten(), floats(s.Output...), 1e-5)
+		x, y := floats(s.Input...).Reshape(s.Shape...), floats(s.Output...).Reshape(s.Shape[0], -1)
+		for _, rows := range []T{tensor.Of([]int{0, 1}), tensor.Of([]int{1}), tensor.Of([]int{1, 0, 1})} {
+			same(t, name, graph.Compile(f.Call)(x.Take(0, rows))[0].Reshape(rows.Size(), -1), y.Take(0, rows), 1e-5)
+		}
 	}
 }
 
 // savedCNN writes a model, and returns an input with its output.
 func savedCNN(t *testing.T) (path string, x, y T) {
 	tensor.Seed(2)
-	model := nn.Sequential(nn.Conv2D(2, 4, 3), nn.ReLU(), nn.MaxPool2D(2), nn.Flatten(), nn.Linear(24, 8), nn.Tanh(), nn.Linear(8, 3))
-	predict := func(x T) T { return model.Forward(x.Div(2)).Softmax(-1) }
+	model := nn.Sequential(nn.Conv2D(2, 4, 3), nn.BatchNorm(4), nn.ReLU(), nn.Conv2D(4, 4, 3, nn.Groups(4)), nn.MaxPool2D(2),
+		nn.Flatten(), nn.Linear(24, 8), nn.Tanh(), nn.Linear(8, 3), nn.GELU())
+	nn.SetTraining(model, false)
+	predict := func(x T) T { return tensor.Concat(1, model.Forward(x.Div(2)).Softmax(-1), x.Max(1, 2)) }
 	path, x = filepath.Join(t.TempDir(), "model.pb"), tensor.Randn(5, 6, 4, 2)
 	must(0, must(graph.TraceBatched(predict, x)).SaveGraphDef(path))
 	return path, x, predict(x)
@@ -85,4 +91,24 @@ func TestBadGraphDefsAreRefused(t *testing.T) {
 	isError(t, load([]byte("\x0a\x1e\x0a\x08output_0\x12\x08Identity\x1a\x08output_0")), status.InvalidArgument, "cycle")
 	must(0, os.Truncate(path, 1<<31))
 	isError(t, errorOf(graph.LoadGraphDef(path, "output_0")), status.InvalidArgument, "at most")
+}
+
+// Changed bytes make other shapes, bounds and masks, with which nothing may panic.
+func TestDamagedKerasModels(t *testing.T) {
+	path, random := filepath.Join(t.TempDir(), "model.pb"), rand.New(rand.NewPCG(1, 0))
+	for _, name := range []string{"older", "keras_dense", "keras_cnn"} {
+		good := must(os.ReadFile("testdata/" + name + ".pb"))
+		for range 150 {
+			damaged := bytes.Clone(good)
+			at := random.IntN(len(good))
+			for at < len(good)-1 && good[at] > 8 { // small numbers are the ones that leave the file readable
+				at++
+			}
+			damaged[at] = []byte{0, 1, 2, 3, 5, 0x7f, 0xff}[random.IntN(7)]
+			must(0, os.WriteFile(path, damaged, 0o600))
+			if f, err := graph.LoadGraphDef(path, "Identity"); (f == nil) == (err == nil) {
+				t.Fatalf("%s, changed at byte %d: got %v and %v", name, at, f, err)
+			}
+		}
+	}
 }

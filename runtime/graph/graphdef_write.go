@@ -103,13 +103,16 @@ func (w *writer) translate(n *Node) string {
 		return w.addNamed("input_"+strconv.Itoa(n.id), "Placeholder", graphDefAttrs{"dtype": attrs["T"], "shape": shape})
 	case constantOp:
 		return w.constant(n.def.Attrs["value"].(*tensor.Tensor))
-	case "ReadVariable", "Cast":
+	case "ReadVariable", "Cast", "Transfer":
 		return inputs[0]
 	case "Reshape":
 		return w.add("Reshape", attrs, inputs[0], w.ints(op.Ints("shape")))
 	case "Permute":
 		return w.add("Transpose", attrs, inputs[0], w.ints(op.Ints("order")))
-	case "Sum", "Mean":
+	case "Concat":
+		attrs["N"] = wire.Message{}.WithInts(attrInt, len(inputs))
+		return w.add("ConcatV2", attrs, append(inputs, w.constant(tensor.Of(int32(op.Int("axis")))))...)
+	case "Sum", "Mean", "Max", "Min":
 		if op.Bool("keep") {
 			attrs["keep_dims"] = wire.Message{}.WithInts(attrBool, 1)
 		}
@@ -117,11 +120,38 @@ func (w *writer) translate(n *Node) string {
 	case "Conv", "MaxPool", "AvgPool":
 		return w.window(n, attrs, inputs)
 	}
-	i := slices.IndexFunc(alike, func(pair [2]string) bool { return pair[1] == n.def.Op })
-	if i < 0 || op.Def().Elementwise() != 0 && op.DType() != dtype {
+	program, isElementwise := op.Program()
+	if !isElementwise {
+		return w.add(counterpart(n.def.Op), attrs, inputs...)
+	}
+	// An op that TensorFlow lacks, such as GELU, is written as its formula.
+	for _, step := range program.Expand(func(op string, _ tensor.DType) bool { return indexAmongAlike(op) >= 0 }).Steps {
+		if step.DType != dtype || step.Result() != dtype {
+			unsupportedf("this op is not supported")
+		}
+		if step.Op == "" {
+			inputs = append(inputs, w.constant(tensor.Of(step.Value).As(dtype)))
+			continue
+		}
+		var arguments []string
+		for _, arg := range step.Args {
+			arguments = append(arguments, inputs[arg])
+		}
+		inputs = append(inputs, w.add(counterpart(step.Op), attrs, arguments...))
+	}
+	return inputs[len(inputs)-1]
+}
+
+func indexAmongAlike(op string) int {
+	return slices.IndexFunc(alike, func(pair [2]string) bool { return pair[1] == op })
+}
+
+// counterpart returns TensorFlow's name for one of our ops.
+func counterpart(op string) string {
+	if indexAmongAlike(op) < 0 {
 		unsupportedf("this op is not supported")
 	}
-	return w.add(alike[i][0], attrs, inputs...)
+	return alike[indexAmongAlike(op)][0]
 }
 
 // window writes a convolution or a pool.
@@ -139,9 +169,6 @@ func (w *writer) window(n *Node, typed graphDefAttrs, inputs []string) string {
 		}
 		attrs["ksize"] = intsAttr(one, op.Ints("window"), one)
 		return w.add(op.Name(), attrs, inputs[0])
-	}
-	if op.Int("groups") > 1 {
-		unsupportedf("groups are not supported")
 	}
 	attrs["dilations"] = intsAttr(one, op.Ints("dilation"), one)
 	name := w.add("Conv2D", attrs, inputs[0], w.add("Transpose", typed, inputs[1], w.ints([]int{1, 2, 3, 0})))

@@ -29,7 +29,7 @@ func TestBuiltInPasses(t *testing.T) {
 		"Tanh MatMul":            func(x T) T { return x.Tanh().MatMul(x.Tanh()) },
 		"":                       func(x T) T { return x.Mul(1).Neg().Neg().T().T().Sub(0).Div(1).Reshape(-1).Reshape(64, 64) },
 		"Constant Add":           func(x T) T { return x.Add(0) },
-		"Constant FusedMatMul":  func(x T) T { y := x.MatMul(x).Add(1); return y.Sigmoid().Mul(y) },
+		"Constant FusedMatMul":   func(x T) T { y := x.MatMul(x).Add(1); return y.Sigmoid().Mul(y) },
 		"Exp Sum Constant Fused": func(x T) T { y := x.Exp(); return y.Div(y.Sum()).Add(2) },
 		"Constant RandomUniform": func(x T) T { tensor.Rand(2); return x },
 		"Sum Exp Mul":            func(x T) T { return x.Mul(x.Sum(0).Exp()) },
