@@ -40,3 +40,30 @@ func TestTheStandInNoticesMisuseOfCapture(t *testing.T) {
 		t.Errorf("a product with no workspace gave %q", got)
 	}
 }
+
+// LimitRecordings leaves so many bytes for GPU:0's further recordings, until the test ends.
+func LimitRecordings(t *testing.T, bytes int) {
+	d := Open(t, "GPU:0").(*device)
+	whole := d.gpu.Memory
+	must(t, d.do(func() { d.gpu.Memory = (d.stats.Recorded + bytes) * recordedShare }))
+	t.Cleanup(func() { must(t, d.do(func() { d.gpu.Memory = whole })) })
+}
+
+// WithFailingCaptures runs f while GPU:0's captures fail, as they begin or else at their first product.
+func WithFailingCaptures(t *testing.T, atOnce bool, f func()) {
+	s, d, other := StandIn(t), Open(t, "GPU:0").(*device), Open(t, "GPU:1").(*device)
+	var good studio
+	must(t, d.do(func() {
+		d.studio.open(d.gpu)
+		if good = d.studio; atOnce {
+			d.studio.stream = other.stream
+		} else {
+			d.studio.multiplier = good.blas.NewMultiplier(good.stream) // which has no workspace
+		}
+	}))
+	f()
+	must(t, d.do(func() { d.studio = good }))
+	if got := s.Violations(); strings.Count(got, "\n") != 1 {
+		t.Errorf("one capture should have been tried, and have failed, but the driver saw %q", got)
+	}
+}

@@ -270,15 +270,7 @@ func TestStaleGraphIsCapturedAgain(t *testing.T) {
 func TestDroppedTracesFreeTheirGraphs(t *testing.T) {
 	s := gpu.StandIn(t)
 	onGPU(t)
-	awaitNone := func() {
-		t.Helper()
-		for start := time.Now(); s.Graphs() > 0 || gpu.StatsOf("GPU:0").Recorded > 0; time.Sleep(time.Millisecond) {
-			if runtime.GC(); time.Since(start) > time.Minute {
-				t.Fatalf("%d graphs are left", s.Graphs())
-			}
-		}
-	}
-	awaitNone()
+	awaitNoGraphs(t)
 	x := tensor.Rand(2, 2)
 	before := gpu.Collect("GPU:0")
 	f := graph.Compile(func(x T, _ int) T { return powers(x) })
@@ -291,8 +283,65 @@ func TestDroppedTracesFreeTheirGraphs(t *testing.T) {
 		t.Errorf("64 traces have %d graphs", got)
 	}
 	runtime.KeepAlive(f)
-	awaitNone()
+	awaitNoGraphs(t)
 	if after := gpu.Collect("GPU:0"); after > before {
 		t.Errorf("%d bytes were in use, and now %d", before, after)
+	}
+}
+
+// checkFallback fails unless a step runs op by op, updates its variable once a call and keeps no memory.
+func checkFallback(t *testing.T, side int) {
+	t.Helper()
+	calls, x := tensor.Variable(tensor.Zeros(1)), tensor.Rand(side, side).Div(side)
+	step := graph.Compile(func(x T) T {
+		calls.AssignAdd(1)
+		return powers(x)
+	})
+	want := powers(x)
+	step(x)
+	before, recorded := gpu.Collect("GPU:0"), gpu.StatsOf("GPU:0").Recorded
+	expectReplays(t, 0, func() {
+		for range 3 {
+			expectClose(t, []T{step(x)}, []T{want})
+		}
+	})
+	expect(t, calls, "[4]")
+	if after, now := gpu.Collect("GPU:0"), gpu.StatsOf("GPU:0").Recorded; after > before || now > recorded {
+		t.Errorf("%d bytes were in use and %d recorded, and now %d and %d", before, recorded, after, now)
+	}
+	runtime.KeepAlive([]any{step, x, want})
+}
+
+func expectRecorded(t *testing.T, side int) {
+	t.Helper()
+	f, x := graph.Compile(powers), tensor.Rand(side, side).Div(side)
+	f(x)
+	expectReplays(t, 1, func() { expectClose(t, []T{f(x)}, []T{powers(x)}) })
+}
+
+func TestRecordingsKeepToTheirShareOfMemory(t *testing.T) {
+	onGPU(t)
+	awaitNoGraphs(t)
+	const side = 16
+	gpu.LimitRecordings(t, 2*4*side*side) // a product needs three matrices
+	checkFallback(t, side)
+	expectRecorded(t, side/2)
+}
+
+func TestAFailedCaptureRunsOpByOp(t *testing.T) {
+	onGPU(t)
+	for _, atOnce := range []bool{true, false} {
+		gpu.WithFailingCaptures(t, atOnce, func() { checkFallback(t, 4) })
+		expectRecorded(t, 4)
+	}
+}
+
+func awaitNoGraphs(t *testing.T) {
+	t.Helper()
+	s := gpu.StandIn(t)
+	for start := time.Now(); s.Graphs() > 0 || gpu.StatsOf("GPU:0").Recorded > 0; time.Sleep(time.Millisecond) {
+		if runtime.GC(); time.Since(start) > time.Minute {
+			t.Fatalf("%d graphs are left", s.Graphs())
+		}
 	}
 }
