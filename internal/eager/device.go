@@ -25,6 +25,7 @@ type Device struct {
 	queue       queue
 	randomOnce  sync.Once
 	randomState *Tensor
+	generator   remoteGenerator
 }
 
 // Host is CPU:0.
@@ -45,7 +46,11 @@ func Open(op, name string) *Device {
 	if device := openParallel(op, name); device != nil {
 		return device
 	}
-	name = strings.TrimPrefix(name, localTask)
+	if strings.HasPrefix(name, "/job:") {
+		resolved, err := resolveName(name)
+		check(op, err)
+		name = resolved
+	}
 	if name == "auto" {
 		name = Host.Name()
 		if gpus := slices.DeleteFunc(DeviceNames(), func(name string) bool { return !strings.HasPrefix(name, "GPU:") }); len(gpus) > 0 {
@@ -57,7 +62,7 @@ func Open(op, name string) *Device {
 	if device := devices[name]; device != nil {
 		return device
 	}
-	if isExtraCPU(name) {
+	if IsExtraCPU(name) {
 		devices[name] = &Device{Backend: cpu.New(name)}
 		devices[name].setDepth(asyncDepth)
 		return devices[name]
@@ -77,7 +82,8 @@ func Open(op, name string) *Device {
 // and memory, and serve to try out code that is written for several devices.
 const cpuCount = 64
 
-func isExtraCPU(name string) bool {
+// IsExtraCPU reports whether a name is that of a CPU device other than the first.
+func IsExtraCPU(name string) bool {
 	index, err := strconv.Atoi(strings.TrimPrefix(name, "CPU:"))
 	return err == nil && index > 0 && index < cpuCount && name == "CPU:"+strconv.Itoa(index)
 }
@@ -132,14 +138,19 @@ func (d *Device) RandomState() *Tensor {
 	if d.IsParallel() {
 		return Host.RandomState()
 	}
-	d.randomOnce.Do(func() {
-		key := rand.Uint64()
-		if chosen := seed.Load(); chosen != nil {
-			key = *chosen
-		}
-		d.randomState = adoptAsVariable(d.freshRandomState(key))
-	})
+	if remote, ok := d.Backend.(Remote); ok {
+		return d.remoteRandomState(remote)
+	}
+	d.randomOnce.Do(func() { d.randomState = d.newRandomState() })
 	return d.randomState
+}
+
+func (d *Device) newRandomState() *Tensor {
+	key := rand.Uint64()
+	if chosen := seed.Load(); chosen != nil {
+		key = *chosen
+	}
+	return adoptAsVariable(d.freshRandomState(key))
 }
 
 func (d *Device) freshRandomState(key uint64) *Tensor {
@@ -150,14 +161,25 @@ func (d *Device) freshRandomState(key uint64) *Tensor {
 func Seed(key uint64) {
 	seed.Store(&key)
 	for _, d := range OpenDevices() {
-		ApplyAll(backend.NewOp("Assign"), d.RandomState(), d.freshRandomState(key))
+		if remote, ok := d.Backend.(Remote); ok {
+			d.seedRemote(remote, key)
+		} else {
+			d.seed(key)
+		}
 	}
+}
+
+func (d *Device) seed(key uint64) {
+	ApplyAll(backend.NewOp("Assign"), d.RandomState(), d.freshRandomState(key))
 }
 
 func (d *Device) alloc(op string, spec backend.Spec) backend.View {
 	buffer, err := d.Alloc(spec.DType, spec.Shape.Size())
 	if err != nil {
-		check(op, status.Errorf(status.CodeOf(err), op, "no room for %v on %s: %w", spec, d.Name(), err))
+		if status.CodeOf(err) == status.ResourceExhausted {
+			err = status.Errorf(status.ResourceExhausted, op, "no room for %v on %s: %w", spec, d.Name(), err)
+		}
+		check(op, err)
 	}
 	return backend.View{Spec: spec, Buffer: buffer}
 }
@@ -209,6 +231,10 @@ func (d *Device) fetch(op string, from *Device, view backend.View) (copied backe
 	copying(from, d, view.Spec, func() {
 		if from.IsCPU() && from.immediate() && d.immediate() { // they share their memory
 			copied = d.clone(op, view)
+			return
+		}
+		var received bool
+		if copied, received = d.receive(op, from, view); received {
 			return
 		}
 		data := from.read(op, view)

@@ -127,7 +127,7 @@ func (c *Call) runKernel(specs []backend.Spec) {
 	if device == Host || device.Supports(c.Op, c.signature.In) {
 		check(def.Name, device.Run(l))
 	} else {
-		runOnHost(device, l, c.writes)
+		RunOnHost(device, l, c.writes)
 	}
 	for _, buffer := range copies {
 		device.Free(buffer)
@@ -137,8 +137,8 @@ func (c *Call) runKernel(specs []backend.Spec) {
 	}
 }
 
-// runOnHost runs a launch on the CPU for a device that has no kernel for it.
-func runOnHost(device *Device, l *backend.Launch, writes int) {
+// RunOnHost runs a launch on the CPU for a device that has no kernel for it.
+func RunOnHost(device *Device, l *backend.Launch, writes int) {
 	op, host := l.Op.Name(), backend.Launch{Op: l.Op, Cancel: l.Cancel}
 	device.countDetour(op)
 	for _, view := range l.In {

@@ -242,6 +242,6 @@ func (p *parallel) Run(l *backend.Launch) error {
 		if d.Supports(l.Op, specs) {
 			return d.Run(own)
 		}
-		return try(func() { runOnHost(d, own, writes) })
+		return try(func() { RunOnHost(d, own, writes) })
 	})
 }

@@ -58,7 +58,7 @@ func Record(routine Routine) (_ *Recording, err error) {
 		}
 		s.Results, r.results = append(s.Results, t.view()), append(r.results, t.spec)
 	}
-	if len(s.Launches) <= len(s.Arguments)+len(s.Results)+1 {
+	if len(s.Launches) <= len(s.Arguments)+len(s.Results)+1 && !r.device.IsRemote() { // a worker copies neither
 		refuseToRecord("the copies in and out would cost more than is saved")
 	}
 	r.Recording, err = r.device.Backend.(backend.Recorder).Record(&s.Script)

@@ -1,0 +1,160 @@
+// Package wire is what a client and a worker say to each other, as bytes. It
+// knows nothing of how they travel.
+//
+// A frame holds a row of commands, or of replies, each a tag and its fields. A
+// [Reader] trusts nothing: it panics with a *status.Error at malformed input, and
+// never allocates more than a small multiple of what it was given.
+package wire
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+// Version changes whenever the meaning of any frame does.
+const Version = 1
+
+const (
+	// Chunk is about how many bytes of a tensor travel in one frame.
+	Chunk = 256 << 10
+	// MaxCommand bounds one command, and so one string or one compiled part.
+	MaxCommand = 4 << 20
+	// MaxFrame bounds every message, in either direction.
+	MaxFrame = MaxCommand + 2*Chunk
+)
+
+// The commands that a client queues on a device. Those marked with a star are
+// numbered from 1, so that the worker can say how far it is.
+const (
+	Run     = iota + 1 // * op, input operands, output operands
+	Write              // buffer, dtype, its length, offset, elements
+	Free               // buffer
+	Read               // call, operand
+	Sync               // call
+	Forgive            // * the ID of a fault that the user has been told of
+	Send               // * tensor number, receiving device, operand
+	Receive            // * key, the sender's address, output operand
+	Drop               // tensor number of a Send that nobody will ask for any more
+	Record             // script number, Run and Free commands, result operands
+	Replay             // * how many commands it counts as, script number, argument operands, output operands
+	Forget             // script number
+)
+
+// The replies.
+const (
+	Progress = iota + 1 // the number of the last command that is done
+	Elements            // call, dtype, elements
+	Finished            // call, fault or none
+	Failed              // fault; variables are not written until it is forgiven
+)
+
+// A Writer builds a frame.
+type Writer []byte
+
+// Uint appends numbers.
+func (w *Writer) Uint(values ...uint64) {
+	for _, value := range values {
+		*w = binary.AppendUvarint(*w, value)
+	}
+}
+
+// Int appends a signed number.
+func (w *Writer) Int(value int) { *w = binary.AppendVarint(*w, int64(value)) }
+
+// Ints appends a list.
+func (w *Writer) Ints(values []int) {
+	w.Uint(uint64(len(values)))
+	for _, value := range values {
+		w.Int(value)
+	}
+}
+
+// Bool appends a flag.
+func (w *Writer) Bool(value bool) {
+	if *w = append(*w, 0); value {
+		(*w)[len(*w)-1] = 1
+	}
+}
+
+// Float appends a number, bit for bit.
+func (w *Writer) Float(value float64) { w.Uint(math.Float64bits(value)) }
+
+// Text appends a string.
+func (w *Writer) Text(text string) {
+	w.Uint(uint64(len(text)))
+	*w = append(*w, text...)
+}
+
+// Bytes appends a string of bytes.
+func (w *Writer) Bytes(data []byte) {
+	w.Uint(uint64(len(data)))
+	*w = append(*w, data...)
+}
+
+// A Reader is what is left of a frame. Its methods undo those of a [Writer].
+type Reader []byte
+
+// Need rejects the frame unless ok.
+func Need(ok bool, what string) {
+	if !ok {
+		panic(status.Errorf(status.InvalidArgument, "", "malformed message: %s", what))
+	}
+}
+
+// Uint takes a number.
+func (r *Reader) Uint() uint64 {
+	value, n := binary.Uvarint(*r)
+	Need(n > 0, "it is cut short")
+	*r = (*r)[n:]
+	return value
+}
+
+// Int takes a signed number.
+func (r *Reader) Int() int {
+	value := r.Uint()
+	return int(value>>1) ^ -int(value&1)
+}
+
+// Count takes the length of a list.
+func (r *Reader) Count(most int) int {
+	n := r.Uint()
+	Need(n <= uint64(min(most, len(*r))), "a list is too long")
+	return int(n)
+}
+
+// maxList bounds the lists in an op: its operands, its attributes' values, its steps.
+const maxList = 1 << 16
+
+// Ints takes a list, which is nil if it is empty.
+func (r *Reader) Ints() []int { return list(r, r.Int) }
+
+func list[T any](r *Reader, take func() T) []T {
+	n := r.Count(maxList)
+	if n == 0 {
+		return nil
+	}
+	values := make([]T, n)
+	for i := range values {
+		values[i] = take()
+	}
+	return values
+}
+
+// Bool takes a flag.
+func (r *Reader) Bool() bool { return r.Uint() != 0 }
+
+// Float takes a number.
+func (r *Reader) Float() float64 { return math.Float64frombits(r.Uint()) }
+
+// Bytes takes a string of bytes, which lies in the frame.
+func (r *Reader) Bytes() []byte {
+	n := r.Count(MaxFrame)
+	data := (*r)[:n:n]
+	*r = (*r)[n:]
+	return data
+}
+
+// Text takes a string.
+func (r *Reader) Text() string { return string(r.Bytes()) }
