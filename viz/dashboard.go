@@ -12,10 +12,8 @@ import (
 	"github.com/gonabla/gonabla/internal/board"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/internal/mpi"
-	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/history"
 	"github.com/gonabla/gonabla/viz/internal/shade"
-	"github.com/gonabla/gonabla/viz/internal/summary"
 	"github.com/gonabla/gonabla/viz/live"
 )
 
@@ -96,16 +94,18 @@ func renderAndPublish(value any) display.Bundle {
 var runCount atomic.Int64
 
 // publishRun has the dashboard follow a history. It keeps neither the run nor its model alive.
-func publishRun(title string, h *history.History, params []*tensor.Tensor) {
+func publishRun(title string, h *history.History) (key string) {
 	number := int(runCount.Add(1))
-	title = clip(cmp.Or(title, fmt.Sprint("run ", number)))
-	publishParams(title, params)
-	key := board.Add("run", keptRuns, func() board.Reader {
+	title = titleOf(title, number)
+	key = board.Add("run", keptRuns, func() board.Reader {
 		r := runReader{number: number, title: title, series: map[string]sentPoints{}}
 		return func(board.Query) []board.Message { return r.read(h.Snapshot()) }
 	})
 	h.Subscribe(func(history.Record) { board.Changed(key, board.Tensors) })
+	return key
 }
+
+func titleOf(title string, number int) string { return clip(cmp.Or(title, fmt.Sprint("run ", number))) }
 
 // A runReader remembers how much of a run one browser has. A history mostly grows, but
 // is sometimes thinned, and then all of a series or of the samples is sent again.
@@ -115,6 +115,7 @@ type runReader struct {
 	series map[string]sentPoints
 	// The browser has this many samples, up to lastStep.
 	samples, lastStep int
+	revision          int
 }
 
 // sentPoints counts points and the values in them. Thinning puts more values in as many points.
@@ -129,7 +130,14 @@ func tally(points []history.Point) sentPoints {
 }
 
 func (r *runReader) read(record history.Record) []board.Message {
-	allLayers := layersOf(record.Params)
+	reset := record.Revision != r.revision
+	if reset {
+		r.series, r.samples, r.revision = map[string]sentPoints{}, 0, record.Revision
+	}
+	var allLayers []layer
+	if !record.Foreign {
+		allLayers = layersOf(record.Params)
+	}
 	layers := evenly(allLayers, sentLayers)
 	params := make([]int, len(record.Params))
 	for i := range params {
@@ -139,16 +147,13 @@ func (r *runReader) read(record history.Record) []board.Message {
 
 	run := &board.Run{
 		Number: r.number, Title: r.title, Step: record.Step, AllLayers: len(allLayers), AllParams: len(record.Params),
-		Layers: []string{}, Params: []string{}, Marks: []string{},
+		Layers: []string{}, Params: []string{}, Marks: []string{}, Warning: warningOf(record), Reset: reset, Foreign: record.Foreign,
 	}
 	for _, l := range layers {
 		run.Layers = append(run.Layers, clip(l.name))
 	}
 	for _, i := range params {
 		run.Params = append(run.Params, clip(record.Params[i].Name))
-	}
-	if record.Diverged > 0 {
-		run.Warning = fmt.Sprintf("The loss was not finite at step %s: %s.", summary.Commas(record.Diverged), nanAdvice)
 	}
 	samples := record.Samples
 	if len(samples) > 0 {

@@ -19,7 +19,7 @@ type Option struct {
 }
 
 type settings struct {
-	title                       string
+	title, logDir               string
 	x, y                        chart.Axis
 	width, height               int
 	labels                      []string

@@ -2,6 +2,7 @@ package viz
 
 import (
 	"math"
+	"time"
 
 	"github.com/gonabla/gonabla/internal/observe"
 	"github.com/gonabla/gonabla/internal/raw"
@@ -20,6 +21,7 @@ const (
 type probe struct {
 	step int
 	rate float64
+	time time.Time
 	// old has copies of the parameters until the step is done.
 	old []*tensor.Tensor
 	// packed has a vector for each parameter that had a gradient: the norms of the
@@ -30,7 +32,7 @@ type probe struct {
 
 func startProbe(step observe.Step) *probe {
 	n := len(step.Params)
-	p := &probe{step: step.Number, rate: step.Rate, old: make([]*tensor.Tensor, n), packed: make([]*tensor.Tensor, n), sizes: make([]int, n)}
+	p := &probe{step: step.Number, rate: step.Rate, time: time.Now(), old: make([]*tensor.Tensor, n), packed: make([]*tensor.Tensor, n), sizes: make([]int, n)}
 	for i, param := range step.Params {
 		if p.sizes[i] = param.Size(); step.Grads[i] != nil && p.sizes[i] > 0 {
 			p.old[i] = raw.Scratch(func() *tensor.Tensor { return param.As(param.DType().Widened()).Mul(1) })

@@ -47,18 +47,28 @@ func (s *settings) runSheet(r history.Record) chart.Sheet {
 	if loss.Layers != nil {
 		charts = append(charts, loss)
 	}
-	gradients, updates := layerCharts(r)
-	gradients.X, updates.X = steps, steps
-	charts = append(append(charts, gradients, updates), logged...)
+	if !r.Foreign {
+		gradients, updates := layerCharts(r)
+		gradients.X, updates.X = steps, steps
+		charts = append(charts, gradients, updates)
+	}
+	if charts = append(charts, logged[:min(len(logged), history.MostSeries)]...); len(charts) == 0 {
+		charts = append(charts, loss)
+	}
 	columns := 2
 	if len(charts) == 3 {
 		columns = 3
 	}
 	sheet := s.grid(charts, columns, 230)
-	if r.Diverged > 0 {
-		sheet.Warning = fmt.Sprintf("The loss was not finite at step %s: %s.", summary.Commas(r.Diverged), nanAdvice)
-	}
+	sheet.Warning = warningOf(r)
 	return sheet
+}
+
+func warningOf(r history.Record) string {
+	if r.Diverged == 0 {
+		return r.Warning
+	}
+	return strings.TrimSpace(fmt.Sprintf("The loss was not finite at step %s: %s. %s", summary.Commas(r.Diverged), nanAdvice, r.Warning))
 }
 
 // addCurve draws a series, and heads the chart with its latest value if it is
@@ -216,9 +226,13 @@ func histogramCharts(r history.Record) []chart.Chart {
 	}
 	var charts []chart.Chart
 	for _, i := range evenly(indices, mostHistograms) {
-		charts = append(charts,
-			overTime(r.Params[i].Name, r.Samples, func(s history.Sample) history.Histogram { return s.Readings[i].Weights }),
-			overTime(r.Params[i].Name+" gradient", r.Samples, func(s history.Sample) history.Histogram { return s.Readings[i].Gradients }))
+		charts = append(charts, overTime(r.Params[i].Name, r.Samples, func(s history.Sample) history.Histogram { return s.Readings[i].Weights }))
+		if !r.Foreign {
+			charts = append(charts, overTime(r.Params[i].Name+" gradient", r.Samples, func(s history.Sample) history.Histogram { return s.Readings[i].Gradients }))
+		}
+	}
+	if len(charts) == 0 {
+		return []chart.Chart{{Title: "no histograms"}}
 	}
 	return charts
 }

@@ -41,6 +41,7 @@ type Optimizer struct {
 
 func init() {
 	observe.Of = func(optimizer any) *observe.List { return &optimizer.(*Optimizer).observers }
+	observe.Steps = func(optimizer any) int { return int(optimizer.(*Optimizer).hostSteps.Load()) }
 	named.OfOptimizer = func(optimizer any) (named.Variables, func()) {
 		o := optimizer.(*Optimizer)
 		return o.variables(), o.refresh

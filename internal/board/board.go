@@ -58,6 +58,13 @@ func Add(group string, keep int, topic Topic) (key string) {
 	return key
 }
 
+// Has reports whether a topic is still kept.
+func Has(key string) bool {
+	board.Lock()
+	defer board.Unlock()
+	return slices.ContainsFunc(board.entries, func(e entry) bool { return e.key == key })
+}
+
 // Changed has the topics with these keys or groups read again. It never waits for a browser.
 func Changed(keys ...string) {
 	board.Lock()

@@ -45,6 +45,10 @@ type Run struct {
 	// These count what the model has, which may be more than is sent.
 	AllLayers int `json:"allLayers"`
 	AllParams int `json:"allParams"`
+	// Reset has the browser forget the run's series and samples, which follow anew.
+	Reset bool `json:"reset"`
+	// Foreign is set if another program wrote the run. It then has no layers, and no histograms of gradients.
+	Foreign bool `json:"foreign"`
 }
 
 // A Series replaces a curve's points, from the one at index From on.

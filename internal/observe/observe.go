@@ -37,6 +37,9 @@ type List struct {
 // Of returns the list of an *optim.Optimizer. Package optim sets it.
 var Of func(optimizer any) *List
 
+// Steps returns how many updates an *optim.Optimizer has made. Package optim sets it.
+var Steps func(optimizer any) int
+
 // Add adds an observer, and returns the function that removes it.
 func (l *List) Add(o Observer) (remove func()) {
 	l.mu.Lock()

@@ -72,6 +72,12 @@ type Record struct {
 	Samples []Sample
 	// Diverged is the first step whose loss was not finite, or 0.
 	Diverged int
+	// Revision changes when the record does other than grow or be thinned.
+	Revision int
+	// Foreign is set if another program wrote the run. Its readings have only histograms of weights.
+	Foreign bool
+	// Warning says what is wrong with the run's files.
+	Warning string
 }
 
 // A History is a Record that grows. Any goroutine may use it.
@@ -129,9 +135,61 @@ func (h *History) Add(step int, series []Series, samples []Sample) {
 		}
 	}
 	r.Samples = thinSamples(append(r.Samples, samples...))
+	h.notify(series, samples)
+}
+
+func (h *History) notify(series []Series, samples []Sample) {
+	added := h.record
+	added.Series, added.Samples = series, samples
 	for _, f := range h.subscribers {
-		(*f)(Record{Step: r.Step, Params: r.Params, Series: series, Samples: samples, Diverged: r.Diverged})
+		(*f)(added)
 	}
+}
+
+// Replace makes a record the whole history. Subscribers are told of an empty addition.
+func (h *History) Replace(record Record) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.record = record
+	h.notify(nil, nil)
+}
+
+// Warn sets the record's warning.
+func (h *History) Warn(warning string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.record.Warning != warning {
+		h.record.Warning = warning
+		h.notify(nil, nil)
+	}
+}
+
+// Rewind drops what was recorded from a step on. A merged point goes if its last value does.
+func (h *History) Rewind(step int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	r := &h.record
+	if r.Step < step {
+		return
+	}
+	r.Step, r.Revision = max(step-1, 0), r.Revision+1
+	if r.Diverged >= step {
+		r.Diverged = 0
+	}
+	var kept []Series
+	for _, s := range r.Series {
+		if points := before(s.Points, step, func(p Point) int { return p.Step }); len(points) > 0 {
+			kept = append(kept, Series{s.Name, points})
+		}
+	}
+	r.Series, r.Samples = kept, before(r.Samples, step, func(s Sample) int { return s.Step })
+	h.notify(nil, nil)
+}
+
+// before returns the items up to a step, clipped so that snapshots keep the rest.
+func before[T any](items []T, step int, stepOf func(T) int) []T {
+	n, _ := slices.BinarySearchFunc(items, step, func(item T, step int) int { return stepOf(item) - step })
+	return items[:n:n]
 }
 
 // thinPoints merges neighbours into points of about equal counts, so that the

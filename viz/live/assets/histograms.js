@@ -11,8 +11,8 @@ const cards = new Widgets(byId("histograms"), (key) => {
   const [weights, gradients] = ["values", "gradients"].map((kind) =>
     Object.assign(el("canvas"), { role: "img", ariaLabel: `The ${kind} of ${name} over time` }),
   );
-  const pair = el("div", "pair", el("span", "hint", "values"), el("span", "hint", "gradients"), weights, gradients);
-  return { element: el("article", "card", el("h3", "", label(name)), pair), weights, gradients };
+  const body = key.startsWith("alone") ? el("div", "pair alone", weights) : el("div", "pair", el("span", "hint", "values"), el("span", "hint", "gradients"), weights, gradients);
+  return { element: el("article", "card", el("h3", "", label(name)), body), weights, gradients };
 });
 
 /** Returns samples at about even steps, the first and the latest among them. @param {Sample[]} samples */
@@ -64,15 +64,16 @@ function drawRidges(canvas, all, colour) {
 /** Draws the page, and reports whether it has anything. */
 export function drawHistograms() {
   const run = chosenRun();
-  const shown = cards.show(run?.params.map((name, i) => `${i} ${name}`) ?? []);
+  const shown = cards.show(run?.params.map((name, i) => `${run.foreign ? "alone" : "pair"}${i} ${name}`) ?? []);
   byId("histograms-title").hidden = !run;
   if (!run) return false;
   const part = run.params.length < run.allParams ? `, for ${run.params.length} of ${format(run.allParams)} parameters` : "";
   byId("histograms-title").textContent = `Histograms of ${run.title}${part}. Steps run from back to front.`;
-  const samples = spaced(run.samples);
   shown.forEach((card, i) => {
+    // Another program's histograms need not share their steps.
+    const samples = spaced(run.foreign ? run.samples.filter((sample) => sample.weights[i].counts) : run.samples);
     for (const kind of /** @type {const} */ (["weights", "gradients"])) {
-      drawRidges(card[kind], samples.map((sample) => ({ step: sample.step, ...sample[kind][i] })), runColour(run));
+      if (card[kind].isConnected) drawRidges(card[kind], samples.map((sample) => ({ step: sample.step, ...sample[kind][i] })), runColour(run));
     }
   });
   return true;

@@ -26,6 +26,8 @@ interface RunState {
   params: string[];
   allLayers: number;
   allParams: number;
+  reset: boolean;
+  foreign: boolean;
 }
 
 interface Sample {

@@ -29,7 +29,7 @@ function apply(message) {
     for (const kept of [store.runs, store.figures, store.tapes]) kept.delete(topic);
   }
   if (message.run) {
-    store.runs.set(topic, { key: topic, series: new Map(), samples: [], ...run, ...message.run });
+    store.runs.set(topic, { key: topic, series: new Map(), samples: [], ...(message.run.reset ? {} : run), ...message.run });
   }
   if (message.series && run) {
     const added = message.series;

@@ -93,8 +93,8 @@ export function drawTraining() {
   drawCurves(runs);
 
   const run = chosenRun();
-  byId("gradients").hidden = byId("gradients-title").hidden = !run;
-  if (run) {
+  byId("gradients").hidden = byId("gradients-title").hidden = !run || run.foreign;
+  if (run && !run.foreign) {
     const part = run.layers.length < run.allLayers ? `, for ${run.layers.length} of ${format(run.allLayers)} layers` : "";
     byId("gradients-title").textContent = `Gradients of ${run.title}${part}`;
     drawFlow(run);

@@ -1,0 +1,137 @@
+package events
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/gonabla/gonabla/viz/internal/history"
+)
+
+// What TensorBoard has no form for is stored as tensors of a plugin of our own, which it ignores.
+const (
+	plugin = "gonabla"
+	// runTag has a description in JSON, at the start of each file.
+	runTag = "gonabla/run"
+	// sampleTag has the rate, and then each parameter's sizes of gradient, weight and
+	// update. It comes first in an event that has the sample's scalars and histograms too.
+	sampleTag = "gonabla/sample"
+	// absent is the size of a gradient that a parameter does not have.
+	absent  = -1
+	version = 1
+)
+
+type description struct {
+	Version int     `json:"version"`
+	Title   string  `json:"title"`
+	Params  []param `json:"params"`
+}
+
+type param struct {
+	Name string `json:"name"`
+	Size int    `json:"size"`
+}
+
+// histogramTags returns a tag for each parameter, though some may share a name.
+func histogramTags(params []history.Param) []string {
+	tags, taken := make([]string, len(params)), map[string]bool{}
+	for i, p := range params {
+		for tags[i] = text(p.Name); taken[tags[i]]; {
+			tags[i] += fmt.Sprintf(" (%d)", i)
+		}
+		taken[tags[i]] = true
+	}
+	return tags
+}
+
+// text returns a name as a protocol buffer's string must be.
+func text(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
+
+func event(at time.Time, step int) message {
+	return message{}.withDouble(eventTime, float64(at.UnixMicro())/1e6).withInt(eventStep, step)
+}
+
+func tagged(tag string) message { return message{}.with(valueTag, []byte(text(tag))) }
+
+func appendSummary(file []byte, at time.Time, step int, values ...message) []byte {
+	var summary message
+	for _, value := range values {
+		summary = summary.with(summaryValue, value)
+	}
+	return appendRecord(file, event(at, step).with(eventSummary, summary))
+}
+
+func ownValue(tag string, tensor message) message {
+	metadata := message{}.with(metadataPlugin, message{}.with(pluginName, []byte(plugin)))
+	return tagged(tag).with(valueTensor, tensor).with(valueMetadata, metadata)
+}
+
+// preamble returns the start of a file.
+func preamble(title string, params []history.Param) []byte {
+	d := description{Version: version, Title: title}
+	for _, p := range params {
+		d.Params = append(d.Params, param{text(p.Name), p.Size})
+	}
+	described, _ := json.Marshal(d) // strings and ints cannot fail
+	now := time.Now()
+	file := appendRecord(nil, event(now, 0).with(eventVersion, []byte("brain.Event:2")))
+	return appendSummary(file, now, 0, ownValue(runTag, message{}.withInt(tensorType, typeString).with(tensorStrings, described)))
+}
+
+// appendRestart adds the event that voids all earlier ones from a step on.
+func appendRestart(file []byte, step int) []byte {
+	return appendRecord(file, event(time.Now(), step).with(eventSession, message{}.withInt(sessionStatus, sessionStart)))
+}
+
+// A Scalar is a named number at a step.
+type Scalar struct {
+	Name  string
+	Step  int
+	Value float64
+	Time  time.Time
+}
+
+func (s Scalar) value() message { return tagged(s.Name).withFloat(valueNumber, float32(s.Value)) }
+
+func appendSample(file []byte, at time.Time, sample history.Sample, tags []string, derived []Scalar) []byte {
+	sizes, values := []float64{sample.Rate}, []message{nil}
+	for _, scalar := range derived {
+		values = append(values, scalar.value())
+	}
+	for i, r := range sample.Readings {
+		if r.Absent {
+			r.Gradient = absent
+		}
+		sizes = append(sizes, r.Gradient, r.Weight, r.Update)
+		if r.Weights.Counts != nil {
+			values = append(values, tagged("weights/"+tags[i]).with(valueHistogram, encodeHistogram(r.Weights)))
+		}
+		if r.Gradients.Counts != nil {
+			values = append(values, tagged("gradients/"+tags[i]).with(valueHistogram, encodeHistogram(r.Gradients)))
+		}
+	}
+	shape := message{}.with(shapeAxis, message{}.withInt(axisSize, len(sizes)))
+	values[0] = ownValue(sampleTag, message{}.withInt(tensorType, typeDouble).with(tensorShape, shape).withDoubles(tensorDoubles, sizes))
+	return appendSummary(file, at, sample.Step, values...)
+}
+
+// encodeHistogram takes each value to be at the middle of its bin for the sums.
+func encodeHistogram(h history.Histogram) message {
+	var (
+		limits, buckets     []float64
+		total, sum, squares float64
+	)
+	at := func(bins float64) float64 {
+		t := bins / float64(len(h.Counts))
+		return h.Min*(1-t) + h.Max*t
+	}
+	for i, count := range h.Counts {
+		n, middle := float64(count), at(float64(i)+0.5)
+		limits, buckets = append(limits, at(float64(i+1))), append(buckets, n)
+		total, sum, squares = total+n, sum+n*middle, squares+n*middle*middle
+	}
+	return message{}.withDouble(histogramMin, h.Min).withDouble(histogramMax, h.Max).
+		withDouble(histogramCount, total).withDouble(histogramSum, sum).withDouble(histogramSquares, squares).
+		withDoubles(histogramLimits, limits).withDoubles(histogramBuckets, buckets)
+}
