@@ -71,7 +71,7 @@ With no command it starts the REPL. Piped input is read as if it were typed.`,
 			return exitStatus(status)
 		},
 	}
-	root.AddCommand(newLab(), newRun(), newExport(), newInstall(), newKernel(), newBuild(), newWorker(), newDoctor())
+	root.AddCommand(newLab(), newRun(), newExport(), newDashboard(), newInstall(), newKernel(), newBuild(), newWorker(), newDoctor())
 	return root
 }
 
