@@ -2,18 +2,20 @@ package dataio
 
 import (
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/raw"
-	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
 // Batches returns one pass over the rows of the columns, size rows at a time, in
 // an order that is shuffled afresh for each pass. A batch holds the same rows of
 // each column. The last one may be short. tensor.Seed fixes the order.
+// To resume from a checkpoint in the middle of a pass, use [Rows].
 func Batches(size int, columns ...*tensor.Tensor) iter.Seq[[]*tensor.Tensor] {
-	rows, columns := countRows("Batches", size, columns), slices.Clone(columns)
+	needSize("Batches", size)
+	rows, columns := countRows("Batches", columns), slices.Clone(columns)
 	return func(yield func([]*tensor.Tensor) bool) {
 		for picked := range Chunks(size, tensor.Perm(rows)) {
 			if !yield(cut(columns, func(column *tensor.Tensor) *tensor.Tensor { return column.Take(0, picked[0]) })) {
@@ -25,7 +27,8 @@ func Batches(size int, columns ...*tensor.Tensor) iter.Seq[[]*tensor.Tensor] {
 
 // Chunks is [Batches] in the rows' own order. Its batches are views.
 func Chunks(size int, columns ...*tensor.Tensor) iter.Seq[[]*tensor.Tensor] {
-	rows, columns := countRows("Chunks", size, columns), slices.Clone(columns)
+	needSize("Chunks", size)
+	rows, columns := countRows("Chunks", columns), slices.Clone(columns)
 	return func(yield func([]*tensor.Tensor) bool) {
 		for from, to := 0, 0; from < rows; from = to {
 			to = from + min(size, rows-from)
@@ -44,17 +47,46 @@ func cut(columns []*tensor.Tensor, part func(*tensor.Tensor) *tensor.Tensor) []*
 	return batch
 }
 
-func countRows(op string, size int, columns []*tensor.Tensor) int {
-	if size <= 0 || len(columns) == 0 {
-		panic(status.Errorf(status.InvalidArgument, op, "needs a positive size and a tensor, but has size %d and %d tensors", size, len(columns)))
+// Split deals the rows of the columns at random into two sets, such as one for training
+// and one for testing. The first has the given fraction of them. tensor.Seed fixes the deal.
+func Split(fraction float64, columns ...*tensor.Tensor) (first, rest []*tensor.Tensor) {
+	a, b := deal("Split", fraction, countRows("Split", columns))
+	take := func(rows []int) []*tensor.Tensor {
+		indices := tensor.Of(rows)
+		return cut(columns, func(column *tensor.Tensor) *tensor.Tensor { return column.Take(0, indices) })
+	}
+	return take(a), take(b)
+}
+
+// deal returns the indices below n, shuffled, in two parts. Neither is empty.
+func deal(op string, fraction float64, n int) (first, rest []int) {
+	if !(fraction > 0 && fraction < 1) {
+		failf(op, "the fraction must lie between 0 and 1, but is %v", fraction)
+	}
+	if n < 2 {
+		failf(op, "cannot make two sets out of %d", n)
+	}
+	order, count := tensor.Perm(n).Ints(), min(max(int(math.Round(fraction*float64(n))), 1), n-1)
+	return order[:count:count], order[count:]
+}
+
+func needSize(op string, size int) {
+	if size <= 0 {
+		failf(op, "the size of a batch is %d, but must be positive", size)
+	}
+}
+
+func countRows(op string, columns []*tensor.Tensor) int {
+	if len(columns) == 0 {
+		failf(op, "needs a tensor")
 	}
 	raw.Need(op, columns...)
 	for _, column := range columns {
 		if column.Rank() == 0 {
-			panic(status.Errorf(status.InvalidArgument, op, "a scalar has no rows"))
+			failf(op, "a scalar has no rows")
 		}
 		if column.Dim(0) != columns[0].Dim(0) {
-			panic(status.Errorf(status.InvalidArgument, op, "shapes %v and %v differ in their number of rows", columns[0].Shape(), column.Shape()))
+			failf(op, "shapes %v and %v differ in their number of rows", columns[0].Shape(), column.Shape())
 		}
 	}
 	return columns[0].Dim(0)

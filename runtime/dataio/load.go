@@ -1,86 +1,113 @@
-// Package dataio reads tensors from files, and cuts them into batches.
 package dataio
 
 import (
-	"bufio"
-	"compress/gzip"
-	"errors"
-	"io/fs"
-	"math"
-	"os"
-	"strings"
+	"bytes"
+	"io"
 
-	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/safetensors"
+	"github.com/gonabla/gonabla/runtime/dataio/internal/idx"
+	"github.com/gonabla/gonabla/runtime/dataio/internal/npy"
+	"github.com/gonabla/gonabla/runtime/dataio/internal/pixels"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// An Option adjusts how a file is read.
-type Option func(*settings)
-
-type settings struct {
-	maxBytes int64
+// Load reads a tensor onto the default device. The format is that of the
+// extension, or else of the first bytes, and any may be compressed with gzip:
+//
+//   - .npy and IDX give the file's shape and dtype.
+//   - .csv and .tsv give Float32 [rows, columns], without any header, and with NaN
+//     where a value is missing. [LoadTable] says what forms of them are understood.
+//   - .png and .jpg give Uint8 [height, width, channels], or Uint16 for a 16-bit PNG.
+func Load(uri string, options ...Option) (x *tensor.Tensor, err error) {
+	s := settingsOf(options)
+	place := placer()
+	err = readFile("Load", uri, s, func(in input) (err error) {
+		if x, err = readTensor(in, s); err == nil {
+			x = place(x)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return x, nil
 }
 
-// MaxBytes sets the size of the largest tensor that a file may declare. The default is 8 GiB.
-func MaxBytes(n int64) Option { return func(s *settings) { s.maxBytes = n } }
-
-// maxInflation is the most that gzip can expand its input.
-const maxInflation = 1032
-
-// Load reads a tensor from an IDX file, the format of MNIST, which may be
-// compressed with gzip. The tensor has the file's dtype. The URI is a path, with
-// or without file:// before it.
-func Load(uri string, options ...Option) (*tensor.Tensor, error) {
-	s := settings{maxBytes: 8 << 30}
-	for _, option := range options {
-		option(&s)
+// readTensor returns a tensor on the host.
+func readTensor(in input, s settings) (x *tensor.Tensor, err error) {
+	switch f := in.format(); f {
+	case npyFormat:
+		x, err = npy.Read(in.Stream, s.dtype)
+	case idxFormat:
+		x, err = idx.Read(in.Stream)
+	case pngFormat, jpegFormat:
+		x, err = pixels.Read(in.Stream, s.image)
+	case csvFormat, tsvFormat:
+		return readMatrix(in, s)
+	case npzFormat, safetensorsFormat:
+		return nil, refuse("this format holds named tensors; use LoadAll")
+	default:
+		head, _ := in.Peek(12)
+		return nil, refuse("the format is unknown: the file begins with %q; Load reads npy, IDX, CSV, TSV, PNG and JPEG, and LoadTable reads a table of any name", head)
 	}
-	x, err := load(strings.TrimPrefix(uri, "file://"), s)
-	if err == nil {
-		return x, nil
+	if err != nil || s.dtype == 0 || s.dtype == x.DType() {
+		return x, err
 	}
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathError.Err // without the path, which is given below
-	}
-	code := status.CodeOf(err)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		code = status.NotFound
-	case errors.Is(err, fs.ErrPermission):
-		code = status.PermissionDenied
-	case code == status.Unknown:
-		code = status.DataLoss
-	}
-	return nil, status.Errorf(code, "Load", "%s: %w", uri, err)
+	defer raw.Release(x)
+	return x.As(s.dtype), nil
 }
 
-func load(path string, s settings) (*tensor.Tensor, error) {
-	if scheme, _, ok := strings.Cut(path, "://"); ok {
-		return nil, status.Errorf(status.Unimplemented, "", "there is no filesystem for the scheme %q; download the file first", scheme)
-	}
-	file, err := os.Open(path)
+// LoadAll reads the named tensors of a .safetensors or .npz file onto the default device.
+func LoadAll(uri string) (tensors map[string]*tensor.Tensor, err error) {
+	place := placer()
+	err = readFile("LoadAll", uri, settings{}, func(in input) (err error) {
+		tensors, err = readTensors(in)
+		for name, x := range tensors {
+			tensors[name] = place(x)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	info, err := file.Stat()
+	return tensors, nil
+}
+
+// readTensors returns tensors on the host.
+func readTensors(in input) (map[string]*tensor.Tensor, error) {
+	f := in.format()
+	if !f.holdsMany() {
+		return nil, refuse("not a .safetensors or .npz file; Load reads a file of one tensor")
+	}
+	content, size := io.ReaderAt(in.file), in.Most
+	if in.Compressed { // these formats are not read in order
+		data, err := in.ReadAll()
+		if err != nil {
+			return nil, err
+		}
+		content, size = bytes.NewReader(data), int64(len(data))
+	}
+	if f == npzFormat {
+		return npy.ReadArchive(content, size, in.Limit)
+	}
+	file, err := safetensors.Open(content, size)
 	if err != nil {
 		return nil, err
 	}
-	if info.IsDir() {
-		return nil, status.Errorf(status.FailedPrecondition, "", "is a directory")
+	return file.ReadAll()
+}
+
+// placer returns a function that moves a tensor, which no user code has seen, to what is now the default device.
+func placer() func(*tensor.Tensor) *tensor.Tensor {
+	device := eager.DefaultDevice()
+	return func(x *tensor.Tensor) (moved *tensor.Tensor) {
+		if raw.Inner(x).Device() == device {
+			return x
+		}
+		defer raw.Release(x)
+		eager.Unhandled(func() { moved = x.To(tensor.Device(device.Name())) })
+		return moved
 	}
-	size := info.Size()
-	if !info.Mode().IsRegular() {
-		size = math.MaxInt64 / maxInflation // a pipe's is unknown
-	}
-	reader := bufio.NewReader(file)
-	if magic, _ := reader.Peek(2); string(magic) != "\x1f\x8b" {
-		return readIDX(reader, size, s)
-	}
-	inflated, err := gzip.NewReader(reader)
-	if err != nil {
-		return nil, err
-	}
-	return readIDX(inflated, size*maxInflation, s)
 }

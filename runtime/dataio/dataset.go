@@ -1,0 +1,296 @@
+package dataio
+
+import (
+	"encoding/binary"
+	"fmt"
+	"iter"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// batchesAhead is how many finished batches may wait for the loop.
+const batchesAhead = 2
+
+// A Dataset is rows that are read in the background, batch by batch, onto the default
+// device. [Rows], [ImageFolder] and [Shards] make one. Its batches are constants to a tape.
+//
+// It draws one random number when it is made, which fixes the order of every epoch, so
+// processes with one tensor.Seed agree on it. That number and the place that training
+// has reached are in a variable: put the Dataset in the struct that a checkpoint
+// saves, beside the model, and loading it resumes with the very next batch.
+type Dataset struct {
+	// position holds the fields of a cursor.
+	position *tensor.Tensor
+	parts    []part
+	classes  []string
+	// rows is -1 if the parts must be read to know it.
+	rows int
+}
+
+// A part is a share of a Dataset that is opened as a whole.
+type part func() (*block, error)
+
+// A block is an open part.
+type block struct {
+	rows int
+	// take returns new tensors with some of the rows.
+	take func(rows []int) ([]*tensor.Tensor, error)
+	// owned are tensors to release with the block.
+	owned []*tensor.Tensor
+}
+
+// A cursor names the next row to deliver. part and row count in the epoch's shuffled order.
+type cursor struct{ key, epoch, part, row int }
+
+func (c cursor) tensor() *tensor.Tensor {
+	return onHost(tensor.Int64, tensor.Shape{4}, []int64{int64(c.key), int64(c.epoch), int64(c.part), int64(c.row)})
+}
+
+// shuffle returns the epoch's order of n things. It is the same for the same salt.
+func (c cursor) shuffle(salt, n int) []int {
+	var seed [32]byte
+	for i, word := range []int{c.key, c.epoch, salt} {
+		binary.LittleEndian.PutUint64(seed[8*i:], uint64(word))
+	}
+	return rand.New(rand.NewChaCha8(seed)).Perm(n)
+}
+
+func inOrder(_, n int) []int {
+	order := make([]int, n)
+	for i := range order {
+		order[i] = i
+	}
+	return order
+}
+
+func newDataset(rows int, classes []string, parts ...part) *Dataset {
+	start := cursor{key: tensor.RandInt(math.MaxInt).Ints()[0]}
+	return &Dataset{raw.Public(eager.NewVariable("Dataset", raw.Inner(start.tensor()))), parts, classes, rows}
+}
+
+// Rows returns the rows of some tensors as a Dataset. Unlike [Batches], it can be
+// resumed in the middle of an epoch, and feeds a device from the host's memory ahead of time.
+func Rows(columns ...*tensor.Tensor) *Dataset {
+	rows := countRows("Rows", columns)
+	// A view keeps the value that a variable has now.
+	columns = cut(columns, func(column *tensor.Tensor) *tensor.Tensor { return column.Slice(0, 0, rows) })
+	return newDataset(rows, nil, func() (*block, error) { return blockOf(columns), nil })
+}
+
+func blockOf(columns []*tensor.Tensor) *block {
+	return &block{rows: columns[0].Dim(0), take: func(rows []int) ([]*tensor.Tensor, error) {
+		indices := make([]int64, len(rows))
+		for k, i := range rows {
+			indices[k] = int64(i)
+		}
+		onCPU := onHost(tensor.Int64, tensor.Shape{len(rows)}, indices)
+		return cut(columns, func(column *tensor.Tensor) *tensor.Tensor { return column.Take(0, onCPU.To(column.Device())) }), nil
+	}}
+}
+
+func (d *Dataset) need(op string) *Dataset {
+	if d == nil || d.position == nil {
+		failf(op, "the Dataset is nil or empty; check the error of ImageFolder or Shards")
+	}
+	return d
+}
+
+func (d *Dataset) cursor(op string) cursor {
+	words := d.need(op).position.Ints()
+	return cursor{words[0], words[1], words[2], words[3]}
+}
+
+// Len returns the number of rows, or -1 for shards, which would all have to be read.
+func (d *Dataset) Len() int { return d.need("Len").rows }
+
+// Classes returns the names that an [ImageFolder]'s labels stand for.
+func (d *Dataset) Classes() []string { return slices.Clone(d.need("Classes").classes) }
+
+// Epoch returns how many epochs [Dataset.Batches] has delivered to their end.
+func (d *Dataset) Epoch() int { return d.cursor("Epoch").epoch }
+
+// String returns the Dataset's size and epoch.
+func (d *Dataset) String() string {
+	if d == nil || d.position == nil {
+		return "<nil>"
+	}
+	size := counted(d.rows, "row")
+	if d.rows < 0 {
+		size = counted(len(d.parts), "shard")
+	}
+	if d.classes != nil {
+		size += "  classes " + listed(d.classes)
+	}
+	return fmt.Sprintf("Dataset  %s  epoch %d", size, d.Epoch())
+}
+
+// Split deals the rows at random into two Datasets, as [Split] does for tensors. Shards are dealt whole.
+func (d *Dataset) Split(fraction float64) (first, rest *Dataset) {
+	if d.need("Split").rows < 0 {
+		a, b := deal("Split", fraction, len(d.parts))
+		return newDataset(-1, d.classes, gather(d.parts, a)...), newDataset(-1, d.classes, gather(d.parts, b)...)
+	}
+	a, b := deal("Split", fraction, d.rows)
+	return newDataset(len(a), d.classes, d.parts[0].only(a)), newDataset(len(b), d.classes, d.parts[0].only(b))
+}
+
+// only returns the part with just some of its rows.
+func (open part) only(kept []int) part {
+	return func() (*block, error) {
+		all, err := open()
+		if err != nil {
+			return nil, err
+		}
+		return &block{len(kept), func(rows []int) ([]*tensor.Tensor, error) { return all.take(gather(kept, rows)) }, all.owned}, nil
+	}
+}
+
+// Batches returns the rest of the current epoch, shuffled, size rows at a time. The last
+// batch may be short. A batch counts as done once the loop has it, so after a break
+// or a restored checkpoint the next loop goes on from there. An error ends the loop.
+func (d *Dataset) Batches(size int) iter.Seq2[[]*tensor.Tensor, error] {
+	needSize("Batches", size)
+	d.need("Batches")
+	return func(yield func([]*tensor.Tensor, error) bool) {
+		at := d.cursor("Batches")
+		nextEpoch := cursor{key: at.key, epoch: at.epoch + 1}
+		for b, err := range d.read("Batches", size, at, at.shuffle) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if at = b.next; b.last {
+				at = nextEpoch
+			}
+			d.moveTo(at)
+			if !yield(b.columns, nil) {
+				return
+			}
+		}
+		if at != nextEpoch { // there were no rows
+			d.moveTo(nextEpoch)
+		}
+	}
+}
+
+func (d *Dataset) moveTo(at cursor) {
+	eager.Unhandled(func() { d.position.Assign(at.tensor().To(d.position.Device())) })
+}
+
+// Chunks returns all the rows in their own order, size at a time, for evaluation. It leaves the epoch alone.
+func (d *Dataset) Chunks(size int) iter.Seq2[[]*tensor.Tensor, error] {
+	needSize("Chunks", size)
+	d.need("Chunks")
+	return func(yield func([]*tensor.Tensor, error) bool) {
+		for b, err := range d.read("Chunks", size, cursor{}, inOrder) {
+			if !yield(b.columns, err) {
+				return
+			}
+		}
+	}
+}
+
+type batch struct {
+	columns []*tensor.Tensor
+	next    cursor
+	// last is set if no row follows.
+	last bool
+}
+
+// read returns the batches from a cursor on. One goroutine opens the next part while another cuts up this one.
+func (d *Dataset) read(op string, size int, at cursor, order func(salt, n int) []int) iter.Seq2[batch, error] {
+	place := placer()
+	return ahead(batchesAhead, func(b batch) { raw.Release(b.columns...) }, func(send func(batch)) error {
+		if at.part < 0 || at.part >= len(d.parts) || at.row < 0 {
+			return misplaced(op)
+		}
+		parts := gather(d.parts, order(-1, len(d.parts)))[at.part:]
+		blocks := ahead(0, func(b *block) { raw.Release(b.owned...) }, func(send func(*block)) error {
+			for _, open := range parts {
+				b, err := open()
+				if err != nil {
+					return err
+				}
+				send(b)
+			}
+			return nil
+		})
+		c := cutter{size: size, at: at, place: place, send: send}
+		for b, err := range blocks {
+			if err == nil && c.at.row > b.rows {
+				err = misplaced(op)
+			}
+			if err == nil {
+				err = c.cutUp(b, order(c.at.part, b.rows))
+			}
+			if err != nil {
+				if c.count == size { // what was read before the failure is good
+					c.flush(false)
+				}
+				return err
+			}
+		}
+		if c.count > 0 {
+			c.flush(true)
+		}
+		return nil
+	})
+}
+
+func misplaced(op string) error {
+	return status.Errorf(status.FailedPrecondition, op, "the restored position lies outside the Dataset, so the checkpoint was made with other data")
+}
+
+// A cutter gathers rows into batches, which may span blocks.
+type cutter struct {
+	size  int
+	place func(*tensor.Tensor) *tensor.Tensor
+	send  func(batch)
+	// at is the next row to take, and next the one after the pieces.
+	at, next cursor
+	// pieces hold count rows. A full batch waits until it is known whether it is the last.
+	pieces [][]*tensor.Tensor
+	count  int
+}
+
+func (c *cutter) cutUp(b *block, order []int) error {
+	defer raw.Release(b.owned...)
+	for c.at.row < len(order) {
+		if c.count == c.size {
+			c.flush(false)
+		}
+		rows := order[c.at.row:]
+		rows = rows[:min(len(rows), c.size-c.count)]
+		piece, err := b.take(rows)
+		if err != nil {
+			return err
+		}
+		c.pieces, c.count, c.at.row = append(c.pieces, piece), c.count+len(rows), c.at.row+len(rows)
+		c.next = c.at
+	}
+	c.at.part, c.at.row = c.at.part+1, 0
+	return nil
+}
+
+func (c *cutter) flush(last bool) {
+	columns := make([]*tensor.Tensor, len(c.pieces[0]))
+	for j := range columns {
+		var pieces []*tensor.Tensor
+		for _, piece := range c.pieces {
+			pieces = append(pieces, piece[j])
+		}
+		if columns[j] = pieces[0]; len(pieces) > 1 {
+			columns[j] = tensor.Concat(0, pieces...)
+			raw.Release(pieces...)
+		}
+		columns[j] = c.place(columns[j])
+	}
+	c.pieces, c.count = nil, 0
+	c.send(batch{columns, c.next, last})
+}

@@ -1,0 +1,211 @@
+package delimited
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+// The layout is judged from the first sampleRows rows, or from fewer if they are very long.
+const (
+	sampleRows  = 200
+	sampleBytes = 1 << 20
+	fewRows     = 10
+)
+
+// A row is one of the sample's.
+type row struct {
+	cells []cell
+	line  int
+	// before and after scan from this row and from the next.
+	before, after scanner
+}
+
+// A layout says where a file's table is.
+type layout struct {
+	// data scans the rows below the header.
+	data  scanner
+	width int
+	// header is nil if there is none.
+	header *row
+}
+
+// sample returns the first rows, and the error that cut them short, if any.
+func sample(s scanner, o *Options) (rows []row, err error) {
+	size, most := len(s.rest), sampleRows
+	if o.MaxRows > 0 {
+		most = min(most, max(o.MaxRows, fewRows))
+	}
+	for len(rows) < most && (len(rows) < fewRows || size-len(s.rest) < sampleBytes) {
+		before := s
+		cells, err := s.next(nil)
+		if len(cells) == 0 {
+			return rows, err
+		}
+		if s.separator == ' ' {
+			cells = cells[:max(filledWidth(cells), 1)]
+		}
+		rows = append(rows, row{cells, s.row, before, s})
+	}
+	return rows, nil
+}
+
+// usualWidth returns the most common number of cells in the later rows, where no title is.
+func usualWidth(rows []row) int {
+	counts, usual := map[int]int{}, 0
+	for _, r := range rows[max(len(rows)-1, 0)/2:] {
+		width := len(r.cells)
+		if counts[width]++; counts[width] > counts[usual] || counts[width] == counts[usual] && width > usual {
+			usual = width
+		}
+	}
+	return usual
+}
+
+// findSeparator picks the separator that gives rows of one width, with the fewest other separators left in cells.
+func findSeparator(s scanner, o *Options) (byte, error) {
+	const candidates = "\t;,"
+	best, rival, least := byte(','), byte(0), -1
+	var first row
+	for _, s.separator = range []byte(candidates) {
+		rows, _ := sample(s, o)
+		width, faults := usualWidth(rows), 0
+		if width < 2 || s.separator == ',' && o.Decimal == ',' && areDecimalCommas(rows[min(1, len(rows)-1):]) {
+			continue
+		}
+		if s.separator == '\t' && o.TabsExpected {
+			return '\t', nil
+		}
+		for _, r := range rows {
+			if len(r.cells) != width {
+				faults += 2
+			} else if slices.ContainsFunc(r.cells, func(c cell) bool { return !c.quoted && strings.ContainsAny(c.text, candidates) && !isNumber(c) }) {
+				faults++
+			}
+		}
+		if faults == least {
+			rival = s.separator
+		} else if least < 0 || faults < least {
+			best, rival, least, first = s.separator, 0, faults, rows[0]
+		}
+	}
+	switch {
+	case rival != 0:
+		return 0, Place{Row: first.line, Column: 1}.Errorf("cells may be separated by %q or by %q; say which with dataio.Separator", best, rival)
+	case least < 0 && (o.Decimal == ',' || o.TabsExpected): // one column
+		return '\t', nil
+	}
+	return best, nil
+}
+
+func isNumber(c cell) bool {
+	_, f := parse(c.text)
+	return f.isNumber()
+}
+
+// areDecimalCommas reports whether rows that were cut at commas may each be one number.
+func areDecimalCommas(rows []row) bool {
+	return !slices.ContainsFunc(rows, func(r row) bool {
+		if len(r.cells) == 2 && !r.cells[0].quoted && r.cells[1].text != "" {
+			_, f := parse(r.cells[0].text + "," + r.cells[1].text)
+			return !f.isNumber()
+		}
+		return len(r.cells) > 1
+	})
+}
+
+func findLayout(text string, o *Options) (l layout, err error) {
+	s := scanner{rest: text, separator: o.Separator}
+	for ; s.lines < o.SkipRows && s.rest != ""; s.lines++ {
+		s.rest = afterLine(s.rest)
+	}
+	if len(s.rest) > 5 && strings.HasPrefix(s.rest, "sep=") && (s.rest[5] == '\r' || s.rest[5] == '\n') { // Excel's own line
+		s.separator, s.rest, s.lines = s.rest[4], afterLine(s.rest), s.lines+1
+	}
+	if s.separator == 0 {
+		if s.separator, err = findSeparator(s, o); err != nil {
+			return l, err
+		}
+	}
+	rows, err := sample(s, o)
+	if err != nil && (len(rows) == 0 || o.MaxRows == 0) {
+		return l, err
+	}
+	if len(rows) == 0 {
+		return l, status.Errorf(status.InvalidArgument, "", "the file has no rows")
+	}
+	usual := usualWidth(rows)
+	l.width = max(min(len(o.Names), usual), 1)
+	for _, r := range rows {
+		if len(r.cells) == usual { // a separator at the end of each row adds no column
+			l.width = max(l.width, filledWidth(r.cells))
+		}
+	}
+	top, hasHeader, err := findTop(rows, l.width, o)
+	if err != nil {
+		return l, err
+	}
+	if !hasHeader && top > 0 && l.width == 2 && s.separator == ',' && o.Separator == 0 && o.Decimal == 0 && areDecimalCommas(rows[top:]) {
+		return l, Place{Row: rows[top].line, Column: 1}.Errorf("under %.40q there may be one column with decimal commas, or two columns; say which with dataio.Decimal(',') or dataio.Separator(',')", rows[top-1].cells[0].text)
+	}
+	if l.data = rows[top].before; hasHeader {
+		l.data, l.header = rows[top].after, &rows[top]
+	}
+	return l, nil
+}
+
+func afterLine(text string) string {
+	end := strings.IndexAny(text, "\r\n")
+	if end < 0 {
+		return ""
+	}
+	return strings.TrimPrefix(strings.TrimPrefix(text[end:], "\r"), "\n")
+}
+
+// fits reports whether cells are a row of a table, with perhaps some empty ones after it.
+func fits(cells []cell, width int) bool {
+	return len(cells) == width || len(cells) > width && filledWidth(cells) <= width
+}
+
+func misfit(cells []cell, line, width int, advice string) error {
+	count := len(cells)
+	if count > width {
+		count = filledWidth(cells)
+	}
+	return Place{Row: line, Column: min(count, width) + 1}.Errorf("the table has %d columns, but this row has %d; %s", width, count, advice)
+}
+
+// findTop returns the table's first row, below any title, and whether it is a header.
+func findTop(rows []row, width int, o *Options) (top int, hasHeader bool, err error) {
+	// A spreadsheet pads a title with empty cells. Only a clear header below it shows that it is one.
+	top = slices.IndexFunc(rows, func(r row) bool { return !mayBeTitle(r, width) })
+	if top > 0 && fits(rows[top].cells, width) && o.Header != No {
+		if e := weigh(rows[top:], width, o); e.names > 0 && e.numbers == 0 {
+			return top, true, nil
+		}
+	}
+	top = slices.IndexFunc(rows, func(r row) bool { return fits(r.cells, width) })
+	if hasHeader, err = isHeader(rows[top:], width, o); err != nil {
+		return 0, false, err
+	}
+	for _, r := range rows[:top] {
+		if !isRemark(r) && (!hasHeader || !mayBeTitle(r, width)) {
+			return 0, false, misfit(r.cells, r.line, width, "if it is a title, pass it with dataio.SkipRows("+strconv.Itoa(rows[top].line-1)+"), or else mend it or name the dataio.Separator")
+		}
+	}
+	return top, hasHeader, nil
+}
+
+// isRemark reports whether a row is a comment, or one cell of words.
+func isRemark(r row) bool {
+	return strings.HasPrefix(r.cells[0].text, "#") || filledWidth(r.cells) == 1 && !isNumber(r.cells[0])
+}
+
+func mayBeTitle(r row, width int) bool {
+	if !fits(r.cells, width) {
+		return !isNumber(r.cells[0])
+	}
+	return strings.HasPrefix(r.cells[0].text, "# ") || filledWidth(r.cells) < width && !slices.ContainsFunc(r.cells, isNumber)
+}

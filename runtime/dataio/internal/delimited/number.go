@@ -1,0 +1,171 @@
+package delimited
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// A form is what a cell's spelling says about it.
+type form uint8
+
+const (
+	missing form = iota
+	words
+	// integer is digits with no decimal mark and no exponent.
+	integer
+	// unmarked is any other number that needs no decimal mark, such as 1e3 or inf.
+	unmarked
+	// point and comma are numbers only if that is the decimal mark: 1.5 and 1,234.5; 1,5 and 1.234,5.
+	point
+	comma
+	// pointOrGroup is like 1.234, and commaOrGroup like 1,234. Their values take the mark as a decimal one.
+	pointOrGroup
+	commaOrGroup
+	formCount
+)
+
+func (f form) isNumber() bool { return f > words }
+
+// missingWords stand for no value in a column of numbers, in any case.
+var missingWords = []string{"na", "n/a", "nan", "-nan", "null", "none", "#n/a", "<na>", "?"}
+
+// exactDigits is how many digits a float64 always holds.
+const exactDigits = 15
+
+var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+
+// parse returns the value of a cell, which is NaN unless it is a number, and its form.
+func parse(text string) (float64, form) {
+	// Most cells are a few digits and a mark. One division then rounds correctly.
+	var mantissa uint64
+	first, mark := 0, -1
+	if text != "" && text[0] == '-' {
+		first = 1
+	}
+	for i := first; i < len(text); i++ {
+		if digit := text[i] - '0'; digit <= 9 {
+			mantissa = mantissa*10 + uint64(digit)
+		} else if mark < 0 && (text[i] == '.' || text[i] == ',') {
+			mark = i
+		} else {
+			return parseSlowly(text)
+		}
+	}
+	digits, decimals, f := len(text)-first, 0, integer
+	if mark >= 0 {
+		digits, decimals = digits-1, len(text)-mark-1
+		f = markedForm(text[first:mark], text[mark], decimals)
+	}
+	if digits == 0 || digits > exactDigits {
+		return parseSlowly(text)
+	}
+	value := float64(mantissa) / powersOfTen[decimals]
+	if first == 1 {
+		value = -value
+	}
+	return value, f
+}
+
+// markedForm returns the form of digits with one mark among them.
+func markedForm(before string, mark byte, after int) form {
+	f := point
+	if mark == ',' {
+		f = comma
+	}
+	if after == 3 && before != "" && len(before) <= 3 && before[0] != '0' {
+		return f + pointOrGroup - point
+	}
+	return f
+}
+
+func parseSlowly(text string) (float64, form) {
+	spelling, f := standardize(text)
+	if !f.isNumber() {
+		return math.NaN(), f
+	}
+	value, err := strconv.ParseFloat(spelling, 64)
+	if err != nil {
+		return math.NaN(), words
+	}
+	return value, f
+}
+
+// standardize returns a cell's form and, if that is a number's, its spelling for strconv, which may yet refuse it.
+func standardize(text string) (string, form) {
+	text = trim(text)
+	if rest, found := strings.CutPrefix(text, "−"); found {
+		text = "-" + rest
+	}
+	body := strings.TrimLeft(text, "+-")
+	switch {
+	case body != "" && (body[0]-'0' <= 9 || body[0] == '.' || body[0] == ','):
+	case text == "" || len(text) <= 4 && slices.Contains(missingWords, strings.ToLower(text)):
+		return "", missing
+	case strings.EqualFold(body, "inf") || strings.EqualFold(body, "infinity"):
+		return text, unmarked
+	default:
+		return "", words
+	}
+	marks, last, end := 0, -1, len(body)
+	for i := 0; i < end; i++ {
+		switch c := body[i]; {
+		case c-'0' <= 9:
+		case c == 'e' || c == 'E':
+			end = i
+		case c == '.' || c == ',' || c == ' ' || c == '\'' || c >= utf8.RuneSelf:
+			marks, last = marks+1, i
+		default:
+			return "", words
+		}
+	}
+	f := integer
+	switch {
+	case strings.IndexByte(body[end:], '_') >= 0: // Go's own spelling
+		return "", words
+	case marks == 0 && end < len(body):
+		f = unmarked
+	case marks == 1 && (body[last] == '.' || body[last] == ','):
+		f, text = markedForm(body[:last], body[last], len(body)-last-1), strings.Replace(text, ",", ".", 1)
+		if end < len(body) {
+			f = markedForm("", body[last], 0)
+		}
+	case marks > 0 && end < len(body):
+		return "", words
+	case marks > 0:
+		digits, f := ungroup(body)
+		return text[:len(text)-len(body)] + digits, f
+	}
+	return text, f
+}
+
+// ungroup takes the marks between thousands out of a number such as 1.234,5 or 1 234.
+func ungroup(body string) (string, form) {
+	rest := strings.TrimLeft(body, "0123456789")
+	digits := body[:len(body)-len(rest)]
+	mark, size := utf8.DecodeRuneInString(rest)
+	if digits == "" || len(digits) > 3 || digits[0] == '0' || !strings.ContainsRune(".,'’ \u00a0\u202f", mark) {
+		return "", words
+	}
+	separator, out := rest[:size], []byte(digits)
+	for strings.HasPrefix(rest, separator) {
+		group := rest[size:]
+		if rest = strings.TrimLeft(group, "0123456789"); len(group)-len(rest) != 3 {
+			return "", words
+		}
+		out = append(out, group[:3]...)
+	}
+	switch {
+	case rest == "" && mark == '.':
+		return string(out), comma
+	case rest == "" && mark == ',':
+		return string(out), point
+	case rest == "":
+		return string(out), integer
+	case rest[0] == '.' || rest[0] == ',':
+		return string(out) + "." + rest[1:], markedForm("", rest[0], 0)
+	}
+	return "", words
+}

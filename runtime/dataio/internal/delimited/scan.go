@@ -1,0 +1,148 @@
+// Package delimited reads and writes tables as text: CSV, TSV and their kin, as
+// people and spreadsheets save them. What a file leaves open is settled by
+// evidence in it or by an option, or else is an error that names the option.
+package delimited
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+// MaxColumns is the most cells that a row may have.
+const MaxColumns = 1 << 20
+
+// A cell is a field without its quotes and the spaces around it.
+type cell struct {
+	text   string
+	quoted bool
+}
+
+// A Place is a position in a file, counted from 1. The row is the line on which it starts.
+type Place struct {
+	Row, Column int
+	// Name is the column's, if the file gives one.
+	Name string
+}
+
+// Errorf returns an error about the cell at p.
+func (p Place) Errorf(format string, args ...any) error {
+	name := ""
+	if p.Name != "" {
+		name = fmt.Sprintf(" (%.60q)", p.Name)
+	}
+	return status.Errorf(status.InvalidArgument, "", "row %d, column %d%s: %s", p.Row, p.Column, name, fmt.Sprintf(format, args...))
+}
+
+// A scanner cuts text into rows. Unlike encoding/csv it allows spaces around
+// quotes and a bare CR as a line end, and says which cells were quoted. A copy resumes from the same place.
+type scanner struct {
+	rest      string
+	separator byte
+	// row is the line of the last row, and lines counts those that have been passed.
+	row, lines int
+}
+
+// next returns the cells of the next row that is not empty, in the memory of
+// cells. At the end of the text there are none.
+func (s *scanner) next(cells []cell) ([]cell, error) {
+	for s.rest != "" {
+		var err error
+		// One quoted, empty cell is how a missing value is written in a table of one column.
+		if cells, err = s.scanRow(cells[:0]); err != nil || filledWidth(cells) > 0 || len(cells) == 1 && cells[0].quoted {
+			return cells, err
+		}
+	}
+	return cells[:0], nil
+}
+
+func (s *scanner) scanRow(cells []cell) ([]cell, error) {
+	s.lines++
+	s.row = s.lines
+	text, separator, i := s.rest, s.separator, 0
+	for {
+		for i < len(text) && (text[i] == ' ' || text[i] == '\t' && separator != '\t') {
+			i++
+		}
+		var c cell
+		if i < len(text) && text[i] == '"' {
+			length, err := s.scanQuoted(text[i:], &c)
+			if err != nil {
+				return nil, Place{Row: s.row, Column: len(cells) + 1}.Errorf("%v", err)
+			}
+			i += length
+		}
+		if !c.quoted {
+			from := i
+			for i < len(text) && text[i] != separator && text[i] != '\n' && text[i] != '\r' {
+				i++
+			}
+			c.text = trim(text[from:i])
+		}
+		if cells = append(cells, c); len(cells) > MaxColumns {
+			return nil, Place{Row: s.row, Column: len(cells)}.Errorf("a row may have at most %d cells", MaxColumns)
+		}
+		if i == len(text) || text[i] != separator {
+			break
+		}
+		i++
+	}
+	if i < len(text) && text[i] == '\r' {
+		if s.lines > s.row { // the line ends inside its cells are of the same kind
+			for j := range cells {
+				cells[j].text = strings.ReplaceAll(strings.ReplaceAll(cells[j].text, "\r\n", "\n"), "\r", "\n")
+			}
+		}
+		i++
+	}
+	s.rest = strings.TrimPrefix(text[i:], "\n")
+	return cells, nil
+}
+
+// scanQuoted reads the cell that starts text with a quote, and returns its length.
+// That is 0 if the quotes are part of the cell's words, as in: "Hello," she said.
+func (s *scanner) scanQuoted(text string, c *cell) (int, error) {
+	end := 1
+	for {
+		n := strings.IndexByte(text[end:], '"')
+		if n < 0 {
+			return 0, fmt.Errorf("the quote that opens %.20q is never closed; the file may be cut short", text)
+		}
+		if end += n + 1; !strings.HasPrefix(text[end:], `"`) {
+			break
+		}
+		end++
+	}
+	inside := text[1 : end-1]
+	breaks := max(strings.Count(inside, "\n"), strings.Count(inside, "\r"))
+	for end < len(text) && text[end] != s.separator && (text[end] == ' ' || text[end] == '\t') {
+		end++
+	}
+	if end < len(text) && text[end] != s.separator && text[end] != '\n' && text[end] != '\r' {
+		if breaks > 0 {
+			return 0, fmt.Errorf("the quote that opens %.20q is not closed at the end of a cell; put the cell in quotes, and double those inside it", text)
+		}
+		return 0, nil
+	}
+	s.lines += breaks
+	*c = cell{strings.ReplaceAll(inside, `""`, `"`), true}
+	return end, nil
+}
+
+// trim is strings.TrimSpace, quick for text that needs none.
+func trim(text string) string {
+	if n := len(text); n > 0 && text[0]-'!' < 0x5f && text[n-1]-'!' < 0x5f {
+		return text
+	}
+	return strings.TrimSpace(text)
+}
+
+// filledWidth counts the cells up to the last that is not empty.
+func filledWidth(cells []cell) int {
+	width := len(cells)
+	for width > 0 && cells[width-1].text == "" {
+		width--
+	}
+	return width
+}

@@ -1,0 +1,175 @@
+// Package stream reads a file whose header makes claims about its size, so that
+// a false claim is refused before memory is allocated for it.
+package stream
+
+import (
+	"bufio"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/hostmemory"
+	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/tensorbytes"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+const (
+	// MaxInflation is the most that deflate can expand its input.
+	MaxInflation = 1032
+	// DefaultLimit is the most bytes that compressed data may expand to, unless another limit is set.
+	DefaultLimit = 8 << 30
+)
+
+// A Stream is the content of a file.
+type Stream struct {
+	*bufio.Reader
+	// Most is a bound on the content's length. It is the length, unless Compressed is set.
+	Most       int64
+	Compressed bool
+	// Limit is the most bytes that the content may ask for. 0 is the default:
+	// DefaultLimit for what is compressed, and none for the rest.
+	Limit int64
+}
+
+// Open returns the content of a file of size bytes, decompressed if it is gzip.
+func Open(r io.Reader, size, limit int64) (*Stream, error) {
+	s := &Stream{Reader: bufio.NewReader(r), Most: size, Limit: limit}
+	if !s.Begins("\x1f\x8b") {
+		return s, nil
+	}
+	inflated, err := gzip.NewReader(s.Reader)
+	if err != nil {
+		return nil, Cut(err, "its gzip header")
+	}
+	return &Stream{bufio.NewReader(inflated), min(size, math.MaxInt64/MaxInflation) * MaxInflation, true, limit}, nil
+}
+
+// Corrupt returns the error for a damaged file.
+func Corrupt(format string, args ...any) error {
+	return status.Errorf(status.DataLoss, "", format, args...)
+}
+
+// Cut explains the end of a file in the middle of a part, and returns any other error as it is.
+func Cut(err error, part string) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return Corrupt("the file is cut short, in %s", part)
+	}
+	return err
+}
+
+// Begins reports whether the unread content starts with prefix.
+func (s *Stream) Begins(prefix string) bool {
+	head, _ := s.Peek(len(prefix))
+	return string(head) == prefix
+}
+
+// Admit refuses what would take more bytes than the limit or the machine allows.
+func Admit(what string, bytes, limit int64, compressed bool) error {
+	if limit == 0 && compressed {
+		limit = DefaultLimit
+	}
+	switch {
+	case limit > 0 && bytes > limit:
+		return status.Errorf(status.ResourceExhausted, "", "%s is over the limit of %d bytes, which dataio.MaxBytes sets", what, limit)
+	case bytes > int64(hostmemory.Total()):
+		return status.Errorf(status.ResourceExhausted, "", "%s needs %d bytes, more than this machine's memory", what, bytes)
+	}
+	return nil
+}
+
+// Claim checks that the content can hold an array of elements of width bytes,
+// after a header of used bytes, and returns the number of elements.
+func (s *Stream) Claim(dtype tensor.DType, shape tensor.Shape, width, used int) (int, error) {
+	count, err := tensorbytes.Count(shape)
+	if err != nil {
+		return 0, fmt.Errorf("the header declares what no tensor can be: %w", err)
+	}
+	over, bytes := bits.Mul64(uint64(count), uint64(width))
+	if over != 0 || bytes > uint64(max(s.Most-int64(used), 0)) {
+		return 0, Corrupt("the file is cut short: the header declares %v%v, which is more than it can hold", dtype, shape)
+	}
+	return count, Admit(fmt.Sprintf("%v%v", dtype, shape), max(int64(bytes), int64(count*dtype.Size())), s.Limit, s.Compressed)
+}
+
+// ReadTensor reads the rest of the content, which follows a header of used bytes, straight into a tensor.
+func (s *Stream) ReadTensor(dtype tensor.DType, shape tensor.Shape, bigEndian bool, used int) (*tensor.Tensor, error) {
+	if _, err := s.Claim(dtype, shape, dtype.Size(), used); err != nil {
+		return nil, err
+	}
+	return tensorbytes.Fill(dtype, shape, func(data []byte) error {
+		if err := tensorbytes.ReadFull(s, data); err != nil {
+			return err
+		}
+		if bigEndian {
+			SwapBytes(data, dtype.Real().Size())
+		}
+		return s.End()
+	})
+}
+
+// End checks that nothing is left, which also makes gzip and zip check their sums.
+func (s *Stream) End() error {
+	switch _, err := s.ReadByte(); err {
+	case nil:
+		return Corrupt("there is more data than the header declares")
+	case io.EOF:
+		return nil
+	default:
+		return Cut(err, "its checksum")
+	}
+}
+
+// ReadAll returns the rest of the content.
+func (s *Stream) ReadAll() ([]byte, error) {
+	if !s.Compressed {
+		if err := Admit("the file", s.Most, s.Limit, false); err != nil {
+			return nil, err
+		}
+		data := make([]byte, s.Most)
+		return data, tensorbytes.ReadFull(s, data)
+	}
+	var pieces [][]byte
+	for total := int64(0); ; {
+		scope.ExitIfCancelled()
+		piece, err := io.ReadAll(io.LimitReader(s, 1<<20))
+		if err != nil {
+			return nil, Cut(err, "its compressed data")
+		}
+		if len(piece) == 0 {
+			// Joining the pieces takes as much again.
+			if err := Admit("the decompressed file", 2*total, 0, false); err != nil {
+				return nil, err
+			}
+			return slices.Concat(pieces...), nil
+		}
+		pieces, total = append(pieces, piece), total+int64(len(piece))
+		if err := Admit("the decompressed file", total, s.Limit, true); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// SwapBytes changes the byte order of values of width bytes, which are aligned.
+func SwapBytes(data []byte, width int) {
+	switch width {
+	case 2:
+		swap(data, bits.ReverseBytes16)
+	case 4:
+		swap(data, bits.ReverseBytes32)
+	case 8:
+		swap(data, bits.ReverseBytes64)
+	}
+}
+
+func swap[T any](data []byte, reverse func(T) T) {
+	values := tensorbytes.Slice[T](data)
+	for i, v := range values {
+		values[i] = reverse(v)
+	}
+}

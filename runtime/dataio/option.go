@@ -1,0 +1,156 @@
+package dataio
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+
+	"github.com/gonabla/gonabla/runtime/dataio/internal/delimited"
+	"github.com/gonabla/gonabla/runtime/dataio/internal/pixels"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// An Option adjusts how a file is read. One that is meant for another format does nothing.
+type Option func(*settings)
+
+type settings struct {
+	maxBytes         int64
+	dtype            tensor.DType
+	encoding         encoding.Encoding
+	table            delimited.Options
+	image            pixels.Form
+	classes, columns []string
+}
+
+func settingsOf(options []Option) settings {
+	s := settings{encoding: encoding.Nop}
+	for _, option := range options {
+		if option != nil {
+			option(&s)
+		}
+	}
+	return s
+}
+
+func failf(op, format string, args ...any) {
+	panic(status.Errorf(status.InvalidArgument, op, format, args...))
+}
+
+// MaxBytes sets the most bytes that a file's content may take. Without it, compressed
+// data may expand to 8 GiB, and the rest is bounded only by the file's own size.
+func MaxBytes(n int64) Option {
+	if n <= 0 {
+		failf("MaxBytes", "the limit is %d, but must be positive", n)
+	}
+	return func(s *settings) { s.maxBytes = n }
+}
+
+// As sets the dtype of what [Load] and [Table.Features] return. Numbers in text are
+// read straight into it: a float dtype allows rounding, and an integer dtype refuses what it cannot hold.
+func As(dtype tensor.DType) Option {
+	if dtype.Kind() == 0 {
+		failf("As", "%v is not a dtype", dtype)
+	}
+	return func(s *settings) { s.dtype = dtype }
+}
+
+// Separator sets what parts a table's cells. Without it the file shows whether that
+// is a comma, a semicolon or a tab. A space stands for any run of spaces.
+func Separator(separator rune) Option {
+	if (separator < ' ' || separator > '~' || separator == '"') && separator != '\t' {
+		failf("Separator", "%q cannot separate cells; use a tab, or an ASCII character other than a quote", separator)
+	}
+	return func(s *settings) { s.table.Separator = byte(separator) }
+}
+
+// Decimal sets a table's decimal mark, '.' or ','. The other one then groups thousands.
+func Decimal(mark rune) Option {
+	if !strings.ContainsRune(".,", mark) {
+		failf("Decimal", "the mark is '.' or ',', not %q", mark)
+	}
+	return func(s *settings) { s.table.Decimal = byte(mark) }
+}
+
+// Header says whether a table's first row, below any title, names its columns.
+func Header(present bool) Option {
+	return func(s *settings) {
+		if s.table.Header = delimited.No; present {
+			s.table.Header = delimited.Yes
+		}
+	}
+}
+
+// SkipRows passes over the first n lines of a table's file, empty ones included.
+func SkipRows(n int) Option {
+	if n < 0 {
+		failf("SkipRows", "the count is %d, but cannot be negative", n)
+	}
+	return func(s *settings) { s.table.SkipRows = n }
+}
+
+// MaxRows reads at most n rows of a table, not counting its header or empty rows.
+func MaxRows(n int) Option {
+	if n <= 0 {
+		failf("MaxRows", "the count is %d, but must be positive", n)
+	}
+	return func(s *settings) { s.table.MaxRows = n }
+}
+
+// Names names all of a table's columns, in place of its header if it has one.
+func Names(names ...string) Option {
+	names = slices.Clone(names)
+	return func(s *settings) { s.table.Names = names }
+}
+
+// Text keeps the named columns of a table as text, even where they look like numbers.
+func Text(columns ...string) Option {
+	columns = slices.Clone(columns)
+	return func(s *settings) { s.table.Text = append(s.table.Text, columns...) }
+}
+
+// Missing adds spellings of a missing value in a table, such as "-" or "-999".
+func Missing(spellings ...string) Option {
+	spellings = slices.Clone(spellings)
+	return func(s *settings) { s.table.Missing = append(s.table.Missing, spellings...) }
+}
+
+// Encoding names the encoding of a table that is not UTF-8 and has no byte-order
+// mark, such as "windows-1252" or "shift_jis". The names are those that browsers know.
+func Encoding(name string) Option {
+	found, err := htmlindex.Get(name)
+	if err != nil {
+		failf("Encoding", `%q is not an encoding; some are "windows-1252", "utf-16le" and "shift_jis"`, name)
+	}
+	return func(s *settings) { s.encoding = found }
+}
+
+// Resize stretches images to a size, with a bilinear filter that averages as it shrinks.
+func Resize(height, width int) Option {
+	if height <= 0 || width <= 0 || height > pixels.MaxPixels/width {
+		failf("Resize", "an image has from 1 to %d pixels, not %d by %d", pixels.MaxPixels, height, width)
+	}
+	return func(s *settings) { s.image.Height, s.image.Width = height, width }
+}
+
+// Channels converts images to grey (1), RGB (3) or RGBA (4).
+func Channels(n int) Option {
+	if n != 1 && n != 3 && n != 4 {
+		failf("Channels", "an image has 1, 3 or 4 channels, not %d", n)
+	}
+	return func(s *settings) { s.image.Channels = n }
+}
+
+// Classes gives [ImageFolder] its classes, in order, so that a test set is numbered as its training set is.
+func Classes(names ...string) Option {
+	names = slices.Clone(names)
+	return func(s *settings) { s.classes = names }
+}
+
+// Columns picks the tensors that [Shards] takes from each file, and their order in a batch.
+func Columns(names ...string) Option {
+	names = slices.Clone(names)
+	return func(s *settings) { s.columns = names }
+}
