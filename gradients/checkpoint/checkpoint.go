@@ -7,6 +7,9 @@
 //
 // A URI that ends in .safetensors names one checkpoint. Any other names a folder,
 // which holds the last few. [LoadPyTorch] reads weights that PyTorch saved.
+//
+// Among the ranks of an MPI job, only rank 0 writes. All must call [Load] or [Resume]
+// together, and they get what rank 0 reads.
 package checkpoint
 
 import (
@@ -16,6 +19,7 @@ import (
 
 	"github.com/gonabla/gonabla/gradients/internal/option"
 	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/mpi"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
@@ -64,6 +68,9 @@ func Save(uri string, state State, options ...Option) error {
 		}
 		option.Apply("", &s, options, "Keep")
 		parts := partsOf(state)
+		if !mpi.Writes() {
+			return nil
+		}
 		if isFile(uri) {
 			return parts.write(uri)
 		}
@@ -81,7 +88,7 @@ func Save(uri string, state State, options ...Option) error {
 func Load(uri string, state State) error {
 	return attempt("Load", uri, func() error {
 		parts := partsOf(state)
-		found, err := loadNewest(uri, parts, len(parts.refreshers) > 0)
+		found, err := load(uri, parts, len(parts.refreshers) > 0)
 		if err == nil && !found {
 			return status.Errorf(status.NotFound, "", "%w", missing{})
 		}
@@ -99,7 +106,7 @@ func (missing) Is(target error) bool { return target == os.ErrNotExist }
 // always restores the random numbers. A checkpoint that does not load is an error.
 func Resume(uri string, state State) (resumed bool, err error) {
 	err = attempt("Resume", uri, func() (err error) {
-		resumed, err = loadNewest(uri, partsOf(state), true)
+		resumed, err = load(uri, partsOf(state), true)
 		return err
 	})
 	return resumed, err
@@ -116,17 +123,21 @@ func List(folder string) (uris []string, err error) {
 	return uris, err
 }
 
-func loadNewest(uri string, parts *parts, random bool) (found bool, err error) {
+// loadNewest returns the URI of the file that it loads, or "".
+func loadNewest(uri string, parts *parts, random bool) (loaded string, err error) {
 	if isFile(uri) {
 		err := parts.read(uri, random)
-		if status.CodeOf(err) == status.NotFound {
-			return false, nil
+		switch {
+		case err == nil:
+			return uri, nil
+		case status.CodeOf(err) == status.NotFound:
+			return "", nil
 		}
-		return err == nil, err
+		return "", err
 	}
 	held, err := scan(uri)
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	var damage error
 	for _, file := range slices.Backward(held.checkpoints) {
@@ -134,16 +145,16 @@ func loadNewest(uri string, parts *parts, random bool) (found bool, err error) {
 		switch {
 		case err == nil && damage != nil:
 			fmt.Fprintf(os.Stderr, "checkpoint: loaded %s, since a newer one is damaged: %v\n", file, damage)
-			return true, nil
+			return file, nil
 		case err == nil:
-			return true, nil
+			return file, nil
 		case status.CodeOf(err) != status.DataLoss:
-			return false, inFile(file, err)
+			return "", inFile(file, err)
 		case damage == nil:
 			damage = inFile(file, err)
 		}
 	}
-	return false, damage
+	return "", damage
 }
 
 // attempt runs f where no tape sees it, and gives its error or panic the op and the URI.

@@ -134,31 +134,33 @@ func readManifest(file *safetensors.File) (m manifest, err error) {
 
 // read loads a checkpoint into the parts. It reads only the tensors that they need.
 func (p *parts) read(uri string, random bool) error {
-	return withFile(uri, func(file *safetensors.File) error {
-		m, err := readManifest(file)
-		if err != nil {
+	return withFile(uri, func(file *safetensors.File) error { return p.readFrom(file, random) })
+}
+
+func (p *parts) readFrom(file *safetensors.File, random bool) error {
+	m, err := readManifest(file)
+	if err != nil {
+		return err
+	}
+	if err := p.needIn(m); err != nil {
+		return err
+	}
+	tensors := map[string]*tensor.Tensor{}
+	defer release(tensors)
+	for _, entry := range file.Entries {
+		if !slices.Contains(p.names, partOf(entry.Name)) {
+			continue
+		}
+		if tensors[entry.Name], err = file.Read(entry); err != nil {
 			return err
 		}
-		if err := p.needIn(m); err != nil {
+		if sum, err := tensorChecksum(tensors[entry.Name]); err != nil {
 			return err
+		} else if sum != m.Checksums[entry.Name] {
+			return damaged("the file is damaged: %q does not match its checksum", entry.Name)
 		}
-		tensors := map[string]*tensor.Tensor{}
-		defer release(tensors)
-		for _, entry := range file.Entries {
-			if !slices.Contains(p.names, partOf(entry.Name)) {
-				continue
-			}
-			if tensors[entry.Name], err = file.Read(entry); err != nil {
-				return err
-			}
-			if sum, err := tensorChecksum(tensors[entry.Name]); err != nil {
-				return err
-			} else if sum != m.Checksums[entry.Name] {
-				return damaged("the file is damaged: %q does not match its checksum", entry.Name)
-			}
-		}
-		return p.restore(m, maps.Clone(tensors), random)
-	})
+	}
+	return p.restore(m, maps.Clone(tensors), random)
 }
 
 // needIn refuses parts that a checkpoint has nothing of.

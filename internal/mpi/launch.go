@@ -15,8 +15,7 @@ func init() {
 	}
 }
 
-// Rank returns the number that a launcher gave this process, or 0. It loads nothing,
-// so any package may ask whether it is the one to print and to write.
+// Rank returns the number that a launcher gave this process, or 0. It loads nothing.
 func Rank() int {
 	return max(number("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK"), 0)
 }

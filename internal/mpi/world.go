@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -30,9 +31,19 @@ type World struct {
 
 // Join returns the job that this process is a rank of, or nil if it is alone. The
 // first call waits for the other ranks.
-func Join() (*World, error) { return joined() }
+func Join() (*World, error) { return joinOnce() }
 
-var joined = sync.OnceValues(join)
+var (
+	joinOnce = sync.OnceValues(join)
+	joined   atomic.Pointer[World]
+)
+
+// Joined returns the job if Join has found one, or else nil. Programs that
+// never join are independent, even if mpirun started them.
+func Joined() *World { return joined.Load() }
+
+// Writes reports whether this process writes the files that a job needs once, such as checkpoints.
+func Writes() bool { return Joined() == nil || Joined().Rank == 0 }
 
 // threadSerialized is MPI_THREAD_SERIALIZED: any thread may call, one at a time.
 const threadSerialized = 2
@@ -63,7 +74,8 @@ func join() (_ *World, err error) {
 		return nil, status.Errorf(status.FailedPrecondition, op,
 			"%s does not see the other ranks, so it is not the launcher's own MPI; set %s to the one that is", l.path, libraryVariable)
 	}
-	return &World{Rank: int(rank), Size: int(size), library: l}, nil
+	joined.Store(&World{Rank: int(rank), Size: int(size), library: l})
+	return Joined(), nil
 }
 
 // An Agenda is what the ranks meet for. MPI pairs calls by their order alone, and

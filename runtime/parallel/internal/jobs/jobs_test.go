@@ -206,3 +206,26 @@ func TestDoctorFindsOpenMPI(t *testing.T) {
 		t.Error(report)
 	}
 }
+
+func TestAJobResumesAfterARankIsKilled(t *testing.T) {
+	source, j := read(t, "testdata", "resume.cell"), job{ranks: 2}
+	want := j.succeed(t, "run", notebookOf(t, source))
+	notebook := notebookOf(t, source)
+	j.run(t, "run", notebook, "die").needFailure(t, "signal 9")
+	got := j.succeed(t, "run", notebook)
+	if epoch := numbersAfter(t, "epoch", got); epoch[0] != 2 {
+		t.Errorf("the rerun began at epoch %v", epoch)
+	}
+	needSame(t, "outputs", got, want)
+	for folder, count := range map[string]int{"saved": 4, "elsewhere": 0} {
+		if files, err := os.ReadDir(filepath.Join(filepath.Dir(notebook), folder)); err != nil || len(files) != count {
+			t.Errorf("%s has %v (%v), want %d checkpoints", folder, files, err, count)
+		}
+	}
+}
+
+func TestAllRanksHearOfADamagedCheckpoint(t *testing.T) {
+	job{ranks: 2}.succeed(t, "run", notebookOf(t, `epoch := 0
+if parallel.Rank() == 0 { os.WriteFile("bad.safetensors", []byte("not one"), 0o666) }
+if _, err := checkpoint.Resume("bad.safetensors", checkpoint.State{"epoch": &epoch}); status.CodeOf(err) != status.DataLoss { panic(err) }`))
+}

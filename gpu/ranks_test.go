@@ -1,0 +1,51 @@
+//go:build linux && !nogpu
+
+package gpu_test
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/gonabla/gonabla/gpu"
+	"github.com/gonabla/gonabla/gradients/optim"
+	"github.com/gonabla/gonabla/internal/mpi"
+	"github.com/gonabla/gonabla/internal/mpi/mpitest"
+	"github.com/gonabla/gonabla/runtime/graph"
+	"github.com/gonabla/gonabla/runtime/parallel"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// The test runs itself again under mpirun. Its step is compiled, and the exchanges must keep that from becoming a CUDA graph.
+func TestRanksAverageThroughHostMemory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("each rank builds its kernels")
+	}
+	if gpu.Open(t, "GPU:0"); !mpi.Launched() {
+		output, err := mpitest.Command(t, 2, os.Args[0], "-test.run=^"+t.Name()+"$", fmt.Sprint("-hardware=", *gpu.Hardware)).CombinedOutput()
+		if err != nil || strings.Count(string(output), "PASS") != 2 {
+			t.Fatalf("%v\n%s", err, output)
+		}
+		return
+	}
+	device := tensor.Zeros().To("auto").Device()
+	if !strings.HasPrefix(string(device), "GPU:") {
+		t.Fatalf("rank %d has %s", parallel.Rank(), device)
+	}
+	w, x := tensor.Variable(tensor.Of([]float32{float32(parallel.Rank())}).To(device)), tensor.Of([]float32{1, 2, 6}).To(device)
+	opt := optim.SGD([]*tensor.Tensor{w}, 1)
+	replicas := parallel.NewReplicas(opt)
+	step := graph.Compile(func(x *tensor.Tensor) *tensor.Tensor {
+		return opt.Minimize(func() *tensor.Tensor {
+			return replicas.Mean(func(batch []*tensor.Tensor) *tensor.Tensor { return batch[0].Mul(w).Mean() }, x)
+		})
+	})
+	for i := range 4 {
+		if loss := step(x); loss.Device() != device || math.Abs(loss.Item()+9*float64(i)) > 1e-4 {
+			t.Fatalf("loss %d is %v on %s, want %d", i, loss, loss.Device(), -9*i)
+		}
+	}
+	parallel.Finish()
+}
