@@ -147,3 +147,55 @@ func TestRandomProgramsAgree(t *testing.T) {
 		}
 	}
 }
+
+// randomFlow returns a function of branches and loops, with values whose slopes are not finite where they go unused.
+func randomFlow(seed uint64) func(x, y T) T {
+	return func(x, y T) T {
+		var build func(seed uint64, depth int, values ...T) T
+		build = func(seed uint64, depth int, values ...T) T {
+			r := rand.New(rand.NewPCG(seed, 1))
+			for range 3 {
+				a, b, left, right := values[r.IntN(len(values))], values[len(values)-1], r.Uint64(), r.Uint64()
+				choices := []func() T{
+					func() T { return a.Mul(b).Sin() }, func() T { return a.Sub(b) }, func() T { return gradients.Stop(b).Add(a) },
+					func() T {
+						root := a.Sqrt()
+						return graph.Cond(a.Greater(0.01), func() T { return build(left, depth+1, root, b) }, func() T { return build(right, depth+1, b) })
+					},
+					func() T {
+						return graph.While(func(s ...T) T { return s[0].Less(1) }, func(s ...T) []T {
+							return []T{s[0].Add(0.9), s[2], build(left, depth+1, a, s[1]).Tanh()}
+						}, b.Cos().Mul(1.5), a, b)[1]
+					},
+				}
+				values = append(values, choices[r.IntN(len(choices)-2*(depth/2))]())
+			}
+			return values[len(values)-1]
+		}
+		return build(seed, 0, x, y)
+	}
+}
+
+func TestRandomBranchesAndLoopsAgree(t *testing.T) {
+	for seed := range uint64(8) {
+		f := func(x, y T) []T {
+			var grads []T
+			value, second := gradients.ValueAndGrad(func() (value T) {
+				value, grads = gradients.ValueAndGrad(func() T { return randomFlow(seed)(x, y) }, x, y)
+				return value.Add(grads[0].Mul(grads[1]))
+			}, x, y)
+			_, tangent := gradients.JVP(func(x T) T { return randomFlow(seed)(x, y) }, x, y)
+			return []T{value, grads[0], grads[1], second[0], second[1], tangent}
+		}
+		loaded := reloaded(t, must(graph.Trace(f, tensor.Of(0.0), tensor.Of(1.0))))
+		compiled, both := graph.Compile(f), graph.Compile(loaded.Call)
+		tensor.Seed(seed)
+		for range 3 {
+			x, y := tensor.Randn().As(tensor.Float64), tensor.Randn().As(tensor.Float64)
+			want := tensor.Stack(0, f(x, y)...)
+			for name, got := range map[string][]T{"compiled": compiled(x, y), "loaded": loaded.Call(x, y), "loaded and compiled": both(x, y)} {
+				same(t, fmt.Sprint("seed ", seed, ", ", name), tensor.Stack(0, got...), want, 1e-9)
+			}
+		}
+	}
+}

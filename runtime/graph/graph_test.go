@@ -175,3 +175,24 @@ func TestPicture(t *testing.T) {
 		t.Error("an empty graph has no picture")
 	}
 }
+
+func TestNodesThatTakeFunctions(t *testing.T) {
+	one, g := tensor.Of(1), new(graph.Graph)
+	function := func(f func(a, b T) T) *graph.Function { return must(graph.Trace(f, one, tensor.Of(2))) }
+	less, grow := function(func(a, b T) T { return a.Less(b) }), function(func(a, b T) T { return a.Add(b).Add(1) })
+	add := func(op string, attrs map[string]any, inputs ...graph.Output) (*graph.Node, error) {
+		return g.Add(graph.NodeDef{Op: op, Attrs: attrs, Inputs: inputs})
+	}
+	a := must(add("Constant", map[string]any{"value": tensor.Of(-9)})).Output(0)
+	b := must(add("Constant", map[string]any{"value": tensor.Of(2)})).Output(0)
+	loop := must(add("While", map[string]any{"condition": less, "body": grow}, a, b)).Output(0)
+	test := must(add("Call", map[string]any{"function": less}, loop, b)).Output(0)
+	branch := must(add("Cond", map[string]any{"then": function(func(a, _ T) T { return a }), "otherwise": grow}, test, loop, b)).Output(0)
+	prints(t, must(g.Run(nil, []graph.Output{loop, test, branch})), "[3 false 6]")
+
+	isError(t, errorOf(add("While", map[string]any{"condition": grow, "body": grow}, a, b)), status.InvalidArgument, "one bool")
+	isError(t, errorOf(add("While", map[string]any{"condition": less, "body": less}, a, b)), status.InvalidArgument, "the body returns")
+	isError(t, errorOf(add("Cond", map[string]any{"then": less, "otherwise": grow}, test, a, b)), status.InvalidArgument, "the other")
+	isError(t, errorOf(add("Call", map[string]any{"function": 3}, a)), status.InvalidArgument, "must be a *graph.Function")
+	isError(t, errorOf(add("Call", map[string]any{"function": less}, a)), status.InvalidArgument, "takes 2 inputs")
+}

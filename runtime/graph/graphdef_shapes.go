@@ -50,9 +50,6 @@ type operand struct {
 	isList, isScalar bool
 }
 
-// longestList is the most axes that TensorFlow allows.
-const longestList = 254
-
 // shapeOf returns the lengths of an output's axes.
 func (r *reader) shapeOf(o Output) []length {
 	spec := o.Spec()
@@ -144,7 +141,7 @@ func (n *sourceNode) ints(i int) []int {
 // constantOperand adds a constant, which is a list too if it could be one.
 func (n *sourceNode) constantOperand(value *tensor.Tensor) operand {
 	o := operand{Output: n.add(constantOp, map[string]any{"value": value}), isScalar: value.Rank() == 0}
-	if o.isList = value.DType().Is(backend.Integers) && value.Size() <= 2*longestList; o.isList {
+	if o.isList = value.DType().Is(backend.Integers) && value.Size() <= 2*mostAxes; o.isList {
 		o.list = knownLengths(value.Ints()...)
 	}
 	return o
@@ -182,7 +179,7 @@ func (n *sourceNode) computeList() (result operand, ok bool) {
 	default:
 		return result, false
 	}
-	if len(result.list) > longestList || result.isScalar && len(result.list) != 1 {
+	if len(result.list) > mostAxes || result.isScalar && len(result.list) != 1 {
 		failf("", "%d lengths do not make such a shape", len(result.list))
 	}
 	result.isList = true

@@ -19,7 +19,8 @@ type Spec struct {
 }
 
 const (
-	unknown = -1
+	unknown  = -1
+	mostAxes = 254
 	// longTrial is a length that is larger than most, and has many divisors.
 	longTrial = 6720
 )
@@ -48,6 +49,9 @@ func (s Spec) isPartial() bool { return s.AnyRank || slices.Contains(s.Shape, un
 func (s Spec) checked(op string) Spec {
 	if s.DType.Kind() == 0 || s.AnyRank && len(s.Shape) > 0 || slices.ContainsFunc(s.Shape, func(n int) bool { return n < unknown }) {
 		failf(op, "no tensor has the dtype %v and the shape %v", s.DType, s.Shape)
+	}
+	if len(s.Shape) > mostAxes {
+		failf(op, "a shape has %d axes, and the limit is %d", len(s.Shape), mostAxes)
 	}
 	s.Shape = slices.Clone(s.Shape)
 	return s
