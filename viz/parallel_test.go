@@ -35,6 +35,11 @@ func TestAParallelTensorShowsItsComponents(t *testing.T) {
 	model := nn.Linear(4, 2)
 	nn.To(model, twoCPUs)
 	needAll(t, render(model)[display.Text], "10 parameters", "Weight: float32[2 4]  "+twoCPUs)
+	before := strings.Count(render(model)[display.Text], "components differ")
+	model.Bias.AssignAdd(parallel.Pack(twoCPUs, vector(0), vector(1)))
+	if after := strings.Count(render(model)[display.Text], "components differ"); before != 0 || after != 1 {
+		t.Errorf("there are %d warnings before a variable drifts, and %d after", before, after)
+	}
 }
 
 func TestWatchAveragesComponents(t *testing.T) {

@@ -129,6 +129,37 @@ func TestEveryMethodActsOnEachComponent(t *testing.T) {
 	}
 }
 
+// A result that strayed to the default device would have its gradient counted once for each component.
+func TestOrdinaryTensorsIgnoreAParallelDefault(t *testing.T) {
+	x, index := tensor.Rand(3, 3).Add(tensor.Eye(3)), tensor.Arange(3)
+	images, gru, norm := x.Reshape(1, 3, 3, 1), nn.GRU(3, 2), nn.BatchNorm(3)
+	calls := map[string]func() []T{
+		"layers": func() []T {
+			return []T{
+				nn.CrossEntropy(x, index, nn.LabelSmoothing(0.1), nn.IgnoreLabel(1)), nn.Attention(images, images, images, nn.Causal()),
+				gru.Forward(x.Unsqueeze(0)), norm.Forward(x), nn.Dropout(0.5).Forward(x), nn.Huber(x, x),
+			}
+		},
+		"indexing": func() []T {
+			return []T{x.Take(0, index), index.OneHot(3), tensor.Categorical(x), tensor.Einsum("ii,ij->j", x, x), tensor.Where(x.Less(1), 1, 2)}
+		},
+	}
+	for method := range reflect.TypeFor[T]().Methods() {
+		calls[method.Name] = func() []T { return callWith(method, x, 1) }
+	}
+	tensor.SetDevice(pair)
+	defer tensor.SetDevice("CPU:0")
+	for name, call := range calls {
+		var results []T
+		_ = tensor.Try(func() { results = call() }) // not every method takes these arguments
+		for i, y := range results {
+			if y.Device() != "CPU:0" {
+				t.Errorf("%s: result %d is on %s", name, i, y.Device())
+			}
+		}
+	}
+}
+
 func TestLayersTakeBatchesOfDifferentLengths(t *testing.T) {
 	tensor.Seed(2)
 	model := nn.Sequential(

@@ -7,6 +7,7 @@ import (
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/shade"
 )
@@ -37,8 +38,16 @@ func describeParallel(x *tensor.Tensor) (h Headline) {
 			h.Figures = strings.Join(strings.Fields(x.String()), " ")
 		}
 	})
-	h.Spec, h.Place = specOf(x), placeOf(x)
+	h.Spec, h.Place, h.Flags = specOf(x), placeOf(x), joinWords(h.Flags, drift(x))
 	return h
+}
+
+// drift warns of a variable that is no longer mirrored, as weights are once their gradients were not averaged.
+func drift(x *tensor.Tensor) string {
+	if x.IsVariable() && status.CodeOf(tensor.Try(func() { raw.Inner(x).Read("Show", nil) })) == status.FailedPrecondition {
+		return "components differ"
+	}
+	return ""
 }
 
 func specOf(x *tensor.Tensor) string {
@@ -59,7 +68,7 @@ func placeOf(x *tensor.Tensor) string {
 func components(x *tensor.Tensor) display.Bundle {
 	parts := raw.Publics(raw.Inner(x).Components("Show"))
 	defer raw.Release(parts...)
-	heading := Headline{Spec: specOf(x), Place: placeOf(x)}
+	heading := Headline{Spec: specOf(x), Place: placeOf(x), Flags: drift(x)}
 	text, cards := heading.String(), ""
 	for i, part := range parts[:min(len(parts), mostComponents)] {
 		own, label := Tensor(part), fmt.Sprint(i, ": ")
