@@ -20,7 +20,7 @@ type randomState struct {
 // drawingDevices returns the devices whose random numbers training may use.
 // A remote one counts only if it is the default or has some of the variables.
 func drawingDevices(variables named.Variables) map[string]*eager.Device {
-	chosen := eager.DefaultDevice()
+	chosen := eager.DefaultDevice().Generator()
 	devices := map[string]*eager.Device{chosen.Name(): chosen}
 	for _, device := range eager.OpenDevices() {
 		if name := device.Name(); strings.HasPrefix(name, "CPU:") || strings.HasPrefix(name, "GPU:") {
@@ -28,14 +28,14 @@ func drawingDevices(variables named.Variables) map[string]*eager.Device {
 		}
 	}
 	for _, variable := range variables {
-		device := raw.Inner(variable).Device()
+		device := raw.Inner(variable).Device().Generator()
 		devices[device.Name()] = device
 	}
 	return devices
 }
 
 func currentRandomState(variables named.Variables) randomState {
-	state := randomState{Default: eager.DefaultDevice().Name(), Streams: map[string][2]uint64{}}
+	state := randomState{Default: eager.DefaultDevice().Generator().Name(), Streams: map[string][2]uint64{}}
 	for name, device := range drawingDevices(variables) {
 		state.Streams[name] = [2]uint64(device.RandomState().Read("", nil).([]uint64))
 	}
@@ -52,7 +52,7 @@ func (r randomState) addTo(variables named.Variables, values map[string]*tensor.
 	}
 	for name, device := range drawingDevices(variables) {
 		stream, saved := r.Streams[name]
-		if !saved || device == eager.DefaultDevice() {
+		if !saved || device == eager.DefaultDevice().Generator() {
 			stream = r.Streams[r.Default]
 		}
 		key := "/random/" + name

@@ -89,7 +89,7 @@ func BinaryCrossEntropy(logits, targets *tensor.Tensor, options ...Option) *tens
 		logits = precise(logits)
 		yes := promoted(op, targets, logits)[0]
 		bad, one := yes.Less(0).Or(yes.Greater(1)), tensor.Ones(1).As(yes.DType()).To(yes.Device())
-		no := takeValid(one, tensor.Full(0), bad, targets, func() string { return "a target from 0 to 1" }).Sub(yes)
+		no := takeValid(one, tensor.Full(0).To(yes.Device()), bad, targets, func() string { return "a target from 0 to 1" }).Sub(yes)
 		return yes.Mul(logits.LogSigmoid()).Add(no.Mul(logits.Neg().LogSigmoid())).Neg()
 	})
 }

@@ -6,6 +6,14 @@ import (
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
+// Generator returns the device whose random numbers this one uses: the host for a parallel device, or else itself.
+func (d *Device) Generator() *Device {
+	if d.IsParallel() {
+		return Host
+	}
+	return d
+}
+
 // Draw runs a random op for a device. A parallel device has no generator of its own: all
 // its components get the host's draw, so a model that is made there starts alike in each.
 func (d *Device) Draw(op backend.Op) *Tensor {

@@ -18,7 +18,7 @@ func Batches(size int, columns ...*tensor.Tensor) iter.Seq[[]*tensor.Tensor] {
 	rows, columns := countRows("Batches", columns), slices.Clone(columns)
 	return func(yield func([]*tensor.Tensor) bool) {
 		for picked := range Chunks(size, tensor.Perm(rows)) {
-			if !yield(cut(columns, func(column *tensor.Tensor) *tensor.Tensor { return column.Take(0, picked[0]) })) {
+			if !yield(cut(columns, func(column *tensor.Tensor) *tensor.Tensor { return column.Take(0, picked[0].To(column.Device())) })) {
 				return
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/gradients/checkpoint"
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/runtime/graph"
@@ -88,6 +89,39 @@ func TestMovingAModelAndItsState(t *testing.T) {
 	wantFailure(t, status.FailedPrecondition, "differ", func() { nn.To(model, "CPU:0") })
 	if weight.Device() != pair {
 		t.Errorf("the weight is on %s", weight.Device())
+	}
+}
+
+func TestResumingFromACheckpoint(t *testing.T) {
+	tensor.Seed(7)
+	x, y := halves(pair, tensor.Randn(8, 2)), halves(pair, tensor.RandInt(2, 8))
+	tensor.SetDevice(pair)
+	defer tensor.SetDevice("CPU:0")
+	start := func() (checkpoint.State, func(x, y T) T) {
+		model := nn.Sequential(nn.Linear(2, 8), nn.BatchNorm(8), nn.Dropout(0.5), nn.Linear(8, 2))
+		opt := optim.Adam(nn.Params(model), 0.01)
+		return checkpoint.State{"model": model, "optimizer": opt}, averagedStep(model, opt)
+	}
+	state, step := start()
+	folder := t.TempDir()
+	step(x, y)
+	if err := checkpoint.Save(folder, state); err != nil {
+		t.Fatal(err)
+	}
+	want := []float64{step(x, y).Item(), step(x, y).Item()}
+
+	nn.Params(state["model"])[0].AssignAdd(parallel.Pack(pair, tensor.Zeros().To("CPU:0"), tensor.Ones().To("CPU:0")))
+	if err := checkpoint.Save(folder, state); status.CodeOf(err) != status.FailedPrecondition {
+		t.Errorf("saving weights that differ gives %v", err)
+	} else {
+		t.Log(err)
+	}
+	state, step = start()
+	if resumed, err := checkpoint.Resume(folder, state); !resumed || err != nil {
+		t.Fatal(resumed, err)
+	}
+	if got := []float64{step(x, y).Item(), step(x, y).Item()}; !slices.Equal(got, want) {
+		t.Errorf("the losses after resuming are %v, want %v", got, want)
 	}
 }
 

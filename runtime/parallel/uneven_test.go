@@ -7,6 +7,7 @@ import (
 
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/gradients/nn"
+	"github.com/gonabla/gonabla/runtime/dataio"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/parallel"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -137,9 +138,10 @@ func TestOrdinaryTensorsIgnoreAParallelDefault(t *testing.T) {
 		"layers": func() []T {
 			return []T{
 				nn.CrossEntropy(x, index, nn.LabelSmoothing(0.1), nn.IgnoreLabel(1)), nn.Attention(images, images, images, nn.Causal()),
-				gru.Forward(x.Unsqueeze(0)), norm.Forward(x), nn.Dropout(0.5).Forward(x), nn.Huber(x, x),
+				gru.Forward(x.Unsqueeze(0)), norm.Forward(x), nn.Dropout(0.5).Forward(x), nn.Huber(x, x), nn.BinaryCrossEntropy(x, x.Sigmoid()),
 			}
 		},
+		"batches": func() []T { return slices.Collect(dataio.Batches(2, x, index))[0] },
 		"indexing": func() []T {
 			return []T{x.Take(0, index), index.OneHot(3), tensor.Categorical(x), tensor.Einsum("ii,ij->j", x, x), tensor.Where(x.Less(1), 1, 2)}
 		},
@@ -151,7 +153,10 @@ func TestOrdinaryTensorsIgnoreAParallelDefault(t *testing.T) {
 	defer tensor.SetDevice("CPU:0")
 	for name, call := range calls {
 		var results []T
-		_ = tensor.Try(func() { results = call() }) // not every method takes these arguments
+		err := tensor.Try(func() { results = call() })
+		if _, isMethod := reflect.TypeFor[T]().MethodByName(name); err != nil && !isMethod { // not every method takes these arguments
+			t.Errorf("%s: %v", name, err)
+		}
 		for i, y := range results {
 			if y.Device() != "CPU:0" {
 				t.Errorf("%s: result %d is on %s", name, i, y.Device())
