@@ -10,6 +10,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/alloc"
 	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/workertest"
 	"github.com/gonabla/gonabla/runtime/backend/conformance"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/parallel"
@@ -22,6 +23,7 @@ type T = *tensor.Tensor
 const pair tensor.Device = "Parallel(CPU:0,CPU:1)"
 
 func TestMain(m *testing.M) {
+	workertest.Main()
 	alloc.Poison.Store(true)
 	code := m.Run()
 	if code == 0 {
