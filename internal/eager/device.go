@@ -233,6 +233,10 @@ func (d *Device) fetch(op string, from *Device, view backend.View) (copied backe
 			copied = d.clone(op, view)
 			return
 		}
+		if from.IsRemote() && d.allRemote() {
+			copied = d.fetchEach(op, from, view)
+			return
+		}
 		var received bool
 		if copied, received = d.receive(op, from, view); received {
 			return

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -134,6 +133,24 @@ func allImmediate(devices []*Device) bool {
 	return true
 }
 
+// allRemote reports whether the device is parallel, with all its components in other processes.
+func (d *Device) allRemote() bool {
+	return d.IsParallel() && !slices.ContainsFunc(d.Components(), func(c *Device) bool { return !c.IsRemote() && !c.allRemote() })
+}
+
+// fetchEach is fetch in which each component gets its copy by itself, so that workers can spare this process.
+func (d *Device) fetchEach(op string, from *Device, view backend.View) backend.View {
+	b := new(bundle)
+	for _, component := range d.Components() {
+		if component == from {
+			b.parts = append(b.parts, New(component, view.Spec, component.clone(op, view).Buffer))
+		} else {
+			b.parts = append(b.parts, New(component, view.Spec, component.fetch(op, from, view).Buffer))
+		}
+	}
+	return backend.View{Spec: view.Spec, Buffer: b}
+}
+
 // componentView returns a component's share of a view.
 func componentView(v backend.View, i int) backend.View {
 	if b, ok := v.Buffer.(*bundle); ok {
@@ -219,11 +236,8 @@ func (p *parallel) Run(l *backend.Launch) error {
 	out, writes := fanOut{devices: p.components}, 0
 	if count := l.Op.Def().Writes; count == nil {
 		out.cancel = l.Cancel
-	} else if writes = count(len(l.In)); len(l.Out) == 0 {
-		// A component with a late error would skip the update that the others make.
-		if err := p.Sync(scope.Current().Task); err != nil {
-			return err
-		}
+	} else {
+		writes = count(len(l.In))
 	}
 	specs, size := make([]backend.Spec, len(l.In)), 0
 	for i, v := range l.In {

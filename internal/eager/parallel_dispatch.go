@@ -164,7 +164,33 @@ func (c *Call) runParallel(specs []backend.Spec) bool {
 			c.Outputs = append(c.Outputs, eachComponent(c.placement(), c.Inputs, true, func(parts []*Tensor) []*Tensor { return ApplyAll(c.Op, parts...) })...)
 		})
 	default:
+		if c.writes > 0 {
+			c.prepareUpdate()
+		}
 		return false
 	}
 	return true
+}
+
+// prepareUpdate waits for the components of the variables that a call writes, since one with
+// a late error would skip the update that the others make. The writes of one atomic
+// update share one wait, which an interrupt may end while nothing has changed.
+func (c *Call) prepareUpdate() {
+	device, task, update := c.Inputs[0].Device(), c.state.Task, c.state.Update
+	waits := device.IsParallel()
+	if update != nil {
+		if !update.Begun {
+			task, update.Begun = update.Task, true
+		}
+		if waits = waits && !slices.Contains(update.Ready, any(device)); waits {
+			update.Ready = append(update.Ready, device)
+		}
+	}
+	if waits {
+		err := device.Sync(task)
+		if task.Cancelled() {
+			scope.Exit()
+		}
+		check(c.Op.Name(), err)
+	}
 }

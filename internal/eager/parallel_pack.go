@@ -104,16 +104,17 @@ func needOn(op string, t *Tensor, device *Device) {
 // Components is Unpack that no handler sees. The caller holds the results.
 func (t *Tensor) Components(op string) []*Tensor {
 	t.needValue(op, scope.Current())
-	if t.guard() != nil { // a variable's buffer will change
-		t = t.copied(op)
-		defer t.Release()
+	owner := t.guard()
+	if owner != nil {
+		owner.mu.RLock()
+		defer owner.mu.RUnlock()
 	}
-	components := t.Device().Components()
+	components, buffer := t.Device().Components(), t.view().Buffer
 	parts := make([]*Tensor, len(components))
 	for i, d := range components {
-		switch b, ok := t.storage.buffer.(*bundle); {
+		switch b, ok := buffer.(*bundle); {
 		case !ok: // a literal
-			parts[i] = New(d, t.spec, t.storage.buffer)
+			parts[i] = New(d, t.spec, buffer)
 			parts[i].strides = t.strides
 		case t.Uneven():
 			parts[i] = b.parts[i].Alias()
@@ -121,8 +122,23 @@ func (t *Tensor) Components(op string) []*Tensor {
 			parts[i] = b.parts[i].Alias()
 			parts[i].spec, parts[i].strides, parts[i].offset = t.spec, t.strides, parts[i].offset+t.offset
 		}
+		if owner != nil {
+			parts[i] = parts[i].detached(op)
+		}
 	}
 	return parts
+}
+
+// detached replaces a component of a variable, whose buffer will change, by a copy. One that
+// was lost with its worker stays as it is, and fails when it is used, so that the others can be had.
+func (t *Tensor) detached(op string) (copied *Tensor) {
+	err := try(func() { copied = t.copied(op) })
+	if code := status.CodeOf(err); t.Device().IsRemote() && (code == status.Unavailable || code == status.Aborted) {
+		return t
+	}
+	t.Release()
+	check(op, err)
+	return copied
 }
 
 // Uneven reports whether the tensor is parallel, with components that differ in shape.

@@ -29,7 +29,7 @@ func (c *Call) execute() {
 			op.Inputs = append(op.Inputs, t.spec)
 		}
 		for _, t := range c.Outputs {
-			if t.storage == &t.own {
+			if t.storage == &t.own && !t.Uneven() {
 				op.Allocated += t.spec.Shape.Size() * t.spec.DType.Size()
 			}
 		}

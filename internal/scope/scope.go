@@ -36,6 +36,8 @@ type State struct {
 	Locator Locator
 	// Trace is the function being traced, if any. It stays when Handlers are hidden.
 	Trace Trace
+	// Update is set inside Atomically.
+	Update *Update
 	// Charge, while a profile is taken, stands in for the Locator.
 	Charge *Charge
 }

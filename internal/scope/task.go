@@ -68,6 +68,16 @@ func AllowCleanup() {
 // atomicSections is held for reading by every call of Atomically.
 var atomicSections sync.RWMutex
 
+// An Update is one call of Atomically. Only its own goroutine uses it.
+type Update struct {
+	// Task is the one that is held off. Until something has changed, a wait may still heed it.
+	Task *Task
+	// Begun is set, in a program with a parallel device, once a variable has changed.
+	Begun bool
+	// Ready holds the parallel devices that have been waited for.
+	Ready []any
+}
+
 // Atomically runs f, an update that must be all or nothing, with cancellation
 // held off. Calls must not nest.
 func Atomically(f func()) {
@@ -80,9 +90,14 @@ func Atomically(f func()) {
 	defer atomicSections.RUnlock()
 	ExitIfCancelled()
 	shielded := *previous
-	shielded.Task = nil
+	shielded.Task, shielded.Update = nil, &Update{Task: previous.Task}
 	Set(shielded)
-	defer Restore(previous)
+	defer func() {
+		cleanup := Current().Task // nil, unless Exit has given it one
+		if Restore(previous); cleanup != nil {
+			AllowCleanup()
+		}
+	}()
 	f()
 }
 

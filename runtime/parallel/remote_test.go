@@ -60,5 +60,7 @@ func TestAWorkerDies(t *testing.T) {
 		workers[1].Restart(t)
 		checkCollectives(t, d)
 		checkVariable(t, d)
+		wantFailure(t, status.Aborted, "has restarted", func() { w.Float32s() })
+		wantElements(t, "the rescued weights", tensor.Variable(parallel.Broadcast(w, 0)), -2, -2, -2, -2)
 	}
 }

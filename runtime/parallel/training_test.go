@@ -1,6 +1,7 @@
 package parallel_test
 
 import (
+	"runtime/debug"
 	"slices"
 	"testing"
 
@@ -8,6 +9,8 @@ import (
 	"github.com/gonabla/gonabla/gradients/checkpoint"
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
+	"github.com/gonabla/gonabla/internal/alloc"
+	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/parallel"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -113,8 +116,6 @@ func TestResumingFromACheckpoint(t *testing.T) {
 	nn.Params(state["model"])[0].AssignAdd(parallel.Pack(pair, tensor.Zeros().To("CPU:0"), tensor.Ones().To("CPU:0")))
 	if err := checkpoint.Save(folder, state); status.CodeOf(err) != status.FailedPrecondition {
 		t.Errorf("saving weights that differ gives %v", err)
-	} else {
-		t.Log(err)
 	}
 	state, step = start()
 	if resumed, err := checkpoint.Resume(folder, state); !resumed || err != nil {
@@ -122,6 +123,25 @@ func TestResumingFromACheckpoint(t *testing.T) {
 	}
 	if got := []float64{step(x, y).Item(), step(x, y).Item()}; !slices.Equal(got, want) {
 		t.Errorf("the losses after resuming are %v, want %v", got, want)
+	}
+}
+
+func TestStepsFreeWhatTheyMake(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	inUse := func() int { return int(eager.Host.Backend.(interface{ MemoryStats() alloc.Stats }).MemoryStats().InUse) }
+	const n = 128 // so that the tensors come from the caching allocator
+	model := nn.Sequential(nn.Linear(n, n), nn.ReLU(), nn.Dropout(0.1), nn.Linear(n, n))
+	nn.To(model, pair)
+	step := graph.Compile(averagedStep(model, optim.SGD(nn.Params(model), 0.1)))
+	for _, rows := range []int{2 * n, 2*n + 1} {
+		x, y := halves(pair, tensor.Ones(rows, n)), halves(pair, tensor.Full(0, rows))
+		step(x, y)
+		before := inUse()
+		step(x, y)
+		parallel.AllReduce(nn.Params(model)[0], parallel.Max).Sum()
+		if grown, result := inUse()-before, 2*4*n*n; grown > result {
+			t.Errorf("with %d rows, %d bytes are left in use, but the one result takes %d", rows, grown, result)
+		}
 	}
 }
 
