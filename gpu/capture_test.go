@@ -44,9 +44,12 @@ func TestTheStandInNoticesMisuseOfCapture(t *testing.T) {
 // LimitRecordings leaves so many bytes for GPU:0's further recordings, until the test ends.
 func LimitRecordings(t *testing.T, bytes int) {
 	d := Open(t, "GPU:0").(*device)
-	whole := d.gpu.Memory
-	must(t, d.do(func() { d.gpu.Memory = (d.stats.Recorded + bytes) * recordedShare }))
-	t.Cleanup(func() { must(t, d.do(func() { d.gpu.Memory = whole })) })
+	var taken int
+	must(t, d.do(func() {
+		taken = d.gpu.Memory/recordedShare - d.stats.Recorded - bytes
+		d.stats.Recorded += taken
+	}))
+	t.Cleanup(func() { must(t, d.do(func() { d.stats.Recorded -= taken })) })
 }
 
 // WithFailingCaptures runs f while GPU:0's captures fail, as they begin or else at their first product.
