@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"fmt"
 	"io"
 	"reflect"
 	"slices"
@@ -116,25 +117,8 @@ func Register(scheme string, filesystem FileSystem) error {
 	if filesystem == nil || value.Kind() == reflect.Pointer && value.IsNil() {
 		return status.Errorf(status.InvalidArgument, op, "the filesystem for %s:// is nil", scheme)
 	}
-	// Constant names let the linker go on dropping the methods that nothing calls.
-	for want, got := range map[reflect.Type]reflect.Value{
-		reflect.TypeFor[creator]():     value.MethodByName("Create"),
-		reflect.TypeFor[appender]():    value.MethodByName("Append"),
-		reflect.TypeFor[replacer]():    value.MethodByName("Replace"),
-		reflect.TypeFor[mapper]():      value.MethodByName("Map"),
-		reflect.TypeFor[dirMaker]():    value.MethodByName("Mkdir"),
-		reflect.TypeFor[treeMaker]():   value.MethodByName("MkdirAll"),
-		reflect.TypeFor[remover]():     value.MethodByName("Remove"),
-		reflect.TypeFor[dirRemover]():  value.MethodByName("RemoveDir"),
-		reflect.TypeFor[treeRemover](): value.MethodByName("RemoveAll"),
-		reflect.TypeFor[renamer]():     value.MethodByName("Rename"),
-		reflect.TypeFor[copier]():      value.MethodByName("Copy"),
-		reflect.TypeFor[translator]():  value.MethodByName("Translate"),
-	} {
-		if got.IsValid() && !value.Type().Implements(want) {
-			method := want.Method(0)
-			return status.Errorf(status.FailedPrecondition, op, "the method %s of %T is a %v, and must be a %v", method.Name, filesystem, got.Type(), method.Type)
-		}
+	if err := checkMethods(value); err != nil {
+		return status.Errorf(status.FailedPrecondition, op, "%T: %w", filesystem, err)
 	}
 	_, appends := filesystem.(appender)
 	if _, creates := filesystem.(creator); appends && !creates {
@@ -143,6 +127,38 @@ func Register(scheme string, filesystem FileSystem) error {
 	scheme = strings.ToLower(scheme)
 	if !mounts.Add(scheme, &mount{filesystem, scheme}) {
 		return status.Errorf(status.AlreadyExists, op, "%s:// has a filesystem already", scheme)
+	}
+	return nil
+}
+
+// checkMethods finds a method that has an optional one's name, and cannot be called as it.
+func checkMethods(value reflect.Value) error {
+	pointer := value
+	if value.Kind() != reflect.Pointer {
+		pointer = reflect.New(value.Type())
+	}
+	// Constant names let the linker go on dropping the methods that nothing calls.
+	for want, got := range map[reflect.Type]reflect.Value{
+		reflect.TypeFor[creator]():     pointer.MethodByName("Create"),
+		reflect.TypeFor[appender]():    pointer.MethodByName("Append"),
+		reflect.TypeFor[replacer]():    pointer.MethodByName("Replace"),
+		reflect.TypeFor[mapper]():      pointer.MethodByName("Map"),
+		reflect.TypeFor[dirMaker]():    pointer.MethodByName("Mkdir"),
+		reflect.TypeFor[treeMaker]():   pointer.MethodByName("MkdirAll"),
+		reflect.TypeFor[remover]():     pointer.MethodByName("Remove"),
+		reflect.TypeFor[dirRemover]():  pointer.MethodByName("RemoveDir"),
+		reflect.TypeFor[treeRemover](): pointer.MethodByName("RemoveAll"),
+		reflect.TypeFor[renamer]():     pointer.MethodByName("Rename"),
+		reflect.TypeFor[copier]():      pointer.MethodByName("Copy"),
+		reflect.TypeFor[translator]():  pointer.MethodByName("Translate"),
+	} {
+		switch method := want.Method(0); {
+		case !got.IsValid() || value.Type().Implements(want):
+		case got.Type() == method.Type:
+			return fmt.Errorf("its method %s has a pointer receiver, so register a pointer", method.Name)
+		default:
+			return fmt.Errorf("its method %s is a %v, and must be a %v", method.Name, got.Type(), method.Type)
+		}
 	}
 	return nil
 }

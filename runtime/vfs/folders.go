@@ -2,6 +2,7 @@ package vfs
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -132,7 +133,12 @@ func RemoveAll(uri string) error {
 			return status.Errorf(status.InvalidArgument, "", "name the folder itself, not . or ..")
 		}
 		if r, ok := p.FileSystem.(treeRemover); ok {
-			return r.RemoveAll(p.path)
+			err := r.RemoveAll(p.path)
+			if counted, ok := errors.AsType[*RemoveError](err); ok {
+				left = RemoveError{counted.Files, counted.Dirs, describe("remove", uri, counted.Err)}
+				return nil
+			}
+			return err
 		}
 		left.removeTree(uri, true)
 		return nil
@@ -164,7 +170,7 @@ func (e *RemoveError) removeTree(uri string, isDir bool) {
 	}
 	children, err := List(uri)
 	for _, child := range children {
-		e.removeTree(Join(uri, child.Name), child.IsDir)
+		e.removeTree(below(uri, child.Name), child.IsDir)
 	}
 	if err == nil {
 		err = RemoveDir(uri)

@@ -129,6 +129,14 @@ func Join(uri string, elements ...string) string {
 	return scheme + "://" + rest
 }
 
+// below is Join with no cleaning, which after a symbolic link could name another folder.
+func below(uri, name string) string {
+	if scheme, dir := cutScheme(uri); scheme == "" && strings.Contains(dir, "..") {
+		return dir + string(filepath.Separator) + name
+	}
+	return Join(uri, name)
+}
+
 // Dir returns the URI of the folder that holds a file or folder.
 func Dir(uri string) string {
 	scheme, rest := cutScheme(uri)
