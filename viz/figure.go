@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gonabla/gonabla/internal/atomicfile"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/vfs"
 	"github.com/gonabla/gonabla/viz/internal/chart"
 )
 
@@ -154,18 +154,10 @@ func (f *Figure) Save(uri string) error {
 		return status.Errorf(status.InvalidArgument, "Save", "%s: the name must end in .svg, .png or .pdf", uri)
 	}
 	if err == nil {
-		err = writeFile(uri, data)
+		err = vfs.WriteFile(uri, data)
 	}
 	if err != nil {
 		return status.Errorf(status.CodeOf(err), "Save", "%w", err)
 	}
 	return nil
-}
-
-func writeFile(uri string, data []byte) error {
-	name := strings.TrimPrefix(uri, "file://")
-	if scheme, _, ok := strings.Cut(name, "://"); ok {
-		return status.Errorf(status.Unimplemented, "", "%s: there is no filesystem for the scheme %q", uri, scheme)
-	}
-	return atomicfile.Write(name, data, 0o666)
 }

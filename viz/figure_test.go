@@ -13,6 +13,7 @@ import (
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/runtime/tensor"
+	"github.com/gonabla/gonabla/runtime/vfs"
 )
 
 var nan, inf = math.NaN(), math.Inf(1)
@@ -102,6 +103,10 @@ func TestSave(t *testing.T) {
 		if data, _ := os.ReadFile(filepath.Join(folder, name)); !strings.HasPrefix(string(data), magic) {
 			t.Errorf("%s begins %.10q", name, data)
 		}
+	}
+	err := f.Save("mem://figure.svg")
+	if data, _ := vfs.ReadFile("mem://figure.svg"); err != nil || !strings.HasPrefix(string(data), "<svg") {
+		t.Errorf("saving to a URI gave %.10q, %v", data, err)
 	}
 	for name, want := range map[string]string{"a.gif": ".svg, .png or .pdf", "missing/a.svg": "missing"} {
 		if err := f.Save(filepath.Join(folder, name)); err == nil || !strings.Contains(err.Error(), want) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/gonabla/gonabla/internal/cell/machine"
 	"github.com/gonabla/gonabla/internal/cell/session"
 	"github.com/gonabla/gonabla/internal/cell/syntax"
+	"github.com/gonabla/gonabla/runtime/vfs"
 )
 
 // A magic is a line of a cell that is not Go. It runs in one of three ways.
@@ -198,9 +198,12 @@ func load(e *Engine, ctx context.Context, argument string, depth int) Result {
 		return magicResult(fmt.Errorf("files load each other more than %d deep", maxLoadDepth))
 	}
 	path := expandHome(syntax.PathArgument(argument))
-	contents, err := os.ReadFile(path)
-	if err != nil {
-		return magicResult(err)
+	var contents []byte
+	if result := e.transfer(ctx, func() (err error) {
+		contents, err = vfs.ReadFile(path)
+		return err
+	}); result.Err != nil {
+		return result
 	}
 	text := strings.TrimPrefix(string(contents), "\ufeff")
 	text = syntax.Blank(text, syntax.Split(text).Items, func(item syntax.Item) bool { return item.Kind != syntax.PackageClause })

@@ -1,15 +1,17 @@
 package cell
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/gonabla/gonabla/internal/cell/syntax"
+	"github.com/gonabla/gonabla/runtime/vfs"
 )
 
 // expandHome replaces the ~ that starts a path.
@@ -24,7 +26,15 @@ func changeFolder(_ *execution, argument string) error {
 	if argument == "" {
 		argument = "~"
 	}
-	if err := os.Chdir(expandHome(syntax.PathArgument(argument))); err != nil {
+	folder := expandHome(syntax.PathArgument(argument))
+	if strings.Contains(folder, "://") {
+		scheme, path, err := vfs.Resolve(folder)
+		if err != nil || scheme != "" {
+			return cmp.Or(err, fmt.Errorf("%s: the working folder must be a local one", folder))
+		}
+		folder = path
+	}
+	if err := os.Chdir(folder); err != nil {
 		return err
 	}
 	folder, err := os.Getwd()
@@ -58,22 +68,37 @@ func environment(_ *execution, argument string) error {
 	return nil
 }
 
-func writeFile(_ *Engine, _ context.Context, cell *syntax.Source, _ int) Result {
-	path, appends, text := syntax.WriteFileArguments(cell.Text)
-	mode, verb := os.O_TRUNC, "wrote"
-	if appends {
-		mode, verb = os.O_APPEND, "appended"
-	}
-	path = expandHome(path)
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|mode, 0o666)
-	if err != nil {
-		return magicResult(err)
-	}
-	_, err = file.WriteString(text)
-	if err = errors.Join(err, file.Close()); err == nil {
-		fmt.Printf("%s %d bytes to %s\n", verb, len(text), path)
+// transfer runs a magic's reading or writing as a cell would: an interrupt ends
+// it, and it may call a filesystem that a cell declared.
+func (e *Engine) transfer(ctx context.Context, f func() error) Result {
+	var err error
+	if failure := e.newExecution().run(ctx, func() { err = f() }); failure != nil {
+		return Result{Err: failure}
 	}
 	return magicResult(err)
+}
+
+func writeFile(e *Engine, ctx context.Context, cell *syntax.Source, _ int) Result {
+	path, appends, text := syntax.WriteFileArguments(cell.Text)
+	path, verb := expandHome(path), "wrote"
+	result := e.transfer(ctx, func() error {
+		if !appends {
+			return vfs.WriteFile(path, []byte(text))
+		}
+		file, err := vfs.Append(path)
+		if err != nil {
+			return err
+		}
+		_, err = io.WriteString(file, text)
+		return cmp.Or(err, file.Close())
+	})
+	if appends {
+		verb = "appended"
+	}
+	if result.Err == nil {
+		fmt.Printf("%s %d bytes to %s\n", verb, len(text), path)
+	}
+	return result
 }
 
 // shell runs a command until it ends or the cell is interrupted. As in a shell, a

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/version"
 	"github.com/gonabla/gonabla/repl"
+	_ "github.com/gonabla/gonabla/runtime/vfs/gcs" // gs:// is built in
 )
 
 // Exit statuses, besides those that cells give.

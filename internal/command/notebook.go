@@ -2,19 +2,21 @@ package command
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/gonabla/gonabla/internal/atomicfile"
 	"github.com/gonabla/gonabla/internal/cell"
 	"github.com/gonabla/gonabla/internal/console"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/internal/notebook"
 	"github.com/gonabla/gonabla/internal/stdio"
+	"github.com/gonabla/gonabla/runtime/vfs"
 )
 
 // mayFailTag marks a cell whose error is part of the notebook, as in nbclient.
@@ -25,7 +27,7 @@ func runNotebook(ctx context.Context, file, output string) error {
 	if err != nil {
 		return err
 	}
-	dir, err := filepath.Abs(filepath.Dir(file))
+	dir, isLocal, err := absolute(vfs.Dir(file))
 	if err != nil {
 		return err
 	}
@@ -34,8 +36,10 @@ func runNotebook(ctx context.Context, file, output string) error {
 			return err
 		}
 	}
-	if err := os.Chdir(dir); err != nil {
-		return err
+	if isLocal {
+		if err := os.Chdir(dir); err != nil {
+			return err
+		}
 	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
@@ -49,12 +53,12 @@ func runNotebook(ctx context.Context, file, output string) error {
 	if isNotebook(output) {
 		data, err = n.JSON()
 	} else {
-		data, err = n.HTML(strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)), os.DirFS(dir))
+		data, err = n.HTML(strings.TrimSuffix(vfs.Base(file), filepath.Ext(file)), vfs.FS(dir))
 	}
 	if err != nil {
 		return err
 	}
-	if err := atomicfile.Write(output, data, 0o666); err != nil {
+	if err := vfs.WriteFile(output, data); err != nil {
 		return err
 	}
 	fmt.Fprintln(r.stderr, "Wrote", output)
@@ -67,10 +71,22 @@ func checkOutput(output string) (string, error) {
 	if extension := strings.ToLower(filepath.Ext(output)); extension != ".ipynb" && extension != ".html" {
 		return "", fmt.Errorf("cannot write %s: the output must end in .ipynb or .html", output)
 	}
-	if err := atomicfile.Check(output); err != nil {
+	trial := errors.New("only a trial")
+	if err := vfs.Replace(output, func(io.Writer) error { return trial }); err != trial {
 		return "", err
 	}
-	return filepath.Abs(output)
+	output, _, err := absolute(output)
+	return output, err
+}
+
+// absolute returns a URI that does not depend on the working folder.
+func absolute(uri string) (_ string, isLocal bool, err error) {
+	scheme, path, err := vfs.Resolve(uri)
+	if err != nil || scheme != "" {
+		return uri, false, err
+	}
+	path, err = filepath.Abs(path)
+	return path, true, err
 }
 
 // A notebookRun sends the output of cells both to the terminal and into the notebook.

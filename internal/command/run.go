@@ -17,6 +17,7 @@ import (
 	"github.com/gonabla/gonabla/internal/console"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/internal/mpi"
+	"github.com/gonabla/gonabla/runtime/vfs"
 )
 
 func newRun() *cobra.Command {
@@ -27,8 +28,9 @@ func newRun() *cobra.Command {
 		Long: `Run runs FILE: a notebook (.ipynb), a package main program, or any other text as
 one cell. The ARGUMENTs are in os.Args.
 
-A notebook runs in its own folder, and stops at its first error. OUT gets it with
-its outputs, as a notebook or as a web page that needs no other file.
+A notebook runs in its own folder, if that is local, and stops at its first error.
+OUT gets it with its outputs, as a notebook or as a web page that needs no other
+file. FILE and OUT may be URIs, such as gs://bucket/tour.ipynb.
 
 Under Open MPI's mpirun, every rank runs FILE. Output and OUT come from rank 0,
 and errors from any rank, with its number.
@@ -98,7 +100,7 @@ func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
 }
 
 func runFile(ctx context.Context, file string) error {
-	source, err := os.ReadFile(file)
+	source, err := vfs.ReadFile(file)
 	if err != nil {
 		return err
 	}

@@ -7,10 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/gonabla/gonabla/runtime/vfs"
 )
 
 // The kinds of cell.
@@ -50,14 +51,14 @@ func New() *Notebook {
 }
 
 // Read reads a Go notebook.
-func Read(path string) (*Notebook, error) {
-	data, err := os.ReadFile(path)
+func Read(uri string) (*Notebook, error) {
+	data, err := vfs.ReadFile(uri)
 	if err != nil {
 		return nil, err
 	}
 	n, err := parse(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", uri, err)
 	}
 	return n, nil
 }

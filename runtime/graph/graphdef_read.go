@@ -2,23 +2,28 @@ package graph
 
 import (
 	"cmp"
-	"os"
 	"strconv"
 	"strings"
 
 	"github.com/gonabla/gonabla/runtime/graph/internal/wire"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
+	"github.com/gonabla/gonabla/runtime/vfs"
 )
 
 // LoadGraphDef reads a frozen TensorFlow graph as a function that gives the named nodes' results.
 // Its inputs are the placeholders that those need, in the file's order.
-func LoadGraphDef(path string, outputs ...string) (*Function, error) {
-	return loading("LoadGraphDef", path, func() (*Function, error) {
-		if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > mostGraphDef) {
-			failf("", "this is not a regular file of at most %d bytes", mostGraphDef)
+func LoadGraphDef(uri string, outputs ...string) (*Function, error) {
+	return loading("LoadGraphDef", uri, func() (*Function, error) {
+		file, err := vfs.Open(uri)
+		if err != nil {
+			return nil, err
 		}
-		data, err := os.ReadFile(path)
+		defer file.Close()
+		if file.Size() > mostGraphDef {
+			failf("", "a GraphDef cannot take more than %d bytes", mostGraphDef)
+		}
+		data, err := file.ReadRange(0, file.Size())
 		if err != nil {
 			return nil, err
 		}

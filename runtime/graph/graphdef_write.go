@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/gonabla/gonabla/internal/atomicfile"
 	"github.com/gonabla/gonabla/runtime/graph/internal/wire"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
+	"github.com/gonabla/gonabla/runtime/vfs"
 )
 
 // graphDefVersion is that of TensorFlow 2.5, which has every op and attribute that is written.
@@ -16,7 +16,7 @@ const graphDefVersion = 716
 
 // SaveGraphDef writes the function as a frozen TensorFlow graph, with its variables as constants.
 // Its inputs are named input_0, input_1 and so on, and its outputs output_0 and so on.
-func (f *Function) SaveGraphDef(path string) error {
+func (f *Function) SaveGraphDef(uri string) error {
 	w := writer{names: map[Output]string{}}
 	for _, n := range f.body.nodes {
 		if err := tensor.Try(func() { w.names[n.Output(0)] = w.translate(n) }); err != nil {
@@ -34,7 +34,7 @@ func (f *Function) SaveGraphDef(path string) error {
 	if err != nil {
 		return status.Errorf(status.CodeOf(err), "SaveGraphDef", "%w", err)
 	}
-	return atomicfile.Write(path, w.file.With(graphVersions, wire.Message{}.WithInts(versionProducer, graphDefVersion)), 0o666)
+	return vfs.WriteFile(uri, w.file.With(graphVersions, wire.Message{}.WithInts(versionProducer, graphDefVersion)))
 }
 
 type writer struct {

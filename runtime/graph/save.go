@@ -2,17 +2,15 @@ package graph
 
 import (
 	"encoding/binary"
-	"errors"
 	"hash/crc32"
 	"io"
-	"io/fs"
-	"os"
+	"strings"
 
-	"github.com/gonabla/gonabla/internal/atomicfile"
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
+	"github.com/gonabla/gonabla/runtime/vfs"
 )
 
 // A saved function is a preamble, a header in JSON, and then the elements of its
@@ -33,7 +31,7 @@ const (
 
 // Save writes the function to a file, with the present values of its variables but without devices.
 // Of an optimiser's step it keeps the updates and the state, but not the reports to watchers.
-func (f *Function) Save(path string) (err error) {
+func (f *Function) Save(uri string) (err error) {
 	defer status.Catch(&err)
 	text, data := encode(f)
 	if len(text) > mostHeader {
@@ -44,16 +42,16 @@ func (f *Function) Save(path string) (err error) {
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(path, append(append(file, text...), data...), 0o666)
+	return vfs.WriteFile(uri, append(append(file, text...), data...))
 }
 
 // Load reads a function that [Function.Save] wrote. Its variables are new, and on the default device.
-func Load(path string) (*Function, error) {
-	return loading("Load", path, func() (*Function, error) { return load(path) })
+func Load(uri string) (*Function, error) {
+	return loading("Load", uri, func() (*Function, error) { return load(uri) })
 }
 
-// loading calls read, and puts the op and the path on any error that it returns or panics with.
-func loading(op, path string, read func() (*Function, error)) (f *Function, err error) {
+// loading calls read, and puts the op and the uri on any error that it returns or panics with.
+func loading(op, uri string, read func() (*Function, error)) (f *Function, err error) {
 	func() {
 		defer status.Catch(&err)
 		f, err = read()
@@ -61,15 +59,14 @@ func loading(op, path string, read func() (*Function, error)) (f *Function, err 
 	if err == nil {
 		return f, nil
 	}
-	code := status.CodeOf(err)
-	if errors.Is(err, fs.ErrNotExist) {
-		code = status.NotFound
+	if strings.Contains(err.Error(), uri+": ") { // as the errors of vfs do
+		return nil, status.Errorf(status.CodeOf(err), op, "%w", err)
 	}
-	return nil, status.Errorf(code, op, "%s: %w", path, err)
+	return nil, status.Errorf(status.CodeOf(err), op, "%s: %w", uri, err)
 }
 
-func load(path string) (*Function, error) {
-	text, data, err := readParts(path)
+func load(uri string) (*Function, error) {
+	text, data, err := readParts(uri)
 	if err != nil {
 		return nil, err
 	}
@@ -77,24 +74,20 @@ func load(path string) (*Function, error) {
 }
 
 // readParts checks a file's preamble against its size before it reads any more.
-func readParts(path string) (text, data []byte, err error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	if !info.Mode().IsRegular() {
-		failf("", "this is not a regular file")
-	}
-	file, err := os.Open(path)
+func readParts(uri string) (text, data []byte, err error) {
+	file, err := vfs.Open(uri)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer func() { _ = file.Close() }()
 	var p preamble
-	if binary.Read(file, binary.LittleEndian, &p) != nil || string(p.Magic[:]) != magic {
+	if err := binary.Read(file, binary.LittleEndian, &p); err != nil && file.Size() >= int64(binary.Size(p)) {
+		return nil, nil, err
+	}
+	if string(p.Magic[:]) != magic {
 		failf("", "this is not a saved function")
 	}
-	switch rest := uint64(info.Size()) - uint64(binary.Size(p)); {
+	switch rest := uint64(file.Size()) - uint64(binary.Size(p)); {
 	case p.Version != formatVersion:
 		return nil, nil, status.Errorf(status.Unimplemented, "", "the format's version is %d, and this program reads version %d", p.Version, formatVersion)
 	case p.HeaderBytes > mostHeader:
@@ -102,7 +95,7 @@ func readParts(path string) (text, data []byte, err error) {
 	case p.HeaderBytes > rest || p.DataBytes != rest-p.HeaderBytes:
 		return nil, nil, status.Errorf(status.DataLoss, "", "the file is cut short, or too long for what it declares")
 	}
-	eager.Host.NeedRoom("", backend.Spec{DType: tensor.Uint8, Shape: tensor.Shape{int(info.Size())}})
+	eager.Host.NeedRoom("", backend.Spec{DType: tensor.Uint8, Shape: tensor.Shape{int(file.Size())}})
 	contents := make([]byte, p.HeaderBytes+p.DataBytes)
 	if _, err := io.ReadFull(file, contents); err != nil {
 		return nil, nil, err

@@ -140,3 +140,15 @@ func TestBadFilesAreRefused(t *testing.T) {
 	isError(t, edited(`"shape":[2]`, `"shape":[9]`), status.InvalidArgument, "lacks the data")
 	isError(t, edited("GONABLAF\x01", "GONABLAF\x02"), status.Unimplemented, "version is 2")
 }
+
+func TestFilesAreURIs(t *testing.T) {
+	x := floats(1, 2)
+	f := must(graph.Trace(func(x T) T { return x.Neg() }, x))
+	must(0, f.Save("mem://function"))
+	must(0, f.SaveGraphDef("mem://function.pb"))
+	for _, loaded := range []*graph.Function{must(graph.Load("mem://function")), must(graph.LoadGraphDef("mem://function.pb", "output_0"))} {
+		prints(t, loaded.Outputs()[0].Spec(), "float32[2]")
+	}
+	isError(t, errorOf(graph.Load("mem://absent")), status.NotFound, "Load: open: mem://absent")
+	isError(t, errorOf(graph.LoadGraphDef("mem://", "output_0")), status.FailedPrecondition, "is a folder")
+}

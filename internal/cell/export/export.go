@@ -6,8 +6,10 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/cell/bindings/catalog"
 	"github.com/gonabla/gonabla/internal/cell/session"
 	"github.com/gonabla/gonabla/internal/cell/syntax"
 )
@@ -105,6 +107,8 @@ func Program(cells []string, misuse func(name, argument string, isFirst bool) st
 	return finish(p.write())
 }
 
+const cloudImport = `_ "` + catalog.Module + `/runtime/vfs/gcs"`
+
 // read checks a cell, and notes what it defines and uses.
 func (p *program) read(c *cell) {
 	c.Checked = p.session.Check(&syntax.Source{Name: fmt.Sprint("cell ", c.number), Text: c.text})
@@ -119,6 +123,10 @@ func (p *program) read(c *cell) {
 		if spec.Name != nil && spec.Name.Name == "_" {
 			p.blankImports = append(p.blankImports, "_ "+spec.Path.Value)
 		}
+	}
+	// gs:// is built into gonabla, and a program must ask for it.
+	if (strings.Contains(c.text, `"gs://`) || strings.Contains(c.text, "`gs://")) && !slices.Contains(p.blankImports, cloudImport) {
+		p.blankImports = append(p.blankImports, cloudImport)
 	}
 	c.divide()
 	for _, statement := range c.statements {

@@ -53,7 +53,11 @@ func (p *program) translateMagics(c *cell, misuse func(name, argument string, is
 			replace("")
 		case "%%writefile":
 			path, appends, contents := syntax.WriteFileArguments(c.text)
-			c.text = c.text[:item.Start] + fmt.Sprintf("%swriteFile(%q, %t, %q)", helperPrefix, path, appends, contents)
+			helper := "writeFile"
+			if strings.Contains(path, "://") {
+				helper = "writeURI" // other programs need only the standard library
+			}
+			c.text = c.text[:item.Start] + fmt.Sprintf("%s%s(%q, %t, %q)", helperPrefix, helper, path, appends, contents)
 			return
 		case "%load":
 			c.refuseAt(item.Start, "a program cannot %%load a file; put its text in the cell")

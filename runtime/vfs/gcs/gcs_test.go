@@ -125,20 +125,24 @@ func TestFoldersWithoutMarkers(t *testing.T) {
 
 func TestListingPages(t *testing.T) {
 	s := newServer(t)
-	const n = 2*fullPage + 1
+	const n = 5
 	for i := range n {
 		s.put(fmt.Sprintf("d/%04d", i), "")
 	}
 	emptyPage := func(w http.ResponseWriter, _ *http.Request, _ func() *httptest.ResponseRecorder) {
 		_, _ = io.WriteString(w, `{"nextPageToken": "d/"}`)
 	}
-	s.inject("list", emptyPage, honest, refuse(503), cutHalfway)
+	shortPage := func(w http.ResponseWriter, r *http.Request, serve func() *httptest.ResponseRecorder) {
+		r.URL.RawQuery = strings.Replace(r.URL.RawQuery, "maxResults=1000", "maxResults=2", 1)
+		honest(w, r, serve)
+	}
+	s.inject("list", emptyPage, shortPage, refuse(503), cutHalfway, shortPage, shortPage)
 	matches, err := vfs.Glob(s.root + "d/*")
-	if len(matches) != n || err != nil || matches[n-1] != s.root+"d/2000" {
+	if len(matches) != n || err != nil || matches[n-1] != s.root+"d/0004" {
 		t.Errorf("%d matches, %v", len(matches), err)
 	}
 	s.wantRequests("list", 6)
-	s.inject("list", honest, refuse(403))
+	s.inject("list", shortPage, refuse(403))
 	wantError(t, second(vfs.Glob(s.root+"d/*")), status.PermissionDenied, "Forbidden")
 }
 

@@ -118,13 +118,15 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if kind == "download" {
 		s.ranges = append(s.ranges, strings.TrimPrefix(r.Header.Get("Range"), "bytes="))
 	}
+	if len(s.faults) > 0 {
+		w.Header().Set("Connection", "close") // or net/http would repeat some cut requests by itself
+	}
 	if queue := s.faults[kind]; len(queue) > 0 {
 		answer, s.faults[kind] = queue[0], queue[1:]
 	} else if s.before != nil {
 		answer = s.before(kind, r)
 	}
 	s.mu.Unlock()
-	w.Header().Set("Connection", "close") // or net/http would repeat some cut requests by itself
 	answer(w, r, func() *httptest.ResponseRecorder { return s.serve(kind, r) })
 }
 

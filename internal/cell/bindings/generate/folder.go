@@ -59,7 +59,7 @@ package {{.Package}}
 import (
 	_ "embed"
 
-	{{if or .Symbols .Constants}}p{{else}}_{{end}} {{printf "%q" .Path}}
+	{{if or .Symbols .Constants}}p {{printf "%q" .Path}}{{else if not .LinkedByCommand}}_ {{printf "%q" .Path}}{{end}}
 
 	registry {{printf "%q" .Registry}}
 )
@@ -92,6 +92,10 @@ func init() {
 	{{range .}}{Name: "{{.Name}}", Value: {{.Value}}},
 	{{end -}}
 }{{end}}`))
+
+// LinkedByCommand reports whether the package has no names, and is left for the
+// command to import, so that the engine's tests need no cloud client.
+func (t *table) LinkedByCommand() bool { return t.Path == catalog.Module+"/runtime/vfs/gcs" }
 
 // add prepares the files of one package.
 func (f *folder) add(pkg *packages.Package, opts options) error {
