@@ -22,8 +22,8 @@ const batchesAhead = 2
 //
 // It draws one random number when it is made, which fixes the order of every epoch, so
 // processes with one tensor.Seed agree on it. That number and the place that training
-// has reached are in a variable: put the Dataset in the struct that a checkpoint
-// saves, beside the model, and loading it resumes with the very next batch.
+// has reached are in a variable: put the Dataset in a checkpoint.State,
+// beside the model, and loading that resumes with the very next batch.
 type Dataset struct {
 	// position holds the fields of a cursor.
 	position *tensor.Tensor

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gonabla/gonabla/gradients/checkpoint"
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/scope"
@@ -136,31 +137,31 @@ func TestEpochs(t *testing.T) {
 }
 
 func TestTrainingResumesAfterAnyBatch(t *testing.T) {
-	type run struct {
-		Model nn.Layer
-		Data  *dataio.Dataset
-	}
-	train := func(r run, afterStep func()) string {
-		opt := optim.SGD(nn.Params(r), 0.01)
-		for r.Data.Epoch() < 2 {
-			for batch, err := range r.Data.Batches(4) {
-				check(t, err)
-				x := tensor.Of(idsOf(batch)).As(tensor.Float32).Unsqueeze(1)
-				opt.Minimize(func() *tensor.Tensor { return r.Model.Forward(x).Sub(x.Sin()).Square().Mean() })
-				afterStep()
-			}
-		}
-		return spelled(nn.Params(r)[0])
-	}
 	for name, open := range datasets(t) {
-		whole := run{nn.Linear(1, 1), open()}
-		var states []map[string]*tensor.Tensor
-		want := train(whole, func() { states = append(states, nn.State(whole)) })
-		for i, state := range states {
-			resumed, steps := run{nn.Linear(1, 1), open()}, i+1
-			check(t, nn.SetState(resumed, state))
-			if got := train(resumed, func() { steps++ }); got != want || steps != 6 {
-				t.Errorf("%s, resumed after step %d: %s in %d steps, want %s", name, i+1, got, steps, want)
+		dir := folder(t)
+		after := func(step int) string { return vfs.Join(dir, fmt.Sprint(step, ".safetensors")) }
+		train := func(step int) string {
+			model, data := nn.Sequential(nn.Linear(1, 8), nn.Dropout(0.5), nn.Linear(8, 1)), open()
+			opt := optim.Adam(nn.Params(model), 0.01)
+			state := checkpoint.State{"model": model, "opt": opt, "data": data}
+			resumed, err := checkpoint.Resume(after(step), state)
+			check(t, err)
+			for data.Epoch() < 2 {
+				for batch, err := range data.Batches(4) {
+					check(t, err)
+					x := tensor.Of(idsOf(batch)).As(tensor.Float32).Unsqueeze(1)
+					opt.Minimize(func() *tensor.Tensor { return model.Forward(x).Sub(x.Sin()).Square().Mean() })
+					if step++; !resumed {
+						check(t, checkpoint.Save(after(step), state))
+					}
+				}
+			}
+			return fmt.Sprint(step, " steps to ", spelled(nn.Params(model)[0]))
+		}
+		want := train(0)
+		for step := 1; step <= 6; step++ {
+			if got := train(step); got != want {
+				t.Errorf("%s, resumed after step %d: %s, want %s", name, step, got, want)
 			}
 		}
 	}

@@ -2,7 +2,9 @@ package dataio
 
 import (
 	"cmp"
+	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"unsafe"
 
@@ -14,7 +16,6 @@ import (
 	"github.com/gonabla/gonabla/internal/tensorbytes"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/delimited"
-	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -149,7 +150,11 @@ func interleave[T any](out []T, t *Table, values func(*column) []T) {
 // checkFit returns an error for the first cell of a column that a dtype would spoil.
 func (t *Table) checkFit(c *column, dtype tensor.DType) error {
 	if (c.dtype == tensor.String) != (dtype == tensor.String) {
-		return status.Errorf(status.InvalidArgument, "", "column %q holds %v, not %v; leave it out with Drop, or number its classes with Labels", c.Title(), c.dtype, dtype)
+		example := ""
+		if i := slices.IndexFunc(c.Texts, delimited.IsWords); i >= 0 {
+			example = fmt.Sprintf(", such as %.40q in row %d", c.Texts[i], t.lines[i])
+		}
+		return refuse("column %q holds %v%s, not %v; leave it out with Drop, or number its classes with Labels", c.Title(), c.dtype, example, dtype)
 	}
 	const wider = "load with dataio.As(tensor.Float64)"
 	least, beyond := rangeOf(dtype)

@@ -124,6 +124,8 @@ func TestAmbiguityNamesItsPlaceAndItsOption(t *testing.T) {
 		{"a;b\n1.5;2,5\n", "row 2, column 2", "dataio.Text", dataio.Text("a"), `string[1] ["1.5"], float64 [1] [2.5]`},
 		{"0,1\n0.5,2.5\n", "row 1, column 1", "Header(true)", dataio.Header(true), "float64 [1] [0.5], float64 [1] [2.5]"},
 		{"\nplace,2019,2020\nRome,4,5\n", "row 2, column 2", "Header(true)", dataio.Header(true), `string[1] ["Rome"], int64 [1] [4], int64 [1] [5]`},
+		{"1,2,3\n9,4,6\n5,0,7\n", "row 1, column 1", "Header(true)", dataio.Header(true), "int64 [2] [9 5], int64 [2] [4 0], int64 [2] [6 7]"},
+		{"kind,7\na,1\nb,2\na,3\nb,4\n", "row 1, column 2", "Header(true)", dataio.Header(true), `string[4] ["a" "b" "a" "b"], int64 [4] [1 2 3 4]`},
 		{"id,7\n1,2\n", "row 1, column 1", "Header(true)", dataio.Header(true), "int64 [1] [1], int64 [1] [2]"},
 		{"ash\noak\n", "row 1, column 1", "Header(false)", dataio.Header(false), `string[2] ["ash" "oak"]`},
 		{"1,a;b\n2,c;d\n", "row 1, column 1", "Separator", dataio.Separator(','), `int64 [2] [1 2], string[2] ["a;b" "c;d"]`},
@@ -224,7 +226,7 @@ func TestLabelsAgreeBetweenTables(t *testing.T) {
 	wantSame(t, "numbers as labels", test.DropMissing().Labels("n", train.Classes("n")), tensor.Of([]int{1, 0}))
 	wantError(t, tensor.Try(func() { test.Labels("kind", classes) }), "row 3, column 1", `DropMissing("kind")`)
 	wantError(t, tensor.Try(func() { test.DropMissing("kind").Labels("kind", classes) }), "row 4", `"yew" is not one of the classes ["ash" "elm" "oak"]`)
-	wantError(t, tensor.Try(func() { train.Features() }), `"kind" holds string`, "Drop")
+	wantError(t, tensor.Try(func() { train.Features() }), `"kind" holds string, such as "oak" in row 2`, "Drop")
 	wantError(t, tensor.Try(func() { train.Drop("Kind") }), `no column "Kind"`, `["x" "kind" "n"]`)
 	wantSame(t, "features", train.With("x", tensor.Of([]float32{0.5, 1, 2})).Drop("kind").Features(), tensor.Of([][]float32{{0.5, 10}, {1, 9}, {2, 10}}))
 	wantSame(t, "the original", train.Select("n", "x").Features("x"), tensor.Of([][]float32{{1}, {2}, {3}}))

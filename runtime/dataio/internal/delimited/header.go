@@ -7,52 +7,72 @@ import (
 
 // evidence is how a row compares with those below it.
 type evidence struct {
-	// names and numbers count the row's words and numbers that stand above columns of numbers.
-	names, numbers int
-	// firstName and firstNumber are the columns of the first of each.
-	firstName, firstNumber int
-	// series is set if the row's numbers look like the names of columns.
-	series bool
-	below  []row
+	// names and numbers list the columns of numbers above which the row has words, and numbers.
+	names, numbers []int
+	// below has the rows that fit the table.
+	below []row
 }
 
 func weigh(rows []row, width int, o *Options) evidence {
 	e := evidence{below: slices.DeleteFunc(slices.Clone(rows[1:]), func(r row) bool { return !fits(r.cells, width) })}
-	var tops, seconds []float64
-	integers, aboveFractions, aboveYears := true, true, false
-	for j := width - 1; j >= 0; j-- {
+	for j := range width {
 		var counts [formCount]int
-		years := false
 		for _, r := range e.below {
-			value, f := o.parse(r.cells[j].text)
+			_, f := o.parse(r.cells[j].text)
 			counts[f]++
-			years = years || isYear(value)
 		}
-		if numbers := len(e.below) - counts[missing] - counts[words]; len(e.below) > 0 && (numbers == 0 || numbers < counts[words]) {
-			continue
+		numbers := len(e.below) - counts[missing] - counts[words]
+		isNumeric := numbers > 0 && numbers >= counts[words]
+		switch _, f := o.parse(rows[0].cells[j].text); {
+		case f == words && isNumeric:
+			e.names = append(e.names, j)
+		case f.isNumber() && (isNumeric || len(e.below) == 0):
+			e.numbers = append(e.numbers, j)
 		}
-		switch value, f := o.parse(rows[0].cells[j].text); {
-		case f == words && len(e.below) > 0:
-			e.names, e.firstName = e.names+1, j
-		case f.isNumber():
-			e.numbers, e.firstNumber = e.numbers+1, j
-			tops, integers = append(tops, value), integers && f == integer
-			aboveFractions, aboveYears = aboveFractions && counts[integer] < len(e.below)/2+len(e.below)%2, aboveYears || years
-			if len(e.below) > 0 {
-				second, _ := o.parse(e.below[0].cells[j].text)
-				seconds = append(seconds, second)
-			}
-		}
-	}
-	slices.Reverse(tops)
-	if n := len(tops); n >= 2 && integers && len(e.below) > 0 && risesEvenly(tops) {
-		// pandas numbers its columns from 0, and leaves the cell above its index empty.
-		fromZero, countGoesOn := tops[0] == 0 && tops[1] == 1, seconds[n-1] == tops[n-1]+1
-		e.series = aboveFractions && (fromZero || len(e.below) >= 3) ||
-			fromZero && !countGoesOn && (n >= 3 || rows[0].cells[0].text == "") ||
-			isYear(tops[0]) && isYear(tops[n-1]) && !aboveYears
 	}
 	return e
+}
+
+// isClearHeader reports whether the row has only words above the columns of numbers.
+func (e evidence) isClearHeader() bool { return len(e.names) > 0 && len(e.numbers) == 0 }
+
+// numbersMayBeNames reports whether the top row's numbers are integers of a pattern that those below lack.
+func (e evidence) numbersMayBeNames(top []cell, o *Options) bool {
+	valuesOf := func(cells []cell) (values []float64, integers int) {
+		for _, j := range e.numbers {
+			value, f := o.parse(cells[j].text)
+			if values = append(values, value); f == integer {
+				integers++
+			}
+		}
+		return values, integers
+	}
+	tops, integers := valuesOf(top)
+	n := len(tops)
+	if len(e.below) == 0 || integers < n {
+		return false
+	}
+	integersBelow, yearsBelow := 0, false
+	for _, r := range e.below {
+		values, integers := valuesOf(r.cells)
+		integersBelow, yearsBelow = integersBelow+integers, yearsBelow || slices.ContainsFunc(values, isYear)
+	}
+	if isYear(slices.Min(tops)) && isYear(slices.Max(tops)) && !yearsBelow && len(top) > 1 {
+		return true
+	}
+	if header, _ := headsCategories(top, e.below); header {
+		return true
+	}
+	if n < 2 || !risesEvenly(tops) {
+		return false
+	}
+	// pandas numbers its columns from 0, and leaves the cell above its index empty.
+	seconds, _ := valuesOf(e.below[0].cells)
+	fromZero, fromOne := tops[0] == 0 && tops[1] == 1, tops[0] == 1 && tops[1] == 2
+	if 2*integersBelow < n*len(e.below) && (fromZero || len(e.below) >= 3) {
+		return true
+	}
+	return fromZero && top[0].text == "" || n >= 3 && (fromZero || fromOne && len(e.below) >= 2) && !risesEvenly(seconds)
 }
 
 func isYear(value float64) bool { return value >= 1800 && value <= 2200 }
@@ -74,22 +94,22 @@ func isHeader(rows []row, width int, o *Options) (bool, error) {
 	top, e := rows[0].cells[:width], weigh(rows, width, o)
 	column := 0
 	switch {
-	case e.names > 0 && e.numbers == 0:
+	case e.isClearHeader():
 		return true, nil
-	case e.names > 0:
-		column = e.firstName
-	case e.numbers == 0 && !slices.ContainsFunc(top, func(c cell) bool { _, f := o.parse(c.text); return f == words }):
+	case len(e.names) > 0:
+		column = e.names[0]
+	case len(e.numbers) == 0 && !slices.ContainsFunc(top, isWords):
 		return false, nil
 	case isQuotedApart(top, e.below):
 		return true, nil
-	case e.series:
-		column = e.firstNumber
-	case e.numbers > 0:
-		return false, nil
+	case len(e.numbers) > 0:
+		if column = e.numbers[0]; !e.numbersMayBeNames(top, o) {
+			return false, nil
+		}
 	case len(e.below) == 0:
 		return true, nil
 	default:
-		if header, clear := headsCategories(top, e.below); clear {
+		if header, known := headsCategories(top, e.below); known {
 			return header, nil
 		}
 	}
@@ -105,16 +125,16 @@ func isQuotedApart(top []cell, below []row) bool {
 		!slices.ContainsFunc(below, func(r row) bool { return slices.ContainsFunc(r.cells, needless) })
 }
 
-// headsCategories judges the top row of a table of words. It is data if one of its cells
-// comes again in its column, and a header if it stands above values that all come again.
-func headsCategories(top []cell, below []row) (header, clear bool) {
+// headsCategories judges the top row by its words. It is data if one of them
+// comes again in its column, and a header if one stands above values that all come again.
+func headsCategories(top []cell, below []row) (header, known bool) {
 	for j, c := range top {
+		if !isWords(c) {
+			continue
+		}
 		counts := map[string]int{}
 		for _, r := range below {
 			counts[strings.ToLower(r.cells[j].text)]++
-		}
-		if c.text == "" {
-			continue
 		}
 		if counts[strings.ToLower(c.text)] > 0 {
 			return false, true

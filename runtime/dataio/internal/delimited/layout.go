@@ -105,6 +105,8 @@ func isNumber(c cell) bool {
 	return f.isNumber()
 }
 
+func isWords(c cell) bool { return IsWords(c.text) }
+
 // areDecimalCommas reports whether rows that were cut at commas may each be one number.
 func areDecimalCommas(rows []row) bool {
 	return !slices.ContainsFunc(rows, func(r row) bool {
@@ -181,10 +183,8 @@ func misfit(cells []cell, line, width int, advice string) error {
 func findTop(rows []row, width int, o *Options) (top int, hasHeader bool, err error) {
 	// A spreadsheet pads a title with empty cells. Only a clear header below it shows that it is one.
 	top = slices.IndexFunc(rows, func(r row) bool { return !mayBeTitle(r, width) })
-	if top > 0 && fits(rows[top].cells, width) && o.Header != No {
-		if e := weigh(rows[top:], width, o); e.names > 0 && e.numbers == 0 {
-			return top, true, nil
-		}
+	if top > 0 && fits(rows[top].cells, width) && o.Header != No && weigh(rows[top:], width, o).isClearHeader() {
+		return top, true, nil
 	}
 	top = slices.IndexFunc(rows, func(r row) bool { return fits(r.cells, width) })
 	if hasHeader, err = isHeader(rows[top:], width, o); err != nil {

@@ -69,6 +69,12 @@ func parse(text string) (float64, form) {
 	return value, f
 }
 
+// IsWords reports whether text is neither a number nor a missing value.
+func IsWords(text string) bool {
+	_, f := parse(text)
+	return f == words
+}
+
 // markedForm returns the form of digits with one mark among them.
 func markedForm(before string, mark byte, after int) form {
 	f := point

@@ -67,6 +67,7 @@ type Column struct {
 // A tally is what a pass over a column found.
 type tally struct {
 	counts [formCount]int
+	blanks int
 	// firsts has the first cell of each form, and long the first integer that float64 may not hold.
 	firsts [formCount]example
 	long   example
@@ -88,8 +89,8 @@ type reader struct {
 // Read returns the table in text.
 func Read(text string, o Options) (*Table, error) {
 	if zero := strings.IndexByte(text, 0); zero >= 0 {
-		return nil, Place{Row: strings.Count(text[:zero], "\n") + 1, Column: 1}.Errorf(
-			`there is a zero byte, so this is not text, or is UTF-16 with no byte-order mark; for that, pass dataio.Encoding("utf-16le")`)
+		return nil, status.Errorf(status.InvalidArgument, "",
+			`row %d has a zero byte, so the file is not text, or is UTF-16 with no byte-order mark; for that, pass dataio.Encoding("utf-16le")`, strings.Count(text[:zero], "\n")+1)
 	}
 	l, err := findLayout(text, &o)
 	if err != nil {
@@ -101,8 +102,8 @@ func Read(text string, o Options) (*Table, error) {
 			return nil, err
 		}
 	}
-	// A table that starts further in on its sheet has empty columns before it.
-	for len(r.Columns) > 1 && len(r.Lines) > 0 && r.Columns[0].Name == "" && r.tallies[0].counts[missing] == len(r.Lines) && r.tallies[0].firsts[missing].text == "" && r.header != nil {
+	// A table that starts further in on its sheet has blank columns before it.
+	for r.header != nil && len(r.Columns) > 1 && r.Columns[0].Name == "" && r.tallies[0].blanks == len(r.Lines) {
 		r.Columns, r.tallies = r.Columns[1:], r.tallies[1:]
 	}
 	return &r.Table, nil
@@ -194,8 +195,11 @@ func (r *reader) readNumbers() error {
 			column, t := &r.Columns[j], &r.tallies[j]
 			value, f := r.options.parse(c.text)
 			column.Numbers = append(column.Numbers, value)
-			if t.counts[f]++; t.counts[f] == 1 || f == missing && c.text != "" {
+			if t.counts[f]++; t.counts[f] == 1 {
 				t.firsts[f] = example{line, c.text}
+			}
+			if c.text == "" {
+				t.blanks++
 			}
 			if size := math.Abs(value); size > 1<<24 && (f == integer || isGroupedInteger(c.text, f)) {
 				column.Wide = column.Wide || float64(float32(value)) != value || size >= 1<<53
@@ -229,7 +233,7 @@ func (r *reader) separateText() error {
 }
 
 func (r *reader) adviseOnWords(column *Column, word example) string {
-	advice := "pass dataio.Missing(" + strconv.Quote(word.text[:min(len(word.text), 40)]) + ") if it means no value"
+	advice := "mend it, or pass dataio.Missing(" + strconv.Quote(word.text[:min(len(word.text), 40)]) + ") if it means no value"
 	switch {
 	case r.width == 1 && strings.ContainsAny(word.text, " |"):
 		advice = "name the separator if it is another, as in dataio.Separator(' ')"

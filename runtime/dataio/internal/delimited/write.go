@@ -80,12 +80,12 @@ func appendFloat(line []byte, v float64, bits int, separator byte) []byte {
 }
 
 // cellsOf returns a function that appends an element of x, and whether any is not ASCII.
-func cellsOf(x *tensor.Tensor, separator byte) (appendCell func(line []byte, i int) []byte, unicode bool, err error) {
+func cellsOf(x *tensor.Tensor, separator byte) (appendCell func(line []byte, i int) []byte, beyondASCII bool, err error) {
 	switch dtype := x.DType(); {
 	case dtype == tensor.String:
 		texts := x.Strings()
-		unicode, err = checkTexts(texts)
-		return func(line []byte, i int) []byte { return appendText(line, texts[i], false) }, unicode, err
+		beyondASCII, err = checkTexts(texts)
+		return func(line []byte, i int) []byte { return appendText(line, texts[i], false) }, beyondASCII, err
 	case dtype == tensor.Uint64:
 		values := raw.Inner(x).Read("", nil).([]uint64)
 		return func(line []byte, i int) []byte { return strconv.AppendUint(line, values[i], 10) }, false, nil
@@ -99,14 +99,14 @@ func cellsOf(x *tensor.Tensor, separator byte) (appendCell func(line []byte, i i
 	return nil, false, status.Errorf(status.InvalidArgument, "", "a table cannot hold %v; save as .npy", x.DType())
 }
 
-func checkTexts(texts []string) (unicode bool, err error) {
+func checkTexts(texts []string) (beyondASCII bool, err error) {
 	for _, text := range texts {
 		if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
 			return false, status.Errorf(status.InvalidArgument, "", "%.40q is not text; save as .npy", text)
 		}
-		unicode = unicode || len(text) > utf8.RuneCountInString(text)
+		beyondASCII = beyondASCII || len(text) > utf8.RuneCountInString(text)
 	}
-	return unicode, nil
+	return beyondASCII, nil
 }
 
 // Write writes blocks side by side: vectors and matrices with one number of rows. The
@@ -118,11 +118,11 @@ func Write(w io.Writer, separator byte, names []string, blocks ...*tensor.Tensor
 	}
 	cells, widths := make([]func([]byte, int) []byte, len(blocks)), make([]int, len(blocks))
 	for b, x := range blocks {
-		var unicode bool
-		if cells[b], unicode, err = cellsOf(x, separator); err != nil {
+		var beyondASCII bool
+		if cells[b], beyondASCII, err = cellsOf(x, separator); err != nil {
 			return err
 		}
-		needsMark, widths[b] = needsMark || unicode, x.Shape()[1:].Size()
+		needsMark, widths[b] = needsMark || beyondASCII, x.Shape()[1:].Size()
 	}
 	var line []byte
 	if needsMark { // without which Excel takes UTF-8 for a local encoding
