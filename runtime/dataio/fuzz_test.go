@@ -1,6 +1,7 @@
 package dataio_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -55,11 +56,17 @@ func FuzzNPZ(f *testing.F) {
 }
 
 func FuzzTable(f *testing.F) {
-	for _, seed := range []string{cleanTable, "# note\n,a\tb\n\"x\"\"\ny\"\t'=1\n", "\xff\xfea\x00\n\x001\x00", "id\n9007199254740993\n"} {
+	for _, seed := range []string{cleanTable, "# note\n,a\tb\n\"x\"\"\ny\"\t'=1\n", "\xff\xfea\x00\n\x001\x00", "id\n9007199254740993\n", "1.5,2\n-2.5e-3,7\r\n3.25,16777217\n", "1,5;2\n2,25;3\n"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, content string) {
-		table, err := dataio.LoadTable(file(t, "x.csv", content))
+		uri := file(t, "x.csv", content)
+		table, err := dataio.LoadTable(uri)
+		// This option matches no cell, but turns off the shortcut for rows of plain numbers.
+		slowly, slowErr := dataio.LoadTable(uri, dataio.Missing("\x00"))
+		if fmt.Sprint(err) != fmt.Sprint(slowErr) || err == nil && rowsOf(table) != rowsOf(slowly) {
+			t.Fatalf("the shortcut gave %v, %v, not %v, %v", table, err, slowly, slowErr)
+		}
 		if err != nil {
 			return
 		}

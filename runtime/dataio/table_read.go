@@ -44,11 +44,8 @@ func LoadTable(uri string, options ...Option) (t *Table, err error) {
 }
 
 func readTable(in input, s settings) (*Table, error) {
-	text, err := in.ReadAll()
+	text, err := in.ReadAllThrough(transform.NewReader(in, unicode.BOMOverride(s.encoding.NewDecoder())))
 	if err != nil {
-		return nil, err
-	}
-	if text, _, err = transform.Bytes(unicode.BOMOverride(s.encoding.NewDecoder()), text); err != nil {
 		return nil, err
 	}
 	s.table.TabsExpected = formatByName(in.file.URI()) == tsvFormat
@@ -158,10 +155,10 @@ func (t *Table) checkFit(c *column, dtype tensor.DType) error {
 	}
 	const wider = "load with dataio.As(tensor.Float64)"
 	least, beyond := rangeOf(dtype)
-	mayRound := t.dtype != 0 || !c.Wide
+	mayRound, isFloat := t.dtype != 0 || !c.Wide, dtype.Is(backend.Inexact)
 	for i, v := range c.Numbers {
 		switch {
-		case !dtype.Is(backend.Inexact):
+		case !isFloat:
 			// An integer just below 2^63 rounds up to it.
 			if atEdge := c.Integers != nil && v == beyond && beyond == 1<<63; v != math.Trunc(v) || v < least || v >= beyond && !atEdge {
 				return c.At(t.lines[i]).Errorf("%v cannot hold %s; %s", dtype, c.text(i), wider)

@@ -39,34 +39,53 @@ var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1
 
 // parse returns the value of a cell, which is NaN unless it is a number, and its form.
 func parse(text string) (float64, form) {
-	// Most cells are a few digits and a mark. One division then rounds correctly.
-	var mantissa uint64
-	first, mark := 0, -1
-	if text != "" && text[0] == '-' {
-		first = 1
+	if value, f, end := parsePlain(text, 0, 0); f != words && end == len(text) {
+		return value, f
 	}
-	for i := first; i < len(text); i++ {
-		if digit := text[i] - '0'; digit <= 9 {
-			mantissa = mantissa*10 + uint64(digit)
-		} else if mark < 0 && (text[i] == '.' || text[i] == ',') {
-			mark = i
-		} else {
-			return parseSlowly(text)
+	return parseSlowly(text)
+}
+
+// parsePlain reads the number that starts at text[from], and says where it ends. It
+// gives the form words unless the spelling is one that programs write. A separator is no decimal mark.
+func parsePlain(text string, from int, separator byte) (value float64, f form, end int) {
+	first := from
+	if first < len(text) && text[first] == '-' {
+		first++
+	}
+	mantissa, end := digitsFrom(text, first, 0)
+	digits, decimals, f := end-first, 0, integer
+	if mark := end; mark < len(text) && text[mark] != separator && (text[mark] == '.' || text[mark] == ',') {
+		mantissa, end = digitsFrom(text, mark+1, mantissa)
+		decimals = end - mark - 1
+		digits, f = digits+decimals, markedForm(text[first:mark], text[mark], decimals)
+	}
+	hasExponent := end+1 < len(text) && text[end] == 'e'
+	switch {
+	case digits > 0 && digits <= exactDigits && !hasExponent: // one division rounds correctly
+		if value = float64(int64(mantissa)); decimals > 0 {
+			value /= powersOfTen[decimals]
+		}
+		if first > from {
+			value = -value
+		}
+		return value, f, end
+	case f == point:
+		if hasExponent {
+			_, end = digitsFrom(text, end+2, 0)
+		}
+		if value, err := strconv.ParseFloat(text[from:end], 64); err == nil {
+			return value, f, end
 		}
 	}
-	digits, decimals, f := len(text)-first, 0, integer
-	if mark >= 0 {
-		digits, decimals = digits-1, len(text)-mark-1
-		f = markedForm(text[first:mark], text[mark], decimals)
+	return 0, words, end
+}
+
+// digitsFrom appends the digits that start at text[i] to a number, which may wrap around, and says where they end.
+func digitsFrom(text string, i int, number uint64) (uint64, int) {
+	for ; i < len(text) && text[i]-'0' <= 9; i++ {
+		number = number*10 + uint64(text[i]-'0')
 	}
-	if digits == 0 || digits > exactDigits {
-		return parseSlowly(text)
-	}
-	value := float64(mantissa) / powersOfTen[decimals]
-	if first == 1 {
-		value = -value
-	}
-	return value, f
+	return number, i
 }
 
 // IsWords reports whether text is neither a number nor a missing value.

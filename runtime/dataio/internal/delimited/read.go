@@ -8,7 +8,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/gonabla/gonabla/internal/scope"
-	"github.com/gonabla/gonabla/runtime/dataio/internal/stream"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
@@ -64,25 +63,13 @@ type Column struct {
 	Whole, Wide bool
 }
 
-// A tally is what a pass over a column found.
-type tally struct {
-	counts [formCount]int
-	blanks int
-	// firsts has the first cell of each form, and long the first integer that float64 may not hold.
-	firsts [formCount]example
-	long   example
-}
-
-type example struct {
-	row  int
-	text string
-}
-
 type reader struct {
 	layout
 	Table
 	options *Options
 	tallies []tally
+	// counts has the number of cells of each form, by column. It is apart from tallies to stay in the cache.
+	counts  [][formCount]int
 	decimal byte
 }
 
@@ -96,7 +83,7 @@ func Read(text string, o Options) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{layout: l, options: &o, tallies: make([]tally, l.width)}
+	r := &reader{layout: l, options: &o, tallies: make([]tally, l.width), counts: make([][formCount]int, l.width)}
 	for _, step := range []func() error{r.nameColumns, r.readNumbers, r.separateText, r.findDecimal, r.readAgain} {
 		if err := step(); err != nil {
 			return nil, err
@@ -158,58 +145,16 @@ func textOf(text string, place Place) (string, error) {
 	return strings.Clone(unguard(text)), nil
 }
 
-func (r *reader) eachRow(visit func(cells []cell, line int) error) (err error) {
-	var cells []cell
-	for s, n := r.data, 0; r.options.MaxRows == 0 || n < r.options.MaxRows; n++ {
-		scope.ExitIfCancelled()
-		if cells, err = s.next(cells); len(cells) == 0 {
-			return err
-		}
-		if !fits(cells, r.width) {
-			return misfit(cells, s.row, r.width, "mend it, stop above it with dataio.MaxRows("+strconv.Itoa(n)+"), or name the dataio.Separator or the dataio.Decimal mark")
-		}
-		if err := visit(cells[:r.width], s.row); err != nil {
-			return err
-		}
+// nextRow returns the cells of row n, which s has reached, or none at the table's end.
+func (r *reader) nextRow(s *scanner, n int, cells []cell) ([]cell, error) {
+	cells, err := s.next(cells)
+	switch {
+	case len(cells) == 0:
+		return nil, err
+	case !fits(cells, r.width):
+		return nil, misfit(cells, s.row, r.width, "mend it, stop above it with dataio.MaxRows("+strconv.Itoa(n)+"), or name the dataio.Separator or the dataio.Decimal mark")
 	}
-	return nil
-}
-
-// readNumbers reads every cell as a number, and tallies the forms that it meets.
-func (r *reader) readNumbers() error {
-	text := r.data.rest
-	rows := min(strings.Count(text, "\n")+1, len(text)/r.width+1)
-	if r.options.MaxRows > 0 {
-		rows = min(rows, r.options.MaxRows)
-	}
-	if err := stream.Admit("the table", 8*int64(rows)*int64(r.width+1), 0, false); err != nil {
-		return err
-	}
-	r.Lines = make([]int, 0, rows)
-	for j := range r.Columns {
-		r.Columns[j].Numbers = make([]float64, 0, rows)
-	}
-	return r.eachRow(func(cells []cell, line int) error {
-		r.Lines = append(r.Lines, line)
-		for j, c := range cells {
-			column, t := &r.Columns[j], &r.tallies[j]
-			value, f := r.options.parse(c.text)
-			column.Numbers = append(column.Numbers, value)
-			if t.counts[f]++; t.counts[f] == 1 {
-				t.firsts[f] = example{line, c.text}
-			}
-			if c.text == "" {
-				t.blanks++
-			}
-			if size := math.Abs(value); size > 1<<24 && (f == integer || isGroupedInteger(c.text, f)) {
-				column.Wide = column.Wide || float64(float32(value)) != value || size >= 1<<53
-				if size >= 1<<53 && t.long.row == 0 {
-					t.long = example{line, c.text}
-				}
-			}
-		}
-		return nil
-	})
+	return cells[:r.width], nil
 }
 
 // isGroupedInteger reports whether a number is like 1,234,567.
@@ -221,11 +166,11 @@ func isGroupedInteger(text string, f form) bool {
 func (r *reader) separateText() error {
 	for j := range r.Columns {
 		column, t := &r.Columns[j], &r.tallies[j]
-		numbers, first := len(r.Lines)-t.counts[missing]-t.counts[words], t.firsts[words]
+		numbers, first := len(r.Lines)-r.counts[j][missing]-r.counts[j][words], t.firsts[words]
 		switch {
-		case r.options.AllText || slices.Contains(r.options.Text, column.Title()) || numbers < t.counts[words] && !r.options.AllNumbers:
+		case r.options.AllText || slices.Contains(r.options.Text, column.Title()) || numbers < r.counts[j][words] && !r.options.AllNumbers:
 			column.Numbers, column.Texts, column.Wide = nil, make([]string, 0, len(r.Lines)), false
-		case t.counts[words] > 0:
+		case r.counts[j][words] > 0:
 			return column.At(first.row).Errorf("%.40q is not a number; %s", first.text, r.adviseOnWords(column, first))
 		}
 	}
@@ -291,7 +236,7 @@ func (r *reader) findDecimal() error {
 }
 
 // readAgain reads what one pass could not know: text, long integers, and numbers whose mark groups thousands.
-func (r *reader) readAgain() error {
+func (r *reader) readAgain() (err error) {
 	grouped := commaOrGroup
 	if r.decimal == ',' {
 		grouped = pointOrGroup
@@ -299,8 +244,8 @@ func (r *reader) readAgain() error {
 	var again []int
 	for j := range r.Columns {
 		column, t := &r.Columns[j], &r.tallies[j]
-		column.Whole = column.Numbers != nil && t.counts[integer]+t.counts[grouped] == len(r.Lines) && len(r.Lines) > 0
-		if column.Numbers == nil || t.counts[grouped] > 0 || t.long.row > 0 {
+		column.Whole = column.Numbers != nil && r.counts[j][integer]+r.counts[j][grouped] == len(r.Lines) && len(r.Lines) > 0
+		if column.Numbers == nil || r.counts[j][grouped] > 0 || t.long.row > 0 {
 			again = append(again, j)
 		}
 		if column.Whole && t.long.row > 0 {
@@ -310,16 +255,20 @@ func (r *reader) readAgain() error {
 	if len(again) == 0 {
 		return nil
 	}
-	i := -1
-	return r.eachRow(func(cells []cell, line int) error {
-		i++
+	var cells []cell
+	s := r.data
+	for i := range r.Lines {
+		scope.ExitIfCancelled()
+		if cells, err = r.nextRow(&s, i, cells); err != nil {
+			return err
+		}
 		for _, j := range again {
 			if err := r.reread(&r.Columns[j], i, cells[j].text, grouped); err != nil {
 				return err
 			}
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 func (r *reader) reread(column *Column, i int, text string, grouped form) error {

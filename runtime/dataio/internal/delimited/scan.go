@@ -4,7 +4,9 @@
 package delimited
 
 import (
+	"encoding/binary"
 	"fmt"
+	"math/bits"
 	"strings"
 
 	"github.com/gonabla/gonabla/runtime/status"
@@ -74,11 +76,8 @@ func (s *scanner) scanRow(cells []cell) ([]cell, error) {
 			i += length
 		}
 		if !c.quoted {
-			from := i
-			for i < len(text) && text[i] != separator && text[i] != '\n' && text[i] != '\r' {
-				i++
-			}
-			c.text = trim(text[from:i])
+			end := cellEnd(text, i, separator)
+			c.text, i = trim(text[i:end]), end
 		}
 		if cells = append(cells, c); len(cells) > MaxColumns {
 			return nil, Place{Row: s.row, Column: len(cells)}.Errorf("a row may have at most %d cells", MaxColumns)
@@ -98,6 +97,23 @@ func (s *scanner) scanRow(cells []cell) ([]cell, error) {
 	}
 	s.rest = strings.TrimPrefix(text[i:], "\n")
 	return cells, nil
+}
+
+// cellEnd returns the position of the first separator or line end from i on. It tests eight bytes at a time.
+func cellEnd(text string, i int, separator byte) int {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(text); i += 8 {
+		word := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
+		a, b, c := word^ones*uint64(separator), word^ones*'\n', word^ones*'\r'
+		// The lowest top bit that is set marks the first zero byte of the three.
+		if found := ((a-ones)&^a | (b-ones)&^b | (c-ones)&^c) & tops; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	for i < len(text) && text[i] != separator && text[i] != '\n' && text[i] != '\r' {
+		i++
+	}
+	return i
 }
 
 // scanQuoted reads the cell that starts text with a quote, and returns its length.

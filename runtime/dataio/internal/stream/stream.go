@@ -4,13 +4,14 @@ package stream
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"math/bits"
-	"slices"
 
 	"github.com/gonabla/gonabla/internal/hostmemory"
 	"github.com/gonabla/gonabla/internal/scope"
@@ -24,6 +25,8 @@ const (
 	MaxInflation = 1032
 	// DefaultLimit is the most bytes that compressed data may expand to, unless another limit is set.
 	DefaultLimit = 8 << 30
+
+	bufferSize = 64 << 10
 )
 
 // A Stream is the content of a file.
@@ -39,7 +42,7 @@ type Stream struct {
 
 // Open returns the content of a file of size bytes, decompressed if it is gzip.
 func Open(r io.Reader, size, limit int64) (*Stream, error) {
-	s := &Stream{Reader: bufio.NewReader(r), Most: size, Limit: limit}
+	s := &Stream{Reader: bufio.NewReaderSize(r, int(min(size, bufferSize))), Most: size, Limit: limit}
 	if !s.Begins("\x1f\x8b") {
 		return s, nil
 	}
@@ -70,15 +73,15 @@ func (s *Stream) Begins(prefix string) bool {
 }
 
 // Admit refuses what would take more bytes than the limit or the machine allows.
-func Admit(what string, bytes, limit int64, compressed bool) error {
+func Admit(what string, size, limit int64, compressed bool) error {
 	if limit == 0 && compressed {
 		limit = DefaultLimit
 	}
 	switch {
-	case limit > 0 && bytes > limit:
+	case limit > 0 && size > limit:
 		return status.Errorf(status.ResourceExhausted, "", "%s is over the limit of %d bytes, which dataio.MaxBytes sets", what, limit)
-	case bytes > int64(hostmemory.Total()):
-		return status.Errorf(status.ResourceExhausted, "", "%s needs %d bytes, more than this machine's memory", what, bytes)
+	case size > int64(hostmemory.Total()):
+		return status.Errorf(status.ResourceExhausted, "", "%s needs %d bytes, more than this machine's memory", what, size)
 	}
 	return nil
 }
@@ -90,11 +93,11 @@ func (s *Stream) Claim(dtype tensor.DType, shape tensor.Shape, width, used int) 
 	if err != nil {
 		return 0, fmt.Errorf("the header declares what no tensor can be: %w", err)
 	}
-	over, bytes := bits.Mul64(uint64(count), uint64(width))
-	if over != 0 || bytes > uint64(max(s.Most-int64(used), 0)) {
+	over, size := bits.Mul64(uint64(count), uint64(width))
+	if over != 0 || size > uint64(max(s.Most-int64(used), 0)) {
 		return 0, Corrupt("the file is cut short: the header declares %v%v, which is more than it can hold", dtype, shape)
 	}
-	return count, Admit(fmt.Sprintf("%v%v", dtype, shape), max(int64(bytes), int64(count*dtype.Size())), s.Limit, s.Compressed)
+	return count, Admit(fmt.Sprintf("%v%v", dtype, shape), max(int64(size), int64(count*dtype.Size())), s.Limit, s.Compressed)
 }
 
 // ReadTensor reads the rest of the content, which follows a header of used bytes, straight into a tensor.
@@ -126,30 +129,29 @@ func (s *Stream) End() error {
 }
 
 // ReadAll returns the rest of the content.
-func (s *Stream) ReadAll() ([]byte, error) {
+func (s *Stream) ReadAll() ([]byte, error) { return s.ReadAllThrough(s) }
+
+// ReadAllThrough returns all that r gives, which decodes the stream.
+func (s *Stream) ReadAllThrough(r io.Reader) ([]byte, error) {
+	var all bytes.Buffer
 	if !s.Compressed {
 		if err := Admit("the file", s.Most, s.Limit, false); err != nil {
 			return nil, err
 		}
-		data := make([]byte, s.Most)
-		return data, tensorbytes.ReadFull(s, data)
+		all.Grow(int(s.Most) + bytes.MinRead)
 	}
-	var pieces [][]byte
-	for total := int64(0); ; {
+	for {
 		scope.ExitIfCancelled()
-		piece, err := io.ReadAll(io.LimitReader(s, 1<<20))
-		if err != nil {
-			return nil, Cut(err, "its compressed data")
+		n, err := all.ReadFrom(io.LimitReader(r, 1<<20))
+		if n == 0 || err != nil {
+			return all.Bytes(), Cut(err, "its compressed data")
 		}
-		if len(piece) == 0 {
-			// Joining the pieces takes as much again.
-			if err := Admit("the decompressed file", 2*total, 0, false); err != nil {
-				return nil, err
-			}
-			return slices.Concat(pieces...), nil
+		if !s.Compressed {
+			continue
 		}
-		pieces, total = append(pieces, piece), total+int64(len(piece))
-		if err := Admit("the decompressed file", total, s.Limit, true); err != nil {
+		// The buffer doubles, and the Go heap cannot refuse.
+		const what = "the decompressed file"
+		if err := cmp.Or(Admit(what, int64(all.Len()), s.Limit, true), Admit(what, 3*int64(all.Len()), 0, false)); err != nil {
 			return nil, err
 		}
 	}
