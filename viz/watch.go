@@ -11,6 +11,7 @@ import (
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/mpi"
 	"github.com/gonabla/gonabla/internal/observe"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/internal/scope"
@@ -98,7 +99,7 @@ func Watch(opt *optim.Optimizer, options ...Option) *Run {
 	} else if run := earlier.(weak.Pointer[Run]).Value(); run != nil {
 		_ = run.Close() // its own plots show its failure
 	}
-	if r.settings.logDir != "" {
+	if r.settings.logDir != "" && mpi.Writes() {
 		if err := r.continueOnDisk(params); err != nil {
 			panic(status.Errorf(status.CodeOf(err), "Watch", "%w", err))
 		}

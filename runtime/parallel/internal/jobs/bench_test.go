@@ -36,7 +36,7 @@ func secondsOf(b *testing.B, source string) (one, two float64) {
 func BenchmarkCNN(b *testing.B) {
 	workload := read(b, "..", "..", "..", "..", "internal", "bench", "workloads", "cnn_step.cell")
 	setup, _, _ := strings.Cut(workload, "opt.Minimize")
-	one, two := secondsOf(b, setup+`
+	one, two := secondsOf(b, "const times = 1\n"+setup+`
 const steps = 10
 replicas := parallel.NewReplicas(model, opt)
 loss := func(batch []*tensor.Tensor) *tensor.Tensor { return nn.CrossEntropy(model.Forward(batch[0]), batch[1]) }

@@ -141,6 +141,9 @@ func TestOneNotebookRunsEverywhere(t *testing.T) {
 			}
 			needSame(t, "weights", o.stdout, want)
 			needSame(t, "losses", o.stdout, want)
+			if files, err := os.ReadDir(filepath.Join(filepath.Dir(notebook), "log")); len(files) != 1 {
+				t.Errorf("Watch wrote %v (%v), want one file", files, err)
+			}
 			greeting := "rank 0 of " + strconv.Itoa(max(j.ranks, 1))
 			if strings.Count(o.stdout, "rank ") != 1 || !strings.Contains(o.stdout, greeting) || !strings.Contains(read(t, output), greeting) {
 				t.Errorf("want only %q in the output and the notebook\n%s", greeting, o.stdout)
