@@ -61,13 +61,13 @@ func Keep(n int) Option {
 // but the last few. If it fails, or is interrupted or killed, the earlier ones
 // stay whole. It takes the option [Keep].
 func Save(uri string, state State, options ...Option) error {
-	return attempt("Save", uri, func() error {
+	return attempt("Save", uri, func(device *eager.Device) error {
 		s := settings{keep: 3}
 		if isFile(uri) && len(options) > 0 {
 			failf("options apply to a folder of checkpoints, and this names one file")
 		}
 		option.Apply("", &s, options, "Keep")
-		parts := partsOf(state)
+		parts := partsOf(state, device)
 		if !mpi.Writes() {
 			return nil
 		}
@@ -86,8 +86,8 @@ func Save(uri string, state State, options ...Option) error {
 // restored if it has an optimiser. If a folder's newest checkpoint is damaged, Load
 // says so on standard error and takes the one before.
 func Load(uri string, state State) error {
-	return attempt("Load", uri, func() error {
-		parts := partsOf(state)
+	return attempt("Load", uri, func(device *eager.Device) error {
+		parts := partsOf(state, device)
 		found, err := load(uri, parts, len(parts.refreshers) > 0)
 		if err == nil && !found {
 			return status.Errorf(status.NotFound, "", "%w", missing{})
@@ -105,8 +105,8 @@ func (missing) Is(target error) bool { return target == os.ErrNotExist }
 // Resume is [Load] if there is a checkpoint, and reports whether it loaded one. It
 // always restores the random numbers. A checkpoint that does not load is an error.
 func Resume(uri string, state State) (resumed bool, err error) {
-	err = attempt("Resume", uri, func() (err error) {
-		resumed, err = load(uri, partsOf(state), true)
+	err = attempt("Resume", uri, func(device *eager.Device) (err error) {
+		resumed, err = load(uri, partsOf(state, device), true)
 		return err
 	})
 	return resumed, err
@@ -115,7 +115,7 @@ func Resume(uri string, state State) (resumed bool, err error) {
 // List returns the URIs of the checkpoints in a folder, the newest last. A folder
 // that does not exist has none.
 func List(folder string) (uris []string, err error) {
-	err = attempt("List", folder, func() error {
+	err = attempt("List", folder, func(*eager.Device) error {
 		found, err := scan(folder)
 		uris = found.checkpoints
 		return err
@@ -158,7 +158,8 @@ func loadNewest(uri string, parts *parts, random bool) (loaded string, err error
 }
 
 // attempt runs f where no tape sees it, and gives its error or panic the op and the URI.
-func attempt(op, uri string, f func() error) error {
+// Device scopes are hidden too, so f is told the default device.
+func attempt(op, uri string, f func(*eager.Device) error) error {
 	err := func() (err error) {
 		defer status.Catch(&err)
 		if uri == "" {
@@ -167,7 +168,8 @@ func attempt(op, uri string, f func() error) error {
 		if eager.OpenTracer() != nil {
 			failf("a compiled function would do this only when it is traced; call it between steps")
 		}
-		eager.Unhandled(func() { err = f() })
+		device := eager.DefaultDevice()
+		eager.Unhandled(func() { err = f(device) })
 		return err
 	}()
 	if err == nil {

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
-	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/internal/safetensors"
 	"github.com/gonabla/gonabla/internal/tensorbytes"
@@ -73,7 +72,7 @@ func (p *parts) write(uri string) (err error) {
 			failf("%q must point to a tensor of numbers, not to nil or strings", name)
 		}
 	}
-	m := manifest{version, map[string]uint32{}, map[string]json.RawMessage{}, currentRandomState(p.variables)}
+	m := manifest{version, map[string]uint32{}, map[string]json.RawMessage{}, p.randomState()}
 	for key, x := range tensors {
 		if x.DType() == tensor.String || x.DType() == tensor.Complex128 {
 			failf("%q is %v, which safetensors cannot hold", key, x.DType())
@@ -183,7 +182,7 @@ func (p *parts) restore(m manifest, tensors map[string]*tensor.Tensor, random bo
 	changes := slices.Clone(p.refreshers)
 	for _, name := range p.names {
 		if target := p.tensors[name]; target != nil && tensors[name] != nil {
-			device := eager.DefaultDevice()
+			device := p.device
 			if *target != nil {
 				device = raw.Inner(*target).Device()
 			}
@@ -206,7 +205,7 @@ func (p *parts) restore(m manifest, tensors map[string]*tensor.Tensor, random bo
 	}
 	variables := maps.Clone(p.variables)
 	if random {
-		m.Random.addTo(variables, tensors)
+		p.addRandom(m.Random, variables, tensors)
 	}
 	return variables.Assign(tensors, func() {
 		for _, change := range changes {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/gradients/optim"
+	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -21,14 +22,16 @@ type parts struct {
 	values    map[string]reflect.Value
 	// refreshers tell each optimiser that its variables were written.
 	refreshers []func()
+	// device is the default one.
+	device *eager.Device
 }
 
-func partsOf(state State) *parts {
+func partsOf(state State, device *eager.Device) *parts {
 	if len(state) == 0 {
 		failf(`the state is empty; name its parts, as in checkpoint.State{"model": model}`)
 	}
 	p := &parts{
-		names: slices.Sorted(maps.Keys(state)), variables: named.Variables{},
+		device: device, names: slices.Sorted(maps.Keys(state)), variables: named.Variables{},
 		tensors: map[string]**tensor.Tensor{}, values: map[string]reflect.Value{},
 	}
 	var optimizers []named.Holder

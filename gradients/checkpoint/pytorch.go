@@ -10,6 +10,7 @@ import (
 	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/gradients/internal/option"
 	"github.com/gonabla/gonabla/gradients/nn"
+	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/internal/safetensors"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -26,7 +27,7 @@ import (
 // the layers that need [Flattened], [Unflattened] or [SameOrder]. It also takes
 // [Rename] and [Skip].
 func LoadPyTorch(uri string, model any, options ...Option) error {
-	return attempt("LoadPyTorch", uri, func() error {
+	return attempt("LoadPyTorch", uri, func(*eager.Device) error {
 		s := settings{flattened: map[string]int{}, unflattened: map[string]int{}}
 		option.Apply("", &s, options, "Rename", "Skip", "Flattened", "Unflattened", "SameOrder")
 		if name := strings.ToLower(uri); strings.HasSuffix(name, ".pt") || strings.HasSuffix(name, ".pth") {

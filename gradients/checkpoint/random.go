@@ -19,40 +19,39 @@ type randomState struct {
 
 // drawingDevices returns the devices whose random numbers training may use.
 // A remote one counts only if it is the default or has some of the variables.
-func drawingDevices(variables named.Variables) map[string]*eager.Device {
-	chosen := eager.DefaultDevice().Generator()
-	devices := map[string]*eager.Device{chosen.Name(): chosen}
+func (p *parts) drawingDevices() map[string]*eager.Device {
+	devices := map[string]*eager.Device{p.device.Generator().Name(): p.device.Generator()}
 	for _, device := range eager.OpenDevices() {
 		if name := device.Name(); strings.HasPrefix(name, "CPU:") || strings.HasPrefix(name, "GPU:") {
 			devices[name] = device
 		}
 	}
-	for _, variable := range variables {
+	for _, variable := range p.variables {
 		device := raw.Inner(variable).Device().Generator()
 		devices[device.Name()] = device
 	}
 	return devices
 }
 
-func currentRandomState(variables named.Variables) randomState {
-	state := randomState{Default: eager.DefaultDevice().Generator().Name(), Streams: map[string][2]uint64{}}
-	for name, device := range drawingDevices(variables) {
+func (p *parts) randomState() randomState {
+	state := randomState{Default: p.device.Generator().Name(), Streams: map[string][2]uint64{}}
+	for name, device := range p.drawingDevices() {
 		state.Streams[name] = [2]uint64(device.RandomState().Read("", nil).([]uint64))
 	}
 	return state
 }
 
-// addTo adds the devices' generators to variables, and their saved states to values. The
+// addRandom adds the devices' generators to variables, and their saved states to values. The
 // default device, and any that is new, goes on from where the saved default was.
-func (r randomState) addTo(variables named.Variables, values map[string]*tensor.Tensor) {
+func (p *parts) addRandom(r randomState, variables named.Variables, values map[string]*tensor.Tensor) {
 	for name := range r.Streams {
 		if strings.HasPrefix(name, "CPU:") {
 			eager.Open("", name) // or it would start afresh when it is first used
 		}
 	}
-	for name, device := range drawingDevices(variables) {
+	for name, device := range p.drawingDevices() {
 		stream, saved := r.Streams[name]
-		if !saved || device == eager.DefaultDevice().Generator() {
+		if !saved || device == p.device.Generator() {
 			stream = r.Streams[r.Default]
 		}
 		key := "/random/" + name

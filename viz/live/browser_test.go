@@ -222,6 +222,29 @@ func TestInChromium(t *testing.T) {
 			p.Errorf("the feed from another origin was %s", got)
 		}
 	})
+
+	part("a run is reopened, and started afresh", func(p tab) {
+		folder := p.TempDir()
+		train := func(steps int) {
+			w := tensor.Variable(tensor.Ones(3))
+			opt := optim.SGD([]*tensor.Tensor{w}, 0.01)
+			run := viz.Watch(opt, viz.LogDir(folder+"/stored"))
+			for range steps {
+				opt.Minimize(func() *tensor.Tensor { return w.Square().Sum() })
+			}
+			if err := run.Close(); err != nil {
+				p.Fatal(err)
+			}
+			if _, err := viz.OpenRuns(folder); err != nil {
+				p.Fatal(err)
+			}
+		}
+		const counts = `document.querySelector("#curves canvas")?.ariaLabel.match(/stored has \d+/g)?.join() ?? ""`
+		train(20)
+		p.until(counts, "stored has 20,stored has 20")
+		train(7)
+		p.until(counts, "stored has 20,stored has 7,stored has 7")
+	})
 }
 
 // notebook is a front end for which inline plots are drawn, and then dropped.
