@@ -171,7 +171,14 @@ func (w *writer) window(n *Node, typed graphDefAttrs, inputs []string) string {
 		return w.add(op.Name(), attrs, inputs[0])
 	}
 	attrs["dilations"] = intsAttr(one, op.Ints("dilation"), one)
-	name := w.add("Conv2D", attrs, inputs[0], w.add("Transpose", typed, inputs[1], w.ints([]int{1, 2, 3, 0})))
+	kind, filter := "Conv2D", w.add("Transpose", typed, inputs[1], w.ints([]int{1, 2, 3, 0}))
+	if groups, shape, stride := op.Int("groups"), n.def.Inputs[1].Spec().Shape, op.Ints("stride"); groups > 1 {
+		if len(shape) != 4 || shape[3] != 1 || stride[0] != stride[1] || slices.Max(op.Ints("dilation")) > 1 {
+			unsupportedf("groups are supported only with one input channel each, equal strides and no dilation")
+		}
+		kind, filter = "DepthwiseConv2dNative", w.add("Reshape", typed, filter, w.ints([]int{shape[1], shape[2], groups, unknown}))
+	}
+	name := w.add(kind, attrs, inputs[0], filter)
 	if len(inputs) == 3 {
 		name = w.add("BiasAdd", typed, name, inputs[2])
 	}
