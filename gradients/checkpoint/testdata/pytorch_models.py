@@ -23,7 +23,9 @@ def save(name: str, model: nn.Module, x: Tensor, forward: Callable[[Tensor], Ten
     with torch.no_grad():
         y = (forward or model)(x)
     save_file(model.state_dict(), f"{folder}/{name}.safetensors")
-    save_file({"x": channels_last(x).contiguous(), "y": channels_last(y).contiguous()}, f"{folder}/{name}.io.safetensors")
+    save_file(
+        {"x": channels_last(x).contiguous(), "y": channels_last(y).contiguous()}, f"{folder}/{name}.io.safetensors"
+    )
 
 
 # Equal channels and sizes let weights fit in the wrong layout too.
