@@ -36,6 +36,25 @@ func TestOverWorkers(t *testing.T) {
 	}
 }
 
+func TestSharingBatchesOverWorkers(t *testing.T) {
+	_, remote := workertest.Cluster(t, 2)
+	train := func(d tensor.Device) T {
+		tensor.Seed(8)
+		x, y, model := tensor.Randn(7, 4), tensor.RandInt(3, 7), nn.Linear(4, 3)
+		nn.To(model, d)
+		opt := optim.Adam(nn.Params(model), 0.1)
+		replicas := parallel.NewReplicas(model, opt)
+		step := graph.Compile(func(x, y T) T {
+			return opt.Minimize(func() T { return replicas.Mean(func(b []T) T { return nn.CrossEntropy(model.Forward(b[0]), b[1]) }, x, y) })
+		})
+		for range 4 {
+			step(x, y)
+		}
+		return model.Weight.To("CPU:0")
+	}
+	wantElements(t, "the weights", train(parallel.Device(remote...)), train("CPU:0").Float64s()...)
+}
+
 func TestAWorkerDies(t *testing.T) {
 	workers, remote := workertest.Cluster(t, 2)
 	d := parallel.Device(remote...)
