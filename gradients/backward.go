@@ -3,6 +3,7 @@ package gradients
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/alloc"
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/firstnan"
 	"github.com/gonabla/gonabla/internal/profile"
@@ -30,6 +31,7 @@ func (t *Tape) gradient(op string, targets, seeds, sources []*tensor.Tensor) []*
 	}
 	var grads []*tensor.Tensor
 	eager.Backward(func() { grads = p.run(seeds) })
+	alloc.ExpectGarbage()
 	return grads
 }
 

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 	"weak"
 )
 
@@ -24,6 +25,10 @@ type Inline [8]uint64
 
 // leastGrowth is how far the bytes in use may always grow between collections.
 const leastGrowth = 64 << 20
+
+// A thrifty allocator collects after as little as thriftyGrowth, as long as that
+// takes no more than one part in collectionShare of the time.
+const thriftyGrowth, collectionShare = 2 << 20, 16
 
 // A Source is where memory of type M comes from.
 type Source[M any] interface {
@@ -50,14 +55,21 @@ type Stats struct{ InUse, Cached, Peak, Collections int }
 
 // An Allocator hands out blocks from a Source, and keeps returned ones for reuse.
 type Allocator[M any] struct {
+	// Thrifty trades a little time for a lower peak. It is set before the first use.
+	Thrifty bool
+
 	source Source[M]
 	limit  int
 
-	mu       sync.Mutex
-	cache    map[int][]*block[M] // by size, the most recently used last
-	leased   map[*block[M]]struct{}
-	stats    Stats
-	survived int // the bytes in use after the last collection
+	mu        sync.Mutex
+	cache     map[int][]*block[M] // by size, the most recently used last
+	leased    map[*block[M]]struct{}
+	stats     Stats
+	survived  int    // the bytes in use after the last collection
+	grown     int    // what they have grown by, over all collections since the cache was trimmed
+	hints     uint64 // as they stood at the last collection
+	collected time.Time
+	pause     time.Duration // about what a collection takes
 }
 
 // New returns an allocator that holds at most limit bytes.
@@ -80,9 +92,13 @@ func (a *Allocator[M]) Alloc(bytes int) (*Lease[M], error) {
 		return nil, a.exhausted(bytes)
 	}
 	b := a.reuse(size)
-	if b == nil && a.stats.InUse-a.survived >= max(leastGrowth, a.survived) {
+	if b == nil && a.collectionIsDue() {
 		a.collect()
 		b = a.reuse(size)
+	}
+	// A somewhat larger block that lies idle is better than more memory.
+	for larger := size; a.Thrifty && b == nil && larger < 2*size; b = a.reuse(larger) {
+		larger = sizeClass(larger + 1)
 	}
 	if b == nil {
 		b = a.obtain(size)
@@ -97,10 +113,26 @@ func (a *Allocator[M]) Alloc(bytes int) (*Lease[M], error) {
 	lease := &Lease[M]{b.memory, b}
 	b.lease = weak.Make(lease)
 	a.leased[b] = struct{}{}
-	a.stats.InUse += size
+	a.stats.InUse += b.bytes
 	a.stats.Peak = max(a.stats.Peak, a.stats.InUse+a.stats.Cached)
 	return lease, nil
 }
+
+func (a *Allocator[M]) collectionIsDue() bool {
+	growth := a.stats.InUse - a.survived
+	share := time.Duration(collectionShare)
+	if a.hints != hints.Load() && growth >= 8*thriftyGrowth {
+		share = 2
+	}
+	return growth >= max(leastGrowth, a.survived) ||
+		a.Thrifty && growth >= max(thriftyGrowth, a.survived/8) && time.Since(a.collected) >= share*a.pause
+}
+
+var hints atomic.Uint64
+
+// ExpectGarbage says that many buffers have probably just become unreachable, as
+// a forward pass's do after the backward one. Thrifty allocators then collect before they grow.
+func ExpectGarbage() { hints.Add(1) }
 
 func (a *Allocator[M]) exhausted(bytes int) error {
 	const mib = 1 << 20
@@ -158,8 +190,14 @@ func (a *Allocator[M]) recycle(b *block[M]) {
 // collect takes back the blocks whose leases are unreachable. Weak pointers,
 // unlike cleanups, give the answer as soon as the collection ends.
 func (a *Allocator[M]) collect() {
-	a.trim(1)
+	if a.grown += a.stats.InUse - a.survived; !a.Thrifty || a.grown >= max(leastGrowth, a.stats.InUse+a.stats.Cached) {
+		a.trim(1)
+		a.grown = 0
+	}
+	start := time.Now()
 	runtime.GC()
+	a.collected, a.hints = time.Now(), hints.Load()
+	a.pause = min(a.collected.Sub(start), a.pause+max(a.pause/4, time.Millisecond)) // one slow collection says little
 	for b := range a.leased {
 		if b.lease.Value() == nil {
 			a.recycle(b)

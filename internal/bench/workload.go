@@ -30,8 +30,9 @@ func workloadNames() (names []string) {
 
 // A workload is an engine that is set up, and the statement to repeat in it.
 type workload struct {
-	engine    *cell.Engine
-	statement string
+	engine     *cell.Engine
+	statement  string
+	startBytes float64 // the memory of the process when the engine had started
 }
 
 func setUp(name string) (*workload, error) {
@@ -42,10 +43,13 @@ func setUp(name string) (*workload, error) {
 	if err != nil {
 		return nil, fmt.Errorf("there is no workload %s; there are %v", name, workloadNames())
 	}
-	source := strings.TrimSpace(fmt.Sprintf("const times = %d\n%s%s", *times, sizes, text))
+	source := "\n" + strings.TrimSpace(string(text))
 	lastLine := strings.LastIndexByte(source, '\n')
-	w := &workload{cell.New(), source[lastLine+1:]}
-	_, err = w.execute(source[:lastLine] + ";")
+	w := &workload{engine: cell.New(), statement: source[lastLine+1:]}
+	if _, err = w.execute(fmt.Sprintf("const times = %d\n%s", *times, sizes)); err == nil {
+		w.startBytes = statusBytes("RssAnon")
+		_, err = w.execute(source[:lastLine] + ";")
+	}
 	if mixed {
 		w.statement = "func() (loss *tensor.Tensor) { tensor.MixedPrecision(func() { loss = " + w.statement + " }); return }()"
 	}
@@ -84,13 +88,12 @@ slices.Sort(batches)
 batches[3]`
 
 func timeWorkload(name string) (cost, error) {
-	before := statusBytes("RssAnon")
 	w, err := setUp(name)
 	if err != nil {
 		return cost{}, err
 	}
 	seconds, err := w.number(fmt.Sprintf(timingCell, w.statement))
-	return cost{seconds, statusBytes("VmHWM") - statusBytes("RssFile") - before}, err
+	return cost{seconds, statusBytes("VmHWM") - statusBytes("RssFile") - w.startBytes}, err
 }
 
 // statusBytes returns one of Linux's figures for this process, or NaN.

@@ -17,6 +17,9 @@ import (
 // warm and not zeroed, rather than from the Go heap.
 const largeBytes = 32 << 10
 
+// reusedBytes is the size from which a freed buffer of the Go heap is kept for the next op.
+const reusedBytes = 256
+
 type buffer struct {
 	data  unsafe.Pointer
 	bytes int                  // 0 for strings, which must not be poisoned
@@ -24,7 +27,11 @@ type buffer struct {
 }
 
 var (
-	allocator = sync.OnceValue(func() *alloc.Allocator[[]byte] { return alloc.New(pages{}, hostmemory.Total()) })
+	allocator = sync.OnceValue(func() *alloc.Allocator[[]byte] {
+		a := alloc.New(pages{}, hostmemory.Total())
+		a.Thrifty = true
+		return a
+	})
 
 	sliceTypes = sync.OnceValue(func() (types *[256]reflect.Type) {
 		types = new([256]reflect.Type)
@@ -53,6 +60,12 @@ func newBuffer(dtype backend.DType, n int) (*buffer, error) {
 		})
 		b = &scalar.buffer
 		b.data, b.bytes = unsafe.Pointer(&scalar.word), bytes
+	case bytes >= reusedBytes && bytes < largeBytes:
+		spares, size := sparesOf(bytes)
+		if b, _ = spares.Get().(*buffer); b == nil {
+			b = &buffer{data: pointer(make([]uint64, size/8))}
+		}
+		b.bytes = bytes
 	case bytes < largeBytes:
 		b = &buffer{data: unsafe.Pointer(unsafe.SliceData(make([]uint64, (bytes+7)/8))), bytes: bytes}
 	default:
@@ -72,7 +85,19 @@ func (b *buffer) free() {
 	b.poison()
 	if b.lease != nil {
 		allocator().Free(b.lease)
+	} else if b.bytes >= reusedBytes {
+		spares, _ := sparesOf(b.bytes)
+		b.bytes = 0 // so that a second free could not hand it out twice
+		spares.Put(b)
 	}
+}
+
+// spareBuffers holds freed buffers of the Go heap, by size in steps of reusedBytes.
+var spareBuffers [largeBytes/reusedBytes + 1]sync.Pool
+
+func sparesOf(bytes int) (spares *sync.Pool, size int) {
+	steps := (bytes + reusedBytes - 1) / reusedBytes
+	return &spareBuffers[steps], steps * reusedBytes
 }
 
 // poison fills the buffer with what is NaN in every float format.

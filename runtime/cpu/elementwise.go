@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/gonabla/gonabla/internal/alloc"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -30,6 +31,7 @@ type value struct {
 
 // plans holds the plan of each elementwise op, by its index and dtype, once it has run.
 var plans = sync.OnceValue(func() [][dtypeCount]atomic.Pointer[plan] {
+	alloc.PaceCollector()
 	return make([][dtypeCount]atomic.Pointer[plan], len(backend.Defs()))
 })
 
