@@ -76,6 +76,18 @@ func mulAdd[T float](dst, a, b, c unsafe.Pointer, n int) {
 	}
 }
 
+func tanhGrad[T float](dst, grad, y []T) {
+	for i := range dst {
+		dst[i] = grad[i] * (1 - T(y[i]*y[i]))
+	}
+}
+
+func sigmoidGrad[T float](dst, grad, y []T) {
+	for i := range dst {
+		dst[i] = grad[i] * y[i] * (1 - y[i])
+	}
+}
+
 func less[T cmp.Ordered](dst []bool, a, b []T) {
 	for i := range dst {
 		dst[i] = a[i] < b[i]

@@ -123,6 +123,20 @@ func (j *job) dense(v backend.View, dtype backend.DType) backend.View {
 	return copied
 }
 
+// denseMatrices is dense for a stack of matrices, except that transposed ones stay so, which is quicker.
+func (j *job) denseMatrices(v backend.View, dtype backend.DType) backend.View {
+	last := len(v.Shape) - 1
+	if v.Strides == nil || v.Strides[last-1] != 1 {
+		return j.dense(v, dtype)
+	}
+	order := make([]int, len(v.Shape))
+	for axis := range order {
+		order[axis] = axis
+	}
+	order[last-1], order[last] = last, last-1
+	return j.dense(v.Permute(order), dtype).Permute(order)
+}
+
 func elements[T any](v backend.View) []T { return slice[T](address(&v), v.Shape.Size()) }
 
 // input returns the elements of input i, row-major, which must not be modified.

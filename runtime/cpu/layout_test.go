@@ -52,3 +52,13 @@ func TestLayouts(t *testing.T) {
 		check("a broadcast", x.Sub(x.MaxKeep(axes...)), values)
 	}
 }
+
+func TestLongRowsSortAsInDoublePrecision(t *testing.T) {
+	x := tensor.Randn(3, 500).Mul(3).Round()
+	x = tensor.Concat(1, x, x.Log(), x.Reciprocal(), tensor.Randn(3, 500)) // ties, zeros of both signs, NaN and infinities
+	for _, sort := range []func(T, int) T{T.ArgSort, T.ArgSortDescending} {
+		if !slices.Equal(sort(x, 1).Ints(), sort(x.As(tensor.Float64), 1).Ints()) {
+			t.Error("the orders differ")
+		}
+	}
+}

@@ -87,10 +87,12 @@ func integerLoops[T integer]() loopSet {
 
 func floatLoops[T float]() loopSet {
 	set := merged(orderedLoops[T](), numberLoops[T](), loopSet{
-		"Div":      zip(div[T]),
-		"NotEqual": zip(notEqual[T]),
-		"Sign":     unary(sign[T]),
-		"Complex":  binary(func(x, y T) complex128 { return complex(float64(x), float64(y)) }),
+		"Div":         zip(div[T]),
+		"TanhGrad":    zip(tanhGrad[T]),
+		"SigmoidGrad": zip(sigmoidGrad[T]),
+		"NotEqual":    zip(notEqual[T]),
+		"Sign":        unary(sign[T]),
+		"Complex":     binary(func(x, y T) complex128 { return complex(float64(x), float64(y)) }),
 	})
 	for name, f := range map[string]func(float64) float64{
 		"Abs": math.Abs, "Sqrt": math.Sqrt, "Exp": exp, "Expm1": math.Expm1, "Log": log, "Log1p": math.Log1p,

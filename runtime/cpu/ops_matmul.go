@@ -23,7 +23,7 @@ type stack[T number] struct {
 func newStack[T number](j *job, i int) stack[T] {
 	v := j.In[i]
 	if v.DType != dtypeOf[T]() || slices.ContainsFunc(v.Strides, func(stride int) bool { return stride < 0 }) {
-		v = j.dense(v, dtypeOf[T]())
+		v = j.denseMatrices(v, dtypeOf[T]())
 	}
 	batch := j.batchShape()
 	last := len(batch)

@@ -97,7 +97,7 @@ func reduceInto[T number](j *job, out []T, merge string, fold folder[T]) int {
 		in = in.Permute(order)
 	}
 	if inner == 1 {
-		reduceRows(j, out, &in, n, fold)
+		reduceRows(j, out, &in, n, fold, merge == "Add" && dtypeOf[T]() == backend.Float32)
 	} else {
 		reduceColumns(j, out, &in, n, inner, loopOf(merge, dtypeOf[T]()))
 	}
@@ -128,7 +128,8 @@ func reductionOrder(in *backend.View, axes []int, n int) (order []int, inner int
 }
 
 // reduceRows folds each run of n elements: tiles into chunks, and chunks into the result.
-func reduceRows[T number](j *job, out []T, in *backend.View, n int, fold folder[T]) {
+// If whole is set, fold keeps its precision over a chunk, and needs no tiles.
+func reduceRows[T number](j *job, out []T, in *backend.View, n int, fold folder[T], whole bool) {
 	chunks, partial, lane := (n+taskElements-1)/taskElements, out, dtypeOf[T]()
 	if chunks > 1 {
 		partial = scratch[T](j, len(out)*chunks)
@@ -145,10 +146,14 @@ func reduceRows[T number](j *job, out []T, in *backend.View, n int, fold folder[
 			return
 		}
 		tiles := slice[T](w.take(lane, taskElements/tile), taskElements/tile)
+		run := tile
+		if whole && len(r.axes) == 0 && r.from == lane {
+			run = taskElements
+		}
 		for i := from; i < to; i++ {
 			row, start, done := i/chunks*n, i%chunks*taskElements, 0
-			for end := min(n, start+taskElements); start < end; start, done = start+tile, done+1 {
-				count := min(tile, end-start)
+			for end := min(n, start+taskElements); start < end; start, done = start+run, done+1 {
+				count := min(run, end-start)
 				fold(tiles[done:][:1], slice[T](r.read(row+start, count), count), count)
 			}
 			fold(partial[i:][:1], tiles, done)

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -33,6 +34,10 @@ func argSort[T cmp.Ordered](j *job, in []T) {
 	}
 	j.eachRow(shape, func(row, from, to int) {
 		values, comparisons := in[from:to], 0
+		if singles, ok := any(values).([]float32); ok && room == len(values) && room >= 64 && room <= math.MaxUint32 {
+			radixSort(j, out[row*count:][:count], singles, descending)
+			return
+		}
 		order := func(a, b int64) int {
 			if comparisons++; comparisons%taskElements == 0 {
 				poll(j.Cancel)
@@ -64,4 +69,48 @@ func argSort[T cmp.Ordered](j *job, in []T) {
 		slices.SortFunc(best, order)
 		copy(out[row*count:], best[:count])
 	})
+}
+
+// radixSort sets out to the first places of the values in order, which is stable, with NaN as the greatest.
+func radixSort(j *job, out []int64, values []float32, descending bool) {
+	var items, spare []uint64 // a key that orders as the value does, above the value's place
+	if n := len(values); n > taskElements {
+		items, spare = make([]uint64, n), make([]uint64, n)
+	} else {
+		w := newWorkspace()
+		defer w.release()
+		items, spare = slice[uint64](w.take(backend.Uint64, n), n), slice[uint64](w.take(backend.Uint64, n), n)
+	}
+	var starts [4][256]uint32
+	for i, x := range values {
+		key := math.Float32bits(x)
+		if x == 0 { // of either sign
+			key = 0
+		}
+		if key ^= uint32(int32(key)>>31) | 1<<31; x != x {
+			key = math.MaxUint32
+		}
+		if descending {
+			key = ^key
+		}
+		items[i] = uint64(key)<<32 | uint64(i)
+		for digit := range starts {
+			starts[digit][uint8(key>>(8*digit))]++
+		}
+	}
+	for digit := range starts {
+		poll(j.Cancel)
+		next, total, shift := &starts[digit], uint32(0), (32+8*digit)&63
+		for i, count := range next {
+			next[i], total = total, total+count
+		}
+		for _, item := range items {
+			spare[next[uint8(item>>shift)]] = item
+			next[uint8(item>>shift)]++
+		}
+		items, spare = spare, items
+	}
+	for i := range out {
+		out[i] = int64(uint32(items[i]))
+	}
 }

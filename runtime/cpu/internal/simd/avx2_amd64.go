@@ -99,6 +99,9 @@ func adamAVX2(dst []float32, param []float32, grad []float32, m []float32, v []f
 func sumAVX2(x []float32) float64
 
 //go:noescape
+func sumOfFourAVX2(a []float32, b []float32, c []float32, d []float32) float64
+
+//go:noescape
 func dotAVX2(a []float32, b []float32) float64
 
 //go:noescape
@@ -136,6 +139,12 @@ func loopSinFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape
 func loopCosFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopTanhGradFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSigmoidGradFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape
 func loopEqualFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
@@ -187,6 +196,12 @@ func loopSinFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape
 func loopCosFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopTanhGradFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSigmoidGradFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape
 func loopEqualFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)

@@ -3205,6 +3205,94 @@ done160:
 	VZEROUPPER
 	RET
 
+// func sumOfFourAVX2(a []float32, b []float32, c []float32, d []float32) float64
+// Requires: AVX, AVX2
+TEXT ·sumOfFourAVX2(SB), NOSPLIT, $0-104
+	VMOVUPS x0000000000000000<>+0(SB), Y0
+	VMOVUPS x0000000000000000<>+0(SB), Y1
+	MOVQ    a_base+0(FP), AX
+	MOVQ    b_base+24(FP), CX
+	MOVQ    c_base+48(FP), DX
+	MOVQ    d_base+72(FP), BX
+	MOVQ    a_len+8(FP), SI
+	XORQ    DI, DI
+	JMP     test162
+
+top161:
+	VMOVUPS      (AX)(DI*4), Y2
+	VMOVUPS      32(AX)(DI*4), Y3
+	VMOVUPS      (CX)(DI*4), Y4
+	VMOVUPS      32(CX)(DI*4), Y5
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VMOVUPS      (DX)(DI*4), Y4
+	VMOVUPS      32(DX)(DI*4), Y5
+	VMOVUPS      (BX)(DI*4), Y6
+	VMOVUPS      32(BX)(DI*4), Y7
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VCVTPS2PD    X2, Y3
+	VADDPD       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y2, X3
+	VCVTPS2PD    X3, Y3
+	VADDPD       Y3, Y1, Y1
+	ADDQ         $0x10, DI
+
+test162:
+	SUBQ $0x10, SI
+	JGE  top161
+	ADDQ $0x10, SI
+	JMP  test164
+
+top163:
+	VMOVUPS      (AX)(DI*4), Y2
+	VMOVUPS      (CX)(DI*4), Y3
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      (DX)(DI*4), Y3
+	VMOVUPS      (BX)(DI*4), Y4
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VCVTPS2PD    X2, Y3
+	VADDPD       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y2, X3
+	VCVTPS2PD    X3, Y3
+	VADDPD       Y3, Y1, Y1
+	ADDQ         $0x08, DI
+
+test164:
+	SUBQ         $0x08, SI
+	JGE          top163
+	ADDQ         $0x08, SI
+	JZ           done165
+	LEAQ         masks<>+32(SB), R8
+	NEGQ         SI
+	VMOVUPS      (R8)(SI*4), Y2
+	VMASKMOVPS   (AX)(DI*4), Y2, Y3
+	VMASKMOVPS   (CX)(DI*4), Y2, Y4
+	VADDPS       Y4, Y3, Y3
+	VMASKMOVPS   (DX)(DI*4), Y2, Y4
+	VMASKMOVPS   (BX)(DI*4), Y2, Y2
+	VADDPS       Y2, Y4, Y2
+	VADDPS       Y2, Y3, Y2
+	VCVTPS2PD    X2, Y3
+	VADDPD       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y2, X3
+	VCVTPS2PD    X3, Y3
+	VADDPD       Y3, Y1, Y1
+
+done165:
+	VADDPD    Y1, Y0, Y0
+	VPERMPD   $0x4e, Y0, Y1
+	VADDPD    Y1, Y0, Y0
+	VPERMILPS $0x4e, Y0, Y1
+	VADDPD    Y1, Y0, Y0
+	VMOVSD    X0, ret+96(FP)
+	VZEROUPPER
+	RET
+
 // func dotAVX2(a []float32, b []float32) float64
 // Requires: AVX, AVX2
 TEXT ·dotAVX2(SB), NOSPLIT, $0-56
@@ -3214,9 +3302,9 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ    b_base+24(FP), CX
 	MOVQ    a_len+8(FP), DX
 	XORQ    BX, BX
-	JMP     test162
+	JMP     test167
 
-top161:
+top166:
 	VMOVUPS      (AX)(BX*4), Y2
 	VMOVUPS      32(AX)(BX*4), Y3
 	VMOVUPS      64(AX)(BX*4), Y4
@@ -3239,13 +3327,13 @@ top161:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x20, BX
 
-test162:
+test167:
 	SUBQ $0x20, DX
-	JGE  top161
+	JGE  top166
 	ADDQ $0x20, DX
-	JMP  test164
+	JMP  test169
 
-top163:
+top168:
 	VMOVUPS      (AX)(BX*4), Y2
 	VMOVUPS      (CX)(BX*4), Y3
 	VMULPS       Y3, Y2, Y2
@@ -3256,11 +3344,11 @@ top163:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x08, BX
 
-test164:
+test169:
 	SUBQ         $0x08, DX
-	JGE          top163
+	JGE          top168
 	ADDQ         $0x08, DX
-	JZ           done165
+	JZ           done170
 	LEAQ         masks<>+32(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Y2
@@ -3273,7 +3361,7 @@ test164:
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y1, Y1
 
-done165:
+done170:
 	VADDPD    Y1, Y0, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
@@ -3293,9 +3381,9 @@ TEXT ·expSumAVX2(SB), NOSPLIT, $0-64
 	MOVQ         x_base+24(FP), CX
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	JMP          test167
+	JMP          test172
 
-top166:
+top171:
 	VMOVUPS      (CX)(BX*4), Y3
 	VMOVUPS      32(CX)(BX*4), Y4
 	VMOVUPS      64(CX)(BX*4), Y5
@@ -3388,13 +3476,13 @@ top166:
 	VADDPD       Y4, Y2, Y2
 	ADDQ         $0x18, BX
 
-test167:
+test172:
 	SUBQ $0x18, DX
-	JGE  top166
+	JGE  top171
 	ADDQ $0x18, DX
-	JMP  test169
+	JMP  test174
 
-top168:
+top173:
 	VMOVUPS      (CX)(BX*4), Y3
 	VSUBPS       Y0, Y3, Y3
 	VMOVUPS      xc3300000c3300000<>+0(SB), Y4
@@ -3431,11 +3519,11 @@ top168:
 	VADDPD       Y4, Y2, Y2
 	ADDQ         $0x08, BX
 
-test169:
+test174:
 	SUBQ         $0x08, DX
-	JGE          top168
+	JGE          top173
 	ADDQ         $0x08, DX
-	JZ           done170
+	JZ           done175
 	LEAQ         masks<>+32(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Y3
@@ -3476,7 +3564,7 @@ test169:
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y2, Y2
 
-done170:
+done175:
 	VADDPD    Y2, Y1, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
@@ -3493,9 +3581,9 @@ TEXT ·minAVX2(SB), NOSPLIT, $0-28
 	MOVQ    x_base+0(FP), AX
 	MOVQ    x_len+8(FP), CX
 	XORQ    DX, DX
-	JMP     test172
+	JMP     test177
 
-top171:
+top176:
 	VMOVUPS (AX)(DX*4), Y1
 	VMOVUPS 32(AX)(DX*4), Y2
 	VMOVUPS 64(AX)(DX*4), Y3
@@ -3531,13 +3619,13 @@ top171:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x40, DX
 
-test172:
+test177:
 	SUBQ $0x40, CX
-	JGE  top171
+	JGE  top176
 	ADDQ $0x40, CX
-	JMP  test174
+	JMP  test179
 
-top173:
+top178:
 	VMOVUPS (AX)(DX*4), Y1
 	VMINPS  Y1, Y0, Y2
 	VMINPS  Y0, Y1, Y0
@@ -3545,11 +3633,11 @@ top173:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DX
 
-test174:
+test179:
 	SUBQ       $0x08, CX
-	JGE        top173
+	JGE        top178
 	ADDQ       $0x08, CX
-	JZ         done175
+	JZ         done180
 	LEAQ       masks<>+32(SB), BX
 	NEGQ       CX
 	VMOVUPS    (BX)(CX*4), Y1
@@ -3560,7 +3648,7 @@ test174:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done175:
+done180:
 	VPERMPD   $0x4e, Y0, Y1
 	VMINPS    Y1, Y0, Y2
 	VMINPS    Y0, Y1, Y0
@@ -3584,9 +3672,9 @@ TEXT ·maxAVX2(SB), NOSPLIT, $0-28
 	MOVQ    x_base+0(FP), AX
 	MOVQ    x_len+8(FP), CX
 	XORQ    DX, DX
-	JMP     test177
+	JMP     test182
 
-top176:
+top181:
 	VMOVUPS (AX)(DX*4), Y1
 	VMOVUPS 32(AX)(DX*4), Y2
 	VMOVUPS 64(AX)(DX*4), Y3
@@ -3630,13 +3718,13 @@ top176:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x40, DX
 
-test177:
+test182:
 	SUBQ $0x40, CX
-	JGE  top176
+	JGE  top181
 	ADDQ $0x40, CX
-	JMP  test179
+	JMP  test184
 
-top178:
+top183:
 	VMOVUPS (AX)(DX*4), Y1
 	VXORPS  x8000000080000000<>+0(SB), Y1, Y1
 	VMINPS  Y1, Y0, Y2
@@ -3645,11 +3733,11 @@ top178:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DX
 
-test179:
+test184:
 	SUBQ       $0x08, CX
-	JGE        top178
+	JGE        top183
 	ADDQ       $0x08, CX
-	JZ         done180
+	JZ         done185
 	LEAQ       masks<>+32(SB), BX
 	NEGQ       CX
 	VMOVUPS    (BX)(CX*4), Y1
@@ -3661,7 +3749,7 @@ test179:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done180:
+done185:
 	VPERMPD   $0x4e, Y0, Y1
 	VMINPS    Y1, Y0, Y2
 	VMINPS    Y0, Y1, Y0
@@ -3686,9 +3774,9 @@ TEXT ·loopRoundFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test182
+	JMP  test187
 
-top181:
+top186:
 	VMOVUPS  (CX)(BX*4), Y0
 	VMOVUPS  32(CX)(BX*4), Y1
 	VMOVUPS  64(CX)(BX*4), Y2
@@ -3703,23 +3791,23 @@ top181:
 	VMOVUPS  Y3, 96(AX)(BX*4)
 	ADDQ     $0x20, BX
 
-test182:
+test187:
 	SUBQ $0x20, DX
-	JGE  top181
+	JGE  top186
 	ADDQ $0x20, DX
-	JMP  test184
+	JMP  test189
 
-top183:
+top188:
 	VMOVUPS  (CX)(BX*4), Y0
 	VROUNDPS $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*4)
 	ADDQ     $0x08, BX
 
-test184:
+test189:
 	SUBQ       $0x08, DX
-	JGE        top183
+	JGE        top188
 	ADDQ       $0x08, DX
-	JZ         done185
+	JZ         done190
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3727,7 +3815,7 @@ test184:
 	VROUNDPS   $0x00, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done185:
+done190:
 	VZEROUPPER
 	RET
 
@@ -3738,9 +3826,9 @@ TEXT ·loopFloorFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test187
+	JMP  test192
 
-top186:
+top191:
 	VMOVUPS  (CX)(BX*4), Y0
 	VMOVUPS  32(CX)(BX*4), Y1
 	VMOVUPS  64(CX)(BX*4), Y2
@@ -3755,23 +3843,23 @@ top186:
 	VMOVUPS  Y3, 96(AX)(BX*4)
 	ADDQ     $0x20, BX
 
-test187:
+test192:
 	SUBQ $0x20, DX
-	JGE  top186
+	JGE  top191
 	ADDQ $0x20, DX
-	JMP  test189
+	JMP  test194
 
-top188:
+top193:
 	VMOVUPS  (CX)(BX*4), Y0
 	VROUNDPS $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*4)
 	ADDQ     $0x08, BX
 
-test189:
+test194:
 	SUBQ       $0x08, DX
-	JGE        top188
+	JGE        top193
 	ADDQ       $0x08, DX
-	JZ         done190
+	JZ         done195
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3779,7 +3867,7 @@ test189:
 	VROUNDPS   $0x01, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done190:
+done195:
 	VZEROUPPER
 	RET
 
@@ -3790,9 +3878,9 @@ TEXT ·loopCeilFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test192
+	JMP  test197
 
-top191:
+top196:
 	VMOVUPS  (CX)(BX*4), Y0
 	VMOVUPS  32(CX)(BX*4), Y1
 	VMOVUPS  64(CX)(BX*4), Y2
@@ -3807,23 +3895,23 @@ top191:
 	VMOVUPS  Y3, 96(AX)(BX*4)
 	ADDQ     $0x20, BX
 
-test192:
+test197:
 	SUBQ $0x20, DX
-	JGE  top191
+	JGE  top196
 	ADDQ $0x20, DX
-	JMP  test194
+	JMP  test199
 
-top193:
+top198:
 	VMOVUPS  (CX)(BX*4), Y0
 	VROUNDPS $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*4)
 	ADDQ     $0x08, BX
 
-test194:
+test199:
 	SUBQ       $0x08, DX
-	JGE        top193
+	JGE        top198
 	ADDQ       $0x08, DX
-	JZ         done195
+	JZ         done200
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3831,7 +3919,7 @@ test194:
 	VROUNDPS   $0x02, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done195:
+done200:
 	VZEROUPPER
 	RET
 
@@ -3842,9 +3930,9 @@ TEXT ·loopTruncFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test197
+	JMP  test202
 
-top196:
+top201:
 	VMOVUPS  (CX)(BX*4), Y0
 	VMOVUPS  32(CX)(BX*4), Y1
 	VMOVUPS  64(CX)(BX*4), Y2
@@ -3859,23 +3947,23 @@ top196:
 	VMOVUPS  Y3, 96(AX)(BX*4)
 	ADDQ     $0x20, BX
 
-test197:
+test202:
 	SUBQ $0x20, DX
-	JGE  top196
+	JGE  top201
 	ADDQ $0x20, DX
-	JMP  test199
+	JMP  test204
 
-top198:
+top203:
 	VMOVUPS  (CX)(BX*4), Y0
 	VROUNDPS $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*4)
 	ADDQ     $0x08, BX
 
-test199:
+test204:
 	SUBQ       $0x08, DX
-	JGE        top198
+	JGE        top203
 	ADDQ       $0x08, DX
-	JZ         done200
+	JZ         done205
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3883,7 +3971,7 @@ test199:
 	VROUNDPS   $0x03, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done200:
+done205:
 	VZEROUPPER
 	RET
 
@@ -3894,9 +3982,9 @@ TEXT ·loopSignFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test202
+	JMP  test207
 
-top201:
+top206:
 	VMOVUPS (CX)(BX*4), Y0
 	VMOVUPS 32(CX)(BX*4), Y1
 	VANDPS  x8000000080000000<>+0(SB), Y0, Y2
@@ -3914,13 +4002,13 @@ top201:
 	VMOVUPS Y1, 32(AX)(BX*4)
 	ADDQ    $0x10, BX
 
-test202:
+test207:
 	SUBQ $0x10, DX
-	JGE  top201
+	JGE  top206
 	ADDQ $0x10, DX
-	JMP  test204
+	JMP  test209
 
-top203:
+top208:
 	VMOVUPS (CX)(BX*4), Y0
 	VANDPS  x8000000080000000<>+0(SB), Y0, Y1
 	VORPS   x3f8000003f800000<>+0(SB), Y1, Y1
@@ -3931,11 +4019,11 @@ top203:
 	VMOVUPS Y0, (AX)(BX*4)
 	ADDQ    $0x08, BX
 
-test204:
+test209:
 	SUBQ       $0x08, DX
-	JGE        top203
+	JGE        top208
 	ADDQ       $0x08, DX
-	JZ         done205
+	JZ         done210
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3948,7 +4036,7 @@ test204:
 	VANDPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done205:
+done210:
 	VZEROUPPER
 	RET
 
@@ -3959,9 +4047,9 @@ TEXT ·loopExpm1Float32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test207
+	JMP  test212
 
-top206:
+top211:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VMOVUPS     xc2480000c2480000<>+0(SB), Y2
@@ -4071,13 +4159,13 @@ top206:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test207:
+test212:
 	SUBQ $0x10, DX
-	JGE  top206
+	JGE  top211
 	ADDQ $0x10, DX
-	JMP  test209
+	JMP  test214
 
-top208:
+top213:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     xc2480000c2480000<>+0(SB), Y1
 	VMAXPS      Y0, Y1, Y1
@@ -4136,11 +4224,11 @@ top208:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test209:
+test214:
 	SUBQ        $0x08, DX
-	JGE         top208
+	JGE         top213
 	ADDQ        $0x08, DX
-	JZ          done210
+	JZ          done215
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -4201,7 +4289,7 @@ test209:
 	VBLENDVPS   Y2, Y3, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done210:
+done215:
 	VZEROUPPER
 	RET
 
@@ -4224,9 +4312,9 @@ TEXT ·loopLog1pFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test212
+	JMP  test217
 
-top211:
+top216:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VADDPS      x3f8000003f800000<>+0(SB), Y0, Y2
@@ -4321,13 +4409,13 @@ top211:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test212:
+test217:
 	SUBQ $0x10, DX
-	JGE  top211
+	JGE  top216
 	ADDQ $0x10, DX
-	JMP  test214
+	JMP  test219
 
-top213:
+top218:
 	VMOVUPS     (CX)(BX*4), Y0
 	VADDPS      x3f8000003f800000<>+0(SB), Y0, Y1
 	VCMPPS      $0x01, x0080000000800000<>+0(SB), Y1, Y2
@@ -4376,11 +4464,11 @@ top213:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test214:
+test219:
 	SUBQ        $0x08, DX
-	JGE         top213
+	JGE         top218
 	ADDQ        $0x08, DX
-	JZ          done215
+	JZ          done220
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -4431,7 +4519,7 @@ test214:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done215:
+done220:
 	VZEROUPPER
 	RET
 
@@ -4442,9 +4530,9 @@ TEXT ·loopSinFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test217
+	JMP  test222
 
-top216:
+top221:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y2
@@ -4513,13 +4601,13 @@ top216:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test217:
+test222:
 	SUBQ $0x10, DX
-	JGE  top216
+	JGE  top221
 	ADDQ $0x10, DX
-	JMP  test219
+	JMP  test224
 
-top218:
+top223:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y1
 	VFMADD213PS x4b4000004b400000<>+0(SB), Y0, Y1
@@ -4555,11 +4643,11 @@ top218:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test219:
+test224:
 	SUBQ        $0x08, DX
-	JGE         top218
+	JGE         top223
 	ADDQ        $0x08, DX
-	JZ          done220
+	JZ          done225
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -4597,7 +4685,7 @@ test219:
 	VBLENDVPS   Y3, Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done220:
+done225:
 	VZEROUPPER
 	RET
 
@@ -4680,9 +4768,9 @@ TEXT ·loopCosFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test222
+	JMP  test227
 
-top221:
+top226:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y2
@@ -4747,13 +4835,13 @@ top221:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test222:
+test227:
 	SUBQ $0x10, DX
-	JGE  top221
+	JGE  top226
 	ADDQ $0x10, DX
-	JMP  test224
+	JMP  test229
 
-top223:
+top228:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y1
 	VFMADD213PS x4b4000014b400001<>+0(SB), Y0, Y1
@@ -4787,11 +4875,11 @@ top223:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test224:
+test229:
 	SUBQ        $0x08, DX
-	JGE         top223
+	JGE         top228
 	ADDQ        $0x08, DX
-	JZ          done225
+	JZ          done230
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -4827,7 +4915,7 @@ test224:
 	VXORPS      Y2, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done225:
+done230:
 	VZEROUPPER
 	RET
 
@@ -4837,6 +4925,154 @@ DATA x4b4000014b400001<>+16(SB)/8, $0x4b4000014b400001
 DATA x4b4000014b400001<>+24(SB)/8, $0x4b4000014b400001
 GLOBL x4b4000014b400001<>(SB), RODATA|NOPTR, $32
 
+// func loopTanhGradFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopTanhGradFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test232
+
+top231:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS 32(CX)(SI*4), Y1
+	VMOVUPS 64(CX)(SI*4), Y2
+	VMOVUPS 96(CX)(SI*4), Y3
+	VMOVUPS (DX)(SI*4), Y4
+	VMOVUPS 32(DX)(SI*4), Y5
+	VMOVUPS 64(DX)(SI*4), Y6
+	VMOVUPS 96(DX)(SI*4), Y7
+	VMULPS  Y4, Y4, Y4
+	VMULPS  Y5, Y5, Y5
+	VMULPS  Y6, Y6, Y6
+	VMULPS  Y7, Y7, Y7
+	VMOVUPS x3f8000003f800000<>+0(SB), Y8
+	VSUBPS  Y4, Y8, Y4
+	VSUBPS  Y5, Y8, Y5
+	VSUBPS  Y6, Y8, Y6
+	VSUBPS  Y7, Y8, Y7
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y6, Y2, Y2
+	VMULPS  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS Y1, 32(AX)(SI*4)
+	VMOVUPS Y2, 64(AX)(SI*4)
+	VMOVUPS Y3, 96(AX)(SI*4)
+	ADDQ    $0x20, SI
+
+test232:
+	SUBQ $0x20, BX
+	JGE  top231
+	ADDQ $0x20, BX
+	JMP  test234
+
+top233:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
+	VMULPS  Y1, Y1, Y1
+	VMOVUPS x3f8000003f800000<>+0(SB), Y2
+	VSUBPS  Y1, Y2, Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+
+test234:
+	SUBQ       $0x08, BX
+	JGE        top233
+	ADDQ       $0x08, BX
+	JZ         done235
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*4), Y0
+	VMASKMOVPS (CX)(SI*4), Y0, Y1
+	VMASKMOVPS (DX)(SI*4), Y0, Y2
+	VMULPS     Y2, Y2, Y2
+	VMOVUPS    x3f8000003f800000<>+0(SB), Y3
+	VSUBPS     Y2, Y3, Y2
+	VMULPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*4)
+
+done235:
+	VZEROUPPER
+	RET
+
+// func loopSigmoidGradFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopSigmoidGradFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test237
+
+top236:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS 32(CX)(SI*4), Y1
+	VMOVUPS 64(CX)(SI*4), Y2
+	VMOVUPS 96(CX)(SI*4), Y3
+	VMOVUPS (DX)(SI*4), Y4
+	VMOVUPS 32(DX)(SI*4), Y5
+	VMOVUPS 64(DX)(SI*4), Y6
+	VMOVUPS 96(DX)(SI*4), Y7
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y6, Y2, Y2
+	VMULPS  Y7, Y3, Y3
+	VMOVUPS x3f8000003f800000<>+0(SB), Y8
+	VSUBPS  Y4, Y8, Y4
+	VSUBPS  Y5, Y8, Y5
+	VSUBPS  Y6, Y8, Y6
+	VSUBPS  Y7, Y8, Y7
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y6, Y2, Y2
+	VMULPS  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*4)
+	VMOVUPS Y1, 32(AX)(SI*4)
+	VMOVUPS Y2, 64(AX)(SI*4)
+	VMOVUPS Y3, 96(AX)(SI*4)
+	ADDQ    $0x20, SI
+
+test237:
+	SUBQ $0x20, BX
+	JGE  top236
+	ADDQ $0x20, BX
+	JMP  test239
+
+top238:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS x3f8000003f800000<>+0(SB), Y2
+	VSUBPS  Y1, Y2, Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+
+test239:
+	SUBQ       $0x08, BX
+	JGE        top238
+	ADDQ       $0x08, BX
+	JZ         done240
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*4), Y0
+	VMASKMOVPS (CX)(SI*4), Y0, Y1
+	VMASKMOVPS (DX)(SI*4), Y0, Y2
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    x3f8000003f800000<>+0(SB), Y3
+	VSUBPS     Y2, Y3, Y2
+	VMULPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*4)
+
+done240:
+	VZEROUPPER
+	RET
+
 // func loopEqualFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX
 TEXT ·loopEqualFloat32AVX2(SB), NOSPLIT, $0-40
@@ -4845,9 +5081,9 @@ TEXT ·loopEqualFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test227
+	JMP  test242
 
-top226:
+top241:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   32(CX)(SI*4), Y1
 	VMOVUPS   64(CX)(SI*4), Y2
@@ -4902,13 +5138,13 @@ top226:
 	MOVL      DI, 28(AX)(SI*1)
 	ADDQ      $0x20, SI
 
-test227:
+test242:
 	SUBQ $0x20, BX
-	JGE  top226
+	JGE  top241
 	ADDQ $0x20, BX
-	JMP  test229
+	JMP  test244
 
-top228:
+top243:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   (DX)(SI*4), Y1
 	VCMPPS    $0x00, Y1, Y0, Y0
@@ -4924,9 +5160,9 @@ top228:
 	MOVL      DI, 4(AX)(SI*1)
 	ADDQ      $0x08, SI
 
-test229:
+test244:
 	SUBQ $0x08, BX
-	JGE  top228
+	JGE  top243
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -4939,9 +5175,9 @@ TEXT ·loopNotEqualFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test231
+	JMP  test246
 
-top230:
+top245:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   32(CX)(SI*4), Y1
 	VMOVUPS   64(CX)(SI*4), Y2
@@ -4996,13 +5232,13 @@ top230:
 	MOVL      DI, 28(AX)(SI*1)
 	ADDQ      $0x20, SI
 
-test231:
+test246:
 	SUBQ $0x20, BX
-	JGE  top230
+	JGE  top245
 	ADDQ $0x20, BX
-	JMP  test233
+	JMP  test248
 
-top232:
+top247:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   (DX)(SI*4), Y1
 	VCMPPS    $0x04, Y1, Y0, Y0
@@ -5018,9 +5254,9 @@ top232:
 	MOVL      DI, 4(AX)(SI*1)
 	ADDQ      $0x08, SI
 
-test233:
+test248:
 	SUBQ $0x08, BX
-	JGE  top232
+	JGE  top247
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -5033,9 +5269,9 @@ TEXT ·loopLessFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test235
+	JMP  test250
 
-top234:
+top249:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   32(CX)(SI*4), Y1
 	VMOVUPS   64(CX)(SI*4), Y2
@@ -5090,13 +5326,13 @@ top234:
 	MOVL      DI, 28(AX)(SI*1)
 	ADDQ      $0x20, SI
 
-test235:
+test250:
 	SUBQ $0x20, BX
-	JGE  top234
+	JGE  top249
 	ADDQ $0x20, BX
-	JMP  test237
+	JMP  test252
 
-top236:
+top251:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   (DX)(SI*4), Y1
 	VCMPPS    $0x01, Y1, Y0, Y0
@@ -5112,9 +5348,9 @@ top236:
 	MOVL      DI, 4(AX)(SI*1)
 	ADDQ      $0x08, SI
 
-test237:
+test252:
 	SUBQ $0x08, BX
-	JGE  top236
+	JGE  top251
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -5127,9 +5363,9 @@ TEXT ·loopLessEqualFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test239
+	JMP  test254
 
-top238:
+top253:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   32(CX)(SI*4), Y1
 	VMOVUPS   64(CX)(SI*4), Y2
@@ -5184,13 +5420,13 @@ top238:
 	MOVL      DI, 28(AX)(SI*1)
 	ADDQ      $0x20, SI
 
-test239:
+test254:
 	SUBQ $0x20, BX
-	JGE  top238
+	JGE  top253
 	ADDQ $0x20, BX
-	JMP  test241
+	JMP  test256
 
-top240:
+top255:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   (DX)(SI*4), Y1
 	VCMPPS    $0x02, Y1, Y0, Y0
@@ -5206,9 +5442,9 @@ top240:
 	MOVL      DI, 4(AX)(SI*1)
 	ADDQ      $0x08, SI
 
-test241:
+test256:
 	SUBQ $0x08, BX
-	JGE  top240
+	JGE  top255
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -5222,9 +5458,9 @@ TEXT ·loopMulAddFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test243
+	JMP  test258
 
-top242:
+top257:
 	VMOVUPS     (CX)(DI*4), Y0
 	VMOVUPS     32(CX)(DI*4), Y1
 	VMOVUPS     64(CX)(DI*4), Y2
@@ -5251,13 +5487,13 @@ top242:
 	VMOVUPS     Y3, 96(AX)(DI*4)
 	ADDQ        $0x20, DI
 
-test243:
+test258:
 	SUBQ $0x20, SI
-	JGE  top242
+	JGE  top257
 	ADDQ $0x20, SI
-	JMP  test245
+	JMP  test260
 
-top244:
+top259:
 	VMOVUPS     (CX)(DI*4), Y0
 	VMOVUPS     (DX)(DI*4), Y1
 	VMOVUPS     (BX)(DI*4), Y2
@@ -5266,11 +5502,11 @@ top244:
 	VMOVUPS     Y0, (AX)(DI*4)
 	ADDQ        $0x08, DI
 
-test245:
+test260:
 	SUBQ        $0x08, SI
-	JGE         top244
+	JGE         top259
 	ADDQ        $0x08, SI
-	JZ          done246
+	JZ          done261
 	LEAQ        masks<>+32(SB), R8
 	NEGQ        SI
 	VMOVUPS     (R8)(SI*4), Y0
@@ -5281,7 +5517,7 @@ test245:
 	VFMADD213PS Y3, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(DI*4)
 
-done246:
+done261:
 	VZEROUPPER
 	RET
 
@@ -5294,9 +5530,9 @@ TEXT ·loopWhereFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test248
+	JMP  test263
 
-top247:
+top262:
 	VPMOVZXBD (CX)(DI*1), Y0
 	VPMOVZXBD 8(CX)(DI*1), Y1
 	VPSLLD    $0x1f, Y0, Y0
@@ -5311,13 +5547,13 @@ top247:
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	ADDQ      $0x10, DI
 
-test248:
+test263:
 	SUBQ $0x10, SI
-	JGE  top247
+	JGE  top262
 	ADDQ $0x10, SI
-	JMP  test250
+	JMP  test265
 
-top249:
+top264:
 	VPMOVZXBD (CX)(DI*1), Y0
 	VPSLLD    $0x1f, Y0, Y0
 	VMOVUPS   (DX)(DI*4), Y1
@@ -5326,9 +5562,9 @@ top249:
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x08, DI
 
-test250:
+test265:
 	SUBQ $0x08, SI
-	JGE  top249
+	JGE  top264
 	ADDQ $0x08, SI
 	VZEROUPPER
 	RET
@@ -5340,9 +5576,9 @@ TEXT ·loopFloat32FromBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test252
+	JMP  test267
 
-top251:
+top266:
 	VPMOVZXBD (CX)(BX*1), Y0
 	VPMOVZXBD 8(CX)(BX*1), Y1
 	VPMOVZXBD 16(CX)(BX*1), Y2
@@ -5361,22 +5597,22 @@ top251:
 	VMOVUPS   Y3, 96(AX)(BX*4)
 	ADDQ      $0x20, BX
 
-test252:
+test267:
 	SUBQ $0x20, DX
-	JGE  top251
+	JGE  top266
 	ADDQ $0x20, DX
-	JMP  test254
+	JMP  test269
 
-top253:
+top268:
 	VPMOVZXBD (CX)(BX*1), Y0
 	VPCMPGTD  x0000000000000000<>+0(SB), Y0, Y0
 	VANDPS    x3f8000003f800000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test254:
+test269:
 	SUBQ $0x08, DX
-	JGE  top253
+	JGE  top268
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -5388,9 +5624,9 @@ TEXT ·loopBoolFromFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test256
+	JMP  test271
 
-top255:
+top270:
 	VMOVUPS   (CX)(BX*4), Y0
 	VMOVUPS   32(CX)(BX*4), Y1
 	VMOVUPS   64(CX)(BX*4), Y2
@@ -5441,13 +5677,13 @@ top255:
 	MOVL      SI, 28(AX)(BX*1)
 	ADDQ      $0x20, BX
 
-test256:
+test271:
 	SUBQ $0x20, DX
-	JGE  top255
+	JGE  top270
 	ADDQ $0x20, DX
-	JMP  test258
+	JMP  test273
 
-top257:
+top272:
 	VMOVUPS   (CX)(BX*4), Y0
 	VCMPPS    $0x04, x0000000000000000<>+0(SB), Y0, Y0
 	VMOVMSKPS Y0, SI
@@ -5462,9 +5698,9 @@ top257:
 	MOVL      SI, 4(AX)(BX*1)
 	ADDQ      $0x08, BX
 
-test258:
+test273:
 	SUBQ $0x08, DX
-	JGE  top257
+	JGE  top272
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -5476,9 +5712,9 @@ TEXT ·loopRoundFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test260
+	JMP  test275
 
-top259:
+top274:
 	VMOVUPS  (CX)(BX*8), Y0
 	VMOVUPS  32(CX)(BX*8), Y1
 	VMOVUPS  64(CX)(BX*8), Y2
@@ -5493,23 +5729,23 @@ top259:
 	VMOVUPS  Y3, 96(AX)(BX*8)
 	ADDQ     $0x10, BX
 
-test260:
+test275:
 	SUBQ $0x10, DX
-	JGE  top259
+	JGE  top274
 	ADDQ $0x10, DX
-	JMP  test262
+	JMP  test277
 
-top261:
+top276:
 	VMOVUPS  (CX)(BX*8), Y0
 	VROUNDPD $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*8)
 	ADDQ     $0x04, BX
 
-test262:
+test277:
 	SUBQ       $0x04, DX
-	JGE        top261
+	JGE        top276
 	ADDQ       $0x04, DX
-	JZ         done263
+	JZ         done278
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5517,7 +5753,7 @@ test262:
 	VROUNDPD   $0x00, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done263:
+done278:
 	VZEROUPPER
 	RET
 
@@ -5528,9 +5764,9 @@ TEXT ·loopFloorFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test265
+	JMP  test280
 
-top264:
+top279:
 	VMOVUPS  (CX)(BX*8), Y0
 	VMOVUPS  32(CX)(BX*8), Y1
 	VMOVUPS  64(CX)(BX*8), Y2
@@ -5545,23 +5781,23 @@ top264:
 	VMOVUPS  Y3, 96(AX)(BX*8)
 	ADDQ     $0x10, BX
 
-test265:
+test280:
 	SUBQ $0x10, DX
-	JGE  top264
+	JGE  top279
 	ADDQ $0x10, DX
-	JMP  test267
+	JMP  test282
 
-top266:
+top281:
 	VMOVUPS  (CX)(BX*8), Y0
 	VROUNDPD $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*8)
 	ADDQ     $0x04, BX
 
-test267:
+test282:
 	SUBQ       $0x04, DX
-	JGE        top266
+	JGE        top281
 	ADDQ       $0x04, DX
-	JZ         done268
+	JZ         done283
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5569,7 +5805,7 @@ test267:
 	VROUNDPD   $0x01, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done268:
+done283:
 	VZEROUPPER
 	RET
 
@@ -5580,9 +5816,9 @@ TEXT ·loopCeilFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test270
+	JMP  test285
 
-top269:
+top284:
 	VMOVUPS  (CX)(BX*8), Y0
 	VMOVUPS  32(CX)(BX*8), Y1
 	VMOVUPS  64(CX)(BX*8), Y2
@@ -5597,23 +5833,23 @@ top269:
 	VMOVUPS  Y3, 96(AX)(BX*8)
 	ADDQ     $0x10, BX
 
-test270:
+test285:
 	SUBQ $0x10, DX
-	JGE  top269
+	JGE  top284
 	ADDQ $0x10, DX
-	JMP  test272
+	JMP  test287
 
-top271:
+top286:
 	VMOVUPS  (CX)(BX*8), Y0
 	VROUNDPD $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*8)
 	ADDQ     $0x04, BX
 
-test272:
+test287:
 	SUBQ       $0x04, DX
-	JGE        top271
+	JGE        top286
 	ADDQ       $0x04, DX
-	JZ         done273
+	JZ         done288
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5621,7 +5857,7 @@ test272:
 	VROUNDPD   $0x02, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done273:
+done288:
 	VZEROUPPER
 	RET
 
@@ -5632,9 +5868,9 @@ TEXT ·loopTruncFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test275
+	JMP  test290
 
-top274:
+top289:
 	VMOVUPS  (CX)(BX*8), Y0
 	VMOVUPS  32(CX)(BX*8), Y1
 	VMOVUPS  64(CX)(BX*8), Y2
@@ -5649,23 +5885,23 @@ top274:
 	VMOVUPS  Y3, 96(AX)(BX*8)
 	ADDQ     $0x10, BX
 
-test275:
+test290:
 	SUBQ $0x10, DX
-	JGE  top274
+	JGE  top289
 	ADDQ $0x10, DX
-	JMP  test277
+	JMP  test292
 
-top276:
+top291:
 	VMOVUPS  (CX)(BX*8), Y0
 	VROUNDPD $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*8)
 	ADDQ     $0x04, BX
 
-test277:
+test292:
 	SUBQ       $0x04, DX
-	JGE        top276
+	JGE        top291
 	ADDQ       $0x04, DX
-	JZ         done278
+	JZ         done293
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5673,7 +5909,7 @@ test277:
 	VROUNDPD   $0x03, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done278:
+done293:
 	VZEROUPPER
 	RET
 
@@ -5684,9 +5920,9 @@ TEXT ·loopSignFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test280
+	JMP  test295
 
-top279:
+top294:
 	VMOVUPS (CX)(BX*8), Y0
 	VMOVUPS 32(CX)(BX*8), Y1
 	VANDPS  x8000000000000000<>+0(SB), Y0, Y2
@@ -5704,13 +5940,13 @@ top279:
 	VMOVUPS Y1, 32(AX)(BX*8)
 	ADDQ    $0x08, BX
 
-test280:
+test295:
 	SUBQ $0x08, DX
-	JGE  top279
+	JGE  top294
 	ADDQ $0x08, DX
-	JMP  test282
+	JMP  test297
 
-top281:
+top296:
 	VMOVUPS (CX)(BX*8), Y0
 	VANDPS  x8000000000000000<>+0(SB), Y0, Y1
 	VORPS   x3ff0000000000000<>+0(SB), Y1, Y1
@@ -5721,11 +5957,11 @@ top281:
 	VMOVUPS Y0, (AX)(BX*8)
 	ADDQ    $0x04, BX
 
-test282:
+test297:
 	SUBQ       $0x04, DX
-	JGE        top281
+	JGE        top296
 	ADDQ       $0x04, DX
-	JZ         done283
+	JZ         done298
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5738,7 +5974,7 @@ test282:
 	VANDPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done283:
+done298:
 	VZEROUPPER
 	RET
 
@@ -5767,9 +6003,9 @@ TEXT ·loopExpm1Float64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test285
+	JMP  test300
 
-top284:
+top299:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VMOVUPS     xc049000000000000<>+0(SB), Y2
@@ -5907,13 +6143,13 @@ top284:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test285:
+test300:
 	SUBQ $0x08, DX
-	JGE  top284
+	JGE  top299
 	ADDQ $0x08, DX
-	JMP  test287
+	JMP  test302
 
-top286:
+top301:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     xc049000000000000<>+0(SB), Y1
 	VMAXPD      Y0, Y1, Y1
@@ -5986,11 +6222,11 @@ top286:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test287:
+test302:
 	SUBQ        $0x04, DX
-	JGE         top286
+	JGE         top301
 	ADDQ        $0x04, DX
-	JZ          done288
+	JZ          done303
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -6065,7 +6301,7 @@ test287:
 	VBLENDVPD   Y2, Y3, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done288:
+done303:
 	VZEROUPPER
 	RET
 
@@ -6202,9 +6438,9 @@ TEXT ·loopLog1pFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test290
+	JMP  test305
 
-top289:
+top304:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VADDPD      x3ff0000000000000<>+0(SB), Y0, Y2
@@ -6314,13 +6550,13 @@ top289:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test290:
+test305:
 	SUBQ $0x08, DX
-	JGE  top289
+	JGE  top304
 	ADDQ $0x08, DX
-	JMP  test292
+	JMP  test307
 
-top291:
+top306:
 	VMOVUPS     (CX)(BX*8), Y0
 	VADDPD      x3ff0000000000000<>+0(SB), Y0, Y1
 	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y1, Y2
@@ -6377,11 +6613,11 @@ top291:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test292:
+test307:
 	SUBQ        $0x04, DX
-	JGE         top291
+	JGE         top306
 	ADDQ        $0x04, DX
-	JZ          done293
+	JZ          done308
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -6440,7 +6676,7 @@ test292:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done293:
+done308:
 	VZEROUPPER
 	RET
 
@@ -6577,9 +6813,9 @@ TEXT ·loopSinFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test295
+	JMP  test310
 
-top294:
+top309:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y2
@@ -6662,13 +6898,13 @@ top294:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test295:
+test310:
 	SUBQ $0x08, DX
-	JGE  top294
+	JGE  top309
 	ADDQ $0x08, DX
-	JMP  test297
+	JMP  test312
 
-top296:
+top311:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y1
 	VFMADD213PD x4338000000000000<>+0(SB), Y0, Y1
@@ -6711,11 +6947,11 @@ top296:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test297:
+test312:
 	SUBQ        $0x04, DX
-	JGE         top296
+	JGE         top311
 	ADDQ        $0x04, DX
-	JZ          done298
+	JZ          done313
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -6760,7 +6996,7 @@ test297:
 	VBLENDVPD   Y3, Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done298:
+done313:
 	VZEROUPPER
 	RET
 
@@ -6855,9 +7091,9 @@ TEXT ·loopCosFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test300
+	JMP  test315
 
-top299:
+top314:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y2
@@ -6936,13 +7172,13 @@ top299:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test300:
+test315:
 	SUBQ $0x08, DX
-	JGE  top299
+	JGE  top314
 	ADDQ $0x08, DX
-	JMP  test302
+	JMP  test317
 
-top301:
+top316:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y1
 	VFMADD213PD x4338000000000001<>+0(SB), Y0, Y1
@@ -6983,11 +7219,11 @@ top301:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test302:
+test317:
 	SUBQ        $0x04, DX
-	JGE         top301
+	JGE         top316
 	ADDQ        $0x04, DX
-	JZ          done303
+	JZ          done318
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -7030,7 +7266,7 @@ test302:
 	VXORPS      Y2, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done303:
+done318:
 	VZEROUPPER
 	RET
 
@@ -7040,6 +7276,154 @@ DATA x4338000000000001<>+16(SB)/8, $0x4338000000000001
 DATA x4338000000000001<>+24(SB)/8, $0x4338000000000001
 GLOBL x4338000000000001<>(SB), RODATA|NOPTR, $32
 
+// func loopTanhGradFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopTanhGradFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test320
+
+top319:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS 64(CX)(SI*8), Y2
+	VMOVUPS 96(CX)(SI*8), Y3
+	VMOVUPS (DX)(SI*8), Y4
+	VMOVUPS 32(DX)(SI*8), Y5
+	VMOVUPS 64(DX)(SI*8), Y6
+	VMOVUPS 96(DX)(SI*8), Y7
+	VMULPD  Y4, Y4, Y4
+	VMULPD  Y5, Y5, Y5
+	VMULPD  Y6, Y6, Y6
+	VMULPD  Y7, Y7, Y7
+	VMOVUPS x3ff0000000000000<>+0(SB), Y8
+	VSUBPD  Y4, Y8, Y4
+	VSUBPD  Y5, Y8, Y5
+	VSUBPD  Y6, Y8, Y6
+	VSUBPD  Y7, Y8, Y7
+	VMULPD  Y4, Y0, Y0
+	VMULPD  Y5, Y1, Y1
+	VMULPD  Y6, Y2, Y2
+	VMULPD  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	VMOVUPS Y2, 64(AX)(SI*8)
+	VMOVUPS Y3, 96(AX)(SI*8)
+	ADDQ    $0x10, SI
+
+test320:
+	SUBQ $0x10, BX
+	JGE  top319
+	ADDQ $0x10, BX
+	JMP  test322
+
+top321:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VMULPD  Y1, Y1, Y1
+	VMOVUPS x3ff0000000000000<>+0(SB), Y2
+	VSUBPD  Y1, Y2, Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x04, SI
+
+test322:
+	SUBQ       $0x04, BX
+	JGE        top321
+	ADDQ       $0x04, BX
+	JZ         done323
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*8), Y0
+	VMASKMOVPS (CX)(SI*8), Y0, Y1
+	VMASKMOVPS (DX)(SI*8), Y0, Y2
+	VMULPD     Y2, Y2, Y2
+	VMOVUPS    x3ff0000000000000<>+0(SB), Y3
+	VSUBPD     Y2, Y3, Y2
+	VMULPD     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*8)
+
+done323:
+	VZEROUPPER
+	RET
+
+// func loopSigmoidGradFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopSigmoidGradFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test325
+
+top324:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS 32(CX)(SI*8), Y1
+	VMOVUPS 64(CX)(SI*8), Y2
+	VMOVUPS 96(CX)(SI*8), Y3
+	VMOVUPS (DX)(SI*8), Y4
+	VMOVUPS 32(DX)(SI*8), Y5
+	VMOVUPS 64(DX)(SI*8), Y6
+	VMOVUPS 96(DX)(SI*8), Y7
+	VMULPD  Y4, Y0, Y0
+	VMULPD  Y5, Y1, Y1
+	VMULPD  Y6, Y2, Y2
+	VMULPD  Y7, Y3, Y3
+	VMOVUPS x3ff0000000000000<>+0(SB), Y8
+	VSUBPD  Y4, Y8, Y4
+	VSUBPD  Y5, Y8, Y5
+	VSUBPD  Y6, Y8, Y6
+	VSUBPD  Y7, Y8, Y7
+	VMULPD  Y4, Y0, Y0
+	VMULPD  Y5, Y1, Y1
+	VMULPD  Y6, Y2, Y2
+	VMULPD  Y7, Y3, Y3
+	VMOVUPS Y0, (AX)(SI*8)
+	VMOVUPS Y1, 32(AX)(SI*8)
+	VMOVUPS Y2, 64(AX)(SI*8)
+	VMOVUPS Y3, 96(AX)(SI*8)
+	ADDQ    $0x10, SI
+
+test325:
+	SUBQ $0x10, BX
+	JGE  top324
+	ADDQ $0x10, BX
+	JMP  test327
+
+top326:
+	VMOVUPS (CX)(SI*8), Y0
+	VMOVUPS (DX)(SI*8), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS x3ff0000000000000<>+0(SB), Y2
+	VSUBPD  Y1, Y2, Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*8)
+	ADDQ    $0x04, SI
+
+test327:
+	SUBQ       $0x04, BX
+	JGE        top326
+	ADDQ       $0x04, BX
+	JZ         done328
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*8), Y0
+	VMASKMOVPS (CX)(SI*8), Y0, Y1
+	VMASKMOVPS (DX)(SI*8), Y0, Y2
+	VMULPD     Y2, Y1, Y1
+	VMOVUPS    x3ff0000000000000<>+0(SB), Y3
+	VSUBPD     Y2, Y3, Y2
+	VMULPD     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*8)
+
+done328:
+	VZEROUPPER
+	RET
+
 // func loopEqualFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX
 TEXT ·loopEqualFloat64AVX2(SB), NOSPLIT, $0-40
@@ -7048,9 +7432,9 @@ TEXT ·loopEqualFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test305
+	JMP  test330
 
-top304:
+top329:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   64(CX)(SI*8), Y2
@@ -7085,13 +7469,13 @@ top304:
 	MOVL      DI, 12(AX)(SI*1)
 	ADDQ      $0x10, SI
 
-test305:
+test330:
 	SUBQ $0x10, BX
-	JGE  top304
+	JGE  top329
 	ADDQ $0x10, BX
-	JMP  test307
+	JMP  test332
 
-top306:
+top331:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VCMPPD    $0x00, Y1, Y0, Y0
@@ -7102,9 +7486,9 @@ top306:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test307:
+test332:
 	SUBQ $0x04, BX
-	JGE  top306
+	JGE  top331
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -7117,9 +7501,9 @@ TEXT ·loopNotEqualFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test309
+	JMP  test334
 
-top308:
+top333:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   64(CX)(SI*8), Y2
@@ -7154,13 +7538,13 @@ top308:
 	MOVL      DI, 12(AX)(SI*1)
 	ADDQ      $0x10, SI
 
-test309:
+test334:
 	SUBQ $0x10, BX
-	JGE  top308
+	JGE  top333
 	ADDQ $0x10, BX
-	JMP  test311
+	JMP  test336
 
-top310:
+top335:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VCMPPD    $0x04, Y1, Y0, Y0
@@ -7171,9 +7555,9 @@ top310:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test311:
+test336:
 	SUBQ $0x04, BX
-	JGE  top310
+	JGE  top335
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -7186,9 +7570,9 @@ TEXT ·loopLessFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test313
+	JMP  test338
 
-top312:
+top337:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   64(CX)(SI*8), Y2
@@ -7223,13 +7607,13 @@ top312:
 	MOVL      DI, 12(AX)(SI*1)
 	ADDQ      $0x10, SI
 
-test313:
+test338:
 	SUBQ $0x10, BX
-	JGE  top312
+	JGE  top337
 	ADDQ $0x10, BX
-	JMP  test315
+	JMP  test340
 
-top314:
+top339:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VCMPPD    $0x01, Y1, Y0, Y0
@@ -7240,9 +7624,9 @@ top314:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test315:
+test340:
 	SUBQ $0x04, BX
-	JGE  top314
+	JGE  top339
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -7255,9 +7639,9 @@ TEXT ·loopLessEqualFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test317
+	JMP  test342
 
-top316:
+top341:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   64(CX)(SI*8), Y2
@@ -7292,13 +7676,13 @@ top316:
 	MOVL      DI, 12(AX)(SI*1)
 	ADDQ      $0x10, SI
 
-test317:
+test342:
 	SUBQ $0x10, BX
-	JGE  top316
+	JGE  top341
 	ADDQ $0x10, BX
-	JMP  test319
+	JMP  test344
 
-top318:
+top343:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VCMPPD    $0x02, Y1, Y0, Y0
@@ -7309,9 +7693,9 @@ top318:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test319:
+test344:
 	SUBQ $0x04, BX
-	JGE  top318
+	JGE  top343
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -7325,9 +7709,9 @@ TEXT ·loopMulAddFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test321
+	JMP  test346
 
-top320:
+top345:
 	VMOVUPS     (CX)(DI*8), Y0
 	VMOVUPS     32(CX)(DI*8), Y1
 	VMOVUPS     64(CX)(DI*8), Y2
@@ -7354,13 +7738,13 @@ top320:
 	VMOVUPS     Y3, 96(AX)(DI*8)
 	ADDQ        $0x10, DI
 
-test321:
+test346:
 	SUBQ $0x10, SI
-	JGE  top320
+	JGE  top345
 	ADDQ $0x10, SI
-	JMP  test323
+	JMP  test348
 
-top322:
+top347:
 	VMOVUPS     (CX)(DI*8), Y0
 	VMOVUPS     (DX)(DI*8), Y1
 	VMOVUPS     (BX)(DI*8), Y2
@@ -7369,11 +7753,11 @@ top322:
 	VMOVUPS     Y0, (AX)(DI*8)
 	ADDQ        $0x04, DI
 
-test323:
+test348:
 	SUBQ        $0x04, SI
-	JGE         top322
+	JGE         top347
 	ADDQ        $0x04, SI
-	JZ          done324
+	JZ          done349
 	LEAQ        masks<>+32(SB), R8
 	NEGQ        SI
 	VMOVUPS     (R8)(SI*8), Y0
@@ -7384,7 +7768,7 @@ test323:
 	VFMADD213PD Y3, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(DI*8)
 
-done324:
+done349:
 	VZEROUPPER
 	RET
 
@@ -7397,9 +7781,9 @@ TEXT ·loopWhereFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test326
+	JMP  test351
 
-top325:
+top350:
 	VPMOVZXBQ (CX)(DI*1), Y0
 	VPMOVZXBQ 4(CX)(DI*1), Y1
 	VPSLLQ    $0x3f, Y0, Y0
@@ -7414,13 +7798,13 @@ top325:
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	ADDQ      $0x08, DI
 
-test326:
+test351:
 	SUBQ $0x08, SI
-	JGE  top325
+	JGE  top350
 	ADDQ $0x08, SI
-	JMP  test328
+	JMP  test353
 
-top327:
+top352:
 	VPMOVZXBQ (CX)(DI*1), Y0
 	VPSLLQ    $0x3f, Y0, Y0
 	VMOVUPS   (DX)(DI*8), Y1
@@ -7429,9 +7813,9 @@ top327:
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x04, DI
 
-test328:
+test353:
 	SUBQ $0x04, SI
-	JGE  top327
+	JGE  top352
 	ADDQ $0x04, SI
 	VZEROUPPER
 	RET
@@ -7443,9 +7827,9 @@ TEXT ·loopFloat64FromBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test330
+	JMP  test355
 
-top329:
+top354:
 	VPMOVZXBQ (CX)(BX*1), Y0
 	VPMOVZXBQ 4(CX)(BX*1), Y1
 	VPMOVZXBQ 8(CX)(BX*1), Y2
@@ -7464,22 +7848,22 @@ top329:
 	VMOVUPS   Y3, 96(AX)(BX*8)
 	ADDQ      $0x10, BX
 
-test330:
+test355:
 	SUBQ $0x10, DX
-	JGE  top329
+	JGE  top354
 	ADDQ $0x10, DX
-	JMP  test332
+	JMP  test357
 
-top331:
+top356:
 	VPMOVZXBQ (CX)(BX*1), Y0
 	VPCMPGTQ  x0000000000000000<>+0(SB), Y0, Y0
 	VANDPS    x3ff0000000000000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(BX*8)
 	ADDQ      $0x04, BX
 
-test332:
+test357:
 	SUBQ $0x04, DX
-	JGE  top331
+	JGE  top356
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -7491,9 +7875,9 @@ TEXT ·loopBoolFromFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test334
+	JMP  test359
 
-top333:
+top358:
 	VMOVUPS   (CX)(BX*8), Y0
 	VMOVUPS   32(CX)(BX*8), Y1
 	VMOVUPS   64(CX)(BX*8), Y2
@@ -7524,13 +7908,13 @@ top333:
 	MOVL      SI, 12(AX)(BX*1)
 	ADDQ      $0x10, BX
 
-test334:
+test359:
 	SUBQ $0x10, DX
-	JGE  top333
+	JGE  top358
 	ADDQ $0x10, DX
-	JMP  test336
+	JMP  test361
 
-top335:
+top360:
 	VMOVUPS   (CX)(BX*8), Y0
 	VCMPPD    $0x04, x0000000000000000<>+0(SB), Y0, Y0
 	VMOVMSKPD Y0, SI
@@ -7540,9 +7924,9 @@ top335:
 	MOVL      SI, (AX)(BX*1)
 	ADDQ      $0x04, BX
 
-test336:
+test361:
 	SUBQ $0x04, DX
-	JGE  top335
+	JGE  top360
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -7554,9 +7938,9 @@ TEXT ·loopErfFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test338
+	JMP  test363
 
-top337:
+top362:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y2
@@ -7654,13 +8038,13 @@ top337:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test338:
+test363:
 	SUBQ $0x10, DX
-	JGE  top337
+	JGE  top362
 	ADDQ $0x10, DX
-	JMP  test340
+	JMP  test365
 
-top339:
+top364:
 	VMOVUPS     (CX)(BX*4), Y0
 	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     x4080000040800000<>+0(SB), Y2
@@ -7711,11 +8095,11 @@ top339:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test340:
+test365:
 	SUBQ        $0x08, DX
-	JGE         top339
+	JGE         top364
 	ADDQ        $0x08, DX
-	JZ          done341
+	JZ          done366
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -7768,7 +8152,7 @@ test340:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done341:
+done366:
 	VZEROUPPER
 	RET
 
@@ -7875,9 +8259,9 @@ TEXT ·loopFloat32FromFloat16AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test343
+	JMP  test368
 
-top342:
+top367:
 	VCVTPH2PS (CX)(BX*2), Y0
 	VCVTPH2PS 16(CX)(BX*2), Y1
 	VCVTPH2PS 32(CX)(BX*2), Y2
@@ -7888,20 +8272,20 @@ top342:
 	VMOVUPS   Y3, 96(AX)(BX*4)
 	ADDQ      $0x20, BX
 
-test343:
+test368:
 	SUBQ $0x20, DX
-	JGE  top342
+	JGE  top367
 	ADDQ $0x20, DX
-	JMP  test345
+	JMP  test370
 
-top344:
+top369:
 	VCVTPH2PS (CX)(BX*2), Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test345:
+test370:
 	SUBQ $0x08, DX
-	JGE  top344
+	JGE  top369
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -7913,9 +8297,9 @@ TEXT ·loopFloat16FromFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test347
+	JMP  test372
 
-top346:
+top371:
 	VMOVUPS   (CX)(BX*4), Y0
 	VMOVUPS   32(CX)(BX*4), Y1
 	VMOVUPS   64(CX)(BX*4), Y2
@@ -7926,20 +8310,20 @@ top346:
 	VCVTPS2PH $0x00, Y3, 48(AX)(BX*2)
 	ADDQ      $0x20, BX
 
-test347:
+test372:
 	SUBQ $0x20, DX
-	JGE  top346
+	JGE  top371
 	ADDQ $0x20, DX
-	JMP  test349
+	JMP  test374
 
-top348:
+top373:
 	VMOVUPS   (CX)(BX*4), Y0
 	VCVTPS2PH $0x00, Y0, (AX)(BX*2)
 	ADDQ      $0x08, BX
 
-test349:
+test374:
 	SUBQ $0x08, DX
-	JGE  top348
+	JGE  top373
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -7951,9 +8335,9 @@ TEXT ·loopFloat32FromBFloat16AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test351
+	JMP  test376
 
-top350:
+top375:
 	VPMOVZXWD (CX)(BX*2), Y0
 	VPMOVZXWD 16(CX)(BX*2), Y1
 	VPMOVZXWD 32(CX)(BX*2), Y2
@@ -7968,21 +8352,21 @@ top350:
 	VMOVUPS   Y3, 96(AX)(BX*4)
 	ADDQ      $0x20, BX
 
-test351:
+test376:
 	SUBQ $0x20, DX
-	JGE  top350
+	JGE  top375
 	ADDQ $0x20, DX
-	JMP  test353
+	JMP  test378
 
-top352:
+top377:
 	VPMOVZXWD (CX)(BX*2), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test353:
+test378:
 	SUBQ $0x08, DX
-	JGE  top352
+	JGE  top377
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -7994,9 +8378,9 @@ TEXT ·loopBFloat16FromFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test355
+	JMP  test380
 
-top354:
+top379:
 	VMOVUPS   (CX)(BX*4), Y0
 	VMOVUPS   32(CX)(BX*4), Y1
 	VPADDD    x00007fff00007fff<>+0(SB), Y0, Y2
@@ -8020,13 +8404,13 @@ top354:
 	VMOVUPS   Y0, (AX)(BX*2)
 	ADDQ      $0x10, BX
 
-test355:
+test380:
 	SUBQ $0x10, DX
-	JGE  top354
+	JGE  top379
 	ADDQ $0x10, DX
-	JMP  test357
+	JMP  test382
 
-top356:
+top381:
 	VMOVUPS   (CX)(BX*4), Y0
 	VPADDD    x00007fff00007fff<>+0(SB), Y0, Y1
 	VPSRLD    $0x10, Y0, Y2
@@ -8041,9 +8425,9 @@ top356:
 	VMOVUPS   X0, (AX)(BX*2)
 	ADDQ      $0x08, BX
 
-test357:
+test382:
 	SUBQ $0x08, DX
-	JGE  top356
+	JGE  top381
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -8074,9 +8458,9 @@ TEXT ·loopAddFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test359
+	JMP  test384
 
-top358:
+top383:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -8095,24 +8479,24 @@ top358:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test359:
+test384:
 	SUBQ $0x10, BX
-	JGE  top358
+	JGE  top383
 	ADDQ $0x10, BX
-	JMP  test361
+	JMP  test386
 
-top360:
+top385:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test361:
+test386:
 	SUBQ       $0x04, BX
-	JGE        top360
+	JGE        top385
 	ADDQ       $0x04, BX
-	JZ         done362
+	JZ         done387
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8121,7 +8505,7 @@ test361:
 	VADDPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done362:
+done387:
 	VZEROUPPER
 	RET
 
@@ -8133,9 +8517,9 @@ TEXT ·loopSubFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test364
+	JMP  test389
 
-top363:
+top388:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -8154,24 +8538,24 @@ top363:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test364:
+test389:
 	SUBQ $0x10, BX
-	JGE  top363
+	JGE  top388
 	ADDQ $0x10, BX
-	JMP  test366
+	JMP  test391
 
-top365:
+top390:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VSUBPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test366:
+test391:
 	SUBQ       $0x04, BX
-	JGE        top365
+	JGE        top390
 	ADDQ       $0x04, BX
-	JZ         done367
+	JZ         done392
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8180,7 +8564,7 @@ test366:
 	VSUBPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done367:
+done392:
 	VZEROUPPER
 	RET
 
@@ -8192,9 +8576,9 @@ TEXT ·loopMulFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test369
+	JMP  test394
 
-top368:
+top393:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -8213,24 +8597,24 @@ top368:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test369:
+test394:
 	SUBQ $0x10, BX
-	JGE  top368
+	JGE  top393
 	ADDQ $0x10, BX
-	JMP  test371
+	JMP  test396
 
-top370:
+top395:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMULPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test371:
+test396:
 	SUBQ       $0x04, BX
-	JGE        top370
+	JGE        top395
 	ADDQ       $0x04, BX
-	JZ         done372
+	JZ         done397
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8239,7 +8623,7 @@ test371:
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done372:
+done397:
 	VZEROUPPER
 	RET
 
@@ -8251,9 +8635,9 @@ TEXT ·loopDivFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test374
+	JMP  test399
 
-top373:
+top398:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS (DX)(SI*8), Y2
@@ -8264,24 +8648,24 @@ top373:
 	VMOVUPS Y1, 32(AX)(SI*8)
 	ADDQ    $0x08, SI
 
-test374:
+test399:
 	SUBQ $0x08, BX
-	JGE  top373
+	JGE  top398
 	ADDQ $0x08, BX
-	JMP  test376
+	JMP  test401
 
-top375:
+top400:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VDIVPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test376:
+test401:
 	SUBQ       $0x04, BX
-	JGE        top375
+	JGE        top400
 	ADDQ       $0x04, BX
-	JZ         done377
+	JZ         done402
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8290,7 +8674,7 @@ test376:
 	VDIVPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done377:
+done402:
 	VZEROUPPER
 	RET
 
@@ -8302,9 +8686,9 @@ TEXT ·loopMaximumFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test379
+	JMP  test404
 
-top378:
+top403:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS (DX)(SI*8), Y2
@@ -8323,13 +8707,13 @@ top378:
 	VMOVUPS Y1, 32(AX)(SI*8)
 	ADDQ    $0x08, SI
 
-test379:
+test404:
 	SUBQ $0x08, BX
-	JGE  top378
+	JGE  top403
 	ADDQ $0x08, BX
-	JMP  test381
+	JMP  test406
 
-top380:
+top405:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMAXPD  Y1, Y0, Y2
@@ -8340,11 +8724,11 @@ top380:
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test381:
+test406:
 	SUBQ       $0x04, BX
-	JGE        top380
+	JGE        top405
 	ADDQ       $0x04, BX
-	JZ         done382
+	JZ         done407
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8357,7 +8741,7 @@ test381:
 	VORPS      Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done382:
+done407:
 	VZEROUPPER
 	RET
 
@@ -8369,9 +8753,9 @@ TEXT ·loopMinimumFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test384
+	JMP  test409
 
-top383:
+top408:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS (DX)(SI*8), Y2
@@ -8386,13 +8770,13 @@ top383:
 	VMOVUPS Y1, 32(AX)(SI*8)
 	ADDQ    $0x08, SI
 
-test384:
+test409:
 	SUBQ $0x08, BX
-	JGE  top383
+	JGE  top408
 	ADDQ $0x08, BX
-	JMP  test386
+	JMP  test411
 
-top385:
+top410:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMINPD  Y1, Y0, Y2
@@ -8401,11 +8785,11 @@ top385:
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test386:
+test411:
 	SUBQ       $0x04, BX
-	JGE        top385
+	JGE        top410
 	ADDQ       $0x04, BX
-	JZ         done387
+	JZ         done412
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8416,7 +8800,7 @@ test386:
 	VORPS      Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done387:
+done412:
 	VZEROUPPER
 	RET
 
@@ -8427,9 +8811,9 @@ TEXT ·loopNegFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test389
+	JMP  test414
 
-top388:
+top413:
 	VMOVUPS (CX)(BX*8), Y0
 	VMOVUPS 32(CX)(BX*8), Y1
 	VMOVUPS 64(CX)(BX*8), Y2
@@ -8444,23 +8828,23 @@ top388:
 	VMOVUPS Y3, 96(AX)(BX*8)
 	ADDQ    $0x10, BX
 
-test389:
+test414:
 	SUBQ $0x10, DX
-	JGE  top388
+	JGE  top413
 	ADDQ $0x10, DX
-	JMP  test391
+	JMP  test416
 
-top390:
+top415:
 	VMOVUPS (CX)(BX*8), Y0
 	VXORPS  x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(BX*8)
 	ADDQ    $0x04, BX
 
-test391:
+test416:
 	SUBQ       $0x04, DX
-	JGE        top390
+	JGE        top415
 	ADDQ       $0x04, DX
-	JZ         done392
+	JZ         done417
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -8468,7 +8852,7 @@ test391:
 	VXORPS     x8000000000000000<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done392:
+done417:
 	VZEROUPPER
 	RET
 
@@ -8479,9 +8863,9 @@ TEXT ·loopAbsFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test394
+	JMP  test419
 
-top393:
+top418:
 	VMOVUPS (CX)(BX*8), Y0
 	VMOVUPS 32(CX)(BX*8), Y1
 	VMOVUPS 64(CX)(BX*8), Y2
@@ -8496,23 +8880,23 @@ top393:
 	VMOVUPS Y3, 96(AX)(BX*8)
 	ADDQ    $0x10, BX
 
-test394:
+test419:
 	SUBQ $0x10, DX
-	JGE  top393
+	JGE  top418
 	ADDQ $0x10, DX
-	JMP  test396
+	JMP  test421
 
-top395:
+top420:
 	VMOVUPS (CX)(BX*8), Y0
 	VANDPS  x7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(BX*8)
 	ADDQ    $0x04, BX
 
-test396:
+test421:
 	SUBQ       $0x04, DX
-	JGE        top395
+	JGE        top420
 	ADDQ       $0x04, DX
-	JZ         done397
+	JZ         done422
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -8520,7 +8904,7 @@ test396:
 	VANDPS     x7fffffffffffffff<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done397:
+done422:
 	VZEROUPPER
 	RET
 
@@ -8531,9 +8915,9 @@ TEXT ·loopSqrtFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test399
+	JMP  test424
 
-top398:
+top423:
 	VMOVUPS (CX)(BX*8), Y0
 	VMOVUPS 32(CX)(BX*8), Y1
 	VSQRTPD Y0, Y0
@@ -8542,23 +8926,23 @@ top398:
 	VMOVUPS Y1, 32(AX)(BX*8)
 	ADDQ    $0x08, BX
 
-test399:
+test424:
 	SUBQ $0x08, DX
-	JGE  top398
+	JGE  top423
 	ADDQ $0x08, DX
-	JMP  test401
+	JMP  test426
 
-top400:
+top425:
 	VMOVUPS (CX)(BX*8), Y0
 	VSQRTPD Y0, Y0
 	VMOVUPS Y0, (AX)(BX*8)
 	ADDQ    $0x04, BX
 
-test401:
+test426:
 	SUBQ       $0x04, DX
-	JGE        top400
+	JGE        top425
 	ADDQ       $0x04, DX
-	JZ         done402
+	JZ         done427
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -8566,7 +8950,7 @@ test401:
 	VSQRTPD    Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done402:
+done427:
 	VZEROUPPER
 	RET
 
@@ -8577,9 +8961,9 @@ TEXT ·loopExpFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test404
+	JMP  test429
 
-top403:
+top428:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VMOVUPS     64(CX)(BX*8), Y2
@@ -8716,13 +9100,13 @@ top403:
 	VMOVUPS     Y0, 96(AX)(BX*8)
 	ADDQ        $0x10, BX
 
-test404:
+test429:
 	SUBQ $0x10, DX
-	JGE  top403
+	JGE  top428
 	ADDQ $0x10, DX
-	JMP  test406
+	JMP  test431
 
-top405:
+top430:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     xc096280000000000<>+0(SB), Y1
 	VMAXPD      Y0, Y1, Y0
@@ -8760,11 +9144,11 @@ top405:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test406:
+test431:
 	SUBQ        $0x04, DX
-	JGE         top405
+	JGE         top430
 	ADDQ        $0x04, DX
-	JZ          done407
+	JZ          done432
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -8804,7 +9188,7 @@ test406:
 	VMULPD      Y1, Y3, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done407:
+done432:
 	VZEROUPPER
 	RET
 
@@ -8815,9 +9199,9 @@ TEXT ·loopLogFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test409
+	JMP  test434
 
-top408:
+top433:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y0, Y2
@@ -8909,13 +9293,13 @@ top408:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test409:
+test434:
 	SUBQ $0x08, DX
-	JGE  top408
+	JGE  top433
 	ADDQ $0x08, DX
-	JMP  test411
+	JMP  test436
 
-top410:
+top435:
 	VMOVUPS     (CX)(BX*8), Y0
 	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y0, Y1
 	VMULPD      x4330000000000000<>+0(SB), Y0, Y2
@@ -8963,11 +9347,11 @@ top410:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test411:
+test436:
 	SUBQ        $0x04, DX
-	JGE         top410
+	JGE         top435
 	ADDQ        $0x04, DX
-	JZ          done412
+	JZ          done437
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -9017,7 +9401,7 @@ test411:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done412:
+done437:
 	VZEROUPPER
 	RET
 
@@ -9028,9 +9412,9 @@ TEXT ·loopTanhFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test414
+	JMP  test439
 
-top413:
+top438:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VMOVUPS     64(CX)(BX*8), Y2
@@ -9139,13 +9523,13 @@ top413:
 	VMOVUPS     Y2, 64(AX)(BX*8)
 	ADDQ        $0x0c, BX
 
-test414:
+test439:
 	SUBQ $0x0c, DX
-	JGE  top413
+	JGE  top438
 	ADDQ $0x0c, DX
-	JMP  test416
+	JMP  test441
 
-top415:
+top440:
 	VMOVUPS     (CX)(BX*8), Y0
 	VANDPS      x7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     x4034000000000000<>+0(SB), Y2
@@ -9184,11 +9568,11 @@ top415:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test416:
+test441:
 	SUBQ        $0x04, DX
-	JGE         top415
+	JGE         top440
 	ADDQ        $0x04, DX
-	JZ          done417
+	JZ          done442
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -9229,7 +9613,7 @@ test416:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done417:
+done442:
 	VZEROUPPER
 	RET
 
@@ -9247,9 +9631,9 @@ TEXT ·loopAddInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test419
+	JMP  test444
 
-top418:
+top443:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -9268,24 +9652,24 @@ top418:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test419:
+test444:
 	SUBQ $0x10, BX
-	JGE  top418
+	JGE  top443
 	ADDQ $0x10, BX
-	JMP  test421
+	JMP  test446
 
-top420:
+top445:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VPADDQ  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test421:
+test446:
 	SUBQ       $0x04, BX
-	JGE        top420
+	JGE        top445
 	ADDQ       $0x04, BX
-	JZ         done422
+	JZ         done447
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9294,7 +9678,7 @@ test421:
 	VPADDQ     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done422:
+done447:
 	VZEROUPPER
 	RET
 
@@ -9306,9 +9690,9 @@ TEXT ·loopSubInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test424
+	JMP  test449
 
-top423:
+top448:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -9327,24 +9711,24 @@ top423:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test424:
+test449:
 	SUBQ $0x10, BX
-	JGE  top423
+	JGE  top448
 	ADDQ $0x10, BX
-	JMP  test426
+	JMP  test451
 
-top425:
+top450:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VPSUBQ  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test426:
+test451:
 	SUBQ       $0x04, BX
-	JGE        top425
+	JGE        top450
 	ADDQ       $0x04, BX
-	JZ         done427
+	JZ         done452
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9353,7 +9737,7 @@ test426:
 	VPSUBQ     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done427:
+done452:
 	VZEROUPPER
 	RET
 
@@ -9365,9 +9749,9 @@ TEXT ·loopBitAndInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test429
+	JMP  test454
 
-top428:
+top453:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -9386,24 +9770,24 @@ top428:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test429:
+test454:
 	SUBQ $0x10, BX
-	JGE  top428
+	JGE  top453
 	ADDQ $0x10, BX
-	JMP  test431
+	JMP  test456
 
-top430:
+top455:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VANDPS  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test431:
+test456:
 	SUBQ       $0x04, BX
-	JGE        top430
+	JGE        top455
 	ADDQ       $0x04, BX
-	JZ         done432
+	JZ         done457
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9412,7 +9796,7 @@ test431:
 	VANDPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done432:
+done457:
 	VZEROUPPER
 	RET
 
@@ -9424,9 +9808,9 @@ TEXT ·loopBitOrInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test434
+	JMP  test459
 
-top433:
+top458:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -9445,24 +9829,24 @@ top433:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test434:
+test459:
 	SUBQ $0x10, BX
-	JGE  top433
+	JGE  top458
 	ADDQ $0x10, BX
-	JMP  test436
+	JMP  test461
 
-top435:
+top460:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VORPS   Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test436:
+test461:
 	SUBQ       $0x04, BX
-	JGE        top435
+	JGE        top460
 	ADDQ       $0x04, BX
-	JZ         done437
+	JZ         done462
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9471,7 +9855,7 @@ test436:
 	VORPS      Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done437:
+done462:
 	VZEROUPPER
 	RET
 
@@ -9483,9 +9867,9 @@ TEXT ·loopBitXorInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test439
+	JMP  test464
 
-top438:
+top463:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -9504,24 +9888,24 @@ top438:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test439:
+test464:
 	SUBQ $0x10, BX
-	JGE  top438
+	JGE  top463
 	ADDQ $0x10, BX
-	JMP  test441
+	JMP  test466
 
-top440:
+top465:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VXORPS  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test441:
+test466:
 	SUBQ       $0x04, BX
-	JGE        top440
+	JGE        top465
 	ADDQ       $0x04, BX
-	JZ         done442
+	JZ         done467
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9530,7 +9914,7 @@ test441:
 	VXORPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done442:
+done467:
 	VZEROUPPER
 	RET
 
@@ -9542,9 +9926,9 @@ TEXT ·loopMaximumInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test444
+	JMP  test469
 
-top443:
+top468:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   (DX)(SI*8), Y2
@@ -9557,13 +9941,13 @@ top443:
 	VMOVUPS   Y1, 32(AX)(SI*8)
 	ADDQ      $0x08, SI
 
-test444:
+test469:
 	SUBQ $0x08, BX
-	JGE  top443
+	JGE  top468
 	ADDQ $0x08, BX
-	JMP  test446
+	JMP  test471
 
-top445:
+top470:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPGTQ  Y1, Y0, Y2
@@ -9571,11 +9955,11 @@ top445:
 	VMOVUPS   Y0, (AX)(SI*8)
 	ADDQ      $0x04, SI
 
-test446:
+test471:
 	SUBQ       $0x04, BX
-	JGE        top445
+	JGE        top470
 	ADDQ       $0x04, BX
-	JZ         done447
+	JZ         done472
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9585,7 +9969,7 @@ test446:
 	VBLENDVPD  Y3, Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done447:
+done472:
 	VZEROUPPER
 	RET
 
@@ -9597,9 +9981,9 @@ TEXT ·loopMinimumInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test449
+	JMP  test474
 
-top448:
+top473:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   (DX)(SI*8), Y2
@@ -9612,13 +9996,13 @@ top448:
 	VMOVUPS   Y1, 32(AX)(SI*8)
 	ADDQ      $0x08, SI
 
-test449:
+test474:
 	SUBQ $0x08, BX
-	JGE  top448
+	JGE  top473
 	ADDQ $0x08, BX
-	JMP  test451
+	JMP  test476
 
-top450:
+top475:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPGTQ  Y1, Y0, Y2
@@ -9626,11 +10010,11 @@ top450:
 	VMOVUPS   Y0, (AX)(SI*8)
 	ADDQ      $0x04, SI
 
-test451:
+test476:
 	SUBQ       $0x04, BX
-	JGE        top450
+	JGE        top475
 	ADDQ       $0x04, BX
-	JZ         done452
+	JZ         done477
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9640,7 +10024,7 @@ test451:
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done452:
+done477:
 	VZEROUPPER
 	RET
 
@@ -9652,9 +10036,9 @@ TEXT ·loopEqualInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test454
+	JMP  test479
 
-top453:
+top478:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   64(CX)(SI*8), Y2
@@ -9689,13 +10073,13 @@ top453:
 	MOVL      DI, 12(AX)(SI*1)
 	ADDQ      $0x10, SI
 
-test454:
+test479:
 	SUBQ $0x10, BX
-	JGE  top453
+	JGE  top478
 	ADDQ $0x10, BX
-	JMP  test456
+	JMP  test481
 
-top455:
+top480:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPEQQ  Y1, Y0, Y0
@@ -9706,9 +10090,9 @@ top455:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test456:
+test481:
 	SUBQ $0x04, BX
-	JGE  top455
+	JGE  top480
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -9721,9 +10105,9 @@ TEXT ·loopLessInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test458
+	JMP  test483
 
-top457:
+top482:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   64(CX)(SI*8), Y2
@@ -9758,13 +10142,13 @@ top457:
 	MOVL      DI, 12(AX)(SI*1)
 	ADDQ      $0x10, SI
 
-test458:
+test483:
 	SUBQ $0x10, BX
-	JGE  top457
+	JGE  top482
 	ADDQ $0x10, BX
-	JMP  test460
+	JMP  test485
 
-top459:
+top484:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPGTQ  Y0, Y1, Y0
@@ -9775,9 +10159,9 @@ top459:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test460:
+test485:
 	SUBQ $0x04, BX
-	JGE  top459
+	JGE  top484
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -9789,9 +10173,9 @@ TEXT ·loopInt64FromBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test462
+	JMP  test487
 
-top461:
+top486:
 	VPMOVZXBQ (CX)(BX*1), Y0
 	VPMOVZXBQ 4(CX)(BX*1), Y1
 	VPMOVZXBQ 8(CX)(BX*1), Y2
@@ -9802,20 +10186,20 @@ top461:
 	VMOVUPS   Y3, 96(AX)(BX*8)
 	ADDQ      $0x10, BX
 
-test462:
+test487:
 	SUBQ $0x10, DX
-	JGE  top461
+	JGE  top486
 	ADDQ $0x10, DX
-	JMP  test464
+	JMP  test489
 
-top463:
+top488:
 	VPMOVZXBQ (CX)(BX*1), Y0
 	VMOVUPS   Y0, (AX)(BX*8)
 	ADDQ      $0x04, BX
 
-test464:
+test489:
 	SUBQ $0x04, DX
-	JGE  top463
+	JGE  top488
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -9827,9 +10211,9 @@ TEXT ·loopFloat64FromFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test466
+	JMP  test491
 
-top465:
+top490:
 	VCVTPS2PD (CX)(BX*4), Y0
 	VCVTPS2PD 16(CX)(BX*4), Y1
 	VCVTPS2PD 32(CX)(BX*4), Y2
@@ -9840,20 +10224,20 @@ top465:
 	VMOVUPS   Y3, 96(AX)(BX*8)
 	ADDQ      $0x10, BX
 
-test466:
+test491:
 	SUBQ $0x10, DX
-	JGE  top465
+	JGE  top490
 	ADDQ $0x10, DX
-	JMP  test468
+	JMP  test493
 
-top467:
+top492:
 	VCVTPS2PD (CX)(BX*4), Y0
 	VMOVUPS   Y0, (AX)(BX*8)
 	ADDQ      $0x04, BX
 
-test468:
+test493:
 	SUBQ $0x04, DX
-	JGE  top467
+	JGE  top492
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -9865,9 +10249,9 @@ TEXT ·loopFloat32FromFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test470
+	JMP  test495
 
-top469:
+top494:
 	VMOVUPS    (CX)(BX*8), Y0
 	VMOVUPS    32(CX)(BX*8), Y1
 	VMOVUPS    64(CX)(BX*8), Y2
@@ -9882,21 +10266,21 @@ top469:
 	VMOVUPS    X0, 48(AX)(BX*4)
 	ADDQ       $0x10, BX
 
-test470:
+test495:
 	SUBQ $0x10, DX
-	JGE  top469
+	JGE  top494
 	ADDQ $0x10, DX
-	JMP  test472
+	JMP  test497
 
-top471:
+top496:
 	VMOVUPS    (CX)(BX*8), Y0
 	VCVTPD2PSY Y0, X0
 	VMOVUPS    X0, (AX)(BX*4)
 	ADDQ       $0x04, BX
 
-test472:
+test497:
 	SUBQ $0x04, DX
-	JGE  top471
+	JGE  top496
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -9908,15 +10292,15 @@ TEXT ·rowSumFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test474
+	JMP  test499
 
-top473:
+top498:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test476
+	JMP     test501
 
-top475:
+top500:
 	VMOVUPS (AX)(DI*4), Y1
 	VMOVUPS 32(AX)(DI*4), Y2
 	VMOVUPS 64(AX)(DI*4), Y3
@@ -9928,23 +10312,23 @@ top475:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x20, DI
 
-test476:
+test501:
 	SUBQ $0x20, SI
-	JGE  top475
+	JGE  top500
 	ADDQ $0x20, SI
-	JMP  test478
+	JMP  test503
 
-top477:
+top502:
 	VMOVUPS (AX)(DI*4), Y1
 	VADDPS  Y1, Y0, Y0
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DI
 
-test478:
+test503:
 	SUBQ       $0x08, SI
-	JGE        top477
+	JGE        top502
 	ADDQ       $0x08, SI
-	JZ         done479
+	JZ         done504
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
@@ -9954,7 +10338,7 @@ test478:
 	VADDPS     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done479:
+done504:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPS    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -9965,9 +10349,9 @@ done479:
 	LEAQ      (AX)(DX*4), AX
 	ADDQ      $0x04, CX
 
-test474:
+test499:
 	SUBQ $0x01, BX
-	JGE  top473
+	JGE  top498
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -9980,15 +10364,15 @@ TEXT ·rowDotFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ dst_len+8(FP), SI
-	JMP  test481
+	JMP  test506
 
-top480:
+top505:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    BX, DI
 	XORQ    R8, R8
-	JMP     test483
+	JMP     test508
 
-top482:
+top507:
 	VMOVUPS (AX)(R8*4), Y1
 	VMOVUPS 32(AX)(R8*4), Y2
 	VMOVUPS 64(AX)(R8*4), Y3
@@ -10008,13 +10392,13 @@ top482:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x20, R8
 
-test483:
+test508:
 	SUBQ $0x20, DI
-	JGE  top482
+	JGE  top507
 	ADDQ $0x20, DI
-	JMP  test485
+	JMP  test510
 
-top484:
+top509:
 	VMOVUPS (AX)(R8*4), Y1
 	VMOVUPS (CX)(R8*4), Y2
 	VMULPS  Y2, Y1, Y1
@@ -10022,11 +10406,11 @@ top484:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, R8
 
-test485:
+test510:
 	SUBQ       $0x08, DI
-	JGE        top484
+	JGE        top509
 	ADDQ       $0x08, DI
-	JZ         done486
+	JZ         done511
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*4), Y1
@@ -10038,7 +10422,7 @@ test485:
 	VADDPS     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done486:
+done511:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPS    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -10050,9 +10434,9 @@ done486:
 	LEAQ      (CX)(BX*4), CX
 	ADDQ      $0x04, DX
 
-test481:
+test506:
 	SUBQ $0x01, SI
-	JGE  top480
+	JGE  top505
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10064,15 +10448,15 @@ TEXT ·rowMaxFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test488
+	JMP  test513
 
-top487:
+top512:
 	VMOVUPS xff800000ff800000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test490
+	JMP     test515
 
-top489:
+top514:
 	VMOVUPS (AX)(DI*4), Y1
 	VMOVUPS 32(AX)(DI*4), Y2
 	VMOVUPS 64(AX)(DI*4), Y3
@@ -10100,13 +10484,13 @@ top489:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x20, DI
 
-test490:
+test515:
 	SUBQ $0x20, SI
-	JGE  top489
+	JGE  top514
 	ADDQ $0x20, SI
-	JMP  test492
+	JMP  test517
 
-top491:
+top516:
 	VMOVUPS (AX)(DI*4), Y1
 	VMAXPS  Y1, Y0, Y2
 	VMAXPS  Y0, Y1, Y3
@@ -10116,11 +10500,11 @@ top491:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DI
 
-test492:
+test517:
 	SUBQ       $0x08, SI
-	JGE        top491
+	JGE        top516
 	ADDQ       $0x08, SI
-	JZ         done493
+	JZ         done518
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
@@ -10134,7 +10518,7 @@ test492:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done493:
+done518:
 	VPERMPD   $0x4e, Y0, Y1
 	VMAXPS    Y1, Y0, Y2
 	VMAXPS    Y0, Y1, Y3
@@ -10157,9 +10541,9 @@ done493:
 	LEAQ      (AX)(DX*4), AX
 	ADDQ      $0x04, CX
 
-test488:
+test513:
 	SUBQ $0x01, BX
-	JGE  top487
+	JGE  top512
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10171,15 +10555,15 @@ TEXT ·rowMinFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test495
+	JMP  test520
 
-top494:
+top519:
 	VMOVUPS x7f8000007f800000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test497
+	JMP     test522
 
-top496:
+top521:
 	VMOVUPS (AX)(DI*4), Y1
 	VMOVUPS 32(AX)(DI*4), Y2
 	VMOVUPS 64(AX)(DI*4), Y3
@@ -10199,13 +10583,13 @@ top496:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x20, DI
 
-test497:
+test522:
 	SUBQ $0x20, SI
-	JGE  top496
+	JGE  top521
 	ADDQ $0x20, SI
-	JMP  test499
+	JMP  test524
 
-top498:
+top523:
 	VMOVUPS (AX)(DI*4), Y1
 	VMINPS  Y1, Y0, Y2
 	VMINPS  Y0, Y1, Y0
@@ -10213,11 +10597,11 @@ top498:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DI
 
-test499:
+test524:
 	SUBQ       $0x08, SI
-	JGE        top498
+	JGE        top523
 	ADDQ       $0x08, SI
-	JZ         done500
+	JZ         done525
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
@@ -10229,7 +10613,7 @@ test499:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done500:
+done525:
 	VPERMPD   $0x4e, Y0, Y1
 	VMINPS    Y1, Y0, Y2
 	VMINPS    Y0, Y1, Y0
@@ -10246,9 +10630,9 @@ done500:
 	LEAQ      (AX)(DX*4), AX
 	ADDQ      $0x04, CX
 
-test495:
+test520:
 	SUBQ $0x01, BX
-	JGE  top494
+	JGE  top519
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10261,15 +10645,15 @@ TEXT ·rowSubFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test502
+	JMP  test527
 
-top501:
+top526:
 	VBROADCASTSS (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test504
+	JMP          test529
 
-top503:
+top528:
 	VMOVUPS (CX)(R8*4), Y1
 	VMOVUPS 32(CX)(R8*4), Y2
 	VMOVUPS 64(CX)(R8*4), Y3
@@ -10284,23 +10668,23 @@ top503:
 	VMOVUPS Y4, 96(AX)(R8*4)
 	ADDQ    $0x20, R8
 
-test504:
+test529:
 	SUBQ $0x20, DI
-	JGE  top503
+	JGE  top528
 	ADDQ $0x20, DI
-	JMP  test506
+	JMP  test531
 
-top505:
+top530:
 	VMOVUPS (CX)(R8*4), Y1
 	VSUBPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*4)
 	ADDQ    $0x08, R8
 
-test506:
+test531:
 	SUBQ       $0x08, DI
-	JGE        top505
+	JGE        top530
 	ADDQ       $0x08, DI
-	JZ         done507
+	JZ         done532
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*4), Y1
@@ -10308,14 +10692,14 @@ test506:
 	VSUBPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*4)
 
-done507:
+done532:
 	LEAQ (AX)(BX*4), AX
 	LEAQ (CX)(BX*4), CX
 	ADDQ $0x04, DX
 
-test502:
+test527:
 	SUBQ $0x01, SI
-	JGE  top501
+	JGE  top526
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10328,15 +10712,15 @@ TEXT ·rowMulFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test509
+	JMP  test534
 
-top508:
+top533:
 	VBROADCASTSS (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test511
+	JMP          test536
 
-top510:
+top535:
 	VMOVUPS (CX)(R8*4), Y1
 	VMOVUPS 32(CX)(R8*4), Y2
 	VMOVUPS 64(CX)(R8*4), Y3
@@ -10351,23 +10735,23 @@ top510:
 	VMOVUPS Y4, 96(AX)(R8*4)
 	ADDQ    $0x20, R8
 
-test511:
+test536:
 	SUBQ $0x20, DI
-	JGE  top510
+	JGE  top535
 	ADDQ $0x20, DI
-	JMP  test513
+	JMP  test538
 
-top512:
+top537:
 	VMOVUPS (CX)(R8*4), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*4)
 	ADDQ    $0x08, R8
 
-test513:
+test538:
 	SUBQ       $0x08, DI
-	JGE        top512
+	JGE        top537
 	ADDQ       $0x08, DI
-	JZ         done514
+	JZ         done539
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*4), Y1
@@ -10375,14 +10759,14 @@ test513:
 	VMULPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*4)
 
-done514:
+done539:
 	LEAQ (AX)(BX*4), AX
 	LEAQ (CX)(BX*4), CX
 	ADDQ $0x04, DX
 
-test509:
+test534:
 	SUBQ $0x01, SI
-	JGE  top508
+	JGE  top533
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10394,48 +10778,48 @@ TEXT ·rowFillFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ each_base+24(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ each_len+32(FP), BX
-	JMP  test516
+	JMP  test541
 
-top515:
+top540:
 	VBROADCASTSS (CX), Y0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test518
+	JMP          test543
 
-top517:
+top542:
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y0, 32(AX)(DI*4)
 	VMOVUPS Y0, 64(AX)(DI*4)
 	VMOVUPS Y0, 96(AX)(DI*4)
 	ADDQ    $0x20, DI
 
-test518:
+test543:
 	SUBQ $0x20, SI
-	JGE  top517
+	JGE  top542
 	ADDQ $0x20, SI
-	JMP  test520
+	JMP  test545
 
-top519:
+top544:
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x08, DI
 
-test520:
+test545:
 	SUBQ       $0x08, SI
-	JGE        top519
+	JGE        top544
 	ADDQ       $0x08, SI
-	JZ         done521
+	JZ         done546
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
 	VMASKMOVPS Y0, Y1, (AX)(DI*4)
 
-done521:
+done546:
 	LEAQ (AX)(DX*4), AX
 	ADDQ $0x04, CX
 
-test516:
+test541:
 	SUBQ $0x01, BX
-	JGE  top515
+	JGE  top540
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10447,15 +10831,15 @@ TEXT ·rowSumFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test523
+	JMP  test548
 
-top522:
+top547:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test525
+	JMP     test550
 
-top524:
+top549:
 	VMOVUPS (AX)(DI*8), Y1
 	VMOVUPS 32(AX)(DI*8), Y2
 	VMOVUPS 64(AX)(DI*8), Y3
@@ -10467,23 +10851,23 @@ top524:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x10, DI
 
-test525:
+test550:
 	SUBQ $0x10, SI
-	JGE  top524
+	JGE  top549
 	ADDQ $0x10, SI
-	JMP  test527
+	JMP  test552
 
-top526:
+top551:
 	VMOVUPS (AX)(DI*8), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, DI
 
-test527:
+test552:
 	SUBQ       $0x04, SI
-	JGE        top526
+	JGE        top551
 	ADDQ       $0x04, SI
-	JZ         done528
+	JZ         done553
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
@@ -10493,7 +10877,7 @@ test527:
 	VADDPD     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done528:
+done553:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -10502,9 +10886,9 @@ done528:
 	LEAQ      (AX)(DX*8), AX
 	ADDQ      $0x08, CX
 
-test523:
+test548:
 	SUBQ $0x01, BX
-	JGE  top522
+	JGE  top547
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10517,15 +10901,15 @@ TEXT ·rowDotFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ dst_len+8(FP), SI
-	JMP  test530
+	JMP  test555
 
-top529:
+top554:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    BX, DI
 	XORQ    R8, R8
-	JMP     test532
+	JMP     test557
 
-top531:
+top556:
 	VMOVUPS (AX)(R8*8), Y1
 	VMOVUPS 32(AX)(R8*8), Y2
 	VMOVUPS 64(AX)(R8*8), Y3
@@ -10545,13 +10929,13 @@ top531:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x10, R8
 
-test532:
+test557:
 	SUBQ $0x10, DI
-	JGE  top531
+	JGE  top556
 	ADDQ $0x10, DI
-	JMP  test534
+	JMP  test559
 
-top533:
+top558:
 	VMOVUPS (AX)(R8*8), Y1
 	VMOVUPS (CX)(R8*8), Y2
 	VMULPD  Y2, Y1, Y1
@@ -10559,11 +10943,11 @@ top533:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, R8
 
-test534:
+test559:
 	SUBQ       $0x04, DI
-	JGE        top533
+	JGE        top558
 	ADDQ       $0x04, DI
-	JZ         done535
+	JZ         done560
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*8), Y1
@@ -10575,7 +10959,7 @@ test534:
 	VADDPD     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done535:
+done560:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -10585,9 +10969,9 @@ done535:
 	LEAQ      (CX)(BX*8), CX
 	ADDQ      $0x08, DX
 
-test530:
+test555:
 	SUBQ $0x01, SI
-	JGE  top529
+	JGE  top554
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10599,15 +10983,15 @@ TEXT ·rowMaxFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test537
+	JMP  test562
 
-top536:
+top561:
 	VMOVUPS xfff0000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test539
+	JMP     test564
 
-top538:
+top563:
 	VMOVUPS (AX)(DI*8), Y1
 	VMOVUPS 32(AX)(DI*8), Y2
 	VMOVUPS 64(AX)(DI*8), Y3
@@ -10635,13 +11019,13 @@ top538:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x10, DI
 
-test539:
+test564:
 	SUBQ $0x10, SI
-	JGE  top538
+	JGE  top563
 	ADDQ $0x10, SI
-	JMP  test541
+	JMP  test566
 
-top540:
+top565:
 	VMOVUPS (AX)(DI*8), Y1
 	VMAXPD  Y1, Y0, Y2
 	VMAXPD  Y0, Y1, Y3
@@ -10651,11 +11035,11 @@ top540:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, DI
 
-test541:
+test566:
 	SUBQ       $0x04, SI
-	JGE        top540
+	JGE        top565
 	ADDQ       $0x04, SI
-	JZ         done542
+	JZ         done567
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
@@ -10669,7 +11053,7 @@ test541:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done542:
+done567:
 	VPERMPD   $0x4e, Y0, Y1
 	VMAXPD    Y1, Y0, Y2
 	VMAXPD    Y0, Y1, Y3
@@ -10686,9 +11070,9 @@ done542:
 	LEAQ      (AX)(DX*8), AX
 	ADDQ      $0x08, CX
 
-test537:
+test562:
 	SUBQ $0x01, BX
-	JGE  top536
+	JGE  top561
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10700,15 +11084,15 @@ TEXT ·rowMinFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test544
+	JMP  test569
 
-top543:
+top568:
 	VMOVUPS x7ff0000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test546
+	JMP     test571
 
-top545:
+top570:
 	VMOVUPS (AX)(DI*8), Y1
 	VMOVUPS 32(AX)(DI*8), Y2
 	VMOVUPS 64(AX)(DI*8), Y3
@@ -10728,13 +11112,13 @@ top545:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x10, DI
 
-test546:
+test571:
 	SUBQ $0x10, SI
-	JGE  top545
+	JGE  top570
 	ADDQ $0x10, SI
-	JMP  test548
+	JMP  test573
 
-top547:
+top572:
 	VMOVUPS (AX)(DI*8), Y1
 	VMINPD  Y1, Y0, Y2
 	VMINPD  Y0, Y1, Y0
@@ -10742,11 +11126,11 @@ top547:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, DI
 
-test548:
+test573:
 	SUBQ       $0x04, SI
-	JGE        top547
+	JGE        top572
 	ADDQ       $0x04, SI
-	JZ         done549
+	JZ         done574
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
@@ -10758,7 +11142,7 @@ test548:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done549:
+done574:
 	VPERMPD   $0x4e, Y0, Y1
 	VMINPD    Y1, Y0, Y2
 	VMINPD    Y0, Y1, Y0
@@ -10771,9 +11155,9 @@ done549:
 	LEAQ      (AX)(DX*8), AX
 	ADDQ      $0x08, CX
 
-test544:
+test569:
 	SUBQ $0x01, BX
-	JGE  top543
+	JGE  top568
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10786,15 +11170,15 @@ TEXT ·rowSubFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test551
+	JMP  test576
 
-top550:
+top575:
 	VBROADCASTSD (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test553
+	JMP          test578
 
-top552:
+top577:
 	VMOVUPS (CX)(R8*8), Y1
 	VMOVUPS 32(CX)(R8*8), Y2
 	VMOVUPS 64(CX)(R8*8), Y3
@@ -10809,23 +11193,23 @@ top552:
 	VMOVUPS Y4, 96(AX)(R8*8)
 	ADDQ    $0x10, R8
 
-test553:
+test578:
 	SUBQ $0x10, DI
-	JGE  top552
+	JGE  top577
 	ADDQ $0x10, DI
-	JMP  test555
+	JMP  test580
 
-top554:
+top579:
 	VMOVUPS (CX)(R8*8), Y1
 	VSUBPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*8)
 	ADDQ    $0x04, R8
 
-test555:
+test580:
 	SUBQ       $0x04, DI
-	JGE        top554
+	JGE        top579
 	ADDQ       $0x04, DI
-	JZ         done556
+	JZ         done581
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*8), Y1
@@ -10833,14 +11217,14 @@ test555:
 	VSUBPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*8)
 
-done556:
+done581:
 	LEAQ (AX)(BX*8), AX
 	LEAQ (CX)(BX*8), CX
 	ADDQ $0x08, DX
 
-test551:
+test576:
 	SUBQ $0x01, SI
-	JGE  top550
+	JGE  top575
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10853,15 +11237,15 @@ TEXT ·rowMulFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test558
+	JMP  test583
 
-top557:
+top582:
 	VBROADCASTSD (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test560
+	JMP          test585
 
-top559:
+top584:
 	VMOVUPS (CX)(R8*8), Y1
 	VMOVUPS 32(CX)(R8*8), Y2
 	VMOVUPS 64(CX)(R8*8), Y3
@@ -10876,23 +11260,23 @@ top559:
 	VMOVUPS Y4, 96(AX)(R8*8)
 	ADDQ    $0x10, R8
 
-test560:
+test585:
 	SUBQ $0x10, DI
-	JGE  top559
+	JGE  top584
 	ADDQ $0x10, DI
-	JMP  test562
+	JMP  test587
 
-top561:
+top586:
 	VMOVUPS (CX)(R8*8), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*8)
 	ADDQ    $0x04, R8
 
-test562:
+test587:
 	SUBQ       $0x04, DI
-	JGE        top561
+	JGE        top586
 	ADDQ       $0x04, DI
-	JZ         done563
+	JZ         done588
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*8), Y1
@@ -10900,14 +11284,14 @@ test562:
 	VMULPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*8)
 
-done563:
+done588:
 	LEAQ (AX)(BX*8), AX
 	LEAQ (CX)(BX*8), CX
 	ADDQ $0x08, DX
 
-test558:
+test583:
 	SUBQ $0x01, SI
-	JGE  top557
+	JGE  top582
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10919,48 +11303,48 @@ TEXT ·rowFillFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ each_base+24(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ each_len+32(FP), BX
-	JMP  test565
+	JMP  test590
 
-top564:
+top589:
 	VBROADCASTSD (CX), Y0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test567
+	JMP          test592
 
-top566:
+top591:
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y0, 32(AX)(DI*8)
 	VMOVUPS Y0, 64(AX)(DI*8)
 	VMOVUPS Y0, 96(AX)(DI*8)
 	ADDQ    $0x10, DI
 
-test567:
+test592:
 	SUBQ $0x10, SI
-	JGE  top566
+	JGE  top591
 	ADDQ $0x10, SI
-	JMP  test569
+	JMP  test594
 
-top568:
+top593:
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x04, DI
 
-test569:
+test594:
 	SUBQ       $0x04, SI
-	JGE        top568
+	JGE        top593
 	ADDQ       $0x04, SI
-	JZ         done570
+	JZ         done595
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
 	VMASKMOVPS Y0, Y1, (AX)(DI*8)
 
-done570:
+done595:
 	LEAQ (AX)(DX*8), AX
 	ADDQ $0x08, CX
 
-test565:
+test590:
 	SUBQ $0x01, BX
-	JGE  top564
+	JGE  top589
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10973,9 +11357,9 @@ TEXT ·transposeFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dstBytes+24(FP), DX
 	MOVQ srcBytes+32(FP), BX
 	MOVQ cols+16(FP), SI
-	JMP  test572
+	JMP  test597
 
-top571:
+top596:
 	MOVQ        CX, DI
 	VMOVUPS     (DI), X0
 	ADDQ        BX, DI
@@ -11011,9 +11395,9 @@ top571:
 	ADDQ        DX, AX
 	ADDQ        $0x10, CX
 
-test572:
+test597:
 	SUBQ $0x04, SI
-	JGE  top571
+	JGE  top596
 	ADDQ $0x04, SI
 	VZEROUPPER
 	RET
@@ -11026,9 +11410,9 @@ TEXT ·transposeFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dstBytes+24(FP), DX
 	MOVQ srcBytes+32(FP), BX
 	MOVQ cols+16(FP), SI
-	JMP  test574
+	JMP  test599
 
-top573:
+top598:
 	MOVQ        CX, DI
 	VMOVUPS     (DI), X0
 	ADDQ        BX, DI
@@ -11046,9 +11430,9 @@ top573:
 	ADDQ        DX, AX
 	ADDQ        $0x10, CX
 
-test574:
+test599:
 	SUBQ $0x02, SI
-	JGE  top573
+	JGE  top598
 	ADDQ $0x02, SI
 	VZEROUPPER
 	RET
@@ -11060,9 +11444,9 @@ TEXT ·philoxAVX2(SB), NOSPLIT, $0-40
 	MOVQ keys+24(FP), CX
 	MOVQ counters+32(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test576
+	JMP  test601
 
-top575:
+top600:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y1
 	VPADDQ       x0000000000000008<>+0(SB), Y0, Y2
@@ -11273,9 +11657,9 @@ top575:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $0x00000080, AX
 
-test576:
+test601:
 	SUBQ $0x08, BX
-	JGE  top575
+	JGE  top600
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET

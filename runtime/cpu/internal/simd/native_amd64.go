@@ -38,8 +38,16 @@ var avx2 = kernels{
 	neg: negAVX2, abs: absAVX2, sqrt: sqrtAVX2, relu: reluAVX2,
 	exp: expAVX2, log: logAVX2, tanh: tanhAVX2, sigmoid: sigmoidAVX2, gelu: geluAVX2,
 
-	sum: sumAVX2, dot: dotAVX2, expSum: expSumAVX2, max: maxAVX2, min: minAVX2,
+	dot: dotAVX2, expSum: expSumAVX2, max: maxAVX2, min: minAVX2,
 	fill: fillAVX2, keepMax: keepMaxAVX2, fromHighBits: fromHighBitsAVX2,
+	sum: func(x []float32) float64 {
+		if len(x) < 8192 {
+			return sumAVX2(x)
+		}
+		// Memory delivers several streams faster than one.
+		n := len(x) / 4
+		return sumOfFourAVX2(x[:n], x[n:], x[2*n:], x[3*n:]) + sumAVX2(x[4*n:])
+	},
 	fromUint8: func(dst []float32, x []uint8) {
 		// Bytes have no masked load, so the twin converts the last few.
 		whole := len(dst) &^ 7

@@ -66,6 +66,8 @@ func defineLoops() {
 		ofOne("Log1p"+t, 2, log1p)
 		ofOne("Sin"+t, 2, func(x value) value { return sine(x, 0) })
 		ofOne("Cos"+t, 2, func(x value) value { return sine(x, 1) })
+		ofTwo("TanhGrad"+t, 4, func(grad, y value) value { return mul(grad, sub(constant(1), mul(y, y))) })
+		ofTwo("SigmoidGrad"+t, 4, func(grad, y value) value { return mul(mul(grad, y), sub(constant(1), y)) })
 		predicate("Equal"+t, equal)
 		predicate("NotEqual"+t, notEqual)
 		predicate("Less"+t, less)

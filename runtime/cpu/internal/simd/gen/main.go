@@ -56,6 +56,11 @@ func main() {
 	function("sum", "(x []float32) float64", func() {
 		total(8, []string{"x"}, func(at step) value { return at.load("x") })
 	})
+	function("sumOfFour", "(a, b, c, d []float32) float64", func() {
+		total(2, []string{"a", "b", "c", "d"}, func(at step) value {
+			return add(add(at.load("a"), at.load("b")), add(at.load("c"), at.load("d")))
+		})
+	})
 	function("dot", "(a, b []float32) float64", func() {
 		total(4, []string{"a", "b"}, func(at step) value { return mul(at.load("a"), at.load("b")) })
 	})
