@@ -21,6 +21,11 @@ import (
 func (t *Tape) gradient(op string, targets, seeds, sources []*tensor.Tensor) []*tensor.Tensor {
 	raw.Need(op, targets...)
 	raw.Need(op, sources...)
+	for i, source := range sources {
+		if raw.Inner(source).Packed() != nil {
+			failf(op, "source %d is a packed variable; ask for the gradients of the variables that it packs", i)
+		}
+	}
 	p := t.beginPass(op, targets, seeds, sources)
 	if remains := p.remains; p.norms != nil {
 		defer func() {

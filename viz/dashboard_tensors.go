@@ -54,7 +54,7 @@ func readTensors(query board.Query) []board.Message {
 		if x == nil || len(list) == listedTensors {
 			return
 		}
-		if raw.Inner(x).Device().IsParallel() {
+		if raw.Inner(x).HasComponents() {
 			_ = tensor.Try(func() { // one that has no value is left out
 				for i, part := range raw.Inner(x).Components("Show") {
 					add(group, fmt.Sprintf("%s, component %d", name, i), raw.Public(part))

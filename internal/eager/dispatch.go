@@ -97,6 +97,9 @@ func dispatch(op backend.Op, inputs []*Tensor, claimed bool, gradient any) *Call
 	if state.Task.Cancelled() {
 		scope.Exit()
 	}
+	if packedUsed.Load() {
+		inputs = unpackInputs(op, inputs, state)
+	}
 	c := calls.Get().(*Call)
 	c.Op, c.state, c.depth, c.claimed, c.writes = op, state, len(state.Handlers), claimed, 0
 	c.Gradient = gradient

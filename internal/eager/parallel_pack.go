@@ -36,6 +36,9 @@ func Unpack(t *Tensor) []*Tensor {
 
 // Leaves is Unpack that goes on into nested components. Any other tensor is its own leaf.
 func Leaves(t *Tensor) (leaves []*Tensor) {
+	if packed := t.Packed(); packed != nil {
+		return slices.Clone(packed)
+	}
 	if !t.Device().IsParallel() {
 		return []*Tensor{t}
 	}
@@ -103,6 +106,9 @@ func needOn(op string, t *Tensor, device *Device) {
 
 // Components is Unpack that no handler sees. The caller holds the results.
 func (t *Tensor) Components(op string) []*Tensor {
+	if packed := t.Packed(); packed != nil {
+		return slices.Clone(packed)
+	}
 	t.needValue(op, scope.Current())
 	owner := t.guard()
 	if owner != nil {

@@ -74,6 +74,9 @@ func SetCopyPolicy(policy int) {
 	warned.Clear()
 }
 
+// CopiesSilently reports whether that is the policy.
+func CopiesSilently() bool { return copyPolicy.Load() == CopySilently }
+
 // allowCopy applies the policy to an input of an op that runs on another device.
 func allowCopy(op string, input *Tensor, to *Device) {
 	switch policy := copyPolicy.Load(); {

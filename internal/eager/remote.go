@@ -19,6 +19,15 @@ type Remote interface {
 	// Receive fills a dense view from one of another device, without passing
 	// the host. It does nothing, and returns false, if it cannot.
 	Receive(dst, src backend.View) (bool, error)
+	// AwaitRoom waits until an op could be queued. What no interrupt may cancel then has room to spare.
+	AwaitRoom(cancel backend.Canceller) error
+}
+
+// AwaitRoom comes before work that holds interrupts off, so that a remote device's queue does not keep that waiting.
+func (d *Device) AwaitRoom(op string) {
+	if remote, ok := d.Backend.(Remote); ok {
+		check(op, remote.AwaitRoom(scope.Current().Task))
+	}
 }
 
 // IsRemote reports whether the device is in another process.

@@ -136,6 +136,7 @@ func (t *Tensor) guard() *Variable {
 // Read waits for the tensor's elements, and returns them as a slice of its
 // dtype's Go type. No handler sees it. If part is not nil, it picks what to read.
 func (t *Tensor) Read(op string, part func(backend.View) backend.View) any {
+	t = t.Unpacked(op)
 	t.needValue(op, scope.Current())
 	t.NeedEven(op)
 	if v := t.guard(); v != nil {

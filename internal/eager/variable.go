@@ -22,6 +22,8 @@ type Variable struct {
 	Frozen atomic.Bool
 	// meaning is set if the variable is a symbol.
 	meaning any
+	// packed is set if the variable stands for these.
+	packed []*Tensor
 
 	mu      sync.RWMutex
 	current *storage
@@ -31,6 +33,7 @@ var variableCount atomic.Uint64
 
 // NewVariable returns a variable with a copy of a tensor's value. No handler sees it.
 func NewVariable(op string, initial *Tensor) *Tensor {
+	initial = initial.Unpacked(op)
 	initial.NeedEven(op)
 	if tracer := OpenTracer(); tracer != nil {
 		return tracer.NewVariable(op, initial)

@@ -77,6 +77,6 @@ func expectAllFreed(t *testing.T) {
 	time.Sleep(300 * time.Millisecond) // so that the count is no older than the Sync
 	eventually(t, "all is freed", func() bool {
 		runtime.GC()
-		return !slices.ContainsFunc(cluster.Tasks(), func(task cluster.Task) bool { return task.MemoryInUse > 0 })
+		return !slices.ContainsFunc(cluster.Tasks(), func(task cluster.Task) bool { return task.MemoryInUse > 512 }) // a generator stays
 	})
 }

@@ -150,7 +150,7 @@ func (c *compiled) trace(arguments []reflect.Value, s *signature, cause string) 
 	if t.Obstacle == "" {
 		// The results need only mark where tensors go, and must not keep the first graph alive.
 		v.results = substitute(results, func(*eager.Tensor) *eager.Tensor { return new(eager.Tensor) })
-		v.program = ir.NewRunner(optimize(t.Graph))
+		v.program = ir.NewRunner(v.distribute(optimize(t.Graph)))
 	} else if c.cache.firstWarning(t.Obstacle) {
 		c.warn("runs eagerly, because %s", t.Obstacle)
 	}

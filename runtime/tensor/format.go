@@ -70,7 +70,7 @@ func (x *Tensor) text(format func(DType, any) string) string {
 	if x.inner("String").Symbol() != nil || x.IsVariable() && scope.Tracing() != nil {
 		return "<traced " + spec.String() + ">"
 	}
-	if x.inner("String").Device().IsParallel() {
+	if x.inner("String").HasComponents() {
 		return x.componentsText(format)
 	}
 	p := printer{shape: spec.Shape, shown: shownShape(spec.Shape)}

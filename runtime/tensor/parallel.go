@@ -36,7 +36,7 @@ func eachPair(x, y *Tensor, f func(x, y *Tensor) *Tensor) *Tensor {
 	}, (*eager.Tensor)(x), (*eager.Tensor)(y)))
 }
 
-// componentsText prints a parallel tensor as {"CPU:0": 3, "CPU:1": 3}.
+// componentsText prints a parallel tensor, or a packed variable, as {"CPU:0": 3, "CPU:1": 3}.
 func (x *Tensor) componentsText(format func(DType, any) string) string {
 	var entries []string
 	separator, width := ", ", 0

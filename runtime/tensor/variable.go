@@ -65,7 +65,7 @@ func (x *Tensor) update(op string, operand Operand) {
 	if !ok {
 		s := scalarOf(op, operand)
 		needKind(s.dtype)
-		v = s.tensor(op, spec.DType, x.inner(op).Device())
+		v = s.tensor(op, spec.DType, x.inner(op).Unpacked(op).Device())
 	}
 	needKind(v.spec(op).DType)
 	compose(op, func() *Tensor {

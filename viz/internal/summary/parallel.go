@@ -15,7 +15,7 @@ import (
 // mostComponents of a parallel tensor are displayed.
 const mostComponents = 8
 
-func isParallel(x *tensor.Tensor) bool { return raw.Inner(x).Device().IsParallel() }
+func isParallel(x *tensor.Tensor) bool { return raw.Inner(x).HasComponents() }
 
 // pooled returns the elements of all a parallel tensor's components as one vector.
 // It is for use under [Quietly].

@@ -31,8 +31,8 @@ const (
 	// Watch is given a period. It answers with the incarnation, the memory limit
 	// and the devices, and then, each period, with the bytes in use.
 	Watch = "Watch"
-	// Queue is given an incarnation, a number for the queue, the device's full and
-	// local names and a timeout. It answers with an empty frame, and then takes commands and gives replies.
+	// Queue is given an incarnation, a number for the queue, and the device's full and
+	// local names. It answers with an empty frame, and then takes commands and gives replies.
 	Queue = "Queue"
 	// Cancel is given a queue, and the first and last command to give up.
 	Cancel = "Cancel"

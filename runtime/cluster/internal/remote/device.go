@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cluster/internal/wire"
@@ -13,7 +14,7 @@ import (
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
-// A Device is one of a task's, whichever worker fills the task. It is an eager.Remote.
+// A Device is one of a task's, whichever worker fills the task.
 type Device struct {
 	task        *Task
 	name, local string
@@ -23,6 +24,8 @@ type Device struct {
 	opening *attempt[*queue]
 	openFor *Session
 }
+
+var _ eager.Remote = (*Device)(nil)
 
 // Device returns the device that the task's worker calls local. It makes no call.
 func (t *Task) Device(local string) *Device {
@@ -49,7 +52,7 @@ func (d *Device) open(cancel backend.Canceller) (*queue, error) {
 	s, err := d.task.connect(cancel)
 	if err != nil {
 		if old != nil && status.CodeOf(err) != status.Cancelled {
-			old.told.Store(true)
+			old.told()
 		}
 		return nil, err
 	}
@@ -180,10 +183,23 @@ func (d *Device) Read(data any, src backend.View, cancel backend.Canceller) erro
 // Sync implements [backend.Backend]. It reports the loss of a worker only if nothing else has.
 func (d *Device) Sync(cancel backend.Canceller) error {
 	q := d.queue.Load()
-	if q == nil || q.ctx.Err() != nil && (q.told.Load() || status.CodeOf(q.Err()) == status.Aborted) {
+	if q == nil || q.ctx.Err() != nil && (q.lossTold.Load() || status.CodeOf(q.Err()) == status.Aborted) {
 		return nil // a worker that the user has removed or replaced is no news either
 	}
 	return q.ask(wire.Sync, new(call), cancel, func(*wire.Writer) {})
+}
+
+// AwaitRoom waits until an op could be queued. It leaves the report of a lost worker to that op.
+func (d *Device) AwaitRoom(cancel backend.Canceller) error {
+	q := d.queue.Load()
+	if q == nil || q.ctx.Err() != nil {
+		return nil
+	}
+	err := q.enter(cancel)
+	if err == nil {
+		q.mu.Unlock()
+	}
+	return err
 }
 
 // Supports implements [backend.Backend]. What a worker's GPU lacks, the worker's CPU runs.
@@ -245,6 +261,7 @@ func (d *Device) Receive(dst, src backend.View) (bool, error) {
 	if err := from.enter(cancel); err != nil {
 		return false, err
 	}
+	from.sent.Store(true)
 	from.sends++
 	key := wire.Key{Incarnation: from.Incarnation, Queue: from.id, Sender: from.name, Receiver: to.name, Tensor: from.sends}
 	start := len(from.pending)
@@ -262,6 +279,7 @@ func (d *Device) Receive(dst, src backend.View) (bool, error) {
 	to.pending.Uint(wire.Receive)
 	to.pending.Key(key)
 	to.pending.Text(from.Address())
+	to.pending.Int(int(from.Timeout()))
 	appendView(&to.pending, &dst)
 	to.count(start, 1, nil)
 	to.duties = append(to.duties, duty{number: to.last, sender: from, tensor: key.Tensor})

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// Depth is how many ops may be queued on a device before the next one waits.
-	Depth = 512
+	// depth is how many ops may be queued on a device before the next one waits. A caller
+	// that cannot be interrupted, as in an optimiser's update, may go twice as far.
+	depth = 512
 	// backlog is how many bytes of commands may await the connection.
 	backlog = 4 * wire.Chunk
 )
@@ -30,9 +31,10 @@ type queue struct {
 	stream *link.Stream
 	// names counts the buffers, scripts and calls.
 	names atomic.Uint64
-	// told is set once the user has heard that the queue is lost.
-	told atomic.Bool
-	wake chan struct{}
+	// lossTold is set once the user has heard that the queue is lost, and sent
+	// if it has had a Send since the user last heard that it is lost or silent.
+	lossTold, sent atomic.Bool
+	wake           chan struct{}
 
 	mu         sync.Mutex
 	pending    wire.Writer
@@ -76,7 +78,6 @@ func openQueue(s *Session, name, local string) (*queue, error) {
 	request.Uint(s.Incarnation, q.id)
 	request.Text(name)
 	request.Text(local)
-	request.Int(int(s.Timeout()))
 	var err error
 	if q.stream, err = s.conn.Open(s.ctx, link.Queue, request); err == nil {
 		_, err = q.stream.Receive()
@@ -136,6 +137,10 @@ func (q *queue) announceRoom() {
 
 // enter locks the queue once it has room for a command.
 func (q *queue) enter(cancel backend.Canceller) error {
+	most := uint64(depth)
+	if cancel.Done() == nil {
+		most *= 2
+	}
 	for {
 		if q.ctx.Err() != nil || q.silence.Load().raised.Load() {
 			if err := q.explain(); err != nil {
@@ -143,7 +148,7 @@ func (q *queue) enter(cancel backend.Canceller) error {
 			}
 		}
 		q.mu.Lock()
-		if q.last-q.done < Depth && len(q.pending) < backlog {
+		if q.last-q.done < most && len(q.pending) < backlog {
 			return nil
 		}
 		if q.room == nil {
@@ -209,7 +214,7 @@ func (q *queue) count(start, weight int, cancel backend.Canceller) {
 // give up the caller's last ops too, but none that an update or another device waits for.
 func (q *queue) giveUp(err error, cancel backend.Canceller) error {
 	if status.CodeOf(err) != status.Cancelled {
-		q.told.Store(q.ctx.Err() != nil)
+		q.told()
 		return err
 	}
 	q.mu.Lock()
@@ -255,22 +260,37 @@ func (q *queue) ask(command uint64, c *call, cancel backend.Canceller, rest func
 	return nil
 }
 
-// report returns a fault for the user, after which variables are written again on every device that it has stopped.
+// told notes that the user hears of the worker's loss or silence, and so need not hear of it again from its receivers.
+func (q *queue) told() {
+	if q.ctx.Err() != nil {
+		q.lossTold.Store(true)
+	}
+	if q.sent.Swap(false) {
+		forgive(q.id)
+	}
+}
+
+// report returns a fault for the user.
 func report(fault *wire.Fault) error {
+	forgive(fault.ID)
+	err := fault.Err
+	return &err
+}
+
+// forgive has variables written again, after what is queued now, on every device that a fault has stopped or will stop.
+func forgive(id uint64) {
 	for key := range queues.Range {
 		q := key.(*queue)
 		q.mu.Lock()
 		start := len(q.pending)
-		q.pending.Uint(wire.Forgive, fault.ID)
+		q.pending.Uint(wire.Forgive, id)
 		q.count(start, 1, nil)
-		q.duties = append(q.duties, duty{number: q.last, forgiven: fault.ID})
-		if q.fault != nil && q.fault.ID == fault.ID {
+		q.duties = append(q.duties, duty{number: q.last, forgiven: id})
+		if q.fault != nil && q.fault.ID == id {
 			q.fault = nil
 		}
 		_ = q.leave(start) // it is short
 	}
-	err := fault.Err
-	return &err
 }
 
 // accept takes a frame of replies.

@@ -104,7 +104,7 @@ func (r *recording) Replay(arguments, results []backend.View) (bool, error) {
 	if err := q.enterToUpdate(r.updates, cancel); err != nil {
 		return false, err
 	}
-	start, weight := len(q.pending), max(r.ops, 1)
+	start, weight := len(q.pending), min(max(r.ops, 1), depth/2)
 	q.pending.Uint(wire.Replay, uint64(weight), r.id)
 	appendViews(&q.pending, arguments)
 	appendViews(&q.pending, results)

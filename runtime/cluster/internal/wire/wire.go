@@ -35,7 +35,7 @@ const (
 	Sync               // call
 	Forgive            // * the ID of a fault that the user has been told of
 	Send               // * tensor number, receiving device, operand
-	Receive            // * key, the sender's address, output operand
+	Receive            // * key, the sender's address, timeout, output operand
 	Drop               // tensor number of a Send that nobody will ask for any more
 	Record             // script number, Run and Free commands, result operands
 	Replay             // * how many commands it counts as, script number, argument operands, output operands

@@ -129,7 +129,7 @@ func (w *Worker) deliver(ctx context.Context, key wire.Key, period time.Duration
 	emit(frame)
 }
 
-func (q *queue) receive(key wire.Key, address string, out wire.Operand) {
+func (q *queue) receive(key wire.Key, address string, timeout time.Duration, out wire.Operand) {
 	arrived := false
 	q.produce("To", false, []wire.Operand{out}, func() {
 		q.checkOutput(out, out.Spec)
@@ -151,8 +151,8 @@ func (q *queue) receive(key wire.Key, address string, out wire.Operand) {
 		}
 		if key.Incarnation == q.worker.incarnation {
 			q.worker.deliver(q.stream.Context(), key, time.Hour, func(frame wire.Writer) { accept(wire.Reader(frame)) })
-		} else if err := q.pull(key, address, accept); err != nil {
-			fail(status.CodeOf(err), "cannot receive from %s at %s: %w", key.Sender, address, err)
+		} else {
+			q.pullOrFail(key, address, timeout, accept)
 		}
 		if !arrived {
 			fail(status.DataLoss, "%s did not send a whole %v", key.Sender, out.Spec)
@@ -163,8 +163,27 @@ func (q *queue) receive(key wire.Key, address string, out wire.Operand) {
 	}
 }
 
+// pullOrFail gives its fault the ID of the sending queue, so that a client who
+// has told its user of that queue's loss can forgive the fault unheard.
+func (q *queue) pullOrFail(key wire.Key, address string, timeout time.Duration, accept func(wire.Reader)) {
+	fault := q.unheard[key.Queue]
+	if fault == nil {
+		err := q.pull(key, address, timeout, accept)
+		if err == nil {
+			return
+		}
+		fault = &wire.Fault{ID: key.Queue, Err: *status.Errorf(status.CodeOf(err), "To",
+			"%s cannot receive from %.200s at %.200s: %.300v", q.name, key.Sender, address, err)}
+		if len(q.unheard) < maxPeers {
+			q.unheard[key.Queue] = fault
+		}
+	}
+	q.announce(fault)
+	panic(inherited{fault})
+}
+
 // pull fetches a tensor from another worker, and gives up if that falls silent.
-func (q *queue) pull(key wire.Key, address string, accept func(wire.Reader)) (err error) {
+func (q *queue) pull(key wire.Key, address string, timeout time.Duration, accept func(wire.Reader)) (err error) {
 	peer := q.peers[address]
 	if peer == nil {
 		if len(q.peers) == maxPeers {
@@ -177,18 +196,18 @@ func (q *queue) pull(key wire.Key, address string, accept func(wire.Reader)) (er
 	}
 	ctx, stop := context.WithCancel(q.stream.Context())
 	defer stop()
-	silence := time.AfterFunc(q.timeout, stop)
+	silence := time.AfterFunc(timeout, stop)
 	defer silence.Stop()
 	var request wire.Writer
 	request.Key(key)
-	request.Int(int(q.timeout / 8))
+	request.Int(int(timeout / 8))
 	s, err := peer.Open(ctx, link.Fetch, request)
 	for err == nil {
 		var frame wire.Reader
 		if frame, err = s.Receive(); err == nil {
 			silence.Stop()
 			accept(frame)
-			silence.Reset(q.timeout)
+			silence.Reset(timeout)
 		}
 	}
 	if errors.Is(err, io.EOF) {
@@ -197,7 +216,7 @@ func (q *queue) pull(key wire.Key, address string, accept func(wire.Reader)) (er
 	peer.Close() // the next try starts afresh, with no back-off
 	delete(q.peers, address)
 	if ctx.Err() != nil {
-		return status.Errorf(status.Unavailable, "", "it has not answered for %v", q.timeout)
+		return status.Errorf(status.Unavailable, "", "it has not answered for %v", timeout)
 	}
 	return err
 }

@@ -26,11 +26,10 @@ const (
 // A command that cannot be decoded ends the queue. One that is refused, or fails,
 // only spoils its outputs, and the client hears of it later.
 type queue struct {
-	worker  *Worker
-	stream  *link.Stream
-	name    string // as the client knows the device
-	device  *eager.Device
-	timeout time.Duration
+	worker *Worker
+	stream *link.Stream
+	name   string // as the client knows the device
+	device *eager.Device
 
 	buffers map[uint64]*buffer
 	scripts map[uint64]*script
@@ -38,6 +37,9 @@ type queue struct {
 	slots  map[uint64]*buffer
 	peers  map[string]*link.Conn
 	outbox outbox
+	// unheard holds, by its number, each queue that a Receive has failed to fetch from since the
+	// user was last told of a fault. Further ones fail at once, and not each after a timeout.
+	unheard map[uint64]*wire.Fault
 	// fault is the one that the user has yet to be told of. Until then no variable is written.
 	fault *wire.Fault
 
@@ -55,11 +57,11 @@ type queue struct {
 	launch           backend.Launch
 }
 
-func newQueue(w *Worker, s *link.Stream, name string, device *eager.Device, timeout time.Duration) *queue {
+func newQueue(w *Worker, s *link.Stream, name string, device *eager.Device) *queue {
 	return &queue{
-		worker: w, stream: s, name: name, device: device, timeout: timeout,
+		worker: w, stream: s, name: name, device: device,
 		buffers: map[uint64]*buffer{}, scripts: map[uint64]*script{}, slots: map[uint64]*buffer{}, peers: map[string]*link.Conn{},
-		ops:    map[string]backend.Op{},
+		unheard: map[uint64]*wire.Fault{}, ops: map[string]backend.Op{},
 		outbox: outbox{parcels: map[uint64]*parcel{}, changed: make(chan struct{})},
 	}
 }
@@ -111,13 +113,14 @@ func (q *queue) execute(r *wire.Reader) {
 		if id := r.Uint(); q.fault != nil && q.fault.ID == id {
 			q.fault = nil
 		}
+		clear(q.unheard)
 		q.flush()
 	case wire.Send:
 		q.number++
 		q.send(r.Uint(), r.Text(), r.Operand())
 	case wire.Receive:
 		q.number++
-		q.receive(r.Key(), r.Text(), r.Operand())
+		q.receive(r.Key(), r.Text(), duration(r), r.Operand())
 	case wire.Drop:
 		q.discard(q.outbox.remove(r.Uint()))
 	case wire.Record:

@@ -80,12 +80,12 @@ func (w *Worker) needIncarnation(incarnation uint64) {
 
 func (w *Worker) serveQueue(s *link.Stream, request wire.Reader) error {
 	w.needIncarnation(request.Uint())
-	id, name, local, timeout := request.Uint(), request.Text(), request.Text(), duration(&request)
+	id, name, local := request.Uint(), request.Text(), request.Text()
 	wire.Need(len(name) <= longestName && len(local) <= longestName, "a device's name is too long")
 	if !eager.IsLocalName(local) {
 		fail(status.NotFound, "there is no device %q", local)
 	}
-	q := newQueue(w, s, name, eager.Open("", local), timeout)
+	q := newQueue(w, s, name, eager.Open("", local))
 	w.mu.Lock()
 	refused := len(w.queues) >= maxQueues || w.queues[id] != nil
 	if !refused {

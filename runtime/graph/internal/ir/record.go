@@ -107,6 +107,7 @@ func (r *Runner) Run(arguments []*eager.Tensor) (results []*eager.Tensor) {
 	if r.routine == nil || profile.Active() || slices.ContainsFunc(r.occasional, func(s *step) bool { return s.Wanted() }) {
 		return r.program.Run(arguments)
 	}
+	r.routine.Device.AwaitRoom("Compile")
 	replayed := false
 	scope.Atomically(func() { // the host's count of updates must not miss one
 		if results, replayed = r.replay(arguments); !replayed {
