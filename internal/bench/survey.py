@@ -41,7 +41,8 @@ def best_seconds(call: Callable[[], object]) -> float:
 
 for line in sys.stdin:
     _, inputs, _, code = line.split("|")
-    names = {"torch": torch, "nn": nn, "F": F, "train": train, **dict(zip("abc", map(make, inputs.split()), strict=False))}
+    names: dict[str, object] = {"torch": torch, "nn": nn, "F": F, "train": train}
+    names.update(zip("abc", map(make, inputs.split()), strict=False))
     setup, _, statement = code.strip().rpartition(";")
     exec(setup, names)
     print(best_seconds(eval(f"lambda: {statement}", names)), flush=True)
