@@ -14,8 +14,7 @@ import torch
 from PIL import Image
 
 NUMBERS = (
-    "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 "
-    "float16 float32 float64 complex64 complex128"
+    "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 complex64 complex128"
 ).split()
 COUNT = np.arange(24).reshape(2, 3, 4)
 TEXTS = np.array([["", "a", "né"], ["日本語", "🙂", "a\0b"]])
