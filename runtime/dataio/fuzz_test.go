@@ -2,6 +2,7 @@ package dataio_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -59,41 +60,63 @@ func FuzzTable(f *testing.F) {
 	for _, seed := range []string{cleanTable, "# note\n,a\tb\n\"x\"\"\ny\"\t'=1\n", "\xff\xfea\x00\n\x001\x00", "id\n9007199254740993\n", "1.5,2\n-2.5e-3,7\r\n3.25,16777217\n", "1,5;2\n2,25;3\n"} {
 		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, content string) {
-		uri := file(t, "x.csv", content)
-		table, err := dataio.LoadTable(uri)
-		// This option matches no cell, but turns off the shortcut for rows of plain numbers.
-		slowly, slowErr := dataio.LoadTable(uri, dataio.Missing("\x00"))
-		if fmt.Sprint(err) != fmt.Sprint(slowErr) || err == nil && rowsOf(table) != rowsOf(slowly) {
-			t.Fatalf("the shortcut gave %v, %v, not %v, %v", table, err, slowly, slowErr)
+	f.Fuzz(checkTable)
+}
+
+func checkTable(t *testing.T, content string) {
+	uri := file(t, "x.csv", content)
+	table, err := dataio.LoadTable(uri)
+	// This option matches no cell, but turns off the shortcut for rows of plain numbers.
+	slowly, slowErr := dataio.LoadTable(uri, dataio.Missing("\x00"))
+	if fmt.Sprint(err) != fmt.Sprint(slowErr) || err == nil && rowsOf(table) != rowsOf(slowly) {
+		t.Fatalf("%q: the shortcut gave %v, %v, not %v, %v", content, table, err, slowly, slowErr)
+	}
+	if err != nil {
+		return
+	}
+	for _, name := range table.Names() {
+		if x := table.Column(name); x.Size() != table.Len() {
+			t.Fatalf("%q: column %q has %d of the rows of\n%v", content, name, x.Size(), table)
 		}
-		if err != nil {
-			return
-		}
-		for _, name := range table.Names() {
-			if x := table.Column(name); x.Size() != table.Len() {
-				t.Errorf("column %q has %d of the rows of\n%v", name, x.Size(), table)
-			}
-		}
-	})
+	}
 }
 
 func FuzzTextSurvives(f *testing.F) {
 	for _, text := range hostileTexts {
 		f.Add(text, "b")
 	}
-	f.Fuzz(func(t *testing.T, a, b string) {
-		if !utf8.ValidString(a) || !utf8.ValidString(b) || strings.ContainsRune(a+b, 0) || a == "" || b == "" {
-			return
-		}
-		for _, name := range []string{"x.csv", "x.tsv"} {
-			texts, uri := tensor.Of([]string{a, b}), vfs.Join(folder(t), name)
-			for _, table := range []*dataio.Table{dataio.NewTable([]string{"p"}, texts), dataio.NewTable([]string{"p", "q"}, texts, texts)} {
-				check(t, table.Save(uri))
-				back, err := dataio.LoadTable(uri)
-				check(t, err)
-				wantSame(t, contentOf(t, uri), back.Column("p"), texts)
+	f.Fuzz(checkTextSurvives)
+}
+
+func checkTextSurvives(t *testing.T, a, b string) {
+	if !utf8.ValidString(a) || !utf8.ValidString(b) || strings.ContainsRune(a+b, 0) || a+b == "" {
+		return
+	}
+	for _, name := range []string{"x.csv", "x.tsv"} {
+		texts, uri := tensor.Of([]string{a, b}), vfs.Join(folder(t), name)
+		for _, table := range []*dataio.Table{dataio.NewTable([]string{"p"}, texts), dataio.NewTable([]string{"p", "q"}, texts, texts)} {
+			check(t, table.Save(uri))
+			back, err := dataio.LoadTable(uri)
+			if err != nil || back.Len() != 2 || spelled(back.Column("p")) != spelled(texts) {
+				t.Fatalf("%q gave %v, %v", contentOf(t, uri), back, err)
 			}
 		}
-	})
+	}
+}
+
+// Random bytes seldom make a table, so this draws from the pieces that matter.
+func TestTablesOfAwkwardPieces(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := []string{",", ",", ";", "\t", "\n", "\n", "\r", " ", `"`, "'", ".", "-", "e", "1", "0", "234", "2019", "16777217", "p", "NA", "# ", "="}
+	draw := func(most int) (text string) {
+		for range random.IntN(most) {
+			text += pieces[random.IntN(len(pieces))]
+		}
+		return text
+	}
+	for range 300 {
+		checkTable(t, draw(12))
+		checkTable(t, draw(6)+"\n"+strings.Repeat(draw(6)+"\n", 3))
+		checkTextSurvives(t, draw(5), draw(5))
+	}
 }
