@@ -90,7 +90,7 @@ func TestBadGraphDefsAreRefused(t *testing.T) {
 	isError(t, load(bytes.ReplaceAll(good, []byte("Tanh"), []byte("Tonh"))), status.Unimplemented, "a Tonh")
 	isError(t, load([]byte("\x0a\x1e\x0a\x08output_0\x12\x08Identity\x1a\x08output_0")), status.InvalidArgument, "cycle")
 	must(0, os.Truncate(path, 1<<31))
-	isError(t, errorOf(graph.LoadGraphDef(path, "output_0")), status.InvalidArgument, "at most")
+	isError(t, errorOf(graph.LoadGraphDef(path, "output_0")), status.InvalidArgument, "cannot take more than")
 }
 
 // Changed bytes make other shapes, bounds and masks, with which nothing may panic.
