@@ -97,6 +97,10 @@ func allowCopy(op string, input *Tensor, to *Device) {
 func (c *Call) runGoKernel(device *Device, specs []backend.Spec) {
 	op := c.Op.Name()
 	device.countDetour(op)
+	if kernel, ok := hostKernels.Load(c.Op.Def()); ok {
+		c.Outputs = append(c.Outputs, kernel.(HostKernel)(&c.signature, device, c.Inputs)...)
+		return
+	}
 	var in, out []any
 	for _, t := range c.Inputs {
 		if t.Device() != device {

@@ -2,14 +2,14 @@ package parallel
 
 import (
 	"fmt"
-	"slices"
+	"reflect"
 	"sync"
 	"unsafe"
 
+	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/mpi"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
-	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -18,12 +18,12 @@ import (
 const bucketBytes = 4 << 20
 
 // rankSumOp adds up tensors over the ranks. Its last inputs are witnesses, which have no
-// outputs and must be equal on all. Having a Go kernel, it works on host memory, and
-// a graph runs it exactly once and in order.
+// outputs and must be equal on all. It works in host memory, and a graph
+// runs it exactly once and in order.
 const rankSumOp = "RankSum"
 
 var defineRankSum = sync.OnceValue(func() error {
-	return backend.Register(backend.Def{
+	return eager.RegisterHostOp(backend.Def{
 		Name: rankSumOp, Inputs: backend.Variadic,
 		Attrs: []backend.Attr{{Name: "activity", Default: ""}, {Name: "witnesses", Default: 0}},
 		Rule: func(s *backend.Signature) {
@@ -38,8 +38,7 @@ var defineRankSum = sync.OnceValue(func() error {
 				s.Output(spec.DType, spec.Shape)
 			}
 		},
-		Kernel: runRankSum,
-	})
+	}, runRankSum)
 })
 
 // sumOverRanks returns the sum of each tensor, none of which is parallel, over the ranks.
@@ -55,10 +54,7 @@ func sumOverRanks(activity string, xs, witnesses []*tensor.Tensor) (sums []*tens
 			bucket = append(bucket, x.As(x.DType().Widened()))
 		}
 		xs = xs[len(bucket):]
-		for _, witness := range witnesses {
-			bucket = append(bucket, witness.To(first.Device()))
-		}
-		for _, sum := range raw.ApplyAll(backend.NewOp(rankSumOp, activity, len(witnesses)), bucket...) {
+		for _, sum := range raw.ApplyAll(backend.NewOp(rankSumOp, activity, len(witnesses)), append(bucket, witnesses...)...) {
 			sums = append(sums, sum.As(first.DType()))
 		}
 		witnesses = nil
@@ -66,41 +62,47 @@ func sumOverRanks(activity string, xs, witnesses []*tensor.Tensor) (sums []*tens
 	return sums
 }
 
-func runRankSum(s *backend.Signature, in, out []any) (err error) {
-	defer status.Catch(&err)
-	agenda := mpi.Agenda{Activity: s.Op.Attr("activity").(string), Facts: fmt.Append(nil, s.In), Fault: differentBatches}
-	for _, witness := range in[len(out):] {
-		if texts, ok := witness.([]string); ok {
-			agenda.Facts = fmt.Append(agenda.Facts, texts)
-		} else {
-			agenda.Facts = append(agenda.Facts, mpi.Bytes(witness)...)
-		}
-	}
-	world().Meet(meanOp, agenda, func(m mpi.Meeting) {
-		if dtype := s.In[0].DType; dtype == tensor.Float32 || dtype == tensor.Complex64 {
-			sumTogether[float32](m, in[:len(out)])
-		} else {
-			sumTogether[float64](m, in[:len(out)])
-		}
-	})
-	copy(out, in)
-	return nil
+// staging is the host memory that a bucket is summed in. Fresh memory would cost more than the exchange.
+var staging struct {
+	sync.Mutex
+	words []float64
 }
 
-// sumTogether adds up slices of floats or of complex numbers in place, in one message.
-func sumTogether[F float32 | float64](m mpi.Meeting, data []any) {
-	parts := make([][]F, len(data))
-	for i := range data {
-		bytes := mpi.Bytes(data[i])
-		parts[i] = unsafe.Slice((*F)(unsafe.Pointer(unsafe.SliceData(bytes))), len(bytes)/int(unsafe.Sizeof(F(0))))
+func runRankSum(s *backend.Signature, device *eager.Device, inputs []*eager.Tensor) (sums []*eager.Tensor) {
+	agenda := mpi.Agenda{Activity: s.Op.Attr("activity").(string), Facts: fmt.Append(nil, s.In), Fault: differentBatches}
+	for _, witness := range inputs[len(s.Out):] {
+		if data := witness.Read(meanOp, nil); witness.Spec().DType == tensor.String {
+			agenda.Facts = fmt.Append(agenda.Facts, data)
+		} else {
+			agenda.Facts = append(agenda.Facts, mpi.Bytes(data)...)
+		}
 	}
-	if len(parts) == 1 {
-		mpi.Sum(m, parts[0])
-		return
+	dtype, count := s.In[0].DType, 0
+	for _, spec := range s.Out {
+		count += spec.Shape.Size()
 	}
-	all := slices.Concat(parts...)
-	mpi.Sum(m, all)
-	for _, part := range parts {
-		all = all[copy(part, all):]
+	size := count * dtype.Size()
+	staging.Lock()
+	defer staging.Unlock()
+	if words := size/8 + 1; words > len(staging.words) {
+		staging.words = make([]float64, words)
 	}
+	start := unsafe.Pointer(&staging.words[0])
+	rest, parts := reflect.SliceAt(reflect.TypeOf(dtype.MakeSlice(0)).Elem(), start, count), make([]any, len(s.Out))
+	for i, spec := range s.Out {
+		n := spec.Shape.Size()
+		parts[i], rest = rest.Slice(0, n).Interface(), rest.Slice(n, rest.Len())
+		inputs[i].ReadInto(meanOp, parts[i])
+	}
+	world().Meet(meanOp, agenda, func(m mpi.Meeting) {
+		if dtype.Real() == tensor.Float32 { // a complex number is two floats
+			mpi.Sum(m, unsafe.Slice((*float32)(start), size/4))
+		} else {
+			mpi.Sum(m, staging.words[:size/8])
+		}
+	})
+	for i, spec := range s.Out {
+		sums = append(sums, eager.FromHost(meanOp, device, spec, parts[i]))
+	}
+	return sums
 }
