@@ -42,7 +42,7 @@ func TestNames(t *testing.T) {
 	} {
 		expectOn(t, want, on(name, 1), 1)
 	}
-	if got := tensor.Devices(); got[0] != "CPU:0" || got[len(got)-1] != remote && len(got) == 2 {
+	if got := tensor.Devices(); got[0] != "CPU:0" || !slices.Contains(got, remote) {
 		t.Errorf("the devices are %v", got)
 	}
 	expectError(t, open("/job:worker/task:2"), status.NotFound, "/job:worker/task:1")

@@ -151,6 +151,20 @@ func TestLargeTensorsStream(t *testing.T) {
 	expect(t, on(devices[0], 1), 1)
 }
 
+func TestRegisteredOpsRunInTheClient(t *testing.T) {
+	_, devices := workertest.Cluster(t, 1)
+	if backend.Lookup("ClientsOwn") == nil {
+		must(t, backend.Register(backend.Def{
+			Name: "ClientsOwn", Inputs: 1, Rule: func(s *backend.Signature) { s.Out = append(s.Out, s.In...) },
+			Kernel: func(_ *backend.Signature, in, out []any) error {
+				out[0].([]float32)[0] = 2 * in[0].([]float32)[0]
+				return nil
+			},
+		}))
+	}
+	expectOn(t, devices[0], raw.Apply(backend.NewOp("ClientsOwn"), on(devices[0], 21)), 42)
+}
+
 func TestLateErrorsStopUpdatesUntilTheyAreReported(t *testing.T) {
 	_, devices := workertest.Cluster(t, 2)
 	a, b := tensor.Variable(on(devices[0], 1)), tensor.Variable(on(devices[1], 1))

@@ -7,6 +7,7 @@ import (
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cluster/internal/wire"
+	"github.com/gonabla/gonabla/runtime/status"
 )
 
 // A recording stands for a script that the worker keeps, so that a replay is one short command.
@@ -22,6 +23,9 @@ type recording struct {
 
 // Record implements [backend.Recorder].
 func (d *Device) Record(script *backend.Script) (backend.Recording, error) {
+	if max(len(script.Arguments), len(script.Results)) > wire.MaxList {
+		return nil, status.Errorf(status.ResourceExhausted, "", "a script may have %d arguments and results at most", wire.MaxList)
+	}
 	r := &recording{device: d, ops: len(script.Launches)}
 	commands, results := r.encode(script)
 	cancel := scope.Current().Task

@@ -44,7 +44,7 @@ func (r *Reader) Operand() (o Operand) {
 
 // Operands takes a list of views, and appends it to another.
 func (r *Reader) Operands(to []Operand) []Operand {
-	for range r.Count(maxList) {
+	for range r.Count(MaxList) {
 		to = append(to, r.Operand())
 	}
 	return to

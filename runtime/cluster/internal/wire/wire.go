@@ -124,14 +124,14 @@ func (r *Reader) Count(most int) int {
 	return int(n)
 }
 
-// maxList bounds the lists in an op: its operands, its attributes' values, its steps.
-const maxList = 1 << 16
+// MaxList bounds the lists in an op: its operands, its attributes' values, its steps.
+const MaxList = 1 << 16
 
 // Ints takes a list, which is nil if it is empty.
 func (r *Reader) Ints() []int { return list(r, r.Int) }
 
 func list[T any](r *Reader, take func() T) []T {
-	n := r.Count(maxList)
+	n := r.Count(MaxList)
 	if n == 0 {
 		return nil
 	}

@@ -26,7 +26,7 @@ func Runs(op backend.Op, in []backend.Spec) bool {
 			return false
 		}
 	}
-	return def.Kernel == nil && def.View == nil && eager.Host.Supports(op, in)
+	return len(in) <= wire.MaxList && def.Kernel == nil && def.View == nil && eager.Host.Supports(op, in)
 }
 
 // decodeOp remembers recent ops, since a backend prepares a fused program once for each copy of it.
