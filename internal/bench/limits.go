@@ -30,7 +30,7 @@ func bandwidth(copying bool) float64 {
 		if own := memory[thread*share:][:share]; copying {
 			copy(own, own[share/2:])
 		} else {
-			runtime.KeepAlive(bytes.IndexByte(own, 0))
+			runtime.KeepAlive(bytes.Equal(own[:share/2], own[share-share/2:])) // two streams go faster than one
 		}
 	})
 }
