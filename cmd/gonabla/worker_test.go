@@ -85,7 +85,7 @@ func TestCellsOutliveTheirWorker(t *testing.T) {
 	ctx = t.Context()
 	run(resume+"w", "3 4")
 
-	run("for !connect(time.Second) {}; "+signal(syscall.SIGSTOP), "error: ", "/job:worker/task:0", "has not answered")
+	run("for !connect(2*time.Second) {}; "+signal(syscall.SIGSTOP), "error: ", "/job:worker/task:0", "has not answered")
 	run("goal.Sum().Item()", "7")
 	run(resume+"connect(time.Minute); for cluster.Tasks()[0].Err != nil { time.Sleep(time.Millisecond) }; w", "3 4")
 

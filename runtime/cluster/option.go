@@ -32,7 +32,7 @@ func settingsOf(op string, options []Option, accepted string) (*settings, error)
 			option.set(s)
 		}
 	}
-	const shortest, longest, least, most = 100 * time.Millisecond, time.Hour, 1 << 20, 1 << 56
+	const shortest, longest, least, most = 500 * time.Millisecond, time.Hour, 1 << 20, 1 << 56
 	if s.timeout < shortest || s.timeout > longest {
 		return nil, status.Errorf(status.InvalidArgument, op, "the timeout must be from %v to %v, not %v", shortest, longest, s.timeout)
 	}

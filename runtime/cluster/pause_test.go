@@ -31,7 +31,7 @@ func TestAWorkerIsPausedMidStep(t *testing.T) {
 	def := cluster.Workers(workers[0].Address, workers[1].Address)
 	_, step := splitModel(tasks[0], tasks[1])
 	kept, held := on(tasks[0], 1), on(tasks[1], 2)
-	workertest.Connect(t, def, cluster.Timeout(time.Second))
+	workertest.Connect(t, def, cluster.Timeout(2*time.Second))
 	expectError(t, stepUntilItFails(step, func() { pause(t, workers[1]) }), status.Unavailable, "/job:worker/task:1", "has not answered")
 	expectError(t, read(held), status.Unavailable, "/job:worker/task:1", "has not answered")
 	expectError(t, cluster.Tasks()[1].Err, status.Unavailable)

@@ -21,8 +21,8 @@ import (
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
-// beats is how many signs of life a worker gives within the timeout.
-const beats = 8
+// period is how often a worker gives a sign of life.
+const period = 100 * time.Millisecond
 
 // A Route is how a worker is reached.
 type Route struct {
@@ -191,7 +191,7 @@ func (t *Task) Dial(ctx context.Context, route Route) (_ *Session, err error) {
 func (s *Session) greet() (_ *link.Stream, err error) {
 	defer status.Catch(&err)
 	var request wire.Writer
-	request.Int(int(min(s.route.Timeout/beats, 250*time.Millisecond)))
+	request.Int(int(period))
 	watch, err := s.conn.Open(s.ctx, link.Watch, request)
 	if err != nil {
 		return nil, err
@@ -233,9 +233,9 @@ func (s *Session) countSilence() {
 		select {
 		case <-s.ctx.Done():
 			return
-		case <-time.After(s.Timeout() / beats):
+		case <-time.After(period):
 		}
-		if silence := s.silence.Load(); s.missed.Add(1) > beats && !silence.raised.Swap(true) {
+		if silence := s.silence.Load(); s.missed.Add(1) > int64(s.Timeout()/period) && !silence.raised.Swap(true) {
 			close(silence.done)
 		}
 	}
@@ -316,7 +316,7 @@ func (s *Session) reaches(peer *Session, cancel backend.Canceller) (bool, error)
 	if err := s.await(asking.done, cancel); err != nil {
 		return false, err
 	}
-	if asking.result || peer.missed.Load() < beats/2 { // a peer that is only paused deserves another try
+	if asking.result || peer.missed.Load() < int64(peer.Timeout()/period/2) { // a peer that is only paused deserves another try
 		s.peers.Store(peer.Incarnation, asking.result)
 	}
 	return asking.result, peer.explain()
