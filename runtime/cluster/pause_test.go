@@ -77,3 +77,26 @@ func TestOpsAreQueuedWithNoRoundTripAndWaitsCanBeInterrupted(t *testing.T) {
 	expect(t, x, 100)
 	expect(t, v, float32(calls))
 }
+
+func TestAWorkerIsGivenItsPartOnce(t *testing.T) {
+	workers, tasks := workertest.Cluster(t, 2)
+	const ops = 1100 // more than could be queued one by one
+	f := graph.Compile(func(x T) T {
+		for _, task := range tasks {
+			x = x.To(task)
+			for range ops {
+				x = x.CumSum(0)
+			}
+		}
+		return x
+	})
+	x := tensor.Of([]float32{1, 0})
+	f(x)
+	expect(t, f(x), 1, 2*ops)
+	pause(t, workers[0])
+	pause(t, workers[1])
+	y := f(x)
+	must(t, workers[0].Signal(syscall.SIGCONT))
+	must(t, workers[1].Signal(syscall.SIGCONT))
+	expect(t, y, 1, 2*ops)
+}

@@ -40,7 +40,7 @@ func (q *queue) allocate(dtype backend.DType, n int) *buffer {
 	b := &buffer{dtype: dtype, length: n, charged: n*dtype.Size() + bufferOverhead, holders: 1}
 	q.worker.memory.take(b.charged, 0)
 	var err error
-	if b.memory, err = q.device.Backend.Alloc(dtype, n); err != nil {
+	if b.memory, err = q.device.Alloc(dtype, n); err != nil {
 		q.worker.memory.give(b.charged)
 		must(err)
 	}
@@ -184,7 +184,7 @@ func (q *queue) fill(b *buffer, dtype backend.DType, offset int, data any, n int
 	if texts, ok := data.([]string); ok {
 		q.chargeText(b, texts)
 	}
-	must(q.device.Backend.Write(b.span(offset, n), data))
+	must(q.device.Write(b.span(offset, n), data))
 	b.filled = max(b.filled, offset+n)
 }
 

@@ -19,9 +19,10 @@ import (
 func outline(g *ir.Graph) string {
 	var names []string
 	for _, n := range g.Nodes {
-		if n.Kind == ir.Control {
+		switch n.Kind {
+		case ir.Control:
 			names = append(names, "["+outline(n.Functions[0])+"]")
-		} else if n.Kind == ir.Primitive {
+		case ir.Primitive:
 			names = append(names, n.Name())
 		}
 	}
