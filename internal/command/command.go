@@ -60,7 +60,10 @@ func newRoot() *cobra.Command {
 		Short: "Go notebooks with tensors and gradients",
 		Long: `gonabla runs Go cells with tensors and gradients: in Jupyter, at a prompt, or from a file.
 
-With no command it starts the REPL. Piped input is read as if it were typed.`,
+With no command it starts the REPL, where %help lists the magics. Piped input is read
+as if it were typed. For a tour in JupyterLab, run gonabla lab.
+
+GONABLA_DEVICE chooses where tensors go, such as GPU:0 or auto.`,
 		Version:       fmt.Sprintf("%s (%s %s/%s)", version.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH),
 		SilenceErrors: true,
 		SilenceUsage:  true,

@@ -23,11 +23,16 @@ const (
 func newDashboard() *cobra.Command {
 	var address string
 	cmd := &cobra.Command{
-		Use:   "dashboard FOLDER",
+		Use:   "dashboard FOLDER [--listen ADDRESS]",
 		Short: "Show the training runs in a folder of event files",
-		Long: `dashboard shows the runs at or below a folder or URI in a browser, and follows them as they grow.
-It reads what viz.Watch writes with viz.LogDir, and TensorBoard's files from any other program.`,
-		Args: oneFile("a folder of runs", 0),
+		Long: `Dashboard shows the runs at or below a folder or URI in a browser, and follows them
+as they grow. It reads what viz.Watch writes with viz.LogDir, and TensorBoard's files
+from any other program.
+
+It prints a link, which holds a secret token, and runs until it is interrupted.`,
+		Example:               "  gonabla dashboard runs\n  gonabla dashboard gs://bucket/runs --listen :8080",
+		DisableFlagsInUseLine: true,
+		Args:                  oneFile("a folder of runs", 0),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if _, err := viz.OpenRuns(args[0]); err != nil {
 				return err
@@ -55,6 +60,6 @@ It reads what viz.Watch writes with viz.LogDir, and TensorBoard's files from any
 			}
 		},
 	}
-	cmd.Flags().StringVar(&address, "listen", "", "the address, such as :8080; by default a free port on loopback")
+	cmd.Flags().StringVar(&address, "listen", "", "listen at `ADDRESS`, such as :8080; on loopback unless it names a host (default: a free port)")
 	return cmd
 }

@@ -35,6 +35,8 @@ func newKernel() *cobra.Command {
 	return &cobra.Command{
 		Use:   "kernel CONNECTION_FILE",
 		Short: "Be the kernel, as Jupyter starts it",
+		Long: `Kernel serves Jupyter's protocol at the addresses in CONNECTION_FILE. You need not run
+it yourself: use gonabla lab, or gonabla install and then any Jupyter client.`,
 		// Some Jupyter programs pass their own arguments on to the kernel.
 		Args:               oneFile("Jupyter's connection file; to open a notebook, use gonabla lab", math.MaxInt),
 		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
