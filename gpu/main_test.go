@@ -54,7 +54,7 @@ var loadStandIn = sync.OnceValues(func() (*standin.StandIn, error) {
 })
 
 // StandIn is for a test that needs the stand-in. The test fails if it misuses that.
-func StandIn(t *testing.T) *standin.StandIn {
+func StandIn(t testing.TB) *standin.StandIn {
 	t.Helper()
 	if *Hardware {
 		t.Skip("this test is of the stand-in alone")
@@ -164,4 +164,17 @@ func Collect(name string) int {
 			return after.InUse
 		}
 	}
+}
+
+// Idle makes the stand-in as large as a real device, with nothing
+// run or checked on it. That lasts for the process.
+func Idle(b *testing.B) {
+	s := StandIn(b)
+	if annotate != nil && len(system.opened) > 0 {
+		b.Skip("the benchmarks need a process of their own: add -run '^$'")
+	}
+	s.Resize(80 << 30)
+	s.Rehearse(true)
+	alloc.Poison.Store(false)
+	annotate = nil
 }

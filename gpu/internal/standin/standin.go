@@ -46,6 +46,11 @@ type StandIn struct {
 	Rehearse func(bool)
 	// Queued returns how many items of work a device has yet to do.
 	Queued func(device int) int
+	// Resize sets the memory of each device, before any is opened.
+	Resize func(bytes int)
+	// Calls counts the calls of the driver and cuBLAS. Commands counts the kernels,
+	// products, copies and fills that were queued, those inside CUDA graphs too.
+	Calls, Commands func() int
 	// Graphs returns how many CUDA graphs are ready to launch.
 	Graphs func() int
 	// Annotate queues a change to how much of an allocation may be touched.
@@ -111,7 +116,7 @@ func Load() (*StandIn, error) {
 	}
 	for name, function := range map[string]any{
 		"Violations": &s.Violations, "Pretend": &s.Pretend, "Stall": &s.Stall, "Rehearse": &s.Rehearse, "Queued": &s.Queued, "Annotate": &s.Annotate,
-		"Graphs": &s.Graphs,
+		"Graphs": &s.Graphs, "Resize": &s.Resize, "Calls": &s.Calls, "Commands": &s.Commands,
 	} {
 		purego.RegisterLibFunc(function, library, "standIn"+name)
 	}

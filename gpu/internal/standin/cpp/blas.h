@@ -87,6 +87,7 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
   BLAS_NEED(tf32 ? Atype == CUDA_R_32F : computeType == (isDouble(Atype) ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F));
   BLAS_NEED(Atype != CUDA_R_16BF || current == &contexts[0]);
   const cudaDataType scaleType = isHalf(Ctype) ? CUDA_R_32F : Ctype;
+  BLAS_NEED(uintptr_t(alpha) % sizeOf(scaleType) == 0 && uintptr_t(beta) % sizeOf(scaleType) == 0);
   const Number scale = load(alpha, scaleType), kept = load(beta, scaleType);
   enqueue(handle->stream, [=] {
     const auto times = [=](Number x, Number y) { return isComplex(Atype) ? x * y : x.real() * y.real(); };

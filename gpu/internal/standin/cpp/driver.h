@@ -8,6 +8,7 @@
 #include "state.h"
 
 std::mutex everything;
+unsigned long calls;
 
 struct CUevent_st {
   CUcontext context;
@@ -33,7 +34,8 @@ const int offsetBits = 36;
 const CUdeviceptr firstOffset = 1ull << (offsetBits - 1);
 
 const int deviceCount = 2;
-const size_t deviceBytes = 256 << 20, availableBytes = 224 << 20;
+size_t deviceBytes = 256 << 20, availableBytes = 224 << 20;
+unsigned long commands;
 
 std::vector<Block> blocks(1);
 std::map<const char*, size_t> pinned;
@@ -75,6 +77,7 @@ bool inContext(CUstream stream) { return stream && stream->context == current; }
 void enqueue(CUstream stream, std::function<void()> work) {
   if (stream->capture) return stream->capture->commands.push_back(std::move(work));
   stream->context->stream = stream;
+  commands++;
   if (rehearsing) return;
   stream->queue.push_back(std::move(work));
   stream->queued++;
@@ -99,19 +102,22 @@ extern "C" {
 
 // These are for the tests.
 const char* standInViolations() {
-  LOCK;
+  CONTROL;
   static std::string taken;
   taken = violations, violations.clear();
   return taken.c_str();
 }
 
-void standInPretend(int version, int devices) { LOCK; driverVersion = version, visibleDevices = devices; }
-void standInStall(bool on) { LOCK; stalled = on; }
-void standInRehearse(bool on) { LOCK; rehearsing = on; }
-unsigned long standInQueued(int device) { LOCK; return contexts[device].stream->queue.size(); }
+void standInPretend(int version, int devices) { CONTROL; driverVersion = version, visibleDevices = devices; }
+void standInResize(size_t bytes) { CONTROL; deviceBytes = availableBytes = bytes; }
+unsigned long standInCalls() { CONTROL; return calls; }
+unsigned long standInCommands() { CONTROL; return commands; }
+void standInStall(bool on) { CONTROL; stalled = on; }
+void standInRehearse(bool on) { CONTROL; rehearsing = on; }
+unsigned long standInQueued(int device) { CONTROL; return contexts[device].stream->queue.size(); }
 
 void standInAnnotate(CUdeviceptr address, size_t bytes) {
-  LOCK;
+  CONTROL;
   enqueue(blockAt(address)->context->stream, [=] {
     if (Block* block = blockAt(address)) block->usable = bytes;
   });
@@ -149,7 +155,13 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) { LOCK; NEED(started); return *context = &contexts[device], CUDA_SUCCESS; }
-CUresult cuCtxSetCurrent(CUcontext context) { return current = context, CUDA_SUCCESS; }
+CUresult cuCtxSetCurrent(CUcontext context) { LOCK; return current = context, CUDA_SUCCESS; }
+
+CUresult cuMemGetInfo(size_t* available, size_t* total) {
+  LOCK;
+  NEED(current);
+  return *available = availableBytes - current->allocated, *total = deviceBytes, CUDA_SUCCESS;
+}
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
   LOCK;
@@ -240,6 +252,7 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   LOCK;
   OUTSIDE_CAPTURE(nullptr);
   NEED(current);
+  if (availableBytes - current->allocated < 1 << 20) return CUDA_ERROR_OUT_OF_MEMORY;  // code takes room too
   return *module = new CUmod_st{current, static_cast<const char*>(image)}, CUDA_SUCCESS;
 }
 

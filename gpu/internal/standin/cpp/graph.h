@@ -23,7 +23,7 @@ bool mayInterrupt(CUstream stream) {
 
 extern "C" {
 
-int standInGraphs() { LOCK; return readyGraphs.size(); }
+int standInGraphs() { CONTROL; return readyGraphs.size(); }
 
 // Any other mode would either let misuse pass or hold up the other threads.
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {

@@ -37,7 +37,10 @@ struct CUfunc_st {
 
 // One lock covers everything.
 extern std::mutex everything;
-#define LOCK std::lock_guard<std::mutex> lock(everything)
+#define CONTROL std::lock_guard<std::mutex> lock(everything)
+// LOCK starts a function of NVIDIA's, and counts the call.
+#define LOCK CONTROL; calls++
+extern unsigned long calls;
 
 // violation records a misuse, and returns the error for the call that made it.
 CUresult violation(const std::string& what);

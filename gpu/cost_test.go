@@ -1,0 +1,82 @@
+//go:build linux && !nogpu
+
+package gpu_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/gonabla/gonabla/gpu"
+	"github.com/gonabla/gonabla/internal/cell"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// These benchmarks count what the host does. No kernel runs, so their times say nothing of a GPU.
+
+// countCosts reports the driver's calls and the device's commands for each turn of f.
+func countCosts(b *testing.B, f func()) {
+	s := gpu.StandIn(b)
+	for range 3 { // a compiled function is traced, run op by op, and captured
+		f()
+	}
+	calls, commands := s.Calls(), s.Commands()
+	b.ReportAllocs()
+	for b.Loop() {
+		f()
+	}
+	b.ReportMetric(float64(s.Calls()-calls)/float64(b.N), "calls/op")
+	b.ReportMetric(float64(s.Commands()-commands)/float64(b.N), "commands/op")
+}
+
+func BenchmarkSmallOps(b *testing.B) {
+	gpu.Idle(b)
+	tensor.SetDevice("GPU:0")
+	x, row := tensor.Ones(16, 16), tensor.Ones(16)
+	for _, op := range []struct {
+		name string
+		run  func()
+	}{
+		{"add", func() { x.Add(x) }},
+		{"broadcast", func() { x.Add(row) }},
+		{"sum", func() { x.Sum() }},
+		{"softmax", func() { x.Softmax(1) }},
+		{"matmul", func() { x.MatMul(x) }},
+	} {
+		b.Run(op.name, func(b *testing.B) { countCosts(b, op.run) })
+	}
+}
+
+// BenchmarkSteps takes the training steps of internal/bench, at their sizes for a GPU.
+func BenchmarkSteps(b *testing.B) {
+	gpu.Idle(b)
+	tensor.SetDevice("GPU:0")
+	read := func(name string) string {
+		text, err := os.ReadFile("../internal/bench/workloads/" + name + ".cell")
+		if err != nil {
+			b.Fatal(err)
+		}
+		return strings.TrimSpace(string(text))
+	}
+	for _, name := range []string{"mlp_step", "cnn_step", "gpt_step", "gpt_step_bf16"} {
+		engine := cell.New()
+		execute := func(b *testing.B, text string) {
+			if result := engine.Execute(b.Context(), 0, text+";"); result.Err != nil {
+				b.Fatal(strings.Join(result.Err.Traceback(false), "\n"))
+			}
+		}
+		file, mixed := strings.CutSuffix(name, "_bf16")
+		source := read(file)
+		lastLine := strings.LastIndexByte(source, '\n')
+		step := "loss = " + source[lastLine+1:]
+		if mixed {
+			step = "tensor.MixedPrecision(func() { " + step + " })"
+		}
+		execute(b, "const times = 1\n"+read("sizes"))
+		execute(b, source[:lastLine])
+		execute(b, "eager := func(x, y *tensor.Tensor) (loss *tensor.Tensor) { "+step+"; return }\ncompiled := graph.Compile(eager)")
+		for _, mode := range []string{"eager", "compiled"} {
+			b.Run(name+"/"+mode, func(b *testing.B) { countCosts(b, func() { execute(b, mode+"(x, y)") }) })
+		}
+	}
+}
