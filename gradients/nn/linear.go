@@ -53,6 +53,9 @@ func (l *LinearLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 
 // affine returns x times the transpose of the weight, plus any bias.
 func affine(x, weight, bias *tensor.Tensor) *tensor.Tensor {
+	if eager.MixedPrecision() && eager.Mixable(weight.DType()) && weight.DType() != tensor.BFloat16 {
+		weight = weight.As(tensor.BFloat16) // before the transpose, so that neither it nor its gradient is rearranged
+	}
 	y := x.MatMul(weight.T())
 	if bias == nil {
 		return y

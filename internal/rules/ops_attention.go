@@ -5,17 +5,14 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
 func init() {
 	defineAll("Attention", Inputs|Outputs, func(n *Node) {
 		g := n.outGradOrZeros(0)
-		wide := g
-		if dtype := g.DType(); dtype.Widened() != dtype {
-			wide = g.As(dtype.Widened())
-		}
-		delta := wide.Mul(n.Out[0]).Sum(-1).As(tensor.Float64)
+		delta := raw.Apply(backend.Lookup("Mul").In(g.DType().Widened()), g, n.Out[0]).Sum(-1).As(tensor.Float64)
 		if byLogSum := n.OutGrads[1]; byLogSum != nil { // only in a second derivative
 			delta = delta.Sub(byLogSum)
 		}

@@ -21,7 +21,10 @@ func simplify(n *ir.Node) (v ir.Value, ok bool) {
 		v = x
 	case "Reshape":
 		if x.Node.Is("Reshape") {
-			n.Inputs[0] = x.Node.Inputs[0]
+			// Reshaping a permuted view may copy it, and the first copy serves both.
+			if source := x.Node.Inputs[0]; !source.Node.Is("Permute") || source.Output().Equal(n.Outputs[0]) {
+				n.Inputs[0] = source
+			}
 		}
 		v = n.Inputs[0]
 	case "Permute":
