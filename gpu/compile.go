@@ -20,8 +20,9 @@ var sources embed.FS
 // A kernel names one instance of a struct in kernels/, or one that is generated.
 type kernel struct {
 	file, name string
-	// The template's arguments are the variant, if there is one, and then the dtypes that are set.
+	// The template's arguments are those of these that are set, in order.
 	variant string
+	pack    int
 	dtypes  [2]backend.DType
 	// program is set for a generated kernel, in place of the three above.
 	program programKernel
@@ -36,6 +37,11 @@ func kernelOf(file, name string, dtypes ...backend.DType) kernel {
 
 func (k kernel) with(variant string) kernel {
 	k.variant = variant
+	return k
+}
+
+func (k kernel) inPacksOf(length int) kernel {
+	k.pack = length
 	return k
 }
 
@@ -74,7 +80,11 @@ func (k kernel) source() (text, entry string) {
 		instance = "Program_" + entry
 		definition = "struct " + instance + definition
 	} else {
-		arguments := strings.Fields(k.variant + " " + cTypes[k.dtypes[0]] + " " + cTypes[k.dtypes[1]])
+		variant := k.variant
+		if k.pack > 0 {
+			variant += fmt.Sprint(" ", k.pack)
+		}
+		arguments := strings.Fields(variant + " " + cTypes[k.dtypes[0]] + " " + cTypes[k.dtypes[1]])
 		entry, instance = strings.Join(append([]string{"run", k.name}, arguments...), "_"), k.name
 		if len(arguments) > 0 {
 			instance += "<" + strings.Join(arguments, ", ") + ">"
@@ -92,11 +102,13 @@ func (k kernel) source() (text, entry string) {
 
 // load returns a kernel, compiling it if this is its first use.
 func (d *device) load(k kernel) cuda.Kernel {
-	if d.loaded[k] == 0 {
+	loaded := d.loaded[k]
+	if loaded == 0 {
 		source, entry := k.source()
-		d.loaded[k] = d.stream.Load(d.cubin(source), entry)
+		loaded = d.stream.Load(d.cubin(source), entry)
+		d.loaded[k] = loaded
 	}
-	return d.loaded[k]
+	return loaded
 }
 
 // cacheFolder returns where cubins are kept.

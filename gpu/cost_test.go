@@ -8,9 +8,49 @@ import (
 	"testing"
 
 	"github.com/gonabla/gonabla/gpu"
+	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/internal/cell"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
+
+func TestNoNeedlessLaunches(t *testing.T) {
+	gpu.StandIn(t)
+	onGPU(t)
+	gpu.Rehearse(t, func() {
+		qkv, x, layer := tensor.Zeros(2, 8, 3, 2, 8).Permute(2, 0, 3, 1, 4), tensor.Zeros(4, 6), nn.Linear(6, 5, nn.NoBias())
+		twice := graph.Compile(func(x T) (T, T) {
+			flat := x.T().Reshape(-1)
+			return flat.Sum(), flat.Reshape(3, 8).Max()
+		})
+		var grad T
+		for _, c := range []struct {
+			name     string
+			launches int
+			run      func()
+		}{
+			{"attention: a copy, two products and the softmax", 4, func() { nn.Attention(qkv.At(0), qkv.At(1), qkv.At(2)) }},
+			{"two reshapes of a transpose: a copy and two reductions", 3, func() { twice(x) }},
+			{"a mixed layer and its gradient: five casts, two products, a sum and its seed", 9, func() {
+				tensor.MixedPrecision(func() {
+					_, grads := gradients.ValueAndGrad(func() T { return layer.Forward(x).Sum() }, layer.Weight)
+					grad = grads[0]
+				})
+			}},
+		} {
+			before := gpu.StatsOf("GPU:0").Launches
+			c.run()
+			if got := gpu.StatsOf("GPU:0").Launches - before; got > c.launches {
+				t.Errorf("%s: %d launches, want %d at most", c.name, got, c.launches)
+			}
+		}
+		if raw.Inner(grad).Layout().Strides != nil {
+			t.Error("the optimiser would have to copy a mixed layer's gradient")
+		}
+	})
+}
 
 // These benchmarks count what the host does. No kernel runs, so their times say nothing of a GPU.
 
@@ -21,7 +61,6 @@ func countCosts(b *testing.B, f func()) {
 		f()
 	}
 	calls, commands := s.Calls(), s.Commands()
-	b.ReportAllocs()
 	for b.Loop() {
 		f()
 	}
@@ -43,7 +82,10 @@ func BenchmarkSmallOps(b *testing.B) {
 		{"softmax", func() { x.Softmax(1) }},
 		{"matmul", func() { x.MatMul(x) }},
 	} {
-		b.Run(op.name, func(b *testing.B) { countCosts(b, op.run) })
+		b.Run(op.name, func(b *testing.B) {
+			b.ReportAllocs()
+			countCosts(b, op.run)
+		})
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gonabla/gonabla/gpu/internal/cuda"
 	"github.com/gonabla/gonabla/internal/alloc"
@@ -20,27 +21,34 @@ type device struct {
 	compiler  *cuda.Compiler
 	allocator *alloc.Allocator[cuda.Address]
 
+	ops atomic.Uint64 // counts them, for awaitRoom
+
 	// mu guards the rest. It is taken before the allocator's lock.
 	mu         sync.Mutex
 	multiplier *cuda.Multiplier
 	loaded     map[kernel]cuda.Kernel
-	words      []uint64 // the arguments of the launch being made
 	progress   progress
 	staging    staging
 	faults     faults
 	studio     studio
 	stats      Stats
+
+	// These spare each op some allocations.
+	running  job
+	words    []uint64 // the arguments of the launch being made
+	walk     walk
+	operands map[string]string // each programKernel's, by itself
 }
 
 func (in *installation) newDevice(name string, gpu cuda.Device) *device {
 	d := &device{name: name, gpu: gpu, stream: in.driver.NewStream(gpu), compiler: in.compiler, loaded: map[kernel]cuda.Kernel{}}
 	d.stream.Enter()
 	defer d.stream.Leave()
-	d.allocator = alloc.New(memory{d.stream}, gpu.Memory)
+	d.allocator = alloc.New(newMemory(d.stream, gpu.Memory), gpu.Memory)
 	d.multiplier = in.blas.NewMultiplier(d.stream)
 	d.progress, d.staging, d.faults = newProgress(d.stream), newStaging(d.stream), newFaults(d.stream)
 	d.studio = studio{driver: in.driver, blas: in.blas}
-	d.stats.ThroughCPU = map[string]int{}
+	d.stats.ThroughCPU, d.operands = map[string]int{}, map[string]string{}
 	return d
 }
 
@@ -111,15 +119,16 @@ func (d *device) Run(l *backend.Launch) error {
 	if launcher == nil {
 		return status.Errorf(status.Unimplemented, "", "there is no kernel for the GPU")
 	}
-	if err := d.awaitRoom(l.Cancel); err != nil {
+	if err := d.awaitRoom(1, l.Cancel); err != nil {
 		return err
 	}
 	defer runtime.KeepAlive(l) // until the work is queued, a collection must not hand its buffers out
 	return d.do(func() {
-		j := job{device: d, Launch: l}
-		defer j.freeTemporaries()
+		j := &d.running
+		*j = job{device: d, Launch: l, temporaries: j.temporaries}
+		defer j.end()
 		if j.inherit() {
-			launcher(&j)
+			launcher(j)
 		}
 		for _, out := range l.Out {
 			out.Buffer.(*buffer).doubt = j.doubt

@@ -3,6 +3,7 @@ package gpu
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -11,6 +12,8 @@ import (
 const (
 	// blockThreads is the size of every block, as in common.cu.
 	blockThreads = 256
+	// packBytes is how much a thread can move at once, as in common.cu.
+	packBytes = 16
 	// blocksPerProcessor bounds a grid. Kernels loop over what is left.
 	blocksPerProcessor = 32
 )
@@ -37,10 +40,13 @@ func (j *job) temporary(dtype backend.DType, shape ...int) backend.View {
 	return backend.View{Spec: backend.Spec{DType: dtype, Shape: shape}, Buffer: b}
 }
 
-func (j *job) freeTemporaries() {
+// end frees the temporaries, and lets go of the launch's buffers.
+func (j *job) end() {
 	for _, b := range j.temporaries {
 		j.Free(b)
 	}
+	clear(j.temporaries)
+	j.Launch, j.temporaries = nil, j.temporaries[:0]
 }
 
 // dense returns a view without gaps, which is a copy if v has some.
@@ -65,13 +71,23 @@ func (j *job) input(i int) backend.View {
 
 // through calls f with room in a dtype for a result, and then puts the result in out.
 func (j *job) through(dtype backend.DType, out backend.View, f func(backend.View)) {
-	if dtype == out.DType {
-		f(out)
-		return
-	}
-	room := j.temporary(dtype, out.Shape...)
+	room := j.roomFor(out, dtype)
 	f(room)
-	j.copy(out, room)
+	j.deliver(out, room)
+}
+
+// roomFor returns where to make a result in a dtype: in out itself, if that has the dtype.
+func (j *job) roomFor(out backend.View, dtype backend.DType) backend.View {
+	if dtype == out.DType {
+		return out
+	}
+	return j.temporary(dtype, out.Shape...)
+}
+
+func (j *job) deliver(out, room backend.View) {
+	if room.DType != out.DType {
+		j.copy(out, room)
+	}
 }
 
 // zero clears a dense view.
@@ -101,6 +117,10 @@ func (j *job) launch(k kernel, threads int, args ...any) {
 		switch arg := arg.(type) {
 		case backend.View:
 			words = append(words, addressOf(arg))
+		case []backend.View:
+			for _, v := range arg {
+				words = append(words, addressOf(v))
+			}
 		case int:
 			words = append(words, uint64(arg))
 		case float64:
@@ -108,7 +128,7 @@ func (j *job) launch(k kernel, threads int, args ...any) {
 		case bool:
 			words = append(words, uint64(count(arg)))
 		case rows:
-			words = append(words, uint64(arg.count), uint64(arg.length), uint64(arg.members))
+			words = append(words, uint64(arg.count), uint64(arg.length), uint64(arg.members), uint64(count(arg.aligned)))
 		case [2]uint64:
 			words = append(words, arg[:]...)
 		case []int:
@@ -133,13 +153,33 @@ func (j *job) launchWords(k kernel, threads int, words []uint64) {
 	j.stats.Launches++
 }
 
-// rows is Rows in common.cu.
-type rows struct{ count, length, members int }
+// packOf returns the length of a full pack.
+func packOf(dtype backend.DType) int { return packBytes / dtype.Size() }
 
-// rowsOf divides a shape along its last axis, with a few columns for each thread.
-func rowsOf(shape backend.Shape) rows {
+// aligned reports whether each view starts on a full pack. Every buffer does.
+func aligned(views ...backend.View) bool {
+	return !slices.ContainsFunc(views, func(v backend.View) bool { return addressOf(v)%packBytes != 0 })
+}
+
+// packAcross returns the length of the packs that a dense view's runs of n elements can be moved in.
+func packAcross(v backend.View, n int) int {
+	if pack := packOf(v.DType); n%pack == 0 && aligned(v) {
+		return pack
+	}
+	return 1
+}
+
+// rows is Rows in common.cu.
+type rows struct {
+	count, length, members int
+	aligned                bool
+}
+
+// rowsOf divides a shape along its last axis, with a pack or two for each thread.
+// The views are the inputs that the kernel reads in packs; results are always aligned.
+func rowsOf(shape backend.Shape, views ...backend.View) rows {
 	last := len(shape) - 1
-	return rows{shape[:last].Size(), shape[last], min(blockThreads, powerOfTwo(shape[last]/4))}
+	return rows{shape[:last].Size(), shape[last], min(blockThreads, powerOfTwo(shape[last]/8)), aligned(views...)}
 }
 
 func (r rows) threads() int { return r.count * r.members }

@@ -23,6 +23,8 @@ import (
 // Hardware makes the tests run on the machine's own GPUs.
 var Hardware = flag.Bool("hardware", false, "test real GPUs, not the stand-in")
 
+var usualCarved = carvedAtMost
+
 var never backend.Canceller = (*scope.Task)(nil)
 
 func TestMain(m *testing.M) {
@@ -33,6 +35,10 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(folder)
 	cacheFolder = func() (string, error) { return folder, nil }
+	flag.Parse()
+	if !*Hardware || testing.Short() { // the stand-in and compute-sanitizer know the bounds of allocations only
+		carvedAtMost = 0
+	}
 	system.folders = func() []string {
 		if *Hardware {
 			return cuda.Folders()
@@ -176,5 +182,5 @@ func Idle(b *testing.B) {
 	s.Resize(80 << 30)
 	s.Rehearse(true)
 	alloc.Poison.Store(false)
-	annotate = nil
+	annotate, carvedAtMost = nil, usualCarved
 }

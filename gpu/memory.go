@@ -20,25 +20,6 @@ type buffer struct {
 // annotate, which only tests set, is told how much of a block may be touched from now on.
 var annotate func(address cuda.Address, bytes int)
 
-// memory is the allocator's source.
-type memory struct{ stream *cuda.Stream }
-
-func (m memory) Obtain(bytes int) (address cuda.Address, err error) {
-	defer status.Catch(&err)
-	m.stream.Enter()
-	defer m.stream.Leave()
-	return m.stream.Alloc(bytes), nil
-}
-
-func (m memory) Return(address cuda.Address) {
-	var err error // a context that fails here fails the next launch too, which reports it
-	defer status.Catch(&err)
-	m.stream.Enter()
-	defer m.stream.Leave()
-	m.stream.Synchronize()
-	m.stream.Free(address)
-}
-
 // MemoryStats returns the counts of the allocator.
 func (d *device) MemoryStats() alloc.Stats { return d.allocator.Stats() }
 

@@ -86,9 +86,9 @@ func checkCubin(compiler *cuda.Compiler, source string, arch int, entries []stri
 	return nil
 }
 
-// SetPatchElements makes convolutions take several tiles during a test.
-func SetPatchElements(t *testing.T, n int) {
-	old := patchElements
-	patchElements = n
-	t.Cleanup(func() { patchElements = old })
+// UseSmallBlocks makes convolutions take several tiles, and attention several blocks, during a test.
+func UseSmallBlocks(t *testing.T) {
+	patches, scores, queries := patchElements, scoreElements, blockQueries
+	patchElements, scoreElements, blockQueries = 1500, 3000, 20
+	t.Cleanup(func() { patchElements, scoreElements, blockQueries = patches, scores, queries })
 }

@@ -36,23 +36,32 @@ func (j *job) pool(name string, x, y backend.View, taps ...any) {
 // pixel: the patch of the input under its window.
 type convolution struct {
 	*job
-	window          []int
-	dtype           backend.DType // of the products' operands
-	pixels          int
-	groups, in, out int // in and out count the channels of one group
-	patch           int // the length of one group's patch
+	window            []int
+	dtype             backend.DType // of the products' operands
+	pixels, positions int           // of the output, and of one of its images
+	groups, in, out   int           // in and out count the channels of one group
+	patch             int           // the length of one group's patch
 }
 
 func (j *job) convolution(x, weight, y backend.Shape) convolution {
 	groups := j.Op.Int("groups")
 	return convolution{
-		j, windowOf(j.Op, x, y, weight[1:3]), j.productType(j.Out[0].DType), y[:3].Size(), groups, weight[3], weight[0] / groups, weight[1:].Size(),
+		j, windowOf(j.Op, x, y, weight[1:3]), j.productType(j.Out[0].DType), y[:3].Size(), y[1:3].Size(), groups, weight[3], weight[0] / groups, weight[1:].Size(),
 	}
+}
+
+// tile returns for how many output pixels the patches exist at one time: whole images, if one fits.
+func (c convolution) tile() int {
+	most := min(c.pixels, max(1, patchElements/(c.groups*c.patch)))
+	if most >= c.positions {
+		most -= most % c.positions
+	}
+	return most
 }
 
 // eachTile calls f for ranges of output pixels, with room for their patches.
 func (c convolution) eachTile(dtype backend.DType, f func(patches backend.View, from, to int)) {
-	tile := min(c.pixels, max(1, patchElements/(c.groups*c.patch)))
+	tile := c.tile()
 	patches := c.temporary(dtype, tile, c.groups, c.patch)
 	for from := 0; from < c.pixels; from += tile {
 		c.poll()
@@ -60,8 +69,18 @@ func (c convolution) eachTile(dtype backend.DType, f func(patches backend.View, 
 	}
 }
 
+// sumType returns the dtype for a result, which is widened if several tiles add to it.
+func (c convolution) sumType(shared bool) backend.DType {
+	if shared {
+		return c.dtype.Widened()
+	}
+	return c.dtype
+}
+
 func (c convolution) gather(patches, x backend.View, from, to int) {
-	c.launch(kernelOf("window", "GatherPatches", x.DType), (to-from)*c.groups*c.patch, c.window, patches, x, from, to, c.in)
+	pack, sweeps := packAcross(x, c.in), c.window[:len(c.window)-1]
+	c.launch(kernelOf("window", "GatherPatches", x.DType).inPacksOf(pack), (to-from)*c.groups*c.patch/pack,
+		sweeps, c.groups*c.in/pack, patches, x, from, to, c.in/pack)
 }
 
 func (c convolution) patches(v backend.View) cuda.Matrices {
@@ -115,17 +134,16 @@ func convTranspose(j *job) {
 	}
 	c := j.convolution(j.Out[0].Shape, j.In[1].Shape, j.In[0].Shape)
 	y, weight := j.denseAs(j.In[0], c.dtype), j.denseAs(j.In[1], c.dtype)
-	positions, image := y.Shape[1:3].Size(), j.Out[0].Shape[1:].Size()
-	j.through(c.dtype.Widened(), j.Out[0], func(x backend.View) {
-		j.zero(x)
-		c.eachTile(x.DType, func(patches backend.View, from, to int) {
+	image := j.Out[0].Shape[1:].Size()
+	j.through(c.sumType(c.tile() < c.positions), j.Out[0], func(x backend.View) {
+		c.eachTile(c.dtype.Widened(), func(patches backend.View, from, to int) {
 			j.multiply(cuda.Product{
 				C: c.patches(patches), A: c.outputs(y, from, false), B: c.weights(weight, false),
 				Batch: c.groups, Rows: to - from, Columns: c.patch, Depth: c.out,
 			})
-			first := from / positions * image
-			n := ceilDiv(to, positions)*image - first
-			j.launch(kernelOf("window", "AddPatches", x.DType), n, c.window, patches, x, from, to, c.in, first, n)
+			first := from / c.positions * image
+			n, resumed := ceilDiv(to, c.positions)*image-first, count(from%c.positions != 0)*image
+			j.launch(kernelOf("window", "AddPatches", patches.DType, x.DType), n, c.window, patches, x, from, to, c.in, first, n, resumed)
 		})
 	})
 }
@@ -136,7 +154,7 @@ func convWeightGrad(j *job) {
 	}
 	c := j.convolution(j.In[0].Shape, j.Out[0].Shape, j.In[1].Shape)
 	x, y := j.denseAs(j.In[0], c.dtype), j.denseAs(j.In[1], c.dtype)
-	j.through(c.dtype.Widened(), j.Out[0], func(weight backend.View) {
+	j.through(c.sumType(c.tile() < c.pixels), j.Out[0], func(weight backend.View) {
 		c.eachTile(c.dtype, func(patches backend.View, from, to int) {
 			c.gather(patches, x, from, to)
 			j.multiply(cuda.Product{

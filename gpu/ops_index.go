@@ -16,10 +16,22 @@ func init() {
 			start += in.Shape[axis]
 		}
 	}, "Concat")
-	register(func(j *job) {
-		j.zero(j.Out[0])
-		j.copy(slice(j.Out[0], j.Op.Int("axis"), j.Op.Int("start"), j.Op.Int("step"), j.In[0].Shape), j.In[0])
-	}, "Unslice")
+	register(unslice, "Unslice")
+}
+
+// unslice writes each element once, unless most of them are zeros, which a fill makes faster.
+func unslice(j *job) {
+	const mostlyZeros = 8
+	in, out, axis, start, step := j.In[0], j.Out[0], j.Op.Int("axis"), j.Op.Int("start"), j.Op.Int("step")
+	if in.Strides != nil || step != 1 || out.Shape.Size() >= mostlyZeros*in.Shape.Size() {
+		j.zero(out)
+		j.copy(slice(out, axis, start, step, in.Shape), in)
+		return
+	}
+	inner := in.Shape[axis+1:].Size()
+	pack := packAcross(in, inner)
+	size, inner := out.Shape.Size()/pack, inner/pack
+	j.launch(kernelOf("index", "Unslice", in.DType).inPacksOf(pack), size, out, in, size, out.Shape[axis]*inner, start*inner, in.Shape[axis]*inner)
 }
 
 // slice returns the part of a dense view, of the given shape, that starts and steps so along an axis.
@@ -39,10 +51,11 @@ func (j *job) positions(length int) backend.View {
 }
 
 func take(j *job) {
-	in, axis, size := j.In[0], j.Op.Int("axis"), j.Out[0].Shape.Size()
-	positions := j.positions(in.Shape[axis])
-	j.launch(kernelOf("index", "Take", in.DType), size,
-		j.Out[0], j.input(0), positions, size, positions.Shape[0], in.Shape[axis], in.Shape[axis+1:].Size())
+	in, axis := j.input(0), j.Op.Int("axis")
+	positions, inner := j.positions(in.Shape[axis]), in.Shape[axis+1:].Size()
+	pack := packAcross(in, inner)
+	size := j.Out[0].Shape.Size() / pack
+	j.launch(kernelOf("index", "Take", in.DType).inPacksOf(pack), size, j.Out[0], in, positions, size, positions.Shape[0], in.Shape[axis], inner/pack)
 }
 
 func untake(j *job) {

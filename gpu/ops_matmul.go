@@ -56,25 +56,56 @@ func matricesAt(v backend.View, offset, leading, stride int, transposed bool) cu
 	return cuda.Matrices{Address: addressOf(v), DType: v.DType, Leading: leading, Stride: stride, Transposed: transposed}
 }
 
-// operand broadcasts an input over the batch. It is copied only if cuBLAS cannot
-// read it in place, which it can do with transposes and slices.
+// denseMatrices describes the last two axes of a view with no gaps.
+func denseMatrices(v backend.View) cuda.Matrices {
+	last := len(v.Shape) - 1
+	return matricesAt(v, 0, v.Shape[last], v.Shape[last-1]*v.Shape[last], false)
+}
+
+// operand broadcasts an input over the batch.
 func (j *job) operand(i int, dtype backend.DType) cuda.Matrices {
 	v, out := j.In[i], j.Out[0].Shape
-	whole := slices.Concat(out[:len(out)-2], v.Shape[len(v.Shape)-2:])
+	whole := v.Shape
+	if !whole[:len(whole)-2].Equal(out[:len(out)-2]) {
+		whole = slices.Concat(out[:len(out)-2], v.Shape[len(v.Shape)-2:])
+	}
+	return j.matrices(v, whole, dtype)
+}
+
+// matrices describes a view, broadcast to a shape. It is copied only if cuBLAS
+// cannot read it in place, which it can do with transposes and slices.
+func (j *job) matrices(v backend.View, whole backend.Shape, dtype backend.DType) cuda.Matrices {
 	if m, ok := inPlace(v.Broadcast(whole)); ok && v.DType == dtype {
 		return m
 	}
 	if m, ok := inPlace(j.denseAs(v, dtype).Broadcast(whole)); ok {
 		return m
 	}
-	last := len(whole) - 1
-	return matricesAt(j.denseAs(v.Broadcast(whole), dtype), 0, whole[last], whole[last-1]*whole[last], false)
+	return denseMatrices(j.denseAs(v.Broadcast(whole), dtype))
+}
+
+// batchStride returns the one step that goes through all of a view's first axes, if there is one.
+func batchStride(v backend.View, axes int) (stride int, ok bool) {
+	size := 1
+	for axis, length := range slices.Backward(v.Shape[:axes]) {
+		if size == 1 && length > 1 {
+			stride = v.Strides[axis]
+		}
+		if length > 1 && v.Strides[axis] != stride*size {
+			return 0, false
+		}
+		size *= length
+	}
+	return stride, stride >= 0
 }
 
 func inPlace(v backend.View) (m cuda.Matrices, ok bool) {
-	split, strides := len(v.Shape)-2, v.Steps()
-	batch := newWalk(v.Restride(v.Shape[:split], strides[:split]))
-	if len(batch.lengths) > 1 || batch.strides[0][0] < 0 {
+	if v.Strides == nil {
+		return denseMatrices(v), true
+	}
+	split, strides := len(v.Shape)-2, v.Strides
+	stride, ok := batchStride(v, split)
+	if !ok {
 		return m, false
 	}
 	for _, transposed := range []bool{false, true} {
@@ -84,7 +115,7 @@ func inPlace(v backend.View) (m cuda.Matrices, ok bool) {
 			leading = v.Shape[across]
 		}
 		if (strides[across] == 1 || v.Shape[across] == 1) && v.Shape[across] <= leading && leading <= math.MaxInt32 {
-			return matricesAt(v, 0, leading, batch.strides[0][0], transposed), true
+			return matricesAt(v, 0, leading, stride, transposed), true
 		}
 	}
 	return m, false

@@ -27,26 +27,29 @@ func init() {
 
 // perRow launches a kernel whose arguments are the output, the input and its rows.
 func (j *job) perRow(k kernel) {
-	if r := rowsOf(j.In[0].Shape); r.length > 0 {
-		j.launch(k, r.threads(), j.Out[0], j.input(0), r)
+	in := j.input(0)
+	if r := rowsOf(in.Shape, in); r.length > 0 {
+		j.launch(k, r.threads(), j.Out[0], in, r)
 	}
 }
 
 func reduce(j *job, how string) {
 	in, axes := j.In[0], j.Op.Ints("axes")
-	// The reduced axes are gathered where the last of them is, which moves nothing if they are adjacent.
-	var order []int
 	end := 0
 	if len(axes) > 0 {
 		end = axes[len(axes)-1] + 1
 	}
-	for axis := range in.Shape {
-		if !slices.Contains(axes, axis) {
-			order = append(order, axis)
-		}
-	}
 	first := end - len(axes)
-	in = j.dense(in.Permute(slices.Insert(order, first, axes...)))
+	if len(axes) > 0 && axes[0] != first { // the reduced axes are gathered where the last of them is
+		var order []int
+		for axis := range in.Shape {
+			if !slices.Contains(axes, axis) {
+				order = append(order, axis)
+			}
+		}
+		in = in.Permute(slices.Insert(order, first, axes...))
+	}
+	in = j.dense(in)
 	length, divisor := in.Shape[first:end].Size(), 1
 	if j.Op.Name() == "Mean" {
 		divisor = length
@@ -56,20 +59,28 @@ func reduce(j *job, how string) {
 
 // fold reduces the middle axis of a dense [outer, length, inner] into out.
 func (j *job) fold(how string, out, in backend.View, length, inner, divisor int) {
-	const perThread, coalesced = 32, 32
+	const loadsPerThread, coalescedBytes = 32, 128
 	if out.Shape.Size() == 0 {
 		return
 	}
+	across, along := 1, 1 // the lengths of packs
+	if inner == 1 {
+		along = packOf(in.DType)
+	} else if in.DType.Is(backend.Floats) {
+		across = packAcross(in, inner)
+	}
 	// Neighbouring threads read neighbouring elements: along the inner axis as far as that goes.
-	members := min(blockThreads/min(coalesced, powerOfTwo(inner)), powerOfTwo(length/4))
-	chunks := max(1, ceilDiv(length, members*perThread))
+	neighbours := min(32, coalescedBytes/(across*in.DType.Size()), powerOfTwo(inner/across))
+	members := min(blockThreads/neighbours, powerOfTwo(length/max(4, along)))
+	chunkLength := members * loadsPerThread * along
+	chunks := max(1, ceilDiv(length, chunkLength))
 	result, by := out, divisor
 	if chunks > 1 {
 		result, by = j.temporary(laneOf(in.DType), out.Shape.Size()*chunks), 1
 	}
-	items := result.Shape.Size()
-	j.launch(kernelOf("reduce", "Reduce", in.DType, result.DType).with(how), items*members,
-		result, in, items, length, inner, chunks, members*perThread, members, float64(by))
+	items := result.Shape.Size() / across
+	j.launch(kernelOf("reduce", "Reduce", in.DType, result.DType).with(how).inPacksOf(across), items*members,
+		result, in, items, length, inner, chunks, chunkLength, members, aligned(in), float64(by))
 	if chunks > 1 {
 		j.fold(how, out, result, chunks, inner, divisor)
 	}

@@ -6,8 +6,9 @@ func init() {
 	register(func(j *job) { j.perRow(kernelOf("softmax", "Softmax", j.In[0].DType).with("false")) }, "Softmax")
 	register(func(j *job) { j.perRow(kernelOf("softmax", "Softmax", j.In[0].DType).with("true")) }, "LogSoftmax")
 	register(func(j *job) {
-		r := rowsOf(j.In[0].Shape)
+		logits := j.input(0)
+		r := rowsOf(logits.Shape, logits)
 		j.launch(kernelOf("softmax", "CrossEntropy", j.In[0].DType), r.threads(),
-			j.guard(), j.Out[0], j.Out[1], j.input(0), j.denseAs(j.In[1], backend.Int64), r)
+			j.guard(), j.Out[0], j.Out[1], logits, j.denseAs(j.In[1], backend.Int64), r)
 	}, "CrossEntropy")
 }

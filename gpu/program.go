@@ -1,11 +1,14 @@
 package gpu
 
 import (
+	"encoding/binary"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gonabla/gonabla/runtime/backend"
 )
@@ -18,15 +21,10 @@ type plan struct {
 	supported, fallible bool
 }
 
-type planKey struct {
-	def   *backend.Def
-	dtype backend.DType
-	fused string
-}
-
+// plans is replaced whole, so that an op finds its plan with no lock.
 var (
-	plansMu sync.RWMutex
-	plans   = map[planKey]*plan{}
+	plans   atomic.Pointer[map[string]*plan]
+	plansMu sync.Mutex // for those who replace it
 )
 
 // The primitives that elementwise.cu has for real numbers, and for complex ones.
@@ -37,25 +35,41 @@ var (
 	complexPrimitives = "Cast Neg Sign Abs Conj Real Imag Add Mul Sub Div Equal Where"
 )
 
-func planOf(op backend.Op) *plan {
-	key := planKey{def: op.Def()}
-	if key.def.Elementwise() != 0 {
-		key.dtype = op.DType()
-	} else {
-		key.fused = op.String()
+// appendPlanKey adds all that an op's plan depends on.
+func appendPlanKey(key []byte, op backend.Op) []byte {
+	if key = append(key, op.Name()...); op.Def().Elementwise() != 0 {
+		return append(key, 0, byte(op.DType()))
 	}
-	plansMu.RLock()
-	p := plans[key]
-	plansMu.RUnlock()
-	if p == nil {
-		plansMu.Lock()
-		defer plansMu.Unlock()
-		if plans[key] == nil {
-			plans[key] = newPlan(op)
+	program, _ := op.Program()
+	key = binary.AppendUvarint(append(key, 0), uint64(program.Inputs))
+	for _, step := range program.Steps {
+		key = append(append(key, step.Op...), 0, byte(step.DType), byte(len(step.Args)))
+		for _, arg := range step.Args {
+			key = binary.AppendUvarint(key, uint64(arg))
 		}
-		p = plans[key]
+		key = binary.AppendUvarint(key, math.Float64bits(step.Value))
 	}
-	return p
+	return key
+}
+
+func knownPlans() map[string]*plan {
+	if known := plans.Load(); known != nil {
+		return *known
+	}
+	return nil
+}
+
+func planOf(op backend.Op) *plan {
+	key := appendPlanKey(make([]byte, 0, 256), op)
+	if p := knownPlans()[string(key)]; p != nil {
+		return p
+	}
+	plansMu.Lock()
+	defer plansMu.Unlock()
+	more := map[string]*plan{string(key): newPlan(op)}
+	maps.Copy(more, knownPlans()) // a plan that came meanwhile stays
+	plans.Store(&more)
+	return more[string(key)]
 }
 
 func newPlan(op backend.Op) *plan {
@@ -105,7 +119,7 @@ func expression(step backend.Step) string {
 // A programKernel is a plan with all that its kernel is specialised for.
 type programKernel struct {
 	plan *plan
-	// operands has a byte for the result and for each input: its dtype, and literalBit.
+	// operands has a byte for the result and for each input: its dtype, and the bits below.
 	operands string
 	// pack is how many elements a thread takes at once.
 	pack int
@@ -113,7 +127,11 @@ type programKernel struct {
 	updates bool
 }
 
-const literalBit = 0x80
+const (
+	literalBit = 0x80
+	// spreadBit marks an input whose one element serves a whole pack.
+	spreadBit = 0x40
+)
 
 // definition returns the kernel's struct, from after its name.
 func (k programKernel) definition() string {
@@ -121,20 +139,25 @@ func (k programKernel) definition() string {
 	var parameters, arguments []string
 	arrays := 1
 	for i, code := range []byte(k.operands[1:]) {
-		dtype := cTypes[code&^literalBit]
+		dtype := cTypes[code&^(literalBit|spreadBit)]
 		parameters = append(parameters, fmt.Sprintf("%s v%d", dtype, i))
 		if code&literalBit != 0 {
 			fields += fmt.Sprintf("  Literal<%s> in%d;\n", dtype, i)
 			arguments = append(arguments, fmt.Sprintf("in%d.value()", i))
 			continue
 		}
-		fields += fmt.Sprintf("  Array<Pack<%s, pack>> in%d;\n", dtype, i)
-		loads += fmt.Sprintf("      const auto x%d = in%[1]d[at[%d]];\n", i, arrays)
-		arguments = append(arguments, fmt.Sprintf("x%d.of[k]", i))
+		fields += fmt.Sprintf("  Array<%s> in%d;\n", dtype, i)
+		if code&spreadBit != 0 {
+			loads += fmt.Sprintf("    const auto x%d = in%[1]d[at[%d]];\n", i, arrays)
+			arguments = append(arguments, fmt.Sprintf("x%d", i))
+		} else {
+			loads += fmt.Sprintf("    const auto x%d = in%[1]d.pack(n, at[%d] + past);\n", i, arrays)
+			arguments = append(arguments, fmt.Sprintf("x%d.of[k]", i))
+		}
 		arrays++
 	}
 	return fmt.Sprintf(programTemplate, k.pack, arrays, cTypes[k.operands[0]], fields,
-		strings.Join(parameters, ", "), k.plan.body, k.updates, loads, strings.Join(arguments, ", "))
+		strings.Join(parameters, ", "), k.plan.body, loads, strings.Join(arguments, ", "), k.updates)
 }
 
 const programTemplate = ` {
@@ -142,21 +165,24 @@ const programTemplate = ` {
   typedef %s Result;
   Guard guard;
   Walk<arrays> walk;
-  Array<Pack<Result, pack>> out;
+  Array<Result> out;
 %s
   Result compute(%s) const {
 %s  }
 
+  // apply computes N elements, from some way past the start of pack i.
+  template <int N> void apply(Width<N> n, i64 i, i64 past) const {
+    i64 at[arrays];
+    walk.locate(i, at);
+%s    Pack<Result, N> y;
+    EACH_LANE(k, n) y.of[k] = compute(%s);
+    out.pack(n, at[0] + past) = y;
+  }
+
   void run() const {
     if (%t && guard.tripped()) return;
-    EACH(i, walk.size) {
-      i64 at[arrays];
-      walk.locate(i, at);
-%s      Pack<Result, pack> y;
-#pragma unroll
-      for (int k = 0; k < pack; k++) y.of[k] = compute(%s);
-      out[at[0]] = y;
-    }
+    EACH(i, walk.size) apply(Width<pack>(), i, 0);
+    if constexpr (pack > 1) EACH(i, walk.tail) apply(Width<1>(), walk.size, i);
   }
 };
 `

@@ -25,7 +25,6 @@ type progress struct {
 	stream       *cuda.Stream
 	events       [eventCount]cuda.Event
 	latest, done mark
-	ops          int
 	batches      [batchesQueued]mark // the oldest first
 }
 
@@ -82,16 +81,12 @@ func (d *device) await(m mark, cancel backend.Canceller) error {
 	}
 }
 
-// awaitRoom counts an op, and waits if too many are queued.
-func (d *device) awaitRoom(cancel backend.Canceller) error {
-	p := &d.progress
-	d.mu.Lock()
-	p.ops++
-	full := p.ops%batchOps == 0
-	d.mu.Unlock()
-	if !full {
+// awaitRoom counts ops, a batch at most, and waits if too many are queued.
+func (d *device) awaitRoom(ops int, cancel backend.Canceller) error {
+	if n := uint64(min(ops, batchOps)); d.ops.Add(n)%batchOps >= n {
 		return nil
 	}
+	p := &d.progress
 	var oldest mark
 	err := d.do(func() {
 		oldest = p.batches[0]

@@ -59,10 +59,8 @@ func (r *recording) Replay(arguments, results []backend.View) (replayed bool, er
 	if r.tf32 != tf32.Allowed.Load() {
 		return false, nil
 	}
-	for range min(r.ops, batchOps) { // so that only a few long graphs are ever queued
-		if err := r.awaitRoom((*scope.Task)(nil)); err != nil {
-			return false, err
-		}
+	if err := r.awaitRoom(r.ops, (*scope.Task)(nil)); err != nil { // so that only a few long graphs are ever queued
+		return false, err
 	}
 	defer runtime.KeepAlive([]any{r, arguments, results})
 	err = r.do(func() {

@@ -42,6 +42,12 @@ func (m *maker) values(shape ...int) T {
 	return m.from(m.dtype, shape, func() float64 { return 2*m.random.Float64() - 1 })
 }
 
+// shifted returns a dense view that starts one element into its buffer, and so is not aligned.
+func (m *maker) shifted(shape ...int) T {
+	n := tensor.Shape(shape).Size()
+	return m.values(n+1).Slice(0, 1, n+1).Reshape(shape...)
+}
+
 func (m *maker) among(choices []float64, shape ...int) T {
 	return m.from(m.dtype, shape, func() float64 { return choices[m.random.IntN(len(choices))] })
 }
@@ -83,9 +89,15 @@ var families = map[string]func(*maker){
 		x := m.values(300, 256)
 		m.keep("packed", x.Add(m.values(256)), x.Mul(2), x.Slice(1, 4, 132).Neg(), x.Less(m.values(300, 256)))
 		m.keep("unaligned", x.Slice(1, 1, 129).Neg(), x.Add(m.values(300, 1)), x.Transpose(0, 1).Neg())
+		flat := m.values(5003)
+		m.keep("with a tail", flat.Neg(), flat.Mul(m.values()), flat.Slice(0, 8, 5003).Add(flat.Slice(0, 0, 4995)), flat.As(tensor.Float16), flat.Less(0).Not())
+		m.keep("off a pack", flat.Slice(0, 1, 5003).Neg(), flat.Slice(0, 2, 5002).Add(flat.Slice(0, 0, 5000)), m.values(700, 8).Sub(m.values(700, 1)))
+		m.keep("many packed axes", m.values(2, 2, 2, 2, 2, 2, 2, 32).Permute(6, 5, 4, 3, 2, 1, 0, 7).Neg())
 		m.keep("many axes", m.values(2, 3, 2, 3, 2, 2, 3, 2, 2).Permute(8, 7, 6, 5, 4, 3, 2, 1, 0).Neg())
 		m.call("Concat", x, m.values(128, 300).Transpose(0, 1), x, 1)
 		m.call("Unslice", x, 0, 700, -2, 701)
+		m.call("Unslice", m.values(5, 3, 16), 1, 2, 1, 7)
+		m.call("Unslice", m.shifted(3, 16), 0, 4, 1, 7)
 	},
 	"extremes": func(m *maker) {
 		x := tensor.Of(extremes).As(m.dtype).To(m.device)
@@ -117,10 +129,14 @@ var families = map[string]func(*maker){
 			m.call(name, m.values(700, 70), []int{0})
 			m.call(name, m.values(5, 6, 7, 8), []int{0, 2})
 			m.call(name, m.values(9000, 3), []int{1})
+			m.call(name, m.values(2, 1100, 72), []int{1})
+			m.call(name, m.shifted(90, 16), []int{0})
+			m.call(name, m.shifted(3, 1001), []int{1})
+			m.call(name, m.values(3, 1001), []int{1})
 		}
 		m.call("Sum", m.integers(-9, 9, 3, 20000), []int{1})
 		m.call("Sum", m.values(3, 0, 2), []int{1})
-		for _, shape := range [][]int{{35, 1030}, {300, 9}} {
+		for _, shape := range [][]int{{35, 1030}, {300, 9}, {9, 72}} {
 			m.call("ArgMin", m.among([]float64{1, 2, 3}, shape...))
 			for _, name := range []string{"CumSum", "Softmax", "LogSoftmax"} {
 				m.call(name, m.values(shape...))
@@ -129,9 +145,19 @@ var families = map[string]func(*maker){
 			m.call("Normalize", m.values(shape...).Add(100), m.values(shape[1]), m.values(shape[1]))
 			m.call("NormalizeGrad", m.values(shape...), m.values(shape[1]), m.values(shape...))
 		}
+		m.call("ArgMin", m.shifted(5, 24))
+		m.call("Softmax", m.shifted(5, 24))
+		m.call("CrossEntropy", m.shifted(5, 24), m.integers(0, 24, 5))
+		for odd := range 3 {
+			in := []any{m.values(5, 24), m.values(24), m.values(24), m.values(5, 24)}
+			in[odd], in[odd+odd/2] = m.shifted(in[odd].(T).Shape()...), m.shifted(in[odd+odd/2].(T).Shape()...)
+			m.call("Normalize", in[:3]...)
+			m.call("NormalizeGrad", in[0], in[1], in[3])
+		}
 	},
 	"indices": func(m *maker) {
 		m.call("Take", m.values(3, 50, 40), m.integers(-50, 50, 9, 11), 1)
+		m.call("Take", m.shifted(50, 40), m.integers(-50, 50, 9), 0)
 		m.call("Untake", m.values(2, 1100, 7), m.integers(-40, 40, 1100), 1, 700)
 		m.call("ArgSort", m.values(2, 2500), false, 2500)
 		m.call("ArgSort", m.integers(-5, 5, 700, 20), true, 3)
@@ -153,6 +179,11 @@ var families = map[string]func(*maker){
 		y := m.values(m.call("Conv", x, weight, m.values(4), stride, padding, dilation, 2)[0].Shape()...)
 		m.call("ConvTranspose", y, weight, stride, padding, dilation, 2, []int{11, 9})
 		m.call("ConvWeightGrad", x, y, stride, padding, dilation, 2, []int{3, 2})
+		for _, x := range []T{m.values(5, 3, 2, 16), m.shifted(5, 3, 2, 16)} { // in packs, with whole images in a tile
+			weight := m.values(4, 3, 2, 8)
+			y := m.values(m.call("Conv", x, weight, stride, padding, dilation, 2)[0].Shape()...)
+			m.call("ConvTranspose", y, weight, stride, padding, dilation, 2, []int{3, 2})
+		}
 		pooled := m.call("MaxPool", x, stride, padding, dilation, []int{3, 2})
 		m.call("MaxPoolGrad", pooled[0], pooled[1], stride, padding, dilation, []int{3, 2}, []int{11, 9})
 		m.call("AvgPoolGrad", m.call("AvgPool", x, stride, padding, dilation, []int{3, 2})[0], stride, padding, dilation, []int{3, 2}, []int{11, 9})
@@ -161,7 +192,11 @@ var families = map[string]func(*maker){
 		for _, c := range []struct {
 			heads, queries, keys, width, values int
 			causal, masked                      bool
-		}{{6, 35, 35, 8, 8, true, false}, {1, 18, 50, 130, 140, true, true}, {2, 40, 19, 5, 3, true, false}, {2, 17, 33, 17, 4, false, true}} {
+		}{
+			{6, 35, 35, 8, 8, true, false}, {1, 18, 50, 130, 140, true, true}, {2, 40, 19, 5, 3, true, false}, {2, 17, 33, 17, 4, false, true},
+			{3, 45, 30, 4, 4, false, true}, {1, 2, 3100, 2, 2, true, false},
+			{2, 3, 0, 2, 2, false, false}, {2, 0, 3, 2, 2, false, false}, {2, 3, 3, 0, 2, true, false}, {2, 3, 3, 2, 0, true, false},
+		} {
 			rows := func(n, width int) T { return m.values(2, n, c.heads, width).Transpose(1, 2) }
 			in, rest := []any{rows(c.queries, c.width), rows(c.keys, c.width), rows(c.keys, c.values)}, []any{0.3, c.causal}
 			if c.masked {
@@ -170,6 +205,13 @@ var families = map[string]func(*maker){
 			logSums := m.call("Attention", append(in, rest...)...)[1]
 			m.call("AttentionGrad", append(append(in, rows(c.queries, c.values), logSums, m.values(2, c.heads, c.queries).As(tensor.Float64)), rest...)...)
 		}
+		qkv := m.values(2, 21, 3, 2, 8).Permute(2, 0, 3, 1, 4)
+		for _, order := range [][3]int{{0, 1, 2}, {2, 1, 0}, {1, 1, 1}, {0, 2, 1}} {
+			m.call("Attention", qkv.At(order[0]), qkv.At(order[1]), qkv.At(order[2]), 0.3, true)
+		}
+		columns := func() T { return m.values(2, 2, 5, 43).Transpose(2, 3) } // which cuBLAS reads in place
+		q, k, v := columns(), columns(), m.values(1, 1, 43, 5).BroadcastTo(2, 2, 43, 5)
+		m.call("AttentionGrad", q, k, v, columns(), m.call("Attention", q, k, v, 0.3, true)[1], m.values(2, 2, 43).As(tensor.Float64), 0.3, true)
 	},
 	"random": func(m *maker) {
 		state := tensor.Variable(tensor.Of([]uint64{7, 1<<32 - 100}).To(m.device))
@@ -229,7 +271,7 @@ func compareFamily(t *testing.T, name string, device tensor.Device, dtype tensor
 
 func TestLargeAndOddShapes(t *testing.T) {
 	gpu.Open(t, "GPU:0")
-	gpu.SetPatchElements(t, 1500)
+	gpu.UseSmallBlocks(t)
 	rehearseFamilies(t)
 	for name := range families {
 		t.Run(name, func(t *testing.T) {
@@ -245,6 +287,7 @@ func TestProductsOnAnOlderDevice(t *testing.T) {
 	gpu.Open(t, "GPU:1")
 	compareFamily(t, "products", "GPU:1", tensor.BFloat16)
 	compareFamily(t, "windows", "GPU:1", tensor.BFloat16)
+	compareFamily(t, "attention", "GPU:1", tensor.BFloat16)
 }
 
 func TestNVRTCCompilesEveryKernel(t *testing.T) {

@@ -23,8 +23,12 @@ func TestTheStandInNoticesMisuse(t *testing.T) {
 	}
 	diverging, greedy := load("diverging", "if (threadIdx.x < 9) __syncthreads();"), load("greedy", "SHARED(all, Team::Slots<Team::Slots<char>>);")
 	for want, misuse := range map[string]func(*job, backend.View){
-		"out of bounds":    func(j *job, v backend.View) { j.launch(arange, 4, v, 4) },
-		"misaligned":       func(j *job, v backend.View) { j.launch(arange, 1, int(addressOf(v))+4, 1) },
+		"out of bounds": func(j *job, v backend.View) { j.launch(arange, 4, v, 4) },
+		"misaligned":    func(j *job, v backend.View) { j.launch(arange, 1, int(addressOf(v))+4, 1) },
+		"a misaligned": func(j *job, v backend.View) {
+			v.DType, v.Offset = backend.Float32, 1
+			j.launch(kernelOf("softmax", "Softmax", v.DType).with("false"), 1, v, v, rows{count: 1, length: 4, members: 1, aligned: true})
+		},
 		"another device's": func(j *job, _ backend.View) { j.launch(arange, 1, int(other.faults.record), 1) },
 		"wrong size":       func(j *job, v backend.View) { j.launch(arange, 3, v) },
 		"blockX":           func(j *job, _ backend.View) { j.stream.Launch(greedy, 1, 2048, []uint64{0}) },
@@ -46,7 +50,7 @@ func TestTheStandInNoticesMisuse(t *testing.T) {
 	} {
 		j := &job{device: d}
 		_ = d.do(func() { misuse(j, j.temporary(backend.Int64, 3)) }) // some are refused at once, and some as they run
-		j.freeTemporaries()
+		j.end()
 		must(t, d.Sync(never))
 		if got := s.Violations(); !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)

@@ -75,7 +75,7 @@ func (d *device) Read(data any, src backend.View, cancel backend.Canceller) (err
 		return nil
 	}
 	j := job{device: d, Launch: &backend.Launch{Cancel: cancel}}
-	defer j.freeTemporaries()
+	defer j.end()
 	var dense backend.View
 	if err := d.do(func() { dense = j.dense(src) }); err != nil {
 		return err

@@ -1,156 +1,103 @@
-// Attention works on square tiles of scores, one thread for each, which exist
-// only in shared memory. A block makes one tile's rows of a result, or a slab of
-// their columns if they are wide, and keeps those in registers.
+// The parts of attention that are not matrix products. They work on one block of
+// scores, for some queries of some heads, whose rows are padded to whole packs.
 
-enum { side = 16, slabParts = 8, slab = side * slabParts };
-
-// Heads is a view of shape [batch, heads, rows, columns].
-template <class In> struct Heads {
-  Array<In> data;
-  i64 heads, rows, columns, strides[4];
-
-  // at is 0 past the edges. Heads are counted through the batch.
-  Lane<In> at(i64 origin, i64 row, i64 column) const {
-    return row < rows && column < columns ? data.get(origin + row * strides[2] + column * strides[3]) : 0;
-  }
-  i64 originOf(i64 head) const { return head / heads * strides[0] + head % heads * strides[1]; }
+// A Mask is a view of shape [batch, heads, queries, keys].
+struct Mask {
+  Array<bool> data; // may be absent
+  i64 heads, strides[4];
 };
 
-// The extra column keeps a column's elements in different banks.
-template <class T> struct Square { T of[side][side + 1]; };
-
-// A Tile is a block's task. The whole block must call its methods together.
-template <class In> struct Tile {
-  typedef Lane<In> T;
-  int y, x; // the thread's place in the square
-  i64 head, top, left;
-  T sums[slabParts];
-
-  static i64 slabs(i64 columns) { return Maximum(i64(1), (columns + slab - 1) / slab); }
-  static i64 perHead(i64 rows, i64 columns) { return (rows + side - 1) / side * slabs(columns); }
-
-  Tile(i64 task, i64 rows, i64 columns) : y(threadIdx.x / side), x(threadIdx.x % side), sums() {
-    head = task / perHead(rows, columns);
-    top = task % perHead(rows, columns) / slabs(columns) * side;
-    left = task % slabs(columns) * slab;
-  }
-
-  // dot returns the product of row top+y of a and row other+x of b.
-  T dot(const Heads<In>& a, const Heads<In>& b, i64 other) const {
-    SHARED(ours, Square<T>);
-    SHARED(theirs, Square<T>);
-    const i64 aOrigin = a.originOf(head), bOrigin = b.originOf(head);
-    T total = 0;
-    for (i64 column = 0; column < a.columns; column += side) {
-      ours.of[y][x] = a.at(aOrigin, top + y, column + x);
-      theirs.of[y][x] = b.at(bOrigin, other + y, column + x);
-      __syncthreads();
-      for (int k = 0; k < side; k++) total = fma(ours.of[y][k], theirs.of[x][k], total);
-      __syncthreads();
-    }
-    return total;
-  }
-
-  // add scales the sums, and adds the square of weights times the rows of b from other on.
-  void add(T scale, T weight, const Heads<In>& b, i64 other) {
-    SHARED(weights, Square<T>);
-    SHARED(values, Square<T>);
-    const i64 origin = b.originOf(head);
-    weights.of[y][x] = weight;
-#pragma unroll
-    for (int part = 0; part < slabParts; part++) {
-      if (left + part * side >= b.columns) break;
-      values.of[y][x] = b.at(origin, other + y, left + part * side + x);
-      __syncthreads();
-      T total = 0;
-      for (int k = 0; k < side; k++) total = fma(weights.of[y][k], values.of[k][x], total);
-      sums[part] = sums[part] * scale + total;
-      __syncthreads();
-    }
-  }
-
-  void store(Array<In> out, i64 rows, i64 columns, T scale) const {
-#pragma unroll
-    for (int part = 0; part < slabParts; part++) {
-      const i64 column = left + part * side + x;
-      if (top + y < rows && column < columns) out.set((head * rows + top + y) * columns + column, sums[part] * scale);
-    }
-  }
-};
-
-// Scoring is what the forward and the backward kernels share.
-template <class In> struct Scoring {
-  Heads<In> q, k, v;
-  Heads<bool> mask; // may be absent
-  i64 heads, causal;
+struct ScoreBlock {
+  Rows rows; // the length is with the padding
+  i64 keys;  // and this without
+  i64 firstHead, firstQuery, queries, allQueries;
+  i64 lead; // query i sees the keys before i + lead
+  Mask mask;
   f64 scale;
-
-  // reach returns the number of keys up to the last that a query may see.
-  i64 reach(i64 query) const { return causal ? Minimum(k.rows, query + 1 + k.rows - q.rows) : k.rows; }
-
-  bool sees(i64 head, i64 query, i64 key) const {
-    return query < q.rows && key < reach(query) && (!mask.data.address || mask.at(mask.originOf(head), query, key));
-  }
 };
 
-// The softmax is taken as the keys go by: when a greater score turns up, the sums so far shrink.
-template <class In> struct Attention {
-  Scoring<In> s;
-  Array<In> out;
+// A Query is one row of a block.
+struct Query {
+  const Mask& mask;
+  i64 from, to; // in the block
+  i64 number;   // among the queries of all heads
+  i64 reach, maskOrigin;
+
+  Query(const ScoreBlock& b, i64 row) : mask(b.mask), from(b.rows.from(row)), to(b.rows.to(row)), maskOrigin(0) {
+    const i64 head = b.firstHead + row / b.queries, query = b.firstQuery + row % b.queries;
+    number = head * b.allQueries + query;
+    reach = Minimum(b.keys, query + b.lead);
+    if (mask.data.address) maskOrigin = head / mask.heads * mask.strides[0] + head % mask.heads * mask.strides[1] + query * mask.strides[2];
+  }
+
+  // sees takes a place in the block.
+  bool sees(i64 i) const { return i - from < reach && (!mask.data.address || mask.data[maskOrigin + (i - from) * mask.strides[3]]); }
+};
+
+// AttentionWeights takes the softmax of the scores. The weights may be in the same memory.
+template <class In> struct AttentionWeights {
+  typedef Lane<In> T;
+  ScoreBlock b;
+  Array<In> weights;
+  Array<T> scores;
   Array<f64> logSums;
 
   void run() const {
-    typedef Lane<In> T;
-    const Team team(side);
+    const Team team(b.rows.members);
     const T none = -infinity();
-    EACH_BLOCK(task, s.heads * Tile<In>::perHead(s.q.rows, s.v.columns)) {
-      Tile<In> t(task, s.q.rows, s.v.columns);
+    EACH_ITEM(row, b.rows.count, team) {
+      const Query q(b, row);
+      const auto each = [&](auto visit) {
+        team.sweepPacks<In>(q.from, q.to, [&](auto n, i64 i) {
+          auto x = scores.load(n, i);
+          EACH_LANE(k, n) x.of[k] = q.sees(i + k) ? x.of[k] * T(b.scale) : none;
+          visit(n, i, x);
+        });
+      };
       T shift = none, total = 0;
-      for (i64 key = 0; key < s.reach(t.top + side - 1); key += side) {
-        const T product = t.dot(s.q, s.k, key);
-        const T score = s.sees(t.head, t.top + t.y, key + t.x) ? product * T(s.scale) : none;
-        const T greatest = Maximum(shift, team.fold<Maximizing>(score));
-        const T kept = greatest == none ? T(1) : exp(shift - greatest), weight = greatest == none ? T(0) : exp(score - greatest);
-        shift = greatest, total = total * kept + weight;
-        t.add(kept, weight, s.v, key);
-      }
+      each([&](auto n, i64, auto x) { EACH_LANE(k, n) shift = Maximum(shift, x.of[k]); });
+      shift = team.fold<Maximizing>(shift);
+      if (shift == none) shift = 0;
+      each([&](auto n, i64, auto x) { EACH_LANE(k, n) total += exp(x.of[k] - shift); });
       total = team.fold<Adding>(total);
-      t.store(out, s.q.rows, s.v.columns, shift == none ? T(0) : 1 / total);
-      if (t.left == 0 && t.x == 0 && t.top + t.y < s.q.rows)
-        logSums[t.head * s.q.rows + t.top + t.y] = shift == none ? 0 : f64(shift) + log(f64(total));
+      if (total == 0) total = 1;
+      const T factor = 1 / total;
+      each([&](auto n, i64 i, auto x) {
+        EACH_LANE(k, n) x.of[k] = exp(x.of[k] - shift) * factor;
+        weights.store(i, x);
+      });
+      if (row < b.rows.count && team.rank == 0) logSums[q.number] = f64(shift) + log(f64(total));
     }
   }
 };
 
-enum Gradient { byQueries, byKeys, byValues };
-
-// For the gradients of k and v, a tile's rows are keys and its columns queries.
-template <Gradient which, class In> struct AttentionGrad {
-  Scoring<In> s;
-  Heads<In> g;
-  Array<In> out;
+// AttentionSlopes recovers the weights from the scores, and turns the gradient of the weights
+// into that of the unscaled scores. Each result may be in the memory of what it comes from.
+template <class In> struct AttentionSlopes {
+  typedef Lane<In> T;
+  ScoreBlock b;
+  Array<In> weights, slopes;
+  Array<T> scores, byWeights;
   Array<f64> logSums, deltas;
 
   void run() const {
-    typedef Lane<In> T;
-    const bool across = which == byQueries;
-    const i64 rows = across ? s.q.rows : s.k.rows, columns = which == byValues ? s.v.columns : s.q.columns;
-    EACH_BLOCK(task, s.heads * Tile<In>::perHead(rows, columns)) {
-      Tile<In> t(task, rows, columns);
-      const i64 from = across || !s.causal ? 0 : Maximum(i64(0), t.top + s.q.rows - s.k.rows);
-      const i64 to = across ? s.reach(t.top + side - 1) : s.q.rows;
-      for (i64 other = from; other < to; other += side) {
-        const i64 query = across ? t.top + t.y : other + t.x, key = across ? other + t.x : t.top + t.y;
-        const bool seen = s.sees(t.head, query, key);
-        const T score = t.dot(across ? s.q : s.k, across ? s.k : s.q, other) * T(s.scale);
-        T weight = seen ? exp(T(score - logSums[t.head * s.q.rows + query])) : T(0);
-        if (which != byValues) {
-          const T slope = t.dot(across ? g : s.v, across ? s.v : g, other);
-          if (seen) weight *= T(slope - deltas[t.head * s.q.rows + query]);
+    const Team team(b.rows.members);
+    EACH_ITEM(row, b.rows.count, team) {
+      if (row >= b.rows.count) continue;
+      const Query q(b, row);
+      // The log-sum-exp is taken off in two parts, which keeps its precision without double arithmetic.
+      const f64 logSum = logSums[q.number];
+      const T shift = T(logSum), rest = T(logSum - shift), delta = T(deltas[q.number]);
+      team.sweepPacks<In>(q.from, q.to, [&](auto n, i64 i) {
+        auto x = scores.load(n, i), y = byWeights.load(n, i);
+        EACH_LANE(k, n) {
+          const bool seen = q.sees(i + k);
+          x.of[k] = seen ? exp(x.of[k] * T(b.scale) - shift - rest) : T(0);
+          y.of[k] = seen ? x.of[k] * (y.of[k] - delta) * T(b.scale) : T(0);
         }
-        t.add(1, weight, across ? s.k : which == byKeys ? s.q : g, other);
-      }
-      t.store(out, rows, columns, which == byValues ? T(1) : T(s.scale));
+        weights.store(i, x);
+        slopes.store(i, y);
+      });
     }
   }
 };

@@ -80,12 +80,37 @@ template <class To, class From> inline To cast(From x) {
   else return To(i64(x)); // so that a float beyond a narrow integer's range wraps
 }
 
+// A Pack is adjacent elements that move together, 16 bytes in each load or store.
+enum { packBytes = 16 };
+template <class T, int N> struct alignas(N == 1 ? alignof(T) : N * sizeof(T) < packBytes ? N * sizeof(T) : packBytes) Pack { T of[N]; };
+
+// A Width is the length of a pack, as a value from which generic lambdas take their code.
+template <int N> struct Width { enum { lanes = N }; };
+template <class T> using FullWidth = Width<int(packBytes / sizeof(T))>;
+#define EACH_LANE(k, width) _Pragma("unroll") for (int k = 0; k < decltype(width)::lanes; k++)
+
 // An Array is memory on the device. Kernels reach that in no other way.
 template <class T> struct Array {
   u64 address;
   T& operator[](i64 i) const { return deviceMemory<T>(address + u64(i) * sizeof(T)); }
   Lane<T> get(i64 i) const { return cast<Lane<T>>((*this)[i]); }
   template <class From> void set(i64 i, From x) const { (*this)[i] = cast<T>(x); }
+
+  // The pack that starts at element i must be aligned.
+  template <int N> Pack<T, N>& pack(Width<N>, i64 i) const { return deviceMemory<Pack<T, N>>(address + u64(i) * sizeof(T)); }
+
+  template <int N> Pack<Lane<T>, N> load(Width<N> n, i64 i) const {
+    const Pack<T, N> stored = pack(n, i);
+    Pack<Lane<T>, N> x;
+    EACH_LANE(k, n) x.of[k] = cast<Lane<T>>(stored.of[k]);
+    return x;
+  }
+
+  template <class From, int N> void store(i64 i, const Pack<From, N>& x) const {
+    Pack<T, N> stored;
+    EACH_LANE(k, Width<N>()) stored.of[k] = cast<T>(x.of[k]);
+    pack(Width<N>(), i) = stored;
+  }
 };
 
 // The kinds of fault, which fault.go puts into words.
@@ -158,6 +183,21 @@ struct Team {
     step = adjacent ? 1 : teams;
   }
 
+  // sweep shares out a range of elements, calling visit with a width and a place. If element 0
+  // is aligned, it takes packs of T, and single elements only before the first and after the last.
+  template <class T, class Visit> void sweep(i64 from, i64 to, bool aligned, Visit visit) const {
+    const i64 n = FullWidth<T>::lanes;
+    const i64 start = aligned ? Minimum(to, (from + n - 1) & -n) : to, packed = (to - start) & -n;
+    sweepPacks<T>(start, start + packed, visit);
+    for (i64 i = from + rank; i < to - packed; i += size) visit(Width<1>(), i < start ? i : i + packed);
+  }
+
+  // sweepPacks is for a range that is made of whole packs.
+  template <class T, class Visit> void sweepPacks(i64 from, i64 to, Visit visit) const {
+    const int n = FullWidth<T>::lanes;
+    for (i64 i = from + rank * n; i < to; i += size * n) visit(FullWidth<T>(), i);
+  }
+
   // fold gives each member the merge of all their values, in a fixed order. The whole block must call it.
   template <class How, class T> T fold(T value) const {
     SHARED(slots, Slots<T>);
@@ -182,9 +222,15 @@ struct Team {
   for (i64 item = i64(blockIdx.x) * (blockThreads / team.size) + team.index; item - team.index < (n); \
        item += i64(gridDim.x) * (blockThreads / team.size))
 
-// Rows is a dense matrix, with a team for each row.
-struct Rows { i64 count, length, members; };
+// Rows is a dense matrix, with a team for each row. Aligned says that packs may be used.
+struct Rows {
+  i64 count, length, members, aligned;
 
-// EACH_COLUMN spreads a row over its team. A row past the last has no columns.
-#define EACH_COLUMN(i, row, rows, team) \
-  for (i64 i = team.rank; row < rows.count && i < rows.length; i += team.size)
+  // A row past the last is empty.
+  i64 from(i64 row) const { return row * length; }
+  i64 to(i64 row) const { return from(row) + (row < count ? length : 0); }
+
+  template <class T, class Visit> void sweep(i64 row, const Team& team, Visit visit) const {
+    team.sweep<T>(from(row), to(row), aligned != 0, visit);
+  }
+};

@@ -1,19 +1,23 @@
-// The primitives of elementwise programs, on lanes. elementwise.go writes the kernels.
+// The primitives of elementwise programs, on lanes. program.go writes the kernels.
 
 enum { walkAxes = 6 };
 
-// A Walk finds an element in each of N operands. Its axes are listed from the last.
+// A Walk finds a pack in each of N operands. Its axes are listed from the last.
 template <int N> struct Walk {
-  i64 size, rank;
+  i64 size, tail, rank; // the tail is the elements after the last pack of a single axis
   struct { i64 length, strides[N]; } axes[walkAxes];
+  // A product with 2^64 / length, rounded up, is the exact quotient of a 32-bit
+  // number (Lemire and others, 2019). It is 0 where that does not serve.
+  u64 reciprocals[walkAxes - 1];
 
   void locate(i64 i, i64 (&at)[N]) const {
 #pragma unroll
     for (int k = 0; k < N; k++) at[k] = 0;
 #pragma unroll
     for (int axis = 0; axis < walkAxes; axis++) {
-      const bool last = axis + 1 == rank;
-      const i64 rest = last ? 0 : i64(u64(i) / u64(axes[axis].length)), position = i - rest * axes[axis].length;
+      const bool last = axis + 1 == walkAxes || axis + 1 == rank;
+      const i64 rest = last ? 0 : reciprocals[axis] ? __umul64hi(u64(i), reciprocals[axis]) : u64(i) / u64(axes[axis].length);
+      const i64 position = i - rest * axes[axis].length;
 #pragma unroll
       for (int k = 0; k < N; k++) at[k] += position * axes[axis].strides[k];
       if (last) break;
@@ -21,9 +25,6 @@ template <int N> struct Walk {
     }
   }
 };
-
-// A Pack is adjacent elements that move in one load or store.
-template <class T, int N> struct alignas(N > 1 ? N * sizeof(T) : alignof(T)) Pack { T of[N]; };
 
 template <class T> struct Literal {
   u64 words[2];

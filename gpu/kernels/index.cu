@@ -22,8 +22,9 @@ template <class In> struct Positions {
   }
 };
 
-// Take goes from [outer, length, inner] to [outer, count, inner].
-template <class T> struct Take {
+// Take goes from [outer, length, inner] to [outer, count, inner]. Inner is counted in packs of N.
+template <int N, class In> struct Take {
+  typedef Pack<In, N> T;
   Array<T> out, in;
   Array<i64> positions;
   i64 size, count, length, inner;
@@ -36,7 +37,7 @@ template <class T> struct Take {
   }
 };
 
-// Untake is its adjoint. With the positions sorted, each result finds and adds its
+// Untake is the adjoint of Take. With the positions sorted, each result finds and adds its
 // own terms, so there are no atomic additions, whose order would vary.
 template <class In> struct Untake {
   Array<In> out, in;
@@ -58,6 +59,22 @@ template <class In> struct Untake {
       T total = cast<T>(0);
       for (; low < count && keys[low] == key; low++) total = Add(total, cast<T>(in[origin + order[low] * inner]));
       out.set(i, total);
+    }
+  }
+};
+
+// Unslice puts each row of its input among zeros, in a longer row. All is counted in packs of N.
+template <int N, class In> struct Unslice {
+  typedef Pack<In, N> T;
+  Array<T> out, in;
+  i64 size, length, start, count;
+
+  void run() const {
+    EACH(i, size) {
+      const i64 row = length == size ? 0 : i / length, position = i - row * length - start;
+      T x = {};
+      if (position >= 0 && position < count) x = in[row * count + position];
+      out[i] = x;
     }
   }
 };

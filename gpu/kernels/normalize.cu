@@ -4,23 +4,28 @@ template <class In> struct Standardizer {
   f64 origin, mean, factor;
 
   Standardizer(Array<In> x, i64 row, const Rows& rows, const Team& team, f64 epsilon, bool center) : origin(0), mean(0) {
-    const i64 start = row * rows.length;
+    const auto each = [&](auto visit) {
+      rows.sweep<In>(row, team, [&](auto n, i64 i) {
+        const auto values = x.load(n, i);
+        EACH_LANE(k, n) visit(values.of[k] - origin);
+      });
+    };
     const f64 share = 1 / f64(rows.length);
     if (center) {
-      if (row < rows.count) origin = x.get(start);
-      EACH_COLUMN(i, row, rows, team) mean += (x.get(start + i) - origin) * share;
+      if (row < rows.count) origin = x.get(rows.from(row));
+      each([&](f64 value) { mean += value * share; });
       mean = team.fold<Adding>(mean);
     }
     f64 unit = 1, square = 0;
     if constexpr (IS(In, f64)) { // only their squares can leave the range
       unit = sqrt(epsilon);
-      EACH_COLUMN(i, row, rows, team) unit = Maximum(unit, fabs(x.get(start + i) - origin - mean));
+      each([&](f64 value) { unit = Maximum(unit, fabs(value - mean)); });
       unit = team.fold<Maximizing>(unit);
     }
-    EACH_COLUMN(i, row, rows, team) {
-      const f64 ratio = (x.get(start + i) - origin - mean) / unit;
+    each([&](f64 value) {
+      const f64 ratio = (value - mean) / unit;
       square += ratio * ratio;
-    }
+    });
     factor = 1 / unit / sqrt(team.fold<Adding>(square) * share + epsilon / unit / unit);
   }
 
@@ -37,10 +42,16 @@ template <class In> struct Normalize {
     const Team team(rows.members);
     EACH_ITEM(row, rows.count, team) {
       const Standardizer<In> standard(x, row, rows, team, epsilon, center != 0);
-      EACH_COLUMN(i, row, rows, team) {
-        const Lane<In> y = standard.of(x.get(row * rows.length + i)) * weight.get(i);
-        out.set(row * rows.length + i, bias.address ? y + bias.get(i) : y);
-      }
+      rows.sweep<In>(row, team, [&](auto n, i64 i) {
+        auto y = x.load(n, i);
+        const auto w = weight.load(n, i - rows.from(row));
+        EACH_LANE(k, n) y.of[k] = standard.of(y.of[k]) * w.of[k];
+        if (bias.address) {
+          const auto b = bias.load(n, i - rows.from(row));
+          EACH_LANE(k, n) y.of[k] += b.of[k];
+        }
+        out.store(i, y);
+      });
     }
   }
 };
@@ -59,19 +70,29 @@ template <class In> struct NormalizeGrad {
     const Team team(rows.members);
     EACH_ITEM(row, rows.count, team) {
       const Standardizer<In> standard(x, row, rows, team, epsilon, center != 0);
-      const i64 start = row * rows.length;
       f64 mean = 0, along = 0;
       if (center) {
-        EACH_COLUMN(i, row, rows, team) mean += g.get(start + i) * weight.get(i);
+        rows.sweep<In>(row, team, [&](auto n, i64 i) {
+          const auto grad = g.load(n, i), w = weight.load(n, i - rows.from(row));
+          EACH_LANE(k, n) mean += grad.of[k] * w.of[k];
+        });
         mean = team.fold<Adding>(mean) / f64(rows.length);
       }
-      EACH_COLUMN(i, row, rows, team) along += (g.get(start + i) * weight.get(i) - mean) * standard.of(x.get(start + i));
+      rows.sweep<In>(row, team, [&](auto n, i64 i) {
+        const auto grad = g.load(n, i), w = weight.load(n, i - rows.from(row)), values = x.load(n, i);
+        EACH_LANE(k, n) along += (grad.of[k] * w.of[k] - mean) * standard.of(values.of[k]);
+      });
       along = team.fold<Adding>(along) / f64(rows.length);
-      EACH_COLUMN(i, row, rows, team) {
-        const T grad = g.get(start + i), y = standard.of(x.get(start + i));
-        terms[start + i] = grad * y;
-        byX.set(start + i, (grad * weight.get(i) - mean - along * y) * standard.factor);
-      }
+      rows.sweep<In>(row, team, [&](auto n, i64 i) {
+        auto grad = g.load(n, i), w = weight.load(n, i - rows.from(row)), values = x.load(n, i);
+        EACH_LANE(k, n) {
+          const T y = standard.of(values.of[k]);
+          values.of[k] = T((grad.of[k] * w.of[k] - mean - along * y) * standard.factor);
+          grad.of[k] *= y;
+        }
+        terms.store(i, grad);
+        byX.store(i, values);
+      });
     }
   }
 };

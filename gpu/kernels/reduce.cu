@@ -1,28 +1,50 @@
 // Reduce folds the middle axis of [outer, length, inner], a chunk of it for each
 // team, into [outer, chunks, inner]. The host repeats it until one chunk is left,
 // so the merges form a tree and rounding does not grow with the length.
-template <class How, class In, class Out> struct Reduce {
+// With an inner axis, an item is a pack of N columns. With none, packs lie along the middle one.
+template <class How, int N, class In, class Out> struct Reduce {
+  typedef Lane<In> T;
+  typedef Pack<T, N> Totals;
   Array<Out> out;
   Array<In> in;
-  i64 items, length, inner, chunks, chunkLength, members;
+  i64 items, length, inner, chunks, chunkLength, members, aligned;
   f64 divisor;
 
+  static Totals merge(Totals x, Totals y) {
+    EACH_LANE(k, Width<N>()) x.of[k] = How::merge(x.of[k], y.of[k]);
+    return x;
+  }
+
+  Totals share(i64 item, const Team& team) const {
+    Totals total;
+    EACH_LANE(k, Width<N>()) total.of[k] = cast<T>(IS(How, Multiplying) ? 1 : 0);
+    if (item >= items) return total;
+    const i64 line = item * N / inner, from = line % chunks * chunkLength, to = Minimum(length, from + chunkLength);
+    const i64 origin = line / chunks * length * inner + item * N % inner;
+    if (IS(How, Maximizing) || IS(How, Minimizing)) total = in.load(Width<N>(), origin + from * inner);
+    if (N > 1 || inner > 1) {
+      for (i64 i = from + team.rank; i < to; i += team.size) total = merge(total, in.load(Width<N>(), origin + i * inner));
+      return total;
+    }
+    team.sweep<In>(origin + from, origin + to, aligned != 0, [&](auto n, i64 i) {
+      auto x = in.load(n, i);
+      EACH_LANE(k, n) if (k > 0) x.of[0] = How::merge(x.of[0], x.of[k]);
+      total.of[0] = How::merge(total.of[0], x.of[0]);
+    });
+    return total;
+  }
+
   void run() const {
-    typedef Lane<In> T;
     const Team team(members, inner == 1);
     EACH_ITEM(item, items, team) {
-      T total = cast<T>(IS(How, Multiplying) ? 1 : 0);
-      if (item < items) {
-        const i64 from = item / inner % chunks * chunkLength, to = Minimum(length, from + chunkLength);
-        const i64 origin = item / inner / chunks * length * inner + item % inner;
-        if (IS(How, Maximizing) || IS(How, Minimizing)) total = in.get(origin + from * inner);
-        for (i64 i = from + team.rank; i < to; i += team.size) total = How::merge(total, in.get(origin + i * inner));
-      }
-      total = team.fold<How>(total);
+      Totals total = team.fold<Reduce>(share(item, team));
       if (item >= items || team.rank != 0) continue;
-      if constexpr (IS(T, c128)) out.set(item, c128{total.re / divisor, total.im / divisor});
-      else if constexpr (IS_FLOAT(T)) out.set(item, total / T(divisor));
-      else out.set(item, total);
+      EACH_LANE(k, Width<N>()) {
+        T& x = total.of[k];
+        if constexpr (IS(T, c128)) x = {x.re / divisor, x.im / divisor};
+        else if constexpr (IS_FLOAT(T)) x /= T(divisor);
+      }
+      out.store(item * N, total);
     }
   }
 };
@@ -50,7 +72,10 @@ template <bool greatest, class In> struct ArgBest {
     const Team team(rows.members);
     EACH_ITEM(row, rows.count, team) {
       C best = {0, -1};
-      EACH_COLUMN(i, row, rows, team) best = Choosing<greatest>::merge(best, C{in.get(row * rows.length + i), i});
+      rows.sweep<In>(row, team, [&](auto n, i64 i) {
+        const auto x = in.load(n, i);
+        EACH_LANE(k, n) best = Choosing<greatest>::merge(best, C{x.of[k], i + k - rows.from(row)});
+      });
       best = team.fold<Choosing<greatest>>(best);
       if (row < rows.count && team.rank == 0) out[row] = best.position;
     }

@@ -4,9 +4,15 @@ template <class In> struct Exponentials {
   f64 total;
 
   Exponentials(Array<In> in, i64 row, const Rows& rows, const Team& team) : shift(-infinity()), total(0) {
-    EACH_COLUMN(i, row, rows, team) shift = Maximum(shift, in.get(row * rows.length + i));
+    rows.sweep<In>(row, team, [&](auto n, i64 i) {
+      const auto x = in.load(n, i);
+      EACH_LANE(k, n) shift = Maximum(shift, x.of[k]);
+    });
     shift = team.fold<Maximizing>(shift);
-    EACH_COLUMN(i, row, rows, team) total += exp(in.get(row * rows.length + i) - shift);
+    rows.sweep<In>(row, team, [&](auto n, i64 i) {
+      const auto x = in.load(n, i);
+      EACH_LANE(k, n) total += exp(x.of[k] - shift);
+    });
     total = team.fold<Adding>(total);
   }
 };
@@ -21,10 +27,11 @@ template <bool logarithm, class In> struct Softmax {
     EACH_ITEM(row, rows.count, team) {
       const Exponentials<In> e(in, row, rows, team);
       const T term = logarithm ? T(log(e.total)) : T(1 / e.total);
-      EACH_COLUMN(i, row, rows, team) {
-        const T shifted = in.get(row * rows.length + i) - e.shift;
-        out.set(row * rows.length + i, logarithm ? shifted - term : exp(shifted) * term);
-      }
+      rows.sweep<In>(row, team, [&](auto n, i64 i) {
+        auto x = in.load(n, i);
+        EACH_LANE(k, n) x.of[k] = logarithm ? x.of[k] - e.shift - term : exp(x.of[k] - e.shift) * term;
+        out.store(i, x);
+      });
     }
   }
 };
@@ -44,11 +51,16 @@ template <class In> struct CrossEntropy {
       const i64 label = labels[row];
       if (team.rank == 0 && (label < 0 || label >= rows.length)) guard.report(badLabel, label, rows.length);
       const T factor = T(1 / e.total);
-      EACH_COLUMN(i, row, rows, team) {
-        const T x = logits.get(row * rows.length + i), weight = exp(x - e.shift);
-        slopes.set(row * rows.length + i, i == label ? T((weight - e.total) / e.total) : weight * factor);
-        if (i == label) losses.set(row, f64(e.shift) - f64(x) + log(e.total));
-      }
+      rows.sweep<In>(row, team, [&](auto n, i64 i) {
+        auto x = logits.load(n, i);
+        EACH_LANE(k, n) {
+          const T weight = exp(x.of[k] - e.shift);
+          const bool labelled = i + k - rows.from(row) == label;
+          if (labelled) losses.set(row, f64(e.shift) - f64(x.of[k]) + log(e.total));
+          x.of[k] = labelled ? T((weight - e.total) / e.total) : weight * factor;
+        }
+        slopes.store(i, x);
+      });
     }
   }
 };

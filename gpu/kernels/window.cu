@@ -107,7 +107,9 @@ template <class In> struct Unpool {
 };
 
 // The patches of a range of output pixels have the shape [pixels, groups, taps, width].
-template <class T> struct GatherPatches {
+// Channels are counted in packs of N.
+template <int N, class In> struct GatherPatches {
+  typedef Pack<In, N> T;
   Window w;
   Array<T> patches, x;
   i64 from, to, width;
@@ -121,21 +123,23 @@ template <class T> struct GatherPatches {
   }
 };
 
-// AddPatches is its adjoint, for a range of the elements of x.
-template <class T> struct AddPatches {
+// AddPatches is its adjoint, for a range of the elements of x. The first of them,
+// so many as are resumed, already hold the terms of earlier pixels.
+template <class T, class Out> struct AddPatches {
   Window w;
-  Array<T> patches, x;
-  i64 from, to, width, first, count;
+  Array<T> patches;
+  Array<Out> x;
+  i64 from, to, width, first, count, resumed;
 
   void run() const {
     EACH(k, count) {
       const i64 i = first + k, channel = i % w.channels;
-      T total = x[i];
+      T total = k < resumed ? x.get(i) : 0;
       w.eachOver(i / w.channels, [&](i64 pixel, i64 tap) {
         if (pixel < from || pixel >= to) return;
         total += patches[(pixel - from) * w.taps() * w.channels + (channel / width * w.taps() + tap) * width + channel % width];
       });
-      x[i] = total;
+      x.set(i, total);
     }
   }
 };

@@ -69,14 +69,21 @@ func LoadBLAS(folders []string, major int) (*BLAS, error) {
 type Multiplier struct {
 	c      *blasFunctions
 	handle uintptr
-	// The factors 1 and 0, each with an imaginary part.
-	singles [2][2]float32
+	*factors
+	call [23]uintptr // the arguments, which would otherwise be allocated for each product
+}
+
+// factors are 0 and 1, each with an imaginary part. cuBLAS takes complex ones to be
+// aligned to their size, which they are in an allocation of 64 bytes.
+type factors struct {
 	doubles [2][2]float64
+	singles [2][2]float32
+	_       [16]byte
 }
 
 // NewMultiplier returns a multiplier that sums 16-bit products in float32 throughout.
 func (b *BLAS) NewMultiplier(s *Stream) *Multiplier {
-	m := &Multiplier{c: &b.c, singles: [2][2]float32{1: {1}}, doubles: [2][2]float64{1: {1}}}
+	m := &Multiplier{c: &b.c, factors: &factors{singles: [2][2]float32{1: {1}}, doubles: [2][2]float64{1: {1}}}}
 	b.c.create.call(uintptr(unsafe.Pointer(&m.handle)))
 	b.c.setStream.call(m.handle, s.handle)
 	b.c.setMathMode.call(m.handle, mathFullReductions)
@@ -90,6 +97,21 @@ type Matrices struct {
 	// Leading is the step between the stored rows, and Stride that between matrices, in elements.
 	Leading, Stride int
 	Transposed      bool
+}
+
+// T returns the transposes.
+func (m Matrices) T() Matrices {
+	m.Transposed = !m.Transposed
+	return m
+}
+
+// From returns the matrices from one of the batch on, each from one of its rows on.
+func (m Matrices) From(matrix, row int) Matrices {
+	if !m.Transposed {
+		row *= m.Leading
+	}
+	m.Address = Address(m.at(matrix)) + Address(row*m.DType.Size())
+	return m
 }
 
 // A Product is C = A·B, or C += A·B, for each of a batch. All its lengths are
@@ -116,11 +138,14 @@ func (m *Multiplier) Multiply(p Product) {
 	algorithm := defaultAlgorithm
 	for first := 0; first < p.Batch; first += batchAtMost {
 		// To cuBLAS, which is column-major, each matrix is its transpose, so it is asked for Cᵀ = Bᵀ·Aᵀ.
-		m.c.gemm.call(m.handle, p.B.operation(), p.A.operation(), uintptr(p.Columns), uintptr(p.Rows), uintptr(p.Depth), uintptr(alpha),
+		m.call = [...]uintptr{
+			m.handle, p.B.operation(), p.A.operation(), uintptr(p.Columns), uintptr(p.Rows), uintptr(p.Depth), uintptr(alpha),
 			p.B.at(first), dataTypes[p.B.DType], uintptr(p.B.Leading), uintptr(p.B.Stride),
 			p.A.at(first), dataTypes[p.A.DType], uintptr(p.A.Leading), uintptr(p.A.Stride), uintptr(beta),
 			p.C.at(first), dataTypes[p.C.DType], uintptr(p.C.Leading), uintptr(p.C.Stride),
-			uintptr(min(batchAtMost, p.Batch-first)), compute, uintptr(algorithm))
+			uintptr(min(batchAtMost, p.Batch-first)), compute, uintptr(algorithm),
+		}
+		m.c.gemm.call(m.call[:]...)
 	}
 }
 

@@ -19,6 +19,7 @@ type driverFunctions struct {
 	deviceMemory      function `c:"cuDeviceTotalMem_v2,2"`
 	retainContext     function `c:"cuDevicePrimaryCtxRetain,2"`
 	setContext        function `c:"cuCtxSetCurrent,1"`
+	memoryInfo        function `c:"cuMemGetInfo_v2,2"`
 	alloc             function `c:"cuMemAlloc_v2,2"`
 	free              function `c:"cuMemFree_v2,1"`
 	allocPinned       function `c:"cuMemAllocHost_v2,2"`
@@ -133,13 +134,15 @@ func (d *Driver) Devices() (devices []Device, err error) {
 // A Stream is a queue of work in a device's primary context, which other CUDA
 // libraries in the process share. Its methods are called between Enter and Leave.
 type Stream struct {
-	c               *driverFunctions
-	context, handle uintptr
+	c       *driverFunctions
+	context [1]uintptr // as a list of arguments, which would otherwise be allocated for each call
+	handle  uintptr
 
 	// What Launch hands to the driver lies here, where it does not move.
 	arguments [MaxWords]uint64
 	size      uintptr
 	extra     [5]uintptr
+	call      [11]uintptr
 }
 
 // MaxWords is how many 8-byte words of arguments a kernel can take.
@@ -167,7 +170,7 @@ func (d *Driver) NewStream(device Device) *Stream {
 // Enter ties the goroutine to its thread, and makes the context current there.
 func (s *Stream) Enter() {
 	runtime.LockOSThread()
-	if result := int32(s.c.setContext.raw(s.context)); result != 0 {
+	if result := int32(s.c.setContext.raw(s.context[:]...)); result != 0 {
 		runtime.UnlockOSThread()
 		s.c.setContext.check(result)
 	}
@@ -175,6 +178,13 @@ func (s *Stream) Enter() {
 
 // Leave undoes Enter.
 func (*Stream) Leave() { runtime.UnlockOSThread() }
+
+// Available returns how many bytes of the device no process holds.
+func (s *Stream) Available() int {
+	var available, total uintptr
+	s.c.memoryInfo.call(uintptr(unsafe.Pointer(&available)), uintptr(unsafe.Pointer(&total)))
+	return int(available)
+}
 
 // Alloc returns device memory.
 func (s *Stream) Alloc(bytes int) (address Address) {
@@ -247,5 +257,6 @@ func (s *Stream) Launch(kernel Kernel, blocks, threads int, words []uint64) {
 	s.extra = [...]uintptr{
 		launchBufferPointer, uintptr(unsafe.Pointer(&s.arguments)), launchBufferSize, uintptr(unsafe.Pointer(&s.size)), launchEnd,
 	}
-	s.c.launch.call(uintptr(kernel), uintptr(blocks), 1, 1, uintptr(threads), 1, 1, 0, s.handle, 0, uintptr(unsafe.Pointer(&s.extra)))
+	s.call = [...]uintptr{uintptr(kernel), uintptr(blocks), 1, 1, uintptr(threads), 1, 1, 0, s.handle, 0, uintptr(unsafe.Pointer(&s.extra))}
+	s.c.launch.call(s.call[:]...)
 }

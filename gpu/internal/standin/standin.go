@@ -51,6 +51,8 @@ type StandIn struct {
 	// Calls counts the calls of the driver and cuBLAS. Commands counts the kernels,
 	// products, copies and fills that were queued, those inside CUDA graphs too.
 	Calls, Commands func() int
+	// NarrowProducts counts the products of 16-bit floats whose rows all start on 16 bytes.
+	NarrowProducts func() int
 	// Graphs returns how many CUDA graphs are ready to launch.
 	Graphs func() int
 	// Annotate queues a change to how much of an allocation may be touched.
@@ -116,7 +118,7 @@ func Load() (*StandIn, error) {
 	}
 	for name, function := range map[string]any{
 		"Violations": &s.Violations, "Pretend": &s.Pretend, "Stall": &s.Stall, "Rehearse": &s.Rehearse, "Queued": &s.Queued, "Annotate": &s.Annotate,
-		"Graphs": &s.Graphs, "Resize": &s.Resize, "Calls": &s.Calls, "Commands": &s.Commands,
+		"Graphs": &s.Graphs, "Resize": &s.Resize, "Calls": &s.Calls, "Commands": &s.Commands, "NarrowProducts": &s.NarrowProducts,
 	} {
 		purego.RegisterLibFunc(function, library, "standIn"+name)
 	}

@@ -49,12 +49,21 @@ void* element(const void* base, cudaDataType type, long long index) {
 
 Number inTF32(Number x) { return __builtin_bit_cast(float, __builtin_bit_cast(unsigned, float(x.real())) & ~0x1fffu); }
 
+// Tensor cores load 16 bytes at a time.
+bool isPacked(const void* base, cudaDataType type, long long leading, long long stride) {
+  return (uintptr_t(base) | leading * sizeOf(type) | stride * sizeOf(type)) % 16 == 0;
+}
+
+int narrowProducts;
+
 }  // namespace
 
 #define BLAS_NEED(condition) \
   if (!(condition)) return violation(std::string(__func__) + " needs " #condition), CUBLAS_STATUS_INVALID_VALUE
 
 extern "C" {
+
+int standInNarrowProducts() { CONTROL; return narrowProducts; }
 
 cublasStatus_t cublasGetProperty(libraryPropertyType type, int* value) { return *value = type == MAJOR_VERSION ? 13 : 0, CUBLAS_STATUS_SUCCESS; }
 const char* cublasGetStatusString(cublasStatus_t) { return "the stand-in was misused"; }
@@ -89,6 +98,7 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
   const cudaDataType scaleType = isHalf(Ctype) ? CUDA_R_32F : Ctype;
   BLAS_NEED(uintptr_t(alpha) % sizeOf(scaleType) == 0 && uintptr_t(beta) % sizeOf(scaleType) == 0);
   const Number scale = load(alpha, scaleType), kept = load(beta, scaleType);
+  narrowProducts += isHalf(Atype) && isPacked(A, Atype, lda, strideA) && isPacked(B, Btype, ldb, strideB) && isPacked(C, Ctype, ldc, strideC);
   enqueue(handle->stream, [=] {
     const auto times = [=](Number x, Number y) { return isComplex(Atype) ? x * y : x.real() * y.real(); };
     for (long long batch = 0; batch < batchCount; batch++) {
