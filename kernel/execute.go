@@ -3,6 +3,7 @@ package kernel
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -18,6 +19,9 @@ const (
 	// or after abortLimit.
 	abortSilence = 50 * time.Millisecond
 	abortLimit   = time.Second
+
+	// maxTextBytes is how much of a cell's value or error is sent as text.
+	maxTextBytes = 1 << 20
 
 	// stdinWait is how long a client that allows input has to connect for it.
 	stdinWait = 2 * time.Second
@@ -57,7 +61,7 @@ func (k *kernel) execute(m *message) (object, error) {
 		return nil, err
 	}
 	if number > 0 {
-		k.history = append(k.history, entry{number, request.Code, result.Value[display.Text]})
+		k.history.add(entry{number, request.Code, result.Value[display.Text]})
 	}
 	if result.Err != nil {
 		if !request.Silent {
@@ -93,7 +97,23 @@ func (k *kernel) run(m *message, request executeRequest, number int) (result cel
 		}
 		defer func() { err = stop() }()
 	}
-	return k.engine.Execute(k.cellCtx, number, request.Code), nil
+	result = k.engine.Execute(k.cellCtx, number, request.Code)
+	if text := result.Value[display.Text]; len(text) > maxTextBytes {
+		result.Value = maps.Clone(result.Value)
+		result.Value[display.Text] = clip(text)
+	}
+	if result.Err != nil {
+		result.Err.Message = clip(result.Err.Message)
+	}
+	return result, nil
+}
+
+// clip shortens a text that would stall a browser, or put its client too far behind.
+func clip(text string) string {
+	if len(text) <= maxTextBytes {
+		return text
+	}
+	return fmt.Sprintf("%s… (%d more bytes)", strings.ToValidUTF8(text[:maxTextBytes], ""), len(text)-maxTextBytes)
 }
 
 // evaluate returns the values of a request's user_expressions.

@@ -11,12 +11,35 @@ import (
 // session numbers the kernel's only session: history ends with the process.
 const session = 1
 
-// A history lists the cells that were stored, oldest first.
-type history []entry
+// The limits on a history. A cell that is larger than maxEntryBytes is left out.
+const (
+	maxEntries      = 10_000
+	maxHistoryBytes = 8 << 20
+	maxEntryBytes   = 2 << 20
+)
+
+// A history lists the latest cells that were stored, oldest first.
+type history struct {
+	entries []entry
+	bytes   int
+}
 
 type entry struct {
 	number        int
 	input, output string
+}
+
+func (e entry) size() int { return len(e.input) + len(e.output) }
+
+func (h *history) add(e entry) {
+	if e.size() > maxEntryBytes {
+		return
+	}
+	h.entries, h.bytes = append(h.entries, e), h.bytes+e.size()
+	for len(h.entries) > maxEntries || h.bytes > maxHistoryBytes {
+		h.bytes -= h.entries[0].size()
+		h.entries[0], h.entries = entry{}, h.entries[1:]
+	}
 }
 
 type historyQuery struct {
@@ -47,7 +70,7 @@ func (k *kernel) historyRequest(m *message) (object, error) {
 	return object{"history": rows}, err
 }
 
-func (h history) find(query historyQuery) (history, error) {
+func (h *history) find(query historyQuery) ([]entry, error) {
 	var wanted func(entry) bool
 	switch query.Access {
 	case "tail":
@@ -72,8 +95,8 @@ func (h history) find(query historyQuery) (history, error) {
 	default:
 		return nil, fmt.Errorf("hist_access_type is %q, and must be tail, range or search", query.Access)
 	}
-	var found history
-	for _, e := range slices.Backward(h) {
+	var found []entry
+	for _, e := range slices.Backward(h.entries) {
 		if query.N != nil && len(found) == *query.N {
 			break
 		}

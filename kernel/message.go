@@ -25,6 +25,9 @@ const protocolVersion = "5.4"
 
 const delimiter = "<IDS|MSG>"
 
+// maxHeaderBytes bounds a header, which every output of its request repeats.
+const maxHeaderBytes = 64 << 10
+
 var hashes = map[string]func() hash.Hash{"hmac-sha256": sha256.New, "hmac-sha512": sha512.New}
 
 // An object is the content of a message that the kernel sends.
@@ -83,6 +86,9 @@ func (c *codec) decode(frames [][]byte) (*message, error) {
 	signature, parts := frames[start+1], frames[start+2:start+6]
 	if len(c.key) > 0 && !hmac.Equal(signature, c.sign(parts)) {
 		return nil, errors.New("its signature is wrong")
+	}
+	if len(parts[0]) > maxHeaderBytes {
+		return nil, fmt.Errorf("its header is over the limit of %d kB", maxHeaderBytes>>10)
 	}
 	var own, parent struct {
 		ID   string `json:"msg_id"`

@@ -7,8 +7,10 @@ import (
 
 	"github.com/gonabla/gonabla/internal/cell/bindings"
 	"github.com/gonabla/gonabla/internal/cell/lower"
+	"github.com/gonabla/gonabla/internal/cell/machine"
 	"github.com/gonabla/gonabla/internal/cell/session"
 	"github.com/gonabla/gonabla/internal/cell/syntax"
+	"github.com/gonabla/gonabla/internal/cell/typemap"
 	"github.com/gonabla/gonabla/internal/display"
 )
 
@@ -18,7 +20,11 @@ func (e *Engine) compile(source *syntax.Source, run *execution) (body func(), er
 	bindings.Mutex.Lock()
 	defer bindings.Mutex.Unlock()
 	defer func() {
-		if cause := recover(); cause != nil {
+		switch cause := recover().(type) {
+		case nil:
+		case typemap.Unsupported:
+			err = newError(compileErrorName, cause.Reason)
+		default:
 			err = newError(compileErrorName, fmt.Sprint("gonabla cannot compile this cell, which is a fault of its own: ", cause))
 		}
 	}()
@@ -78,7 +84,9 @@ func (run *execution) show(checked *session.Checked, values []any) {
 		return
 	}
 	for i, value := range values {
-		if reflect.ValueOf(value).Kind() == reflect.Func && reflect.TypeOf(value).NumMethod() == 0 {
+		if machine.ContainsItself(value) {
+			values[i] = fmt.Sprintf("a %T that contains itself", value)
+		} else if reflect.ValueOf(value).Kind() == reflect.Func && reflect.TypeOf(value).NumMethod() == 0 {
 			values[i] = fmt.Sprintf("%T", value) // its address says nothing
 		}
 	}

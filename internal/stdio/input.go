@@ -144,6 +144,9 @@ func (in *Input) renew() error {
 		}
 		in.file, os.Stdin = file, file
 	}
+	if isClosed(os.Stdin) { // a cell has left it nil, or a file that it closed
+		os.Stdin = in.file
+	}
 	in.w.Close()
 	in.r.Close()
 	in.r, in.w = r, w

@@ -26,6 +26,8 @@ func (v *Variable) Address() unsafe.Pointer { return v.address }
 // A Cell is checked source, with what it needs from earlier cells.
 type Cell struct {
 	Package *ssa.Package
+	// Build builds the package, or says why it is too large.
+	Build func() error
 	// Entry is the function that holds the cell's statements.
 	Entry *types.Func
 	// Declared are the functions and methods that the cell gives new bodies.
@@ -117,7 +119,9 @@ func (l *Linker) Lower(cell *Cell) (program *Program, refusal *Refusal) {
 		changed = append(changed, name.Name())
 	}
 	p.types = l.types.Begin(changed, p.methodValue)
-	cell.Package.Build()
+	if err := cell.Build(); err != nil {
+		refuse("%v", err)
+	}
 	prog := cell.Package.Prog
 
 	p.entry = p.value(prog.FuncValue(cell.Entry))

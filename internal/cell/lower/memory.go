@@ -115,6 +115,12 @@ func (w *writer) sliceLayout(slice ssa.Value) reflect.Type {
 	return reflect.SliceOf(w.types.Layout(slice.Type().Underlying().(*types.Slice).Elem()))
 }
 
+// largeArray is the size in bytes past which an array is seen as a slice.
+//
+// Rule large-arrays: in each call, yaegi allocates a whole value for every place
+// where a pointer is followed, and a literal has one for each element.
+const largeArray = 512
+
 // sequence returns a string, a slice, an array or the array behind a pointer, as
 // an operand that can be indexed.
 //
@@ -123,6 +129,9 @@ func (w *writer) sliceLayout(slice ssa.Value) reflect.Type {
 func (w *writer) sequence(v ssa.Value) string {
 	switch w.layout(v) {
 	case typemap.Pointer:
+		if array := w.types.Layout(pointee(v)); array.Size() > largeArray {
+			return w.typeName(machine.SliceView(array)) + "(" + w.operand(v) + ").Slice"
+		}
 		return w.place(v).operand()
 	case typemap.OpaqueSlice:
 		return place{w.cast(w.sliceLayout(v), w.untyped("&"+w.variable(v))), true}.operand()

@@ -47,6 +47,9 @@ func (p *Program) form(t types.Type) *watch.Form {
 	if known, ok := p.forms.At(t).(*watch.Form); ok {
 		return known
 	}
+	if p.forms.Len() == typemap.MaxTypes {
+		typemap.RefuseCount()
+	}
 	form := &watch.Form{Layout: p.types.Layout(t)}
 	p.forms.Set(t, form)
 	p.addLinks(form, t, 0)

@@ -28,6 +28,13 @@ func callable(signature reflect.Type, tag reflect.StructTag) reflect.Type {
 	return reflect.PointerTo(reflect.StructOf([]reflect.StructField{{Name: "Func", Type: signature, Tag: tag}}))
 }
 
+// SliceView returns a type to convert a pointer to an array to. Its field Slice is
+// the whole array.
+func SliceView(array reflect.Type) reflect.Type {
+	tag := `length:"` + reflect.StructTag(strconv.Itoa(array.Len())) + `"`
+	return reflect.PointerTo(reflect.StructOf([]reflect.StructField{{Name: "Slice", Type: reflect.SliceOf(array.Elem()), Tag: tag}}))
+}
+
 // TableMethod returns method i of a method table as a function value.
 func TableMethod(table unsafe.Pointer, i int) unsafe.Pointer {
 	return rtype.TableMethod(notNil(table), i)
@@ -66,6 +73,11 @@ func toPointer(element reflect.Type) func(source, destination reflect.Value) {
 	set := func(destination reflect.Value, p unsafe.Pointer) { *(*unsafe.Pointer)(rtype.Address(destination)) = p }
 	if element.Kind() != reflect.Struct || element.NumField() != 1 || element.Field(0).Tag == "" {
 		return func(source, destination reflect.Value) { set(destination, notNil(source.UnsafePointer())) }
+	}
+	if length, err := strconv.Atoi(element.Field(0).Tag.Get("length")); err == nil {
+		return func(source, destination reflect.Value) {
+			set(destination, unsafe.Pointer(new(unsafe.Slice((*byte)(notNil(source.UnsafePointer())), length))))
+		}
 	}
 	if i, err := strconv.Atoi(element.Field(0).Tag.Get("method")); err == nil {
 		return func(source, destination reflect.Value) {

@@ -84,10 +84,16 @@ func runThread(body func(), report func(*Failure)) {
 		t.setUnwinding(false)
 		t.goroutine.Store(0) // the runtime will give the number to another goroutine
 		setLocator(outer)
+		if t.wentDeep {
+			time.AfterFunc(10*time.Millisecond, runtime.GC) // once the goroutine has left its stack
+		}
 	}()
 	defer func() {
 		if value := recover(); value != nil {
 			trace := t.lastTrace
+			if ContainsItself(value) {
+				value = fmt.Sprintf("a %T that contains itself", value)
+			}
 			abort(&Failure{Kind: Panicked, Message: fmt.Sprint(value), Trace: trace})
 		}
 	}()

@@ -15,6 +15,11 @@ import (
 // any amount.
 const maxStack = 448 << 20
 
+// The runtime gives new goroutines the average stack that its last collection saw.
+// After one of deepStack, a few thousand would take gigabytes, so the end of its
+// thread starts another collection.
+const deepStack = 4 << 20
+
 // A thread is the interpreted call stack of one goroutine.
 type thread struct {
 	// goroutine is atomic because children, which inherit the thread with their
@@ -26,6 +31,7 @@ type thread struct {
 	// aborted is set by failures that, as in Go, run no deferred calls.
 	aborted   bool
 	unwinding bool
+	wentDeep  bool
 	// report is set on a cell's own goroutine.
 	report func(*Failure)
 	// lastTrace is where the goroutine was when it was told to exit, or where
@@ -104,8 +110,10 @@ func (c *Code) call(captured, arguments []reflect.Value) []reflect.Value {
 		if c.IsErrorMethod && calledByYaegisLogger() {
 			return zeroes(c.Results)
 		}
-		if rtype.StackInUse() > maxStack {
-			abort(&Failure{Kind: Overflow, Message: fmt.Sprintf("stack overflow: nested calls have filled %d MiB", maxStack>>20)})
+		if used := rtype.StackInUse(); used > deepStack {
+			if t.wentDeep = true; used > maxStack {
+				abort(&Failure{Kind: Overflow, Message: fmt.Sprintf("stack overflow: nested calls have filled %d MiB", maxStack>>20)})
+			}
 		}
 	}
 	if !c.Wrapper {

@@ -1,8 +1,12 @@
 package machine
 
 import (
+	"bytes"
+	"context"
 	"fmt"
 	"log"
+	"math/bits"
+	"math/rand/v2"
 	"strings"
 	"sync"
 	"time"
@@ -30,6 +34,24 @@ func Override(name string) any {
 		return func(l *log.Logger, format string, v ...any) { fatal(l, fmt.Sprintf(format, v...)) }
 	case "(*log.Logger).Fatalln":
 		return func(l *log.Logger, v ...any) { fatal(l, fmt.Sprintln(v...)) }
+	case "strings.Repeat":
+		return func(s string, count int) string { return strings.Repeat(s, fitting(name, count, len(s))) }
+	case "bytes.Repeat":
+		return func(b []byte, count int) []byte { return bytes.Repeat(b, fitting(name, count, len(b))) }
+	case "(*strings.Builder).Grow":
+		return func(b *strings.Builder, n int) { b.Grow(fitting(name, n, 1)) }
+	case "(*bytes.Buffer).Grow":
+		return func(b *bytes.Buffer, n int) { b.Grow(fitting(name, n, 1)) }
+	case "math/rand/v2.Perm":
+		return func(n int) []int { return rand.Perm(fitting(name, n, bits.UintSize/8)) }
+	case "(*sync.WaitGroup).Go":
+		return goInGroup
+	case "time.AfterFunc":
+		return func(d time.Duration, f func()) *time.Timer { return time.AfterFunc(d, func() { runThread(f, nil) }) }
+	case "context.AfterFunc":
+		return func(ctx context.Context, f func()) func() bool {
+			return context.AfterFunc(ctx, func() { runThread(f, nil) })
+		}
 	case "time.Sleep":
 		return sleep
 	case "(*sync.WaitGroup).Wait":
@@ -47,7 +69,24 @@ func Override(name string) any {
 	case "(*sync.RWMutex).RUnlock":
 		return func(m *sync.RWMutex) { unlock(m.TryLock, m.Unlock, m.RUnlock) }
 	}
-	return nil
+	return overridePrinting(name)
+}
+
+// fitting returns a count of elements, and panics if they could never fit in memory.
+func fitting(function string, count, size int) int {
+	if count > 0 && exceedsMemory(count, uintptr(size)) {
+		panic(runtimeError(function + ": the result would be larger than the machine's memory"))
+	}
+	return count
+}
+
+// goInGroup is WaitGroup.Go. Its Done panics if f has called Done too.
+func goInGroup(group *sync.WaitGroup, f func()) {
+	group.Add(1)
+	go func() {
+		defer runThread(group.Done, nil)
+		runThread(f, nil)
+	}()
 }
 
 func fatal(logger *log.Logger, message string) {

@@ -44,6 +44,10 @@ func (c *Checked) Build(intrinsics map[string]any) *lower.Cell {
 		Locate:     c.Files.Line,
 		Intrinsics: intrinsics,
 	}
+	cell.Build = func() error {
+		c.limitReachableTypes()
+		return limitInstances(*privateField[*types.Context](program, "ctxt"), cell.Package.Build)
+	}
 	for d, name := range c.named {
 		if d.written.isBody {
 			cell.Declared = append(cell.Declared, c.Info.Defs[name].(*types.Func))

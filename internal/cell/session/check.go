@@ -75,7 +75,10 @@ func (s *Session) check(source *syntax.Source, options options) *Checked {
 	c.readImports()
 	c.arrangeDeclarations()
 	c.arrangeStatements()
-	c.typeCheck()
+	if !c.typeCheck() {
+		c.Cell, c.Info, c.inPackageOrder = nil, nil, false
+		return c
+	}
 	c.checkMethodsAttached()
 
 	slices.SortStableFunc(c.Problems, func(a, b syntax.Diagnostic) int { return cmp.Compare(a.Offset, b.Offset) })
@@ -163,7 +166,8 @@ type importerFunc func() (*types.Package, error)
 
 func (f importerFunc) Import(string) (*types.Package, error) { return f() }
 
-func (c *Checked) typeCheck() {
+// typeCheck reports whether the cell is within the limits on what it expands to.
+func (c *Checked) typeCheck() bool {
 	visible := c.visibleNames()
 	c.support = c.Files.ParseDeclaration(supportText, nil, 0)
 	for _, declaration := range c.support.Decls[1:] {
@@ -172,6 +176,9 @@ func (c *Checked) typeCheck() {
 	}
 	// Bodies are checked in the order of their files, and the statements must be first.
 	files := slices.Concat([]*ast.File{c.Cell.Statements, c.Cell.Declarations}, c.buildPrelude(visible), []*ast.File{c.support})
+	if !c.checkSizes(files, visible) {
+		return false
+	}
 
 	c.Package = types.NewPackage(typemap.CellPackage, typemap.CellPackage)
 	c.Info = &types.Info{
@@ -182,8 +189,10 @@ func (c *Checked) typeCheck() {
 	}
 	var checker *types.Checker
 	var errors []types.Error
+	instances := types.NewContext()
 	checker = types.NewChecker(&types.Config{
-		Sizes: types.SizesFor("gc", runtime.GOARCH),
+		Context: instances,
+		Sizes:   types.SizesFor("gc", runtime.GOARCH),
 		Importer: importerFunc(func() (*types.Package, error) {
 			c.bindNames(visible)
 			return types.Unsafe, nil
@@ -199,10 +208,15 @@ func (c *Checked) typeCheck() {
 			}
 		},
 	}, c.Files.FileSet, c.Package, c.Info)
-	_ = checker.Files(files) // the errors have been collected
+	// The errors are collected above.
+	if err := limitInstances(instances, func() { _ = checker.Files(files) }); err != nil {
+		c.Problems = append(c.Problems, syntax.Diagnostic{Message: err.Error()})
+		return false
+	}
 	for _, err := range errors {
 		c.report(err)
 	}
+	return true
 }
 
 // isAllowed reports whether an error is one of those that a cell is excused.

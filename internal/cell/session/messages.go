@@ -29,13 +29,19 @@ func (c *Checked) Plain(text string) string {
 	})
 }
 
+// maxHints is how many errors are examined for a hint, each in a pass over the cell.
+const maxHints = 50
+
 // report adds a checker's error to the problems, in the user's terms.
 func (c *Checked) report(err types.Error) {
 	name, isUndefined := strings.CutPrefix(err.Msg, "undefined: ")
 	if strings.HasPrefix(err.Msg, "\t") || isUndefined && slices.Contains(c.missingImports, name) {
 		return // it only adds to an error that is reported
 	}
-	problem := c.Files.Diagnostic(err.Pos, c.Plain(err.Msg)+c.shadowingHint(err.Pos))
+	problem := c.Files.Diagnostic(err.Pos, c.Plain(err.Msg))
+	if len(c.Problems) < maxHints {
+		problem.Message += c.shadowingHint(err.Pos)
+	}
 	if problem.Source != c.Cell.Source && problem.Source != nil && c.rebuild == nil {
 		problem.Message += " (in a generic function that this cell uses; declare it again)"
 	}

@@ -5,7 +5,7 @@ import (
 	"reflect"
 )
 
-// go/types has no way to do these two things, so they reach into its fields.
+// go/types has no way to do these things, so they reach into its fields.
 
 func privateField[T any](structure any, name string) *T {
 	field := reflect.ValueOf(structure).Elem().FieldByName(name)

@@ -15,6 +15,9 @@ import (
 const (
 	MaxBytes   = 4 << 20
 	MaxNesting = 500
+	// MaxDepth bounds the syntax tree, which chains of operators, selectors or
+	// else-ifs deepen without brackets. Checking takes time by its square.
+	MaxDepth = 2500
 )
 
 // A Cell is a parsed source. Its three files hold the same text with different
@@ -69,6 +72,11 @@ func (f *Files) Parse(source *Source) (*Cell, []Diagnostic) {
 	}
 	cell.Declarations = parse(Declaration, "", "")
 	cell.Statements = parse(Statement, entryPrefix, "\n}")
+	for _, file := range []*ast.File{cell.Declarations, cell.Statements} {
+		if isTooDeep(file) {
+			return nil, []Diagnostic{{Message: tooDeep(source)}}
+		}
+	}
 	if !cell.Declarations.Package.IsValid() || len(cell.Statements.Decls) == 0 {
 		return nil, problems
 	}
@@ -78,6 +86,18 @@ func (f *Files) Parse(source *Source) (*Cell, []Diagnostic) {
 	}
 	cell.Statements.Decls = cell.Statements.Decls[:1]
 	return cell, problems
+}
+
+func isTooDeep(file *ast.File) (found bool) {
+	ast.PreorderStack(file, nil, func(_ ast.Node, ancestors []ast.Node) bool {
+		found = found || len(ancestors) > MaxDepth
+		return !found
+	})
+	return found
+}
+
+func tooDeep(source *Source) string {
+	return fmt.Sprintf("%s nests expressions, statements or types deeper than the limit of %d", source.Name, MaxDepth)
 }
 
 // ParseDeclaration parses text that is known to be one declaration. It stands at
@@ -101,6 +121,9 @@ func (f *Files) parseFile(prefix, text string, source *Source, offset int) (*ast
 	list, _ := errors.AsType[scanner.ErrorList](err)
 	if len(list) == 0 {
 		return file, nil
+	}
+	if source != nil && slices.ContainsFunc(list, func(err *scanner.Error) bool { return err.Msg == "exceeded max nesting depth" }) {
+		return file, []Diagnostic{{Message: tooDeep(source)}}
 	}
 	// After the first syntax error the parser reports mostly its own confusion.
 	problem := f.Diagnostic(parsed.Pos(list[0].Pos.Offset), "syntax error: "+list[0].Msg)

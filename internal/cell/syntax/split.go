@@ -59,18 +59,19 @@ func (l lexeme) end(text string) int {
 // Split finds the items of a cell. It accepts any text.
 func Split(text string) Outline {
 	var outline Outline
+	data := []byte(text)
 	for offset := 0; offset < len(text); {
-		offset = outline.scan(text, offset)
+		offset = outline.scan(text, data, offset)
 	}
 	return outline
 }
 
 // scan adds the items from offset up to and including the next magic, whose text
-// need not be Go, and returns where it stopped.
-func (o *Outline) scan(text string, offset int) int {
+// need not be Go, and returns where it stopped. data is a copy of text.
+func (o *Outline) scan(text string, data []byte, offset int) int {
 	file := token.NewFileSet().AddFile("", -1, len(text)-offset)
 	var s scanner.Scanner
-	s.Init(file, []byte(text[offset:]), func(_ token.Position, message string) {
+	s.Init(file, data[offset:], func(_ token.Position, message string) {
 		o.Unfinished = o.Unfinished || message == "raw string literal not terminated" || message == "comment not terminated"
 	}, 0)
 

@@ -107,7 +107,13 @@ func (w *typeWriter) print(parts ...any) {
 	}
 }
 
+// maxTextBytes stops a type that holds another many times over, at many levels.
+const maxTextBytes = 1 << 20
+
 func (w *typeWriter) write(t types.Type) {
+	if w.Len() > maxTextBytes {
+		panic(Unsupported{fmt.Sprintf("written out in full, a type is longer than the limit of %d MiB", maxTextBytes>>20)})
+	}
 	switch t := types.Unalias(t).(type) {
 	case *types.Basic:
 		w.print(types.Typ[t.Kind()].String()) // byte is uint8

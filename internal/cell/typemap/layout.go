@@ -72,7 +72,7 @@ func (m *Mapper) newLayout(t types.Type) reflect.Type {
 	case *types.Array:
 		element := m.Layout(u.Elem())
 		if element.Size() > 0 && uint64(u.Len()) > maxValueBytes/uint64(element.Size()) {
-			panic(Unsupported{fmt.Sprintf("the type %s is larger than the limit of 4 GiB for one value", Text(t))})
+			refuseSize(t)
 		}
 		return reflect.ArrayOf(int(u.Len()), element)
 	case *types.Struct:
@@ -81,10 +81,17 @@ func (m *Mapper) newLayout(t types.Type) reflect.Type {
 			fields[i] = reflect.StructField{Name: FieldName(i), Type: m.Layout(u.Field(i).Type())}
 		}
 		layout := reflect.StructOf(fields)
+		if layout.Size() > maxValueBytes {
+			refuseSize(t)
+		}
 		checkAgainstLinked(t, layout)
 		return layout
 	}
 	return Pointer
+}
+
+func refuseSize(t types.Type) {
+	panic(Unsupported{fmt.Sprintf("the type %s is larger than the limit of 4 GiB for one value", Text(t))})
 }
 
 // FieldName returns the name of field i in a struct's layout.
@@ -126,10 +133,21 @@ func checkAgainstLinked(t types.Type, layout reflect.Type) {
 // less one for a lowered function's frame.
 const maxParameters = 127
 
-// FuncOf is reflect.FuncOf with its limit made an Unsupported.
+// maxCallBytes bounds the arguments and results of one call. They are copied to
+// the stack, and one that overflows ends the process.
+const maxCallBytes = 32 << 20
+
+// FuncOf is reflect.FuncOf with the limits on a call.
 func FuncOf(in, out []reflect.Type, variadic bool) reflect.Type {
 	if len(in)+len(out) > maxParameters {
 		panic(Unsupported{fmt.Sprintf("a function may have at most %d parameters, results and captured variables", maxParameters)})
+	}
+	var bytes uintptr
+	for _, t := range slices.Concat(in, out) {
+		bytes += t.Size()
+	}
+	if bytes > maxCallBytes {
+		panic(Unsupported{fmt.Sprintf("the values of one call are larger than the limit of %d MiB; pass a pointer or a slice", maxCallBytes>>20)})
 	}
 	return reflect.FuncOf(in, out, variadic)
 }

@@ -12,6 +12,7 @@
 package typemap
 
 import (
+	"fmt"
 	"go/types"
 	"maps"
 	"reflect"
@@ -129,6 +130,14 @@ func (m *Mapper) Ref(t types.Type) (ref *Ref, mayChange bool) {
 	return e.ref, len(e.reaches) > 0
 }
 
+// MaxTypes stops generic types whose fields lead to ever more instances.
+const MaxTypes = 5000
+
+// RefuseCount panics for a cell that has reached MaxTypes.
+func RefuseCount() {
+	panic(Unsupported{fmt.Sprintf("this cell needs more run-time types than the limit of %d", MaxTypes)})
+}
+
 func (m *Mapper) entry(t types.Type) *entry {
 	t = types.Unalias(t)
 	key := m.Key(t)
@@ -137,6 +146,9 @@ func (m *Mapper) entry(t types.Type) *entry {
 		old := m.cache.entries[key]
 		if old != nil && !old.stale && !old.reachesAny(m.changed) {
 			return old
+		}
+		if len(m.made) == MaxTypes {
+			RefuseCount()
 		}
 		e = &entry{ref: new(Ref), reaches: cellTypesIn(t)}
 		if old != nil {
