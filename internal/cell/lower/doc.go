@@ -15,11 +15,12 @@
 //
 // For example, func double(xs []int, i int) int { return xs[i] * 2 } becomes
 //
-//	func Run(frame T1, r1 T2, r2 int) int {
+//	func Run(r1 T2, r2 int) int {
 //		goto start
+//		var frame T1
 //		var line, r3, r4 int
 //	start:
-//		*T3(frame) = T1(&line)
+//		frame = T1(T3(&line))
 //		line = K4
 //		r3 = len(r1)
 //		if r2 < K5 || r2 >= r3 { K6(r2, r3) }

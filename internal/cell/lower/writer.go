@@ -56,7 +56,7 @@ func (w *writer) emit(format string, arguments ...any) {
 
 // function returns the source of the lowered function.
 func (w *writer) function(code *machine.Code) string {
-	parameters := []string{"frame " + w.typeName(typemap.Pointer)}
+	var parameters []string
 	var layouts []reflect.Type
 	for _, v := range slices.Concat(asValues(w.fn.FreeVars), asValues(w.fn.Params)) {
 		r := w.take(w.layout(v), false)
@@ -75,14 +75,12 @@ func (w *writer) function(code *machine.Code) string {
 	var source strings.Builder
 	fmt.Fprintf(&source, "func Run(%s) (%s) {\n", strings.Join(parameters, ", "), strings.Join(results, ", "))
 	// yaegi has allocated the variables already, and would do it again.
-	source.WriteString("\tgoto start\n\tvar line int\n")
+	fmt.Fprintf(&source, "\tgoto start\n\tvar frame %s\n\tvar line int\n", w.typeName(typemap.Pointer))
 	for _, r := range w.all[len(layouts):] {
 		fmt.Fprintf(&source, "\tvar %s %s\n", r.name, w.typeName(r.layout))
 	}
 	source.WriteString("start:\n")
-	if w.showsLines {
-		fmt.Fprintf(&source, "\t*%s = %s\n", w.cast(typemap.Pointer, "frame"), w.untyped("&line"))
-	}
+	fmt.Fprintf(&source, "\tframe = %s\n", w.untyped(w.typeName(reflect.TypeFor[machine.Entered]())+"(&line)"))
 	return source.String() + w.body.String() + "}\n"
 }
 

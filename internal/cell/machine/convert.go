@@ -15,6 +15,10 @@ import (
 // interrupted.
 type Checkpoint *Frame
 
+// Entered is the type that a function converts the address of its line number to,
+// as it starts. The result is its frame, which as a parameter would cost more.
+type Entered unsafe.Pointer
+
 // Callable returns a type to convert a function value to. Its field Func is the
 // function, with the signature.
 func Callable(signature reflect.Type) reflect.Type { return callable(signature, `func:""`) }
@@ -45,6 +49,12 @@ func Convert(from, to reflect.Type) func(source, destination reflect.Value) {
 	switch {
 	case to == reflect.TypeFor[Checkpoint]():
 		return func(source, _ reflect.Value) { (*Frame)(source.UnsafePointer()).checkpoint() }
+	case to == reflect.TypeFor[Entered]():
+		return func(source, destination reflect.Value) {
+			f := currentThread().top
+			f.line = (*int)(source.UnsafePointer())
+			destination.SetPointer(unsafe.Pointer(f))
+		}
 	case to.Kind() == reflect.Pointer:
 		return toPointer(to.Elem())
 	case to.Kind() == reflect.UnsafePointer && from.Kind() == reflect.Uintptr:
@@ -85,7 +95,8 @@ func toPointer(element reflect.Type) func(source, destination reflect.Value) {
 		}
 	}
 	return func(source, destination reflect.Value) {
-		set(destination, unsafe.Pointer(new(notNil(source.UnsafePointer()))))
+		notNil(source.UnsafePointer())
+		set(destination, rtype.Address(source)) // the call reads it at once
 	}
 }
 

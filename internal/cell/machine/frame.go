@@ -3,6 +3,7 @@ package machine
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -78,8 +79,7 @@ func (t *thread) innermost() scope.Position {
 
 // A Frame is one running call of an interpreted function.
 type Frame struct {
-	// line is first, because the lowered prologue stores to it through the
-	// frame's own address. It points to the register that holds the line number.
+	// line points to the register that holds the line number.
 	line *int
 
 	code   *Code
@@ -126,8 +126,10 @@ func (c *Code) call(captured, arguments []reflect.Value) []reflect.Value {
 		}
 	}
 	body := c.loadBody()
-	in := make([]reflect.Value, 0, 1+len(captured)+len(arguments))
-	in = append(append(append(in, reflect.ValueOf(unsafe.Pointer(f))), captured...), arguments...)
+	in := arguments
+	if len(captured) > 0 {
+		in = slices.Concat(captured, arguments)
+	}
 	t.top = f
 	defer f.leave()
 	var results []reflect.Value

@@ -25,7 +25,7 @@ type Code struct {
 	// Globals are the top-level variables that it names, and Captures its captured ones, in order.
 	Globals, Captures []Mention
 
-	// Compile returns yaegi's function, which takes the frame, the captured
+	// Compile returns yaegi's function, which takes the captured
 	// variables and then the arguments. It is called when the code is to run and has no body.
 	Compile func() (reflect.Value, error)
 

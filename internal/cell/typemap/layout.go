@@ -129,8 +129,7 @@ func checkAgainstLinked(t types.Type, layout reflect.Type) {
 	}
 }
 
-// maxParameters is reflect.FuncOf's limit on parameters and results together,
-// less one for a lowered function's frame.
+// maxParameters is within reflect.FuncOf's limit on parameters and results together.
 const maxParameters = 127
 
 // maxCallBytes bounds the arguments and results of one call. They are copied to
