@@ -31,8 +31,12 @@ func TestProfile(t *testing.T) {
 			if o.value != "7" {
 				t.Errorf("the cell gave %+v", o)
 			}
+			if wrap == "" {
+				hasRows(t, o.stdout, `MatMul T % T T 15 600 KB CPU:0`)
+			} else { // one product takes in the ops that follow it
+				hasRows(t, o.stdout, `MatMul T % T T 10 400 KB CPU:0`, `FusedMatMul T % T - 5 200 KB CPU:0`)
+			}
 			hasRows(t, o.stdout,
-				`MatMul\w* T % T T 15 600 KB CPU:0`,
 				`cell 1, line 3 T % T T .* y := w\.MatMul\(w\)$`,
 				`cell 2, line 3 T % - - T 0 - time\.Sleep`)
 		})
