@@ -15,6 +15,8 @@ package gemm
 import (
 	"fmt"
 	"math/bits"
+
+	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
 )
 
 // Float is the type of a matrix's elements.
@@ -59,10 +61,16 @@ type Block struct{ Row, Col, Rows, Cols int }
 
 // Float32 sets c to the product of a and b, neither of which may overlap c. It
 // panics if the shapes disagree or a view reaches outside its data.
-func Float32(c, a, b Matrix[float32], options Options) { single.multiply(&c, &a, &b, options) }
+func Float32(c, a, b Matrix[float32], options Options) {
+	kernels, _ := native(simd.Level())
+	single.multiply(kernels, &c, &a, &b, options)
+}
 
 // Float64 is Float32 in double precision.
-func Float64(c, a, b Matrix[float64], options Options) { double.multiply(&c, &a, &b, options) }
+func Float64(c, a, b Matrix[float64], options Options) {
+	_, kernels := native(simd.Level())
+	double.multiply(kernels, &c, &a, &b, options)
+}
 
 // from returns the data from element (i, j) on.
 func (m *Matrix[T]) from(i, j int) []T { return m.Data[i*m.RowStride+j*m.ColStride:] }

@@ -1,17 +1,22 @@
 package gemm
 
+//go:generate go run ./gen -out x86_amd64.s -stubs x86_amd64.go -pkg gemm
+//go:generate go run ./gen/arm64
+
 // kernels are the inner loops of one instruction set. Strides count elements,
 // and no size is zero.
 type kernels[T Float] struct {
 	// strip sets or adds to c a product of at most stripRows rows. Term k of
 	// row i is a[i*aRow+k*aStep]. Panels of b lie bPanel apart, and the rows of
 	// each bStep apart.
-	strip func(c, a, b []T, rows, cols, depth, cRow, aRow, aStep, bStep, bPanel int, add bool)
+	strip stripKernel[T]
 	// dots sets or adds to c[i*cRow] the dot product of x with row i of a.
 	dots func(c, a, x []T, rows, depth, cRow, aRow int, add bool)
 	// packA packs panels of stripRows lines, and packB panels of panelCols.
 	packA, packB packer[T]
 }
+
+type stripKernel[T Float] func(c, a, b []T, rows, cols, depth, cRow, aRow, aStep, bStep, bPanel int, add bool)
 
 // A packer gathers lines (rows of a, or columns of b) into panels that lie
 // panel apart. Term k of line j is src[j*line+k*step]. Within a panel, the
@@ -100,4 +105,40 @@ func store[T Float](dst *T, sum T, add bool) {
 		sum += *dst
 	}
 	*dst = sum
+}
+
+// vectorPacker returns a packer that uses copyPanels when lines are adjacent,
+// and transpose, if there is one, when terms are.
+func vectorPacker[T Float](
+	width int,
+	copyPanels func(dst, src []T, lines, depth, step, panel int),
+	transpose func(dst, src []T, depth, line int),
+) packer[T] {
+	return func(dst, src []T, lines, depth, line, step, panel int) {
+		switch {
+		case line == 1:
+			copyPanels(dst, src, lines, depth, step, panel)
+		case step == 1 && transpose != nil:
+			packTransposed(dst, src, lines, depth, line, panel, transpose)
+		default:
+			packAny(dst, src, lines, depth, line, step, panel, width)
+		}
+	}
+}
+
+// packTransposed packs half a panel at a time, and the ragged edges in Go.
+func packTransposed[T Float](dst, src []T, lines, depth, line, panel int, transpose func(dst, src []T, depth, line int)) {
+	width := panelCols[T]()
+	lanes := width / 2
+	for first := 0; first < lines; first += lanes {
+		to, from := dst[first/width*panel+first%width:], src[first*line:]
+		done := 0
+		if first+lanes <= lines && depth >= lanes/2 {
+			done = depth - depth%(lanes/2)
+			transpose(to, from, done, line)
+		}
+		for j := 0; done < depth && j < min(lanes, lines-first); j++ {
+			copyStrided(to[done*width+j:], from[j*line+done:], depth-done, width, 1)
+		}
+	}
 }

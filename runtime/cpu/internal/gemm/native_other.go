@@ -1,9 +1,5 @@
-//go:build !amd64
+//go:build !amd64 && !arm64
 
 package gemm
 
-// These are never chosen, because simd.Level never names AVX2 here.
-var (
-	avx2Single kernels[float32]
-	avx2Double kernels[float64]
-)
+func native(string) (*kernels[float32], *kernels[float64]) { return nil, nil }

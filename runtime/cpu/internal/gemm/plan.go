@@ -4,12 +4,11 @@ import (
 	"sync"
 
 	"github.com/gonabla/gonabla/runtime/cpu/internal/pool"
-	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
 )
 
 const (
 	stripRows  = 6  // the rows of a that the kernel takes at once
-	panelBytes = 64 // the width of a panel of b: two vectors, one cache line
+	panelBytes = 64 // the width of a panel of b: one cache line
 
 	slabDepth  = 256           // the most terms that one sweep adds
 	slabPanels = 16            // with slabDepth, 256 KiB of packed b
@@ -30,13 +29,13 @@ const (
 
 // An engine multiplies matrices of one element type.
 type engine[T Float] struct {
-	portable, avx2 kernels[T]
+	portable       kernels[T]
 	plans, scratch sync.Pool
 }
 
 var (
-	single = engine[float32]{portable: portableKernels[float32](), avx2: avx2Single}
-	double = engine[float64]{portable: portableKernels[float64](), avx2: avx2Double}
+	single = engine[float32]{portable: portableKernels[float32]()}
+	double = engine[float64]{portable: portableKernels[float64]()}
 )
 
 // A plan is a product together with the way in which it will be computed.
@@ -55,7 +54,7 @@ type plan[T Float] struct {
 	task                 func(int) // the method block, bound once
 }
 
-func (e *engine[T]) multiply(c, a, b *Matrix[T], options Options) {
+func (e *engine[T]) multiply(kernels *kernels[T], c, a, b *Matrix[T], options Options) {
 	check(c, a, b)
 	if c.Rows == 0 || c.Cols == 0 {
 		return
@@ -67,9 +66,8 @@ func (e *engine[T]) multiply(c, a, b *Matrix[T], options Options) {
 		options.finishAll(c.Rows, c.Cols)
 		return
 	}
-	kernels := &e.portable
-	if simd.Level() == simd.AVX2 {
-		kernels = &e.avx2
+	if kernels == nil {
+		kernels = &e.portable
 	}
 	if isTiny(c, a, b) { // planning would cost more than the product
 		for i := 0; i < c.Rows; i += stripRows {

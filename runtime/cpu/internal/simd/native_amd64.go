@@ -6,22 +6,25 @@ import (
 	"golang.org/x/sys/cpu"
 )
 
-//go:generate go run ./gen -out avx2_amd64.s -stubs avx2_amd64.go -pkg simd
-
-// native returns the best kernels that the processor can run.
-func native() *kernels {
-	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
-		return &avx2
+// native returns the kernels that the processor can run, the best first.
+func native() []*kernels {
+	switch {
+	case !cpu.X86.HasAVX2 || !cpu.X86.HasFMA:
+		return nil
+	case cpu.X86.HasAVX512F:
+		avx512 := avx2 // only gemm has wider routines
+		avx512.level = AVX512
+		return []*kernels{&avx512, &avx2}
 	}
-	return &portable
+	return []*kernels{&avx2}
 }
 
-// nativeLoops returns the table of the level that native returns.
+// nativeLoops returns the table of the levels that native returns.
 var nativeLoops = sync.OnceValue(func() map[string]tabled {
-	if native() == &avx2 {
-		return avx2Loops()
+	if native() == nil {
+		return nil
 	}
-	return nil
+	return avx2Loops()
 })
 
 var avx2 = kernels{

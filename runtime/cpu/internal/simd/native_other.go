@@ -1,8 +1,7 @@
-//go:build !amd64
+//go:build !amd64 && !arm64
 
 package simd
 
-// native returns the best kernels that the processor can run.
-func native() *kernels { return &portable }
+func native() []*kernels { return nil }
 
 func nativeLoops() map[string]tabled { return nil }

@@ -19,13 +19,19 @@ package simd
 
 import (
 	"os"
+	"strings"
 	"sync/atomic"
 )
+
+//go:generate go run ./gen -out avx2_amd64.s -stubs avx2_amd64.go -pkg simd
+//go:generate go run -tags neon ./gen
 
 // The levels that Level returns.
 const (
 	Portable = "portable"
 	AVX2     = "avx2+fma"
+	AVX512   = "avx512"
+	NEON     = "neon"
 )
 
 // Level names the instruction set in use.
@@ -40,13 +46,21 @@ func ForcePortable() (restore func()) {
 
 var active atomic.Pointer[kernels]
 
-func init() { active.Store(choose()) }
+func init() { active.Store(choose(os.Getenv("GONABLA_SIMD"))) }
 
-func choose() *kernels {
-	if os.Getenv("GONABLA_SIMD") == "off" {
+// choose returns the level that a setting of GONABLA_SIMD names. If it names none
+// that the processor can run, it returns the best.
+func choose(setting string) *kernels {
+	if setting == "off" {
 		return &portable
 	}
-	return native()
+	levels := append(native(), &portable)
+	for _, k := range levels {
+		if setting == k.level || setting == strings.TrimSuffix(k.level, "+fma") {
+			return k
+		}
+	}
+	return levels[0]
 }
 
 // kernels are the routines of one level. They may assume that no slice is

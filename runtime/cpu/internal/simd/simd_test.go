@@ -231,10 +231,18 @@ func TestShortOperandPanics(t *testing.T) {
 	Add(ones(9), ones(9), ones(9)[:8])
 }
 
-func TestEnvironmentForcesPortable(t *testing.T) {
-	t.Setenv("GONABLA_SIMD", "off")
-	if got := choose().level; got != Portable {
-		t.Errorf("chose %s", got)
+func TestSettingOnlyLowersTheLevel(t *testing.T) {
+	best := choose("").level
+	avx2 := best
+	if best == AVX512 {
+		avx2 = AVX2
+	}
+	for setting, want := range map[string]string{
+		"off": Portable, "portable": Portable, "avx2": avx2, AVX2: avx2, "avx512": best, "neon": best, "sse": best,
+	} {
+		if got := choose(setting).level; got != want {
+			t.Errorf("%s chose %s, want %s", setting, got, want)
+		}
 	}
 }
 

@@ -1,4 +1,4 @@
-// Command gen writes the AVX2 and FMA kernels of package gemm. Run it through
+// Command gen writes the AVX2 and AVX-512 kernels of package gemm. Run it through
 // go generate. The kernels' contracts are in that package's kernels.go.
 package main
 
@@ -42,6 +42,7 @@ func main() {
 		{8, asm.VBROADCASTSD, asm.VFMADD231PD, asm.VADDPD},
 	} {
 		p.strip()
+		p.wideStrip()
 		p.dots()
 		p.copyPanels("copyStrips", stripRows*p.size)
 		p.copyPanels("copyPanels", panelBytes)

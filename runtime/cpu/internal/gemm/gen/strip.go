@@ -9,6 +9,8 @@ import (
 // unroll is the number of terms in one turn of the hottest loops.
 const unroll = 8
 
+const stripParameters = "c, a, b []T, rows, cols, depth, cRow, aRow, aStep, bStep, bPanel int, add bool"
+
 // Registers 0 to 11 hold the sums of a tile, and 12 and 13 a row of b.
 var factor, edgeMask = y(14), y(15)
 
@@ -24,8 +26,7 @@ type stripper struct {
 // strip emits the main kernel. It has a copy of the loops for each number of
 // rows, and in each, a narrower masked tile for the last columns.
 func (p precision) strip() {
-	p.function("strip", "c, a, b []T, rows, cols, depth, cRow, aRow, aStep, bStep, bPanel int, add bool",
-		"is kernels.strip.")
+	p.function("strip", stripParameters, "is kernels.strip.")
 	s := stripper{p, pointer("c"), pointer("b"), p.bytes("aRow"), p.bytes("aStep"), p.bytes("bStep")}
 	left := p.bytes("cols")
 	for rows := stripRows; rows > 0; rows-- {

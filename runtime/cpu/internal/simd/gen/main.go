@@ -1,22 +1,16 @@
-// Command gen writes the AVX2 and FMA routines of package simd. Run it through
-// go generate.
+// Command gen writes the assembly of package simd: that for amd64, or, when it is
+// built with the tag neon, that for arm64. Run it through go generate.
 //
 // A routine is a formula over values, and the number of vectors that it handles
-// side by side. That number is limited by the 16 registers of AVX2. Past them
-// avo turns to those of AVX-512, which a test of package simd forbids.
+// side by side. The files named for x86 and for neon each give the formulas their
+// instructions and loops. The number of vectors is limited by the 16 registers of
+// AVX2. Past them avo turns to those of AVX-512, which a test of package simd forbids.
 package main
 
-import (
-	"math"
+import "math"
 
-	asm "github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
-)
-
-func main() {
-	defineMasks()
-
+// defineRoutines emits what every instruction set has.
+func defineRoutines() {
 	zip("add", 4, add)
 	zip("sub", 4, sub)
 	zip("mul", 4, mul)
@@ -51,15 +45,10 @@ func main() {
 	function("fromUint8", "(dst []float32, x []uint8)", fromUint8)
 	function("fromHighBits", "(dst []float32, x []uint32, kept uint32)", fromHighBits)
 	function("adam", "(dst, param, grad, m, v []float32, "+
-		"coupledDecay, shrink, gain1, beta2, gain2, unbias2, epsilon, stepSize float32)", adam)
+		"coupledDecay, shrink, gain1, beta2, gain2, unbias2, epsilon, stepSize float32)", func() { flushingSubnormals(adam) })
 
 	function("sum", "(x []float32) float64", func() {
 		total(8, []string{"x"}, func(at step) value { return at.load("x") })
-	})
-	function("sumOfFour", "(a, b, c, d []float32) float64", func() {
-		total(2, []string{"a", "b", "c", "d"}, func(at step) value {
-			return add(add(at.load("a"), at.load("b")), add(at.load("c"), at.load("d")))
-		})
 	})
 	function("dot", "(a, b []float32) float64", func() {
 		total(4, []string{"a", "b"}, func(at step) value { return mul(at.load("a"), at.load("b")) })
@@ -71,10 +60,6 @@ func main() {
 	defineLoops()
 	inBothPrecisions(defineRows)
 	inBothPrecisions(defineTranspose)
-	definePhilox()
-
-	asm.Generate()
-	writeTable()
 }
 
 func each(name string, width int, f func(x value) value) {
@@ -121,18 +106,6 @@ func fill() {
 	loop(4, []string{"dst"}, func(at step) { at.store("dst", s) })
 }
 
-// fromUint8 converts whole vectors only.
-func fromUint8() {
-	loop(4, []string{"dst", "x"}, func(at step) {
-		if at.mask != nil {
-			return
-		}
-		at.store("dst", fromInt(apply(at.width, func(i int, result operand.Op) {
-			asm.VPMOVZXBD(operand.Mem{Base: at.slices["x"], Index: at.index, Scale: 1, Disp: i * lanes()}, result)
-		})))
-	})
-}
-
 func fromHighBits() {
 	kept := scalar("kept")
 	loop(4, []string{"dst", "x"}, func(at step) {
@@ -140,17 +113,7 @@ func fromHighBits() {
 	})
 }
 
-// adam runs with subnormals flushed to zero. The mode cannot leak, because a
-// goroutine is never preempted in assembly.
 func adam() {
-	const flushToZero, subnormalsAreZero = 1 << 15, 1 << 6
-	saved, flushing, mode := asm.AllocLocal(8), asm.AllocLocal(8), asm.GP32()
-	asm.VSTMXCSR(saved)
-	asm.MOVL(saved, mode)
-	asm.ORL(operand.U32(flushToZero|subnormalsAreZero), mode)
-	asm.MOVL(mode, flushing)
-	asm.VLDMXCSR(flushing)
-
 	factor := func(name string) value { return spilled(scalar(name)) }
 	coupledDecay, shrink, epsilon := factor("coupledDecay"), factor("shrink"), factor("epsilon")
 	gain1, beta2, gain2, unbias2 := factor("gain1"), factor("beta2"), factor("gain2"), factor("unbias2")
@@ -165,7 +128,6 @@ func adam() {
 		at.store("v", v)
 		at.store("dst", mulAdd(descent, div(m, mulAdd(unbias2, sqrt(v), epsilon)), mul(p, shrink)))
 	})
-	asm.VLDMXCSR(saved)
 }
 
 func expSum() {
@@ -177,47 +139,11 @@ func expSum() {
 	})
 }
 
-func lowHalf(v value) operand.Op { return v[0].(reg.Vec).AsX() }
-
-// total returns the sum of all terms. Those of one step are added in float32,
-// and the steps in float64.
-func total(width int, slices []string, terms func(step) value) {
-	low, high := copied(constant(0)), copied(constant(0))
-	loop(width, slices, func(at step) {
-		partial, wide := fold(terms(at), add), asm.YMM()
-		asm.VCVTPS2PD(lowHalf(partial), wide)
-		asm.VADDPD(wide, low[0], low[0])
-		asm.VEXTRACTF128(operand.U8(1), partial[0], wide.AsX())
-		asm.VCVTPS2PD(wide.AsX(), wide)
-		asm.VADDPD(wide, high[0], high[0])
-	})
-	addDoubles := binary(asm.VADDPD)
-	sum := addDoubles(low, high)
-	sum = addDoubles(sum, swapHalves(sum))
-	sum = addDoubles(sum, swapPairs(sum))
-	asm.VMOVSD(lowHalf(sum), address(asm.ReturnIndex(0)))
-}
-
 // least returns the element that is least under flip, which is its own inverse.
 func least(flip func(value) value) {
 	best := copied(constant(math.Inf(1)))
 	loop(8, []string{"x"}, func(at step) {
-		next := minimum(best, fold(at.padded(flip(at.load("x")), best), minimum))
-		asm.VMOVUPS(next[0], best[0])
+		assign(best, minimum(best, fold(at.padded(flip(at.load("x")), best), minimum)))
 	})
-	asm.VMOVSS(lowHalf(flip(acrossLanes(best, minimum))), address(asm.ReturnIndex(0)))
+	returnFirstLane(flip(acrossLanes(best, minimum)))
 }
-
-// acrossLanes combines the lanes of one vector, and leaves the result in each.
-func acrossLanes(v value, combine func(a, b value) value) value {
-	for _, swap := range []func(value) value{swapHalves, swapPairs, swapNeighbours}[:either(3, 2)] {
-		v = combine(v, swap(v))
-	}
-	return v
-}
-
-var (
-	swapHalves     = unary(withImmediate(asm.VPERMPD, 0b01_00_11_10))
-	swapPairs      = unary(withImmediate(asm.VPERMILPS, 0b01_00_11_10))
-	swapNeighbours = unary(withImmediate(asm.VPERMILPS, 0b10_11_00_01))
-)

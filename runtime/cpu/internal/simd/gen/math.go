@@ -19,12 +19,6 @@ func series(count, first, step int, sign float64) (coefficients []float64) {
 	return coefficients
 }
 
-// minimum is Go's min. One of the two orders yields any NaN, and any -0.
-func minimum(a, b value) value { return or(atMost(a, b), atMost(b, a)) }
-
-// maximum is Go's max.
-func maximum(a, b value) value { return or(and(atLeast(a, b), atLeast(b, a)), unordered(a, b)) }
-
 // gate returns 0 where x <= 0, and v elsewhere.
 func gate(v, x value) value { return and(v, notAtMost(x, constant(0))) }
 

@@ -1,12 +1,6 @@
 package main
 
-import (
-	"math"
-
-	asm "github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
-)
+import "math"
 
 // defineRows emits the routines of simd.Rows.
 func defineRows() {
@@ -18,30 +12,11 @@ func defineRows() {
 	withEach("rowSub", sub)
 	withEach("rowMul", mul)
 	function("rowFill"+floatName(), "(dst, each []T, n int)", func() {
-		eachRow("each", []string{"dst"}, func(own operand.Mem, sweep func(func(step))) {
-			s := broadcast(value{own})
+		eachRow("each", []string{"dst"}, func(own element, sweep func(func(step))) {
+			s := own.load()
 			sweep(func(at step) { at.store("dst", s) })
 		})
 	})
-}
-
-// eachRow emits body for each element of the slice perRow. The other slices have a row of n for each.
-func eachRow(perRow string, slices []string, body func(own operand.Mem, sweep func(func(step)))) {
-	rows, own := bases(slices), operand.Mem{Base: bases([]string{perRow})[perRow]}
-	n := asm.Load(asm.Param("n"), asm.GP64())
-	repeat(asm.Load(asm.Param(perRow).Len(), asm.GP64()), 1, func() {
-		body(own, func(step func(step)) { sweep(4, rows, clone(n), true, step) })
-		for _, name := range slices {
-			asm.LEAQ(operand.Mem{Base: rows[name], Index: n, Scale: uint8(laneBytes())}, rows[name])
-		}
-		asm.ADDQ(operand.U8(laneBytes()), own.Base)
-	})
-}
-
-func clone(r reg.Register) reg.Register {
-	c := asm.GP64()
-	asm.MOVQ(r, c)
-	return c
 }
 
 func foldRows(name string, start float64, combine func(a, b value) value, terms func(step) value, slices ...string) {
@@ -50,88 +25,21 @@ func foldRows(name string, start float64, combine func(a, b value) value, terms 
 		signature = "(dst, x, y []T, n int)"
 	}
 	function(name+floatName(), signature, func() {
-		eachRow("dst", slices, func(own operand.Mem, sweep func(func(step))) {
+		eachRow("dst", slices, func(own element, sweep func(func(step))) {
 			total := copied(constant(start))
 			sweep(func(at step) {
-				asm.VMOVUPS(combine(total, fold(at.padded(terms(at), constant(start)), combine))[0], total[0])
+				assign(total, combine(total, fold(at.padded(terms(at), constant(start)), combine)))
 			})
-			pick(asm.VMOVSS, asm.VMOVSD)(lowHalf(acrossLanes(total, combine)), own)
+			own.store(acrossLanes(total, combine))
 		})
 	})
 }
 
 func withEach(name string, f func(x, s value) value) {
 	function(name+floatName(), "(dst, x, each []T, n int)", func() {
-		eachRow("each", []string{"dst", "x"}, func(own operand.Mem, sweep func(func(step))) {
-			s := broadcast(value{own})
+		eachRow("each", []string{"dst", "x"}, func(own element, sweep func(func(step))) {
+			s := own.load()
 			sweep(func(at step) { at.store("dst", f(at.load("x"), s)) })
-		})
-	})
-}
-
-// defineTranspose emits a routine that reads a vector's worth of rows of src, and
-// writes them as columns of dst. Each turn takes half a vector of every row.
-func defineTranspose() {
-	function("transpose"+floatName(), "(dst, src *byte, cols, dstBytes, srcBytes int)", func() {
-		load := func(name string) reg.Register { return asm.Load(asm.Param(name), asm.GP64()) }
-		dst, src, dstBytes, srcBytes, half := load("dst"), load("src"), load("dstBytes"), load("srcBytes"), lanes()/2
-		repeat(load("cols"), half, func() {
-			rows, row := make(value, half), clone(src)
-			for i := range lanes() {
-				if i < half {
-					rows[i] = asm.YMM()
-					asm.VMOVUPS(operand.Mem{Base: row}, lowHalf(rows[i:]))
-				} else {
-					asm.VINSERTF128(operand.U8(1), operand.Mem{Base: row}, rows[i-half], rows[i-half])
-				}
-				asm.ADDQ(srcBytes, row)
-			}
-			low, high := binary(pick(asm.VUNPCKLPS, asm.VUNPCKLPD)), binary(pick(asm.VUNPCKHPS, asm.VUNPCKHPD))
-			for range half / 2 {
-				var shuffled value
-				for i := range half / 2 {
-					a, b := rows[i:][:1], rows[i+half/2:][:1]
-					shuffled = append(shuffled, low(a, b)[0], high(a, b)[0])
-				}
-				rows = shuffled
-			}
-			for _, column := range rows {
-				asm.VMOVUPS(column, operand.Mem{Base: dst})
-				asm.ADDQ(dstBytes, dst)
-			}
-			asm.ADDQ(operand.U8(vectorBytes/2), src)
-		})
-	})
-}
-
-// definePhilox emits simd.Philox for a multiple of eight blocks. A 64-bit lane
-// holds one word of a block in its low half, and garbage in its high one.
-func definePhilox() {
-	inDouble(func() {
-		function("philox", "(dst [][4]uint32, keys *[20]uint32, counters *[8]uint64)", func() {
-			dst, keys := bases([]string{"dst"})["dst"], operand.Mem{Base: asm.Load(asm.Param("keys"), asm.GP64())}
-			first := operand.Mem{Base: asm.Load(asm.Param("counters"), asm.GP64())}
-			counters, times := value{first, first.Offset(vectorBytes)}, binary(asm.VPMULUDQ)
-			key := func(i int) value { return unary(asm.VPBROADCASTD)(value{keys.Offset(4 * i)}) }
-			repeat(asm.Load(asm.Param("dst").Len(), asm.GP64()), 8, func() {
-				c0 := copied(counters)
-				for i, next := range addInt(c0, bits(8)) {
-					asm.VMOVUPS(next, counters[i])
-				}
-				c1, c2, c3 := shiftRight(c0, 32), xor(c0, c0), xor(c0, c0)
-				for round := range 10 {
-					p0, p1 := times(c0, bits(0xD2511F53)), times(c2, bits(0xCD9E8D57))
-					c0, c1 = xor(shiftRight(p1, 32), xor(c1, key(2*round))), p1
-					c2, c3 = xor(shiftRight(p0, 32), xor(c3, key(2*round+1))), p0
-				}
-				join := binary(func(ops ...operand.Op) { asm.VPBLENDD(operand.U8(0b10101010), ops[0], ops[1], ops[2]) })
-				front, back := join(c0, shiftLeft(c1, 32)), join(c2, shiftLeft(c3, 32))
-				low, high := binary(asm.VUNPCKLPD)(front, back), binary(asm.VUNPCKHPD)(front, back)
-				for i := range 4 {
-					asm.VMOVUPS([]value{low, high}[i%2][i/2], operand.Mem{Base: dst, Disp: i * vectorBytes})
-				}
-				asm.ADDQ(operand.U32(4*vectorBytes), dst)
-			})
 		})
 	})
 }

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"fmt"
 	"math"
 
-	asm "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 )
 
@@ -13,8 +11,6 @@ import (
 type value []operand.Op
 
 func (v value) at(i int) operand.Op { return v[i%len(v)] }
-
-type instruction = func(...operand.Op)
 
 // double is set while routines for float64 are emitted. Formulas, constants and
 // instructions all follow it, so that a routine is written once for both precisions.
@@ -40,30 +36,13 @@ func either[T any](ofSingle, ofDouble T) T {
 	return ofSingle
 }
 
-// pick is the instruction for the precision at the time that it is emitted.
-func pick(ofSingle, ofDouble instruction) instruction {
-	return func(ops ...operand.Op) { either(ofSingle, ofDouble)(ops...) }
-}
+func laneBytes() int { return either(4, 8) }
 
-func laneBytes() int    { return either(4, 8) }
-func lanes() int        { return vectorBytes / laneBytes() }
+func lanes() int { return vectorBytes / laneBytes() }
+
 func fractionBits() int { return either(23, 52) }
+
 func exponentBias() int { return either(127, 1023) }
-
-var constants = map[uint64]value{}
-
-// bits is a vector in memory with the same pattern in every lane.
-func bits(pattern uint64) value {
-	pattern |= either(pattern<<32, 0)
-	if constants[pattern] == nil {
-		data := asm.GLOBL(fmt.Sprintf("x%016x", pattern), asm.RODATA|asm.NOPTR)
-		for offset := 0; offset < vectorBytes; offset += 8 {
-			asm.DATA(offset, operand.U64(pattern))
-		}
-		constants[pattern] = value{data}
-	}
-	return constants[pattern]
-}
 
 func constant(x float64) value {
 	return bits(either(uint64(math.Float32bits(float32(x))), math.Float64bits(x)))
@@ -71,120 +50,7 @@ func constant(x float64) value {
 
 func signBit() value { return bits(1 << (8*laneBytes() - 1)) }
 
-// apply builds a value by calling emit with a fresh register for each vector.
-func apply(width int, emit func(i int, result operand.Op)) value {
-	v := make(value, width)
-	for i := range v {
-		v[i] = asm.YMM()
-		emit(i, v[i])
-	}
-	return v
-}
-
-// copied returns v in fresh registers.
-func copied(v value) value {
-	return apply(len(v), func(i int, result operand.Op) { asm.VMOVUPS(v[i], result) })
-}
-
-// spilled moves a single vector to the stack, where it serves as a constant.
-func spilled(v value) value {
-	slot := asm.AllocLocal(vectorBytes)
-	asm.VMOVUPS(v[0], slot)
-	return value{slot}
-}
-
-func inRegisters(v value) value {
-	if operand.IsMem(v[0]) {
-		return copied(v)
-	}
-	return v
-}
-
-func binary(emit instruction) func(a, b value) value {
-	return func(a, b value) value {
-		a = inRegisters(a)
-		return apply(max(len(a), len(b)), func(i int, result operand.Op) { emit(b.at(i), a.at(i), result) })
-	}
-}
-
-func unary(emit instruction) func(x value) value {
-	return func(x value) value {
-		return apply(len(x), func(i int, result operand.Op) { emit(x[i], result) })
-	}
-}
-
-func withImmediate(emit instruction, immediate uint8) instruction {
-	return func(ops ...operand.Op) { emit(append([]operand.Op{operand.U8(immediate)}, ops...)...) }
-}
-
-func comparison(predicate uint8) func(a, b value) value {
-	return binary(withImmediate(pick(asm.VCMPPS, asm.VCMPPD), predicate))
-}
-
-var (
-	add, sub       = binary(pick(asm.VADDPS, asm.VADDPD)), binary(pick(asm.VSUBPS, asm.VSUBPD))
-	mul, div       = binary(pick(asm.VMULPS, asm.VMULPD)), binary(pick(asm.VDIVPS, asm.VDIVPD))
-	and, or, xor   = binary(asm.VANDPS), binary(asm.VORPS), binary(asm.VXORPS)
-	addInt, subInt = binary(pick(asm.VPADDD, asm.VPADDQ)), binary(pick(asm.VPSUBD, asm.VPSUBQ))
-	sqrt, fromInt  = unary(pick(asm.VSQRTPS, asm.VSQRTPD)), unary(asm.VCVTDQ2PS)
-
-	// These return their second operand on a tie, or if either is NaN.
-	atLeast, atMost = binary(pick(asm.VMAXPS, asm.VMAXPD)), binary(pick(asm.VMINPS, asm.VMINPD))
-
-	// Comparisons give masks. Those named with "not" hold for NaN.
-	equal, less, lessEqual, unordered = comparison(0), comparison(1), comparison(2), comparison(3)
-	notEqual, notLess, notAtMost      = comparison(4), comparison(5), comparison(6)
-	equalInt                          = binary(pick(asm.VPCMPEQD, asm.VPCMPEQQ))
-	greaterInt                        = binary(pick(asm.VPCMPGTD, asm.VPCMPGTQ))
-
-	fusedAdd = pick(asm.VFMADD213PS, asm.VFMADD213PD)
-)
-
-func shiftLeft(x value, n int) value {
-	return unary(withImmediate(pick(asm.VPSLLD, asm.VPSLLQ), uint8(n)))(x)
-}
-
-func shiftRight(x value, n int) value {
-	return unary(withImmediate(pick(asm.VPSRLD, asm.VPSRLQ), uint8(n)))(x)
-}
-
 func toExponent(x value) value { return shiftLeft(x, fractionBits()) }
-
-func neg(x value) value { return xor(x, signBit()) }
-func abs(x value) value { return and(x, bits(1<<(8*laneBytes()-1)-1)) }
-
-// choose returns a where the sign bit of mask is set, and b elsewhere.
-func choose(mask, a, b value) value {
-	b = inRegisters(b)
-	return apply(max(len(mask), len(a)), func(i int, result operand.Op) {
-		either(asm.VBLENDVPS, asm.VBLENDVPD)(mask.at(i), a.at(i), b.at(i), result)
-	})
-}
-
-// mulAdd returns a*b + c, rounded once. Only a and c may be constants.
-func mulAdd(a, b, c value) value { return fused(fusedAdd, a, b, c) }
-
-// mulSub returns a*b - c, as mulAdd does.
-func mulSub(a, b, c value) value { return fused(pick(asm.VFMSUB213PS, asm.VFMSUB213PD), a, b, c) }
-
-func fused(emit instruction, a, b, c value) value {
-	return apply(max(len(a), len(b), len(c)), func(i int, result operand.Op) {
-		asm.VMOVUPS(a.at(i), result)
-		emit(c.at(i), b.at(i), result)
-	})
-}
-
-// polynomial evaluates at x the coefficients, which go from the constant up.
-func polynomial(x value, coefficients ...float64) value {
-	last := len(coefficients) - 1
-	p := mulAdd(constant(coefficients[last]), x, constant(coefficients[last-1]))
-	for k := last - 2; k >= 0; k-- {
-		for i := range p {
-			fusedAdd(constant(coefficients[k])[0], x[i], p[i])
-		}
-	}
-	return p
-}
 
 // fold combines the vectors of v into one, pairwise.
 func fold(v value, combine func(a, b value) value) value {

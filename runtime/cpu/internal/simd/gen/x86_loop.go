@@ -1,3 +1,5 @@
+//go:build !neon
+
 package main
 
 import (
@@ -10,7 +12,10 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const vectorBytes = 32
+const (
+	vectorBytes = 32
+	suffix      = "AVX2" // of the routines' names
+)
 
 // masks is a vector of ones, followed by a vector of zeros.
 var masks operand.Mem
@@ -27,7 +32,7 @@ func defineMasks() {
 
 // function emits the routine that serves as the named field of simd's kernels.
 func function(name, signature string, body func()) {
-	asm.TEXT(name+"AVX2", asm.NOSPLIT, "func"+strings.ReplaceAll(signature, "[]T", either("[]float32", "[]float64")))
+	asm.TEXT(name+suffix, asm.NOSPLIT, "func"+strings.ReplaceAll(signature, "[]T", either("[]float32", "[]float64")))
 	asm.Pragma("noescape")
 	body()
 	asm.VZEROUPPER()
@@ -147,4 +152,13 @@ func (s step) padded(v, padding value) value {
 		return v
 	}
 	return choose(s.mask, v, padding)
+}
+
+// sweepPointers sweeps n elements of the parameters that are named.
+func sweepPointers(width int, names []string, partial bool, body func(step)) {
+	operands := map[string]reg.Register{}
+	for _, name := range names {
+		operands[name] = asm.Load(asm.Param(name), asm.GP64())
+	}
+	sweep(width, operands, asm.Load(asm.Param("n"), asm.GP64()), partial, body)
 }

@@ -1,0 +1,103 @@
+package main
+
+import (
+	asm "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// widePanels is the most panels in a tile of AVX-512, where a panel is one vector.
+// Its sums take 24 of the 32 registers.
+const widePanels = 4
+
+// The sums are in the first registers, and after them a row of b and a factor of a.
+const firstTerm, wideFactor = stripRows * widePanels, stripRows*widePanels + widePanels
+
+func z(i int) reg.Register { return reg.Vector.Lookup(reg.Index(i), reg.S512) }
+
+// wideStrip emits the main kernel for AVX-512. It adds each element's terms in
+// the order that strip does, so the two give the same bits.
+func (p precision) wideStrip() {
+	p.function("wideStrip", stripParameters, "is kernels.strip, for AVX-512.")
+	s := stripper{p, pointer("c"), pointer("b"), p.bytes("aRow"), p.bytes("aStep"), p.bytes("bStep")}
+	left, lanes := integer("cols"), panelBytes/p.size
+	for rows := stripRows; rows > 0; rows-- {
+		unless(integer("rows"), asm.JNE, rows, func() {
+			whileAtLeast(left, widePanels*lanes, func() {
+				s.wideTile(rows, widePanels, false)
+				asm.ADDQ(operand.U32(widePanels*panelBytes), s.c)
+				asm.LEAQ(at(s.b).Idx(p.bytes("bPanel"), widePanels), s.b)
+			})
+			for panels := widePanels; panels > 0; panels-- {
+				before := (panels - 1) * lanes
+				unless(left, asm.JLE, before, func() {
+					mask := asm.GP64()
+					asm.SUBQ(operand.U32(before), left)
+					asm.XORQ(mask, mask)
+					asm.BTSQ(left, mask)
+					asm.DECQ(mask)
+					asm.KMOVW(mask.As32(), reg.K1)
+					s.wideTile(rows, panels, true)
+					finish()
+				})
+			}
+		})
+	}
+	finish()
+}
+
+// wideTile computes rows by panels of c. If masked, the last panel has only the lanes in K1.
+func (s stripper) wideTile(rows, panels int, masked bool) {
+	asm.Commentf("A tile of %d rows by %d panels.", rows, panels)
+	move, moveZeroing := asm.VMOVUPS, asm.VMOVUPS_Z
+	if s.size == 8 {
+		move, moveZeroing = asm.VMOVUPD, asm.VMOVUPD_Z
+	}
+	partial := func(panel int) bool { return masked && panel == panels-1 }
+	load := func(panel int, from mem) reg.Register {
+		v := z(firstTerm + panel)
+		if partial(panel) {
+			moveZeroing(from, reg.K1, v)
+		} else {
+			move(from, v)
+		}
+		return v
+	}
+	sums := make([]reg.Register, rows*panels)
+	for i := range sums {
+		sums[i] = z(i)
+		asm.VPXORD(sums[i], sums[i], sums[i])
+	}
+
+	a, b, depth := newRowSet(pointer("a"), s.aRow, rows), newRowSet(s.b, s.bytes("bPanel"), panels), integer("depth")
+	whileAtLeast(depth, 1, func() {
+		var terms []reg.Register
+		for panel := range panels {
+			terms = append(terms, load(panel, b.row(panel)))
+		}
+		for i := range rows {
+			factor := z(wideFactor + i%2)
+			s.broadcast(a.row(i), factor)
+			for panel, term := range terms {
+				s.fma(term, factor, sums[i*panels+panel])
+			}
+		}
+		a.advance(s.aStep)
+		b.advance(s.bStep)
+	})
+
+	c := newRowSet(s.c, s.bytes("cRow"), rows)
+	place := func(i int) mem { return c.row(i / panels).Offset(i % panels * panelBytes) }
+	ifAdding(func() {
+		for i, sum := range sums {
+			s.add(load(i%panels, place(i)), sum, sum)
+		}
+	})
+	for i, sum := range sums {
+		if partial(i % panels) {
+			move(sum, reg.K1, place(i))
+		} else {
+			move(sum, place(i))
+		}
+	}
+}

@@ -1,0 +1,30 @@
+package gemm
+
+import "github.com/gonabla/gonabla/runtime/cpu/internal/simd"
+
+var (
+	singleKernels = kernels[float32]{
+		strip: strip32,
+		dots:  dots32,
+		packA: vectorPacker(stripRows, copyStrips32, nil),
+		packB: vectorPacker(panelCols[float32](), copyPanels32, transposeHalfPanel),
+	}
+	doubleKernels = kernels[float64]{
+		strip: strip64,
+		dots:  dots64,
+		packA: vectorPacker(stripRows, copyStrips64, nil),
+		packB: vectorPacker(panelCols[float64](), copyPanels64, transposeHalfPanel),
+	}
+)
+
+// native returns the kernels of a level, or nil if it has none.
+func native(level string) (*kernels[float32], *kernels[float64]) {
+	if level == simd.NEON {
+		return &singleKernels, &doubleKernels
+	}
+	return nil, nil
+}
+
+func transposeHalfPanel[T Float](dst, src []T, depth, line int) {
+	simd.Transpose(dst, src, panelCols[T]()/2, depth, panelCols[T](), line)
+}

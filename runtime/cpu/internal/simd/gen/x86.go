@@ -1,0 +1,86 @@
+//go:build !neon
+
+package main
+
+import (
+	asm "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func main() {
+	defineMasks()
+	defineRoutines()
+	function("sumOfFour", "(a, b, c, d []float32) float64", func() {
+		total(2, []string{"a", "b", "c", "d"}, func(at step) value {
+			return add(add(at.load("a"), at.load("b")), add(at.load("c"), at.load("d")))
+		})
+	})
+	definePhilox()
+	asm.Generate()
+	writeTable("avx2", "amd64")
+}
+
+// fromUint8 converts whole vectors only.
+func fromUint8() {
+	loop(4, []string{"dst", "x"}, func(at step) {
+		if at.mask != nil {
+			return
+		}
+		at.store("dst", fromInt(apply(at.width, func(i int, result operand.Op) {
+			asm.VPMOVZXBD(operand.Mem{Base: at.slices["x"], Index: at.index, Scale: 1, Disp: i * lanes()}, result)
+		})))
+	})
+}
+
+func lowHalf(v value) operand.Op { return v[0].(reg.Vec).AsX() }
+
+// total returns the sum of all terms. Those of one step are added in float32,
+// and the steps in float64.
+func total(width int, slices []string, terms func(step) value) {
+	low, high := copied(constant(0)), copied(constant(0))
+	loop(width, slices, func(at step) {
+		partial, wide := fold(terms(at), add), asm.YMM()
+		asm.VCVTPS2PD(lowHalf(partial), wide)
+		asm.VADDPD(wide, low[0], low[0])
+		asm.VEXTRACTF128(operand.U8(1), partial[0], wide.AsX())
+		asm.VCVTPS2PD(wide.AsX(), wide)
+		asm.VADDPD(wide, high[0], high[0])
+	})
+	addDoubles := binary(asm.VADDPD)
+	sum := addDoubles(low, high)
+	sum = addDoubles(sum, swapHalves(sum))
+	sum = addDoubles(sum, swapPairs(sum))
+	asm.VMOVSD(lowHalf(sum), address(asm.ReturnIndex(0)))
+}
+
+// acrossLanes combines the lanes of one vector, and leaves the result in each.
+func acrossLanes(v value, combine func(a, b value) value) value {
+	for _, swap := range []func(value) value{swapHalves, swapPairs, swapNeighbours}[:either(3, 2)] {
+		v = combine(v, swap(v))
+	}
+	return v
+}
+
+var (
+	swapHalves     = unary(withImmediate(asm.VPERMPD, 0b01_00_11_10))
+	swapPairs      = unary(withImmediate(asm.VPERMILPS, 0b01_00_11_10))
+	swapNeighbours = unary(withImmediate(asm.VPERMILPS, 0b10_11_00_01))
+)
+
+// flushingSubnormals emits body, to run with subnormals taken as zero. The mode
+// cannot leak, because a goroutine is never preempted in assembly.
+func flushingSubnormals(body func()) {
+	const flushToZero, subnormalsAreZero = 1 << 15, 1 << 6
+	saved, flushing, mode := asm.AllocLocal(8), asm.AllocLocal(8), asm.GP32()
+	asm.VSTMXCSR(saved)
+	asm.MOVL(saved, mode)
+	asm.ORL(operand.U32(flushToZero|subnormalsAreZero), mode)
+	asm.MOVL(mode, flushing)
+	asm.VLDMXCSR(flushing)
+
+	body()
+	asm.VLDMXCSR(saved)
+}
+
+func returnFirstLane(v value) { asm.VMOVSS(lowHalf(v), address(asm.ReturnIndex(0))) }

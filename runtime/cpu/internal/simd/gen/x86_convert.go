@@ -1,0 +1,66 @@
+//go:build !neon
+
+package main
+
+import (
+	asm "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+)
+
+// defineWidths converts between the precisions.
+func defineWidths() {
+	tabled("Float64FromFloat32", 4, []int{8, 4}, func(at step) { at.store("dst", at.widened(asm.VCVTPS2PD, 4)) })
+	tabled("Float32FromFloat64", 4, []int{4, 8}, func(at step) {
+		for i, wide := range at.load("a") {
+			narrow := asm.XMM()
+			asm.VCVTPD2PSY(wide, narrow)
+			asm.VMOVUPS(narrow, at.sized("dst", i, 4))
+		}
+	})
+}
+
+// defineHalves converts the 16-bit floats. Every processor with AVX2 has F16C.
+func defineHalves() {
+	tabled("Float32FromFloat16", 4, []int{4, 2}, func(at step) { at.store("dst", at.widened(asm.VCVTPH2PS, 2)) })
+	tabled("Float16FromFloat32", 4, []int{2, 4}, func(at step) {
+		for i, x := range at.load("a") {
+			asm.VCVTPS2PH(operand.U8(0), x, at.sized("dst", i, 2))
+		}
+	})
+	tabled("Float32FromBFloat16", 4, []int{4, 2}, func(at step) { at.store("dst", shiftLeft(at.widened(asm.VPMOVZXWD, 2), 16)) })
+	tabled("BFloat16FromFloat32", 2, []int{2, 4}, func(at step) {
+		words := toBFloat16(at.load("a"))
+		packed := unary(withImmediate(asm.VPERMQ, 0b11_01_10_00))(binary(asm.VPACKUSDW)(words[:1], words[len(words)-1:]))[0]
+		if at.width == 1 {
+			packed = lowHalf(value{packed})
+		}
+		asm.VMOVUPS(packed, at.sized("dst", 0, 2))
+	})
+}
+
+// widened reads narrow elements of a, with an instruction that extends them to lanes.
+func (s step) widened(extend instruction, size int) value {
+	return apply(s.width, func(i int, result operand.Op) { extend(s.sized("a", i, size), result) })
+}
+
+func (s step) loadBytes() value { return s.widened(pick(asm.VPMOVZXBD, asm.VPMOVZXBQ), 1) }
+
+// storeBools writes masks to dst as bytes. It spreads their bits by a multiplication, since PDEP is slow on some processors.
+func (s step) storeBools(masks value) {
+	for i := range s.width {
+		signs := asm.GP64()
+		either(asm.VMOVMSKPS, asm.VMOVMSKPD)(masks[i], signs.As32())
+		for half := range lanes() / 4 {
+			four := asm.GP32()
+			asm.MOVL(signs.As32(), four)
+			if half == 0 {
+				asm.ANDL(operand.U8(15), four)
+			} else {
+				asm.SHRL(operand.U8(4), four)
+			}
+			asm.IMUL3L(operand.U32(0x204081), four, four)
+			asm.ANDL(operand.U32(0x01010101), four)
+			asm.MOVL(four, s.sized("dst", i, 1).Offset(4*half))
+		}
+	}
+}
