@@ -32,7 +32,7 @@ func compareKernels() error {
 
 	kernels := []string{"gonabla", "python3"}
 	var seconds [2][3][]float64 // by kernel, workload and round
-	for range *rounds {
+	for range max(1, *rounds) {
 		for k, kernel := range kernels {
 			client := pythonCommand("-c", kernelScript, kernel)
 			client.Env = append(client.Env, "JUPYTER_PATH="+filepath.Join(prefix, "share", "jupyter"))

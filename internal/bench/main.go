@@ -2,18 +2,19 @@
 // turn about, and prints our time over PyTorch's.
 //
 //	go run ./internal/bench [-rounds N] [-device cpu|cuda] [NAME...]
+//	go run ./internal/bench -kernel
 //	go run ./internal/bench -survey REGEXP
 //	go run ./internal/bench -memory STEPS NAME
 //	go run ./internal/bench -compiled [NAME_compiled...]
 //
 // The first form prints the ratios, eager and compiled, with their targets. Without
 // names, and on the CPU, it goes on to peak memory, growth at ten times the size,
-// and the share of the machine's limits. With -survey it times other kinds of
-// work. With -memory it repeats one workload in a top-level loop, and prints the
-// resident memory as that goes.
+// the share of the machine's limits, and the kernel beside ipykernel, which -kernel
+// times alone. With -survey it times other kinds of work. With -memory it repeats
+// one workload in a top-level loop, and prints the resident memory as that goes.
 //
-// It needs a python3 with torch on PATH. Both sides use GOMAXPROCS threads, and
-// each measurement of a workload has a fresh process.
+// It needs a python3 with torch and ipykernel on PATH. Both sides use GOMAXPROCS
+// threads, and each measurement of a workload has a fresh process.
 package main
 
 import (
@@ -41,6 +42,7 @@ var (
 	peer    = flag.String("peer", "", "a `script` to run in place of torch_bench.py")
 	memory  = flag.Int("memory", 0, "follow the memory over this many `steps` of one workload")
 	versus  = flag.Bool("compiled", false, "time the compiled variants beside our eager workloads, in place of PyTorch")
+	jupyter = flag.Bool("kernel", false, "time only the Jupyter kernel, beside ipykernel")
 	kinds   = flag.String("survey", "", "time the kinds of work in survey.txt whose names match this `regexp`")
 	alone   = flag.Bool("alone", false, "print only our peak bytes and seconds for one workload")
 	times   = flag.Int("times", 1, "with -alone, how many times larger the workload is")
@@ -67,6 +69,8 @@ func run(names []string) error {
 		defer pprof.StopCPUProfile()
 	}
 	switch {
+	case *jupyter:
+		return compareKernels()
 	case *kinds != "":
 		pattern, err := regexp.Compile(*kinds)
 		if err != nil {

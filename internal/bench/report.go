@@ -71,7 +71,11 @@ func report(names []string) error {
 	}
 	printMemory(results)
 	printLimits(results)
-	return printGrowth(results)
+	if err := printGrowth(results); err != nil {
+		return err
+	}
+	fmt.Println()
+	return compareKernels()
 }
 
 // timeRow prints a row. On the CPU, eager PyTorch is the peer of both modes.
