@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -14,8 +13,6 @@ import (
 
 	"github.com/gonabla/gonabla/internal/peer"
 )
-
-const fashionMNIST = "/usr/share/datasets/fashion-mnist"
 
 // A jupyter runs the Python clients in testdata/jupyter, with the kernel installed.
 type jupyter struct {
@@ -61,23 +58,6 @@ func TestJupyterKernelTest(t *testing.T) {
 func TestJupyterClient(t *testing.T) {
 	t.Parallel()
 	newJupyter(t, "jupyter_client").run(t, "lifecycle.py", nil)
-}
-
-func TestNbclientExecutesTheNotebooks(t *testing.T) {
-	j := newJupyter(t, "nbclient")
-	for _, path := range glob(t, "notebooks", "*.ipynb") {
-		t.Run(filepath.Base(path), func(t *testing.T) {
-			content, err := os.ReadFile(path)
-			if err != nil {
-				t.Fatal(err)
-			}
-			data := cmp.Or(os.Getenv("FASHION_MNIST_DIR"), fashionMNIST)
-			if _, err := os.Stat(data); err != nil && bytes.Contains(content, []byte(fashionMNIST)) {
-				peer.Missing(t, "Fashion-MNIST is not in "+data)
-			}
-			j.run(t, "execute_notebook.py", content)
-		})
-	}
 }
 
 // TestRunAgreesWithNbclient holds run's notebooks to Jupyter's schema and outputs.

@@ -1,4 +1,4 @@
-"""Validates the notebook on standard input, and executes it with nbclient.
+"""Validates the notebook on standard input, executes it with nbclient, and prints it.
 
 With --compare, the outputs must be those that the notebook came with.
 """
@@ -18,3 +18,4 @@ if __name__ == "__main__":
     if "--compare" in sys.argv:
         for ours, theirs in zip(saved.cells, executed.cells, strict=True):
             assert ours == theirs, f"gonabla run gave\n{ours}\nand nbclient\n{theirs}"
+    json.dump(executed, sys.stdout)

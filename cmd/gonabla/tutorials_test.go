@@ -1,0 +1,167 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/gonabla/gonabla/internal/mpi/mpitest"
+	"github.com/gonabla/gonabla/internal/notebook"
+	"github.com/gonabla/gonabla/internal/peer"
+)
+
+const fashionMNIST = "/usr/share/datasets/fashion-mnist"
+
+// results has, for each tutorial, patterns for the outputs that its prose relies on,
+// in their order. They leave room for the rounding of other processors.
+var results = map[string][]string{
+	"01-tour.ipynb":          {`-3\.14159265359`, `4,547 parameters`, `test accuracy: (9[89]|100)\.\d%`},
+	"02-fashion-mnist.ipynb": {`loss before training: 2\.3`, `\ntest accuracy: 8[5-9]\.\d%`},
+	"03-convolutions.ipynb":  {`\[1 28 28 3\]`, `\[1 14 14 3\]`, `\ntest accuracy: 9\d\.\d%`},
+	"04-gpt.ipynb":           {`107,547 parameters`, `answered (9\d|100)% of 45 unseen stories`},
+	"05-debugging.ipynb": {
+		`loss: 0\.69`, `layer 0 .* vanishing`, `loss: 0\.0`, `24 NaN`,
+		`Sqrt: its gradient made the first NaN`, `Sqrt: its gradient made the first NaN`, `loss: [\d.]+e-`,
+	},
+	"06-graphs.ipynb": {
+		`Fused\[program=Exp,Add,Tanh\]`, `FusedMatMul\[program=Add,GELU`, `\[10 10\] \[10 10\]`, `\[0 5\]`,
+		`1\.41421356237 0\.25 0\.1\n`, `\[\[6 8\]\]`, `return Square`, `\[1 0 1\]`, `\n0\.1  float64`, `\ntrue  bool`,
+	},
+	"07-derivatives.ipynb": {
+		`the series gives 0\.160\d, and the sine 0\.156\d`, `determinant: 2\.000000`,
+		`descent is at \(0\.743, 0\.511\)`, `method is at \(1\.000, 1\.000\)`,
+		`predicted 0\.291 and simulated 0\.290`,
+		`wrong: .* is 1, but central differences give 0\.333`, `right: <nil>`, `largest error: 0\.0[0-4]`,
+	},
+	"08-gpu.ipynb": {`logits: bfloat16\nloss: float32 weights: float32`, `step 40: loss 0\.00`, `out of memory`, `training goes on: loss 0\.00`},
+	"09-files.ipynb": {
+		`7 rows × 4 columns, 1 value missing`, `\[apple lemon plum\] \[0 1 2 0 2 1\]`, `\[\[172 7\.4 7\.1\]`,
+		`npy .* 100%`, `gz .* 100%`, `png .* 100%`, `jpg .* [1-4]?\d%`,
+		`from step 100 to 200\n.* weights: 0\n`, `from step 150 to 200\n.* weights: 0\n`,
+	},
+	"10-scaling.ipynb": {
+		`"CPU:0": 30, "CPU:1": 30`, `"CPU:0": -5, "CPU:1": -25`, `their mean: -15\none device: -15\n`,
+		`one device: ` + sharedLosses, `two devices: ` + sharedLosses, `two workers: ` + sharedLosses,
+	},
+}
+
+const sharedLosses = `the loss fell from 0\.713\d to 0\.14[78]\d`
+
+func TestNbclientExecutesTheTutorials(t *testing.T) {
+	j := newJupyter(t, "nbclient")
+	eachTutorial(t, func(t *testing.T, name string, content []byte) {
+		data := cmp.Or(os.Getenv("FASHION_MNIST_DIR"), fashionMNIST)
+		if _, err := os.Stat(data); err != nil && bytes.Contains(content, []byte(fashionMNIST)) {
+			peer.Missing(t, "Fashion-MNIST is not in "+data)
+		}
+		text, _ := outputsOf(t, j.run(t, "execute_notebook.py", content))
+		needInOrder(t, text, results[name]...)
+	})
+}
+
+func TestTutorialsAreSavedWithTheirOutputs(t *testing.T) {
+	machinePath := regexp.MustCompile(`.*(/(home|Users|root|tmp|var|usr|opt)/|\b[A-Z]:\\).*`)
+	eachTutorial(t, func(t *testing.T, name string, content []byte) {
+		text, pictures := outputsOf(t, content)
+		needInOrder(t, text, results[name]...)
+		if line := machinePath.FindString(text); line != "" {
+			t.Errorf("an output has a path of the machine that ran it: %s", line)
+		}
+		if name == "01-tour.ipynb" && pictures < 3 {
+			t.Errorf("the tour has %d pictures, want at least 3", pictures)
+		}
+	})
+}
+
+func TestTheManualListsTheTutorials(t *testing.T) {
+	contents, err := os.ReadFile(glob(t, "docs", "README.md")[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name := range results {
+		if !bytes.Contains(contents, []byte("(../notebooks/"+name+")")) {
+			t.Errorf("docs/README.md has no link to %s", name)
+		}
+	}
+}
+
+func TestTheScalingTutorialRunsOnRanks(t *testing.T) {
+	const name = "10-scaling.ipynb"
+	out, err := mpitest.Command(t, 2, "gonabla", "run", glob(t, "notebooks", name)[0]).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	needInOrder(t, string(out), results[name]...)
+	needInOrder(t, string(out), `rank 0 of 2`)
+}
+
+// eachTutorial runs a subtest on each notebook, as it is saved.
+func eachTutorial(t *testing.T, test func(t *testing.T, name string, content []byte)) {
+	t.Helper()
+	for _, path := range glob(t, "notebooks", "*.ipynb") {
+		name := filepath.Base(path)
+		t.Run(name, func(t *testing.T) {
+			if len(results[name]) == 0 {
+				t.Fatal("no results are listed for this tutorial")
+			}
+			content, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			test(t, name, content)
+		})
+	}
+}
+
+// outputsOf returns the text of a notebook's outputs, and how many are pictures.
+// Its cells must have run once each, from the top.
+func outputsOf(t *testing.T, content []byte) (text string, pictures int) {
+	t.Helper()
+	var file struct {
+		Cells []struct {
+			Kind    string `json:"cell_type"`
+			Count   int    `json:"execution_count"`
+			Outputs []struct {
+				Text      notebook.Text
+				Traceback []string
+				Data      map[string]notebook.Text
+			}
+		}
+	}
+	if err := json.Unmarshal(content, &file); err != nil {
+		t.Fatal(err)
+	}
+	var texts []string
+	count := 0
+	for _, cell := range file.Cells {
+		if cell.Kind != notebook.Code {
+			continue
+		}
+		if count++; cell.Count != count {
+			t.Errorf("code cell %d has the execution count %d", count, cell.Count)
+		}
+		for _, output := range cell.Outputs {
+			texts = append(texts, string(output.Text+output.Data["text/plain"])+strings.Join(output.Traceback, "\n"))
+			if output.Data["image/svg+xml"] != "" {
+				pictures++
+			}
+		}
+	}
+	return strings.Join(texts, "\n"), pictures
+}
+
+func needInOrder(t *testing.T, text string, patterns ...string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		found := regexp.MustCompile(pattern).FindStringIndex(text)
+		if found == nil {
+			t.Fatalf("nothing matches %#q in the rest of the outputs:\n%s", pattern, text)
+		}
+		text = text[found[1]:]
+	}
+}
