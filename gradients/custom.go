@@ -82,12 +82,9 @@ func runSegment(op string, f func(...*tensor.Tensor) []*tensor.Tensor, inputs []
 	s := &segment{arguments: len(inputs), journal: newJournal(outer, replayable)}
 	eager.WithHandlers(visible, func() {
 		aliases := IdentityN(inputs...) // which nobody follows, so that only the other uses are found
-		finder := NewTape(func(t *Tape) {
-			t.private = true
-			t.adopts = func(x *eager.Tensor) bool {
-				return slices.ContainsFunc(hidden, func(d eager.Differentiator) bool { return d.Follows(x) })
-			}
-		})
+		finder := newTape(settings{private: true, adopts: func(x *eager.Tensor) bool {
+			return slices.ContainsFunc(hidden, func(d eager.Differentiator) bool { return d.Follows(x) })
+		}})
 		defer finder.Close()
 		scope.Push(s.journal)
 		defer s.journal.Close()

@@ -195,7 +195,7 @@ func (s *step) diagonal(input int) *tensor.Tensor {
 // transposed serves any op. A backward rule is linear in the outputs' gradients,
 // so its own gradient by them, at any point, applies the Jacobian.
 func (s *step) transposed() []*tensor.Tensor {
-	tape := NewTape(private)
+	tape := newTape(settings{private: true})
 	defer tape.Close()
 	dummies, sources := make([]*tensor.Tensor, len(s.out)), slices.Clone(s.out)
 	for i, y := range s.out {

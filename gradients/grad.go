@@ -25,7 +25,7 @@ func Grad(f func(*tensor.Tensor) *tensor.Tensor) func(*tensor.Tensor) *tensor.Te
 
 func grad(op string, f func(*tensor.Tensor) *tensor.Tensor) func(*tensor.Tensor) *tensor.Tensor {
 	return func(x *tensor.Tensor) *tensor.Tensor {
-		tape, x, y := recordCall(op, f, x)
+		tape, x, y := recordCall(op, f, x, false)
 		return tape.pullBack(op, y, nil, x)
 	}
 }
@@ -38,7 +38,7 @@ func ValueAndGrad(f func() *tensor.Tensor, sources ...*tensor.Tensor) (*tensor.T
 
 func valueAndGrad(op string, f func() *tensor.Tensor, sources []*tensor.Tensor) (*tensor.Tensor, []*tensor.Tensor) {
 	needFunc(op, f != nil)
-	tape := NewTape(private)
+	tape := newTape(settings{private: true})
 	defer tape.Close()
 	tape.watch(op, sources)
 	value := result(op, f())

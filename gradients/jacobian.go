@@ -15,7 +15,7 @@ import (
 func VJP(f func(*tensor.Tensor) *tensor.Tensor, x, seed *tensor.Tensor) (y, dx *tensor.Tensor) {
 	const op = "VJP"
 	raw.Need(op, seed)
-	tape, x, y := recordCall(op, f, x)
+	tape, x, y := recordCall(op, f, x, false)
 	needLike(op, "seed", seed, y)
 	return y, tape.pullBack(op, y, valueOf(seed), x)
 }
@@ -35,7 +35,7 @@ func Hessian(f func(*tensor.Tensor) *tensor.Tensor, x *tensor.Tensor) *tensor.Te
 }
 
 func jacobian(op string, f func(*tensor.Tensor) *tensor.Tensor, x *tensor.Tensor) *tensor.Tensor {
-	tape, x, y := recordCall(op, f, x, Persistent())
+	tape, x, y := recordCall(op, f, x, true)
 	if !y.DType().Is(backend.Floats) {
 		failf(op, "needs real floats to differentiate, not %v; for complex numbers, take Real and Imag in turn", y.DType())
 	}
@@ -55,9 +55,9 @@ func jacobian(op string, f func(*tensor.Tensor) *tensor.Tensor, x *tensor.Tensor
 }
 
 // recordCall calls f with an alias of x, and returns the closed tape, the alias and the result.
-func recordCall(op string, f func(*tensor.Tensor) *tensor.Tensor, x *tensor.Tensor, options ...Option) (tape *Tape, source, y *tensor.Tensor) {
+func recordCall(op string, f func(*tensor.Tensor) *tensor.Tensor, x *tensor.Tensor, persistent bool) (tape *Tape, source, y *tensor.Tensor) {
 	source = alias(op, f, x)
-	tape = NewTape(append(options, private)...)
+	tape = newTape(settings{private: true, persistent: persistent})
 	defer tape.Close()
 	tape.watch(op, []*tensor.Tensor{source})
 	return tape, source, result(op, f(source))

@@ -17,7 +17,7 @@ func pullBackThrough(f func([]*tensor.Tensor) []*tensor.Tensor, inputs []*tensor
 			sources = append(sources, x)
 		}
 	}
-	tape := NewTape(private)
+	tape := newTape(settings{private: true})
 	defer tape.Close()
 	tape.watch(op, sources)
 	for i, y := range f(inputs) {

@@ -57,7 +57,7 @@ func isOpen[H any](h scope.Handler) bool {
 func (s *segment) recompute(f func(...*tensor.Tensor) []*tensor.Tensor, n *rules.Node) {
 	end := s.results + s.arguments
 	aliases, captured := IdentityN(n.In[s.results:end]...), n.In[end:]
-	tape := NewTape(private)
+	tape := newTape(settings{private: true})
 	defer tape.Close()
 	tape.watch(recomputeOp, captured)
 	sources := slices.Concat(aliases, captured)

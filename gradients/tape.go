@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/internal/profile"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/internal/rules"
@@ -17,14 +18,8 @@ import (
 // A Tape records the ops that depend on variables or watched tensors, from
 // [NewTape] until it is closed. It may be used from several goroutines.
 type Tape struct {
-	id         uint64
-	persistent bool
-	keepSizes  bool
-	// private means that no user has the tape, so it is never drawn.
-	private bool
-	// adopts is set on a tape that only finds what a function depends on, and holds
-	// no memory. It says which tensors from outside are to be watched.
-	adopts func(*eager.Tensor) bool
+	id uint64
+	settings
 	closed atomic.Bool
 
 	mu       sync.Mutex
@@ -63,27 +58,41 @@ type node struct {
 func (n *node) label() string { return cmp.Or(n.rule.Label, n.op.Name()) }
 
 // An Option adjusts a tape.
-type Option func(*Tape)
+type Option option.Setter[settings]
+
+type settings struct {
+	persistent bool
+	keepSizes  bool
+	// private means that no user has the tape, so it is never drawn.
+	private bool
+	// adopts is set on a tape that only finds what a function depends on, and holds
+	// no memory. It says which tensors from outside are to be watched.
+	adopts func(*eager.Tensor) bool
+}
 
 // Persistent makes a tape that can give gradients many times. It records, its own
 // backward passes too, until it is closed, and holds its tensors while it is reachable.
-func Persistent() Option { return func(t *Tape) { t.persistent = true } }
+func Persistent() Option {
+	return option.New("Persistent", func(s *settings) { s.persistent = true })
+}
 
 // KeepSizes makes a tape measure each gradient in its backward pass, so that its
 // picture shows their sizes afterwards. A persistent tape needs no such option.
-func KeepSizes() Option { return func(t *Tape) { t.keepSizes = true } }
-
-func private(t *Tape) { t.private = true }
+func KeepSizes() Option {
+	return option.New("KeepSizes", func(s *settings) { s.keepSizes = true })
+}
 
 var tapeCount atomic.Uint64
 
 // NewTape starts recording the ops of the calling goroutine, and of those that it starts.
 func NewTape(options ...Option) *Tape {
-	t := &Tape{id: tapeCount.Add(1), indexed: map[*eager.Tensor]int{}}
-	for _, option := range options {
-		needFunc("NewTape", option != nil)
-		option(t)
-	}
+	var s settings
+	option.Apply("NewTape", &s, options, "Persistent", "KeepSizes")
+	return newTape(s)
+}
+
+func newTape(s settings) *Tape {
+	t := &Tape{id: tapeCount.Add(1), settings: s, indexed: map[*eager.Tensor]int{}}
 	scope.Push((*recorder)(t))
 	return t
 }

@@ -1,22 +1,18 @@
 package viz
 
 import (
-	"cmp"
 	"image/color"
 	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/chart"
 	"github.com/gonabla/gonabla/viz/internal/shade"
 )
 
-// An Option adjusts a figure, a run or a progress bar. A function panics if it is
-// given one that it has no use for.
-type Option struct {
-	name  string
-	apply func(*settings)
-}
+// An Option adjusts a figure, a run or a progress bar. One that does not apply is an error.
+type Option option.Setter[settings]
 
 type settings struct {
 	title, logDir               string
@@ -38,13 +34,8 @@ const (
 
 // configure applies options, whose names must be among the words of allowed.
 func configure(op string, options []Option, allowed string) settings {
-	s, names := settings{order: 1}, strings.Fields(allowed)
-	for _, option := range options {
-		if !slices.Contains(names, option.name) {
-			failf(op, "the option %s does not apply; these do: %s", cmp.Or(option.name, "Option{}"), strings.Join(names, ", "))
-		}
-		option.apply(&s)
-	}
+	s := settings{order: 1}
+	option.Apply(op, &s, options, strings.Fields(allowed)...)
 	for _, axis := range []chart.Axis{s.x, s.y} {
 		if axis.Log && axis.Min < axis.Max && axis.Min <= 0 {
 			failf(op, "a log axis cannot start at %v", axis.Min)
@@ -62,76 +53,76 @@ func (s *settings) label(i int) string {
 }
 
 // Title heads a figure, or names a run or a progress bar.
-func Title(text string) Option { return Option{"Title", func(s *settings) { s.title = text }} }
+func Title(text string) Option { return option.New("Title", func(s *settings) { s.title = text }) }
 
 // XLabel names the horizontal axis.
-func XLabel(text string) Option { return Option{"XLabel", func(s *settings) { s.x.Label = text }} }
+func XLabel(text string) Option { return option.New("XLabel", func(s *settings) { s.x.Label = text }) }
 
 // YLabel names the vertical axis.
-func YLabel(text string) Option { return Option{"YLabel", func(s *settings) { s.y.Label = text }} }
+func YLabel(text string) Option { return option.New("YLabel", func(s *settings) { s.y.Label = text }) }
 
 // Label names a series in the legend.
 func Label(text string) Option {
-	return Option{"Label", func(s *settings) { s.labels = []string{text} }}
+	return option.New("Label", func(s *settings) { s.labels = []string{text} })
 }
 
 // Labels names several things in order: the series of [Line] and [Scatter], the
 // bars of [Bar], the pictures of [Images], or the rows and columns of a [Heatmap].
 func Labels(texts ...string) Option {
 	texts = slices.Clone(texts)
-	return Option{"Labels", func(s *settings) { s.labels = texts }}
+	return option.New("Labels", func(s *settings) { s.labels = texts })
 }
 
 // Color sets the colour of a series, which is otherwise the next in turn.
-func Color(c color.Color) Option { return Option{"Color", func(s *settings) { s.color = c }} }
+func Color(c color.Color) Option { return option.New("Color", func(s *settings) { s.color = c }) }
 
 // LogX makes the horizontal axis logarithmic.
-func LogX() Option { return Option{"LogX", func(s *settings) { s.x.Log = true }} }
+func LogX() Option { return option.New("LogX", func(s *settings) { s.x.Log = true }) }
 
 // LogY makes the vertical axis logarithmic. For [Watch], that is the loss's.
-func LogY() Option { return Option{"LogY", func(s *settings) { s.y.Log = true }} }
+func LogY() Option { return option.New("LogY", func(s *settings) { s.y.Log = true }) }
 
 // XRange fixes the ends of the horizontal axis.
 func XRange(from, to float64) Option {
 	needRange("XRange", from, to)
-	return Option{"XRange", func(s *settings) { s.x.Min, s.x.Max = from, to }}
+	return option.New("XRange", func(s *settings) { s.x.Min, s.x.Max = from, to })
 }
 
 // YRange fixes the ends of the vertical axis.
 func YRange(from, to float64) Option {
 	needRange("YRange", from, to)
-	return Option{"YRange", func(s *settings) { s.y.Min, s.y.Max = from, to }}
+	return option.New("YRange", func(s *settings) { s.y.Min, s.y.Max = from, to })
 }
 
 // ValueRange fixes the values at the ends of the colours of [Heatmap] and [Images].
 func ValueRange(from, to float64) Option {
 	needRange("ValueRange", from, to)
-	return Option{"ValueRange", func(s *settings) { s.low, s.high = from, to }}
+	return option.New("ValueRange", func(s *settings) { s.low, s.high = from, to })
 }
 
 // Size sets a figure's size, from 100 to 4,000 pixels each way.
 func Size(width, height int) Option {
 	needWithin("Size", width, 100, 4000)
 	needWithin("Size", height, 100, 4000)
-	return Option{"Size", func(s *settings) { s.width, s.height = width, height }}
+	return option.New("Size", func(s *settings) { s.width, s.height = width, height })
 }
 
 // Bins sets the number of bars of [Hist], up to 10,000.
 func Bins(n int) Option {
 	needWithin("Bins", n, 1, 10_000)
-	return Option{"Bins", func(s *settings) { s.bins = n }}
+	return option.New("Bins", func(s *settings) { s.bins = n })
 }
 
 // Columns sets how many pictures [Images] and [Grid] put in a row.
 func Columns(n int) Option {
 	needWithin("Columns", n, 1, mostImages)
-	return Option{"Columns", func(s *settings) { s.columns = n }}
+	return option.New("Columns", func(s *settings) { s.columns = n })
 }
 
 // Order makes [Derivative] draw the first n derivatives, up to 6. The default is 1.
 func Order(n int) Option {
 	needWithin("Order", n, 0, 6)
-	return Option{"Order", func(s *settings) { s.order = n }}
+	return option.New("Order", func(s *settings) { s.order = n })
 }
 
 // Path draws an optimiser's positions, of shape [n, 2], over a [Field].
@@ -139,14 +130,14 @@ func Path(points *tensor.Tensor) Option {
 	if points == nil || points.Rank() != 2 || points.Dim(1) != 2 {
 		failf("Path", "the points must have shape [n 2], but are %s; join them with tensor.Stack(0, ...)", Summary(points))
 	}
-	return Option{"Path", func(s *settings) { s.path = points }}
+	return option.New("Path", func(s *settings) { s.path = points })
 }
 
 // Every makes [Watch] measure gradients and weights on every n-th step. By
 // default it does so often at first, and then on every 50th.
 func Every(n int) Option {
 	needWithin("Every", n, 1, 1<<30)
-	return Option{"Every", func(s *settings) { s.every = n }}
+	return option.New("Every", func(s *settings) { s.every = n })
 }
 
 func needRange(op string, from, to float64) {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/chart"
@@ -37,7 +38,7 @@ func Bar(x, y *tensor.Tensor, options ...Option) *Figure {
 		failf("Bar", "the heights must have shape [n], not %v", y.Shape())
 	}
 	bars := &c.Layers[0]
-	if slices.ContainsFunc(options, func(o Option) bool { return o.name == "Labels" }) {
+	if option.Has[settings](options, "Labels") {
 		if x != nil || len(s.labels) != len(bars.X) {
 			failf("Bar", "Labels needs a nil x and a name for each bar, but has %d names for %d bars", len(s.labels), len(bars.X))
 		}

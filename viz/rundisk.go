@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/gonabla/gonabla/internal/board"
+	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs"
 	"github.com/gonabla/gonabla/viz/internal/events"
@@ -20,7 +21,7 @@ func LogDir(uri string) Option {
 	if uri == "" {
 		failf("LogDir", "the URI is empty")
 	}
-	return Option{"LogDir", func(s *settings) { s.logDir = uri }}
+	return option.New("LogDir", func(s *settings) { s.logDir = uri })
 }
 
 // continueOnDisk takes over what the run's folder has, and starts a file there.

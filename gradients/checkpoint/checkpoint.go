@@ -17,9 +17,9 @@ import (
 	"os"
 	"slices"
 
-	"github.com/gonabla/gonabla/gradients/internal/option"
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/mpi"
+	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
-	"github.com/gonabla/gonabla/gradients/internal/option"
 	"github.com/gonabla/gonabla/gradients/nn"
+	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -92,13 +92,13 @@ type survey struct {
 	imageChannels []int
 	// The model has layers for images, for tokens, or for sequences. The last two make a language model.
 	spatial, tokens, sequences bool
-	followed                   map[*nn.Sequence]bool
+	followed                   map[*nn.SequentialLayer]bool
 	// open is the last Linear, until a layer shows what becomes of its output.
 	open *site
 }
 
 func surveyOf(variables named.Variables, holders []named.Holder) *survey {
-	s := &survey{sites: map[any]*site{}, followed: map[*nn.Sequence]bool{}}
+	s := &survey{sites: map[any]*site{}, followed: map[*nn.SequentialLayer]bool{}}
 	for _, holder := range holders {
 		add := func(matrix *tensor.Tensor, vectors ...*tensor.Tensor) {
 			if first := vectors[0]; first != nil {
@@ -128,7 +128,7 @@ func surveyOf(variables named.Variables, holders []named.Holder) *survey {
 	}
 	for _, holder := range holders {
 		switch l := holder.Pointer.(type) {
-		case *nn.Sequence:
+		case *nn.SequentialLayer:
 			if s.open = nil; holder.Path == "" {
 				s.follow(l, flow{kind: given})
 				s.close()
@@ -176,7 +176,7 @@ func (s *survey) close() {
 // follow notes what a layer is given, and returns what it gives.
 func (s *survey) follow(layer nn.Layer, in flow) flow {
 	switch l := layer.(type) {
-	case *nn.Sequence:
+	case *nn.SequentialLayer:
 		s.followed[l] = true
 		for _, inner := range l.Layers {
 			in = s.follow(inner, in)
@@ -211,7 +211,7 @@ func (s *survey) follow(layer nn.Layer, in flow) flow {
 		return in
 	case *nn.DropoutLayer:
 		return in
-	case *nn.Function:
+	case *nn.FuncLayer:
 		switch traits := named.TraitsOf(l); {
 		case traits.Flattens && in.kind == image:
 			return flow{flat, in.channels}

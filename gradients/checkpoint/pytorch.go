@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
-	"github.com/gonabla/gonabla/gradients/internal/option"
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/internal/safetensors"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -119,7 +119,7 @@ func pytorchKeys(holders []named.Holder) map[string][]string {
 		case *nn.LSTMLayer, *nn.GRULayer:
 			recurrent(holder.Path, holder.Path, "_l0")
 			recurrent(holder.Path, holder.Path, "") // a cell
-		case *nn.Sequence: // may stand for one module with num_layers
+		case *nn.SequentialLayer: // may stand for one module with num_layers
 			depth := 0
 			for i, inner := range layer.Layers {
 				switch inner.(type) {

@@ -30,21 +30,21 @@ func isSealed(l Layer) bool {
 	return ok && s.seals(l)
 }
 
-// A Sequence applies its layers in turn.
-type Sequence struct {
+// A SequentialLayer applies its layers in turn.
+type SequentialLayer struct {
 	Layers []Layer
 }
 
 // Sequential returns the layer that applies the given ones in turn.
-func Sequential(layers ...Layer) *Sequence {
+func Sequential(layers ...Layer) *SequentialLayer {
 	if i := slices.Index(layers, nil); i >= 0 {
 		failf("Sequential", "layer %d is nil", i)
 	}
-	return &Sequence{slices.Clone(layers)}
+	return &SequentialLayer{slices.Clone(layers)}
 }
 
 // Forward implements [Layer].
-func (s *Sequence) Forward(x *tensor.Tensor) *tensor.Tensor {
+func (s *SequentialLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	raw.Need("Sequential", x)
 	for layers := s.Layers; len(layers) > 0; {
 		run := 0
@@ -68,47 +68,47 @@ func forwardSealed(layers []Layer, x *tensor.Tensor) *tensor.Tensor {
 	return x
 }
 
-func (s *Sequence) seals(l Layer) bool {
+func (s *SequentialLayer) seals(l Layer) bool {
 	return l == Layer(s) && !slices.ContainsFunc(s.Layers, func(inner Layer) bool { return !isSealed(inner) })
 }
 
-// A Function is a layer with no variables.
-type Function struct {
+// A FuncLayer is a layer with no variables.
+type FuncLayer struct {
 	f       func(*tensor.Tensor) *tensor.Tensor
 	builtin bool
 }
 
 // Func returns the layer that applies f. [Params] cannot see variables that f has captured.
-func Func(f func(*tensor.Tensor) *tensor.Tensor) *Function {
+func Func(f func(*tensor.Tensor) *tensor.Tensor) *FuncLayer {
 	if f == nil {
 		failf("Func", "the function is nil")
 	}
-	return &Function{f: f}
+	return &FuncLayer{f: f}
 }
 
 // Forward implements [Layer].
-func (f *Function) Forward(x *tensor.Tensor) *tensor.Tensor { return f.f(x) }
+func (f *FuncLayer) Forward(x *tensor.Tensor) *tensor.Tensor { return f.f(x) }
 
-func (f *Function) seals(l Layer) bool { return l == Layer(f) && f.builtin }
+func (f *FuncLayer) seals(l Layer) bool { return l == Layer(f) && f.builtin }
 
 // ReLU returns the layer that sets negative values to 0.
-func ReLU() *Function { return &Function{(*tensor.Tensor).ReLU, true} }
+func ReLU() *FuncLayer { return &FuncLayer{(*tensor.Tensor).ReLU, true} }
 
 // Tanh returns the layer that applies the hyperbolic tangent.
-func Tanh() *Function { return &Function{(*tensor.Tensor).Tanh, true} }
+func Tanh() *FuncLayer { return &FuncLayer{(*tensor.Tensor).Tanh, true} }
 
 // GELU returns the layer that applies the Gaussian error linear unit, in its tanh form.
-func GELU() *Function { return &Function{(*tensor.Tensor).GELU, true} }
+func GELU() *FuncLayer { return &FuncLayer{(*tensor.Tensor).GELU, true} }
 
 // Sigmoid returns the layer that applies the logistic function.
-func Sigmoid() *Function { return &Function{(*tensor.Tensor).Sigmoid, true} }
+func Sigmoid() *FuncLayer { return &FuncLayer{(*tensor.Tensor).Sigmoid, true} }
 
 // SiLU returns the layer that multiplies each value by its sigmoid.
-func SiLU() *Function { return &Function{(*tensor.Tensor).SiLU, true} }
+func SiLU() *FuncLayer { return &FuncLayer{(*tensor.Tensor).SiLU, true} }
 
 // Flatten returns the layer that merges all the axes after the first.
-func Flatten() *Function {
-	return &Function{func(x *tensor.Tensor) *tensor.Tensor {
+func Flatten() *FuncLayer {
+	return &FuncLayer{func(x *tensor.Tensor) *tensor.Tensor {
 		raw.Need("Flatten", x)
 		shape := x.Shape()
 		if len(shape) == 0 {

@@ -136,7 +136,7 @@ func TestMisuse(t *testing.T) {
 		"CrossEntropy: logits of shape [3 2] need labels of shape [3]":   func() { nn.CrossEntropy(ones(3, 2), tensor.Full(0, 3, 1)) },
 		"CrossEntropy: labels must be integers":                          func() { nn.CrossEntropy(ones(3, 2), ones(3)) },
 		"CrossEntropy: the class weights have shape [3], but there are":  func() { nn.CrossEntropy(ones(2), tensor.Of(0), nn.ClassWeights(ones(3))) },
-		`CrossEntropy: option "NoBias" does not apply`:                   func() { nn.CrossEntropy(nil, nil, nn.NoBias()) },
+		`CrossEntropy: the option NoBias does not apply`:                 func() { nn.CrossEntropy(nil, nil, nn.NoBias()) },
 		"Params: the model is nil":                                       func() { nn.Params(nil) },
 		"State: a func(":                                                 func() { nn.State(norm.Forward) },
 		`State: two variables have the path "1"`:                         func() { nn.State(map[any]T{1: norm.Weight, "1": norm.Bias}) },

@@ -18,7 +18,7 @@ func contentsOf(op string, model any) (named.Variables, []named.Holder) {
 
 func traitsOf(layer any) (traits named.Traits) {
 	switch l := layer.(type) {
-	case *Function:
+	case *FuncLayer:
 		traits.BuiltIn = l.builtin
 		traits.Flattens = l.builtin && l.f(tensor.Zeros(1, 1, 1)).Rank() == 2
 	case *ConvLayer:

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gonabla/gonabla/gradients/internal/option"
+	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )

@@ -90,7 +90,7 @@ func (w *walker) walkStruct(path string, v reflect.Value) {
 		w.holder(path, reflect.NewAt(v.Type(), v.Addr().UnsafePointer()).Interface())
 	}
 	switch t := v.Type(); {
-	case t == reflect.TypeFor[Sequence]():
+	case t == reflect.TypeFor[SequentialLayer]():
 		w.walk(path, v.Field(0)) // "0.Weight", as in PyTorch
 	case t == reflect.TypeFor[Mode]():
 		if w.mode != nil && v.CanAddr() {

@@ -3,7 +3,7 @@ package optim
 import (
 	"math"
 
-	"github.com/gonabla/gonabla/gradients/internal/option"
+	"github.com/gonabla/gonabla/internal/option"
 )
 
 // An Option adjusts an optimiser. One that does not apply is an error. Every

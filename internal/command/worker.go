@@ -95,7 +95,7 @@ func (f *workerFlags) options() (options []cluster.Option, err error) {
 		options = append(options, cluster.Insecure())
 	}
 	if f.memoryMiB > 0 {
-		options = append(options, cluster.MemoryLimit(int(f.memoryMiB)<<20))
+		options = append(options, cluster.MemoryLimit(int64(f.memoryMiB)<<20))
 	}
 	if f.certificate == "" {
 		if f.authority != "" {

@@ -30,7 +30,7 @@ func Main() {
 	if len(settings) == 0 {
 		return
 	}
-	limit, _ := strconv.Atoi(settings[1])
+	limit, _ := strconv.ParseInt(settings[1], 10, 64)
 	alloc.Poison.Store(settings[2] == "true")
 	worker, err := cluster.Listen(settings[0], cluster.MemoryLimit(limit))
 	if err != nil {

@@ -141,7 +141,7 @@ type Task struct {
 	// Incarnation is a random number that the worker takes each time that it starts.
 	Incarnation uint64
 	// MemoryInUse is the bytes that all its clients held a moment ago, out of MemoryLimit.
-	MemoryInUse, MemoryLimit int
+	MemoryInUse, MemoryLimit int64
 	// Err is set if the worker is silent, or was lost and has not been used since.
 	Err error
 }
@@ -152,7 +152,7 @@ func Tasks() []Task {
 	m := cmp.Or(current.Load(), new(membership))
 	for _, name := range m.names {
 		if s := m.session(name); s != nil {
-			task := Task{name, s.Address(), nil, s.Incarnation, int(s.MemoryInUse.Load()), s.MemoryLimit, s.Err()}
+			task := Task{name, s.Address(), nil, s.Incarnation, s.MemoryInUse.Load(), int64(s.MemoryLimit), s.Err()}
 			for _, local := range s.Devices {
 				task.Devices = append(task.Devices, tensor.Device(name+"/device:"+local))
 			}

@@ -33,7 +33,7 @@ func Listen(address string, options ...Option) (*Worker, error) {
 	if err := s.guard.FindToken(true); err != nil {
 		return nil, named(op, err)
 	}
-	server, err := worker.Listen(address, s.guard, s.memoryLimit)
+	server, err := worker.Listen(address, s.guard, int(s.memoryLimit))
 	if err != nil {
 		return nil, named(op, err)
 	}

@@ -30,7 +30,11 @@ const maxFolderDepth = 16
 // Images of different sizes need [Resize], and [Channels] makes them grey. Hidden
 // files and folders, and files that are not images, are passed over.
 func ImageFolder(uri string, options ...Option) (*Dataset, error) {
-	f := &imageFolder{settings: settingsOf(options)}
+	s, err := settingsOf("ImageFolder", options, fileOptions+imageOptions+"Classes")
+	if err != nil {
+		return nil, err
+	}
+	f := &imageFolder{settings: s}
 	f.image.Channels, f.image.Narrow = cmp.Or(f.image.Channels, 3), true
 	if err := f.list(uri); err != nil {
 		return nil, describe("ImageFolder", uri, status.Unknown, err)

@@ -21,7 +21,10 @@ import (
 //     where a value is missing. [LoadTable] says what forms of them are understood.
 //   - .png and .jpg give Uint8 [height, width, channels], or Uint16 for a 16-bit PNG.
 func Load(uri string, options ...Option) (x *tensor.Tensor, err error) {
-	s := settingsOf(options)
+	s, err := settingsOf("Load", options, loadOptions)
+	if err != nil {
+		return nil, err
+	}
 	place := placer()
 	err = readFile("Load", uri, s, func(in input) (err error) {
 		if x, err = readTensor(in, s); err == nil {

@@ -7,14 +7,16 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 
+	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/delimited"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/pixels"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// An Option adjusts how a file is read. One that is meant for another format does nothing.
-type Option func(*settings)
+// An Option adjusts how a file is read. One that a function never uses is an error,
+// and one that is meant for another format than the file's does nothing.
+type Option option.Setter[settings]
 
 type settings struct {
 	maxBytes         int64
@@ -25,14 +27,20 @@ type settings struct {
 	classes, columns []string
 }
 
-func settingsOf(options []Option) settings {
-	s := settings{encoding: encoding.Nop}
-	for _, option := range options {
-		if option != nil {
-			option(&s)
-		}
-	}
-	return s
+// The names of the options that several functions take.
+const (
+	fileOptions  = "MaxBytes As "
+	tableOptions = "Separator Decimal Header SkipRows MaxRows Names Text Missing Encoding "
+	imageOptions = "Resize Channels "
+	loadOptions  = fileOptions + tableOptions + imageOptions
+)
+
+// settingsOf applies options, whose names must be among the words of accepted.
+func settingsOf(op string, options []Option, accepted string) (s settings, err error) {
+	defer status.Catch(&err)
+	s.encoding = encoding.Nop
+	option.Apply(op, &s, options, strings.Fields(accepted)...)
+	return s, nil
 }
 
 func failf(op, format string, args ...any) {
@@ -45,7 +53,7 @@ func MaxBytes(n int64) Option {
 	if n <= 0 {
 		failf("MaxBytes", "the limit is %d, but must be positive", n)
 	}
-	return func(s *settings) { s.maxBytes = n }
+	return option.New("MaxBytes", func(s *settings) { s.maxBytes = n })
 }
 
 // As sets the dtype of what [Load] and [Table.Features] return. Numbers in text are
@@ -54,7 +62,7 @@ func As(dtype tensor.DType) Option {
 	if dtype.Kind() == 0 {
 		failf("As", "%v is not a dtype", dtype)
 	}
-	return func(s *settings) { s.dtype = dtype }
+	return option.New("As", func(s *settings) { s.dtype = dtype })
 }
 
 // Separator sets what parts a table's cells. Without it the file shows whether that
@@ -63,7 +71,7 @@ func Separator(separator rune) Option {
 	if (separator < ' ' || separator > '~' || separator == '"') && separator != '\t' {
 		failf("Separator", "%q cannot separate cells; use a tab, or an ASCII character other than a quote", separator)
 	}
-	return func(s *settings) { s.table.Separator = byte(separator) }
+	return option.New("Separator", func(s *settings) { s.table.Separator = byte(separator) })
 }
 
 // Decimal sets a table's decimal mark, '.' or ','. The other one then groups thousands.
@@ -71,16 +79,16 @@ func Decimal(mark rune) Option {
 	if !strings.ContainsRune(".,", mark) {
 		failf("Decimal", "the mark is '.' or ',', not %q", mark)
 	}
-	return func(s *settings) { s.table.Decimal = byte(mark) }
+	return option.New("Decimal", func(s *settings) { s.table.Decimal = byte(mark) })
 }
 
 // Header says whether a table's first row, below any title, names its columns.
 func Header(present bool) Option {
-	return func(s *settings) {
+	return option.New("Header", func(s *settings) {
 		if s.table.Header = delimited.No; present {
 			s.table.Header = delimited.Yes
 		}
-	}
+	})
 }
 
 // SkipRows passes over the first n lines of a table's file, empty ones included.
@@ -88,7 +96,7 @@ func SkipRows(n int) Option {
 	if n < 0 {
 		failf("SkipRows", "the count is %d, but cannot be negative", n)
 	}
-	return func(s *settings) { s.table.SkipRows = n }
+	return option.New("SkipRows", func(s *settings) { s.table.SkipRows = n })
 }
 
 // MaxRows reads at most n rows of a table, not counting its header or empty rows.
@@ -96,25 +104,25 @@ func MaxRows(n int) Option {
 	if n <= 0 {
 		failf("MaxRows", "the count is %d, but must be positive", n)
 	}
-	return func(s *settings) { s.table.MaxRows = n }
+	return option.New("MaxRows", func(s *settings) { s.table.MaxRows = n })
 }
 
 // Names names all of a table's columns, in place of its header if it has one.
 func Names(names ...string) Option {
 	names = slices.Clone(names)
-	return func(s *settings) { s.table.Names = names }
+	return option.New("Names", func(s *settings) { s.table.Names = names })
 }
 
 // Text keeps the named columns of a table as text, even where they look like numbers.
 func Text(columns ...string) Option {
 	columns = slices.Clone(columns)
-	return func(s *settings) { s.table.Text = append(s.table.Text, columns...) }
+	return option.New("Text", func(s *settings) { s.table.Text = append(s.table.Text, columns...) })
 }
 
 // Missing adds spellings of a missing value in a table, such as "-" or "-999".
 func Missing(spellings ...string) Option {
 	spellings = slices.Clone(spellings)
-	return func(s *settings) { s.table.Missing = append(s.table.Missing, spellings...) }
+	return option.New("Missing", func(s *settings) { s.table.Missing = append(s.table.Missing, spellings...) })
 }
 
 // Encoding names the encoding of a table that is not UTF-8 and has no byte-order
@@ -124,7 +132,7 @@ func Encoding(name string) Option {
 	if err != nil {
 		failf("Encoding", `%q is not an encoding; some are "windows-1252", "utf-16le" and "shift_jis"`, name)
 	}
-	return func(s *settings) { s.encoding = found }
+	return option.New("Encoding", func(s *settings) { s.encoding = found })
 }
 
 // Resize stretches images to a size, with a bilinear filter that averages as it shrinks.
@@ -132,7 +140,7 @@ func Resize(height, width int) Option {
 	if height <= 0 || width <= 0 || height > pixels.MaxPixels/width {
 		failf("Resize", "an image has from 1 to %d pixels, not %d by %d", pixels.MaxPixels, height, width)
 	}
-	return func(s *settings) { s.image.Height, s.image.Width = height, width }
+	return option.New("Resize", func(s *settings) { s.image.Height, s.image.Width = height, width })
 }
 
 // Channels converts images to grey (1), RGB (3) or RGBA (4).
@@ -140,17 +148,17 @@ func Channels(n int) Option {
 	if n != 1 && n != 3 && n != 4 {
 		failf("Channels", "an image has 1, 3 or 4 channels, not %d", n)
 	}
-	return func(s *settings) { s.image.Channels = n }
+	return option.New("Channels", func(s *settings) { s.image.Channels = n })
 }
 
 // Classes gives [ImageFolder] its classes, in order, so that a test set is numbered as its training set is.
 func Classes(names ...string) Option {
 	names = slices.Clone(names)
-	return func(s *settings) { s.classes = names }
+	return option.New("Classes", func(s *settings) { s.classes = names })
 }
 
 // Columns picks the tensors that [Shards] takes from each file, and their order in a batch.
 func Columns(names ...string) Option {
 	names = slices.Clone(names)
-	return func(s *settings) { s.columns = names }
+	return option.New("Columns", func(s *settings) { s.columns = names })
 }

@@ -26,7 +26,11 @@ func Shards(pattern string, options ...Option) (*Dataset, error) {
 	if err != nil {
 		return nil, describe("Shards", pattern, status.Unknown, err)
 	}
-	reader := &shardReader{settings: settingsOf(options)}
+	s, err := settingsOf("Shards", options, loadOptions+"Columns")
+	if err != nil {
+		return nil, err
+	}
+	reader := &shardReader{settings: s}
 	parts := make([]part, len(uris))
 	for i, uri := range uris {
 		parts[i] = func() (*block, error) { return reader.open(uri) }

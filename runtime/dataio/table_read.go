@@ -27,7 +27,10 @@ import (
 // Where the file can be read in two ways, the error gives the row, the column and
 // the option that settles it. Columns with no name are "column1", "column2" and so on.
 func LoadTable(uri string, options ...Option) (t *Table, err error) {
-	s := settingsOf(options)
+	s, err := settingsOf("LoadTable", options, fileOptions+tableOptions)
+	if err != nil {
+		return nil, err
+	}
 	err = readFile("LoadTable", uri, s, func(in input) (err error) {
 		if t, err = readTable(in, s); err != nil {
 			return err

@@ -251,3 +251,15 @@ func TestDisplayKeepsTextAsText(t *testing.T) {
 		t.Errorf("the text is\n%s", text)
 	}
 }
+
+func TestOptionsThatAFunctionNeverUsesAreRefused(t *testing.T) {
+	uri := file(t, "x.csv", "a\n1\n")
+	_, err := dataio.LoadTable(uri, dataio.Channels(1))
+	wantError(t, err, "LoadTable: the option Channels does not apply")
+	_, err = dataio.Load(uri, dataio.Columns("a"))
+	wantError(t, err, "Load: the option Columns does not apply")
+	_, err = dataio.Shards(uri, dataio.Classes("a"))
+	wantError(t, err, "Shards: the option Classes does not apply")
+	_, err = dataio.ImageFolder(uri, dataio.Option{})
+	wantError(t, err, "ImageFolder: the option Option{} does not apply")
+}

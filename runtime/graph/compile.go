@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/compiler"
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
@@ -31,10 +32,11 @@ import (
 // values as arguments, or use tensor.Variable.
 //
 // The result is safe to call from several goroutines. Under a tape it calls f itself.
-func Compile[F any](f F) F { return CompileAny(f).(F) }
+func Compile[F any](f F) F { return compiler.Compile(f).(F) }
 
-// CompileAny is [Compile] for a function whose type is known only at run time.
-func CompileAny(f any) any {
+func init() { compiler.Compile = compile }
+
+func compile(f any) any {
 	c := &compiled{f: functionOf("Compile", f), position: scope.Caller()}
 	return reflect.MakeFunc(c.f.Type(), c.call).Interface()
 }

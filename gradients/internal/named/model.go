@@ -18,5 +18,5 @@ type Traits struct {
 	In, Out int
 }
 
-// TraitsOf describes an *nn.Function or an *nn.ConvLayer. Package nn sets it.
+// TraitsOf describes an *nn.FuncLayer or an *nn.ConvLayer. Package nn sets it.
 var TraitsOf func(layer any) Traits

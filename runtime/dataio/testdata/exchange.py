@@ -26,7 +26,7 @@ def same(got: Any, want: Any) -> None:
 
 def check_arrays() -> None:
     archive = np.load("ours.npz")
-    wanted = {name: COUNT.astype(name) for name in NUMBERS}
+    wanted: dict[str, Any] = {name: COUNT.astype(name) for name in NUMBERS}
     wanted.update(bfloat16=COUNT.astype("float32"), string=TEXTS, scalar=np.array(2.5))
     wanted.update(view=np.arange(6).reshape(2, 3).T, bytes=np.array([b"\xff", b"ab"]))
     for name, want in wanted.items():

@@ -19,14 +19,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs"
 )
 
 // An Option tells [Check] where a filesystem may differ from a disk.
-type Option func(*options)
+type Option option.Setter[settings]
 
-type options struct {
+type settings struct {
 	objectStore bool
 	lacks       []string
 }
@@ -34,18 +35,21 @@ type options struct {
 // ObjectStore expects folders that are only the start of names. A file can then
 // be made in a missing folder or below a file, a path through a file is merely
 // missing, and removing a missing folder succeeds.
-func ObjectStore() Option { return func(o *options) { o.objectStore = true } }
+func ObjectStore() Option {
+	return option.New("ObjectStore", func(s *settings) { s.objectStore = true })
+}
 
 // NoAppend expects vfs.Append to be Unimplemented.
-func NoAppend() Option { return func(o *options) { o.lacks = append(o.lacks, "Append") } }
+func NoAppend() Option {
+	return option.New("NoAppend", func(s *settings) { s.lacks = append(s.lacks, "Append") })
+}
 
 // Check runs every operation of package vfs below a folder, which must be
 // writable, and removes what it made. The error has a line for each fault.
-func Check(folder string, settings ...Option) error {
+func Check(folder string, options ...Option) (err error) {
+	defer status.Catch(&err)
 	s := &suite{root: vfs.Join(folder, "vfstest-"+strings.ToLower(rand.Text()))}
-	for _, set := range settings {
-		set(&s.options)
-	}
+	option.Apply("Check", &s.settings, options, "ObjectStore", "NoAppend")
 	if err := vfs.MkdirAll(s.root); err != nil {
 		return err
 	}
@@ -59,7 +63,7 @@ func Check(folder string, settings ...Option) error {
 }
 
 type suite struct {
-	options
+	settings
 	root   string
 	trials int
 	faults []error

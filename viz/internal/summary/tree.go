@@ -158,11 +158,11 @@ func (w *walker) fields(n *node, v reflect.Value) {
 	for i := range v.NumField() {
 		field, child := t.Field(i), w.walk(v.Field(i))
 		switch {
-		case t == reflect.TypeFor[nn.Function]() && field.Type.Kind() == reflect.Func:
+		case t == reflect.TypeFor[nn.FuncLayer]() && field.Type.Kind() == reflect.Func:
 			n.kind = functionName(v.Field(i))
 		case child == nil:
-		case t == reflect.TypeFor[nn.Sequence]() && child.worthy:
-			n.kind, n.children, n.params = "Sequential", child.children, child.params
+		case t == reflect.TypeFor[nn.SequentialLayer]() && child.worthy:
+			n.children, n.params = child.children, child.params
 		case child.worthy || field.IsExported() && t.PkgPath() != layerType.PkgPath(): // a user's own settings
 			n.adopt(field.Name, child)
 		}

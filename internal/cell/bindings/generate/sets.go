@@ -59,7 +59,7 @@ var portableSyscall = strings.Fields(`
 // A package under the module's internal folder may be listed too, for the sake of
 // generic functions that call it.
 var projectPatterns = []string{
-	"./runtime/...", "./gradients/...", "./viz/...", "./gpu",
+	"./runtime/...", "./gradients/...", "./viz/...", "./gpu", "./internal/compiler",
 	"gonum.org/v1/plot", "gonum.org/v1/plot/plotter", "gonum.org/v1/plot/vg",
 }
 
