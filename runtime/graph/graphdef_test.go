@@ -38,7 +38,8 @@ func TestModelsThatTensorFlowFroze(t *testing.T) {
 // savedCNN writes a model, and returns an input with its output.
 func savedCNN(t *testing.T) (path string, x, y T) {
 	tensor.Seed(2)
-	model := nn.Sequential(nn.Conv2D(2, 4, 3), nn.BatchNorm(4), nn.ReLU(), nn.Conv2D(4, 4, 3, nn.Groups(4)), nn.MaxPool2D(2),
+	model := nn.Sequential(nn.Conv2D(2, 4, 3), nn.BatchNorm(4), nn.ReLU(), nn.Conv2D(4, 4, 3, nn.Groups(4)),
+		nn.MaxPool2D(3, nn.Stride(2), nn.Padding(1)),
 		nn.Flatten(), nn.Linear(24, 8), nn.Tanh(), nn.Linear(8, 3), nn.GELU())
 	nn.SetTraining(model, false)
 	predict := func(x T) T { return tensor.Concat(1, model.Forward(x.Div(2)).Softmax(-1), x.Max(1, 2)) }
@@ -59,16 +60,18 @@ func TestTensorFlowRunsOurs(t *testing.T) {
 		peer.Missing(t, "set GONABLA_TENSORFLOW to a Python that has TensorFlow")
 	}
 	path, x, y := savedCNN(t)
-	command := exec.Command(python, "testdata/tensorflow_peer.py", "run", path, string(must(json.Marshal(sample{Shape: x.Shape(), Input: x.Float32s()}))))
-	var problems bytes.Buffer
-	command.Stderr = &problems
-	output, err := command.Output()
-	if err != nil {
-		t.Fatal(err, problems.String())
+	for _, kernels := range []string{"TF_ENABLE_ONEDNN_OPTS=0", "TF_ENABLE_ONEDNN_OPTS=1"} { // the default depends on the processor
+		command := exec.Command(python, "testdata/tensorflow_peer.py", "run", path, string(must(json.Marshal(sample{Shape: x.Shape(), Input: x.Float32s()}))))
+		var problems bytes.Buffer
+		command.Env, command.Stderr = append(os.Environ(), kernels), &problems
+		output, err := command.Output()
+		if err != nil {
+			t.Fatal(kernels, err, problems.String())
+		}
+		var got []float32
+		must(0, json.Unmarshal(output, &got))
+		same(t, kernels, floats(got...), y.Flatten(), 1e-5)
 	}
-	var got []float32
-	must(0, json.Unmarshal(output, &got))
-	same(t, "output", floats(got...), y.Flatten(), 1e-5)
 }
 
 func TestBadGraphDefsAreRefused(t *testing.T) {

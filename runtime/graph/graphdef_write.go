@@ -159,9 +159,12 @@ func (w *writer) window(n *Node, typed graphDefAttrs, inputs []string) string {
 	op, attrs, one := n.primitive, maps.Clone(typed), []int{1}
 	padded := slices.Max(op.Ints("padding")) > 0
 	attrs["strides"], attrs["padding"] = intsAttr(one, op.Ints("stride"), one), wire.Message{}.With(attrString, []byte("VALID"))
-	if padded {
-		attrs["padding"] = wire.Message{}.With(attrString, []byte("EXPLICIT"))
-		attrs["explicit_paddings"] = intsAttr([]int{0, 0}, op.Ints("padding"), []int{0, 0})
+	padding := slices.Concat([]int{0, 0}, op.Ints("padding"), []int{0, 0})
+	if padded && op.Name() == "Conv" && op.Int("groups") > 1 {
+		// With oneDNN, as on Intel processors, TensorFlow aborts on a depthwise convolution with explicit padding.
+		inputs[0] = w.add("Pad", typed, inputs[0], w.constant(tensor.Of(padding).As(tensor.Int32).Reshape(-1, 2)))
+	} else if padded {
+		attrs["padding"], attrs["explicit_paddings"] = wire.Message{}.With(attrString, []byte("EXPLICIT")), intsAttr(padding)
 	}
 	if op.Name() != "Conv" {
 		if slices.Max(op.Ints("dilation")) > 1 || padded && op.Name() == "AvgPool" {
