@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"go/ast"
 	"go/doc"
+	"go/parser"
 	"go/types"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -39,7 +41,7 @@ func publicPackages(t *testing.T) []*packages.Package {
 	return public
 }
 
-func TestGoAPI(t *testing.T) {
+func TestGoAPIIsRecordedAndExplained(t *testing.T) {
 	public := publicPackages(t)
 	t.Run("is as recorded", func(t *testing.T) {
 		var lines []string
@@ -58,6 +60,13 @@ func TestGoAPI(t *testing.T) {
 		for _, p := range public {
 			for _, name := range undocumented(t, p) {
 				t.Errorf("%s: %s has no doc comment", p.PkgPath, name)
+			}
+		}
+	})
+	t.Run("has examples", func(t *testing.T) {
+		for _, p := range public {
+			if !hasExample(t, p) {
+				t.Errorf("%s has no example", p.PkgPath)
 			}
 		}
 	})
@@ -139,6 +148,18 @@ func unnamed(t types.Type) types.Type {
 		parameters = append(parameters, types.NewTypeParam(types.NewTypeName(p.Obj().Pos(), p.Obj().Pkg(), p.Obj().Name(), nil), p.Constraint()))
 	}
 	return types.NewSignatureType(nil, nil, parameters, blank(signature.Params()), blank(signature.Results()), signature.Variadic())
+}
+
+func hasExample(t *testing.T, p *packages.Package) bool {
+	t.Helper()
+	paths, _ := filepath.Glob(filepath.Join(p.Dir, "*_test.go")) // fails only on a bad pattern
+	return slices.ContainsFunc(paths, func(path string) bool {
+		file, err := parser.ParseFile(p.Fset, path, nil, parser.ParseComments)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return len(doc.Examples(file)) > 0
+	})
 }
 
 func undocumented(t *testing.T, p *packages.Package) (names []string) {
