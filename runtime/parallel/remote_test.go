@@ -45,7 +45,9 @@ func TestSharingBatchesOverWorkers(t *testing.T) {
 		opt := optim.Adam(nn.Params(model), 0.1)
 		replicas := parallel.NewReplicas(model, opt)
 		step := graph.Compile(func(x, y T) T {
-			return opt.Minimize(func() T { return replicas.Mean(func(b []T) T { return nn.CrossEntropy(model.Forward(b[0]), b[1]) }, x, y) })
+			return opt.Minimize(func() T {
+				return replicas.Mean(func(b []T) T { return nn.CrossEntropy(model.Forward(b[0]), b[1]) }, x, y)
+			})
 		})
 		for range 4 {
 			step(x, y)

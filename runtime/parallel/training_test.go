@@ -128,7 +128,7 @@ func TestResumingFromACheckpoint(t *testing.T) {
 
 func TestStepsFreeWhatTheyMake(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	inUse := func() int { return int(eager.Host.Backend.(interface{ MemoryStats() alloc.Stats }).MemoryStats().InUse) }
+	inUse := func() int { return eager.Host.Backend.(interface{ MemoryStats() alloc.Stats }).MemoryStats().InUse }
 	const n = 128 // so that the tensors come from the caching allocator
 	model := nn.Sequential(nn.Linear(n, n), nn.ReLU(), nn.Dropout(0.1), nn.Linear(n, n))
 	nn.To(model, pair)

@@ -123,10 +123,12 @@ func (local) Replace(path string, write func(io.Writer) error) error {
 func (local) Rename(from, to string) error { return explainAbsence(to, atomicfile.Rename(from, to)) }
 func (local) Mkdir(path string) error      { return explainAbsence(path, os.Mkdir(path, 0o777)) }
 
+func isSeparator(r rune) bool { return r == '/' || r == filepath.Separator }
+
 // isDirItself reports whether path is a folder and no link to one. It returns
 // the path without a final separator, which would make the system follow a link.
 func isDirItself(path string) (string, bool, error) {
-	if trimmed := strings.TrimRight(path, "/"+string(filepath.Separator)); len(trimmed) > len(filepath.VolumeName(path)) {
+	if trimmed := strings.TrimRightFunc(path, isSeparator); len(trimmed) > len(filepath.VolumeName(path)) {
 		path = trimmed
 	}
 	info, err := os.Lstat(path)

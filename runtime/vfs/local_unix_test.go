@@ -47,9 +47,11 @@ func TestReplaceWhenInterrupted(t *testing.T) {
 	go func() {
 		defer close(done)
 		_ = vfs.Replace(name, func(w io.Writer) error {
-			_, err := io.WriteString(w, "half")
+			if _, err := io.WriteString(w, "half"); err != nil {
+				t.Error(err)
+			}
 			runtime.Goexit()
-			return err
+			return nil
 		})
 	}()
 	<-done
