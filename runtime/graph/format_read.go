@@ -1,0 +1,143 @@
+package graph
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"reflect"
+
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// A decoder holds what has been read so far.
+type decoder struct {
+	tensors   []*tensor.Tensor
+	functions []*Function
+}
+
+func decode(text, data []byte) *Function {
+	h := parse[header]("the header", text)
+	var d decoder
+	for _, saved := range h.Tensors {
+		d.tensors = append(d.tensors, saved.take(&data))
+	}
+	if len(data) > 0 {
+		failf("", "%d bytes of data belong to no tensor", len(data))
+	}
+	for _, saved := range h.Functions {
+		d.functions = append(d.functions, d.function(saved))
+	}
+	return earlier("function", d.functions, len(d.functions)-1)
+}
+
+func parse[V any](what string, text []byte) (value V) {
+	parseInto(what, text, &value)
+	return value
+}
+
+func parseInto(what string, text []byte, pointer any) {
+	reader := json.NewDecoder(bytes.NewReader(text))
+	reader.DisallowUnknownFields()
+	if err := reader.Decode(pointer); err != nil {
+		failf("", "%s is not valid, or needs a newer gonabla: %v", what, err)
+	}
+}
+
+func earlier[V any](kind string, defined []V, index int) V {
+	if index < 0 || index >= len(defined) {
+		failf("", "%s %d is used before it is defined, as in a cycle", kind, index)
+	}
+	return defined[index]
+}
+
+func (d *decoder) function(saved savedFunction) *Function {
+	f := newFunction(saved.Name, nil)
+	resolve := func(saved []savedOutput) (outputs []Output) {
+		for _, s := range saved {
+			outputs = append(outputs, earlier("node", f.body.nodes, s[0]).Output(s[1]))
+		}
+		return outputs
+	}
+	for _, s := range saved.Nodes {
+		def := NodeDef{Name: s.Name, Op: s.Op, Inputs: resolve(s.Inputs), Attrs: map[string]any{}}
+		for _, id := range s.After {
+			def.After = append(def.After, earlier("node", f.body.nodes, id))
+		}
+		if s.Colocate != nil {
+			def.ColocateWith = earlier("node", f.body.nodes, *s.Colocate)
+		}
+		for name, text := range s.Attrs {
+			def.Attrs[name] = d.attr(s.Op, name, text)
+		}
+		if n := f.body.add(def); s.Op == inputOp {
+			if len(f.inputs) < n.id {
+				failf("", "input %q comes after other nodes", s.Name)
+			}
+			f.inputs = append(f.inputs, n.Output(0))
+		}
+	}
+	f.outputs = resolve(saved.Outputs)
+	f.body.needOutputs("", f.outputs)
+	return f
+}
+
+func (d *decoder) attr(op, name string, text []byte) any {
+	what := "attribute " + name + " of a " + op
+	switch {
+	case op == inputOp:
+		saved := parse[savedSpec](what, text)
+		return Spec{dtypeNamed(saved.DType), saved.Shape, saved.AnyRank}
+	case op == constantOp:
+		return earlier("tensor", d.tensors, parse[int](what, text))
+	case op == pullBackOp && name != "function":
+		return parse[[]int](what, text)
+	case nestedAttrs[op] != nil:
+		return earlier("function", d.functions, parse[int](what, text))
+	}
+	switch model := backend.NewOp(op).Attr(name).(type) {
+	case nil, backend.Program:
+		failf(op, "has no attribute %q that a file can hold; the file may need a newer gonabla", name)
+		return nil
+	case tensor.DType:
+		return dtypeNamed(parse[string](what, text))
+	default:
+		value := reflect.New(reflect.TypeOf(model))
+		parseInto(what, text, value.Interface())
+		return value.Elem().Interface()
+	}
+}
+
+func dtypeNamed(name string) tensor.DType {
+	dtype := tensor.Bool
+	for ; dtype.String() != name; dtype++ {
+		if dtype == tensor.String {
+			failf("", "there is no dtype %q", name)
+		}
+	}
+	return dtype
+}
+
+// take makes the tensor from the start of data, which it shortens.
+func (s savedTensor) take(data *[]byte) *tensor.Tensor {
+	spec := backend.Spec{DType: dtypeNamed(s.DType), Shape: s.Shape}
+	eager.CheckSpec(constantOp, spec)
+	n := spec.Shape.Size() * spec.DType.Size()
+	if spec.DType == tensor.String || n > len(*data) {
+		failf("", "the file lacks the data of a %v", spec)
+	}
+	elements := spec.DType.MakeSlice(spec.Shape.Size())
+	if _, err := binary.Decode((*data)[:n], binary.LittleEndian, elements); err != nil {
+		failf("", "a %v: %v", spec, err)
+	}
+	*data = (*data)[n:]
+	value := raw.Public(eager.FromHost("", eager.DefaultDevice(), spec, elements))
+	if s.Variable {
+		value = tensor.Variable(value)
+		value.SetName(s.Name)
+		value.SetTrainable(!s.Frozen)
+	}
+	return value
+}

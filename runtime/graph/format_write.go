@@ -1,0 +1,124 @@
+package graph
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// An encoder lists each tensor and function once, however many nodes hold it.
+type encoder struct {
+	header
+	data    []byte
+	indices map[any]int
+}
+
+func encode(f *Function) (text, data []byte) {
+	e := encoder{indices: map[any]int{}}
+	e.function(f)
+	return jsonOf("the header", e.header), e.data
+}
+
+func jsonOf(what string, value any) []byte {
+	text, err := json.Marshal(value)
+	if err != nil {
+		failf("Save", "%s: %v", what, err)
+	}
+	return text
+}
+
+func (e *encoder) function(f *Function) int {
+	if index, ok := e.indices[f]; ok {
+		return index
+	}
+	saved, places := savedFunction{Name: f.name}, make([]int, len(f.body.nodes))
+	outputs := func(outputs []Output) (list []savedOutput) {
+		for _, o := range outputs {
+			list = append(list, savedOutput{places[o.Node.id], o.Index})
+		}
+		return list
+	}
+	for id, n := range f.body.nodes {
+		if n.reportsToGo() {
+			continue
+		}
+		s := e.node(n)
+		s.Inputs = outputs(n.def.Inputs)
+		for _, other := range n.def.After {
+			if !other.reportsToGo() {
+				s.After = append(s.After, places[other.id])
+			}
+		}
+		if other := n.def.ColocateWith; other != nil {
+			s.Colocate = &places[other.id]
+		}
+		places[id], saved.Nodes = len(saved.Nodes), append(saved.Nodes, s)
+	}
+	saved.Outputs = outputs(f.outputs)
+	e.indices[f], e.Functions = len(e.Functions), append(e.Functions, saved)
+	return e.indices[f]
+}
+
+// reportsToGo reports whether all that the node does is to tell a Go value, such as an optimiser
+// or a watched run, what the graph has done. A file holds no such value, and no tensor depends on it.
+func (n *Node) reportsToGo() bool { return n.traced != nil && n.traced.Kind == ir.Effect }
+
+func (e *encoder) node(n *Node) savedNode {
+	s, attrs := savedNode{Name: n.Name(), Op: n.def.Op, Attrs: map[string]json.RawMessage{}}, n.def.Attrs
+	switch def := n.primitive.Def(); {
+	case n.traced != nil:
+		refuseToSave(n, "it is part of a random draw under Recompute")
+	case n.primitive.Def() != nil && n.primitive.Attr("program") != nil:
+		refuseToSave(n, "it is optimised; save the function as it was traced")
+	case n.def.Op == "Transfer":
+		s.Op, attrs = "Identity", nil
+	case def != nil:
+		attrs = map[string]any{}
+		for _, attr := range def.Attrs {
+			attrs[attr.Name] = n.primitive.Attr(attr.Name)
+		}
+	case n.call != nil && nestedAttrs[s.Op] == nil: // a later op could take the name of a library's function
+		s.Op, attrs = callOp, map[string]any{"function": n.functions[0]}
+	}
+	for _, name := range slices.Sorted(maps.Keys(attrs)) {
+		value := attrs[name]
+		switch known := value.(type) {
+		case tensor.DType:
+			value = known.String()
+		case Spec:
+			value = savedSpec{known.DType.String(), known.Shape, known.AnyRank}
+		case *Function:
+			value = e.function(known)
+		case *tensor.Tensor:
+			value = e.tensor(n, known)
+		}
+		s.Attrs[name] = jsonOf("attribute "+name+" of node "+n.Name(), value)
+	}
+	return s
+}
+
+func refuseToSave(n *Node, reason string) {
+	panic(status.Errorf(status.Unimplemented, "Save", "node %q, a %s, cannot be saved: %s", n.Name(), n.def.Op, reason))
+}
+
+func (e *encoder) tensor(n *Node, x *tensor.Tensor) int {
+	if index, ok := e.indices[x]; ok {
+		return index
+	}
+	var err error
+	if e.data, err = binary.Append(e.data, binary.LittleEndian, raw.Inner(x).Read("Save", nil)); err != nil || x.DType() == tensor.String {
+		refuseToSave(n, "it holds strings")
+	}
+	saved := savedTensor{savedSpec: savedSpec{DType: x.DType().String(), Shape: x.Shape()}}
+	if x.IsVariable() {
+		saved.Variable, saved.Frozen, saved.Name = true, !x.Trainable(), x.Name()
+	}
+	e.indices[x], e.Tensors = len(e.Tensors), append(e.Tensors, saved)
+	return e.indices[x]
+}
