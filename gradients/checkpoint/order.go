@@ -217,7 +217,7 @@ func (s *survey) follow(layer nn.Layer, in flow) flow {
 			return flow{flat, in.channels}
 		case traits.Flattens && (in.kind == unknown || in.kind == given):
 			return flow{kind: flatInput}
-		case traits.BuiltIn:
+		case traits.Elementwise, traits.Flattens:
 			return in
 		case in.kind == image:
 			return flow{reshaped, in.channels}

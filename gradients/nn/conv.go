@@ -14,6 +14,7 @@ type ConvLayer struct {
 	// Bias has the shape [out], or is nil.
 	Bias *tensor.Tensor
 
+	op         string // for displays
 	window     tensor.Window
 	transposed bool
 }
@@ -48,6 +49,7 @@ func (l *ConvLayer) build(op string, in, out int, size []int, options []Option) 
 		accepted, first, last = append(accepted, "OutputPadding"), in, out
 	}
 	s := settingsOf(op, options, accepted...)
+	l.op = op
 	needPositive(op, in, out, size[0])
 	groups := max(1, s.window.Groups)
 	if in%groups != 0 || out%groups != 0 {
@@ -95,7 +97,18 @@ func (l *ConvLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 		op += "2D"
 	}
 	needSpatial(op, x, l.Weight.Rank()-2)
+	if in, _ := l.channels(); x.Dim(-1) != in && x.Dim(1) == in {
+		failf(op, "the input has shape %v, but its %d channels must come last; move them with Permute", x.Shape(), in)
+	}
 	return compose(op, func() *tensor.Tensor { return slide(x, l.Weight, l.Bias, l.window) })
+}
+
+func (l *ConvLayer) channels() (in, out int) {
+	first, last := l.Weight.Dim(0), l.Weight.Dim(-1)*max(1, l.window.Groups)
+	if l.transposed {
+		return first, last
+	}
+	return last, first
 }
 
 func (l *ConvLayer) seals(layer Layer) bool { return layer == Layer(l) }

@@ -46,7 +46,11 @@ func newVariable(initial func() *tensor.Tensor) *tensor.Tensor {
 func (l *LinearLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	raw.Need("Linear", x, l.Weight)
 	if in := l.Weight.Dim(-1); x.Rank() == 0 || x.Dim(-1) != in {
-		failf("Linear", "the input has shape %v, but a weight of shape %v needs a last axis of %d", x.Shape(), l.Weight.Shape(), in)
+		advice := ""
+		if in == 1 {
+			advice = "; Unsqueeze(-1) adds one"
+		}
+		failf("Linear", "the input has shape %v, but a weight of shape %v needs a last axis of %d%s", x.Shape(), l.Weight.Shape(), in, advice)
 	}
 	return compose("Linear", func() *tensor.Tensor { return affine(x, l.Weight, l.Bias) })
 }

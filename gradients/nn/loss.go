@@ -15,7 +15,9 @@ import (
 func CrossEntropy(logits, labels *tensor.Tensor, options ...Option) *tensor.Tensor {
 	const op = "CrossEntropy"
 	s := settingsOf(op, options, "ClassWeights", "LabelSmoothing", "IgnoreLabel", "Unreduced")
-	raw.Need(op, logits, labels)
+	if raw.Need(op, logits, labels); labels.DType() == tensor.String {
+		failf(op, "the labels are text; number them with a table's Labels, or with labels.Unique().SearchSorted(labels)")
+	}
 	return compose(op, func() *tensor.Tensor {
 		logits = precise(logits)
 		var kept *tensor.Tensor
@@ -67,6 +69,12 @@ func (s *settings) rowLosses(logits, labels *tensor.Tensor) (losses, weights *te
 func MSE(predictions, targets *tensor.Tensor, options ...Option) *tensor.Tensor {
 	s := settingsOf("MSE", options, "Unreduced")
 	return s.compare("MSE", predictions, targets, func() *tensor.Tensor { return precise(predictions).Sub(targets).Square() })
+}
+
+// MAE returns the mean absolute difference of two tensors of one shape. It takes the option [Unreduced].
+func MAE(predictions, targets *tensor.Tensor, options ...Option) *tensor.Tensor {
+	s := settingsOf("MAE", options, "Unreduced")
+	return s.compare("MAE", predictions, targets, func() *tensor.Tensor { return precise(predictions).Sub(targets).Abs() })
 }
 
 // Huber is half of [MSE] for small differences, but grows only in proportion to large

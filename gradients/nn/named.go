@@ -1,9 +1,6 @@
 package nn
 
-import (
-	"github.com/gonabla/gonabla/gradients/internal/named"
-	"github.com/gonabla/gonabla/runtime/tensor"
-)
+import "github.com/gonabla/gonabla/gradients/internal/named"
 
 // Checkpoints see more of a model than its users do.
 func init() { named.OfModel, named.TraitsOf = contentsOf, traitsOf }
@@ -19,13 +16,9 @@ func contentsOf(op string, model any) (named.Variables, []named.Holder) {
 func traitsOf(layer any) (traits named.Traits) {
 	switch l := layer.(type) {
 	case *FuncLayer:
-		traits.BuiltIn = l.builtin
-		traits.Flattens = l.builtin && l.f(tensor.Zeros(1, 1, 1)).Rank() == 2
+		traits.Elementwise, traits.Flattens = l.op != "" && !l.rearranges, l.op == "Flatten"
 	case *ConvLayer:
-		traits.Out, traits.In = l.Weight.Dim(0), l.Weight.Dim(-1)*max(1, l.window.Groups)
-		if l.transposed {
-			traits.In, traits.Out = traits.Out, traits.In
-		}
+		traits.In, traits.Out = l.channels()
 	}
 	return traits
 }

@@ -13,6 +13,7 @@ type NormLayer struct {
 	// Weight and Bias have the shape [width]. Bias may be nil.
 	Weight, Bias *tensor.Tensor
 
+	op         string // for displays
 	epsilon    float64
 	uncentered bool
 }
@@ -21,7 +22,7 @@ type NormLayer struct {
 // It takes the options [Epsilon] and [NoBias].
 func LayerNorm(width int, options ...Option) *NormLayer {
 	s := settingsOf("LayerNorm", options, "Epsilon", "NoBias")
-	l := &NormLayer{epsilon: s.epsilon}
+	l := &NormLayer{op: "LayerNorm", epsilon: s.epsilon}
 	l.Weight, l.Bias = scaleAndShift("LayerNorm", width, s)
 	return l
 }
@@ -31,7 +32,7 @@ func LayerNorm(width int, options ...Option) *NormLayer {
 func RMSNorm(width int, options ...Option) *NormLayer {
 	s := settingsOf("RMSNorm", append([]Option{Epsilon(0x1p-23)}, options...), "Epsilon")
 	needPositive("RMSNorm", width)
-	return &NormLayer{Weight: filledVariable(1, width), epsilon: s.epsilon, uncentered: true}
+	return &NormLayer{Weight: filledVariable(1, width), op: "RMSNorm", epsilon: s.epsilon, uncentered: true}
 }
 
 func scaleAndShift(op string, width int, s settings) (weight, bias *tensor.Tensor) {

@@ -55,6 +55,9 @@ sources = [p for p in inputs if p.requires_grad]
 func TestLayersAgreeWithPyTorch(t *testing.T) {
 	compareLayer(t, "Linear(3, 4)", "run(x)", nn.Linear(3, 4), 2, 5, 3)
 	compareLayer(t, "Identity()", "F.silu(x.relu().tanh().sigmoid()).flatten(1)", nn.Sequential(nn.ReLU(), nn.Tanh(), nn.Sigmoid(), nn.SiLU(), nn.Flatten()), 2, 5, 3)
+	compareLayer(t, "LeakyReLU(0.2)", "run(x)", nn.LeakyReLU(0.2), 9)
+	compareLayer(t, "Unflatten(-1, (2, 3))", "run(x)", nn.Unflatten(2, 3), 4, 6)
+	compareLayer(t, "Upsample(scale_factor=3)", "last(x)", nn.Sequential(nn.Upsample2D(1), nn.Upsample2D(3)), 2, 3, 4, 2)
 	compareLayer(t, "GELU('tanh')", "run(x)", nn.GELU(), 9)
 	compareLayer(t, "Conv2d(3, 4, 3, padding=1)", "last(x)", nn.Conv2D(3, 4, 3), 2, 5, 6, 3)
 	compareLayer(t, "Conv2d(3, 4, 4, padding='same', dilation=(1, 3))", "last(x)", nn.Conv2D(3, 4, 4, nn.Dilation(1, 3)), 2, 5, 6, 3)
@@ -124,6 +127,7 @@ func TestLossesAgreeWithPyTorch(t *testing.T) {
 	weights, padded := nn.ClassWeights(tensor.Arange(5).Add(1)), tensor.Where(labels.Equal(3), -100, labels)
 	compare("mse_loss(a, b)", nn.MSE, x, y)
 	compare("mse_loss(a, b, reduction='none')", nn.MSE, x, y, nn.Unreduced())
+	compare("l1_loss(a, b)", nn.MAE, x.Round(), y.Round())
 	compare("huber_loss(a, b)", nn.Huber, x.Round(), y.Round())
 	compare("huber_loss(a, b, delta=0.3)", nn.Huber, x, y, nn.Delta(0.3))
 	compare("binary_cross_entropy_with_logits(a, b)", nn.BinaryCrossEntropy, x, y)

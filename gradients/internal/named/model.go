@@ -12,8 +12,8 @@ var OfModel func(op string, model any) (Variables, []Holder)
 
 // Traits are what a layer's exported fields do not tell.
 type Traits struct {
-	// A built-in function is elementwise, unless it flattens.
-	BuiltIn, Flattens bool
+	// Only a built-in function is known to be either.
+	Elementwise, Flattens bool
 	// In and Out are a convolution's channels.
 	In, Out int
 }

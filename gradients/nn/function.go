@@ -1,0 +1,89 @@
+package nn
+
+import (
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// A FuncLayer is a layer with no variables.
+type FuncLayer struct {
+	// op names a built-in one, and is empty for the user's.
+	op string
+	f  func(*tensor.Tensor) *tensor.Tensor
+	// rearranges is set if the result's shape is not the input's.
+	rearranges bool
+}
+
+// Func returns the layer that applies f. [Params] cannot see variables that f has captured.
+func Func(f func(*tensor.Tensor) *tensor.Tensor) *FuncLayer {
+	if f == nil {
+		failf("Func", "the function is nil")
+	}
+	return &FuncLayer{f: f}
+}
+
+// Forward implements [Layer].
+func (f *FuncLayer) Forward(x *tensor.Tensor) *tensor.Tensor { return f.f(x) }
+
+func (f *FuncLayer) seals(l Layer) bool { return l == Layer(f) && f.op != "" }
+
+// ReLU returns the layer that sets negative values to 0.
+func ReLU() *FuncLayer { return &FuncLayer{op: "ReLU", f: (*tensor.Tensor).ReLU} }
+
+// LeakyReLU returns the layer that multiplies negative values by a slope.
+func LeakyReLU(slope float64) *FuncLayer {
+	return &FuncLayer{op: "LeakyReLU", f: func(x *tensor.Tensor) *tensor.Tensor { return x.LeakyReLU(slope) }}
+}
+
+// Tanh returns the layer that applies the hyperbolic tangent.
+func Tanh() *FuncLayer { return &FuncLayer{op: "Tanh", f: (*tensor.Tensor).Tanh} }
+
+// GELU returns the layer that applies the Gaussian error linear unit, in its tanh form.
+func GELU() *FuncLayer { return &FuncLayer{op: "GELU", f: (*tensor.Tensor).GELU} }
+
+// Sigmoid returns the layer that applies the logistic function.
+func Sigmoid() *FuncLayer { return &FuncLayer{op: "Sigmoid", f: (*tensor.Tensor).Sigmoid} }
+
+// SiLU returns the layer that multiplies each value by its sigmoid.
+func SiLU() *FuncLayer { return &FuncLayer{op: "SiLU", f: (*tensor.Tensor).SiLU} }
+
+// Flatten returns the layer that merges all the axes after the first.
+func Flatten() *FuncLayer {
+	return &FuncLayer{op: "Flatten", rearranges: true, f: func(x *tensor.Tensor) *tensor.Tensor {
+		raw.Need("Flatten", x)
+		shape := x.Shape()
+		if len(shape) == 0 {
+			failf("Flatten", "a scalar has no batch axis")
+		}
+		return x.Reshape(shape[0], shape[1:].Size())
+	}}
+}
+
+// Unflatten returns the layer that splits the last axis into a shape, such as an
+// image's height, width and channels.
+func Unflatten(shape ...int) *FuncLayer {
+	const op = "Unflatten"
+	if len(shape) == 0 {
+		failf(op, "needs a shape")
+	}
+	needPositive(op, shape...)
+	parts := tensor.Shape(slices.Clone(shape))
+	return &FuncLayer{op: op, rearranges: true, f: func(x *tensor.Tensor) *tensor.Tensor {
+		if raw.Need(op, x); x.Rank() == 0 || x.Dim(-1) != parts.Size() {
+			failf(op, "the input has shape %v, but the shape %v needs a last axis of %d", x.Shape(), parts, parts.Size())
+		}
+		return x.Reshape(slices.Concat(x.Shape()[:x.Rank()-1], parts)...)
+	}}
+}
+
+// Upsample2D returns the layer that enlarges images by a factor, by repeating each pixel.
+func Upsample2D(factor int) *FuncLayer {
+	const op = "Upsample2D"
+	needPositive(op, factor)
+	return &FuncLayer{op: op, rearranges: true, f: func(x *tensor.Tensor) *tensor.Tensor {
+		needSpatial(op, x, 2)
+		return compose(op, func() *tensor.Tensor { return x.Repeat(1, factor).Repeat(2, factor) })
+	}}
+}
