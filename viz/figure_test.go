@@ -1,6 +1,7 @@
 package viz
 
 import (
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/runtime/vfs"
+	"github.com/gonabla/gonabla/viz/internal/shade"
 )
 
 var nan, inf = math.NaN(), math.Inf(1)
@@ -200,4 +202,36 @@ func TestGonumPlotsDisplay(t *testing.T) {
 	svg := display.Render(p)[display.SVG]
 	needSoundSVG(t, svg)
 	needAll(t, svg, "plain gonum")
+}
+
+func TestScatterColorsByClass(t *testing.T) {
+	x, y := tensor.Arange(4), tensor.Arange(4).Mul(10)
+	for want, options := range map[string][]Option{
+		"0[1 3][10 30] 2[0 2][0 20] ":        {ColorBy(tensor.Of([]int{2, 0, 2, 0}))},
+		"a[1 3][10 30] c[0 2][0 20] ":        {ColorBy(tensor.Of([]int{2, 0, 2, 0})), Labels("a", "b", "c")},
+		"cat[3][30] dog[0 1 2][0 10 20] ":    {ColorBy(tensor.Of([]string{"dog", "dog", "dog", "cat"}))},
+		"false[0 1][0 10] true[2 3][20 30] ": {ColorBy(x.Greater(1))},
+	} {
+		got := ""
+		for _, layer := range Scatter(x, y, options...).sheet.Charts[0].Layers {
+			got += fmt.Sprintf("%s%v%v ", layer.Label, layer.X, layer.Y)
+		}
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	if got := Scatter(x, y, ColorBy(tensor.Of([]int{2, 2, 2, 2}))).sheet.Charts[0].Layers[0].Color; got != shade.Series(2) {
+		t.Errorf("class 2 alone has the colour %v", got)
+	}
+	needRefusal(t, "a class for each point", func() { Scatter(x, y, ColorBy(tensor.Arange(3))) })
+	needRefusal(t, "the class 1 has no name", func() { Scatter(x, y, ColorBy(x), Labels("a")) })
+	needRefusal(t, "not float32", func() { ColorBy(tensor.Ones(4)) })
+}
+
+func TestHeatmapWithAnExtentHasRowZeroAtTheBottom(t *testing.T) {
+	c := Heatmap(tensor.Arange(6).Reshape(3, 2), Extent(-1, 1, 10, 20)).sheet.Charts[0]
+	layer := c.Layers[0]
+	if got := fmt.Sprintf("%v %v %v %.1f", c.Y.Reversed, layer.X, layer.Y, layer.Levels); got != "false [-1 1] [20 10] [0.8 1.0 0.4 0.6 0.0 0.2]" {
+		t.Error(got)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"image"
 	"image/color"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/gonabla/gonabla/internal/raw"
@@ -17,11 +18,11 @@ import (
 // mostCells is the longest side of a heatmap, in values.
 const mostCells = 320
 
-// Heatmap colours the elements of a matrix, with row 0 at the top. The scale is
-// white at zero if the values have both signs. NaN is magenta and Inf is yellow.
+// Heatmap colours the elements of a matrix, with row 0 at the top unless [Extent] gives it
+// coordinates. The scale is white at zero if the values have both signs. NaN is magenta and Inf is yellow.
 // In a large matrix, each block shows its element of the greatest magnitude.
 func Heatmap(x *tensor.Tensor, options ...Option) *Figure {
-	s := configure("Heatmap", options, axisOptions+"Labels ValueRange")
+	s := configure("Heatmap", options, axisOptions+"Labels ValueRange Extent")
 	raw.Need("Heatmap", x)
 	if x.Rank() != 1 && x.Rank() != 2 {
 		failf("Heatmap", "needs a matrix, not shape %v; pick one with At, or use Show or Images", x.Shape())
@@ -32,6 +33,9 @@ func Heatmap(x *tensor.Tensor, options ...Option) *Figure {
 	}
 	columns := x.Dim(-1)
 	rows := x.Size() / columns
+	if s.extent != nil && s.labels != nil {
+		failf("Heatmap", "Labels and Extent cannot both mark the axes")
+	}
 	if n := len(s.labels); n > 0 && n != rows && n != columns {
 		failf("Heatmap", "%d labels fit neither axis of shape %v", n, x.Shape())
 	}
@@ -42,6 +46,11 @@ func Heatmap(x *tensor.Tensor, options ...Option) *Figure {
 		c.X.Names = s.labels
 	}
 	values, down, across := pool(x, rows, columns)
+	if s.extent != nil {
+		bands := slices.Collect(slices.Chunk(values, across))
+		slices.Reverse(bands)
+		values = slices.Concat(bands...)
+	}
 	stats := summary.Measure(x)
 	scale := shade.Scale{Low: stats.Min, High: stats.Max}
 	if s.low < s.high {
@@ -52,6 +61,11 @@ func Heatmap(x *tensor.Tensor, options ...Option) *Figure {
 	layer := raster(values, down, across, scale)
 	layer.X, layer.Y, layer.Scale = []float64{-0.5, float64(columns) - 0.5}, []float64{-0.5, float64(rows) - 0.5}, &scale
 	c.Layers, c.Note = []chart.Layer{layer}, oddColors(stats)
+	if e := s.extent; e != nil {
+		c.X, c.Y = chart.Axis{}, chart.Axis{}
+		c.Layers[0].X, c.Layers[0].Y = []float64{e[0], e[1]}, []float64{e[3], e[2]}
+		return s.figure(c, defaultWidth, 400)
+	}
 	if rows <= 12 && columns <= 12 {
 		c.Layers = append(c.Layers, cellTexts(values, layer.Image)...)
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/internal/option"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/chart"
 	"github.com/gonabla/gonabla/viz/internal/shade"
@@ -22,7 +24,9 @@ type settings struct {
 	color                       color.Color
 	low, high                   float64
 	bins, columns, order, every int
-	path                        *tensor.Tensor
+	path, classes               *tensor.Tensor
+	// extent is the left, right, bottom and top of a heatmap, or nil.
+	extent []float64
 }
 
 // The names of the options that many functions take.
@@ -66,8 +70,8 @@ func Label(text string) Option {
 	return option.New("Label", func(s *settings) { s.labels = []string{text} })
 }
 
-// Labels names several things in order: the series of [Line] and [Scatter], the
-// bars of [Bar], the pictures of [Images], or the rows and columns of a [Heatmap].
+// Labels names several things in order: the series of [Line] and [Scatter], the classes
+// of [ColorBy], the bars of [Bar], the pictures of [Images], or the rows and columns of a [Heatmap].
 func Labels(texts ...string) Option {
 	texts = slices.Clone(texts)
 	return option.New("Labels", func(s *settings) { s.labels = texts })
@@ -75,6 +79,24 @@ func Labels(texts ...string) Option {
 
 // Color sets the colour of a series, which is otherwise the next in turn.
 func Color(c color.Color) Option { return option.New("Color", func(s *settings) { s.color = c }) }
+
+// ColorBy gives the dots of [Scatter] a colour for each of up to 100 classes. Each point
+// has a class, which is a string, a Bool, or an integer that [Labels] can name.
+func ColorBy(classes *tensor.Tensor) Option {
+	raw.Need("ColorBy", classes)
+	if dtype := classes.DType(); dtype != tensor.String && !dtype.Is(backend.Integers|backend.Bools) {
+		failf("ColorBy", "the classes must be integers, Bools or strings, not %v; convert with As", dtype)
+	}
+	return option.New("ColorBy", func(s *settings) { s.classes = classes })
+}
+
+// Extent lays a [Heatmap] over a rectangle, in place of the numbers of its rows and
+// columns. Column 0 is then at the left, and row 0 at the bottom.
+func Extent(left, right, bottom, top float64) Option {
+	needRange("Extent", left, right)
+	needRange("Extent", bottom, top)
+	return option.New("Extent", func(s *settings) { s.extent = []float64{left, right, bottom, top} })
+}
 
 // LogX makes the horizontal axis logarithmic.
 func LogX() Option { return option.New("LogX", func(s *settings) { s.x.Log = true }) }

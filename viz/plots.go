@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/internal/raw"
@@ -22,10 +23,69 @@ func Line(x, y *tensor.Tensor, options ...Option) *Figure {
 	return s.figure(chart.Chart{Layers: s.series("Line", chart.Line, x, y)}, defaultWidth, defaultHeight)
 }
 
-// Scatter draws a dot at each point. It takes x and y as [Line] does.
+// Scatter draws a dot at each point. It takes x and y as [Line] does, and [ColorBy] too.
 func Scatter(x, y *tensor.Tensor, options ...Option) *Figure {
-	s := configure("Scatter", options, seriesOptions)
-	return s.figure(chart.Chart{Layers: s.series("Scatter", chart.Points, x, y)}, defaultWidth, defaultHeight)
+	s := configure("Scatter", options, seriesOptions+"ColorBy")
+	layers := s.series("Scatter", chart.Points, x, y)
+	if s.classes != nil {
+		if len(layers) != 1 || s.classes.Size() != len(layers[0].X) || s.color != nil {
+			failf("Scatter", "ColorBy needs one series, with no Color and a class for each point, but y has shape %v and the classes %v", y.Shape(), s.classes.Shape())
+		}
+		layers = s.byClass(layers[0])
+	}
+	return s.figure(chart.Chart{Layers: layers}, defaultWidth, defaultHeight)
+}
+
+// byClass divides points into a series for each class.
+func (s *settings) byClass(points chart.Layer) []chart.Layer {
+	switch s.classes.DType() {
+	case tensor.String:
+		if s.labels != nil {
+			failf("Scatter", "classes that are strings need no Labels")
+		}
+		return divide(points, s.classes.Strings(), func(class string) string { return class })
+	case tensor.Bool:
+		if s.labels == nil {
+			s.labels = []string{"false", "true"}
+		}
+	}
+	classes := s.classes.Ints()
+	layers := divide(points, classes, func(class int) string {
+		if s.labels == nil {
+			return strconv.Itoa(class)
+		}
+		if class < 0 || class >= len(s.labels) {
+			failf("Scatter", "the class %d has no name among the %d Labels", class, len(s.labels))
+		}
+		return s.labels[class]
+	})
+	// A class keeps its colour in a plot that lacks some others.
+	if present := distinct(classes); len(present) > 0 && present[0] >= 0 && present[len(present)-1] < max(len(s.labels), shade.SeriesCount) {
+		for i, class := range present {
+			layers[i].Color = shade.Series(class)
+		}
+	}
+	return layers
+}
+
+func distinct[T cmp.Ordered](values []T) []T {
+	return slices.Compact(slices.Sorted(slices.Values(values)))
+}
+
+func divide[T cmp.Ordered](points chart.Layer, classes []T, name func(T) string) []chart.Layer {
+	present := distinct(classes)
+	if len(present) > mostSeries {
+		failf("Scatter", "ColorBy takes up to %d classes, not %d", mostSeries, len(present))
+	}
+	layers := make([]chart.Layer, len(present))
+	for i, class := range present {
+		layers[i] = chart.Layer{Kind: points.Kind, Label: name(class)}
+	}
+	for i, class := range classes {
+		at, _ := slices.BinarySearch(present, class)
+		layers[at].X, layers[at].Y = append(layers[at].X, points.X[i]), append(layers[at].Y, points.Y[i])
+	}
+	return layers
 }
 
 // Bar draws a bar of height y at each x, both of shape [n]. If x is nil, the bars
@@ -45,7 +105,7 @@ func Bar(x, y *tensor.Tensor, options ...Option) *Figure {
 		c.X.Names, bars.Label = s.labels, ""
 	}
 	gap := math.Inf(1)
-	places := slices.Compact(slices.Sorted(slices.Values(bars.X)))
+	places := distinct(bars.X)
 	for i := 1; i < len(places); i++ {
 		if d := places[i] - places[i-1]; d < gap {
 			gap = d

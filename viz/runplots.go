@@ -59,7 +59,11 @@ func (s *settings) runSheet(r history.Record) chart.Sheet {
 	if len(charts) == 3 {
 		columns = 3
 	}
-	sheet := s.grid(charts, columns, 230)
+	height := 230
+	if len(layersOf(r.Params)) > mostLayers/2 && !r.Foreign {
+		height += 3 * chart.NoteHeight // for the rows of their legend
+	}
+	sheet := s.grid(charts, columns, height)
 	sheet.Warning = warningOf(r)
 	return sheet
 }

@@ -84,7 +84,7 @@ func optimizerBundle(opt *optim.Optimizer) display.Bundle {
 	for _, param := range params {
 		count += param.Size()
 	}
-	return display.Bundle{display.Text: fmt.Sprintf("Optimizer  %s parameters in %d tensors  rate %v", summary.Commas(count), len(params), opt.Rate())}
+	return display.Bundle{display.Text: fmt.Sprintf("Optimizer  %s parameters in %d tensors  rate %.4g", summary.Commas(count), len(params), opt.Rate())}
 }
 
 func plotBundle(p *plot.Plot) display.Bundle {

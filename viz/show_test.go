@@ -100,3 +100,12 @@ func TestProgress(t *testing.T) {
 		}
 	}
 }
+
+func TestLayersBearTheirConstructorsNames(t *testing.T) {
+	model := nn.Sequential(nn.ConvTranspose2D(1, 1, 1), nn.RMSNorm(1), nn.AvgPool1D(2), nn.LeakyReLU(0.1), nn.Func((*tensor.Tensor).Sin))
+	needAll(t, display.Render(model)[display.Text], "0: ConvTranspose2D", "1: RMSNorm", "2: AvgPool1D", "3: LeakyReLU", "4: Sin")
+}
+
+func TestColumnsOfATallMatrixCanBeSeen(t *testing.T) {
+	needAll(t, display.Render(tensor.Ones(300, 4))[display.HTML], `width="96" height="300"`)
+}

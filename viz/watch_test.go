@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/internal/scope"
@@ -136,4 +137,14 @@ func TestWatchReportsALossThatIsNotFinite(t *testing.T) {
 	step()
 	needAll(t, run.String(), "The loss was not finite at step 2", "gradients.FindNaN(true)", "exploding: w")
 	needSoundSVG(t, run.Figure().bundle()[display.SVG])
+}
+
+func TestLegendNamesEveryLayerThatIsDrawn(t *testing.T) {
+	blocks := make([]struct{ Attention *nn.LinearLayer }, mostLayers)
+	for i := range blocks {
+		blocks[i].Attention = nn.Linear(1, 1)
+	}
+	run := Watch(optim.SGD(nn.Params(map[string]any{"blocks": blocks}), 0.1))
+	defer run.Close()
+	needAll(t, string(run.Figure().sheet.Picture().SVG()), "blocks.0.Attention", "blocks.7.Attention")
 }

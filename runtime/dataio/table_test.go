@@ -263,3 +263,8 @@ func TestOptionsThatAFunctionNeverUsesAreRefused(t *testing.T) {
 	_, err = dataio.ImageFolder(uri, dataio.Option{})
 	wantError(t, err, "ImageFolder: the option Option{} does not apply")
 }
+
+func TestLoadSendsAColumnOfTextToLoadTable(t *testing.T) {
+	_, err := dataio.Load(file(t, "pets.csv", "kind,mass\ncat,4\ndog,20\ncat,5\n"))
+	wantError(t, err, "is not a number; its column is text, so use LoadTable")
+}

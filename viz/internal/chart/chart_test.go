@@ -50,3 +50,21 @@ func TestTicks(t *testing.T) {
 		}
 	}
 }
+
+func TestCutPixelsAreDrawn(t *testing.T) {
+	for _, test := range []struct {
+		from, to float64
+		n        int
+		want     []strip
+	}{
+		{0, 1, 4, []strip{{0, 4, 0, 1}}},
+		{-0.5, 3.5, 4, []strip{{0, 1, 0, 0.5}, {1, 2, 0.5, 1}}},
+		{-0.125, 1.125, 5, []strip{{0, 1, 0, 0.125}, {1, 4, 0.125, 0.875}, {4, 5, 0.875, 1}}},
+		{-1, 7, 2, []strip{{0, 1, 0, 1}}},
+		{2, 3, 2, nil},
+	} {
+		if got := visible(test.from, test.to, test.n); !slices.Equal(got, test.want) {
+			t.Errorf("%d pixels from %v to %v: got %v, want %v", test.n, test.from, test.to, got, test.want)
+		}
+	}
+}

@@ -108,7 +108,7 @@ func dress(axis *plot.Axis, label string, ticks []plot.Tick) {
 
 // legend lists the labelled layers above the chart, where they hide no data.
 func (c *Chart) legend(canvas *draw.Canvas) {
-	const indent, swatch, gap, mostRows = 36, 14, 12, 3
+	const indent, swatch, gap, mostRows = 36, 14, 12, 4
 	label := style(smallText, shade.Ink, text.XLeft)
 	left, rows := canvas.Max.X, 0
 	for i, colour := range c.colors() {
@@ -116,13 +116,13 @@ func (c *Chart) legend(canvas *draw.Canvas) {
 		if name == "" || colour == nil {
 			continue
 		}
-		width := swatch + label.Width(name)
+		width := swatch + 1.1*label.Width(name) // a browser may have a wider font
 		if left+width > canvas.Max.X {
 			if rows++; rows > mostRows {
 				canvas.FillText(label, vg.Point{X: left - gap, Y: canvas.Max.Y + lineHeight/2 + 2}, "…")
 				return
 			}
-			left, canvas.Max.Y = canvas.Min.X+indent, canvas.Max.Y-lineHeight
+			left, canvas.Max.Y = canvas.Min.X+min(indent, canvas.Size().X/20), canvas.Max.Y-lineHeight
 		}
 		middle := canvas.Max.Y + lineHeight/2 + 2
 		canvas.StrokeLine2(draw.LineStyle{Color: colour, Width: 3}, left, middle-1, left+swatch-4, middle-1)

@@ -3,6 +3,7 @@ package chart
 import (
 	"image"
 	"math"
+	"slices"
 
 	xdraw "golang.org/x/image/draw"
 	"gonum.org/v1/plot/text"
@@ -18,26 +19,40 @@ func (p painter) raster(c draw.Canvas, layer *Layer) {
 	corners := layer.positions(p.x, p.y)
 	topLeft, bottomRight := corners[0], corners[1]
 	size := layer.Image.Bounds().Size()
-	left, right, x0, x1 := visible(topLeft.x, bottomRight.x, size.X)
-	top, bottom, y0, y1 := visible(1-topLeft.y, 1-bottomRight.y, size.Y)
-	if left < right && top < bottom {
-		area := vg.Rectangle{Min: place(c, point{x0, 1 - y1}), Max: place(c, point{x1, 1 - y0})}
-		p.image(c, area, layer.Image, image.Rect(left, top, right, bottom))
+	for _, x := range visible(topLeft.x, bottomRight.x, size.X) {
+		for _, y := range visible(1-topLeft.y, 1-bottomRight.y, size.Y) {
+			area := vg.Rectangle{Min: place(c, point{x.start, 1 - y.stop}), Max: place(c, point{x.stop, 1 - y.start})}
+			p.image(c, area, layer.Image, image.Rect(x.first, y.first, x.end, y.end))
+		}
 	}
 	if layer.Scale != nil && !p.Bare {
 		p.colorBar(c, *layer.Scale)
 	}
 }
 
-// visible returns which of n pixels, laid from one position to another, are on the chart, and where they lie.
-func visible(from, to float64, n int) (first, end int, start, stop float64) {
+// A strip is the pixels from first up to end, which lie between two positions.
+type strip struct {
+	first, end  int
+	start, stop float64
+}
+
+// visible returns which of n pixels, laid from one position to another, are on the chart.
+// A pixel that the chart's edge cuts is a strip of its own, so that the others keep their size.
+func visible(from, to float64, n int) (strips []strip) {
 	pixel := (to - from) / float64(n)
 	if !(pixel > 0) {
-		return 0, 0, 0, 0
+		return nil
 	}
-	count := func(t float64) int { return int(math.Round(min(max((t-from)/pixel, 0), float64(n)))) }
-	first, end = count(0), count(1)
-	return first, end, max(from+float64(first)*pixel, 0), min(from+float64(end)*pixel, 1)
+	const slack = 1e-6 // of a pixel, for rounding
+	count := func(t float64) float64 { return min(max((t-from)/pixel, 0), float64(n)) }
+	low, high := count(0), count(1)
+	edges := []float64{math.Floor(low + slack), math.Ceil(low - slack), math.Floor(high + slack), math.Ceil(high - slack)}
+	slices.Sort(edges)
+	edges = slices.Compact(edges)
+	for i := 1; i < len(edges); i++ {
+		strips = append(strips, strip{int(edges[i-1]), int(edges[i]), max(from+edges[i-1]*pixel, 0), min(from+edges[i]*pixel, 1)})
+	}
+	return strips
 }
 
 // image draws part of an image with sharp pixels. Only SVG can be asked for

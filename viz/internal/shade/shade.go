@@ -26,12 +26,15 @@ var (
 )
 
 var (
-	series     = []color.NRGBA{Blue, Amber, rgb(0x22a06b), Red, rgb(0x9468d8), rgb(0x1aa3b8), rgb(0xd6609f), rgb(0x8f9a1e)}
+	series     = [SeriesCount]color.NRGBA{Blue, Amber, rgb(0x22a06b), Red, rgb(0x9468d8), rgb(0x1aa3b8), rgb(0xd6609f), rgb(0x8f9a1e), rgb(0x96603c), rgb(0x7d8590)}
 	diverging  = []color.NRGBA{rgb(0x1c56a8), rgb(0x74aadc), rgb(0xf1f1f1), rgb(0xee9478), rgb(0xb52430)}
 	sequential = []color.NRGBA{rgb(0xf1f5f9), rgb(0xa3cbe8), rgb(0x4a90d0), rgb(0x1c4c9c)}
 )
 
 func rgb(v uint32) color.NRGBA { return color.NRGBA{uint8(v >> 16), uint8(v >> 8), uint8(v), 255} }
+
+// SeriesCount is how many series differ in colour: enough for the ten digits.
+const SeriesCount = 10
 
 // Series returns the colour of a plot's i-th series.
 func Series(i int) color.NRGBA { return series[i%len(series)] }

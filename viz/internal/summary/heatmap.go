@@ -99,6 +99,9 @@ func heatmaps(x *tensor.Tensor, s Stats) string {
 	zoom := min(max(min(width/f.columns, height/f.rows), 1), 14)
 	const leastSide = 16
 	across, down := max(zoom, leastSide/f.columns), max(zoom, leastSide/f.rows)
+	if f.rows > 4*f.columns { // a batch of features, whose columns must be told apart
+		across = max(across, min(112/f.columns, 24))
+	}
 	var out strings.Builder
 	out.WriteString("<div>")
 	for i := range len(f.values) / cells {

@@ -167,16 +167,19 @@ func (w *walker) fields(n *node, v reflect.Value) {
 			n.adopt(field.Name, child)
 		}
 	}
+	if t.PkgPath() != layerType.PkgPath() {
+		return
+	}
+	// One type of layer serves several constructors, and notes which one made it.
+	if op := v.FieldByName("op"); op.Kind() == reflect.String {
+		n.kind = cmp.Or(op.String(), n.kind)
+	}
 }
 
-// functionName names a layer such as nn.ReLU() by the tensor method or the constructor behind it.
+// functionName names the layer that nn.Func made of a tensor method by that method.
 func functionName(f reflect.Value) string {
-	name := runtime.FuncForPC(f.Pointer()).Name()
-	for _, prefix := range []string{"/tensor.(*Tensor).", "/nn."} {
-		if _, rest, ok := strings.Cut(name, prefix); ok {
-			name, _, _ = strings.Cut(rest, ".")
-			return strings.ToUpper(name[:1]) + name[1:]
-		}
+	if _, method, ok := strings.Cut(runtime.FuncForPC(f.Pointer()).Name(), "/tensor.(*Tensor)."); ok {
+		return method
 	}
 	return "Func"
 }

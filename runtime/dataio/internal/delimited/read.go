@@ -171,17 +171,19 @@ func (r *reader) separateText() error {
 		case r.options.AllText || slices.Contains(r.options.Text, column.Title()) || numbers < r.counts[j][words] && !r.options.AllNumbers:
 			column.Numbers, column.Texts, column.Wide = nil, make([]string, 0, len(r.Lines)), false
 		case r.counts[j][words] > 0:
-			return column.At(first.row).Errorf("%.40q is not a number; %s", first.text, r.adviseOnWords(column, first))
+			return column.At(first.row).Errorf("%.40q is not a number; %s", first.text, r.adviseOnWords(column, first, numbers < r.counts[j][words]))
 		}
 	}
 	return nil
 }
 
-func (r *reader) adviseOnWords(column *Column, word example) string {
+func (r *reader) adviseOnWords(column *Column, word example, mostlyWords bool) string {
 	advice := "mend it, or pass dataio.Missing(" + strconv.Quote(word.text[:min(len(word.text), 40)]) + ") if it means no value"
 	switch {
 	case r.width == 1 && strings.ContainsAny(word.text, " |"):
 		advice = "name the separator if it is another, as in dataio.Separator(' ')"
+	case mostlyWords && len(r.Lines) > 2:
+		return "its column is text, so use LoadTable"
 	case word.row == r.Lines[0]:
 		advice += ", dataio.SkipRows(" + strconv.Itoa(word.row-1) + ") if its row is the header"
 	case word.row == r.Lines[len(r.Lines)-1]:
