@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/token"
@@ -40,7 +41,7 @@ func (c *Checked) report(err types.Error) {
 	}
 	problem := c.Files.Diagnostic(err.Pos, c.Plain(err.Msg))
 	if len(c.Problems) < maxHints {
-		problem.Message += c.shadowingHint(err.Pos)
+		problem.Message += cmp.Or(c.shadowingHint(err.Pos), c.habitHint(err))
 	}
 	if problem.Source != c.Cell.Source && problem.Source != nil && c.rebuild == nil {
 		problem.Message += " (in a generic function that this cell uses; declare it again)"
