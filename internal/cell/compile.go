@@ -42,7 +42,6 @@ func (e *Engine) compile(source *syntax.Source, run *execution) (body func(), er
 	if len(problems) > 0 {
 		return nil, compileError(problems)
 	}
-	run.unreadErrors = checked.UnreadErrors()
 	body = program.Commit()
 	for _, stale := range checked.Commit(e.linker) {
 		e.refresh(stale)
@@ -54,6 +53,7 @@ func (e *Engine) lower(checked *session.Checked, intrinsics map[string]any) (*lo
 	if len(checked.Problems) > 0 {
 		return nil, checked.Problems
 	}
+	intrinsics[session.UnreadName], intrinsics[session.DroppedName] = warnOfUnread, e.warnOfDropped
 	program, refusal := e.linker.Lower(checked.Build(intrinsics))
 	if refusal != nil {
 		return nil, []syntax.Diagnostic{checked.Files.Diagnostic(refusal.Position, checked.Plain(refusal.Reason))}
@@ -63,7 +63,7 @@ func (e *Engine) lower(checked *session.Checked, intrinsics map[string]any) (*lo
 
 // refresh compiles an older function again, so that it sees a redefinition.
 func (e *Engine) refresh(stale session.Stale) {
-	program, problems := e.lower(e.session.Recheck(stale), nil)
+	program, problems := e.lower(e.session.Recheck(stale), map[string]any{})
 	if len(problems) == 0 {
 		program.Commit()
 	} else if stale.Matters {

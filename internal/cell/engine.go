@@ -27,6 +27,8 @@ type Engine struct {
 
 	mutex   sync.Mutex
 	running *execution
+	// dropped is the text of the last dropped error that this cell was warned of.
+	dropped string
 }
 
 // New returns an engine with nothing defined.
@@ -75,6 +77,28 @@ func warn(format string, arguments ...any) {
 	fmt.Fprintf(os.Stderr, "warning: "+format+"\n", arguments...)
 }
 
+func warnOfUnread(subject string, err error) {
+	if err != nil {
+		warn("%s is never checked: %v", subject, err)
+	}
+}
+
+// warnOfDropped gets the results of a call, which a loop may make again and again.
+func (e *Engine) warnOfDropped(results ...any) {
+	err, ok := results[len(results)-1].(error)
+	if !ok {
+		return
+	}
+	text := err.Error()
+	e.mutex.Lock()
+	isNew := text != e.dropped
+	e.dropped = text
+	e.mutex.Unlock()
+	if isNew {
+		warn("an error is never checked: %s", text)
+	}
+}
+
 // runGo compiles and runs a source that has no magic that must stand between
 // compilations.
 func (e *Engine) runGo(ctx context.Context, source *syntax.Source) Result {
@@ -85,11 +109,6 @@ func (e *Engine) runGo(ctx context.Context, source *syntax.Source) Result {
 	}
 	if err := run.run(ctx, body); err != nil {
 		return Result{Err: err}
-	}
-	for _, unread := range run.unreadErrors {
-		if err := *(*error)(unread.Storage.Address()); err != nil {
-			warn("%s, line %d: %s is never checked: %v", source.Name, unread.Line, unread.Name, err)
-		}
 	}
 	return Result{Value: run.value}
 }

@@ -75,7 +75,7 @@ type report struct {
 
 const (
 	red   = "1;31"
-	cyan  = "36"
+	bold  = "1"
 	faint = "2"
 )
 
@@ -156,7 +156,7 @@ func (r *report) addTrace(trace []machine.Location) {
 
 		where := fmt.Sprintf("  at %s, line %d", frame.Source.Name, frame.Line)
 		if frame.Function != "" {
-			where += ", in " + r.paint(cyan, frame.Function)
+			where += ", in " + r.paint(bold, frame.Function)
 		}
 		if count > 1 {
 			where += fmt.Sprintf(" (%d calls)", count)

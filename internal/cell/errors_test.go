@@ -85,16 +85,47 @@ func TestShapeErrorIsAtTheCellsLine(t *testing.T) {
 func TestUnreadErrorIsAWarning(t *testing.T) {
 	n := newNotebook(t)
 	for text, warns := range map[string]bool{
-		`n, err := strconv.Atoi("x")`:                      true,
-		`var _, problem = strconv.Atoi("x")`:               true,
-		`_, err := strconv.Atoi("1")`:                      false,
-		`_, err := strconv.Atoi("x"); if err != nil {}`:    false,
-		`err := io.EOF; _, err = strconv.Atoi("1")`:        false,
-		`err := io.EOF; func check() error { return err }`: false,
-		`var ErrClosed = errors.New("closed")`:             false,
+		`n, err := strconv.Atoi("x")`:                                  true,
+		`var _, problem = strconv.Atoi("x")`:                           true,
+		`_, err := strconv.Atoi("1")`:                                  false,
+		`_, err := strconv.Atoi("x"); if err != nil {}`:                false,
+		`err := io.EOF; _, err = strconv.Atoi("1")`:                    false,
+		`err := io.EOF; func check() error { return err }`:             false,
+		`_, err := strconv.Atoi("x"); n, err := 1, error(nil)`:         true,
+		`_, err := strconv.Atoi("x"); err = errors.Join(err); _ = err`: false,
+		`var ErrClosed = errors.New("closed")`:                         false,
 	} {
 		if got := n.run(text).stderr; strings.Contains(got, "is never checked: strconv.Atoi") != warns || !warns && got != "" {
 			t.Errorf("%s printed %q", text, got)
+		}
+	}
+}
+
+func TestUnreadErrorExplainsThePanicAfterIt(t *testing.T) {
+	o := newNotebook(t).try("text, err := os.ReadFile(\"absent\")\ntext[0]")
+	if o.err == nil || !strings.Contains(o.stderr, "cell 1, line 1: err is never checked: open absent") {
+		t.Errorf("got %q and %q", o.stderr, o.report)
+	}
+}
+
+func TestDroppedErrorIsOneWarning(t *testing.T) {
+	n := newNotebook(t)
+	n.run(`const name = "absent.npy"` + "\nfunc load() { dataio.Load(name) }\nfunc generic[T any]() { dataio.Load(name) }")
+	for _, test := range []struct {
+		text     string
+		warnings int
+	}{
+		{`for range 3 { checkpoint.Save("mem://dropped", checkpoint.State{"n": 1}) }`, 1},
+		{`load()`, 1},
+		{`generic[int]()`, 1},
+		{`const name = "missing.npy"` + "\nload()", 1},
+		{`for range 3 { dataio.Save("mem://dropped.npy", tensor.Ones(1)) }`, 0},
+		{`_, _ = dataio.Load(name)`, 0},
+		{`dataio.Load(name)`, 0}, // it is displayed
+		{`tensor.Try(func() { tensor.Ones(-1) }); os.Remove(name); 1`, 0},
+	} {
+		if got := n.run(test.text).stderr; strings.Count(got, "warning: an error is never checked: ") != test.warnings || strings.Count(got, "\n") != test.warnings {
+			t.Errorf("%s printed %q", test.text, got)
 		}
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/gonabla/gonabla/internal/cell/machine"
-	"github.com/gonabla/gonabla/internal/cell/session"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/internal/profile"
 	"github.com/gonabla/gonabla/internal/scope"
@@ -24,8 +23,7 @@ type execution struct {
 	engine *Engine
 	task   *scope.Task
 	// background gets the first failure of another goroutine while the cell runs.
-	background   chan *Error
-	unreadErrors []session.UnreadError
+	background chan *Error
 	// capture, if set, gets the final expression in place of the display.
 	capture func(value any)
 
@@ -128,7 +126,7 @@ func (e *Engine) carryHandlers(handlers []scope.Handler, succeeded bool) {
 func (e *Engine) setRunning(run *execution) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
-	e.running = run
+	e.running, e.dropped = run, ""
 }
 
 // failInBackground makes a goroutine's failure an error of the running cell, or

@@ -139,6 +139,21 @@ func main() {
 	}
 }
 
+func TestExportLosesNoErrorAndNoStep(t *testing.T) {
+	got, err := Export([]string{
+		"text, err := os.ReadFile(\"a\") // a comment\nopt := optim.SGD(nil, 1)\nviz.Watch(opt, viz.LogDir(\"runs\"))",
+		"func save() { checkpoint.Save(\"runs\", nil) }\nstring(text)",
+	})
+	for _, want := range []string{
+		"// a comment\n\twarnOfError(err)\n", `warnOfError(checkpoint.Save("runs", nil))`,
+		`viz.Show(closeAtEnd(viz.Watch(opt, viz.LogDir("runs"))))`, "\tcloseRuns()\n}", "// text2 returns",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %q, with error %v, in:\n%s", want, err, got)
+		}
+	}
+}
+
 func TestExportRefuses(t *testing.T) {
 	for want, cells := range map[string][]string{
 		"cell 2, line 2: it does not compile: undefined: y":                                                                       {"x := 1", "x++\ny++"},

@@ -140,6 +140,9 @@ func (p *program) read(c *cell) {
 		p.noteUses(c, d.node, d)
 	}
 	p.noteRedefinitions(c)
+	if c.number > 0 {
+		p.warnOfErrors(c)
+	}
 	for _, statement := range c.statements {
 		p.noteReflection(c, statement)
 	}
@@ -230,7 +233,7 @@ func (p *program) noteUses(c *cell, root ast.Node, d *declaration) {
 			continue
 		}
 		start := c.offset(name.Pos())
-		p.usesProject = p.usesProject || c.number > 0 && inProject(obj.Pkg())
+		p.usesProject = p.usesProject || c.number > 0 && session.InProject(obj.Pkg())
 		if obj.Parent() == types.Universe {
 			p.reserved[obj.Name()] = true
 		} else if obj.Pkg() != nil && obj.Pkg() != c.Package && obj.Parent() == obj.Pkg().Scope() && !selected[name] {

@@ -3,7 +3,6 @@ package export
 import (
 	"go/types"
 	"slices"
-	"strings"
 
 	"github.com/gonabla/gonabla/internal/cell/session"
 	"github.com/gonabla/gonabla/internal/cell/typemap"
@@ -54,10 +53,6 @@ func (b *body) showFinalExpression() {
 	b.replace(final.End(), final.End(), end)
 }
 
-func inProject(pkg *types.Package) bool {
-	return pkg != nil && strings.HasPrefix(pkg.Path(), "github.com/gonabla/gonabla/")
-}
-
 // needsViz reports whether package viz might show a value otherwise than fmt
 // prints it. Without such values the program does not import it.
 func (p *program) needsViz(t types.Type, seen map[types.Type]bool) bool {
@@ -72,7 +67,7 @@ func (p *program) needsViz(t types.Type, seen map[types.Type]bool) bool {
 		if pkg == nil { // error
 			return false
 		}
-		if inProject(pkg) || pkg.Path() == "image" || pkg.Path() == "gonum.org/v1/plot" {
+		if session.InProject(pkg) || pkg.Path() == "image" || pkg.Path() == "gonum.org/v1/plot" {
 			return true
 		}
 		parts = append(parts, t.Underlying())

@@ -73,8 +73,10 @@ func (d *declaration) text() string {
 // write returns the program, unformatted and perhaps with unused variables.
 func (p *program) write() string {
 	for _, d := range p.cells[0].declarations {
-		p.entityOf(d.cell, d.cell.Info.Defs[d.defines[0]]).helper = d.text()
+		e := p.entityOf(d.cell, d.cell.Info.Defs[d.defines[0]])
+		e.helper = strings.Replace(d.text(), "// "+e.wanted+" ", "// "+e.marker+" ", 1) // it may get another name
 	}
+	ending := p.closeRuns()
 	var forwarders, declarations, variables, bodies []string
 	for _, slot := range slices.Sorted(maps.Keys(p.versions)) {
 		versions := p.versions[slot]
@@ -99,7 +101,7 @@ func (p *program) write() string {
 		}
 	}
 	text := group("var", variables) + strings.Join(slices.Concat(declarations, forwarders), "\n\n") +
-		"\n\nfunc main() {\n" + strings.Join(bodies, "\n\n") + "\n}\n"
+		"\n\nfunc main() {\n" + strings.Join(bodies, "\n\n") + ending + "\n}\n"
 	text, used := p.withHelpers(text)
 	p.settle(used)
 	return "package main\n\n" + p.imports(used) + p.withNames(text)

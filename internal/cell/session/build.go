@@ -15,7 +15,7 @@ import (
 )
 
 // Build returns a cell that has no Problems in the form that package lower takes.
-// intrinsics implement ShowName, DefinedName and MagicName.
+// intrinsics implement ShowName and its kin.
 func (c *Checked) Build(intrinsics map[string]any) *lower.Cell {
 	c.describe()
 	c.finishEntry()
@@ -30,6 +30,7 @@ func (c *Checked) Build(intrinsics map[string]any) *lower.Cell {
 		}
 		files = append(files, file)
 	}
+	c.reportUnchecked(files)
 	for _, file := range files {
 		c.orderIndexing(file)
 	}
@@ -144,11 +145,7 @@ func (c *Checked) finishShow(body []ast.Stmt) []ast.Stmt {
 		}
 		c.show.Args, body = []ast.Expr{c.finalCall}, without(c.finalCall)
 	}
-	last := c.Info.TypeOf(c.show.Args[0])
-	if tuple, ok := last.(*types.Tuple); ok {
-		last = tuple.At(tuple.Len() - 1).Type()
-	}
-	c.EndsWithError = isError(last)
+	c.EndsWithError = endsWithError(c.Info.TypeOf(c.show.Args[0]))
 	return body
 }
 

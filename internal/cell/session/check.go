@@ -148,7 +148,8 @@ func (c *Checked) visibleNames() map[string]meaning {
 
 // supportText declares the functions that the engine adds calls to. Its import
 // is the signal that all files have scopes.
-const supportText = `import _ "scopes"; func show(...any) { for {} }; func defined(int) { for {} }; func magic(int) { for {} }`
+const supportText = `import _ "scopes"; func show(...any) { for {} }; func defined(int) { for {} }; func magic(int) { for {} };` +
+	`func unread(string, error) { for {} }; func dropped(...any) { for {} }`
 
 // The names of the functions that the engine implements for a cell.
 const (
@@ -158,6 +159,10 @@ const (
 	DefinedName = syntax.Marker + "defined"
 	// MagicName gets an index into Checked.Magics.
 	MagicName = syntax.Marker + "magic"
+	// UnreadName gets the place and the name of an UnreadError, and its value.
+	UnreadName = syntax.Marker + "unread"
+	// DroppedName gets the results of a call among the DroppedErrors.
+	DroppedName = syntax.Marker + "dropped"
 
 	entryName = syntax.Marker + "cell"
 )

@@ -111,7 +111,7 @@ func (c *Checked) OwnStatements() (statements []ast.Stmt, inPackageOrder bool) {
 
 // Shows reports whether the value of the final expression is for display, and
 // whether it ends with an error, which is left out if it is nil.
-func (c *Checked) Shows() (shows, endsWithError bool) {
+func (c *Checked) Shows() (shows, withError bool) {
 	final := c.FinalExpression()
 	if final == nil || c.Cell.Quiet || c.Info.Types[final].IsVoid() {
 		return false, false
@@ -119,11 +119,7 @@ func (c *Checked) Shows() (shows, endsWithError bool) {
 	if call, ok := ast.Unparen(final).(*ast.CallExpr); ok && c.isPrint(call) {
 		return false, false
 	}
-	last := c.Info.TypeOf(final)
-	if tuple, ok := last.(*types.Tuple); ok {
-		last = tuple.At(tuple.Len() - 1).Type()
-	}
-	return true, isError(last)
+	return true, endsWithError(c.Info.TypeOf(final))
 }
 
 // TypeText returns t as the user would write it.
