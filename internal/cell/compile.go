@@ -2,6 +2,7 @@ package cell
 
 import (
 	"fmt"
+	"html"
 	"reflect"
 	"strings"
 
@@ -77,12 +78,25 @@ func (run *execution) show(checked *session.Checked, values []any) {
 		run.capture(values[0])
 		return
 	}
-	if checked.EndsWithError && values[len(values)-1] == nil {
+	failed := checked.EndsWithError && values[len(values)-1] != nil
+	if checked.EndsWithError && !failed {
 		values = values[:len(values)-1]
 	}
 	if checked.Cell.Quiet || len(values) == 0 {
 		return
 	}
+	run.value = render(values)
+	if text := run.value[display.Text]; failed && len(run.value) == 1 && len(text) <= longestRedText {
+		// As plain text, a save that failed would look like one that worked.
+		run.value[display.HTML] = `<pre style="color:#e5484d;white-space:pre-wrap">` + html.EscapeString(text) + "</pre>"
+	}
+}
+
+// longestRedText keeps a huge error to the text form, which front ends cut.
+const longestRedText = 1 << 16
+
+// render returns the forms of one value or several, or nil if there is nothing to show.
+func render(values []any) display.Bundle {
 	for i, value := range values {
 		if machine.ContainsItself(value) {
 			values[i] = fmt.Sprintf("a %T that contains itself", value)
@@ -92,9 +106,9 @@ func (run *execution) show(checked *session.Checked, values []any) {
 	}
 	if len(values) == 1 {
 		if bundle := display.Render(values[0]); len(bundle) > 0 {
-			run.value = bundle
+			return bundle
 		}
-		return
+		return nil
 	}
 	texts := make([]string, len(values))
 	for i, value := range values {
@@ -104,5 +118,5 @@ func (run *execution) show(checked *session.Checked, values []any) {
 	if strings.Contains(strings.Join(texts, ""), "\n") {
 		separator = "\n"
 	}
-	run.value = display.Bundle{display.Text: strings.Join(texts, separator)}
+	return display.Bundle{display.Text: strings.Join(texts, separator)}
 }

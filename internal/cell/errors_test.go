@@ -130,6 +130,14 @@ func TestDroppedErrorIsOneWarning(t *testing.T) {
 	}
 }
 
+func TestFinalErrorStandsOut(t *testing.T) {
+	for text, want := range map[string]string{`errors.New("a<b")`: "a&lt;b</pre>", `strconv.Atoi("")`: "invalid syntax</pre>", `strconv.Atoi("1")`: ""} {
+		if got := New().Execute(t.Context(), 1, text).Value["text/html"]; !strings.HasSuffix(got, want) || want == "" && got != "" {
+			t.Errorf("%s gave %q", text, got)
+		}
+	}
+}
+
 func TestExitCodes(t *testing.T) {
 	for text, want := range map[string]int{"os.Exit(0)": 0, "os.Exit(3)": 3, "panic(1)": 2, "nope": 1} {
 		if err := newNotebook(t).try(text).err; err == nil || err.ExitCode != want {
