@@ -71,8 +71,12 @@ func (w workspace) requireGonabla(source string) error {
 	if source != "" {
 		return fmt.Errorf("--source %s is not a clone of gonabla", source)
 	}
+	const notFound = "gonabla's source was not found; run this in a clone, or name one with --source DIR"
+	if version.String() == version.Devel { // no proxy has such a version
+		return errors.New(notFound)
+	}
 	if _, err := w.goCommand("get", version.Module+"@"+version.String()); err != nil {
-		return fmt.Errorf("gonabla's source was not found; run this in a clone, or name one with --source DIR\n%w", err)
+		return fmt.Errorf("%s\n%w", notFound, err)
 	}
 	return nil
 }
