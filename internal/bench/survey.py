@@ -21,7 +21,7 @@ def make(spec: str) -> Tensor:
 def train(layer: Callable[[Tensor], Tensor], x: Tensor, owner: object = None) -> Callable[[], object]:
     """The forward and backward pass of a layer."""
     owner = owner or layer
-    sources = list(owner.parameters()) if isinstance(owner, nn.Module) else []
+    sources: list[Tensor] = list(owner.parameters()) if isinstance(owner, nn.Module) else []
     if x.is_floating_point():
         sources.append(x.requires_grad_())
     seed = torch.randn_like(layer(x))

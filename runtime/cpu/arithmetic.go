@@ -78,7 +78,7 @@ func mulAdd[T float](dst, a, b, c unsafe.Pointer, n int) {
 
 func tanhGrad[T float](dst, grad, y []T) {
 	for i := range dst {
-		dst[i] = grad[i] * (1 - T(y[i]*y[i]))
+		dst[i] = grad[i] * (1 - T(y[i]*y[i])) //nolint:unconvert // it keeps the compiler from fusing the two roundings
 	}
 }
 
