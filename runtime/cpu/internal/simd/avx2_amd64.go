@@ -78,6 +78,9 @@ func geluAVX2(dst []float32, x []float32)
 func geluGradAVX2(dst []float32, grad []float32, x []float32)
 
 //go:noescape
+func expSumAVX2(dst []float32, x []float32, shift float32) float64
+
+//go:noescape
 func axpyAVX2(dst []float32, x []float32, s float32)
 
 //go:noescape
@@ -100,9 +103,6 @@ func sumAVX2(x []float32) float64
 
 //go:noescape
 func dotAVX2(a []float32, b []float32) float64
-
-//go:noescape
-func expSumAVX2(dst []float32, x []float32, shift float32) float64
 
 //go:noescape
 func minAVX2(x []float32) float32

@@ -2642,647 +2642,6 @@ DATA xbf800000bf800000<>+16(SB)/8, $0xbf800000bf800000
 DATA xbf800000bf800000<>+24(SB)/8, $0xbf800000bf800000
 GLOBL xbf800000bf800000<>(SB), RODATA|NOPTR, $32
 
-// func axpyAVX2(dst []float32, x []float32, s float32)
-// Requires: AVX, FMA3
-TEXT ·axpyAVX2(SB), NOSPLIT, $0-52
-	VBROADCASTSS s+48(FP), Y0
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         x_base+24(FP), CX
-	MOVQ         dst_len+8(FP), DX
-	XORQ         BX, BX
-	JMP          test127
-
-top126:
-	VMOVUPS     (CX)(BX*4), Y1
-	VMOVUPS     32(CX)(BX*4), Y2
-	VMOVUPS     64(CX)(BX*4), Y3
-	VMOVUPS     96(CX)(BX*4), Y4
-	VMOVUPS     (AX)(BX*4), Y5
-	VMOVUPS     32(AX)(BX*4), Y6
-	VMOVUPS     64(AX)(BX*4), Y7
-	VMOVUPS     96(AX)(BX*4), Y8
-	VMOVUPS     Y1, Y1
-	VFMADD213PS Y5, Y0, Y1
-	VMOVUPS     Y2, Y2
-	VFMADD213PS Y6, Y0, Y2
-	VMOVUPS     Y3, Y3
-	VFMADD213PS Y7, Y0, Y3
-	VMOVUPS     Y4, Y4
-	VFMADD213PS Y8, Y0, Y4
-	VMOVUPS     Y1, (AX)(BX*4)
-	VMOVUPS     Y2, 32(AX)(BX*4)
-	VMOVUPS     Y3, 64(AX)(BX*4)
-	VMOVUPS     Y4, 96(AX)(BX*4)
-	ADDQ        $0x20, BX
-
-test127:
-	SUBQ $0x20, DX
-	JGE  top126
-	ADDQ $0x20, DX
-	JMP  test129
-
-top128:
-	VMOVUPS     (CX)(BX*4), Y1
-	VMOVUPS     (AX)(BX*4), Y2
-	VMOVUPS     Y1, Y1
-	VFMADD213PS Y2, Y0, Y1
-	VMOVUPS     Y1, (AX)(BX*4)
-	ADDQ        $0x08, BX
-
-test129:
-	SUBQ        $0x08, DX
-	JGE         top128
-	ADDQ        $0x08, DX
-	JZ          done130
-	LEAQ        masks<>+32(SB), SI
-	NEGQ        DX
-	VMOVUPS     (SI)(DX*4), Y1
-	VMASKMOVPS  (CX)(BX*4), Y1, Y2
-	VMASKMOVPS  (AX)(BX*4), Y1, Y3
-	VMOVUPS     Y2, Y2
-	VFMADD213PS Y3, Y0, Y2
-	VMASKMOVPS  Y2, Y1, (AX)(BX*4)
-
-done130:
-	VZEROUPPER
-	RET
-
-// func keepMaxAVX2(best []float32, where []int32, x []float32, index int32)
-// Requires: AVX
-TEXT ·keepMaxAVX2(SB), NOSPLIT, $0-76
-	VBROADCASTSS index+72(FP), Y0
-	MOVQ         best_base+0(FP), AX
-	MOVQ         where_base+24(FP), CX
-	MOVQ         x_base+48(FP), DX
-	MOVQ         best_len+8(FP), BX
-	XORQ         SI, SI
-	JMP          test132
-
-top131:
-	VMOVUPS   (DX)(SI*4), Y1
-	VMOVUPS   32(DX)(SI*4), Y2
-	VMOVUPS   (AX)(SI*4), Y3
-	VMOVUPS   32(AX)(SI*4), Y4
-	VCMPPS    $0x01, Y1, Y3, Y5
-	VCMPPS    $0x01, Y2, Y4, Y6
-	VCMPPS    $0x03, Y1, Y1, Y7
-	VCMPPS    $0x03, Y2, Y2, Y8
-	VORPS     Y7, Y5, Y5
-	VORPS     Y8, Y6, Y6
-	VBLENDVPS Y5, Y1, Y3, Y1
-	VBLENDVPS Y6, Y2, Y4, Y2
-	VMOVUPS   Y1, (AX)(SI*4)
-	VMOVUPS   Y2, 32(AX)(SI*4)
-	VMOVUPS   (CX)(SI*4), Y1
-	VMOVUPS   32(CX)(SI*4), Y2
-	VBLENDVPS Y5, Y0, Y1, Y1
-	VBLENDVPS Y6, Y0, Y2, Y2
-	VMOVUPS   Y1, (CX)(SI*4)
-	VMOVUPS   Y2, 32(CX)(SI*4)
-	ADDQ      $0x10, SI
-
-test132:
-	SUBQ $0x10, BX
-	JGE  top131
-	ADDQ $0x10, BX
-	JMP  test134
-
-top133:
-	VMOVUPS   (DX)(SI*4), Y1
-	VMOVUPS   (AX)(SI*4), Y2
-	VCMPPS    $0x01, Y1, Y2, Y3
-	VCMPPS    $0x03, Y1, Y1, Y4
-	VORPS     Y4, Y3, Y3
-	VBLENDVPS Y3, Y1, Y2, Y1
-	VMOVUPS   Y1, (AX)(SI*4)
-	VMOVUPS   (CX)(SI*4), Y1
-	VBLENDVPS Y3, Y0, Y1, Y1
-	VMOVUPS   Y1, (CX)(SI*4)
-	ADDQ      $0x08, SI
-
-test134:
-	SUBQ       $0x08, BX
-	JGE        top133
-	ADDQ       $0x08, BX
-	JZ         done135
-	LEAQ       masks<>+32(SB), DI
-	NEGQ       BX
-	VMOVUPS    (DI)(BX*4), Y1
-	VMASKMOVPS (DX)(SI*4), Y1, Y2
-	VMASKMOVPS (AX)(SI*4), Y1, Y3
-	VCMPPS     $0x01, Y2, Y3, Y4
-	VCMPPS     $0x03, Y2, Y2, Y5
-	VORPS      Y5, Y4, Y4
-	VBLENDVPS  Y4, Y2, Y3, Y2
-	VMASKMOVPS Y2, Y1, (AX)(SI*4)
-	VMASKMOVPS (CX)(SI*4), Y1, Y2
-	VBLENDVPS  Y4, Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (CX)(SI*4)
-
-done135:
-	VZEROUPPER
-	RET
-
-// func fillAVX2(dst []float32, s float32)
-// Requires: AVX
-TEXT ·fillAVX2(SB), NOSPLIT, $0-28
-	VBROADCASTSS s+24(FP), Y0
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         dst_len+8(FP), CX
-	XORQ         DX, DX
-	JMP          test137
-
-top136:
-	VMOVUPS Y0, (AX)(DX*4)
-	VMOVUPS Y0, 32(AX)(DX*4)
-	VMOVUPS Y0, 64(AX)(DX*4)
-	VMOVUPS Y0, 96(AX)(DX*4)
-	ADDQ    $0x20, DX
-
-test137:
-	SUBQ $0x20, CX
-	JGE  top136
-	ADDQ $0x20, CX
-	JMP  test139
-
-top138:
-	VMOVUPS Y0, (AX)(DX*4)
-	ADDQ    $0x08, DX
-
-test139:
-	SUBQ       $0x08, CX
-	JGE        top138
-	ADDQ       $0x08, CX
-	JZ         done140
-	LEAQ       masks<>+32(SB), BX
-	NEGQ       CX
-	VMOVUPS    (BX)(CX*4), Y1
-	VMASKMOVPS Y0, Y1, (AX)(DX*4)
-
-done140:
-	VZEROUPPER
-	RET
-
-// func fromUint8AVX2(dst []float32, x []uint8)
-// Requires: AVX, AVX2
-TEXT ·fromUint8AVX2(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), AX
-	MOVQ x_base+24(FP), CX
-	MOVQ dst_len+8(FP), DX
-	XORQ BX, BX
-	JMP  test142
-
-top141:
-	VPMOVZXBD (CX)(BX*1), Y0
-	VPMOVZXBD 8(CX)(BX*1), Y1
-	VPMOVZXBD 16(CX)(BX*1), Y2
-	VPMOVZXBD 24(CX)(BX*1), Y3
-	VCVTDQ2PS Y0, Y0
-	VCVTDQ2PS Y1, Y1
-	VCVTDQ2PS Y2, Y2
-	VCVTDQ2PS Y3, Y3
-	VMOVUPS   Y0, (AX)(BX*4)
-	VMOVUPS   Y1, 32(AX)(BX*4)
-	VMOVUPS   Y2, 64(AX)(BX*4)
-	VMOVUPS   Y3, 96(AX)(BX*4)
-	ADDQ      $0x20, BX
-
-test142:
-	SUBQ $0x20, DX
-	JGE  top141
-	ADDQ $0x20, DX
-	JMP  test144
-
-top143:
-	VPMOVZXBD (CX)(BX*1), Y0
-	VCVTDQ2PS Y0, Y0
-	VMOVUPS   Y0, (AX)(BX*4)
-	ADDQ      $0x08, BX
-
-test144:
-	SUBQ    $0x08, DX
-	JGE     top143
-	ADDQ    $0x08, DX
-	JZ      done145
-	LEAQ    masks<>+32(SB), AX
-	NEGQ    DX
-	VMOVUPS (AX)(DX*4), Y0
-
-done145:
-	VZEROUPPER
-	RET
-
-// func fromHighBitsAVX2(dst []float32, x []uint32, kept uint32)
-// Requires: AVX, AVX2
-TEXT ·fromHighBitsAVX2(SB), NOSPLIT, $0-52
-	VBROADCASTSS kept+48(FP), Y0
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         x_base+24(FP), CX
-	MOVQ         dst_len+8(FP), DX
-	XORQ         BX, BX
-	JMP          test147
-
-top146:
-	VMOVUPS   (CX)(BX*4), Y1
-	VMOVUPS   32(CX)(BX*4), Y2
-	VMOVUPS   64(CX)(BX*4), Y3
-	VMOVUPS   96(CX)(BX*4), Y4
-	VANDPS    Y0, Y1, Y1
-	VANDPS    Y0, Y2, Y2
-	VANDPS    Y0, Y3, Y3
-	VANDPS    Y0, Y4, Y4
-	VPSRLD    $0x08, Y1, Y1
-	VPSRLD    $0x08, Y2, Y2
-	VPSRLD    $0x08, Y3, Y3
-	VPSRLD    $0x08, Y4, Y4
-	VCVTDQ2PS Y1, Y1
-	VCVTDQ2PS Y2, Y2
-	VCVTDQ2PS Y3, Y3
-	VCVTDQ2PS Y4, Y4
-	VMULPS    x3380000033800000<>+0(SB), Y1, Y1
-	VMULPS    x3380000033800000<>+0(SB), Y2, Y2
-	VMULPS    x3380000033800000<>+0(SB), Y3, Y3
-	VMULPS    x3380000033800000<>+0(SB), Y4, Y4
-	VMOVUPS   Y1, (AX)(BX*4)
-	VMOVUPS   Y2, 32(AX)(BX*4)
-	VMOVUPS   Y3, 64(AX)(BX*4)
-	VMOVUPS   Y4, 96(AX)(BX*4)
-	ADDQ      $0x20, BX
-
-test147:
-	SUBQ $0x20, DX
-	JGE  top146
-	ADDQ $0x20, DX
-	JMP  test149
-
-top148:
-	VMOVUPS   (CX)(BX*4), Y1
-	VANDPS    Y0, Y1, Y1
-	VPSRLD    $0x08, Y1, Y1
-	VCVTDQ2PS Y1, Y1
-	VMULPS    x3380000033800000<>+0(SB), Y1, Y1
-	VMOVUPS   Y1, (AX)(BX*4)
-	ADDQ      $0x08, BX
-
-test149:
-	SUBQ       $0x08, DX
-	JGE        top148
-	ADDQ       $0x08, DX
-	JZ         done150
-	LEAQ       masks<>+32(SB), SI
-	NEGQ       DX
-	VMOVUPS    (SI)(DX*4), Y1
-	VMASKMOVPS (CX)(BX*4), Y1, Y2
-	VANDPS     Y0, Y2, Y0
-	VPSRLD     $0x08, Y0, Y0
-	VCVTDQ2PS  Y0, Y0
-	VMULPS     x3380000033800000<>+0(SB), Y0, Y0
-	VMASKMOVPS Y0, Y1, (AX)(BX*4)
-
-done150:
-	VZEROUPPER
-	RET
-
-DATA x3380000033800000<>+0(SB)/8, $0x3380000033800000
-DATA x3380000033800000<>+8(SB)/8, $0x3380000033800000
-DATA x3380000033800000<>+16(SB)/8, $0x3380000033800000
-DATA x3380000033800000<>+24(SB)/8, $0x3380000033800000
-GLOBL x3380000033800000<>(SB), RODATA|NOPTR, $32
-
-// func adamAVX2(dst []float32, param []float32, grad []float32, m []float32, v []float32, coupledDecay float32, shrink float32, gain1 float32, beta2 float32, gain2 float32, unbias2 float32, epsilon float32, stepSize float32)
-// Requires: AVX, FMA3
-TEXT ·adamAVX2(SB), NOSPLIT, $304-152
-	VSTMXCSR     (SP)
-	MOVL         (SP), AX
-	ORL          $0x00008040, AX
-	MOVL         AX, 8(SP)
-	VLDMXCSR     8(SP)
-	VBROADCASTSS coupledDecay+120(FP), Y0
-	VMOVUPS      Y0, 16(SP)
-	VBROADCASTSS shrink+124(FP), Y0
-	VMOVUPS      Y0, 48(SP)
-	VBROADCASTSS epsilon+144(FP), Y0
-	VMOVUPS      Y0, 80(SP)
-	VBROADCASTSS gain1+128(FP), Y0
-	VMOVUPS      Y0, 112(SP)
-	VBROADCASTSS beta2+132(FP), Y0
-	VMOVUPS      Y0, 144(SP)
-	VBROADCASTSS gain2+136(FP), Y0
-	VMOVUPS      Y0, 176(SP)
-	VBROADCASTSS unbias2+140(FP), Y0
-	VMOVUPS      Y0, 208(SP)
-	VBROADCASTSS stepSize+148(FP), Y0
-	VXORPS       x8000000080000000<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 240(SP)
-	VMOVUPS      16(SP), Y0
-	VCMPPS       $0x04, x0000000000000000<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 272(SP)
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         param_base+24(FP), CX
-	MOVQ         grad_base+48(FP), DX
-	MOVQ         m_base+72(FP), BX
-	MOVQ         v_base+96(FP), SI
-	MOVQ         dst_len+8(FP), DI
-	XORQ         R8, R8
-	JMP          test152
-
-top151:
-	VMOVUPS     (CX)(R8*4), Y0
-	VMOVUPS     32(CX)(R8*4), Y1
-	VMOVUPS     64(CX)(R8*4), Y2
-	VMOVUPS     (BX)(R8*4), Y3
-	VMOVUPS     32(BX)(R8*4), Y4
-	VMOVUPS     64(BX)(R8*4), Y5
-	VANDPS      272(SP), Y0, Y6
-	VANDPS      272(SP), Y1, Y7
-	VANDPS      272(SP), Y2, Y8
-	VMOVUPS     (DX)(R8*4), Y9
-	VMOVUPS     32(DX)(R8*4), Y10
-	VMOVUPS     64(DX)(R8*4), Y11
-	VMOVUPS     16(SP), Y12
-	VFMADD213PS Y9, Y6, Y12
-	VMOVUPS     16(SP), Y6
-	VFMADD213PS Y10, Y7, Y6
-	VMOVUPS     16(SP), Y7
-	VFMADD213PS Y11, Y8, Y7
-	VSUBPS      Y3, Y12, Y8
-	VSUBPS      Y4, Y6, Y9
-	VSUBPS      Y5, Y7, Y10
-	VMOVUPS     112(SP), Y11
-	VFMADD213PS Y3, Y8, Y11
-	VMOVUPS     112(SP), Y3
-	VFMADD213PS Y4, Y9, Y3
-	VMOVUPS     112(SP), Y4
-	VFMADD213PS Y5, Y10, Y4
-	VMOVUPS     (SI)(R8*4), Y5
-	VMOVUPS     32(SI)(R8*4), Y8
-	VMOVUPS     64(SI)(R8*4), Y9
-	VMULPS      176(SP), Y12, Y10
-	VMULPS      176(SP), Y6, Y13
-	VMULPS      176(SP), Y7, Y14
-	VMULPS      Y12, Y10, Y10
-	VMULPS      Y6, Y13, Y6
-	VMULPS      Y7, Y14, Y7
-	VMOVUPS     144(SP), Y12
-	VFMADD213PS Y10, Y5, Y12
-	VMOVUPS     144(SP), Y5
-	VFMADD213PS Y6, Y8, Y5
-	VMOVUPS     144(SP), Y6
-	VFMADD213PS Y7, Y9, Y6
-	VMOVUPS     Y11, (BX)(R8*4)
-	VMOVUPS     Y3, 32(BX)(R8*4)
-	VMOVUPS     Y4, 64(BX)(R8*4)
-	VMOVUPS     Y12, (SI)(R8*4)
-	VMOVUPS     Y5, 32(SI)(R8*4)
-	VMOVUPS     Y6, 64(SI)(R8*4)
-	VSQRTPS     Y12, Y7
-	VSQRTPS     Y5, Y5
-	VSQRTPS     Y6, Y6
-	VMOVUPS     208(SP), Y8
-	VFMADD213PS 80(SP), Y7, Y8
-	VMOVUPS     208(SP), Y7
-	VFMADD213PS 80(SP), Y5, Y7
-	VMOVUPS     208(SP), Y5
-	VFMADD213PS 80(SP), Y6, Y5
-	VDIVPS      Y8, Y11, Y6
-	VDIVPS      Y7, Y3, Y3
-	VDIVPS      Y5, Y4, Y4
-	VMULPS      48(SP), Y0, Y0
-	VMULPS      48(SP), Y1, Y1
-	VMULPS      48(SP), Y2, Y2
-	VMOVUPS     240(SP), Y5
-	VFMADD213PS Y0, Y6, Y5
-	VMOVUPS     240(SP), Y0
-	VFMADD213PS Y1, Y3, Y0
-	VMOVUPS     240(SP), Y1
-	VFMADD213PS Y2, Y4, Y1
-	VMOVUPS     Y5, (AX)(R8*4)
-	VMOVUPS     Y0, 32(AX)(R8*4)
-	VMOVUPS     Y1, 64(AX)(R8*4)
-	ADDQ        $0x18, R8
-
-test152:
-	SUBQ $0x18, DI
-	JGE  top151
-	ADDQ $0x18, DI
-	JMP  test154
-
-top153:
-	VMOVUPS     (CX)(R8*4), Y0
-	VMOVUPS     (BX)(R8*4), Y1
-	VANDPS      272(SP), Y0, Y2
-	VMOVUPS     (DX)(R8*4), Y3
-	VMOVUPS     16(SP), Y4
-	VFMADD213PS Y3, Y2, Y4
-	VSUBPS      Y1, Y4, Y2
-	VMOVUPS     112(SP), Y3
-	VFMADD213PS Y1, Y2, Y3
-	VMOVUPS     (SI)(R8*4), Y1
-	VMULPS      176(SP), Y4, Y2
-	VMULPS      Y4, Y2, Y2
-	VMOVUPS     144(SP), Y4
-	VFMADD213PS Y2, Y1, Y4
-	VMOVUPS     Y3, (BX)(R8*4)
-	VMOVUPS     Y4, (SI)(R8*4)
-	VSQRTPS     Y4, Y1
-	VMOVUPS     208(SP), Y2
-	VFMADD213PS 80(SP), Y1, Y2
-	VDIVPS      Y2, Y3, Y1
-	VMULPS      48(SP), Y0, Y0
-	VMOVUPS     240(SP), Y2
-	VFMADD213PS Y0, Y1, Y2
-	VMOVUPS     Y2, (AX)(R8*4)
-	ADDQ        $0x08, R8
-
-test154:
-	SUBQ        $0x08, DI
-	JGE         top153
-	ADDQ        $0x08, DI
-	JZ          done155
-	LEAQ        masks<>+32(SB), R9
-	NEGQ        DI
-	VMOVUPS     (R9)(DI*4), Y0
-	VMASKMOVPS  (CX)(R8*4), Y0, Y1
-	VMASKMOVPS  (BX)(R8*4), Y0, Y2
-	VANDPS      272(SP), Y1, Y3
-	VMASKMOVPS  (DX)(R8*4), Y0, Y4
-	VMOVUPS     16(SP), Y5
-	VFMADD213PS Y4, Y3, Y5
-	VSUBPS      Y2, Y5, Y3
-	VMOVUPS     112(SP), Y4
-	VFMADD213PS Y2, Y3, Y4
-	VMASKMOVPS  (SI)(R8*4), Y0, Y2
-	VMULPS      176(SP), Y5, Y3
-	VMULPS      Y5, Y3, Y3
-	VMOVUPS     144(SP), Y5
-	VFMADD213PS Y3, Y2, Y5
-	VMASKMOVPS  Y4, Y0, (BX)(R8*4)
-	VMASKMOVPS  Y5, Y0, (SI)(R8*4)
-	VSQRTPS     Y5, Y2
-	VMOVUPS     208(SP), Y3
-	VFMADD213PS 80(SP), Y2, Y3
-	VDIVPS      Y3, Y4, Y2
-	VMULPS      48(SP), Y1, Y1
-	VMOVUPS     240(SP), Y3
-	VFMADD213PS Y1, Y2, Y3
-	VMASKMOVPS  Y3, Y0, (AX)(R8*4)
-
-done155:
-	VLDMXCSR (SP)
-	VZEROUPPER
-	RET
-
-// func sumAVX2(x []float32) float64
-// Requires: AVX, AVX2
-TEXT ·sumAVX2(SB), NOSPLIT, $0-32
-	VMOVUPS x0000000000000000<>+0(SB), Y0
-	VMOVUPS x0000000000000000<>+0(SB), Y1
-	MOVQ    x_base+0(FP), AX
-	MOVQ    x_len+8(FP), CX
-	XORQ    DX, DX
-	JMP     test157
-
-top156:
-	VMOVUPS      (AX)(DX*4), Y2
-	VMOVUPS      32(AX)(DX*4), Y3
-	VMOVUPS      64(AX)(DX*4), Y4
-	VMOVUPS      96(AX)(DX*4), Y5
-	VMOVUPS      128(AX)(DX*4), Y6
-	VMOVUPS      160(AX)(DX*4), Y7
-	VMOVUPS      192(AX)(DX*4), Y8
-	VMOVUPS      224(AX)(DX*4), Y9
-	VADDPS       Y3, Y2, Y2
-	VADDPS       Y5, Y4, Y3
-	VADDPS       Y3, Y2, Y2
-	VADDPS       Y7, Y6, Y3
-	VADDPS       Y9, Y8, Y4
-	VADDPS       Y4, Y3, Y3
-	VADDPS       Y3, Y2, Y2
-	VCVTPS2PD    X2, Y3
-	VADDPD       Y3, Y0, Y0
-	VEXTRACTF128 $0x01, Y2, X3
-	VCVTPS2PD    X3, Y3
-	VADDPD       Y3, Y1, Y1
-	ADDQ         $0x40, DX
-
-test157:
-	SUBQ $0x40, CX
-	JGE  top156
-	ADDQ $0x40, CX
-	JMP  test159
-
-top158:
-	VMOVUPS      (AX)(DX*4), Y2
-	VCVTPS2PD    X2, Y3
-	VADDPD       Y3, Y0, Y0
-	VEXTRACTF128 $0x01, Y2, X3
-	VCVTPS2PD    X3, Y3
-	VADDPD       Y3, Y1, Y1
-	ADDQ         $0x08, DX
-
-test159:
-	SUBQ         $0x08, CX
-	JGE          top158
-	ADDQ         $0x08, CX
-	JZ           done160
-	LEAQ         masks<>+32(SB), BX
-	NEGQ         CX
-	VMOVUPS      (BX)(CX*4), Y2
-	VMASKMOVPS   (AX)(DX*4), Y2, Y2
-	VCVTPS2PD    X2, Y3
-	VADDPD       Y3, Y0, Y0
-	VEXTRACTF128 $0x01, Y2, X3
-	VCVTPS2PD    X3, Y3
-	VADDPD       Y3, Y1, Y1
-
-done160:
-	VADDPD    Y1, Y0, Y0
-	VPERMPD   $0x4e, Y0, Y1
-	VADDPD    Y1, Y0, Y0
-	VPERMILPS $0x4e, Y0, Y1
-	VADDPD    Y1, Y0, Y0
-	VMOVSD    X0, ret+24(FP)
-	VZEROUPPER
-	RET
-
-// func dotAVX2(a []float32, b []float32) float64
-// Requires: AVX, AVX2
-TEXT ·dotAVX2(SB), NOSPLIT, $0-56
-	VMOVUPS x0000000000000000<>+0(SB), Y0
-	VMOVUPS x0000000000000000<>+0(SB), Y1
-	MOVQ    a_base+0(FP), AX
-	MOVQ    b_base+24(FP), CX
-	MOVQ    a_len+8(FP), DX
-	XORQ    BX, BX
-	JMP     test162
-
-top161:
-	VMOVUPS      (AX)(BX*4), Y2
-	VMOVUPS      32(AX)(BX*4), Y3
-	VMOVUPS      64(AX)(BX*4), Y4
-	VMOVUPS      96(AX)(BX*4), Y5
-	VMOVUPS      (CX)(BX*4), Y6
-	VMOVUPS      32(CX)(BX*4), Y7
-	VMOVUPS      64(CX)(BX*4), Y8
-	VMOVUPS      96(CX)(BX*4), Y9
-	VMULPS       Y6, Y2, Y2
-	VMULPS       Y7, Y3, Y3
-	VMULPS       Y8, Y4, Y4
-	VMULPS       Y9, Y5, Y5
-	VADDPS       Y3, Y2, Y2
-	VADDPS       Y5, Y4, Y3
-	VADDPS       Y3, Y2, Y2
-	VCVTPS2PD    X2, Y3
-	VADDPD       Y3, Y0, Y0
-	VEXTRACTF128 $0x01, Y2, X3
-	VCVTPS2PD    X3, Y3
-	VADDPD       Y3, Y1, Y1
-	ADDQ         $0x20, BX
-
-test162:
-	SUBQ $0x20, DX
-	JGE  top161
-	ADDQ $0x20, DX
-	JMP  test164
-
-top163:
-	VMOVUPS      (AX)(BX*4), Y2
-	VMOVUPS      (CX)(BX*4), Y3
-	VMULPS       Y3, Y2, Y2
-	VCVTPS2PD    X2, Y3
-	VADDPD       Y3, Y0, Y0
-	VEXTRACTF128 $0x01, Y2, X3
-	VCVTPS2PD    X3, Y3
-	VADDPD       Y3, Y1, Y1
-	ADDQ         $0x08, BX
-
-test164:
-	SUBQ         $0x08, DX
-	JGE          top163
-	ADDQ         $0x08, DX
-	JZ           done165
-	LEAQ         masks<>+32(SB), SI
-	NEGQ         DX
-	VMOVUPS      (SI)(DX*4), Y2
-	VMASKMOVPS   (AX)(BX*4), Y2, Y3
-	VMASKMOVPS   (CX)(BX*4), Y2, Y2
-	VMULPS       Y2, Y3, Y2
-	VCVTPS2PD    X2, Y3
-	VADDPD       Y3, Y0, Y0
-	VEXTRACTF128 $0x01, Y2, X3
-	VCVTPS2PD    X3, Y3
-	VADDPD       Y3, Y1, Y1
-
-done165:
-	VADDPD    Y1, Y0, Y0
-	VPERMPD   $0x4e, Y0, Y1
-	VADDPD    Y1, Y0, Y0
-	VPERMILPS $0x4e, Y0, Y1
-	VADDPD    Y1, Y0, Y0
-	VMOVSD    X0, ret+48(FP)
-	VZEROUPPER
-	RET
-
 // func expSumAVX2(dst []float32, x []float32, shift float32) float64
 // Requires: AVX, AVX2, FMA3
 TEXT ·expSumAVX2(SB), NOSPLIT, $0-64
@@ -3293,9 +2652,9 @@ TEXT ·expSumAVX2(SB), NOSPLIT, $0-64
 	MOVQ         x_base+24(FP), CX
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	JMP          test167
+	JMP          test127
 
-top166:
+top126:
 	VMOVUPS      (CX)(BX*4), Y3
 	VMOVUPS      32(CX)(BX*4), Y4
 	VMOVUPS      64(CX)(BX*4), Y5
@@ -3388,13 +2747,13 @@ top166:
 	VADDPD       Y4, Y2, Y2
 	ADDQ         $0x18, BX
 
-test167:
+test127:
 	SUBQ $0x18, DX
-	JGE  top166
+	JGE  top126
 	ADDQ $0x18, DX
-	JMP  test169
+	JMP  test129
 
-top168:
+top128:
 	VMOVUPS      (CX)(BX*4), Y3
 	VSUBPS       Y0, Y3, Y3
 	VMOVUPS      xc3300000c3300000<>+0(SB), Y4
@@ -3431,11 +2790,11 @@ top168:
 	VADDPD       Y4, Y2, Y2
 	ADDQ         $0x08, BX
 
-test169:
+test129:
 	SUBQ         $0x08, DX
-	JGE          top168
+	JGE          top128
 	ADDQ         $0x08, DX
-	JZ           done170
+	JZ           done130
 	LEAQ         masks<>+32(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Y3
@@ -3476,13 +2835,654 @@ test169:
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y2, Y2
 
-done170:
+done130:
 	VADDPD    Y2, Y1, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
 	VMOVSD    X0, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func axpyAVX2(dst []float32, x []float32, s float32)
+// Requires: AVX, FMA3
+TEXT ·axpyAVX2(SB), NOSPLIT, $0-52
+	VBROADCASTSS s+48(FP), Y0
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	JMP          test132
+
+top131:
+	VMOVUPS     (CX)(BX*4), Y1
+	VMOVUPS     32(CX)(BX*4), Y2
+	VMOVUPS     64(CX)(BX*4), Y3
+	VMOVUPS     96(CX)(BX*4), Y4
+	VMOVUPS     (AX)(BX*4), Y5
+	VMOVUPS     32(AX)(BX*4), Y6
+	VMOVUPS     64(AX)(BX*4), Y7
+	VMOVUPS     96(AX)(BX*4), Y8
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y5, Y0, Y1
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y6, Y0, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y7, Y0, Y3
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y8, Y0, Y4
+	VMOVUPS     Y1, (AX)(BX*4)
+	VMOVUPS     Y2, 32(AX)(BX*4)
+	VMOVUPS     Y3, 64(AX)(BX*4)
+	VMOVUPS     Y4, 96(AX)(BX*4)
+	ADDQ        $0x20, BX
+
+test132:
+	SUBQ $0x20, DX
+	JGE  top131
+	ADDQ $0x20, DX
+	JMP  test134
+
+top133:
+	VMOVUPS     (CX)(BX*4), Y1
+	VMOVUPS     (AX)(BX*4), Y2
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y2, Y0, Y1
+	VMOVUPS     Y1, (AX)(BX*4)
+	ADDQ        $0x08, BX
+
+test134:
+	SUBQ        $0x08, DX
+	JGE         top133
+	ADDQ        $0x08, DX
+	JZ          done135
+	LEAQ        masks<>+32(SB), SI
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*4), Y1
+	VMASKMOVPS  (CX)(BX*4), Y1, Y2
+	VMASKMOVPS  (AX)(BX*4), Y1, Y3
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y3, Y0, Y2
+	VMASKMOVPS  Y2, Y1, (AX)(BX*4)
+
+done135:
+	VZEROUPPER
+	RET
+
+// func keepMaxAVX2(best []float32, where []int32, x []float32, index int32)
+// Requires: AVX
+TEXT ·keepMaxAVX2(SB), NOSPLIT, $0-76
+	VBROADCASTSS index+72(FP), Y0
+	MOVQ         best_base+0(FP), AX
+	MOVQ         where_base+24(FP), CX
+	MOVQ         x_base+48(FP), DX
+	MOVQ         best_len+8(FP), BX
+	XORQ         SI, SI
+	JMP          test137
+
+top136:
+	VMOVUPS   (DX)(SI*4), Y1
+	VMOVUPS   32(DX)(SI*4), Y2
+	VMOVUPS   (AX)(SI*4), Y3
+	VMOVUPS   32(AX)(SI*4), Y4
+	VCMPPS    $0x01, Y1, Y3, Y5
+	VCMPPS    $0x01, Y2, Y4, Y6
+	VCMPPS    $0x03, Y1, Y1, Y7
+	VCMPPS    $0x03, Y2, Y2, Y8
+	VORPS     Y7, Y5, Y5
+	VORPS     Y8, Y6, Y6
+	VBLENDVPS Y5, Y1, Y3, Y1
+	VBLENDVPS Y6, Y2, Y4, Y2
+	VMOVUPS   Y1, (AX)(SI*4)
+	VMOVUPS   Y2, 32(AX)(SI*4)
+	VMOVUPS   (CX)(SI*4), Y1
+	VMOVUPS   32(CX)(SI*4), Y2
+	VBLENDVPS Y5, Y0, Y1, Y1
+	VBLENDVPS Y6, Y0, Y2, Y2
+	VMOVUPS   Y1, (CX)(SI*4)
+	VMOVUPS   Y2, 32(CX)(SI*4)
+	ADDQ      $0x10, SI
+
+test137:
+	SUBQ $0x10, BX
+	JGE  top136
+	ADDQ $0x10, BX
+	JMP  test139
+
+top138:
+	VMOVUPS   (DX)(SI*4), Y1
+	VMOVUPS   (AX)(SI*4), Y2
+	VCMPPS    $0x01, Y1, Y2, Y3
+	VCMPPS    $0x03, Y1, Y1, Y4
+	VORPS     Y4, Y3, Y3
+	VBLENDVPS Y3, Y1, Y2, Y1
+	VMOVUPS   Y1, (AX)(SI*4)
+	VMOVUPS   (CX)(SI*4), Y1
+	VBLENDVPS Y3, Y0, Y1, Y1
+	VMOVUPS   Y1, (CX)(SI*4)
+	ADDQ      $0x08, SI
+
+test139:
+	SUBQ       $0x08, BX
+	JGE        top138
+	ADDQ       $0x08, BX
+	JZ         done140
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*4), Y1
+	VMASKMOVPS (DX)(SI*4), Y1, Y2
+	VMASKMOVPS (AX)(SI*4), Y1, Y3
+	VCMPPS     $0x01, Y2, Y3, Y4
+	VCMPPS     $0x03, Y2, Y2, Y5
+	VORPS      Y5, Y4, Y4
+	VBLENDVPS  Y4, Y2, Y3, Y2
+	VMASKMOVPS Y2, Y1, (AX)(SI*4)
+	VMASKMOVPS (CX)(SI*4), Y1, Y2
+	VBLENDVPS  Y4, Y0, Y2, Y0
+	VMASKMOVPS Y0, Y1, (CX)(SI*4)
+
+done140:
+	VZEROUPPER
+	RET
+
+// func fillAVX2(dst []float32, s float32)
+// Requires: AVX
+TEXT ·fillAVX2(SB), NOSPLIT, $0-28
+	VBROADCASTSS s+24(FP), Y0
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	XORQ         DX, DX
+	JMP          test142
+
+top141:
+	VMOVUPS Y0, (AX)(DX*4)
+	VMOVUPS Y0, 32(AX)(DX*4)
+	VMOVUPS Y0, 64(AX)(DX*4)
+	VMOVUPS Y0, 96(AX)(DX*4)
+	ADDQ    $0x20, DX
+
+test142:
+	SUBQ $0x20, CX
+	JGE  top141
+	ADDQ $0x20, CX
+	JMP  test144
+
+top143:
+	VMOVUPS Y0, (AX)(DX*4)
+	ADDQ    $0x08, DX
+
+test144:
+	SUBQ       $0x08, CX
+	JGE        top143
+	ADDQ       $0x08, CX
+	JZ         done145
+	LEAQ       masks<>+32(SB), BX
+	NEGQ       CX
+	VMOVUPS    (BX)(CX*4), Y1
+	VMASKMOVPS Y0, Y1, (AX)(DX*4)
+
+done145:
+	VZEROUPPER
+	RET
+
+// func fromUint8AVX2(dst []float32, x []uint8)
+// Requires: AVX, AVX2
+TEXT ·fromUint8AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	JMP  test147
+
+top146:
+	VPMOVZXBD (CX)(BX*1), Y0
+	VPMOVZXBD 8(CX)(BX*1), Y1
+	VPMOVZXBD 16(CX)(BX*1), Y2
+	VPMOVZXBD 24(CX)(BX*1), Y3
+	VCVTDQ2PS Y0, Y0
+	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
+	VCVTDQ2PS Y3, Y3
+	VMOVUPS   Y0, (AX)(BX*4)
+	VMOVUPS   Y1, 32(AX)(BX*4)
+	VMOVUPS   Y2, 64(AX)(BX*4)
+	VMOVUPS   Y3, 96(AX)(BX*4)
+	ADDQ      $0x20, BX
+
+test147:
+	SUBQ $0x20, DX
+	JGE  top146
+	ADDQ $0x20, DX
+	JMP  test149
+
+top148:
+	VPMOVZXBD (CX)(BX*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)(BX*4)
+	ADDQ      $0x08, BX
+
+test149:
+	SUBQ    $0x08, DX
+	JGE     top148
+	ADDQ    $0x08, DX
+	JZ      done150
+	LEAQ    masks<>+32(SB), AX
+	NEGQ    DX
+	VMOVUPS (AX)(DX*4), Y0
+
+done150:
+	VZEROUPPER
+	RET
+
+// func fromHighBitsAVX2(dst []float32, x []uint32, kept uint32)
+// Requires: AVX, AVX2
+TEXT ·fromHighBitsAVX2(SB), NOSPLIT, $0-52
+	VBROADCASTSS kept+48(FP), Y0
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	JMP          test152
+
+top151:
+	VMOVUPS   (CX)(BX*4), Y1
+	VMOVUPS   32(CX)(BX*4), Y2
+	VMOVUPS   64(CX)(BX*4), Y3
+	VMOVUPS   96(CX)(BX*4), Y4
+	VANDPS    Y0, Y1, Y1
+	VANDPS    Y0, Y2, Y2
+	VANDPS    Y0, Y3, Y3
+	VANDPS    Y0, Y4, Y4
+	VPSRLD    $0x08, Y1, Y1
+	VPSRLD    $0x08, Y2, Y2
+	VPSRLD    $0x08, Y3, Y3
+	VPSRLD    $0x08, Y4, Y4
+	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
+	VCVTDQ2PS Y3, Y3
+	VCVTDQ2PS Y4, Y4
+	VMULPS    x3380000033800000<>+0(SB), Y1, Y1
+	VMULPS    x3380000033800000<>+0(SB), Y2, Y2
+	VMULPS    x3380000033800000<>+0(SB), Y3, Y3
+	VMULPS    x3380000033800000<>+0(SB), Y4, Y4
+	VMOVUPS   Y1, (AX)(BX*4)
+	VMOVUPS   Y2, 32(AX)(BX*4)
+	VMOVUPS   Y3, 64(AX)(BX*4)
+	VMOVUPS   Y4, 96(AX)(BX*4)
+	ADDQ      $0x20, BX
+
+test152:
+	SUBQ $0x20, DX
+	JGE  top151
+	ADDQ $0x20, DX
+	JMP  test154
+
+top153:
+	VMOVUPS   (CX)(BX*4), Y1
+	VANDPS    Y0, Y1, Y1
+	VPSRLD    $0x08, Y1, Y1
+	VCVTDQ2PS Y1, Y1
+	VMULPS    x3380000033800000<>+0(SB), Y1, Y1
+	VMOVUPS   Y1, (AX)(BX*4)
+	ADDQ      $0x08, BX
+
+test154:
+	SUBQ       $0x08, DX
+	JGE        top153
+	ADDQ       $0x08, DX
+	JZ         done155
+	LEAQ       masks<>+32(SB), SI
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y1
+	VMASKMOVPS (CX)(BX*4), Y1, Y2
+	VANDPS     Y0, Y2, Y0
+	VPSRLD     $0x08, Y0, Y0
+	VCVTDQ2PS  Y0, Y0
+	VMULPS     x3380000033800000<>+0(SB), Y0, Y0
+	VMASKMOVPS Y0, Y1, (AX)(BX*4)
+
+done155:
+	VZEROUPPER
+	RET
+
+DATA x3380000033800000<>+0(SB)/8, $0x3380000033800000
+DATA x3380000033800000<>+8(SB)/8, $0x3380000033800000
+DATA x3380000033800000<>+16(SB)/8, $0x3380000033800000
+DATA x3380000033800000<>+24(SB)/8, $0x3380000033800000
+GLOBL x3380000033800000<>(SB), RODATA|NOPTR, $32
+
+// func adamAVX2(dst []float32, param []float32, grad []float32, m []float32, v []float32, coupledDecay float32, shrink float32, gain1 float32, beta2 float32, gain2 float32, unbias2 float32, epsilon float32, stepSize float32)
+// Requires: AVX, FMA3
+TEXT ·adamAVX2(SB), NOSPLIT, $304-152
+	VSTMXCSR     (SP)
+	MOVL         (SP), AX
+	ORL          $0x00008040, AX
+	MOVL         AX, 8(SP)
+	VLDMXCSR     8(SP)
+	VBROADCASTSS coupledDecay+120(FP), Y0
+	VMOVUPS      Y0, 16(SP)
+	VBROADCASTSS shrink+124(FP), Y0
+	VMOVUPS      Y0, 48(SP)
+	VBROADCASTSS epsilon+144(FP), Y0
+	VMOVUPS      Y0, 80(SP)
+	VBROADCASTSS gain1+128(FP), Y0
+	VMOVUPS      Y0, 112(SP)
+	VBROADCASTSS beta2+132(FP), Y0
+	VMOVUPS      Y0, 144(SP)
+	VBROADCASTSS gain2+136(FP), Y0
+	VMOVUPS      Y0, 176(SP)
+	VBROADCASTSS unbias2+140(FP), Y0
+	VMOVUPS      Y0, 208(SP)
+	VBROADCASTSS stepSize+148(FP), Y0
+	VXORPS       x8000000080000000<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 240(SP)
+	VMOVUPS      16(SP), Y0
+	VCMPPS       $0x04, x0000000000000000<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 272(SP)
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         param_base+24(FP), CX
+	MOVQ         grad_base+48(FP), DX
+	MOVQ         m_base+72(FP), BX
+	MOVQ         v_base+96(FP), SI
+	MOVQ         dst_len+8(FP), DI
+	XORQ         R8, R8
+	JMP          test157
+
+top156:
+	VMOVUPS     (CX)(R8*4), Y0
+	VMOVUPS     32(CX)(R8*4), Y1
+	VMOVUPS     64(CX)(R8*4), Y2
+	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     64(BX)(R8*4), Y5
+	VANDPS      272(SP), Y0, Y6
+	VANDPS      272(SP), Y1, Y7
+	VANDPS      272(SP), Y2, Y8
+	VMOVUPS     (DX)(R8*4), Y9
+	VMOVUPS     32(DX)(R8*4), Y10
+	VMOVUPS     64(DX)(R8*4), Y11
+	VMOVUPS     16(SP), Y12
+	VFMADD213PS Y9, Y6, Y12
+	VMOVUPS     16(SP), Y6
+	VFMADD213PS Y10, Y7, Y6
+	VMOVUPS     16(SP), Y7
+	VFMADD213PS Y11, Y8, Y7
+	VSUBPS      Y3, Y12, Y8
+	VSUBPS      Y4, Y6, Y9
+	VSUBPS      Y5, Y7, Y10
+	VMOVUPS     112(SP), Y11
+	VFMADD213PS Y3, Y8, Y11
+	VMOVUPS     112(SP), Y3
+	VFMADD213PS Y4, Y9, Y3
+	VMOVUPS     112(SP), Y4
+	VFMADD213PS Y5, Y10, Y4
+	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     32(SI)(R8*4), Y8
+	VMOVUPS     64(SI)(R8*4), Y9
+	VMULPS      176(SP), Y12, Y10
+	VMULPS      176(SP), Y6, Y13
+	VMULPS      176(SP), Y7, Y14
+	VMULPS      Y12, Y10, Y10
+	VMULPS      Y6, Y13, Y6
+	VMULPS      Y7, Y14, Y7
+	VMOVUPS     144(SP), Y12
+	VFMADD213PS Y10, Y5, Y12
+	VMOVUPS     144(SP), Y5
+	VFMADD213PS Y6, Y8, Y5
+	VMOVUPS     144(SP), Y6
+	VFMADD213PS Y7, Y9, Y6
+	VMOVUPS     Y11, (BX)(R8*4)
+	VMOVUPS     Y3, 32(BX)(R8*4)
+	VMOVUPS     Y4, 64(BX)(R8*4)
+	VMOVUPS     Y12, (SI)(R8*4)
+	VMOVUPS     Y5, 32(SI)(R8*4)
+	VMOVUPS     Y6, 64(SI)(R8*4)
+	VSQRTPS     Y12, Y7
+	VSQRTPS     Y5, Y5
+	VSQRTPS     Y6, Y6
+	VMOVUPS     208(SP), Y8
+	VFMADD213PS 80(SP), Y7, Y8
+	VMOVUPS     208(SP), Y7
+	VFMADD213PS 80(SP), Y5, Y7
+	VMOVUPS     208(SP), Y5
+	VFMADD213PS 80(SP), Y6, Y5
+	VDIVPS      Y8, Y11, Y6
+	VDIVPS      Y7, Y3, Y3
+	VDIVPS      Y5, Y4, Y4
+	VMULPS      48(SP), Y0, Y0
+	VMULPS      48(SP), Y1, Y1
+	VMULPS      48(SP), Y2, Y2
+	VMOVUPS     240(SP), Y5
+	VFMADD213PS Y0, Y6, Y5
+	VMOVUPS     240(SP), Y0
+	VFMADD213PS Y1, Y3, Y0
+	VMOVUPS     240(SP), Y1
+	VFMADD213PS Y2, Y4, Y1
+	VMOVUPS     Y5, (AX)(R8*4)
+	VMOVUPS     Y0, 32(AX)(R8*4)
+	VMOVUPS     Y1, 64(AX)(R8*4)
+	ADDQ        $0x18, R8
+
+test157:
+	SUBQ $0x18, DI
+	JGE  top156
+	ADDQ $0x18, DI
+	JMP  test159
+
+top158:
+	VMOVUPS     (CX)(R8*4), Y0
+	VMOVUPS     (BX)(R8*4), Y1
+	VANDPS      272(SP), Y0, Y2
+	VMOVUPS     (DX)(R8*4), Y3
+	VMOVUPS     16(SP), Y4
+	VFMADD213PS Y3, Y2, Y4
+	VSUBPS      Y1, Y4, Y2
+	VMOVUPS     112(SP), Y3
+	VFMADD213PS Y1, Y2, Y3
+	VMOVUPS     (SI)(R8*4), Y1
+	VMULPS      176(SP), Y4, Y2
+	VMULPS      Y4, Y2, Y2
+	VMOVUPS     144(SP), Y4
+	VFMADD213PS Y2, Y1, Y4
+	VMOVUPS     Y3, (BX)(R8*4)
+	VMOVUPS     Y4, (SI)(R8*4)
+	VSQRTPS     Y4, Y1
+	VMOVUPS     208(SP), Y2
+	VFMADD213PS 80(SP), Y1, Y2
+	VDIVPS      Y2, Y3, Y1
+	VMULPS      48(SP), Y0, Y0
+	VMOVUPS     240(SP), Y2
+	VFMADD213PS Y0, Y1, Y2
+	VMOVUPS     Y2, (AX)(R8*4)
+	ADDQ        $0x08, R8
+
+test159:
+	SUBQ        $0x08, DI
+	JGE         top158
+	ADDQ        $0x08, DI
+	JZ          done160
+	LEAQ        masks<>+32(SB), R9
+	NEGQ        DI
+	VMOVUPS     (R9)(DI*4), Y0
+	VMASKMOVPS  (CX)(R8*4), Y0, Y1
+	VMASKMOVPS  (BX)(R8*4), Y0, Y2
+	VANDPS      272(SP), Y1, Y3
+	VMASKMOVPS  (DX)(R8*4), Y0, Y4
+	VMOVUPS     16(SP), Y5
+	VFMADD213PS Y4, Y3, Y5
+	VSUBPS      Y2, Y5, Y3
+	VMOVUPS     112(SP), Y4
+	VFMADD213PS Y2, Y3, Y4
+	VMASKMOVPS  (SI)(R8*4), Y0, Y2
+	VMULPS      176(SP), Y5, Y3
+	VMULPS      Y5, Y3, Y3
+	VMOVUPS     144(SP), Y5
+	VFMADD213PS Y3, Y2, Y5
+	VMASKMOVPS  Y4, Y0, (BX)(R8*4)
+	VMASKMOVPS  Y5, Y0, (SI)(R8*4)
+	VSQRTPS     Y5, Y2
+	VMOVUPS     208(SP), Y3
+	VFMADD213PS 80(SP), Y2, Y3
+	VDIVPS      Y3, Y4, Y2
+	VMULPS      48(SP), Y1, Y1
+	VMOVUPS     240(SP), Y3
+	VFMADD213PS Y1, Y2, Y3
+	VMASKMOVPS  Y3, Y0, (AX)(R8*4)
+
+done160:
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func sumAVX2(x []float32) float64
+// Requires: AVX, AVX2
+TEXT ·sumAVX2(SB), NOSPLIT, $0-32
+	VMOVUPS x0000000000000000<>+0(SB), Y0
+	VMOVUPS x0000000000000000<>+0(SB), Y1
+	MOVQ    x_base+0(FP), AX
+	MOVQ    x_len+8(FP), CX
+	XORQ    DX, DX
+	JMP     test162
+
+top161:
+	VMOVUPS      (AX)(DX*4), Y2
+	VMOVUPS      32(AX)(DX*4), Y3
+	VMOVUPS      64(AX)(DX*4), Y4
+	VMOVUPS      96(AX)(DX*4), Y5
+	VMOVUPS      128(AX)(DX*4), Y6
+	VMOVUPS      160(AX)(DX*4), Y7
+	VMOVUPS      192(AX)(DX*4), Y8
+	VMOVUPS      224(AX)(DX*4), Y9
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y5, Y4, Y3
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y7, Y6, Y3
+	VADDPS       Y9, Y8, Y4
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VCVTPS2PD    X2, Y3
+	VADDPD       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y2, X3
+	VCVTPS2PD    X3, Y3
+	VADDPD       Y3, Y1, Y1
+	ADDQ         $0x40, DX
+
+test162:
+	SUBQ $0x40, CX
+	JGE  top161
+	ADDQ $0x40, CX
+	JMP  test164
+
+top163:
+	VMOVUPS      (AX)(DX*4), Y2
+	VCVTPS2PD    X2, Y3
+	VADDPD       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y2, X3
+	VCVTPS2PD    X3, Y3
+	VADDPD       Y3, Y1, Y1
+	ADDQ         $0x08, DX
+
+test164:
+	SUBQ         $0x08, CX
+	JGE          top163
+	ADDQ         $0x08, CX
+	JZ           done165
+	LEAQ         masks<>+32(SB), BX
+	NEGQ         CX
+	VMOVUPS      (BX)(CX*4), Y2
+	VMASKMOVPS   (AX)(DX*4), Y2, Y2
+	VCVTPS2PD    X2, Y3
+	VADDPD       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y2, X3
+	VCVTPS2PD    X3, Y3
+	VADDPD       Y3, Y1, Y1
+
+done165:
+	VADDPD    Y1, Y0, Y0
+	VPERMPD   $0x4e, Y0, Y1
+	VADDPD    Y1, Y0, Y0
+	VPERMILPS $0x4e, Y0, Y1
+	VADDPD    Y1, Y0, Y0
+	VMOVSD    X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func dotAVX2(a []float32, b []float32) float64
+// Requires: AVX, AVX2
+TEXT ·dotAVX2(SB), NOSPLIT, $0-56
+	VMOVUPS x0000000000000000<>+0(SB), Y0
+	VMOVUPS x0000000000000000<>+0(SB), Y1
+	MOVQ    a_base+0(FP), AX
+	MOVQ    b_base+24(FP), CX
+	MOVQ    a_len+8(FP), DX
+	XORQ    BX, BX
+	JMP     test167
+
+top166:
+	VMOVUPS      (AX)(BX*4), Y2
+	VMOVUPS      32(AX)(BX*4), Y3
+	VMOVUPS      64(AX)(BX*4), Y4
+	VMOVUPS      96(AX)(BX*4), Y5
+	VMOVUPS      (CX)(BX*4), Y6
+	VMOVUPS      32(CX)(BX*4), Y7
+	VMOVUPS      64(CX)(BX*4), Y8
+	VMOVUPS      96(CX)(BX*4), Y9
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y9, Y5, Y5
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y5, Y4, Y3
+	VADDPS       Y3, Y2, Y2
+	VCVTPS2PD    X2, Y3
+	VADDPD       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y2, X3
+	VCVTPS2PD    X3, Y3
+	VADDPD       Y3, Y1, Y1
+	ADDQ         $0x20, BX
+
+test167:
+	SUBQ $0x20, DX
+	JGE  top166
+	ADDQ $0x20, DX
+	JMP  test169
+
+top168:
+	VMOVUPS      (AX)(BX*4), Y2
+	VMOVUPS      (CX)(BX*4), Y3
+	VMULPS       Y3, Y2, Y2
+	VCVTPS2PD    X2, Y3
+	VADDPD       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y2, X3
+	VCVTPS2PD    X3, Y3
+	VADDPD       Y3, Y1, Y1
+	ADDQ         $0x08, BX
+
+test169:
+	SUBQ         $0x08, DX
+	JGE          top168
+	ADDQ         $0x08, DX
+	JZ           done170
+	LEAQ         masks<>+32(SB), SI
+	NEGQ         DX
+	VMOVUPS      (SI)(DX*4), Y2
+	VMASKMOVPS   (AX)(BX*4), Y2, Y3
+	VMASKMOVPS   (CX)(BX*4), Y2, Y2
+	VMULPS       Y2, Y3, Y2
+	VCVTPS2PD    X2, Y3
+	VADDPD       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y2, X3
+	VCVTPS2PD    X3, Y3
+	VADDPD       Y3, Y1, Y1
+
+done170:
+	VADDPD    Y1, Y0, Y0
+	VPERMPD   $0x4e, Y0, Y1
+	VADDPD    Y1, Y0, Y0
+	VPERMILPS $0x4e, Y0, Y1
+	VADDPD    Y1, Y0, Y0
+	VMOVSD    X0, ret+48(FP)
 	VZEROUPPER
 	RET
 

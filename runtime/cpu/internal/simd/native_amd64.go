@@ -11,9 +11,11 @@ func native() []*kernels {
 	switch {
 	case !cpu.X86.HasAVX2 || !cpu.X86.HasFMA:
 		return nil
-	case cpu.X86.HasAVX512F:
-		avx512 := avx2 // only gemm has wider routines
+	case cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL:
+		avx512 := avx2 // for the routines that memory limits
 		avx512.level = AVX512
+		avx512.exp, avx512.log, avx512.tanh, avx512.sigmoid = expAVX512, logAVX512, tanhAVX512, sigmoidAVX512
+		avx512.gelu, avx512.geluGrad, avx512.expSum = geluAVX512, geluGradAVX512, expSumAVX512
 		return []*kernels{&avx512, &avx2}
 	}
 	return []*kernels{&avx2}

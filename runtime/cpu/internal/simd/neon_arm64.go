@@ -78,6 +78,9 @@ func geluNEON(dst, x []float32)
 func geluGradNEON(dst, grad, x []float32)
 
 //go:noescape
+func expSumNEON(dst, x []float32, shift float32) float64
+
+//go:noescape
 func axpyNEON(dst, x []float32, s float32)
 
 //go:noescape
@@ -100,9 +103,6 @@ func sumNEON(x []float32) float64
 
 //go:noescape
 func dotNEON(a, b []float32) float64
-
-//go:noescape
-func expSumNEON(dst, x []float32, shift float32) float64
 
 //go:noescape
 func minNEON(x []float32) float32

@@ -2913,6 +2913,252 @@ test6:
 	ADD $1, R4
 	RET
 
+TEXT ·expSumNEON(SB), NOSPLIT, $0-64
+	MOVD $pool<>(SB), R0
+	FMOVS shift+48(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD dst_base+0(FP), R1
+	MOVD x_base+24(FP), R2
+	MOVD dst_len+8(FP), R3
+	B test2
+top1:
+	WORD $0x3dc00043 // ldr q3, [x2]
+	WORD $0x3dc00444 // ldr q4, [x2, #16]
+	WORD $0x3dc00845 // ldr q5, [x2, #32]
+	WORD $0x3dc00c46 // ldr q6, [x2, #48]
+	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
+	WORD $0x4ea0d484 // fsub v4.4s, v4.4s, v0.4s
+	WORD $0x4ea0d4a5 // fsub v5.4s, v5.4s, v0.4s
+	WORD $0x4ea0d4c6 // fsub v6.4s, v6.4s, v0.4s
+	WORD $0x3dc00807 // ldr q7, [x0, #32]
+	WORD $0x4e23f4e3 // fmax v3.4s, v7.4s, v3.4s
+	WORD $0x4e24f4e4 // fmax v4.4s, v7.4s, v4.4s
+	WORD $0x4e25f4e5 // fmax v5.4s, v7.4s, v5.4s
+	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
+	WORD $0x3dc00407 // ldr q7, [x0, #16]
+	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
+	WORD $0x4ea4f4e4 // fmin v4.4s, v7.4s, v4.4s
+	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
+	WORD $0x4ea6f4e6 // fmin v6.4s, v7.4s, v6.4s
+	WORD $0x3dc00c07 // ldr q7, [x0, #48]
+	WORD $0x3dc01008 // ldr q8, [x0, #64]
+	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
+	WORD $0x3dc01009 // ldr q9, [x0, #64]
+	WORD $0x4e24cce9 // fmla v9.4s, v7.4s, v4.4s
+	WORD $0x3dc0100a // ldr q10, [x0, #64]
+	WORD $0x4e25ccea // fmla v10.4s, v7.4s, v5.4s
+	WORD $0x3dc0100b // ldr q11, [x0, #64]
+	WORD $0x4e26cceb // fmla v11.4s, v7.4s, v6.4s
+	WORD $0x3dc01007 // ldr q7, [x0, #64]
+	WORD $0x4ea7d50c // fsub v12.4s, v8.4s, v7.4s
+	WORD $0x4ea7d52d // fsub v13.4s, v9.4s, v7.4s
+	WORD $0x4ea7d54e // fsub v14.4s, v10.4s, v7.4s
+	WORD $0x4ea7d567 // fsub v7.4s, v11.4s, v7.4s
+	WORD $0x3dc0180f // ldr q15, [x0, #96]
+	WORD $0x4e2ccde3 // fmla v3.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde4 // fmla v4.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde5 // fmla v5.4s, v15.4s, v14.4s
+	WORD $0x4e27cde6 // fmla v6.4s, v15.4s, v7.4s
+	WORD $0x3dc0140f // ldr q15, [x0, #80]
+	WORD $0x4e2ccde3 // fmla v3.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde4 // fmla v4.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde5 // fmla v5.4s, v15.4s, v14.4s
+	WORD $0x4e27cde6 // fmla v6.4s, v15.4s, v7.4s
+	WORD $0x3dc01c07 // ldr q7, [x0, #112]
+	WORD $0x3dc0200c // ldr q12, [x0, #128]
+	WORD $0x4e23ccec // fmla v12.4s, v7.4s, v3.4s
+	WORD $0x3dc0200d // ldr q13, [x0, #128]
+	WORD $0x4e24cced // fmla v13.4s, v7.4s, v4.4s
+	WORD $0x3dc0200e // ldr q14, [x0, #128]
+	WORD $0x4e25ccee // fmla v14.4s, v7.4s, v5.4s
+	WORD $0x3dc0200f // ldr q15, [x0, #128]
+	WORD $0x4e26ccef // fmla v15.4s, v7.4s, v6.4s
+	WORD $0x3dc02407 // ldr q7, [x0, #144]
+	WORD $0x4e23cd87 // fmla v7.4s, v12.4s, v3.4s
+	WORD $0x3dc0240c // ldr q12, [x0, #144]
+	WORD $0x4e24cdac // fmla v12.4s, v13.4s, v4.4s
+	WORD $0x3dc0240d // ldr q13, [x0, #144]
+	WORD $0x4e25cdcd // fmla v13.4s, v14.4s, v5.4s
+	WORD $0x3dc0240e // ldr q14, [x0, #144]
+	WORD $0x4e26cdee // fmla v14.4s, v15.4s, v6.4s
+	WORD $0x3dc0280f // ldr q15, [x0, #160]
+	WORD $0x4e23ccef // fmla v15.4s, v7.4s, v3.4s
+	WORD $0x3dc02807 // ldr q7, [x0, #160]
+	WORD $0x4e24cd87 // fmla v7.4s, v12.4s, v4.4s
+	WORD $0x3dc0280c // ldr q12, [x0, #160]
+	WORD $0x4e25cdac // fmla v12.4s, v13.4s, v5.4s
+	WORD $0x3dc0280d // ldr q13, [x0, #160]
+	WORD $0x4e26cdcd // fmla v13.4s, v14.4s, v6.4s
+	WORD $0x3dc02c0e // ldr q14, [x0, #176]
+	WORD $0x4e23cdee // fmla v14.4s, v15.4s, v3.4s
+	WORD $0x3dc02c0f // ldr q15, [x0, #176]
+	WORD $0x4e24ccef // fmla v15.4s, v7.4s, v4.4s
+	WORD $0x3dc02c07 // ldr q7, [x0, #176]
+	WORD $0x4e25cd87 // fmla v7.4s, v12.4s, v5.4s
+	WORD $0x3dc02c0c // ldr q12, [x0, #176]
+	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
+	WORD $0x6e23ddcd // fmul v13.4s, v14.4s, v3.4s
+	WORD $0x6e24ddee // fmul v14.4s, v15.4s, v4.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e26dd8c // fmul v12.4s, v12.4s, v6.4s
+	VMOV V3.B16, V15.B16
+	WORD $0x4e23cdaf // fmla v15.4s, v13.4s, v3.4s
+	VMOV V4.B16, V3.B16
+	WORD $0x4e24cdc3 // fmla v3.4s, v14.4s, v4.4s
+	VMOV V5.B16, V4.B16
+	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
+	VMOV V6.B16, V5.B16
+	WORD $0x4e26cd85 // fmla v5.4s, v12.4s, v6.4s
+	WORD $0x6f3f0506 // ushr v6.4s, v8.4s, #1
+	WORD $0x6f3f0527 // ushr v7.4s, v9.4s, #1
+	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
+	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
+	WORD $0x4f3754ce // shl v14.4s, v6.4s, #23
+	WORD $0x4f3754f0 // shl v16.4s, v7.4s, #23
+	WORD $0x4f375591 // shl v17.4s, v12.4s, #23
+	WORD $0x4f3755b2 // shl v18.4s, v13.4s, #23
+	VMOV V14.B16, V19.B16
+	WORD $0x4e2ecdf3 // fmla v19.4s, v15.4s, v14.4s
+	VMOV V16.B16, V14.B16
+	WORD $0x4e30cc6e // fmla v14.4s, v3.4s, v16.4s
+	VMOV V17.B16, V3.B16
+	WORD $0x4e31cc83 // fmla v3.4s, v4.4s, v17.4s
+	VMOV V18.B16, V4.B16
+	WORD $0x4e32cca4 // fmla v4.4s, v5.4s, v18.4s
+	WORD $0x6ea68505 // sub v5.4s, v8.4s, v6.4s
+	WORD $0x6ea78526 // sub v6.4s, v9.4s, v7.4s
+	WORD $0x6eac8547 // sub v7.4s, v10.4s, v12.4s
+	WORD $0x6ead8568 // sub v8.4s, v11.4s, v13.4s
+	WORD $0x4f3754a5 // shl v5.4s, v5.4s, #23
+	WORD $0x4f3754c6 // shl v6.4s, v6.4s, #23
+	WORD $0x4f3754e7 // shl v7.4s, v7.4s, #23
+	WORD $0x4f375508 // shl v8.4s, v8.4s, #23
+	WORD $0x6e25de65 // fmul v5.4s, v19.4s, v5.4s
+	WORD $0x6e26ddc6 // fmul v6.4s, v14.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x3d800025 // str q5, [x1]
+	WORD $0x3d800426 // str q6, [x1, #16]
+	WORD $0x3d800823 // str q3, [x1, #32]
+	WORD $0x3d800c24 // str q4, [x1, #48]
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e617863 // fcvtl2 v3.2d, v3.4s
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	ADD $64, R1
+	ADD $64, R2
+test2:
+	SUBS $16, R3
+	BGE top1
+	ADD $16, R3
+	B test4
+top3:
+	WORD $0x3dc00043 // ldr q3, [x2]
+	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
+	WORD $0x3dc00804 // ldr q4, [x0, #32]
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x3dc00404 // ldr q4, [x0, #16]
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x3dc00c04 // ldr q4, [x0, #48]
+	WORD $0x3dc01005 // ldr q5, [x0, #64]
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	WORD $0x3dc01004 // ldr q4, [x0, #64]
+	WORD $0x4ea4d4a4 // fsub v4.4s, v5.4s, v4.4s
+	WORD $0x3dc01806 // ldr q6, [x0, #96]
+	WORD $0x4e24ccc3 // fmla v3.4s, v6.4s, v4.4s
+	WORD $0x3dc01406 // ldr q6, [x0, #80]
+	WORD $0x4e24ccc3 // fmla v3.4s, v6.4s, v4.4s
+	WORD $0x3dc01c04 // ldr q4, [x0, #112]
+	WORD $0x3dc02006 // ldr q6, [x0, #128]
+	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
+	WORD $0x3dc02404 // ldr q4, [x0, #144]
+	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
+	WORD $0x3dc02806 // ldr q6, [x0, #160]
+	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
+	WORD $0x3dc02c04 // ldr q4, [x0, #176]
+	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
+	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
+	VMOV V3.B16, V6.B16
+	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
+	WORD $0x6f3f04a3 // ushr v3.4s, v5.4s, #1
+	WORD $0x4f375464 // shl v4.4s, v3.4s, #23
+	VMOV V4.B16, V7.B16
+	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
+	WORD $0x6ea384a3 // sub v3.4s, v5.4s, v3.4s
+	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
+	WORD $0x6e23dce3 // fmul v3.4s, v7.4s, v3.4s
+	WORD $0x3d800023 // str q3, [x1]
+	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e617863 // fcvtl2 v3.2d, v3.4s
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	ADD $16, R1
+	ADD $16, R2
+test4:
+	SUBS $4, R3
+	BGE top3
+	ADD $4, R3
+	B test6
+top5:
+	WORD $0xbd400043 // ldr s3, [x2]
+	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
+	WORD $0x3dc00804 // ldr q4, [x0, #32]
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x3dc00404 // ldr q4, [x0, #16]
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x3dc00c04 // ldr q4, [x0, #48]
+	WORD $0x3dc01005 // ldr q5, [x0, #64]
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	WORD $0x3dc01004 // ldr q4, [x0, #64]
+	WORD $0x4ea4d4a4 // fsub v4.4s, v5.4s, v4.4s
+	WORD $0x3dc01806 // ldr q6, [x0, #96]
+	WORD $0x4e24ccc3 // fmla v3.4s, v6.4s, v4.4s
+	WORD $0x3dc01406 // ldr q6, [x0, #80]
+	WORD $0x4e24ccc3 // fmla v3.4s, v6.4s, v4.4s
+	WORD $0x3dc01c04 // ldr q4, [x0, #112]
+	WORD $0x3dc02006 // ldr q6, [x0, #128]
+	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
+	WORD $0x3dc02404 // ldr q4, [x0, #144]
+	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
+	WORD $0x3dc02806 // ldr q6, [x0, #160]
+	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
+	WORD $0x3dc02c04 // ldr q4, [x0, #176]
+	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
+	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
+	VMOV V3.B16, V6.B16
+	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
+	WORD $0x6f3f04a3 // ushr v3.4s, v5.4s, #1
+	WORD $0x4f375464 // shl v4.4s, v3.4s, #23
+	VMOV V4.B16, V7.B16
+	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
+	WORD $0x6ea384a3 // sub v3.4s, v5.4s, v3.4s
+	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
+	WORD $0x6e23dce3 // fmul v3.4s, v7.4s, v3.4s
+	WORD $0xbd000023 // str s3, [x1]
+	WORD $0x3dc00004 // ldr q4, [x0]
+	WORD $0x6e040464 // mov v4.s[0], v3.s[0]
+	WORD $0x0e617883 // fcvtl v3.2d, v4.2s
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e617883 // fcvtl2 v3.2d, v4.4s
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	ADD $4, R1
+	ADD $4, R2
+test6:
+	SUBS $1, R3
+	BGE top5
+	ADD $1, R3
+	WORD $0x4e62d420 // fadd v0.2d, v1.2d, v2.2d
+	WORD $0x4ec03801 // zip1 v1.2d, v0.2d, v0.2d
+	WORD $0x4ec07800 // zip2 v0.2d, v0.2d, v0.2d
+	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
+	FMOVD F0, ret+56(FP)
+	RET
+
 TEXT ·axpyNEON(SB), NOSPLIT, $0-52
 	MOVD $pool<>(SB), R0
 	FMOVS s+48(FP), F0
@@ -3584,252 +3830,6 @@ test6:
 	WORD $0x4ec07800 // zip2 v0.2d, v0.2d, v0.2d
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVD F0, ret+48(FP)
-	RET
-
-TEXT ·expSumNEON(SB), NOSPLIT, $0-64
-	MOVD $pool<>(SB), R0
-	FMOVS shift+48(FP), F0
-	WORD $0x4e040400 // dup v0.4s, v0.s[0]
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD dst_base+0(FP), R1
-	MOVD x_base+24(FP), R2
-	MOVD dst_len+8(FP), R3
-	B test2
-top1:
-	WORD $0x3dc00043 // ldr q3, [x2]
-	WORD $0x3dc00444 // ldr q4, [x2, #16]
-	WORD $0x3dc00845 // ldr q5, [x2, #32]
-	WORD $0x3dc00c46 // ldr q6, [x2, #48]
-	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
-	WORD $0x4ea0d484 // fsub v4.4s, v4.4s, v0.4s
-	WORD $0x4ea0d4a5 // fsub v5.4s, v5.4s, v0.4s
-	WORD $0x4ea0d4c6 // fsub v6.4s, v6.4s, v0.4s
-	WORD $0x3dc00807 // ldr q7, [x0, #32]
-	WORD $0x4e23f4e3 // fmax v3.4s, v7.4s, v3.4s
-	WORD $0x4e24f4e4 // fmax v4.4s, v7.4s, v4.4s
-	WORD $0x4e25f4e5 // fmax v5.4s, v7.4s, v5.4s
-	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
-	WORD $0x3dc00407 // ldr q7, [x0, #16]
-	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
-	WORD $0x4ea4f4e4 // fmin v4.4s, v7.4s, v4.4s
-	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
-	WORD $0x4ea6f4e6 // fmin v6.4s, v7.4s, v6.4s
-	WORD $0x3dc00c07 // ldr q7, [x0, #48]
-	WORD $0x3dc01008 // ldr q8, [x0, #64]
-	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
-	WORD $0x3dc01009 // ldr q9, [x0, #64]
-	WORD $0x4e24cce9 // fmla v9.4s, v7.4s, v4.4s
-	WORD $0x3dc0100a // ldr q10, [x0, #64]
-	WORD $0x4e25ccea // fmla v10.4s, v7.4s, v5.4s
-	WORD $0x3dc0100b // ldr q11, [x0, #64]
-	WORD $0x4e26cceb // fmla v11.4s, v7.4s, v6.4s
-	WORD $0x3dc01007 // ldr q7, [x0, #64]
-	WORD $0x4ea7d50c // fsub v12.4s, v8.4s, v7.4s
-	WORD $0x4ea7d52d // fsub v13.4s, v9.4s, v7.4s
-	WORD $0x4ea7d54e // fsub v14.4s, v10.4s, v7.4s
-	WORD $0x4ea7d567 // fsub v7.4s, v11.4s, v7.4s
-	WORD $0x3dc0180f // ldr q15, [x0, #96]
-	WORD $0x4e2ccde3 // fmla v3.4s, v15.4s, v12.4s
-	WORD $0x4e2dcde4 // fmla v4.4s, v15.4s, v13.4s
-	WORD $0x4e2ecde5 // fmla v5.4s, v15.4s, v14.4s
-	WORD $0x4e27cde6 // fmla v6.4s, v15.4s, v7.4s
-	WORD $0x3dc0140f // ldr q15, [x0, #80]
-	WORD $0x4e2ccde3 // fmla v3.4s, v15.4s, v12.4s
-	WORD $0x4e2dcde4 // fmla v4.4s, v15.4s, v13.4s
-	WORD $0x4e2ecde5 // fmla v5.4s, v15.4s, v14.4s
-	WORD $0x4e27cde6 // fmla v6.4s, v15.4s, v7.4s
-	WORD $0x3dc01c07 // ldr q7, [x0, #112]
-	WORD $0x3dc0200c // ldr q12, [x0, #128]
-	WORD $0x4e23ccec // fmla v12.4s, v7.4s, v3.4s
-	WORD $0x3dc0200d // ldr q13, [x0, #128]
-	WORD $0x4e24cced // fmla v13.4s, v7.4s, v4.4s
-	WORD $0x3dc0200e // ldr q14, [x0, #128]
-	WORD $0x4e25ccee // fmla v14.4s, v7.4s, v5.4s
-	WORD $0x3dc0200f // ldr q15, [x0, #128]
-	WORD $0x4e26ccef // fmla v15.4s, v7.4s, v6.4s
-	WORD $0x3dc02407 // ldr q7, [x0, #144]
-	WORD $0x4e23cd87 // fmla v7.4s, v12.4s, v3.4s
-	WORD $0x3dc0240c // ldr q12, [x0, #144]
-	WORD $0x4e24cdac // fmla v12.4s, v13.4s, v4.4s
-	WORD $0x3dc0240d // ldr q13, [x0, #144]
-	WORD $0x4e25cdcd // fmla v13.4s, v14.4s, v5.4s
-	WORD $0x3dc0240e // ldr q14, [x0, #144]
-	WORD $0x4e26cdee // fmla v14.4s, v15.4s, v6.4s
-	WORD $0x3dc0280f // ldr q15, [x0, #160]
-	WORD $0x4e23ccef // fmla v15.4s, v7.4s, v3.4s
-	WORD $0x3dc02807 // ldr q7, [x0, #160]
-	WORD $0x4e24cd87 // fmla v7.4s, v12.4s, v4.4s
-	WORD $0x3dc0280c // ldr q12, [x0, #160]
-	WORD $0x4e25cdac // fmla v12.4s, v13.4s, v5.4s
-	WORD $0x3dc0280d // ldr q13, [x0, #160]
-	WORD $0x4e26cdcd // fmla v13.4s, v14.4s, v6.4s
-	WORD $0x3dc02c0e // ldr q14, [x0, #176]
-	WORD $0x4e23cdee // fmla v14.4s, v15.4s, v3.4s
-	WORD $0x3dc02c0f // ldr q15, [x0, #176]
-	WORD $0x4e24ccef // fmla v15.4s, v7.4s, v4.4s
-	WORD $0x3dc02c07 // ldr q7, [x0, #176]
-	WORD $0x4e25cd87 // fmla v7.4s, v12.4s, v5.4s
-	WORD $0x3dc02c0c // ldr q12, [x0, #176]
-	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
-	WORD $0x6e23ddcd // fmul v13.4s, v14.4s, v3.4s
-	WORD $0x6e24ddee // fmul v14.4s, v15.4s, v4.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x6e26dd8c // fmul v12.4s, v12.4s, v6.4s
-	VMOV V3.B16, V15.B16
-	WORD $0x4e23cdaf // fmla v15.4s, v13.4s, v3.4s
-	VMOV V4.B16, V3.B16
-	WORD $0x4e24cdc3 // fmla v3.4s, v14.4s, v4.4s
-	VMOV V5.B16, V4.B16
-	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	VMOV V6.B16, V5.B16
-	WORD $0x4e26cd85 // fmla v5.4s, v12.4s, v6.4s
-	WORD $0x6f3f0506 // ushr v6.4s, v8.4s, #1
-	WORD $0x6f3f0527 // ushr v7.4s, v9.4s, #1
-	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
-	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
-	WORD $0x4f3754ce // shl v14.4s, v6.4s, #23
-	WORD $0x4f3754f0 // shl v16.4s, v7.4s, #23
-	WORD $0x4f375591 // shl v17.4s, v12.4s, #23
-	WORD $0x4f3755b2 // shl v18.4s, v13.4s, #23
-	VMOV V14.B16, V19.B16
-	WORD $0x4e2ecdf3 // fmla v19.4s, v15.4s, v14.4s
-	VMOV V16.B16, V14.B16
-	WORD $0x4e30cc6e // fmla v14.4s, v3.4s, v16.4s
-	VMOV V17.B16, V3.B16
-	WORD $0x4e31cc83 // fmla v3.4s, v4.4s, v17.4s
-	VMOV V18.B16, V4.B16
-	WORD $0x4e32cca4 // fmla v4.4s, v5.4s, v18.4s
-	WORD $0x6ea68505 // sub v5.4s, v8.4s, v6.4s
-	WORD $0x6ea78526 // sub v6.4s, v9.4s, v7.4s
-	WORD $0x6eac8547 // sub v7.4s, v10.4s, v12.4s
-	WORD $0x6ead8568 // sub v8.4s, v11.4s, v13.4s
-	WORD $0x4f3754a5 // shl v5.4s, v5.4s, #23
-	WORD $0x4f3754c6 // shl v6.4s, v6.4s, #23
-	WORD $0x4f3754e7 // shl v7.4s, v7.4s, #23
-	WORD $0x4f375508 // shl v8.4s, v8.4s, #23
-	WORD $0x6e25de65 // fmul v5.4s, v19.4s, v5.4s
-	WORD $0x6e26ddc6 // fmul v6.4s, v14.4s, v6.4s
-	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
-	WORD $0x3d800025 // str q5, [x1]
-	WORD $0x3d800426 // str q6, [x1, #16]
-	WORD $0x3d800823 // str q3, [x1, #32]
-	WORD $0x3d800c24 // str q4, [x1, #48]
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
-	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	WORD $0x4e617863 // fcvtl2 v3.2d, v3.4s
-	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	ADD $64, R1
-	ADD $64, R2
-test2:
-	SUBS $16, R3
-	BGE top1
-	ADD $16, R3
-	B test4
-top3:
-	WORD $0x3dc00043 // ldr q3, [x2]
-	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
-	WORD $0x3dc00804 // ldr q4, [x0, #32]
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x3dc00404 // ldr q4, [x0, #16]
-	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	WORD $0x3dc00c04 // ldr q4, [x0, #48]
-	WORD $0x3dc01005 // ldr q5, [x0, #64]
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	WORD $0x3dc01004 // ldr q4, [x0, #64]
-	WORD $0x4ea4d4a4 // fsub v4.4s, v5.4s, v4.4s
-	WORD $0x3dc01806 // ldr q6, [x0, #96]
-	WORD $0x4e24ccc3 // fmla v3.4s, v6.4s, v4.4s
-	WORD $0x3dc01406 // ldr q6, [x0, #80]
-	WORD $0x4e24ccc3 // fmla v3.4s, v6.4s, v4.4s
-	WORD $0x3dc01c04 // ldr q4, [x0, #112]
-	WORD $0x3dc02006 // ldr q6, [x0, #128]
-	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
-	WORD $0x3dc02404 // ldr q4, [x0, #144]
-	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
-	WORD $0x3dc02806 // ldr q6, [x0, #160]
-	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
-	WORD $0x3dc02c04 // ldr q4, [x0, #176]
-	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
-	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
-	VMOV V3.B16, V6.B16
-	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
-	WORD $0x6f3f04a3 // ushr v3.4s, v5.4s, #1
-	WORD $0x4f375464 // shl v4.4s, v3.4s, #23
-	VMOV V4.B16, V7.B16
-	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
-	WORD $0x6ea384a3 // sub v3.4s, v5.4s, v3.4s
-	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
-	WORD $0x6e23dce3 // fmul v3.4s, v7.4s, v3.4s
-	WORD $0x3d800023 // str q3, [x1]
-	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
-	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	WORD $0x4e617863 // fcvtl2 v3.2d, v3.4s
-	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	ADD $16, R1
-	ADD $16, R2
-test4:
-	SUBS $4, R3
-	BGE top3
-	ADD $4, R3
-	B test6
-top5:
-	WORD $0xbd400043 // ldr s3, [x2]
-	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
-	WORD $0x3dc00804 // ldr q4, [x0, #32]
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x3dc00404 // ldr q4, [x0, #16]
-	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	WORD $0x3dc00c04 // ldr q4, [x0, #48]
-	WORD $0x3dc01005 // ldr q5, [x0, #64]
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	WORD $0x3dc01004 // ldr q4, [x0, #64]
-	WORD $0x4ea4d4a4 // fsub v4.4s, v5.4s, v4.4s
-	WORD $0x3dc01806 // ldr q6, [x0, #96]
-	WORD $0x4e24ccc3 // fmla v3.4s, v6.4s, v4.4s
-	WORD $0x3dc01406 // ldr q6, [x0, #80]
-	WORD $0x4e24ccc3 // fmla v3.4s, v6.4s, v4.4s
-	WORD $0x3dc01c04 // ldr q4, [x0, #112]
-	WORD $0x3dc02006 // ldr q6, [x0, #128]
-	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
-	WORD $0x3dc02404 // ldr q4, [x0, #144]
-	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
-	WORD $0x3dc02806 // ldr q6, [x0, #160]
-	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
-	WORD $0x3dc02c04 // ldr q4, [x0, #176]
-	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
-	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
-	VMOV V3.B16, V6.B16
-	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
-	WORD $0x6f3f04a3 // ushr v3.4s, v5.4s, #1
-	WORD $0x4f375464 // shl v4.4s, v3.4s, #23
-	VMOV V4.B16, V7.B16
-	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
-	WORD $0x6ea384a3 // sub v3.4s, v5.4s, v3.4s
-	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
-	WORD $0x6e23dce3 // fmul v3.4s, v7.4s, v3.4s
-	WORD $0xbd000023 // str s3, [x1]
-	WORD $0x3dc00004 // ldr q4, [x0]
-	WORD $0x6e040464 // mov v4.s[0], v3.s[0]
-	WORD $0x0e617883 // fcvtl v3.2d, v4.2s
-	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	WORD $0x4e617883 // fcvtl2 v3.2d, v4.4s
-	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	ADD $4, R1
-	ADD $4, R2
-test6:
-	SUBS $1, R3
-	BGE top5
-	ADD $1, R3
-	WORD $0x4e62d420 // fadd v0.2d, v1.2d, v2.2d
-	WORD $0x4ec03801 // zip1 v1.2d, v0.2d, v0.2d
-	WORD $0x4ec07800 // zip2 v0.2d, v0.2d, v0.2d
-	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
-	FMOVD F0, ret+56(FP)
 	RET
 
 TEXT ·minNEON(SB), NOSPLIT, $0-28

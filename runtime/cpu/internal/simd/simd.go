@@ -24,6 +24,7 @@ import (
 )
 
 //go:generate go run ./gen -out avx2_amd64.s -stubs avx2_amd64.go -pkg simd
+//go:generate go run ./gen -wide -out avx512_amd64.s -stubs avx512_amd64.go -pkg simd
 //go:generate go run -tags neon ./gen
 
 // The levels that Level returns.

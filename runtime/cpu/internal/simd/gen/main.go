@@ -1,5 +1,5 @@
-// Command gen writes the assembly of package simd: that for amd64, or, when it is
-// built with the tag neon, that for arm64. Run it through go generate.
+// Command gen writes the assembly of package simd: that for AVX2, with -wide that for
+// AVX-512, or, when it is built with the tag neon, that for arm64. Run it through go generate.
 //
 // A routine is a formula over values, and the number of vectors that it handles
 // side by side. The files named for x86 and for neon each give the formulas their
@@ -32,13 +32,8 @@ func defineRoutines() {
 	each("abs", 4, abs)
 	each("sqrt", 2, sqrt)
 	each("relu", 4, func(x value) value { return gate(x, x) })
-	each("exp", 4, exp)
-	each("log", 3, log)
-	each("tanh", 3, tanh)
-	each("sigmoid", 3, sigmoid)
-	each("gelu", 2, gelu)
+	defineLongFormulas()
 
-	function("geluGrad", "(dst, grad, x []float32)", geluGrad)
 	function("axpy", "(dst, x []float32, s float32)", axpy)
 	function("keepMax", "(best []float32, where []int32, x []float32, index int32)", keepMax)
 	function("fill", "(dst []float32, s float32)", fill)
@@ -53,13 +48,24 @@ func defineRoutines() {
 	function("dot", "(a, b []float32) float64", func() {
 		total(4, []string{"a", "b"}, func(at step) value { return mul(at.load("a"), at.load("b")) })
 	})
-	function("expSum", "(dst, x []float32, shift float32) float64", expSum)
 	function("min", "(x []float32) float32", func() { least(func(x value) value { return x }) })
 	function("max", "(x []float32) float32", func() { least(neg) })
 
 	defineLoops()
 	inBothPrecisions(defineRows)
 	inBothPrecisions(defineTranspose)
+}
+
+// defineLongFormulas emits the routines that arithmetic limits, rather than memory.
+// Only they gain from the wider vectors of AVX-512.
+func defineLongFormulas() {
+	each("exp", 4, exp)
+	each("log", 3, log)
+	each("tanh", 3, tanh)
+	each("sigmoid", 3, sigmoid)
+	each("gelu", 2, gelu)
+	function("geluGrad", "(dst, grad, x []float32)", geluGrad)
+	function("expSum", "(dst, x []float32, shift float32) float64", expSum)
 }
 
 func each(name string, width int, f func(x value) value) {

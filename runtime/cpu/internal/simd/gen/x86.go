@@ -3,12 +3,23 @@
 package main
 
 import (
+	"flag"
+
 	asm "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
+var wide = flag.Bool("wide", false, "emit the float32 routines for AVX-512")
+
 func main() {
+	if flag.Parse(); *wide {
+		vectorBytes, suffix = 64, "AVX512"
+		defineMasks()
+		defineLongFormulas()
+		asm.Generate()
+		return
+	}
 	defineMasks()
 	defineRoutines()
 	function("sumOfFour", "(a, b, c, d []float32) float64", func() {
@@ -40,15 +51,22 @@ func lowHalf(v value) operand.Op { return v[0].(reg.Vec).AsX() }
 func total(width int, slices []string, terms func(step) value) {
 	low, high := copied(constant(0)), copied(constant(0))
 	loop(width, slices, func(at step) {
-		partial, wide := fold(terms(at), add), asm.YMM()
-		asm.VCVTPS2PD(lowHalf(partial), wide)
-		asm.VADDPD(wide, low[0], low[0])
-		asm.VEXTRACTF128(operand.U8(1), partial[0], wide.AsX())
-		asm.VCVTPS2PD(wide.AsX(), wide)
-		asm.VADDPD(wide, high[0], high[0])
+		partial, doubles := fold(terms(at), add), newVector()
+		extract, half := asm.VEXTRACTF128, reg.Vec.AsX
+		if *wide {
+			extract, half = func(i, from, to operand.Op) { asm.VEXTRACTF32X8(i, from, to) }, reg.Vec.AsY
+		}
+		asm.VCVTPS2PD(half(partial[0].(reg.Vec)), doubles)
+		asm.VADDPD(doubles, low[0], low[0])
+		extract(operand.U8(1), partial[0], half(doubles))
+		asm.VCVTPS2PD(half(doubles), doubles)
+		asm.VADDPD(doubles, high[0], high[0])
 	})
 	addDoubles := binary(asm.VADDPD)
 	sum := addDoubles(low, high)
+	if *wide {
+		sum = addDoubles(sum, binary(withImmediate(asm.VSHUFF64X2, 0b01_00_11_10))(sum, sum))
+	}
 	sum = addDoubles(sum, swapHalves(sum))
 	sum = addDoubles(sum, swapPairs(sum))
 	asm.VMOVSD(lowHalf(sum), address(asm.ReturnIndex(0)))

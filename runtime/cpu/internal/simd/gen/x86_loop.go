@@ -12,7 +12,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const (
+var (
 	vectorBytes = 32
 	suffix      = "AVX2" // of the routines' names
 )
@@ -139,10 +139,15 @@ func (s step) store(name string, v value) {
 }
 
 func (s step) move(from, to operand.Op) {
-	if s.mask == nil {
+	switch {
+	case s.mask == nil:
 		asm.VMOVUPS(from, to)
-	} else {
+	case !*wide:
 		asm.VMASKMOVPS(from, s.mask[0], to)
+	case operand.IsMem(from):
+		asm.VMOVUPS_Z(from, signs(s.mask[0]), to)
+	default:
+		asm.VMOVUPS(from, signs(s.mask[0]), to)
 	}
 }
 

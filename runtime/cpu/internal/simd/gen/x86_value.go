@@ -7,6 +7,7 @@ import (
 
 	asm "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
 
 type instruction = func(...operand.Op)
@@ -31,11 +32,24 @@ func bits(pattern uint64) value {
 	return constants[pattern]
 }
 
+func newVector() reg.VecVirtual {
+	if *wide {
+		return asm.ZMM()
+	}
+	return asm.YMM()
+}
+
+// signs returns the sign bits of a vector as a mask of AVX-512, for the next instruction.
+func signs(vector operand.Op) operand.Op {
+	asm.VPMOVD2M(vector, reg.K1)
+	return reg.K1
+}
+
 // apply builds a value by calling emit with a fresh register for each vector.
 func apply(width int, emit func(i int, result operand.Op)) value {
 	v := make(value, width)
 	for i := range v {
-		v[i] = asm.YMM()
+		v[i] = newVector()
 		emit(i, v[i])
 	}
 	return v
@@ -78,7 +92,15 @@ func withImmediate(emit instruction, immediate uint8) instruction {
 }
 
 func comparison(predicate uint8) func(a, b value) value {
-	return binary(withImmediate(pick(asm.VCMPPS, asm.VCMPPD), predicate))
+	compare := withImmediate(pick(asm.VCMPPS, asm.VCMPPD), predicate)
+	return binary(func(ops ...operand.Op) {
+		if !*wide {
+			compare(ops...)
+			return
+		}
+		compare(ops[0], ops[1], reg.K1)
+		asm.VPMOVM2D(reg.K1, ops[2])
+	})
 }
 
 var (
@@ -115,7 +137,11 @@ func abs(x value) value { return and(x, bits(1<<(8*laneBytes()-1)-1)) }
 func choose(mask, a, b value) value {
 	b = inRegisters(b)
 	return apply(max(len(mask), len(a)), func(i int, result operand.Op) {
-		either(asm.VBLENDVPS, asm.VBLENDVPD)(mask.at(i), a.at(i), b.at(i), result)
+		if *wide {
+			asm.VBLENDMPS(a.at(i), b.at(i), signs(mask.at(i)), result)
+		} else {
+			either(asm.VBLENDVPS, asm.VBLENDVPD)(mask.at(i), a.at(i), b.at(i), result)
+		}
 	})
 }
 
