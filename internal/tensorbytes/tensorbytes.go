@@ -5,8 +5,10 @@ package tensorbytes
 import (
 	"errors"
 	"io"
+	"os"
 	"reflect"
 	"slices"
+	"sync"
 	"unsafe"
 
 	"github.com/gonabla/gonabla/internal/eager"
@@ -18,7 +20,7 @@ import (
 )
 
 // piece is how many bytes move between two checks for an interrupt.
-const piece = 32 << 20
+const piece = 16 << 20
 
 // Count returns the elements of a shape that a file declares, or an error if no
 // tensor can have it. The count times any dtype's size fits an int.
@@ -68,7 +70,8 @@ func Fill(dtype tensor.DType, shape tensor.Shape, f func(data []byte) error) (x 
 func ReadFull(r io.Reader, data []byte) error {
 	for done := 0; done < len(data); {
 		scope.ExitIfCancelled()
-		n, err := io.ReadFull(r, data[done:min(done+piece, len(data))])
+		end := min(done+piece, len(data))
+		n, err := readWhileTouching(r, data[done:end], data[end:min(end+piece, len(data))])
 		done += n
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return status.Errorf(status.DataLoss, "", "the file is cut short, after %d of %d bytes of data", done, len(data))
@@ -78,6 +81,21 @@ func ReadFull(r io.Reader, data []byte) error {
 		}
 	}
 	return nil
+}
+
+// readWhileTouching fills data, while another core has the system supply the pages
+// of next. In fresh memory, that costs about as much as the reading.
+func readWhileTouching(r io.Reader, data, next []byte) (int, error) {
+	if len(next) > 0 {
+		var toucher sync.WaitGroup
+		defer toucher.Wait()
+		toucher.Go(func() {
+			for i, page := 0, os.Getpagesize(); i < len(next); i += page {
+				next[i] = 0
+			}
+		})
+	}
+	return io.ReadFull(r, data)
 }
 
 // View calls f with the bytes of x, which may be on any device and is not of
