@@ -8,6 +8,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/alloc"
 	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
@@ -178,7 +179,23 @@ func (p plan) runTiles(w *workspace, dst unsafe.Pointer, from, to, rows, stride 
 		}
 		last.data = place
 		for i := range p {
+			// Left alone, memory would stand idle during all but the first and the last step.
+			if len(p) > 1 && n == tile && end-start >= tile && stride == 0 {
+				first := start + i*tile/len(p)
+				count := start + (i+1)*tile/len(p) - first
+				w.prefetchInputs(first, count)
+				simd.Prefetch(advance(dst, first-from, last.dtype), count*last.dtype.Size())
+			}
 			p[i].runTile(results[i].data, w.values, &spare, n)
+		}
+	}
+}
+
+// prefetchInputs hints that n elements of each dense input will soon be read.
+func (w *workspace) prefetchInputs(start, n int) {
+	for i := range w.readers {
+		if r := &w.readers[i]; len(r.axes) == 0 {
+			simd.Prefetch(advance(r.base, start-r.origin, r.from), n*r.from.Size())
 		}
 	}
 }

@@ -364,3 +364,6 @@ func sumOfFourAVX2(a []float32, b []float32, c []float32, d []float32) float64
 
 //go:noescape
 func philoxAVX2(dst [][4]uint32, keys *[20]uint32, counters *[8]uint64)
+
+//go:noescape
+func prefetchAVX2(p *byte, bytes int)

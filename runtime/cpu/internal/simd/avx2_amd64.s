@@ -11681,3 +11681,22 @@ DATA x00000000cd9e8d57<>+8(SB)/8, $0x00000000cd9e8d57
 DATA x00000000cd9e8d57<>+16(SB)/8, $0x00000000cd9e8d57
 DATA x00000000cd9e8d57<>+24(SB)/8, $0x00000000cd9e8d57
 GLOBL x00000000cd9e8d57<>(SB), RODATA|NOPTR, $32
+
+// func prefetchAVX2(p *byte, bytes int)
+// Requires: AVX, MMX+
+TEXT ·prefetchAVX2(SB), NOSPLIT, $0-16
+	MOVQ p+0(FP), AX
+	MOVQ bytes+8(FP), CX
+	ADDQ $0x3f, CX
+	JMP  test603
+
+top602:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+
+test603:
+	SUBQ $0x40, CX
+	JGE  top602
+	ADDQ $0x40, CX
+	VZEROUPPER
+	RET

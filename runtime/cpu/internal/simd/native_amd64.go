@@ -44,7 +44,7 @@ var avx2 = kernels{
 	exp: expAVX2, log: logAVX2, tanh: tanhAVX2, sigmoid: sigmoidAVX2, gelu: geluAVX2,
 
 	dot: dotAVX2, expSum: expSumAVX2, max: maxAVX2, min: minAVX2,
-	fill: fillAVX2, keepMax: keepMaxAVX2, fromHighBits: fromHighBitsAVX2,
+	fill: fillAVX2, keepMax: keepMaxAVX2, fromHighBits: fromHighBitsAVX2, prefetch: prefetchAVX2,
 	sum: func(x []float32) float64 {
 		if len(x) < 8192 {
 			return sumAVX2(x)

@@ -21,6 +21,7 @@ import (
 	"os"
 	"strings"
 	"sync/atomic"
+	"unsafe"
 )
 
 //go:generate go run ./gen -out avx2_amd64.s -stubs avx2_amd64.go -pkg simd
@@ -86,9 +87,18 @@ type kernels struct {
 	adam         func(dst, param, grad, m, v []float32, c adamFactors)
 	fromHighBits func(dst []float32, x []uint32, kept uint32)
 	philox       func(dst [][4]uint32, keys [20]uint32, counter uint64)
+	prefetch     func(p *byte, bytes int) // may be nil
 
 	rows32 rowKernels[float32]
 	rows64 rowKernels[float64]
+}
+
+// Prefetch hints that so many bytes at p will soon be used. They then travel from
+// memory while the caller computes something else.
+func Prefetch(p unsafe.Pointer, bytes int) {
+	if prefetch := active.Load().prefetch; prefetch != nil {
+		prefetch((*byte)(p), bytes)
+	}
 }
 
 // fit cuts x to the length of dst. Unlike plain slicing, it panics rather than

@@ -28,6 +28,7 @@ func main() {
 		})
 	})
 	definePhilox()
+	function("prefetch", "(p *byte, bytes int)", prefetch)
 	asm.Generate()
 	writeTable("avx2", "amd64")
 }
@@ -41,6 +42,18 @@ func fromUint8() {
 		at.store("dst", fromInt(apply(at.width, func(i int, result operand.Op) {
 			asm.VPMOVZXBD(operand.Mem{Base: at.slices["x"], Index: at.index, Scale: 1, Disp: i * lanes()}, result)
 		})))
+	})
+}
+
+// prefetch fills the second-level cache, and leaves the first to the tile in hand.
+func prefetch() {
+	const lineBytes = 64
+	p := asm.Load(asm.Param("p"), asm.GP64())
+	left := asm.Load(asm.Param("bytes"), asm.GP64())
+	asm.ADDQ(operand.U8(lineBytes-1), left)
+	repeat(left, lineBytes, func() {
+		asm.PREFETCHT1(operand.Mem{Base: p})
+		asm.ADDQ(operand.U8(lineBytes), p)
 	})
 }
 
