@@ -44,7 +44,7 @@ var symbols = [...]string{
 	"MPI_Get_library_version", "MPI_Error_string", "MPI_Init_thread", "MPI_Finalize",
 	"MPI_Comm_rank", "MPI_Comm_size", "MPI_Comm_set_errhandler",
 	"MPI_Allreduce", "MPI_Iallreduce", "MPI_Test", "MPI_Allgather", "MPI_Bcast",
-	"usleep", // of the C library that it loads
+	"usleep", "sched_yield", // of the C library that it loads
 }
 
 // candidates lists the paths to try. The launcher's own library comes first, since

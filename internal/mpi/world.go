@@ -114,8 +114,9 @@ const (
 	headerSize = 16
 	// inPlace is MPI_IN_PLACE.
 	inPlace = 1
-	// spinTime is how long a rank waits at full speed, before it naps between looks.
-	spinTime, napMicroseconds = 200 * time.Microsecond, 20
+	// A rank that waits yields its core between looks, and only after yieldTime does it nap.
+	// A core that has slept is slow to resume, and the ranks of a step come milliseconds apart.
+	yieldTime, napMicroseconds = 10 * time.Millisecond, 20
 )
 
 // agree reports whether all ranks have the same number. Where two differ in a bit,
@@ -139,7 +140,9 @@ func (w *World) reducePolitely(data unsafe.Pointer, count int, datatype, op stri
 			runtime.KeepAlive(data)
 			return
 		}
-		if time.Since(began) > spinTime {
+		if time.Since(began) < yieldTime {
+			callFunction(l.addresses["sched_yield"])
+		} else {
 			callFunction(l.addresses["usleep"], napMicroseconds) // time.Sleep would take a millisecond
 		}
 	}
