@@ -182,12 +182,10 @@ func Measure(run func(), describe func() Op) {
 	e := event{charge: CurrentCharge()}
 	enclosing := e.charge.Nested
 	e.charge.Nested = new(atomic.Int64)
-	p.changeRunning(1)
-	defer p.changeRunning(-1)
 	under(&e.charge, func() {
-		e.start = time.Since(p.started)
+		e.start = p.changeRunning(1)
+		defer func() { e.duration = p.changeRunning(-1) - e.start }()
 		run()
-		e.duration = time.Since(p.started) - e.start
 	})
 	if enclosing != nil {
 		enclosing.Add(int64(e.duration))
@@ -196,13 +194,16 @@ func Measure(run func(), describe func() Op) {
 	p.add(e)
 }
 
-func (p *Profile) changeRunning(by int) {
+// changeRunning returns the time of the change, so that ops and idleness meet without a gap.
+func (p *Profile) changeRunning(by int) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	now := time.Since(p.started)
 	if !p.stopped {
-		p.countIdle(time.Since(p.started))
+		p.countIdle(now)
 		p.running += by
 	}
+	return now
 }
 
 func (p *Profile) add(e event) {

@@ -37,6 +37,9 @@ func TestNestedTimeCountsOnce(t *testing.T) {
 	if whole := p.events[1].duration; inner < time.Millisecond || inner+outer != whole {
 		t.Errorf("%v within and %v without do not make up %v", inner, outer, whole)
 	}
+	if busy := p.elapsed - p.idle; busy != inner+outer {
+		t.Errorf("the summary has %v in ops, and the table %v", busy, inner+outer)
+	}
 }
 
 func TestSpansOfALaneNest(t *testing.T) {

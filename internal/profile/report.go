@@ -129,7 +129,7 @@ func (t table) html() string {
 				style += fmt.Sprintf(";min-width:6em;background:linear-gradient(to right,rgba(66,133,244,.4) %.1f%%,transparent 0)", 100*min(share, 1))
 			}
 			if cell = html.EscapeString(cell); t.head[i] == "Source" && tag == "td" {
-				cell = `<span style="font-family:monospace;white-space:normal;overflow-wrap:anywhere">` + cell + "</span>"
+				cell = `<span style="display:block;min-width:24ch;font-family:monospace;white-space:normal;overflow-wrap:anywhere">` + cell + "</span>"
 			}
 			fmt.Fprintf(&page, `<%s style="padding:.15em .6em;white-space:nowrap;%s">%s</%[1]s>`, tag, style, cell)
 		}
