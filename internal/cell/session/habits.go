@@ -31,6 +31,7 @@ var spellings = map[string]string{
 	"opt.step": "opt.Minimize(loss)", "opt.zerograd": "opt.Minimize(loss)",
 
 	"tensor.cat": "tensor.Concat(0, x, x)", "tensor.new": "tensor.Of([]float32{1, 2})", "tensor.fromslice": "tensor.Of([]float32{1, 2})",
+	"tensor.multinomial": "tensor.Categorical(x)", "x.multinomial": "tensor.Categorical(x)",
 	"nn.dense": "nn.Linear(3, 4)", "nn.parameter": "tensor.Variable(x)", "nn.softmax": "x.Softmax(-1)", "nn.upsample": "nn.Upsample2D(2)",
 	"nn.mseloss": "nn.MSE(x, x)", "nn.l1loss": "nn.MAE(x, x)", "nn.l1": "nn.MAE(x, x)",
 	"nn.crossentropyloss": "nn.CrossEntropy(x, labels)", "nn.bcewithlogitsloss": "nn.BinaryCrossEntropy(x, labels)",
