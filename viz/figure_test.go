@@ -235,3 +235,20 @@ func TestHeatmapWithAnExtentHasRowZeroAtTheBottom(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestTextTellsColorsApart(t *testing.T) {
+	for name, test := range map[string]struct {
+		pixels [][]float32
+		shades string
+	}{
+		"equally bright": {[][]float32{{0.23, 0.51, 0.84}, {0.85, 0.51, 0.06}, {0.13, 0.63, 0.42}}, "▓ ▒"},
+		"bright and dim": {[][]float32{{1, 1, 0}, {0, 0, 0.9}, {0.5, 0.5, 0.5}}, "█ ▒"},
+		"grey":           {[][]float32{{0.25, 0.25, 0.25}, {0.5, 0.5, 0.5}, {1, 1, 1}}, "░▒█"},
+	} {
+		text := Images(tensor.Of(test.pixels).Reshape(1, 1, 3, 3)).String()
+		row := []rune(strings.TrimSpace(strings.Split(strings.TrimSpace(text), "\n")[0]))
+		if got := string(slices.Compact(row)); got != test.shades {
+			t.Errorf("%s: the shades are %q, want %q\n%s", name, got, test.shades, text)
+		}
+	}
+}

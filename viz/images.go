@@ -146,8 +146,33 @@ func picture(values []float64, height, width, step int, low, high float64) chart
 				}
 			}
 			img.SetNRGBA(column/step, row/step, c)
-			layer.Levels = append(layer.Levels, float64(color.GrayModel.Convert(c).(color.Gray).Y)/255)
 		}
 	}
+	layer.Levels = textLevels(img)
 	return layer
+}
+
+// textLevels returns how densely text draws each pixel. That is its brightness, unless a
+// channel spreads over twice as far: equally bright colours would make one flat block.
+func textLevels(img *image.NRGBA) []float64 {
+	var brightness []float64
+	var channels [3][]float64
+	for row := range img.Rect.Dy() {
+		for column := range img.Rect.Dx() {
+			c := img.NRGBAAt(column, row)
+			brightness = append(brightness, float64(color.GrayModel.Convert(c).(color.Gray).Y)/255)
+			r, g, b, _ := c.RGBA()
+			for i, v := range [...]uint32{r, g, b} {
+				channels[i] = append(channels[i], float64(v>>8)/255)
+			}
+		}
+	}
+	low, high := shade.Extent(brightness)
+	levels, widest := brightness, 2*(high-low)
+	for _, channel := range channels {
+		if low, high := shade.Extent(channel); high-low > widest {
+			levels, widest = channel, high-low
+		}
+	}
+	return levels
 }
