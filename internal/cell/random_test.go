@@ -18,9 +18,10 @@ var (
 	keepIn    = flag.String("random.keep", "", "a `folder` for the programs that differ")
 )
 
-// To try many more, and keep those that differ:
+// To try many more, and keep those that differ, run this with -random.first 0, 200, 400
+// and so on. One process cannot take thousands, since it runs out of entries for methods.
 //
-//	go test ./internal/cell -run RandomPrograms -timeout 1h -random.count 2000 -random.keep FOLDER
+//	go test ./internal/cell -run RandomPrograms -random.first 0 -random.count 200 -random.keep FOLDER
 func TestRandomPrograms(t *testing.T) {
 	const batchSize = 50
 	for done := 0; done < *seedCount; done += batchSize {
