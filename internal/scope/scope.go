@@ -10,7 +10,7 @@ import (
 	"slices"
 	"unsafe"
 
-	_ "runtime/pprof" // provides the two linked functions
+	"github.com/gonabla/gonabla/internal/abi"
 )
 
 // A Handler sees the ops of the goroutines that it is open on. Tapes, traces
@@ -26,7 +26,7 @@ type Handler interface {
 
 // State is what a goroutine carries. The zero State has nothing open.
 type State struct {
-	labels []label // first, because the profiler reads a State as its own label set
+	labels abi.LabelSet // first, because the profiler reads a State as its own label set
 
 	// Handlers are the open handlers, outermost first.
 	Handlers []Handler
@@ -42,39 +42,38 @@ type State struct {
 	Charge *Charge
 }
 
-// label has the layout of one profiler label.
-type label struct{ key, value string }
-
 var (
 	// The address of marker tells a State from a label set that pprof.Do installed.
-	marker = [1]label{{"gonabla", "scope"}}
-	empty  = State{labels: marker[:]}
+	marker = [1]abi.Label{{Key: "gonabla", Value: "scope"}}
+	empty  = State{labels: abi.LabelSet{List: marker[:]}}
+	// errLabels is set under a Go whose labels cannot carry a State.
+	errLabels = abi.VerifyLabels()
 )
-
-//go:linkname getLabel runtime/pprof.runtime_getProfLabel
-func getLabel() unsafe.Pointer
-
-//go:linkname setLabel runtime/pprof.runtime_setProfLabel
-func setLabel(labels unsafe.Pointer)
 
 // Current returns the calling goroutine's state, which must not be modified.
 func Current() *State {
-	p := getLabel()
-	if p == nil || unsafe.SliceData(*(*[]label)(p)) != &marker[0] {
+	labels := abi.Labels()
+	if labels == nil || unsafe.SliceData(labels.List) != &marker[0] {
 		return &empty
 	}
-	return (*State)(p)
+	return (*State)(unsafe.Pointer(labels))
 }
 
 // Set makes state the calling goroutine's. A goroutine that outlives the work
 // that started it, such as a pool's worker, begins with Set(State{}).
 func Set(state State) {
-	state.labels = marker[:]
-	setLabel(unsafe.Pointer(&state))
+	state.labels = empty.labels
+	Restore(&state)
 }
 
 // Restore reinstates a state that Current returned, without allocating.
-func Restore(state *State) { setLabel(unsafe.Pointer(state)) }
+func Restore(state *State) {
+	if errLabels == nil {
+		abi.SetLabels(&state.labels)
+	} else if len(state.Handlers) > 0 {
+		panic(errLabels) // ops would pass by a tape or a device scope unseen
+	}
+}
 
 // Push opens h as the calling goroutine's innermost handler.
 func Push(h Handler) {
