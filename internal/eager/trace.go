@@ -49,6 +49,9 @@ type symbol struct {
 	parts   []*Tensor // the components, if they differ in shape
 }
 
+// free is called when the symbol's last holder lets go.
+func (s *symbol) free() {}
+
 // NewSymbol returns a tensor that stands for a value in a trace.
 func NewSymbol(device *Device, layout backend.View, meaning any) *Tensor {
 	t := New(device, layout.Spec, &symbol{meaning: meaning})

@@ -30,6 +30,13 @@ func (s *State) Tracing() Trace {
 	return s.Trace
 }
 
+// Flush runs the ops that a compiled function has deferred on the calling goroutine. It
+// returns false under graph.Trace, whose ops never run.
+func Flush() bool { return Tracing() == nil }
+
+// TracesLines reports whether an open trace notes the user's line of each op.
+func (s *State) TracesLines() bool { return s.Tracing() != nil }
+
 // Observe returns what load gives for source, and makes an open trace depend on that.
 func Observe[S, V comparable](what string, source S, load func(S) V) V {
 	value := load(source)
