@@ -24,6 +24,8 @@ type Variable struct {
 	meaning any
 	// packed is set if the variable stands for these.
 	packed []*Tensor
+	// lastStep is the number of the last Step that had the variable. It is guarded by steps.mu.
+	lastStep uint64
 
 	mu      sync.RWMutex
 	current *storage
