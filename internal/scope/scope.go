@@ -38,6 +38,8 @@ type State struct {
 	Trace Trace
 	// Update is set inside Atomically.
 	Update *Update
+	// Step is the innermost call of eager.Step, which may have ended.
+	Step any
 	// Charge, while a profile is taken, stands in for the Locator.
 	Charge *Charge
 }
