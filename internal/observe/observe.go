@@ -5,6 +5,7 @@ package observe
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -30,6 +31,9 @@ type Observer struct {
 
 // A List holds the observers of one optimiser. The zero List is empty.
 type List struct {
+	// Restored is set once the optimiser's state has been loaded from a checkpoint.
+	Restored atomic.Bool
+
 	mu        sync.Mutex
 	observers []*Observer
 }
