@@ -27,29 +27,51 @@ var (
 )
 
 // A Share is a handler that is open while a replica works on its rows of a batch.
+// Its methods are as the functions of their names.
 type Share interface {
 	scope.Handler
-	// Divisor is as the function of that name, for this handler alone.
 	Divisor(own *tensor.Tensor) *tensor.Tensor
+	Mean(own *tensor.Tensor) *tensor.Tensor
+	Count(own int) float64
+}
+
+// current returns the innermost open Share, or nil.
+func current() Share {
+	for _, h := range slices.Backward(scope.Current().Handlers) {
+		if share, ok := h.(Share); ok && !h.Closed() {
+			return share
+		}
+	}
+	return nil
 }
 
 // Divisor serves a mean whose divisor depends on the data, as a weighted one's does. Given
 // that of the rows at hand, it returns the one under which the replicas' means, weighted
 // by their rows, make the whole batch's. Outside a replica that is own.
 func Divisor(own *tensor.Tensor) *tensor.Tensor {
-	for _, h := range slices.Backward(scope.Current().Handlers) {
-		if share, ok := h.(Share); ok && !h.Closed() {
-			return share.Divisor(own)
-		}
+	if share := current(); share != nil {
+		return share.Divisor(own)
 	}
 	return own
 }
 
+// Mean turns a mean over the rows at hand into that over the whole batch, with its
+// gradient. Every replica must call it. Outside a replica it returns own.
+func Mean(own *tensor.Tensor) *tensor.Tensor {
+	if share := current(); share != nil {
+		return share.Mean(own)
+	}
+	return own
+}
+
+// Count turns a count that is in proportion to the rows at hand into the whole batch's.
+func Count(own int) float64 {
+	if share := current(); share != nil {
+		return share.Count(own)
+	}
+	return float64(own)
+}
+
 // Sharing reports whether a replica is at work on its rows, so that
 // the variables that it changes will be averaged afterwards.
-func Sharing() bool {
-	return slices.ContainsFunc(scope.Current().Handlers, func(h scope.Handler) bool {
-		_, ok := h.(Share)
-		return ok && !h.Closed()
-	})
-}
+func Sharing() bool { return current() != nil }

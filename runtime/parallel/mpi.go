@@ -70,9 +70,10 @@ func broadcast(op string, w *mpi.World, variables []*tensor.Tensor) {
 
 // What ranks meet for in training.
 const (
-	ofResults   = "averaging the results of Replicas.Mean"
-	ofGradients = "averaging gradients"
-	ofDivisors  = "adding up the weights of a loss"
+	ofResults    = "averaging the results of Replicas.Mean"
+	ofGradients  = "averaging gradients"
+	ofDivisors   = "adding up the weights of a loss"
+	ofStatistics = "averaging the statistics of BatchNorm"
 )
 
 const differentBatches = "the ranks have different batches, or results of different shapes or dtypes; each must be given the whole batch, " +

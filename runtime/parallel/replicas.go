@@ -24,8 +24,6 @@ type Replicas struct {
 	// variables are the model's, in the same order on all ranks.
 	variables []*tensor.Tensor
 	index     map[*eager.Tensor]int
-	// fewestRows is what a replica needs of a batch.
-	fewestRows int
 }
 
 var replicasCount atomic.Uint64
@@ -34,7 +32,7 @@ var replicasCount atomic.Uint64
 // gives every rank the weights, the optimisers' state and the random numbers of rank 0.
 func NewReplicas(parts ...any) *Replicas {
 	const op = "NewReplicas"
-	r := &Replicas{id: replicasCount.Add(1), world: world(), index: map[*eager.Tensor]int{}, fewestRows: 1}
+	r := &Replicas{id: replicasCount.Add(1), world: world(), index: map[*eager.Tensor]int{}}
 	state := []*tensor.Tensor{raw.Public(eager.Host.RandomState()), raw.Public(eager.DefaultDevice().RandomState())}
 	var refreshes []func()
 	for _, part := range parts {
@@ -46,9 +44,6 @@ func NewReplicas(parts ...any) *Replicas {
 		}
 		if state = append(state, contents.State...); contents.Refresh != nil {
 			refreshes = append(refreshes, contents.Refresh)
-		}
-		if contents.MeasuresRows {
-			r.fewestRows = 2
 		}
 	}
 	if len(r.variables) == 0 {
@@ -91,8 +86,8 @@ const meanOp = "Replicas.Mean"
 // batch's result and, from a tape or an optimiser, its gradients. Every rank must pass
 // the whole batch. Any number of rows will do.
 //
-// Inside f each replica draws random numbers of its own. The float variables that f changes,
-// as BatchNorm does its running statistics, are averaged afterwards.
+// Inside f each replica draws random numbers of its own, and BatchNorm takes the statistics
+// of the whole batch. The float variables that f changes are averaged afterwards.
 func (r *Replicas) Mean(f func(batch []*tensor.Tensor) *tensor.Tensor, batch ...*tensor.Tensor) *tensor.Tensor {
 	if r == nil || r.variables == nil || f == nil {
 		failf(meanOp, "needs a function, and replicas from NewReplicas")

@@ -23,14 +23,14 @@ type plan struct {
 func (r *Replicas) plan(rows int, device *eager.Device) *plan {
 	rank, ranks := 0, 1
 	if r.world != nil {
-		rank, ranks = r.world.Rank, min(r.world.Size, max(rows/r.fewestRows, 1))
+		rank, ranks = r.world.Rank, min(r.world.Size, rows)
 	}
 	turn := rank % ranks
 	p := &plan{Replicas: r, device: device, rows: rows, first: turn*(rows/ranks) + min(turn, rows%ranks), busy: 1}
 	own := (rows + ranks - 1 - turn) / ranks
 	// Components share one call of the function, whose code asks for shapes, so theirs must be equal.
 	if device != nil {
-		for p.busy = min(device.LeafCount(), max(own/r.fewestRows, 1)); own%p.busy != 0; {
+		for p.busy = min(device.LeafCount(), own); own%p.busy != 0; {
 			p.busy--
 		}
 	}

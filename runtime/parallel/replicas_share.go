@@ -21,7 +21,7 @@ import (
 // notes which variables change.
 type share struct {
 	*plan
-	divisors *divisors
+	whole *wholeBatch
 	// outer holds the handlers around the call of Mean, and followers the tapes among them.
 	outer     []scope.Handler
 	followers []eager.Differentiator
@@ -50,7 +50,7 @@ var (
 
 func openShare(p *plan) *share {
 	s := &share{
-		plan: p, divisors: &divisors{p}, outer: scope.Current().Handlers, began: eager.VariableCount(), written: make([]bool, len(p.variables)),
+		plan: p, whole: &wholeBatch{p}, outer: scope.Current().Handlers, began: eager.VariableCount(), written: make([]bool, len(p.variables)),
 		standIns: map[*eager.Tensor]*eager.Tensor{}, made: map[*eager.Tensor]bool{}, generators: map[*eager.Tensor]*eager.Tensor{},
 	}
 	for _, h := range s.outer {
@@ -69,7 +69,7 @@ func openShare(p *plan) *share {
 		}
 		s.anchor = entered[len(trained)]
 	}
-	scope.Push(s.divisors)
+	scope.Push(s.whole)
 	scope.Push(s)
 	return s
 }
@@ -84,7 +84,7 @@ func (s *share) Closed() bool { return s.closed.Load() }
 func (s *share) stop() {
 	s.Close()
 	state := *scope.Current()
-	state.Handlers = slices.DeleteFunc(slices.Clone(state.Handlers), func(h scope.Handler) bool { return h == s || h == s.divisors })
+	state.Handlers = slices.DeleteFunc(slices.Clone(state.Handlers), func(h scope.Handler) bool { return h == s || h == s.whole })
 	scope.Set(state)
 	s.mu.Lock()
 	defer s.mu.Unlock()

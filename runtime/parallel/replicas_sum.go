@@ -86,24 +86,38 @@ func undifferentiated(f func()) {
 	}), f)
 }
 
-// A divisors is the handler that losses ask for the divisor of a weighted mean. It is
-// a setting, so that it also serves a loss that is computed again for the backward pass.
-type divisors struct{ *plan }
+// A wholeBatch is the handler that losses and layers ask for statistics of the whole batch. It
+// is a setting, so that it also serves those that are computed again for the backward pass.
+type wholeBatch struct{ *plan }
 
-func (*divisors) Close()       {}
-func (*divisors) Closed() bool { return false }
-func (*divisors) IsSetting()   {}
+func (*wholeBatch) Close()       {}
+func (*wholeBatch) Closed() bool { return false }
+func (*wholeBatch) IsSetting()   {}
+
+// Mean implements replica.Share.
+func (b *wholeBatch) Mean(own *tensor.Tensor) *tensor.Tensor {
+	return b.total(ofStatistics, b.weighted(own)).As(own.DType())
+}
+
+// Count implements replica.Share.
+func (b *wholeBatch) Count(own int) float64 {
+	return float64(own) * float64(b.rows) / float64(b.length)
+}
+
+// total adds up x over the replicas, for each to go on with.
+func (b *wholeBatch) total(activity string, x *tensor.Tensor) *tensor.Tensor {
+	return b.enter(b.sum(activity, []*tensor.Tensor{x}, nil)...)[0]
+}
 
 // Divisor implements replica.Share.
-func (d *divisors) Divisor(own *tensor.Tensor) *tensor.Tensor {
-	counted := d.scale(own, func(weight float64) float64 {
+func (b *wholeBatch) Divisor(own *tensor.Tensor) *tensor.Tensor {
+	counted := b.scale(own, func(weight float64) float64 {
 		if weight == 0 {
 			return 0
 		}
 		return 1
 	})
-	whole := d.enter(d.sum(ofDivisors, []*tensor.Tensor{counted}, nil)...)[0]
-	return d.scale(whole, func(weight float64) float64 {
+	return b.scale(b.total(ofDivisors, counted), func(weight float64) float64 {
 		if weight == 0 {
 			return 1
 		}

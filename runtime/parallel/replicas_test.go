@@ -263,23 +263,43 @@ func TestReplicasDropDifferentValuesAndShuffleAlike(t *testing.T) {
 	})
 }
 
-func TestReplicasAverageRunningStatistics(t *testing.T) {
-	onEachDevice(t, func(t *testing.T, device tensor.Device) {
-		tensor.Seed(4)
-		norm, twin := nn.BatchNorm(3), nn.BatchNorm(3)
-		nn.To(norm, device)
-		replicas := parallel.NewReplicas(norm)
-		step := graph.Compile(func(x *tensor.Tensor) *tensor.Tensor {
-			return replicas.Mean(func(b []*tensor.Tensor) *tensor.Tensor { return norm.Forward(b[0]).Square().Mean() }, x)
+func TestReplicasNormaliseByTheWholeBatch(t *testing.T) {
+	for _, way := range []string{"eager", "compiled", "recomputed"} {
+		t.Run(way, func(t *testing.T) {
+			onEachDevice(t, func(t *testing.T, device tensor.Device) {
+				train := func(replicated bool) (values []*tensor.Tensor) {
+					tensor.Seed(4)
+					norm, mean := nn.BatchNorm(4), whole
+					model := nn.Sequential(nn.Linear(5, 4), norm, nn.Tanh(), nn.Linear(4, 3))
+					opt := optim.SGD(nn.Params(model), 0.1)
+					if replicated {
+						nn.To(model, device)
+						mean = parallel.NewReplicas(model, opt).Mean
+					}
+					forward := model.Forward
+					if way == "recomputed" {
+						forward = gradients.Recompute(forward)
+					}
+					step := func(x, y *tensor.Tensor) *tensor.Tensor {
+						return opt.Minimize(func() *tensor.Tensor {
+							return mean(func(b []*tensor.Tensor) *tensor.Tensor { return nn.CrossEntropy(forward(b[0]), b[1]) }, x, y)
+						})
+					}
+					if way == "compiled" {
+						step = graph.Compile(step)
+					}
+					for _, rows := range []int{24, 24, 7, 4, 3} { // which leaves some replicas with one row, and some with none
+						values = append(values, step(tensor.Randn(rows, 5).Add(1), tensor.RandInt(3, rows)))
+					}
+					return slices.Concat(values, opt.Params(), []*tensor.Tensor{norm.RunningMean, norm.RunningVar})
+				}
+				want := train(false)
+				for i, got := range train(true) {
+					needNear(t, "a loss, a parameter or a running statistic", got, want[i])
+				}
+			})
 		})
-		for _, rows := range []int{24, 24, 7, 4, 3, 2} { // no replica may be left with one row
-			x := tensor.Randn(rows, 3).Add(5)
-			step(x)
-			twin.Forward(x)
-			needNear(t, "the running mean", norm.RunningMean, twin.RunningMean)
-		}
-		replicas.Mean(func(b []*tensor.Tensor) *tensor.Tensor { return b[0].Mean() }, norm.RunningVar.Reshape(1, 3)) // refused if the ranks' differ
-	})
+	}
 }
 
 func TestReplicasRefuseMisuse(t *testing.T) {
