@@ -111,16 +111,17 @@ func (l *BatchNormLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 
 // measure returns the rows less their mean, and their variance, and moves the running statistics.
 func (l *BatchNormLayer) measure(rows *tensor.Tensor) (centered, variance *tensor.Tensor) {
-	n := float64(rows.Dim(0))
+	n := replica.Count(rows.Dim(0))
 	if n < 2 {
 		failf("BatchNorm", "training needs 2 or more values for each channel, not %v; to evaluate, call nn.SetTraining(model, false)", n)
 	}
-	// Measured from the first row, a large mean costs no accuracy.
-	origin := gradients.Stop(rows).At(0)
+	// Measured from the first row, a large mean costs no accuracy. Replicas take each
+	// mean over the whole batch, so they need the same origin.
+	origin := replica.Mean(gradients.Stop(rows).At(0))
 	shifted := rows.Sub(origin)
-	mean := shifted.Mean(0)
+	mean := replica.Mean(shifted.Mean(0))
 	centered = shifted.Sub(mean)
-	variance = centered.Square().Mean(0)
+	variance = replica.Mean(centered.Square().Mean(0))
 	follow := func(running, latest *tensor.Tensor) {
 		// The components of a parallel device keep the same statistics. Replicas see to that themselves.
 		if raw.Inner(latest).Device().IsParallel() && !replica.Sharing() {

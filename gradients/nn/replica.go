@@ -7,10 +7,7 @@ import (
 
 func init() {
 	replica.OfModel = func(op string, model any) (contents replica.Contents) {
-		walker{
-			variable:  func(_ string, v *tensor.Tensor) { contents.Variables = append(contents.Variables, v) },
-			batchNorm: func() { contents.MeasuresRows = true },
-		}.walkModel(op, model)
+		walker{variable: func(_ string, v *tensor.Tensor) { contents.Variables = append(contents.Variables, v) }}.walkModel(op, model)
 		return contents
 	}
 }

@@ -18,8 +18,7 @@ type walker struct {
 	variable func(path string, v *tensor.Tensor)
 	mode     func(*Mode)
 	// holder gets a pointer to each struct that has an address, before its fields.
-	holder    func(path string, pointer any)
-	batchNorm func()
+	holder func(path string, pointer any)
 
 	seen map[reference]bool
 }
@@ -97,9 +96,6 @@ func (w *walker) walkStruct(path string, v reflect.Value) {
 			w.mode((*Mode)(v.Addr().UnsafePointer()))
 		}
 	case !isBystander(t):
-		if w.batchNorm != nil && t == reflect.TypeFor[BatchNormLayer]() {
-			w.batchNorm()
-		}
 		for i := range v.NumField() {
 			w.walk(join(path, t.Field(i).Name), v.Field(i))
 		}
