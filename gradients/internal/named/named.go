@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -22,12 +23,20 @@ type Variables map[string]*tensor.Tensor
 // refresh. Package optim sets it.
 var OfOptimizer func(optimizer any) (variables Variables, refresh func())
 
+// BetweenSteps runs f while no other goroutine is in a training step that writes any of the variables.
+func (v Variables) BetweenSteps(f func()) {
+	scope.Flush() // a compiled function's deferred ops are a step too
+	eager.BetweenSteps(raw.Inners(slices.Collect(maps.Values(v))), f)
+}
+
 // Snapshot returns the present values, which later updates do not change.
 func (v Variables) Snapshot() map[string]*tensor.Tensor {
 	values := make(map[string]*tensor.Tensor, len(v))
-	for name, variable := range v {
-		values[name] = gradients.Stop(variable)
-	}
+	v.BetweenSteps(func() {
+		for name, variable := range v {
+			values[name] = gradients.Stop(variable)
+		}
+	})
 	return values
 }
 
@@ -57,11 +66,13 @@ func (v Variables) Assign(values map[string]*tensor.Tensor, then func()) (err er
 		for name, variable := range v {
 			ready[variable] = gradients.Stop(values[name]).As(variable.DType()).To(variable.Device())
 		}
-		scope.Atomically(func() {
-			for variable, value := range ready {
-				variable.Assign(value)
-			}
-			then()
+		v.BetweenSteps(func() {
+			scope.Atomically(func() {
+				for variable, value := range ready {
+					variable.Assign(value)
+				}
+				then()
+			})
 		})
 		return nil
 	})
