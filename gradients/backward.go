@@ -124,7 +124,7 @@ func (p *pass) run(seeds []*tensor.Tensor) []*tensor.Tensor {
 	}
 	for i := len(p.nodes) - 1; i >= 0; i-- {
 		n := &p.nodes[i]
-		if profile.Active() || scope.Tracing() != nil {
+		if profile.Active() || scope.Current().TracesLines() {
 			profile.Charging(n.position, true, func() { p.propagate(n) })
 		} else {
 			p.propagate(n)

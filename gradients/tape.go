@@ -237,7 +237,7 @@ func (r *recorder) Intercept(c *eager.Call) {
 	n := node{op: c.Op, start: len(t.tensors), rule: rule}
 	if state := scope.Current(); state.Locator != nil && !t.private { // in compiled code, it would cost more than the op
 		n.position = state.Locator.Position()
-	} else if t.keepSizes || profile.Active() || state.Tracing() != nil { // the line will be shown
+	} else if t.keepSizes || profile.Active() || state.TracesLines() { // the line will be shown
 		n.position = scope.Caller()
 	}
 	if eager.Inspecting() {

@@ -106,8 +106,15 @@ func (t *Tensor) Release() {
 }
 
 func (s *storage) release() {
-	if s.others.Add(-1) == -1 && !isLiteral(s.buffer) {
-		s.device.Free(s.buffer)
+	if s.others.Add(-1) != -1 {
+		return
+	}
+	switch buffer := s.buffer.(type) {
+	case *backend.Literal:
+	case *symbol:
+		buffer.free()
+	default:
+		s.device.Free(buffer)
 	}
 }
 
