@@ -30,6 +30,8 @@ type State struct {
 
 	// Handlers are the open handlers, outermost first.
 	Handlers []Handler
+	// Outer is set while other Handlers stand in for a goroutine's own. It is the state that has those.
+	Outer *State
 	// Task cancels the goroutine. It is nil outside a cell.
 	Task *Task
 	// Locator knows the cell line that is running. It is nil outside a cell.
@@ -44,27 +46,21 @@ type State struct {
 	Charge *Charge
 }
 
-var (
-	// The address of marker tells a State from a label set that pprof.Do installed.
-	marker = [1]abi.Label{{Key: "gonabla", Value: "scope"}}
-	empty  = State{labels: abi.LabelSet{List: marker[:]}}
-	// errLabels is set under a Go whose labels cannot carry a State.
-	errLabels = abi.VerifyLabels()
-)
-
 // Current returns the calling goroutine's state, which must not be modified.
 func Current() *State {
 	labels := abi.Labels()
-	if labels == nil || unsafe.SliceData(labels.List) != &marker[0] {
-		return &empty
+	if labels != nil && isState(labels) {
+		return (*State)(unsafe.Pointer(labels))
 	}
-	return (*State)(unsafe.Pointer(labels))
+	return stateFor(labels)
 }
 
 // Set makes state the calling goroutine's. A goroutine that outlives the work
 // that started it, such as a pool's worker, begins with Set(State{}).
 func Set(state State) {
-	state.labels = empty.labels
+	if state.labels.List == nil {
+		state.labels = empty.labels
+	}
 	Restore(&state)
 }
 
@@ -75,6 +71,16 @@ func Restore(state *State) {
 	} else if len(state.Handlers) > 0 {
 		panic(errLabels) // ops would pass by a tape or a device scope unseen
 	}
+}
+
+// Has reports whether h is among the state's handlers, or those that it hides.
+func (s *State) Has(h Handler) bool {
+	for ; s != nil; s = s.Outer {
+		if slices.Contains(s.Handlers, h) {
+			return true
+		}
+	}
+	return false
 }
 
 // Push opens h as the calling goroutine's innermost handler.
