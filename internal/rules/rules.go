@@ -54,6 +54,9 @@ type Rule struct {
 	User bool
 	// Label names the function that a rule for one call stands for.
 	Label string
+	// Results is set by gradients.Custom alone. It counts the first inputs of its IdentityN, which
+	// are the function's results. Such a rule holds no tensor, so a traced function can keep it.
+	Results int
 }
 
 // table is indexed by Def.Index, and written only during initialisation.

@@ -79,14 +79,14 @@ const (
 const differentBatches = "the ranks have different batches, or results of different shapes or dtypes; each must be given the whole batch, " +
 	"so make the same random draws on all of them, from a fixed seed if they are not package tensor's"
 
-// unite sets each flag that any rank has set for a batch of so many rows. In a trace it does
-// so once, since the replays cannot differ from it.
+// unite sets each flag that any rank has set for a batch of so many rows. Under graph.Trace it
+// does so once, since the function's calls cannot differ from it.
 func (p *plan) unite(activity string, flags []bool) {
 	if p.world == nil {
 		return
 	}
-	if scope.Tracing() != nil {
-		activity = "tracing a compiled function"
+	if !scope.Flush() { // deferred sums go first, so that every rank keeps one order
+		activity = "tracing a function"
 	}
 	agenda := mpi.Agenda{
 		Activity: activity, Facts: fmt.Append(nil, p.id, p.rows, len(flags)),
