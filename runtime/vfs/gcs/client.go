@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"cloud.google.com/go/auth/credentials"
-	"cloud.google.com/go/auth/httptransport"
 	"google.golang.org/api/option"
 	"google.golang.org/api/storage/v1"
 
@@ -21,6 +19,7 @@ import (
 type store struct {
 	settings
 	objects *storage.ObjectsService
+	folders *storage.FoldersService
 	stats   *lru[object, vfs.Info]
 	blocks  *blockCache // nil if it is off
 
@@ -29,9 +28,6 @@ type store struct {
 	// refused asks for a new connection, since the user may have logged in by then.
 	refused atomic.Bool
 }
-
-// findCredentials is replaced by tests, which must not probe for a metadata server.
-var findCredentials = credentials.DetectDefault
 
 func connect(settings settings) (*store, error) {
 	s := &store{settings: settings, stats: newLRU[object, vfs.Info](settings.statEntries)}
@@ -42,6 +38,9 @@ func connect(settings settings) (*store, error) {
 	if err != nil {
 		return nil, status.Errorf(status.Unauthenticated, "", "cannot use Google's credentials: %v", err)
 	}
+	if s.payer != "" {
+		transport = billTo{transport, s.payer}
+	}
 	options := []option.ClientOption{option.WithHTTPClient(&http.Client{Transport: stallGuard{keepGzip{transport}, s.stall}})}
 	if s.endpoint != "" {
 		options = append(options, option.WithEndpoint(s.endpoint))
@@ -50,27 +49,22 @@ func connect(settings settings) (*store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.objects = service.Objects
+	s.objects, s.folders = service.Objects, service.Folders
 	return s, nil
 }
 
-// authorise returns a transport that sends the credentials, if there are any.
-func (s *store) authorise() (http.RoundTripper, error) {
-	if s.emulated {
-		return http.DefaultTransport, nil
-	}
-	found, err := findCredentials(&credentials.DetectOptions{Scopes: []string{storage.DevstorageReadWriteScope}})
-	if err != nil && s.keyFile == "" {
-		s.anonymous = true
-		return http.DefaultTransport, nil
-	} else if err != nil {
-		return nil, err
-	}
-	client, err := httptransport.NewClient(&httptransport.Options{Credentials: found, DisableTelemetry: true})
-	if err != nil {
-		return nil, err
-	}
-	return client.Transport, nil
+// billTo names the project that pays for each request, as a requester-pays bucket demands.
+type billTo struct {
+	next    http.RoundTripper
+	project string
+}
+
+func (b billTo) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	query := request.URL.Query()
+	query.Set("userProject", b.project)
+	request.URL.RawQuery = query.Encode()
+	return b.next.RoundTrip(request)
 }
 
 // keepGzip asks for an object as it is stored, in a request whose context has the

@@ -33,11 +33,20 @@ func (s *store) lookUp(o object) (found *storage.Object, err error) {
 	return found, err
 }
 
+// listing returns the request for a folder's objects at any depth.
+func (s *store) listing(dir object) *storage.ObjectsListCall {
+	const fields googleapi.Field = "nextPageToken,prefixes,items(name,size,updated,generation)"
+	return s.objects.List(dir.bucket).Prefix(dir.prefix()).MaxResults(fullPage).Fields(fields)
+}
+
+// oneLevel makes a listing stop at folders, and include the empty ones among folder resources.
+func oneLevel(call *storage.ObjectsListCall) *storage.ObjectsListCall {
+	return call.Delimiter("/").IncludeFoldersAsPrefixes(true)
+}
+
 // scan visits the pages of a folder's listing, until visit returns false. A page
 // may be short, or empty, and still not be the last.
-func (s *store) scan(dir object, delimiter string, pageSize int64, visit func(*storage.Objects) bool) error {
-	const fields googleapi.Field = "nextPageToken,prefixes,items(name,size,updated,generation)"
-	call := s.objects.List(dir.bucket).Prefix(dir.prefix()).Delimiter(delimiter).MaxResults(pageSize).Fields(fields)
+func (s *store) scan(dir object, call *storage.ObjectsListCall, visit func(*storage.Objects) bool) error {
 	for {
 		var page *storage.Objects
 		err := s.retry(func(ctx context.Context) (err error) {
@@ -59,7 +68,7 @@ const fullPage = 1000
 
 // firstObjects returns a folder's first n objects at any depth, its marker included.
 func (s *store) firstObjects(dir object, n int) (objects []*storage.Object, err error) {
-	err = s.scan(dir, "", int64(n), func(page *storage.Objects) bool {
+	err = s.scan(dir, s.listing(dir).MaxResults(int64(n)), func(page *storage.Objects) bool {
 		objects = append(objects, page.Items...)
 		return len(objects) < n
 	})
@@ -102,7 +111,7 @@ func (s *store) stat(o object) (vfs.Info, error) {
 }
 
 func (s *store) freshStat(o object) (vfs.Info, error) {
-	switch found, err := s.file(o); {
+	switch found, err := s.entry(o); {
 	case err == errIsDir:
 		return vfs.Info{IsDir: true}, nil
 	case err != nil:
@@ -130,7 +139,7 @@ func (s *store) list(dir object) ([]vfs.Info, error) {
 		}
 	}
 	// An object sorts before the folder of its name, so it wins here too.
-	err := s.scan(dir, "/", fullPage, func(page *storage.Objects) bool {
+	err := s.scan(dir, oneLevel(s.listing(dir)), func(page *storage.Objects) bool {
 		for _, item := range page.Items {
 			add(infoOf(strings.TrimPrefix(item.Name, dir.prefix()), item))
 		}
@@ -142,7 +151,13 @@ func (s *store) list(dir object) ([]vfs.Info, error) {
 	if err != nil || exists {
 		return infos, err
 	}
-	return nil, cmp.Or[error](s.refuseFile(dir), errMissing)
+	if err := s.refuseFile(dir); err != nil {
+		return nil, err
+	}
+	if exists, err := s.isResource(dir); err != nil || exists {
+		return nil, err
+	}
+	return nil, errMissing
 }
 
 // refuseFile returns an error if an object has the name of a folder.
@@ -198,7 +213,7 @@ func (s *store) delete(o object, generation int64) error {
 }
 
 func (s *store) remove(o object) error {
-	found, err := s.file(o)
+	found, err := s.entry(o)
 	if err != nil {
 		return err
 	}
@@ -211,12 +226,20 @@ func (s *store) removeDir(dir object) error {
 	case err != nil:
 		return err
 	case len(inside) == 0:
-		return s.refuseFile(dir)
+		if err := s.refuseFile(dir); err != nil {
+			return err
+		}
 	case len(inside) > 1 || inside[0].Name != dir.prefix():
-		return status.Errorf(status.FailedPrecondition, "", "the folder is not empty")
+		return errNotEmpty
 	default:
-		return s.delete(object{dir.bucket, dir.prefix()}, inside[0].Generation)
+		if err := s.delete(object{dir.bucket, dir.prefix()}, inside[0].Generation); err != nil {
+			return err
+		}
 	}
+	if exists, err := s.isResource(dir); err != nil || !exists {
+		return err
+	}
+	return s.deleteResource(dir)
 }
 
 // removeAll goes by prefix, and so reaches names that are no path, such as "a//b".
@@ -230,7 +253,7 @@ func (s *store) removeAll(dir object) error {
 		group sync.WaitGroup
 	)
 	slots := make(chan struct{}, 16)
-	err := s.scan(dir, "", fullPage, func(page *storage.Objects) bool {
+	err := s.scan(dir, s.listing(dir), func(page *storage.Objects) bool {
 		for _, item := range page.Items {
 			slots <- struct{}{}
 			group.Go(func() {
@@ -252,8 +275,14 @@ func (s *store) removeAll(dir object) error {
 		return true
 	})
 	group.Wait()
-	if err == nil && left.Err != nil {
+	if err != nil {
+		return err
+	}
+	if left.Err != nil {
 		return &left
 	}
-	return err
+	if exists, err := s.isResource(dir); err != nil || !exists && dir.name != "" {
+		return err
+	}
+	return s.deleteResources(dir)
 }

@@ -152,6 +152,7 @@ func (f *filesystem) transfer(from, to string, move bool) error {
 var (
 	errIsDir       = status.Errorf(status.FailedPrecondition, "", "is a folder")
 	errNotDir      = status.Errorf(status.FailedPrecondition, "", "is not a folder")
+	errNotEmpty    = status.Errorf(status.FailedPrecondition, "", "the folder is not empty")
 	errFinalSlash  = status.Errorf(status.InvalidArgument, "", "a file's name cannot end in a slash")
 	errMissing     = status.Errorf(status.NotFound, "", "no such object")
 	errInterrupted = status.Errorf(status.Cancelled, "", "interrupted")

@@ -204,6 +204,7 @@ func TestCreatingWithoutReading(t *testing.T) {
 }
 
 func TestCredentials(t *testing.T) {
+	newLoginFolder(t)
 	s := newServer(t, func(c *settings) { c.emulated = false })
 	uri := s.put("x", "secret")
 	s.choose(func(_ string, r *http.Request) fault {

@@ -139,6 +139,9 @@ func (s *store) withCode(err error) error {
 			advice = "; no credentials were found: run gcloud auth application-default login, or set GOOGLE_APPLICATION_CREDENTIALS"
 		}
 	}
+	if s.payer == "" && strings.Contains(strings.ToLower(message(err)), "requester pays") {
+		advice += "; set GCS_USER_PROJECT to the project that is to be billed"
+	}
 	return status.Errorf(code, "", "%s%s", message(err), advice)
 }
 

@@ -30,9 +30,9 @@ func TestMain(m *testing.M) {
 			_ = os.Unsetenv(name)
 		}
 	}
-	// Without a key file, the search for credentials would probe for a metadata server.
+	// Without a file that it can read, the search for credentials would probe for a metadata server.
 	findCredentials = func(options *credentials.DetectOptions) (*auth.Credentials, error) {
-		if os.Getenv("GOOGLE_APPLICATION_CREDENTIALS") == "" {
+		if _, err := os.ReadFile(cmp.Or(os.Getenv("GOOGLE_APPLICATION_CREDENTIALS"), loginFile())); err != nil {
 			return nil, errors.New("no credentials")
 		}
 		return credentials.DetectDefault(options)

@@ -7,12 +7,13 @@ import (
 	"time"
 )
 
-// settings are all that a store depends on. Those from the environment have
-// TensorFlow's names and defaults.
+// settings are all that a store depends on. Those that TensorFlow has too keep
+// its names and defaults.
 type settings struct {
 	endpoint  string // the API's URL, or empty for Google's
 	emulated  bool   // there are no credentials to send
-	keyFile   string // only here so that a change connects again
+	keyFile   string // of credentials
+	payer     string // the project to bill, or empty for the bucket's own
 	compose   bool
 	chunkSize int           // of a resumable upload; anything smaller is one request
 	stall     time.Duration // how long a request may move no byte
@@ -30,6 +31,7 @@ const megabyte = 1 << 20
 func settingsFromEnvironment() settings {
 	s := settings{
 		keyFile:      os.Getenv("GOOGLE_APPLICATION_CREDENTIALS"),
+		payer:        strings.TrimSpace(os.Getenv("GCS_USER_PROJECT")),
 		compose:      os.Getenv("GCS_APPEND_MODE") == "compose",
 		chunkSize:    16 * megabyte,
 		stall:        time.Minute,
