@@ -23,10 +23,13 @@ type Step struct {
 }
 
 // An Observer is called on the training goroutine, where no tape sees its ops.
-// Either function may be nil.
+// Any of its functions may be nil.
 type Observer struct {
 	// Before sees the parameters with their old values, and After with their new ones.
 	Before, After func(Step)
+	// FirstNaN is called before the update whose gradients are the first not to be
+	// finite, with the report of gradients.FindNaN on that step.
+	FirstNaN func(step int, report error)
 }
 
 // A List holds the observers of one optimiser. The zero List is empty.
