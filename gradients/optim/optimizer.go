@@ -64,6 +64,7 @@ func newOptimizer(name string, params []*tensor.Tensor, rate float64, s settings
 			failf(name, "parameter %d is listed twice", i)
 		}
 		seen[param] = true
+		raw.Inner(param).Variable().Listed.Store(true)
 		written := []*tensor.Tensor{param}
 		for range slotNames {
 			written = append(written, state(param, param.DType().Widened(), param.Shape()))

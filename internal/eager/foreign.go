@@ -5,7 +5,6 @@ import (
 	"os"
 	"unsafe"
 
-	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -71,7 +70,7 @@ func Wrap(op string, device *Device, spec backend.Spec, data unsafe.Pointer, rel
 // keeps it valid until released. It copies what is not dense, and what belongs to
 // a variable, whose buffer may be written or given up.
 func (t *Tensor) Share(op string) (data unsafe.Pointer, holder *Tensor, copied bool) {
-	t.needValue(op, scope.Current())
+	t = t.Value(op)
 	memory, holder := t.Device().memory(op), t
 	if copied = t.guard() != nil || t.strides != nil || isLiteral(t.storage.buffer); copied {
 		holder = t.copied(op)

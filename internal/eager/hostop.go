@@ -29,7 +29,7 @@ func RegisterHostOp(def backend.Def, kernel HostKernel) error {
 // ReadInto is Read into a slice that the caller has, for a tensor that is not parallel.
 func (t *Tensor) ReadInto(op string, data any) {
 	state := scope.Current()
-	t.needValue(op, state)
+	t = t.value(op, state)
 	if v := t.guard(); v != nil {
 		v.mu.RLock()
 		defer v.mu.RUnlock()

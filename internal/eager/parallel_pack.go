@@ -3,7 +3,6 @@ package eager
 import (
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -109,7 +108,7 @@ func (t *Tensor) Components(op string) []*Tensor {
 	if packed := t.Packed(); packed != nil {
 		return slices.Clone(packed)
 	}
-	t.needValue(op, scope.Current())
+	t = t.Value(op)
 	owner := t.guard()
 	if owner != nil {
 		owner.mu.RLock()
@@ -160,7 +159,7 @@ func (t *Tensor) unevenParts(op string) []*Tensor {
 	if !t.Uneven() {
 		return nil
 	}
-	if b, ok := t.storage.buffer.(*bundle); ok {
+	if b, ok := t.Resolved().storage.buffer.(*bundle); ok {
 		return b.parts
 	}
 	parts := t.storage.buffer.(*symbol).parts

@@ -11,6 +11,11 @@ const mostProfiledInputs = 6
 
 // execute carries out a call that has passed all its handlers.
 func (c *Call) execute() {
+	if values := c.inputValues(); values != nil {
+		symbols := c.Inputs // which the handlers expect to find again
+		defer func() { c.Inputs = symbols }()
+		c.Inputs = values
+	}
 	// A read of a variable copies nothing, and would only crowd a profile.
 	if !profile.Active() || c.Op.Def() == readOp.Def() {
 		c.carryOut()

@@ -130,7 +130,6 @@ func (r *Recording) Replay(arguments []*Tensor) (results []*Tensor, ok bool) {
 	}
 	in, out := make([]backend.View, len(arguments)), make([]backend.View, len(r.results))
 	for i, t := range arguments {
-		t.needValue(recordOp, scope.Current())
 		in[i] = t.view()
 	}
 	for i, spec := range r.results {

@@ -4,7 +4,6 @@ import (
 	"github.com/gonabla/gonabla/internal/profile"
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
-	"github.com/gonabla/gonabla/runtime/status"
 )
 
 // A Tracer is the outermost handler while a function is traced. It runs no op,
@@ -13,7 +12,7 @@ type Tracer interface {
 	Interceptor
 	// Effect records a call of f, to be made with the values of the inputs. wanted may be nil.
 	Effect(name string, wanted func() bool, f func([]*Tensor), inputs []*Tensor)
-	// NewVariable records the making of a variable.
+	// NewVariable records the making of a variable, or returns nil to have it made at once.
 	NewVariable(op string, initial *Tensor) *Tensor
 }
 
@@ -43,44 +42,6 @@ func EffectWhile(name string, wanted func() bool, f func([]*Tensor), inputs ...*
 	}
 }
 
-// A symbol is the buffer of a tensor that has no values.
-type symbol struct {
-	meaning any
-	parts   []*Tensor // the components, if they differ in shape
-}
-
-// free is called when the symbol's last holder lets go.
-func (s *symbol) free() {}
-
-// NewSymbol returns a tensor that stands for a value in a trace.
-func NewSymbol(device *Device, layout backend.View, meaning any) *Tensor {
-	t := New(device, layout.Spec, &symbol{meaning: meaning})
-	t.strides, t.offset = layout.Strides, layout.Offset
-	t.own.others.Store(1 << 62) // there is nothing to free
-	return t
-}
-
-// NewSymbolicVariable returns a variable that stands for one that each replay makes.
-func NewSymbolicVariable(device *Device, spec backend.Spec, meaning any) *Tensor {
-	t := adoptAsVariable(NewSymbol(device, backend.View{Spec: spec}, meaning))
-	t.variable.meaning = meaning
-	return t
-}
-
-// Symbol returns what a symbol stands for, and nil for any other tensor.
-func (t *Tensor) Symbol() any {
-	switch {
-	case t.variable != nil:
-		return t.variable.meaning
-	case t.storage == nil || t.storage.owner.Load() != nil: // a snapshot's buffer may be changing
-		return nil
-	}
-	if s, ok := t.storage.buffer.(*symbol); ok {
-		return s.meaning
-	}
-	return nil
-}
-
 // Literal returns the bits of a scalar that travels by value.
 func (t *Tensor) Literal() (bits backend.Literal, ok bool) {
 	if t.guard() != nil || len(t.spec.Shape) > 0 || !isLiteral(t.storage.buffer) {
@@ -89,27 +50,7 @@ func (t *Tensor) Literal() (bits backend.Literal, ok bool) {
 	return *t.storage.buffer.(*backend.Literal), true
 }
 
-// needValue refuses to read a symbol, or a variable that a trace would take for a constant.
-func (t *Tensor) needValue(op string, state *scope.State) {
-	if t.Symbol() != nil || t.variable != nil && state.Tracing() != nil {
-		panic(NoValueError(op, t, state.Tracing() != nil))
-	}
-}
-
-// NoValueError is the error of using a tensor's value during a trace, or a symbol after its trace.
-func NoValueError(op string, t *Tensor, tracing bool) error {
-	where := ""
-	if position := scope.Caller().String(); position != "" {
-		where = " (" + position + ")"
-	}
-	if tracing {
-		return status.Errorf(status.FailedPrecondition, op,
-			"this %v has no value while its function is being traced%s; branch with graph.Cond, loop with graph.While, or return the tensor and read it outside",
-			t.spec, where)
-	}
-	return status.Errorf(status.FailedPrecondition, op,
-		"this %v was made in a traced function or branch, and has no value outside it%s; return it as a result", t.spec, where)
-}
+func (t *Tensor) needValue(op string, state *scope.State) { t.value(op, state) }
 
 // Alias returns a new tensor with the memory of t, which is no variable. The caller holds it.
 func (t *Tensor) Alias() *Tensor {

@@ -20,8 +20,12 @@ type Variable struct {
 	name   atomic.Pointer[string]
 	// Frozen is set if optimisers must leave the variable alone.
 	Frozen atomic.Bool
-	// meaning is set if the variable is a symbol.
-	meaning any
+	// Listed is set once nn.Params has returned the variable, or an optimiser has taken it.
+	Listed atomic.Bool
+	// Captured is set once a model's nn.Func has read the variable under a tape.
+	Captured atomic.Bool
+	// symbol is set if the variable stands for one that a graph makes.
+	symbol *symbol
 	// packed is set if the variable stands for these.
 	packed []*Tensor
 	// lastStep is the number of the last Step that had the variable. It is guarded by steps.mu.
@@ -38,10 +42,11 @@ func NewVariable(op string, initial *Tensor) *Tensor {
 	initial = initial.Unpacked(op)
 	initial.NeedEven(op)
 	if tracer := OpenTracer(); tracer != nil {
-		return tracer.NewVariable(op, initial)
+		if v := tracer.NewVariable(op, initial); v != nil {
+			return v
+		}
 	}
-	initial.needValue(op, scope.Current())
-	return adoptAsVariable(initial.copied(op))
+	return adoptAsVariable(initial.Value(op).copied(op))
 }
 
 // copied returns a dense copy of a tensor's value. No handler sees it.
@@ -108,6 +113,7 @@ func (t *Tensor) Move(op string, device *Device) {
 	if v == nil {
 		panic(notVariable(op, t))
 	}
+	scope.Flush()
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	old := v.current

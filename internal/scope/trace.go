@@ -5,6 +5,7 @@ package scope
 type Trace interface {
 	// Closed reports whether the recording has ended.
 	Closed() bool
+	Flush() bool
 	// Depend adds the guard that observe makes, unless the key has one already.
 	Depend(key any, observe func() Guard)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/scope"
 )
 
 // A Device names where tensors are kept and computed, such as "CPU:0" or "GPU:0".
@@ -54,6 +55,7 @@ func SetCopyPolicy(p CopyPolicy) {
 	if p < CopySilently || p > CopyNever {
 		failf("SetCopyPolicy", "%d is not a policy", p)
 	}
+	scope.Flush()
 	eager.SetCopyPolicy(int(p))
 }
 
@@ -71,7 +73,9 @@ func SetAsync(depth int) {
 }
 
 // Sync waits for all queued work, and panics with its error, if it had one.
+// In a compiled function, it first runs the ops so far.
 func Sync() {
+	scope.Flush()
 	var first error
 	for _, device := range eager.OpenDevices() {
 		first = cmp.Or(first, Try(func() { device.Wait("Sync") }))

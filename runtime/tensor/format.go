@@ -8,7 +8,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/gonabla/gonabla/internal/half"
-	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -67,7 +66,7 @@ func (x *Tensor) text(format func(DType, any) string) string {
 	if spec.Shape.Size() == 0 && !x.uneven() {
 		return spec.String() + " []"
 	}
-	if x.inner("String").Symbol() != nil || x.IsVariable() && scope.Tracing() != nil {
+	if !x.inner("String").HasValue() {
 		return "<traced " + spec.String() + ">"
 	}
 	if x.inner("String").HasComponents() {

@@ -2,6 +2,7 @@ package tensor
 
 import (
 	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/internal/tf32"
 )
 
@@ -32,4 +33,7 @@ func (x *Tensor) fullMatMul(y *Tensor) (product *Tensor) {
 // SetTF32 lets NVIDIA GPUs multiply Float32 matrices in TensorFloat-32, which is
 // faster, but keeps only about three decimal digits of each operand. It starts off,
 // holds for the whole process, and changes nothing on the CPU.
-func SetTF32(on bool) { tf32.Allowed.Store(on) }
+func SetTF32(on bool) {
+	scope.Flush()
+	tf32.Allowed.Store(on)
+}

@@ -2,7 +2,6 @@ package tensor
 
 import (
 	"github.com/gonabla/gonabla/internal/eager"
-	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -43,7 +42,7 @@ func (x *Tensor) Ints() []int {
 func (x *Tensor) read(op string, dtype DType) (data any) {
 	from := x.dtype(op)
 	switch {
-	case from == dtype, x.inner(op).Symbol() != nil, x.IsVariable() && scope.Tracing() != nil: // Read refuses the last two
+	case from == dtype, !x.inner(op).HasValue(): // Read refuses the latter
 		return x.inner(op).Read(op, nil)
 	case (from == String) != (dtype == String):
 		failf(op, "cannot convert %v to %v", from, dtype)

@@ -130,7 +130,7 @@ func Reissue(n *ir.Node, inputs []*eager.Tensor) []*eager.Tensor {
 	case t != nil:
 		copied := *n
 		if t.add(&copied, inputs); n.Kind == ir.NewVariable {
-			return []*eager.Tensor{eager.NewSymbolicVariable(n.Outputs[0].Device, n.Outputs[0].Spec, &meaning{tracer: t, value: ir.Value{Node: &copied}})}
+			return []*eager.Tensor{t.symbols(&copied)[0].AsVariable()}
 		}
 		return t.symbols(&copied)
 	case n.Kind != ir.Primitive:

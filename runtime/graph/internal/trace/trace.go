@@ -58,6 +58,8 @@ type session struct {
 
 func (s *session) Closed() bool { return s.closed.Load() }
 
+func (s *session) Flush() bool { return false }
+
 func (s *session) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -225,7 +225,7 @@ func (t *tracer) NewVariable(op string, initial *eager.Tensor) *eager.Tensor {
 		Kind: ir.NewVariable, Label: "NewVariable", Outputs: []ir.Output{ir.OutputOf(initial)},
 		Call: func(values []*eager.Tensor) []*eager.Tensor { return []*eager.Tensor{eager.NewVariable(op, values[0])} },
 	}, []*eager.Tensor{initial})
-	return eager.NewSymbolicVariable(initial.Device(), initial.Spec(), &meaning{tracer: t, value: ir.Value{Node: n}})
+	return t.symbols(n)[0].AsVariable()
 }
 
 // mayDifferentiate reports whether a tape, or its like, is open inside the tracer.
