@@ -44,7 +44,6 @@ func (p *Program) write(fn *ssa.Function) {
 	}
 	w.at(fn.Pos())
 	source, host := w.function(code), w.symbols.values
-	p.noteMentions(fn, code)
 	code.Compile = func() (reflect.Value, error) { return compile(source, host) }
 }
 
