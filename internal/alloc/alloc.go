@@ -9,10 +9,13 @@ import (
 	"fmt"
 	"math/bits"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
 	"weak"
+
+	"github.com/gonabla/gonabla/internal/hostmemory"
 )
 
 // Poison makes backends fill buffers with garbage as they are allocated and
@@ -60,6 +63,7 @@ type Allocator[M any] struct {
 
 	source Source[M]
 	limit  int
+	onHost bool
 
 	mu        sync.Mutex
 	cache     map[int][]*block[M] // by size, the most recently used last
@@ -92,8 +96,8 @@ func (a *Allocator[M]) Alloc(bytes int) (*Lease[M], error) {
 		return nil, a.exhausted(bytes)
 	}
 	b := a.reuse(size)
-	if b == nil && a.collectionIsDue() {
-		a.collect()
+	if b == nil && a.collectionIsDue(size) {
+		a.collect(runtime.GC)
 		b = a.reuse(size)
 	}
 	// A somewhat larger block that lies idle is better than more memory.
@@ -101,12 +105,11 @@ func (a *Allocator[M]) Alloc(bytes int) (*Lease[M], error) {
 		larger = sizeClass(larger + 1)
 	}
 	if b == nil {
-		b = a.obtain(size)
+		b = a.obtain(size, hostmemory.Margin())
 	}
 	if b == nil {
-		a.collect()
-		a.trim(0)
-		if b = a.obtain(size); b == nil {
+		a.reclaim()
+		if b = a.obtain(size, hostmemory.Margin()/2); b == nil {
 			return nil, a.exhausted(bytes)
 		}
 	}
@@ -118,14 +121,15 @@ func (a *Allocator[M]) Alloc(bytes int) (*Lease[M], error) {
 	return lease, nil
 }
 
-func (a *Allocator[M]) collectionIsDue() bool {
+func (a *Allocator[M]) collectionIsDue(size int) bool {
 	growth := a.stats.InUse - a.survived
 	share := time.Duration(collectionShare)
 	if a.hints != hints.Load() && growth >= 8*thriftyGrowth {
 		share = 2
 	}
 	return growth >= max(leastGrowth, a.survived) ||
-		a.Thrifty && growth >= max(thriftyGrowth, a.survived/8) && time.Since(a.collected) >= share*a.pause
+		a.Thrifty && growth >= max(thriftyGrowth, a.survived/8) && time.Since(a.collected) >= share*a.pause ||
+		growth >= hostmemory.Margin()/2 && a.hostIsTight(size, 2*hostmemory.Margin())
 }
 
 var hints atomic.Uint64
@@ -135,6 +139,9 @@ var hints atomic.Uint64
 func ExpectGarbage() { hints.Add(1) }
 
 func (a *Allocator[M]) exhausted(bytes int) error {
+	if a.onHost {
+		return hostExhausted(bytes, hostmemory.Measure())
+	}
 	const mib = 1 << 20
 	return fmt.Errorf("out of memory: %d MiB wanted, with %d MiB in use of %d MiB", bytes/mib, a.stats.InUse/mib, a.limit/mib)
 }
@@ -168,8 +175,9 @@ func (a *Allocator[M]) reuse(size int) *block[M] {
 	return blocks[len(blocks)-1]
 }
 
-func (a *Allocator[M]) obtain(size int) *block[M] {
-	if a.stats.InUse+a.stats.Cached+size > a.limit {
+// obtain returns a new block, or nil. On the host, spare bytes must stay free.
+func (a *Allocator[M]) obtain(size, spare int) *block[M] {
+	if a.stats.InUse+a.stats.Cached+size > a.limit || a.hostIsTight(size, spare) {
 		return nil
 	}
 	memory, err := a.source.Obtain(size)
@@ -187,15 +195,26 @@ func (a *Allocator[M]) recycle(b *block[M]) {
 	a.stats.Cached += b.bytes
 }
 
+// reclaim gives back all that is not in use. On the host that includes the Go
+// heap's garbage, which competes for the same memory.
+func (a *Allocator[M]) reclaim() {
+	if a.onHost {
+		a.collect(debug.FreeOSMemory)
+	} else {
+		a.collect(runtime.GC)
+	}
+	a.trim(0)
+}
+
 // collect takes back the blocks whose leases are unreachable. Weak pointers,
 // unlike cleanups, give the answer as soon as the collection ends.
-func (a *Allocator[M]) collect() {
+func (a *Allocator[M]) collect(runCollector func()) {
 	if a.grown += a.stats.InUse - a.survived; !a.Thrifty || a.grown >= max(leastGrowth, a.stats.InUse+a.stats.Cached) {
 		a.trim(1)
 		a.grown = 0
 	}
 	start := time.Now()
-	runtime.GC()
+	runCollector()
 	a.collected, a.hints = time.Now(), hints.Load()
 	a.pause = min(a.collected.Sub(start), a.pause+max(a.pause/4, time.Millisecond)) // one slow collection says little
 	for b := range a.leased {

@@ -1,18 +1,53 @@
-// Package hostmemory says how much memory the machine has. The Go runtime ends
-// the process when an allocation fails, so one that cannot fit must be refused
-// before it is tried.
+// Package hostmemory says how much memory the process may hold, and how much of
+// that is left. A process that runs out is killed, by the system or by the Go
+// runtime, so an allocation that cannot fit must be refused before it is tried.
+//
+// Three thresholds of free memory, in units of [Margin], keep it from that:
+//
+//	2    Go's collector and the tensor allocator reuse garbage rather than grow
+//	1    the engine interrupts a cell that is still growing
+//	1/2  large allocations are refused
 package hostmemory
 
-import "sync"
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"sync"
+)
+
+// Variable names the environment variable that gives the process's memory in MiB.
+// It takes the place of all that the system says.
+const Variable = "GONABLA_MEMORY"
 
 // unknown is assumed where the system does not say.
 const unknown = 1 << 40
 
-// Total returns the bytes that the process can hold: the physical memory, on
-// Linux with the swap space and within the container's limit.
-var Total = sync.OnceValue(func() int {
-	if bytes := total(); bytes > 0 {
-		return bytes
+// A supply is an amount of memory, and what all processes together have left of it.
+type supply struct{ total, available int }
+
+var readSupply = sync.OnceValue(func() func() supply {
+	text := os.Getenv(Variable)
+	if text == "" {
+		return systemSupply()
 	}
-	return unknown
+	mebibytes, err := strconv.ParseInt(text, 10, 32)
+	if err != nil || mebibytes <= 0 {
+		fmt.Fprintf(os.Stderr, "warning: %s=%q is ignored: it must be a number of MiB, such as 4096\n", Variable, text)
+		return systemSupply()
+	}
+	return fixedSupply(int(mebibytes) << 20)
 })
+
+// fixedSupply is for memory of which it is not known what other processes hold.
+func fixedSupply(total int) func() supply {
+	return func() supply { return supply{total, total} }
+}
+
+// Total returns the bytes that the process can hold: the physical memory, on Linux
+// and Windows with the swap space, and within the limit of a container or a batch job.
+var Total = sync.OnceValue(func() int { return readSupply()().total })
+
+// Margin returns the bytes that are kept free, for what allocates without asking
+// and for the cells that save a user's work.
+func Margin() int { return min(max(Total()/16, 16<<20), 512<<20) }

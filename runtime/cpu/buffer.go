@@ -27,11 +27,7 @@ type buffer struct {
 }
 
 var (
-	allocator = sync.OnceValue(func() *alloc.Allocator[[]byte] {
-		a := alloc.New(pages{}, hostmemory.Total())
-		a.Thrifty = true
-		return a
-	})
+	allocator = sync.OnceValue(func() *alloc.Allocator[[]byte] { return alloc.NewHost(pages{}) })
 
 	sliceTypes = sync.OnceValue(func() (types *[256]reflect.Type) {
 		types = new([256]reflect.Type)

@@ -1,0 +1,5 @@
+//go:build !linux && !darwin && !windows
+
+package hostmemory
+
+func systemSupply() func() supply { return fixedSupply(unknown) }

@@ -1,5 +1,0 @@
-//go:build !linux && !darwin
-
-package hostmemory
-
-func total() int { return 0 }
