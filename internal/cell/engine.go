@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"weak"
 
 	"github.com/gonabla/gonabla/internal/board"
 	"github.com/gonabla/gonabla/internal/cell/lower"
@@ -29,6 +30,8 @@ type Engine struct {
 	running *execution
 	// dropped is the text of the last dropped error that this cell was warned of.
 	dropped string
+	// tasks are those of the cells that have run. Each is kept alive by its goroutines.
+	tasks []weak.Pointer[scope.Task]
 }
 
 // New returns an engine with nothing defined.
@@ -58,6 +61,8 @@ func (e *Engine) RunFile(ctx context.Context, name, text string) Result {
 	if err := rtype.Verify(); err != nil {
 		return Result{Err: newError(refusedName, err.Error())}
 	}
+	processMemory.watch(e)
+	defer processMemory.resetBaseline()
 	defer board.Changed(board.Tensors)
 	defer endCell()
 	return e.runSource(ctx, &syntax.Source{Name: name, Text: strings.TrimPrefix(text, "\ufeff")}, 0)
@@ -107,6 +112,7 @@ func (e *Engine) runGo(ctx context.Context, source *syntax.Source) Result {
 	if err != nil {
 		return Result{Err: err}
 	}
+	e.noteTask(run.task)
 	if err := run.run(ctx, body); err != nil {
 		return Result{Err: err}
 	}

@@ -20,6 +20,9 @@ func (w *writer) binary(v *ssa.BinOp) {
 		w.equality(v)
 		return
 	}
+	if v.Op == token.ADD && w.layout(v).Kind() == reflect.String {
+		w.reserveConcatenation(v.X, v.Y)
+	}
 	x, y := w.operand(v.X), w.operand(v.Y)
 	if w.isConstant(v.Y) {
 		x = w.variable(v.X)

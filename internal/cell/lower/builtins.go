@@ -22,6 +22,7 @@ func (w *writer) builtin(v *ssa.Call, name string) {
 	case "len", "cap":
 		w.length(v, name, operands[0])
 	case "append":
+		w.reserveAppend(operands[0], operands[1])
 		w.setSlice(v, "append("+w.sequence(operands[0])+", "+w.sequence(operands[1])+"...)")
 	case "min", "max":
 		w.extreme(v, name, operands)
@@ -67,6 +68,26 @@ func (w *writer) builtinFunction(name string, operands []ssa.Value) (reflect.Val
 	refuse("the built-in function %s cannot be used this way in a cell", name)
 	return reflect.Value{}, nil
 }
+
+// reserveAppend has an append that moves a large slice ask for the memory first.
+func (w *writer) reserveAppend(slice, added ssa.Value) {
+	size := w.sliceLayout(slice).Elem().Size()
+	if size == 0 {
+		return
+	}
+	length := w.temporary(reflect.TypeFor[int](), w.lengthOf(slice)+" + "+w.lengthOf(added))
+	w.emit("if %s > %s && %[1]s > cap(%[3]s) { %s(%[1]s, cap(%[3]s), %[5]s) }",
+		length, w.integer(machine.LargeAllocation/int(size)), w.variable(slice), w.host(machine.ReserveAppend), w.host(size))
+}
+
+// reserveConcatenation is reserveAppend for x + y on strings.
+func (w *writer) reserveConcatenation(x, y ssa.Value) {
+	length := w.temporary(reflect.TypeFor[int](), w.lengthOf(x)+" + "+w.lengthOf(y))
+	w.emit("if %s > %s { %s(%[1]s, %[4]s) }", length, w.integer(machine.LargeAllocation), w.host(machine.Reserve), w.host(uintptr(1)))
+}
+
+// lengthOf returns an expression for the length of a slice or a string.
+func (w *writer) lengthOf(v ssa.Value) string { return "len(" + w.variable(v) + ")" }
 
 func (w *writer) length(v *ssa.Call, name string, x ssa.Value) {
 	var helper func(unsafe.Pointer) int

@@ -60,7 +60,11 @@ func (w *writer) call(v *ssa.Call) {
 		type callee struct{ *ssa.Function }
 		function = w.shared(callee{fn}, "K", func() reflect.Value { return w.value(fn) })
 	case c.IsInvoke():
-		function = w.typeName(machine.MethodCallable(signature, methodIndex(c))) + "(" + w.variable(c.Value) + ".Table).Func"
+		if method := w.overridableMethod(c); method != "" {
+			function = w.typeName(machine.Callable(signature)) + "(" + method + ").Func"
+		} else {
+			function = w.typeName(machine.MethodCallable(signature, methodIndex(c))) + "(" + w.variable(c.Value) + ".Table).Func"
+		}
 	default:
 		function = w.typeName(machine.Callable(signature)) + "(" + w.variable(c.Value) + ").Func"
 	}
@@ -88,6 +92,17 @@ func methodIndex(c *ssa.CallCommon) int {
 	return typemap.MethodIndex(c.Value.Type().Underlying().(*types.Interface), c.Method)
 }
 
+// overridableMethod returns a register that holds the method to call through an
+// interface, or "" if no method like it has an override. So a sync.Locker is as
+// safe to misuse, and as easy to interrupt, as the mutex that it holds.
+func (w *writer) overridableMethod(c *ssa.CallCommon) string {
+	lookup := machine.OverridableMethod(c.Method.Name(), 1+len(c.Args), methodIndex(c))
+	if lookup == nil {
+		return ""
+	}
+	return w.temporary(typemap.Pointer, w.host(lookup)+"("+w.variable(c.Value)+".Table)")
+}
+
 func (w *writer) makeClosure(v *ssa.MakeClosure) {
 	signature := w.signature(v.Type().Underlying().(*types.Signature))
 	helper := machine.MakeClosure(w.helperType(v, v.Bindings...), signature, w.code(v.Fn.(*ssa.Function)))
@@ -104,8 +119,10 @@ func (w *writer) laterCall(c *ssa.CallCommon) (reflect.Type, []string) {
 	signature, arguments := w.callSignature(c)
 	function := w.operand(c.Value)
 	if c.IsInvoke() {
-		lookup := w.host(machine.TableMethod) + "(" + w.variable(c.Value) + ".Table, " + w.integer(methodIndex(c)) + ")"
-		function = w.temporary(typemap.Pointer, lookup)
+		if function = w.overridableMethod(c); function == "" {
+			lookup := w.host(machine.TableMethod) + "(" + w.variable(c.Value) + ".Table, " + w.integer(methodIndex(c)) + ")"
+			function = w.temporary(typemap.Pointer, lookup)
+		}
 	}
 	return signature, append([]string{function}, arguments...)
 }

@@ -3,6 +3,7 @@ package lower
 import (
 	"fmt"
 	"go/token"
+	"go/types"
 	"reflect"
 	"slices"
 	"strings"
@@ -177,6 +178,8 @@ func mayPanic(instruction ssa.Instruction) bool {
 		switch v.Op {
 		case token.QUO, token.REM, token.SHL, token.SHR:
 			return true
+		case token.ADD: // strings may not fit in memory
+			return v.Type().Underlying().(*types.Basic).Info()&types.IsString != 0
 		}
 		return (v.Op == token.EQL || v.Op == token.NEQ) && !isBasic(v.X.Type())
 	case *ssa.UnOp:

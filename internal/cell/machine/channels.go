@@ -20,6 +20,7 @@ func (t Channel) Make() func(size int) unsafe.Pointer {
 		if size < 0 || exceedsMemory(size, t.Type.Elem().Size()) {
 			panic(runtimeError("makechan: size out of range"))
 		}
+		Reserve(size, t.Type.Elem().Size())
 		return reflect.MakeChan(t.Type, size).UnsafePointer()
 	}
 }

@@ -48,7 +48,10 @@ func TableMethod(table unsafe.Pointer, i int) unsafe.Pointer {
 func Convert(from, to reflect.Type) func(source, destination reflect.Value) {
 	switch {
 	case to == reflect.TypeFor[Checkpoint]():
-		return func(source, _ reflect.Value) { (*Frame)(source.UnsafePointer()).checkpoint() }
+		return func(source, _ reflect.Value) {
+			waitIfPaused()
+			(*Frame)(source.UnsafePointer()).checkpoint()
+		}
 	case to == reflect.TypeFor[Entered]():
 		return func(source, destination reflect.Value) {
 			f := currentThread().top

@@ -5,7 +5,9 @@ import (
 	"sync"
 	"unsafe"
 
+	generics "github.com/gonabla/gonabla/internal/cell/bindings/generic/compiled"
 	"github.com/gonabla/gonabla/internal/cell/rtype"
+	"github.com/gonabla/gonabla/internal/version"
 )
 
 // mapLocks serialise the accesses of interpreted code to each map, because the
@@ -19,6 +21,35 @@ func lockMap(m unsafe.Pointer) *sync.Mutex {
 	return lock
 }
 
+// withMapsLocked calls a function that reads or writes any maps, and runs no interpreted code.
+func withMapsLocked(f func()) {
+	for i := range mapLocks {
+		mapLocks[i].Lock()
+	}
+	defer func() {
+		for i := range mapLocks {
+			mapLocks[i].Unlock()
+		}
+	}()
+	f()
+}
+
+// mapOverrides covers reflect.DeepEqual, and what maps.Clone, maps.Copy and maps.Equal are made of.
+func mapOverrides() map[string]any {
+	const generic = version.Module + "/internal/cell/bindings/generic/compiled."
+	comparison := func(compare func(a, b any) bool) any {
+		return func(a, b any) (equal bool) {
+			withMapsLocked(func() { equal = compare(a, b) })
+			return equal
+		}
+	}
+	return map[string]any{
+		"reflect.DeepEqual":   comparison(reflect.DeepEqual),
+		generic + "EqualMaps": comparison(generics.EqualMaps),
+		generic + "CopyMap":   func(dst, src any) { withMapsLocked(func() { generics.CopyMap(dst, src) }) },
+	}
+}
+
 // A Map makes the helpers for one map type. The first operand of each is the map.
 type Map struct{ Type reflect.Type }
 
@@ -26,8 +57,9 @@ func (t Map) at(m unsafe.Pointer) reflect.Value { return rtype.At(t.Type, unsafe
 
 // Make returns the helper for make.
 func (t Map) Make() func(size int) unsafe.Pointer {
+	// Past this a map grows a little at a time, and so can be interrupted before memory runs out.
+	largestHint := 4 * LargeAllocation / int(t.Type.Key().Size()+t.Type.Elem().Size()+1)
 	return func(size int) unsafe.Pointer {
-		const largestHint = 1 << 24
 		return reflect.MakeMapWithSize(t.Type, min(max(size, 0), largestHint)).UnsafePointer()
 	}
 }

@@ -7,14 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/gonabla/gonabla/internal/cell/rtype"
-	"github.com/gonabla/gonabla/internal/hostmemory"
 )
-
-// exceedsMemory reports whether count elements could never fit. The runtime
-// would end the process where we can panic.
-func exceedsMemory(count int, size uintptr) bool {
-	return size > 0 && uint64(count) > uint64(hostmemory.Total())/uint64(size)
-}
 
 // MakeSlice returns the helper for make, where slice is the type to allocate.
 func MakeSlice(helper, slice reflect.Type) reflect.Value {
@@ -27,6 +20,7 @@ func MakeSlice(helper, slice reflect.Type) reflect.Value {
 		case capacity < length || exceedsMemory(capacity, size):
 			panic(runtimeError("runtime error: makeslice: cap out of range"))
 		}
+		Reserve(capacity, size)
 		return []reflect.Value{rtype.As(layout, reflect.MakeSlice(slice, length, capacity))}
 	})
 }
