@@ -10,7 +10,6 @@ import (
 
 	"github.com/gonabla/gonabla/internal/board"
 	"github.com/gonabla/gonabla/internal/cell/lower"
-	"github.com/gonabla/gonabla/internal/cell/rtype"
 	"github.com/gonabla/gonabla/internal/cell/session"
 	"github.com/gonabla/gonabla/internal/cell/syntax"
 	"github.com/gonabla/gonabla/internal/display"
@@ -58,7 +57,7 @@ func (e *Engine) Execute(ctx context.Context, number int, text string) Result {
 // RunFile is Execute for text that errors call by name. Text that starts with
 // "package main" is a program, and its main function is called.
 func (e *Engine) RunFile(ctx context.Context, name, text string) Result {
-	if err := rtype.Verify(); err != nil {
+	if err := Verify(); err != nil {
 		return Result{Err: newError(refusedName, err.Error())}
 	}
 	processMemory.watch(e)

@@ -6,10 +6,12 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gonabla/gonabla/gpu"
+	"github.com/gonabla/gonabla/internal/cell"
 	"github.com/gonabla/gonabla/internal/eager"
 )
 
@@ -17,11 +19,11 @@ func newDoctor() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what was found, and how to get what was not",
-		Long: `Doctor reports on JupyterLab, the CPU's vector instructions, each part of CUDA, and
-Open MPI. None of them is required, so it succeeds whatever is missing.`,
+		Long: `Doctor reports on the Go that built gonabla, JupyterLab, the CPU's vector instructions,
+each part of CUDA, and Open MPI. It succeeds whatever is missing.`,
 		Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
-			findings := []finding{jupyterFinding(), simdFinding()}
+			findings := []finding{goFinding(), jupyterFinding(), simdFinding()}
 			for _, part := range gpu.Parts() {
 				findings = append(findings, finding{"CUDA " + part.Name, part.Detail, part.Remedy})
 			}
@@ -43,6 +45,14 @@ func (f finding) print(w io.Writer) {
 	}
 	fmt.Fprintf(w, line, "missing", f.name, f.detail)
 	fmt.Fprintf(w, line, "", "", f.remedy)
+}
+
+func goFinding() finding {
+	if err := cell.Verify(); err != nil {
+		cause, remedy, _ := strings.Cut(err.Error(), "\n")
+		return finding{"Go", cause, remedy}
+	}
+	return finding{name: "Go", detail: "built with " + runtime.Version()}
 }
 
 func jupyterFinding() finding {

@@ -60,7 +60,9 @@ var licenceName = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice|patents)`)
 // licences finds the licence files of Go and of the modules in a program, which
 // must travel with it. The keys are their paths in the archive.
 func licences(info *debug.BuildInfo) (map[string]string, error) {
-	root, err := exec.Command("go", "env", "GOROOT").Output()
+	locate := exec.Command("go", "env", "GOROOT")
+	locate.Env = append(locate.Environ(), "GOTOOLCHAIN="+info.GoVersion)
+	root, err := locate.Output()
 	if err != nil {
 		return nil, err
 	}

@@ -18,23 +18,19 @@ import (
 	"strings"
 	"testing/fstest"
 
+	"github.com/gonabla/gonabla/internal/abi"
 	"github.com/gonabla/gonabla/internal/version"
 )
 
-var platforms = []string{
-	"linux/amd64", "linux/arm64",
-	"darwin/amd64", "darwin/arm64",
-	"windows/amd64", "windows/arm64",
-}
-
 // manual matches the files of the clone that go into every archive.
-var manual = []string{"README.md", "LICENSE*", "docs/*.md", "docs/images/*", "notebooks/*.ipynb"}
+var manual = []string{"README.md", "CHANGELOG.md", "LICENSE*", "docs/*.md", "docs/images/*", "notebooks/*.ipynb"}
 
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("release: ")
 	folder := flag.String("o", "dist", "write the archives to `FOLDER`")
 	flag.Parse()
+	platforms := version.Platforms
 	if flag.NArg() > 0 {
 		platforms = flag.Args()
 	}
@@ -62,8 +58,8 @@ func release(folder string, platforms []string) error {
 	return os.WriteFile(filepath.Join(folder, "SHA256SUMS"), []byte(sums.String()), 0o644)
 }
 
-// pack returns the archive of one platform. The same commit and Go release
-// always give the same bytes.
+// pack returns the archive of one platform. The same commit always gives the
+// same bytes.
 func pack(platform string) (name string, archive []byte, err error) {
 	system, processor, ok := strings.Cut(platform, "/")
 	if !ok {
@@ -81,7 +77,7 @@ func pack(platform string) (name string, archive []byte, err error) {
 	}
 	built := filepath.Join(scratch, program)
 	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", built, "./cmd/gonabla")
-	build.Env = append(build.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+processor)
+	build.Env = append(build.Environ(), "GOTOOLCHAIN="+abi.Toolchain, "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+processor)
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", nil, fmt.Errorf("%w\n%s", err, out)
 	}

@@ -27,3 +27,10 @@ func Of(info *debug.BuildInfo) string {
 	}
 	return Devel
 }
+
+// Platforms lists the systems and processors that gonabla is released for.
+var Platforms = []string{
+	"linux/amd64", "linux/arm64",
+	"darwin/amd64", "darwin/arm64",
+	"windows/amd64", "windows/arm64",
+}

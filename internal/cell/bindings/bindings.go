@@ -12,7 +12,8 @@
 //	go run ./internal/cell/bindings/generate -project
 //
 // That works while the tables are stale, and also settles a merge conflict in
-// them. `go generate` redoes the standard library as well.
+// them. `go generate` also redoes the standard library, for the release of Go that
+// runs it.
 //
 // Cells instantiate a generic function from its source. For the standard library
 // that is ours, in package generic. From other packages the generator copies it,
@@ -36,6 +37,7 @@ import (
 
 	"golang.org/x/tools/go/gcexportdata"
 
+	"github.com/gonabla/gonabla/internal/abi"
 	"github.com/gonabla/gonabla/internal/cell/bindings/catalog"
 	_ "github.com/gonabla/gonabla/internal/cell/bindings/project"  // registers our own packages
 	_ "github.com/gonabla/gonabla/internal/cell/bindings/standard" // registers the standard library
@@ -67,9 +69,28 @@ func Register(pkg *Package) { catalog.Register(pkg) }
 // is incomplete until it is imported itself.
 var world = map[string]*types.Package{"unsafe": types.Unsafe}
 
+// Verify returns an *abi.UnknownGoError if there are no tables for the release of
+// Go that built this program.
+func Verify() error {
+	return abi.Check("language and standard library", func() bool { return catalog.Packages["fmt"] != nil })
+}
+
+// imported holds the paths that Import has been called for.
+var imported = map[string]bool{"unsafe": true}
+
 // Import returns the complete package with the given path. It accepts the
 // internal packages that generic bodies need; see [Public].
 func Import(path string) (*types.Package, error) {
+	pkg, err := readTypes(path)
+	if err != nil || imported[path] {
+		return pkg, err
+	}
+	imported[path] = true // before its bodies import it
+	return pkg, useGenericBodies(pkg, catalog.Packages[path])
+}
+
+// readTypes adds a package to the world. The first data to mention a type defines it.
+func readTypes(path string) (*types.Package, error) {
 	if pkg := world[path]; pkg != nil && pkg.Complete() {
 		return pkg, nil
 	}
@@ -77,17 +98,16 @@ func Import(path string) (*types.Package, error) {
 	if bound == nil {
 		return nil, fmt.Errorf("package %s is %w", path, ErrNotCompiledIn)
 	}
-	pkg, err := gcexportdata.Read(strings.NewReader(bound.Types), Fset, world, path)
-	if err != nil {
-		return nil, err
+	for _, needed := range bound.Needs {
+		if _, err := readTypes(needed); err != nil && !errors.Is(err, ErrNotCompiledIn) {
+			return nil, err
+		}
 	}
-	if bound.Constants != nil {
+	pkg, err := gcexportdata.Read(strings.NewReader(bound.Types), Fset, world, path)
+	if err == nil && bound.Constants != nil {
 		useCompiledConstants(pkg, bound.Constants)
 	}
-	if err := useGenericBodies(pkg, bound); err != nil {
-		return nil, err
-	}
-	return pkg, nil
+	return pkg, err
 }
 
 // useCompiledConstants gives constants the values of the running platform.
@@ -121,9 +141,10 @@ func find(entries []Entry, name string) (reflect.Value, bool) {
 
 // Public reports whether users may import path, which is so unless it is
 // internal. It does not say whether the package is compiled in.
-func Public(path string) bool {
-	return !slices.Contains(strings.Split(path, "/"), "internal")
-}
+func Public(path string) bool { return catalog.Public(path) }
+
+// WhyUnbound returns the reason that a standard package is left out, or "".
+func WhyUnbound(path string) string { return catalog.Unbound[path] }
 
 // Paths returns the sorted paths that users can import.
 func Paths() []string {
@@ -150,6 +171,7 @@ func Names() []string { return slices.Sorted(maps.Keys(automatic())) }
 // library comes first, then ours, then those that were added.
 var automatic = sync.OnceValue(func() map[string]string {
 	paths := map[string]string{
+		"json":     "encoding/json",
 		"pprof":    "runtime/pprof",
 		"rand":     "math/rand/v2",
 		"scanner":  "text/scanner",

@@ -2,11 +2,13 @@ package bindings
 
 import (
 	"encoding/json"
+	"fmt"
 	"go/build"
 	"go/types"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"sync"
 
 	"github.com/gonabla/gonabla/internal/cell/bindings/catalog"
@@ -40,7 +42,7 @@ func owner(member types.Object) string {
 	scope := member.Pkg().Scope()
 	for _, name := range scope.Names() {
 		obj, ok := scope.Lookup(name).(*types.TypeName)
-		if !ok || obj.IsAlias() {
+		if !ok || obj.IsAlias() && !catalog.IsGeneric(member) { // see aliasStandIns
 			continue
 		}
 		found, index, _ := types.LookupFieldOrMethod(obj.Type(), true, member.Pkg(), member.Name())
@@ -89,7 +91,7 @@ func readDocs(path string) (docs map[string]string) {
 	case bound != nil && bound.Source != "":
 		return readSource(installation().GOMODCACHE, bound.Source)
 	case catalog.Standard(path):
-		return readSource(installation().GOROOT, "src/"+path)
+		return readSource(standardRoot(), "src/"+path)
 	}
 	return nil
 }
@@ -107,6 +109,17 @@ func readSource(root, folder string) map[string]string {
 	}
 	docs, _ := comments.Read(pkg.GoFiles)
 	return docs
+}
+
+// standardRoot prefers the source of the Go that built this program, which the go
+// command keeps among the modules if it is not the installed one.
+func standardRoot() string {
+	toolchain := fmt.Sprintf("toolchain@v0.0.1-%s.%s-%s", runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	root := filepath.Join(installation().GOMODCACHE, "golang.org", toolchain)
+	if _, err := os.Stat(root); err != nil {
+		return installation().GOROOT
+	}
+	return root
 }
 
 // installation asks the go command, if there is one, where source is kept.

@@ -94,9 +94,9 @@ func (p *Program) compiled(fn *ssa.Function, signature reflect.Type) reflect.Val
 	var function reflect.Value
 	if override := machine.Override(object.FullName()); override != nil {
 		function = reflect.ValueOf(override)
-	} else if receiver := fn.Signature.Recv(); receiver == nil {
+	} else if receiver := fn.Signature.Recv(); receiver == nil || typemap.IsGenericMethod(object.Origin()) {
 		var ok bool
-		if function, ok = bindings.Symbol(object.Pkg().Path(), object.Name()); !ok {
+		if function, ok = bindings.Symbol(object.Pkg().Path(), object.Name()); !ok || receiver != nil {
 			refuse("%s is generic and has no source in this gonabla, so cells cannot call it", object.FullName())
 		}
 	} else if function = p.compiledMethod(receiver.Type(), object.Name()); !function.IsValid() {

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/cell/rtype"
+	"github.com/gonabla/gonabla/internal/abi"
 	"github.com/gonabla/gonabla/internal/cell/syntax"
 	"github.com/gonabla/gonabla/internal/scope"
 )
@@ -74,7 +74,7 @@ func Run(body func(), report func(*Failure)) { runThread(body, report) }
 // is nil for any goroutine but a cell's own.
 func runThread(body func(), report func(*Failure)) {
 	t := &thread{report: report}
-	t.goroutine.Store(rtype.Goroutine())
+	t.goroutine.Store(abi.Goroutine())
 	outer := setLocator(t)
 	returned := false
 	defer func() {

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/gonabla/gonabla/internal/abi"
 	"github.com/gonabla/gonabla/internal/cell/rtype"
 	"github.com/gonabla/gonabla/internal/scope"
 )
@@ -50,7 +51,7 @@ func currentThread() *thread {
 	return t
 }
 
-func (t *thread) isCurrent() bool { return t.goroutine.Load() == rtype.Goroutine() }
+func (t *thread) isCurrent() bool { return t.goroutine.Load() == abi.Goroutine() }
 
 // Position implements scope.Locator.
 func (t *thread) Position() scope.Position {
@@ -110,7 +111,7 @@ func (c *Code) call(captured, arguments []reflect.Value) []reflect.Value {
 		if c.IsErrorMethod && calledByYaegisLogger() {
 			return zeroes(c.Results)
 		}
-		if used := rtype.StackInUse(); used > deepStack {
+		if used := abi.StackInUse(); used > deepStack {
 			if t.wentDeep = true; used > maxStack {
 				abort(&Failure{Kind: Overflow, Message: fmt.Sprintf("stack overflow: nested calls have filled %d MiB", maxStack>>20)})
 			}

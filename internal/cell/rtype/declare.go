@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unsafe"
+
+	"github.com/gonabla/gonabla/internal/abi"
 )
 
 // Spec is what must be known of a type before its parts exist, since they may
@@ -28,8 +30,8 @@ type Spec struct {
 // A Shell is a type under construction. Other types may be built from it at
 // once, but no value may have it until Define and SetMethods have been called.
 type Shell struct {
-	value, pointer *header
-	underlying     *header
+	value, pointer *abi.Type
+	underlying     *abi.Type
 }
 
 // A Method is one method of a type or of an interface.
@@ -45,42 +47,41 @@ type Method struct {
 // Declare starts a type.
 func Declare(spec Spec) *Shell {
 	s := &Shell{value: allocate(spec.Kind, spec.Parameters, spec.Methods)}
-	layout := headerOf(spec.Layout)
+	layout := descriptorOf(spec.Layout)
 	if spec.Kind == spec.Layout.Kind() {
 		copyParts(s.value, layout) // stands in until Define
 	}
 	*s.value = *layout
-	s.value.kind = uint8(spec.Kind)
+	s.value.Kind = uint8(spec.Kind)
 	describe(s.value, spec.Text, spec.PkgPath)
 
 	switch {
 	case !spec.Comparable:
-		s.value.equal = nil
-		s.value.flags &^= flagRegularMemory
+		s.value.Equal = nil
+		s.value.Flags &^= measured.typeFlags.regularMemory
 	case spec.Kind == reflect.Struct || spec.Kind == reflect.Array || spec.Kind == reflect.Interface:
 		equal := s.equal
 		keep(equal)
-		s.value.equal = equal
-		s.value.flags &^= flagRegularMemory
+		s.value.Equal = equal
+		s.value.Flags &^= measured.typeFlags.regularMemory
 	}
 
 	s.pointer = allocate(reflect.Pointer, 0, spec.PointerMethods)
-	*s.pointer = *headerOf(reflect.TypeFor[*byte]())
+	*s.pointer = *descriptorOf(reflect.TypeFor[*byte]())
 	describe(s.pointer, "*"+spec.Text, "")
-	(*pointerType)(unsafe.Pointer(s.pointer)).elem = s.value
-	s.value.pointerToThis = addOffset(unsafe.Pointer(s.pointer))
+	(*abi.PointerType)(unsafe.Pointer(s.pointer)).Elem = s.value
+	s.value.PointerToThis = abi.AddOffset(unsafe.Pointer(s.pointer))
 	keep(spec.Layout)
 	return s
 }
 
 // equal compares as the underlying type does, except that it ignores blank fields.
 func (s *Shell) equal(a, b unsafe.Pointer) bool {
-	if reflect.Kind(s.underlying.kind) != reflect.Struct {
-		return s.underlying.equal(a, b)
+	if reflect.Kind(s.underlying.Kind) != reflect.Struct {
+		return s.underlying.Equal(a, b)
 	}
-	for _, field := range (*structType)(unsafe.Pointer(s.underlying)).fields {
-		isBlank := unsafe.String(field.name, 3)[1:] == "\x01_"
-		if !isBlank && !field.typ.equal(unsafe.Add(a, field.offset), unsafe.Add(b, field.offset)) {
+	for _, field := range (*abi.StructType)(unsafe.Pointer(s.underlying)).Fields {
+		if !abi.IsBlank(field.Name) && !field.Type.Equal(unsafe.Add(a, field.Offset), unsafe.Add(b, field.Offset)) {
 			return false
 		}
 	}
@@ -89,38 +90,34 @@ func (s *Shell) equal(a, b unsafe.Pointer) bool {
 
 // allocate makes room for a descriptor, its uncommon part, a function's
 // parameters and the methods, in that order.
-func allocate(kind reflect.Kind, parameters, methods int) *header {
-	methodsAt := unsafe.Sizeof(uncommon{}) + uintptr(parameters)*wordSize
-	size := descriptorSize(kind) + methodsAt + uintptr(methods)*unsafe.Sizeof(method{})
+func allocate(kind reflect.Kind, parameters, methods int) *abi.Type {
+	methodsAt := unsafe.Sizeof(abi.Uncommon{}) + uintptr(parameters)*wordSize
+	size := measured.descriptorSize[kind] + methodsAt + uintptr(methods)*unsafe.Sizeof(abi.Method{})
 	memory := make([]uintptr, size/wordSize+1)
 	keep(memory)
-	h := (*header)(unsafe.Pointer(&memory[0]))
-	h.kind = uint8(kind)
-	h.uncommon().methodsAt = uint32(methodsAt)
+	h := (*abi.Type)(unsafe.Pointer(&memory[0]))
+	h.Kind = uint8(kind)
+	uncommonOf(h).MethodsAt = uint32(methodsAt)
 	return h
-}
-
-func (h *header) uncommon() *uncommon {
-	return (*uncommon)(unsafe.Add(unsafe.Pointer(h), descriptorSize(reflect.Kind(h.kind))))
 }
 
 var hashSeed = maphash.MakeSeed()
 
-func describe(h *header, text, pkgPath string) {
-	h.flags = h.flags&^(flagExtraStar|flagNamed) | flagUncommon
+func describe(h *abi.Type, text, pkgPath string) {
+	h.Flags = h.Flags&^(measured.typeFlags.extraStar|measured.typeFlags.named) | measured.typeFlags.uncommon
 	if pkgPath != "" {
-		h.flags |= flagNamed
-		h.uncommon().pkgPath = textOffset(pkgPath)
+		h.Flags |= measured.typeFlags.named
+		uncommonOf(h).PkgPath = textOffset(pkgPath)
 	}
-	h.text = textOffset(text)
-	h.hash = uint32(maphash.Comparable(hashSeed, h))
-	h.pointerToThis = 0
+	h.Text = textOffset(text)
+	h.Hash = uint32(maphash.Comparable(hashSeed, h))
+	h.PointerToThis = 0
 }
 
-// copyParts copies what follows the header: the element, the fields and so on.
-func copyParts(to, from *header) {
-	bytes := func(h *header) []byte {
-		return unsafe.Slice((*byte)(unsafe.Pointer(h)), descriptorSize(reflect.Kind(h.kind)))[unsafe.Sizeof(*h):]
+// copyParts copies what follows the abi.Type: the element, the fields and so on.
+func copyParts(to, from *abi.Type) {
+	bytes := func(h *abi.Type) []byte {
+		return unsafe.Slice((*byte)(unsafe.Pointer(h)), measured.descriptorSize[h.Kind])[unsafe.Sizeof(*h):]
 	}
 	copy(bytes(to), bytes(from))
 }
@@ -131,14 +128,14 @@ func (s *Shell) Type() reflect.Type { return toType(s.value) }
 // Define gives the type its structure. An interface must come from InterfaceOf.
 func (s *Shell) Define(underlying reflect.Type) {
 	keep(underlying)
-	s.underlying = headerOf(underlying)
+	s.underlying = descriptorOf(underlying)
 	copyParts(s.value, s.underlying)
 	if underlying.Kind() != reflect.Func {
 		return
 	}
-	next := unsafe.Add(unsafe.Pointer(s.value.uncommon()), unsafe.Sizeof(uncommon{}))
+	next := unsafe.Add(unsafe.Pointer(uncommonOf(s.value)), unsafe.Sizeof(abi.Uncommon{}))
 	for _, parameter := range slices.AppendSeq(slices.Collect(underlying.Ins()), underlying.Outs()) {
-		*(**header)(next) = headerOf(parameter)
+		*(**abi.Type)(next) = descriptorOf(parameter)
 		next = unsafe.Add(next, wordSize)
 	}
 }
@@ -146,15 +143,11 @@ func (s *Shell) Define(underlying reflect.Type) {
 // Embed marks field i of a defined struct type as embedded.
 func (s *Shell) Embed(i int) {
 	field := s.Type().Field(i)
-	flags := byte(nameEmbedded)
-	if field.IsExported() {
-		flags |= nameExported
-	}
-	descriptor := (*structType)(unsafe.Pointer(s.value))
-	fields := slices.Clone(descriptor.fields) // they were shared with the underlying type
-	fields[i].name = encodeName(field.Name, string(field.Tag), "", flags)
+	descriptor := (*abi.StructType)(unsafe.Pointer(s.value))
+	fields := slices.Clone(descriptor.Fields) // they were shared with the underlying type
+	fields[i].Name = abi.Name{Text: field.Name, Tag: string(field.Tag), Exported: field.IsExported(), Embedded: true}.Encode()
 	keep(fields)
-	descriptor.fields = fields
+	descriptor.Fields = fields
 }
 
 // SetMethods gives T and *T their methods. It fails once the process has run
@@ -162,33 +155,33 @@ func (s *Shell) Embed(i int) {
 func (s *Shell) SetMethods(methods []Method) error {
 	for _, m := range sorted(methods) {
 		keep(m.Signature)
-		entry := method{name: methodName(m), signature: addOffset(Word(m.Signature))}
+		entry := abi.Method{Name: methodName(m), Signature: abi.AddOffset(Word(m.Signature))}
 		onPointer, err := entryPoint(m.OnPointer)
 		if err != nil {
 			return err
 		}
-		entry.viaInterface, entry.direct = onPointer, onPointer
-		s.pointer.addMethod(m.Name, entry)
+		entry.ViaInterface, entry.Direct = onPointer, onPointer
+		addMethod(s.pointer, m.Name, entry)
 		if m.OnValue == nil {
 			continue
 		}
-		if entry.direct, err = entryPoint(m.OnValue); err != nil {
+		if entry.Direct, err = entryPoint(m.OnValue); err != nil {
 			return err
 		}
-		if s.value.flags&flagDirect != 0 {
-			entry.viaInterface = entry.direct
+		if s.value.Flags&measured.typeFlags.direct != 0 {
+			entry.ViaInterface = entry.Direct
 		}
-		s.value.addMethod(m.Name, entry)
+		addMethod(s.value, m.Name, entry)
 	}
 	return nil
 }
 
-func (h *header) addMethod(name string, entry method) {
-	u := h.uncommon()
-	*(*method)(unsafe.Add(unsafe.Pointer(u), uintptr(u.methodsAt)+uintptr(u.count)*unsafe.Sizeof(entry))) = entry
-	u.count++
+func addMethod(h *abi.Type, name string, entry abi.Method) {
+	u := uncommonOf(h)
+	*(*abi.Method)(unsafe.Add(unsafe.Pointer(u), uintptr(u.MethodsAt)+uintptr(u.Count)*unsafe.Sizeof(entry))) = entry
+	u.Count++
 	if token.IsExported(name) {
-		u.exported++
+		u.Exported++
 	}
 }
 
@@ -213,14 +206,14 @@ func InterfaceOf(text string, methods []Method) reflect.Type {
 	if len(methods) == 0 {
 		return reflect.TypeFor[any]()
 	}
-	t := &interfaceType{header: *headerOf(reflect.TypeFor[error]())}
-	t.flags &^= flagUncommon | flagExtraStar | flagNamed
-	t.text, t.pointerToThis = textOffset(text), 0
-	t.hash = uint32(maphash.Comparable(hashSeed, t))
+	t := &abi.InterfaceType{Type: *descriptorOf(reflect.TypeFor[error]())}
+	t.Flags &^= measured.typeFlags.uncommon | measured.typeFlags.extraStar | measured.typeFlags.named
+	t.Text, t.PointerToThis = textOffset(text), 0
+	t.Hash = uint32(maphash.Comparable(hashSeed, t))
 	for _, m := range sorted(methods) {
 		keep(m.Signature)
-		t.methods = append(t.methods, interfaceMethod{methodName(m), addOffset(Word(m.Signature))})
+		t.Methods = append(t.Methods, abi.InterfaceMethod{Name: methodName(m), Signature: abi.AddOffset(Word(m.Signature))})
 	}
 	keep(t)
-	return toType(&t.header)
+	return toType(&t.Type)
 }

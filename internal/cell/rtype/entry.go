@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/gonabla/gonabla/internal/abi"
 )
 
 // A method table holds bare code addresses, with no room for a closure. So the
@@ -20,12 +22,7 @@ var (
 
 func firstEntry() unsafe.Pointer
 
-// Goroutine returns a number that no other live goroutine has.
-func Goroutine() uintptr
-
-// StackInUse returns the bytes of the calling goroutine's stack that hold frames.
-func StackInUse() uintptr
-
+// entrySize is the bytes of one entry point. Each is the same two instructions.
 func entrySize() uintptr {
 	if runtime.GOARCH == "amd64" {
 		return 10
@@ -35,18 +32,18 @@ func entrySize() uintptr {
 
 var errNoEntries = errors.New("this process has declared too many methods; restart the kernel")
 
-func entryPoint(function unsafe.Pointer) (offset, error) {
+func entryPoint(function unsafe.Pointer) (abi.Offset, error) {
 	n := entriesUsed.Add(1) - 1
 	if n >= entryCount {
 		return 0, errNoEntries
 	}
 	entryTargets[n] = function
-	return addOffset(unsafe.Add(firstEntry(), uintptr(n)*entrySize())), nil
+	return abi.AddOffset(unsafe.Add(firstEntry(), uintptr(n)*entrySize())), nil
 }
 
 // IsMade reports whether a function value was made at run time, by
 // reflect.MakeFunc or as a method of a Shell, and not by the compiler.
 func IsMade(function unsafe.Pointer) bool {
 	code := *(*uintptr)(function)
-	return code == madeFunctionCode() || code-uintptr(firstEntry()) < entryCount*entrySize()
+	return code == measured.madeFunction.code || code-uintptr(firstEntry()) < entryCount*entrySize()
 }

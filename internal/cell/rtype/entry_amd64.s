@@ -17,18 +17,3 @@ TEXT ·firstEntry(SB), NOSPLIT, $0-8
 	LEAQ entries<>(SB), AX
 	MOVQ AX, ret+0(FP)
 	RET
-
-TEXT ·Goroutine(SB), NOSPLIT, $0-8
-	MOVQ TLS, CX
-	MOVQ 0(CX)(TLS*1), AX
-	MOVQ AX, ret+0(FP)
-	RET
-
-// A goroutine's descriptor starts with the two ends of its stack.
-TEXT ·StackInUse(SB), NOSPLIT, $0-8
-	MOVQ TLS, CX
-	MOVQ 0(CX)(TLS*1), AX
-	MOVQ 8(AX), AX
-	SUBQ SP, AX
-	MOVQ AX, ret+0(FP)
-	RET

@@ -18,15 +18,3 @@ TEXT ·firstEntry(SB), NOSPLIT, $0-8
 	MOVD $entries<>(SB), R0
 	MOVD R0, ret+0(FP)
 	RET
-
-TEXT ·Goroutine(SB), NOSPLIT, $0-8
-	MOVD g, ret+0(FP)
-	RET
-
-// A goroutine's descriptor starts with the two ends of its stack.
-TEXT ·StackInUse(SB), NOSPLIT, $0-8
-	MOVD 8(g), R0
-	MOVD RSP, R1
-	SUB  R1, R0
-	MOVD R0, ret+0(FP)
-	RET

@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"testing"
 	"unsafe"
+
+	"github.com/gonabla/gonabla/internal/abi"
 )
 
 func TestLayouts(t *testing.T) {
@@ -67,10 +69,35 @@ func TestLastEntryPoint(t *testing.T) {
 	}
 }
 
-func TestGoroutinesDiffer(t *testing.T) {
-	other := make(chan uintptr)
-	go func() { other <- Goroutine() }()
-	if own := Goroutine(); own == <-other || own != Goroutine() {
-		t.Error("Goroutine does not tell goroutines apart")
+func TestChecksNoticeAnotherLayout(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func()
+		holds  func() bool
+	}{
+		"size of an interface": {func() { measured.descriptorSize[reflect.Interface] += wordSize }, descriptorsHold},
+		"addressable flag":     {func() { measured.valueFlags.addressable = 0 }, valuesHold},
+		"named flag":           {func() { measured.typeFlags.named = 0 }, builtTypesHold},
+	} {
+		original := measured
+		c.change()
+		err := abi.Check(name, c.holds)
+		measured = original
+		if err == nil {
+			t.Errorf("a wrong %s passed", name)
+		}
+	}
+}
+
+// Go 1.27 made a map's descriptor longer.
+func TestNamedMapsHoldElements(t *testing.T) {
+	plain := reflect.TypeFor[map[string]int]()
+	shell := Declare(Spec{Text: "main.counts", PkgPath: "main", Kind: reflect.Map, Layout: reflect.TypeFor[unsafe.Pointer]()})
+	shell.Define(plain)
+	m := reflect.MakeMap(shell.Type())
+	for i := range 100 {
+		m.SetMapIndex(reflect.ValueOf(fmt.Sprint(i)), reflect.ValueOf(i))
+	}
+	if got := m.MapIndex(reflect.ValueOf("42")).Int(); got != 42 || m.Len() != 100 || m.Type().PkgPath() != "main" {
+		t.Errorf("got %d of %d in a %v", got, m.Len(), m.Type())
 	}
 }

@@ -3,55 +3,128 @@ package rtype
 import (
 	"fmt"
 	"reflect"
-	"runtime"
+	"strings"
 	"sync"
 	"unsafe"
+
+	"github.com/gonabla/gonabla/internal/abi"
 )
 
-// One compiled type of each kind, each with one method, to compare with.
-type (
-	sampleArray  [1]int
-	sampleChan   chan int
-	sampleFunc   func()
-	sampleMap    map[int]int
-	sampleSlice  []int
-	sampleStruct struct{ Field *int }
-	sampleInt    int
-)
-
-func (sampleArray) Sample()  {}
-func (sampleChan) Sample()   {}
-func (sampleFunc) Sample()   {}
-func (sampleMap) Sample()    {}
-func (sampleSlice) Sample()  {}
-func (sampleStruct) Sample() {}
-func (sampleInt) Sample()    {}
-
-// Verify reports whether the Go runtime has the layouts that this package assumes.
+// Verify tries out all that this package assumes of the runtime. It returns an
+// *abi.UnknownGoError for the first part that differs.
 var Verify = sync.OnceValue(func() error {
-	if !layoutsMatch() {
-		return fmt.Errorf("cells cannot run in a gonabla built with %s, whose type descriptors it does not know; build it with Go 1.26", runtime.Version())
+	if errMeasure != nil {
+		return errMeasure
+	}
+	// Those that only read come first, since the runtime may not survive a wrong descriptor.
+	for _, part := range []struct {
+		name  string
+		holds func() bool
+	}{
+		{"type descriptors", descriptorsHold},
+		{"encoding of names", namesHold},
+		{"interface tables", itabsHold},
+		{"reflect values", valuesHold},
+		{"method tables", builtTypesHold},
+	} {
+		if err := abi.Check(part.name, part.holds); err != nil {
+			return err
+		}
 	}
 	return nil
 })
 
-func layoutsMatch() bool {
-	for _, sample := range []any{
-		sampleArray{}, sampleChan(nil), sampleFunc(nil), sampleMap(nil),
-		sampleSlice(nil), sampleStruct{}, sampleInt(0), new(sampleInt),
+type sampleFields struct {
+	_         int
+	sampleInt `a:"tag"`
+	Exported  string
+}
+
+// A variable, so that the compiler does not read the descriptor in our place.
+var sampleFieldsType = reflect.TypeFor[sampleFields]()
+
+func descriptorsHold() bool {
+	t := sampleFieldsType
+	structure := (*abi.StructType)(Word(t))
+	iface := reflect.TypeFor[sampleInterface]()
+	return structure.Size == t.Size() && reflect.Kind(structure.Kind) == t.Kind() && int(structure.Align) == t.Align() &&
+		structure.PointerBytes == t.Field(2).Offset+wordSize && structure.Equal != nil &&
+		len(structure.Fields) == 3 && structure.Fields[2].Offset == t.Field(2).Offset && toType(structure.Fields[2].Type) == t.Field(2).Type &&
+		(*abi.PointerType)(Word(reflect.PointerTo(t))).Elem == &structure.Type &&
+		len((*abi.InterfaceType)(Word(iface)).Methods) == 2 &&
+		uncommonOf(descriptorOf(iface)).PkgPath == uncommonOf(&structure.Type).PkgPath &&
+		Linked(t.PkgPath(), t.String()) == t
+}
+
+func namesHold() bool {
+	fields := (*abi.StructType)(Word(sampleFieldsType)).Fields
+	for i, name := range []abi.Name{
+		{Text: "_"}, {Text: "sampleInt", Tag: `a:"tag"`, Embedded: true}, {Text: "Exported", Exported: true},
 	} {
-		t := reflect.TypeOf(sample)
-		h := headerOf(t)
-		if reflect.Kind(h.kind) != t.Kind() || h.size != t.Size() || h.flags&flagUncommon == 0 {
-			return false
-		}
-		if u := h.uncommon(); u.count != 1 || u.exported != 1 || uintptr(u.methodsAt) < unsafe.Sizeof(*u) {
+		length := 2 + len(name.Text) + min(len(name.Tag), 1) + len(name.Tag)
+		if unsafe.String(name.Encode(), length) != unsafe.String(fields[i].Name, length) || abi.IsBlank(fields[i].Name) != (i == 0) {
 			return false
 		}
 	}
-	signature := reflect.TypeFor[func()]()
-	made := (*madeFunction)(FuncPointer(reflect.MakeFunc(signature, nil)))
-	return made.signature == headerOf(signature) &&
-		IsDirect(reflect.TypeFor[sampleStruct]()) && !IsDirect(reflect.TypeFor[int]()) &&
-		At(reflect.TypeFor[int](), unsafe.Pointer(new(7))).CanSet()
+	return true
+}
+
+func itabsHold() bool {
+	iface, concrete := reflect.TypeFor[fmt.Stringer](), reflect.TypeFor[*strings.Builder]()
+	var text strings.Builder
+	text.WriteString("called")
+	value := fmt.Stringer(&text)
+	table := (*Interface)(unsafe.Pointer(&value)).Table
+	itab := (*abi.Itab)(table)
+	if itab.Interface != descriptorOf(iface) || itab.Concrete != descriptorOf(concrete) ||
+		Table(iface, concrete, true) != table || Table(iface, reflect.TypeFor[int](), true) != nil {
+		return false
+	}
+	method := TableMethod(table, 0)
+	message := AssertionError(iface, concrete, reflect.TypeFor[int]()).Error()
+	return (*(*func(*strings.Builder) string)(unsafe.Pointer(&method)))(&text) == "called" &&
+		message == "interface conversion: fmt.Stringer is *strings.Builder, not int"
+}
+
+func valuesHold() bool {
+	number := 7
+	At(reflect.TypeFor[int](), unsafe.Pointer(&number)).SetInt(8)
+	signature := reflect.TypeFor[func(int) int]()
+	made := reflect.MakeFunc(signature, func(in []reflect.Value) []reflect.Value { return in })
+	in := []reflect.Value{reflect.ValueOf(number)}
+	return *(*int)(Address(in[0])) == 8 && *(**int)(Address(reflect.ValueOf(&number))) == &number &&
+		IsMade(FuncPointer(made)) && !IsMade(FuncPointer(reflect.ValueOf(valuesHold))) &&
+		MadeFrom(made)(in)[0].Int() == 8 && FuncAt(signature, FuncPointer(made)).Call(in)[0].Int() == 8
+}
+
+// builtTypesHold builds a type as a cell's would be built, and has compiled code
+// call it through interfaces.
+func builtTypesHold() bool {
+	type layout = struct{ Label string }
+	plain, signature := reflect.TypeFor[layout](), reflect.TypeFor[func() string]()
+	shell := Declare(Spec{
+		Text: "main.probe", PkgPath: "main", Kind: reflect.Struct, Layout: plain,
+		Comparable: true, Methods: 2, PointerMethods: 2,
+	})
+	shell.Define(plain)
+	public := Method{
+		Name: "String", Signature: signature,
+		OnValue:   FuncPointer(reflect.ValueOf(func(v layout) string { return "<" + v.Label + ">" })),
+		OnPointer: FuncPointer(reflect.ValueOf(func(v *layout) string { return "<" + v.Label + ">" })),
+	}
+	private := public
+	private.Name, private.PkgPath = "hidden", "main"
+	if shell.SetMethods([]Method{private, public}) != nil {
+		return false
+	}
+	t := shell.Type()
+	v := At(t, unsafe.Pointer(&layout{"x"}))
+	same := At(t, unsafe.Pointer(&layout{strings.ToLower("X")}))
+	foreign := private
+	foreign.PkgPath = "other"
+	return fmt.Sprintf("%v %[1]T %v %[2]T", v.Interface(), v.Addr().Interface()) == "<x> main.probe <x> *main.probe" &&
+		t.Name() == "probe" && t.PkgPath() == "main" && t.Method(0).Func.Call([]reflect.Value{v})[0].String() == "<x>" &&
+		map[any]bool{v.Interface(): true}[same.Interface()] &&
+		Table(InterfaceOf("interface { main.hidden() string }", []Method{private}), t, true) != nil &&
+		Table(InterfaceOf("interface { other.hidden() string }", []Method{foreign}), t, true) == nil
 }

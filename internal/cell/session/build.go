@@ -47,7 +47,7 @@ func (c *Checked) Build(intrinsics map[string]any) *lower.Cell {
 	}
 	cell.Build = func() error {
 		c.limitReachableTypes()
-		return limitInstances(*privateField[*types.Context](program, "ctxt"), cell.Package.Build)
+		return limitInstances(contextOf(program), cell.Package.Build)
 	}
 	for d, name := range c.named {
 		if d.written.isBody {
@@ -94,7 +94,7 @@ func (c *Checked) createImports(program *ssa.Program) {
 					addGenericTypes(obj.Type())
 				}
 			case *types.Func, *types.Var:
-				if obj.Pkg() != nil && obj.Parent() == obj.Pkg().Scope() {
+				if obj.Pkg() != nil && (obj.Parent() == obj.Pkg().Scope() || typemap.IsGenericMethod(obj)) {
 					add(obj.Pkg())
 					addGenericTypes(obj.Type())
 				}

@@ -48,6 +48,9 @@ func importPackage(importPath string) (*types.Package, error) {
 	if !errors.Is(err, bindings.ErrNotCompiledIn) {
 		return pkg, err
 	}
+	if reason := bindings.WhyUnbound(importPath); reason != "" {
+		return nil, fmt.Errorf("package %q is left out of gonabla, since %s; to build one that has it, run: gonabla build --with %[1]s", importPath, reason)
+	}
 	if known, ok := bindings.ByName(importPath); ok {
 		return nil, fmt.Errorf("there is no package %q; did you mean %q?", importPath, known)
 	}

@@ -3,8 +3,6 @@ package session
 import (
 	"fmt"
 	"go/types"
-	"reflect"
-	"sync"
 	"time"
 
 	"github.com/gonabla/gonabla/internal/cell/typemap"
@@ -21,11 +19,8 @@ const (
 // limitInstances runs work, which records its instances in a context, and stops it
 // if they pass the limits. No text shows that beforehand: each call in
 // pair(pair(pair(x))) doubles a type.
-//
-// Neither go/types nor go/ssa can be cancelled. But both number every generic
-// that they instantiate, in a map of the context, and panic once that is nil.
 func limitInstances(context *types.Context, work func()) (err error) {
-	lock := privateField[sync.Mutex](context, "mu")
+	lock := lockOf(context)
 	over, ended := false, false
 	var timer *time.Timer
 	lock.Lock()
@@ -36,7 +31,7 @@ func limitInstances(context *types.Context, work func()) (err error) {
 			return
 		}
 		if over = hasTooManyInstances(context); over {
-			*privateField[map[types.Type]int](context, "originIDs") = nil
+			stopInstantiating(context)
 		} else {
 			timer.Reset(instancesPeriod)
 		}
@@ -58,11 +53,8 @@ func limitInstances(context *types.Context, work func()) (err error) {
 }
 
 func hasTooManyInstances(context *types.Context) bool {
-	byText, bytes := reflect.ValueOf(context).Elem().FieldByName("typeMap"), 0
-	for text := range byText.Seq() {
-		bytes += text.Len()
-	}
-	return byText.Len() > maxInstances || bytes > maxInstanceBytes
+	count, bytes := instancesIn(context)
+	return count > maxInstances || bytes > maxInstanceBytes
 }
 
 // limitReachableTypes refuses generic types whose fields lead to too many others.

@@ -2,6 +2,7 @@ package typemap
 
 import (
 	"go/types"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -125,9 +126,9 @@ func (m *Mapper) declare(t types.Type, pkgPath string, e *entry) {
 	case *types.Signature:
 		spec.Kind, spec.Parameters = reflect.Func, u.Params().Len()+u.Results().Len()
 	}
-	onValue, onPointer := types.NewMethodSet(t), types.NewMethodSet(types.NewPointer(t))
+	onValue, onPointer := runTimeMethods(t), runTimeMethods(types.NewPointer(t))
 	if spec.Kind != reflect.Interface {
-		spec.Methods, spec.PointerMethods = onValue.Len(), onPointer.Len()
+		spec.Methods, spec.PointerMethods = len(onValue), len(onPointer)
 	}
 
 	shell := rtype.Declare(spec)
@@ -142,11 +143,11 @@ func (m *Mapper) declare(t types.Type, pkgPath string, e *entry) {
 	}
 
 	var methods []rtype.Method
-	for selection := range onPointer.Methods() {
-		function := selection.Obj().(*types.Func)
-		method := m.describe(function)
+	for _, id := range slices.Sorted(maps.Keys(onPointer)) {
+		selection := onPointer[id]
+		method := m.describe(selection.Obj().(*types.Func))
 		method.OnPointer = m.method(selection)
-		if byValue := onValue.Lookup(function.Pkg(), function.Name()); byValue != nil {
+		if byValue := onValue[id]; byValue != nil {
 			method.OnValue = m.method(byValue)
 		}
 		methods = append(methods, method)
@@ -154,4 +155,22 @@ func (m *Mapper) declare(t types.Type, pkgPath string, e *entry) {
 	if err := shell.SetMethods(methods); err != nil {
 		panic(Unsupported{err.Error()})
 	}
+}
+
+// runTimeMethods returns, by Id, the methods that t's descriptor lists. Generic
+// ones are left out, as the compiler leaves them out.
+func runTimeMethods(t types.Type) map[string]*types.Selection {
+	methods := map[string]*types.Selection{}
+	for selection := range types.NewMethodSet(t).Methods() {
+		if !IsGenericMethod(selection.Obj()) {
+			methods[selection.Obj().Id()] = selection
+		}
+	}
+	return methods
+}
+
+// IsGenericMethod reports whether obj is a method with type parameters of its own.
+func IsGenericMethod(obj types.Object) bool {
+	method, ok := obj.(*types.Func)
+	return ok && method.Signature().Recv() != nil && method.Signature().TypeParams().Len() > 0
 }

@@ -9,10 +9,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	goversion "go/version"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -49,6 +51,8 @@ type Options struct {
 type workspace struct {
 	ctx context.Context
 	dir string
+	// environment is added to that of each go command.
+	environment []string
 }
 
 // Build writes the program, and returns the import paths that it added.
@@ -64,7 +68,16 @@ func Build(ctx context.Context, options Options) ([]string, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	w := workspace{ctx, dir}
+	w := workspace{ctx, dir, []string{"GOFLAGS=" + os.Getenv("GOFLAGS") + " -mod=mod"}}
+	installed, err := w.goCommand("env", "GOVERSION")
+	if err != nil {
+		return nil, err
+	}
+	// Another release would give cells another language, or none at all.
+	if goversion.Lang(strings.TrimSpace(string(installed))) != goversion.Lang(runtime.Version()) {
+		toolchain, _, _ := strings.Cut(runtime.Version(), "-")
+		w.environment = append(w.environment, "GOTOOLCHAIN="+toolchain)
+	}
 
 	fmt.Fprintln(options.Progress, "Finding the packages")
 	if err := w.requireGonabla(options.Source); err != nil {
@@ -100,7 +113,7 @@ func (w workspace) write(name string, data []byte) error {
 
 // goCommand runs go in the workspace, where it may complete go.mod and go.sum.
 func (w workspace) goCommand(args ...string) ([]byte, error) {
-	return runGo(w.ctx, w.dir, []string{"GOFLAGS=" + os.Getenv("GOFLAGS") + " -mod=mod"}, args...)
+	return runGo(w.ctx, w.dir, w.environment, args...)
 }
 
 func runGo(ctx context.Context, dir string, environment []string, args ...string) ([]byte, error) {

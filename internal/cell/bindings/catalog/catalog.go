@@ -2,7 +2,10 @@
 // package bindings so that bindings can import the generated code that fills it.
 package catalog
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A Package is what the generator knows of one Go package. All of it is static
 // data, so a package that no cell uses costs neither time nor heap.
@@ -10,6 +13,9 @@ type Package struct {
 	Path, Name string
 	// Types is the package's API in the format of gcexportdata.
 	Types string
+	// Needs lists the packages that Types mentions as another release or platform
+	// has them. Their own data must be read first.
+	Needs []string
 	// Symbols holds, sorted by name, each non-generic function, a pointer to
 	// each variable, and a nil pointer to each non-generic type.
 	Symbols []Entry
@@ -50,4 +56,18 @@ const Module = "github.com/gonabla/gonabla"
 func Standard(path string) bool {
 	first, _, _ := strings.Cut(path, "/")
 	return !strings.Contains(first, ".")
+}
+
+// Public reports whether users may import path, which is so unless it is
+// internal. It does not say whether the package is compiled in.
+func Public(path string) bool { return !slices.Contains(strings.Split(path, "/"), "internal") }
+
+// Unbound gives the reason for each standard package that is left out.
+var Unbound = map[string]string{
+	"expvar":         "it would publish the command line on every cell's http.DefaultServeMux",
+	"net/http/pprof": "it would publish the process's memory on every cell's http.DefaultServeMux",
+	"plugin":         "it needs cgo",
+	"runtime/cgo":    "it needs cgo",
+	"runtime/race":   "it has no API",
+	"testing/quick":  "it would add a flag to every cell's flag.CommandLine",
 }

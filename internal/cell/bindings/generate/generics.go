@@ -110,10 +110,8 @@ func (c *carrier) obstacle(decl ast.Decl) string {
 
 func (c *carrier) reachable(obj types.Object) bool {
 	switch path := obj.Pkg().Path(); {
-	case path == "syscall":
-		return slices.Contains(portableSyscall, obj.Name())
 	case catalog.Standard(path):
-		return path == "unsafe" || unbound[path] == ""
+		return catalog.Unbound[path] == ""
 	case obj.Pkg() == c.pkg.Types:
 		_, isFunc := obj.(*types.Func)
 		return !isFunc || !catalog.IsGeneric(obj) // one that was dropped

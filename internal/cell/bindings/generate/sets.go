@@ -3,15 +3,18 @@ package main
 import (
 	"errors"
 	"fmt"
-	"go/types"
+	goversion "go/version"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/tools/go/packages"
 
 	"github.com/gonabla/gonabla/internal/cell/bindings/catalog"
+	"github.com/gonabla/gonabla/internal/version"
 )
 
 const (
@@ -24,36 +27,11 @@ const (
 // machine generates them.
 var reference = []string{"GOOS=linux", "GOARCH=amd64", "CGO_ENABLED=0"}
 
-// unbound gives the reason for each package that is left out.
-var unbound = map[string]string{
-	"embed":              "only the compiler can fill it",
-	"expvar":             "its init adds a handler to http.DefaultServeMux",
-	"log/syslog":         "is absent on Windows",
-	"net/http/pprof":     "its init adds handlers to http.DefaultServeMux",
-	"plugin":             "needs cgo",
-	"runtime/cgo":        "needs cgo",
-	"runtime/coverage":   "needs a build with -cover",
-	"runtime/race":       "has no API",
-	"testing/cryptotest": "needs go test",
-	"testing/quick":      "its init adds a flag to flag.CommandLine",
-	"testing/synctest":   "needs go test",
-	"time/tzdata":        "has no API",
-	"unsafe":             "is built into the checker",
-
-	catalog.Module + "/runtime/cpu": "is reached through tensor's devices",
-}
-
 // platformConstants lists the packages whose constants differ by platform.
-var platformConstants = []string{"os", "path/filepath", "runtime", "syscall"}
+var platformConstants = []string{"os", "path/filepath", "runtime"}
 
-// portableSyscall is the part of syscall that every platform has.
-var portableSyscall = strings.Fields(`
-	Errno Signal
-	SIGABRT SIGALRM SIGBUS SIGFPE SIGHUP SIGILL SIGINT SIGKILL SIGPIPE SIGQUIT SIGSEGV SIGTERM SIGTRAP
-	E2BIG EACCES EADDRINUSE EADDRNOTAVAIL EAGAIN EBADF EBUSY ECANCELED ECHILD ECONNABORTED ECONNREFUSED
-	ECONNRESET EDOM EEXIST EFAULT EFBIG EHOSTUNREACH EINTR EINVAL EIO EISDIR ELOOP EMFILE ENAMETOOLONG
-	ENETDOWN ENETUNREACH ENFILE ENODEV ENOENT ENOEXEC ENOMEM ENOSPC ENOSYS ENOTCONN ENOTDIR ENOTEMPTY
-	ENOTSUP ENOTTY EPERM EPIPE ERANGE EROFS ESPIPE ESRCH ETIMEDOUT EWOULDBLOCK EXDEV`)
+// platformPackages have other names on each platform, and get a table for each.
+var platformPackages = []string{"syscall", "log/syslog"}
 
 // projectPatterns match what cells can import besides the standard library.
 // A package under the module's internal folder may be listed too, for the sake of
@@ -63,26 +41,57 @@ var projectPatterns = []string{
 	"gonum.org/v1/plot", "gonum.org/v1/plot/plotter", "gonum.org/v1/plot/vg",
 }
 
+// bindStandard writes the tables for the release of Go that runs it.
 func bindStandard(root string) error {
 	pkgs, err := load(root, reference, "std", bindingsPath+"/generic/compiled")
 	if err != nil {
 		return err
 	}
-	out := newFolder(filepath.Join(root, bindingsFolder, "standard"), "standard", catalogPath)
+	release := goversion.Lang(runtime.Version())
+	minor, err := strconv.Atoi(strings.TrimPrefix(release, "go1."))
+	if err != nil {
+		return err
+	}
+	name, constraint := fmt.Sprint("go1", minor), fmt.Sprintf("%s && !go1.%d", release, minor+1)
+	out := newFolder(filepath.Join(root, bindingsFolder, "standard", name), name, catalogPath)
+	out.files["doc.go"] = fmt.Appendf(nil, "%s\n\n// Package %s registers the standard library of Go 1.%d, if that builds it.\npackage %[2]s\n", generatedMark, name, minor)
 	for _, pkg := range pkgs {
-		if pkg.PkgPath == "syscall" {
-			catalog.Rewrite(pkg.Types, func(obj types.Object) types.Object {
-				if slices.Contains(portableSyscall, obj.Name()) {
-					return obj
-				}
-				return nil
-			})
+		if slices.Contains(platformPackages, pkg.PkgPath) || catalog.Unbound[pkg.PkgPath] != "" {
+			continue
 		}
-		if err := out.add(pkg, options{constants: slices.Contains(platformConstants, pkg.PkgPath)}); err != nil {
+		if err := out.add(pkg, options{constraint: constraint, constants: slices.Contains(platformConstants, pkg.PkgPath)}); err != nil {
 			return err
 		}
 	}
+	for _, platform := range version.Platforms {
+		if err := addPlatform(out, root, platform, constraint); err != nil {
+			return fmt.Errorf("%s: %w", platform, err)
+		}
+	}
 	return out.write()
+}
+
+// addPlatform reads the source, which is quicker than compiling it for each platform.
+func addPlatform(out *folder, root, platform, constraint string) error {
+	system, processor, _ := strings.Cut(platform, "/")
+	pkgs, err := packages.Load(&packages.Config{
+		Dir: root, Env: append(os.Environ(), "GOOS="+system, "GOARCH="+processor, "CGO_ENABLED=0"), Mode: packages.LoadAllSyntax,
+	}, platformPackages...)
+	if err != nil {
+		return err
+	}
+	for _, pkg := range pkgs {
+		if len(pkg.Errors) > 0 {
+			return pkg.Errors[0]
+		}
+		if pkg.Types.Scope().Len() == 0 { // as log/syslog is on Windows
+			continue
+		}
+		if err := out.add(pkg, options{constraint: constraint + " && " + system + " && " + processor, variant: platform}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func bindProject(root string) error {
@@ -145,10 +154,10 @@ func load(dir string, env []string, patterns ...string) ([]*packages.Package, er
 	}
 	var paths []string
 	for _, pkg := range listed {
-		if len(pkg.Errors) > 0 && unbound[pkg.PkgPath] == "" {
+		if len(pkg.Errors) > 0 && catalog.Unbound[pkg.PkgPath] == "" {
 			return nil, pkg.Errors[0]
 		}
-		if bindable(pkg) {
+		if len(pkg.Errors) == 0 && bindable(pkg) {
 			paths = append(paths, pkg.PkgPath)
 		}
 	}
@@ -168,7 +177,8 @@ func load(dir string, env []string, patterns ...string) ([]*packages.Package, er
 func bindable(pkg *packages.Package) bool {
 	elements := strings.Split(pkg.PkgPath, "/")
 	testHelper := strings.HasPrefix(pkg.PkgPath, catalog.Module+"/") && pkg.Imports["testing"] != nil
-	return unbound[pkg.PkgPath] == "" && pkg.Name != "main" && len(pkg.GoFiles) > 0 && !testHelper &&
+	return pkg.PkgPath != "unsafe" && pkg.PkgPath != catalog.Module+"/runtime/cpu" && // the one is built in, the other reached through devices
+		pkg.Name != "main" && len(pkg.GoFiles) > 0 && !testHelper &&
 		!slices.Contains(elements, "vendor") && (!slices.Contains(elements, "internal") || strings.HasPrefix(pkg.PkgPath, catalog.Module+"/internal/"))
 }
 

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"go/token"
 	"go/types"
-	"go/version"
 	"maps"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -20,8 +18,8 @@ import (
 // typeData encodes the types of pkg, and returns a digest to note in its table.
 //
 // The encoding includes the private parts of the standard library, which change
-// with Go's patch releases although no cell can tell. So that those releases
-// generate the same files, oldData is kept if oldTable shows that it was made
+// with Go's releases although no cell can tell. So that every release
+// generates the same files, oldData is kept if oldTable shows that it was made
 // for the same API.
 func typeData(pkg *types.Package, oldData, oldTable []byte) (data []byte, digest string, err error) {
 	// An empty file set leaves positions, and so paths, out of the data.
@@ -29,8 +27,8 @@ func typeData(pkg *types.Package, oldData, oldTable []byte) (data []byte, digest
 	if err := gcexportdata.Write(&fresh, token.NewFileSet(), pkg); err != nil {
 		return nil, "", fmt.Errorf("%s: %w", pkg.Path(), err)
 	}
-	mentioned := map[string]*types.Package{}
-	if _, err := gcexportdata.Read(bytes.NewReader(fresh.Bytes()), token.NewFileSet(), mentioned, pkg.Path()); err != nil {
+	mentioned, err := decode(pkg.Path(), fresh.Bytes())
+	if err != nil {
 		return nil, "", err
 	}
 	api := describe(pkg.Path(), mentioned)
@@ -41,11 +39,27 @@ func typeData(pkg *types.Package, oldData, oldTable []byte) (data []byte, digest
 	return fresh.Bytes(), sum(fresh.Bytes()), nil
 }
 
+// decode returns the packages that the type data of root mentions, with root.
+func decode(root string, data []byte) (map[string]*types.Package, error) {
+	mentioned := map[string]*types.Package{}
+	_, err := gcexportdata.Read(bytes.NewReader(data), token.NewFileSet(), mentioned, root)
+	return mentioned, err
+}
+
+// needs returns the value of catalog.Package.Needs for the type data of root.
+func needs(root string, data []byte) ([]string, error) {
+	mentioned, err := decode(root, data)
+	maps.DeleteFunc(mentioned, func(path string, pkg *types.Package) bool {
+		mayDiffer := slices.Contains(platformPackages, path) || catalog.Standard(path) && !catalog.Standard(root)
+		return path == root || pkg.Scope().Len() == 0 || !catalog.Public(path) || !mayDiffer
+	})
+	return slices.Sorted(maps.Keys(mentioned)), err
+}
+
 // describe spells out the packages that the data of root mentions. The API of the
-// standard library is settled by the language version, and by which names we bind.
+// standard library is settled by the release, which has a folder of its own.
 func describe(root string, mentioned map[string]*types.Package) string {
 	var text strings.Builder
-	text.WriteString(version.Lang(runtime.Version()))
 	for _, path := range slices.Sorted(maps.Keys(mentioned)) {
 		scope := mentioned[path].Scope()
 		for _, name := range scope.Names() {

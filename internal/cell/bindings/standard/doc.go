@@ -1,2 +1,0 @@
-// Package standard registers the standard library. Its other files are generated.
-package standard
