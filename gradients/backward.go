@@ -18,7 +18,7 @@ import (
 // gradient is the backward pass. The targets start with the seeds as their
 // gradients, or with ones where a seed is nil or missing. The caller is the one
 // holder of each result.
-func (t *Tape) gradient(op string, targets, seeds, sources []*tensor.Tensor) []*tensor.Tensor {
+func (t *recorder) gradient(op string, targets, seeds, sources []*tensor.Tensor) []*tensor.Tensor {
 	raw.Need(op, targets...)
 	raw.Need(op, sources...)
 	for i, source := range sources {
@@ -27,6 +27,7 @@ func (t *Tape) gradient(op string, targets, seeds, sources []*tensor.Tensor) []*
 		}
 	}
 	p := t.beginPass(op, targets, seeds, sources)
+	p.needNoneOrphaned(op, sources)
 	if remains := p.remains; p.norms != nil {
 		defer func() {
 			t.mu.Lock()
@@ -35,7 +36,7 @@ func (t *Tape) gradient(op string, targets, seeds, sources []*tensor.Tensor) []*
 		}()
 	}
 	var grads []*tensor.Tensor
-	eager.Backward(func() { grads = p.run(seeds) })
+	eager.Backward(func() { grads = p.run(op, seeds) })
 	alloc.ExpectGarbage()
 	return grads
 }
@@ -47,6 +48,8 @@ type pass struct {
 	isSource         []bool
 	// wanted marks what depends on a source. No other gradient is computed.
 	wanted []bool
+	// blocking has the slots of the holes that lie between the targets and a source, if any gradient reaches them.
+	blocking []int
 	// grads holds the sums so far, each retained once.
 	grads []*tensor.Tensor
 	node  rules.Node
@@ -56,7 +59,7 @@ type pass struct {
 	norms   []*tensor.Tensor // nil unless sizes are kept
 }
 
-func (t *Tape) beginPass(op string, targets, seeds, sources []*tensor.Tensor) *pass {
+func (t *recorder) beginPass(op string, targets, seeds, sources []*tensor.Tensor) *pass {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.consumed {
@@ -64,16 +67,14 @@ func (t *Tape) beginPass(op string, targets, seeds, sources []*tensor.Tensor) *p
 	}
 	p := new(pass)
 	for _, target := range targets {
-		if target.IsVariable() {
-			t.track(raw.Inner(target))
-		}
-		p.targets = append(p.targets, t.slotOf(raw.Inner(target)))
+		p.targets = append(p.targets, t.enter(raw.Inner(target)))
 	}
 	for _, source := range sources {
 		p.sources = append(p.sources, t.slotOf(raw.Inner(source)))
 	}
 	p.record = t.record
 	p.prepare()
+	p.findBlockingHoles(sources)
 	if t.persistent {
 		t.lastTargets, t.lastSeeds = p.targets, seeds
 		return p
@@ -99,6 +100,11 @@ func (p *pass) prepare() {
 		}
 	}
 	p.wanted = slices.Clone(p.isSource)
+	p.spreadWanted()
+}
+
+// spreadWanted wants the outputs of each node that has a wanted input.
+func (p *pass) spreadWanted() {
 	for i := range p.nodes {
 		if n := &p.nodes[i]; slices.ContainsFunc(p.slots[n.start:n.split], p.wants) {
 			for slot := n.split; slot < n.end; slot++ {
@@ -110,7 +116,7 @@ func (p *pass) prepare() {
 
 func (p *pass) wants(slot int) bool { return slot != untracked && p.wanted[slot] }
 
-func (p *pass) run(seeds []*tensor.Tensor) []*tensor.Tensor {
+func (p *pass) run(op string, seeds []*tensor.Tensor) []*tensor.Tensor {
 	arena := eager.NewArena()
 	defer arena.Close()
 	for i, slot := range p.targets {
@@ -135,6 +141,7 @@ func (p *pass) run(seeds []*tensor.Tensor) []*tensor.Tensor {
 			clear(p.tensors[n.start:n.end])
 		}
 	}
+	p.needWhole(op)
 	for slot := range p.norms {
 		p.measure(slot)
 	}

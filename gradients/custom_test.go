@@ -125,25 +125,65 @@ func TestRecomputeKeepsNoIntermediate(t *testing.T) {
 	expect(t, grad(floats(0)), "[2]")
 }
 
-func TestRecomputeNoticesAChangedFunction(t *testing.T) {
-	bothWays(t, testRecomputeNoticesAChangedFunction)
+func TestRecomputeIgnoresWhatChangesAfterwards(t *testing.T) {
+	bothWays(t, testRecomputeIgnoresWhatChangesAfterwards)
 }
 
-func testRecomputeNoticesAChangedFunction(t *testing.T, way way) {
-	other := tensor.Variable(floats(1))
-	for want, second := range map[string]func(x T) T{
-		"returned other shapes": func(x T) T { return x.Sum() },
-		"no longer uses":        func(x T) T { return x },
-		"drew other random":     tensor.RandLike,
-		"read other variables":  func(x T) T { return x.Mul(other) },
-	} {
-		err := tensor.Try(func() {
-			in(way, gradients.Grad(func(x T) T {
-				f := func(y T) T { return y.Mul(x) }
-				defer func() { f = second }()
-				return gradients.Recompute(func(y T) T { return f(y) })(x)
-			}))(floats(1))
+func testRecomputeIgnoresWhatChangesAfterwards(t *testing.T, way way) {
+	calls := 0
+	f := func(x T) T {
+		scale, data, captured, square := 1.0, []float32{1}, x, false
+		block := gradients.Recompute(func(y T) T {
+			if calls++; square {
+				y = y.Square()
+			}
+			return y.Mul(scale).Mul(tensor.Of(data)).Add(captured)
 		})
-		expect(t, err, "Recompute: called again for the backward pass, the function "+want)
+		y := block(x) // 2x
+		scale, data[0], captured, square = 2, 3, x.Mul(5), true
+		y = block(y) // 24x² + 5x
+		scale, data[0], captured, square = 100, 100, nil, false
+		return y
 	}
+	expect(t, in(way, func(x T) []T { return []T{gradients.Grad(f)(x), gradients.Grad(gradients.Grad(f))(x)} })(floats(1)), "[[53] [48]]")
+	expect(t, calls, "4")
+}
+
+func TestRecomputeReplaysDrawsOfSeveralGoroutines(t *testing.T) {
+	var parts [8]T
+	noisy := gradients.Recompute(func(x T) T {
+		var group sync.WaitGroup
+		for i := range parts {
+			group.Go(func() { parts[i] = tensor.RandLike(x).Mul(x).Mul(i) })
+		}
+		group.Wait()
+		return tensor.Stack(0, parts[:]...).Sum(0)
+	})
+	y, dx := gradients.VJP(noisy, tensor.Ones(50), tensor.Ones(50))
+	torchtest.Near(t, "the slope of a linear function", dx, y, 1e-5)
+}
+
+func TestRecomputeAroundOtherRules(t *testing.T) { bothWays(t, testRecomputeAroundOtherRules) }
+
+func testRecomputeAroundOtherRules(t *testing.T, way way) {
+	round := gradients.Custom(T.Round, func(_, _, grad T) T { return grad.Mul(10) })
+	for name, f := range map[string]func(T) T{
+		"Custom":   func(x T) T { return round(x.Square()).Mul(x) },
+		"Grad":     func(x T) T { return gradients.Grad(T.Sin)(x.Square()) },
+		"JVP":      slope(T.Tanh),
+		"identity": func(x T) T { return x },
+		"constant": func(T) T { return floats(1, 2) },
+		"inner captures": func(x T) T {
+			h := x.Exp()
+			return gradients.Recompute(func(y T) T { return y.Mul(h).Mul(x) })(x.Sin())
+		},
+		"mixed precision": func(x T) T {
+			return mixedPrecision(func() T { return x.MatMul(tensor.Full(1.003, 2, 2)) }).As(tensor.Float32).Mul(x)
+		},
+	} {
+		x := floats(0.3, 1.7)
+		torchtest.Near(t, name, in(way, gradients.Grad(gradients.Recompute(f)))(x), gradients.Grad(f)(x), 1e-6)
+	}
+	both := gradients.RecomputeN(func(xs ...T) []T { return []T{xs[0].Mul(xs[1].Square()), xs[2].Add(1)} })
+	expect(t, in(way, gradients.Grad(func(x T) T { return both(x, x, tensor.Arange(2))[0] }))(floats(2)), "[12]")
 }

@@ -1,6 +1,7 @@
 package gradients
 
 import (
+	"runtime"
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/eager"
@@ -11,7 +12,12 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-func init() { tapegraph.Of = func(tape any) *tapegraph.Graph { return tape.(*Tape).describe() } }
+func init() {
+	tapegraph.Of = func(tape any) *tapegraph.Graph {
+		defer runtime.KeepAlive(tape)
+		return tape.(*Tape).inner("Show").describe()
+	}
+}
 
 // An outline is what remains of a record when its tensors are gone.
 type outline struct {
@@ -57,7 +63,7 @@ func (p *pass) measure(slot int) {
 	}
 }
 
-func (t *Tape) describe() *tapegraph.Graph {
+func (t *recorder) describe() *tapegraph.Graph {
 	t.mu.Lock()
 	if t.consumed {
 		defer t.mu.Unlock()
@@ -81,7 +87,7 @@ func (t *Tape) describe() *tapegraph.Graph {
 	o.norms = make([]*tensor.Tensor, len(p.slots))
 	p.norms = o.norms
 	// An op with no rule ends the pass, and leaves what lies before it unmeasured.
-	_ = tensor.Try(func() { eager.Unhandled(func() { p.run(seeds) }) })
+	_ = tensor.Try(func() { eager.Unhandled(func() { p.run("Show", seeds) }) })
 	return o.graph()
 }
 

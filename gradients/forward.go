@@ -21,103 +21,170 @@ import (
 func JVP(f func(*tensor.Tensor) *tensor.Tensor, x, tangent *tensor.Tensor) (y, dy *tensor.Tensor) {
 	const op = "JVP"
 	x = alias(op, f, x)
-	a := NewAccumulator()
-	defer a.Close()
-	a.watch(op, x, tangent)
+	p := newPusher()
+	defer p.Close()
+	p.watch(op, x, tangent)
 	y = result(op, f(x))
-	return y, rules.OrZeros(a.Tangent(y), y)
+	return y, rules.OrZeros(p.wholeTangent(op, y), y)
 }
 
 // An Accumulator is forward mode by several tensors or variables at once. From
 // [NewAccumulator] until it is closed, each op that depends on a watched tensor
 // also computes the tangent of its result.
 type Accumulator struct {
+	pusher *pusher // apart, for the same reason as a Tape's recorder
+}
+
+// NewAccumulator starts forward mode on the calling goroutine, and on those that it starts.
+// One that is left open ends at the first collection after nothing refers to it.
+func NewAccumulator() *Accumulator {
+	a := &Accumulator{newPusher()}
+	runtime.AddCleanup(a, (*pusher).abandon, a.pusher)
+	return a
+}
+
+// inner returns the accumulator's pusher. The caller must keep the Accumulator alive while it uses that.
+func (a *Accumulator) inner(op string) *pusher {
+	if a.pusher == nil {
+		failf(op, "the accumulator was never started; make one with gradients.NewAccumulator")
+	}
+	return a.pusher
+}
+
+// Watch gives x a tangent of its own shape. Watching x again adds the tangents.
+func (a *Accumulator) Watch(x, tangent *tensor.Tensor) {
+	defer runtime.KeepAlive(a)
+	a.inner("Watch").watch("Watch", x, tangent)
+}
+
+// Tangent returns the tangent of y, or nil if y depends on nothing that is watched.
+// It is an error if part of y was computed on a goroutine that is older than the accumulator.
+func (a *Accumulator) Tangent(y *tensor.Tensor) *tensor.Tensor {
+	defer runtime.KeepAlive(a)
+	raw.Need("Tangent", y)
+	return a.inner("Tangent").wholeTangent("Tangent", y)
+}
+
+// Close stops forward mode. The tangents so far can still be fetched.
+func (a *Accumulator) Close() { a.inner("Close").Close() }
+
+// A pusher is the handler behind an Accumulator.
+type pusher struct {
+	id     uint64
 	closed atomic.Bool
 	mu     sync.Mutex
 	// The keys are weak, so that a long computation holds only the tangents of what is still in use.
 	tangents map[weak.Pointer[eager.Tensor]]*tensor.Tensor
 }
 
-// NewAccumulator starts forward mode on the calling goroutine, and on those that it starts.
-func NewAccumulator() *Accumulator {
-	a := new(Accumulator)
-	scope.Push((*pusher)(a))
-	return a
+// unknown stands for the tangent of a tensor that ops which the pusher did not see have had a part in.
+var unknown = new(tensor.Tensor)
+
+func newPusher() *pusher {
+	p := new(pusher)
+	scope.Push(p)
+	p.id = eager.Register(p)
+	return p
 }
 
-// Watch gives x a tangent of its own shape. Watching x again adds the tangents.
-func (a *Accumulator) Watch(x, tangent *tensor.Tensor) { a.watch("Watch", x, tangent) }
+func (p *pusher) Closed() bool { return p.closed.Load() }
 
-func (a *Accumulator) watch(op string, x, tangent *tensor.Tensor) {
-	raw.Need(op, x, tangent)
-	if a.closed.Load() {
-		failf(op, "the accumulator is closed; watch a tensor before it is used")
-	}
-	needInexact(op, x)
-	needLike(op, "tangent", tangent, x)
-	a.set(x, rules.Sum(a.Tangent(x), fit(valueOf(tangent), x)))
-}
-
-// Tangent returns the tangent of y, or nil if y depends on nothing that is watched.
-func (a *Accumulator) Tangent(y *tensor.Tensor) *tensor.Tensor {
-	raw.Need("Tangent", y)
-	key := weak.Make(raw.Inner(y))
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.tangents[key]
-}
-
-// Close stops forward mode. The tangents so far can still be fetched.
-func (a *Accumulator) Close() {
-	if !a.closed.Swap(true) {
+func (p *pusher) Close() {
+	if !p.closed.Swap(true) {
+		eager.Unregister(p.id)
 		scope.Prune()
 	}
 }
 
-func (a *Accumulator) set(x, tangent *tensor.Tensor) {
-	key, owner := weak.Make(raw.Inner(x)), weak.Make(a)
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.tangents == nil {
-		a.tangents = map[weak.Pointer[eager.Tensor]]*tensor.Tensor{}
+// abandon closes an accumulator that nobody can ask any more, and drops its tangents.
+func (p *pusher) abandon() {
+	if !p.closed.Swap(true) {
+		eager.Unregister(p.id)
 	}
-	a.tangents[key] = tangent
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.tangents = nil
+}
+
+func (p *pusher) Follows(x *eager.Tensor) bool    { return p.tangent(raw.Public(x)) != nil }
+func (*pusher) Differentiable(c *eager.Call) bool { return !ruleOf(c).Constant }
+
+func (p *pusher) watch(op string, x, tangent *tensor.Tensor) {
+	raw.Need(op, x, tangent)
+	if p.closed.Load() {
+		failf(op, "the accumulator is closed; watch a tensor before it is used")
+	}
+	needInexact(op, x)
+	needLike(op, "tangent", tangent, x)
+	p.set(x, rules.Sum(p.wholeTangent(op, x), fit(valueOf(tangent), x)))
+}
+
+// tangent returns the tangent of y, which may be nil or unknown.
+func (p *pusher) tangent(y *tensor.Tensor) *tensor.Tensor {
+	key := weak.Make(raw.Inner(y))
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if tangent := p.tangents[key]; tangent != nil {
+		return tangent
+	}
+	if watched, _ := raw.Inner(y).Missed(p.id); watched != nil {
+		return unknown
+	}
+	return nil
+}
+
+func (p *pusher) wholeTangent(op string, y *tensor.Tensor) *tensor.Tensor {
+	tangent := p.tangent(y)
+	if tangent == unknown {
+		panic(holeError(op))
+	}
+	return tangent
+}
+
+func (p *pusher) set(x, tangent *tensor.Tensor) {
+	key, owner := weak.Make(raw.Inner(x)), weak.Make(p)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.tangents == nil {
+		p.tangents = map[weak.Pointer[eager.Tensor]]*tensor.Tensor{}
+	}
+	p.tangents[key] = tangent
+	raw.Inner(x).AddMark(eager.Mark{Owner: p.id})
 	runtime.AddCleanup(x, func(key weak.Pointer[eager.Tensor]) {
-		if a := owner.Value(); a != nil {
-			a.mu.Lock()
-			defer a.mu.Unlock()
-			delete(a.tangents, key)
+		if p := owner.Value(); p != nil {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			delete(p.tangents, key)
 		}
 	}, key)
 }
 
-// A pusher is an Accumulator as a handler.
-type pusher Accumulator
-
-func (p *pusher) Close()       { (*Accumulator)(p).Close() }
-func (p *pusher) Closed() bool { return p.closed.Load() }
-func (p *pusher) Follows(x *eager.Tensor) bool {
-	return (*Accumulator)(p).Tangent(raw.Public(x)) != nil
-}
-
 func (p *pusher) Intercept(c *eager.Call) {
 	c.Next()
-	a, rule := (*Accumulator)(p), ruleOf(c)
+	rule := ruleOf(c)
 	if rule.Constant || !anyInexact(c.Outputs) {
 		return
 	}
 	s := step{op: c.Op, rule: rule, in: raw.Publics(c.Inputs), out: raw.Publics(c.Outputs)}
 	for _, x := range s.in {
-		s.tangents = append(s.tangents, a.Tangent(x))
+		s.tangents = append(s.tangents, p.tangent(x))
 	}
 	if !slices.ContainsFunc(s.tangents, present) {
+		return
+	}
+	if slices.Contains(s.tangents, unknown) {
+		for _, y := range s.out {
+			if inexact(y) {
+				p.set(y, unknown)
+			}
+		}
 		return
 	}
 	needRule(c.Op.Name(), rule)
 	c.Outside(func() {
 		for i, tangent := range s.push() {
 			if tangent != nil {
-				a.set(s.out[i], fit(tangent, s.out[i]))
+				p.set(s.out[i], fit(tangent, s.out[i]))
 			}
 		}
 	})
@@ -195,14 +262,14 @@ func (s *step) diagonal(input int) *tensor.Tensor {
 // transposed serves any op. A backward rule is linear in the outputs' gradients,
 // so its own gradient by them, at any point, applies the Jacobian.
 func (s *step) transposed() []*tensor.Tensor {
-	tape := newTape(settings{private: true})
+	tape := newRecorder(settings{private: true})
 	defer tape.Close()
 	dummies, sources := make([]*tensor.Tensor, len(s.out)), slices.Clone(s.out)
 	for i, y := range s.out {
 		if inexact(y) {
 			dummies[i] = tensor.OnesLike(y)
 			sources[i] = dummies[i]
-			tape.Watch(dummies[i])
+			tape.watch(s.op.Name(), dummies[i:i+1])
 		}
 	}
 	n := s.node(dummies)

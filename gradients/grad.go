@@ -38,7 +38,7 @@ func ValueAndGrad(f func() *tensor.Tensor, sources ...*tensor.Tensor) (*tensor.T
 
 func valueAndGrad(op string, f func() *tensor.Tensor, sources []*tensor.Tensor) (*tensor.Tensor, []*tensor.Tensor) {
 	needFunc(op, f != nil)
-	tape := newTape(settings{private: true})
+	tape := newRecorder(settings{private: true})
 	defer tape.Close()
 	tape.watch(op, sources)
 	value := result(op, f())

@@ -55,15 +55,15 @@ func jacobian(op string, f func(*tensor.Tensor) *tensor.Tensor, x *tensor.Tensor
 }
 
 // recordCall calls f with an alias of x, and returns the closed tape, the alias and the result.
-func recordCall(op string, f func(*tensor.Tensor) *tensor.Tensor, x *tensor.Tensor, persistent bool) (tape *Tape, source, y *tensor.Tensor) {
+func recordCall(op string, f func(*tensor.Tensor) *tensor.Tensor, x *tensor.Tensor, persistent bool) (tape *recorder, source, y *tensor.Tensor) {
 	source = alias(op, f, x)
-	tape = newTape(settings{private: true, persistent: persistent})
+	tape = newRecorder(settings{private: true, persistent: persistent})
 	defer tape.Close()
 	tape.watch(op, []*tensor.Tensor{source})
 	return tape, source, result(op, f(source))
 }
 
 // pullBack returns the gradient by x that starts from a seed for y, or zeros.
-func (t *Tape) pullBack(op string, y, seed, x *tensor.Tensor) *tensor.Tensor {
+func (t *recorder) pullBack(op string, y, seed, x *tensor.Tensor) *tensor.Tensor {
 	return rules.OrZeros(t.gradient(op, []*tensor.Tensor{y}, []*tensor.Tensor{seed}, []*tensor.Tensor{x})[0], x)
 }

@@ -17,7 +17,7 @@ func pullBackThrough(f func([]*tensor.Tensor) []*tensor.Tensor, inputs []*tensor
 			sources = append(sources, x)
 		}
 	}
-	tape := newTape(settings{private: true})
+	tape := newRecorder(settings{private: true})
 	defer tape.Close()
 	tape.watch(op, sources)
 	for i, y := range f(inputs) {

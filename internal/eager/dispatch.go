@@ -19,13 +19,6 @@ type Interceptor interface {
 	Intercept(*Call)
 }
 
-// A Differentiator is a tape or an accumulator, as a handler.
-type Differentiator interface {
-	scope.Handler
-	// Follows reports whether the handler takes derivatives by x, or through it.
-	Follows(x *Tensor) bool
-}
-
 // A Call is one op on its way to a device.
 type Call struct {
 	Op backend.Op
@@ -47,6 +40,7 @@ type Call struct {
 	depth   int  // the handlers before this index have not yet seen the call
 	claimed bool // someone already answers for releasing the outputs
 	writes  int
+	lineage *lineage // for the outputs, until they have it
 
 	// The rest is kept between calls, to spare allocations.
 	snapshots []*Tensor
@@ -67,7 +61,7 @@ var (
 
 // Apply runs an op that has one output.
 func Apply(op backend.Op, inputs ...*Tensor) *Tensor {
-	if state := scope.Current(); len(state.Handlers) == 0 && !state.Task.Cancelled() && inspector.Load() == nil && !profile.Active() {
+	if state := scope.Current(); len(state.Handlers) == 0 && !state.Task.Cancelled() && inspector.Load() == nil && !profile.Active() && !mayBeFollowed(inputs) {
 		if output := runSmall(op, inputs); output != nil {
 			return output // nobody was there to see it
 		}
@@ -126,6 +120,9 @@ func dispatch(op backend.Op, inputs []*Tensor, claimed bool, gradient any) *Call
 	if precisionUsed.Load() {
 		c.mixPrecision()
 	}
+	if open := differentiators.Load(); open != nil {
+		c.traceLineage(*open)
+	}
 	if parallelUsed.Load() || op.Def() == packDef || op.Def() == unpackDef {
 		c.nextParallel()
 	} else {
@@ -143,7 +140,7 @@ func NilError(op string) error { return status.Errorf(status.InvalidArgument, op
 func (c *Call) recycle() {
 	c.Inputs, c.Outputs, c.snapshots = emptied(c.Inputs), emptied(c.Outputs), emptied(c.snapshots)
 	c.launch.In, c.launch.Out = emptied(c.launch.In), emptied(c.launch.Out)
-	c.Device, c.state, c.Gradient = nil, nil, nil
+	c.Device, c.state, c.Gradient, c.lineage = nil, nil, nil, nil
 	c.KeepOverwritten, c.Overwritten = false, nil
 	calls.Put(c)
 }
@@ -162,12 +159,15 @@ func (c *Call) Next() {
 	for c.depth--; c.depth >= 0; c.depth-- {
 		if h, ok := c.state.Handlers[c.depth].(Interceptor); ok && !h.Closed() {
 			h.Intercept(c)
-			c.depth = depth
-			return
+			break
 		}
 	}
-	c.finish()
-	c.depth = depth
+	if c.depth < 0 {
+		c.finish()
+	}
+	if c.depth = depth; c.lineage != nil {
+		c.passOnLineage()
+	}
 }
 
 // Outside runs f, whose ops only the handlers that enclose the intercepting one see.
@@ -176,13 +176,14 @@ func (c *Call) Outside(f func()) { WithHandlers(unmixed(slices.Clip(c.state.Hand
 
 // WithHandlers runs f under other handlers than the calling goroutine has.
 func WithHandlers(handlers []scope.Handler, f func()) {
-	swap := func() {
+	install := func(handlers []scope.Handler, outer *scope.State) {
 		state := *scope.Current() // afresh, since its task changes if f is cancelled
-		state.Handlers, handlers = handlers, state.Handlers
+		state.Handlers, state.Outer = handlers, outer
 		scope.Set(state)
 	}
-	swap()
-	defer swap()
+	own := scope.Current()
+	install(handlers, own)
+	defer install(own.Handlers, own.Outer)
 	f()
 }
 

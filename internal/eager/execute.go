@@ -18,9 +18,6 @@ func (c *Call) carryOut() {
 		}
 	}
 	specs, def := c.Infer(), c.Op.Def()
-	for _, in := range c.Inputs {
-		in.needValue(def.Name, c.state)
-	}
 	if def == readOp.Def() {
 		c.Outputs = append(c.Outputs, c.Inputs[0].snapshot())
 		return

@@ -20,6 +20,7 @@ type Tensor struct {
 	storage  *storage // nil for a variable
 	variable *Variable
 	mark     Mark
+	lineage  atomic.Pointer[lineage]
 	own      storage // what storage points to, unless the tensor is a view
 }
 
@@ -144,7 +145,7 @@ func (t *Tensor) guard() *Variable {
 // dtype's Go type. No handler sees it. If part is not nil, it picks what to read.
 func (t *Tensor) Read(op string, part func(backend.View) backend.View) any {
 	t = t.Unpacked(op)
-	t.needValue(op, scope.Current())
+	t = t.Value(op)
 	t.NeedEven(op)
 	if v := t.guard(); v != nil {
 		v.mu.RLock()

@@ -1,0 +1,92 @@
+package gradients
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// A hole is a tensor that was computed while the tape was open, from what the tape
+// follows, on a goroutine that does not have the tape. It is harmless unless a
+// gradient reaches it and would have to go on to a source.
+type hole struct {
+	slot int
+	// It was computed from these slots, and from the variables with these ids.
+	slots     []int
+	variables []uint64
+}
+
+func holeError(op string) error {
+	return status.Errorf(status.FailedPrecondition, op,
+		"the derivative would be incomplete: part of the computation ran on a goroutine that is not being recorded, "+
+			"because it was started before the differentiation began, or because pprof.Do replaced its labels; "+
+			"start the goroutine inside the function or after the tape, call pprof.Do outside them, "+
+			"or, if that part is meant to be a constant, pass it through gradients.Stop on its goroutine")
+}
+
+// findBlockingHoles notes the holes that depend on a source, and wants all that depends on those.
+func (p *pass) findBlockingHoles(sources []*tensor.Tensor) {
+	if len(p.holes) == 0 {
+		return
+	}
+	isSource := map[uint64]bool{}
+	for _, source := range raw.Inners(sources) {
+		if v := source.Variable(); v != nil {
+			isSource[v.ID()] = true
+		}
+	}
+	for count := -1; count < len(p.blocking); p.spreadWanted() {
+		count = len(p.blocking)
+		for _, h := range p.holes {
+			dependsOnSource := slices.ContainsFunc(h.slots, p.wants) || slices.ContainsFunc(h.variables, func(id uint64) bool { return isSource[id] })
+			if dependsOnSource && !slices.Contains(p.blocking, h.slot) {
+				p.blocking, p.wanted[h.slot] = append(p.blocking, h.slot), true
+			}
+		}
+	}
+}
+
+// needWhole panics if a gradient has ended in a hole.
+func (p *pass) needWhole(op string) {
+	if slices.ContainsFunc(p.blocking, func(slot int) bool { return p.grads[slot] != nil }) {
+		panic(holeError(op))
+	}
+}
+
+// needNoneOrphaned panics if a model is being trained without a variable that one of its
+// nn.Func layers has captured, and that no other list of parameters has either.
+func (p *pass) needNoneOrphaned(op string, sources []*tensor.Tensor) {
+	if len(p.captured) == 0 || !slices.ContainsFunc(sources, isParameter) {
+		return
+	}
+	reached := make([]bool, len(p.slots))
+	reach := func(slots []int) {
+		for _, slot := range slots {
+			if slot != untracked {
+				reached[slot] = true
+			}
+		}
+	}
+	reach(p.targets)
+	for _, n := range slices.Backward(p.nodes) {
+		if slices.Contains(reached[n.split:n.end], true) {
+			reach(p.slots[n.start:n.split])
+		}
+	}
+	for _, slot := range p.captured {
+		if v := p.tensors[slot]; reached[slot] && !p.isSource[slot] && v.Trainable() && !isParameter(v) {
+			panic(status.Errorf(status.FailedPrecondition, op,
+				"the function of an nn.Func uses a variable, %s, that nn.Params cannot see, so it would never be trained or saved; "+
+					"name its layer, as in nn.Func(f).Holding(layer), or freeze it with SetTrainable(false)",
+				strings.TrimSpace(v.Name()+" "+specOf(v).String())))
+		}
+	}
+}
+
+func isParameter(x *tensor.Tensor) bool {
+	v := raw.Inner(x).Variable()
+	return v != nil && v.Listed.Load()
+}

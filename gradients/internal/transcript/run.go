@@ -1,0 +1,101 @@
+package transcript
+
+import (
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/profile"
+	"github.com/gonabla/gonabla/internal/scope"
+)
+
+// Reads returns the reads of variables that the results depend on.
+func (p *Program) Reads() []Read { return p.reads }
+
+// Gradients returns the rules that calls brought along in place of their ops' own.
+func (p *Program) Gradients() (rules []any) {
+	for i := range p.steps {
+		if rule := p.steps[i].gradient; rule != nil {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+// Release lets go of the program's constants. It cannot be run afterwards.
+func (p *Program) Release() {
+	for _, x := range p.constants {
+		if x != nil {
+			x.Release()
+		}
+	}
+	*p = Program{}
+}
+
+// Run replays the program, with an argument for each parameter, and returns its results.
+// The goroutine's tapes see the ops. Its device scopes and mixed precision do not apply,
+// since each op was recorded with its device and its dtypes. No arena may be open.
+func (p *Program) Run(arguments []*eager.Tensor) []*eager.Tensor {
+	values := slices.Clone(p.constants)
+	for i, n := range p.parameters {
+		if n >= 0 {
+			values[n] = arguments[i]
+		}
+	}
+	seen := slices.DeleteFunc(slices.Clone(scope.Current().Handlers), func(h scope.Handler) bool {
+		_, isSetting := h.(eager.Setting)
+		return isSetting
+	})
+	hidden := slices.DeleteFunc(slices.Clone(seen), isDifferentiator)
+	eager.WithHandlers(seen, func() {
+		for i := range p.steps {
+			if s := &p.steps[i]; s.hidden {
+				eager.WithHandlers(hidden, func() { s.runAtItsLine(values) })
+			} else {
+				s.runAtItsLine(values)
+			}
+		}
+	})
+	results := make([]*eager.Tensor, len(p.results))
+	for i, n := range p.results {
+		results[i] = values[n]
+	}
+	return results
+}
+
+// A line is a Locator that stays in one place.
+type line scope.Position
+
+func (l *line) Position() scope.Position { return scope.Position(*l) }
+
+// runAtItsLine has reports and profiles name the line that first ran the op. A
+// registered op's kernel may be a cell's function, which needs the cell's own Locator.
+func (s *step) runAtItsLine(values []*eager.Tensor) {
+	if (eager.Inspecting() || profile.Active()) && s.op.Def().Kernel == nil {
+		locate := func(locator scope.Locator) {
+			state := *scope.Current() // afresh, since its task changes if the op is cancelled
+			state.Locator = locator
+			scope.Set(state)
+		}
+		defer locate(scope.Current().Locator)
+		locate((*line)(&s.position))
+	}
+	if s.device == nil {
+		s.run(values)
+	} else {
+		eager.OnDevice(s.device, func() { s.run(values) })
+	}
+}
+
+func (s *step) run(values []*eager.Tensor) {
+	inputs := make([]*eager.Tensor, len(s.inputs))
+	for i, n := range s.inputs {
+		if inputs[i] = values[n]; i < s.draws {
+			inputs[i] = eager.NewVariable(s.op.Name(), values[n])
+		}
+	}
+	copy(values[s.firstOutput:], eager.ApplyWithGradient(s.op, s.gradient, inputs...))
+	for _, n := range s.frees {
+		values[n].Release()
+		values[n] = nil
+	}
+}

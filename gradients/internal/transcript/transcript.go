@@ -1,0 +1,214 @@
+// Package transcript records the ops that some Go code runs, and runs them again without that code.
+//
+// A replay gives the same values, whatever has happened since to the code's Go variables,
+// to tensor variables or to the random generator, and it changes none of those. Recompute
+// replays to save memory, and a watched optimiser to find the first NaN of a step.
+package transcript
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/profile"
+	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/runtime/backend"
+)
+
+// A Recorder is the handler that takes a transcript. It holds the memory of no op's result.
+type Recorder struct {
+	// outer is what the goroutine had open at the start.
+	outer  []scope.Handler
+	closed atomic.Bool
+
+	mu      sync.Mutex
+	program *Program
+	numbers map[*eager.Tensor]int
+}
+
+// A Program is a finished transcript. Its values are numbered.
+type Program struct {
+	steps []step
+	// constants has an entry for each value. It is nil unless no step makes the value and it is no parameter.
+	constants []*eager.Tensor
+	// reads lists the constants that were read from variables.
+	reads []Read
+	// parameters has -1 for one that the program does not use.
+	parameters, results []int
+}
+
+// A Read is the value that a variable had when the code read it.
+type Read struct{ Variable, Value *eager.Tensor }
+
+// A step is one op. Its outputs are the values from firstOutput on.
+type step struct {
+	op                   backend.Op
+	gradient             any
+	device               *eager.Device
+	inputs               []int
+	firstOutput, outputs int
+	// draws counts the first inputs, which stand for a random generator's state.
+	draws int
+	// hidden means that the enclosing tapes did not see the op, as they do not inside Custom.
+	hidden   bool
+	position scope.Position
+	// frees lists the values that no later step needs.
+	frees []int
+}
+
+// Start records the ops of the calling goroutine, and of those that it starts. A tape must be open.
+func Start() *Recorder {
+	r := &Recorder{outer: scope.Current().Handlers, program: new(Program), numbers: map[*eager.Tensor]int{}}
+	scope.Push(r)
+	return r
+}
+
+// Closed implements [scope.Handler].
+func (r *Recorder) Closed() bool { return r.closed.Load() }
+
+// Close ends the recording, and drops the transcript unless Finish has taken it.
+func (r *Recorder) Close() {
+	if p, _ := r.stop(); p != nil {
+		p.Release()
+	}
+}
+
+func (r *Recorder) stop() (*Program, map[*eager.Tensor]int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	p, numbers := r.program, r.numbers
+	r.program, r.numbers, r.outer = nil, nil, nil
+	if !r.closed.Swap(true) {
+		scope.Prune()
+	}
+	return p, numbers
+}
+
+var readDef = backend.Lookup("ReadVariable")
+
+// Intercept implements [eager.Interceptor].
+func (r *Recorder) Intercept(c *eager.Call) {
+	draws := c.Writes()
+	if draws > 0 {
+		if len(c.Infer()) == 0 { // an update, which a replay must not make again
+			c.Next()
+			return
+		}
+		c.KeepOverwritten = true
+	}
+	c.Next()
+	state := scope.Current()
+	s := step{op: c.Op, gradient: c.Gradient, device: c.Device, outputs: len(c.Outputs), draws: draws}
+	if state.Locator != nil || profile.Active() || eager.Inspecting() { // otherwise it would cost more than the op
+		s.position = scope.Caller()
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	p := r.program
+	if p == nil {
+		return
+	}
+	if c.Op.Def() == readDef {
+		p.number(r.numbers, c.Outputs[0])
+		p.reads = append(p.reads, Read{c.Inputs[0], c.Outputs[0]})
+		return
+	}
+	s.hidden = !slices.Contains(state.Handlers, innermostTape(r.outer))
+	s.inputs = make([]int, len(c.Inputs))
+	for i, x := range c.Inputs {
+		if i < draws {
+			x = c.Overwritten[i]
+		}
+		s.inputs[i] = p.number(r.numbers, x)
+	}
+	s.firstOutput = len(p.constants)
+	for _, y := range c.Outputs {
+		r.numbers[y], p.constants = len(p.constants), append(p.constants, nil)
+	}
+	p.steps = append(p.steps, s)
+}
+
+func innermostTape(handlers []scope.Handler) scope.Handler {
+	for _, h := range slices.Backward(handlers) {
+		if isDifferentiator(h) && !h.Closed() {
+			return h
+		}
+	}
+	return nil
+}
+
+func isDifferentiator(h scope.Handler) bool {
+	_, ok := h.(eager.Differentiator)
+	return ok
+}
+
+// number returns a tensor's number. One that is new to the program becomes a constant.
+func (p *Program) number(numbers map[*eager.Tensor]int, x *eager.Tensor) int {
+	n, known := numbers[x]
+	if !known {
+		x.Retain()
+		n = len(p.constants)
+		numbers[x], p.constants = n, append(p.constants, x)
+	}
+	return n
+}
+
+// Finish ends the recording, and returns the program that computes the results. It takes
+// the parameters as arguments, and holds all else that it needs from outside.
+func (r *Recorder) Finish(parameters, results []*eager.Tensor) *Program {
+	p, numbers := r.stop()
+	for _, y := range results {
+		p.results = append(p.results, p.number(numbers, y))
+	}
+	needed := p.dropDeadSteps()
+	for _, x := range parameters {
+		n, used := numbers[x]
+		if !used || p.constants[n] == nil {
+			n = -1
+		} else {
+			needed[n] = false
+		}
+		p.parameters = append(p.parameters, n)
+	}
+	for n, x := range p.constants {
+		if x != nil && !needed[n] {
+			x.Release()
+			p.constants[n] = nil
+		}
+	}
+	p.reads = slices.DeleteFunc(p.reads, func(read Read) bool { return !needed[numbers[read.Value]] })
+	return p
+}
+
+// dropDeadSteps keeps the steps that lead to the results, notes when each of their
+// outputs can be freed, and returns which values are needed.
+func (p *Program) dropDeadSteps() (needed []bool) {
+	needed = make([]bool, len(p.constants))
+	for _, n := range p.results {
+		needed[n] = true
+	}
+	kept := len(p.steps)
+	for _, s := range slices.Backward(p.steps) {
+		if !slices.Contains(needed[s.firstOutput:][:s.outputs], true) {
+			continue
+		}
+		for n := s.firstOutput; n < s.firstOutput+s.outputs; n++ {
+			if !needed[n] {
+				s.frees = append(s.frees, n)
+			}
+		}
+		for _, n := range s.inputs {
+			if !needed[n] && p.constants[n] == nil {
+				s.frees = append(s.frees, n)
+			}
+			needed[n] = true
+		}
+		kept--
+		p.steps[kept] = s
+	}
+	clear(p.steps[:kept])
+	p.steps = p.steps[kept:]
+	return needed
+}

@@ -1,0 +1,249 @@
+package gradients
+
+import (
+	"cmp"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/profile"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/rules"
+	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// A recorder is the handler behind a Tape. This package uses it bare, for tapes that no user sees.
+type recorder struct {
+	id uint64
+	settings
+	closed atomic.Bool
+	// cleanup abandons the recorder if its Tape is collected while it is open.
+	cleanup runtime.Cleanup
+
+	mu       sync.Mutex
+	consumed bool
+	record
+	// indexed has the slots of the tensors that do not bear this tape's mark.
+	indexed map[*eager.Tensor]int
+
+	// The rest serves to draw the tape.
+	remains     *outline // set when it is consumed
+	pinned      bool     // a drawing may be reading the record, so no pass frees it
+	lastTargets []int
+	lastSeeds   []*tensor.Tensor
+}
+
+// A record only grows, so a copy of it is a consistent view of the past.
+type record struct {
+	nodes []node
+	// tensors holds the inputs and outputs of each node in turn, and the watched
+	// tensors. A tensor's slot is where it first appears. slots has that for each
+	// entry, or untracked for a constant.
+	tensors []*tensor.Tensor
+	slots   []int
+	holes   []hole
+	// captured has the slots of the variables that an nn.Func uses and that may be in no list of parameters.
+	captured []int
+}
+
+const untracked = -1
+
+// A node is a recorded op. Its inputs are the entries from start to split, and its outputs those from there to end.
+type node struct {
+	op                backend.Op
+	start, split, end int
+	rule              *rules.Rule // as it was when the op ran
+	position          scope.Position
+}
+
+func (n *node) label() string { return cmp.Or(n.rule.Label, n.op.Name()) }
+
+func newRecorder(s settings) *recorder {
+	t := &recorder{settings: s, indexed: map[*eager.Tensor]int{}}
+	scope.Push(t)
+	t.id = eager.Register(t)
+	return t
+}
+
+func (t *recorder) Closed() bool { return t.closed.Load() }
+
+func (t *recorder) Close() {
+	if !t.closed.Swap(true) {
+		t.cleanup.Stop()
+		eager.Unregister(t.id)
+		scope.Prune()
+	}
+}
+
+// abandon closes a tape that nobody can ask any more, and drops its record, since goroutines may still list it.
+func (t *recorder) abandon() {
+	if !t.closed.Swap(true) {
+		eager.Unregister(t.id)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.consumed, t.record, t.indexed, t.lastSeeds = true, record{}, nil, nil
+}
+
+func (t *recorder) watch(op string, sources []*tensor.Tensor) {
+	raw.Need(op, sources...)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed.Load() {
+		failf(op, "the tape is closed; watch a tensor before it is used")
+	}
+	for _, source := range sources {
+		needInexact(op, source)
+		t.track(raw.Inner(source))
+	}
+}
+
+// slotOf returns a tensor's slot. The tape must be locked.
+func (t *recorder) slotOf(x *eager.Tensor) int {
+	if mark := x.Mark(); mark.Owner == t.id {
+		return mark.Index
+	}
+	if slot, ok := t.indexed[x]; ok {
+		return slot
+	}
+	return untracked
+}
+
+// track gives a tensor a slot if it has none, and returns it. The tape must be locked.
+func (t *recorder) track(x *eager.Tensor) int {
+	slot := t.slotOf(x)
+	if slot != untracked {
+		return slot
+	}
+	slot = len(t.tensors)
+	t.add(x, slot)
+	if v := x.Variable(); v != nil { // an op that bypasses the tape notes any variable, so this needs no mark
+		if t.indexed[x] = slot; v.Captured.Load() && !v.Listed.Load() {
+			t.captured = append(t.captured, slot)
+		}
+		return slot
+	}
+	if slots, variables := x.Missed(t.id); slots != nil || variables != nil {
+		t.holes = append(t.holes, hole{slot, slots, variables})
+	}
+	t.index(x, slot)
+	return slot
+}
+
+// index notes the slot of a tensor whose own mark the tape cannot set.
+func (t *recorder) index(x *eager.Tensor, slot int) {
+	t.indexed[x] = slot
+	x.AddMark(eager.Mark{Owner: t.id, Index: slot})
+}
+
+// enter returns the slot of an op's input, which it gets now if it is watched
+// without being asked for. The tape must be locked.
+func (t *recorder) enter(x *eager.Tensor) int {
+	slot := t.slotOf(x)
+	if slot != untracked {
+		return slot
+	}
+	if slots, variables := x.Missed(t.id); slots != nil || variables != nil || x.Variable() != nil || t.adopts != nil && t.adopts(x) {
+		return t.track(x)
+	}
+	return untracked
+}
+
+func (r *record) add(x *eager.Tensor, slot int) {
+	r.tensors, r.slots = append(r.tensors, raw.Public(x)), append(r.slots, slot)
+}
+
+// held returns the tensors whose memory a node holds, because its rule reads them.
+func (r *record) held(n *node) []*tensor.Tensor {
+	from, to, uses := n.split, n.split, n.rule.Uses
+	if uses&rules.Inputs != 0 {
+		from = n.start
+	}
+	if uses&rules.Outputs != 0 {
+		to = n.end
+	}
+	return r.tensors[from:to]
+}
+
+func (t *recorder) Follows(x *eager.Tensor) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return !t.consumed && t.enter(x) != untracked
+}
+
+func (*recorder) Differentiable(c *eager.Call) bool { return !ruleOf(c).Constant }
+
+// ruleOf returns the rule that a call carries, or else its op's.
+func ruleOf(c *eager.Call) *rules.Rule {
+	if c.Gradient != nil {
+		return c.Gradient.(*rules.Rule)
+	}
+	return rules.Find(c.Op.Def())
+}
+
+func (t *recorder) Intercept(c *eager.Call) {
+	c.Next()
+	rule := ruleOf(c)
+	if rule.Constant || !anyInexact(c.Outputs) {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.consumed {
+		return
+	}
+	var known [4]int
+	slots, connected := known[:0], false
+	for _, in := range c.Inputs {
+		slot := t.enter(in)
+		slots, connected = append(slots, slot), connected || slot != untracked
+	}
+	if !connected {
+		return
+	}
+	n := node{op: c.Op, start: len(t.tensors), rule: rule}
+	if state := scope.Current(); state.Locator != nil && !t.private { // in compiled code, it would cost more than the op
+		n.position = state.Locator.Position()
+	} else if t.keepSizes || profile.Active() || state.TracesLines() { // the line will be shown
+		n.position = scope.Caller()
+	}
+	if eager.Inspecting() {
+		n.keepEvidence()
+	}
+	for i, in := range c.Inputs {
+		t.add(in, slots[i])
+	}
+	n.split = len(t.tensors)
+	for _, out := range c.Outputs {
+		slot := len(t.tensors)
+		switch mark := out.Mark(); {
+		case !out.Spec().DType.Is(backend.Inexact):
+			slot = untracked
+		case mark.Owner == 0:
+			*mark = eager.Mark{Owner: t.id, Index: slot}
+		default:
+			t.index(out, slot)
+		}
+		t.add(out, slot)
+	}
+	n.end = len(t.tensors)
+	t.nodes = append(t.nodes, n)
+	if t.adopts != nil {
+		return
+	}
+	for _, x := range t.held(&n) {
+		raw.Inner(x).Retain()
+	}
+}
+
+func anyInexact(tensors []*eager.Tensor) bool {
+	for _, x := range tensors {
+		if x.Spec().DType.Is(backend.Inexact) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,149 @@
+package gradients
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/gonabla/gonabla/gradients/internal/transcript"
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/rules"
+	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// A segment is a run of a function that is hidden from differentiation, and is then shown as one op.
+type segment struct {
+	// tensors holds the results, the arguments, and then what else the results
+	// depend on among the tensors that are being followed.
+	tensors            []*tensor.Tensor
+	results, arguments int
+	// program computes the results from the other tensors. It is nil for Custom.
+	program *transcript.Program
+	// hasHole means that the program lacks ops, which ran on a goroutine that it did not see.
+	hasHole bool
+}
+
+// runSegment calls f where no tape or accumulator sees it. To learn which outside
+// tensors the results depend on, it runs f under a tape that records only their identities.
+func runSegment(op string, f func(...*tensor.Tensor) []*tensor.Tensor, inputs []*tensor.Tensor, replayable bool) *segment {
+	raw.Need(op, inputs...)
+	inputs = valuesOf(inputs)
+	outer := scope.Current().Handlers
+	var hidden []eager.Differentiator
+	visible := slices.DeleteFunc(slices.Clone(outer), func(h scope.Handler) bool {
+		d, ok := h.(eager.Differentiator)
+		if ok && !d.Closed() {
+			hidden = append(hidden, d)
+		}
+		return ok
+	})
+	s := &segment{arguments: len(inputs)}
+	eager.WithHandlers(visible, func() {
+		aliases := IdentityN(inputs...) // which no outer tape follows, so that only the other uses are found
+		finder := newRecorder(settings{private: true, adopts: func(x *eager.Tensor) bool {
+			return slices.ContainsFunc(hidden, func(d eager.Differentiator) bool { return d.Follows(x) })
+		}})
+		defer finder.Close()
+		var ops *transcript.Recorder
+		if replayable {
+			// A segment inside f must learn what depends on the arguments, as it will in the replay.
+			finder.watch(op, slices.DeleteFunc(slices.Clone(aliases), func(x *tensor.Tensor) bool { return !inexact(x) }))
+			ops = transcript.Start()
+			defer ops.Close()
+		}
+		reads := new(readHoister)
+		reads.outer.Store(&outer)
+		scope.Push(reads)
+		defer reads.Close()
+
+		results := callN(op, f, aliases)
+		captured, hasHole := finder.leavesOf(results)
+		if replayable {
+			captured = slices.DeleteFunc(captured, func(x *tensor.Tensor) bool { return slices.Contains(aliases, x) })
+			s.program, s.hasHole = ops.Finish(raw.Inners(slices.Concat(aliases, captured)), raw.Inners(results)), hasHole
+		}
+		s.results, s.tensors = len(results), slices.Concat(results, inputs, captured)
+	})
+	return s
+}
+
+// attach returns the segment's results as the outputs of an op with the given
+// rule, which runs as user code. The node's inputs are the segment's tensors.
+func (s *segment) attach(label string, backward func(*rules.Node)) []*tensor.Tensor {
+	rule := &rules.Rule{Label: label, User: true, Uses: rules.Inputs | rules.Outputs, Backward: func(n *rules.Node) {
+		asUser(n, func() { backward(n) })
+	}}
+	if s.program == nil {
+		rule.Results = s.results
+	}
+	tensors := s.tensors
+	s.tensors = nil // a transcript or a traced function may keep the rule
+	outputs := raw.Publics(eager.ApplyWithGradient(backend.NewOp("IdentityN"), rule, raw.Inners(tensors)...))
+	return slices.Clone(outputs[:s.results])
+}
+
+// A readHoister is a handler that makes a segment's reads of variables where the
+// hidden tapes see them, so that each value is one more captured tensor.
+type readHoister struct {
+	// outer holds the handlers around the segment. It is nil once the segment has ended.
+	outer atomic.Pointer[[]scope.Handler]
+}
+
+func (h *readHoister) Close()       { h.outer.Store(nil) }
+func (h *readHoister) Closed() bool { return h.outer.Load() == nil }
+
+var (
+	readOp     = backend.NewOp("ReadVariable")
+	identityOp = backend.NewOp("Identity")
+)
+
+func (h *readHoister) Intercept(c *eager.Call) {
+	outer := h.outer.Load()
+	if c.Op.Def() != readOp.Def() || outer == nil {
+		c.Next()
+		return
+	}
+	var value *eager.Tensor
+	eager.WithHandlers(*outer, func() { value = eager.Apply(readOp, c.Inputs[0]) })
+	c.Outside(func() { c.Outputs = append(c.Outputs[:0], eager.Apply(identityOp, value)) })
+}
+
+// leavesOf returns the tensors from outside the tape that the results depend on, and
+// whether any of the way from them to the results went unrecorded.
+func (t *recorder) leavesOf(results []*tensor.Tensor) (leaves []*tensor.Tensor, hasHole bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var slots []int
+	for _, y := range raw.Inners(results) {
+		slots = append(slots, t.enter(y))
+	}
+	reached := make([]bool, len(t.slots))
+	var reach func(slots []int)
+	reach = func(slots []int) {
+		for _, slot := range slots {
+			if slot == untracked || reached[slot] {
+				continue
+			}
+			reached[slot] = true
+			if i := slices.IndexFunc(t.holes, func(h hole) bool { return h.slot == slot }); i >= 0 && len(t.holes[i].slots) > 0 {
+				hasHole = true
+				reach(t.holes[i].slots)
+			}
+		}
+	}
+	reach(slots)
+	for _, n := range slices.Backward(t.nodes) {
+		if slices.Contains(reached[n.split:n.end], true) {
+			clear(reached[n.split:n.end])
+			reach(t.slots[n.start:n.split])
+		}
+	}
+	for slot, isLeaf := range reached {
+		if isLeaf {
+			leaves = append(leaves, t.tensors[slot])
+		}
+	}
+	return leaves, hasHole
+}
