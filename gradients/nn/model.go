@@ -6,7 +6,6 @@ import (
 	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/raw"
-	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -63,9 +62,7 @@ func To(model any, d tensor.Device) {
 type Mode struct{ evaluating atomic.Bool }
 
 // Training reports whether the layer is training.
-func (m *Mode) Training() bool {
-	return !scope.Observe("the training mode", &m.evaluating, (*atomic.Bool).Load)
-}
+func (m *Mode) Training() bool { return !m.evaluating.Load() }
 
 // SetTraining switches all of a model's layers between training and evaluation.
 // In evaluation, Dropout does nothing and BatchNorm uses its running statistics.
