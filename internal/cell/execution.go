@@ -61,7 +61,7 @@ func (run *execution) run(ctx context.Context, body func()) *Error {
 	}
 
 	if err != nil {
-		if run.cancel() && err.Interrupted && run.failure != nil {
+		if run.cancel() && (err.Interrupted || err.Name == outOfMemoryName) && run.failure != nil {
 			err.trace = run.failure.Trace
 		}
 	} else if run.failure != nil {
