@@ -167,7 +167,6 @@ func TestExportRefuses(t *testing.T) {
 		"cell 2, line 1: f calls recover":                                                                                         {"type t int\nfunc (t) f() {}", "func (t) f() { recover() }"},
 		"cell 1, line 1: a program cannot %load":                                                                                  {"%load a.go"},
 		"cell 1, line 2: %reset can be exported only":                                                                             {"x := 1\n%reset"},
-		"cell 3, line 1: k changes here":                                                                                          {"k := 1\nfunc f(x *tensor.Tensor) *tensor.Tensor { return x.Mul(k) }", "g := graph.Compile(f)", "k++"},
 		"cell 1, line 1: there is no magic %what":                                                                                 {"%what"},
 	} {
 		if _, err := Export(cells); err == nil || !strings.HasPrefix(err.Error(), want) {

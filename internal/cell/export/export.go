@@ -103,7 +103,6 @@ func Program(cells []string, misuse func(name, argument string, isFirst bool) st
 		p.read(c)
 		p.cells = append(p.cells, c)
 	}
-	p.refuseStaleTraces()
 	return finish(p.write())
 }
 

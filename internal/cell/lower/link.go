@@ -9,7 +9,6 @@ import (
 	"unsafe"
 
 	"golang.org/x/tools/go/ssa"
-	"golang.org/x/tools/go/types/typeutil"
 
 	"github.com/gonabla/gonabla/internal/cell/machine"
 	"github.com/gonabla/gonabla/internal/cell/rtype"
@@ -80,7 +79,6 @@ type Program struct {
 	queue    []*ssa.Function // have a code that is not written yet
 	slots    map[string]*machine.Slot
 	replaced map[*machine.Slot]*machine.Code
-	forms    typeutil.Map // of *watch.Form
 	entry    reflect.Value
 	position token.Pos // of what is being lowered
 }
