@@ -91,10 +91,7 @@ func runThread(body func(), report func(*Failure)) {
 	defer func() {
 		if value := recover(); value != nil {
 			trace := t.lastTrace
-			if ContainsItself(value) {
-				value = fmt.Sprintf("a %T that contains itself", value)
-			}
-			abort(&Failure{Kind: Panicked, Message: fmt.Sprint(value), Trace: trace})
+			abort(&Failure{Kind: Panicked, Message: fmt.Sprint(Displayable(value)), Trace: trace})
 		}
 	}()
 	body()

@@ -34,6 +34,8 @@ type thread struct {
 	aborted   bool
 	unwinding bool
 	wentDeep  bool
+	// reservedStack is the size of stack that there was last found to be memory for.
+	reservedStack uintptr
 	// report is set on a cell's own goroutine.
 	report func(*Failure)
 	// lastTrace is where the goroutine was when it was told to exit, or where
@@ -115,17 +117,13 @@ func (c *Code) call(captured, arguments []reflect.Value) []reflect.Value {
 			if t.wentDeep = true; used > maxStack {
 				abort(&Failure{Kind: Overflow, Message: fmt.Sprintf("stack overflow: nested calls have filled %d MiB", maxStack>>20)})
 			}
+			reserveStack(used, &t.reservedStack)
 		}
 	}
 	if !c.Wrapper {
 		f.recoverable, t.offered = t.offered, nil
 	}
 
-	if trace := scope.Tracing(); trace != nil {
-		for _, global := range c.Globals {
-			global.watch(trace, global.Address)
-		}
-	}
 	body := c.loadBody()
 	in := arguments
 	if len(captured) > 0 {
