@@ -44,7 +44,10 @@ func init() {
 	observe.Steps = func(optimizer any) int { return int(optimizer.(*Optimizer).hostSteps.Load()) }
 	named.OfOptimizer = func(optimizer any) (named.Variables, func()) {
 		o := optimizer.(*Optimizer)
-		return o.variables(), o.refresh
+		return o.variables(), func() {
+			o.refresh()
+			o.observers.Restored.Store(true)
+		}
 	}
 }
 
@@ -120,15 +123,13 @@ func (o *Optimizer) Params() []*tensor.Tensor { return slices.Clone(o.params) }
 
 // Rate returns the learning rate of the next update, with any schedule applied.
 func (o *Optimizer) Rate() float64 {
-	if o.settings.schedule != nil {
-		scope.Observe("the optimiser's count of steps", &o.hostSteps, (*atomic.Int64).Load)
-	}
+	scope.Flush() // the updates and the calls of SetRate that a compiled function has deferred
 	return o.rateAt(o.hostSteps.Load())
 }
 
 // rateAt returns the rate of the update that follows a number of others.
 func (o *Optimizer) rateAt(steps int64) float64 {
-	rate := math.Float64frombits(scope.Observe("the optimiser's rate", &o.hostRate, (*atomic.Uint64).Load))
+	rate := math.Float64frombits(o.hostRate.Load())
 	if o.settings.schedule != nil {
 		eager.Unhandled(func() {
 			step := eager.FromHost("Rate", eager.Host, backend.Spec{DType: tensor.Float64}, []float64{float64(steps)})

@@ -33,7 +33,13 @@ func (o *Optimizer) Accumulate(parts int, loss func(part int) *tensor.Tensor) *t
 	return o.minimize("Accumulate", parts, loss)
 }
 
-func (o *Optimizer) minimize(op string, parts int, loss func(int) *tensor.Tensor) *tensor.Tensor {
+func (o *Optimizer) minimize(op string, parts int, loss func(int) *tensor.Tensor) (mean *tensor.Tensor) {
+	// The forward pass is part of the step, since it may update running statistics.
+	eager.Step(raw.Inners(o.params), func() { mean = o.descend(op, parts, loss) })
+	return mean
+}
+
+func (o *Optimizer) descend(op string, parts int, loss func(int) *tensor.Tensor) *tensor.Tensor {
 	total, sums := o.differentiate(op, loss, 0, parts)
 	for part := 1; part < parts; part++ {
 		value, grads := o.differentiate(op, loss, part, parts)
@@ -98,7 +104,7 @@ func (o *Optimizer) Apply(grads []*tensor.Tensor) {
 			grads[i] = grad.As(param.DType())
 		}
 	}
-	o.step(grads, nil)
+	eager.Step(raw.Inners(o.params), func() { o.step(grads, nil) })
 }
 
 // step makes one update. Observers see the gradients as they are before clipping.
@@ -190,7 +196,7 @@ func mapPresent(xs []*tensor.Tensor, f func(*tensor.Tensor) *tensor.Tensor) []*t
 // A launch is the update of the parameters on one device whose gradients have one presence.
 type launch struct {
 	device tensor.Device
-	// presence is nil, unless in a trace the gradients depend on a branch that may not be taken.
+	// presence is nil, unless under graph.Trace the gradients depend on a branch that may not be taken.
 	presence      *tensor.Tensor
 	written, read []*tensor.Tensor
 }

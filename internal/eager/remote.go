@@ -76,7 +76,7 @@ func (d *Device) remoteRandomState(remote Remote) *Tensor {
 		g.state.Store(d.newRandomState())
 		g.epoch = remote.Epoch()
 	}
-	return scope.Observe("the generator of "+d.Name(), &g.state, (*atomic.Pointer[Tensor]).Load)
+	return g.state.Load()
 }
 
 // seedRemote lets no absent worker stand in the way of seeding the others. It gets its seed when it is next used.

@@ -31,7 +31,6 @@ func NewSymbol(device *Device, layout backend.View, meaning any) *Tensor {
 	t := &both.Tensor
 	t.spec, t.strides, t.offset = layout.Spec, layout.Strides, layout.Offset
 	t.own.buffer, t.own.device, t.storage = &both.symbol, device, &t.own
-	t.own.others.Store(1 << 62)
 	return t
 }
 
@@ -71,6 +70,12 @@ func (t *Tensor) Symbol() any {
 
 // PendingIndex returns the index that NewPending was given.
 func (t *Tensor) PendingIndex() int { return t.symbol().index }
+
+// MadeBy reports whether the tensor is or was a pending symbol of the trace.
+func (t *Tensor) MadeBy(trace scope.Trace) bool {
+	s := t.symbol()
+	return s != nil && s.meaning == any(trace)
+}
 
 // Held reports whether anything may still use the tensor. What user code has seen always is held.
 func (t *Tensor) Held() bool { return t.storage == nil || t.storage.others.Load() >= 0 }

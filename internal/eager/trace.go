@@ -6,8 +6,8 @@ import (
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
-// A Tracer is the outermost handler while a function is traced. It runs no op,
-// and answers each with symbols: tensors that have a layout but no values.
+// A Tracer is the outermost handler while a function is traced or compiled. It records
+// each op, and answers it with symbols: tensors that have a layout but no values yet.
 type Tracer interface {
 	Interceptor
 	// Effect records a call of f, to be made with the values of the inputs. wanted may be nil.
@@ -27,7 +27,7 @@ func OpenTracer() Tracer {
 }
 
 // Effect calls f, which changes Go state, with the inputs, of which some may be
-// nil. In a trace it is called on each replay instead, in order with the other
+// nil. Under a tracer it is called when the ops run instead, in order with the other
 // effects but perhaps after later ops, so it must use no variable but its inputs.
 // It must retain the tensors that it keeps.
 func Effect(name string, f func([]*Tensor), inputs ...*Tensor) { EffectWhile(name, nil, f, inputs...) }
@@ -49,8 +49,6 @@ func (t *Tensor) Literal() (bits backend.Literal, ok bool) {
 	}
 	return *t.storage.buffer.(*backend.Literal), true
 }
-
-func (t *Tensor) needValue(op string, state *scope.State) { t.value(op, state) }
 
 // Alias returns a new tensor with the memory of t, which is no variable. The caller holds it.
 func (t *Tensor) Alias() *Tensor {

@@ -1,23 +1,14 @@
 package scope
 
-// A Trace is a function being recorded, to be replayed in place of later calls.
-// Code that it runs tells it of the Go state that it depends on.
+// A Trace is a function whose ops are being recorded: by graph.Compile, which
+// runs them later, or by graph.Trace, which never does.
 type Trace interface {
 	// Closed reports whether the recording has ended.
 	Closed() bool
+	// Flush runs the ops that have been recorded, and returns false if it cannot.
 	Flush() bool
-	// Depend adds the guard that observe makes, unless the key has one already.
-	Depend(key any, observe func() Guard)
-}
-
-// A Guard is a condition under which a trace may be replayed.
-type Guard struct {
-	// What names the state, as in "the variable scale".
-	What string
-	// Holds reports whether the state is still as the trace saw it.
-	Holds func() bool
-	// Partial means that the state is too large for Holds to look at all of it.
-	Partial bool
+	// NotesLines reports whether the user's line of each op is wanted, which is slow to find.
+	NotesLines() bool
 }
 
 // Tracing returns the trace that is open on the calling goroutine, or nil.
@@ -31,18 +22,15 @@ func (s *State) Tracing() Trace {
 	return s.Trace
 }
 
-// Flush runs the ops that a compiled function has deferred on the calling goroutine. It
-// returns false under graph.Trace, whose ops never run.
-func Flush() bool { return Tracing() == nil }
+// Flush runs the ops that a compiled function has deferred on the calling goroutine. Call it before
+// reading or changing what they may use without passing dispatch. It returns false under graph.Trace.
+func Flush() bool {
+	trace := Tracing()
+	return trace == nil || trace.Flush()
+}
 
 // TracesLines reports whether an open trace notes the user's line of each op.
-func (s *State) TracesLines() bool { return s.Tracing() != nil }
-
-// Observe returns what load gives for source, and makes an open trace depend on that.
-func Observe[S, V comparable](what string, source S, load func(S) V) V {
-	value := load(source)
-	if trace := Tracing(); trace != nil {
-		trace.Depend(source, func() Guard { return Guard{What: what, Holds: func() bool { return load(source) == value }} })
-	}
-	return value
+func (s *State) TracesLines() bool {
+	trace := s.Tracing()
+	return trace != nil && trace.NotesLines()
 }

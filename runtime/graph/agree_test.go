@@ -110,8 +110,8 @@ func randomProgram(seed uint64, v T) func([]T) []T {
 func unoptimised(f func([]T) []T) func([]T) []T {
 	return func(xs []T) []T {
 		outputs := []ir.Output{ir.OutputOf(raw.Inner(xs[0])), ir.OutputOf(raw.Inner(xs[1]))}
-		traced := trace.Record(func(xs []*eager.Tensor) []*eager.Tensor { return raw.Inners(f(raw.Publics(xs))) }, outputs)
-		return raw.Publics(ir.Plan(traced.Graph).Run(raw.Inners(xs)))
+		traced, _ := trace.Record(func(xs []*eager.Tensor) []*eager.Tensor { return raw.Inners(f(raw.Publics(xs))) }, outputs)
+		return raw.Publics(ir.Plan(traced).Run(raw.Inners(xs)))
 	}
 }
 

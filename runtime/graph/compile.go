@@ -1,9 +1,8 @@
-// Package graph traces functions of tensors into graphs, optimises those, and
-// replays them in place of the functions.
+// Package graph records the ops of functions of tensors as graphs, and optimises those.
 //
-// [Compile] is all that most code needs. [Cond] and [While] branch and loop on
-// the values of tensors, which a function cannot read while it is being traced.
-// A [Graph] or a [Function] is a graph as a value, to build, inspect, rewrite and save.
+// [Compile] is all that most code needs. A [Graph] or a [Function] is a graph as a value, to build,
+// inspect, rewrite and save; [Trace] makes one from a Go function. [Cond] and [While] branch and
+// loop on the values of tensors, which a function cannot read while it is being traced.
 package graph
 
 import (
@@ -11,33 +10,31 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/gonabla/gonabla/internal/compiler"
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/scope"
-	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
-	"github.com/gonabla/gonabla/runtime/graph/internal/trace"
+	"github.com/gonabla/gonabla/runtime/graph/internal/lazy"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
-// Compile returns a function that does what f does, faster. It traces f once for each
-// combination of its tensors' shapes, dtypes and devices, its other arguments' values
-// and the layers' training mode, and from then on replays the optimised graph.
+// Compile returns a function that does what f does, faster. Each call runs f's Go code with its
+// ops recorded and not run, and then runs an optimised plan of them, which is reused whenever
+// the same ops come again. A whole training step can be compiled.
 //
-// A whole training step can be compiled. Variables are read and updated on every
-// call, and random draws are fresh, but f's other Go code runs only while it is traced.
-// In a cell, f is traced again when a function that it called changes, or a variable that it
-// named, or what that leads to. A compiled program's Go variables are not watched: pass such
-// values as arguments, or use tensor.Variable.
+// Reading a tensor's value inside f first runs the ops so far, which splits the plan there. The
+// tensors that f makes leave it as results. One that is only stored elsewhere is not computed,
+// and using it is an error.
 //
-// The result is safe to call from several goroutines. Under a tape it calls f itself.
+// The result is safe to call from several goroutines if f is. Under a tape it calls f itself.
 func Compile[F any](f F) F { return compiler.Compile(f).(F) }
 
 func init() { compiler.Compile = compile }
 
 func compile(f any) any {
-	c := &compiled{f: functionOf("Compile", f), position: scope.Caller()}
+	c := &compiled{f: functionOf("Compile", f), position: scope.Caller(), plans: lazy.NewCache(plan)}
 	return reflect.MakeFunc(c.f.Type(), c.call).Interface()
 }
 
@@ -55,55 +52,43 @@ func functionOf(op string, f any) reflect.Value {
 var runEagerly atomic.Bool
 
 // SetEager makes all compiled functions call their originals, op by op, so that
-// these can print and read values. It holds until it is turned off.
+// an op fails at its own line. It holds until it is turned off.
 func SetEager(on bool) { runEagerly.Store(on) }
+
+// A function is planned too often if that happens on recentPlans of recentCalls calls.
+const recentPlans, recentCalls = 10, 20
 
 type compiled struct {
 	f        reflect.Value
 	position scope.Position
-	cache    cache
+	plans    *lazy.Cache
+	calls    atomic.Int64
+
+	mu      sync.Mutex
+	planned []int64 // the numbers of the latest calls that made a plan
+	warned  bool
 }
 
-// A version is a function as it was traced once.
-type version struct {
-	key string
-	// pinned keeps alive what the key names by address.
-	pinned []reflect.Value
-	guards []scope.Guard
-	// program is nil if the function must run eagerly.
-	program *ir.Runner
-	// results are the function's own, with symbols in them.
-	results []reflect.Value
-}
-
-func (c *compiled) call(arguments []reflect.Value) []reflect.Value {
-	if mustRunEagerly() {
-		return invoke(c.f, arguments)
-	}
-	s := signatureOf(arguments)
-	v, cause := c.cache.find(s.key)
-	if v == nil {
-		v = c.trace(arguments, s, cause)
-	}
-	if v.program == nil {
-		return invoke(c.f, arguments)
-	}
-	var outputs []*eager.Tensor
-	eager.WithPrecision(false, func() { outputs = v.program.Run(s.tensors) }) // the trace has its casts already
-	return substitute(v.results, func(*eager.Tensor) (output *eager.Tensor) {
-		output, outputs = outputs[0], outputs[1:]
-		return output
-	})
-}
-
-// mustRunEagerly reports whether something needs to see each op as the function
-// made it: a tape, an enclosing trace, a report of the first NaN.
-func mustRunEagerly() bool {
+func (c *compiled) call(arguments []reflect.Value) (results []reflect.Value) {
 	state := scope.Current()
-	return runEagerly.Load() || eager.Inspecting() || state.Tracing() != nil || slices.ContainsFunc(state.Handlers, func(h scope.Handler) bool {
-		_, seesOps := h.(eager.Interceptor)
-		return seesOps && !h.Closed() && eager.ScopeDevice(h) == nil
+	if runEagerly.Load() || eager.Inspecting() || state.Tracing() != nil || slices.ContainsFunc(state.Handlers, seesOps) {
+		return invoke(c.f, arguments)
+	}
+	number := c.calls.Add(1)
+	cause := c.plans.Call(tensorsIn(nil, arguments), func() []*eager.Tensor {
+		results = invoke(c.f, arguments)
+		return tensorsIn(tensorsIn(nil, results), arguments) // f may have stored some in a slice or a map
 	})
+	if cause != "" {
+		c.notePlanning(number, cause)
+	}
+	return results
+}
+
+// seesOps reports whether a handler needs each op as the function made it, as a tape does.
+func seesOps(h scope.Handler) bool {
+	_, intercepts := h.(eager.Interceptor)
+	return intercepts && !h.Closed() && eager.ScopeDevice(h) == nil
 }
 
 func invoke(f reflect.Value, arguments []reflect.Value) []reflect.Value {
@@ -113,76 +98,20 @@ func invoke(f reflect.Value, arguments []reflect.Value) []reflect.Value {
 	return f.Call(arguments)
 }
 
-// record traces a call, and returns its results too.
-func record(f reflect.Value, arguments []reflect.Value, s *signature) (t *trace.Trace, results []reflect.Value) {
-	changed := false
-	t = trace.Record(func(parameters []*eager.Tensor) (outputs []*eager.Tensor) {
-		for i, x := range s.tensors {
-			parameters[i].TakeComponentShapes(x)
-		}
-		symbolic := substitute(arguments, func(x *eager.Tensor) *eager.Tensor { return parameters[s.indexOf(x)] })
-		scope.Observe("the list of passes", &registered, (*atomic.Pointer[[]Pass]).Load)
-		s.watchPointers()
-		before := signatureOf(symbolic)
-		results = substitute(invoke(f, symbolic), func(y *eager.Tensor) *eager.Tensor {
-			outputs = append(outputs, y)
-			return y
-		})
-		after := signatureOf(symbolic)
-		changed = !slices.Equal(before.key, after.key) || !slices.Equal(before.tensors, after.tensors)
-		return outputs
-	}, outputsOf(s.tensors))
-	if changed {
-		t.Obstacle = "it changes a slice or a map that it is given"
+// notePlanning warns, once, of a function that seldom reuses a plan.
+func (c *compiled) notePlanning(call int64, cause string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.planned = append(c.planned[max(0, len(c.planned)+1-recentPlans):], call)
+	if c.warned || len(c.planned) < recentPlans || call-c.planned[0] >= recentCalls {
+		return
 	}
-	return t, results
-}
-
-func outputsOf(tensors []*eager.Tensor) []ir.Output {
-	outputs := make([]ir.Output, len(tensors))
-	for i, x := range tensors {
-		outputs[i] = ir.OutputOf(x)
-	}
-	return outputs
-}
-
-func (c *compiled) trace(arguments []reflect.Value, s *signature, cause string) *version {
-	t, results := record(c.f, arguments, s)
-	v := &version{key: string(s.key), pinned: s.pointers, guards: t.Guards}
-	if t.Obstacle == "" {
-		// The results need only mark where tensors go, and must not keep the first graph alive.
-		v.results = substitute(results, func(*eager.Tensor) *eager.Tensor { return new(eager.Tensor) })
-		v.program = ir.NewRunner(v.distribute(optimize(t.Graph)))
-	} else if c.cache.firstWarning(t.Obstacle) {
-		c.warn("runs eagerly, because %s", t.Obstacle)
-	}
-	for _, guard := range t.Guards {
-		if guard.Partial && c.cache.firstWarning(guard.What) {
-			c.warn("does not notice every change to %s, which leads to more than 1 MiB of data; keep large data in tensors", guard.What)
-		}
-	}
-	// A replay would not change Go state as the function just did, so that trace serves only this call.
-	if guard := trace.Broken(t.Guards); guard != nil {
-		cause = "it changes " + guard.What + " itself"
-	} else {
-		for _, dropped := range c.cache.add(v) {
-			if dropped.program != nil {
-				dropped.program.Drop()
-			}
-		}
-	}
-	if c.cache.tracesTooOften() && c.cache.firstWarning("") {
-		c.warn("is traced again on most calls, which is slower than not compiling it; the last time, %s", cause)
-	}
-	return v
-}
-
-func (c *compiled) warn(format string, args ...any) {
+	c.warned = true
 	name := "a compiled function"
 	if c.position.Line > 0 {
 		name = "the function compiled at " + c.position.String()
 	}
-	fmt.Fprintln(os.Stderr, "warning:", name, fmt.Sprintf(format, args...))
+	fmt.Fprintf(os.Stderr, "warning: %s needs a new plan on most calls, which is slower than not compiling it; keep its shapes and the order of its ops fixed. The last time, %s\n", name, cause)
 }
 
 func failf(op, format string, args ...any) {

@@ -16,20 +16,32 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-func TestTracesOncePerSignature(t *testing.T) {
-	traces := 0
-	f := graph.Compile(func(x, y T, power int) T { traces++; return x.Add(y).Pow(power) })
+// countPlans counts the graphs that are optimised until the test ends.
+func countPlans(t *testing.T) *int {
+	t.Helper()
+	plans := new(int)
+	must(0, graph.RegisterPass(graph.Pass{Name: "count", DeviceType: "CPU", Optimize: func(f *graph.Function) (*graph.Function, error) {
+		*plans++
+		return f, nil
+	}}))
+	t.Cleanup(func() { graph.UnregisterPass("count") })
+	return plans
+}
+
+func TestPlansOnceForTheSameOps(t *testing.T) {
+	plans := countPlans(t)
+	f := graph.Compile(func(x, y T, power int) T { return x.Add(y).Pow(power) })
 	a, b := floats(1, 2), floats(3, 4)
 	for i, step := range []struct {
-		x, y          T
-		power, traces int
+		x, y         T
+		power, plans int
 	}{
-		{a, b, 2, 1}, {b, a, 2, 1}, {a, b, 3, 2}, {a, a, 2, 3}, {floats(1), b, 2, 4},
-		{a.As(tensor.Float64), b, 2, 5}, {a, b.To("CPU:1"), 2, 6}, {a.Flip(0), b, 2, 6},
+		{a, b, 3, 1}, {b, a, 3, 1}, {a, b, 4, 2}, {a, b, 5, 2}, {a, a, 3, 3}, {floats(1), b, 3, 4},
+		{a.As(tensor.Float64), b, 3, 5}, {a, b.To("CPU:1"), 3, 6}, {a.Flip(0), b, 3, 6},
 	} {
 		same(t, fmt.Sprint("call ", i), f(step.x, step.y, step.power), step.x.Add(step.y).Pow(step.power), 0)
-		if traces != step.traces {
-			t.Fatalf("call %d: traced %d times, want %d", i, traces, step.traces)
+		if *plans != step.plans {
+			t.Fatalf("call %d: there are %d plans, want %d", i, *plans, step.plans)
 		}
 	}
 }
@@ -56,9 +68,9 @@ func TestTreesOfArgumentsAndResults(t *testing.T) {
 	}
 	xs := []T{floats(1)}
 	bump := graph.Compile(func(xs []T) { xs[0] = xs[0].Add(1) })
-	if text := warnings(t, func() { bump(xs); bump(xs) }); xs[0].Item() != 3 || !strings.Contains(text, "runs eagerly") {
-		t.Errorf("a changed argument holds %v, with the warning %q", xs[0], text)
-	}
+	bump(xs)
+	bump(xs)
+	same(t, "a changed argument", xs[0], floats(3), 0)
 }
 
 func TestVariablesAreLiveAndResultsKeepTheirValues(t *testing.T) {
@@ -157,12 +169,8 @@ func TestSeveralGoroutines(t *testing.T) {
 }
 
 func TestMisuse(t *testing.T) {
-	v, run := tensor.Variable(floats(1)), func(f func(T) T) func() { return func() { graph.Compile(f)(floats(1)) } }
-	fails(t, status.FailedPrecondition, "compile_test.go, line", run(func(x T) T { x.Item(); return x }))
-	fails(t, status.FailedPrecondition, "graph.Cond", run(func(x T) T { return x.Mul(v.Item()) }))
-	fails(t, status.FailedPrecondition, "graph.While", run(func(x T) T { return x.Mul(v.Float32s()[0]) }))
-	fails(t, status.FailedPrecondition, "cannot make variables", run(tensor.Variable))
-	fails(t, status.OutOfRange, "traced at", run(func(x T) T { return x.Take(0, x.As(tensor.Int64)) }))
+	run := func(f func(T) T) func() { return func() { graph.Compile(f)(floats(1)) } }
+	fails(t, status.OutOfRange, "compile_test.go, line", run(func(x T) T { return x.Take(0, x.As(tensor.Int64)) }))
 	var leaked T
 	run(func(x T) T { leaked = x.Neg(); return x })()
 	for _, use := range []func(){
@@ -178,48 +186,40 @@ func TestMisuse(t *testing.T) {
 	fails(t, status.InvalidArgument, "nil", func() { graph.Compile[func()](nil) })
 }
 
+func TestATracedFunctionHasNoValues(t *testing.T) {
+	v := tensor.Variable(floats(1))
+	for text, f := range map[string]func(T) T{
+		"compile_test.go, line": func(x T) T { x.Item(); return x },
+		"graph.Cond":            func(x T) T { return x.Mul(v.Item()) },
+		"graph.While":           func(x T) T { return x.Mul(v.Float32s()[0]) },
+		"cannot make variables": tensor.Variable,
+	} {
+		isError(t, errorOf(graph.Trace(f, floats(1))), status.FailedPrecondition, text)
+	}
+}
+
 func TestSetEager(t *testing.T) {
 	graph.SetEager(true)
 	defer graph.SetEager(false)
-	same(t, "a read", graph.Compile(func(x T) T { return x.Mul(x.Item()) })(floats(3)), floats(9), 0)
+	var stored T
+	graph.Compile(func(x T) { stored = x.Neg() })(floats(3))
+	same(t, "a tensor that is no result", stored, floats(-3), 0)
 }
 
-func TestFrequentTracingWarnsOnceAndTheCacheIsBounded(t *testing.T) {
-	traces := 0
-	f := graph.Compile(func(x T, n int) T { traces++; return x.Add(n) })
+func TestFrequentPlanningWarnsOnceAndTheCacheIsBounded(t *testing.T) {
+	plans := countPlans(t)
+	f := graph.Compile(func(x T) T { return x.Neg() })
 	text := warnings(t, func() {
 		for n := range 100 {
-			f(floats(1), n)
+			f(tensor.Ones(n))
 		}
 	})
-	if strings.Count(text, "warning") != 1 || !strings.Contains(text, "(float32[1] on CPU:0, 9)") {
+	if strings.Count(text, "warning") != 1 || !strings.Contains(text, "(float32[9])") || !strings.Contains(text, "compile_test.go, line") {
 		t.Errorf("the warning is %q", text)
 	}
-	f(floats(1), 99)
-	if f(floats(1), 0); traces != 101 {
-		t.Errorf("traced %d times, want the oldest trace alone to be gone", traces)
-	}
-}
-
-func TestWhatAnArgumentPointsToIsWatched(t *testing.T) {
-	type batch struct {
-		X      T
-		Gains  map[string]float64
-		Unread []byte
-	}
-	b, traces := &batch{X: floats(1), Gains: map[string]float64{"x": 2}}, 0
-	f := graph.Compile(func(b *batch) T { traces++; return b.X.Mul(b.Gains["x"]) })
-	for i, change := range []func(){func() {}, func() { b.X = floats(5) }, func() { b.Gains["x"] = 3 }, func() { clear(b.Gains) }} {
-		change()
-		for range 2 {
-			same(t, "product", f(b), b.X.Mul(b.Gains["x"]), 0)
-		}
-		if traces != i+1 {
-			t.Fatalf("after %d changes there were %d traces", i, traces)
-		}
-	}
-	b.Unread = make([]byte, 2<<20)
-	if text := warnings(t, func() { f(b) }); !strings.Contains(text, "does not notice every change") {
-		t.Errorf("the warning is %q", text)
+	f(tensor.Ones(99))
+	f(tensor.Ones(36))
+	if f(tensor.Ones(35)); *plans != 101 {
+		t.Errorf("made %d plans, want the last 64 to be kept", *plans)
 	}
 }

@@ -14,7 +14,7 @@ import (
 
 // Cond returns the result of then if the condition, one Bool, is true, and else that
 // of otherwise. Only that function's ops run, and gradients flow through them alone.
-// In a trace both are recorded, and their results must agree in dtype, shape and device.
+// [Trace] records both, and their results must agree in dtype, shape and device.
 func Cond(condition *tensor.Tensor, then, otherwise func() *tensor.Tensor) *tensor.Tensor {
 	if then == nil || otherwise == nil {
 		failf("Cond", "a function is nil")
@@ -34,7 +34,7 @@ func CondN(condition *tensor.Tensor, then, otherwise func() []*tensor.Tensor) []
 	inputs := conditionOf(op, condition)
 	first := func([]*eager.Tensor) []*eager.Tensor { return valuesOf(op, then()) }
 	second := func([]*eager.Tensor) []*eager.Tensor { return valuesOf(op, otherwise()) }
-	if eager.OpenTracer() == nil {
+	if !trace.IsOpen() {
 		if isTrue(op, inputs[0]) {
 			return raw.Publics(first(nil))
 		}
@@ -57,7 +57,7 @@ func CondN(condition *tensor.Tensor, then, otherwise func() []*tensor.Tensor) []
 
 // While replaces the state by what body makes of it for as long as condition gives true,
 // and returns the last state. body must keep each tensor's dtype, shape and device.
-// A trace records each function once, however often they then run.
+// [Trace] records each function once, however often they then run.
 func While(
 	condition func(state ...*tensor.Tensor) *tensor.Tensor, body func(state ...*tensor.Tensor) []*tensor.Tensor, initial ...*tensor.Tensor,
 ) []*tensor.Tensor {
@@ -78,7 +78,7 @@ func While(
 		needAlike(op, "the state is", "the body returns", outputs, outputsOf(state))
 		return state
 	}
-	if eager.OpenTracer() == nil {
+	if !trace.IsOpen() {
 		for isTrue(op, test(inputs)[0]) {
 			inputs = advance(inputs)
 			scope.ExitIfCancelled()

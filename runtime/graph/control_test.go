@@ -2,7 +2,6 @@ package graph_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/gonabla/gonabla/gradients"
@@ -11,6 +10,17 @@ import (
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
+
+// traced returns f as a compiled call of its graph, which has both sides of each branch.
+func traced(f func(T) T) func(T) T {
+	var call func(...T) []T
+	return func(x T) T {
+		if call == nil {
+			call = graph.Compile(must(graph.Trace(f, x)).Call)
+		}
+		return call(x)[0]
+	}
+}
 
 func TestWhileOnIntegers(t *testing.T) {
 	simple := func(a, b T) []T {
@@ -27,7 +37,7 @@ func TestWhileOnIntegers(t *testing.T) {
 		a, b int32
 		want string
 	}{{simple, -9, 2, "[3 2]"}, {simple, 2, 5, "[8 5]"}, {simple, 7, 5, "[7 5]"}, {nested, 0, 0, "[8 3]"}} {
-		for _, f := range []func(a, b T) []T{c.f, graph.Compile(c.f)} {
+		for _, f := range []func(a, b T) []T{c.f, graph.Compile(c.f), func(a, b T) []T { return graph.Compile(must(graph.Trace(c.f, a, b)).Call)(a, b) }} {
 			if got := fmt.Sprint(f(tensor.Of(c.a), tensor.Of(c.b))); got != c.want {
 				t.Errorf("from %d and %d: got %s, want %s", c.a, c.b, got, c.want)
 			}
@@ -40,7 +50,7 @@ func TestControlFlowGradients(t *testing.T) {
 	count := func(x T) T {
 		return graph.While(func(s ...T) T { return s[0].Less(10) }, func(s ...T) []T { return []T{s[0].Add(1)} }, x)[0]
 	}
-	same(t, "counting", graph.Compile(gradients.Grad(count))(floats(0)), floats(1), 0)
+	same(t, "counting", traced(gradients.Grad(count))(floats(0)), floats(1), 0)
 
 	f := func(x T) T {
 		return graph.While(func(s ...T) T { return s[0].Abs().Less(5) }, func(s ...T) []T {
@@ -59,21 +69,18 @@ func TestControlFlowGradients(t *testing.T) {
 		"by a variable": bySource(w), "by a captured tensor": bySource(c), "recomputed": gradients.Grad(gradients.Recompute(f)),
 		"forward": func(x T) T { _, dy := gradients.JVP(f, x, c); return dy },
 	} {
-		traces := 0
-		compiled := graph.Compile(func(x T) T { traces++; return g(x) })
+		compiled, whole := graph.Compile(g), traced(g)
 		for _, x := range []float64{0.5, -1.5, 7, -0.2} {
 			w.AssignAdd(0.01)
 			same(t, fmt.Sprint(name, " at ", x), compiled(tensor.Of(x)), g(tensor.Of(x)), 1e-12)
-		}
-		if traces != 1 {
-			t.Errorf("%s: traced %d times", name, traces)
+			same(t, fmt.Sprint(name, ", traced, at ", x), whole(tensor.Of(x)), g(tensor.Of(x)), 1e-12)
 		}
 	}
 }
 
 func TestOnlyTheChosenBranchHasEffects(t *testing.T) {
 	v := tensor.Variable(floats(0))
-	f := graph.Compile(func(x T) T {
+	f := traced(func(x T) T {
 		before := v.Mul(100)
 		graph.CondN(x.Greater(0), func() []T { v.AssignAdd(x); return nil }, func() []T { return nil })
 		return before.Add(v)
@@ -83,21 +90,19 @@ func TestOnlyTheChosenBranchHasEffects(t *testing.T) {
 	}
 }
 
-func TestDrawsInADifferentiatedBranchRunEagerly(t *testing.T) {
+func TestDrawsInADifferentiatedBranch(t *testing.T) {
 	g := gradients.Grad(func(x T) T {
 		return graph.Cond(x.Greater(0), func() T { return x.Mul(tensor.Rand(1)) }, x.Neg)
 	})
-	var got T
+	isError(t, errorOf(graph.Trace(g, floats(1))), status.Unimplemented, "draws random numbers")
 	tensor.Seed(1)
-	if text := warnings(t, func() { got = graph.Compile(g)(floats(1)) }); !strings.Contains(text, "runs eagerly") {
-		t.Errorf("the warning is %q", text)
-	}
+	got := graph.Compile(g)(floats(1))
 	tensor.Seed(1)
 	same(t, "gradient", got, g(floats(1)), 0)
 }
 
 func TestControlFlowMisuse(t *testing.T) {
-	run := func(f func(T) T) func() { return func() { graph.Compile(f)(floats(1)) } }
+	run := func(f func(T) T) func() { return func() { traced(f)(floats(1)) } }
 	always := func(s ...T) T { return s[0].Sum().Less(9) }
 	fails(t, status.InvalidArgument, "one bool", run(func(x T) T { return graph.Cond(x, x.Neg, x.Neg) }))
 	fails(t, status.InvalidArgument, "the second bool[1]", run(func(x T) T { return graph.Cond(x.IsNaN(), x.Neg, x.IsNaN) }))
@@ -122,6 +127,7 @@ func TestWhatNoBranchDependsOnHasNoGradient(t *testing.T) {
 		return tape.Gradient(state[0], x, y)
 	}
 	prints(t, []any{f(floats(0.5), floats(3)), graph.Compile(f)(floats(0.5), floats(3))}, "[[[6] <nil>] [[6] <nil>]]")
+	prints(t, must(graph.Trace(f, floats(0), floats(0))).Call(floats(0.5), floats(3)), "[[6]]")
 }
 
 // The slope of the root is infinite at 0, and eagerly is never asked for.
@@ -134,7 +140,7 @@ func TestAnUntakenBranchMakesNoNaN(t *testing.T) {
 	for name, g := range map[string]func(T) T{
 		"first": gradients.Grad(f), "second": gradients.Grad(gradients.Grad(f)), "recomputed": gradients.Grad(gradients.Recompute(f)),
 	} {
-		compiled := graph.Compile(g)
+		compiled := traced(g)
 		for _, x := range []float64{0, -1, 2, 1e9} {
 			same(t, fmt.Sprint(name, " at ", x), compiled(tensor.Of(x)), g(tensor.Of(x)), 1e-12)
 		}
@@ -162,10 +168,8 @@ func TestAnOptimiserSkipsTheParametersOfAnUntakenBranch(t *testing.T) {
 			}
 			return tensor.Concat(0, params...)
 		}
-		var got T
-		if text := warnings(t, func() { got = train(graph.Compile) }); text != "" {
-			t.Error(text)
-		}
-		same(t, "parameters", got, train(func(f func(T) T) func(T) T { return f }), 0)
+		want := train(func(f func(T) T) func(T) T { return f })
+		same(t, "compiled", train(graph.Compile), want, 0)
+		same(t, "traced", train(traced), want, 0)
 	}
 }

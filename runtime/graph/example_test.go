@@ -8,16 +8,17 @@ import (
 )
 
 func ExampleCompile() {
-	total := tensor.Variable(tensor.Zeros())
+	total, scale := tensor.Variable(tensor.Zeros()), 10
 	add := graph.Compile(func(x *tensor.Tensor) *tensor.Tensor {
-		fmt.Println("tracing", x)
 		total.AssignAdd(x.Sum())
-		return total.Mul(10)
+		return total.Mul(scale)
 	})
 	fmt.Println(add(tensor.Ones(2)), add(tensor.Ones(2)))
+	scale = 100
+	fmt.Println(add(tensor.Ones(2)))
 	// Output:
-	// tracing <traced float32[2]>
 	// 20 40
+	// 600
 }
 
 func ExampleWhile() {

@@ -16,7 +16,7 @@ import (
 
 // Trace returns the graph of a call of f, which it does not run. The function's inputs are the
 // distinct tensors among the arguments, and its outputs the tensors among the results. It shares
-// f's variables, but is never traced again, and keeps no custom gradient.
+// f's variables and keeps its custom gradients. All else that f's Go code did is fixed as it was then.
 func Trace(f any, arguments ...any) (traced *Function, err error) {
 	defer status.Catch(&err)
 	return functionFrom(traceCall("Trace", f, arguments, ownBatch)), nil
@@ -56,7 +56,7 @@ func samePlace(a, b ir.Value) bool { return a.Node.ID == b.Node.ID && a.Index ==
 // generalise reports whether two nodes do the same, once a's is left to work out a length that differs.
 func generalise(a, b *ir.Node) bool {
 	switch {
-	case a.Kind != b.Kind || a.Name() != b.Name() || !slices.EqualFunc(a.Inputs, b.Inputs, samePlace):
+	case a.Kind != b.Kind || (a.Gradient == nil) != (b.Gradient == nil) || a.Name() != b.Name() || !slices.EqualFunc(a.Inputs, b.Inputs, samePlace):
 		return false
 	case a.Kind == ir.Control:
 		return slices.Equal(a.Flow.Wanted, b.Flow.Wanted) && slices.Equal(a.Flow.Seeded, b.Flow.Seeded) &&
@@ -96,11 +96,42 @@ func traceCall(op string, f any, arguments []any, batch int) *ir.Graph {
 			return resized[x]
 		})
 	}
-	t, _ := record(function, values, signatureOf(values))
-	if t.Obstacle != "" {
-		panic(status.Errorf(status.Unimplemented, op, "the function has no graph, because %s", t.Obstacle))
+	var inputs []*eager.Tensor
+	places := map[*eager.Tensor]int{}
+	for _, x := range tensorsIn(nil, values) {
+		if x.Spec().DType == 0 {
+			failf(op, "a zero Tensor holds nothing; make one with tensor.Of or tensor.Zeros")
+		}
+		if _, seen := places[x]; !seen { // a tape would know the two as one
+			places[x], inputs = len(inputs), append(inputs, x)
+		}
 	}
-	return t.Graph
+	changed := false
+	g, obstacle := trace.Record(func(parameters []*eager.Tensor) []*eager.Tensor {
+		for i, x := range inputs {
+			parameters[i].TakeComponentShapes(x)
+		}
+		symbolic := substitute(values, func(x *eager.Tensor) *eager.Tensor { return parameters[places[x]] })
+		before := tensorsIn(nil, symbolic)
+		results := invoke(function, symbolic)
+		changed = !slices.Equal(before, tensorsIn(nil, symbolic))
+		return tensorsIn(nil, results)
+	}, outputsOf(inputs))
+	if changed {
+		obstacle = "it changes a slice or a map that it is given"
+	}
+	if obstacle != "" {
+		panic(status.Errorf(status.Unimplemented, op, "the function has no graph, because %s", obstacle))
+	}
+	return g
+}
+
+func outputsOf(tensors []*eager.Tensor) []ir.Output {
+	outputs := make([]ir.Output, len(tensors))
+	for i, x := range tensors {
+		outputs[i] = ir.OutputOf(x)
+	}
+	return outputs
 }
 
 // argumentsFor returns the arguments as a function of that type takes them, variadic ones in a slice.
@@ -169,6 +200,9 @@ func (f *Function) fill(g *ir.Graph, parameters []Output) {
 			for _, attr := range n.Op.Def().Attrs {
 				def.Attrs[attr.Name] = n.Op.Attr(attr.Name)
 			}
+			if n.Gradient != nil {
+				def.Attrs[gradientAttr] = n.Gradient
+			}
 			if n.Device != nil {
 				def.Device = tensor.Device(n.Device.Name())
 			}
@@ -182,8 +216,7 @@ func (f *Function) fill(g *ir.Graph, parameters []Output) {
 
 // retrace returns a function's graph for parameters that are fully known.
 func (f *Function) retrace(parameters []ir.Output) (g *ir.Graph) {
-	call := func(xs []*eager.Tensor) []*eager.Tensor { return raw.Inners(f.Call(raw.Publics(xs)...)) }
-	eager.WithPrecision(false, func() { g = trace.Record(call, parameters).Graph }) // it has its casts already
+	eager.WithPrecision(false, func() { g, _ = trace.Record(f.callInner, parameters) }) // it has its casts already
 	return g
 }
 

@@ -43,6 +43,8 @@ type savedNode struct {
 	Attrs    map[string]json.RawMessage `json:"attrs,omitempty"`
 	After    []int                      `json:"after,omitempty"`
 	Colocate *int                       `json:"colocate,omitempty"`
+	// CustomGradient marks the IdentityN of a gradients.Custom. Its rule is Go code, which no file holds.
+	CustomGradient bool `json:"customGradient,omitempty"`
 }
 
 type savedOutput [2]int // the node, and which of its outputs

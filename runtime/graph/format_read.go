@@ -8,7 +8,9 @@ import (
 
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/rules"
 	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -72,6 +74,9 @@ func (d *decoder) function(saved savedFunction) *Function {
 		for name, text := range s.Attrs {
 			def.Attrs[name] = d.attr(s.Op, name, text)
 		}
+		if s.CustomGradient && s.Op == "IdentityN" && len(s.Inputs) > 0 {
+			def.Attrs[gradientAttr] = lostGradient
+		}
 		if n := f.body.add(def); s.Op == inputOp {
 			if len(f.inputs) < n.id {
 				failf("", "input %q comes after other nodes", s.Name)
@@ -83,6 +88,12 @@ func (d *decoder) function(saved savedFunction) *Function {
 	f.body.needOutputs("", f.outputs)
 	return f
 }
+
+// lostGradient stands for a custom rule, since the ops' own would give another gradient.
+var lostGradient = &rules.Rule{Label: "Custom", User: true, Results: 1, Backward: func(*rules.Node) {
+	panic(status.Errorf(status.FailedPrecondition, "Custom",
+		"this loaded function had a custom gradient, which is Go code and is not saved; trace the original function, or save a trace of its gradient"))
+}}
 
 func (d *decoder) attr(op, name string, text []byte) any {
 	what := "attribute " + name + " of a " + op

@@ -70,7 +70,7 @@ func (e *encoder) function(f *Function) int {
 func (n *Node) reportsToGo() bool { return n.traced != nil && n.traced.Kind == ir.Effect }
 
 func (e *encoder) node(n *Node) savedNode {
-	s, attrs := savedNode{Name: n.Name(), Op: n.def.Op, Attrs: map[string]json.RawMessage{}}, n.def.Attrs
+	s, attrs := savedNode{Name: n.Name(), Op: n.def.Op, Attrs: map[string]json.RawMessage{}, CustomGradient: n.gradient != nil}, n.def.Attrs
 	switch def := n.primitive.Def(); {
 	case n.traced != nil:
 		refuseToSave(n, "it is part of a random draw under Recompute")

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -14,6 +16,7 @@ type Function struct {
 	name            string
 	body            *Graph
 	inputs, outputs []Output
+	instances       instances
 }
 
 func newFunction(name string, inputs []Spec) *Function {
@@ -46,15 +49,42 @@ func (f *Function) Inputs() []Output { return slices.Clone(f.inputs) }
 // Outputs returns the function's results.
 func (f *Function) Outputs() []Output { return slices.Clone(f.outputs) }
 
-// Call runs all of the function's nodes, op by op. For speed, use Compile(f.Call).
-func (f *Function) Call(inputs ...*tensor.Tensor) []*tensor.Tensor {
+// Call runs all of the function's nodes, op by op. For speed, use Compile(f.Call),
+// which runs them as one optimised plan.
+func (f *Function) Call(inputs ...*tensor.Tensor) (outputs []*tensor.Tensor) {
 	f.needCount(len(inputs))
-	values := map[Output]*tensor.Tensor{}
 	for i, o := range f.inputs {
 		needFits(f.name, o, inputs[i])
+	}
+	if outputs, ok := f.inline(inputs); ok {
+		return outputs
+	}
+	values := map[Output]*tensor.Tensor{}
+	for i, o := range f.inputs {
 		values[o] = inputs[i]
 	}
-	return evaluate(f.body.nodes[len(f.inputs):], values, f.outputs)
+	var written []*eager.Tensor
+	if f.body.stateful {
+		written = f.variables(slices.Clip(raw.Inners(inputs)), map[*Function]bool{})
+	}
+	eager.Step(written, func() { outputs = evaluate(f.body.nodes[len(f.inputs):], values, f.outputs) })
+	return outputs
+}
+
+// variables appends those that the function holds, and the functions within it that have not been seen.
+func (f *Function) variables(list []*eager.Tensor, seen map[*Function]bool) []*eager.Tensor {
+	seen[f] = true
+	for _, n := range f.body.nodes {
+		if x, _ := n.def.Attrs["value"].(*tensor.Tensor); x != nil && x.IsVariable() {
+			list = append(list, raw.Inner(x))
+		}
+		for _, inner := range n.functions {
+			if !seen[inner] {
+				list = inner.variables(list, seen)
+			}
+		}
+	}
+	return list
 }
 
 func (f *Function) needCount(inputs int) {

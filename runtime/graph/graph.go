@@ -17,9 +17,10 @@ type Graph struct {
 	byName    map[string]*Node
 	suffixes  map[string]int // the next one to try for each name
 	functions map[string]*Function
-	// These say of a function's body whether a node is stateful, and how deep functions nest in it.
-	stateful bool
-	nesting  int
+	// These say of a function's body whether a node is stateful, whether one is from
+	// AddGradients, and how deep functions nest in it.
+	stateful, differentiates bool
+	nesting                  int
 }
 
 // Add checks a node, infers the specs of its outputs and appends it. After an error the graph is as it was.
@@ -48,6 +49,7 @@ func (g *Graph) add(def NodeDef) *Node {
 			failf(def.Op, "functions are nested more than %d deep", mostNesting)
 		}
 		g.nesting = max(g.nesting, f.body.nesting+1)
+		g.differentiates = g.differentiates || f.body.differentiates || def.Op == gradientOp
 	}
 	g.stateful = g.stateful || n.Stateful()
 	if def.Name == "" {

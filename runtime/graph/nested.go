@@ -3,7 +3,6 @@ package graph
 import (
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
@@ -123,10 +122,9 @@ func (n *Node) setPullBack(in []Spec, f *Function, wanted, seeded []int) {
 		failf(pullBackOp, "the last inputs must be %v", seeds)
 	}
 	n.outputs = floatsAt(f.inputs, wanted)
-	forward := func(xs []*eager.Tensor) []*eager.Tensor { return raw.Inners(f.Call(raw.Publics(xs)...)) }
 	n.call = func(xs []*tensor.Tensor) []*tensor.Tensor {
 		needGradients(pullBackOp)
-		return raw.Publics(trace.PullBack(forward, len(f.outputs), &ir.Flow{Wanted: wanted, Seeded: seeded}, raw.Inners(xs)))
+		return raw.Publics(trace.PullBack(f.callInner, len(f.outputs), &ir.Flow{Wanted: wanted, Seeded: seeded}, raw.Inners(xs)))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/rules"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -47,6 +48,7 @@ type Node struct {
 	primitive backend.Op
 	call      func([]*tensor.Tensor) []*tensor.Tensor
 	traced    *ir.Node    // a node of a trace that has no public form
+	gradient  *rules.Rule // if it is set, it replaces the primitive's own
 	functions []*Function // those that call runs
 }
 
@@ -58,8 +60,8 @@ type Output struct {
 
 const (
 	inputOp, constantOp = "Input", "Constant"
-	// tracedAttr is an attribute that only this package can make.
-	tracedAttr = "traced"
+	// These are attributes that only this package can make. The second is the rule of a gradients.Custom.
+	tracedAttr, gradientAttr = "traced", "gradient"
 )
 
 func (d NodeDef) clone() NodeDef {
@@ -104,7 +106,12 @@ func (n *Node) resolve() {
 		n.functions = []*Function{function}
 		n.setCall(function)
 	default:
-		n.primitive = primitiveOf(def.Op, def.Attrs)
+		attrs := def.Attrs
+		if n.gradient, _ = attrs[gradientAttr].(*rules.Rule); n.gradient != nil {
+			attrs = maps.Clone(attrs)
+			delete(attrs, gradientAttr)
+		}
+		n.primitive = primitiveOf(def.Op, attrs)
 		n.outputs = infer(n.primitive, specsOf(def.Inputs))
 	}
 }
@@ -215,6 +222,8 @@ func attrText(value any) string {
 	switch value := value.(type) {
 	case Spec, *ir.Node, *Function:
 		return ""
+	case *rules.Rule:
+		return "custom"
 	case *tensor.Tensor:
 		if value.IsVariable() {
 			return cmp.Or(value.Name(), "variable")

@@ -26,11 +26,11 @@ type Pass struct {
 
 var (
 	passesMu sync.Mutex
-	// registered is replaced at each change, so that traces can depend on it.
+	// registered is replaced at each change, so that plans can depend on it.
 	registered atomic.Pointer[[]Pass]
 )
 
-// RegisterPass adds a pass, in place of any other of its name. Compiled functions are then traced again.
+// RegisterPass adds a pass, in place of any other of its name. Compiled functions are then optimised again.
 func RegisterPass(p Pass) error {
 	const op = "RegisterPass"
 	if p.Name == "" || p.DeviceType == "" || p.Optimize == nil {

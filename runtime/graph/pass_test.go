@@ -40,7 +40,7 @@ func TestBuiltInPasses(t *testing.T) {
 
 func TestUsersPasses(t *testing.T) {
 	v := tensor.Variable(floats(0))
-	f := graph.Compile(func(x T) T {
+	f := traced(func(x T) T {
 		v.AssignAdd(1)
 		return graph.Cond(x.Greater(0), x.Abs, x.Neg).Abs()
 	})

@@ -123,6 +123,8 @@ func (n *Node) run(inputs []*tensor.Tensor) []*tensor.Tensor {
 		return n.call(inputs)
 	case n.def.Op == "ReadVariable": // which may have been fed a value
 		return raw.Publics(valuesOf(n.def.Op, inputs))
+	case n.gradient != nil:
+		return raw.Publics(eager.ApplyWithGradient(n.primitive, n.gradient, raw.Inners(inputs)...))
 	case len(inputs) == 1:
 		return raw.ApplyAll(settled(n.primitive, raw.Shape(inputs[0])), inputs...)
 	}

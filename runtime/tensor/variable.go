@@ -1,10 +1,7 @@
 package tensor
 
 import (
-	"sync/atomic"
-
 	"github.com/gonabla/gonabla/internal/eager"
-	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -32,7 +29,7 @@ func (x *Tensor) SetName(name string) { x.variable("SetName").SetName(name) }
 // Trainable reports whether x is a variable that optimisers may update.
 func (x *Tensor) Trainable() bool {
 	v := x.inner("Trainable").Variable()
-	return v != nil && !scope.Observe("whether a variable is trainable", &v.Frozen, (*atomic.Bool).Load) && x.DType().Is(backend.Inexact)
+	return v != nil && !v.Frozen.Load() && x.DType().Is(backend.Inexact)
 }
 
 // SetTrainable freezes or thaws a variable. Float and complex ones begin trainable.

@@ -6,6 +6,7 @@ package ir
 
 import (
 	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/rules"
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
@@ -30,6 +31,7 @@ const (
 	NewVariable      // makes a variable for one run
 	Effect           // changes Go state, through Call
 	Control          // runs its Functions, through Call
+	Inline           // stands for its one function, until a plan puts that in its place
 )
 
 // A Node is one step of a graph.
@@ -48,6 +50,10 @@ type Node struct {
 	Tensor           *eager.Tensor
 	// Call returns the outputs, which the caller then holds.
 	Call func(inputs []*eager.Tensor) []*eager.Tensor
+	// Bound, if an Effect has it, is the place from 1 of its function among those that Run is given.
+	Bound int
+	// Gradient is the rule of the IdentityN that ends a gradients.Custom.
+	Gradient *rules.Rule
 	// Wanted, if an Effect has it, reports whether Call would do anything now.
 	Wanted func() bool
 	// Functions are the graphs that a Control node runs. Visibly is its Call in ops that handlers see.
@@ -64,10 +70,12 @@ type Node struct {
 type Output struct {
 	backend.Spec
 	Device *eager.Device
+	// IsVariable matters only for a Parameter.
+	IsVariable bool
 }
 
 // OutputOf describes a tensor.
-func OutputOf(t *eager.Tensor) Output { return Output{t.Spec(), t.Device()} }
+func OutputOf(t *eager.Tensor) Output { return Output{t.Spec(), t.Device(), t.Variable() != nil} }
 
 // Equal reports whether two values have the same dtype, shape and device.
 func (o Output) Equal(other Output) bool {

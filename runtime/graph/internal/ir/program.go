@@ -84,9 +84,9 @@ func Plan(g *Graph) *Program {
 }
 
 // Run returns the results, which are new tensors that the caller holds. No handler sees its ops.
-func (p *Program) Run(arguments []*eager.Tensor) []*eager.Tensor {
+func (p *Program) Run(arguments []*eager.Tensor, effects ...func([]*eager.Tensor)) []*eager.Tensor {
 	memory := make([]*eager.Tensor, len(p.initial)+p.widest)
-	r := run{slots: memory[:len(p.initial)], inputs: memory[len(p.initial):]}
+	r := run{slots: memory[:len(p.initial)], inputs: memory[len(p.initial):], effects: effects}
 	copy(r.slots, p.initial)
 	for i, slot := range p.parameters {
 		r.slots[slot] = arguments[i]
@@ -116,6 +116,7 @@ func (p *Program) Run(arguments []*eager.Tensor) []*eager.Tensor {
 
 type run struct {
 	slots, inputs []*eager.Tensor
+	effects       []func([]*eager.Tensor)
 	running       *Node // the primitive under way
 }
 
@@ -133,9 +134,17 @@ func (r *run) do(s *step) {
 		}
 		r.running = nil
 	} else {
-		copy(outputs, s.Call(inputs))
+		copy(outputs, s.call(inputs, r.effects))
 	}
 	r.free(s)
+}
+
+func (s *step) call(inputs []*eager.Tensor, effects []func([]*eager.Tensor)) []*eager.Tensor {
+	if s.Bound == 0 {
+		return s.Call(inputs)
+	}
+	effects[s.Bound-1](inputs)
+	return nil
 }
 
 func (r *run) free(s *step) {

@@ -46,9 +46,6 @@ func NewRunner(g *Graph) *Runner {
 			}
 		}
 	}
-	if slices.Contains(r.routine.Written, nil) { // a variable that is an argument
-		r.routine = nil
-	}
 	return r
 }
 
@@ -61,6 +58,7 @@ func soleDevice(g *Graph) (device *eager.Device) {
 		case n.Kind == Constant || n.Kind == Variable:
 			continue
 		case n.Kind == Control || n.Kind == NewVariable || n.Is("Transfer"),
+			n.Kind == Parameter && n.Outputs[0].IsVariable,
 			n.Kind == Primitive && n.Op.Def().Kernel != nil,
 			n.Kind == Effect && n.Wanted == nil && slices.ContainsFunc(n.Inputs, isVariable):
 			return nil
@@ -103,9 +101,9 @@ func (p *Program) dictate(device *eager.Device, held, arguments []*eager.Tensor)
 }
 
 // Run is as [Program.Run].
-func (r *Runner) Run(arguments []*eager.Tensor) (results []*eager.Tensor) {
+func (r *Runner) Run(arguments []*eager.Tensor, effects ...func([]*eager.Tensor)) (results []*eager.Tensor) {
 	if r.routine == nil || profile.Active() || slices.ContainsFunc(r.occasional, func(s *step) bool { return s.Wanted() }) {
-		return r.program.Run(arguments)
+		return r.program.Run(arguments, effects...)
 	}
 	r.routine.Device.AwaitRoom("Compile")
 	replayed := false
@@ -117,7 +115,7 @@ func (r *Runner) Run(arguments []*eager.Tensor) (results []*eager.Tensor) {
 		shown := results[count:]
 		results = results[:count]
 		for _, s := range r.due {
-			s.Call(shown[:len(s.in)])
+			s.call(shown[:len(s.in)], effects)
 			for _, t := range shown[:len(s.in)] {
 				t.Release()
 			}
@@ -125,7 +123,7 @@ func (r *Runner) Run(arguments []*eager.Tensor) (results []*eager.Tensor) {
 		}
 	})
 	if !replayed {
-		results = r.program.Run(arguments)
+		results = r.program.Run(arguments, effects...)
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.warm = true

@@ -42,7 +42,7 @@ func TestAValueIsSentOnceAndUpdatesStayTogether(t *testing.T) {
 	defer cluster.Disconnect()
 	first, second := cluster.Device("worker", 0, "CPU:0"), cluster.Device("worker", 1, "CPU:0")
 	v, w := tensor.Variable(tensor.Ones(1, 2).To(first)), tensor.Variable(tensor.Ones(1, 2).To(second))
-	g := trace.Record(func([]*eager.Tensor) []*eager.Tensor {
+	g, _ := trace.Record(func([]*eager.Tensor) []*eager.Tensor {
 		a := v.Add(1).Square()     // 4
 		b := w.Mul(a).Add(a).Neg() // -8
 		c := a.Mul(b)              // -32
@@ -50,7 +50,7 @@ func TestAValueIsSentOnceAndUpdatesStayTogether(t *testing.T) {
 		raw.ApplyAll(backend.NewOp("AssignAdd"), v, aView)
 		raw.ApplyAll(backend.NewOp("AssignAdd"), w, bView)
 		return raw.Inners([]*tensor.Tensor{c})
-	}, nil).Graph
+	}, nil)
 
 	split := Split(Place(g))
 	const want = "ReadVariable ReadVariable [Add Square] Transfer [Mul Add Neg] Transfer [Mul] Reshape Reshape AssignAdd AssignAdd"

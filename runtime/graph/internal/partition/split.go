@@ -192,6 +192,7 @@ func (s *splitter) close(p *part) {
 			}
 		}
 	}
-	call.Functions, call.Call = []*ir.Graph{inner.Graph}, ir.NewRunner(inner.Graph).Run
+	runner := ir.NewRunner(inner.Graph)
+	call.Functions, call.Call = []*ir.Graph{inner.Graph}, func(inputs []*eager.Tensor) []*eager.Tensor { return runner.Run(inputs) }
 	s.outer.Add(call)
 }

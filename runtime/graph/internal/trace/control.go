@@ -94,7 +94,7 @@ func PullBack(forward Function, results int, flow *ir.Flow, values []*eager.Tens
 		wanted[input] = true
 	}
 	for i, output := range flow.Seeded {
-		if presence := given[len(flow.Seeded)+i]; eager.OpenTracer() != nil {
+		if presence := given[len(flow.Seeded)+i]; IsOpen() {
 			seeds[output] = rules.Optional(given[i], presence)
 		} else if raw.Inner(presence).Read(ir.PullBack, nil).([]bool)[0] {
 			seeds[output] = given[i]
@@ -133,9 +133,15 @@ func Reissue(n *ir.Node, inputs []*eager.Tensor) []*eager.Tensor {
 			return []*eager.Tensor{t.symbols(&copied)[0].AsVariable()}
 		}
 		return t.symbols(&copied)
+	case n.Kind == ir.Effect:
+		if n.Bound == 0 { // a plan's effects belong to the compiled call that it is made for
+			eager.EffectWhile(n.Label, n.Wanted, func(values []*eager.Tensor) { n.Call(values) }, inputs...)
+		}
+		return nil
 	case n.Kind != ir.Primitive:
 		return n.Call(inputs)
 	}
+	scope.Flush()
 	outputs := make([]*eager.Tensor, len(n.Outputs))
 	eager.Replay(n.Op, n.Device, n.KeepsOverwritten, inputs, outputs)
 	return outputs

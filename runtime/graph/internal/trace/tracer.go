@@ -53,6 +53,9 @@ func (t *tracer) record(f Function, parameters []ir.Output) *ir.Graph {
 	symbols := make([]*eager.Tensor, len(parameters))
 	for i, parameter := range parameters {
 		symbols[i] = t.symbol(t.addParameter(parameter), backend.View{Spec: parameter.Spec})
+		if parameter.IsVariable {
+			symbols[i] = symbols[i].AsVariable()
+		}
 	}
 	handlers := []scope.Handler{t}
 	for _, h := range scope.Current().Handlers {
@@ -113,6 +116,9 @@ func (t *tracer) valueOf(op string, x *eager.Tensor) ir.Value {
 	if isSymbol && m.tracer == t {
 		return m.value
 	}
+	if _, isPending := x.Symbol().(scope.Trace); isPending { // of a compiled function around the trace
+		x.Value(op)
+	}
 	v, ok := t.known[x]
 	switch {
 	case ok:
@@ -121,12 +127,9 @@ func (t *tracer) valueOf(op string, x *eager.Tensor) ir.Value {
 		panic(eager.NoValueError(op, x, false))
 	case isSymbol || t.outer != nil: // a tape may be watching even a constant
 		v, t.captured = t.addParameter(ir.OutputOf(x)), append(t.captured, x)
-	case x.Variable() != nil:
-		scope.Observe("the device of a variable", x, (*eager.Tensor).Device)
-		v.Node = t.graph.Add(&ir.Node{Kind: ir.Variable, Label: "Variable", Tensor: x, Outputs: []ir.Output{ir.OutputOf(x)}})
 	default:
 		x.Retain()
-		v.Node = t.graph.Add(&ir.Node{Kind: ir.Constant, Label: "Constant", Tensor: x, Outputs: []ir.Output{ir.OutputOf(x)}})
+		v.Node = t.graph.Add(ir.NodeFor(x.Resolved()))
 	}
 	t.known[x] = v
 	return v
@@ -137,9 +140,10 @@ func (t *tracer) within(other *tracer) bool {
 }
 
 func (t *tracer) Intercept(c *eager.Call) {
-	def, specs := c.Op.Def(), c.Infer()
+	rule, _ := c.Gradient.(*rules.Rule)
+	n := &ir.Node{Kind: ir.Primitive, Op: c.Op, Outputs: ir.OutputsOf(c), Device: ir.DeviceOf(c), KeepsOverwritten: c.KeepOverwritten}
 	if t.outer != nil {
-		if def == readOp.Def() { // where the tapes see it
+		if c.Op.Def() == readOp.Def() { // where the tapes see it
 			var value *eager.Tensor
 			eager.WithHandlers(t.outer, func() { value = eager.Apply(readOp, c.Inputs[0]) })
 			c.Outputs = append(c.Outputs[:0], t.symbols(t.add(&ir.Node{
@@ -147,71 +151,30 @@ func (t *tracer) Intercept(c *eager.Call) {
 			}, []*eager.Tensor{value}))...)
 			return
 		}
-		if rule, _ := c.Gradient.(*rules.Rule); c.Writes() > 0 || rule != nil && rule.Label != rules.ControlLabel {
+		if c.Writes() > 0 || rule != nil && rule.Label != rules.ControlLabel {
 			t.obstructGradient()
 		}
 	}
-	if rule := rules.Find(def); def.Kernel != nil || rule.User || rule.Backward == nil && !rule.Constant {
-		scope.Observe("the op "+def.Name, def, definitionOf)
+	t.add(n, c.Inputs)
+	c.Outputs = c.Outputs[:0]
+	for i, output := range n.Outputs {
+		c.Outputs = append(c.Outputs, t.symbol(ir.Value{Node: n, Index: i}, ir.LayoutOf(c, output)))
 	}
-	n := &ir.Node{Kind: ir.Primitive, Op: c.Op, Device: c.Device, KeepsOverwritten: c.KeepOverwritten}
-	for i, spec := range specs {
-		n.Outputs = append(n.Outputs, ir.Output{Spec: spec, Device: c.Placement(i)})
-	}
-	if len(c.Inputs) == 0 {
-		n.Device = c.Placement(0)
-	}
-	if c.KeepOverwritten {
-		for _, variable := range c.Inputs[:c.Writes()] {
-			n.Outputs = append(n.Outputs, ir.OutputOf(variable))
-		}
-	}
-	symbols := t.symbols(t.add(n, c.Inputs))
-	if def.View != nil { // gradient rules choose their layouts by those of their inputs
-		if layout, ok := def.View(c.Op, c.Inputs[0].Layout(), specs[0].Shape); ok {
-			symbols[0] = t.symbol(ir.Value{Node: n}, layout)
-		}
-	}
-	c.Outputs = append(c.Outputs[:0], symbols[:len(specs)]...)
-	if c.KeepOverwritten {
-		c.Overwritten = symbols[len(specs):]
+	ir.SplitOverwritten(c)
+	if rule != nil && rule.Results > 0 {
+		t.keepCustomRule(n, rule)
 	}
 }
 
-// A definition is what a cell can replace of a registered op.
-type definition struct {
-	def  *backend.Def
-	rule *rules.Rule
-}
-
-func definitionOf(def *backend.Def) definition {
-	return definition{backend.Lookup(def.Name), rules.Find(def)}
-}
-
-func (t *tracer) obstructGradient() {
-	t.session.obstruct("under a tape, a function of Cond or While draws random numbers, updates a variable or has a custom gradient")
-}
+func (t *tracer) obstructGradient() { t.session.obstructed.Store(true) }
 
 func (t *tracer) Effect(name string, wanted func() bool, f func([]*eager.Tensor), inputs []*eager.Tensor) {
 	if t.outer != nil {
 		t.obstructGradient()
 	}
-	var (
-		present []*eager.Tensor
-		places  []int
-	)
-	for i, x := range inputs {
-		if x != nil {
-			present, places = append(present, x), append(places, i)
-		}
-	}
-	count := len(inputs)
+	present, call := ir.WithoutNils(inputs, f)
 	t.add(&ir.Node{Kind: ir.Effect, Label: name, Wanted: wanted, Call: func(values []*eager.Tensor) []*eager.Tensor {
-		all := make([]*eager.Tensor, count)
-		for i, place := range places {
-			all[place] = values[i]
-		}
-		f(all)
+		call(values)
 		return nil
 	}}, present)
 }
@@ -222,7 +185,7 @@ func (t *tracer) NewVariable(op string, initial *eager.Tensor) *eager.Tensor {
 			"a function that is being traced cannot make variables (%v); make layers, optimisers and variables outside it", scope.Caller()))
 	}
 	n := t.add(&ir.Node{
-		Kind: ir.NewVariable, Label: "NewVariable", Outputs: []ir.Output{ir.OutputOf(initial)},
+		Kind: ir.NewVariable, Label: "NewVariable", Outputs: []ir.Output{{Spec: initial.Spec(), Device: initial.Device()}},
 		Call: func(values []*eager.Tensor) []*eager.Tensor { return []*eager.Tensor{eager.NewVariable(op, values[0])} },
 	}, []*eager.Tensor{initial})
 	return t.symbols(n)[0].AsVariable()
@@ -236,7 +199,7 @@ func (t *tracer) mayDifferentiate() bool {
 // mayFollow reports whether a handler may take derivatives.
 func mayFollow(h scope.Handler) bool {
 	switch h.(type) {
-	case eager.Setting, *eager.Arena, *tracer:
+	case eager.Setting, *eager.Arena, eager.Tracer:
 		return false
 	}
 	return !h.Closed()

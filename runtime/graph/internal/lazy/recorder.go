@@ -1,0 +1,291 @@
+// Package lazy is the machinery of graph.Compile. It runs a function's Go code on every call,
+// records its ops in place of running them, and then runs the optimised plan for just those ops.
+//
+// The ops run when the function returns, or sooner if something needs a value. The ops between two
+// such flushes are a segment. Most functions have one; each segment has a plan of its own.
+package lazy
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
+)
+
+// A Recorder defers the ops of one call. It is an eager.Tracer and a scope.Trace.
+type Recorder struct {
+	closed atomic.Bool
+	// drafting is set once the segment has departed from every plan.
+	drafting atomic.Bool
+
+	mu sync.Mutex
+	// The pointers are nil once the recorder is closed, since the call's results keep it alive.
+	cache   *Cache
+	segment *segment
+	step    *eager.OpenStep // keeps a checkpoint from coming between two segments
+	// arguments holds the tensors that are expected to differ on every call.
+	arguments map[*eager.Tensor]bool
+	// flushed counts the symbols of earlier segments.
+	flushed int
+	// replanned says why the call needed a new plan, if it did.
+	replanned string
+}
+
+// Open returns the calling goroutine's recorder, or nil.
+func Open() *Recorder {
+	r, _ := eager.OpenTracer().(*Recorder)
+	return r
+}
+
+// Close implements scope.Handler.
+func (r *Recorder) Close() { r.closed.Store(true) }
+
+// Closed implements scope.Handler.
+func (r *Recorder) Closed() bool { return r.closed.Load() }
+
+// NotesLines implements scope.Trace. An op that matches a plan's has the line that was noted then.
+func (r *Recorder) NotesLines() bool { return r.drafting.Load() }
+
+// Call runs f with its ops deferred. f returns the tensors that outlive it, among which there may be
+// nils and any others. Call returns why a new plan had to be made, or "" if none was.
+func (c *Cache) Call(arguments []*eager.Tensor, f func() []*eager.Tensor) (replanned string) {
+	r := &Recorder{cache: c, segment: segments.Get().(*segment), step: eager.BeginStep(), arguments: make(map[*eager.Tensor]bool, len(arguments))}
+	for _, x := range arguments {
+		r.arguments[x] = true
+	}
+	outer := scope.Current()
+	handlers := []scope.Handler{r}
+	for _, h := range outer.Handlers {
+		if _, ok := h.(eager.Setting); ok {
+			handlers = append(handlers, h)
+		}
+	}
+	install(handlers, r)
+	returned := false
+	defer func() {
+		defer func() { install(slices.Concat(outer.Handlers, leftOpen(handlers)), outer.Trace) }()
+		defer r.end()
+		if !returned && !outer.Task.Cancelled() { // what f did before it panicked has been done
+			r.Flush()
+		}
+	}()
+	results := f()
+	returned = true
+	r.finish(results, leftOpen(handlers) != nil)
+	return r.replanned
+}
+
+func install(handlers []scope.Handler, trace scope.Trace) {
+	state := *scope.Current() // afresh, since its task changes if it is cancelled
+	state.Handlers, state.Trace = handlers, trace
+	scope.Set(state)
+}
+
+// leftOpen returns the handlers, such as tapes, that have been opened since and not closed.
+func leftOpen(initial []scope.Handler) (open []scope.Handler) {
+	for _, h := range scope.Current().Handlers {
+		if !h.Closed() && !slices.Contains(initial, h) {
+			open = append(open, h)
+		}
+	}
+	return open
+}
+
+// finish runs the last segment for the results, or else for all that is still held.
+func (r *Recorder) finish(results []*eager.Tensor, keepAll bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer r.Close() // under the lock, so that a goroutine that outlives the call records no more
+	if keepAll {
+		r.run(r.segment.held())
+		return
+	}
+	var wanted []int
+	for _, x := range results {
+		if x != nil && x.Symbol() == any(r) && x.PendingIndex() >= r.flushed {
+			wanted = append(wanted, x.PendingIndex()-r.flushed)
+		}
+	}
+	slices.Sort(wanted)
+	r.run(slices.Compact(wanted))
+}
+
+func (r *Recorder) end() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.Close()
+	r.segment.reset()
+	segments.Put(r.segment)
+	r.step.End()
+	r.cache, r.segment, r.step, r.arguments = nil, nil, nil, nil
+}
+
+// Flush implements scope.Trace. It cannot know which tensors the Go code will go on to use,
+// so it computes all that are still held.
+func (r *Recorder) Flush() bool {
+	if running, ok := scope.Current().Trace.(flushing); ok && running.Recorder == r {
+		return false
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.Closed() {
+		r.run(r.segment.held())
+	}
+	return true
+}
+
+// flushing is the trace of a goroutine that runs a plan, and so holds the recorder's lock.
+type flushing struct{ *Recorder }
+
+func (flushing) Closed() bool { return true }
+
+// run runs the segment, resolves the wanted symbols and begins another. The recorder must be locked.
+func (r *Recorder) run(wanted []int) {
+	s := r.segment
+	if len(s.nodes) == 0 {
+		return
+	}
+	outer := scope.Current()
+	install(nil, flushing{r})
+	defer func() {
+		r.flushed += len(s.symbols)
+		s.reset()
+		r.drafting.Store(false)
+		install(outer.Handlers, outer.Trace)
+	}()
+	results := make([]ir.Value, len(wanted))
+	for i, index := range wanted {
+		results[i] = s.symbols[index].value
+	}
+	p, cause := r.cache.planFor(s, results)
+	if cause != "" {
+		r.replanned = cause
+	}
+	for i, y := range p.run(s, r.step) {
+		symbol := s.symbols[wanted[i]].tensor
+		if symbol.Variable() != nil {
+			value := y
+			y = eager.NewVariable("Variable", value)
+			value.Release()
+		}
+		symbol.Resolve(y)
+	}
+}
+
+// lock locks the recorder for a node with the given inputs. It returns false, and leaves it unlocked,
+// if the call has ended. The symbols of other calls are first given their values.
+func (r *Recorder) lock(op string, inputs []*eager.Tensor) bool {
+	for _, x := range inputs {
+		if x == nil {
+			continue
+		}
+		if owner := x.Symbol(); owner != nil && owner != any(r) {
+			x.Value(op)
+		}
+	}
+	r.mu.Lock()
+	if r.Closed() {
+		r.mu.Unlock()
+		return false
+	}
+	return true
+}
+
+var sliceDef = backend.Lookup("Slice")
+
+// Intercept implements eager.Interceptor.
+func (r *Recorder) Intercept(c *eager.Call) {
+	isShared := readsSharedMemory(c.Inputs)
+	if isShared && c.Op.Def().View != nil || !r.record(c) {
+		c.Next()
+	} else if isShared {
+		r.Flush()
+	}
+}
+
+// readsSharedMemory reports whether an op must run at once, since Go code may write to an input at any time.
+func readsSharedMemory(inputs []*eager.Tensor) bool {
+	return slices.ContainsFunc(inputs, func(x *eager.Tensor) bool { return x.Resolved().IsForeign() })
+}
+
+// record answers a call with symbols, or returns false if it is to run at once.
+func (r *Recorder) record(c *eager.Call) bool {
+	if !r.lock(c.Op.Name(), c.Inputs) {
+		return false
+	}
+	defer r.mu.Unlock()
+	if c.Op.Def() == sliceDef && r.cache.slicesVary.Load() && c.Inputs[0].Symbol() == nil {
+		return false
+	}
+	draft := r.draft(ir.Primitive, c.Op.Name(), c.Inputs)
+	draft.Op, draft.Device, draft.KeepsOverwritten = c.Op, ir.DeviceOf(c), c.KeepOverwritten
+	n := r.match(draft)
+	if n == nil {
+		draft.Outputs = ir.OutputsOf(c)
+		n = r.add(draft)
+	}
+	c.Outputs = c.Outputs[:0]
+	for i, output := range n.Outputs {
+		c.Outputs = append(c.Outputs, r.symbol(ir.Value{Node: n, Index: i}, ir.LayoutOf(c, output), false))
+	}
+	ir.SplitOverwritten(c)
+	return true
+}
+
+// Effect implements eager.Tracer.
+func (r *Recorder) Effect(name string, wanted func() bool, f func([]*eager.Tensor), inputs []*eager.Tensor) {
+	if wanted != nil && !wanted() {
+		return
+	}
+	present, call := ir.WithoutNils(inputs, f)
+	if !r.lock(name, present) {
+		f(inputs)
+		return
+	}
+	defer r.mu.Unlock()
+	draft := r.draft(ir.Effect, name, present)
+	r.segment.effects = append(r.segment.effects, call)
+	draft.Bound = len(r.segment.effects)
+	if wanted != nil {
+		draft.Wanted = func() bool { return true }
+	}
+	r.node(draft)
+}
+
+// NewVariable implements eager.Tracer. It defers only the scratch variables of this library's own ops.
+func (r *Recorder) NewVariable(op string, initial *eager.Tensor) *eager.Tensor {
+	inputs := []*eager.Tensor{initial}
+	if op == "Variable" || initial.Symbol() == nil || !r.lock(op, inputs) {
+		return nil
+	}
+	defer r.mu.Unlock()
+	draft := r.draft(ir.NewVariable, "NewVariable", inputs)
+	draft.Outputs = []ir.Output{{Spec: initial.Spec(), Device: initial.Device()}}
+	draft.Call = func(values []*eager.Tensor) []*eager.Tensor { return []*eager.Tensor{eager.NewVariable(op, values[0])} }
+	return r.symbol(ir.Value{Node: r.node(draft)}, backend.View{Spec: initial.Spec()}, true)
+}
+
+// Inline records a whole graph, which must never change, as one node. It returns false if the call has ended.
+func (r *Recorder) Inline(name string, g *ir.Graph, inputs []*eager.Tensor) (outputs []*eager.Tensor, ok bool) {
+	if !r.lock(name, inputs) {
+		return nil, false
+	}
+	defer r.mu.Unlock()
+	draft := r.draft(ir.Inline, name, inputs)
+	draft.Functions = []*ir.Graph{g}
+	for _, v := range g.Results {
+		draft.Outputs = append(draft.Outputs, v.Output())
+	}
+	n := r.node(draft)
+	for i, output := range n.Outputs {
+		outputs = append(outputs, r.symbol(ir.Value{Node: n, Index: i}, backend.View{Spec: output.Spec}, false))
+	}
+	if readsSharedMemory(inputs) {
+		r.run(r.segment.held())
+	}
+	return outputs, true
+}
