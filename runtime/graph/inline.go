@@ -65,7 +65,20 @@ func (f *Function) inline(inputs []*tensor.Tensor) (outputs []*tensor.Tensor, ok
 		return nil, false
 	}
 	results, ok := recorder.Inline(f.name, i.graph, tensors)
+	sources := i.sources(tensors)
+	for _, y := range results { // which have passed no dispatch
+		eager.Derive(y, sources...)
+	}
 	return raw.Publics(results), ok
+}
+
+// sources returns what a call's results may depend on.
+func (i *instance) sources(inputs []*eager.Tensor) []*eager.Tensor {
+	sources := slices.Clip(inputs)
+	for _, n := range i.held.variables {
+		sources = append(sources, n.Tensor)
+	}
+	return sources
 }
 
 func (f *Function) instance(s setting) *instance {

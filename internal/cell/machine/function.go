@@ -7,7 +7,6 @@ import (
 
 	"github.com/gonabla/gonabla/internal/cell/rtype"
 	"github.com/gonabla/gonabla/internal/cell/syntax"
-	"github.com/gonabla/gonabla/internal/scope"
 )
 
 // Code is the body of one interpreted function.
@@ -22,8 +21,6 @@ type Code struct {
 	// IsErrorMethod marks a method named Error.
 	IsErrorMethod bool
 	Results       []reflect.Type
-	// Globals are the top-level variables that it names, and Captures its captured ones, in order.
-	Globals, Captures []Mention
 
 	// Compile returns yaegi's function, which takes the captured
 	// variables and then the arguments. It is called when the code is to run and has no body.
@@ -41,11 +38,7 @@ func refusal(reason string) body {
 
 // Value returns a function value that runs the code with the captured variables.
 func (c *Code) Value(signature reflect.Type, captured []reflect.Value) reflect.Value {
-	madeIn := scope.Tracing()
-	return reflect.MakeFunc(signature, func(arguments []reflect.Value) []reflect.Value {
-		c.watchCaptured(madeIn, captured)
-		return c.call(captured, arguments)
-	})
+	return reflect.MakeFunc(signature, func(arguments []reflect.Value) []reflect.Value { return c.call(captured, arguments) })
 }
 
 // A Slot is what calls of a top-level function go through, which is how a
@@ -65,7 +58,7 @@ type definition struct {
 func NewSlot(signature reflect.Type) *Slot {
 	s := new(Slot)
 	s.forwarder = reflect.MakeFunc(signature, func(arguments []reflect.Value) []reflect.Value {
-		d := s.load()
+		d := s.definition.Load()
 		if d.code != nil {
 			return d.code.call(nil, arguments)
 		}
@@ -89,7 +82,7 @@ func (s *Slot) Forwarder() reflect.Value { return s.forwarder }
 
 // Current returns the function that the slot holds now. So old := f keeps the
 // old function when f is redefined, as it would if f were a variable.
-func (s *Slot) Current() unsafe.Pointer { return *s.load().function }
+func (s *Slot) Current() unsafe.Pointer { return *s.definition.Load().function }
 
 // MakeClosure returns a helper that binds captured variables to code.
 func MakeClosure(helper, signature reflect.Type, code *Code) reflect.Value {
