@@ -3,6 +3,7 @@ package cell
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -56,10 +57,10 @@ func (w *memoryWatch) poll() {
 			}
 		})
 	}
-	if usage.Free >= 2*hostmemory.Margin() || int64(usage.Used) < w.baseline.Load() {
+	if spare(usage) >= 2*hostmemory.Margin() || int64(usage.Used) < w.baseline.Load() {
 		w.baseline.Store(int64(usage.Used))
 	}
-	wait := time.Duration(float64(usage.Free-hostmemory.Margin()) / fastestGrowth * float64(time.Second))
+	wait := time.Duration(float64(spare(usage)-hostmemory.Margin()) / fastestGrowth * float64(time.Second))
 	time.AfterFunc(min(max(wait, shortestPoll), longestPoll), w.poll)
 }
 
@@ -67,7 +68,15 @@ func (w *memoryWatch) poll() {
 // So a cell is not stopped for what other processes take, and after one was stopped
 // there is room for another that saves the work.
 func (w *memoryWatch) isRunningOut(usage hostmemory.Usage) bool {
-	return usage.Free < hostmemory.Margin() && usage.Used-int(w.baseline.Load()) > max(usage.Free, hostmemory.Margin()/16)
+	free := spare(usage)
+	return free < hostmemory.Margin() && usage.Used-int(w.baseline.Load()) > max(free, hostmemory.Margin()/16)
+}
+
+// spare returns what would be free during an interrupt, when the stack of each
+// goroutine may double as it runs its deferred calls.
+func spare(usage hostmemory.Usage) int {
+	const stackGrowth = 16 << 10
+	return usage.Free - runtime.NumGoroutine()*stackGrowth
 }
 
 // stopForMemory interrupts the running cell or, if there is none, what earlier cells left running.

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/internal/cell/typemap"
+	"github.com/gonabla/gonabla/internal/version"
+	"github.com/gonabla/gonabla/viz"
 )
 
 // How fmt reads an operand depends on its verb.
@@ -40,6 +42,8 @@ func printOverrides() map[string]any {
 			return fmt.Appendf(b, format, formattable(format, v)...)
 		},
 		"fmt.Errorf": func(format string, v ...any) error { return fmt.Errorf(format, formattable(format, v)...) },
+
+		version.Module + "/viz.Show": func(v any) { viz.Show(Displayable(v)) },
 	}
 }
 

@@ -7,46 +7,25 @@ import (
 
 	generics "github.com/gonabla/gonabla/internal/cell/bindings/generic/compiled"
 	"github.com/gonabla/gonabla/internal/cell/rtype"
+	"github.com/gonabla/gonabla/internal/maplock"
 	"github.com/gonabla/gonabla/internal/version"
 )
 
-// mapLocks serialise the accesses of interpreted code to each map, because the
-// runtime ends the process when it sees two at once.
-var mapLocks [64]sync.Mutex
-
-func lockMap(m unsafe.Pointer) *sync.Mutex {
-	const smallestMap = 48
-	lock := &mapLocks[uintptr(m)/smallestMap%uintptr(len(mapLocks))]
-	lock.Lock()
-	return lock
-}
-
-// withMapsLocked calls a function that reads or writes any maps, and runs no interpreted code.
-func withMapsLocked(f func()) {
-	for i := range mapLocks {
-		mapLocks[i].Lock()
-	}
-	defer func() {
-		for i := range mapLocks {
-			mapLocks[i].Unlock()
-		}
-	}()
-	f()
-}
+func lockMap(m unsafe.Pointer) *sync.Mutex { return maplock.Lock(m) }
 
 // mapOverrides covers reflect.DeepEqual, and what maps.Clone, maps.Copy and maps.Equal are made of.
 func mapOverrides() map[string]any {
 	const generic = version.Module + "/internal/cell/bindings/generic/compiled."
 	comparison := func(compare func(a, b any) bool) any {
 		return func(a, b any) (equal bool) {
-			withMapsLocked(func() { equal = compare(a, b) })
+			maplock.WithAll(func() { equal = compare(a, b) })
 			return equal
 		}
 	}
 	return map[string]any{
 		"reflect.DeepEqual":   comparison(reflect.DeepEqual),
 		generic + "EqualMaps": comparison(generics.EqualMaps),
-		generic + "CopyMap":   func(dst, src any) { withMapsLocked(func() { generics.CopyMap(dst, src) }) },
+		generic + "CopyMap":   func(dst, src any) { maplock.WithAll(func() { generics.CopyMap(dst, src) }) },
 	}
 }
 
@@ -67,7 +46,7 @@ func (t Map) Make() func(size int) unsafe.Pointer {
 // Len returns the helper for len.
 func (t Map) Len() func(unsafe.Pointer) int {
 	return func(m unsafe.Pointer) int {
-		defer lockMap(m).Unlock()
+		defer maplock.Lock(m).Unlock()
 		return t.at(m).Len()
 	}
 }
@@ -75,7 +54,7 @@ func (t Map) Len() func(unsafe.Pointer) int {
 // Clear returns the helper for clear.
 func (t Map) Clear() func(unsafe.Pointer) {
 	return func(m unsafe.Pointer) {
-		defer lockMap(m).Unlock()
+		defer maplock.Lock(m).Unlock()
 		t.at(m).Clear()
 	}
 }
@@ -85,7 +64,7 @@ func (t Map) Lookup(helper reflect.Type) reflect.Value {
 	key, layout, results := t.Type.Key(), helper.Out(0), helper.NumOut()
 	return reflect.MakeFunc(helper, func(operands []reflect.Value) []reflect.Value {
 		m := operands[0].UnsafePointer()
-		defer lockMap(m).Unlock()
+		defer maplock.Lock(m).Unlock()
 		if found := t.at(m).MapIndex(rtype.As(key, operands[1])); found.IsValid() {
 			return []reflect.Value{rtype.As(layout, found), reflect.ValueOf(true)}[:results]
 		}
@@ -102,7 +81,7 @@ func (t Map) Update(helper reflect.Type) reflect.Value {
 			value = rtype.As(element, operands[2])
 		}
 		m := operands[0].UnsafePointer()
-		defer lockMap(m).Unlock()
+		defer maplock.Lock(m).Unlock()
 		t.at(m).SetMapIndex(rtype.As(key, operands[1]), value)
 		return nil
 	})
@@ -124,7 +103,7 @@ func NextInMap(helper reflect.Type) reflect.Value {
 	key, element := helper.Out(1), helper.Out(2)
 	return reflect.MakeFunc(helper, func(operands []reflect.Value) []reflect.Value {
 		iterator := (*mapIterator)(operands[0].UnsafePointer())
-		defer lockMap(iterator.m).Unlock()
+		defer maplock.Lock(iterator.m).Unlock()
 		if !iterator.Next() {
 			return []reflect.Value{reflect.ValueOf(false), reflect.Zero(key), reflect.Zero(element)}
 		}

@@ -6,12 +6,14 @@ import (
 	"io"
 	"math/bits"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/gonabla/gonabla/internal/alloc"
 	"github.com/gonabla/gonabla/internal/hostmemory"
+	"github.com/gonabla/gonabla/internal/scope"
 )
 
 // The engine watches memory while cells run, and interrupts one that fills it bit
@@ -90,6 +92,13 @@ func growthOverrides() map[string]any {
 			Reserve(n, bits.UintSize/8)
 			return rand.Perm(n)
 		},
+		"io.ReadAll": func(r io.Reader) ([]byte, error) { return io.ReadAll(&boundedReader{reader: r}) },
+		"os.ReadFile": func(name string) ([]byte, error) {
+			if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
+				Reserve(int(info.Size()), 1)
+			}
+			return os.ReadFile(name)
+		},
 	}
 	overrideBuffer[*strings.Builder](overrides, "(*strings.Builder).")
 	overrideBuffer[*bytes.Buffer](overrides, "(*bytes.Buffer).")
@@ -135,3 +144,21 @@ func boundedWriter(w io.Writer) io.Writer {
 type boundedBuffer struct{ buffer buffer }
 
 func (b boundedBuffer) Write(p []byte) (int, error) { return withRoom(b.buffer, len(p)).Write(p) }
+
+// A boundedReader stops io.ReadAll at an interrupt, and before it has read more than
+// it could copy into its result.
+type boundedReader struct {
+	reader         io.Reader
+	read, reserved int
+}
+
+func (r *boundedReader) Read(p []byte) (int, error) {
+	scope.ExitIfCancelled()
+	if r.read >= r.reserved {
+		r.reserved = r.read + r.read/8 + LargeAllocation/2
+		Reserve(r.reserved, 1)
+	}
+	n, err := r.reader.Read(p[:min(len(p), r.reserved-r.read)])
+	r.read += n
+	return n, err
+}

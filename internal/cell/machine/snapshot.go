@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/gonabla/gonabla/internal/cell/rtype"
+	"github.com/gonabla/gonabla/internal/maplock"
 )
 
 // Printers and encoders walk a value in compiled code, which takes no map locks and
@@ -179,27 +180,14 @@ func (w *walk) visitElements(v reflect.Value) (copied reflect.Value) {
 }
 
 func (w *walk) copyMap(m reflect.Value) reflect.Value {
-	keys, elements := entriesOf(m)
-	copied := reflect.MakeMapWithSize(m.Type(), len(keys))
-	for i, element := range elements {
+	copied := reflect.MakeMap(m.Type())
+	for key, element := range maplock.Entries(m) {
 		if part := w.visit(element, false); part.IsValid() {
 			element = part
 		}
-		copied.SetMapIndex(exposed(keys[i]), exposed(element))
+		copied.SetMapIndex(exposed(key), exposed(element))
 	}
 	return copied
-}
-
-func entriesOf(m reflect.Value) (keys, elements []reflect.Value) {
-	address := m.UnsafePointer()
-	if m.CanAddr() { // read the variable once, so that the map that is locked is the one that is read
-		m = Map{m.Type()}.at(address)
-	}
-	defer lockMap(address).Unlock()
-	for key, element := range m.Seq2() {
-		keys, elements = append(keys, key), append(elements, element)
-	}
-	return keys, elements
 }
 
 // shallowCopy copies a struct, an array, or a slice with its elements.
