@@ -72,9 +72,19 @@ func candidates() (paths []string) {
 	return append(paths, name)
 }
 
+// leaveSignalsToGo holds the settings that stop the network libraries under Open MPI (UCX,
+// PSM and PSM2) from taking over signals as they load. Go needs SIGSEGV and its kin to turn a
+// nil dereference into a panic, and under their handlers that would kill the rank.
+var leaveSignalsToGo = map[string]string{"UCX_ERROR_SIGNALS": "", "UCX_DEBUG_SIGNO": "0", "IPATH_NO_BACKTRACE": "1", "HFI_NO_BACKTRACE": "1"}
+
 func load() (l *library, first error) {
 	if unsupported != "" {
 		return nil, errors.New(unsupported)
+	}
+	for name, value := range leaveSignalsToGo {
+		if err := os.Setenv(name, value); err != nil { // purego passes it on to C's environment
+			return nil, err
+		}
 	}
 	for _, path := range candidates() {
 		l, err := loadFrom(path)

@@ -49,13 +49,12 @@ func Writes() bool { return Joined() == nil || Joined().Rank == 0 }
 const threadSerialized = 2
 
 func join() (_ *World, err error) {
-	if !Launched() {
+	if !launched.several {
 		return nil, nil
 	}
 	const op = "MPI"
-	if !launcherFits() {
-		return nil, status.Errorf(status.FailedPrecondition, op,
-			"this is one of %d processes from the launcher of another MPI, such as MPICH or Intel's; start them with Open MPI's mpirun", launchedSize())
+	if launched.obstacle != "" {
+		return nil, status.Errorf(status.FailedPrecondition, op, "%s", launched.obstacle)
 	}
 	l, err := load()
 	if err != nil {
@@ -70,7 +69,7 @@ func join() (_ *World, err error) {
 	if provided < threadSerialized {
 		return nil, status.Errorf(status.FailedPrecondition, op, "%s was built without support for threads", l.path)
 	}
-	if int(rank) != Rank() || int(size) < launchedSize() {
+	if int(rank) != Rank() || int(size) < launched.size {
 		return nil, status.Errorf(status.FailedPrecondition, op,
 			"%s does not see the other ranks, so it is not the launcher's own MPI; set %s to the one that is", l.path, libraryVariable)
 	}

@@ -192,6 +192,7 @@ func TestRanksThatCannotMeetRunNothing(t *testing.T) {
 	notebook := notebookOf(t, `fmt.Println("ran")`)
 	for message, j := range map[string]job{
 		"another MPI":         {0, []string{"PMI_SIZE=4", "PMI_RANK=2"}},
+		"srun --mpi=pmix":     {0, []string{"SLURM_STEP_NUM_TASKS=4", "SLURM_PROCID=0"}},
 		"conda-forge openmpi": {2, []string{"GONABLA_MPI_LIBRARY=" + notebook + ".absent"}},
 	} {
 		t.Run(message, func(t *testing.T) {
@@ -200,6 +201,28 @@ func TestRanksThatCannotMeetRunNothing(t *testing.T) {
 				t.Errorf("the notebook printed %q", o.stdout)
 			}
 		})
+	}
+}
+
+func TestAProcessThatIsAloneNeedsNoMPI(t *testing.T) {
+	for _, variables := range []string{"PMIX_RANK=1", "SLURM_NTASKS=4 SLURM_PROCID=0"} {
+		notebook := notebookOf(t, `fmt.Println("alone", parallel.Rank(), parallel.Size())`)
+		j := job{env: append(strings.Fields(variables), "GONABLA_MPI_LIBRARY="+notebook+".absent")}
+		if j.succeed(t, "run", notebook, "-o", notebook); !strings.Contains(read(t, notebook), "alone 0 1") {
+			t.Errorf("with %s the output was not written", variables)
+		}
+	}
+}
+
+// UCX handles errors by default, though conda-forge's build has to be asked to.
+func TestARankRecoversFromANilDereference(t *testing.T) {
+	notebook := notebookOf(t, `func() {
+	defer func() { fmt.Println(recover()) }()
+	var b *bytes.Buffer
+	b.Reset()
+}()`)
+	if got := (job{2, []string{"UCX_HANDLE_ERRORS=bt"}}).succeed(t, "run", notebook); !strings.Contains(got, "nil pointer dereference") {
+		t.Errorf("got %q", got)
 	}
 }
 
