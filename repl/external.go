@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
+	"runtime"
 	"strings"
+
+	"github.com/gonabla/gonabla/internal/shell"
 )
 
 // editExternally opens the cell in the user's editor. Readline's own command
@@ -32,12 +34,21 @@ func (e *editor) runEditor(source string) (string, error) {
 	if err = errors.Join(err, file.Close()); err != nil {
 		return "", err
 	}
-	words := append(strings.Fields(cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")), file.Name())
-	cmd := exec.Command(words[0], words[1:]...)
+	cmd := shell.Command(editorCommand(runtime.GOOS), file.Name())
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = e.stdin, e.stdout, e.stderr
 	if err := cmd.Run(); err != nil {
 		return "", err
 	}
 	edited, err := os.ReadFile(file.Name())
-	return string(edited), err
+	return strings.TrimPrefix(string(edited), "\ufeff"), err // which Notepad may add
+}
+
+// editorCommand returns the user's editor as a line for the shell, as git takes it, so
+// that it may have options and a quoted path.
+func editorCommand(goos string) string {
+	standard := "vi"
+	if goos == "windows" {
+		standard = "notepad"
+	}
+	return cmp.Or(strings.TrimSpace(os.Getenv("VISUAL")), strings.TrimSpace(os.Getenv("EDITOR")), standard)
 }

@@ -3,14 +3,16 @@ package cell
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/gonabla/gonabla/internal/cell/syntax"
+	systemshell "github.com/gonabla/gonabla/internal/shell"
 	"github.com/gonabla/gonabla/runtime/vfs"
 )
 
@@ -42,30 +44,6 @@ func changeFolder(_ *execution, argument string) error {
 		fmt.Println(folder)
 	}
 	return err
-}
-
-func environment(_ *execution, argument string) error {
-	if argument == "" {
-		// Outputs are saved with a notebook, and notebooks are shared.
-		for _, entry := range slices.Sorted(slices.Values(os.Environ())) {
-			name, _, _ := strings.Cut(entry, "=")
-			isIn := func(word string) bool { return strings.Contains(strings.ToUpper(name), word) }
-			if slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSWORD"}, isIn) {
-				entry = name + "=<hidden>"
-			}
-			fmt.Println(entry)
-		}
-		return nil
-	}
-	if name, value, sets := syntax.EnvArgument(argument); sets {
-		return os.Setenv(name, value)
-	}
-	value, ok := os.LookupEnv(argument)
-	if !ok {
-		return fmt.Errorf("%s is not set", argument)
-	}
-	fmt.Println(value)
-	return nil
 }
 
 // transfer runs a magic's reading or writing as a cell would: an interrupt ends
@@ -104,20 +82,12 @@ func writeFile(e *Engine, ctx context.Context, cell *syntax.Source, _ int) Resul
 // shell runs a command until it ends or the cell is interrupted. As in a shell, a
 // command that fails does not stop what follows.
 func shell(run *execution, line string) error {
-	command := shellCommand(line)
+	command := systemshell.Command(line)
 	command.Stdout, command.Stderr = os.Stdout, os.Stderr
-	if err := command.Start(); err != nil {
-		return err
+	err := systemshell.Run(command, run.task.Done())
+	if _, ran := errors.AsType[*exec.ExitError](err); ran {
+		warn("%s: %v", line, err)
+		return nil
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- command.Wait() }()
-	select {
-	case err := <-ended:
-		if err != nil {
-			warn("%s: %v", line, err)
-		}
-	case <-run.task.Done():
-		killShell(command)
-	}
-	return nil
+	return err
 }

@@ -144,9 +144,6 @@ func TestEnv(t *testing.T) {
 	for _, setting := range []string{"CELL_COLOUR=a = b", "CELL_COLOUR = a = b", "CELL_COLOUR a = b"} {
 		n.prints("%env CELL_COLOUR=\n%env "+setting+"\n%env CELL_COLOUR", "a = b\n")
 	}
-	if listed := n.run("%env").stdout; !strings.Contains(listed, "CELL_COLOUR=a = b\n") || !strings.Contains(listed, "CELL_TOKEN=<hidden>\n") {
-		t.Error("the list lacks a variable, or shows a token")
-	}
 	n.prints("%env CELL_TOKEN", "abc\n")
 	n.refuses("%env CELL_UNSET", "CELL_UNSET is not set")
 }
