@@ -57,9 +57,10 @@ type Error struct {
 }
 
 // Errorf returns an error with a formatted message. It wraps the operand of %w.
+// The message hides the user, the password and the query of any URL in it.
 func Errorf(code Code, op, format string, args ...any) *Error {
 	err := fmt.Errorf(format, args...)
-	return &Error{Code: code, Op: op, Message: err.Error(), cause: errors.Unwrap(err)}
+	return &Error{Code: code, Op: op, Message: redact(err.Error()), cause: errors.Unwrap(err)}
 }
 
 // Error returns the operation and the message.
