@@ -37,7 +37,7 @@ func Replace(path string, perm fs.FileMode, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
+	defer func() { _ = Remove(file.Name()) }()
 	defer file.Close()
 	if old, statErr := os.Stat(path); statErr == nil {
 		_ = file.Chmod(old.Mode().Perm()) // some filesystems have no modes
@@ -54,9 +54,9 @@ func Replace(path string, perm fs.FileMode, write func(io.Writer) error) error {
 	return about(path, Rename(file.Name(), path))
 }
 
-// Rename is os.Rename, made to outlast a power cut.
+// Rename is os.Rename, made to outlast a power cut, and with patience for a file that is busy.
 func Rename(from, to string) error {
-	if err := os.Rename(from, to); err != nil {
+	if err := retry(busyWait, isBusy, func() error { return os.Rename(from, to) }); err != nil {
 		return err
 	}
 	// Windows and some network filesystems cannot sync a folder, and the file is in place by now.
@@ -73,7 +73,7 @@ func Check(path string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(file.Close(), os.Remove(file.Name()))
+	return errors.Join(file.Close(), Remove(file.Name()))
 }
 
 // beside returns the path of a name in path's folder. It cleans nothing, since

@@ -143,7 +143,7 @@ func (local) Remove(path string) error {
 	case isDir:
 		return errIsDir
 	}
-	return os.Remove(path)
+	return atomicfile.Remove(path)
 }
 
 func (local) RemoveDir(path string) error {
@@ -154,7 +154,7 @@ func (local) RemoveDir(path string) error {
 	case !isDir:
 		return errNotDir
 	}
-	if err = os.Remove(path); errors.Is(err, fs.ErrExist) {
+	if err = atomicfile.Remove(path); errors.Is(err, fs.ErrExist) {
 		return errNotEmpty
 	}
 	return err
