@@ -3,6 +3,7 @@
 package stdio
 
 import (
+	"cmp"
 	"os"
 	"syscall"
 	"time"
@@ -37,19 +38,22 @@ func duplicate(file *os.File, name string) (twin *os.File, err error) {
 	return twin, err
 }
 
-// redirect makes file lead where target does.
+// redirect makes file lead where target does, once any write to it has ended. macOS
+// would break such a write with EPIPE, and on a standard file Go then exits.
 func redirect(file, target *os.File) error {
-	return control(file, func(fd uintptr) error {
+	raw, err := file.SyscallConn()
+	if err != nil {
+		return err
+	}
+	closed := raw.Write(func(fd uintptr) bool { // holds the file's write lock
 		syscall.ForkLock.RLock()
 		defer syscall.ForkLock.RUnlock()
-		if err := unix.Dup2(int(target.Fd()), int(fd)); err != nil {
-			return os.NewSyscallError("dup2", err)
-		}
-		if int(fd) > unix.Stderr {
+		if err = unix.Dup2(int(target.Fd()), int(fd)); err == nil && int(fd) > unix.Stderr {
 			unix.CloseOnExec(int(fd))
 		}
-		return nil
+		return true
 	})
+	return cmp.Or(closed, os.NewSyscallError("dup2", err))
 }
 
 // awaitReadable reports whether one of the files got data within the timeout.
