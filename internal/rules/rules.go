@@ -62,12 +62,18 @@ type Rule struct {
 // table is indexed by Def.Index, and written only during initialisation.
 var table []Rule
 
-// added holds users' rules. They go by name, so that one outlasts a cell's
-// redefinition of its op.
+// added holds users' rules by the names of their ops.
 var (
-	added registry.Table[*Rule]
+	added registry.Table[*userRule]
 	none  Rule
 )
+
+// A userRule serves only the definition that it was given for. If a cell registers
+// the op again, the kernel may compute something else.
+type userRule struct {
+	Rule
+	defIndex int
+}
 
 // For returns an op's rule, which is the zero Rule if there is none.
 func For(def *backend.Def) Rule { return *Find(def) }
@@ -77,8 +83,8 @@ func Find(def *backend.Def) *Rule {
 	if i := def.Index(); i < len(table) && (table[i].Backward != nil || table[i].Exemption != "") {
 		return &table[i]
 	}
-	if rule := added.Get(def.Name); rule != nil {
-		return rule
+	if rule := added.Get(def.Name); rule != nil && rule.defIndex == def.Index() {
+		return &rule.Rule
 	}
 	return &none
 }
@@ -87,7 +93,7 @@ func Find(def *backend.Def) *Rule {
 func Add(def *backend.Def, rule Rule) bool {
 	old := Find(def)
 	rule.User = true
-	return (old == &none || old.User) && added.Add(def.Name, &rule)
+	return (old == &none || old.User) && added.Add(def.Name, &userRule{rule, def.Index()})
 }
 
 func set(op string, rule Rule) {

@@ -177,6 +177,8 @@ func TestCellsReplaceOnlyWhatCellsRegistered(t *testing.T) {
 	if got := fmt.Sprint(results, tape.Gradients(results, nil, []T{x})); got != "[2 3] [5]" {
 		t.Errorf("got %s", got)
 	}
+	wantError(t, ops.Register(scaling("Edited", 4)), status.OK, "")
+	wantError(t, tensor.Try(func() { gradients.Grad(func(x T) T { return ops.Run("Edited", nil, x)[0] })(x) }), status.NotFound, "gradients.Register")
 	for _, name := range []string{"Compiled", "Exp"} {
 		wantError(t, ops.Register(scaling(name, 1)), status.AlreadyExists, name)
 	}

@@ -43,7 +43,8 @@ func LikeFirst(in []Spec, _ Attrs) ([]Spec, error) {
 
 // Register adds an op, for [Run] to call on any device. gradients.Register gives
 // it a gradient. A name that is taken is an error with the code AlreadyExists,
-// except that a cell may replace an op that a cell registered.
+// except that a cell may replace an op that a cell registered. The new op has no
+// gradient until it is given one again.
 func Register(def Def) error {
 	if def.Shape == nil || def.Kernel == nil {
 		return status.Errorf(status.InvalidArgument, "Register", "op %q needs both a Shape rule and a Kernel", def.Name)
