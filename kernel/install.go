@@ -28,7 +28,7 @@ func Install(prefix string) (string, error) {
 	dataDir := filepath.Join(prefix, "share", "jupyter")
 	if prefix == "" {
 		var err error
-		if dataDir, err = userDataDir(); err != nil {
+		if dataDir, err = userDataDir(runtime.GOOS); err != nil {
 			return "", err
 		}
 	}
@@ -89,7 +89,7 @@ func removeStaleCopy(copied, program string) error {
 	if current, err := os.Stat(program); err != nil || os.SameFile(old, current) {
 		return err
 	}
-	return os.Remove(copied)
+	return atomicfile.Remove(copied)
 }
 
 // isTemporary reports whether program is in the temporary folder or in the go
@@ -98,22 +98,4 @@ func isTemporary(program string) bool {
 	built := regexp.MustCompile(`/(go-build\d*|[0-9a-f]{64}-d)/`)
 	return built.MatchString(filepath.ToSlash(program)) ||
 		strings.HasPrefix(program, filepath.Clean(os.TempDir())+string(filepath.Separator))
-}
-
-// userDataDir returns what `jupyter --data-dir` would, with no need for Jupyter.
-func userDataDir() (string, error) {
-	if dir := os.Getenv("JUPYTER_DATA_DIR"); dir != "" {
-		return dir, nil
-	}
-	home, err := os.UserHomeDir()
-	switch xdg := os.Getenv("XDG_DATA_HOME"); {
-	case runtime.GOOS == "windows":
-		appData, err := os.UserConfigDir()
-		return filepath.Join(appData, "jupyter"), err
-	case runtime.GOOS == "darwin":
-		return filepath.Join(home, "Library", "Jupyter"), err
-	case xdg != "":
-		return filepath.Join(xdg, "jupyter"), nil
-	}
-	return filepath.Join(home, ".local", "share", "jupyter"), err
 }

@@ -217,7 +217,7 @@ func (k *kernel) handle(m *message, handlers map[string]handler) {
 	if content["status"] == nil {
 		content["status"] = "ok"
 	}
-	if name == "execute" {
+	if name == "execute" && !m.aborted { // clients would show the count as the skipped cell's own
 		content["execution_count"] = k.count
 	}
 	frames, _ := k.codec.encode(m.route, name+"_reply", m, content)

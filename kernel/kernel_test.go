@@ -120,11 +120,12 @@ func TestFailureAbortsOnlyWaitingCells(t *testing.T) {
 				c.send(c.shell, "execute_request", object{"code": "waiting"}),
 			}
 			close(queued)
-			var statuses []any
+			var statuses, counts []any
 			for _, id := range ids {
 				reply, _ := c.finish(id)
-				statuses = append(statuses, reply["status"])
+				statuses, counts = append(statuses, reply["status"]), append(counts, reply["execution_count"])
 			}
+			want(t, counts, map[bool]string{true: "[1 2 <nil> <nil>]", false: "[1 2 <nil> 3]"}[stop])
 			reply, _ := c.request("execute", object{"code": "later"})
 			want(t, append(statuses, reply["status"]), map[bool]string{true: "[ok error ok aborted ok]", false: "[ok error ok ok ok]"}[stop])
 		})

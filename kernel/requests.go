@@ -2,8 +2,6 @@ package kernel
 
 import (
 	"encoding/json"
-	"runtime"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/gonabla/gonabla/internal/cell"
@@ -15,17 +13,10 @@ func (k *kernel) info(*message) (object, error) {
 		"protocol_version":       protocolVersion,
 		"implementation":         "gonabla",
 		"implementation_version": version.String(),
-		"language_info": object{
-			"name":            "go",
-			"version":         strings.TrimPrefix(runtime.Version(), "go"),
-			"mimetype":        "text/x-go",
-			"file_extension":  ".go",
-			"pygments_lexer":  "go",
-			"codemirror_mode": "go",
-		},
-		"banner":     "gonabla " + version.String() + ": Go with tensors and gradients. Type %help for help.",
-		"debugger":   false,
-		"help_links": []object{{"text": "Go standard library", "url": "https://pkg.go.dev/std"}},
+		"language_info":          version.LanguageInfo(),
+		"banner":                 "gonabla " + version.String() + ": Go with tensors and gradients. Type %help for help.",
+		"debugger":               false,
+		"help_links":             []object{{"text": "Go standard library", "url": "https://pkg.go.dev/std"}},
 	}, nil
 }
 

@@ -69,11 +69,12 @@ func (p *page) cell(cell *Cell) error {
 		p.preformatted("raw", html.EscapeString(source))
 		return nil
 	}
-	if cell.Count > 0 {
-		fmt.Fprintf(p, `<span class="count">[%d]</span>`, cell.Count)
+	outputs, count := cell.shownOutputs()
+	if count > 0 {
+		fmt.Fprintf(p, `<span class="count">[%d]</span>`, count)
 	}
 	p.preformatted("source", highlight.HTML(source))
-	for _, output := range cell.Outputs {
+	for _, output := range outputs {
 		if err := p.output(output); err != nil {
 			return err
 		}

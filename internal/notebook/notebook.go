@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gonabla/gonabla/internal/version"
 	"github.com/gonabla/gonabla/runtime/vfs"
 )
 
@@ -30,8 +31,7 @@ type Notebook struct {
 	Minor    int            `json:"nbformat_minor"`
 }
 
-// A Cell is one cell of a notebook. Reading drops its count and its outputs,
-// since notebooks are read only to be run or exported.
+// A Cell is one cell of a notebook.
 type Cell struct {
 	Attachments map[string]map[string]any `json:"attachments"`
 	Kind        string                    `json:"cell_type"`
@@ -39,6 +39,12 @@ type Cell struct {
 	Metadata    map[string]any            `json:"metadata"`
 	Source      Text                      `json:"source"`
 
+	// StoredCount and StoredOutputs are as the file has them. Only a cell that is
+	// tagged skip-execution keeps them, since any other's would be out of date.
+	StoredCount   json.RawMessage `json:"execution_count"`
+	StoredOutputs json.RawMessage `json:"outputs"`
+
+	// Count and Outputs are those of this run.
 	Count   int       `json:"-"` // 0 if the cell has not run
 	Outputs []*Output `json:"-"`
 }
@@ -141,6 +147,7 @@ func (n *Notebook) complete() {
 	if n.Metadata["kernelspec"] == nil {
 		n.Metadata["kernelspec"] = map[string]any{"name": "gonabla", "display_name": "Go (gonabla)", "language": "go"}
 	}
+	n.Metadata["language_info"] = version.LanguageInfo() // of the program that runs it, as in Jupyter
 	for i, cell := range n.Cells {
 		if cell.Metadata == nil {
 			cell.Metadata = map[string]any{}
@@ -171,8 +178,10 @@ func (c *Cell) HasTag(tag string) bool {
 
 // Runs reports whether running the notebook runs the cell.
 func (c *Cell) Runs() bool {
-	return c.Kind == Code && strings.TrimSpace(string(c.Source)) != "" && !c.HasTag("skip-execution")
+	return c.Kind == Code && strings.TrimSpace(string(c.Source)) != "" && !c.skipped()
 }
+
+func (c *Cell) skipped() bool { return c.HasTag("skip-execution") }
 
 // MarshalJSON writes the fields that the cell's kind has.
 func (c *Cell) MarshalJSON() ([]byte, error) {
@@ -185,6 +194,9 @@ func (c *Cell) MarshalJSON() ([]byte, error) {
 		fields["execution_count"] = nil
 		if c.Count > 0 {
 			fields["execution_count"] = c.Count
+		}
+		if c.skipped() && bytes.HasPrefix(c.StoredOutputs, []byte("[")) {
+			fields["outputs"], fields["execution_count"] = c.StoredOutputs, c.StoredCount
 		}
 	} else if c.Attachments != nil {
 		fields["attachments"] = c.Attachments

@@ -68,6 +68,33 @@ func TestSavingKeepsMetadataAndReplacesOutputs(t *testing.T) {
 	}
 }
 
+func TestASkippedCellKeepsItsOutputs(t *testing.T) {
+	const outputs = `[{"name":"stdout","output_type":"stream","text":["took\n","hours"]},` +
+		`{"data":{"application/json":{"n":12345678901234567891},"text/html":"<script>","text/plain":["table"]},"metadata":{"x":1},"output_type":"display_data"},` +
+		`{"data":{"image/png":"QUJD"},"metadata":{},"output_type":"display_data"},{"name":"\"><script>","output_type":"stream","text":""}]`
+	n := mustParse(t, `{"nbformat": 4, "cells": [
+		{"cell_type": "code", "metadata": {"tags": ["skip-execution"]}, "source": "train()", "execution_count": 7, "outputs": `+outputs+`},
+		{"cell_type": "code", "metadata": {"tags": ["skip-execution"]}, "source": "never()", "outputs": null}]}`)
+	data, err := n.JSON()
+	if err != nil {
+		t.Fatal(err)
+	}
+	page, err := n.HTML("name", nil)
+	if err != nil || strings.Contains(string(page), "<script") {
+		t.Errorf("the page has a script, or failed: %v", err)
+	}
+	for got, wants := range map[string][]string{
+		strings.Join(strings.Fields(string(data)), ""): {`"execution_count":7`, `"outputs":` + outputs, `"outputs":[]`, `"pygments_lexer":"go"`},
+		string(page): {"[7]", "took\nhours", "\ntable</pre>", "data:image/png;base64,QUJD"},
+	} {
+		for _, want := range wants {
+			if !strings.Contains(got, want) {
+				t.Errorf("no %s in %s", want, got)
+			}
+		}
+	}
+}
+
 func TestHTML(t *testing.T) {
 	n := mustParse(t, `{"nbformat": 4, "cells": [
 		{"cell_type": "markdown", "attachments": {"a b.png": {"image/png": "QUJD"}}, "source":

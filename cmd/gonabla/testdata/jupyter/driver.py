@@ -14,11 +14,11 @@ PATIENCE = 60
 
 
 @contextmanager
-def kernel(transport: str = "tcp") -> Iterator[tuple[KernelManager, BlockingKernelClient]]:
+def kernel(transport: str = "tcp", **launch: Any) -> Iterator[tuple[KernelManager, BlockingKernelClient]]:
     with tempfile.TemporaryDirectory() as folder:
         address = os.path.join(folder, "kernel") if transport == "ipc" else "127.0.0.1"
         manager = KernelManager(kernel_name="gonabla", transport=transport, ip=address)
-        manager.start_kernel(cwd=folder)
+        manager.start_kernel(cwd=folder, **launch)
         client = manager.client()
         try:
             client.start_channels()

@@ -16,6 +16,7 @@ if __name__ == "__main__":
     nbclient.NotebookClient(executed, kernel_name="gonabla", coalesce_streams=True, record_timing=False).execute()
     nbformat.validate(executed)
     if "--compare" in sys.argv:
+        assert saved.metadata == executed.metadata, f"gonabla run gave\n{saved.metadata}"
         for ours, theirs in zip(saved.cells, executed.cells, strict=True):
             assert ours == theirs, f"gonabla run gave\n{ours}\nand nbclient\n{theirs}"
     json.dump(executed, sys.stdout)

@@ -2,6 +2,7 @@
 
 import os
 import select
+import signal
 import subprocess
 import sys
 import unittest
@@ -91,6 +92,26 @@ class Lifecycle(unittest.TestCase):
             # The kernel has the pipe too, so it ends when the kernel does.
             self.assertTrue(select.select([parent.stdout], [], [], PATIENCE)[0])
             self.assertEqual(parent.stdout.read(), b"")
+
+    @posix_only
+    def test_kernel_with_no_named_parent_ends_only_with_vs_code(self):
+        crash = (
+            "import driver, os\n"
+            "with driver.kernel(independent=True) as (m, _): print(m.provisioner.pid, flush=True); os._exit(1)"
+        )
+        folders = {"PYTHONPATH": os.path.dirname(__file__), "TMPDIR": os.getcwd(), "JPY_PARENT_PID": ""}
+        for vs_code, patience in [("/", PATIENCE), ("", 2)]:
+            with subprocess.Popen(
+                [sys.executable, "-Bc", crash],
+                stdout=subprocess.PIPE,
+                env=os.environ | folders | {"VSCODE_CWD": vs_code},
+            ) as parent:
+                assert parent.stdout
+                pid = int(parent.stdout.readline())
+                ended = bool(select.select([parent.stdout], [], [], patience)[0])
+                if not ended:
+                    os.kill(pid, signal.SIGKILL)
+                self.assertEqual(ended, bool(vs_code))
 
 
 if __name__ == "__main__":
