@@ -16,6 +16,7 @@ import (
 const dataDirs = `
 import importlib, os, sys
 import jupyter_core.paths as paths, platformdirs, platformdirs.macos, platformdirs.unix, platformdirs.windows
+platformdirs.windows.get_win_folder = platformdirs.windows.get_win_folder_from_env_vars
 systems = {
     "linux": ("linux", platformdirs.unix.Unix),
     "darwin": ("darwin", platformdirs.macos.MacOS),
@@ -24,7 +25,7 @@ systems = {
 for line in sys.stdin:
     system, *variables = line.rstrip("\n").split("\t")
     os.environ.clear()
-    os.environ.update(variable.split("=", 1) for variable in variables)
+    os.environ.update((variable.split("=", 1) for variable in variables), ALLUSERSPROFILE="/all")
     sys.platform, platformdirs.PlatformDirs = systems[system]
     print(importlib.reload(paths).jupyter_data_dir())
 `

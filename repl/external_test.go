@@ -26,7 +26,8 @@ func TestAnEditorMayHaveAQuotedPathAndWriteAByteOrderMark(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("VISUAL", `"`+program+`" "x := 1"`)
-	if got, err := new(editor).runEditor("old"); got != "x := 1" || err != nil {
+	e := &editor{session: &session{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}}
+	if got, err := e.runEditor("old"); got != "x := 1" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

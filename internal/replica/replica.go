@@ -15,8 +15,6 @@ type Contents struct {
 	Variables, State []*tensor.Tensor
 	// Refresh, if it is not nil, must be called after writing to State.
 	Refresh func()
-	// MeasuresRows is set if a layer takes statistics over rows, and so needs two of them.
-	MeasuresRows bool
 }
 
 var (
