@@ -11,10 +11,10 @@ import (
 // Attention gives each query a mix of the values, weighed by the softmax of its
 // scaled products with the keys. Each input is [batch, heads, time, width]. Its
 // memory, and its gradient's, grows with the time and not with its square. It takes
-// the options [Causal], [Mask] and [Scale].
+// the options [Causal], [Mask], [KeyMask] and [Scale].
 func Attention(q, k, v *tensor.Tensor, options ...Option) *tensor.Tensor {
 	const op = "Attention"
-	s := settingsOf(op, options, "Causal", "Mask", "Scale")
+	s := settingsOf(op, options, "Causal", "Mask", "KeyMask", "Scale")
 	raw.Need(op, q, k, v)
 	if q.Rank() != 4 || k.Rank() != 4 || v.Rank() != 4 {
 		failf(op, "q %v, k %v and v %v must each be [batch, heads, time, width]", q.Shape(), k.Shape(), v.Shape())
@@ -27,11 +27,48 @@ func attend(q, k, v *tensor.Tensor, s settings) *tensor.Tensor {
 	if s.scale != nil {
 		scale = *s.scale
 	}
-	if s.mask != nil {
-		needKind("Attention", "the mask", s.mask, backend.Bools)
-		inputs = append(inputs, s.mask.BroadcastTo(q.Dim(0), q.Dim(1), q.Dim(2), k.Dim(2)))
+	if s.mask != nil || s.keyMask != nil {
+		inputs = append(inputs, s.visibleKeys(tensor.Shape{q.Dim(0), q.Dim(1), q.Dim(2), k.Dim(2)}))
 	}
 	return raw.Apply(backend.NewOp("Attention", scale, s.causal), inputs...)
+}
+
+// visibleKeys returns the masks as one, in the shape of the scores: [batch, heads, queries, keys].
+func (s settings) visibleKeys(scores tensor.Shape) *tensor.Tensor {
+	const op = "Attention"
+	visible := s.mask
+	if visible != nil {
+		needKind(op, "the mask", visible, backend.Bools)
+		needClearMask(op, visible.Shape(), scores)
+	}
+	if s.keyMask != nil {
+		needKind(op, "the key mask", s.keyMask, backend.Bools)
+		if want := (tensor.Shape{scores[0], scores[3]}); !s.keyMask.Shape().Equal(want) {
+			failf(op, "the key mask has shape %v, but must be [batch, keys], which is %v", s.keyMask.Shape(), want)
+		}
+		if keys := s.keyMask.Reshape(scores[0], 1, 1, scores[3]); visible == nil {
+			visible = keys
+		} else {
+			visible = visible.And(keys)
+		}
+	}
+	return visible.BroadcastTo(scores...)
+}
+
+// needClearMask rejects a mask that does not fit the scores, and one whose first axis
+// may be meant for the batch, though broadcasting would lay it along the queries or the heads.
+func needClearMask(op string, mask, scores tensor.Shape) {
+	const cure = "for padding of [batch, keys] use nn.KeyMask; otherwise give the mask all four axes, as [1, 1, queries, keys] or [batch, 1, queries, keys]"
+	lead := len(scores) - len(mask)
+	for axis, n := range mask {
+		if lead < 0 || n != 1 && n != scores[lead+axis] {
+			failf(op, "the mask has shape %v, which does not broadcast to [batch, heads, queries, keys], here %v; %s", mask, scores, cure)
+		}
+	}
+	if (lead == 1 || lead == 2) && mask[0] > 1 && mask[0] == scores[0] {
+		failf(op, "the mask has shape %v, and its first axis could be the batch or the %s, which both have length %d; %s",
+			mask, []string{1: "heads", 2: "queries"}[lead], mask[0], cure)
+	}
 }
 
 // An AttentionLayer is multi-head attention over sequences of shape [batch, time, width].
@@ -67,7 +104,7 @@ func (l *AttentionLayer) Forward(x *tensor.Tensor) *tensor.Tensor { return l.Att
 // may have another length. It takes the options of [Attention].
 func (l *AttentionLayer) Attend(x, context *tensor.Tensor, options ...Option) *tensor.Tensor {
 	const op = "MultiHeadAttention"
-	s := settingsOf(op, options, "Causal", "Mask", "Scale")
+	s := settingsOf(op, options, "Causal", "Mask", "KeyMask", "Scale")
 	if s.causal = s.causal || l.causal; l.heads == 0 || l.In == nil || l.Out == nil {
 		failf(op, "the layer is incomplete; make one with nn.MultiHeadAttention")
 	}

@@ -2,21 +2,31 @@ package nn
 
 import (
 	"slices"
+	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// A FuncLayer is a layer with no variables.
+// A FuncLayer is a layer that is a function, with no variables of its own.
 type FuncLayer struct {
 	// op names a built-in one, and is empty for the user's.
 	op string
 	f  func(*tensor.Tensor) *tensor.Tensor
 	// rearranges is set if the result's shape is not the input's.
 	rearranges bool
+
+	// parts are what Holding was given.
+	parts []any
+	mode  Mode
+	// listed is set once Params has looked for the layer's variables.
+	listed atomic.Bool
 }
 
-// Func returns the layer that applies f. [Params] cannot see variables that f has captured.
+// Func returns the layer that applies f. Name the layers and variables that f has captured
+// with [FuncLayer.Holding]. To train a model without a trainable one of them is an error.
 func Func(f func(*tensor.Tensor) *tensor.Tensor) *FuncLayer {
 	if f == nil {
 		failf("Func", "the function is nil")
@@ -24,8 +34,35 @@ func Func(f func(*tensor.Tensor) *tensor.Tensor) *FuncLayer {
 	return &FuncLayer{f: f}
 }
 
+// Holding makes layers and variables that the function uses part of the layer, and returns
+// the layer. [Params] and checkpoints then find them, numbered as in a [Sequential]:
+//
+//	nn.Func(func(x *tensor.Tensor) *tensor.Tensor { return x.Add(inner.Forward(x)) }).Holding(inner)
+func (f *FuncLayer) Holding(parts ...any) *FuncLayer {
+	for _, part := range parts {
+		walker{}.walkModel("Holding", part)
+	}
+	f.parts = append(f.parts, parts...)
+	return f
+}
+
 // Forward implements [Layer].
-func (f *FuncLayer) Forward(x *tensor.Tensor) *tensor.Tensor { return f.f(x) }
+func (f *FuncLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
+	if f.op != "" {
+		return f.f(x)
+	}
+	if f.mode.evaluating.Load() {
+		evaluation := new(evaluationScope)
+		scope.Push(evaluation)
+		defer evaluation.Close()
+	}
+	if f.listed.Load() && isOpen[eager.Differentiator]() {
+		finder := new(captureFinder)
+		scope.Push(finder)
+		defer finder.Close()
+	}
+	return f.f(x)
+}
 
 func (f *FuncLayer) seals(l Layer) bool { return l == Layer(f) && f.op != "" }
 

@@ -46,6 +46,11 @@ func Sequential(layers ...Layer) *SequentialLayer {
 // Forward implements [Layer].
 func (s *SequentialLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	raw.Need("Sequential", x)
+	s.needNoCycle("Sequential", make([]*SequentialLayer, 0, 8))
+	defer running.Add(-1)
+	if running.Add(1) > maxNesting {
+		needShallowStack()
+	}
 	for layers := s.Layers; len(layers) > 0; {
 		run := 0
 		for run < len(layers) && isSealed(layers[run]) {

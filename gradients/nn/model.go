@@ -19,11 +19,11 @@ func Params(model any) []*tensor.Tensor {
 		if !v.Trainable() {
 			return
 		}
-		if v.Name() == "" {
+		if raw.Inner(v).Variable().Listed.Store(true); v.Name() == "" {
 			v.SetName(path)
 		}
 		params = append(params, v)
-	}}.walkModel("Params", model)
+	}, function: func(f *FuncLayer) { f.listed.Store(true) }}.walkModel("Params", model)
 	return params
 }
 
@@ -59,13 +59,25 @@ func To(model any, d tensor.Device) {
 
 // A Mode tells a layer whether it is training, as it is at first, or evaluating.
 // Embed one in a layer of your own, and [SetTraining] will find it.
-type Mode struct{ evaluating atomic.Bool }
+type Mode struct {
+	// chosen is set once SetTraining has reached the layer.
+	chosen, evaluating atomic.Bool
+}
 
-// Training reports whether the layer is training.
-func (m *Mode) Training() bool { return !m.evaluating.Load() }
+// Training reports whether the layer is training. One that SetTraining has never reached,
+// because the function of a [Func] has captured it, follows that Func.
+func (m *Mode) Training() bool {
+	if m.chosen.Load() {
+		return !m.evaluating.Load()
+	}
+	return !isOpen[*evaluationScope]()
+}
 
 // SetTraining switches all of a model's layers between training and evaluation.
 // In evaluation, Dropout does nothing and BatchNorm uses its running statistics.
 func SetTraining(model any, on bool) {
-	walker{mode: func(m *Mode) { m.evaluating.Store(!on) }}.walkModel("SetTraining", model)
+	walker{mode: func(m *Mode) {
+		m.evaluating.Store(!on)
+		m.chosen.Store(true)
+	}}.walkModel("SetTraining", model)
 }

@@ -17,9 +17,9 @@ type settings struct {
 	window            tensor.Window
 	epsilon, momentum float64
 
-	causal bool
-	mask   *tensor.Tensor
-	scale  *float64
+	causal        bool
+	mask, keyMask *tensor.Tensor
+	scale         *float64
 
 	unreduced        bool
 	delta, smoothing float64
@@ -92,9 +92,19 @@ func Causal() Option { return option.New("Causal", func(s *settings) { s.causal 
 
 // Mask lets a query see a key only where a Bool tensor, which broadcasts to
 // [batch, heads, queries, keys], is true. A query that sees no key gives zeros.
+//
+// For padding, use [KeyMask]. A mask of two or three axes is refused if its first could
+// as well be the batch; give it all four.
 func Mask(visible *tensor.Tensor) Option {
 	raw.Need("Mask", visible)
 	return option.New("Mask", func(s *settings) { s.mask = visible })
+}
+
+// KeyMask hides each example's padding: all its queries see a key only where a Bool tensor
+// of [batch, keys] is true. It may be combined with [Mask] and [Causal].
+func KeyMask(visible *tensor.Tensor) Option {
+	raw.Need("KeyMask", visible)
+	return option.New("KeyMask", func(s *settings) { s.keyMask = visible })
 }
 
 // Scale sets the factor of attention's scores. The default is 1/√width.

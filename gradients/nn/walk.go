@@ -17,9 +17,11 @@ type walker struct {
 	// Any of the functions may be nil.
 	variable func(path string, v *tensor.Tensor)
 	mode     func(*Mode)
+	function func(*FuncLayer)
 	// holder gets a pointer to each struct that has an address, before its fields.
 	holder func(path string, pointer any)
 
+	op   string
 	seen map[reference]bool
 }
 
@@ -31,7 +33,7 @@ func (w walker) walkModel(op string, model any) {
 	if isPlain(v.Type()) || v.Kind() == reflect.Func {
 		failf(op, "a %T is not a model; pass a layer, or a struct, slice or map that holds layers and variables", model)
 	}
-	w.seen = map[reference]bool{}
+	w.op, w.seen = op, map[reference]bool{}
 	w.walk("", v)
 }
 
@@ -90,7 +92,16 @@ func (w *walker) walkStruct(path string, v reflect.Value) {
 	}
 	switch t := v.Type(); {
 	case t == reflect.TypeFor[SequentialLayer]():
+		if v.CanAddr() {
+			(*SequentialLayer)(v.Addr().UnsafePointer()).needNoCycle(w.op, nil)
+		}
 		w.walk(path, v.Field(0)) // "0.Weight", as in PyTorch
+	case t == reflect.TypeFor[FuncLayer]():
+		if w.function != nil && v.CanAddr() {
+			w.function((*FuncLayer)(v.Addr().UnsafePointer()))
+		}
+		w.walk(path, v.FieldByName("parts"))
+		w.walk(join(path, "mode"), v.FieldByName("mode"))
 	case t == reflect.TypeFor[Mode]():
 		if w.mode != nil && v.CanAddr() {
 			w.mode((*Mode)(v.Addr().UnsafePointer()))

@@ -1,0 +1,47 @@
+package nn
+
+// Reflection cannot look inside a Go function, so the layers that the function of a
+// FuncLayer has captured are found only while it runs, by these two handlers.
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/scope"
+)
+
+// A call is the part of a handler that lasts for one call of a function.
+type call struct{ ended atomic.Bool }
+
+func (c *call) Closed() bool { return c.ended.Load() }
+
+func (c *call) Close() {
+	if !c.ended.Swap(true) {
+		scope.Prune()
+	}
+}
+
+// A captureFinder flags the variables that are read under it. A tape then refuses to
+// train the model without them, unless they are in some other list of parameters.
+type captureFinder struct{ call }
+
+func (*captureFinder) Intercept(c *eager.Call) {
+	if len(c.Inputs) == 1 && c.Inputs[0].Variable() != nil {
+		c.Inputs[0].Variable().Captured.Store(true)
+	}
+	c.Next()
+}
+
+// An evaluationScope puts the layers that SetTraining has never reached in evaluation.
+type evaluationScope struct{ call }
+
+func (*evaluationScope) IsSetting() {}
+
+// isOpen reports whether the calling goroutine has an open handler of a type.
+func isOpen[H scope.Handler]() bool {
+	return slices.ContainsFunc(scope.Current().Handlers, func(h scope.Handler) bool {
+		_, ok := h.(H)
+		return ok && !h.Closed()
+	})
+}
