@@ -180,3 +180,39 @@ func TestEveryMethodUnderTheSearchAndMixedPrecision(t *testing.T) {
 		t.Errorf("only %d methods were tried", tried)
 	}
 }
+
+func TestFindNaNNamesAVariableThatIsRuinedAlready(t *testing.T) {
+	x := tensor.Ones(2, 3)
+	for _, bad := range []float64{math.NaN(), math.Inf(1), math.Inf(-1)} {
+		gradients.FindNaN(false)
+		last := nn.Linear(4, 1)
+		model := nn.Sequential(nn.Linear(3, 4), nn.Tanh(), last)
+		opt, good := optim.Adam(nn.Params(model), 0.1), nn.State(model)
+		loss := func() T { return model.Forward(x).Square().Mean() }
+		last.Weight.Assign(bad)
+		searching(t)
+		needReport(t, func() { opt.Minimize(loss) }, "not at fault: the variable 2.Weight already held", "Start again")
+		needReport(t, func() { mixedPrecision(loss) }, "2.Weight")
+
+		// To restore the weights is not enough, once a step has gone through the optimiser.
+		gradients.FindNaN(false)
+		opt.Minimize(loss)
+		gradients.FindNaN(true)
+		if err := nn.SetState(model, good); err != nil {
+			t.Fatal(err)
+		}
+		needReport(t, func() { opt.Minimize(loss) }, "that the optimiser keeps", "Make the optimiser anew")
+		torchtest.Near(t, "the weights", last.Weight, good["2.Weight"], 0)
+		optim.Adam(nn.Params(model), 0.1).Minimize(loss)
+	}
+}
+
+func TestFindNaNLetsVariablesHoldMasks(t *testing.T) {
+	mask, best := tensor.Variable(floats(0, float32(math.Inf(-1)))), tensor.Variable(tensor.Full(math.Inf(1)))
+	spoilt := tensor.Variable(floats(float32(math.NaN())))
+	nn.Params([]T{mask, spoilt})
+	searching(t)
+	expect(t, floats(1, 2).Add(mask).Softmax(0), "[1 0]")
+	expect(t, best.Mul(0.5).Minimum(3), "3")
+	spoilt.Assign(tensor.Where(spoilt.IsNaN(), 0, spoilt))
+}

@@ -7,7 +7,7 @@ import (
 	"github.com/gonabla/gonabla/internal/scope"
 )
 
-// An Inspector stands between the last handler and the device, on every goroutine.
+// An Inspector stands between the last handler and the device.
 // It carries a call out with execute, and may read its inputs and outputs.
 type Inspector func(c *Call, execute func(*Call))
 
@@ -22,11 +22,42 @@ func SetInspector(inspect Inspector) {
 	inspector.Store(&inspect)
 }
 
+// An inspectorScope is the inspector of one goroutine, and of those that it starts.
+type inspectorScope struct {
+	lasting
+	inspect Inspector
+}
+
+// inspectorScopes counts those that are open.
+var inspectorScopes atomic.Int64
+
+// WithInspector runs f under an inspector of its own, and under no other handler.
+func WithInspector(inspect Inspector, f func()) {
+	inspectorScopes.Add(1)
+	defer inspectorScopes.Add(-1)
+	WithHandlers([]scope.Handler{&inspectorScope{inspect: inspect}}, f)
+}
+
+// inspectorOf returns the inspector that sees a goroutine's ops, or nil.
+func inspectorOf(state *scope.State) Inspector {
+	if inspectorScopes.Load() > 0 && len(state.Handlers) > 0 {
+		if s, ok := state.Handlers[0].(*inspectorScope); ok {
+			return s.inspect
+		}
+	}
+	if inspect := inspector.Load(); inspect != nil && !slices.ContainsFunc(state.Handlers, is[*unseenScope]) {
+		return *inspect
+	}
+	return nil
+}
+
 // Inspecting reports whether the calling goroutine's results are being looked at, as
 // they are in the search for the first NaN. Compiled code must then run op by op.
 func Inspecting() bool {
-	return inspector.Load() != nil && OpenTracer() == nil && !slices.ContainsFunc(scope.Current().Handlers, is[*unseenScope])
+	return mayInspect() && OpenTracer() == nil && inspectorOf(scope.Current()) != nil
 }
+
+func mayInspect() bool { return inspector.Load() != nil || inspectorScopes.Load() > 0 }
 
 // An unseenScope hides ops from the inspector.
 type unseenScope struct{ lasting }
@@ -44,7 +75,7 @@ type backwardScope struct {
 // a rule may make a NaN that it then discards.
 func Backward(f func()) {
 	WithPrecision(false, func() {
-		if inspector.Load() == nil {
+		if !mayInspect() {
 			f()
 		} else {
 			within(&backwardScope{}, f)
@@ -59,10 +90,12 @@ func is[H scope.Handler](h scope.Handler) bool {
 
 // finish carries out a call that has passed all its handlers, under the inspector if there is one.
 func (c *Call) finish() {
-	inspect := inspector.Load()
-	if inspect == nil || slices.ContainsFunc(c.state.Handlers, is[*unseenScope]) || slices.ContainsFunc(c.state.Handlers, is[*backwardScope]) {
+	if inspect := inspectorOf(c.state); inspect != nil && !slices.ContainsFunc(c.state.Handlers, is[*backwardScope]) {
+		inspect(c, (*Call).execute)
+	} else {
 		c.execute()
-		return
 	}
-	(*inspect)(c, (*Call).execute)
 }
+
+// ReadsAtOnce reports whether to read a result of the device waits for no queue and no transfer.
+func (d *Device) ReadsAtOnce() bool { return d.immediate() }

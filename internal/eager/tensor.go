@@ -86,6 +86,9 @@ func (t *Tensor) Device() *Device {
 // Variable returns the tensor's mutable state, or nil if it is not a variable.
 func (t *Tensor) Variable() *Variable { return t.variable }
 
+// ReadFrom returns the variable whose present value the tensor is, or is a view of. It may be nil.
+func (t *Tensor) ReadFrom() *Variable { return t.guard() }
+
 // Mark returns the tensor's mark. It may be set only on the outputs of a call
 // that is being intercepted, which no other goroutine has seen yet.
 func (t *Tensor) Mark() *Mark { return &t.mark }

@@ -1,9 +1,11 @@
 package firstnan
 
 const (
-	cureInherited = "an input was already not finite, so it came with the data, or was made before the search began. Find it with IsFinite, and drop or replace it."
-	cureUpdate    = "the step overflowed. Lower the learning rate, or clip the gradients with optim.ClipNorm."
-	cureOverflow  = "the values have outgrown their dtype. Lower the learning rate, clip the gradients with optim.ClipNorm, or normalise the inputs."
+	cureInherited   = "an input was already not finite, so it came with the data, or was made before the search began. Find it with IsFinite, and drop or replace it."
+	cureRuined      = "an earlier step ruined it, before the search began. Start again from good weights: make the model and its optimiser anew, or load a checkpoint of both. Then train with the search on, and it will stop at the op that is at fault."
+	cureRuinedState = "an earlier step ruined the optimiser's state, which restoring the weights does not mend. Make the optimiser anew, or load a checkpoint that has it too."
+	cureUpdate      = "the step overflowed. Lower the learning rate, or clip the gradients with optim.ClipNorm."
+	cureOverflow    = "the values have outgrown their dtype. Lower the learning rate, clip the gradients with optim.ClipNorm, or normalise the inputs."
 )
 
 // maskTheInput explains the trap of guarding an op's result alone.

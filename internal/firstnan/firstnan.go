@@ -3,9 +3,11 @@
 // A forward op is at fault if its result is worse than its inputs: NaN is worse than
 // an infinity, and that than a number. So a mask of -Inf passes through in silence.
 // A gradient rule is judged as a whole, and an update that would spoil a variable is undone.
+// A variable that was spoilt before the search began is named when an op computes with it.
 package firstnan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/eager"
@@ -13,6 +15,7 @@ import (
 	"github.com/gonabla/gonabla/internal/rules"
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -25,6 +28,16 @@ func Set(on bool) {
 	}
 }
 
+// Search runs f with the search on for the calling goroutine alone, and hidden from its
+// tapes and scopes. It returns the report, or nil if f makes no NaN or fails for another reason.
+func Search(f func()) error {
+	err := tensor.Try(func() { eager.WithInspector(inspect, f) })
+	if status.CodeOf(err) != status.OutOfRange {
+		return nil
+	}
+	return err
+}
+
 func inspect(c *eager.Call, execute func(*eager.Call)) {
 	op, inputs := c.Op, raw.Publics(c.Inputs)
 	if slices.ContainsFunc(inputs[:c.Writes()], inexact) {
@@ -32,17 +45,23 @@ func inspect(c *eager.Call, execute func(*eager.Call)) {
 		return
 	}
 	execute(c)
-	if op.Def().View != nil || slices.Contains([]string{"ReadVariable", "IdentityN", "Pack", "Unpack"}, op.Name()) {
+	if op.Def().View != nil && !copiesVariable(c) || slices.Contains([]string{"ReadVariable", "IdentityN", "Pack", "Unpack"}, op.Name()) {
 		return // these compute nothing
 	}
 	eager.Unhandled(func() {
 		for _, output := range raw.Publics(c.Outputs) {
 			// Det gives both the determinant and its logarithm, and the one that is not wanted may be infinite.
 			if made := worst(output); made == notANumber || made == infinite && op.Name() != "Det" {
+				blameVariables(op, inputs)
 				inspectResult(op, inputs, output)
 			}
 		}
 	})
+}
+
+// copiesVariable reports whether a view op had to copy a variable's value, after which nothing would tell where that came from.
+func copiesVariable(c *eager.Call) bool {
+	return c.Inputs[0].ReadFrom() != nil && c.Outputs[0].ReadFrom() == nil
 }
 
 // inspectResult panics if an output that is not finite is worse than the inputs.
@@ -98,15 +117,18 @@ func inspectUpdate(c *eager.Call, execute func(*eager.Call)) {
 			if made == finite || made <= worst(before) || made == infinite && c.Op.Name() == "Assign" { // an infinity may be stored
 				continue
 			}
+			if j := slices.IndexFunc(old, func(x *tensor.Tensor) bool { return worst(x) != finite }); j >= 0 && !raw.Inner(inputs[j]).Variable().Listed.Load() && j != i {
+				undo(inputs, old)
+				panic(ruined(c.Op, "that the optimiser keeps beside "+cmp.Or(inputs[i].Name(), "a parameter"), old[j], cureRuinedState))
+			}
 			r := report{op: c.Op.Name(), headline: "would put " + made.String() + " in a variable, and was undone", position: scope.Caller()}
 			if name := inputs[i].Name(); name != "" {
 				r.add("variable", name)
 			}
 			r.add("before", describe(before))
 			r.add("after", describe(inputs[i]))
-			for j, value := range old {
-				raw.ApplyAll(backend.NewOp("Assign"), inputs[j], value)
-			}
+			undo(inputs, old)
+			blameVariables(c.Op, inputs[len(old):])
 			for _, x := range inputs[len(old):] {
 				if worst(x) != finite {
 					r.add("input", describe(x))
@@ -116,6 +138,12 @@ func inspectUpdate(c *eager.Call, execute func(*eager.Call)) {
 			panic(r.failure(cureUpdate))
 		}
 	})
+}
+
+func undo(variables, old []*tensor.Tensor) {
+	for i, value := range old {
+		raw.ApplyAll(backend.NewOp("Assign"), variables[i], value)
+	}
 }
 
 // Gradient panics if a rule, given finite gradients, gave one that is not finite to an
@@ -129,6 +157,7 @@ func Gradient(label string, position scope.Position, n *rules.Node, uses rules.U
 		r := report{op: label, headline: "its gradient made the first " + made.String() + ", in the backward pass of the op", position: position}
 		given := finite
 		if uses&rules.Inputs != 0 { // on a tape that began before the search, the values may be gone
+			blameVariables(n.Op, n.In)
 			r.addInputs(n.In)
 			given = worst(n.In...)
 		}
