@@ -28,7 +28,11 @@ func WithPrecision(mixed bool, f func()) {
 		return
 	}
 	precisionUsed.Store(true)
-	within(&precisionScope{mixed: mixed}, f)
+	op := "FullPrecision"
+	if mixed {
+		op = "MixedPrecision"
+	}
+	withSetting(op, &precisionScope{mixed: mixed}, f)
 }
 
 // MixedPrecision reports whether the calling goroutine's ops run in mixed precision.

@@ -30,10 +30,14 @@ func isState(labels *abi.LabelSet) bool {
 
 // stateFor returns the state of a goroutine that has no labels, or only those of package pprof.
 func stateFor(labels *abi.LabelSet) *State {
-	if labels == nil || errLabels != nil {
+	handlers := fallbackHandlers()
+	if labels == nil && handlers == nil || errLabels != nil {
 		return &empty
 	}
-	state := &State{labels: marked(labels.List)} // so that opening a tape keeps the profiler's labels
+	state := &State{labels: empty.labels, Handlers: handlers}
+	if labels != nil {
+		state.labels = marked(labels.List) // so that opening a tape keeps the profiler's labels
+	}
 	Restore(state)
 	return state
 }
