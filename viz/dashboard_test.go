@@ -14,52 +14,67 @@ import (
 	"github.com/gonabla/gonabla/viz/internal/history"
 )
 
+// A browser rebuilds a run from its messages, as store.js does.
+type browser struct {
+	values  []history.Value
+	means   []float64
+	samples []int
+}
+
+func (b *browser) apply(messages []board.Message) {
+	for _, m := range messages {
+		switch {
+		case m.Run != nil && m.Run.Reset:
+			*b = browser{}
+		case m.Series != nil && m.Series.Name == history.Loss:
+			b.values, b.means = b.values[:m.Series.ValuesFrom], append(b.means[:m.Series.From], m.Series.Means...)
+			for i, step := range m.Series.Steps {
+				b.values = append(b.values, history.Value{Step: step, Number: m.Series.Values[i]})
+			}
+		case m.Samples != nil:
+			b.samples = b.samples[:m.Samples.From]
+			for _, sample := range m.Samples.Added {
+				b.samples = append(b.samples, sample.Step)
+			}
+		}
+	}
+}
+
 // However a history grows and is thinned between reads, the messages rebuild it.
 func TestRunMessagesRebuildTheHistory(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		h := history.New([]history.Param{{Name: "w", Size: 1}})
-		reader := runReader{series: map[string]sentPoints{}}
+		h := history.New(history.Record{Params: []history.Param{{Name: "w", Size: 1}}})
 		stride := rapid.IntRange(0, 1).Draw(t, "stride") // Log may be called at one step for ever
 		var (
-			means, wantMeans []float64
-			steps, wantSteps []int
-			count            int
+			reader runReader
+			got    browser
+			count  int
 		)
 		for _, n := range rapid.SliceOfN(rapid.IntRange(1, 1500), 1, 6).Draw(t, "additions") {
 			var (
-				points  []history.Point
+				entries []history.Entry
 				samples []history.Sample
 			)
 			for range n {
 				count++
-				if points = append(points, history.At(count*stride, float64(count))); count%8 == 0 {
+				if entries = append(entries, history.Entry{Name: history.Loss, Value: history.Value{Step: count * stride, Number: float64(count % 7)}}); count%8 == 0 {
 					samples = append(samples, history.Sample{Step: count, Readings: make([]history.Reading, 1)})
 				}
 			}
-			h.Add(count, []history.Series{{Name: "loss", Points: points}}, samples)
+			h.Add(count*stride, entries, samples)
 			if rapid.Bool().Draw(t, "stalled") {
 				continue
 			}
 			record := h.Snapshot()
-			for _, m := range reader.read(record) {
-				if m.Series != nil {
-					means = append(means[:m.Series.From], m.Series.Means...)
-				}
-				if m.Samples != nil {
-					steps = steps[:m.Samples.From]
-					for _, sample := range m.Samples.Added {
-						steps = append(steps, sample.Step)
-					}
-				}
-			}
-			wantMeans, wantSteps = nil, nil
+			got.apply(reader.read(record))
+			want := browser{values: record.Series[0].Values()}
 			for _, p := range record.Series[0].Points {
-				wantMeans = append(wantMeans, p.Mean)
+				want.means = append(want.means, p.Mean)
 			}
 			for _, sample := range record.Samples {
-				wantSteps = append(wantSteps, sample.Step)
+				want.samples = append(want.samples, sample.Step)
 			}
-			if !slices.Equal(means, wantMeans) || !slices.Equal(steps, wantSteps) {
+			if !slices.Equal(got.values, want.values) || !slices.Equal(got.means, want.means) || !slices.Equal(got.samples, want.samples) {
 				t.Fatal("the browser's copy differs from the history")
 			}
 			if again := reader.read(record); len(again) != 1 {
@@ -67,6 +82,46 @@ func TestRunMessagesRebuildTheHistory(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestZoomingReachesEachStepOfARunOnDisk(t *testing.T) {
+	folder := t.TempDir()
+	opt, step, losses := wobbling()
+	run := Watch(opt, LogDir(folder), Title("zoomed"), Every(20))
+	repeat(9000, step)
+	needNil(t, run.Close())
+	openOne(t, folder)
+
+	follower := board.Follow()
+	defer follower.Close()
+	browsers := map[string]*browser{} // by topic: the live run, and the one from disk
+	for _, zoom := range []board.Zoom{{}, {From: 4001, To: 5000}, {From: 8990, To: 9000}, {}} {
+		for _, m := range follower.Next(board.Query{Zoom: zoom}) {
+			if m.Run != nil && m.Run.Title == "zoomed" && browsers[m.Topic] == nil {
+				browsers[m.Topic] = &browser{}
+			}
+			if b := browsers[m.Topic]; b != nil {
+				b.apply([]board.Message{m})
+			}
+		}
+		for topic, b := range browsers {
+			inView := func(step int) bool { return zoom.From <= step && step <= zoom.To }
+			values, samples := 0, len(slices.DeleteFunc(slices.Clone(b.samples), func(step int) bool { return !inView(step) }))
+			for _, v := range b.values {
+				if v.Number != (*losses)[v.Step-1] {
+					t.Fatalf("%s shows %v at step %d, where the loss was %v", topic, v.Number, v.Step, (*losses)[v.Step-1])
+				} else if inView(v.Step) {
+					values++
+				}
+			}
+			if steps := zoom.To - zoom.From + 1; steps > 1 && (values != steps || samples != steps/20) || len(b.values) > 7000 {
+				t.Errorf("%s has %d values, and %d values and %d samples in %v", topic, len(b.values), values, samples, zoom)
+			}
+		}
+	}
+	if len(browsers) != 2 {
+		t.Errorf("the dashboard has the run %d times", len(browsers))
+	}
 }
 
 func counting(shape ...int) *tensor.Tensor {

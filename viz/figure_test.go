@@ -180,9 +180,14 @@ func TestHistCounts(t *testing.T) {
 func TestLargeHeatmapKeepsOutliers(t *testing.T) {
 	values := make([]float32, 700*700)
 	values[351*700+3], values[5] = -9, float32(nan)
-	pooled, _, _ := pool(tensor.Of(values).Reshape(700, 700), 700, 700)
+	pooled, _, _ := pool(tensor.Of(values).Reshape(700, 700), 700, 700, 0)
 	if !slices.Contains(pooled, -9) || !math.IsNaN(pooled[2]) {
 		t.Error("an outlier was lost")
+	}
+	values = slices.Repeat([]float32{100}, len(values))
+	values[351*700+3] = 0
+	if levels := Heatmap(tensor.Of(values).Reshape(700, 700)).sheet.Charts[0].Layers[0].Levels; !slices.Contains(levels, 0) {
+		t.Error("a zero among large values was lost")
 	}
 }
 

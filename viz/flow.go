@@ -16,15 +16,25 @@ import (
 // The root mean squares beyond which a gradient is marked.
 const (
 	explodingAbove = 1e2
-	vanishingBelow = 1e-7
 	// vanishingShare is of the largest gradient, or of 1 if that is more.
 	vanishingShare = 1e-4
+	// If even the largest is below settledBelow, the model is at a stationary point.
+	// Its gradients are then what rounding leaves, and their ratios mean nothing.
+	settledBelow = 1e-5
+)
+
+// The marks. The dashboard's style sheet has a class for each.
+const (
+	absent    = "absent"
+	vanishing = "vanishing"
+	exploding = "exploding"
 )
 
 // GradientFlow draws the root mean square of each parameter's gradient, on a log
 // axis, in the parameters' order. It marks a gradient as absent if it is nil or all
 // zeros, as exploding if it is above 100 or not finite, and as vanishing if it is
-// below 1e-7, or below 1e-4 and 10,000 times smaller than the largest.
+// below 1e-4 and 10,000 times smaller than the largest. None is vanishing if all are
+// below 1e-5, as they are in a model that has converged.
 func GradientFlow(params, grads []*tensor.Tensor, options ...Option) *Figure {
 	s := configure("GradientFlow", options, frameOptions)
 	if len(params) != len(grads) {
@@ -53,6 +63,9 @@ func GradientFlow(params, grads []*tensor.Tensor, options ...Option) *Figure {
 		c.X.Min = max(least/10, math.SmallestNonzeroFloat64)
 		c.X.Max = min(largest*math.Pow(largest/c.X.Min, 0.3), math.MaxFloat64)
 	}
+	if largest > 0 && largest < settledBelow {
+		c.Note = "all gradients are small: the model has converged, or is stuck"
+	}
 	for i, size := range sizes {
 		mark, colour := judge(size, largest)
 		text := fmt.Sprintf("%.2g %s", size, mark)
@@ -71,11 +84,11 @@ func GradientFlow(params, grads []*tensor.Tensor, options ...Option) *Figure {
 func judge(size, largest float64) (mark string, colour color.Color) {
 	switch {
 	case size == 0:
-		return "absent", shade.Ink
+		return absent, shade.Ink
 	case !(size <= explodingAbove):
-		return "exploding", shade.Red
-	case size < max(vanishingBelow, vanishingShare*min(largest, 1)):
-		return "vanishing", shade.Amber
+		return exploding, shade.Red
+	case largest >= settledBelow && size < vanishingShare*min(largest, 1):
+		return vanishing, shade.Amber
 	}
 	return "", shade.Blue
 }

@@ -20,7 +20,7 @@ const mostCells = 320
 
 // Heatmap colours the elements of a matrix, with row 0 at the top unless [Extent] gives it
 // coordinates. The scale is white at zero if the values have both signs. NaN is magenta and Inf is yellow.
-// In a large matrix, each block shows its element of the greatest magnitude.
+// In a large matrix, each block shows its element that is farthest from the mean.
 func Heatmap(x *tensor.Tensor, options ...Option) *Figure {
 	s := configure("Heatmap", options, axisOptions+"Labels ValueRange Extent")
 	raw.Need("Heatmap", x)
@@ -45,13 +45,13 @@ func Heatmap(x *tensor.Tensor, options ...Option) *Figure {
 	if len(s.labels) == columns {
 		c.X.Names = s.labels
 	}
-	values, down, across := pool(x, rows, columns)
+	stats := summary.Measure(x)
+	values, down, across := pool(x, rows, columns, stats.Mean)
 	if s.extent != nil {
 		bands := slices.Collect(slices.Chunk(values, across))
 		slices.Reverse(bands)
 		values = slices.Concat(bands...)
 	}
-	stats := summary.Measure(x)
 	scale := shade.Scale{Low: stats.Min, High: stats.Max}
 	if s.low < s.high {
 		scale = shade.Scale{Low: s.low, High: s.high, Diverging: s.low == -s.high}
@@ -96,14 +96,14 @@ func raster(values []float64, rows, columns int, scale shade.Scale) chart.Layer 
 }
 
 // pool shrinks a matrix to at most mostCells each way. It reads a band of rows at a time.
-func pool(x *tensor.Tensor, rows, columns int) (pooled []float64, down, across int) {
+func pool(x *tensor.Tensor, rows, columns int, mean float64) (pooled []float64, down, across int) {
 	down, across = min(rows, mostCells), min(columns, mostCells)
-	pooled = make([]float64, down*across)
+	pooled = slices.Repeat([]float64{mean}, down*across)
 	for band := range down {
 		summary.Quietly(func() {
 			values := read("Heatmap", x.Reshape(rows, columns).Slice(0, band*rows/down, (band+1)*rows/down))
 			for i, v := range values {
-				if cell := &pooled[band*across+i%columns*across/columns]; math.IsNaN(v) || math.Abs(v) > math.Abs(*cell) {
+				if cell := &pooled[band*across+i%columns*across/columns]; math.IsNaN(v) || math.Abs(v-mean) > math.Abs(*cell-mean) {
 					*cell = v
 				}
 			}

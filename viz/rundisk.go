@@ -2,21 +2,20 @@ package viz
 
 import (
 	"cmp"
-	"slices"
-	"strings"
+	"fmt"
 	"sync"
 
 	"github.com/gonabla/gonabla/internal/board"
 	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/runtime/status"
-	"github.com/gonabla/gonabla/runtime/vfs"
 	"github.com/gonabla/gonabla/viz/internal/events"
 	"github.com/gonabla/gonabla/viz/internal/history"
 )
 
 // LogDir makes [Watch] write its run to a folder too, as TensorBoard's event files,
-// which [OpenRuns] reads. If the folder has a run already, this one continues it:
-// the earlier steps are shown, up to the one that the optimiser goes on from.
+// which [OpenRuns] reads. An optimiser that was loaded from a checkpoint continues its
+// run there. Any other starts a new one: in a used folder, in the subfolder run-2, then
+// run-3, and so on.
 func LogDir(uri string) Option {
 	if uri == "" {
 		failf("LogDir", "the URI is empty")
@@ -24,42 +23,48 @@ func LogDir(uri string) Option {
 	return option.New("LogDir", func(s *settings) { s.logDir = uri })
 }
 
-// continueOnDisk takes over what the run's folder has, and starts a file there.
-func (r *Run) continueOnDisk(params []history.Param) error {
-	folder := r.settings.logDir
-	if err := vfs.MkdirAll(folder); err != nil {
-		return err
+// begin takes over the run on disk that the optimiser resumes at a step, if there is
+// one. That cannot be known in Watch, since a checkpoint may be loaded afterwards.
+func (r *Run) begin(step int, nextLoss float64) {
+	if r.begun {
+		return
 	}
-	reader := events.NewReader(folder)
-	if _, err := reader.Update(); err != nil {
-		return err
+	if r.begun = true; step == 0 {
+		return
 	}
-	past := reader.Record()
-	if past.Foreign || !slices.Equal(past.Params, params) {
-		past.Params, past.Samples, past.Foreign = params, nil, false
+	if past, found := r.disk.Resume(events.Resumption{Step: step, Restored: r.restored(), Loss: nextLoss}); found {
+		r.history.Edit(func(record *history.Record) { *record = past })
+		r.noteDisk()
 	}
-	r.history.Replace(past)
-	var err error
-	r.disk, err = events.NewWriter(folder, cmp.Or(r.settings.title, reader.Title), params)
-	r.settings.title = cmp.Or(r.settings.title, reader.Title, vfs.Base(folder))
-	return err
 }
 
-// write adds values and samples to the run on disk, in the order of their steps.
-func (r *Run) write(values []queuedValue, probes []*probe, samples []history.Sample) {
-	params := r.history.Snapshot().Params
+// noteDisk gives the run its name on disk, and a warning while it cannot be written.
+func (r *Run) noteDisk() {
+	title, warning := r.disk.Name(), ""
+	if err := r.disk.Err(); err != nil {
+		warning = "The run is not being saved: " + err.Error()
+	}
+	r.history.Edit(func(record *history.Record) { record.Title, record.Warning = title, warning })
+}
+
+// write adds a stretch and its samples to the run on disk, in the order of their steps.
+func (r *Run) write(s stretch, samples []history.Sample) {
+	if s.restart > 0 {
+		r.disk.Restart(s.restart)
+	}
+	params, probes := r.history.Snapshot().Params, s.probes
 	layers := layersOf(params)
 	samplesUpTo := func(step int) {
 		for ; len(samples) > 0 && samples[0].Step <= step; samples, probes = samples[1:], probes[1:] {
-			derived := []events.Scalar{{Name: "learning rate", Value: samples[0].Rate}}
+			derived := []events.Scalar{{Name: events.RateTag, Value: samples[0].Rate}}
 			for _, l := range layers {
 				size, ratio := l.measure(params, samples[0])
-				derived = append(derived, events.Scalar{Name: "gradient size/" + l.name, Value: size}, events.Scalar{Name: "update ratio/" + l.name, Value: ratio})
+				derived = append(derived, events.Scalar{Name: events.SizeTags + l.name, Value: size}, events.Scalar{Name: events.RatioTags + l.name, Value: ratio})
 			}
 			r.disk.Sample(probes[0].time, samples[0], derived)
 		}
 	}
-	for _, v := range values {
+	for _, v := range s.values {
 		samplesUpTo(v.step)
 		r.disk.Scalar(events.Scalar{Name: v.name, Step: v.step, Value: v.number, Time: v.time})
 	}
@@ -67,17 +72,23 @@ func (r *Run) write(values []queuedValue, probes []*probe, samples []history.Sam
 	r.disk.FlushSoon()
 }
 
+// An openedFolder is a folder of event files, and its runs. It has one, unless it was started afresh.
+type openedFolder struct {
+	reader *events.Reader
+	runs   []*openedRun
+}
+
 // An openedRun is a run on disk, and its place on the dashboard.
 type openedRun struct {
-	reader *events.Reader
 	run    *Run
+	window windowReader
 	key    string
 }
 
 // opened holds the runs that OpenRuns last found at each URI.
 var opened struct {
 	sync.Mutex
-	runs map[string]map[string]*openedRun
+	runs map[string]map[string]*openedFolder
 }
 
 // OpenRuns reads the runs at or below a URI, which [Watch] or any other writer of
@@ -105,44 +116,45 @@ func openRuns(uri string) (runs []*Run, err error) {
 	opened.Lock()
 	defer opened.Unlock()
 	if opened.runs == nil {
-		opened.runs = map[string]map[string]*openedRun{}
+		opened.runs = map[string]map[string]*openedFolder{}
 	}
-	present := map[string]*openedRun{}
+	var all []*openedRun
+	present := map[string]*openedFolder{}
 	for _, location := range found {
-		o := opened.runs[uri][location.URI]
-		if o == nil {
-			o = &openedRun{reader: events.NewReader(location.URI), run: newRun(settings{}, nil)}
-		}
-		if err := o.update(location, len(found) == 1); err != nil {
+		folder := cmp.Or(opened.runs[uri][location.URI], &openedFolder{reader: events.NewReader(location.URI)})
+		if err := folder.update(location, len(found) == 1); err != nil {
 			return nil, status.Errorf(status.CodeOf(err), "", "%s: %w", location.URI, err)
 		}
-		present[location.URI], runs = o, append(runs, o.run)
+		present[location.URI], all = folder, append(all, folder.runs...)
 	}
 	opened.runs[uri] = present
-	for _, location := range found[max(len(found)-keptRuns, 0):] {
-		if o := present[location.URI]; !board.Has(o.key) {
-			o.key = publishRun(o.run.settings.title, o.run.history)
+	for i, o := range all {
+		if runs = append(runs, o.run); i >= len(all)-board.KeptRuns && !board.Has(o.key) {
+			o.key = publishRun(o.run.history, o.window)
 		}
 	}
 	return runs, nil
 }
 
-func (o *openedRun) update(location events.Location, alone bool) error {
-	changed, err := o.reader.Update()
-	if err != nil {
+func (f *openedFolder) update(location events.Location, alone bool) error {
+	changed, err := f.reader.Update()
+	if err != nil || !changed && f.runs != nil {
 		return err
 	}
-	warning := strings.Join(o.reader.Warnings(), " ")
-	if alone && o.reader.Empty() && warning != "" {
-		return status.Errorf(status.DataLoss, "", "no event can be read: %s", warning)
+	records := f.reader.Records()
+	if alone && f.reader.Empty() && records[0].Warning != "" {
+		return status.Errorf(status.DataLoss, "", "no event can be read: %s", records[0].Warning)
 	}
-	if o.run.settings.title == "" {
-		o.run.settings.title = cmp.Or(o.reader.Title, location.Name)
-	}
-	if changed {
-		record := o.reader.Record()
-		record.Warning = warning
-		o.run.history.Replace(record)
+	f.runs = f.runs[:min(len(f.runs), len(records))]
+	for i, record := range records {
+		if record.Title = cmp.Or(record.Title, location.Name); i > 0 {
+			record.Title += fmt.Sprintf(" (%d)", i+1)
+		}
+		if i == len(f.runs) {
+			window := func(from, to int) (history.Record, error) { return f.reader.Window(i, from, to) }
+			f.runs = append(f.runs, &openedRun{run: newRun(settings{}, record), window: window})
+		}
+		f.runs[i].run.history.Edit(func(shown *history.Record) { *shown = record })
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func curve(record history.Record, name string) string {
 	for _, series := range record.Series {
 		for _, p := range series.Points {
 			if series.Name == name {
-				pairs = append(pairs, fmt.Sprintf("%d:%.4g", p.Step, p.Mean))
+				pairs = append(pairs, fmt.Sprintf("%d:%.4g", p.Last.Step, p.Mean))
 			}
 		}
 	}
@@ -65,17 +65,14 @@ func TestARunReopensWholeAndIsFollowed(t *testing.T) {
 				t.Fatal("nothing was written before Close")
 			}
 		}
-		repeat(20, step)
-		run.Log("accuracy", 0.5)
+		repeat(history.MostPoints+500, step)
+		for _, name := range []string{"accuracy", "learning rate", "gonabla/run", "weights/w"} {
+			run.Log(name, 0.1) // which Float32 would round
+		}
 		needNil(t, run.Close())
 		got, want := openOne(t, folder), run.record()
-		for i, series := range want.Series {
-			for j, p := range series.Points {
-				want.Series[i].Points[j] = history.At(p.Step, float64(float32(p.Mean)))
-			}
-		}
 		if got.Revision = want.Revision; !reflect.DeepEqual(got, want) {
-			t.Errorf("reopened %+v\nwant %+v", got, want)
+			t.Errorf("reopened %.2000s\nwant %.2000s", fmt.Sprint(got), fmt.Sprint(want))
 		}
 	}
 }
@@ -99,10 +96,11 @@ func TestAResumedRunContinues(t *testing.T) {
 		repeat(2, step)
 		run.Log("accuracy", 0.75)
 	}
+	run.Log("learning rate", 9)
 	needNil(t, run.Close())
 	for _, record := range []history.Record{run.record(), openOne(t, folder)} {
 		got := fmt.Sprint(curve(record, "loss"), "; ", curve(record, "accuracy"), "; ", len(record.Series), len(record.Samples), record.Step)
-		if want := "1:36 2:29.16 3:23.62 4:5.905; 2:0.25 4:0.75; 2 4 4"; got != want {
+		if want := "1:36 2:29.16 3:23.62 4:5.905; 2:0.25 4:0.75; 3 4 4"; got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -116,7 +114,8 @@ func TestAResumedRunContinues(t *testing.T) {
 			t.Fatalf("%v\n%s", err, out)
 		}
 		needAll(t, string(out), "loss scalars 1:36 2:29.16 3:23.62 4:5.905\n", "accuracy scalars 2:0.25 4:0.75\n",
-			"learning rate scalars 1:0.05 2:0.05 3:0.25 4:0.25\n", "weights/w histograms 1:4 2:4 3:4 4:4\n", "gradient size/w scalars 1:6 ")
+			"learning rate scalars 1:0.05 2:0.05 3:0.25 4:0.25\n", "weights/w histograms 1:4 2:4 3:4 4:4\n", "gradient size/w scalars 1:6 ",
+			"learning rate (logged) scalars 4:9\n")
 		record := openOne(t, filepath.Join(foreign, "torch"))
 		if got := curve(record, "loss") + "; " + curve(record, "new/é"); got != "0:1 1:0.5 2:7; 0:0 1:2" {
 			t.Errorf("PyTorch's scalars are %s", got)

@@ -15,12 +15,15 @@ import (
 const (
 	mostLayers     = 8
 	mostHistograms = 12
+	// smoothing is the share of a step by which its window reaches each way. It is the dashboard's default too.
+	smoothing = 0.05
 	// nanAdvice follows the news that a loss is not finite.
 	nanAdvice = "gradients.FindNaN(true) finds the op that is at fault"
 )
 
 // runSheet lays out a run: its loss, its logged values, and its layers' gradients and updates.
-func (s *settings) runSheet(r history.Record) chart.Sheet {
+func (s settings) runSheet(r history.Record) chart.Sheet {
+	s.title = r.Title
 	steps := chart.Axis{Label: "step", Whole: true}
 	loss := chart.Chart{Title: history.Loss, X: steps, Y: s.y}
 	var (
@@ -69,16 +72,18 @@ func (s *settings) runSheet(r history.Record) chart.Sheet {
 }
 
 func warningOf(r history.Record) string {
-	if r.Diverged == 0 {
-		return r.Warning
+	news := ""
+	if step, diverged := r.Diverged(); diverged && (r.Cause == "" || step < r.CauseStep) {
+		news = fmt.Sprintf("The loss was not finite at step %s: %s.", summary.Commas(step), nanAdvice)
+	} else if r.Cause != "" {
+		news = fmt.Sprintf("At step %s, %s.", summary.Commas(r.CauseStep), r.Cause)
 	}
-	return strings.TrimSpace(fmt.Sprintf("The loss was not finite at step %s: %s. %s", summary.Commas(r.Diverged), nanAdvice, r.Warning))
+	return strings.TrimSpace(news + " " + r.Warning)
 }
 
-// addCurve draws a series, and heads the chart with its latest value if it is
-// the first. A long one is smoothed, over a faint trace of every value.
+// addCurve draws a series, smoothed over a faint trace of its values, and heads the
+// chart with its latest value if it is the first.
 func addCurve(c *chart.Chart, series history.Series) {
-	const smoothFrom = 100
 	points := series.Points
 	curves := 0
 	for _, l := range c.Layers {
@@ -87,21 +92,19 @@ func addCurve(c *chart.Chart, series history.Series) {
 		}
 	}
 	colour := shade.Series(curves)
-	curve := chart.Layer{Color: colour}
+	curve := chart.Layer{Color: colour, Y: history.Smooth(points, smoothing), Noted: true}
 	trace := chart.Layer{Color: shade.Fade(colour, 0.3), Width: 1, Backdrop: true}
-	for i, p := range points {
-		reach := 0
-		if len(points) >= smoothFrom && shade.Finite(p.Mean) {
-			reach = min(2*len(points)/smoothFrom, i/8) // the window narrows at the start, where a loss falls fastest
-			trace.X, trace.Y = append(trace.X, float64(p.Step)), append(trace.Y, p.Max)
-			if p.Min != p.Max {
-				trace.X, trace.Y = append(trace.X, float64(p.Step)), append(trace.Y, p.Min)
-			}
-		}
-		curve.X = append(curve.X, float64(p.Step))
-		curve.Y = append(curve.Y, finiteMean(points[i-reach:i+1], p.Mean))
+	var nan, inf int
+	for _, p := range points {
+		curve.X, nan, inf = append(curve.X, p.Center), nan+p.NaN, inf+p.Inf
 	}
-	if latest := series.Name + ": " + summary.Number(points[len(points)-1].Mean); curves == 0 {
+	for _, v := range series.Values() {
+		if shade.Finite(v.Number) {
+			trace.X, trace.Y = append(trace.X, float64(v.Step)), append(trace.Y, v.Number)
+		}
+	}
+	c.Note = chart.Join(c.Note, chart.NotDrawn(nan, inf, 0))
+	if latest := series.Name + ": " + summary.Number(points[len(points)-1].Last.Number); curves == 0 {
 		c.Title = latest
 	} else {
 		curve.Label = latest
@@ -110,19 +113,6 @@ func addCurve(c *chart.Chart, series history.Series) {
 	if len(points) <= 30 {
 		c.Layers = append(c.Layers, chart.Layer{Kind: chart.Points, Color: colour, Backdrop: true, X: curve.X, Y: curve.Y})
 	}
-}
-
-func finiteMean(points []history.Point, otherwise float64) float64 {
-	var sum, count float64
-	for _, p := range points {
-		if shade.Finite(p.Mean) {
-			sum, count = sum+p.Mean*float64(p.Count), count+float64(p.Count)
-		}
-	}
-	if count == 0 {
-		return otherwise
-	}
-	return sum / count
 }
 
 // A layer is the neighbouring parameters whose names differ only after the last dot.
@@ -194,26 +184,47 @@ func layerCharts(r history.Record) (gradients, updates chart.Chart) {
 		}
 		gradients.Layers, updates.Layers = append(gradients.Layers, g), append(updates.Layers, u)
 	}
-	if len(r.Samples) > 0 {
-		gradients.Note = troubles(layers, r.Params, r.Samples[len(r.Samples)-1])
-	}
+	gradients.Note = troubles(layers, layerMarks(layers, r.Params, r.Samples))
 	return gradients, updates
 }
 
-// troubles names the layers that GradientFlow would mark.
-func troubles(layers []layer, params []history.Param, sample history.Sample) string {
-	sizes := make([]float64, len(layers))
+// layerMarks judges each layer's latest gradient, as GradientFlow would. When all are
+// small, the run's past tells a model that has converged from one that is stuck.
+func layerMarks(layers []layer, params []history.Param, samples []history.Sample) (marks []string) {
+	if len(samples) == 0 {
+		return nil
+	}
+	sizes, peaks := make([]float64, len(layers)), make([]float64, len(layers))
 	for i, l := range layers {
-		sizes[i], _ = l.measure(params, sample)
+		for _, sample := range samples {
+			if sizes[i], _ = l.measure(params, sample); shade.Finite(sizes[i]) {
+				peaks[i] = max(peaks[i], sizes[i])
+			}
+		}
 	}
 	_, largest := shade.Extent(sizes)
-	marked := map[string][]string{}
+	_, largestPeak := shade.Extent(peaks)
 	for i, size := range sizes {
 		mark, _ := judge(size, largest)
+		if largest < settledBelow && mark != exploding {
+			// Only a layer that never had a useful gradient is at fault.
+			if mark, _ = judge(peaks[i], largestPeak); mark == exploding {
+				mark = ""
+			}
+		}
+		marks = append(marks, mark)
+	}
+	return marks
+}
+
+// troubles names the layers that are marked.
+func troubles(layers []layer, marks []string) string {
+	marked := map[string][]string{}
+	for i, mark := range marks {
 		marked[mark] = append(marked[mark], layers[i].name)
 	}
 	note := ""
-	for _, mark := range []string{"exploding", "vanishing", "absent"} {
+	for _, mark := range []string{exploding, vanishing, absent} {
 		if names := marked[mark]; len(names) == 1 {
 			note = chart.Join(note, mark+": "+names[0])
 		} else if len(names) > 1 {

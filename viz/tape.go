@@ -37,8 +37,10 @@ func tapeBundle(tape *gradients.Tape) display.Bundle {
 type tapeView struct {
 	ops    []tapegraph.Node
 	values []tapegraph.Value
-	// largest is the greatest finite size of a gradient, and measured tells whether any has a size.
-	largest  float64
+	// A gradient is judged against the greatest finite one of its kind. The loss's own is
+	// always 1, so for results that is the greatest among the layers': ops that take a variable.
+	largestOfVariable, largestOfResult float64
+	// measured tells whether any gradient has a size.
 	measured bool
 }
 
@@ -59,11 +61,24 @@ func viewOf(g *tapegraph.Graph) *tapeView {
 		}
 		t.ops = append(t.ops, n)
 	}
+	var ofVariables, ofLayers, ofAll []float64
 	for _, v := range g.Values {
-		if t.measured = t.measured || v.Measured; v.Measured && shade.Finite(v.Norm) {
-			t.largest = max(t.largest, v.Norm)
+		if v.Measured {
+			if t.measured, ofAll = true, append(ofAll, v.Norm); v.Variable {
+				ofVariables = append(ofVariables, v.Norm)
+			}
 		}
 	}
+	for _, op := range t.ops {
+		if slices.ContainsFunc(op.Inputs, func(input int) bool { return g.Values[input].Variable }) {
+			ofLayers = append(ofLayers, g.Values[op.Outputs[0]].Norm)
+		}
+	}
+	if len(ofLayers) == 0 {
+		ofLayers = ofAll
+	}
+	_, t.largestOfVariable = shade.Extent(ofVariables)
+	_, t.largestOfResult = shade.Extent(ofLayers)
 	return t
 }
 
@@ -171,7 +186,11 @@ func (t *tapeView) box(title string, v tapegraph.Value, facts ...string) diagram
 		return n
 	}
 	n.Facts[0], n.Fill = fmt.Sprintf("grad %.2g", v.Norm), gradientFill(v.Norm)
-	if mark, _ := judge(v.Norm, t.largest); mark != "" && v.Norm != 0 && shade.Finite(v.Norm) {
+	largest := t.largestOfResult
+	if v.Variable {
+		largest = t.largestOfVariable
+	}
+	if mark, _ := judge(v.Norm, largest); mark != "" && v.Norm != 0 && shade.Finite(v.Norm) {
 		n.Facts[0] += " " + mark
 	}
 	return n

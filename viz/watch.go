@@ -2,8 +2,11 @@ package viz
 
 import (
 	"cmp"
+	"fmt"
+	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 	"weak"
@@ -14,7 +17,6 @@ import (
 	"github.com/gonabla/gonabla/internal/mpi"
 	"github.com/gonabla/gonabla/internal/observe"
 	"github.com/gonabla/gonabla/internal/raw"
-	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -23,15 +25,11 @@ import (
 	"github.com/gonabla/gonabla/viz/internal/summary"
 )
 
-const (
-	// collectInterval is how often values are read from their device.
-	collectInterval = 250 * time.Millisecond
-	// By default, the steps between two samples grow to longestGap.
-	longestGap = 50
-)
+// By default, the steps between two samples grow to longestGap.
+const longestGap = 50
 
 // A Run is the record of an optimiser's training. Its memory is bounded: a long
-// run's points are merged, with their means and extremes kept.
+// run keeps the first, last, least and greatest value of each stretch of steps.
 type Run struct {
 	settings settings
 	history  *history.History
@@ -39,15 +37,22 @@ type Run struct {
 	detach   func()
 	// steps counts the optimiser's updates. It is nil in a run that OpenRuns read.
 	steps func() int
-	// disk is nil without LogDir.
-	disk *events.Writer
+	// disk is nil without LogDir, and restored tells whether the optimiser may be resuming a run there.
+	disk     *events.Writer
+	restored func() bool
 
 	collecting sync.Mutex // keeps the history in order
+	// begun is set once it is decided which run on disk this is.
+	begun bool
 
 	mu sync.Mutex
-	// step is the optimiser's latest, or -1 at first, and nextSample the next to be measured.
+	// step is the latest that was seen, or 0, and nextSample the next to be measured.
 	step, nextSample int
 	names            []string
+	// hasLoss is set once a step has come with a loss, as those of Apply do not.
+	hasLoss bool
+	// cause is the news of a first NaN in the present step.
+	cause string
 	// What is queued is still on its device. The timer is set while anything is.
 	queued  []stretch
 	probing *probe // between the two halves of a step
@@ -55,27 +60,13 @@ type Run struct {
 	failure error
 }
 
-// A stretch is what is queued between two returns to an earlier step.
-type stretch struct {
-	// restart is the first step that it voids, or 0.
-	restart int
-	// step is the optimiser's at its end.
-	step   int
-	values []queuedValue
-	probes []*probe
-}
-
-// A queuedValue is a point of a series. Its tensor is a Float64 scalar, which is read into number.
-type queuedValue struct {
-	name   string
-	step   int
-	time   time.Time
-	tensor *tensor.Tensor
-	number float64
-}
-
 // watched maps each optimiser to its latest run, and keeps neither alive.
 var watched sync.Map
+
+type watching struct {
+	run    weak.Pointer[Run]
+	logDir string
+}
 
 // Watch plots an optimiser's training as it happens, in the cell that trains: the
 // loss, each layer's gradient size and its ratio of update to weight, and whatever
@@ -83,7 +74,7 @@ var watched sync.Map
 //
 // The training goroutine only queues work; another reads the results and draws
 // them. To watch an optimiser again closes its earlier run. If the optimiser goes
-// back, as when a checkpoint is loaded, the run drops the steps that were undone.
+// back, as when a checkpoint is loaded, and trains on, the run drops the steps that were undone.
 func Watch(opt *optim.Optimizer, options ...Option) *Run {
 	if opt == nil {
 		failf("Watch", "the optimiser is nil")
@@ -92,29 +83,46 @@ func Watch(opt *optim.Optimizer, options ...Option) *Run {
 	for i, param := range opt.Params() {
 		params = append(params, history.Param{Name: paramName(param, i), Size: param.Size()})
 	}
-	r := newRun(configure("Watch", options, frameOptions+"LogY Every LogDir"), params)
-	key := weak.Make(opt)
-	if earlier, ok := watched.Swap(key, weak.Make(r)); !ok {
+	s := configure("Watch", options, frameOptions+"LogY Every LogDir")
+	r := newRun(s, history.Record{Title: s.title, Params: params})
+	key, sameFolder := weak.Make(opt), false
+	if earlier, ok := watched.Swap(key, watching{weak.Make(r), s.logDir}); !ok {
 		runtime.AddCleanup(opt, func(key weak.Pointer[optim.Optimizer]) { watched.Delete(key) }, key)
-	} else if run := earlier.(weak.Pointer[Run]).Value(); run != nil {
-		_ = run.Close() // its own plots show its failure
-	}
-	if r.settings.logDir != "" && mpi.Writes() {
-		if err := r.continueOnDisk(params); err != nil {
-			panic(status.Errorf(status.CodeOf(err), "Watch", "%w", err))
+	} else {
+		sameFolder = earlier.(watching).logDir == s.logDir
+		if run := earlier.(watching).run.Value(); run != nil {
+			_ = run.Close() // its own plots show its failure
 		}
 	}
-	publishParams(titleOf(r.settings.title, int(runCount.Load())+1), opt.Params())
-	publishRun(r.settings.title, r.history)
 	r.steps = func() int { return observe.Steps(opt) }
-	r.detach = observe.Of(opt).Add(observe.Observer{Before: r.before, After: r.after})
+	r.restored = func() bool { return sameFolder || observe.Of(opt).Restored.Load() }
+	var window windowReader
+	if s.logDir != "" && mpi.Writes() {
+		var err error
+		if r.disk, err = events.NewWriter(s.logDir, s.title, params); err != nil {
+			panic(status.Errorf(status.CodeOf(err), "Watch", "%w", err))
+		}
+		r.noteDisk()
+		window = r.disk.Window
+	}
+	publishParams(titleOf(r.history.Snapshot().Title, int(runCount.Load())+1), opt.Params())
+	publishRun(r.history, window)
+	r.detach = observe.Of(opt).Add(observe.Observer{Before: r.before, After: r.after, FirstNaN: r.firstNaN})
 	return r
 }
 
-func newRun(s settings, params []history.Param) *Run {
-	r := &Run{settings: s, history: history.New(params), names: []string{history.Loss}, step: -1, detach: func() {}}
+func newRun(s settings, record history.Record) *Run {
+	r := &Run{settings: s, history: history.New(record), names: []string{history.Loss}, detach: func() {}}
 	r.output = liveOutput{interval: collectInterval, render: r.bundle}
 	return r
+}
+
+// firstNaN prints the report, and has the plots show its first line.
+func (r *Run) firstNaN(step int, report error) {
+	fmt.Fprintf(os.Stderr, "warning: at step %s, %v\n", summary.Commas(step), report)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.cause, _, _ = strings.Cut(report.Error(), "\n")
 }
 
 func (r *Run) before(step observe.Step) {
@@ -145,27 +153,32 @@ func (r *Run) after(step observe.Step) {
 		p.finish(step)
 	}
 	r.enqueue(func() {
-		s := r.reach(step.Number-1, step.Number)
+		// The first step starts afresh too, since a run on disk may have gone further.
+		if r.step == 0 || step.Number <= r.step {
+			r.queued = append(r.queued, stretch{restart: step.Number, from: step.Number - 1})
+		}
+		r.step, r.hasLoss = step.Number, r.hasLoss || loss != nil
+		s := r.reach(step.Number)
 		if loss != nil {
 			s.values = append(s.values, queuedValue{name: history.Loss, step: r.step, time: time.Now(), tensor: loss})
 		}
 		if p != nil {
 			s.probes = append(s.probes, p)
 		}
+		if r.cause != "" && s.cause == "" {
+			s.cause, s.causeStep = r.cause, r.step
+		}
+		r.cause = ""
 	})
 }
 
-// reach notes that the optimiser went from one step to another, and returns the stretch
-// to add to. The first starts afresh too, since a run on disk may have gone further.
-func (r *Run) reach(from, to int) *stretch {
-	if r.step < 0 || from < r.step {
-		r.queued = append(r.queued, stretch{restart: from + 1})
-		r.nextSample = min(r.nextSample, to+cmp.Or(r.settings.every, longestGap))
-	} else if len(r.queued) == 0 {
-		r.queued = append(r.queued, stretch{})
+// reach notes the optimiser's step, and returns the stretch to add to.
+func (r *Run) reach(step int) *stretch {
+	if len(r.queued) == 0 {
+		r.queued = append(r.queued, stretch{from: step})
 	}
 	s := &r.queued[len(r.queued)-1]
-	r.step, s.step = to, to
+	s.to = max(s.to, step)
 	return s
 }
 
@@ -178,7 +191,8 @@ func keep(x *tensor.Tensor) *tensor.Tensor {
 // Log records a number, such as an accuracy, at the optimiser's present step. The
 // value is a Go number or a tensor of one element, which Log does not wait for.
 // A name whose last word is "loss" is drawn with the loss, and others get a plot
-// each. A run takes 63 names.
+// each. "loss" itself is shown as "logged loss", apart from the one that Minimize
+// reports, unless the optimiser is driven by Apply alone. A run takes 63 names.
 func (r *Run) Log(name string, value tensor.Operand) {
 	if x, _ := value.(*tensor.Tensor); x != nil { // a compiled function logs on each call
 		eager.Effect("Log", func(values []*eager.Tensor) { r.log(name, raw.Public(values[0])) }, raw.Inner(x))
@@ -191,7 +205,7 @@ func (r *Run) log(name string, value tensor.Operand) {
 	if r.steps == nil {
 		failf("Log", "this run was read from disk; to continue it, give Watch its folder with viz.LogDir")
 	}
-	v := queuedValue{name: name, time: time.Now()}
+	v := queuedValue{name: name, time: time.Now(), logged: true}
 	eager.Unhandled(func() {
 		x, isTensor := value.(*tensor.Tensor)
 		if !isTensor && tensor.Try(func() { x = tensor.Of(value) }) != nil {
@@ -211,113 +225,12 @@ func (r *Run) log(name string, value tensor.Operand) {
 			r.names = append(r.names, name)
 		}
 		// Another goroutine may log between an update and the news of it.
-		if v.step = r.steps(); v.step == r.step+1 && r.step >= 0 {
+		if v.step = r.steps(); v.step == r.step+1 && r.step > 0 {
 			v.step = r.step
 		}
-		s := r.reach(v.step, v.step)
+		s := r.reach(v.step)
 		s.values = append(s.values, v)
 	})
-}
-
-// enqueue calls add with the run locked, and has what it queues collected and drawn.
-func (r *Run) enqueue(add func()) {
-	func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		add()
-		if r.timer == nil {
-			r.timer = time.AfterFunc(collectInterval, r.collect)
-		}
-	}()
-	r.output.changed()
-}
-
-// collect moves what is queued into the history.
-func (r *Run) collect() {
-	defer scope.Restore(scope.Current())
-	scope.Set(scope.State{}) // no tape, and no interrupt that would lose what is taken
-	r.collecting.Lock()
-	defer r.collecting.Unlock()
-	r.mu.Lock()
-	queued := r.queued
-	if r.timer != nil {
-		r.timer.Stop()
-	}
-	r.queued, r.timer = nil, nil
-	r.mu.Unlock()
-	for _, s := range queued {
-		if err := tensor.Try(func() { r.collectStretch(s) }); err != nil {
-			r.mu.Lock()
-			r.failure = err
-			r.mu.Unlock()
-		}
-	}
-}
-
-func (r *Run) collectStretch(s stretch) {
-	if s.restart > 0 {
-		if r.history.Rewind(s.restart); r.disk != nil {
-			r.disk.Restart(s.restart)
-		}
-	}
-	var samples []history.Sample
-	for _, p := range s.probes {
-		samples = append(samples, p.read())
-	}
-	series := readSeries(s.values)
-	if r.disk != nil {
-		r.write(s.values, s.probes, samples)
-		r.noteDisk()
-	}
-	r.history.Add(s.step, series, samples)
-}
-
-// noteDisk warns in the plots and in the dashboard while the run cannot be written.
-func (r *Run) noteDisk() {
-	warning := ""
-	if err := r.disk.Err(); err != nil {
-		warning = "The run is not being saved: " + err.Error()
-	}
-	r.history.Warn(warning)
-}
-
-// flush brings the history and any files up to date.
-func (r *Run) flush() error {
-	if r.collect(); r.disk == nil {
-		return nil
-	}
-	defer scope.Restore(scope.Current())
-	scope.Set(scope.State{})
-	r.disk.Flush()
-	r.noteDisk()
-	return r.disk.Err()
-}
-
-// readSeries reads queued values, many at a time, and sorts them by name.
-func readSeries(values []queuedValue) []history.Series {
-	var series []history.Series
-	for batch := range slices.Chunk(values, 1024) {
-		byDevice := map[tensor.Device][]*tensor.Tensor{}
-		for _, v := range batch {
-			byDevice[v.tensor.Device()] = append(byDevice[v.tensor.Device()], v.tensor)
-		}
-		numbers := map[tensor.Device][]float64{}
-		for device, scalars := range byDevice {
-			summary.Quietly(func() { numbers[device] = tensor.Stack(0, scalars...).Float64s() })
-		}
-		for at, v := range batch {
-			i := slices.IndexFunc(series, func(s history.Series) bool { return s.Name == v.name })
-			if i < 0 {
-				i, series = len(series), append(series, history.Series{Name: v.name})
-			}
-			device := v.tensor.Device()
-			batch[at].number = numbers[device][0]
-			series[i].Points = append(series[i].Points, history.At(v.step, batch[at].number))
-			numbers[device] = numbers[device][1:]
-			raw.Release(v.tensor)
-		}
-	}
-	return series
 }
 
 // record returns all that has happened so far.

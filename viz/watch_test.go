@@ -3,16 +3,20 @@ package viz
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/tensor"
+	"github.com/gonabla/gonabla/viz/internal/chart"
+	"github.com/gonabla/gonabla/viz/internal/history"
 )
 
 // bowl returns an optimiser and its step, which takes a tenth off each weight. A second parameter is unused.
@@ -21,6 +25,17 @@ func bowl() (*optim.Optimizer, func()) {
 	w.SetName("w")
 	opt := optim.SGD([]*tensor.Tensor{w, tensor.Variable(vector(1))}, 0.05)
 	return opt, func() { opt.Minimize(func() *tensor.Tensor { return w.Square().Sum() }) }
+}
+
+// wobbling returns an optimiser whose loss jumps about, its step, and the losses so far.
+func wobbling() (*optim.Optimizer, func(), *[]float64) {
+	w := tensor.Variable(vector(3))
+	opt := optim.SGD([]*tensor.Tensor{w}, 0.001)
+	var losses []float64
+	return opt, func() {
+		target := math.Sin(float64(len(losses) * len(losses)))
+		losses = append(losses, opt.Minimize(func() *tensor.Tensor { return w.Sub(target).Square().Sum() }).Item())
+	}, &losses
 }
 
 // inCell runs f as the cell engine would.
@@ -137,6 +152,86 @@ func TestWatchReportsALossThatIsNotFinite(t *testing.T) {
 	step()
 	needAll(t, run.String(), "The loss was not finite at step 2", "gradients.FindNaN(true)", "exploding: w")
 	needSoundSVG(t, run.Figure().bundle()[display.SVG])
+}
+
+func TestALoggedLossStaysApartFromTheOptimisers(t *testing.T) {
+	opt, step := bowl()
+	run := Watch(opt)
+	run.Log("loss", 7)
+	run.collect()
+	repeat(2, step)
+	run.Log("loss", 8)
+	if got := curve(run.record(), "loss") + "; " + curve(run.record(), loggedLoss); got != "1:36 2:29.16; 0:7 2:8" {
+		t.Errorf("got %s", got)
+	}
+	needAll(t, run.String(), "loss: 29.1", "logged loss: 8")
+
+	opt, _ = bowl()
+	run = Watch(opt)
+	opt.Apply([]*tensor.Tensor{vector(1, 1, 1, 1), nil})
+	run.Log("loss", nan)
+	if got := curve(run.record(), "loss"); got != "1:NaN" {
+		t.Errorf("with Apply, the loss is %q", got)
+	}
+	needAll(t, run.String(), "not finite at step 1", "1 NaN not drawn")
+}
+
+func TestAHigherLossIsDrawnHigher(t *testing.T) {
+	for _, every := range []int{1, 25, 100} {
+		train, validation := history.Series{Name: "loss"}, history.Series{Name: "validation loss"}
+		for step := 1; step <= 5000; step++ {
+			loss := math.Exp(-float64(step) / 200)
+			if train.Add(history.Value{Step: step, Number: loss}); step%every == 0 {
+				validation.Add(history.Value{Step: step, Number: 1.2 * loss})
+			}
+		}
+		drawn := settings{}.runSheet(history.Record{Series: []history.Series{train, validation}}).Charts[0].Layers
+		drawn = slices.DeleteFunc(drawn, func(l chart.Layer) bool { return l.Backdrop })
+		for i, step := range drawn[1].X {
+			at, _ := slices.BinarySearch(drawn[0].X, step)
+			if ratio := drawn[1].Y[i] / drawn[0].Y[min(at, len(drawn[0].Y)-1)]; math.Abs(ratio-1.2) > 0.03 {
+				t.Fatalf("logged every %d steps, it is drawn %v times as high at step %v", every, ratio, step)
+			}
+		}
+	}
+}
+
+func TestAConvergedModelIsNotMarked(t *testing.T) {
+	tensor.Seed(1)
+	model := nn.Sequential(nn.Linear(2, 3), nn.Linear(3, 1))
+	x := tensor.Randn(16, 2)
+	y := x.Sum(1).Unsqueeze(1)
+	loss := func() *tensor.Tensor { return model.Forward(x).Sub(y).Square().Mean() }
+	params := nn.Params(model)
+	opt := optim.SGD(params, 0.1)
+	run := Watch(opt)
+	repeat(400, func() { opt.Minimize(loss) })
+	tape := gradients.NewTape(gradients.KeepSizes())
+	flow := GradientFlow(params, tape.Gradient(loss(), params...)).String()
+	needAll(t, flow, "has converged")
+	for _, text := range []string{run.String(), flow, render(tape)[display.Text]} {
+		if strings.Contains(text, vanishing) {
+			t.Errorf("the model is marked:\n%s", text)
+		}
+	}
+}
+
+func TestARunTellsAStuckModelFromAConvergedOne(t *testing.T) {
+	params := []history.Param{{Name: "a", Size: 1}, {Name: "b", Size: 1}}
+	for want, sizes := range map[string][][2]float64{
+		`["" ""]`:          {{0.1, 0.5}, {1e-13, 1e-8}, {0, 1e-8}},
+		`["vanishing" ""]`: {{1e-9, 0.5}, {1e-13, 1e-8}},
+		`["" "vanishing"]`: {{0.1, 0.5}, {0.1, 1e-8}},
+		`["absent" ""]`:    {{0, 0.5}, {0, 1e-8}},
+	} {
+		var samples []history.Sample
+		for _, pair := range sizes {
+			samples = append(samples, history.Sample{Readings: []history.Reading{{Gradient: pair[0]}, {Gradient: pair[1]}}})
+		}
+		if got := fmt.Sprintf("%q", layerMarks(layersOf(params), params, samples)); got != want {
+			t.Errorf("%v is marked %s, want %s", sizes, got, want)
+		}
+	}
 }
 
 func TestLegendNamesEveryLayerThatIsDrawn(t *testing.T) {

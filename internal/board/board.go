@@ -24,8 +24,14 @@ func Fixed(message Message) Topic {
 	return func() Reader { return func(Query) []Message { return []Message{message} } }
 }
 
-// Tensors is the key of the topic that answers queries.
-const Tensors = "tensors"
+// The groups of topics that answer queries.
+const (
+	Tensors = "tensors"
+	Runs    = "run"
+)
+
+// KeptRuns is how many runs the dashboard shows.
+const KeptRuns = 12
 
 type entry struct {
 	key, group string
@@ -133,7 +139,7 @@ func (f *Follower) Next(query Query) (messages []Message) {
 		p, known := f.places[e.key]
 		if !known {
 			p.read = e.topic()
-		} else if p.version == e.version && (e.group != Tensors || query == f.query) {
+		} else if isAsked := e.group == Tensors && query != f.query || e.group == Runs && query.Zoom != f.query.Zoom; p.version == e.version && !isAsked {
 			continue
 		}
 		f.places[e.key] = place{p.read, e.version}

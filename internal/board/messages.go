@@ -7,13 +7,20 @@ import (
 
 // The types here are the protocol. viz/live/assets/protocol.d.ts is the browser's side of it.
 
-// A Query is all that a browser can say: which tensor it is looking at.
+// A Query is all that a browser can say: which tensor and which steps it is looking at.
 type Query struct {
 	// Open is set while the browser shows tensors at all.
 	Open bool   `json:"open"`
 	Name string `json:"name"`
 	// Slice is as in NumPy: "0, :, 2:10".
 	Slice string `json:"slice"`
+	Zoom  Zoom   `json:"zoom"`
+}
+
+// A Zoom is the steps in view, both ends included. The zero Zoom shows whole runs.
+type Zoom struct {
+	From int `json:"from"`
+	To   int `json:"to"`
 }
 
 // A Message has its topic's key and one other field.
@@ -51,14 +58,19 @@ type Run struct {
 	Foreign bool `json:"foreign"`
 }
 
-// A Series replaces a curve's points, from the one at index From on.
+// A Series replaces the end of a curve.
 type Series struct {
-	Name  string  `json:"name"`
-	From  int     `json:"from"`
-	Steps []int   `json:"steps"`
-	Means Numbers `json:"means"`
-	Lows  Numbers `json:"lows"`
-	Highs Numbers `json:"highs"`
+	Name string `json:"name"`
+	// These are values that occurred, and their steps, from the one at index ValuesFrom on.
+	ValuesFrom int     `json:"valuesFrom"`
+	Steps      []int   `json:"steps"`
+	Values     Numbers `json:"values"`
+	// These are for smoothing. They describe buckets of steps, from the one at index
+	// From on: the mean step, the mean and the count of each one's finite values.
+	From    int     `json:"from"`
+	Centers Numbers `json:"centers"`
+	Means   Numbers `json:"means"`
+	Counts  []int   `json:"counts"`
 }
 
 // Samples replace a run's samples, from the one at index From on.

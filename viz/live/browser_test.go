@@ -2,6 +2,7 @@ package live_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"math"
 	"net/http"
@@ -21,6 +22,7 @@ import (
 	"github.com/gonabla/gonabla/internal/peer"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz"
+	"github.com/gonabla/gonabla/viz/internal/history"
 	"github.com/gonabla/gonabla/viz/live"
 )
 
@@ -96,6 +98,32 @@ func (p tab) enter(selector, value string) {
 	p.evaluate(fmt.Sprintf(`(e => { e.value = %q; e.dispatchEvent(new Event("input")); return "" })(document.querySelector(%q))`, value, selector))
 }
 
+// place returns the position that is a share of the way across the first chart.
+func (p tab) place(share float64) (x, y float64) {
+	p.Helper()
+	script := `(r => (r.x + r.width * %v) + " " + (r.y + r.height / 2))(document.querySelector("#curves canvas").getBoundingClientRect())`
+	if _, err := fmt.Sscan(p.evaluate(fmt.Sprintf(script, share)), &x, &y); err != nil {
+		p.Fatal(err)
+	}
+	return x, y
+}
+
+func (p tab) pointAt(share float64) {
+	p.Helper()
+	x, y := p.place(share)
+	p.do(chromedp.MouseEvent("mouseMoved", x, y))
+	p.await("#tooltip", "step")
+}
+
+// drag zooms the charts, and waits until they are drawn.
+func (p tab) drag(from, to float64) {
+	p.Helper()
+	left, y := p.place(from)
+	right, _ := p.place(to)
+	p.do(chromedp.DragAndDropXY(left, y, right, y))
+	p.evaluate(`new Promise(done => requestAnimationFrame(() => setTimeout(() => done(""))))`)
+}
+
 // watch returns a run, and a function that trains it for some steps.
 func watch(title, param string) (*viz.Run, func(steps int)) {
 	model := map[string]*tensor.Tensor{param: tensor.Variable(tensor.Ones(3, 3))}
@@ -146,8 +174,12 @@ func TestInChromium(t *testing.T) {
 		p.click(`[aria-label="Compare second"]`)
 		p.await("#curves canvas", "first has 50 points; zoomed")
 		p.click(`[aria-label="Compare second"]`)
-		run.Log("loss", math.NaN())
-		p.await("#warnings", "not finite at step 20")
+		run.Log("loss", 5)
+		p.await("#curves h3", "logged loss")
+		opt := optim.SGD([]*tensor.Tensor{tensor.Variable(tensor.Of(math.NaN()))}, 1)
+		viz.Watch(opt)
+		opt.Minimize(func() *tensor.Tensor { return opt.Params()[0].Square() })
+		p.await("#warnings", "step 1")
 	})
 
 	part("a broken connection is mended", func(p tab) {
@@ -239,11 +271,65 @@ func TestInChromium(t *testing.T) {
 				p.Fatal(err)
 			}
 		}
-		const counts = `document.querySelector("#curves canvas")?.ariaLabel.match(/stored has \d+/g)?.join() ?? ""`
+		const counts = `document.querySelector("#curves canvas")?.ariaLabel.match(/stored\S* has \d+/g)?.join() ?? ""`
 		train(20)
 		p.until(counts, "stored has 20,stored has 20")
 		train(7)
-		p.until(counts, "stored has 20,stored has 7,stored has 7")
+		p.until(counts, "stored has 20,stored has 20,stored/run-2 has 7,stored/run-2 has 7")
+	})
+
+	part("the tooltip gives a step's own value, and zooming reaches each step", func(p tab) {
+		w := tensor.Variable(tensor.Of(3.0))
+		opt := optim.SGD([]*tensor.Tensor{w}, 0.0002)
+		run := viz.Watch(opt, viz.Title("long"), viz.LogDir(p.TempDir()))
+		var losses []float64
+		for i := range 20_000 {
+			losses = append(losses, opt.Minimize(func() *tensor.Tensor { return w.Sub(math.Sin(float64(i * i))).Square() }).Item())
+		}
+		if err := run.Close(); err != nil {
+			p.Fatal(err)
+		}
+		p.await("#runs", "long\n20,000")
+		p.evaluate(`document.querySelectorAll("#runs input").forEach((e, i) => i > 0 && e.click()), ""`)
+		p.await("#curves canvas", "loss: long has")
+		for range 3 {
+			p.pointAt(0.4)
+			var step int
+			var value float64
+			text := strings.ReplaceAll(p.evaluate(`document.getElementById("tooltip").innerText`), ",", "")
+			if _, err := fmt.Sscanf(strings.Join(strings.Fields(text), " "), "long step %d %g", &step, &value); err != nil || math.Abs(value/losses[step-1]-1) > 1e-6 {
+				p.Fatalf("the tooltip says %q (%v)", text, err)
+			}
+			p.drag(0.3, 0.45)
+		}
+		p.until(`import("./store.js").then(({store}) => {
+			const [from, to] = document.querySelector("#curves canvas").ariaLabel.match(/zoomed from (\d+) to (\d+)/).slice(1).map(Number);
+			const steps = [...store.runs.values()].at(-1).series.get("loss").steps.filter(step => from <= step && step <= to);
+			return to - from > 20 && steps.length == to - from + 1 ? "each step" : steps.length + " from " + from + " to " + to;
+		})`, "each step")
+	})
+
+	part("the page smooths as the inline plots do", func(p tab) {
+		var series history.Series
+		for step := range 5000 {
+			series.Add(history.Value{Step: step, Number: math.Sin(float64(step * step))})
+		}
+		var columns board.Series
+		for _, point := range series.Points {
+			columns.Centers, columns.Means, columns.Counts = append(columns.Centers, point.Center), append(columns.Means, point.Mean), append(columns.Counts, point.Finite)
+		}
+		encoded, err := json.Marshal(columns)
+		if err != nil {
+			p.Fatal(err)
+		}
+		var got []float64
+		text := p.evaluate(fmt.Sprintf(`import("./smooth.js").then(({smooth}) => JSON.stringify(smooth(%s, 0.05)))`, encoded))
+		if err := json.Unmarshal([]byte(text), &got); err != nil {
+			p.Fatal(err)
+		}
+		if !slices.EqualFunc(got, history.Smooth(series.Points, 0.05), func(a, b float64) bool { return math.Abs(a-b) < 1e-9 }) {
+			p.Error("the curves differ")
+		}
 	})
 }
 

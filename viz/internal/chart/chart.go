@@ -73,6 +73,8 @@ type Layer struct {
 	Texts []string
 	// Backdrop marks a guide, whose gaps are no news and which text leaves out.
 	Backdrop bool
+	// Noted marks a layer whose NaN and Inf the chart's note has counted.
+	Noted bool
 
 	Image image.Image
 	// Levels has a number for each pixel, from 0 to 1, for the text form.
@@ -103,6 +105,7 @@ func (c *Chart) remark() string {
 		}
 		for i, x := range layer.X {
 			switch y := layer.Y[i]; {
+			case layer.Noted && !shade.Finite(y):
 			case math.IsNaN(x) || math.IsNaN(y):
 				nan++
 			case math.IsInf(x, 0) || math.IsInf(y, 0):

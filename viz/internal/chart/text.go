@@ -56,7 +56,9 @@ func (c *Chart) text(width, height int) []string {
 	say(strings.Trim(c.Title+": "+c.Y.Label, ": "))
 	x, y := c.rulers()
 	if slices.ContainsFunc(c.Layers, func(l Layer) bool { return l.Kind == Rows }) {
-		return append(lines, c.rowsText(x, y, width)...)
+		lines = append(lines, c.rowsText(x, y, width)...)
+		say(c.Note)
+		return lines
 	}
 	g := newGrid(width-labelWidth-1, height)
 	if c.Bare && c.X.Max > c.X.Min {

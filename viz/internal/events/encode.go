@@ -3,6 +3,8 @@ package events
 import (
 	"encoding/json"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +22,15 @@ const (
 	// absent is the size of a gradient that a parameter does not have.
 	absent  = -1
 	version = 1
+)
+
+// The tags, and the starts of tags, under which TensorBoard draws a sample.
+const (
+	RateTag      = "learning rate"
+	SizeTags     = "gradient size/"
+	RatioTags    = "update ratio/"
+	weightTags   = "weights/"
+	gradientTags = "gradients/"
 )
 
 type description struct {
@@ -92,7 +103,36 @@ type Scalar struct {
 	Time  time.Time
 }
 
-func (s Scalar) value() message { return tagged(s.Name).withFloat(valueNumber, float32(s.Value)) }
+func (s Scalar) value() message {
+	value := tagged(s.Name).withFloat(valueNumber, float32(s.Value))
+	if float64(float32(s.Value)) != s.Value && !math.IsNaN(s.Value) {
+		value = value.withDouble(valueExact, s.Value)
+	}
+	return value
+}
+
+// loggedSuffix keeps a user's series apart from a tag that samples have.
+const loggedSuffix = " (logged)"
+
+func isReserved(name string) bool {
+	group, _, isGrouped := strings.Cut(name, "/")
+	return name == RateTag || isGrouped && slices.Contains([]string{plugin + "/", SizeTags, RatioTags, weightTags, gradientTags}, group+"/")
+}
+
+// tagOf returns the tag of a user's series, and nameOf undoes it.
+func tagOf(name string) string {
+	if isReserved(name) {
+		return name + loggedSuffix
+	}
+	return name
+}
+
+func nameOf(tag string) string {
+	if name, cut := strings.CutSuffix(tag, loggedSuffix); cut && isReserved(name) {
+		return name
+	}
+	return tag
+}
 
 func appendSample(file []byte, at time.Time, sample history.Sample, tags []string, derived []Scalar) []byte {
 	sizes, values := []float64{sample.Rate}, []message{nil}
@@ -105,10 +145,10 @@ func appendSample(file []byte, at time.Time, sample history.Sample, tags []strin
 		}
 		sizes = append(sizes, r.Gradient, r.Weight, r.Update)
 		if r.Weights.Counts != nil {
-			values = append(values, tagged("weights/"+tags[i]).with(valueHistogram, encodeHistogram(r.Weights)))
+			values = append(values, tagged(weightTags+tags[i]).with(valueHistogram, encodeHistogram(r.Weights)))
 		}
 		if r.Gradients.Counts != nil {
-			values = append(values, tagged("gradients/"+tags[i]).with(valueHistogram, encodeHistogram(r.Gradients)))
+			values = append(values, tagged(gradientTags+tags[i]).with(valueHistogram, encodeHistogram(r.Gradients)))
 		}
 	}
 	shape := message{}.with(shapeAxis, message{}.withInt(axisSize, len(sizes)))

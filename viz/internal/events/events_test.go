@@ -51,10 +51,18 @@ func TestALengthBeyondTheFileAllocatesNothing(t *testing.T) {
 }
 
 func TestANewerVersionIsRefused(t *testing.T) {
-	var run Run
-	if run.describe([]byte(`{"params": 1, "version": 2}`)); run.refusal == nil || !strings.Contains(run.refusal.Error(), "version 2") {
-		t.Errorf("got %v", run.refusal)
+	file := appendSummary(nil, time.Now(), 0, ownValue(runTag, message{}.with(tensorStrings, []byte(`{"params": 1, "version": 2}`))))
+	reader := NewReader("")
+	feed(reader, "file", file)
+	if reader.refusal == nil || !strings.Contains(reader.refusal.Error(), "version 2") {
+		t.Errorf("got %v", reader.refusal)
 	}
+}
+
+// feed gives a reader a file's bytes.
+func feed(r *Reader, uri string, file []byte) {
+	r.files[uri] = &progress{}
+	_, _ = read(file, func(event message) { r.add(uri, r.files[uri], event) })
 }
 
 // The input is also taken as one event, since a fuzzer cannot find checksums.
@@ -62,12 +70,13 @@ func FuzzRead(f *testing.F) {
 	f.Add(sampleFile())
 	_, _ = read(sampleFile(), func(event message) { f.Add(bytes.Clone(event)) })
 	f.Fuzz(func(t *testing.T, data []byte) {
-		var foreign, ours Run
-		_, _ = read(sampleFile(), ours.add)
-		for _, run := range []*Run{&foreign, &ours} {
-			_, _ = read(data, run.add)
-			run.add(data)
-			record := run.Record()
+		foreign, ours := NewReader(""), NewReader("")
+		feed(ours, "first", sampleFile())
+		for _, reader := range []*Reader{foreign, ours} {
+			feed(reader, "second", data)
+			reader.add("second", reader.files["second"], data)
+		}
+		for _, record := range append(foreign.Records(), ours.Records()...) {
 			for _, sample := range record.Samples {
 				if len(sample.Readings) != len(record.Params) {
 					t.Fatalf("%d readings of %d parameters", len(sample.Readings), len(record.Params))

@@ -2,15 +2,19 @@ package events
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs"
+	"github.com/gonabla/gonabla/viz/internal/history"
 )
 
 // deepestRun bounds the search for runs.
@@ -65,21 +69,42 @@ func findBelow(folder string, path []string) (found []Location, err error) {
 	return found, nil
 }
 
-// A Reader follows a run, which may still be growing.
+// A Reader follows the event files of a folder, which may still be growing. They are one
+// run, unless a later file starts from the first step again. Any goroutine may use it.
 type Reader struct {
-	Run
-	uri   string
+	uri string
+
+	mu    sync.Mutex
 	files map[string]*progress
+	// runs is never empty. byWriter has them by the random part of their files' names.
+	runs     []*run
+	byWriter map[string]*run
+	refusal  error
 }
 
 // progress is how far a file has been read.
 type progress struct {
 	offset, size int64
 	damage       error
+	// description is the preamble's, and run is set by the first event after that.
+	description *description
+	run         *run
 }
 
 // NewReader returns a reader of a folder, or of one file, that has read nothing yet.
-func NewReader(uri string) *Reader { return &Reader{uri: uri, files: map[string]*progress{}} }
+func NewReader(uri string) *Reader {
+	r := &Reader{uri: uri}
+	r.reset()
+	return r
+}
+
+func (r *Reader) reset() {
+	first := &run{}
+	for _, old := range r.runs {
+		first.revision += old.revision + 1
+	}
+	r.files, r.runs, r.byWriter, r.refusal = map[string]*progress{}, []*run{first}, map[string]*run{}, nil
+}
 
 // sizes returns the length of each of the run's files, by URI.
 func (r *Reader) sizes() (map[string]int64, error) {
@@ -100,13 +125,16 @@ func (r *Reader) sizes() (map[string]int64, error) {
 // Update reads what has been added, and reports whether anything was. A file
 // counts up to its first record that is unfinished or damaged.
 func (r *Reader) Update() (changed bool, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	sizes, err := r.sizes()
 	if err != nil {
 		return false, err
 	}
 	for uri, read := range r.files {
 		if sizes[uri] < read.size {
-			r.Run, r.files, changed = Run{revision: r.revision + 1}, map[string]*progress{}, true
+			r.reset()
+			changed = true
 			break
 		}
 	}
@@ -131,7 +159,7 @@ func (r *Reader) readFile(uri string, read *progress) error {
 	}
 	defer file.Close()
 	// The offset moves with each record, so that an interrupt repeats none.
-	err = readRecords(file, &read.offset, file.Size(), r.add)
+	err = readRecords(file, &read.offset, file.Size(), func(event message) { r.add(uri, read, event) })
 	if errors.Is(err, errDamaged) {
 		read.damage, err = err, nil
 	}
@@ -141,8 +169,92 @@ func (r *Reader) readFile(uri string, read *progress) error {
 	return err
 }
 
-// Warnings says what was left out.
-func (r *Reader) Warnings() (warnings []string) {
+// add gives an event to the run that its file belongs to.
+func (r *Reader) add(uri string, read *progress, event message) {
+	if read.run == nil {
+		if r.readPreamble(read, event) {
+			return
+		}
+		read.run = r.runOf(uri, read, event)
+	}
+	read.run.addAt(uri, read.offset, event)
+}
+
+// readPreamble reports whether an event is one of those that start a file.
+func (r *Reader) readPreamble(read *progress, event message) bool {
+	value := event.get(eventSummary).get(summaryValue)
+	if string(value.get(valueTag)) != runTag {
+		return event.get(eventVersion) != nil
+	}
+	var d description
+	err := json.Unmarshal(value.get(valueTensor).get(tensorStrings), &d)
+	if d.Version > version {
+		r.refusal = status.Errorf(status.Unimplemented, "", "the run is of version %d, and this gonabla reads up to version %d; open it with a newer one", d.Version, version)
+	} else if err == nil {
+		if read.description = &d; r.runs[0].blocks == nil { // a run that has yet to train is shown too
+			r.runs[0].describe(&d)
+		}
+	}
+	return true
+}
+
+// runOf returns the run of a file, given its first event after the preamble.
+func (r *Reader) runOf(uri string, read *progress, first message) *run {
+	latest := r.runs[len(r.runs)-1]
+	if read.description == nil {
+		return latest
+	}
+	_, writer, named := strings.Cut(vfs.Base(uri), writerMark)
+	owner := r.byWriter[writer]
+	if owner == nil {
+		fromStart := stepOf(first) == 0 || stepOf(first) == 1 && isRestart(first)
+		if owner = latest; fromStart && latest.blocks != nil {
+			owner = &run{}
+			r.runs = append(r.runs, owner)
+		}
+		if named {
+			r.byWriter[writer] = owner
+		}
+	}
+	owner.describe(read.description)
+	return owner
+}
+
+// Records returns all that has been read: a record for each run, and at least one.
+func (r *Reader) Records() (records []history.Record) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, run := range r.runs {
+		record, warnings := run.record(), r.warnings()
+		if run.crowded {
+			warnings = append(warnings, fmt.Sprintf("Only the first %d scalars and %d histograms are shown.", mostScalars, mostHistograms))
+		}
+		record.Warning = strings.Join(warnings, " ")
+		records = append(records, record)
+	}
+	return records
+}
+
+// Window reads some steps of one of the Records again, both ends included. It is
+// thinned only if it has too many values itself.
+func (r *Reader) Window(index, from, to int) (history.Record, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if index < 0 || index >= len(r.runs) { // its files have been removed
+		return history.Record{}, nil
+	}
+	return r.runs[index].reread(span{from, to})
+}
+
+// indexOf returns the place among the Records of what a writer wrote, or -1.
+func (r *Reader) indexOf(writer string) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Index(r.runs, r.byWriter[writer])
+}
+
+// warnings says which files were not read to their ends.
+func (r *Reader) warnings() (warnings []string) {
 	uris := slices.Sorted(maps.Keys(r.files))
 	for i, uri := range uris {
 		// A kill leaves half a record, and a later file takes over from before it.
@@ -152,13 +264,19 @@ func (r *Reader) Warnings() (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("%s ends in the middle of a record, at byte %d.", vfs.Base(uri), read.offset))
 		}
 	}
-	if r.crowded {
-		warnings = append(warnings, fmt.Sprintf("Only the first %d scalars and %d histograms are shown.", mostScalars, mostHistograms))
-	}
 	return warnings
 }
 
 // Empty reports whether no record has been read.
 func (r *Reader) Empty() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	return !slices.ContainsFunc(slices.Collect(maps.Values(r.files)), func(read *progress) bool { return read.offset > 0 })
+}
+
+// unused reports whether the files have nothing but preambles.
+func (r *Reader) unused() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.runs[0].blocks == nil && r.warnings() == nil
 }

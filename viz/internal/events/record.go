@@ -1,7 +1,7 @@
 // Package events writes and reads training runs as TensorBoard's event files.
 //
-// A run is a folder of files, one for each time that it was started. A file is a
-// series of checksummed records, each an Event in the wire format of protocol buffers.
+// A run is a folder of files, one or more for each time that it was started. A file is
+// a series of checksummed records, each an Event in the wire format of protocol buffers.
 package events
 
 import (
@@ -28,6 +28,9 @@ const (
 	summaryValue                = 1
 
 	valueTag, valueNumber, valueHistogram, valueTensor, valueMetadata = 1, 2, 5, 8, 9
+
+	// valueExact is our own, and other readers pass over it. It has a number that Float32 would round.
+	valueExact = 1000
 
 	metadataPlugin, pluginName = 1, 1
 

@@ -1,12 +1,10 @@
 package events
 
 import (
-	"encoding/json"
 	"maps"
 	"math"
 	"slices"
 
-	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/viz/internal/history"
 	"github.com/gonabla/gonabla/viz/internal/shade"
 )
@@ -19,27 +17,33 @@ const (
 	bins           = 32
 )
 
-// A Run is what a series of events comes to. It is thinned as a watched run is.
-type Run struct {
-	// Title is the one that Watch was given.
-	Title string
+// A run is what a series of events comes to. It is thinned as a watched run is.
+type run struct {
+	// title is the one that Watch was given.
+	title string
 
 	scalars, histograms tracks
 	// samples is set if Watch wrote the run, and tags name its parameters.
 	samples *track
+	params  []history.Param
 	tags    []string
 	// plugins has the kind of each tag whose values are tensors. Only its first need say.
 	plugins map[string]string
-	// revision counts the changes that were not additions.
-	revision int
-	crowded  bool
-	refusal  error
+	// revision counts the changes that were not additions, and rewinds those that voided values.
+	revision, rewinds int
+	crowded           bool
+
+	// blocks say where the events are.
+	blocks []block
+	// window, if set, has the only steps whose values are kept.
+	window *span
 }
 
-// A track is the history of one tag.
+// A track is the history of one tag, which has either values or samples.
 type track struct {
-	*history.History
-	last int
+	series  history.Series
+	samples []history.Sample
+	last    int
 }
 
 // tracks keeps tags in the order of their first values.
@@ -48,41 +52,55 @@ type tracks struct {
 	byName map[string]*track
 }
 
-// at returns a tag's track, ready for a value at a step, or nil if there are too many.
-func (r *Run) at(all *tracks, most int, tag string, step int) *track {
+// at returns a tag's track, or nil if there are too many.
+func (r *run) at(all *tracks, most int, tag string) *track {
 	t := all.byName[tag]
 	if t == nil {
 		if len(all.names) == most {
 			r.crowded = true
 			return nil
 		}
-		if t = (&track{History: history.New(nil)}); all.byName == nil {
+		if t = (&track{series: history.Series{Name: tag}}); all.byName == nil {
 			all.byName = map[string]*track{}
 		}
 		all.names, all.byName[tag] = append(all.names, tag), t
 	}
-	r.advance(t, step)
 	return t
 }
 
-// advance voids a track's later values if its steps go back, as TensorBoard does.
-func (r *Run) advance(t *track, step int) {
-	if step < t.last {
+// advance readies a track for a value at a step, and reports whether that is to be kept.
+// If another program's steps go back, it voids the track's later values, as TensorBoard
+// does. Watch says so itself when steps are undone, and may log at an earlier one.
+func (r *run) advance(t *track, step int) bool {
+	if t == nil {
+		return false
+	}
+	if step < t.last && (r.samples == nil || t.samples != nil) {
 		r.rewind(t, step)
+	} else if step < t.last {
+		r.revision++
 	}
-	t.last = step
+	t.last = max(t.last, step)
+	return r.window == nil || r.window.has(step)
 }
 
-func (r *Run) rewind(t *track, step int) {
+func (r *run) rewind(t *track, step int) {
 	if t != nil && step <= t.last {
-		t.Rewind(step)
-		t.last, r.revision = step-1, r.revision+1
+		t.series, t.samples = t.series.Within(0, step-1), history.SamplesBefore(t.samples, step)
+		t.last, r.revision, r.rewinds = step-1, r.revision+1, r.rewinds+1
 	}
 }
 
-func (r *Run) add(event message) {
-	step := min(max(event.integer(eventStep), 0), 1<<53) // a browser counts no further
-	if event.get(eventSession).integer(sessionStatus) == sessionStart {
+// stepOf keeps a step within what a browser can count.
+func stepOf(event message) int { return min(max(event.integer(eventStep), 0), 1<<53) }
+
+func isRestart(event message) bool {
+	return event.get(eventSession).integer(sessionStatus) == sessionStart
+}
+
+func (r *run) add(event message) {
+	step := stepOf(event)
+	if isRestart(event) {
 		r.rewind(r.samples, step)
 		for _, all := range []tracks{r.scalars, r.histograms} {
 			for _, t := range all.byName {
@@ -94,11 +112,11 @@ func (r *Run) add(event message) {
 	for value := range summary.all(summaryValue) {
 		tag, tensor := string(value.get(valueTag)), value.get(valueTensor)
 		switch kind := r.pluginOf(tag, value); {
-		case kind == plugin && tag == runTag:
-			r.describe(tensor.get(tensorStrings))
 		case kind == plugin && tag == sampleTag:
 			r.addSample(step, numbersOf(tensor), summary)
 			return
+		case value.get(valueExact) != nil:
+			r.addScalar(tag, step, value.numbers(valueExact, 8))
 		case value.get(valueNumber) != nil:
 			r.addScalar(tag, step, value.numbers(valueNumber, 4))
 		case kind == "scalars":
@@ -111,7 +129,7 @@ func (r *Run) add(event message) {
 	}
 }
 
-func (r *Run) pluginOf(tag string, value message) string {
+func (r *run) pluginOf(tag string, value message) string {
 	name := string(value.get(valueMetadata).get(metadataPlugin).get(pluginName))
 	if name == "" {
 		return r.plugins[tag]
@@ -136,35 +154,27 @@ func numbersOf(tensor message) []float64 {
 	return nil
 }
 
-func (r *Run) describe(text []byte) {
-	var d description
-	err := json.Unmarshal(text, &d)
-	if d.Version > version {
-		r.refusal = status.Errorf(status.Unimplemented, "", "the run is of version %d, and this gonabla reads up to version %d; open it with a newer one", d.Version, version)
-	}
-	if err != nil || r.refusal != nil {
-		return
-	}
+func (r *run) describe(d *description) {
 	params := make([]history.Param, len(d.Params))
 	for i, p := range d.Params {
 		params[i] = history.Param{Name: p.Name, Size: max(p.Size, 0)}
 	}
-	if r.Title = d.Title; r.samples == nil || !slices.Equal(params, r.samples.Snapshot().Params) {
-		r.samples, r.tags, r.revision = &track{History: history.New(params)}, histogramTags(params), r.revision+1
+	if r.title = d.Title; r.samples == nil || !slices.Equal(params, r.params) {
+		r.samples, r.params, r.tags, r.revision = &track{}, params, histogramTags(params), r.revision+1
 	}
 }
 
-func (r *Run) addScalar(tag string, step int, numbers []float64) {
+func (r *run) addScalar(tag string, step int, numbers []float64) {
 	if len(numbers) != 1 {
 		return
 	}
-	if t := r.at(&r.scalars, mostScalars, tag, step); t != nil {
-		t.Add(step, []history.Series{{Name: tag, Points: []history.Point{history.At(step, numbers[0])}}}, nil)
+	if t := r.at(&r.scalars, mostScalars, nameOf(tag)); r.advance(t, step) {
+		t.series.Add(history.Value{Step: step, Number: numbers[0]})
 	}
 }
 
-func (r *Run) addSample(step int, sizes []float64, summary message) {
-	if r.samples == nil || len(sizes) != 1+3*len(r.tags) {
+func (r *run) addSample(step int, sizes []float64, summary message) {
+	if len(sizes) != 1+3*len(r.tags) || !r.advance(r.samples, step) {
 		return
 	}
 	histograms := map[string]history.Histogram{}
@@ -181,14 +191,13 @@ func (r *Run) addSample(step int, sizes []float64, summary message) {
 	sample := history.Sample{Step: step, Rate: sizes[0]}
 	for i, tag := range r.tags {
 		of := sizes[1+3*i:]
-		reading := history.Reading{Gradient: of[0], Weight: of[1], Update: of[2], Weights: histograms["weights/"+tag], Gradients: histograms["gradients/"+tag]}
+		reading := history.Reading{Gradient: of[0], Weight: of[1], Update: of[2], Weights: histograms[weightTags+tag], Gradients: histograms[gradientTags+tag]}
 		if reading.Gradient == absent {
 			reading = history.Reading{Absent: true}
 		}
 		sample.Readings = append(sample.Readings, reading)
 	}
-	r.advance(r.samples, step)
-	r.samples.Add(step, nil, []history.Sample{sample})
+	r.samples.samples = history.AddSample(r.samples.samples, sample)
 }
 
 func wholeCount(count float64) int {
@@ -249,35 +258,38 @@ func rebin(buckets []float64) history.Histogram {
 	return h
 }
 
-func (r *Run) addHistogram(tag string, step int, buckets []float64) {
-	if t := r.at(&r.histograms, mostHistograms, tag, step); t != nil {
-		t.Add(step, nil, []history.Sample{{Step: step, Readings: []history.Reading{{Absent: true, Weights: rebin(buckets)}}}})
+func (r *run) addHistogram(tag string, step int, buckets []float64) {
+	if t := r.at(&r.histograms, mostHistograms, tag); r.advance(t, step) {
+		t.samples = history.AddSample(t.samples, history.Sample{Step: step, Readings: []history.Reading{{Absent: true, Weights: rebin(buckets)}}})
 		r.revision++ // it may belong to a sample that has been shown
 	}
 }
 
-// Record returns all that has been read.
-func (r *Run) Record() (record history.Record) {
+// record returns all that has been read.
+func (r *run) record() (record history.Record) {
 	if r.samples != nil {
-		record = r.samples.Snapshot()
+		record = history.Record{Params: r.params, Samples: slices.Clip(r.samples.samples)}
 	} else {
 		record = r.foreignSamples()
 	}
-	for _, name := range r.scalars.names {
-		one := r.scalars.byName[name].Snapshot()
-		record.Series = append(record.Series, one.Series...)
-		record.Step, record.Diverged = max(record.Step, one.Step), max(record.Diverged, one.Diverged)
+	if n := len(record.Samples); n > 0 {
+		record.Step = record.Samples[n-1].Step
 	}
-	record.Revision = r.revision
+	for _, name := range r.scalars.names {
+		if s := r.scalars.byName[name].series; len(s.Points) > 0 {
+			record.Series, record.Step = append(record.Series, s.Clone()), max(record.Step, s.Points[len(s.Points)-1].Last.Step)
+		}
+	}
+	record.Title, record.Revision = r.title, r.revision
 	return record
 }
 
 // foreignSamples presents another program's histograms as parameters with no gradients.
-func (r *Run) foreignSamples() history.Record {
+func (r *run) foreignSamples() history.Record {
 	record, byStep := history.Record{Foreign: true}, map[int][]history.Reading{}
 	for i, name := range r.histograms.names {
 		record.Params = append(record.Params, history.Param{Name: name})
-		for _, sample := range r.histograms.byName[name].Snapshot().Samples {
+		for _, sample := range r.histograms.byName[name].samples {
 			if byStep[sample.Step] == nil {
 				byStep[sample.Step] = slices.Repeat([]history.Reading{{Absent: true}}, len(r.histograms.names))
 			}
@@ -285,7 +297,7 @@ func (r *Run) foreignSamples() history.Record {
 		}
 	}
 	for _, step := range slices.Sorted(maps.Keys(byStep)) {
-		record.Step, record.Samples = step, append(record.Samples, history.Sample{Step: step, Readings: byStep[step]})
+		record.Samples = append(record.Samples, history.Sample{Step: step, Readings: byStep[step]})
 	}
 	return record
 }

@@ -4,36 +4,41 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
+	"github.com/gonabla/gonabla/internal/atomicfile"
 	"github.com/gonabla/gonabla/runtime/vfs"
 	"github.com/gonabla/gonabla/viz/internal/history"
 )
 
 const (
-	// A write is followed by a rest of restFactor times its cost, up to longestRest. A
-	// local disk thus gets events at once, and an object store every few seconds.
+	// A write is followed by a rest of restFactor times its cost, up to longestRest, so a
+	// local disk gets events at once. An object store bills each write, and the rest
+	// there is also at least the run's age over ageFactor.
 	restFactor  = 30
+	ageFactor   = 20
 	longestRest = 30 * time.Second
 	// mostPending bounds what is kept while writes fail.
 	mostPending = 32 << 20
-	filePrefix  = "events.out.tfevents."
 )
 
-// A Writer adds to a run. It holds no file open between writes. Any goroutine may use it.
+// A Writer adds a run to a log folder. It holds no file open between writes. Any goroutine may use it.
 type Writer struct {
-	folder   string
-	preamble []byte
-	tags     []string
+	root, title string
+	params      []history.Param
+	tags        []string
+	started     time.Time
 
 	writing sync.Mutex
-	// file is "" after a failure, which may have left it with half a record.
-	file string
+	files   files
+	// settled is set once files is in the run's own folder.
+	settled bool
+	// reader follows that folder, if anything has had to read it.
+	reader *Reader
 
 	mu       sync.Mutex
+	name     string
 	pending  []byte
 	restEnds time.Time
 	timer    *time.Timer
@@ -41,34 +46,35 @@ type Writer struct {
 	overflow bool
 }
 
-// NewWriter starts a file in a folder, which it makes.
-func NewWriter(folder, title string, params []history.Param) (*Writer, error) {
-	w := &Writer{folder: folder, preamble: preamble(title, params), tags: histogramTags(params)}
-	return w, w.startFile()
+// NewWriter makes a log folder, and checks that it can be written. The run is a new
+// one, beside any that the folder has, unless Resume says otherwise.
+func NewWriter(root, title string, params []history.Param) (*Writer, error) {
+	numbers, err := runNumbers(root)
+	if err != nil {
+		return nil, err
+	}
+	scheme, _, _ := vfs.Resolve(root) // the folder has just been listed
+	w := &Writer{
+		root: root, title: title, params: params, tags: histogramTags(params), started: time.Now(), name: cmp.Or(title, vfs.Base(root)),
+		files: files{folder: root, id: rand.Text()[:8], preamble: preamble(title, params), appends: scheme == "" || scheme == "mem"},
+	}
+	if len(numbers) == 0 {
+		return w, w.files.write(nil) // so that the dashboard can open the folder already
+	}
+	// An event file here would make TensorBoard stop following the run that has the folder.
+	probe := vfs.Join(root, atomicfile.TemporaryName())
+	if err := vfs.WriteFile(probe, nil); err != nil {
+		return nil, err
+	}
+	_ = vfs.Remove(probe) // one may have the right to create objects, and not to remove them
+	return w, nil
 }
 
-// startFile names the file so that it sorts after the folder's others, as readers need.
-func (w *Writer) startFile() error {
-	if err := vfs.MkdirAll(w.folder); err != nil {
-		return err
-	}
-	files, err := vfs.List(w.folder)
-	if err != nil {
-		return err
-	}
-	seconds := time.Now().Unix()
-	for _, file := range files {
-		stamp, _, _ := strings.Cut(strings.TrimPrefix(file.Name, filePrefix), ".")
-		if other, err := strconv.ParseInt(stamp, 10, 64); err == nil && len(stamp) == 10 {
-			seconds = max(seconds, other+1)
-		}
-	}
-	uri := vfs.Join(w.folder, fmt.Sprintf("%s%010d.gonabla.%.8s", filePrefix, seconds, rand.Text()))
-	if err := vfs.WriteFile(uri, w.preamble); err != nil {
-		return err
-	}
-	w.file = uri
-	return nil
+// Name returns the run's title, or else the name of its folder, which the first write decides.
+func (w *Writer) Name() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.name
 }
 
 // Restart voids what the run has from a step on.
@@ -76,8 +82,9 @@ func (w *Writer) Restart(step int) {
 	w.add(func(file []byte) []byte { return appendRestart(file, step) })
 }
 
-// Scalar adds a number, as a Float32.
+// Scalar adds a number.
 func (w *Writer) Scalar(s Scalar) {
+	s.Name = tagOf(s.Name)
 	w.add(func(file []byte) []byte { return appendSummary(file, s.Time, s.Step, s.value()) })
 }
 
@@ -105,7 +112,7 @@ func (w *Writer) FlushSoon() {
 	}
 }
 
-// Flush writes what was added. After a failure it keeps that, for a new file.
+// Flush writes what was added. After a failure it keeps that, for the next try.
 func (w *Writer) Flush() {
 	w.writing.Lock()
 	defer w.writing.Unlock()
@@ -124,27 +131,44 @@ func (w *Writer) Flush() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	rest := min(restFactor*time.Since(start), longestRest)
+	if !w.files.appends {
+		rest = max(rest, min(time.Since(w.started)/ageFactor, longestRest))
+	}
 	if w.failure = err; err != nil {
-		w.file, w.pending, rest = "", append(data, w.pending...), longestRest
+		w.pending, rest = append(data, w.pending...), longestRest
 	}
 	w.restEnds = time.Now().Add(rest)
 }
 
 func (w *Writer) write(data []byte) error {
-	if w.file == "" {
-		if err := w.startFile(); err != nil {
+	if !w.settled {
+		claiming.Lock()
+		defer claiming.Unlock()
+		number, err := claim(w.root)
+		if err != nil {
 			return err
 		}
+		w.settle(number, w.title)
 	}
-	file, err := vfs.Append(w.file)
-	if err != nil {
-		return err
+	return w.files.write(data)
+}
+
+// Window writes what was added, and reads some steps back, as [Reader.Window] does.
+func (w *Writer) Window(from, to int) (history.Record, error) {
+	w.Flush()
+	w.writing.Lock()
+	if w.reader == nil && w.settled {
+		w.reader = NewReader(w.files.folder)
 	}
-	if file.Size() == 0 { // someone has removed it
-		data = append(w.preamble[:len(w.preamble):len(w.preamble)], data...)
+	reader, id := w.reader, w.files.id
+	w.writing.Unlock()
+	if reader == nil {
+		return history.Record{}, nil
 	}
-	_, err = file.Write(data)
-	return cmp.Or(err, file.Close())
+	if _, err := reader.Update(); err != nil {
+		return history.Record{}, err
+	}
+	return reader.Window(reader.indexOf(id), from, to)
 }
 
 // Err says why the run on disk lacks something that was flushed, if it does.
@@ -152,7 +176,7 @@ func (w *Writer) Err() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.failure == nil && w.overflow {
-		return fmt.Errorf("%s lacks some steps, from when it could not be written", w.folder)
+		return fmt.Errorf("%s lacks some steps, from when it could not be written", w.root)
 	}
 	return w.failure
 }

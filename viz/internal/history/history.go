@@ -1,8 +1,9 @@
-// Package history holds what a training run has recorded, in bounded memory, and
-// tells subscribers of what is added. All its numbers are on the host.
+// Package history holds what a training run has recorded, in bounded memory.
+// All its numbers are on the host.
 package history
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sync"
@@ -17,22 +18,6 @@ const (
 
 // Loss names the series of the optimiser's own loss.
 const Loss = "loss"
-
-// A Point is the value at a step, or in a long run the Count values up to it.
-// Its mean is not finite if one of them was not.
-type Point struct {
-	Step, Count    int
-	Mean, Min, Max float64
-}
-
-// At returns the point of one value.
-func At(step int, value float64) Point { return Point{step, 1, value, value, value} }
-
-// A Series is one named number over time.
-type Series struct {
-	Name   string
-	Points []Point
-}
 
 // A Histogram counts values in equal bins from Min to Max. It has no bins if none was finite.
 type Histogram struct {
@@ -63,168 +48,154 @@ type Param struct {
 	Size int
 }
 
-// A Record is a run's data, or an addition to it. Its slices must not be modified.
+// A Record is a run's data. Its slices must not be modified.
 type Record struct {
+	// Title may be empty.
+	Title string
 	// Step is the optimiser's latest.
 	Step    int
 	Params  []Param
 	Series  []Series
 	Samples []Sample
-	// Diverged is the first step whose loss was not finite, or 0.
-	Diverged int
-	// Revision changes when the record does other than grow or be thinned.
+	// Revision changes when the record does other than grow at its end.
 	Revision int
 	// Foreign is set if another program wrote the run. Its readings have only histograms of weights.
 	Foreign bool
 	// Warning says what is wrong with the run's files.
 	Warning string
+	// Cause says which op made the first NaN, at the step CauseStep, if that is known.
+	Cause     string
+	CauseStep int
+}
+
+// Diverged returns the first step whose loss was not finite, if there is one.
+func (r Record) Diverged() (step int, found bool) {
+	if i := r.find(Loss); i >= 0 {
+		for _, p := range r.Series[i].Points {
+			if p.NaN+p.Inf > 0 {
+				return p.Bad.Step, true
+			}
+		}
+	}
+	return 0, false
+}
+
+func (r Record) find(name string) int {
+	return slices.IndexFunc(r.Series, func(s Series) bool { return s.Name == name })
+}
+
+// Refined returns the record with a stretch of steps replaced by a finer record of
+// them. The stretch begins at from, and ends where the finer record does.
+func (r Record) Refined(finer Record, from int) Record {
+	r.Series = slices.Clone(r.Series)
+	for _, s := range finer.Series {
+		if i := r.find(s.Name); i >= 0 && len(s.Points) > 0 {
+			coarse, to := r.Series[i], s.Points[len(s.Points)-1].Last.Step
+			r.Series[i].Points = slices.Concat(coarse.Within(0, from-1).Points, s.Points, coarse.Within(to+1, math.MaxInt).Points)
+		}
+	}
+	if n := len(finer.Samples); n > 0 && slices.Equal(r.Params, finer.Params) {
+		after := len(SamplesBefore(r.Samples, finer.Samples[n-1].Step+1))
+		r.Samples = slices.Concat(SamplesBefore(r.Samples, from), finer.Samples, r.Samples[after:])
+	}
+	return r
 }
 
 // A History is a Record that grows. Any goroutine may use it.
 type History struct {
-	mu          sync.Mutex
-	record      Record
-	subscribers []*func(Record)
+	mu      sync.Mutex
+	record  Record
+	changed func()
 }
 
-// New returns the empty history of some parameters.
-func New(params []Param) *History { return &History{record: Record{Params: params}} }
+// New returns a history that starts as a record.
+func New(record Record) *History { return &History{record: record, changed: func() {}} }
 
 // Snapshot returns all that is recorded. Later additions do not change it.
 func (h *History) Snapshot() Record {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.snapshot()
+	return h.record
 }
 
-func (h *History) snapshot() Record {
-	record := h.record
-	record.Series = slices.Clone(record.Series)
-	return record
-}
-
-// Subscribe returns all that is recorded, and calls f with each later addition,
-// in order, until cancel is called. The history is locked during a call, so f
+// OnChange has f called after each change. The history is locked meanwhile, so f
 // must neither block nor use it.
-func (h *History) Subscribe(f func(added Record)) (past Record, cancel func()) {
+func (h *History) OnChange(f func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.subscribers = append(h.subscribers, &f)
-	return h.snapshot(), func() {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		h.subscribers = slices.DeleteFunc(h.subscribers, func(other *func(Record)) bool { return other == &f })
-	}
+	h.changed = f
 }
 
-// Add appends points and samples. The caller keeps the number of names within MostSeries.
-func (h *History) Add(step int, series []Series, samples []Sample) {
+// Edit lets f change the record. It may replace slices, but not modify them.
+func (h *History) Edit(f func(*Record)) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	r := &h.record
-	r.Step = max(r.Step, step)
-	for _, added := range series {
-		i := slices.IndexFunc(r.Series, func(s Series) bool { return s.Name == added.Name })
-		if i < 0 {
-			i, r.Series = len(r.Series), append(r.Series, Series{Name: added.Name})
+	f(&h.record)
+	h.changed()
+}
+
+// An Entry is a value of a named series.
+type Entry struct {
+	Name string
+	Value
+}
+
+// Add adds values and samples. The caller keeps the number of names within MostSeries.
+func (h *History) Add(step int, entries []Entry, samples []Sample) {
+	h.Edit(func(r *Record) {
+		r.Series = slices.Clone(r.Series)
+		cloned := map[string]int{} // snapshots share the points
+		for _, e := range entries {
+			i, ok := cloned[e.Name]
+			if !ok {
+				if i = r.find(e.Name); i < 0 {
+					i, r.Series = len(r.Series), append(r.Series, Series{Name: e.Name})
+				}
+				cloned[e.Name], r.Series[i] = i, r.Series[i].Clone()
+			}
+			if r.Series[i].Add(e.Value); e.Step < r.Step {
+				r.Revision++
+			}
 		}
-		r.Series[i].Points = thinPoints(append(r.Series[i].Points, added.Points...))
-		bad := slices.IndexFunc(added.Points, func(p Point) bool { return math.IsNaN(p.Mean) || math.IsInf(p.Mean, 0) })
-		if added.Name == Loss && r.Diverged == 0 && bad >= 0 {
-			r.Diverged = added.Points[bad].Step
+		for _, sample := range samples {
+			r.Samples = AddSample(r.Samples, sample)
 		}
-	}
-	r.Samples = thinSamples(append(r.Samples, samples...))
-	h.notify(series, samples)
+		r.Step = max(r.Step, step)
+	})
 }
 
-func (h *History) notify(series []Series, samples []Sample) {
-	added := h.record
-	added.Series, added.Samples = series, samples
-	for _, f := range h.subscribers {
-		(*f)(added)
-	}
-}
-
-// Replace makes a record the whole history. Subscribers are told of an empty addition.
-func (h *History) Replace(record Record) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.record = record
-	h.notify(nil, nil)
-}
-
-// Warn sets the record's warning.
-func (h *History) Warn(warning string) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.record.Warning != warning {
-		h.record.Warning = warning
-		h.notify(nil, nil)
-	}
-}
-
-// Rewind drops what was recorded from a step on. A merged point goes if its last value does.
+// Rewind drops what was recorded from a step on.
 func (h *History) Rewind(step int) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	r := &h.record
-	if r.Step < step {
-		return
-	}
-	r.Step, r.Revision = max(step-1, 0), r.Revision+1
-	if r.Diverged >= step {
-		r.Diverged = 0
-	}
-	var kept []Series
-	for _, s := range r.Series {
-		if points := before(s.Points, step, func(p Point) int { return p.Step }); len(points) > 0 {
-			kept = append(kept, Series{s.Name, points})
+	h.Edit(func(r *Record) {
+		if r.Step < step {
+			return
 		}
-	}
-	r.Series, r.Samples = kept, before(r.Samples, step, func(s Sample) int { return s.Step })
-	h.notify(nil, nil)
-}
-
-// before returns the items up to a step, clipped so that snapshots keep the rest.
-func before[T any](items []T, step int, stepOf func(T) int) []T {
-	n, _ := slices.BinarySearchFunc(items, step, func(item T, step int) int { return stepOf(item) - step })
-	return items[:n:n]
-}
-
-// thinPoints merges neighbours into points of about equal counts, so that the
-// run's start is kept as finely as its end. It leaves its argument alone.
-func thinPoints(points []Point) []Point {
-	if len(points) <= MostPoints {
-		return points
-	}
-	total := 0
-	for _, p := range points {
-		total += p.Count
-	}
-	share := total/(MostPoints/2) + 1
-	var merged []Point
-	seen, group := 0, -1
-	for _, p := range points {
-		if seen/share != group {
-			group, merged = seen/share, append(merged, p)
-		} else {
-			q := &merged[len(merged)-1]
-			weight := float64(p.Count) / float64(p.Count+q.Count)
-			*q = Point{p.Step, p.Count + q.Count, q.Mean*(1-weight) + p.Mean*weight, min(p.Min, q.Min), max(p.Max, q.Max)}
+		r.Step, r.Revision = max(step-1, 0), r.Revision+1
+		if r.CauseStep >= step {
+			r.Cause, r.CauseStep = "", 0
 		}
-		seen += p.Count
-	}
-	return merged
+		var kept []Series
+		for _, s := range r.Series {
+			if s = s.Within(0, step-1); len(s.Points) > 0 {
+				kept = append(kept, s)
+			}
+		}
+		r.Series, r.Samples = kept, SamplesBefore(r.Samples, step)
+	})
 }
 
-// thinSamples keeps the first sample of each equal stretch of steps, and the latest.
-func thinSamples(samples []Sample) []Sample {
-	if len(samples) <= MostSamples {
-		return samples
+// SamplesBefore returns the samples up to a step, clipped so that snapshots keep the rest.
+func SamplesBefore(samples []Sample, step int) []Sample {
+	n, _ := slices.BinarySearchFunc(samples, step, func(s Sample, step int) int { return cmp.Compare(s.Step, step) })
+	return samples[:n:n]
+}
+
+// AddSample appends a sample. If there are then too many, it keeps the first of each
+// equal stretch of steps, and the latest. It leaves the earlier slice's elements alone.
+func AddSample(samples []Sample, latest Sample) []Sample {
+	if len(samples) >= MostSamples {
+		stretch := max(latest.Step-samples[0].Step, 0)/(MostSamples/2) + 1
+		samples = slices.CompactFunc(slices.Clone(samples), func(a, b Sample) bool { return a.Step/stretch == b.Step/stretch })
 	}
-	last := len(samples) - 1
-	stretch := max(samples[last].Step-samples[0].Step, 0)/(MostSamples/2) + 1
-	kept := slices.CompactFunc(slices.Clone(samples[:last]), func(a, b Sample) bool { return a.Step/stretch == b.Step/stretch })
-	return append(kept, samples[last])
+	return append(samples, latest)
 }

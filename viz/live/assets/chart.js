@@ -9,10 +9,8 @@ import { Scale, extent, format, nanColour, prepare } from "./paint.js";
  * @property {string} name
  * @property {string} colour
  * @property {number[]} xs in rising order
- * @property {number[]} ys the values that are reported
- * @property {number[]} [smooth] drawn in place of ys, over a faint trace of lows and highs
- * @property {number[]} [lows]
- * @property {number[]} [highs]
+ * @property {number[]} ys values that occurred, which are the ones reported
+ * @property {{xs: number[], ys: number[]}} [trend] drawn over a faint trace of the values
  */
 
 const mostNamed = 12;
@@ -63,9 +61,9 @@ export class Chart {
     };
     canvas.onpointerup = (event) => {
       const start = this.#dragStart ?? event.offsetX;
-      const [a, b] = [start, event.offsetX].map((pixel) => this.#x.valueAt(pixel));
+      const [a, b] = [start, event.offsetX].map((pixel) => Math.min(Math.max(this.#x.valueAt(pixel), this.#x.low), this.#x.high));
       this.#dragStart = null;
-      if (Math.abs(event.offsetX - start) > 4) onZoom([Math.floor(Math.min(a, b)), Math.ceil(Math.max(a, b))]);
+      if (Math.abs(event.offsetX - start) > 4 && a !== b) onZoom([Math.floor(Math.min(a, b)), Math.ceil(Math.max(a, b))]);
     };
     canvas.onpointerleave = () => {
       this.#pointer = this.#dragStart = null;
@@ -97,7 +95,7 @@ export class Chart {
     const x = this.#x.valueAt(event.offsetX);
     const rows = this.#named().map((line) => {
       const i = nearest(line.xs, x);
-      return entry(line.colour, `${line.name}, ${this.across} ${format(line.xs[i])}`, format(line.ys[i], 6));
+      return entry(line.colour, `${line.name}, ${this.across} ${line.xs[i].toLocaleString("en")}`, format(line.ys[i], 7));
     });
     if (rows.length > 0) showTooltip(event, rows);
   }
@@ -107,7 +105,7 @@ export class Chart {
     const values = this.#lines.flatMap((line) => {
       const [first, last] = [nearest(line.xs, from), nearest(line.xs, to)];
       if (line.xs[last] < from && last === line.xs.length - 1) return [];
-      return [line.smooth ?? line.ys, line.lows ?? [], line.highs ?? []].flatMap((ys) => ys.slice(first, last + 1));
+      return line.ys.slice(first, last + 1);
     });
     return extent(this.log ? values.filter((value) => value > 0) : values);
   }
@@ -158,36 +156,38 @@ function nearest(xs, x) {
 
 /** @param {CanvasRenderingContext2D} pen @param {Line} line @param {Scale} x @param {Scale} y @param {number | null} pointer */
 function drawLine(pen, line, x, y, pointer) {
-  const { xs, lows, highs } = line;
-  const ys = line.smooth ?? line.ys;
-  /** Joins each point's values, and leaves a gap where one has no place. @param {number[][]} columns */
-  const trace = (...columns) => {
+  const { xs, ys, trend } = line;
+  /** Joins the points in view, and leaves a gap where one has no place. @param {{xs: number[], ys: number[]}} points */
+  const trace = ({ xs, ys }) => {
     let joined = false;
+    let [column, top, bottom] = [NaN, 0, 0];
     pen.beginPath();
-    xs.forEach((across, i) => {
-      for (const column of columns) {
-        const up = y.at(column[i]);
-        if (Number.isFinite(up)) pen[joined ? "lineTo" : "moveTo"](x.at(across), up);
-        joined = Number.isFinite(up);
-      }
-    });
+    const last = Math.min(nearest(xs, x.high + 1) + 1, xs.length - 1);
+    for (let i = Math.max(nearest(xs, x.low - 1) - 1, 0); i <= last; i++) {
+      const up = y.at(ys[i]);
+      const across = x.at(xs[i]);
+      // Within a column of pixels, only a new extreme adds to the picture.
+      if (!joined || Math.floor(across) !== column) [column, top, bottom] = [Math.floor(across), up, up];
+      else if (top <= up && up <= bottom && i < last && Math.floor(x.at(xs[i + 1])) === column) continue;
+      [top, bottom] = [Math.min(top, up), Math.max(bottom, up)];
+      if (Number.isFinite(up)) pen[joined ? "lineTo" : "moveTo"](across, up);
+      joined = Number.isFinite(up);
+    }
     pen.stroke();
   };
   pen.strokeStyle = pen.fillStyle = line.colour;
-  if (lows && highs) {
-    pen.globalAlpha = 0.22;
-    pen.lineWidth = 1;
-    trace(highs, lows);
-    pen.globalAlpha = 1;
-  }
-  pen.lineWidth = lows ? 2 : 1.5;
-  trace(ys);
+  pen.globalAlpha = trend ? 0.3 : 1;
+  pen.lineWidth = trend ? 1.1 : 1.5; // a line of one pixel darkens wherever it crosses itself
+  trace(line);
+  pen.globalAlpha = 1;
+  pen.lineWidth = 2;
+  if (trend) trace(trend);
   const dotted = pointer === null ? xs.length - 1 : nearest(xs, x.valueAt(pointer));
   pen.beginPath();
   pen.arc(x.at(xs[dotted]), y.at(ys[dotted]), 3, 0, 2 * Math.PI);
   pen.fill();
   pen.fillStyle = nanColour;
-  line.ys.forEach((value, i) => {
+  ys.forEach((value, i) => {
     if (!Number.isFinite(value)) pen.fillRect(x.at(xs[i]) - 1, 0, 2, 6);
   });
 }

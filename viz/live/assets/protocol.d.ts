@@ -7,7 +7,7 @@ interface Message {
   topic: string;
   removed?: boolean;
   run?: RunState;
-  series?: { name: string; from: number; steps: number[]; means: Numbers; lows: Numbers; highs: Numbers };
+  series?: { name: string; valuesFrom: number; steps: number[]; values: Numbers; from: number; centers: Numbers; means: Numbers; counts: number[] };
   samples?: { from: number; added: Sample[] };
   figure?: Picture;
   tape?: Picture;
@@ -74,4 +74,5 @@ interface Query {
   open: boolean;
   name: string;
   slice: string;
+  zoom: { from: number; to: number };
 }

@@ -3,7 +3,8 @@
 import { redraw, redrawSoon } from "./frame.js";
 
 /**
- * @typedef {{steps: number[], means: number[], lows: number[], highs: number[]}} Series
+ * @typedef {Record<"steps" | "values" | "centers" | "means" | "counts", number[]>} Columns
+ * @typedef {Columns & {trend?: {share: number, xs: number[], ys: number[]}}} Series
  * @typedef {RunState & {key: string, series: Map<string, Series>, samples: Sample[]}} Run
  */
 
@@ -33,11 +34,16 @@ function apply(message) {
   }
   if (message.series && run) {
     const added = message.series;
-    const series = run.series.get(added.name) ?? { steps: [], means: [], lows: [], highs: [] };
-    for (const column of /** @type {const} */ (["steps", "means", "lows", "highs"])) {
-      series[column].splice(added.from, Infinity, ...added[column].map(Number));
-    }
-    run.series.set(added.name, series);
+    const old = run.series.get(added.name);
+    /** @param {keyof Columns} column @param {number} from */
+    const joined = (column, from) => (old?.[column] ?? []).slice(0, from).concat(added[column].map(Number));
+    run.series.set(added.name, {
+      steps: joined("steps", added.valuesFrom),
+      values: joined("values", added.valuesFrom),
+      centers: joined("centers", added.from),
+      means: joined("means", added.from),
+      counts: joined("counts", added.from),
+    });
   }
   if (message.samples) run?.samples.splice(message.samples.from, Infinity, ...message.samples.added);
   if (message.figure) store.figures.set(topic, message.figure);
@@ -48,11 +54,13 @@ function apply(message) {
 
 /** @type {WebSocket | undefined} */
 let socket;
-let query = JSON.stringify({ open: false, name: "", slice: "" });
+let query = JSON.stringify({ open: false, name: "", slice: "", zoom: { from: 0, to: 0 } });
+let askedAt = -Infinity;
 
-/** Tells the server which tensor to keep current. @param {Query} wanted */
-export function ask(wanted) {
-  const text = JSON.stringify(wanted);
+/** Tells the server which tensor or which steps are in view. @param {Partial<Query>} changes */
+export function ask(changes) {
+  const text = JSON.stringify({ ...JSON.parse(query), ...changes });
+  if (changes.zoom) askedAt = performance.now();
   if (text !== query && socket?.readyState === WebSocket.OPEN) socket.send(text);
   query = text;
 }
@@ -75,7 +83,8 @@ export function connect(delay = 250) {
       ? message.view.name !== store.view?.name || message.view.slice !== store.view.slice
       : message.tensors && message.tensors.length !== store.tensors.length;
     apply(message);
-    if (isAwaited || message.caughtUp) redraw();
+    const followsZoom = performance.now() - askedAt < 1000;
+    if (isAwaited || followsZoom || message.caughtUp) redraw();
     else redrawSoon();
   };
   opened.onclose = () => {

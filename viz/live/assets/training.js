@@ -5,7 +5,8 @@ import { Widgets, byId, el, entry, inputById } from "./dom.js";
 import { redraw } from "./frame.js";
 import { Scale, extent, format, layerColour } from "./paint.js";
 import { chosenRun, comparedRuns, runColour } from "./runs.js";
-import { store } from "./store.js";
+import { smooth } from "./smooth.js";
+import { ask, store } from "./store.js";
 
 /** @typedef {import("./store.js").Run} Run */
 
@@ -15,6 +16,8 @@ let zoom = null;
 /** @param {import("./paint.js").Range | null} range */
 function setZoom(range) {
   zoom = range;
+  const [from, to] = range ?? [0, 0];
+  ask({ zoom: { from, to } }); // a run on disk has more steps there than were sent
   redraw();
 }
 
@@ -28,20 +31,12 @@ const sizes = new Chart("gradient size", setZoom, { log: true });
 const ratios = new Chart("update ÷ weight", setZoom, { log: true });
 byId("gradients").append(el("article", "card", el("h3", "", "gradient flow"), flow), sizes.element, ratios.element);
 
-/**
- * Returns the exponential moving average, which starts at the first value and not at zero.
- * A short curve, such as one point an epoch, is smoothed less, so that it does not lag.
- * @param {number[]} values @param {number} strength from 0 to 1
- */
-function smoothed(values, strength) {
-  const memory = Math.min(strength, values.length / (values.length + 40));
-  let [mean, weight] = [0, 0];
-  return values.map((value) => {
-    if (!Number.isFinite(value)) return value;
-    weight = weight * memory + 1;
-    mean = mean * (1 - 1 / weight) + value / weight;
-    return mean;
-  });
+/** Returns a series' trend, which is kept until it or the slider changes. @param {import("./store.js").Series} series */
+function trendOf(series) {
+  const share = smoothing.valueAsNumber;
+  if (share === 0) return undefined;
+  if (series.trend?.share !== share) series.trend = { share, xs: series.centers, ys: smooth(series, share) };
+  return series.trend;
 }
 
 /** @param {Run[]} runs */
@@ -52,8 +47,7 @@ function drawCurves(runs) {
     const lines = runs.flatMap((run) => {
       const series = run.series.get(chart.title);
       if (!series) return [];
-      const { steps, means, lows, highs } = series;
-      return { name: run.title, colour: runColour(run), xs: steps, ys: means, lows, highs, smooth: smoothed(means, smoothing.valueAsNumber) };
+      return { name: run.title, colour: runColour(run), xs: series.steps, ys: series.values, trend: trendOf(series) };
     });
     chart.update(lines, zoom);
   }
@@ -87,7 +81,7 @@ function layerLines(run, measure) {
 /** Draws the page, and reports whether it has anything. */
 export function drawTraining() {
   const runs = comparedRuns();
-  byId("smoothing-value").textContent = smoothing.valueAsNumber.toFixed(2);
+  byId("smoothing-value").textContent = smoothing.valueAsNumber > 0 ? `±${Math.round(100 * smoothing.valueAsNumber)}%` : "off";
   byId("unzoom").hidden = !zoom;
   byId("warnings").replaceChildren(...runs.filter((run) => run.warning).map((run) => el("p", "warning", el("b", "", run.title), " · ", run.warning)));
   drawCurves(runs);
