@@ -34,8 +34,12 @@ It prints a link, which holds a secret token, and runs until it is interrupted.`
 		DisableFlagsInUseLine: true,
 		Args:                  oneFile("a folder of runs", 0),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if _, err := viz.OpenRuns(args[0]); err != nil {
+			runs, err := viz.OpenRuns(args[0])
+			if err != nil {
 				return err
+			}
+			if len(runs) > board.KeptRuns {
+				fmt.Fprintf(cmd.ErrOrStderr(), "gonabla: showing the latest %d of %d runs; open a subfolder for the others\n", board.KeptRuns, len(runs))
 			}
 			server, err := live.Listen(address)
 			if err != nil {
