@@ -16,6 +16,7 @@ import (
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/internal/maplock"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/shade"
 )
@@ -185,7 +186,7 @@ func functionName(f reflect.Value) string {
 }
 
 func (w *walker) entries(n *node, v reflect.Value) {
-	for key, value := range v.Seq2() {
+	for key, value := range maplock.Entries(v) {
 		n.adopt(fmt.Sprint(key), w.walk(value))
 	}
 	slices.SortFunc(n.children, func(a, b *node) int {
