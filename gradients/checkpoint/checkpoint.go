@@ -20,16 +20,19 @@ import (
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/mpi"
 	"github.com/gonabla/gonabla/internal/option"
+	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
 // A State names the parts of a checkpoint. Each is one of:
 //
-//   - a model, as nn.Params takes it, or a variable. Optimisers in its fields are
-//     saved with it, and its other fields are not;
+//   - a model, as nn.Params takes it, or a variable. Its fields are saved with it: optimisers,
+//     tensors, numbers, and slices and maps of plain data. A field that is one bool or one
+//     string is not, nor one with the tag `checkpoint:"-"`, apart from the variables in it;
+//   - a dataio.Dataset;
 //   - an optimiser;
 //   - a pointer to a tensor, such as &order;
-//   - a pointer to a Go value, such as &epoch, made of numbers, bools, strings,
+//   - a pointer to a Go value, such as &epoch, made of numbers, bools, strings, tensors,
 //     slices, maps, structs and types that marshal themselves, as time.Time does.
 //
 // A name is not empty, and has no slash.
@@ -47,7 +50,8 @@ type settings struct {
 	noDoubts               bool
 }
 
-// Keep sets how many checkpoints [Save] leaves in a folder. The default is 3.
+// Keep sets how many of its run's checkpoints [Save] leaves in a folder. A later Save
+// with no Keep removes none of those, and leaves the last 3 of the ones that follow.
 func Keep(n int) Option {
 	return Option(option.New("Keep", func(s *settings) {
 		if s.keep = n; n < 1 {
@@ -56,13 +60,16 @@ func Keep(n int) Option {
 	}))
 }
 
-// Save writes a checkpoint of the state and of the random numbers. To a folder,
-// which it makes, it adds a numbered file, and once that is durable it removes all
-// but the last few. If it fails, or is interrupted or killed, the earlier ones
-// stay whole. It takes the option [Keep].
+// Save writes a checkpoint of the state and of the random numbers. To a folder, which it
+// makes, it adds a numbered file, and once that is durable it removes all but the last
+// few of its own run: those that were saved from the same variables, or by the run that
+// they resumed. If it fails, or is interrupted or killed, the earlier ones stay whole.
+// It takes the option [Keep].
+//
+// If another goroutine is in a training step of the state's variables, Save waits for that to end.
 func Save(uri string, state State, options ...Option) error {
 	return attempt("Save", uri, func(device *eager.Device) error {
-		s := settings{keep: 3}
+		var s settings
 		if isFile(uri) && len(options) > 0 {
 			failf("options apply to a folder of checkpoints, and this names one file")
 		}
@@ -71,10 +78,15 @@ func Save(uri string, state State, options ...Option) error {
 		if !mpi.Writes() {
 			return nil
 		}
-		if isFile(uri) {
-			return parts.write(uri)
+		taken := newSnapshot()
+		defer taken.release()
+		if err := taken.take(parts); err != nil {
+			return err
 		}
-		return addToFolder(uri, s.keep, parts.write)
+		if isFile(uri) {
+			return taken.write(uri, run{})
+		}
+		return addToFolder(uri, parts.identity(), s.keep, taken.write)
 	})
 }
 
@@ -88,7 +100,7 @@ func Save(uri string, state State, options ...Option) error {
 func Load(uri string, state State) error {
 	return attempt("Load", uri, func(device *eager.Device) error {
 		parts := partsOf(state, device)
-		found, err := load(uri, parts, len(parts.refreshers) > 0)
+		found, err := load(uri, loader{parts: parts, training: len(parts.refreshers) > 0})
 		if err == nil && !found {
 			return status.Errorf(status.NotFound, "", "%w", missing{})
 		}
@@ -104,9 +116,10 @@ func (missing) Is(target error) bool { return target == os.ErrNotExist }
 
 // Resume is [Load] if there is a checkpoint, and reports whether it loaded one. It
 // always restores the random numbers. A checkpoint that does not load is an error.
+// So is a dataio.Split of data outside the state that deals the rows otherwise than the saved run's did.
 func Resume(uri string, state State) (resumed bool, err error) {
 	err = attempt("Resume", uri, func(device *eager.Device) (err error) {
-		resumed, err = load(uri, partsOf(state, device), true)
+		resumed, err = load(uri, loader{parts: partsOf(state, device), training: true, resuming: true})
 		return err
 	})
 	return resumed, err
@@ -124,9 +137,9 @@ func List(folder string) (uris []string, err error) {
 }
 
 // loadNewest returns the URI of the file that it loads, or "".
-func loadNewest(uri string, parts *parts, random bool) (loaded string, err error) {
+func loadNewest(uri string, l loader) (loaded string, err error) {
 	if isFile(uri) {
-		err := parts.read(uri, random)
+		err := l.read(uri)
 		switch {
 		case err == nil:
 			return uri, nil
@@ -141,7 +154,7 @@ func loadNewest(uri string, parts *parts, random bool) (loaded string, err error
 	}
 	var damage error
 	for _, file := range slices.Backward(held.checkpoints) {
-		err := parts.read(file, random)
+		err := l.read(file)
 		switch {
 		case err == nil && damage != nil:
 			fmt.Fprintf(os.Stderr, "checkpoint: loaded %s, since a newer one is damaged: %v\n", file, damage)
@@ -165,8 +178,8 @@ func attempt(op, uri string, f func(*eager.Device) error) error {
 		if uri == "" {
 			failf("the URI is empty")
 		}
-		if eager.OpenTracer() != nil {
-			failf("a compiled function would do this only when it is traced; call it between steps")
+		if !scope.Flush() {
+			failf("a function from graph.Trace would not do this when it is called; call it between steps")
 		}
 		device := eager.DefaultDevice()
 		eager.Unhandled(func() { err = f(device) })

@@ -158,7 +158,7 @@ func TestMisuseIsRefused(t *testing.T) {
 	loop.next = loop
 	for want, state := range map[string]State{
 		"empty": {}, "&epoch": {"epoch": 3}, "&x": {"x": tensor.Ones(2)}, "is nil": {"model": nil}, "no slash": {"a/b": model},
-		"cannot be saved": {"f": new(func())}, "part of its own": {"xs": new([]*tensor.Tensor)}, "refers to itself": {"loop": loop},
+		"cannot be saved": {"f": new(func())}, "use a *tensor.Tensor": {"xs": new([]tensor.Tensor)}, "refers to itself": {"loop": loop},
 		"cannot hold": {"z": tensor.Variable(tensor.Of(1i))},
 	} {
 		needError(t, Save(folder, state), want)
@@ -167,10 +167,11 @@ func TestMisuseIsRefused(t *testing.T) {
 	needError(t, Save(folder, state, Keep(0)), "Keep(0)")
 	needError(t, Save(folder, state, SameOrder()), "does not apply")
 	needError(t, Save("", state), "empty")
-	graph.Compile(func(x *tensor.Tensor) *tensor.Tensor {
+	_, err := graph.Trace(func(x *tensor.Tensor) *tensor.Tensor {
 		needError(t, Save(folder, state), "between steps")
 		return x
-	})(tensor.Ones(1))
+	}, tensor.Ones(1))
+	must(t, err)
 	for _, uri := range []string{folder, filepath.Join(folder, "none"), filepath.Join(folder, "none.safetensors")} {
 		if resumed, err := Resume(uri, state); resumed || err != nil || !errors.Is(Load(uri, state), fs.ErrNotExist) {
 			t.Errorf("%s: resumed %v, %v; loaded with %v", uri, resumed, err, Load(uri, state))
@@ -185,19 +186,19 @@ func TestAFolderKeepsTheLastFewAndOtherFiles(t *testing.T) {
 	}
 	must(t, os.Chtimes(filepath.Join(folder, ".gonabla-dead"), time.Time{}, time.Now().Add(-time.Hour)))
 	state := State{"epoch": &epoch}
-	must(t, Save(filepath.Join(folder, nameOf(999_997)), state))
+	must(t, Save(filepath.Join(folder, nameOf(999_997)), state)) // as one file, which is no run's
 	for epoch = 1; epoch <= 4; epoch++ {
 		must(t, Save(folder, state))
 	}
 	left, _ := fs.Glob(os.DirFS(folder), "*")
-	if want := []string{".gonabla-live", nameOf(1e6), nameOf(1e6 + 1), nameOf(999_999), "checkpoint-best.safetensors"}; !slices.Equal(left, want) {
+	if want := []string{".gonabla-live", nameOf(1e6), nameOf(1e6 + 1), nameOf(999_997), nameOf(999_999), "checkpoint-best.safetensors"}; !slices.Equal(left, want) {
 		t.Errorf("the folder has %v", left)
 	}
 	must(t, os.Truncate(filepath.Join(folder, nameOf(1e6+1)), 30))
 	if must(t, Load(folder, state)); epoch != 3 {
 		t.Errorf("with the newest cut short, loaded epoch %d", epoch)
 	}
-	for _, number := range []int{999_999, 1e6} {
+	for _, number := range []int{999_997, 999_999, 1e6} {
 		must(t, os.Truncate(filepath.Join(folder, nameOf(number)), 0))
 	}
 	_, err := Resume(folder, state)
@@ -233,9 +234,9 @@ func withManifest(t testing.TB, text string) []byte {
 func TestANewerVersionIsRefusedAndNotPassedOver(t *testing.T) {
 	folder, state := t.TempDir(), State{"epoch": new(int)}
 	must(t, Save(folder, state))
-	must(t, os.WriteFile(filepath.Join(folder, nameOf(2)), withManifest(t, `{"checksums": [], "version": 2}`), 0o600))
+	must(t, os.WriteFile(filepath.Join(folder, nameOf(2)), withManifest(t, `{"checksums": [], "version": 3}`), 0o600))
 	_, err := Resume(folder, state)
-	needError(t, err, "version 2", "newer")
+	needError(t, err, "version 3", "newer")
 }
 
 func FuzzManifest(f *testing.F) {

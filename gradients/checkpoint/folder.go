@@ -2,11 +2,11 @@ package checkpoint
 
 import (
 	"cmp"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/gonabla/gonabla/runtime/status"
@@ -20,6 +20,8 @@ const (
 	// process died. That is assumed once it has not changed for abandonedAfter.
 	unfinishedPrefix = ".gonabla-"
 	abandonedAfter   = 10 * time.Minute
+	// An empty file with claimPrefix and a number says that a save is writing that checkpoint.
+	claimPrefix = unfinishedPrefix + "claim-"
 )
 
 func isFile(uri string) bool { return strings.HasSuffix(strings.ToLower(uri), extension) }
@@ -47,6 +49,8 @@ func nameOf(number int) string { return fmt.Sprintf("%s%06d%s", filePrefix, numb
 type listing struct {
 	checkpoints, abandoned []string
 	lastNumber             int
+	// claims counts the claims on each number.
+	claims map[int]int
 }
 
 func scan(folder string) (found listing, err error) {
@@ -58,6 +62,7 @@ func scan(folder string) (found listing, err error) {
 		return found, fmt.Errorf("%w (the name of a single checkpoint ends in %s)", err, extension)
 	}
 	slices.SortFunc(files, func(a, b vfs.Info) int { return cmp.Compare(numberOf(a.Name), numberOf(b.Name)) })
+	found.claims = map[int]int{}
 	for _, file := range files {
 		switch number := numberOf(file.Name); {
 		case file.IsDir:
@@ -65,33 +70,41 @@ func scan(folder string) (found listing, err error) {
 			found.checkpoints, found.lastNumber = append(found.checkpoints, vfs.Join(folder, file.Name)), number
 		case strings.HasPrefix(file.Name, unfinishedPrefix) && !file.ModTime.IsZero() && time.Since(file.ModTime) > abandonedAfter:
 			found.abandoned = append(found.abandoned, vfs.Join(folder, file.Name))
+		case strings.HasPrefix(file.Name, claimPrefix):
+			digits, _, _ := strings.Cut(strings.TrimPrefix(file.Name, claimPrefix), "-")
+			claimed, _ := strconv.Atoi(digits)
+			found.claims[claimed]++
 		}
 	}
 	return found, err
 }
 
-// numbering keeps two goroutines from taking the same number.
-var numbering sync.Mutex
-
-// addToFolder has write make the next checkpoint, and then removes the old ones.
-// Numbers count saves and not steps, so the newest is last even after a return to an earlier step.
-func addToFolder(folder string, keep int, write func(uri string) error) error {
-	numbering.Lock()
-	defer numbering.Unlock()
-	found, err := scan(folder)
-	if err != nil {
+// withNextNumber calls f with the number of a folder's next checkpoint, which no other process
+// will take. Filesystems have no common way to create a file only if it is absent, so each
+// process writes a claim and then looks for another's. Of two, at least one sees the other.
+func withNextNumber(folder string, found listing, f func(number int) error) (err error) {
+	if err := vfs.MkdirAll(folder); err != nil {
 		return err
 	}
-	for _, uri := range found.abandoned {
-		_ = vfs.Remove(uri) // it only takes room, which is no reason not to save
-	}
-	if err := write(vfs.Join(folder, nameOf(found.lastNumber+1))); err != nil {
-		return err
-	}
-	for _, uri := range found.checkpoints[:max(len(found.checkpoints)+1-keep, 0)] {
-		if err := vfs.Remove(uri); err != nil && status.CodeOf(err) != status.NotFound {
-			return fmt.Errorf("the checkpoint is saved, but an old one stays: %w", err)
+	for won := false; !won && err == nil; {
+		number := found.lastNumber + 1
+		for found.claims[number] > 0 {
+			number++
 		}
+		err = func() (err error) {
+			claim := vfs.Join(folder, fmt.Sprintf("%s%d-%s", claimPrefix, number, rand.Text()))
+			defer func() { _ = vfs.Remove(claim) }() // one that stays is abandoned in time
+			if err := vfs.WriteFile(claim, nil); err != nil {
+				return err
+			}
+			if found, err = scan(folder); err != nil {
+				return err
+			}
+			if won = found.claims[number] <= 1 && found.lastNumber < number; !won {
+				return nil
+			}
+			return f(number)
+		}()
 	}
-	return nil
+	return err
 }

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -90,6 +91,8 @@ type survey struct {
 	sites map[any]*site
 	// imageChannels has the input channels of each convolution.
 	imageChannels []int
+	// linears are in the order of the model's fields.
+	linears []*site
 	// The model has layers for images, for tokens, or for sequences. The last two make a language model.
 	spatial, tokens, sequences bool
 	followed                   map[*nn.SequentialLayer]bool
@@ -107,20 +110,22 @@ func surveyOf(variables named.Variables, holders []named.Holder) *survey {
 		}
 		switch l := holder.Pointer.(type) {
 		case *nn.LinearLayer:
-			add(l.Weight, l.Weight, l.Bias)
+			if add(l.Weight, l.Weight, l.Bias); s.sites[l] != nil {
+				s.linears = append(s.linears, s.sites[l])
+			}
 		case *nn.NormLayer:
 			s.sequences = true
 			add(nil, l.Weight, l.Bias)
 		case *nn.AttentionLayer, *nn.LSTMLayer, *nn.GRULayer:
 			s.sequences = true
+		case *nn.EmbeddingLayer:
+			s.tokens = true
 		case *nn.BatchNormLayer:
 			add(nil, l.Weight, l.Bias, l.RunningMean, l.RunningVar)
 		case *nn.ConvLayer:
 			s.spatial, s.imageChannels = true, append(s.imageChannels, named.TraitsOf(l).In)
 		case *nn.MaxPoolLayer, *nn.AvgPoolLayer:
 			s.spatial = true
-		case *nn.EmbeddingLayer:
-			s.tokens = true
 		}
 	}
 	for _, variable := range variables {
@@ -227,10 +232,25 @@ func (s *survey) follow(layer nn.Layer, in flow) flow {
 	return flow{}
 }
 
-// mayBeColours reports whether so many features could be a colour image that no layer of the model shows.
-func (s *survey) mayBeColours(width int) bool {
-	const smallest = 3 * 4 * 4
-	return (!s.tokens || !s.sequences) && width >= smallest && width%3 == 0
+// mayBePicture reports whether so many features could be a whole colour image that no layer of the
+// model shows: a square of 28 pixels or more, outside a language model.
+func (s *survey) mayBePicture(width int) bool {
+	const colours, smallestSide = 3, 28
+	side := int(math.Round(math.Sqrt(float64(width) / colours)))
+	return (!s.tokens || !s.sequences) && side >= smallestSide && colours*side*side == width
+}
+
+// mayTakePicture reports whether a Linear is like the first of an image classifier: it narrows
+// a width that no layer before it gives. The second of a block of 768, 3072 and 768 is not.
+func (s *survey) mayTakePicture(at *site) bool {
+	earlier := s.linears[:slices.Index(s.linears, at)]
+	return s.mayBePicture(at.in) && at.out < at.in && !slices.ContainsFunc(earlier, func(other *site) bool { return other.out == at.in })
+}
+
+// mayGivePicture reports whether a Linear is like the last of an image generator.
+func (s *survey) mayGivePicture(at *site) bool {
+	takes := func(other *site) bool { return other.in == at.out && !s.mayTakePicture(other) }
+	return s.mayBePicture(at.out) && at.in < at.out && !slices.ContainsFunc(s.linears, takes)
 }
 
 // inDoubt reports whether a Linear may take a flattened image, or give one, where that cannot be seen.
@@ -243,12 +263,12 @@ func (s *survey) inDoubt(at *site) bool {
 			return true
 		}
 	case unknown:
-		if s.spatial || s.mayBeColours(at.in) {
+		if s.spatial || s.mayTakePicture(at) {
 			return true
 		}
 	}
 	feeds := func(channels int) bool { return channels > 1 && at.out > channels && at.out%channels == 0 }
-	return !at.outputSeen && (slices.ContainsFunc(s.imageChannels, feeds) || s.mayBeColours(at.out))
+	return !at.outputSeen && (slices.ContainsFunc(s.imageChannels, feeds) || s.mayGivePicture(at))
 }
 
 func within(path string, folders []string) bool {
@@ -308,7 +328,7 @@ func ordersOf(variables named.Variables, holders []named.Holder, settings *setti
 			doubts = append(doubts, at.path)
 		}
 	}
-	doubts = append(doubts, doubtfulVariables(variables, holders, settings.sameOrder)...)
+	doubts = append(doubts, s.doubtfulVariables(variables, holders, settings.sameOrder)...)
 	if len(doubts) > 0 && !settings.noDoubts {
 		failf("PyTorch orders an image's values channel by channel, and gonabla pixel by pixel, and the model does not show whether that affects %s. "+
 			"For each, give checkpoint.Flattened(path, channels) if it takes a flattened image, Unflattened(path, channels) "+
@@ -318,10 +338,13 @@ func ordersOf(variables named.Variables, holders []named.Holder, settings *setti
 }
 
 // doubtfulVariables returns those outside convolutions whose shape would fit with the channels first or last.
-func doubtfulVariables(variables named.Variables, holders []named.Holder, sameOrder []string) (paths []string) {
+// In a model with no layer for images, only one as short as a kernel counts, and not a stack of square matrices.
+func (s *survey) doubtfulVariables(variables named.Variables, holders []named.Holder, sameOrder []string) (paths []string) {
+	const longestKernel = 15
 	filters := filtersOf(holders)
 	for path, v := range variables {
-		if shape := v.Shape(); len(shape) >= 3 && shape[1] > 1 && !filters[v] && !within(path, sameOrder) && slices.Min(shape[1:]) == slices.Max(shape[1:]) {
+		if shape := v.Shape(); len(shape) >= 3 && shape[1] > 1 && (s.spatial || shape[1] <= longestKernel) &&
+			!filters[v] && !within(path, sameOrder) && slices.Min(shape[1:]) == slices.Max(shape[1:]) {
 			paths = append(paths, path)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/gradients/optim"
+	"github.com/gonabla/gonabla/internal/dataorder"
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -20,6 +21,11 @@ type parts struct {
 	variables named.Variables
 	tensors   map[string]**tensor.Tensor
 	values    map[string]reflect.Value
+	// models are the parts that have variables, and datasets the Datasets in those, by the keys of their positions.
+	models   map[string]any
+	datasets map[string]*dataorder.Progress
+	// keys is the inverse of variables.
+	keys map[*tensor.Tensor]string
 	// refreshers tell each optimiser that its variables were written.
 	refreshers []func()
 	// device is the default one.
@@ -33,17 +39,17 @@ func partsOf(state State, device *eager.Device) *parts {
 	p := &parts{
 		device: device, names: slices.Sorted(maps.Keys(state)), variables: named.Variables{},
 		tensors: map[string]**tensor.Tensor{}, values: map[string]reflect.Value{},
+		models: map[string]any{}, datasets: map[string]*dataorder.Progress{}, keys: map[*tensor.Tensor]string{},
 	}
 	var optimizers []named.Holder
 	for _, name := range p.names {
 		optimizers = append(optimizers, p.add(name, state[name])...)
 	}
-	keys := map[*tensor.Tensor]string{}
 	for _, key := range slices.Backward(slices.Sorted(maps.Keys(p.variables))) {
-		keys[p.variables[key]] = key
+		p.keys[p.variables[key]] = key
 	}
 	for _, found := range optimizers {
-		p.addOptimizer(found.Path, found.Pointer.(*optim.Optimizer), keys)
+		p.addOptimizer(found.Path, found.Pointer.(*optim.Optimizer))
 	}
 	return p
 }
@@ -75,11 +81,15 @@ func (p *parts) add(name string, part any) (optimizers []named.Holder) {
 			p.addVariable(keyOf(name, path), variable)
 		}
 		for _, holder := range holders {
-			if _, ok := holder.Pointer.(*optim.Optimizer); ok {
-				optimizers = append(optimizers, named.Holder{Path: keyOf(name, holder.Path), Pointer: holder.Pointer})
+			switch held := holder.Pointer.(type) {
+			case *optim.Optimizer:
+				optimizers = append(optimizers, named.Holder{Path: keyOf(name, holder.Path), Pointer: held})
+			case *dataorder.Progress:
+				p.datasets[keyOf(name, strings.TrimSuffix(holder.Path, "progress")+"position")] = held
 			}
 		}
 		if len(variables)+len(optimizers) > 0 {
+			p.models[name] = part
 			return optimizers
 		}
 	}
@@ -103,7 +113,7 @@ func (p *parts) addVariable(key string, variable *tensor.Tensor) {
 
 // addOptimizer files each parameter's slots under that parameter's key, so that they
 // stay with it if fields are reordered. A parameter that no model has is saved too.
-func (p *parts) addOptimizer(key string, opt *optim.Optimizer, keys map[*tensor.Tensor]string) {
+func (p *parts) addOptimizer(key string, opt *optim.Optimizer) {
 	params := opt.Params()
 	if len(params) == 0 {
 		failf("the optimiser %q is empty; make one with optim.Adam or its kin", key)
@@ -113,7 +123,7 @@ func (p *parts) addOptimizer(key string, opt *optim.Optimizer, keys map[*tensor.
 	for name, variable := range variables {
 		if index, slot, ok := strings.Cut(name, "."); ok {
 			i, _ := strconv.Atoi(index)
-			if owner := keys[params[i]]; owner != "" {
+			if owner := p.keys[params[i]]; owner != "" {
 				index = owner
 			} else if slot == "steps" {
 				p.addVariable(key+"/"+index, params[i])

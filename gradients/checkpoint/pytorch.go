@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
-	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/internal/eager"
 	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/internal/raw"
@@ -19,7 +18,7 @@ import (
 // LoadPyTorch gives a model the weights of a state_dict that PyTorch saved as
 // safetensors, all or none of them. Keys match the model's paths whatever their case
 // and underscores, so "conv1.running_mean" is "Conv1.RunningMean". Convolutions,
-// attention and recurrent layers are converted.
+// attention and recurrent layers are converted. A tied weight may have any or all of its names.
 //
 // PyTorch flattens an image channel by channel, and gonabla pixel by pixel, so a
 // layer that takes a flattened image needs its weights reordered. That is done where
@@ -41,7 +40,7 @@ func LoadPyTorch(uri string, model any, options ...Option) error {
 			if file.Metadata[manifestKey] != "" {
 				failf("this is a gonabla checkpoint; read it with checkpoint.Load")
 			}
-			entries, faults := matchKeys(variables, holders, s.renamed(file.Entries))
+			entries, faults := matchKeys(file, s.keysOf(file), model, variables, holders)
 			if len(faults) > 0 {
 				return named.Refuse("", faults)
 			}
@@ -64,7 +63,7 @@ func Rename(from, to string) Option {
 }
 
 // Skip has [LoadPyTorch] ignore the keys that match a pattern, in which * stands for
-// any text: a mask that PyTorch kept as a buffer, or the second name of a tied weight.
+// any text, such as a mask that PyTorch kept as a buffer.
 func Skip(pattern string) Option {
 	matcher := regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "")), `\*`, ".*") + "$")
 	return Option(option.New("Skip", func(s *settings) {
@@ -77,93 +76,27 @@ func Skip(pattern string) Option {
 	}))
 }
 
-// renamed returns the entries that count, under their new names.
-func (s *settings) renamed(entries []safetensors.Entry) (kept []safetensors.Entry) {
-	for _, entry := range entries {
+// keysOf returns the keys of a file that count, under their new names.
+func (s *settings) keysOf(file *safetensors.File) []fileKey {
+	var keys []fileKey
+	entries := map[string]safetensors.Entry{}
+	for _, entry := range file.Entries {
+		keys, entries[entry.Name] = append(keys, fileKey{name: entry.Name, entry: entry}), entry
+	}
+	// safetensors.torch.save_model stores a tied weight once, and maps its other names to that one in the metadata.
+	for _, name := range slices.Sorted(maps.Keys(file.Metadata)) {
+		if entry, ok := entries[file.Metadata[name]]; ok && entries[name].Name == "" {
+			keys = append(keys, fileKey{name: name, entry: entry, implied: true})
+		}
+	}
+	for i := range keys {
 		for _, rename := range s.rename {
-			if entry.Name != "" {
-				entry.Name = rename(entry.Name)
-			}
-		}
-		if entry.Name != "" && !strings.HasSuffix(entry.Name, "num_batches_tracked") {
-			kept = append(kept, entry)
-		}
-	}
-	return kept
-}
-
-// fold drops what differs between Python's names and Go's.
-func fold(key string) string { return strings.ToLower(strings.ReplaceAll(key, "_", "")) }
-
-// below returns the path of a field.
-func below(path, field string) string { return strings.TrimPrefix(path+"."+field, ".") }
-
-// pytorchKeys returns, by path, the keys that PyTorch may have for the variables that it names otherwise.
-func pytorchKeys(holders []named.Holder) map[string][]string {
-	keys := map[string][]string{}
-	alias := func(linear, before, after string) {
-		for _, field := range []string{"Weight", "Bias"} {
-			path := below(linear, field)
-			keys[path] = append(keys[path], before+field+after)
-		}
-	}
-	recurrent := func(path, theirs, suffix string) {
-		alias(below(path, "Input"), below(theirs, ""), "_ih"+suffix)
-		alias(below(path, "Hidden"), below(theirs, ""), "_hh"+suffix)
-	}
-	for _, holder := range slices.Backward(holders) {
-		switch layer := holder.Pointer.(type) {
-		case *nn.AttentionLayer:
-			alias(below(holder.Path, "In"), below(holder.Path, "in_proj_"), "")
-			alias(below(holder.Path, "Out"), below(holder.Path, "out_proj."), "")
-		case *nn.LSTMLayer, *nn.GRULayer:
-			recurrent(holder.Path, holder.Path, "_l0")
-			recurrent(holder.Path, holder.Path, "") // a cell
-		case *nn.SequentialLayer: // may stand for one module with num_layers
-			depth := 0
-			for i, inner := range layer.Layers {
-				switch inner.(type) {
-				case *nn.LSTMLayer, *nn.GRULayer:
-					recurrent(below(holder.Path, fmt.Sprint(i)), holder.Path, fmt.Sprint("_l", depth))
-					depth++
-				}
+			if keys[i].name != "" {
+				keys[i].name = rename(keys[i].name)
 			}
 		}
 	}
-	return keys
-}
-
-// matchKeys returns each variable's entry by its path, and says what is left over on either side.
-func matchKeys(variables named.Variables, holders []named.Holder, entries []safetensors.Entry) (matched map[string]safetensors.Entry, faults []string) {
-	free := map[string]safetensors.Entry{}
-	for _, entry := range entries {
-		if other, taken := free[fold(entry.Name)]; taken {
-			failf("the keys %q and %q cannot be told apart; Rename one", other.Name, entry.Name)
-		}
-		free[fold(entry.Name)] = entry
-	}
-	matched = map[string]safetensors.Entry{}
-	aliases := pytorchKeys(holders)
-	var absent, extra []string
-	for _, path := range slices.Sorted(maps.Keys(variables)) {
-		keys := append(aliases[path], path)
-		if i := slices.IndexFunc(keys, func(key string) bool { return free[fold(key)].Name != "" }); i >= 0 {
-			matched[path] = free[fold(keys[i])]
-			delete(free, fold(keys[i]))
-		} else {
-			absent = append(absent, path)
-		}
-	}
-	for _, entry := range free {
-		extra = append(extra, entry.Name)
-	}
-	if absent != nil {
-		faults = append(faults, "the file has no key for "+some(absent))
-	}
-	if extra != nil {
-		faults = append(faults, "the model has no variable for "+some(extra)+" (see checkpoint.Rename and Skip)")
-	}
-	return matched, faults
+	return slices.DeleteFunc(keys, func(key fileKey) bool { return key.name == "" || strings.HasSuffix(key.name, "num_batches_tracked") })
 }
 
 // some lists the first few names.

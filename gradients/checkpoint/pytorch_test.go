@@ -29,6 +29,36 @@ func (r *reader) Forward(x *tensor.Tensor) *tensor.Tensor {
 	return nn.Sequential(r.Embed, r.SelfAttn, r.Norm, r.LSTM, r.GRU, nn.Flatten()).Forward(x)
 }
 
+type tiedModel struct {
+	Embed                 *nn.EmbeddingLayer
+	First, Second, LMHead *nn.LinearLayer
+}
+
+func newTiedModel() *tiedModel {
+	m := &tiedModel{Embed: nn.Embedding(9, 6), First: nn.Linear(6, 6), LMHead: nn.Linear(6, 9, nn.NoBias())}
+	m.Second, m.LMHead.Weight = m.First, m.Embed.Weight
+	return m
+}
+
+func (m *tiedModel) Forward(x *tensor.Tensor) *tensor.Tensor {
+	if x = nn.Sequential(m.Embed, m.First, m.Second).Forward(x); m.LMHead == nil {
+		return x.MatMul(m.Embed.Weight.Transpose(0, 1)).Transpose(1, 2)
+	}
+	return m.LMHead.Forward(x).Transpose(1, 2) // the script takes any output of three axes for an image
+}
+
+type block struct{ Up, Down nn.Layer }
+
+func (b *block) Forward(x *tensor.Tensor) *tensor.Tensor {
+	return b.Down.Forward(b.Up.Forward(x).Tanh().Div(100))
+}
+
+type classifier struct{ FC nn.Layer }
+
+func (c *classifier) Forward(x *tensor.Tensor) *tensor.Tensor {
+	return c.FC.Forward(x.Reshape(-1, 3072))
+}
+
 func TestPyTorchWeightsGivePyTorchsOutputs(t *testing.T) {
 	if testing.Short() {
 		t.Skip("PyTorch is slow to start")
@@ -44,7 +74,7 @@ func TestPyTorchWeightsGivePyTorchsOutputs(t *testing.T) {
 		must(t, LoadPyTorch(uri(name), model, options...))
 		nn.SetTraining(model, false)
 		var io map[string]*tensor.Tensor
-		must(t, withFile(uri(name+".io"), func(file *safetensors.File) (err error) {
+		must(t, withFile(uri(strings.Split(name, "-")[0]+".io"), func(file *safetensors.File) (err error) {
 			io, err = file.ReadAll()
 			return err
 		}))
@@ -96,6 +126,22 @@ func TestPyTorchWeightsGivePyTorchsOutputs(t *testing.T) {
 	refuse("text", r, `"module.embed.weight"`)
 	refuse("text", r, `no variable for ["mask"]`, Rename("module.", ""))
 	check("text", r, Rename("module.", ""), Skip("*mask"))
+
+	for _, name := range []string{"tied", "tied-once", "tied-later"} {
+		check(name, newTiedModel())
+	}
+	refuse("tied-apart", newTiedModel(), "different values")
+	for _, name := range []string{"tied", "tied-once"} {
+		headless, untied := newTiedModel(), newTiedModel()
+		headless.LMHead, untied.LMHead, untied.Second = nil, nn.Linear(6, 9, nn.NoBias()), nn.Linear(6, 6)
+		check(name, headless)
+		check(name, untied)
+		refuse("tied-apart", headless, `no variable for ["lm_head.weight"]`)
+	}
+
+	check("block", &block{nn.Linear(768, 3072), nn.Linear(3072, 768)})
+	refuse("classifier", &classifier{nn.Linear(3072, 2)}, `affects ["FC"]`)
+	check("classifier", &classifier{nn.Linear(3072, 2)}, Flattened("FC", 3))
 
 	needError(t, Load(uri("text"), State{"model": r}), "LoadPyTorch")
 	needError(t, LoadPyTorch("testdata/version1.safetensors", r), "checkpoint.Load")

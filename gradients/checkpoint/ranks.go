@@ -12,15 +12,15 @@ import (
 
 // load loads the newest checkpoint, and reports whether there is one. In an MPI job rank 0
 // sends it to the others, which may see other files, or the same ones before a save has ended.
-func load(uri string, parts *parts, random bool) (found bool, err error) {
+func load(uri string, l loader) (found bool, err error) {
 	w := mpi.Joined()
 	if w == nil {
-		file, err := loadNewest(uri, parts, random)
+		file, err := loadNewest(uri, l)
 		return file != "", err
 	}
 	var data []byte
 	if w.Rank == 0 {
-		data, err = loadAndKeep(uri, parts, random)
+		data, err = loadAndKeep(uri, l)
 	}
 	var failure []byte
 	if err != nil {
@@ -38,15 +38,15 @@ func load(uri string, parts *parts, random bool) (found bool, err error) {
 	}
 	file, err := safetensors.Open(bytes.NewReader(data), int64(len(data)))
 	if err == nil {
-		err = parts.readFrom(file, random)
+		_, err = l.readFrom(file)
 	}
 	return err == nil, err
 }
 
 // loadAndKeep returns the contents of the file that it loads, if there is one.
-func loadAndKeep(uri string, parts *parts, random bool) (_ []byte, err error) {
+func loadAndKeep(uri string, l loader) (_ []byte, err error) {
 	defer status.Catch(&err)
-	file, err := loadNewest(uri, parts, random)
+	file, err := loadNewest(uri, l)
 	if file == "" {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding"
 	"encoding/base64"
 	"encoding/json"
-	"fmt"
 	"reflect"
 	"strconv"
 	"strings"
@@ -24,6 +23,8 @@ const (
 	deepest = 200
 )
 
+var tensorType = reflect.TypeFor[*tensor.Tensor]()
+
 type marshaler interface {
 	encoding.BinaryMarshaler
 	encoding.BinaryUnmarshaler
@@ -35,15 +36,18 @@ func marshalsItself(t reflect.Type) bool {
 
 // needStorable refuses a type at once, and not at the first save that meets a value of it.
 func needStorable(name string, t reflect.Type, seen map[reflect.Type]bool) {
-	if seen[t] || marshalsItself(t) {
+	if seen[t] || t == tensorType || marshalsItself(t) {
 		return
 	}
 	seen[t] = true
 	if t == reflect.TypeFor[tensor.Tensor]() {
-		failf("%q holds tensors that are not variables; give each a part of its own, as in &x", name)
+		failf("%q holds a tensor.Tensor; use a *tensor.Tensor", name)
 	}
 	switch t.Kind() {
 	case reflect.Map:
+		if t.Key() == tensorType {
+			failf("%q has no variables, and holds a map whose keys are tensors, which cannot be saved", name)
+		}
 		needStorable(name, t.Key(), seen)
 		needStorable(name, t.Elem(), seen)
 	case reflect.Pointer, reflect.Slice, reflect.Array:
@@ -52,7 +56,7 @@ func needStorable(name string, t reflect.Type, seen map[reflect.Type]bool) {
 		for i := range t.NumField() {
 			needStorable(name, t.Field(i).Type, seen)
 		}
-	case reflect.Interface, reflect.Func, reflect.Chan, reflect.UnsafePointer, reflect.Uintptr, reflect.Complex64, reflect.Complex128:
+	case reflect.Interface, reflect.Func, reflect.Chan, reflect.UnsafePointer, reflect.Uintptr:
 		failf("%q has no variables, and holds a %v, which cannot be saved", name, t)
 	}
 }
@@ -77,8 +81,19 @@ func unescape(s string) string {
 	return s
 }
 
-func encodeValue(name string, v reflect.Value) json.RawMessage {
-	return mustMarshal(treeOf(name, v, 0))
+// An encoder turns Go values into JSON. It is the function that says what stands there for a tensor.
+type encoder func(path string, x *tensor.Tensor) any
+
+func (e encoder) encode(path string, v reflect.Value) json.RawMessage {
+	return mustMarshal(e.treeOf(path, v, 0))
+}
+
+// pathOf returns the key of a field or an element of a part, or of what a part holds.
+func pathOf(parent, name string) string {
+	if strings.Contains(parent, "/") {
+		return parent + "." + name
+	}
+	return parent + "/" + name
 }
 
 func mustMarshal(tree any) json.RawMessage {
@@ -90,20 +105,20 @@ func mustMarshal(tree any) json.RawMessage {
 }
 
 // treeOf returns a value in the types that encoding/json keeps exactly.
-func treeOf(name string, v reflect.Value, depth int) any {
+func (e encoder) treeOf(path string, v reflect.Value, depth int) any {
 	if depth++; depth > deepest {
-		failf("%q refers to itself, or is nested more than %d deep", name, deepest)
+		failf("%q refers to itself, or is nested more than %d deep", partOf(path), deepest)
 	}
 	if !v.CanAddr() {
-		copied := reflect.New(v.Type()).Elem()
-		copied.Set(v)
-		v = copied
+		v = copyOf(v)
 	}
 	switch kind := v.Kind(); {
+	case v.Type() == tensorType && !v.IsNil():
+		return e(path, v.Interface().(*tensor.Tensor))
 	case marshalsItself(v.Type()):
 		data, err := v.Addr().Interface().(marshaler).MarshalBinary()
 		if err != nil {
-			failf("%q: %w", name, err)
+			failf("%q: %w", path, err)
 		}
 		return escape(string(data))
 	case kind == reflect.Bool:
@@ -118,47 +133,63 @@ func treeOf(name string, v reflect.Value, depth int) any {
 			return text // "NaN", "+Inf" or "-Inf"
 		}
 		return json.Number(text)
+	case v.CanComplex():
+		return strconv.FormatComplex(v.Complex(), 'g', -1, 128)
 	case kind == reflect.String:
 		return escape(v.String())
 	case kind == reflect.Struct:
 		fields := map[string]any{}
 		for i := range v.NumField() {
-			fields[v.Type().Field(i).Name] = treeOf(name, fieldOf(v, i), depth)
+			name := v.Type().Field(i).Name
+			fields[name] = e.treeOf(pathOf(path, name), fieldOf(v, i), depth)
 		}
 		return fields
 	case kind != reflect.Array && v.IsNil():
 		return nil
 	case kind == reflect.Pointer:
-		return treeOf(name, v.Elem(), depth)
+		return e.treeOf(path, v.Elem(), depth)
 	case kind == reflect.Map:
 		members := map[string]any{}
 		for key, element := range v.Seq2() {
 			text := escape(key.String())
 			if key.Kind() != reflect.String {
-				text = string(mustMarshal(treeOf(name, key, depth)))
+				text = string(mustMarshal(e.treeOf(path, key, depth)))
 			}
-			members[text] = treeOf(name, element, depth)
+			members[text] = e.treeOf(pathOf(path, text), element, depth)
 		}
 		return members
 	}
 	elements := make([]any, v.Len())
 	for i := range elements {
-		elements[i] = treeOf(name, v.Index(i), depth)
+		if isScalar(v.Type().Elem()) { // there may be millions, and none needs a path
+			elements[i] = e.treeOf(path, v.Index(i), depth)
+		} else {
+			elements[i] = e.treeOf(pathOf(path, strconv.Itoa(i)), v.Index(i), depth)
+		}
 	}
 	return elements
 }
 
-// decodeValue sets v, which is zero, to what encodeValue gave.
-func decodeValue(name string, text json.RawMessage, v reflect.Value) (err error) {
-	defer status.Catch(&err)
-	if text == nil {
-		failf("%q is not a Go value in the checkpoint", name)
-	}
-	decode(name, text, v)
-	return nil
+// isScalar reports whether a type is a number, a bool or a string.
+func isScalar(t reflect.Type) bool {
+	return t.Kind() <= reflect.Complex128 && t.Kind() != reflect.Uintptr || t.Kind() == reflect.String
 }
 
-func decode(path string, text []byte, v reflect.Value) {
+// A decoder is the inverse of an encoder.
+type decoder func(path string, text []byte) *tensor.Tensor
+
+// value returns the value of a type that was encoded as text.
+func (d decoder) value(path string, text json.RawMessage, t reflect.Type) (v reflect.Value, err error) {
+	defer status.Catch(&err)
+	if text == nil {
+		failf("%q is not a Go value in the checkpoint", path)
+	}
+	v = reflect.New(t).Elem()
+	d.decode(path, text, v)
+	return v, nil
+}
+
+func (d decoder) decode(path string, text []byte, v reflect.Value) {
 	need := func(ok bool) {
 		if !ok {
 			failf("%q is %.40s, which does not fit its type, %v", path, text, v.Type())
@@ -169,6 +200,8 @@ func decode(path string, text []byte, v reflect.Value) {
 	switch kind := v.Kind(); {
 	case string(text) == "null":
 		need(kind == reflect.Pointer || kind == reflect.Map || kind == reflect.Slice)
+	case v.Type() == tensorType:
+		v.Set(reflect.ValueOf(d(path, text)))
 	case marshalsItself(v.Type()):
 		read(&s)
 		need(v.Addr().Interface().(marshaler).UnmarshalBinary([]byte(unescape(s))) == nil)
@@ -187,18 +220,23 @@ func decode(path string, text []byte, v reflect.Value) {
 		x, err := strconv.ParseFloat(strings.Trim(string(text), `"`), v.Type().Bits())
 		need(err == nil)
 		v.SetFloat(x)
+	case v.CanComplex():
+		read(&s)
+		z, err := strconv.ParseComplex(s, v.Type().Bits())
+		need(err == nil)
+		v.SetComplex(z)
 	case kind == reflect.String:
 		read(&s)
 		v.SetString(unescape(s))
 	case kind == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
-		decode(path, text, v.Elem())
+		d.decode(path, text, v.Elem())
 	case kind == reflect.Struct || kind == reflect.Map:
 		var members map[string]json.RawMessage
 		if read(&members); kind == reflect.Struct {
-			decodeStruct(path, members, v)
+			d.decodeStruct(path, members, v)
 		} else {
-			decodeMap(path, members, v)
+			d.decodeMap(path, members, v)
 		}
 	default:
 		var elements []json.RawMessage
@@ -207,37 +245,37 @@ func decode(path string, text []byte, v reflect.Value) {
 		}
 		need(v.Len() == len(elements))
 		for i, element := range elements {
-			decode(fmt.Sprint(path, ".", i), element, v.Index(i))
+			d.decode(pathOf(path, strconv.Itoa(i)), element, v.Index(i))
 		}
 	}
 }
 
-func decodeStruct(path string, members map[string]json.RawMessage, v reflect.Value) {
+func (d decoder) decodeStruct(path string, members map[string]json.RawMessage, v reflect.Value) {
 	for i := range v.NumField() {
 		name := v.Type().Field(i).Name
 		if name != "_" {
 			if members[name] == nil {
-				failf("%q is missing", path+"."+name)
+				failf("%q is missing", pathOf(path, name))
 			}
-			decode(path+"."+name, members[name], fieldOf(v, i))
+			d.decode(pathOf(path, name), members[name], fieldOf(v, i))
 		}
 		delete(members, name)
 	}
 	for name := range members {
-		failf("%q names no field", path+"."+name)
+		failf("%q names no field", pathOf(path, name))
 	}
 }
 
-func decodeMap(path string, members map[string]json.RawMessage, v reflect.Value) {
+func (d decoder) decodeMap(path string, members map[string]json.RawMessage, v reflect.Value) {
 	v.Set(reflect.MakeMapWithSize(v.Type(), len(members)))
 	for text, member := range members {
 		key, element := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
 		if key.Kind() == reflect.String {
 			key.SetString(unescape(text))
 		} else {
-			decode(path, []byte(text), key)
+			d.decode(path, []byte(text), key)
 		}
-		decode(path+"."+text, member, element)
+		d.decode(pathOf(path, text), member, element)
 		v.SetMapIndex(key, element)
 	}
 }

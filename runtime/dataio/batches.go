@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/dataorder"
 	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -48,26 +49,27 @@ func cut(columns []*tensor.Tensor, part func(*tensor.Tensor) *tensor.Tensor) []*
 }
 
 // Split deals the rows of the columns at random into two sets, such as one for training
-// and one for testing. The first has the given fraction of them. tensor.Seed fixes the deal.
+// and one for testing. The first has the given fraction of them. tensor.Seed chooses the deal.
+// With no seed, a program deals alike each time that it runs, so that it never tests on rows that it trained on before a restart.
 func Split(fraction float64, columns ...*tensor.Tensor) (first, rest []*tensor.Tensor) {
 	a, b := deal("Split", fraction, countRows("Split", columns))
 	take := func(rows []int) []*tensor.Tensor {
 		indices := tensor.Of(rows)
 		return cut(columns, func(column *tensor.Tensor) *tensor.Tensor { return column.Take(0, indices) })
 	}
-	return take(a), take(b)
+	return take(a.Rows()), take(b.Rows())
 }
 
-// deal returns the indices below n, shuffled, in two parts. Neither is empty.
-func deal(op string, fraction float64, n int) (first, rest []int) {
+// deal deals the indices below n into two shares. Neither is empty.
+func deal(op string, fraction float64, n int) (first, rest dataorder.Share) {
 	if !(fraction > 0 && fraction < 1) {
 		failf(op, "the fraction must lie between 0 and 1, but is %v", fraction)
 	}
 	if n < 2 {
 		failf(op, "cannot make two sets out of %d", n)
 	}
-	order, count := tensor.Perm(n).Ints(), min(max(int(math.Round(fraction*float64(n))), 1), n-1)
-	return order[:count:count], order[count:]
+	d := dataorder.NewDeal(n, min(max(int(math.Round(fraction*float64(n))), 1), n-1))
+	return dataorder.Share{Deal: d}, dataorder.Share{Deal: d, Rest: true}
 }
 
 func needSize(op string, size int) {

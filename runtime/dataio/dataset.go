@@ -8,8 +8,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/dataorder"
 	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -21,12 +22,12 @@ const batchesAhead = 2
 // device. [Rows], [ImageFolder] and [Shards] make one. Its batches are constants to a tape.
 //
 // It draws one random number when it is made, which fixes the order of every epoch, so
-// processes with one tensor.Seed agree on it. That number and the place that training
-// has reached are in a variable: put the Dataset in a checkpoint.State,
-// beside the model, and loading that resumes with the very next batch.
+// processes with one tensor.Seed agree on it. Put the Dataset in a checkpoint.State, beside
+// the model, and loading that restores its order and its split, and resumes with the very next batch.
 type Dataset struct {
-	// position holds the fields of a cursor.
+	// position is progress.Position. It comes first, since its path is its key in checkpoints.
 	position *tensor.Tensor
+	progress *dataorder.Progress
 	parts    []part
 	classes  []string
 	// rows is -1 if the parts must be read to know it.
@@ -45,20 +46,15 @@ type block struct {
 	owned []*tensor.Tensor
 }
 
-// A cursor names the next row to deliver. part and row count in the epoch's shuffled order.
-type cursor struct{ key, epoch, part, row int }
-
-func (c cursor) tensor() *tensor.Tensor {
-	return onHost(tensor.Int64, tensor.Shape{4}, []int64{int64(c.key), int64(c.epoch), int64(c.part), int64(c.row)})
-}
-
-// shuffle returns the epoch's order of n things. It is the same for the same salt.
-func (c cursor) shuffle(salt, n int) []int {
-	var seed [32]byte
-	for i, word := range []int{c.key, c.epoch, salt} {
-		binary.LittleEndian.PutUint64(seed[8*i:], uint64(word))
+// shuffled returns the function that gives an epoch's order of n things. It is the same for the same salt.
+func shuffled(at dataorder.Cursor) func(salt, n int) []int {
+	return func(salt, n int) []int {
+		var seed [32]byte
+		for i, word := range []int{at.Key, at.Epoch, salt} {
+			binary.LittleEndian.PutUint64(seed[8*i:], uint64(word))
+		}
+		return rand.New(rand.NewChaCha8(seed)).Perm(n)
 	}
-	return rand.New(rand.NewChaCha8(seed)).Perm(n)
 }
 
 func inOrder(_, n int) []int {
@@ -70,8 +66,8 @@ func inOrder(_, n int) []int {
 }
 
 func newDataset(rows int, classes []string, parts ...part) *Dataset {
-	start := cursor{key: tensor.RandInt(math.MaxInt).Ints()[0]}
-	return &Dataset{raw.Public(eager.NewVariable("Dataset", raw.Inner(start.tensor()))), parts, classes, rows}
+	progress := dataorder.NewProgress(tensor.RandInt(math.MaxInt).Ints()[0])
+	return &Dataset{progress.Position, progress, parts, classes, rows}
 }
 
 // Rows returns the rows of some tensors as a Dataset. Unlike [Batches], it can be
@@ -101,11 +97,6 @@ func (d *Dataset) need(op string) *Dataset {
 	return d
 }
 
-func (d *Dataset) cursor(op string) cursor {
-	words := d.need(op).position.Ints()
-	return cursor{words[0], words[1], words[2], words[3]}
-}
-
 // Len returns the number of rows, or -1 for shards, which would all have to be read.
 func (d *Dataset) Len() int { return d.need("Len").rows }
 
@@ -113,7 +104,7 @@ func (d *Dataset) Len() int { return d.need("Len").rows }
 func (d *Dataset) Classes() []string { return slices.Clone(d.need("Classes").classes) }
 
 // Epoch returns how many epochs [Dataset.Batches] has delivered to their end.
-func (d *Dataset) Epoch() int { return d.cursor("Epoch").epoch }
+func (d *Dataset) Epoch() int { return dataorder.CursorIn(d.need("Epoch").position).Epoch }
 
 // String returns the Dataset's size and epoch.
 func (d *Dataset) String() string {
@@ -130,57 +121,73 @@ func (d *Dataset) String() string {
 	return fmt.Sprintf("Dataset  %s  epoch %d", size, d.Epoch())
 }
 
-// Split deals the rows at random into two Datasets, as [Split] does for tensors. Shards are dealt whole.
+// Split deals the rows at random into two Datasets, as [Split] does for tensors. Shards are dealt
+// whole. Loading a checkpoint into either gives both the rows that they had when it was saved.
 func (d *Dataset) Split(fraction float64) (first, rest *Dataset) {
-	if d.need("Split").rows < 0 {
-		a, b := deal("Split", fraction, len(d.parts))
-		return newDataset(-1, d.classes, gather(d.parts, a)...), newDataset(-1, d.classes, gather(d.parts, b)...)
+	count := d.need("Split").rows
+	if count < 0 {
+		count = len(d.parts)
 	}
-	a, b := deal("Split", fraction, d.rows)
-	return newDataset(len(a), d.classes, d.parts[0].only(a)), newDataset(len(b), d.classes, d.parts[0].only(b))
+	a, b := deal("Split", fraction, count)
+	return d.only(a), d.only(b)
+}
+
+// only returns a Dataset with a share of the rows or shards. It looks them up as it opens a part, since a load may change them.
+func (d *Dataset) only(share dataorder.Share) *Dataset {
+	rows, parts := len(share.Rows()), []part{d.parts[0].only(share)}
+	if d.rows < 0 {
+		rows, parts = -1, make([]part, rows)
+		for i := range parts {
+			parts[i] = func() (*block, error) { return d.parts[share.Rows()[i]]() }
+		}
+	}
+	subset := newDataset(rows, d.classes, parts...)
+	subset.progress.Shares = append(slices.Clip(d.progress.Shares), share)
+	return subset
 }
 
 // only returns the part with just some of its rows.
-func (open part) only(kept []int) part {
+func (open part) only(share dataorder.Share) part {
 	return func() (*block, error) {
 		all, err := open()
 		if err != nil {
 			return nil, err
 		}
+		kept := share.Rows()
 		return &block{len(kept), func(rows []int) ([]*tensor.Tensor, error) { return all.take(gather(kept, rows)) }, all.owned}, nil
 	}
 }
 
-// Batches returns the rest of the current epoch, shuffled, size rows at a time. The last
-// batch may be short. A batch counts as done once the loop has it, so after a break
-// or a restored checkpoint the next loop goes on from there. An error ends the loop.
+// Batches returns one shuffled pass over the rows, size at a time. The last batch may be
+// short, and an error ends the loop. After an interrupt or the load of a checkpoint, the pass
+// is the rest of the epoch. After a break, it is a whole one in a new order.
 func (d *Dataset) Batches(size int) iter.Seq2[[]*tensor.Tensor, error] {
 	needSize("Batches", size)
 	d.need("Batches")
 	return func(yield func([]*tensor.Tensor, error) bool) {
-		at := d.cursor("Batches")
-		nextEpoch := cursor{key: at.key, epoch: at.epoch + 1}
-		for b, err := range d.read("Batches", size, at, at.shuffle) {
+		pass, task := d.progress.Begin(), scope.Current().Task
+		defer func() {
+			if task.Cancelled() {
+				d.progress.Resumable()
+			}
+		}()
+		nextEpoch := dataorder.Cursor{Key: pass.At.Key, Epoch: pass.At.Epoch + 1}
+		for b, err := range d.read("Batches", size, pass.At, shuffled(pass.At)) {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			if at = b.next; b.last {
-				at = nextEpoch
+			if b.last {
+				b.next = nextEpoch
 			}
-			d.moveTo(at)
-			if !yield(b.columns, nil) {
+			if !pass.Deliver(b.next, func() bool { return yield(b.columns, nil) }) {
 				return
 			}
 		}
-		if at != nextEpoch { // there were no rows
-			d.moveTo(nextEpoch)
+		if pass.At != nextEpoch { // there were no rows
+			pass.Deliver(nextEpoch, func() bool { return true })
 		}
 	}
-}
-
-func (d *Dataset) moveTo(at cursor) {
-	eager.Unhandled(func() { d.position.Assign(at.tensor().To(d.position.Device())) })
 }
 
 // Chunks returns all the rows in their own order, size at a time, for evaluation. It leaves the epoch alone.
@@ -188,7 +195,7 @@ func (d *Dataset) Chunks(size int) iter.Seq2[[]*tensor.Tensor, error] {
 	needSize("Chunks", size)
 	d.need("Chunks")
 	return func(yield func([]*tensor.Tensor, error) bool) {
-		for b, err := range d.read("Chunks", size, cursor{}, inOrder) {
+		for b, err := range d.read("Chunks", size, dataorder.Cursor{}, inOrder) {
 			if !yield(b.columns, err) {
 				return
 			}
@@ -198,19 +205,19 @@ func (d *Dataset) Chunks(size int) iter.Seq2[[]*tensor.Tensor, error] {
 
 type batch struct {
 	columns []*tensor.Tensor
-	next    cursor
+	next    dataorder.Cursor
 	// last is set if no row follows.
 	last bool
 }
 
 // read returns the batches from a cursor on. One goroutine opens the next part while another cuts up this one.
-func (d *Dataset) read(op string, size int, at cursor, order func(salt, n int) []int) iter.Seq2[batch, error] {
+func (d *Dataset) read(op string, size int, at dataorder.Cursor, order func(salt, n int) []int) iter.Seq2[batch, error] {
 	place := placer()
 	return ahead(batchesAhead, func(b batch) { raw.Release(b.columns...) }, func(send func(batch)) error {
-		if at.part < 0 || at.part >= len(d.parts) || at.row < 0 {
+		if at.Part < 0 || at.Part >= len(d.parts) || at.Row < 0 {
 			return misplaced(op)
 		}
-		parts := gather(d.parts, order(-1, len(d.parts)))[at.part:]
+		parts := gather(d.parts, order(-1, len(d.parts)))[at.Part:]
 		blocks := ahead(0, func(b *block) { raw.Release(b.owned...) }, func(send func(*block)) error {
 			for _, open := range parts {
 				b, err := open()
@@ -223,11 +230,11 @@ func (d *Dataset) read(op string, size int, at cursor, order func(salt, n int) [
 		})
 		c := cutter{size: size, at: at, place: place, send: send}
 		for b, err := range blocks {
-			if err == nil && c.at.row > b.rows {
+			if err == nil && c.at.Row > b.rows {
 				err = misplaced(op)
 			}
 			if err == nil {
-				err = c.cutUp(b, order(c.at.part, b.rows))
+				err = c.cutUp(b, order(c.at.Part, b.rows))
 			}
 			if err != nil {
 				if c.count == size { // what was read before the failure is good
@@ -253,7 +260,7 @@ type cutter struct {
 	place func(*tensor.Tensor) *tensor.Tensor
 	send  func(batch)
 	// at is the next row to take, and next the one after the pieces.
-	at, next cursor
+	at, next dataorder.Cursor
 	// pieces hold count rows. A full batch waits until it is known whether it is the last.
 	pieces [][]*tensor.Tensor
 	count  int
@@ -261,20 +268,20 @@ type cutter struct {
 
 func (c *cutter) cutUp(b *block, order []int) error {
 	defer raw.Release(b.owned...)
-	for c.at.row < len(order) {
+	for c.at.Row < len(order) {
 		if c.count == c.size {
 			c.flush(false)
 		}
-		rows := order[c.at.row:]
+		rows := order[c.at.Row:]
 		rows = rows[:min(len(rows), c.size-c.count)]
 		piece, err := b.take(rows)
 		if err != nil {
 			return err
 		}
-		c.pieces, c.count, c.at.row = append(c.pieces, piece), c.count+len(rows), c.at.row+len(rows)
+		c.pieces, c.count, c.at.Row = append(c.pieces, piece), c.count+len(rows), c.at.Row+len(rows)
 		c.next = c.at
 	}
-	c.at.part, c.at.row = c.at.part+1, 0
+	c.at.Part, c.at.Row = c.at.Part+1, 0
 	return nil
 }
 

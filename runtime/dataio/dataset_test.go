@@ -178,16 +178,19 @@ func awaitNoReader(t *testing.T) {
 	}
 }
 
-func TestReadingStopsWithTheLoop(t *testing.T) {
+func TestOnlyAnInterruptedPassGoesOn(t *testing.T) {
 	for name, open := range datasets(t) {
-		data, seen := open(), []int{}
-		for _, leave := range []func(){nil, func() { panic(status.Errorf(status.Aborted, "", "by the loop")) }, func() { scope.Current().Task.Cancel() }} {
-			done := make(chan struct{})
+		for how, leave := range map[string]func(){
+			"break":     nil,
+			"panic":     func() { panic(status.Errorf(status.Aborted, "", "by the loop")) },
+			"interrupt": func() { scope.Current().Task.Cancel() },
+		} {
+			data, seen, done := open(), []int{}, make(chan struct{})
 			go func() {
 				defer close(done)
 				scope.Set(scope.State{Task: scope.NewTask()})
 				_ = tensor.Try(func() {
-					for batch := range data.Batches(1) {
+					for batch := range data.Batches(3) {
 						if seen = append(seen, idsOf(batch)...); leave == nil {
 							break
 						}
@@ -197,11 +200,60 @@ func TestReadingStopsWithTheLoop(t *testing.T) {
 			}()
 			<-done
 			awaitNoReader(t)
+			rows := slices.Concat(collect(t, data.Batches(2))...)
+			if how == "interrupt" {
+				rows = append(rows, seen...)
+			}
+			if len(seen) != 3 || data.Epoch() != 1 || !slices.Equal(slices.Sorted(slices.Values(rows)), tensor.Arange(11).Ints()) {
+				t.Errorf("%s: after %v and a %s, the rows are %v, and the epoch %d", name, seen, how, rows, data.Epoch())
+			}
 		}
-		rest := slices.Concat(collect(t, data.Batches(2))...)
-		if len(seen) != 3 || !slices.Equal(slices.Sorted(slices.Values(append(rest, seen...))), tensor.Arange(11).Ints()) {
-			t.Errorf("%s: three loops saw %v, and left %v", name, seen, rest)
+	}
+}
+
+func firstBatch(data *dataio.Dataset, size int) []int {
+	for batch := range data.Batches(size) {
+		return idsOf(batch)
+	}
+	return nil
+}
+
+func TestLoopsThatAlwaysBreakSeeAllRows(t *testing.T) {
+	tensor.Seed(1)
+	data, seen := dataio.Rows(tensor.Arange(11)), map[int]bool{}
+	for range 40 {
+		for _, id := range firstBatch(data, 3) {
+			seen[id] = true
 		}
+	}
+	if len(seen) != 11 {
+		t.Errorf("they saw %v", seen)
+	}
+}
+
+func TestASaveAfterABreakHoldsThePlace(t *testing.T) {
+	data := dataio.Rows(tensor.Arange(11))
+	uri, state := vfs.Join(folder(t), "place.safetensors"), checkpoint.State{"data": data}
+	seen := firstBatch(data, 3)
+	check(t, checkpoint.Save(uri, state))
+	check(t, checkpoint.Load(uri, state))
+	if rows := append(slices.Concat(collect(t, data.Batches(3))...), seen...); !slices.Equal(slices.Sorted(slices.Values(rows)), tensor.Arange(11).Ints()) {
+		t.Errorf("the rows are %v", rows)
+	}
+}
+
+func TestASaveBeforeABatchsStepDoesNotSkipIt(t *testing.T) {
+	w, data := tensor.Variable(tensor.Zeros()), dataio.Rows(tensor.Arange(11))
+	opt := optim.SGD([]*tensor.Tensor{w}, 1)
+	uri, state := vfs.Join(folder(t), "early.safetensors"), checkpoint.State{"w": w, "opt": opt, "data": data}
+	var last []int
+	for batch := range data.Batches(3) {
+		last = idsOf(batch)
+		check(t, checkpoint.Save(uri, state))
+		opt.Minimize(w.Square)
+	}
+	if check(t, checkpoint.Load(uri, state)); !slices.Equal(firstBatch(data, 3), last) {
+		t.Errorf("the batch %v was skipped", last)
 	}
 }
 

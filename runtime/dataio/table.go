@@ -328,7 +328,7 @@ func (t *Table) DropMissing(names ...string) *Table {
 // Split deals the rows into two tables, as [Split] does for tensors.
 func (t *Table) Split(fraction float64) (first, rest *Table) {
 	a, b := deal("Split", fraction, t.need("Split").Len())
-	return t.take(a), t.take(b)
+	return t.take(a.Rows()), t.take(b.Rows())
 }
 
 // Save writes the table, with its header, as .csv or .tsv, compressed if ".gz" follows that.

@@ -7,7 +7,10 @@ import (
 
 // Seed restarts the random numbers. One seed gives the same uniform draws on
 // every device. Without a seed, each process draws different numbers.
-func Seed(seed uint64) { eager.Seed(seed) }
+func Seed(seed uint64) {
+	eager.Seed(seed)
+	eager.SeedChosen.Store(true)
+}
 
 // Rand returns Float32 values drawn uniformly from 0 up to 1.
 func Rand(shape ...int) *Tensor {

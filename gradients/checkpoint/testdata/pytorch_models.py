@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save_file, save_model
 from torch import Tensor, nn
 
 folder = sys.argv[1]
@@ -22,7 +22,7 @@ def save(name: str, model: nn.Module, x: Tensor, forward: Callable[[Tensor], Ten
     model.eval()
     with torch.no_grad():
         y = (forward or model)(x)
-    save_file(model.state_dict(), f"{folder}/{name}.safetensors")
+    save_file({key: value.clone() for key, value in model.state_dict().items()}, f"{folder}/{name}.safetensors")
     save_file(
         {"x": channels_last(x).contiguous(), "y": channels_last(y).contiguous()}, f"{folder}/{name}.io.safetensors"
     )
@@ -89,5 +89,25 @@ def read(tokens: Tensor) -> Tensor:
 
 
 save("text", nn.ModuleDict({"module": text}), torch.randint(9, (2, 5)), read)
+
+
+# The embedding is the head too, and one layer is applied twice.
+tied = nn.ModuleDict({"embed": nn.Embedding(9, 6), "first": nn.Linear(6, 6), "lm_head": nn.Linear(6, 9, bias=False)})
+tied["second"] = tied["first"]
+tied["lm_head"].weight = tied["embed"].weight
+save("tied", tied, torch.randint(9, (2, 5)), nn.Sequential(*(tied[k] for k in ("embed", "first", "second", "lm_head"))))
+weights = {key: value.clone() for key, value in tied.state_dict().items()}
+save_model(tied, f"{folder}/tied-once.safetensors")
+save_file(
+    {key: value for key, value in weights.items() if key.startswith(("second", "lm_head"))},
+    f"{folder}/tied-later.safetensors",
+)
+save_file(weights | {"lm_head.weight": torch.zeros(9, 6)}, f"{folder}/tied-apart.safetensors")
+
+block = nn.ModuleDict({"up": nn.Linear(768, 3072), "down": nn.Linear(3072, 768)})
+save("block", block, torch.randn(2, 768) / 30, lambda x: block["down"](block["up"](x).tanh() / 100))
+
+classifier = nn.ModuleDict({"fc": nn.Linear(3072, 2)})
+save("classifier", classifier, torch.randn(2, 3, 32, 32) / 30, lambda x: classifier["fc"](x.flatten(1)))
 
 print(load_file(sys.argv[2])["model/hidden.Weight"].tolist())

@@ -1,0 +1,178 @@
+package checkpoint
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gonabla/gonabla/gradients/internal/named"
+	"github.com/gonabla/gonabla/gradients/nn"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/safetensors"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// This file matches the keys of PyTorch's state_dict with a model's variables.
+
+// fold drops what differs between Python's names and Go's.
+func fold(key string) string { return strings.ToLower(strings.ReplaceAll(key, "_", "")) }
+
+// below returns the path of a field.
+func below(path, field string) string { return strings.TrimPrefix(path+"."+field, ".") }
+
+// pytorchKeys returns the paths of the variables that PyTorch names otherwise, by those names. All are folded.
+func pytorchKeys(holders []named.Holder) map[string]string {
+	keys := map[string]string{}
+	alias := func(linear, before, after string) {
+		for _, field := range []string{"Weight", "Bias"} {
+			keys[fold(before+field+after)] = fold(below(linear, field))
+		}
+	}
+	recurrent := func(path, theirs, suffix string) {
+		alias(below(path, "Input"), below(theirs, ""), "_ih"+suffix)
+		alias(below(path, "Hidden"), below(theirs, ""), "_hh"+suffix)
+	}
+	for _, holder := range holders {
+		switch layer := holder.Pointer.(type) {
+		case *nn.AttentionLayer:
+			alias(below(holder.Path, "In"), below(holder.Path, "in_proj_"), "")
+			alias(below(holder.Path, "Out"), below(holder.Path, "out_proj."), "")
+		case *nn.LSTMLayer, *nn.GRULayer:
+			recurrent(holder.Path, holder.Path, "_l0")
+			recurrent(holder.Path, holder.Path, "") // a cell
+		case *nn.SequentialLayer: // may stand for one module with num_layers
+			depth := 0
+			for i, inner := range layer.Layers {
+				switch inner.(type) {
+				case *nn.LSTMLayer, *nn.GRULayer:
+					recurrent(below(holder.Path, fmt.Sprint(i)), holder.Path, fmt.Sprint("_l", depth))
+					depth++
+				}
+			}
+		}
+	}
+	return keys
+}
+
+// A fileKey is a name of a tensor in the file.
+type fileKey struct {
+	name  string
+	entry safetensors.Entry
+	// implied is set if only the metadata has the name.
+	implied bool
+}
+
+// A keyResolver finds the variable that a key names, by any path that leads to it.
+type keyResolver struct {
+	// paths has each variable's first path, by that folded.
+	paths map[string]string
+	// first has the first path of a shared layer or variable, by each other one. Both are folded.
+	first  map[string]string
+	theirs map[string]string
+}
+
+func newKeyResolver(model any, variables named.Variables, holders []named.Holder) keyResolver {
+	r := keyResolver{paths: map[string]string{}, first: map[string]string{}, theirs: pytorchKeys(holders)}
+	for _, path := range slices.Backward(slices.Sorted(maps.Keys(variables))) {
+		r.paths[fold(path)] = path
+	}
+	seen := map[reference]string{}
+	walker{visit: func(at place) bool {
+		if ref, ok := referenceOf(at.value); ok {
+			_, path, _ := strings.Cut(fold(at.key), "/")
+			if first, shared := seen[ref]; !shared {
+				seen[ref] = path
+			} else if first != path {
+				r.first[path] = first
+			}
+		}
+		return true
+	}}.walkModel("model", model)
+	return r
+}
+
+// resolve returns the path that the model's variables have for a key.
+func (r keyResolver) resolve(key string) (path string, ok bool) {
+	for name := range strings.SplitSeq(fold(key), ".") {
+		path = below(path, name)
+		if ours, renamed := r.theirs[path]; renamed {
+			path = ours
+		}
+		if first, shared := r.first[path]; shared {
+			path = first
+		}
+	}
+	path, ok = r.paths[path]
+	return path, ok
+}
+
+// matchKeys returns each variable's entry by its path, and says what is left over on either side.
+func matchKeys(file *safetensors.File, keys []fileKey, model any, variables named.Variables, holders []named.Holder) (matched map[string]safetensors.Entry, faults []string) {
+	resolver := newKeyResolver(model, variables, holders)
+	matched = map[string]safetensors.Entry{}
+	matchedKeys, used := map[string]string{}, map[string]bool{}
+	var unmatched []fileKey
+	for _, key := range keys {
+		path, ok := resolver.resolve(key.name)
+		if !ok {
+			unmatched = append(unmatched, key)
+			continue
+		}
+		if other, taken := matched[path]; taken && !sameValues(file, other, key.entry) {
+			faults = append(faults, fmt.Sprintf("the keys %q and %q have different values, but both name the variable %q; untie it, or Skip one",
+				matchedKeys[path], key.name, path))
+		}
+		matched[path], matchedKeys[path], used[key.entry.Name] = key.entry, key.name, true
+	}
+	var absent, extra []string
+	for path := range variables {
+		if matchedKeys[path] == "" {
+			absent = append(absent, path)
+		}
+	}
+	tables := embeddingsOf(holders)
+	for _, key := range unmatched {
+		// A language model's head may use the embedding's table with no field of its own.
+		tied := key.implied || used[key.entry.Name]
+		for path, entry := range matched {
+			tied = tied || tables[variables[path]] && sameValues(file, entry, key.entry)
+		}
+		if !tied {
+			extra = append(extra, key.name)
+		}
+	}
+	if absent != nil {
+		faults = append(faults, "the file has no key for "+some(absent))
+	}
+	if extra != nil {
+		faults = append(faults, "the model has no variable for "+some(extra)+" (see checkpoint.Rename and Skip)")
+	}
+	return matched, faults
+}
+
+func embeddingsOf(holders []named.Holder) map[*tensor.Tensor]bool {
+	tables := map[*tensor.Tensor]bool{}
+	for _, holder := range holders {
+		if embedding, ok := holder.Pointer.(*nn.EmbeddingLayer); ok {
+			tables[embedding.Weight] = true
+		}
+	}
+	return tables
+}
+
+func sameValues(file *safetensors.File, a, b safetensors.Entry) bool {
+	checksum := func(entry safetensors.Entry) (sum uint32) {
+		x, err := file.Read(entry)
+		if err == nil {
+			defer raw.Release(x)
+			sum, err = tensorChecksum(x)
+		}
+		if err != nil {
+			panic(status.Errorf(status.CodeOf(err), "", "%w", err))
+		}
+		return sum
+	}
+	return a.Name == b.Name || a.Shape.Equal(b.Shape) && checksum(a) == checksum(b)
+}

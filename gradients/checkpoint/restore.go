@@ -1,0 +1,279 @@
+package checkpoint
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+
+	"github.com/gonabla/gonabla/gradients/internal/named"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/safetensors"
+	"github.com/gonabla/gonabla/internal/tensorbytes"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// A loader is one call of Load or Resume.
+type loader struct {
+	*parts
+	// training is set if the saved run goes on, with its random numbers and its folder. resuming is set by Resume.
+	training, resuming bool
+}
+
+// read loads a checkpoint into the parts.
+func (l loader) read(uri string) error {
+	return withFile(uri, func(file *safetensors.File) error {
+		r, err := l.readFrom(file)
+		if err == nil && l.training {
+			adoptRun(uri, l.identity(), r)
+		}
+		return err
+	})
+}
+
+// readFrom reads only the tensors that the parts need.
+func (l loader) readFrom(file *safetensors.File) (run, error) {
+	m, err := readManifest(file)
+	if err == nil {
+		err = l.needIn(m)
+	}
+	if err != nil {
+		return run{}, err
+	}
+	tensors := map[string]*tensor.Tensor{}
+	defer release(tensors)
+	for _, entry := range file.Entries {
+		if !slices.Contains(l.names, partOf(entry.Name)) {
+			continue
+		}
+		if tensors[entry.Name], err = file.Read(entry); err != nil {
+			return run{}, err
+		}
+		if sum, err := tensorChecksum(tensors[entry.Name]); err != nil {
+			return run{}, err
+		} else if sum != m.Checksums[entry.Name] {
+			return run{}, damaged("the file is damaged: %q does not match its checksum", entry.Name)
+		}
+	}
+	r := restoration{loader: l, manifest: m, saved: tensors, placed: map[placement]*tensor.Tensor{}}
+	return m.Run, r.restore()
+}
+
+// needIn refuses parts that a checkpoint has nothing of.
+func (p *parts) needIn(m manifest) error {
+	held := slices.Collect(maps.Keys(m.Values))
+	for key := range m.Checksums {
+		held = append(held, partOf(key))
+	}
+	slices.Sort(held)
+	held = slices.Compact(held)
+	if absent := slices.DeleteFunc(slices.Clone(p.names), func(name string) bool { return slices.Contains(held, name) }); len(absent) > 0 {
+		return status.Errorf(status.InvalidArgument, "", "the checkpoint lacks the parts %q; it has %q", absent, held)
+	}
+	return nil
+}
+
+// A restoration checks everything, and then changes everything.
+type restoration struct {
+	loader
+	manifest
+	saved map[string]*tensor.Tensor
+	// placed has the tensors that the user will get, so that those which were shared are shared again.
+	placed map[placement]*tensor.Tensor
+
+	faults  []string
+	changes []func()
+	// notes tell the user of what may be a surprise.
+	notes []string
+}
+
+type placement struct {
+	key    string
+	device tensor.Device
+}
+
+func (r *restoration) faultf(format string, args ...any) {
+	r.faults = append(r.faults, fmt.Sprintf(format, args...))
+}
+
+func (r *restoration) restore() error {
+	values := maps.Clone(r.saved)
+	for _, key := range r.Plain {
+		if r.variables[key] == nil { // a field that was a plain tensor may have become a variable
+			delete(values, key)
+		}
+	}
+	r.changes = slices.Clone(r.refreshers)
+	for _, name := range r.names {
+		if target := r.tensors[name]; target != nil && r.saved[name] != nil {
+			x := r.place(name, *target)
+			r.changes = append(r.changes, func() { *target = x })
+			delete(values, name)
+		} else if target != nil {
+			r.faultf("%q is not a tensor in the checkpoint", name)
+		} else if target, ok := r.values[name]; ok {
+			r.restoreValue(place{key: name, value: target, commit: inPlace}, r.Values[name])
+		} else {
+			r.restoreFields(name)
+		}
+	}
+	if r.faults = append(r.faults, r.variables.Misfits(values)...); len(r.faults) == 0 {
+		r.restoreSplits()
+	}
+	if len(r.faults) > 0 {
+		return named.Refuse("", r.faults)
+	}
+	variables := maps.Clone(r.variables)
+	if r.training {
+		r.addRandom(r.Random, variables, values)
+	}
+	err := variables.Assign(values, func() {
+		for _, change := range r.changes {
+			change()
+		}
+	})
+	if err != nil {
+		return err
+	}
+	for _, note := range r.notes {
+		fmt.Fprintln(os.Stderr, "checkpoint:", note)
+	}
+	return nil
+}
+
+// place returns a saved tensor on the device of the one that it replaces, which may be nil.
+func (r *restoration) place(key string, old *tensor.Tensor) *tensor.Tensor {
+	at := placement{key, tensor.Device(r.device.Name())}
+	if old != nil {
+		at.device = old.Device()
+	}
+	if r.placed[at] == nil {
+		raw.Inner(r.saved[key]).Retain() // the user may get this very tensor
+		r.placed[at] = r.saved[key].To(at.device)
+	}
+	return r.placed[at]
+}
+
+const excludeAdvice = "tag the field `checkpoint:\"-\"`"
+
+func (r *restoration) restoreFields(name string) {
+	text := []byte(r.Fields[name])
+	if large := r.saved[fieldsKey(name)]; large != nil {
+		var buffer bytes.Buffer
+		if err := tensorbytes.Write(&buffer, large); err != nil {
+			failf("%w", err)
+		}
+		text = buffer.Bytes()
+	}
+	var saved map[string]json.RawMessage
+	if len(text) > 0 && json.Unmarshal(text, &saved) != nil {
+		r.faultf("the fields of %q are not an object", name)
+	}
+	fields := r.fieldsOf(name)
+	var lacking, unplaced []string
+	for _, field := range fields.plain {
+		if text, ok := saved[field.key]; ok {
+			r.restoreField(field, text)
+			delete(saved, field.key)
+			continue
+		}
+		switch _, tensors := contentOf(field); {
+		case len(tensors) > 0 && r.Version > 1:
+			r.faultf("%q is missing; to keep what the model has there, %s", field.key, excludeAdvice)
+		case len(tensors) > 0, r.Version > 1 && !field.value.IsZero():
+			lacking = append(lacking, field.key)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(saved)) {
+		switch {
+		case !fields.hasRoomFor(key) || string(saved[key]) == "null":
+		case bytes.Contains(saved[key], []byte(`{"gonabla.tensor":`)):
+			r.faultf("%q has no place in the model; make what holds it before the load, or %s", key, excludeAdvice)
+		default:
+			unplaced = append(unplaced, key)
+		}
+	}
+	if lacking != nil {
+		r.notes = append(r.notes, "the file has nothing for "+some(lacking)+", so the model keeps what it had there")
+	}
+	if unplaced != nil {
+		r.notes = append(r.notes, "the model has no place for "+some(unplaced))
+	}
+}
+
+func (r *restoration) restoreField(field place, text json.RawMessage) {
+	faults := len(r.faults)
+	changed := r.restoreValue(field, text)
+	switch old := field.value; {
+	case len(r.faults) > faults:
+		r.faults[faults] += "; to keep what the model has there, " + excludeAdvice
+	case changed && field.commit == nil:
+		r.faultf("%q differs, but the state has only a copy of it, which a load cannot set; give a pointer to it, or to the model", field.key)
+	case changed && isScalar(old.Type()) && !old.IsZero(): // it may be a setting that the user has edited
+		r.notes = append(r.notes, fmt.Sprintf("%q is restored from %v to %s; to keep your own value, %s", field.key, old, text, excludeAdvice))
+	}
+}
+
+// contentOf returns a text that two values share if they are equal and have the very same tensors, and those by their keys.
+func contentOf(at place) (text string, tensors map[string]*tensor.Tensor) {
+	tensors = map[string]*tensor.Tensor{}
+	return string(encoder(func(path string, x *tensor.Tensor) any {
+		tensors[path] = x
+		return fmt.Sprintf("%p", x)
+	}).encode(at.key, at.value)), tensors
+}
+
+// restoreValue plans to give a place its saved value, and reports whether it has another now.
+// If it has not, it is left alone, and so stays shared with whatever shares it.
+func (r *restoration) restoreValue(at place, text json.RawMessage) (changed bool) {
+	before, old := contentOf(at)
+	loaded, err := decoder(func(path string, text []byte) *tensor.Tensor {
+		return r.tensorAt(path, text, old[path])
+	}).value(at.key, text, at.value.Type())
+	if err != nil {
+		r.faultf("%v", err)
+		return false
+	}
+	if after, _ := contentOf(place{key: at.key, value: loaded}); after == before {
+		return false
+	}
+	r.changes = append(r.changes, func() {
+		at.value.Set(loaded)
+		at.commit()
+	})
+	return true
+}
+
+// tensorAt returns the tensor that a storedTensor stands for, which is old if that is equal.
+func (r *restoration) tensorAt(path string, text []byte, old *tensor.Tensor) *tensor.Tensor {
+	var stored storedTensor
+	if json.Unmarshal(text, &stored) != nil || stored.Key != "" && r.saved[stored.Key] == nil {
+		failf("%q is not a tensor in the checkpoint", path)
+	}
+	switch {
+	case stored.Elements != nil:
+		t := reflect.TypeFor[[]string]()
+		if stored.Complex {
+			t = reflect.TypeFor[[]complex128]()
+		}
+		elements := reflect.New(t).Elem()
+		decoder(nil).decode(path, stored.Elements, elements)
+		device := tensor.Device(r.device.Name())
+		if old != nil {
+			device = old.Device()
+		}
+		return tensor.Of(elements.Interface()).Reshape(stored.Shape...).To(device)
+	case stored.Key == "":
+		r.notes = append(r.notes, fmt.Sprintf("%q had no one value to save, so the model keeps what it had there", path))
+		return old
+	case old != nil && old.DType() != tensor.String:
+		if sum, err := tensorChecksum(old); err == nil && sum == r.Checksums[stored.Key] {
+			return old
+		}
+	}
+	return r.place(stored.Key, old)
+}

@@ -1,0 +1,159 @@
+package checkpoint
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/internal/dataorder"
+	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/safetensors"
+	"github.com/gonabla/gonabla/runtime/tensor"
+	"github.com/gonabla/gonabla/runtime/vfs"
+)
+
+// A snapshot is a checkpoint in memory. Its tensors cannot change between their checksums and their writing.
+type snapshot struct {
+	manifest
+	tensors map[string]*tensor.Tensor
+	// held are the values of the variables. One that was still held at the next step would cost a copy.
+	held []*tensor.Tensor
+	// plain has the keys of the tensors that Go values refer to, so that one that is shared is stored
+	// once. That is once for each part, since a load may leave parts out.
+	plain map[sharedTensor]string
+}
+
+type sharedTensor struct {
+	part string
+	x    *tensor.Tensor
+}
+
+func newSnapshot() *snapshot {
+	return &snapshot{
+		manifest: manifest{
+			Version: version, Checksums: map[string]uint32{}, Values: map[string]json.RawMessage{},
+			Fields: map[string]json.RawMessage{}, Datasets: map[string][]share{}, Splits: dataorder.LatestSplits(),
+		},
+		tensors: map[string]*tensor.Tensor{}, plain: map[sharedTensor]string{},
+	}
+}
+
+func (s *snapshot) release() { raw.Release(s.held...) }
+
+func (s *snapshot) take(p *parts) (err error) {
+	variables := raw.Inners(slices.Collect(maps.Values(p.variables)))
+	eager.BetweenSteps(variables, func() {
+		s.takeVariables(p.variables)
+		for key, progress := range p.datasets {
+			s.tensors[key], s.Datasets[key] = progress.Snapshot(len(p.refreshers) > 0, eager.LastStep(variables)), sharesOf(progress)
+		}
+		for name, x := range p.tensors {
+			if s.tensors[name] = *x; *x == nil || (*x).DType() == tensor.String {
+				failf("%q must point to a tensor of numbers, not to nil or strings", name)
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(p.models)) {
+			s.takeFields(name, p.fieldsOf(name).plain)
+		}
+		s.Random = p.randomState()
+	})
+	// A value may marshal itself under a lock that its owner holds while it waits to begin a step.
+	for _, name := range slices.Sorted(maps.Keys(p.values)) {
+		s.Values[name] = encoder(s.store).encode(name, p.values[name])
+	}
+	for key, x := range s.tensors {
+		if x.DType() == tensor.String || x.DType() == tensor.Complex128 {
+			failf("%q is %v, which safetensors cannot hold", key, x.DType())
+		}
+		if s.Checksums[key], err = tensorChecksum(x); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *snapshot) takeVariables(variables map[string]*tensor.Tensor) {
+	raw.Scratch(func() *tensor.Tensor {
+		for key, variable := range variables {
+			value := gradients.Stop(variable)
+			raw.Inner(value).Retain()
+			s.tensors[key], s.held = value, append(s.held, value)
+		}
+		return nil
+	})
+}
+
+func (s *snapshot) takeFields(name string, fields []place) {
+	if len(fields) == 0 {
+		return
+	}
+	texts := map[string]json.RawMessage{}
+	for _, field := range fields {
+		if texts[field.key] != nil {
+			failf("two fields have the key %q; give their map distinct keys without dots", field.key)
+		}
+		texts[field.key] = encoder(s.store).encode(field.key, field.value)
+	}
+	if s.Fields[name] = mustMarshal(texts); len(s.Fields[name]) > largestFields {
+		s.tensors[fieldsKey(name)], s.Plain = tensor.Of([]byte(s.Fields[name])), append(s.Plain, fieldsKey(name))
+		s.Fields[name] = nil
+	}
+}
+
+// A storedTensor stands for a tensor in the JSON of a Go value.
+type storedTensor struct {
+	// Key names a tensor of the file. If it is empty, Elements has the values, unless there were none to read.
+	Key string `json:"gonabla.tensor"`
+	// These hold the dtypes that safetensors lacks.
+	Complex  bool            `json:"complex,omitempty"`
+	Shape    []int           `json:"shape,omitempty"`
+	Elements json.RawMessage `json:"elements,omitempty"`
+}
+
+// store adds a tensor that a Go value holds, and returns what stands for it there.
+func (s *snapshot) store(path string, x *tensor.Tensor) any {
+	shared := sharedTensor{partOf(path), x}
+	switch {
+	case !hasValue(x):
+		return storedTensor{}
+	case x.DType() == tensor.String:
+		return storedTensor{Shape: x.Shape(), Elements: encoder(nil).encode(path, reflect.ValueOf(x.Strings()))}
+	case x.DType() == tensor.Complex128:
+		return storedTensor{Complex: true, Shape: x.Shape(), Elements: encoder(nil).encode(path, reflect.ValueOf(x.Complex128s()))}
+	case s.plain[shared] == "":
+		key := strings.ToValidUTF8(path, "?")
+		for s.tensors[key] != nil || key == partOf(path) {
+			key += "/"
+		}
+		s.tensors[key], s.plain[shared], s.Plain = x, key, append(s.Plain, key)
+	}
+	return storedTensor{Key: s.plain[shared]}
+}
+
+// hasValue reports whether a tensor can be read. An activation that a layer has kept
+// cannot, if it was traced, or differs between the components of a parallel device.
+func hasValue(x *tensor.Tensor) bool {
+	if inner := raw.Inner(x); !inner.Device().IsParallel() {
+		return inner.Symbol() == nil
+	}
+	_, err := tensorChecksum(x)
+	return err == nil
+}
+
+func (s *snapshot) write(uri string, r run) error {
+	s.Run = r
+	text, err := json.Marshal(s.manifest)
+	if err != nil {
+		return err
+	}
+	if err := vfs.MkdirAll(vfs.Dir(uri)); err != nil {
+		return err
+	}
+	metadata := map[string]string{manifestKey: string(text), checksumKey: textChecksum(string(text))}
+	return vfs.Replace(uri, func(w io.Writer) error { return safetensors.Write(w, s.tensors, metadata) })
+}
