@@ -14,6 +14,7 @@ import (
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/scope"
 	"github.com/gonabla/gonabla/internal/torchtest"
+	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -60,6 +61,18 @@ func TestWorkOnAnOlderGoroutineIsAnError(t *testing.T) {
 			expect(t, w, "[3]")
 		})
 	}
+}
+
+func TestACompiledFunctionOnAnOlderGoroutineIsAnError(t *testing.T) {
+	onPool, w := startPool(t), tensor.Variable(floats(3))
+	scaled := graph.Compile(func(x T) T { return x.Mul(w) })
+	scaled(floats(1))
+	needReport(t, func() {
+		gradients.ValueAndGrad(func() T { return onPool(func() T { return scaled(floats(1)) }).Add(w) }, w)
+	}, incomplete)
+	needReport(t, func() {
+		gradients.Grad(func(x T) T { return onPool(func() T { return scaled(x) }).Add(x) })(floats(1))
+	}, incomplete)
 }
 
 func TestAnOlderGoroutineMayDoWhatNeedsNoGradient(t *testing.T) {
