@@ -104,6 +104,22 @@ func TestReplayedTrainingFollowsEager(t *testing.T) {
 	expectClose(t, got, want)
 }
 
+func TestGoValuesThatChangeAreArgumentsOfAReplay(t *testing.T) {
+	onGPU(t)
+	var (
+		scale float64
+		batch T
+	)
+	f := func() T { return powers(batch).Mul(scale) }
+	compiled := graph.Compile(f)
+	expectReplays(t, 4, func() { // two calls make plans
+		for range 6 {
+			scale, batch = scale+0.5, tensor.Rand(2, 2)
+			expectClose(t, []T{compiled()}, []T{f()})
+		}
+	})
+}
+
 // These ops take temporary buffers and clear memory, and some check their indices.
 func TestReplayedModelsFollowEager(t *testing.T) {
 	onGPU(t)
@@ -205,9 +221,13 @@ func TestWhatCannotBeCapturedRunsOpByOp(t *testing.T) {
 	onGPU(t)
 	var onHost T
 	tensor.OnDevice("CPU:0", func() { onHost = tensor.Ones(2, 2) })
+	branching, err := graph.Trace(func(x T) T { return graph.Cond(x.Sum().Greater(2), func() T { return powers(x) }, x.Neg) }, tensor.Ones(2, 2))
+	if err != nil {
+		t.Fatal(err)
+	}
 	for name, f := range map[string]func(T) T{
 		"through the CPU": func(x T) T { return powers(raw.Apply(backend.NewOp("Cofactors"), x)) },
-		"a branch":        func(x T) T { return graph.Cond(x.Sum().Greater(2), func() T { return powers(x) }, x.Neg) },
+		"a branch":        func(x T) T { return branching.Call(x)[0] },
 		"an upload":       func(x T) T { return powers(x.MatMul(onHost)) },
 		"two devices":     func(x T) T { return powers(powers(x).To("CPU:0").Tanh().To("GPU:0")) },
 	} {
@@ -267,20 +287,25 @@ func TestStaleGraphIsCapturedAgain(t *testing.T) {
 	}
 }
 
-func TestDroppedTracesFreeTheirGraphs(t *testing.T) {
+func TestDroppedPlansFreeTheirGraphs(t *testing.T) {
 	s := gpu.StandIn(t)
 	onGPU(t)
 	awaitNoGraphs(t)
 	x := tensor.Rand(2, 2)
 	before := gpu.Collect("GPU:0")
-	f := graph.Compile(func(x T, _ int) T { return powers(x) })
+	f := graph.Compile(func(x T, version int) T {
+		for range version { // other ops, which all cancel
+			x = x.Neg().Neg()
+		}
+		return powers(x)
+	})
 	for version := range 70 {
 		for range 3 {
 			f(x, version)
 		}
 	}
 	if got := s.Graphs(); got != 64 {
-		t.Errorf("64 traces have %d graphs", got)
+		t.Errorf("64 plans have %d graphs", got)
 	}
 	runtime.KeepAlive(f)
 	awaitNoGraphs(t)
