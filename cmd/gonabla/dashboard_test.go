@@ -38,9 +38,13 @@ func TestDashboardFollowsRunsOnDisk(t *testing.T) {
 		t.Errorf("an empty folder gave %v: %s", err, output)
 	}
 
+	for range 12 {
+		train("older", 1)
+	}
 	train("first", 3)
+	var warnings strings.Builder
 	cmd := exec.CommandContext(t.Context(), "gonabla", "dashboard", folder)
-	cmd.Stderr = os.Stderr
+	cmd.Stderr = &warnings
 	stdout, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -86,5 +90,8 @@ func TestDashboardFollowsRunsOnDisk(t *testing.T) {
 	}
 	if err := cmd.Wait(); err != nil {
 		t.Errorf("after Ctrl-C: %v", err)
+	}
+	if !strings.Contains(warnings.String(), "the latest 12 of 13 runs") {
+		t.Errorf("the warnings are %q", warnings.String())
 	}
 }
