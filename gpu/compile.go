@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/gpu/internal/cuda"
-	"github.com/gonabla/gonabla/internal/atomicfile"
+	"github.com/gonabla/gonabla/internal/system/atomicfile"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gonabla/gonabla/internal/opsample"
+	"github.com/gonabla/gonabla/internal/testkit/opsample"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/backend/conformance"
 	"github.com/gonabla/gonabla/runtime/cpu"

@@ -10,8 +10,8 @@ import (
 	"github.com/gonabla/gonabla/gpu"
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/gradients/nn"
-	"github.com/gonabla/gonabla/internal/cell"
-	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/kernel/interp"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -89,19 +89,19 @@ func BenchmarkSmallOps(b *testing.B) {
 	}
 }
 
-// BenchmarkSteps takes the training steps of internal/bench, at their sizes for a GPU.
+// BenchmarkSteps takes the training steps of cmd/bench, at their sizes for a GPU.
 func BenchmarkSteps(b *testing.B) {
 	gpu.Idle(b)
 	tensor.SetDevice("GPU:0")
 	read := func(name string) string {
-		text, err := os.ReadFile("../internal/bench/workloads/" + name + ".cell")
+		text, err := os.ReadFile("../cmd/bench/workloads/" + name + ".cell")
 		if err != nil {
 			b.Fatal(err)
 		}
 		return strings.TrimSpace(string(text))
 	}
 	for _, name := range []string{"mlp_step", "cnn_step", "gpt_step", "gpt_step_bf16"} {
-		engine := cell.New()
+		engine := interp.New()
 		execute := func(b *testing.B, text string) {
 			if result := engine.Execute(b.Context(), 0, text+";"); result.Err != nil {
 				b.Fatal(strings.Join(result.Err.Traceback(false), "\n"))

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gonabla/gonabla/gpu/internal/cuda"
-	"github.com/gonabla/gonabla/internal/alloc"
+	"github.com/gonabla/gonabla/internal/core/alloc"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )

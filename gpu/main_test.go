@@ -13,10 +13,10 @@ import (
 
 	"github.com/gonabla/gonabla/gpu/internal/cuda"
 	"github.com/gonabla/gonabla/gpu/internal/standin"
-	"github.com/gonabla/gonabla/internal/alloc"
-	"github.com/gonabla/gonabla/internal/opsample"
-	"github.com/gonabla/gonabla/internal/peer"
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/alloc"
+	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/testkit/opsample"
+	"github.com/gonabla/gonabla/internal/testkit/peer"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 

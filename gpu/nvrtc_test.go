@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/gonabla/gonabla/gpu/internal/cuda"
-	"github.com/gonabla/gonabla/internal/peer"
+	"github.com/gonabla/gonabla/internal/testkit/peer"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/gonabla/gonabla/gpu"
-	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )

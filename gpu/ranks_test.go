@@ -11,8 +11,7 @@ import (
 
 	"github.com/gonabla/gonabla/gpu"
 	"github.com/gonabla/gonabla/gradients/optim"
-	"github.com/gonabla/gonabla/internal/mpi"
-	"github.com/gonabla/gonabla/internal/mpi/mpitest"
+	"github.com/gonabla/gonabla/internal/testkit/mpitest"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/parallel"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -23,7 +22,7 @@ func TestRanksAverageThroughHostMemory(t *testing.T) {
 	if testing.Short() {
 		t.Skip("each rank builds its kernels")
 	}
-	if gpu.Open(t, "GPU:0"); !mpi.Launched() {
+	if gpu.Open(t, "GPU:0"); os.Getenv("OMPI_COMM_WORLD_SIZE") == "" {
 		output, err := mpitest.Command(t, 2, os.Args[0], "-test.run=^"+t.Name()+"$", fmt.Sprint("-hardware=", *gpu.Hardware)).CombinedOutput()
 		if err != nil || strings.Count(string(output), "PASS") != 2 {
 			t.Fatalf("%v\n%s", err, output)

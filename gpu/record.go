@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/gpu/internal/cuda"
-	"github.com/gonabla/gonabla/internal/tf32"
+	"github.com/gonabla/gonabla/internal/core/tf32"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )

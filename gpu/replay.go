@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/gpu/internal/cuda"
-	"github.com/gonabla/gonabla/internal/scope"
-	"github.com/gonabla/gonabla/internal/tf32"
+	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/core/tf32"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 

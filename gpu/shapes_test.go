@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/gonabla/gonabla/gpu"
-	"github.com/gonabla/gonabla/internal/opsample"
-	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/testkit/opsample"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )

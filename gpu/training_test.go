@@ -14,9 +14,9 @@ import (
 	"github.com/gonabla/gonabla/gpu"
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
-	"github.com/gonabla/gonabla/internal/cell"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/display"
-	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/kernel/interp"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -27,7 +27,7 @@ var modelsCell string
 func TestTrainingFromCellsFollowsTheCPU(t *testing.T) {
 	gpu.Open(t, "GPU:0")
 	const steps = 12
-	engine := cell.New()
+	engine := interp.New()
 	execute := func(text string) string {
 		result := engine.Execute(t.Context(), 0, text)
 		if result.Err != nil {

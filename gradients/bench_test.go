@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/gonabla/gonabla/gradients"
-	"github.com/gonabla/gonabla/internal/alloc"
+	"github.com/gonabla/gonabla/internal/core/alloc"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 

@@ -1,9 +1,9 @@
 package gradients
 
 import (
-	"github.com/gonabla/gonabla/internal/firstnan"
-	"github.com/gonabla/gonabla/internal/rules"
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/gradients/internal/firstnan"
+	"github.com/gonabla/gonabla/internal/core/rules"
+	"github.com/gonabla/gonabla/internal/core/scope"
 )
 
 // FindNaN turns the search for the first NaN on or off, for the whole process.

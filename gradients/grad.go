@@ -11,8 +11,8 @@
 package gradients
 
 import (
-	"github.com/gonabla/gonabla/internal/raw"
-	"github.com/gonabla/gonabla/internal/rules"
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )

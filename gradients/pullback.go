@@ -1,7 +1,7 @@
 package gradients
 
 import (
-	"github.com/gonabla/gonabla/internal/rules"
+	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 

@@ -3,9 +3,9 @@ package gradients
 import (
 	"runtime"
 
-	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/option"
-	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 

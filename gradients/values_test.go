@@ -9,9 +9,9 @@ import (
 
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/gradients/nn"
-	"github.com/gonabla/gonabla/internal/raw"
-	"github.com/gonabla/gonabla/internal/tapegraph"
-	"github.com/gonabla/gonabla/internal/torchtest"
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/display/tapegraph"
+	"github.com/gonabla/gonabla/internal/testkit/torchtest"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 

@@ -13,31 +13,31 @@ import (
 	"github.com/go-zeromq/zmq4"
 	"github.com/go-zeromq/zmq4/security/null"
 
-	"github.com/gonabla/gonabla/internal/cell"
 	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/kernel/interp"
 )
 
 // cells is an engine whose cells are Go functions, by name. Any other source is
 // its own value, except "fail". With it, tests control a cell's timing exactly.
 type cells map[string]func(ctx context.Context)
 
-func (c cells) Execute(ctx context.Context, _ int, source string) cell.Result {
+func (c cells) Execute(ctx context.Context, _ int, source string) interp.Result {
 	if f := c[source]; f != nil {
 		if f(ctx); ctx.Err() != nil {
-			return cell.Result{Err: &cell.Error{Name: "Interrupted", Interrupted: true}}
+			return interp.Result{Err: &interp.Error{Name: "Interrupted", Interrupted: true}}
 		}
-		return cell.Result{}
+		return interp.Result{}
 	}
 	if source == "fail" {
-		return cell.Result{Err: &cell.Error{Name: "Panic", Message: "failed"}}
+		return interp.Result{Err: &interp.Error{Name: "Panic", Message: "failed"}}
 	}
-	return cell.Result{Value: display.Bundle{display.Text: source}}
+	return interp.Result{Value: display.Bundle{display.Text: source}}
 }
 
 // Complete offers the text after the last dot, in upper case.
-func (cells) Complete(source string, offset int) cell.Completion {
+func (cells) Complete(source string, offset int) interp.Completion {
 	start := strings.LastIndexByte(source[:offset], '.') + 1
-	return cell.Completion{Start: start, End: offset, Matches: []cell.Match{{Text: strings.ToUpper(source[start:offset])}}}
+	return interp.Completion{Start: start, End: offset, Matches: []interp.Match{{Text: strings.ToUpper(source[start:offset])}}}
 }
 
 func (cells) Inspect(string, int) display.Bundle { panic("broken") }

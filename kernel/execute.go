@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/cell"
 	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/kernel/interp"
 )
 
 const (
@@ -80,7 +80,7 @@ func (k *kernel) execute(m *message) (object, error) {
 }
 
 // run runs the request's code, and publishes all that it printed or displayed.
-func (k *kernel) run(m *message, request executeRequest, number int) (result cell.Result, err error) {
+func (k *kernel) run(m *message, request executeRequest, number int) (result interp.Result, err error) {
 	if err := k.capture.Reopen(); err != nil {
 		return result, err
 	}
@@ -133,11 +133,11 @@ func (k *kernel) evaluate(m *message, expressions map[string]string) (object, er
 	return values, nil
 }
 
-func describe(err *cell.Error) object {
+func describe(err *interp.Error) object {
 	return object{"ename": err.Name, "evalue": err.Message, "traceback": append([]string{}, err.Traceback(true)...)}
 }
 
-func failure(err *cell.Error) object {
+func failure(err *interp.Error) object {
 	content := describe(err)
 	content["status"] = "error"
 	return content

@@ -11,7 +11,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/gonabla/gonabla/internal/atomicfile"
+	"github.com/gonabla/gonabla/internal/system/atomicfile"
 )
 
 //go:embed logo.svg

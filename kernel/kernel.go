@@ -11,10 +11,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/cell"
 	"github.com/gonabla/gonabla/internal/display"
-	"github.com/gonabla/gonabla/internal/stdio"
+	"github.com/gonabla/gonabla/internal/system/stdio"
 	"github.com/gonabla/gonabla/kernel/internal/zmtp"
+	"github.com/gonabla/gonabla/kernel/interp"
 )
 
 const (
@@ -27,10 +27,10 @@ const (
 	queueLength = 1 << 14
 )
 
-// An engine is what the kernel needs of a cell.Engine.
+// An engine is what the kernel needs of a interp.Engine.
 type engine interface {
-	Execute(ctx context.Context, number int, source string) cell.Result
-	Complete(source string, offset int) cell.Completion
+	Execute(ctx context.Context, number int, source string) interp.Result
+	Complete(source string, offset int) interp.Completion
 	Inspect(source string, offset int) display.Bundle
 }
 
@@ -66,7 +66,7 @@ func Serve(ctx context.Context, connectionFile string) error {
 	if err != nil {
 		return err
 	}
-	return serve(ctx, c, func() engine { return cell.New() }, os.Stderr)
+	return serve(ctx, c, func() engine { return interp.New() }, os.Stderr)
 }
 
 func serve(ctx context.Context, c connection, newEngine func() engine, logs io.Writer) (err error) {

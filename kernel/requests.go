@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"unicode/utf8"
 
-	"github.com/gonabla/gonabla/internal/cell"
 	"github.com/gonabla/gonabla/internal/version"
+	"github.com/gonabla/gonabla/kernel/interp"
 )
 
 func (k *kernel) info(*message) (object, error) {
@@ -75,8 +75,8 @@ func (k *kernel) isComplete(m *message) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	status, indent := cell.Completeness(code)
-	if status == cell.Incomplete {
+	status, indent := interp.Completeness(code)
+	if status == interp.Incomplete {
 		return object{"status": status, "indent": indent}, nil
 	}
 	return object{"status": status}, nil

@@ -13,9 +13,9 @@ import (
 	"github.com/rivo/uniseg"
 	"golang.org/x/term"
 
-	"github.com/gonabla/gonabla/internal/cell"
-	"github.com/gonabla/gonabla/internal/console"
-	"github.com/gonabla/gonabla/internal/highlight"
+	"github.com/gonabla/gonabla/internal/display/highlight"
+	"github.com/gonabla/gonabla/kernel/interp"
+	"github.com/gonabla/gonabla/repl/console"
 )
 
 // indentUnit is spaces, since readline draws a tab five columns wide.
@@ -170,8 +170,8 @@ func indentation(before string) (blank string, ok bool) {
 // enter runs a whole cell, unless the cursor is above its last line.
 func (e *editor) enter() {
 	before, after := e.text()
-	status, _ := cell.Completeness(before + after)
-	if status == cell.Incomplete || strings.Contains(strings.TrimRight(after, " \t\n"), "\n") {
+	status, _ := interp.Completeness(before + after)
+	if status == interp.Incomplete || strings.Contains(strings.TrimRight(after, " \t\n"), "\n") {
 		e.newLine()
 		return
 	}
@@ -180,7 +180,7 @@ func (e *editor) enter() {
 
 func (e *editor) newLine() {
 	before, after := e.text()
-	_, indent := cell.Completeness(before)
+	_, indent := interp.Completeness(before)
 	if !e.shell.Keys.Empty() {
 		indent = "" // text that is pasted without brackets has its own
 	}
@@ -197,7 +197,7 @@ func (e *editor) insertKey() {
 		return // Alt with a key that has no command
 	}
 	if _, atStart := indentation(before); atStart && (key == "}" || key == ")") {
-		if _, indent := cell.Completeness(before); indent != "" {
+		if _, indent := interp.Completeness(before); indent != "" {
 			before = strings.TrimSuffix(before, indentUnit)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/gonabla/gonabla/internal/shell"
+	"github.com/gonabla/gonabla/internal/system/shell"
 )
 
 // editExternally opens the cell in the user's editor. Readline's own command

@@ -7,7 +7,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
-	"github.com/gonabla/gonabla/internal/cell"
+	"github.com/gonabla/gonabla/kernel/interp"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 // A menu offers the completions of one word.
 type menu struct {
 	before, after string // the cell around the word
-	matches       []cell.Match
+	matches       []interp.Match
 	chosen        int // -1 until Tab is pressed again
 }
 
@@ -54,7 +54,7 @@ func (e *editor) complete(step int) {
 	}
 }
 
-func sharedPrefix(matches []cell.Match) string {
+func sharedPrefix(matches []interp.Match) string {
 	shared := matches[0].Text
 	for _, match := range matches {
 		for !strings.HasPrefix(match.Text, shared) {

@@ -18,12 +18,12 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/gonabla/gonabla/internal/cell"
-	"github.com/gonabla/gonabla/internal/console"
 	"github.com/gonabla/gonabla/internal/display"
-	"github.com/gonabla/gonabla/internal/stdio"
-	"github.com/gonabla/gonabla/internal/termimage"
+	"github.com/gonabla/gonabla/internal/system/stdio"
 	"github.com/gonabla/gonabla/internal/version"
+	"github.com/gonabla/gonabla/kernel/interp"
+	"github.com/gonabla/gonabla/repl/console"
+	"github.com/gonabla/gonabla/repl/internal/termimage"
 )
 
 // interruptedStatus is the exit status that shells give for Ctrl-C.
@@ -33,7 +33,7 @@ const interruptedStatus = 130
 type reader func(number int) (string, error)
 
 type session struct {
-	engine                *cell.Engine
+	engine                *interp.Engine
 	console               *console.Console
 	images                termimage.Protocol
 	stdin, stdout, stderr *os.File
@@ -46,7 +46,7 @@ type session struct {
 // otherwise 0. While it runs it owns the process's standard files and SIGINT.
 func Run(ctx context.Context) (status int, err error) {
 	s := &session{
-		engine: cell.New(), console: console.New(os.Stdout, os.Stderr),
+		engine: interp.New(), console: console.New(os.Stdout, os.Stderr),
 		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr,
 		typed: term.IsTerminal(int(os.Stdin.Fd())),
 	}
@@ -116,10 +116,10 @@ func (s *session) inspect(source string) bool {
 	return true
 }
 
-func (s *session) execute(ctx context.Context, number int, source string) *cell.Error {
+func (s *session) execute(ctx context.Context, number int, source string) *interp.Error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
-	var result cell.Result
+	var result interp.Result
 	s.console.Cell(func() { result = s.engine.Execute(ctx, number, source) })
 	if s.typed {
 		stdio.EndReads(s.stdin)
@@ -172,7 +172,7 @@ func (s *session) readLines(number int) (string, error) {
 		if errors.Is(err, io.EOF) && strings.TrimSpace(source) != "" {
 			return source, nil // the engine says what an unfinished cell lacks
 		}
-		if status, _ := cell.Completeness(source); err != nil || status != cell.Incomplete {
+		if status, _ := interp.Completeness(source); err != nil || status != interp.Incomplete {
 			return source, err
 		}
 	}

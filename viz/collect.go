@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/raw"
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/history"
 	"github.com/gonabla/gonabla/viz/internal/summary"

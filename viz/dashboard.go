@@ -7,9 +7,9 @@ import (
 
 	"gonum.org/v1/plot"
 
-	"github.com/gonabla/gonabla/internal/board"
 	"github.com/gonabla/gonabla/internal/display"
-	"github.com/gonabla/gonabla/internal/mpi"
+	"github.com/gonabla/gonabla/internal/display/board"
+	"github.com/gonabla/gonabla/internal/system/mpi"
 	"github.com/gonabla/gonabla/viz/live"
 )
 

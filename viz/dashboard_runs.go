@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/gonabla/gonabla/internal/board"
+	"github.com/gonabla/gonabla/internal/display/board"
 	"github.com/gonabla/gonabla/viz/internal/history"
 )
 

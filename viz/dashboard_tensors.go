@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"weak"
 
-	"github.com/gonabla/gonabla/internal/board"
-	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/display/board"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/summary"

@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/gonabla/gonabla/internal/board"
+	"github.com/gonabla/gonabla/internal/display/board"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/history"
 )

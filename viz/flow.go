@@ -6,7 +6,7 @@ import (
 	"image/color"
 	"math"
 
-	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/chart"
 	"github.com/gonabla/gonabla/viz/internal/shade"

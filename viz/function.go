@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/gradients"
-	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/chart"
 	"github.com/gonabla/gonabla/viz/internal/shade"

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/gonabla/gonabla/gradients/checkpoint"
-	"github.com/gonabla/gonabla/internal/peer"
+	"github.com/gonabla/gonabla/internal/testkit/peer"
 )
 
 // needRuns demands the title and the loss of each run in a folder, in any order.

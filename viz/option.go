@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/option"
-	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/chart"

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/display"
-	"github.com/gonabla/gonabla/internal/scope"
 )
 
 // A liveOutput is a display that follows something as it changes. It is drawn on

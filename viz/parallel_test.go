@@ -8,8 +8,8 @@ import (
 
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
-	"github.com/gonabla/gonabla/internal/board"
 	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/internal/display/board"
 	"github.com/gonabla/gonabla/runtime/parallel"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/option"
-	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/chart"
 	"github.com/gonabla/gonabla/viz/internal/shade"

@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/observe"
-	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/model/observe"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/history"
 	"github.com/gonabla/gonabla/viz/internal/summary"

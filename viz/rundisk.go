@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/gonabla/gonabla/internal/board"
+	"github.com/gonabla/gonabla/internal/display/board"
 	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/viz/internal/events"

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/gonabla/gonabla/gradients/checkpoint"
-	"github.com/gonabla/gonabla/internal/peer"
+	"github.com/gonabla/gonabla/internal/testkit/peer"
 	"github.com/gonabla/gonabla/runtime/vfs"
 	"github.com/gonabla/gonabla/viz/internal/history"
 )

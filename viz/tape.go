@@ -11,7 +11,7 @@ import (
 
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/internal/display"
-	"github.com/gonabla/gonabla/internal/tapegraph"
+	"github.com/gonabla/gonabla/internal/display/tapegraph"
 	"github.com/gonabla/gonabla/viz/internal/diagram"
 	"github.com/gonabla/gonabla/viz/internal/shade"
 	"github.com/gonabla/gonabla/viz/internal/summary"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonabla/gonabla/internal/tapegraph"
+	"github.com/gonabla/gonabla/internal/display/tapegraph"
 )
 
 // A folded tape has at most mostGroups. A way of folding that leaves fewer than fewestGroups says too little.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/gonabla/gonabla/internal/peer"
+	"github.com/gonabla/gonabla/internal/testkit/peer"
 )
 
 // A jupyter runs the Python clients in testdata/jupyter, with the kernel installed.
@@ -94,7 +94,7 @@ func TestCellCasesThroughTheKernel(t *testing.T) {
 	t.Parallel()
 	j := newJupyter(t, "jupyter_client")
 	cases := map[string][]caseCell{}
-	for _, path := range glob(t, "internal", "cell", "testdata", "cases", "*.txt") {
+	for _, path := range glob(t, "kernel", "interp", "testdata", "cases", "*.txt") {
 		archive, err := txtar.ParseFile(path)
 		if err != nil {
 			t.Fatal(err)

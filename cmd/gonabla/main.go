@@ -2,6 +2,6 @@
 // from a file. Run gonabla --help for its commands.
 package main
 
-import "github.com/gonabla/gonabla/internal/command"
+import "github.com/gonabla/gonabla/cmd/internal/command"
 
 func main() { command.Main() }

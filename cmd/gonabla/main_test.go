@@ -10,7 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/gonabla/gonabla/internal/peer"
+	"github.com/gonabla/gonabla/internal/testkit/peer"
 )
 
 // TestMain puts the test binary on PATH as gonabla.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gonabla/gonabla/internal/mpi/mpitest"
-	"github.com/gonabla/gonabla/internal/notebook"
-	"github.com/gonabla/gonabla/internal/peer"
+	"github.com/gonabla/gonabla/cmd/internal/notebook"
+	"github.com/gonabla/gonabla/internal/testkit/mpitest"
+	"github.com/gonabla/gonabla/internal/testkit/peer"
 )
 
 const fashionMNIST = "/usr/share/datasets/fashion-mnist"

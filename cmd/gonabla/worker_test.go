@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/cell"
 	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/kernel/interp"
 	"github.com/gonabla/gonabla/runtime/cluster"
 )
 
@@ -44,7 +44,7 @@ func TestCellsOutliveTheirWorker(t *testing.T) {
 	t.Setenv("GONABLA_WORKER_TOKEN", "a token for tests alone")
 	t.Cleanup(cluster.Disconnect)
 	worker, address := startWorker(t, "--listen", ":0", "--memory", "256")
-	engine, ctx := cell.New(), t.Context()
+	engine, ctx := interp.New(), t.Context()
 	// run demands that a cell's value, or its error, has the words.
 	run := func(text string, words ...string) {
 		t.Helper()

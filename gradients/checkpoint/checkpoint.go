@@ -17,10 +17,10 @@ import (
 	"os"
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/eager"
-	"github.com/gonabla/gonabla/internal/mpi"
+	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/option"
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/system/mpi"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 

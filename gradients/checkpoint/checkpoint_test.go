@@ -17,8 +17,8 @@ import (
 
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
-	"github.com/gonabla/gonabla/internal/safetensors"
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/format/safetensors"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"

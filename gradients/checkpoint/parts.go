@@ -10,8 +10,8 @@ import (
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/gradients/optim"
-	"github.com/gonabla/gonabla/internal/dataorder"
-	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/model/dataorder"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 

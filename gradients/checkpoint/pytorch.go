@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
-	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/format/safetensors"
 	"github.com/gonabla/gonabla/internal/option"
-	"github.com/gonabla/gonabla/internal/raw"
-	"github.com/gonabla/gonabla/internal/safetensors"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 

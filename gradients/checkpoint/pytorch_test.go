@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/gonabla/gonabla/gradients/nn"
-	"github.com/gonabla/gonabla/internal/peer"
-	"github.com/gonabla/gonabla/internal/safetensors"
+	"github.com/gonabla/gonabla/internal/format/safetensors"
+	"github.com/gonabla/gonabla/internal/testkit/peer"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 

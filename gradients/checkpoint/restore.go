@@ -10,9 +10,9 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
-	"github.com/gonabla/gonabla/internal/raw"
-	"github.com/gonabla/gonabla/internal/safetensors"
-	"github.com/gonabla/gonabla/internal/tensorbytes"
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/format/safetensors"
+	"github.com/gonabla/gonabla/internal/format/tensorbytes"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )

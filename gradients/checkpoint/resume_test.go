@@ -14,7 +14,7 @@ import (
 
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
-	"github.com/gonabla/gonabla/internal/alloc"
+	"github.com/gonabla/gonabla/internal/core/alloc"
 	"github.com/gonabla/gonabla/runtime/dataio"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/tensor"

@@ -8,8 +8,8 @@ import (
 
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
-	"github.com/gonabla/gonabla/internal/dataorder"
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/model/dataorder"
 	"github.com/gonabla/gonabla/runtime/dataio"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/tensor"

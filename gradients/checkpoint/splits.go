@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/dataorder"
+	"github.com/gonabla/gonabla/internal/model/dataorder"
 )
 
 // A run that resumes with its rows dealt anew would test on rows that it has trained on. The split

@@ -3,7 +3,7 @@ package nn
 import (
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"

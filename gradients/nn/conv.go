@@ -1,7 +1,7 @@
 package nn
 
 import (
-	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 

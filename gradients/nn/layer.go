@@ -8,7 +8,7 @@ package nn
 import (
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 

@@ -4,8 +4,8 @@ import (
 	"sync/atomic"
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
-	"github.com/gonabla/gonabla/internal/eager"
-	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )

@@ -7,8 +7,8 @@ import (
 
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/gradients/nn"
-	"github.com/gonabla/gonabla/internal/alloc"
-	"github.com/gonabla/gonabla/internal/torchtest"
+	"github.com/gonabla/gonabla/internal/core/alloc"
+	"github.com/gonabla/gonabla/internal/testkit/torchtest"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 

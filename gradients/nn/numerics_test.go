@@ -6,7 +6,7 @@ import (
 
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/gradients/nn"
-	"github.com/gonabla/gonabla/internal/torchtest"
+	"github.com/gonabla/gonabla/internal/testkit/torchtest"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 

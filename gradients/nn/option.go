@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/option"
-	"github.com/gonabla/gonabla/internal/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 

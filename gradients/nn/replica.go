@@ -1,7 +1,7 @@
 package nn
 
 import (
-	"github.com/gonabla/gonabla/internal/replica"
+	"github.com/gonabla/gonabla/internal/model/replica"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 

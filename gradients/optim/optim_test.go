@@ -10,11 +10,11 @@ import (
 
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
-	"github.com/gonabla/gonabla/internal/alloc"
-	"github.com/gonabla/gonabla/internal/eager"
-	"github.com/gonabla/gonabla/internal/observe"
-	"github.com/gonabla/gonabla/internal/opsample"
-	"github.com/gonabla/gonabla/internal/torchtest"
+	"github.com/gonabla/gonabla/internal/core/alloc"
+	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/model/observe"
+	"github.com/gonabla/gonabla/internal/testkit/opsample"
+	"github.com/gonabla/gonabla/internal/testkit/torchtest"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 

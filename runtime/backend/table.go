@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/gonabla/gonabla/internal/registry"
+	"github.com/gonabla/gonabla/internal/core/registry"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 

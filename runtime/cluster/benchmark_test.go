@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/scope"
-	"github.com/gonabla/gonabla/internal/workertest"
+	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/testkit/workertest"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gonabla/gonabla/gradients"
-	"github.com/gonabla/gonabla/internal/workertest"
+	"github.com/gonabla/gonabla/internal/testkit/workertest"
 	"github.com/gonabla/gonabla/runtime/cluster"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/status"

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/alloc"
-	"github.com/gonabla/gonabla/internal/workertest"
+	"github.com/gonabla/gonabla/internal/core/alloc"
+	"github.com/gonabla/gonabla/internal/testkit/workertest"
 	"github.com/gonabla/gonabla/runtime/cluster"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"

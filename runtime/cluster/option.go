@@ -4,8 +4,8 @@ import (
 	"crypto/tls"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/hostmemory"
 	"github.com/gonabla/gonabla/internal/option"
+	"github.com/gonabla/gonabla/internal/system/hostmemory"
 	"github.com/gonabla/gonabla/runtime/cluster/internal/link"
 	"github.com/gonabla/gonabla/runtime/status"
 )

@@ -1,7 +1,7 @@
 package cluster
 
 import (
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/cluster/internal/worker"
 	"github.com/gonabla/gonabla/runtime/status"
 )

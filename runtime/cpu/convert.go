@@ -4,7 +4,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/gonabla/gonabla/internal/half"
+	"github.com/gonabla/gonabla/internal/core/half"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/hostmemory"
+	"github.com/gonabla/gonabla/internal/system/hostmemory"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 	"gonum.org/v1/gonum/blas"

@@ -3,7 +3,7 @@ package dataio
 import (
 	"iter"
 
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/dataorder"
-	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/model/dataorder"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/alloc"
-	"github.com/gonabla/gonabla/internal/peer"
+	"github.com/gonabla/gonabla/internal/core/alloc"
+	"github.com/gonabla/gonabla/internal/testkit/peer"
 	"github.com/gonabla/gonabla/runtime/dataio"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )

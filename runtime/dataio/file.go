@@ -8,7 +8,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/idx"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/npy"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/pixels"

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gonabla/gonabla/internal/raw"
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/pixels"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"

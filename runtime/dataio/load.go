@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"io"
 
-	"github.com/gonabla/gonabla/internal/eager"
-	"github.com/gonabla/gonabla/internal/raw"
-	"github.com/gonabla/gonabla/internal/safetensors"
+	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/format/safetensors"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/idx"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/npy"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/pixels"

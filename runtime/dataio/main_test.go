@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/gonabla/gonabla/internal/alloc"
+	"github.com/gonabla/gonabla/internal/core/alloc"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/runtime/vfs"
 )

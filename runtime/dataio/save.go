@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/gonabla/gonabla/internal/raw"
-	"github.com/gonabla/gonabla/internal/safetensors"
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/format/safetensors"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/delimited"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/idx"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/npy"

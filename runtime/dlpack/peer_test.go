@@ -13,7 +13,7 @@ import (
 
 	"github.com/ebitengine/purego"
 
-	"github.com/gonabla/gonabla/internal/peer"
+	"github.com/gonabla/gonabla/internal/testkit/peer"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
-	"github.com/gonabla/gonabla/internal/observe"
+	"github.com/gonabla/gonabla/internal/model/observe"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/gonabla/gonabla/gradients/nn"
-	"github.com/gonabla/gonabla/internal/peer"
+	"github.com/gonabla/gonabla/internal/testkit/peer"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gonabla/gonabla/internal/eager"
-	"github.com/gonabla/gonabla/internal/raw"
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/graph/internal/lazy"
 	"github.com/gonabla/gonabla/runtime/graph/internal/trace"

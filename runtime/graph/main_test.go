@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gonabla/gonabla/internal/alloc"
-	"github.com/gonabla/gonabla/internal/opsample"
-	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/core/alloc"
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/testkit/opsample"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )

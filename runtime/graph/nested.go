@@ -3,7 +3,7 @@ package graph
 import (
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/graph/internal/trace"

@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/gonabla/gonabla/gradients"
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/ops"
 	"github.com/gonabla/gonabla/runtime/status"

@@ -3,7 +3,7 @@ package parallel_test
 import (
 	"testing"
 
-	"github.com/gonabla/gonabla/internal/alloc"
+	"github.com/gonabla/gonabla/internal/core/alloc"
 	"github.com/gonabla/gonabla/runtime/parallel"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gonabla/gonabla/internal/mpi/mpitest"
+	"github.com/gonabla/gonabla/internal/testkit/mpitest"
 	"github.com/gonabla/gonabla/runtime/parallel"
 )
 

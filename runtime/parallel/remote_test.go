@@ -5,7 +5,7 @@ import (
 
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
-	"github.com/gonabla/gonabla/internal/workertest"
+	"github.com/gonabla/gonabla/internal/testkit/workertest"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/parallel"
 	"github.com/gonabla/gonabla/runtime/status"

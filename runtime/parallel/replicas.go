@@ -4,10 +4,10 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/gonabla/gonabla/internal/eager"
-	"github.com/gonabla/gonabla/internal/mpi"
-	"github.com/gonabla/gonabla/internal/raw"
-	"github.com/gonabla/gonabla/internal/replica"
+	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/model/replica"
+	"github.com/gonabla/gonabla/internal/system/mpi"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )

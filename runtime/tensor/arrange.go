@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/hostmemory"
+	"github.com/gonabla/gonabla/internal/system/hostmemory"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )

@@ -3,7 +3,7 @@ package tensor_test
 import (
 	"testing"
 
-	"github.com/gonabla/gonabla/internal/alloc"
+	"github.com/gonabla/gonabla/internal/core/alloc"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 

@@ -3,7 +3,7 @@ package tensor
 import (
 	"reflect"
 
-	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 

@@ -3,8 +3,8 @@ package tensor
 import (
 	"cmp"
 
-	"github.com/gonabla/gonabla/internal/eager"
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/scope"
 )
 
 // A Device names where tensors are kept and computed, such as "CPU:0" or "GPU:0".

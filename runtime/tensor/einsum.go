@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 

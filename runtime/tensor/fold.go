@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/gonabla/gonabla/internal/half"
+	"github.com/gonabla/gonabla/internal/core/half"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 

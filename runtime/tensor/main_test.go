@@ -4,8 +4,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/gonabla/gonabla/internal/alloc"
-	"github.com/gonabla/gonabla/internal/torchtest"
+	"github.com/gonabla/gonabla/internal/core/alloc"
+	"github.com/gonabla/gonabla/internal/testkit/torchtest"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 

@@ -4,8 +4,8 @@ import (
 	"math"
 	"reflect"
 
-	"github.com/gonabla/gonabla/internal/eager"
-	"github.com/gonabla/gonabla/internal/half"
+	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/half"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 

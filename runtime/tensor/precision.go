@@ -1,9 +1,9 @@
 package tensor
 
 import (
-	"github.com/gonabla/gonabla/internal/eager"
-	"github.com/gonabla/gonabla/internal/scope"
-	"github.com/gonabla/gonabla/internal/tf32"
+	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/core/tf32"
 )
 
 // MixedPrecision runs f with matrix products, convolutions and attention in BFloat16,

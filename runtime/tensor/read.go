@@ -1,7 +1,7 @@
 package tensor
 
 import (
-	"github.com/gonabla/gonabla/internal/eager"
+	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 

@@ -7,7 +7,7 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/gonabla/gonabla/internal/atomicfile"
+	"github.com/gonabla/gonabla/internal/system/atomicfile"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/registry"
+	"github.com/gonabla/gonabla/internal/core/registry"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 

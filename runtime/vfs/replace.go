@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/gonabla/gonabla/internal/atomicfile"
+	"github.com/gonabla/gonabla/internal/system/atomicfile"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 

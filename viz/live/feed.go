@@ -8,7 +8,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/gonabla/gonabla/internal/board"
+	"github.com/gonabla/gonabla/internal/display/board"
 )
 
 const (

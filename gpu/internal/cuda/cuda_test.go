@@ -12,7 +12,7 @@ import (
 
 	"github.com/gonabla/gonabla/gpu/internal/cuda"
 	"github.com/gonabla/gonabla/gpu/internal/standin"
-	"github.com/gonabla/gonabla/internal/peer"
+	"github.com/gonabla/gonabla/internal/testkit/peer"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/gonabla/gonabla/internal/opsample"
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/testkit/opsample"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs"
 )

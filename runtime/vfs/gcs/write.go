@@ -8,8 +8,8 @@ import (
 
 	"google.golang.org/api/storage/v1"
 
-	"github.com/gonabla/gonabla/internal/atomicfile"
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/system/atomicfile"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 

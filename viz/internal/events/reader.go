@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs"
 	"github.com/gonabla/gonabla/viz/internal/history"

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/atomicfile"
+	"github.com/gonabla/gonabla/internal/system/atomicfile"
 	"github.com/gonabla/gonabla/runtime/vfs"
 	"github.com/gonabla/gonabla/viz/internal/history"
 )

@@ -16,7 +16,7 @@ import (
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/display"
-	"github.com/gonabla/gonabla/internal/maplock"
+	"github.com/gonabla/gonabla/internal/system/maplock"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/shade"
 )

@@ -1,4 +1,4 @@
-// What the server sends. internal/board/messages.go describes each field.
+// What the server sends. internal/display/board/messages.go describes each field.
 
 /** NaN and the infinities arrive as strings. */
 type Numbers = (number | string)[];

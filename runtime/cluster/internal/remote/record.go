@@ -4,7 +4,7 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cluster/internal/wire"
 	"github.com/gonabla/gonabla/runtime/status"

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cluster/internal/link"
 	"github.com/gonabla/gonabla/runtime/status"

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/opsample"
+	"github.com/gonabla/gonabla/internal/testkit/opsample"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cluster/internal/link"
 	"github.com/gonabla/gonabla/runtime/cluster/internal/wire"

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/scope"
 )
 
 func TestMain(m *testing.M) {

@@ -4,7 +4,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/stream"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/image/draw"
 
-	"github.com/gonabla/gonabla/internal/tensorbytes"
+	"github.com/gonabla/gonabla/internal/format/tensorbytes"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/stream"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"

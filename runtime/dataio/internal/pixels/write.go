@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/tensorbytes"
+	"github.com/gonabla/gonabla/internal/format/tensorbytes"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/stream"
 	"github.com/gonabla/gonabla/runtime/status"

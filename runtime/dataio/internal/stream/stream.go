@@ -13,9 +13,9 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/gonabla/gonabla/internal/hostmemory"
-	"github.com/gonabla/gonabla/internal/scope"
-	"github.com/gonabla/gonabla/internal/tensorbytes"
+	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/format/tensorbytes"
+	"github.com/gonabla/gonabla/internal/system/hostmemory"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )

@@ -3,7 +3,7 @@ package ir
 import (
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/rules"
+	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 

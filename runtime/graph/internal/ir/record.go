@@ -4,9 +4,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gonabla/gonabla/internal/eager"
-	"github.com/gonabla/gonabla/internal/profile"
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/profile"
+	"github.com/gonabla/gonabla/internal/core/scope"
 )
 
 // A Runner runs a program, as one recording if its device can make one, and else op by op.

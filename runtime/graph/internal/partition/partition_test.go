@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/eager"
-	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cluster"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"

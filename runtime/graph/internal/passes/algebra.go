@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/raw"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 )

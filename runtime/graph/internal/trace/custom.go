@@ -3,7 +3,7 @@ package trace
 import (
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/rules"
+	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 )

@@ -5,8 +5,8 @@ package trace
 import (
 	"sync/atomic"
 
-	"github.com/gonabla/gonabla/internal/eager"
-	"github.com/gonabla/gonabla/internal/scope"
+	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 )
 

@@ -1,0 +1,85 @@
+package eager
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/gonabla/gonabla/internal/core/scope"
+)
+
+// An Arena takes over the outputs of the ops that run under it, and releases them
+// when it is swept. Code that opens one runs no user code and starts no goroutine
+// under it, except inside [Unowned].
+type Arena struct {
+	tensors []*Tensor
+	closed  atomic.Bool
+}
+
+// NewArena opens an arena on the calling goroutine.
+func NewArena() *Arena {
+	a := new(Arena)
+	scope.Push(a)
+	return a
+}
+
+// Intercept implements [Interceptor].
+func (a *Arena) Intercept(c *Call) {
+	mine := !c.claimed
+	c.claimed = true
+	c.Next()
+	if mine {
+		a.tensors = append(a.tensors, c.Outputs...)
+	}
+}
+
+// Sweep releases what has been made so far. A tensor survives if it was retained.
+func (a *Arena) Sweep() {
+	for _, t := range a.tensors {
+		t.Release()
+	}
+	a.tensors = emptied(a.tensors)
+}
+
+// Close sweeps and ends the arena.
+func (a *Arena) Close() {
+	if !a.closed.Swap(true) {
+		a.Sweep()
+		scope.Prune()
+	}
+}
+
+// Closed implements [scope.Handler].
+func (a *Arena) Closed() bool { return a.closed.Load() }
+
+// Scratch runs f, and frees at once all that it made but its result.
+func Scratch(f func() *Tensor) *Tensor {
+	enclosing := innermostArena()
+	a := NewArena()
+	defer a.Close()
+	result := f()
+	if i := slices.Index(a.tensors, result); i >= 0 {
+		a.tensors = slices.Delete(a.tensors, i, i+1)
+		if enclosing != nil {
+			enclosing.tensors = append(enclosing.tensors, result)
+		}
+	}
+	return result
+}
+
+// Unowned runs user code: no enclosing arena takes what f makes. The tensors
+// that f is given must be retained, and never released.
+func Unowned(f func()) {
+	WithHandlers(slices.DeleteFunc(slices.Clone(scope.Current().Handlers), func(h scope.Handler) bool {
+		_, isArena := h.(*Arena)
+		return isArena
+	}), f)
+}
+
+func innermostArena() *Arena {
+	for _, h := range slices.Backward(scope.Current().Handlers) {
+		if a, ok := h.(*Arena); ok && !a.Closed() {
+			return a
+		}
+	}
+	return nil
+}

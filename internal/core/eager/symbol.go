@@ -1,0 +1,163 @@
+package eager
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/status"
+)
+
+// A symbol is the buffer of a tensor whose op has been recorded and not run.
+//
+// Under graph.Trace it never gets a value. Under graph.Compile it is pending: it gets one
+// when the ops run, and from then on stands for that. The tensor itself never changes, so
+// tapes keep recognising it, and other goroutines may be using it meanwhile.
+type symbol struct {
+	// meaning is the tracer's own. That of a pending symbol is its scope.Trace, which knows it by index.
+	meaning any
+	index   int
+	parts   []*Tensor // the components, if they differ in shape
+	value   atomic.Pointer[Tensor]
+}
+
+// NewSymbol returns a tensor that stands for a value in a graph.
+func NewSymbol(device *Device, layout backend.View, meaning any) *Tensor {
+	both := &struct {
+		Tensor
+		symbol symbol
+	}{symbol: symbol{meaning: meaning}}
+	t := &both.Tensor
+	t.spec, t.strides, t.offset = layout.Spec, layout.Strides, layout.Offset
+	t.own.buffer, t.own.device, t.storage = &both.symbol, device, &t.own
+	return t
+}
+
+// NewPending returns a symbol that the trace resolves when it is flushed, if it is still held.
+func NewPending(device *Device, layout backend.View, trace scope.Trace, index int) *Tensor {
+	t := NewSymbol(device, layout, trace)
+	t.own.buffer.(*symbol).index = index
+	return t
+}
+
+// AsVariable turns a new symbol into a variable that stands for one that the graph makes.
+func (t *Tensor) AsVariable() *Tensor {
+	s := t.symbol()
+	v := adoptAsVariable(t)
+	v.variable.symbol = s
+	return v
+}
+
+func (t *Tensor) symbol() *symbol {
+	switch {
+	case t.variable != nil:
+		return t.variable.symbol
+	case t.storage == nil || t.storage.owner.Load() != nil: // a snapshot's buffer may be changing
+		return nil
+	}
+	s, _ := t.storage.buffer.(*symbol)
+	return s
+}
+
+// Symbol returns what a symbol stands for. It is nil for a tensor that has a value.
+func (t *Tensor) Symbol() any {
+	if s := t.symbol(); s != nil && s.value.Load() == nil {
+		return s.meaning
+	}
+	return nil
+}
+
+// PendingIndex returns the index that NewPending was given.
+func (t *Tensor) PendingIndex() int { return t.symbol().index }
+
+// MadeBy reports whether the tensor is or was a pending symbol of the trace.
+func (t *Tensor) MadeBy(trace scope.Trace) bool {
+	s := t.symbol()
+	return s != nil && s.meaning == any(trace)
+}
+
+// Held reports whether anything may still use the tensor. What user code has seen always is held.
+func (t *Tensor) Held() bool { return t.storage == nil || t.storage.others.Load() >= 0 }
+
+// Resolve gives a pending symbol its value, and with it the caller's hold on that.
+func (t *Tensor) Resolve(value *Tensor) { t.symbol().value.Store(value) }
+
+// Resolved returns the value of a symbol that has one, and any other tensor itself.
+func (t *Tensor) Resolved() *Tensor {
+	if s := t.symbol(); s != nil {
+		if value := s.value.Load(); value != nil {
+			return value
+		}
+	}
+	return t
+}
+
+// free is called when the symbol's last holder lets go.
+func (s *symbol) free() {
+	if value := s.value.Load(); value != nil {
+		value.Release()
+	}
+}
+
+// lookUp returns the tensor that holds t's elements, or nil if there is none. It first runs
+// the deferred ops that make t or, if t is a variable, that may read or write it.
+func (t *Tensor) lookUp(state *scope.State) *Tensor {
+	if t.variable != nil {
+		if trace := state.Tracing(); trace != nil && !trace.Flush() {
+			return nil
+		}
+	}
+	s := t.symbol()
+	if s == nil {
+		return t
+	}
+	if trace, isPending := s.meaning.(scope.Trace); isPending && s.value.Load() == nil {
+		trace.Flush()
+	}
+	return s.value.Load()
+}
+
+// value is lookUp that panics in the name of op. Whatever touches a buffer must go through it.
+func (t *Tensor) value(op string, state *scope.State) *Tensor {
+	value := t.lookUp(state)
+	if value == nil {
+		panic(NoValueError(op, t, state.Tracing() != nil))
+	}
+	return value
+}
+
+// Value returns the tensor that holds t's elements, and panics in the name of op if there is none.
+func (t *Tensor) Value(op string) *Tensor { return t.value(op, scope.Current()) }
+
+// HasValue reports whether the tensor can be read.
+func (t *Tensor) HasValue() bool { return t.lookUp(scope.Current()) != nil }
+
+// inputValues returns the call's inputs with values in place of symbols, or nil if there is no symbol.
+func (c *Call) inputValues() (values []*Tensor) {
+	for i, t := range c.Inputs {
+		if value := t.value(c.Op.Name(), c.state); value != t {
+			if values == nil {
+				values = slices.Clone(c.Inputs)
+			}
+			values[i] = value
+		}
+	}
+	return values
+}
+
+// NoValueError is the error of using a tensor's value during a trace, or a symbol after its trace.
+func NoValueError(op string, t *Tensor, tracing bool) error {
+	where := ""
+	if position := scope.Caller().String(); position != "" {
+		where = " (" + position + ")"
+	}
+	refuse := func(format string) error { return status.Errorf(status.FailedPrecondition, op, format, t.spec, where) }
+	if _, wasPending := t.Symbol().(scope.Trace); wasPending {
+		return refuse("this %v was made in a compiled function, and has no value outside it%s; return it as a result, or call tensor.Sync at the function's end")
+	}
+	if tracing {
+		return refuse("this %v has no value while its function is being traced%s; branch with graph.Cond, loop with graph.While, or return the tensor and read it outside")
+	}
+	return refuse("this %v was made in a traced function or branch, and has no value outside it%s; return it as a result")
+}

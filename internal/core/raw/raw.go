@@ -1,0 +1,91 @@
+// Package raw gives the packages above tensor what its users do not get: any
+// primitive by name, and early release of memory. It is package eager in terms
+// of the public Tensor.
+package raw
+
+import (
+	"unsafe"
+
+	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// Inner returns a tensor's machinery.
+func Inner(x *tensor.Tensor) *eager.Tensor { return (*eager.Tensor)(x) }
+
+// Public is the inverse of Inner.
+func Public(t *eager.Tensor) *tensor.Tensor { return (*tensor.Tensor)(t) }
+
+// Inners is Inner for a slice, whose memory the result shares.
+func Inners(xs []*tensor.Tensor) []*eager.Tensor {
+	return unsafe.Slice((**eager.Tensor)(unsafe.Pointer(unsafe.SliceData(xs))), len(xs))
+}
+
+// Publics is the inverse of Inners.
+func Publics(ts []*eager.Tensor) []*tensor.Tensor {
+	return unsafe.Slice((**tensor.Tensor)(unsafe.Pointer(unsafe.SliceData(ts))), len(ts))
+}
+
+// Need panics in the name of op if a tensor is nil.
+func Need(op string, xs ...*tensor.Tensor) {
+	for _, x := range xs {
+		if x == nil {
+			panic(eager.NilError(op))
+		}
+	}
+}
+
+// Shape returns a tensor's own shape, which must not be modified.
+func Shape(x *tensor.Tensor) tensor.Shape { return Inner(x).Spec().Shape }
+
+// Apply runs a primitive that has one output.
+func Apply(op backend.Op, inputs ...*tensor.Tensor) *tensor.Tensor {
+	return Public(eager.Apply(op, Inners(inputs)...))
+}
+
+// ApplyAll runs a primitive that has any number of outputs.
+func ApplyAll(op backend.Op, inputs ...*tensor.Tensor) []*tensor.Tensor {
+	return Publics(eager.ApplyAll(op, Inners(inputs)...))
+}
+
+// Elementwise runs an elementwise primitive in the dtype of its first input.
+func Elementwise(op string, inputs ...*tensor.Tensor) *tensor.Tensor {
+	return Apply(backend.Lookup(op).In(inputs[0].DType()), inputs...)
+}
+
+// Scratch runs f, which runs no user code, and frees at once all that it made
+// but its result. What a tape still needs is freed after the backward pass.
+func Scratch(f func() *tensor.Tensor) *tensor.Tensor {
+	return Public(eager.Scratch(func() *eager.Tensor { return Inner(f()) }))
+}
+
+// Release lets go of tensors that the caller made and that no user code has
+// seen. It skips nil ones.
+func Release(xs ...*tensor.Tensor) {
+	for _, x := range xs {
+		if x != nil {
+			Inner(x).Release()
+		}
+	}
+}
+
+// Leaves returns the components of a parallel tensor, with those of nested ones in
+// their place. Any other tensor is its own leaf.
+func Leaves(x *tensor.Tensor) []*tensor.Tensor { return Publics(eager.Leaves(Inner(x))) }
+
+// MeanOfComponents returns the mean of a parallel tensor's leaves, and any other tensor as it is.
+func MeanOfComponents(x *tensor.Tensor) *tensor.Tensor {
+	device := Inner(x).Device()
+	if !device.IsParallel() {
+		return x
+	}
+	return Scratch(func() *tensor.Tensor { return Public(eager.Combine(Inner(x.Div(device.LeafCount())), "Add")) })
+}
+
+// Move puts a variable on another device, in place, in the name of op. Tensors
+// that were made from it stay where they are.
+func Move(op string, variable *tensor.Tensor, device tensor.Device) {
+	Need(op, variable)
+	Inner(variable).Move(op, eager.Open(op, string(device)))
+}

@@ -1,0 +1,55 @@
+package rules
+
+import (
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// The three convolution ops are one sum of products, each with another factor
+// left out, so their gradients are each other.
+func init() {
+	define("Conv", Inputs,
+		func(n *Node, g T) T { return n.slide("ConvTranspose", n.In[0], g, n.In[1]) },
+		func(n *Node, g T) T { return n.slide("ConvWeightGrad", n.In[1], n.In[0], g) },
+		pass)
+	define("ConvTranspose", Inputs,
+		func(n *Node, g T) T { return n.slide("Conv", nil, g, n.In[1]) },
+		func(n *Node, g T) T { return n.slide("ConvWeightGrad", n.In[1], g, n.In[0]) })
+	define("ConvWeightGrad", Inputs,
+		func(n *Node, g T) T { return n.slide("ConvTranspose", n.In[0], n.In[1], g) },
+		func(n *Node, g T) T { return n.slide("Conv", nil, n.In[0], g) })
+
+	define("MaxPool", Outputs, func(n *Node, g T) T { return n.slide("MaxPoolGrad", n.In[0], g, n.Out[1]) })
+	define("MaxPoolGrad", Inputs, pickTaps)
+	define("AvgPool", shapesOnly, func(n *Node, g T) T { return n.slide("AvgPoolGrad", n.In[0], g) })
+	define("AvgPoolGrad", shapesOnly, func(n *Node, g T) T { return n.slide("AvgPool", nil, g) })
+}
+
+// slide runs an op with the node's window. If like is not nil, the result has its height and width.
+func (n *Node) slide(op string, like T, inputs ...T) T {
+	var attrs []any
+	for _, attr := range n.Op.Def().Attrs[:4] {
+		attrs = append(attrs, n.Op.Attr(attr.Name))
+	}
+	if like != nil {
+		attrs = append(attrs, []int(raw.Shape(like)[1:3]))
+	}
+	return apply(op, inputs, attrs...)
+}
+
+// pickTaps takes from each window of g the tap that won. Only a second derivative needs it.
+func pickTaps(n *Node, g T) T {
+	stride, padding, dilation, window := n.Op.Ints("stride"), n.Op.Ints("padding"), n.Op.Ints("dilation"), n.Op.Ints("window")
+	for i := range 2 {
+		g = apply("Unslice", []T{g}, 1+i, padding[2*i], 1, padding[2*i]+g.Dim(1+i)+padding[2*i+1])
+	}
+	taps, picked := n.In[1], tensor.ZerosLike(n.In[0])
+	for tap := range window[0] * window[1] {
+		under := g
+		for i, position := range [2]int{tap / window[1], tap % window[1]} {
+			under = apply("Slice", []T{under}, 1+i, position*dilation[i], stride[i], taps.Dim(1+i))
+		}
+		picked = tensor.Where(taps.Equal(tap), under, picked)
+	}
+	return picked
+}

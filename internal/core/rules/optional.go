@@ -1,0 +1,89 @@
+package rules
+
+import (
+	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// Eagerly, a tensor that only an untaken branch uses gets a nil gradient, and the rules before
+// it never run. A trace cannot know the branch, so there such a gradient is optional: it has a
+// presence, one Bool, and is zero if that is false. What is derived from it is optional too,
+// so that zero times infinity makes no NaN, and an optimiser can leave the parameter alone.
+
+// An optional is the meaning of a symbol.
+type optional interface{ Presence() **eager.Tensor }
+
+// ControlLabel marks the rules of Cond, While and optional gradients.
+const ControlLabel = "Control"
+
+// Presence returns the presence of an optional gradient, and nil for any other.
+func Presence(grad T) T {
+	if symbol, ok := raw.Inner(grad).Symbol().(optional); ok {
+		return raw.Public(*symbol.Presence())
+	}
+	return nil
+}
+
+// SetPresence makes optional a new symbol that is zero unless the presence holds.
+func SetPresence(grad, presence T) T {
+	if symbol, ok := raw.Inner(grad).Symbol().(optional); ok {
+		*symbol.Presence() = raw.Inner(presence)
+	}
+	return grad
+}
+
+// Optional returns a gradient that is there only if the presence holds.
+func Optional(grad, presence T) T {
+	if own := Presence(grad); own != nil && own != presence {
+		presence = own.And(presence.To(own.Device()))
+	}
+	rule := &Rule{Label: ControlLabel, User: true, Backward: func(n *Node) { n.InGrads[1] = Optional(n.OutGrads[0], presence) }}
+	eager.OnDevice(raw.Inner(grad).Device(), func() {
+		inputs := []T{presence.To(grad.Device()), grad, tensor.ZerosLike(grad)}
+		grad = raw.Public(eager.ApplyWithGradient(backend.Lookup("Where").In(grad.DType()), rule, raw.Inners(inputs)...)[0])
+	})
+	return SetPresence(grad, presence)
+}
+
+// OrZeros returns a source's gradient, with zeros in place of none.
+func OrZeros(grad, source T) T {
+	switch {
+	case grad == nil:
+		return tensor.ZerosLike(source)
+	case Presence(grad) != nil:
+		return apply("Identity", []T{grad})
+	}
+	return grad
+}
+
+// anyPresent returns the presence of the sum of gradients, of which some may be nil.
+func anyPresent(grads ...T) (presence T) {
+	for _, grad := range grads {
+		if grad == nil {
+			continue
+		}
+		switch own := Presence(grad); {
+		case own == nil:
+			return nil
+		case presence == nil:
+			presence = own
+		case presence != own:
+			presence = presence.Or(own.To(presence.Device()))
+		}
+	}
+	return presence
+}
+
+// Gradient returns what the rule has made of input i's gradient, which is not nil, after [Conform].
+func (n *Node) Gradient(i int) T {
+	grad, presence := Conform(n.InGrads[i], n.In[i]), Presence(n.InGrads[i])
+	if presence == nil {
+		presence = anyPresent(n.OutGrads...)
+	}
+	if presence == nil || presence == Presence(grad) {
+		return grad
+	}
+	return Optional(grad, presence)
+}

@@ -1,0 +1,75 @@
+// Package replica connects parallel.Replicas with the layers, losses and optimisers
+// that lie above it.
+package replica
+
+import (
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// Contents are what a model or an optimiser holds, in the same order in every process.
+type Contents struct {
+	// Variables are those that a loss may use, and State the optimiser's own.
+	Variables, State []*tensor.Tensor
+	// Refresh, if it is not nil, must be called after writing to State.
+	Refresh func()
+}
+
+var (
+	// OfModel walks a model in the name of op. Package nn sets it.
+	OfModel func(op string, model any) Contents
+	// OfOptimizer reports false for anything but an optimiser. Package optim sets it.
+	OfOptimizer func(optimizer any) (Contents, bool)
+)
+
+// A Share is a handler that is open while a replica works on its rows of a batch.
+// Its methods are as the functions of their names.
+type Share interface {
+	scope.Handler
+	Divisor(own *tensor.Tensor) *tensor.Tensor
+	Mean(own *tensor.Tensor) *tensor.Tensor
+	Count(own int) float64
+}
+
+// current returns the innermost open Share, or nil.
+func current() Share {
+	for _, h := range slices.Backward(scope.Current().Handlers) {
+		if share, ok := h.(Share); ok && !h.Closed() {
+			return share
+		}
+	}
+	return nil
+}
+
+// Divisor serves a mean whose divisor depends on the data, as a weighted one's does. Given
+// that of the rows at hand, it returns the one under which the replicas' means, weighted
+// by their rows, make the whole batch's. Outside a replica that is own.
+func Divisor(own *tensor.Tensor) *tensor.Tensor {
+	if share := current(); share != nil {
+		return share.Divisor(own)
+	}
+	return own
+}
+
+// Mean turns a mean over the rows at hand into that over the whole batch, with its
+// gradient. Every replica must call it. Outside a replica it returns own.
+func Mean(own *tensor.Tensor) *tensor.Tensor {
+	if share := current(); share != nil {
+		return share.Mean(own)
+	}
+	return own
+}
+
+// Count turns a count that is in proportion to the rows at hand into the whole batch's.
+func Count(own int) float64 {
+	if share := current(); share != nil {
+		return share.Count(own)
+	}
+	return float64(own)
+}
+
+// Sharing reports whether a replica is at work on its rows, so that
+// the variables that it changes will be averaged afterwards.
+func Sharing() bool { return current() != nil }

@@ -1,0 +1,119 @@
+package interp
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"weak"
+
+	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/internal/display/board"
+	"github.com/gonabla/gonabla/kernel/interp/internal/lower"
+	"github.com/gonabla/gonabla/kernel/interp/internal/session"
+	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
+)
+
+// An Engine runs cells, and keeps what they define.
+type Engine struct {
+	// bindings.Mutex guards session and linker, which hold its types.
+	session *session.Session
+	linker  *lower.Linker
+
+	// handlers are the tapes and other scopes that are open between cells.
+	handlers []scope.Handler
+
+	mutex   sync.Mutex
+	running *execution
+	// dropped is the text of the last dropped error that this cell was warned of.
+	dropped string
+	// tasks are those of the cells that have run. Each is kept alive by its goroutines.
+	tasks []weak.Pointer[scope.Task]
+}
+
+// New returns an engine with nothing defined.
+func New() *Engine { return &Engine{session: session.New(), linker: new(lower.Linker)} }
+
+// A Result is the outcome of a cell.
+type Result struct {
+	// Value is the final expression, or nil.
+	Value display.Bundle
+	// Err is nil on success.
+	Err *Error
+}
+
+// Execute runs one cell; calls must not overlap. number names the cell in
+// errors, and is 0 for one that is not counted. Cancelling ctx interrupts it.
+func (e *Engine) Execute(ctx context.Context, number int, text string) Result {
+	name := "cell"
+	if number > 0 {
+		name = fmt.Sprint("cell ", number)
+	}
+	return e.RunFile(ctx, name, text)
+}
+
+// RunFile is Execute for text that errors call by name. Text that starts with
+// "package main" is a program, and its main function is called.
+func (e *Engine) RunFile(ctx context.Context, name, text string) Result {
+	if err := Verify(); err != nil {
+		return Result{Err: newError(refusedName, err.Error())}
+	}
+	processMemory.watch(e)
+	defer processMemory.resetBaseline()
+	defer board.Changed(board.Tensors)
+	defer endCell()
+	return e.runSource(ctx, &syntax.Source{Name: name, Text: strings.TrimPrefix(text, "\ufeff")}, 0)
+}
+
+// endCell shows the figures that the cell left, whatever goes wrong in them.
+func endCell() {
+	defer func() {
+		if cause := recover(); cause != nil {
+			warn("a figure could not be shown: %v", cause)
+		}
+	}()
+	display.EndCell()
+}
+
+func warn(format string, arguments ...any) {
+	fmt.Fprintf(os.Stderr, "warning: "+format+"\n", arguments...)
+}
+
+func warnOfUnread(subject string, err error) {
+	if err != nil {
+		warn("%s is never checked: %v", subject, err)
+	}
+}
+
+// warnOfDropped gets the results of a call, which a loop may make again and again.
+func (e *Engine) warnOfDropped(results ...any) {
+	err, ok := results[len(results)-1].(error)
+	if !ok {
+		return
+	}
+	text := err.Error()
+	e.mutex.Lock()
+	isNew := text != e.dropped
+	e.dropped = text
+	e.mutex.Unlock()
+	if isNew {
+		warn("an error is never checked: %s", text)
+	}
+}
+
+// runGo compiles and runs a source that has no magic that must stand between
+// compilations.
+func (e *Engine) runGo(ctx context.Context, source *syntax.Source) Result {
+	run := e.newExecution()
+	body, err := e.compile(source, run)
+	if err != nil {
+		return Result{Err: err}
+	}
+	e.noteTask(run.task)
+	if err := run.run(ctx, body); err != nil {
+		return Result{Err: err}
+	}
+	return Result{Value: run.value}
+}

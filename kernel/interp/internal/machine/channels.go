@@ -1,0 +1,115 @@
+package machine
+
+import (
+	"reflect"
+	"unsafe"
+
+	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
+)
+
+// A Channel makes the helpers for channels of one element layout. The first
+// operand of each is the channel.
+type Channel struct{ Type reflect.Type }
+
+func (t Channel) at(c unsafe.Pointer) reflect.Value { return rtype.At(t.Type, unsafe.Pointer(&c)) }
+
+// Make returns the helper for make.
+func (t Channel) Make() func(size int) unsafe.Pointer {
+	return func(size int) unsafe.Pointer {
+		if size < 0 || exceedsMemory(size, t.Type.Elem().Size()) {
+			panic(runtimeError("makechan: size out of range"))
+		}
+		Reserve(size, t.Type.Elem().Size())
+		return reflect.MakeChan(t.Type, size).UnsafePointer()
+	}
+}
+
+// Len returns the helper for len.
+func (t Channel) Len() func(unsafe.Pointer) int {
+	return func(c unsafe.Pointer) int { return t.at(c).Len() }
+}
+
+// Cap returns the helper for cap.
+func (t Channel) Cap() func(unsafe.Pointer) int {
+	return func(c unsafe.Pointer) int { return t.at(c).Cap() }
+}
+
+// Close returns the helper for close.
+func (t Channel) Close() func(unsafe.Pointer) {
+	return func(c unsafe.Pointer) { t.at(c).Close() }
+}
+
+// Send returns the helper for c <- value.
+func (t Channel) Send(helper reflect.Type) reflect.Value {
+	return reflect.MakeFunc(helper, func(operands []reflect.Value) []reflect.Value {
+		if c := t.at(operands[0].UnsafePointer()); !c.TrySend(operands[1]) {
+			await(reflect.SelectCase{Dir: reflect.SelectSend, Chan: c, Send: operands[1]})
+		}
+		return nil
+	})
+}
+
+// Receive returns the helper for <-c, with one result or two.
+func (t Channel) Receive(helper reflect.Type) reflect.Value {
+	return reflect.MakeFunc(helper, func(operands []reflect.Value) []reflect.Value {
+		c := t.at(operands[0].UnsafePointer())
+		value, ok := c.TryRecv()
+		if !value.IsValid() {
+			_, value, ok = await(reflect.SelectCase{Dir: reflect.SelectRecv, Chan: c})
+		}
+		return []reflect.Value{value, reflect.ValueOf(ok)}[:helper.NumOut()]
+	})
+}
+
+// await is a select that an interrupt can end.
+func await(cases ...reflect.SelectCase) (chosen int, value reflect.Value, ok bool) {
+	cancelled := reflect.SelectCase{Dir: reflect.SelectRecv, Chan: reflect.ValueOf(scope.Current().Task.Done())}
+	chosen, value, ok = reflect.Select(append(cases, cancelled))
+	if chosen == len(cases) {
+		scope.Exit()
+	}
+	return chosen, value, ok
+}
+
+// A SelectCase is one communication of a select statement.
+type SelectCase struct {
+	Channel Channel
+	Sends   bool
+}
+
+// Select returns the helper for a select statement. It takes each case's channel
+// and, for a send, the value. It gives the index of the chosen case or -1,
+// whether a value was received, and a value for each receiving case.
+func Select(helper reflect.Type, cases []SelectCase, blocking bool) reflect.Value {
+	return reflect.MakeFunc(helper, func(operands []reflect.Value) []reflect.Value {
+		ready := make([]reflect.SelectCase, len(cases), len(cases)+1)
+		for i, c := range cases {
+			ready[i] = reflect.SelectCase{Dir: reflect.SelectRecv, Chan: c.Channel.at(operands[0].UnsafePointer())}
+			operands = operands[1:]
+			if c.Sends {
+				ready[i].Dir, ready[i].Send = reflect.SelectSend, operands[0]
+				operands = operands[1:]
+			}
+		}
+		var chosen int
+		var value reflect.Value
+		var ok bool
+		if blocking {
+			chosen, value, ok = await(ready...)
+		} else if chosen, value, ok = reflect.Select(append(ready, reflect.SelectCase{Dir: reflect.SelectDefault})); chosen == len(cases) {
+			chosen = -1
+		}
+		results := []reflect.Value{reflect.ValueOf(chosen), reflect.ValueOf(ok)}
+		for i, c := range cases {
+			switch {
+			case c.Sends:
+			case i == chosen:
+				results = append(results, value)
+			default:
+				results = append(results, reflect.Zero(c.Channel.Type.Elem()))
+			}
+		}
+		return results
+	})
+}

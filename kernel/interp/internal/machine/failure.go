@@ -1,0 +1,157 @@
+package machine
+
+import (
+	"fmt"
+	"reflect"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/gonabla/gonabla/internal/abi"
+	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
+)
+
+// Kind is a way in which interpreted code can end a cell.
+type Kind int
+
+// The kinds of Failure.
+const (
+	Panicked    Kind = iota
+	Exited           // os.Exit or log.Fatal
+	Overflow         // runaway recursion
+	Refused          // something that cannot be run rightly
+	MagicFailed      // a magic among the statements
+	Goexit           // the cell's own goroutine exited, as it does when interrupted
+)
+
+// A Failure is how a goroutine ended, if that concerns the whole cell.
+type Failure struct {
+	Kind     Kind
+	Message  string
+	ExitCode int
+	// Trace lists the user's calls, innermost first.
+	Trace []Location
+}
+
+// A Location is a line of one of the user's functions.
+type Location struct {
+	Function string
+	Source   *syntax.Source
+	Line     int
+}
+
+func (f *Frame) location() (Location, bool) {
+	if f.code.Source == nil || f.line == nil || *f.line == 0 {
+		return Location{}, false
+	}
+	return Location{f.code.Name, f.code.Source, *f.line}, true
+}
+
+func (t *thread) trace() []Location {
+	trace := []Location{}
+	for f := t.top; f != nil; f = f.caller {
+		if location, ok := f.location(); ok {
+			trace = append(trace, location)
+		}
+	}
+	return trace
+}
+
+var supervisor atomic.Pointer[func(*Failure)]
+
+// Supervise has report called with the failures of all goroutines that Run did
+// not start, on the goroutine that failed. There is one supervisor in a process,
+// as there is one exit status.
+func Supervise(report func(*Failure)) { supervisor.Store(&report) }
+
+// Run calls the body of a cell. If that fails, it reports the failure and ends
+// the calling goroutine.
+func Run(body func(), report func(*Failure)) { runThread(body, report) }
+
+// runThread gives the calling goroutine a thread, and runs body on it. A panic
+// that leaves body would end the process, so it ends only the goroutine. report
+// is nil for any goroutine but a cell's own.
+func runThread(body func(), report func(*Failure)) {
+	t := &thread{report: report}
+	t.goroutine.Store(abi.Goroutine())
+	outer := setLocator(t)
+	returned := false
+	defer func() {
+		if !returned && !t.aborted && report != nil {
+			report(&Failure{Kind: Goexit, Trace: t.lastTrace})
+		}
+		t.setUnwinding(false)
+		t.goroutine.Store(0) // the runtime will give the number to another goroutine
+		setLocator(outer)
+		if t.wentDeep {
+			time.AfterFunc(10*time.Millisecond, runtime.GC) // once the goroutine has left its stack
+		}
+	}()
+	defer func() {
+		if value := recover(); value != nil {
+			trace := t.lastTrace
+			abort(&Failure{Kind: Panicked, Message: fmt.Sprint(Displayable(value)), Trace: trace})
+		}
+	}()
+	body()
+	returned = true
+}
+
+// unwindingThreads counts the goroutines, other than cells' own, that are panicking.
+var unwindingThreads atomic.Int64
+
+func (t *thread) setUnwinding(on bool) {
+	if t.report != nil || t.unwinding == on {
+		return
+	}
+	if t.unwinding = on; on {
+		unwindingThreads.Add(1)
+	} else {
+		unwindingThreads.Add(-1)
+	}
+}
+
+// AwaitPanics gives goroutines that are panicking a moment to be reported or to
+// recover. A deferred wg.Done lets a cell end before the panic has come out.
+func AwaitPanics(limit time.Duration) {
+	for start := time.Now(); unwindingThreads.Load() > 0 && time.Since(start) < limit; {
+		time.Sleep(100 * time.Microsecond)
+	}
+}
+
+func setLocator(locator scope.Locator) (previous scope.Locator) {
+	state := *scope.Current()
+	previous, state.Locator = state.Locator, locator
+	scope.Set(state)
+	return previous
+}
+
+// abort reports a failure and ends the goroutine, without its deferred calls.
+func abort(failure *Failure) {
+	report := *supervisor.Load()
+	if t := currentThread(); t != nil {
+		t.aborted = true
+		if t.report != nil {
+			report = t.report
+		}
+		if failure.Trace == nil {
+			failure.Trace = t.trace()
+		}
+	}
+	report(failure)
+	runtime.Goexit()
+}
+
+// FailMagic ends the calling goroutine's cell with an error of a magic.
+func FailMagic(err error) { abort(&Failure{Kind: MagicFailed, Message: err.Error()}) }
+
+// Go returns a helper that takes a function value and its arguments.
+func Go(helper, signature reflect.Type) reflect.Value {
+	return reflect.MakeFunc(helper, func(operands []reflect.Value) []reflect.Value {
+		call := newCall(signature, operands)
+		notNil(call.function)
+		go runThread(call.run, nil)
+		return nil
+	})
+}

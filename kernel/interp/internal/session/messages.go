@@ -1,0 +1,81 @@
+package session
+
+import (
+	"cmp"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
+	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
+)
+
+var uniqueName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\pL\pN_]+` + syntax.Marker + `\d+`) })
+
+// Plain returns text with the names that the user knows in place of unique ones.
+// A type that has been declared anew since is told apart by its cell.
+func (c *Checked) Plain(text string) string {
+	text = strings.ReplaceAll(text, " in argument to "+ShowName, "")
+	return uniqueName().ReplaceAllStringFunc(text, func(unique string) string {
+		name := syntax.Plain(unique)
+		if d := c.definitions[c.Package.Scope().Lookup(unique)]; d != nil && d.kind == Type && c.lookUp(name) != d {
+			return fmt.Sprintf("%s (as declared in %s)", name, d.source.Name)
+		}
+		return name
+	})
+}
+
+// maxHints is how many errors are examined for a hint, each in a pass over the cell.
+const maxHints = 50
+
+// report adds a checker's error to the problems, in the user's terms.
+func (c *Checked) report(err types.Error) {
+	name, isUndefined := strings.CutPrefix(err.Msg, "undefined: ")
+	if strings.HasPrefix(err.Msg, "\t") || isUndefined && slices.Contains(c.missingImports, name) {
+		return // it only adds to an error that is reported
+	}
+	problem := c.Files.Diagnostic(err.Pos, c.Plain(err.Msg))
+	if len(c.Problems) < maxHints {
+		problem.Message += cmp.Or(c.shadowingHint(err.Pos), c.habitHint(err))
+	}
+	if problem.Source != c.Cell.Source && problem.Source != nil && c.rebuild == nil {
+		problem.Message += " (in a generic function that this cell uses; declare it again)"
+	}
+	c.Problems = append(c.Problems, problem)
+}
+
+// shadowingHint explains an error at a position where one of the user's names
+// hides a package or a built-in name.
+func (c *Checked) shadowingHint(position token.Pos) string {
+	isUsers := func(name *ast.Ident) bool {
+		obj := c.Info.Uses[name]
+		_, isPackage := obj.(*types.PkgName)
+		return obj != nil && obj.Pkg() == c.Package && !isPackage
+	}
+	for _, file := range []*ast.File{c.Cell.Statements, c.Cell.Declarations} {
+		for node := range ast.Preorder(file) {
+			switch node := node.(type) {
+			case *ast.SelectorExpr:
+				name, ok := node.X.(*ast.Ident)
+				if !ok || position != node.Sel.Pos() && position != name.Pos() || !isUsers(name) {
+					continue
+				}
+				if path, ok := bindings.ByName(name.Name); ok {
+					if pkg, err := bindings.Import(path); err == nil && pkg.Scope().Lookup(node.Sel.Name) != nil {
+						return fmt.Sprintf("; your own %s hides the package %q: rename it, or import the package under another name", name.Name, path)
+					}
+				}
+			case *ast.Ident:
+				if node.Pos() == position && types.Universe.Lookup(node.Name) != nil && isUsers(node) {
+					return fmt.Sprintf("; your own %s hides the built-in one: rename it, and forget the old name with %%reset %[1]s", node.Name)
+				}
+			}
+		}
+	}
+	return ""
+}

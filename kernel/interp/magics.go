@@ -1,0 +1,211 @@
+package interp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
+	"github.com/gonabla/gonabla/kernel/interp/internal/lower"
+	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
+	"github.com/gonabla/gonabla/kernel/interp/internal/session"
+	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
+	"github.com/gonabla/gonabla/runtime/vfs"
+)
+
+// A magic is a line of a cell that is not Go. It runs in one of three ways.
+type magic struct {
+	name, arguments, summary string
+	// inPlace runs among the cell's statements, on their goroutine.
+	inPlace func(run *execution, argument string) error
+	// between changes what names mean, so the text before it is compiled and run
+	// first, and the text after it is compiled afterwards.
+	between func(e *Engine, ctx context.Context, argument string, depth int) Result
+	// whole takes the cell, of which it is the first item.
+	whole func(e *Engine, ctx context.Context, cell *syntax.Source, depth int) Result
+}
+
+func magics() []magic {
+	return []magic{
+		{name: "%help", summary: "lists the magics", inPlace: help},
+		{name: "%who", summary: "lists what cells have defined", inPlace: who},
+		{name: "%type", arguments: "EXPRESSION", summary: "prints a type, and runs nothing", inPlace: printType},
+		{name: "%doc", arguments: "NAME", summary: "prints a declaration and its documentation", inPlace: printDoc},
+		{name: "%time", arguments: "STATEMENT", summary: "times one run", inPlace: startTime},
+		{name: "%%time", summary: "times the rest of the cell", whole: timeCell},
+		{name: "%%profile", arguments: "[FILE]", summary: "shows time and memory by op and by line, and writes a trace to FILE", whole: profileCell},
+		{name: "%timeit", arguments: "STATEMENT", summary: "times many runs", between: timeMany},
+		{name: "%reset", arguments: "[NAME...]", summary: "forgets the names, or everything", between: reset},
+		{name: "%dashboard", arguments: "[ADDRESS]", summary: "opens the live dashboard; %dashboard off closes it", inPlace: dashboard},
+		{name: "%env", arguments: "[NAME[=VALUE]]", summary: "lists, prints or sets environment variables", inPlace: environment},
+		{name: "%cd", arguments: "[FOLDER]", summary: "changes the working folder, by default to your home", inPlace: changeFolder},
+		{name: "%load", arguments: "FILE", summary: "runs a file as a cell, without calling its main", between: load},
+		{name: "%%writefile", arguments: "[-a] FILE", summary: "writes or appends the rest of the cell to a file", whole: writeFile},
+		{name: "!", arguments: "COMMAND", summary: "runs a shell command", inPlace: shell},
+	}
+}
+
+func (m magic) usage() string {
+	return strings.TrimSpace(strings.Replace(m.name+" "+m.arguments, "! ", "!", 1))
+}
+
+func findMagic(name string) (magic, bool) {
+	all := magics()
+	if i := slices.IndexFunc(all, func(m magic) bool { return m.name == name }); i >= 0 {
+		return all[i], true
+	}
+	return magic{}, false
+}
+
+// misuse returns what is wrong with the use of a magic, or "".
+func misuse(name, argument string, isFirst bool) string {
+	m, ok := findMagic(name)
+	switch {
+	case !ok:
+		return fmt.Sprintf("there is no magic %s; %%help lists them", name)
+	case m.whole != nil && !isFirst:
+		return name + " must be the first line of its cell"
+	case argument != "" && m.arguments == "":
+		return m.name + " takes no argument"
+	case argument == "" && m.arguments != "" && !strings.HasSuffix(m.arguments, "]") && name != "%time",
+		argument == "-a" && name == "%%writefile":
+		return "usage: " + m.usage()
+	}
+	return ""
+}
+
+// runSource runs a source with its magics. depth counts the %load magics that led here.
+func (e *Engine) runSource(ctx context.Context, source *syntax.Source, depth int) Result {
+	text := source.Text
+	if len(text) > syntax.MaxBytes || !strings.ContainsAny(text, "%!") {
+		return e.runGo(ctx, source)
+	}
+	only := func(keep func(syntax.Item) bool, items ...syntax.Item) *syntax.Source {
+		return &syntax.Source{Name: source.Name, Text: syntax.Blank(text, items, keep)}
+	}
+	misused := func(item syntax.Item, message string) Result {
+		return Result{Err: compileError([]syntax.Diagnostic{{Source: source, Offset: item.Start, Message: message}})}
+	}
+
+	items := syntax.Split(text).Items
+	var breaks []syntax.Item
+	for i, item := range items {
+		if item.Kind != syntax.Magic {
+			continue
+		}
+		name, argument := syntax.ParseMagic(text[item.Start:item.End])
+		if message := misuse(name, argument, i == 0); message != "" {
+			return misused(item, message)
+		}
+		m, _ := findMagic(name)
+		if m.whole != nil {
+			return m.whole(e, ctx, source, depth)
+		}
+		if m.between != nil {
+			breaks = append(breaks, item)
+		}
+	}
+	if len(breaks) == 0 {
+		return e.runGo(ctx, source)
+	}
+
+	var result Result
+	start := 0
+	for _, next := range append(breaks, syntax.Item{Start: len(text)}) {
+		inPart := func(item syntax.Item) bool { return start <= item.Start && item.Start < next.Start }
+		if slices.ContainsFunc(items, inPart) {
+			if result = e.runGo(ctx, only(inPart, items...)); result.Err != nil {
+				break
+			}
+		}
+		if next.Kind == syntax.Magic {
+			name, argument := syntax.ParseMagic(text[next.Start:next.End])
+			m, _ := findMagic(name)
+			if result = m.between(e, ctx, argument, depth); result.Err != nil {
+				break
+			}
+		}
+		start = next.End
+	}
+	return result
+}
+
+// splitCellMagic returns the argument of the magic that opens a cell, and the cell
+// with that line blank.
+func splitCellMagic(cell *syntax.Source) (argument string, rest *syntax.Source) {
+	first := syntax.Split(cell.Text).Items[:1]
+	_, argument = syntax.ParseMagic(cell.Text[first[0].Start:first[0].End])
+	return argument, &syntax.Source{Name: cell.Name, Text: syntax.Blank(cell.Text, first, func(syntax.Item) bool { return false })}
+}
+
+// magic runs a magic that stands among the cell's statements.
+func (run *execution) magic(m session.Magic) {
+	if m.Name == session.EndOfTime {
+		printElapsed(run.started)
+		return
+	}
+	found, _ := findMagic(m.Name)
+	if err := found.inPlace(run, m.Argument); err != nil {
+		machine.FailMagic(err)
+	}
+}
+
+func magicResult(err error) Result {
+	if err != nil {
+		return Result{Err: newError(magicErrorName, err.Error())}
+	}
+	return Result{}
+}
+
+func help(*execution, string) error {
+	fmt.Println("Cells are Go. Imports, declarations and statements mix freely, packages import")
+	fmt.Println("themselves, and a final expression is shown. Between statements you can write:")
+	fmt.Println()
+	for _, m := range magics() {
+		fmt.Printf("  %-23s %s\n", m.usage(), m.summary)
+	}
+	return nil
+}
+
+func reset(e *Engine, _ context.Context, argument string, _ int) Result {
+	bindings.Mutex.Lock()
+	defer bindings.Mutex.Unlock()
+	names, defined := strings.Fields(argument), e.session.Names()
+	for _, name := range names { // a slip forgets nothing
+		if !slices.ContainsFunc(defined, func(known session.Name) bool { return known.Name == name }) {
+			return magicResult(errors.New(name + " is not defined"))
+		}
+	}
+	for _, name := range names {
+		e.session.Forget(name)
+	}
+	if argument == "" {
+		for _, handler := range slices.Backward(e.handlers) {
+			handler.Close()
+		}
+		e.session, e.linker, e.handlers = session.New(), new(lower.Linker), nil
+	}
+	return Result{}
+}
+
+// maxLoadDepth stops a file that loads itself.
+const maxLoadDepth = 20
+
+func load(e *Engine, ctx context.Context, argument string, depth int) Result {
+	if depth == maxLoadDepth {
+		return magicResult(fmt.Errorf("files load each other more than %d deep", maxLoadDepth))
+	}
+	path := expandHome(syntax.PathArgument(argument))
+	var contents []byte
+	if result := e.transfer(ctx, func() (err error) {
+		contents, err = vfs.ReadFile(path)
+		return err
+	}); result.Err != nil {
+		return result
+	}
+	text := strings.TrimPrefix(string(contents), "\ufeff")
+	text = syntax.Blank(text, syntax.Split(text).Items, func(item syntax.Item) bool { return item.Kind != syntax.PackageClause })
+	return e.runSource(ctx, &syntax.Source{Name: path, Text: text}, depth+1)
+}

@@ -1,3 +1,0 @@
-// Package jobs holds only tests and benchmarks, of mpirun with gonabla run. They are
-// apart from package parallel's because they link the whole command.
-package jobs
