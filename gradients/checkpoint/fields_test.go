@@ -135,6 +135,24 @@ func TestFieldsThatDoNotFit(t *testing.T) {
 	}
 }
 
+func TestWhatAFuncHoldsIsRestoredOrRefused(t *testing.T) {
+	const uri = "mem://func.safetensors"
+	layer := func(byPointer bool) nn.Layer {
+		by, inner := tensor.Randn(1), nn.Linear(1, 1)
+		f := nn.Func(func(x *tensor.Tensor) *tensor.Tensor { return inner.Forward(x).Mul(by) })
+		if byPointer {
+			return f.Holding(inner, &by)
+		}
+		return f.Holding(inner, by)
+	}
+	saved, loaded, x := layer(true), layer(true), tensor.Ones(1, 1)
+	must(t, Save(uri, State{"f": saved}))
+	if must(t, Load(uri, State{"f": loaded})); loaded.Forward(x).Item() != saved.Forward(x).Item() {
+		t.Error("the outputs differ")
+	}
+	needError(t, Load(uri, State{"f": layer(false)}), `"f/1" differs`, "pointer")
+}
+
 func TestAValueMayHoldTensors(t *testing.T) {
 	const uri = "mem://held.safetensors"
 	x := tensor.Randn(2)

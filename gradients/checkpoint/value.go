@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gonabla/gonabla/internal/system/maplock"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -150,7 +151,7 @@ func (e encoder) treeOf(path string, v reflect.Value, depth int) any {
 		return e.treeOf(path, v.Elem(), depth)
 	case kind == reflect.Map:
 		members := map[string]any{}
-		for key, element := range v.Seq2() {
+		for key, element := range maplock.Entries(v) {
 			text := escape(key.String())
 			if key.Kind() != reflect.String {
 				text = string(mustMarshal(e.treeOf(path, key, depth)))

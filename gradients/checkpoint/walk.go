@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/gonabla/gonabla/gradients/nn"
+	"github.com/gonabla/gonabla/internal/system/maplock"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -108,18 +109,19 @@ func (w *walker) walkMap(at place) {
 		}
 		return fmt.Sprint(key)
 	}
-	keys := at.value.MapKeys()
-	slices.SortFunc(keys, func(a, b reflect.Value) int {
-		if a.CanInt() { // as nn does, so that both find what is shared under one path
-			return cmp.Compare(a.Int(), b.Int())
+	type entry struct{ key, element reflect.Value }
+	var entries []entry
+	for key, element := range maplock.Entries(at.value) {
+		entries = append(entries, entry{key, copyOf(element)})
+	}
+	slices.SortFunc(entries, func(a, b entry) int {
+		if a.key.CanInt() { // as nn does, so that both find what is shared under one path
+			return cmp.Compare(a.key.Int(), b.key.Int())
 		}
-		return cmp.Compare(name(a), name(b))
+		return cmp.Compare(name(a.key), name(b.key))
 	})
-	for _, key := range keys {
-		if element := at.value.MapIndex(key); element.IsValid() { // a key of NaN leads nowhere
-			element = copyOf(element)
-			w.walk(place{key: pathOf(at.key, name(key)), value: element, commit: func() { at.value.SetMapIndex(key, element) }, owner: at.owner})
-		}
+	for _, e := range entries {
+		w.walk(place{key: pathOf(at.key, name(e.key)), value: e.element, commit: func() { at.value.SetMapIndex(e.key, e.element) }, owner: at.owner})
 	}
 }
 

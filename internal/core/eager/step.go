@@ -54,13 +54,18 @@ func enclosingStep(state *scope.State) *OpenStep {
 // Step runs f as one training step that may write the variables, among which other tensors
 // and nil are ignored. Steps may nest, and run side by side. Do not call it under scope.Atomically.
 func Step(variables []*Tensor, f func()) {
-	if len(variables) == 0 || OpenTracer() != nil { // a trace writes nothing
-		f()
-		return
+	var s *OpenStep
+	if OpenTracer() == nil {
+		s = BeginStep()
+		defer s.End()
+	} else { // the ops run later, in the step of the compiled call, or under graph.Trace never
+		steps.mu.Lock()
+		s = enclosingStep(scope.Current())
+		steps.mu.Unlock()
 	}
-	s := BeginStep()
-	defer s.End()
-	s.hold(variables)
+	if s != nil && len(variables) > 0 {
+		s.hold(variables)
+	}
 	f()
 }
 
