@@ -11,8 +11,10 @@ import (
 // TestCases runs the files in testdata/cases. Each repeats "-- cell --" and its
 // source, followed by any of "-- stdout --" (exact), "-- result --" (the final
 // expression) and "-- error --" (text that the report contains).
-func TestCases(t *testing.T) {
-	paths, err := filepath.Glob("testdata/cases/*.txt")
+func TestCases(t *testing.T) { runCases(t, "testdata/cases") }
+
+func runCases(t *testing.T, folder string) {
+	paths, err := filepath.Glob(folder + "/*.txt")
 	if err != nil || len(paths) == 0 {
 		t.Fatal("no cases", err)
 	}

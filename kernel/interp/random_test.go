@@ -41,7 +41,7 @@ func TestRandomPrograms(t *testing.T) {
 }
 
 func TestEveryStandardGeneric(t *testing.T) {
-	source, err := os.ReadFile("bindings/generic/testdata/every.go")
+	source, err := os.ReadFile("internal/bindings/generic/testdata/every.go")
 	if err != nil {
 		t.Fatal(err)
 	}
