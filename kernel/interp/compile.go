@@ -8,6 +8,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
+	"github.com/gonabla/gonabla/kernel/interp/internal/literal"
 	"github.com/gonabla/gonabla/kernel/interp/internal/lower"
 	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
 	"github.com/gonabla/gonabla/kernel/interp/internal/session"
@@ -55,6 +56,7 @@ func (e *Engine) lower(checked *session.Checked, intrinsics map[string]any) (*lo
 		return nil, checked.Problems
 	}
 	intrinsics[session.UnreadName], intrinsics[session.DroppedName] = warnOfUnread, e.warnOfDropped
+	intrinsics[session.LiteralName] = literal.Build
 	program, refusal := e.linker.Lower(checked.Build(intrinsics))
 	if refusal != nil {
 		return nil, []syntax.Diagnostic{checked.Files.Diagnostic(refusal.Position, checked.Plain(refusal.Reason))}
@@ -98,9 +100,8 @@ const longestRedText = 1 << 16
 // render returns the forms of one value or several, or nil if there is nothing to show.
 func render(values []any) display.Bundle {
 	for i, value := range values {
-		if machine.ContainsItself(value) {
-			values[i] = fmt.Sprintf("a %T that contains itself", value)
-		} else if reflect.ValueOf(value).Kind() == reflect.Func && reflect.TypeOf(value).NumMethod() == 0 {
+		values[i] = machine.Displayable(value)
+		if reflect.ValueOf(value).Kind() == reflect.Func && reflect.TypeOf(value).NumMethod() == 0 {
 			values[i] = fmt.Sprintf("%T", value) // its address says nothing
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
+	"github.com/gonabla/gonabla/kernel/interp/internal/literal"
 	"github.com/gonabla/gonabla/kernel/interp/internal/lower"
 	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
@@ -32,6 +33,7 @@ func (c *Checked) Build(intrinsics map[string]any) *lower.Cell {
 	}
 	c.reportUnchecked(files)
 	for _, file := range files {
+		literal.Rewrite(file, c.Info, c.Package.Scope().Lookup(LiteralName))
 		c.orderIndexing(file)
 	}
 	// The references of debug mode tell package lower which statement a value is from.

@@ -149,7 +149,7 @@ func (c *Checked) visibleNames() map[string]meaning {
 // supportText declares the functions that the engine adds calls to. Its import
 // is the signal that all files have scopes.
 const supportText = `import _ "scopes"; func show(...any) { for {} }; func defined(int) { for {} }; func magic(int) { for {} };` +
-	`func unread(string, error) { for {} }; func dropped(...any) { for {} }`
+	`func unread(string, error) { for {} }; func dropped(...any) { for {} }; func literal(string, any, ...any) any { for {} }`
 
 // The names of the functions that the engine implements for a cell.
 const (
@@ -163,6 +163,8 @@ const (
 	UnreadName = syntax.Marker + "unread"
 	// DroppedName gets the results of a call among the DroppedErrors.
 	DroppedName = syntax.Marker + "dropped"
+	// LiteralName stands for literal.Build.
+	LiteralName = syntax.Marker + "literal"
 
 	entryName = syntax.Marker + "cell"
 )
