@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"path"
 	"reflect"
 	"runtime"
 	"strings"
@@ -107,12 +108,13 @@ func (f *Frame) unwind() []reflect.Value {
 // calledByYaegisLogger reports whether yaegi, and not the program, is calling a
 // method. It calls Error on every panic value that passes through it.
 func calledByYaegisLogger() bool {
+	_, thisFile, _, _ := runtime.Caller(0)
 	var callers [12]uintptr
 	frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers[:])])
 	for more := true; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
-		if !strings.HasPrefix(frame.Function, "reflect.") && !strings.Contains(frame.File, "/cell/machine/") {
+		if !strings.HasPrefix(frame.Function, "reflect.") && path.Dir(frame.File) != path.Dir(thisFile) {
 			return strings.HasSuffix(frame.Function, "yaegi/interp.runCfg.func1")
 		}
 	}

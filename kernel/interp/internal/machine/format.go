@@ -172,9 +172,3 @@ func (p *verbProbe) Format(state fmt.State, verb rune) {
 	}
 	p.traversals = append(p.traversals, t)
 }
-
-// ContainsItself reports whether fmt would follow a value round a cycle.
-func ContainsItself(value any) bool {
-	_, ok := asText.snapshot(value)
-	return !ok
-}

@@ -2,7 +2,6 @@ package machine
 
 import (
 	"reflect"
-	"sync"
 	"unsafe"
 
 	"github.com/gonabla/gonabla/internal/system/maplock"
@@ -10,8 +9,6 @@ import (
 	generics "github.com/gonabla/gonabla/kernel/interp/internal/bindings/generic/compiled"
 	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
 )
-
-func lockMap(m unsafe.Pointer) *sync.Mutex { return maplock.Lock(m) }
 
 // mapOverrides covers reflect.DeepEqual, and what maps.Clone, maps.Copy and maps.Equal are made of.
 func mapOverrides() map[string]any {
