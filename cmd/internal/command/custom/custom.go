@@ -32,7 +32,7 @@ const (
 	mainSource = `package main
 
 import (
-	"` + version.Module + `/internal/command"
+	"` + version.Module + `/cmd/internal/command"
 
 	_ "` + extraPath + `"
 )
