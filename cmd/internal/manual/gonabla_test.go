@@ -39,9 +39,12 @@ func (hostGPU) Open(name string) (backend.Backend, error) {
 	return cpu.New(name), nil
 }
 
-// gonabla runs a command that must succeed, in a folder that is its home too.
+// gonabla runs a command that must succeed. The folder is its working and home directory.
 func gonabla(t *testing.T, folder string, args ...string) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("this test starts gonabla")
+	}
 	program, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
@@ -62,7 +65,7 @@ func gonabla(t *testing.T, folder string, args ...string) string {
 	return string(out)
 }
 
-// An outcome is what a cell printed. Its faults are its error and its standard error.
+// An outcome is a cell's standard output, and its error and standard error together.
 type outcome struct{ printed, faults string }
 
 // runCells runs cells in one session, going on after those that fail.

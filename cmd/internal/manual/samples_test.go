@@ -91,7 +91,9 @@ func cellsOf(t *testing.T, p *page, fixturePath, folder string) []passage {
 	return cells
 }
 
-// stopAtErrors adds the checks of err that samples leave out for brevity.
+// stopAtErrors adds the checks that samples leave out for brevity: a panic after each
+// top-level statement that assigns err. It scans tokens, since go/parser refuses a cell's
+// magics and its mix of declarations and statements. Line numbers stay the same.
 func stopAtErrors(text string) string {
 	var tokens scanner.Scanner
 	file := token.NewFileSet().AddFile("", -1, len(text))
@@ -119,6 +121,25 @@ func stopAtErrors(text string) string {
 		start = -1
 	}
 	return checked.String() + text[copied:]
+}
+
+func TestStopAtErrors(t *testing.T) {
+	for _, marked := range []string{ // ✓ is where a check belongs
+		"err := f()✓",
+		"_, x, err = f()✓ // a comment\ng()\n",
+		"err = f()✓; err = g()✓\n",
+		"err := f(a,\n\tfunc() {\n\t\terr = g()\n\t})✓\n",
+		"err := f().\n\tg(`;\n(`, ')')✓\n",
+		"%dashboard\n// err = f()\nerr = g()✓\n",
+		"if err := f(); err != nil {\n\terr = nil\n}\n",
+		"for x, err := range all {\n}\n",
+		"stderr := f()\n",
+	} {
+		want := strings.ReplaceAll(marked, "✓", "; if err != nil { panic(err) }")
+		if got := stopAtErrors(strings.ReplaceAll(marked, "✓", "")); got != want {
+			t.Errorf("got\n%s\nwant\n%s", got, want)
+		}
+	}
 }
 
 func TestFaultySamplesAreNoticed(t *testing.T) {
