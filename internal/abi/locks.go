@@ -47,3 +47,22 @@ func IsUnlocked(l sync.Locker) bool {
 	}
 	return false
 }
+
+// VerifyLocks checks IsUnlocked with each kind of lock, free and held.
+func VerifyLocks() error {
+	return Check("locks", func() bool {
+		var plain sync.Mutex
+		var shared sync.RWMutex
+		locks := []sync.Locker{&plain, &shared, shared.RLocker()}
+		holds := true
+		for _, held := range locks {
+			held.Lock()
+			for _, l := range locks {
+				holds = holds && IsUnlocked(l) == (l != held)
+			}
+			held.Unlock()
+			holds = holds && IsUnlocked(held)
+		}
+		return holds
+	})
+}

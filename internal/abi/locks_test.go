@@ -7,25 +7,15 @@ import (
 )
 
 func TestIsUnlockedFollowsEachLock(t *testing.T) {
-	var plain sync.Mutex
-	var shared sync.RWMutex
-	locks := []sync.Locker{&plain, &shared, shared.RLocker()}
-	expectHeld := func(held sync.Locker) {
-		t.Helper()
-		for _, l := range locks {
-			if got := IsUnlocked(l); got != (l != held) {
-				t.Errorf("with %T held, IsUnlocked(%T) = %v", held, l, got)
-			}
-		}
+	if err := VerifyLocks(); err != nil {
+		t.Error(err)
 	}
-	for _, l := range locks {
-		l.Lock()
-		expectHeld(l)
-		l.Unlock()
-		expectHeld(nil)
-	}
+}
 
+func TestAWaitingWriterDoesNotHoldTheLock(t *testing.T) {
+	var shared sync.RWMutex
 	shared.RLock()
+	defer shared.RUnlock()
 	go shared.Lock()
 	for shared.TryRLock() {
 		shared.RUnlock()
@@ -34,6 +24,7 @@ func TestIsUnlockedFollowsEachLock(t *testing.T) {
 	for !IsUnlocked(&shared) { // until the waiting writer has counted the readers
 		runtime.Gosched()
 	}
-	expectHeld(shared.RLocker())
-	shared.RUnlock()
+	if IsUnlocked(shared.RLocker()) {
+		t.Error("the reader's lock seems free")
+	}
 }

@@ -17,12 +17,15 @@ import (
 
 var loadSource = sync.OnceValues(func() ([]*packages.Package, error) {
 	return packages.Load(&packages.Config{Mode: packages.LoadSyntax},
-		"internal/abi", "internal/runtime/pprof/label", "reflect", "runtime", "runtime/pprof", "database/sql")
+		"internal/abi", "internal/runtime/pprof/label", "internal/sync", "reflect", "runtime", "runtime/pprof", "sync", "database/sql")
 })
 
 // original finds an object such as "runtime.g" in the source of the running Go.
 func original(t *testing.T, name string) (types.Object, *packages.Package) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("type-checks the runtime")
+	}
 	pkgs, err := loadSource()
 	if err != nil {
 		t.Fatal(err)
@@ -56,6 +59,8 @@ func TestStructsMatchTheirOriginals(t *testing.T) {
 		"internal/abi.ITab":                  Itab{},
 		"internal/runtime/pprof/label.Label": Label{},
 		"internal/runtime/pprof/label.Set":   LabelSet{},
+		"internal/sync.Mutex":                mutex{},
+		"sync.RWMutex":                       rwMutex{},
 		"reflect.Value":                      Value{},
 		"runtime.TypeAssertionError":         AssertionError{},
 		"runtime.stack":                      Stack{},
@@ -82,6 +87,15 @@ func TestStructsStartAsAssumed(t *testing.T) {
 	} {
 		if obj, _ := original(t, name); fieldsOf(obj)[0].Type().String() != want {
 			t.Errorf("%s starts with %v, not a %s", name, fieldsOf(obj)[0], want)
+		}
+	}
+}
+
+func TestConstantsMatchTheirOriginals(t *testing.T) {
+	for name, copied := range map[string]int64{"internal/sync.mutexLocked": mutexLocked, "sync.rwmutexMaxReaders": maxReaders} {
+		obj, _ := original(t, name)
+		if theirs, _ := constant.Int64Val(obj.(*types.Const).Val()); theirs != copied {
+			t.Errorf("%s is %d, not %d", name, theirs, copied)
 		}
 	}
 }

@@ -41,16 +41,22 @@ func TestRandomPrograms(t *testing.T) {
 }
 
 func TestEveryStandardGeneric(t *testing.T) {
-	source, err := os.ReadFile("internal/bindings/generic/testdata/every.go")
-	if err != nil {
-		t.Fatal(err)
-	}
-	printsAsCompiled(t, "every.go", string(source), exec.Command(compileProgram(t, string(source))))
+	compareWithCompiler(t, "internal/bindings/generic/testdata/every.go")
+}
+
+// compareWithCompiler checks that a program prints the same interpreted and compiled.
+func compareWithCompiler(t *testing.T, path string) {
+	t.Helper()
+	source := readFile(t, path)
+	printsAsCompiled(t, filepath.Base(path), source, exec.Command(compileProgram(t, source)))
 }
 
 // compileProgram builds a main package, without optimising since that is slow.
 func compileProgram(t *testing.T, source string) (binary string) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("runs the compiler")
+	}
 	dir := t.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, "main.go"), []byte(source), 0o666); err != nil {
 		t.Fatal(err)

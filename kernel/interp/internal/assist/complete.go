@@ -3,6 +3,7 @@ package assist
 import (
 	"cmp"
 	"go/ast"
+	"go/build"
 	"go/token"
 	"go/types"
 	"slices"
@@ -190,17 +191,44 @@ func (s site) literalFields() (fields []*types.Var, only bool) {
 	if t == nil || fieldsOf(t) == nil {
 		return nil, false
 	}
-	set := map[string]bool{"_": true}
+	var set [][]int // the path to each field that has its value
 	for _, element := range literal.Elts {
 		if pair, ok := element.(*ast.KeyValueExpr); ok {
-			set[types.ExprString(pair.Key)], only = true, true
+			only = true
+			if path := s.keyPath(t, types.ExprString(pair.Key)); path != nil {
+				set = append(set, path)
+			}
 		} else if element != s.name {
 			return nil, false // the fields go by position
 		}
 	}
-	return slices.DeleteFunc(fieldsOf(t), func(field *types.Var) bool {
-		return set[field.Name()] || !field.Exported() && field.Pkg() != s.Package
-	}), only
+	for _, member := range s.members(t, false) {
+		path := s.keyPath(t, member.Name())
+		overlaps := func(other []int) bool {
+			common := min(len(path), len(other))
+			return slices.Equal(path[:common], other[:common])
+		}
+		if path != nil && !slices.ContainsFunc(set, overlaps) {
+			fields = append(fields, member.(*types.Var))
+		}
+	}
+	return fields, only
+}
+
+// keyPath returns the indices that lead to the field which a key sets in a literal
+// of t, or nil if there is none. From Go 1.27 on it may be a promoted field.
+func (s site) keyPath(t types.Type, key string) []int {
+	if pointer, ok := t.Underlying().(*types.Pointer); ok {
+		t = pointer.Elem()
+	}
+	member, path, throughPointer := types.LookupFieldOrMethod(t, false, s.Package, key)
+	if _, isField := member.(*types.Var); !isField || throughPointer {
+		return nil
+	}
+	if len(path) > 1 && !slices.Contains(build.Default.ReleaseTags, "go1.27") {
+		return nil
+	}
+	return path
 }
 
 func kindOf(obj types.Object) string {

@@ -37,7 +37,7 @@ func TestEveryExportedNameHasItsSymbol(t *testing.T) {
 		}
 		for _, name := range pkg.Scope().Names() {
 			obj := pkg.Scope().Lookup(name)
-			if path == "unsafe" || path == "syscall" || !obj.Exported() {
+			if path == "unsafe" || !obj.Exported() {
 				continue
 			}
 			if _, ok := Symbol(path, name); ok != catalog.HasSymbol(obj) {

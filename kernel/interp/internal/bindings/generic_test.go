@@ -43,9 +43,13 @@ func needsBody(obj types.Object) bool {
 }
 
 func TestEveryGenericHasABodyWithItsSignature(t *testing.T) {
-	program, err := os.ReadFile("generic/testdata/every.go")
-	if err != nil {
-		t.Fatal(err)
+	var program []byte
+	for _, path := range []string{"generic/testdata/every.go", "generic/testdata/every_go127.go"} {
+		source, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		program = append(program, source...)
 	}
 	count := 0
 	for path, bound := range catalog.Packages {
@@ -60,7 +64,7 @@ func TestEveryGenericHasABodyWithItsSignature(t *testing.T) {
 			}
 			count++
 			if used := regexp.MustCompile(bound.Name + `\.` + name + `\b`); catalog.Standard(path) && !used.Match(program) {
-				t.Errorf("every.go does not use %s.%s", path, name)
+				t.Errorf("no program in generic/testdata uses %s.%s", path, name)
 			}
 			got := lookup(t, path, name)
 			if _, _, ok := Generic(got.Pkg()); !ok {
@@ -81,11 +85,18 @@ func TestBodiesDeclareOnlyGenerics(t *testing.T) {
 	}
 	for pkg, source := range bodies {
 		for _, name := range pkg.Scope().Names() {
-			if obj := pkg.Scope().Lookup(name); catalog.HasSymbol(obj) {
+			obj := pkg.Scope().Lookup(name)
+			if _, standsIn := obj.Type().(*types.Alias); catalog.HasSymbol(obj) && !standsIn {
 				t.Errorf("the bodies declare %v", obj)
 			}
 		}
-		if got, want := len(pkg.Imports()), len(source.files[0].Imports); got != want {
+		imports := map[string]bool{}
+		for _, file := range source.files {
+			for _, spec := range file.Imports {
+				imports[spec.Path.Value] = true
+			}
+		}
+		if got, want := len(pkg.Imports()), len(imports); got != want {
 			t.Errorf("%s lists %d of its %d imports", pkg.Path(), got, want)
 		}
 	}

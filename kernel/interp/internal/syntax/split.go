@@ -152,18 +152,29 @@ func kindOf(item []lexeme) ItemKind {
 // declaresFunction tells a function or a method from a function literal, by
 // what follows the keyword.
 func declaresFunction(rest []lexeme) bool {
+	afterReceiver := skipBrackets(rest, token.LPAREN, token.RPAREN)
+	if len(afterReceiver) == 0 || afterReceiver[0].token != token.IDENT {
+		return false
+	}
+	// The name is a method's if parameters follow it, and otherwise a literal's result type.
+	parameters := skipBrackets(afterReceiver[1:], token.LBRACK, token.RBRACK)
+	return len(afterReceiver) == len(rest) || len(parameters) > 0 && parameters[0].token == token.LPAREN
+}
+
+// skipBrackets drops the bracketed group that lexemes starts with, if it does.
+func skipBrackets(lexemes []lexeme, opening, closing token.Token) []lexeme {
 	depth := 0
-	for i, next := range rest {
+	for i, next := range lexemes {
 		switch {
-		case next.token == token.LPAREN:
+		case depth == 0 && (i > 0 || next.token != opening):
+			return lexemes[i:]
+		case next.token == opening:
 			depth++
-		case next.token == token.RPAREN:
+		case next.token == closing:
 			depth--
-		case depth == 0:
-			return next.token == token.IDENT && (i == 0 || i+1 < len(rest) && rest[i+1].token == token.LPAREN)
 		}
 	}
-	return false
+	return nil
 }
 
 // Blank returns text with only the items that keep accepts. The others become
