@@ -16,7 +16,7 @@ func failf(op, format string, args ...any) {
 // compose runs the body of a layer or a loss. Its intermediate values are freed
 // at once, and an error bears the name that the user called.
 func compose(op string, body func() *tensor.Tensor) (result *tensor.Tensor) {
-	if err := tensor.Try(func() { result = raw.Scratch(body) }); err != nil {
+	if err := raw.Try(func() { result = raw.Scratch(body) }); err != nil {
 		renamed := *err.(*status.Error)
 		renamed.Op = op
 		panic(&renamed)
@@ -69,7 +69,7 @@ func promoted(op string, xs ...*tensor.Tensor) []*tensor.Tensor {
 // checking, so nothing waits for it. If it objects at once, the error gives the first
 // of the bad values and what they must be.
 func takeValid(table, rows, bad, values *tensor.Tensor, demand func() string) (taken *tensor.Tensor) {
-	err := tensor.Try(func() { taken = table.Take(0, tensor.Where(bad, table.Dim(0), rows)) })
+	err := raw.Try(func() { taken = table.Take(0, tensor.Where(bad, table.Dim(0), rows)) })
 	if status.CodeOf(err) == status.OutOfRange {
 		for i, part := range raw.Leaves(bad) {
 			if position := slices.Index(part.Bools(), true); position >= 0 {

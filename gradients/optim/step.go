@@ -206,7 +206,7 @@ func (o *Optimizer) launches(grads, clipped []*tensor.Tensor, rate *tensor.Tenso
 		if grad == nil {
 			continue
 		}
-		device, presence := o.params[i].Device(), rules.Presence(grad)
+		device, presence := o.params[i].Device(), rules.PresenceForUpdate(grad)
 		at := slices.IndexFunc(launches, func(l launch) bool { return l.device == device && l.presence == presence })
 		if at < 0 {
 			at, launches = len(launches), append(launches, launch{device: device, presence: presence})

@@ -24,9 +24,9 @@ import (
 // ops recorded and not run, and then runs an optimised plan of them, which is reused whenever
 // the same ops come again. A whole training step can be compiled.
 //
-// Reading a tensor's value inside f first runs the ops so far, which splits the plan there. The
-// tensors that f makes leave it as results. One that is only stored elsewhere is not computed,
-// and using it is an error.
+// Reading a tensor's value inside f first runs the ops so far, which splits the plan there. A plan
+// computes the tensors that f returns, and those that it stored on the call that made the plan.
+// Using one that f stores only on later calls is an error.
 //
 // The result is safe to call from several goroutines if f is. Under a tape it calls f itself.
 func Compile[F any](f F) F { return compiler.Compile(f).(F) }

@@ -172,7 +172,14 @@ func TestMisuse(t *testing.T) {
 	run := func(f func(T) T) func() { return func() { graph.Compile(f)(floats(1)) } }
 	fails(t, status.OutOfRange, "compile_test.go, line", run(func(x T) T { return x.Take(0, x.As(tensor.Int64)) }))
 	var leaked T
-	run(func(x T) T { leaked = x.Neg(); return x })()
+	late := graph.Compile(func(x T, stores bool) T {
+		if y := x.Neg(); stores {
+			leaked = y
+		}
+		return x
+	})
+	late(floats(1), false)
+	late(floats(1), true)
 	for _, use := range []func(){
 		func() { leaked.Neg() }, func() { leaked.Reshape(1, 1) }, func() { leaked.Item() }, func() { tensor.Variable(leaked) },
 		run(func(x T) T { return x.Add(leaked) }),
@@ -202,8 +209,10 @@ func TestSetEager(t *testing.T) {
 	graph.SetEager(true)
 	defer graph.SetEager(false)
 	var stored T
+	plans := countPlans(t)
 	graph.Compile(func(x T) { stored = x.Neg() })(floats(3))
-	same(t, "a tensor that is no result", stored, floats(-3), 0)
+	same(t, "value", stored, floats(-3), 0)
+	prints(t, *plans, "0")
 }
 
 func TestFrequentPlanningWarnsOnceAndTheCacheIsBounded(t *testing.T) {

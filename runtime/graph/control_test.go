@@ -148,7 +148,7 @@ func TestAnUntakenBranchMakesNoNaN(t *testing.T) {
 }
 
 func TestAnOptimiserSkipsTheParametersOfAnUntakenBranch(t *testing.T) {
-	for _, zeros := range []bool{false, true} {
+	for _, way := range []string{"whole", "zeros", "clipped"} {
 		train := func(compile func(func(T) T) func(T) T) T {
 			params := []T{tensor.Variable(floats(1)), tensor.Variable(floats(2)), tensor.Variable(floats(3))}
 			opt := optim.AdamW(params, 0.1, optim.ClipNorm(1))
@@ -156,8 +156,19 @@ func TestAnOptimiserSkipsTheParametersOfAnUntakenBranch(t *testing.T) {
 				loss := func(int) T {
 					return graph.Cond(x.Greater(0), x.Mul(params[0]).Square, func() T { return x.Mul(params[1]) }).Mul(params[2])
 				}
-				if !zeros {
+				switch way {
+				case "whole":
 					return opt.Accumulate(2, loss)
+				case "clipped":
+					tape := gradients.NewTape()
+					grads := tape.Gradient(loss(0), params...)
+					for i, grad := range grads {
+						if grad != nil {
+							grads[i] = grad.Div(2).Clip(-3, 3)
+						}
+					}
+					opt.Apply(grads)
+					return x
 				}
 				value, grads := gradients.ValueAndGrad(func() T { return loss(0) }, params...)
 				opt.Apply(grads)

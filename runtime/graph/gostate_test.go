@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/graph"
+	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -104,6 +106,43 @@ var scenarios = map[string]struct {
 	"state that Sync computes": {3, func() (func(T) T, func() any) {
 		h := tensor.Zeros(2)
 		return func(x T) T { h = h.Add(x).Tanh(); tensor.Sync(); return x }, func() any { return h }
+	}},
+	"tensors that it only stores": {3, func() (func(T) T, func() any) {
+		var mask T
+		var history []T
+		state := &struct{ h T }{tensor.Zeros(2)}
+		return func(x T) T {
+			if mask == nil {
+				mask = tensor.Arange(2).Add(1)
+			}
+			state.h = state.h.Add(x).Tanh()
+			history = append(history, x.Mul(mask))
+			return x.Neg()
+		}, func() any { return []any{state.h, history} }
+	}},
+	"an error that it catches": {4, func() (func(T) T, func() any) {
+		table := floats(1, 2, 3)
+		return stateless(func(x T) T {
+			rows := x.As(tensor.Int64)
+			if tensor.Try(func() { table.Take(0, rows) }) != nil {
+				return x.Neg()
+			}
+			return x
+		})
+	}},
+	"a shape that it changes in place": {3, func() (func(T) T, func() any) {
+		shape, order := []int{1, 2}, []int{1, 0}
+		return stateless(func(x T) T {
+			y := x.Reshape(shape...).Permute(order...).BroadcastTo(2, 2)
+			slices.Reverse(shape)
+			return y
+		})
+	}},
+	"a graph that holds shared memory": {2, func() (func(T) T, func() any) {
+		data := make([]float32, 2)
+		shared := tensor.Wrap("CPU:0", data, nil)
+		fn := must(graph.Trace(func(x T) T { return x.Add(shared) }, floats(0, 0)))
+		return stateless(func(x T) T { defer func() { data[0]++ }(); return fn.Call(x)[0] })
 	}},
 	"a layer made at the first call": {3, func() (func(T) T, func() any) {
 		var layer nn.Layer
@@ -207,6 +246,69 @@ func TestGoroutinesOfOneCallReadValues(t *testing.T) {
 			same(t, "result", f(floats(1)), floats(-29, -26, -21, -14), 0)
 		}
 	})
+}
+
+// The other goroutine's ops come between a compiled function's Go code and its plan.
+func TestAnotherGoroutineSeesUpdatesInTheOrderOfTheGoCode(t *testing.T) {
+	elsewhere := make(chan func())
+	defer close(elsewhere)
+	go func() {
+		for f := range elsewhere {
+			f()
+		}
+	}()
+	run := func(f func()) { elsewhere <- f; elsewhere <- func() {} }
+	v := tensor.Variable(floats(1))
+	double := func() { v.Assign(v.Mul(2)) }
+	fn := must(graph.Trace(double))
+	for _, other := range []func(){double, graph.Compile(double), graph.Compile(func() { fn.Call() })} {
+		v.Assign(1)
+		got := graph.Compile(func() T {
+			before := v.Add(0)
+			run(other)
+			v.AssignAdd(1)
+			run(other)
+			return tensor.Concat(0, before, v)
+		})()
+		same(t, "before and after", got, floats(1, 6), 0)
+	}
+	fails(t, status.OutOfRange, "Take", graph.Compile(func() {
+		v.Assign(v.Take(0, tensor.Of([]int{7})))
+		run(double) // which is not to blame
+	}))
+}
+
+func TestAMutexInACompiledFunctionLosesNoUpdate(t *testing.T) {
+	var mu sync.Mutex
+	v := tensor.Variable(floats(0))
+	add := func() { mu.Lock(); defer mu.Unlock(); v.Assign(v.Add(1)) }
+	compiled := graph.Compile(add)
+	var group sync.WaitGroup
+	for _, f := range []func(){add, compiled, compiled, compiled} {
+		group.Go(func() {
+			for range 500 {
+				f()
+			}
+		})
+	}
+	group.Wait()
+	same(t, "count", v, floats(2000), 0)
+}
+
+func TestWhatIsNotStoredIsNotComputed(t *testing.T) {
+	var results []int
+	must(0, graph.RegisterPass(graph.Pass{Name: "results", DeviceType: "CPU", Optimize: func(f *graph.Function) (*graph.Function, error) {
+		results = append(results, len(f.Outputs()))
+		return f, nil
+	}}))
+	defer graph.UnregisterPass("results")
+	model := nn.Sequential(nn.Linear(2, 4), nn.Dropout(0.5), nn.Tanh(), nn.Linear(4, 2))
+	opt := optim.Adam(nn.Params(model), 0.01)
+	step := graph.Compile(func(x T) T {
+		return opt.Minimize(func() T { return nn.CrossEntropy(model.Forward(x.Exp().Neg()).Add(x), tensor.Of([]int{1})) })
+	})
+	step(tensor.Ones(1, 2))
+	prints(t, results, "[1]")
 }
 
 func TestACompiledCallOfAFunctionIsOnePlan(t *testing.T) {

@@ -64,8 +64,8 @@ func (f *Function) inline(inputs []*tensor.Tensor) (outputs []*tensor.Tensor, ok
 	if i.graph == nil {
 		return nil, false
 	}
-	results, ok := recorder.Inline(f.name, i.graph, tensors)
 	sources := i.sources(tensors)
+	results, ok := recorder.Inline(f.name, i.graph, tensors, sources, f.body.stateful)
 	for _, y := range results { // which have passed no dispatch
 		eager.Derive(y, sources...)
 	}
@@ -74,7 +74,7 @@ func (f *Function) inline(inputs []*tensor.Tensor) (outputs []*tensor.Tensor, ok
 
 // sources returns what a call's results may depend on.
 func (i *instance) sources(inputs []*eager.Tensor) []*eager.Tensor {
-	sources := slices.Clip(inputs)
+	sources := slices.Concat(inputs, i.held.shared)
 	for _, n := range i.held.variables {
 		sources = append(sources, n.Tensor)
 	}

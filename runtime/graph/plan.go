@@ -26,6 +26,8 @@ func plan(g *ir.Graph) (planned *ir.Graph, valid func() bool) {
 // holdings describes the tensors that a graph holds, as they were when it was made.
 type holdings struct {
 	variables []*ir.Node
+	// shared has the constants whose memory Go code may write to.
+	shared []*eager.Tensor
 	// epochs has the workers' devices that those and the constants lie on.
 	epochs map[eager.Remote]uint64
 }
@@ -43,6 +45,9 @@ func (h *holdings) addGraph(g *ir.Graph) {
 		}
 		if n.Kind == ir.Variable {
 			h.variables = append(h.variables, n)
+		}
+		if n.Tensor != nil && n.Tensor.IsForeign() {
+			h.shared = append(h.shared, n.Tensor)
 		}
 		if n.Tensor != nil && !partition.IsLiteral(n) {
 			h.addDevice(n.Tensor.Device())

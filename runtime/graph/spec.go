@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -104,7 +105,7 @@ func infer(op backend.Op, in []Spec) []Spec {
 			if length == unknown {
 				continue
 			}
-			err := tensor.Try(func() { out = common(out, inferWith(op, in, length, rank)) })
+			err := raw.Try(func() { out = common(out, inferWith(op, in, length, rank)) })
 			if failure = cmp.Or(failure, err); err == nil {
 				accepted = append(accepted, length)
 			}

@@ -76,7 +76,7 @@ func Gather(x *tensor.Tensor, axis int) *tensor.Tensor {
 // what it makes on the way. Being made of ordinary ops, it has gradients and can be traced.
 func collective(op string, x *tensor.Tensor, f func(parts []*tensor.Tensor) *tensor.Tensor) (result *tensor.Tensor) {
 	needTensors(op, x)
-	err := tensor.Try(func() {
+	err := raw.Try(func() {
 		result = raw.Scratch(func() (y *tensor.Tensor) {
 			parts := eager.Leaves(raw.Inner(x.As(x.DType())))
 			eager.OnDevice(parts[0].Device(), func() { y = f(raw.Publics(parts)) })
@@ -89,7 +89,7 @@ func collective(op string, x *tensor.Tensor, f func(parts []*tensor.Tensor) *ten
 			failure.Op = op
 		}
 		// The components that were not reached may have late errors of the same cause, which are dropped.
-		_ = tensor.Try(func() { raw.Inner(x).Device().Wait(op) })
+		_ = raw.Try(func() { raw.Inner(x).Device().Wait(op) })
 		panic(&failure)
 	}
 	return result

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -63,11 +64,20 @@ func (x *Tensor) Dim(axis int) int {
 }
 
 // Try calls f, and returns the *status.Error that it panics with, if any.
-func Try(f func()) (err error) {
+func Try(f func()) error {
+	scope.Flush() // in a compiled function, f's ops and no others must run inside
+	return try(func() {
+		if f == nil {
+			failf("Try", "the function is nil")
+		}
+		f()
+		scope.Flush()
+	})
+}
+
+// try is Try for the library's own use. It does not split the plan of a compiled function.
+func try(f func()) (err error) {
 	defer status.Catch(&err)
-	if f == nil {
-		failf("Try", "the function is nil")
-	}
 	f()
 	return nil
 }
@@ -140,7 +150,7 @@ func compose(op string, body func() *Tensor) (result *Tensor) {
 // named calls f, and puts op's name on its error. A failed precondition keeps its
 // own name, since it is about a scope around the op and not about the op.
 func named(op string, f func()) {
-	if err := Try(f); err != nil {
+	if err := try(f); err != nil {
 		renamed := *err.(*status.Error)
 		if renamed.Code != status.FailedPrecondition {
 			renamed.Op = op
@@ -152,7 +162,7 @@ func named(op string, f func()) {
 // explain calls f, and lets reword give a clearer error if an index is out of range.
 // An index is how an op checks values without waiting to read them.
 func explain(f, reword func()) {
-	if err := Try(f); err != nil {
+	if err := try(f); err != nil {
 		if status.CodeOf(err) == status.OutOfRange {
 			reword()
 		}

@@ -23,7 +23,7 @@ func Wrap(d Device, data any, release func(), shape ...int) (x *Tensor) {
 		}
 	}()
 	var device *eager.Device
-	if err := Try(func() { device = eager.Open("", string(d)) }); err != nil {
+	if err := try(func() { device = eager.Open("", string(d)) }); err != nil {
 		failf("Wrap", "%w", err)
 	}
 	values := reflect.ValueOf(data)

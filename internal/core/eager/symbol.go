@@ -107,6 +107,7 @@ func (t *Tensor) lookUp(state *scope.State) *Tensor {
 		if trace := state.Tracing(); trace != nil && !trace.Flush() {
 			return nil
 		}
+		t.variable.AwaitDeferred(nil, false)
 	}
 	s := t.symbol()
 	if s == nil {
@@ -136,7 +137,11 @@ func (t *Tensor) HasValue() bool { return t.lookUp(scope.Current()) != nil }
 // inputValues returns the call's inputs with values in place of symbols, or nil if there is no symbol.
 func (c *Call) inputValues() (values []*Tensor) {
 	for i, t := range c.Inputs {
-		if value := t.value(c.Op.Name(), c.state); value != t {
+		value := t.value(c.Op.Name(), c.state)
+		if i < c.writes {
+			value.variable.AwaitDeferred(nil, true)
+		}
+		if value != t {
 			if values == nil {
 				values = slices.Clone(c.Inputs)
 			}

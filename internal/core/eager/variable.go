@@ -29,7 +29,8 @@ type Variable struct {
 	// packed is set if the variable stands for these.
 	packed []*Tensor
 	// lastStep is the number of the last Step that had the variable. It is guarded by steps.mu.
-	lastStep uint64
+	lastStep  uint64
+	deferrals deferrals
 
 	mu      sync.RWMutex
 	current *storage
@@ -114,6 +115,7 @@ func (t *Tensor) Move(op string, device *Device) {
 		panic(notVariable(op, t))
 	}
 	scope.Flush()
+	v.AwaitDeferred(nil, true)
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	old := v.current

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -58,6 +59,13 @@ func Elementwise(op string, inputs ...*tensor.Tensor) *tensor.Tensor {
 // but its result. What a tape still needs is freed after the backward pass.
 func Scratch(f func() *tensor.Tensor) *tensor.Tensor {
 	return Public(eager.Scratch(func() *eager.Tensor { return Inner(f()) }))
+}
+
+// Try is tensor.Try for the library's own use. It does not split the plan of a compiled function.
+func Try(f func()) (err error) {
+	defer status.Catch(&err)
+	f()
+	return nil
 }
 
 // Release lets go of tensors that the caller made and that no user code has

@@ -13,7 +13,11 @@ import (
 // so that zero times infinity makes no NaN, and an optimiser can leave the parameter alone.
 
 // An optional is the meaning of a symbol.
-type optional interface{ Presence() **eager.Tensor }
+type optional interface {
+	Presence() **eager.Tensor
+	// Unscaled returns the presence of the optional gradient that the symbol is, or is a scaled or clipped form of.
+	Unscaled() *eager.Tensor
+}
 
 // ControlLabel marks the rules of Cond, While and optional gradients.
 const ControlLabel = "Control"
@@ -22,6 +26,15 @@ const ControlLabel = "Control"
 func Presence(grad T) T {
 	if symbol, ok := raw.Inner(grad).Symbol().(optional); ok {
 		return raw.Public(*symbol.Presence())
+	}
+	return nil
+}
+
+// PresenceForUpdate is Presence for an optimiser, which leaves a parameter alone
+// even if the user has scaled or clipped its absent gradient.
+func PresenceForUpdate(grad T) T {
+	if symbol, ok := raw.Inner(grad).Symbol().(optional); ok {
+		return raw.Public(symbol.Unscaled())
 	}
 	return nil
 }

@@ -16,6 +16,8 @@ const MostPlans = 64
 // A Planner optimises a graph. The result may be used for as long as valid returns true.
 type Planner func(g *ir.Graph) (optimized *ir.Graph, valid func() bool)
 
+func unoptimized(g *ir.Graph) (*ir.Graph, func() bool) { return g, nil }
+
 // A Cache holds the plans of one function.
 type Cache struct {
 	planner Planner
@@ -43,16 +45,19 @@ func (c *Cache) continuation(nodes []*ir.Node, draft *ir.Node) []*ir.Node {
 	return nil
 }
 
-// planFor returns the plan that computes the results of a segment. If that is new, cause says why.
-func (c *Cache) planFor(s *segment, results []ir.Value) (p *plan, cause string) {
-	old := c.find(s.nodes[len(s.nodes)-1], results)
+// planFor returns the plan that computes the wanted symbols of a segment. If that is new, cause says why.
+func (c *Cache) planFor(s *segment, wanted []int, isLast bool) (p *plan, cause string) {
+	old, computed := c.find(s.nodes[len(s.nodes)-1], wanted), wanted
 	switch {
 	case old == nil:
-		p, cause = newPlan(c.planner, s, results, nil), s.describeDeparture()
+		if cause = s.describeDeparture(); isLast {
+			computed = s.withStored(wanted)
+		}
+		p = newPlan(c.planner, s, wanted, computed, nil)
 	case !old.valid():
-		p, cause = newPlan(c.planner, s, results, nil), "a pass, a worker or the copy policy had changed"
+		p, cause = newPlan(c.planner, s, wanted, old.computed, nil), "a pass, a worker or the copy policy had changed"
 	case !old.fits(s.inputs):
-		p, cause = newPlan(c.planner, s, results, old), "one more number or captured tensor had changed"
+		p, cause = newPlan(c.planner, s, wanted, old.computed, old), "one more number or captured tensor had changed"
 	default:
 		return old, ""
 	}
@@ -62,11 +67,11 @@ func (c *Cache) planFor(s *segment, results []ir.Value) (p *plan, cause string) 
 	return p, cause
 }
 
-func (c *Cache) find(last *ir.Node, results []ir.Value) *plan {
+func (c *Cache) find(last *ir.Node, wanted []int) *plan {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for i, p := range c.plans {
-		if p.computes(last, results) {
+		if p.computes(last, wanted) {
 			copy(c.plans[1:], c.plans[:i])
 			c.plans[0] = p
 			return p
@@ -81,7 +86,7 @@ func (c *Cache) add(added *plan) (dropped []*plan) {
 	defer c.mu.Unlock()
 	kept := []*plan{added}
 	for _, p := range c.plans {
-		if len(kept) == MostPlans || p.computes(added.nodes[len(added.nodes)-1], added.results) {
+		if len(kept) == MostPlans || p.computes(added.nodes[len(added.nodes)-1], added.wanted) {
 			dropped = append(dropped, p)
 		} else {
 			kept = append(kept, p)

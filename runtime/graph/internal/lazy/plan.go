@@ -10,8 +10,9 @@ import (
 
 // A plan is a segment's nodes, optimised. It does not change.
 type plan struct {
-	nodes   []*ir.Node
-	results []ir.Value
+	nodes []*ir.Node
+	// wanted has the indices of the symbols that were asked for, and computed those of all that the plan gives.
+	wanted, computed []int
 	// fixed has, for each of the segment's inputs, the constant or variable that the plan was
 	// optimised for, or nil if the plan takes it as an argument. An input is fixed until it first differs.
 	fixed []*eager.Tensor
@@ -22,15 +23,19 @@ type plan struct {
 }
 
 // newPlan optimises a segment. If it replaces an older plan, it fixes only what that one did.
-func newPlan(planner Planner, s *segment, results []ir.Value, older *plan) *plan {
-	p := &plan{nodes: s.nodes, results: results, fixed: make([]*eager.Tensor, len(s.inputs))}
+func newPlan(planner Planner, s *segment, wanted, computed []int, older *plan) *plan {
+	p := &plan{nodes: s.nodes, wanted: wanted, computed: computed, fixed: make([]*eager.Tensor, len(s.inputs))}
 	for i, in := range s.inputs {
 		if older == nil && !in.varies || older != nil && same(older.fixed[i], in.tensor) {
 			p.fixed[i] = in.tensor
 			in.tensor.Retain() // for good, since another goroutine may still run a plan that is dropped
 		}
 	}
-	g := p.graph()
+	results := make([]ir.Value, len(computed))
+	for i, index := range computed {
+		results[i] = s.symbols[index].value
+	}
+	g := p.graph(results)
 	optimized, valid := planner(g)
 	p.written, p.runner, p.valid = writtenBy(g), ir.NewRunner(optimized), valid
 	return p
@@ -46,8 +51,8 @@ func same(fixed, x *eager.Tensor) bool {
 	return isLiteral && isLiteralToo && a == b
 }
 
-func (p *plan) computes(last *ir.Node, results []ir.Value) bool {
-	return p.nodes[len(p.nodes)-1] == last && slices.Equal(p.results, results)
+func (p *plan) computes(last *ir.Node, wanted []int) bool {
+	return p.nodes[len(p.nodes)-1] == last && slices.Equal(p.wanted, wanted)
 }
 
 func (p *plan) fits(inputs []input) bool {
@@ -100,7 +105,7 @@ func writtenBy(g *ir.Graph) (variables []*ir.Node) {
 // graph returns the plan's nodes as a graph, with the fixed inputs as constants and the inlined
 // graphs written out. The parameters come first, so that their IDs are their places among the
 // arguments, and so that none stands within a row of updates.
-func (p *plan) graph() *ir.Graph {
+func (p *plan) graph(results []ir.Value) *ir.Graph {
 	g, copies := new(ir.Graph), make([][]ir.Value, len(p.nodes))
 	var constants []*ir.Node
 	fixed := p.fixed
@@ -120,7 +125,7 @@ func (p *plan) graph() *ir.Graph {
 	for _, n := range constants {
 		g.Add(n)
 	}
-	for _, v := range appendCopies(g, p.nodes, p.results, copies) {
+	for _, v := range appendCopies(g, p.nodes, results, copies) {
 		if v.Node.Kind == ir.NewVariable { // a later segment gets a new variable with its value
 			v.Node = g.Add(&ir.Node{Kind: ir.Primitive, Op: backend.NewOp("ReadVariable"), Inputs: []ir.Value{v}, Outputs: v.Node.Outputs})
 		}

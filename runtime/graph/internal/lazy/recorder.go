@@ -6,6 +6,7 @@
 package lazy
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -33,6 +34,10 @@ type Recorder struct {
 	flushed int
 	// replanned says why the call needed a new plan, if it did.
 	replanned string
+	// disturbed is set once another goroutine has split the call, at a place that will not recur.
+	// Its segments are then not worth optimising. failure is what went wrong on that goroutine.
+	disturbed bool
+	failure   error
 }
 
 // Open returns the calling goroutine's recorder, or nil.
@@ -100,8 +105,8 @@ func (r *Recorder) finish(results []*eager.Tensor, keepAll bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	defer r.Close() // under the lock, so that a goroutine that outlives the call records no more
-	if keepAll {
-		r.run(r.segment.held())
+	if keepAll || r.disturbed {
+		r.flush()
 		return
 	}
 	var wanted []int
@@ -111,14 +116,14 @@ func (r *Recorder) finish(results []*eager.Tensor, keepAll bool) {
 		}
 	}
 	slices.Sort(wanted)
-	r.run(slices.Compact(wanted))
+	r.run(slices.Compact(wanted), true)
 }
 
 func (r *Recorder) end() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.Close()
-	r.segment.reset()
+	r.segment.reset(r)
 	segments.Put(r.segment)
 	r.step.End()
 	r.cache, r.segment, r.step, r.arguments = nil, nil, nil, nil
@@ -133,9 +138,20 @@ func (r *Recorder) Flush() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.Closed() {
-		r.run(r.segment.held())
+		r.flush()
 	}
 	return true
+}
+
+// flush is Flush for a recorder that is locked.
+func (r *Recorder) flush() {
+	if failure := r.failure; failure != nil {
+		r.failure = nil
+		r.flushed += len(r.segment.symbols) // eagerly, the ops after the failed one would not have run
+		r.segment.reset(r)
+		panic(failure)
+	}
+	r.run(r.segment.held(), false)
 }
 
 // flushing is the trace of a goroutine that runs a plan, and so holds the recorder's lock.
@@ -143,8 +159,9 @@ type flushing struct{ *Recorder }
 
 func (flushing) Closed() bool { return true }
 
-// run runs the segment, resolves the wanted symbols and begins another. The recorder must be locked.
-func (r *Recorder) run(wanted []int) {
+// run runs the segment, resolves the wanted symbols and begins another. The last
+// segment also resolves those that the function has stored. The recorder must be locked.
+func (r *Recorder) run(wanted []int, isLast bool) {
 	s := r.segment
 	if len(s.nodes) == 0 {
 		return
@@ -153,20 +170,20 @@ func (r *Recorder) run(wanted []int) {
 	install(nil, flushing{r})
 	defer func() {
 		r.flushed += len(s.symbols)
-		s.reset()
+		s.reset(r)
 		r.drafting.Store(false)
 		install(outer.Handlers, outer.Trace)
 	}()
-	results := make([]ir.Value, len(wanted))
-	for i, index := range wanted {
-		results[i] = s.symbols[index].value
-	}
-	p, cause := r.cache.planFor(s, results)
-	if cause != "" {
-		r.replanned = cause
+	var p *plan
+	if r.disturbed {
+		p = newPlan(unoptimized, s, wanted, wanted, nil)
+	} else {
+		var cause string
+		p, cause = r.cache.planFor(s, wanted, isLast)
+		r.replanned = cmp.Or(cause, r.replanned)
 	}
 	for i, y := range p.run(s, r.step) {
-		symbol := s.symbols[wanted[i]].tensor
+		symbol := s.symbols[p.computed[i]].tensor
 		if symbol.Variable() != nil {
 			value := y
 			y = eager.NewVariable("Variable", value)
@@ -177,20 +194,30 @@ func (r *Recorder) run(wanted []int) {
 }
 
 // lock locks the recorder for a node with the given inputs. It returns false, and leaves it unlocked,
-// if the call has ended. The symbols of other calls are first given their values.
-func (r *Recorder) lock(op string, inputs []*eager.Tensor) bool {
-	for _, x := range inputs {
-		if x == nil {
-			continue
-		}
+// if the call has ended. The node writes the first so many inputs, where those are variables.
+// What other calls have yet to do to the inputs is done first.
+func (r *Recorder) lock(op string, inputs []*eager.Tensor, writes int) bool {
+	if writes > 0 { // now, so that a plan never waits for a checkpoint that is waiting for it
+		eager.Step(slices.Clone(inputs[:writes]), func() {})
+	}
+	for i, x := range inputs {
 		if owner := x.Symbol(); owner != nil && owner != any(r) {
 			x.Value(op)
+		}
+		if v := sharedVariable(x); v != nil {
+			v.AwaitDeferred(r, i < writes)
 		}
 	}
 	r.mu.Lock()
 	if r.Closed() {
 		r.mu.Unlock()
 		return false
+	}
+	for i, x := range inputs {
+		if v := sharedVariable(x); v != nil {
+			v.Defer(r, i < writes)
+			r.segment.variables = append(r.segment.variables, v)
+		}
 	}
 	return true
 }
@@ -214,7 +241,7 @@ func readsSharedMemory(inputs []*eager.Tensor) bool {
 
 // record answers a call with symbols, or returns false if it is to run at once.
 func (r *Recorder) record(c *eager.Call) bool {
-	if !r.lock(c.Op.Name(), c.Inputs) {
+	if !r.lock(c.Op.Name(), c.Inputs, c.Writes()) {
 		return false
 	}
 	defer r.mu.Unlock()
@@ -242,7 +269,7 @@ func (r *Recorder) Effect(name string, wanted func() bool, f func([]*eager.Tenso
 		return
 	}
 	present, call := ir.WithoutNils(inputs, f)
-	if !r.lock(name, present) {
+	if !r.lock(name, present, 0) {
 		f(inputs)
 		return
 	}
@@ -259,7 +286,7 @@ func (r *Recorder) Effect(name string, wanted func() bool, f func([]*eager.Tenso
 // NewVariable implements eager.Tracer. It defers only the scratch variables of this library's own ops.
 func (r *Recorder) NewVariable(op string, initial *eager.Tensor) *eager.Tensor {
 	inputs := []*eager.Tensor{initial}
-	if op == "Variable" || initial.Symbol() == nil || !r.lock(op, inputs) {
+	if op == "Variable" || initial.Symbol() == nil || !r.lock(op, inputs, 0) {
 		return nil
 	}
 	defer r.mu.Unlock()
@@ -270,8 +297,13 @@ func (r *Recorder) NewVariable(op string, initial *eager.Tensor) *eager.Tensor {
 }
 
 // Inline records a whole graph, which must never change, as one node. It returns false if the call has ended.
-func (r *Recorder) Inline(name string, g *ir.Graph, inputs []*eager.Tensor) (outputs []*eager.Tensor, ok bool) {
-	if !r.lock(name, inputs) {
+// touched lists the inputs, and the tensors that the graph holds and that may change.
+func (r *Recorder) Inline(name string, g *ir.Graph, inputs, touched []*eager.Tensor, stateful bool) (outputs []*eager.Tensor, ok bool) {
+	writes := 0
+	if stateful {
+		writes = len(touched)
+	}
+	if !r.lock(name, touched, writes) {
 		return nil, false
 	}
 	defer r.mu.Unlock()
@@ -284,8 +316,8 @@ func (r *Recorder) Inline(name string, g *ir.Graph, inputs []*eager.Tensor) (out
 	for i, output := range n.Outputs {
 		outputs = append(outputs, r.symbol(ir.Value{Node: n, Index: i}, backend.View{Spec: output.Spec}, false))
 	}
-	if readsSharedMemory(inputs) {
-		r.run(r.segment.held())
+	if readsSharedMemory(touched) {
+		r.flush()
 	}
 	return outputs, true
 }

@@ -3,8 +3,10 @@ package lazy
 import (
 	"math"
 	"reflect"
+	"runtime"
 	"slices"
 	"sync"
+	"weak"
 
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/profile"
@@ -26,6 +28,8 @@ type segment struct {
 	known   map[*eager.Tensor]*ir.Node
 	symbols []symbol
 	effects []func([]*eager.Tensor)
+	// variables lists those that know that the segment has yet to use them.
+	variables []*eager.Variable
 	// departure is the index of the first node that no plan had.
 	departure int
 
@@ -49,12 +53,18 @@ type symbol struct {
 	value  ir.Value
 }
 
-func (s *segment) reset() {
+func (s *segment) reset(r *Recorder) {
+	for _, v := range s.variables {
+		v.Undefer(r)
+	}
 	for _, in := range s.inputs {
 		in.tensor.Release()
 	}
 	clear(s.known)
-	*s = segment{inputs: emptied(s.inputs), known: s.known, symbols: emptied(s.symbols), effects: emptied(s.effects), operands: emptied(s.operands[:cap(s.operands)])}
+	*s = segment{
+		inputs: emptied(s.inputs), known: s.known, symbols: emptied(s.symbols), effects: emptied(s.effects),
+		variables: emptied(s.variables), operands: emptied(s.operands[:cap(s.operands)]),
+	}
 }
 
 func emptied[T any](s []T) []T {
@@ -70,6 +80,30 @@ func (s *segment) held() (indices []int) {
 		}
 	}
 	return indices
+}
+
+// withStored returns the wanted symbols, and after them those that the function has stored
+// somewhere, as in a captured variable. Only the collector knows which those are.
+func (s *segment) withStored(wanted []int) []int {
+	candidates := slices.DeleteFunc(s.held(), func(i int) bool {
+		_, isWanted := slices.BinarySearch(wanted, i)
+		return isWanted
+	})
+	if len(candidates) == 0 {
+		return wanted
+	}
+	pointers := make([]weak.Pointer[eager.Tensor], len(candidates))
+	for at, i := range candidates {
+		pointers[at], s.symbols[i].tensor = weak.Make(s.symbols[i].tensor), nil
+	}
+	runtime.GC()
+	all := slices.Clone(wanted)
+	for at, i := range candidates {
+		if s.symbols[i].tensor = pointers[at].Value(); s.symbols[i].tensor != nil {
+			all = append(all, i)
+		}
+	}
+	return all
 }
 
 // draft returns a node to fill in and compare, which the next draft overwrites.

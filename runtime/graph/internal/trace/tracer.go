@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -33,11 +34,32 @@ type tracer struct {
 type meaning struct {
 	tracer *tracer
 	value  ir.Value
-	// presence is set for an optional gradient.
-	presence *eager.Tensor
+	// presence is set for an optional gradient, and inherited for a scaled or clipped form of one.
+	presence, inherited *eager.Tensor
 }
 
 func (m *meaning) Presence() **eager.Tensor { return &m.presence }
+func (m *meaning) Unscaled() *eager.Tensor  { return cmp.Or(m.presence, m.inherited) }
+
+// inheritPresence marks the result of a call that scales or clips an optional gradient, as g.Mul(2) and g.Clip(-1, 1) do.
+func inheritPresence(c *eager.Call) {
+	name := c.Op.Name()
+	scales := name == "Mul" || name == "Div"
+	if !scales && !slices.Contains([]string{"Neg", "Cast", "Where", "Minimum", "Maximum"}, name) {
+		return
+	}
+	var presence *eager.Tensor
+	for _, x := range c.Inputs {
+		m, _ := x.Symbol().(*meaning)
+		switch spec := x.Spec(); {
+		case m != nil && m.Unscaled() != nil && spec.Shape.Equal(c.Outputs[0].Spec().Shape):
+			presence = m.Unscaled()
+		case !scales && spec.DType != backend.Bool && len(spec.Shape) > 0: // not a bound, but another gradient
+			return
+		}
+	}
+	c.Outputs[0].Symbol().(*meaning).inherited = presence
+}
 
 var readOp = backend.NewOp("ReadVariable")
 
@@ -161,6 +183,7 @@ func (t *tracer) Intercept(c *eager.Call) {
 		c.Outputs = append(c.Outputs, t.symbol(ir.Value{Node: n, Index: i}, ir.LayoutOf(c, output)))
 	}
 	ir.SplitOverwritten(c)
+	inheritPresence(c)
 	if rule != nil && rule.Results > 0 {
 		t.keepCustomRule(n, rule)
 	}
