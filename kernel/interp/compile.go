@@ -8,12 +8,9 @@ import (
 
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
-	"github.com/gonabla/gonabla/kernel/interp/internal/literal"
-	"github.com/gonabla/gonabla/kernel/interp/internal/lower"
 	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
 	"github.com/gonabla/gonabla/kernel/interp/internal/session"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
-	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
 
 // compile returns the function that runs a cell's statements. If it succeeds,
@@ -21,57 +18,25 @@ import (
 func (e *Engine) compile(source *syntax.Source, run *execution) (body func(), err *Error) {
 	bindings.Mutex.Lock()
 	defer bindings.Mutex.Unlock()
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case typemap.Unsupported:
-			err = newError(compileErrorName, cause.Reason)
-		default:
-			err = newError(compileErrorName, fmt.Sprint("gonabla cannot compile this cell, which is a fault of its own: ", cause))
-		}
-	}()
-
-	checked := e.session.Check(source)
-	program, problems := e.lower(checked, map[string]any{
-		session.ShowName:  func(values ...any) { run.show(checked, values) },
-		session.MagicName: func(i int) { run.magic(checked.Magics[i]) },
-		session.DefinedName: func(statement int) {
-			bindings.Mutex.Lock()
-			defer bindings.Mutex.Unlock()
-			checked.Defined(statement, e.linker)
-		},
+	problems := session.Guard(func() (problems []syntax.Diagnostic) {
+		checked := e.session.Check(source)
+		body, problems = checked.Link(map[string]any{
+			session.ShowName:  func(values ...any) { run.show(checked, values) },
+			session.MagicName: func(i int) { run.magic(checked.Magics[i]) },
+			session.DefinedName: func(statement int) {
+				bindings.Mutex.Lock()
+				defer bindings.Mutex.Unlock()
+				checked.Defined(statement)
+			},
+			session.UnreadName:  warnOfUnread,
+			session.DroppedName: e.warnOfDropped,
+		})
+		return problems
 	})
 	if len(problems) > 0 {
 		return nil, compileError(problems)
 	}
-	body = program.Commit()
-	for _, stale := range checked.Commit(e.linker) {
-		e.refresh(stale)
-	}
 	return body, nil
-}
-
-func (e *Engine) lower(checked *session.Checked, intrinsics map[string]any) (*lower.Program, []syntax.Diagnostic) {
-	if len(checked.Problems) > 0 {
-		return nil, checked.Problems
-	}
-	intrinsics[session.UnreadName], intrinsics[session.DroppedName] = warnOfUnread, e.warnOfDropped
-	intrinsics[session.LiteralName] = literal.Build
-	program, refusal := e.linker.Lower(checked.Build(intrinsics))
-	if refusal != nil {
-		return nil, []syntax.Diagnostic{checked.Files.Diagnostic(refusal.Position, checked.Plain(refusal.Reason))}
-	}
-	return program, nil
-}
-
-// refresh compiles an older function again, so that it sees a redefinition.
-func (e *Engine) refresh(stale session.Stale) {
-	program, problems := e.lower(e.session.Recheck(stale), map[string]any{})
-	if len(problems) == 0 {
-		program.Commit()
-	} else if stale.Matters {
-		warn("%s keeps the old definitions, because it does not compile with the new: %s", stale.Name, problems[0].Message)
-	}
 }
 
 // show renders the values of a cell's final expression.

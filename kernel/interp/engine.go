@@ -11,16 +11,14 @@ import (
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/internal/display/board"
-	"github.com/gonabla/gonabla/kernel/interp/internal/lower"
 	"github.com/gonabla/gonabla/kernel/interp/internal/session"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 )
 
 // An Engine runs cells, and keeps what they define.
 type Engine struct {
-	// bindings.Mutex guards session and linker, which hold its types.
+	// bindings.Mutex guards the session, which holds its types.
 	session *session.Session
-	linker  *lower.Linker
 
 	// handlers are the tapes and other scopes that are open between cells.
 	handlers []scope.Handler
@@ -34,7 +32,7 @@ type Engine struct {
 }
 
 // New returns an engine with nothing defined.
-func New() *Engine { return &Engine{session: session.New(), linker: new(lower.Linker)} }
+func New() *Engine { return &Engine{session: session.New()} }
 
 // A Result is the outcome of a cell.
 type Result struct {

@@ -5,9 +5,12 @@ import (
 	"github.com/gonabla/gonabla/kernel/interp/internal/export"
 )
 
+// A Cell is a code cell of a notebook, for Export.
+type Cell = export.Cell
+
 // Export returns cells as one Go program that prints what they print, or says
 // which cell prevents that and why. It runs none of them.
-func Export(cells []string) (string, error) {
+func Export(cells []Cell) (string, error) {
 	bindings.Mutex.Lock()
 	defer bindings.Mutex.Unlock()
 	return export.Program(cells, misuse)

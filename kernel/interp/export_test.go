@@ -4,21 +4,47 @@ import (
 	"errors"
 	"fmt"
 	"go/format"
+	"go/version"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
+	"runtime"
 	"strings"
 	"testing"
 )
+
+// mayFail marks a cell as the tag raises-exception would.
+const mayFail = "// This may fail."
+
+func exportTexts(texts []string) (string, error) {
+	var cells []Cell
+	for _, text := range texts {
+		cells = append(cells, Cell{Text: text, MayFail: strings.Contains(text, mayFail)})
+	}
+	return Export(cells)
+}
+
+// refusedCases are the cases that redefine what no program can, each with the start of its refusal.
+var refusedCases = map[string]string{
+	"compile-sees-redefinitions":          "cell 4, line 2: this may call act, from cell 3, after cell 4 has changed offset",
+	"method-added-after-printing":         "cell 3, line 1: point gets its method String after cell 2",
+	"method-added-to-generic":             "cell 5, line 1: the generic method push is declared again",
+	"redefine-generic-under-literal":      "cell 2, line 2: the generic method top is declared again",
+	"redefine-methods-of-boxed-values":    "cell 2, line 1: unit gets its method String after cell 1",
+	"redefine-model-other-type":           "cell 4, line 1: this may call predict, from cell 2, after cell 3 has changed model",
+	"redefine-reaches-every-kind-of-code": "cell 3, line 2: this may call direct, from cell 1, after cell 3 has changed scale",
+	"rerun-embedded-type":                 "cell 3, line 1: this prints the name of the type base",
+	"rerun-generic-reaches-functions":     "cell 3, line 1: this may call twice, from cell 1, after cell 2 has changed pick",
+	"rerun-old-func-after-retype":         "cell 5, line 1: this may call twice, from cell 3, after cell 4 has changed n",
+}
 
 // printed returns what gonabla run prints for cells, unless one of them fails.
 func printed(t *testing.T, cells []string) (stdout string, err *Error) {
 	n := newNotebook(t)
 	for _, text := range cells {
 		o := n.try(text)
-		if o.err != nil {
+		if o.err != nil && !strings.Contains(text, mayFail) {
 			return "", o.err
 		}
 		if stdout += o.stdout + o.value; o.value != "" && !strings.HasSuffix(o.value, "\n") {
@@ -55,18 +81,19 @@ func TestExport(t *testing.T) {
 		if contents, _ := os.ReadFile(path); strings.Contains(string(contents), "-- error --") {
 			continue
 		}
+		program, err := exportTexts(cells)
+		if refusal, isRefused := refusedCases[name]; isRefused || err != nil {
+			if !isRefused || err == nil || !strings.HasPrefix(err.Error(), refusal) {
+				t.Errorf("%s: got the refusal %v, want %q", name, err, refusal)
+			}
+			continue
+		}
+		if testing.Short() {
+			continue
+		}
 		want, failure := printed(t, cells)
 		if failure != nil {
 			t.Errorf("%s: %v", name, failure)
-			continue
-		}
-		program, err := Export(cells)
-		if err != nil {
-			// Some cases are there to redefine what no program can.
-			if slices.Contains(own, path) || !strings.Contains(err.Error(), "a program can") && !strings.Contains(err.Error(), "must rename") {
-				t.Errorf("%s: %v", name, err)
-			}
-			t.Logf("%s is refused: %v", name, err)
 			continue
 		}
 		if formatted, _ := format.Source([]byte(program)); string(formatted) != program {
@@ -82,9 +109,13 @@ func TestExport(t *testing.T) {
 		imports += fmt.Sprintf("import p%d \"exported/p%[1]d\"\n", i)
 		table += fmt.Sprintf("%q: p%d.Main_,\n", name, i)
 	}
+	if testing.Short() {
+		return // without building the programs
+	}
+	language := strings.TrimPrefix(version.Lang(runtime.Version()), "go") // as in cells
 	write("main.go", "package main\nimport \"os\"\n"+imports+"func main() { map[string]func(){\n"+table+"}[os.Args[1]]() }\n")
-	write("go.mod", "module exported\ngo 1.26\n")
-	write("go.work", fmt.Sprintf("go 1.26.0\nuse .\nuse %q\n", root))
+	write("go.mod", "module exported\ngo "+language+"\n")
+	write("go.work", fmt.Sprintf("go %s.0\nuse .\nuse %q\n", language, root))
 	build := exec.Command("go", "build", "-o", "all.exe", ".")
 	build.Env = append(os.Environ(), "GOWORK="+filepath.Join(folder, "go.work"), "GOFLAGS=")
 	if output, err := build.CombinedOutput(); err != nil {
@@ -104,7 +135,7 @@ func TestExport(t *testing.T) {
 }
 
 func TestExportedText(t *testing.T) {
-	got, err := Export([]string{
+	got, err := exportTexts([]string{
 		"rate := 0.5\n\n// scale applies the rate.\nfunc scale(x float64) float64 { return x * rate }",
 		"x := math.Sqrt(2) // a root\nscale(x)",
 		`x := "two"`,
@@ -140,7 +171,7 @@ func main() {
 }
 
 func TestExportLosesNoErrorAndNoStep(t *testing.T) {
-	got, err := Export([]string{
+	got, err := exportTexts([]string{
 		"text, err := os.ReadFile(\"a\") // a comment\nopt := optim.SGD(nil, 1)\nviz.Watch(opt, viz.LogDir(\"runs\"))",
 		"func save() { checkpoint.Save(\"runs\", nil) }\nstring(text)",
 	})
@@ -155,21 +186,44 @@ func TestExportLosesNoErrorAndNoStep(t *testing.T) {
 }
 
 func TestExportRefuses(t *testing.T) {
-	for want, cells := range map[string][]string{
-		"cell 2, line 2: it does not compile: undefined: y":                                                                       {"x := 1", "x++\ny++"},
-		"cell 1, line 1: the program would have to declare order apart from its value, but cannot name the type binary.bigEndian": {"order := binary.BigEndian", "func f() { _ = order }"},
-		"cell 3, line 1: n is declared again, and f, from cell 2":                                                                 {"const n = 1", "func f() int { return n }", "const n = 2"},
-		"cell 3, line 1: g is declared again, and f, from cell 2":                                                                 {"func g[T any]() {}", "func f() { g[int]() }", "func g[T any]() { println() }"},
-		"cell 2, line 1: the method t.f is declared again with another":                                                           {"type t int\nfunc (t) f() {}", "func (t) f(int) {}"},
-		"cell 2, line 1: the generic method f":                                                                                    {"type t[T any] int\nfunc (t[T]) f() {}", "func (t[T]) f() { println() }"},
-		"cell 3, line 1: t gets its method String after cell 2":                                                                   {"type t int", "fmt.Println([]t{1})", `func (t) String() string { return "" }`},
-		"cell 1, line 2: this prints the name of the type t":                                                                      {"type t int\nfmt.Printf(\"%T\", t(1))", "type t string"},
-		"cell 2, line 1: f calls recover":                                                                                         {"type t int\nfunc (t) f() {}", "func (t) f() { recover() }"},
-		"cell 1, line 1: a program cannot %load":                                                                                  {"%load a.go"},
-		"cell 1, line 2: %reset can be exported only":                                                                             {"x := 1\n%reset"},
-		"cell 1, line 1: there is no magic %what":                                                                                 {"%what"},
+	const count, retype = "n := 1", `n := "two"`
+	for _, test := range [][]string{ // the start of the refusal, and then the cells
+		{"cell 2, line 2: it does not compile: undefined: y", "x := 1", "x++\ny++"},
+		{"cell 1, line 1: the program would have to declare order apart from its value, but cannot name the type binary.bigEndian", "order := binary.BigEndian", "func f() { _ = order }"},
+		{"cell 2, line 1: the method t.f is declared again with another", "type t int\nfunc (t) f() {}", "func (t) f(int) {}"},
+		{"cell 2, line 1: the generic method f", "type t[T any] int\nfunc (t[T]) f() {}", "func (t[T]) f() { println() }"},
+		{"cell 2, line 1: f calls recover", "type t int\nfunc (t) f() {}", "func (t) f() { recover() }"},
+		{"cell 1, line 1: a program cannot %load", "%load a.go"},
+		{"cell 1, line 2: %reset can be exported only", "x := 1\n%reset"},
+		{"cell 1, line 1: there is no magic %what", "%what"},
+		{"cell 2, line 1: n gets another type in a cell that may fail", count, retype + mayFail},
+
+		// Older code would have to follow a redefinition.
+		{"cell 4, line 1: this may call f, from cell 2, after cell 3 has changed n", "const n = 1", "func f() int { return n }", "const n = 2", "f()"},
+		{"cell 3, line 2: this may call f, from cell 2, after cell 3 has changed g", "func g[T any]() {}", "func f() { g[int]() }", "func g[T any]() { println() }\nf()"},
+		{"cell 3, line 3: this may call f, from cell 2", count, "func f() { println(n) }\nfunc g() { f() }", "g()\n" + retype + "\ng()"},
+		{"cell 4, line 1: this may call f, from cell 2", "type t int", "func f() { var x t; println(x) }", "type t string", "f()"},
+		{"cell 4, line 1: this may call f, from cell 2", "func g() {}", "func f() { g() }", "func g(...int) {}", "f()"},
+		{"cell 3, line 1: this may call f, from cell 2", count, "func f() { println(n) }\nfs := []func(){f}", retype},
+		{"cell 4, line 1: this may call t.f, from cell 2", count, "type t int\nfunc (t) f() { println(n) }\nvar x interface{ f() } = t(0)", retype, "x.f()"},
+		{"cell 3, line 1: this may call t.String", count, "type t int\nfunc (t) String() string { return fmt.Sprint(n) }\nxs := []any{t(0)}", retype},
+		{"cell 4, line 1: this may call a function literal, from cell 2", count, "f := func() { println(n) }", retype, "f()"},
+		{"cell 3, line 1: this may call a function literal, from cell 2", count, "go func() { for { println(n) } }()", retype},
+		{"cell 2, line 2: this may call a function literal, from cell 2", count, "defer func() { println(n) }()\n" + retype},
+		{"cell 4, line 1: this may call a function literal, from cell 3", count, "func wrap(f func()) func() { return func() { f() } }", "g := wrap(func() { println(n) })", retype},
+		{"cell 3, line 1: b has changed with a name that it is computed from", "const a = 1\nconst b = 2 * a", "const a = 2", "b"},
+		{"cell 4, line 1: this may call t.String, which cell 3 changed", "type t int", `func (t) String() string { return "" }`, "type t uint", "t(1)"},
+		{"cell 2, line 2: this may call t.String, which cell 2 changed", "type t int\nfunc (t) String() string { return ``}", "type t int\nt(1)"},
+
+		// A type would show a later method, or another name.
+		{"cell 3, line 1: t gets its method String after cell 2", "type t int", "fmt.Println([]t{1})", `func (t) String() string { return "" }`},
+		{"cell 3, line 1: t gets its method String after cell 2", "type t int\nfunc show(x t) { fmt.Println(x) }", "show(1)", `func (t) String() string { return "" }`},
+		{"cell 3, line 1: t gets its method String after cell 2", "type t int", "var x any = t(1)\nfmt.Println(x)", `func (t) String() string { return "" }`},
+		{"cell 1, line 2: this prints the name of the type t", "type t int\nfmt.Printf(\"%T\", t(1))", "type t string"},
+		{"cell 1, line 1: this prints the name of the type t", "func show(x any) { fmt.Printf(\"%T\", x) }", "type t int\nshow(t(1))", "type t string"},
 	} {
-		if _, err := Export(cells); err == nil || !strings.HasPrefix(err.Error(), want) {
+		want, cells := test[0], test[1:]
+		if _, err := exportTexts(cells); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", cells, err, want)
 		}
 	}
@@ -177,7 +231,7 @@ func TestExportRefuses(t *testing.T) {
 
 func TestExportRunsNothing(t *testing.T) {
 	t.Chdir(t.TempDir())
-	_, err := Export([]string{`var _ = os.Mkdir("a", 0o777)`, "!mkdir b", "%%writefile c\ntext", `%timeit os.Mkdir("d", 0o777)`})
+	_, err := exportTexts([]string{`var _ = os.Mkdir("a", 0o777)`, "!mkdir b", "%%writefile c\ntext", `%timeit os.Mkdir("d", 0o777)`})
 	if made, _ := os.ReadDir("."); err != nil || len(made) > 0 {
 		t.Error(made, err)
 	}

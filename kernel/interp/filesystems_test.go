@@ -69,7 +69,7 @@ func (crooked) Rename(from, to string) {}`)
 
 func TestExportAsksForFileSystems(t *testing.T) {
 	const cloud = `_ "github.com/gonabla/gonabla/runtime/vfs/gcs"`
-	program, err := Export([]string{"%%writefile gs://bucket/x\ntext", "import " + cloud})
+	program, err := exportTexts([]string{"%%writefile gs://bucket/x\ntext", "import " + cloud})
 	if err != nil || strings.Count(program, cloud) != 1 || !strings.Contains(program, "vfs.Create") {
 		t.Errorf("got %v:\n%s", err, program)
 	}

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/core/alloc"
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
-	"github.com/gonabla/gonabla/kernel/interp/internal/lower"
 	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
 	"github.com/gonabla/gonabla/kernel/interp/internal/session"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
@@ -170,6 +170,7 @@ func help(*execution, string) error {
 }
 
 func reset(e *Engine, _ context.Context, argument string, _ int) Result {
+	defer alloc.Reclaim() // else the allocator would keep forgotten tensors until it needs room
 	bindings.Mutex.Lock()
 	defer bindings.Mutex.Unlock()
 	names, defined := strings.Fields(argument), e.session.Names()
@@ -178,14 +179,17 @@ func reset(e *Engine, _ context.Context, argument string, _ int) Result {
 			return magicResult(errors.New(name + " is not defined"))
 		}
 	}
-	for _, name := range names {
-		e.session.Forget(name)
+	if argument == "" {
+		for _, known := range defined {
+			names = append(names, known.Name)
+		}
 	}
+	e.session.Forget(names...)
 	if argument == "" {
 		for _, handler := range slices.Backward(e.handlers) {
 			handler.Close()
 		}
-		e.session, e.linker, e.handlers = session.New(), new(lower.Linker), nil
+		e.session, e.handlers = session.New(), nil
 	}
 	return Result{}
 }

@@ -14,7 +14,7 @@ import (
 // with what the compiler's build of it prints.
 func TestRules(t *testing.T) {
 	var rules []string
-	sources, _ := filepath.Glob("lower/*.go")
+	sources, _ := filepath.Glob("internal/lower/*.go")
 	for _, path := range sources {
 		for _, match := range regexp.MustCompile(`// Rule ([a-z-]+):`).FindAllStringSubmatch(readFile(t, path), -1) {
 			rules = append(rules, filepath.Join("testdata", "rules", match[1]+".go"))

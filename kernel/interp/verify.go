@@ -9,8 +9,8 @@ import (
 
 	"github.com/gonabla/gonabla/internal/abi"
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
+	"github.com/gonabla/gonabla/kernel/interp/internal/gotypes"
 	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
-	"github.com/gonabla/gonabla/kernel/interp/internal/session"
 )
 
 // Verify reports whether cells can run with the Go that built this program. The
@@ -18,7 +18,7 @@ import (
 var Verify = sync.OnceValue(func() error {
 	err := bindings.Verify()
 	if err == nil { // the rest is safe to try only on a release that is known
-		err = cmp.Or(abi.VerifyLabels(), abi.VerifyStacks(), abi.VerifyLocks(), rtype.Verify(), session.Verify())
+		err = cmp.Or(abi.VerifyLabels(), abi.VerifyStacks(), abi.VerifyLocks(), rtype.Verify(), gotypes.Verify())
 	}
 	if unknown, ok := errors.AsType[*abi.UnknownGoError](err); ok {
 		return refuseGo(unknown, runtime.GOOS)

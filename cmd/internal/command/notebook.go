@@ -164,7 +164,8 @@ func newExport() *cobra.Command {
 		Use:   "export FILE.ipynb",
 		Short: "Print a notebook as a Go program",
 		Long: `Export prints a notebook's code as one program that go build accepts, or says why
-it cannot be one. Cells tagged skip-execution or ` + mayFailTag + ` are left out.`,
+it cannot be one. Cells tagged skip-execution are left out, and the program goes on
+after a panic in one that is tagged ` + mayFailTag + `.`,
 		Example: "  gonabla export model.ipynb > main.go",
 		Args:    oneFile("a notebook", 0),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -172,17 +173,13 @@ it cannot be one. Cells tagged skip-execution or ` + mayFailTag + ` are left out
 			if err != nil {
 				return err
 			}
-			var sources []string
+			var cells []interp.Cell
 			for _, c := range n.Cells {
-				switch {
-				case !c.Runs():
-				case c.HasTag(mayFailTag):
-					sources = append(sources, "") // keeps the numbers that errors use
-				default:
-					sources = append(sources, string(c.Source))
+				if c.Runs() {
+					cells = append(cells, interp.Cell{Text: string(c.Source), MayFail: c.HasTag(mayFailTag)})
 				}
 			}
-			program, err := interp.Export(sources)
+			program, err := interp.Export(cells)
 			if err != nil {
 				return fmt.Errorf("cannot export %s: %w", args[0], err)
 			}

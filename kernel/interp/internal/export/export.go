@@ -34,6 +34,7 @@ type program struct {
 	reserved, words map[string]bool
 	// asked are the methods that code looks for at run time.
 	asked        map[string]bool
+	namePrints   []namePrint
 	blankImports []string
 	// usesProject is set if a cell names one of our packages.
 	usesProject bool
@@ -41,13 +42,22 @@ type program struct {
 	// each type's methods.
 	versions    map[string][]*declaration
 	methodSlots map[string]string
+	reach
+}
+
+// A Cell is a code cell of a notebook.
+type Cell struct {
+	Text string
+	// MayFail is set if the notebook goes on after an error in this cell.
+	MayFail bool
 }
 
 // A cell is one checked cell.
 type cell struct {
 	*session.Checked
-	number int // 0 for the helpers
-	text   string
+	number  int // 0 for the helpers
+	text    string
+	mayFail bool
 	// statements run in order. Among them are the declarations of variables, even
 	// if they are initialised as a package's are.
 	statements     []ast.Stmt
@@ -60,6 +70,9 @@ type cell struct {
 	names []edit
 	// before and after are statements to put around the cell's own.
 	before, after []string
+	// parents and uses index the syntax, for isLent.
+	parents map[ast.Node]ast.Node
+	uses    map[types.Object][]*ast.Ident
 }
 
 // A refusal is why cells cannot be a program. It unwinds to Program.
@@ -82,7 +95,7 @@ func (c *cell) offset(position token.Pos) int {
 
 // Program returns cells as one formatted Go program, or says why they cannot be
 // one. misuse returns what is wrong with a magic and its argument, or "".
-func Program(cells []string, misuse func(name, argument string, isFirst bool) string) (text string, err error) {
+func Program(cells []Cell, misuse func(name, argument string, isFirst bool) string) (text string, err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
@@ -97,8 +110,9 @@ func Program(cells []string, misuse func(name, argument string, isFirst bool) st
 		versions: map[string][]*declaration{}, methodSlots: map[string]string{},
 		reserved: map[string]bool{"main": true, "init": true}, words: map[string]bool{}, asked: map[string]bool{},
 	}
-	for i, text := range append([]string{helpers}, cells...) {
-		c := &cell{number: i, text: strings.TrimPrefix(text, "\ufeff")}
+	p.reach = reach{meanings: map[string]change{}, entered: map[*function]bool{}, leaks: map[types.Object]bool{}}
+	for i, given := range append([]Cell{{Text: helpers}}, cells...) {
+		c := &cell{number: i, text: strings.TrimPrefix(given.Text, "\ufeff"), mayFail: given.MayFail, isWrapped: given.MayFail}
 		p.translateMagics(c, misuse)
 		p.read(c)
 		p.cells = append(p.cells, c)
@@ -111,13 +125,17 @@ const cloudImport = `_ "` + catalog.Module + `/runtime/vfs/gcs"`
 // read checks a cell, and notes what it defines and uses.
 func (p *program) read(c *cell) {
 	c.Checked = p.session.Check(&syntax.Source{Name: fmt.Sprint("cell ", c.number), Text: c.text})
+	if c.mayFail && len(c.Problems) > 0 { // it changes nothing
+		c.text, c.mayFail, c.isWrapped, c.isTimed = "", false, false, false
+		c.Checked = p.session.Check(&syntax.Source{})
+	}
 	for _, problem := range c.Problems {
 		if problem.Source == nil || problem.Source.Text != c.text {
 			problem.Offset = 0
 		}
 		c.refuseAt(problem.Offset, "it does not compile: %s", problem.Message)
 	}
-	c.Assume()
+	indirect := c.Assume()
 	for _, spec := range c.Cell.Imports {
 		if spec.Name != nil && spec.Name.Name == "_" {
 			p.blankImports = append(p.blankImports, "_ "+spec.Path.Value)
@@ -148,6 +166,7 @@ func (p *program) read(c *cell) {
 	for _, d := range c.declarations {
 		p.noteReflection(c, d.node)
 	}
+	p.follow(c, indirect)
 }
 
 // divide sorts a cell into what runs and what moves to the package level.
@@ -231,6 +250,9 @@ func (p *program) noteUses(c *cell, root ast.Node, d *declaration) {
 		if obj == nil {
 			continue
 		}
+		if c.IsDerived(obj) {
+			c.refuse(name.Pos(), "%s has changed with a name that it is computed from, which a program cannot do; declare %[1]s again after that change", syntax.Plain(name.Name))
+		}
 		start := c.offset(name.Pos())
 		p.usesProject = p.usesProject || c.number > 0 && session.InProject(obj.Pkg())
 		if obj.Parent() == types.Universe {
@@ -248,7 +270,7 @@ func (p *program) noteUses(c *cell, root ast.Node, d *declaration) {
 			e.isEmbedded = true
 		}
 		if d != nil && c.Info.Defs[name] != obj {
-			e.users, d.uses = append(e.users, d), d.uses+e.marker
+			d.uses += e.marker
 		} else if d != nil {
 			d.defines = append(d.defines, name)
 		}

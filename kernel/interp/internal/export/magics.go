@@ -67,6 +67,9 @@ func (p *program) translateMagics(c *cell, misuse func(name, argument string, is
 			}
 			p.reset(c, item.Start, strings.Fields(argument))
 			replace("")
+		case "", "%time", "%help", "%who", "%type", "%doc", "%dashboard": // replaceMagics deals with these
+		default:
+			c.refuseAt(item.Start, "a program has no %s; remove it", name)
 		}
 	}
 	c.text = apply(c.text, 0, len(c.text), edits)
@@ -98,16 +101,20 @@ func (p *program) asStatement(line string) string {
 }
 
 func (p *program) reset(c *cell, offset int, names []string) {
+	var defined []string
+	for _, name := range p.session.Names() {
+		defined = append(defined, name.Name)
+	}
 	for _, name := range names {
-		if !p.session.Forget(name) {
+		if !slices.Contains(defined, name) {
 			c.refuseAt(offset, "%s is not defined", name)
 		}
 	}
-	for _, name := range p.session.Names() {
-		if len(names) == 0 && !strings.HasPrefix(name.Name, helperPrefix) {
-			p.session.Forget(name.Name)
-		}
+	if len(names) == 0 {
+		p.escaped, p.exposed = nil, nil // no later cell can change what they mean
+		names = slices.DeleteFunc(defined, func(name string) bool { return strings.HasPrefix(name, helperPrefix) })
 	}
+	p.session.Forget(names...)
 }
 
 // replaceMagics deals with those that are left. %time keeps its statement where

@@ -31,7 +31,6 @@ type entity struct {
 	rank         rank
 	// marker stands for the name until it is settled. No Go text can hold one.
 	marker string
-	users  []*declaration
 
 	pkg    *types.Package // of an import
 	helper string         // the declaration of a helper
@@ -42,11 +41,15 @@ type entity struct {
 	isGlobal bool
 
 	// exposedBy is the first cell that hands a type's values to code that may look
-	// for their methods. onRename refuses, if some cell prints the type's name.
+	// for their methods, by putting them in an interface.
 	exposedBy *cell
-	onRename  func()
 	// isEmbedded is set for a type that gives its name to a field.
 	isEmbedded bool
+
+	// held is the code that a call of this function or variable may run, and methods
+	// that of a type's methods.
+	held    []*function
+	methods map[string]*function
 }
 
 // markerEdge is on both sides of a marker's number.
@@ -199,8 +202,8 @@ func (p *program) settle(entities []*entity) {
 		}
 	}
 	for _, e := range entities {
-		if e.name == "" && e.onRename != nil {
-			e.onRename()
+		if e.name == "" {
+			p.refusePrintedName(e)
 		}
 		for n := 2; e.name == ""; n++ {
 			if name := e.wanted + strconv.Itoa(n); !p.reserved[name] && !p.words[name] && types.Universe.Lookup(name) == nil {

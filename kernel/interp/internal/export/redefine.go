@@ -3,15 +3,11 @@ package export
 import (
 	"fmt"
 	"go/ast"
-	"go/constant"
-	"go/token"
 	"go/types"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
-	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
 
 // A declaration is a function, a method, a type or a group of constants.
@@ -22,9 +18,8 @@ type declaration struct {
 	// uses are the markers of the names in it, which tell whether the same text
 	// means the same.
 	uses string
-	// isRepeat is set if an earlier declaration serves for it, and isReplaced once
-	// a later one has taken its place.
-	isRepeat, isReplaced bool
+	// isRepeat is set if an earlier declaration serves for it.
+	isRepeat bool
 }
 
 // repeats reports whether d means just what an earlier function meant.
@@ -43,24 +38,11 @@ func isGeneric(function *types.Func) bool {
 	return function.Signature().TypeParams().Len()+function.Signature().RecvTypeParams().Len() > 0
 }
 
-// noteRedefinitions finds what a cell's declarations replace. Functions are
-// first, since those that are replaced no longer need what they used.
+// noteRedefinitions finds what a cell's functions and methods replace.
 func (p *program) noteRedefinitions(c *cell) {
 	for _, d := range c.declarations {
 		if _, ok := d.node.(*ast.FuncDecl); ok {
 			p.noteFunction(d)
-		}
-	}
-	for _, d := range c.declarations {
-		for _, name := range d.defines {
-			switch obj := c.Info.Defs[name].(type) {
-			case *types.Const:
-				p.noteCompiledIn(d, obj)
-			case *types.Func:
-				if isGeneric(obj) {
-					p.noteCompiledIn(d, obj)
-				}
-			}
 		}
 	}
 }
@@ -72,12 +54,10 @@ func (p *program) noteFunction(d *declaration) {
 		return
 	}
 	versions := p.versions[slot]
-	if receiver := function.Signature().Recv(); receiver != nil {
-		p.noteMethod(d, receiver.Type(), slot)
+	if function.Signature().Recv() != nil {
+		p.noteMethod(d, slot)
 	} else if isGeneric(function) {
-		for _, version := range versions {
-			version.isReplaced = version.isReplaced || !d.repeats(version)
-		}
+		p.noteGeneric(d)
 		return
 	}
 	if len(versions) > 0 {
@@ -86,7 +66,7 @@ func (p *program) noteFunction(d *declaration) {
 		if d.isRepeat = d.repeats(last) && (e == nil || e.first == nil); d.isRepeat {
 			return
 		}
-		if last.isReplaced = true; isGeneric(function) {
+		if isGeneric(function) {
 			c.refuse(function.Pos(), "the generic method %s is declared again with another body, and a program can have only one; remove one of them", function.Name())
 		}
 	}
@@ -101,12 +81,9 @@ var sought = []string{
 
 // noteMethod refuses a method that would change what earlier cells did, for in a
 // program a type has all of its methods from the start.
-func (p *program) noteMethod(d *declaration, receiver types.Type, slot string) {
-	if pointer, ok := types.Unalias(receiver).(*types.Pointer); ok {
-		receiver = pointer.Elem()
-	}
+func (p *program) noteMethod(d *declaration, slot string) {
 	c, method := d.cell, d.function()
-	t := p.entityOf(c, types.Unalias(receiver).(*types.Named).Obj())
+	t := p.receiverOf(c, method)
 	key := t.marker + method.Name()
 	switch old := p.methodSlots[key]; {
 	case old != "" && old != slot:
@@ -117,135 +94,40 @@ func (p *program) noteMethod(d *declaration, receiver types.Type, slot string) {
 	p.methodSlots[key] = slot
 }
 
-// noteCompiledIn notes a constant or a generic function. No variable can stand
-// for those, so each version has its own name, and a function that would have to
-// change from one to the next is refused.
-func (p *program) noteCompiledIn(d *declaration, obj types.Object) {
+// noteGeneric notes a generic function. No variable can stand for one, so each
+// version has a name of its own, unless it only repeats the last.
+func (p *program) noteGeneric(d *declaration) {
 	c := d.cell
-	unique, slot := c.Identity(obj)
-	versions := p.versions[slot]
-	p.versions[slot] = append(versions, d)
-	if len(versions) == 0 {
-		return
-	}
-	last, now := versions[len(versions)-1], p.byKey[unique]
-	name := last.defines[slices.IndexFunc(last.defines, func(name *ast.Ident) bool { return syntax.Plain(name.Name) == now.wanted })]
-	oldObj := last.cell.Info.Defs[name]
-	old := p.entityOf(last.cell, oldObj)
-
-	isSame := false
-	if value, ok := obj.(*types.Const); ok {
-		isSame = constant.Compare(value.Val(), token.EQL, oldObj.(*types.Const).Val())
-	} else if d.uses = strings.ReplaceAll(d.uses, now.marker, old.marker); d.repeats(last) {
-		for i := range c.names {
-			c.names[i].text = strings.ReplaceAll(c.names[i].text, now.marker, old.marker)
-		}
-		d.isRepeat, p.versions[slot], p.byKey[unique], old.users = true, versions, old, append(old.users, now.users...)
-		return
-	}
-	for _, user := range old.users {
-		if function, ok := user.node.(*ast.FuncDecl); ok && !isSame && !user.isReplaced && !user.isRepeat && !isInit(function) {
-			c.refuse(obj.Pos(), "%s is declared again, and %s, from cell %d, would have to change with it, which a program cannot do; give one of them another name, or use a variable",
-				now.wanted, syntax.Plain(function.Name.Name), user.cell.number)
+	unique, slot := c.Identity(d.function())
+	if versions := p.versions[slot]; len(versions) > 0 {
+		last := versions[len(versions)-1]
+		old, now := p.entityOf(last.cell, last.function()), p.byKey[unique]
+		asOld := *d
+		if asOld.uses = strings.ReplaceAll(d.uses, now.marker, old.marker); asOld.repeats(last) {
+			for i := range c.names {
+				c.names[i].text = strings.ReplaceAll(c.names[i].text, now.marker, old.marker)
+			}
+			d.isRepeat, p.byKey[unique] = true, old
+			return
 		}
 	}
-	now.users = append(now.users, old.users...)
+	p.versions[slot] = append(p.versions[slot], d)
 }
 
 func isInit(function *ast.FuncDecl) bool {
 	return function.Recv == nil && syntax.Plain(function.Name.Name) == "init"
 }
 
-// noteReflection finds where code shows a type's name, or may look for its methods.
-func (p *program) noteReflection(c *cell, root ast.Node) {
-	_, runsNow := root.(ast.Stmt)
-	expose := func(x ast.Expr) {
-		for _, t := range p.typesIn(c, c.Info.TypeOf(x)) {
-			if t.exposedBy == nil && runsNow {
-				t.exposedBy = c
-			}
-		}
+// receiverOf returns the entity of a method's type, or nil if no cell declared that.
+func (p *program) receiverOf(c *cell, method *types.Func) *entity {
+	receiver := types.Unalias(method.Signature().Recv().Type())
+	if pointer, ok := receiver.(*types.Pointer); ok {
+		receiver = types.Unalias(pointer.Elem())
 	}
-	if shows, _ := c.Shows(); shows {
-		expose(c.FinalExpression())
+	if named, ok := receiver.(*types.Named); ok {
+		return p.entityOf(c, named.Obj())
 	}
-	for node := range ast.Preorder(root) {
-		switch node := node.(type) {
-		case *ast.TypeAssertExpr:
-			p.noteAsked(c, node.Type)
-		case *ast.CaseClause:
-			p.noteAsked(c, node.List...)
-		case *ast.CallExpr:
-			signature, _ := c.Info.TypeOf(node.Fun).Underlying().(*types.Signature)
-			format := ""
-			for i, argument := range node.Args {
-				if signature != nil && signature.Params().Len() > 0 && takesInterface(signature, i) {
-					expose(argument)
-				}
-				if value := c.Info.Types[argument].Value; value != nil && value.Kind() == constant.String && format == "" {
-					format = constant.StringVal(value)
-				} else if strings.Contains(format, "%") {
-					p.notePrinted(c, format, argument)
-				}
-			}
-		}
-	}
-}
-
-// notePrinted finds the types whose names a format may print for an argument.
-func (p *program) notePrinted(c *cell, format string, argument ast.Expr) {
-	printsType, _ := regexp.MatchString(`%[-+\d\[\]]*(T|#v)`, format)
-	for _, t := range p.typesIn(c, c.Info.TypeOf(argument)) {
-		if printsType || t.isEmbedded && strings.Contains(format, "%+v") {
-			t.onRename = func() {
-				c.refuse(argument.Pos(), "this prints the name of the type %s, which the program must rename because the name has another meaning too; rename it in the notebook", t.wanted)
-			}
-		}
-	}
-}
-
-func (p *program) noteAsked(c *cell, expressions ...ast.Expr) {
-	for _, x := range expressions {
-		if operand := c.Info.Types[x]; operand.IsType() && types.IsInterface(operand.Type) {
-			for method := range types.NewMethodSet(operand.Type).Methods() {
-				p.asked[method.Obj().Name()] = true
-			}
-		}
-	}
-}
-
-func takesInterface(signature *types.Signature, argument int) bool {
-	last := signature.Params().Len() - 1
-	t := signature.Params().At(min(argument, last)).Type()
-	if slice, ok := t.(*types.Slice); ok && signature.Variadic() && argument >= last {
-		t = slice.Elem()
-	}
-	return types.IsInterface(t)
-}
-
-// typesIn returns the cells' types that a value of type t is made of.
-func (p *program) typesIn(c *cell, t types.Type) (found []*entity) {
-	var add func(types.Type)
-	add = func(t types.Type) {
-		switch t := types.Unalias(t).(type) {
-		case *types.Named:
-			if e := p.entityOf(c, t.Obj()); e != nil && !slices.Contains(found, e) {
-				found = append(found, e)
-				add(t.Underlying())
-			}
-		case *types.Tuple:
-			for v := range t.Variables() {
-				add(v.Type())
-			}
-		case *types.Signature, *types.Interface:
-			return
-		}
-		for part := range typemap.Parts(t) {
-			add(part)
-		}
-	}
-	add(t)
-	return found
+	return nil
 }
 
 // switchBetween gives each version of a function or a method its own name, and has

@@ -36,6 +36,9 @@ func (p *program) body(c *cell) string {
 	last := b.removeDeclarations()
 
 	text := strings.TrimSpace(apply(c.text, 0, len(c.text), append(b.edits, c.names...)) + last)
+	if c.mayFail {
+		text = "defer " + p.helper("goOn") + "()\n" + text
+	}
 	if c.isWrapped {
 		text = "func() {\n" + text + "\n}()"
 	}

@@ -79,10 +79,7 @@ func (p *program) write() string {
 	ending := p.closeRuns()
 	var forwarders, declarations, variables, bodies []string
 	for _, slot := range slices.Sorted(maps.Keys(p.versions)) {
-		versions := p.versions[slot]
-		if _, ok := versions[0].node.(*ast.FuncDecl); ok {
-			forwarders = append(forwarders, p.switchBetween(versions))
-		}
+		forwarders = append(forwarders, p.switchBetween(p.versions[slot]))
 	}
 	for _, c := range p.cells[1:] {
 		if body := p.body(c); body != "" {

@@ -33,6 +33,6 @@
 // yaegi. Set GONABLA_SHOW_LOWERED=1 to see this text for the functions that run.
 //
 // A comment that starts "Rule" names a rule and gives its reason. Each rule has a
-// program of that name in ../testdata/rules, whose output the tests compare with
+// program of that name in kernel/interp/testdata/rules, whose output the tests compare with
 // the compiler's.
 package lower

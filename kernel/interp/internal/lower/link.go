@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"go/token"
 	"go/types"
+	"iter"
 	"maps"
 	"reflect"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/tools/go/ssa"
@@ -31,6 +33,8 @@ type Cell struct {
 	Entry *types.Func
 	// Declared are the functions and methods that the cell gives new bodies.
 	Declared []*types.Func
+	// Wrapper, if set, is a function of which only the literal in it is lowered.
+	Wrapper *types.Func
 	// Changed are the types whose method sets it changes.
 	Changed []*types.TypeName
 	// Variable returns the storage of a top-level variable.
@@ -48,11 +52,15 @@ type Linker struct {
 	slots map[string]*machine.Slot
 }
 
-// Depends reports whether compiled code holds a descriptor that is built from
-// one of the types with these unique names.
-func (l *Linker) Depends(typeNames []string) bool { return l.types.Uses(typeNames) }
+// DropSlots lets go of the functions with these names. Their callers keep them.
+func (l *Linker) DropSlots(names map[string]bool) {
+	maps.DeleteFunc(l.slots, func(key string, _ *machine.Slot) bool {
+		name, rest, _ := strings.Cut(key, " ")
+		return names[name] && !strings.Contains(rest, " on ") // that would be a method
+	})
+}
 
-// RedefineAsVariable has older calls of a function go to the variable that has
+// RedefineAsVariable has running calls of a function go to the variable that has
 // taken its name, if that has the same type.
 func (l *Linker) RedefineAsVariable(name, typeKey string, v *Variable) {
 	if slot := l.slots[slotKey(name, typeKey)]; slot != nil {
@@ -61,7 +69,7 @@ func (l *Linker) RedefineAsVariable(name, typeKey string, v *Variable) {
 }
 
 // RedefineAsFunction stores a function in the variable whose name it has taken,
-// which has the same type, for older code to find.
+// which has the same type, for running code to find.
 func (l *Linker) RedefineAsFunction(name, typeKey string, v *Variable) {
 	if slot := l.slots[slotKey(name, typeKey)]; slot != nil {
 		*(*unsafe.Pointer)(v.address) = rtype.FuncPointer(slot.Forwarder())
@@ -70,6 +78,9 @@ func (l *Linker) RedefineAsFunction(name, typeKey string, v *Variable) {
 
 // A Program is a lowered cell. It has changed nothing until Commit.
 type Program struct {
+	// ReplacesTypes is set if the cell changes the methods of a type whose values may be in interfaces.
+	ReplacesTypes bool
+
 	cell   *Cell
 	linker *Linker
 	types  *typemap.Mapper
@@ -80,6 +91,7 @@ type Program struct {
 	slots    map[string]*machine.Slot
 	replaced map[*machine.Slot]*machine.Code
 	entry    reflect.Value
+	literal  *machine.Code
 	position token.Pos // of what is being lowered
 }
 
@@ -116,7 +128,7 @@ func (l *Linker) Lower(cell *Cell) (program *Program, refusal *Refusal) {
 	for _, name := range cell.Changed {
 		changed = append(changed, name.Name())
 	}
-	p.types = l.types.Begin(changed, p.methodValue)
+	p.types, p.ReplacesTypes = l.types.Begin(changed, p.methodValue), changed != nil && l.types.Uses(changed)
 	if err := cell.Build(); err != nil {
 		refuse("%v", err)
 	}
@@ -128,9 +140,12 @@ func (l *Linker) Lower(cell *Cell) (program *Program, refusal *Refusal) {
 			p.value(fn)
 		}
 	}
+	if cell.Wrapper != nil {
+		p.literal = p.code(prog.FuncValue(cell.Wrapper).AnonFuncs[0])
+	}
 	for _, name := range cell.Changed {
 		// Older code that boxes the type should see its new methods.
-		if named, ok := name.Type().(*types.Named); ok && named.TypeParams().Len() == 0 && l.Depends([]string{name.Name()}) {
+		if named, ok := name.Type().(*types.Named); ok && named.TypeParams().Len() == 0 && l.types.Uses([]string{name.Name()}) {
 			p.types.Type(types.NewPointer(named))
 		}
 	}
@@ -141,6 +156,12 @@ func (l *Linker) Lower(cell *Cell) (program *Program, refusal *Refusal) {
 	}
 	return p, nil
 }
+
+// Codes yields the functions that the cell has lowered.
+func (p *Program) Codes() iter.Seq2[*ssa.Function, *machine.Code] { return maps.All(p.codes) }
+
+// Literal returns the code of the literal in the cell's Wrapper.
+func (p *Program) Literal() *machine.Code { return p.literal }
 
 // Commit makes the cell's types and functions the ones that all cells use, and
 // returns the function that runs its statements.

@@ -4,36 +4,39 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"maps"
 	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
+	"github.com/gonabla/gonabla/kernel/interp/internal/gotypes"
 	"github.com/gonabla/gonabla/kernel/interp/internal/literal"
 	"github.com/gonabla/gonabla/kernel/interp/internal/lower"
 	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
 
-// Build returns a cell that has no Problems in the form that package lower takes.
-// intrinsics implement ShowName and its kin.
-func (c *Checked) Build(intrinsics map[string]any) *lower.Cell {
+// build returns a cell that has no Problems in the form that package lower takes,
+// and the functions in it.
+func (c *Checked) build() (*lower.Cell, map[ast.Node]*function) {
 	c.describe()
-	c.finishEntry()
 
 	files := []*ast.File{c.Cell.Statements, c.Cell.Declarations, c.support}
 	for _, declaration := range c.support.Decls[1:] {
 		declaration.(*ast.FuncDecl).Body = nil
 	}
 	for d, file := range c.prelude {
-		if function, ok := file.Decls[0].(*ast.FuncDecl); ok && !c.preludeText(d).isBody {
+		if function, ok := file.Decls[0].(*ast.FuncDecl); ok && !d.isGeneric && !c.isNew(d) && d != c.wrapper {
 			function.Body = nil // it is compiled already
 		}
 		files = append(files, file)
 	}
+	functions := c.findFunctions(files)
+	c.finishEntry()
 	c.reportUnchecked(files)
 	for _, file := range files {
-		literal.Rewrite(file, c.Info, c.Package.Scope().Lookup(LiteralName))
+		literal.Rewrite(file, c.Info, c.Package.Scope().Lookup(literalName))
 		c.orderIndexing(file)
 	}
 	// The references of debug mode tell package lower which statement a value is from.
@@ -45,24 +48,25 @@ func (c *Checked) Build(intrinsics map[string]any) *lower.Cell {
 		Entry:      c.Info.Defs[c.Cell.Entry.Name].(*types.Func),
 		Variable:   func(obj types.Object) *lower.Variable { return c.definitions[obj].storage },
 		Locate:     c.Files.Line,
-		Intrinsics: intrinsics,
+		Intrinsics: map[string]any{DroppedName: c.session.dropped, literalName: literal.Build},
 	}
+	maps.Copy(cell.Intrinsics, c.intrinsics)
 	cell.Build = func() error {
 		c.limitReachableTypes()
-		return limitInstances(contextOf(program), cell.Package.Build)
+		return limitInstances(gotypes.ContextOf(program), cell.Package.Build)
 	}
 	for d, name := range c.named {
-		if d.written.isBody {
+		if d.outline != nil {
 			cell.Declared = append(cell.Declared, c.Info.Defs[name].(*types.Func))
 		}
 	}
-	if c.rebuild != nil {
-		cell.Declared = append(cell.Declared, c.Info.Defs[declaredName(c.prelude[c.rebuild])].(*types.Func))
+	if c.wrapper != nil {
+		cell.Wrapper = c.Package.Scope().Lookup(c.wrapper.unique).(*types.Func)
 	}
 	for _, d := range c.changedTypes() {
 		cell.Changed = append(cell.Changed, c.Package.Scope().Lookup(d.unique).(*types.TypeName))
 	}
-	return cell
+	return cell, functions
 }
 
 // createImports tells go/ssa of the packages whose members the cell uses, and

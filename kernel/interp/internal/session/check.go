@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
+	"github.com/gonabla/gonabla/kernel/interp/internal/gotypes"
+	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
@@ -28,7 +30,11 @@ type Checked struct {
 	session *Session
 	options
 	declarations
+	derivation
 	statements
+	// learned is set if there are new findings, so that the cell must be checked again.
+	learned     bool
+	intrinsics  map[string]any
 	prelude     map[*definition]*ast.File
 	support     *ast.File
 	imports     map[string]meaning // that the cell states
@@ -39,10 +45,14 @@ type Checked struct {
 type options struct {
 	// inPackageOrder has the cell's variables initialised as a package's are.
 	inPackageOrder bool
-	// rebuild is an older function to compile again.
-	rebuild *definition
+	// wrapper holds a literal that is to be the new body of recompiled.
+	wrapper    *definition
+	recompiled *machine.Code
+	// redefined are names that a running cell has changed, to derive from.
+	redefined []string
 	// everything puts all of the session's names in scope, and tolerates syntax errors.
 	everything bool
+	findings
 }
 
 // Check checks a cell. It changes nothing in the session.
@@ -62,9 +72,23 @@ func (s *Session) Examine(source *syntax.Source) *Checked {
 }
 
 func (s *Session) check(source *syntax.Source, options options) *Checked {
+	if options.broken == nil {
+		options.findings = findings{map[string]bool{}, map[*definition]string{}, map[*definition]bool{}}
+	}
+	for {
+		if c := s.checkOnce(source, options); !c.learned {
+			return c
+		}
+	}
+}
+
+func (s *Session) checkOnce(source *syntax.Source, options options) *Checked {
 	c := &Checked{
 		Files: syntax.NewFiles(), session: s, options: options,
 		prelude: map[*definition]*ast.File{}, imports: map[string]meaning{}, definitions: map[types.Object]*definition{},
+		derivation: derivation{
+			derivedByName: map[string]*definition{}, derivedFrom: map[*definition]*definition{}, placeholders: map[types.Object]*definition{},
+		},
 	}
 	c.Cell, c.Problems = c.Files.Parse(source)
 	if c.Cell == nil || len(c.Problems) > 0 && !options.everything {
@@ -79,7 +103,10 @@ func (s *Session) check(source *syntax.Source, options options) *Checked {
 		c.Cell, c.Info, c.inPackageOrder = nil, nil, false
 		return c
 	}
-	c.checkMethodsAttached()
+	if len(c.Problems) == 0 && !c.learned && !c.everything {
+		c.checkMethodsAttached()
+		c.refuseOutdatedUses()
+	}
 
 	slices.SortStableFunc(c.Problems, func(a, b syntax.Diagnostic) int { return cmp.Compare(a.Offset, b.Offset) })
 	c.Problems = slices.Compact(c.Problems)
@@ -126,7 +153,7 @@ func (c *Checked) lookUp(name string) meaning {
 	if m := c.imports[name]; m != nil {
 		return m
 	}
-	return c.session.names[name]
+	return c.inherited(name)
 }
 
 // visibleNames returns the meanings of the names that the cell mentions.
@@ -163,10 +190,9 @@ const (
 	UnreadName = syntax.Marker + "unread"
 	// DroppedName gets the results of a call among the DroppedErrors.
 	DroppedName = syntax.Marker + "dropped"
-	// LiteralName stands for literal.Build.
-	LiteralName = syntax.Marker + "literal"
 
-	entryName = syntax.Marker + "cell"
+	literalName = syntax.Marker + "literal" // stands for literal.Build
+	entryName   = syntax.Marker + "cell"
 )
 
 type importerFunc func() (*types.Package, error)
@@ -211,7 +237,7 @@ func (c *Checked) typeCheck() bool {
 				errors = append(errors, err)
 			}
 			if len(errors) == 0 {
-				forgetErrors(checker)
+				gotypes.ForgetErrors(checker)
 			}
 		},
 	}, c.Files.FileSet, c.Package, c.Info)
@@ -220,8 +246,16 @@ func (c *Checked) typeCheck() bool {
 		c.Problems = append(c.Problems, syntax.Diagnostic{Message: err.Error()})
 		return false
 	}
-	for _, err := range errors {
-		c.report(err)
+	if uses := c.usesOfBroken(); uses != nil {
+		// What else the checker says of such a use follows from its placeholder.
+		errors = append(uses, slices.DeleteFunc(errors, func(err types.Error) bool {
+			return slices.ContainsFunc(uses, func(use types.Error) bool { return use.Pos == err.Pos })
+		})...)
+	}
+	if c.learned = c.learn(errors); !c.learned {
+		for _, err := range errors {
+			c.report(err)
+		}
 	}
 	return true
 }
@@ -246,15 +280,15 @@ func (c *Checked) bindNames(visible map[string]meaning) {
 
 	for name, m := range visible {
 		obj := c.object(name, m)
-		bind(c.Info.Scopes[c.Cell.Statements], name, obj)
+		gotypes.Bind(c.Info.Scopes[c.Cell.Statements], name, obj)
 		if !c.statementNames[name] {
-			bind(c.Info.Scopes[c.Cell.Declarations], name, obj)
+			gotypes.Bind(c.Info.Scopes[c.Cell.Declarations], name, obj)
 		}
 	}
 	for d, file := range c.prelude {
-		f := c.preludeText(d)
-		for name, m := range f.names {
-			bind(c.Info.Scopes[file], name, c.object(name, c.session.resolve(f, m)))
+		names, _ := c.preludeText(d).resolve(c.current)
+		for name, m := range names {
+			gotypes.Bind(c.Info.Scopes[file], name, c.object(name, m))
 		}
 	}
 }
@@ -262,6 +296,11 @@ func (c *Checked) bindNames(visible map[string]meaning) {
 func (c *Checked) object(name string, m meaning) types.Object {
 	switch m := m.(type) {
 	case *definition:
+		if m.broken != "" {
+			placeholder := types.NewVar(token.NoPos, c.Package, name, types.Typ[types.Invalid])
+			c.placeholders[placeholder] = m
+			return placeholder
+		}
 		return c.Package.Scope().Lookup(m.unique)
 	case *types.Package:
 		return types.NewPkgName(token.NoPos, c.Package, name, m)

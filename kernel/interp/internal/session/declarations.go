@@ -54,9 +54,11 @@ func (c *Checked) arrangeDeclarations() {
 			}
 		}
 	}
+	affected := c.deriveNames()
 	for _, method := range methods {
 		c.declareMethod(method)
 	}
+	c.deriveMethods(affected)
 }
 
 func (c *Checked) declareSpecs(declaration *ast.GenDecl) {
@@ -104,7 +106,7 @@ func (c *Checked) declareMethod(method *ast.FuncDecl) {
 			}
 		}
 	}
-	if receiver == nil || receiver.kind != Type {
+	if receiver == nil || receiver.kind != Type || receiver.broken != "" {
 		return // the checker says what is wrong
 	}
 	if receiver.aliasOf != nil {
@@ -121,9 +123,6 @@ func (c *Checked) declareMethod(method *ast.FuncDecl) {
 // checkMethodsAttached refuses a method that the checker accepted without giving
 // it to its type, which it does if it cannot follow an alias to the type.
 func (c *Checked) checkMethodsAttached() {
-	if len(c.Problems) > 0 {
-		return
-	}
 	for _, d := range c.methods {
 		method := c.Info.Defs[c.named[d]].(*types.Func)
 		if found, _, _ := types.LookupFieldOrMethod(method.Signature().Recv().Type(), true, c.Package, d.name); found == nil {
@@ -168,8 +167,17 @@ func (c *Checked) dropRepeats() {
 	}
 
 	// A unit that changes makes those that mention it change too.
-	for before := -1; before != len(units); {
+	for before := -1; before != len(units) && len(units) > 0; {
 		before = len(units)
+		var names []string
+		for name, changes := range changing {
+			if changes {
+				names = append(names, name)
+			}
+		}
+		for _, d := range c.affected(names) {
+			changing[d.name] = changing[d.name] || d.kind != Method
+		}
 		units = slices.DeleteFunc(units, func(u unit) bool {
 			if c.repeats(u, changing) {
 				return false
@@ -208,12 +216,18 @@ func (c *Checked) repeats(u unit, changing map[string]bool) bool {
 			continue
 		}
 		d, ok := c.session.names[name.Name].(*definition)
+		// A program has no derived definitions, so for export this text must stay.
+		if ok && (d.broken != "" || d.original != nil && c.session.isAssumed) {
+			return false
+		}
 		if !ok || changing[name.Name] || d.kind == Variable || syntax.Fingerprint(d.written.text) != fingerprint {
 			return false
 		}
 		for used, m := range d.written.names {
 			_, wasImport := m.(*types.Package)
-			if now := c.lookUp(used); changing[used] || now != m && (now != nil || !wasImport) {
+			now := c.lookUp(used)
+			isSame := now == m || now == nil && wasImport || versionOf(m) != "" && versionOf(m) == versionOf(now)
+			if !isSame || changing[used] && !c.unchanged[used] {
 				return false
 			}
 		}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/gonabla/gonabla/kernel/interp/internal/lower"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 )
 
@@ -60,7 +59,10 @@ func (d *definition) candidates(files *syntax.Files, cell *syntax.Cell) (names [
 // allNames returns the names that the session and the cell's declarations and
 // imports give a meaning.
 func (c *Checked) allNames() []string {
-	names := slices.Collect(maps.Keys(c.session.names))
+	names := slices.DeleteFunc(slices.Collect(maps.Keys(c.session.names)), func(name string) bool {
+		d, ok := c.inherited(name).(*definition)
+		return ok && d.broken != ""
+	})
 	return slices.AppendSeq(slices.AppendSeq(names, maps.Keys(c.declared)), maps.Keys(c.imports))
 }
 
@@ -72,15 +74,63 @@ func (c *Checked) Address(obj types.Object) unsafe.Pointer {
 	return nil
 }
 
+// An Indirect is a name or a method that a cell changed without declaring it: by
+// changing what it is computed from, or by declaring its type again.
+type Indirect struct {
+	Name string
+	// Receiver is the unique name of a method's type, and else "".
+	Receiver string
+}
+
 // Assume adds all that a cell without Problems defines to the session, as if it
 // had run. No cell can be run in that session afterwards.
-func (c *Checked) Assume() {
+func (c *Checked) Assume() []Indirect {
+	c.session.isAssumed, c.session.indirect = true, nil
+	c.assume()
+	return c.session.indirect
+}
+
+func (c *Checked) assume() {
+	s := c.session
 	c.describe()
-	unlinked := new(lower.Linker)
-	c.Commit(unlinked)
-	for statement := range c.definers {
-		c.Defined(statement, unlinked)
+	for _, d := range c.derived {
+		if s.indirect = append(s.indirect, Indirect{Name: d.name}); d.kind == Method {
+			s.indirect[len(s.indirect)-1].Receiver = d.receiver.unique
+		}
 	}
+	for t, methods := range c.methodSets() {
+		for name := range t.methods {
+			if methods[name] == nil {
+				s.indirect = append(s.indirect, Indirect{name, t.unique})
+			}
+		}
+	}
+	c.commit()
+	for statement := range c.definers {
+		c.Defined(statement)
+	}
+}
+
+// IsDerived reports whether obj is an older definition that was computed anew.
+func (c *Checked) IsDerived(obj types.Object) bool {
+	return c.definitions[obj] != nil && c.definitions[obj].original != nil
+}
+
+// Followed returns, after Assume, the names whose redefinition would reach one of
+// the cell's function declarations or literals.
+func (c *Checked) Followed(function ast.Node) []string {
+	var text fragment
+	if node, ok := function.(*ast.FuncLit); ok {
+		text = c.literal(node, c.Info.TypeOf(node).(*types.Signature), nil).written
+	}
+	for d, node := range c.written {
+		if node == function {
+			text = d.written
+		}
+	}
+	_, followed := text.resolve(c.session.meaningOf)
+	slices.Sort(followed)
+	return followed
 }
 
 // Identity returns, after Assume, the unique name of a top-level definition or of

@@ -3,8 +3,8 @@ package session
 import (
 	"fmt"
 	"go/types"
-	"time"
 
+	"github.com/gonabla/gonabla/kernel/interp/internal/gotypes"
 	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
 
@@ -13,48 +13,16 @@ import (
 const (
 	maxInstances     = 10_000
 	maxInstanceBytes = 8 << 20
-	instancesPeriod  = 10 * time.Millisecond
 )
 
 // limitInstances runs work, which records its instances in a context, and stops it
 // if they pass the limits. No text shows that beforehand: each call in
 // pair(pair(pair(x))) doubles a type.
-func limitInstances(context *types.Context, work func()) (err error) {
-	lock := lockOf(context)
-	over, ended := false, false
-	var timer *time.Timer
-	lock.Lock()
-	timer = time.AfterFunc(instancesPeriod, func() {
-		lock.Lock()
-		defer lock.Unlock()
-		if ended {
-			return
-		}
-		if over = hasTooManyInstances(context); over {
-			stopInstantiating(context)
-		} else {
-			timer.Reset(instancesPeriod)
-		}
-	})
-	lock.Unlock()
-	defer func() {
-		lock.Lock()
-		defer lock.Unlock()
-		timer.Stop()
-		if ended = true; over {
-			_ = recover()
-		}
-		if over || hasTooManyInstances(context) {
-			err = fmt.Errorf("the generics of this cell expand past the limit of %d instances, or of %d MiB of type arguments", maxInstances, maxInstanceBytes>>20)
-		}
-	}()
-	work()
-	return nil
-}
-
-func hasTooManyInstances(context *types.Context) bool {
-	count, bytes := instancesIn(context)
-	return count > maxInstances || bytes > maxInstanceBytes
+func limitInstances(context *types.Context, work func()) error {
+	if gotypes.LimitInstances(context, maxInstances, maxInstanceBytes, work) {
+		return nil
+	}
+	return fmt.Errorf("the generics of this cell expand past the limit of %d instances, or of %d MiB of type arguments", maxInstances, maxInstanceBytes>>20)
 }
 
 // limitReachableTypes refuses generic types whose fields lead to too many others.

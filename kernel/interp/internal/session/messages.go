@@ -36,17 +36,35 @@ const maxHints = 50
 // report adds a checker's error to the problems, in the user's terms.
 func (c *Checked) report(err types.Error) {
 	name, isUndefined := strings.CutPrefix(err.Msg, "undefined: ")
-	if strings.HasPrefix(err.Msg, "\t") || isUndefined && slices.Contains(c.missingImports, name) {
+	if isContinuation(err) || isUndefined && slices.Contains(c.missingImports, name) {
 		return // it only adds to an error that is reported
 	}
 	problem := c.Files.Diagnostic(err.Pos, c.Plain(err.Msg))
 	if len(c.Problems) < maxHints {
-		problem.Message += cmp.Or(c.shadowingHint(err.Pos), c.habitHint(err))
-	}
-	if problem.Source != c.Cell.Source && problem.Source != nil && c.rebuild == nil {
-		problem.Message += " (in a generic function that this cell uses; declare it again)"
+		problem.Message += cmp.Or(c.shadowingHint(err.Pos), c.outdatedHint(err), c.habitHint(err))
 	}
 	c.Problems = append(c.Problems, problem)
+}
+
+// isContinuation reports whether an error only adds a place to the one before it.
+func isContinuation(err types.Error) bool { return strings.HasPrefix(err.Msg, "\t") }
+
+// outdatedHint explains an error about a type that has been declared anew, by the
+// variables that still have the old one.
+func (c *Checked) outdatedHint(err types.Error) (hint string) {
+	for _, unique := range uniqueName().FindAllString(err.Msg, -1) {
+		old := c.definitions[c.Package.Scope().Lookup(unique)]
+		if old == nil || old.kind != Type || c.lookUp(old.name) == old {
+			continue
+		}
+		for m := range sortedValues(c.session.names) {
+			if v, ok := m.(*definition); ok && v.kind == Variable && c.prelude[v] != nil && v.declaration.pinned()[old.name] == old {
+				hint += fmt.Sprintf("; %s was made before %s changed, so run %s again", v.name, old.name, v.source.Name)
+			}
+		}
+		break
+	}
+	return hint
 }
 
 // shadowingHint explains an error at a position where one of the user's names

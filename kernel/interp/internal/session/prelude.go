@@ -2,11 +2,20 @@ package session
 
 import (
 	"go/ast"
+	"go/token"
 )
+
+// standInBody suits a function with any results.
+const standInBody = "{ for {} }"
 
 // preludeText returns the fragment that stands for d in this cell's prelude.
 func (c *Checked) preludeText(d *definition) fragment {
-	if d == c.rebuild {
+	if c.hasStandInBody(d) {
+		f := d.written
+		f.text, f.mentions = f.text[:d.outline.bodyAt]+standInBody, nil
+		return f
+	}
+	if c.derivedFrom[d] != nil {
 		return d.written
 	}
 	return d.declaration
@@ -14,28 +23,36 @@ func (c *Checked) preludeText(d *definition) fragment {
 
 // buildPrelude parses the earlier definitions that the visible names need.
 func (c *Checked) buildPrelude(visible map[string]meaning) []*ast.File {
-	needed := c.session.newClosure(c.preludeText)
-	needed.methods = c.keptMethods
+	needed := &closure{current: c.current, text: c.preludeText, methods: c.keptMethods, seen: map[*definition]bool{}}
 	for _, d := range c.declared {
 		needed.seen[d] = true // the cell has them
 	}
 	for m := range sortedValues(visible) {
 		needed.add(m)
 	}
-	for _, method := range c.methods {
+	for _, method := range c.newMethods() {
 		needed.add(method.receiver)
 	}
 	for d := range c.redeclared {
 		needed.add(d)
 	}
-	if c.rebuild != nil {
-		needed.add(c.rebuild)
+	for _, d := range c.derived {
+		needed.add(d)
+	}
+	if c.wrapper != nil {
+		needed.add(c.wrapper)
 	}
 
 	var files []*ast.File
 	for _, d := range needed.definitions {
 		f := c.preludeText(d)
-		file := c.Files.ParseDeclaration(f.text, f.source, f.offset)
+		file := c.Files.ParsePrefixed(f.prefix, f.text, f.source, f.offset)
+		if c.derivedFrom[d] != nil {
+			if d.kind == Constant {
+				isolateConstant(file.Decls[0].(*ast.GenDecl), d.name)
+			}
+			c.named[d] = declaredName(file)
+		}
 		if d.kind == Method {
 			receiverName(file.Decls[0].(*ast.FuncDecl)).Name = d.receiver.unique
 		} else {
@@ -47,13 +64,23 @@ func (c *Checked) buildPrelude(visible map[string]meaning) []*ast.File {
 	return files
 }
 
+// isolateConstant leaves one constant of a group, last, so that its iota is the same.
+func isolateConstant(group *ast.GenDecl, name string) {
+	index, alone := constantSpec(group, name)
+	for i, spec := range group.Specs[:index] {
+		zero := &ast.BasicLit{ValuePos: spec.Pos(), Kind: token.INT, Value: "0"}
+		group.Specs[i] = &ast.ValueSpec{Names: []*ast.Ident{{NamePos: spec.Pos(), Name: "_"}}, Values: []ast.Expr{zero}}
+	}
+	group.Specs = append(group.Specs[:index], alone)
+}
+
 // declaredName returns the one name that a prelude file declares.
 func declaredName(file *ast.File) *ast.Ident {
 	declaration, ok := file.Decls[0].(*ast.GenDecl)
 	if !ok {
 		return file.Decls[0].(*ast.FuncDecl).Name
 	}
-	return specNames(declaration.Specs[0])[0]
+	return specNames(declaration.Specs[len(declaration.Specs)-1])[0]
 }
 
 func specNames(spec ast.Spec) []*ast.Ident {
@@ -97,9 +124,11 @@ func (c *Checked) keptMethods(d *definition) map[string]*definition {
 			kept[name] = method
 		}
 	}
-	for _, method := range c.methods {
-		if method.receiver == d {
-			delete(kept, method.name)
+	for _, replacements := range [][]*definition{c.methods, c.derived} {
+		for _, method := range replacements {
+			if method.receiver == d {
+				delete(kept, method.name)
+			}
 		}
 	}
 	return kept

@@ -33,7 +33,7 @@ func (c *Checked) render(obj types.Object) fragment {
 		if receiver := obj.Signature().Recv(); receiver != nil {
 			text = "func (" + r.typ(receiver.Type()) + ") " + obj.Name()
 		}
-		text += r.signature(obj.Signature()) + " { for {} }"
+		text += r.signature(obj.Signature()) + " " + standInBody
 	}
 	return fragment{text: text, names: r.names}
 }
@@ -45,7 +45,10 @@ func mentionsCellType(t types.Type) bool {
 	return slices.ContainsFunc(slices.Collect(typemap.Parts(t)), mentionsCellType)
 }
 
-func (r renderer) typ(t types.Type) string { return r.typeNamed("t"+strconv.Itoa(len(r.names)), t) }
+// typ writes t. The names that it makes up are unlike any that a function's body would use.
+func (r renderer) typ(t types.Type) string {
+	return r.typeNamed("_τ"+strconv.Itoa(len(r.names))+"_", t)
+}
 
 // typeNamed writes t, under the given name if it needs one.
 func (r renderer) typeNamed(name string, t types.Type) string {

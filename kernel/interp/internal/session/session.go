@@ -12,29 +12,43 @@ import (
 
 // A Session is the definitions of the cells so far.
 type Session struct {
-	names map[string]meaning
-	// latest has, for each slot, the definition that function bodies now see.
-	latest map[string]*definition
+	names  map[string]meaning
 	lastID int
+	linker lower.Linker
+	// dependents has, for each name, the definitions that are computed from it.
+	// Some may have been replaced since.
+	dependents map[string]map[string]*definition
+	users      users
+	// pending are the variables of the last cell, which it may not have reached.
+	pending []string
+	// dropped implements DroppedName.
+	dropped any
+	// isAssumed is set if cells are only checked, and never run.
+	isAssumed bool
+	// indirect collects the result of Assume.
+	indirect []Indirect
 }
 
 // New returns a session with nothing defined.
 func New() *Session {
-	return &Session{names: map[string]meaning{}, latest: map[string]*definition{}}
+	return &Session{
+		names: map[string]meaning{}, dependents: map[string]map[string]*definition{},
+		users: users{byName: map[string]map[string]routineSet{}},
+	}
 }
 
 // A meaning is what a name can be bound to: a *definition, a *types.Package, or
 // a types.Object of a compiled package.
 type meaning any
 
-// A fragment is the source of one declaration, and what its names mean.
-type fragment struct {
-	text   string
-	source *syntax.Source // nil if the text is made up
-	offset int
-	names  map[string]meaning
-	// isBody is set for a function's own text, which follows redefinitions.
-	isBody bool
+func (s *Session) meaningOf(name string) meaning { return s.names[name] }
+
+// versionOf returns the version of a definition, or "" for any other meaning.
+func versionOf(m meaning) string {
+	if d, ok := m.(*definition); ok {
+		return d.version
+	}
+	return ""
 }
 
 // A Kind is a sort of definition.
@@ -59,33 +73,40 @@ type definition struct {
 	declaration fragment
 	// written is what the user wrote for anything but a variable.
 	written fragment
-	// slot is the name with the type. A redefinition in the same slot is seen by
-	// older functions.
+	outline *outline // of a function or a method
+	// slot is the type of a variable, or the name and the type of a function. A
+	// redefinition in the same slot has the same storage.
 	slot string
+	// version is equal for definitions that older code need not tell apart: for
+	// constants of one type and value, and for functions in one slot.
+	version string
+
+	// original is the definition that the user wrote, if this one was derived from
+	// it, and derivedIn the cell that caused that.
+	original  *definition
+	derivedIn *syntax.Source
+	// broken says why a derived definition does not compile. It is then kept only
+	// to be derived again.
+	broken string
 
 	storage   *lower.Variable        // of a variable
 	methods   map[string]*definition // of a type
 	aliasOf   *definition            // of an alias for another cell type
 	receiver  *definition            // of a method
-	isGeneric bool
+	isGeneric bool                   // of a function or a method
+	// isConcrete is set for a type that is neither generic nor an interface.
+	isConcrete bool
 }
 
 func (s *Session) newDefinition(kind Kind, name string, source *syntax.Source) *definition {
 	s.lastID++
-	return &definition{kind: kind, name: name, unique: syntax.Unique(name, s.lastID), source: source}
-}
-
-// resolve returns what a name in a fragment now refers to.
-func (s *Session) resolve(f fragment, m meaning) meaning {
-	if d, ok := m.(*definition); ok && f.isBody && s.latest[d.slot] != nil {
-		return s.latest[d.slot]
-	}
-	return m
+	unique := syntax.Unique(name, s.lastID)
+	return &definition{kind: kind, name: name, unique: unique, version: unique, source: source}
 }
 
 // closure collects definitions with all that they need.
 type closure struct {
-	session *Session
+	current lookup
 	// text and methods give the fragment that a definition stands for, and a
 	// type's methods.
 	text    func(*definition) fragment
@@ -95,21 +116,16 @@ type closure struct {
 	seen        map[*definition]bool
 }
 
-func (s *Session) newClosure(text func(*definition) fragment) *closure {
-	methods := func(d *definition) map[string]*definition { return d.methods }
-	return &closure{session: s, text: text, methods: methods, seen: map[*definition]bool{}}
-}
-
 func (c *closure) add(m meaning) {
 	d, ok := m.(*definition)
-	if !ok || c.seen[d] {
+	if !ok || c.seen[d] || d.broken != "" {
 		return
 	}
 	c.seen[d] = true
 	c.definitions = append(c.definitions, d)
-	f := c.text(d)
-	for needed := range sortedValues(f.names) {
-		c.add(c.session.resolve(f, needed))
+	names, _ := c.text(d).resolve(c.current)
+	for needed := range sortedValues(names) {
+		c.add(needed)
 	}
 	for method := range sortedValues(c.methods(d)) {
 		c.add(method)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonabla/gonabla/kernel/interp/internal/gotypes"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 )
 
@@ -231,12 +232,18 @@ func (c *Checked) promoteVariables() {
 	scope := c.Info.Scopes[c.Cell.Entry.Type]
 	for _, name := range scope.Names() {
 		obj := scope.Lookup(name)
-		bind(c.Info.Scopes[c.Cell.Declarations], name, obj)
+		gotypes.Bind(c.Info.Scopes[c.Cell.Declarations], name, obj)
 		switch obj.(type) {
 		case *types.Var:
 			c.definitions[obj] = c.session.newDefinition(Variable, name, c.Cell.Source)
 		case *types.Const:
-			c.definitions[obj] = c.session.newDefinition(Constant, name, c.Cell.Source)
+			d := c.session.newDefinition(Constant, name, c.Cell.Source)
+			c.definitions[obj] = d
+			for _, statement := range c.own {
+				if group, ok := statement.(*ast.DeclStmt); ok && group.Pos() <= obj.Pos() && obj.Pos() < group.End() {
+					c.written[d] = group.Decl
+				}
+			}
 		default:
 			c.problem(obj.Pos(), "a type at the top level of a cell cannot have a label")
 		}

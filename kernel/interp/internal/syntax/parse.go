@@ -103,9 +103,14 @@ func tooDeep(source *Source) string {
 // ParseDeclaration parses text that is known to be one declaration. It stands at
 // offset in source, or is made up if source is nil.
 func (f *Files) ParseDeclaration(text string, source *Source, offset int) *ast.File {
-	file, problems := f.parseFile("", text, source, offset)
+	return f.ParsePrefixed("", text, source, offset)
+}
+
+// ParsePrefixed is ParseDeclaration for a declaration that starts with made-up text.
+func (f *Files) ParsePrefixed(prefix, text string, source *Source, offset int) *ast.File {
+	file, problems := f.parseFile(prefix, text, source, offset)
 	if len(problems) > 0 {
-		panic(fmt.Sprintf("%s, in the declaration %s", problems[0].Message, text))
+		panic(fmt.Sprintf("%s, in the declaration %s", problems[0].Message, prefix+text))
 	}
 	return file
 }
@@ -116,7 +121,7 @@ func (f *Files) parseFile(prefix, text string, source *Source, offset int) (*ast
 	parsed := f.File(file.FileStart)
 	if source != nil {
 		line, _ := source.Position(offset)
-		f.origins[parsed] = origin{source, offset - len(prefix), line - 1}
+		f.origins[parsed] = origin{source, offset - len(prefix), line - 1 - strings.Count(prefix, "\n")}
 	}
 	list, _ := errors.AsType[scanner.ErrorList](err)
 	if len(list) == 0 {
