@@ -54,6 +54,9 @@ var literalShapes = []struct{ kind, element, rest string }{
 }
 
 func TestLargeLiteralsPrintAsCompiled(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs the compiler")
+	}
 	source := `package main
 import ("encoding/json"; "fmt"; "image"; "math"; "strings"; "time")` + literalDeclarations +
 		"func generic[T any](x T) []struct{ N int; V T } { return []struct{ N int; V T }{" + repeated("{N: #}", 70) + "{V: x}} }\n" +
@@ -75,6 +78,9 @@ import ("encoding/json"; "fmt"; "image"; "math"; "strings"; "time")` + literalDe
 
 // Lowered as statements, an element allocates over 20 KB.
 func TestLargeLiteralsTakeLittleMemory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it compiles large cells")
+	}
 	const rows, mostForRow = 3000, 10_000
 	texts := []string{"x := append([]float64{}, " + repeated("#.5, 1, 2, 3", rows) + ")"}
 	for _, shape := range []struct{ kind, element string }{
@@ -99,5 +105,13 @@ func TestLargeLiteralsTakeLittleMemory(t *testing.T) {
 			t.Errorf("%.50s... allocated %d bytes for each row", text, forRow)
 		}
 		n.expect(fmt.Sprint("len(x) >= ", rows), "true")
+	}
+}
+
+func TestPastedTableFitsInLittleMemory(t *testing.T) {
+	if inSmallProcess(t) {
+		n := newNotebook(t)
+		n.expect("x := [][]float64{"+repeated("{#.1, 3.5, 1.4, 0.2}", 30_000)+"}; fmt.Sprint(len(x), x[29_999])", "30000 [29999.1 3.5 1.4 0.2]")
+		t.Logf("the peak was %d MiB", residentMiB("VmHWM"))
 	}
 }

@@ -64,9 +64,9 @@ func (w *memoryWatch) poll() {
 	time.AfterFunc(min(max(wait, shortestPoll), longestPoll), w.poll)
 }
 
-// isRunningOut reports whether little is free, and as much growth again would take it.
-// So a cell is not stopped for what other processes take, and after one was stopped
-// there is room for another that saves the work.
+// isRunningOut reports whether little is free, and the process has grown by more than
+// that since the baseline. So a cell is not stopped for what other processes take,
+// and after one was stopped, a modest cell that saves the work can still run.
 func (w *memoryWatch) isRunningOut(usage hostmemory.Usage) bool {
 	free := spare(usage)
 	return free < hostmemory.Margin() && usage.Used-int(w.baseline.Load()) > max(free, hostmemory.Margin()/16)

@@ -23,6 +23,9 @@ const smallMemory = 256
 // If not, it runs the test in one. That ends itself if it ever holds much more.
 func inSmallProcess(t *testing.T, environment ...string) bool {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("it fills the memory of another process")
+	}
 	if os.Getenv(hostmemory.Variable) != strconv.Itoa(smallMemory) {
 		child := exec.Command(os.Args[0], "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
 		child.Env = append(child.Environ(), "GOMEMLIMIT=", "GOGC=", hostmemory.Variable+"="+strconv.Itoa(smallMemory))

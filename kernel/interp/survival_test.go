@@ -1,7 +1,9 @@
 package interp
 
 import (
+	"fmt"
 	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -79,6 +81,10 @@ func TestFlagErrorsEndOnlyTheCell(t *testing.T) {
 }
 
 func TestBusyMapCanBePrintedAndEncoded(t *testing.T) {
+	turns := 60
+	if testing.Short() {
+		turns = 5
+	}
 	n := newNotebook(t)
 	n.run(`
 type stats struct { sync.Mutex; hidden, Shown map[int]any }
@@ -104,9 +110,9 @@ go func() { for i := 0; !stop.Load(); i++ { m[i%300] = i; delete(m, (i+150)%300)
 		`gob.NewEncoder(io.Discard).Encode(m)`,
 		`reflect.DeepEqual(m, maps.Clone(m))`,
 	} {
-		n.run("for range 60 { _ = func() bool { " + reader + "; return true }() }")
+		n.run(fmt.Sprintf("for range %d { _ = func() bool { %s; return true }() }", turns, reader))
 	}
-	for range 20 {
+	for range turns / 3 {
 		n.run("viz.Show(m); s")
 		n.run("[]*struct{ M map[int]any }{{m}}")
 		n.try("panic(m)")
@@ -134,8 +140,77 @@ m["m"], own["own"], r.Next = m, own, r`)
 	n.expect(`_, err := json.Marshal(m); fmt.Sprintf("%T %v %t", m, own, err != nil)`, "map[string]interface {} named true")
 }
 
+func TestSequentialThatHoldsItselfEndsOnlyTheCell(t *testing.T) {
+	n := newNotebook(t)
+	n.run("model, x := nn.Sequential(nn.Linear(2, 2)), tensor.Ones(1, 2); model.Layers = append(model.Layers, model);")
+	for _, use := range []string{"model.Forward(x)", "nn.Params(model)", "graph.Compile(model.Forward)(x)"} {
+		if report := n.try(use).report; !strings.Contains(report, "holds itself") {
+			t.Errorf("%s gave %q", use, report)
+		}
+	}
+	// These may succeed or fail, but must return.
+	for _, use := range []string{"model", "fmt.Sprint(model)", "%whos", `checkpoint.Save("mem://cyclic", checkpoint.State{"model": model})`, "json.Marshal(model)"} {
+		n.try(use)
+	}
+	n.expect("len(model.Layers)", "2")
+}
+
+func TestBadAddressEndsOnlyTheCell(t *testing.T) {
+	n := newNotebook(t)
+	n.run("p := (*int)(unsafe.Pointer(uintptr(1) << 45))")
+	for _, use := range []string{"*p = 1", "fmt.Sprint(unsafe.Slice(p, 3))", "go func() { *p++ }(); select {}"} {
+		if report := n.try(use).report; !strings.Contains(report, "invalid memory address") {
+			t.Errorf("%s gave %q", use, report)
+		}
+	}
+}
+
+func TestMisusedFinalizerEndsOnlyTheCell(t *testing.T) {
+	n := newNotebook(t)
+	n.run("import `runtime`; type box struct{ *int }; b, finalized := new(box), make(chan int, 9)")
+	for _, arguments := range []string{"nil, nil", "*b, nil", "(*box)(nil), nil", "b, 1", "b, func() {}", "b, func(*int) {}"} {
+		if report := n.try("runtime.SetFinalizer(" + arguments + ")").report; !strings.Contains(report, "runtime.SetFinalizer: ") {
+			t.Errorf("%s gave %q", arguments, report)
+		}
+	}
+	// The runtime has few goroutines for these calls, which a panic must not end.
+	for _, register := range []string{"runtime.SetFinalizer(new(box), func(*box) { f() })", "runtime.AddCleanup(new(box), func(int) { f() }, 0)"} {
+		for range max(runtime.GOMAXPROCS(0)/4, 1) + 1 {
+			text := "func f() { panic(`late`) }\nfunc() { " + register + " }()\nfor range 500 { runtime.GC(); time.Sleep(10 * time.Millisecond) }"
+			if report := n.try(text).report; !strings.Contains(report, "late") {
+				t.Fatalf("%s gave %q", register, report)
+			}
+		}
+	}
+	n.run("for i := range 2 { runtime.SetFinalizer(b, func(any) error { finalized <- i; return nil }) }; b = nil")
+	n.expect("for len(finalized) == 0 { runtime.GC() }; <-finalized", "1")
+}
+
+func TestLargeCompiledAllocationEndsOnlyTheCell(t *testing.T) {
+	if !inSmallProcess(t) {
+		return
+	}
+	n := newNotebook(t)
+	n.run("line, endless := strings.Repeat(`s`, 1<<20), rand.NewChaCha8([32]byte{})")
+	for _, text := range []string{
+		"strings.Join(slices.Repeat([]string{line}, 600), ``);",
+		"bytes.Join(make([][]byte, 600), []byte(line));",
+		"io.Copy(new(strings.Builder), endless)",
+		"new(bytes.Buffer).ReadFrom(endless)",
+		"tensor.Ones(2600, 2600).Inverse();",
+	} {
+		if report := n.try(text).report; !strings.Contains(report, "out of memory") {
+			t.Errorf("%s gave %q", text, report)
+		}
+	}
+	n.expect("var b bytes.Buffer; b.ReadFrom(strings.NewReader(`a`)); io.Copy(&b, strings.NewReader(`b`)); strings.Join([]string{b.String(), `c`}, `,`)", "ab,c")
+}
+
 // A snapshot must show no difference from its value.
 func TestSnapshotsPrintAsCompiled(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs the compiler")
+	}
 	source := `package main
 import ("encoding/json"; "errors"; "fmt"; "io"; "log"; "log/slog"; "math"; "os"; "reflect"; "strings"; "sync")
 type table map[string]int

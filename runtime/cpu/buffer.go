@@ -1,13 +1,12 @@
 package cpu
 
 import (
-	"fmt"
+	"math"
 	"reflect"
 	"sync"
 	"unsafe"
 
 	"github.com/gonabla/gonabla/internal/core/alloc"
-	"github.com/gonabla/gonabla/internal/system/hostmemory"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -41,12 +40,24 @@ var (
 // MemoryStats returns the counts of the allocator for large buffers.
 func (*device) MemoryStats() alloc.Stats { return allocator().Stats() }
 
+// reserveHeap checks that a large allocation on the Go heap fits, since one that does not ends the process.
+func reserveHeap(bytes int) error {
+	const large = 4 << 20
+	if bytes < 0 { // it has overflowed
+		bytes = math.MaxInt / 2
+	}
+	if bytes < large {
+		return nil
+	}
+	return alloc.Reserve(bytes)
+}
+
 func newBuffer(dtype backend.DType, n int) (*buffer, error) {
 	var b *buffer
 	switch bytes := n * dtype.Size(); {
 	case dtype == backend.String:
-		if bytes > hostmemory.Total() {
-			return nil, exhausted(fmt.Errorf("out of memory: %d strings wanted", n))
+		if err := reserveHeap(bytes); err != nil {
+			return nil, exhausted(err)
 		}
 		return &buffer{data: unsafe.Pointer(unsafe.SliceData(make([]string, n)))}, nil
 	case bytes <= 8: // a scalar, in one allocation with its header

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/system/hostmemory"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 	"gonum.org/v1/gonum/blas"
@@ -36,10 +35,10 @@ func newMatrix(rows, columns int) matrix {
 	return matrix{Rows: rows, Cols: columns, Stride: max(1, columns), Data: make([]float64, rows*columns)}
 }
 
-// needHeap refuses work whose room on the Go heap could not be had, which would end the process.
+// needHeap fails the kernel if its working space would not fit on the Go heap.
 func needHeap(bytes int) {
-	if bytes < 0 || bytes > hostmemory.Total() {
-		fail(status.ResourceExhausted, "out of memory: the working space would exceed the machine's %d MiB", hostmemory.Total()>>20)
+	if err := reserveHeap(bytes); err != nil {
+		fail(status.ResourceExhausted, "%v", err)
 	}
 }
 
@@ -79,7 +78,7 @@ func eachMatrix(routine matrixRoutine) kernel {
 	}
 }
 
-// abandonable calls a routine, which cannot be cancelled. A long one runs aside,
+// abandonable calls a routine, which cannot be cancelled. A long one runs on another goroutine,
 // on its own copies, so that an interrupt need not wait for it.
 func (j *job) abandonable(size int, routine matrixRoutine, in []matrix) (results [][]float64, err error) {
 	run := func() {

@@ -8,8 +8,9 @@ import (
 	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
 )
 
-// Lowered code does its cheapest work as conversions, since yaegi lets its host
-// implement them, and one costs a twentieth of a call.
+// yaegi lets its host implement type conversions, and one costs a twentieth of a
+// call. So lowered code spells its commonest operations as conversions to marker
+// types: Checkpoint(frame), for example, polls for an interrupt.
 
 // Checkpoint is the type that a frame is converted to where its goroutine may be
 // interrupted.

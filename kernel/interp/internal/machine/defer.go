@@ -84,10 +84,10 @@ func (f *Frame) unwind() []reflect.Value {
 		call := f.deferred[len(f.deferred)-1]
 		f.deferred = f.deferred[:len(f.deferred)-1]
 		if call.function != nil && rtype.IsMade(call.function) {
-			f.thread.offered = f.panicking
+			f.thread.offeredPanic = f.panicking
 		}
 		f.catch(call.run)
-		f.thread.offered = nil
+		f.thread.offeredPanic = nil
 		if f.panicking != nil && f.panicking.recovered {
 			f.panicking = nil
 			f.thread.setUnwinding(false)
@@ -106,7 +106,8 @@ func (f *Frame) unwind() []reflect.Value {
 }
 
 // calledByYaegisLogger reports whether yaegi, and not the program, is calling a
-// method. It calls Error on every panic value that passes through it.
+// method. yaegi logs each panic that passes through it, which would run the Error
+// method of the panic's value, side effects and all.
 func calledByYaegisLogger() bool {
 	_, thisFile, _, _ := runtime.Caller(0)
 	var callers [12]uintptr

@@ -1,10 +1,17 @@
-// Package machine is the run-time support of lowered code: its calls, defers,
-// panics and goroutines, and the operations that yaegi cannot be trusted with.
+// Package machine is the runtime library of interpreted code. Package lower turns
+// m[k] = v, for example, into a call of a helper that [Map.Update] makes. It has two jobs.
 //
-// Every interpreted function is entered through a compiled wrapper, which keeps
-// a Frame for it. Frames give tracebacks, bound recursion, run deferred calls
-// and notice interrupts.
+// First, it implements what yaegi gets wrong or lacks: calls, defer, panic,
+// goroutines, channels, maps and interfaces. Every interpreted function is entered
+// through [Code], which pushes a [Frame]. The frames give tracebacks, bound
+// recursion, run deferred calls and notice interrupts.
 //
-// Operands arrive in their layouts (see package typemap). A function here that
-// returns a reflect.Value makes the helper for one instruction.
+// Second, it keeps the process, and so a notebook's variables, alive through mistakes
+// that are fatal in a compiled program. A cell that calls os.Exit or Mutex.Unlock
+// really calls an [Override], which ends only the cell. Other overrides check for
+// free memory (memory.go), or give fmt and the encoders a copy of each map (snapshot.go).
+//
+// Values arrive as their layouts, which have no names or methods (see package
+// typemap). A function here that takes a parameter named helper returns a function
+// of that type, which implements one instruction.
 package machine

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"runtime"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -76,6 +77,8 @@ func runThread(body func(), report func(*Failure)) {
 	t := &thread{report: report}
 	t.goroutine.Store(abi.Goroutine())
 	outer := setLocator(t)
+	// A bad address, from unsafe or from a data race on a slice, is then only a panic.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	returned := false
 	defer func() {
 		if !returned && !t.aborted && report != nil {

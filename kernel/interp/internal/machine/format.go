@@ -98,7 +98,7 @@ func Displayable(value any) any {
 
 // printed returns a snapshot of an operand of fmt, and panics if printing it would never end.
 func (t *traversal) printed(value any) any {
-	if reflected, ok := value.(reflect.Value); ok && reflected.IsValid() && reflected.CanInterface() && mayLeadOn(reflected.Type()) {
+	if reflected, ok := value.(reflect.Value); ok && reflected.IsValid() && reflected.CanInterface() && mayHoldMapOrCycle(reflected.Type()) {
 		if reflected.Kind() != reflect.Interface { // fmt prints what it holds
 			return reflect.ValueOf(t.printed(reflected.Interface()))
 		}
@@ -111,8 +111,8 @@ func (t *traversal) printed(value any) any {
 }
 
 func needsSnapshot(value any) bool {
-	_, formatsItself := value.(fmt.Formatter)
-	return value != nil && !formatsItself && mayLeadOn(reflect.TypeOf(value))
+	_, isFormatter := value.(fmt.Formatter)
+	return value != nil && !isFormatter && mayHoldMapOrCycle(reflect.TypeOf(value))
 }
 
 // printable returns snapshots of the operands of Print.

@@ -28,8 +28,8 @@ type thread struct {
 	// scope, read it to learn that it is not theirs.
 	goroutine atomic.Uintptr
 	top       *Frame
-	// offered is the panic that the next function called may recover.
-	offered *panicking
+	// offeredPanic is the panic that the next function called may recover.
+	offeredPanic *panicking
 	// aborted is set by failures that, as in Go, run no deferred calls.
 	aborted   bool
 	unwinding bool
@@ -121,7 +121,7 @@ func (c *Code) call(captured, arguments []reflect.Value) []reflect.Value {
 		}
 	}
 	if !c.Wrapper {
-		f.recoverable, t.offered = t.offered, nil
+		f.recoverable, t.offeredPanic = t.offeredPanic, nil
 	}
 
 	body := c.loadBody()

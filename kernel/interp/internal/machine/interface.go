@@ -20,9 +20,9 @@ func dynamicType(v rtype.Interface, hasMethods bool) reflect.Type {
 	return rtype.FromWord(v.Table)
 }
 
-// TableOf returns a helper that gives the first word of an iface that holds a
-// concrete, as those types now are. Should the newest concrete have lost a
-// method, it gives the word that was right when the code was compiled.
+// TableOf returns a helper that gives the method table (itab) of a concrete type for
+// an interface, with the methods that later cells have added. If a later cell has
+// removed a method that the interface needs, it gives the original table.
 func TableOf(iface, concrete *typemap.Ref, original unsafe.Pointer) func() unsafe.Pointer {
 	return func() unsafe.Pointer {
 		if table := rtype.Table(iface.Type(), concrete.Type(), true); table != nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/scope"
 )
 
-// A goroutine's tapes, scopes and task ride in its profiler labels, which
+// A goroutine's tapes, scopes and task are stored in its profiler labels, which
 // package pprof would replace. Cells call these two in its place.
 
 // setGoroutineLabels is pprof.SetGoroutineLabels.

@@ -5,14 +5,12 @@ import (
 	"unsafe"
 
 	"github.com/gonabla/gonabla/internal/system/maplock"
-	"github.com/gonabla/gonabla/internal/version"
 	generics "github.com/gonabla/gonabla/kernel/interp/internal/bindings/generic/compiled"
 	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
 )
 
 // mapOverrides covers reflect.DeepEqual, and what maps.Clone, maps.Copy and maps.Equal are made of.
 func mapOverrides() map[string]any {
-	const generic = version.Module + "/kernel/interp/internal/bindings/generic/compiled."
 	comparison := func(compare func(a, b any) bool) any {
 		return func(a, b any) (equal bool) {
 			maplock.WithAll(func() { equal = compare(a, b) })
@@ -20,9 +18,9 @@ func mapOverrides() map[string]any {
 		}
 	}
 	return map[string]any{
-		"reflect.DeepEqual":   comparison(reflect.DeepEqual),
-		generic + "EqualMaps": comparison(generics.EqualMaps),
-		generic + "CopyMap":   func(dst, src any) { maplock.WithAll(func() { generics.CopyMap(dst, src) }) },
+		"reflect.DeepEqual":          comparison(reflect.DeepEqual),
+		genericsPrefix + "EqualMaps": comparison(generics.EqualMaps),
+		genericsPrefix + "CopyMap":   func(dst, src any) { maplock.WithAll(func() { generics.CopyMap(dst, src) }) },
 	}
 }
 

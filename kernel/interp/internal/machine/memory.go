@@ -16,10 +16,10 @@ import (
 	"github.com/gonabla/gonabla/internal/system/hostmemory"
 )
 
-// The engine watches memory while cells run, and interrupts one that fills it bit
-// by bit. That comes too late for one large allocation, so those ask first.
+// The engine polls the free memory, and interrupts a cell that fills it gradually.
+// That is too late for one large allocation, so those call Reserve first.
 
-// LargeAllocation is the number of bytes from which an allocation asks first.
+// LargeAllocation is the number of bytes from which Reserve checks the free memory.
 const LargeAllocation = 1 << 20
 
 // exceedsMemory reports whether count elements could never fit. The runtime
@@ -77,7 +77,7 @@ func waitIfPaused() {
 	}
 }
 
-// growthOverrides has the compiled functions that make one large allocation ask first.
+// growthOverrides has the compiled functions that make one large allocation call Reserve.
 func growthOverrides() map[string]any {
 	overrides := map[string]any{
 		"strings.Repeat": func(s string, count int) string {
@@ -88,11 +88,17 @@ func growthOverrides() map[string]any {
 			Reserve(count, uintptr(len(b)))
 			return bytes.Repeat(b, count)
 		},
+		"strings.Join": func(parts []string, separator string) string { return join(strings.Join, parts, separator) },
+		"bytes.Join":   func(parts [][]byte, separator []byte) []byte { return join(bytes.Join, parts, separator) },
 		"math/rand/v2.Perm": func(n int) []int {
 			Reserve(n, bits.UintSize/8)
 			return rand.Perm(n)
 		},
 		"io.ReadAll": func(r io.Reader) ([]byte, error) { return io.ReadAll(&boundedReader{reader: r}) },
+		"io.Copy":    func(w io.Writer, r io.Reader) (int64, error) { return io.Copy(boundedWriter(w), r) },
+		"(*bytes.Buffer).ReadFrom": func(b *bytes.Buffer, r io.Reader) (int64, error) {
+			return io.Copy(boundedBuffer{b}, struct{ io.Reader }{r}) // the struct hides r's WriteTo, which may call this
+		},
 		"os.ReadFile": func(name string) ([]byte, error) {
 			if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
 				Reserve(int(info.Size()), 1)
@@ -103,6 +109,15 @@ func growthOverrides() map[string]any {
 	overrideBuffer[*strings.Builder](overrides, "(*strings.Builder).")
 	overrideBuffer[*bytes.Buffer](overrides, "(*bytes.Buffer).")
 	return overrides
+}
+
+func join[S string | []byte](original func([]S, S) S, parts []S, separator S) S {
+	length := 0
+	for _, part := range parts {
+		length += len(part) + len(separator)
+	}
+	Reserve(length, 1)
+	return original(parts, separator)
 }
 
 // A buffer is a strings.Builder or a bytes.Buffer.
@@ -132,7 +147,7 @@ func withRoom[B buffer](b B, n int) B {
 	return b
 }
 
-// boundedWriter returns a writer that asks before it grows w, if that is a buffer.
+// boundedWriter returns a writer that calls Reserve before it grows w, if that is a buffer.
 func boundedWriter(w io.Writer) io.Writer {
 	switch w.(type) {
 	case *strings.Builder, *bytes.Buffer:

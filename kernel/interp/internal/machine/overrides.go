@@ -13,6 +13,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/gonabla/gonabla/internal/version"
 	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
 )
 
@@ -35,12 +36,16 @@ var overrides = sync.OnceValue(func() map[string]any {
 		},
 	}
 	for _, family := range []map[string]any{
-		waitOverrides(), growthOverrides(), mapOverrides(), printOverrides(), logOverrides(), slogOverrides(), encoderOverrides(),
+		waitOverrides(), growthOverrides(), mapOverrides(), finalizerOverrides(),
+		printOverrides(), logOverrides(), slogOverrides(), encoderOverrides(),
 	} {
 		maps.Copy(all, family)
 	}
 	return all
 })
+
+// genericsPrefix starts the full names of the compiled helpers of the standard library's generic functions.
+const genericsPrefix = version.Module + "/kernel/interp/internal/bindings/generic/compiled."
 
 // Override returns what cells call in place of a compiled function, given its
 // full name, or nil.

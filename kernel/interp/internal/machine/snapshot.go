@@ -16,7 +16,7 @@ import (
 
 // A traversal says which parts of a value a printer or an encoder reads.
 type traversal struct {
-	// methods are the interfaces through which a value presents itself. Such a value is not entered.
+	// methods are interfaces such as fmt.Stringer. A value that implements one formats itself, and is not entered.
 	methods []reflect.Type
 	// encodes is set for an encoder, which follows all pointers and reads only exported
 	// fields. fmt reads all fields, and follows only the outermost pointer.
@@ -28,7 +28,7 @@ type traversal struct {
 // snapshot returns what to hand over in place of value. ok is false if value contains itself.
 func (t *traversal) snapshot(value any) (snapshot any, ok bool) {
 	v := reflect.ValueOf(value)
-	if !v.IsValid() || !mayLeadOn(v.Type()) {
+	if !v.IsValid() || !mayHoldMapOrCycle(v.Type()) {
 		return value, true
 	}
 	w := walk{traversal: t}
@@ -38,8 +38,7 @@ func (t *traversal) snapshot(value any) (snapshot any, ok bool) {
 	return value, !w.foundCycle
 }
 
-// mayLeadOn reports whether a value of t could hold a map or a cycle.
-func mayLeadOn(t reflect.Type) bool {
+func mayHoldMapOrCycle(t reflect.Type) bool {
 	switch t.Kind() {
 	case reflect.Map, reflect.Interface:
 		return true
@@ -67,13 +66,13 @@ type reference struct {
 
 // visit returns a copy of v with its maps copied too, or the zero Value if v can serve as it is.
 func (w *walk) visit(v reflect.Value, outermost bool) reflect.Value {
-	if w.foundCycle || !v.IsValid() || !mayLeadOn(v.Type()) {
+	if w.foundCycle || !v.IsValid() || !mayHoldMapOrCycle(v.Type()) {
 		return reflect.Value{}
 	}
 	if v.Kind() == reflect.Interface {
 		return w.visit(v.Elem(), false)
 	}
-	if v.CanInterface() && w.presentsItself(v.Type()) || w.encodes && v.CanAddr() && w.presentsItself(reflect.PointerTo(v.Type())) {
+	if v.CanInterface() && w.formatsItself(v.Type()) || w.encodes && v.CanAddr() && w.formatsItself(reflect.PointerTo(v.Type())) {
 		return reflect.Value{}
 	}
 	switch v.Kind() {
@@ -122,17 +121,17 @@ func isComposite(kind reflect.Kind) bool {
 	return kind == reflect.Struct || kind == reflect.Array || kind == reflect.Slice || kind == reflect.Map
 }
 
-func (w *walk) presentsItself(t reflect.Type) bool {
+func (w *walk) formatsItself(t reflect.Type) bool {
 	return t.NumMethod() > 0 && slices.ContainsFunc(w.methods, t.Implements)
 }
 
 // mustStayInPlace reports whether an encoder calls a method with the address of a part
 // of a t. Given a copy, that method could wait for ever on a copy of a held lock.
 func (w *walk) mustStayInPlace(t reflect.Type) bool {
-	if w.presentsItself(t) {
+	if w.formatsItself(t) {
 		return false
 	}
-	if t.Name() != "" && w.presentsItself(reflect.PointerTo(t)) {
+	if t.Name() != "" && w.formatsItself(reflect.PointerTo(t)) {
 		return true
 	}
 	if t.Kind() == reflect.Struct {
