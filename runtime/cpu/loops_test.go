@@ -53,7 +53,7 @@ func agree(t *testing.T, name string, dtype backend.DType, n int, ulps float64, 
 	}
 }
 
-func TestVectorLoopsMatchTheirTwins(t *testing.T) {
+func TestVectorLoopsMatchPortableCode(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	inexact := map[string]float64{"Exp": 2, "Log": 2, "Tanh": 3, "Expm1": 3, "Log1p": 3, "Erf": 3, "Sin": 3, "Cos": 3, "Pow": 1}
 	exact := []string{"Add", "Sub", "Mul", "Div", "Maximum", "Minimum", "Neg", "Abs", "Sqrt", "Sign", "Round", "Floor", "Ceil", "Trunc",
@@ -85,7 +85,7 @@ func TestVectorLoopsMatchTheirTwins(t *testing.T) {
 	}
 }
 
-func TestVectorConversionsMatchTheirTwins(t *testing.T) {
+func TestVectorConversionsMatchPortableCode(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for from := backend.Bool; from < backend.Complex64; from++ {
 		for to := range vectorNames {
@@ -114,7 +114,7 @@ func TestPowerMatchesPackageMath(t *testing.T) {
 	}
 }
 
-func TestPhiloxMatchesItsTwin(t *testing.T) {
+func TestPhiloxMatchesPortableCode(t *testing.T) {
 	got, want := make([][4]uint32, 37), make([][4]uint32, 37)
 	simd.Philox(got, 0x123456789abcdef, 1<<32-11)
 	defer simd.ForcePortable()()

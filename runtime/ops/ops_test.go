@@ -102,19 +102,27 @@ func TestTable(t *testing.T) {
 // Built-in shape rules must not count on the checks of the public ops.
 func TestEveryOpRefusesWhatItCannotRun(t *testing.T) {
 	samples := []T{tensor.Ones(), tensor.Ones(2, 2), tensor.Arange(2), tensor.Zeros(0), tensor.Of("a"), tensor.Ones(1, 2, 2, 1)}
+	// The shape rule cannot see these: a singular matrix or no variable, an unknown device, a bad index.
+	lateCodes := []status.Code{status.OK, status.InvalidArgument, status.NotFound, status.OutOfRange}
 	for _, name := range ops.List() {
-		for count := range 5 {
-			for _, x := range samples {
-				func() {
-					defer func() {
-						if fault := recover(); fault != nil {
-							t.Errorf("%s of %d inputs like %v: %v", name, count, x, fault)
-						}
-					}()
-					_ = tensor.Try(func() { ops.Run(name, nil, slices.Repeat([]T{x}, count)...) })
-				}()
+		t.Run(name, func(t *testing.T) {
+			info, _ := ops.Describe(name)
+			for count := range 5 {
+				for _, x := range samples {
+					refusal := ops.CanRun(name, x.Device(), nil, slices.Repeat([]ops.Spec{{DType: x.DType(), Shape: x.Shape()}}, count)...)
+					err := tensor.Try(func() { ops.Run(name, nil, slices.Repeat([]T{x}, count)...) })
+					switch {
+					case status.CodeOf(refusal) == status.NotFound: // another test has registered an op with no kernel
+						wantError(t, err, status.Unimplemented, name+": ")
+					case refusal != nil:
+						wantError(t, refusal, status.InvalidArgument, name+": ")
+						wantError(t, err, status.InvalidArgument, refusal.Error())
+					case info.Inputs != ops.Variadic && info.Inputs != count, !slices.Contains(lateCodes, status.CodeOf(err)):
+						t.Errorf("the shape rule accepts %d inputs like %v, and running gives %v", count, x, err)
+					}
+				}
 			}
-		}
+		})
 	}
 }
 

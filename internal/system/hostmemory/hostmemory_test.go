@@ -7,7 +7,7 @@ import (
 )
 
 func TestThisSystemSaysWhatItHas(t *testing.T) {
-	if s := systemSupply()(); s.total == unknown || s.available <= 0 || s.available > s.total {
+	if s := systemCapacity()(); s.total == unknown || s.available <= 0 || s.available > s.total {
 		t.Errorf("got %+v", s)
 	}
 }

@@ -40,7 +40,7 @@ func TestAdamAgreesWithPyTorch(t *testing.T) {
 	})
 }
 
-func TestAdamMatchesItsTwin(t *testing.T) {
+func TestAdamMatchesPortableCode(t *testing.T) {
 	r := rand.New(rand.NewPCG(7, 8))
 	for n := range 100 {
 		param, grad, m, v := normals(r, n+8), normals(r, n+8), normals(r, n+8), normals(r, n+8)

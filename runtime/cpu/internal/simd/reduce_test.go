@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestSumsMatchTheirTwins(t *testing.T) {
+func TestSumsMatchPortableCode(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for n := range 300 {
 		start := r.IntN(8)

@@ -16,7 +16,7 @@ var sweepStride = flag.Uint64("stride", 20011, "TestAccuracy tries one float32 i
 type routine struct {
 	name string
 	call func(dst, a, b []float32, s float32)
-	ulps float64 // the greatest distance from the portable twin
+	ulps float64 // the greatest distance from the portable version
 	// slack is the distance allowed, whatever the result's size, at a given input.
 	slack func(x float32) float64
 }
@@ -127,7 +127,7 @@ func (f routine) errorAt(got, want, x float32) float64 {
 	return distance(got, want)
 }
 
-func TestRoutinesMatchTheirTwins(t *testing.T) {
+func TestRoutinesMatchPortableCode(t *testing.T) {
 	const margin = 16
 	r := rand.New(rand.NewPCG(1, 2))
 	for _, f := range routines {
