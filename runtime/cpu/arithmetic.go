@@ -112,7 +112,7 @@ func sign[T realNumber](x T) T {
 	return 0
 }
 
-// exp mends math.Exp, whose amd64 assembly overflows a little too early.
+// exp corrects math.Exp, whose amd64 assembly overflows a little too early.
 func exp(x float64) float64 {
 	if x > 709 {
 		root := math.Exp(x / 2)
@@ -121,7 +121,7 @@ func exp(x float64) float64 {
 	return math.Exp(x)
 }
 
-// log mends math.Log, whose amd64 assembly is wrong for subnormal numbers.
+// log corrects math.Log, whose amd64 assembly is wrong for subnormal numbers.
 func log(x float64) float64 {
 	if x > 0 && x < 0x1p-1022 {
 		return math.Log(x*0x1p64) - 64*math.Ln2

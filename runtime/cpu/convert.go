@@ -42,8 +42,8 @@ var converters = sync.OnceValue(func() *[dtypeCount][dtypeCount]converter {
 	table[backend.Complex128][backend.Complex64] = converting(func(c complex128) complex64 { return complex64(c) })
 	for from, fromName := range vectorNames {
 		for to, toName := range vectorNames {
-			twin := table[from][to]
-			fast := simd.Faster(toName+"From"+fromName, func(dst, src, _, _ unsafe.Pointer, n int) { twin(dst, src, n) })
+			portable := table[from][to]
+			fast := simd.Faster(toName+"From"+fromName, func(dst, src, _, _ unsafe.Pointer, n int) { portable(dst, src, n) })
 			table[from][to] = func(dst, src unsafe.Pointer, n int) { fast(dst, src, nil, nil, n) }
 		}
 	}

@@ -1,5 +1,10 @@
 // Package cpu is the backend that runs ops on the host, synchronously. It has a
 // kernel for every built-in op, so other backends fall back on it.
+//
+// Kernels are in files named for their family of ops, and ops_softmax.go is a
+// short one to start with. Each is generic over a few compute types, called lanes:
+// a Float16 softmax, for example, runs as softmax[float32]. The helpers in job.go
+// convert dtypes, make strided inputs contiguous, and split the work among threads.
 package cpu
 
 import (

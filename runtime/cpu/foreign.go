@@ -15,8 +15,8 @@ type foreign struct {
 	release func()
 }
 
-// The collector cannot see foreign bytes, so it is started after every
-// foreignPace of them, to find the buffers that can be given back.
+// The garbage collector does not count foreign memory, so a collection is started
+// after every foreignPace bytes of it, to find the buffers that can be released.
 const foreignPace = 256 << 20
 
 var foreignBytes atomic.Int64

@@ -38,7 +38,7 @@ func fusedPlan(program backend.Program) plan {
 	return p
 }
 
-// An epilogue is the program of a FusedMatMul, which changes the product in place.
+// An epilogue is the elementwise part of a FusedMatMul, such as a bias and a ReLU. It changes the product in place.
 type epilogue struct {
 	plan   plan
 	launch backend.Launch

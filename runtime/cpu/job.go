@@ -78,7 +78,7 @@ func byLane(kernels ...kernel) kernel {
 	}
 }
 
-// A job is a launch, with the temporary buffers of its kernel.
+// A job is one run of a kernel, with its temporary buffers.
 type job struct {
 	*backend.Launch
 	temporaries []*buffer
@@ -91,7 +91,7 @@ type store struct {
 	src backend.View
 }
 
-// temporary returns a dense view, of garbage, that lasts until the kernel returns.
+// temporary returns a dense, uninitialised view that lasts until the kernel returns.
 func (j *job) temporary(dtype backend.DType, shape backend.Shape) backend.View {
 	b, err := newBuffer(dtype, shape.Size())
 	if err != nil {
@@ -113,7 +113,7 @@ func (j *job) storeOutputs() {
 	}
 }
 
-// dense returns a view without gaps and in a dtype, which is a copy if v is not such.
+// dense returns v as a contiguous view of a dtype. It copies only if it must.
 func (j *job) dense(v backend.View, dtype backend.DType) backend.View {
 	if v.Strides == nil && v.DType == dtype {
 		return v
@@ -152,7 +152,7 @@ func updated[T number](j *job, i int) []T {
 	return elements[T](j.written(&j.In[i], j.dense(j.In[i], dtypeOf[T]())))
 }
 
-// scratch returns n elements of garbage that last until the kernel returns.
+// scratch returns n uninitialised elements that last until the kernel returns.
 func scratch[T number](j *job, n int) []T {
 	return elements[T](j.temporary(dtypeOf[T](), backend.Shape{n}))
 }

@@ -16,8 +16,8 @@ var vectorNames = map[backend.DType]string{
 
 // vectorised replaces each loop of a lane by simd's, where it has one.
 func vectorised(lane backend.DType, set loopSet) loopSet {
-	for op, twin := range set {
-		set[op] = simd.Faster(op+vectorNames[lane], twin)
+	for op, portable := range set {
+		set[op] = simd.Faster(op+vectorNames[lane], portable)
 	}
 	return set
 }

@@ -198,7 +198,7 @@ func recoverWeights[T float](rows, shifts []T, logSums []float64) {
 	simd.SubRows(rows, rows, shifts, n)
 	exponentiate(rows)
 	for i, shift := range shifts {
-		// What rounding takes from the log-sum-exp is put back as a factor.
+		// A factor corrects for the rounding error of the log-sum-exp.
 		if lost := float64(shift) - logSums[i]; math.Abs(lost) > 1e-6 {
 			scale(rows[i*n:][:n], math.Exp(lost))
 		}

@@ -11,7 +11,7 @@ func init() {
 	register("ConvWeightGrad", byLane(convWeightGrad[float32], convWeightGrad[float64]))
 }
 
-// A convolution is a matrix product with a row for each output pixel: the patch
+// A convolution is, by im2col, a matrix product with a row for each output pixel: the patch
 // of the input under its window. Patches exist only for one tile of pixels at a
 // time, which stays in the second-level cache.
 type convolution[T float] struct {
@@ -87,7 +87,7 @@ func copyByOffsets[T float](dst, src []T, offsets []int) {
 	}
 }
 
-// scatter is the adjoint of patches: it adds them into the images.
+// scatter is col2im, the adjoint of patches: it adds them into the images.
 func (c *convolution[T]) scatter(x, patches []T, group, from, to int) {
 	down, across := c.steps()
 	c.each(from, to, func(pixel int, p placement) {

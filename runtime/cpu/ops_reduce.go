@@ -29,10 +29,10 @@ func init() {
 	register("Recurrence", byLane(recurrence[float64], recurrence[float64], nil, nil, recurrence[complex128]))
 }
 
-// A folder sets each element of dst to what a row of n elements of x comes to.
-type folder[T number] = func(dst, x []T, n int)
+// A rowReducer reduces each row of n elements of x to one element of dst.
+type rowReducer[T number] = func(dst, x []T, n int)
 
-func byRow[T number](fold func([]T) T) folder[T] {
+func byRow[T number](fold func([]T) T) rowReducer[T] {
 	return func(dst, x []T, n int) {
 		for row := range dst {
 			dst[row] = fold(x[row*n:][:n])
@@ -68,11 +68,11 @@ func product[T number](values []T) T {
 // reduce returns the kernel of a reduction, given the elementwise op that merges
 // two values and the function that folds many. Both are applied in a tree, so
 // that rounding errors do not grow with the length.
-func reduce[T number](merge string, fold folder[T]) kernel {
+func reduce[T number](merge string, fold rowReducer[T]) kernel {
 	return func(j *job) { reduceInto(j, output[T](j, 0), merge, fold) }
 }
 
-func mean[T number](fold folder[T]) kernel {
+func mean[T number](fold rowReducer[T]) kernel {
 	return func(j *job) {
 		out := output[T](j, 0)
 		n := int64(reduceInto(j, out, "Add", fold))
@@ -85,7 +85,7 @@ func mean[T number](fold folder[T]) kernel {
 }
 
 // reduceInto returns the number of elements that went into each result.
-func reduceInto[T number](j *job, out []T, merge string, fold folder[T]) int {
+func reduceInto[T number](j *job, out []T, merge string, fold rowReducer[T]) int {
 	in, axes := j.In[0], j.Op.Ints("axes")
 	if in.Shape.Size() == 0 {
 		fold(out, nil, 0)
@@ -129,7 +129,7 @@ func reductionOrder(in *backend.View, axes []int, n int) (order []int, inner int
 
 // reduceRows folds each run of n elements: tiles into chunks, and chunks into the result.
 // If whole is set, fold keeps its precision over a chunk, and needs no tiles.
-func reduceRows[T number](j *job, out []T, in *backend.View, n int, fold folder[T], whole bool) {
+func reduceRows[T number](j *job, out []T, in *backend.View, n int, fold rowReducer[T], whole bool) {
 	chunks, partial, lane := (n+taskElements-1)/taskElements, out, dtypeOf[T]()
 	if chunks > 1 {
 		partial = scratch[T](j, len(out)*chunks)

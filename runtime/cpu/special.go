@@ -2,11 +2,11 @@ package cpu
 
 import "math"
 
-// asin and acos mend those of package math, which cancel near 1.
+// asin and acos correct those of package math, which cancel near 1.
 func asin(x float64) float64 { return math.Atan2(x, math.Sqrt((1-x)*(1+x))) }
 func acos(x float64) float64 { return 2 * math.Atan2(math.Sqrt(1-x), math.Sqrt(1+x)) }
 
-// hyperbolic mends math.Sinh or math.Cosh, which overflow a little too early.
+// hyperbolic corrects math.Sinh or math.Cosh, which overflow a little too early.
 func hyperbolic(f func(float64) float64) func(float64) float64 {
 	return func(x float64) float64 {
 		if math.Abs(x) > 700 {

@@ -30,7 +30,7 @@ func isSingle[T float]() bool { return unsafe.Sizeof(T(0)) == 4 }
 
 func singles[T float](x []T) []float32 { return *(*[]float32)(unsafe.Pointer(&x)) }
 
-// room returns n elements of garbage, until the workspace is released.
+// room returns n uninitialised elements, until the workspace is released.
 func room[T float](w *workspace, n int) []T { return slice[T](w.take(dtypeOf[T](), n), n) }
 
 // addTo adds x to dst.

@@ -2,7 +2,8 @@ package cpu
 
 import "github.com/gonabla/gonabla/runtime/backend"
 
-// A sweep is the movement of a window along one axis of an image.
+// A sweep is the movement of a window along one axis of an image. A tap is one
+// position within the window: a 3×3 filter has three along each axis.
 type sweep struct{ in, out, taps, stride, before, dilation int }
 
 // at returns where tap 0 lies at an output position, and the taps that are not in the padding.

@@ -16,7 +16,7 @@ func init() {
 		if byLogSum := n.OutGrads[1]; byLogSum != nil { // only in a second derivative
 			delta = delta.Sub(byLogSum)
 		}
-		copy(n.InGrads, raw.ApplyAll(n.sibling("AttentionGrad"), slices.Concat(n.In[:3], []T{g, n.Out[1], delta}, n.In[3:])...))
+		copy(n.InGrads, raw.ApplyAll(n.withSameAttrs("AttentionGrad"), slices.Concat(n.In[:3], []T{g, n.Out[1], delta}, n.In[3:])...))
 	})
 	defineAll("AttentionGrad", Inputs, throughAttentionGrad)
 }

@@ -5,28 +5,28 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// The three convolution ops are one sum of products, each with another factor
-// left out, so their gradients are each other.
+// A convolution and its gradients for the input and for the weight are all bilinear,
+// and the gradients of each of the three are the other two.
 func init() {
 	define("Conv", Inputs,
-		func(n *Node, g T) T { return n.slide("ConvTranspose", n.In[0], g, n.In[1]) },
-		func(n *Node, g T) T { return n.slide("ConvWeightGrad", n.In[1], n.In[0], g) },
+		func(n *Node, g T) T { return n.applyWindow("ConvTranspose", n.In[0], g, n.In[1]) },
+		func(n *Node, g T) T { return n.applyWindow("ConvWeightGrad", n.In[1], n.In[0], g) },
 		pass)
 	define("ConvTranspose", Inputs,
-		func(n *Node, g T) T { return n.slide("Conv", nil, g, n.In[1]) },
-		func(n *Node, g T) T { return n.slide("ConvWeightGrad", n.In[1], g, n.In[0]) })
+		func(n *Node, g T) T { return n.applyWindow("Conv", nil, g, n.In[1]) },
+		func(n *Node, g T) T { return n.applyWindow("ConvWeightGrad", n.In[1], g, n.In[0]) })
 	define("ConvWeightGrad", Inputs,
-		func(n *Node, g T) T { return n.slide("ConvTranspose", n.In[0], n.In[1], g) },
-		func(n *Node, g T) T { return n.slide("Conv", nil, n.In[0], g) })
+		func(n *Node, g T) T { return n.applyWindow("ConvTranspose", n.In[0], n.In[1], g) },
+		func(n *Node, g T) T { return n.applyWindow("Conv", nil, n.In[0], g) })
 
-	define("MaxPool", Outputs, func(n *Node, g T) T { return n.slide("MaxPoolGrad", n.In[0], g, n.Out[1]) })
+	define("MaxPool", Outputs, func(n *Node, g T) T { return n.applyWindow("MaxPoolGrad", n.In[0], g, n.Out[1]) })
 	define("MaxPoolGrad", Inputs, pickTaps)
-	define("AvgPool", shapesOnly, func(n *Node, g T) T { return n.slide("AvgPoolGrad", n.In[0], g) })
-	define("AvgPoolGrad", shapesOnly, func(n *Node, g T) T { return n.slide("AvgPool", nil, g) })
+	define("AvgPool", shapesOnly, func(n *Node, g T) T { return n.applyWindow("AvgPoolGrad", n.In[0], g) })
+	define("AvgPoolGrad", shapesOnly, func(n *Node, g T) T { return n.applyWindow("AvgPool", nil, g) })
 }
 
-// slide runs an op with the node's window. If like is not nil, the result has its height and width.
-func (n *Node) slide(op string, like T, inputs ...T) T {
+// applyWindow runs an op with the node's window. If like is not nil, the result has its height and width.
+func (n *Node) applyWindow(op string, like T, inputs ...T) T {
 	var attrs []any
 	for _, attr := range n.Op.Def().Attrs[:4] {
 		attrs = append(attrs, n.Op.Attr(attr.Name))
@@ -37,7 +37,7 @@ func (n *Node) slide(op string, like T, inputs ...T) T {
 	return apply(op, inputs, attrs...)
 }
 
-// pickTaps takes from each window of g the tap that won. Only a second derivative needs it.
+// pickTaps takes from each window of g the element at which the input was greatest. Only a second derivative needs it.
 func pickTaps(n *Node, g T) T {
 	stride, padding, dilation, window := n.Op.Ints("stride"), n.Op.Ints("padding"), n.Op.Ints("dilation"), n.Op.Ints("window")
 	for i := range 2 {

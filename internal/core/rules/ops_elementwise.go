@@ -30,9 +30,9 @@ func (n *Node) operand(i int) T {
 	return n.In[i]
 }
 
-// times and over apply a derivative, or its reciprocal, to a gradient.
+// times and over multiply and divide a gradient by the conjugate of a derivative.
 func times(g, slope T) T { return g.Mul(slope.Conj()) }
-func over(g, run T) T    { return g.Div(run.Conj()) }
+func over(g, slope T) T  { return g.Div(slope.Conj()) }
 
 func oneMinus(x T) T      { return x.Neg().Add(1) }
 func zero(_ *Node, g T) T { return tensor.ZerosLike(g) }
@@ -100,7 +100,7 @@ func defineArithmetic() {
 		func(n *Node, g T) T { return tensor.Where(n.In[0], 0, g) })
 }
 
-// ofInput and ofOutput define the rule of a function of one operand, by that or by its result.
+// ofInput and ofOutput define the rule of a unary op, in terms of its input or of its output.
 func ofInput(op string, rule func(g, x T) T) {
 	define(op, Inputs, func(n *Node, g T) T { return rule(g, n.x()) })
 }

@@ -38,8 +38,9 @@ func init() {
 func overMatrix(x T) T  { return x.Unsqueeze(-1).Unsqueeze(-1) }
 func mirrorLower(x T) T { return x.Tril(0).Add(x.Tril(-1).T()) }
 
-// rotation says how g turns each pair of vectors into one another, over the gap
-// between their values. Vectors that share a value have no derivative, and give NaN.
+// rotation is the term that the gradient g of eigenvectors or singular vectors V adds:
+// element (i, j) of VᵀG - GᵀV, over values[j] - values[i]. Vectors that share a value
+// have no derivative, and give NaN.
 func rotation(vectors, g, values T) T {
 	overlap := vectors.T().MatMul(g)
 	gaps := values.Unsqueeze(-2).Sub(values.Unsqueeze(-1)).Add(tensor.OnesLike(values).DiagEmbed(0))

@@ -10,7 +10,7 @@ func init() {
 	defineAll("Normalize", Inputs, func(n *Node) {
 		g := n.OutGrads[0]
 		if n.Wanted[0] || n.Wanted[1] {
-			copy(n.InGrads, raw.ApplyAll(n.sibling("NormalizeGrad"), n.In[0], n.In[1], g))
+			copy(n.InGrads, raw.ApplyAll(n.withSameAttrs("NormalizeGrad"), n.In[0], n.In[1], g))
 		}
 		if len(n.In) == 3 {
 			n.InGrads[2] = g
@@ -19,8 +19,8 @@ func init() {
 	defineAll("NormalizeGrad", Inputs, throughNormalizeGrad)
 }
 
-// sibling returns an op with the same attributes as the node's.
-func (n *Node) sibling(op string) backend.Op {
+// withSameAttrs returns an op with the same attributes as the node's.
+func (n *Node) withSameAttrs(op string) backend.Op {
 	var attrs []any
 	for _, attr := range n.Op.Def().Attrs {
 		attrs = append(attrs, n.Op.Attr(attr.Name))
@@ -48,7 +48,7 @@ func throughNormalizeGrad(n *Node) {
 		square = x.VarKeep(-1)
 	}
 	factor := square.Add(n.Op.Float("epsilon")).Rsqrt()
-	s, weighted := raw.Apply(n.sibling("Normalize"), x, ones), g.Mul(weight)
+	s, weighted := raw.Apply(n.withSameAttrs("Normalize"), x, ones), g.Mul(weight)
 	first, second := jacobian(weighted), jacobian(byX)
 	bend := s.Mul(along(byX, first)).Add(second.Mul(along(weighted, s))).Add(first.Mul(along(byX, s)))
 	n.InGrads[0] = jacobian(g.Mul(byWeight)).Sub(bend.Mul(factor))

@@ -8,28 +8,28 @@ import (
 
 func init() {
 	constant("its result is an index", "ArgMax", "ArgMin")
-	define("Sum", shapesOnly, func(n *Node, g T) T { return n.spread(g) })
-	define("Mean", shapesOnly, func(n *Node, g T) T { return n.spread(g.Div(n.In[0].Size() / max(1, g.Size()))) })
-	define("Prod", Inputs, func(n *Node, g T) T { return times(n.spread(g), productOfOthers(n.In[0], n.Op.Ints("axes"))) })
+	define("Sum", shapesOnly, func(n *Node, g T) T { return n.broadcastToInput(g) })
+	define("Mean", shapesOnly, func(n *Node, g T) T { return n.broadcastToInput(g.Div(n.In[0].Size() / max(1, g.Size()))) })
+	define("Prod", Inputs, func(n *Node, g T) T { return times(n.broadcastToInput(g), productOfOthers(n.In[0], n.Op.Ints("axes"))) })
 	for _, op := range []string{"Max", "Min"} {
 		define(op, Inputs|Outputs, func(n *Node, g T) T {
-			chosen := n.In[0].Equal(n.spread(n.Out[0])).Or(n.In[0].IsNaN())
+			chosen := n.In[0].Equal(n.broadcastToInput(n.Out[0])).Or(n.In[0].IsNaN())
 			ties := apply("Sum", []T{chosen}, n.Op.Ints("axes"), n.Op.Bool("keep"))
-			return tensor.Where(chosen, n.spread(g.Div(ties)), 0)
+			return tensor.Where(chosen, n.broadcastToInput(g.Div(ties)), 0)
 		})
 	}
 	define("CumSum", shapesOnly, func(_ *Node, g T) T { return g.Flip(-1).CumSum(-1).Flip(-1) })
-	define("CumProd", Inputs|Outputs, func(n *Node, g T) T { return times(recurBack(n.In[0], g), delayed(n.Out[0], 1)) })
+	define("CumProd", Inputs|Outputs, func(n *Node, g T) T { return times(reverseRecurrence(n.In[0], g), shiftRight(n.Out[0], 1)) })
 	defineAll("Recurrence", Inputs|Outputs, func(n *Node) {
-		n.InGrads[1] = recurBack(n.In[0], n.OutGrads[0])
+		n.InGrads[1] = reverseRecurrence(n.In[0], n.OutGrads[0])
 		if n.Wanted[0] {
-			n.InGrads[0] = times(n.InGrads[1], delayed(n.Out[0], 0))
+			n.InGrads[0] = times(n.InGrads[1], shiftRight(n.Out[0], 0))
 		}
 	})
 }
 
-// spread stretches what has the shape of a reduction's result to that of its input.
-func (n *Node) spread(reduced T) T {
+// broadcastToInput broadcasts a tensor from the shape of a reduction's result to that of its input.
+func (n *Node) broadcastToInput(reduced T) T {
 	if axes := n.Op.Ints("axes"); !n.Op.Bool("keep") && reduced.Rank() > 0 {
 		kept := n.In[0].Shape()
 		for _, axis := range axes {
@@ -40,17 +40,17 @@ func (n *Node) spread(reduced T) T {
 	return reduced.BroadcastTo(n.In[0].Shape()...)
 }
 
-// delayed moves x one place along its last axis, and puts first at the start.
-func delayed(x T, first float64) T {
+// shiftRight moves x one place along its last axis, and puts first at the start.
+func shiftRight(x T, first float64) T {
 	if x.Dim(-1) == 0 {
 		return x
 	}
 	return tensor.Concat(-1, tensor.ZerosLike(x.Slice(-1, 0, 1)).Add(first), x.Slice(-1, 0, -1))
 }
 
-// recurBack solves r[i] = g[i] + conj(a[i+1])*r[i+1] along the last axis.
-func recurBack(a, g T) T {
-	return apply("Recurrence", []T{delayed(a.Conj().Flip(-1), 0), g.Flip(-1)}).Flip(-1)
+// reverseRecurrence solves r[i] = g[i] + conj(a[i+1])*r[i+1] along the last axis.
+func reverseRecurrence(a, g T) T {
+	return apply("Recurrence", []T{shiftRight(a.Conj().Flip(-1), 0), g.Flip(-1)}).Flip(-1)
 }
 
 // productOfOthers gives each element the product of the others along the axes:
@@ -68,6 +68,6 @@ func productOfOthers(x T, axes []int) T {
 	order = append(order, axes...)
 	moved := x.Permute(order...)
 	flat := moved.Reshape(append(rows, length)...)
-	before, after := delayed(flat, 1).CumProd(-1), delayed(flat.Flip(-1), 1).CumProd(-1).Flip(-1)
+	before, after := shiftRight(flat, 1).CumProd(-1), shiftRight(flat.Flip(-1), 1).CumProd(-1).Flip(-1)
 	return before.Mul(after).Reshape(moved.Shape()...).Permute(inverse(order)...)
 }

@@ -7,12 +7,13 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// Eagerly, a tensor that only an untaken branch uses gets a nil gradient, and the rules before
-// it never run. A trace cannot know the branch, so there such a gradient is optional: it has a
-// presence, one Bool, and is zero if that is false. What is derived from it is optional too,
-// so that zero times infinity makes no NaN, and an optimiser can leave the parameter alone.
+// Suppose that a weight is used only in one branch of a graph.Cond. Run eagerly, it gets
+// a nil gradient when the other branch is taken. A trace cannot know which is taken, so
+// there the gradient is optional: it comes with a Bool scalar, its presence, and is zero
+// if that is false. Gradients computed from it are optional too, so that zero times
+// infinity makes no NaN, and an optimiser can skip the weight.
 
-// An optional is the meaning of a symbol.
+// An optional is a traced tensor's symbol, which can hold a presence.
 type optional interface {
 	Presence() **eager.Tensor
 	// Unscaled returns the presence of the optional gradient that the symbol is, or is a scaled or clipped form of.
@@ -39,7 +40,7 @@ func PresenceForUpdate(grad T) T {
 	return nil
 }
 
-// SetPresence makes optional a new symbol that is zero unless the presence holds.
+// SetPresence marks a newly traced gradient as optional. It must already be zero where presence is false.
 func SetPresence(grad, presence T) T {
 	if symbol, ok := raw.Inner(grad).Symbol().(optional); ok {
 		*symbol.Presence() = raw.Inner(presence)
@@ -47,7 +48,7 @@ func SetPresence(grad, presence T) T {
 	return grad
 }
 
-// Optional returns a gradient that is there only if the presence holds.
+// Optional returns grad as an optional gradient, which is zero unless presence is true.
 func Optional(grad, presence T) T {
 	if own := Presence(grad); own != nil && own != presence {
 		presence = own.And(presence.To(own.Device()))

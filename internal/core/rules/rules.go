@@ -1,10 +1,19 @@
-// Package rules is the table of gradient rules: one for each primitive, in a file
-// for each family.
+// Package rules is the table of gradient rules, or vector-Jacobian products: one
+// for each primitive op, in a file for each family of ops. Given the gradient g of
+// x*y, for example, these return the gradients of x and of y:
+//
+//	define("Mul", Inputs,
+//		func(n *Node, g T) T { return times(g, n.y()) },
+//		func(n *Node, g T) T { return times(g, n.x()) })
+//
+// Inputs tells the tape to keep x and y until the backward pass.
 //
 // A rule is written in ordinary ops, so it can be traced and differentiated again,
 // and runs on any device. It need not undo broadcasting, promotion or a change of
 // device: [Conform] does. For complex numbers it multiplies by the conjugate of
 // the derivative, as PyTorch does.
+//
+// TestEveryRule checks each rule against finite differences.
 package rules
 
 import (

@@ -2,7 +2,7 @@
 // that is left. A process that runs out is killed, by the system or by the Go
 // runtime, so an allocation that cannot fit must be refused before it is tried.
 //
-// Three thresholds of free memory, in units of [Margin], keep it from that:
+// In a container of 1 GiB, [Margin] is 64 MiB. As free memory falls below so many margins:
 //
 //	2    Go's collector and the tensor allocator reuse garbage rather than grow
 //	1    the engine interrupts a cell that is still growing
@@ -23,30 +23,30 @@ const Variable = "GONABLA_MEMORY"
 // unknown is assumed where the system does not say.
 const unknown = 1 << 40
 
-// A supply is an amount of memory, and what all processes together have left of it.
-type supply struct{ total, available int }
+// A capacity is an amount of memory, and what all processes together have left of it.
+type capacity struct{ total, available int }
 
-var readSupply = sync.OnceValue(func() func() supply {
+var readCapacity = sync.OnceValue(func() func() capacity {
 	text := os.Getenv(Variable)
 	if text == "" {
-		return systemSupply()
+		return systemCapacity()
 	}
 	mebibytes, err := strconv.ParseInt(text, 10, 32)
 	if err != nil || mebibytes <= 0 {
 		fmt.Fprintf(os.Stderr, "warning: %s=%q is ignored: it must be a number of MiB, such as 4096\n", Variable, text)
-		return systemSupply()
+		return systemCapacity()
 	}
-	return fixedSupply(int(mebibytes) << 20)
+	return fixedCapacity(int(mebibytes) << 20)
 })
 
-// fixedSupply is for memory of which it is not known what other processes hold.
-func fixedSupply(total int) func() supply {
-	return func() supply { return supply{total, total} }
+// fixedCapacity is for memory of which it is not known what other processes hold.
+func fixedCapacity(total int) func() capacity {
+	return func() capacity { return capacity{total, total} }
 }
 
 // Total returns the bytes that the process can hold: the physical memory, on Linux
 // and Windows with the swap space, and within the limit of a container or a batch job.
-var Total = sync.OnceValue(func() int { return readSupply()().total })
+var Total = sync.OnceValue(func() int { return readCapacity()().total })
 
 // Margin returns the bytes that are kept free, for what allocates without asking
 // and for the cells that save a user's work.

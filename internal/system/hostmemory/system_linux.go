@@ -9,30 +9,30 @@ import (
 	"strings"
 )
 
-func systemSupply() func() supply { return linuxSupply(os.DirFS("/")) }
+func systemCapacity() func() capacity { return linuxCapacity(os.DirFS("/")) }
 
-// linuxSupply reads the least that the machine and the process's control groups
+// linuxCapacity reads the least that the machine and the process's control groups
 // allow. Linux grants more than that, and kills the process when it is written.
-func linuxSupply(root fs.FS) func() supply {
-	physical := machineSupply(root).total
+func linuxCapacity(root fs.FS) func() capacity {
+	physical := machineCapacity(root).total
 	groups := slices.DeleteFunc(controlGroups(root), func(g controlGroup) bool { return g.limit(root) >= physical })
-	return func() supply {
-		least := machineSupply(root)
+	return func() capacity {
+		least := machineCapacity(root)
 		for _, g := range groups {
 			limit := g.limit(root)
-			least = supply{min(least.total, limit), min(least.available, limit-g.held(root))}
+			least = capacity{min(least.total, limit), min(least.available, limit-g.held(root))}
 		}
 		return least
 	}
 }
 
-func machineSupply(root fs.FS) supply {
+func machineCapacity(root fs.FS) capacity {
 	kibibytes := readCounters(root, "proc/meminfo")
 	available, ok := kibibytes["MemAvailable:"]
 	if !ok {
-		return supply{unknown, unknown}
+		return capacity{unknown, unknown}
 	}
-	return supply{(kibibytes["MemTotal:"] + kibibytes["SwapTotal:"]) << 10, (available + kibibytes["SwapFree:"]) << 10}
+	return capacity{(kibibytes["MemTotal:"] + kibibytes["SwapTotal:"]) << 10, (available + kibibytes["SwapFree:"]) << 10}
 }
 
 // A controlGroup is the folder of one cgroup, and its version's names.

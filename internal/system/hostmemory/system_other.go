@@ -2,4 +2,4 @@
 
 package hostmemory
 
-func systemSupply() func() supply { return fixedSupply(unknown) }
+func systemCapacity() func() capacity { return fixedCapacity(unknown) }

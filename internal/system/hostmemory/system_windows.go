@@ -17,13 +17,13 @@ type memoryStatus struct {
 	_                            [3]uint64 // address space
 }
 
-func systemSupply() func() supply {
+func systemCapacity() func() capacity {
 	query := windows.NewLazySystemDLL("kernel32.dll").NewProc("GlobalMemoryStatusEx")
-	return func() supply {
+	return func() capacity {
 		status := memoryStatus{length: uint32(unsafe.Sizeof(memoryStatus{}))}
 		if succeeded, _, _ := query.Call(uintptr(unsafe.Pointer(&status))); succeeded == 0 {
-			return supply{unknown, unknown}
+			return capacity{unknown, unknown}
 		}
-		return supply{int(status.commitLimit), int(status.commitAvailable)}
+		return capacity{int(status.commitLimit), int(status.commitAvailable)}
 	}
 }

@@ -29,8 +29,8 @@ func Track(bytes int) {
 	limitHeap()
 }
 
-// sampleLife is how long an answer of the system is used. Asking reads several files.
-const sampleLife = 10 * time.Millisecond
+// sampleMaxAge is how long an answer of the system is used. Asking reads several files.
+const sampleMaxAge = 10 * time.Millisecond
 
 var sample struct {
 	sync.Mutex
@@ -40,18 +40,18 @@ var sample struct {
 }
 
 // Measure returns the present usage. It takes microseconds.
-func Measure() Usage { return measure(sampleLife) }
+func Measure() Usage { return measure(sampleMaxAge) }
 
 // MeasureAfresh is Measure for just after memory was given back to the system.
 func MeasureAfresh() Usage { return measure(0) }
 
-func measure(life time.Duration) Usage {
+func measure(maxAge time.Duration) Usage {
 	sample.Lock()
 	defer sample.Unlock()
 	used := Used()
-	if time.Since(sample.taken) >= life {
+	if time.Since(sample.taken) >= maxAge {
 		// The system does not count pages that are yet to be written, so Total bounds it too.
-		sample.budget, sample.taken = min(used+readSupply()().available, Total()), time.Now()
+		sample.budget, sample.taken = min(used+readCapacity()().available, Total()), time.Now()
 	}
 	return Usage{Used: used, Free: sample.budget - used}
 }

@@ -1,6 +1,10 @@
-// Package opsample holds sample calls of every primitive, in a file for each
-// family. One line here puts an op through the walk of the op table and through
-// the backends' conformance suite, in every dtype that its shape rule accepts.
+// Package opsample holds sample calls of every primitive op, in a file for each
+// family of ops. One line, such as
+//
+//	add("MatMul", values(2, 3), values(3, 4))
+//
+// has the op tested in every dtype that its shape rule accepts: its gradient rule in
+// package rules, its SIMD kernels in package cpu, and each backend by package conformance.
 package opsample
 
 import (

@@ -35,7 +35,7 @@ func (m *Mapper) build(t types.Type, e *entry) {
 	}
 }
 
-// Linked returns t if it is a named type that is compiled in, and else nil.
+// Linked returns the reflect type of a named type that is compiled into the binary, and else nil.
 func Linked(t types.Type) reflect.Type {
 	named, ok := types.Unalias(t).(*types.Named)
 	if !ok || InCell(named.Obj()) {

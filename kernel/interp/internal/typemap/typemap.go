@@ -1,14 +1,17 @@
-// Package typemap turns the type checker's types into run-time types, of two
-// sorts.
+// Package typemap turns a go/types type into two reflect types. For
 //
-// A layout has only the shape of a type: no name and no methods, with every
-// pointer, map, channel and function as an unsafe.Pointer and every interface
-// as two of them. Layouts are all that yaegi sees, which keeps it clear of the
-// parts of Go that it gets wrong. A value has the same bytes, and is passed in
-// the same registers, under its type and under its layout.
+//	type node struct{ next *node; label fmt.Stringer }
 //
-// The true type, with its name and methods, is made only where a program can
-// observe it: in interfaces and in maps.
+// the true type is main.node, with its fields and methods, and the layout is
+//
+//	struct{ F0 unsafe.Pointer; F1 struct{ Table, Data unsafe.Pointer } }
+//
+// A layout keeps only the arrangement in memory: every pointer, map, channel and
+// function is an unsafe.Pointer, and every interface is two. yaegi sees only
+// layouts, which keeps it clear of the parts of Go that it gets wrong. A value has
+// the same bytes, and is passed in the same registers, under both types.
+//
+// The true type is made only where a program can observe it: in interfaces and maps.
 package typemap
 
 import (
@@ -28,8 +31,9 @@ const CellPackage = "main"
 // Unsupported is the panic of a Mapper that meets a type it cannot make.
 type Unsupported struct{ Reason string }
 
-// A Ref follows a type through changes to its methods. The runtime caches what
-// a descriptor implements, so a type that gains a method needs a new one.
+// A Ref follows a type through changes to its methods. The runtime caches which
+// interfaces a type descriptor (a reflect.Type) implements, so a type to which a
+// later cell adds a method needs a new descriptor.
 type Ref struct{ latest atomic.Pointer[reflect.Type] }
 
 // Type returns the newest descriptor.

@@ -1,4 +1,4 @@
-// Package gemm multiplies matrices.
+// Package gemm multiplies matrices, by cache blocking and packing.
 //
 // The result is cut into blocks, and each block is one task for the pool. A task
 // packs a slab of b into panels one cache line wide, sized to stay in the

@@ -90,7 +90,7 @@ func (w *worker) help(j *job) {
 		}
 		w.inbox.Store(nil)
 		if !returned && failure == nil {
-			go w.serve() // nothing stops Goexit, so this goroutine needs an heir
+			go w.serve() // nothing stops Goexit, so another goroutine takes over
 		}
 		if j.members.Add(-1) == 0 {
 			j.done <- struct{}{}

@@ -15,16 +15,16 @@ type tabled struct {
 	sizes [4]int // of the elements of dst, a, b and c
 }
 
-// Faster returns a loop that does what twin does, in assembly if this processor's
+// Faster returns a loop that does what fallback does, in assembly if this processor's
 // table has the name. An op's loop is named as in "AddFloat64", and a conversion's
 // as in "Float32FromBool". A level may leave out any of them.
 //
 // Functions of float64 and those of float32 that have no routine of their own
 // are within 3 ulp. All else is exact, except that MulAdd may round only once.
-func Faster(name string, twin Loop) Loop {
+func Faster(name string, fallback Loop) Loop {
 	r, ok := nativeLoops()[name]
 	if !ok {
-		return twin
+		return fallback
 	}
 	return func(dst, a, b, c unsafe.Pointer, n int) {
 		done := n &^ (r.whole - 1)
@@ -34,7 +34,7 @@ func Faster(name string, twin Loop) Loop {
 			r.run((*byte)(dst), (*byte)(a), (*byte)(b), (*byte)(c), done)
 		}
 		if done < n {
-			twin(unsafe.Add(dst, done*r.sizes[0]), unsafe.Add(a, done*r.sizes[1]), unsafe.Add(b, done*r.sizes[2]), unsafe.Add(c, done*r.sizes[3]), n-done)
+			fallback(unsafe.Add(dst, done*r.sizes[0]), unsafe.Add(a, done*r.sizes[1]), unsafe.Add(b, done*r.sizes[2]), unsafe.Add(c, done*r.sizes[3]), n-done)
 		}
 	}
 }

@@ -54,7 +54,7 @@ var avx2 = kernels{
 		return sumOfFourAVX2(x[:n], x[n:], x[2*n:], x[3*n:]) + sumAVX2(x[4*n:])
 	},
 	fromUint8: func(dst []float32, x []uint8) {
-		// Bytes have no masked load, so the twin converts the last few.
+		// Bytes have no masked load, so portable code converts the last few.
 		whole := len(dst) &^ 7
 		fromUint8AVX2(dst[:whole], x)
 		portable.fromUint8(dst[whole:], x[whole:])

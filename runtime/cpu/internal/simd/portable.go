@@ -2,7 +2,7 @@ package simd
 
 import "math"
 
-// portable holds the twins in plain Go. The transcendental ones work in float64,
+// portable holds the fallbacks in plain Go. The transcendental ones work in float64,
 // which makes them the reference for accuracy as well.
 var portable = kernels{
 	level: Portable,

@@ -12,7 +12,7 @@
 // Sigmoid within 3, and GELU within 4. GELU's derivative is within 8, or within
 // 1e-7 near its zero. TestAccuracy samples these bounds.
 //
-// Each routine has a portable twin, which is what runs where there is no
+// Each routine has a portable version in Go, which runs where there is no
 // assembly for the processor, or when the environment has GONABLA_SIMD=off.
 // Assembly cannot be preempted, so callers cut very long inputs into pieces.
 package simd
@@ -39,7 +39,7 @@ const (
 // Level names the instruction set in use.
 func Level() string { return active.Load().level }
 
-// ForcePortable switches this package and gemm to their portable twins, for the
+// ForcePortable switches this package and gemm to their portable versions, for the
 // whole process, until restore is called. It is meant for tests.
 func ForcePortable() (restore func()) {
 	previous := active.Swap(&portable)
