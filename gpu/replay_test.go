@@ -14,7 +14,8 @@ import (
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
-	"github.com/gonabla/gonabla/internal/model/observe"
+	"github.com/gonabla/gonabla/internal/model/optstate"
+	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -250,7 +251,7 @@ func TestWatchedStepRunsOpByOp(t *testing.T) {
 	step := graph.Compile(func() T { return m.opt.Minimize(func() T { return nn.CrossEntropy(m.model.Forward(m.x), labels) }) })
 	expectReplays(t, 2, func() { step(); step(); step() })
 	weights, number := m.weights(), 0
-	remove := observe.Of(m.opt).Add(observe.Observer{Before: func(s observe.Step) {
+	remove := private.Of(m.opt).Observe(optstate.Observer{Before: func(s optstate.Step) {
 		if number = s.Number; m.weights() != weights {
 			t.Error("the observer came after the update")
 		}

@@ -1,23 +1,18 @@
 package gradients
 
 import (
-	"runtime"
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/internal/display/tapegraph"
+	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-func init() {
-	tapegraph.Of = func(tape any) *tapegraph.Graph {
-		defer runtime.KeepAlive(tape)
-		return tape.(*Tape).inner("Show").describe()
-	}
-}
+type drawable = private.Field[tapegraph.Describer]
 
 // An outline is what remains of a record when its tensors are gone.
 type outline struct {
@@ -63,7 +58,8 @@ func (p *pass) measure(slot int) {
 	}
 }
 
-func (t *recorder) describe() *tapegraph.Graph {
+// Describe implements [tapegraph.Describer].
+func (t *recorder) Describe() *tapegraph.Graph {
 	t.mu.Lock()
 	if t.consumed {
 		defer t.mu.Unlock()

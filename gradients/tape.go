@@ -5,6 +5,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -15,6 +16,7 @@ type Tape struct {
 	// Goroutines list the recorder, and only users hold the Tape. So the collector
 	// can tell when nobody is left to ask for gradients.
 	recorder *recorder
+	drawable
 }
 
 // An Option adjusts a tape.
@@ -48,7 +50,8 @@ func KeepSizes() Option {
 func NewTape(options ...Option) *Tape {
 	var s settings
 	option.Apply("NewTape", &s, options, "Persistent", "KeepSizes")
-	t := &Tape{newRecorder(s)}
+	t := &Tape{recorder: newRecorder(s)}
+	*private.Of(t) = t.recorder
 	t.recorder.cleanup = runtime.AddCleanup(t, (*recorder).abandon, t.recorder)
 	return t
 }

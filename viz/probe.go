@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/gonabla/gonabla/internal/core/raw"
-	"github.com/gonabla/gonabla/internal/model/observe"
+	"github.com/gonabla/gonabla/internal/model/optstate"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/history"
 	"github.com/gonabla/gonabla/viz/internal/summary"
@@ -30,7 +30,7 @@ type probe struct {
 	sizes  []int
 }
 
-func startProbe(step observe.Step) *probe {
+func startProbe(step optstate.Step) *probe {
 	n := len(step.Params)
 	p := &probe{step: step.Number, rate: step.Rate, time: time.Now(), old: make([]*tensor.Tensor, n), packed: make([]*tensor.Tensor, n), sizes: make([]int, n)}
 	for i, param := range step.Params {
@@ -41,7 +41,7 @@ func startProbe(step observe.Step) *probe {
 	return p
 }
 
-func (p *probe) finish(step observe.Step) {
+func (p *probe) finish(step optstate.Step) {
 	for i, old := range p.old {
 		if old == nil {
 			continue

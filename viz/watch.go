@@ -15,7 +15,8 @@ import (
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/display"
-	"github.com/gonabla/gonabla/internal/model/observe"
+	"github.com/gonabla/gonabla/internal/model/optstate"
+	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/internal/system/mpi"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -94,8 +95,8 @@ func Watch(opt *optim.Optimizer, options ...Option) *Run {
 			_ = run.Close() // its own plots show its failure
 		}
 	}
-	r.steps = func() int { return observe.Steps(opt) }
-	r.restored = func() bool { return sameFolder || observe.Of(opt).Restored.Load() }
+	r.steps = func() int { return int(private.Of(opt).Steps.Load()) }
+	r.restored = func() bool { return sameFolder || private.Of(opt).Restored.Load() }
 	var window windowReader
 	if s.logDir != "" && mpi.Writes() {
 		var err error
@@ -107,7 +108,7 @@ func Watch(opt *optim.Optimizer, options ...Option) *Run {
 	}
 	publishParams(titleOf(r.history.Snapshot().Title, int(runCount.Load())+1), opt.Params())
 	publishRun(r.history, window)
-	r.detach = observe.Of(opt).Add(observe.Observer{Before: r.before, After: r.after, FirstNaN: r.firstNaN})
+	r.detach = private.Of(opt).Observe(optstate.Observer{Before: r.before, After: r.after, FirstNaN: r.firstNaN})
 	return r
 }
 
@@ -125,7 +126,7 @@ func (r *Run) firstNaN(step int, report error) {
 	r.cause, _, _ = strings.Cut(report.Error(), "\n")
 }
 
-func (r *Run) before(step observe.Step) {
+func (r *Run) before(step optstate.Step) {
 	r.mu.Lock()
 	due := step.Number >= r.nextSample || step.Number <= r.step
 	if due {
@@ -140,7 +141,7 @@ func (r *Run) before(step observe.Step) {
 	}
 }
 
-func (r *Run) after(step observe.Step) {
+func (r *Run) after(step optstate.Step) {
 	var loss *tensor.Tensor
 	if step.Loss != nil {
 		loss = keep(step.Loss)

@@ -149,9 +149,14 @@ func TestWatchReportsALossThatIsNotFinite(t *testing.T) {
 	run := Watch(opt, Every(1))
 	step()
 	opt.Params()[0].Assign(nan)
-	step()
-	needAll(t, run.String(), "The loss was not finite at step 2", "gradients.FindNaN(true)", "exploding: w")
+	warningsOf(t, step)
+	needAll(t, run.String(), "At step 2", "the variable w already held NaN", "exploding: w")
 	needSoundSVG(t, run.Figure().bundle()[display.SVG])
+
+	opt, _ = bowl()
+	run = Watch(opt)
+	opt.Minimize(func() *tensor.Tensor { return opt.Params()[0].Sum().Add(nan) }) // whose gradient is finite
+	needAll(t, run.String(), "The loss was not finite at step 1", "gradients.FindNaN(true)")
 }
 
 func TestALoggedLossStaysApartFromTheOptimisers(t *testing.T) {

@@ -27,8 +27,8 @@ import (
 // A State names the parts of a checkpoint. Each is one of:
 //
 //   - a model, as nn.Params takes it, or a variable. Its fields are saved with it: optimisers,
-//     tensors, numbers, and slices and maps of plain data. A field that is one bool or one
-//     string is not, nor one with the tag `checkpoint:"-"`, apart from the variables in it;
+//     tensors, numbers, bools, strings, and slices and maps of those. A field with the
+//     tag `checkpoint:"-"` is left out, apart from the variables in it;
 //   - a dataio.Dataset;
 //   - an optimiser;
 //   - a pointer to a tensor, such as &order;
@@ -100,7 +100,7 @@ func Save(uri string, state State, options ...Option) error {
 func Load(uri string, state State) error {
 	return attempt("Load", uri, func(device *eager.Device) error {
 		parts := partsOf(state, device)
-		found, err := load(uri, loader{parts: parts, training: len(parts.refreshers) > 0})
+		found, err := load(uri, loader{parts: parts, training: len(parts.optimizers) > 0})
 		if err == nil && !found {
 			return status.Errorf(status.NotFound, "", "%w", missing{})
 		}

@@ -90,25 +90,44 @@ func TestAllThatAModelHoldsComesBack(t *testing.T) {
 
 func TestWhatBelongsToTheProgramIsLeftAlone(t *testing.T) {
 	type trainer struct {
-		Model    nn.Layer
-		training bool
-		device   string
-		Epochs   int
-		Rank     int            `checkpoint:"-"`
-		Data     *tensor.Tensor `checkpoint:"-"`
-		mu       sync.Mutex
+		Model nn.Layer
+		nn.Mode
+		device tensor.Device
+		Epochs int
+		Rank   int            `checkpoint:"-"`
+		Data   *tensor.Tensor `checkpoint:"-"`
+		mu     sync.Mutex
 	}
 	const uri = "mem://trainer.safetensors"
-	saved := &trainer{Model: nn.Linear(1, 1), training: true, device: "GPU:0", Epochs: 10, Data: tensor.Ones(2)}
+	saved := &trainer{Model: nn.Linear(1, 1), device: "GPU:0", Epochs: 10, Data: tensor.Ones(2)}
 	saved.mu.Lock()
 	must(t, Save(uri, State{"t": saved}))
 	saved.mu.Unlock()
 	loaded := &trainer{Model: nn.Linear(1, 1), device: "CPU:0", Epochs: 20, Rank: 3}
+	nn.SetTraining(loaded, false)
 	notes := stderrOf(t, func() { must(t, Load(uri, State{"t": loaded})) })
-	if loaded.training || loaded.device != "CPU:0" || loaded.Epochs != 10 || loaded.Rank != 3 || loaded.Data != nil || !loaded.mu.TryLock() {
+	if loaded.Training() || loaded.device != "CPU:0" || loaded.Epochs != 10 || loaded.Rank != 3 || loaded.Data != nil || !loaded.mu.TryLock() {
 		t.Errorf("loaded %+v", loaded)
 	}
 	needError(t, fmt.Errorf("%s", notes), `"t/Epochs" is restored from 20 to 10`, `checkpoint:"-"`)
+}
+
+func TestABoolOrAStringIsRestoredOrRefused(t *testing.T) {
+	type layer struct {
+		W     *tensor.Tensor
+		ready bool
+		Phase string
+	}
+	const uri = "mem://flags.safetensors"
+	w := tensor.Variable(tensor.Ones())
+	must(t, Save(uri, State{"m": &layer{w, true, "main"}}))
+	fresh := &layer{W: w}
+	if notes := stderrOf(t, func() { must(t, Load(uri, State{"m": fresh})) }); *fresh != (layer{w, true, "main"}) {
+		t.Errorf("loaded %+v", fresh)
+	} else {
+		needError(t, fmt.Errorf("%s", notes), `"m/ready" is restored from false to true`)
+	}
+	needError(t, Load(uri, State{"m": &layer{w, true, "warmup"}}), `"m/Phase" is "warmup", but was saved as "main"`, `checkpoint:"-"`)
 }
 
 func TestFieldsThatDoNotFit(t *testing.T) {

@@ -20,9 +20,9 @@ import (
 // version keeps them, and the manifest's "version", so that damage and a newer
 // version can always be told apart.
 const (
-	manifestKey = "gonabla.checkpoint"
-	checksumKey = "gonabla.crc32c"
-	version     = 2
+	manifestKey   = "gonabla.checkpoint"
+	checksumKey   = "gonabla.crc32c"
+	formatVersion = 2
 )
 
 // A manifest is all that a checkpoint holds besides its tensors.
@@ -95,8 +95,8 @@ func readManifest(file *safetensors.File) (m manifest, err error) {
 		return m, damaged("the file is damaged: its header does not match its checksum")
 	}
 	err = json.Unmarshal([]byte(text), &m) // reads the version even if other fields have changed their types
-	if m.Version > version {
-		return m, status.Errorf(status.Unimplemented, "", "the checkpoint is of version %d, and this gonabla reads up to version %d; load it with a newer one", m.Version, version)
+	if m.Version > formatVersion {
+		return m, status.Errorf(status.Unimplemented, "", "the checkpoint is of version %d, and this gonabla reads up to version %d; load it with a newer one", m.Version, formatVersion)
 	}
 	if err != nil {
 		return m, damaged("the file is damaged: %w", err)

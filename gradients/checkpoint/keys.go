@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/format/safetensors"
+	"github.com/gonabla/gonabla/internal/model/walk"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -78,18 +80,12 @@ func newKeyResolver(model any, variables named.Variables, holders []named.Holder
 	for _, path := range slices.Backward(slices.Sorted(maps.Keys(variables))) {
 		r.paths[fold(path)] = path
 	}
-	seen := map[reference]string{}
-	walker{visit: func(at place) bool {
-		if ref, ok := referenceOf(at.value); ok {
-			_, path, _ := strings.Cut(fold(at.key), "/")
-			if first, shared := seen[ref]; !shared {
-				seen[ref] = path
-			} else if first != path {
-				r.first[path] = first
-			}
+	walk.Model(walk.Node{Value: reflect.ValueOf(model)}, func(at *walk.Place) bool {
+		if at.First != nil {
+			r.first[fold(at.Path)] = fold(at.First.Path)
 		}
 		return true
-	}}.walkModel("model", model)
+	})
 	return r
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/gradients/nn"
+	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -96,6 +97,8 @@ type survey struct {
 	// The model has layers for images, for tokens, or for sequences. The last two make a language model.
 	spatial, tokens, sequences bool
 	followed                   map[*nn.SequentialLayer]bool
+	// inside has the Sequentials that follow is in.
+	inside []*nn.SequentialLayer
 	// open is the last Linear, until a layer shows what becomes of its output.
 	open *site
 }
@@ -123,7 +126,8 @@ func surveyOf(variables named.Variables, holders []named.Holder) *survey {
 		case *nn.BatchNormLayer:
 			add(nil, l.Weight, l.Bias, l.RunningMean, l.RunningVar)
 		case *nn.ConvLayer:
-			s.spatial, s.imageChannels = true, append(s.imageChannels, named.TraitsOf(l).In)
+			in, _ := private.Of(l).Channels(l.Weight)
+			s.spatial, s.imageChannels = true, append(s.imageChannels, in)
 		case *nn.MaxPoolLayer, *nn.AvgPoolLayer:
 			s.spatial = true
 		}
@@ -182,10 +186,14 @@ func (s *survey) close() {
 func (s *survey) follow(layer nn.Layer, in flow) flow {
 	switch l := layer.(type) {
 	case *nn.SequentialLayer:
-		s.followed[l] = true
+		if slices.Contains(s.inside, l) {
+			failf("a Sequential holds itself")
+		}
+		s.followed[l], s.inside = true, append(s.inside, l)
 		for _, inner := range l.Layers {
 			in = s.follow(inner, in)
 		}
+		s.inside = s.inside[:len(s.inside)-1]
 		return in
 	case *nn.LinearLayer:
 		if s.close(); s.sites[l] != nil {
@@ -208,7 +216,8 @@ func (s *survey) follow(layer nn.Layer, in flow) flow {
 		return flow{kind: features}
 	case *nn.ConvLayer:
 		s.close()
-		return flow{image, named.TraitsOf(l).Out}
+		_, out := private.Of(l).Channels(l.Weight)
+		return flow{image, out}
 	case *nn.MaxPoolLayer, *nn.AvgPoolLayer:
 		if in.kind != image {
 			return flow{} // channels first in PyTorch, whatever came before
@@ -217,7 +226,7 @@ func (s *survey) follow(layer nn.Layer, in flow) flow {
 	case *nn.DropoutLayer:
 		return in
 	case *nn.FuncLayer:
-		switch traits := named.TraitsOf(l); {
+		switch traits := private.Of(l); {
 		case traits.Flattens && in.kind == image:
 			return flow{flat, in.channels}
 		case traits.Flattens && (in.kind == unknown || in.kind == given):

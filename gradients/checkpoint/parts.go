@@ -12,6 +12,8 @@ import (
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/model/dataorder"
+	"github.com/gonabla/gonabla/internal/model/optstate"
+	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -25,9 +27,8 @@ type parts struct {
 	models   map[string]any
 	datasets map[string]*dataorder.Progress
 	// keys is the inverse of variables.
-	keys map[*tensor.Tensor]string
-	// refreshers tell each optimiser that its variables were written.
-	refreshers []func()
+	keys       map[*tensor.Tensor]string
+	optimizers []*optstate.State
 	// device is the default one.
 	device *eager.Device
 }
@@ -118,9 +119,8 @@ func (p *parts) addOptimizer(key string, opt *optim.Optimizer) {
 	if len(params) == 0 {
 		failf("the optimiser %q is empty; make one with optim.Adam or its kin", key)
 	}
-	variables, refresh := named.OfOptimizer(opt)
-	p.refreshers = append(p.refreshers, refresh)
-	for name, variable := range variables {
+	p.optimizers = append(p.optimizers, private.Of(opt))
+	for name, variable := range private.Of(opt).Variables {
 		if index, slot, ok := strings.Cut(name, "."); ok {
 			i, _ := strconv.Atoi(index)
 			if owner := p.keys[params[i]]; owner != "" {

@@ -13,6 +13,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/format/safetensors"
 	"github.com/gonabla/gonabla/internal/format/tensorbytes"
+	"github.com/gonabla/gonabla/internal/model/walk"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -107,7 +108,9 @@ func (r *restoration) restore() error {
 			delete(values, key)
 		}
 	}
-	r.changes = slices.Clone(r.refreshers)
+	for _, opt := range r.optimizers {
+		r.changes = append(r.changes, opt.Refresh, func() { opt.Restored.Store(true) })
+	}
 	for _, name := range r.names {
 		if target := r.tensors[name]; target != nil && r.saved[name] != nil {
 			x := r.place(name, *target)
@@ -116,7 +119,7 @@ func (r *restoration) restore() error {
 		} else if target != nil {
 			r.faultf("%q is not a tensor in the checkpoint", name)
 		} else if target, ok := r.values[name]; ok {
-			r.restoreValue(place{key: name, value: target, commit: inPlace}, r.Values[name])
+			r.restoreValue(field{name, target, target.Set}, r.Values[name])
 		} else {
 			r.restoreFields(name)
 		}
@@ -205,21 +208,24 @@ func (r *restoration) restoreFields(name string) {
 	}
 }
 
-func (r *restoration) restoreField(field place, text json.RawMessage) {
+func (r *restoration) restoreField(f field, text json.RawMessage) {
 	faults := len(r.faults)
-	changed := r.restoreValue(field, text)
-	switch old := field.value; {
+	changed := r.restoreValue(f, text)
+	switch old := f.value; {
 	case len(r.faults) > faults:
 		r.faults[faults] += "; to keep what the model has there, " + excludeAdvice
-	case changed && field.commit == nil:
-		r.faultf("%q differs, but the state has only a copy of it, which a load cannot set; give a pointer to it, or to the model", field.key)
-	case changed && isScalar(old.Type()) && !old.IsZero(): // it may be a setting that the user has edited
-		r.notes = append(r.notes, fmt.Sprintf("%q is restored from %v to %s; to keep your own value, %s", field.key, old, text, excludeAdvice))
+	case !changed:
+	case f.set == nil:
+		r.faultf("%q differs, but the state has only a copy of it, which a load cannot set; give a pointer to it, or to the model", f.key)
+	case old.Kind() == reflect.String && !old.IsZero(): // it may be a mode, which must be restored, or a folder to write to, which must not
+		r.faultf("%q is %.80q, but was saved as %.80s; set it to that before the load, or to keep your own value, %s", f.key, old, text, excludeAdvice)
+	case old.Kind() == reflect.Bool || walk.IsScalar(old.Type()) && !old.IsZero(): // it may be a setting that the user has edited
+		r.notes = append(r.notes, fmt.Sprintf("%q is restored from %v to %s; to keep your own value, %s", f.key, old, text, excludeAdvice))
 	}
 }
 
 // contentOf returns a text that two values share if they are equal and have the very same tensors, and those by their keys.
-func contentOf(at place) (text string, tensors map[string]*tensor.Tensor) {
+func contentOf(at field) (text string, tensors map[string]*tensor.Tensor) {
 	tensors = map[string]*tensor.Tensor{}
 	return string(encoder(func(path string, x *tensor.Tensor) any {
 		tensors[path] = x
@@ -227,9 +233,9 @@ func contentOf(at place) (text string, tensors map[string]*tensor.Tensor) {
 	}).encode(at.key, at.value)), tensors
 }
 
-// restoreValue plans to give a place its saved value, and reports whether it has another now.
+// restoreValue plans to give a field its saved value, and reports whether it has another now.
 // If it has not, it is left alone, and so stays shared with whatever shares it.
-func (r *restoration) restoreValue(at place, text json.RawMessage) (changed bool) {
+func (r *restoration) restoreValue(at field, text json.RawMessage) (changed bool) {
 	before, old := contentOf(at)
 	loaded, err := decoder(func(path string, text []byte) *tensor.Tensor {
 		return r.tensorAt(path, text, old[path])
@@ -238,13 +244,10 @@ func (r *restoration) restoreValue(at place, text json.RawMessage) (changed bool
 		r.faultf("%v", err)
 		return false
 	}
-	if after, _ := contentOf(place{key: at.key, value: loaded}); after == before {
+	if after, _ := contentOf(field{key: at.key, value: loaded}); after == before {
 		return false
 	}
-	r.changes = append(r.changes, func() {
-		at.value.Set(loaded)
-		at.commit()
-	})
+	r.changes = append(r.changes, func() { at.set(loaded) })
 	return true
 }
 

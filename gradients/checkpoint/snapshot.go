@@ -36,7 +36,7 @@ type sharedTensor struct {
 func newSnapshot() *snapshot {
 	return &snapshot{
 		manifest: manifest{
-			Version: version, Checksums: map[string]uint32{}, Values: map[string]json.RawMessage{},
+			Version: formatVersion, Checksums: map[string]uint32{}, Values: map[string]json.RawMessage{},
 			Fields: map[string]json.RawMessage{}, Datasets: map[string][]share{}, Splits: dataorder.LatestSplits(),
 		},
 		tensors: map[string]*tensor.Tensor{}, plain: map[sharedTensor]string{},
@@ -50,7 +50,7 @@ func (s *snapshot) take(p *parts) (err error) {
 	eager.BetweenSteps(variables, func() {
 		s.takeVariables(p.variables)
 		for key, progress := range p.datasets {
-			s.tensors[key], s.Datasets[key] = progress.Snapshot(len(p.refreshers) > 0, eager.LastStep(variables)), sharesOf(progress)
+			s.tensors[key], s.Datasets[key] = progress.Snapshot(len(p.optimizers) > 0, eager.LastStep(variables)), sharesOf(progress)
 		}
 		for name, x := range p.tensors {
 			if s.tensors[name] = *x; *x == nil || (*x).DType() == tensor.String {
@@ -88,7 +88,7 @@ func (s *snapshot) takeVariables(variables map[string]*tensor.Tensor) {
 	})
 }
 
-func (s *snapshot) takeFields(name string, fields []place) {
+func (s *snapshot) takeFields(name string, fields []field) {
 	if len(fields) == 0 {
 		return
 	}

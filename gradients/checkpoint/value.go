@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/gonabla/gonabla/internal/system/maplock"
+	"github.com/gonabla/gonabla/internal/model/walk"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -24,8 +24,6 @@ const (
 	deepest = 200
 )
 
-var tensorType = reflect.TypeFor[*tensor.Tensor]()
-
 type marshaler interface {
 	encoding.BinaryMarshaler
 	encoding.BinaryUnmarshaler
@@ -37,7 +35,7 @@ func marshalsItself(t reflect.Type) bool {
 
 // needStorable refuses a type at once, and not at the first save that meets a value of it.
 func needStorable(name string, t reflect.Type, seen map[reflect.Type]bool) {
-	if seen[t] || t == tensorType || marshalsItself(t) {
+	if seen[t] || t == walk.TensorType || marshalsItself(t) {
 		return
 	}
 	seen[t] = true
@@ -46,7 +44,7 @@ func needStorable(name string, t reflect.Type, seen map[reflect.Type]bool) {
 	}
 	switch t.Kind() {
 	case reflect.Map:
-		if t.Key() == tensorType {
+		if t.Key() == walk.TensorType {
 			failf("%q has no variables, and holds a map whose keys are tensors, which cannot be saved", name)
 		}
 		needStorable(name, t.Key(), seen)
@@ -60,11 +58,6 @@ func needStorable(name string, t reflect.Type, seen map[reflect.Type]bool) {
 	case reflect.Interface, reflect.Func, reflect.Chan, reflect.UnsafePointer, reflect.Uintptr:
 		failf("%q has no variables, and holds a %v, which cannot be saved", name, t)
 	}
-}
-
-// fieldOf returns a field that can be read and set, even if it is unexported.
-func fieldOf(v reflect.Value, i int) reflect.Value {
-	return reflect.NewAt(v.Field(i).Type(), v.Field(i).Addr().UnsafePointer()).Elem()
 }
 
 func escape(s string) string {
@@ -86,7 +79,7 @@ func unescape(s string) string {
 type encoder func(path string, x *tensor.Tensor) any
 
 func (e encoder) encode(path string, v reflect.Value) json.RawMessage {
-	return mustMarshal(e.treeOf(path, v, 0))
+	return mustMarshal(e.treeOf(path, walk.Node{Value: v}, 0))
 }
 
 // pathOf returns the key of a field or an element of a part, or of what a part holds.
@@ -106,18 +99,15 @@ func mustMarshal(tree any) json.RawMessage {
 }
 
 // treeOf returns a value in the types that encoding/json keeps exactly.
-func (e encoder) treeOf(path string, v reflect.Value, depth int) any {
+func (e encoder) treeOf(path string, v walk.Node, depth int) any {
 	if depth++; depth > deepest {
 		failf("%q refers to itself, or is nested more than %d deep", partOf(path), deepest)
 	}
-	if !v.CanAddr() {
-		v = copyOf(v)
-	}
 	switch kind := v.Kind(); {
-	case v.Type() == tensorType && !v.IsNil():
-		return e(path, v.Interface().(*tensor.Tensor))
+	case v.Type() == walk.TensorType && !v.IsNil():
+		return e(path, v.Tensor())
 	case marshalsItself(v.Type()):
-		data, err := v.Addr().Interface().(marshaler).MarshalBinary()
+		data, err := walk.Addressable(v.Value).Addr().Interface().(marshaler).MarshalBinary()
 		if err != nil {
 			failf("%q: %w", path, err)
 		}
@@ -137,43 +127,34 @@ func (e encoder) treeOf(path string, v reflect.Value, depth int) any {
 	case v.CanComplex():
 		return strconv.FormatComplex(v.Complex(), 'g', -1, 128)
 	case kind == reflect.String:
-		return escape(v.String())
-	case kind == reflect.Struct:
-		fields := map[string]any{}
-		for i := range v.NumField() {
-			name := v.Type().Field(i).Name
-			fields[name] = e.treeOf(pathOf(path, name), fieldOf(v, i), depth)
-		}
-		return fields
-	case kind != reflect.Array && v.IsNil():
+		return escape(v.Value.String())
+	case kind != reflect.Struct && kind != reflect.Array && v.IsNil():
 		return nil
 	case kind == reflect.Pointer:
-		return e.treeOf(path, v.Elem(), depth)
-	case kind == reflect.Map:
+		return e.treeOf(path, walk.Node{Value: v.Elem()}, depth)
+	case kind == reflect.Struct || kind == reflect.Map:
 		members := map[string]any{}
-		for key, element := range maplock.Entries(v) {
-			text := escape(key.String())
-			if key.Kind() != reflect.String {
-				text = string(mustMarshal(e.treeOf(path, key, depth)))
+		v.NameKey = func(key reflect.Value) string {
+			if key.Kind() == reflect.String {
+				return escape(key.String())
 			}
-			members[text] = e.treeOf(pathOf(path, text), element, depth)
+			return string(mustMarshal(e.treeOf(path, walk.Node{Value: key}, depth)))
+		}
+		for part := range v.Parts() {
+			name, _ := part.Name()
+			members[name] = e.treeOf(pathOf(path, name), part, depth)
 		}
 		return members
 	}
-	elements := make([]any, v.Len())
-	for i := range elements {
-		if isScalar(v.Type().Elem()) { // there may be millions, and none needs a path
-			elements[i] = e.treeOf(path, v.Index(i), depth)
-		} else {
-			elements[i] = e.treeOf(pathOf(path, strconv.Itoa(i)), v.Index(i), depth)
+	elements := make([]any, 0, v.Len())
+	for part := range v.Parts() {
+		inner := path
+		if !walk.IsScalar(part.Type()) { // there may be millions of those, and none needs a path
+			inner = pathOf(path, strconv.Itoa(len(elements)))
 		}
+		elements = append(elements, e.treeOf(inner, part, depth))
 	}
 	return elements
-}
-
-// isScalar reports whether a type is a number, a bool or a string.
-func isScalar(t reflect.Type) bool {
-	return t.Kind() <= reflect.Complex128 && t.Kind() != reflect.Uintptr || t.Kind() == reflect.String
 }
 
 // A decoder is the inverse of an encoder.
@@ -201,7 +182,7 @@ func (d decoder) decode(path string, text []byte, v reflect.Value) {
 	switch kind := v.Kind(); {
 	case string(text) == "null":
 		need(kind == reflect.Pointer || kind == reflect.Map || kind == reflect.Slice)
-	case v.Type() == tensorType:
+	case v.Type() == walk.TensorType:
 		v.Set(reflect.ValueOf(d(path, text)))
 	case marshalsItself(v.Type()):
 		read(&s)
@@ -252,13 +233,13 @@ func (d decoder) decode(path string, text []byte, v reflect.Value) {
 }
 
 func (d decoder) decodeStruct(path string, members map[string]json.RawMessage, v reflect.Value) {
-	for i := range v.NumField() {
-		name := v.Type().Field(i).Name
+	for part := range (walk.Node{Value: v}).Parts() {
+		name, _ := part.Name()
 		if name != "_" {
 			if members[name] == nil {
 				failf("%q is missing", pathOf(path, name))
 			}
-			d.decode(pathOf(path, name), members[name], fieldOf(v, i))
+			d.decode(pathOf(path, name), members[name], part.Value)
 		}
 		delete(members, name)
 	}

@@ -1,7 +1,9 @@
 package nn
 
 import (
+	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -14,48 +16,49 @@ type ConvLayer struct {
 	// Bias has the shape [out], or is nil.
 	Bias *tensor.Tensor
 
-	op         string // for displays
-	window     tensor.Window
-	transposed bool
+	op     string // for displays
+	window tensor.Window
+	traits
 }
 
 // Conv2D returns a convolution from in channels to out, with square filters. It
 // takes the options [Stride], [Padding], [Dilation], [Groups] and [NoBias]. The default
 // padding makes the output as large as the input, divided by the stride and rounded up.
 func Conv2D(in, out, size int, options ...Option) *ConvLayer {
-	return (&ConvLayer{}).build("Conv2D", in, out, []int{size, size}, options)
+	return newConv("Conv2D", false, in, out, []int{size, size}, options)
 }
 
 // Conv1D is [Conv2D] for sequences.
 func Conv1D(in, out, size int, options ...Option) *ConvLayer {
-	return (&ConvLayer{}).build("Conv1D", in, out, []int{size}, options)
+	return newConv("Conv1D", false, in, out, []int{size}, options)
 }
 
 // ConvTranspose2D returns the adjoint of a convolution, which enlarges images. It
 // takes the options of [Conv2D] and [OutputPadding]. With neither kind of padding
 // given, the output is as large as the input times the stride.
 func ConvTranspose2D(in, out, size int, options ...Option) *ConvLayer {
-	return (&ConvLayer{transposed: true}).build("ConvTranspose2D", in, out, []int{size, size}, options)
+	return newConv("ConvTranspose2D", true, in, out, []int{size, size}, options)
 }
 
 // ConvTranspose1D is [ConvTranspose2D] for sequences.
 func ConvTranspose1D(in, out, size int, options ...Option) *ConvLayer {
-	return (&ConvLayer{transposed: true}).build("ConvTranspose1D", in, out, []int{size}, options)
+	return newConv("ConvTranspose1D", true, in, out, []int{size}, options)
 }
 
-func (l *ConvLayer) build(op string, in, out int, size []int, options []Option) *ConvLayer {
+func newConv(op string, transposed bool, in, out int, size []int, options []Option) *ConvLayer {
 	accepted, first, last := []string{"Stride", "Padding", "Dilation", "Groups", "NoBias"}, out, in
-	if l.transposed {
+	if transposed {
 		accepted, first, last = append(accepted, "OutputPadding"), in, out
 	}
 	s := settingsOf(op, options, accepted...)
-	l.op = op
+	l := &ConvLayer{op: op, window: s.window}
+	*private.Of(l) = named.Traits{Transposed: transposed, Groups: s.window.Groups}
 	needPositive(op, in, out, size[0])
 	groups := max(1, s.window.Groups)
 	if in%groups != 0 || out%groups != 0 {
 		failf(op, "%d and %d channels cannot both be split into %d groups", in, out, groups)
 	}
-	if l.window = s.window; l.window.Padding == nil && l.window.OutputPadding == nil {
+	if l.window.Padding == nil && l.window.OutputPadding == nil {
 		l.keepSize(size)
 	}
 	filter := tensor.Shape(append(size, last/groups))
@@ -78,7 +81,7 @@ func (l *ConvLayer) keepSize(size []int) {
 	for axis, taps := range size {
 		total := (taps - 1) * along(w.Dilation, axis)
 		w.Padding = append(w.Padding, total/2, total-total/2)
-		if l.transposed {
+		if private.Of(l).Transposed {
 			w.OutputPadding = append(w.OutputPadding, along(w.Stride, axis)-1)
 		}
 	}
@@ -87,7 +90,7 @@ func (l *ConvLayer) keepSize(size []int) {
 // Forward implements [Layer].
 func (l *ConvLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	op, slide := "Conv", (*tensor.Tensor).Conv
-	if l.transposed {
+	if private.Of(l).Transposed {
 		op, slide = "ConvTranspose", (*tensor.Tensor).ConvTranspose
 	}
 	raw.Need(op, l.Weight)
@@ -97,18 +100,10 @@ func (l *ConvLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 		op += "2D"
 	}
 	needSpatial(op, x, l.Weight.Rank()-2)
-	if in, _ := l.channels(); x.Dim(-1) != in && x.Dim(1) == in {
+	if in, _ := private.Of(l).Channels(l.Weight); x.Dim(-1) != in && x.Dim(1) == in {
 		failf(op, "the input has shape %v, but its %d channels must come last; move them with Permute", x.Shape(), in)
 	}
 	return compose(op, func() *tensor.Tensor { return slide(x, l.Weight, l.Bias, l.window) })
-}
-
-func (l *ConvLayer) channels() (in, out int) {
-	first, last := l.Weight.Dim(0), l.Weight.Dim(-1)*max(1, l.window.Groups)
-	if l.transposed {
-		return first, last
-	}
-	return last, first
 }
 
 func (l *ConvLayer) seals(layer Layer) bool { return layer == Layer(l) }

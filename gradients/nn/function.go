@@ -7,6 +7,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -15,11 +16,10 @@ type FuncLayer struct {
 	// op names a built-in one, and is empty for the user's.
 	op string
 	f  func(*tensor.Tensor) *tensor.Tensor
-	// rearranges is set if the result's shape is not the input's.
-	rearranges bool
+	traits
 
 	// parts are what Holding was given.
-	parts []any
+	parts []any `walk:"inline"`
 	mode  Mode
 	// listed is set once Params has looked for the layer's variables.
 	listed atomic.Bool
@@ -40,7 +40,7 @@ func Func(f func(*tensor.Tensor) *tensor.Tensor) *FuncLayer {
 //	nn.Func(func(x *tensor.Tensor) *tensor.Tensor { return x.Add(inner.Forward(x)) }).Holding(inner)
 func (f *FuncLayer) Holding(parts ...any) *FuncLayer {
 	for _, part := range parts {
-		walker{}.walkModel("Holding", part)
+		needModel("Holding", part)
 	}
 	f.parts = append(f.parts, parts...)
 	return f
@@ -66,29 +66,35 @@ func (f *FuncLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 
 func (f *FuncLayer) seals(l Layer) bool { return l == Layer(f) && f.op != "" }
 
+func activation(op string, f func(*tensor.Tensor) *tensor.Tensor) *FuncLayer {
+	layer := &FuncLayer{op: op, f: f}
+	private.Of(layer).Elementwise = true
+	return layer
+}
+
 // ReLU returns the layer that sets negative values to 0.
-func ReLU() *FuncLayer { return &FuncLayer{op: "ReLU", f: (*tensor.Tensor).ReLU} }
+func ReLU() *FuncLayer { return activation("ReLU", (*tensor.Tensor).ReLU) }
 
 // LeakyReLU returns the layer that multiplies negative values by a slope.
 func LeakyReLU(slope float64) *FuncLayer {
-	return &FuncLayer{op: "LeakyReLU", f: func(x *tensor.Tensor) *tensor.Tensor { return x.LeakyReLU(slope) }}
+	return activation("LeakyReLU", func(x *tensor.Tensor) *tensor.Tensor { return x.LeakyReLU(slope) })
 }
 
 // Tanh returns the layer that applies the hyperbolic tangent.
-func Tanh() *FuncLayer { return &FuncLayer{op: "Tanh", f: (*tensor.Tensor).Tanh} }
+func Tanh() *FuncLayer { return activation("Tanh", (*tensor.Tensor).Tanh) }
 
 // GELU returns the layer that applies the Gaussian error linear unit, in its tanh form.
-func GELU() *FuncLayer { return &FuncLayer{op: "GELU", f: (*tensor.Tensor).GELU} }
+func GELU() *FuncLayer { return activation("GELU", (*tensor.Tensor).GELU) }
 
 // Sigmoid returns the layer that applies the logistic function.
-func Sigmoid() *FuncLayer { return &FuncLayer{op: "Sigmoid", f: (*tensor.Tensor).Sigmoid} }
+func Sigmoid() *FuncLayer { return activation("Sigmoid", (*tensor.Tensor).Sigmoid) }
 
 // SiLU returns the layer that multiplies each value by its sigmoid.
-func SiLU() *FuncLayer { return &FuncLayer{op: "SiLU", f: (*tensor.Tensor).SiLU} }
+func SiLU() *FuncLayer { return activation("SiLU", (*tensor.Tensor).SiLU) }
 
 // Flatten returns the layer that merges all the axes after the first.
 func Flatten() *FuncLayer {
-	return &FuncLayer{op: "Flatten", rearranges: true, f: func(x *tensor.Tensor) *tensor.Tensor {
+	layer := &FuncLayer{op: "Flatten", f: func(x *tensor.Tensor) *tensor.Tensor {
 		raw.Need("Flatten", x)
 		shape := x.Shape()
 		if len(shape) == 0 {
@@ -96,6 +102,8 @@ func Flatten() *FuncLayer {
 		}
 		return x.Reshape(shape[0], shape[1:].Size())
 	}}
+	private.Of(layer).Flattens = true
+	return layer
 }
 
 // Unflatten returns the layer that splits the last axis into a shape, such as an
@@ -107,7 +115,7 @@ func Unflatten(shape ...int) *FuncLayer {
 	}
 	needPositive(op, shape...)
 	parts := tensor.Shape(slices.Clone(shape))
-	return &FuncLayer{op: op, rearranges: true, f: func(x *tensor.Tensor) *tensor.Tensor {
+	return &FuncLayer{op: op, f: func(x *tensor.Tensor) *tensor.Tensor {
 		if raw.Need(op, x); x.Rank() == 0 || x.Dim(-1) != parts.Size() {
 			failf(op, "the input has shape %v, but the shape %v needs a last axis of %d", x.Shape(), parts, parts.Size())
 		}
@@ -119,7 +127,7 @@ func Unflatten(shape ...int) *FuncLayer {
 func Upsample2D(factor int) *FuncLayer {
 	const op = "Upsample2D"
 	needPositive(op, factor)
-	return &FuncLayer{op: op, rearranges: true, f: func(x *tensor.Tensor) *tensor.Tensor {
+	return &FuncLayer{op: op, f: func(x *tensor.Tensor) *tensor.Tensor {
 		needSpatial(op, x, 2)
 		return compose(op, func() *tensor.Tensor { return x.Repeat(1, factor).Repeat(2, factor) })
 	}}

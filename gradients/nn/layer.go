@@ -8,7 +8,9 @@ package nn
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -16,6 +18,9 @@ import (
 type Layer interface {
 	Forward(x *tensor.Tensor) *tensor.Tensor
 }
+
+// traits tell checkpoints about a layer.
+type traits = private.Field[named.Traits]
 
 // A sealed layer runs no user code and keeps no tensor that it is given or
 // makes, so what passes between two of them can be freed at once.
@@ -32,7 +37,7 @@ func isSealed(l Layer) bool {
 
 // A SequentialLayer applies its layers in turn.
 type SequentialLayer struct {
-	Layers []Layer
+	Layers []Layer `walk:"inline"`
 }
 
 // Sequential returns the layer that applies the given ones in turn.

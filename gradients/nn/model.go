@@ -6,6 +6,7 @@ import (
 	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/model/walk"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -15,15 +16,16 @@ import (
 // has no name is named by its path, such as "Blocks.0.Weight".
 func Params(model any) []*tensor.Tensor {
 	var params []*tensor.Tensor
-	walker{variable: func(path string, v *tensor.Tensor) {
-		if !v.Trainable() {
-			return
+	search("Params", model, func(path string, pointer any) {
+		if f, ok := pointer.(*FuncLayer); ok {
+			f.listed.Store(true)
+		} else if v, ok := pointer.(*tensor.Tensor); ok && v.Trainable() {
+			if raw.Inner(v).Variable().Listed.Store(true); v.Name() == "" {
+				v.SetName(path)
+			}
+			params = append(params, v)
 		}
-		if raw.Inner(v).Variable().Listed.Store(true); v.Name() == "" {
-			v.SetName(path)
-		}
-		params = append(params, v)
-	}, function: func(f *FuncLayer) { f.listed.Store(true) }}.walkModel("Params", model)
+	})
 	return params
 }
 
@@ -40,21 +42,32 @@ func SetState(model any, state map[string]*tensor.Tensor) (err error) {
 	return variablesOf("SetState", model).Restore("SetState", state)
 }
 
-func variablesOf(op string, model any) named.Variables {
-	variables := named.Variables{}
-	walker{variable: func(path string, v *tensor.Tensor) {
-		if variables[path] != nil {
-			failf(op, "two variables have the path %q; give their map distinct keys without dots", path)
+// search is walk.Pointers for a model in which no Sequential may hold itself.
+func search(op string, model any, visit func(path string, pointer any)) {
+	walk.Pointers(op, model, func(path string, pointer any) {
+		if s, ok := pointer.(*SequentialLayer); ok {
+			s.needNoCycle(op, nil)
 		}
-		variables[path] = v
-	}}.walkModel(op, model)
+		visit(path, pointer)
+	})
+}
+
+func needModel(op string, model any) { search(op, model, func(string, any) {}) }
+
+func variablesOf(op string, model any) named.Variables {
+	needModel(op, model)
+	variables, _ := named.OfModel(op, model)
 	return variables
 }
 
 // To moves a model's variables to a device, in place. Their optimiser follows at its next step.
 func To(model any, d tensor.Device) {
 	device := eager.Open("To", string(d))
-	walker{variable: func(_ string, v *tensor.Tensor) { raw.Inner(v).Move("To", device) }}.walkModel("To", model)
+	search("To", model, func(_ string, pointer any) {
+		if v, ok := pointer.(*tensor.Tensor); ok {
+			raw.Inner(v).Move("To", device)
+		}
+	})
 }
 
 // A Mode tells a layer whether it is training, as it is at first, or evaluating.
@@ -76,8 +89,10 @@ func (m *Mode) Training() bool {
 // SetTraining switches all of a model's layers between training and evaluation.
 // In evaluation, Dropout does nothing and BatchNorm uses its running statistics.
 func SetTraining(model any, on bool) {
-	walker{mode: func(m *Mode) {
-		m.evaluating.Store(!on)
-		m.chosen.Store(true)
-	}}.walkModel("SetTraining", model)
+	search("SetTraining", model, func(_ string, pointer any) {
+		if m, ok := pointer.(*Mode); ok {
+			m.evaluating.Store(!on)
+			m.chosen.Store(true)
+		}
+	})
 }

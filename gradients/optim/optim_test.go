@@ -12,7 +12,8 @@ import (
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/core/alloc"
 	"github.com/gonabla/gonabla/internal/core/eager"
-	"github.com/gonabla/gonabla/internal/model/observe"
+	"github.com/gonabla/gonabla/internal/model/optstate"
+	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/internal/testkit/opsample"
 	"github.com/gonabla/gonabla/internal/testkit/torchtest"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -87,8 +88,8 @@ func TestObserver(t *testing.T) {
 	opt := optim.SGD([]T{w, frozen}, 0.25)
 	frozen.SetTrainable(false)
 	var seen []string
-	record := func(s observe.Step) { seen = append(seen, fmt.Sprint(s.Number, s.Params, s.Grads, s.Loss)) }
-	remove := observe.Of(opt).Add(observe.Observer{Before: record, After: record})
+	record := func(s optstate.Step) { seen = append(seen, fmt.Sprint(s.Number, s.Params, s.Grads, s.Loss)) }
+	remove := private.Of(opt).Observe(optstate.Observer{Before: record, After: record})
 	opt.Minimize(func() T { return w.Square().Mul(frozen) })
 	remove()
 	opt.Apply([]T{w, w})

@@ -9,13 +9,12 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"sync/atomic"
 
-	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
-	"github.com/gonabla/gonabla/internal/model/observe"
+	"github.com/gonabla/gonabla/internal/model/optstate"
+	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -26,30 +25,17 @@ type Optimizer struct {
 	params []*tensor.Tensor
 	// written holds, for each parameter, the variables that the update op writes: the
 	// parameter, its slots and its count of steps.
-	written   [][]*tensor.Tensor
-	slotNames []string
-	update    backend.Op
-	settings  settings
+	written  [][]*tensor.Tensor
+	update   backend.Op
+	settings settings
 	// rate is the one before any schedule, and steps counts the updates.
 	rate, steps *tensor.Tensor
-
-	// The host's copies of those two spare observers a wait for the device.
-	hostRate  atomic.Uint64
-	hostSteps atomic.Int64
-	observers observe.List
+	shared
 }
 
-func init() {
-	observe.Of = func(optimizer any) *observe.List { return &optimizer.(*Optimizer).observers }
-	observe.Steps = func(optimizer any) int { return int(optimizer.(*Optimizer).hostSteps.Load()) }
-	named.OfOptimizer = func(optimizer any) (named.Variables, func()) {
-		o := optimizer.(*Optimizer)
-		return o.variables(), func() {
-			o.refresh()
-			o.observers.Restored.Store(true)
-		}
-	}
-}
+type shared = private.Field[optstate.State]
+
+func (o *Optimizer) state() *optstate.State { return private.Of(o) }
 
 func newOptimizer(name string, params []*tensor.Tensor, rate float64, s settings, update backend.Op, slotNames ...string) *Optimizer {
 	if len(params) == 0 {
@@ -57,7 +43,8 @@ func newOptimizer(name string, params []*tensor.Tensor, rate float64, s settings
 	}
 	raw.Need(name, params...)
 	needBelow(name, "the rate", rate, math.Inf(1))
-	o := &Optimizer{params: slices.Clone(params), slotNames: slotNames, update: update, settings: s}
+	o := &Optimizer{params: slices.Clone(params), update: update, settings: s}
+	o.state().Variables = map[string]*tensor.Tensor{}
 	seen := map[*tensor.Tensor]bool{}
 	for i, param := range params {
 		if !param.IsVariable() || !param.DType().Is(backend.Inexact) {
@@ -69,37 +56,22 @@ func newOptimizer(name string, params []*tensor.Tensor, rate float64, s settings
 		seen[param] = true
 		raw.Inner(param).Variable().Listed.Store(true)
 		written := []*tensor.Tensor{param}
-		for range slotNames {
-			written = append(written, state(param, param.DType().Widened(), param.Shape()))
+		for _, slot := range slotNames {
+			written = append(written, o.newVariable(strconv.Itoa(i)+"."+slot, param, param.DType().Widened(), param.Shape()))
 		}
-		o.written = append(o.written, append(written, state(param, tensor.Int64, nil)))
+		o.written = append(o.written, append(written, o.newVariable(strconv.Itoa(i)+".steps", param, tensor.Int64, nil)))
 	}
-	o.rate, o.steps = state(params[0], tensor.Float64, nil), state(params[0], tensor.Int64, nil)
+	o.rate, o.steps = o.newVariable("rate", params[0], tensor.Float64, nil), o.newVariable("steps", params[0], tensor.Int64, nil)
 	o.SetRate(rate)
 	return o
 }
 
-// state returns a variable of zeros beside a parameter.
-func state(param *tensor.Tensor, dtype tensor.DType, shape tensor.Shape) *tensor.Tensor {
+// newVariable adds to the state a variable of zeros, on a parameter's device.
+func (o *Optimizer) newVariable(name string, param *tensor.Tensor, dtype tensor.DType, shape tensor.Shape) *tensor.Tensor {
 	v := tensor.Variable(tensor.Full(0).As(dtype).To(param.Device()).BroadcastTo(shape...))
 	v.SetTrainable(false)
+	o.state().Variables[name] = v
 	return v
-}
-
-func (o *Optimizer) variables() named.Variables {
-	variables := named.Variables{"rate": o.rate, "steps": o.steps}
-	for i, written := range o.written {
-		for slot, name := range slices.Concat(o.slotNames, []string{"steps"}) {
-			variables[strconv.Itoa(i)+"."+name] = written[1+slot]
-		}
-	}
-	return variables
-}
-
-// refresh brings the host's copies up to date with the device.
-func (o *Optimizer) refresh() {
-	o.hostRate.Store(math.Float64bits(o.rate.Item()))
-	o.hostSteps.Store(int64(o.steps.Ints()[0]))
 }
 
 // follow moves the state to wherever the parameters now are.
@@ -124,12 +96,12 @@ func (o *Optimizer) Params() []*tensor.Tensor { return slices.Clone(o.params) }
 // Rate returns the learning rate of the next update, with any schedule applied.
 func (o *Optimizer) Rate() float64 {
 	scope.Flush() // the updates and the calls of SetRate that a compiled function has deferred
-	return o.rateAt(o.hostSteps.Load())
+	return o.rateAt(o.state().Steps.Load())
 }
 
 // rateAt returns the rate of the update that follows a number of others.
 func (o *Optimizer) rateAt(steps int64) float64 {
-	rate := math.Float64frombits(o.hostRate.Load())
+	rate := math.Float64frombits(o.state().Rate.Load())
 	if o.settings.schedule != nil {
 		eager.Unhandled(func() {
 			step := eager.FromHost("Rate", eager.Host, backend.Spec{DType: tensor.Float64}, []float64{float64(steps)})
@@ -152,7 +124,7 @@ func (o *Optimizer) factor(step *tensor.Tensor) *tensor.Tensor {
 func (o *Optimizer) SetRate(rate float64) {
 	needBelow("SetRate", "the rate", rate, math.Inf(1))
 	o.rate.Assign(rate)
-	eager.Effect("SetRate", func([]*eager.Tensor) { o.hostRate.Store(math.Float64bits(rate)) })
+	eager.Effect("SetRate", func([]*eager.Tensor) { o.state().Rate.Store(math.Float64bits(rate)) })
 }
 
 func failf(op, format string, args ...any) {

@@ -6,6 +6,7 @@ import (
 	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
+	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/internal/testkit/torchtest"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -90,14 +91,13 @@ func TestResumesByName(t *testing.T) {
 	opts[0].SetRate(0.03)
 	step(0)
 	step(0)
-	saved, _ := named.OfOptimizer(opts[0])
-	restored, refresh := named.OfOptimizer(opts[1])
+	saved, restored := named.Variables(private.Of(opts[0]).Variables), named.Variables(private.Of(opts[1]).Variables)
 	for _, err := range []error{restored.Restore("Load", saved.Snapshot()), nn.SetState(models[1], nn.State(models[0]))} {
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	if refresh(); opts[1].Rate() != opts[0].Rate() || restored["3.velocity"] == nil {
+	if private.Of(opts[1]).Refresh(); opts[1].Rate() != opts[0].Rate() || restored["3.velocity"] == nil {
 		t.Errorf("the rate is %v, want %v; the state is %v", opts[1].Rate(), opts[0].Rate(), restored)
 	}
 	for range 3 {

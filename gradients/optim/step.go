@@ -4,11 +4,12 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/gradients/internal/transcript"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/internal/core/scope"
-	"github.com/gonabla/gonabla/internal/model/observe"
+	"github.com/gonabla/gonabla/internal/model/optstate"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -65,6 +66,11 @@ func (o *Optimizer) descend(op string, parts int, loss func(int) *tensor.Tensor)
 func (o *Optimizer) differentiate(op string, loss func(int) *tensor.Tensor, part, parts int) (*tensor.Tensor, []*tensor.Tensor) {
 	tape := gradients.NewTape()
 	defer tape.Close()
+	var ops *transcript.Recorder
+	if o.seeksNaN() {
+		ops = transcript.Start()
+		defer ops.Close()
+	}
 	value := loss(part)
 	if value == nil {
 		failf(op, "the loss is a nil tensor")
@@ -84,7 +90,13 @@ func (o *Optimizer) differentiate(op string, loss func(int) *tensor.Tensor, part
 			sources[i] = unconnected
 		}
 	}
-	return value, tape.Gradient(value, sources...)
+	if ops == nil {
+		return value, tape.Gradient(value, sources...)
+	}
+	forward := ops.Finish(nil, []*eager.Tensor{raw.Inner(value)})
+	grads := tape.Gradient(value, sources...)
+	o.checkGradients(forward, grads)
+	return value, grads
 }
 
 // Apply makes one update from a gradient for each parameter. A parameter that is
@@ -123,26 +135,26 @@ func (o *Optimizer) step(grads []*tensor.Tensor, loss *tensor.Tensor) {
 				l.run(o.update)
 			}
 			o.steps.AssignAdd(1)
-			eager.Effect("CountUpdate", func([]*eager.Tensor) { o.hostSteps.Add(1) })
+			eager.Effect("CountUpdate", func([]*eager.Tensor) { o.state().Steps.Add(1) })
 		})
 		return nil
 	})
 	eager.EffectWhile("AfterUpdate", o.observed, func(values []*eager.Tensor) { o.notify(true, values) }, shown...)
 }
 
-func (o *Optimizer) observed() bool { return len(o.observers.Observers()) > 0 }
+func (o *Optimizer) observed() bool { return len(o.state().Observers()) > 0 }
 
 // notify shows the observers an update: its gradients, and last its loss.
 func (o *Optimizer) notify(done bool, values []*eager.Tensor) {
-	observers := o.observers.Observers()
+	observers := o.state().Observers()
 	if len(observers) == 0 {
 		return
 	}
-	earlier, last := o.hostSteps.Load(), len(values)-1
+	earlier, last := o.state().Steps.Load(), len(values)-1
 	if done {
 		earlier--
 	}
-	step := observe.Step{
+	step := optstate.Step{
 		Number: int(earlier) + 1, Rate: o.rateAt(earlier),
 		Params: o.params, Grads: slices.Clone(raw.Publics(values[:last])), Loss: raw.Public(values[last]),
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
-	"github.com/gonabla/gonabla/internal/model/observe"
+	"github.com/gonabla/gonabla/internal/model/optstate"
+	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -111,7 +112,7 @@ func train(compile func(func(x, y T) T) func(x, y T) T) (seen []T, steps []strin
 		case 2:
 			opt.SetRate(0.1)
 		case 4:
-			observe.Of(opt).Add(observe.Observer{After: func(s observe.Step) {
+			private.Of(opt).Observe(optstate.Observer{After: func(s optstate.Step) {
 				steps, seen = append(steps, fmt.Sprint(s.Number, s.Rate)), append(seen, s.Loss, s.Grads[2].Sum())
 			}})
 		case 6, 8:

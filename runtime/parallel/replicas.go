@@ -1,12 +1,16 @@
 package parallel
 
 import (
+	"maps"
 	"slices"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
-	"github.com/gonabla/gonabla/internal/model/replica"
+	"github.com/gonabla/gonabla/internal/model/optstate"
+	"github.com/gonabla/gonabla/internal/model/private"
+	"github.com/gonabla/gonabla/internal/model/walk"
 	"github.com/gonabla/gonabla/internal/system/mpi"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -34,17 +38,26 @@ func NewReplicas(parts ...any) *Replicas {
 	const op = "NewReplicas"
 	r := &Replicas{id: replicasCount.Add(1), world: world(), index: map[*eager.Tensor]int{}}
 	state := []*tensor.Tensor{raw.Public(eager.Host.RandomState()), raw.Public(eager.DefaultDevice().RandomState())}
-	var refreshes []func()
+	var optimizers []*optstate.State
 	for _, part := range parts {
-		contents := contentsOf(op, part)
-		for _, v := range contents.Variables {
-			if _, seen := r.index[raw.Inner(v)]; !seen {
-				r.index[raw.Inner(v)], r.variables = len(r.variables), append(r.variables, v)
+		if v, ok := part.(*tensor.Tensor); ok {
+			if needTensors(op, v); !v.IsVariable() {
+				failf(op, "this %v is not a variable; a batch goes to Mean", raw.Inner(v).Spec())
 			}
 		}
-		if state = append(state, contents.State...); contents.Refresh != nil {
-			refreshes = append(refreshes, contents.Refresh)
+		if opt, _ := part.(*optim.Optimizer); opt != nil {
+			own := private.Of(opt)
+			for _, name := range slices.Sorted(maps.Keys(own.Variables)) {
+				state = append(state, own.Variables[name])
+			}
+			optimizers, part = append(optimizers, own), opt.Params()
 		}
+		walk.Pointers(op, part, func(_ string, pointer any) {
+			v, isVariable := pointer.(*tensor.Tensor)
+			if _, seen := r.index[raw.Inner(v)]; isVariable && !seen {
+				r.index[raw.Inner(v)], r.variables = len(r.variables), append(r.variables, v)
+			}
+		})
 	}
 	if len(r.variables) == 0 {
 		failf(op, "there are no variables to replicate; pass a model and its optimiser")
@@ -54,29 +67,11 @@ func NewReplicas(parts ...any) *Replicas {
 			panic(err)
 		}
 		broadcast(op, r.world, slices.Concat(r.variables, state))
-		for _, refresh := range refreshes {
-			refresh()
+		for _, own := range optimizers {
+			own.Refresh()
 		}
 	}
 	return r
-}
-
-func contentsOf(op string, part any) replica.Contents {
-	if v, ok := part.(*tensor.Tensor); ok {
-		if needTensors(op, v); !v.IsVariable() {
-			failf(op, "this %v is not a variable; a batch goes to Mean", raw.Inner(v).Spec())
-		}
-		return replica.Contents{Variables: []*tensor.Tensor{v}}
-	}
-	if replica.OfOptimizer != nil {
-		if contents, ok := replica.OfOptimizer(part); ok {
-			return contents
-		}
-	}
-	if replica.OfModel == nil {
-		failf(op, "a %T is neither a variable nor an optimiser; to have it searched as a model, import package nn", part)
-	}
-	return replica.OfModel(op, part)
 }
 
 const meanOp = "Replicas.Mean"

@@ -1,22 +1,47 @@
 package named
 
+import (
+	"github.com/gonabla/gonabla/internal/model/walk"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
 // A Holder is a struct in a model, such as a layer or an optimiser.
 type Holder struct {
 	Path    string
 	Pointer any
 }
 
-// OfModel returns a model's variables, and its structs in the order of its fields.
-// Package nn sets it.
-var OfModel func(op string, model any) (Variables, []Holder)
+// OfModel returns a model's variables by their paths, and its structs in the order of its fields.
+func OfModel(op string, model any) (variables Variables, holders []Holder) {
+	variables = Variables{}
+	walk.Pointers(op, model, func(path string, pointer any) {
+		switch v, isVariable := pointer.(*tensor.Tensor); {
+		case !isVariable:
+			holders = append(holders, Holder{path, pointer})
+		case variables[path] != nil:
+			panic(status.Errorf(status.InvalidArgument, op, "two variables have the path %q; give their map distinct keys without dots", path))
+		default:
+			variables[path] = v
+		}
+	})
+	return variables, holders
+}
 
-// Traits are what a layer's exported fields do not tell.
+// Traits are what checkpoint.LoadPyTorch must know of an nn.FuncLayer or an nn.ConvLayer, beyond their exported fields.
 type Traits struct {
 	// Only a built-in function is known to be either.
 	Elementwise, Flattens bool
-	// In and Out are a convolution's channels.
-	In, Out int
+	// These are a convolution's.
+	Transposed bool
+	Groups     int
 }
 
-// TraitsOf describes an *nn.FuncLayer or an *nn.ConvLayer. Package nn sets it.
-var TraitsOf func(layer any) Traits
+// Channels returns those of a convolution with the given weight.
+func (t *Traits) Channels(weight *tensor.Tensor) (in, out int) {
+	first, last := weight.Dim(0), weight.Dim(-1)*max(1, t.Groups)
+	if t.Transposed {
+		return first, last
+	}
+	return last, first
+}

@@ -18,11 +18,6 @@ import (
 // Variables holds live variables by name.
 type Variables map[string]*tensor.Tensor
 
-// OfOptimizer returns all the state of an *optim.Optimizer: "rate", "steps", and for
-// parameter i, "i.steps" and slots such as "i.mean". After writing to them, call
-// refresh. Package optim sets it.
-var OfOptimizer func(optimizer any) (variables Variables, refresh func())
-
 // BetweenSteps runs f while no other goroutine is in a training step that writes any of the variables.
 func (v Variables) BetweenSteps(f func()) {
 	scope.Flush() // a compiled function's deferred ops are a step too

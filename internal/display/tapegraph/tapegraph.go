@@ -3,10 +3,13 @@
 package tapegraph
 
 import (
+	"runtime"
 	"sync/atomic"
 
 	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/status"
 )
 
 // A Graph is a tape's ops, in the order that they ran, and the values between them.
@@ -40,12 +43,22 @@ type Value struct {
 	Norm     float64
 }
 
-// Of describes a *gradients.Tape. Package gradients sets it.
+// A Describer is what a gradients.Tape holds so that it can be drawn.
 //
 // A tape that can still give gradients is measured now, by a backward pass from
 // its latest targets, or else from its last value. A consumed tape has sizes if it
 // was made with gradients.KeepSizes, or was consumed while KeepSizes was set here.
-var Of func(tape any) *Graph
+type Describer interface{ Describe() *Graph }
+
+// Of describes a *gradients.Tape.
+func Of(tape private.Owner[Describer]) *Graph {
+	defer runtime.KeepAlive(tape) // a tape that is collected drops its record
+	describer := *private.Of(tape)
+	if describer == nil {
+		panic(status.Errorf(status.InvalidArgument, "Show", "the tape was never started; make one with gradients.NewTape"))
+	}
+	return describer.Describe()
+}
 
 // KeepSizes gives the option gradients.KeepSizes to every tape of NewTape, an
 // optimiser's too. It costs a reduction for each gradient, but no wait for a device.

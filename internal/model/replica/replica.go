@@ -1,5 +1,5 @@
-// Package replica connects parallel.Replicas with the layers, losses and optimisers
-// that lie above it.
+// Package replica lets layers and losses work on a whole batch that parallel.Replicas has split
+// among devices or processes. BatchNorm, for example, needs the mean over every replica's rows.
 package replica
 
 import (
@@ -7,21 +7,6 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/tensor"
-)
-
-// Contents are what a model or an optimiser holds, in the same order in every process.
-type Contents struct {
-	// Variables are those that a loss may use, and State the optimiser's own.
-	Variables, State []*tensor.Tensor
-	// Refresh, if it is not nil, must be called after writing to State.
-	Refresh func()
-}
-
-var (
-	// OfModel walks a model in the name of op. Package nn sets it.
-	OfModel func(op string, model any) Contents
-	// OfOptimizer reports false for anything but an optimiser. Package optim sets it.
-	OfOptimizer func(optimizer any) (Contents, bool)
 )
 
 // A Share is a handler that is open while a replica works on its rows of a batch.

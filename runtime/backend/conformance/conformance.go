@@ -2,6 +2,7 @@
 package conformance
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"sync"
@@ -18,48 +19,63 @@ var never backend.Canceller = (*scope.Task)(nil)
 // Run tests a backend. It must agree with the reference, which is most often the
 // CPU, on every op and dtype that it supports, whatever the strides of the inputs.
 func Run(t *testing.T, candidate, reference backend.Backend) {
+	eachTest(reference, func(name string, test func(device)) {
+		t.Run(name, func(t *testing.T) { test(device{t.Errorf, candidate}) })
+	})
+}
+
+// Check is [Run] for code that is not a test. Its error has a line for each failure.
+func Check(candidate, reference backend.Backend) error {
+	var mu sync.Mutex
+	var failures []error
+	eachTest(reference, func(_ string, test func(device)) {
+		test(device{func(format string, args ...any) {
+			mu.Lock()
+			defer mu.Unlock()
+			failures = append(failures, fmt.Errorf(format, args...))
+		}, candidate})
+	})
+	return errors.Join(failures...)
+}
+
+func eachTest(reference backend.Backend, run func(name string, test func(candidate device))) {
 	for _, def := range backend.Defs() {
-		t.Run(def.Name, func(t *testing.T) {
+		run(def.Name, func(d device) {
 			for _, sample := range opsample.For(def) {
 				for dtype := backend.Bool; dtype <= backend.String; dtype++ {
-					if call, ok := sample.With(dtype); ok && def.View == nil && candidate.Supports(call.Op, call.In) {
-						compare(t, call, candidate, reference)
+					if call, ok := sample.With(dtype); ok && def.View == nil && d.Supports(call.Op, call.In) {
+						d.compare(call, reference)
 					}
 				}
 			}
 		})
 	}
-	d := device{t, candidate}
-	t.Run("literals", d.with(device.testLiterals))
-	t.Run("errors", d.with(device.testErrors))
-	t.Run("goroutines", d.with(device.testGoroutines))
+	run("literals", device.testLiterals)
+	run("errors", device.testErrors)
+	run("goroutines", device.testGoroutines)
 }
 
-func compare(t *testing.T, call opsample.Call, candidate, reference backend.Backend) {
-	specs, want := device{t, reference}.results(call, false)
+// A device is a backend under test.
+type device struct {
+	errorf func(format string, args ...any)
+	backend.Backend
+}
+
+func (d device) compare(call opsample.Call, reference backend.Backend) {
+	specs, want := device{d.errorf, reference}.results(call, false)
 	for _, strided := range []bool{false, true} {
-		_, got := device{t, candidate}.results(call, strided)
+		_, got := d.results(call, strided)
 		for i, spec := range specs {
 			if diff := opsample.Diff(spec.DType, got[i], want[i], call.Tolerance(spec.DType)); diff != "" {
-				t.Errorf("%v of %v (strided: %v): result %d: %s", call.Op, call.In, strided, i, diff)
+				d.errorf("%v of %v (strided: %v): result %d: %s", call.Op, call.In, strided, i, diff)
 			}
 		}
 	}
 }
 
-type device struct {
-	t *testing.T
-	backend.Backend
-}
-
-func (d device) with(test func(device)) func(*testing.T) {
-	return func(t *testing.T) { test(device{t, d.Backend}) }
-}
-
 func (d device) must(err error) {
-	d.t.Helper()
 	if err != nil {
-		d.t.Errorf("%s: %v", d.Name(), err)
+		d.errorf("%s: %v", d.Name(), err)
 	}
 }
 
@@ -130,10 +146,9 @@ func (d device) results(call opsample.Call, strided bool) (specs []backend.Spec,
 }
 
 func (d device) expect(view backend.View, want any) {
-	d.t.Helper()
 	got, err := d.download(view)
 	if d.must(err); !reflect.DeepEqual(got, want) {
-		d.t.Errorf("got %v, want %v", got, want)
+		d.errorf("got %v, want %v", got, want)
 	}
 }
 
@@ -152,7 +167,7 @@ func (d device) testLiterals() {
 
 func (d device) testErrors() {
 	if _, err := d.Alloc(backend.Float32, 1<<55); status.CodeOf(err) != status.ResourceExhausted {
-		d.t.Errorf("an impossible allocation gave %v", err)
+		d.errorf("an impossible allocation gave %v", err)
 	}
 	x, index := d.upload(backend.Float32, []float32{1, 2}, 2), d.upload(backend.Int64, []int64{2}, 1)
 	take := backend.NewOp("Take")
@@ -163,12 +178,12 @@ func (d device) testErrors() {
 	if err == nil { // it must arrive late, also for what depends on the failed op
 		dependent := d.increment(out[0], 1)
 		if synced := d.Sync(never); status.CodeOf(synced) != status.OutOfRange {
-			d.t.Errorf("after a bad index, Sync gave %v", synced)
+			d.errorf("after a bad index, Sync gave %v", synced)
 		}
 		_, err = d.download(dependent)
 	}
 	if status.CodeOf(err) != status.OutOfRange {
-		d.t.Errorf("a bad index gave %v", err)
+		d.errorf("a bad index gave %v", err)
 	}
 	d.must(d.Sync(never))
 	d.expect(d.increment(x, 1), []float32{2, 3})
@@ -183,7 +198,7 @@ func (d device) testGoroutines() {
 				x = d.increment(x, step)
 			}
 			if got, err := d.download(x); err != nil || fmt.Sprint(got) != fmt.Sprint([]uint64{200 * step}) {
-				d.t.Errorf("200 additions of %d gave %v, %v", step, got, err)
+				d.errorf("200 additions of %d gave %v, %v", step, got, err)
 			}
 		})
 	}

@@ -10,13 +10,12 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"unsafe"
 
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/display"
-	"github.com/gonabla/gonabla/internal/system/maplock"
+	"github.com/gonabla/gonabla/internal/model/walk"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/shade"
 )
@@ -34,19 +33,19 @@ type node struct {
 	children   []*node
 	// params counts the elements of the trainable variables that are first met here.
 	params int
-	// worthy is set if the node is or holds a tensor or a layer.
-	worthy bool
+	// relevant is set if the node is or holds a tensor or a layer.
+	relevant bool
 }
 
 // Tree returns the forms of a model, or of any struct, map or slice that holds
 // tensors, as a tree. It returns nil for other values.
 func Tree(value any) display.Bundle {
-	w := walker{open: map[visit]bool{}, counted: map[*tensor.Tensor]bool{}, barren: map[visit]bool{}}
-	root := w.walk(reflect.ValueOf(value))
-	if root == nil || !root.worthy {
+	b := treeBuilder{skip: map[walk.Reference]bool{}, counted: map[*tensor.Tensor]bool{}}
+	root := b.build(walk.Node{Value: reflect.ValueOf(value)})
+	if root == nil || !root.relevant {
 		return nil
 	}
-	if w.nodes > mostNodes {
+	if b.nodes > mostNodes {
 		root.kind += " (too large to count in full)"
 	}
 	var p treePrinter
@@ -54,16 +53,11 @@ func Tree(value any) display.Bundle {
 	return display.Bundle{display.Text: strings.TrimSuffix(p.text.String(), "\n"), display.HTML: Block(p.html.String())}
 }
 
-type visit struct {
-	address unsafe.Pointer
-	of      reflect.Type
-}
-
-type walker struct {
-	// open has the references being walked, and barren those that led to no tensor.
-	open, barren map[visit]bool
-	counted      map[*tensor.Tensor]bool
-	nodes        int
+type treeBuilder struct {
+	// skip has the references that enclose the present node, and the pointers that led to no tensor.
+	skip    map[walk.Reference]bool
+	counted map[*tensor.Tensor]bool
+	nodes   int
 }
 
 // mostNodes ends the walk of a value that is too tangled to be a model.
@@ -86,85 +80,82 @@ func opaque(t reflect.Type) bool {
 	return standard || t == reflect.TypeFor[optim.Optimizer]() || t == reflect.TypeFor[gradients.Tape]()
 }
 
-func plain(t reflect.Type) bool { return t.Kind() <= reflect.Complex128 || t.Kind() == reflect.String }
-
-// bare reports whether a type is plain, or lists of plain values.
+// bare reports whether a type is a scalar, or lists of scalars.
 func bare(t reflect.Type) bool {
 	for t.Kind() == reflect.Slice && t.Name() == "" || t.Kind() == reflect.Array {
 		t = t.Elem()
 	}
-	return plain(t)
+	return walk.IsScalar(t)
 }
 
-func (w *walker) walk(v reflect.Value) (n *node) {
-	if w.nodes++; !v.IsValid() || w.nodes > mostNodes {
+func (b *treeBuilder) build(v walk.Node) (n *node) {
+	if b.nodes++; !v.IsValid() || b.nodes > mostNodes {
 		return nil
 	}
-	t := v.Type()
-	if kind := v.Kind(); kind == reflect.Pointer || kind == reflect.Map || kind == reflect.Slice {
-		if t == reflect.TypeFor[*tensor.Tensor]() {
-			return w.leaf((*tensor.Tensor)(v.UnsafePointer()))
-		}
-		at := visit{v.UnsafePointer(), t}
-		if w.open[at] || w.barren[at] || v.IsNil() {
+	t, kind := v.Type(), v.Kind()
+	if t == walk.TensorType {
+		return b.leaf(v.Tensor())
+	}
+	if kind == reflect.Pointer || kind == reflect.Map || kind == reflect.Slice {
+		ref, ok := v.Reference()
+		if !ok || b.skip[ref] {
 			return nil
 		}
-		w.open[at] = true
-		defer func() { w.open[at], w.barren[at] = false, kind == reflect.Pointer && (n == nil || !n.worthy) }()
+		b.skip[ref] = true
+		defer func() { b.skip[ref] = kind == reflect.Pointer && (n == nil || !n.relevant) }()
 	}
 	n = &node{kind: strings.TrimSuffix(t.Name(), "Layer")}
-	switch v.Kind() {
+	switch kind {
 	case reflect.Interface, reflect.Pointer:
-		return w.walk(v.Elem())
+		for held := range v.Parts() {
+			return b.build(held)
+		}
+		return nil
 	case reflect.Struct:
 		if opaque(t) {
 			return &node{kind: t.String()}
 		}
-		w.fields(n, v)
+		b.fields(n, v)
 	case reflect.Slice, reflect.Array:
 		n.kind = cmp.Or(n.kind, fmt.Sprintf("slice of %d", v.Len()))
-		for i := 0; i < v.Len() && !bare(t.Elem()); i++ {
-			n.adopt(strconv.Itoa(i), w.walk(v.Index(i)))
-		}
+		b.elements(n, v)
 	case reflect.Map:
 		n.kind = cmp.Or(n.kind, fmt.Sprintf("map of %d", v.Len()))
-		if !bare(t.Elem()) {
-			w.entries(n, v)
-		}
+		b.elements(n, v)
 	case reflect.String:
 		n.kind = fmt.Sprintf("%.60q", v)
 	default:
-		if !plain(t) {
+		if !walk.IsScalar(t) {
 			return nil
 		}
-		n.kind = fmt.Sprint(v)
+		n.kind = v.String()
 	}
 	return n
 }
 
-func (w *walker) leaf(x *tensor.Tensor) *node {
+func (b *treeBuilder) leaf(x *tensor.Tensor) *node {
 	if x == nil {
 		return &node{kind: "nil"}
 	}
-	n := &node{tensor: x, worthy: true}
-	if x.Trainable() && !w.counted[x] {
-		w.counted[x], n.params = true, x.Size()
+	n := &node{tensor: x, relevant: true}
+	if x.Trainable() && !b.counted[x] {
+		b.counted[x], n.params = true, x.Size()
 	}
 	return n
 }
 
-func (w *walker) fields(n *node, v reflect.Value) {
+func (b *treeBuilder) fields(n *node, v walk.Node) {
 	t := v.Type()
-	n.kind, n.worthy = cmp.Or(n.kind, "struct"), reflect.PointerTo(t).Implements(layerType)
-	for i := range v.NumField() {
-		field, child := t.Field(i), w.walk(v.Field(i))
+	n.kind, n.relevant = cmp.Or(n.kind, "struct"), reflect.PointerTo(t).Implements(layerType)
+	for part := range v.Parts() {
+		field, child := part.Field(), b.build(part)
 		switch {
 		case t == reflect.TypeFor[nn.FuncLayer]() && field.Type.Kind() == reflect.Func:
-			n.kind = functionName(v.Field(i))
+			n.kind = functionName(part.Value)
 		case child == nil:
-		case t == reflect.TypeFor[nn.SequentialLayer]() && child.worthy:
+		case t == reflect.TypeFor[nn.SequentialLayer]() && child.relevant:
 			n.children, n.params = child.children, child.params
-		case child.worthy || field.IsExported() && t.PkgPath() != layerType.PkgPath(): // a user's own settings
+		case child.relevant || field.IsExported() && t.PkgPath() != layerType.PkgPath(): // a user's own settings
 			n.adopt(field.Name, child)
 		}
 	}
@@ -185,11 +176,15 @@ func functionName(f reflect.Value) string {
 	return "Func"
 }
 
-func (w *walker) entries(n *node, v reflect.Value) {
-	for key, value := range maplock.Entries(v) {
-		n.adopt(fmt.Sprint(key), w.walk(value))
+func (b *treeBuilder) elements(n *node, v walk.Node) {
+	if bare(v.Type().Elem()) {
+		return
 	}
-	slices.SortFunc(n.children, func(a, b *node) int {
+	for element := range v.Parts() {
+		name, _ := element.Name()
+		n.adopt(name, b.build(element))
+	}
+	slices.SortFunc(n.children, func(a, b *node) int { // so that the key "2" comes before "10"
 		i, _ := strconv.Atoi(a.name)
 		j, _ := strconv.Atoi(b.name)
 		return cmp.Or(cmp.Compare(i, j), cmp.Compare(a.name, b.name))
@@ -199,7 +194,7 @@ func (w *walker) entries(n *node, v reflect.Value) {
 func (n *node) adopt(name string, child *node) {
 	if child != nil {
 		child.name = shade.Printable(name)
-		n.children, n.params, n.worthy = append(n.children, child), n.params+child.params, n.worthy || child.worthy
+		n.children, n.params, n.relevant = append(n.children, child), n.params+child.params, n.relevant || child.relevant
 	}
 }
 
