@@ -26,8 +26,8 @@ func load(uri string, l loader) (found bool, err error) {
 	if err != nil {
 		failure = fmt.Append([]byte{byte(status.CodeOf(err))}, err)
 	}
-	agenda := mpi.Agenda{Activity: "loading a checkpoint", Facts: []byte(uri), Fault: "the ranks are loading different checkpoints; only rank 0 saves any"}
-	w.Meet("", agenda, func(m mpi.Meeting) { failure, data = m.Receive(failure), m.Receive(data) })
+	collective := mpi.Collective{Activity: "loading a checkpoint", Signature: []byte(uri), Mismatch: "the ranks are loading different checkpoints; only rank 0 saves any"}
+	w.Rendezvous("", collective, func(m mpi.Comm) { failure, data = m.BroadcastAnyLength(failure), m.BroadcastAnyLength(data) })
 	switch {
 	case w.Rank == 0:
 		return len(data) > 0, err

@@ -1,5 +1,10 @@
-// Package display connects the code that makes pictures with the front end that
-// shows them, so that neither imports the other.
+// Package display carries rich output (plots, tables, progress bars) from the code that makes it to the
+// front end that shows it, so that neither imports the other.
+//
+//	display.SetSink(kernel)                 // the front end, as it starts
+//	display.Show("", display.Render(value)) // any package, at any time
+//
+// The model is Jupyter's: a [Bundle] is a MIME bundle, and an output with an id can be updated in place.
 package display
 
 import (
@@ -54,6 +59,9 @@ func currentSink() Sink {
 	defer state.Unlock()
 	return state.sink
 }
+
+// Attached reports whether a front end is showing the displays.
+func Attached() bool { return currentSink() != nil }
 
 // Show adds an output to the front end. The id may be empty.
 func Show(id string, bundle Bundle) {

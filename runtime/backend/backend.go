@@ -1,12 +1,12 @@
-// Package backend holds the table of primitive ops, and the contract that a
-// device meets to run them.
+// Package backend holds the table of primitive ops, and the interface that a device implements to run them.
+// Most users never import it: it is for those who add a device or an op.
 //
-// An op is declared once, as a [Def] with its attributes and its shape rule. An
-// [Op] is a Def with values for its attributes: a plain value that can be
-// recorded, compared and sent to another machine. Elementwise ops are also steps
-// of a [Program], so one definition serves a single op and a fused chain.
+// For example, x.Sum(0) becomes NewOp("Sum", []int{0}). The table's row for Sum, a [Def], has a shape rule
+// that checks the input and gives the result's dtype and shape. The dispatcher then allocates the result,
+// and passes both to [Backend.Run] as a [Launch].
 //
-// Most users never import this package. It is for those who add a device or an op.
+// An [Op] is a plain value that can be recorded, compared and sent to another machine. Elementwise ops are
+// also steps of a [Program], so one definition serves a single op and a fused chain.
 package backend
 
 import (

@@ -11,7 +11,7 @@ func init() {
 	// Attention(q, k, v) gives the result, and the Float64 log-sum-exp of each
 	// query's scores. Both are 0 for a query that sees no score above -Inf.
 	define(Def{Name: "Attention", Inputs: Variadic, Attrs: attrs, Rule: func(s *Signature) {
-		result := s.attended(3)
+		result := s.attentionResult(3)
 		s.Output(result.DType, result.Shape)
 		s.Output(Float64, result.Shape[:3])
 	}})
@@ -19,7 +19,7 @@ func init() {
 	// scale·D·k, scale·Dᵀ·q and Pᵀ·g. P is exp(scores - logSumExp), or 0 where unseen,
 	// and D is P times (g·vᵀ - delta). Delta is Float64: the sums of g times the result.
 	define(Def{Name: "AttentionGrad", Inputs: Variadic, Attrs: attrs, Rule: func(s *Signature) {
-		result := s.attended(6)
+		result := s.attentionResult(6)
 		s.needSame(s.In[3], result)
 		s.needSame(s.In[4], Spec{Float64, result.Shape[:3]})
 		s.needSame(s.In[5], s.In[4])
@@ -29,8 +29,8 @@ func init() {
 	}})
 }
 
-// attended checks q, k, v and the mask, which follows the required inputs, and returns the result's spec.
-func (s *Signature) attended(required int) Spec {
+// attentionResult checks q, k, v and the mask, which follows the required inputs, and returns the result's spec.
+func (s *Signature) attentionResult(required int) Spec {
 	s.needInputs(required, required+1)
 	s.needImages(s.In[:3]...)
 	q, k, v := s.In[0].Shape, s.In[1].Shape, s.In[2].Shape

@@ -2,11 +2,10 @@ package backend
 
 import "math"
 
-// Convolution and pooling slide a window over images of shape [batch, height,
-// width, channels]. The attributes stride and dilation are [down, across], and
-// padding is [top, bottom, left, right]. Along an axis, tap k of the window at
-// output position o covers input position o*stride + k*dilation - paddingBefore.
-// One-dimensional ops are these on images of height 1.
+// Convolution and pooling slide a window over images of shape [batch, height, width, channels]. The
+// attributes stride and dilation are [down, across], and padding is [top, bottom, left, right]. A tap is
+// one position within the window: along an axis, tap k at output position o reads input position o*stride +
+// k*dilation - paddingBefore. One-dimensional ops are these on images of height 1.
 func init() {
 	// Conv(x, weight) or Conv(x, weight, bias) is a cross-correlation, with zeros
 	// as the padding. The weight is [out, height, width, channels/groups].
@@ -102,8 +101,8 @@ func (s *Signature) groups(channels int) int {
 	return groups
 }
 
-// slid returns the shape of images with a pixel for each position of a window.
-func (s *Signature) slid(images Shape, window []int, channels int) Shape {
+// slidingShape returns the shape of images with a pixel for each position of a window.
+func (s *Signature) slidingShape(images Shape, window []int, channels int) Shape {
 	stride, padding, dilation := s.bounded("stride", 2, 1), s.bounded("padding", 4, 0), s.bounded("dilation", 2, 1)
 	if min(window[0], window[1]) < 1 || window[0] > math.MaxInt32/window[1] {
 		s.Failf("a window of %v must have from 1 to %d taps", window, math.MaxInt32)
@@ -123,18 +122,18 @@ func (s *Signature) convolved(x, weight Shape) Shape {
 	if groups := s.groups(weight[0]); x[3]%groups != 0 || x[3]/groups != weight[3] {
 		s.Failf("the input has %d channels on its last axis, but the weight takes %d", x[3], weight[3]*groups)
 	}
-	return s.slid(x, weight[1:3], weight[0])
+	return s.slidingShape(x, weight[1:3], weight[0])
 }
 
 func poolRule(s *Signature) {
 	x := s.In[0]
 	s.needImages(x)
-	s.Output(x.DType, s.slid(x.Shape, s.bounded("window", 2, 1), x.Shape[3]))
+	s.Output(x.DType, s.slidingShape(x.Shape, s.bounded("window", 2, 1), x.Shape[3]))
 }
 
 func unpoolRule(s *Signature) {
 	y, size := s.In[0], s.bounded("size", 2, 0)
 	s.needImages(y)
 	s.Output(y.DType, Shape{y.Shape[0], size[0], size[1], y.Shape[3]})
-	s.needSame(y, Spec{y.DType, s.slid(s.Out[0].Shape, s.bounded("window", 2, 1), y.Shape[3])})
+	s.needSame(y, Spec{y.DType, s.slidingShape(s.Out[0].Shape, s.bounded("window", 2, 1), y.Shape[3])})
 }

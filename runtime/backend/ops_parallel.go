@@ -2,11 +2,11 @@ package backend
 
 import "slices"
 
-// The dispatcher carries out these two itself. They join tensors into one of a
-// parallel device, and part them again.
+// Pack joins one tensor from each device into a tensor of a parallel device, and Unpack splits that again.
+// The dispatcher runs both itself, with no kernel.
 //
-// They alone know of components that differ in shape. A length that differs is -1 in
-// the joined tensor's shape, and if the ranks differ, that shape is [-2].
+// Only these ops allow components of different shapes. Packing [2 3] with [4 3] gives the shape [-1 3], and
+// components of different ranks give [-2].
 func init() {
 	define(Def{Name: "Pack", Inputs: Variadic, Attrs: []Attr{{"device", ""}}, Rule: packRule})
 	// Where the shapes differ, "shapes" has the rank and then the lengths of each in turn.

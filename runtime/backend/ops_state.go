@@ -5,7 +5,7 @@ func init() {
 	// present value, and comes before every op that takes a variable as a value.
 	define(Def{Name: "ReadVariable", Inputs: 1, Rule: sameAsInput})
 	define(Def{Name: "Transfer", Inputs: 1, Attrs: []Attr{{"device", ""}}, Rule: sameAsInput})
-	// So it does IdentityN, whose outputs are its inputs under new names. A custom gradient rides on it.
+	// IdentityN returns its inputs as new tensors, to which a custom gradient can be attached.
 	define(Def{Name: "IdentityN", Inputs: Variadic, Rule: func(s *Signature) { s.Out = append(s.Out, s.In...) }})
 
 	define(Def{Name: "Assign", Inputs: 2, Writes: writesFirst, Rule: func(s *Signature) { s.needSame(s.In[0], s.In[1]) }})

@@ -1,16 +1,15 @@
 package backend
 
-// A Recorder is a [Backend] that can queue many launches for the cost of one. A
-// compiled function uses it, where there is one, once it has run op by op.
+// A Recorder is a [Backend] that can capture many launches and replay them for the cost of one, as a GPU
+// does with a CUDA graph. A compiled function uses it once it has run op by op.
 type Recorder interface {
 	// Record prepares a script, and runs none of it. After an error, the caller
 	// goes on with single launches.
 	Record(*Script) (Recording, error)
 }
 
-// A Script is a row of launches that the backend supports, none of them on strings.
-// Each of its buffers is a *Slot, a *Literal, or one of the backend's own, which
-// every replay uses in place.
+// A Script is a sequence of launches that the backend supports, none of them on strings. Each of its
+// buffers is a *Slot, a *Literal, or one of the backend's own, which every replay uses in place.
 type Script struct {
 	// Arguments are dense views of slots, which a replay fills first.
 	Arguments []View
@@ -19,8 +18,8 @@ type Script struct {
 	Results []View
 }
 
-// A Slot is a Buffer of a script that the recording provides. It is first
-// mentioned as an argument or as a launch's output.
+// A Slot is a placeholder in a script for a Buffer that the recording allocates. It first appears as an
+// argument or as a launch's output.
 type Slot struct {
 	DType DType
 	Len   int

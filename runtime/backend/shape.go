@@ -27,8 +27,8 @@ const (
 	maxElements = 1 << 56
 )
 
-// fault says why no tensor can have the shape, or returns "".
-func (s Shape) fault() string {
+// problem says why no tensor can have the shape, or returns "".
+func (s Shape) problem() string {
 	if len(s) > maxRank {
 		return fmt.Sprintf("has more than %d axes", maxRank)
 	}

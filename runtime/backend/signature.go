@@ -24,7 +24,7 @@ func (s *Signature) Output(dtype DType, shape Shape) {
 	if dtype.Kind() == 0 {
 		s.Failf("%v is not a dtype", dtype)
 	}
-	if fault := shape.fault(); fault != "" {
+	if fault := shape.problem(); fault != "" {
 		s.Failf("shape %v %s", shape, fault)
 	}
 	s.Out = append(s.Out, Spec{dtype, shape})

@@ -49,14 +49,14 @@ func world() *mpi.World {
 
 // broadcast gives variables the values that they have on rank 0.
 func broadcast(op string, w *mpi.World, variables []*tensor.Tensor) {
-	agenda := mpi.Agenda{Activity: "in NewReplicas", Fault: "the ranks' models or optimisers differ in the number, shapes or dtypes of their variables"}
+	collective := mpi.Collective{Activity: "in NewReplicas", Mismatch: "the ranks' models or optimisers differ in the number, shapes or dtypes of their variables"}
 	for _, v := range variables {
 		if v.DType() == tensor.String {
 			failf(op, "the variable %q holds strings, which cannot be sent to other ranks", v.Name())
 		}
-		agenda.Facts = fmt.Append(agenda.Facts, raw.Inner(v).Spec())
+		collective.Signature = fmt.Append(collective.Signature, raw.Inner(v).Spec())
 	}
-	w.Meet(op, agenda, func(m mpi.Meeting) {
+	w.Rendezvous(op, collective, func(m mpi.Comm) {
 		for _, v := range raw.Inners(variables) {
 			data := v.Read(op, nil)
 			if m.Broadcast(mpi.Bytes(data)); w.Rank != 0 {
@@ -88,9 +88,9 @@ func (p *plan) unite(activity string, flags []bool) {
 	if !scope.Flush() { // deferred sums go first, so that every rank keeps one order
 		activity = "tracing a function"
 	}
-	agenda := mpi.Agenda{
-		Activity: activity, Facts: fmt.Append(nil, p.id, p.rows, len(flags)),
-		Fault: "the ranks have batches of different lengths, or are training different variables; each must be given the whole batch",
+	collective := mpi.Collective{
+		Activity: activity, Signature: fmt.Append(nil, p.id, p.rows, len(flags)),
+		Mismatch: "the ranks have batches of different lengths, or are training different variables; each must be given the whole batch",
 	}
-	p.world.Meet(meanOp, agenda, func(m mpi.Meeting) { m.Or(flags) })
+	p.world.Rendezvous(meanOp, collective, func(m mpi.Comm) { m.Or(flags) })
 }

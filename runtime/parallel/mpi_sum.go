@@ -69,12 +69,12 @@ var staging struct {
 }
 
 func runRankSum(s *backend.Signature, device *eager.Device, inputs []*eager.Tensor) (sums []*eager.Tensor) {
-	agenda := mpi.Agenda{Activity: s.Op.Attr("activity").(string), Facts: fmt.Append(nil, s.In), Fault: differentBatches}
+	collective := mpi.Collective{Activity: s.Op.Attr("activity").(string), Signature: fmt.Append(nil, s.In), Mismatch: differentBatches}
 	for _, witness := range inputs[len(s.Out):] {
 		if data := witness.Read(meanOp, nil); witness.Spec().DType == tensor.String {
-			agenda.Facts = fmt.Append(agenda.Facts, data)
+			collective.Signature = fmt.Append(collective.Signature, data)
 		} else {
-			agenda.Facts = append(agenda.Facts, mpi.Bytes(data)...)
+			collective.Signature = append(collective.Signature, mpi.Bytes(data)...)
 		}
 	}
 	dtype, count := s.In[0].DType, 0
@@ -94,7 +94,7 @@ func runRankSum(s *backend.Signature, device *eager.Device, inputs []*eager.Tens
 		parts[i], rest = rest.Slice(0, n).Interface(), rest.Slice(n, rest.Len())
 		inputs[i].ReadInto(meanOp, parts[i])
 	}
-	world().Meet(meanOp, agenda, func(m mpi.Meeting) {
+	world().Rendezvous(meanOp, collective, func(m mpi.Comm) {
 		if dtype.Real() == tensor.Float32 { // a complex number is two floats
 			mpi.Sum(m, unsafe.Slice((*float32)(start), size/4))
 		} else {

@@ -1,5 +1,9 @@
-// Package status defines the error that the tensor runtime reports. Misuse of a
-// tensor panics with an [*Error], and input and output return one.
+// Package status defines the error that the tensor runtime reports: a code, the operation and a message.
+//
+//	if _, err := dataio.Load("x.npy"); status.CodeOf(err) == status.NotFound { ... }
+//
+// Input and output return an [*Error]. Misuse of a tensor, such as shapes that do not match, panics with
+// one, and [Catch] turns that panic into a returned error.
 package status
 
 import (

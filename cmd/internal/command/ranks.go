@@ -48,7 +48,7 @@ func succeeded(err error) bool { return err == nil || errors.Is(err, exitStatus(
 // shareSeed has the ranks draw the same random numbers, so that their data and their shuffles agree.
 func shareSeed(w *mpi.World) {
 	seed := binary.LittleEndian.AppendUint64(nil, rand.Uint64())
-	w.Meet("run", mpi.Agenda{Activity: "starting gonabla run"}, func(m mpi.Meeting) { m.Broadcast(seed) })
+	w.Rendezvous("run", mpi.Collective{Activity: "starting gonabla run"}, func(m mpi.Comm) { m.Broadcast(seed) })
 	eager.Seed(binary.LittleEndian.Uint64(seed))
 }
 

@@ -1,9 +1,9 @@
-// Package board holds what the dashboard shows, so that the packages that feed it
-// and the server that sends it need not import each other.
+// Package board is the publish-subscribe hub of the dashboard. Package viz publishes topics here (a run, a
+// figure, the list of tensors), and the server in viz/live has a [Follower] for each browser.
 //
-// Nothing is queued for a browser. A change only marks its topic, and each follower
-// later works out, on its own goroutine, what its browser lacks. So a browser that is
-// late gets everything, and one that stalls costs the feeding side nothing.
+// For example, after a training step viz calls [Changed], which only bumps the run's version. Later, on its
+// own goroutine, each follower asks the topic for what its browser lacks. Nothing is queued, so a late
+// browser still gets everything, and a stalled one never slows training.
 package board
 
 import (
@@ -94,19 +94,19 @@ func wakeFollowers() {
 
 // A Follower knows what one browser has been sent. It belongs to one goroutine.
 type Follower struct {
-	changed chan struct{}
-	query   Query
-	places  map[string]place
+	changed       chan struct{}
+	query         Query
+	subscriptions map[string]subscription
 }
 
-type place struct {
+type subscription struct {
 	read    Reader
 	version int
 }
 
 // Follow returns a follower that has seen nothing. It must be closed.
 func Follow() *Follower {
-	f := &Follower{changed: make(chan struct{}, 1), places: map[string]place{}}
+	f := &Follower{changed: make(chan struct{}, 1), subscriptions: map[string]subscription{}}
 	board.Lock()
 	defer board.Unlock()
 	board.followers = append(board.followers, f)
@@ -128,7 +128,7 @@ func (f *Follower) Next(query Query) (messages []Message) {
 	board.Lock()
 	entries := slices.Clone(board.entries)
 	board.Unlock()
-	maps.DeleteFunc(f.places, func(key string, _ place) bool {
+	maps.DeleteFunc(f.subscriptions, func(key string, _ subscription) bool {
 		gone := !slices.ContainsFunc(entries, func(e entry) bool { return e.key == key })
 		if gone {
 			messages = append(messages, Message{Topic: key, Removed: true})
@@ -136,13 +136,13 @@ func (f *Follower) Next(query Query) (messages []Message) {
 		return gone
 	})
 	for _, e := range entries {
-		p, known := f.places[e.key]
+		p, known := f.subscriptions[e.key]
 		if !known {
 			p.read = e.topic()
 		} else if isAsked := e.group == Tensors && query != f.query || e.group == Runs && query.Zoom != f.query.Zoom; p.version == e.version && !isAsked {
 			continue
 		}
-		f.places[e.key] = place{p.read, e.version}
+		f.subscriptions[e.key] = subscription{p.read, e.version}
 		for _, message := range p.read(query) {
 			message.Topic = e.key
 			messages = append(messages, message)

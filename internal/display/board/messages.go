@@ -44,7 +44,8 @@ type Run struct {
 	Title   string `json:"title"`
 	Step    int    `json:"step"`
 	Warning string `json:"warning"`
-	// Layers name a sample's sizes and ratios. Marks judge the latest sizes.
+	// Layers names the entries of a sample's Sizes and Ratios. Marks labels each layer's latest gradient as
+	// "vanishing", "exploding", "absent" or "".
 	Layers []string `json:"layers"`
 	Marks  []string `json:"marks"`
 	// Params name a sample's histograms.

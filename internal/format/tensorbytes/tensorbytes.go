@@ -19,8 +19,8 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// piece is how many bytes move between two checks for an interrupt.
-const piece = 16 << 20
+// chunkBytes is how many bytes move between two checks for an interrupt.
+const chunkBytes = 16 << 20
 
 // Count returns the elements of a shape that a file declares, or an error if no
 // tensor can have it. The count times any dtype's size fits an int.
@@ -32,8 +32,8 @@ func Count(shape tensor.Shape) (int, error) {
 	return shape.Size(), nil
 }
 
-// Fill returns a tensor on CPU:0 whose bytes f sets, all of them. No handler
-// sees it made. The dtype is not String.
+// Fill returns a new tensor on CPU:0, all of whose bytes f must set. No tape or trace records it. The dtype
+// must not be String.
 func Fill(dtype tensor.DType, shape tensor.Shape, f func(data []byte) error) (x *tensor.Tensor, err error) {
 	defer status.Catch(&err)
 	count, err := Count(shape)
@@ -70,8 +70,8 @@ func Fill(dtype tensor.DType, shape tensor.Shape, f func(data []byte) error) (x 
 func ReadFull(r io.Reader, data []byte) error {
 	for done := 0; done < len(data); {
 		scope.ExitIfCancelled()
-		end := min(done+piece, len(data))
-		n, err := readWhileTouching(r, data[done:end], data[end:min(end+piece, len(data))])
+		end := min(done+chunkBytes, len(data))
+		n, err := readAndPrefault(r, data[done:end], data[end:min(end+chunkBytes, len(data))])
 		done += n
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return status.Errorf(status.DataLoss, "", "the file is cut short, after %d of %d bytes of data", done, len(data))
@@ -83,9 +83,9 @@ func ReadFull(r io.Reader, data []byte) error {
 	return nil
 }
 
-// readWhileTouching fills data, while another core has the system supply the pages
-// of next. In fresh memory, that costs about as much as the reading.
-func readWhileTouching(r io.Reader, data, next []byte) (int, error) {
+// readAndPrefault fills data, while another goroutine touches the pages of next so that their page faults
+// overlap with the read. In fresh memory, the faults cost about as much as the reading.
+func readAndPrefault(r io.Reader, data, next []byte) (int, error) {
 	if len(next) > 0 {
 		var toucher sync.WaitGroup
 		defer toucher.Wait()
@@ -115,7 +115,7 @@ func View(x *tensor.Tensor, f func(data []byte) error) (err error) {
 // Write writes the bytes of x. It ends the goroutine if its cell is interrupted.
 func Write(w io.Writer, x *tensor.Tensor) error {
 	return View(x, func(data []byte) error {
-		for part := range slices.Chunk(data, piece) {
+		for part := range slices.Chunk(data, chunkBytes) {
 			scope.ExitIfCancelled()
 			if _, err := w.Write(part); err != nil {
 				return err

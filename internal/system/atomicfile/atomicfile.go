@@ -1,6 +1,6 @@
-// Package atomicfile replaces local files so that no reader, crash or full disk
-// ever meets half of one. It serves package vfs, and the program's own files,
-// which have modes and are never remote.
+// Package atomicfile replaces local files atomically: it writes a temporary file, syncs it and renames it.
+// A reader, a crash or a full disk therefore never leaves or sees half a file. Package vfs builds on it,
+// and the program uses it directly for its own files, such as Jupyter's kernel spec.
 package atomicfile
 
 import (
@@ -46,15 +46,15 @@ func Replace(path string, perm fs.FileMode, write func(io.Writer) error) error {
 		return err
 	}
 	if err := file.Sync(); err != nil {
-		return about(path, err)
+		return withPath(path, err)
 	}
 	if err := file.Close(); err != nil {
-		return about(path, err)
+		return withPath(path, err)
 	}
-	return about(path, Rename(file.Name(), path))
+	return withPath(path, Rename(file.Name(), path))
 }
 
-// Rename is os.Rename, made to outlast a power cut, and with patience for a file that is busy.
+// Rename is os.Rename, but it syncs the folder, and retries while the file is busy.
 func Rename(from, to string) error {
 	if err := retry(busyWait, isBusy, func() error { return os.Rename(from, to) }); err != nil {
 		return err
@@ -89,12 +89,11 @@ func createBeside(path string, perm fs.FileMode) (*os.File, error) {
 		return nil, &fs.PathError{Op: "write", Path: path, Err: ErrIrregular}
 	}
 	file, err := os.OpenFile(beside(path, TemporaryName()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
-	return file, about(path, err)
+	return file, withPath(path, err)
 }
 
-// about makes an error of package os name path, which is the only file that the
-// user knows of.
-func about(path string, err error) error {
+// withPath makes an error of package os name path, since the user knows nothing of the temporary file.
+func withPath(path string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -108,5 +107,5 @@ type writer struct {
 
 func (w writer) Write(p []byte) (int, error) {
 	n, err := w.file.Write(p)
-	return n, about(w.path, err)
+	return n, withPath(w.path, err)
 }

@@ -8,7 +8,7 @@ import (
 // busyWait is how long another program may hold a file before that is an error.
 const busyWait = 2 * time.Second
 
-// Remove is os.Remove, with patience for a file that is busy.
+// Remove is os.Remove, but it retries while the file is busy.
 func Remove(path string) error {
 	return retry(busyWait, isBusy, func() error { return os.Remove(path) })
 }

@@ -1,5 +1,10 @@
-// Package mpi calls Open MPI without cgo. The library is loaded only in a process
-// that mpirun or srun started beside others.
+// Package mpi calls Open MPI without cgo, for training on several processes (ranks).
+//
+//	w, err := mpi.Join() // nil if this process runs alone
+//	w.Rendezvous(op, mpi.Collective{Activity: "summing"}, func(c mpi.Comm) { mpi.Sum(c, values) })
+//
+// [Rank] and [LocalRank] only read the environment that mpirun or Slurm's srun has set. The library is
+// loaded by [Join], and only if that environment shows other ranks.
 package mpi
 
 import (

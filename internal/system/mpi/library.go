@@ -30,7 +30,7 @@ type library struct {
 
 // The handles, by their symbols.
 const (
-	everyone     = "ompi_mpi_comm_world"
+	commWorld    = "ompi_mpi_comm_world"
 	errorsReturn = "ompi_mpi_errors_return"
 	typeByte     = "ompi_mpi_uint8_t"
 	typeFloat32  = "ompi_mpi_float"
@@ -40,7 +40,7 @@ const (
 )
 
 var symbols = [...]string{
-	everyone, errorsReturn, typeByte, typeFloat32, typeFloat64, opSum, opOr,
+	commWorld, errorsReturn, typeByte, typeFloat32, typeFloat64, opSum, opOr,
 	"MPI_Get_library_version", "MPI_Error_string", "MPI_Init_thread", "MPI_Finalize",
 	"MPI_Comm_rank", "MPI_Comm_size", "MPI_Comm_set_errhandler",
 	"MPI_Allreduce", "MPI_Iallreduce", "MPI_Test", "MPI_Allgather", "MPI_Bcast",

@@ -32,10 +32,9 @@ func slurmLaunch() launch {
 	return l
 }
 
-// underLoneShell reports whether this process was started by a shell that runs it only
-// once, though it has the variables of a step of several tasks. That is the prompt of
-// srun --pty, or the script of an sbatch that inherited them from such a prompt. No
-// variable tells, since each is inherited in turn by the steps that those shells start.
+// underLoneShell detects a process that has the variables of a step of several tasks, yet runs only once.
+// For example, "srun -n 4 --pty bash" opens one shell, and what is typed there (or sent from there to
+// sbatch) inherits a size of 4. No variable tells the cases apart, so this looks at the task's process.
 func underLoneShell() bool {
 	task := number("SLURM_TASK_PID")
 	if task == os.Getpid() {

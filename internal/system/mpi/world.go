@@ -21,7 +21,7 @@ type World struct {
 
 	library *library
 	mu      sync.Mutex
-	// closed says why there can be no more meetings, or is "".
+	// closed says why no more collectives can run, or is "".
 	closed string
 	// MPI writes to these between calls, so they must outlive a wait that is abandoned.
 	request uintptr
@@ -63,9 +63,9 @@ func join() (_ *World, err error) {
 	defer status.Catch(&err)
 	var provided, rank, size int32
 	l.call("MPI_Init_thread", 0, 0, threadSerialized, uintptr(unsafe.Pointer(&provided)))
-	l.call("MPI_Comm_set_errhandler", l.addresses[everyone], l.addresses[errorsReturn])
-	l.call("MPI_Comm_rank", l.addresses[everyone], uintptr(unsafe.Pointer(&rank)))
-	l.call("MPI_Comm_size", l.addresses[everyone], uintptr(unsafe.Pointer(&size)))
+	l.call("MPI_Comm_set_errhandler", l.addresses[commWorld], l.addresses[errorsReturn])
+	l.call("MPI_Comm_rank", l.addresses[commWorld], uintptr(unsafe.Pointer(&rank)))
+	l.call("MPI_Comm_size", l.addresses[commWorld], uintptr(unsafe.Pointer(&size)))
 	if provided < threadSerialized {
 		return nil, status.Errorf(status.FailedPrecondition, op, "%s was built without support for threads", l.path)
 	}
@@ -77,23 +77,24 @@ func join() (_ *World, err error) {
 	return Joined(), nil
 }
 
-// An Agenda is what the ranks meet for. MPI pairs calls by their order alone, and
-// would hang or mix up numbers if the ranks went separate ways, so they compare it first.
-type Agenda struct {
-	// Activity completes "rank 0 is".
+// A Collective describes a step that all ranks take together. MPI pairs calls by their order alone, so if
+// rank 0 summed gradients while rank 1 loaded a checkpoint, it would hang or mix up their data. The ranks
+// therefore compare descriptions first.
+type Collective struct {
+	// Activity completes the sentence "rank 0 is ..." in an error.
 	Activity string
-	// Facts must be equal on all ranks.
-	Facts []byte
-	// Fault says what it means if they are not.
-	Fault string
+	// Signature must be equal on all ranks. It holds such things as the shapes of the data.
+	Signature []byte
+	// Mismatch is the error's text if the signatures differ.
+	Mismatch string
 }
 
-// A Meeting is a time when all ranks make the same calls, with lengths that they agree on.
-type Meeting struct{ w *World }
+// A Comm is the communicator during a rendezvous. All ranks must make the same calls on it, with equal lengths.
+type Comm struct{ w *World }
 
-// Meet waits until every rank has come with the same agenda, and calls f. If the
-// agendas differ, it panics on every rank in the name of op. An interrupt ends the wait.
-func (w *World) Meet(op string, agenda Agenda, f func(Meeting)) {
+// Rendezvous waits until every rank has reached the same collective, and then calls f. If they reach
+// different ones, it panics on every rank with an error of op. An interrupt ends the wait.
+func (w *World) Rendezvous(op string, collective Collective, f func(Comm)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closed != "" {
@@ -101,39 +102,39 @@ func (w *World) Meet(op string, agenda Agenda, f func(Meeting)) {
 	}
 	w.closed = "it was interrupted while it waited for the others"
 	table := crc64.MakeTable(crc64.ECMA)
-	sum := crc64.Update(crc64.Checksum([]byte(agenda.Activity), table), table, agenda.Facts)
-	agreed := w.agree(sum)
+	sum := crc64.Update(crc64.Checksum([]byte(collective.Activity), table), table, collective.Signature)
+	agreed := w.allEqual(sum)
 	if w.closed = ""; !agreed {
-		panic(w.disagreement(op, agenda))
+		panic(w.mismatchError(op, collective))
 	}
-	f(Meeting{w})
+	f(Comm{w})
 }
 
 const (
 	headerSize = 16
 	// inPlace is MPI_IN_PLACE.
 	inPlace = 1
-	// A rank that waits yields its core between looks, and only after yieldTime does it nap.
-	// A core that has slept is slow to resume, and the ranks of a step come milliseconds apart.
-	yieldTime, napMicroseconds = 10 * time.Millisecond, 20
+	// A waiting rank yields its core between polls, and sleeps only after yieldTime. A core that has slept is
+	// slow to resume, and the ranks of a step arrive milliseconds apart.
+	yieldTime, sleepMicroseconds = 10 * time.Millisecond, 20
 )
 
-// agree reports whether all ranks have the same number. Where two differ in a bit,
+// allEqual reports whether all ranks have the same number. Where two differ in a bit,
 // that bit is set in the union both of the numbers and of their complements.
-func (w *World) agree(number uint64) bool {
+func (w *World) allEqual(number uint64) bool {
 	binary.LittleEndian.PutUint64(w.header[:], number)
 	binary.LittleEndian.PutUint64(w.header[8:], ^number)
 	own := w.header
-	w.reducePolitely(unsafe.Pointer(&w.header), headerSize, typeByte, opOr, scope.ExitIfCancelled)
+	w.allreduceYielding(unsafe.Pointer(&w.header), headerSize, typeByte, opOr, scope.ExitIfCancelled)
 	return w.header == own
 }
 
-// reducePolitely is MPI_Allreduce with a wait of our own, which calls poll now and then.
-// MPI's never sleeps, so on a busy machine it takes the CPU from the rank that it waits for.
-func (w *World) reducePolitely(data unsafe.Pointer, count int, datatype, op string, poll func()) {
+// allreduceYielding is MPI_Allreduce with our own wait loop, which calls poll now and then. MPI's loop
+// never sleeps, so on a busy machine it takes the CPU from the rank that it waits for.
+func (w *World) allreduceYielding(data unsafe.Pointer, count int, datatype, op string, poll func()) {
 	l := w.library
 	l.call("MPI_Iallreduce", inPlace, uintptr(data), uintptr(count),
-		l.addresses[datatype], l.addresses[op], l.addresses[everyone], uintptr(unsafe.Pointer(&w.request)))
+		l.addresses[datatype], l.addresses[op], l.addresses[commWorld], uintptr(unsafe.Pointer(&w.request)))
 	for began := time.Now(); ; poll() {
 		if l.call("MPI_Test", uintptr(unsafe.Pointer(&w.request)), uintptr(unsafe.Pointer(&w.done)), 0); w.done != 0 {
 			runtime.KeepAlive(data)
@@ -142,24 +143,24 @@ func (w *World) reducePolitely(data unsafe.Pointer, count int, datatype, op stri
 		if time.Since(began) < yieldTime {
 			callFunction(l.addresses["sched_yield"])
 		} else {
-			callFunction(l.addresses["usleep"], napMicroseconds) // time.Sleep would take a millisecond
+			callFunction(l.addresses["usleep"], sleepMicroseconds) // time.Sleep would take a millisecond
 		}
 	}
 }
 
-// disagreement finds out what the other ranks came for.
-func (w *World) disagreement(op string, agenda Agenda) error {
+// mismatchError gathers every rank's activity, to say how they differ.
+func (w *World) mismatchError(op string, collective Collective) error {
 	const room = 128
 	l, all := w.library, make([]byte, room*w.Size)
-	copy(all[room*w.Rank:][:room], agenda.Activity)
-	l.call("MPI_Allgather", inPlace, 0, l.addresses[typeByte], uintptr(unsafe.Pointer(&all[0])), room, l.addresses[typeByte], l.addresses[everyone])
+	copy(all[room*w.Rank:][:room], collective.Activity)
+	l.call("MPI_Allgather", inPlace, 0, l.addresses[typeByte], uintptr(unsafe.Pointer(&all[0])), room, l.addresses[typeByte], l.addresses[commWorld])
 	first := goString(all[:room])
 	for rank := range w.Size {
 		if other := goString(all[room*rank:][:room]); other != first {
 			return status.Errorf(status.Aborted, op, "rank 0 is %s, but rank %d is %s; all ranks must make the same calls in the same order", first, rank, other)
 		}
 	}
-	return status.Errorf(status.Aborted, op, "%s", agenda.Fault)
+	return status.Errorf(status.Aborted, op, "%s", collective.Mismatch)
 }
 
 // Leave waits for the other ranks to finish too, and ends MPI. mpirun counts a
@@ -169,55 +170,55 @@ func (w *World) Leave(op string) {
 	closed := w.closed != ""
 	w.mu.Unlock()
 	if !closed {
-		w.Meet(op, Agenda{Activity: "at its end"}, func(Meeting) {
+		w.Rendezvous(op, Collective{Activity: "at its end"}, func(Comm) {
 			w.closed = "it has finished"
 			w.library.call("MPI_Finalize")
 		})
 	}
 }
 
-// longest is the most elements in one call, whose count is a C int.
-const longest = 1 << 28
+// maxCount is the most elements in one call, whose count is a C int.
+const maxCount = 1 << 28
 
 // Sum replaces each element by its sum over the ranks.
-func Sum[F float32 | float64](m Meeting, values []F) {
+func Sum[F float32 | float64](c Comm, values []F) {
 	if _, isSingle := any(F(0)).(float32); isSingle {
-		reduce(m.w, values, typeFloat32, opSum)
+		reduce(c.w, values, typeFloat32, opSum)
 	} else {
-		reduce(m.w, values, typeFloat64, opSum)
+		reduce(c.w, values, typeFloat64, opSum)
 	}
 }
 
 // Or sets each flag that any rank has set.
-func (m Meeting) Or(flags []bool) { reduce(m.w, flags, typeByte, opOr) }
+func (c Comm) Or(flags []bool) { reduce(c.w, flags, typeByte, opOr) }
 
 func reduce[E any](w *World, values []E, datatype, op string) {
 	const short = 1 << 10 // beyond this, the blocking call has the better algorithms
 	if len(values) <= short {
-		w.reducePolitely(unsafe.Pointer(unsafe.SliceData(values)), len(values), datatype, op, func() {})
+		w.allreduceYielding(unsafe.Pointer(unsafe.SliceData(values)), len(values), datatype, op, func() {})
 		return
 	}
 	l := w.library
-	for part := range slices.Chunk(values, longest) {
-		l.call("MPI_Allreduce", inPlace, uintptr(unsafe.Pointer(&part[0])), uintptr(len(part)), l.addresses[datatype], l.addresses[op], l.addresses[everyone])
+	for part := range slices.Chunk(values, maxCount) {
+		l.call("MPI_Allreduce", inPlace, uintptr(unsafe.Pointer(&part[0])), uintptr(len(part)), l.addresses[datatype], l.addresses[op], l.addresses[commWorld])
 	}
 }
 
 // Broadcast overwrites data with rank 0's.
-func (m Meeting) Broadcast(data []byte) {
-	l := m.w.library
-	for part := range slices.Chunk(data, longest) {
-		l.call("MPI_Bcast", uintptr(unsafe.Pointer(&part[0])), uintptr(len(part)), l.addresses[typeByte], 0, l.addresses[everyone])
+func (c Comm) Broadcast(data []byte) {
+	l := c.w.library
+	for part := range slices.Chunk(data, maxCount) {
+		l.call("MPI_Bcast", uintptr(unsafe.Pointer(&part[0])), uintptr(len(part)), l.addresses[typeByte], 0, l.addresses[commWorld])
 	}
 }
 
-// Receive returns rank 0's data, whose length the others need not know.
-func (m Meeting) Receive(data []byte) []byte {
+// BroadcastAnyLength returns rank 0's data, whose length the others need not know.
+func (c Comm) BroadcastAnyLength(data []byte) []byte {
 	length := binary.LittleEndian.AppendUint64(nil, uint64(len(data)))
-	if m.Broadcast(length); m.w.Rank != 0 {
+	if c.Broadcast(length); c.w.Rank != 0 {
 		data = make([]byte, binary.LittleEndian.Uint64(length))
 	}
-	m.Broadcast(data)
+	c.Broadcast(data)
 	return data
 }
 

@@ -13,8 +13,8 @@ const (
 	// and confirmInterval how often once one is suspected.
 	probeInterval   = 25 * time.Millisecond
 	confirmInterval = 5 * time.Millisecond
-	// One probe may merely be slow on a busy machine. It takes this many stuck
-	// probes, seen on this many looks in a row, to ask the user for a line.
+	// One probe may merely be slow on a busy machine. The user is asked for a line only when this many are
+	// blocked, on this many checks in a row.
 	confirmations = 3
 )
 
@@ -90,8 +90,9 @@ func (in *Input) answer(ctx context.Context, ask Asker) {
 	}
 }
 
-// awaitReader returns true once a read is waiting on the empty pipe. Such a
-// read holds the file's read lock, so probes that want the lock get stuck.
+// awaitReader returns true once a read is blocked on the empty pipe. Go cannot report that, but such a read
+// holds the file's read lock. So this starts probes, goroutines that take that lock and release it, and
+// sees whether they block too.
 func (in *Input) awaitReader(ctx context.Context) bool {
 	for looks := 0; looks < confirmations; {
 		interval := confirmInterval

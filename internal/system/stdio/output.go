@@ -1,5 +1,8 @@
-// Package stdio stands between cells and the process's standard files: it
-// collects what cells print, and notices when they wait for input.
+// Package stdio redirects the process's standard files while cells run.
+//
+//   - [CaptureOutput] collects what is printed, so that fmt.Println in a cell reaches the notebook.
+//   - [CaptureInput] notices a blocked read of os.Stdin, so that the front end can prompt for a line.
+//   - A [Tap] intercepts a terminal's output, so that a progress bar can stay below it.
 package stdio
 
 import (
@@ -27,7 +30,7 @@ const (
 	gatherBelow = 4 << 10
 )
 
-// A collector hands on what is written to its pipes, in whole UTF-8 characters.
+// A collector passes on what is written to its pipes, in whole UTF-8 characters.
 type collector struct {
 	deliver func(stream, text string)
 	streams []*stream

@@ -26,20 +26,20 @@ func newPipe() (r, w *os.File, err error) {
 	return os.NewFile(uintptr(ends[0]), "|0"), os.NewFile(uintptr(ends[1]), "|1"), nil
 }
 
-// duplicate returns another file that leads where file does.
-func duplicate(file *os.File, name string) (twin *os.File, err error) {
+// duplicate is dup(2).
+func duplicate(file *os.File, name string) (dup *os.File, err error) {
 	err = control(file, func(fd uintptr) error {
 		copied, err := unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0)
 		if err == nil {
-			twin = os.NewFile(uintptr(copied), name)
+			dup = os.NewFile(uintptr(copied), name)
 		}
 		return os.NewSyscallError("dup", err)
 	})
-	return twin, err
+	return dup, err
 }
 
-// redirect makes file lead where target does, once any write to it has ended. macOS
-// would break such a write with EPIPE, and on a standard file Go then exits.
+// redirect is dup2(2) of target over file, once any write to file has ended. macOS would break such a write
+// with EPIPE, and on a standard file Go then exits.
 func redirect(file, target *os.File) error {
 	raw, err := file.SyscallConn()
 	if err != nil {
@@ -100,11 +100,11 @@ func EndReads(terminal *os.File) {
 	}
 	// A change of settings wakes the readers. Linux then looks at the file's
 	// flags again, and the BSDs at the least number of bytes to wait for.
-	impatient := *settings
-	impatient.Lflag &^= unix.ICANON
-	impatient.Cc[unix.VMIN], impatient.Cc[unix.VTIME] = 0, 0
+	nonblocking := *settings
+	nonblocking.Lflag &^= unix.ICANON
+	nonblocking.Cc[unix.VMIN], nonblocking.Cc[unix.VTIME] = 0, 0
 	_ = unix.SetNonblock(fd, true)
-	_ = unix.IoctlSetTermios(fd, setTermios, &impatient)
+	_ = unix.IoctlSetTermios(fd, setTermios, &nonblocking)
 	freed(time.Second)
 	_ = unix.IoctlSetTermios(fd, setTermios, settings)
 	_ = unix.SetNonblock(fd, false)

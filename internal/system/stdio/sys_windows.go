@@ -24,21 +24,21 @@ func newPipe() (r, w *os.File, err error) {
 	return os.NewFile(uintptr(read), "|0"), os.NewFile(uintptr(write), "|1"), nil
 }
 
-// duplicate returns another file that leads where file does.
-func duplicate(file *os.File, name string) (twin *os.File, err error) {
+// duplicate returns a second handle to what file refers to.
+func duplicate(file *os.File, name string) (dup *os.File, err error) {
 	err = control(file, func(fd uintptr) error {
 		var copied windows.Handle
 		self := windows.CurrentProcess()
 		err := windows.DuplicateHandle(self, windows.Handle(fd), self, &copied, 0, false, windows.DUPLICATE_SAME_ACCESS)
 		if err == nil {
-			twin = os.NewFile(uintptr(copied), name)
+			dup = os.NewFile(uintptr(copied), name)
 		}
 		return os.NewSyscallError("DuplicateHandle", err)
 	})
-	return twin, err
+	return dup, err
 }
 
-// redirect fails: a handle cannot be made to lead elsewhere.
+// redirect fails: Windows has nothing like dup2 for handles.
 func redirect(_, _ *os.File) error { return errors.ErrUnsupported }
 
 func holdsData(r *os.File) bool {

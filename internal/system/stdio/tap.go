@@ -6,18 +6,18 @@ import (
 	"runtime/debug"
 )
 
-// A Tap can take over the descriptors of a terminal for a while. Unlike a
-// Capture it leaves os.Stdout and os.Stderr the files that they were, so it
-// also catches writers that were made before it.
+// A Tap intercepts what is written to a terminal, by redirecting its file descriptors for a while. Unlike a
+// Capture it leaves the values of os.Stdout and os.Stderr alone, so it also catches writers that were made
+// before it.
 type Tap struct {
 	*collector
-	// Terminal always leads to the terminal itself.
+	// Terminal always writes to the terminal itself.
 	Terminal *os.File
 	files    []*os.File
 }
 
-// NewTap prepares to pass what is written to files, which all lead to one
-// terminal, to deliver. It fails on systems that cannot redirect a descriptor.
+// NewTap prepares to pass what is written to files, which are all one terminal, to deliver. It fails on
+// systems that cannot redirect a descriptor.
 func NewTap(deliver func(text string), files ...*os.File) (*Tap, error) {
 	terminal, err := duplicate(files[0], files[0].Name())
 	if err != nil {
@@ -37,17 +37,17 @@ func NewTap(deliver func(text string), files ...*os.File) (*Tap, error) {
 // Divert starts taking what is written to the files.
 func (t *Tap) Divert() error {
 	// Nothing would be left to read a crash report from the pipe.
-	return errors.Join(debug.SetCrashOutput(t.Terminal, debug.CrashOptions{}), t.leadTo(t.streams[0].w))
+	return errors.Join(debug.SetCrashOutput(t.Terminal, debug.CrashOptions{}), t.redirectTo(t.streams[0].w))
 }
 
-// Release leads the files to the terminal again.
+// Release points the files at the terminal again.
 func (t *Tap) Release() error {
 	t.Drain()
 	defer t.Drain()
-	return errors.Join(t.leadTo(t.Terminal), debug.SetCrashOutput(nil, debug.CrashOptions{}))
+	return errors.Join(t.redirectTo(t.Terminal), debug.SetCrashOutput(nil, debug.CrashOptions{}))
 }
 
-func (t *Tap) leadTo(target *os.File) error {
+func (t *Tap) redirectTo(target *os.File) error {
 	var err error
 	for _, file := range t.files {
 		err = errors.Join(err, redirect(file, target))
