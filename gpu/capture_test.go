@@ -13,8 +13,8 @@ import (
 func TestTheStandInNoticesMisuseOfCapture(t *testing.T) {
 	s := StandIn(t)
 	d := Open(t, "GPU:0").(*device)
-	must(t, d.do(func() { d.studio.open(d.gpu) }))
-	stream := d.studio.stream
+	must(t, d.do(func() { d.capturer.open(d.gpu) }))
+	stream := d.capturer.stream
 	for want, misuse := range map[string]func(){
 		"cuMemAlloc":           func() { stream.Alloc(8) },
 		"cuMemFree":            func() { stream.Free(d.faults.record) },
@@ -55,17 +55,17 @@ func LimitRecordings(t *testing.T, bytes int) {
 // WithFailingCaptures runs f while GPU:0's captures fail, as they begin or else at their first product.
 func WithFailingCaptures(t *testing.T, atOnce bool, f func()) {
 	s, d, other := StandIn(t), Open(t, "GPU:0").(*device), Open(t, "GPU:1").(*device)
-	var good studio
+	var good capturer
 	must(t, d.do(func() {
-		d.studio.open(d.gpu)
-		if good = d.studio; atOnce {
-			d.studio.stream = other.stream
+		d.capturer.open(d.gpu)
+		if good = d.capturer; atOnce {
+			d.capturer.stream = other.stream
 		} else {
-			d.studio.multiplier = good.blas.NewMultiplier(good.stream) // which has no workspace
+			d.capturer.multiplier = good.blas.NewMultiplier(good.stream) // which has no workspace
 		}
 	}))
 	f()
-	must(t, d.do(func() { d.studio = good }))
+	must(t, d.do(func() { d.capturer = good }))
 	if got := s.Violations(); strings.Count(got, "\n") != 1 {
 		t.Errorf("one capture should have been tried, and have failed, but the driver saw %q", got)
 	}

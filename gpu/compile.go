@@ -53,7 +53,7 @@ var cTypes = [...]string{
 	backend.Complex64: "c64", backend.Complex128: "c128",
 }
 
-// laneOf returns the dtype in which values of a dtype are computed: Lane in common.cu.
+// laneOf returns a dtype's compute type, such as float32 for float16. It is Lane in common.cu.
 func laneOf(dtype backend.DType) backend.DType {
 	switch dtype.Kind() {
 	case backend.Floats:

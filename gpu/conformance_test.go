@@ -29,7 +29,7 @@ func Sampled(t *testing.T) backend.Backend {
 	if testing.Short() {
 		d = common{d}
 	}
-	Rehearse(t, func() { loadSampleKernels(t, d) })
+	DryRun(t, func() { loadSampleKernels(t, d) })
 	return d
 }
 

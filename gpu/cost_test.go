@@ -19,7 +19,7 @@ import (
 func TestNoNeedlessLaunches(t *testing.T) {
 	gpu.StandIn(t)
 	onGPU(t)
-	gpu.Rehearse(t, func() {
+	gpu.DryRun(t, func() {
 		qkv, x, layer := tensor.Zeros(2, 8, 3, 2, 8).Permute(2, 0, 3, 1, 4), tensor.Zeros(4, 6), nn.Linear(6, 5, nn.NoBias())
 		twice := graph.Compile(func(x T) (T, T) {
 			flat := x.T().Reshape(-1)

@@ -30,7 +30,7 @@ type device struct {
 	progress   progress
 	staging    staging
 	faults     faults
-	studio     studio
+	capturer   capturer
 	stats      Stats
 
 	// These spare each op some allocations.
@@ -47,7 +47,7 @@ func (in *installation) newDevice(name string, gpu cuda.Device) *device {
 	d.allocator = alloc.New(newMemory(d.stream, gpu.Memory), gpu.Memory)
 	d.multiplier = in.blas.NewMultiplier(d.stream)
 	d.progress, d.staging, d.faults = newProgress(d.stream), newStaging(d.stream), newFaults(d.stream)
-	d.studio = studio{driver: in.driver, blas: in.blas}
+	d.capturer = capturer{driver: in.driver, blas: in.blas}
 	d.stats.ThroughCPU, d.operands = map[string]int{}, map[string]string{}
 	return d
 }
@@ -127,11 +127,11 @@ func (d *device) Run(l *backend.Launch) error {
 		j := &d.running
 		*j = job{device: d, Launch: l, temporaries: j.temporaries}
 		defer j.end()
-		if j.inherit() {
+		if j.inheritTaint() {
 			launcher(j)
 		}
 		for _, out := range l.Out {
-			out.Buffer.(*buffer).doubt = j.doubt
+			out.Buffer.(*buffer).taint = j.taint
 		}
 	})
 }

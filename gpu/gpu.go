@@ -1,9 +1,11 @@
-// Package gpu is the backend for NVIDIA GPUs. It makes the devices "GPU:0",
-// "GPU:1" and so on available to package tensor, which imports it.
+// Package gpu is the backend for NVIDIA GPUs. It provides the devices "GPU:0", "GPU:1" and so on:
 //
-// It needs no cgo. The driver, NVRTC and cuBLAS are loaded when a GPU is first
-// asked for, and kernels are compiled as they are first used and cached on disk.
-// [Parts] says what was found, and [StatsOf] what a device has done.
+//	x := tensor.Randn(1024, 1024).To("GPU:0")
+//	y := x.MatMul(x) // queued on the GPU; reading y waits for it
+//
+// It needs no cgo. The driver, NVRTC and cuBLAS are loaded when a GPU is first asked for, and kernels are
+// compiled as they are first used and cached on disk. An op with no kernel falls back on the CPU. [Parts]
+// says what was found, and [StatsOf] what a device has done.
 package gpu
 
 import (

@@ -12,7 +12,7 @@ import (
 const (
 	// blockThreads is the size of every block, as in common.cu.
 	blockThreads = 256
-	// packBytes is how much a thread can move at once, as in common.cu.
+	// A pack is the adjacent elements of one vectorised load or store. packBytes is its size, as in common.cu.
 	packBytes = 16
 	// blocksPerProcessor bounds a grid. Kernels loop over what is left.
 	blocksPerProcessor = 32
@@ -23,16 +23,16 @@ type job struct {
 	*device
 	*backend.Launch
 	temporaries []*buffer
-	doubt       doubt
-	// draft, if it is set, gives the job its memory and takes its commands in place of the stream.
-	draft *draft
+	taint       taint
+	// builder is set while a CUDA graph is built. It gives the job its memory, and takes its commands.
+	builder *builder
 }
 
 // temporary returns a dense view, of garbage, that lasts for the job.
 func (j *job) temporary(dtype backend.DType, shape ...int) backend.View {
 	var b *buffer
-	if n := backend.Shape(shape).Size(); j.draft != nil {
-		b = j.draft.take(dtype, n)
+	if n := backend.Shape(shape).Size(); j.builder != nil {
+		b = j.builder.take(dtype, n)
 	} else {
 		b = j.newBuffer(dtype, n)
 	}
@@ -69,7 +69,7 @@ func (j *job) input(i int) backend.View {
 	return j.dense(j.In[i])
 }
 
-// through calls f with room in a dtype for a result, and then puts the result in out.
+// through calls f with a buffer of a dtype to compute a result in, and then converts that into out.
 func (j *job) through(dtype backend.DType, out backend.View, f func(backend.View)) {
 	room := j.roomFor(out, dtype)
 	f(room)
@@ -92,8 +92,8 @@ func (j *job) deliver(out, room backend.View) {
 
 // zero clears a dense view.
 func (j *job) zero(v backend.View) {
-	if bytes := v.Shape.Size() * v.DType.Size(); j.draft != nil {
-		j.draft.zero(addressOf(v), bytes)
+	if bytes := v.Shape.Size() * v.DType.Size(); j.builder != nil {
+		j.builder.zero(addressOf(v), bytes)
 	} else {
 		j.stream.Fill(addressOf(v), 0, bytes)
 	}
@@ -145,8 +145,8 @@ func (j *job) launch(k kernel, threads int, args ...any) {
 func (j *job) launchWords(k kernel, threads int, words []uint64) {
 	j.words = words
 	blocks := min(ceilDiv(threads, blockThreads), blocksPerProcessor*j.gpu.Processors)
-	if j.draft != nil {
-		j.draft.launch(j.load(k), blocks, words)
+	if j.builder != nil {
+		j.builder.launch(j.load(k), blocks, words)
 		return
 	}
 	j.stream.Launch(j.load(k), blocks, blockThreads, words)

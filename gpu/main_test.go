@@ -23,7 +23,7 @@ import (
 // Hardware makes the tests run on the machine's own GPUs.
 var Hardware = flag.Bool("hardware", false, "test real GPUs, not the stand-in")
 
-var usualCarved = carvedAtMost
+var usualSlabPiece = maxSlabPiece
 
 var never backend.Canceller = (*scope.Task)(nil)
 
@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 	cacheFolder = func() (string, error) { return folder, nil }
 	flag.Parse()
 	if !*Hardware || testing.Short() { // the stand-in and compute-sanitizer know the bounds of allocations only
-		carvedAtMost = 0
+		maxSlabPiece = 0
 	}
 	system.folders = func() []string {
 		if *Hardware {
@@ -99,9 +99,9 @@ func Open(t *testing.T, name string) backend.Backend {
 	return d
 }
 
-// Rehearse runs f with all work dropped, so that the stand-in then builds its
+// DryRun runs f with all work dropped, so that the stand-in then builds its
 // kernels in one go. On hardware it does nothing.
-func Rehearse(t *testing.T, f func()) {
+func DryRun(t *testing.T, f func()) {
 	if *Hardware {
 		return
 	}
@@ -109,8 +109,8 @@ func Rehearse(t *testing.T, f func()) {
 	for _, d := range system.opened {
 		must(t, d.Sync(never))
 	}
-	s.Rehearse(true)
-	defer s.Rehearse(false)
+	s.DryRun(true)
+	defer s.DryRun(false)
 	f()
 }
 
@@ -180,7 +180,7 @@ func Idle(b *testing.B) {
 		b.Skip("the benchmarks need a process of their own: add -run '^$'")
 	}
 	s.Resize(80 << 30)
-	s.Rehearse(true)
+	s.DryRun(true)
 	alloc.Poison.Store(false)
-	annotate, carvedAtMost = nil, usualCarved
+	annotate, maxSlabPiece = nil, usualSlabPiece
 }

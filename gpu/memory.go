@@ -14,7 +14,7 @@ const leastBlock = 512
 type buffer struct {
 	lease   *alloc.Lease[cuda.Address] // nil if the buffer is empty or holds strings
 	strings []string                   // these stay on the host
-	doubt   doubt                      // guarded by the device's lock
+	taint   taint                      // guarded by the device's lock
 }
 
 // annotate, which only tests set, is told how much of a block may be touched from now on.

@@ -7,8 +7,8 @@ import (
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
-// scoreElements bounds the scores that exist at one time, unless one query has more.
-// blockQueries keeps a block low, so that a causal one leaves out most unseen keys.
+// scoreElements bounds the scores that exist at one time, unless one query has more. blockQueries keeps a
+// block to few queries, so that under a causal mask it can skip most of the masked keys.
 var scoreElements, blockQueries = 1 << 25, 512
 
 // rowMultiple is what rows of scores are padded to: 16 bytes of 16-bit floats,
@@ -20,8 +20,9 @@ func init() {
 	register(attendGrad, "AttentionGrad")
 }
 
-// An attention is cuBLAS's products with one kernel between them, for each block
-// of scores. Scores are in float32 at least, and the factors in the op's own dtype.
+// An attention runs block by block: a cuBLAS product gives the scores q·kᵀ, one kernel takes their softmax,
+// and a second product applies that to v. Scores are in float32 at least. The products' operands, called
+// factors here, are in the op's own dtype.
 type attention struct {
 	*job
 	dtype                backend.DType // of the factors
@@ -183,7 +184,7 @@ func attendGrad(j *job) {
 	a.eachBlock(func(b scoreBlock) {
 		a.compare(b, scores, a.q, a.k, a.width)
 		a.compare(b, byWeights, g, a.v, a.valueWidth)
-		a.weigh("AttentionSlopes", b, weights, slopes, scores, byWeights, logSums, deltas)
+		a.weigh("AttentionScoreGrads", b, weights, slopes, scores, byWeights, logSums, deltas)
 		a.mixKeys(b, byQ, slopes, a.k)
 		a.mixQueries(b, byK, slopes, a.q)
 		a.mixQueries(b, byV, weights, g)

@@ -32,8 +32,8 @@ func (j *job) pool(name string, x, y backend.View, taps ...any) {
 	j.launch(kernelOf("window", name, x.DType), size, append(args, taps...)...)
 }
 
-// A convolution is, for each group, a matrix product with a row for each output
-// pixel: the patch of the input under its window.
+// A convolution is computed by im2col. For each group it is a matrix product whose rows are patches: for
+// each output pixel, the input under its window.
 type convolution struct {
 	*job
 	window            []int

@@ -49,7 +49,7 @@ func (j *job) evaluate(k programKernel, out backend.View, in []backend.View) {
 		k.pack = w.pack()
 	}
 	k.operands = j.operandsOf(in, k.pack)
-	guard := j.watch()
+	guard := j.readOnlyGuard()
 	if k.plan.fallible {
 		guard = j.guard()
 	}
@@ -83,7 +83,7 @@ func (j *job) operandsOf(in []backend.View, pack int) string {
 		if isLiteral(v) {
 			code |= literalBit
 		} else if view++; pack > 1 && j.walk.along(0)[view] == 0 {
-			code |= spreadBit
+			code |= broadcastBit
 		}
 		codes = append(codes, code)
 	}

@@ -41,8 +41,8 @@ func (j *job) multiply(p cuda.Product) {
 	if max(p.Rows, p.Columns, p.Depth, p.A.Leading, p.B.Leading, p.C.Leading) > math.MaxInt32 {
 		fail(status.Unimplemented, "cuBLAS cannot multiply [%d %d] by [%d %d]", p.Rows, p.Depth, p.Depth, p.Columns)
 	}
-	if j.draft != nil {
-		j.draft.multiply(p)
+	if j.builder != nil {
+		j.builder.multiply(p)
 		return
 	}
 	p.TF32 = tf32.Allowed.Load()

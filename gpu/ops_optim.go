@@ -60,8 +60,8 @@ func optimize(j *job, slots int) {
 				})
 				pieces += ceilDiv(size, pieceLength)
 			}
-			j.launch(update(backend.DType(dtype)), pieces*blockThreads, j.watch(), rate, a[0], a[1], a[2], a[3], a[4], len(group), pieces, table)
-			j.launch(countSteps, len(group), j.watch(), len(group), steps)
+			j.launch(update(backend.DType(dtype)), pieces*blockThreads, j.readOnlyGuard(), rate, a[0], a[1], a[2], a[3], a[4], len(group), pieces, table)
+			j.launch(countSteps, len(group), j.readOnlyGuard(), len(group), steps)
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 func TestLongAttentionStoresABlockOfScores(t *testing.T) {
 	s := gpu.StandIn(t)
 	onGPU(t)
-	gpu.Rehearse(t, func() {
+	gpu.DryRun(t, func() {
 		const length = 1 << 14
 		q := tensor.Zeros(1, 1, length, 8).As(tensor.BFloat16)
 		before := s.NarrowProducts()
@@ -32,7 +32,7 @@ func TestNarrowProductsAreFitForTensorCores(t *testing.T) {
 	onGPU(t)
 	one, none := []int{1, 1}, []int{0, 0, 0, 0}
 	for _, dtype := range []tensor.DType{tensor.Float16, tensor.BFloat16} {
-		gpu.Rehearse(t, func() {
+		gpu.DryRun(t, func() {
 			zeros := func(shape ...int) T { return tensor.Zeros(shape...).As(dtype) }
 			x, weight, y, q := zeros(2, 5, 5, 8), zeros(16, 3, 3, 8), zeros(2, 3, 3, 16), zeros(2, 2, 13, 8)
 			before := s.NarrowProducts()
@@ -51,7 +51,7 @@ func TestNarrowProductsAreFitForTensorCores(t *testing.T) {
 func TestAttentionInFloat16(t *testing.T) {
 	gpu.Open(t, "GPU:0")
 	gpu.UseSmallBlocks(t)
-	gpu.Rehearse(t, func() { callFamily("attention", "GPU:0", tensor.Float16) })
+	gpu.DryRun(t, func() { callFamily("attention", "GPU:0", tensor.Float16) })
 	compareFamily(t, "attention", "GPU:0", tensor.Float16)
 }
 
@@ -75,7 +75,7 @@ func TestShapesAtFullSize(t *testing.T) {
 	}
 	defer delete(families, "full")
 	for _, dtype := range []tensor.DType{tensor.Float32, tensor.BFloat16, tensor.Float16} {
-		gpu.Rehearse(t, func() { callFamily("full", "GPU:0", dtype) })
+		gpu.DryRun(t, func() { callFamily("full", "GPU:0", dtype) })
 		compareFamily(t, "full", "GPU:0", dtype)
 	}
 }

@@ -129,8 +129,8 @@ type programKernel struct {
 
 const (
 	literalBit = 0x80
-	// spreadBit marks an input whose one element serves a whole pack.
-	spreadBit = 0x40
+	// broadcastBit marks an input whose one element serves a whole pack.
+	broadcastBit = 0x40
 )
 
 // definition returns the kernel's struct, from after its name.
@@ -139,7 +139,7 @@ func (k programKernel) definition() string {
 	var parameters, arguments []string
 	arrays := 1
 	for i, code := range []byte(k.operands[1:]) {
-		dtype := cTypes[code&^(literalBit|spreadBit)]
+		dtype := cTypes[code&^(literalBit|broadcastBit)]
 		parameters = append(parameters, fmt.Sprintf("%s v%d", dtype, i))
 		if code&literalBit != 0 {
 			fields += fmt.Sprintf("  Literal<%s> in%d;\n", dtype, i)
@@ -147,7 +147,7 @@ func (k programKernel) definition() string {
 			continue
 		}
 		fields += fmt.Sprintf("  Array<%s> in%d;\n", dtype, i)
-		if code&spreadBit != 0 {
+		if code&broadcastBit != 0 {
 			loads += fmt.Sprintf("    const auto x%d = in%[1]d[at[%d]];\n", i, arrays)
 			arguments = append(arguments, fmt.Sprintf("x%d", i))
 		} else {

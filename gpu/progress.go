@@ -10,22 +10,22 @@ import (
 )
 
 const (
-	// A mark follows each batch of ops, and only a few batches may be queued. The
-	// driver would block on a full queue too, but could not be interrupted.
+	// A fence follows each batch of ops, and only a few batches may be queued. The driver would block on a
+	// full queue too, but could not be interrupted.
 	batchOps      = 64
 	batchesQueued = 4
 	eventCount    = 32
 )
 
-// A mark is a point in the stream. Marks are numbered from 1, and 0 is always reached.
-type mark uint64
+// A fence is a point in the stream, backed by a CUDA event. Fences are numbered from 1, and 0 is always reached.
+type fence uint64
 
 // progress tells how far the GPU has come.
 type progress struct {
 	stream       *cuda.Stream
 	events       [eventCount]cuda.Event
-	latest, done mark
-	batches      [batchesQueued]mark // the oldest first
+	latest, done fence
+	batches      [batchesQueued]fence // the oldest first
 }
 
 func newProgress(stream *cuda.Stream) progress {
@@ -36,8 +36,8 @@ func newProgress(stream *cuda.Stream) progress {
 	return p
 }
 
-// mark returns a mark at the end of the queue.
-func (p *progress) mark() mark {
+// fence returns a fence at the end of the queue.
+func (p *progress) fence() fence {
 	if p.latest >= eventCount {
 		p.block(p.latest + 1 - eventCount) // whose event is about to be used again
 	}
@@ -46,24 +46,24 @@ func (p *progress) mark() mark {
 	return p.latest
 }
 
-func (p *progress) reached(m mark) bool {
+func (p *progress) reached(m fence) bool {
 	if m > p.done && p.stream.Reached(p.events[m%eventCount]) {
 		p.done = m
 	}
 	return m <= p.done
 }
 
-// block waits for a mark, and cannot be interrupted.
-func (p *progress) block(m mark) {
+// block waits for a fence, and cannot be interrupted.
+func (p *progress) block(m fence) {
 	if m > p.done {
 		p.stream.Await(p.events[m%eventCount])
 		p.done = m
 	}
 }
 
-// await waits for a mark, leaving the device to others meanwhile. It spins at
+// await waits for a fence, leaving the device to others meanwhile. It spins at
 // first, since a sleep takes longer than most work that is waited for.
-func (d *device) await(m mark, cancel backend.Canceller) error {
+func (d *device) await(m fence, cancel backend.Canceller) error {
 	const spin, nap = 2 * time.Millisecond, 100 * time.Microsecond
 	for start := time.Now(); ; {
 		reached := false
@@ -87,11 +87,11 @@ func (d *device) awaitRoom(ops int, cancel backend.Canceller) error {
 		return nil
 	}
 	p := &d.progress
-	var oldest mark
+	var oldest fence
 	err := d.do(func() {
 		oldest = p.batches[0]
 		copy(p.batches[:], p.batches[1:])
-		p.batches[batchesQueued-1] = p.mark()
+		p.batches[batchesQueued-1] = p.fence()
 	})
 	if err != nil {
 		return err
@@ -101,8 +101,8 @@ func (d *device) awaitRoom(ops int, cancel backend.Canceller) error {
 
 // awaitAll waits for what is queued now.
 func (d *device) awaitAll(cancel backend.Canceller) error {
-	var end mark
-	if err := d.do(func() { end = d.progress.mark() }); err != nil {
+	var end fence
+	if err := d.do(func() { end = d.progress.fence() }); err != nil {
 		return err
 	}
 	return d.await(end, cancel)

@@ -10,24 +10,24 @@ import (
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
-// A script becomes a CUDA graph in two passes. The first runs its launchers on a
-// draft, which places the buffers, loads the kernels and notes the commands. The
-// second captures those, and so calls nothing that a capture forbids.
+// A script becomes a CUDA graph in two passes, because CUDA forbids allocating memory and loading kernels
+// during a stream capture. The first pass runs the ops' launchers on a builder, which allocates the
+// buffers, loads the kernels and lists the commands. The second captures those commands.
 
 // recordedShare bounds the memory of all recordings, which no other work can use, to
 // that part of the device's. A step that needs more spends little of its time on launches.
 const recordedShare = 4
 
-// A studio is where a device captures. It has its own stream, since the allocator
-// waits on the device's without the device's lock.
-type studio struct {
+// A capturer has the stream on which a device captures CUDA graphs. That cannot be the device's own, since
+// the allocator waits on that one without the device's lock.
+type capturer struct {
 	driver     *cuda.Driver
 	blas       *cuda.BLAS
 	stream     *cuda.Stream
 	multiplier *cuda.Multiplier
 }
 
-func (s *studio) open(gpu cuda.Device) {
+func (s *capturer) open(gpu cuda.Device) {
 	if s.stream == nil {
 		s.stream = s.driver.NewStream(gpu)
 	}
@@ -43,17 +43,17 @@ func (s *studio) open(gpu cuda.Device) {
 	}
 }
 
-// A draft is a recording that is being made.
-type draft struct {
+// A builder is a recording that is being made.
+type builder struct {
 	*recording
-	commands []func(*studio)
+	commands []func(*capturer)
 	idle     map[int][]*buffer // by bytes
 	sizes    map[*buffer]int
 	placed   map[*backend.Slot]*buffer
 	origins  map[backend.Buffer]*origin
 }
 
-// An origin tells which doubts a value inherits.
+// An origin says which taints a value inherits in a replay.
 type origin struct {
 	// inputs has a bit for each argument, and then for each fixed buffer.
 	inputs big.Int
@@ -64,15 +64,15 @@ type origin struct {
 func (d *device) Record(script *backend.Script) (backend.Recording, error) {
 	r := &recording{device: d, tf32: tf32.Allowed.Load(), ops: len(script.Launches)}
 	err := d.do(func() {
-		t := &draft{
+		g := &builder{
 			recording: r, idle: map[int][]*buffer{}, sizes: map[*buffer]int{},
 			placed: map[*backend.Slot]*buffer{}, origins: map[backend.Buffer]*origin{},
 		}
-		t.follow(script)
-		d.studio.open(d.gpu)
-		r.keep(d.studio.stream.Capture(func() {
-			for _, command := range t.commands {
-				command(&d.studio)
+		g.follow(script)
+		d.capturer.open(d.gpu)
+		r.keep(d.capturer.stream.Capture(func() {
+			for _, command := range g.commands {
+				command(&d.capturer)
 			}
 		}))
 	})
@@ -83,7 +83,7 @@ func (d *device) Record(script *backend.Script) (backend.Recording, error) {
 	return r, nil
 }
 
-func (t *draft) follow(script *backend.Script) {
+func (g *builder) follow(script *backend.Script) {
 	lastUse := map[backend.Buffer]int{}
 	for i, l := range script.Launches {
 		for _, v := range slices.Concat(l.In, l.Out) {
@@ -93,65 +93,65 @@ func (t *draft) follow(script *backend.Script) {
 	for _, v := range script.Results {
 		lastUse[v.Buffer] = len(script.Launches)
 	}
-	t.arguments = t.place(script.Arguments)
+	g.arguments = g.place(script.Arguments)
 	for i, v := range script.Arguments {
-		t.origins[v.Buffer] = originAt(i)
+		g.origins[v.Buffer] = originAt(i)
 	}
 	for i, l := range script.Launches {
-		j := job{device: t.device, draft: t, Launch: &backend.Launch{Op: l.Op, In: t.place(l.In), Out: t.place(l.Out), Cancel: l.Cancel}}
+		j := job{device: g.device, builder: g, Launch: &backend.Launch{Op: l.Op, In: g.place(l.In), Out: g.place(l.Out), Cancel: l.Cancel}}
 		launcherOf(l.Op.Def())(&j)
-		made := t.originOf(l.In...)
-		made.check = max(made.check, j.doubt.check)
+		made := g.originOf(l.In...)
+		made.check = max(made.check, j.taint.check)
 		for _, v := range l.Out {
-			t.origins[v.Buffer] = made
+			g.origins[v.Buffer] = made
 		}
 		for _, v := range slices.Concat(l.In, l.Out) {
-			if slot, _ := v.Buffer.(*backend.Slot); t.placed[slot] != nil && lastUse[v.Buffer] == i {
-				j.temporaries = append(j.temporaries, t.placed[slot])
-				delete(t.placed, slot)
+			if slot, _ := v.Buffer.(*backend.Slot); g.placed[slot] != nil && lastUse[v.Buffer] == i {
+				j.temporaries = append(j.temporaries, g.placed[slot])
+				delete(g.placed, slot)
 			}
 		}
 		for _, b := range j.temporaries {
-			t.idle[t.sizes[b]] = append(t.idle[t.sizes[b]], b)
+			g.idle[g.sizes[b]] = append(g.idle[g.sizes[b]], b)
 		}
 	}
 	// What a replay queues after the graph is loaded now, so that it cannot fail with the variables written.
-	t.load(renumber)
-	t.results = t.place(script.Results)
+	g.load(renumber)
+	g.results = g.place(script.Results)
 	for _, v := range script.Results {
-		t.resultOrigins = append(t.resultOrigins, t.originOf(v))
+		g.resultOrigins = append(g.resultOrigins, g.originOf(v))
 	}
-	for _, v := range t.results {
-		(&job{device: t.device, draft: new(draft)}).copy(backend.View{Spec: v.Spec}, v)
+	for _, v := range g.results {
+		(&job{device: g.device, builder: new(builder)}).copy(backend.View{Spec: v.Spec}, v)
 	}
 }
 
 // place returns the views with buffers for their slots.
-func (t *draft) place(views []backend.View) []backend.View {
+func (g *builder) place(views []backend.View) []backend.View {
 	views = slices.Clone(views)
 	for i, v := range views {
 		if slot, ok := v.Buffer.(*backend.Slot); ok {
-			if t.placed[slot] == nil {
-				t.placed[slot] = t.take(slot.DType, slot.Len)
+			if g.placed[slot] == nil {
+				g.placed[slot] = g.take(slot.DType, slot.Len)
 			}
-			views[i].Buffer = t.placed[slot]
+			views[i].Buffer = g.placed[slot]
 		}
 	}
 	return views
 }
 
 // take returns a buffer of the recording that holds nothing at this point of the script.
-func (t *draft) take(dtype backend.DType, n int) *buffer {
+func (g *builder) take(dtype backend.DType, n int) *buffer {
 	bytes := n * dtype.Size()
-	if idle := t.idle[bytes]; len(idle) > 0 {
-		t.idle[bytes] = idle[:len(idle)-1]
+	if idle := g.idle[bytes]; len(idle) > 0 {
+		g.idle[bytes] = idle[:len(idle)-1]
 		return idle[len(idle)-1]
 	}
-	if t.bytes += bytes; t.stats.Recorded+t.bytes > t.gpu.Memory/recordedShare {
+	if g.bytes += bytes; g.stats.Recorded+g.bytes > g.gpu.Memory/recordedShare {
 		fail(status.ResourceExhausted, "recordings may hold no more memory")
 	}
-	b := t.newBuffer(dtype, n)
-	t.buffers, t.sizes[b] = append(t.buffers, b), bytes
+	b := g.newBuffer(dtype, n)
+	g.buffers, g.sizes[b] = append(g.buffers, b), bytes
 	return b
 }
 
@@ -162,14 +162,14 @@ func originAt(input int) *origin {
 }
 
 // originOf joins the origins of views of the script.
-func (t *draft) originOf(views ...backend.View) *origin {
+func (g *builder) originOf(views ...backend.View) *origin {
 	joined := new(origin)
 	for _, v := range views {
-		if b, ok := v.Buffer.(*buffer); ok && t.origins[b] == nil {
-			t.origins[b] = originAt(len(t.arguments) + len(t.fixed))
-			t.fixed = append(t.fixed, b)
+		if b, ok := v.Buffer.(*buffer); ok && g.origins[b] == nil {
+			g.origins[b] = originAt(len(g.arguments) + len(g.fixed))
+			g.fixed = append(g.fixed, b)
 		}
-		if o := t.origins[v.Buffer]; o != nil {
+		if o := g.origins[v.Buffer]; o != nil {
 			joined.inputs.Or(&joined.inputs, &o.inputs)
 			joined.check = max(joined.check, o.check)
 		}
@@ -177,23 +177,23 @@ func (t *draft) originOf(views ...backend.View) *origin {
 	return joined
 }
 
-func (t *draft) launch(k cuda.Kernel, blocks int, words []uint64) {
+func (g *builder) launch(k cuda.Kernel, blocks int, words []uint64) {
 	words = slices.Clone(words)
-	t.commands = append(t.commands, func(s *studio) { s.stream.Launch(k, blocks, blockThreads, words) })
+	g.commands = append(g.commands, func(s *capturer) { s.stream.Launch(k, blocks, blockThreads, words) })
 }
 
-func (t *draft) multiply(p cuda.Product) {
-	p.TF32 = t.tf32
-	t.commands = append(t.commands, func(s *studio) { s.multiplier.Multiply(p) })
+func (g *builder) multiply(p cuda.Product) {
+	p.TF32 = g.tf32
+	g.commands = append(g.commands, func(s *capturer) { s.multiplier.Multiply(p) })
 }
 
-func (t *draft) zero(address cuda.Address, bytes int) {
-	t.commands = append(t.commands, func(s *studio) { s.stream.Fill(address, 0, bytes) })
+func (g *builder) zero(address cuda.Address, bytes int) {
+	g.commands = append(g.commands, func(s *capturer) { s.stream.Fill(address, 0, bytes) })
 }
 
 // guard is job.guard with a serial that Renumber, in replay.cu, completes.
-func (t *draft) guard(j *job) [2]uint64 {
-	t.checks++
-	j.doubt.check = t.checks
-	return [2]uint64{j.faults.record, 1<<63 | t.checks<<opBits | uint64(j.Op.Def().Index())}
+func (g *builder) guard(j *job) [2]uint64 {
+	g.checks++
+	j.taint.check = g.checks
+	return [2]uint64{j.faults.record, 1<<63 | g.checks<<opBits | uint64(j.Op.Def().Index())}
 }

@@ -64,8 +64,8 @@ func (r *recording) Replay(arguments, results []backend.View) (replayed bool, er
 	}
 	defer runtime.KeepAlive([]any{r, arguments, results})
 	err = r.do(func() {
-		doubts := r.doubtsOf(arguments)
-		if slices.ContainsFunc(doubts, func(d doubt) bool { return d.err() != nil }) {
+		taints := r.taintsOf(arguments)
+		if slices.ContainsFunc(taints, func(d taint) bool { return d.err() != nil }) {
 			return // single launches know which ops to skip and which to refuse
 		}
 		j, earlier := job{device: r.device}, r.faults.checks
@@ -80,34 +80,34 @@ func (r *recording) Replay(arguments, results []backend.View) (replayed bool, er
 		}
 		for i, v := range results {
 			j.copy(v, r.results[i])
-			v.Buffer.(*buffer).doubt = r.resultOrigins[i].doubt(r.faults.period, earlier, doubts)
+			v.Buffer.(*buffer).taint = r.resultOrigins[i].taint(r.faults.faultEpoch, earlier, taints)
 		}
 		replayed = true
 	})
 	return replayed, err
 }
 
-// doubtsOf returns the doubts of a replay's inputs, in the order of an origin's bits.
-func (r *recording) doubtsOf(arguments []backend.View) []doubt {
-	doubts := make([]doubt, len(arguments), len(arguments)+len(r.fixed))
+// taintsOf returns the taints of a replay's inputs, in the order of an origin's bits.
+func (r *recording) taintsOf(arguments []backend.View) []taint {
+	taints := make([]taint, len(arguments), len(arguments)+len(r.fixed))
 	for i, v := range arguments {
 		if b, ok := v.Buffer.(*buffer); ok {
-			doubts[i] = b.doubt
+			taints[i] = b.taint
 		}
 	}
 	for _, b := range r.fixed {
-		doubts = append(doubts, b.doubt)
+		taints = append(taints, b.taint)
 	}
-	return doubts
+	return taints
 }
 
-// doubt returns the value's doubt in a replay that so many checks came before.
-func (o *origin) doubt(now *period, earlier uint64, inputs []doubt) (latest doubt) {
+// taint returns the value's taint in a replay, given the number of checks before that replay.
+func (o *origin) taint(now *faultEpoch, earlier uint64, inputs []taint) (latest taint) {
 	if o.check > 0 {
-		return doubt{now, earlier + o.check}
+		return taint{now, earlier + o.check}
 	}
 	for i, d := range inputs {
-		if d.period == now && d.check > latest.check && o.inputs.Bit(i) == 1 {
+		if d.faultEpoch == now && d.check > latest.check && o.inputs.Bit(i) == 1 {
 			latest = d
 		}
 	}

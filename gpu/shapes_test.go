@@ -30,10 +30,10 @@ type maker struct {
 	calls   []string
 }
 
-func (m *maker) from(dtype tensor.DType, shape []int, draw func() float64) T {
+func (m *maker) from(dtype tensor.DType, shape []int, random func() float64) T {
 	values := make([]float64, tensor.Shape(shape).Size())
 	for i := range values {
-		values[i] = draw()
+		values[i] = random()
 	}
 	return tensor.Of(values).As(dtype).Reshape(shape...).To(m.device)
 }
@@ -248,8 +248,8 @@ func callFamily(name string, device tensor.Device, dtype tensor.DType) *maker {
 	return m
 }
 
-func rehearseFamilies(t *testing.T) {
-	gpu.Rehearse(t, func() {
+func dryRunFamilies(t *testing.T) {
+	gpu.DryRun(t, func() {
 		for _, name := range slices.Sorted(maps.Keys(families)) {
 			for _, dtype := range dtypesToTry() {
 				callFamily(name, "GPU:0", dtype)
@@ -272,7 +272,7 @@ func compareFamily(t *testing.T, name string, device tensor.Device, dtype tensor
 func TestLargeAndOddShapes(t *testing.T) {
 	gpu.Open(t, "GPU:0")
 	gpu.UseSmallBlocks(t)
-	rehearseFamilies(t)
+	dryRunFamilies(t)
 	for name := range families {
 		t.Run(name, func(t *testing.T) {
 			for _, dtype := range dtypesToTry() {
@@ -293,6 +293,6 @@ func TestProductsOnAnOlderDevice(t *testing.T) {
 func TestNVRTCCompilesEveryKernel(t *testing.T) {
 	gpu.StandIn(t)
 	gpu.Sampled(t)
-	rehearseFamilies(t)
+	dryRunFamilies(t)
 	gpu.CompileLoaded(t)
 }

@@ -9,9 +9,9 @@ import (
 
 const slabBytes = 2 << 20
 
-// carvedAtMost is the size up to which blocks are cut from slabs, since an allocation
+// maxSlabPiece is the size up to which blocks are cut from slabs, since an allocation
 // by the driver costs more than a small op. Tests lower it, to have each buffer's bounds checked.
-var carvedAtMost = 64 << 10
+var maxSlabPiece = 64 << 10
 
 // memory is the allocator's source. The allocator's lock guards it.
 type memory struct {
@@ -36,7 +36,7 @@ func newMemory(stream *cuda.Stream, total int) *memory {
 
 func (m *memory) Obtain(bytes int) (address cuda.Address, err error) {
 	defer status.Catch(&err)
-	if bytes > carvedAtMost {
+	if bytes > maxSlabPiece {
 		return m.allocate(bytes), nil
 	}
 	piece := powerOfTwo(bytes)

@@ -14,9 +14,9 @@ import (
 // ownMemory returns a source that carves, beside that of GPU:0, and a way to ask what the driver has left.
 func ownMemory(t *testing.T) (m *memory, available func() int) {
 	StandIn(t)
-	d, old := Open(t, "GPU:0").(*device), carvedAtMost
-	carvedAtMost = usualCarved
-	t.Cleanup(func() { carvedAtMost = old })
+	d, old := Open(t, "GPU:0").(*device), maxSlabPiece
+	maxSlabPiece = usualSlabPiece
+	t.Cleanup(func() { maxSlabPiece = old })
 	return newMemory(d.stream, d.gpu.Memory), func() (bytes int) {
 		must(t, d.do(func() { bytes = d.stream.Available() }))
 		return bytes
@@ -38,7 +38,7 @@ func TestSmallBlocksShareAllocations(t *testing.T) {
 	}
 	for range 5 {
 		for range 300 {
-			bytes := leastBlock + random.IntN(carvedAtMost>>random.IntN(8))
+			bytes := leastBlock + random.IntN(maxSlabPiece>>random.IntN(8))
 			address, err := m.Obtain(bytes)
 			must(t, err)
 			if sizes[address] != 0 || address%256 != 0 {

@@ -37,7 +37,7 @@ func StatsOf(device string) Stats {
 	return s
 }
 
-// RanOnCPU is how the dispatcher tells of an op that it ran for the device.
+// RanOnCPU counts a CPU fallback. The dispatcher calls it for each op that had no kernel here.
 func (d *device) RanOnCPU(op string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -16,7 +16,7 @@ const stageBytes = 4 << 20
 // the GPU empties the other, so they seldom wait.
 type staging struct {
 	halves  [2][]byte
-	emptied [2]mark
+	emptied [2]fence
 	half    int
 	used    int
 	read    []byte
@@ -30,7 +30,7 @@ func newStaging(stream *cuda.Stream) staging {
 // take returns room for at most n bytes, whose copy must be queued before the next call.
 func (s *staging) take(n int, p *progress) []byte {
 	if s.used == stageBytes {
-		s.emptied[s.half] = p.mark()
+		s.emptied[s.half] = p.fence()
 		s.half, s.used = 1-s.half, 0
 		p.block(s.emptied[s.half])
 	}
@@ -85,10 +85,10 @@ func (d *device) Read(data any, src backend.View, cancel backend.Canceller) (err
 	}
 	// What is left to wait for under the lock is only what others have queued since.
 	return d.do(func() {
-		if err := d.faults.settle(); err != nil {
+		if err := d.faults.fetch(); err != nil {
 			panic(err)
 		}
-		if err := src.Buffer.(*buffer).doubt.err(); err != nil {
+		if err := src.Buffer.(*buffer).taint.err(); err != nil {
 			panic(err)
 		}
 		d.stats.ToHost += len(bytes)
@@ -108,7 +108,7 @@ func (d *device) Sync(cancel backend.Canceller) error {
 		return err
 	}
 	return d.do(func() {
-		if err := d.faults.settle(); err != nil {
+		if err := d.faults.fetch(); err != nil {
 			panic(err)
 		}
 	})

@@ -13,8 +13,9 @@ const (
 	walkWords = 3 + walkAxes + walkAxes - 1
 )
 
-// A walk is a shape with the strides of some views over it, in as few axes as
-// possible, the last first. Its memory is used again by the next.
+// A walk describes the iteration of an elementwise kernel: a shape, innermost axis first, with each
+// operand's strides. Axes that are contiguous in every operand are coalesced, so dense operands need only
+// one. Its memory is reused by the next op.
 type walk struct {
 	views   []backend.View
 	lengths []int
@@ -61,8 +62,9 @@ func (w *walk) cover(shape backend.Shape) {
 	}
 }
 
-// pack restates the last axis in packs, of 16 bytes of the widest view that moves along it,
-// and returns their length. That is 1 unless all are aligned. Only a single axis may have a tail.
+// pack vectorises the innermost axis: it counts that in packs, of 16 bytes of the widest operand that moves
+// along it, and returns a pack's length. That is 1 unless all operands are aligned. Only a walk of one axis
+// may have a tail of single elements.
 func (w *walk) pack() int {
 	pack := packBytes
 	for i, stride := range w.along(0) {

@@ -1,8 +1,7 @@
-// Package kernel is gonabla's Jupyter kernel. It speaks version 5.4 of the
-// messaging protocol over ZeroMQ, on tcp or ipc.
+// Package kernel is gonabla's Jupyter kernel. [Install] registers it with Jupyter, which then starts
+// "gonabla kernel CONNECTION_FILE" for each notebook, and that calls [Serve].
 //
-// [Install] registers the kernel, and [Serve] is what Jupyter then starts.
-//
-// Requests on the shell channel are handled one at a time, in order. Control
-// and heartbeat have goroutines of their own, so they answer while a cell runs.
+// This package only speaks the messaging protocol, version 5.4, over ZeroMQ on tcp or ipc. The cells are
+// run by the engine in kernel/interp. Requests on the shell channel are handled one at a time, in order.
+// Control and heartbeat have goroutines of their own, so they answer while a cell runs.
 package kernel

@@ -27,7 +27,7 @@ const (
 	queueLength = 1 << 14
 )
 
-// An engine is what the kernel needs of a interp.Engine.
+// An engine is what the kernel needs of an interp.Engine.
 type engine interface {
 	Execute(ctx context.Context, number int, source string) interp.Result
 	Complete(source string, offset int) interp.Completion

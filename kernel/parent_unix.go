@@ -10,7 +10,7 @@ import (
 // interruptMode is by signal, which also reaches the programs that a cell runs.
 const interruptMode = "signal"
 
-// firstParent is noted at once, since an orphan is given another.
+// firstParent is read at start, since an orphan is given a new parent.
 var firstParent = os.Getppid()
 
 // parentProbe returns a function that reports whether this process's parent still runs.

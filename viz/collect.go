@@ -19,9 +19,10 @@ const (
 	loggedLoss = "logged loss"
 )
 
-// A stretch is what is queued between two returns to an earlier step.
+// A stretch is what is queued between two rewinds. A run rewinds when a checkpoint takes the optimiser back
+// to an earlier step.
 type stretch struct {
-	// restart is the first step that it voids, or 0.
+	// restart is the first step that the rewind discards, or 0.
 	restart int
 	// from and to are the optimiser's steps at its start and at its end.
 	from, to  int

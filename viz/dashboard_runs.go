@@ -39,7 +39,7 @@ func titleOf(title string, number int) string { return clip(cmp.Or(title, fmt.Sp
 // A zoom fills in, from disk, the steps that one browser has zoomed to.
 type zoom struct {
 	window windowReader
-	// finer has these steps, as they were at a revision. It is final if the run had gone past them.
+	// finer caches the given steps, as read at a revision. It is final if the run had already passed them.
 	finer    history.Record
 	steps    board.Zoom
 	revision int

@@ -71,9 +71,9 @@ template <class In> struct AttentionWeights {
   }
 };
 
-// AttentionSlopes recovers the weights from the scores, and turns the gradient of the weights
+// AttentionScoreGrads recovers the weights from the scores, and turns the gradient of the weights
 // into that of the unscaled scores. Each result may be in the memory of what it comes from.
-template <class In> struct AttentionSlopes {
+template <class In> struct AttentionScoreGrads {
   typedef Lane<In> T;
   ScoreBlock b;
   Array<In> weights, slopes;

@@ -24,7 +24,7 @@ template <class A> struct Same<A, A> { enum { yes = 1 }; };
 #define IS_FLOAT(T) (IS(T, f32) || IS(T, f64))
 #define IS_COMPLEX(T) (IS(T, c64) || IS(T, c128))
 
-// Arithmetic is done in a dtype's Lane, as on the CPU, and long running sums in its Wide.
+// Lane is a dtype's compute type, as on the CPU, and Wide its accumulator type for long sums.
 template <class T> struct Types { typedef i64 Lane; typedef i64 Wide; };
 template <> struct Types<u64> { typedef u64 Lane; typedef u64 Wide; };
 template <> struct Types<f16> { typedef f32 Lane; typedef f64 Wide; };
@@ -80,7 +80,7 @@ template <class To, class From> inline To cast(From x) {
   else return To(i64(x)); // so that a float beyond a narrow integer's range wraps
 }
 
-// A Pack is adjacent elements that move together, 16 bytes in each load or store.
+// A Pack is the adjacent elements of one vectorised load or store, which moves up to 16 bytes.
 enum { packBytes = 16 };
 template <class T, int N> struct alignas(N == 1 ? alignof(T) : N * sizeof(T) < packBytes ? N * sizeof(T) : packBytes) Pack { T of[N]; };
 
@@ -116,7 +116,7 @@ template <class T> struct Array {
 // The kinds of fault, which fault.go puts into words.
 enum Fault { badIndex, badUnsignedIndex, badLabel, zeroDivisor, zeroUnsignedDivisor };
 
-// A Guard reports a bad value, where a trap would ruin the context. The first report stays.
+// A Guard stands in for a device-side assert, which would ruin the context. The first report stays.
 struct Guard {
   Array<u64> record;
   u64 serial;
@@ -162,14 +162,14 @@ struct Multiplying { template <class T> static T merge(T x, T y) { return Mul(x,
 struct Maximizing { template <class T> static T merge(T x, T y) { return Maximum(x, y); } };
 struct Minimizing { template <class T> static T merge(T x, T y) { return Minimum(x, y); } };
 
-// EACH spreads n items over the threads of a grid of any size.
+// EACH is a grid-stride loop: it spreads n items over the threads of a grid of any size.
 #define EACH(i, n) \
   for (i64 i = i64(blockIdx.x) * blockThreads + threadIdx.x; i < (n); i += i64(gridDim.x) * blockThreads)
 
 // EACH_BLOCK spreads n items over the blocks.
 #define EACH_BLOCK(i, n) for (i64 i = blockIdx.x; i < (n); i += gridDim.x)
 
-// A Team is the threads of a block, a power of two, that work on one item.
+// A Team is a thread group: a power of two of a block's threads, which cooperate on one item.
 struct Team {
   int size, rank;
   int index; // among the block's teams
@@ -198,7 +198,7 @@ struct Team {
     for (i64 i = from + rank * n; i < to; i += size * n) visit(FullWidth<T>(), i);
   }
 
-  // fold gives each member the merge of all their values, in a fixed order. The whole block must call it.
+  // fold is an all-reduce: it gives each member the merge of all their values, in a fixed order. The whole block must call it.
   template <class How, class T> T fold(T value) const {
     SHARED(slots, Slots<T>);
     const int thread = threadIdx.x;

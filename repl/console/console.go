@@ -1,4 +1,16 @@
-// Package console shows displays as text, for the REPL and for gonabla run.
+// Package console prints a cell's displays, such as plots and progress bars, as text. The REPL and "gonabla
+// run" use it where Jupyter would use a notebook's output area.
+//
+//	c := console.New(os.Stdout, os.Stderr)
+//	defer c.Close()
+//	c.Cell(func() {
+//		c.Show("bar", map[string]string{"text/plain": "0%"})
+//		c.Update("bar", map[string]string{"text/plain": "100%"})
+//	})
+//
+// A display is a map from MIME types to forms of one value, of which a console prints "text/plain". It is
+// public so that gonabla's front ends can share it. To show a value from a cell or a program, use package
+// viz.
 package console
 
 import (
@@ -27,11 +39,11 @@ func IsTerminal(file *os.File) bool {
 // Colour reports whether text for file should be coloured.
 func Colour(file *os.File) bool { return os.Getenv("NO_COLOR") == "" && IsTerminal(file) }
 
-// A Console is a display.Sink that prints text.
+// A Console prints displays. Any goroutine may use it.
 //
-// On a terminal, displays that have an id stay below all other output and are
-// redrawn in place until the cell ends. Elsewhere such a display is printed when
-// it is shown, and once more at the end of the cell if it has changed.
+// On a terminal, displays that have an id stay below all other output and are redrawn in place until the
+// cell ends. In a file or a pipe such a display is printed when it is shown, and once more at the end of
+// the cell if it has changed.
 type Console struct {
 	stdout *os.File
 	out    io.Writer
@@ -52,7 +64,7 @@ type Console struct {
 
 type liveDisplay struct{ id, text string }
 
-// New returns a console that prints to stdout.
+// New returns a console that prints to stdout. If stderr is a terminal too, live displays stay below its output.
 func New(stdout, stderr *os.File) *Console {
 	c := &Console{stdout: stdout, out: stdout}
 	if IsTerminal(stdout) {
@@ -74,16 +86,16 @@ func (c *Console) Close() {
 	}
 }
 
-// Cell calls run, which runs a cell, and then leaves its displays as they are.
+// Cell calls run, which runs one cell. Its displays can be updated until it returns, and then stay as they are.
 func (c *Console) Cell(run func()) {
 	c.switching.Lock()
 	c.running = true
 	c.switching.Unlock()
-	defer c.settle()
+	defer c.endCell()
 	run()
 }
 
-func (c *Console) settle() {
+func (c *Console) endCell() {
 	c.switching.Lock()
 	defer c.switching.Unlock()
 	c.running = false
@@ -93,11 +105,11 @@ func (c *Console) settle() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.diverted = false
-	c.retire(len(c.live))
+	c.finalize(len(c.live))
 	c.midLine = false
 }
 
-// Show implements display.Sink.
+// Show prints a display. One with an id that is not empty can be updated.
 func (c *Console) Show(id string, bundle display.Bundle) {
 	if id != "" && c.divert() {
 		c.set(id, bundle[display.Text])
@@ -106,14 +118,14 @@ func (c *Console) Show(id string, bundle display.Bundle) {
 	fmt.Fprint(c.stdout, asLines(bundle[display.Text]))
 }
 
-// Update implements display.Sink.
+// Update replaces the display that has the id.
 func (c *Console) Update(id string, bundle display.Bundle) {
 	c.divert()
 	c.set(id, bundle[display.Text])
 }
 
-// divert reports whether displays can be redrawn now. That takes knowing of
-// all other output, so from here to the end of the cell it comes through write.
+// divert reports whether displays can be redrawn now. To redraw them, the console must see all other
+// output, so it intercepts that from here to the end of the cell.
 func (c *Console) divert() bool {
 	c.switching.Lock()
 	defer c.switching.Unlock()
@@ -176,7 +188,7 @@ func (c *Console) draw() {
 	}
 	rows := c.rows()
 	for len(rows) > room && len(c.live) > 1 {
-		c.retire(1)
+		c.finalize(1)
 		rows = c.rows()
 	}
 	rows = rows[:min(len(rows), room)]
@@ -192,8 +204,8 @@ func (c *Console) rows() (rows []string) {
 	return rows
 }
 
-// retire prints the n oldest live displays for good.
-func (c *Console) retire(n int) {
+// finalize prints the n oldest live displays as ordinary output, which is not redrawn.
+func (c *Console) finalize(n int) {
 	for _, d := range c.live[:n] {
 		if c.midLine {
 			fmt.Fprintln(c.out)

@@ -34,7 +34,7 @@ var (
 	known = map[string]*remote.Task{}
 )
 
-// A membership is the cluster between two changes.
+// A membership is an immutable snapshot of the cluster's tasks.
 type membership struct {
 	// own is this process's name, or "".
 	own   string
@@ -58,7 +58,7 @@ func Connect(def ServerDef, options ...Option) error {
 		return err
 	}
 	if len(addresses) > 0 {
-		if err := s.guard.FindToken(false); err != nil {
+		if err := s.security.FindToken(false); err != nil {
 			return named(op, err)
 		}
 	}
@@ -71,7 +71,7 @@ func Connect(def ServerDef, options ...Option) error {
 	}
 	mu.Unlock()
 	sessions, err := dialAll(next, func(name string) remote.Route {
-		return remote.Route{Address: addresses[name], Guard: s.guard, Timeout: s.timeout}
+		return remote.Route{Address: addresses[name], Security: s.security, Timeout: s.timeout}
 	})
 	if err != nil {
 		scope.ExitIfCancelled()
@@ -81,7 +81,7 @@ func Connect(def ServerDef, options ...Option) error {
 	return nil
 }
 
-// dialAll greets all the workers at once, and returns a session with each or with none.
+// dialAll connects to all the workers at once, and returns a session with each or with none.
 func dialAll(m *membership, routeOf func(string) remote.Route) (map[string]*remote.Session, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()

@@ -14,12 +14,12 @@ import (
 type Option option.Setter[settings]
 
 type settings struct {
-	guard       link.Guard
+	security    link.Security
 	timeout     time.Duration
 	memoryLimit int64
 }
 
-// settingsOf applies the options that guard a connection, and op's own one.
+// settingsOf applies the options for a connection's security, and the one that only op takes.
 func settingsOf(op string, options []Option, own string) (_ *settings, err error) {
 	defer status.Catch(&err)
 	s := &settings{timeout: 5 * time.Second, memoryLimit: int64(hostmemory.Total()) / 4 * 3}
@@ -40,23 +40,23 @@ func settingsOf(op string, options []Option, own string) (_ *settings, err error
 // GONABLA_WORKER_TOKEN, or else the file gonabla/worker-token in the user's configuration
 // folder, which the first worker makes.
 func Token(token string) Option {
-	return option.New("Token", func(s *settings) { s.guard.Token = token })
+	return option.New("Token", func(s *settings) { s.security.Token = token })
 }
 
 // TLS encrypts the connections. A client needs RootCAs that vouch for the workers. A worker
 // needs Certificates, and RootCAs to fetch tensors from other workers.
 func TLS(config *tls.Config) Option {
-	return option.New("TLS", func(s *settings) { s.guard.TLS = config })
+	return option.New("TLS", func(s *settings) { s.security.TLS = config })
 }
 
 // Insecure allows addresses other than loopback without TLS. Whoever can see the
 // network can then read the token and the tensors.
 func Insecure() Option {
-	return option.New("Insecure", func(s *settings) { s.guard.Insecure = true })
+	return option.New("Insecure", func(s *settings) { s.security.Insecure = true })
 }
 
-// Timeout sets how long a worker may be silent before calls that need it fail. The
-// default is 5 seconds. It does not limit ops: a busy worker still gives signs of life.
+// Timeout sets how long a worker may be silent before calls that need it fail. The default is 5 seconds. It
+// does not limit ops: a busy worker still sends heartbeats.
 func Timeout(d time.Duration) Option {
 	return option.New("Timeout", func(s *settings) { s.timeout = d })
 }

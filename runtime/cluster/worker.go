@@ -24,16 +24,16 @@ func Listen(address string, options ...Option) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := s.guard.Admit(address); err != nil {
+	if _, err := s.security.CheckAddress(address); err != nil {
 		return nil, named(op, err)
 	}
-	if c := s.guard.TLS; c != nil && len(c.Certificates) == 0 && c.GetCertificate == nil && c.GetConfigForClient == nil {
+	if c := s.security.TLS; c != nil && len(c.Certificates) == 0 && c.GetCertificate == nil && c.GetConfigForClient == nil {
 		return nil, status.Errorf(status.InvalidArgument, op, "a worker's TLS needs a certificate")
 	}
-	if err := s.guard.FindToken(true); err != nil {
+	if err := s.security.FindToken(true); err != nil {
 		return nil, named(op, err)
 	}
-	server, err := worker.Listen(address, s.guard, int(s.memoryLimit))
+	server, err := worker.Listen(address, s.security, int(s.memoryLimit))
 	if err != nil {
 		return nil, named(op, err)
 	}

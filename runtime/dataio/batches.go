@@ -48,11 +48,12 @@ func cut(columns []*tensor.Tensor, part func(*tensor.Tensor) *tensor.Tensor) []*
 	return batch
 }
 
-// Split deals the rows of the columns at random into two sets, such as one for training
-// and one for testing. The first has the given fraction of them. tensor.Seed chooses the deal.
-// With no seed, a program deals alike each time that it runs, so that it never tests on rows that it trained on before a restart.
+// Split divides the rows of the columns at random into two sets, such as one for training and one for
+// testing. The first has the given fraction of them. tensor.Seed chooses the split. With no seed, a program
+// splits the same way each time that it runs, so after a restart it never tests on rows that it has trained
+// on.
 func Split(fraction float64, columns ...*tensor.Tensor) (first, rest []*tensor.Tensor) {
-	a, b := deal("Split", fraction, countRows("Split", columns))
+	a, b := partition("Split", fraction, countRows("Split", columns))
 	take := func(rows []int) []*tensor.Tensor {
 		indices := tensor.Of(rows)
 		return cut(columns, func(column *tensor.Tensor) *tensor.Tensor { return column.Take(0, indices) })
@@ -60,8 +61,8 @@ func Split(fraction float64, columns ...*tensor.Tensor) (first, rest []*tensor.T
 	return take(a.Rows()), take(b.Rows())
 }
 
-// deal deals the indices below n into two shares. Neither is empty.
-func deal(op string, fraction float64, n int) (first, rest dataorder.Share) {
+// partition divides the indices below n at random into two shares. Neither is empty.
+func partition(op string, fraction float64, n int) (first, rest dataorder.Share) {
 	if !(fraction > 0 && fraction < 1) {
 		failf(op, "the fraction must lie between 0 and 1, but is %v", fraction)
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// batchesAhead is how many finished batches may wait for the loop.
-const batchesAhead = 2
+// prefetchDepth is how many finished batches may wait for the loop.
+const prefetchDepth = 2
 
 // A Dataset is rows that are read in the background, batch by batch, onto the default
 // device. [Rows], [ImageFolder] and [Shards] make one. Its batches are constants to a tape.
@@ -121,14 +121,14 @@ func (d *Dataset) String() string {
 	return fmt.Sprintf("Dataset  %s  epoch %d", size, d.Epoch())
 }
 
-// Split deals the rows at random into two Datasets, as [Split] does for tensors. Shards are dealt
+// Split divides the rows at random into two Datasets, as [Split] does for tensors. Shards are assigned
 // whole. Loading a checkpoint into either gives both the rows that they had when it was saved.
 func (d *Dataset) Split(fraction float64) (first, rest *Dataset) {
 	count := d.need("Split").rows
 	if count < 0 {
 		count = len(d.parts)
 	}
-	a, b := deal("Split", fraction, count)
+	a, b := partition("Split", fraction, count)
 	return d.only(a), d.only(b)
 }
 
@@ -213,12 +213,12 @@ type batch struct {
 // read returns the batches from a cursor on. One goroutine opens the next part while another cuts up this one.
 func (d *Dataset) read(op string, size int, at dataorder.Cursor, order func(salt, n int) []int) iter.Seq2[batch, error] {
 	place := placer()
-	return ahead(batchesAhead, func(b batch) { raw.Release(b.columns...) }, func(send func(batch)) error {
+	return prefetch(prefetchDepth, func(b batch) { raw.Release(b.columns...) }, func(send func(batch)) error {
 		if at.Part < 0 || at.Part >= len(d.parts) || at.Row < 0 {
-			return misplaced(op)
+			return errBadPosition(op)
 		}
 		parts := gather(d.parts, order(-1, len(d.parts)))[at.Part:]
-		blocks := ahead(0, func(b *block) { raw.Release(b.owned...) }, func(send func(*block)) error {
+		blocks := prefetch(0, func(b *block) { raw.Release(b.owned...) }, func(send func(*block)) error {
 			for _, open := range parts {
 				b, err := open()
 				if err != nil {
@@ -228,13 +228,13 @@ func (d *Dataset) read(op string, size int, at dataorder.Cursor, order func(salt
 			}
 			return nil
 		})
-		c := cutter{size: size, at: at, place: place, send: send}
+		c := batcher{size: size, at: at, place: place, send: send}
 		for b, err := range blocks {
 			if err == nil && c.at.Row > b.rows {
-				err = misplaced(op)
+				err = errBadPosition(op)
 			}
 			if err == nil {
-				err = c.cutUp(b, order(c.at.Part, b.rows))
+				err = c.addBlock(b, order(c.at.Part, b.rows))
 			}
 			if err != nil {
 				if c.count == size { // what was read before the failure is good
@@ -250,12 +250,12 @@ func (d *Dataset) read(op string, size int, at dataorder.Cursor, order func(salt
 	})
 }
 
-func misplaced(op string) error {
+func errBadPosition(op string) error {
 	return status.Errorf(status.FailedPrecondition, op, "the restored position lies outside the Dataset, so the checkpoint was made with other data")
 }
 
-// A cutter gathers rows into batches, which may span blocks.
-type cutter struct {
+// A batcher gathers rows into batches, which may span blocks.
+type batcher struct {
 	size  int
 	place func(*tensor.Tensor) *tensor.Tensor
 	send  func(batch)
@@ -266,7 +266,7 @@ type cutter struct {
 	count  int
 }
 
-func (c *cutter) cutUp(b *block, order []int) error {
+func (c *batcher) addBlock(b *block, order []int) error {
 	defer raw.Release(b.owned...)
 	for c.at.Row < len(order) {
 		if c.count == c.size {
@@ -285,7 +285,7 @@ func (c *cutter) cutUp(b *block, order []int) error {
 	return nil
 }
 
-func (c *cutter) flush(last bool) {
+func (c *batcher) flush(last bool) {
 	columns := make([]*tensor.Tensor, len(c.pieces[0]))
 	for j := range columns {
 		var pieces []*tensor.Tensor

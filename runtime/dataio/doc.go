@@ -1,10 +1,12 @@
 // Package dataio reads and writes tensors and tables, and feeds them to a model.
 //
-// [Load] and [Save] handle one tensor: npy, IDX, CSV, TSV, PNG and JPEG. [LoadAll]
-// and [SaveAll] handle named tensors: safetensors and npz. [LoadTable] reads named
-// columns with text. Any file may be compressed with gzip. Every path is a URI of
-// package vfs, and every save is atomic.
+//	x, err := dataio.Load("images.npy")
+//	for batch := range dataio.Batches(64, x, labels) { ... }
 //
-// [Batches], [Chunks] and [Split] cut up tensors. A [Dataset] reads tensors, a folder
-// of images or shards in the background, and has a position that a checkpoint restores.
+// [Load] and [Save] handle one tensor: npy, IDX, CSV, TSV, PNG and JPEG. [LoadAll] and [SaveAll] handle
+// named tensors: safetensors and npz. [LoadTable] reads named columns with text. Any file may be compressed
+// with gzip. Every path is a URI of package vfs, and every save is atomic.
+//
+// [Batches], [Chunks] and [Split] cut up tensors. A [Dataset] prefetches batches from tensors, a folder of
+// images or shards, and has a position that a checkpoint restores.
 package dataio

@@ -44,7 +44,7 @@ func ImageFolder(uri string, options ...Option) (*Dataset, error) {
 
 type imageFolder struct {
 	settings
-	likeness
+	schemaCheck
 	files  []string
 	labels []int64
 }
@@ -142,7 +142,7 @@ func (f *imageFolder) take(rows []int) ([]*tensor.Tensor, error) {
 }
 
 func (f *imageFolder) decode(uri string) (x *tensor.Tensor, err error) {
-	defer rescue(&err)
+	defer recoverAsError(&err)
 	err = readFile("ImageFolder", uri, f.settings, func(in input) (err error) {
 		x, err = pixels.Read(in.Stream, f.image)
 		return err

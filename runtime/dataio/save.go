@@ -35,11 +35,11 @@ func Save(uri string, x *tensor.Tensor) error {
 		write = pixels.WriteJPEG
 	case csvFormat, tsvFormat:
 		if x.Rank() == 0 || x.Rank() > 2 || x.Size() == 0 {
-			return misnamed("Save", uri, fmt.Sprintf("a table is a vector or a matrix that has elements, not %v; reshape it, or save as .npy", x.Shape()))
+			return errWrongExtension("Save", uri, fmt.Sprintf("a table is a vector or a matrix that has elements, not %v; reshape it, or save as .npy", x.Shape()))
 		}
 		write = func(w io.Writer, x *tensor.Tensor) error { return delimited.Write(w, f.separator(), nil, x) }
 	default:
-		return misnamed("Save", uri, "the name must end with .npy, .idx, .csv, .tsv, .png or .jpg; SaveAll writes .safetensors and .npz")
+		return errWrongExtension("Save", uri, "the name must end with .npy, .idx, .csv, .tsv, .png or .jpg; SaveAll writes .safetensors and .npz")
 	}
 	return writeFile("Save", uri, func(w io.Writer) error { return write(w, x) })
 }
@@ -53,11 +53,11 @@ func SaveAll(uri string, tensors map[string]*tensor.Tensor) error {
 	case npzFormat:
 		return writeFile("SaveAll", uri, func(w io.Writer) error { return npy.WriteArchive(w, tensors) })
 	}
-	return misnamed("SaveAll", uri, "the name must end with .safetensors or .npz; Save writes one tensor in other formats")
+	return errWrongExtension("SaveAll", uri, "the name must end with .safetensors or .npz; Save writes one tensor in other formats")
 }
 
-// misnamed returns the error for a name whose format cannot hold what is saved.
-func misnamed(op, uri, advice string) error {
+// errWrongExtension returns the error for a name whose format cannot hold what is saved.
+func errWrongExtension(op, uri, advice string) error {
 	return status.Errorf(status.InvalidArgument, op, "%s: %s", uri, advice)
 }
 

@@ -40,17 +40,17 @@ func Shards(pattern string, options ...Option) (*Dataset, error) {
 
 type shardReader struct {
 	settings
-	likeness
+	schemaCheck
 }
 
-// A likeness holds files to the first one that was read.
-type likeness struct{ first atomic.Pointer[specimen] }
+// A schemaCheck requires every file to have the dtypes and shapes of the first one that was read.
+type schemaCheck struct{ first atomic.Pointer[fileSchema] }
 
-type specimen struct{ uri, description string }
+type fileSchema struct{ uri, description string }
 
 // differs returns the first file's URI and description, if that is not this one's.
-func (l *likeness) differs(uri, description string) *specimen {
-	l.first.CompareAndSwap(nil, &specimen{uri, description})
+func (l *schemaCheck) differs(uri, description string) *fileSchema {
+	l.first.CompareAndSwap(nil, &fileSchema{uri, description})
 	if first := l.first.Load(); first.description != description {
 		return first
 	}

@@ -71,8 +71,8 @@ func (t *Table) newColumn(op string, j int, name string, x *tensor.Tensor) colum
 	return c
 }
 
-// twins returns the first two columns that have one name, if there are any.
-func (t *Table) twins() (first, second *column) {
+// duplicateNames returns the first two columns that have one name, if there are any.
+func (t *Table) duplicateNames() (first, second *column) {
 	seen := map[string]*column{}
 	for j := range t.columns {
 		c := &t.columns[j]
@@ -85,7 +85,7 @@ func (t *Table) twins() (first, second *column) {
 }
 
 func (t *Table) distinct(op string) *Table {
-	if _, second := t.twins(); second != nil {
+	if _, second := t.duplicateNames(); second != nil {
 		failf(op, "two columns are named %q", second.Title())
 	}
 	return t
@@ -325,9 +325,9 @@ func (t *Table) DropMissing(names ...string) *Table {
 	return t.take(rows)
 }
 
-// Split deals the rows into two tables, as [Split] does for tensors.
+// Split divides the rows into two tables, as [Split] does for tensors.
 func (t *Table) Split(fraction float64) (first, rest *Table) {
-	a, b := deal("Split", fraction, t.need("Split").Len())
+	a, b := partition("Split", fraction, t.need("Split").Len())
 	return t.take(a.Rows()), t.take(b.Rows())
 }
 
@@ -336,10 +336,10 @@ func (t *Table) Split(fraction float64) (first, rest *Table) {
 func (t *Table) Save(uri string) error {
 	f := formatByName(uri)
 	if f != csvFormat && f != tsvFormat {
-		return misnamed("Save", uri, "a table's name must end with .csv or .tsv")
+		return errWrongExtension("Save", uri, "a table's name must end with .csv or .tsv")
 	}
 	if len(t.need("Save").columns) == 0 {
-		return misnamed("Save", uri, "the table has no columns")
+		return errWrongExtension("Save", uri, "the table has no columns")
 	}
 	return writeFile("Save", uri, func(w io.Writer) error {
 		vectors := make([]*tensor.Tensor, len(t.columns))

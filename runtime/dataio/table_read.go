@@ -35,7 +35,7 @@ func LoadTable(uri string, options ...Option) (t *Table, err error) {
 		if t, err = readTable(in, s); err != nil {
 			return err
 		}
-		if first, second := t.twins(); second != nil {
+		if first, second := t.duplicateNames(); second != nil {
 			return second.Errorf("column %d has the same name; rename the columns with dataio.Names", first.Place.Column)
 		}
 		return nil

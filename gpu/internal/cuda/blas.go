@@ -65,7 +65,7 @@ func LoadBLAS(folders []string, major int) (*BLAS, error) {
 	})
 }
 
-// A Multiplier queues matrix products on a stream, between its Enter and Leave.
+// A Multiplier is a cuBLAS handle. It queues matrix products on a stream, between that stream's Enter and Leave.
 type Multiplier struct {
 	c      *blasFunctions
 	handle uintptr

@@ -1,12 +1,12 @@
 //go:build linux && !nogpu
 
-// Package standin builds, for tests only, a library that takes the place of the
-// driver, NVRTC and cuBLAS, and runs the kernels' own sources on the host.
+// Package standin is a fake CUDA, with which package gpu is tested on machines that have no GPU. It builds
+// one C++ library that takes the place of the driver, NVRTC and cuBLAS, and that runs the kernels' own
+// sources on the host.
 //
-// It is stricter than a GPU. It checks every access against its buffer, and each
-// call's context, geometry and arguments, and runs nothing until it is waited for.
-// It knows nothing of warps, timing or NVIDIA's code generation, so passing on it
-// is no hardware run.
+// It is stricter than a GPU. It checks every access against its buffer, and each call's context, geometry
+// and arguments, and runs nothing until it is waited for. It knows nothing of warps, timing or NVIDIA's
+// code generation, so passing on it does not prove that a kernel works on hardware.
 package standin
 
 import (
@@ -42,8 +42,8 @@ type StandIn struct {
 	Pretend func(version, devices int)
 	// Stall keeps events from being reached, as long work would.
 	Stall func(bool)
-	// Rehearse drops all work, so that kernels can be gathered and then built at once.
-	Rehearse func(bool)
+	// DryRun drops all work, so that kernels can be gathered and then built at once.
+	DryRun func(bool)
 	// Queued returns how many items of work a device has yet to do.
 	Queued func(device int) int
 	// Resize sets the memory of each device, before any is opened.
@@ -117,7 +117,7 @@ func Load() (*StandIn, error) {
 		return nil, err
 	}
 	for name, function := range map[string]any{
-		"Violations": &s.Violations, "Pretend": &s.Pretend, "Stall": &s.Stall, "Rehearse": &s.Rehearse, "Queued": &s.Queued, "Annotate": &s.Annotate,
+		"Violations": &s.Violations, "Pretend": &s.Pretend, "Stall": &s.Stall, "DryRun": &s.DryRun, "Queued": &s.Queued, "Annotate": &s.Annotate,
 		"Graphs": &s.Graphs, "Resize": &s.Resize, "Calls": &s.Calls, "Commands": &s.Commands, "NarrowProducts": &s.NarrowProducts,
 	} {
 		purego.RegisterLibFunc(function, library, "standIn"+name)

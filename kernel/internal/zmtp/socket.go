@@ -78,11 +78,11 @@ func (s *Socket) Serve(handle Handler) {
 			time.Sleep(acceptRetry)
 			continue
 		}
-		go s.attend(newPeer(s, conn), handle)
+		go s.servePeer(newPeer(s, conn), handle)
 	}
 }
 
-func (s *Socket) attend(p *Peer, handle Handler) {
+func (s *Socket) servePeer(p *Peer, handle Handler) {
 	defer s.remove(p)
 	if !s.add(p, false) {
 		return

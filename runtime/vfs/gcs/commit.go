@@ -36,13 +36,13 @@ func generationOf(o *storage.Object) int64 {
 }
 
 var (
-	errOvertaken   = errors.New("other writers keep changing the object")
+	errContended   = errors.New("other writers keep changing the object")
 	errSessionLost = errors.New("the service has dropped the upload")
 )
 
-// commit makes a change at most once, however often send is tried: send passes
-// the generation as a precondition. After a failure, which may be the lost
-// reply to a success, the object itself tells what happened.
+// commit makes a change idempotent, however often send is retried: send passes the generation as a
+// precondition. A failure may only be the lost reply to a success, so after one it looks at the object to
+// see what happened.
 func (s *store) commit(c change, send func(ctx context.Context, generation int64) (*storage.Object, error)) (*storage.Object, error) {
 	defer s.changed(c.target)
 	var (
@@ -72,7 +72,7 @@ func (s *store) commit(c change, send func(ctx context.Context, generation int64
 		switch httpStatus(err) {
 		case http.StatusPreconditionFailed:
 			overtaken = true
-			return errOvertaken
+			return errContended
 		case http.StatusTooManyRequests: // refused, so not done
 		default:
 			unsure = true

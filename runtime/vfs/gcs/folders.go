@@ -169,17 +169,17 @@ func (s *store) refuseFile(dir object) error {
 	return err
 }
 
-// mkdir writes a marker: an empty object whose name ends in a slash.
+// mkdir writes a marker, as the Cloud console does: an empty object whose name ends in a slash.
 func (s *store) mkdir(dir object) error {
 	if _, err := s.freshStat(dir); err == nil {
 		return fs.ErrExist
 	} else if err != errMissing {
 		return err
 	}
-	return s.mark(dir)
+	return s.writeMarker(dir)
 }
 
-func (s *store) mark(dir object) error {
+func (s *store) writeMarker(dir object) error {
 	marker := object{dir.bucket, dir.prefix()}
 	_, err := s.upload(change{target: marker, overwrite: true}, storage.Object{}, strings.NewReader(""))
 	return err
@@ -196,7 +196,7 @@ func (s *store) mkdirAll(dir object) error {
 	if err := s.mkdirAll(object{dir.bucket, name[:max(strings.LastIndex(name, "/"), 0)]}); err != nil {
 		return err
 	}
-	return s.mark(dir)
+	return s.writeMarker(dir)
 }
 
 // delete removes one generation of an object, so a repeat cannot remove a later

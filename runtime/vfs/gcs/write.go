@@ -119,7 +119,7 @@ func (w *writer) Sync() error {
 	if w.failed != nil {
 		return w.failed
 	}
-	if err := w.settle(); err != nil || !w.dirty {
+	if err := w.reconcile(); err != nil || !w.dirty {
 		return err
 	}
 	var (
@@ -140,8 +140,8 @@ func (w *writer) Sync() error {
 	return err
 }
 
-// settle finds out whether a Sync that failed happened after all.
-func (w *writer) settle() error {
+// reconcile finds out whether a Sync that failed happened after all.
+func (w *writer) reconcile() error {
 	if len(w.unsure) == 0 {
 		return nil
 	}
@@ -180,7 +180,7 @@ func (w *writer) composeEnd() (*storage.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer s.tidy(end, part.Generation)
+	defer s.deleteTemporary(end, part.Generation)
 	metadata := w.metadata
 	metadata.ContentType = contentType(w.target, metadata.ContentType)
 	joined, err := s.commit(w.change, func(ctx context.Context, generation int64) (*storage.Object, error) {
@@ -196,9 +196,9 @@ func (w *writer) composeEnd() (*storage.Object, error) {
 	return joined, err
 }
 
-// tidy removes a temporary object, in the background if the cell is interrupted.
+// deleteTemporary removes a temporary object, in the background if the cell is interrupted.
 // One that stays is only litter.
-func (s *store) tidy(o object, generation int64) {
+func (s *store) deleteTemporary(o object, generation int64) {
 	if s.delete(o, generation) == errInterrupted {
 		go func() {
 			scope.Set(scope.State{})

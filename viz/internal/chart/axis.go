@@ -10,8 +10,8 @@ import (
 	"github.com/gonabla/gonabla/viz/internal/shade"
 )
 
-// A ruler is an axis whose ends are settled. It maps data to the range from 0
-// to 1, which is all that gonum/plot sees, so that no extreme can upset it.
+// A ruler is an axis whose limits are known. It normalises data to the range from 0 to 1. That is all that
+// gonum/plot sees, so no huge or tiny value can break its arithmetic.
 type ruler struct {
 	Axis
 	low, high float64 // logarithms, on a log axis

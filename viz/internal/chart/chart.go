@@ -15,7 +15,7 @@ import (
 // A Sheet is charts in rows.
 type Sheet struct {
 	Title string
-	// Warning is news that must not be missed.
+	// Warning is drawn prominently, above the charts.
 	Warning string
 	Charts  []Chart
 	Columns int
@@ -71,7 +71,7 @@ type Layer struct {
 	// Width is that of a bar, in the data's units, or of a line, in pixels.
 	Width float64
 	Texts []string
-	// Backdrop marks a guide, whose gaps are no news and which text leaves out.
+	// Backdrop marks a helper layer, such as a faint trace. Its gaps are not reported, and the text form omits it.
 	Backdrop bool
 	// Noted marks a layer whose NaN and Inf the chart's note has counted.
 	Noted bool

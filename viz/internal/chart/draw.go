@@ -87,8 +87,8 @@ func (c *Chart) draw(canvas draw.Canvas, surface vg.Canvas) {
 	painter.yTicks = y.ticks(max(int(size.Y/45), 3), int(size.Y/14))
 	p := plot.New()
 	p.BackgroundColor = nil
-	dress(&p.X, c.X.Label, painter.xTicks)
-	dress(&p.Y, c.Y.Label, painter.yTicks)
+	styleAxis(&p.X, c.X.Label, painter.xTicks)
+	styleAxis(&p.Y, c.Y.Label, painter.yTicks)
 	if c.X.Names != nil && vg.Length(longest*len(painter.xTicks)*6) > size.X-50 {
 		p.X.Tick.Label.Rotation, p.X.Tick.Label.XAlign, p.X.Tick.Label.YAlign = math.Pi/4, text.XRight, text.YCenter
 	}
@@ -96,7 +96,7 @@ func (c *Chart) draw(canvas draw.Canvas, surface vg.Canvas) {
 	p.Draw(canvas)
 }
 
-func dress(axis *plot.Axis, label string, ticks []plot.Tick) {
+func styleAxis(axis *plot.Axis, label string, ticks []plot.Tick) {
 	sans := style(smallText, shade.Ink, 0).Font
 	axis.Min, axis.Max, axis.Padding = 0, 1, 0
 	axis.Color, axis.Width = shade.Fade(shade.Ink, 0.6), 1

@@ -1,5 +1,7 @@
-// Package history holds what a training run has recorded, in bounded memory.
-// All its numbers are on the host.
+// Package history holds what a training run has recorded, in bounded memory, as plain Go numbers.
+//
+// A loss of 1,000 steps is kept whole. One of a million steps is downsampled into buckets of 512 steps,
+// each of which keeps its first, last, lowest and highest value, so that no spike is lost. See [Series].
 package history
 
 import (
@@ -9,7 +11,7 @@ import (
 	"sync"
 )
 
-// The bounds of a history. A series or the samples that reach theirs are thinned to half of it.
+// The bounds of a history. A series or the samples that reach theirs are downsampled to half of it.
 const (
 	MostSeries  = 64
 	MostPoints  = 2048
@@ -57,7 +59,7 @@ type Record struct {
 	Params  []Param
 	Series  []Series
 	Samples []Sample
-	// Revision changes when the record does other than grow at its end.
+	// Revision changes at any edit other than an append, so that readers know to start again.
 	Revision int
 	// Foreign is set if another program wrote the run. Its readings have only histograms of weights.
 	Foreign bool

@@ -10,14 +10,13 @@ const (
 	medianReach = 25
 )
 
-// Smooth returns the trend of some points, for drawing at their centers. The window
-// of each reaches a share of its step both ways, so that it does not depend on the run's
-// length, and series that are recorded at different intervals get the same one.
+// Smooth returns the trend of some points, for drawing at their centers. With a share of 0.05, the window
+// at step 1,000 covers the steps 950 to 1,050. It depends on the step alone, so neither a run's length nor
+// how often a series is logged changes it.
 //
-// The trend is the median of the nearest points, kept between the means of the window's
-// two halves (an FIR-median hybrid filter). That evens out noise, yet leaves a curve
-// that only falls or only rises exactly where it is. A trailing average would lag,
-// and a centred one would round off a sharp drop.
+// The trend is the median of the nearest points, kept between the means of the window's two halves (an
+// FIR-median hybrid filter). That evens out noise, yet leaves a curve that only falls or only rises exactly
+// where it is. A trailing average would lag, and a centred one would round off a sharp drop.
 //
 // smooth.js, in the dashboard's page, does the same.
 func Smooth(points []Point, share float64) []float64 {

@@ -1,7 +1,8 @@
-// Package custom builds a gonabla with more Go packages compiled in.
+// Package custom implements "gonabla build --with PACKAGE", which builds a gonabla whose cells can import
+// more Go packages.
 //
-// It writes a temporary module that requires gonabla and the packages, generates
-// their bindings there, and builds a main package that imports both.
+// In a temporary module that requires gonabla and the packages, it generates their bindings (the tables
+// through which the interpreter calls compiled code), and builds a main package that imports those.
 package custom
 
 import (
@@ -23,8 +24,8 @@ import (
 )
 
 const (
-	// The main package and the bindings are two modules, each with a path
-	// that lets it import the internal package that it needs.
+	// Go lets a package import an internal one only from below that one's parent. The main package needs
+	// cmd/internal and the bindings need kernel/interp/internal, so they are two modules with paths to match.
 	modulePath = version.Module + "/cmd/custom"
 	extraPath  = version.Module + "/kernel/interp/extra"
 	generator  = version.Module + "/kernel/interp/internal/bindings/generate"

@@ -43,7 +43,7 @@ CUctx_st contexts[deviceCount];
 thread_local CUcontext current;
 CUcontext running;
 int driverVersion = 13000, visibleDevices = deviceCount;
-bool started, stalled, rehearsing;
+bool started, stalled, dryRun;
 std::string violations;
 
 void drain(CUstream stream, unsigned long position) {
@@ -78,7 +78,7 @@ void enqueue(CUstream stream, std::function<void()> work) {
   if (stream->capture) return stream->capture->commands.push_back(std::move(work));
   stream->context->stream = stream;
   commands++;
-  if (rehearsing) return;
+  if (dryRun) return;
   stream->queue.push_back(std::move(work));
   stream->queued++;
 }
@@ -113,7 +113,7 @@ void standInResize(size_t bytes) { CONTROL; deviceBytes = availableBytes = bytes
 unsigned long standInCalls() { CONTROL; return calls; }
 unsigned long standInCommands() { CONTROL; return commands; }
 void standInStall(bool on) { CONTROL; stalled = on; }
-void standInRehearse(bool on) { CONTROL; rehearsing = on; }
+void standInDryRun(bool on) { CONTROL; dryRun = on; }
 unsigned long standInQueued(int device) { CONTROL; return contexts[device].stream->queue.size(); }
 
 void standInAnnotate(CUdeviceptr address, size_t bytes) {

@@ -1,5 +1,5 @@
-// Package link carries frames between clients and workers, as gRPC streams, and
-// keeps out whoever lacks the token. It is the only package that knows of gRPC.
+// Package link is the gRPC transport between clients and workers. It checks the token and TLS, and carries
+// the frames of package wire as opaque bytes. No other package imports gRPC.
 package link
 
 import (
@@ -28,13 +28,13 @@ import (
 
 // The methods of a worker. The first frame of each begins with the protocol's version.
 const (
-	// Watch is given a period. It answers with the incarnation, the memory limit
-	// and the devices, and then, each period, with the bytes in use.
+	// Watch is the heartbeat. It is given an interval. It answers with the incarnation, the memory limit and
+	// the devices, and then, at each interval, with the bytes in use.
 	Watch = "Watch"
 	// Queue is given an incarnation, a number for the queue, and the device's full and
 	// local names. It answers with an empty frame, and then takes commands and gives replies.
 	Queue = "Queue"
-	// Cancel is given a queue, and the first and last command to give up.
+	// Cancel is given a queue, and the first and last command to cancel.
 	Cancel = "Cancel"
 	// Reach is given a peer's address and incarnation and a timeout. It succeeds if the worker can fetch from that peer.
 	Reach = "Reach"
@@ -48,7 +48,7 @@ const (
 	window     = 4 << 20
 	bufferSize = 256 << 10
 	// A connection whose other end has not answered for twice patience is closed, which frees its tensors.
-	patience = time.Minute
+	keepaliveTime = time.Minute
 
 	maxConnections, maxStreams = 1024, 256
 )
@@ -101,11 +101,11 @@ func (codec) Unmarshal(data mem.BufferSlice, v any) error {
 	return nil
 }
 
-func (g *Guard) credentials() credentials.TransportCredentials {
-	if g.TLS == nil {
+func (sec *Security) credentials() credentials.TransportCredentials {
+	if sec.TLS == nil {
 		return insecure.NewCredentials()
 	}
-	return credentials.NewTLS(g.TLS)
+	return credentials.NewTLS(sec.TLS)
 }
 
 // A Conn is the calling end of a connection.
@@ -115,25 +115,25 @@ type Conn struct {
 }
 
 // Dial returns a connection, which is made when it is first used.
-func (g *Guard) Dial(address string) (*Conn, error) {
-	target, err := g.Admit(address)
+func (sec *Security) Dial(address string) (*Conn, error) {
+	target, err := sec.CheckAddress(address)
 	if err != nil {
 		return nil, err
 	}
 	options := []grpc.DialOption{
-		grpc.WithTransportCredentials(g.credentials()),
+		grpc.WithTransportCredentials(sec.credentials()),
 		grpc.WithNoProxy(), // or the token would go wherever the environment says
 		grpc.WithDisableRetry(),
 		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{}), grpc.MaxCallRecvMsgSize(wire.MaxFrame)),
 		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(4 * window),
 		grpc.WithReadBufferSize(bufferSize), grpc.WithWriteBufferSize(bufferSize),
-		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: patience, Timeout: patience}),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: keepaliveTime, Timeout: keepaliveTime}),
 	}
-	if address[0] != ':' && (g.TLS == nil || g.TLS.ServerName == "") { // the certificate is for the name as it was given
+	if address[0] != ':' && (sec.TLS == nil || sec.TLS.ServerName == "") { // the certificate is for the name as it was given
 		options = append(options, grpc.WithAuthority(address))
 	}
 	rpc, err := grpc.NewClient("passthrough:///"+target, options...)
-	return &Conn{rpc, g.Token}, fromRPC(err)
+	return &Conn{rpc, sec.Token}, fromRPC(err)
 }
 
 // Close ends the connection and its streams.
@@ -177,8 +177,8 @@ type Server struct {
 }
 
 // Listen binds an address. Nothing is served before Serve.
-func (g *Guard) Listen(address string, methods map[string]Handler) (*Server, error) {
-	address, err := g.Admit(address)
+func (sec *Security) Listen(address string, methods map[string]Handler) (*Server, error) {
+	address, err := sec.CheckAddress(address)
 	if err != nil {
 		return nil, err
 	}
@@ -187,20 +187,20 @@ func (g *Guard) Listen(address string, methods map[string]Handler) (*Server, err
 		return nil, status.Errorf(status.Unavailable, "", "%w", err)
 	}
 	rpc := grpc.NewServer(
-		grpc.Creds(g.credentials()), grpc.ForceServerCodecV2(codec{}), grpc.WaitForHandlers(true),
+		grpc.Creds(sec.credentials()), grpc.ForceServerCodecV2(codec{}), grpc.WaitForHandlers(true),
 		grpc.MaxRecvMsgSize(wire.MaxFrame), grpc.MaxHeaderListSize(8<<10), grpc.MaxConcurrentStreams(maxStreams),
 		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(4*window),
 		grpc.ReadBufferSize(bufferSize), grpc.WriteBufferSize(bufferSize),
 		grpc.ConnectionTimeout(10*time.Second),
-		grpc.KeepaliveParams(keepalive.ServerParameters{Time: patience, Timeout: patience, MaxConnectionIdle: patience}),
-		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: patience / 2}),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: keepaliveTime, Timeout: keepaliveTime, MaxConnectionIdle: keepaliveTime}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: keepaliveTime / 2}),
 	)
 	description := grpc.ServiceDesc{ServiceName: service}
 	for name, handler := range methods {
 		description.Streams = append(description.Streams, grpc.StreamDesc{
 			StreamName: name, ServerStreams: true, ClientStreams: true,
 			Handler: func(_ any, stream grpc.ServerStream) error {
-				if err := g.serve(&Stream{rpc: stream}, handler); err != nil && !errors.Is(err, io.EOF) {
+				if err := sec.serve(&Stream{rpc: stream}, handler); err != nil && !errors.Is(err, io.EOF) {
 					return rpcstatus.Error(codes.Code(status.CodeOf(err)), err.Error())
 				}
 				return nil
@@ -211,8 +211,8 @@ func (g *Guard) Listen(address string, methods map[string]Handler) (*Server, err
 	return &Server{rpc, netutil.LimitListener(listener, maxConnections)}, nil
 }
 
-// serve reads nothing from a caller who lacks the token, and lets no request end the process.
-func (g *Guard) serve(s *Stream, handler Handler) (err error) {
+// serve checks the token before it reads anything, and turns a handler's panic into an error.
+func (sec *Security) serve(s *Stream, handler Handler) (err error) {
 	defer func() {
 		if failure := recover(); failure != nil {
 			err = status.Errorf(status.Internal, "", "%v", failure)
@@ -221,7 +221,7 @@ func (g *Guard) serve(s *Stream, handler Handler) (err error) {
 	defer status.Catch(&err)
 	offered := append(metadata.ValueFromIncomingContext(s.Context(), "authorization"), "")[0]
 	// Digests are compared, so that the time does not tell the length either.
-	got, want := sha256.Sum256([]byte(offered)), sha256.Sum256([]byte("Bearer "+g.Token))
+	got, want := sha256.Sum256([]byte(offered)), sha256.Sum256([]byte("Bearer "+sec.Token))
 	if subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
 		return status.Errorf(status.Unauthenticated, "", "the token is not the worker's")
 	}

@@ -9,40 +9,41 @@ import (
 )
 
 const (
-	// leastGrowth is how far a session's bytes may grow between collections, unless the worker is nearly full.
-	leastGrowth = 64 << 20
+	// minGrowth is how far a session's bytes may grow between collections, unless the worker is nearly full.
+	minGrowth = 64 << 20
 	// Buffers from largeBytes on are freed by the collection that finds them unreachable, and others soon after.
 	largeBytes = 32 << 10
 )
 
-// A buffer stands for one on the worker, which makes it when a command first fills it.
+// A buffer is the client's handle to memory on the worker, which allocates it when a command first fills it.
 type buffer struct {
-	lease
+	allocation
 	length  int
 	cleanup runtime.Cleanup
 }
 
-// A lease is what is needed to free a buffer.
-type lease struct {
+// An allocation is what is needed to free a buffer.
+type allocation struct {
 	queue *queue
 	id    uint64
 	bytes int
 }
 
-// A pace starts collections by the bytes that a client holds on a worker, which the collector cannot see.
-type pace struct {
+// A pacer triggers garbage collections by the bytes that a client holds on a worker, which Go's own pacer
+// cannot see.
+type pacer struct {
 	mu       sync.Mutex
 	inUse    int
 	survived int // the bytes in use after the last collection
-	large    map[lease]weak.Pointer[buffer]
+	large    map[allocation]weak.Pointer[buffer]
 }
 
 func newBuffer(q *queue, length, bytes int) *buffer {
-	b, p := &buffer{lease: lease{q, 2 * q.names.Add(1), bytes}, length: length}, &q.pace
-	b.cleanup = runtime.AddCleanup(b, lease.end, b.lease)
+	b, p := &buffer{allocation: allocation{q, 2 * q.lastID.Add(1), bytes}, length: length}, &q.pacer
+	b.cleanup = runtime.AddCleanup(b, allocation.end, b.allocation)
 	p.mu.Lock()
 	// Half of what is left may go to garbage, but a full worker does not bring a collection for every scalar.
-	growth := min(max(leastGrowth, p.survived), max((q.MemoryLimit-p.survived)/2, q.MemoryLimit/64))
+	growth := min(max(minGrowth, p.survived), max((q.MemoryLimit-p.survived)/2, q.MemoryLimit/64))
 	if p.inUse+bytes-p.survived > growth {
 		p.mu.Unlock()
 		p.collect(bytes)
@@ -51,16 +52,16 @@ func newBuffer(q *queue, length, bytes int) *buffer {
 	defer p.mu.Unlock()
 	if p.inUse += bytes; bytes >= largeBytes {
 		if p.large == nil {
-			p.large = map[lease]weak.Pointer[buffer]{}
+			p.large = map[allocation]weak.Pointer[buffer]{}
 		}
-		p.large[b.lease] = weak.Make(b)
+		p.large[b.allocation] = weak.Make(b)
 	}
 	return b
 }
 
-func (p *pace) collect(coming int) {
+func (p *pacer) collect(coming int) {
 	runtime.GC()
-	var dropped []lease
+	var dropped []allocation
 	p.mu.Lock()
 	for l, b := range p.large {
 		if b.Value() == nil {
@@ -75,9 +76,9 @@ func (p *pace) collect(coming int) {
 }
 
 // end frees the buffer. For a large one it may be called twice.
-func (l lease) end() {
-	l.queue.post(wire.Free, l.id) // even the second time, as the first may not have got this far
-	p := &l.queue.pace
+func (l allocation) end() {
+	l.queue.postRelease(wire.Free, l.id) // even the second time, as the first may not have got this far
+	p := &l.queue.pacer
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if l.bytes >= largeBytes {

@@ -14,14 +14,14 @@ import (
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
-// A Device is one of a task's, whichever worker fills the task.
+// A Device is a device of a task. It stays valid when another worker takes over the task.
 type Device struct {
 	task        *Task
 	name, local string
 	queue       atomic.Pointer[queue] // the latest, which may be lost
 
 	mu      sync.Mutex
-	opening *attempt[*queue]
+	opening *future[*queue]
 	openFor *Session
 }
 
@@ -52,13 +52,13 @@ func (d *Device) open(cancel backend.Canceller) (*queue, error) {
 	s, err := d.task.connect(cancel)
 	if err != nil {
 		if old != nil && status.CodeOf(err) != status.Cancelled {
-			old.told()
+			old.markLossReported()
 		}
 		return nil, err
 	}
 	d.mu.Lock()
 	if d.openFor != s {
-		d.openFor, d.opening = s, begin(func() (*queue, error) {
+		d.openFor, d.opening = s, startFuture(func() (*queue, error) {
 			q, err := openQueue(s, d.name, d.local)
 			d.mu.Lock()
 			defer d.mu.Unlock()
@@ -105,9 +105,9 @@ func (d *Device) queueOf(cancel backend.Canceller, lists ...[]backend.View) (q *
 			switch b, ok := views[i].Buffer.(*buffer); {
 			case !ok || b.queue == q:
 			case b.queue.ctx.Err() != nil:
-				return nil, b.queue.giveUp(b.queue.explain(), cancel)
+				return nil, b.queue.abandonWait(b.queue.tensorErr(), cancel)
 			case q != nil && q.ctx.Err() != nil:
-				return nil, q.giveUp(q.explain(), cancel)
+				return nil, q.abandonWait(q.tensorErr(), cancel)
 			case q != nil || b.queue.name != d.name:
 				return nil, status.Errorf(status.InvalidArgument, "", "a buffer of %s was given to %s", b.queue.name, d.name)
 			default:
@@ -152,7 +152,7 @@ func (d *Device) Write(dst backend.View, data any) error {
 		if cancel.Cancelled() {
 			return errInterrupted()
 		}
-		if err := q.enter(cancel); err != nil {
+		if err := q.lockWithRoom(cancel); err != nil {
 			return err
 		}
 		start := len(q.pending)
@@ -160,7 +160,7 @@ func (d *Device) Write(dst backend.View, data any) error {
 		q.pending.Int(b.length)
 		q.pending.Int(dst.Offset + sent)
 		sent = q.pending.Elements(data, sent)
-		if err = q.leave(start); sent == dst.Shape.Size() {
+		if err = q.unlockAndSend(start); sent == dst.Shape.Size() {
 			break
 		}
 	}
@@ -177,16 +177,16 @@ func (d *Device) Read(data any, src backend.View, cancel backend.Canceller) erro
 	if err != nil {
 		return err
 	}
-	return q.ask(wire.Read, &call{data: reflect.ValueOf(data), dtype: src.DType}, cancel, func(w *wire.Writer) { appendView(w, &src) })
+	return q.roundTrip(wire.Read, &call{data: reflect.ValueOf(data), dtype: src.DType}, cancel, func(w *wire.Writer) { appendView(w, &src) })
 }
 
-// Sync implements [backend.Backend]. It reports the loss of a worker only if nothing else has.
+// Sync implements [backend.Backend]. It reports the loss of a worker only if no other call has.
 func (d *Device) Sync(cancel backend.Canceller) error {
 	q := d.queue.Load()
-	if q == nil || q.ctx.Err() != nil && (q.lossTold.Load() || status.CodeOf(q.Err()) == status.Aborted) {
-		return nil // a worker that the user has removed or replaced is no news either
+	if q == nil || q.ctx.Err() != nil && (q.lossReported.Load() || status.CodeOf(q.Err()) == status.Aborted) {
+		return nil // nor is it an error that the user has removed or replaced the worker
 	}
-	return q.ask(wire.Sync, new(call), cancel, func(*wire.Writer) {})
+	return q.roundTrip(wire.Sync, new(call), cancel, func(*wire.Writer) {})
 }
 
 // AwaitRoom waits until an op could be queued. It leaves the report of a lost worker to that op.
@@ -195,7 +195,7 @@ func (d *Device) AwaitRoom(cancel backend.Canceller) error {
 	if q == nil || q.ctx.Err() != nil {
 		return nil
 	}
-	err := q.enter(cancel)
+	err := q.lockWithRoom(cancel)
 	if err == nil {
 		q.mu.Unlock()
 	}
@@ -205,10 +205,10 @@ func (d *Device) AwaitRoom(cancel backend.Canceller) error {
 // Supports implements [backend.Backend]. What a worker's GPU lacks, the worker's CPU runs.
 func (d *Device) Supports(op backend.Op, in []backend.Spec) bool { return worker.Runs(op, in) }
 
-// enterToUpdate is enter for a command that may write variables. The worker would
-// skip that while it has a fault, and so the fault is reported instead.
-func (q *queue) enterToUpdate(updates bool, cancel backend.Canceller) error {
-	if err := q.enter(cancel); err != nil {
+// lockForUpdate is lockWithRoom for a command that may write variables. The worker skips such commands
+// until its fault is acknowledged, so this reports the fault instead.
+func (q *queue) lockForUpdate(updates bool, cancel backend.Canceller) error {
+	if err := q.lockWithRoom(cancel); err != nil {
 		return err
 	}
 	if fault := q.fault; updates && fault != nil {
@@ -226,10 +226,10 @@ func (d *Device) Run(l *backend.Launch) error {
 		return err
 	}
 	waiter, owner, updates := l.Cancel, l.Cancel, l.Op.Def().Writes != nil
-	if updates { // which cannot be stopped once it is queued, but need not wait for that after an interrupt
+	if updates { // a queued update cannot be cancelled, but an interrupt may end the wait for room
 		waiter, owner = scope.Current().Task, nil
 	}
-	if err := q.enterToUpdate(updates, waiter); err != nil {
+	if err := q.lockForUpdate(updates, waiter); err != nil {
 		return err
 	}
 	start := len(q.pending)
@@ -238,7 +238,7 @@ func (d *Device) Run(l *backend.Launch) error {
 	appendViews(&q.pending, l.In)
 	appendViews(&q.pending, l.Out)
 	q.count(start, 1, owner)
-	return q.leave(start)
+	return q.unlockAndSend(start)
 }
 
 // Receive queues the copy of a view that another remote device has, from worker to
@@ -251,14 +251,14 @@ func (d *Device) Receive(dst, src backend.View) (bool, error) {
 		return false, nil
 	}
 	from, to, cancel := source.queue, dst.Buffer.(*buffer).queue, scope.Current().Task
-	if err := from.explain(); err != nil {
-		return false, from.giveUp(err, cancel)
+	if err := from.tensorErr(); err != nil {
+		return false, from.abandonWait(err, cancel)
 	}
 	if ok, err := to.reaches(from.Session, cancel); !ok || err != nil {
 		return false, err
 	}
 
-	if err := from.enter(cancel); err != nil {
+	if err := from.lockWithRoom(cancel); err != nil {
 		return false, err
 	}
 	from.sent.Store(true)
@@ -269,10 +269,10 @@ func (d *Device) Receive(dst, src backend.View) (bool, error) {
 	from.pending.Text(key.Receiver)
 	appendView(&from.pending, &src)
 	from.count(start, 1, nil)
-	_ = from.leave(start) // one view is short
+	_ = from.unlockAndSend(start) // one view is short
 
-	if err := to.enter(cancel); err != nil {
-		from.post(wire.Drop, key.Tensor)
+	if err := to.lockWithRoom(cancel); err != nil {
+		from.postRelease(wire.DropSend, key.Tensor)
 		return false, err
 	}
 	start = len(to.pending)
@@ -282,6 +282,6 @@ func (d *Device) Receive(dst, src backend.View) (bool, error) {
 	to.pending.Int(int(from.Timeout()))
 	appendView(&to.pending, &dst)
 	to.count(start, 1, nil)
-	to.duties = append(to.duties, duty{number: to.last, sender: from, tensor: key.Tensor})
-	return true, to.leave(start)
+	to.followUps = append(to.followUps, followUp{number: to.last, sender: from, tensor: key.Tensor})
+	return true, to.unlockAndSend(start)
 }

@@ -15,11 +15,11 @@ import (
 )
 
 const (
-	// depth is how many ops may be queued on a device before the next one waits. A caller
-	// that cannot be interrupted, as in an optimiser's update, may go twice as far.
-	depth = 512
-	// backlog is how many bytes of commands may await the connection.
-	backlog = 4 * wire.Chunk
+	// maxQueuedOps is how many ops may be queued on a device before the next one waits. A caller that cannot
+	// be interrupted, as in an optimiser's update, may go twice as far.
+	maxQueuedOps = 512
+	// maxPendingBytes is how many bytes of commands may await the connection.
+	maxPendingBytes = 4 * wire.Chunk
 )
 
 // A queue is the stream of commands to one device in one session. Callers append
@@ -29,35 +29,37 @@ type queue struct {
 	id     uint64
 	name   string
 	stream *link.Stream
-	// names counts the buffers, scripts and calls.
-	names atomic.Uint64
-	// lossTold is set once the user has heard that the queue is lost, and sent
-	// if it has had a Send since the user last heard that it is lost or silent.
-	lossTold, sent atomic.Bool
-	wake           chan struct{}
+	// lastID numbers the buffers, scripts and calls.
+	lastID atomic.Uint64
+	// lossReported is set once an error has told the user that the queue is lost. sent is set if the queue has
+	// had a Send since the last such report, so that other workers may be waiting for it.
+	lossReported, sent atomic.Bool
+	wake               chan struct{}
 
 	mu         sync.Mutex
 	pending    wire.Writer
-	cuts       []int         // where pending is split into frames
+	frameEnds  []int         // where pending is split into frames
 	room       chan struct{} // if anyone waits, closed when there may be room
 	last, done uint64        // the numbers of the last command queued, and of the last known to be done
 	sends      uint64
 	calls      map[uint64]*call
-	// fault is the one that the user has yet to be told of.
+	// fault has arrived from the worker, and has not been reported to the user yet.
 	fault *wire.Fault
-	// duties are for when the worker has passed a command, in the order of those.
-	duties []duty
+	// followUps are in the order of their commands.
+	followUps []followUp
 	// The commands from tailStart on only compute, for one caller, so its interrupt may cancel them.
 	tailStart uint64
 	tailOwner <-chan struct{}
 }
 
-// A duty stands for a Forgive that is under way, or for a Receive, whose Send must be dropped if it was never fetched.
-type duty struct {
-	number   uint64
-	forgiven uint64
-	sender   *queue
-	tensor   uint64
+// A followUp is kept until the worker has finished the command with its number. For an Acknowledge, it
+// makes the client ignore further news of that fault meanwhile. For a Receive, it names the matching Send,
+// whose tensor must then be dropped in case it was never fetched.
+type followUp struct {
+	number       uint64
+	acknowledged uint64
+	sender       *queue
+	tensor       uint64
 }
 
 // A call is a Read or a Sync.
@@ -83,7 +85,7 @@ func openQueue(s *Session, name, local string) (*queue, error) {
 		_, err = q.stream.Receive()
 	}
 	if code := status.CodeOf(err); code == status.Aborted {
-		s.lose(err)
+		s.markLost(err)
 		return nil, s.Err()
 	} else if err != nil {
 		return nil, s.errorf(code, "cannot open %s: %w", local, err)
@@ -91,21 +93,21 @@ func openQueue(s *Session, name, local string) (*queue, error) {
 	queues.Store(q, nil)
 	go q.transmit()
 	go func() {
-		s.lose(s.follow(q.stream, q.accept))
+		s.markLost(s.follow(q.stream, q.handleReplies))
 		queues.Delete(q)
 		q.mu.Lock()
-		duties := q.duties
-		q.duties = nil
+		followUps := q.followUps
+		q.followUps = nil
 		q.mu.Unlock()
-		dropParcels(duties)
+		dropUnfetched(followUps)
 	}()
 	return q, nil
 }
 
 func (q *queue) transmit() {
 	var (
-		batch wire.Writer
-		cuts  []int
+		batch     wire.Writer
+		frameEnds []int
 	)
 	for {
 		select {
@@ -115,11 +117,11 @@ func (q *queue) transmit() {
 		}
 		q.mu.Lock()
 		batch, q.pending = q.pending, batch[:0]
-		cuts, q.cuts = append(q.cuts, len(batch)), cuts[:0]
+		frameEnds, q.frameEnds = append(q.frameEnds, len(batch)), frameEnds[:0]
 		q.announceRoom()
 		q.mu.Unlock()
 		start := 0
-		for _, end := range cuts {
+		for _, end := range frameEnds {
 			if end > start && q.stream.Send(batch[start:end]) != nil {
 				return // the receiving side has the reason
 			}
@@ -135,20 +137,20 @@ func (q *queue) announceRoom() {
 	}
 }
 
-// enter locks the queue once it has room for a command.
-func (q *queue) enter(cancel backend.Canceller) error {
-	most := uint64(depth)
+// lockWithRoom locks the queue once it has room for a command.
+func (q *queue) lockWithRoom(cancel backend.Canceller) error {
+	most := uint64(maxQueuedOps)
 	if cancel.Done() == nil {
 		most *= 2
 	}
 	for {
 		if q.ctx.Err() != nil || q.silence.Load().raised.Load() {
-			if err := q.explain(); err != nil {
-				return q.giveUp(err, cancel)
+			if err := q.tensorErr(); err != nil {
+				return q.abandonWait(err, cancel)
 			}
 		}
 		q.mu.Lock()
-		if q.last-q.done < most && len(q.pending) < backlog {
+		if q.last-q.done < most && len(q.pending) < maxPendingBytes {
 			return nil
 		}
 		if q.room == nil {
@@ -157,21 +159,21 @@ func (q *queue) enter(cancel backend.Canceller) error {
 		room := q.room
 		q.mu.Unlock()
 		if err := q.await(room, cancel); err != nil {
-			return q.giveUp(err, cancel)
+			return q.abandonWait(err, cancel)
 		}
 	}
 }
 
-// leave unlocks the queue, and has sent the command that was appended from start on.
-// One that is too long is taken back.
-func (q *queue) leave(start int) error {
+// unlockAndSend unlocks the queue, and wakes the sender for the command that was appended from start on. A
+// command that is too long is removed again.
+func (q *queue) unlockAndSend(start int) error {
 	if size := len(q.pending) - start; q.tooLong(start) {
 		q.pending = q.pending[:start]
 		q.mu.Unlock()
 		return status.Errorf(status.ResourceExhausted, "", "a message to %s would take %d bytes, but one string or op may take %d MiB at most", q.name, size, wire.MaxCommand>>20)
 	}
-	if n := len(q.cuts); len(q.pending) >= wire.Chunk && (n == 0 || len(q.pending)-q.cuts[n-1] >= wire.Chunk) {
-		q.cuts = append(q.cuts, len(q.pending))
+	if n := len(q.frameEnds); len(q.pending) >= wire.Chunk && (n == 0 || len(q.pending)-q.frameEnds[n-1] >= wire.Chunk) {
+		q.frameEnds = append(q.frameEnds, len(q.pending))
 	}
 	q.mu.Unlock()
 	if start == 0 {
@@ -183,13 +185,13 @@ func (q *queue) leave(start int) error {
 	return nil
 }
 
-// post queues a short command that lets go of something, and so never waits for room.
-func (q *queue) post(command, id uint64) {
+// postRelease queues a short command that frees something, and so never waits for room.
+func (q *queue) postRelease(command, id uint64) {
 	if q.ctx.Err() == nil {
 		q.mu.Lock()
 		start := len(q.pending)
 		q.pending.Uint(command, id)
-		_ = q.leave(start) // it is short
+		_ = q.unlockAndSend(start) // it is short
 	}
 }
 
@@ -210,11 +212,11 @@ func (q *queue) count(start, weight int, cancel backend.Canceller) {
 	q.last += uint64(weight)
 }
 
-// giveUp returns the error that ends a wait. After an interrupt it has the worker
-// give up the caller's last ops too, but none that an update or another device waits for.
-func (q *queue) giveUp(err error, cancel backend.Canceller) error {
+// abandonWait returns the error that ends a wait. After an interrupt it also cancels the caller's last ops
+// on the worker, but none that an update or another device waits for.
+func (q *queue) abandonWait(err error, cancel backend.Canceller) error {
 	if status.CodeOf(err) != status.Cancelled {
-		q.told()
+		q.markLossReported()
 		return err
 	}
 	q.mu.Lock()
@@ -223,7 +225,7 @@ func (q *queue) giveUp(err error, cancel backend.Canceller) error {
 		var request wire.Writer
 		request.Uint(q.id, q.tailStart, q.last)
 		q.tailOwner = nil
-		begin(func() (any, error) {
+		startFuture(func() (any, error) {
 			ctx, stop := context.WithTimeout(q.ctx, q.Timeout())
 			defer stop()
 			return nil, q.conn.Call(ctx, link.Cancel, request)
@@ -232,16 +234,16 @@ func (q *queue) giveUp(err error, cancel backend.Canceller) error {
 	return err
 }
 
-// ask queues a Read or a Sync, with what else it needs, and waits for the answer.
-func (q *queue) ask(command uint64, c *call, cancel backend.Canceller, rest func(*wire.Writer)) error {
-	if err := q.enter(cancel); err != nil {
+// roundTrip queues a Read or a Sync, with what else it needs, and waits for the answer.
+func (q *queue) roundTrip(command uint64, c *call, cancel backend.Canceller, rest func(*wire.Writer)) error {
+	if err := q.lockWithRoom(cancel); err != nil {
 		return err
 	}
-	id, start := q.names.Add(1), len(q.pending)
+	id, start := q.lastID.Add(1), len(q.pending)
 	c.done, q.calls[id] = make(chan struct{}), c
 	q.pending.Uint(command, id)
 	rest(&q.pending)
-	_ = q.leave(start) // one view is short
+	_ = q.unlockAndSend(start) // one view is short
 	err := q.await(c.done, cancel)
 	q.mu.Lock()
 	delete(q.calls, id) // nothing writes to its data after this
@@ -249,7 +251,7 @@ func (q *queue) ask(command uint64, c *call, cancel backend.Canceller, rest func
 	q.mu.Unlock()
 	switch {
 	case err != nil:
-		return q.giveUp(err, cancel)
+		return q.abandonWait(err, cancel)
 	case fault != nil:
 		return report(fault)
 	case c.fault != nil:
@@ -260,43 +262,45 @@ func (q *queue) ask(command uint64, c *call, cancel backend.Canceller, rest func
 	return nil
 }
 
-// told notes that the user hears of the worker's loss or silence, and so need not hear of it again from its receivers.
-func (q *queue) told() {
+// markLossReported notes that the user is getting an error for the worker's loss or silence. The workers
+// that failed to receive from it then need not report that again.
+func (q *queue) markLossReported() {
 	if q.ctx.Err() != nil {
-		q.lossTold.Store(true)
+		q.lossReported.Store(true)
 	}
 	if q.sent.Swap(false) {
-		forgive(q.id)
+		acknowledge(q.id)
 	}
 }
 
-// report returns a fault for the user.
+// report acknowledges a fault, and returns it as the user's error.
 func report(fault *wire.Fault) error {
-	forgive(fault.ID)
+	acknowledge(fault.ID)
 	err := fault.Err
 	return &err
 }
 
-// forgive has variables written again, after what is queued now, on every device that a fault has stopped or will stop.
-func forgive(id uint64) {
+// acknowledge tells every device that a fault has been reported. Those that it has stopped, or will stop,
+// write variables again after the commands that are queued now.
+func acknowledge(id uint64) {
 	for key := range queues.Range {
 		q := key.(*queue)
 		q.mu.Lock()
 		start := len(q.pending)
-		q.pending.Uint(wire.Forgive, id)
+		q.pending.Uint(wire.Acknowledge, id)
 		q.count(start, 1, nil)
-		q.duties = append(q.duties, duty{number: q.last, forgiven: id})
+		q.followUps = append(q.followUps, followUp{number: q.last, acknowledged: id})
 		if q.fault != nil && q.fault.ID == id {
 			q.fault = nil
 		}
-		_ = q.leave(start) // it is short
+		_ = q.unlockAndSend(start) // it is short
 	}
 }
 
-// accept takes a frame of replies.
-func (q *queue) accept(r wire.Reader) {
-	var passed []duty
-	defer func() { dropParcels(passed) }() // once this queue is unlocked
+// handleReplies takes a frame of replies.
+func (q *queue) handleReplies(r wire.Reader) {
+	var passed []followUp
+	defer func() { dropUnfetched(passed) }() // once this queue is unlocked
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for len(r) > 0 {
@@ -304,16 +308,16 @@ func (q *queue) accept(r wire.Reader) {
 		case wire.Progress:
 			q.done = min(r.Uint(), q.last)
 			n := 0
-			for n < len(q.duties) && q.duties[n].number <= q.done {
+			for n < len(q.followUps) && q.followUps[n].number <= q.done {
 				n++
 			}
-			passed, q.duties = append(passed, q.duties[:n]...), q.duties[n:]
+			passed, q.followUps = append(passed, q.followUps[:n]...), q.followUps[n:]
 			q.announceRoom()
 		case wire.Elements:
 			c := q.calls[r.Uint()]
 			dtype := r.DType()
 			if data, n := r.Elements(dtype); c != nil && n > 0 {
-				wire.Need(dtype == c.dtype && n <= c.data.Len()-c.filled, "it holds other elements than were asked for")
+				wire.Require(dtype == c.dtype && n <= c.data.Len()-c.filled, "it holds other elements than were asked for")
 				c.filled += reflect.Copy(c.data.Slice(c.filled, c.filled+n), reflect.ValueOf(data))
 			}
 		case wire.Finished:
@@ -325,20 +329,20 @@ func (q *queue) accept(r wire.Reader) {
 			}
 		case wire.Failed:
 			fault := r.Fault()
-			wire.Need(fault != nil, "a failure has no cause")
-			if !slices.ContainsFunc(q.duties, func(d duty) bool { return d.forgiven == fault.ID }) {
+			wire.Require(fault != nil, "a failure has no cause")
+			if !slices.ContainsFunc(q.followUps, func(d followUp) bool { return d.acknowledged == fault.ID }) {
 				q.fault = fault
 			}
 		default:
-			wire.Need(false, "there is no such reply")
+			wire.Require(false, "there is no such reply")
 		}
 	}
 }
 
-func dropParcels(duties []duty) {
-	for _, d := range duties {
+func dropUnfetched(followUps []followUp) {
+	for _, d := range followUps {
 		if d.sender != nil {
-			d.sender.post(wire.Drop, d.tensor)
+			d.sender.postRelease(wire.DropSend, d.tensor)
 		}
 	}
 }

@@ -31,20 +31,20 @@ func (d *Device) Record(script *backend.Script) (backend.Recording, error) {
 	cancel := scope.Current().Task
 	q, err := d.queueOf(cancel, r.held)
 	if err == nil {
-		err = q.enter(cancel)
+		err = q.lockWithRoom(cancel)
 	}
 	if err != nil {
 		return nil, err
 	}
-	r.queue, r.id = q, q.names.Add(1)
+	r.queue, r.id = q, q.lastID.Add(1)
 	start := len(q.pending)
 	q.pending.Uint(wire.Record, r.id)
 	q.pending.Bytes(commands)
 	q.pending.Bytes(results)
-	if err := q.leave(start); err != nil {
+	if err := q.unlockAndSend(start); err != nil {
 		return nil, err
 	}
-	r.cleanup = runtime.AddCleanup(r, func(id uint64) { q.post(wire.Forget, id) }, r.id)
+	r.cleanup = runtime.AddCleanup(r, func(id uint64) { q.postRelease(wire.FreeScript, id) }, r.id)
 	return r, nil
 }
 
@@ -105,20 +105,20 @@ func (r *recording) Replay(arguments, results []backend.View) (bool, error) {
 	if err != nil || q != r.queue {
 		return false, err
 	}
-	if err := q.enterToUpdate(r.updates, cancel); err != nil {
+	if err := q.lockForUpdate(r.updates, cancel); err != nil {
 		return false, err
 	}
-	start, weight := len(q.pending), min(max(r.ops, 1), depth/2)
+	start, weight := len(q.pending), min(max(r.ops, 1), maxQueuedOps/2)
 	q.pending.Uint(wire.Replay, uint64(weight), r.id)
 	appendViews(&q.pending, arguments)
 	appendViews(&q.pending, results)
 	q.count(start, weight, nil)
-	return true, q.leave(start)
+	return true, q.unlockAndSend(start)
 }
 
 // Free implements [backend.Recording].
 func (r *recording) Free() {
 	r.cleanup.Stop()
-	r.queue.post(wire.Forget, r.id)
+	r.queue.postRelease(wire.FreeScript, r.id)
 	r.held = nil
 }

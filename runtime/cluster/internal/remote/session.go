@@ -14,8 +14,8 @@ import (
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
-// period is how often a worker gives a sign of life.
-const period = 100 * time.Millisecond
+// heartbeatInterval is how often a worker shows that it is alive.
+const heartbeatInterval = 100 * time.Millisecond
 
 // A Session is a connection to one incarnation of a worker.
 type Session struct {
@@ -32,14 +32,14 @@ type Session struct {
 	ctx     context.Context // its cause says why the session has ended
 	end     context.CancelCauseFunc
 
-	// missed counts the periods since the worker was last heard. Periods are
-	// counted, not time, so that a client that was itself suspended blames nobody.
+	// missed counts the heartbeats that have not come. Counting them, and not the time, means that a client
+	// which was itself suspended does not take the worker for dead.
 	missed atomic.Int64
-	// silence is cancelled while the worker has been unheard for too long, and is replaced when it is heard again.
+	// silence is raised when the worker has been silent past its timeout, and is replaced when it speaks again.
 	silence atomic.Pointer[signal]
 	// peers says, by their incarnations, which workers this one can fetch from.
 	peers sync.Map
-	pace  pace
+	pacer pacer
 }
 
 type signal struct {
@@ -47,12 +47,12 @@ type signal struct {
 	done   chan struct{}
 }
 
-// Dial greets the worker at the end of a route. It changes nothing in the task.
+// Dial connects to the worker at the end of a route. It changes nothing in the task.
 func (t *Task) Dial(ctx context.Context, route Route) (_ *Session, err error) {
 	s := &Session{task: t, route: route}
 	s.timeout.Store(int64(route.Timeout))
 	s.silence.Store(&signal{done: make(chan struct{})})
-	if s.conn, err = route.Guard.Dial(route.Address); err != nil {
+	if s.conn, err = route.Security.Dial(route.Address); err != nil {
 		return nil, s.errorf(status.CodeOf(err), "cannot be used: %w", err)
 	}
 	s.ctx, s.end = context.WithCancelCause(context.Background())
@@ -60,7 +60,7 @@ func (t *Task) Dial(ctx context.Context, route Route) (_ *Session, err error) {
 	ctx, stop := context.WithTimeout(ctx, route.Timeout)
 	defer stop()
 	keep := context.AfterFunc(ctx, func() { s.end(nil) })
-	watch, err := s.greet()
+	watch, err := s.handshake()
 	if !keep() {
 		return nil, s.errSilent()
 	}
@@ -73,10 +73,10 @@ func (t *Task) Dial(ctx context.Context, route Route) (_ *Session, err error) {
 	return s, nil
 }
 
-func (s *Session) greet() (_ *link.Stream, err error) {
+func (s *Session) handshake() (_ *link.Stream, err error) {
 	defer status.Catch(&err)
 	var request wire.Writer
-	request.Int(int(period))
+	request.Int(int(heartbeatInterval))
 	watch, err := s.conn.Open(s.ctx, link.Watch, request)
 	if err != nil {
 		return nil, err
@@ -94,10 +94,10 @@ func (s *Session) greet() (_ *link.Stream, err error) {
 }
 
 func (s *Session) listen(watch *link.Stream) {
-	s.lose(s.follow(watch, func(beat wire.Reader) { s.MemoryInUse.Store(int64(beat.Uint())) }))
+	s.markLost(s.follow(watch, func(beat wire.Reader) { s.MemoryInUse.Store(int64(beat.Uint())) }))
 }
 
-// follow hands on the frames of a stream, each a sign of life, until it fails.
+// follow passes on the frames of a stream until it fails. Each counts as a heartbeat.
 func (s *Session) follow(stream *link.Stream, f func(wire.Reader)) (err error) {
 	defer status.Catch(&err)
 	for {
@@ -118,9 +118,9 @@ func (s *Session) countSilence() {
 		select {
 		case <-s.ctx.Done():
 			return
-		case <-time.After(period):
+		case <-time.After(heartbeatInterval):
 		}
-		if silence := s.silence.Load(); s.missed.Add(1) > int64(s.Timeout()/period) && !silence.raised.Swap(true) {
+		if silence := s.silence.Load(); s.missed.Add(1) > int64(s.Timeout()/heartbeatInterval) && !silence.raised.Swap(true) {
 			close(silence.done)
 		}
 	}
@@ -140,8 +140,8 @@ func (s *Session) errSilent() error {
 	return s.errorf(status.Unavailable, "has not answered for %v", s.Timeout())
 }
 
-// lose ends the session, because one of its streams has ended.
-func (s *Session) lose(cause error) {
+// markLost ends the session, because one of its streams has ended.
+func (s *Session) markLost(cause error) {
 	if errors.Is(cause, io.EOF) {
 		cause = errors.New("it closed the connection")
 	}
@@ -164,8 +164,8 @@ func (s *Session) Err() error {
 	return context.Cause(s.ctx)
 }
 
-// explain is Err for a user of the session's tensors.
-func (s *Session) explain() error {
+// tensorErr is Err for a use of the session's tensors: it also says if the worker has restarted.
+func (s *Session) tensorErr() error {
 	if s.ctx.Err() != nil {
 		if now := s.task.Session(); now != nil && now.Incarnation != s.Incarnation && now.route.Address == s.route.Address {
 			return s.errorf(status.Aborted, "has restarted, and the tensors that it had before are gone")
@@ -180,7 +180,7 @@ func (s *Session) await(done <-chan struct{}, cancel backend.Canceller) error {
 	case <-done:
 		return nil
 	case <-s.ctx.Done():
-		return s.explain()
+		return s.tensorErr()
 	case <-s.silence.Load().done:
 		return s.errSilent()
 	case <-cancel.Done():
@@ -197,12 +197,12 @@ func (s *Session) reaches(peer *Session, cancel backend.Canceller) (bool, error)
 	request.Text(peer.route.Address)
 	request.Uint(peer.Incarnation)
 	request.Int(int(s.Timeout()))
-	asking := begin(func() (bool, error) { return s.conn.Call(s.ctx, link.Reach, request) == nil, nil })
+	asking := startFuture(func() (bool, error) { return s.conn.Call(s.ctx, link.Reach, request) == nil, nil })
 	if err := s.await(asking.done, cancel); err != nil {
 		return false, err
 	}
-	if asking.result || peer.missed.Load() < int64(peer.Timeout()/period/2) { // a peer that is only paused deserves another try
+	if asking.result || peer.missed.Load() < int64(peer.Timeout()/heartbeatInterval/2) { // a peer that is only paused deserves another try
 		s.peers.Store(peer.Incarnation, asking.result)
 	}
-	return asking.result, peer.explain()
+	return asking.result, peer.tensorErr()
 }

@@ -1,9 +1,10 @@
-// Package remote is the client's side of a worker: its devices, as backends.
+// Package remote is the client's side of a worker: it implements backend.Backend for the worker's devices.
 //
-// A [Task] is a place in the cluster, and outlives the workers that fill it. A
-// session is one connection to one of those, and a queue is one device's stream
-// in a session. A buffer belongs to its queue, so once that is lost the buffer
-// gives errors for good, while new tensors go to a new session.
+//   - A [Task] is a name in the cluster, such as "/job:worker/task:1". It outlives any worker process.
+//   - A [Session] is one connection to one worker process.
+//   - A queue is the stream of commands to one device in a session. It owns the buffers made through it.
+//
+// So when a worker restarts, the old tensors give errors for good, and new ones go to a new session.
 package remote
 
 import (
@@ -19,8 +20,8 @@ import (
 
 // A Route is how a worker is reached.
 type Route struct {
-	Address string
-	Guard   link.Guard
+	Address  string
+	Security link.Security
 	// Timeout is how long the worker may be silent.
 	Timeout time.Duration
 }
@@ -32,18 +33,18 @@ type Task struct {
 	mu      sync.Mutex
 	route   *Route // nil while the task is not in the cluster
 	session *Session
-	dialing *attempt[*Session]
+	dialing *future[*Session]
 }
 
-// An attempt is slow work that goes on if those who wait for it are interrupted.
-type attempt[T any] struct {
+// A future is the result of background work, which goes on even if those who wait for it are interrupted.
+type future[T any] struct {
 	done   chan struct{}
 	result T
 	err    error
 }
 
-func begin[T any](f func() (T, error)) *attempt[T] {
-	a := &attempt[T]{done: make(chan struct{})}
+func startFuture[T any](f func() (T, error)) *future[T] {
+	a := &future[T]{done: make(chan struct{})}
 	go func() {
 		scope.Set(scope.State{}) // it outlives the cell, as do the goroutines that it starts
 		defer close(a.done)
@@ -52,7 +53,7 @@ func begin[T any](f func() (T, error)) *attempt[T] {
 	return a
 }
 
-func (a *attempt[T]) wait(cancel backend.Canceller) (result T, err error) {
+func (a *future[T]) wait(cancel backend.Canceller) (result T, err error) {
 	select {
 	case <-a.done:
 		return a.result, a.err
@@ -105,7 +106,7 @@ func (t *Task) connect(cancel backend.Canceller) (*Session, error) {
 		defer t.mu.Unlock()
 		return t.session, nil
 	case t.dialing == nil:
-		t.dialing = begin(func() (*Session, error) {
+		t.dialing = startFuture(func() (*Session, error) {
 			s, err := t.Dial(context.Background(), *route)
 			t.mu.Lock()
 			defer t.mu.Unlock()

@@ -53,7 +53,7 @@ func (r *Reader) Operands(to []Operand) []Operand {
 // DType takes a valid dtype.
 func (r *Reader) DType() backend.DType {
 	dtype := r.Uint()
-	Need(dtype >= uint64(backend.Bool) && dtype <= uint64(backend.String), "there is no such dtype")
+	Require(dtype >= uint64(backend.Bool) && dtype <= uint64(backend.String), "there is no such dtype")
 	return backend.DType(dtype)
 }
 
@@ -147,15 +147,15 @@ func (r *Reader) attr() any {
 	case dtypeAttr:
 		return r.DType()
 	default:
-		Need(kind == programAttr, "an attribute is of no known type")
+		Require(kind == programAttr, "an attribute is of no known type")
 	}
 	return backend.Program{Inputs: r.Int(), Steps: list(r, func() backend.Step {
 		return backend.Step{Op: r.Text(), DType: r.DType(), Args: r.Ints(), Value: r.Float()}
 	})}
 }
 
-// A Fault is an error on a worker. It keeps its ID as it spreads to the tensors
-// that are computed from the failed one, on any device.
+// A Fault is an asynchronous error on a worker. It poisons the failed op's outputs, and keeps its ID as it
+// spreads to the tensors that are computed from them, on any device.
 type Fault struct {
 	ID  uint64
 	Err status.Error
@@ -179,7 +179,7 @@ func (r *Reader) Fault() *Fault {
 	return &Fault{r.Uint(), status.Error{Code: status.Code(r.Uint()), Op: r.Text(), Message: r.Text()}}
 }
 
-// A Key matches a Receive with its Send.
+// A Key is the rendezvous key that matches a Receive with its Send.
 type Key struct {
 	// Incarnation is the sending worker's, and Queue names the sending device's queue there.
 	Incarnation, Queue uint64
@@ -250,7 +250,7 @@ func (r *Reader) Elements(dtype backend.DType) (data any, n int) {
 		return texts, len(texts)
 	}
 	bytes := r.Bytes()
-	Need(len(bytes)%dtype.Size() == 0, "it holds part of an element")
+	Require(len(bytes)%dtype.Size() == 0, "it holds part of an element")
 	if dtype == backend.Bool { // Go's bools are 0 or 1, and kernels count on it
 		for i, b := range bytes {
 			bytes[i] = min(b, 1)

@@ -1,9 +1,10 @@
-// Package wire is what a client and a worker say to each other, as bytes. It
-// knows nothing of how they travel.
+// Package wire encodes the messages between a client and a worker. Package link transports them.
 //
-// A frame holds a row of commands, or of replies, each a tag and its fields. A
-// [Reader] trusts nothing: it panics with a *status.Error at malformed input, and
-// never allocates more than a small multiple of what it was given.
+// A frame is a sequence of commands, or of replies, each a tag followed by its fields. For example, reading
+// x+1 for a new x sends Write, Run and Read, and the worker replies Elements and Finished.
+//
+// A [Reader] treats its input as untrusted: it panics with a *status.Error if that is malformed, and never
+// allocates more than a small multiple of its length.
 package wire
 
 import (
@@ -25,21 +26,21 @@ const (
 	MaxFrame = MaxCommand + 2*Chunk
 )
 
-// The commands that a client queues on a device. Those marked with a star are
-// numbered from 1, so that the worker can say how far it is.
+// The commands that a client queues on a device, with their fields. Those marked with a star get a sequence
+// number, counted from 1, by which the worker reports its progress.
 const (
-	Run     = iota + 1 // * op, input operands, output operands
-	Write              // buffer, dtype, its length, offset, elements
-	Free               // buffer
-	Read               // call, operand
-	Sync               // call
-	Forgive            // * the ID of a fault that the user has been told of
-	Send               // * tensor number, receiving device, operand
-	Receive            // * key, the sender's address, timeout, output operand
-	Drop               // tensor number of a Send that nobody will ask for any more
-	Record             // script number, Run and Free commands, result operands
-	Replay             // * how many commands it counts as, script number, argument operands, output operands
-	Forget             // script number
+	Run         = iota + 1 // * op, input operands, output operands
+	Write                  // buffer, dtype, its length, offset, elements
+	Free                   // buffer
+	Read                   // call, operand
+	Sync                   // call
+	Acknowledge            // * the ID of a fault that has been reported to the user
+	Send                   // * tensor number, receiving device, operand
+	Receive                // * key, the sender's address, timeout, output operand
+	DropSend               // tensor number of a Send that nobody will ask for any more
+	Record                 // script number, Run and Free commands, result operands
+	Replay                 // * how many commands it counts as, script number, argument operands, output operands
+	FreeScript             // script number
 )
 
 // The replies.
@@ -47,7 +48,7 @@ const (
 	Progress = iota + 1 // the number of the last command that is done
 	Elements            // call, dtype, elements
 	Finished            // call, fault or none
-	Failed              // fault; variables are not written until it is forgiven
+	Failed              // fault; no variable is written until the client acknowledges it
 )
 
 // A Writer builds a frame.
@@ -96,8 +97,8 @@ func (w *Writer) Bytes(data []byte) {
 // A Reader is what is left of a frame. Its methods undo those of a [Writer].
 type Reader []byte
 
-// Need rejects the frame unless ok.
-func Need(ok bool, what string) {
+// Require rejects the frame unless ok.
+func Require(ok bool, what string) {
 	if !ok {
 		panic(status.Errorf(status.InvalidArgument, "", "malformed message: %s", what))
 	}
@@ -106,7 +107,7 @@ func Need(ok bool, what string) {
 // Uint takes a number.
 func (r *Reader) Uint() uint64 {
 	value, n := binary.Uvarint(*r)
-	Need(n > 0, "it is cut short")
+	Require(n > 0, "it is cut short")
 	*r = (*r)[n:]
 	return value
 }
@@ -120,7 +121,7 @@ func (r *Reader) Int() int {
 // Count takes the length of a list.
 func (r *Reader) Count(most int) int {
 	n := r.Uint()
-	Need(n <= uint64(min(most, len(*r))), "a list is too long")
+	Require(n <= uint64(min(most, len(*r))), "a list is too long")
 	return int(n)
 }
 

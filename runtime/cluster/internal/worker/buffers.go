@@ -9,7 +9,8 @@ import (
 // What a buffer costs besides its elements, and what the record of a failed one may.
 const bufferOverhead, faultOverhead = 192, 1024
 
-// A buffer is device memory, or else the fault that came in its place.
+// A buffer is device memory. If the op that should have filled it failed, it is poisoned: it holds that
+// fault instead, and passes it on to whatever is computed from it.
 type buffer struct {
 	memory backend.Buffer
 	fault  *wire.Fault
@@ -18,7 +19,7 @@ type buffer struct {
 	length, filled int
 	longest        int // of its strings
 	charged        int // to the worker's budget
-	holders        int // the numbers that it goes by
+	refs           int // a reference count, of the IDs that name it
 }
 
 func (b *buffer) span(offset, n int) backend.View {
@@ -37,11 +38,11 @@ func (q *queue) allocate(dtype backend.DType, n int) *buffer {
 	if n < 0 || n > 1<<56 {
 		fail(status.InvalidArgument, "a buffer cannot have %d elements", n)
 	}
-	b := &buffer{dtype: dtype, length: n, charged: n*dtype.Size() + bufferOverhead, holders: 1}
-	q.worker.memory.take(b.charged, 0)
+	b := &buffer{dtype: dtype, length: n, charged: n*dtype.Size() + bufferOverhead, refs: 1}
+	q.worker.memory.charge(b.charged, 0)
 	var err error
 	if b.memory, err = q.device.Alloc(dtype, n); err != nil {
-		q.worker.memory.give(b.charged)
+		q.worker.memory.refund(b.charged)
 		must(err)
 	}
 	return b
@@ -58,11 +59,11 @@ func (q *queue) create(id uint64, spec backend.Spec) backend.View {
 }
 
 func (q *queue) release(b *buffer) {
-	if b.holders--; b.holders == 0 {
+	if b.refs--; b.refs == 0 {
 		if b.fault == nil {
 			q.device.Backend.Free(b.memory)
 		}
-		q.worker.memory.give(b.charged)
+		q.worker.memory.refund(b.charged)
 	}
 }
 
@@ -74,14 +75,14 @@ func (q *queue) free(id uint64) {
 	}
 }
 
-func (q *queue) spoiled(fault *wire.Fault) *buffer {
-	q.worker.memory.take(faultOverhead, reserve)
-	return &buffer{fault: fault, charged: faultOverhead, holders: 1}
+func (q *queue) poisoned(fault *wire.Fault) *buffer {
+	q.worker.memory.charge(faultOverhead, reserve)
+	return &buffer{fault: fault, charged: faultOverhead, refs: 1}
 }
 
-func (q *queue) spoil(id uint64, fault *wire.Fault) {
+func (q *queue) poison(id uint64, fault *wire.Fault) {
 	q.free(id)
-	q.table(id)[id] = q.spoiled(fault)
+	q.table(id)[id] = q.poisoned(fault)
 }
 
 // checkSpec refuses a shape that no tensor has, and one that would not fit the
@@ -157,7 +158,7 @@ func within(v backend.View, length int) backend.View {
 func (q *queue) write(r *wire.Reader) {
 	id, dtype, length, offset := r.Uint(), r.DType(), r.Int(), r.Int()
 	data, n := r.Elements(dtype)
-	wire.Need(id != 0 && id&1 == 0, "only a buffer can be written")
+	wire.Require(id != 0 && id&1 == 0, "only a buffer can be written")
 	b := q.buffers[id]
 	if b != nil && b.fault != nil {
 		return
@@ -170,8 +171,8 @@ func (q *queue) write(r *wire.Reader) {
 		q.fill(b, dtype, offset, data, n)
 	})
 	if fault != nil {
-		q.spoil(id, fault)
-		q.announce(fault)
+		q.poison(id, fault)
+		q.notifyFault(fault)
 	}
 }
 
@@ -194,7 +195,7 @@ func (q *queue) chargeText(b *buffer, texts []string) {
 	for _, text := range texts {
 		bytes, b.longest = bytes+len(text), max(b.longest, len(text))
 	}
-	q.worker.memory.take(bytes, 0)
+	q.worker.memory.charge(bytes, 0)
 	b.charged += bytes
 }
 
@@ -204,8 +205,8 @@ func (q *queue) recountText(b *buffer) {
 		return
 	}
 	texts, bare := make([]string, b.length), b.length*b.dtype.Size()+bufferOverhead
-	must(q.device.Backend.Read(texts, b.span(0, b.length), connected{q}))
-	q.worker.memory.give(b.charged - bare)
+	must(q.device.Backend.Read(texts, b.span(0, b.length), untilDisconnect{q}))
+	q.worker.memory.refund(b.charged - bare)
 	b.charged, b.longest = bare, 0
 	q.chargeText(b, texts)
 }
@@ -221,7 +222,7 @@ func (q *queue) clone(view backend.View) (copied *buffer) {
 		}
 	}()
 	out := backend.View{Spec: view.Spec, Buffer: b.memory}
-	must(q.device.Backend.Run(&backend.Launch{Op: castDef.In(view.DType), In: []backend.View{view}, Out: []backend.View{out}, Cancel: connected{q}}))
+	must(q.device.Backend.Run(&backend.Launch{Op: castDef.In(view.DType), In: []backend.View{view}, Out: []backend.View{out}, Cancel: untilDisconnect{q}}))
 	b.filled = b.length
 	q.recountText(b)
 	return b
@@ -234,11 +235,11 @@ func (q *queue) read(call uint64, source wire.Operand) {
 		defer q.release(b)
 		view.Offset = 0
 	}
-	q.pour(b, view.Offset, view.Shape.Size(), call, &q.replies, q.flush)
+	q.streamElements(b, view.Offset, view.Shape.Size(), call, &q.replies, q.flush)
 }
 
-// pour appends n elements of a buffer to a frame, as replies to a call, and has the frame sent whenever it is full.
-func (q *queue) pour(b *buffer, offset, n int, call uint64, frame *wire.Writer, send func()) {
+// streamElements appends n elements of a buffer to a frame, as replies to a call, and has the frame sent whenever it is full.
+func (q *queue) streamElements(b *buffer, offset, n int, call uint64, frame *wire.Writer, send func()) {
 	for end := offset + n; offset < end; {
 		part := b.span(offset, min(end-offset, wire.Chunk/b.dtype.Size()))
 		if b.dtype == backend.String { // as many as are sure to fit
@@ -256,10 +257,10 @@ func (q *queue) appendElements(frame *wire.Writer, call uint64, part backend.Vie
 	reply := *frame
 	reply.Uint(wire.Elements, call, uint64(part.DType))
 	if part.DType != backend.String {
-		must(q.device.Backend.Read(reply.Room(part.DType, part.Shape[0]), part, connected{q}))
+		must(q.device.Backend.Read(reply.Room(part.DType, part.Shape[0]), part, untilDisconnect{q}))
 	} else {
 		texts := make([]string, part.Shape[0])
-		must(q.device.Backend.Read(texts, part, connected{q}))
+		must(q.device.Backend.Read(texts, part, untilDisconnect{q}))
 		if len(texts[0]) > wire.MaxCommand {
 			fail(status.ResourceExhausted, "a string of %d bytes is longer than the %d MiB that can be sent", len(texts[0]), wire.MaxCommand>>20)
 		}

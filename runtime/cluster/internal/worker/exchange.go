@@ -14,79 +14,78 @@ import (
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
-// A tensor goes from one worker to another without passing the client. A Send
-// leaves a copy in its queue's outbox, and never waits. A Receive fetches it, and
-// holds up its own queue until then. The client queues each Send before its
-// Receive, so the waits can form no cycle.
+// A tensor goes from one worker to another by a rendezvous, without passing through the client. A Send
+// leaves a copy in its queue's outbox, and never waits. A Receive fetches it, and blocks its own queue
+// until then. The client queues each Send before its Receive, so the waits cannot deadlock.
 
 // maxPeers bounds the connections that one queue keeps to other workers.
 const maxPeers = 256
 
-// A parcel is a tensor that awaits its receiver.
-type parcel struct {
+// A sentTensor waits in an outbox for its receiver.
+type sentTensor struct {
 	*buffer
 	receiver string
 }
 
 type outbox struct {
 	mu      sync.Mutex
-	parcels map[uint64]*parcel
+	tensors map[uint64]*sentTensor
 	latest  uint64
 	changed chan struct{} // closed and replaced at each Send
 }
 
-func (o *outbox) remove(tensor uint64) *parcel {
+func (o *outbox) remove(tensor uint64) *sentTensor {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	defer delete(o.parcels, tensor)
-	return o.parcels[tensor]
+	defer delete(o.tensors, tensor)
+	return o.tensors[tensor]
 }
 
-func (o *outbox) removeAll() []*parcel {
+func (o *outbox) removeAll() []*sentTensor {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	defer clear(o.parcels)
-	return slices.Collect(maps.Values(o.parcels))
+	defer clear(o.tensors)
+	return slices.Collect(maps.Values(o.tensors))
 }
 
-// claim takes a parcel out, or else returns what to wait on.
-func (o *outbox) claim(key wire.Key) (*parcel, <-chan struct{}) {
+// claim takes a tensor out, or else returns what to wait on.
+func (o *outbox) claim(key wire.Key) (*sentTensor, <-chan struct{}) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if key.Tensor > o.latest {
 		return nil, o.changed
 	}
-	p := o.parcels[key.Tensor]
+	p := o.tensors[key.Tensor]
 	if p == nil || p.receiver != key.Receiver {
 		fail(status.Aborted, "%s has no tensor %d for %s", key.Sender, key.Tensor, key.Receiver)
 	}
-	delete(o.parcels, key.Tensor)
+	delete(o.tensors, key.Tensor)
 	return p, nil
 }
 
-func (q *queue) discard(p *parcel) {
+func (q *queue) discard(p *sentTensor) {
 	if p != nil {
 		q.release(p.buffer)
 	}
 }
 
 func (q *queue) send(tensor uint64, receiver string, source wire.Operand) {
-	o, p := &q.outbox, &parcel{receiver: receiver}
-	wire.Need(tensor > o.latest && len(receiver) <= longestName, "a Send is out of order, or its receiver's name too long")
-	fault, news := q.try("To", func() {
+	o, p := &q.outbox, &sentTensor{receiver: receiver}
+	wire.Require(tensor > o.latest && len(receiver) <= longestName, "a Send is out of order, or its receiver's name too long")
+	fault, isNew := q.try("To", func() {
 		view, _ := q.resolve(source)
 		p.buffer = q.clone(view)
 	})
 	if fault != nil {
-		p.buffer = q.spoiled(fault)
+		p.buffer = q.poisoned(fault)
 	}
 	o.mu.Lock()
-	o.parcels[tensor], o.latest = p, tensor
+	o.tensors[tensor], o.latest = p, tensor
 	close(o.changed)
 	o.changed = make(chan struct{})
 	o.mu.Unlock()
-	if news {
-		q.announce(fault)
+	if isNew {
+		q.notifyFault(fault)
 	}
 }
 
@@ -119,7 +118,7 @@ func (w *Worker) deliver(ctx context.Context, key wire.Key, period time.Duration
 	defer q.discard(p)
 	var frame wire.Writer
 	if p.fault == nil {
-		q.pour(p.buffer, 0, p.length, 0, &frame, func() {
+		q.streamElements(p.buffer, 0, p.length, 0, &frame, func() {
 			emit(frame)
 			frame = frame[:0]
 		})
@@ -152,44 +151,44 @@ func (q *queue) receive(key wire.Key, address string, timeout time.Duration, out
 		if key.Incarnation == q.worker.incarnation {
 			q.worker.deliver(q.stream.Context(), key, time.Hour, func(frame wire.Writer) { accept(wire.Reader(frame)) })
 		} else {
-			q.pullOrFail(key, address, timeout, accept)
+			q.fetchOrFail(key, address, timeout, accept)
 		}
 		if !arrived {
 			fail(status.DataLoss, "%s did not send a whole %v", key.Sender, out.Spec)
 		}
 	})
 	if !arrived {
-		q.flush() // so that the client drops the parcel soon
+		q.flush() // so that the client soon drops the tensor on the sender
 	}
 }
 
-// pullOrFail gives its fault the ID of the sending queue, so that a client who
-// has told its user of that queue's loss can forgive the fault unheard.
-func (q *queue) pullOrFail(key wire.Key, address string, timeout time.Duration, accept func(wire.Reader)) {
-	fault := q.unheard[key.Queue]
+// fetchOrFail gives its fault the ID of the sending queue. A client that has already reported the loss of
+// that queue can then acknowledge the fault before it arrives, and the user gets one error, not two.
+func (q *queue) fetchOrFail(key wire.Key, address string, timeout time.Duration, accept func(wire.Reader)) {
+	fault := q.unreachable[key.Queue]
 	if fault == nil {
-		err := q.pull(key, address, timeout, accept)
+		err := q.fetchFromPeer(key, address, timeout, accept)
 		if err == nil {
 			return
 		}
 		fault = &wire.Fault{ID: key.Queue, Err: *status.Errorf(status.CodeOf(err), "To",
 			"%s cannot receive from %.200s at %.200s: %.300v", q.name, key.Sender, address, err)}
-		if len(q.unheard) < maxPeers {
-			q.unheard[key.Queue] = fault
+		if len(q.unreachable) < maxPeers {
+			q.unreachable[key.Queue] = fault
 		}
 	}
-	q.announce(fault)
+	q.notifyFault(fault)
 	panic(inherited{fault})
 }
 
-// pull fetches a tensor from another worker, and gives up if that falls silent.
-func (q *queue) pull(key wire.Key, address string, timeout time.Duration, accept func(wire.Reader)) (err error) {
+// fetchFromPeer fetches a tensor from another worker, and gives up if that falls silent.
+func (q *queue) fetchFromPeer(key wire.Key, address string, timeout time.Duration, accept func(wire.Reader)) (err error) {
 	peer := q.peers[address]
 	if peer == nil {
 		if len(q.peers) == maxPeers {
 			return status.Errorf(status.ResourceExhausted, "", "a device receives from %d workers at most", maxPeers)
 		}
-		if peer, err = q.worker.guard.Dial(address); err != nil {
+		if peer, err = q.worker.security.Dial(address); err != nil {
 			return err
 		}
 		q.peers[address] = peer
@@ -227,7 +226,7 @@ func (w *Worker) reach(s *link.Stream, request wire.Reader) error {
 	if incarnation == w.incarnation {
 		return nil
 	}
-	peer, err := w.guard.Dial(address)
+	peer, err := w.security.Dial(address)
 	must(err)
 	defer peer.Close()
 	ctx, stop := context.WithTimeout(s.Context(), timeout)

@@ -21,10 +21,10 @@ const (
 	progressTime     = 20 * time.Millisecond
 )
 
-// A queue carries out one client's commands for one device, in order.
+// A queue runs one client's commands for one device, in order.
 //
-// A command that cannot be decoded ends the queue. One that is refused, or fails,
-// only spoils its outputs, and the client hears of it later.
+// A command that cannot be decoded ends the queue. One that is refused, or fails, only poisons its outputs,
+// and the client learns of it later.
 type queue struct {
 	worker *Worker
 	stream *link.Stream
@@ -37,10 +37,10 @@ type queue struct {
 	slots  map[uint64]*buffer
 	peers  map[string]*link.Conn
 	outbox outbox
-	// unheard holds, by its number, each queue that a Receive has failed to fetch from since the
-	// user was last told of a fault. Further ones fail at once, and not each after a timeout.
-	unheard map[uint64]*wire.Fault
-	// fault is the one that the user has yet to be told of. Until then no variable is written.
+	// unreachable holds, by ID, the queues that a Receive has failed to fetch from since the last Acknowledge.
+	// Further Receives from them fail at once, and not each after a timeout.
+	unreachable map[uint64]*wire.Fault
+	// fault has not been acknowledged yet. Until it is, no variable is written.
 	fault *wire.Fault
 
 	number, reported uint64 // of the present command, and of the last that the client knows to be done
@@ -61,8 +61,8 @@ func newQueue(w *Worker, s *link.Stream, name string, device *eager.Device) *que
 	return &queue{
 		worker: w, stream: s, name: name, device: device,
 		buffers: map[uint64]*buffer{}, scripts: map[uint64]*script{}, slots: map[uint64]*buffer{}, peers: map[string]*link.Conn{},
-		unheard: map[uint64]*wire.Fault{}, ops: map[string]backend.Op{},
-		outbox: outbox{parcels: map[uint64]*parcel{}, changed: make(chan struct{})},
+		unreachable: map[uint64]*wire.Fault{}, ops: map[string]backend.Op{},
+		outbox: outbox{tensors: map[uint64]*sentTensor{}, changed: make(chan struct{})},
 	}
 }
 
@@ -107,13 +107,13 @@ func (q *queue) execute(r *wire.Reader) {
 		call, source := r.Uint(), r.Operand()
 		q.finish(call, q.attempt("", func() { q.read(call, source) }))
 	case wire.Sync:
-		q.finish(r.Uint(), q.attempt("", func() { must(q.device.Backend.Sync(connected{q})) }))
-	case wire.Forgive:
+		q.finish(r.Uint(), q.attempt("", func() { must(q.device.Backend.Sync(untilDisconnect{q})) }))
+	case wire.Acknowledge:
 		q.number++
 		if id := r.Uint(); q.fault != nil && q.fault.ID == id {
 			q.fault = nil
 		}
-		clear(q.unheard)
+		clear(q.unreachable)
 		q.flush()
 	case wire.Send:
 		q.number++
@@ -121,17 +121,17 @@ func (q *queue) execute(r *wire.Reader) {
 	case wire.Receive:
 		q.number++
 		q.receive(r.Key(), r.Text(), duration(r), r.Operand())
-	case wire.Drop:
+	case wire.DropSend:
 		q.discard(q.outbox.remove(r.Uint()))
 	case wire.Record:
 		q.record(r)
 	case wire.Replay:
 		q.number += r.Uint()
 		q.replay(r)
-	case wire.Forget:
-		q.forget(r.Uint())
+	case wire.FreeScript:
+		q.freeScript(r.Uint())
 	default:
-		wire.Need(false, "there is no such command")
+		wire.Require(false, "there is no such command")
 	}
 }
 
@@ -144,9 +144,9 @@ func (q *queue) finish(call uint64, fault *wire.Fault) {
 // An inherited fault is that of an input.
 type inherited struct{ *wire.Fault }
 
-// try runs f, and returns what it panics with, be it a bug of a kernel. It is
-// news if it is neither inherited nor what the client asked for.
-func (q *queue) try(op string, f func()) (fault *wire.Fault, news bool) {
+// try runs f, and returns its panic as a fault, even one from a bug in a kernel. The fault is new unless it
+// is inherited from an input, or is a cancellation that the client asked for.
+func (q *queue) try(op string, f func()) (fault *wire.Fault, isNew bool) {
 	defer func() {
 		var err status.Error
 		switch failure := recover().(type) {
@@ -160,7 +160,7 @@ func (q *queue) try(op string, f func()) (fault *wire.Fault, news bool) {
 		default:
 			err = *status.Errorf(status.Internal, "", "%v", failure)
 		}
-		if news = err.Code != status.Cancelled; !news {
+		if isNew = err.Code != status.Cancelled; !isNew {
 			err.Code, err.Message = status.Aborted, "an interrupt came before this was computed"
 		}
 		// The text is cut, since it may quote the client at any length, and is kept. It
@@ -178,25 +178,25 @@ func (q *queue) attempt(op string, f func()) *wire.Fault {
 	return fault
 }
 
-// produce runs f, which makes outputs. If it fails they are spoiled, and the
-// client is told, unless it knows or will know by other means and no update was lost.
+// produce runs f, which makes the outputs. If it fails they are poisoned. The client is notified if the
+// fault is new, or if it has cost an update of variables.
 func (q *queue) produce(op string, updates bool, outputs []wire.Operand, f func()) {
 	for _, output := range outputs {
-		wire.Need(output.ID != 0 && q.table(output.ID)[output.ID] == nil, "an output is not a new buffer")
+		wire.Require(output.ID != 0 && q.table(output.ID)[output.ID] == nil, "an output is not a new buffer")
 	}
-	fault, news := q.try(op, f)
+	fault, isNew := q.try(op, f)
 	if fault == nil {
 		return
 	}
 	for _, output := range outputs {
-		q.spoil(output.ID, fault)
+		q.poison(output.ID, fault)
 	}
-	if news || updates {
-		q.announce(fault)
+	if isNew || updates {
+		q.notifyFault(fault)
 	}
 }
 
-func (q *queue) announce(fault *wire.Fault) {
+func (q *queue) notifyFault(fault *wire.Fault) {
 	if q.fault == nil {
 		q.fault = fault
 		q.replies.Uint(wire.Failed)
@@ -214,10 +214,10 @@ func (q *queue) Cancelled() bool {
 // Done is closed when the client leaves.
 func (q *queue) Done() <-chan struct{} { return q.stream.Context().Done() }
 
-// connected cancels only when the client leaves.
-type connected struct{ *queue }
+// untilDisconnect cancels only when the client leaves.
+type untilDisconnect struct{ *queue }
 
-func (c connected) Cancelled() bool { return c.ended.Load() }
+func (c untilDisconnect) Cancelled() bool { return c.ended.Load() }
 
 // close frees all that the client left.
 func (q *queue) close() {
@@ -228,7 +228,7 @@ func (q *queue) close() {
 		q.free(id)
 	}
 	for id := range q.scripts {
-		q.forget(id)
+		q.freeScript(id)
 	}
 	for _, p := range q.outbox.removeAll() {
 		q.discard(p)

@@ -121,8 +121,8 @@ func (q *queue) launchOp(op backend.Op) {
 
 func (q *queue) withScratch(bytes int, f func()) {
 	if bytes > 0 {
-		q.worker.memory.take(bytes, 0)
-		defer q.worker.memory.give(bytes)
+		q.worker.memory.charge(bytes, 0)
+		defer q.worker.memory.refund(bytes)
 	}
 	f()
 }
@@ -152,21 +152,21 @@ func (s *script) size() int { return len(s.commands) + len(s.results) + bufferOv
 
 func (q *queue) record(r *wire.Reader) {
 	id, s := r.Uint(), &script{bytes.Clone(r.Bytes()), bytes.Clone(r.Bytes())}
-	q.forget(id)
-	q.worker.memory.take(s.size(), reserve)
+	q.freeScript(id)
+	q.worker.memory.charge(s.size(), reserve)
 	q.scripts[id] = s
 }
 
-func (q *queue) forget(id uint64) {
+func (q *queue) freeScript(id uint64) {
 	if s := q.scripts[id]; s != nil {
 		delete(q.scripts, id)
-		q.worker.memory.give(s.size())
+		q.worker.memory.refund(s.size())
 	}
 }
 
 func (q *queue) replay(r *wire.Reader) {
 	s, arguments, outputs := q.scripts[r.Uint()], r.Operands(nil), r.Operands(nil)
-	wire.Need(s != nil, "there is no such script")
+	wire.Require(s != nil, "there is no such script")
 	for i, argument := range arguments {
 		q.bind(wire.Operand{ID: wire.Slot(i), View: backend.View{Spec: argument.Spec}}, argument, true)
 	}
@@ -174,17 +174,17 @@ func (q *queue) replay(r *wire.Reader) {
 		if command := commands.Uint(); command == wire.Run {
 			q.run(&commands)
 		} else {
-			wire.Need(command == wire.Free, "a script holds only ops")
+			wire.Require(command == wire.Free, "a script holds only ops")
 			q.free(commands.Uint())
 		}
 	}
 	encoded := s.results
 	results := encoded.Operands(nil)
-	wire.Need(len(results) == len(outputs), "a script has another number of results")
+	wire.Require(len(results) == len(outputs), "a script has another number of results")
 	for i, result := range results {
-		// What a slot alone holds is handed on. Anything else may be a variable, and change.
+		// A buffer that only a slot refers to can be handed over. Any other may be a variable, and change.
 		b := q.slots[result.ID]
-		q.bind(outputs[i], result, b != nil && b.holders == 1)
+		q.bind(outputs[i], result, b != nil && b.refs == 1)
 	}
 	for id := range q.slots {
 		q.free(id)
@@ -197,7 +197,7 @@ func (q *queue) bind(to, from wire.Operand, share bool) {
 		view, b := q.resolve(from)
 		q.checkOutput(to, view.Spec)
 		if share && b != nil && view.Strides == nil && view.Shape.Size() == b.length {
-			b.holders++
+			b.refs++
 		} else {
 			b = q.clone(view)
 		}

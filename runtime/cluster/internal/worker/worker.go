@@ -1,7 +1,8 @@
-// Package worker runs the ops that clients queue on its devices, and nothing else.
+// Package worker is the server behind "gonabla worker". It runs the built-in ops that clients queue on its
+// devices, and never a client's code.
 //
-// Each client has a queue of its own for each device that it uses. A queue owns
-// the buffers that were made through it, and frees them when its stream ends.
+// Each client has its own queue for each device that it uses. A queue owns the buffers that were made
+// through it, and frees them when its stream ends.
 package worker
 
 import (
@@ -23,7 +24,7 @@ const maxQueues = 256
 // A Worker serves the devices of this process.
 type Worker struct {
 	*link.Server
-	guard link.Guard
+	security link.Security
 	// incarnation tells this worker from any other that had, or will have, its address.
 	incarnation uint64
 	memory      budget
@@ -33,11 +34,11 @@ type Worker struct {
 }
 
 // Listen returns a worker whose clients may hold so many bytes in all.
-func Listen(address string, guard link.Guard, limit int) (*Worker, error) {
-	w := &Worker{guard: guard, incarnation: rand.Uint64() | 1, queues: map[uint64]*queue{}}
+func Listen(address string, security link.Security, limit int) (*Worker, error) {
+	w := &Worker{security: security, incarnation: rand.Uint64() | 1, queues: map[uint64]*queue{}}
 	w.memory.limit = limit
 	var err error
-	w.Server, err = guard.Listen(address, map[string]link.Handler{
+	w.Server, err = security.Listen(address, map[string]link.Handler{
 		link.Watch: w.watch, link.Queue: w.serveQueue, link.Cancel: w.cancel, link.Reach: w.reach, link.Fetch: w.fetch,
 	})
 	return w, err
@@ -48,7 +49,7 @@ func duration(r *wire.Reader) time.Duration {
 	return min(max(time.Duration(r.Int()), 10*time.Millisecond), time.Hour)
 }
 
-// watch shows that the worker is alive. It waits for no queue, so a busy worker is not taken for a dead one.
+// watch sends heartbeats. It waits for no queue, so a busy worker is not taken for a dead one.
 func (w *Worker) watch(s *link.Stream, request wire.Reader) error {
 	ticker := time.NewTicker(duration(&request))
 	defer ticker.Stop()
@@ -81,7 +82,7 @@ func (w *Worker) needIncarnation(incarnation uint64) {
 func (w *Worker) serveQueue(s *link.Stream, request wire.Reader) error {
 	w.needIncarnation(request.Uint())
 	id, name, local := request.Uint(), request.Text(), request.Text()
-	wire.Need(len(name) <= longestName && len(local) <= longestName, "a device's name is too long")
+	wire.Require(len(name) <= longestName && len(local) <= longestName, "a device's name is too long")
 	if !eager.IsLocalName(local) {
 		fail(status.NotFound, "there is no device %q", local)
 	}
@@ -142,11 +143,11 @@ type budget struct {
 // reserve is how far past the limit the records of failed tensors may go, so that running out can be reported.
 const reserve = 16 << 20
 
-// take panics unless so many more bytes fit within the limit and some slack.
-func (b *budget) take(bytes, slack int) {
+// charge panics unless so many more bytes fit within the limit and some slack.
+func (b *budget) charge(bytes, slack int) {
 	if bytes > b.limit+slack || int(b.used.Add(int64(bytes))) > b.limit+slack {
 		if bytes <= b.limit+slack {
-			b.give(bytes)
+			b.refund(bytes)
 		}
 		const mib = 1 << 20
 		fail(status.ResourceExhausted, "out of memory: %d MiB wanted, with %d MiB in use of the worker's limit of %d MiB",
@@ -154,4 +155,4 @@ func (b *budget) take(bytes, slack int) {
 	}
 }
 
-func (b *budget) give(bytes int) { b.used.Add(-int64(bytes)) }
+func (b *budget) refund(bytes int) { b.used.Add(-int64(bytes)) }

@@ -18,7 +18,7 @@ import (
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
-var guard = link.Guard{Token: "a token for tests alone"}
+var security = link.Security{Token: "a token for tests alone"}
 
 // A client speaks the protocol by hand, to say what the real one never would.
 type client struct {
@@ -39,10 +39,10 @@ func (c *client) must(err error) {
 func start(t *testing.T) *client {
 	c := &client{T: t}
 	var err error
-	c.worker, err = Listen("localhost:0", guard, 4<<20)
+	c.worker, err = Listen("localhost:0", security, 4<<20)
 	c.must(err)
 	go func() { _ = c.worker.Serve() }() // it ends with Close
-	c.conn, err = guard.Dial(c.worker.Address())
+	c.conn, err = security.Dial(c.worker.Address())
 	c.must(err)
 	t.Cleanup(func() {
 		c.conn.Close()
@@ -200,7 +200,7 @@ func TestRegisteredOpsAreNotRun(t *testing.T) {
 
 func TestEveryMethodNeedsTheToken(t *testing.T) {
 	c := start(t)
-	stranger, err := new(link.Guard).Dial(c.worker.Address())
+	stranger, err := new(link.Security).Dial(c.worker.Address())
 	c.must(err)
 	defer stranger.Close()
 	for _, method := range []string{link.Watch, link.Queue, link.Cancel, link.Reach, link.Fetch} {

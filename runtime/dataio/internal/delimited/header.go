@@ -13,7 +13,7 @@ type evidence struct {
 	below []row
 }
 
-func weigh(rows []row, width int, o *Options) evidence {
+func compareWithBelow(rows []row, width int, o *Options) evidence {
 	e := evidence{below: slices.DeleteFunc(slices.Clone(rows[1:]), func(r row) bool { return !fits(r.cells, width) })}
 	for j := range width {
 		var counts [formCount]int
@@ -91,7 +91,7 @@ func isHeader(rows []row, width int, o *Options) (bool, error) {
 	if o.Header != Unknown {
 		return o.Header == Yes, nil
 	}
-	top, e := rows[0].cells[:width], weigh(rows, width, o)
+	top, e := rows[0].cells[:width], compareWithBelow(rows, width, o)
 	column := 0
 	switch {
 	case e.isClearHeader():
@@ -125,8 +125,9 @@ func isQuotedApart(top []cell, below []row) bool {
 		!slices.ContainsFunc(below, func(r row) bool { return slices.ContainsFunc(r.cells, needless) })
 }
 
-// headsCategories judges the top row by its words. It is data if one of them
-// comes again in its column, and a header if one stands above values that all come again.
+// headsCategories decides whether the top row is a header when the columns hold words. In a column of "red,
+// blue, red", the first "red" is data, since it comes again. In "colour, red, red, blue, blue", "colour" is
+// a header, since it alone does not.
 func headsCategories(top []cell, below []row) (header, known bool) {
 	for j, c := range top {
 		if !isWords(c) {

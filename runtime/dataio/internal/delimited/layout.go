@@ -171,7 +171,7 @@ func fits(cells []cell, width int) bool {
 	return len(cells) == width || len(cells) > width && filledWidth(cells) <= width
 }
 
-func misfit(cells []cell, line, width int, advice string) error {
+func errRowWidth(cells []cell, line, width int, advice string) error {
 	count := len(cells)
 	if count > width {
 		count = filledWidth(cells)
@@ -183,7 +183,7 @@ func misfit(cells []cell, line, width int, advice string) error {
 func findTop(rows []row, width int, o *Options) (top int, hasHeader bool, err error) {
 	// A spreadsheet pads a title with empty cells. Only a clear header below it shows that it is one.
 	top = slices.IndexFunc(rows, func(r row) bool { return !mayBeTitle(r, width) })
-	if top > 0 && fits(rows[top].cells, width) && o.Header != No && weigh(rows[top:], width, o).isClearHeader() {
+	if top > 0 && fits(rows[top].cells, width) && o.Header != No && compareWithBelow(rows[top:], width, o).isClearHeader() {
 		return top, true, nil
 	}
 	top = slices.IndexFunc(rows, func(r row) bool { return fits(r.cells, width) })
@@ -192,7 +192,7 @@ func findTop(rows []row, width int, o *Options) (top int, hasHeader bool, err er
 	}
 	for _, r := range rows[:top] {
 		if !isRemark(r) && (!hasHeader || !mayBeTitle(r, width)) {
-			return 0, false, misfit(r.cells, r.line, width, "if it is a title, pass it with dataio.SkipRows("+strconv.Itoa(rows[top].line-1)+"), or else mend it or name the dataio.Separator")
+			return 0, false, errRowWidth(r.cells, r.line, width, "if it is a title, pass it with dataio.SkipRows("+strconv.Itoa(rows[top].line-1)+"), or else mend it or name the dataio.Separator")
 		}
 	}
 	return top, hasHeader, nil

@@ -142,7 +142,7 @@ func textOf(text string, place Place) (string, error) {
 	if !utf8.ValidString(text) {
 		return "", place.Errorf(`%.40q is not UTF-8; name the file's encoding, as in dataio.Encoding("windows-1252")`, text)
 	}
-	return strings.Clone(unguard(text)), nil
+	return strings.Clone(trimTextPrefix(text)), nil
 }
 
 // nextRow returns the cells of row n, which s has reached, or none at the table's end.
@@ -152,7 +152,7 @@ func (r *reader) nextRow(s *scanner, n int, cells []cell) ([]cell, error) {
 	case len(cells) == 0:
 		return nil, err
 	case !fits(cells, r.width):
-		return nil, misfit(cells, s.row, r.width, "mend it, stop above it with dataio.MaxRows("+strconv.Itoa(n)+"), or name the dataio.Separator or the dataio.Decimal mark")
+		return nil, errRowWidth(cells, s.row, r.width, "mend it, stop above it with dataio.MaxRows("+strconv.Itoa(n)+"), or name the dataio.Separator or the dataio.Decimal mark")
 	}
 	return cells[:r.width], nil
 }

@@ -1,6 +1,8 @@
-// Package delimited reads and writes tables as text: CSV, TSV and their kin, as
-// people and spreadsheets save them. What a file leaves open is settled by
-// evidence in it or by an option, or else is an error that names the option.
+// Package delimited reads and writes CSV, TSV and similar tables, as people and spreadsheets save them.
+//
+// It infers the separator, the decimal mark and the header from the file. For example, a file with the row
+// "1,5;2,25" has semicolons between cells and decimal commas. If a file can be read in two ways, it does
+// not guess: the error names the option that settles it.
 package delimited
 
 import (

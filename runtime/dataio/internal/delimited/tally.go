@@ -8,8 +8,8 @@ import (
 	"github.com/gonabla/gonabla/runtime/dataio/internal/stream"
 )
 
-// bandValues is about how many values are read row by row before they are dealt to their columns.
-const bandValues = 1 << 15
+// blockValues is about how many values are read row by row before they are transposed into their columns.
+const blockValues = 1 << 15
 
 // A tally is what a pass over a column found.
 type tally struct {
@@ -31,44 +31,44 @@ func (r *reader) readNumbers() (err error) {
 		most = r.options.MaxRows
 	}
 	expected := min(strings.Count(s.rest, "\n")+1, len(s.rest)/r.width+1, most)
-	if err := stream.Admit("the table", 8*int64(expected)*int64(r.width+1), 0, false); err != nil {
+	if err := stream.CheckLimit("the table", 8*int64(expected)*int64(r.width+1), 0, false); err != nil {
 		return err
 	}
 	r.Lines = make([]int, 0, expected)
 	for j := range r.Columns {
 		r.Columns[j].Numbers = make([]float64, 0, expected)
 	}
-	band, forms := make([]float64, 0, min(bandValues/r.width+1, expected)*r.width), make([]form, r.width)
+	block, forms := make([]float64, 0, min(blockValues/r.width+1, expected)*r.width), make([]form, r.width)
 	mayBePlain := len(r.options.Missing) == 0 && strings.IndexByte(",;\t| ", s.separator) >= 0
 	var cells []cell
 	for len(r.Lines) < most {
-		if len(band) == cap(band) {
+		if len(block) == cap(block) {
 			scope.ExitIfCancelled()
-			band = r.deal(band)
+			block = r.appendToColumns(block)
 		}
-		values := band[len(band):][:r.width]
+		values := block[len(block):][:r.width]
 		if !mayBePlain || !r.readPlainRow(&s, values, forms) {
 			if cells, err = r.nextRow(&s, len(r.Lines), cells); cells == nil {
 				break
 			}
 			r.tallyRow(cells, s.row, values)
 		}
-		band, r.Lines = band[:len(band)+r.width], append(r.Lines, s.row)
+		block, r.Lines = block[:len(block)+r.width], append(r.Lines, s.row)
 	}
-	r.deal(band)
+	r.appendToColumns(block)
 	return err
 }
 
-// deal appends whole rows to the columns, and returns the band empty.
-func (r *reader) deal(band []float64) []float64 {
+// appendToColumns transposes a block of whole rows into the columns, and returns the block emptied.
+func (r *reader) appendToColumns(block []float64) []float64 {
 	for j := range r.Columns {
 		numbers := r.Columns[j].Numbers
-		for k := j; k < len(band); k += r.width {
-			numbers = append(numbers, band[k])
+		for k := j; k < len(block); k += r.width {
+			numbers = append(numbers, block[k])
 		}
 		r.Columns[j].Numbers = numbers
 	}
-	return band[:0]
+	return block[:0]
 }
 
 // readPlainRow is a shortcut for nextRow and tallyRow, for a row of plain numbers that

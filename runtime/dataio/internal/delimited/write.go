@@ -16,12 +16,12 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// guard, before a cell, makes a spreadsheet take it as text.
-const guard = "'"
+// textPrefix, before a cell, makes a spreadsheet take it as text. That prevents formula injection.
+const textPrefix = "'"
 
-// needsGuard reports whether a spreadsheet would run text as a formula, or it or Read would convert it.
-func needsGuard(text string) bool {
-	text = strings.TrimLeft(text, guard) // so that text which starts with the guard itself comes back whole
+// needsTextPrefix reports whether a spreadsheet would run text as a formula, or it or Read would convert it.
+func needsTextPrefix(text string) bool {
+	text = strings.TrimLeft(text, textPrefix) // so that text which starts with the prefix itself comes back whole
 	if text != "" && (text[0] == '\t' || text[0] == '\r') {
 		return true
 	}
@@ -34,8 +34,8 @@ func needsGuard(text string) bool {
 	return f != words || isDateOrAmount || strings.EqualFold(text, "true") || strings.EqualFold(text, "false")
 }
 
-func unguard(text string) string {
-	if rest, found := strings.CutPrefix(text, guard); found && needsGuard(rest) {
+func trimTextPrefix(text string) string {
+	if rest, found := strings.CutPrefix(text, textPrefix); found && needsTextPrefix(rest) {
 		return rest
 	}
 	return text
@@ -46,8 +46,8 @@ func needsQuotes(text string) bool {
 }
 
 func appendText(line []byte, text string, quote bool) []byte {
-	if text != "" && needsGuard(text) {
-		text = guard + text
+	if text != "" && needsTextPrefix(text) {
+		text = textPrefix + text
 	}
 	if quote || needsQuotes(text) {
 		text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
@@ -143,7 +143,7 @@ func Write(w io.Writer, separator byte, names []string, blocks ...*tensor.Tensor
 			}
 		}
 		if len(line)-start == count { // an empty row would be skipped
-			line = slices.Insert(line, start, guard[0])
+			line = slices.Insert(line, start, textPrefix[0])
 		}
 		line[len(line)-1] = '\n'
 		if _, err := w.Write(line); err != nil {

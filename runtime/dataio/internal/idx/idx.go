@@ -25,7 +25,7 @@ var dtypes = [256]tensor.DType{
 func Read(s *stream.Stream) (*tensor.Tensor, error) {
 	var head [4]byte
 	if _, err := io.ReadFull(s, head[:]); err != nil {
-		return nil, stream.Cut(err, "its IDX header")
+		return nil, stream.Truncated(err, "its IDX header")
 	}
 	dtype := dtypes[head[2]]
 	if string(head[:2]) != Magic || dtype == 0 {
@@ -33,7 +33,7 @@ func Read(s *stream.Stream) (*tensor.Tensor, error) {
 	}
 	lengths := make([]uint32, head[3])
 	if err := binary.Read(s, binary.BigEndian, lengths); err != nil {
-		return nil, stream.Cut(err, "its IDX header")
+		return nil, stream.Truncated(err, "its IDX header")
 	}
 	shape := make(tensor.Shape, len(lengths))
 	for i, n := range lengths {

@@ -57,7 +57,7 @@ func readHeader(s *stream.Stream) (header, error) {
 		return header{}, stream.Corrupt("not an npy file: it begins with %q", lead[:n])
 	}
 	if err != nil {
-		return header{}, stream.Cut(err, "its npy header")
+		return header{}, stream.Truncated(err, "its npy header")
 	}
 	var length [4]byte
 	lengthSize := 4
@@ -69,7 +69,7 @@ func readHeader(s *stream.Stream) (header, error) {
 		return header{}, status.Errorf(status.Unimplemented, "", "npy version %d is unknown; versions 1 to 3 can be read", version)
 	}
 	if _, err := io.ReadFull(s, length[:lengthSize]); err != nil {
-		return header{}, stream.Cut(err, "its npy header")
+		return header{}, stream.Truncated(err, "its npy header")
 	}
 	size := binary.LittleEndian.Uint32(length[:])
 	if size > maxHeader {
@@ -77,7 +77,7 @@ func readHeader(s *stream.Stream) (header, error) {
 	}
 	text := make([]byte, size)
 	if _, err := io.ReadFull(s, text); err != nil {
-		return header{}, stream.Cut(err, "its npy header")
+		return header{}, stream.Truncated(err, "its npy header")
 	}
 	h, err := parseHeader(string(text))
 	h.size = len(lead) + lengthSize + len(text)

@@ -78,7 +78,7 @@ func readStrings(s *stream.Stream, h header) (*tensor.Tensor, error) {
 	if h.code[0] == 'U' {
 		width *= 4
 	}
-	count, err := s.Claim(tensor.String, h.shape, width, h.size)
+	count, err := s.CheckArray(tensor.String, h.shape, width, h.size)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func readStrings(s *stream.Stream, h header) (*tensor.Tensor, error) {
 		scope.ExitIfCancelled()
 		element.Reset()
 		if _, err := io.CopyN(&element, s, int64(width)); err != nil {
-			return nil, stream.Cut(err, "its strings")
+			return nil, stream.Truncated(err, "its strings")
 		}
 		text := element.Bytes()
 		if h.code[0] == 'U' {

@@ -30,7 +30,7 @@ func ReadArchive(r io.ReaderAt, size, limit int64) (map[string]*tensor.Tensor, e
 		return nil, stream.Corrupt("not an npz file, or one that is cut short: it has no list of contents at its end")
 	}
 	if err != nil {
-		return nil, stream.Cut(err, "its list of contents")
+		return nil, stream.Truncated(err, "its list of contents")
 	}
 	if err := checkClaims(archive.File, size, limit); err != nil {
 		return nil, err
@@ -65,13 +65,13 @@ func checkClaims(files []*zip.File, size, limit int64) error {
 		}
 		stored, expanded = stored+file.CompressedSize64, expanded+file.UncompressedSize64
 	}
-	return stream.Admit("the content", int64(expanded), limit, compressed)
+	return stream.CheckLimit("the content", int64(expanded), limit, compressed)
 }
 
 func readMember(file *zip.File) (*tensor.Tensor, error) {
 	r, err := file.Open()
 	if err != nil {
-		return nil, stream.Cut(err, "its zip header")
+		return nil, stream.Truncated(err, "its zip header")
 	}
 	defer r.Close()
 	return Read(&stream.Stream{Reader: bufio.NewReader(r), Most: int64(file.UncompressedSize64)}, 0)

@@ -64,7 +64,7 @@ func Read(s *stream.Stream, form Form) (*tensor.Tensor, error) {
 	})
 }
 
-// decode weighs the header first, since the decoders allocate whatever it claims.
+// decode checks the header's size against the file's first, since the decoders allocate whatever it declares.
 func decode(s *stream.Stream) (image.Image, error) {
 	// A pixel takes at least a bit before deflate, and a JPEG block of 64 at least a bit.
 	readConfig, read, pixelsPerByte := png.DecodeConfig, png.Decode, 8*stream.MaxInflation
@@ -80,7 +80,7 @@ func decode(s *stream.Stream) (image.Image, error) {
 	}
 	config, err := readConfig(bytes.NewReader(file))
 	if err != nil {
-		return nil, stream.Cut(err, "its header")
+		return nil, stream.Truncated(err, "its header")
 	}
 	what := fmt.Sprintf("an image %d wide and %d high", config.Width, config.Height)
 	switch area := config.Width * config.Height; {
@@ -91,12 +91,12 @@ func decode(s *stream.Stream) (image.Image, error) {
 	case area == 0:
 		return nil, stream.Corrupt("the header declares %s", what)
 	default:
-		if err := stream.Admit(what, 4*int64(area), s.Limit, true); err != nil {
+		if err := stream.CheckLimit(what, 4*int64(area), s.Limit, true); err != nil {
 			return nil, err
 		}
 	}
 	img, err := read(bytes.NewReader(file))
-	return img, stream.Cut(err, "its pixels")
+	return img, stream.Truncated(err, "its pixels")
 }
 
 func channelsOf(img image.Image) int {

@@ -1,5 +1,5 @@
-// Package stream reads a file whose header makes claims about its size, so that
-// a false claim is refused before memory is allocated for it.
+// Package stream reads files whose headers are not trusted. If a file of 100 bytes declares a billion
+// elements, it is refused before any memory is allocated for them. So is a decompression bomb.
 package stream
 
 import (
@@ -48,7 +48,7 @@ func Open(r io.Reader, size, limit int64) (*Stream, error) {
 	}
 	inflated, err := gzip.NewReader(s.Reader)
 	if err != nil {
-		return nil, Cut(err, "its gzip header")
+		return nil, Truncated(err, "its gzip header")
 	}
 	return &Stream{bufio.NewReader(inflated), min(size, math.MaxInt64/MaxInflation) * MaxInflation, true, limit}, nil
 }
@@ -58,8 +58,8 @@ func Corrupt(format string, args ...any) error {
 	return status.Errorf(status.DataLoss, "", format, args...)
 }
 
-// Cut explains the end of a file in the middle of a part, and returns any other error as it is.
-func Cut(err error, part string) error {
+// Truncated explains the end of a file in the middle of a part, and returns any other error as it is.
+func Truncated(err error, part string) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return Corrupt("the file is cut short, in %s", part)
 	}
@@ -72,8 +72,8 @@ func (s *Stream) Begins(prefix string) bool {
 	return string(head) == prefix
 }
 
-// Admit refuses what would take more bytes than the limit or the machine allows.
-func Admit(what string, size, limit int64, compressed bool) error {
+// CheckLimit refuses what would take more bytes than the limit or the machine allows.
+func CheckLimit(what string, size, limit int64, compressed bool) error {
 	if limit == 0 && compressed {
 		limit = DefaultLimit
 	}
@@ -86,9 +86,9 @@ func Admit(what string, size, limit int64, compressed bool) error {
 	return nil
 }
 
-// Claim checks that the content can hold an array of elements of width bytes,
-// after a header of used bytes, and returns the number of elements.
-func (s *Stream) Claim(dtype tensor.DType, shape tensor.Shape, width, used int) (int, error) {
+// CheckArray checks that the content can hold an array of elements of width bytes, after a header of used
+// bytes, and returns the number of elements.
+func (s *Stream) CheckArray(dtype tensor.DType, shape tensor.Shape, width, used int) (int, error) {
 	count, err := tensorbytes.Count(shape)
 	if err != nil {
 		return 0, fmt.Errorf("the header declares what no tensor can be: %w", err)
@@ -97,12 +97,12 @@ func (s *Stream) Claim(dtype tensor.DType, shape tensor.Shape, width, used int) 
 	if over != 0 || size > uint64(max(s.Most-int64(used), 0)) {
 		return 0, Corrupt("the file is cut short: the header declares %v%v, which is more than it can hold", dtype, shape)
 	}
-	return count, Admit(fmt.Sprintf("%v%v", dtype, shape), max(int64(size), int64(count*dtype.Size())), s.Limit, s.Compressed)
+	return count, CheckLimit(fmt.Sprintf("%v%v", dtype, shape), max(int64(size), int64(count*dtype.Size())), s.Limit, s.Compressed)
 }
 
 // ReadTensor reads the rest of the content, which follows a header of used bytes, straight into a tensor.
 func (s *Stream) ReadTensor(dtype tensor.DType, shape tensor.Shape, bigEndian bool, used int) (*tensor.Tensor, error) {
-	if _, err := s.Claim(dtype, shape, dtype.Size(), used); err != nil {
+	if _, err := s.CheckArray(dtype, shape, dtype.Size(), used); err != nil {
 		return nil, err
 	}
 	return tensorbytes.Fill(dtype, shape, func(data []byte) error {
@@ -124,7 +124,7 @@ func (s *Stream) End() error {
 	case io.EOF:
 		return nil
 	default:
-		return Cut(err, "its checksum")
+		return Truncated(err, "its checksum")
 	}
 }
 
@@ -135,7 +135,7 @@ func (s *Stream) ReadAll() ([]byte, error) { return s.ReadAllThrough(s) }
 func (s *Stream) ReadAllThrough(r io.Reader) ([]byte, error) {
 	var all bytes.Buffer
 	if !s.Compressed {
-		if err := Admit("the file", s.Most, s.Limit, false); err != nil {
+		if err := CheckLimit("the file", s.Most, s.Limit, false); err != nil {
 			return nil, err
 		}
 		all.Grow(int(s.Most) + bytes.MinRead)
@@ -144,14 +144,14 @@ func (s *Stream) ReadAllThrough(r io.Reader) ([]byte, error) {
 		scope.ExitIfCancelled()
 		n, err := all.ReadFrom(io.LimitReader(r, 1<<20))
 		if n == 0 || err != nil {
-			return all.Bytes(), Cut(err, "its compressed data")
+			return all.Bytes(), Truncated(err, "its compressed data")
 		}
 		if !s.Compressed {
 			continue
 		}
 		// The buffer doubles, and the Go heap cannot refuse.
 		const what = "the decompressed file"
-		if err := cmp.Or(Admit(what, int64(all.Len()), s.Limit, true), Admit(what, 3*int64(all.Len()), 0, false)); err != nil {
+		if err := cmp.Or(CheckLimit(what, int64(all.Len()), s.Limit, true), CheckLimit(what, 3*int64(all.Len()), 0, false)); err != nil {
 			return nil, err
 		}
 	}

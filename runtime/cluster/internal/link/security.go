@@ -20,8 +20,8 @@ const TokenVariable = "GONABLA_WORKER_TOKEN"
 
 const shortestToken, longestToken = 16, 1024
 
-// A Guard is how one end of a connection protects itself.
-type Guard struct {
+// Security is the token and the TLS settings of one end of a connection.
+type Security struct {
 	Token string
 	// TLS is nil for plain connections, which leave the machine only if Insecure is set.
 	TLS      *tls.Config
@@ -36,19 +36,19 @@ func TokenFile() (string, error) {
 
 // FindToken checks the token, or else takes it from the environment or the file,
 // which it makes if create is set. No error quotes the token.
-func (g *Guard) FindToken(create bool) error {
-	if g.Token == "" {
-		g.Token = os.Getenv(TokenVariable)
+func (sec *Security) FindToken(create bool) error {
+	if sec.Token == "" {
+		sec.Token = os.Getenv(TokenVariable)
 	}
-	if g.Token == "" {
+	if sec.Token == "" {
 		text, err := readTokenFile(create)
 		if err != nil {
 			return status.Errorf(status.Unauthenticated, "", "there is no token: set %s, or copy the workers' token file: %w", TokenVariable, err)
 		}
-		g.Token = string(text)
+		sec.Token = string(text)
 	}
-	g.Token = strings.TrimSpace(g.Token)
-	if len(g.Token) < shortestToken || len(g.Token) > longestToken || strings.ContainsFunc(g.Token, func(r rune) bool { return r < ' ' || r > '~' }) {
+	sec.Token = strings.TrimSpace(sec.Token)
+	if len(sec.Token) < shortestToken || len(sec.Token) > longestToken || strings.ContainsFunc(sec.Token, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return status.Errorf(status.InvalidArgument, "", "a token must be %d to %d printable ASCII characters", shortestToken, longestToken)
 	}
 	return nil
@@ -82,9 +82,9 @@ func readTokenFile(create bool) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// Admit returns the address to bind or dial, or refuses it. It touches no network:
-// a name is never loopback, except localhost, which is not looked up. So is an empty host.
-func (g *Guard) Admit(address string) (string, error) {
+// CheckAddress returns the address to bind or dial. It refuses one beyond loopback unless there is TLS or
+// Insecure is set. It makes no DNS query: of all names, only "localhost" and "" count as loopback.
+func (sec *Security) CheckAddress(address string) (string, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err == nil {
 		_, err = strconv.ParseUint(port, 10, 16)
@@ -95,7 +95,7 @@ func (g *Guard) Admit(address string) (string, error) {
 	if host == "" || strings.EqualFold(host, "localhost") {
 		host = "127.0.0.1"
 	}
-	if ip, err := netip.ParseAddr(host); (err != nil || !ip.IsLoopback()) && g.TLS == nil && !g.Insecure {
+	if ip, err := netip.ParseAddr(host); (err != nil || !ip.IsLoopback()) && sec.TLS == nil && !sec.Insecure {
 		return "", status.Errorf(status.PermissionDenied, "",
 			"%s is not a loopback address, so it needs TLS (cluster.TLS, or a worker's --tls-cert and --tls-key), "+
 				"or leave to go without (cluster.Insecure, or a worker's --insecure)", address)
