@@ -137,6 +137,9 @@ func watch(title, param string) (*viz.Run, func(steps int)) {
 
 // The parts share one browser, which is slow to start.
 func TestInChromium(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts a browser")
+	}
 	page, server := openDashboard(t)
 	part := func(name string, f func(p tab)) {
 		t.Run(name, func(t *testing.T) {
@@ -301,6 +304,12 @@ func TestInChromium(t *testing.T) {
 				p.Fatalf("the tooltip says %q (%v)", text, err)
 			}
 			p.drag(0.3, 0.45)
+			// The pointer has not moved, but it is over the middle of the new range, and no longer its end.
+			p.until(`(() => {
+				const [from, to] = document.querySelector("#curves canvas").ariaLabel.match(/zoomed from (\d+) to (\d+)/)?.slice(1).map(Number) ?? [];
+				const step = Number(document.getElementById("tooltip").innerText.match(/step ([\d,]+)/)[1].replaceAll(",", ""));
+				return String(from < step && step < from + 0.6 * (to - from));
+			})()`, "true")
 		}
 		p.until(`import("./store.js").then(({store}) => {
 			const [from, to] = document.querySelector("#curves canvas").ariaLabel.match(/zoomed from (\d+) to (\d+)/).slice(1).map(Number);

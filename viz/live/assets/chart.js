@@ -23,6 +23,8 @@ export class Chart {
   #x = new Scale(null, [0, 1]);
   /** @type {number | null} */
   #pointer = null;
+  /** Where the tooltip goes. @type {PointerEvent | null} */
+  #hover = null;
   /** @type {number | null} */
   #dragStart = null;
   #canvas = el("canvas");
@@ -56,7 +58,7 @@ export class Chart {
     };
     canvas.onpointermove = (event) => {
       this.#pointer = event.offsetX;
-      this.#describe(event);
+      this.#hover = event;
       this.#draw();
     };
     canvas.onpointerup = (event) => {
@@ -66,7 +68,7 @@ export class Chart {
       if (Math.abs(event.offsetX - start) > 4 && a !== b) onZoom([Math.floor(Math.min(a, b)), Math.ceil(Math.max(a, b))]);
     };
     canvas.onpointerleave = () => {
-      this.#pointer = this.#dragStart = null;
+      this.#pointer = this.#hover = this.#dragStart = null;
       hideTooltip();
       this.#draw();
     };
@@ -90,14 +92,15 @@ export class Chart {
     return Array.from({ length: count }, (_, i) => lines[Math.round((i * (lines.length - 1)) / Math.max(count - 1, 1))]);
   }
 
-  /** @param {PointerEvent} event */
-  #describe(event) {
-    const x = this.#x.valueAt(event.offsetX);
+  /** Fills the tooltip. A zoom or a new step changes what is under a pointer that has not moved. */
+  #describe() {
+    if (this.#pointer === null || !this.#hover) return;
+    const x = this.#x.valueAt(this.#pointer);
     const rows = this.#named().map((line) => {
       const i = nearest(line.xs, x);
       return entry(line.colour, `${line.name}, ${this.across} ${line.xs[i].toLocaleString("en")}`, format(line.ys[i], 7));
     });
-    if (rows.length > 0) showTooltip(event, rows);
+    if (rows.length > 0) showTooltip(this.#hover, rows);
   }
 
   /** Returns the range of the values in view. @param {Range} across */
@@ -118,6 +121,7 @@ export class Chart {
     const levels = y.ticks(36);
     const left = 10 + Math.max(20, ...levels.map((level) => pen.measureText(format(level, 10)).width));
     const x = (this.#x = new Scale(across, [left, right]));
+    this.#describe();
 
     pen.textAlign = "right";
     for (const level of levels) {
