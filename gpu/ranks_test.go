@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -47,4 +48,17 @@ func TestRanksAverageThroughHostMemory(t *testing.T) {
 		}
 	}
 	parallel.Finish()
+}
+
+// The test runs itself again with the variables that srun --mpi=pmix gives the second task on a machine.
+func TestASlurmTaskTakesItsOwnGPU(t *testing.T) {
+	if gpu.Open(t, "GPU:1"); os.Getenv("GONABLA_TEST_AS_TASK") == "" {
+		task := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$", fmt.Sprint("-hardware=", *gpu.Hardware))
+		task.Env = append(os.Environ(), "SLURM_STEP_NUM_TASKS=4", "SLURM_PROCID=3", "SLURM_LOCALID=1", "PMIX_RANK=3", "PMIX_SERVER_URI41=unused", "GONABLA_TEST_AS_TASK=1")
+		if output, err := task.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, output)
+		}
+	} else if device := tensor.Of(1.0).To("auto").Device(); device != "GPU:1" {
+		t.Errorf("the task has %s", device)
+	}
 }
