@@ -36,14 +36,16 @@ func New() *Engine { return &Engine{session: session.New()} }
 
 // A Result is the outcome of a cell.
 type Result struct {
-	// Value is the final expression, or nil.
+	// Value shows the cell's final expression. It maps MIME types, such as
+	// "text/plain", to contents, and is nil if there is nothing to show.
 	Value display.Bundle
 	// Err is nil on success.
 	Err *Error
 }
 
-// Execute runs one cell; calls must not overlap. number names the cell in
-// errors, and is 0 for one that is not counted. Cancelling ctx interrupts it.
+// Execute runs one cell, and returns when it has ended. Cancelling ctx interrupts it.
+// Errors call it by its number, as in "cell 3", or just "cell" if that is 0.
+// Calls must not overlap.
 func (e *Engine) Execute(ctx context.Context, number int, text string) Result {
 	name := "cell"
 	if number > 0 {
@@ -52,7 +54,8 @@ func (e *Engine) Execute(ctx context.Context, number int, text string) Result {
 	return e.RunFile(ctx, name, text)
 }
 
-// RunFile is Execute for text that errors call by name. Text that starts with
+// RunFile is Execute for the text of a file, which errors call by name.
+// Text that starts with
 // "package main" is a program, and its main function is called.
 func (e *Engine) RunFile(ctx context.Context, name, text string) Result {
 	if err := Verify(); err != nil {
@@ -101,8 +104,7 @@ func (e *Engine) warnOfDropped(results ...any) {
 	}
 }
 
-// runGo compiles and runs a source that has no magic that must stand between
-// compilations.
+// runGo compiles and runs a source as one unit. Its only magics are the inPlace ones.
 func (e *Engine) runGo(ctx context.Context, source *syntax.Source) Result {
 	run := e.newExecution()
 	body, err := e.compile(source, run)

@@ -14,9 +14,9 @@ import (
 	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
 )
 
-// patience is how long a cancelled cell gets to end. After that it is in a call
-// that cannot be cancelled, and is left to end when the call returns.
-const patience = 120 * time.Millisecond
+// cancelTimeout is how long a cancelled cell gets to end. After that it is in a
+// call that cannot be cancelled, and is left to end when the call returns.
+const cancelTimeout = 120 * time.Millisecond
 
 // An execution is one run of a cell's statements, on a goroutine of its own.
 type execution struct {
@@ -50,7 +50,7 @@ func (run *execution) run(ctx context.Context, body func()) *Error {
 	var err *Error
 	select {
 	case <-run.done:
-		machine.AwaitPanics(patience)
+		machine.AwaitPanics(cancelTimeout)
 	case err = <-run.background:
 	case <-ctx.Done():
 		err = newError(interruptedName, "the cell was interrupted")
@@ -103,7 +103,7 @@ func (run *execution) cancel() bool {
 	select {
 	case <-run.done:
 		return true
-	case <-time.After(patience):
+	case <-time.After(cancelTimeout):
 		scope.AwaitAtomic()
 		return false
 	}

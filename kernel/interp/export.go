@@ -5,7 +5,8 @@ import (
 	"github.com/gonabla/gonabla/kernel/interp/internal/export"
 )
 
-// A Cell is a code cell of a notebook, for Export.
+// A Cell is a code cell of a notebook, for [Export]: its Text, and MayFail if it is
+// tagged raises-exception.
 type Cell = export.Cell
 
 // Export returns cells as one Go program that prints what they print, or says

@@ -116,8 +116,8 @@ func TestExport(t *testing.T) {
 	write("main.go", "package main\nimport \"os\"\n"+imports+"func main() { map[string]func(){\n"+table+"}[os.Args[1]]() }\n")
 	write("go.mod", "module exported\ngo "+language+"\n")
 	write("go.work", fmt.Sprintf("go %s.0\nuse .\nuse %q\n", language, root))
-	build := exec.Command("go", "build", "-o", "all.exe", ".")
-	build.Env = append(os.Environ(), "GOWORK="+filepath.Join(folder, "go.work"), "GOFLAGS=")
+	build := exec.Command("go", "build", "-mod=readonly", "-ldflags=-s", "-o", "all.exe", ".")
+	build.Env = append(os.Environ(), "GOWORK="+filepath.Join(folder, "go.work"))
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
@@ -211,6 +211,7 @@ func TestExportRefuses(t *testing.T) {
 		{"cell 3, line 1: this may call a function literal, from cell 2", count, "go func() { for { println(n) } }()", retype},
 		{"cell 2, line 2: this may call a function literal, from cell 2", count, "defer func() { println(n) }()\n" + retype},
 		{"cell 4, line 1: this may call a function literal, from cell 3", count, "func wrap(f func()) func() { return func() { f() } }", "g := wrap(func() { println(n) })", retype},
+		{"cell 4, line 1: this may call a function literal, from cell 2", "type t int", "f := func() t { return 1 }", "type t uint", "f()"},
 		{"cell 3, line 1: b has changed with a name that it is computed from", "const a = 1\nconst b = 2 * a", "const a = 2", "b"},
 		{"cell 4, line 1: this may call t.String, which cell 3 changed", "type t int", `func (t) String() string { return "" }`, "type t uint", "t(1)"},
 		{"cell 2, line 2: this may call t.String, which cell 2 changed", "type t int\nfunc (t) String() string { return ``}", "type t int\nt(1)"},

@@ -16,7 +16,7 @@ type Completion struct {
 	Matches    []Match
 }
 
-// A Match is one way to finish a word.
+// A Match is one way to finish a word: its Text, and what a menu shows beside it.
 type Match = assist.Match
 
 // Complete returns the ways to finish the word at a byte offset. It may be called
@@ -28,8 +28,8 @@ func (e *Engine) Complete(text string, offset int) Completion {
 	return completion
 }
 
-// Inspect describes the name or the call at a byte offset, or returns nil. It may
-// be called while a cell runs.
+// Inspect describes the name or the call at a byte offset, by MIME type as
+// in a Result, or returns nil. It may be called while a cell runs.
 func (e *Engine) Inspect(text string, offset int) (bundle display.Bundle) {
 	_ = e.assist(text, func(a assist.Assistant) { bundle = a.Inspect(text, min(max(offset, 0), len(text))) })
 	return bundle

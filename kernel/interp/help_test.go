@@ -214,7 +214,11 @@ func TestHelpWithMangledCells(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/cases/*.txt")
 	pieces := strings.Fields("( ) { } [ ] . , ; : := \" ` ' /* // func type for case import % ! \xff é net. model")
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 600 {
+	count := 600
+	if testing.Short() {
+		count = 60
+	}
+	for range count {
 		text := strings.Join(readCells(t, paths[random.IntN(len(paths))]), "")
 		for range random.IntN(5) {
 			start := random.IntN(len(text) + 1)

@@ -15,15 +15,24 @@ import (
 	"github.com/gonabla/gonabla/runtime/vfs"
 )
 
-// A magic is a line of a cell that is not Go. It runs in one of three ways.
+// A magic is a line of a cell that is not Go, such as %who.
+//
+// To add one, write its function and give it a row in magics. %help, completion and the
+// check of its argument follow from the row. Export refuses a notebook that uses it,
+// until translateMagics in package export has a case for it.
 type magic struct {
+	// arguments is for the usage line: "" if it takes none, and in brackets if they are optional.
 	name, arguments, summary string
-	// inPlace runs among the cell's statements, on their goroutine.
+
+	// Exactly one of these functions is set.
+
+	// inPlace is the usual one. It runs among the cell's statements, prints to
+	// os.Stdout, and ends the cell by returning an error.
 	inPlace func(run *execution, argument string) error
 	// between changes what names mean, so the text before it is compiled and run
 	// first, and the text after it is compiled afterwards.
 	between func(e *Engine, ctx context.Context, argument string, depth int) Result
-	// whole takes the cell, of which it is the first item.
+	// whole is for a %% magic. It gets the cell that it opens; see splitCellMagic.
 	whole func(e *Engine, ctx context.Context, cell *syntax.Source, depth int) Result
 }
 
@@ -174,7 +183,7 @@ func reset(e *Engine, _ context.Context, argument string, _ int) Result {
 	bindings.Mutex.Lock()
 	defer bindings.Mutex.Unlock()
 	names, defined := strings.Fields(argument), e.session.Names()
-	for _, name := range names { // a slip forgets nothing
+	for _, name := range names { // so that a typo forgets nothing
 		if !slices.ContainsFunc(defined, func(known session.Name) bool { return known.Name == name }) {
 			return magicResult(errors.New(name + " is not defined"))
 		}

@@ -113,6 +113,9 @@ func TestTime(t *testing.T) {
 }
 
 func TestTimeit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("each timing takes most of a second")
+	}
 	n := newNotebook(t)
 	n.prints("count := 0\n%timeit count++\nfmt.Println(count > 1)", `\S+ \S+ per run \(median of \d batches of \d+; .*\)\ntrue\n`)
 	n.prints("%timeit len([]int{count}) // a value", ".* per run .*")

@@ -24,6 +24,9 @@ func TestRules(t *testing.T) {
 	if slices.Sort(rules); len(rules) == 0 || !slices.Equal(rules, programs) {
 		t.Fatalf("the rules need\n%v\nbut the programs are\n%v", rules, programs)
 	}
+	if testing.Short() {
+		t.Skip("runs the compiler")
+	}
 	for _, path := range programs {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".go"), func(t *testing.T) {
 			printsAsCompiled(t, path, readFile(t, path), exec.Command("go", "run", "-ldflags=-s", path))

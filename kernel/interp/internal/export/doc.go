@@ -6,5 +6,9 @@
 // when all are known, and until then the text holds a marker for each. The
 // program is then checked itself, so that what is returned compiles.
 //
+// A program cannot recompile its functions as a session does. A notebook whose output
+// could depend on that is refused (reach.go), as is one that could show that a type
+// was renamed, or had a method early (reflection.go).
+//
 // Callers hold bindings.Mutex.
 package export

@@ -46,8 +46,9 @@ type options struct {
 	// inPackageOrder has the cell's variables initialised as a package's are.
 	inPackageOrder bool
 	// wrapper holds a literal that is to be the new body of recompiled.
-	wrapper    *definition
-	recompiled *machine.Code
+	wrapper          *definition
+	recompiled       *machine.Code
+	recompilesMethod bool
 	// redefined are names that a running cell has changed, to derive from.
 	redefined []string
 	// everything puts all of the session's names in scope, and tolerates syntax errors.
@@ -173,8 +174,8 @@ func (c *Checked) visibleNames() map[string]meaning {
 	return visible
 }
 
-// supportText declares the functions that the engine adds calls to. Its import
-// is the signal that all files have scopes.
+// supportText declares the functions that the engine adds calls to. Its import makes
+// go/types call the importer once all files have scopes, which is when bindNames must run.
 const supportText = `import _ "scopes"; func show(...any) { for {} }; func defined(int) { for {} }; func magic(int) { for {} };` +
 	`func unread(string, error) { for {} }; func dropped(...any) { for {} }; func literal(string, any, ...any) any { for {} }`
 
@@ -260,7 +261,7 @@ func (c *Checked) typeCheck() bool {
 	return true
 }
 
-// isAllowed reports whether an error is one of those that a cell is excused.
+// isAllowed reports whether an error is one that cells may have, such as an unused variable.
 func (c *Checked) isAllowed(err types.Error) bool {
 	if err.Soft && (strings.Contains(err.Msg, "declared and not used") || strings.Contains(err.Msg, "defined and not used")) {
 		return true

@@ -172,9 +172,9 @@ func (c *Checked) derive(old *definition) *definition {
 	return d
 }
 
-// hasStandInBody reports whether a function is in the prelude without its own body,
+// hasStubBody reports whether a function is in the prelude without its own body,
 // which is then compiled at its first call.
-func (c *Checked) hasStandInBody(d *definition) bool {
+func (c *Checked) hasStubBody(d *definition) bool {
 	if d.isGeneric {
 		return c.badBodies[cmp.Or(c.derivedFrom[d], d)]
 	}

@@ -120,8 +120,10 @@ func (c *Checked) IsDerived(obj types.Object) bool {
 // the cell's function declarations or literals.
 func (c *Checked) Followed(function ast.Node) []string {
 	var text fragment
+	var signature map[string]mention
 	if node, ok := function.(*ast.FuncLit); ok {
-		text = c.literal(node, c.Info.TypeOf(node).(*types.Signature), nil).written
+		literal := c.literal(node, nil, nil)
+		text, signature = literal.written, literal.signature
 	}
 	for d, node := range c.written {
 		if node == function {
@@ -129,8 +131,7 @@ func (c *Checked) Followed(function ast.Node) []string {
 		}
 	}
 	_, followed := text.resolve(c.session.meaningOf)
-	slices.Sort(followed)
-	return followed
+	return slices.AppendSeq(followed, maps.Keys(signature))
 }
 
 // Identity returns, after Assume, the unique name of a top-level definition or of

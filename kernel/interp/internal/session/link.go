@@ -58,7 +58,7 @@ func (c *Checked) link() (body func(), problems []syntax.Diagnostic) {
 		}
 		switch r := c.newRoutine(f, fn, code); {
 		case r == nil:
-		case f.definition != nil && c.hasStandInBody(f.definition):
+		case f.definition != nil && c.hasStubBody(f.definition):
 			s.invalidate(r) // before a goroutine can call it
 		default:
 			compiled[r] = f
@@ -119,7 +119,7 @@ func (c *Checked) refreshInterfaces() {
 	}
 	wrapper, code := s.newDefinition(Function, "_refresh", nil), new(machine.Code)
 	wrapper.declaration = fragment{text: "func _() { _ = func(f func(...any)) { f(" + strings.Join(arguments, ", ") + ") } }", names: names}
-	if s.compileInto(code, wrapper) == nil {
+	if s.compileWrapper(options{wrapper: wrapper, recompiled: code}) == nil {
 		code.RefreshInterfaces()
 	}
 }

@@ -5,14 +5,14 @@ import (
 	"go/token"
 )
 
-// standInBody suits a function with any results.
-const standInBody = "{ for {} }"
+// stubBody suits a function with any results.
+const stubBody = "{ for {} }"
 
 // preludeText returns the fragment that stands for d in this cell's prelude.
 func (c *Checked) preludeText(d *definition) fragment {
-	if c.hasStandInBody(d) {
+	if c.hasStubBody(d) {
 		f := d.written
-		f.text, f.mentions = f.text[:d.outline.bodyAt]+standInBody, nil
+		f.text, f.mentions = f.text[:d.outline.bodyAt]+stubBody, nil
 		return f
 	}
 	if c.derivedFrom[d] != nil {
@@ -23,7 +23,7 @@ func (c *Checked) preludeText(d *definition) fragment {
 
 // buildPrelude parses the earlier definitions that the visible names need.
 func (c *Checked) buildPrelude(visible map[string]meaning) []*ast.File {
-	needed := &closure{current: c.current, text: c.preludeText, methods: c.keptMethods, seen: map[*definition]bool{}}
+	needed := &dependencies{current: c.current, text: c.preludeText, methods: c.keptMethods, seen: map[*definition]bool{}}
 	for _, d := range c.declared {
 		needed.seen[d] = true // the cell has them
 	}

@@ -56,7 +56,7 @@ func (u *users) sweep() {
 
 // track lists r under all that it depends on, where names mean what current says.
 func (s *Session) track(r *routine, current lookup) {
-	needed := &closure{
+	needed := &dependencies{
 		text:    func(d *definition) fragment { return d.declaration },
 		methods: func(d *definition) map[string]*definition { return d.methods },
 		current: current, seen: map[*definition]bool{},
@@ -74,6 +74,9 @@ func (s *Session) track(r *routine, current lookup) {
 	f.names = maps.Clone(f.names)
 	maps.Copy(f.names, r.typeNames)
 	follow(f)
+	for name := range r.signature {
+		s.users.add(name, versionOf(current(name)), r)
+	}
 	for _, d := range needed.definitions {
 		if d.kind == Type {
 			s.users.add(d.unique, "", r)
@@ -145,6 +148,9 @@ func (s *Session) recompile(r *routine, code *machine.Code) error {
 	if len(causes) == 0 {
 		causes = []string{cmp.Or(r.changedMethods, "a cell changed what it uses")}
 	}
+	if changed := changes(r.signature, s.meaningOf); changed != nil {
+		return fmt.Errorf("%s is out of date, since %s, which is in its signature; run the cell that made it again", r.subject, strings.Join(changed, " and "))
+	}
 	if r.obstacle != "" {
 		return fmt.Errorf("%s is out of date, since %s, and cannot be compiled apart from the function that declares %s; run the cell that made it again",
 			r.subject, strings.Join(causes, " and "), r.obstacle)
@@ -152,16 +158,16 @@ func (s *Session) recompile(r *routine, code *machine.Code) error {
 
 	wrapper := s.newDefinition(Function, "_recompiled", nil)
 	wrapper.declaration = r.wrapped()
-	if problems := s.compileInto(code, wrapper); problems != nil {
+	if problems := s.compileWrapper(options{wrapper: wrapper, recompiled: code, recompilesMethod: r.method != nil}); problems != nil {
 		return errors.New(explain(r.subject, causes, problems[0], cure))
 	}
 	return nil
 }
 
-// compileInto gives code the body of the first literal in a made-up function.
-func (s *Session) compileInto(code *machine.Code, wrapper *definition) []syntax.Diagnostic {
+// compileWrapper gives o.recompiled the body of the first literal in o.wrapper.
+func (s *Session) compileWrapper(o options) []syntax.Diagnostic {
 	return Guard(func() []syntax.Diagnostic {
-		_, problems := s.check(&syntax.Source{}, options{wrapper: wrapper, recompiled: code}).link()
+		_, problems := s.check(&syntax.Source{}, o).link()
 		return problems
 	})
 }

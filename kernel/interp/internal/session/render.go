@@ -33,7 +33,7 @@ func (c *Checked) render(obj types.Object) fragment {
 		if receiver := obj.Signature().Recv(); receiver != nil {
 			text = "func (" + r.typ(receiver.Type()) + ") " + obj.Name()
 		}
-		text += r.signature(obj.Signature()) + " " + standInBody
+		text += r.signature(obj.Signature()) + " " + stubBody
 	}
 	return fragment{text: text, names: r.names}
 }

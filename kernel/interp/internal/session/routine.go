@@ -32,6 +32,8 @@ type routine struct {
 	outline *outline
 	// method is set for a method, which follows its type's method of that name.
 	method *definition
+	// signature has the types and constants in a literal's signature. It cannot follow those.
+	signature map[string]mention
 
 	// These are types, written with the made-up names in typeNames.
 	typeArguments, parameters, results, captureTypes []string
@@ -63,6 +65,7 @@ type function struct {
 	written    fragment
 	outline    *outline
 	uses       map[string]meaning
+	signature  map[string]mention
 	// outer are the local names from outside a literal, and constants the
 	// declarations of those that are constants.
 	outer     []types.Object
@@ -105,28 +108,46 @@ func (c *Checked) findFunctions(files []*ast.File) map[ast.Node]*function {
 	}
 	constants := map[types.Object]*ast.GenDecl{}
 	for _, file := range files {
-		isTracked := file == c.prelude[c.wrapper] // the wrapper's first literal has a routine already
-		for node := range ast.Preorder(file) {
-			switch node := node.(type) {
-			case *ast.GenDecl:
-				if node.Tok == token.CONST {
-					for _, name := range definedBy(&ast.DeclStmt{Decl: node}) {
-						constants[c.Info.Defs[name]] = node
+		for _, declaration := range file.Decls {
+			var pinned map[string]*definition
+			isWrapper := file == c.prelude[c.wrapper]
+			if isWrapper {
+				pinned = c.pinnedInLiterals(c.wrapper.declaration, c.recompilesMethod)
+			} else if f := functions[declaration]; f != nil {
+				pinned = c.pinnedInLiterals(f.written, f.definition.kind == Method)
+			}
+			isTracked := isWrapper // its first literal has a routine already
+			for node := range ast.Preorder(declaration) {
+				switch node := node.(type) {
+				case *ast.GenDecl:
+					if node.Tok == token.CONST {
+						for _, name := range definedBy(&ast.DeclStmt{Decl: node}) {
+							constants[c.Info.Defs[name]] = node
+						}
 					}
+				case *ast.FuncLit:
+					if c.Info.TypeOf(node) != nil && !isTracked {
+						functions[node] = c.literal(node, constants, pinned)
+					}
+					isTracked = false
 				}
-			case *ast.FuncLit:
-				if signature, ok := c.Info.TypeOf(node).(*types.Signature); ok && !isTracked {
-					functions[node] = c.literal(node, signature, constants)
-				}
-				isTracked = false
 			}
 		}
 	}
 	return functions
 }
 
-func (c *Checked) literal(node *ast.FuncLit, signature *types.Signature, constants map[types.Object]*ast.GenDecl) *function {
-	f := &function{written: c.textOf(node), outline: outlineOf(node, node.Body, signature)}
+// pinnedInLiterals returns the types and constants that the literals in a function do not
+// follow. A method must go on working for old values, so its literals keep all that it
+// is pinned to. Those of a function keep only what is old already.
+func (c *Checked) pinnedInLiterals(function fragment, isMethod bool) map[string]*definition {
+	pinned := function.pinned()
+	maps.DeleteFunc(pinned, func(name string, d *definition) bool { return !isMethod && versionOf(c.current(name)) == d.version })
+	return pinned
+}
+
+func (c *Checked) literal(node *ast.FuncLit, constants map[types.Object]*ast.GenDecl, pinned map[string]*definition) *function {
+	f := &function{written: c.textOf(node), outline: outlineOf(node, node.Body, c.Info.TypeOf(node).(*types.Signature))}
 	roots := []ast.Node{node}
 	for i := 0; i < len(roots); i++ {
 		root := roots[i]
@@ -147,10 +168,13 @@ func (c *Checked) literal(node *ast.FuncLit, signature *types.Signature, constan
 
 	f.uses = c.namesIn(roots...)
 	inSignature := c.namesIn(node.Type)
+	f.signature = map[string]mention{}
 	f.written.setNames(f.uses, func(name string, d *definition) bool {
-		// An old definition here is one that the enclosing function is pinned to.
-		isOld := c.prelude[d] != nil && versionOf(c.current(name)) != d.version
-		return (d.kind == Type || d.kind == Constant) && (inSignature[name] != nil || isOld)
+		if (d.kind == Type || d.kind == Constant) && inSignature[name] != nil && pinned[name] != d {
+			f.signature[name] = mention{d.kind, d.version}
+			return true
+		}
+		return pinned[name] == d
 	})
 	return f
 }
@@ -158,7 +182,7 @@ func (c *Checked) literal(node *ast.FuncLit, signature *types.Signature, constan
 // newRoutine returns the routine for one instance of f, or nil if no cell can
 // change what it means.
 func (c *Checked) newRoutine(f *function, fn *ssa.Function, code *machine.Code) *routine {
-	r := &routine{code: weak.Make(code), written: f.written, outline: f.outline}
+	r := &routine{code: weak.Make(code), written: f.written, outline: f.outline, signature: f.signature}
 	rendered := renderer{c.definitions, map[string]meaning{}}
 	write := func(t types.Type) string {
 		if r.obstacle = cmp.Or(r.obstacle, c.localTypeIn(t)); r.obstacle != "" {
@@ -198,7 +222,7 @@ func (c *Checked) newRoutine(f *function, fn *ssa.Function, code *machine.Code) 
 	r.typeNames = rendered.names
 	isDefinition := func(m meaning) bool { _, ok := m.(*definition); return ok }
 	if len(r.written.mentions) == 0 && r.method == nil && !slices.ContainsFunc(slices.Collect(maps.Values(r.typeNames)), isDefinition) &&
-		(f.definition == nil || !c.hasStandInBody(f.definition)) {
+		(f.definition == nil || !c.hasStubBody(f.definition)) {
 		return nil
 	}
 	return r

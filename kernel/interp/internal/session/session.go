@@ -75,7 +75,7 @@ type definition struct {
 	written fragment
 	outline *outline // of a function or a method
 	// slot is the type of a variable, or the name and the type of a function. A
-	// redefinition in the same slot has the same storage.
+	// redefinition with the same slot shares its storage with the old one.
 	slot string
 	// version is equal for definitions that older code need not tell apart: for
 	// constants of one type and value, and for functions in one slot.
@@ -104,8 +104,8 @@ func (s *Session) newDefinition(kind Kind, name string, source *syntax.Source) *
 	return &definition{kind: kind, name: name, unique: unique, version: unique, source: source}
 }
 
-// closure collects definitions with all that they need.
-type closure struct {
+// dependencies collects definitions with all that they need.
+type dependencies struct {
 	current lookup
 	// text and methods give the fragment that a definition stands for, and a
 	// type's methods.
@@ -116,7 +116,7 @@ type closure struct {
 	seen        map[*definition]bool
 }
 
-func (c *closure) add(m meaning) {
+func (c *dependencies) add(m meaning) {
 	d, ok := m.(*definition)
 	if !ok || c.seen[d] || d.broken != "" {
 		return

@@ -10,9 +10,10 @@ import (
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 )
 
-// Forty short declarations, each twice the last, describe more than any machine
-// holds. The checker would expand them and cannot be stopped, so they are measured
-// first, by their text. A name counts as the largest of all that bear it.
+// In const a = "x"; const b = a + a; const c = b + b, each line doubles the last, and
+// forty lines describe more than any machine holds. Types can grow alike. The checker
+// would expand them and cannot be stopped, so their sizes are first estimated from the
+// text. Scopes are not known yet: if two constants are called a, the larger counts.
 const (
 	maxConstantBytes = 16 << 20
 	maxTypeParts     = 1_000_000
@@ -29,7 +30,7 @@ type sizer struct {
 	joined  int             // the bytes of all sums of string constants
 	open    map[string]bool // the types that are being expanded
 	parts   int
-	steps   int // also those for namesakes, which are not parts
+	steps   int // of expand, which tries every type of a name, though only one adds parts
 	tooDeep bool
 }
 

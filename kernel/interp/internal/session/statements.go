@@ -40,8 +40,9 @@ type statements struct {
 	// show is the call that will display it.
 	finalCall ast.Expr
 	show      *ast.CallExpr
-	// endOfStatements is a faulty last statement. Its error is the signal that
-	// the statements are checked and no function's body is yet.
+	// endOfStatements is a last statement that is wrong on purpose. go/types reports
+	// it once the statements are checked and before any function's body is, which is
+	// when promoteVariables must run.
 	endOfStatements ast.Stmt
 }
 
