@@ -197,12 +197,14 @@ func TestLargeCompiledAllocationEndsOnlyTheCell(t *testing.T) {
 		"bytes.Join(make([][]byte, 600), []byte(line));",
 		"io.Copy(new(strings.Builder), endless)",
 		"new(bytes.Buffer).ReadFrom(endless)",
+		"csv.NewReader(strings.NewReader(strings.Repeat(strings.Repeat(`,`, 999)+`\n`, 30_000))).ReadAll();",
 		"tensor.Ones(2600, 2600).Inverse();",
 	} {
 		if report := n.try(text).report; !strings.Contains(report, "out of memory") {
 			t.Errorf("%s gave %q", text, report)
 		}
 	}
+	n.expect(`r := csv.NewReader(strings.NewReader("a,b\nc,d")); r.ReuseRecord = true; r.ReadAll()`, "[[a b] [c d]]")
 	n.expect("var b bytes.Buffer; b.ReadFrom(strings.NewReader(`a`)); io.Copy(&b, strings.NewReader(`b`)); strings.Join([]string{b.String(), `c`}, `,`)", "ab,c")
 }
 

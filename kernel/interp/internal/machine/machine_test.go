@@ -185,3 +185,18 @@ func TestRuntimeErrorsHaveGosWords(t *testing.T) {
 		}
 	}
 }
+
+func TestLongLinkedListIsNotEncoded(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it fills a large stack")
+	}
+	type node struct{ Next *node }
+	var list *node
+	for range 5_000_000 {
+		list = &node{list}
+	}
+	failure := runCell(nil, func(unsafe.Pointer) { _, _ = override[func(any) ([]byte, error)]("encoding/json.Marshal")(list) })
+	if failure == nil || !strings.Contains(failure.Message, "nested more than") {
+		t.Errorf("got %+v", failure)
+	}
+}

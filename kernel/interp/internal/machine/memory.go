@@ -2,14 +2,17 @@ package machine
 
 import (
 	"bytes"
+	"encoding/csv"
 	"fmt"
 	"io"
 	"math/bits"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/gonabla/gonabla/internal/core/alloc"
 	"github.com/gonabla/gonabla/internal/core/scope"
@@ -99,6 +102,7 @@ func growthOverrides() map[string]any {
 		"(*bytes.Buffer).ReadFrom": func(b *bytes.Buffer, r io.Reader) (int64, error) {
 			return io.Copy(boundedBuffer{b}, struct{ io.Reader }{r}) // the struct hides r's WriteTo, which may call this
 		},
+		"(*encoding/csv.Reader).ReadAll": readRecords,
 		"os.ReadFile": func(name string) ([]byte, error) {
 			if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
 				Reserve(int(info.Size()), 1)
@@ -118,6 +122,27 @@ func join[S string | []byte](original func([]S, S) S, parts []S, separator S) S 
 	}
 	Reserve(length, 1)
 	return original(parts, separator)
+}
+
+// readRecords is csv.Reader.ReadAll, which can be stopped between records as a cell's own loop can.
+func readRecords(r *csv.Reader) (records [][]string, err error) {
+	for {
+		waitIfPaused()
+		scope.ExitIfCancelled()
+		record, err := r.Read()
+		if err == io.EOF { //nolint:errorlint // as in ReadAll, a wrapped EOF is a failure
+			return records, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if r.ReuseRecord {
+			record = slices.Clone(record)
+		}
+		if len(records) == cap(records) {
+			ReserveAppend(len(records)+1, cap(records), unsafe.Sizeof(record))
+		}
+		records = append(records, record)
+	}
 }
 
 // A buffer is a strings.Builder or a bytes.Buffer.

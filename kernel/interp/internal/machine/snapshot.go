@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"unsafe"
@@ -50,6 +51,9 @@ func mayHoldMapOrCycle(t reflect.Type) bool {
 	return false
 }
 
+// maxDepth keeps an encoder that follows a linked list from overflowing the stack.
+const maxDepth = 100_000
+
 // A walk makes one snapshot.
 type walk struct {
 	*traversal
@@ -91,6 +95,9 @@ func (w *walk) visit(v reflect.Value, outermost bool) reflect.Value {
 	}
 	if w.foundCycle = w.path[self]; w.foundCycle {
 		return reflect.Value{}
+	}
+	if w.encodes && len(w.path) == maxDepth {
+		panic(runtimeError(fmt.Sprintf("cannot encode a value that is nested more than %d deep: keep a long list in a slice", maxDepth)))
 	}
 	if w.path == nil {
 		w.path = map[reference]bool{}
