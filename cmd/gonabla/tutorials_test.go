@@ -25,11 +25,12 @@ var results = map[string][]string{
 	"03-convolutions.ipynb":  {`\[1 28 28 3\]`, `\[1 14 14 3\]`, `\ntest accuracy: 9\d\.\d%`},
 	"04-gpt.ipynb":           {`107,547 parameters`, `answered (9\d|100)% of 45 unseen stories`},
 	"05-debugging.ipynb": {
-		`loss: 0\.69`, `layer 0 .* vanishing`, `loss: 0\.0`, `24 NaN`,
+		`loss: 0\.69`, `layer 0 .* vanishing`, `loss: 0\.0`, `warning: at step 1, Sqrt: its gradient made the first NaN`, `24 NaN`,
 		`Sqrt: its gradient made the first NaN`, `Sqrt: its gradient made the first NaN`, `loss: [\d.]+e-`,
 	},
 	"06-graphs.ipynb": {
-		`Fused\[program=Exp,Add,Tanh\]`, `FusedMatMul\[program=Add,GELU`, `\[10 10\] \[10 10\]`, `\[0 5\]`,
+		`Fused\[program=Exp,Add,Tanh\]`, `FusedMatMul\[program=Add,GELU`, `\n2 calls`, `\[10 10\] \[10 10\]`, `\[0 5\]`,
+		`\[-0\.5 0\.5\]\n.* has no value`,
 		`1\.41421356237 0\.25 0\.1\n`, `\[\[6 8\]\]`, `return Square`, `\[1 0 1\]`, `\n0\.1  float64`, `\ntrue  bool`,
 	},
 	"07-derivatives.ipynb": {
@@ -53,6 +54,9 @@ var results = map[string][]string{
 const sharedLosses = `the loss fell from 0\.713\d to 0\.14[78]\d`
 
 func TestNbclientExecutesTheTutorials(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this test trains models")
+	}
 	j := newJupyter(t, "nbclient")
 	eachTutorial(t, func(t *testing.T, name string, content []byte) {
 		data := cmp.Or(os.Getenv("FASHION_MNIST_DIR"), fashionMNIST)
@@ -91,6 +95,9 @@ func TestTheManualListsTheTutorials(t *testing.T) {
 }
 
 func TestTheScalingTutorialRunsOnRanks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this test trains models")
+	}
 	const name = "10-scaling.ipynb"
 	out, err := mpitest.Command(t, 2, "gonabla", "run", glob(t, "notebooks", name)[0]).CombinedOutput()
 	if err != nil {
