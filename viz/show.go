@@ -11,6 +11,7 @@ import (
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/chart"
@@ -52,6 +53,10 @@ func render(value any) display.Bundle {
 		return unlessNil(v, func(b *ProgressBar) display.Bundle { return b.output.asValue() })
 	case *gradients.Tape:
 		return unlessNil(v, tapeBundle)
+	case *graph.Graph:
+		return unlessNil(v, graphBundle)
+	case *graph.Function:
+		return unlessNil(v, functionBundle)
 	case *plot.Plot:
 		return unlessNil(v, plotBundle)
 	case image.Image:

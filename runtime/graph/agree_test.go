@@ -13,6 +13,7 @@ import (
 	"github.com/gonabla/gonabla/internal/testkit/opsample"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph"
+	"github.com/gonabla/gonabla/runtime/graph/internal/exec"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/graph/internal/trace"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -111,7 +112,7 @@ func unoptimised(f func([]T) []T) func([]T) []T {
 	return func(xs []T) []T {
 		outputs := []ir.Output{ir.OutputOf(raw.Inner(xs[0])), ir.OutputOf(raw.Inner(xs[1]))}
 		traced, _ := trace.Record(func(xs []*eager.Tensor) []*eager.Tensor { return raw.Inners(f(raw.Publics(xs))) }, outputs)
-		return raw.Publics(ir.Plan(traced).Run(raw.Inners(xs)))
+		return raw.Publics(exec.NewProgram(traced, nil).Run(raw.Inners(xs)))
 	}
 }
 

@@ -13,10 +13,12 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/gonabla/gonabla/internal/core/compiler"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/runtime/graph/internal/exec"
+	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/graph/internal/lazy"
+	"github.com/gonabla/gonabla/runtime/graph/internal/partition"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
@@ -29,13 +31,27 @@ import (
 // Using one that f stores only on later calls is an error.
 //
 // The result is safe to call from several goroutines if f is. Under a tape it calls f itself.
-func Compile[F any](f F) F { return compiler.Compile(f).(F) }
+func Compile[F any](f F) F { return CompileAny(f).(F) }
 
-func init() { compiler.Compile = compile }
-
-func compile(f any) any {
+// CompileAny is [Compile] for a function whose type is known only at run time.
+func CompileAny(f any) any {
 	c := &compiled{f: functionOf("Compile", f), position: scope.Caller(), plans: lazy.NewCache(plan)}
 	return reflect.MakeFunc(c.f.Type(), c.call).Interface()
+}
+
+// plan is the lazy.Planner of compiled functions. It optimises a graph as a whole, and
+// then places and partitions it if it spans workers.
+func plan(g *ir.Graph) (runner *exec.Runner, valid func() bool) {
+	passes, copiesSilently := registered.Load(), eager.CopiesSilently()
+	g = optimize(g)
+	held := g.Holdings()
+	// Under another policy each op must make its own copies, to warn of them or refuse.
+	if copiesSilently && partition.Spans(g) {
+		g = partition.Split(partition.Place(g))
+	}
+	return exec.NewRunner(g, optimize), func() bool {
+		return registered.Load() == passes && eager.CopiesSilently() == copiesSilently && !held.Lost()
+	}
 }
 
 func functionOf(op string, f any) reflect.Value {
@@ -71,7 +87,7 @@ type compiled struct {
 
 func (c *compiled) call(arguments []reflect.Value) (results []reflect.Value) {
 	state := scope.Current()
-	if runEagerly.Load() || eager.Inspecting() || state.Tracing() != nil || slices.ContainsFunc(state.Handlers, seesOps) {
+	if runEagerly.Load() || eager.Inspecting() || state.Tracing() != nil || slices.ContainsFunc(state.Handlers, lazy.SeesOps) {
 		return invoke(c.f, arguments)
 	}
 	number := c.calls.Add(1)
@@ -83,12 +99,6 @@ func (c *compiled) call(arguments []reflect.Value) (results []reflect.Value) {
 		c.notePlanning(number, cause)
 	}
 	return results
-}
-
-// seesOps reports whether a handler needs each op as the function made it, as a tape does.
-func seesOps(h scope.Handler) bool {
-	_, intercepts := h.(eager.Interceptor)
-	return intercepts && !h.Closed() && eager.ScopeDevice(h) == nil
 }
 
 func invoke(f reflect.Value, arguments []reflect.Value) []reflect.Value {

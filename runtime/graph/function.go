@@ -1,105 +1,39 @@
 package graph
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/runtime/graph/internal/exec"
+	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
+	"github.com/gonabla/gonabla/runtime/graph/internal/trace"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
 // A Function is a graph of its own, with inputs and outputs. It does not change, though the variables that it holds may.
-type Function struct {
-	name            string
-	body            *Graph
-	inputs, outputs []Output
-	instances       instances
-}
-
-func newFunction(name string, inputs []Spec) *Function {
-	f := &Function{name: name, body: new(Graph)}
-	for _, spec := range inputs {
-		f.inputs = append(f.inputs, f.body.add(NodeDef{Op: inputOp, Attrs: map[string]any{"spec": spec}}).Output(0))
-	}
-	return f
-}
-
-// Function copies a part of the graph as a function: what the outputs and the targets
-// depend on, back to the inputs, which may be the outputs of any nodes.
-func (g *Graph) Function(name string, inputs, outputs []Output, targets ...*Node) (f *Function, err error) {
-	const op = "Function"
-	defer status.Catch(&err)
-	g.needOutputs(op, slices.Concat(inputs, outputs))
-	g.needNodes(op, targets)
-	return g.extract(name, inputs, outputs, g.needed(inputs, outputs, targets), nil), nil
-}
+type Function struct{ graph ir.Graph }
 
 // Name returns the function's name.
-func (f *Function) Name() string { return f.name }
+func (f *Function) Name() string { return f.graph.Name }
 
 // Nodes returns the function's nodes in order, its inputs first.
-func (f *Function) Nodes() []*Node { return f.body.Nodes() }
+func (f *Function) Nodes() []*Node { return viewNodes(f.graph.Nodes) }
 
 // Inputs returns the outputs of the function's Input nodes.
-func (f *Function) Inputs() []Output { return slices.Clone(f.inputs) }
+func (f *Function) Inputs() []Output { return viewOutputs(ir.Values(f.graph.Parameters)) }
 
 // Outputs returns the function's results.
-func (f *Function) Outputs() []Output { return slices.Clone(f.outputs) }
+func (f *Function) Outputs() []Output { return viewOutputs(f.graph.Results) }
+
+// String returns the function as debug text.
+func (f *Function) String() string { return f.graph.Listing() }
 
 // Call runs all of the function's nodes, op by op. For speed, use Compile(f.Call),
 // which runs them as one optimised plan.
 func (f *Function) Call(inputs ...*tensor.Tensor) (outputs []*tensor.Tensor) {
-	f.needCount(len(inputs))
-	for i, o := range f.inputs {
-		needFits(f.name, o, inputs[i])
-	}
-	if outputs, ok := f.inline(inputs); ok {
-		return outputs
-	}
-	values := map[Output]*tensor.Tensor{}
-	for i, o := range f.inputs {
-		values[o] = inputs[i]
-	}
-	var written []*eager.Tensor
-	if f.body.stateful {
-		written = f.variables(slices.Clip(raw.Inners(inputs)), map[*Function]bool{})
-	}
-	eager.Step(written, func() { outputs = evaluate(f.body.nodes[len(f.inputs):], values, f.outputs) })
-	return outputs
-}
-
-// variables appends those that the function holds, and the functions within it that have not been seen.
-func (f *Function) variables(list []*eager.Tensor, seen map[*Function]bool) []*eager.Tensor {
-	seen[f] = true
-	for _, n := range f.body.nodes {
-		if x, _ := n.def.Attrs["value"].(*tensor.Tensor); x != nil && x.IsVariable() {
-			list = append(list, raw.Inner(x))
-		}
-		for _, inner := range n.functions {
-			if !seen[inner] {
-				list = inner.variables(list, seen)
-			}
-		}
-	}
-	return list
-}
-
-func (f *Function) needCount(inputs int) {
-	if inputs != len(f.inputs) {
-		failf(f.name, "takes %d inputs, not %d", len(f.inputs), inputs)
-	}
-}
-
-func (f *Function) needSpecs(specs []Spec) {
-	f.needCount(len(specs))
-	for i, o := range f.inputs {
-		if _, ok := o.Spec().merge(specs[i]); !ok {
-			failf(f.name, "%v is %v, but was given %v", o, o.Spec(), specs[i])
-		}
-	}
+	return raw.Publics(exec.Call(&f.graph, raw.Inners(inputs)))
 }
 
 // Rewrite returns a changed copy of the function. For each node but the inputs, in order, edit is
@@ -107,35 +41,40 @@ func (f *Function) needSpecs(specs []Spec) {
 // node, or else the outputs that replace its own, which may be those of nodes that it adds.
 func (f *Function) Rewrite(edit func(g *Graph, def NodeDef) ([]Output, error)) (rewritten *Function, err error) {
 	defer status.Catch(&err)
-	rewritten = f.body.extract(f.name, f.inputs, f.outputs, f.body.nodes[len(f.inputs):], edit)
-	if i := slices.IndexFunc(rewritten.body.nodes[len(f.inputs):], func(n *Node) bool { return n.def.Op == inputOp }); i >= 0 {
-		failf("Rewrite", "a function cannot gain inputs")
-	}
-	return rewritten, nil
-}
-
-// String returns the function as debug text.
-func (f *Function) String() string { return f.text(map[*Function]bool{}) }
-
-// text has the functions of each Cond and While under their node, unless they have been shown.
-func (f *Function) text(shown map[*Function]bool) string {
-	var text strings.Builder
-	var inputs, outputs []string
-	for _, o := range f.inputs {
-		inputs = append(inputs, fmt.Sprint(o, " ", o.Spec()))
-	}
-	for _, o := range f.outputs {
-		outputs = append(outputs, o.String())
-	}
-	fmt.Fprintf(&text, "func %s(%s) {\n", f.name, strings.Join(inputs, ", "))
-	for _, n := range f.body.nodes[len(f.inputs):] {
-		fmt.Fprintf(&text, "\t%v\n", n)
-		for _, inner := range n.functions {
-			if (n.def.Op == condOp || n.def.Op == whileOp) && !shown[inner] {
-				shown[inner] = true
-				text.WriteString("\t\t" + strings.ReplaceAll(inner.text(shown), "\n", "\n\t\t") + "\n")
+	var editor ir.Editor
+	if edit != nil {
+		editor = func(g *ir.Graph, def ir.Def) []ir.Value {
+			outputs, err := edit(viewGraph(g), viewDef(def))
+			if err != nil {
+				panic(status.Errorf(status.CodeOf(err), "Rewrite", "at node %q: %w", def.Name, err))
 			}
+			return innerValues(outputs)
 		}
 	}
-	return text.String() + strings.TrimRight("\treturn "+strings.Join(outputs, ", "), " ") + "\n}"
+	g, inputs := &f.graph, len(f.graph.Parameters)
+	g = g.Extract(g.Name, ir.Values(g.Parameters), g.Results, g.Nodes[inputs:], editor)
+	if slices.ContainsFunc(g.Nodes[inputs:], func(n *ir.Node) bool { return n.Kind == ir.Parameter }) {
+		failf("Rewrite", "a function cannot gain inputs")
+	}
+	return viewFunction(g), nil
+}
+
+// Optimized returns the function as Compile would run it on the default device. The shapes
+// of its inputs must be fully known. The result is for running and looking at, not for gradients.
+func (f *Function) Optimized() (optimized *Function, err error) {
+	defer status.Catch(&err)
+	var parameters []ir.Output
+	for _, v := range ir.Values(f.graph.Parameters) {
+		if v.Spec().IsPartial() {
+			failf("Optimized", "input %v is %v; trace the function's Call for one shape first", v, v.Spec())
+		}
+		parameters = append(parameters, ir.Output{Spec: v.Spec(), Device: eager.DefaultDevice()})
+	}
+	return viewFunction(optimize(f.concrete(parameters)).Named(f.Name())), nil
+}
+
+// concrete returns the function's graph for parameters that are fully known, by tracing a call.
+func (f *Function) concrete(parameters []ir.Output) (g *ir.Graph) {
+	eager.WithPrecision(false, func() { g, _ = trace.Record(exec.Caller(&f.graph), parameters) }) // it has its casts already
+	return g
 }

@@ -1,12 +1,9 @@
 package graph_test
 
 import (
-	"encoding/xml"
 	"fmt"
-	"strings"
 	"testing"
 
-	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -161,19 +158,6 @@ func TestFunctionsAndImport(t *testing.T) {
 	isError(t, errorOf(host.Import(g, "in", nil)), status.InvalidArgument, "in/a")
 	prints(t, host, before)
 	prints(t, must(host.Run(feeds{x: two, imported[c]: three}, outputs{imported[called]})), "[11]")
-}
-
-func TestPicture(t *testing.T) {
-	g := new(graph.Graph)
-	apply(g, "Neg", input(g, "<b>&", spec(2)))
-	var picture struct {
-		Titles []string `xml:"g>title"`
-	}
-	must(0, xml.Unmarshal([]byte(display.Render(g)["image/svg+xml"]), &picture))
-	prints(t, strings.Join(picture.Titles, "\n"), g.String())
-	if display.Render(new(graph.Graph))["image/svg+xml"] == "" {
-		t.Error("an empty graph has no picture")
-	}
 }
 
 func TestNodesThatTakeFunctions(t *testing.T) {

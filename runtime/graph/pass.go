@@ -81,18 +81,22 @@ func usesDeviceType(g *ir.Graph, kind string) bool {
 }
 
 func (p Pass) apply(g *ir.Graph) *ir.Graph {
-	f, err := p.Optimize(functionFrom(g))
+	given := viewFunction(g.Clone().Named(tracedName))
+	f, err := p.Optimize(given)
 	if err != nil {
 		panic(status.Errorf(status.CodeOf(err), p.Name, "the pass failed: %w", err))
 	}
 	if f == nil {
 		failf(p.Name, "the pass returned no function")
 	}
+	if f == given {
+		return g
+	}
 	var parameters []ir.Output
 	for _, n := range g.Parameters {
 		parameters = append(parameters, n.Outputs[0])
 	}
-	result := f.retrace(parameters)
+	result := f.concrete(parameters)
 	if !slices.EqualFunc(g.Results, result.Results, func(a, b ir.Value) bool { return a.Output().Equal(b.Output()) }) {
 		failf(p.Name, "the pass changed the number, dtypes, shapes or devices of the function's outputs")
 	}
@@ -104,8 +108,8 @@ func (p Pass) apply(g *ir.Graph) *ir.Graph {
 
 func stateChanges(g *ir.Graph) (names []string) {
 	for _, n := range g.Nodes {
-		if n.Kind == ir.Effect || n.Kind == ir.Primitive && n.Op.Def().Writes != nil {
-			names = append(names, n.Name())
+		if n.Stateful() && n.Functions == nil {
+			names = append(names, n.OpName())
 		}
 		for _, function := range n.Functions {
 			names = append(names, stateChanges(function)...)

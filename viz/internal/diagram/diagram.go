@@ -1,6 +1,6 @@
 // Package diagram lays out and draws a directed graph of boxes, from the top down.
-// It knows nothing of what the boxes stand for. It is meant for up to a hundred
-// or so: fold a larger graph first.
+// It knows nothing of what the boxes stand for. Tapes and graph.Functions are both
+// drawn with it. It is meant for a few hundred at most: fold a larger graph first.
 package diagram
 
 import (

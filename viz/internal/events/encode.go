@@ -60,22 +60,22 @@ func histogramTags(params []history.Param) []string {
 func text(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
 
 func event(at time.Time, step int) message {
-	return message{}.withDouble(eventTime, float64(at.UnixMicro())/1e6).withInt(eventStep, step)
+	return message{}.WithDouble(eventTime, float64(at.UnixMicro())/1e6).WithInts(eventStep, step)
 }
 
-func tagged(tag string) message { return message{}.with(valueTag, []byte(text(tag))) }
+func tagged(tag string) message { return message{}.With(valueTag, []byte(text(tag))) }
 
 func appendSummary(file []byte, at time.Time, step int, values ...message) []byte {
 	var summary message
 	for _, value := range values {
-		summary = summary.with(summaryValue, value)
+		summary = summary.With(summaryValue, value)
 	}
-	return appendRecord(file, event(at, step).with(eventSummary, summary))
+	return appendRecord(file, event(at, step).With(eventSummary, summary))
 }
 
 func ownValue(tag string, tensor message) message {
-	metadata := message{}.with(metadataPlugin, message{}.with(pluginName, []byte(plugin)))
-	return tagged(tag).with(valueTensor, tensor).with(valueMetadata, metadata)
+	metadata := message{}.With(metadataPlugin, message{}.With(pluginName, []byte(plugin)))
+	return tagged(tag).With(valueTensor, tensor).With(valueMetadata, metadata)
 }
 
 // preamble returns the start of a file.
@@ -86,13 +86,13 @@ func preamble(title string, params []history.Param) []byte {
 	}
 	described, _ := json.Marshal(d) // strings and ints cannot fail
 	now := time.Now()
-	file := appendRecord(nil, event(now, 0).with(eventVersion, []byte("brain.Event:2")))
-	return appendSummary(file, now, 0, ownValue(runTag, message{}.withInt(tensorType, typeString).with(tensorStrings, described)))
+	file := appendRecord(nil, event(now, 0).With(eventVersion, []byte("brain.Event:2")))
+	return appendSummary(file, now, 0, ownValue(runTag, message{}.WithInts(tensorType, typeString).With(tensorStrings, described)))
 }
 
 // appendRestart adds the event that voids all earlier ones from a step on.
 func appendRestart(file []byte, step int) []byte {
-	return appendRecord(file, event(time.Now(), step).with(eventSession, message{}.withInt(sessionStatus, sessionStart)))
+	return appendRecord(file, event(time.Now(), step).With(eventSession, message{}.WithInts(sessionStatus, sessionStart)))
 }
 
 // A Scalar is a named number at a step.
@@ -104,9 +104,9 @@ type Scalar struct {
 }
 
 func (s Scalar) value() message {
-	value := tagged(s.Name).withFloat(valueNumber, float32(s.Value))
+	value := tagged(s.Name).WithFloat(valueNumber, float32(s.Value))
 	if float64(float32(s.Value)) != s.Value && !math.IsNaN(s.Value) {
-		value = value.withDouble(valueExact, s.Value)
+		value = value.WithDouble(valueExact, s.Value)
 	}
 	return value
 }
@@ -145,14 +145,14 @@ func appendSample(file []byte, at time.Time, sample history.Sample, tags []strin
 		}
 		sizes = append(sizes, r.Gradient, r.Weight, r.Update)
 		if r.Weights.Counts != nil {
-			values = append(values, tagged(weightTags+tags[i]).with(valueHistogram, encodeHistogram(r.Weights)))
+			values = append(values, tagged(weightTags+tags[i]).With(valueHistogram, encodeHistogram(r.Weights)))
 		}
 		if r.Gradients.Counts != nil {
-			values = append(values, tagged(gradientTags+tags[i]).with(valueHistogram, encodeHistogram(r.Gradients)))
+			values = append(values, tagged(gradientTags+tags[i]).With(valueHistogram, encodeHistogram(r.Gradients)))
 		}
 	}
-	shape := message{}.with(shapeAxis, message{}.withInt(axisSize, len(sizes)))
-	values[0] = ownValue(sampleTag, message{}.withInt(tensorType, typeDouble).with(tensorShape, shape).withDoubles(tensorDoubles, sizes))
+	shape := message{}.With(shapeAxis, message{}.WithInts(axisSize, len(sizes)))
+	values[0] = ownValue(sampleTag, message{}.WithInts(tensorType, typeDouble).With(tensorShape, shape).WithDoubles(tensorDoubles, sizes))
 	return appendSummary(file, at, sample.Step, values...)
 }
 
@@ -171,7 +171,7 @@ func encodeHistogram(h history.Histogram) message {
 		limits, buckets = append(limits, at(float64(i+1))), append(buckets, n)
 		total, sum, squares = total+n, sum+n*middle, squares+n*middle*middle
 	}
-	return message{}.withDouble(histogramMin, h.Min).withDouble(histogramMax, h.Max).
-		withDouble(histogramCount, total).withDouble(histogramSum, sum).withDouble(histogramSquares, squares).
-		withDoubles(histogramLimits, limits).withDoubles(histogramBuckets, buckets)
+	return message{}.WithDouble(histogramMin, h.Min).WithDouble(histogramMax, h.Max).
+		WithDouble(histogramCount, total).WithDouble(histogramSum, sum).WithDouble(histogramSquares, squares).
+		WithDoubles(histogramLimits, limits).WithDoubles(histogramBuckets, buckets)
 }

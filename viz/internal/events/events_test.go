@@ -18,7 +18,7 @@ func sampleFile() []byte {
 	sample := history.Sample{Step: 1, Readings: []history.Reading{{Gradient: math.NaN(), Weights: h}, {Absent: true}}}
 	file := appendRestart(preamble("title", sampleParams), 1)
 	file = appendSample(file, time.Now(), sample, histogramTags(sampleParams), nil)
-	file = appendSummary(file, time.Now(), 2, tagged("h").with(valueHistogram, encodeHistogram(h)))
+	file = appendSummary(file, time.Now(), 2, tagged("h").With(valueHistogram, encodeHistogram(h)))
 	return appendSummary(file, time.Now(), 2, Scalar{Name: "loss", Value: 0.5}.value())
 }
 
@@ -51,7 +51,7 @@ func TestALengthBeyondTheFileAllocatesNothing(t *testing.T) {
 }
 
 func TestANewerVersionIsRefused(t *testing.T) {
-	file := appendSummary(nil, time.Now(), 0, ownValue(runTag, message{}.with(tensorStrings, []byte(`{"params": 1, "version": 2}`))))
+	file := appendSummary(nil, time.Now(), 0, ownValue(runTag, message{}.With(tensorStrings, []byte(`{"params": 1, "version": 2}`))))
 	reader := NewReader("")
 	feed(reader, "file", file)
 	if reader.refusal == nil || !strings.Contains(reader.refusal.Error(), "version 2") {

@@ -182,12 +182,12 @@ func (r *Reader) add(uri string, read *progress, event message) {
 
 // readPreamble reports whether an event is one of those that start a file.
 func (r *Reader) readPreamble(read *progress, event message) bool {
-	value := event.get(eventSummary).get(summaryValue)
-	if string(value.get(valueTag)) != runTag {
-		return event.get(eventVersion) != nil
+	value := event.Get(eventSummary).Get(summaryValue)
+	if string(value.Get(valueTag)) != runTag {
+		return event.Get(eventVersion) != nil
 	}
 	var d description
-	err := json.Unmarshal(value.get(valueTensor).get(tensorStrings), &d)
+	err := json.Unmarshal(value.Get(valueTensor).Get(tensorStrings), &d)
 	if d.Version > version {
 		r.refusal = status.Errorf(status.Unimplemented, "", "the run is of version %d, and this gonabla reads up to version %d; open it with a newer one", d.Version, version)
 	} else if err == nil {

@@ -11,13 +11,10 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"iter"
-	"math"
 	"math/bits"
 
-	"google.golang.org/protobuf/encoding/protowire"
-
 	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/format/protomsg"
 )
 
 // The fields of TensorBoard's messages.
@@ -101,83 +98,4 @@ func readRecords(file io.ReaderAt, offset *int64, size int64, visit func(message
 	return nil
 }
 
-// A message is an encoded protocol buffer. It is read up to its first malformed field.
-type message []byte
-
-func (m message) with(field protowire.Number, payload []byte) message {
-	return protowire.AppendBytes(protowire.AppendTag(m, field, protowire.BytesType), payload)
-}
-
-func (m message) withInt(field protowire.Number, n int) message {
-	return protowire.AppendVarint(protowire.AppendTag(m, field, protowire.VarintType), uint64(n))
-}
-
-func (m message) withFloat(field protowire.Number, x float32) message {
-	return protowire.AppendFixed32(protowire.AppendTag(m, field, protowire.Fixed32Type), math.Float32bits(x))
-}
-
-func (m message) withDouble(field protowire.Number, x float64) message {
-	return protowire.AppendFixed64(protowire.AppendTag(m, field, protowire.Fixed64Type), math.Float64bits(x))
-}
-
-func (m message) withDoubles(field protowire.Number, xs []float64) message {
-	packed := make([]byte, 0, 8*len(xs))
-	for _, x := range xs {
-		packed = protowire.AppendFixed64(packed, math.Float64bits(x))
-	}
-	return m.with(field, packed)
-}
-
-// all yields the payload of each occurrence of a field.
-func (m message) all(field protowire.Number) iter.Seq[message] {
-	return func(yield func(message) bool) {
-		for rest := m; len(rest) > 0; {
-			number, kind, n := protowire.ConsumeTag(rest)
-			if n < 0 || kind == protowire.StartGroupType {
-				return
-			}
-			size := protowire.ConsumeFieldValue(number, kind, rest[n:])
-			if size < 0 {
-				return
-			}
-			payload := rest[n : n+size]
-			if rest = rest[n+size:]; kind == protowire.BytesType {
-				payload, _ = protowire.ConsumeBytes(payload)
-			}
-			if number == field && !yield(payload) {
-				return
-			}
-		}
-	}
-}
-
-// get returns the payload of a field, or nil.
-func (m message) get(field protowire.Number) (last message) {
-	for payload := range m.all(field) {
-		last = payload
-	}
-	return last
-}
-
-func (m message) integer(field protowire.Number) int {
-	n, _ := protowire.ConsumeVarint(m.get(field))
-	return int(n)
-}
-
-// numbers returns a field of floats of 4 or 8 bytes, packed or not.
-func (m message) numbers(field protowire.Number, width int) (xs []float64) {
-	for payload := range m.all(field) {
-		for ; len(payload) >= width; payload = payload[width:] {
-			if width == 4 {
-				xs = append(xs, float64(math.Float32frombits(binary.LittleEndian.Uint32(payload))))
-			} else {
-				xs = append(xs, math.Float64frombits(binary.LittleEndian.Uint64(payload)))
-			}
-		}
-	}
-	return xs
-}
-
-func (m message) double(field protowire.Number) float64 {
-	return append(m.numbers(field, 8), 0)[0]
-}
+type message = protomsg.Message

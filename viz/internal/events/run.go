@@ -92,10 +92,10 @@ func (r *run) rewind(t *track, step int) {
 }
 
 // stepOf keeps a step within what a browser can count.
-func stepOf(event message) int { return min(max(event.integer(eventStep), 0), 1<<53) }
+func stepOf(event message) int { return min(max(event.Int(eventStep), 0), 1<<53) }
 
 func isRestart(event message) bool {
-	return event.get(eventSession).integer(sessionStatus) == sessionStart
+	return event.Get(eventSession).Int(sessionStatus) == sessionStart
 }
 
 func (r *run) add(event message) {
@@ -108,21 +108,21 @@ func (r *run) add(event message) {
 			}
 		}
 	}
-	summary := event.get(eventSummary)
-	for value := range summary.all(summaryValue) {
-		tag, tensor := string(value.get(valueTag)), value.get(valueTensor)
+	summary := event.Get(eventSummary)
+	for value := range summary.All(summaryValue) {
+		tag, tensor := string(value.Get(valueTag)), value.Get(valueTensor)
 		switch kind := r.pluginOf(tag, value); {
 		case kind == plugin && tag == sampleTag:
 			r.addSample(step, numbersOf(tensor), summary)
 			return
-		case value.get(valueExact) != nil:
-			r.addScalar(tag, step, value.numbers(valueExact, 8))
-		case value.get(valueNumber) != nil:
-			r.addScalar(tag, step, value.numbers(valueNumber, 4))
+		case value.Get(valueExact) != nil:
+			r.addScalar(tag, step, value.Doubles(valueExact))
+		case value.Get(valueNumber) != nil:
+			r.addScalar(tag, step, value.Floats(valueNumber))
 		case kind == "scalars":
 			r.addScalar(tag, step, numbersOf(tensor))
-		case value.get(valueHistogram) != nil:
-			r.addHistogram(tag, step, bucketsOf(value.get(valueHistogram)))
+		case value.Get(valueHistogram) != nil:
+			r.addHistogram(tag, step, bucketsOf(value.Get(valueHistogram)))
 		case kind == "histograms":
 			r.addHistogram(tag, step, numbersOf(tensor))
 		}
@@ -130,7 +130,7 @@ func (r *run) add(event message) {
 }
 
 func (r *run) pluginOf(tag string, value message) string {
-	name := string(value.get(valueMetadata).get(metadataPlugin).get(pluginName))
+	name := string(value.Get(valueMetadata).Get(metadataPlugin).Get(pluginName))
 	if name == "" {
 		return r.plugins[tag]
 	}
@@ -145,11 +145,11 @@ func (r *run) pluginOf(tag string, value message) string {
 
 // numbersOf returns the elements of a tensor of floats.
 func numbersOf(tensor message) []float64 {
-	switch tensor.integer(tensorType) {
+	switch tensor.Int(tensorType) {
 	case typeFloat:
-		return append(tensor.numbers(tensorContent, 4), tensor.numbers(tensorFloats, 4)...)
+		return append(tensor.Floats(tensorContent), tensor.Floats(tensorFloats)...)
 	case typeDouble:
-		return append(tensor.numbers(tensorContent, 8), tensor.numbers(tensorDoubles, 8)...)
+		return append(tensor.Doubles(tensorContent), tensor.Doubles(tensorDoubles)...)
 	}
 	return nil
 }
@@ -178,14 +178,14 @@ func (r *run) addSample(step int, sizes []float64, summary message) {
 		return
 	}
 	histograms := map[string]history.Histogram{}
-	for value := range summary.all(summaryValue) {
-		encoded := value.get(valueHistogram)
-		h := history.Histogram{Min: encoded.double(histogramMin), Max: encoded.double(histogramMax)}
-		for _, count := range encoded.numbers(histogramBuckets, 8) {
+	for value := range summary.All(summaryValue) {
+		encoded := value.Get(valueHistogram)
+		h := history.Histogram{Min: encoded.Double(histogramMin), Max: encoded.Double(histogramMax)}
+		for _, count := range encoded.Doubles(histogramBuckets) {
 			h.Counts = append(h.Counts, wholeCount(count))
 		}
 		if shade.Finite(h.Min) && shade.Finite(h.Max) {
-			histograms[string(value.get(valueTag))] = h
+			histograms[string(value.Get(valueTag))] = h
 		}
 	}
 	sample := history.Sample{Step: step, Rate: sizes[0]}
@@ -209,8 +209,8 @@ func wholeCount(count float64) int {
 
 // bucketsOf returns the left edge, the right edge and the count of each bucket, as a histogram's tensor has them.
 func bucketsOf(histogram message) (buckets []float64) {
-	low, high := histogram.double(histogramMin), histogram.double(histogramMax)
-	limits, counts := histogram.numbers(histogramLimits, 8), histogram.numbers(histogramBuckets, 8)
+	low, high := histogram.Double(histogramMin), histogram.Double(histogramMax)
+	limits, counts := histogram.Doubles(histogramLimits), histogram.Doubles(histogramBuckets)
 	left := low
 	for i := range min(len(limits), len(counts)) {
 		right := min(max(limits[i], low), high)

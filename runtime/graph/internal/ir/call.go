@@ -12,9 +12,9 @@ import (
 // NodeFor returns a node that gives a constant or a variable.
 func NodeFor(x *eager.Tensor) *Node {
 	if x.Variable() != nil {
-		return &Node{Kind: Variable, Label: "Variable", Tensor: x, Outputs: []Output{OutputOf(x)}}
+		return &Node{Kind: Variable, Label: ConstantOp, Tensor: x, Outputs: []Output{OutputOf(x)}}
 	}
-	return &Node{Kind: Constant, Label: "Constant", Tensor: x, Outputs: []Output{OutputOf(x)}}
+	return &Node{Kind: Constant, Label: ConstantOp, Tensor: x, Outputs: []Output{OutputOf(x)}}
 }
 
 // DeviceOf returns the Device of a call's node.
@@ -25,14 +25,14 @@ func DeviceOf(c *eager.Call) *eager.Device {
 	return c.Device
 }
 
-// OutputsOf checks a call by its op's shape rule, and returns the Outputs of its node.
-func OutputsOf(c *eager.Call) (outputs []Output) {
+// InferCall checks a call by its op's shape rule, and returns the Outputs of its node.
+func InferCall(c *eager.Call) (outputs []Output) {
 	for i, spec := range c.Infer() {
-		outputs = append(outputs, Output{Spec: spec, Device: c.Placement(i)})
+		outputs = append(outputs, Output{Spec: SpecOf(spec), Device: c.Placement(i)})
 	}
 	if c.KeepOverwritten {
 		for _, variable := range c.Inputs[:c.Writes()] {
-			outputs = append(outputs, Output{Spec: variable.Spec(), Device: variable.Device()})
+			outputs = append(outputs, Output{Spec: SpecOf(variable.Spec()), Device: variable.Device()})
 		}
 	}
 	return outputs
@@ -45,7 +45,7 @@ func LayoutOf(c *eager.Call, output Output) backend.View {
 			return layout
 		}
 	}
-	return backend.View{Spec: output.Spec}
+	return output.Dense()
 }
 
 // SplitOverwritten finishes the answer to a call whose Outputs are those of its node.

@@ -7,16 +7,17 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/runtime/graph/internal/exec"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 )
 
-// MostPlans is how many plans a function keeps.
-const MostPlans = 64
+// mostPlans is how many plans a function keeps.
+const mostPlans = 64
 
 // A Planner optimises a graph. The result may be used for as long as valid returns true.
-type Planner func(g *ir.Graph) (optimized *ir.Graph, valid func() bool)
+type Planner func(g *ir.Graph) (runner *exec.Runner, valid func() bool)
 
-func unoptimized(g *ir.Graph) (*ir.Graph, func() bool) { return g, nil }
+func unoptimized(g *ir.Graph) (*exec.Runner, func() bool) { return exec.NewRunner(g, nil), nil }
 
 // A Cache holds the plans of one function.
 type Cache struct {
@@ -86,7 +87,7 @@ func (c *Cache) add(added *plan) (dropped []*plan) {
 	defer c.mu.Unlock()
 	kept := []*plan{added}
 	for _, p := range c.plans {
-		if len(kept) == MostPlans || p.computes(added.nodes[len(added.nodes)-1], added.wanted) {
+		if len(kept) == mostPlans || p.computes(added.nodes[len(added.nodes)-1], added.wanted) {
 			dropped = append(dropped, p)
 		} else {
 			kept = append(kept, p)
@@ -105,7 +106,7 @@ func (s *segment) describeDeparture() string {
 	n := s.nodes[s.departure+at]
 	var operands []string
 	for _, v := range n.Inputs {
-		operands = append(operands, v.Output().Spec.String())
+		operands = append(operands, v.Spec().Known().String())
 	}
 	name := n.Label
 	if n.Kind == ir.Primitive {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/graph/internal/exec"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 )
 
@@ -18,7 +19,7 @@ type plan struct {
 	fixed []*eager.Tensor
 	// written lists the nodes of the variables that the plan may write, which are parameters or have a Tensor.
 	written []*ir.Node
-	runner  *ir.Runner
+	runner  *exec.Runner
 	valid   func() bool
 }
 
@@ -36,8 +37,8 @@ func newPlan(planner Planner, s *segment, wanted, computed []int, older *plan) *
 		results[i] = s.symbols[index].value
 	}
 	g := p.graph(results)
-	optimized, valid := planner(g)
-	p.written, p.runner, p.valid = writtenBy(g), ir.NewRunner(optimized), valid
+	p.written = writtenBy(g)
+	p.runner, p.valid = planner(g)
 	return p
 }
 
@@ -83,11 +84,8 @@ func (p *plan) run(s *segment, step *eager.OpenStep) (results []*eager.Tensor) {
 
 func writtenBy(g *ir.Graph) (variables []*ir.Node) {
 	for _, n := range g.Nodes {
-		var inputs []ir.Value
-		switch {
-		case n.Kind == ir.Primitive && n.Op.Def().Writes != nil:
-			inputs = n.Inputs[:n.Op.Def().Writes(len(n.Inputs))]
-		case n.Kind == ir.Control && n.HasEffects():
+		inputs := n.Written()
+		if n.Kind == ir.Control && n.Stateful() {
 			inputs = n.Inputs
 			for _, function := range n.Functions {
 				variables = append(variables, slices.DeleteFunc(writtenBy(function), func(n *ir.Node) bool { return n.Tensor == nil })...)
@@ -106,16 +104,16 @@ func writtenBy(g *ir.Graph) (variables []*ir.Node) {
 // graphs written out. The parameters come first, so that their IDs are their places among the
 // arguments, and so that none stands within a row of updates.
 func (p *plan) graph(results []ir.Value) *ir.Graph {
-	g, copies := new(ir.Graph), make([][]ir.Value, len(p.nodes))
+	g, copies := ir.NewFunction(""), make([][]ir.Value, len(p.nodes))
 	var constants []*ir.Node
 	fixed := p.fixed
 	for _, n := range p.nodes {
 		if n.Kind != ir.Parameter {
 			continue
 		}
-		copied := &ir.Node{Kind: ir.Parameter, Label: n.Label, Outputs: n.Outputs}
+		var copied *ir.Node
 		if fixed[0] == nil {
-			g.Parameters = append(g.Parameters, g.Add(copied))
+			copied = g.AddParameter(n.Outputs[0])
 		} else {
 			copied = ir.NodeFor(fixed[0])
 			constants = append(constants, copied)
@@ -147,7 +145,7 @@ func appendCopies(g *ir.Graph, nodes []*ir.Node, results []ir.Value, copies [][]
 	for _, n := range nodes {
 		switch n.Kind {
 		case ir.Parameter:
-		case ir.Inline:
+		case ir.Call:
 			inner := n.Functions[0]
 			innerCopies := make([][]ir.Value, len(inner.Nodes))
 			for i, v := range moved(n.Inputs) {
@@ -157,10 +155,7 @@ func appendCopies(g *ir.Graph, nodes []*ir.Node, results []ir.Value, copies [][]
 		default:
 			copied := *n
 			copied.Inputs = moved(n.Inputs)
-			g.Add(&copied)
-			for i := range n.Outputs {
-				copies[n.ID] = append(copies[n.ID], ir.Value{Node: &copied, Index: i})
-			}
+			copies[n.ID] = g.Add(&copied).Values()
 		}
 	}
 	return moved(results)

@@ -40,12 +40,6 @@ type Recorder struct {
 	failure   error
 }
 
-// Open returns the calling goroutine's recorder, or nil.
-func Open() *Recorder {
-	r, _ := eager.OpenTracer().(*Recorder)
-	return r
-}
-
 // Close implements scope.Handler.
 func (r *Recorder) Close() { r.closed.Store(true) }
 
@@ -252,7 +246,7 @@ func (r *Recorder) record(c *eager.Call) bool {
 	draft.Op, draft.Device, draft.KeepsOverwritten = c.Op, ir.DeviceOf(c), c.KeepOverwritten
 	n := r.match(draft)
 	if n == nil {
-		draft.Outputs = ir.OutputsOf(c)
+		draft.Outputs = ir.InferCall(c)
 		n = r.add(draft)
 	}
 	c.Outputs = c.Outputs[:0]
@@ -278,7 +272,7 @@ func (r *Recorder) Effect(name string, wanted func() bool, f func([]*eager.Tenso
 	r.segment.effects = append(r.segment.effects, call)
 	draft.Bound = len(r.segment.effects)
 	if wanted != nil {
-		draft.Wanted = func() bool { return true }
+		draft.Active = func() bool { return true }
 	}
 	r.node(draft)
 }
@@ -291,33 +285,7 @@ func (r *Recorder) NewVariable(op string, initial *eager.Tensor) *eager.Tensor {
 	}
 	defer r.mu.Unlock()
 	draft := r.draft(ir.NewVariable, "NewVariable", inputs)
-	draft.Outputs = []ir.Output{{Spec: initial.Spec(), Device: initial.Device()}}
-	draft.Call = func(values []*eager.Tensor) []*eager.Tensor { return []*eager.Tensor{eager.NewVariable(op, values[0])} }
+	draft.Outputs = []ir.Output{{Spec: ir.SpecOf(initial.Spec()), Device: initial.Device()}}
+	draft.Go = func(values []*eager.Tensor) []*eager.Tensor { return []*eager.Tensor{eager.NewVariable(op, values[0])} }
 	return r.symbol(ir.Value{Node: r.node(draft)}, backend.View{Spec: initial.Spec()}, true)
-}
-
-// Inline records a whole graph, which must never change, as one node. It returns false if the call has ended.
-// touched lists the inputs, and the tensors that the graph holds and that may change.
-func (r *Recorder) Inline(name string, g *ir.Graph, inputs, touched []*eager.Tensor, stateful bool) (outputs []*eager.Tensor, ok bool) {
-	writes := 0
-	if stateful {
-		writes = len(touched)
-	}
-	if !r.lock(name, touched, writes) {
-		return nil, false
-	}
-	defer r.mu.Unlock()
-	draft := r.draft(ir.Inline, name, inputs)
-	draft.Functions = []*ir.Graph{g}
-	for _, v := range g.Results {
-		draft.Outputs = append(draft.Outputs, v.Output())
-	}
-	n := r.node(draft)
-	for i, output := range n.Outputs {
-		outputs = append(outputs, r.symbol(ir.Value{Node: n, Index: i}, backend.View{Spec: output.Spec}, false))
-	}
-	if readsSharedMemory(touched) {
-		r.flush()
-	}
-	return outputs, true
 }

@@ -133,7 +133,7 @@ func (r *Recorder) valueOf(op string, x *eager.Tensor) ir.Value {
 		}
 	}
 	s.output[0] = ir.OutputOf(value)
-	s.parameter = ir.Node{Kind: ir.Parameter, Label: "Parameter", Outputs: s.output[:]}
+	s.parameter = ir.Node{Kind: ir.Parameter, Label: ir.InputOp, Outputs: s.output[:]}
 	n := r.match(&s.parameter)
 	if n == nil {
 		s.parameter.Outputs = slices.Clone(s.output[:])
@@ -211,10 +211,12 @@ func alike(n, draft *ir.Node) bool {
 	case ir.Primitive:
 		return n.Device == draft.Device && n.KeepsOverwritten == draft.KeepsOverwritten && sameOp(n.Op, draft.Op)
 	case ir.Parameter:
-		return n.Outputs[0].Equal(draft.Outputs[0]) && n.Outputs[0].IsVariable == draft.Outputs[0].IsVariable
+		return sameParameter(n.Outputs[0], draft.Outputs[0])
 	}
-	return n.Label == draft.Label && (n.Wanted == nil) == (draft.Wanted == nil) && slices.Equal(n.Functions, draft.Functions)
+	return n.Label == draft.Label && (n.Active == nil) == (draft.Active == nil) && slices.Equal(n.Functions, draft.Functions)
 }
+
+func sameParameter(a, b ir.Output) bool { return a.Equal(b) && a.IsVariable == b.IsVariable }
 
 func sameOp(a, b backend.Op) bool {
 	def := a.Def()

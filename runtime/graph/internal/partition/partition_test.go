@@ -10,6 +10,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cluster"
+	"github.com/gonabla/gonabla/runtime/graph/internal/exec"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/graph/internal/trace"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -20,10 +21,10 @@ func outline(g *ir.Graph) string {
 	var names []string
 	for _, n := range g.Nodes {
 		switch n.Kind {
-		case ir.Control:
+		case ir.Call:
 			names = append(names, "["+outline(n.Functions[0])+"]")
 		case ir.Primitive:
-			names = append(names, n.Name())
+			names = append(names, n.OpName())
 		}
 	}
 	return strings.Join(names, " ")
@@ -57,7 +58,7 @@ func TestAValueIsSentOnceAndUpdatesStayTogether(t *testing.T) {
 	if got := outline(split); !Spans(g) || got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
-	c := raw.Public(ir.Plan(split).Run(nil)[0])
+	c := raw.Public(exec.NewRunner(split, nil).Run(nil)[0])
 	if got := tensor.Concat(0, c, v, w).Float32s(); !slices.Equal(got, []float32{-32, -32, 5, 5, -7, -7}) {
 		t.Errorf("got %v", got)
 	}

@@ -19,21 +19,12 @@ func Spans(g *ir.Graph) bool {
 	devices, remote := map[*eager.Device]bool{}, false
 	for _, n := range g.Nodes {
 		for _, output := range n.Outputs {
-			if !IsLiteral(n) {
+			if !n.IsLiteral() {
 				devices[output.Device], remote = true, remote || output.Device.IsRemote()
 			}
 		}
 	}
 	return remote && len(devices) > 1
-}
-
-// IsLiteral reports whether a node is a number that travels by value, and so takes no device's memory.
-func IsLiteral(n *ir.Node) bool {
-	if n.Kind != ir.Constant {
-		return false
-	}
-	_, ok := n.Tensor.Literal()
-	return ok
 }
 
 // launches reports whether a node is an op that its device runs by a kernel of its own, and that changes nothing.
@@ -43,7 +34,7 @@ func launches(n *ir.Node) bool {
 	}
 	in := make([]backend.Spec, len(n.Inputs))
 	for i, v := range n.Inputs {
-		in[i] = v.Output().Spec
+		in[i] = v.Spec().Known()
 	}
 	device := n.Outputs[0].Device
 	return !device.IsParallel() && device.Supports(n.Op, in)
@@ -67,7 +58,7 @@ func Place(g *ir.Graph) *ir.Graph {
 			to := n.Outputs[0].Device
 			for i, v := range slices.Clone(n.Inputs) {
 				from := v.Output().Device
-				if from == to || IsLiteral(v.Node) || !from.IsRemote() && !to.IsRemote() {
+				if from == to || v.Node.IsLiteral() || !from.IsRemote() && !to.IsRemote() {
 					continue
 				}
 				if sent[edge{v, to}].Node == nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 )
 
-// Split returns a graph that does what a placed one does, with a Control node for each part.
+// Split returns a graph that does what a placed one does, with a Call node for each part.
 //
 // A part holds only ops that change nothing, so it can wait until one of its values
 // is needed. All that reads or writes state stays outside, in its order. A device
@@ -57,7 +57,7 @@ func base(v ir.Value) ir.Value {
 
 func belongsInPart(n *ir.Node) bool {
 	return launches(n) && n.Outputs[0].Device.IsRemote() && !slices.ContainsFunc(n.Inputs, func(v ir.Value) bool {
-		return v.Output().DType == backend.String || v.Output().Device != n.Outputs[0].Device && !IsLiteral(v.Node)
+		return v.Output().DType == backend.String || v.Output().Device != n.Outputs[0].Device && !v.Node.IsLiteral()
 	})
 }
 
@@ -70,7 +70,7 @@ type graphCopy struct {
 }
 
 func newCopy() *graphCopy {
-	return &graphCopy{new(ir.Graph), map[*ir.Node]*ir.Node{}, map[ir.Value]ir.Value{}}
+	return &graphCopy{ir.NewFunction(""), map[*ir.Node]*ir.Node{}, map[ir.Value]ir.Value{}}
 }
 
 func (c *graphCopy) find(v ir.Value) (ir.Value, bool) {
@@ -168,7 +168,7 @@ func (s *splitter) closeAll() {
 // close adds a part to the outer graph.
 func (s *splitter) close(p *part) {
 	s.open = slices.DeleteFunc(s.open, func(other *part) bool { return other == p })
-	inner, call := newCopy(), &ir.Node{Kind: ir.Control, Label: "Part", Position: p.members[0].Position}
+	inner, call := newCopy(), &ir.Node{Kind: ir.Call, Label: "Part", Position: p.members[0].Position}
 	var innerValue func(ir.Value) ir.Value
 	innerValue = func(v ir.Value) ir.Value {
 		if found, ok := inner.find(v); ok {
@@ -178,8 +178,8 @@ func (s *splitter) close(p *part) {
 			return inner.add(v.Node, innerValue)
 		}
 		// A literal of another device is as good as one of this.
-		parameter := inner.Add(&ir.Node{Kind: ir.Parameter, Label: "Parameter", Outputs: []ir.Output{{Spec: v.Output().Spec, Device: p.device}}})
-		inner.Parameters, inner.given[v], call.Inputs = append(inner.Parameters, parameter), ir.Value{Node: parameter}, append(call.Inputs, s.valueOf(v))
+		parameter := inner.AddParameter(ir.Output{Spec: v.Spec(), Device: p.device})
+		inner.given[v], call.Inputs = ir.Value{Node: parameter}, append(call.Inputs, s.valueOf(v))
 		return inner.given[v]
 	}
 	for _, n := range p.members {
@@ -192,7 +192,6 @@ func (s *splitter) close(p *part) {
 			}
 		}
 	}
-	runner := ir.NewRunner(inner.Graph)
-	call.Functions, call.Call = []*ir.Graph{inner.Graph}, func(inputs []*eager.Tensor) []*eager.Tensor { return runner.Run(inputs) }
+	call.Functions = []*ir.Graph{inner.Graph}
 	s.outer.Add(call)
 }

@@ -154,6 +154,6 @@ func fold(n *ir.Node) {
 		return nil
 	}
 	if compute() == nil { // a node that fails is left to fail when it runs
-		*n = ir.Node{ID: n.ID, Kind: ir.Constant, Label: "Constant", Tensor: output[0], Outputs: n.Outputs}
+		*n = ir.Node{ID: n.ID, Kind: ir.Constant, Label: ir.ConstantOp, Tensor: output[0], Outputs: n.Outputs}
 	}
 }

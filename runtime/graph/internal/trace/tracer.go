@@ -64,7 +64,7 @@ func inheritPresence(c *eager.Call) {
 var readOp = backend.NewOp("ReadVariable")
 
 func newTracer(s *session, parent *tracer) *tracer {
-	return &tracer{session: s, parent: parent, graph: new(ir.Graph), known: map[*eager.Tensor]ir.Value{}}
+	return &tracer{session: s, parent: parent, graph: ir.NewFunction(""), known: map[*eager.Tensor]ir.Value{}}
 }
 
 func (t *tracer) Close()       { t.closed.Store(true) }
@@ -74,7 +74,7 @@ func (t *tracer) record(f Function, parameters []ir.Output) *ir.Graph {
 	defer t.Close()
 	symbols := make([]*eager.Tensor, len(parameters))
 	for i, parameter := range parameters {
-		symbols[i] = t.symbol(t.addParameter(parameter), backend.View{Spec: parameter.Spec})
+		symbols[i] = t.symbol(ir.Value{Node: t.graph.AddParameter(parameter)}, parameter.Dense())
 		if parameter.IsVariable {
 			symbols[i] = symbols[i].AsVariable()
 		}
@@ -93,12 +93,6 @@ func (t *tracer) record(f Function, parameters []ir.Output) *ir.Graph {
 	return t.graph
 }
 
-func (t *tracer) addParameter(output ir.Output) ir.Value {
-	n := t.graph.Add(&ir.Node{Kind: ir.Parameter, Label: "Parameter", Outputs: []ir.Output{output}})
-	t.graph.Parameters = append(t.graph.Parameters, n)
-	return ir.Value{Node: n}
-}
-
 func (t *tracer) symbol(v ir.Value, layout backend.View) *eager.Tensor {
 	return eager.NewSymbol(v.Output().Device, layout, &meaning{tracer: t, value: v})
 }
@@ -106,7 +100,7 @@ func (t *tracer) symbol(v ir.Value, layout backend.View) *eager.Tensor {
 func (t *tracer) symbols(n *ir.Node) []*eager.Tensor {
 	symbols := make([]*eager.Tensor, len(n.Outputs))
 	for i, output := range n.Outputs {
-		symbols[i] = t.symbol(ir.Value{Node: n, Index: i}, backend.View{Spec: output.Spec})
+		symbols[i] = t.symbol(ir.Value{Node: n, Index: i}, output.Dense())
 	}
 	return symbols
 }
@@ -118,9 +112,9 @@ func (t *tracer) add(n *ir.Node, inputs []*eager.Tensor) *ir.Node {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.Closed() {
-		panic(status.Errorf(status.FailedPrecondition, n.Name(), "a goroutine outlived the traced function that started it; wait for it there"))
+		panic(status.Errorf(status.FailedPrecondition, n.OpName(), "a goroutine outlived the traced function that started it; wait for it there"))
 	}
-	n.Inputs = t.valuesOf(n.Name(), inputs)
+	n.Inputs = t.valuesOf(n.OpName(), inputs)
 	return t.graph.Add(n)
 }
 
@@ -148,7 +142,7 @@ func (t *tracer) valueOf(op string, x *eager.Tensor) ir.Value {
 	case isSymbol && !t.within(m.tracer):
 		panic(eager.NoValueError(op, x, false))
 	case isSymbol || t.outer != nil: // a tape may be watching even a constant
-		v, t.captured = t.addParameter(ir.OutputOf(x)), append(t.captured, x)
+		v.Node, t.captured = t.graph.AddParameter(ir.OutputOf(x)), append(t.captured, x)
 	default:
 		x.Retain()
 		v.Node = t.graph.Add(ir.NodeFor(x.Resolved()))
@@ -163,7 +157,7 @@ func (t *tracer) within(other *tracer) bool {
 
 func (t *tracer) Intercept(c *eager.Call) {
 	rule, _ := c.Gradient.(*rules.Rule)
-	n := &ir.Node{Kind: ir.Primitive, Op: c.Op, Outputs: ir.OutputsOf(c), Device: ir.DeviceOf(c), KeepsOverwritten: c.KeepOverwritten}
+	n := &ir.Node{Kind: ir.Primitive, Op: c.Op, Outputs: ir.InferCall(c), Device: ir.DeviceOf(c), KeepsOverwritten: c.KeepOverwritten}
 	if t.outer != nil {
 		if c.Op.Def() == readOp.Def() { // where the tapes see it
 			var value *eager.Tensor
@@ -196,7 +190,7 @@ func (t *tracer) Effect(name string, wanted func() bool, f func([]*eager.Tensor)
 		t.obstructGradient()
 	}
 	present, call := ir.WithoutNils(inputs, f)
-	t.add(&ir.Node{Kind: ir.Effect, Label: name, Wanted: wanted, Call: func(values []*eager.Tensor) []*eager.Tensor {
+	t.add(&ir.Node{Kind: ir.Effect, Label: name, Active: wanted, Go: func(values []*eager.Tensor) []*eager.Tensor {
 		call(values)
 		return nil
 	}}, present)
@@ -208,8 +202,8 @@ func (t *tracer) NewVariable(op string, initial *eager.Tensor) *eager.Tensor {
 			"a function that is being traced cannot make variables (%v); make layers, optimisers and variables outside it", scope.Caller()))
 	}
 	n := t.add(&ir.Node{
-		Kind: ir.NewVariable, Label: "NewVariable", Outputs: []ir.Output{{Spec: initial.Spec(), Device: initial.Device()}},
-		Call: func(values []*eager.Tensor) []*eager.Tensor { return []*eager.Tensor{eager.NewVariable(op, values[0])} },
+		Kind: ir.NewVariable, Label: "NewVariable", Outputs: []ir.Output{{Spec: ir.SpecOf(initial.Spec()), Device: initial.Device()}},
+		Go: func(values []*eager.Tensor) []*eager.Tensor { return []*eager.Tensor{eager.NewVariable(op, values[0])} },
 	}, []*eager.Tensor{initial})
 	return t.symbols(n)[0].AsVariable()
 }

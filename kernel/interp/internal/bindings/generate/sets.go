@@ -37,7 +37,7 @@ var platformPackages = []string{"syscall", "log/syslog"}
 // A package under the module's internal folder may be listed too, for the sake of
 // generic functions that call it.
 var projectPatterns = []string{
-	"./runtime/...", "./gradients/...", "./viz/...", "./gpu", "./internal/core/compiler",
+	"./runtime/...", "./gradients/...", "./viz/...", "./gpu",
 	"gonum.org/v1/plot", "gonum.org/v1/plot/plotter", "gonum.org/v1/plot/vg",
 }
 

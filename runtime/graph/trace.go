@@ -6,12 +6,10 @@ import (
 	"strconv"
 
 	"github.com/gonabla/gonabla/internal/core/eager"
-	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/graph/internal/trace"
 	"github.com/gonabla/gonabla/runtime/status"
-	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
 // Trace returns the graph of a call of f, which it does not run. The function's inputs are the
@@ -19,7 +17,7 @@ import (
 // f's variables and keeps its custom gradients. All else that f's Go code did is fixed as it was then.
 func Trace(f any, arguments ...any) (traced *Function, err error) {
 	defer status.Catch(&err)
-	return functionFrom(traceCall("Trace", f, arguments, ownBatch)), nil
+	return viewFunction(traceCall("Trace", f, arguments, ownBatch).Named(tracedName)), nil
 }
 
 // TraceBatched is [Trace] for any length of the first axis, which all tensor arguments share.
@@ -38,11 +36,16 @@ func TraceBatched(f any, arguments ...any) (traced *Function, err error) {
 			failf(op, "the function depends on the batch size in more than its reshapes: its ops for 2 are not those for %s; use Trace, for one size", size)
 		}
 	}
-	for _, n := range g.Parameters {
-		n.Outputs[0].Shape[0] = unknown
-	}
-	return functionFrom(g), nil
+	g.Generalize(each(g.Parameters, func(n *ir.Node) ir.Spec {
+		spec := n.Outputs[0].Checked(op)
+		spec.Shape[0] = ir.Unknown
+		return spec
+	}))
+	return viewFunction(g.Named(tracedName)), nil
 }
+
+// tracedName is the name of a function that comes from a trace.
+const tracedName = "traced"
 
 // ownBatch stands for the length that the arguments have.
 const ownBatch = 0
@@ -56,12 +59,11 @@ func samePlace(a, b ir.Value) bool { return a.Node.ID == b.Node.ID && a.Index ==
 // generalise reports whether two nodes do the same, once a's is left to work out a length that differs.
 func generalise(a, b *ir.Node) bool {
 	switch {
-	case a.Kind != b.Kind || (a.Gradient == nil) != (b.Gradient == nil) || a.Name() != b.Name() || !slices.EqualFunc(a.Inputs, b.Inputs, samePlace):
+	case a.Kind != b.Kind || (a.Gradient == nil) != (b.Gradient == nil) || a.OpName() != b.OpName() || !slices.EqualFunc(a.Inputs, b.Inputs, samePlace):
 		return false
 	case a.Kind == ir.Control:
-		return slices.Equal(a.Flow.Wanted, b.Flow.Wanted) && slices.Equal(a.Flow.Seeded, b.Flow.Seeded) &&
-			reflect.DeepEqual(a.Flow.Takes, b.Flow.Takes) && slices.EqualFunc(a.Functions, b.Functions, generaliseAll)
-	case a.Call != nil:
+		return slices.Equal(a.Wanted, b.Wanted) && slices.Equal(a.Seeded, b.Seeded) && slices.EqualFunc(a.Functions, b.Functions, generaliseAll)
+	case a.Go != nil:
 		return false
 	case a.Tensor != b.Tensor:
 		return a.Kind == ir.Constant && a.Outputs[0].Equal(b.Outputs[0]) && reflect.DeepEqual(a.Tensor.Read("Trace", nil), b.Tensor.Read("Trace", nil))
@@ -69,7 +71,7 @@ func generalise(a, b *ir.Node) bool {
 		shape, free := slices.Clone(a.Op.Ints("shape")), 0
 		for i, n := range b.Op.Ints("shape") {
 			if shape[i] != n {
-				shape[i], free = unknown, free+1
+				shape[i], free = ir.Unknown, free+1
 			}
 		}
 		a.Op = backend.NewOp("Reshape", shape)
@@ -116,7 +118,7 @@ func traceCall(op string, f any, arguments []any, batch int) *ir.Graph {
 		results := invoke(function, symbolic)
 		changed = !slices.Equal(before, tensorsIn(nil, symbolic))
 		return tensorsIn(nil, results)
-	}, outputsOf(inputs))
+	}, ir.OutputsOf(inputs))
 	if changed {
 		obstacle = "it changes a slice or a map that it is given"
 	}
@@ -124,14 +126,6 @@ func traceCall(op string, f any, arguments []any, batch int) *ir.Graph {
 		panic(status.Errorf(status.Unimplemented, op, "the function has no graph, because %s", obstacle))
 	}
 	return g
-}
-
-func outputsOf(tensors []*eager.Tensor) []ir.Output {
-	outputs := make([]ir.Output, len(tensors))
-	for i, x := range tensors {
-		outputs[i] = ir.OutputOf(x)
-	}
-	return outputs
 }
 
 // argumentsFor returns the arguments as a function of that type takes them, variadic ones in a slice.
@@ -162,77 +156,4 @@ func argumentsFor(op string, signature reflect.Type, arguments []any) []reflect.
 		place.Set(reflect.ValueOf(argument))
 	}
 	return values
-}
-
-// functionFrom gives a trace its public form.
-func functionFrom(g *ir.Graph) *Function {
-	var inputs []Spec
-	for _, n := range g.Parameters {
-		inputs = append(inputs, knownSpec(n.Outputs[0].Spec))
-	}
-	f := newFunction("traced", inputs)
-	f.fill(g, f.inputs)
-	return f
-}
-
-// fill gives a function that has only inputs the nodes and the results of a trace.
-func (f *Function) fill(g *ir.Graph, parameters []Output) {
-	made := make([]*Node, len(g.Nodes))
-	for i, n := range g.Parameters {
-		made[n.ID] = parameters[i].Node
-	}
-	outputs := func(values []ir.Value) (outputs []Output) {
-		for _, v := range values {
-			outputs = append(outputs, made[v.Node.ID].Output(v.Index))
-		}
-		return outputs
-	}
-	for _, n := range g.Nodes {
-		def := NodeDef{Op: n.Name(), Inputs: outputs(n.Inputs), Attrs: map[string]any{}}
-		switch {
-		case n.Kind == ir.Parameter:
-			continue
-		case n.Kind == ir.Control:
-			def.Attrs = controlAttrs(n, specsOf(def.Inputs))
-		case n.Tensor != nil:
-			def.Op, def.Attrs["value"] = constantOp, raw.Public(n.Tensor)
-		case n.Kind == ir.Primitive && !n.KeepsOverwritten:
-			for _, attr := range n.Op.Def().Attrs {
-				def.Attrs[attr.Name] = n.Op.Attr(attr.Name)
-			}
-			if n.Gradient != nil {
-				def.Attrs[gradientAttr] = n.Gradient
-			}
-			if n.Device != nil {
-				def.Device = tensor.Device(n.Device.Name())
-			}
-		default:
-			def.Attrs[tracedAttr] = n
-		}
-		made[n.ID] = f.body.add(def)
-	}
-	f.outputs = outputs(g.Results)
-}
-
-// retrace returns a function's graph for parameters that are fully known.
-func (f *Function) retrace(parameters []ir.Output) (g *ir.Graph) {
-	eager.WithPrecision(false, func() { g, _ = trace.Record(f.callInner, parameters) }) // it has its casts already
-	return g
-}
-
-// Optimized returns the function as Compile would run it on the default device. The shapes
-// of its inputs must be fully known. The result is for running and looking at, not for gradients.
-func (f *Function) Optimized() (optimized *Function, err error) {
-	defer status.Catch(&err)
-	var parameters []ir.Output
-	for _, o := range f.inputs {
-		spec := o.Spec()
-		if spec.isPartial() {
-			failf("Optimized", "input %v is %v; trace the function's Call for one shape first", o, spec)
-		}
-		parameters = append(parameters, ir.Output{Spec: backend.Spec{DType: spec.DType, Shape: spec.Shape}, Device: eager.DefaultDevice()})
-	}
-	optimized = functionFrom(optimize(f.retrace(parameters)))
-	optimized.name = f.name
-	return optimized, nil
 }

@@ -1,9 +1,10 @@
-package graph
+package graphdef
 
 import (
 	"slices"
 
 	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -17,7 +18,7 @@ type length struct {
 }
 
 type axisOf struct {
-	output Output
+	output ir.Value
 	axis   int
 }
 
@@ -45,13 +46,13 @@ func knownLengths(values ...int) (lengths []length) {
 
 // An operand is an output of a GraphDef's node: a tensor, a short list of integers, or both.
 type operand struct {
-	Output
+	ir.Value
 	list             []length
 	isList, isScalar bool
 }
 
 // shapeOf returns the lengths of an output's axes.
-func (r *reader) shapeOf(o Output) []length {
+func (r *reader) shapeOf(o ir.Value) []length {
 	spec := o.Spec()
 	if spec.AnyRank {
 		unsupportedf("the rank of %v must be known", o)
@@ -60,40 +61,40 @@ func (r *reader) shapeOf(o Output) []length {
 	for axis, n := range spec.Shape {
 		if batch, ok := r.batches[o]; ok && axis == 0 {
 			lengths[0] = batch
-		} else if n == unknown {
+		} else if n == ir.Unknown {
 			lengths[axis] = length{1, axisOf{o, axis}}
 		}
 	}
 	return lengths
 }
 
-func onlyBatchIsUnknown(spec Spec) bool {
-	return len(spec.Shape) > 0 && spec.Shape[0] == unknown && !slices.Contains(spec.Shape[1:], unknown)
+func onlyBatchIsUnknown(spec ir.Spec) bool {
+	return len(spec.Shape) > 0 && spec.Shape[0] == ir.Unknown && !slices.Contains(spec.Shape[1:], ir.Unknown)
 }
 
 // inheritBatch notes the unknown first length of a node's result, if it is that of its inputs.
-func (r *reader) inheritBatch(n *Node) {
-	if !onlyBatchIsUnknown(n.outputs[0]) || n.def.Op == "Reshape" || n.def.Op == "Concat" && n.primitive.Int("axis") == 0 {
+func (r *reader) inheritBatch(n *ir.Node) {
+	if !onlyBatchIsUnknown(n.Outputs[0].Spec) || n.OpName() == "Reshape" || n.OpName() == "Concat" && n.Op.Int("axis") == 0 {
 		return
 	}
 	var batches []length
-	for _, o := range n.def.Inputs {
+	for _, o := range n.Inputs {
 		if spec := o.Spec(); onlyBatchIsUnknown(spec) {
 			batches = append(batches, r.shapeOf(o)[0])
-		} else if spec.isPartial() {
+		} else if spec.IsPartial() {
 			return
 		}
 	}
 	if len(slices.Compact(batches)) == 1 {
-		r.batches[n.Output(0)] = batches[0]
+		r.batches[ir.Value{Node: n}] = batches[0]
 	}
 }
 
 // reshaped gives x a shape, in which one known length may be -1.
-func (n *sourceNode) reshaped(x Output, lengths []length) Output {
+func (n *sourceNode) reshaped(x ir.Value, lengths []length) ir.Value {
 	lengths = slices.Clone(lengths)
-	free := slices.Index(lengths, length{times: unknown})
-	if free >= 0 && (onlyBatchIsUnknown(x.Spec()) || !x.Spec().isPartial()) {
+	free := slices.Index(lengths, length{times: ir.Unknown})
+	if free >= 0 && (onlyBatchIsUnknown(x.Spec()) || !x.Spec().IsPartial()) {
 		all, others := product(n.shapeOf(x)...), product(slices.Concat(lengths[:free], lengths[free+1:])...)
 		switch divides := others.times > 0 && all.times%others.times == 0; {
 		case divides && others.of == all.of:
@@ -105,9 +106,9 @@ func (n *sourceNode) reshaped(x Output, lengths []length) Output {
 	shape := make([]int, len(lengths))
 	for axis, l := range lengths {
 		if shape[axis] = l.times; !l.isKnown() {
-			shape[axis] = unknown
+			shape[axis] = ir.Unknown
 		}
-		if shape[axis] == unknown && slices.Index(shape, unknown) < axis {
+		if shape[axis] == ir.Unknown && slices.Index(shape, ir.Unknown) < axis {
 			unsupportedf("a shape with two unknown lengths is not supported")
 		}
 	}
@@ -140,8 +141,8 @@ func (n *sourceNode) ints(i int) []int {
 
 // constantOperand adds a constant, which is a list too if it could be one.
 func (n *sourceNode) constantOperand(value *tensor.Tensor) operand {
-	o := operand{Output: n.add(constantOp, map[string]any{"value": value}), isScalar: value.Rank() == 0}
-	if o.isList = value.DType().Is(backend.Integers) && value.Size() <= 2*mostAxes; o.isList {
+	o := operand{Value: n.add(ir.ConstantOp, map[string]any{"value": value}), isScalar: value.Rank() == 0}
+	if o.isList = value.DType().Is(backend.Integers) && value.Size() <= 2*ir.MostAxes; o.isList {
 		o.list = knownLengths(value.Ints()...)
 	}
 	return o
@@ -179,7 +180,7 @@ func (n *sourceNode) computeList() (result operand, ok bool) {
 	default:
 		return result, false
 	}
-	if len(result.list) > mostAxes || result.isScalar && len(result.list) != 1 {
+	if len(result.list) > ir.MostAxes || result.isScalar && len(result.list) != 1 {
 		failf("", "%d lengths do not make such a shape", len(result.list))
 	}
 	result.isList = true
@@ -229,7 +230,7 @@ func (n *sourceNode) cut(entry, length int) (start, step, size int) {
 	return 0, 1, 0
 }
 
-func (n *sourceNode) stridedSlice() Output {
+func (n *sourceNode) stridedSlice() ir.Value {
 	x, entries := n.input(0), len(n.list(1))
 	lengths, axis := n.shapeOf(x), 0
 	var shape []length
@@ -265,13 +266,13 @@ func (n *sourceNode) stridedSlice() Output {
 	return n.reshaped(x, append(shape, lengths[axis:]...))
 }
 
-func (n *sourceNode) expanded(x Output, axis int) Output {
+func (n *sourceNode) expanded(x ir.Value, axis int) ir.Value {
 	lengths := n.shapeOf(x)
 	return n.reshaped(x, slices.Insert(lengths, axisIn(axis, len(lengths)+1), length{times: 1}))
 }
 
-func (n *sourceNode) squeezed() Output {
-	lengths, axes := n.shapeOf(n.input(0)), n.attrs["squeeze_dims"].Get(attrList).Ints(attrInt)
+func (n *sourceNode) squeezed() ir.Value {
+	lengths, axes := n.shapeOf(n.input(0)), whole(n.attrs["squeeze_dims"].Get(attrList)).Ints(attrInt)
 	var kept []length
 	for axis, l := range lengths {
 		named := slices.Contains(axes, axis) || slices.Contains(axes, axis-len(lengths))
@@ -285,7 +286,7 @@ func (n *sourceNode) squeezed() Output {
 	return n.reshaped(n.input(0), kept)
 }
 
-func (n *sourceNode) padded() Output {
+func (n *sourceNode) padded() ir.Value {
 	x, widths := n.input(0), n.ints(1)
 	lengths := n.shapeOf(x)
 	if len(widths) != 2*len(lengths) {

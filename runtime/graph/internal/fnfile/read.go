@@ -1,4 +1,4 @@
-package graph
+package fnfile
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -17,10 +18,10 @@ import (
 // A decoder holds what has been read so far.
 type decoder struct {
 	tensors   []*tensor.Tensor
-	functions []*Function
+	functions []*ir.Graph
 }
 
-func decode(text, data []byte) *Function {
+func decode(text, data []byte) *ir.Graph {
 	h := parse[header]("the header", text)
 	var d decoder
 	for _, saved := range h.Tensors {
@@ -55,37 +56,37 @@ func earlier[V any](kind string, defined []V, index int) V {
 	return defined[index]
 }
 
-func (d *decoder) function(saved savedFunction) *Function {
-	f := newFunction(saved.Name, nil)
-	resolve := func(saved []savedOutput) (outputs []Output) {
+func (d *decoder) function(saved savedFunction) *ir.Graph {
+	f := ir.NewFunction(saved.Name)
+	resolve := func(saved []savedOutput) (outputs []ir.Value) {
 		for _, s := range saved {
-			outputs = append(outputs, earlier("node", f.body.nodes, s[0]).Output(s[1]))
+			outputs = append(outputs, ir.Value{Node: earlier("node", f.Nodes, s[0]), Index: s[1]})
 		}
 		return outputs
 	}
 	for _, s := range saved.Nodes {
-		def := NodeDef{Name: s.Name, Op: s.Op, Inputs: resolve(s.Inputs), Attrs: map[string]any{}}
+		def := ir.Def{Name: s.Name, Op: s.Op, Inputs: resolve(s.Inputs), Attrs: map[string]any{}}
 		for _, id := range s.After {
-			def.After = append(def.After, earlier("node", f.body.nodes, id))
+			def.After = append(def.After, earlier("node", f.Nodes, id))
 		}
 		if s.Colocate != nil {
-			def.ColocateWith = earlier("node", f.body.nodes, *s.Colocate)
+			def.ColocateWith = earlier("node", f.Nodes, *s.Colocate)
 		}
 		for name, text := range s.Attrs {
 			def.Attrs[name] = d.attr(s.Op, name, text)
 		}
 		if s.CustomGradient && s.Op == "IdentityN" && len(s.Inputs) > 0 {
-			def.Attrs[gradientAttr] = lostGradient
+			def.Attrs[ir.GradientAttr] = lostGradient
 		}
-		if n := f.body.add(def); s.Op == inputOp {
-			if len(f.inputs) < n.id {
+		if n := f.Append(def); s.Op == ir.InputOp {
+			if len(f.Parameters) < n.ID {
 				failf("", "input %q comes after other nodes", s.Name)
 			}
-			f.inputs = append(f.inputs, n.Output(0))
+			f.Parameters = append(f.Parameters, n)
 		}
 	}
-	f.outputs = resolve(saved.Outputs)
-	f.body.needOutputs("", f.outputs)
+	f.Results = resolve(saved.Outputs)
+	f.NeedValues("", f.Results)
 	return f
 }
 
@@ -98,14 +99,14 @@ var lostGradient = &rules.Rule{Label: "Custom", User: true, Results: 1, Backward
 func (d *decoder) attr(op, name string, text []byte) any {
 	what := "attribute " + name + " of a " + op
 	switch {
-	case op == inputOp:
+	case op == ir.InputOp:
 		saved := parse[savedSpec](what, text)
-		return Spec{dtypeNamed(saved.DType), saved.Shape, saved.AnyRank}
-	case op == constantOp:
+		return ir.Spec{DType: dtypeNamed(saved.DType), Shape: saved.Shape, AnyRank: saved.AnyRank}
+	case op == ir.ConstantOp:
 		return earlier("tensor", d.tensors, parse[int](what, text))
-	case op == pullBackOp && name != "function":
+	case op == ir.PullBack && name != "function":
 		return parse[[]int](what, text)
-	case nestedAttrs[op] != nil:
+	case ir.NestedAttrs[op] != nil:
 		return earlier("function", d.functions, parse[int](what, text))
 	}
 	switch model := backend.NewOp(op).Attr(name).(type) {
@@ -134,7 +135,7 @@ func dtypeNamed(name string) tensor.DType {
 // take makes the tensor from the start of data, which it shortens.
 func (s savedTensor) take(data *[]byte) *tensor.Tensor {
 	spec := backend.Spec{DType: dtypeNamed(s.DType), Shape: s.Shape}
-	eager.CheckSpec(constantOp, spec)
+	eager.CheckSpec(ir.ConstantOp, spec)
 	n := spec.Shape.Size() * spec.DType.Size()
 	if spec.DType == tensor.String || n > len(*data) {
 		failf("", "the file lacks the data of a %v", spec)

@@ -1,4 +1,4 @@
-package graph
+package fnfile
 
 import "encoding/json"
 

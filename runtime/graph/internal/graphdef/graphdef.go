@@ -1,4 +1,6 @@
-package graph
+// Package graphdef translates between our graphs and TensorFlow's frozen GraphDefs.
+// Its functions panic with a *status.Error for what is malformed or has no translation.
+package graphdef
 
 import (
 	"encoding/binary"
@@ -7,8 +9,9 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/format/protomsg"
 	"github.com/gonabla/gonabla/runtime/backend"
-	"github.com/gonabla/gonabla/runtime/graph/internal/wire"
+	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -43,6 +46,18 @@ var (
 	}
 )
 
+func failf(op, format string, args ...any) {
+	panic(status.Errorf(status.InvalidArgument, op, format, args...))
+}
+
+// whole returns a message, and panics if it is malformed, where reading it would pass over the rest in silence.
+func whole(m protomsg.Message) protomsg.Message {
+	if !m.Valid() {
+		failf("", "the data is cut short, or is not a protocol buffer")
+	}
+	return m
+}
+
 func unsupportedf(format string, args ...any) {
 	panic(status.Errorf(status.Unimplemented, "", format, args...))
 }
@@ -61,32 +76,32 @@ func encodeDType(dtype tensor.DType) int {
 	return slices.Index(graphDefTypes, dtype)
 }
 
-func decodeSpec(dtype int, shape wire.Message) Spec {
-	spec := Spec{DType: decodeDType(dtype), AnyRank: shape.Int(shapeAnyRank) != 0}
-	for _, dim := range shape.All(shapeDim) {
-		spec.Shape = append(spec.Shape, dim.Int(dimSize))
+func decodeSpec(dtype int, shape protomsg.Message) ir.Spec {
+	spec := ir.Spec{DType: decodeDType(dtype), AnyRank: whole(shape).Int(shapeAnyRank) != 0}
+	for dim := range shape.All(shapeDim) {
+		spec.Shape = append(spec.Shape, whole(dim).Int(dimSize))
 	}
 	return spec
 }
 
-func encodeShape(spec Spec) (shape wire.Message) {
+func encodeShape(spec ir.Spec) (shape protomsg.Message) {
 	if spec.AnyRank {
 		return shape.WithInts(shapeAnyRank, 1)
 	}
 	for _, n := range spec.Shape {
-		shape = shape.With(shapeDim, wire.Message{}.WithInts(dimSize, n))
+		shape = shape.With(shapeDim, protomsg.Message{}.WithInts(dimSize, n))
 	}
 	return shape
 }
 
-func decodeTensor(m wire.Message) *tensor.Tensor {
-	declared := decodeSpec(m.Int(tensorDType), m.Get(tensorShape))
+func decodeTensor(m protomsg.Message) *tensor.Tensor {
+	declared := decodeSpec(whole(m).Int(tensorDType), m.Get(tensorShape))
 	spec := backend.Spec{DType: declared.DType, Shape: declared.Shape}
 	eager.CheckSpec("", spec)
 	width, content := spec.DType.Size(), []byte(m.Get(tensorContent))
 	listed := len(content) == 0
 	if listed {
-		content = slices.Concat(slices.Concat(m.All(tensorFloats), m.All(tensorDoubles))...)
+		content = slices.Concat(slices.AppendSeq(slices.Collect(m.All(tensorFloats)), m.All(tensorDoubles))...)
 		for _, n := range slices.Concat(m.Ints(tensorInts), m.Ints(tensorInt64)) {
 			content = binary.LittleEndian.AppendUint64(content, uint64(n))[:len(content)+width]
 		}
@@ -112,8 +127,8 @@ func decodeTensor(m wire.Message) *tensor.Tensor {
 	return values.Reshape(spec.Shape...)
 }
 
-func encodeTensor(x *tensor.Tensor) wire.Message {
-	m := wire.Message{}.WithInts(tensorDType, encodeDType(x.DType())).With(tensorShape, encodeShape(Spec{Shape: x.Shape()}))
+func encodeTensor(x *tensor.Tensor) protomsg.Message {
+	m := protomsg.Message{}.WithInts(tensorDType, encodeDType(x.DType())).With(tensorShape, encodeShape(ir.Spec{Shape: x.Shape()}))
 	content, err := binary.Append(nil, binary.LittleEndian, raw.Inner(x).Read("", nil))
 	if err != nil {
 		failf("", "%v", err)

@@ -1,4 +1,4 @@
-package ir
+package exec
 
 import (
 	"slices"
@@ -7,6 +7,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/profile"
 	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 )
 
 // A Runner runs a program, as one recording if its device can make one, and else op by op.
@@ -22,26 +23,31 @@ type Runner struct {
 	recording *eager.Recording
 }
 
-// NewRunner plans a graph.
-func NewRunner(g *Graph) *Runner {
-	r := &Runner{program: Plan(g)}
+// NewRunner prepares a concrete function to run directly. optimize is as for NewProgram.
+func NewRunner(g *ir.Graph, optimize Optimizer) *Runner {
+	p := NewProgram(g, optimize)
+	r := &Runner{program: p}
+	for i := range len(p.steps) - 1 {
+		if s := &p.steps[i]; s.Kind == ir.Call {
+			s.callee = NewRunner(s.Functions[0], nil)
+		}
+	}
 	device := soleDevice(g)
 	if device == nil || !device.CanRecord() {
 		return r
 	}
-	p := r.program
 	r.routine = &eager.Routine{Device: device, Held: p.initial, Run: p.dictate}
 	for _, n := range g.Parameters {
-		r.routine.Parameters = append(r.routine.Parameters, n.Outputs[0].Spec)
+		r.routine.Parameters = append(r.routine.Parameters, n.Outputs[0].Known())
 	}
 	for i := range len(p.steps) - 1 {
 		switch s := &p.steps[i]; {
-		case s.Kind == Effect && s.Wanted == nil:
+		case s.Kind == ir.Effect && s.Active == nil:
 			r.due = append(r.due, s)
-		case s.Kind == Effect:
+		case s.Kind == ir.Effect:
 			r.occasional = append(r.occasional, s)
-		case s.Op.Def().Writes != nil:
-			for _, slot := range s.in[:s.Op.Def().Writes(len(s.in))] {
+		default:
+			for _, slot := range s.in[:len(s.Written())] {
 				r.routine.Written = append(r.routine.Written, p.initial[slot])
 			}
 		}
@@ -51,16 +57,16 @@ func NewRunner(g *Graph) *Runner {
 
 // soleDevice returns the device of all the graph's arguments and ops, or nil if
 // there are several, or if the host has a part in between them.
-func soleDevice(g *Graph) (device *eager.Device) {
-	isVariable := func(v Value) bool { return v.Node.Kind == Variable }
+func soleDevice(g *ir.Graph) (device *eager.Device) {
+	isVariable := func(v ir.Value) bool { return v.Node.Kind == ir.Variable }
 	for _, n := range g.Nodes {
 		switch {
-		case n.Kind == Constant || n.Kind == Variable:
+		case n.Kind == ir.Constant || n.Kind == ir.Variable:
 			continue
-		case n.Kind == Control || n.Kind == NewVariable || n.Is("Transfer"),
-			n.Kind == Parameter && n.Outputs[0].IsVariable,
-			n.Kind == Primitive && n.Op.Def().Kernel != nil,
-			n.Kind == Effect && n.Wanted == nil && slices.ContainsFunc(n.Inputs, isVariable):
+		case n.Functions != nil || n.Kind == ir.NewVariable || n.Is("Transfer"),
+			n.Kind == ir.Parameter && n.Outputs[0].IsVariable,
+			n.Kind == ir.Primitive && n.Op.Def().Kernel != nil,
+			n.Kind == ir.Effect && n.Active == nil && slices.ContainsFunc(n.Inputs, isVariable):
 			return nil
 		}
 		for _, output := range n.Outputs {
@@ -75,19 +81,17 @@ func soleDevice(g *Graph) (device *eager.Device) {
 
 // dictate is a Routine's Run. The results are followed by the inputs of the effects that are always due.
 func (p *Program) dictate(device *eager.Device, held, arguments []*eager.Tensor) (results []*eager.Tensor) {
-	r := run{slots: held, inputs: make([]*eager.Tensor, p.widest)}
-	for i, slot := range p.parameters {
-		r.slots[slot] = arguments[i]
-	}
+	r := run{slots: held, operands: make([]*eager.Tensor, p.widest)}
+	copy(r.slots, arguments)
 	var shown []*eager.Tensor
 	for _, s := range p.steps[:len(p.steps)-1] {
-		if s.Kind == Primitive {
+		if s.Kind == ir.Primitive {
 			node := *s.Node
 			s.Node, node.Device = &node, device
 			r.do(&s)
 			continue
 		}
-		if s.Wanted == nil {
+		if s.Active == nil {
 			for _, slot := range s.in {
 				shown = append(shown, r.slots[slot].Alias())
 			}
@@ -102,7 +106,7 @@ func (p *Program) dictate(device *eager.Device, held, arguments []*eager.Tensor)
 
 // Run is as [Program.Run].
 func (r *Runner) Run(arguments []*eager.Tensor, effects ...func([]*eager.Tensor)) (results []*eager.Tensor) {
-	if r.routine == nil || profile.Active() || slices.ContainsFunc(r.occasional, func(s *step) bool { return s.Wanted() }) {
+	if r.routine == nil || profile.Active() || slices.ContainsFunc(r.occasional, func(s *step) bool { return s.Active() }) {
 		return r.program.Run(arguments, effects...)
 	}
 	r.routine.Device.AwaitRoom("Compile")
@@ -115,7 +119,7 @@ func (r *Runner) Run(arguments []*eager.Tensor, effects ...func([]*eager.Tensor)
 		shown := results[count:]
 		results = results[:count]
 		for _, s := range r.due {
-			s.call(shown[:len(s.in)], effects)
+			s.callGo(shown[:len(s.in)], effects)
 			for _, t := range shown[:len(s.in)] {
 				t.Release()
 			}

@@ -1,4 +1,4 @@
-package graph
+package ir
 
 import (
 	"cmp"
@@ -7,21 +7,20 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
-	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// A Spec is what is known of a tensor before a graph runs.
+// A Spec is what is known of a value's dtype and shape. See graph.Spec.
 type Spec struct {
-	DType tensor.DType
-	// Shape has -1 for a length that is not known.
-	Shape tensor.Shape
-	// AnyRank means that not even the number of axes is known. Shape is then empty.
+	DType   backend.DType
+	Shape   backend.Shape
 	AnyRank bool
 }
 
 const (
-	unknown  = -1
-	mostAxes = 254
+	// Unknown stands for a length that is not known.
+	Unknown = -1
+	// MostAxes bounds the rank.
+	MostAxes = 254
 	// longTrial is a length that is larger than most, and has many divisors.
 	longTrial = 6720
 )
@@ -34,32 +33,40 @@ func (s Spec) String() string {
 	return fmt.Sprint(s.DType.String(), s.Shape)
 }
 
-func knownSpec(s backend.Spec) Spec { return Spec{DType: s.DType, Shape: s.Shape} }
+// SpecOf returns the spec of a tensor.
+func SpecOf(s backend.Spec) Spec { return Spec{DType: s.DType, Shape: s.Shape} }
 
-func specsOf(outputs []Output) []Spec {
-	specs := make([]Spec, len(outputs))
-	for i, o := range outputs {
-		specs[i] = o.Node.outputs[o.Index]
+// Known is the inverse of SpecOf, for a value of a concrete graph.
+func (s Spec) Known() backend.Spec { return backend.Spec{DType: s.DType, Shape: s.Shape} }
+
+// Dense returns the row-major layout of a value of a concrete graph.
+func (s Spec) Dense() backend.View { return backend.View{Spec: s.Known()} }
+
+func specsOf(values []Value) []Spec {
+	specs := make([]Spec, len(values))
+	for i, v := range values {
+		specs[i] = v.Spec()
 	}
 	return specs
 }
 
-func (s Spec) isPartial() bool { return s.AnyRank || slices.Contains(s.Shape, unknown) }
+// IsPartial reports whether the rank or a length is not known.
+func (s Spec) IsPartial() bool { return s.AnyRank || slices.Contains(s.Shape, Unknown) }
 
-// checked returns a copy of a spec that a tensor could have.
-func (s Spec) checked(op string) Spec {
-	if s.DType.Kind() == 0 || s.AnyRank && len(s.Shape) > 0 || slices.ContainsFunc(s.Shape, func(n int) bool { return n < unknown }) {
+// Checked returns a copy of a spec that a tensor could have.
+func (s Spec) Checked(op string) Spec {
+	if s.DType.Kind() == 0 || s.AnyRank && len(s.Shape) > 0 || slices.ContainsFunc(s.Shape, func(n int) bool { return n < Unknown }) {
 		failf(op, "no tensor has the dtype %v and the shape %v", s.DType, s.Shape)
 	}
-	if len(s.Shape) > mostAxes {
-		failf(op, "a shape has %d axes, and the limit is %d", len(s.Shape), mostAxes)
+	if len(s.Shape) > MostAxes {
+		failf(op, "a shape has %d axes, and the limit is %d", len(s.Shape), MostAxes)
 	}
 	s.Shape = slices.Clone(s.Shape)
 	return s
 }
 
-// merge returns what two specs say together, and reports whether they can both hold.
-func (s Spec) merge(other Spec) (Spec, bool) {
+// Merge returns what two specs say together, and reports whether they can both hold.
+func (s Spec) Merge(other Spec) (Spec, bool) {
 	switch {
 	case s.AnyRank:
 		return other, s.DType == other.DType
@@ -68,7 +75,7 @@ func (s Spec) merge(other Spec) (Spec, bool) {
 	}
 	s.Shape = slices.Clone(s.Shape)
 	for i, n := range other.Shape {
-		if n != unknown && s.Shape[i] != unknown && s.Shape[i] != n {
+		if n != Unknown && s.Shape[i] != Unknown && s.Shape[i] != n {
 			return s, false
 		}
 		s.Shape[i] = max(s.Shape[i], n)
@@ -81,7 +88,7 @@ func (s Spec) merge(other Spec) (Spec, bool) {
 // Shape rules take known lengths only, so they are tried with several in place of the
 // unknown ones. A length that comes out the same from widely differing trials is known.
 func infer(op backend.Op, in []Spec) []Spec {
-	if !slices.ContainsFunc(in, Spec.isPartial) {
+	if !slices.ContainsFunc(in, Spec.IsPartial) {
 		return inferWith(op, in, 0, 0)
 	}
 	lengths, ranks := []int{1, 2, longTrial}, []int{0}
@@ -102,7 +109,7 @@ func infer(op backend.Op, in []Spec) []Spec {
 	)
 	for _, length := range slices.Compact(lengths) {
 		for _, rank := range ranks {
-			if length == unknown {
+			if length == Unknown {
 				continue
 			}
 			err := raw.Try(func() { out = common(out, inferWith(op, in, length, rank)) })
@@ -125,7 +132,7 @@ func infer(op backend.Op, in []Spec) []Spec {
 		out[0].Shape = productShape(op.Name() == "MatMul", in)
 	case slices.Min(accepted) > 2 || slices.Max(accepted) < longTrial: // one unknown length was tied to another
 		for i := range out {
-			out[i].Shape = slices.Repeat([]int{unknown}, len(out[i].Shape))
+			out[i].Shape = slices.Repeat([]int{Unknown}, len(out[i].Shape))
 		}
 	}
 	return out
@@ -133,12 +140,12 @@ func infer(op backend.Op, in []Spec) []Spec {
 
 // size multiplies the known lengths.
 func size(shape []int) int {
-	product := tensor.Shape(shape).Size()
+	product := backend.Shape(shape).Size()
 	return max(product, -product)
 }
 
 // productShape broadcasts shapes of known ranks, apart from the matrices of a MatMul.
-func productShape(matrices bool, in []Spec) (shape tensor.Shape) {
+func productShape(matrices bool, in []Spec) (shape backend.Shape) {
 	for _, spec := range in {
 		own := spec.Shape
 		if matrices {
@@ -146,7 +153,7 @@ func productShape(matrices bool, in []Spec) (shape tensor.Shape) {
 		}
 		shape = append(slices.Repeat([]int{1}, max(0, len(own)-len(shape))), shape...)
 		for i, n := range own {
-			if have := &shape[len(shape)-len(own)+i]; n != 1 && (*have == 1 || *have == unknown) {
+			if have := &shape[len(shape)-len(own)+i]; n != 1 && (*have == 1 || *have == Unknown) {
 				*have = n
 			}
 		}
@@ -164,32 +171,32 @@ func inferWith(op backend.Op, in []Spec, length, rank int) (out []Spec) {
 	for _, spec := range in {
 		shape := slices.Clone(spec.Shape)
 		if spec.AnyRank {
-			shape = slices.Repeat([]int{unknown}, rank)
+			shape = slices.Repeat([]int{Unknown}, rank)
 		}
 		for i, n := range shape {
-			if n == unknown {
+			if n == Unknown {
 				shape[i] = length
 			}
 		}
 		s.In = append(s.In, backend.Spec{DType: spec.DType, Shape: shape})
 	}
 	if s.Op = op; len(in) == 1 {
-		s.Op = settled(op, s.In[0].Shape)
+		s.Op = Settled(op, s.In[0].Shape)
 	}
 	s.Infer()
 	for _, spec := range s.Out {
-		out = append(out, knownSpec(spec))
+		out = append(out, SpecOf(spec))
 	}
 	return out
 }
 
-// settled returns op, with a Reshape's length of -1 worked out for an input.
-func settled(op backend.Op, input tensor.Shape) backend.Op {
+// Settled returns op, with a Reshape's length of -1 worked out for an input.
+func Settled(op backend.Op, input backend.Shape) backend.Op {
 	if op.Name() != "Reshape" {
 		return op
 	}
 	shape := slices.Clone(op.Ints("shape"))
-	if i := slices.Index(shape, unknown); i >= 0 {
+	if i := slices.Index(shape, Unknown); i >= 0 {
 		shape[i] = input.Size() / max(1, size(shape))
 	}
 	return backend.NewOp("Reshape", shape)
@@ -204,7 +211,7 @@ func common(a, b []Spec) []Spec {
 		b[i].Shape = slices.Clone(b[i].Shape)
 		for axis, n := range b[i].Shape {
 			if n != a[i].Shape[axis] {
-				b[i].Shape[axis] = unknown
+				b[i].Shape[axis] = Unknown
 			}
 		}
 	}

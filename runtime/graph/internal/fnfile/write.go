@@ -1,4 +1,4 @@
-package graph
+package fnfile
 
 import (
 	"encoding/binary"
@@ -19,7 +19,7 @@ type encoder struct {
 	indices map[any]int
 }
 
-func encode(f *Function) (text, data []byte) {
+func encode(f *ir.Graph) (text, data []byte) {
 	e := encoder{indices: map[any]int{}}
 	e.function(f)
 	return jsonOf("the header", e.header), e.data
@@ -33,81 +33,81 @@ func jsonOf(what string, value any) []byte {
 	return text
 }
 
-func (e *encoder) function(f *Function) int {
+func (e *encoder) function(f *ir.Graph) int {
 	if index, ok := e.indices[f]; ok {
 		return index
 	}
-	saved, places := savedFunction{Name: f.name}, make([]int, len(f.body.nodes))
-	outputs := func(outputs []Output) (list []savedOutput) {
+	saved, places := savedFunction{Name: f.Name}, make([]int, len(f.Nodes))
+	outputs := func(outputs []ir.Value) (list []savedOutput) {
 		for _, o := range outputs {
-			list = append(list, savedOutput{places[o.Node.id], o.Index})
+			list = append(list, savedOutput{places[o.Node.ID], o.Index})
 		}
 		return list
 	}
-	for id, n := range f.body.nodes {
-		if n.reportsToGo() {
+	for id, n := range f.Nodes {
+		if reportsToGo(n) {
 			continue
 		}
 		s := e.node(n)
-		s.Inputs = outputs(n.def.Inputs)
-		for _, other := range n.def.After {
-			if !other.reportsToGo() {
-				s.After = append(s.After, places[other.id])
+		s.Inputs = outputs(n.Inputs)
+		for _, other := range n.After {
+			if !reportsToGo(other) {
+				s.After = append(s.After, places[other.ID])
 			}
 		}
-		if other := n.def.ColocateWith; other != nil {
-			s.Colocate = &places[other.id]
+		if other := n.ColocateWith; other != nil {
+			s.Colocate = &places[other.ID]
 		}
 		places[id], saved.Nodes = len(saved.Nodes), append(saved.Nodes, s)
 	}
-	saved.Outputs = outputs(f.outputs)
+	saved.Outputs = outputs(f.Results)
 	e.indices[f], e.Functions = len(e.Functions), append(e.Functions, saved)
 	return e.indices[f]
 }
 
 // reportsToGo reports whether all that the node does is to tell a Go value, such as an optimiser
 // or a watched run, what the graph has done. A file holds no such value, and no tensor depends on it.
-func (n *Node) reportsToGo() bool { return n.traced != nil && n.traced.Kind == ir.Effect }
+func reportsToGo(n *ir.Node) bool { return n.Kind == ir.Effect }
 
-func (e *encoder) node(n *Node) savedNode {
-	s, attrs := savedNode{Name: n.Name(), Op: n.def.Op, Attrs: map[string]json.RawMessage{}, CustomGradient: n.gradient != nil}, n.def.Attrs
-	switch def := n.primitive.Def(); {
-	case n.traced != nil:
+func (e *encoder) node(n *ir.Node) savedNode {
+	s, attrs := savedNode{Name: n.Name, Op: n.OpName(), Attrs: map[string]json.RawMessage{}, CustomGradient: n.Gradient != nil}, n.Def().Attrs
+	switch {
+	case n.IsOpaque():
 		refuseToSave(n, "it is part of a random draw under Recompute")
-	case n.primitive.Def() != nil && n.primitive.Attr("program") != nil:
+	case n.Kind == ir.Primitive && n.Op.Attr("program") != nil:
 		refuseToSave(n, "it is optimised; save the function as it was traced")
-	case n.def.Op == "Transfer":
+	case n.OpName() == "Transfer":
 		s.Op, attrs = "Identity", nil
-	case def != nil:
+	case n.Kind == ir.Primitive:
 		attrs = map[string]any{}
-		for _, attr := range def.Attrs {
-			attrs[attr.Name] = n.primitive.Attr(attr.Name)
+		for _, attr := range n.Op.Def().Attrs {
+			attrs[attr.Name] = n.Op.Attr(attr.Name)
 		}
-	case n.call != nil && nestedAttrs[s.Op] == nil: // a later op could take the name of a library's function
-		s.Op, attrs = callOp, map[string]any{"function": n.functions[0]}
+	case n.Kind == ir.Call: // a later op could take the name of a library's function
+		s.Op, attrs = ir.CallOp, map[string]any{"function": n.Functions[0]}
 	}
 	for _, name := range slices.Sorted(maps.Keys(attrs)) {
 		value := attrs[name]
 		switch known := value.(type) {
 		case tensor.DType:
 			value = known.String()
-		case Spec:
+		case ir.Spec:
 			value = savedSpec{known.DType.String(), known.Shape, known.AnyRank}
-		case *Function:
+		case *ir.Graph:
 			value = e.function(known)
 		case *tensor.Tensor:
 			value = e.tensor(n, known)
 		}
-		s.Attrs[name] = jsonOf("attribute "+name+" of node "+n.Name(), value)
+		s.Attrs[name] = jsonOf("attribute "+name+" of node "+n.Name, value)
 	}
 	return s
 }
 
-func refuseToSave(n *Node, reason string) {
-	panic(status.Errorf(status.Unimplemented, "Save", "node %q, a %s, cannot be saved: %s", n.Name(), n.def.Op, reason))
+func refuseToSave(n *ir.Node, reason string) {
+	panic(status.Errorf(status.Unimplemented, "Save", "node %q, a %s, cannot be saved: %s", n.Name, n.OpName(), reason))
 }
 
-func (e *encoder) tensor(n *Node, x *tensor.Tensor) int {
+func (e *encoder) tensor(n *ir.Node, x *tensor.Tensor) int {
 	if index, ok := e.indices[x]; ok {
 		return index
 	}

@@ -1,12 +1,11 @@
-package graph
+package graphdef
 
 import (
-	"encoding/binary"
-	"math"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/format/protomsg"
 	"github.com/gonabla/gonabla/runtime/backend"
-	"github.com/gonabla/gonabla/runtime/graph/internal/wire"
+	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -15,61 +14,61 @@ type sourceNode struct {
 	*reader
 	name, op string
 	inputs   []operand
-	attrs    map[string]wire.Message
+	attrs    map[string]protomsg.Message
 }
 
-func (n *sourceNode) add(op string, attrs map[string]any, inputs ...Output) Output {
-	added := n.graph.add(NodeDef{Name: n.graph.freshName(n.name), Op: op, Inputs: inputs, Attrs: attrs})
+func (n *sourceNode) add(op string, attrs map[string]any, inputs ...ir.Value) ir.Value {
+	added := n.graph.Append(ir.Def{Name: n.graph.FreshName(n.name), Op: op, Inputs: inputs, Attrs: attrs})
 	n.inheritBatch(added)
-	return added.Output(0)
+	return ir.Value{Node: added}
 }
 
 // apply adds an elementwise op, in the dtype of its last input.
-func (n *sourceNode) apply(op string, inputs ...Output) Output {
+func (n *sourceNode) apply(op string, inputs ...ir.Value) ir.Value {
 	return n.add(op, map[string]any{"dtype": inputs[len(inputs)-1].Spec().DType}, inputs...)
 }
 
 // number adds a constant in the dtype of the node's first input.
-func (n *sourceNode) number(value float64, shape ...int) Output {
-	return n.add(constantOp, map[string]any{"value": tensor.Of(value).As(n.input(0).Spec().DType).BroadcastTo(shape...)})
+func (n *sourceNode) number(value float64, shape ...int) ir.Value {
+	return n.add(ir.ConstantOp, map[string]any{"value": tensor.Of(value).As(n.input(0).Spec().DType).BroadcastTo(shape...)})
 }
 
-func (n *sourceNode) permuted(x Output, order ...int) Output {
+func (n *sourceNode) permuted(x ir.Value, order ...int) ir.Value {
 	return n.add("Permute", map[string]any{"order": order}, x)
 }
 
 // input returns an input as a tensor.
-func (n *sourceNode) input(i int) Output {
+func (n *sourceNode) input(i int) ir.Value {
 	if i >= len(n.inputs) || n.inputs[i].Node == nil && !n.inputs[i].isList {
 		failf("", "input %d is missing", i)
 	}
 	return n.tensorOf(n.inputs[i])
 }
 
-func (n *sourceNode) all(count int) (inputs []Output) {
+func (n *sourceNode) all(count int) (inputs []ir.Value) {
 	for i := range max(1, count) {
 		inputs = append(inputs, n.input(i))
 	}
 	return inputs
 }
 
-func (r *reader) tensorOf(o operand) Output {
+func (r *reader) tensorOf(o operand) ir.Value {
 	if o.Node != nil || !o.isList {
-		return o.Output
+		return o.Value
 	}
 	value := tensor.Of((&sourceNode{inputs: []operand{o}}).ints(0)).As(tensor.Int32)
 	if o.isScalar {
 		value = value.Reshape()
 	}
-	return r.graph.add(NodeDef{Op: constantOp, Attrs: map[string]any{"value": value}}).Output(0)
+	return ir.Value{Node: r.graph.Append(ir.Def{Op: ir.ConstantOp, Attrs: map[string]any{"value": value}})}
 }
 
 func (n *sourceNode) flag(name string) bool { return n.attrs[name].Int(attrBool) != 0 }
 func (n *sourceNode) attr(name string) int  { return n.attrs[name].Int(attrInt) }
 
 func (n *sourceNode) float(name string, otherwise float64) float64 {
-	if bits := n.attrs[name].Get(attrFloat); len(bits) == 4 {
-		return float64(math.Float32frombits(binary.LittleEndian.Uint32(bits)))
+	if values := n.attrs[name].Floats(attrFloat); len(values) > 0 {
+		return values[len(values)-1]
 	}
 	return otherwise
 }
@@ -90,9 +89,9 @@ func (n *sourceNode) translate() []operand {
 	if list, ok := n.computeList(); ok {
 		return []operand{list}
 	}
-	for _, family := range []func() Output{n.arrangement, n.layer, n.arithmetic} {
+	for _, family := range []func() ir.Value{n.arrangement, n.layer, n.arithmetic} {
 		if y := family(); y.Node != nil {
-			return []operand{{Output: y}}
+			return []operand{{Value: y}}
 		}
 	}
 	unsupportedf("this op is not supported")
@@ -100,12 +99,12 @@ func (n *sourceNode) translate() []operand {
 }
 
 // arrangement translates the ops that compute nothing. Like the other families, it returns no node for any other op.
-func (n *sourceNode) arrangement() Output {
+func (n *sourceNode) arrangement() ir.Value {
 	switch n.op {
 	case "Placeholder":
 		spec := decodeSpec(n.attrs["dtype"].Int(attrType), n.attrs["shape"].Get(attrShape))
 		spec.AnyRank = spec.AnyRank || n.attrs["shape"] == nil
-		return n.add(inputOp, map[string]any{"spec": spec})
+		return n.add(ir.InputOp, map[string]any{"spec": spec})
 	case "Reshape":
 		return n.reshaped(n.input(0), n.list(1))
 	case "Transpose":
@@ -128,7 +127,7 @@ func (n *sourceNode) arrangement() Output {
 		}
 		return n.concatenated(parts, n.attr("axis"))
 	}
-	return Output{}
+	return ir.Value{}
 }
 
 func (n *sourceNode) scalar(i int) int {
@@ -138,11 +137,11 @@ func (n *sourceNode) scalar(i int) int {
 	return n.ints(i)[0]
 }
 
-func (n *sourceNode) concatenated(parts []Output, axis int) Output {
+func (n *sourceNode) concatenated(parts []ir.Value, axis int) ir.Value {
 	return n.add("Concat", map[string]any{"axis": axisIn(axis, len(n.shapeOf(parts[0])))}, parts...)
 }
 
-func (n *sourceNode) arithmetic() Output {
+func (n *sourceNode) arithmetic() ir.Value {
 	switch n.op {
 	case "Cast":
 		return n.add("Cast", map[string]any{"dtype": decodeDType(n.attrs["DstT"].Int(attrType))}, n.input(0))
@@ -176,7 +175,7 @@ func (n *sourceNode) arithmetic() Output {
 	}
 	i := slices.IndexFunc(alike, func(pair [2]string) bool { return pair[0] == n.op })
 	if i < 0 {
-		return Output{}
+		return ir.Value{}
 	}
 	if backend.Lookup(alike[i][1]).Elementwise() != 0 {
 		return n.apply(alike[i][1], n.all(len(n.inputs))...)
@@ -185,11 +184,11 @@ func (n *sourceNode) arithmetic() Output {
 }
 
 // rectified returns the input where it is positive, and elsewhere another value.
-func (n *sourceNode) rectified(elsewhere Output) Output {
+func (n *sourceNode) rectified(elsewhere ir.Value) ir.Value {
 	return n.apply("Where", n.apply("Greater", n.input(0), n.number(0)), n.input(0), elsewhere)
 }
 
-func (n *sourceNode) layer() Output {
+func (n *sourceNode) layer() ir.Value {
 	switch n.op {
 	case "MatMul", "BatchMatMulV2":
 		operands := n.all(2)
@@ -223,7 +222,7 @@ func (n *sourceNode) layer() Output {
 		if len(result) != 4 || !result[1].isKnown() || !result[2].isKnown() {
 			unsupportedf("the height and width of the result must be known")
 		}
-		image := []int{unknown, result[1].times, result[2].times}
+		image := []int{ir.Unknown, result[1].times, result[2].times}
 		attrs := n.window(image, n.images(1))
 		attrs["size"] = image[1:]
 		return n.add("ConvTranspose", attrs, n.input(2), n.permuted(n.input(1), 3, 0, 1, 2))
@@ -237,10 +236,10 @@ func (n *sourceNode) layer() Output {
 		}
 		return y
 	}
-	return Output{}
+	return ir.Value{}
 }
 
-func (n *sourceNode) transposed(x Output) Output {
+func (n *sourceNode) transposed(x ir.Value) ir.Value {
 	order := make([]int, max(2, len(n.shapeOf(x))))
 	for axis := range order {
 		order[axis] = axis
@@ -251,7 +250,7 @@ func (n *sourceNode) transposed(x Output) Output {
 
 // images returns the shape of an input that has four axes.
 func (n *sourceNode) images(i int) []int {
-	spec, ok := n.input(i).Spec().merge(Spec{DType: n.input(i).Spec().DType, Shape: slices.Repeat([]int{unknown}, 4)})
+	spec, ok := n.input(i).Spec().Merge(ir.Spec{DType: n.input(i).Spec().DType, Shape: slices.Repeat([]int{ir.Unknown}, 4)})
 	if !ok {
 		failf("", "input %d must have 4 axes, but is %v", i, spec)
 	}
@@ -260,7 +259,7 @@ func (n *sourceNode) images(i int) []int {
 
 // spatial returns the height's and the width's entries in an attribute that has one for each axis.
 func (n *sourceNode) spatial(name string) []int {
-	values := n.attrs[name].Get(attrList).Ints(attrInt)
+	values := whole(n.attrs[name].Get(attrList)).Ints(attrInt)
 	if values == nil && name == "dilations" {
 		return []int{1, 1}
 	}
@@ -273,7 +272,7 @@ func (n *sourceNode) spatial(name string) []int {
 // window returns the attributes of a convolution or a pool, whose kernel's shape begins with its height and width.
 func (n *sourceNode) window(image, kernel []int) map[string]any {
 	stride, dilation, padding := n.spatial("strides"), n.spatial("dilations"), []int{0, 0, 0, 0}
-	explicit := n.attrs["explicit_paddings"].Get(attrList).Ints(attrInt)
+	explicit := whole(n.attrs["explicit_paddings"].Get(attrList)).Ints(attrInt)
 	switch kind := string(n.attrs["padding"].Get(attrString)); {
 	case kind == "VALID":
 	case kind == "EXPLICIT" && len(explicit) == 8 && explicit[0]|explicit[1]|explicit[6]|explicit[7] == 0:

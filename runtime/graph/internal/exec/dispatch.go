@@ -1,0 +1,120 @@
+package exec
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
+	"github.com/gonabla/gonabla/runtime/graph/internal/trace"
+)
+
+// An Inliner is a tracer that may record a call of a function as one node. A compiled call is one.
+type Inliner interface {
+	Inline(f *ir.Graph, inputs []*eager.Tensor) (outputs []*eager.Tensor, ok bool)
+}
+
+// A callable is what Call keeps of a function.
+type callable struct {
+	once    sync.Once
+	program *Program
+	held    []*eager.Tensor // the variables that a call may write, among others
+}
+
+// Call runs a function through dispatch.
+func Call(f *ir.Graph, inputs []*eager.Tensor) (outputs []*eager.Tensor) {
+	specs := make([]ir.Spec, len(inputs))
+	for i, x := range inputs {
+		if x == nil {
+			panic(eager.NilError(f.Name))
+		}
+		specs[i] = ir.SpecOf(x.Spec())
+	}
+	f.NeedSpecs(specs)
+	if inliner, ok := eager.OpenTracer().(Inliner); ok {
+		if outputs, ok = inliner.Inline(f, inputs); ok {
+			return outputs
+		}
+	}
+	c := ir.Memo[callable](f)
+	c.once.Do(func() { c.program, c.held = NewProgram(f, nil), f.Holdings().Mutable })
+	if !f.Stateful {
+		return c.program.dispatch(inputs)
+	}
+	eager.Step(slices.Concat(inputs, c.held), func() { outputs = c.program.dispatch(inputs) })
+	return outputs
+}
+
+// Caller returns Call for one function.
+func Caller(f *ir.Graph) trace.Function {
+	return func(inputs []*eager.Tensor) []*eager.Tensor { return Call(f, inputs) }
+}
+
+// Fetch runs through dispatch the part of a graph that fetches and targets need, given the feeds.
+func Fetch(g *ir.Graph, feeds map[ir.Value]*eager.Tensor, fetches []ir.Value, targets []*ir.Node) []*eager.Tensor {
+	fed := slices.Collect(maps.Keys(feeds))
+	arguments := make([]*eager.Tensor, len(fed))
+	for i, v := range fed {
+		arguments[i] = feeds[v]
+	}
+	return newProgram(g, g.Needed(fed, fetches, targets), fed, fetches).dispatch(arguments)
+}
+
+func (p *Program) dispatch(arguments []*eager.Tensor) []*eager.Tensor {
+	r := p.start(arguments)
+	r.dispatches = true
+	return trace.Values("Run", p.finish(&r))
+}
+
+// dispatch runs a node on the device that it asks for.
+func (s *step) dispatch(operands []*eager.Tensor) (outputs []*eager.Tensor) {
+	var device *eager.Device
+	switch {
+	case s.ColocateWith != nil:
+		device = operands[len(s.Inputs)].Device()
+	case s.DeviceName != "":
+		device = eager.Open(s.OpName(), s.DeviceName)
+	case s.Device != nil && !s.IsOpaque():
+		device = eager.Open(s.OpName(), s.Device.Name())
+	default:
+		return dispatchNode(s.Node, operands)
+	}
+	eager.OnDevice(device, func() { outputs = dispatchNode(s.Node, operands[:len(s.Inputs)]) })
+	return outputs
+}
+
+func dispatchNode(n *ir.Node, inputs []*eager.Tensor) []*eager.Tensor {
+	switch {
+	case n.IsOpaque():
+		return trace.Reissue(n, inputs)
+	case n.Kind == ir.Call:
+		return Call(n.Functions[0], inputs)
+	case n.Kind == ir.Control:
+		return dispatchControl(n, inputs)
+	case n.Is("ReadVariable"): // which may have been fed a value
+		return trace.Values("ReadVariable", inputs)
+	case n.Gradient != nil:
+		return eager.ApplyWithGradient(n.Op, n.Gradient, inputs...)
+	case len(inputs) == 1:
+		return eager.ApplyAll(ir.Settled(n.Op, inputs[0].Spec().Shape), inputs...)
+	}
+	return eager.ApplyAll(n.Op, inputs...)
+}
+
+func dispatchControl(n *ir.Node, inputs []*eager.Tensor) []*eager.Tensor {
+	// with returns a function whose last arguments are given.
+	with := func(f *ir.Graph, rest []*eager.Tensor) trace.Function {
+		return func(first []*eager.Tensor) []*eager.Tensor { return Call(f, slices.Concat(first, rest)) }
+	}
+	switch f := n.Functions; n.Label {
+	case ir.Cond:
+		return trace.Cond(inputs[0], with(f[0], inputs[1:]), with(f[1], inputs[1:]))
+	case ir.While:
+		state, rest := inputs[:len(n.Outputs)], inputs[len(n.Outputs):]
+		return trace.While(with(f[0], rest), with(f[1], rest), state)
+	case ir.Gradient:
+		return trace.Gradient(Caller(f[0]), inputs)
+	}
+	return trace.PullBack(n, Caller(n.Functions[0]), inputs)
+}
