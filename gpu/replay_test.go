@@ -12,6 +12,7 @@ import (
 	"github.com/gonabla/gonabla/gpu"
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/model/optstate"
@@ -275,8 +276,8 @@ func TestStaleGraphIsCapturedAgain(t *testing.T) {
 		func() { v.Assign(tensor.Rand(2, 2)) }, // which moves the snapshot
 		func() { tensor.SetTF32(true) },
 		func() {
-			raw.Inner(v).Move("To", eager.Host)
-			raw.Inner(v).Move("To", eager.DefaultDevice())
+			raw.Inner(v).Move("To", devices.Host)
+			raw.Inner(v).Move("To", devices.Default())
 		},
 	} {
 		change()

@@ -5,7 +5,9 @@ import (
 
 	"github.com/gonabla/gonabla/gradients/internal/firstnan"
 	"github.com/gonabla/gonabla/internal/core/alloc"
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/arena"
+	"github.com/gonabla/gonabla/internal/core/autocast"
+	"github.com/gonabla/gonabla/internal/core/packed"
 	"github.com/gonabla/gonabla/internal/core/profile"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
@@ -22,7 +24,7 @@ func (t *recorder) gradient(op string, targets, seeds, sources []*tensor.Tensor)
 	raw.Need(op, targets...)
 	raw.Need(op, sources...)
 	for i, source := range sources {
-		if raw.Inner(source).Packed() != nil {
+		if packed.Components(raw.Inner(source)) != nil {
 			failf(op, "source %d is a packed variable; ask for the gradients of the variables that it packs", i)
 		}
 	}
@@ -36,7 +38,9 @@ func (t *recorder) gradient(op string, targets, seeds, sources []*tensor.Tensor)
 		}()
 	}
 	var grads []*tensor.Tensor
-	eager.Backward(func() { grads = p.run(op, seeds) })
+	autocast.With(false, func() { // the rules' ops keep the dtypes of the forward pass
+		firstnan.InRules(func() { grads = p.run(op, seeds) })
+	})
 	alloc.ExpectGarbage()
 	return grads
 }
@@ -117,8 +121,8 @@ func (p *pass) spreadWanted() {
 func (p *pass) wants(slot int) bool { return slot != untracked && p.wanted[slot] }
 
 func (p *pass) run(op string, seeds []*tensor.Tensor) []*tensor.Tensor {
-	arena := eager.NewArena()
-	defer arena.Close()
+	scratch := arena.New()
+	defer scratch.Close()
 	for i, slot := range p.targets {
 		switch {
 		case !p.wants(slot):
@@ -135,7 +139,7 @@ func (p *pass) run(op string, seeds []*tensor.Tensor) []*tensor.Tensor {
 		} else {
 			p.propagate(n)
 		}
-		arena.Sweep()
+		scratch.Sweep()
 		if p.last {
 			raw.Release(p.held(n)...)
 			clear(p.tensors[n.start:n.end])
@@ -173,7 +177,7 @@ func (p *pass) propagate(n *node) {
 	for i, grad := range r.InGrads {
 		if grad != nil && r.Wanted[i] {
 			p.accumulate(slots[i], r.Gradient(i))
-			if eager.Inspecting() {
+			if firstnan.On() {
 				firstnan.Gradient(n.label(), n.position, r, n.rule.Uses, i, p.grads[slots[i]])
 			}
 		}

@@ -3,6 +3,7 @@ package gradients
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
@@ -25,7 +26,7 @@ type outline struct {
 
 type entry struct {
 	spec     backend.Spec
-	device   *eager.Device
+	device   *devices.Device
 	name     string
 	variable bool
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"weak"
 
+	"github.com/gonabla/gonabla/internal/core/autocast"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
@@ -182,11 +183,13 @@ func (p *pusher) Intercept(c *eager.Call) {
 	}
 	needRule(c.Op.Name(), rule)
 	c.Outside(func() {
-		for i, tangent := range s.push() {
-			if tangent != nil {
-				p.set(s.out[i], fit(tangent, s.out[i]))
+		autocast.With(false, func() { // the call has its dtypes already
+			for i, tangent := range s.push() {
+				if tangent != nil {
+					p.set(s.out[i], fit(tangent, s.out[i]))
+				}
 			}
-		}
+		})
 	})
 }
 

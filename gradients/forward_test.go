@@ -8,6 +8,7 @@ import (
 	"weak"
 
 	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
@@ -75,7 +76,7 @@ func testForwardModeOfEveryOp(t *testing.T, way way) {
 				}
 				var inputs []T
 				for i, spec := range call.In {
-					inputs = append(inputs, tensor.Variable(raw.Public(eager.FromHost("test", eager.Host, spec, call.Data[i]))))
+					inputs = append(inputs, tensor.Variable(raw.Public(eager.FromHost("test", devices.Host, spec, call.Data[i]))))
 				}
 				got, want := in(way, func() (T, T) { return bothProducts(call.Op, inputs) })()
 				torchtest.Near(t, call.Op.String(), got, want, 1e-6)

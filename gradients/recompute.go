@@ -29,17 +29,12 @@ func RecomputeN(f func(...*tensor.Tensor) []*tensor.Tensor) func(...*tensor.Tens
 		raw.Need(recomputeOp, inputs...)
 		handlers := scope.Current().Handlers
 		// With no tape there is nothing to save, and forward mode needs each op as it runs.
-		if !slices.ContainsFunc(handlers, isOpen[*recorder]) || slices.ContainsFunc(handlers, isOpen[*pusher]) {
+		if !slices.ContainsFunc(handlers, scope.Is[*recorder]) || slices.ContainsFunc(handlers, scope.Is[*pusher]) {
 			return callN(recomputeOp, f, inputs)
 		}
 		s := runSegment(recomputeOp, f, inputs, true)
 		return s.attach(recomputeOp, s.recompute)
 	}
-}
-
-func isOpen[H any](h scope.Handler) bool {
-	_, ok := h.(H)
-	return ok && !h.Closed()
 }
 
 // recompute is the segment's gradient rule.

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/gradients/internal/firstnan"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/profile"
 	"github.com/gonabla/gonabla/internal/core/raw"
@@ -210,7 +211,7 @@ func (t *recorder) Intercept(c *eager.Call) {
 	} else if t.keepSizes || profile.Active() || state.TracesLines() { // the line will be shown
 		n.position = scope.Caller()
 	}
-	if eager.Inspecting() {
+	if firstnan.On() {
 		n.keepEvidence()
 	}
 	for i, in := range c.Inputs {

@@ -3,7 +3,7 @@ package gradients
 import (
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/arena"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -65,7 +65,7 @@ func asUser(n *rules.Node, f func()) {
 			raw.Inner(x).Retain()
 		}
 	}
-	eager.Unowned(f)
+	arena.Suspend(f)
 }
 
 // apply calls a user's rule, and checks what it returns.

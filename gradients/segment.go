@@ -40,7 +40,7 @@ func runSegment(op string, f func(...*tensor.Tensor) []*tensor.Tensor, inputs []
 		return ok
 	})
 	s := &segment{arguments: len(inputs)}
-	eager.WithHandlers(visible, func() {
+	scope.WithHandlers(visible, func() {
 		aliases := IdentityN(inputs...) // which no outer tape follows, so that only the other uses are found
 		finder := newRecorder(settings{private: true, adopts: func(x *eager.Tensor) bool {
 			return slices.ContainsFunc(hidden, func(d eager.Differentiator) bool { return d.Follows(x) })
@@ -106,7 +106,7 @@ func (h *readHoister) Intercept(c *eager.Call) {
 		return
 	}
 	var value *eager.Tensor
-	eager.WithHandlers(*outer, func() { value = eager.Apply(readOp, c.Inputs[0]) })
+	scope.WithHandlers(*outer, func() { value = eager.Apply(readOp, c.Inputs[0]) })
 	c.Outside(func() { c.Outputs = append(c.Outputs[:0], eager.Apply(identityOp, value)) })
 }
 

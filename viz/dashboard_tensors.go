@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"weak"
 
+	"github.com/gonabla/gonabla/internal/core/paralleldevice"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/display/board"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -54,9 +55,9 @@ func readTensors(query board.Query) []board.Message {
 		if x == nil || len(list) == listedTensors {
 			return
 		}
-		if raw.Inner(x).HasComponents() {
+		if paralleldevice.HasComponents(raw.Inner(x)) {
 			_ = tensor.Try(func() { // one that has no value is left out
-				for i, part := range raw.Inner(x).Components("Show") {
+				for i, part := range paralleldevice.Components("Show", raw.Inner(x)) {
 					add(group, fmt.Sprintf("%s, component %d", name, i), raw.Public(part))
 				}
 			})

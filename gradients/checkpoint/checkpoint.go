@@ -17,6 +17,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/option"
@@ -68,7 +69,7 @@ func Keep(n int) Option {
 //
 // If another goroutine is in a training step of the state's variables, Save waits for that to end.
 func Save(uri string, state State, options ...Option) error {
-	return attempt("Save", uri, func(device *eager.Device) error {
+	return attempt("Save", uri, func(device *devices.Device) error {
 		var s settings
 		if isFile(uri) && len(options) > 0 {
 			failf("options apply to a folder of checkpoints, and this names one file")
@@ -98,7 +99,7 @@ func Save(uri string, state State, options ...Option) error {
 // restored if it has an optimiser. If a folder's newest checkpoint is damaged, Load
 // says so on standard error and takes the one before.
 func Load(uri string, state State) error {
-	return attempt("Load", uri, func(device *eager.Device) error {
+	return attempt("Load", uri, func(device *devices.Device) error {
 		parts := partsOf(state, device)
 		found, err := load(uri, loader{parts: parts, training: len(parts.optimizers) > 0})
 		if err == nil && !found {
@@ -118,7 +119,7 @@ func (missing) Is(target error) bool { return target == os.ErrNotExist }
 // always restores the random numbers. A checkpoint that does not load is an error.
 // So is a dataio.Split of data outside the state that deals the rows otherwise than the saved run's did.
 func Resume(uri string, state State) (resumed bool, err error) {
-	err = attempt("Resume", uri, func(device *eager.Device) (err error) {
+	err = attempt("Resume", uri, func(device *devices.Device) (err error) {
 		resumed, err = load(uri, loader{parts: partsOf(state, device), training: true, resuming: true})
 		return err
 	})
@@ -128,7 +129,7 @@ func Resume(uri string, state State) (resumed bool, err error) {
 // List returns the URIs of the checkpoints in a folder, the newest last. A folder
 // that does not exist has none.
 func List(folder string) (uris []string, err error) {
-	err = attempt("List", folder, func(*eager.Device) error {
+	err = attempt("List", folder, func(*devices.Device) error {
 		found, err := scan(folder)
 		uris = found.checkpoints
 		return err
@@ -172,7 +173,7 @@ func loadNewest(uri string, l loader) (loaded string, err error) {
 
 // attempt runs f where no tape sees it, and gives its error or panic the op and the URI.
 // Device scopes are hidden too, so f is told the default device.
-func attempt(op, uri string, f func(*eager.Device) error) error {
+func attempt(op, uri string, f func(*devices.Device) error) error {
 	err := func() (err error) {
 		defer status.Catch(&err)
 		if uri == "" {
@@ -181,7 +182,7 @@ func attempt(op, uri string, f func(*eager.Device) error) error {
 		if !scope.Flush() {
 			failf("a function from graph.Trace would not do this when it is called; call it between steps")
 		}
-		device := eager.DefaultDevice()
+		device := devices.Default()
 		eager.Unhandled(func() { err = f(device) })
 		return err
 	}()

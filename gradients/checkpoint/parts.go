@@ -10,7 +10,7 @@ import (
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/gradients/optim"
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/model/dataorder"
 	"github.com/gonabla/gonabla/internal/model/optstate"
 	"github.com/gonabla/gonabla/internal/model/private"
@@ -30,10 +30,10 @@ type parts struct {
 	keys       map[*tensor.Tensor]string
 	optimizers []*optstate.State
 	// device is the default one.
-	device *eager.Device
+	device *devices.Device
 }
 
-func partsOf(state State, device *eager.Device) *parts {
+func partsOf(state State, device *devices.Device) *parts {
 	if len(state) == 0 {
 		failf(`the state is empty; name its parts, as in checkpoint.State{"model": model}`)
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/format/safetensors"
 	"github.com/gonabla/gonabla/internal/option"
@@ -26,7 +26,7 @@ import (
 // the layers that need [Flattened], [Unflattened] or [SameOrder]. It also takes
 // [Rename] and [Skip].
 func LoadPyTorch(uri string, model any, options ...Option) error {
-	return attempt("LoadPyTorch", uri, func(*eager.Device) error {
+	return attempt("LoadPyTorch", uri, func(*devices.Device) error {
 		s := settings{flattened: map[string]int{}, unflattened: map[string]int{}}
 		option.Apply("", &s, options, "Rename", "Skip", "Flattened", "Unflattened", "SameOrder")
 		if name := strings.ToLower(uri); strings.HasSuffix(name, ".pt") || strings.HasSuffix(name, ".pth") {

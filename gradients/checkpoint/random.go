@@ -4,8 +4,9 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/core/rng"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -19,24 +20,24 @@ type randomState struct {
 
 // drawingDevices returns the devices whose random numbers training may use.
 // A remote one counts only if it is the default or has some of the variables.
-func (p *parts) drawingDevices() map[string]*eager.Device {
-	devices := map[string]*eager.Device{p.device.Generator().Name(): p.device.Generator()}
-	for _, device := range eager.OpenDevices() {
+func (p *parts) drawingDevices() map[string]*devices.Device {
+	found := map[string]*devices.Device{rng.Owner(p.device).Name(): rng.Owner(p.device)}
+	for _, device := range devices.Opened() {
 		if name := device.Name(); strings.HasPrefix(name, "CPU:") || strings.HasPrefix(name, "GPU:") {
-			devices[name] = device
+			found[name] = device
 		}
 	}
 	for _, variable := range p.variables {
-		device := raw.Inner(variable).Device().Generator()
-		devices[device.Name()] = device
+		device := rng.Owner(raw.Inner(variable).Device())
+		found[device.Name()] = device
 	}
-	return devices
+	return found
 }
 
 func (p *parts) randomState() randomState {
-	state := randomState{Default: p.device.Generator().Name(), Streams: map[string][2]uint64{}}
+	state := randomState{Default: rng.Owner(p.device).Name(), Streams: map[string][2]uint64{}}
 	for name, device := range p.drawingDevices() {
-		state.Streams[name] = [2]uint64(device.RandomState().Read("", nil).([]uint64))
+		state.Streams[name] = [2]uint64(rng.State(device).Read("", nil).([]uint64))
 	}
 	return state
 }
@@ -46,15 +47,15 @@ func (p *parts) randomState() randomState {
 func (p *parts) addRandom(r randomState, variables named.Variables, values map[string]*tensor.Tensor) {
 	for name := range r.Streams {
 		if strings.HasPrefix(name, "CPU:") {
-			eager.Open("", name) // or it would start afresh when it is first used
+			devices.Open("", name) // or it would start afresh when it is first used
 		}
 	}
 	for name, device := range p.drawingDevices() {
 		stream, saved := r.Streams[name]
-		if !saved || device == p.device.Generator() {
+		if !saved || device == rng.Owner(p.device) {
 			stream = r.Streams[r.Default]
 		}
 		key := "/random/" + name
-		variables[key], values[key] = raw.Public(device.RandomState()), tensor.Of(stream[:])
+		variables[key], values[key] = raw.Public(rng.State(device)), tensor.Of(stream[:])
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/gradients"
-	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/core/trainstep"
 	"github.com/gonabla/gonabla/internal/format/safetensors"
 	"github.com/gonabla/gonabla/internal/model/dataorder"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -47,10 +47,10 @@ func (s *snapshot) release() { raw.Release(s.held...) }
 
 func (s *snapshot) take(p *parts) (err error) {
 	variables := raw.Inners(slices.Collect(maps.Values(p.variables)))
-	eager.BetweenSteps(variables, func() {
+	trainstep.Between(variables, func() {
 		s.takeVariables(p.variables)
 		for key, progress := range p.datasets {
-			s.tensors[key], s.Datasets[key] = progress.Snapshot(len(p.optimizers) > 0, eager.LastStep(variables)), sharesOf(progress)
+			s.tensors[key], s.Datasets[key] = progress.Snapshot(len(p.optimizers) > 0, trainstep.Last(variables)), sharesOf(progress)
 		}
 		for name, x := range p.tensors {
 			if s.tensors[name] = *x; *x == nil || (*x).DType() == tensor.String {

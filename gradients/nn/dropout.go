@@ -1,8 +1,8 @@
 package nn
 
 import (
-	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/core/rng"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -32,7 +32,7 @@ func (l *DropoutLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	}
 	return compose("Dropout", func() *tensor.Tensor {
 		// The draws are Float32 whatever x is, since 16 bits would round the probability.
-		draws := raw.Public(eager.DrawLike(raw.Inner(x), "RandomUniform", tensor.Float32))
+		draws := raw.Public(rng.SampleLike(raw.Inner(x), "RandomUniform", tensor.Float32))
 		return x.Mul(draws.GreaterEqual(l.p).As(x.DType()).Mul(gain))
 	})
 }

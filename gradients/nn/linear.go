@@ -3,7 +3,7 @@ package nn
 import (
 	"math"
 
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/autocast"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -57,14 +57,14 @@ func (l *LinearLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 
 // affine returns x times the transpose of the weight, plus any bias.
 func affine(x, weight, bias *tensor.Tensor) *tensor.Tensor {
-	if eager.MixedPrecision() && eager.Mixable(weight.DType()) && weight.DType() != tensor.BFloat16 {
+	if autocast.Enabled() && autocast.Converts(weight.DType()) && weight.DType() != tensor.BFloat16 {
 		weight = weight.As(tensor.BFloat16) // before the transpose, so that neither it nor its gradient is rearranged
 	}
 	y := x.MatMul(weight.T())
 	if bias == nil {
 		return y
 	}
-	if eager.MixedPrecision() && y.DType() == tensor.BFloat16 && eager.Mixable(bias.DType()) {
+	if autocast.Enabled() && y.DType() == tensor.BFloat16 && autocast.Converts(bias.DType()) {
 		return raw.Elementwise("Add", y, bias) // the bias does not widen the result
 	}
 	return y.Add(bias)

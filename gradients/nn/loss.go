@@ -1,7 +1,7 @@
 package nn
 
 import (
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/autocast"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/model/replica"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -104,7 +104,7 @@ func BinaryCrossEntropy(logits, targets *tensor.Tensor, options ...Option) *tens
 
 // precise widens a loss's 16-bit input under mixed precision.
 func precise(x *tensor.Tensor) *tensor.Tensor {
-	if dtype := eager.Precise(x.DType()); dtype != x.DType() {
+	if dtype := autocast.ReductionDType(x.DType()); dtype != x.DType() {
 		return x.As(dtype)
 	}
 	return x

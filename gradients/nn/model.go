@@ -4,7 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/model/walk"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -62,7 +62,7 @@ func variablesOf(op string, model any) named.Variables {
 
 // To moves a model's variables to a device, in place. Their optimiser follows at its next step.
 func To(model any, d tensor.Device) {
-	device := eager.Open("To", string(d))
+	device := devices.Open("To", string(d))
 	search("To", model, func(_ string, pointer any) {
 		if v, ok := pointer.(*tensor.Tensor); ok {
 			raw.Inner(v).Move("To", device)

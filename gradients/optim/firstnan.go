@@ -24,11 +24,11 @@ import (
 // gradients would stall a device, or where a replay would need other replicas to join in.
 func (o *Optimizer) seeksNaN() bool {
 	wanted := slices.ContainsFunc(o.state().Observers(), func(observer *optstate.Observer) bool { return observer.FirstNaN != nil })
-	if !wanted || o.state().FoundNaN.Load() || eager.Inspecting() || mpi.Joined() != nil {
+	if !wanted || o.state().FoundNaN.Load() || !eager.CanSkip(eager.AnomalyDetection, eager.Execution) || mpi.Joined() != nil {
 		return false
 	}
 	return !slices.ContainsFunc(raw.Inners(o.params), func(param *eager.Tensor) bool {
-		return param.Device().IsParallel() || !param.Device().ReadsAtOnce()
+		return param.Device().IsParallel() || !param.Device().IsSynchronous()
 	})
 }
 

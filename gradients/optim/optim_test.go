@@ -11,7 +11,7 @@ import (
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/core/alloc"
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/model/optstate"
 	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/internal/testkit/opsample"
@@ -129,7 +129,7 @@ func TestTrainingSideBySide(t *testing.T) {
 }
 
 func TestStepsLeaveNothingToTheCollector(t *testing.T) {
-	stats := eager.Host.Backend.(interface{ MemoryStats() alloc.Stats }).MemoryStats
+	stats := devices.Host.Backend.(interface{ MemoryStats() alloc.Stats }).MemoryStats
 	step := newTraining(0)
 	step()
 	before := stats()

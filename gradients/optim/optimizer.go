@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
@@ -104,7 +105,7 @@ func (o *Optimizer) rateAt(steps int64) float64 {
 	rate := math.Float64frombits(o.state().Rate.Load())
 	if o.settings.schedule != nil {
 		eager.Unhandled(func() {
-			step := eager.FromHost("Rate", eager.Host, backend.Spec{DType: tensor.Float64}, []float64{float64(steps)})
+			step := eager.FromHost("Rate", devices.Host, backend.Spec{DType: tensor.Float64}, []float64{float64(steps)})
 			rate *= o.factor(raw.Public(step)).Item()
 		})
 	}

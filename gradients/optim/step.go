@@ -9,6 +9,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/core/trainstep"
 	"github.com/gonabla/gonabla/internal/model/optstate"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph"
@@ -36,7 +37,7 @@ func (o *Optimizer) Accumulate(parts int, loss func(part int) *tensor.Tensor) *t
 
 func (o *Optimizer) minimize(op string, parts int, loss func(int) *tensor.Tensor) (mean *tensor.Tensor) {
 	// The forward pass is part of the step, since it may update running statistics.
-	eager.Step(raw.Inners(o.params), func() { mean = o.descend(op, parts, loss) })
+	trainstep.Run(raw.Inners(o.params), func() { mean = o.descend(op, parts, loss) })
 	return mean
 }
 
@@ -116,7 +117,7 @@ func (o *Optimizer) Apply(grads []*tensor.Tensor) {
 			grads[i] = grad.As(param.DType())
 		}
 	}
-	eager.Step(raw.Inners(o.params), func() { o.step(grads, nil) })
+	trainstep.Run(raw.Inners(o.params), func() { o.step(grads, nil) })
 }
 
 // step makes one update. Observers see the gradients as they are before clipping.

@@ -17,7 +17,7 @@ import (
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/testkit/workertest"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -36,8 +36,8 @@ func (c common) Supports(op backend.Op, in []backend.Spec) bool {
 }
 
 func TestConformance(t *testing.T) {
-	_, devices := workertest.Cluster(t, 1)
-	device := eager.Open("", string(devices[0])).Backend
+	_, remote := workertest.Cluster(t, 1)
+	device := devices.Open("", string(remote[0])).Backend
 	if testing.Short() {
 		device = common{device}
 	}

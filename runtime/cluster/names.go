@@ -6,16 +6,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-func init() {
-	backend.RegisterDriver("cluster", driver{})
-	eager.SetNameResolver(resolve)
-}
+func init() { backend.RegisterDriver("cluster", driver{}) }
 
 // Device returns the name of a task's device, such as "GPU:0".
 func Device(job string, task int, device tensor.Device) tensor.Device {
@@ -37,22 +34,25 @@ func isJobName(name string) bool {
 func split(name string) (task, local string) {
 	task, local, named := strings.Cut(strings.Replace(name, "/replica:0/", "/", 1), "/device:")
 	if !named {
-		local = eager.Host.Name()
+		local = devices.Host.Name()
 	}
 	return task, local
 }
 
-// resolve returns the one name by which a device is opened: the short one, if it is this process's.
-func resolve(name string) (string, error) {
+// Resolve returns the one name by which a device is opened: the short one, if it is this process's.
+func (driver) Resolve(name string) (string, error) {
+	if !strings.HasPrefix(name, "/job:") {
+		return name, nil
+	}
 	m := cmp.Or(current.Load(), new(membership))
 	task, local := split(name)
 	s := m.session(task)
 	switch {
-	case s != nil && (slices.Contains(s.Devices, local) || eager.IsExtraCPU(local)):
+	case s != nil && (slices.Contains(s.Devices, local) || devices.IsExtraCPU(local)):
 		return task + "/device:" + local, nil
 	case s != nil:
 		return "", status.Errorf(status.NotFound, "", "there is no device %q; the worker at %s has %v", name, s.Address(), s.Devices)
-	case (task == m.own || task == taskName("localhost", 0)) && eager.IsLocalName(local):
+	case (task == m.own || task == taskName("localhost", 0)) && devices.IsLocalName(local):
 		return local, nil
 	case len(m.names) == 0:
 		return "", status.Errorf(status.NotFound, "", "there is no device %q, and no cluster; call cluster.Connect", name)
@@ -60,7 +60,7 @@ func resolve(name string) (string, error) {
 	return "", status.Errorf(status.NotFound, "", "there is no device %q; the cluster's tasks are %v", name, m.names)
 }
 
-// driver opens the names that resolve gives.
+// driver opens the names that Resolve gives.
 type driver struct{}
 
 func (driver) Devices() (names []string) {

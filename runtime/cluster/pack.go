@@ -1,7 +1,7 @@
 package cluster
 
 import (
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/packed"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -12,5 +12,5 @@ import (
 func PackVariables(variables ...*tensor.Tensor) *tensor.Tensor {
 	const op = "PackVariables"
 	raw.Need(op, variables...)
-	return raw.Public(eager.PackVariables(op, raw.Inners(variables)))
+	return raw.Public(packed.New(op, raw.Inners(variables)))
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/gonabla/gonabla/internal/core/alloc"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/testkit/opsample"
@@ -54,7 +55,7 @@ func TestEveryOp(t *testing.T) {
 func variables(call opsample.Call) []T {
 	var inputs []T
 	for i, spec := range call.In {
-		inputs = append(inputs, tensor.Variable(raw.Public(eager.FromHost("test", eager.Host, spec, call.Data[i]))))
+		inputs = append(inputs, tensor.Variable(raw.Public(eager.FromHost("test", devices.Host, spec, call.Data[i]))))
 	}
 	return inputs
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/format/safetensors"
@@ -104,7 +105,7 @@ func readTensors(in input) (map[string]*tensor.Tensor, error) {
 
 // placer returns a function that moves a tensor, which no user code has seen, to what is now the default device.
 func placer() func(*tensor.Tensor) *tensor.Tensor {
-	device := eager.DefaultDevice()
+	device := devices.Default()
 	return func(x *tensor.Tensor) (moved *tensor.Tensor) {
 		if raw.Inner(x).Device() == device {
 			return x

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/format/tensorbytes"
@@ -121,7 +122,7 @@ func converted(x *tensor.Tensor, dtype tensor.DType) (y *tensor.Tensor) {
 }
 
 func onHost(dtype tensor.DType, shape tensor.Shape, data any) *tensor.Tensor {
-	return raw.Public(eager.FromHost("", eager.Host, backend.Spec{DType: dtype, Shape: shape}, data))
+	return raw.Public(eager.FromHost("", devices.Host, backend.Spec{DType: dtype, Shape: shape}, data))
 }
 
 func fillMatrix[T float32 | float64](t *Table, dtype tensor.DType, shape tensor.Shape) (*tensor.Tensor, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/ebitengine/purego"
 
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/foreign"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -76,7 +77,7 @@ func lend(op string, x *tensor.Tensor) *loan {
 	l := &loan{tensor: dlTensor{
 		device: dlDevice{kind: deviceCPU}, rank: int32(rank), dtype: dataTypeOf(spec.DType), shape: &sizes[0], strides: &sizes[rank],
 	}}
-	if l.tensor.data, l.holder, l.copied = raw.Inner(x).Share(op); spec.Shape.Size() == 0 {
+	if l.tensor.data, l.holder, l.copied = foreign.Share(op, raw.Inner(x)); spec.Shape.Size() == 0 {
 		l.tensor.data = nil
 	}
 	return l

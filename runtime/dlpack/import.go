@@ -5,7 +5,9 @@ import (
 
 	"github.com/ebitengine/purego"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/foreign"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -51,7 +53,7 @@ func callDeleter(deleter uintptr, managed unsafe.Pointer) {
 }
 
 func adopt(op string, t *dlTensor, release func()) (x *tensor.Tensor, err error) {
-	err = tensor.Try(func() { x = raw.Public(eager.Wrap(op, eager.Host, t.spec(op), t.data, release)) })
+	err = tensor.Try(func() { x = raw.Public(foreign.Wrap(op, devices.Host, t.spec(op), t.data, release)) })
 	if err != nil {
 		release()
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
@@ -34,7 +35,7 @@ func TestEveryOpAndItsDerivativesTrace(t *testing.T) {
 				}
 				var inputs []T
 				for i, spec := range call.In {
-					inputs = append(inputs, raw.Public(eager.FromHost("test", eager.Host, spec, call.Data[i])))
+					inputs = append(inputs, raw.Public(eager.FromHost("test", devices.Host, spec, call.Data[i])))
 				}
 				f := func(xs []T) []T { return raw.ApplyAll(call.Op, xs...) }
 				if rules.For(def).Backward != nil && dtype.Real() == tensor.Float64 {

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/graph/internal/exec"
@@ -42,7 +43,7 @@ func CompileAny(f any) any {
 // plan is the lazy.Planner of compiled functions. It optimises a graph as a whole, and
 // then places and partitions it if it spans workers.
 func plan(g *ir.Graph) (runner *exec.Runner, valid func() bool) {
-	passes, copiesSilently := registered.Load(), eager.CopiesSilently()
+	passes, copiesSilently := registered.Load(), devices.CopiesSilently()
 	g = optimize(g)
 	held := g.Holdings()
 	// Under another policy each op must make its own copies, to warn of them or refuse.
@@ -50,7 +51,7 @@ func plan(g *ir.Graph) (runner *exec.Runner, valid func() bool) {
 		g = partition.Split(partition.Place(g))
 	}
 	return exec.NewRunner(g, optimize), func() bool {
-		return registered.Load() == passes && eager.CopiesSilently() == copiesSilently && !held.Lost()
+		return registered.Load() == passes && devices.CopiesSilently() == copiesSilently && !held.Lost()
 	}
 }
 
@@ -87,7 +88,7 @@ type compiled struct {
 
 func (c *compiled) call(arguments []reflect.Value) (results []reflect.Value) {
 	state := scope.Current()
-	if runEagerly.Load() || eager.Inspecting() || state.Tracing() != nil || slices.ContainsFunc(state.Handlers, lazy.SeesOps) {
+	if runEagerly.Load() || !eager.CanSkip(eager.AnomalyDetection, eager.Execution) || state.Tracing() != nil || slices.ContainsFunc(state.Handlers, lazy.SeesOps) {
 		return invoke(c.f, arguments)
 	}
 	number := c.calls.Add(1)

@@ -3,7 +3,8 @@ package graph
 import (
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/autocast"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/graph/internal/exec"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
@@ -68,13 +69,13 @@ func (f *Function) Optimized() (optimized *Function, err error) {
 		if v.Spec().IsPartial() {
 			failf("Optimized", "input %v is %v; trace the function's Call for one shape first", v, v.Spec())
 		}
-		parameters = append(parameters, ir.Output{Spec: v.Spec(), Device: eager.DefaultDevice()})
+		parameters = append(parameters, ir.Output{Spec: v.Spec(), Device: devices.Default()})
 	}
 	return viewFunction(optimize(f.concrete(parameters)).Named(f.Name())), nil
 }
 
 // concrete returns the function's graph for parameters that are fully known, by tracing a call.
 func (f *Function) concrete(parameters []ir.Output) (g *ir.Graph) {
-	eager.WithPrecision(false, func() { g, _ = trace.Record(exec.Caller(&f.graph), parameters) }) // it has its casts already
+	autocast.With(false, func() { g, _ = trace.Record(exec.Caller(&f.graph), parameters) }) // it has its casts already
 	return g
 }

@@ -111,7 +111,7 @@ func traceCall(op string, f any, arguments []any, batch int) *ir.Graph {
 	changed := false
 	g, obstacle := trace.Record(func(parameters []*eager.Tensor) []*eager.Tensor {
 		for i, x := range inputs {
-			parameters[i].TakeComponentShapes(x)
+			parameters[i].SetParts(x.Parts("Compile"))
 		}
 		symbolic := substitute(values, func(x *eager.Tensor) *eager.Tensor { return parameters[places[x]] })
 		before := tensorsIn(nil, symbolic)

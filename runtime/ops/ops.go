@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -92,7 +93,7 @@ func Run(name string, attrs Attrs, inputs ...*tensor.Tensor) []*tensor.Tensor {
 // and InvalidArgument if no device accepts the attributes or the inputs.
 func CanRun(name string, device tensor.Device, attrs Attrs, inputs ...Spec) (err error) {
 	defer status.Catch(&err)
-	if s := signature(name, attrs, inputs); !eager.Open(name, string(device)).HasKernel(s.Op, s.In) {
+	if s := signature(name, attrs, inputs); !eager.HasKernel(devices.Open(name, string(device)), s.Op, s.In) {
 		return status.Errorf(status.NotFound, name, "%s has no kernel for %v; the CPU would run it", device, inputs)
 	}
 	return nil

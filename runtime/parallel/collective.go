@@ -1,7 +1,8 @@
 package parallel
 
 import (
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
+	"github.com/gonabla/gonabla/internal/core/paralleldevice"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -78,8 +79,8 @@ func collective(op string, x *tensor.Tensor, f func(parts []*tensor.Tensor) *ten
 	needTensors(op, x)
 	err := raw.Try(func() {
 		result = raw.Scratch(func() (y *tensor.Tensor) {
-			parts := eager.Leaves(raw.Inner(x.As(x.DType())))
-			eager.OnDevice(parts[0].Device(), func() { y = f(raw.Publics(parts)) })
+			parts := paralleldevice.Leaves(raw.Inner(x.As(x.DType())))
+			devices.On(parts[0].Device(), func() { y = f(raw.Publics(parts)) })
 			return y
 		})
 	})

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/system/mpi"
@@ -68,7 +69,7 @@ var staging struct {
 	words []float64
 }
 
-func runRankSum(s *backend.Signature, device *eager.Device, inputs []*eager.Tensor) (sums []*eager.Tensor) {
+func runRankSum(s *backend.Signature, device *devices.Device, inputs []*eager.Tensor) (sums []*eager.Tensor) {
 	collective := mpi.Collective{Activity: s.Op.Attr("activity").(string), Signature: fmt.Append(nil, s.In), Mismatch: differentBatches}
 	for _, witness := range inputs[len(s.Out):] {
 		if data := witness.Read(meanOp, nil); witness.Spec().DType == tensor.String {

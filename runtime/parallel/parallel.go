@@ -10,7 +10,8 @@
 package parallel
 
 import (
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
+	"github.com/gonabla/gonabla/internal/core/paralleldevice"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -23,12 +24,12 @@ func Device(components ...tensor.Device) tensor.Device {
 	for i, d := range components {
 		names[i] = string(d)
 	}
-	return tensor.Device(eager.Parallel("Device", names).Name())
+	return tensor.Device(paralleldevice.New("Device", names).Name())
 }
 
 // Components returns the devices under a parallel one, and nil for any other.
 func Components(d tensor.Device) (components []tensor.Device) {
-	for _, component := range eager.Open("Components", string(d)).Components() {
+	for _, component := range devices.Open("Components", string(d)).Components() {
 		components = append(components, tensor.Device(component.Name()))
 	}
 	return components
@@ -38,13 +39,13 @@ func Components(d tensor.Device) (components []tensor.Device) {
 // if it is elsewhere. They must have one dtype, but may differ in shape.
 func Pack(d tensor.Device, components ...*tensor.Tensor) *tensor.Tensor {
 	needTensors("Pack", components...)
-	return raw.Public(eager.Pack(parallelDevice("Pack", d), raw.Inners(components)))
+	return raw.Public(paralleldevice.Pack(parallelDevice("Pack", d), raw.Inners(components)))
 }
 
 // Unpack returns a parallel tensor's components, each on its own device.
 func Unpack(x *tensor.Tensor) []*tensor.Tensor {
 	needParallel("Unpack", x)
-	return raw.Publics(eager.Unpack(raw.Inner(x)))
+	return raw.Publics(paralleldevice.Unpack(raw.Inner(x)))
 }
 
 // Replicate returns the tensor on d whose every component is x, as x.To(d) does.
@@ -56,8 +57,8 @@ func Replicate(d tensor.Device, x *tensor.Tensor) *tensor.Tensor {
 	return x.To(d)
 }
 
-func parallelDevice(op string, d tensor.Device) *eager.Device {
-	device := eager.Open(op, string(d))
+func parallelDevice(op string, d tensor.Device) *devices.Device {
+	device := devices.Open(op, string(d))
 	if !device.IsParallel() {
 		failf(op, "%s is no parallel device; make one with parallel.Device", d)
 	}

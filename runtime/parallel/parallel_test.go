@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/gonabla/gonabla/internal/core/alloc"
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/testkit/workertest"
 	"github.com/gonabla/gonabla/runtime/backend/conformance"
 	"github.com/gonabla/gonabla/runtime/graph"
@@ -71,7 +71,7 @@ func wantFailure(t *testing.T, code status.Code, text string, f func()) {
 }
 
 func TestConformance(t *testing.T) {
-	conformance.Run(t, eager.Open("test", string(pair)).Backend, eager.Host.Backend)
+	conformance.Run(t, devices.Open("test", string(pair)).Backend, devices.Host.Backend)
 }
 
 func TestDeviceNames(t *testing.T) {

@@ -6,8 +6,10 @@ import (
 	"sync/atomic"
 
 	"github.com/gonabla/gonabla/gradients/optim"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/core/rng"
 	"github.com/gonabla/gonabla/internal/model/optstate"
 	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/internal/model/walk"
@@ -37,7 +39,7 @@ var replicasCount atomic.Uint64
 func NewReplicas(parts ...any) *Replicas {
 	const op = "NewReplicas"
 	r := &Replicas{id: replicasCount.Add(1), world: world(), index: map[*eager.Tensor]int{}}
-	state := []*tensor.Tensor{raw.Public(eager.Host.RandomState()), raw.Public(eager.DefaultDevice().RandomState())}
+	state := []*tensor.Tensor{raw.Public(rng.State(devices.Host)), raw.Public(rng.State(devices.Default()))}
 	var optimizers []*optstate.State
 	for _, part := range parts {
 		if v, ok := part.(*tensor.Tensor); ok {
@@ -101,7 +103,7 @@ func (r *Replicas) Mean(f func(batch []*tensor.Tensor) *tensor.Tensor, batch ...
 }
 
 // device returns the parallel device that the model is on, or nil.
-func (r *Replicas) device() (device *eager.Device) {
+func (r *Replicas) device() (device *devices.Device) {
 	for _, v := range raw.Inners(r.variables) {
 		if d := v.Device(); d.IsParallel() {
 			if device != nil && d != device {

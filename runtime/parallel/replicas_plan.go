@@ -1,7 +1,9 @@
 package parallel
 
 import (
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/paralleldevice"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -12,15 +14,15 @@ import (
 // no empty tensor, and comes to every exchange.
 type plan struct {
 	*Replicas
-	device *eager.Device // nil if the model is on no parallel one
-	rows   int           // of the whole batch
+	device *devices.Device // nil if the model is on no parallel one
+	rows   int             // of the whole batch
 	// The first busy components have length rows each, from the row first on.
 	first, length, busy int
 	// weight is a busy component's part of the whole batch, or 0 if the rank is idle.
 	weight float64
 }
 
-func (r *Replicas) plan(rows int, device *eager.Device) *plan {
+func (r *Replicas) plan(rows int, device *devices.Device) *plan {
 	rank, ranks := 0, 1
 	if r.world != nil {
 		rank, ranks = r.world.Rank, min(r.world.Size, rows)
@@ -79,16 +81,16 @@ func (p *plan) spread(x *tensor.Tensor, f func(component int, x *tensor.Tensor) 
 		return f(0, x)
 	}
 	count := 0
-	var visit func(*eager.Device, *eager.Tensor) *eager.Tensor
-	visit = func(device *eager.Device, x *eager.Tensor) (y *eager.Tensor) {
+	var visit func(*devices.Device, *eager.Tensor) *eager.Tensor
+	visit = func(device *devices.Device, x *eager.Tensor) (y *eager.Tensor) {
 		if !device.IsParallel() {
-			eager.OnDevice(device, func() { y = raw.Inner(f(count, raw.Public(x))) })
+			devices.On(device, func() { y = raw.Inner(f(count, raw.Public(x))) })
 			count++
 			return y
 		}
 		parts := make([]*eager.Tensor, len(device.Components()))
 		if x != nil && x.Device() == device {
-			parts = eager.Unpack(x)
+			parts = paralleldevice.Unpack(x)
 		} else {
 			for i := range parts {
 				parts[i] = x
@@ -97,7 +99,7 @@ func (p *plan) spread(x *tensor.Tensor, f func(component int, x *tensor.Tensor) 
 		for i, component := range device.Components() {
 			parts[i] = visit(component, parts[i])
 		}
-		return eager.Pack(device, parts)
+		return paralleldevice.Pack(device, parts)
 	}
 	return raw.Public(visit(p.device, raw.Inner(x)))
 }

@@ -7,8 +7,11 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/paralleldevice"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/core/rng"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -134,7 +137,7 @@ func (s *share) standIn(x *eager.Tensor) (standIn *eager.Tensor) {
 	if !isVariable && (s.made[x] || !slices.ContainsFunc(s.followers, func(d eager.Differentiator) bool { return d.Follows(x) })) {
 		return x
 	}
-	eager.WithHandlers(s.outer, func() {
+	scope.WithHandlers(s.outer, func() {
 		if _, known := s.index[x]; isVariable && !known {
 			standIn = raw.Inner(attach(func(*rules.Node) { panic(unknownVariable("trains", x)) }, raw.Public(x))[0])
 		} else {
@@ -153,7 +156,7 @@ func unknownVariable(verb string, v *eager.Tensor) error {
 
 // write carries out a call that writes variables.
 func (s *share) write(c *eager.Call) {
-	if first := c.Inputs[0]; s.world != nil && strings.HasPrefix(c.Op.Name(), "Random") && first == first.Device().RandomState() {
+	if first := c.Inputs[0]; s.world != nil && strings.HasPrefix(c.Op.Name(), "Random") && first == rng.State(first.Device()) {
 		c.Inputs[0] = s.generator(first)
 		c.Next()
 		c.Inputs[0] = first
@@ -187,9 +190,9 @@ func (s *share) generator(common *eager.Tensor) *eager.Tensor {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.generators[common] == nil {
-		eager.WithHandlers(s.outer, func() {
+		scope.WithHandlers(s.outer, func() {
 			undifferentiated(func() {
-				source := raw.Public(eager.DefaultDevice().RandomState())
+				source := raw.Public(rng.State(devices.Default()))
 				starts := s.drawStarts(eager.NewVariable(meanOp, raw.Inner(source.As(tensor.Uint64))))
 				start := starts.At(s.world.Rank).As(tensor.Uint64).To(raw.Public(common).Device())
 				s.generators[common] = eager.NewVariable(meanOp, raw.Inner(start))
@@ -211,7 +214,7 @@ func (s *share) finish(result *tensor.Tensor, batch []*tensor.Tensor) *tensor.Te
 	var witnesses []*tensor.Tensor
 	undifferentiated(func() {
 		if changed[len(s.variables)] {
-			s.drawStarts(eager.DefaultDevice().RandomState())
+			s.drawStarts(rng.State(devices.Default()))
 		}
 		raw.Scratch(func() *tensor.Tensor {
 			s.averageVariables(changed)
@@ -219,7 +222,7 @@ func (s *share) finish(result *tensor.Tensor, batch []*tensor.Tensor) *tensor.Te
 		})
 		for _, column := range batch {
 			if s.world != nil {
-				witnesses = append(witnesses, raw.Public(eager.Leaves(raw.Inner(column.Slice(0, 0, 1)))[0]))
+				witnesses = append(witnesses, raw.Public(paralleldevice.Leaves(raw.Inner(column.Slice(0, 0, 1)))[0]))
 			}
 		}
 	})

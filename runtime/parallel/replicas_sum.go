@@ -3,7 +3,9 @@ package parallel
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/paralleldevice"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/internal/core/scope"
@@ -52,7 +54,7 @@ func (p *plan) sum(activity string, xs, witnesses []*tensor.Tensor) []*tensor.Te
 	undifferentiated(func() {
 		for i, x := range raw.Inners(xs) {
 			if x.Device().IsParallel() {
-				sums[i] = raw.Public(eager.Combine(x, "Add"))
+				sums[i] = raw.Public(paralleldevice.Combine(x, "Add"))
 			}
 		}
 		if p.world != nil {
@@ -80,9 +82,9 @@ func attach(backward func(*rules.Node), xs ...*tensor.Tensor) []*tensor.Tensor {
 
 // undifferentiated runs f where no tape or accumulator sees it, and no scope moves its ops to another device.
 func undifferentiated(f func()) {
-	eager.WithHandlers(slices.DeleteFunc(slices.Clone(scope.Current().Handlers), func(h scope.Handler) bool {
+	scope.WithHandlers(slices.DeleteFunc(slices.Clone(scope.Current().Handlers), func(h scope.Handler) bool {
 		_, differentiates := h.(eager.Differentiator)
-		return differentiates || eager.ScopeDevice(h) != nil
+		return differentiates || devices.OfScope(h) != nil
 	}), f)
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/core/alloc"
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/parallel"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -128,7 +128,7 @@ func TestResumingFromACheckpoint(t *testing.T) {
 
 func TestStepsFreeWhatTheyMake(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	inUse := func() int { return eager.Host.Backend.(interface{ MemoryStats() alloc.Stats }).MemoryStats().InUse }
+	inUse := func() int { return devices.Host.Backend.(interface{ MemoryStats() alloc.Stats }).MemoryStats().InUse }
 	const n = 128 // so that the tensors come from the caching allocator
 	model := nn.Sequential(nn.Linear(n, n), nn.ReLU(), nn.Dropout(0.1), nn.Linear(n, n))
 	nn.To(model, pair)

@@ -4,9 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/system/hostmemory"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/runtime/backend"
-	"github.com/gonabla/gonabla/runtime/status"
 )
 
 // SliceStep is Slice for every step-th position. A negative step walks the same
@@ -51,7 +50,7 @@ func (x *Tensor) Chunk(axis, count int) []*Tensor {
 	if count <= 0 {
 		failf("Chunk", "the count must be positive, not %d", count)
 	}
-	needRoom("Chunk", count, viewBytes)
+	devices.NeedGoRoom("Chunk", count, viewBytes)
 	lengths := make([]int, count)
 	for i := range lengths {
 		lengths[i] = (n + count - 1 - i) / count
@@ -62,7 +61,7 @@ func (x *Tensor) Chunk(axis, count int) []*Tensor {
 // Unstack is the reverse of Stack: it returns a view for each position of an axis, without that axis.
 func (x *Tensor) Unstack(axis int) []*Tensor {
 	n := x.spec("Unstack").Shape[x.axis("Unstack", axis)]
-	needRoom("Unstack", n, viewBytes)
+	devices.NeedGoRoom("Unstack", n, viewBytes)
 	parts := make([]*Tensor, n)
 	for i := range parts {
 		parts[i] = x.Slice(axis, i, i+1).Squeeze(axis)
@@ -215,10 +214,3 @@ func lengthOf(op string, n, count, extra int) int {
 
 // viewBytes is about what a view takes on the Go heap.
 const viewBytes = 256
-
-// needRoom refuses Go values that cannot fit in memory, since trying would end the process.
-func needRoom(op string, count, bytes int) {
-	if count > hostmemory.Total()/bytes {
-		panic(status.Errorf(status.ResourceExhausted, op, "no room for %d values of %d bytes", count, bytes))
-	}
-}

@@ -3,6 +3,7 @@ package tensor
 import (
 	"reflect"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
@@ -38,7 +39,7 @@ func Of(v any) *Tensor {
 	if dtype == 0 {
 		failf("Of", "%T does not hold numbers, bools or strings of one type; to join tensors use Stack", v)
 	}
-	spec, device := backend.Spec{DType: dtype, Shape: shape}, eager.DefaultDevice()
+	spec, device := backend.Spec{DType: dtype, Shape: shape}, devices.Default()
 	data := reflect.ValueOf(dtype.MakeSlice(0))
 	if data.Type() == reflect.TypeOf(v) {
 		return (*Tensor)(eager.FromHost("Of", device, spec, v))
@@ -47,7 +48,7 @@ func Of(v any) *Tensor {
 	for _, n := range shape { // rows that share memory can stand for more than fits
 		size = lengthOf("Of", size, n, 0)
 	}
-	needRoom("Of", size, 2*dtype.Size())
+	devices.NeedGoRoom("Of", size, 2*dtype.Size())
 	data = reflect.New(data.Type()).Elem()
 	flatten(data, reflect.ValueOf(v), shape, 0)
 	return (*Tensor)(eager.FromHost("Of", device, spec, data.Interface()))
@@ -109,7 +110,7 @@ func full(op string, v Operand, shape Shape) *Tensor {
 	x, ok := v.(*Tensor)
 	if !ok {
 		s := scalarOf(op, v)
-		x = s.tensor(op, s.dtype, eager.DefaultDevice())
+		x = s.tensor(op, s.dtype, devices.Default())
 	}
 	return x.spread(op, shape)
 }

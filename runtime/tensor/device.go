@@ -3,7 +3,7 @@ package tensor
 import (
 	"cmp"
 
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/scope"
 )
 
@@ -14,16 +14,16 @@ type Device string
 
 // Devices lists the devices that are present, the CPU first.
 func Devices() []Device {
-	var devices []Device
-	for _, name := range eager.DeviceNames() {
-		devices = append(devices, Device(name))
+	var list []Device
+	for _, name := range devices.Names() {
+		list = append(list, Device(name))
 	}
-	return devices
+	return list
 }
 
 // SetDevice chooses where new tensors go. The default is CPU:0, or what the
 // environment variable GONABLA_DEVICE names. "auto" is the best device present.
-func SetDevice(d Device) { eager.SetDefaultDevice(eager.Open("SetDevice", string(d))) }
+func SetDevice(d Device) { devices.SetDefault(devices.Open("SetDevice", string(d))) }
 
 // OnDevice runs f with its ops and its new tensors on a device, wherever the inputs
 // are. Views and variables stay with their memory. It holds for the calling
@@ -32,7 +32,7 @@ func OnDevice(d Device, f func()) {
 	if f == nil {
 		failf("OnDevice", "the function is nil")
 	}
-	eager.OnDevice(eager.Open("OnDevice", string(d)), f)
+	devices.On(devices.Open("OnDevice", string(d)), func() { guardScope("OnDevice", f) })
 }
 
 // A CopyPolicy says what an op does with an input that is on another device.
@@ -41,13 +41,13 @@ type CopyPolicy int
 // The policies. To is allowed under all of them.
 const (
 	// CopySilently copies it. This is the default.
-	CopySilently CopyPolicy = eager.CopySilently
+	CopySilently CopyPolicy = devices.CopySilently
 	// CopyWithWarning copies it, and says so on standard error, once for each op and line.
-	CopyWithWarning CopyPolicy = eager.CopyWithWarning
+	CopyWithWarning CopyPolicy = devices.CopyWithWarning
 	// CopyIntegers copies integers, such as indices and labels, and refuses the rest.
-	CopyIntegers CopyPolicy = eager.CopyIntegers
+	CopyIntegers CopyPolicy = devices.CopyIntegers
 	// CopyNever refuses it.
-	CopyNever CopyPolicy = eager.CopyNever
+	CopyNever CopyPolicy = devices.CopyNever
 )
 
 // SetCopyPolicy sets the policy of the process.
@@ -56,7 +56,7 @@ func SetCopyPolicy(p CopyPolicy) {
 		failf("SetCopyPolicy", "%d is not a policy", p)
 	}
 	scope.Flush()
-	eager.SetCopyPolicy(int(p))
+	devices.SetCopyPolicy(int(p))
 }
 
 // SetAsync makes ops on the CPU return before they have run, with at most depth
@@ -69,7 +69,7 @@ func SetAsync(depth int) {
 	if depth < 0 {
 		failf("SetAsync", "the depth is %d, but cannot be negative", depth)
 	}
-	eager.SetAsync(depth)
+	devices.SetAsync(depth)
 }
 
 // Sync waits for all queued work, and panics with its error, if it had one.
@@ -77,7 +77,7 @@ func SetAsync(depth int) {
 func Sync() {
 	scope.Flush()
 	var first error
-	for _, device := range eager.OpenDevices() {
+	for _, device := range devices.Opened() {
 		first = cmp.Or(first, Try(func() { device.Wait("Sync") }))
 	}
 	if first != nil {
@@ -90,7 +90,7 @@ func (x *Tensor) Device() Device { return Device(x.inner("Device").Device().Name
 
 // To returns the tensor's value on a device.
 func (x *Tensor) To(d Device) *Tensor {
-	device := eager.Open("To", string(d))
+	device := devices.Open("To", string(d))
 	if device == x.inner("To").Device() {
 		return x.value()
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/autocast"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -22,7 +22,7 @@ func Einsum(spec string, operands ...*Tensor) *Tensor {
 		if !dtype.Is(backend.Numbers) {
 			failf("Einsum", "takes numbers, not %v; convert with As", dtype)
 		}
-		if len(operands) > 1 && eager.Mixable(dtype) && eager.MixedPrecision() {
+		if len(operands) > 1 && autocast.Converts(dtype) && autocast.Enabled() {
 			dtype = BFloat16
 		}
 		for i, x := range operands {

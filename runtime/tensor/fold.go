@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/autocast"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -54,7 +54,7 @@ func (x *Tensor) statistic(op string, axes []int, keep bool, body func(x *Tensor
 	if x.uneven() {
 		return x.eachComponent(func(x *Tensor) *Tensor { return x.statistic(op, axes, keep, body) })
 	}
-	dtype, sorted := eager.Precise(x.inexact(op)), x.axes(op, axes)
+	dtype, sorted := autocast.ReductionDType(x.inexact(op)), x.axes(op, axes)
 	return compose(op, func() *Tensor {
 		result := body(x.As(dtype.Widened())).As(dtype.Real())
 		if keep || len(sorted) == 0 {

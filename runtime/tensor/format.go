@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gonabla/gonabla/internal/core/half"
+	"github.com/gonabla/gonabla/internal/core/paralleldevice"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -69,7 +70,7 @@ func (x *Tensor) text(format func(DType, any) string) string {
 	if !x.inner("String").HasValue() {
 		return "<traced " + spec.String() + ">"
 	}
-	if x.inner("String").HasComponents() {
+	if paralleldevice.HasComponents(x.inner("String")) {
 		return x.componentsText(format)
 	}
 	p := printer{shape: spec.Shape, shown: shownShape(spec.Shape)}

@@ -3,7 +3,7 @@ package tensor
 import (
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/autocast"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -22,7 +22,7 @@ func (x *Tensor) MatMul(y *Tensor) *Tensor {
 		failf("MatMul", "shapes %v and %v do not match: %d columns against %d rows", a, b, columns, rows)
 	}
 	// Mixed precision converts the operands itself.
-	if x.DType() != y.DType() && (!eager.MixedPrecision() || !eager.Mixable(x.DType()) || !eager.Mixable(y.DType())) {
+	if x.DType() != y.DType() && (!autocast.Enabled() || !autocast.Converts(x.DType()) || !autocast.Converts(y.DType())) {
 		both := commonDType("MatMul", x, y)
 		x, y = both[0], both[1]
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"reflect"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/half"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -59,7 +60,7 @@ func (s scalar) fits(dtype DType) bool {
 }
 
 // tensor returns the scalar as a rank-0 tensor of a dtype of its kind or higher.
-func (s scalar) tensor(op string, dtype DType, device *eager.Device) *Tensor {
+func (s scalar) tensor(op string, dtype DType, device *devices.Device) *Tensor {
 	if (s.dtype == String) != (dtype == String) {
 		failf(op, "no dtype holds both %v and %v", dtype, s.dtype)
 	}
@@ -110,7 +111,7 @@ func elementwise(op string, operands ...Operand) *Tensor {
 		inputs [3]*eager.Tensor
 		specs  [2]backend.Spec
 		count  int
-		device *eager.Device
+		device *devices.Device
 	)
 	for i, operand := range operands {
 		if x, ok := operand.(*Tensor); ok {

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/paralleldevice"
 )
 
 // uneven reports whether x is a parallel tensor whose components differ in shape. Its
@@ -24,14 +25,14 @@ func (x *Tensor) outline(op string) Shape {
 
 // eachComponent returns the parallel tensor of what f gives for each component of x.
 func (x *Tensor) eachComponent(f func(*Tensor) *Tensor) *Tensor {
-	return (*Tensor)(eager.EachComponent(func(parts []*eager.Tensor) *eager.Tensor {
+	return (*Tensor)(paralleldevice.Map(func(parts []*eager.Tensor) *eager.Tensor {
 		return (*eager.Tensor)(f((*Tensor)(parts[0])))
 	}, (*eager.Tensor)(x)))
 }
 
 // eachPair is eachComponent for two tensors, of which one is uneven.
 func eachPair(x, y *Tensor, f func(x, y *Tensor) *Tensor) *Tensor {
-	return (*Tensor)(eager.EachComponent(func(parts []*eager.Tensor) *eager.Tensor {
+	return (*Tensor)(paralleldevice.Map(func(parts []*eager.Tensor) *eager.Tensor {
 		return (*eager.Tensor)(f((*Tensor)(parts[0]), (*Tensor)(parts[1])))
 	}, (*eager.Tensor)(x), (*eager.Tensor)(y)))
 }
@@ -40,7 +41,7 @@ func eachPair(x, y *Tensor, f func(x, y *Tensor) *Tensor) *Tensor {
 func (x *Tensor) componentsText(format func(DType, any) string) string {
 	var entries []string
 	separator, width := ", ", 0
-	for _, part := range x.inner("String").Components("String") {
+	for _, part := range paralleldevice.Components("String", x.inner("String")) {
 		label, text := strconv.Quote(part.Device().Name())+": ", (*Tensor)(part).text(format)
 		part.Release()
 		if width += len(label) + len(text); width > lineWidth || strings.Contains(text, "\n") {

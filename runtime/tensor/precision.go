@@ -1,7 +1,7 @@
 package tensor
 
 import (
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/autocast"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/core/tf32"
 )
@@ -21,7 +21,11 @@ func withPrecision(op string, mixed bool, f func()) {
 	if f == nil {
 		failf(op, "the function is nil")
 	}
-	eager.WithPrecision(mixed, f)
+	if mixed == autocast.Enabled() {
+		f()
+	} else {
+		autocast.With(mixed, func() { guardScope(op, f) })
+	}
 }
 
 // fullMatMul is the product for solvers, which mixed precision must not blunt.

@@ -1,25 +1,26 @@
 package tensor
 
 import (
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
+	"github.com/gonabla/gonabla/internal/core/rng"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
 // Seed restarts the random numbers. One seed gives the same uniform draws on
 // every device. Without a seed, each process draws different numbers.
 func Seed(seed uint64) {
-	eager.Seed(seed)
-	eager.SeedChosen.Store(true)
+	rng.Seed(seed)
+	rng.SeedChosen.Store(true)
 }
 
 // Rand returns Float32 values drawn uniformly from 0 up to 1.
 func Rand(shape ...int) *Tensor {
-	return draw("Rand", eager.DefaultDevice(), "RandomUniform", ints(shape), Float32)
+	return draw("Rand", devices.Default(), "RandomUniform", ints(shape), Float32)
 }
 
 // Randn returns Float32 values drawn from the standard normal distribution.
 func Randn(shape ...int) *Tensor {
-	return draw("Randn", eager.DefaultDevice(), "RandomNormal", ints(shape), Float32)
+	return draw("Randn", devices.Default(), "RandomNormal", ints(shape), Float32)
 }
 
 // RandLike is Rand with the shape, dtype and device of x.
@@ -30,11 +31,11 @@ func RandnLike(x *Tensor) *Tensor { return drawLike("RandnLike", x, "RandomNorma
 
 // RandInt returns Int64 values drawn uniformly from 0 to high-1.
 func RandInt(high int, shape ...int) *Tensor {
-	return draw("RandInt", eager.DefaultDevice(), "RandomInt", ints(shape), high)
+	return draw("RandInt", devices.Default(), "RandomInt", ints(shape), high)
 }
 
 // Perm returns the Int64 values 0 to n-1 in a random order.
-func Perm(n int) *Tensor { return draw("Perm", eager.DefaultDevice(), "RandomPerm", n) }
+func Perm(n int) *Tensor { return draw("Perm", devices.Default(), "RandomPerm", n) }
 
 // Categorical draws one index along the last axis, with the probabilities Softmax(logits).
 // A row that holds NaN or +Inf, or nothing but -Inf, is an error.
@@ -55,12 +56,12 @@ func Categorical(logits *Tensor) *Tensor {
 	})
 }
 
-func draw(op string, device *eager.Device, primitive string, attrs ...any) (drawn *Tensor) {
-	named(op, func() { drawn = (*Tensor)(device.Draw(backend.NewOp(primitive, attrs...))) })
+func draw(op string, device *devices.Device, primitive string, attrs ...any) (drawn *Tensor) {
+	named(op, func() { drawn = (*Tensor)(rng.Sample(device, backend.NewOp(primitive, attrs...))) })
 	return drawn
 }
 
 func drawLike(op string, x *Tensor, primitive string) (drawn *Tensor) {
-	named(op, func() { drawn = (*Tensor)(eager.DrawLike(x.inner(op), primitive, x.DType())) })
+	named(op, func() { drawn = (*Tensor)(rng.SampleLike(x.inner(op), primitive, x.DType())) })
 	return drawn
 }

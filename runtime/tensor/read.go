@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
@@ -31,6 +32,7 @@ func (x *Tensor) Strings() []string { return x.read("Strings", String).([]string
 // Ints returns a copy of the elements, row-major, truncated to int.
 func (x *Tensor) Ints() []int {
 	wide := x.read("Ints", Int64).([]int64)
+	devices.NeedGoRoom("Ints", len(wide), 8)
 	values := make([]int, len(wide))
 	for i, v := range wide {
 		values[i] = int(v)

@@ -3,6 +3,7 @@ package tensor
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/arena"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -142,7 +143,7 @@ func (x *Tensor) doAs(op, primitive string, attrs ...any) (result *Tensor) {
 // once, and an error bears the op's name rather than a primitive's.
 func compose(op string, body func() *Tensor) (result *Tensor) {
 	named(op, func() {
-		result = (*Tensor)(eager.Scratch(func() *eager.Tensor { return (*eager.Tensor)(body()) }))
+		result = (*Tensor)(arena.Scratch(func() *eager.Tensor { return (*eager.Tensor)(body()) }))
 	})
 	return result
 }

@@ -2,6 +2,7 @@ package tensor
 
 import (
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/packed"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -62,7 +63,7 @@ func (x *Tensor) update(op string, operand Operand) {
 	if !ok {
 		s := scalarOf(op, operand)
 		needKind(s.dtype)
-		v = s.tensor(op, spec.DType, x.inner(op).Unpacked(op).Device())
+		v = s.tensor(op, spec.DType, packed.Resolve(op, x.inner(op)).Device())
 	}
 	needKind(v.spec(op).DType)
 	compose(op, func() *Tensor {

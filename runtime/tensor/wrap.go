@@ -3,7 +3,9 @@ package tensor
 import (
 	"reflect"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/foreign"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -22,8 +24,8 @@ func Wrap(d Device, data any, release func(), shape ...int) (x *Tensor) {
 			release()
 		}
 	}()
-	var device *eager.Device
-	if err := try(func() { device = eager.Open("", string(d)) }); err != nil {
+	var device *devices.Device
+	if err := try(func() { device = devices.Open("", string(d)) }); err != nil {
 		failf("Wrap", "%w", err)
 	}
 	values := reflect.ValueOf(data)
@@ -37,7 +39,7 @@ func Wrap(d Device, data any, release func(), shape ...int) (x *Tensor) {
 	if eager.CheckSpec("Wrap", spec); spec.Shape.Size() != values.Len() {
 		failf("Wrap", "shape %v has %d elements, but the slice has %d", spec.Shape, spec.Shape.Size(), values.Len())
 	}
-	return (*Tensor)(eager.Wrap("Wrap", device, spec, values.UnsafePointer(), release))
+	return (*Tensor)(foreign.Wrap("Wrap", device, spec, values.UnsafePointer(), release))
 }
 
 // sliceDType returns the first dtype that is laid out as a slice's elements are, or 0.

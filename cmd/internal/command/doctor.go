@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gonabla/gonabla/gpu"
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/kernel/interp"
 )
 
@@ -64,7 +64,7 @@ func jupyterFinding() finding {
 }
 
 func simdFinding() finding {
-	level := eager.Host.Backend.(interface{ SIMDLevel() string }).SIMDLevel()
+	level := devices.Host.Backend.(interface{ SIMDLevel() string }).SIMDLevel()
 	f := finding{name: "SIMD", detail: fmt.Sprintf("%s, on %s with %d threads", level, runtime.GOARCH, runtime.GOMAXPROCS(0))}
 	if os.Getenv("GONABLA_SIMD") == "off" {
 		f.remedy = "Unset GONABLA_SIMD"

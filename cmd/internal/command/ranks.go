@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/rng"
 	"github.com/gonabla/gonabla/internal/system/mpi"
 	"github.com/gonabla/gonabla/internal/system/stdio"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -49,7 +49,7 @@ func succeeded(err error) bool { return err == nil || errors.Is(err, exitStatus(
 func shareSeed(w *mpi.World) {
 	seed := binary.LittleEndian.AppendUint64(nil, rand.Uint64())
 	w.Rendezvous("run", mpi.Collective{Activity: "starting gonabla run"}, func(m mpi.Comm) { m.Broadcast(seed) })
-	eager.Seed(binary.LittleEndian.Uint64(seed))
+	rng.Seed(binary.LittleEndian.Uint64(seed))
 }
 
 // quietly calls run with its output hidden. If it fails, the end of its standard error is shown.

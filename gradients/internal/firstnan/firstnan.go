@@ -1,4 +1,4 @@
-// Package firstnan finds the op that first makes a NaN or an infinity, and explains it.
+// Package firstnan is anomaly detection: it finds the op that first makes a NaN or an infinity, and explains it.
 //
 // A forward op is at fault if its result is worse than its inputs: NaN is worse than
 // an infinity, and that than a number. So a mask of -Inf passes through in silence.
@@ -15,36 +15,17 @@ import (
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
-	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// Set turns the search on or off for the process. See also [eager.Inspecting].
-func Set(on bool) {
-	if on {
-		eager.SetInspector(inspect)
-	} else {
-		eager.SetInspector(nil)
-	}
-}
-
-// Search runs f with the search on for the calling goroutine alone, and hidden from its
-// tapes and scopes. It returns the report, or nil if f makes no NaN or fails for another reason.
-func Search(f func()) error {
-	err := tensor.Try(func() { eager.WithInspector(inspect, f) })
-	if status.CodeOf(err) != status.OutOfRange {
-		return nil
-	}
-	return err
-}
-
-func inspect(c *eager.Call, execute func(*eager.Call)) {
+// inspect runs a call, and panics with a report if it is at fault.
+func inspect(c *eager.Call) {
 	op, inputs := c.Op, raw.Publics(c.Inputs)
 	if slices.ContainsFunc(inputs[:c.Writes()], inexact) {
-		inspectUpdate(c, execute)
+		inspectUpdate(c)
 		return
 	}
-	execute(c)
+	c.Next()
 	if op.Def().View != nil && !copiesVariable(c) || slices.Contains([]string{"ReadVariable", "IdentityN", "Pack", "Unpack"}, op.Name()) {
 		return // these compute nothing
 	}
@@ -61,7 +42,7 @@ func inspect(c *eager.Call, execute func(*eager.Call)) {
 
 // copiesVariable reports whether a view op had to copy a variable's value, after which nothing would tell where that came from.
 func copiesVariable(c *eager.Call) bool {
-	return c.Inputs[0].ReadFrom() != nil && c.Outputs[0].ReadFrom() == nil
+	return c.Inputs[0].Owner() != nil && c.Outputs[0].Owner() == nil
 }
 
 // inspectResult panics if an output that is not finite is worse than the inputs.
@@ -102,10 +83,10 @@ func inspectResult(op backend.Op, inputs []*tensor.Tensor, output *tensor.Tensor
 }
 
 // inspectUpdate runs an op that writes variables, and undoes it if it spoils one.
-func inspectUpdate(c *eager.Call, execute func(*eager.Call)) {
+func inspectUpdate(c *eager.Call) {
 	kept := c.KeepOverwritten
 	c.KeepOverwritten = true
-	execute(c)
+	c.Next()
 	inputs, old := raw.Publics(c.Inputs), raw.Publics(c.Overwritten)
 	if !kept {
 		c.KeepOverwritten, c.Overwritten = false, nil

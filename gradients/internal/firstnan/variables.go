@@ -14,7 +14,7 @@ import (
 // ruined already. The op is then innocent, and so is all that follows it.
 func blameVariables(op backend.Op, inputs []*tensor.Tensor) {
 	for _, x := range inputs {
-		v := raw.Inner(x).ReadFrom()
+		v := raw.Inner(x).Owner()
 		if v == nil {
 			continue
 		}

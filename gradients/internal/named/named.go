@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/gradients"
-	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/core/trainstep"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -21,7 +21,7 @@ type Variables map[string]*tensor.Tensor
 // BetweenSteps runs f while no other goroutine is in a training step that writes any of the variables.
 func (v Variables) BetweenSteps(f func()) {
 	scope.Flush() // a compiled function's deferred ops are a step too
-	eager.BetweenSteps(raw.Inners(slices.Collect(maps.Values(v))), f)
+	trainstep.Between(raw.Inners(slices.Collect(maps.Values(v))), f)
 }
 
 // Snapshot returns the present values, which later updates do not change.

@@ -3,8 +3,8 @@ package transcript
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
-	"github.com/gonabla/gonabla/internal/core/profile"
 	"github.com/gonabla/gonabla/internal/core/scope"
 )
 
@@ -42,14 +42,14 @@ func (p *Program) Run(arguments []*eager.Tensor) []*eager.Tensor {
 		}
 	}
 	seen := slices.DeleteFunc(slices.Clone(scope.Current().Handlers), func(h scope.Handler) bool {
-		_, isSetting := h.(eager.Setting)
+		_, isSetting := h.(scope.Setting)
 		return isSetting
 	})
 	hidden := slices.DeleteFunc(slices.Clone(seen), isDifferentiator)
-	eager.WithHandlers(seen, func() {
+	scope.WithHandlers(seen, func() {
 		for i := range p.steps {
 			if s := &p.steps[i]; s.hidden {
-				eager.WithHandlers(hidden, func() { s.runAtItsLine(values) })
+				scope.WithHandlers(hidden, func() { s.runAtItsLine(values) })
 			} else {
 				s.runAtItsLine(values)
 			}
@@ -62,6 +62,9 @@ func (p *Program) Run(arguments []*eager.Tensor) []*eager.Tensor {
 	return results
 }
 
+// linesAreShown reports whether an op's line may end up in a NaN report or a profile.
+func linesAreShown() bool { return !eager.CanSkip(eager.AnomalyDetection, eager.Kernel) }
+
 // A line is a Locator that stays in one place.
 type line scope.Position
 
@@ -70,7 +73,7 @@ func (l *line) Position() scope.Position { return scope.Position(*l) }
 // runAtItsLine has reports and profiles name the line that first ran the op. A
 // registered op's kernel may be a cell's function, which needs the cell's own Locator.
 func (s *step) runAtItsLine(values []*eager.Tensor) {
-	if (eager.Inspecting() || profile.Active()) && s.op.Def().Kernel == nil {
+	if linesAreShown() && s.op.Def().Kernel == nil {
 		locate := func(locator scope.Locator) {
 			state := *scope.Current() // afresh, since its task changes if the op is cancelled
 			state.Locator = locator
@@ -82,7 +85,7 @@ func (s *step) runAtItsLine(values []*eager.Tensor) {
 	if s.device == nil {
 		s.run(values)
 	} else {
-		eager.OnDevice(s.device, func() { s.run(values) })
+		devices.On(s.device, func() { s.run(values) })
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
-	"github.com/gonabla/gonabla/internal/core/profile"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
@@ -45,7 +45,7 @@ type Read struct{ Variable, Value *eager.Tensor }
 type step struct {
 	op                   backend.Op
 	gradient             any
-	device               *eager.Device
+	device               *devices.Device
 	inputs               []int
 	firstOutput, outputs int
 	// draws counts the first inputs, which stand for a random generator's state.
@@ -100,7 +100,7 @@ func (r *Recorder) Intercept(c *eager.Call) {
 	c.Next()
 	state := scope.Current()
 	s := step{op: c.Op, gradient: c.Gradient, device: c.Device, outputs: len(c.Outputs), draws: draws}
-	if state.Locator != nil || profile.Active() || eager.Inspecting() { // otherwise it would cost more than the op
+	if state.Locator != nil || linesAreShown() { // otherwise it would cost more than the op
 		s.position = scope.Caller()
 	}
 

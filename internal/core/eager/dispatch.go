@@ -4,13 +4,12 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gonabla/gonabla/internal/core/profile"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
-	"github.com/gonabla/gonabla/runtime/status"
 )
 
-// An Interceptor is a handler that sees ops: a tape, a trace, a profiler. The
+// An Interceptor is a handler that sees ops: a tape, a trace, an arena. The
 // innermost one is called first, possibly from several goroutines at once.
 type Interceptor interface {
 	scope.Handler
@@ -22,38 +21,41 @@ type Interceptor interface {
 // A Call is one op on its way to a device.
 type Call struct {
 	Op backend.Op
-	// Inputs holds no nil, and no variable except those that the op writes and
-	// the input of ReadVariable.
+	// Inputs holds no nil. A handler finds no variable there, except those that the op
+	// writes and the input of ReadVariable.
 	Inputs []*Tensor
-	// Outputs are new Tensors, each with one holder: the caller.
+	// Outputs are new Tensors, and the caller has the one reference to each.
 	Outputs []*Tensor
 	// Device is where the op runs. If it is nil, the inputs decide.
-	Device *Device
+	Device *devices.Device
 	// Gradient, if it is not nil, is a *rules.Rule that replaces the op's own for this call.
 	Gradient any
 	// KeepOverwritten asks for Overwritten: copies of the variables that the op
 	// writes, as they were just before. No other write can come between.
 	KeepOverwritten bool
 	Overwritten     []*Tensor
+	// State is the goroutine's when the call was made.
+	State *scope.State
 
-	state   *scope.State
-	depth   int  // the handlers before this index have not yet seen the call
-	claimed bool // someone already answers for releasing the outputs
+	ahead   uint32 // the stages that it has yet to pass
+	depth   int    // the handlers before this index have not yet seen the call
+	claimed bool   // someone has taken on the release of the outputs
 	writes  int
 	lineage *lineage // for the outputs, until they have it
 
 	// The rest is kept between calls, to spare allocations.
-	snapshots []*Tensor
-	signature backend.Signature
-	launch    backend.Launch
-	locks     []lock
+	temporaries []*Tensor
+	signature   backend.Signature
+	launch      backend.Launch
+	locks       Locks
 }
 
 var (
 	calls = sync.Pool{New: func() any { return new(Call) }}
 
 	readOp       = backend.NewOp("ReadVariable")
-	castDef      = backend.Lookup("Cast")
+	packDef      = backend.Lookup("Pack")
+	unpackDef    = backend.Lookup("Unpack")
 	fusedDef     = backend.Lookup("Fused")
 	transferDef  = backend.Lookup("Transfer")
 	identityNDef = backend.Lookup("IdentityN")
@@ -61,12 +63,16 @@ var (
 
 // Apply runs an op that has one output.
 func Apply(op backend.Op, inputs ...*Tensor) *Tensor {
-	if state := scope.Current(); len(state.Handlers) == 0 && !state.Task.Cancelled() && inspector.Load() == nil && !profile.Active() && !mayBeFollowed(inputs) {
+	if state := scope.Current(); len(state.Handlers) == 0 && !state.Task.Cancelled() && unwatched(state, between(Handlers, Kernel)) && !mayBeFollowed(inputs) {
 		if output := runSmall(op, inputs); output != nil {
-			return output // nobody was there to see it
+			return output
 		}
 	}
-	c := dispatch(op, inputs, false, nil)
+	return dispatchOne(op, inputs, false)
+}
+
+func dispatchOne(op backend.Op, inputs []*Tensor, claimed bool) *Tensor {
+	c := dispatch(op, inputs, claimed, nil)
 	output := c.Outputs[0]
 	c.recycle()
 	return output
@@ -85,62 +91,93 @@ func ApplyWithGradient(op backend.Op, gradient any, inputs ...*Tensor) []*Tensor
 	return outputs
 }
 
-// dispatch is the one point that every op goes through.
+// dispatch takes an op through all the stages. The caller recycles the result.
 func dispatch(op backend.Op, inputs []*Tensor, claimed bool, gradient any) *Call {
-	state := scope.Current()
-	if state.Task.Cancelled() {
-		scope.Exit()
+	c := newCall(scope.Current(), op, inputs)
+	c.depth, c.claimed, c.Gradient = len(c.State.Handlers), claimed, gradient
+	if def := op.Def(); def == packDef || def == unpackDef {
+		c.ParallelDevice() // opening one enables the stages that run these two
 	}
-	if packedUsed.Load() {
-		inputs = unpackInputs(op, inputs, state)
-	}
-	c := calls.Get().(*Call)
-	c.Op, c.state, c.depth, c.claimed, c.writes = op, state, len(state.Handlers), claimed, 0
-	c.Gradient = gradient
-	if writes := op.Def().Writes; writes != nil {
-		c.writes = writes(len(inputs))
-	}
-	reading := op.Def() == readOp.Def()
-	for i, t := range inputs {
-		switch {
-		case t == nil:
-			panic(NilError(op.Name()))
-		case i < c.writes || reading:
-			if t.variable == nil {
-				panic(notVariable(op.Name(), t))
-			}
-		case t.variable != nil:
-			read := dispatch(readOp, inputs[i:i+1], true, nil)
-			t = read.Outputs[0]
-			read.recycle()
-			c.snapshots = append(c.snapshots, t)
-		}
-		c.Inputs = append(c.Inputs, t)
-	}
-	if precisionUsed.Load() {
-		c.mixPrecision()
-	}
-	if open := differentiators.Load(); open != nil {
-		c.traceLineage(*open)
-	}
-	if parallelUsed.Load() || op.Def() == packDef || op.Def() == unpackDef {
-		c.nextParallel()
-	} else {
-		c.Next()
-	}
-	for _, t := range c.snapshots {
+	c.ahead = stagesOf(c.State)
+	c.Next()
+	for _, t := range c.temporaries {
 		t.Release()
 	}
 	return c
 }
 
-// NilError is the error of an op that was given a nil tensor.
-func NilError(op string) error { return status.Errorf(status.InvalidArgument, op, "a tensor is nil") }
+// Replay runs a call that a trace has recorded, from the stage Execution on, and fills outputs. If the
+// op has fewer than that, they are followed by what the call overwrote, as for KeepOverwritten.
+func Replay(op backend.Op, device *devices.Device, keepOverwritten bool, inputs, outputs []*Tensor) {
+	state := scope.Current()
+	if device == nil && !state.Task.Cancelled() && unwatched(state, between(Execution, Kernel)) {
+		if output := runSmall(op, inputs); output != nil {
+			outputs[0] = output
+			return
+		}
+	}
+	c := newCall(state, op, inputs)
+	c.Device, c.KeepOverwritten, c.ahead = device, keepOverwritten, stagesOf(state)&between(Execution, stageCount)
+	c.Next()
+	copy(outputs[copy(outputs, c.Outputs):], c.Overwritten)
+	c.recycle()
+}
+
+// newCall ends the goroutine if its cell has been interrupted.
+func newCall(state *scope.State, op backend.Op, inputs []*Tensor) *Call {
+	if state.Task.Cancelled() {
+		scope.Exit()
+	}
+	c := calls.Get().(*Call)
+	c.Op, c.State, c.writes = op, state, 0
+	if writes := op.Def().Writes; writes != nil {
+		c.writes = writes(len(inputs))
+	}
+	for _, t := range inputs {
+		if t == nil {
+			panic(NilError(op.Name()))
+		}
+		c.Inputs = append(c.Inputs, t)
+	}
+	return c
+}
+
+// readVariables is a stage. The reads are ops, so that a tape can connect a gradient to the variable.
+func (c *Call) readVariables() {
+	needsVariables := c.Op.Def() == readOp.Def()
+	for i, t := range c.Inputs {
+		if i < c.writes || needsVariables {
+			if t.variable == nil {
+				panic(NotVariableError(c.Op.Name(), t))
+			}
+		} else if t.variable != nil {
+			c.Convert(i, readOp)
+		}
+	}
+}
+
+// Convert replaces input i by the result of an op on it, which is released when the call ends.
+func (c *Call) Convert(i int, op backend.Op) {
+	c.Inputs[i] = dispatchOne(op, c.Inputs[i:i+1], true)
+	c.temporaries = append(c.temporaries, c.Inputs[i])
+}
+
+// ApplyInstead is Apply for a stage that does not call Next. The result becomes the call's next output.
+func (c *Call) ApplyInstead(op backend.Op, inputs ...*Tensor) {
+	c.Outputs = append(c.Outputs, dispatchOne(op, inputs, c.claimed))
+}
+
+// Claim reports whether the caller is the first to take on the release of the outputs.
+func (c *Call) Claim() bool {
+	first := !c.claimed
+	c.claimed = true
+	return first
+}
 
 func (c *Call) recycle() {
-	c.Inputs, c.Outputs, c.snapshots = emptied(c.Inputs), emptied(c.Outputs), emptied(c.snapshots)
+	c.Inputs, c.Outputs, c.temporaries = emptied(c.Inputs), emptied(c.Outputs), emptied(c.temporaries)
 	c.launch.In, c.launch.Out = emptied(c.launch.In), emptied(c.launch.Out)
-	c.Device, c.state, c.Gradient, c.lineage = nil, nil, nil, nil
+	c.Device, c.State, c.Gradient, c.lineage = nil, nil, nil, nil
 	c.KeepOverwritten, c.Overwritten = false, nil
 	calls.Put(c)
 }
@@ -153,39 +190,8 @@ func emptied[T any](s []T) []T {
 	return s[:0]
 }
 
-// Next passes the call to the enclosing handlers, and at last to the device.
-func (c *Call) Next() {
-	depth := c.depth
-	for c.depth--; c.depth >= 0; c.depth-- {
-		if h, ok := c.state.Handlers[c.depth].(Interceptor); ok && !h.Closed() {
-			h.Intercept(c)
-			break
-		}
-	}
-	if c.depth < 0 {
-		c.finish()
-	}
-	if c.depth = depth; c.lineage != nil {
-		c.passOnLineage()
-	}
-}
-
 // Outside runs f, whose ops only the handlers that enclose the intercepting one see.
-// Mixed precision is off there, since the call has its dtypes already.
-func (c *Call) Outside(f func()) { WithHandlers(unmixed(slices.Clip(c.state.Handlers[:c.depth])), f) }
-
-// WithHandlers runs f under other handlers than the calling goroutine has.
-func WithHandlers(handlers []scope.Handler, f func()) {
-	install := func(handlers []scope.Handler, outer *scope.State) {
-		state := *scope.Current() // afresh, since its task changes if f is cancelled
-		state.Handlers, state.Outer = handlers, outer
-		scope.Set(state)
-	}
-	own := scope.Current()
-	install(handlers, own)
-	defer install(own.Handlers, own.Outer)
-	f()
-}
+func (c *Call) Outside(f func()) { scope.WithHandlers(slices.Clip(c.State.Handlers[:c.depth]), f) }
 
 // Infer checks the call by its op's shape rule, and returns the specs of its
 // outputs. A handler that does not call Next makes the outputs from these.
@@ -199,15 +205,19 @@ func (c *Call) Infer() []backend.Spec {
 	return s.Out
 }
 
-// Unhandled runs f, whose ops no handler sees: they go straight to the device.
+// unhandled marks a goroutine that is inside Unhandled.
+var unhandled = []scope.Handler{new(scope.Lasting)}
+
+// Unhandled runs f, whose ops neither the handlers nor anomaly detection see. It is for
+// the library's own work on a user's tensors, such as printing or saving them.
 func Unhandled(f func()) {
 	switch {
-	case inspector.Load() != nil:
-		WithHandlers(unseen, f)
+	case enabled.Load()&(1<<AnomalyDetection) != 0:
+		scope.WithHandlers(unhandled, f)
 	case len(scope.Current().Handlers) == 0:
 		f()
 	default:
-		WithHandlers(nil, f)
+		scope.WithHandlers(nil, f)
 	}
 }
 

@@ -1,15 +1,14 @@
 package eager
 
 import (
-	"slices"
-
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
-// carryOut is execute without the profiler.
-func (c *Call) carryOut() {
+// execute is the last stage. It checks the call by its op's shape rule, and makes the outputs.
+func (c *Call) execute() {
 	c.Outputs = c.Outputs[:0]
 	if c.Device == nil {
 		if output := runSmall(c.Op, c.Inputs); output != nil {
@@ -28,9 +27,6 @@ func (c *Call) carryOut() {
 		}
 		return
 	}
-	if parallelUsed.Load() && c.runParallel(specs) {
-		return
-	}
 	if def.Kernel != nil {
 		if device := c.placement(); !device.Supports(c.Op, c.signature.In) {
 			c.runGoKernel(device, specs)
@@ -40,57 +36,92 @@ func (c *Call) carryOut() {
 	if def.View != nil {
 		in := c.Inputs[0]
 		if view, ok := def.View(c.Op, in.Layout(), specs[0].Shape); ok {
-			in.Retain()
-			c.Outputs = append(c.Outputs, &Tensor{spec: view.Spec, strides: view.Strides, offset: view.Offset, storage: in.storage})
+			c.Outputs = append(c.Outputs, in.AliasAs(view))
 			return
 		}
 	}
 	for i, t := range c.Inputs {
-		if v := t.guard(); v != nil {
+		if v := t.Owner(); v != nil {
 			c.locks = append(c.locks, lock{v, i < c.writes})
 		}
 	}
 	if len(c.locks) > 0 {
-		c.lock()
-		defer c.unlock()
+		c.locks.acquire()
+		defer c.locks.Unlock()
 	}
 	switch {
 	case def.View != nil:
 		device := c.Inputs[0].Device()
-		view, _ := def.View(c.Op, device.clone(def.Name, c.Inputs[0].view()), specs[0].Shape)
-		t := New(device, view.Spec, view.Buffer)
-		t.strides, t.offset = view.Strides, view.Offset
-		c.Outputs = append(c.Outputs, t)
+		view, _ := def.View(c.Op, device.Clone(def.Name, c.Inputs[0].View()), specs[0].Shape)
+		c.Outputs = append(c.Outputs, New(device, view))
 	case def == transferDef:
-		in, device := c.Inputs[0], Open("To", c.Op.Attr("device").(string))
-		c.Outputs = append(c.Outputs, New(device, in.spec, device.fetch("To", in.Device(), in.view()).Buffer))
+		in, device := c.Inputs[0], c.Placement(0)
+		c.Outputs = append(c.Outputs, New(device, device.Fetch("To", in.Device(), in.View())))
 	default:
 		c.runKernel(specs)
 	}
 }
 
+// Placement returns the device of the call's output i.
+func (c *Call) Placement(i int) *devices.Device {
+	switch def := c.Op.Def(); {
+	case def == packDef:
+		return c.ParallelDevice()
+	case def == unpackDef:
+		return c.ParallelDevice().Components()[i]
+	case def == transferDef:
+		return devices.Open("To", c.Op.Attr("device").(string))
+	case def.View != nil || def == readOp.Def() || def == identityNDef && i < len(c.Inputs):
+		return c.Inputs[i].Device()
+	}
+	return c.placement()
+}
+
+// ParallelDevice opens the device that a Pack or an Unpack names, and checks its number of components.
+func (c *Call) ParallelDevice() *devices.Device {
+	op := c.Op.Name()
+	device, count := devices.Open(op, c.Op.Attr("device").(string)), len(c.Inputs)
+	if c.Op.Def() == unpackDef {
+		count = c.Op.Int("count")
+	}
+	switch want := len(device.Components()); {
+	case want == 0:
+		panic(status.Errorf(status.InvalidArgument, op, "%s is no parallel device; make one with parallel.Device", device.Name()))
+	case want != count:
+		panic(status.Errorf(status.InvalidArgument, op, "%s has %d components, not %d", device.Name(), want, count))
+	}
+	return device
+}
+
+// HasKernel reports whether a device runs an op by itself, with no CPU fallback.
+func HasKernel(d *devices.Device, op backend.Op, in []backend.Spec) bool {
+	def := op.Def()
+	needsNone := def.View != nil || def == readOp.Def() || def == transferDef || def == identityNDef || def == packDef || def == unpackDef
+	return needsNone || def.Kernel != nil && d.IsCPU() || d.Supports(op, in)
+}
+
 // placement returns where the call runs: beside the variables that it writes,
 // where a handler put it, or beside its first input that is not on the host.
-func (c *Call) placement() *Device {
+func (c *Call) placement() *devices.Device {
 	switch {
 	case c.writes > 0:
 		return c.Inputs[0].Device()
 	case c.Device != nil:
 		return c.Device
 	case len(c.Inputs) == 0:
-		return DefaultDevice()
+		return devices.Default()
 	}
 	for _, t := range c.Inputs {
-		if device := t.Device(); device != Host {
+		if device := t.Device(); device != devices.Host {
 			return device
 		}
 	}
-	return Host
+	return devices.Host
 }
 
 func (c *Call) runKernel(specs []backend.Spec) {
 	def, device, l := c.Op.Def(), c.placement(), &c.launch
-	l.Op, l.In, l.Out, l.Cancel = c.Op, l.In[:0], l.Out[:0], c.state.Task
+	l.Op, l.In, l.Out, l.Cancel = c.Op, l.In[:0], l.Out[:0], c.State.Task
 	if c.writes > 0 {
 		l.Cancel = (*scope.Task)(nil)
 	}
@@ -100,60 +131,36 @@ func (c *Call) runKernel(specs []backend.Spec) {
 		}
 		t.detachSnapshots(def.Name)
 		if c.KeepOverwritten {
-			c.Overwritten = append(c.Overwritten, New(device, t.spec, device.clone(def.Name, t.view()).Buffer))
+			c.Overwritten = append(c.Overwritten, New(device, device.Clone(def.Name, t.View())))
 		}
 	}
 	var copies []backend.Buffer
 	for _, t := range c.Inputs {
-		view := t.view()
-		if isLiteral(view.Buffer) {
+		view := t.View()
+		if devices.IsLiteral(view.Buffer) {
 			if def.Elementwise() == 0 && def != fusedDef {
-				view = device.clone(def.Name, view)
+				view = device.Clone(def.Name, view)
 				copies = append(copies, view.Buffer)
 			}
 		} else if t.Device() != device {
-			allowCopy(def.Name, t, device)
-			view = device.fetch(def.Name, t.Device(), view)
+			devices.AllowCopy(def.Name, t.Spec(), t.Device(), device)
+			view = device.Fetch(def.Name, t.Device(), view)
 			copies = append(copies, view.Buffer)
 		}
 		l.In = append(l.In, view)
 	}
 	for _, spec := range specs {
-		l.Out = append(l.Out, device.alloc(def.Name, spec))
+		l.Out = append(l.Out, device.NewBuffer(def.Name, spec))
 	}
-	if device == Host || device.Supports(c.Op, c.signature.In) {
-		check(def.Name, device.Run(l))
+	if device == devices.Host || device.Supports(c.Op, c.signature.In) {
+		devices.Check(def.Name, device.Run(l))
 	} else {
-		RunOnHost(device, l, c.writes)
+		devices.FallBack(device, l, c.writes)
 	}
 	for _, buffer := range copies {
 		device.Free(buffer)
 	}
 	for i := range l.Out {
-		c.Outputs = append(c.Outputs, New(device, specs[i], l.Out[i].Buffer))
-	}
-}
-
-// RunOnHost runs a launch on the CPU for a device that has no kernel for it.
-func RunOnHost(device *Device, l *backend.Launch, writes int) {
-	op, host := l.Op.Name(), backend.Launch{Op: l.Op, Cancel: l.Cancel}
-	device.countDetour(op)
-	for _, view := range l.In {
-		host.In = append(host.In, Host.fetch(op, device, view))
-	}
-	for _, view := range l.Out {
-		host.Out = append(host.Out, Host.alloc(op, view.Spec))
-	}
-	results, all := slices.Concat(host.In[:writes], host.Out), slices.Concat(host.In, host.Out)
-	check(op, Host.Run(&host))
-	for i, dst := range slices.Concat(l.In[:writes], l.Out) {
-		copying(Host, device, dst.Spec, func() {
-			data := dst.DType.MakeSlice(dst.Shape.Size())
-			check(op, Host.Read(data, results[i], l.Cancel))
-			check(op, device.Write(dst, data))
-		})
-	}
-	for _, view := range all {
-		Host.Free(view.Buffer)
+		c.Outputs = append(c.Outputs, New(device, l.Out[i]))
 	}
 }

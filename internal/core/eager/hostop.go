@@ -3,14 +3,14 @@ package eager
 import (
 	"sync"
 
-	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
 // A HostKernel is a registered op's kernel that is no user code, and so is given the
 // inputs themselves and not copies. It returns new tensors on the device.
-type HostKernel func(s *backend.Signature, device *Device, inputs []*Tensor) []*Tensor
+type HostKernel func(s *backend.Signature, device *devices.Device, inputs []*Tensor) []*Tensor
 
 var hostKernels sync.Map // by *backend.Def
 
@@ -26,17 +26,28 @@ func RegisterHostOp(def backend.Def, kernel HostKernel) error {
 	return err
 }
 
-// ReadInto is Read into a slice that the caller has, for a tensor that is not parallel.
-func (t *Tensor) ReadInto(op string, data any) {
-	state := scope.Current()
-	t = t.value(op, state)
-	if v := t.guard(); v != nil {
-		v.mu.RLock()
-		defer v.mu.RUnlock()
+// runGoKernel runs a registered op's kernel. That is user code, so it gets copies
+// of the inputs, and runs on the calling goroutine with no lock held.
+func (c *Call) runGoKernel(device *devices.Device, specs []backend.Spec) {
+	op := c.Op.Name()
+	device.CountFallback(op)
+	if kernel, ok := hostKernels.Load(c.Op.Def()); ok {
+		c.Outputs = append(c.Outputs, kernel.(HostKernel)(&c.signature, device, c.Inputs)...)
+		return
 	}
-	device, view := t.Device(), t.view()
-	if isLiteral(view.Buffer) {
-		device = Host
+	var in, out []any
+	for _, t := range c.Inputs {
+		if t.Device() != device {
+			devices.AllowCopy(op, t.Spec(), t.Device(), device)
+		}
+		in = append(in, t.Read(op, nil))
 	}
-	check(op, device.Read(data, view, state.Task))
+	for _, spec := range specs {
+		devices.Host.NeedRoom(op, spec)
+		out = append(out, spec.DType.MakeSlice(spec.Shape.Size()))
+	}
+	Unhandled(func() { devices.Check(op, c.Op.Def().Kernel(&c.signature, in, out)) })
+	for i, spec := range specs {
+		c.Outputs = append(c.Outputs, FromHost(op, device, spec, out[i]))
+	}
 }

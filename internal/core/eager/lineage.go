@@ -47,6 +47,7 @@ func Register(d Differentiator) (id uint64) {
 		open = slices.Clip(*others)
 	}
 	differentiators.Store(new(append(open, openDifferentiator{lastID, d})))
+	enabled.Or(1 << traceLineage)
 	return lastID
 }
 
@@ -56,6 +57,7 @@ func Unregister(id uint64) {
 	defer differentiatorsMu.Unlock()
 	if open := *differentiators.Load(); len(open) == 1 {
 		differentiators.Store(nil)
+		enabled.And(^uint32(1 << traceLineage))
 	} else {
 		differentiators.Store(new(slices.DeleteFunc(slices.Clone(open), func(d openDifferentiator) bool { return d.id == id })))
 	}
@@ -115,9 +117,13 @@ func Derive(y *Tensor, from ...*Tensor) {
 }
 
 // traceLineage works out the lineage of the call's outputs, if it bypasses any of the open differentiators.
-func (c *Call) traceLineage(open []openDifferentiator) {
+func (c *Call) traceLineage() {
+	open := differentiators.Load()
+	if open == nil {
+		return
+	}
 	var room [8]uint64
-	if ids := bypassed(open, c.state, room[:0]); len(ids) > 0 && open[0].handler.(Differentiator).Differentiable(c) {
+	if ids := bypassed(*open, c.State, room[:0]); len(ids) > 0 && (*open)[0].handler.(Differentiator).Differentiable(c) {
 		c.lineage = lineageOf(c.Inputs, ids)
 	}
 }

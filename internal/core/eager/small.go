@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/gonabla/gonabla/internal/core/alloc"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -12,7 +13,7 @@ import (
 const smallElements = 2048
 
 // hostLoops is what the CPU backend offers beyond the contract.
-var hostLoops = Host.Backend.(interface {
+var hostLoops = devices.Host.Backend.(interface {
 	Loop(backend.Op) func(dst, a, b, c unsafe.Pointer, n int)
 	Start(backend.Buffer) unsafe.Pointer
 })
@@ -22,7 +23,7 @@ var hostLoops = Host.Backend.(interface {
 // there, so it needs no shape rule and no Launch. For any other call it returns nil.
 func runSmall(op backend.Op, inputs []*Tensor) *Tensor {
 	def := op.Def()
-	if def.Elementwise()&backend.Floats == 0 || len(inputs) != def.Inputs || Host.queue.active.Load() {
+	if def.Elementwise()&backend.Floats == 0 || len(inputs) != def.Inputs || devices.Host.IsAsync() {
 		return nil
 	}
 	dtype := op.DType()
@@ -35,14 +36,14 @@ func runSmall(op backend.Op, inputs []*Tensor) *Tensor {
 		literal = -1
 	)
 	for i, t := range inputs {
-		if t == nil || t.guard() != nil || t.storage.device != Host || t.strides != nil || t.spec.DType != dtype {
+		if t == nil || t.Owner() != nil || t.storage.device != devices.Host || t.strides != nil || t.spec.DType != dtype {
 			return nil
 		}
 		if _, traced := t.storage.buffer.(*symbol); traced {
 			return nil
 		}
 		switch {
-		case literal < 0 && len(t.spec.Shape) == 0 && isLiteral(t.storage.buffer):
+		case literal < 0 && len(t.spec.Shape) == 0 && devices.IsLiteral(t.storage.buffer):
 			literal = i
 		case model == nil:
 			model = t
@@ -75,14 +76,14 @@ func runSmall(op backend.Op, inputs []*Tensor) *Tensor {
 
 func newSmall(op string, spec backend.Spec, bytes int) *Tensor {
 	if bytes > int(unsafe.Sizeof(alloc.Inline{})) {
-		return New(Host, spec, Host.alloc(op, spec).Buffer)
+		return New(devices.Host, devices.Host.NewBuffer(op, spec))
 	}
 	both := new(struct {
 		Tensor
 		data alloc.Inline
 	})
 	t := &both.Tensor
-	t.spec, t.own.buffer, t.own.device, t.storage = spec, &both.data, Host, &t.own
+	t.spec, t.own.buffer, t.own.device, t.storage = spec, &both.data, devices.Host, &t.own
 	return t
 }
 

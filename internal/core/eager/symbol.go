@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -11,11 +12,11 @@ import (
 
 // A symbol is the buffer of a tensor whose op has been recorded and not run.
 //
-// Under graph.Trace it never gets a value. Under graph.Compile it is pending: it gets one
-// when the ops run, and from then on stands for that. The tensor itself never changes, so
+// Under graph.Trace it never gets a value. Under graph.Compile it is pending, like a future:
+// it gets its value when the recorded ops run. The tensor itself never changes, so
 // tapes keep recognising it, and other goroutines may be using it meanwhile.
 type symbol struct {
-	// meaning is the tracer's own. That of a pending symbol is its scope.Trace, which knows it by index.
+	// meaning is whatever the tracer needs to find the op. For a pending symbol, that is its scope.Trace and index.
 	meaning any
 	index   int
 	parts   []*Tensor // the components, if they differ in shape
@@ -23,7 +24,7 @@ type symbol struct {
 }
 
 // NewSymbol returns a tensor that stands for a value in a graph.
-func NewSymbol(device *Device, layout backend.View, meaning any) *Tensor {
+func NewSymbol(device *devices.Device, layout backend.View, meaning any) *Tensor {
 	both := &struct {
 		Tensor
 		symbol symbol
@@ -35,18 +36,10 @@ func NewSymbol(device *Device, layout backend.View, meaning any) *Tensor {
 }
 
 // NewPending returns a symbol that the trace resolves when it is flushed, if it is still held.
-func NewPending(device *Device, layout backend.View, trace scope.Trace, index int) *Tensor {
+func NewPending(device *devices.Device, layout backend.View, trace scope.Trace, index int) *Tensor {
 	t := NewSymbol(device, layout, trace)
 	t.own.buffer.(*symbol).index = index
 	return t
-}
-
-// AsVariable turns a new symbol into a variable that stands for one that the graph makes.
-func (t *Tensor) AsVariable() *Tensor {
-	s := t.symbol()
-	v := adoptAsVariable(t)
-	v.variable.symbol = s
-	return v
 }
 
 func (t *Tensor) symbol() *symbol {
@@ -80,7 +73,7 @@ func (t *Tensor) MadeBy(trace scope.Trace) bool {
 // Held reports whether anything may still use the tensor. What user code has seen always is held.
 func (t *Tensor) Held() bool { return t.storage == nil || t.storage.others.Load() >= 0 }
 
-// Resolve gives a pending symbol its value, and with it the caller's hold on that.
+// Resolve gives a pending symbol its value, and with it the caller's reference to that.
 func (t *Tensor) Resolve(value *Tensor) { t.symbol().value.Store(value) }
 
 // Resolved returns the value of a symbol that has one, and any other tensor itself.
@@ -93,7 +86,7 @@ func (t *Tensor) Resolved() *Tensor {
 	return t
 }
 
-// free is called when the symbol's last holder lets go.
+// free is called when the symbol's last reference is released.
 func (s *symbol) free() {
 	if value := s.value.Load(); value != nil {
 		value.Release()
@@ -137,7 +130,7 @@ func (t *Tensor) HasValue() bool { return t.lookUp(scope.Current()) != nil }
 // inputValues returns the call's inputs with values in place of symbols, or nil if there is no symbol.
 func (c *Call) inputValues() (values []*Tensor) {
 	for i, t := range c.Inputs {
-		value := t.value(c.Op.Name(), c.state)
+		value := t.value(c.Op.Name(), c.State)
 		if i < c.writes {
 			value.variable.AwaitDeferred(nil, true)
 		}

@@ -1,11 +1,14 @@
-// Package eager is the machinery under the public tensor package: what a tensor
-// is made of, the one dispatch point, devices, variables and the rules of memory.
-// It knows no particular op, apart from the few that move values about.
+// Package eager is the machinery under the public tensor package: what a tensor and a
+// variable are made of, and dispatch, which takes each op through the list of stages in
+// stages.go to a kernel. It knows no particular op, apart from the few that move values about.
+//
+// A parameter named op is the public function that the user called. Errors bear that name.
 package eager
 
 import (
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -27,30 +30,30 @@ type Tensor struct {
 // A storage is a buffer that a tensor shares with its views.
 type storage struct {
 	buffer backend.Buffer
-	device *Device
-	// others counts the holders after the first. At -1 the buffer is freed. A
-	// holder that never lets go, as user code does not, leaves it to the collector.
+	device *devices.Device
+	// others is the reference count less one, so at -1 the buffer is freed. User code
+	// never releases its references, which leaves the buffer to the garbage collector.
 	others atomic.Int64
 	// owner is set while the buffer is still a variable's. It is then read under that variable's lock.
 	owner atomic.Pointer[Variable]
 }
 
-// A Mark lets one handler recognise a tensor that it saw made, without a map.
+// A Mark lets a tape find a tensor in its record without a map lookup.
 type Mark struct {
 	// Owner identifies the handler. It is 0 if the tensor is not marked.
 	Owner uint64
 	Index int
 }
 
-// New returns a dense tensor that takes over a buffer of the device.
-func New(device *Device, spec backend.Spec, buffer backend.Buffer) *Tensor {
-	t := &Tensor{spec: spec}
-	t.own.buffer, t.own.device, t.storage = buffer, device, &t.own
+// New returns a tensor that takes over a view's buffer, with a reference count of one.
+func New(device *devices.Device, view backend.View) *Tensor {
+	t := &Tensor{spec: view.Spec, strides: view.Strides, offset: view.Offset}
+	t.own.buffer, t.own.device, t.storage = view.Buffer, device, &t.own
 	return t
 }
 
 // NewLiteral returns a rank-0 tensor that takes no device memory.
-func NewLiteral(device *Device, dtype backend.DType, value backend.Literal) *Tensor {
+func NewLiteral(device *devices.Device, dtype backend.DType, value backend.Literal) *Tensor {
 	both := &struct {
 		Tensor
 		value backend.Literal
@@ -61,10 +64,10 @@ func NewLiteral(device *Device, dtype backend.DType, value backend.Literal) *Ten
 }
 
 // FromHost returns a tensor with a copy of data, a slice of the dtype's Go type.
-func FromHost(op string, device *Device, spec backend.Spec, data any) *Tensor {
-	view := device.alloc(op, spec)
-	check(op, device.Write(view, data))
-	return New(device, spec, view.Buffer)
+func FromHost(op string, device *devices.Device, spec backend.Spec, data any) *Tensor {
+	view := device.NewBuffer(op, spec)
+	devices.Check(op, device.Write(view, data))
+	return New(device, view)
 }
 
 // Spec returns the dtype and the shape, which must not be modified.
@@ -76,7 +79,7 @@ func (t *Tensor) Layout() backend.View {
 }
 
 // Device returns where the tensor is.
-func (t *Tensor) Device() *Device {
+func (t *Tensor) Device() *devices.Device {
 	if t.variable != nil {
 		return t.variable.device.Load()
 	}
@@ -86,14 +89,11 @@ func (t *Tensor) Device() *Device {
 // Variable returns the tensor's mutable state, or nil if it is not a variable.
 func (t *Tensor) Variable() *Variable { return t.variable }
 
-// ReadFrom returns the variable whose present value the tensor is, or is a view of. It may be nil.
-func (t *Tensor) ReadFrom() *Variable { return t.guard() }
-
 // Mark returns the tensor's mark. It may be set only on the outputs of a call
 // that is being intercepted, which no other goroutine has seen yet.
 func (t *Tensor) Mark() *Mark { return &t.mark }
 
-// Retain adds a holder of the tensor's memory. A handler that keeps a tensor
+// Retain adds a reference to the tensor's memory. A handler that keeps a tensor
 // after its Intercept returns, or shows it to user code, must call it.
 func (t *Tensor) Retain() {
 	if t.storage != nil {
@@ -101,7 +101,7 @@ func (t *Tensor) Retain() {
 	}
 }
 
-// Release drops a holder: a Retain, or the one that the tensor's maker has. The
+// Release drops a reference: a Retain, or the one that the tensor was made with. The
 // last one frees the memory, so only code that knows every use may call it.
 func (t *Tensor) Release() {
 	if t.storage != nil {
@@ -122,13 +122,8 @@ func (s *storage) release() {
 	}
 }
 
-func isLiteral(buffer backend.Buffer) bool {
-	_, ok := buffer.(*backend.Literal)
-	return ok
-}
-
-// view returns the tensor's view. Its variable, if it has or is one, must be locked.
-func (t *Tensor) view() backend.View {
+// View returns the tensor's layout and buffer. Its Owner, if it has one, must be locked.
+func (t *Tensor) View() backend.View {
 	s := t.storage
 	if s == nil {
 		s = t.variable.current
@@ -136,47 +131,92 @@ func (t *Tensor) view() backend.View {
 	return backend.View{Spec: t.spec, Buffer: s.buffer, Offset: t.offset, Strides: t.strides}
 }
 
-// guard returns the variable whose lock protects the tensor's buffer, if any.
-func (t *Tensor) guard() *Variable {
+// Owner returns the variable whose buffer the tensor shares, or nil. A write to that
+// variable may change the buffer, so it is used only under the variable's lock.
+func (t *Tensor) Owner() *Variable {
 	if t.variable != nil {
 		return t.variable
 	}
 	return t.storage.owner.Load()
 }
 
-// Read waits for the tensor's elements, and returns them as a slice of its
-// dtype's Go type. No handler sees it. If part is not nil, it picks what to read.
-func (t *Tensor) Read(op string, part func(backend.View) backend.View) any {
-	t = t.Unpacked(op)
-	t = t.Value(op)
-	t.NeedEven(op)
-	if v := t.guard(); v != nil {
+// Borrow calls f with the tensor's View, while its Owner cannot be written. t must be a result of Value.
+func (t *Tensor) Borrow(f func(backend.View)) {
+	if v := t.Owner(); v != nil {
 		v.mu.RLock()
 		defer v.mu.RUnlock()
 	}
-	view := t.view()
-	if part != nil {
-		view = part(view)
-	}
-	return t.Device().read(op, view)
+	f(t.View())
 }
 
-// check panics with a backend's error, under the op's name if it has none, or
-// ends the goroutine if the error is its own cancellation.
-func check(op string, err error) {
-	if err == nil {
-		return
-	}
-	failure, ok := err.(*status.Error)
-	if !ok {
-		failure = status.Errorf(status.CodeOf(err), op, "%w", err)
-	}
-	if failure.Code == status.Cancelled {
-		scope.ExitIfCancelled()
-	}
-	if failure.Op == "" {
-		named := *failure
-		named.Op, failure = op, &named
-	}
-	panic(failure)
+// Read waits for the tensor's elements, and returns them as a slice of its
+// dtype's Go type. No handler sees it. If part is not nil, it picks what to read.
+func (t *Tensor) Read(op string, part func(backend.View) backend.View) (data any) {
+	t = t.target(op).Value(op)
+	t.NeedEven(op)
+	t.Borrow(func(view backend.View) {
+		if part != nil {
+			view = part(view)
+		}
+		data = t.Device().Download(op, view)
+	})
+	return data
 }
+
+// ReadInto is Read into a slice that the caller has, for a tensor that is not parallel.
+func (t *Tensor) ReadInto(op string, data any) {
+	t = t.Value(op)
+	t.Borrow(func(view backend.View) {
+		device := t.Device()
+		if devices.IsLiteral(view.Buffer) {
+			device = devices.Host
+		}
+		devices.Check(op, device.Read(data, view, scope.Current().Task))
+	})
+}
+
+// Copy returns a dense copy of a tensor, which must be a result of Value. No handler sees it.
+func (t *Tensor) Copy(op string) (copied *Tensor) {
+	t.Borrow(func(view backend.View) { copied = New(t.Device(), t.Device().Clone(op, view)) })
+	return copied
+}
+
+// Alias returns a new tensor with a reference to the memory of t, which is no variable.
+func (t *Tensor) Alias() *Tensor { return t.AliasAs(t.Layout()) }
+
+// AliasAs is Alias with another layout.
+func (t *Tensor) AliasAs(layout backend.View) *Tensor {
+	t.Retain()
+	return &Tensor{spec: layout.Spec, strides: layout.Strides, offset: layout.Offset, storage: t.storage}
+}
+
+// IsAlias reports whether the tensor's memory was allocated for another.
+func (t *Tensor) IsAlias() bool { return t.storage != &t.own }
+
+// Literal returns the bits of a scalar that travels by value.
+func (t *Tensor) Literal() (bits backend.Literal, ok bool) {
+	if t.Owner() != nil || len(t.spec.Shape) > 0 || !devices.IsLiteral(t.storage.buffer) {
+		return bits, false
+	}
+	return *t.storage.buffer.(*backend.Literal), true
+}
+
+// IsForeign reports whether the tensor lies in memory that its user owns, and so may change.
+func (t *Tensor) IsForeign() bool {
+	if t.Owner() != nil {
+		return false
+	}
+	_, shared := t.storage.buffer.(interface{ Shared() })
+	return shared
+}
+
+// CheckSpec panics unless a tensor can have the spec.
+func CheckSpec(op string, spec backend.Spec) {
+	s := backend.Signature{Op: readOp, In: []backend.Spec{spec}}
+	if err := devices.Try(s.Infer); err != nil {
+		panic(status.Errorf(status.InvalidArgument, op, "%s", err.(*status.Error).Message))
+	}
+}
+
+// NilError is the error of an op that was given a nil tensor.
+func NilError(op string) error { return status.Errorf(status.InvalidArgument, op, "a tensor is nil") }

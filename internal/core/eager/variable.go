@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -16,7 +17,7 @@ import (
 // held at the next write, the snapshots are first moved to a copy.
 type Variable struct {
 	id     uint64 // the order in which variables are locked
-	device atomic.Pointer[Device]
+	device atomic.Pointer[devices.Device]
 	name   atomic.Pointer[string]
 	// Frozen is set if optimisers must leave the variable alone.
 	Frozen atomic.Bool
@@ -26,10 +27,10 @@ type Variable struct {
 	Captured atomic.Bool
 	// symbol is set if the variable stands for one that a graph makes.
 	symbol *symbol
-	// packed is set if the variable stands for these.
-	packed []*Tensor
-	// lastStep is the number of the last Step that had the variable. It is guarded by steps.mu.
-	lastStep  uint64
+	// Proxy is set, when the variable is made, if it only stands for others, as a packed variable does.
+	Proxy interface{ Target(op string) *Tensor }
+	// LastStep belongs to package trainstep, and is guarded by its mutex.
+	LastStep  uint64
 	deferrals deferrals
 
 	mu      sync.RWMutex
@@ -40,24 +41,14 @@ var variableCount atomic.Uint64
 
 // NewVariable returns a variable with a copy of a tensor's value. No handler sees it.
 func NewVariable(op string, initial *Tensor) *Tensor {
-	initial = initial.Unpacked(op)
+	initial = initial.target(op)
 	initial.NeedEven(op)
 	if tracer := OpenTracer(); tracer != nil {
 		if v := tracer.NewVariable(op, initial); v != nil {
 			return v
 		}
 	}
-	return adoptAsVariable(initial.Value(op).copied(op))
-}
-
-// copied returns a dense copy of a tensor's value. No handler sees it.
-func (t *Tensor) copied(op string) *Tensor {
-	if v := t.guard(); v != nil {
-		v.mu.RLock()
-		defer v.mu.RUnlock()
-	}
-	device := t.Device()
-	return New(device, t.spec, device.clone(op, t.view()).Buffer)
+	return initial.Value(op).Copy(op).AsVariable()
 }
 
 // VariableCount returns how many variables have been made.
@@ -66,9 +57,20 @@ func VariableCount() uint64 { return variableCount.Load() }
 // MadeAfter reports whether the variable is newer than a result of VariableCount.
 func (v *Variable) MadeAfter(count uint64) bool { return v.id > count }
 
-// adoptAsVariable makes a variable of a dense tensor that nobody else has.
-func adoptAsVariable(t *Tensor) *Tensor {
-	v := &Variable{id: variableCount.Add(1), current: t.storage}
+// ID returns a number that no other variable of this process has.
+func (v *Variable) ID() uint64 { return v.id }
+
+// target returns the variable that a proxy stands for here, and any other tensor itself.
+func (t *Tensor) target(op string) *Tensor {
+	if t.variable != nil && t.variable.Proxy != nil {
+		return t.variable.Proxy.Target(op)
+	}
+	return t
+}
+
+// AsVariable returns a variable that takes over a new dense tensor, or a new symbol.
+func (t *Tensor) AsVariable() *Tensor {
+	v := &Variable{id: variableCount.Add(1), current: t.storage, symbol: t.symbol()}
 	v.device.Store(t.Device())
 	v.current.owner.Store(v)
 	return &Tensor{spec: t.spec, variable: v}
@@ -100,7 +102,7 @@ func (t *Tensor) detachSnapshots(op string) {
 	if old.others.Load() == 0 {
 		return
 	}
-	copied := old.device.clone(op, t.view())
+	copied := old.device.Clone(op, t.View())
 	v.current = &storage{buffer: old.buffer, device: old.device}
 	v.current.owner.Store(v)
 	old.buffer = copied.Buffer
@@ -109,10 +111,10 @@ func (t *Tensor) detachSnapshots(op string) {
 }
 
 // Move puts a variable on another device, in place. Its snapshots stay where they are.
-func (t *Tensor) Move(op string, device *Device) {
+func (t *Tensor) Move(op string, device *devices.Device) {
 	v := t.variable
 	if v == nil {
-		panic(notVariable(op, t))
+		panic(NotVariableError(op, t))
 	}
 	scope.Flush()
 	v.AwaitDeferred(nil, true)
@@ -122,7 +124,7 @@ func (t *Tensor) Move(op string, device *Device) {
 	if old.device == device {
 		return
 	}
-	moved := device.fetch(op, old.device, t.view())
+	moved := device.Fetch(op, old.device, t.View())
 	v.current = &storage{buffer: moved.Buffer, device: device}
 	v.current.owner.Store(v)
 	v.device.Store(device)
@@ -130,7 +132,8 @@ func (t *Tensor) Move(op string, device *Device) {
 	old.release()
 }
 
-func notVariable(op string, t *Tensor) error {
+// NotVariableError is the error of an op that needs a variable and was given t.
+func NotVariableError(op string, t *Tensor) error {
 	return status.Errorf(status.InvalidArgument, op, "this %v is not a variable; make one with tensor.Variable", t.spec)
 }
 
@@ -139,9 +142,12 @@ type lock struct {
 	write    bool
 }
 
-// lock locks the variables that a call's inputs are or read, in a fixed order.
-func (c *Call) lock() {
-	slices.SortFunc(c.locks, func(a, b lock) int {
+// Locks lists the variables that an op reads and writes.
+type Locks []lock
+
+// acquire locks in order of id, so that two ops cannot deadlock.
+func (locks *Locks) acquire() {
+	slices.SortFunc(*locks, func(a, b lock) int {
 		if a.variable != b.variable || a.write == b.write {
 			return cmp.Compare(a.variable.id, b.variable.id)
 		}
@@ -150,8 +156,8 @@ func (c *Call) lock() {
 		}
 		return 1
 	})
-	c.locks = slices.CompactFunc(c.locks, func(a, b lock) bool { return a.variable == b.variable })
-	for _, l := range c.locks {
+	*locks = slices.CompactFunc(*locks, func(a, b lock) bool { return a.variable == b.variable })
+	for _, l := range *locks {
 		if l.write {
 			l.variable.mu.Lock()
 		} else {
@@ -160,14 +166,42 @@ func (c *Call) lock() {
 	}
 }
 
-func (c *Call) unlock() {
-	for _, l := range c.locks {
+// Unlock unlocks the variables, and empties the list.
+func (locks *Locks) Unlock() {
+	for _, l := range *locks {
 		if l.write {
 			l.variable.mu.Unlock()
 		} else {
 			l.variable.mu.RUnlock()
 		}
 	}
-	clear(c.locks)
-	c.locks = c.locks[:0]
+	clear(*locks)
+	*locks = (*locks)[:0]
+}
+
+// Lock does for a replay what dispatch does for one op: it locks the tensors' variables,
+// and moves the snapshots of those that will be written out of the way.
+func Lock(op string, written []*Tensor, read ...[]*Tensor) (locked *Locks) {
+	locks := new(Locks)
+	add := func(tensors []*Tensor, write bool) {
+		for _, t := range tensors {
+			if v := t.Owner(); v != nil {
+				*locks = append(*locks, lock{v, write})
+			}
+		}
+	}
+	add(written, true)
+	for _, tensors := range read {
+		add(tensors, false)
+	}
+	locks.acquire()
+	defer func() {
+		if locked == nil { // there was no room for a copy
+			locks.Unlock()
+		}
+	}()
+	for _, t := range written {
+		t.detachSnapshots(op)
+	}
+	return locks
 }

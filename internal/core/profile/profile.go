@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
@@ -54,7 +55,7 @@ func (t *total) time() time.Duration { return t.forward + t.backward + t.other }
 
 type event struct {
 	Op
-	charge          scope.Charge
+	charge          Charge
 	start, duration time.Duration
 }
 
@@ -80,12 +81,14 @@ func Start(keepEvents bool) (*Profile, error) {
 	if !active.CompareAndSwap(nil, p) {
 		return nil, errors.New("a profile is being taken already")
 	}
+	eager.Profiler.Enable(timeOp, func(*scope.State) bool { return true })
 	go p.sampleLines()
 	return p, nil
 }
 
 // Stop ends the profile. Ops that are still under way are left out.
 func (p *Profile) Stop() {
+	eager.Profiler.Disable()
 	active.Store(nil)
 	close(p.stop)
 	p.mu.Lock()
@@ -141,6 +144,14 @@ func entry[K comparable](totals map[K]*total, key K) *total {
 	return totals[key]
 }
 
+// A Charge says which line a goroutine's ops are billed to.
+type Charge struct {
+	Position scope.Position
+	Backward bool
+	// nested sums the nanoseconds of the spans within the op that is under way, if one is.
+	nested *atomic.Int64
+}
+
 // Charging runs f, whose ops belong to another line than the one that is running:
 // that of the op whose gradient they compute, or the one that they were traced at.
 func Charging(position scope.Position, backward bool, f func()) {
@@ -149,49 +160,47 @@ func Charging(position scope.Position, backward bool, f func()) {
 		charge.Position = position
 	}
 	charge.Backward = charge.Backward || backward
-	under(&charge, f)
-}
-
-// CurrentCharge says whom the calling goroutine's ops are for.
-func CurrentCharge() scope.Charge {
-	if charge := scope.Current().Charge; charge != nil {
-		return *charge
-	}
-	return scope.Charge{Position: scope.Caller()}
-}
-
-func under(charge *scope.Charge, f func()) {
-	swap := func() {
-		state := *scope.Current() // afresh, since its task changes if f is cancelled
-		state.Charge, charge = charge, state.Charge
-		scope.Set(state)
-	}
-	swap()
-	defer swap()
+	defer setCharge(setCharge(&charge))
 	f()
 }
 
-// Measure runs an op, which describes itself once it is done. The time of spans
-// within it, such as its copies between devices, is counted under their own names.
-func Measure(run func(), describe func() Op) {
+// CurrentCharge returns the calling goroutine's Charge.
+func CurrentCharge() Charge {
+	if charge, ok := scope.Current().Charge.(*Charge); ok {
+		return *charge
+	}
+	return Charge{Position: scope.Caller()}
+}
+
+func setCharge(charge any) (previous any) {
+	state := *scope.Current()
+	previous, state.Charge = state.Charge, charge
+	scope.Set(state)
+	return previous
+}
+
+// measure starts a span. The caller describes it in op before calling stop, unless it failed.
+// Spans within it, such as its copies between devices, are counted under their own names.
+func measure(op *Op) (stop func()) {
 	p := active.Load()
 	if p == nil {
-		run()
-		return
+		return func() {}
 	}
 	e := event{charge: CurrentCharge()}
-	enclosing := e.charge.Nested
-	e.charge.Nested = new(atomic.Int64)
-	under(&e.charge, func() {
-		e.start = p.changeRunning(1)
-		defer func() { e.duration = p.changeRunning(-1) - e.start }()
-		run()
-	})
-	if enclosing != nil {
-		enclosing.Add(int64(e.duration))
+	enclosing := e.charge.nested
+	e.charge.nested = new(atomic.Int64)
+	previous := setCharge(&e.charge)
+	e.start = p.changeRunning(1)
+	return func() {
+		e.duration, e.Op = p.changeRunning(-1)-e.start, *op
+		setCharge(previous)
+		if enclosing != nil {
+			enclosing.Add(int64(e.duration))
+		}
+		if op.Name != "" {
+			p.add(e)
+		}
 	}
-	e.Op = describe()
-	p.add(e)
 }
 
 // changeRunning returns the time of the change, so that ops and idleness meet without a gap.
@@ -212,7 +221,7 @@ func (p *Profile) add(e event) {
 	if p.stopped {
 		return
 	}
-	own := max(0, e.duration-time.Duration(e.charge.Nested.Load())) // nested spans may overlap
+	own := max(0, e.duration-time.Duration(e.charge.nested.Load())) // nested spans may overlap
 	for _, t := range []*total{entry(p.ops, opKey{e.Name, e.Device}), entry(p.lines, e.charge.Position)} {
 		t.calls++
 		t.bytes += e.Allocated

@@ -30,8 +30,10 @@ func TestNestedTimeCountsOnce(t *testing.T) {
 	if _, err := Start(false); err == nil {
 		t.Error("a second profile began")
 	}
-	named := func(name string) func() Op { return func() Op { return Op{Name: name} } }
-	Measure(func() { Measure(func() { time.Sleep(time.Millisecond) }, named("inner")) }, named("outer"))
+	stopOuter, stopInner := measure(&Op{Name: "outer"}), measure(&Op{Name: "inner"})
+	time.Sleep(time.Millisecond)
+	stopInner()
+	stopOuter()
 	p.Stop()
 	inner, outer := p.ops[opKey{name: "inner"}].time(), p.ops[opKey{name: "outer"}].time()
 	if whole := p.events[1].duration; inner < time.Millisecond || inner+outer != whole {
@@ -56,10 +58,9 @@ func TestSourceStaysText(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	measureOne := func() { measure(&Op{Name: "<i>"})() }
 	source := "first\nx := \"<script>\"\nthird"
-	Charging(scope.Position{File: "<b>", Line: 2, Source: &source}, false, func() {
-		Measure(func() {}, func() Op { return Op{Name: "<i>"} })
-	})
+	Charging(scope.Position{File: "<b>", Line: 2, Source: &source}, false, measureOne)
 	p.Stop()
 	page := p.Report()[display.HTML]
 	if !strings.Contains(page, "x := &#34;&lt;script&gt;&#34;<") || strings.Contains(page, "<b>") || strings.Contains(page, "<i>") {

@@ -6,7 +6,10 @@ package raw
 import (
 	"unsafe"
 
+	"github.com/gonabla/gonabla/internal/core/arena"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/paralleldevice"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -58,7 +61,7 @@ func Elementwise(op string, inputs ...*tensor.Tensor) *tensor.Tensor {
 // Scratch runs f, which runs no user code, and frees at once all that it made
 // but its result. What a tape still needs is freed after the backward pass.
 func Scratch(f func() *tensor.Tensor) *tensor.Tensor {
-	return Public(eager.Scratch(func() *eager.Tensor { return Inner(f()) }))
+	return Public(arena.Scratch(func() *eager.Tensor { return Inner(f()) }))
 }
 
 // Try is tensor.Try for the library's own use. It does not split the plan of a compiled function.
@@ -80,7 +83,7 @@ func Release(xs ...*tensor.Tensor) {
 
 // Leaves returns the components of a parallel tensor, with those of nested ones in
 // their place. Any other tensor is its own leaf.
-func Leaves(x *tensor.Tensor) []*tensor.Tensor { return Publics(eager.Leaves(Inner(x))) }
+func Leaves(x *tensor.Tensor) []*tensor.Tensor { return Publics(paralleldevice.Leaves(Inner(x))) }
 
 // MeanOfComponents returns the mean of a parallel tensor's leaves, and any other tensor as it is.
 func MeanOfComponents(x *tensor.Tensor) *tensor.Tensor {
@@ -88,12 +91,12 @@ func MeanOfComponents(x *tensor.Tensor) *tensor.Tensor {
 	if !device.IsParallel() {
 		return x
 	}
-	return Scratch(func() *tensor.Tensor { return Public(eager.Combine(Inner(x.Div(device.LeafCount())), "Add")) })
+	return Scratch(func() *tensor.Tensor { return Public(paralleldevice.Combine(Inner(x.Div(device.LeafCount())), "Add")) })
 }
 
 // Move puts a variable on another device, in place, in the name of op. Tensors
 // that were made from it stay where they are.
 func Move(op string, variable *tensor.Tensor, device tensor.Device) {
 	Need(op, variable)
-	Inner(variable).Move(op, eager.Open(op, string(device)))
+	Inner(variable).Move(op, devices.Open(op, string(device)))
 }

@@ -1,13 +1,13 @@
 package rules
 
 import (
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/paralleldevice"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
 func init() {
-	defineAll("Pack", shapesOnly, func(n *Node) { copy(n.InGrads, raw.Publics(eager.Unpack(raw.Inner(n.OutGrads[0])))) })
+	defineAll("Pack", shapesOnly, func(n *Node) { copy(n.InGrads, raw.Publics(paralleldevice.Unpack(raw.Inner(n.OutGrads[0])))) })
 	defineAll("Unpack", shapesOnly, func(n *Node) {
 		grads := make([]T, len(n.Out))
 		for i, g := range n.OutGrads {
@@ -16,7 +16,7 @@ func init() {
 			}
 			grads[i] = g.To(n.Out[i].Device()) // a device scope may have put it elsewhere
 		}
-		n.InGrads[0] = raw.Public(eager.Pack(raw.Inner(n.In[0]).Device(), raw.Inners(grads)))
+		n.InGrads[0] = raw.Public(paralleldevice.Pack(raw.Inner(n.In[0]).Device(), raw.Inners(grads)))
 	})
 }
 
@@ -25,7 +25,7 @@ func init() {
 func transferBack(n *Node, g T) T {
 	from, to := raw.Inner(n.In[0]).Device(), raw.Inner(n.Out[0]).Device()
 	if to.IsParallel() {
-		g = raw.Public(eager.Combine(raw.Inner(g), "Add"))
+		g = raw.Public(paralleldevice.Combine(raw.Inner(g), "Add"))
 	}
 	if from.IsParallel() {
 		g = g.Div(from.LeafCount())

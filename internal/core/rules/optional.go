@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -54,7 +55,7 @@ func Optional(grad, presence T) T {
 		presence = own.And(presence.To(own.Device()))
 	}
 	rule := &Rule{Label: ControlLabel, User: true, Backward: func(n *Node) { n.InGrads[1] = Optional(n.OutGrads[0], presence) }}
-	eager.OnDevice(raw.Inner(grad).Device(), func() {
+	devices.On(raw.Inner(grad).Device(), func() {
 		inputs := []T{presence.To(grad.Device()), grad, tensor.ZerosLike(grad)}
 		grad = raw.Public(eager.ApplyWithGradient(backend.Lookup("Where").In(grad.DType()), rule, raw.Inners(inputs)...)[0])
 	})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/internal/core/alloc"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
@@ -77,7 +78,7 @@ func loss(xs []T) T {
 func checkDerivatives(t *testing.T, call opsample.Call) {
 	var inputs, sources []T
 	for i, spec := range call.In {
-		x := tensor.Variable(raw.Public(eager.FromHost("test", eager.Host, spec, call.Data[i])))
+		x := tensor.Variable(raw.Public(eager.FromHost("test", devices.Host, spec, call.Data[i])))
 		if inputs = append(inputs, x); x.Trainable() {
 			sources = append(sources, x)
 		}

@@ -3,8 +3,8 @@ package scope
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
-	"sync/atomic"
 )
 
 // A Position is a line of the user's code.
@@ -26,14 +26,6 @@ func (p Position) Text() string {
 	return ""
 }
 
-// A Charge tells the profiler whom a goroutine's ops are for.
-type Charge struct {
-	Position Position
-	Backward bool
-	// Nested sums the nanoseconds of the spans within the op that is under way, if one is.
-	Nested *atomic.Int64
-}
-
 // String returns the position as "cell 3, line 2", or "" if it is unknown.
 func (p Position) String() string {
 	if p.Line == 0 {
@@ -49,9 +41,23 @@ type Locator interface {
 
 const modulePrefix = "github.com/gonabla/gonabla/"
 
+// publicPackages lists what a program can import from this module. A test keeps it complete.
+var publicPackages = strings.Fields(`gpu gradients gradients/checkpoint gradients/nn gradients/optim kernel kernel/interp
+	notebooks repl repl/console runtime/backend runtime/backend/conformance runtime/cluster runtime/cpu runtime/dataio
+	runtime/dlpack runtime/graph runtime/ops runtime/parallel runtime/status runtime/tensor runtime/vfs runtime/vfs/gcs
+	runtime/vfs/vfstest viz viz/live`)
+
+// inLibrary reports whether a function, named as in a stack trace, is in a public or an internal package
+// of this module. Any other code is a user's, even in this repository, as the benchmarks in cmd/bench are.
+func inLibrary(function string) bool {
+	name, inModule := strings.CutPrefix(function, modulePrefix)
+	path, _, _ := strings.Cut(name, ".")
+	return inModule && (slices.Contains(publicPackages, path) || strings.Contains(path, "internal/"))
+}
+
 // Caller returns the line of the user's code that the calling goroutine is
 // running. That costs nanoseconds in a cell, and about a microsecond in a
-// compiled program, where it walks the stack to the first frame that is not ours.
+// compiled program, where it walks the stack to the first frame outside the library.
 func Caller() Position {
 	if locator := Current().Locator; locator != nil {
 		return locator.Position()
@@ -61,7 +67,7 @@ func Caller() Position {
 	for more := true; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
-		if !strings.HasPrefix(frame.Function, modulePrefix) || strings.HasSuffix(frame.File, "_test.go") {
+		if !inLibrary(frame.Function) {
 			return Position{File: frame.File, Line: frame.Line}
 		}
 	}

@@ -7,22 +7,10 @@
 package scope
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/gonabla/gonabla/internal/abi"
 )
-
-// A Handler sees the ops of the goroutines that it is open on. Tapes, traces
-// and device scopes are handlers; the tensor package defines what else it asks
-// of them.
-type Handler interface {
-	// Close ends the handler on every goroutine. It may be called twice.
-	Close()
-	// Closed reports whether the handler has ended. Goroutines that inherited
-	// it still list it, and must skip it.
-	Closed() bool
-}
 
 // State is what a goroutine carries. The zero State has nothing open.
 type State struct {
@@ -40,10 +28,10 @@ type State struct {
 	Trace Trace
 	// Update is set inside Atomically.
 	Update *Update
-	// Step is the innermost call of eager.Step, which may have ended.
+	// Step is the innermost *trainstep.Step, which may have ended.
 	Step any
-	// Charge, while a profile is taken, stands in for the Locator.
-	Charge *Charge
+	// Charge is a *profile.Charge: the line that the profiler bills in place of the Locator's.
+	Charge any
 }
 
 // Current returns the calling goroutine's state, which must not be modified.
@@ -71,33 +59,4 @@ func Restore(state *State) {
 	} else if len(state.Handlers) > 0 {
 		panic(errLabels) // ops would pass by a tape or a device scope unseen
 	}
-}
-
-// Has reports whether h is among the state's handlers, or those that it hides.
-func (s *State) Has(h Handler) bool {
-	for ; s != nil; s = s.Outer {
-		if slices.Contains(s.Handlers, h) {
-			return true
-		}
-	}
-	return false
-}
-
-// Push opens h as the calling goroutine's innermost handler.
-func Push(h Handler) {
-	state := *Current()
-	state.Handlers = append(open(state.Handlers), h)
-	Set(state)
-}
-
-// Prune drops the closed handlers from the calling goroutine.
-func Prune() {
-	state := *Current()
-	state.Handlers = open(state.Handlers)
-	Set(state)
-}
-
-// open returns a fresh slice of the handlers that have not ended.
-func open(handlers []Handler) []Handler {
-	return slices.DeleteFunc(slices.Clone(handlers), Handler.Closed)
 }

@@ -11,7 +11,9 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/foreign"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -41,17 +43,17 @@ func Fill(dtype tensor.DType, shape tensor.Shape, f func(data []byte) error) (x 
 		return nil, err
 	}
 	spec := backend.Spec{DType: dtype, Shape: slices.Clone(shape)}
-	buffer, err := eager.Host.Alloc(dtype, count)
+	buffer, err := devices.Host.Alloc(dtype, count)
 	if err != nil {
 		return nil, status.Errorf(status.CodeOf(err), "", "no room for %v: %w", spec, err)
 	}
-	made := eager.New(eager.Host, spec, buffer)
+	made := eager.New(devices.Host, backend.View{Spec: spec, Buffer: buffer})
 	defer func() {
 		if x == nil {
 			made.Release()
 		}
 	}()
-	start := eager.Host.Backend.(interface {
+	start := devices.Host.Backend.(interface {
 		Start(backend.Buffer) unsafe.Pointer
 	}).Start(buffer)
 	data := unsafe.Slice((*byte)(start), count*dtype.Size())
@@ -107,7 +109,7 @@ func View(x *tensor.Tensor, f func(data []byte) error) (err error) {
 	if !inner.Device().IsCPU() {
 		return f(unsafe.Slice((*byte)(reflect.ValueOf(inner.Read("", nil)).UnsafePointer()), size))
 	}
-	data, holder, _ := inner.Share("")
+	data, holder, _ := foreign.Share("", inner)
 	defer holder.Release()
 	return f(unsafe.Slice((*byte)(data), size))
 }

@@ -4,8 +4,10 @@ import (
 	"math/rand/v2"
 	"sync"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/core/trainstep"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -15,7 +17,7 @@ type Cursor struct{ Key, Epoch, Part, Row int }
 
 func (c Cursor) tensor() *tensor.Tensor {
 	words := []int64{int64(c.Key), int64(c.Epoch), int64(c.Part), int64(c.Row)}
-	return raw.Public(eager.FromHost("Dataset", eager.Host, backend.Spec{DType: tensor.Int64, Shape: tensor.Shape{4}}, words))
+	return raw.Public(eager.FromHost("Dataset", devices.Host, backend.Spec{DType: tensor.Int64, Shape: tensor.Shape{4}}, words))
 }
 
 // CursorIn returns the cursor that a Progress's variable, or a saved value of it, holds.
@@ -44,7 +46,7 @@ type Progress struct {
 // A delivery is the handing of one batch to a loop.
 type delivery struct {
 	at Cursor // of the batch's first row
-	// now and previous are what eager.StepsEnded was at this delivery, and at the one before.
+	// now and previous are what trainstep.Ended was at this delivery, and at the one before.
 	now, previous uint64
 	// follows is set unless the batch is its pass's first.
 	follows bool
@@ -92,7 +94,7 @@ func (p *Progress) move(to Cursor) {
 // Deliver moves the cursor past a batch, and returns what the loop's body, which is given that, returns.
 func (pass *Pass) Deliver(next Cursor, body func() bool) bool {
 	p := pass.progress
-	pass.last = delivery{at: pass.At, now: eager.StepsEnded(), previous: pass.last.now, follows: pass.last != delivery{}}
+	pass.last = delivery{at: pass.At, now: trainstep.Ended(), previous: pass.last.now, follows: pass.last != delivery{}}
 	func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -108,7 +110,7 @@ func (pass *Pass) Deliver(next Cursor, body func() bool) bool {
 }
 
 // Snapshot returns the position to save beside an optimiser whose last step is as
-// eager.LastStep gives it, if there is one. That is before the batch that the loop has,
+// trainstep.Last gives it, if there is one. That is before the batch that the loop has,
 // if its step is still to come: none has followed it, and one did follow the batch before.
 func (p *Progress) Snapshot(hasOptimizer bool, lastStep uint64) *tensor.Tensor {
 	p.mu.Lock()

@@ -7,8 +7,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/core/rng"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -24,7 +26,7 @@ type Split struct {
 
 func (s Split) shuffle() (order []int) {
 	eager.Unhandled(func() {
-		start := eager.FromHost("Split", eager.Host, backend.Spec{DType: tensor.Uint64, Shape: tensor.Shape{2}}, s.Random[:])
+		start := eager.FromHost("Split", devices.Host, backend.Spec{DType: tensor.Uint64, Shape: tensor.Shape{2}}, s.Random[:])
 		order = raw.Public(eager.Apply(backend.NewOp("RandomPerm", s.Rows), eager.NewVariable("Split", start))).Ints()
 	})
 	return order
@@ -72,11 +74,11 @@ func nextRandom(rows int) [2]uint64 {
 		delete(history.expected, rows)
 		return s.Random
 	}
-	if !eager.SeedChosen.Load() {
+	if !rng.SeedChosen.Load() {
 		history.unseeded[rows]++
 		return [2]uint64{unseededKey + history.unseeded[rows], 0}
 	}
-	random := [2]uint64(eager.DefaultDevice().RandomState().Read("Split", nil).([]uint64))
+	random := [2]uint64(rng.State(devices.Default()).Read("Split", nil).([]uint64))
 	tensor.Perm(rows) // takes from the generator the numbers that the shuffle will use
 	return random
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/testkit/peer"
@@ -95,7 +96,7 @@ func decode(t testing.TB, m message) T {
 			data := dtype.MakeSlice(spec.Shape.Size())
 			_, err := binary.Decode(m.Data, binary.LittleEndian, data)
 			must(t, err)
-			return raw.Public(eager.FromHost("torchtest", eager.Host, spec, data))
+			return raw.Public(eager.FromHost("torchtest", devices.Host, spec, data))
 		}
 	}
 	t.Fatalf("PyTorch gave the dtype %s, which has no match", m.DType)

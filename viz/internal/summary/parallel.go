@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
+	"github.com/gonabla/gonabla/internal/core/paralleldevice"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -15,13 +16,13 @@ import (
 // mostComponents of a parallel tensor are displayed.
 const mostComponents = 8
 
-func isParallel(x *tensor.Tensor) bool { return raw.Inner(x).HasComponents() }
+func isParallel(x *tensor.Tensor) bool { return paralleldevice.HasComponents(raw.Inner(x)) }
 
 // pooled returns the elements of all a parallel tensor's components as one vector.
 // It is for use under [Quietly].
 func pooled(x *tensor.Tensor) (all *tensor.Tensor) {
 	leaves := raw.Leaves(x)
-	eager.OnDevice(raw.Inner(leaves[0]).Device(), func() {
+	devices.On(raw.Inner(leaves[0]).Device(), func() {
 		for i, leaf := range leaves {
 			leaves[i] = leaf.Flatten().To(leaves[0].Device())
 		}
@@ -66,7 +67,7 @@ func placeOf(x *tensor.Tensor) string {
 
 // components returns the forms of a parallel tensor: each component's, under a heading.
 func components(x *tensor.Tensor) display.Bundle {
-	parts := raw.Publics(raw.Inner(x).Components("Show"))
+	parts := raw.Publics(paralleldevice.Components("Show", raw.Inner(x)))
 	defer raw.Release(parts...)
 	heading := Headline{Spec: specOf(x), Place: placeOf(x), Flags: drift(x)}
 	text, cards := heading.String(), ""

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gonabla/gonabla/internal/core/arena"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
@@ -34,7 +35,7 @@ const (
 // Quietly runs f where no tape sees its ops, and frees at once the tensors that it makes.
 func Quietly(f func()) {
 	eager.Unhandled(func() {
-		defer eager.NewArena().Close()
+		defer arena.New().Close()
 		f()
 	})
 }

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cluster/internal/wire"
@@ -25,7 +25,7 @@ type Device struct {
 	openFor *Session
 }
 
-var _ eager.Remote = (*Device)(nil)
+var _ devices.Remote = (*Device)(nil)
 
 // Device returns the device that the task's worker calls local. It makes no call.
 func (t *Task) Device(local string) *Device {

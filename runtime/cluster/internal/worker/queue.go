@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cluster/internal/link"
 	"github.com/gonabla/gonabla/runtime/cluster/internal/wire"
@@ -29,7 +29,7 @@ type queue struct {
 	worker *Worker
 	stream *link.Stream
 	name   string // as the client knows the device
-	device *eager.Device
+	device *devices.Device
 
 	buffers map[uint64]*buffer
 	scripts map[uint64]*script
@@ -57,7 +57,7 @@ type queue struct {
 	launch           backend.Launch
 }
 
-func newQueue(w *Worker, s *link.Stream, name string, device *eager.Device) *queue {
+func newQueue(w *Worker, s *link.Stream, name string, device *devices.Device) *queue {
 	return &queue{
 		worker: w, stream: s, name: name, device: device,
 		buffers: map[uint64]*buffer{}, scripts: map[uint64]*script{}, slots: map[uint64]*buffer{}, peers: map[string]*link.Conn{},

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cluster/internal/wire"
@@ -26,7 +26,7 @@ func Runs(op backend.Op, in []backend.Spec) bool {
 			return false
 		}
 	}
-	return len(in) <= wire.MaxList && def.Kernel == nil && def.View == nil && eager.Host.Supports(op, in)
+	return len(in) <= wire.MaxList && def.Kernel == nil && def.View == nil && devices.Host.Supports(op, in)
 }
 
 // decodeOp remembers recent ops, since a backend prepares a fused program once for each copy of it.
@@ -107,7 +107,7 @@ func (q *queue) launchOp(op backend.Op) {
 		if q.device.Supports(op, s.In) {
 			must(q.device.Backend.Run(l))
 		} else {
-			eager.RunOnHost(q.device, l, writes)
+			devices.FallBack(q.device, l, writes)
 		}
 	})
 	for _, operands := range [][]wire.Operand{q.out, q.in[:writes]} {

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/runtime/cluster/internal/link"
 	"github.com/gonabla/gonabla/runtime/cluster/internal/wire"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -54,7 +54,7 @@ func (w *Worker) watch(s *link.Stream, request wire.Reader) error {
 	ticker := time.NewTicker(duration(&request))
 	defer ticker.Stop()
 	var frame wire.Writer
-	devices := slices.DeleteFunc(eager.DeviceNames(), func(name string) bool { return !eager.IsLocalName(name) })
+	devices := slices.DeleteFunc(devices.Names(), func(name string) bool { return !devices.IsLocalName(name) })
 	frame.Uint(w.incarnation, uint64(w.memory.limit), uint64(len(devices)))
 	for _, name := range devices {
 		frame.Text(name)
@@ -83,10 +83,10 @@ func (w *Worker) serveQueue(s *link.Stream, request wire.Reader) error {
 	w.needIncarnation(request.Uint())
 	id, name, local := request.Uint(), request.Text(), request.Text()
 	wire.Require(len(name) <= longestName && len(local) <= longestName, "a device's name is too long")
-	if !eager.IsLocalName(local) {
+	if !devices.IsLocalName(local) {
 		fail(status.NotFound, "there is no device %q", local)
 	}
-	q := newQueue(w, s, name, eager.Open("", local))
+	q := newQueue(w, s, name, devices.Open("", local))
 	w.mu.Lock()
 	refused := len(w.queues) >= maxQueues || w.queues[id] != nil
 	if !refused {

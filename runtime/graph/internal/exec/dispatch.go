@@ -5,7 +5,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/trainstep"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/graph/internal/trace"
 )
@@ -42,7 +44,7 @@ func Call(f *ir.Graph, inputs []*eager.Tensor) (outputs []*eager.Tensor) {
 	if !f.Stateful {
 		return c.program.dispatch(inputs)
 	}
-	eager.Step(slices.Concat(inputs, c.held), func() { outputs = c.program.dispatch(inputs) })
+	trainstep.Run(slices.Concat(inputs, c.held), func() { outputs = c.program.dispatch(inputs) })
 	return outputs
 }
 
@@ -69,18 +71,18 @@ func (p *Program) dispatch(arguments []*eager.Tensor) []*eager.Tensor {
 
 // dispatch runs a node on the device that it asks for.
 func (s *step) dispatch(operands []*eager.Tensor) (outputs []*eager.Tensor) {
-	var device *eager.Device
+	var device *devices.Device
 	switch {
 	case s.ColocateWith != nil:
 		device = operands[len(s.Inputs)].Device()
 	case s.DeviceName != "":
-		device = eager.Open(s.OpName(), s.DeviceName)
+		device = devices.Open(s.OpName(), s.DeviceName)
 	case s.Device != nil && !s.IsOpaque():
-		device = eager.Open(s.OpName(), s.Device.Name())
+		device = devices.Open(s.OpName(), s.Device.Name())
 	default:
 		return dispatchNode(s.Node, operands)
 	}
-	eager.OnDevice(device, func() { outputs = dispatchNode(s.Node, operands[:len(s.Inputs)]) })
+	devices.On(device, func() { outputs = dispatchNode(s.Node, operands[:len(s.Inputs)]) })
 	return outputs
 }
 

@@ -4,23 +4,25 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/profile"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
+	"github.com/gonabla/gonabla/runtime/graph/internal/recording"
 )
 
 // A Runner runs a program, as one recording if its device can make one, and else op by op.
 type Runner struct {
 	program *Program
-	routine *eager.Routine // nil if the program is of a kind that is never recorded
+	routine *recording.Routine // nil if the program is of a kind that is never recorded
 	// The effects that are always due follow a recording. The others rule it out while they are wanted.
 	due, occasional []*step
 
 	mu        sync.Mutex
 	warm      bool // it has run op by op, so its shapes are good and its kernels loaded
 	givenUp   bool
-	recording *eager.Recording
+	recording *recording.Recording
 }
 
 // NewRunner prepares a concrete function to run directly. optimize is as for NewProgram.
@@ -36,7 +38,7 @@ func NewRunner(g *ir.Graph, optimize Optimizer) *Runner {
 	if device == nil || !device.CanRecord() {
 		return r
 	}
-	r.routine = &eager.Routine{Device: device, Held: p.initial, Run: p.dictate}
+	r.routine = &recording.Routine{Device: device, Held: p.initial, Run: p.dictate}
 	for _, n := range g.Parameters {
 		r.routine.Parameters = append(r.routine.Parameters, n.Outputs[0].Known())
 	}
@@ -57,7 +59,7 @@ func NewRunner(g *ir.Graph, optimize Optimizer) *Runner {
 
 // soleDevice returns the device of all the graph's arguments and ops, or nil if
 // there are several, or if the host has a part in between them.
-func soleDevice(g *ir.Graph) (device *eager.Device) {
+func soleDevice(g *ir.Graph) (device *devices.Device) {
 	isVariable := func(v ir.Value) bool { return v.Node.Kind == ir.Variable }
 	for _, n := range g.Nodes {
 		switch {
@@ -80,7 +82,7 @@ func soleDevice(g *ir.Graph) (device *eager.Device) {
 }
 
 // dictate is a Routine's Run. The results are followed by the inputs of the effects that are always due.
-func (p *Program) dictate(device *eager.Device, held, arguments []*eager.Tensor) (results []*eager.Tensor) {
+func (p *Program) dictate(device *devices.Device, held, arguments []*eager.Tensor) (results []*eager.Tensor) {
 	r := run{slots: held, operands: make([]*eager.Tensor, p.widest)}
 	copy(r.slots, arguments)
 	var shown []*eager.Tensor
@@ -143,7 +145,7 @@ func (r *Runner) replay(arguments []*eager.Tensor) (results []*eager.Tensor, ok 
 	}
 	if r.recording == nil {
 		var err error
-		if r.recording, err = eager.Record(*r.routine); err != nil {
+		if r.recording, err = recording.Record(*r.routine); err != nil {
 			r.givenUp = true // op by op it gives the same results, or the error that matters
 			return nil, false
 		}

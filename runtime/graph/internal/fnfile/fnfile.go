@@ -7,7 +7,7 @@ import (
 	"hash/crc32"
 	"io"
 
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -60,7 +60,7 @@ func Read(file *vfs.File) (*ir.Graph, error) {
 	case p.HeaderBytes > rest || p.DataBytes != rest-p.HeaderBytes:
 		return nil, status.Errorf(status.DataLoss, "", "the file is cut short, or too long for what it declares")
 	}
-	eager.Host.NeedRoom("", backend.Spec{DType: tensor.Uint8, Shape: tensor.Shape{int(file.Size())}})
+	devices.Host.NeedRoom("", backend.Spec{DType: tensor.Uint8, Shape: tensor.Shape{int(file.Size())}})
 	contents := make([]byte, p.HeaderBytes+p.DataBytes)
 	if _, err := io.ReadFull(file, contents); err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"reflect"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
@@ -145,7 +146,7 @@ func (s savedTensor) take(data *[]byte) *tensor.Tensor {
 		failf("", "a %v: %v", spec, err)
 	}
 	*data = (*data)[n:]
-	value := raw.Public(eager.FromHost("", eager.DefaultDevice(), spec, elements))
+	value := raw.Public(eager.FromHost("", devices.Default(), spec, elements))
 	if s.Variable {
 		value = tensor.Variable(value)
 		value.SetName(s.Name)

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/format/protomsg"
@@ -117,7 +118,7 @@ func decodeTensor(m protomsg.Message) *tensor.Tensor {
 	if _, err := binary.Decode(content, binary.LittleEndian, elements); err != nil {
 		failf("", "%v", err)
 	}
-	values := raw.Public(eager.FromHost("", eager.DefaultDevice(), backend.Spec{DType: spec.DType, Shape: tensor.Shape{count}}, elements))
+	values := raw.Public(eager.FromHost("", devices.Default(), backend.Spec{DType: spec.DType, Shape: tensor.Shape{count}}, elements))
 	switch { // the last of a list of values is repeated
 	case count == 1:
 		return values.Reshape().BroadcastTo(spec.Shape...)

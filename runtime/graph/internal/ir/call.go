@@ -3,6 +3,7 @@ package ir
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
@@ -18,9 +19,9 @@ func NodeFor(x *eager.Tensor) *Node {
 }
 
 // DeviceOf returns the Device of a call's node.
-func DeviceOf(c *eager.Call) *eager.Device {
+func DeviceOf(c *eager.Call) *devices.Device {
 	if len(c.Inputs) == 0 && c.Device == nil {
-		return eager.DefaultDevice()
+		return devices.Default()
 	}
 	return c.Device
 }

@@ -3,6 +3,7 @@ package ir
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 )
 
@@ -13,12 +14,12 @@ type Holdings struct {
 
 	variables []*Node
 	// epochs counts the restarts of each worker that has any of the tensors.
-	epochs map[eager.Remote]uint64
+	epochs map[devices.Remote]uint64
 }
 
 // Holdings returns what the function holds, as that is now.
 func (g *Graph) Holdings() *Holdings {
-	h := &Holdings{epochs: map[eager.Remote]uint64{}}
+	h := &Holdings{epochs: map[devices.Remote]uint64{}}
 	h.addGraph(g, map[*Graph]bool{})
 	return h
 }
@@ -44,8 +45,8 @@ func (h *Holdings) addGraph(g *Graph, seen map[*Graph]bool) {
 	}
 }
 
-func (h *Holdings) addDevice(device *eager.Device) {
-	if remote, ok := device.Backend.(eager.Remote); ok {
+func (h *Holdings) addDevice(device *devices.Device) {
+	if remote, ok := device.Backend.(devices.Remote); ok {
 		h.epochs[remote] = remote.Epoch()
 	}
 	for _, component := range device.Components() {

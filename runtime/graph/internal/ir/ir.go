@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/internal/core/scope"
@@ -77,7 +78,7 @@ type Node struct {
 	Outputs []Output
 	Tensor  *eager.Tensor
 	// Device is where a Primitive must run. If it is nil, the inputs decide.
-	Device *eager.Device
+	Device *devices.Device
 	// KeepsOverwritten means that the last outputs are the old values of the variables that Op writes.
 	KeepsOverwritten bool
 	// Gradient is the rule of the IdentityN that ends a gradients.Custom.
@@ -113,7 +114,7 @@ type Constraints struct {
 // An Output is what is known of a value before it is computed.
 type Output struct {
 	Spec
-	Device *eager.Device
+	Device *devices.Device
 	// IsVariable matters only for a Parameter.
 	IsVariable bool
 }

@@ -4,7 +4,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gonabla/gonabla/internal/core/autocast"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/packed"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/graph/internal/exec"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
@@ -26,7 +29,7 @@ type instance struct {
 type setting struct {
 	parameters []ir.Output
 	// placement holds the default device, and those of the open scopes.
-	placement []*eager.Device
+	placement []*devices.Device
 	mixed     bool
 }
 
@@ -43,20 +46,20 @@ type instances struct {
 // SeesOps reports whether a handler needs each op as the function made it, as a tape does.
 func SeesOps(h scope.Handler) bool {
 	_, intercepts := h.(eager.Interceptor)
-	return intercepts && !h.Closed() && eager.ScopeDevice(h) == nil
+	return intercepts && !h.Closed() && devices.OfScope(h) == nil
 }
 
 // Inline implements exec.Inliner.
 func (r *Recorder) Inline(f *ir.Graph, inputs []*eager.Tensor) (outputs []*eager.Tensor, ok bool) {
 	handlers := scope.Current().Handlers[1:]
-	needsDispatch := func(x *eager.Tensor) bool { return x.Packed() != nil || x.Uneven() }
+	needsDispatch := func(x *eager.Tensor) bool { return packed.Components(x) != nil || x.Uneven() }
 	// A Gradient node follows the rules of the moment, which a user may replace.
 	if f.Differentiates || slices.ContainsFunc(handlers, SeesOps) || slices.ContainsFunc(inputs, needsDispatch) {
 		return nil, false
 	}
-	s := setting{ir.OutputsOf(inputs), []*eager.Device{eager.DefaultDevice()}, eager.MixedPrecision()}
+	s := setting{ir.OutputsOf(inputs), []*devices.Device{devices.Default()}, autocast.Enabled()}
 	for _, h := range handlers {
-		if device := eager.ScopeDevice(h); device != nil {
+		if device := devices.OfScope(h); device != nil {
 			s.placement = append(s.placement, device)
 		}
 	}

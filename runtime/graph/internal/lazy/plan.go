@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/trainstep"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/exec"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
@@ -65,7 +66,7 @@ func (p *plan) fits(inputs []input) bool {
 	return true
 }
 
-func (p *plan) run(s *segment, step *eager.OpenStep) (results []*eager.Tensor) {
+func (p *plan) run(s *segment, step *trainstep.Step) (results []*eager.Tensor) {
 	var arguments []*eager.Tensor
 	for i, in := range s.inputs {
 		if p.fixed[i] == nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/core/trainstep"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 )
@@ -27,7 +28,7 @@ type Recorder struct {
 	// The pointers are nil once the recorder is closed, since the call's results keep it alive.
 	cache   *Cache
 	segment *segment
-	step    *eager.OpenStep // keeps a checkpoint from coming between two segments
+	step    *trainstep.Step // keeps a checkpoint from coming between two segments
 	// arguments holds the tensors that are expected to differ on every call.
 	arguments map[*eager.Tensor]bool
 	// flushed counts the symbols of earlier segments.
@@ -52,14 +53,14 @@ func (r *Recorder) NotesLines() bool { return r.drafting.Load() }
 // Call runs f with its ops deferred. f returns the tensors that outlive it, among which there may be
 // nils and any others. Call returns why a new plan had to be made, or "" if none was.
 func (c *Cache) Call(arguments []*eager.Tensor, f func() []*eager.Tensor) (replanned string) {
-	r := &Recorder{cache: c, segment: segments.Get().(*segment), step: eager.BeginStep(), arguments: make(map[*eager.Tensor]bool, len(arguments))}
+	r := &Recorder{cache: c, segment: segments.Get().(*segment), step: trainstep.Begin(), arguments: make(map[*eager.Tensor]bool, len(arguments))}
 	for _, x := range arguments {
 		r.arguments[x] = true
 	}
 	outer := scope.Current()
 	handlers := []scope.Handler{r}
 	for _, h := range outer.Handlers {
-		if _, ok := h.(eager.Setting); ok {
+		if _, ok := h.(scope.Setting); ok {
 			handlers = append(handlers, h)
 		}
 	}
@@ -192,7 +193,7 @@ func (r *Recorder) run(wanted []int, isLast bool) {
 // What other calls have yet to do to the inputs is done first.
 func (r *Recorder) lock(op string, inputs []*eager.Tensor, writes int) bool {
 	if writes > 0 { // now, so that a plan never waits for a checkpoint that is waiting for it
-		eager.Step(slices.Clone(inputs[:writes]), func() {})
+		trainstep.Run(slices.Clone(inputs[:writes]), func() {})
 	}
 	for i, x := range inputs {
 		if owner := x.Symbol(); owner != nil && owner != any(r) {

@@ -2,6 +2,7 @@ package lazy
 
 import (
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/rng"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -31,7 +32,7 @@ func (r *Recorder) Settle() {
 // sharedVariable returns the variable that x is, if goroutines must take turns with it. They need not
 // with a device's random generator, or all that train with dropout would wait for one another.
 func sharedVariable(x *eager.Tensor) *eager.Variable {
-	if x.Variable() == nil || x.Spec().DType == backend.Uint64 && x == x.Device().RandomState() {
+	if x.Variable() == nil || x.Spec().DType == backend.Uint64 && x == rng.State(x.Device()) {
 		return nil
 	}
 	return x.Resolved().Variable()

@@ -9,14 +9,14 @@ package partition
 import (
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 )
 
 // Spans reports whether a graph has values on a remote device, and also on another.
 func Spans(g *ir.Graph) bool {
-	devices, remote := map[*eager.Device]bool{}, false
+	devices, remote := map[*devices.Device]bool{}, false
 	for _, n := range g.Nodes {
 		for _, output := range n.Outputs {
 			if !n.IsLiteral() {
@@ -45,7 +45,7 @@ func launches(n *ir.Node) bool {
 func Place(g *ir.Graph) *ir.Graph {
 	type edge struct {
 		value ir.Value
-		to    *eager.Device
+		to    *devices.Device
 	}
 	g = g.Clone()
 	nodes, sent := g.Nodes, map[edge]ir.Value{}

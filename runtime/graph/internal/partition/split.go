@@ -3,7 +3,7 @@ package partition
 import (
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 )
@@ -92,7 +92,7 @@ func (c *graphCopy) add(n *ir.Node, valueOf func(ir.Value) ir.Value) ir.Value {
 }
 
 type part struct {
-	device  *eager.Device
+	device  *devices.Device
 	members []*ir.Node
 }
 
@@ -174,7 +174,7 @@ func (s *splitter) close(p *part) {
 		if found, ok := inner.find(v); ok {
 			return found
 		}
-		if device := v.Output().Device; isView(v.Node) || v.Node.Kind == ir.Constant && (device == p.device || device == eager.Host) {
+		if device := v.Output().Device; isView(v.Node) || v.Node.Kind == ir.Constant && (device == p.device || device == devices.Host) {
 			return inner.add(v.Node, innerValue)
 		}
 		// A literal of another device is as good as one of this.

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
@@ -96,7 +97,7 @@ func rewrite(g *ir.Graph, simplifies, folds, merges bool) {
 // An expression is equal for two nodes that give the same value.
 type expression struct {
 	def      *backend.Def
-	device   *eager.Device
+	device   *devices.Device
 	dtype    backend.DType
 	operands string
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
@@ -125,5 +126,5 @@ func presenceOf(grad rules.T) rules.T {
 
 // truth returns a Bool on the host, where reading it waits for no device.
 func truth(value bool) rules.T {
-	return raw.Public(eager.FromHost(ir.PullBack, eager.Host, backend.Spec{DType: backend.Bool}, []bool{value}))
+	return raw.Public(eager.FromHost(ir.PullBack, devices.Host, backend.Spec{DType: backend.Bool}, []bool{value}))
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/core/arena"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/profile"
 	"github.com/gonabla/gonabla/internal/core/rules"
@@ -81,12 +82,12 @@ func (t *tracer) record(f Function, parameters []ir.Output) *ir.Graph {
 	}
 	handlers := []scope.Handler{t}
 	for _, h := range scope.Current().Handlers {
-		if _, ok := h.(eager.Setting); ok {
+		if _, ok := h.(scope.Setting); ok {
 			handlers = append(handlers, h)
 		}
 	}
 	var results []*eager.Tensor
-	eager.WithHandlers(handlers, func() { results = f(symbols) })
+	scope.WithHandlers(handlers, func() { results = f(symbols) })
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.graph.Results = t.valuesOf("Compile", results)
@@ -161,7 +162,7 @@ func (t *tracer) Intercept(c *eager.Call) {
 	if t.outer != nil {
 		if c.Op.Def() == readOp.Def() { // where the tapes see it
 			var value *eager.Tensor
-			eager.WithHandlers(t.outer, func() { value = eager.Apply(readOp, c.Inputs[0]) })
+			scope.WithHandlers(t.outer, func() { value = eager.Apply(readOp, c.Inputs[0]) })
 			c.Outputs = append(c.Outputs[:0], t.symbols(t.add(&ir.Node{
 				Kind: ir.Primitive, Op: backend.NewOp("Identity"), Outputs: []ir.Output{ir.OutputOf(value)},
 			}, []*eager.Tensor{value}))...)
@@ -216,7 +217,7 @@ func (t *tracer) mayDifferentiate() bool {
 // mayFollow reports whether a handler may take derivatives.
 func mayFollow(h scope.Handler) bool {
 	switch h.(type) {
-	case eager.Setting, *eager.Arena, eager.Tracer:
+	case scope.Setting, *arena.Arena, eager.Tracer:
 		return false
 	}
 	return !h.Closed()

@@ -1,9 +1,10 @@
-package eager
+package paralleldevice
 
 import (
 	"errors"
 	"fmt"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -14,8 +15,8 @@ const worthAThread = 1 << 15
 
 // A fanOut does something on each component of a parallel device.
 type fanOut struct {
-	devices []*Device
-	// inTurn is set if the calling goroutine does it all.
+	components []*devices.Device
+	// inTurn has the calling goroutine do it all, one component after another.
 	inTurn bool
 	// cancel is nil for work that must run to its end everywhere. Otherwise it
 	// stops the work, and so does the failure of one component.
@@ -29,22 +30,22 @@ type outcome struct {
 	fault any // a panic that is no error of the runtime's
 }
 
-// run returns when all the work has ended, with the first error that is no mere cancellation.
+// run returns when all the work has ended, with the first error other than a cancellation.
 func (f fanOut) run(work func(i int, cancel backend.Canceller) error) error {
 	stoppable := f.cancel != nil
 	if !stoppable {
 		f.cancel = (*scope.Task)(nil)
 	}
-	if f.inTurn || len(f.devices) == 1 {
-		for i := range f.devices {
-			if err := try(func() { check("", work(i, f.cancel)) }); err != nil {
-				return blame(f.devices, i, err)
+	if f.inTurn || len(f.components) == 1 {
+		for i := range f.components {
+			if err := devices.Try(func() { devices.Check("", work(i, f.cancel)) }); err != nil {
+				return blame(f.components, i, err)
 			}
 		}
 		return nil
 	}
-	peers, ended := scope.NewTask(), make(chan outcome, len(f.devices))
-	for i, d := range f.devices {
+	peers, ended := scope.NewTask(), make(chan outcome, len(f.components))
+	for i, d := range f.components {
 		go func() {
 			o := outcome{index: i, err: status.Errorf(status.Cancelled, "", "interrupted")} // if the goroutine is ended
 			defer func() {
@@ -54,7 +55,7 @@ func (f fanOut) run(work func(i int, cancel backend.Canceller) error) error {
 			defer status.Catch(&o.err)
 			cancel := f.cancel
 			// A queue would take a cancelled op for an interrupt, and skip the updates after it.
-			if stoppable && d.immediate() {
+			if stoppable && d.IsSynchronous() {
 				state := *scope.Current()
 				state.Task, cancel = peers, peers
 				scope.Set(state)
@@ -62,7 +63,7 @@ func (f fanOut) run(work func(i int, cancel backend.Canceller) error) error {
 			o.err = work(i, cancel)
 		}()
 	}
-	outcomes, interrupt := make([]outcome, len(f.devices)), f.cancel.Done()
+	outcomes, interrupt := make([]outcome, len(f.components)), f.cancel.Done()
 	for left := len(outcomes); left > 0; {
 		select {
 		case <-interrupt:
@@ -74,28 +75,28 @@ func (f fanOut) run(work func(i int, cancel backend.Canceller) error) error {
 			}
 		}
 	}
-	return f.verdict(outcomes)
+	return f.firstError(outcomes)
 }
 
-func (f fanOut) verdict(outcomes []outcome) (err error) {
+func (f fanOut) firstError(outcomes []outcome) (err error) {
 	for _, o := range outcomes {
 		if o.fault != nil {
 			panic(o.fault)
 		}
 		if o.err != nil && (err == nil || status.CodeOf(err) == status.Cancelled) {
-			err = blame(f.devices, o.index, o.err)
+			err = blame(f.components, o.index, o.err)
 		}
 	}
 	return err
 }
 
 // blame adds to an error the component that it came from.
-func blame(devices []*Device, i int, err error) error {
+func blame(components []*devices.Device, i int, err error) error {
 	failure, ok := errors.AsType[*status.Error](err)
 	if !ok {
 		failure = status.Errorf(status.Unknown, "", "%w", err)
 	}
 	blamed := *failure
-	blamed.Message = fmt.Sprintf("%s (in component %d, on %s)", failure.Message, i, devices[i].Name())
+	blamed.Message = fmt.Sprintf("%s (in component %d, on %s)", failure.Message, i, components[i].Name())
 	return &blamed
 }

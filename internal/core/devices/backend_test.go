@@ -1,4 +1,4 @@
-package eager_test
+package devices_test
 
 import (
 	"fmt"
@@ -11,6 +11,7 @@ import (
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/core/alloc"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
@@ -134,7 +135,7 @@ func (d *lazy) Sync(backend.Canceller) error {
 }
 
 func TestLazyDeviceConforms(t *testing.T) {
-	conformance.Run(t, eager.Open("test", "LAZY:0").Backend, eager.Host.Backend)
+	conformance.Run(t, devices.Open("test", "LAZY:0").Backend, devices.Host.Backend)
 }
 
 func TestTrainingIsTheSameOnAnotherDevice(t *testing.T) {

@@ -1,4 +1,4 @@
-package eager_test
+package devices_test
 
 import (
 	"fmt"
@@ -51,16 +51,24 @@ func TestAsyncTrainingIsTheSame(t *testing.T) {
 	}
 }
 
+// A cursor is a Locator that the test moves, as a cell's lines would.
+type cursor scope.Position
+
+func (c *cursor) Position() scope.Position { return scope.Position(*c) }
+
 func TestAsyncErrorPoisonsItsDependants(t *testing.T) {
 	v, good := tensor.Variable(tensor.Ones(2)), tensor.Ones(2)
 	async(t, 8)
 	wantText(t, tensor.Try(func() { good.MatMul(tensor.Ones(3, 2)) }), "MatMul")
-	_, _, line, _ := runtime.Caller(0)
+	defer scope.Restore(scope.Current())
+	at := &cursor{File: "cell 1", Line: 1}
+	scope.Set(scope.State{Locator: at})
 	bad := good.Take(0, tensor.Of([]int{0, 2}))
+	at.Line++
 	dependant := bad.Exp().To("CPU:0").Reshape(2)
 	v.Assign(dependant)
 	v.AssignAdd(5)
-	origin := fmt.Sprintf("queue_test.go, line %d)", line+1)
+	origin := "(queued at cell 1, line 1)"
 	read := func(x T) error { return tensor.Try(func() { x.Float32s() }) }
 
 	err := read(good)

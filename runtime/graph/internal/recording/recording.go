@@ -1,36 +1,34 @@
-package eager
+// Package recording hands a device the kernel launches of a compiled function as one script, which
+// a GPU replays as a CUDA graph and a worker on a single message.
+package recording
 
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
+	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
-// A Routine is a fixed row of ops on one device.
+// A Routine is a fixed sequence of ops on one device.
 type Routine struct {
-	Device *Device
+	Device *devices.Device
 	// Held are the constants and variables that it uses, among nils, and Written the variables that it updates.
-	Held, Written []*Tensor
+	Held, Written []*eager.Tensor
 	Parameters    []backend.Spec
-	// Run calls Replay for each op, with doubles in place of the device and of Held, and returns the results.
-	Run func(device *Device, held, arguments []*Tensor) []*Tensor
+	// Run calls eager.Replay for each op, with doubles in place of the device and of Held, and returns the results.
+	Run func(device *devices.Device, held, arguments []*eager.Tensor) []*eager.Tensor
 }
 
 // A Recording is a routine that its device queues as a whole.
 type Recording struct {
 	backend.Recording
-	device        *Device
-	held, written []*Tensor
+	device        *devices.Device
+	held, written []*eager.Tensor
 	buffers       []backend.Buffer // where the held tensors lay
 	results       []backend.Spec
-}
-
-// CanRecord reports whether the device is a [backend.Recorder].
-func (d *Device) CanRecord() bool {
-	_, ok := d.Backend.(backend.Recorder)
-	return ok
 }
 
 const recordOp = "Compile"
@@ -40,29 +38,29 @@ const recordOp = "Compile"
 func Record(routine Routine) (_ *Recording, err error) {
 	defer status.Catch(&err)
 	r := &Recording{device: routine.Device, written: routine.Written}
-	r.held = slices.DeleteFunc(slices.Clone(routine.Held), func(t *Tensor) bool { return t == nil })
-	defer r.acquire(nil).unlock()
+	r.held = slices.DeleteFunc(slices.Clone(routine.Held), func(t *eager.Tensor) bool { return t == nil })
+	defer eager.Lock(recordOp, r.written, r.held).Unlock()
 	for _, t := range r.held {
-		r.buffers = append(r.buffers, t.view().Buffer)
+		r.buffers = append(r.buffers, t.View().Buffer)
 	}
 	s := &scribe{Backend: r.device.Backend}
-	double := &Device{Backend: s}
-	var arguments []*Tensor
+	double := devices.New(s)
+	var arguments []*eager.Tensor
 	for _, spec := range routine.Parameters {
-		view := double.alloc(recordOp, spec)
-		s.Arguments, arguments = append(s.Arguments, view), append(arguments, New(double, spec, view.Buffer))
+		view := double.NewBuffer(recordOp, spec)
+		s.Arguments, arguments = append(s.Arguments, view), append(arguments, eager.New(double, view))
 	}
 	for _, t := range routine.Run(double, r.doubles(double, routine.Held), arguments) {
-		if t.Device() != double || slices.Contains(t.strides, 0) {
+		if t.Device() != double || slices.Contains(t.Layout().Strides, 0) {
 			refuseToRecord("a result is on another device, or is broadcast")
 		}
-		s.Results, r.results = append(s.Results, t.view()), append(r.results, t.spec)
+		s.Results, r.results = append(s.Results, t.View()), append(r.results, t.Spec())
 	}
 	if len(s.Launches) <= len(s.Arguments)+len(s.Results)+1 && !r.device.IsRemote() { // a worker copies neither
 		refuseToRecord("the copies in and out would cost more than is saved")
 	}
 	r.Recording, err = r.device.Backend.(backend.Recorder).Record(&s.Script)
-	check(recordOp, err)
+	devices.Check(recordOp, err)
 	return r, nil
 }
 
@@ -71,75 +69,51 @@ func refuseToRecord(reason string) {
 }
 
 // doubles returns tensors of another device that have the buffers of the held ones.
-func (r *Recording) doubles(double *Device, held []*Tensor) []*Tensor {
-	doubles, variables := make([]*Tensor, len(held)), map[*Variable]*Tensor{}
+func (r *Recording) doubles(double *devices.Device, held []*eager.Tensor) []*eager.Tensor {
+	doubles, variables := make([]*eager.Tensor, len(held)), map[*eager.Variable]*eager.Tensor{}
 	for i, t := range held {
 		if t == nil {
 			continue
 		}
-		view := t.view()
+		view := t.View()
 		switch {
-		case t.Device() == Host && isLiteral(view.Buffer):
+		case t.Device() == devices.Host && devices.IsLiteral(view.Buffer):
 			doubles[i] = t
 		case t.Device() != r.device || view.DType == backend.String:
 			refuseToRecord("it uses the host's memory, or another device's")
-		case t.variable == nil:
-			doubles[i] = New(double, t.spec, view.Buffer)
-			doubles[i].strides, doubles[i].offset = t.strides, t.offset
+		case t.Variable() == nil:
+			doubles[i] = eager.New(double, view)
 		default:
-			if variables[t.variable] == nil {
-				variables[t.variable] = adoptAsVariable(New(double, t.spec, view.Buffer))
+			if variables[t.Variable()] == nil {
+				variables[t.Variable()] = eager.New(double, view).AsVariable()
 			}
-			doubles[i] = variables[t.variable]
+			doubles[i] = variables[t.Variable()]
 		}
 	}
 	return doubles
 }
 
-// acquire locks the variables that a replay touches, and moves the snapshots of
-// those that it writes out of the way. The caller unlocks the result.
-func (r *Recording) acquire(arguments []*Tensor) (locked *Call) {
-	c := new(Call)
-	for i, group := range [][]*Tensor{r.written, r.held, arguments} {
-		for _, t := range group {
-			if v := t.guard(); v != nil {
-				c.locks = append(c.locks, lock{v, i == 0})
-			}
-		}
-	}
-	c.lock()
-	defer func() {
-		if locked == nil { // there was no room for a copy
-			c.unlock()
-		}
-	}()
-	for _, t := range r.written {
-		t.detachSnapshots(recordOp)
-	}
-	return c
-}
-
 // Replay runs the routine, and returns new tensors that the caller holds. It
 // does nothing, and returns false, if the recording no longer stands for the routine.
-func (r *Recording) Replay(arguments []*Tensor) (results []*Tensor, ok bool) {
-	defer r.acquire(arguments).unlock()
+func (r *Recording) Replay(arguments []*eager.Tensor) (results []*eager.Tensor, ok bool) {
+	defer eager.Lock(recordOp, r.written, r.held, arguments).Unlock()
 	for i, t := range r.held {
-		if t.view().Buffer != r.buffers[i] {
+		if t.View().Buffer != r.buffers[i] {
 			return nil, false
 		}
 	}
 	in, out := make([]backend.View, len(arguments)), make([]backend.View, len(r.results))
 	for i, t := range arguments {
-		in[i] = t.view()
+		in[i] = t.View()
 	}
 	for i, spec := range r.results {
-		out[i] = r.device.alloc(recordOp, spec)
+		out[i] = r.device.NewBuffer(recordOp, spec)
 	}
 	ok, err := r.Recording.Replay(in, out)
-	check(recordOp, err)
+	devices.Check(recordOp, err)
 	for _, view := range out {
 		if ok {
-			results = append(results, New(r.device, view.Spec, view.Buffer))
+			results = append(results, eager.New(r.device, view))
 		} else {
 			r.device.Free(view.Buffer)
 		}

@@ -1,31 +1,33 @@
-package eager
+// Package arena frees the intermediate results of composite ops and gradient rules at once,
+// rather than leaving them to the garbage collector.
+package arena
 
 import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/scope"
 )
 
 // An Arena takes over the outputs of the ops that run under it, and releases them
 // when it is swept. Code that opens one runs no user code and starts no goroutine
-// under it, except inside [Unowned].
+// under it, except inside [Suspend].
 type Arena struct {
-	tensors []*Tensor
+	tensors []*eager.Tensor
 	closed  atomic.Bool
 }
 
-// NewArena opens an arena on the calling goroutine.
-func NewArena() *Arena {
+// New opens an arena on the calling goroutine.
+func New() *Arena {
 	a := new(Arena)
 	scope.Push(a)
 	return a
 }
 
-// Intercept implements [Interceptor].
-func (a *Arena) Intercept(c *Call) {
-	mine := !c.claimed
-	c.claimed = true
+// Intercept implements [eager.Interceptor].
+func (a *Arena) Intercept(c *eager.Call) {
+	mine := c.Claim()
 	c.Next()
 	if mine {
 		a.tensors = append(a.tensors, c.Outputs...)
@@ -37,7 +39,8 @@ func (a *Arena) Sweep() {
 	for _, t := range a.tensors {
 		t.Release()
 	}
-	a.tensors = emptied(a.tensors)
+	clear(a.tensors)
+	a.tensors = a.tensors[:0]
 }
 
 // Close sweeps and ends the arena.
@@ -52,9 +55,9 @@ func (a *Arena) Close() {
 func (a *Arena) Closed() bool { return a.closed.Load() }
 
 // Scratch runs f, and frees at once all that it made but its result.
-func Scratch(f func() *Tensor) *Tensor {
-	enclosing := innermostArena()
-	a := NewArena()
+func Scratch(f func() *eager.Tensor) *eager.Tensor {
+	enclosing := innermost()
+	a := New()
 	defer a.Close()
 	result := f()
 	if i := slices.Index(a.tensors, result); i >= 0 {
@@ -66,16 +69,13 @@ func Scratch(f func() *Tensor) *Tensor {
 	return result
 }
 
-// Unowned runs user code: no enclosing arena takes what f makes. The tensors
+// Suspend runs user code: no enclosing arena takes what f makes. The tensors
 // that f is given must be retained, and never released.
-func Unowned(f func()) {
-	WithHandlers(slices.DeleteFunc(slices.Clone(scope.Current().Handlers), func(h scope.Handler) bool {
-		_, isArena := h.(*Arena)
-		return isArena
-	}), f)
+func Suspend(f func()) {
+	scope.WithHandlers(slices.DeleteFunc(slices.Clone(scope.Current().Handlers), scope.Is[*Arena]), f)
 }
 
-func innermostArena() *Arena {
+func innermost() *Arena {
 	for _, h := range slices.Backward(scope.Current().Handlers) {
 		if a, ok := h.(*Arena); ok && !a.Closed() {
 			return a

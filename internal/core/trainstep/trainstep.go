@@ -1,21 +1,23 @@
-package eager
+// Package trainstep keeps a checkpoint from being taken in the middle of a training step.
+//
+// A step writes variables in many ops: running statistics in the forward pass, then each
+// device's parameters, then the count of steps. [Run] and [Between] are the two sides of a
+// lock on sets of variables: steps run side by side, and Between waits for those that
+// have any of its variables. Models that share no variable never wait for each other.
+package trainstep
 
 import (
 	"slices"
 	"sync"
 
+	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/scope"
 )
 
-// A training step writes variables in many ops: running statistics in the forward pass,
-// then each device's parameters, then the count of steps. A checkpoint must not be taken
-// between two of them. Step and BetweenSteps are the two sides of a lock for that. It is
-// held by sets of variables, so that models that share none never wait for each other.
-
-// steps is the state of that lock.
+// steps is the state of the lock.
 var steps struct {
 	mu      sync.Mutex
-	running []*OpenStep
+	running []*Step
 	pauses  []*pause
 	// ended counts the steps that have ended.
 	ended uint64
@@ -23,40 +25,40 @@ var steps struct {
 	changed chan struct{}
 }
 
-// An OpenStep is a step from BeginStep to End. Its fields are guarded by steps.mu.
-type OpenStep struct {
-	enclosing *OpenStep
-	variables []*Tensor
+// A Step lasts from Begin to End. Its fields are guarded by steps.mu.
+type Step struct {
+	enclosing *Step
+	variables []*eager.Tensor
 	ended     bool
 	// suspended counts the pauses that were asked for inside the step, which would never begin if they waited for it.
 	suspended int
 }
 
-// A pause is one call of BetweenSteps.
+// A pause is one call of Between.
 type pause struct {
-	variables map[*Variable]bool
+	variables map[*eager.Variable]bool
 	begun     bool
 }
 
-func (p *pause) holdsAny(variables []*Tensor) bool {
-	return slices.ContainsFunc(variables, func(t *Tensor) bool { return t != nil && p.variables[t.variable] })
+func (p *pause) holdsAny(variables []*eager.Tensor) bool {
+	return slices.ContainsFunc(variables, func(t *eager.Tensor) bool { return t != nil && p.variables[t.Variable()] })
 }
 
 // enclosingStep returns the innermost step that a goroutine is in, or was started in, or nil.
-func enclosingStep(state *scope.State) *OpenStep {
-	s, _ := state.Step.(*OpenStep)
+func enclosingStep(state *scope.State) *Step {
+	s, _ := state.Step.(*Step)
 	for s != nil && s.ended {
 		s = s.enclosing
 	}
 	return s
 }
 
-// Step runs f as one training step that may write the variables, among which other tensors
+// Run runs f as one training step that may write the variables, among which other tensors
 // and nil are ignored. Steps may nest, and run side by side. Do not call it under scope.Atomically.
-func Step(variables []*Tensor, f func()) {
-	var s *OpenStep
-	if OpenTracer() == nil {
-		s = BeginStep()
+func Run(variables []*eager.Tensor, f func()) {
+	var s *Step
+	if eager.OpenTracer() == nil {
+		s = Begin()
 		defer s.End()
 	} else { // the ops run later, in the step of the compiled call, or under graph.Trace never
 		steps.mu.Lock()
@@ -69,11 +71,11 @@ func Step(variables []*Tensor, f func()) {
 	f()
 }
 
-// BeginStep begins a step that runs in pieces, whose variables are known only as it goes.
-func BeginStep() *OpenStep {
+// Begin begins a step that runs in pieces, whose variables are known only as it goes.
+func Begin() *Step {
 	state := *scope.Current()
 	steps.mu.Lock()
-	s := &OpenStep{enclosing: enclosingStep(&state)}
+	s := &Step{enclosing: enclosingStep(&state)}
 	steps.mu.Unlock()
 	state.Step = s
 	scope.Set(state)
@@ -81,20 +83,20 @@ func BeginStep() *OpenStep {
 }
 
 // Run runs a piece of the step that may write the variables, which the step then holds until it ends.
-func (s *OpenStep) Run(variables []*Tensor, piece func()) {
+func (s *Step) Run(variables []*eager.Tensor, piece func()) {
 	if len(variables) == 0 {
 		piece()
 		return
 	}
 	s.hold(variables)
 	// A goroutine that the step has started can suspend s, but not a step of the piece's own.
-	inner := &OpenStep{enclosing: s}
+	inner := &Step{enclosing: s}
 	defer inner.End()
 	inner.hold(variables)
 	piece()
 }
 
-func (s *OpenStep) hold(variables []*Tensor) {
+func (s *Step) hold(variables []*eager.Tensor) {
 	steps.mu.Lock()
 	// A pause that has not begun may be waiting for what is held already, and then the step goes ahead of it.
 	holding := false
@@ -115,7 +117,7 @@ func (s *OpenStep) hold(variables []*Tensor) {
 }
 
 // End ends the step.
-func (s *OpenStep) End() {
+func (s *Step) End() {
 	steps.mu.Lock()
 	defer steps.mu.Unlock()
 	if s.ended = true; s.variables == nil {
@@ -123,22 +125,22 @@ func (s *OpenStep) End() {
 	}
 	steps.ended++
 	for _, t := range s.variables {
-		if t != nil && t.variable != nil {
-			t.variable.lastStep = steps.ended
+		if t != nil && t.Variable() != nil {
+			t.Variable().LastStep = steps.ended
 		}
 	}
 	s.variables = nil
-	steps.running = slices.DeleteFunc(steps.running, func(other *OpenStep) bool { return other == s })
+	steps.running = slices.DeleteFunc(steps.running, func(other *Step) bool { return other == s })
 	announceChange()
 }
 
-// BetweenSteps runs f while no other goroutine is in a Step, or in BetweenSteps, that has any
+// Between runs f while no other goroutine is in a Step, or in Between, that has any
 // of the variables. An interrupt ends the wait. f must call neither function.
-func BetweenSteps(variables []*Tensor, f func()) {
-	p := &pause{variables: make(map[*Variable]bool, len(variables))}
+func Between(variables []*eager.Tensor, f func()) {
+	p := &pause{variables: make(map[*eager.Variable]bool, len(variables))}
 	for _, t := range variables {
-		if t != nil && t.variable != nil {
-			p.variables[t.variable] = true
+		if t != nil && t.Variable() != nil {
+			p.variables[t.Variable()] = true
 		}
 	}
 	steps.mu.Lock()
@@ -149,7 +151,7 @@ func BetweenSteps(variables []*Tensor, f func()) {
 	steps.pauses = append(steps.pauses, p)
 	announceChange()
 	defer p.end(own)
-	for slices.ContainsFunc(steps.running, func(s *OpenStep) bool { return s.suspended == 0 && p.holdsAny(s.variables) }) ||
+	for slices.ContainsFunc(steps.running, func(s *Step) bool { return s.suspended == 0 && p.holdsAny(s.variables) }) ||
 		slices.ContainsFunc(steps.pauses, func(other *pause) bool { return other.begun && other.holdsAny(variables) }) {
 		awaitChange()
 	}
@@ -158,7 +160,7 @@ func BetweenSteps(variables []*Tensor, f func()) {
 	f()
 }
 
-func (p *pause) end(own *OpenStep) {
+func (p *pause) end(own *Step) {
 	steps.mu.Lock()
 	defer steps.mu.Unlock()
 	for s := own; s != nil; s = s.enclosing {
@@ -190,22 +192,19 @@ func announceChange() {
 	}
 }
 
-// StepsEnded returns how many steps have ended in this process. It is a clock to compare LastStep with.
-func StepsEnded() uint64 {
+// Ended returns how many steps have ended in this process. It is a clock to compare Last with.
+func Ended() uint64 {
 	steps.mu.Lock()
 	defer steps.mu.Unlock()
 	return steps.ended
 }
 
-// LastStep returns what StepsEnded was just after the last step that had any of the variables, or 0.
-func LastStep(variables []*Tensor) (last uint64) {
+// Last returns what Ended was just after the last step that had any of the variables, or 0.
+func Last(variables []*eager.Tensor) (last uint64) {
 	steps.mu.Lock()
 	defer steps.mu.Unlock()
 	for _, t := range variables {
-		last = max(last, t.variable.lastStep)
+		last = max(last, t.Variable().LastStep)
 	}
 	return last
 }
-
-// ID returns a number that no other variable of this process has.
-func (v *Variable) ID() uint64 { return v.id }

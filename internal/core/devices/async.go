@@ -1,4 +1,4 @@
-package eager
+package devices
 
 import (
 	"reflect"
@@ -13,7 +13,7 @@ import (
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
-// A queue makes a CPU device asynchronous: one worker runs its ops in order.
+// A queue makes a CPU device asynchronous, for tensor.SetAsync: one worker runs its ops in order.
 // The device's Run, Read, Free and Sync go through it while it is active.
 type queue struct {
 	// active is set while there is a depth, work or a failure to take account of.
@@ -22,14 +22,15 @@ type queue struct {
 	mu    sync.Mutex
 	depth int     // the most ops that may be in flight; 0 runs them at once
 	works []*work // the first is running
-	// failure is the late error that nobody has been told of. While there is one,
-	// variables are not written. If interrupted is set, it needs no telling.
+	// failure is an op's error that no Read or Sync has returned yet. While there is one,
+	// variables are not written. If interrupted is set, it is dropped and not returned.
 	failure     error
 	interrupted bool
 	// poisoned holds the error of each buffer that was never computed.
 	poisoned map[weak.Pointer[byte]]error
 }
 
+// A work is one queued op.
 type work struct {
 	launch backend.Launch
 	where  scope.Position
@@ -38,18 +39,21 @@ type work struct {
 	done   chan struct{}
 }
 
-// asyncDepth is the depth of CPU devices that are yet to be opened. devicesMu guards it.
+// asyncDepth is the depth of CPU devices that are yet to be opened. mu guards it.
 var asyncDepth int
 
 // SetAsync sets how many ops each CPU device may have in flight.
 func SetAsync(depth int) {
-	devicesMu.Lock()
-	defer devicesMu.Unlock()
+	mu.Lock()
+	defer mu.Unlock()
 	asyncDepth = depth
-	for _, d := range devices {
+	for _, d := range opened {
 		d.setDepth(depth)
 	}
 }
+
+// IsAsync reports whether ops must go through the device's queue.
+func (d *Device) IsAsync() bool { return d.queue.active.Load() }
 
 func (d *Device) setDepth(depth int) {
 	if d.IsCPU() {
@@ -194,8 +198,8 @@ func (q *queue) poisonOf(views []backend.View) error {
 	return nil
 }
 
-// report returns and clears the failure that nobody has been told of, or else
-// returns the poison of the views.
+// report returns and clears the pending failure, or else returns the error
+// that kept one of the views from being computed.
 func (q *queue) report(views ...backend.View) error {
 	failure, interrupted := q.failure, q.interrupted
 	if interrupted && len(q.works) > 0 { // the interrupted cell's updates may still be queued
@@ -208,7 +212,7 @@ func (q *queue) report(views ...backend.View) error {
 	return q.poisonOf(views)
 }
 
-// settle waits for what is queued now, and reports.
+// settle waits for what is queued now, and then returns what report does.
 func (q *queue) settle(cancel backend.Canceller, views ...backend.View) error {
 	if !q.active.Load() {
 		return nil

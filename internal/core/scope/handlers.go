@@ -1,0 +1,86 @@
+package scope
+
+import "slices"
+
+// A Handler affects the ops of the goroutines that it is open on, as a tape, a trace or a
+// device scope does. One that must see each op is also an eager.Interceptor.
+type Handler interface {
+	// Close ends the handler on every goroutine. It may be called twice.
+	Close()
+	// Closed reports whether the handler has ended. Goroutines that inherited
+	// it still list it, and must skip it.
+	Closed() bool
+}
+
+// A Setting is a handler that only changes how ops run, as a device scope and mixed precision
+// do. Settings stay in force inside a trace, whereas other handlers are hidden from it.
+type Setting interface {
+	Handler
+	IsSetting()
+}
+
+// Lasting is embedded by handlers that never close, so that a goroutine that was
+// started under one keeps it. Its byte gives each such handler an address of its own.
+type Lasting struct{ _ byte }
+
+func (Lasting) Close()       {}
+func (Lasting) Closed() bool { return false }
+
+// Is reports whether h is open and has the type H. It suits slices.ContainsFunc.
+func Is[H any](h Handler) bool {
+	_, ok := h.(H)
+	return ok && !h.Closed()
+}
+
+// Has reports whether h is among the state's handlers, or those that WithHandlers has hidden.
+func (s *State) Has(h Handler) bool {
+	for ; s != nil; s = s.Outer {
+		if slices.Contains(s.Handlers, h) {
+			return true
+		}
+	}
+	return false
+}
+
+// Push opens h as the calling goroutine's innermost handler.
+func Push(h Handler) {
+	state := *Current()
+	state.Handlers = append(open(state.Handlers), h)
+	Set(state)
+}
+
+// Prune drops the closed handlers from the calling goroutine.
+func Prune() {
+	state := *Current()
+	state.Handlers = open(state.Handlers)
+	Set(state)
+}
+
+// open returns a fresh slice of the handlers that have not ended.
+func open(handlers []Handler) []Handler {
+	return slices.DeleteFunc(slices.Clone(handlers), Handler.Closed)
+}
+
+// Within runs f with h as the innermost handler. A tape that f leaves open stays open.
+func Within(h Handler, f func()) {
+	Push(h)
+	defer func() {
+		state := *Current()
+		state.Handlers = slices.DeleteFunc(slices.Clone(state.Handlers), func(other Handler) bool { return other == h })
+		Set(state)
+	}()
+	f()
+}
+
+// WithHandlers runs f with these handlers in place of the calling goroutine's own.
+func WithHandlers(handlers []Handler, f func()) {
+	install := func(handlers []Handler, outer *State) {
+		state := *Current() // afresh, since its task changes if f is cancelled
+		state.Handlers, state.Outer = handlers, outer
+		Set(state)
+	}
+	own := Current()
+	install(handlers, own)
+	defer install(own.Handlers, own.Outer)
+	f()
+}
