@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
+	"math"
 	"math/bits"
 	"math/rand/v2"
 	"os"
@@ -167,7 +168,7 @@ func overrideBuffer[B buffer](overrides map[string]any, prefix string) {
 // withRoom returns b, and panics if it could not take n more bytes. A buffer at most doubles.
 func withRoom[B buffer](b B, n int) B {
 	if n > b.Cap()-b.Len() {
-		Reserve(min(n, hostmemory.Total())+2*b.Cap(), 1)
+		Reserve(min(n, math.MaxInt/2)+2*b.Cap(), 1)
 	}
 	return b
 }
