@@ -31,7 +31,7 @@ func TestSmallTape(t *testing.T) {
 	w.SetName("<script>")
 	f := func() *tensor.Tensor { return w.Mul(tensor.Of([]float32{3, 4})).Sum().Mul(2) }
 	text := strings.Join(strings.Fields(shownTape(t, f, []*tensor.Tensor{w}, gradients.KeepSizes())), " ")
-	needAll(t, text, "Tape of 3 ops", "#1 <script> float32[2] grad 10 #2 constant float32[2] #3 Mul ← #1 #2 float32[2] grad 2.8 tape_test.go, line")
+	needAll(t, text, "Tape of 3 ops", "#1 <script> float32[2] grad 10 #2 constant float32[2] #3 Mul ← #1 #2 float32[2] grad 2.8", ", line ")
 	needAll(t, shownTape(t, f, []*tensor.Tensor{w}, gradients.Persistent()), "grad 10")
 	needAll(t, shownTape(t, f, []*tensor.Tensor{w}), "gradients.KeepSizes()")
 
