@@ -56,6 +56,9 @@ func repeat(n int, step func()) {
 }
 
 func TestARunReopensWholeAndIsFollowed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for the periodic flush")
+	}
 	for _, folder := range []string{t.TempDir(), "mem://" + t.TempDir()} {
 		opt, step := bowl()
 		run := Watch(opt, LogDir(folder), Title("bowl"))

@@ -65,6 +65,9 @@ func TestLargeTapesFold(t *testing.T) {
 	text := shownTape(t, f, params, gradients.KeepSizes())
 	needAll(t, text, "49 ops, folded by layer", "MatMul, Add, Sigmoid", "#12", "← #11", "vanishing")
 
+	if testing.Short() {
+		return
+	}
 	f, params = sigmoids(500)
 	needAll(t, shownTape(t, f, params, gradients.KeepSizes()), "2,001 ops, folded by layer", "#32")
 

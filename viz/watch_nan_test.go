@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
+	"weak"
 
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/gradients/nn"
@@ -100,4 +102,23 @@ func TestWatchingChangesNoResult(t *testing.T) {
 			t.Errorf("watched: %s\nunwatched: %s", got, want)
 		}
 	}
+}
+
+func TestWatchingKeepsNothingThatRecomputeDrops(t *testing.T) {
+	opt, _ := bowl()
+	defer Watch(opt).Close()
+	var inner weak.Pointer[tensor.Tensor]
+	block := gradients.Recompute(func(x *tensor.Tensor) *tensor.Tensor {
+		y := x.Sin()
+		inner = weak.Make(y)
+		return y.Sin()
+	})
+	opt.Minimize(func() *tensor.Tensor {
+		y := block(opt.Params()[0])
+		runtime.GC()
+		if runtime.GC(); inner.Value() != nil {
+			t.Error("an activation inside Recompute is still held")
+		}
+		return y.Sum()
+	})
 }

@@ -48,7 +48,7 @@ type settings struct {
 	// These say how the features of PyTorch's layers are ordered.
 	flattened, unflattened map[string]int
 	sameOrder              []string
-	noDoubts               bool
+	assumeSameOrder        bool
 }
 
 // Keep sets how many of its run's checkpoints [Save] leaves in a folder. A later Save
@@ -117,7 +117,7 @@ func (missing) Is(target error) bool { return target == os.ErrNotExist }
 
 // Resume is [Load] if there is a checkpoint, and reports whether it loaded one. It
 // always restores the random numbers. A checkpoint that does not load is an error.
-// So is a dataio.Split of data outside the state that deals the rows otherwise than the saved run's did.
+// So is a dataio.Split of data outside the state that divides the rows differently from the saved run's.
 func Resume(uri string, state State) (resumed bool, err error) {
 	err = attempt("Resume", uri, func(device *devices.Device) (err error) {
 		resumed, err = load(uri, loader{parts: partsOf(state, device), training: true, resuming: true})

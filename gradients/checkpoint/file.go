@@ -41,7 +41,7 @@ type manifest struct {
 	// Plain lists the tensors that Values and Fields refer to, or that hold Fields.
 	Plain []string `json:"plain,omitempty"`
 	// Datasets has the splits that led to each Dataset, by the key of its position.
-	Datasets map[string][]share `json:"datasets,omitempty"`
+	Datasets map[string][]subset `json:"datasets,omitempty"`
 	// Splits has the latest splits of the process, of any data.
 	Splits []dataorder.Split `json:"splits,omitempty"`
 	// Run is set in a checkpoint that was added to a folder.

@@ -100,6 +100,10 @@ func withNextNumber(folder string, found listing, f func(number int) error) (err
 			if found, err = scan(folder); err != nil {
 				return err
 			}
+			// A listing is not atomic: it can miss both a checkpoint that has just appeared and its claim, which has just gone.
+			if _, err := vfs.Stat(vfs.Join(folder, nameOf(number))); err == nil {
+				found.lastNumber = max(found.lastNumber, number)
+			}
 			if won = found.claims[number] <= 1 && found.lastNumber < number; !won {
 				return nil
 			}

@@ -25,7 +25,7 @@ func fold(key string) string { return strings.ToLower(strings.ReplaceAll(key, "_
 func below(path, field string) string { return strings.TrimPrefix(path+"."+field, ".") }
 
 // pytorchKeys returns the paths of the variables that PyTorch names otherwise, by those names. All are folded.
-func pytorchKeys(holders []named.Holder) map[string]string {
+func pytorchKeys(structs []named.Struct) map[string]string {
 	keys := map[string]string{}
 	alias := func(linear, before, after string) {
 		for _, field := range []string{"Weight", "Bias"} {
@@ -36,20 +36,20 @@ func pytorchKeys(holders []named.Holder) map[string]string {
 		alias(below(path, "Input"), below(theirs, ""), "_ih"+suffix)
 		alias(below(path, "Hidden"), below(theirs, ""), "_hh"+suffix)
 	}
-	for _, holder := range holders {
-		switch layer := holder.Pointer.(type) {
+	for _, found := range structs {
+		switch layer := found.Pointer.(type) {
 		case *nn.AttentionLayer:
-			alias(below(holder.Path, "In"), below(holder.Path, "in_proj_"), "")
-			alias(below(holder.Path, "Out"), below(holder.Path, "out_proj."), "")
+			alias(below(found.Path, "In"), below(found.Path, "in_proj_"), "")
+			alias(below(found.Path, "Out"), below(found.Path, "out_proj."), "")
 		case *nn.LSTMLayer, *nn.GRULayer:
-			recurrent(holder.Path, holder.Path, "_l0")
-			recurrent(holder.Path, holder.Path, "") // a cell
+			recurrent(found.Path, found.Path, "_l0")
+			recurrent(found.Path, found.Path, "") // a cell
 		case *nn.SequentialLayer: // may stand for one module with num_layers
 			depth := 0
 			for i, inner := range layer.Layers {
 				switch inner.(type) {
 				case *nn.LSTMLayer, *nn.GRULayer:
-					recurrent(below(holder.Path, fmt.Sprint(i)), holder.Path, fmt.Sprint("_l", depth))
+					recurrent(below(found.Path, fmt.Sprint(i)), found.Path, fmt.Sprint("_l", depth))
 					depth++
 				}
 			}
@@ -75,8 +75,8 @@ type keyResolver struct {
 	theirs map[string]string
 }
 
-func newKeyResolver(model any, variables named.Variables, holders []named.Holder) keyResolver {
-	r := keyResolver{paths: map[string]string{}, first: map[string]string{}, theirs: pytorchKeys(holders)}
+func newKeyResolver(model any, variables named.Variables, structs []named.Struct) keyResolver {
+	r := keyResolver{paths: map[string]string{}, first: map[string]string{}, theirs: pytorchKeys(structs)}
 	for _, path := range slices.Backward(slices.Sorted(maps.Keys(variables))) {
 		r.paths[fold(path)] = path
 	}
@@ -105,8 +105,8 @@ func (r keyResolver) resolve(key string) (path string, ok bool) {
 }
 
 // matchKeys returns each variable's entry by its path, and says what is left over on either side.
-func matchKeys(file *safetensors.File, keys []fileKey, model any, variables named.Variables, holders []named.Holder) (matched map[string]safetensors.Entry, faults []string) {
-	resolver := newKeyResolver(model, variables, holders)
+func matchKeys(file *safetensors.File, keys []fileKey, model any, variables named.Variables, structs []named.Struct) (matched map[string]safetensors.Entry, faults []string) {
+	resolver := newKeyResolver(model, variables, structs)
 	matched = map[string]safetensors.Entry{}
 	matchedKeys, used := map[string]string{}, map[string]bool{}
 	var unmatched []fileKey
@@ -128,7 +128,7 @@ func matchKeys(file *safetensors.File, keys []fileKey, model any, variables name
 			absent = append(absent, path)
 		}
 	}
-	tables := embeddingsOf(holders)
+	tables := embeddingsOf(structs)
 	for _, key := range unmatched {
 		// A language model's head may use the embedding's table with no field of its own.
 		tied := key.implied || used[key.entry.Name]
@@ -140,18 +140,18 @@ func matchKeys(file *safetensors.File, keys []fileKey, model any, variables name
 		}
 	}
 	if absent != nil {
-		faults = append(faults, "the file has no key for "+some(absent))
+		faults = append(faults, "the file has no key for "+quoteFew(absent))
 	}
 	if extra != nil {
-		faults = append(faults, "the model has no variable for "+some(extra)+" (see checkpoint.Rename and Skip)")
+		faults = append(faults, "the model has no variable for "+quoteFew(extra)+" (see checkpoint.Rename and Skip)")
 	}
 	return matched, faults
 }
 
-func embeddingsOf(holders []named.Holder) map[*tensor.Tensor]bool {
+func embeddingsOf(structs []named.Struct) map[*tensor.Tensor]bool {
 	tables := map[*tensor.Tensor]bool{}
-	for _, holder := range holders {
-		if embedding, ok := holder.Pointer.(*nn.EmbeddingLayer); ok {
+	for _, found := range structs {
+		if embedding, ok := found.Pointer.(*nn.EmbeddingLayer); ok {
 			tables[embedding.Weight] = true
 		}
 	}

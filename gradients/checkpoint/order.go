@@ -13,9 +13,10 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// The features of a flattened image are in another order in PyTorch, and weights
-// in the wrong order fit just as well. This file works out which layers are
-// affected, and refuses to guess.
+// PyTorch flattens an image of two RGB pixels as R R G G B B, and gonabla as R G B R G B. So a
+// Linear after a Flatten needs its columns permuted, and no shape shows if that is forgotten.
+// This file follows the data through each Sequential to find such layers. Where the user's own
+// Forward hides what a layer is given, it refuses to guess.
 
 // Flattened tells [LoadPyTorch] that the layer at a path takes an image or a sequence
 // with so many channels, flattened. The layer is a Linear or a norm.
@@ -32,12 +33,12 @@ func Unflattened(path string, channels int) Option {
 // SameOrder tells [LoadPyTorch] that the layers at and below some paths have their
 // features in PyTorch's order, unless [Flattened] or [Unflattened] names them. That
 // holds after another Linear, after global pooling, and for images of one channel.
-// With no path, it says so of every layer that is in doubt.
+// With no path, it says so of every layer that is ambiguous.
 func SameOrder(paths ...string) Option {
 	paths = slices.Clone(paths)
 	return Option(option.New("SameOrder", func(s *settings) {
 		if s.sameOrder = append(s.sameOrder, paths...); len(paths) == 0 {
-			s.noDoubts = true
+			s.assumeSameOrder = true
 		}
 	}))
 }
@@ -56,7 +57,7 @@ func (o order) apply(x *tensor.Tensor) *tensor.Tensor {
 	return x
 }
 
-// A flow is what is known of a tensor between two layers.
+// A flow is what is known of the layout of a tensor between two layers.
 type flow struct {
 	kind     flowKind
 	channels int
@@ -87,7 +88,7 @@ type site struct {
 	outputSeen bool
 }
 
-// A survey is what a model's structure shows.
+// A survey is the result of following the data through a model.
 type survey struct {
 	sites map[any]*site
 	// imageChannels has the input channels of each convolution.
@@ -103,15 +104,15 @@ type survey struct {
 	open *site
 }
 
-func surveyOf(variables named.Variables, holders []named.Holder) *survey {
+func surveyOf(variables named.Variables, structs []named.Struct) *survey {
 	s := &survey{sites: map[any]*site{}, followed: map[*nn.SequentialLayer]bool{}}
-	for _, holder := range holders {
+	for _, found := range structs {
 		add := func(matrix *tensor.Tensor, vectors ...*tensor.Tensor) {
 			if first := vectors[0]; first != nil {
-				s.sites[holder.Pointer] = &site{path: holder.Path, matrix: matrix, vectors: vectors, in: first.Dim(-1), out: first.Dim(0)}
+				s.sites[found.Pointer] = &site{path: found.Path, matrix: matrix, vectors: vectors, in: first.Dim(-1), out: first.Dim(0)}
 			}
 		}
-		switch l := holder.Pointer.(type) {
+		switch l := found.Pointer.(type) {
 		case *nn.LinearLayer:
 			if add(l.Weight, l.Weight, l.Bias); s.sites[l] != nil {
 				s.linears = append(s.linears, s.sites[l])
@@ -135,33 +136,33 @@ func surveyOf(variables named.Variables, holders []named.Holder) *survey {
 	for _, variable := range variables {
 		s.spatial = s.spatial || variable.Rank() == 4
 	}
-	for _, holder := range holders {
-		switch l := holder.Pointer.(type) {
+	for _, found := range structs {
+		switch l := found.Pointer.(type) {
 		case *nn.SequentialLayer:
-			if s.open = nil; holder.Path == "" {
+			if s.open = nil; found.Path == "" {
 				s.follow(l, flow{kind: given})
 				s.close()
 			} else if !s.followed[l] {
 				s.follow(l, flow{})
 			}
 		case *nn.LinearLayer:
-			if holder.Path == "" {
+			if found.Path == "" {
 				s.follow(l, flow{kind: given})
 				s.close()
 			}
 		case *nn.AttentionLayer:
-			s.settle(l.In, l.Out)
+			s.markUnaffected(l.In, l.Out)
 		case *nn.LSTMLayer:
-			s.settleGates(l.Input, l.Hidden)
+			s.markGatesUnaffected(l.Input, l.Hidden)
 		case *nn.GRULayer:
-			s.settleGates(l.Input, l.Hidden)
+			s.markGatesUnaffected(l.Input, l.Hidden)
 		}
 	}
 	return s
 }
 
-// settle marks layers inside a built-in one.
-func (s *survey) settle(layers ...*nn.LinearLayer) {
+// markUnaffected marks the Linears inside a built-in layer, which see no image.
+func (s *survey) markUnaffected(layers ...*nn.LinearLayer) {
 	for _, l := range layers {
 		if at := s.sites[l]; at != nil {
 			at.input, at.outputSeen = flow{kind: features}, true
@@ -169,12 +170,13 @@ func (s *survey) settle(layers ...*nn.LinearLayer) {
 	}
 }
 
-func (s *survey) settleGates(input, hidden *nn.LinearLayer) {
-	if s.settle(hidden); s.sites[input] != nil {
+func (s *survey) markGatesUnaffected(input, hidden *nn.LinearLayer) {
+	if s.markUnaffected(hidden); s.sites[input] != nil {
 		s.sites[input].outputSeen = true
 	}
 }
 
+// close notes that the last Linear's output stays a vector of features.
 func (s *survey) close() {
 	if s.open != nil {
 		s.open.outputSeen = true
@@ -262,8 +264,8 @@ func (s *survey) mayGivePicture(at *site) bool {
 	return s.mayBePicture(at.out) && at.in < at.out && !slices.ContainsFunc(s.linears, takes)
 }
 
-// inDoubt reports whether a Linear may take a flattened image, or give one, where that cannot be seen.
-func (s *survey) inDoubt(at *site) bool {
+// isAmbiguous reports whether a Linear may take a flattened image, or give one, where that cannot be seen.
+func (s *survey) isAmbiguous(at *site) bool {
 	switch at.input.kind {
 	case flatInput:
 		return true
@@ -301,9 +303,9 @@ func (s *survey) declared(option string, channels map[string]int, width func(*si
 	return found
 }
 
-// ordersOf returns how each variable is reordered. It panics if that is in doubt.
-func ordersOf(variables named.Variables, holders []named.Holder, settings *settings) map[*tensor.Tensor]order {
-	s := surveyOf(variables, holders)
+// ordersOf returns how each variable is reordered. It panics if that is ambiguous.
+func ordersOf(variables named.Variables, structs []named.Struct, settings *settings) map[*tensor.Tensor]order {
+	s := surveyOf(variables, structs)
 	inputs := s.declared("Flattened", settings.flattened, func(at *site) int { return at.in })
 	outputs := s.declared("Unflattened", settings.unflattened, func(at *site) int { return at.out })
 	orders, imageWidths := map[*tensor.Tensor]order{}, map[int]bool{}
@@ -330,27 +332,27 @@ func ordersOf(variables named.Variables, holders []named.Holder, settings *setti
 		imageWidths[at.in] = imageWidths[at.in] || 1 < in && in < at.in
 		imageWidths[at.out] = imageWidths[at.out] || 1 < out && out < at.out
 	}
-	var doubts []string
+	var ambiguous []string
 	for _, at := range undeclared {
 		kind := at.input.kind
-		if at.matrix != nil && s.inDoubt(at) || at.matrix == nil && imageWidths[at.in] && kind != flat && kind != image {
-			doubts = append(doubts, at.path)
+		if at.matrix != nil && s.isAmbiguous(at) || at.matrix == nil && imageWidths[at.in] && kind != flat && kind != image {
+			ambiguous = append(ambiguous, at.path)
 		}
 	}
-	doubts = append(doubts, s.doubtfulVariables(variables, holders, settings.sameOrder)...)
-	if len(doubts) > 0 && !settings.noDoubts {
+	ambiguous = append(ambiguous, s.ambiguousVariables(variables, structs, settings.sameOrder)...)
+	if len(ambiguous) > 0 && !settings.assumeSameOrder {
 		failf("PyTorch orders an image's values channel by channel, and gonabla pixel by pixel, and the model does not show whether that affects %s. "+
 			"For each, give checkpoint.Flattened(path, channels) if it takes a flattened image, Unflattened(path, channels) "+
-			"if its output is reshaped into one, or else SameOrder(path)", some(doubts))
+			"if its output is reshaped into one, or else SameOrder(path)", quoteFew(ambiguous))
 	}
 	return orders
 }
 
-// doubtfulVariables returns those outside convolutions whose shape would fit with the channels first or last.
+// ambiguousVariables returns those outside convolutions whose shape would fit with the channels first or last.
 // In a model with no layer for images, only one as short as a kernel counts, and not a stack of square matrices.
-func (s *survey) doubtfulVariables(variables named.Variables, holders []named.Holder, sameOrder []string) (paths []string) {
+func (s *survey) ambiguousVariables(variables named.Variables, structs []named.Struct, sameOrder []string) (paths []string) {
 	const longestKernel = 15
-	filters := filtersOf(holders)
+	filters := filtersOf(structs)
 	for path, v := range variables {
 		if shape := v.Shape(); len(shape) >= 3 && shape[1] > 1 && (s.spatial || shape[1] <= longestKernel) &&
 			!filters[v] && !within(path, sameOrder) && slices.Min(shape[1:]) == slices.Max(shape[1:]) {
@@ -360,10 +362,10 @@ func (s *survey) doubtfulVariables(variables named.Variables, holders []named.Ho
 	return paths
 }
 
-func filtersOf(holders []named.Holder) map[*tensor.Tensor]bool {
+func filtersOf(structs []named.Struct) map[*tensor.Tensor]bool {
 	filters := map[*tensor.Tensor]bool{}
-	for _, holder := range holders {
-		if conv, ok := holder.Pointer.(*nn.ConvLayer); ok {
+	for _, found := range structs {
+		if conv, ok := found.Pointer.(*nn.ConvLayer); ok {
 			filters[conv.Weight] = true
 		}
 	}

@@ -42,7 +42,7 @@ func partsOf(state State, device *devices.Device) *parts {
 		tensors: map[string]**tensor.Tensor{}, values: map[string]reflect.Value{},
 		models: map[string]any{}, datasets: map[string]*dataorder.Progress{}, keys: map[*tensor.Tensor]string{},
 	}
-	var optimizers []named.Holder
+	var optimizers []named.Struct
 	for _, name := range p.names {
 		optimizers = append(optimizers, p.add(name, state[name])...)
 	}
@@ -68,7 +68,7 @@ func partOf(key string) string {
 }
 
 // add takes in one part, except for its optimisers, which it returns by their keys.
-func (p *parts) add(name string, part any) (optimizers []named.Holder) {
+func (p *parts) add(name string, part any) (optimizers []named.Struct) {
 	if name == "" || strings.Contains(name, "/") || !utf8.ValidString(name) {
 		failf("%q cannot name a part: a name is text, not empty, with no slash", name)
 	}
@@ -77,16 +77,16 @@ func (p *parts) add(name string, part any) (optimizers []named.Holder) {
 	case part == nil || kind == reflect.Pointer && v.IsNil():
 		failf("%q is nil", name)
 	case kind > reflect.Complex128 && kind != reflect.String && kind != reflect.Func:
-		variables, holders := named.OfModel("", part)
+		variables, structs := named.OfModel("", part)
 		for path, variable := range variables {
 			p.addVariable(keyOf(name, path), variable)
 		}
-		for _, holder := range holders {
-			switch held := holder.Pointer.(type) {
+		for _, found := range structs {
+			switch held := found.Pointer.(type) {
 			case *optim.Optimizer:
-				optimizers = append(optimizers, named.Holder{Path: keyOf(name, holder.Path), Pointer: held})
+				optimizers = append(optimizers, named.Struct{Path: keyOf(name, found.Path), Pointer: held})
 			case *dataorder.Progress:
-				p.datasets[keyOf(name, strings.TrimSuffix(holder.Path, "progress")+"position")] = held
+				p.datasets[keyOf(name, strings.TrimSuffix(found.Path, "progress")+"position")] = held
 			}
 		}
 		if len(variables)+len(optimizers) > 0 {

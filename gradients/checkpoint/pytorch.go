@@ -32,7 +32,7 @@ func LoadPyTorch(uri string, model any, options ...Option) error {
 		if name := strings.ToLower(uri); strings.HasSuffix(name, ".pt") || strings.HasSuffix(name, ".pth") {
 			failf("PyTorch's pickles cannot be read; write the weights with safetensors.torch.save_file(model.state_dict(), path)")
 		}
-		variables, holders := named.OfModel("", model)
+		variables, structs := named.OfModel("", model)
 		if len(variables) == 0 {
 			failf("the model, a %T, has no variables", model)
 		}
@@ -40,11 +40,11 @@ func LoadPyTorch(uri string, model any, options ...Option) error {
 			if file.Metadata[manifestKey] != "" {
 				failf("this is a gonabla checkpoint; read it with checkpoint.Load")
 			}
-			entries, faults := matchKeys(file, s.keysOf(file), model, variables, holders)
+			entries, faults := matchKeys(file, s.keysOf(file), model, variables, structs)
 			if len(faults) > 0 {
-				return named.Refuse("", faults)
+				return named.MismatchError("", faults)
 			}
-			return convert(file, entries, variables, holders, &s)
+			return convert(file, entries, variables, structs, &s)
 		})
 	})
 }
@@ -99,8 +99,8 @@ func (s *settings) keysOf(file *safetensors.File) []fileKey {
 	return slices.DeleteFunc(keys, func(key fileKey) bool { return key.name == "" || strings.HasSuffix(key.name, "num_batches_tracked") })
 }
 
-// some lists the first few names.
-func some(names []string) string {
+// quoteFew lists the first few names.
+func quoteFew(names []string) string {
 	const shown = 10
 	if slices.Sort(names); len(names) > shown {
 		return fmt.Sprintf("%q and %d more", names[:shown], len(names)-shown)
@@ -109,8 +109,8 @@ func some(names []string) string {
 }
 
 // convert reads the entries, gives them our layouts, and assigns them.
-func convert(file *safetensors.File, entries map[string]safetensors.Entry, variables named.Variables, holders []named.Holder, s *settings) (err error) {
-	filters := filtersOf(holders)
+func convert(file *safetensors.File, entries map[string]safetensors.Entry, variables named.Variables, structs []named.Struct, s *settings) (err error) {
+	filters := filtersOf(structs)
 	values := map[string]*tensor.Tensor{}
 	defer release(values)
 	for path, entry := range entries {
@@ -127,11 +127,11 @@ func convert(file *safetensors.File, entries map[string]safetensors.Entry, varia
 				values[path] = x.Permute(0, 2, 3, 1)
 			}
 		}
-		if faults := variables.Misfits(values); len(faults) > 0 {
-			err = named.Refuse("", faults)
+		if faults := variables.Mismatches(values); len(faults) > 0 {
+			err = named.MismatchError("", faults)
 			return nil
 		}
-		orders := ordersOf(variables, holders, s)
+		orders := ordersOf(variables, structs, s)
 		for path, x := range values {
 			values[path] = orders[variables[path]].apply(x)
 		}

@@ -124,11 +124,11 @@ func (r *restoration) restore() error {
 			r.restoreFields(name)
 		}
 	}
-	if r.faults = append(r.faults, r.variables.Misfits(values)...); len(r.faults) == 0 {
+	if r.faults = append(r.faults, r.variables.Mismatches(values)...); len(r.faults) == 0 {
 		r.restoreSplits()
 	}
 	if len(r.faults) > 0 {
-		return named.Refuse("", r.faults)
+		return named.MismatchError("", r.faults)
 	}
 	variables := maps.Clone(r.variables)
 	if r.training {
@@ -201,10 +201,10 @@ func (r *restoration) restoreFields(name string) {
 		}
 	}
 	if lacking != nil {
-		r.notes = append(r.notes, "the file has nothing for "+some(lacking)+", so the model keeps what it had there")
+		r.notes = append(r.notes, "the file has nothing for "+quoteFew(lacking)+", so the model keeps what it had there")
 	}
 	if unplaced != nil {
-		r.notes = append(r.notes, "the model has no place for "+some(unplaced))
+		r.notes = append(r.notes, "the model has no place for "+quoteFew(unplaced))
 	}
 }
 

@@ -2,9 +2,11 @@ package checkpoint
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/gonabla/gonabla/gradients/nn"
@@ -119,4 +121,26 @@ func TestProcessesInOneFolderOverwriteNothing(t *testing.T) {
 	if left, _ := os.ReadDir(folder); len(left) != processes*savesOfEach {
 		t.Errorf("%d files are left of %d", len(left), processes*savesOfEach)
 	}
+}
+
+// lagging is the files of mem://, with listings that have yet to show any of them.
+type lagging struct{}
+
+func (lagging) List(string) ([]vfs.Info, error)            { return nil, nil }
+func (lagging) Open(path string) (vfs.Source, error)       { return vfs.Open("mem://" + path) }
+func (lagging) Stat(path string) (vfs.Info, error)         { return vfs.Stat("mem://" + path) }
+func (lagging) Create(path string) (io.WriteCloser, error) { return vfs.Create("mem://" + path) }
+func (lagging) MkdirAll(path string) error                 { return vfs.MkdirAll("mem://" + path) }
+func (lagging) Remove(path string) error                   { return vfs.Remove("mem://" + path) }
+func (lagging) Replace(path string, write func(io.Writer) error) error {
+	return vfs.Replace("mem://"+path, write)
+}
+
+var registerLagging = sync.OnceValue(func() error { return vfs.Register("lagging", lagging{}) })
+
+func TestACheckpointThatAListingMissesIsNotOverwritten(t *testing.T) {
+	must(t, registerLagging())
+	defer vfs.RemoveAll("mem://lagging")
+	saveTimes(t, 3, "lagging://lagging", newRun())
+	needNumbers(t, "mem://lagging", 1, 2, 3)
 }

@@ -37,7 +37,7 @@ func newSnapshot() *snapshot {
 	return &snapshot{
 		manifest: manifest{
 			Version: formatVersion, Checksums: map[string]uint32{}, Values: map[string]json.RawMessage{},
-			Fields: map[string]json.RawMessage{}, Datasets: map[string][]share{}, Splits: dataorder.LatestSplits(),
+			Fields: map[string]json.RawMessage{}, Datasets: map[string][]subset{}, Splits: dataorder.LatestSplits(),
 		},
 		tensors: map[string]*tensor.Tensor{}, plain: map[sharedTensor]string{},
 	}
@@ -50,7 +50,7 @@ func (s *snapshot) take(p *parts) (err error) {
 	trainstep.Between(variables, func() {
 		s.takeVariables(p.variables)
 		for key, progress := range p.datasets {
-			s.tensors[key], s.Datasets[key] = progress.Snapshot(len(p.optimizers) > 0, trainstep.Last(variables)), sharesOf(progress)
+			s.tensors[key], s.Datasets[key] = progress.Snapshot(len(p.optimizers) > 0, trainstep.Last(variables)), subsetsOf(progress)
 		}
 		for name, x := range p.tensors {
 			if s.tensors[name] = *x; *x == nil || (*x).DType() == tensor.String {

@@ -17,7 +17,10 @@ import (
 
 // Each step adds 1 to a, to b, to a statistic and a Go field that its forward pass keeps, and to the rows that have been read.
 func TestASaveDuringTrainingHoldsOneWholeStep(t *testing.T) {
-	const rows = 50
+	rows := 50
+	if testing.Short() {
+		rows = 5
+	}
 	for _, compiled := range []bool{false, true} {
 		for _, inCell := range []bool{false, true} {
 			uri := fmt.Sprintf("mem://whole-%v-%v.safetensors", compiled, inCell)
@@ -50,7 +53,7 @@ func TestASaveDuringTrainingHoldsOneWholeStep(t *testing.T) {
 					}
 				}
 			})
-			for saves, steps := 0, 0; (saves < 100 || steps < 2*rows) && !t.Failed(); saves++ {
+			for saves, steps := 0, 0; (saves < 2*rows || steps < 2*rows) && !t.Failed(); saves++ {
 				must(t, Save(uri, State{"m": model, "n": counter, "opt": opt, "data": data}))
 				loaded := &struct {
 					A     *tensor.Tensor

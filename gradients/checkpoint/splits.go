@@ -8,32 +8,33 @@ import (
 	"github.com/gonabla/gonabla/internal/model/dataorder"
 )
 
-// A run that resumes with its rows dealt anew would test on rows that it has trained on. The split
-// of a Dataset in the state is restored. Any other has been handed to the user, and can only be checked.
+// If a resumed run made a new random train/test split, it would test on rows that it has trained on.
+// So a Dataset in the state gets its saved split back. Tensors that dataio.Split has already
+// returned cannot be changed, so for those Resume can only check that the split is the same.
 
-// A share is one of the two sets of a split, as it is stored.
-type share struct {
+// A subset is one of the two sets of a split, as it is stored.
+type subset struct {
 	dataorder.Split
 	Rest bool `json:"rest"`
 }
 
-func (s share) String() string {
+func (s subset) String() string {
 	if s.Rest {
 		return fmt.Sprintf("the last %d of %d", s.Rows-s.First, s.Rows)
 	}
 	return fmt.Sprintf("the first %d of %d", s.First, s.Rows)
 }
 
-func sharesOf(progress *dataorder.Progress) []share {
-	shares := []share{}
-	for _, s := range progress.Shares {
-		shares = append(shares, share{s.Deal.Split(), s.Rest})
+func subsetsOf(progress *dataorder.Progress) []subset {
+	subsets := []subset{}
+	for _, s := range progress.Subsets {
+		subsets = append(subsets, subset{s.Partition.Split(), s.Rest})
 	}
-	return shares
+	return subsets
 }
 
-func describeShares(shares []share) (text string) {
-	for _, s := range slices.Backward(shares) {
+func describeSubsets(subsets []subset) (text string) {
+	for _, s := range slices.Backward(subsets) {
 		text += s.String() + " in a split of "
 	}
 	return text + "the whole data"
@@ -45,7 +46,7 @@ func (r *restoration) restoreSplits() {
 		progress := r.datasets[key]
 		r.changes = append(r.changes, progress.Resumable)
 		saved, recorded := r.Datasets[key]
-		present := sharesOf(progress)
+		present := subsetsOf(progress)
 		switch {
 		case !recorded:
 			// Version 1 has only the key, which was drawn just after the split, and so is the same if that is.
@@ -53,13 +54,13 @@ func (r *restoration) restoreSplits() {
 				r.faultf("%q is split under another seed than when it was saved, and a checkpoint of version 1 does not hold the split, so trained rows "+
 					"would become test rows; call tensor.Seed as the saved run did, or use Load to accept the new split", partOf(key))
 			}
-		case !slices.EqualFunc(saved, present, func(a, b share) bool { return a.Rows == b.Rows && a.First == b.First && a.Rest == b.Rest }):
+		case !slices.EqualFunc(saved, present, func(a, b subset) bool { return a.Rows == b.Rows && a.First == b.First && a.Rest == b.Rest }):
 			r.faultf("%q is %s, but was saved as %s; make it from the same data by the same splits, or leave it out of the state and use Load",
-				partOf(key), describeShares(present), describeShares(saved))
+				partOf(key), describeSubsets(present), describeSubsets(saved))
 		default:
 			for i, s := range saved {
 				restored[s.Rows] = true
-				r.changes = append(r.changes, func() { progress.Shares[i].Deal.Restore(s.Split) })
+				r.changes = append(r.changes, func() { progress.Subsets[i].Partition.Restore(s.Split) })
 			}
 		}
 	}
@@ -91,7 +92,7 @@ func (r *restoration) checkOtherSplits(restored map[int]bool) {
 				"use the same fraction, or use Load to accept the new split", now.First, rows, was.First)
 		case now != was:
 			dataorder.Expect(was)
-			r.faultf("Split has dealt %d rows otherwise than in the saved run, so trained rows would become test rows. The next Split will deal "+
+			r.faultf("Split has divided %d rows differently from the saved run, so trained rows would become test rows. The next Split will divide them "+
 				"as that run did: run it again and then Resume, or in a program call Resume before Split. Load accepts the new split", rows)
 		}
 		delete(made, rows)

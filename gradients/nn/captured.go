@@ -11,12 +11,12 @@ import (
 	"github.com/gonabla/gonabla/internal/core/scope"
 )
 
-// A call is the part of a handler that lasts for one call of a function.
-type call struct{ ended atomic.Bool }
+// A callScope closes a handler at the end of one call of a function.
+type callScope struct{ ended atomic.Bool }
 
-func (c *call) Closed() bool { return c.ended.Load() }
+func (c *callScope) Closed() bool { return c.ended.Load() }
 
-func (c *call) Close() {
+func (c *callScope) Close() {
 	if !c.ended.Swap(true) {
 		scope.Prune()
 	}
@@ -24,7 +24,7 @@ func (c *call) Close() {
 
 // A captureFinder flags the variables that are read under it. A tape then refuses to
 // train the model without them, unless they are in some other list of parameters.
-type captureFinder struct{ call }
+type captureFinder struct{ callScope }
 
 func (*captureFinder) Intercept(c *eager.Call) {
 	if len(c.Inputs) == 1 && c.Inputs[0].Variable() != nil {
@@ -34,7 +34,7 @@ func (*captureFinder) Intercept(c *eager.Call) {
 }
 
 // An evaluationScope puts the layers that SetTraining has never reached in evaluation.
-type evaluationScope struct{ call }
+type evaluationScope struct{ callScope }
 
 func (*evaluationScope) IsSetting() {}
 

@@ -22,8 +22,8 @@ type Layer interface {
 // traits tell checkpoints about a layer.
 type traits = private.Field[named.Traits]
 
-// A sealed layer runs no user code and keeps no tensor that it is given or
-// makes, so what passes between two of them can be freed at once.
+// A sealed layer is a built-in one that runs no user code and keeps no tensor. In
+// Sequential(Linear, ReLU), nobody can have seen the Linear's output, so it is freed at once.
 type sealed interface {
 	// seals reports whether l is the receiver itself. It is not if l only embeds
 	// the receiver, and may have a Forward of its own.

@@ -62,15 +62,15 @@ func Split(fraction float64, columns ...*tensor.Tensor) (first, rest []*tensor.T
 }
 
 // partition divides the indices below n at random into two shares. Neither is empty.
-func partition(op string, fraction float64, n int) (first, rest dataorder.Share) {
+func partition(op string, fraction float64, n int) (first, rest dataorder.Subset) {
 	if !(fraction > 0 && fraction < 1) {
 		failf(op, "the fraction must lie between 0 and 1, but is %v", fraction)
 	}
 	if n < 2 {
 		failf(op, "cannot make two sets out of %d", n)
 	}
-	d := dataorder.NewDeal(n, min(max(int(math.Round(fraction*float64(n))), 1), n-1))
-	return dataorder.Share{Deal: d}, dataorder.Share{Deal: d, Rest: true}
+	d := dataorder.NewPartition(n, min(max(int(math.Round(fraction*float64(n))), 1), n-1))
+	return dataorder.Subset{Partition: d}, dataorder.Subset{Partition: d, Rest: true}
 }
 
 func needSize(op string, size int) {

@@ -133,7 +133,7 @@ func (d *Dataset) Split(fraction float64) (first, rest *Dataset) {
 }
 
 // only returns a Dataset with a share of the rows or shards. It looks them up as it opens a part, since a load may change them.
-func (d *Dataset) only(share dataorder.Share) *Dataset {
+func (d *Dataset) only(share dataorder.Subset) *Dataset {
 	rows, parts := len(share.Rows()), []part{d.parts[0].only(share)}
 	if d.rows < 0 {
 		rows, parts = -1, make([]part, rows)
@@ -142,12 +142,12 @@ func (d *Dataset) only(share dataorder.Share) *Dataset {
 		}
 	}
 	subset := newDataset(rows, d.classes, parts...)
-	subset.progress.Shares = append(slices.Clip(d.progress.Shares), share)
+	subset.progress.Subsets = append(slices.Clip(d.progress.Subsets), share)
 	return subset
 }
 
 // only returns the part with just some of its rows.
-func (open part) only(share dataorder.Share) part {
+func (open part) only(share dataorder.Subset) part {
 	return func() (*block, error) {
 		all, err := open()
 		if err != nil {

@@ -8,10 +8,10 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// A plan divides a batch between the ranks, and this rank's rows between the components of its device.
+// A plan shards a batch between the ranks, and this rank's rows between the components of its device.
 //
-// A replica that is left with no rows repeats another's, with a weight of 0. So it meets
-// no empty tensor, and comes to every exchange.
+// With 3 rows and 4 replicas, the fourth repeats the first one's row, with a weight of 0.
+// So no replica sees an empty tensor, and each takes part in every all-reduce.
 type plan struct {
 	*Replicas
 	device *devices.Device // nil if the model is on no parallel one

@@ -19,26 +19,26 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// A share is the handler under which a replica works on its rows. It sees that whatever is
-// being differentiated comes in by enter, gives the rank random numbers of its own, and
-// notes which variables change.
+// A share is the handler under which a replica works on its shard of the batch. It passes each
+// tensor that is being differentiated through enter, so that its gradient is all-reduced. It also
+// gives the rank random numbers of its own, and notes which variables change.
 type share struct {
 	*plan
 	whole *wholeBatch
-	// outer holds the handlers around the call of Mean, and followers the tapes among them.
-	outer     []scope.Handler
-	followers []eager.Differentiator
+	// outer holds the handlers around the call of Mean, and tapes the tapes and accumulators among them.
+	outer []scope.Handler
+	tapes []eager.Differentiator
 	// The variables that are made after began are the function's own.
 	began  uint64
 	closed atomic.Bool
 	// anchor ties the result to the model's variables, so that a rank
-	// whose result depends on none of them still comes to add up gradients.
+	// whose result depends on none of them still joins the all-reduce of gradients.
 	anchor *tensor.Tensor
 
 	mu sync.Mutex
-	// standIns holds what has entered for each variable, and for each tensor from outside.
+	// standIns holds the result of enter for each variable, and for each tensor from outside.
 	standIns map[*eager.Tensor]*eager.Tensor
-	// made holds the results of the function's ops, if there are followers.
+	// made holds the results of the function's ops, if there are tapes.
 	made map[*eager.Tensor]bool
 	// written has a flag for each of the model's variables.
 	written []bool
@@ -60,11 +60,11 @@ func openShare(p *plan) *share {
 		if _, nested := h.(*share); nested && !h.Closed() {
 			failf(meanOp, "the batch is shared already; call Mean once, around the whole function")
 		}
-		if follower, ok := h.(eager.Differentiator); ok && !h.Closed() {
-			s.followers = append(s.followers, follower)
+		if tape, ok := h.(eager.Differentiator); ok && !h.Closed() {
+			s.tapes = append(s.tapes, tape)
 		}
 	}
-	if s.followers != nil {
+	if s.tapes != nil {
 		trained := slices.DeleteFunc(slices.Clone(p.variables), func(v *tensor.Tensor) bool { return !v.Trainable() })
 		entered := p.enter(append(trained, tensor.Full(0.0))...)
 		for i, v := range trained {
@@ -103,7 +103,7 @@ func (s *share) Intercept(c *eager.Call) {
 	switch {
 	case c.Writes() > 0:
 		s.write(c)
-	case s.followers == nil:
+	case s.tapes == nil:
 		c.Next()
 		return
 	case c.Op.Def() == readOp.Def() && !c.Inputs[0].Variable().MadeAfter(s.began):
@@ -134,7 +134,7 @@ func (s *share) standIn(x *eager.Tensor) (standIn *eager.Tensor) {
 		return standIn
 	}
 	isVariable := x.Variable() != nil
-	if !isVariable && (s.made[x] || !slices.ContainsFunc(s.followers, func(d eager.Differentiator) bool { return d.Follows(x) })) {
+	if !isVariable && (s.made[x] || !slices.ContainsFunc(s.tapes, func(d eager.Differentiator) bool { return d.Follows(x) })) {
 		return x
 	}
 	scope.WithHandlers(s.outer, func() {
@@ -207,11 +207,11 @@ func (s *share) drawStarts(generator *eager.Tensor) *tensor.Tensor {
 	return raw.Public(eager.Apply(backend.NewOp("RandomInt", []int{s.world.Size, 2}, math.MaxInt), generator))
 }
 
-// finish returns the mean of the replicas' results, and brings what they have changed back into step.
+// finish returns the mean of the replicas' results, and averages the variables that they have changed.
 func (s *share) finish(result *tensor.Tensor, batch []*tensor.Tensor) *tensor.Tensor {
 	changed := append(s.written, len(s.generators) > 0)
 	s.unite(ofResults, changed)
-	var witnesses []*tensor.Tensor
+	var firstRows []*tensor.Tensor
 	undifferentiated(func() {
 		if changed[len(s.variables)] {
 			s.drawStarts(rng.State(devices.Default()))
@@ -222,7 +222,7 @@ func (s *share) finish(result *tensor.Tensor, batch []*tensor.Tensor) *tensor.Te
 		})
 		for _, column := range batch {
 			if s.world != nil {
-				witnesses = append(witnesses, raw.Public(paralleldevice.Leaves(raw.Inner(column.Slice(0, 0, 1)))[0]))
+				firstRows = append(firstRows, raw.Public(paralleldevice.Leaves(raw.Inner(column.Slice(0, 0, 1)))[0]))
 			}
 		}
 	})
@@ -232,7 +232,7 @@ func (s *share) finish(result *tensor.Tensor, batch []*tensor.Tensor) *tensor.Te
 			n.InGrads[0], n.InGrads[1] = n.OutGrads[0], tensor.ZerosLike(n.In[1])
 		}, term, s.anchor)[0]
 	}
-	return s.sum(ofResults, []*tensor.Tensor{term}, witnesses)[0].As(result.DType())
+	return s.sum(ofResults, []*tensor.Tensor{term}, firstRows)[0].As(result.DType())
 }
 
 func (s *share) averageVariables(changed []bool) {

@@ -13,10 +13,9 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// Outside Replicas.Mean a tensor has one value, which all replicas hold, and inside it
-// each has its own. Values go in by enter and come out by sum, and each of the two is the
-// other's gradient. That is all there is to averaging gradients, so whatever an optimiser
-// then does, it does to the whole batch's.
+// A weight goes into Replicas.Mean through enter, a broadcast, and the loss comes out through
+// sum, an all-reduce. Each of the two is the other's gradient, so the backward pass adds up the
+// replicas' gradients by itself. An optimiser then clips and applies those of the whole batch.
 
 // enter returns tensors as each replica's own. Their gradients are added up together.
 func (p *plan) enter(xs ...*tensor.Tensor) []*tensor.Tensor {
@@ -45,8 +44,8 @@ func (p *plan) enter(xs ...*tensor.Tensor) []*tensor.Tensor {
 	}, xs...)
 }
 
-// sum adds up each tensor over the replicas. The witnesses must be equal on all ranks.
-func (p *plan) sum(activity string, xs, witnesses []*tensor.Tensor) []*tensor.Tensor {
+// sum adds up each tensor over the replicas. It fails if the tensors of mustAgree differ between ranks.
+func (p *plan) sum(activity string, xs, mustAgree []*tensor.Tensor) []*tensor.Tensor {
 	if len(xs) == 0 {
 		return nil
 	}
@@ -58,7 +57,7 @@ func (p *plan) sum(activity string, xs, witnesses []*tensor.Tensor) []*tensor.Te
 			}
 		}
 		if p.world != nil {
-			sums = sumOverRanks(activity, sums, witnesses)
+			sums = sumOverRanks(activity, sums, mustAgree)
 		}
 		for i, x := range xs {
 			sums[i] = sums[i].To(x.Device())

@@ -6,26 +6,26 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// A Holder is a struct in a model, such as a layer or an optimiser.
-type Holder struct {
+// A Struct is a struct in a model, such as a layer or an optimiser.
+type Struct struct {
 	Path    string
 	Pointer any
 }
 
 // OfModel returns a model's variables by their paths, and its structs in the order of its fields.
-func OfModel(op string, model any) (variables Variables, holders []Holder) {
+func OfModel(op string, model any) (variables Variables, structs []Struct) {
 	variables = Variables{}
 	walk.Pointers(op, model, func(path string, pointer any) {
 		switch v, isVariable := pointer.(*tensor.Tensor); {
 		case !isVariable:
-			holders = append(holders, Holder{path, pointer})
+			structs = append(structs, Struct{path, pointer})
 		case variables[path] != nil:
 			panic(status.Errorf(status.InvalidArgument, op, "two variables have the path %q; give their map distinct keys without dots", path))
 		default:
 			variables[path] = v
 		}
 	})
-	return variables, holders
+	return variables, structs
 }
 
 // Traits are what checkpoint.LoadPyTorch must know of an nn.FuncLayer or an nn.ConvLayer, beyond their exported fields.

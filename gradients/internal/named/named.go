@@ -37,14 +37,14 @@ func (v Variables) Snapshot() map[string]*tensor.Tensor {
 
 // Restore assigns every variable its value, or changes nothing and says, in the name of op, what does not fit.
 func (v Variables) Restore(op string, values map[string]*tensor.Tensor) error {
-	if faults := v.Misfits(values); len(faults) > 0 {
-		return Refuse(op, faults)
+	if faults := v.Mismatches(values); len(faults) > 0 {
+		return MismatchError(op, faults)
 	}
 	return v.Assign(values, func() {})
 }
 
-// Refuse returns the error that lists the first few faults.
-func Refuse(op string, faults []string) error {
+// MismatchError returns the error that lists the first few mismatches.
+func MismatchError(op string, faults []string) error {
 	const shown = 10
 	if more := len(faults) - shown; more > 0 {
 		faults = append(faults[:shown:shown], fmt.Sprintf("and %d more", more))
@@ -74,8 +74,8 @@ func (v Variables) Assign(values map[string]*tensor.Tensor, then func()) (err er
 	return nil
 }
 
-// Misfits names the values that are missing, have no variable, or do not fit theirs.
-func (v Variables) Misfits(values map[string]*tensor.Tensor) (faults []string) {
+// Mismatches names the values that are missing, have no variable, or do not fit theirs.
+func (v Variables) Mismatches(values map[string]*tensor.Tensor) (faults []string) {
 	for _, name := range slices.Sorted(maps.Keys(v)) {
 		variable, value := v[name], values[name]
 		switch {

@@ -25,6 +25,8 @@ type Recorder struct {
 	mu      sync.Mutex
 	program *Program
 	numbers map[*eager.Tensor]int
+	// inner lists the results of hidden ops since the last segment ended.
+	inner []*eager.Tensor
 }
 
 // A Program is a finished transcript. Its values are numbered.
@@ -78,7 +80,7 @@ func (r *Recorder) stop() (*Program, map[*eager.Tensor]int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	p, numbers := r.program, r.numbers
-	r.program, r.numbers, r.outer = nil, nil, nil
+	r.program, r.numbers, r.outer, r.inner = nil, nil, nil, nil
 	if !r.closed.Swap(true) {
 		scope.Prune()
 	}
@@ -126,6 +128,14 @@ func (r *Recorder) Intercept(c *eager.Call) {
 	s.firstOutput = len(p.constants)
 	for _, y := range c.Outputs {
 		r.numbers[y], p.constants = len(p.constants), append(p.constants, nil)
+	}
+	if s.hidden {
+		r.inner = append(r.inner, c.Outputs...)
+	} else if s.gradient != nil { // this op ends a segment, such as Recompute, whose activations must now be collectable
+		for _, y := range r.inner {
+			delete(r.numbers, y)
+		}
+		r.inner = nil
 	}
 	p.steps = append(p.steps, s)
 }

@@ -30,8 +30,8 @@ func CursorIn(position *tensor.Tensor) Cursor {
 type Progress struct {
 	// Position is the variable that holds the cursor.
 	Position *tensor.Tensor
-	// Shares are the splits that led to the Dataset, in order.
-	Shares []Share
+	// Subsets are the splits that led to the Dataset, in order.
+	Subsets []Subset
 	// FirstKey is the key that was drawn for the Dataset, just after the last of those.
 	FirstKey int
 
@@ -39,8 +39,8 @@ type Progress struct {
 	// left is where the last pass put the cursor. The next goes on from there only if resumable is set.
 	left      Cursor
 	resumable bool
-	// lent is the batch that a loop's body has, or zero.
-	lent delivery
+	// inUse is the batch that a loop's body is working on, or zero.
+	inUse delivery
 }
 
 // A delivery is the handing of one batch to a loop.
@@ -99,23 +99,23 @@ func (pass *Pass) Deliver(next Cursor, body func() bool) bool {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.move(next)
-		p.lent, pass.At = pass.last, next
+		p.inUse, pass.At = pass.last, next
 	}()
 	defer func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.lent = delivery{}
+		p.inUse = delivery{}
 	}()
 	return body()
 }
 
-// Snapshot returns the position to save beside an optimiser whose last step is as
-// trainstep.Last gives it, if there is one. That is before the batch that the loop has,
-// if its step is still to come: none has followed it, and one did follow the batch before.
+// Snapshot returns the position to save. A save may come after the loop has got batch 5, but before
+// it has trained on it; the position is then that of batch 5, not 6. That case shows in lastStep,
+// the time of the optimiser's last step: it came after the delivery of batch 4, and before that of 5.
 func (p *Progress) Snapshot(hasOptimizer bool, lastStep uint64) *tensor.Tensor {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if d := p.lent; hasOptimizer && d != (delivery{}) && lastStep <= d.now && (!d.follows || lastStep > d.previous) {
+	if d := p.inUse; hasOptimizer && d != (delivery{}) && lastStep <= d.now && (!d.follows || lastStep > d.previous) {
 		return d.at.tensor()
 	}
 	return CursorIn(p.Position).tensor()

@@ -1,5 +1,5 @@
-// Package dataorder holds what dataio and checkpoints must both know of the order of
-// training data: how its rows were split, and how far a Dataset has been read.
+// Package dataorder is the state of training data that dataio keeps and checkpoints save:
+// how the rows were split into training and test sets, and how far a Dataset has been read.
 package dataorder
 
 import (
@@ -32,24 +32,24 @@ func (s Split) shuffle() (order []int) {
 	return order
 }
 
-// A Deal is a Split that has been carried out. The two Datasets of a split share one, so
+// A Partition is a Split that has been carried out. The two Datasets of a split share one, so
 // a checkpoint that restores either restores both.
-type Deal struct{ current atomic.Pointer[dealt] }
+type Partition struct{ current atomic.Pointer[shuffled] }
 
-type dealt struct {
+type shuffled struct {
 	Split
 	order []int
 }
 
 const (
 	// unseededKey shuffles the splits of a program that chooses no seed. Were it random, a
-	// restart would test on rows that were trained on, and tensors cannot be dealt again.
+	// restart would test on rows that were trained on, since a checkpoint cannot change tensors that Split has returned.
 	unseededKey = 0x676f6e61626c61
 	// remembered is how many of the latest splits a checkpoint notes.
 	remembered = 16
 )
 
-// history holds the splits of this process. A number of rows stands for the data, which it cannot see.
+// history holds the splits of this process. It tells data sets apart only by their numbers of rows.
 var history = struct {
 	sync.Mutex
 	// latest has the last split of each number of rows, the newest last.
@@ -60,9 +60,9 @@ var history = struct {
 	expected map[int]Split
 }{unseeded: map[int]uint64{}, expected: map[int]Split{}}
 
-// NewDeal deals rows at random into a set of first rows and the rest.
-func NewDeal(rows, first int) *Deal {
-	d := new(Deal)
+// NewPartition divides rows at random into two sets, of which one has first rows.
+func NewPartition(rows, first int) *Partition {
+	d := new(Partition)
 	d.Restore(Split{rows, first, nextRandom(rows)})
 	return d
 }
@@ -83,10 +83,10 @@ func nextRandom(rows int) [2]uint64 {
 	return random
 }
 
-// Restore deals the rows as a Split says.
-func (d *Deal) Restore(s Split) {
+// Restore divides the rows as a Split says.
+func (d *Partition) Restore(s Split) {
 	if old := d.current.Load(); old == nil || old.Split != s {
-		d.current.Store(&dealt{s, s.shuffle()})
+		d.current.Store(&shuffled{s, s.shuffle()})
 	}
 	history.Lock()
 	defer history.Unlock()
@@ -94,19 +94,19 @@ func (d *Deal) Restore(s Split) {
 	history.latest = append(others[max(len(others)+1-remembered, 0):], s)
 }
 
-// Split returns how the rows are dealt.
-func (d *Deal) Split() Split { return d.current.Load().Split }
+// Split returns how the rows are divided.
+func (d *Partition) Split() Split { return d.current.Load().Split }
 
-// A Share is one of the two sets of a Deal.
-type Share struct {
-	Deal *Deal
+// A Subset is one of the two sets of a Partition.
+type Subset struct {
+	Partition *Partition
 	// Rest is set for the second.
 	Rest bool
 }
 
-// Rows returns the indices of the share's rows, which must not be modified.
-func (s Share) Rows() []int {
-	d := s.Deal.current.Load()
+// Rows returns the indices of the subset's rows, which must not be modified.
+func (s Subset) Rows() []int {
+	d := s.Partition.current.Load()
 	if s.Rest {
 		return d.order[d.First:]
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// A Share is a handler that is open while a replica works on its rows of a batch.
-// Its methods are as the functions of their names.
+// A Share is a handler that is open while a replica works on its shard of a batch.
+// Its methods implement the functions of the same names.
 type Share interface {
 	scope.Handler
 	Divisor(own *tensor.Tensor) *tensor.Tensor
@@ -28,9 +28,9 @@ func current() Share {
 	return nil
 }
 
-// Divisor serves a mean whose divisor depends on the data, as a weighted one's does. Given
-// that of the rows at hand, it returns the one under which the replicas' means, weighted
-// by their rows, make the whole batch's. Outside a replica that is own.
+// Divisor serves a weighted mean, such as a loss with class weights. Given the sum of this shard's
+// weights, it returns what to divide the shard's sum by, so that averaging the replicas'
+// results by their rows gives the whole batch's weighted mean. Outside a replica it returns own.
 func Divisor(own *tensor.Tensor) *tensor.Tensor {
 	if share := current(); share != nil {
 		return share.Divisor(own)
@@ -38,7 +38,7 @@ func Divisor(own *tensor.Tensor) *tensor.Tensor {
 	return own
 }
 
-// Mean turns a mean over the rows at hand into that over the whole batch, with its
+// Mean turns a mean over this shard into that over the whole batch, with its
 // gradient. Every replica must call it. Outside a replica it returns own.
 func Mean(own *tensor.Tensor) *tensor.Tensor {
 	if share := current(); share != nil {
@@ -47,7 +47,7 @@ func Mean(own *tensor.Tensor) *tensor.Tensor {
 	return own
 }
 
-// Count turns a count that is in proportion to the rows at hand into the whole batch's.
+// Count turns a count that is in proportion to this shard's rows into the whole batch's.
 func Count(own int) float64 {
 	if share := current(); share != nil {
 		return share.Count(own)
