@@ -12,7 +12,8 @@ import (
 
 // Custom returns f with a gradient of your own. The rule is given the input, the
 // result and the result's gradient, and returns the input's. f need not be
-// differentiable, and may leave tensors for plain Go.
+// differentiable, and may leave tensors for plain Go. A higher derivative through a
+// tensor that f has kept for the rule is an error; compute that in the rule instead.
 func Custom(f func(*tensor.Tensor) *tensor.Tensor, rule func(x, y, grad *tensor.Tensor) *tensor.Tensor) func(*tensor.Tensor) *tensor.Tensor {
 	needFunc("Custom", f != nil && rule != nil)
 	return single(CustomN(several(f), func(c *Call) []*tensor.Tensor {

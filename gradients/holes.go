@@ -10,8 +10,8 @@ import (
 )
 
 // A hole is a tensor that was computed while the tape was open, from what the tape
-// follows, on a goroutine that does not have the tape. It is harmless unless a
-// gradient reaches it and would have to go on to a source.
+// follows, by ops that the tape did not see: on an older goroutine, or inside Custom.
+// It is harmless unless a gradient reaches it and would have to go on to a source.
 type hole struct {
 	slot int
 	// It was computed from these slots, and from the variables with these ids.
@@ -21,10 +21,11 @@ type hole struct {
 
 func holeError(op string) error {
 	return status.Errorf(status.FailedPrecondition, op,
-		"the derivative would be incomplete: part of the computation ran on a goroutine that is not being recorded, "+
-			"because it was started before the differentiation began, or because pprof.Do replaced its labels; "+
-			"start the goroutine inside the function or after the tape, call pprof.Do outside them, "+
-			"or, if that part is meant to be a constant, pass it through gradients.Stop on its goroutine")
+		"the derivative would be incomplete, since it passes through a tensor whose ops were not recorded.\n"+
+			"If they ran on a goroutine that is older than the tape, start the goroutine inside the function or after the tape.\n"+
+			"If they ran in or after pprof.Do, call that outside the function, before the tape.\n"+
+			"If the tensor was kept from inside Custom or Recompute, return it as a result, with CustomN or RecomputeN.\n"+
+			"If it is meant to be a constant, pass it through gradients.Stop")
 }
 
 // findBlockingHoles notes the holes that depend on a source, and wants all that depends on those.

@@ -75,6 +75,30 @@ func TestACompiledFunctionOnAnOlderGoroutineIsAnError(t *testing.T) {
 	}, incomplete)
 }
 
+func TestATensorKeptFromASegmentIsNoSilentConstant(t *testing.T) { bothWays(t, testKeptTensor) }
+
+func testKeptTensor(t *testing.T, way way) {
+	var kept T
+	for _, keep := range []func(x, y T) T{func(x, _ T) T { return x.Add(1) }, func(_, y T) T { return y }} {
+		exp := func(x T) T {
+			y := x.Exp()
+			kept = keep(x, y) // 1 at 0, either way
+			return y
+		}
+		custom := gradients.Custom(exp, func(_, _, grad T) T { return grad.Mul(kept) })
+		stopped := gradients.Custom(exp, func(_, _, grad T) T { return grad.Mul(gradients.Stop(kept)) })
+		for _, first := range []func(func(T) T) func(T) T{gradients.Grad, slope} {
+			expect(t, in(way, first(custom))(floats(0)), "[1]")
+			for _, second := range []func(func(T) T) func(T) T{gradients.Grad, slope} {
+				needReport(t, func() { in(way, second(first(custom)))(floats(0)) }, incomplete, "kept from inside Custom")
+				expect(t, in(way, second(first(stopped)))(floats(0)), "[0]")
+			}
+		}
+		withSideLoss := func(x T) T { return gradients.Recompute(exp)(x).Add(kept) }
+		needReport(t, func() { in(way, gradients.Grad(withSideLoss))(floats(0)) }, incomplete, "RecomputeN")
+	}
+}
+
 func TestAnOlderGoroutineMayDoWhatNeedsNoGradient(t *testing.T) {
 	onPool := startPool(t)
 	w, teacher := tensor.Variable(floats(3)), tensor.Variable(floats(2))

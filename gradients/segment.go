@@ -13,7 +13,8 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// A segment is a run of a function that is hidden from differentiation, and is then shown as one op.
+// A segment is one call of a function under Custom or Recompute. Tapes do not see its ops. They see
+// one IdentityN op instead, which takes all the tensors below and carries the gradient rule.
 type segment struct {
 	// tensors holds the results, the arguments, and then what else the results
 	// depend on among the tensors that are being followed.
@@ -46,10 +47,11 @@ func runSegment(op string, f func(...*tensor.Tensor) []*tensor.Tensor, inputs []
 			return slices.ContainsFunc(hidden, func(d eager.Differentiator) bool { return d.Follows(x) })
 		}})
 		defer finder.Close()
+		if len(hidden) > 0 {
+			finder.watch(op, slices.DeleteFunc(slices.Clone(aliases), func(x *tensor.Tensor) bool { return !inexact(x) }))
+		}
 		var ops *transcript.Recorder
 		if replayable {
-			// A segment inside f must learn what depends on the arguments, as it will in the replay.
-			finder.watch(op, slices.DeleteFunc(slices.Clone(aliases), func(x *tensor.Tensor) bool { return !inexact(x) }))
 			ops = transcript.Start()
 			defer ops.Close()
 		}
@@ -60,9 +62,14 @@ func runSegment(op string, f func(...*tensor.Tensor) []*tensor.Tensor, inputs []
 
 		results := callN(op, f, aliases)
 		captured, hasHole := finder.leavesOf(results)
+		captured = slices.DeleteFunc(captured, func(x *tensor.Tensor) bool { return slices.Contains(aliases, x) })
 		if replayable {
-			captured = slices.DeleteFunc(captured, func(x *tensor.Tensor) bool { return slices.Contains(aliases, x) })
 			s.program, s.hasHole = ops.Finish(raw.Inners(slices.Concat(aliases, captured)), raw.Inners(results)), hasHole
+		}
+		if finder.Close(); len(hidden) > 0 {
+			// If f has stored a tensor that it made, a gradient through that must be an error and not zero.
+			results = IdentityN(results...)
+			eager.DeriveHidden(raw.Inners(append(finder.outputs(), aliases...)), raw.Inners(slices.Concat(inputs, captured)))
 		}
 		s.results, s.tensors = len(results), slices.Concat(results, inputs, captured)
 	})
@@ -108,6 +115,16 @@ func (h *readHoister) Intercept(c *eager.Call) {
 	var value *eager.Tensor
 	scope.WithHandlers(*outer, func() { value = eager.Apply(readOp, c.Inputs[0]) })
 	c.Outside(func() { c.Outputs = append(c.Outputs[:0], eager.Apply(identityOp, value)) })
+}
+
+// outputs returns the results of all the recorded ops.
+func (t *recorder) outputs() (outputs []*tensor.Tensor) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, n := range t.nodes {
+		outputs = append(outputs, t.tensors[n.split:n.end]...)
+	}
+	return outputs
 }
 
 // leavesOf returns the tensors from outside the tape that the results depend on, and

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/cmplx"
 	"runtime"
+	"strings"
 	"testing"
 	"weak"
 
@@ -98,6 +99,9 @@ func TestDescription(t *testing.T) {
 		expect(t, labels, "[ReadVariable Mul Recompute Square Sum]")
 		source, product := g.Values[g.Nodes[0].Inputs[0]], g.Nodes[1]
 		expect(t, []any{source.Name, source.Spec, product.Inputs[0] == g.Nodes[0].Outputs[0], g.Values[product.Inputs[1]].Constant}, "[w float32[2] true true]")
+		if name == "sizes" && !strings.HasSuffix(product.Position.File, "values_test.go") {
+			t.Errorf("the product was made at %v", product.Position)
+		}
 		want := "true 40 20"
 		if name == "plain" {
 			want = "false 0 0"

@@ -1,9 +1,12 @@
 package eager
 
-// A tape sees only the ops of goroutines that list it, and a worker pool that was
-// started earlier does not. So while a differentiator is open, each op that bypasses it
-// notes on its outputs where they came from. A differentiator that later meets such a
-// tensor learns from this lineage whether its derivatives would have a hole.
+// A tape sees only the ops of goroutines that list it. So in
+//
+//	y := onOldWorker(w.Square).Add(w)
+//
+// it would miss w.Square, and give a gradient of 1 for one of 2w+1. To catch that, an op that an
+// open tape misses notes on its outputs what they were computed from: their lineage. When the tape
+// meets such a tensor, it knows that a gradient through it would be incomplete.
 
 import (
 	"cmp"
@@ -15,7 +18,7 @@ import (
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
-// A Differentiator is a tape or an accumulator, as a handler.
+// A Differentiator is the handler of a tape, or of forward mode.
 type Differentiator interface {
 	scope.Handler
 	// Follows reports whether the handler takes derivatives by x, or through it.
@@ -113,6 +116,16 @@ func (t *Tensor) Missed(id uint64) (indices []int, variables []uint64) {
 func Derive(y *Tensor, from ...*Tensor) {
 	if open := differentiators.Load(); open != nil {
 		y.inherit(lineageOf(from, bypassed(*open, scope.Current(), nil)))
+	}
+}
+
+// DeriveHidden is Derive for tensors that were computed where no differentiator saw them, as inside gradients.Custom.
+func DeriveHidden(ys, from []*Tensor) {
+	if open := differentiators.Load(); open != nil {
+		l := lineageOf(from, bypassed(*open, nil, nil))
+		for _, y := range ys {
+			y.inherit(l)
+		}
 	}
 }
 
