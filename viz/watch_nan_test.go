@@ -59,9 +59,10 @@ func TestWatchNamesTheOpThatMadeTheFirstNaN(t *testing.T) {
 					return w.Add(c.term(w).Mul(1e-30))
 				}
 				step := func() T { return opt.Accumulate(parts, loss) }
-				if way == "accumulated" {
+				switch way {
+				case "accumulated":
 					parts = 2
-				} else if way == "compiled" {
+				case "compiled":
 					step = graph.Compile(step)
 				}
 				run := Watch(opt)

@@ -134,7 +134,7 @@ func isPlain(f field, owner string) bool {
 		return false
 	default:
 		seen := map[reflect.Type]bool{}
-		return isData(t, owner, seen) && !(seen[walk.TensorType] && holdsVariable(f))
+		return isData(t, owner, seen) && (!seen[walk.TensorType] || !holdsVariable(f))
 	}
 }
 

@@ -140,7 +140,7 @@ var registerLagging = sync.OnceValue(func() error { return vfs.Register("lagging
 
 func TestACheckpointThatAListingMissesIsNotOverwritten(t *testing.T) {
 	must(t, registerLagging())
-	defer vfs.RemoveAll("mem://lagging")
+	defer func() { must(t, vfs.RemoveAll("mem://lagging")) }()
 	saveTimes(t, 3, "lagging://lagging", newRun())
 	needNumbers(t, "mem://lagging", 1, 2, 3)
 }

@@ -18,7 +18,7 @@ type ConvLayer struct {
 
 	op     string // for displays
 	window tensor.Window
-	traits
+	traits //nolint:unused // by private.Of
 }
 
 // Conv2D returns a convolution from in channels to out, with square filters. It

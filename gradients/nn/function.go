@@ -14,9 +14,9 @@ import (
 // A FuncLayer is a layer that is a function, with no variables of its own.
 type FuncLayer struct {
 	// op names a built-in one, and is empty for the user's.
-	op string
-	f  func(*tensor.Tensor) *tensor.Tensor
-	traits
+	op     string
+	f      func(*tensor.Tensor) *tensor.Tensor
+	traits //nolint:unused // by private.Of
 
 	// parts are what Holding was given.
 	parts []any `walk:"inline"`

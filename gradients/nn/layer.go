@@ -20,7 +20,7 @@ type Layer interface {
 }
 
 // traits tell checkpoints about a layer.
-type traits = private.Field[named.Traits]
+type traits = private.Field[named.Traits] //nolint:unused // by private.Of
 
 // A sealed layer is a built-in one that runs no user code and keeps no tensor. In
 // Sequential(Linear, ReLU), nobody can have seen the Linear's output, so it is freed at once.

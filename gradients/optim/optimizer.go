@@ -31,10 +31,10 @@ type Optimizer struct {
 	settings settings
 	// rate is the one before any schedule, and steps counts the updates.
 	rate, steps *tensor.Tensor
-	shared
+	shared      //nolint:unused // by private.Of
 }
 
-type shared = private.Field[optstate.State]
+type shared = private.Field[optstate.State] //nolint:unused // by private.Of
 
 func (o *Optimizer) state() *optstate.State { return private.Of(o) }
 

@@ -8,9 +8,9 @@
 package private
 
 // A Field holds a value for [Of]. It has no exported members, so embedding it promotes none.
-type Field[T any] struct{ value T }
+type Field[T any] struct{ value T } //nolint:unused // the linter does not follow a generic interface
 
-func (f *Field[T]) field() *T { return &f.value }
+func (f *Field[T]) field() *T { return &f.value } //nolint:unused // the linter does not follow a generic interface
 
 // An Owner is a pointer to a struct that embeds a Field.
 type Owner[T any] interface{ field() *T }

@@ -60,7 +60,7 @@ func (n Node) eachPart(yield func(Node) bool) {
 		whole := Addressable(n.Value)
 		for part.index = range whole.NumField() {
 			if part.Value, part.unexported = whole.Field(part.index), n.unexported; !part.CanInterface() {
-				part.Value = reflect.NewAt(part.Type(), unsafe.Pointer(part.UnsafeAddr())).Elem()
+				part.Value = reflect.NewAt(part.Type(), unsafe.Pointer(part.Value.UnsafeAddr())).Elem()
 				promotes := (part.Kind() == reflect.Struct || part.Kind() == reflect.Pointer) && part.Field().Anonymous
 				part.unexported = n.unexported || !promotes
 			}
