@@ -159,20 +159,23 @@ func TestReplaysFromSeveralGoroutines(t *testing.T) {
 	})
 	shared(tensor.Ones(2, 2))
 	got, want := make([]T, workers*calls), make([]T, workers*calls)
-	expectReplays(t, workers*calls+workers*(calls-1), func() {
-		var group sync.WaitGroup
-		for w := range workers {
-			group.Go(func() {
-				own := graph.Compile(powers) // captured while the others allocate, launch and read
-				for i := w * calls; i < (w+1)*calls; i++ {
-					x := tensor.Rand(2, 2)
-					got[i], want[i] = shared(x).Add(own(x)), powers(x).Mul(2)
-					total.Float32s()
-				}
-			})
-		}
-		group.Wait()
-	})
+	before := gpu.StatsOf("GPU:0").Replays
+	var group sync.WaitGroup
+	for w := range workers {
+		group.Go(func() {
+			own := graph.Compile(powers) // captured while the others allocate, launch and read
+			for i := w * calls; i < (w+1)*calls; i++ {
+				x := tensor.Rand(2, 2)
+				got[i], want[i] = shared(x).Add(own(x)), powers(x).Mul(2)
+				total.Float32s()
+			}
+		})
+	}
+	group.Wait()
+	// A call of shared runs op by op if another goroutine needs total while it is being recorded.
+	if ofShared := gpu.StatsOf("GPU:0").Replays - before - workers*(calls-1); ofShared < 1 || ofShared > workers*calls {
+		t.Errorf("the shared function was replayed %d times in %d calls", ofShared, workers*calls)
+	}
 	expectClose(t, got, want)
 	expect(t, total, "[101]")
 }

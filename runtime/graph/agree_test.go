@@ -28,7 +28,7 @@ func TestEveryOpAndItsDerivativesTrace(t *testing.T) {
 			continue
 		}
 		for _, sample := range opsample.For(def) {
-			for _, dtype := range []tensor.DType{tensor.Int32, tensor.Float16, tensor.Float64, tensor.Complex128} {
+			for _, dtype := range []tensor.DType{tensor.Float64, tensor.Int32, tensor.Float16, tensor.Complex128}[:fewer(4, 1)] {
 				call, ok := sample.With(dtype)
 				if !ok {
 					continue
@@ -118,7 +118,7 @@ func unoptimised(f func([]T) []T) func([]T) []T {
 }
 
 func TestRandomProgramsAgree(t *testing.T) {
-	for seed := range uint64(120) {
+	for seed := range fewer[uint64](120, 15) {
 		side := []int{3, 3, 3, 4, 50}[seed%5]
 		run := func(transform func(func([]T) []T) func([]T) []T) (results []T) {
 			tensor.Seed(seed)
@@ -179,7 +179,7 @@ func randomFlow(seed uint64) func(x, y T) T {
 }
 
 func TestRandomBranchesAndLoopsAgree(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range fewer[uint64](8, 2) {
 		f := func(x, y T) []T {
 			var grads []T
 			value, second := gradients.ValueAndGrad(func() (value T) {

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"reflect"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -87,8 +86,7 @@ type compiled struct {
 }
 
 func (c *compiled) call(arguments []reflect.Value) (results []reflect.Value) {
-	state := scope.Current()
-	if runEagerly.Load() || !eager.CanSkip(eager.AnomalyDetection, eager.Execution) || state.Tracing() != nil || slices.ContainsFunc(state.Handlers, lazy.SeesOps) {
+	if runEagerly.Load() || scope.Tracing() != nil || !eager.CanSkip(eager.Handlers, eager.Execution) {
 		return invoke(c.f, arguments)
 	}
 	number := c.calls.Add(1)

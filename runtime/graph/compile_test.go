@@ -218,10 +218,12 @@ func TestSetEager(t *testing.T) {
 
 func TestFrequentPlanningWarnsOnceAndTheCacheIsBounded(t *testing.T) {
 	plans := countPlans(t)
-	f := graph.Compile(func(x T) T { return x.Neg() })
+	var stored T
+	f := graph.Compile(func(x T) T { stored = x.Abs(); return x.Neg() })
 	text := warnings(t, func() {
 		for n := range 100 {
 			f(tensor.Ones(n))
+			same(t, "stored", stored, tensor.Ones(n), 0)
 		}
 	})
 	if strings.Count(text, "warning") != 1 || !strings.Contains(text, "(float32[9])") || !strings.Contains(text, "compile_test.go, line") {

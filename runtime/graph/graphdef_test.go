@@ -55,6 +55,9 @@ func TestGraphDefRoundTrip(t *testing.T) {
 }
 
 func TestTensorFlowRunsOurs(t *testing.T) {
+	if testing.Short() {
+		t.Skip("TensorFlow is slow to start")
+	}
 	python := os.Getenv("GONABLA_TENSORFLOW")
 	if python == "" {
 		peer.Missing(t, "set GONABLA_TENSORFLOW to a Python that has TensorFlow")
@@ -82,7 +85,7 @@ func TestBadGraphDefsAreRefused(t *testing.T) {
 		return errorOf(graph.LoadGraphDef(path, "output_0"))
 	}
 	const versionBytes = 5 // without which a file is still whole
-	for i := 0; i < len(good)-versionBytes; i += 7 {
+	for i := 0; i < len(good)-versionBytes; i += fewer(7, 211) {
 		if load(good[:i]) == nil {
 			t.Fatalf("a file that is cut at byte %d was loaded", i)
 		}
@@ -101,7 +104,7 @@ func TestDamagedKerasModels(t *testing.T) {
 	path, random := filepath.Join(t.TempDir(), "model.pb"), rand.New(rand.NewPCG(1, 0))
 	for _, name := range []string{"older", "keras_dense", "keras_cnn"} {
 		good := must(os.ReadFile("testdata/" + name + ".pb"))
-		for range 150 {
+		for range fewer(150, 10) {
 			damaged := bytes.Clone(good)
 			at := random.IntN(len(good))
 			for at < len(good)-1 && good[at] > 8 { // small numbers are the ones that leave the file readable

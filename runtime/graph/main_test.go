@@ -20,6 +20,14 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+// fewer returns short under -short, and else full.
+func fewer[N int | uint64](full, short N) N {
+	if testing.Short() {
+		return short
+	}
+	return full
+}
+
 func floats(values ...float32) T { return tensor.Of(values) }
 
 // same demands equal values, NaN for NaN, within a tolerance.

@@ -122,7 +122,7 @@ func TestBadFilesAreRefused(t *testing.T) {
 		must(0, os.WriteFile(path, contents, 0o600))
 		return errorOf(graph.Load(path))
 	}
-	for i := range good {
+	for i := 0; i < len(good); i += fewer(1, 13) {
 		flipped := bytes.Clone(good)
 		flipped[i] ^= 0x10
 		if load(good[:i]) == nil || load(flipped) == nil {

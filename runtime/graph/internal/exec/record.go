@@ -6,7 +6,6 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
-	"github.com/gonabla/gonabla/internal/core/profile"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/graph/internal/recording"
@@ -108,7 +107,7 @@ func (p *Program) dictate(device *devices.Device, held, arguments []*eager.Tenso
 
 // Run is as [Program.Run].
 func (r *Runner) Run(arguments []*eager.Tensor, effects ...func([]*eager.Tensor)) (results []*eager.Tensor) {
-	if r.routine == nil || profile.Active() || slices.ContainsFunc(r.occasional, func(s *step) bool { return s.Active() }) {
+	if r.routine == nil || !eager.CanSkip(eager.Execution, eager.Kernel) || slices.ContainsFunc(r.occasional, func(s *step) bool { return s.Active() }) {
 		return r.program.Run(arguments, effects...)
 	}
 	r.routine.Device.AwaitRoom("Compile")

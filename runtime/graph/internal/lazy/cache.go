@@ -25,6 +25,8 @@ type Cache struct {
 	// slicesVary is set once the function has sliced a tensor from outside at another place than
 	// before, as one does that takes its own batches. Such views are then made at once, and are inputs.
 	slicesVary atomic.Bool
+	// collections counts the plans that had to know which tensors the function stores.
+	collections atomic.Int64
 
 	mu    sync.Mutex
 	plans []*plan // the latest used first
@@ -51,8 +53,11 @@ func (c *Cache) planFor(s *segment, wanted []int, isLast bool) (p *plan, cause s
 	old, computed := c.find(s.nodes[len(s.nodes)-1], wanted), wanted
 	switch {
 	case old == nil:
-		if cause = s.describeDeparture(); isLast {
+		cause = s.describeDeparture()
+		if isLast && c.collections.Add(1) <= mostPlans {
 			computed = s.withStored(wanted)
+		} else if isLast { // a function whose plans keep changing must not pay for a collection each time
+			computed = s.held()
 		}
 		p = newPlan(c.planner, s, wanted, computed, nil)
 	case !old.valid():

@@ -43,18 +43,12 @@ type instances struct {
 	list []*instance
 }
 
-// SeesOps reports whether a handler needs each op as the function made it, as a tape does.
-func SeesOps(h scope.Handler) bool {
-	_, intercepts := h.(eager.Interceptor)
-	return intercepts && !h.Closed() && devices.OfScope(h) == nil
-}
-
 // Inline implements exec.Inliner.
 func (r *Recorder) Inline(f *ir.Graph, inputs []*eager.Tensor) (outputs []*eager.Tensor, ok bool) {
 	handlers := scope.Current().Handlers[1:]
 	needsDispatch := func(x *eager.Tensor) bool { return packed.Components(x) != nil || x.Uneven() }
 	// A Gradient node follows the rules of the moment, which a user may replace.
-	if f.Differentiates || slices.ContainsFunc(handlers, SeesOps) || slices.ContainsFunc(inputs, needsDispatch) {
+	if f.Differentiates || slices.ContainsFunc(handlers, scope.Is[eager.Interceptor]) || slices.ContainsFunc(inputs, needsDispatch) {
 		return nil, false
 	}
 	s := setting{ir.OutputsOf(inputs), []*devices.Device{devices.Default()}, autocast.Enabled()}
