@@ -13,7 +13,7 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-type drawable = private.Field[tapegraph.Describer]
+type drawable = private.Field[tapegraph.Describer] //nolint:unused // by private.Of
 
 // An outline is what remains of a record when its tensors are gone.
 type outline struct {

@@ -16,7 +16,7 @@ type Tape struct {
 	// Goroutines list the recorder, and only users hold the Tape. So the collector
 	// can tell when nobody is left to ask for gradients.
 	recorder *recorder
-	drawable
+	drawable //nolint:unused // by private.Of
 }
 
 // An Option adjusts a tape.

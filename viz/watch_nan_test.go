@@ -50,7 +50,7 @@ func TestWatchNamesTheOpThatMadeTheFirstNaN(t *testing.T) {
 		}, "4, Sqrt: made the first NaN"},
 	}
 	for name, c := range cases {
-		for _, way := range []string{"eager", "accumulated", "compiled"} {
+		for _, way := range []string{"eager", "accumulated", "compiled", "traced"} {
 			t.Run(name+"/"+way, func(t *testing.T) {
 				w, calls, parts := tensor.Variable(tensor.Full(2.0)), 0, 1
 				opt := optim.SGD([]T{w}, 1)
@@ -67,6 +67,11 @@ func TestWatchNamesTheOpThatMadeTheFirstNaN(t *testing.T) {
 				}
 				run := Watch(opt)
 				defer run.Close()
+				if way == "traced" {
+					traced, err := graph.Trace(step)
+					needNil(t, err)
+					step, calls = func() T { calls++; return traced.Call()[0] }, 0
+				}
 				warnings := warningsOf(t, func() { repeat(7, func() { step() }) })
 				if needAll(t, warnings, "at step "+c.want, "Likely cure"); strings.Count(warnings, "warning:") != 1 || calls != 7*parts {
 					t.Errorf("after %d calls of the loss, it printed %s", calls, warnings)
