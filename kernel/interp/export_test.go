@@ -88,7 +88,7 @@ func TestExport(t *testing.T) {
 			}
 			continue
 		}
-		if testing.Short() {
+		if testing.Short() || name == "memory-edited-model-type" { // which measures the process that it is in
 			continue
 		}
 		want, failure := printed(t, cells)
