@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -30,6 +31,7 @@ var refusedCases = map[string]string{
 	"compile-sees-redefinitions":          "cell 4, line 2: this may call act, from cell 3, after cell 4 has changed offset",
 	"method-added-after-printing":         "cell 3, line 1: point gets its method String after cell 2",
 	"method-added-to-generic":             "cell 5, line 1: the generic method push is declared again",
+	"redefine-constant-under-literal":     "cell 4, line 1: this may call a function literal, from cell 2, after cell 3 has changed rate",
 	"redefine-generic-under-literal":      "cell 2, line 2: the generic method top is declared again",
 	"redefine-methods-of-boxed-values":    "cell 2, line 1: unit gets its method String after cell 1",
 	"redefine-model-other-type":           "cell 4, line 1: this may call predict, from cell 2, after cell 3 has changed model",
@@ -37,6 +39,13 @@ var refusedCases = map[string]string{
 	"rerun-embedded-type":                 "cell 3, line 1: this prints the name of the type base",
 	"rerun-generic-reaches-functions":     "cell 3, line 1: this may call twice, from cell 1, after cell 2 has changed pick",
 	"rerun-old-func-after-retype":         "cell 5, line 1: this may call twice, from cell 3, after cell 4 has changed n",
+}
+
+// onlyInCells are the cases that are exported, but whose programs are not run.
+var onlyInCells = []string{
+	"gradient-under-profiler-label", // a program cannot keep its tape through pprof.Do, and panics to say so
+	"survive-printing-a-busy-map",   // a race on a map ends a program
+	"memory-edited-model-type",      // it measures its own process
 }
 
 // printed returns what gonabla run prints for cells, unless one of them fails.
@@ -81,6 +90,9 @@ func TestExport(t *testing.T) {
 		if contents, _ := os.ReadFile(path); strings.Contains(string(contents), "-- error --") {
 			continue
 		}
+		for i := range cells { // TestCases has left files in this process's memory
+			cells[i] = strings.ReplaceAll(cells[i], "mem://", "mem://exported-")
+		}
 		program, err := exportTexts(cells)
 		if refusal, isRefused := refusedCases[name]; isRefused || err != nil {
 			if !isRefused || err == nil || !strings.HasPrefix(err.Error(), refusal) {
@@ -88,7 +100,7 @@ func TestExport(t *testing.T) {
 			}
 			continue
 		}
-		if testing.Short() || name == "memory-edited-model-type" { // which measures the process that it is in
+		if testing.Short() || slices.Contains(onlyInCells, name) {
 			continue
 		}
 		want, failure := printed(t, cells)

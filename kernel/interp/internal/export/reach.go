@@ -182,7 +182,7 @@ func (p *program) enter(f *function, isLent bool) {
 			continue
 		}
 		if now := p.meanings[name.Name]; now.cell != nil && now.cell.number >= f.cell.number && now.meaning != p.meaningOf(f.cell, f.cell.Info.Uses[name]) {
-			p.running.refuse(p.at, "this may call %s, from cell %d, after cell %d has changed %s, which a program cannot follow; give the new %[4]s another name, or declare %[1]s again after it",
+			p.running.refuse(p.at, "this may call %s, from cell %d, after cell %d has changed %s, which a program cannot follow; give the new %[4]s another name, or repeat that code after it",
 				f.name, f.cell.number, now.cell.number, name.Name)
 		}
 	}
