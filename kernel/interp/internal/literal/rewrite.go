@@ -67,7 +67,7 @@ func (r *rewriter) replacement(composite *ast.CompositeLit) ast.Expr {
 		return nil
 	}
 	// An operand costs one statement, or about four if it must be put in an interface.
-	operandType, cost := types.Type(types.Universe.Lookup("any").Type()), 4
+	operandType, cost := types.Universe.Lookup("any").Type(), 4
 	if len(e.operands) > 0 && !slices.ContainsFunc(e.destinations, func(to types.Type) bool { return !types.Identical(to, e.destinations[0]) }) {
 		operandType, cost = e.destinations[0], 1
 	}

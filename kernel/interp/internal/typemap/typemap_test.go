@@ -46,8 +46,8 @@ func TestUnnamedTypesAreTheCompilers(t *testing.T) {
 		"chan (<-chan error)":               reflect.TypeFor[chan (<-chan error)](),
 		"chan<- complex64":                  reflect.TypeFor[chan<- complex64](),
 		"func(int, ...bool) (string, bool)": reflect.TypeFor[func(int, ...bool) (string, bool)](),
-		"struct{ A int8 `k`; B float64 }": reflect.TypeFor[struct {
-			A int8 `k`
+		"struct{ A int8 `k:\"v\"`; B float64 }": reflect.TypeFor[struct {
+			A int8 `k:"v"`
 			B float64
 		}](),
 	} {
