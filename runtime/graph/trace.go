@@ -109,7 +109,7 @@ func traceCall(op string, f any, arguments []any, batch int) *ir.Graph {
 		}
 	}
 	changed := false
-	g, obstacle := trace.Record(func(parameters []*eager.Tensor) []*eager.Tensor {
+	g, unsupported := trace.Record(func(parameters []*eager.Tensor) []*eager.Tensor {
 		for i, x := range inputs {
 			parameters[i].SetParts(x.Parts("Compile"))
 		}
@@ -120,10 +120,10 @@ func traceCall(op string, f any, arguments []any, batch int) *ir.Graph {
 		return tensorsIn(nil, results)
 	}, ir.OutputsOf(inputs))
 	if changed {
-		obstacle = "it changes a slice or a map that it is given"
+		unsupported = "it changes a slice or a map that it is given"
 	}
-	if obstacle != "" {
-		panic(status.Errorf(status.Unimplemented, op, "the function has no graph, because %s", obstacle))
+	if unsupported != "" {
+		panic(status.Errorf(status.Unimplemented, op, "the function has no graph, because %s", unsupported))
 	}
 	return g
 }

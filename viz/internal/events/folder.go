@@ -85,7 +85,7 @@ func (w *Writer) Resume(from Resumption) (past history.Record, found bool) {
 	defer w.writing.Unlock()
 	numbers, _ := runNumbers(w.root) // the first write reports what is wrong with the folder
 	var (
-		best   likeness
+		best   confidence
 		number int
 		chosen *Reader
 	)
@@ -95,7 +95,7 @@ func (w *Writer) Resume(from Resumption) (past history.Record, found bool) {
 			continue
 		}
 		records := reader.Records()
-		if l := w.likeness(from, reader, records); l > best {
+		if l := w.confidence(from, reader, records); l > best {
 			best, number, chosen, past = l, n, reader, records[len(records)-1]
 		}
 		if best == certain {
@@ -110,19 +110,19 @@ func (w *Writer) Resume(from Resumption) (past history.Record, found bool) {
 	return past, true
 }
 
-// A likeness says how sure it is that an optimiser comes from a run.
-type likeness int
+// A confidence says how certain it is that an optimiser comes from a run.
+type confidence int
 
 const (
-	unrelated likeness = iota
+	unrelated confidence = iota
 	// A run that was given another title is continued only if that hides none of it.
 	retitled
 	likely
 	certain
 )
 
-// likeness judges the last of a folder's runs.
-func (w *Writer) likeness(from Resumption, reader *Reader, records []history.Record) likeness {
+// confidence judges the last of a folder's runs.
+func (w *Writer) confidence(from Resumption, reader *Reader, records []history.Record) confidence {
 	index := len(records) - 1
 	past := records[index]
 	sameTitle := w.title == "" || past.Title == "" || w.title == past.Title

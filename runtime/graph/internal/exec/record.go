@@ -11,12 +11,12 @@ import (
 	"github.com/gonabla/gonabla/runtime/graph/internal/recording"
 )
 
-// A Runner runs a program, as one recording if its device can make one, and else op by op.
+// A Runner runs a program, as one recording (such as a CUDA graph) if its device can make one, and else op by op.
 type Runner struct {
 	program *Program
 	routine *recording.Routine // nil if the program is of a kind that is never recorded
-	// The effects that are always due follow a recording. The others rule it out while they are wanted.
-	due, occasional []*step
+	// The effects that always run follow a recording. The others rule it out while they are active.
+	always, conditional []*step
 
 	mu        sync.Mutex
 	warm      bool // it has run op by op, so its shapes are good and its kernels loaded
@@ -37,16 +37,16 @@ func NewRunner(g *ir.Graph, optimize Optimizer) *Runner {
 	if device == nil || !device.CanRecord() {
 		return r
 	}
-	r.routine = &recording.Routine{Device: device, Held: p.initial, Run: p.dictate}
+	r.routine = &recording.Routine{Device: device, Held: p.initial, Run: p.launchAll}
 	for _, n := range g.Parameters {
 		r.routine.Parameters = append(r.routine.Parameters, n.Outputs[0].Known())
 	}
 	for i := range len(p.steps) - 1 {
 		switch s := &p.steps[i]; {
 		case s.Kind == ir.Effect && s.Active == nil:
-			r.due = append(r.due, s)
+			r.always = append(r.always, s)
 		case s.Kind == ir.Effect:
-			r.occasional = append(r.occasional, s)
+			r.conditional = append(r.conditional, s)
 		default:
 			for _, slot := range s.in[:len(s.Written())] {
 				r.routine.Written = append(r.routine.Written, p.initial[slot])
@@ -80,11 +80,11 @@ func soleDevice(g *ir.Graph) (device *devices.Device) {
 	return device
 }
 
-// dictate is a Routine's Run. The results are followed by the inputs of the effects that are always due.
-func (p *Program) dictate(device *devices.Device, held, arguments []*eager.Tensor) (results []*eager.Tensor) {
+// launchAll is a Routine's Run. The results are followed by the inputs of the effects that always run.
+func (p *Program) launchAll(device *devices.Device, held, arguments []*eager.Tensor) (results []*eager.Tensor) {
 	r := run{slots: held, operands: make([]*eager.Tensor, p.widest)}
 	copy(r.slots, arguments)
-	var shown []*eager.Tensor
+	var effectInputs []*eager.Tensor
 	for _, s := range p.steps[:len(p.steps)-1] {
 		if s.Kind == ir.Primitive {
 			node := *s.Node
@@ -94,7 +94,7 @@ func (p *Program) dictate(device *devices.Device, held, arguments []*eager.Tenso
 		}
 		if s.Active == nil {
 			for _, slot := range s.in {
-				shown = append(shown, r.slots[slot].Alias())
+				effectInputs = append(effectInputs, r.slots[slot].Alias())
 			}
 		}
 		r.free(&s)
@@ -102,12 +102,12 @@ func (p *Program) dictate(device *devices.Device, held, arguments []*eager.Tenso
 	for _, slot := range p.results {
 		results = append(results, r.slots[slot])
 	}
-	return append(results, shown...)
+	return append(results, effectInputs...)
 }
 
 // Run is as [Program.Run].
 func (r *Runner) Run(arguments []*eager.Tensor, effects ...func([]*eager.Tensor)) (results []*eager.Tensor) {
-	if r.routine == nil || !eager.CanSkip(eager.Execution, eager.Kernel) || slices.ContainsFunc(r.occasional, func(s *step) bool { return s.Active() }) {
+	if r.routine == nil || !eager.CanSkip(eager.Execution, eager.Kernel) || slices.ContainsFunc(r.conditional, func(s *step) bool { return s.Active() }) {
 		return r.program.Run(arguments, effects...)
 	}
 	r.routine.Device.AwaitRoom("Compile")
@@ -117,14 +117,14 @@ func (r *Runner) Run(arguments []*eager.Tensor, effects ...func([]*eager.Tensor)
 			return
 		}
 		count := len(r.program.results)
-		shown := results[count:]
+		effectInputs := results[count:]
 		results = results[:count]
-		for _, s := range r.due {
-			s.callGo(shown[:len(s.in)], effects)
-			for _, t := range shown[:len(s.in)] {
+		for _, s := range r.always {
+			s.callGo(effectInputs[:len(s.in)], effects)
+			for _, t := range effectInputs[:len(s.in)] {
 				t.Release()
 			}
-			shown = shown[len(s.in):]
+			effectInputs = effectInputs[len(s.in):]
 		}
 	})
 	if !replayed {

@@ -41,7 +41,7 @@ func (c *Cache) continuation(nodes []*ir.Node, draft *ir.Node) []*ir.Node {
 	defer c.mu.Unlock()
 	at := len(nodes)
 	for _, p := range c.plans {
-		if at < len(p.nodes) && (at == 0 || p.nodes[at-1] == nodes[at-1]) && alike(p.nodes[at], draft) {
+		if at < len(p.nodes) && (at == 0 || p.nodes[at-1] == nodes[at-1]) && sameNode(p.nodes[at], draft) {
 			return p.nodes
 		}
 	}
@@ -53,7 +53,7 @@ func (c *Cache) planFor(s *segment, wanted []int, isLast bool) (p *plan, cause s
 	old, computed := c.find(s.nodes[len(s.nodes)-1], wanted), wanted
 	switch {
 	case old == nil:
-		cause = s.describeDeparture()
+		cause = s.describeMiss()
 		if isLast && c.collections.Add(1) <= mostPlans {
 			computed = s.withStored(wanted)
 		} else if isLast { // a function whose plans keep changing must not pay for a collection each time
@@ -102,13 +102,13 @@ func (c *Cache) add(added *plan) (dropped []*plan) {
 	return dropped
 }
 
-// describeDeparture names the first op that no plan had, as in "Add(float32[3], float32[]) at cell 2, line 1".
-func (s *segment) describeDeparture() string {
-	at := slices.IndexFunc(s.nodes[s.departure:], func(n *ir.Node) bool { return n.Kind != ir.Parameter })
-	if s.guide != nil && len(s.nodes) <= len(s.guide) && s.nodes[len(s.nodes)-1] == s.guide[len(s.nodes)-1] || at < 0 {
+// describeMiss names the first op that no plan had, as in "Add(float32[3], float32[]) at cell 2, line 1".
+func (s *segment) describeMiss() string {
+	at := slices.IndexFunc(s.nodes[s.firstMiss:], func(n *ir.Node) bool { return n.Kind != ir.Parameter })
+	if s.candidate != nil && len(s.nodes) <= len(s.candidate) && s.nodes[len(s.nodes)-1] == s.candidate[len(s.nodes)-1] || at < 0 {
 		return "other values were needed of the same ops"
 	}
-	n := s.nodes[s.departure+at]
+	n := s.nodes[s.firstMiss+at]
 	var operands []string
 	for _, v := range n.Inputs {
 		operands = append(operands, v.Spec().Known().String())

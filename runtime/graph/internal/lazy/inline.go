@@ -103,13 +103,13 @@ func (all *instances) find(f *ir.Graph, s setting) *instance {
 	}
 	if found == nil || found.held.Moved() || found.held.Lost() {
 		uneven := false // a node cannot tell the shapes of an output's components
-		g, obstacle := trace.Record(func(xs []*eager.Tensor) []*eager.Tensor {
+		g, unsupported := trace.Record(func(xs []*eager.Tensor) []*eager.Tensor {
 			ys := exec.Call(f, xs)
 			uneven = slices.ContainsFunc(ys, (*eager.Tensor).Uneven)
 			return ys
 		}, s.parameters)
 		found = &instance{s, g, g.Holdings()}
-		if obstacle != "" || uneven {
+		if unsupported != "" || uneven {
 			found.graph = nil
 		}
 	}

@@ -1,8 +1,14 @@
-// Package lazy is the machinery of graph.Compile. It runs a function's Go code on every call,
-// records its ops in place of running them, and then runs the optimised plan for just those ops.
+// Package lazy implements graph.Compile by lazy evaluation, with a cache of plans. Take
 //
-// The ops run when the function returns, or sooner if something needs a value. The ops between two
-// such flushes are a segment. Most functions have one; each segment has a plan of its own.
+//	func(x T) T { return x.Mul(beta).Tanh() }
+//
+// Every call runs that Go code. The [Recorder] answers Mul and Tanh with symbols, which are tensors with
+// a shape and no value yet, and compares each op with those of the cached plans. When the function returns,
+// it runs the plan that has just those ops, or optimises a new one, and gives the symbols their values.
+// beta is a constant of the first plan. Once it has changed, it is an input of the next.
+//
+// Reading a value flushes the ops so far. The ops between two flushes are a segment. Most
+// functions have one, and each segment has a plan of its own.
 package lazy
 
 import (
@@ -21,8 +27,8 @@ import (
 // A Recorder defers the ops of one call. It is an eager.Tracer and a scope.Trace.
 type Recorder struct {
 	closed atomic.Bool
-	// drafting is set once the segment has departed from every plan.
-	drafting atomic.Bool
+	// missed is set on a cache miss: no plan begins with the segment's ops.
+	missed atomic.Bool
 
 	mu sync.Mutex
 	// The pointers are nil once the recorder is closed, since the call's results keep it alive.
@@ -35,9 +41,9 @@ type Recorder struct {
 	flushed int
 	// replanned says why the call needed a new plan, if it did.
 	replanned string
-	// disturbed is set once another goroutine has split the call, at a place that will not recur.
+	// preempted is set once another goroutine has split the call, at a place that will not recur.
 	// Its segments are then not worth optimising. failure is what went wrong on that goroutine.
-	disturbed bool
+	preempted bool
 	failure   error
 }
 
@@ -48,7 +54,7 @@ func (r *Recorder) Close() { r.closed.Store(true) }
 func (r *Recorder) Closed() bool { return r.closed.Load() }
 
 // NotesLines implements scope.Trace. An op that matches a plan's has the line that was noted then.
-func (r *Recorder) NotesLines() bool { return r.drafting.Load() }
+func (r *Recorder) NotesLines() bool { return r.missed.Load() }
 
 // Call runs f with its ops deferred. f returns the tensors that outlive it, among which there may be
 // nils and any others. Call returns why a new plan had to be made, or "" if none was.
@@ -100,7 +106,7 @@ func (r *Recorder) finish(results []*eager.Tensor, keepAll bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	defer r.Close() // under the lock, so that a goroutine that outlives the call records no more
-	if keepAll || r.disturbed {
+	if keepAll || r.preempted {
 		r.flush()
 		return
 	}
@@ -166,11 +172,11 @@ func (r *Recorder) run(wanted []int, isLast bool) {
 	defer func() {
 		r.flushed += len(s.symbols)
 		s.reset(r)
-		r.drafting.Store(false)
+		r.missed.Store(false)
 		install(outer.Handlers, outer.Trace)
 	}()
 	var p *plan
-	if r.disturbed {
+	if r.preempted {
 		p = newPlan(unoptimized, s, wanted, wanted, nil)
 	} else {
 		var cause string

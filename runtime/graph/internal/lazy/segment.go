@@ -22,16 +22,16 @@ import (
 // borrowed, so two lists that have one node in common are the same up to there.
 type segment struct {
 	nodes []*ir.Node
-	// guide holds the nodes of a plan that begins with those.
-	guide   []*ir.Node
-	inputs  []input // one for each Parameter
-	known   map[*eager.Tensor]*ir.Node
-	symbols []symbol
-	effects []func([]*eager.Tensor)
+	// candidate holds the nodes of a plan that begins with those.
+	candidate []*ir.Node
+	inputs    []input // one for each Parameter
+	known     map[*eager.Tensor]*ir.Node
+	symbols   []symbol
+	effects   []func([]*eager.Tensor)
 	// variables lists those that know that the segment has yet to use them.
 	variables []*eager.Variable
-	// departure is the index of the first node that no plan had.
-	departure int
+	// firstMiss is the index of the first node that no plan had.
+	firstMiss int
 
 	// These are reused, to spare allocations.
 	draft, parameter ir.Node
@@ -106,7 +106,7 @@ func (s *segment) withStored(wanted []int) []int {
 	return all
 }
 
-// draft returns a node to fill in and compare, which the next draft overwrites.
+// draft returns a scratch node to fill in and compare with a plan's, which the next draft overwrites.
 func (r *Recorder) draft(kind ir.Kind, name string, inputs []*eager.Tensor) *ir.Node {
 	s := r.segment
 	s.operands = s.operands[:0]
@@ -167,28 +167,28 @@ func (r *Recorder) node(draft *ir.Node) *ir.Node {
 
 // match appends and returns the node of a plan that goes on as the draft does, or returns nil.
 func (r *Recorder) match(draft *ir.Node) *ir.Node {
-	if r.drafting.Load() {
+	if r.missed.Load() {
 		return nil
 	}
 	s, at := r.segment, len(r.segment.nodes)
-	if at >= len(s.guide) || !alike(s.guide[at], draft) {
-		guide := r.cache.continuation(s.nodes, draft)
-		if guide == nil {
-			r.depart(draft)
+	if at >= len(s.candidate) || !sameNode(s.candidate[at], draft) {
+		candidate := r.cache.continuation(s.nodes, draft)
+		if candidate == nil {
+			r.miss(draft)
 			return nil
 		}
-		s.guide = guide
+		s.candidate = candidate
 	}
-	s.nodes = s.guide[: at+1 : at+1]
-	return s.guide[at]
+	s.nodes = s.candidate[: at+1 : at+1]
+	return s.candidate[at]
 }
 
-// depart notes that no plan goes on as the draft does.
-func (r *Recorder) depart(draft *ir.Node) {
+// miss notes a cache miss: no plan goes on as the draft does.
+func (r *Recorder) miss(draft *ir.Node) {
 	s := r.segment
-	s.departure = len(s.nodes)
-	r.drafting.Store(true)
-	if s.departure < len(s.guide) && slicesParameter(draft) && slicesParameter(s.guide[s.departure]) {
+	s.firstMiss = len(s.nodes)
+	r.missed.Store(true)
+	if s.firstMiss < len(s.candidate) && slicesParameter(draft) && slicesParameter(s.candidate[s.firstMiss]) {
 		r.cache.slicesVary.Store(true)
 	}
 }
@@ -202,8 +202,8 @@ func (r *Recorder) add(draft *ir.Node) *ir.Node {
 	return &n
 }
 
-// alike reports whether a node does what a draft does, given that the nodes before them are the same.
-func alike(n, draft *ir.Node) bool {
+// sameNode reports whether a node does what a draft does, given that the nodes before them are the same.
+func sameNode(n, draft *ir.Node) bool {
 	if n.Kind != draft.Kind || !slices.Equal(n.Inputs, draft.Inputs) {
 		return false
 	}

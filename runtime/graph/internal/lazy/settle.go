@@ -25,7 +25,7 @@ func (r *Recorder) Settle() {
 	scope.Set(shielded)
 	defer scope.Restore(state)
 	defer status.Catch(&r.failure)
-	r.disturbed = true
+	r.preempted = true
 	r.flush()
 }
 

@@ -1,4 +1,5 @@
-// Package passes makes graphs faster without changing a value that they compute.
+// Package passes is the optimiser: dead code elimination, constant folding, common subexpression
+// elimination, algebraic simplification and fusion. No pass changes a value that a graph computes.
 // Each pass takes time in proportion to the size of the graph.
 package passes
 

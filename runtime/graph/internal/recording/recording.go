@@ -18,7 +18,7 @@ type Routine struct {
 	// Held are the constants and variables that it uses, among nils, and Written the variables that it updates.
 	Held, Written []*eager.Tensor
 	Parameters    []backend.Spec
-	// Run calls eager.Replay for each op, with doubles in place of the device and of Held, and returns the results.
+	// Run calls eager.Replay for each op, with proxies in place of the device and of Held, and returns the results.
 	Run func(device *devices.Device, held, arguments []*eager.Tensor) []*eager.Tensor
 }
 
@@ -43,15 +43,15 @@ func Record(routine Routine) (_ *Recording, err error) {
 	for _, t := range r.held {
 		r.buffers = append(r.buffers, t.View().Buffer)
 	}
-	s := &scribe{Backend: r.device.Backend}
-	double := devices.New(s)
+	s := &scriptWriter{Backend: r.device.Backend}
+	proxy := devices.New(s)
 	var arguments []*eager.Tensor
 	for _, spec := range routine.Parameters {
-		view := double.NewBuffer(recordOp, spec)
-		s.Arguments, arguments = append(s.Arguments, view), append(arguments, eager.New(double, view))
+		view := proxy.NewBuffer(recordOp, spec)
+		s.Arguments, arguments = append(s.Arguments, view), append(arguments, eager.New(proxy, view))
 	}
-	for _, t := range routine.Run(double, r.doubles(double, routine.Held), arguments) {
-		if t.Device() != double || slices.Contains(t.Layout().Strides, 0) {
+	for _, t := range routine.Run(proxy, r.proxies(proxy, routine.Held), arguments) {
+		if t.Device() != proxy || slices.Contains(t.Layout().Strides, 0) {
 			refuseToRecord("a result is on another device, or is broadcast")
 		}
 		s.Results, r.results = append(s.Results, t.View()), append(r.results, t.Spec())
@@ -68,9 +68,9 @@ func refuseToRecord(reason string) {
 	panic(status.Errorf(status.Unimplemented, recordOp, "cannot record: %s", reason))
 }
 
-// doubles returns tensors of another device that have the buffers of the held ones.
-func (r *Recording) doubles(double *devices.Device, held []*eager.Tensor) []*eager.Tensor {
-	doubles, variables := make([]*eager.Tensor, len(held)), map[*eager.Variable]*eager.Tensor{}
+// proxies returns tensors of another device that have the buffers of the held ones.
+func (r *Recording) proxies(proxy *devices.Device, held []*eager.Tensor) []*eager.Tensor {
+	proxies, variables := make([]*eager.Tensor, len(held)), map[*eager.Variable]*eager.Tensor{}
 	for i, t := range held {
 		if t == nil {
 			continue
@@ -78,19 +78,19 @@ func (r *Recording) doubles(double *devices.Device, held []*eager.Tensor) []*eag
 		view := t.View()
 		switch {
 		case t.Device() == devices.Host && devices.IsLiteral(view.Buffer):
-			doubles[i] = t
+			proxies[i] = t
 		case t.Device() != r.device || view.DType == backend.String:
 			refuseToRecord("it uses the host's memory, or another device's")
 		case t.Variable() == nil:
-			doubles[i] = eager.New(double, view)
+			proxies[i] = eager.New(proxy, view)
 		default:
 			if variables[t.Variable()] == nil {
-				variables[t.Variable()] = eager.New(double, view).AsVariable()
+				variables[t.Variable()] = eager.New(proxy, view).AsVariable()
 			}
-			doubles[i] = variables[t.Variable()]
+			proxies[i] = variables[t.Variable()]
 		}
 	}
-	return doubles
+	return proxies
 }
 
 // Replay runs the routine, and returns new tensors that the caller holds. It
@@ -121,37 +121,37 @@ func (r *Recording) Replay(arguments []*eager.Tensor) (results []*eager.Tensor, 
 	return results, ok
 }
 
-// A scribe is a backend that writes a script for another.
-type scribe struct {
+// A scriptWriter is a backend that writes a script for another.
+type scriptWriter struct {
 	backend.Backend
 	backend.Script
 }
 
-func (*scribe) Alloc(dtype backend.DType, n int) (backend.Buffer, error) {
+func (*scriptWriter) Alloc(dtype backend.DType, n int) (backend.Buffer, error) {
 	if dtype == backend.String {
 		refuseToRecord("strings stay on the host")
 	}
 	return &backend.Slot{DType: dtype, Len: n}, nil
 }
 
-func (*scribe) Free(backend.Buffer) {}
+func (*scriptWriter) Free(backend.Buffer) {}
 
-func (s *scribe) Supports(op backend.Op, in []backend.Spec) bool {
+func (s *scriptWriter) Supports(op backend.Op, in []backend.Spec) bool {
 	if !s.Backend.Supports(op, in) {
 		refuseToRecord(op.Name() + " goes through the CPU")
 	}
 	return true
 }
 
-func (s *scribe) Run(l *backend.Launch) error {
+func (s *scriptWriter) Run(l *backend.Launch) error {
 	s.Launches = append(s.Launches, backend.Launch{Op: l.Op, In: slices.Clone(l.In), Out: slices.Clone(l.Out), Cancel: (*scope.Task)(nil)})
 	return nil
 }
 
-func (*scribe) Write(backend.View, any) error {
+func (*scriptWriter) Write(backend.View, any) error {
 	return status.Errorf(status.Unimplemented, recordOp, "cannot record an upload")
 }
 
-func (*scribe) Read(any, backend.View, backend.Canceller) error {
+func (*scriptWriter) Read(any, backend.View, backend.Canceller) error {
 	return status.Errorf(status.Unimplemented, recordOp, "cannot record a read")
 }

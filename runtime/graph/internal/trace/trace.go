@@ -1,5 +1,6 @@
-// Package trace records a Go function's ops as a graph that stands on its own, with
-// both sides of each branch. It runs none of them. It is the machinery of graph.Trace.
+// Package trace implements graph.Trace, Cond and While. It calls a Go function once, with symbols
+// (tensors that have a shape and no value) for its arguments, and records each op as a node of a
+// graph. Both sides of each Cond are recorded, and no op runs.
 package trace
 
 import (
@@ -13,9 +14,9 @@ import (
 // A Function maps symbols to tensors that are neither nil nor variables.
 type Function func(parameters []*eager.Tensor) []*eager.Tensor
 
-// Record traces f. Of the goroutine's handlers, only its settings apply. The
-// obstacle, if it is not empty, says why the graph does not do what f does.
-func Record(f Function, parameters []ir.Output) (g *ir.Graph, obstacle string) {
+// Record traces f. Of the goroutine's handlers, only its settings apply. If it is
+// not empty, unsupported says why the graph does not do what f does.
+func Record(f Function, parameters []ir.Output) (g *ir.Graph, unsupported string) {
 	install := func(trace scope.Trace) {
 		state := *scope.Current() // afresh, since its task changes if f is cancelled
 		state.Trace = trace
@@ -26,10 +27,10 @@ func Record(f Function, parameters []ir.Output) (g *ir.Graph, obstacle string) {
 	defer s.closed.Store(true)
 	install(s)
 	g = newTracer(s, nil).record(f, parameters)
-	if s.obstructed.Load() {
-		obstacle = "under a tape, a function of Cond or While draws random numbers, updates a variable or has a custom gradient"
+	if s.undifferentiable.Load() {
+		unsupported = "under a tape, a function of Cond or While draws random numbers, updates a variable or has a custom gradient"
 	}
-	return g, obstacle
+	return g, unsupported
 }
 
 // IsOpen reports whether the calling goroutine's ops go into a trace.
@@ -39,7 +40,7 @@ func IsOpen() bool {
 }
 
 // A session is what the tracers of a function and of its branches share. It is a scope.Trace.
-type session struct{ closed, obstructed atomic.Bool }
+type session struct{ closed, undifferentiable atomic.Bool }
 
 func (s *session) Closed() bool     { return s.closed.Load() }
 func (s *session) Flush() bool      { return false }

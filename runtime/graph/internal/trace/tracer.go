@@ -90,7 +90,7 @@ func (t *tracer) record(f Function, parameters []ir.Output) *ir.Graph {
 	scope.WithHandlers(handlers, func() { results = f(symbols) })
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.graph.Results = t.valuesOf("Compile", results)
+	t.graph.Results = t.valuesOf("Trace", results)
 	return t.graph
 }
 
@@ -169,7 +169,7 @@ func (t *tracer) Intercept(c *eager.Call) {
 			return
 		}
 		if c.Writes() > 0 || rule != nil && rule.Label != rules.ControlLabel {
-			t.obstructGradient()
+			t.refuseGradient()
 		}
 	}
 	t.add(n, c.Inputs)
@@ -184,11 +184,11 @@ func (t *tracer) Intercept(c *eager.Call) {
 	}
 }
 
-func (t *tracer) obstructGradient() { t.session.obstructed.Store(true) }
+func (t *tracer) refuseGradient() { t.session.undifferentiable.Store(true) }
 
 func (t *tracer) Effect(name string, wanted func() bool, f func([]*eager.Tensor), inputs []*eager.Tensor) {
 	if t.outer != nil {
-		t.obstructGradient()
+		t.refuseGradient()
 	}
 	present, call := ir.WithoutNils(inputs, f)
 	t.add(&ir.Node{Kind: ir.Effect, Label: name, Active: wanted, Go: func(values []*eager.Tensor) []*eager.Tensor {
