@@ -9,8 +9,8 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// alias checks a function and its argument, and returns x under a new name, so
-// that a use of x which f has captured counts as a constant.
+// alias checks a function and its argument, and returns a new tensor with x's value. In
+// Grad(func(y) { return y.Mul(x) })(x), the captured x then counts as a constant.
 func alias(op string, f func(*tensor.Tensor) *tensor.Tensor, x *tensor.Tensor) *tensor.Tensor {
 	needFunc(op, f != nil)
 	raw.Need(op, x)

@@ -18,8 +18,8 @@ import (
 )
 
 // gradient is the backward pass. The targets start with the seeds as their
-// gradients, or with ones where a seed is nil or missing. The caller is the one
-// holder of each result.
+// gradients, or with ones where a seed is nil or missing. The caller has the one
+// reference to each result.
 func (t *recorder) gradient(op string, targets, seeds, sources []*tensor.Tensor) []*tensor.Tensor {
 	raw.Need(op, targets...)
 	raw.Need(op, sources...)
@@ -45,7 +45,7 @@ func (t *recorder) gradient(op string, targets, seeds, sources []*tensor.Tensor)
 	return grads
 }
 
-// A pass is one walk back through a record. Its slices are indexed by slot.
+// A pass is one backward pass over a record. Its slices are indexed by slot.
 type pass struct {
 	record
 	targets, sources []int
@@ -107,7 +107,7 @@ func (p *pass) prepare() {
 	p.spreadWanted()
 }
 
-// spreadWanted wants the outputs of each node that has a wanted input.
+// spreadWanted marks as wanted the outputs of each node that has a wanted input.
 func (p *pass) spreadWanted() {
 	for i := range p.nodes {
 		if n := &p.nodes[i]; slices.ContainsFunc(p.slots[n.start:n.split], p.wants) {

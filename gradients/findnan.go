@@ -6,7 +6,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/scope"
 )
 
-// FindNaN turns the search for the first NaN on or off, for the whole process.
+// FindNaN turns anomaly detection, the search for the first NaN, on or off for the whole process.
 //
 // While it is on, an op that makes a NaN or an infinity, in the forward or the backward
 // pass, panics with a *status.Error that gives its line, its inputs and the likely cure.

@@ -22,34 +22,34 @@ import (
 func JVP(f func(*tensor.Tensor) *tensor.Tensor, x, tangent *tensor.Tensor) (y, dy *tensor.Tensor) {
 	const op = "JVP"
 	x = alias(op, f, x)
-	p := newPusher()
-	defer p.Close()
-	p.watch(op, x, tangent)
+	m := newForwardMode()
+	defer m.Close()
+	m.watch(op, x, tangent)
 	y = result(op, f(x))
-	return y, rules.OrZeros(p.wholeTangent(op, y), y)
+	return y, rules.OrZeros(m.wholeTangent(op, y), y)
 }
 
 // An Accumulator is forward mode by several tensors or variables at once. From
 // [NewAccumulator] until it is closed, each op that depends on a watched tensor
 // also computes the tangent of its result.
 type Accumulator struct {
-	pusher *pusher // apart, for the same reason as a Tape's recorder
+	handler *forwardMode // a separate object, so that the collector can tell when the Accumulator is forgotten
 }
 
 // NewAccumulator starts forward mode on the calling goroutine, and on those that it starts.
 // One that is left open ends at the first collection after nothing refers to it.
 func NewAccumulator() *Accumulator {
-	a := &Accumulator{newPusher()}
-	runtime.AddCleanup(a, (*pusher).abandon, a.pusher)
+	a := &Accumulator{newForwardMode()}
+	runtime.AddCleanup(a, (*forwardMode).abandon, a.handler)
 	return a
 }
 
-// inner returns the accumulator's pusher. The caller must keep the Accumulator alive while it uses that.
-func (a *Accumulator) inner(op string) *pusher {
-	if a.pusher == nil {
+// inner returns the accumulator's handler. The caller must keep the Accumulator alive while it uses that.
+func (a *Accumulator) inner(op string) *forwardMode {
+	if a.handler == nil {
 		failf(op, "the accumulator was never started; make one with gradients.NewAccumulator")
 	}
-	return a.pusher
+	return a.handler
 }
 
 // Watch gives x a tangent of its own shape. Watching x again adds the tangents.
@@ -69,8 +69,8 @@ func (a *Accumulator) Tangent(y *tensor.Tensor) *tensor.Tensor {
 // Close stops forward mode. The tangents so far can still be fetched.
 func (a *Accumulator) Close() { a.inner("Close").Close() }
 
-// A pusher is the handler behind an Accumulator.
-type pusher struct {
+// A forwardMode is the handler behind an Accumulator.
+type forwardMode struct {
 	id     uint64
 	closed atomic.Bool
 	mu     sync.Mutex
@@ -78,97 +78,97 @@ type pusher struct {
 	tangents map[weak.Pointer[eager.Tensor]]*tensor.Tensor
 }
 
-// unknown stands for the tangent of a tensor that ops which the pusher did not see have had a part in.
+// unknown stands for a tangent that cannot be computed, since the handler missed some of the ops behind it.
 var unknown = new(tensor.Tensor)
 
-func newPusher() *pusher {
-	p := new(pusher)
-	scope.Push(p)
-	p.id = eager.Register(p)
-	return p
+func newForwardMode() *forwardMode {
+	m := new(forwardMode)
+	scope.Push(m)
+	m.id = eager.Register(m)
+	return m
 }
 
-func (p *pusher) Closed() bool { return p.closed.Load() }
+func (m *forwardMode) Closed() bool { return m.closed.Load() }
 
-func (p *pusher) Close() {
-	if !p.closed.Swap(true) {
-		eager.Unregister(p.id)
+func (m *forwardMode) Close() {
+	if !m.closed.Swap(true) {
+		eager.Unregister(m.id)
 		scope.Prune()
 	}
 }
 
 // abandon closes an accumulator that nobody can ask any more, and drops its tangents.
-func (p *pusher) abandon() {
-	if !p.closed.Swap(true) {
-		eager.Unregister(p.id)
+func (m *forwardMode) abandon() {
+	if !m.closed.Swap(true) {
+		eager.Unregister(m.id)
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.tangents = nil
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.tangents = nil
 }
 
-func (p *pusher) Follows(x *eager.Tensor) bool    { return p.tangent(raw.Public(x)) != nil }
-func (*pusher) Differentiable(c *eager.Call) bool { return !ruleOf(c).Constant }
+func (m *forwardMode) Follows(x *eager.Tensor) bool    { return m.tangent(raw.Public(x)) != nil }
+func (*forwardMode) Differentiable(c *eager.Call) bool { return !ruleOf(c).Constant }
 
-func (p *pusher) watch(op string, x, tangent *tensor.Tensor) {
+func (m *forwardMode) watch(op string, x, tangent *tensor.Tensor) {
 	raw.Need(op, x, tangent)
-	if p.closed.Load() {
+	if m.closed.Load() {
 		failf(op, "the accumulator is closed; watch a tensor before it is used")
 	}
 	needInexact(op, x)
 	needLike(op, "tangent", tangent, x)
-	p.set(x, rules.Sum(p.wholeTangent(op, x), fit(valueOf(tangent), x)))
+	m.set(x, rules.Sum(m.wholeTangent(op, x), fit(valueOf(tangent), x)))
 }
 
 // tangent returns the tangent of y, which may be nil or unknown.
-func (p *pusher) tangent(y *tensor.Tensor) *tensor.Tensor {
+func (m *forwardMode) tangent(y *tensor.Tensor) *tensor.Tensor {
 	key := weak.Make(raw.Inner(y))
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if tangent := p.tangents[key]; tangent != nil {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if tangent := m.tangents[key]; tangent != nil {
 		return tangent
 	}
-	if watched, _ := raw.Inner(y).Missed(p.id); watched != nil {
+	if watched, _ := raw.Inner(y).Missed(m.id); watched != nil {
 		return unknown
 	}
 	return nil
 }
 
-func (p *pusher) wholeTangent(op string, y *tensor.Tensor) *tensor.Tensor {
-	tangent := p.tangent(y)
+func (m *forwardMode) wholeTangent(op string, y *tensor.Tensor) *tensor.Tensor {
+	tangent := m.tangent(y)
 	if tangent == unknown {
 		panic(holeError(op))
 	}
 	return tangent
 }
 
-func (p *pusher) set(x, tangent *tensor.Tensor) {
-	key, owner := weak.Make(raw.Inner(x)), weak.Make(p)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.tangents == nil {
-		p.tangents = map[weak.Pointer[eager.Tensor]]*tensor.Tensor{}
+func (m *forwardMode) set(x, tangent *tensor.Tensor) {
+	key, owner := weak.Make(raw.Inner(x)), weak.Make(m)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.tangents == nil {
+		m.tangents = map[weak.Pointer[eager.Tensor]]*tensor.Tensor{}
 	}
-	p.tangents[key] = tangent
-	raw.Inner(x).AddMark(eager.Mark{Owner: p.id})
+	m.tangents[key] = tangent
+	raw.Inner(x).AddMark(eager.Mark{Owner: m.id})
 	runtime.AddCleanup(x, func(key weak.Pointer[eager.Tensor]) {
-		if p := owner.Value(); p != nil {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			delete(p.tangents, key)
+		if m := owner.Value(); m != nil {
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			delete(m.tangents, key)
 		}
 	}, key)
 }
 
-func (p *pusher) Intercept(c *eager.Call) {
+func (m *forwardMode) Intercept(c *eager.Call) {
 	c.Next()
 	rule := ruleOf(c)
 	if rule.Constant || !anyInexact(c.Outputs) {
 		return
 	}
-	s := step{op: c.Op, rule: rule, in: raw.Publics(c.Inputs), out: raw.Publics(c.Outputs)}
+	s := forwardOp{op: c.Op, rule: rule, in: raw.Publics(c.Inputs), out: raw.Publics(c.Outputs)}
 	for _, x := range s.in {
-		s.tangents = append(s.tangents, p.tangent(x))
+		s.tangents = append(s.tangents, m.tangent(x))
 	}
 	if !slices.ContainsFunc(s.tangents, present) {
 		return
@@ -176,7 +176,7 @@ func (p *pusher) Intercept(c *eager.Call) {
 	if slices.Contains(s.tangents, unknown) {
 		for _, y := range s.out {
 			if inexact(y) {
-				p.set(y, unknown)
+				m.set(y, unknown)
 			}
 		}
 		return
@@ -184,9 +184,9 @@ func (p *pusher) Intercept(c *eager.Call) {
 	needRule(c.Op.Name(), rule)
 	c.Outside(func() {
 		autocast.With(false, func() { // the call has its dtypes already
-			for i, tangent := range s.push() {
+			for i, tangent := range s.outputTangents() {
 				if tangent != nil {
-					p.set(s.out[i], fit(tangent, s.out[i]))
+					m.set(s.out[i], fit(tangent, s.out[i]))
 				}
 			}
 		})
@@ -205,8 +205,8 @@ func fit(tangent, x *tensor.Tensor) *tensor.Tensor {
 	return tangent
 }
 
-// A step is an op with the tangents of its inputs, of which some may be nil.
-type step struct {
+// A forwardOp is an op with the tangents of its inputs, of which some may be nil.
+type forwardOp struct {
 	op                backend.Op
 	rule              *rules.Rule
 	in, out, tangents []*tensor.Tensor
@@ -216,8 +216,8 @@ type step struct {
 // its own forward rule. That is only for speed.
 var linear = []string{"Sum", "Mean", "CumSum", "Unslice", "Take"}
 
-// push returns the tangent of each output, or nil for zeros.
-func (s *step) push() []*tensor.Tensor {
+// outputTangents returns the tangent of each output, or nil for zeros.
+func (s *forwardOp) outputTangents() []*tensor.Tensor {
 	isComplex := func(x *tensor.Tensor) bool { return x.DType().Is(backend.Complexes) }
 	switch def := s.op.Def(); {
 	case s.rule.User:
@@ -233,7 +233,7 @@ func (s *step) push() []*tensor.Tensor {
 	return s.transposed()
 }
 
-func (s *step) sumOverInputs(term func(input int) *tensor.Tensor) []*tensor.Tensor {
+func (s *forwardOp) sumOverInputs(term func(input int) *tensor.Tensor) []*tensor.Tensor {
 	var sum *tensor.Tensor
 	for i, tangent := range s.tangents {
 		if tangent == nil {
@@ -247,7 +247,7 @@ func (s *step) sumOverInputs(term func(input int) *tensor.Tensor) []*tensor.Tens
 }
 
 // replacing runs the op with an input's tangent in its place.
-func (s *step) replacing(input int) *tensor.Tensor {
+func (s *forwardOp) replacing(input int) *tensor.Tensor {
 	inputs := slices.Clone(s.in)
 	inputs[input] = s.tangents[input]
 	return raw.Apply(s.op, inputs...)
@@ -255,16 +255,16 @@ func (s *step) replacing(input int) *tensor.Tensor {
 
 // diagonal uses the backward rule of a real elementwise op as its forward rule:
 // the Jacobian is diagonal, and so is its own transpose.
-func (s *step) diagonal(input int) *tensor.Tensor {
+func (s *forwardOp) diagonal(input int) *tensor.Tensor {
 	n := s.node([]*tensor.Tensor{fit(s.tangents[input], s.out[0])})
 	n.Wanted[input] = true
 	s.rule.Backward(n)
 	return n.InGrads[input]
 }
 
-// transposed serves any op. A backward rule is linear in the outputs' gradients,
-// so its own gradient by them, at any point, applies the Jacobian.
-func (s *step) transposed() []*tensor.Tensor {
+// transposed serves any op. A backward rule computes u ↦ Jᵀu, which is linear in u. So to
+// differentiate the rule by u, at any dummy u and with the seed v, gives Jv.
+func (s *forwardOp) transposed() []*tensor.Tensor {
 	tape := newRecorder(settings{private: true})
 	defer tape.Close()
 	dummies, sources := make([]*tensor.Tensor, len(s.out)), slices.Clone(s.out)
@@ -289,7 +289,7 @@ func (s *step) transposed() []*tensor.Tensor {
 	return tape.gradient(s.op.Name(), targets, seeds, sources)
 }
 
-func (s *step) node(outGrads []*tensor.Tensor) *rules.Node {
+func (s *forwardOp) node(outGrads []*tensor.Tensor) *rules.Node {
 	return &rules.Node{
 		Op: s.op, In: s.in, Out: s.out, OutGrads: outGrads,
 		Wanted: make([]bool, len(s.in)), InGrads: make([]*tensor.Tensor, len(s.in)),

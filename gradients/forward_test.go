@@ -68,7 +68,10 @@ func TestForwardModeOfEveryOp(t *testing.T) { bothWays(t, testForwardModeOfEvery
 func testForwardModeOfEveryOp(t *testing.T, way way) {
 	tensor.Seed(1)
 	for _, def := range backend.Defs() {
-		for _, sample := range opsample.For(def) {
+		for i, sample := range opsample.For(def) {
+			if testing.Short() && (i > 0 || way.traced) {
+				break
+			}
 			for _, dtype := range []tensor.DType{tensor.Float64, tensor.Complex128} {
 				call, ok := sample.With(dtype)
 				if !ok || rules.For(def).Backward == nil {

@@ -28,7 +28,7 @@ func holeError(op string) error {
 			"If it is meant to be a constant, pass it through gradients.Stop")
 }
 
-// findBlockingHoles notes the holes that depend on a source, and wants all that depends on those.
+// findBlockingHoles notes the holes that depend on a source, and marks all that depends on those as wanted.
 func (p *pass) findBlockingHoles(sources []*tensor.Tensor) {
 	if len(p.holes) == 0 {
 		return

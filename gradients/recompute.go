@@ -29,7 +29,7 @@ func RecomputeN(f func(...*tensor.Tensor) []*tensor.Tensor) func(...*tensor.Tens
 		raw.Need(recomputeOp, inputs...)
 		handlers := scope.Current().Handlers
 		// With no tape there is nothing to save, and forward mode needs each op as it runs.
-		if !slices.ContainsFunc(handlers, scope.Is[*recorder]) || slices.ContainsFunc(handlers, scope.Is[*pusher]) {
+		if !slices.ContainsFunc(handlers, scope.Is[*recorder]) || slices.ContainsFunc(handlers, scope.Is[*forwardMode]) {
 			return callN(recomputeOp, f, inputs)
 		}
 		s := runSegment(recomputeOp, f, inputs, true)

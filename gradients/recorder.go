@@ -27,7 +27,7 @@ type recorder struct {
 	mu       sync.Mutex
 	consumed bool
 	record
-	// indexed has the slots of the tensors that do not bear this tape's mark.
+	// indexed has the slots of the tensors whose eager.Mark this tape could not take: watched ones, and those of an outer tape.
 	indexed map[*eager.Tensor]int
 
 	// The rest serves to draw the tape.
@@ -140,8 +140,8 @@ func (t *recorder) index(x *eager.Tensor, slot int) {
 	x.AddMark(eager.Mark{Owner: t.id, Index: slot})
 }
 
-// enter returns the slot of an op's input, which it gets now if it is watched
-// without being asked for. The tape must be locked.
+// enter returns the slot of an op's input. A variable, a hole or an adopted tensor gets one
+// at its first use, without a call of Watch. The tape must be locked.
 func (t *recorder) enter(x *eager.Tensor) int {
 	slot := t.slotOf(x)
 	if slot != untracked {

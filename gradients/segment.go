@@ -91,8 +91,8 @@ func (s *segment) attach(label string, backward func(*rules.Node)) []*tensor.Ten
 	return slices.Clone(outputs[:s.results])
 }
 
-// A readHoister is a handler that makes a segment's reads of variables where the
-// hidden tapes see them, so that each value is one more captured tensor.
+// A readHoister is a handler that moves a segment's reads of variables outside it, where the tapes
+// see them. So for Recompute(layer.Forward), the value of each weight is one more input of the segment.
 type readHoister struct {
 	// outer holds the handlers around the segment. It is nil once the segment has ended.
 	outer atomic.Pointer[[]scope.Handler]

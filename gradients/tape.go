@@ -27,8 +27,8 @@ type settings struct {
 	keepSizes  bool
 	// private means that no user has the tape, so it is never drawn.
 	private bool
-	// adopts is set on a tape that only finds what a function depends on, and holds
-	// no memory. It says which tensors from outside are to be watched.
+	// adopts is set on the temporary tape of Custom and Recompute, which must learn what outside tensors
+	// their function reads. It says which to watch. Such a tape records identities, and retains no memory.
 	adopts func(*eager.Tensor) bool
 }
 

@@ -40,7 +40,7 @@ func AllReduce(x *tensor.Tensor, r Reduction) *tensor.Tensor {
 		if dtype := x.DType(); r > Mean || !dtype.Is(backend.Inexact) || dtype != dtype.Widened() {
 			return reductions[r](tensor.Stack(0, together(parts)...), 0).To(x.Device())
 		}
-		total := parts[0] // gradients are averaged at every step, so they are spared the stack
+		total := parts[0] // gradients are averaged at every step, so they skip the copy that Stack makes
 		for _, part := range together(parts)[1:] {
 			total = total.Add(part)
 		}
@@ -89,7 +89,7 @@ func collective(op string, x *tensor.Tensor, f func(parts []*tensor.Tensor) *ten
 		if failure.Code == status.InvalidArgument && (failure.Op == "Concat" || failure.Op == "Stack") {
 			failure.Op = op
 		}
-		// The components that were not reached may have late errors of the same cause, which are dropped.
+		// The components that were not reached may have queued errors of the same cause, which are dropped.
 		_ = raw.Try(func() { raw.Inner(x).Device().Wait(op) })
 		panic(&failure)
 	}

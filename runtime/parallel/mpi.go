@@ -68,7 +68,7 @@ func broadcast(op string, w *mpi.World, variables []*tensor.Tensor) {
 	})
 }
 
-// What ranks meet for in training.
+// The names of training's collectives, for the error when ranks are out of step.
 const (
 	ofResults    = "averaging the results of Replicas.Mean"
 	ofGradients  = "averaging gradients"
@@ -79,7 +79,7 @@ const (
 const differentBatches = "the ranks have different batches, or results of different shapes or dtypes; each must be given the whole batch, " +
 	"so make the same random draws on all of them, from a fixed seed if they are not package tensor's"
 
-// unite sets each flag that any rank has set for a batch of so many rows. Under graph.Trace it
+// unite is an all-reduce by OR: it sets each flag that any rank has set for a batch of so many rows. Under graph.Trace it
 // does so once, since the function's calls cannot differ from it.
 func (p *plan) unite(activity string, flags []bool) {
 	if p.world == nil {

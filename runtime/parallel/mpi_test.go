@@ -18,10 +18,10 @@ func TestOneProcessIsRankZeroOfOne(t *testing.T) {
 }
 
 func TestRanks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts MPI jobs")
+	}
 	for _, ranks := range []int{2, 4} {
-		if testing.Short() && ranks > 2 {
-			break
-		}
 		t.Run(strconv.Itoa(ranks), func(t *testing.T) {
 			output, err := mpitest.Command(t, ranks, os.Args[0], "-test.run=^TestReplicas", "-test.failfast").CombinedOutput()
 			if err != nil || strings.Count(string(output), "PASS") != ranks {

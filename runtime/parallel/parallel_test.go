@@ -71,6 +71,9 @@ func wantFailure(t *testing.T, code status.Code, text string, f func()) {
 }
 
 func TestConformance(t *testing.T) {
+	if testing.Short() {
+		t.Skip("tries every op and dtype")
+	}
 	conformance.Run(t, devices.Open("test", string(pair)).Backend, devices.Host.Backend)
 }
 

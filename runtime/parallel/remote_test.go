@@ -13,6 +13,9 @@ import (
 )
 
 func TestOverWorkers(t *testing.T) {
+	if testing.Short() {
+		t.Skip("repeats other tests over gRPC")
+	}
 	_, remote := workertest.Cluster(t, 2)
 	for name, d := range map[string]tensor.Device{
 		"two workers": parallel.Device(remote...), "one worker twice": parallel.Device(remote[0], remote[0]), "here and there": parallel.Device("CPU:0", remote[1]),

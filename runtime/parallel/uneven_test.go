@@ -116,7 +116,10 @@ func compareWithComponents(t *testing.T, name string, parts []T, f func(T) []T) 
 // Components of one shape serve every method. Those of several may be refused, but never give another value.
 func TestEveryMethodActsOnEachComponent(t *testing.T) {
 	tensor.Seed(1)
-	for _, shapes := range [][2][]int{{{3, 3}, {3, 3}}, {{2, 3}, {4, 3}}, {{3, 1}, {3, 3}}, {{2, 2}, {3, 3}}, {{1, 2, 2}, {3, 2, 2}}, {{3}, {2, 2}}} {
+	for i, shapes := range [][2][]int{{{3, 3}, {3, 3}}, {{2, 3}, {4, 3}}, {{3, 1}, {3, 3}}, {{2, 2}, {3, 3}}, {{1, 2, 2}, {3, 2, 2}}, {{3}, {2, 2}}} {
+		if testing.Short() && i != 1 {
+			continue
+		}
 		parts := []T{tensor.Rand(shapes[0]...), tensor.Rand(shapes[1]...)}
 		for method := range reflect.TypeFor[T]().Methods() {
 			for _, axis := range []int{0, -1} {

@@ -114,7 +114,7 @@ type sliding struct {
 }
 
 func (w Window) over(op string, x *Tensor) sliding {
-	shape := x.outline(op)
+	shape := x.partialShape(op)
 	s := sliding{op: op, axes: len(shape) - 2, groups: w.Groups}
 	if s.axes != 1 && s.axes != 2 {
 		failf(op, "the input must be [batch, length, channels] or [batch, height, width, channels], not %v", shape)

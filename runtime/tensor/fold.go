@@ -139,7 +139,7 @@ func (x *Tensor) constant() *Tensor { return x.do("StopGradient") }
 
 // axisLast moves an axis to the end. A scalar becomes a vector.
 func (x *Tensor) axisLast(op string, axis int) *Tensor {
-	shape := x.outline(op)
+	shape := x.partialShape(op)
 	switch axis = axisOf(op, axis, max(1, len(shape)), shape); {
 	case len(shape) == 0:
 		return x.Reshape(1)

@@ -87,9 +87,13 @@ func TestBadArgumentsGiveOnlyStatusErrors(t *testing.T) {
 			t.Errorf("%s is missing from the list of functions", op.Name.Name)
 		}
 	}
+	calls := 300
+	if testing.Short() {
+		calls = 10
+	}
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		f := reflect.ValueOf(all[name])
-		for range 300 {
+		for range calls {
 			var args []reflect.Value
 			for typ := range f.Type().Ins() {
 				args = append(args, a.draw(typ))

@@ -70,6 +70,9 @@ func TestSingularitiesOverflowsAndTies(t *testing.T) {
 }
 
 func TestLongSums(t *testing.T) {
+	if testing.Short() {
+		t.Skip("sums millions of elements")
+	}
 	const n = 1 << 20
 	for dtype, tolerance := range map[tensor.DType]float64{tensor.Float32: 5e-6, tensor.Float16: 2e-3, tensor.BFloat16: 1e-2} {
 		x := tensor.Full(0.01).As(dtype).BroadcastTo(n)

@@ -13,9 +13,9 @@ import (
 // lengths are then of no use, so an op that needs them must go through eachComponent.
 func (x *Tensor) uneven() bool { return x != nil && (*eager.Tensor)(x).Uneven() }
 
-// outline returns the shape, which must not be modified, with -1 for a length in which
+// partialShape returns the shape, which must not be modified, with -1 for a length in which
 // components differ. Unlike spec, it refuses only components that differ in rank.
-func (x *Tensor) outline(op string) Shape {
+func (x *Tensor) partialShape(op string) Shape {
 	shape := x.inner(op).Spec().Shape
 	if len(shape) == 1 && shape[0] < -1 {
 		x.inner(op).NeedEven(op)

@@ -28,7 +28,7 @@ func withPrecision(op string, mixed bool, f func()) {
 	}
 }
 
-// fullMatMul is the product for solvers, which mixed precision must not blunt.
+// fullMatMul is the product for solvers, which need more digits than mixed precision keeps.
 func (x *Tensor) fullMatMul(y *Tensor) (product *Tensor) {
 	FullPrecision(func() { product = x.MatMul(y) })
 	return product

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/core/arena"
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -44,20 +45,20 @@ const (
 )
 
 // Shape returns a copy of the tensor's shape. A length in which the components of a parallel tensor differ is -1.
-func (x *Tensor) Shape() Shape { return append(Shape{}, x.outline("Shape")...) }
+func (x *Tensor) Shape() Shape { return append(Shape{}, x.partialShape("Shape")...) }
 
 // DType returns the type of the elements.
 func (x *Tensor) DType() DType { return x.dtype("DType") }
 
 // Rank returns the number of axes.
-func (x *Tensor) Rank() int { return len(x.outline("Rank")) }
+func (x *Tensor) Rank() int { return len(x.partialShape("Rank")) }
 
 // Size returns the number of elements.
 func (x *Tensor) Size() int { return x.spec("Size").Shape.Size() }
 
 // Dim returns the length of an axis.
 func (x *Tensor) Dim(axis int) int {
-	n := x.outline("Dim")[x.axis("Dim", axis)]
+	n := x.partialShape("Dim")[x.axis("Dim", axis)]
 	if n < 0 {
 		x.inner("Dim").NeedEven("Dim")
 	}
@@ -77,13 +78,9 @@ func Try(f func()) error {
 }
 
 // try is Try for the library's own use. It does not split the plan of a compiled function.
-func try(f func()) (err error) {
-	defer status.Catch(&err)
-	f()
-	return nil
-}
+func try(f func()) error { return devices.Try(f) }
 
-// inner returns the tensor's machinery. It rejects a nil tensor in the name of op.
+// inner returns the same tensor with the methods of package eager. It rejects a nil tensor in the name of op.
 func (x *Tensor) inner(op string) *eager.Tensor {
 	t := (*eager.Tensor)(x)
 	if t == nil {
@@ -106,7 +103,7 @@ func (x *Tensor) spec(op string) backend.Spec {
 
 // axis returns an axis of x counted from the front.
 func (x *Tensor) axis(op string, axis int) int {
-	shape := x.outline(op)
+	shape := x.partialShape(op)
 	return axisOf(op, axis, len(shape), shape)
 }
 

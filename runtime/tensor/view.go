@@ -48,7 +48,7 @@ func (x *Tensor) Transpose(a, b int) *Tensor {
 
 // T swaps the last two axes. It leaves a vector or a scalar as it is.
 func (x *Tensor) T() *Tensor {
-	if len(x.outline("T")) < 2 {
+	if len(x.partialShape("T")) < 2 {
 		return x.value()
 	}
 	return x.Transpose(-2, -1)

@@ -13,8 +13,8 @@ func maskTheInput(call string) string {
 	return "\nA Where after the op does not help, since the gradient is then 0 times NaN. Mask the input too: tensor.Where(ok, x, safe)." + call + "."
 }
 
-// forwardCure returns the advice for an op that made a value of one grade from inputs of another.
-func forwardCure(op string, made, given grade) string {
+// forwardCure returns the advice for an op that made a value of one severity from inputs of another.
+func forwardCure(op string, made, given severity) string {
 	switch op {
 	case "Softmax", "LogSoftmax", "CrossEntropy":
 		if given == infinite {
@@ -57,7 +57,7 @@ func forwardCure(op string, made, given grade) string {
 }
 
 // backwardCure returns the advice for an op whose gradient is not finite, though the incoming one was.
-func backwardCure(op string, given grade) string {
+func backwardCure(op string, given severity) string {
 	if given != finite {
 		return cureInherited + " A Where after the op does not help: mask the input too."
 	}

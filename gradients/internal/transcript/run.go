@@ -92,7 +92,7 @@ func (s *step) runAtItsLine(values []*eager.Tensor) {
 func (s *step) run(values []*eager.Tensor) {
 	inputs := make([]*eager.Tensor, len(s.inputs))
 	for i, n := range s.inputs {
-		if inputs[i] = values[n]; i < s.draws {
+		if inputs[i] = values[n]; i < s.generators {
 			inputs[i] = eager.NewVariable(s.op.Name(), values[n])
 		}
 	}

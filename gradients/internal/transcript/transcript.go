@@ -16,7 +16,7 @@ import (
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
-// A Recorder is the handler that takes a transcript. It holds the memory of no op's result.
+// A Recorder is the handler that records the ops. It retains none of their results.
 type Recorder struct {
 	// outer is what the goroutine had open at the start.
 	outer  []scope.Handler
@@ -50,8 +50,8 @@ type step struct {
 	device               *devices.Device
 	inputs               []int
 	firstOutput, outputs int
-	// draws counts the first inputs, which stand for a random generator's state.
-	draws int
+	// generators counts the first inputs, which are saved states of a random number generator.
+	generators int
 	// hidden means that the enclosing tapes did not see the op, as they do not inside Custom.
 	hidden   bool
 	position scope.Position
@@ -91,8 +91,8 @@ var readDef = backend.Lookup("ReadVariable")
 
 // Intercept implements [eager.Interceptor].
 func (r *Recorder) Intercept(c *eager.Call) {
-	draws := c.Writes()
-	if draws > 0 {
+	generators := c.Writes()
+	if generators > 0 {
 		if len(c.Infer()) == 0 { // an update, which a replay must not make again
 			c.Next()
 			return
@@ -101,7 +101,7 @@ func (r *Recorder) Intercept(c *eager.Call) {
 	}
 	c.Next()
 	state := scope.Current()
-	s := step{op: c.Op, gradient: c.Gradient, device: c.Device, outputs: len(c.Outputs), draws: draws}
+	s := step{op: c.Op, gradient: c.Gradient, device: c.Device, outputs: len(c.Outputs), generators: generators}
 	if state.Locator != nil || linesAreShown() { // otherwise it would cost more than the op
 		s.position = scope.Caller()
 	}
@@ -120,7 +120,7 @@ func (r *Recorder) Intercept(c *eager.Call) {
 	s.hidden = !slices.Contains(state.Handlers, innermostTape(r.outer))
 	s.inputs = make([]int, len(c.Inputs))
 	for i, x := range c.Inputs {
-		if i < draws {
+		if i < generators {
 			x = c.Overwritten[i]
 		}
 		s.inputs[i] = p.number(r.numbers, x)

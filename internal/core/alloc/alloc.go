@@ -50,7 +50,7 @@ type block[M any] struct {
 	memory M
 	bytes  int
 	lease  weak.Pointer[Lease[M]]
-	idle   int // the sweeps that it has sat out in the cache
+	idle   int // how many calls of trim it has stayed unused in the cache
 }
 
 // Stats counts an allocator's bytes, and the collections that it started.
@@ -226,7 +226,7 @@ func (a *Allocator[M]) collect(runCollector func()) {
 	a.stats.Collections++
 }
 
-// trim gives the source the cached blocks that have sat out that many sweeps.
+// trim returns to the source the cached blocks that have been idle for so many calls of it.
 func (a *Allocator[M]) trim(sweeps int) {
 	for size, blocks := range a.cache {
 		kept := blocks[:0]

@@ -9,7 +9,7 @@ import (
 
 // PaceCollector keeps a loop of small ops from spending much of its time in the
 // collector, which with little live data runs after every few megabytes. While
-// collections come thick and fast it holds a ballast, so that they come further apart.
+// collections are frequent it holds a heap ballast, so that they come further apart.
 var PaceCollector = sync.OnceFunc(func() { afterCollection(&pacer{since: time.Now()}) })
 
 const (

@@ -8,8 +8,8 @@ import (
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
-// A HostKernel is a registered op's kernel that is no user code, and so is given the
-// inputs themselves and not copies. It returns new tensors on the device.
+// A HostKernel is a Go kernel of this library's own, such as the MPI all-reduce. Unlike a user's, it is
+// given the inputs themselves and not copies. It returns new tensors on the device.
 type HostKernel func(s *backend.Signature, device *devices.Device, inputs []*Tensor) []*Tensor
 
 var hostKernels sync.Map // by *backend.Def

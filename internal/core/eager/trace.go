@@ -24,7 +24,7 @@ func OpenTracer() Tracer {
 	return nil
 }
 
-// Effect calls f, which changes Go state, with the inputs, of which some may be
+// Effect is a side effect on Go state, such as logging a loss. It calls f with the inputs, of which some may be
 // nil. Under a tracer it is called when the ops run instead, in order with the other
 // effects but perhaps after later ops, so it must use no variable but its inputs.
 // It must retain the tensors that it keeps.

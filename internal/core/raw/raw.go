@@ -11,11 +11,10 @@ import (
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/paralleldevice"
 	"github.com/gonabla/gonabla/runtime/backend"
-	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// Inner returns a tensor's machinery.
+// Inner returns the same tensor with the methods of package eager.
 func Inner(x *tensor.Tensor) *eager.Tensor { return (*eager.Tensor)(x) }
 
 // Public is the inverse of Inner.
@@ -65,13 +64,9 @@ func Scratch(f func() *tensor.Tensor) *tensor.Tensor {
 }
 
 // Try is tensor.Try for the library's own use. It does not split the plan of a compiled function.
-func Try(f func()) (err error) {
-	defer status.Catch(&err)
-	f()
-	return nil
-}
+func Try(f func()) error { return devices.Try(f) }
 
-// Release lets go of tensors that the caller made and that no user code has
+// Release drops the reference to tensors that the caller made and that no user code has
 // seen. It skips nil ones.
 func Release(xs ...*tensor.Tensor) {
 	for _, x := range xs {

@@ -16,7 +16,7 @@ var (
 
 // WithFallback runs f. If compiled code in f replaces the goroutine's profiler labels, as
 // pprof.Do does, the goroutine's state then has the fallback as its one handler, where it
-// would otherwise have none. Of nested calls, the outermost has the say.
+// would otherwise have none. If calls nest, the outermost one's fallback is used.
 func WithFallback(fallback Handler, f func()) {
 	if g := abi.Goroutine(); g != 0 {
 		if _, nested := fallbacks.LoadOrStore(g, fallback); !nested {

@@ -1,4 +1,4 @@
-// Package scope holds the state of a goroutine: the handlers that its tensor
+// Package scope is goroutine-local storage. It holds the state of a goroutine: the handlers that its tensor
 // ops pass through, the task that can cancel it, and its place in a cell.
 //
 // The state rides in the goroutine's profiler label, so a new goroutine starts

@@ -70,7 +70,7 @@ var atomicSections sync.RWMutex
 
 // An Update is one call of Atomically. Only its own goroutine uses it.
 type Update struct {
-	// Task is the one that is held off. Until something has changed, a wait may still heed it.
+	// Task is the one whose cancellation is deferred. Until Begun is set, it may still end a wait.
 	Task *Task
 	// Begun is set, in a program with a parallel device, once a variable has changed.
 	Begun bool

@@ -8,29 +8,29 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// A grade says how far a value is from being a number. The greater is the worse.
-type grade int
+// A severity says how far a value is from being a number. The greater is the worse.
+type severity int
 
 const (
-	finite grade = iota
+	finite severity = iota
 	infinite
 	notANumber
 )
 
-func (g grade) String() string { return [...]string{"number", "Inf", "NaN"}[g] }
+func (g severity) String() string { return [...]string{"number", "Inf", "NaN"}[g] }
 
 func inexact(x *tensor.Tensor) bool { return x != nil && x.DType().Is(backend.Inexact) }
 
-// worst returns the worst grade among all the elements. It skips nil tensors.
+// worst returns the worst severity among all the elements. It skips nil tensors.
 // The device does the looking, and only its verdict is read.
-func worst(xs ...*tensor.Tensor) grade {
+func worst(xs ...*tensor.Tensor) severity {
 	found := finite
 	raw.Scratch(func() *tensor.Tensor {
 		for _, x := range xs {
 			if inexact(x) && raw.Inner(x).Device().IsParallel() {
 				found = max(found, worst(raw.Leaves(x)...))
 			} else if inexact(x) && x.Size() > 0 && !x.IsFinite().Min().Bools()[0] {
-				found = max(found, grade(grades(x).Max().Item()))
+				found = max(found, severity(severities(x).Max().Item()))
 			}
 		}
 		return nil
@@ -38,8 +38,8 @@ func worst(xs ...*tensor.Tensor) grade {
 	return found
 }
 
-// grades returns the grade of each element.
-func grades(x *tensor.Tensor) *tensor.Tensor {
+// severities returns the severity of each element.
+func severities(x *tensor.Tensor) *tensor.Tensor {
 	return x.IsFinite().Not().As(tensor.Int8).Add(x.IsNaN())
 }
 
@@ -47,11 +47,11 @@ func grades(x *tensor.Tensor) *tensor.Tensor {
 // that is worse than each of its operands.
 func firstWorse(result *tensor.Tensor, operands []*tensor.Tensor) (index []int, found bool) {
 	raw.Scratch(func() *tensor.Tensor {
-		made := grades(result)
+		made := severities(result)
 		worse := made.Greater(0)
 		for _, x := range operands {
 			if inexact(x) {
-				worse = worse.And(made.Greater(grades(x).To(result.Device())))
+				worse = worse.And(made.Greater(severities(x).To(result.Device())))
 			}
 		}
 		if found = worse.Max().Bools()[0]; found {
