@@ -14,6 +14,7 @@ import (
 )
 
 func TestACheckpointMovesBetweenDevices(t *testing.T) {
+	gpu.Slow(t)
 	gpu.Open(t, "GPU:0")
 	uri := filepath.Join(t.TempDir(), "moved.safetensors")
 	// Each device goes on from the checkpoint, if there is one, for a step with random numbers.

@@ -25,6 +25,7 @@ func (c common) Supports(op backend.Op, in []backend.Spec) bool {
 
 // Sampled returns GPU:0 with the kernels of the op table's samples loaded.
 func Sampled(t *testing.T) backend.Backend {
+	Slow(t)
 	d := Open(t, "GPU:0")
 	if testing.Short() {
 		d = common{d}

@@ -99,6 +99,14 @@ func Open(t *testing.T, name string) backend.Backend {
 	return d
 }
 
+// Slow skips, under -short, a test that has the stand-in compile many kernels. On hardware
+// it still runs, since gpu/check uses -short to shrink the tests for compute-sanitizer.
+func Slow(t *testing.T) {
+	if testing.Short() && !*Hardware {
+		t.Skip("it compiles many kernels")
+	}
+}
+
 // DryRun runs f with all work dropped, so that the stand-in then builds its
 // kernels in one go. On hardware it does nothing.
 func DryRun(t *testing.T, f func()) {

@@ -47,11 +47,7 @@ func CompileLoaded(t *testing.T) {
 			}
 		}
 	}
-	archs := []int{80, 90}
-	if testing.Short() {
-		archs = archs[1:]
-	}
-	for _, arch := range archs {
+	for _, arch := range []int{80, 90} {
 		t.Run(fmt.Sprint("sm_", arch), func(t *testing.T) {
 			t.Parallel()
 			total := 0

@@ -49,6 +49,7 @@ func TestNarrowProductsAreFitForTensorCores(t *testing.T) {
 }
 
 func TestAttentionInFloat16(t *testing.T) {
+	gpu.Slow(t)
 	gpu.Open(t, "GPU:0")
 	gpu.UseSmallBlocks(t)
 	gpu.DryRun(t, func() { callFamily("attention", "GPU:0", tensor.Float16) })
@@ -57,6 +58,7 @@ func TestAttentionInFloat16(t *testing.T) {
 
 // On hardware these calls fill the device, and reach cuBLAS's kernels for tensor cores.
 func TestShapesAtFullSize(t *testing.T) {
+	gpu.Slow(t)
 	gpu.Open(t, "GPU:0")
 	side := 24
 	if *gpu.Hardware && !testing.Short() {

@@ -124,6 +124,7 @@ func TestGoValuesThatChangeAreArgumentsOfAReplay(t *testing.T) {
 
 // These ops take temporary buffers and clear memory, and some check their indices.
 func TestReplayedModelsFollowEager(t *testing.T) {
+	gpu.Slow(t)
 	onGPU(t)
 	const steps = 6
 	for _, build := range []func() (nn.Layer, T){

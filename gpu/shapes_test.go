@@ -270,6 +270,7 @@ func compareFamily(t *testing.T, name string, device tensor.Device, dtype tensor
 }
 
 func TestLargeAndOddShapes(t *testing.T) {
+	gpu.Slow(t)
 	gpu.Open(t, "GPU:0")
 	gpu.UseSmallBlocks(t)
 	dryRunFamilies(t)
@@ -284,6 +285,7 @@ func TestLargeAndOddShapes(t *testing.T) {
 
 // The stand-in's second device cannot multiply bfloat16.
 func TestProductsOnAnOlderDevice(t *testing.T) {
+	gpu.Slow(t)
 	gpu.Open(t, "GPU:1")
 	compareFamily(t, "products", "GPU:1", tensor.BFloat16)
 	compareFamily(t, "windows", "GPU:1", tensor.BFloat16)

@@ -25,6 +25,7 @@ import (
 var modelsCell string
 
 func TestTrainingFromCellsFollowsTheCPU(t *testing.T) {
+	gpu.Slow(t)
 	gpu.Open(t, "GPU:0")
 	const steps = 12
 	engine := interp.New()
@@ -118,6 +119,7 @@ func TestMemoryIsFlat(t *testing.T) {
 }
 
 func TestGarbageIsCollectedBeforeMemoryRunsOut(t *testing.T) {
+	gpu.Slow(t)
 	gpu.StandIn(t)
 	onGPU(t)
 	before := gpu.StatsOf("GPU:0")

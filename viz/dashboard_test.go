@@ -85,6 +85,9 @@ func TestRunMessagesRebuildTheHistory(t *testing.T) {
 }
 
 func TestZoomingReachesEachStepOfARunOnDisk(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it trains for 9,000 steps")
+	}
 	folder := t.TempDir()
 	opt, step, losses := wobbling()
 	run := Watch(opt, LogDir(folder), Title("zoomed"), Every(20))

@@ -31,6 +31,9 @@ func TestAwkwardDataGivesAPicture(t *testing.T) {
 		"whole": vector(1e300, 1e300), "bool": tensor.Of([]bool{true, false}),
 	} {
 		t.Run(name, func(t *testing.T) {
+			if testing.Short() && name != "mixed" {
+				t.Skip("one kind of data is enough for a short run")
+			}
 			for _, f := range []*Figure{
 				Line(x, x), Line(nil, x, LogY(), LogX()), Line(x, x, XRange(0, 1), YRange(0, 1)), Scatter(x, x, LogX()),
 				Bar(x, x), Bar(nil, x, LogY()), Hist(x), Hist(x, Bins(3), LogY()), Heatmap(x), Heatmap(x, XRange(5, 9)),

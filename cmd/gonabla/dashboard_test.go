@@ -22,6 +22,9 @@ import (
 )
 
 func TestDashboardFollowsRunsOnDisk(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for the folder to be read again")
+	}
 	folder := t.TempDir()
 	train := func(name string, steps int) {
 		layer := nn.Linear(1, 1)

@@ -198,6 +198,9 @@ func TestAnErrorThatIsNeverReadStopsTheNextUpdate(t *testing.T) {
 }
 
 func TestWhatIsDroppedIsFreed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it makes several times the workers' memory in garbage")
+	}
 	a, b := workertest.Start(t, 32<<20), workertest.Start(t, 32<<20)
 	workertest.Connect(t, cluster.Workers(a.Address, b.Address))
 	first, second := cluster.Device("worker", 0, "CPU:0"), cluster.Device("worker", 1, "CPU:0")

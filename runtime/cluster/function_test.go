@@ -54,6 +54,9 @@ func TestCompiledTrainingAgreesWithTheHost(t *testing.T) {
 }
 
 func TestRandomFunctionsAgreeWithTheHost(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it tries a hundred functions")
+	}
 	_, tasks := workertest.Cluster(t, 2)
 	devices := append(tasks, "CPU:0")
 	type step struct{ kind, device, a, b int }

@@ -44,6 +44,9 @@ func (j job) run(t testing.TB, args ...string) outcome {
 	t.Helper()
 	cmd := exec.Command(os.Args[0], args...)
 	if j.ranks > 0 {
+		if testing.Short() {
+			t.Skip("it starts mpirun")
+		}
 		cmd = mpitest.Command(t, j.ranks, cmd.Args...)
 	}
 	var stdout, stderr bytes.Buffer
@@ -125,14 +128,14 @@ func needSame(t *testing.T, word, got, want string) {
 }
 
 func TestOneNotebookRunsEverywhere(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it trains five times")
+	}
 	source := read(t, "testdata", "train.cell")
 	want := job{}.succeed(t, "run", notebookOf(t, source))
 	pair := []string{"GONABLA_DEVICE=Parallel(CPU:0,CPU:1)"}
 	for name, j := range map[string]job{"a parallel device": {0, pair}, "two ranks": {2, nil}, "four ranks": {4, nil}, "two ranks on parallel devices": {2, pair}} {
 		t.Run(name, func(t *testing.T) {
-			if testing.Short() && name != "two ranks" {
-				t.Skip("not in a short run")
-			}
 			notebook := notebookOf(t, source)
 			output := filepath.Join(filepath.Dir(notebook), "out.ipynb")
 			o := j.run(t, "run", notebook, "-o", output)
@@ -152,11 +155,11 @@ func TestOneNotebookRunsEverywhere(t *testing.T) {
 	}
 }
 
-// meeting is a cell that waits for every rank.
-const meeting = `x := tensor.Randn(8) // alike on all ranks, though there is no seed
+// barrier is a cell that waits for every rank.
+const barrier = `x := tensor.Randn(8) // alike on all ranks, though there is no seed
 replicas := parallel.NewReplicas(tensor.Variable(x))
-meet := func() { replicas.Mean(func(b []*tensor.Tensor) *tensor.Tensor { return b[0].Mean() }, x) }
-meet()
+wait := func() { replicas.Mean(func(b []*tensor.Tensor) *tensor.Tensor { return b[0].Mean() }, x) }
+wait()
 // %%
 `
 
@@ -169,7 +172,7 @@ func TestARankThatStopsEndsTheJob(t *testing.T) {
 		{"early end", `os.Exit(0)`, []string{"rank 1 is at its end"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			notebook := notebookOf(t, meeting+"if parallel.Rank() == 1 { "+c.code+" }\nmeet()")
+			notebook := notebookOf(t, barrier+"if parallel.Rank() == 1 { "+c.code+" }\nwait()")
 			job{ranks: 2}.run(t, "run", notebook).needFailure(t, c.messages...)
 		})
 	}
@@ -179,7 +182,7 @@ func TestRanksDivideTheCores(t *testing.T) {
 	if os.Getenv("GOMAXPROCS") != "" {
 		t.Skip("GOMAXPROCS is set")
 	}
-	notebook := notebookOf(t, meeting+`fmt.Println("threads", runtime.GOMAXPROCS(0))`)
+	notebook := notebookOf(t, barrier+`fmt.Println("threads", runtime.GOMAXPROCS(0))`)
 	cores := runtime.GOMAXPROCS(0)
 	for want, env := range map[int][]string{max(cores/2, 1): nil, cores + 1: {"GOMAXPROCS=" + strconv.Itoa(cores+1)}} {
 		if got := numbersAfter(t, "threads", job{2, env}.succeed(t, "run", notebook)); got[0] != float64(want) {
@@ -188,7 +191,7 @@ func TestRanksDivideTheCores(t *testing.T) {
 	}
 }
 
-func TestRanksThatCannotMeetRunNothing(t *testing.T) {
+func TestRanksThatCannotConnectRunNothing(t *testing.T) {
 	notebook := notebookOf(t, `fmt.Println("ran")`)
 	for message, j := range map[string]job{
 		"another MPI":         {0, []string{"PMI_SIZE=4", "PMI_RANK=2"}},

@@ -35,6 +35,9 @@ template <class R, class... A> constexpr int words(R (*)(A...)) {
 `
 
 func TestAgainstNVIDIAsHeaders(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs the C++ compiler")
+	}
 	headers, err := standin.Headers()
 	if err != nil {
 		peer.Missing(t, err.Error())

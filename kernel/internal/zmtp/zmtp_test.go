@@ -125,6 +125,9 @@ func TestNewestConnectionWins(t *testing.T) {
 }
 
 func TestStalledSubscriberHoldsUpNoOther(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it sends more than 128 MiB")
+	}
 	subscribed := make(chan bool)
 	s, logs := start(t, Pub, func(*Peer, [][]byte) { subscribed <- true })
 	stalled, reading := connect(t, s, zmq4.Sub, ""), connect(t, s, zmq4.Sub, "")
