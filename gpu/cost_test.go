@@ -19,8 +19,9 @@ import (
 func TestNoNeedlessLaunches(t *testing.T) {
 	gpu.StandIn(t)
 	onGPU(t)
+	layer := nn.Linear(6, 5, nn.NoBias()) // this may create the device's random state, which a dry run would leave unset
 	gpu.DryRun(t, func() {
-		qkv, x, layer := tensor.Zeros(2, 8, 3, 2, 8).Permute(2, 0, 3, 1, 4), tensor.Zeros(4, 6), nn.Linear(6, 5, nn.NoBias())
+		qkv, x := tensor.Zeros(2, 8, 3, 2, 8).Permute(2, 0, 3, 1, 4), tensor.Zeros(4, 6)
 		twice := graph.Compile(func(x T) (T, T) {
 			flat := x.T().Reshape(-1)
 			return flat.Sum(), flat.Reshape(3, 8).Max()

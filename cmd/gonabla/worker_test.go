@@ -41,6 +41,9 @@ func startWorker(t *testing.T, args ...string) (*exec.Cmd, string) {
 }
 
 func TestCellsOutliveTheirWorker(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for timeouts")
+	}
 	t.Setenv("GONABLA_WORKER_TOKEN", "a token for tests alone")
 	t.Cleanup(cluster.Disconnect)
 	worker, address := startWorker(t, "--listen", ":0", "--memory", "256")

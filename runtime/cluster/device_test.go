@@ -28,19 +28,12 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// common narrows a backend to the dtypes that most programs use.
-type common struct{ backend.Backend }
-
-func (c common) Supports(op backend.Op, in []backend.Spec) bool {
-	return !slices.ContainsFunc(in, func(s backend.Spec) bool { return s.DType != backend.Float32 && s.DType != backend.Int64 }) && c.Backend.Supports(op, in)
-}
-
 func TestConformance(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs every op on a worker")
+	}
 	_, remote := workertest.Cluster(t, 1)
 	device := devices.Open("", string(remote[0])).Backend
-	if testing.Short() {
-		device = common{device}
-	}
 	conformance.Run(t, device, cpu.New("CPU:0"))
 }
 
@@ -128,6 +121,9 @@ func TestOneSeedGivesTheSameDraws(t *testing.T) {
 }
 
 func TestLargeTensorsStream(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it moves tens of megabytes")
+	}
 	_, devices := workertest.Cluster(t, 2)
 	x := tensor.Rand(1531, 1237) // more than a message may hold, and no multiple of a chunk
 	moved := x.To(devices[0]).T().To(devices[1]).To(cluster.Device("worker", 1, "CPU:1"))

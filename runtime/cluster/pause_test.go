@@ -27,6 +27,9 @@ func pause(t *testing.T, p *workertest.Process) {
 }
 
 func TestAWorkerIsPausedMidStep(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for timeouts")
+	}
 	workers, tasks := workertest.Cluster(t, 2)
 	def := cluster.Workers(workers[0].Address, workers[1].Address)
 	_, step := splitModel(tasks[0], tasks[1])

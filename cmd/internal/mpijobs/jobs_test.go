@@ -230,6 +230,9 @@ func TestARankRecoversFromANilDereference(t *testing.T) {
 }
 
 func TestDoctorFindsOpenMPI(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it loads Open MPI")
+	}
 	peer.Program(t, "mpirun")
 	if report := (job{}).succeed(t, "doctor"); !strings.Contains(strings.Join(strings.Fields(report), " "), "ok MPI Open MPI v") {
 		t.Error(report)

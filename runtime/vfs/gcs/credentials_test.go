@@ -66,6 +66,9 @@ func TestAKeyInPlaceOfItsPathIsNotQuoted(t *testing.T) {
 }
 
 func TestRequesterPays(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it repeats the conformance suite")
+	}
 	s := newServer(t, composing)
 	s.choose(func(_ string, r *http.Request) fault {
 		if r.URL.Query().Get("userProject") == "my-project" {
