@@ -2,6 +2,7 @@ package interp
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -13,6 +14,8 @@ import (
 // expression) and "-- error --" (text that the report contains).
 func TestCases(t *testing.T) { runCases(t, "testdata/cases") }
 
+var slowCases = regexp.MustCompile(`fatal-errors|infinite-recursion|during-training|busy-map|memory-`)
+
 func runCases(t *testing.T, folder string) {
 	paths, err := filepath.Glob(folder + "/*.txt")
 	if err != nil || len(paths) == 0 {
@@ -20,6 +23,9 @@ func runCases(t *testing.T, folder string) {
 	}
 	for _, path := range paths {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".txt"), func(t *testing.T) {
+			if testing.Short() && slowCases.MatchString(path) {
+				t.Skip("takes seconds")
+			}
 			archive, err := txtar.ParseFile(path)
 			if err != nil {
 				t.Fatal(err)

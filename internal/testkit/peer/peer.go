@@ -20,9 +20,12 @@ func Missing(t testing.TB, reason string) {
 	t.Skip(reason)
 }
 
-// Program returns the path of a program on PATH.
+// Program returns the path of a program on PATH. It skips a short test, since peers are slow to start.
 func Program(t testing.TB, name string) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("runs " + name)
+	}
 	path, err := exec.LookPath(name)
 	if err != nil {
 		Missing(t, name+" is not on PATH")
