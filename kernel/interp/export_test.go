@@ -46,6 +46,7 @@ var onlyInCells = []string{
 	"gradient-under-profiler-label", // a program cannot keep its tape through pprof.Do, and panics to say so
 	"survive-printing-a-busy-map",   // a race on a map ends a program
 	"memory-edited-model-type",      // it measures its own process
+	"watch-first-nan",               // it looks for the line of a cell in a report
 }
 
 // printed returns what gonabla run prints for cells, unless one of them fails.

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/tools/go/types/typeutil"
 
@@ -24,6 +25,8 @@ type namePrint struct {
 	onlyEmbedded bool
 }
 
+var typeVerb = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%[-+\d\[\]]*(T|#v)`) })
+
 // noteReflection finds where code shows a type's name, or looks for a method.
 func (p *program) noteReflection(c *cell, root ast.Node) {
 	for node := range ast.Preorder(root) {
@@ -40,7 +43,7 @@ func (p *program) noteReflection(c *cell, root ast.Node) {
 			for _, argument := range node.Args {
 				if value := c.Info.Types[argument].Value; value != nil && value.Kind() == constant.String && format == "" {
 					format = constant.StringVal(value)
-				} else if printsType, _ := regexp.MatchString(`%[-+\d\[\]]*(T|#v)`, format); printsType || strings.Contains(format, "%+v") {
+				} else if printsType := typeVerb().MatchString(format); printsType || strings.Contains(format, "%+v") {
 					p.namePrints = append(p.namePrints, namePrint{c, argument, !printsType})
 				}
 			}
