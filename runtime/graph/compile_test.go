@@ -229,9 +229,10 @@ func TestFrequentPlanningWarnsOnceAndTheCacheIsBounded(t *testing.T) {
 	if strings.Count(text, "warning") != 1 || !strings.Contains(text, "(float32[9])") || !strings.Contains(text, "compile_test.go, line") {
 		t.Errorf("the warning is %q", text)
 	}
+	f(tensor.Ones(99)) // which replaces a provisional plan
 	f(tensor.Ones(99))
 	f(tensor.Ones(36))
-	if f(tensor.Ones(35)); *plans != 101 {
+	if f(tensor.Ones(35)); *plans != 102 {
 		t.Errorf("made %d plans, want the last 64 to be kept", *plans)
 	}
 }

@@ -54,12 +54,17 @@ func (c *Cache) planFor(s *segment, wanted []int, isLast bool) (p *plan, cause s
 	switch {
 	case old == nil:
 		cause = s.describeMiss()
-		if isLast && c.collections.Add(1) <= mostPlans {
-			computed = s.withStored(wanted)
-		} else if isLast { // a function whose plans keep changing must not pay for a collection each time
+		// A function whose plans keep changing must not pay for a collection each time.
+		provisional := isLast && c.collections.Add(1) > mostPlans
+		if provisional {
 			computed = s.held()
+		} else if isLast {
+			computed = s.withStored(wanted)
 		}
 		p = newPlan(c.planner, s, wanted, computed, nil)
+		p.provisional = provisional && len(computed) > len(wanted)
+	case old.provisional && isLast:
+		p = newPlan(c.planner, s, wanted, s.withStored(wanted), old)
 	case !old.valid():
 		p, cause = newPlan(c.planner, s, wanted, old.computed, nil), "a pass, a worker or the copy policy had changed"
 	case !old.fits(s.inputs):

@@ -15,6 +15,8 @@ type plan struct {
 	nodes []*ir.Node
 	// wanted has the indices of the symbols that were asked for, and computed those of all that the plan gives.
 	wanted, computed []int
+	// provisional is set if it computes all that Go code has seen. It is replaced if it is needed again.
+	provisional bool
 	// fixed has, for each of the segment's inputs, the constant or variable that the plan was
 	// optimised for, or nil if the plan takes it as an argument. An input is fixed until it first differs.
 	fixed []*eager.Tensor
