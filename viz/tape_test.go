@@ -1,4 +1,4 @@
-package viz
+package viz_test // outside the library, so that its lines are a user's
 
 import (
 	"encoding/xml"
@@ -10,6 +10,15 @@ import (
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
+
+func needAll(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
+}
 
 // shownTape records f, differentiates it, and returns the tape's text after checking its picture.
 func shownTape(t testing.TB, f func() *tensor.Tensor, sources []*tensor.Tensor, options ...gradients.Option) string {
@@ -31,7 +40,7 @@ func TestSmallTape(t *testing.T) {
 	w.SetName("<script>")
 	f := func() *tensor.Tensor { return w.Mul(tensor.Of([]float32{3, 4})).Sum().Mul(2) }
 	text := strings.Join(strings.Fields(shownTape(t, f, []*tensor.Tensor{w}, gradients.KeepSizes())), " ")
-	needAll(t, text, "Tape of 3 ops", "#1 <script> float32[2] grad 10 #2 constant float32[2] #3 Mul ← #1 #2 float32[2] grad 2.8", ", line ")
+	needAll(t, text, "Tape of 3 ops", "#1 <script> float32[2] grad 10 #2 constant float32[2] #3 Mul ← #1 #2 float32[2] grad 2.8 tape_test.go, line")
 	needAll(t, shownTape(t, f, []*tensor.Tensor{w}, gradients.Persistent()), "grad 10")
 	needAll(t, shownTape(t, f, []*tensor.Tensor{w}), "gradients.KeepSizes()")
 
