@@ -28,6 +28,7 @@ func Dashboard(address string) (*live.Server, error) {
 	if mpi.Rank() != 0 {
 		address = "" // the port is rank 0's
 	}
+	publishTensors()
 	server, err := live.Listen(address)
 	if err == nil {
 		display.Show("", board.Link(server.URL()))

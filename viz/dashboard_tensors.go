@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"weak"
 
@@ -25,7 +26,8 @@ const (
 	longestText = 20_000
 )
 
-func init() { board.Add(board.Tensors, 1, func() board.Reader { return readTensors }) }
+// publishTensors adds the list of tensors to the dashboard, at its first call.
+var publishTensors = sync.OnceFunc(func() { board.Add(board.Tensors, 1, func() board.Reader { return readTensors }) })
 
 type watchedModel struct {
 	title  string
@@ -41,6 +43,7 @@ func publishParams(title string, params []*tensor.Tensor) {
 		model.params = append(model.params, weak.Make(param))
 	}
 	latestModel.Store(model)
+	publishTensors()
 	board.Changed(board.Tensors)
 }
 

@@ -43,7 +43,7 @@ func openDashboard(t testing.TB) (tab, *live.Server) {
 	t.Cleanup(stop)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	t.Cleanup(closeTab)
-	server, err := live.Listen("")
+	server, err := viz.Dashboard("")
 	if err != nil {
 		t.Fatal(err)
 	}
