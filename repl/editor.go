@@ -13,9 +13,9 @@ import (
 	"github.com/rivo/uniseg"
 	"golang.org/x/term"
 
+	"github.com/gonabla/gonabla/internal/display/console"
 	"github.com/gonabla/gonabla/internal/display/highlight"
 	"github.com/gonabla/gonabla/kernel/interp"
-	"github.com/gonabla/gonabla/repl/console"
 )
 
 // indentUnit is spaces, since readline draws a tab five columns wide.

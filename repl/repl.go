@@ -19,10 +19,10 @@ import (
 	"golang.org/x/term"
 
 	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/internal/display/console"
 	"github.com/gonabla/gonabla/internal/system/stdio"
 	"github.com/gonabla/gonabla/internal/version"
 	"github.com/gonabla/gonabla/kernel/interp"
-	"github.com/gonabla/gonabla/repl/console"
 	"github.com/gonabla/gonabla/repl/internal/termimage"
 )
 

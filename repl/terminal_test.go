@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gonabla/gonabla/repl/internal/consoletest"
+	"github.com/gonabla/gonabla/internal/testkit/consoletest"
 )
 
 const (

@@ -21,9 +21,6 @@ type jupyter struct {
 
 func newJupyter(t *testing.T, modules ...string) jupyter {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("it starts Jupyter's clients")
-	}
 	j := jupyter{peer.Python(t, modules...), t.TempDir()}
 	if out, err := exec.Command("gonabla", "install", "--prefix", j.prefix).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)

@@ -9,8 +9,6 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
-
-	"github.com/gonabla/gonabla/internal/testkit/peer"
 )
 
 // TestMain puts the test binary on PATH as gonabla.
@@ -29,9 +27,13 @@ func TestCommands(t *testing.T) {
 				}
 				env.Setenv(name, strings.TrimSpace(string(value)))
 			}
+			program, err := exec.LookPath("gonabla")
+			if err != nil {
+				return err
+			}
 			root, err := filepath.Abs(filepath.Join("..", ".."))
 			env.Setenv("CLONE", root)
-			env.Setenv("BIN", filepath.Dir(peer.Program(t, "gonabla")))
+			env.Setenv("BIN", filepath.Dir(program))
 			env.Setenv("JUPYTER_DATA_DIR", filepath.Join(env.WorkDir, "data"))
 			return err
 		},

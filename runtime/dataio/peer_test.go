@@ -12,9 +12,6 @@ import (
 )
 
 func TestExchangeWithPython(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it starts Python")
-	}
 	python, dir := peer.Python(t, "numpy", "torch", "safetensors", "PIL"), t.TempDir()
 	path := func(name string) string { return filepath.Join(dir, name) }
 	load := func(name string, options ...dataio.Option) *tensor.Tensor {

@@ -137,9 +137,6 @@ func watch(title, param string) (*viz.Run, func(steps int)) {
 
 // The parts share one browser, which is slow to start.
 func TestInChromium(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it starts a browser")
-	}
 	page, server := openDashboard(t)
 	part := func(name string, f func(p tab)) {
 		t.Run(name, func(t *testing.T) {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/gonabla/gonabla/cmd/internal/notebook"
 	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/internal/display/console"
 	"github.com/gonabla/gonabla/internal/system/stdio"
 	"github.com/gonabla/gonabla/kernel/interp"
-	"github.com/gonabla/gonabla/repl/console"
 	"github.com/gonabla/gonabla/runtime/vfs"
 )
 

@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/internal/display/console"
 	"github.com/gonabla/gonabla/internal/system/mpi"
 	"github.com/gonabla/gonabla/kernel/interp"
-	"github.com/gonabla/gonabla/repl/console"
 	"github.com/gonabla/gonabla/runtime/vfs"
 )
 

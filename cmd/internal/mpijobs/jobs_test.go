@@ -44,9 +44,6 @@ func (j job) run(t testing.TB, args ...string) outcome {
 	t.Helper()
 	cmd := exec.Command(os.Args[0], args...)
 	if j.ranks > 0 {
-		if testing.Short() {
-			t.Skip("it starts mpirun")
-		}
 		cmd = mpitest.Command(t, j.ranks, cmd.Args...)
 	}
 	var stdout, stderr bytes.Buffer
@@ -230,9 +227,6 @@ func TestARankRecoversFromANilDereference(t *testing.T) {
 }
 
 func TestDoctorFindsOpenMPI(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it loads Open MPI")
-	}
 	peer.Program(t, "mpirun")
 	if report := (job{}).succeed(t, "doctor"); !strings.Contains(strings.Join(strings.Fields(report), " "), "ok MPI Open MPI v") {
 		t.Error(report)

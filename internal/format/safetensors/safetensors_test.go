@@ -90,9 +90,6 @@ save_file(small, narrow)
 `
 
 func TestExchangeWithSafetensors(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it starts Python")
-	}
 	python, dir := peer.Python(t, "torch", "safetensors"), t.TempDir()
 	ours, theirs, narrow := filepath.Join(dir, "ours"), filepath.Join(dir, "theirs"), filepath.Join(dir, "narrow")
 	if err := os.WriteFile(ours, encode(t, samples(), map[string]string{"step": "7"}), 0o600); err != nil {

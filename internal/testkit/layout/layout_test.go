@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"cmd", "cmd/internal/command"},
 	{"kernel"},
 	{"repl"},
-	{"repl/console", "internal/display/highlight", "cmd/internal/notebook", "internal/system/stdio"},
+	{"internal/display/console", "internal/display/highlight", "cmd/internal/notebook", "internal/system/stdio"},
 	{"kernel/interp"},
 	{"viz"},
 	{"viz/live"},

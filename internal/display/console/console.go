@@ -1,16 +1,12 @@
-// Package console prints a cell's displays, such as plots and progress bars, as text. The REPL and "gonabla
-// run" use it where Jupyter would use a notebook's output area.
+// Package console prints a cell's displays, such as plots and progress bars, as text. The REPL and
+// "gonabla run" use it where Jupyter would use a notebook's output area.
 //
 //	c := console.New(os.Stdout, os.Stderr)
 //	defer c.Close()
 //	c.Cell(func() {
-//		c.Show("bar", map[string]string{"text/plain": "0%"})
-//		c.Update("bar", map[string]string{"text/plain": "100%"})
+//		c.Show("bar", display.Bundle{display.Text: "0%"})
+//		c.Update("bar", display.Bundle{display.Text: "100%"})
 //	})
-//
-// A display is a map from MIME types to forms of one value, of which a console prints "text/plain". It is
-// public so that gonabla's front ends can share it. To show a value from a cell or a program, use package
-// viz.
 package console
 
 import (

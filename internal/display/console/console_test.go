@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/gonabla/gonabla/internal/display"
-	"github.com/gonabla/gonabla/repl/internal/consoletest"
+	"github.com/gonabla/gonabla/internal/testkit/consoletest"
 )
 
 func text(s string) display.Bundle { return display.Bundle{display.Text: s} }
