@@ -1,6 +1,9 @@
 package layout
 
 import (
+	"go/ast"
+	"go/parser"
+	"go/token"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -14,24 +17,25 @@ import (
 
 // layers lists the folders from the top down. A package may import those of its
 // own layer and below. It is in the layer of the longest folder that holds it.
-//
-// Other packages under internal/ need no layer: what they import counts against
-// the packages that import them.
 var layers = [][]string{
-	{"cmd", "cmd/internal/command"},
-	{"kernel"},
-	{"repl"},
-	{"internal/display/console", "internal/display/highlight", "cmd/internal/notebook", "internal/system/stdio"},
+	{"cmd"},
+	{"kernel", "repl"},
 	{"kernel/interp"},
 	{"viz"},
-	{"viz/live"},
-	{"gradients/nn", "gradients/optim", "gradients/checkpoint"},
+	{"runtime/parallel", "gradients/nn", "gradients/optim", "gradients/checkpoint", "gradients/internal/named"},
+	{"runtime/graph", "internal/testkit/torchtest"},
 	{"gradients"},
-	{"runtime/ops", "runtime/dlpack", "runtime/graph", "runtime/parallel", "runtime/cluster", "runtime/dataio", "runtime/vfs"},
+	{"runtime/ops", "runtime/dlpack", "runtime/cluster", "runtime/dataio", "internal/testkit/workertest"},
+	{"internal/core/raw", "internal/core/rules", "internal/format", "internal/model", "internal/display/board"},
 	{"runtime/tensor"},
+	{"internal/core"},
 	{"runtime/cpu", "gpu"},
-	{"runtime/backend"},
-	{"runtime/status", "internal/display", "internal/core/scope", "notebooks"},
+	{"runtime/backend", "internal/display/tapegraph", "internal/testkit/opsample"},
+	{"runtime/vfs", "internal/display", "internal/system", "internal/option", "internal/core/alloc", "internal/core/registry"},
+	{
+		"runtime/status", "internal/core/scope", "internal/core/half", "internal/core/tf32", "internal/model/private",
+		"internal/abi", "internal/version", "internal/testkit", "notebooks",
+	},
 }
 
 // library is the packages that a compiled program uses for tensors, and heavy is
@@ -40,7 +44,7 @@ var (
 	library = []string{"runtime", "gradients", "gpu"}
 	heavy   = []string{"github.com/traefik/yaegi", "github.com/go-zeromq", "gonum.org/v1/plot", "go/types"}
 	// remote is heavy too, except for the packages whose job it is.
-	remote       = []string{"google.golang.org", "cloud.google.com"}
+	remote       = []string{"google.golang.org/grpc", "google.golang.org/api", "google.golang.org/protobuf/proto", "cloud.google.com"}
 	remoteAccess = []string{"runtime/cluster", "runtime/vfs/gcs"}
 )
 
@@ -63,11 +67,18 @@ func layerOf(path string) int {
 	return layer
 }
 
+var (
+	root  = filepath.Join("..", "..", "..")
+	known map[string][]string // what dependencies has found
+)
+
 // dependencies returns all that each of the module's packages imports, directly
 // or not, on any system.
 func dependencies(t *testing.T) map[string][]string {
 	t.Helper()
-	root := filepath.Join("..", "..", "..")
+	if known != nil {
+		return known
+	}
 	// The test cache knows only of the files that this process looks at.
 	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Name() == ".git" && entry.IsDir() {
@@ -98,17 +109,18 @@ func dependencies(t *testing.T) map[string][]string {
 			packages[name] = slices.Compact(all)
 		}
 	}
+	known = packages
 	return packages
 }
 
 func TestImportsPointDown(t *testing.T) {
 	for name, imports := range dependencies(t) {
-		if layerOf(name) < 0 && !isInternal(name) {
+		if layerOf(name) < 0 {
 			t.Errorf("%s is in no layer", name)
 		}
 		for _, path := range imports {
 			imported, ours := strings.CutPrefix(path, version.Module+"/")
-			if layer := layerOf(imported); ours && layer >= 0 && layer < layerOf(name) {
+			if layer := layerOf(imported); ours && layer < layerOf(name) {
 				t.Errorf("%s depends on %s, which is above it", name, imported)
 			}
 		}
@@ -126,4 +138,68 @@ func TestTensorPackagesAreALightLibrary(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestInternalHasFewFoldersAndNoFrontEnd(t *testing.T) {
+	if folders, err := os.ReadDir(filepath.Join(root, "internal")); err != nil || len(folders) > 10 {
+		t.Errorf("internal has %d folders (%v); put a new package in one of its groups", len(folders), err)
+	}
+	refuseImports(t, "internal", "viz", "kernel", "repl")
+}
+
+func TestDispatchNeedsNeitherTheGPUNorMPI(t *testing.T) {
+	refuseImports(t, "internal/core/eager", "gpu", "internal/system/mpi")
+}
+
+func refuseImports(t *testing.T, importers string, folders ...string) {
+	t.Helper()
+	for name, imports := range dependencies(t) {
+		for _, path := range imports {
+			if within(name, importers) && within(strings.TrimPrefix(path, version.Module+"/"), folders...) {
+				t.Errorf("%s depends on %s", name, path)
+			}
+		}
+	}
+}
+
+// A hook that init sets in another package is a dependency that the imports do not show.
+func TestNoInitSetsAnotherPackagesVariable(t *testing.T) {
+	for name := range dependencies(t) {
+		paths, _ := filepath.Glob(filepath.Join(root, name, "*.go"))
+		for _, path := range paths {
+			if strings.HasSuffix(path, "_test.go") || within(name, "kernel/interp/internal/bindings") {
+				continue
+			}
+			file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, selector := range assignedByInit(file) {
+				if slices.ContainsFunc(file.Imports, func(spec *ast.ImportSpec) bool {
+					owner, ok := selector.X.(*ast.Ident)
+					return ok && strings.Contains(spec.Path.Value, version.Module) && strings.HasSuffix(spec.Path.Value, "/"+owner.Name+`"`)
+				}) {
+					t.Errorf("%s sets %s.%s in init", path, selector.X, selector.Sel)
+				}
+			}
+		}
+	}
+}
+
+func assignedByInit(file *ast.File) (selectors []*ast.SelectorExpr) {
+	for _, declaration := range file.Decls {
+		if function, ok := declaration.(*ast.FuncDecl); !ok || function.Name.Name != "init" || function.Recv != nil {
+			continue
+		}
+		for node := range ast.Preorder(declaration) {
+			if assignment, ok := node.(*ast.AssignStmt); ok {
+				for _, target := range assignment.Lhs {
+					if selector, ok := target.(*ast.SelectorExpr); ok {
+						selectors = append(selectors, selector)
+					}
+				}
+			}
+		}
+	}
+	return selectors
 }
