@@ -159,7 +159,10 @@ func outputsOf(t *testing.T, content []byte) (text string, pictures int) {
 			}
 		}
 	}
-	return strings.Join(texts, "\n"), pictures
+	if text = strings.Join(texts, "\n"); strings.Contains(text, "never checked") {
+		t.Errorf("a cell is warned of an unchecked error:\n%s", text)
+	}
+	return text, pictures
 }
 
 func needInOrder(t *testing.T, text string, patterns ...string) {
