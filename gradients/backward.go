@@ -41,6 +41,9 @@ func (t *recorder) gradient(op string, targets, seeds, sources []*tensor.Tensor)
 	autocast.With(false, func() { // the rules' ops keep the dtypes of the forward pass
 		firstnan.InRules(func() { grads = p.run(op, seeds) })
 	})
+	for _, grad := range grads {
+		rules.Unmixed(grad)
+	}
 	alloc.ExpectGarbage()
 	return grads
 }

@@ -57,10 +57,21 @@ func (p *pass) needWhole(op string) {
 	}
 }
 
-// needNoneOrphaned panics if a model is being trained without a variable that one of its
-// nn.Func layers has captured, and that no other list of parameters has either.
+// needNoneOrphaned panics if a model is being trained without a variable that may be hidden in it, as one
+// that the function of an nn.Func has captured is, and that no other list of parameters has either.
 func (p *pass) needNoneOrphaned(op string, sources []*tensor.Tensor) {
-	if len(p.captured) == 0 || !slices.ContainsFunc(sources, isParameter) {
+	suspects, cause, cure := p.captured, "the function of an nn.Func uses", "name its layer, as in nn.Func(f).Holding(layer)"
+	if i := slices.IndexFunc(sources, func(x *tensor.Tensor) bool { return opaqueField(x) != nil }); i >= 0 {
+		suspects = nil
+		for slot, x := range p.tensors {
+			if p.slots[slot] == slot && x.IsVariable() && !isParameter(x) {
+				suspects = append(suspects, slot)
+			}
+		}
+		cause = "the model's field " + *opaqueField(sources[i]) + " may hide what the loss uses:"
+		cure = "keep its layer in a plain field too, or pass it to nn.Params if it is another model's"
+	}
+	if len(suspects) == 0 || !slices.ContainsFunc(sources, isParameter) {
 		return
 	}
 	reached := make([]bool, len(p.slots))
@@ -77,12 +88,11 @@ func (p *pass) needNoneOrphaned(op string, sources []*tensor.Tensor) {
 			reach(p.slots[n.start:n.split])
 		}
 	}
-	for _, slot := range p.captured {
+	for _, slot := range suspects {
 		if v := p.tensors[slot]; reached[slot] && !p.isSource[slot] && v.Trainable() && !isParameter(v) {
 			panic(status.Errorf(status.FailedPrecondition, op,
-				"the function of an nn.Func uses a variable, %s, that nn.Params cannot see, so it would never be trained or saved; "+
-					"name its layer, as in nn.Func(f).Holding(layer), or freeze it with SetTrainable(false)",
-				strings.TrimSpace(v.Name()+" "+specOf(v).String())))
+				"%s a variable, %s, that nn.Params cannot see, so it would never be trained or saved; %s, or freeze it with SetTrainable(false)",
+				cause, strings.TrimSpace(v.Name()+" "+specOf(v).String()), cure))
 		}
 	}
 }
@@ -90,4 +100,11 @@ func (p *pass) needNoneOrphaned(op string, sources []*tensor.Tensor) {
 func isParameter(x *tensor.Tensor) bool {
 	v := raw.Inner(x).Variable()
 	return v != nil && v.Listed.Load()
+}
+
+func opaqueField(x *tensor.Tensor) *string {
+	if v := raw.Inner(x).Variable(); v != nil {
+		return v.Opaque.Load()
+	}
+	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/gonabla/gonabla/gradients"
@@ -113,4 +115,49 @@ func TestACapturedLayerFollowsTheMode(t *testing.T) {
 	}
 	nn.SetTraining(dropout, true)
 	torchtest.Near(t, "with a mode of its own", model.Forward(x), x, 0)
+}
+
+// A hider is a model that reaches a layer in ways that reflection cannot follow.
+type hider struct {
+	head    *nn.LinearLayer
+	visible nn.Layer
+	apply   func(T) T
+	queue   chan nn.Layer
+	byName  sync.Map
+	current atomic.Pointer[nn.Layer]
+}
+
+var hidingPlaces = map[string]func(*hider, nn.Layer){
+	"apply":   func(m *hider, l nn.Layer) { m.apply = l.Forward },
+	"queue":   func(m *hider, l nn.Layer) { m.queue = make(chan nn.Layer, 1); m.queue <- l },
+	"byName":  func(m *hider, l nn.Layer) { m.byName.Store("inner", l) },
+	"current": func(m *hider, l nn.Layer) { m.current.Store(&l) },
+}
+
+func TestTrainingWithoutAHiddenLayerIsAnError(t *testing.T) {
+	for field, hide := range hidingPlaces {
+		model, inner := &hider{head: nn.Linear(4, 1)}, nn.Linear(4, 4)
+		hide(model, inner)
+		whole := nn.Sequential(inner, model.head)
+		needError(t, "the model's field "+field, func() { trainOnce(whole, nn.Params(model)) })
+		model.visible = inner
+		trainOnce(whole, nn.Params(model))
+	}
+	// A model that can hide nothing may be trained on top of another.
+	model := &hider{head: nn.Linear(4, 1), visible: nn.Func(T.Exp)}
+	trainOnce(nn.Sequential(nn.Linear(4, 4), model.head), nn.Params(model))
+}
+
+func TestEvaluatingWithoutAHiddenLayerIsAnError(t *testing.T) {
+	for field, hide := range hidingPlaces {
+		model, dropout, other, x := new(hider), nn.Dropout(1), nn.Dropout(1), tensor.Ones(3)
+		hide(model, dropout)
+		nn.Params(other)
+		nn.SetTraining(model, false)
+		needError(t, "hidden in the field "+field, func() { dropout.Forward(x) })
+		torchtest.Near(t, "another model's", other.Forward(x), tensor.Zeros(3), 0)
+		torchtest.Near(t, "a newer one", nn.Dropout(1).Forward(x), tensor.Zeros(3), 0)
+		nn.SetTraining(model, true)
+		torchtest.Near(t, "in training", dropout.Forward(x), tensor.Zeros(3), 0)
+	}
 }

@@ -17,7 +17,7 @@ type DropoutLayer struct {
 // Dropout returns the layer that drops each value with probability p.
 func Dropout(p float64) *DropoutLayer {
 	needShare("Dropout", "the probability", p)
-	return &DropoutLayer{p: p}
+	return &DropoutLayer{mode: Mode{older: partialEvaluation.Load()}, p: p}
 }
 
 // Forward implements [Layer].

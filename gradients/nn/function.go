@@ -2,7 +2,6 @@ package nn
 
 import (
 	"slices"
-	"sync/atomic"
 
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
@@ -21,8 +20,6 @@ type FuncLayer struct {
 	// parts are what Holding was given.
 	parts []any `walk:"inline"`
 	mode  Mode
-	// listed is set once Params has looked for the layer's variables.
-	listed atomic.Bool
 }
 
 // Func returns the layer that applies f. Name the layers and variables that f has captured
@@ -56,7 +53,7 @@ func (f *FuncLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 		scope.Push(evaluation)
 		defer evaluation.Close()
 	}
-	if f.listed.Load() && isOpen[eager.Differentiator]() {
+	if f.mode.listed.Load() && isOpen[eager.Differentiator]() {
 		finder := new(captureFinder)
 		scope.Push(finder)
 		defer finder.Close()

@@ -14,11 +14,14 @@ import (
 // Params returns a model's trainable variables, once each, in the order of its
 // fields, elements and sorted keys. Unexported fields count too. A variable that
 // has no name is named by its path, such as "Blocks.0.Weight".
+//
+// It cannot look into a function, a channel, a sync.Map or an atomic.Pointer. Training a model that
+// has one is an error if the loss uses a trainable variable that is in no list of parameters.
 func Params(model any) []*tensor.Tensor {
 	var params []*tensor.Tensor
-	search("Params", model, func(path string, pointer any) {
-		if f, ok := pointer.(*FuncLayer); ok {
-			f.listed.Store(true)
+	opaque := search("Params", model, func(path string, pointer any) {
+		if m, ok := pointer.(*Mode); ok {
+			m.listed.Store(true)
 		} else if v, ok := pointer.(*tensor.Tensor); ok && v.Trainable() {
 			if raw.Inner(v).Variable().Listed.Store(true); v.Name() == "" {
 				v.SetName(path)
@@ -26,6 +29,11 @@ func Params(model any) []*tensor.Tensor {
 			params = append(params, v)
 		}
 	})
+	if opaque != "" {
+		for _, v := range raw.Inners(params) {
+			v.Variable().Opaque.Store(&opaque)
+		}
+	}
 	return params
 }
 
@@ -43,8 +51,8 @@ func SetState(model any, state map[string]*tensor.Tensor) (err error) {
 }
 
 // search is walk.Pointers for a model in which no Sequential may hold itself.
-func search(op string, model any, visit func(path string, pointer any)) {
-	walk.Pointers(op, model, func(path string, pointer any) {
+func search(op string, model any, visit func(path string, pointer any)) (opaque string) {
+	return walk.Pointers(op, model, func(path string, pointer any) {
 		if s, ok := pointer.(*SequentialLayer); ok {
 			s.needNoCycle(op, nil)
 		}
@@ -73,9 +81,15 @@ func To(model any, d tensor.Device) {
 // A Mode tells a layer whether it is training, as it is at first, or evaluating.
 // Embed one in a layer of your own, and [SetTraining] will find it.
 type Mode struct {
-	// chosen is set once SetTraining has reached the layer.
-	chosen, evaluating atomic.Bool
+	// chosen is set once SetTraining has reached the layer, and listed once Params has.
+	chosen, listed, evaluating atomic.Bool
+	// older is what partialEvaluation was when a built-in layer was made. That model cannot hide the layer.
+	older *string
 }
+
+// partialEvaluation has the path of a field that SetTraining could not look into, from when
+// it puts a model with such a field in evaluation until it next has one train.
+var partialEvaluation atomic.Pointer[string]
 
 // Training reports whether the layer is training. One that SetTraining has never reached,
 // because the function of a [Func] has captured it, follows that Func.
@@ -83,16 +97,29 @@ func (m *Mode) Training() bool {
 	if m.chosen.Load() {
 		return !m.evaluating.Load()
 	}
-	return !isOpen[*evaluationScope]()
+	if isOpen[*evaluationScope]() {
+		return false
+	}
+	if path := partialEvaluation.Load(); path != nil && path != m.older && !m.listed.Load() {
+		panic(status.Errorf(status.FailedPrecondition, "SetTraining",
+			"a layer that it has never reached would go on training, and may be hidden in the field %s of a model that is in evaluation; "+
+				"keep the layer in a plain field too, or call nn.SetTraining on it", *path))
+	}
+	return true
 }
 
 // SetTraining switches all of a model's layers between training and evaluation.
 // In evaluation, Dropout does nothing and BatchNorm uses its running statistics.
 func SetTraining(model any, on bool) {
-	search("SetTraining", model, func(_ string, pointer any) {
+	opaque := search("SetTraining", model, func(_ string, pointer any) {
 		if m, ok := pointer.(*Mode); ok {
 			m.evaluating.Store(!on)
 			m.chosen.Store(true)
 		}
 	})
+	if opaque != "" && on {
+		partialEvaluation.Store(nil)
+	} else if opaque != "" {
+		partialEvaluation.Store(&opaque)
+	}
 }

@@ -76,7 +76,7 @@ type BatchNormLayer struct {
 // the options [Epsilon], [Momentum] and [NoBias].
 func BatchNorm(channels int, options ...Option) *BatchNormLayer {
 	s := settingsOf("BatchNorm", options, "Epsilon", "Momentum", "NoBias")
-	l := &BatchNormLayer{epsilon: s.epsilon, momentum: s.momentum}
+	l := &BatchNormLayer{mode: Mode{older: partialEvaluation.Load()}, epsilon: s.epsilon, momentum: s.momentum}
 	l.Weight, l.Bias = scaleAndShift("BatchNorm", channels, s)
 	l.RunningMean, l.RunningVar = filledVariable(0, channels), filledVariable(1, channels)
 	l.RunningMean.SetTrainable(false)

@@ -70,6 +70,7 @@ func (o *Optimizer) differentiate(op string, loss func(int) *tensor.Tensor, part
 	var ops *transcript.Recorder
 	if o.seeksNaN() {
 		ops = transcript.Start()
+		ops.RerunsKernels = true
 		defer ops.Close()
 	}
 	value := loss(part)
@@ -113,6 +114,9 @@ func (o *Optimizer) Apply(grads []*tensor.Tensor) {
 			grads[i] = nil
 		case !raw.Shape(grad).Equal(raw.Shape(param)) || grad.DType().Kind() > param.DType().Kind():
 			failf("Apply", "gradient %d is %v, but its parameter is %v", i, raw.Inner(grad).Spec(), raw.Inner(param).Spec())
+		case rules.IsMixed(grad):
+			failf("Apply", "gradient %d was computed from one that is absent when a traced branch is not taken, so it is not clear whether to update its parameter then; "+
+				"only scale or clip it, use the option WeightDecay, or use graph.Compile in place of Trace. To update it anyway, take it from gradients.ValueAndGrad", i)
 		default:
 			grads[i] = grad.As(param.DType())
 		}

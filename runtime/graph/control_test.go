@@ -2,6 +2,7 @@ package graph_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/gonabla/gonabla/gradients"
@@ -144,6 +145,38 @@ func TestAnUntakenBranchMakesNoNaN(t *testing.T) {
 		for _, x := range []float64{0, -1, 2, 1e9} {
 			same(t, fmt.Sprint(name, " at ", x), compiled(tensor.Of(x)), g(tensor.Of(x)), 1e-12)
 		}
+	}
+}
+
+func TestApplyRefusesWhatWasAddedToAnUntakenBranchsGradient(t *testing.T) {
+	w, shared := tensor.Variable(floats(1, 2)), tensor.Variable(floats(3, 4))
+	opt := optim.SGD([]T{w, shared}, 0.1)
+	trace := func(change func(g []T)) error {
+		_, err := graph.Trace(func(x T) {
+			tape := gradients.NewTape()
+			y := graph.Cond(x.Greater(0), func() T { return w.Mul(shared).Sum() }, func() T { return x.Sum() })
+			grads := tape.Gradient(y.Add(shared.Sum()), w, shared)
+			change(grads)
+			opt.Apply(grads)
+		}, floats(1))
+		return err
+	}
+	for name, change := range map[string]func([]T){
+		"decay":         func(g []T) { g[0] = g[0].Add(w.Mul(0.1)) },
+		"decay, scaled": func(g []T) { g[0] = g[0].Add(w).Clip(-1, 1).Mul(2) },
+		"sign":          func(g []T) { g[0] = g[0].Sign() },
+		"a branch":      func(g []T) { g[0] = graph.Cond(g[0].L2Norm().Greater(1), g[0].Neg, g[0].Abs) },
+	} {
+		if err := trace(change); err == nil || !strings.Contains(err.Error(), "WeightDecay") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	err := trace(func(g []T) {
+		norm := g[0].L2Norm().Add(g[1].L2Norm())
+		g[0], g[1] = g[0].Div(norm).Clip(-1, 1), g[1].Div(norm).Add(shared)
+	})
+	if err != nil {
+		t.Error("clipping by the norm of all:", err)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/ops"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -164,6 +165,33 @@ func TestRegisteredOps(t *testing.T) {
 	wantError(t, ops.Register(faulty), status.OK, "")
 	wantError(t, tensor.Try(func() { ops.Run("Faulty", nil, x) }), status.Unknown, "Faulty: it broke")
 	wantError(t, tensor.Try(func() { named("Faulty")(x) }), status.InvalidArgument, "does not hold float64[2]")
+}
+
+func TestAKernelSeesGoVariablesAsTheyAreAtItsCall(t *testing.T) {
+	offset, def := 0.0, scaling("Shift", 1)
+	def.Kernel = func(in, out []ops.Array, _ ops.Attrs) error {
+		out[0].Data = []float64{in[0].Data.([]float64)[0] + offset}
+		return nil
+	}
+	rule := func(c *gradients.Call) []T { return []T{c.Grads[0].Mul(1)} }
+	wantError(t, errors.Join(ops.Register(def), gradients.Register("Shift", rule)), status.OK, "")
+	x, shift := tensor.Of(1.0), func(x T) T { return ops.Run("Shift", nil, x)[0] }
+	fn, err := graph.Trace(shift, x)
+	wantError(t, err, status.OK, "")
+	for way, shift := range map[string]func(T) T{"op": shift, "graph": func(x T) T { return fn.Call(x)[0] }} {
+		f := func(x T) T {
+			offset = 2
+			defer func() { offset = 100 }()
+			return shift(x).Square()
+		}
+		recomputed := gradients.Grad(gradients.Recompute(f))
+		for range 2 {
+			got := fmt.Sprint(graph.Compile(f)(x), recomputed(x), graph.Compile(recomputed)(x), gradients.Grad(recomputed)(x))
+			if got != "9 6 6 2" {
+				t.Errorf("%s: got %s", way, got)
+			}
+		}
+	}
 }
 
 type cell struct{}

@@ -6,6 +6,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/runtime/backend"
 )
 
 // Reads returns the reads of variables that the results depend on.
@@ -96,9 +97,41 @@ func (s *step) run(values []*eager.Tensor) {
 			inputs[i] = eager.NewVariable(s.op.Name(), values[n])
 		}
 	}
-	copy(values[s.firstOutput:], eager.ApplyWithGradient(s.op, s.gradient, inputs...))
+	apply := func() { copy(values[s.firstOutput:], eager.ApplyWithGradient(s.op, s.gradient, inputs...)) }
+	if s.answers == nil {
+		apply()
+	} else {
+		handlers := scope.Current().Handlers
+		outsideTapes := slices.IndexFunc(handlers, isDifferentiator)
+		if outsideTapes < 0 {
+			outsideTapes = len(handlers)
+		}
+		scope.WithHandlers(slices.Insert(slices.Clone(handlers), outsideTapes, scope.Handler(&answerer{answers: s.answers, values: values})), apply)
+	}
 	for _, n := range s.frees {
 		values[n].Release()
 		values[n] = nil
+	}
+}
+
+// An answerer is the handler that stands in for one call of a user's kernel, with the results that it gave at first.
+type answerer struct {
+	answers []int
+	values  []*eager.Tensor
+	closed  bool
+}
+
+func (a *answerer) Close()       { a.closed = true }
+func (a *answerer) Closed() bool { return a.closed }
+
+func (a *answerer) Intercept(c *eager.Call) {
+	if a.closed || !eager.HasUsersKernel(c.Op) {
+		c.Next()
+		return
+	}
+	a.Close() // a forward-mode rule may call the kernel next, on a tangent
+	c.Outputs = c.Outputs[:0]
+	for _, n := range a.answers {
+		c.Outside(func() { c.Outputs = append(c.Outputs, eager.Apply(backend.NewOp("Identity"), a.values[n])) })
 	}
 }

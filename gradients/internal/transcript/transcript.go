@@ -16,8 +16,11 @@ import (
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
-// A Recorder is the handler that records the ops. It retains none of their results.
+// A Recorder is the handler that records the ops. It retains none of their results, but those of users' kernels.
 type Recorder struct {
+	// RerunsKernels has a replay run users' kernels again, as a search for the op that made a NaN must.
+	RerunsKernels bool
+
 	// outer is what the goroutine had open at the start.
 	outer  []scope.Handler
 	closed atomic.Bool
@@ -55,6 +58,8 @@ type step struct {
 	// hidden means that the enclosing tapes did not see the op, as they do not inside Custom.
 	hidden   bool
 	position scope.Position
+	// answers are the constants that a user's kernel gave. It is not run again, since it may read Go variables.
+	answers []int
 	// frees lists the values that no later step needs.
 	frees []int
 }
@@ -124,6 +129,11 @@ func (r *Recorder) Intercept(c *eager.Call) {
 			x = c.Overwritten[i]
 		}
 		s.inputs[i] = p.number(r.numbers, x)
+	}
+	if !r.RerunsKernels && eager.HasUsersKernel(c.Op) {
+		for _, y := range c.Outputs {
+			s.answers = append(s.answers, p.number(r.numbers, y))
+		}
 	}
 	s.firstOutput = len(p.constants)
 	for _, y := range c.Outputs {
@@ -213,6 +223,9 @@ func (p *Program) dropDeadSteps() (needed []bool) {
 			if !needed[n] && p.constants[n] == nil {
 				s.frees = append(s.frees, n)
 			}
+			needed[n] = true
+		}
+		for _, n := range s.answers {
 			needed[n] = true
 		}
 		kept--

@@ -26,6 +26,15 @@ func RegisterHostOp(def backend.Def, kernel HostKernel) error {
 	return err
 }
 
+// HasUsersKernel reports whether an op runs a user's Go code, which may read Go variables.
+func HasUsersKernel(op backend.Op) bool {
+	if op.Def().Kernel == nil {
+		return false
+	}
+	_, isOurs := hostKernels.Load(op.Def())
+	return !isOurs
+}
+
 // runGoKernel runs a registered op's kernel. That is user code, so it gets copies
 // of the inputs, and runs on the calling goroutine with no lock held.
 func (c *Call) runGoKernel(device *devices.Device, specs []backend.Spec) {

@@ -25,6 +25,8 @@ type Variable struct {
 	Listed atomic.Bool
 	// Captured is set once a model's nn.Func has read the variable under a tape.
 	Captured atomic.Bool
+	// Opaque is set by nn.Params to the path of a field of the variable's model that it could not look into.
+	Opaque atomic.Pointer[string]
 	// symbol is set if the variable stands for one that a graph makes.
 	symbol *symbol
 	// Proxy is set, when the variable is made, if it only stands for others, as a packed variable does.

@@ -19,6 +19,8 @@ type optional interface {
 	Presence() **eager.Tensor
 	// Unscaled returns the presence of the optional gradient that the symbol is, or is a scaled or clipped form of.
 	Unscaled() *eager.Tensor
+	// Mixed is set if the symbol was computed from an optional gradient in any other way.
+	Mixed() *bool
 }
 
 // ControlLabel marks the rules of Cond, While and optional gradients.
@@ -39,6 +41,21 @@ func PresenceForUpdate(grad T) T {
 		return raw.Public(symbol.Unscaled())
 	}
 	return nil
+}
+
+// IsMixed reports whether grad is such as the sum of an optional gradient and another tensor. That may be weight
+// decay, which eagerly the user's code leaves out for a nil gradient, or a second gradient, which it does not.
+func IsMixed(grad T) bool {
+	symbol, ok := raw.Inner(grad).Symbol().(optional)
+	return ok && *symbol.Mixed()
+}
+
+// Unmixed returns grad, having marked it as a gradient that this library has put together rightly.
+func Unmixed(grad T) T {
+	if grad != nil && IsMixed(grad) {
+		*raw.Inner(grad).Symbol().(optional).Mixed() = false
+	}
+	return grad
 }
 
 // SetPresence marks a newly traced gradient as optional. It must already be zero where presence is false.
@@ -68,7 +85,7 @@ func OrZeros(grad, source T) T {
 	case grad == nil:
 		return tensor.ZerosLike(source)
 	case Presence(grad) != nil:
-		return apply("Identity", []T{grad})
+		return Unmixed(apply("Identity", []T{grad}))
 	}
 	return grad
 }

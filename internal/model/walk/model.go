@@ -91,7 +91,8 @@ func isLeaf(t reflect.Type) bool {
 
 // Pointers calls visit with each variable of a model, and with a pointer to each of its structs,
 // once each, under its first path. If the value cannot be a model, it panics in the name of op.
-func Pointers(op string, model any, visit func(path string, pointer any)) {
+// It returns the path of a place that may hide more of the model, or "" if there is none.
+func Pointers(op string, model any, visit func(path string, pointer any)) (opaque string) {
 	v := reflect.ValueOf(model)
 	if !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
 		panic(status.Errorf(status.InvalidArgument, op, "the model is nil"))
@@ -104,7 +105,25 @@ func Pointers(op string, model any, visit func(path string, pointer any)) {
 			visit(at.Path, at.Addr().Interface())
 		} else if x := at.Tensor(); x != nil && at.First == nil && x.IsVariable() {
 			visit(at.Path, x)
+		} else if opaque == "" && at.isOpaque() {
+			opaque = at.Path
 		}
 		return true
 	})
+	return opaque
+}
+
+// isOpaque reports whether reflection cannot see what a place holds: it is a function, a channel, or the
+// inside of a sync.Map or an atomic.Pointer. Those in gonabla's own structs do not count.
+func (p *Place) isOpaque() bool {
+	if kind := p.Kind(); kind != reflect.Func && kind != reflect.Chan && kind != reflect.UnsafePointer || p.IsNil() {
+		return false
+	}
+	for p = p.Parent; p != nil; p = p.Parent {
+		// A standard struct, such as a sync.Map, belongs to the struct around it.
+		if pkg := p.Type().PkgPath(); p.Kind() == reflect.Struct && (pkg == "main" || strings.Contains(pkg, ".")) {
+			return !strings.HasPrefix(pkg, version.Module+"/") || strings.HasSuffix(pkg, "_test")
+		}
+	}
+	return true
 }

@@ -11,6 +11,8 @@ import (
 type Holdings struct {
 	// Mutable has those whose values may change: variables, and constants that share memory with Go code.
 	Mutable []*eager.Tensor
+	// UsersKernel is set if an op runs a user's Go code, whose variables may change too.
+	UsersKernel bool
 
 	variables []*Node
 	// epochs counts the restarts of each worker that has any of the tensors.
@@ -32,6 +34,7 @@ func (h *Holdings) addGraph(g *Graph, seen map[*Graph]bool) {
 				h.addGraph(f, seen)
 			}
 		}
+		h.UsersKernel = h.UsersKernel || n.Kind == Primitive && eager.HasUsersKernel(n.Op)
 		if n.Tensor == nil || n.IsLiteral() {
 			continue
 		}

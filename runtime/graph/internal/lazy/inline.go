@@ -62,7 +62,9 @@ func (r *Recorder) Inline(f *ir.Graph, inputs []*eager.Tensor) (outputs []*eager
 		return nil, false
 	}
 	sources := slices.Concat(inputs, i.held.Mutable)
-	outputs, ok = r.recordCall(f.Name, i.graph, inputs, sources)
+	if outputs, ok = r.recordCall(f.Name, i.graph, inputs, sources); ok && (i.held.UsersKernel || readsSharedMemory(sources)) {
+		r.Flush()
+	}
 	for _, y := range outputs { // which have passed no dispatch
 		eager.Derive(y, sources...)
 	}
@@ -86,9 +88,6 @@ func (r *Recorder) recordCall(name string, g *ir.Graph, inputs, sources []*eager
 	}
 	for _, v := range r.node(draft).Values() {
 		outputs = append(outputs, r.symbol(v, v.Spec().Dense(), false))
-	}
-	if readsSharedMemory(sources) {
-		r.flush()
 	}
 	return outputs, true
 }

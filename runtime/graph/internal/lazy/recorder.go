@@ -230,7 +230,7 @@ func (r *Recorder) Intercept(c *eager.Call) {
 	isShared := readsSharedMemory(c.Inputs)
 	if isShared && c.Op.Def().View != nil || !r.record(c) {
 		c.Next()
-	} else if isShared {
+	} else if isShared || eager.HasUsersKernel(c.Op) {
 		r.Flush()
 	}
 }

@@ -21,6 +21,7 @@ func addControl(n *ir.Node, inputs []*eager.Tensor) []*eager.Tensor {
 	t := eager.OpenTracer().(*tracer)
 	n.Kind = ir.Control
 	outputs := t.symbols(t.add(n, inputs))
+	markMixed(inputs, outputs)
 	if !t.mayDifferentiate() {
 		return outputs
 	}

@@ -37,10 +37,31 @@ type meaning struct {
 	value  ir.Value
 	// presence is set for an optional gradient, and inherited for a scaled or clipped form of one.
 	presence, inherited *eager.Tensor
+	// mixed is set for any other form of one.
+	mixed bool
 }
 
 func (m *meaning) Presence() **eager.Tensor { return &m.presence }
 func (m *meaning) Unscaled() *eager.Tensor  { return cmp.Or(m.presence, m.inherited) }
+func (m *meaning) Mixed() *bool             { return &m.mixed }
+
+// markMixed marks the outputs that are other forms of an optional gradient. A reduction to a scalar, such as
+// its norm, is not one, and nor is what that scales.
+func markMixed(inputs, outputs []*eager.Tensor) {
+	for _, x := range inputs {
+		from, _ := x.Symbol().(*meaning)
+		if from == nil || !from.mixed && from.Unscaled() == nil {
+			continue
+		}
+		for _, y := range outputs {
+			to := y.Symbol().(*meaning)
+			isScaled := to.inherited != nil && (to.inherited == from.Unscaled() || x.Spec().DType == backend.Bool || len(x.Spec().Shape) == 0)
+			if !isScaled && (len(x.Spec().Shape) == 0) == (len(y.Spec().Shape) == 0) {
+				to.mixed = true
+			}
+		}
+	}
+}
 
 // inheritPresence marks the result of a call that scales or clips an optional gradient, as g.Mul(2) and g.Clip(-1, 1) do.
 func inheritPresence(c *eager.Call) {
@@ -179,6 +200,7 @@ func (t *tracer) Intercept(c *eager.Call) {
 	}
 	ir.SplitOverwritten(c)
 	inheritPresence(c)
+	markMixed(c.Inputs, c.Outputs)
 	if rule != nil && rule.Results > 0 {
 		t.keepCustomRule(n, rule)
 	}
