@@ -36,7 +36,7 @@ var refusedCases = map[string]string{
 	"redefine-methods-of-boxed-values":    "cell 2, line 1: unit gets its method String after cell 1",
 	"redefine-model-other-type":           "cell 4, line 1: this may call predict, from cell 2, after cell 3 has changed model",
 	"redefine-reaches-every-kind-of-code": "cell 3, line 2: this may call direct, from cell 1, after cell 3 has changed scale",
-	"rerun-embedded-type":                 "cell 3, line 1: this prints the name of the type base",
+	"rerun-embedded-type":                 "cell 3, line 1: this may print the name of the type base",
 	"rerun-generic-reaches-functions":     "cell 3, line 1: this may call twice, from cell 1, after cell 2 has changed pick",
 	"rerun-old-func-after-retype":         "cell 5, line 1: this may call twice, from cell 3, after cell 4 has changed n",
 }
@@ -224,6 +224,8 @@ func TestExportRefuses(t *testing.T) {
 		{"cell 3, line 1: this may call a function literal, from cell 2", count, "go func() { for { println(n) } }()", retype},
 		{"cell 2, line 2: this may call a function literal, from cell 2", count, "defer func() { println(n) }()\n" + retype},
 		{"cell 4, line 1: this may call a function literal, from cell 3", count, "func wrap(f func()) func() { return func() { f() } }", "g := wrap(func() { println(n) })", retype},
+		{"cell 3, line 1: this may call a function literal, from cell 2", count, "gradients.Register(`Mine`, func(c *gradients.Call) []*tensor.Tensor { println(n); return nil })", retype},
+		{"cell 3, line 1: this may call a function literal, from cell 2", count, "y := gradients.Custom((*tensor.Tensor).Exp, func(x, y, grad *tensor.Tensor) *tensor.Tensor { return grad.Mul(n) })(tensor.Ones())", retype},
 		{"cell 4, line 1: this may call a function literal, from cell 2", "type t int", "f := func() t { return 1 }", "type t uint", "f()"},
 		{"cell 3, line 1: b has changed with a name that it is computed from", "const a = 1\nconst b = 2 * a", "const a = 2", "b"},
 		{"cell 4, line 1: this may call t.String, which cell 3 changed", "type t int", `func (t) String() string { return "" }`, "type t uint", "t(1)"},
@@ -233,8 +235,11 @@ func TestExportRefuses(t *testing.T) {
 		{"cell 3, line 1: t gets its method String after cell 2", "type t int", "fmt.Println([]t{1})", `func (t) String() string { return "" }`},
 		{"cell 3, line 1: t gets its method String after cell 2", "type t int\nfunc show(x t) { fmt.Println(x) }", "show(1)", `func (t) String() string { return "" }`},
 		{"cell 3, line 1: t gets its method String after cell 2", "type t int", "var x any = t(1)\nfmt.Println(x)", `func (t) String() string { return "" }`},
-		{"cell 1, line 2: this prints the name of the type t", "type t int\nfmt.Printf(\"%T\", t(1))", "type t string"},
-		{"cell 1, line 1: this prints the name of the type t", "func show(x any) { fmt.Printf(\"%T\", x) }", "type t int\nshow(t(1))", "type t string"},
+		{"cell 1, line 2: this may print the name of the type t", "type t int\nfmt.Printf(\"%T\", t(1))", "type t string"},
+		{"cell 1, line 1: this may print the name of the type t", "func show(x any) { fmt.Printf(\"%T\", x) }", "type t int\nshow(t(1))", "type t string"},
+		{"cell 2, line 2: this may print the name of the type t", "format := `%T`", "type t int\nfmt.Printf(format, t(1))", "type t string"},
+		{"cell 1, line 2: this may print the name of the type t", "type t int\nfmt.Printf(`%#8v`, []t{1})", "type t string"},
+		{"cell 1, line 2: this may print the name of the type t", "type t int\nreflect.TypeFor[t]().Name()", "type t string"},
 	} {
 		want, cells := test[0], test[1:]
 		if _, err := exportTexts(cells); err == nil || !strings.HasPrefix(err.Error(), want) {

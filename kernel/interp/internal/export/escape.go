@@ -33,6 +33,9 @@ func (c *cell) index() {
 // borrowers are the packages whose functions keep a function argument only in their result.
 var borrowers = []string{"bytes", "gradients", "graph", "maps", "slices", "sort", "strings", "tensor"}
 
+// keepers are the exceptions. A tape, for example, holds the rule that Custom was given.
+var keepers = []string{"Custom", "CustomN", "Register", "RegisterPass", "Trace", "TraceBatched", "Wrap"}
+
 // carrier returns the largest expression that only passes the function x on, such as
 // gradients.Grad(x), and what that is a part of.
 func (c *cell) carrier(x ast.Node) (carrier, parent ast.Node) {
@@ -49,7 +52,7 @@ func (c *cell) carrier(x ast.Node) (carrier, parent ast.Node) {
 
 func (c *cell) borrows(call *ast.CallExpr) bool {
 	callee, ok := typeutil.Callee(c.Info, call).(*types.Func)
-	return ok && callee.Pkg() != nil && slices.Contains(borrowers, callee.Pkg().Name()) && callee.Name() != "Trace"
+	return ok && callee.Pkg() != nil && slices.Contains(borrowers, callee.Pkg().Name()) && !slices.Contains(keepers, callee.Name())
 }
 
 func holdsFunction(t types.Type) bool {

@@ -25,7 +25,13 @@ type namePrint struct {
 	onlyEmbedded bool
 }
 
-var typeVerb = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%[-+\d\[\]]*(T|#v)`) })
+var typeVerb = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%[-+ .*\d\[\]]*(T|#[-+# .*\d\[\]]*[vT])`) })
+
+// namers are the functions that can tell the name of an argument's type.
+var namers = []string{
+	"reflect.TypeOf", "reflect.ValueOf", "encoding/xml.Marshal", "encoding/xml.MarshalIndent",
+	"(*encoding/xml.Encoder).Encode", "(*encoding/gob.Encoder).Encode",
+}
 
 // noteReflection finds where code shows a type's name, or looks for a method.
 func (p *program) noteReflection(c *cell, root ast.Node) {
@@ -37,18 +43,30 @@ func (p *program) noteReflection(c *cell, root ast.Node) {
 			p.noteAsked(c, node.List...)
 		case *ast.CallExpr:
 			format := ""
-			if callee, ok := typeutil.Callee(c.Info, node).(*types.Func); ok && callee.FullName() == "reflect.TypeOf" {
+			callee, _ := typeutil.Callee(c.Info, node).(*types.Func)
+			if callee != nil && slices.Contains(namers, callee.FullName()) {
 				format = "%T"
+			} else if instance, ok := node.Fun.(*ast.IndexExpr); ok && callee != nil && callee.FullName() == "reflect.TypeFor" {
+				p.namePrints = append(p.namePrints, namePrint{cell: c, argument: instance.Index})
 			}
-			for _, argument := range node.Args {
+			for i, argument := range node.Args {
 				if value := c.Info.Types[argument].Value; value != nil && value.Kind() == constant.String && format == "" {
 					format = constant.StringVal(value)
+				} else if isFormat(c.Info.TypeOf(node.Fun), i) { // which is not constant, and so may hold any verb
+					format = "%T"
 				} else if printsType := typeVerb().MatchString(format); printsType || strings.Contains(format, "%+v") {
 					p.namePrints = append(p.namePrints, namePrint{c, argument, !printsType})
 				}
 			}
 		}
 	}
+}
+
+// isFormat reports whether a function's parameter i is a string that only a ...any follows, as Printf's is.
+func isFormat(function types.Type, i int) bool {
+	signature, ok := function.Underlying().(*types.Signature)
+	return ok && signature.Variadic() && i == signature.Params().Len()-2 &&
+		types.Identical(signature.Params().At(i).Type(), types.Typ[types.String]) && holdsInterface(signature.Params().At(i+1).Type())
 }
 
 func (p *program) noteAsked(c *cell, expressions ...ast.Expr) {
@@ -66,7 +84,7 @@ func (p *program) refusePrintedName(e *entity) {
 	for _, printed := range p.namePrints {
 		c, t := printed.cell, printed.cell.Info.TypeOf(printed.argument)
 		if (e.isEmbedded || !printed.onlyEmbedded) && (slices.Contains(p.typesIn(c, t), e) || e.exposedBy != nil && holdsInterface(t)) {
-			c.refuse(printed.argument.Pos(), "this prints the name of the type %s, which the program must rename because the name has another meaning too; rename it in the notebook", e.wanted)
+			c.refuse(printed.argument.Pos(), "this may print the name of the type %s, which the program must rename because the name has another meaning too; rename it in the notebook", e.wanted)
 		}
 	}
 }

@@ -112,7 +112,8 @@ func (t *traversal) printed(value any) any {
 
 func needsSnapshot(value any) bool {
 	_, isFormatter := value.(fmt.Formatter)
-	return value != nil && !isFormatter && mayHoldMapOrCycle(reflect.TypeOf(value))
+	t := reflect.TypeOf(value)
+	return t != nil && (!isFormatter && mayHoldMapOrCycle(t) || typemap.Latest(t) != t)
 }
 
 // printable returns snapshots of the operands of Print.

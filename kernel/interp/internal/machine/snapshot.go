@@ -8,12 +8,14 @@ import (
 
 	"github.com/gonabla/gonabla/internal/system/maplock"
 	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
+	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
 
 // Printers and encoders walk a value in compiled code, which takes no map locks and
 // has no bound on its stack. A map that another goroutine writes, or a value that
 // contains itself, would end the process. So they are given a snapshot: the value
-// with a private copy of each map that they will read.
+// with a private copy of each map that they will read. In it, a value that was put in an
+// interface before its type gained a method has that method.
 
 // A traversal says which parts of a value a printer or an encoder reads.
 type traversal struct {
@@ -28,6 +30,9 @@ type traversal struct {
 
 // snapshot returns what to hand over in place of value. ok is false if value contains itself.
 func (t *traversal) snapshot(value any) (snapshot any, ok bool) {
+	if renewed := withLatestMethods(reflect.ValueOf(&value).Elem()); renewed.IsValid() {
+		value = renewed.Interface()
+	}
 	v := reflect.ValueOf(value)
 	if !v.IsValid() || !mayHoldMapOrCycle(v.Type()) {
 		return value, true
@@ -37,6 +42,18 @@ func (t *traversal) snapshot(value any) (snapshot any, ok bool) {
 		return copied.Interface(), true
 	}
 	return value, !w.foundCycle
+}
+
+// withLatestMethods returns what an interface holds, under the newest descriptor of its
+// type. It returns the zero Value if there is none newer, or if v is no interface.
+func withLatestMethods(v reflect.Value) reflect.Value {
+	if v.Kind() == reflect.Interface && !v.IsNil() && v.CanInterface() {
+		held := v.Elem()
+		if t := typemap.Latest(held.Type()); t != held.Type() && t.Implements(v.Type()) {
+			return rtype.As(t, held)
+		}
+	}
+	return reflect.Value{}
 }
 
 func mayHoldMapOrCycle(t reflect.Type) bool {
@@ -74,7 +91,14 @@ func (w *walk) visit(v reflect.Value, outermost bool) reflect.Value {
 		return reflect.Value{}
 	}
 	if v.Kind() == reflect.Interface {
-		return w.visit(v.Elem(), false)
+		renewed := withLatestMethods(v)
+		if !renewed.IsValid() {
+			return w.visit(v.Elem(), false)
+		}
+		if copied := w.visit(renewed, false); copied.IsValid() {
+			return copied
+		}
+		return renewed
 	}
 	if v.CanInterface() && w.formatsItself(v.Type()) || w.encodes && v.CanAddr() && w.formatsItself(reflect.PointerTo(v.Type())) {
 		return reflect.Value{}
@@ -190,6 +214,9 @@ func (w *walk) copyMap(m reflect.Value) reflect.Value {
 	for key, element := range maplock.Entries(m) {
 		if part := w.visit(element, false); part.IsValid() {
 			element = part
+		}
+		if renewed := withLatestMethods(key); renewed.IsValid() {
+			key = renewed
 		}
 		copied.SetMapIndex(exposed(key), exposed(element))
 	}

@@ -56,8 +56,7 @@ func (c *Checked) identify(d *definition, obj types.Object) {
 	case *types.Const:
 		d.version = c.constantVersion(obj)
 	case *types.TypeName:
-		declared, _ := obj.Type().(*types.Named)
-		d.aliasOf, d.isConcrete = nil, declared != nil && declared.TypeParams().Len() == 0 && !types.IsInterface(declared)
+		d.aliasOf = nil
 		if named, ok := types.Unalias(obj.Type()).(*types.Named); ok && obj.IsAlias() {
 			d.aliasOf = c.definitions[named.Obj()]
 		}

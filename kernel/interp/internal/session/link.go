@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/lower"
-	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
@@ -52,6 +51,7 @@ func (c *Checked) link() (body func(), problems []syntax.Diagnostic) {
 	}
 	compiled := map[*routine]*function{}
 	for fn, code := range program.Codes() {
+		c.noteBoxed(fn)
 		f := functions[fn.Syntax()]
 		if f == nil {
 			continue
@@ -91,37 +91,6 @@ func (c *Checked) link() (body func(), problems []syntax.Diagnostic) {
 	}
 	s.pending = slices.AppendSeq(s.pending, maps.Keys(variables))
 	return body, nil
-}
-
-// refreshInterfaces shows the cell's new methods to the values that variables hold
-// in interfaces. Naming the types that contain a changed one gives those new
-// descriptors too.
-func (c *Checked) refreshInterfaces() {
-	s := c.session
-	var receivers, arguments []string
-	for t := range c.methodSets() {
-		receivers = append(receivers, t.name)
-	}
-	names := map[string]meaning{}
-	add := func(format string, d *definition) {
-		name := fmt.Sprint("x", len(names))
-		names[name], arguments = d, append(arguments, fmt.Sprintf(format, name))
-	}
-	for _, d := range c.affected(receivers) {
-		if d.isConcrete {
-			add("(*%s)(nil)", d)
-		}
-	}
-	for _, m := range s.names {
-		if d, ok := m.(*definition); ok && d.kind == Variable && d.storage.Address() != nil {
-			add("&%s", d)
-		}
-	}
-	wrapper, code := s.newDefinition(Function, "_refresh", nil), new(machine.Code)
-	wrapper.declaration = fragment{text: "func _() { _ = func(f func(...any)) { f(" + strings.Join(arguments, ", ") + ") } }", names: names}
-	if s.compileWrapper(options{wrapper: wrapper, recompiled: code}) == nil {
-		code.RefreshInterfaces()
-	}
 }
 
 // nameAfter gives the literals inside a recompiled function the names that they

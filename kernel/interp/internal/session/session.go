@@ -19,6 +19,8 @@ type Session struct {
 	// Some may have been replaced since.
 	dependents map[string]map[string]*definition
 	users      users
+	// boxed has, by their keys, the types that code puts in interfaces and that are made of cells' types.
+	boxed map[string]fragment
 	// pending are the variables of the last cell, which it may not have reached.
 	pending []string
 	// dropped implements DroppedName.
@@ -33,7 +35,7 @@ type Session struct {
 func New() *Session {
 	return &Session{
 		names: map[string]meaning{}, dependents: map[string]map[string]*definition{},
-		users: users{byName: map[string]map[string]routineSet{}},
+		users: users{byName: map[string]map[string]routineSet{}}, boxed: map[string]fragment{},
 	}
 }
 
@@ -94,8 +96,6 @@ type definition struct {
 	aliasOf   *definition            // of an alias for another cell type
 	receiver  *definition            // of a method
 	isGeneric bool                   // of a function or a method
-	// isConcrete is set for a type that is neither generic nor an interface.
-	isConcrete bool
 }
 
 func (s *Session) newDefinition(kind Kind, name string, source *syntax.Source) *definition {

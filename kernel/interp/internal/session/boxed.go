@@ -1,0 +1,69 @@
+package session
+
+// After var v any = unit(1), a later cell may give unit a String method. The type then gets a
+// new descriptor (see typemap.Ref), and so must []unit or box[unit] if an interface may hold one.
+
+import (
+	"fmt"
+	"go/types"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
+	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
+)
+
+const refreshName = "_refresh"
+
+// noteBoxed remembers the types that a function puts in interfaces, if a later cell could change them.
+func (c *Checked) noteBoxed(fn *ssa.Function) {
+	if c.wrapper != nil && c.wrapper.name == refreshName {
+		return
+	}
+	for _, block := range fn.Blocks {
+		for _, instruction := range block.Instrs {
+			if boxing, ok := instruction.(*ssa.MakeInterface); ok && mentionsCellType(boxing.X.Type()) && c.canRender(boxing.X.Type()) {
+				r := renderer{c.definitions, map[string]meaning{}}
+				c.session.boxed[c.keys.Of(boxing.X.Type())] = fragment{text: r.typ(boxing.X.Type()), names: r.names}
+			}
+		}
+	}
+}
+
+// canRender reports whether t is free of types that are declared inside functions.
+func (c *Checked) canRender(t types.Type) bool {
+	if named, ok := types.Unalias(t).(*types.Named); ok && typemap.InCell(named.Obj()) && c.definitions[named.Obj()] == nil {
+		return false
+	}
+	return !slices.ContainsFunc(slices.Collect(typemap.Parts(t)), func(part types.Type) bool { return !c.canRender(part) })
+}
+
+// refreshInterfaces shows the cell's new methods to the values that are already in interfaces.
+func (c *Checked) refreshInterfaces() {
+	s := c.session
+	compile := func(literal string, names map[string]meaning) (code *machine.Code, ok bool) {
+		wrapper, code := s.newDefinition(Function, refreshName, nil), new(machine.Code)
+		wrapper.declaration = fragment{text: "func _() { _ = " + literal + " }", names: names}
+		return code, s.compileWrapper(options{wrapper: wrapper, recompiled: code}) == nil
+	}
+	changed := slices.Collect(maps.Keys(c.methodSets()))
+	for t := range sortedValues(s.boxed) {
+		if parts := t.pinned(); slices.ContainsFunc(changed, func(d *definition) bool { return parts[d.name] != nil }) {
+			compile("func() any { return (*"+t.text+")(nil) }", t.names) // which makes the new descriptor
+		}
+	}
+	var pointers []string
+	variables := map[string]meaning{}
+	for _, m := range s.names {
+		if d, ok := m.(*definition); ok && d.kind == Variable && d.storage.Address() != nil {
+			name := fmt.Sprint("x", len(variables))
+			variables[name], pointers = d, append(pointers, "&"+name)
+		}
+	}
+	if code, ok := compile("func(f func(...any)) { f("+strings.Join(pointers, ", ")+") }", variables); ok {
+		code.RefreshInterfaces()
+	}
+}
