@@ -17,7 +17,7 @@ func (p *Program) Detach() (arguments []*eager.Tensor, reads []int) {
 		}
 	}
 	for _, read := range p.reads {
-		reads = append(reads, slices.Index(arguments, read.Value))
+		reads = append(reads, slices.Index(arguments, read.value))
 	}
 	clear(p.constants)
 	p.reads = nil

@@ -9,9 +9,6 @@ import (
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
-// Reads returns the reads of variables that the results depend on.
-func (p *Program) Reads() []Read { return p.reads }
-
 // Gradients returns the rules that calls brought along in place of their ops' own.
 func (p *Program) Gradients() (rules []any) {
 	for i := range p.steps {

@@ -38,13 +38,13 @@ type Program struct {
 	// constants has an entry for each value. It is nil unless no step makes the value and it is no parameter.
 	constants []*eager.Tensor
 	// reads lists the constants that were read from variables.
-	reads []Read
+	reads []read
 	// parameters has -1 for one that the program does not use.
 	parameters, results []int
 }
 
-// A Read is the value that a variable had when the code read it.
-type Read struct{ Variable, Value *eager.Tensor }
+// A read is the value that a variable had when the code read it.
+type read struct{ variable, value *eager.Tensor }
 
 // A step is one op. Its outputs are the values from firstOutput on.
 type step struct {
@@ -119,7 +119,7 @@ func (r *Recorder) Intercept(c *eager.Call) {
 	}
 	if c.Op.Def() == readDef {
 		p.number(r.numbers, c.Outputs[0])
-		p.reads = append(p.reads, Read{c.Inputs[0], c.Outputs[0]})
+		p.reads = append(p.reads, read{c.Inputs[0], c.Outputs[0]})
 		return
 	}
 	s.hidden = !slices.Contains(state.Handlers, innermostTape(r.outer))
@@ -198,7 +198,7 @@ func (r *Recorder) Finish(parameters, results []*eager.Tensor) *Program {
 			p.constants[n] = nil
 		}
 	}
-	p.reads = slices.DeleteFunc(p.reads, func(read Read) bool { return !needed[numbers[read.Value]] })
+	p.reads = slices.DeleteFunc(p.reads, func(r read) bool { return !needed[numbers[r.value]] })
 	return p
 }
 

@@ -3,6 +3,7 @@ package machine
 import (
 	"reflect"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"unsafe"
 
@@ -79,9 +80,14 @@ func (r *refresher) visit(v reflect.Value) (changed bool) {
 			changed = r.visit(v.Index(i)) || changed
 		}
 	case reflect.Struct:
+		if t == reflect.TypeFor[sync.Map]() {
+			r.visitSyncMap((*sync.Map)(rtype.Address(v)))
+		}
 		// Other packages may be writing their fields under locks of their own.
-		if path := t.PkgPath(); path == "" || path == typemap.CellPackage || strings.HasSuffix(path, "/gradients/nn") {
-			for i := range v.NumField() {
+		path := t.PkgPath()
+		isOpen := path == "" || path == typemap.CellPackage || strings.HasSuffix(path, "/gradients/nn") || strings.HasPrefix(path, "container/")
+		for i := range v.NumField() {
+			if isOpen || path == "context" && (t.Name() == "valueCtx" || t.Field(i).Anonymous) {
 				changed = r.visit(rtype.As(t.Field(i).Type, v.Field(i))) || changed
 			}
 		}
@@ -103,6 +109,18 @@ func (r *refresher) visit(v reflect.Value) (changed bool) {
 		}
 	}
 	return changed
+}
+
+// visitSyncMap files each entry under its key's new descriptor, by which cells will look for it.
+func (r *refresher) visitSyncMap(m *sync.Map) {
+	for oldKey, element := range m.Range {
+		key := oldKey
+		if keyChanged := r.visit(reflect.ValueOf(&key).Elem()); r.visit(reflect.ValueOf(&element).Elem()) || keyChanged {
+			if m.Store(key, element); key != oldKey {
+				m.Delete(oldKey)
+			}
+		}
+	}
 }
 
 func (r *refresher) follow(v reflect.Value) {

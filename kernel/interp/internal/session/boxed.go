@@ -5,7 +5,6 @@ package session
 
 import (
 	"fmt"
-	"go/types"
 	"maps"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
-	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
 
 const refreshName = "_refresh"
@@ -25,20 +23,12 @@ func (c *Checked) noteBoxed(fn *ssa.Function) {
 	}
 	for _, block := range fn.Blocks {
 		for _, instruction := range block.Instrs {
-			if boxing, ok := instruction.(*ssa.MakeInterface); ok && mentionsCellType(boxing.X.Type()) && c.canRender(boxing.X.Type()) {
+			if boxing, ok := instruction.(*ssa.MakeInterface); ok && mentionsCellType(boxing.X.Type()) && c.localTypeIn(boxing.X.Type()) == "" {
 				r := renderer{c.definitions, map[string]meaning{}}
 				c.session.boxed[c.keys.Of(boxing.X.Type())] = fragment{text: r.typ(boxing.X.Type()), names: r.names}
 			}
 		}
 	}
-}
-
-// canRender reports whether t is free of types that are declared inside functions.
-func (c *Checked) canRender(t types.Type) bool {
-	if named, ok := types.Unalias(t).(*types.Named); ok && typemap.InCell(named.Obj()) && c.definitions[named.Obj()] == nil {
-		return false
-	}
-	return !slices.ContainsFunc(slices.Collect(typemap.Parts(t)), func(part types.Type) bool { return !c.canRender(part) })
 }
 
 // refreshInterfaces shows the cell's new methods to the values that are already in interfaces.
@@ -51,7 +41,7 @@ func (c *Checked) refreshInterfaces() {
 	}
 	changed := slices.Collect(maps.Keys(c.methodSets()))
 	for t := range sortedValues(s.boxed) {
-		if parts := t.pinned(); slices.ContainsFunc(changed, func(d *definition) bool { return parts[d.name] != nil }) {
+		if parts := t.pinned(); slices.ContainsFunc(changed, func(d *definition) bool { return parts[d.name] == d }) {
 			compile("func() any { return (*"+t.text+")(nil) }", t.names) // which makes the new descriptor
 		}
 	}
