@@ -65,6 +65,7 @@ func failureError(failure *machine.Failure) *Error {
 	return err
 }
 
+// Error returns the name and the message, without the traceback.
 func (e *Error) Error() string { return e.Name + ": " + e.Message }
 
 // A report is an error's lines of text.
