@@ -50,4 +50,4 @@ var Total = sync.OnceValue(func() int { return readCapacity()().total })
 
 // Margin returns the bytes that are kept free, for what allocates without asking
 // and for the cells that save a user's work.
-func Margin() int { return min(max(Total()/16, 16<<20), 512<<20) }
+func Margin() int { return min(max(Total()/16, 32<<20), 512<<20) }
