@@ -9,19 +9,21 @@ import (
 // processors other than amd64 and arm64.
 func Goroutine() uintptr { return uintptr(unsafe.Pointer(goroutine())) }
 
-// StackInUse returns the bytes of the calling goroutine's stack that hold frames.
-func StackInUse() uintptr {
+// CurrentStack returns the bounds of the calling goroutine's stack, which follow it as it moves.
+func CurrentStack() *Stack { return goroutine() }
+
+// InUse returns the bytes of the stack that hold frames. Only its own goroutine may call it.
+func (s *Stack) InUse() uintptr {
 	var here byte
-	high := goroutine().High // the stack may move during the call
-	return high - uintptr(unsafe.Pointer(&here))
+	return s.High - uintptr(unsafe.Pointer(&here))
 }
 
-// VerifyStacks checks Goroutine and StackInUse.
+// VerifyStacks checks Goroutine and CurrentStack.
 func VerifyStacks() error {
 	return Check("goroutine stacks", func() bool {
 		own, other := Goroutine(), make(chan uintptr)
 		go func() { other <- Goroutine() }()
-		shallow, deep := StackInUse(), stackInUseBelowFrame()
+		shallow, deep := stackInUse(), stackInUseBelowFrame()
 		return own != <-other && own == Goroutine() &&
 			shallow+frameBytes <= deep && deep < shallow+2*frameBytes && deep < goroutine().High-goroutine().Low
 	})
@@ -30,9 +32,12 @@ func VerifyStacks() error {
 const frameBytes = 4 << 10
 
 //go:noinline
+func stackInUse() uintptr { return CurrentStack().InUse() }
+
+//go:noinline
 func stackInUseBelowFrame() uintptr {
 	var frame [frameBytes]byte
-	used := StackInUse()
+	used := stackInUse()
 	runtime.KeepAlive(&frame)
 	return used
 }

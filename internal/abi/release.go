@@ -37,3 +37,6 @@ func Check(part string, holds func() bool) (err error) {
 	}
 	return err
 }
+
+// onHeap makes what a check stores in it escape.
+var onHeap any

@@ -63,6 +63,8 @@ func TestStructsMatchTheirOriginals(t *testing.T) {
 		"sync.RWMutex":                       rwMutex{},
 		"reflect.Value":                      Value{},
 		"runtime.TypeAssertionError":         AssertionError{},
+		"runtime.slice":                      Slice{},
+		"runtime.linknameIter":               MapIterator{},
 		"runtime.stack":                      Stack{},
 	} {
 		obj, _ := original(t, name)
@@ -92,7 +94,7 @@ func TestStructsStartAsAssumed(t *testing.T) {
 }
 
 func TestConstantsMatchTheirOriginals(t *testing.T) {
-	for name, copied := range map[string]int64{"internal/sync.mutexLocked": mutexLocked, "sync.rwmutexMaxReaders": maxReaders} {
+	for name, copied := range map[string]int64{"internal/sync.mutexLocked": mutexLocked, "sync.rwmutexMaxReaders": maxReaders, "internal/abi.MapMaxElemBytes": MaxInlineElement} {
 		obj, _ := original(t, name)
 		if theirs, _ := constant.Int64Val(obj.(*types.Const).Val()); theirs != copied {
 			t.Errorf("%s is %d, not %d", name, theirs, copied)
@@ -130,7 +132,25 @@ func shiftsIn(pkg *packages.Package, function string) (values []int64) {
 }
 
 func TestLinkedFunctionsKeepTheirSignatures(t *testing.T) {
+	const (
+		aMap  = "(*internal/abi.MapType, *internal/runtime/maps.Map, "
+		aType = "(*internal/abi.Type"
+	)
 	for name, want := range map[string]string{
+		"reflect.unsafe_New":                 aType + ") (unsafe.Pointer)",
+		"reflect.unsafe_NewArray":            aType + ", int) (unsafe.Pointer)",
+		"reflect.typedmemmove":               aType + ", unsafe.Pointer, unsafe.Pointer) ()",
+		"reflect.typedslicecopy":             aType + ", internal/unsafeheader.Slice, internal/unsafeheader.Slice) (int)",
+		"runtime.growslice":                  "(unsafe.Pointer, int, int, int, *internal/abi.Type) (runtime.slice)",
+		"runtime.mapaccess2":                 aMap + "unsafe.Pointer) (unsafe.Pointer, bool)",
+		"runtime.mapaccess2_fast64":          aMap + "uint64) (unsafe.Pointer, bool)",
+		"runtime.mapaccess2_faststr":         aMap + "string) (unsafe.Pointer, bool)",
+		"runtime.mapassign":                  aMap + "unsafe.Pointer) (unsafe.Pointer)",
+		"runtime.mapassign_fast64":           aMap + "uint64) (unsafe.Pointer)",
+		"runtime.mapassign_faststr":          aMap + "string) (unsafe.Pointer)",
+		"runtime.mapdelete":                  aMap + "unsafe.Pointer) ()",
+		"runtime.mapiterinit":                aMap + "*runtime.linknameIter) ()",
+		"runtime.mapiternext":                "(*runtime.linknameIter) ()",
 		"reflect.addReflectOff":              "(unsafe.Pointer) (int32)",
 		"reflect.typesByString":              "(string) ([]*internal/abi.Type)",
 		"runtime.getitab":                    "(*internal/abi.InterfaceType, *internal/abi.Type, bool) (*internal/abi.ITab)",
@@ -171,6 +191,12 @@ func TestCheckSurvivesAWrongLayout(t *testing.T) {
 
 func TestGoroutinesAndTheirStacks(t *testing.T) {
 	if err := VerifyStacks(); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestCallsMapsAndSlices(t *testing.T) {
+	if err := errors.Join(VerifyCalls(), VerifyMemory()); err != nil {
 		t.Error(err)
 	}
 }

@@ -15,9 +15,9 @@
 //  2. session type-checks it against what earlier cells defined. bindings supplies the
 //     compiled packages that it can import, and gotypes what go/types has no API for.
 //  3. literal turns its large composite literals into data.
-//  4. lower rewrites it into a small subset of Go, for the interpreter yaegi. typemap
-//     and rtype make its types real to package reflect.
-//  5. machine supports it as it runs: calls, panics, goroutines and interrupts.
+//  4. lower rewrites it into a small subset of Go, for the interpreter yaegi, and its hot
+//     functions into bytecode. typemap and rtype make its types real to package reflect.
+//  5. machine runs the bytecode, and supports both tiers: calls, panics, goroutines and interrupts.
 //
 // Beside that path, assist answers questions about unfinished code, and export writes
 // programs. randomprogram and endurance are for tests.

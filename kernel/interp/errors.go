@@ -146,21 +146,21 @@ func (r *report) addSourceLine(number int, text string) {
 func (r *report) addTrace(trace []machine.Location) {
 	for shown := 0; len(trace) > 0; shown++ {
 		if shown == maxFrames && len(trace) > 2 {
-			r.add(fmt.Sprintf("  … %d more calls", len(trace)-1))
-			trace = trace[len(trace)-1:]
+			omitted := 0
+			for ; len(trace) > 1; trace = trace[1:] {
+				omitted += trace[0].Calls
+			}
+			r.add(fmt.Sprintf("  … %d more calls", omitted))
 		}
-		frame, count := trace[0], 1
-		for count < len(trace) && trace[count] == frame {
-			count++
-		}
-		trace = trace[count:]
+		frame := trace[0]
+		trace = trace[1:]
 
 		where := fmt.Sprintf("  at %s, line %d", frame.Source.Name, frame.Line)
 		if frame.Function != "" {
 			where += ", in " + r.paint(bold, frame.Function)
 		}
-		if count > 1 {
-			where += fmt.Sprintf(" (%d calls)", count)
+		if frame.Calls > 1 {
+			where += fmt.Sprintf(" (%d calls)", frame.Calls)
 		}
 		r.add(where)
 		r.addSourceLine(frame.Line, strings.TrimSpace(frame.Source.Line(frame.Line)))

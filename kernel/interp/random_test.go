@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -30,7 +31,7 @@ func TestRandomPrograms(t *testing.T) {
 			binary := compileProgram(t, randomprogram.Batch(first, count))
 			for seed := first; seed < first+uint64(count); seed++ {
 				name, source := fmt.Sprintf("seed%d.go", seed), randomprogram.Program(seed)
-				if !printsAsCompiled(t, name, source, exec.Command(binary, fmt.Sprint(seed))) && *keepIn != "" {
+				if !printsAsCompiled(t, name, source, native(binary, fmt.Sprint(seed))) && *keepIn != "" {
 					if err := os.WriteFile(filepath.Join(*keepIn, name), []byte(source), 0o666); err != nil {
 						t.Fatal(err)
 					}
@@ -48,7 +49,7 @@ func TestEveryStandardGeneric(t *testing.T) {
 func compareWithCompiler(t *testing.T, path string) {
 	t.Helper()
 	source := readFile(t, path)
-	printsAsCompiled(t, filepath.Base(path), source, exec.Command(compileProgram(t, source)))
+	printsAsCompiled(t, filepath.Base(path), source, native(compileProgram(t, source)))
 }
 
 // compileProgram builds a main package, without optimising since that is slow.
@@ -70,27 +71,44 @@ func compileProgram(t *testing.T, source string) (binary string) {
 	return binary
 }
 
-// printsAsCompiled runs a program in the engine, and reports the first line at
+// native returns the command that runs a binary. Under an emulator it goes through the program that the go command would use.
+func native(binary string, arguments ...string) *exec.Cmd {
+	if emulator, err := exec.LookPath("go_" + runtime.GOOS + "_" + runtime.GOARCH + "_exec"); err == nil {
+		return exec.Command(emulator, append([]string{binary}, arguments...)...)
+	}
+	return exec.Command(binary, arguments...)
+}
+
+// printsAsCompiled runs a program in each tier, and reports the first line at
 // which its output departs from that of the compiled command.
-func printsAsCompiled(t *testing.T, name, source string, compiled *exec.Cmd) bool {
+func printsAsCompiled(t *testing.T, name, source string, compiled *exec.Cmd) (same bool) {
 	t.Helper()
 	expected, err := compiled.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s, compiled: %v\n%s", name, err, expected)
 	}
+	same = true
+	inEachTier(t, func(tier string) {
+		if difference := differenceFrom(t, string(expected), name, source); difference != "" {
+			t.Errorf("%s, in tier %q: %s", name, tier, difference)
+			same = false
+		}
+	})
+	return same
+}
+
+func differenceFrom(t *testing.T, expected, name, source string) string {
 	var result Result
 	printed, _ := captured(t, func() { result = New().RunFile(t.Context(), name, source) })
 	if result.Err != nil {
-		t.Errorf("%s:\n%s", name, strings.Join(result.Err.Traceback(false), "\n"))
-		return false
+		return strings.Join(result.Err.Traceback(false), "\n")
 	}
 	const end = "(end of output)"
-	got, want := strings.Split(printed+end, "\n"), strings.Split(string(expected)+end, "\n")
+	got, want := strings.Split(printed+end, "\n"), strings.Split(expected+end, "\n")
 	for i := range min(len(got), len(want)) {
 		if got[i] != want[i] {
-			t.Errorf("%s, line %d of the output:\n  engine: %q\ncompiler: %q", name, i+1, got[i], want[i])
-			return false
+			return fmt.Sprintf("line %d of the output:\n  engine: %q\ncompiler: %q", i+1, got[i], want[i])
 		}
 	}
-	return true
+	return ""
 }

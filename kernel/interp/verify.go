@@ -18,7 +18,7 @@ import (
 var Verify = sync.OnceValue(func() error {
 	err := bindings.Verify()
 	if err == nil { // the rest is safe to try only on a release that is known
-		err = cmp.Or(abi.VerifyLabels(), abi.VerifyStacks(), abi.VerifyLocks(), rtype.Verify(), gotypes.Verify())
+		err = cmp.Or(abi.VerifyLabels(), abi.VerifyStacks(), abi.VerifyLocks(), abi.VerifyCalls(), abi.VerifyMemory(), rtype.Verify(), gotypes.Verify())
 	}
 	if unknown, ok := errors.AsType[*abi.UnknownGoError](err); ok {
 		return refuseGo(unknown, runtime.GOOS)

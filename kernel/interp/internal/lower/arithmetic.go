@@ -100,28 +100,38 @@ func (w *writer) unary(v *ssa.UnOp) {
 // compiled functions, because reflect's conversions round differently.
 func (w *writer) convert(v *ssa.Convert) {
 	from, to := w.layout(v.X), w.layout(v)
+	switch helper := stringConversion(from, to); {
+	case from == to:
+		w.emit("%s = %s", w.result(v), w.variable(v.X))
+	case helper == nil:
+		w.emit("%s = %s(%s)", w.result(v), w.typeName(to), w.variable(v.X))
+	case isInteger(from):
+		w.assign(v, w.host(helper), w.asInt(v.X))
+	default:
+		w.assign(v, w.host(helper), w.variable(v.X))
+	}
+}
+
+// stringConversion returns the function for a conversion to or from a string, or nil
+// for any other. It takes an integer as an int.
+func stringConversion(from, to reflect.Type) any {
 	isBytes := func(t reflect.Type) bool { return t.Elem().Kind() == reflect.Uint8 }
-	var helper any
-	argument := w.variable(v.X)
 	switch {
 	case from == to:
-		w.emit("%s = %s", w.result(v), argument)
-		return
+		return nil
 	case to.Kind() == reflect.Slice && isBytes(to):
-		helper = func(s string) []byte { return []byte(s) }
+		return func(s string) []byte { return []byte(s) }
 	case to.Kind() == reflect.Slice:
-		helper = func(s string) []rune { return []rune(s) }
+		return func(s string) []rune { return []rune(s) }
 	case to.Kind() != reflect.String:
-		w.emit("%s = %s(%s)", w.result(v), w.typeName(to), argument)
-		return
+		return nil
 	case from.Kind() != reflect.Slice:
-		helper, argument = machine.RuneString, w.asInt(v.X)
+		return machine.RuneString
 	case isBytes(from):
-		helper = func(b []byte) string { return string(b) }
+		return func(b []byte) string { return string(b) }
 	default:
-		helper = func(r []rune) string { return string(r) }
+		return func(r []rune) string { return string(r) }
 	}
-	w.assign(v, w.host(helper), argument)
 }
 
 // changeType writes a conversion that keeps the bytes.

@@ -36,37 +36,42 @@ func (w *writer) builtin(v *ssa.Call, name string) {
 	case "Add", "Slice", "String", "SliceData", "StringData", "Sizeof", "Alignof":
 		w.unsafeBuiltin(v, name, operands)
 	default:
-		function, arguments := w.builtinFunction(name, operands)
-		w.assign(v, w.host(function), arguments...)
+		w.assign(v, w.host(w.builtinFunction(name, operands)), w.builtinArguments(name, operands)...)
 	}
 }
 
-// builtinFunction returns a built-in function that can also be deferred, and its arguments.
-func (w *writer) builtinFunction(name string, operands []ssa.Value) (reflect.Value, []string) {
-	arguments := w.operands(operands)
-	helper := w.helperType(nil, operands...)
+func (w *writer) builtinArguments(name string, operands []ssa.Value) []string {
+	if name == "recover" {
+		return []string{"frame"}
+	}
+	return w.operands(operands)
+}
+
+// builtinFunction returns a built-in function that can also be deferred.
+func (p *Program) builtinFunction(name string, operands []ssa.Value) reflect.Value {
+	helper := p.helperType(nil, operands...)
 	switch name {
 	case "panic":
-		return reflect.ValueOf(machine.Panic), arguments
+		return reflect.ValueOf(machine.Panic)
 	case "recover":
-		return reflect.ValueOf(machine.Recover), []string{"frame"}
+		return reflect.ValueOf(machine.Recover)
 	case "print", "println":
-		return machine.Print(helper, name == "println"), arguments
+		return machine.Print(helper, name == "println")
 	case "close":
-		return reflect.ValueOf(w.channel(operands[0]).Close()), arguments
+		return reflect.ValueOf(p.channel(operands[0]).Close())
 	case "delete":
-		return w.mapOf(operands[0]).Update(helper), arguments
+		return p.mapOf(operands[0]).Update(helper)
 	case "copy":
 		helper = typemap.FuncOf(slices.Collect(helper.Ins()), []reflect.Type{reflect.TypeFor[int]()}, false)
-		return machine.Copy(helper, w.sliceLayout(operands[0])), arguments
+		return machine.Copy(helper, p.sliceLayout(operands[0]))
 	case "clear":
-		if w.layout(operands[0]) == typemap.Pointer {
-			return reflect.ValueOf(w.mapOf(operands[0]).Clear()), arguments
+		if p.layout(operands[0]) == typemap.Pointer {
+			return reflect.ValueOf(p.mapOf(operands[0]).Clear())
 		}
-		return machine.ClearSlice(helper, w.sliceLayout(operands[0])), arguments
+		return machine.ClearSlice(helper, p.sliceLayout(operands[0]))
 	}
 	refuse("the built-in function %s cannot be used this way in a cell", name)
-	return reflect.Value{}, nil
+	return reflect.Value{}
 }
 
 // reserveAppend has an append that moves a large slice ask for the memory first.
@@ -90,23 +95,27 @@ func (w *writer) reserveConcatenation(x, y ssa.Value) {
 func (w *writer) lengthOf(v ssa.Value) string { return "len(" + w.variable(v) + ")" }
 
 func (w *writer) length(v *ssa.Call, name string, x ssa.Value) {
-	var helper func(unsafe.Pointer) int
+	if helper := w.lengthFunction(name, x); helper != nil {
+		w.assign(v, w.host(helper), w.operand(x))
+	} else if length := arrayLength(x.Type()); length >= 0 {
+		w.emit("%s = %s", w.result(v), w.integer(length))
+	} else {
+		w.assign(v, name, w.variable(x))
+	}
+}
+
+// lengthFunction returns len or cap for a map or a channel, and else nil.
+func (p *Program) lengthFunction(name string, x ssa.Value) func(unsafe.Pointer) int {
 	switch x.Type().Underlying().(type) {
 	case *types.Map:
-		helper = w.mapOf(x).Len()
+		return p.mapOf(x).Len()
 	case *types.Chan:
-		if helper = w.channel(x).Len(); name == "cap" {
-			helper = w.channel(x).Cap()
+		if name == "cap" {
+			return p.channel(x).Cap()
 		}
-	default:
-		if length := arrayLength(x.Type()); length >= 0 {
-			w.emit("%s = %s", w.result(v), w.integer(length))
-		} else {
-			w.assign(v, name, w.variable(x))
-		}
-		return
+		return p.channel(x).Len()
 	}
-	w.assign(v, w.host(helper), w.operand(x))
+	return nil
 }
 
 func (w *writer) extreme(v *ssa.Call, name string, operands []ssa.Value) {
@@ -154,22 +163,36 @@ func complexFunction(name string, operand reflect.Kind) any {
 //
 // Rule unsafe: values have their compiled layouts, so these work as they do in Go.
 func (w *writer) unsafeBuiltin(v *ssa.Call, name string, operands []ssa.Value) {
-	x := w.operand(operands[0])
+	switch {
+	case name == "Sizeof" || name == "Alignof":
+		w.emit("%s = %s", w.result(v), w.host(w.measureType(name, operands[0])))
+	case len(operands) == 2:
+		w.assign(v, w.host(w.unsafeFunction(v, name)), w.operand(operands[0]), w.asInt(operands[1]))
+	default:
+		w.assign(v, w.host(w.unsafeFunction(v, name)), w.operand(operands[0]))
+	}
+}
+
+// unsafeFunction returns the helper for v. It takes any length or offset as an int.
+func (p *Program) unsafeFunction(v *ssa.Call, name string) reflect.Value {
 	switch name {
 	case "Add":
-		w.assign(v, w.host(func(p unsafe.Pointer, n int) unsafe.Pointer { return unsafe.Add(p, n) }), x, w.asInt(operands[1]))
+		return reflect.ValueOf(func(p unsafe.Pointer, n int) unsafe.Pointer { return unsafe.Add(p, n) })
 	case "Slice":
-		helper := typemap.FuncOf([]reflect.Type{typemap.Pointer, reflect.TypeFor[int]()}, w.layoutsOf(v), false)
-		w.assign(v, w.host(machine.UnsafeSlice(helper)), x, w.asInt(operands[1]))
+		return machine.UnsafeSlice(typemap.FuncOf([]reflect.Type{typemap.Pointer, reflect.TypeFor[int]()}, p.layoutsOf(v), false))
 	case "String":
-		w.assign(v, w.host(func(p unsafe.Pointer, n int) string { return unsafe.String((*byte)(p), n) }), x, w.asInt(operands[1]))
+		return reflect.ValueOf(func(p unsafe.Pointer, n int) string { return unsafe.String((*byte)(p), n) })
 	case "SliceData":
-		w.assign(v, w.host(machine.SliceData(w.helperType(v, operands[0]), 0)), x)
-	case "StringData":
-		w.assign(v, w.host(func(s string) unsafe.Pointer { return unsafe.Pointer(unsafe.StringData(s)) }), x)
-	case "Sizeof": // of a type parameter; any other is a constant
-		w.emit("%s = %s", w.result(v), w.host(w.layout(operands[0]).Size()))
-	case "Alignof":
-		w.emit("%s = %s", w.result(v), w.host(uintptr(w.layout(operands[0]).Align())))
+		return machine.SliceData(p.helperType(v, v.Call.Args[0]), 0)
+	default:
+		return reflect.ValueOf(func(s string) unsafe.Pointer { return unsafe.Pointer(unsafe.StringData(s)) })
 	}
+}
+
+// measureType is Sizeof or Alignof, of a type parameter. Any other is a constant.
+func (p *Program) measureType(name string, x ssa.Value) uintptr {
+	if name == "Sizeof" {
+		return p.layout(x).Size()
+	}
+	return uintptr(p.layout(x).Align())
 }

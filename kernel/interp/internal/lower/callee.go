@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"go/types"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -48,7 +49,7 @@ func (p *Program) newValue(fn *ssa.Function) reflect.Value {
 	case fn.Blocks == nil:
 		return p.compiled(fn, signature)
 	}
-	return p.code(fn).Value(signature, nil)
+	return p.code(fn).Value()
 }
 
 // isWrapper reports whether go/ssa made fn to adapt a method.
@@ -76,7 +77,7 @@ func (p *Program) slot(fn *ssa.Function) *machine.Slot {
 	}
 	slot := cmp.Or(p.linker.slots[key], p.slots[key])
 	if slot == nil {
-		slot = machine.NewSlot(p.signature(fn.Signature))
+		slot = machine.NewSlot(machine.SignatureOf(p.signature(fn.Signature)))
 		p.slots[key] = slot
 	}
 	if fn.Blocks != nil {
@@ -128,7 +129,16 @@ func (p *Program) compiledMethod(receiver types.Type, name string) reflect.Value
 // Rule method-sets: a cell's type has a real method table, so that compiled
 // code can call it, print it and assert it like any other.
 func (p *Program) methodValue(selection *types.Selection) unsafe.Pointer {
-	return rtype.FuncPointer(p.value(p.cell.Package.Prog.MethodValue(selection)))
+	program := p.cell.Package.Prog
+	fn := program.MethodValue(selection)
+	value := p.value(fn)
+	if pointer, ok := selection.Recv().(*types.Pointer); ok && isWrapper(fn) && len(selection.Index()) == 1 {
+		onValue := program.LookupMethod(pointer.Elem(), selection.Obj().Pkg(), selection.Obj().Name())
+		if code := p.code(fn); p.hasSlot(onValue) {
+			code.Shortcut = machine.NewShortcut(code.Signature, p.slot(onValue))
+		}
+	}
+	return rtype.FuncPointer(value)
 }
 
 // code returns the code of fn, which is written before Lower returns.
@@ -139,7 +149,10 @@ func (p *Program) code(fn *ssa.Function) *machine.Code {
 			Name:          p.displayName(fn),
 			Wrapper:       isWrapper(fn),
 			IsErrorMethod: fn.Name() == "Error",
-			Results:       p.types.Layouts(fn.Signature.Results()),
+			Signature:     machine.SignatureOf(p.signature(fn.Signature)),
+		}
+		for _, v := range fn.FreeVars {
+			code.Captured = append(code.Captured, p.layout(v))
 		}
 		if syntax := fn.Syntax(); syntax != nil {
 			code.Source, _ = p.cell.Locate(syntax.End() - 1)
@@ -148,6 +161,13 @@ func (p *Program) code(fn *ssa.Function) *machine.Code {
 		p.queue = append(p.queue, fn)
 	}
 	return code
+}
+
+// checkLimits refuses a function that has too many parameters and captured variables together.
+func (p *Program) checkLimits(fn *ssa.Function) {
+	code := p.codes[fn]
+	layout := code.Signature.Layout()
+	typemap.FuncOf(slices.AppendSeq(slices.Clone(code.Captured), layout.Ins()), slices.Collect(layout.Outs()), false)
 }
 
 // displayName names fn in tracebacks. A cell's top level has no name.

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -15,13 +16,13 @@ import (
 
 // helperType returns the type of a function from the operands to result, which
 // may be nil.
-func (w *writer) helperType(result ssa.Value, operands ...ssa.Value) reflect.Type {
+func (p *Program) helperType(result ssa.Value, operands ...ssa.Value) reflect.Type {
 	var in, out []reflect.Type
 	for _, operand := range operands {
-		in = append(in, w.layout(operand))
+		in = append(in, p.layout(operand))
 	}
 	if result != nil {
-		out = w.layoutsOf(result)
+		out = p.layoutsOf(result)
 	}
 	return typemap.FuncOf(in, out, false)
 }
@@ -60,7 +61,7 @@ func (w *writer) call(v *ssa.Call) {
 		type callee struct{ *ssa.Function }
 		function = w.shared(callee{fn}, "K", func() reflect.Value { return w.value(fn) })
 	case c.IsInvoke():
-		if method := w.overridableMethod(c); method != "" {
+		if method := w.overriddenMethod(c); method != "" {
 			function = w.typeName(machine.Callable(signature)) + "(" + method + ").Func"
 		} else {
 			function = w.typeName(machine.MethodCallable(signature, methodIndex(c))) + "(" + w.variable(c.Value) + ".Table).Func"
@@ -74,29 +75,42 @@ func (w *writer) call(v *ssa.Call) {
 	}
 }
 
-// callSignature returns the layout of what is called, and its arguments. A method
-// of an interface takes the interface's data word first.
+// callSignature returns the layout of what is called, and its arguments.
 func (w *writer) callSignature(c *ssa.CallCommon) (reflect.Type, []string) {
-	var in []reflect.Type
 	var arguments []string
 	if c.IsInvoke() {
-		in, arguments = append(in, typemap.Pointer), append(arguments, w.variable(c.Value)+".Data")
+		arguments = append(arguments, w.variable(c.Value)+".Data")
+	}
+	return w.callLayout(c), append(arguments, w.operands(c.Args)...)
+}
+
+// callLayout returns the layout of what is called. A method of an interface takes
+// the interface's data word first.
+func (p *Program) callLayout(c *ssa.CallCommon) reflect.Type {
+	var in []reflect.Type
+	if c.IsInvoke() {
+		in = append(in, typemap.Pointer)
 	}
 	for _, argument := range c.Args {
-		in, arguments = append(in, w.layout(argument)), append(arguments, w.operand(argument))
+		in = append(in, p.layout(argument))
 	}
-	return typemap.FuncOf(in, w.types.Layouts(c.Signature().Results()), false), arguments
+	return typemap.FuncOf(in, p.types.Layouts(c.Signature().Results()), false)
 }
 
 func methodIndex(c *ssa.CallCommon) int {
 	return typemap.MethodIndex(c.Value.Type().Underlying().(*types.Interface), c.Method)
 }
 
-// overridableMethod returns a register that holds the method to call through an
-// interface, or "" if no method like it has an override. So a sync.Locker is as
+// overridableMethod returns the helper that finds the method to call through an
+// interface, or nil if no method like it has an override. So a sync.Locker is as
 // safe to misuse, and as easy to interrupt, as the mutex that it holds.
-func (w *writer) overridableMethod(c *ssa.CallCommon) string {
-	lookup := machine.OverridableMethod(c.Method.Name(), 1+len(c.Args), methodIndex(c))
+func overridableMethod(c *ssa.CallCommon) func(table unsafe.Pointer) unsafe.Pointer {
+	return machine.OverridableMethod(c.Method.Name(), 1+len(c.Args), methodIndex(c))
+}
+
+// overriddenMethod returns a register that holds what overridableMethod finds, or "".
+func (w *writer) overriddenMethod(c *ssa.CallCommon) string {
+	lookup := overridableMethod(c)
 	if lookup == nil {
 		return ""
 	}
@@ -104,8 +118,7 @@ func (w *writer) overridableMethod(c *ssa.CallCommon) string {
 }
 
 func (w *writer) makeClosure(v *ssa.MakeClosure) {
-	signature := w.signature(v.Type().Underlying().(*types.Signature))
-	helper := machine.MakeClosure(w.helperType(v, v.Bindings...), signature, w.code(v.Fn.(*ssa.Function)))
+	helper := machine.MakeClosure(w.helperType(v, v.Bindings...), w.code(v.Fn.(*ssa.Function)))
 	w.assign(v, w.host(helper), w.operands(v.Bindings)...)
 }
 
@@ -113,13 +126,13 @@ func (w *writer) makeClosure(v *ssa.MakeClosure) {
 // the function, and the function value followed by its arguments.
 func (w *writer) laterCall(c *ssa.CallCommon) (reflect.Type, []string) {
 	if builtin, ok := c.Value.(*ssa.Builtin); ok {
-		function, arguments := w.builtinFunction(builtin.Name(), c.Args)
-		return function.Type(), append([]string{w.host(rtype.FuncPointer(function))}, arguments...)
+		function := w.builtinFunction(builtin.Name(), c.Args)
+		return function.Type(), append([]string{w.host(rtype.FuncPointer(function))}, w.builtinArguments(builtin.Name(), c.Args)...)
 	}
 	signature, arguments := w.callSignature(c)
 	function := w.operand(c.Value)
 	if c.IsInvoke() {
-		if function = w.overridableMethod(c); function == "" {
+		if function = w.overriddenMethod(c); function == "" {
 			lookup := w.host(machine.TableMethod) + "(" + w.variable(c.Value) + ".Table, " + w.integer(methodIndex(c)) + ")"
 			function = w.temporary(typemap.Pointer, lookup)
 		}
@@ -139,14 +152,20 @@ var iteratorFaults = map[string]string{
 	`"iterator call did not preserve panic"`:        "recovered a loop body panic and did not resume panicking",
 }
 
-func (w *writer) panicStatement(v *ssa.Panic) {
+// iteratorFault returns the words for such a panic, or "" for any other.
+func iteratorFault(v *ssa.Panic) string {
 	if boxed, ok := v.X.(*ssa.MakeInterface); ok && !v.Pos().IsValid() {
-		if fault := iteratorFaults[boxed.X.(*ssa.Const).Value.ExactString()]; fault != "" {
-			w.emit("%s(%s)", w.host(machine.FailIterator), w.host(fault))
-			return
-		}
+		return iteratorFaults[boxed.X.(*ssa.Const).Value.ExactString()]
 	}
-	w.emit("%s(%s)", w.host(machine.Panic), w.operand(v.X))
+	return ""
+}
+
+func (w *writer) panicStatement(v *ssa.Panic) {
+	if fault := iteratorFault(v); fault != "" {
+		w.emit("%s(%s)", w.host(machine.FailIterator), w.host(fault))
+	} else {
+		w.emit("%s(%s)", w.host(machine.Panic), w.operand(v.X))
+	}
 }
 
 // goStatement starts a goroutine.
@@ -155,7 +174,7 @@ func (w *writer) panicStatement(v *ssa.Panic) {
 // the cell and not the end of the process.
 func (w *writer) goStatement(v *ssa.Go) {
 	signature, operands := w.laterCall(v.Common())
-	w.assign(nil, w.host(machine.Go(pointersThen(1, signature), signature)), operands...)
+	w.assign(nil, w.host(machine.Go(pointersThen(1, signature), machine.SignatureOf(signature))), operands...)
 }
 
 // deferStatement defers a call.
@@ -168,5 +187,5 @@ func (w *writer) deferStatement(v *ssa.Defer) {
 		frame = w.operand(v.DeferStack)
 	}
 	signature, operands := w.laterCall(v.Common())
-	w.assign(nil, w.host(machine.Defer(pointersThen(2, signature), signature)), append([]string{frame}, operands...)...)
+	w.assign(nil, w.host(machine.Defer(pointersThen(2, signature), machine.SignatureOf(signature))), append([]string{frame}, operands...)...)
 }

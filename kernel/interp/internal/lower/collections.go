@@ -9,8 +9,8 @@ import (
 	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
 )
 
-func (w *writer) mapOf(v ssa.Value) machine.Map {
-	return machine.Map{Type: w.types.Type(v.Type().Underlying())}
+func (p *Program) mapOf(v ssa.Value) machine.Map {
+	return machine.Map{Type: p.types.Type(v.Type().Underlying())}
 }
 
 // mapInstruction writes an operation on a map, or a step of a range loop.
@@ -45,13 +45,13 @@ func (w *writer) mapInstruction(instruction ssa.Instruction) {
 	}
 }
 
-func (w *writer) channel(v ssa.Value) machine.Channel {
+func (p *Program) channel(v ssa.Value) machine.Channel {
 	element := v.Type().Underlying().(*types.Chan).Elem()
 	const largestElement = 1<<16 - 1
-	if w.types.Layout(element).Size() > largestElement {
+	if p.types.Layout(element).Size() > largestElement {
 		refuse("channel element type too large (>64kB)")
 	}
-	return machine.Channel{Type: reflect.ChanOf(reflect.BothDir, w.types.Layout(element))}
+	return machine.Channel{Type: reflect.ChanOf(reflect.BothDir, p.types.Layout(element))}
 }
 
 // channelInstruction writes an operation on channels.
@@ -65,14 +65,19 @@ func (w *writer) channelInstruction(instruction ssa.Instruction) {
 	case *ssa.Send:
 		w.assign(nil, w.host(w.channel(v.Chan).Send(w.helperType(nil, v.Chan, v.X))), w.operand(v.Chan), w.operand(v.X))
 	case *ssa.Select:
-		var cases []machine.SelectCase
-		var operands []ssa.Value
-		for _, state := range v.States {
-			cases = append(cases, machine.SelectCase{Channel: w.channel(state.Chan), Sends: state.Send != nil})
-			if operands = append(operands, state.Chan); state.Send != nil {
-				operands = append(operands, state.Send)
-			}
-		}
-		w.assign(v, w.host(machine.Select(w.helperType(v, operands...), cases, v.Blocking)), w.operands(operands)...)
+		helper, operands := w.selectHelper(v)
+		w.assign(v, w.host(helper), w.operands(operands)...)
 	}
+}
+
+// selectHelper returns the function that does a select statement, and its operands.
+func (p *Program) selectHelper(v *ssa.Select) (helper reflect.Value, operands []ssa.Value) {
+	var cases []machine.SelectCase
+	for _, state := range v.States {
+		cases = append(cases, machine.SelectCase{Channel: p.channel(state.Chan), Sends: state.Send != nil})
+		if operands = append(operands, state.Chan); state.Send != nil {
+			operands = append(operands, state.Send)
+		}
+	}
+	return machine.Select(p.helperType(v, operands...), cases, v.Blocking), operands
 }

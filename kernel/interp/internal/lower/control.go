@@ -27,11 +27,7 @@ func (w *writer) branch(v *ssa.If, dead []ssa.Value) {
 // jump writes the edge from a block to its nth successor.
 func (w *writer) jump(from *ssa.BasicBlock, n int, dead []ssa.Value) {
 	to := from.Succs[n]
-	edge := slices.Index(to.Preds, from)
-	if n == 1 && from.Succs[0] == to {
-		edge += 1 + slices.Index(to.Preds[edge+1:], from)
-	}
-	assigned := w.assignPhis(to, edge)
+	assigned := w.assignPhis(to, edgeIndex(from, n))
 
 	stale := slices.Clone(w.stale)
 	for v := range w.live.out[from.Index] {
@@ -44,7 +40,7 @@ func (w *writer) jump(from *ssa.BasicBlock, n int, dead []ssa.Value) {
 			stale = append(stale, w.registersOf(v)...)
 		}
 	}
-	w.clear(slices.DeleteFunc(stale, func(r *register) bool { return !r.keepsMemory() || slices.Contains(assigned, r) }))
+	w.clear(slices.DeleteFunc(stale, func(r *register) bool { return !keepsMemory(r.layout) || slices.Contains(assigned, r) }))
 
 	if to.Index <= from.Index { // every loop has such an edge
 		line := w.line
@@ -55,6 +51,16 @@ func (w *writer) jump(from *ssa.BasicBlock, n int, dead []ssa.Value) {
 	w.emit("goto block%d", to.Index)
 }
 
+// edgeIndex returns which of the predecessors of its nth successor a block is.
+func edgeIndex(from *ssa.BasicBlock, n int) int {
+	to := from.Succs[n]
+	edge := slices.Index(to.Preds, from)
+	if n == 1 && from.Succs[0] == to {
+		edge += 1 + slices.Index(to.Preds[edge+1:], from)
+	}
+	return edge
+}
+
 // assignPhis gives the variables that enter a block their values for one edge,
 // and returns their registers.
 //
@@ -62,11 +68,7 @@ func (w *writer) jump(from *ssa.BasicBlock, n int, dead []ssa.Value) {
 // temporaries where one of them is another's old value.
 func (w *writer) assignPhis(to *ssa.BasicBlock, edge int) (assigned []*register) {
 	var values []string
-	for _, instruction := range to.Instrs {
-		phi, ok := instruction.(*ssa.Phi)
-		if !ok {
-			break
-		}
+	for _, phi := range phisOf(to) {
 		source := phi.Edges[edge]
 		value := w.operand(source)
 		if other, ok := source.(*ssa.Phi); ok && other != phi && other.Block() == to {

@@ -1,10 +1,14 @@
-// Package lower rewrites checked Go into the small subset that yaegi runs
-// correctly, and has yaegi compile it.
+// Package lower turns checked Go into what the two tiers run: a small subset of Go
+// that yaegi gets right, for cold code, and bytecode for the fast tier.
 //
 // go/ssa does the first half. It instantiates generics, makes every conversion
 // and promoted method explicit, and turns switches, range loops and assignments
-// into simple instructions in a defined order. This package then writes each
-// instruction as a statement or two, by one rule each. A lowered function has
+// into simple instructions in a defined order. Both tiers share that
+// order (order.go), liveness, layouts and the helpers of package machine.
+//
+// # For yaegi
+//
+// A writer makes each instruction a statement or two, by one rule each. Its function has
 //
 //   - only layouts for types (see package typemap), so yaegi never meets a named
 //     type, a method, an interface or a closure;
@@ -30,7 +34,18 @@
 //	}
 //
 // where each T is a type and each K a constant or function that the host gives
-// yaegi. Set GONABLA_SHOW_LOWERED=1 to see this text for the functions that run.
+// yaegi.
+//
+// # For the fast tier
+//
+// A plan decides which values need no instruction, and an assembler writes the rest as
+// [machine.Bytecode]. The same function is three instructions:
+//
+//	LoadElement    r1, xs, i
+//	Multiply       r2, r1, 2
+//	StoreAndReturn r2
+//
+// Set GONABLA_SHOW_LOWERED=1 to see both forms. tier.go says which a function gets.
 //
 // A comment that starts "Rule" names a rule and gives its reason. Each rule has a
 // program of that name in kernel/interp/testdata/rules, whose output the tests compare with

@@ -2,6 +2,7 @@ package lower
 
 import (
 	"go/types"
+	"reflect"
 	"unsafe"
 
 	"golang.org/x/tools/go/ssa"
@@ -13,20 +14,20 @@ import (
 
 func hasMethods(iface types.Type) bool { return iface.Underlying().(*types.Interface).NumMethods() > 0 }
 
-func (w *writer) ref(t types.Type) *typemap.Ref {
-	ref, _ := w.types.Ref(t)
+func (p *Program) ref(t types.Type) *typemap.Ref {
+	ref, _ := p.types.Ref(t)
 	return ref
 }
 
 // tableMayChange reports whether a later cell could give v's operand new methods.
-func (w *writer) tableMayChange(v *ssa.MakeInterface) bool {
-	_, concrete := w.types.Ref(v.X.Type())
-	_, iface := w.types.Ref(v.Type())
+func (p *Program) tableMayChange(v *ssa.MakeInterface) bool {
+	_, concrete := p.types.Ref(v.X.Type())
+	_, iface := p.types.Ref(v.Type())
 	return concrete || iface
 }
 
-func (w *writer) table(v *ssa.MakeInterface) unsafe.Pointer {
-	return rtype.Table(w.types.Type(v.Type()), w.types.Type(v.X.Type()), false)
+func (p *Program) table(v *ssa.MakeInterface) unsafe.Pointer {
+	return rtype.Table(p.types.Type(v.Type()), p.types.Type(v.X.Type()), false)
 }
 
 // makeInterface boxes a value.
@@ -61,13 +62,23 @@ func (w *writer) makeInterface(v *ssa.MakeInterface) {
 }
 
 // constantInterface boxes a constant once, for every time that it is used.
-func (w *writer) constantInterface(v *ssa.MakeInterface) rtype.Interface {
-	value := rtype.As(w.types.Type(v.X.Type()), constantValue(v.X.(*ssa.Const), w.layout(v.X)))
-	return rtype.Interface{Table: w.table(v), Data: rtype.Split(value.Interface()).Data}
+func (p *Program) constantInterface(v *ssa.MakeInterface) rtype.Interface {
+	value := rtype.As(p.types.Type(v.X.Type()), constantValue(v.X.(*ssa.Const), p.layout(v.X)))
+	return rtype.Interface{Table: p.table(v), Data: rtype.Split(value.Interface()).Data}
 }
 
 func (w *writer) changeInterface(v, x ssa.Value) {
-	w.assign(v, w.host(machine.ChangeInterface(hasMethods(x.Type()), w.ref(v.Type()))), w.operand(x))
+	w.assign(v, w.host(w.interfaceChanger(v, x)), w.operand(x))
+}
+
+// interfaceChanger returns the helper that converts the interface x to v's type.
+func (p *Program) interfaceChanger(v, x ssa.Value) reflect.Value {
+	return reflect.ValueOf(machine.ChangeInterface(hasMethods(x.Type()), p.ref(v.Type())))
+}
+
+// isNilCheck reports whether v is only a method value's check that its interface is not nil.
+func isNilCheck(v *ssa.TypeAssert) bool {
+	return len(*v.Referrers()) == 0 && types.Identical(v.X.Type(), v.AssertedType)
 }
 
 // typeAssert writes an assertion, or one case of a type switch.
@@ -75,7 +86,7 @@ func (w *writer) changeInterface(v, x ssa.Value) {
 // Rule type-assertions: the machine compares true types, and asks the runtime
 // whether they implement an interface.
 func (w *writer) typeAssert(v *ssa.TypeAssert) {
-	if len(*v.Referrers()) == 0 && types.Identical(v.X.Type(), v.AssertedType) { // a method value's check for nil
+	if isNilCheck(v) {
 		w.emit("%s", w.cast(typemap.Pointer, w.variable(v.X)+".Table"))
 		return
 	}

@@ -129,6 +129,7 @@ func (l *Linker) Lower(cell *Cell) (program *Program, refusal *Refusal) {
 		changed = append(changed, name.Name())
 	}
 	p.types, p.ReplacesTypes = l.types.Begin(changed, p.methodValue), changed != nil && l.types.Uses(changed)
+	p.types.Local = p.describeLocal
 	if err := cell.Build(); err != nil {
 		refuse("%v", err)
 	}

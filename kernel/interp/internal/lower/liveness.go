@@ -6,6 +6,24 @@ import "golang.org/x/tools/go/ssa"
 type liveness struct {
 	in, out       []map[ssa.Value]bool // by block
 	crossesBlocks map[ssa.Value]bool
+	// holders returns the values that are needed where one is used.
+	holders func(ssa.Value) []ssa.Value
+}
+
+// itself is the holders of a tier in which every result has a register.
+func itself(v ssa.Value) []ssa.Value {
+	if _, ok := v.(ssa.Instruction); ok {
+		return []ssa.Value{v}
+	}
+	return nil
+}
+
+// operands returns the values that an instruction needs.
+func (l *liveness) operands(instruction ssa.Instruction) (values []ssa.Value) {
+	for _, operand := range computed(instruction) {
+		values = append(values, l.holders(operand)...)
+	}
+	return values
 }
 
 // computed returns the operands of an instruction that other instructions compute.
@@ -19,8 +37,8 @@ func computed(instruction ssa.Instruction) []ssa.Value {
 	return values
 }
 
-func newLiveness(fn *ssa.Function, blocks [][]ssa.Instruction) *liveness {
-	l := &liveness{crossesBlocks: map[ssa.Value]bool{}}
+func newLiveness(fn *ssa.Function, blocks [][]ssa.Instruction, holders func(ssa.Value) []ssa.Value) *liveness {
+	l := &liveness{crossesBlocks: map[ssa.Value]bool{}, holders: holders}
 	for range blocks {
 		l.in = append(l.in, map[ssa.Value]bool{})
 		l.out = append(l.out, map[ssa.Value]bool{})
@@ -30,13 +48,13 @@ func newLiveness(fn *ssa.Function, blocks [][]ssa.Instruction) *liveness {
 		for _, instruction := range instructions {
 			phi, isPhi := instruction.(*ssa.Phi)
 			if !isPhi {
-				for _, v := range computed(instruction) {
+				for _, v := range l.operands(instruction) {
 					l.usedIn(block, v)
 				}
 				continue
 			}
-			for edge, v := range phi.Edges {
-				if _, ok := v.(ssa.Instruction); ok {
+			for edge, operand := range phi.Edges {
+				for _, v := range holders(operand) {
 					l.usedAfter(block.Preds[edge], v)
 				}
 			}
@@ -69,7 +87,7 @@ func (l *liveness) deaths(block *ssa.BasicBlock, instructions []ssa.Instruction)
 	for i := len(instructions) - 1; i >= 0; i-- {
 		var mentioned []ssa.Value
 		if _, isPhi := instructions[i].(*ssa.Phi); !isPhi {
-			mentioned = computed(instructions[i])
+			mentioned = l.operands(instructions[i])
 		}
 		if result, ok := instructions[i].(ssa.Value); ok {
 			mentioned = append(mentioned, result)

@@ -78,10 +78,15 @@ func (w *writer) setPlace(v ssa.Value, p place) {
 }
 
 func (w *writer) store(v *ssa.Store) {
-	if field, ok := v.Addr.(*ssa.FieldAddr); ok && pointee(field.X).Underlying().(*types.Struct).Field(field.Field).Name() == "_" {
-		return // a literal's value for a blank field is dropped
+	if !storesBlankField(v) {
+		w.emit("%s = %s", w.place(v.Addr).variable(), w.operand(v.Val))
 	}
-	w.emit("%s = %s", w.place(v.Addr).variable(), w.operand(v.Val))
+}
+
+// storesBlankField reports whether v is a literal's value for a blank field, which is dropped.
+func storesBlankField(v *ssa.Store) bool {
+	field, ok := v.Addr.(*ssa.FieldAddr)
+	return ok && pointee(field.X).Underlying().(*types.Struct).Field(field.Field).Name() == "_"
 }
 
 func (w *writer) newVariable(layout reflect.Type) string {
@@ -111,8 +116,8 @@ func (w *writer) allocate(v *ssa.Alloc) {
 
 // sliceLayout returns the layout of a slice with its elements shown, even if
 // its own layout is opaque.
-func (w *writer) sliceLayout(slice ssa.Value) reflect.Type {
-	return reflect.SliceOf(w.types.Layout(slice.Type().Underlying().(*types.Slice).Elem()))
+func (p *Program) sliceLayout(slice ssa.Value) reflect.Type {
+	return reflect.SliceOf(p.types.Layout(slice.Type().Underlying().(*types.Slice).Elem()))
 }
 
 // largeArray is the size in bytes past which an array is seen as a slice.
@@ -175,7 +180,7 @@ func (w *writer) element(x, index ssa.Value) string {
 		return w.sequence(x) + "[" + w.integer(int(c.Int64())) + "]"
 	}
 	i, length, fail := w.asInt(index), w.measure("len", x), machine.FailIndex
-	if reflect.Zero(w.layout(index)).CanUint() {
+	if isUnsigned(w.layout(index)) {
 		fail = machine.FailUnsignedIndex
 	}
 	w.emit("if %s < %s || %[1]s >= %[3]s { %s(%[1]s, %[3]s) }", i, w.integer(0), length, w.host(fail))

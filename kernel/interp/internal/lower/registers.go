@@ -21,10 +21,10 @@ type register struct {
 	shared bool
 }
 
-// keepsMemory reports whether a stale value in the register could keep a tensor
+// keepsMemory reports whether a stale value of a layout could keep a tensor
 // or a buffer from the collector.
-func (r *register) keepsMemory() bool {
-	return rtype.HasPointers(r.layout) && r.layout.Kind() != reflect.String
+func keepsMemory(layout reflect.Type) bool {
+	return rtype.HasPointers(layout) && layout.Kind() != reflect.String
 }
 
 // registers assigns values to registers.
@@ -51,7 +51,7 @@ func (rs *registers) take(layout reflect.Type, shared bool) *register {
 
 func (rs *registers) release(dead []*register) {
 	for _, r := range dead {
-		if r.keepsMemory() {
+		if keepsMemory(r.layout) {
 			rs.stale = append(rs.stale, r)
 		}
 		if r.shared {
@@ -76,7 +76,7 @@ func (w *writer) registersOf(v ssa.Value) []*register {
 }
 
 // layoutsOf returns the layout of v or, for a tuple, of each member.
-func (w *writer) layoutsOf(v ssa.Value) []reflect.Type {
+func (p *Program) layoutsOf(v ssa.Value) []reflect.Type {
 	switch v := v.(type) {
 	case *ssa.Range:
 		return []reflect.Type{typemap.Pointer}
@@ -84,21 +84,21 @@ func (w *writer) layoutsOf(v ssa.Value) []reflect.Type {
 		// go/ssa gives an unused key or value no type.
 		layouts := []reflect.Type{reflect.TypeFor[bool](), reflect.TypeFor[int](), reflect.TypeFor[rune]()}
 		if m, ok := v.Iter.(*ssa.Range).X.Type().Underlying().(*types.Map); ok {
-			layouts[1], layouts[2] = w.types.Layout(m.Key()), w.types.Layout(m.Elem())
+			layouts[1], layouts[2] = p.types.Layout(m.Key()), p.types.Layout(m.Elem())
 		}
 		return layouts
 	}
 	if tuple, ok := v.Type().(*types.Tuple); ok {
-		return w.types.Layouts(tuple)
+		return p.types.Layouts(tuple)
 	}
-	return []reflect.Type{w.layout(v)}
+	return []reflect.Type{p.layout(v)}
 }
 
-func (w *writer) layout(v ssa.Value) reflect.Type {
+func (p *Program) layout(v ssa.Value) reflect.Type {
 	if _, ok := v.(*ssa.Range); ok {
 		return typemap.Pointer
 	}
-	return w.types.Layout(v.Type())
+	return p.types.Layout(v.Type())
 }
 
 // result returns the register that an instruction's one result goes to.
@@ -120,26 +120,29 @@ func (w *writer) operand(v ssa.Value) string {
 	if fn, ok := v.(*ssa.Function); ok && w.hasSlot(fn) {
 		return w.temporary(typemap.Pointer, w.host(w.slot(fn).Current)+"()")
 	}
-	return w.shared(v, "K", func() reflect.Value {
-		switch v := v.(type) {
-		case *ssa.Const:
-			return constantValue(v, w.layout(v))
-		case *ssa.Global:
-			return reflect.ValueOf(w.address(v))
-		case *ssa.Function:
-			return reflect.ValueOf(rtype.FuncPointer(w.value(v)))
-		}
-		return reflect.ValueOf(w.constantInterface(v.(*ssa.MakeInterface)))
-	})
+	return w.shared(v, "K", func() reflect.Value { return w.constantOf(v) })
 }
 
-func (w *writer) isConstant(v ssa.Value) bool {
+// constantOf returns the value of what isConstant accepts.
+func (p *Program) constantOf(v ssa.Value) reflect.Value {
+	switch v := v.(type) {
+	case *ssa.Const:
+		return constantValue(v, p.layout(v))
+	case *ssa.Global:
+		return reflect.ValueOf(p.address(v))
+	case *ssa.Function:
+		return reflect.ValueOf(rtype.FuncPointer(p.value(v)))
+	}
+	return reflect.ValueOf(p.constantInterface(v.(*ssa.MakeInterface)))
+}
+
+func (p *Program) isConstant(v ssa.Value) bool {
 	switch v := v.(type) {
 	case *ssa.Const, *ssa.Global, *ssa.Function:
 		return true
 	case *ssa.MakeInterface:
 		_, isLiteral := v.X.(*ssa.Const)
-		return isLiteral && !w.tableMayChange(v)
+		return isLiteral && !p.tableMayChange(v)
 	}
 	return false
 }

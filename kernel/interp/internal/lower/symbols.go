@@ -113,7 +113,7 @@ func constantValue(c *ssa.Const, t reflect.Type) reflect.Value {
 // interpreter of its own, so that goroutines share no interpreter state, and a
 // function that is kept keeps nothing else alive.
 func compile(source string, host map[string]reflect.Value) (function reflect.Value, err error) {
-	if os.Getenv("GONABLA_SHOW_LOWERED") != "" {
+	if showsLowered() {
 		fmt.Fprintln(os.Stderr, source)
 	}
 	defer func() {

@@ -34,8 +34,8 @@ type writer struct {
 	conditions map[ssa.Value]string
 }
 
-// write gives fn's code its source. yaegi compiles that on the first call.
-func (p *Program) write(fn *ssa.Function) {
+// writeSource lowers fn for yaegi, and returns the function that compiles it.
+func (p *Program) writeSource(fn *ssa.Function, blocks [][]ssa.Instruction) func() (reflect.Value, error) {
 	code := p.codes[fn]
 	w := &writer{
 		Program: p, fn: fn, showsLines: code.Source != nil,
@@ -44,8 +44,8 @@ func (p *Program) write(fn *ssa.Function) {
 		places:    map[ssa.Value]place{}, conditions: map[ssa.Value]string{},
 	}
 	w.at(fn.Pos())
-	source, host := w.function(code), w.symbols.values
-	code.Compile = func() (reflect.Value, error) { return compile(source, host) }
+	source, host := w.function(code, blocks), w.symbols.values
+	return func() (reflect.Value, error) { return compile(source, host) }
 }
 
 func (w *writer) emit(format string, arguments ...any) {
@@ -55,28 +55,25 @@ func (w *writer) emit(format string, arguments ...any) {
 }
 
 // function returns the source of the lowered function.
-func (w *writer) function(code *machine.Code) string {
+func (w *writer) function(code *machine.Code, blocks [][]ssa.Instruction) string {
 	var parameters []string
-	var layouts []reflect.Type
 	for _, v := range slices.Concat(asValues(w.fn.FreeVars), asValues(w.fn.Params)) {
 		r := w.take(w.layout(v), false)
 		w.of[v] = []*register{r}
 		parameters = append(parameters, r.name+" "+w.typeName(r.layout))
-		layouts = append(layouts, r.layout)
 	}
-	typemap.FuncOf(layouts, code.Results, false) // refuses too many
 	var results []string
-	for _, layout := range code.Results {
+	for layout := range code.Signature.Layout().Outs() {
 		results = append(results, w.typeName(layout))
 	}
 
-	w.blocks()
+	w.blocks(blocks)
 
 	var source strings.Builder
 	fmt.Fprintf(&source, "func Run(%s) (%s) {\n", strings.Join(parameters, ", "), strings.Join(results, ", "))
 	// yaegi has allocated the variables already, and would do it again.
 	fmt.Fprintf(&source, "\tgoto start\n\tvar frame %s\n\tvar line int\n", w.typeName(typemap.Pointer))
-	for _, r := range w.all[len(layouts):] {
+	for _, r := range w.all[len(parameters):] {
 		fmt.Fprintf(&source, "\tvar %s %s\n", r.name, w.typeName(r.layout))
 	}
 	source.WriteString("start:\n")
@@ -92,9 +89,8 @@ func asValues[V ssa.Value](values []V) []ssa.Value {
 	return converted
 }
 
-func (w *writer) blocks() {
-	blocks := schedule(w.fn)
-	w.live = newLiveness(w.fn, blocks)
+func (w *writer) blocks(blocks [][]ssa.Instruction) {
+	w.live = newLiveness(w.fn, blocks, itself)
 	for _, instructions := range blocks {
 		w.makesCalls = w.makesCalls || slices.ContainsFunc(instructions, isOrdered)
 	}
@@ -145,9 +141,9 @@ func (w *writer) block(block *ssa.BasicBlock, instructions []ssa.Instruction) {
 }
 
 // at notes the source position of what is written next, if it is the user's.
-func (w *writer) at(position token.Pos) {
-	if source, _ := w.cell.Locate(position); source != nil {
-		w.position = position
+func (p *Program) at(position token.Pos) {
+	if source, _ := p.cell.Locate(position); source != nil {
+		p.position = position
 	}
 }
 
@@ -192,15 +188,8 @@ func mayPanic(instruction ssa.Instruction) bool {
 
 // onlyUsedByNext reports whether the next instruction is v's only user.
 func (w *writer) onlyUsedByNext(v ssa.Value) bool {
-	uses := 0
-	for _, user := range *v.Referrers() {
-		if _, ok := user.(*ssa.DebugRef); !ok {
-			if uses++; user != w.next {
-				return false
-			}
-		}
-	}
-	return uses == 1
+	all := users(v)
+	return len(all) == 1 && all[0] == w.next
 }
 
 func (w *writer) instruction(instruction ssa.Instruction) {

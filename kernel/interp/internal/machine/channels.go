@@ -12,7 +12,7 @@ import (
 // operand of each is the channel.
 type Channel struct{ Type reflect.Type }
 
-func (t Channel) at(c unsafe.Pointer) reflect.Value { return rtype.At(t.Type, unsafe.Pointer(&c)) }
+func (t Channel) at(c unsafe.Pointer) reflect.Value { return rtype.Direct(t.Type, c) }
 
 // Make returns the helper for make.
 func (t Channel) Make() func(size int) unsafe.Pointer {
@@ -43,23 +43,47 @@ func (t Channel) Close() func(unsafe.Pointer) {
 // Send returns the helper for c <- value.
 func (t Channel) Send(helper reflect.Type) reflect.Value {
 	return reflect.MakeFunc(helper, func(operands []reflect.Value) []reflect.Value {
-		if c := t.at(operands[0].UnsafePointer()); !c.TrySend(operands[1]) {
-			await(reflect.SelectCase{Dir: reflect.SelectSend, Chan: c, Send: operands[1]})
-		}
+		t.send(operands[0].UnsafePointer(), operands[1])
 		return nil
 	})
+}
+
+// SendStep is Send for bytecode.
+func (t Channel) SendStep(channel, value Register) Step {
+	element := t.Type.Elem()
+	return func(f *Frame) { t.send(f.pointer(channel), f.value(element, value)) }
+}
+
+func (t Channel) send(channel unsafe.Pointer, value reflect.Value) {
+	if c := t.at(channel); !c.TrySend(value) {
+		await(reflect.SelectCase{Dir: reflect.SelectSend, Chan: c, Send: value})
+	}
 }
 
 // Receive returns the helper for <-c, with one result or two.
 func (t Channel) Receive(helper reflect.Type) reflect.Value {
 	return reflect.MakeFunc(helper, func(operands []reflect.Value) []reflect.Value {
-		c := t.at(operands[0].UnsafePointer())
-		value, ok := c.TryRecv()
-		if !value.IsValid() {
-			_, value, ok = await(reflect.SelectCase{Dir: reflect.SelectRecv, Chan: c})
-		}
+		value, ok := t.receive(operands[0].UnsafePointer())
 		return []reflect.Value{value, reflect.ValueOf(ok)}[:helper.NumOut()]
 	})
+}
+
+// ReceiveStep is Receive for bytecode.
+func (t Channel) ReceiveStep(result, ok, channel Register) Step {
+	element := t.Type.Elem()
+	return func(f *Frame) {
+		value, received := t.receive(f.pointer(channel))
+		f.value(element, result).Set(value)
+		f.setBool(ok, received)
+	}
+}
+
+func (t Channel) receive(channel unsafe.Pointer) (value reflect.Value, ok bool) {
+	c := t.at(channel)
+	if value, ok = c.TryRecv(); !value.IsValid() {
+		_, value, ok = await(reflect.SelectCase{Dir: reflect.SelectRecv, Chan: c})
+	}
+	return value, ok
 }
 
 // await is a select that an interrupt can end.

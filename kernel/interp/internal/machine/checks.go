@@ -23,6 +23,12 @@ func notNil(p unsafe.Pointer) unsafe.Pointer {
 	return p
 }
 
+// errNil is the runtime's panic for a nil pointer.
+var errNil = func() (cause any) {
+	defer func() { cause = recover() }()
+	return notNil(nil)
+}()
+
 // CheckReceiver returns the pointer through which a value method is called.
 func CheckReceiver(p unsafe.Pointer, typeName, method string) unsafe.Pointer {
 	if p == nil {
@@ -37,6 +43,13 @@ func FailIndex(i, length int) { _ = make([]struct{}, length)[i] }
 
 // FailUnsignedIndex is FailIndex for an index that was converted from an unsigned type.
 func FailUnsignedIndex(i, length int) { _ = make([]struct{}, length)[uint(i)] }
+
+func failIndex(i, length int, unsigned bool) {
+	if unsigned {
+		FailUnsignedIndex(i, length)
+	}
+	FailIndex(i, length)
+}
 
 // FailIterator panics for a function that broke the rules of range loops.
 func FailIterator(how string) { panic(runtimeError("runtime error: range function " + how)) }

@@ -42,17 +42,14 @@ func SliceView(array reflect.Type) reflect.Type {
 
 // TableMethod returns method i of a method table as a function value.
 func TableMethod(table unsafe.Pointer, i int) unsafe.Pointer {
-	return rtype.TableMethod(notNil(table), i)
+	return rtype.MethodValue(notNil(table), i)
 }
 
 // Convert is yaegi's hook for conversions.
 func Convert(from, to reflect.Type) func(source, destination reflect.Value) {
 	switch {
 	case to == reflect.TypeFor[Checkpoint]():
-		return func(source, _ reflect.Value) {
-			waitIfPaused()
-			(*Frame)(source.UnsafePointer()).checkpoint()
-		}
+		return func(source, _ reflect.Value) { (*Frame)(source.UnsafePointer()).checkpoint() }
 	case to == reflect.TypeFor[Entered]():
 		return func(source, destination reflect.Value) {
 			f := currentThread().top

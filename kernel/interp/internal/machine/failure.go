@@ -40,19 +40,32 @@ type Location struct {
 	Function string
 	Source   *syntax.Source
 	Line     int
+	// Calls counts the nested calls that this stands for.
+	Calls int
 }
 
 func (f *Frame) location() (Location, bool) {
 	if f.code.Source == nil || f.line == nil || *f.line == 0 {
 		return Location{}, false
 	}
-	return Location{f.code.Name, f.code.Source, *f.line}, true
+	return Location{f.code.Name, f.code.Source, *f.line, 1}, true
 }
+
+// longestTrace bounds a trace. The calls in the middle of a longer one count as one Location.
+const longestTrace = 100
 
 func (t *thread) trace() []Location {
 	trace := []Location{}
 	for f := t.top; f != nil; f = f.caller {
-		if location, ok := f.location(); ok {
+		location, ok := f.location()
+		switch last := len(trace) - 1; {
+		case !ok:
+		case last >= 0 && trace[last] == Location{location.Function, location.Source, location.Line, trace[last].Calls}:
+			trace[last].Calls++
+		case len(trace) == longestTrace:
+			trace[last-1].Calls += trace[last].Calls
+			trace[last] = location
+		default:
 			trace = append(trace, location)
 		}
 	}
@@ -74,7 +87,7 @@ func Run(body func(), report func(*Failure)) { runThread(body, report) }
 // that leaves body would end the process, so it ends only the goroutine. report
 // is nil for any goroutine but a cell's own.
 func runThread(body func(), report func(*Failure)) {
-	t := &thread{report: report}
+	t := &thread{report: report, stack: abi.CurrentStack(), idle: make([]*Frame, 8)}
 	t.goroutine.Store(abi.Goroutine())
 	outer := setLocator(t)
 	// A bad address, from unsafe or from a data race on a slice, is then only a panic.
@@ -86,6 +99,7 @@ func runThread(body func(), report func(*Failure)) {
 		}
 		t.setUnwinding(false)
 		t.goroutine.Store(0) // the runtime will give the number to another goroutine
+		t.idle = nil         // goroutines that it started still refer to it
 		setLocator(outer)
 		if t.wentDeep {
 			time.AfterFunc(10*time.Millisecond, runtime.GC) // once the goroutine has left its stack
@@ -150,11 +164,9 @@ func abort(failure *Failure) {
 func FailMagic(err error) { abort(&Failure{Kind: MagicFailed, Message: err.Error()}) }
 
 // Go returns a helper that takes a function value and its arguments.
-func Go(helper, signature reflect.Type) reflect.Value {
+func Go(helper reflect.Type, signature *Signature) reflect.Value {
 	return reflect.MakeFunc(helper, func(operands []reflect.Value) []reflect.Value {
-		call := newCall(signature, operands)
-		notNil(call.function)
-		go runThread(call.run, nil)
+		newCall(signature, operands).start()
 		return nil
 	})
 }

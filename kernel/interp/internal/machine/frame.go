@@ -1,97 +1,37 @@
 package machine
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
-	"sync/atomic"
 	"unsafe"
 
-	"github.com/gonabla/gonabla/internal/abi"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
 )
 
-// maxStack bounds recursion. The runtime ends the process when a stack outgrows
-// 512 MiB. An interpreted call takes about 4 KB, and compiled calls between them
-// any amount.
-const maxStack = 448 << 20
-
-// The runtime gives new goroutines the average stack that its last collection saw.
-// After one of deepStack, a few thousand would take gigabytes, so the end of its
-// thread starts another collection.
-const deepStack = 4 << 20
-
-// A thread is the interpreted call stack of one goroutine.
-type thread struct {
-	// goroutine is atomic because children, which inherit the thread with their
-	// scope, read it to learn that it is not theirs.
-	goroutine atomic.Uintptr
-	top       *Frame
-	// offeredPanic is the panic that the next function called may recover.
-	offeredPanic *panicking
-	// aborted is set by failures that, as in Go, run no deferred calls.
-	aborted   bool
-	unwinding bool
-	wentDeep  bool
-	// reservedStack is the size of stack that there was last found to be memory for.
-	reservedStack uintptr
-	// report is set on a cell's own goroutine.
-	report func(*Failure)
-	// lastTrace is where the goroutine was when it was told to exit, or where
-	// the panic that left its outermost frame began.
-	lastTrace []Location
-}
-
-// currentThread returns the calling goroutine's thread, or nil if no
-// interpreted function is running on it.
-func currentThread() *thread {
-	t, _ := scope.Current().Locator.(*thread)
-	if t == nil || !t.isCurrent() {
-		return nil
-	}
-	return t
-}
-
-func (t *thread) isCurrent() bool { return t.goroutine.Load() == abi.Goroutine() }
-
-// Position implements scope.Locator.
-func (t *thread) Position() scope.Position {
-	if !t.isCurrent() {
-		return scope.Position{}
-	}
-	return t.innermost()
-}
-
-// Follow returns a function by which any goroutine can sample the line that the
-// calling one runs. It must be called under Run.
-func Follow() func() scope.Position { return currentThread().innermost }
-
-// innermost may race with the thread. It reads single words of frames that the
-// collector keeps, so the worst result is a line that ran a moment ago.
-//
-//go:norace
-func (t *thread) innermost() scope.Position {
-	for f := t.top; f != nil; f = f.caller {
-		if code, line := f.code, f.line; code != nil && code.Source != nil && line != nil && *line != 0 {
-			return scope.Position{File: code.Source.Name, Line: *line, Source: &code.Source.Text}
-		}
-	}
-	return scope.Position{}
-}
-
-// A Frame is one running call of an interpreted function.
+// A Frame is one running call of an interpreted function. It is followed in memory
+// by the block of its Signature and, in the fast tier, lies among its registers.
 type Frame struct {
-	// line points to the register that holds the line number.
+	// line points to the line number.
 	line *int
 
 	code   *Code
 	thread *thread
 	caller *Frame
+	// depth is the bytes of this frame's registers and its callers'.
+	depth uintptr
+	// resultsAddress is where the results go.
+	resultsAddress unsafe.Pointer
+
+	// These are set in the fast tier. resume is where it goes on after a direct call.
+	bytecode    *Bytecode
+	self        *Frame
+	resume      *Instruction
+	currentLine int
+	// interpreted is set in yaegi.
+	interpreted *interpreted
 
 	deferred []deferredCall
-	// results are the result variables, which deferred calls may change.
-	results []unsafe.Pointer
 	// panicking is the panic that is passing through this frame, and incoming
 	// the one that left a callee and may be on its way here.
 	panicking, incoming *panicking
@@ -100,44 +40,105 @@ type Frame struct {
 	finished    bool
 }
 
-func (c *Code) call(captured, arguments []reflect.Value) []reflect.Value {
-	t := currentThread()
-	if t == nil {
-		var results []reflect.Value
-		runThread(func() { results = c.call(captured, arguments) }, nil)
-		return results
+// interpreted is what a frame needs to run in yaegi.
+type interpreted struct {
+	body     body
+	captured []unsafe.Pointer
+	// results are the result variables, which deferred calls may change.
+	results []unsafe.Pointer
+}
+
+func (f *Frame) block() unsafe.Pointer { return f.address(firstParameter) }
+
+// bind gives a frame of the fast tier its captured variables.
+func (f *Frame) bind(b *Bytecode, captured []unsafe.Pointer) {
+	for i, address := range captured {
+		*at[unsafe.Pointer](f, b.firstCaptured+Register(i*WordSize)) = address
 	}
-	scope.ExitIfCancelled()
-	f := &Frame{code: c, thread: t, caller: t.top}
+}
+
+// run makes the call whose arguments are in the frame. Only a direct call from bytecode
+// to bytecode that defers nothing does without it: a panic then passes over the callee's
+// frame, and is caught by the nearest that was run.
+func (f *Frame) run(task *scope.Task) {
+	if task.Cancelled() {
+		scope.ExitIfCancelled()
+	}
+	t, b := f.thread, f.bytecode
+	f.caller, f.finished = t.top, false
+	var depth uintptr
 	if f.caller != nil {
-		if c.IsErrorMethod && calledByYaegisLogger() {
-			return zeroes(c.Results)
-		}
-		if used := abi.StackInUse(); used > deepStack {
-			if t.wentDeep = true; used > maxStack {
-				abort(&Failure{Kind: Overflow, Message: fmt.Sprintf("stack overflow: nested calls have filled %d MiB", maxStack>>20)})
-			}
-			reserveStack(used, &t.reservedStack)
+		if depth = f.caller.depth; t.stack.InUse() > deepStack {
+			t.checkDepth(depth)
 		}
 	}
-	if !c.Wrapper {
+	if b != nil {
+		depth += b.frameSize
+	}
+	if t.offeredPanic != nil && !f.code.Wrapper {
 		f.recoverable, t.offeredPanic = t.offeredPanic, nil
 	}
+	t.push(f, depth)
+	if b != nil && b.Epilogue == 0 && f.recoverable == nil {
+		f.runPlain(task)
+	} else {
+		f.runAndUnwind(task)
+	}
+	if task.Cancelled() {
+		scope.ExitIfCancelled()
+	}
+}
 
-	body := c.loadBody()
-	in := arguments
-	if len(captured) > 0 {
-		in = slices.Concat(captured, arguments)
+// runPlain is runAndUnwind for bytecode that defers nothing, at the cost of one defer and not two.
+func (f *Frame) runPlain(task *scope.Task) {
+	func() {
+		defer func() {
+			if f.finished {
+				f.thread.top = f.caller
+			} else if !f.notePanic(recover()) {
+				f.leave()
+			}
+		}()
+		execute(f, &f.bytecode.Instructions[0], task)
+		f.finished = true
+	}()
+	if !f.finished {
+		defer f.leave()
+		f.unwind()
 	}
-	t.top = f
+}
+
+func (f *Frame) runAndUnwind(task *scope.Task) {
 	defer f.leave()
-	var results []reflect.Value
-	if f.catch(func() { results = body(in) }) || len(f.deferred) > 0 {
-		results = f.unwind()
+	if b := f.bytecode; b == nil {
+		if f.catch(f.runInYaegi) || len(f.deferred) > 0 {
+			f.unwind()
+			f.storeResults(f.finalResults())
+		}
+	} else if f.catch(func() { execute(f, &b.Instructions[0], task) }) || b.Epilogue != 0 {
+		f.unwind()
+		execute(f, &b.Instructions[b.Epilogue], task)
 	}
-	f.finished = true
-	scope.ExitIfCancelled()
-	return results
+	f.finished, f.recoverable = true, nil
+}
+
+func (f *Frame) runInYaegi() {
+	var in []reflect.Value
+	for i, address := range f.interpreted.captured {
+		if layout := f.code.Captured[i]; layout.Kind() == reflect.UnsafePointer {
+			in = append(in, reflect.ValueOf(address))
+		} else {
+			in = append(in, rtype.At(layout, address))
+		}
+	}
+	f.storeResults(f.interpreted.body(append(in, f.code.Signature.loadArguments(f.block())...)))
+}
+
+func (f *Frame) storeResults(results []reflect.Value) {
+	signature := f.code.Signature
+	for i, result := range results {
+		rtype.At(result.Type(), unsafe.Add(f.resultsAddress, signature.results[i]-signature.resultsOffset)).Set(result)
+	}
 }
 
 // leave pops the frame. If it has not finished, its goroutine is exiting, and
@@ -152,6 +153,7 @@ func (f *Frame) leave() {
 	if t.lastTrace == nil {
 		t.lastTrace = t.trace()
 	}
+	t.top = f
 	if len(f.deferred) > 0 && !t.aborted {
 		if scope.Current().Task.Cancelled() {
 			scope.AllowCleanup()
@@ -164,6 +166,7 @@ func (f *Frame) leave() {
 // checkpoint runs at loop heads and after calls. Since a call that was
 // abandoned ends here too, an interrupted cell never resumes.
 func (f *Frame) checkpoint() {
+	waitIfPaused()
 	if f.incoming != nil { // compiled code has recovered it
 		f.incoming = nil
 		f.thread.setUnwinding(false)
@@ -179,20 +182,20 @@ func zeroes(types []reflect.Type) []reflect.Value {
 	return values
 }
 
-// KeepResult records the address of result i of a function that defers.
+// KeepResult records the address of result i of a function that defers, in yaegi.
 func KeepResult(frame unsafe.Pointer, i int, address unsafe.Pointer) {
 	f := (*Frame)(frame)
-	if f.results == nil {
-		f.results = make([]unsafe.Pointer, len(f.code.Results))
+	if f.interpreted.results == nil {
+		f.interpreted.results = make([]unsafe.Pointer, len(f.code.Signature.results))
 	}
-	f.results[i] = address
+	f.interpreted.results[i] = address
 }
 
 func (f *Frame) finalResults() []reflect.Value {
-	results := zeroes(f.code.Results)
-	for i, address := range f.results {
+	results := zeroes(slices.Collect(f.code.Signature.layout.Outs()))
+	for i, address := range f.interpreted.results {
 		if address != nil {
-			results[i] = rtype.At(f.code.Results[i], address)
+			results[i] = rtype.At(results[i].Type(), address)
 		}
 	}
 	return results

@@ -1,9 +1,12 @@
 package machine
 
 import (
+	"cmp"
 	"reflect"
+	"sync/atomic"
 	"unsafe"
 
+	"github.com/gonabla/gonabla/internal/abi"
 	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
 	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
@@ -24,11 +27,34 @@ func dynamicType(v rtype.Interface, hasMethods bool) reflect.Type {
 // an interface, with the methods that later cells have added. If a later cell has
 // removed a method that the interface needs, it gives the original table.
 func TableOf(iface, concrete *typemap.Ref, original unsafe.Pointer) func() unsafe.Pointer {
+	type known struct {
+		iface, concrete reflect.Type
+		table           unsafe.Pointer
+	}
+	var last atomic.Pointer[known]
 	return func() unsafe.Pointer {
-		if table := rtype.Table(iface.Type(), concrete.Type(), true); table != nil {
-			return table
+		k := last.Load()
+		if k == nil || rtype.Word(k.iface) != rtype.Word(iface.Type()) || rtype.Word(k.concrete) != rtype.Word(concrete.Type()) {
+			k = &known{iface: iface.Type(), concrete: concrete.Type()}
+			k.table = cmp.Or(rtype.Table(k.iface, k.concrete, true), original)
+			last.Store(k)
 		}
-		return original
+		return k.table
+	}
+}
+
+// BoxStep makes an interface of a value, with the table that a function gives.
+func BoxStep(result, value Register, layout reflect.Type, isDirect bool, table func() unsafe.Pointer) Step {
+	t, move := rtype.Descriptor(layout), moverOf(layout)
+	return func(f *Frame) {
+		var data unsafe.Pointer
+		if isDirect {
+			data = f.pointer(value)
+		} else {
+			data = abi.New(t)
+			move(data, f.address(value))
+		}
+		*at[rtype.Interface](f, result) = rtype.Interface{Table: table(), Data: data}
 	}
 }
 
@@ -55,33 +81,82 @@ func findTable(iface, found reflect.Type, canFail bool) unsafe.Pointer {
 // TypeAssert returns a helper for v.(T). It has two results if the assertion
 // may fail without a panic.
 func TypeAssert(helper reflect.Type, from reflect.Type, to *typemap.Ref) reflect.Value {
-	layout, canFail, hasMethods := helper.Out(0), helper.NumOut() == 2, from.NumMethod() > 0
+	layout, a := helper.Out(0), newAssertion(from, to, helper.NumOut() == 2)
 	return reflect.MakeFunc(helper, func(operands []reflect.Value) []reflect.Value {
-		v := (*rtype.Interface)(rtype.Address(operands[0]))
-		found, wanted := dynamicType(*v, hasMethods), to.Type()
-		var address unsafe.Pointer // of the result
-		switch {
-		case found == nil:
-		case wanted.Kind() == reflect.Interface:
-			if v.Table = findTable(wanted, found, canFail); v.Table != nil {
-				address = unsafe.Pointer(v)
-			}
-		case typemap.Latest(found) != wanted:
-		case rtype.IsDirect(wanted):
-			address = unsafe.Pointer(&v.Data)
-		default:
-			address = v.Data
-		}
-		switch {
-		case address != nil:
-			return []reflect.Value{rtype.At(layout, address), reflect.ValueOf(true)}[:helper.NumOut()]
-		case canFail:
-			return []reflect.Value{reflect.Zero(layout), reflect.ValueOf(false)}
-		case wanted.Kind() == reflect.Interface:
-			panic(rtype.AssertionError(nil, found, wanted)) // the runtime does not name it
-		}
-		panic(rtype.AssertionError(from, found, wanted))
+		result := reflect.New(layout)
+		ok := a.run(result.UnsafePointer(), *(*rtype.Interface)(rtype.Address(operands[0])), moverOf(layout))
+		return []reflect.Value{result.Elem(), reflect.ValueOf(ok)}[:helper.NumOut()]
 	})
+}
+
+// TypeAssertStep is TypeAssert for bytecode.
+func TypeAssertStep(result, ok, operand Register, layout, from reflect.Type, to *typemap.Ref, canFail bool) Step {
+	a, move, zero := newAssertion(from, to, canFail), moverOf(layout), clearerOf(layout)
+	isCase := canFail && layout != typemap.Interface
+	return func(f *Frame) {
+		v := *at[rtype.Interface](f, operand)
+		// Most cases of a type switch fail, and that takes one comparison.
+		fails := isCase && v.Table != nil && a.typeWord(v) != rtype.Word(to.Type()) && !to.Replaced()
+		holds := !fails && a.run(f.address(result), v, move)
+		if f.setBool(ok, holds); !holds {
+			zero(f.address(result))
+		}
+	}
+}
+
+// An assertion is v.(T).
+type assertion struct {
+	from                reflect.Type
+	to                  *typemap.Ref
+	hasMethods, canFail bool
+}
+
+func newAssertion(from reflect.Type, to *typemap.Ref, canFail bool) *assertion {
+	return &assertion{from, to, from.NumMethod() > 0, canFail}
+}
+
+// typeWord returns the descriptor of what v, which is not nil, holds.
+func (a *assertion) typeWord(v rtype.Interface) unsafe.Pointer {
+	if a.hasMethods {
+		return unsafe.Pointer((*abi.Itab)(v.Table).Concrete)
+	}
+	return v.Table
+}
+
+// run reports whether v holds a T, and if so writes that to result.
+func (a *assertion) run(result unsafe.Pointer, v rtype.Interface, move mover) bool {
+	wanted := a.to.Type()
+	if v.Table != nil && a.typeWord(v) == rtype.Word(wanted) {
+		return unbox(result, v, wanted, move)
+	}
+	found := dynamicType(v, a.hasMethods)
+	toInterface := reflect.Kind(rtype.Descriptor(wanted).Kind) == reflect.Interface
+	switch {
+	case found == nil:
+	case toInterface:
+		if v.Table = findTable(wanted, found, a.canFail); v.Table != nil {
+			*(*rtype.Interface)(result) = v
+			return true
+		}
+	case typemap.Latest(found) == wanted:
+		return unbox(result, v, wanted, move)
+	}
+	switch {
+	case a.canFail:
+		return false
+	case toInterface:
+		panic(rtype.AssertionError(nil, found, wanted)) // the runtime does not name it
+	}
+	panic(rtype.AssertionError(a.from, found, wanted))
+}
+
+func unbox(result unsafe.Pointer, v rtype.Interface, t reflect.Type, move mover) (ok bool) {
+	if rtype.IsDirect(t) {
+		*(*unsafe.Pointer)(result) = v.Data
+	} else {
+		move(result, v.Data)
+	}
+	return true
 }
 
 // InterfacesEqual returns a helper that compares two values of one interface type.
@@ -100,4 +175,10 @@ func Equal(helper, t reflect.Type) reflect.Value {
 	return reflect.MakeFunc(helper, func(operands []reflect.Value) []reflect.Value {
 		return []reflect.Value{reflect.ValueOf(rtype.As(t, operands[0]).Interface() == rtype.As(t, operands[1]).Interface())}
 	})
+}
+
+// EqualStep is Equal for bytecode.
+func EqualStep(result, x, y Register, t reflect.Type) Step {
+	descriptor := rtype.Descriptor(t)
+	return func(f *Frame) { f.setBool(result, descriptor.Equal(f.address(x), f.address(y))) }
 }

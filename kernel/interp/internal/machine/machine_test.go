@@ -26,16 +26,16 @@ func newCode(name string, line int, body func(frame unsafe.Pointer)) *Code {
 		body(unsafe.Pointer(frame))
 		return nil
 	})
-	return &Code{Name: name, Source: &syntax.Source{Name: "cell"}, Compile: func() (reflect.Value, error) { return made, nil }}
+	return &Code{Name: name, Source: &syntax.Source{Name: "cell"}, Signature: SignatureOf(plainFunction), Compile: func() (reflect.Value, error) { return made, nil }}
 }
 
 func function(name string, line int, body func(frame unsafe.Pointer)) func() {
-	return newCode(name, line, body).Value(plainFunction, nil).Interface().(func())
+	return newCode(name, line, body).Value().Interface().(func())
 }
 
 // deferIn is the statement defer f().
 func deferIn(frame unsafe.Pointer, f func()) {
-	helper := Defer(reflect.TypeFor[func(frame, f unsafe.Pointer)](), plainFunction).Interface().(func(frame, f unsafe.Pointer))
+	helper := Defer(reflect.TypeFor[func(frame, f unsafe.Pointer)](), SignatureOf(plainFunction)).Interface().(func(frame, f unsafe.Pointer))
 	helper(frame, rtype.FuncPointer(reflect.ValueOf(f)))
 }
 
@@ -124,7 +124,7 @@ func TestInterruptEndsAWaitAndRunsDeferredCalls(t *testing.T) {
 func TestSlotRedirectsCallsButNotCopies(t *testing.T) {
 	var calls []string
 	version := func(name string) *Code { return newCode(name, 1, func(unsafe.Pointer) { calls = append(calls, name) }) }
-	slot := NewSlot(plainFunction)
+	slot := NewSlot(SignatureOf(plainFunction))
 	call := slot.Forwarder().Interface().(func())
 	slot.SetCode(version("first"))
 	copied := rtype.FuncAt(plainFunction, slot.Current()).Interface().(func())

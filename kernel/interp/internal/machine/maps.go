@@ -27,14 +27,19 @@ func mapOverrides() map[string]any {
 // A Map makes the helpers for one map type. The first operand of each is the map.
 type Map struct{ Type reflect.Type }
 
-func (t Map) at(m unsafe.Pointer) reflect.Value { return rtype.At(t.Type, unsafe.Pointer(&m)) }
+func (t Map) at(m unsafe.Pointer) reflect.Value { return rtype.Direct(t.Type, m) }
 
 // Make returns the helper for make.
 func (t Map) Make() func(size int) unsafe.Pointer {
 	// Past this a map grows a little at a time, and so can be interrupted before memory runs out.
 	largestHint := 4 * LargeAllocation / int(t.Type.Key().Size()+t.Type.Elem().Size()+1)
+	hasBoxedKeys := holdsInterface(t.Type.Key())
 	return func(size int) unsafe.Pointer {
-		return reflect.MakeMapWithSize(t.Type, min(max(size, 0), largestHint)).UnsafePointer()
+		m := reflect.MakeMapWithSize(t.Type, min(max(size, 0), largestHint))
+		if hasBoxedKeys {
+			boxedKeys.add(m)
+		}
+		return m.UnsafePointer()
 	}
 }
 

@@ -57,10 +57,15 @@ func reserveStack(used uintptr, reserved *uintptr) {
 	if used < size-size/8 || 2*size <= *reserved {
 		return
 	}
-	if err := alloc.Reserve(int(2 * size)); err != nil {
+	reserveFrames(used, 2*size)
+	*reserved = 2 * size
+}
+
+// reserveFrames ends the goroutine, whose calls have used some bytes, if there is no room for more.
+func reserveFrames(used, more uintptr) {
+	if err := alloc.Reserve(int(more)); err != nil {
 		abort(&Failure{Kind: Overflow, Message: fmt.Sprintf("stack overflow: nested calls have filled %d MiB, and are %v", used>>20, err)})
 	}
-	*reserved = 2 * size
 }
 
 // pause is closed when the interpreted code that waits for it may go on.

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -36,7 +37,7 @@ var overrides = sync.OnceValue(func() map[string]any {
 		},
 	}
 	for _, family := range []map[string]any{
-		waitOverrides(), growthOverrides(), mapOverrides(), finalizerOverrides(),
+		waitOverrides(), growthOverrides(), mapOverrides(), finalizerOverrides(), sortOverrides(),
 		printOverrides(), logOverrides(), slogOverrides(), encoderOverrides(),
 	} {
 		maps.Copy(all, family)
@@ -68,13 +69,17 @@ func OverridableMethod(name string, parameters, i int) func(table unsafe.Pointer
 	if len(byReceiver) == 0 {
 		return nil
 	}
+	var byTable sync.Map
 	return func(table unsafe.Pointer) unsafe.Pointer {
-		if t := rtype.Concrete(notNil(table)); t.Kind() == reflect.Pointer {
-			if override := byReceiver[typeName{t.Elem().PkgPath(), t.Elem().Name()}]; override != nil {
-				return override
-			}
+		if known, ok := byTable.Load(notNil(table)); ok {
+			return known.(unsafe.Pointer)
 		}
-		return TableMethod(table, i)
+		method := TableMethod(table, i)
+		if t := rtype.Concrete(table); t.Kind() == reflect.Pointer {
+			method = cmp.Or(byReceiver[typeName{t.Elem().PkgPath(), t.Elem().Name()}], method)
+		}
+		byTable.Store(table, method)
+		return method
 	}
 }
 

@@ -6,23 +6,30 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
+	"github.com/gonabla/gonabla/internal/abi"
 	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
 )
 
 // MakeSlice returns the helper for make, where slice is the type to allocate.
 func MakeSlice(helper, slice reflect.Type) reflect.Value {
-	size, layout := slice.Elem().Size(), helper.Out(0)
+	element, layout := rtype.Descriptor(slice.Elem()), helper.Out(0)
 	return reflect.MakeFunc(helper, func(operands []reflect.Value) []reflect.Value {
-		length, capacity := int(operands[0].Int()), int(operands[1].Int())
+		made := makeSlice(element, int(operands[0].Int()), int(operands[1].Int()))
+		return []reflect.Value{rtype.At(layout, unsafe.Pointer(&made))}
+	})
+}
+
+func makeSlice(element *abi.Type, length, capacity int) abi.Slice {
+	if isSmall := 0 <= length && length <= capacity && capacity < 1024 && element.Size < 1024; !isSmall {
 		switch {
-		case length < 0 || exceedsMemory(length, size):
+		case length < 0 || exceedsMemory(length, element.Size):
 			panic(runtimeError("runtime error: makeslice: len out of range"))
-		case capacity < length || exceedsMemory(capacity, size):
+		case capacity < length || exceedsMemory(capacity, element.Size):
 			panic(runtimeError("runtime error: makeslice: cap out of range"))
 		}
-		Reserve(capacity, size)
-		return []reflect.Value{rtype.As(layout, reflect.MakeSlice(slice, length, capacity))}
-	})
+		Reserve(capacity, element.Size)
+	}
+	return abi.Slice{Data: abi.NewArray(element, capacity), Len: length, Cap: capacity}
 }
 
 // ClearSlice returns the helper for clear, where slice is the operand's type.

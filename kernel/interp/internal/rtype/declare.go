@@ -21,6 +21,8 @@ type Spec struct {
 	// Layout is any type with the same size and the same pointers.
 	Layout     reflect.Type
 	Comparable bool
+	// ComparesBytes is set for a struct or an array that is equal to another just when its bytes are.
+	ComparesBytes bool
 	// Parameters counts the parameters and results of a function type.
 	Parameters int
 	// Methods and PointerMethods count the method sets of T and *T.
@@ -47,7 +49,7 @@ type Method struct {
 // Declare starts a type.
 func Declare(spec Spec) *Shell {
 	s := &Shell{value: allocate(spec.Kind, spec.Parameters, spec.Methods)}
-	layout := descriptorOf(spec.Layout)
+	layout := Descriptor(spec.Layout)
 	if spec.Kind == spec.Layout.Kind() {
 		copyParts(s.value, layout) // stands in until Define
 	}
@@ -59,6 +61,14 @@ func Declare(spec Spec) *Shell {
 	case !spec.Comparable:
 		s.value.Equal = nil
 		s.value.Flags &^= measured.typeFlags.regularMemory
+	case spec.ComparesBytes:
+		size := spec.Layout.Size()
+		equal := func(a, b unsafe.Pointer) bool {
+			return unsafe.String((*byte)(a), size) == unsafe.String((*byte)(b), size)
+		}
+		keep(equal)
+		s.value.Equal = equal
+		s.value.Flags |= measured.typeFlags.regularMemory // so that a map hashes it in one piece
 	case spec.Kind == reflect.Struct || spec.Kind == reflect.Array || spec.Kind == reflect.Interface:
 		equal := s.equal
 		keep(equal)
@@ -67,7 +77,7 @@ func Declare(spec Spec) *Shell {
 	}
 
 	s.pointer = allocate(reflect.Pointer, 0, spec.PointerMethods)
-	*s.pointer = *descriptorOf(reflect.TypeFor[*byte]())
+	*s.pointer = *Descriptor(reflect.TypeFor[*byte]())
 	describe(s.pointer, "*"+spec.Text, "")
 	(*abi.PointerType)(unsafe.Pointer(s.pointer)).Elem = s.value
 	s.value.PointerToThis = abi.AddOffset(unsafe.Pointer(s.pointer))
@@ -128,14 +138,14 @@ func (s *Shell) Type() reflect.Type { return toType(s.value) }
 // Define gives the type its structure. An interface must come from InterfaceOf.
 func (s *Shell) Define(underlying reflect.Type) {
 	keep(underlying)
-	s.underlying = descriptorOf(underlying)
+	s.underlying = Descriptor(underlying)
 	copyParts(s.value, s.underlying)
 	if underlying.Kind() != reflect.Func {
 		return
 	}
 	next := unsafe.Add(unsafe.Pointer(uncommonOf(s.value)), unsafe.Sizeof(abi.Uncommon{}))
 	for _, parameter := range slices.AppendSeq(slices.Collect(underlying.Ins()), underlying.Outs()) {
-		*(**abi.Type)(next) = descriptorOf(parameter)
+		*(**abi.Type)(next) = Descriptor(parameter)
 		next = unsafe.Add(next, wordSize)
 	}
 }
@@ -206,7 +216,7 @@ func InterfaceOf(text string, methods []Method) reflect.Type {
 	if len(methods) == 0 {
 		return reflect.TypeFor[any]()
 	}
-	t := &abi.InterfaceType{Type: *descriptorOf(reflect.TypeFor[error]())}
+	t := &abi.InterfaceType{Type: *Descriptor(reflect.TypeFor[error]())}
 	t.Flags &^= measured.typeFlags.uncommon | measured.typeFlags.extraStar | measured.typeFlags.named
 	t.Text, t.PointerToThis = textOffset(text), 0
 	t.Hash = uint32(maphash.Comparable(hashSeed, t))

@@ -11,7 +11,8 @@ import (
 
 const wordSize = unsafe.Sizeof(uintptr(0))
 
-func descriptorOf(t reflect.Type) *abi.Type { return (*abi.Type)(Word(t)) }
+// Descriptor returns the runtime's record of t.
+func Descriptor(t reflect.Type) *abi.Type { return (*abi.Type)(Word(t)) }
 
 func toType(descriptor *abi.Type) reflect.Type { return FromWord(unsafe.Pointer(descriptor)) }
 

@@ -22,6 +22,8 @@ var (
 
 func firstEntry() unsafe.Pointer
 
+var entriesStart = uintptr(firstEntry())
+
 // entrySize is the bytes of one entry point. Each is the same two instructions.
 func entrySize() uintptr {
 	if runtime.GOARCH == "amd64" {
@@ -42,8 +44,8 @@ func entryPoint(function unsafe.Pointer) (abi.Offset, error) {
 }
 
 // IsMade reports whether a function value was made at run time, by
-// reflect.MakeFunc or as a method of a Shell, and not by the compiler.
+// reflect.MakeFunc, as a callback or as a method of a Shell, and not by the compiler.
 func IsMade(function unsafe.Pointer) bool {
 	code := *(*uintptr)(function)
-	return code == measured.madeFunction.code || code-uintptr(firstEntry()) < entryCount*entrySize()
+	return code == measured.madeFunction.code || abi.IsCallback(function) || code-entriesStart < entryCount*entrySize()
 }

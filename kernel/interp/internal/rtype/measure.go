@@ -87,7 +87,7 @@ func (m *measurements) measureDescriptors() bool {
 
 // measureFlags finds each flag as the difference between two types, or two values.
 func (m *measurements) measureFlags() bool {
-	of := func(sample any) uint8 { return descriptorOf(reflect.TypeOf(sample)).Flags }
+	of := func(sample any) uint8 { return Descriptor(reflect.TypeOf(sample)).Flags }
 	flags := &m.typeFlags
 	flags.uncommon = of(new(sampleInt)) &^ of(new([]int)) // pointers have no names
 	flags.extraStar = of([]int{}) &^ of(new([]int))

@@ -11,7 +11,7 @@ import (
 // At returns the variable of type t at an address. It is reflect.NewAt and Elem
 // without the search for a pointer type.
 func At(t reflect.Type, address unsafe.Pointer) reflect.Value {
-	h := descriptorOf(t)
+	h := Descriptor(t)
 	v := abi.Value{Type: h, Pointer: address, Flags: uintptr(h.Kind) | measured.valueFlags.indirect | measured.valueFlags.addressable}
 	return *(*reflect.Value)(unsafe.Pointer(&v))
 }
@@ -35,7 +35,12 @@ func FuncPointer(function reflect.Value) unsafe.Pointer {
 
 // FuncAt is the inverse of FuncPointer.
 func FuncAt(signature reflect.Type, function unsafe.Pointer) reflect.Value {
-	v := abi.Value{Type: descriptorOf(signature), Pointer: function, Flags: uintptr(reflect.Func)}
+	return Direct(signature, function)
+}
+
+// Direct returns the function, map or channel of type t that is one word.
+func Direct(t reflect.Type, word unsafe.Pointer) reflect.Value {
+	v := abi.Value{Type: Descriptor(t), Pointer: word, Flags: uintptr(Descriptor(t).Kind)}
 	return *(*reflect.Value)(unsafe.Pointer(&v))
 }
 
@@ -57,10 +62,10 @@ func Split(v any) Interface { return *(*Interface)(unsafe.Pointer(&v)) }
 
 // IsDirect reports whether an interface holds a t in its data word, and not
 // behind it.
-func IsDirect(t reflect.Type) bool { return descriptorOf(t).Flags&measured.typeFlags.direct != 0 }
+func IsDirect(t reflect.Type) bool { return Descriptor(t).Flags&measured.typeFlags.direct != 0 }
 
 // HasPointers reports whether values of t keep memory alive.
-func HasPointers(t reflect.Type) bool { return descriptorOf(t).PointerBytes != 0 }
+func HasPointers(t reflect.Type) bool { return Descriptor(t).PointerBytes != 0 }
 
 // Table returns the first word of an iface that holds a concrete. If concrete
 // lacks a method, it returns nil when canFail is set, and else panics as a
@@ -69,21 +74,25 @@ func Table(iface, concrete reflect.Type, canFail bool) unsafe.Pointer {
 	if iface.NumMethod() == 0 {
 		return Word(concrete)
 	}
-	return unsafe.Pointer(abi.GetItab(descriptorOf(iface), descriptorOf(concrete), canFail))
+	return unsafe.Pointer(abi.GetItab(Descriptor(iface), Descriptor(concrete), canFail))
 }
 
 // Concrete returns the type that a method table is for.
 func Concrete(table unsafe.Pointer) reflect.Type { return toType((*abi.Itab)(table).Concrete) }
 
-// TableMethod returns the ith method of a method table, as a function value
-// whose first parameter is the interface's data word.
-func TableMethod(table unsafe.Pointer, i int) unsafe.Pointer {
-	return unsafe.Add(table, unsafe.Offsetof(abi.Itab{}.Methods)+uintptr(i)*wordSize)
+// MethodValue returns the ith method of a method table, as a function value whose first
+// parameter is the interface's data word. For a Shell's method, that is the one it was given.
+func MethodValue(table unsafe.Pointer, i int) unsafe.Pointer {
+	method := unsafe.Add(table, unsafe.Offsetof(abi.Itab{}.Methods)+uintptr(i)*wordSize)
+	if n := (*(*uintptr)(method) - entriesStart) / entrySize(); n < entryCount {
+		return entryTargets[n]
+	}
+	return method
 }
 
 // AssertionError returns the runtime's own error for an iface that was asserted
 // to hold a wanted, and held a found or, if that is nil, nothing.
 func AssertionError(iface, found, wanted reflect.Type) error {
-	fields := abi.AssertionError{Interface: descriptorOf(iface), Concrete: descriptorOf(found), Asserted: descriptorOf(wanted)}
+	fields := abi.AssertionError{Interface: Descriptor(iface), Concrete: Descriptor(found), Asserted: Descriptor(wanted)}
 	return (*runtime.TypeAssertionError)(unsafe.Pointer(&fields))
 }

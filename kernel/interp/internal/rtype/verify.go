@@ -52,7 +52,7 @@ func descriptorsHold() bool {
 		len(structure.Fields) == 3 && structure.Fields[2].Offset == t.Field(2).Offset && toType(structure.Fields[2].Type) == t.Field(2).Type &&
 		(*abi.PointerType)(Word(reflect.PointerTo(t))).Elem == &structure.Type &&
 		len((*abi.InterfaceType)(Word(iface)).Methods) == 2 &&
-		uncommonOf(descriptorOf(iface)).PkgPath == uncommonOf(&structure.Type).PkgPath &&
+		uncommonOf(Descriptor(iface)).PkgPath == uncommonOf(&structure.Type).PkgPath &&
 		Linked(t.PkgPath(), t.String()) == t
 }
 
@@ -76,11 +76,11 @@ func itabsHold() bool {
 	value := fmt.Stringer(&text)
 	table := (*Interface)(unsafe.Pointer(&value)).Table
 	itab := (*abi.Itab)(table)
-	if itab.Interface != descriptorOf(iface) || itab.Concrete != descriptorOf(concrete) ||
+	if itab.Interface != Descriptor(iface) || itab.Concrete != Descriptor(concrete) ||
 		Table(iface, concrete, true) != table || Table(iface, reflect.TypeFor[int](), true) != nil {
 		return false
 	}
-	method := TableMethod(table, 0)
+	method := MethodValue(table, 0)
 	message := AssertionError(iface, concrete, reflect.TypeFor[int]()).Error()
 	return (*(*func(*strings.Builder) string)(unsafe.Pointer(&method)))(&text) == "called" &&
 		message == "interface conversion: fmt.Stringer is *strings.Builder, not int"

@@ -112,9 +112,11 @@ func MethodIndex(iface *types.Interface, method *types.Func) int {
 
 // declare makes a type that reflect cannot: one with a name or embedded fields.
 func (m *Mapper) declare(t types.Type, pkgPath string, e *entry) {
-	spec := rtype.Spec{Text: Text(t), PkgPath: pkgPath, Layout: m.Layout(t), Comparable: types.Comparable(t)}
+	spec := rtype.Spec{Text: textOf(t, m.Local), PkgPath: pkgPath, Layout: m.Layout(t), Comparable: types.Comparable(t)}
 	spec.Kind = spec.Layout.Kind()
 	switch u := t.Underlying().(type) {
+	case *types.Struct, *types.Array:
+		spec.ComparesBytes = m.comparesBytes(u)
 	case *types.Pointer:
 		spec.Kind = reflect.Pointer
 	case *types.Map:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/types"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -75,9 +76,17 @@ func (k *Keys) name(obj *types.TypeName, _ bool) string {
 	return name + "#" + strconv.FormatInt(k.locals[obj], 10)
 }
 
-// Text returns t as %T prints it.
-func Text(t types.Type) string {
+// Text returns t as %T prints it, but for what a LocalSource adds.
+func Text(t types.Type) string { return textOf(t, nil) }
+
+// A LocalSource describes a type that is declared in a function. It gives the type
+// arguments of that function, and which of the cell's local types this is, from 1.
+// With those the compiler writes T[int;string] or, among type arguments, T[int;string]·2.
+type LocalSource func(*types.TypeName) (outer []types.Type, number int)
+
+func textOf(t types.Type, local LocalSource) string {
 	w := typeWriter{
+		local: local,
 		name: func(obj *types.TypeName, inArguments bool) string {
 			if inArguments {
 				return obj.Pkg().Path() + "." + syntax.Plain(obj.Name())
@@ -93,6 +102,7 @@ func Text(t types.Type) string {
 type typeWriter struct {
 	strings.Builder
 	name  func(obj *types.TypeName, inArguments bool) string
+	local LocalSource
 	isKey bool
 	depth int // of type argument lists
 }
@@ -156,17 +166,26 @@ func (w *typeWriter) named(t *types.Named) {
 		return
 	}
 	w.print(w.name(t.Obj(), w.depth > 0))
-	if t.TypeArgs().Len() == 0 {
-		return
+	var outer []types.Type
+	number := 0
+	if obj := t.Obj(); w.local != nil && InCell(obj) && obj.Parent() != obj.Pkg().Scope() {
+		outer, number = w.local(obj)
 	}
 	w.depth++
 	separator := "["
-	for argument := range t.TypeArgs().Types() {
-		w.print(separator, argument)
-		separator = ","
+	for _, arguments := range [][]types.Type{outer, slices.Collect(t.TypeArgs().Types())} {
+		for _, argument := range arguments {
+			w.print(separator, argument)
+			separator = ","
+		}
+		separator = strings.Replace(separator, ",", ";", 1)
 	}
-	w.print("]")
-	w.depth--
+	if separator != "[" {
+		w.print("]")
+	}
+	if w.depth--; w.depth > 0 && number > 0 {
+		w.print("·", strconv.Itoa(number))
+	}
 }
 
 func (w *typeWriter) channel(t *types.Chan) {

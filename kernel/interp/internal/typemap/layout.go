@@ -161,3 +161,25 @@ func mapTuple(tuple *types.Tuple, f func(types.Type) reflect.Type) []reflect.Typ
 	}
 	return mapped
 }
+
+// comparesBytes reports whether == on t compares all of its bytes, and nothing else.
+func (m *Mapper) comparesBytes(t types.Type) bool {
+	switch u := t.Underlying().(type) {
+	case *types.Basic:
+		return u.Info()&(types.IsInteger|types.IsBoolean) != 0
+	case *types.Pointer, *types.Chan:
+		return true
+	case *types.Array:
+		return m.comparesBytes(u.Elem())
+	case *types.Struct:
+		var size uintptr
+		for field := range u.Fields() {
+			if field.Name() == "_" || !m.comparesBytes(field.Type()) {
+				return false
+			}
+			size += m.Layout(field.Type()).Size()
+		}
+		return size == m.Layout(t).Size() // it has no padding
+	}
+	return false
+}

@@ -34,7 +34,13 @@ type Unsupported struct{ Reason string }
 // A Ref follows a type through changes to its methods. The runtime caches which
 // interfaces a type descriptor (a reflect.Type) implements, so a type to which a
 // later cell adds a method needs a new descriptor.
-type Ref struct{ latest atomic.Pointer[reflect.Type] }
+type Ref struct {
+	latest   atomic.Pointer[reflect.Type]
+	replaced atomic.Bool
+}
+
+// Replaced reports whether the type has had an older descriptor.
+func (r *Ref) Replaced() bool { return r.replaced.Load() }
 
 // Type returns the newest descriptor.
 func (r *Ref) Type() reflect.Type { return *r.latest.Load() }
@@ -84,6 +90,9 @@ type MethodSource func(*types.Selection) unsafe.Pointer
 
 // A Mapper maps the types of one cell. Its cache learns nothing until Commit.
 type Mapper struct {
+	// Local, if set, completes the names of types that functions declare.
+	Local LocalSource
+
 	cache   *Cache
 	changed []string
 	method  MethodSource
@@ -118,6 +127,7 @@ func (m *Mapper) Commit() {
 		if old := m.cache.entries[key]; old != nil && old.reflected != e.reflected {
 			superseded.Store(old.reflected, e.ref)
 			anySuperseded.Store(true)
+			e.ref.replaced.Store(true)
 		}
 		e.ref.latest.Store(&e.reflected)
 	}

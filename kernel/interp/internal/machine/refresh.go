@@ -2,39 +2,17 @@ package machine
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"unsafe"
+	"weak"
 
 	"github.com/gonabla/gonabla/internal/system/maplock"
 	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
 	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
-
-// Invalidate drops the code's body, and with it the variables that the body
-// refers to. Calls then run recompile first, which must call Replace or fail. Its
-// error becomes a panic of the call. Calls that are running are not affected.
-func (c *Code) Invalidate(recompile func() error) {
-	stub := reflect.MakeFunc(reflect.TypeFor[func()](), func(arguments []reflect.Value) []reflect.Value {
-		if err := recompile(); err != nil {
-			panic(err)
-		}
-		return c.loadBody()(arguments)
-	})
-	c.setCompile(func() (reflect.Value, error) { return stub, nil })
-}
-
-// Replace gives the code the body of another, which has the same captured
-// variables, parameters and results. Every function value made from it follows.
-func (c *Code) Replace(other *Code) { c.setCompile(other.Compile) }
-
-func (c *Code) setCompile(compile func() (reflect.Value, error)) {
-	compiled.Lock()
-	defer compiled.Unlock()
-	c.Compile = compile
-	c.body.Store(nil)
-}
 
 // RefreshInterfaces gives values that are already in interfaces the methods that
 // their types have gained since. Compiled code would go on seeing the old descriptor
@@ -42,14 +20,62 @@ func (c *Code) setCompile(compile func() (reflect.Value, error)) {
 // variables to search from.
 func (c *Code) RefreshInterfaces() {
 	search := func(pointers ...any) {
-		r := refresher{seen: map[any]bool{}, queue: []reflect.Value{reflect.ValueOf(pointers)}}
+		r := refresher{seen: map[any]bool{}, queue: append(boxedKeys.alive(), reflect.ValueOf(pointers))}
 		for len(r.queue) > 0 {
 			next := r.queue[len(r.queue)-1]
 			r.queue = r.queue[:len(r.queue)-1]
 			r.follow(next)
 		}
 	}
-	c.call(nil, pointerResult(rtype.FuncPointer(reflect.ValueOf(search))))
+	c.Signature = SignatureOf(reflect.TypeFor[func(unsafe.Pointer)]())
+	c.Value().Call(pointerResult(rtype.FuncPointer(reflect.ValueOf(search))))
+}
+
+// boxedKeys lists the maps whose keys hold interfaces. A key's hash depends on its
+// descriptor, so they must be refreshed even if no variable leads to them.
+var boxedKeys mapList
+
+// A mapList keeps none of its maps alive.
+type mapList struct {
+	mutex sync.Mutex
+	maps  []weakMap
+}
+
+type weakMap struct {
+	weak.Pointer[byte]
+	t reflect.Type
+}
+
+func (l *mapList) add(m reflect.Value) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if len(l.maps) == cap(l.maps) {
+		l.maps = slices.DeleteFunc(l.maps, func(w weakMap) bool { return w.Value() == nil })
+		l.maps = slices.Grow(l.maps, len(l.maps)) // so that it is seldom searched
+	}
+	l.maps = append(l.maps, weakMap{weak.Make((*byte)(m.UnsafePointer())), m.Type()})
+}
+
+func (l *mapList) alive() (maps []reflect.Value) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	for _, w := range l.maps {
+		if m := w.Value(); m != nil {
+			maps = append(maps, rtype.Direct(w.t, unsafe.Pointer(m)))
+		}
+	}
+	return maps
+}
+
+func holdsInterface(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Array:
+		return holdsInterface(t.Elem())
+	case reflect.Struct:
+		return slices.ContainsFunc(slices.Collect(t.Fields()), func(field reflect.StructField) bool { return holdsInterface(field.Type) })
+	default:
+		return t.Kind() == reflect.Interface
+	}
 }
 
 // A refresher searches for interfaces. Its queue has the pointers, slices and maps

@@ -1,0 +1,251 @@
+package machine
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/gonabla/gonabla/internal/abi"
+	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
+)
+
+// execute runs bytecode in a frame, from an instruction on, until that frame returns.
+// Calls of other bytecode change the frame and stay in this loop, so they use no Go stack.
+//
+// It is one switch because a call for each instruction would double its time.
+func execute(f *Frame, next *Instruction, task *scope.Task) {
+	outermost := f
+	for {
+		var distance Register // of a jump
+		in := next
+		next = in.skip(1)
+		f.currentLine = int(in.Line)
+		switch in.Op {
+		case Move:
+			*at[uint64](f, in.A) = *at[uint64](f, in.B)
+		case MovePointer:
+			*at[unsafe.Pointer](f, in.A) = f.pointer(in.B)
+
+		case Load:
+			*at[uint64](f, in.A) = *through[uint64](f, in)
+		case LoadPointer:
+			*at[unsafe.Pointer](f, in.A) = *through[unsafe.Pointer](f, in)
+		case LoadString:
+			*at[string](f, in.A) = *through[string](f, in)
+		case LoadSlice:
+			*at[abi.Slice](f, in.A) = *through[abi.Slice](f, in)
+		case LoadTwoPointers:
+			*at[rtype.Interface](f, in.A) = *through[rtype.Interface](f, in)
+		case LoadInt8:
+			*at[int64](f, in.A) = int64(*through[int8](f, in))
+		case LoadUint8:
+			*at[int64](f, in.A) = int64(*through[uint8](f, in))
+		case LoadInt16:
+			*at[int64](f, in.A) = int64(*through[int16](f, in))
+		case LoadUint16:
+			*at[int64](f, in.A) = int64(*through[uint16](f, in))
+		case LoadInt32:
+			*at[int64](f, in.A) = int64(*through[int32](f, in))
+		case LoadUint32:
+			*at[int64](f, in.A) = int64(*through[uint32](f, in))
+
+		case Store:
+			*through[uint64](f, in) = *at[uint64](f, in.A)
+		case StorePointer:
+			*through[unsafe.Pointer](f, in) = *at[unsafe.Pointer](f, in.A)
+		case StoreString:
+			*through[string](f, in) = *at[string](f, in.A)
+		case StoreSlice:
+			*through[abi.Slice](f, in) = *at[abi.Slice](f, in.A)
+		case StoreTwoPointers:
+			*through[rtype.Interface](f, in) = *at[rtype.Interface](f, in.A)
+		case Store8:
+			*through[uint8](f, in) = *at[uint8](f, in.A)
+		case Store16:
+			*through[uint16](f, in) = *at[uint16](f, in.A)
+		case Store32:
+			*through[uint32](f, in) = *at[uint32](f, in.A)
+
+		case FieldAddress:
+			*at[*byte](f, in.A) = through[byte](f, in)
+		case ArrayAddress:
+			array, i := through[byte](f, in), *at[uint](f, in.C)
+			if i >= uint(in.F) {
+				failIndex(int(i), int(in.F), in.Unsigned)
+			}
+			*at[unsafe.Pointer](f, in.A) = unsafe.Add(unsafe.Pointer(array), i*uint(in.D))
+		case ElementAddress:
+			*at[*byte](f, in.A) = (*byte)(f.element(in))
+		case LoadElement:
+			*at[uint64](f, in.A) = *(*uint64)(f.element(in))
+		case LoadElementUint8:
+			*at[uint64](f, in.A) = uint64(*(*uint8)(f.element(in)))
+		case LoadElementUint32:
+			*at[uint64](f, in.A) = uint64(*(*uint32)(f.element(in)))
+		case LoadElementPointer:
+			*at[unsafe.Pointer](f, in.A) = *(*unsafe.Pointer)(f.element(in))
+		case LoadElementSlice:
+			*at[abi.Slice](f, in.A) = *(*abi.Slice)(f.element(in))
+		case StoreElement:
+			*(*uint64)(f.element(in)) = *at[uint64](f, in.A)
+		case StoreElement8:
+			*(*uint8)(f.element(in)) = *at[uint8](f, in.A)
+		case StoreElement32:
+			*(*uint32)(f.element(in)) = *at[uint32](f, in.A)
+		case Grow:
+			s := *at[abi.Slice](f, in.B)
+			if s.Cap-s.Len < int(in.C) {
+				in.Step(f)
+				s = *at[abi.Slice](f, in.A)
+			}
+			*at[unsafe.Pointer](f, in.F) = unsafe.Add(s.Data, s.Len*int(in.D))
+			s.Len += int(in.C)
+			*at[abi.Slice](f, in.A) = s
+
+		case Add:
+			*at[int](f, in.A) = f.integer(in.B) + f.integer(in.C)
+		case Subtract:
+			*at[int](f, in.A) = f.integer(in.B) - f.integer(in.C)
+		case Multiply:
+			*at[int](f, in.A) = f.integer(in.B) * f.integer(in.C)
+		case Divide:
+			*at[int](f, in.A) = divide(f.integer(in.B), f.integer(in.C))
+		case DivideUnsigned:
+			*at[uint](f, in.A) = divide(*at[uint](f, in.B), *at[uint](f, in.C))
+		case Remainder:
+			*at[int](f, in.A) = remainder(f.integer(in.B), f.integer(in.C))
+		case RemainderUnsigned:
+			*at[uint](f, in.A) = remainder(*at[uint](f, in.B), *at[uint](f, in.C))
+		case And:
+			*at[int](f, in.A) = f.integer(in.B) & f.integer(in.C)
+		case Or:
+			*at[int](f, in.A) = f.integer(in.B) | f.integer(in.C)
+		case Xor:
+			*at[int](f, in.A) = f.integer(in.B) ^ f.integer(in.C)
+		case AndNot:
+			*at[int](f, in.A) = f.integer(in.B) &^ f.integer(in.C)
+		case ShiftLeft:
+			*at[int](f, in.A) = f.integer(in.B) << in.shiftCount(f)
+		case ShiftRight:
+			*at[int](f, in.A) = f.integer(in.B) >> in.shiftCount(f)
+		case ShiftRightUnsigned:
+			*at[uint](f, in.A) = *at[uint](f, in.B) >> in.shiftCount(f)
+		case Min:
+			*at[int](f, in.A) = min(f.integer(in.B), f.integer(in.C))
+		case Max:
+			*at[int](f, in.A) = max(f.integer(in.B), f.integer(in.C))
+		case IsEqual:
+			f.setBool(in.A, f.integer(in.B) == f.integer(in.C))
+		case IsLess:
+			f.setBool(in.A, f.integer(in.B) < f.integer(in.C))
+		case SignExtend:
+			*at[int](f, in.A) = f.integer(in.B) << (in.E & 63) >> (in.E & 63)
+
+		case AddFloat64:
+			*at[float64](f, in.A) = *at[float64](f, in.B) + *at[float64](f, in.C)
+		case SubtractFloat64:
+			*at[float64](f, in.A) = *at[float64](f, in.B) - *at[float64](f, in.C)
+		case MultiplyFloat64:
+			*at[float64](f, in.A) = *at[float64](f, in.B) * *at[float64](f, in.C)
+		case DivideFloat64:
+			*at[float64](f, in.A) = *at[float64](f, in.B) / *at[float64](f, in.C)
+		case SqrtFloat64:
+			*at[float64](f, in.A) = math.Sqrt(*at[float64](f, in.B))
+		case AddFloat32:
+			*at[uint64](f, in.A) = uint64(math.Float32bits(*at[float32](f, in.B) + *at[float32](f, in.C)))
+		case SubtractFloat32:
+			*at[uint64](f, in.A) = uint64(math.Float32bits(*at[float32](f, in.B) - *at[float32](f, in.C)))
+		case MultiplyFloat32:
+			*at[uint64](f, in.A) = uint64(math.Float32bits(*at[float32](f, in.B) * *at[float32](f, in.C)))
+		case DivideFloat32:
+			*at[uint64](f, in.A) = uint64(math.Float32bits(*at[float32](f, in.B) / *at[float32](f, in.C)))
+		case IntToFloat64:
+			*at[float64](f, in.A) = float64(f.integer(in.B))
+
+		case Jump:
+			distance = in.E
+			goto jump
+		case IfEqual:
+			distance = in.choose(*at[int](f, in.B) == *at[int](f, in.C))
+			goto jump
+		case IfLess:
+			distance = in.choose(*at[int](f, in.B) < *at[int](f, in.C))
+			goto jump
+		case IfLessUnsigned:
+			distance = in.choose(*at[uint](f, in.B) < *at[uint](f, in.C))
+			goto jump
+		case IfEqualFloat64:
+			distance = in.choose(*at[float64](f, in.B) == *at[float64](f, in.C))
+			goto jump
+		case IfLessFloat64:
+			distance = in.choose(*at[float64](f, in.B) < *at[float64](f, in.C))
+			goto jump
+		case IfLessOrEqualFloat64:
+			distance = in.choose(*at[float64](f, in.B) <= *at[float64](f, in.C))
+			goto jump
+
+		case CallFunction, CallMethod:
+			function := f.pointer(in.B)
+			if in.Op == CallMethod {
+				function = rtype.MethodValue(notNil(function), int(in.E))
+			}
+			if callee, first := in.Call.begin(f, function, task); callee != nil {
+				f.resume = in.skip(1 + in.F)
+				f, next = callee, first
+			}
+		case Return, StoreAndReturn:
+			if in.Op == StoreAndReturn {
+				*through[uint64](f, in) = *at[uint64](f, in.A)
+			}
+			if f == outermost {
+				return
+			}
+			caller := f.caller
+			f.thread.top = caller
+			f.release()
+			f, next = caller, caller.resume
+		case RunStep:
+			in.Step(f)
+		}
+		continue
+
+	jump:
+		if distance <= 0 && isWanted(task) { // every loop jumps back
+			f.checkpoint()
+		}
+		next = in.skip(distance)
+	}
+}
+
+// isWanted reports whether a checkpoint would have anything to do.
+func isWanted(task *scope.Task) bool { return task.Cancelled() || pause.Load() != nil }
+
+func (in *Instruction) choose(condition bool) Register {
+	if condition {
+		return in.E
+	}
+	return in.F
+}
+
+func (in *Instruction) shiftCount(f *Frame) uint {
+	count := f.integer(in.C)
+	if count < 0 && !in.Unsigned {
+		FailShift(count)
+	}
+	return uint(count)
+}
+
+// divide and remainder use 32 bits where they can, which on many processors takes a third of the time.
+func divide[T int | uint](x, y T) T {
+	if uint(x|y) <= math.MaxUint32 {
+		return T(uint32(x) / uint32(y))
+	}
+	return x / y
+}
+
+func remainder[T int | uint](x, y T) T {
+	if uint(x|y) <= math.MaxUint32 {
+		return T(uint32(x) % uint32(y))
+	}
+	return x % y
+}
