@@ -3,6 +3,7 @@
 //
 //	go run ./cmd/bench [-rounds N] [-device cpu|cuda] [NAME...]
 //	go run ./cmd/bench -kernel
+//	go run ./cmd/bench -loops [NAME...]
 //	go run ./cmd/bench -survey REGEXP
 //	go run ./cmd/bench -memory STEPS NAME
 //	go run ./cmd/bench -compiled [NAME_compiled...]
@@ -10,7 +11,8 @@
 // The first form prints the ratios, eager and compiled, with their targets. Without
 // names, and on the CPU, it goes on to peak memory, growth at ten times the size,
 // the share of the machine's limits, and the kernel beside ipykernel, which -kernel
-// times alone. With -survey it times other kinds of work. With -memory it repeats
+// times alone. With -loops it times plain Go in cells, beside CPython and compiled
+// Go. With -survey it times other kinds of work. With -memory it repeats
 // one workload in a top-level loop, and prints the resident memory as that goes.
 //
 // It needs a python3 with torch and ipykernel on PATH. Both sides use GOMAXPROCS
@@ -43,6 +45,7 @@ var (
 	memory  = flag.Int("memory", 0, "follow the memory over this many `steps` of one workload")
 	versus  = flag.Bool("compiled", false, "time the compiled variants beside our eager workloads, in place of PyTorch")
 	jupyter = flag.Bool("kernel", false, "time only the Jupyter kernel, beside ipykernel")
+	plain   = flag.Bool("loops", false, "time plain Go in cells, beside CPython and compiled Go")
 	kinds   = flag.String("survey", "", "time the kinds of work in survey.txt whose names match this `regexp`")
 	alone   = flag.Bool("alone", false, "print only our peak bytes and seconds for one workload")
 	times   = flag.Int("times", 1, "with -alone, how many times larger the workload is")
@@ -71,6 +74,10 @@ func run(names []string) error {
 	switch {
 	case *jupyter:
 		return compareKernels()
+	case *plain && *alone && len(names) == 1:
+		return timeLoop(names[0], *versus)
+	case *plain:
+		return compareLoops(names)
 	case *kinds != "":
 		pattern, err := regexp.Compile(*kinds)
 		if err != nil {

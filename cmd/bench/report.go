@@ -21,6 +21,7 @@ const largeBytes = 4 << 24
 
 var rows = []row{
 	{name: "add_small", targets: [4]float64{0.8, 0, 0.8, 0}},
+	{name: "add_called", targets: [4]float64{0.6, 0, 0, 0}},
 	{name: "tape_chain", targets: [4]float64{0.35, 0, 0.5, 0}},
 	{name: "add_large", targets: [4]float64{0.5, 0, 1.05, 0}, bytes: 3 * largeBytes},
 	{name: "exp_large", targets: [4]float64{0.5, 0, 1.05, 0}, bytes: 2 * largeBytes},
@@ -139,7 +140,7 @@ func printGrowth(results []result) error {
 	fmt.Printf("\nGrowth at ten times the elements, rows or batch.\n%-20s %6s %6s\n", "workload", "time", "memory")
 	for _, r := range results {
 		for mode, small := range r.ours {
-			if small.seconds == 0 || r.name == "add_small" || r.name == "tape_chain" { // which measure overhead
+			if small.seconds == 0 || r.name == "add_small" || r.name == "add_called" || r.name == "tape_chain" { // which measure overhead
 				continue
 			}
 			large, err := measure(ourCommand(r.name+modes[mode], "-times", "10"))

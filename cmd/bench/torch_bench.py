@@ -163,6 +163,7 @@ def workloads(device: str, compiled: bool) -> dict[str, Callable[[], Call]]:
         return table
     return {
         "add_small": lambda: op(torch.add, rand(16), rand(16)),
+        "add_called": lambda: op(torch.add, rand(16), rand(16)),  # op already calls it through a closure
         "tape_chain": tape_chain,
         "add_large": lambda: op(torch.add, rand(large), rand(large)),
         "exp_large": lambda: op(torch.exp, rand(large)),

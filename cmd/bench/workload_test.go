@@ -3,6 +3,8 @@ package main
 import (
 	"regexp"
 	"testing"
+
+	"github.com/gonabla/gonabla/cmd/bench/loops"
 )
 
 func TestWorkloadsRun(t *testing.T) {
@@ -16,6 +18,21 @@ func TestWorkloadsRun(t *testing.T) {
 				t.Errorf("got %q, %v", isNaN, err)
 			}
 		})
+	}
+}
+
+func TestLoopsGiveTheCompiledAnswers(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the loops are long")
+	}
+	for _, loop := range loops.All {
+		w, err := defineLoop(loop.Name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := w.number(w.statement); got != float64(loop.Run()) {
+			t.Errorf("%s gave %v, %v; compiled, it gives %v", loop.Name, got, err, loop.Run())
+		}
 	}
 }
 
