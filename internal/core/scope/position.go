@@ -43,7 +43,7 @@ const modulePrefix = "github.com/gonabla/gonabla/"
 
 // publicPackages lists what a program can import from this module. A test keeps it complete.
 var publicPackages = strings.Fields(`gpu gradients gradients/checkpoint gradients/nn gradients/optim kernel kernel/interp
-	notebooks repl repl/console runtime/backend runtime/backend/conformance runtime/cluster runtime/cpu runtime/dataio
+	notebooks repl runtime/backend runtime/backend/conformance runtime/cluster runtime/cpu runtime/dataio
 	runtime/dlpack runtime/graph runtime/ops runtime/parallel runtime/status runtime/tensor runtime/vfs runtime/vfs/gcs
 	runtime/vfs/vfstest viz viz/live`)
 
