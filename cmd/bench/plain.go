@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonabla/gonabla/cmd/bench/loops"
+	"github.com/gonabla/gonabla/cmd/bench/internal/loops"
 	"github.com/gonabla/gonabla/kernel/interp"
 )
 

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/gonabla/gonabla/cmd/bench/loops"
+	"github.com/gonabla/gonabla/cmd/bench/internal/loops"
 )
 
 func TestWorkloadsRun(t *testing.T) {
