@@ -54,17 +54,16 @@ func timeLoop(name string, compiled bool) error {
 	if i < 0 {
 		return fmt.Errorf("there is no workload %s of plain Go", name)
 	}
-	run := func() (float64, error) { return float64(loops.All[i].Run()), nil }
-	if !compiled {
-		w, err := defineLoop(name)
-		if err != nil {
-			return err
-		}
-		run = func() (float64, error) { return w.number(w.statement) }
+	if compiled {
+		start := time.Now()
+		answer := loops.All[i].Run()
+		fmt.Println(answer, time.Since(start).Seconds())
+		return nil
 	}
-	start := time.Now()
-	answer, err := run()
-	fmt.Println(answer, time.Since(start).Seconds())
+	w, err := defineLoop(name)
+	if err == nil {
+		_, err = w.execute("start := time.Now(); answer := " + w.statement + "; fmt.Println(answer, time.Since(start).Seconds())")
+	}
 	return err
 }
 

@@ -105,6 +105,7 @@ var shapes = []shape{
 	{[]bool{true, false, false}, machine.LoadSlice, machine.StoreSlice},
 	{[]bool{true, false}, machine.LoadString, machine.StoreString},
 	{[]bool{true, true}, machine.LoadTwoPointers, machine.StoreTwoPointers},
+	{[]bool{false, false}, machine.LoadTwoWords, machine.StoreTwoWords},
 	{[]bool{true}, machine.LoadPointer, machine.StorePointer},
 	{[]bool{false}, machine.Load, machine.Store},
 }
@@ -139,7 +140,9 @@ func shapesOf(layout reflect.Type) (parts []shape) {
 var onElements = map[machine.Op]machine.Op{
 	machine.Load: machine.LoadElement, machine.LoadUint8: machine.LoadElementUint8, machine.LoadUint32: machine.LoadElementUint32,
 	machine.LoadPointer: machine.LoadElementPointer, machine.LoadSlice: machine.LoadElementSlice,
-	machine.Store: machine.StoreElement, machine.Store8: machine.StoreElement8, machine.Store32: machine.StoreElement32,
+	machine.LoadString: machine.LoadElementString, machine.LoadTwoWords: machine.LoadElementTwoWords,
+	machine.StoreTwoWords: machine.StoreElementTwoWords,
+	machine.Store:         machine.StoreElement, machine.Store8: machine.StoreElement8, machine.Store32: machine.StoreElement32,
 }
 
 func (a *assembler) load(to machine.Register, from address, layout reflect.Type) {

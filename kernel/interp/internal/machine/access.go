@@ -17,6 +17,9 @@ import (
 //  2. A pointer is checked for nil, and an index against its length, before an offset is added.
 //  3. Frames and all that they point to are on the heap, so nothing moves.
 
+// twoWords is copied a word at a time, since one wide load stalls behind two narrow stores.
+type twoWords struct{ First, Second uint64 }
+
 // at returns a register as a T.
 func at[T any](f *Frame, r Register) *T { return (*T)(f.address(r)) }
 
@@ -108,7 +111,7 @@ func moverOf(layout reflect.Type) mover {
 	case size == 1:
 		return moveAs[uint8]
 	case size == 2*WordSize && !rtype.HasPointers(layout):
-		return moveAs[[2]uint64]
+		return moveAs[twoWords]
 	case layout == typemap.Interface:
 		return moveAs[rtype.Interface]
 	}

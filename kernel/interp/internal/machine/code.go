@@ -137,7 +137,7 @@ func (c *Code) Replace(other *Code) {
 
 func (c *Code) setFast(b *Bytecode) {
 	c.fast.Store(b)
-	if b != nil && b.Epilogue != 0 {
+	if b != nil && b.Epilogue != 0 || c.Shortcut != nil { // a shortcut is quicker still
 		b = nil
 	}
 	if c.direct.Store(b); c.slot != nil {

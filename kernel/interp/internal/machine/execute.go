@@ -36,6 +36,8 @@ func execute(f *Frame, next *Instruction, task *scope.Task) {
 			*at[abi.Slice](f, in.A) = *through[abi.Slice](f, in)
 		case LoadTwoPointers:
 			*at[rtype.Interface](f, in.A) = *through[rtype.Interface](f, in)
+		case LoadTwoWords:
+			*at[twoWords](f, in.A) = *through[twoWords](f, in)
 		case LoadInt8:
 			*at[int64](f, in.A) = int64(*through[int8](f, in))
 		case LoadUint8:
@@ -59,6 +61,8 @@ func execute(f *Frame, next *Instruction, task *scope.Task) {
 			*through[abi.Slice](f, in) = *at[abi.Slice](f, in.A)
 		case StoreTwoPointers:
 			*through[rtype.Interface](f, in) = *at[rtype.Interface](f, in.A)
+		case StoreTwoWords:
+			*through[twoWords](f, in) = *at[twoWords](f, in.A)
 		case Store8:
 			*through[uint8](f, in) = *at[uint8](f, in.A)
 		case Store16:
@@ -84,6 +88,10 @@ func execute(f *Frame, next *Instruction, task *scope.Task) {
 			*at[uint64](f, in.A) = uint64(*(*uint32)(f.element(in)))
 		case LoadElementPointer:
 			*at[unsafe.Pointer](f, in.A) = *(*unsafe.Pointer)(f.element(in))
+		case LoadElementString:
+			*at[string](f, in.A) = *(*string)(f.element(in))
+		case LoadElementTwoWords:
+			*at[twoWords](f, in.A) = *(*twoWords)(f.element(in))
 		case LoadElementSlice:
 			*at[abi.Slice](f, in.A) = *(*abi.Slice)(f.element(in))
 		case StoreElement:
@@ -92,6 +100,8 @@ func execute(f *Frame, next *Instruction, task *scope.Task) {
 			*(*uint8)(f.element(in)) = *at[uint8](f, in.A)
 		case StoreElement32:
 			*(*uint32)(f.element(in)) = *at[uint32](f, in.A)
+		case StoreElementTwoWords:
+			*(*twoWords)(f.element(in)) = *at[twoWords](f, in.A)
 		case Grow:
 			s := *at[abi.Slice](f, in.B)
 			if s.Cap-s.Len < int(in.C) {

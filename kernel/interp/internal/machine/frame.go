@@ -79,33 +79,33 @@ func (f *Frame) run(task *scope.Task) {
 		f.recoverable, t.offeredPanic = t.offeredPanic, nil
 	}
 	t.push(f, depth)
-	if b != nil && b.Epilogue == 0 && f.recoverable == nil {
-		f.runPlain(task)
-	} else {
+	if b == nil || b.Epilogue != 0 || f.recoverable != nil {
 		f.runAndUnwind(task)
+	} else if f.runPlain(task); !f.finished {
+		f.passOnPanic()
 	}
 	if task.Cancelled() {
 		scope.ExitIfCancelled()
 	}
 }
 
-// runPlain is runAndUnwind for bytecode that defers nothing, at the cost of one defer and not two.
+// runPlain runs bytecode that defers nothing, at the cost of one defer and not two.
+// If the frame has then not finished, it has a panic.
 func (f *Frame) runPlain(task *scope.Task) {
-	func() {
-		defer func() {
-			if f.finished {
-				f.thread.top = f.caller
-			} else if !f.notePanic(recover()) {
-				f.leave()
-			}
-		}()
-		execute(f, &f.bytecode.Instructions[0], task)
-		f.finished = true
+	defer func() {
+		if f.finished {
+			f.thread.top = f.caller
+		} else if !f.notePanic(recover()) {
+			f.leave()
+		}
 	}()
-	if !f.finished {
-		defer f.leave()
-		f.unwind()
-	}
+	execute(f, &f.bytecode.Instructions[0], task)
+	f.finished = true
+}
+
+func (f *Frame) passOnPanic() {
+	defer f.leave()
+	f.unwind()
 }
 
 func (f *Frame) runAndUnwind(task *scope.Task) {

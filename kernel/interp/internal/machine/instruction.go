@@ -39,6 +39,7 @@ const (
 	LoadString
 	LoadSlice
 	LoadTwoPointers
+	LoadTwoWords
 	LoadInt8
 	LoadUint8
 	LoadInt16
@@ -52,6 +53,7 @@ const (
 	StoreString
 	StoreSlice
 	StoreTwoPointers
+	StoreTwoWords
 	Store8
 	Store16
 	Store32
@@ -66,10 +68,13 @@ const (
 	LoadElementUint8
 	LoadElementUint32
 	LoadElementPointer
+	LoadElementString
 	LoadElementSlice
+	LoadElementTwoWords
 	StoreElement
 	StoreElement8
 	StoreElement32
+	StoreElementTwoWords
 	// Grow is A = B[:len(B)+C], and sets F to the address of the first new element, of D bytes.
 	// If B lacks the capacity, Step first sets A to a copy of B that has it.
 	Grow
