@@ -79,8 +79,11 @@ func TestFindNaNNamesTheOp(t *testing.T) {
 	tensor.OnDevice("CPU:1", func() { needReport(t, func() { floats(-1).Log() }, "Log: made the first NaN") })
 
 	model := nn.Sequential(nn.ReLU(), nn.Sequential(nn.ReLU(), &nn.LinearLayer{Weight: tensor.Full(1e30, 2, 2)}))
-	line := nextLine()
-	needReport(t, func() { model.Forward(tensor.Full(1e30, 1, 2, 2)) }, "Linear: made the first Inf", "MatMul", line)
+	for range 20 { // however deep the layer lies
+		line := nextLine()
+		needReport(t, func() { model.Forward(tensor.Full(1e30, 1, 2, 2)) }, "Linear: made the first Inf", "MatMul", line)
+		model = nn.Sequential(model)
+	}
 
 	needReport(t, func() { gradients.Grad(gradients.Recompute(T.Sqrt))(floats(0)) }, "Sqrt: its gradient made the first Inf")
 	wrong := gradients.Custom(T.Neg, func(x, _, g T) T { return g.Div(x) })

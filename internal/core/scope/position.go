@@ -63,13 +63,14 @@ func Caller() Position {
 		return locator.Position()
 	}
 	var callers [64]uintptr
-	frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers[:])])
-	for more := true; more; {
-		var frame runtime.Frame
-		frame, more = frames.Next()
-		if !inLibrary(frame.Function) {
-			return Position{File: frame.File, Line: frame.Line}
+	for skip := 2; ; skip += len(callers) { // every stack ends outside the library
+		frames := runtime.CallersFrames(callers[:runtime.Callers(skip, callers[:])])
+		for more := true; more; {
+			var frame runtime.Frame
+			frame, more = frames.Next()
+			if !inLibrary(frame.Function) {
+				return Position{File: frame.File, Line: frame.Line}
+			}
 		}
 	}
-	return Position{}
 }
