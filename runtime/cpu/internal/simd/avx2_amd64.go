@@ -24,28 +24,10 @@ func minimumAVX2(dst []float32, a []float32, b []float32)
 func reluGradAVX2(dst []float32, a []float32, b []float32)
 
 //go:noescape
-func addScalarAVX2(dst []float32, x []float32, s float32)
-
-//go:noescape
 func subScalarAVX2(dst []float32, x []float32, s float32)
 
 //go:noescape
-func scalarSubAVX2(dst []float32, x []float32, s float32)
-
-//go:noescape
 func mulScalarAVX2(dst []float32, x []float32, s float32)
-
-//go:noescape
-func divScalarAVX2(dst []float32, x []float32, s float32)
-
-//go:noescape
-func scalarDivAVX2(dst []float32, x []float32, s float32)
-
-//go:noescape
-func maximumScalarAVX2(dst []float32, x []float32, s float32)
-
-//go:noescape
-func minimumScalarAVX2(dst []float32, x []float32, s float32)
 
 //go:noescape
 func negAVX2(dst []float32, x []float32)
@@ -103,9 +85,6 @@ func sumAVX2(x []float32) float64
 
 //go:noescape
 func dotAVX2(a []float32, b []float32) float64
-
-//go:noescape
-func minAVX2(x []float32) float32
 
 //go:noescape
 func maxAVX2(x []float32) float32

@@ -437,59 +437,6 @@ DATA x0000000000000000<>+16(SB)/8, $0x0000000000000000
 DATA x0000000000000000<>+24(SB)/8, $0x0000000000000000
 GLOBL x0000000000000000<>(SB), RODATA|NOPTR, $32
 
-// func addScalarAVX2(dst []float32, x []float32, s float32)
-// Requires: AVX
-TEXT ·addScalarAVX2(SB), NOSPLIT, $0-52
-	VBROADCASTSS s+48(FP), Y0
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         x_base+24(FP), CX
-	MOVQ         dst_len+8(FP), DX
-	XORQ         BX, BX
-	JMP          test37
-
-top36:
-	VMOVUPS (CX)(BX*4), Y1
-	VMOVUPS 32(CX)(BX*4), Y2
-	VMOVUPS 64(CX)(BX*4), Y3
-	VMOVUPS 96(CX)(BX*4), Y4
-	VADDPS  Y0, Y1, Y1
-	VADDPS  Y0, Y2, Y2
-	VADDPS  Y0, Y3, Y3
-	VADDPS  Y0, Y4, Y4
-	VMOVUPS Y1, (AX)(BX*4)
-	VMOVUPS Y2, 32(AX)(BX*4)
-	VMOVUPS Y3, 64(AX)(BX*4)
-	VMOVUPS Y4, 96(AX)(BX*4)
-	ADDQ    $0x20, BX
-
-test37:
-	SUBQ $0x20, DX
-	JGE  top36
-	ADDQ $0x20, DX
-	JMP  test39
-
-top38:
-	VMOVUPS (CX)(BX*4), Y1
-	VADDPS  Y0, Y1, Y1
-	VMOVUPS Y1, (AX)(BX*4)
-	ADDQ    $0x08, BX
-
-test39:
-	SUBQ       $0x08, DX
-	JGE        top38
-	ADDQ       $0x08, DX
-	JZ         done40
-	LEAQ       masks<>+32(SB), SI
-	NEGQ       DX
-	VMOVUPS    (SI)(DX*4), Y1
-	VMASKMOVPS (CX)(BX*4), Y1, Y2
-	VADDPS     Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (AX)(BX*4)
-
-done40:
-	VZEROUPPER
-	RET
-
 // func subScalarAVX2(dst []float32, x []float32, s float32)
 // Requires: AVX
 TEXT ·subScalarAVX2(SB), NOSPLIT, $0-52
@@ -498,9 +445,9 @@ TEXT ·subScalarAVX2(SB), NOSPLIT, $0-52
 	MOVQ         x_base+24(FP), CX
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	JMP          test42
+	JMP          test37
 
-top41:
+top36:
 	VMOVUPS (CX)(BX*4), Y1
 	VMOVUPS 32(CX)(BX*4), Y2
 	VMOVUPS 64(CX)(BX*4), Y3
@@ -515,23 +462,23 @@ top41:
 	VMOVUPS Y4, 96(AX)(BX*4)
 	ADDQ    $0x20, BX
 
-test42:
+test37:
 	SUBQ $0x20, DX
-	JGE  top41
+	JGE  top36
 	ADDQ $0x20, DX
-	JMP  test44
+	JMP  test39
 
-top43:
+top38:
 	VMOVUPS (CX)(BX*4), Y1
 	VSUBPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(BX*4)
 	ADDQ    $0x08, BX
 
-test44:
+test39:
 	SUBQ       $0x08, DX
-	JGE        top43
+	JGE        top38
 	ADDQ       $0x08, DX
-	JZ         done45
+	JZ         done40
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y1
@@ -539,60 +486,7 @@ test44:
 	VSUBPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(BX*4)
 
-done45:
-	VZEROUPPER
-	RET
-
-// func scalarSubAVX2(dst []float32, x []float32, s float32)
-// Requires: AVX
-TEXT ·scalarSubAVX2(SB), NOSPLIT, $0-52
-	VBROADCASTSS s+48(FP), Y0
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         x_base+24(FP), CX
-	MOVQ         dst_len+8(FP), DX
-	XORQ         BX, BX
-	JMP          test47
-
-top46:
-	VMOVUPS (CX)(BX*4), Y1
-	VMOVUPS 32(CX)(BX*4), Y2
-	VMOVUPS 64(CX)(BX*4), Y3
-	VMOVUPS 96(CX)(BX*4), Y4
-	VSUBPS  Y1, Y0, Y1
-	VSUBPS  Y2, Y0, Y2
-	VSUBPS  Y3, Y0, Y3
-	VSUBPS  Y4, Y0, Y4
-	VMOVUPS Y1, (AX)(BX*4)
-	VMOVUPS Y2, 32(AX)(BX*4)
-	VMOVUPS Y3, 64(AX)(BX*4)
-	VMOVUPS Y4, 96(AX)(BX*4)
-	ADDQ    $0x20, BX
-
-test47:
-	SUBQ $0x20, DX
-	JGE  top46
-	ADDQ $0x20, DX
-	JMP  test49
-
-top48:
-	VMOVUPS (CX)(BX*4), Y1
-	VSUBPS  Y1, Y0, Y1
-	VMOVUPS Y1, (AX)(BX*4)
-	ADDQ    $0x08, BX
-
-test49:
-	SUBQ       $0x08, DX
-	JGE        top48
-	ADDQ       $0x08, DX
-	JZ         done50
-	LEAQ       masks<>+32(SB), SI
-	NEGQ       DX
-	VMOVUPS    (SI)(DX*4), Y1
-	VMASKMOVPS (CX)(BX*4), Y1, Y2
-	VSUBPS     Y2, Y0, Y0
-	VMASKMOVPS Y0, Y1, (AX)(BX*4)
-
-done50:
+done40:
 	VZEROUPPER
 	RET
 
@@ -604,9 +498,9 @@ TEXT ·mulScalarAVX2(SB), NOSPLIT, $0-52
 	MOVQ         x_base+24(FP), CX
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	JMP          test52
+	JMP          test42
 
-top51:
+top41:
 	VMOVUPS (CX)(BX*4), Y1
 	VMOVUPS 32(CX)(BX*4), Y2
 	VMOVUPS 64(CX)(BX*4), Y3
@@ -621,23 +515,23 @@ top51:
 	VMOVUPS Y4, 96(AX)(BX*4)
 	ADDQ    $0x20, BX
 
-test52:
+test42:
 	SUBQ $0x20, DX
-	JGE  top51
+	JGE  top41
 	ADDQ $0x20, DX
-	JMP  test54
+	JMP  test44
 
-top53:
+top43:
 	VMOVUPS (CX)(BX*4), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(BX*4)
 	ADDQ    $0x08, BX
 
-test54:
+test44:
 	SUBQ       $0x08, DX
-	JGE        top53
+	JGE        top43
 	ADDQ       $0x08, DX
-	JZ         done55
+	JZ         done45
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y1
@@ -645,219 +539,7 @@ test54:
 	VMULPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(BX*4)
 
-done55:
-	VZEROUPPER
-	RET
-
-// func divScalarAVX2(dst []float32, x []float32, s float32)
-// Requires: AVX
-TEXT ·divScalarAVX2(SB), NOSPLIT, $0-52
-	VBROADCASTSS s+48(FP), Y0
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         x_base+24(FP), CX
-	MOVQ         dst_len+8(FP), DX
-	XORQ         BX, BX
-	JMP          test57
-
-top56:
-	VMOVUPS (CX)(BX*4), Y1
-	VMOVUPS 32(CX)(BX*4), Y2
-	VDIVPS  Y0, Y1, Y1
-	VDIVPS  Y0, Y2, Y2
-	VMOVUPS Y1, (AX)(BX*4)
-	VMOVUPS Y2, 32(AX)(BX*4)
-	ADDQ    $0x10, BX
-
-test57:
-	SUBQ $0x10, DX
-	JGE  top56
-	ADDQ $0x10, DX
-	JMP  test59
-
-top58:
-	VMOVUPS (CX)(BX*4), Y1
-	VDIVPS  Y0, Y1, Y1
-	VMOVUPS Y1, (AX)(BX*4)
-	ADDQ    $0x08, BX
-
-test59:
-	SUBQ       $0x08, DX
-	JGE        top58
-	ADDQ       $0x08, DX
-	JZ         done60
-	LEAQ       masks<>+32(SB), SI
-	NEGQ       DX
-	VMOVUPS    (SI)(DX*4), Y1
-	VMASKMOVPS (CX)(BX*4), Y1, Y2
-	VDIVPS     Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (AX)(BX*4)
-
-done60:
-	VZEROUPPER
-	RET
-
-// func scalarDivAVX2(dst []float32, x []float32, s float32)
-// Requires: AVX
-TEXT ·scalarDivAVX2(SB), NOSPLIT, $0-52
-	VBROADCASTSS s+48(FP), Y0
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         x_base+24(FP), CX
-	MOVQ         dst_len+8(FP), DX
-	XORQ         BX, BX
-	JMP          test62
-
-top61:
-	VMOVUPS (CX)(BX*4), Y1
-	VMOVUPS 32(CX)(BX*4), Y2
-	VDIVPS  Y1, Y0, Y1
-	VDIVPS  Y2, Y0, Y2
-	VMOVUPS Y1, (AX)(BX*4)
-	VMOVUPS Y2, 32(AX)(BX*4)
-	ADDQ    $0x10, BX
-
-test62:
-	SUBQ $0x10, DX
-	JGE  top61
-	ADDQ $0x10, DX
-	JMP  test64
-
-top63:
-	VMOVUPS (CX)(BX*4), Y1
-	VDIVPS  Y1, Y0, Y1
-	VMOVUPS Y1, (AX)(BX*4)
-	ADDQ    $0x08, BX
-
-test64:
-	SUBQ       $0x08, DX
-	JGE        top63
-	ADDQ       $0x08, DX
-	JZ         done65
-	LEAQ       masks<>+32(SB), SI
-	NEGQ       DX
-	VMOVUPS    (SI)(DX*4), Y1
-	VMASKMOVPS (CX)(BX*4), Y1, Y2
-	VDIVPS     Y2, Y0, Y0
-	VMASKMOVPS Y0, Y1, (AX)(BX*4)
-
-done65:
-	VZEROUPPER
-	RET
-
-// func maximumScalarAVX2(dst []float32, x []float32, s float32)
-// Requires: AVX
-TEXT ·maximumScalarAVX2(SB), NOSPLIT, $0-52
-	VBROADCASTSS s+48(FP), Y0
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         x_base+24(FP), CX
-	MOVQ         dst_len+8(FP), DX
-	XORQ         BX, BX
-	JMP          test67
-
-top66:
-	VMOVUPS (CX)(BX*4), Y1
-	VMOVUPS 32(CX)(BX*4), Y2
-	VMAXPS  Y0, Y1, Y3
-	VMAXPS  Y0, Y2, Y4
-	VMAXPS  Y1, Y0, Y5
-	VMAXPS  Y2, Y0, Y6
-	VANDPS  Y5, Y3, Y3
-	VANDPS  Y6, Y4, Y4
-	VCMPPS  $0x03, Y0, Y1, Y1
-	VCMPPS  $0x03, Y0, Y2, Y2
-	VORPS   Y1, Y3, Y1
-	VORPS   Y2, Y4, Y2
-	VMOVUPS Y1, (AX)(BX*4)
-	VMOVUPS Y2, 32(AX)(BX*4)
-	ADDQ    $0x10, BX
-
-test67:
-	SUBQ $0x10, DX
-	JGE  top66
-	ADDQ $0x10, DX
-	JMP  test69
-
-top68:
-	VMOVUPS (CX)(BX*4), Y1
-	VMAXPS  Y0, Y1, Y2
-	VMAXPS  Y1, Y0, Y3
-	VANDPS  Y3, Y2, Y2
-	VCMPPS  $0x03, Y0, Y1, Y1
-	VORPS   Y1, Y2, Y1
-	VMOVUPS Y1, (AX)(BX*4)
-	ADDQ    $0x08, BX
-
-test69:
-	SUBQ       $0x08, DX
-	JGE        top68
-	ADDQ       $0x08, DX
-	JZ         done70
-	LEAQ       masks<>+32(SB), SI
-	NEGQ       DX
-	VMOVUPS    (SI)(DX*4), Y1
-	VMASKMOVPS (CX)(BX*4), Y1, Y2
-	VMAXPS     Y0, Y2, Y3
-	VMAXPS     Y2, Y0, Y4
-	VANDPS     Y4, Y3, Y3
-	VCMPPS     $0x03, Y0, Y2, Y0
-	VORPS      Y0, Y3, Y0
-	VMASKMOVPS Y0, Y1, (AX)(BX*4)
-
-done70:
-	VZEROUPPER
-	RET
-
-// func minimumScalarAVX2(dst []float32, x []float32, s float32)
-// Requires: AVX
-TEXT ·minimumScalarAVX2(SB), NOSPLIT, $0-52
-	VBROADCASTSS s+48(FP), Y0
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         x_base+24(FP), CX
-	MOVQ         dst_len+8(FP), DX
-	XORQ         BX, BX
-	JMP          test72
-
-top71:
-	VMOVUPS (CX)(BX*4), Y1
-	VMOVUPS 32(CX)(BX*4), Y2
-	VMINPS  Y0, Y1, Y3
-	VMINPS  Y0, Y2, Y4
-	VMINPS  Y1, Y0, Y1
-	VMINPS  Y2, Y0, Y2
-	VORPS   Y1, Y3, Y1
-	VORPS   Y2, Y4, Y2
-	VMOVUPS Y1, (AX)(BX*4)
-	VMOVUPS Y2, 32(AX)(BX*4)
-	ADDQ    $0x10, BX
-
-test72:
-	SUBQ $0x10, DX
-	JGE  top71
-	ADDQ $0x10, DX
-	JMP  test74
-
-top73:
-	VMOVUPS (CX)(BX*4), Y1
-	VMINPS  Y0, Y1, Y2
-	VMINPS  Y1, Y0, Y1
-	VORPS   Y1, Y2, Y1
-	VMOVUPS Y1, (AX)(BX*4)
-	ADDQ    $0x08, BX
-
-test74:
-	SUBQ       $0x08, DX
-	JGE        top73
-	ADDQ       $0x08, DX
-	JZ         done75
-	LEAQ       masks<>+32(SB), SI
-	NEGQ       DX
-	VMOVUPS    (SI)(DX*4), Y1
-	VMASKMOVPS (CX)(BX*4), Y1, Y2
-	VMINPS     Y0, Y2, Y3
-	VMINPS     Y2, Y0, Y0
-	VORPS      Y0, Y3, Y0
-	VMASKMOVPS Y0, Y1, (AX)(BX*4)
-
-done75:
+done45:
 	VZEROUPPER
 	RET
 
@@ -868,9 +550,9 @@ TEXT ·negAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test77
+	JMP  test47
 
-top76:
+top46:
 	VMOVUPS (CX)(BX*4), Y0
 	VMOVUPS 32(CX)(BX*4), Y1
 	VMOVUPS 64(CX)(BX*4), Y2
@@ -885,23 +567,23 @@ top76:
 	VMOVUPS Y3, 96(AX)(BX*4)
 	ADDQ    $0x20, BX
 
-test77:
+test47:
 	SUBQ $0x20, DX
-	JGE  top76
+	JGE  top46
 	ADDQ $0x20, DX
-	JMP  test79
+	JMP  test49
 
-top78:
+top48:
 	VMOVUPS (CX)(BX*4), Y0
 	VXORPS  x8000000080000000<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(BX*4)
 	ADDQ    $0x08, BX
 
-test79:
+test49:
 	SUBQ       $0x08, DX
-	JGE        top78
+	JGE        top48
 	ADDQ       $0x08, DX
-	JZ         done80
+	JZ         done50
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -909,7 +591,7 @@ test79:
 	VXORPS     x8000000080000000<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done80:
+done50:
 	VZEROUPPER
 	RET
 
@@ -926,9 +608,9 @@ TEXT ·absAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test82
+	JMP  test52
 
-top81:
+top51:
 	VMOVUPS (CX)(BX*4), Y0
 	VMOVUPS 32(CX)(BX*4), Y1
 	VMOVUPS 64(CX)(BX*4), Y2
@@ -943,23 +625,23 @@ top81:
 	VMOVUPS Y3, 96(AX)(BX*4)
 	ADDQ    $0x20, BX
 
-test82:
+test52:
 	SUBQ $0x20, DX
-	JGE  top81
+	JGE  top51
 	ADDQ $0x20, DX
-	JMP  test84
+	JMP  test54
 
-top83:
+top53:
 	VMOVUPS (CX)(BX*4), Y0
 	VANDPS  x7fffffff7fffffff<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(BX*4)
 	ADDQ    $0x08, BX
 
-test84:
+test54:
 	SUBQ       $0x08, DX
-	JGE        top83
+	JGE        top53
 	ADDQ       $0x08, DX
-	JZ         done85
+	JZ         done55
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -967,7 +649,7 @@ test84:
 	VANDPS     x7fffffff7fffffff<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done85:
+done55:
 	VZEROUPPER
 	RET
 
@@ -984,9 +666,9 @@ TEXT ·sqrtAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test87
+	JMP  test57
 
-top86:
+top56:
 	VMOVUPS (CX)(BX*4), Y0
 	VMOVUPS 32(CX)(BX*4), Y1
 	VSQRTPS Y0, Y0
@@ -995,23 +677,23 @@ top86:
 	VMOVUPS Y1, 32(AX)(BX*4)
 	ADDQ    $0x10, BX
 
-test87:
+test57:
 	SUBQ $0x10, DX
-	JGE  top86
+	JGE  top56
 	ADDQ $0x10, DX
-	JMP  test89
+	JMP  test59
 
-top88:
+top58:
 	VMOVUPS (CX)(BX*4), Y0
 	VSQRTPS Y0, Y0
 	VMOVUPS Y0, (AX)(BX*4)
 	ADDQ    $0x08, BX
 
-test89:
+test59:
 	SUBQ       $0x08, DX
-	JGE        top88
+	JGE        top58
 	ADDQ       $0x08, DX
-	JZ         done90
+	JZ         done60
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -1019,7 +701,7 @@ test89:
 	VSQRTPS    Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done90:
+done60:
 	VZEROUPPER
 	RET
 
@@ -1030,9 +712,9 @@ TEXT ·reluAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test92
+	JMP  test62
 
-top91:
+top61:
 	VMOVUPS (CX)(BX*4), Y0
 	VMOVUPS 32(CX)(BX*4), Y1
 	VMOVUPS 64(CX)(BX*4), Y2
@@ -1051,24 +733,24 @@ top91:
 	VMOVUPS Y3, 96(AX)(BX*4)
 	ADDQ    $0x20, BX
 
-test92:
+test62:
 	SUBQ $0x20, DX
-	JGE  top91
+	JGE  top61
 	ADDQ $0x20, DX
-	JMP  test94
+	JMP  test64
 
-top93:
+top63:
 	VMOVUPS (CX)(BX*4), Y0
 	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y0, Y1
 	VANDPS  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(BX*4)
 	ADDQ    $0x08, BX
 
-test94:
+test64:
 	SUBQ       $0x08, DX
-	JGE        top93
+	JGE        top63
 	ADDQ       $0x08, DX
-	JZ         done95
+	JZ         done65
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -1077,7 +759,7 @@ test94:
 	VANDPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done95:
+done65:
 	VZEROUPPER
 	RET
 
@@ -1088,9 +770,9 @@ TEXT ·expAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test97
+	JMP  test67
 
-top96:
+top66:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VMOVUPS     64(CX)(BX*4), Y2
@@ -1199,13 +881,13 @@ top96:
 	VMOVUPS     Y0, 96(AX)(BX*4)
 	ADDQ        $0x20, BX
 
-test97:
+test67:
 	SUBQ $0x20, DX
-	JGE  top96
+	JGE  top66
 	ADDQ $0x20, DX
-	JMP  test99
+	JMP  test69
 
-top98:
+top68:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     xc3300000c3300000<>+0(SB), Y1
 	VMAXPS      Y0, Y1, Y0
@@ -1236,11 +918,11 @@ top98:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test99:
+test69:
 	SUBQ        $0x08, DX
-	JGE         top98
+	JGE         top68
 	ADDQ        $0x08, DX
-	JZ          done100
+	JZ          done70
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -1273,7 +955,7 @@ test99:
 	VMULPS      Y1, Y3, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done100:
+done70:
 	VZEROUPPER
 	RET
 
@@ -1350,9 +1032,9 @@ TEXT ·logAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test102
+	JMP  test72
 
-top101:
+top71:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VMOVUPS     64(CX)(BX*4), Y2
@@ -1466,13 +1148,13 @@ top101:
 	VMOVUPS     Y2, 64(AX)(BX*4)
 	ADDQ        $0x18, BX
 
-test102:
+test72:
 	SUBQ $0x18, DX
-	JGE  top101
+	JGE  top71
 	ADDQ $0x18, DX
-	JMP  test104
+	JMP  test74
 
-top103:
+top73:
 	VMOVUPS     (CX)(BX*4), Y0
 	VCMPPS      $0x01, x0080000000800000<>+0(SB), Y0, Y1
 	VMULPS      x4b0000004b000000<>+0(SB), Y0, Y2
@@ -1512,11 +1194,11 @@ top103:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test104:
+test74:
 	SUBQ        $0x08, DX
-	JGE         top103
+	JGE         top73
 	ADDQ        $0x08, DX
-	JZ          done105
+	JZ          done75
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -1558,7 +1240,7 @@ test104:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done105:
+done75:
 	VZEROUPPER
 	RET
 
@@ -1695,9 +1377,9 @@ TEXT ·tanhAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test107
+	JMP  test77
 
-top106:
+top76:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VMOVUPS     64(CX)(BX*4), Y2
@@ -1785,13 +1467,13 @@ top106:
 	VMOVUPS     Y2, 64(AX)(BX*4)
 	ADDQ        $0x18, BX
 
-test107:
+test77:
 	SUBQ $0x18, DX
-	JGE  top106
+	JGE  top76
 	ADDQ $0x18, DX
-	JMP  test109
+	JMP  test79
 
-top108:
+top78:
 	VMOVUPS     (CX)(BX*4), Y0
 	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     x4120000041200000<>+0(SB), Y2
@@ -1823,11 +1505,11 @@ top108:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test109:
+test79:
 	SUBQ        $0x08, DX
-	JGE         top108
+	JGE         top78
 	ADDQ        $0x08, DX
-	JZ          done110
+	JZ          done80
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -1861,7 +1543,7 @@ test109:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done110:
+done80:
 	VZEROUPPER
 	RET
 
@@ -1884,9 +1566,9 @@ TEXT ·sigmoidAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test112
+	JMP  test82
 
-top111:
+top81:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VMOVUPS     64(CX)(BX*4), Y2
@@ -1978,13 +1660,13 @@ top111:
 	VMOVUPS     Y2, 64(AX)(BX*4)
 	ADDQ        $0x18, BX
 
-test112:
+test82:
 	SUBQ $0x18, DX
-	JGE  top111
+	JGE  top81
 	ADDQ $0x18, DX
-	JMP  test114
+	JMP  test84
 
-top113:
+top83:
 	VMOVUPS     (CX)(BX*4), Y0
 	VORPS       x8000000080000000<>+0(SB), Y0, Y1
 	VMOVUPS     xc3300000c3300000<>+0(SB), Y2
@@ -2018,11 +1700,11 @@ top113:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test114:
+test84:
 	SUBQ        $0x08, DX
-	JGE         top113
+	JGE         top83
 	ADDQ        $0x08, DX
-	JZ          done115
+	JZ          done85
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -2058,7 +1740,7 @@ test114:
 	VDIVPS      Y2, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done115:
+done85:
 	VZEROUPPER
 	RET
 
@@ -2069,9 +1751,9 @@ TEXT ·geluAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test117
+	JMP  test87
 
-top116:
+top86:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y2
@@ -2177,13 +1859,13 @@ top116:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test117:
+test87:
 	SUBQ $0x10, DX
-	JGE  top116
+	JGE  top86
 	ADDQ $0x10, DX
-	JMP  test119
+	JMP  test89
 
-top118:
+top88:
 	VMOVUPS     (CX)(BX*4), Y0
 	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     x4140000041400000<>+0(SB), Y2
@@ -2238,11 +1920,11 @@ top118:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test119:
+test89:
 	SUBQ        $0x08, DX
-	JGE         top118
+	JGE         top88
 	ADDQ        $0x08, DX
-	JZ          done120
+	JZ          done90
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -2299,7 +1981,7 @@ test119:
 	VDIVPS      Y2, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done120:
+done90:
 	VZEROUPPER
 	RET
 
@@ -2347,9 +2029,9 @@ TEXT ·geluGradAVX2(SB), NOSPLIT, $0-72
 	MOVQ x_base+48(FP), DX
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
-	JMP  test122
+	JMP  test92
 
-top121:
+top91:
 	VMOVUPS     (DX)(SI*4), Y0
 	VMOVUPS     32(DX)(SI*4), Y1
 	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y2
@@ -2476,13 +2158,13 @@ top121:
 	VMOVUPS     Y1, 32(AX)(SI*4)
 	ADDQ        $0x10, SI
 
-test122:
+test92:
 	SUBQ $0x10, BX
-	JGE  top121
+	JGE  top91
 	ADDQ $0x10, BX
-	JMP  test124
+	JMP  test94
 
-top123:
+top93:
 	VMOVUPS     (DX)(SI*4), Y0
 	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     x4140000041400000<>+0(SB), Y2
@@ -2548,11 +2230,11 @@ top123:
 	VMOVUPS     Y0, (AX)(SI*4)
 	ADDQ        $0x08, SI
 
-test124:
+test94:
 	SUBQ        $0x08, BX
-	JGE         top123
+	JGE         top93
 	ADDQ        $0x08, BX
-	JZ          done125
+	JZ          done95
 	LEAQ        masks<>+32(SB), DI
 	NEGQ        BX
 	VMOVUPS     (DI)(BX*4), Y0
@@ -2620,7 +2302,7 @@ test124:
 	VMULPS      Y2, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(SI*4)
 
-done125:
+done95:
 	VZEROUPPER
 	RET
 
@@ -2652,9 +2334,9 @@ TEXT ·expSumAVX2(SB), NOSPLIT, $0-64
 	MOVQ         x_base+24(FP), CX
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	JMP          test127
+	JMP          test97
 
-top126:
+top96:
 	VMOVUPS      (CX)(BX*4), Y3
 	VMOVUPS      32(CX)(BX*4), Y4
 	VMOVUPS      64(CX)(BX*4), Y5
@@ -2747,13 +2429,13 @@ top126:
 	VADDPD       Y4, Y2, Y2
 	ADDQ         $0x18, BX
 
-test127:
+test97:
 	SUBQ $0x18, DX
-	JGE  top126
+	JGE  top96
 	ADDQ $0x18, DX
-	JMP  test129
+	JMP  test99
 
-top128:
+top98:
 	VMOVUPS      (CX)(BX*4), Y3
 	VSUBPS       Y0, Y3, Y3
 	VMOVUPS      xc3300000c3300000<>+0(SB), Y4
@@ -2790,11 +2472,11 @@ top128:
 	VADDPD       Y4, Y2, Y2
 	ADDQ         $0x08, BX
 
-test129:
+test99:
 	SUBQ         $0x08, DX
-	JGE          top128
+	JGE          top98
 	ADDQ         $0x08, DX
-	JZ           done130
+	JZ           done100
 	LEAQ         masks<>+32(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Y3
@@ -2835,7 +2517,7 @@ test129:
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y2, Y2
 
-done130:
+done100:
 	VADDPD    Y2, Y1, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
@@ -2853,9 +2535,9 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-52
 	MOVQ         x_base+24(FP), CX
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	JMP          test132
+	JMP          test102
 
-top131:
+top101:
 	VMOVUPS     (CX)(BX*4), Y1
 	VMOVUPS     32(CX)(BX*4), Y2
 	VMOVUPS     64(CX)(BX*4), Y3
@@ -2878,13 +2560,13 @@ top131:
 	VMOVUPS     Y4, 96(AX)(BX*4)
 	ADDQ        $0x20, BX
 
-test132:
+test102:
 	SUBQ $0x20, DX
-	JGE  top131
+	JGE  top101
 	ADDQ $0x20, DX
-	JMP  test134
+	JMP  test104
 
-top133:
+top103:
 	VMOVUPS     (CX)(BX*4), Y1
 	VMOVUPS     (AX)(BX*4), Y2
 	VMOVUPS     Y1, Y1
@@ -2892,11 +2574,11 @@ top133:
 	VMOVUPS     Y1, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test134:
+test104:
 	SUBQ        $0x08, DX
-	JGE         top133
+	JGE         top103
 	ADDQ        $0x08, DX
-	JZ          done135
+	JZ          done105
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y1
@@ -2906,7 +2588,7 @@ test134:
 	VFMADD213PS Y3, Y0, Y2
 	VMASKMOVPS  Y2, Y1, (AX)(BX*4)
 
-done135:
+done105:
 	VZEROUPPER
 	RET
 
@@ -2919,9 +2601,9 @@ TEXT ·keepMaxAVX2(SB), NOSPLIT, $0-76
 	MOVQ         x_base+48(FP), DX
 	MOVQ         best_len+8(FP), BX
 	XORQ         SI, SI
-	JMP          test137
+	JMP          test107
 
-top136:
+top106:
 	VMOVUPS   (DX)(SI*4), Y1
 	VMOVUPS   32(DX)(SI*4), Y2
 	VMOVUPS   (AX)(SI*4), Y3
@@ -2944,13 +2626,13 @@ top136:
 	VMOVUPS   Y2, 32(CX)(SI*4)
 	ADDQ      $0x10, SI
 
-test137:
+test107:
 	SUBQ $0x10, BX
-	JGE  top136
+	JGE  top106
 	ADDQ $0x10, BX
-	JMP  test139
+	JMP  test109
 
-top138:
+top108:
 	VMOVUPS   (DX)(SI*4), Y1
 	VMOVUPS   (AX)(SI*4), Y2
 	VCMPPS    $0x01, Y1, Y2, Y3
@@ -2963,11 +2645,11 @@ top138:
 	VMOVUPS   Y1, (CX)(SI*4)
 	ADDQ      $0x08, SI
 
-test139:
+test109:
 	SUBQ       $0x08, BX
-	JGE        top138
+	JGE        top108
 	ADDQ       $0x08, BX
-	JZ         done140
+	JZ         done110
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*4), Y1
@@ -2982,7 +2664,7 @@ test139:
 	VBLENDVPS  Y4, Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (CX)(SI*4)
 
-done140:
+done110:
 	VZEROUPPER
 	RET
 
@@ -2993,36 +2675,36 @@ TEXT ·fillAVX2(SB), NOSPLIT, $0-28
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         dst_len+8(FP), CX
 	XORQ         DX, DX
-	JMP          test142
+	JMP          test112
 
-top141:
+top111:
 	VMOVUPS Y0, (AX)(DX*4)
 	VMOVUPS Y0, 32(AX)(DX*4)
 	VMOVUPS Y0, 64(AX)(DX*4)
 	VMOVUPS Y0, 96(AX)(DX*4)
 	ADDQ    $0x20, DX
 
-test142:
+test112:
 	SUBQ $0x20, CX
-	JGE  top141
+	JGE  top111
 	ADDQ $0x20, CX
-	JMP  test144
+	JMP  test114
 
-top143:
+top113:
 	VMOVUPS Y0, (AX)(DX*4)
 	ADDQ    $0x08, DX
 
-test144:
+test114:
 	SUBQ       $0x08, CX
-	JGE        top143
+	JGE        top113
 	ADDQ       $0x08, CX
-	JZ         done145
+	JZ         done115
 	LEAQ       masks<>+32(SB), BX
 	NEGQ       CX
 	VMOVUPS    (BX)(CX*4), Y1
 	VMASKMOVPS Y0, Y1, (AX)(DX*4)
 
-done145:
+done115:
 	VZEROUPPER
 	RET
 
@@ -3033,9 +2715,9 @@ TEXT ·fromUint8AVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test147
+	JMP  test117
 
-top146:
+top116:
 	VPMOVZXBD (CX)(BX*1), Y0
 	VPMOVZXBD 8(CX)(BX*1), Y1
 	VPMOVZXBD 16(CX)(BX*1), Y2
@@ -3050,28 +2732,28 @@ top146:
 	VMOVUPS   Y3, 96(AX)(BX*4)
 	ADDQ      $0x20, BX
 
-test147:
+test117:
 	SUBQ $0x20, DX
-	JGE  top146
+	JGE  top116
 	ADDQ $0x20, DX
-	JMP  test149
+	JMP  test119
 
-top148:
+top118:
 	VPMOVZXBD (CX)(BX*1), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test149:
+test119:
 	SUBQ    $0x08, DX
-	JGE     top148
+	JGE     top118
 	ADDQ    $0x08, DX
-	JZ      done150
+	JZ      done120
 	LEAQ    masks<>+32(SB), AX
 	NEGQ    DX
 	VMOVUPS (AX)(DX*4), Y0
 
-done150:
+done120:
 	VZEROUPPER
 	RET
 
@@ -3083,9 +2765,9 @@ TEXT ·fromHighBitsAVX2(SB), NOSPLIT, $0-52
 	MOVQ         x_base+24(FP), CX
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	JMP          test152
+	JMP          test122
 
-top151:
+top121:
 	VMOVUPS   (CX)(BX*4), Y1
 	VMOVUPS   32(CX)(BX*4), Y2
 	VMOVUPS   64(CX)(BX*4), Y3
@@ -3112,13 +2794,13 @@ top151:
 	VMOVUPS   Y4, 96(AX)(BX*4)
 	ADDQ      $0x20, BX
 
-test152:
+test122:
 	SUBQ $0x20, DX
-	JGE  top151
+	JGE  top121
 	ADDQ $0x20, DX
-	JMP  test154
+	JMP  test124
 
-top153:
+top123:
 	VMOVUPS   (CX)(BX*4), Y1
 	VANDPS    Y0, Y1, Y1
 	VPSRLD    $0x08, Y1, Y1
@@ -3127,11 +2809,11 @@ top153:
 	VMOVUPS   Y1, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test154:
+test124:
 	SUBQ       $0x08, DX
-	JGE        top153
+	JGE        top123
 	ADDQ       $0x08, DX
-	JZ         done155
+	JZ         done125
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y1
@@ -3142,7 +2824,7 @@ test154:
 	VMULPS     x3380000033800000<>+0(SB), Y0, Y0
 	VMASKMOVPS Y0, Y1, (AX)(BX*4)
 
-done155:
+done125:
 	VZEROUPPER
 	RET
 
@@ -3187,9 +2869,9 @@ TEXT ·adamAVX2(SB), NOSPLIT, $304-152
 	MOVQ         v_base+96(FP), SI
 	MOVQ         dst_len+8(FP), DI
 	XORQ         R8, R8
-	JMP          test157
+	JMP          test127
 
-top156:
+top126:
 	VMOVUPS     (CX)(R8*4), Y0
 	VMOVUPS     32(CX)(R8*4), Y1
 	VMOVUPS     64(CX)(R8*4), Y2
@@ -3264,13 +2946,13 @@ top156:
 	VMOVUPS     Y1, 64(AX)(R8*4)
 	ADDQ        $0x18, R8
 
-test157:
+test127:
 	SUBQ $0x18, DI
-	JGE  top156
+	JGE  top126
 	ADDQ $0x18, DI
-	JMP  test159
+	JMP  test129
 
-top158:
+top128:
 	VMOVUPS     (CX)(R8*4), Y0
 	VMOVUPS     (BX)(R8*4), Y1
 	VANDPS      272(SP), Y0, Y2
@@ -3297,11 +2979,11 @@ top158:
 	VMOVUPS     Y2, (AX)(R8*4)
 	ADDQ        $0x08, R8
 
-test159:
+test129:
 	SUBQ        $0x08, DI
-	JGE         top158
+	JGE         top128
 	ADDQ        $0x08, DI
-	JZ          done160
+	JZ          done130
 	LEAQ        masks<>+32(SB), R9
 	NEGQ        DI
 	VMOVUPS     (R9)(DI*4), Y0
@@ -3330,7 +3012,7 @@ test159:
 	VFMADD213PS Y1, Y2, Y3
 	VMASKMOVPS  Y3, Y0, (AX)(R8*4)
 
-done160:
+done130:
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -3343,9 +3025,9 @@ TEXT ·sumAVX2(SB), NOSPLIT, $0-32
 	MOVQ    x_base+0(FP), AX
 	MOVQ    x_len+8(FP), CX
 	XORQ    DX, DX
-	JMP     test162
+	JMP     test132
 
-top161:
+top131:
 	VMOVUPS      (AX)(DX*4), Y2
 	VMOVUPS      32(AX)(DX*4), Y3
 	VMOVUPS      64(AX)(DX*4), Y4
@@ -3368,13 +3050,13 @@ top161:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x40, DX
 
-test162:
+test132:
 	SUBQ $0x40, CX
-	JGE  top161
+	JGE  top131
 	ADDQ $0x40, CX
-	JMP  test164
+	JMP  test134
 
-top163:
+top133:
 	VMOVUPS      (AX)(DX*4), Y2
 	VCVTPS2PD    X2, Y3
 	VADDPD       Y3, Y0, Y0
@@ -3383,11 +3065,11 @@ top163:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x08, DX
 
-test164:
+test134:
 	SUBQ         $0x08, CX
-	JGE          top163
+	JGE          top133
 	ADDQ         $0x08, CX
-	JZ           done165
+	JZ           done135
 	LEAQ         masks<>+32(SB), BX
 	NEGQ         CX
 	VMOVUPS      (BX)(CX*4), Y2
@@ -3398,7 +3080,7 @@ test164:
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y1, Y1
 
-done165:
+done135:
 	VADDPD    Y1, Y0, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
@@ -3417,9 +3099,9 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ    b_base+24(FP), CX
 	MOVQ    a_len+8(FP), DX
 	XORQ    BX, BX
-	JMP     test167
+	JMP     test137
 
-top166:
+top136:
 	VMOVUPS      (AX)(BX*4), Y2
 	VMOVUPS      32(AX)(BX*4), Y3
 	VMOVUPS      64(AX)(BX*4), Y4
@@ -3442,13 +3124,13 @@ top166:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x20, BX
 
-test167:
+test137:
 	SUBQ $0x20, DX
-	JGE  top166
+	JGE  top136
 	ADDQ $0x20, DX
-	JMP  test169
+	JMP  test139
 
-top168:
+top138:
 	VMOVUPS      (AX)(BX*4), Y2
 	VMOVUPS      (CX)(BX*4), Y3
 	VMULPS       Y3, Y2, Y2
@@ -3459,11 +3141,11 @@ top168:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x08, BX
 
-test169:
+test139:
 	SUBQ         $0x08, DX
-	JGE          top168
+	JGE          top138
 	ADDQ         $0x08, DX
-	JZ           done170
+	JZ           done140
 	LEAQ         masks<>+32(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Y2
@@ -3476,104 +3158,13 @@ test169:
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y1, Y1
 
-done170:
+done140:
 	VADDPD    Y1, Y0, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
 	VMOVSD    X0, ret+48(FP)
-	VZEROUPPER
-	RET
-
-// func minAVX2(x []float32) float32
-// Requires: AVX, AVX2
-TEXT ·minAVX2(SB), NOSPLIT, $0-28
-	VMOVUPS x7f8000007f800000<>+0(SB), Y0
-	MOVQ    x_base+0(FP), AX
-	MOVQ    x_len+8(FP), CX
-	XORQ    DX, DX
-	JMP     test172
-
-top171:
-	VMOVUPS (AX)(DX*4), Y1
-	VMOVUPS 32(AX)(DX*4), Y2
-	VMOVUPS 64(AX)(DX*4), Y3
-	VMOVUPS 96(AX)(DX*4), Y4
-	VMOVUPS 128(AX)(DX*4), Y5
-	VMOVUPS 160(AX)(DX*4), Y6
-	VMOVUPS 192(AX)(DX*4), Y7
-	VMOVUPS 224(AX)(DX*4), Y8
-	VMINPS  Y2, Y1, Y9
-	VMINPS  Y1, Y2, Y1
-	VORPS   Y1, Y9, Y1
-	VMINPS  Y4, Y3, Y2
-	VMINPS  Y3, Y4, Y3
-	VORPS   Y3, Y2, Y2
-	VMINPS  Y2, Y1, Y3
-	VMINPS  Y1, Y2, Y1
-	VORPS   Y1, Y3, Y1
-	VMINPS  Y6, Y5, Y2
-	VMINPS  Y5, Y6, Y3
-	VORPS   Y3, Y2, Y2
-	VMINPS  Y8, Y7, Y3
-	VMINPS  Y7, Y8, Y4
-	VORPS   Y4, Y3, Y3
-	VMINPS  Y3, Y2, Y4
-	VMINPS  Y2, Y3, Y2
-	VORPS   Y2, Y4, Y2
-	VMINPS  Y2, Y1, Y3
-	VMINPS  Y1, Y2, Y1
-	VORPS   Y1, Y3, Y1
-	VMINPS  Y1, Y0, Y2
-	VMINPS  Y0, Y1, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, Y0
-	ADDQ    $0x40, DX
-
-test172:
-	SUBQ $0x40, CX
-	JGE  top171
-	ADDQ $0x40, CX
-	JMP  test174
-
-top173:
-	VMOVUPS (AX)(DX*4), Y1
-	VMINPS  Y1, Y0, Y2
-	VMINPS  Y0, Y1, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, Y0
-	ADDQ    $0x08, DX
-
-test174:
-	SUBQ       $0x08, CX
-	JGE        top173
-	ADDQ       $0x08, CX
-	JZ         done175
-	LEAQ       masks<>+32(SB), BX
-	NEGQ       CX
-	VMOVUPS    (BX)(CX*4), Y1
-	VMASKMOVPS (AX)(DX*4), Y1, Y2
-	VBLENDVPS  Y1, Y2, Y0, Y1
-	VMINPS     Y1, Y0, Y2
-	VMINPS     Y0, Y1, Y0
-	VORPS      Y0, Y2, Y0
-	VMOVUPS    Y0, Y0
-
-done175:
-	VPERMPD   $0x4e, Y0, Y1
-	VMINPS    Y1, Y0, Y2
-	VMINPS    Y0, Y1, Y0
-	VORPS     Y0, Y2, Y0
-	VPERMILPS $0x4e, Y0, Y1
-	VMINPS    Y1, Y0, Y2
-	VMINPS    Y0, Y1, Y0
-	VORPS     Y0, Y2, Y0
-	VPERMILPS $0xb1, Y0, Y1
-	VMINPS    Y1, Y0, Y2
-	VMINPS    Y0, Y1, Y0
-	VORPS     Y0, Y2, Y0
-	VMOVSS    X0, ret+24(FP)
 	VZEROUPPER
 	RET
 
@@ -3584,9 +3175,9 @@ TEXT ·maxAVX2(SB), NOSPLIT, $0-28
 	MOVQ    x_base+0(FP), AX
 	MOVQ    x_len+8(FP), CX
 	XORQ    DX, DX
-	JMP     test177
+	JMP     test142
 
-top176:
+top141:
 	VMOVUPS (AX)(DX*4), Y1
 	VMOVUPS 32(AX)(DX*4), Y2
 	VMOVUPS 64(AX)(DX*4), Y3
@@ -3630,13 +3221,13 @@ top176:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x40, DX
 
-test177:
+test142:
 	SUBQ $0x40, CX
-	JGE  top176
+	JGE  top141
 	ADDQ $0x40, CX
-	JMP  test179
+	JMP  test144
 
-top178:
+top143:
 	VMOVUPS (AX)(DX*4), Y1
 	VXORPS  x8000000080000000<>+0(SB), Y1, Y1
 	VMINPS  Y1, Y0, Y2
@@ -3645,11 +3236,11 @@ top178:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DX
 
-test179:
+test144:
 	SUBQ       $0x08, CX
-	JGE        top178
+	JGE        top143
 	ADDQ       $0x08, CX
-	JZ         done180
+	JZ         done145
 	LEAQ       masks<>+32(SB), BX
 	NEGQ       CX
 	VMOVUPS    (BX)(CX*4), Y1
@@ -3661,7 +3252,7 @@ test179:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done180:
+done145:
 	VPERMPD   $0x4e, Y0, Y1
 	VMINPS    Y1, Y0, Y2
 	VMINPS    Y0, Y1, Y0
@@ -3686,9 +3277,9 @@ TEXT ·loopRoundFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test182
+	JMP  test147
 
-top181:
+top146:
 	VMOVUPS  (CX)(BX*4), Y0
 	VMOVUPS  32(CX)(BX*4), Y1
 	VMOVUPS  64(CX)(BX*4), Y2
@@ -3703,23 +3294,23 @@ top181:
 	VMOVUPS  Y3, 96(AX)(BX*4)
 	ADDQ     $0x20, BX
 
-test182:
+test147:
 	SUBQ $0x20, DX
-	JGE  top181
+	JGE  top146
 	ADDQ $0x20, DX
-	JMP  test184
+	JMP  test149
 
-top183:
+top148:
 	VMOVUPS  (CX)(BX*4), Y0
 	VROUNDPS $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*4)
 	ADDQ     $0x08, BX
 
-test184:
+test149:
 	SUBQ       $0x08, DX
-	JGE        top183
+	JGE        top148
 	ADDQ       $0x08, DX
-	JZ         done185
+	JZ         done150
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3727,7 +3318,7 @@ test184:
 	VROUNDPS   $0x00, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done185:
+done150:
 	VZEROUPPER
 	RET
 
@@ -3738,9 +3329,9 @@ TEXT ·loopFloorFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test187
+	JMP  test152
 
-top186:
+top151:
 	VMOVUPS  (CX)(BX*4), Y0
 	VMOVUPS  32(CX)(BX*4), Y1
 	VMOVUPS  64(CX)(BX*4), Y2
@@ -3755,23 +3346,23 @@ top186:
 	VMOVUPS  Y3, 96(AX)(BX*4)
 	ADDQ     $0x20, BX
 
-test187:
+test152:
 	SUBQ $0x20, DX
-	JGE  top186
+	JGE  top151
 	ADDQ $0x20, DX
-	JMP  test189
+	JMP  test154
 
-top188:
+top153:
 	VMOVUPS  (CX)(BX*4), Y0
 	VROUNDPS $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*4)
 	ADDQ     $0x08, BX
 
-test189:
+test154:
 	SUBQ       $0x08, DX
-	JGE        top188
+	JGE        top153
 	ADDQ       $0x08, DX
-	JZ         done190
+	JZ         done155
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3779,7 +3370,7 @@ test189:
 	VROUNDPS   $0x01, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done190:
+done155:
 	VZEROUPPER
 	RET
 
@@ -3790,9 +3381,9 @@ TEXT ·loopCeilFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test192
+	JMP  test157
 
-top191:
+top156:
 	VMOVUPS  (CX)(BX*4), Y0
 	VMOVUPS  32(CX)(BX*4), Y1
 	VMOVUPS  64(CX)(BX*4), Y2
@@ -3807,23 +3398,23 @@ top191:
 	VMOVUPS  Y3, 96(AX)(BX*4)
 	ADDQ     $0x20, BX
 
-test192:
+test157:
 	SUBQ $0x20, DX
-	JGE  top191
+	JGE  top156
 	ADDQ $0x20, DX
-	JMP  test194
+	JMP  test159
 
-top193:
+top158:
 	VMOVUPS  (CX)(BX*4), Y0
 	VROUNDPS $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*4)
 	ADDQ     $0x08, BX
 
-test194:
+test159:
 	SUBQ       $0x08, DX
-	JGE        top193
+	JGE        top158
 	ADDQ       $0x08, DX
-	JZ         done195
+	JZ         done160
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3831,7 +3422,7 @@ test194:
 	VROUNDPS   $0x02, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done195:
+done160:
 	VZEROUPPER
 	RET
 
@@ -3842,9 +3433,9 @@ TEXT ·loopTruncFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test197
+	JMP  test162
 
-top196:
+top161:
 	VMOVUPS  (CX)(BX*4), Y0
 	VMOVUPS  32(CX)(BX*4), Y1
 	VMOVUPS  64(CX)(BX*4), Y2
@@ -3859,23 +3450,23 @@ top196:
 	VMOVUPS  Y3, 96(AX)(BX*4)
 	ADDQ     $0x20, BX
 
-test197:
+test162:
 	SUBQ $0x20, DX
-	JGE  top196
+	JGE  top161
 	ADDQ $0x20, DX
-	JMP  test199
+	JMP  test164
 
-top198:
+top163:
 	VMOVUPS  (CX)(BX*4), Y0
 	VROUNDPS $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*4)
 	ADDQ     $0x08, BX
 
-test199:
+test164:
 	SUBQ       $0x08, DX
-	JGE        top198
+	JGE        top163
 	ADDQ       $0x08, DX
-	JZ         done200
+	JZ         done165
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3883,7 +3474,7 @@ test199:
 	VROUNDPS   $0x03, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done200:
+done165:
 	VZEROUPPER
 	RET
 
@@ -3894,9 +3485,9 @@ TEXT ·loopSignFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test202
+	JMP  test167
 
-top201:
+top166:
 	VMOVUPS (CX)(BX*4), Y0
 	VMOVUPS 32(CX)(BX*4), Y1
 	VANDPS  x8000000080000000<>+0(SB), Y0, Y2
@@ -3914,13 +3505,13 @@ top201:
 	VMOVUPS Y1, 32(AX)(BX*4)
 	ADDQ    $0x10, BX
 
-test202:
+test167:
 	SUBQ $0x10, DX
-	JGE  top201
+	JGE  top166
 	ADDQ $0x10, DX
-	JMP  test204
+	JMP  test169
 
-top203:
+top168:
 	VMOVUPS (CX)(BX*4), Y0
 	VANDPS  x8000000080000000<>+0(SB), Y0, Y1
 	VORPS   x3f8000003f800000<>+0(SB), Y1, Y1
@@ -3931,11 +3522,11 @@ top203:
 	VMOVUPS Y0, (AX)(BX*4)
 	ADDQ    $0x08, BX
 
-test204:
+test169:
 	SUBQ       $0x08, DX
-	JGE        top203
+	JGE        top168
 	ADDQ       $0x08, DX
-	JZ         done205
+	JZ         done170
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3948,7 +3539,7 @@ test204:
 	VANDPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done205:
+done170:
 	VZEROUPPER
 	RET
 
@@ -3959,9 +3550,9 @@ TEXT ·loopExpm1Float32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test207
+	JMP  test172
 
-top206:
+top171:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VMOVUPS     xc2480000c2480000<>+0(SB), Y2
@@ -4071,13 +3662,13 @@ top206:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test207:
+test172:
 	SUBQ $0x10, DX
-	JGE  top206
+	JGE  top171
 	ADDQ $0x10, DX
-	JMP  test209
+	JMP  test174
 
-top208:
+top173:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     xc2480000c2480000<>+0(SB), Y1
 	VMAXPS      Y0, Y1, Y1
@@ -4136,11 +3727,11 @@ top208:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test209:
+test174:
 	SUBQ        $0x08, DX
-	JGE         top208
+	JGE         top173
 	ADDQ        $0x08, DX
-	JZ          done210
+	JZ          done175
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -4201,7 +3792,7 @@ test209:
 	VBLENDVPS   Y2, Y3, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done210:
+done175:
 	VZEROUPPER
 	RET
 
@@ -4224,9 +3815,9 @@ TEXT ·loopLog1pFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test212
+	JMP  test177
 
-top211:
+top176:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VADDPS      x3f8000003f800000<>+0(SB), Y0, Y2
@@ -4321,13 +3912,13 @@ top211:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test212:
+test177:
 	SUBQ $0x10, DX
-	JGE  top211
+	JGE  top176
 	ADDQ $0x10, DX
-	JMP  test214
+	JMP  test179
 
-top213:
+top178:
 	VMOVUPS     (CX)(BX*4), Y0
 	VADDPS      x3f8000003f800000<>+0(SB), Y0, Y1
 	VCMPPS      $0x01, x0080000000800000<>+0(SB), Y1, Y2
@@ -4376,11 +3967,11 @@ top213:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test214:
+test179:
 	SUBQ        $0x08, DX
-	JGE         top213
+	JGE         top178
 	ADDQ        $0x08, DX
-	JZ          done215
+	JZ          done180
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -4431,7 +4022,7 @@ test214:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done215:
+done180:
 	VZEROUPPER
 	RET
 
@@ -4442,9 +4033,9 @@ TEXT ·loopSinFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test217
+	JMP  test182
 
-top216:
+top181:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y2
@@ -4513,13 +4104,13 @@ top216:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test217:
+test182:
 	SUBQ $0x10, DX
-	JGE  top216
+	JGE  top181
 	ADDQ $0x10, DX
-	JMP  test219
+	JMP  test184
 
-top218:
+top183:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y1
 	VFMADD213PS x4b4000004b400000<>+0(SB), Y0, Y1
@@ -4555,11 +4146,11 @@ top218:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test219:
+test184:
 	SUBQ        $0x08, DX
-	JGE         top218
+	JGE         top183
 	ADDQ        $0x08, DX
-	JZ          done220
+	JZ          done185
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -4597,7 +4188,7 @@ test219:
 	VBLENDVPS   Y3, Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done220:
+done185:
 	VZEROUPPER
 	RET
 
@@ -4680,9 +4271,9 @@ TEXT ·loopCosFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test222
+	JMP  test187
 
-top221:
+top186:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y2
@@ -4747,13 +4338,13 @@ top221:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test222:
+test187:
 	SUBQ $0x10, DX
-	JGE  top221
+	JGE  top186
 	ADDQ $0x10, DX
-	JMP  test224
+	JMP  test189
 
-top223:
+top188:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y1
 	VFMADD213PS x4b4000014b400001<>+0(SB), Y0, Y1
@@ -4787,11 +4378,11 @@ top223:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test224:
+test189:
 	SUBQ        $0x08, DX
-	JGE         top223
+	JGE         top188
 	ADDQ        $0x08, DX
-	JZ          done225
+	JZ          done190
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -4827,7 +4418,7 @@ test224:
 	VXORPS      Y2, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done225:
+done190:
 	VZEROUPPER
 	RET
 
@@ -4845,9 +4436,9 @@ TEXT ·loopTanhGradFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test227
+	JMP  test192
 
-top226:
+top191:
 	VMOVUPS (CX)(SI*4), Y0
 	VMOVUPS 32(CX)(SI*4), Y1
 	VMOVUPS 64(CX)(SI*4), Y2
@@ -4875,13 +4466,13 @@ top226:
 	VMOVUPS Y3, 96(AX)(SI*4)
 	ADDQ    $0x20, SI
 
-test227:
+test192:
 	SUBQ $0x20, BX
-	JGE  top226
+	JGE  top191
 	ADDQ $0x20, BX
-	JMP  test229
+	JMP  test194
 
-top228:
+top193:
 	VMOVUPS (CX)(SI*4), Y0
 	VMOVUPS (DX)(SI*4), Y1
 	VMULPS  Y1, Y1, Y1
@@ -4891,11 +4482,11 @@ top228:
 	VMOVUPS Y0, (AX)(SI*4)
 	ADDQ    $0x08, SI
 
-test229:
+test194:
 	SUBQ       $0x08, BX
-	JGE        top228
+	JGE        top193
 	ADDQ       $0x08, BX
-	JZ         done230
+	JZ         done195
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*4), Y0
@@ -4907,7 +4498,7 @@ test229:
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*4)
 
-done230:
+done195:
 	VZEROUPPER
 	RET
 
@@ -4919,9 +4510,9 @@ TEXT ·loopSigmoidGradFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test232
+	JMP  test197
 
-top231:
+top196:
 	VMOVUPS (CX)(SI*4), Y0
 	VMOVUPS 32(CX)(SI*4), Y1
 	VMOVUPS 64(CX)(SI*4), Y2
@@ -4949,13 +4540,13 @@ top231:
 	VMOVUPS Y3, 96(AX)(SI*4)
 	ADDQ    $0x20, SI
 
-test232:
+test197:
 	SUBQ $0x20, BX
-	JGE  top231
+	JGE  top196
 	ADDQ $0x20, BX
-	JMP  test234
+	JMP  test199
 
-top233:
+top198:
 	VMOVUPS (CX)(SI*4), Y0
 	VMOVUPS (DX)(SI*4), Y1
 	VMULPS  Y1, Y0, Y0
@@ -4965,11 +4556,11 @@ top233:
 	VMOVUPS Y0, (AX)(SI*4)
 	ADDQ    $0x08, SI
 
-test234:
+test199:
 	SUBQ       $0x08, BX
-	JGE        top233
+	JGE        top198
 	ADDQ       $0x08, BX
-	JZ         done235
+	JZ         done200
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*4), Y0
@@ -4981,7 +4572,7 @@ test234:
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*4)
 
-done235:
+done200:
 	VZEROUPPER
 	RET
 
@@ -4993,9 +4584,9 @@ TEXT ·loopEqualFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test237
+	JMP  test202
 
-top236:
+top201:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   32(CX)(SI*4), Y1
 	VMOVUPS   64(CX)(SI*4), Y2
@@ -5050,13 +4641,13 @@ top236:
 	MOVL      DI, 28(AX)(SI*1)
 	ADDQ      $0x20, SI
 
-test237:
+test202:
 	SUBQ $0x20, BX
-	JGE  top236
+	JGE  top201
 	ADDQ $0x20, BX
-	JMP  test239
+	JMP  test204
 
-top238:
+top203:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   (DX)(SI*4), Y1
 	VCMPPS    $0x00, Y1, Y0, Y0
@@ -5072,9 +4663,9 @@ top238:
 	MOVL      DI, 4(AX)(SI*1)
 	ADDQ      $0x08, SI
 
-test239:
+test204:
 	SUBQ $0x08, BX
-	JGE  top238
+	JGE  top203
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -5087,9 +4678,9 @@ TEXT ·loopNotEqualFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test241
+	JMP  test206
 
-top240:
+top205:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   32(CX)(SI*4), Y1
 	VMOVUPS   64(CX)(SI*4), Y2
@@ -5144,13 +4735,13 @@ top240:
 	MOVL      DI, 28(AX)(SI*1)
 	ADDQ      $0x20, SI
 
-test241:
+test206:
 	SUBQ $0x20, BX
-	JGE  top240
+	JGE  top205
 	ADDQ $0x20, BX
-	JMP  test243
+	JMP  test208
 
-top242:
+top207:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   (DX)(SI*4), Y1
 	VCMPPS    $0x04, Y1, Y0, Y0
@@ -5166,9 +4757,9 @@ top242:
 	MOVL      DI, 4(AX)(SI*1)
 	ADDQ      $0x08, SI
 
-test243:
+test208:
 	SUBQ $0x08, BX
-	JGE  top242
+	JGE  top207
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -5181,9 +4772,9 @@ TEXT ·loopLessFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test245
+	JMP  test210
 
-top244:
+top209:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   32(CX)(SI*4), Y1
 	VMOVUPS   64(CX)(SI*4), Y2
@@ -5238,13 +4829,13 @@ top244:
 	MOVL      DI, 28(AX)(SI*1)
 	ADDQ      $0x20, SI
 
-test245:
+test210:
 	SUBQ $0x20, BX
-	JGE  top244
+	JGE  top209
 	ADDQ $0x20, BX
-	JMP  test247
+	JMP  test212
 
-top246:
+top211:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   (DX)(SI*4), Y1
 	VCMPPS    $0x01, Y1, Y0, Y0
@@ -5260,9 +4851,9 @@ top246:
 	MOVL      DI, 4(AX)(SI*1)
 	ADDQ      $0x08, SI
 
-test247:
+test212:
 	SUBQ $0x08, BX
-	JGE  top246
+	JGE  top211
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -5275,9 +4866,9 @@ TEXT ·loopLessEqualFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test249
+	JMP  test214
 
-top248:
+top213:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   32(CX)(SI*4), Y1
 	VMOVUPS   64(CX)(SI*4), Y2
@@ -5332,13 +4923,13 @@ top248:
 	MOVL      DI, 28(AX)(SI*1)
 	ADDQ      $0x20, SI
 
-test249:
+test214:
 	SUBQ $0x20, BX
-	JGE  top248
+	JGE  top213
 	ADDQ $0x20, BX
-	JMP  test251
+	JMP  test216
 
-top250:
+top215:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   (DX)(SI*4), Y1
 	VCMPPS    $0x02, Y1, Y0, Y0
@@ -5354,9 +4945,9 @@ top250:
 	MOVL      DI, 4(AX)(SI*1)
 	ADDQ      $0x08, SI
 
-test251:
+test216:
 	SUBQ $0x08, BX
-	JGE  top250
+	JGE  top215
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -5370,9 +4961,9 @@ TEXT ·loopMulAddFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test253
+	JMP  test218
 
-top252:
+top217:
 	VMOVUPS     (CX)(DI*4), Y0
 	VMOVUPS     32(CX)(DI*4), Y1
 	VMOVUPS     64(CX)(DI*4), Y2
@@ -5399,13 +4990,13 @@ top252:
 	VMOVUPS     Y3, 96(AX)(DI*4)
 	ADDQ        $0x20, DI
 
-test253:
+test218:
 	SUBQ $0x20, SI
-	JGE  top252
+	JGE  top217
 	ADDQ $0x20, SI
-	JMP  test255
+	JMP  test220
 
-top254:
+top219:
 	VMOVUPS     (CX)(DI*4), Y0
 	VMOVUPS     (DX)(DI*4), Y1
 	VMOVUPS     (BX)(DI*4), Y2
@@ -5414,11 +5005,11 @@ top254:
 	VMOVUPS     Y0, (AX)(DI*4)
 	ADDQ        $0x08, DI
 
-test255:
+test220:
 	SUBQ        $0x08, SI
-	JGE         top254
+	JGE         top219
 	ADDQ        $0x08, SI
-	JZ          done256
+	JZ          done221
 	LEAQ        masks<>+32(SB), R8
 	NEGQ        SI
 	VMOVUPS     (R8)(SI*4), Y0
@@ -5429,7 +5020,7 @@ test255:
 	VFMADD213PS Y3, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(DI*4)
 
-done256:
+done221:
 	VZEROUPPER
 	RET
 
@@ -5442,9 +5033,9 @@ TEXT ·loopWhereFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test258
+	JMP  test223
 
-top257:
+top222:
 	VPMOVZXBD (CX)(DI*1), Y0
 	VPMOVZXBD 8(CX)(DI*1), Y1
 	VPSLLD    $0x1f, Y0, Y0
@@ -5459,13 +5050,13 @@ top257:
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	ADDQ      $0x10, DI
 
-test258:
+test223:
 	SUBQ $0x10, SI
-	JGE  top257
+	JGE  top222
 	ADDQ $0x10, SI
-	JMP  test260
+	JMP  test225
 
-top259:
+top224:
 	VPMOVZXBD (CX)(DI*1), Y0
 	VPSLLD    $0x1f, Y0, Y0
 	VMOVUPS   (DX)(DI*4), Y1
@@ -5474,9 +5065,9 @@ top259:
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x08, DI
 
-test260:
+test225:
 	SUBQ $0x08, SI
-	JGE  top259
+	JGE  top224
 	ADDQ $0x08, SI
 	VZEROUPPER
 	RET
@@ -5488,9 +5079,9 @@ TEXT ·loopFloat32FromBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test262
+	JMP  test227
 
-top261:
+top226:
 	VPMOVZXBD (CX)(BX*1), Y0
 	VPMOVZXBD 8(CX)(BX*1), Y1
 	VPMOVZXBD 16(CX)(BX*1), Y2
@@ -5509,22 +5100,22 @@ top261:
 	VMOVUPS   Y3, 96(AX)(BX*4)
 	ADDQ      $0x20, BX
 
-test262:
+test227:
 	SUBQ $0x20, DX
-	JGE  top261
+	JGE  top226
 	ADDQ $0x20, DX
-	JMP  test264
+	JMP  test229
 
-top263:
+top228:
 	VPMOVZXBD (CX)(BX*1), Y0
 	VPCMPGTD  x0000000000000000<>+0(SB), Y0, Y0
 	VANDPS    x3f8000003f800000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test264:
+test229:
 	SUBQ $0x08, DX
-	JGE  top263
+	JGE  top228
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -5536,9 +5127,9 @@ TEXT ·loopBoolFromFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test266
+	JMP  test231
 
-top265:
+top230:
 	VMOVUPS   (CX)(BX*4), Y0
 	VMOVUPS   32(CX)(BX*4), Y1
 	VMOVUPS   64(CX)(BX*4), Y2
@@ -5589,13 +5180,13 @@ top265:
 	MOVL      SI, 28(AX)(BX*1)
 	ADDQ      $0x20, BX
 
-test266:
+test231:
 	SUBQ $0x20, DX
-	JGE  top265
+	JGE  top230
 	ADDQ $0x20, DX
-	JMP  test268
+	JMP  test233
 
-top267:
+top232:
 	VMOVUPS   (CX)(BX*4), Y0
 	VCMPPS    $0x04, x0000000000000000<>+0(SB), Y0, Y0
 	VMOVMSKPS Y0, SI
@@ -5610,9 +5201,9 @@ top267:
 	MOVL      SI, 4(AX)(BX*1)
 	ADDQ      $0x08, BX
 
-test268:
+test233:
 	SUBQ $0x08, DX
-	JGE  top267
+	JGE  top232
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -5624,9 +5215,9 @@ TEXT ·loopRoundFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test270
+	JMP  test235
 
-top269:
+top234:
 	VMOVUPS  (CX)(BX*8), Y0
 	VMOVUPS  32(CX)(BX*8), Y1
 	VMOVUPS  64(CX)(BX*8), Y2
@@ -5641,23 +5232,23 @@ top269:
 	VMOVUPS  Y3, 96(AX)(BX*8)
 	ADDQ     $0x10, BX
 
-test270:
+test235:
 	SUBQ $0x10, DX
-	JGE  top269
+	JGE  top234
 	ADDQ $0x10, DX
-	JMP  test272
+	JMP  test237
 
-top271:
+top236:
 	VMOVUPS  (CX)(BX*8), Y0
 	VROUNDPD $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*8)
 	ADDQ     $0x04, BX
 
-test272:
+test237:
 	SUBQ       $0x04, DX
-	JGE        top271
+	JGE        top236
 	ADDQ       $0x04, DX
-	JZ         done273
+	JZ         done238
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5665,7 +5256,7 @@ test272:
 	VROUNDPD   $0x00, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done273:
+done238:
 	VZEROUPPER
 	RET
 
@@ -5676,9 +5267,9 @@ TEXT ·loopFloorFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test275
+	JMP  test240
 
-top274:
+top239:
 	VMOVUPS  (CX)(BX*8), Y0
 	VMOVUPS  32(CX)(BX*8), Y1
 	VMOVUPS  64(CX)(BX*8), Y2
@@ -5693,23 +5284,23 @@ top274:
 	VMOVUPS  Y3, 96(AX)(BX*8)
 	ADDQ     $0x10, BX
 
-test275:
+test240:
 	SUBQ $0x10, DX
-	JGE  top274
+	JGE  top239
 	ADDQ $0x10, DX
-	JMP  test277
+	JMP  test242
 
-top276:
+top241:
 	VMOVUPS  (CX)(BX*8), Y0
 	VROUNDPD $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*8)
 	ADDQ     $0x04, BX
 
-test277:
+test242:
 	SUBQ       $0x04, DX
-	JGE        top276
+	JGE        top241
 	ADDQ       $0x04, DX
-	JZ         done278
+	JZ         done243
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5717,7 +5308,7 @@ test277:
 	VROUNDPD   $0x01, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done278:
+done243:
 	VZEROUPPER
 	RET
 
@@ -5728,9 +5319,9 @@ TEXT ·loopCeilFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test280
+	JMP  test245
 
-top279:
+top244:
 	VMOVUPS  (CX)(BX*8), Y0
 	VMOVUPS  32(CX)(BX*8), Y1
 	VMOVUPS  64(CX)(BX*8), Y2
@@ -5745,23 +5336,23 @@ top279:
 	VMOVUPS  Y3, 96(AX)(BX*8)
 	ADDQ     $0x10, BX
 
-test280:
+test245:
 	SUBQ $0x10, DX
-	JGE  top279
+	JGE  top244
 	ADDQ $0x10, DX
-	JMP  test282
+	JMP  test247
 
-top281:
+top246:
 	VMOVUPS  (CX)(BX*8), Y0
 	VROUNDPD $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*8)
 	ADDQ     $0x04, BX
 
-test282:
+test247:
 	SUBQ       $0x04, DX
-	JGE        top281
+	JGE        top246
 	ADDQ       $0x04, DX
-	JZ         done283
+	JZ         done248
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5769,7 +5360,7 @@ test282:
 	VROUNDPD   $0x02, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done283:
+done248:
 	VZEROUPPER
 	RET
 
@@ -5780,9 +5371,9 @@ TEXT ·loopTruncFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test285
+	JMP  test250
 
-top284:
+top249:
 	VMOVUPS  (CX)(BX*8), Y0
 	VMOVUPS  32(CX)(BX*8), Y1
 	VMOVUPS  64(CX)(BX*8), Y2
@@ -5797,23 +5388,23 @@ top284:
 	VMOVUPS  Y3, 96(AX)(BX*8)
 	ADDQ     $0x10, BX
 
-test285:
+test250:
 	SUBQ $0x10, DX
-	JGE  top284
+	JGE  top249
 	ADDQ $0x10, DX
-	JMP  test287
+	JMP  test252
 
-top286:
+top251:
 	VMOVUPS  (CX)(BX*8), Y0
 	VROUNDPD $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*8)
 	ADDQ     $0x04, BX
 
-test287:
+test252:
 	SUBQ       $0x04, DX
-	JGE        top286
+	JGE        top251
 	ADDQ       $0x04, DX
-	JZ         done288
+	JZ         done253
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5821,7 +5412,7 @@ test287:
 	VROUNDPD   $0x03, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done288:
+done253:
 	VZEROUPPER
 	RET
 
@@ -5832,9 +5423,9 @@ TEXT ·loopSignFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test290
+	JMP  test255
 
-top289:
+top254:
 	VMOVUPS (CX)(BX*8), Y0
 	VMOVUPS 32(CX)(BX*8), Y1
 	VANDPS  x8000000000000000<>+0(SB), Y0, Y2
@@ -5852,13 +5443,13 @@ top289:
 	VMOVUPS Y1, 32(AX)(BX*8)
 	ADDQ    $0x08, BX
 
-test290:
+test255:
 	SUBQ $0x08, DX
-	JGE  top289
+	JGE  top254
 	ADDQ $0x08, DX
-	JMP  test292
+	JMP  test257
 
-top291:
+top256:
 	VMOVUPS (CX)(BX*8), Y0
 	VANDPS  x8000000000000000<>+0(SB), Y0, Y1
 	VORPS   x3ff0000000000000<>+0(SB), Y1, Y1
@@ -5869,11 +5460,11 @@ top291:
 	VMOVUPS Y0, (AX)(BX*8)
 	ADDQ    $0x04, BX
 
-test292:
+test257:
 	SUBQ       $0x04, DX
-	JGE        top291
+	JGE        top256
 	ADDQ       $0x04, DX
-	JZ         done293
+	JZ         done258
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5886,7 +5477,7 @@ test292:
 	VANDPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done293:
+done258:
 	VZEROUPPER
 	RET
 
@@ -5915,9 +5506,9 @@ TEXT ·loopExpm1Float64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test295
+	JMP  test260
 
-top294:
+top259:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VMOVUPS     xc049000000000000<>+0(SB), Y2
@@ -6055,13 +5646,13 @@ top294:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test295:
+test260:
 	SUBQ $0x08, DX
-	JGE  top294
+	JGE  top259
 	ADDQ $0x08, DX
-	JMP  test297
+	JMP  test262
 
-top296:
+top261:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     xc049000000000000<>+0(SB), Y1
 	VMAXPD      Y0, Y1, Y1
@@ -6134,11 +5725,11 @@ top296:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test297:
+test262:
 	SUBQ        $0x04, DX
-	JGE         top296
+	JGE         top261
 	ADDQ        $0x04, DX
-	JZ          done298
+	JZ          done263
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -6213,7 +5804,7 @@ test297:
 	VBLENDVPD   Y2, Y3, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done298:
+done263:
 	VZEROUPPER
 	RET
 
@@ -6350,9 +5941,9 @@ TEXT ·loopLog1pFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test300
+	JMP  test265
 
-top299:
+top264:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VADDPD      x3ff0000000000000<>+0(SB), Y0, Y2
@@ -6462,13 +6053,13 @@ top299:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test300:
+test265:
 	SUBQ $0x08, DX
-	JGE  top299
+	JGE  top264
 	ADDQ $0x08, DX
-	JMP  test302
+	JMP  test267
 
-top301:
+top266:
 	VMOVUPS     (CX)(BX*8), Y0
 	VADDPD      x3ff0000000000000<>+0(SB), Y0, Y1
 	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y1, Y2
@@ -6525,11 +6116,11 @@ top301:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test302:
+test267:
 	SUBQ        $0x04, DX
-	JGE         top301
+	JGE         top266
 	ADDQ        $0x04, DX
-	JZ          done303
+	JZ          done268
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -6588,7 +6179,7 @@ test302:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done303:
+done268:
 	VZEROUPPER
 	RET
 
@@ -6725,9 +6316,9 @@ TEXT ·loopSinFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test305
+	JMP  test270
 
-top304:
+top269:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y2
@@ -6810,13 +6401,13 @@ top304:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test305:
+test270:
 	SUBQ $0x08, DX
-	JGE  top304
+	JGE  top269
 	ADDQ $0x08, DX
-	JMP  test307
+	JMP  test272
 
-top306:
+top271:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y1
 	VFMADD213PD x4338000000000000<>+0(SB), Y0, Y1
@@ -6859,11 +6450,11 @@ top306:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test307:
+test272:
 	SUBQ        $0x04, DX
-	JGE         top306
+	JGE         top271
 	ADDQ        $0x04, DX
-	JZ          done308
+	JZ          done273
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -6908,7 +6499,7 @@ test307:
 	VBLENDVPD   Y3, Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done308:
+done273:
 	VZEROUPPER
 	RET
 
@@ -7003,9 +6594,9 @@ TEXT ·loopCosFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test310
+	JMP  test275
 
-top309:
+top274:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y2
@@ -7084,13 +6675,13 @@ top309:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test310:
+test275:
 	SUBQ $0x08, DX
-	JGE  top309
+	JGE  top274
 	ADDQ $0x08, DX
-	JMP  test312
+	JMP  test277
 
-top311:
+top276:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y1
 	VFMADD213PD x4338000000000001<>+0(SB), Y0, Y1
@@ -7131,11 +6722,11 @@ top311:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test312:
+test277:
 	SUBQ        $0x04, DX
-	JGE         top311
+	JGE         top276
 	ADDQ        $0x04, DX
-	JZ          done313
+	JZ          done278
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -7178,7 +6769,7 @@ test312:
 	VXORPS      Y2, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done313:
+done278:
 	VZEROUPPER
 	RET
 
@@ -7196,9 +6787,9 @@ TEXT ·loopTanhGradFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test315
+	JMP  test280
 
-top314:
+top279:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -7226,13 +6817,13 @@ top314:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test315:
+test280:
 	SUBQ $0x10, BX
-	JGE  top314
+	JGE  top279
 	ADDQ $0x10, BX
-	JMP  test317
+	JMP  test282
 
-top316:
+top281:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMULPD  Y1, Y1, Y1
@@ -7242,11 +6833,11 @@ top316:
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test317:
+test282:
 	SUBQ       $0x04, BX
-	JGE        top316
+	JGE        top281
 	ADDQ       $0x04, BX
-	JZ         done318
+	JZ         done283
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -7258,7 +6849,7 @@ test317:
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done318:
+done283:
 	VZEROUPPER
 	RET
 
@@ -7270,9 +6861,9 @@ TEXT ·loopSigmoidGradFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test320
+	JMP  test285
 
-top319:
+top284:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -7300,13 +6891,13 @@ top319:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test320:
+test285:
 	SUBQ $0x10, BX
-	JGE  top319
+	JGE  top284
 	ADDQ $0x10, BX
-	JMP  test322
+	JMP  test287
 
-top321:
+top286:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMULPD  Y1, Y0, Y0
@@ -7316,11 +6907,11 @@ top321:
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test322:
+test287:
 	SUBQ       $0x04, BX
-	JGE        top321
+	JGE        top286
 	ADDQ       $0x04, BX
-	JZ         done323
+	JZ         done288
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -7332,7 +6923,7 @@ test322:
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done323:
+done288:
 	VZEROUPPER
 	RET
 
@@ -7344,9 +6935,9 @@ TEXT ·loopEqualFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test325
+	JMP  test290
 
-top324:
+top289:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   64(CX)(SI*8), Y2
@@ -7381,13 +6972,13 @@ top324:
 	MOVL      DI, 12(AX)(SI*1)
 	ADDQ      $0x10, SI
 
-test325:
+test290:
 	SUBQ $0x10, BX
-	JGE  top324
+	JGE  top289
 	ADDQ $0x10, BX
-	JMP  test327
+	JMP  test292
 
-top326:
+top291:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VCMPPD    $0x00, Y1, Y0, Y0
@@ -7398,9 +6989,9 @@ top326:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test327:
+test292:
 	SUBQ $0x04, BX
-	JGE  top326
+	JGE  top291
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -7413,9 +7004,9 @@ TEXT ·loopNotEqualFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test329
+	JMP  test294
 
-top328:
+top293:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   64(CX)(SI*8), Y2
@@ -7450,13 +7041,13 @@ top328:
 	MOVL      DI, 12(AX)(SI*1)
 	ADDQ      $0x10, SI
 
-test329:
+test294:
 	SUBQ $0x10, BX
-	JGE  top328
+	JGE  top293
 	ADDQ $0x10, BX
-	JMP  test331
+	JMP  test296
 
-top330:
+top295:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VCMPPD    $0x04, Y1, Y0, Y0
@@ -7467,9 +7058,9 @@ top330:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test331:
+test296:
 	SUBQ $0x04, BX
-	JGE  top330
+	JGE  top295
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -7482,9 +7073,9 @@ TEXT ·loopLessFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test333
+	JMP  test298
 
-top332:
+top297:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   64(CX)(SI*8), Y2
@@ -7519,13 +7110,13 @@ top332:
 	MOVL      DI, 12(AX)(SI*1)
 	ADDQ      $0x10, SI
 
-test333:
+test298:
 	SUBQ $0x10, BX
-	JGE  top332
+	JGE  top297
 	ADDQ $0x10, BX
-	JMP  test335
+	JMP  test300
 
-top334:
+top299:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VCMPPD    $0x01, Y1, Y0, Y0
@@ -7536,9 +7127,9 @@ top334:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test335:
+test300:
 	SUBQ $0x04, BX
-	JGE  top334
+	JGE  top299
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -7551,9 +7142,9 @@ TEXT ·loopLessEqualFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test337
+	JMP  test302
 
-top336:
+top301:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   64(CX)(SI*8), Y2
@@ -7588,13 +7179,13 @@ top336:
 	MOVL      DI, 12(AX)(SI*1)
 	ADDQ      $0x10, SI
 
-test337:
+test302:
 	SUBQ $0x10, BX
-	JGE  top336
+	JGE  top301
 	ADDQ $0x10, BX
-	JMP  test339
+	JMP  test304
 
-top338:
+top303:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VCMPPD    $0x02, Y1, Y0, Y0
@@ -7605,9 +7196,9 @@ top338:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test339:
+test304:
 	SUBQ $0x04, BX
-	JGE  top338
+	JGE  top303
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -7621,9 +7212,9 @@ TEXT ·loopMulAddFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test341
+	JMP  test306
 
-top340:
+top305:
 	VMOVUPS     (CX)(DI*8), Y0
 	VMOVUPS     32(CX)(DI*8), Y1
 	VMOVUPS     64(CX)(DI*8), Y2
@@ -7650,13 +7241,13 @@ top340:
 	VMOVUPS     Y3, 96(AX)(DI*8)
 	ADDQ        $0x10, DI
 
-test341:
+test306:
 	SUBQ $0x10, SI
-	JGE  top340
+	JGE  top305
 	ADDQ $0x10, SI
-	JMP  test343
+	JMP  test308
 
-top342:
+top307:
 	VMOVUPS     (CX)(DI*8), Y0
 	VMOVUPS     (DX)(DI*8), Y1
 	VMOVUPS     (BX)(DI*8), Y2
@@ -7665,11 +7256,11 @@ top342:
 	VMOVUPS     Y0, (AX)(DI*8)
 	ADDQ        $0x04, DI
 
-test343:
+test308:
 	SUBQ        $0x04, SI
-	JGE         top342
+	JGE         top307
 	ADDQ        $0x04, SI
-	JZ          done344
+	JZ          done309
 	LEAQ        masks<>+32(SB), R8
 	NEGQ        SI
 	VMOVUPS     (R8)(SI*8), Y0
@@ -7680,7 +7271,7 @@ test343:
 	VFMADD213PD Y3, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(DI*8)
 
-done344:
+done309:
 	VZEROUPPER
 	RET
 
@@ -7693,9 +7284,9 @@ TEXT ·loopWhereFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test346
+	JMP  test311
 
-top345:
+top310:
 	VPMOVZXBQ (CX)(DI*1), Y0
 	VPMOVZXBQ 4(CX)(DI*1), Y1
 	VPSLLQ    $0x3f, Y0, Y0
@@ -7710,13 +7301,13 @@ top345:
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	ADDQ      $0x08, DI
 
-test346:
+test311:
 	SUBQ $0x08, SI
-	JGE  top345
+	JGE  top310
 	ADDQ $0x08, SI
-	JMP  test348
+	JMP  test313
 
-top347:
+top312:
 	VPMOVZXBQ (CX)(DI*1), Y0
 	VPSLLQ    $0x3f, Y0, Y0
 	VMOVUPS   (DX)(DI*8), Y1
@@ -7725,9 +7316,9 @@ top347:
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x04, DI
 
-test348:
+test313:
 	SUBQ $0x04, SI
-	JGE  top347
+	JGE  top312
 	ADDQ $0x04, SI
 	VZEROUPPER
 	RET
@@ -7739,9 +7330,9 @@ TEXT ·loopFloat64FromBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test350
+	JMP  test315
 
-top349:
+top314:
 	VPMOVZXBQ (CX)(BX*1), Y0
 	VPMOVZXBQ 4(CX)(BX*1), Y1
 	VPMOVZXBQ 8(CX)(BX*1), Y2
@@ -7760,22 +7351,22 @@ top349:
 	VMOVUPS   Y3, 96(AX)(BX*8)
 	ADDQ      $0x10, BX
 
-test350:
+test315:
 	SUBQ $0x10, DX
-	JGE  top349
+	JGE  top314
 	ADDQ $0x10, DX
-	JMP  test352
+	JMP  test317
 
-top351:
+top316:
 	VPMOVZXBQ (CX)(BX*1), Y0
 	VPCMPGTQ  x0000000000000000<>+0(SB), Y0, Y0
 	VANDPS    x3ff0000000000000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(BX*8)
 	ADDQ      $0x04, BX
 
-test352:
+test317:
 	SUBQ $0x04, DX
-	JGE  top351
+	JGE  top316
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -7787,9 +7378,9 @@ TEXT ·loopBoolFromFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test354
+	JMP  test319
 
-top353:
+top318:
 	VMOVUPS   (CX)(BX*8), Y0
 	VMOVUPS   32(CX)(BX*8), Y1
 	VMOVUPS   64(CX)(BX*8), Y2
@@ -7820,13 +7411,13 @@ top353:
 	MOVL      SI, 12(AX)(BX*1)
 	ADDQ      $0x10, BX
 
-test354:
+test319:
 	SUBQ $0x10, DX
-	JGE  top353
+	JGE  top318
 	ADDQ $0x10, DX
-	JMP  test356
+	JMP  test321
 
-top355:
+top320:
 	VMOVUPS   (CX)(BX*8), Y0
 	VCMPPD    $0x04, x0000000000000000<>+0(SB), Y0, Y0
 	VMOVMSKPD Y0, SI
@@ -7836,9 +7427,9 @@ top355:
 	MOVL      SI, (AX)(BX*1)
 	ADDQ      $0x04, BX
 
-test356:
+test321:
 	SUBQ $0x04, DX
-	JGE  top355
+	JGE  top320
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -7850,9 +7441,9 @@ TEXT ·loopErfFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test358
+	JMP  test323
 
-top357:
+top322:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y2
@@ -7950,13 +7541,13 @@ top357:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test358:
+test323:
 	SUBQ $0x10, DX
-	JGE  top357
+	JGE  top322
 	ADDQ $0x10, DX
-	JMP  test360
+	JMP  test325
 
-top359:
+top324:
 	VMOVUPS     (CX)(BX*4), Y0
 	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     x4080000040800000<>+0(SB), Y2
@@ -8007,11 +7598,11 @@ top359:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test360:
+test325:
 	SUBQ        $0x08, DX
-	JGE         top359
+	JGE         top324
 	ADDQ        $0x08, DX
-	JZ          done361
+	JZ          done326
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -8064,7 +7655,7 @@ test360:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done361:
+done326:
 	VZEROUPPER
 	RET
 
@@ -8171,9 +7762,9 @@ TEXT ·loopFloat32FromFloat16AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test363
+	JMP  test328
 
-top362:
+top327:
 	VCVTPH2PS (CX)(BX*2), Y0
 	VCVTPH2PS 16(CX)(BX*2), Y1
 	VCVTPH2PS 32(CX)(BX*2), Y2
@@ -8184,20 +7775,20 @@ top362:
 	VMOVUPS   Y3, 96(AX)(BX*4)
 	ADDQ      $0x20, BX
 
-test363:
+test328:
 	SUBQ $0x20, DX
-	JGE  top362
+	JGE  top327
 	ADDQ $0x20, DX
-	JMP  test365
+	JMP  test330
 
-top364:
+top329:
 	VCVTPH2PS (CX)(BX*2), Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test365:
+test330:
 	SUBQ $0x08, DX
-	JGE  top364
+	JGE  top329
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -8209,9 +7800,9 @@ TEXT ·loopFloat16FromFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test367
+	JMP  test332
 
-top366:
+top331:
 	VMOVUPS   (CX)(BX*4), Y0
 	VMOVUPS   32(CX)(BX*4), Y1
 	VMOVUPS   64(CX)(BX*4), Y2
@@ -8222,20 +7813,20 @@ top366:
 	VCVTPS2PH $0x00, Y3, 48(AX)(BX*2)
 	ADDQ      $0x20, BX
 
-test367:
+test332:
 	SUBQ $0x20, DX
-	JGE  top366
+	JGE  top331
 	ADDQ $0x20, DX
-	JMP  test369
+	JMP  test334
 
-top368:
+top333:
 	VMOVUPS   (CX)(BX*4), Y0
 	VCVTPS2PH $0x00, Y0, (AX)(BX*2)
 	ADDQ      $0x08, BX
 
-test369:
+test334:
 	SUBQ $0x08, DX
-	JGE  top368
+	JGE  top333
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -8247,9 +7838,9 @@ TEXT ·loopFloat32FromBFloat16AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test371
+	JMP  test336
 
-top370:
+top335:
 	VPMOVZXWD (CX)(BX*2), Y0
 	VPMOVZXWD 16(CX)(BX*2), Y1
 	VPMOVZXWD 32(CX)(BX*2), Y2
@@ -8264,21 +7855,21 @@ top370:
 	VMOVUPS   Y3, 96(AX)(BX*4)
 	ADDQ      $0x20, BX
 
-test371:
+test336:
 	SUBQ $0x20, DX
-	JGE  top370
+	JGE  top335
 	ADDQ $0x20, DX
-	JMP  test373
+	JMP  test338
 
-top372:
+top337:
 	VPMOVZXWD (CX)(BX*2), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test373:
+test338:
 	SUBQ $0x08, DX
-	JGE  top372
+	JGE  top337
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -8290,9 +7881,9 @@ TEXT ·loopBFloat16FromFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test375
+	JMP  test340
 
-top374:
+top339:
 	VMOVUPS   (CX)(BX*4), Y0
 	VMOVUPS   32(CX)(BX*4), Y1
 	VPADDD    x00007fff00007fff<>+0(SB), Y0, Y2
@@ -8316,13 +7907,13 @@ top374:
 	VMOVUPS   Y0, (AX)(BX*2)
 	ADDQ      $0x10, BX
 
-test375:
+test340:
 	SUBQ $0x10, DX
-	JGE  top374
+	JGE  top339
 	ADDQ $0x10, DX
-	JMP  test377
+	JMP  test342
 
-top376:
+top341:
 	VMOVUPS   (CX)(BX*4), Y0
 	VPADDD    x00007fff00007fff<>+0(SB), Y0, Y1
 	VPSRLD    $0x10, Y0, Y2
@@ -8337,9 +7928,9 @@ top376:
 	VMOVUPS   X0, (AX)(BX*2)
 	ADDQ      $0x08, BX
 
-test377:
+test342:
 	SUBQ $0x08, DX
-	JGE  top376
+	JGE  top341
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -8370,9 +7961,9 @@ TEXT ·loopAddFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test379
+	JMP  test344
 
-top378:
+top343:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -8391,24 +7982,24 @@ top378:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test379:
+test344:
 	SUBQ $0x10, BX
-	JGE  top378
+	JGE  top343
 	ADDQ $0x10, BX
-	JMP  test381
+	JMP  test346
 
-top380:
+top345:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test381:
+test346:
 	SUBQ       $0x04, BX
-	JGE        top380
+	JGE        top345
 	ADDQ       $0x04, BX
-	JZ         done382
+	JZ         done347
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8417,7 +8008,7 @@ test381:
 	VADDPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done382:
+done347:
 	VZEROUPPER
 	RET
 
@@ -8429,9 +8020,9 @@ TEXT ·loopSubFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test384
+	JMP  test349
 
-top383:
+top348:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -8450,24 +8041,24 @@ top383:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test384:
+test349:
 	SUBQ $0x10, BX
-	JGE  top383
+	JGE  top348
 	ADDQ $0x10, BX
-	JMP  test386
+	JMP  test351
 
-top385:
+top350:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VSUBPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test386:
+test351:
 	SUBQ       $0x04, BX
-	JGE        top385
+	JGE        top350
 	ADDQ       $0x04, BX
-	JZ         done387
+	JZ         done352
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8476,7 +8067,7 @@ test386:
 	VSUBPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done387:
+done352:
 	VZEROUPPER
 	RET
 
@@ -8488,9 +8079,9 @@ TEXT ·loopMulFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test389
+	JMP  test354
 
-top388:
+top353:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -8509,24 +8100,24 @@ top388:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test389:
+test354:
 	SUBQ $0x10, BX
-	JGE  top388
+	JGE  top353
 	ADDQ $0x10, BX
-	JMP  test391
+	JMP  test356
 
-top390:
+top355:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMULPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test391:
+test356:
 	SUBQ       $0x04, BX
-	JGE        top390
+	JGE        top355
 	ADDQ       $0x04, BX
-	JZ         done392
+	JZ         done357
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8535,7 +8126,7 @@ test391:
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done392:
+done357:
 	VZEROUPPER
 	RET
 
@@ -8547,9 +8138,9 @@ TEXT ·loopDivFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test394
+	JMP  test359
 
-top393:
+top358:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS (DX)(SI*8), Y2
@@ -8560,24 +8151,24 @@ top393:
 	VMOVUPS Y1, 32(AX)(SI*8)
 	ADDQ    $0x08, SI
 
-test394:
+test359:
 	SUBQ $0x08, BX
-	JGE  top393
+	JGE  top358
 	ADDQ $0x08, BX
-	JMP  test396
+	JMP  test361
 
-top395:
+top360:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VDIVPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test396:
+test361:
 	SUBQ       $0x04, BX
-	JGE        top395
+	JGE        top360
 	ADDQ       $0x04, BX
-	JZ         done397
+	JZ         done362
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8586,7 +8177,7 @@ test396:
 	VDIVPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done397:
+done362:
 	VZEROUPPER
 	RET
 
@@ -8598,9 +8189,9 @@ TEXT ·loopMaximumFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test399
+	JMP  test364
 
-top398:
+top363:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS (DX)(SI*8), Y2
@@ -8619,13 +8210,13 @@ top398:
 	VMOVUPS Y1, 32(AX)(SI*8)
 	ADDQ    $0x08, SI
 
-test399:
+test364:
 	SUBQ $0x08, BX
-	JGE  top398
+	JGE  top363
 	ADDQ $0x08, BX
-	JMP  test401
+	JMP  test366
 
-top400:
+top365:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMAXPD  Y1, Y0, Y2
@@ -8636,11 +8227,11 @@ top400:
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test401:
+test366:
 	SUBQ       $0x04, BX
-	JGE        top400
+	JGE        top365
 	ADDQ       $0x04, BX
-	JZ         done402
+	JZ         done367
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8653,7 +8244,7 @@ test401:
 	VORPS      Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done402:
+done367:
 	VZEROUPPER
 	RET
 
@@ -8665,9 +8256,9 @@ TEXT ·loopMinimumFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test404
+	JMP  test369
 
-top403:
+top368:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS (DX)(SI*8), Y2
@@ -8682,13 +8273,13 @@ top403:
 	VMOVUPS Y1, 32(AX)(SI*8)
 	ADDQ    $0x08, SI
 
-test404:
+test369:
 	SUBQ $0x08, BX
-	JGE  top403
+	JGE  top368
 	ADDQ $0x08, BX
-	JMP  test406
+	JMP  test371
 
-top405:
+top370:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMINPD  Y1, Y0, Y2
@@ -8697,11 +8288,11 @@ top405:
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test406:
+test371:
 	SUBQ       $0x04, BX
-	JGE        top405
+	JGE        top370
 	ADDQ       $0x04, BX
-	JZ         done407
+	JZ         done372
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8712,7 +8303,7 @@ test406:
 	VORPS      Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done407:
+done372:
 	VZEROUPPER
 	RET
 
@@ -8723,9 +8314,9 @@ TEXT ·loopNegFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test409
+	JMP  test374
 
-top408:
+top373:
 	VMOVUPS (CX)(BX*8), Y0
 	VMOVUPS 32(CX)(BX*8), Y1
 	VMOVUPS 64(CX)(BX*8), Y2
@@ -8740,23 +8331,23 @@ top408:
 	VMOVUPS Y3, 96(AX)(BX*8)
 	ADDQ    $0x10, BX
 
-test409:
+test374:
 	SUBQ $0x10, DX
-	JGE  top408
+	JGE  top373
 	ADDQ $0x10, DX
-	JMP  test411
+	JMP  test376
 
-top410:
+top375:
 	VMOVUPS (CX)(BX*8), Y0
 	VXORPS  x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(BX*8)
 	ADDQ    $0x04, BX
 
-test411:
+test376:
 	SUBQ       $0x04, DX
-	JGE        top410
+	JGE        top375
 	ADDQ       $0x04, DX
-	JZ         done412
+	JZ         done377
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -8764,7 +8355,7 @@ test411:
 	VXORPS     x8000000000000000<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done412:
+done377:
 	VZEROUPPER
 	RET
 
@@ -8775,9 +8366,9 @@ TEXT ·loopAbsFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test414
+	JMP  test379
 
-top413:
+top378:
 	VMOVUPS (CX)(BX*8), Y0
 	VMOVUPS 32(CX)(BX*8), Y1
 	VMOVUPS 64(CX)(BX*8), Y2
@@ -8792,23 +8383,23 @@ top413:
 	VMOVUPS Y3, 96(AX)(BX*8)
 	ADDQ    $0x10, BX
 
-test414:
+test379:
 	SUBQ $0x10, DX
-	JGE  top413
+	JGE  top378
 	ADDQ $0x10, DX
-	JMP  test416
+	JMP  test381
 
-top415:
+top380:
 	VMOVUPS (CX)(BX*8), Y0
 	VANDPS  x7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(BX*8)
 	ADDQ    $0x04, BX
 
-test416:
+test381:
 	SUBQ       $0x04, DX
-	JGE        top415
+	JGE        top380
 	ADDQ       $0x04, DX
-	JZ         done417
+	JZ         done382
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -8816,7 +8407,7 @@ test416:
 	VANDPS     x7fffffffffffffff<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done417:
+done382:
 	VZEROUPPER
 	RET
 
@@ -8827,9 +8418,9 @@ TEXT ·loopSqrtFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test419
+	JMP  test384
 
-top418:
+top383:
 	VMOVUPS (CX)(BX*8), Y0
 	VMOVUPS 32(CX)(BX*8), Y1
 	VSQRTPD Y0, Y0
@@ -8838,23 +8429,23 @@ top418:
 	VMOVUPS Y1, 32(AX)(BX*8)
 	ADDQ    $0x08, BX
 
-test419:
+test384:
 	SUBQ $0x08, DX
-	JGE  top418
+	JGE  top383
 	ADDQ $0x08, DX
-	JMP  test421
+	JMP  test386
 
-top420:
+top385:
 	VMOVUPS (CX)(BX*8), Y0
 	VSQRTPD Y0, Y0
 	VMOVUPS Y0, (AX)(BX*8)
 	ADDQ    $0x04, BX
 
-test421:
+test386:
 	SUBQ       $0x04, DX
-	JGE        top420
+	JGE        top385
 	ADDQ       $0x04, DX
-	JZ         done422
+	JZ         done387
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -8862,7 +8453,7 @@ test421:
 	VSQRTPD    Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done422:
+done387:
 	VZEROUPPER
 	RET
 
@@ -8873,9 +8464,9 @@ TEXT ·loopExpFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test424
+	JMP  test389
 
-top423:
+top388:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VMOVUPS     64(CX)(BX*8), Y2
@@ -9012,13 +8603,13 @@ top423:
 	VMOVUPS     Y0, 96(AX)(BX*8)
 	ADDQ        $0x10, BX
 
-test424:
+test389:
 	SUBQ $0x10, DX
-	JGE  top423
+	JGE  top388
 	ADDQ $0x10, DX
-	JMP  test426
+	JMP  test391
 
-top425:
+top390:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     xc096280000000000<>+0(SB), Y1
 	VMAXPD      Y0, Y1, Y0
@@ -9056,11 +8647,11 @@ top425:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test426:
+test391:
 	SUBQ        $0x04, DX
-	JGE         top425
+	JGE         top390
 	ADDQ        $0x04, DX
-	JZ          done427
+	JZ          done392
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -9100,7 +8691,7 @@ test426:
 	VMULPD      Y1, Y3, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done427:
+done392:
 	VZEROUPPER
 	RET
 
@@ -9111,9 +8702,9 @@ TEXT ·loopLogFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test429
+	JMP  test394
 
-top428:
+top393:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y0, Y2
@@ -9205,13 +8796,13 @@ top428:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test429:
+test394:
 	SUBQ $0x08, DX
-	JGE  top428
+	JGE  top393
 	ADDQ $0x08, DX
-	JMP  test431
+	JMP  test396
 
-top430:
+top395:
 	VMOVUPS     (CX)(BX*8), Y0
 	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y0, Y1
 	VMULPD      x4330000000000000<>+0(SB), Y0, Y2
@@ -9259,11 +8850,11 @@ top430:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test431:
+test396:
 	SUBQ        $0x04, DX
-	JGE         top430
+	JGE         top395
 	ADDQ        $0x04, DX
-	JZ          done432
+	JZ          done397
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -9313,7 +8904,7 @@ test431:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done432:
+done397:
 	VZEROUPPER
 	RET
 
@@ -9324,9 +8915,9 @@ TEXT ·loopTanhFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test434
+	JMP  test399
 
-top433:
+top398:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VMOVUPS     64(CX)(BX*8), Y2
@@ -9435,13 +9026,13 @@ top433:
 	VMOVUPS     Y2, 64(AX)(BX*8)
 	ADDQ        $0x0c, BX
 
-test434:
+test399:
 	SUBQ $0x0c, DX
-	JGE  top433
+	JGE  top398
 	ADDQ $0x0c, DX
-	JMP  test436
+	JMP  test401
 
-top435:
+top400:
 	VMOVUPS     (CX)(BX*8), Y0
 	VANDPS      x7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     x4034000000000000<>+0(SB), Y2
@@ -9480,11 +9071,11 @@ top435:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test436:
+test401:
 	SUBQ        $0x04, DX
-	JGE         top435
+	JGE         top400
 	ADDQ        $0x04, DX
-	JZ          done437
+	JZ          done402
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -9525,7 +9116,7 @@ test436:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done437:
+done402:
 	VZEROUPPER
 	RET
 
@@ -9543,9 +9134,9 @@ TEXT ·loopAddInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test439
+	JMP  test404
 
-top438:
+top403:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -9564,24 +9155,24 @@ top438:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test439:
+test404:
 	SUBQ $0x10, BX
-	JGE  top438
+	JGE  top403
 	ADDQ $0x10, BX
-	JMP  test441
+	JMP  test406
 
-top440:
+top405:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VPADDQ  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test441:
+test406:
 	SUBQ       $0x04, BX
-	JGE        top440
+	JGE        top405
 	ADDQ       $0x04, BX
-	JZ         done442
+	JZ         done407
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9590,7 +9181,7 @@ test441:
 	VPADDQ     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done442:
+done407:
 	VZEROUPPER
 	RET
 
@@ -9602,9 +9193,9 @@ TEXT ·loopSubInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test444
+	JMP  test409
 
-top443:
+top408:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -9623,24 +9214,24 @@ top443:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test444:
+test409:
 	SUBQ $0x10, BX
-	JGE  top443
+	JGE  top408
 	ADDQ $0x10, BX
-	JMP  test446
+	JMP  test411
 
-top445:
+top410:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VPSUBQ  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test446:
+test411:
 	SUBQ       $0x04, BX
-	JGE        top445
+	JGE        top410
 	ADDQ       $0x04, BX
-	JZ         done447
+	JZ         done412
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9649,7 +9240,7 @@ test446:
 	VPSUBQ     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done447:
+done412:
 	VZEROUPPER
 	RET
 
@@ -9661,9 +9252,9 @@ TEXT ·loopBitAndInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test449
+	JMP  test414
 
-top448:
+top413:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -9682,24 +9273,24 @@ top448:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test449:
+test414:
 	SUBQ $0x10, BX
-	JGE  top448
+	JGE  top413
 	ADDQ $0x10, BX
-	JMP  test451
+	JMP  test416
 
-top450:
+top415:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VANDPS  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test451:
+test416:
 	SUBQ       $0x04, BX
-	JGE        top450
+	JGE        top415
 	ADDQ       $0x04, BX
-	JZ         done452
+	JZ         done417
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9708,7 +9299,7 @@ test451:
 	VANDPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done452:
+done417:
 	VZEROUPPER
 	RET
 
@@ -9720,9 +9311,9 @@ TEXT ·loopBitOrInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test454
+	JMP  test419
 
-top453:
+top418:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -9741,24 +9332,24 @@ top453:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test454:
+test419:
 	SUBQ $0x10, BX
-	JGE  top453
+	JGE  top418
 	ADDQ $0x10, BX
-	JMP  test456
+	JMP  test421
 
-top455:
+top420:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VORPS   Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test456:
+test421:
 	SUBQ       $0x04, BX
-	JGE        top455
+	JGE        top420
 	ADDQ       $0x04, BX
-	JZ         done457
+	JZ         done422
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9767,7 +9358,7 @@ test456:
 	VORPS      Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done457:
+done422:
 	VZEROUPPER
 	RET
 
@@ -9779,9 +9370,9 @@ TEXT ·loopBitXorInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test459
+	JMP  test424
 
-top458:
+top423:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -9800,24 +9391,24 @@ top458:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test459:
+test424:
 	SUBQ $0x10, BX
-	JGE  top458
+	JGE  top423
 	ADDQ $0x10, BX
-	JMP  test461
+	JMP  test426
 
-top460:
+top425:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VXORPS  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test461:
+test426:
 	SUBQ       $0x04, BX
-	JGE        top460
+	JGE        top425
 	ADDQ       $0x04, BX
-	JZ         done462
+	JZ         done427
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9826,7 +9417,7 @@ test461:
 	VXORPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done462:
+done427:
 	VZEROUPPER
 	RET
 
@@ -9838,9 +9429,9 @@ TEXT ·loopMaximumInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test464
+	JMP  test429
 
-top463:
+top428:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   (DX)(SI*8), Y2
@@ -9853,13 +9444,13 @@ top463:
 	VMOVUPS   Y1, 32(AX)(SI*8)
 	ADDQ      $0x08, SI
 
-test464:
+test429:
 	SUBQ $0x08, BX
-	JGE  top463
+	JGE  top428
 	ADDQ $0x08, BX
-	JMP  test466
+	JMP  test431
 
-top465:
+top430:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPGTQ  Y1, Y0, Y2
@@ -9867,11 +9458,11 @@ top465:
 	VMOVUPS   Y0, (AX)(SI*8)
 	ADDQ      $0x04, SI
 
-test466:
+test431:
 	SUBQ       $0x04, BX
-	JGE        top465
+	JGE        top430
 	ADDQ       $0x04, BX
-	JZ         done467
+	JZ         done432
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9881,7 +9472,7 @@ test466:
 	VBLENDVPD  Y3, Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done467:
+done432:
 	VZEROUPPER
 	RET
 
@@ -9893,9 +9484,9 @@ TEXT ·loopMinimumInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test469
+	JMP  test434
 
-top468:
+top433:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   (DX)(SI*8), Y2
@@ -9908,13 +9499,13 @@ top468:
 	VMOVUPS   Y1, 32(AX)(SI*8)
 	ADDQ      $0x08, SI
 
-test469:
+test434:
 	SUBQ $0x08, BX
-	JGE  top468
+	JGE  top433
 	ADDQ $0x08, BX
-	JMP  test471
+	JMP  test436
 
-top470:
+top435:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPGTQ  Y1, Y0, Y2
@@ -9922,11 +9513,11 @@ top470:
 	VMOVUPS   Y0, (AX)(SI*8)
 	ADDQ      $0x04, SI
 
-test471:
+test436:
 	SUBQ       $0x04, BX
-	JGE        top470
+	JGE        top435
 	ADDQ       $0x04, BX
-	JZ         done472
+	JZ         done437
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9936,7 +9527,7 @@ test471:
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done472:
+done437:
 	VZEROUPPER
 	RET
 
@@ -9948,9 +9539,9 @@ TEXT ·loopEqualInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test474
+	JMP  test439
 
-top473:
+top438:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   64(CX)(SI*8), Y2
@@ -9985,13 +9576,13 @@ top473:
 	MOVL      DI, 12(AX)(SI*1)
 	ADDQ      $0x10, SI
 
-test474:
+test439:
 	SUBQ $0x10, BX
-	JGE  top473
+	JGE  top438
 	ADDQ $0x10, BX
-	JMP  test476
+	JMP  test441
 
-top475:
+top440:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPEQQ  Y1, Y0, Y0
@@ -10002,9 +9593,9 @@ top475:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test476:
+test441:
 	SUBQ $0x04, BX
-	JGE  top475
+	JGE  top440
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -10017,9 +9608,9 @@ TEXT ·loopLessInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test478
+	JMP  test443
 
-top477:
+top442:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   64(CX)(SI*8), Y2
@@ -10054,13 +9645,13 @@ top477:
 	MOVL      DI, 12(AX)(SI*1)
 	ADDQ      $0x10, SI
 
-test478:
+test443:
 	SUBQ $0x10, BX
-	JGE  top477
+	JGE  top442
 	ADDQ $0x10, BX
-	JMP  test480
+	JMP  test445
 
-top479:
+top444:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPGTQ  Y0, Y1, Y0
@@ -10071,9 +9662,9 @@ top479:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test480:
+test445:
 	SUBQ $0x04, BX
-	JGE  top479
+	JGE  top444
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -10085,9 +9676,9 @@ TEXT ·loopInt64FromBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test482
+	JMP  test447
 
-top481:
+top446:
 	VPMOVZXBQ (CX)(BX*1), Y0
 	VPMOVZXBQ 4(CX)(BX*1), Y1
 	VPMOVZXBQ 8(CX)(BX*1), Y2
@@ -10098,20 +9689,20 @@ top481:
 	VMOVUPS   Y3, 96(AX)(BX*8)
 	ADDQ      $0x10, BX
 
-test482:
+test447:
 	SUBQ $0x10, DX
-	JGE  top481
+	JGE  top446
 	ADDQ $0x10, DX
-	JMP  test484
+	JMP  test449
 
-top483:
+top448:
 	VPMOVZXBQ (CX)(BX*1), Y0
 	VMOVUPS   Y0, (AX)(BX*8)
 	ADDQ      $0x04, BX
 
-test484:
+test449:
 	SUBQ $0x04, DX
-	JGE  top483
+	JGE  top448
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -10123,9 +9714,9 @@ TEXT ·loopFloat64FromFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test486
+	JMP  test451
 
-top485:
+top450:
 	VCVTPS2PD (CX)(BX*4), Y0
 	VCVTPS2PD 16(CX)(BX*4), Y1
 	VCVTPS2PD 32(CX)(BX*4), Y2
@@ -10136,20 +9727,20 @@ top485:
 	VMOVUPS   Y3, 96(AX)(BX*8)
 	ADDQ      $0x10, BX
 
-test486:
+test451:
 	SUBQ $0x10, DX
-	JGE  top485
+	JGE  top450
 	ADDQ $0x10, DX
-	JMP  test488
+	JMP  test453
 
-top487:
+top452:
 	VCVTPS2PD (CX)(BX*4), Y0
 	VMOVUPS   Y0, (AX)(BX*8)
 	ADDQ      $0x04, BX
 
-test488:
+test453:
 	SUBQ $0x04, DX
-	JGE  top487
+	JGE  top452
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -10161,9 +9752,9 @@ TEXT ·loopFloat32FromFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test490
+	JMP  test455
 
-top489:
+top454:
 	VMOVUPS    (CX)(BX*8), Y0
 	VMOVUPS    32(CX)(BX*8), Y1
 	VMOVUPS    64(CX)(BX*8), Y2
@@ -10178,21 +9769,21 @@ top489:
 	VMOVUPS    X0, 48(AX)(BX*4)
 	ADDQ       $0x10, BX
 
-test490:
+test455:
 	SUBQ $0x10, DX
-	JGE  top489
+	JGE  top454
 	ADDQ $0x10, DX
-	JMP  test492
+	JMP  test457
 
-top491:
+top456:
 	VMOVUPS    (CX)(BX*8), Y0
 	VCVTPD2PSY Y0, X0
 	VMOVUPS    X0, (AX)(BX*4)
 	ADDQ       $0x04, BX
 
-test492:
+test457:
 	SUBQ $0x04, DX
-	JGE  top491
+	JGE  top456
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -10204,15 +9795,15 @@ TEXT ·rowSumFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test494
+	JMP  test459
 
-top493:
+top458:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test496
+	JMP     test461
 
-top495:
+top460:
 	VMOVUPS (AX)(DI*4), Y1
 	VMOVUPS 32(AX)(DI*4), Y2
 	VMOVUPS 64(AX)(DI*4), Y3
@@ -10224,23 +9815,23 @@ top495:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x20, DI
 
-test496:
+test461:
 	SUBQ $0x20, SI
-	JGE  top495
+	JGE  top460
 	ADDQ $0x20, SI
-	JMP  test498
+	JMP  test463
 
-top497:
+top462:
 	VMOVUPS (AX)(DI*4), Y1
 	VADDPS  Y1, Y0, Y0
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DI
 
-test498:
+test463:
 	SUBQ       $0x08, SI
-	JGE        top497
+	JGE        top462
 	ADDQ       $0x08, SI
-	JZ         done499
+	JZ         done464
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
@@ -10250,7 +9841,7 @@ test498:
 	VADDPS     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done499:
+done464:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPS    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -10261,9 +9852,9 @@ done499:
 	LEAQ      (AX)(DX*4), AX
 	ADDQ      $0x04, CX
 
-test494:
+test459:
 	SUBQ $0x01, BX
-	JGE  top493
+	JGE  top458
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10276,15 +9867,15 @@ TEXT ·rowDotFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ dst_len+8(FP), SI
-	JMP  test501
+	JMP  test466
 
-top500:
+top465:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    BX, DI
 	XORQ    R8, R8
-	JMP     test503
+	JMP     test468
 
-top502:
+top467:
 	VMOVUPS (AX)(R8*4), Y1
 	VMOVUPS 32(AX)(R8*4), Y2
 	VMOVUPS 64(AX)(R8*4), Y3
@@ -10304,13 +9895,13 @@ top502:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x20, R8
 
-test503:
+test468:
 	SUBQ $0x20, DI
-	JGE  top502
+	JGE  top467
 	ADDQ $0x20, DI
-	JMP  test505
+	JMP  test470
 
-top504:
+top469:
 	VMOVUPS (AX)(R8*4), Y1
 	VMOVUPS (CX)(R8*4), Y2
 	VMULPS  Y2, Y1, Y1
@@ -10318,11 +9909,11 @@ top504:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, R8
 
-test505:
+test470:
 	SUBQ       $0x08, DI
-	JGE        top504
+	JGE        top469
 	ADDQ       $0x08, DI
-	JZ         done506
+	JZ         done471
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*4), Y1
@@ -10334,7 +9925,7 @@ test505:
 	VADDPS     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done506:
+done471:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPS    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -10346,9 +9937,9 @@ done506:
 	LEAQ      (CX)(BX*4), CX
 	ADDQ      $0x04, DX
 
-test501:
+test466:
 	SUBQ $0x01, SI
-	JGE  top500
+	JGE  top465
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10360,15 +9951,15 @@ TEXT ·rowMaxFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test508
+	JMP  test473
 
-top507:
+top472:
 	VMOVUPS xff800000ff800000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test510
+	JMP     test475
 
-top509:
+top474:
 	VMOVUPS (AX)(DI*4), Y1
 	VMOVUPS 32(AX)(DI*4), Y2
 	VMOVUPS 64(AX)(DI*4), Y3
@@ -10396,13 +9987,13 @@ top509:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x20, DI
 
-test510:
+test475:
 	SUBQ $0x20, SI
-	JGE  top509
+	JGE  top474
 	ADDQ $0x20, SI
-	JMP  test512
+	JMP  test477
 
-top511:
+top476:
 	VMOVUPS (AX)(DI*4), Y1
 	VMAXPS  Y1, Y0, Y2
 	VMAXPS  Y0, Y1, Y3
@@ -10412,11 +10003,11 @@ top511:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DI
 
-test512:
+test477:
 	SUBQ       $0x08, SI
-	JGE        top511
+	JGE        top476
 	ADDQ       $0x08, SI
-	JZ         done513
+	JZ         done478
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
@@ -10430,7 +10021,7 @@ test512:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done513:
+done478:
 	VPERMPD   $0x4e, Y0, Y1
 	VMAXPS    Y1, Y0, Y2
 	VMAXPS    Y0, Y1, Y3
@@ -10453,9 +10044,9 @@ done513:
 	LEAQ      (AX)(DX*4), AX
 	ADDQ      $0x04, CX
 
-test508:
+test473:
 	SUBQ $0x01, BX
-	JGE  top507
+	JGE  top472
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10467,15 +10058,15 @@ TEXT ·rowMinFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test515
+	JMP  test480
 
-top514:
+top479:
 	VMOVUPS x7f8000007f800000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test517
+	JMP     test482
 
-top516:
+top481:
 	VMOVUPS (AX)(DI*4), Y1
 	VMOVUPS 32(AX)(DI*4), Y2
 	VMOVUPS 64(AX)(DI*4), Y3
@@ -10495,13 +10086,13 @@ top516:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x20, DI
 
-test517:
+test482:
 	SUBQ $0x20, SI
-	JGE  top516
+	JGE  top481
 	ADDQ $0x20, SI
-	JMP  test519
+	JMP  test484
 
-top518:
+top483:
 	VMOVUPS (AX)(DI*4), Y1
 	VMINPS  Y1, Y0, Y2
 	VMINPS  Y0, Y1, Y0
@@ -10509,11 +10100,11 @@ top518:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DI
 
-test519:
+test484:
 	SUBQ       $0x08, SI
-	JGE        top518
+	JGE        top483
 	ADDQ       $0x08, SI
-	JZ         done520
+	JZ         done485
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
@@ -10525,7 +10116,7 @@ test519:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done520:
+done485:
 	VPERMPD   $0x4e, Y0, Y1
 	VMINPS    Y1, Y0, Y2
 	VMINPS    Y0, Y1, Y0
@@ -10542,9 +10133,9 @@ done520:
 	LEAQ      (AX)(DX*4), AX
 	ADDQ      $0x04, CX
 
-test515:
+test480:
 	SUBQ $0x01, BX
-	JGE  top514
+	JGE  top479
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10557,15 +10148,15 @@ TEXT ·rowSubFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test522
+	JMP  test487
 
-top521:
+top486:
 	VBROADCASTSS (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test524
+	JMP          test489
 
-top523:
+top488:
 	VMOVUPS (CX)(R8*4), Y1
 	VMOVUPS 32(CX)(R8*4), Y2
 	VMOVUPS 64(CX)(R8*4), Y3
@@ -10580,23 +10171,23 @@ top523:
 	VMOVUPS Y4, 96(AX)(R8*4)
 	ADDQ    $0x20, R8
 
-test524:
+test489:
 	SUBQ $0x20, DI
-	JGE  top523
+	JGE  top488
 	ADDQ $0x20, DI
-	JMP  test526
+	JMP  test491
 
-top525:
+top490:
 	VMOVUPS (CX)(R8*4), Y1
 	VSUBPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*4)
 	ADDQ    $0x08, R8
 
-test526:
+test491:
 	SUBQ       $0x08, DI
-	JGE        top525
+	JGE        top490
 	ADDQ       $0x08, DI
-	JZ         done527
+	JZ         done492
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*4), Y1
@@ -10604,14 +10195,14 @@ test526:
 	VSUBPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*4)
 
-done527:
+done492:
 	LEAQ (AX)(BX*4), AX
 	LEAQ (CX)(BX*4), CX
 	ADDQ $0x04, DX
 
-test522:
+test487:
 	SUBQ $0x01, SI
-	JGE  top521
+	JGE  top486
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10624,15 +10215,15 @@ TEXT ·rowMulFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test529
+	JMP  test494
 
-top528:
+top493:
 	VBROADCASTSS (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test531
+	JMP          test496
 
-top530:
+top495:
 	VMOVUPS (CX)(R8*4), Y1
 	VMOVUPS 32(CX)(R8*4), Y2
 	VMOVUPS 64(CX)(R8*4), Y3
@@ -10647,23 +10238,23 @@ top530:
 	VMOVUPS Y4, 96(AX)(R8*4)
 	ADDQ    $0x20, R8
 
-test531:
+test496:
 	SUBQ $0x20, DI
-	JGE  top530
+	JGE  top495
 	ADDQ $0x20, DI
-	JMP  test533
+	JMP  test498
 
-top532:
+top497:
 	VMOVUPS (CX)(R8*4), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*4)
 	ADDQ    $0x08, R8
 
-test533:
+test498:
 	SUBQ       $0x08, DI
-	JGE        top532
+	JGE        top497
 	ADDQ       $0x08, DI
-	JZ         done534
+	JZ         done499
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*4), Y1
@@ -10671,14 +10262,14 @@ test533:
 	VMULPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*4)
 
-done534:
+done499:
 	LEAQ (AX)(BX*4), AX
 	LEAQ (CX)(BX*4), CX
 	ADDQ $0x04, DX
 
-test529:
+test494:
 	SUBQ $0x01, SI
-	JGE  top528
+	JGE  top493
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10690,48 +10281,48 @@ TEXT ·rowFillFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ each_base+24(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ each_len+32(FP), BX
-	JMP  test536
+	JMP  test501
 
-top535:
+top500:
 	VBROADCASTSS (CX), Y0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test538
+	JMP          test503
 
-top537:
+top502:
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y0, 32(AX)(DI*4)
 	VMOVUPS Y0, 64(AX)(DI*4)
 	VMOVUPS Y0, 96(AX)(DI*4)
 	ADDQ    $0x20, DI
 
-test538:
+test503:
 	SUBQ $0x20, SI
-	JGE  top537
+	JGE  top502
 	ADDQ $0x20, SI
-	JMP  test540
+	JMP  test505
 
-top539:
+top504:
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x08, DI
 
-test540:
+test505:
 	SUBQ       $0x08, SI
-	JGE        top539
+	JGE        top504
 	ADDQ       $0x08, SI
-	JZ         done541
+	JZ         done506
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
 	VMASKMOVPS Y0, Y1, (AX)(DI*4)
 
-done541:
+done506:
 	LEAQ (AX)(DX*4), AX
 	ADDQ $0x04, CX
 
-test536:
+test501:
 	SUBQ $0x01, BX
-	JGE  top535
+	JGE  top500
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10743,15 +10334,15 @@ TEXT ·rowSumFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test543
+	JMP  test508
 
-top542:
+top507:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test545
+	JMP     test510
 
-top544:
+top509:
 	VMOVUPS (AX)(DI*8), Y1
 	VMOVUPS 32(AX)(DI*8), Y2
 	VMOVUPS 64(AX)(DI*8), Y3
@@ -10763,23 +10354,23 @@ top544:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x10, DI
 
-test545:
+test510:
 	SUBQ $0x10, SI
-	JGE  top544
+	JGE  top509
 	ADDQ $0x10, SI
-	JMP  test547
+	JMP  test512
 
-top546:
+top511:
 	VMOVUPS (AX)(DI*8), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, DI
 
-test547:
+test512:
 	SUBQ       $0x04, SI
-	JGE        top546
+	JGE        top511
 	ADDQ       $0x04, SI
-	JZ         done548
+	JZ         done513
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
@@ -10789,7 +10380,7 @@ test547:
 	VADDPD     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done548:
+done513:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -10798,9 +10389,9 @@ done548:
 	LEAQ      (AX)(DX*8), AX
 	ADDQ      $0x08, CX
 
-test543:
+test508:
 	SUBQ $0x01, BX
-	JGE  top542
+	JGE  top507
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10813,15 +10404,15 @@ TEXT ·rowDotFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ dst_len+8(FP), SI
-	JMP  test550
+	JMP  test515
 
-top549:
+top514:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    BX, DI
 	XORQ    R8, R8
-	JMP     test552
+	JMP     test517
 
-top551:
+top516:
 	VMOVUPS (AX)(R8*8), Y1
 	VMOVUPS 32(AX)(R8*8), Y2
 	VMOVUPS 64(AX)(R8*8), Y3
@@ -10841,13 +10432,13 @@ top551:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x10, R8
 
-test552:
+test517:
 	SUBQ $0x10, DI
-	JGE  top551
+	JGE  top516
 	ADDQ $0x10, DI
-	JMP  test554
+	JMP  test519
 
-top553:
+top518:
 	VMOVUPS (AX)(R8*8), Y1
 	VMOVUPS (CX)(R8*8), Y2
 	VMULPD  Y2, Y1, Y1
@@ -10855,11 +10446,11 @@ top553:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, R8
 
-test554:
+test519:
 	SUBQ       $0x04, DI
-	JGE        top553
+	JGE        top518
 	ADDQ       $0x04, DI
-	JZ         done555
+	JZ         done520
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*8), Y1
@@ -10871,7 +10462,7 @@ test554:
 	VADDPD     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done555:
+done520:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -10881,9 +10472,9 @@ done555:
 	LEAQ      (CX)(BX*8), CX
 	ADDQ      $0x08, DX
 
-test550:
+test515:
 	SUBQ $0x01, SI
-	JGE  top549
+	JGE  top514
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10895,15 +10486,15 @@ TEXT ·rowMaxFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test557
+	JMP  test522
 
-top556:
+top521:
 	VMOVUPS xfff0000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test559
+	JMP     test524
 
-top558:
+top523:
 	VMOVUPS (AX)(DI*8), Y1
 	VMOVUPS 32(AX)(DI*8), Y2
 	VMOVUPS 64(AX)(DI*8), Y3
@@ -10931,13 +10522,13 @@ top558:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x10, DI
 
-test559:
+test524:
 	SUBQ $0x10, SI
-	JGE  top558
+	JGE  top523
 	ADDQ $0x10, SI
-	JMP  test561
+	JMP  test526
 
-top560:
+top525:
 	VMOVUPS (AX)(DI*8), Y1
 	VMAXPD  Y1, Y0, Y2
 	VMAXPD  Y0, Y1, Y3
@@ -10947,11 +10538,11 @@ top560:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, DI
 
-test561:
+test526:
 	SUBQ       $0x04, SI
-	JGE        top560
+	JGE        top525
 	ADDQ       $0x04, SI
-	JZ         done562
+	JZ         done527
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
@@ -10965,7 +10556,7 @@ test561:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done562:
+done527:
 	VPERMPD   $0x4e, Y0, Y1
 	VMAXPD    Y1, Y0, Y2
 	VMAXPD    Y0, Y1, Y3
@@ -10982,9 +10573,9 @@ done562:
 	LEAQ      (AX)(DX*8), AX
 	ADDQ      $0x08, CX
 
-test557:
+test522:
 	SUBQ $0x01, BX
-	JGE  top556
+	JGE  top521
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10996,15 +10587,15 @@ TEXT ·rowMinFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test564
+	JMP  test529
 
-top563:
+top528:
 	VMOVUPS x7ff0000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test566
+	JMP     test531
 
-top565:
+top530:
 	VMOVUPS (AX)(DI*8), Y1
 	VMOVUPS 32(AX)(DI*8), Y2
 	VMOVUPS 64(AX)(DI*8), Y3
@@ -11024,13 +10615,13 @@ top565:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x10, DI
 
-test566:
+test531:
 	SUBQ $0x10, SI
-	JGE  top565
+	JGE  top530
 	ADDQ $0x10, SI
-	JMP  test568
+	JMP  test533
 
-top567:
+top532:
 	VMOVUPS (AX)(DI*8), Y1
 	VMINPD  Y1, Y0, Y2
 	VMINPD  Y0, Y1, Y0
@@ -11038,11 +10629,11 @@ top567:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, DI
 
-test568:
+test533:
 	SUBQ       $0x04, SI
-	JGE        top567
+	JGE        top532
 	ADDQ       $0x04, SI
-	JZ         done569
+	JZ         done534
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
@@ -11054,7 +10645,7 @@ test568:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done569:
+done534:
 	VPERMPD   $0x4e, Y0, Y1
 	VMINPD    Y1, Y0, Y2
 	VMINPD    Y0, Y1, Y0
@@ -11067,9 +10658,9 @@ done569:
 	LEAQ      (AX)(DX*8), AX
 	ADDQ      $0x08, CX
 
-test564:
+test529:
 	SUBQ $0x01, BX
-	JGE  top563
+	JGE  top528
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11082,15 +10673,15 @@ TEXT ·rowSubFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test571
+	JMP  test536
 
-top570:
+top535:
 	VBROADCASTSD (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test573
+	JMP          test538
 
-top572:
+top537:
 	VMOVUPS (CX)(R8*8), Y1
 	VMOVUPS 32(CX)(R8*8), Y2
 	VMOVUPS 64(CX)(R8*8), Y3
@@ -11105,23 +10696,23 @@ top572:
 	VMOVUPS Y4, 96(AX)(R8*8)
 	ADDQ    $0x10, R8
 
-test573:
+test538:
 	SUBQ $0x10, DI
-	JGE  top572
+	JGE  top537
 	ADDQ $0x10, DI
-	JMP  test575
+	JMP  test540
 
-top574:
+top539:
 	VMOVUPS (CX)(R8*8), Y1
 	VSUBPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*8)
 	ADDQ    $0x04, R8
 
-test575:
+test540:
 	SUBQ       $0x04, DI
-	JGE        top574
+	JGE        top539
 	ADDQ       $0x04, DI
-	JZ         done576
+	JZ         done541
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*8), Y1
@@ -11129,14 +10720,14 @@ test575:
 	VSUBPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*8)
 
-done576:
+done541:
 	LEAQ (AX)(BX*8), AX
 	LEAQ (CX)(BX*8), CX
 	ADDQ $0x08, DX
 
-test571:
+test536:
 	SUBQ $0x01, SI
-	JGE  top570
+	JGE  top535
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11149,15 +10740,15 @@ TEXT ·rowMulFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test578
+	JMP  test543
 
-top577:
+top542:
 	VBROADCASTSD (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test580
+	JMP          test545
 
-top579:
+top544:
 	VMOVUPS (CX)(R8*8), Y1
 	VMOVUPS 32(CX)(R8*8), Y2
 	VMOVUPS 64(CX)(R8*8), Y3
@@ -11172,23 +10763,23 @@ top579:
 	VMOVUPS Y4, 96(AX)(R8*8)
 	ADDQ    $0x10, R8
 
-test580:
+test545:
 	SUBQ $0x10, DI
-	JGE  top579
+	JGE  top544
 	ADDQ $0x10, DI
-	JMP  test582
+	JMP  test547
 
-top581:
+top546:
 	VMOVUPS (CX)(R8*8), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*8)
 	ADDQ    $0x04, R8
 
-test582:
+test547:
 	SUBQ       $0x04, DI
-	JGE        top581
+	JGE        top546
 	ADDQ       $0x04, DI
-	JZ         done583
+	JZ         done548
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*8), Y1
@@ -11196,14 +10787,14 @@ test582:
 	VMULPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*8)
 
-done583:
+done548:
 	LEAQ (AX)(BX*8), AX
 	LEAQ (CX)(BX*8), CX
 	ADDQ $0x08, DX
 
-test578:
+test543:
 	SUBQ $0x01, SI
-	JGE  top577
+	JGE  top542
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11215,48 +10806,48 @@ TEXT ·rowFillFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ each_base+24(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ each_len+32(FP), BX
-	JMP  test585
+	JMP  test550
 
-top584:
+top549:
 	VBROADCASTSD (CX), Y0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test587
+	JMP          test552
 
-top586:
+top551:
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y0, 32(AX)(DI*8)
 	VMOVUPS Y0, 64(AX)(DI*8)
 	VMOVUPS Y0, 96(AX)(DI*8)
 	ADDQ    $0x10, DI
 
-test587:
+test552:
 	SUBQ $0x10, SI
-	JGE  top586
+	JGE  top551
 	ADDQ $0x10, SI
-	JMP  test589
+	JMP  test554
 
-top588:
+top553:
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x04, DI
 
-test589:
+test554:
 	SUBQ       $0x04, SI
-	JGE        top588
+	JGE        top553
 	ADDQ       $0x04, SI
-	JZ         done590
+	JZ         done555
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
 	VMASKMOVPS Y0, Y1, (AX)(DI*8)
 
-done590:
+done555:
 	LEAQ (AX)(DX*8), AX
 	ADDQ $0x08, CX
 
-test585:
+test550:
 	SUBQ $0x01, BX
-	JGE  top584
+	JGE  top549
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11269,9 +10860,9 @@ TEXT ·transposeFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dstBytes+24(FP), DX
 	MOVQ srcBytes+32(FP), BX
 	MOVQ cols+16(FP), SI
-	JMP  test592
+	JMP  test557
 
-top591:
+top556:
 	MOVQ        CX, DI
 	VMOVUPS     (DI), X0
 	ADDQ        BX, DI
@@ -11307,9 +10898,9 @@ top591:
 	ADDQ        DX, AX
 	ADDQ        $0x10, CX
 
-test592:
+test557:
 	SUBQ $0x04, SI
-	JGE  top591
+	JGE  top556
 	ADDQ $0x04, SI
 	VZEROUPPER
 	RET
@@ -11322,9 +10913,9 @@ TEXT ·transposeFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dstBytes+24(FP), DX
 	MOVQ srcBytes+32(FP), BX
 	MOVQ cols+16(FP), SI
-	JMP  test594
+	JMP  test559
 
-top593:
+top558:
 	MOVQ        CX, DI
 	VMOVUPS     (DI), X0
 	ADDQ        BX, DI
@@ -11342,9 +10933,9 @@ top593:
 	ADDQ        DX, AX
 	ADDQ        $0x10, CX
 
-test594:
+test559:
 	SUBQ $0x02, SI
-	JGE  top593
+	JGE  top558
 	ADDQ $0x02, SI
 	VZEROUPPER
 	RET
@@ -11360,9 +10951,9 @@ TEXT ·sumOfFourAVX2(SB), NOSPLIT, $0-104
 	MOVQ    d_base+72(FP), BX
 	MOVQ    a_len+8(FP), SI
 	XORQ    DI, DI
-	JMP     test596
+	JMP     test561
 
-top595:
+top560:
 	VMOVUPS      (AX)(DI*4), Y2
 	VMOVUPS      32(AX)(DI*4), Y3
 	VMOVUPS      (CX)(DI*4), Y4
@@ -11385,13 +10976,13 @@ top595:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x10, DI
 
-test596:
+test561:
 	SUBQ $0x10, SI
-	JGE  top595
+	JGE  top560
 	ADDQ $0x10, SI
-	JMP  test598
+	JMP  test563
 
-top597:
+top562:
 	VMOVUPS      (AX)(DI*4), Y2
 	VMOVUPS      (CX)(DI*4), Y3
 	VADDPS       Y3, Y2, Y2
@@ -11406,11 +10997,11 @@ top597:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x08, DI
 
-test598:
+test563:
 	SUBQ         $0x08, SI
-	JGE          top597
+	JGE          top562
 	ADDQ         $0x08, SI
-	JZ           done599
+	JZ           done564
 	LEAQ         masks<>+32(SB), R8
 	NEGQ         SI
 	VMOVUPS      (R8)(SI*4), Y2
@@ -11427,7 +11018,7 @@ test598:
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y1, Y1
 
-done599:
+done564:
 	VADDPD    Y1, Y0, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
@@ -11444,9 +11035,9 @@ TEXT ·philoxAVX2(SB), NOSPLIT, $0-40
 	MOVQ keys+24(FP), CX
 	MOVQ counters+32(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test601
+	JMP  test566
 
-top600:
+top565:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y1
 	VPADDQ       x0000000000000008<>+0(SB), Y0, Y2
@@ -11657,9 +11248,9 @@ top600:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $0x00000080, AX
 
-test601:
+test566:
 	SUBQ $0x08, BX
-	JGE  top600
+	JGE  top565
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -11688,15 +11279,15 @@ TEXT ·prefetchAVX2(SB), NOSPLIT, $0-16
 	MOVQ p+0(FP), AX
 	MOVQ bytes+8(FP), CX
 	ADDQ $0x3f, CX
-	JMP  test603
+	JMP  test568
 
-top602:
+top567:
 	PREFETCHT1 (AX)
 	ADDQ       $0x40, AX
 
-test603:
+test568:
 	SUBQ $0x40, CX
-	JGE  top602
+	JGE  top567
 	ADDQ $0x40, CX
 	VZEROUPPER
 	RET

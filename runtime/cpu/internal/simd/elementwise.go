@@ -18,29 +18,11 @@ func Maximum(dst, a, b []float32) { active.Load().maximum(dst, fit(a, dst), fit(
 // Minimum sets dst to Go's min(a, b): NaN if either is, and -0 is below +0.
 func Minimum(dst, a, b []float32) { active.Load().minimum(dst, fit(a, dst), fit(b, dst)) }
 
-// AddScalar sets dst to x + s.
-func AddScalar(dst, x []float32, s float32) { active.Load().addScalar(dst, fit(x, dst), s) }
-
 // SubScalar sets dst to x - s.
 func SubScalar(dst, x []float32, s float32) { active.Load().subScalar(dst, fit(x, dst), s) }
 
 // MulScalar sets dst to x * s.
 func MulScalar(dst, x []float32, s float32) { active.Load().mulScalar(dst, fit(x, dst), s) }
-
-// DivScalar sets dst to x / s.
-func DivScalar(dst, x []float32, s float32) { active.Load().divScalar(dst, fit(x, dst), s) }
-
-// MaximumScalar sets dst to max(x, s), as Maximum does.
-func MaximumScalar(dst, x []float32, s float32) { active.Load().maximumScalar(dst, fit(x, dst), s) }
-
-// MinimumScalar sets dst to min(x, s), as Minimum does.
-func MinimumScalar(dst, x []float32, s float32) { active.Load().minimumScalar(dst, fit(x, dst), s) }
-
-// ScalarSub sets dst to s - x.
-func ScalarSub(dst []float32, s float32, x []float32) { active.Load().scalarSub(dst, fit(x, dst), s) }
-
-// ScalarDiv sets dst to s / x.
-func ScalarDiv(dst []float32, s float32, x []float32) { active.Load().scalarDiv(dst, fit(x, dst), s) }
 
 // Axpy adds s * x to dst. The product may be left unrounded.
 func Axpy(dst []float32, s float32, x []float32) { active.Load().axpy(dst, fit(x, dst), s) }

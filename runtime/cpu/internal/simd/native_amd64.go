@@ -36,14 +36,12 @@ var avx2 = kernels{
 	maximum: maximumAVX2, minimum: minimumAVX2,
 	reluGrad: reluGradAVX2, geluGrad: geluGradAVX2,
 
-	addScalar: addScalarAVX2, subScalar: subScalarAVX2, scalarSub: scalarSubAVX2,
-	mulScalar: mulScalarAVX2, divScalar: divScalarAVX2, scalarDiv: scalarDivAVX2,
-	maximumScalar: maximumScalarAVX2, minimumScalar: minimumScalarAVX2, axpy: axpyAVX2,
+	subScalar: subScalarAVX2, mulScalar: mulScalarAVX2, axpy: axpyAVX2,
 
 	neg: negAVX2, abs: absAVX2, sqrt: sqrtAVX2, relu: reluAVX2,
 	exp: expAVX2, log: logAVX2, tanh: tanhAVX2, sigmoid: sigmoidAVX2, gelu: geluAVX2,
 
-	dot: dotAVX2, expSum: expSumAVX2, max: maxAVX2, min: minAVX2,
+	dot: dotAVX2, expSum: expSumAVX2, max: maxAVX2,
 	fill: fillAVX2, keepMax: keepMaxAVX2, fromHighBits: fromHighBitsAVX2, prefetch: prefetchAVX2,
 	sum: func(x []float32) float64 {
 		if len(x) < 8192 {

@@ -14,14 +14,12 @@ var neon = kernels{
 	maximum: maximumNEON, minimum: minimumNEON,
 	reluGrad: reluGradNEON, geluGrad: geluGradNEON,
 
-	addScalar: addScalarNEON, subScalar: subScalarNEON, scalarSub: scalarSubNEON,
-	mulScalar: mulScalarNEON, divScalar: divScalarNEON, scalarDiv: scalarDivNEON,
-	maximumScalar: maximumScalarNEON, minimumScalar: minimumScalarNEON, axpy: axpyNEON,
+	subScalar: subScalarNEON, mulScalar: mulScalarNEON, axpy: axpyNEON,
 
 	neg: negNEON, abs: absNEON, sqrt: sqrtNEON, relu: reluNEON,
 	exp: expNEON, log: logNEON, tanh: tanhNEON, sigmoid: sigmoidNEON, gelu: geluNEON,
 
-	dot: dotNEON, expSum: expSumNEON, max: maxNEON, min: minNEON,
+	dot: dotNEON, expSum: expSumNEON, max: maxNEON,
 	fill: fillNEON, keepMax: keepMaxNEON, fromHighBits: fromHighBitsNEON,
 	sum: sumNEON, fromUint8: fromUint8NEON,
 	adam: func(dst, param, grad, m, v []float32, c adamFactors) {

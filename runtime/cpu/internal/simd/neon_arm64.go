@@ -24,28 +24,10 @@ func minimumNEON(dst, a, b []float32)
 func reluGradNEON(dst, a, b []float32)
 
 //go:noescape
-func addScalarNEON(dst, x []float32, s float32)
-
-//go:noescape
 func subScalarNEON(dst, x []float32, s float32)
 
 //go:noescape
-func scalarSubNEON(dst, x []float32, s float32)
-
-//go:noescape
 func mulScalarNEON(dst, x []float32, s float32)
-
-//go:noescape
-func divScalarNEON(dst, x []float32, s float32)
-
-//go:noescape
-func scalarDivNEON(dst, x []float32, s float32)
-
-//go:noescape
-func maximumScalarNEON(dst, x []float32, s float32)
-
-//go:noescape
-func minimumScalarNEON(dst, x []float32, s float32)
 
 //go:noescape
 func negNEON(dst, x []float32)
@@ -103,9 +85,6 @@ func sumNEON(x []float32) float64
 
 //go:noescape
 func dotNEON(a, b []float32) float64
-
-//go:noescape
-func minNEON(x []float32) float32
 
 //go:noescape
 func maxNEON(x []float32) float32

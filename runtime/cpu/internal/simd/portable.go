@@ -16,15 +16,9 @@ var portable = kernels{
 	reluGrad: func(dst, grad, x []float32) { zip(dst, grad, x, gate) },
 	geluGrad: func(dst, grad, x []float32) { zip(dst, grad, x, geluGrad32) },
 
-	addScalar:     func(dst, x []float32, s float32) { each(dst, x, func(x float32) float32 { return x + s }) },
-	subScalar:     func(dst, x []float32, s float32) { each(dst, x, func(x float32) float32 { return x - s }) },
-	scalarSub:     func(dst, x []float32, s float32) { each(dst, x, func(x float32) float32 { return s - x }) },
-	mulScalar:     func(dst, x []float32, s float32) { each(dst, x, func(x float32) float32 { return x * s }) },
-	divScalar:     func(dst, x []float32, s float32) { each(dst, x, func(x float32) float32 { return x / s }) },
-	scalarDiv:     func(dst, x []float32, s float32) { each(dst, x, func(x float32) float32 { return s / x }) },
-	maximumScalar: func(dst, x []float32, s float32) { each(dst, x, func(x float32) float32 { return max(x, s) }) },
-	minimumScalar: func(dst, x []float32, s float32) { each(dst, x, func(x float32) float32 { return min(x, s) }) },
-	axpy:          func(dst, x []float32, s float32) { zip(dst, dst, x, func(y, x float32) float32 { return y + s*x }) },
+	subScalar: func(dst, x []float32, s float32) { each(dst, x, func(x float32) float32 { return x - s }) },
+	mulScalar: func(dst, x []float32, s float32) { each(dst, x, func(x float32) float32 { return x * s }) },
+	axpy:      func(dst, x []float32, s float32) { zip(dst, dst, x, func(y, x float32) float32 { return y + s*x }) },
 
 	neg:  func(dst, x []float32) { each(dst, x, func(x float32) float32 { return -x }) },
 	abs:  func(dst, x []float32) { each(dst, x, abs32) },
@@ -44,7 +38,6 @@ var portable = kernels{
 	dot:       dotPortable,
 	expSum:    expSumPortable,
 	max:       maxPortable,
-	min:       minPortable,
 	fill:      func(dst []float32, s float32) { each(dst, dst, func(float32) float32 { return s }) },
 	fromUint8: func(dst []float32, x []uint8) { each(dst, x, func(x uint8) float32 { return float32(x) }) },
 	adam:      adamPortable,
@@ -128,12 +121,4 @@ func maxPortable(x []float32) float32 {
 		greatest = max(greatest, v)
 	}
 	return greatest
-}
-
-func minPortable(x []float32) float32 {
-	least := float32(math.Inf(1))
-	for _, v := range x {
-		least = min(least, v)
-	}
-	return least
 }

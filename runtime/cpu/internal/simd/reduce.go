@@ -16,6 +16,3 @@ func ExpSum(dst, x []float32, shift float32) float64 {
 
 // Max returns the greatest element of x: NaN if any is, and -Inf if there is none.
 func Max(x []float32) float32 { return active.Load().max(x) }
-
-// Min returns the least element of x: NaN if any is, and +Inf if there is none.
-func Min(x []float32) float32 { return active.Load().min(x) }

@@ -41,11 +41,11 @@ func TestLongSumsAreExact(t *testing.T) {
 	})
 }
 
-func TestMaxAndMin(t *testing.T) {
+func TestMax(t *testing.T) {
 	atEveryLevel(t, func(t *testing.T) {
 		r := rand.New(rand.NewPCG(5, 6))
-		if Max(nil) != -inf || Min(nil) != inf {
-			t.Errorf("of nothing, Max is %v and Min is %v", Max(nil), Min(nil))
+		if Max(nil) != -inf {
+			t.Errorf("of nothing, Max is %v", Max(nil))
 		}
 		for trial := range 3000 {
 			x := normals(r, 1+trial%200)
@@ -55,8 +55,8 @@ func TestMaxAndMin(t *testing.T) {
 			if r.IntN(2) == 0 {
 				x[r.IntN(len(x))] = specials[r.IntN(8)]
 			}
-			if distance(Max(x), slices.Max(x)) != 0 || distance(Min(x), slices.Min(x)) != 0 {
-				t.Fatalf("Max is %v and Min is %v of %v", Max(x), Min(x), x)
+			if distance(Max(x), slices.Max(x)) != 0 {
+				t.Fatalf("Max is %v of %v", Max(x), x)
 			}
 		}
 	})

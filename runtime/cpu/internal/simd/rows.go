@@ -39,7 +39,7 @@ func RowDots[T Float](dst, x, y []T, n int) {
 // RowMaxes sets each element of dst to the Max of a row of n.
 func RowMaxes[T Float](dst, x []T, n int) { rowsOf[T]().max(dst, rows(x, dst, n), n) }
 
-// RowMins sets each element of dst to the Min of a row of n.
+// RowMins sets each element of dst to the least of a row of n, or to NaN if the row has one.
 func RowMins[T Float](dst, x []T, n int) { rowsOf[T]().min(dst, rows(x, dst, n), n) }
 
 // FillRows fills each row of n with an element of each.

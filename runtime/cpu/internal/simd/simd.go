@@ -72,15 +72,14 @@ type kernels struct {
 
 	add, sub, mul, div, maximum, minimum, reluGrad, geluGrad func(dst, a, b []float32)
 
-	addScalar, subScalar, scalarSub, mulScalar, divScalar, scalarDiv func(dst, x []float32, s float32)
-	maximumScalar, minimumScalar, axpy                               func(dst, x []float32, s float32)
+	subScalar, mulScalar, axpy func(dst, x []float32, s float32)
 
 	neg, abs, sqrt, relu, exp, log, tanh, sigmoid, gelu func(dst, x []float32)
 
 	sum          func(x []float32) float64
 	dot          func(a, b []float32) float64
 	expSum       func(dst, x []float32, shift float32) float64
-	max, min     func(x []float32) float32
+	max          func(x []float32) float32
 	fill         func(dst []float32, s float32)
 	keepMax      func(best []float32, where []int32, x []float32, index int32)
 	fromUint8    func(dst []float32, x []uint8)

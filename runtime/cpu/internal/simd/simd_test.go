@@ -33,10 +33,6 @@ func scalarLast(name string, f func(dst, x []float32, s float32)) routine {
 	return routine{name: name, call: func(dst, a, _ []float32, s float32) { f(dst, a, s) }}
 }
 
-func scalarFirst(name string, f func(dst []float32, s float32, x []float32)) routine {
-	return routine{name: name, call: func(dst, a, _ []float32, s float32) { f(dst, s, a) }}
-}
-
 var transcendentals = []routine{
 	ofOne("Exp", 1, Exp), ofOne("Log", 1, Log), ofOne("Tanh", 3, Tanh), ofOne("Sigmoid", 3, Sigmoid), ofOne("GELU", 4, GELU),
 	{
@@ -54,9 +50,7 @@ var transcendentals = []routine{
 var routines = append([]routine{
 	ofTwo("Add", Add), ofTwo("Sub", Sub), ofTwo("Mul", Mul), ofTwo("Div", Div),
 	ofTwo("Maximum", Maximum), ofTwo("Minimum", Minimum), ofTwo("ReLUGrad", ReLUGrad),
-	scalarLast("AddScalar", AddScalar), scalarLast("SubScalar", SubScalar), scalarFirst("ScalarSub", ScalarSub),
-	scalarLast("MulScalar", MulScalar), scalarLast("DivScalar", DivScalar), scalarFirst("ScalarDiv", ScalarDiv),
-	scalarLast("MaximumScalar", MaximumScalar), scalarLast("MinimumScalar", MinimumScalar),
+	scalarLast("SubScalar", SubScalar), scalarLast("MulScalar", MulScalar),
 	ofOne("Neg", 0, Neg), ofOne("Abs", 0, Abs), ofOne("Sqrt", 0, Sqrt), ofOne("ReLU", 0, ReLU),
 	{name: "Fill", call: func(dst, _, _ []float32, s float32) { Fill(dst, s) }},
 	{name: "Axpy", call: func(dst, a, _ []float32, _ float32) { Axpy(dst, -1, a) }},
@@ -187,8 +181,7 @@ func TestKnownValues(t *testing.T) {
 		"GELU":      {negativeZero, -0.045402306, 0, 0.34571401, inf, nan},
 		"GELUSlope": {negativeZero, -0.086099257, 0.5, 0.86736990, 1, nan},
 		"ReLU":      {0, 0, 0, 0.5, inf, nan},
-		"ScalarSub": {inf, 3, 1, 0.5, -inf, nan},
-		"ScalarDiv": {negativeZero, -0.5, inf, 2, 0, nan},
+		"SubScalar": {-inf, -3, -1, -0.5, inf, nan},
 		"ReLUGrad":  {0, -2, 0, 0, inf, nan},
 	}
 	atEveryLevel(t, func(t *testing.T) {

@@ -19,14 +19,8 @@ func defineRoutines() {
 	zip("minimum", 2, minimum)
 	zip("reluGrad", 4, gate)
 
-	withScalar("addScalar", 4, add)
 	withScalar("subScalar", 4, sub)
-	withScalar("scalarSub", 4, func(x, s value) value { return sub(s, x) })
 	withScalar("mulScalar", 4, mul)
-	withScalar("divScalar", 2, div)
-	withScalar("scalarDiv", 2, func(x, s value) value { return div(s, x) })
-	withScalar("maximumScalar", 2, maximum)
-	withScalar("minimumScalar", 2, minimum)
 
 	each("neg", 4, neg)
 	each("abs", 4, abs)
@@ -48,8 +42,7 @@ func defineRoutines() {
 	function("dot", "(a, b []float32) float64", func() {
 		total(4, []string{"a", "b"}, func(at step) value { return mul(at.load("a"), at.load("b")) })
 	})
-	function("min", "(x []float32) float32", func() { least(func(x value) value { return x }) })
-	function("max", "(x []float32) float32", func() { least(neg) })
+	function("max", "(x []float32) float32", greatest)
 
 	defineLoops()
 	inBothPrecisions(defineRows)
@@ -145,11 +138,11 @@ func expSum() {
 	})
 }
 
-// least returns the element that is least under flip, which is its own inverse.
-func least(flip func(value) value) {
+// greatest returns the greatest element, as the negated least of the negated elements.
+func greatest() {
 	best := copied(constant(math.Inf(1)))
 	loop(8, []string{"x"}, func(at step) {
-		assign(best, minimum(best, fold(at.padded(flip(at.load("x")), best), minimum)))
+		assign(best, minimum(best, fold(at.padded(neg(at.load("x")), best), minimum)))
 	})
-	returnFirstLane(flip(acrossLanes(best, minimum)))
+	returnFirstLane(neg(acrossLanes(best, minimum)))
 }
