@@ -129,5 +129,3 @@ func rowsOf(l *LinearLayer, from, to int) *LinearLayer {
 	}
 	return part
 }
-
-func (l *AttentionLayer) seals(layer Layer) bool { return layer == Layer(l) }

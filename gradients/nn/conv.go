@@ -106,8 +106,6 @@ func (l *ConvLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	return compose(op, func() *tensor.Tensor { return slide(x, l.Weight, l.Bias, l.window) })
 }
 
-func (l *ConvLayer) seals(layer Layer) bool { return layer == Layer(l) }
-
 func needSpatial(op string, x *tensor.Tensor, axes int) {
 	if raw.Need(op, x); x.Rank() == axes+2 {
 		return

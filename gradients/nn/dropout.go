@@ -36,5 +36,3 @@ func (l *DropoutLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 		return x.Mul(draws.GreaterEqual(l.p).As(x.DType()).Mul(gain))
 	})
 }
-
-func (l *DropoutLayer) seals(layer Layer) bool { return layer == Layer(l) }

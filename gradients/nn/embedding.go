@@ -32,5 +32,3 @@ func (l *EmbeddingLayer) Forward(indices *tensor.Tensor) *tensor.Tensor {
 		return takeValid(l.Weight, rows, bad, indices, func() string { return fmt.Sprintf("an index from 0 to %d", count-1) })
 	})
 }
-
-func (l *EmbeddingLayer) seals(layer Layer) bool { return layer == Layer(l) }

@@ -61,8 +61,6 @@ func (f *FuncLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	return f.f(x)
 }
 
-func (f *FuncLayer) seals(l Layer) bool { return l == Layer(f) && f.op != "" }
-
 func activation(op string, f func(*tensor.Tensor) *tensor.Tensor) *FuncLayer {
 	layer := &FuncLayer{op: op, f: f}
 	private.Of(layer).Elementwise = true

@@ -22,17 +22,20 @@ type Layer interface {
 // traits tell checkpoints about a layer.
 type traits = private.Field[named.Traits] //nolint:unused // by private.Of
 
-// A sealed layer is a built-in one that runs no user code and keeps no tensor. In
+// isSealed reports whether l is a built-in layer that runs no user code and keeps no tensor. In
 // Sequential(Linear, ReLU), nobody can have seen the Linear's output, so it is freed at once.
-type sealed interface {
-	// seals reports whether l is the receiver itself. It is not if l only embeds
-	// the receiver, and may have a Forward of its own.
-	seals(l Layer) bool
-}
-
+// A user's type that embeds such a layer is not sealed, since it may have a Forward of its own.
 func isSealed(l Layer) bool {
-	s, ok := l.(sealed)
-	return ok && s.seals(l)
+	switch l := l.(type) {
+	case *LinearLayer, *ConvLayer, *MaxPoolLayer, *AvgPoolLayer, *NormLayer, *BatchNormLayer,
+		*DropoutLayer, *EmbeddingLayer, *AttentionLayer, *LSTMLayer, *GRULayer:
+		return true
+	case *FuncLayer:
+		return l.op != ""
+	case *SequentialLayer:
+		return !slices.ContainsFunc(l.Layers, func(inner Layer) bool { return !isSealed(inner) })
+	}
+	return false
 }
 
 // A SequentialLayer applies its layers in turn.
@@ -76,8 +79,4 @@ func forwardSealed(layers []Layer, x *tensor.Tensor) *tensor.Tensor {
 		x = layer.Forward(x)
 	}
 	return x
-}
-
-func (s *SequentialLayer) seals(l Layer) bool {
-	return l == Layer(s) && !slices.ContainsFunc(s.Layers, func(inner Layer) bool { return !isSealed(inner) })
 }

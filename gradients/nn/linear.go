@@ -69,5 +69,3 @@ func affine(x, weight, bias *tensor.Tensor) *tensor.Tensor {
 	}
 	return y.Add(bias)
 }
-
-func (l *LinearLayer) seals(layer Layer) bool { return layer == Layer(l) }

@@ -58,8 +58,6 @@ func (l *NormLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	})
 }
 
-func (l *NormLayer) seals(layer Layer) bool { return layer == Layer(l) }
-
 // A BatchNormLayer normalises each channel, on the last axis, over all the other
 // axes. In evaluation it uses the statistics that it gathered in training.
 type BatchNormLayer struct {
@@ -133,5 +131,3 @@ func (l *BatchNormLayer) measure(rows *tensor.Tensor) (centered, variance *tenso
 	follow(l.RunningVar, gradients.Stop(variance).Mul(n/(n-1)))
 	return centered, variance
 }
-
-func (l *BatchNormLayer) seals(layer Layer) bool { return layer == Layer(l) }

@@ -19,8 +19,6 @@ func MaxPool1D(size int, options ...Option) *MaxPoolLayer {
 // Forward implements [Layer].
 func (l *MaxPoolLayer) Forward(x *tensor.Tensor) *tensor.Tensor { return l.pool(x, x.MaxPool) }
 
-func (l *MaxPoolLayer) seals(layer Layer) bool { return layer == Layer(l) }
-
 // An AvgPoolLayer keeps the mean under each position of a window. Padding counts as zeros.
 type AvgPoolLayer struct{ pooling }
 
@@ -36,8 +34,6 @@ func AvgPool1D(size int, options ...Option) *AvgPoolLayer {
 
 // Forward implements [Layer].
 func (l *AvgPoolLayer) Forward(x *tensor.Tensor) *tensor.Tensor { return l.pool(x, x.AvgPool) }
-
-func (l *AvgPoolLayer) seals(layer Layer) bool { return layer == Layer(l) }
 
 type pooling struct {
 	op         string

@@ -38,8 +38,6 @@ func (l *LSTMLayer) Run(x, h, c *tensor.Tensor) (y, lastH, lastC *tensor.Tensor)
 	return y, last[0], last[1]
 }
 
-func (l *LSTMLayer) seals(layer Layer) bool { return layer == Layer(l) }
-
 // A GRULayer is a gated recurrent unit. It maps sequences of shape
 // [batch, time, in] to their hidden states, [batch, time, hidden].
 type GRULayer struct {
@@ -73,8 +71,6 @@ func (l *GRULayer) Run(x, h *tensor.Tensor) (y, last *tensor.Tensor) {
 	})
 	return y, states[0]
 }
-
-func (l *GRULayer) seals(layer Layer) bool { return layer == Layer(l) }
 
 func newGates(op string, gates, in, hidden int, options []Option) (fromInput, fromHidden *LinearLayer) {
 	s := settingsOf(op, options, "NoBias")
