@@ -5,7 +5,6 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
-	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -21,7 +20,7 @@ func alias(op string, f func(*tensor.Tensor) *tensor.Tensor, x *tensor.Tensor) *
 // result checks what a user's function returned, and gives its value.
 func result(op string, y *tensor.Tensor) *tensor.Tensor {
 	if y == nil {
-		failf(op, "the function returned a nil tensor")
+		raw.Failf(op, "the function returned a nil tensor")
 	}
 	return valueOf(y)
 }
@@ -56,23 +55,19 @@ func inexact(x *tensor.Tensor) bool        { return x.DType().Is(backend.Inexact
 
 func needFunc(op string, given bool) {
 	if !given {
-		failf(op, "a function is nil")
+		raw.Failf(op, "a function is nil")
 	}
 }
 
 func needInexact(op string, x *tensor.Tensor) {
 	if !inexact(x) {
-		failf(op, "%v values have no gradient; convert with As(tensor.Float32)", x.DType())
+		raw.Failf(op, "%v values have no gradient; convert with As(tensor.Float32)", x.DType())
 	}
 }
 
 // needLike rejects a tangent or a seed that does not suit its tensor.
 func needLike(op, role string, direction, x *tensor.Tensor) {
 	if direction.DType().Kind() > x.DType().Kind() || !raw.Shape(direction).Equal(raw.Shape(x)) {
-		failf(op, "the %s is %v, which does not suit a tensor of %v; it needs that shape, and no higher a kind of dtype", role, specOf(direction), specOf(x))
+		raw.Failf(op, "the %s is %v, which does not suit a tensor of %v; it needs that shape, and no higher a kind of dtype", role, specOf(direction), specOf(x))
 	}
-}
-
-func failf(op, format string, args ...any) {
-	panic(status.Errorf(status.InvalidArgument, op, format, args...))
 }

@@ -25,7 +25,7 @@ func (t *recorder) gradient(op string, targets, seeds, sources []*tensor.Tensor)
 	raw.Need(op, sources...)
 	for i, source := range sources {
 		if packed.Components(raw.Inner(source)) != nil {
-			failf(op, "source %d is a packed variable; ask for the gradients of the variables that it packs", i)
+			raw.Failf(op, "source %d is a packed variable; ask for the gradients of the variables that it packs", i)
 		}
 	}
 	p := t.beginPass(op, targets, seeds, sources)

@@ -18,11 +18,11 @@ func Check(f func() *tensor.Tensor, sources ...*tensor.Tensor) (err error) {
 	defer status.Catch(&err)
 	raw.Need("Check", sources...)
 	if len(sources) == 0 {
-		failf("Check", "there is no source to check")
+		raw.Failf("Check", "there is no source to check")
 	}
 	for i, source := range sources {
 		if !source.IsVariable() {
-			failf("Check", "source %d is not a variable; make one with tensor.Variable", i)
+			raw.Failf("Check", "source %d is not a variable; make one with tensor.Variable", i)
 		}
 	}
 	value, grads := valueAndGrad("Check", f, sources)

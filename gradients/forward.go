@@ -47,7 +47,7 @@ func NewAccumulator() *Accumulator {
 // inner returns the accumulator's handler. The caller must keep the Accumulator alive while it uses that.
 func (a *Accumulator) inner(op string) *forwardMode {
 	if a.handler == nil {
-		failf(op, "the accumulator was never started; make one with gradients.NewAccumulator")
+		raw.Failf(op, "the accumulator was never started; make one with gradients.NewAccumulator")
 	}
 	return a.handler
 }
@@ -113,7 +113,7 @@ func (*forwardMode) Differentiable(c *eager.Call) bool { return !ruleOf(c).Const
 func (m *forwardMode) watch(op string, x, tangent *tensor.Tensor) {
 	raw.Need(op, x, tangent)
 	if m.closed.Load() {
-		failf(op, "the accumulator is closed; watch a tensor before it is used")
+		raw.Failf(op, "the accumulator is closed; watch a tensor before it is used")
 	}
 	needInexact(op, x)
 	needLike(op, "tangent", tangent, x)

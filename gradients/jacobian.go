@@ -37,7 +37,7 @@ func Hessian(f func(*tensor.Tensor) *tensor.Tensor, x *tensor.Tensor) *tensor.Te
 func jacobian(op string, f func(*tensor.Tensor) *tensor.Tensor, x *tensor.Tensor) *tensor.Tensor {
 	tape, x, y := recordCall(op, f, x, true)
 	if !y.DType().Is(backend.Floats) {
-		failf(op, "needs real floats to differentiate, not %v; for complex numbers, take Real and Imag in turn", y.DType())
+		raw.Failf(op, "needs real floats to differentiate, not %v; for complex numbers, take Real and Imag in turn", y.DType())
 	}
 	spec := backend.Spec{DType: x.DType(), Shape: slices.Concat(y.Shape(), x.Shape())}
 	eager.CheckSpec(op, spec)

@@ -94,7 +94,7 @@ func (t *recorder) watch(op string, sources []*tensor.Tensor) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.closed.Load() {
-		failf(op, "the tape is closed; watch a tensor before it is used")
+		raw.Failf(op, "the tape is closed; watch a tensor before it is used")
 	}
 	for _, source := range sources {
 		needInexact(op, source)

@@ -84,19 +84,19 @@ func (rule Rule) apply(name string, op backend.Op, in, out, outGrads []*tensor.T
 	}
 	grads := slices.Clone(rule(call))
 	if len(grads) != len(in) {
-		failf(name, "the gradient rule returned %d gradients for %d inputs; give nil for an input that gets none", len(grads), len(in))
+		raw.Failf(name, "the gradient rule returned %d gradients for %d inputs; give nil for an input that gets none", len(grads), len(in))
 	}
 	for i, grad := range grads {
 		if grad == nil || !wanted[i] {
 			continue
 		}
 		if !grad.DType().Is(backend.Numbers) || !stretches(raw.Shape(in[i]), raw.Shape(grad)) {
-			failf(name, "the gradient rule returned %v for input %d, which is %v", specOf(grad), i, specOf(in[i]))
+			raw.Failf(name, "the gradient rule returned %v for input %d, which is %v", specOf(grad), i, specOf(in[i]))
 		}
 		// Summing an axis that no output has would hide a rule's own mistake in broadcasting.
 		isOutputShape := func(y *tensor.Tensor) bool { return raw.Shape(y).Equal(raw.Shape(grad)) }
 		if grad.Size() != in[i].Size() && !slices.ContainsFunc(out, isOutputShape) {
-			failf(name, "the gradient rule returned %v for input %d, which is %v; it must have that shape, or an output's", specOf(grad), i, specOf(in[i]))
+			raw.Failf(name, "the gradient rule returned %v for input %d, which is %v; it must have that shape, or an output's", specOf(grad), i, specOf(in[i]))
 		}
 		grads[i] = valueOf(grad)
 	}

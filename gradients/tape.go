@@ -59,7 +59,7 @@ func NewTape(options ...Option) *Tape {
 // inner returns the tape's recorder. The caller must keep the Tape alive while it uses that.
 func (t *Tape) inner(op string) *recorder {
 	if t.recorder == nil {
-		failf(op, "the tape was never started; make one with gradients.NewTape")
+		raw.Failf(op, "the tape was never started; make one with gradients.NewTape")
 	}
 	return t.recorder
 }
@@ -86,7 +86,7 @@ func (t *Tape) Gradients(targets, seeds, sources []*tensor.Tensor) []*tensor.Ten
 	const op = "Gradients"
 	raw.Need(op, targets...)
 	if len(seeds) > 0 && len(seeds) != len(targets) {
-		failf(op, "there are %d seeds for %d targets", len(seeds), len(targets))
+		raw.Failf(op, "there are %d seeds for %d targets", len(seeds), len(targets))
 	}
 	for i, seed := range seeds {
 		if seed != nil {

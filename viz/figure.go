@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs"
@@ -70,7 +71,7 @@ func (f *Figure) take() (sheet chart.Sheet, wasDue bool) {
 
 func (f *Figure) content(op string) chart.Sheet {
 	if f == nil || f.sheet.Width == 0 {
-		failf(op, "the figure is nil or zero; make one with a function such as viz.Line")
+		raw.Failf(op, "the figure is nil or zero; make one with a function such as viz.Line")
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -91,7 +92,7 @@ func (f *Figure) String() string { return f.content("String").Text() }
 func (f *Figure) Add(other *Figure) *Figure {
 	under, over := f.content("Add"), other.content("Add")
 	if len(under.Charts) != 1 || len(over.Charts) != 1 {
-		failf("Add", "a grid has no single pair of axes; add to its figures before calling Grid")
+		raw.Failf("Add", "a grid has no single pair of axes; add to its figures before calling Grid")
 	}
 	other.take()
 	c, added := under.Charts[0], over.Charts[0]

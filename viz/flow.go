@@ -38,7 +38,7 @@ const (
 func GradientFlow(params, grads []*tensor.Tensor, options ...Option) *Figure {
 	s := configure("GradientFlow", options, frameOptions)
 	if len(params) != len(grads) {
-		failf("GradientFlow", "there are %d gradients for %d parameters", len(grads), len(params))
+		raw.Failf("GradientFlow", "there are %d gradients for %d parameters", len(grads), len(params))
 	}
 	raw.Need("GradientFlow", params...)
 	sizes := make([]float64, len(params))
@@ -47,7 +47,7 @@ func GradientFlow(params, grads []*tensor.Tensor, options ...Option) *Figure {
 			continue
 		}
 		if !grad.Shape().Equal(params[i].Shape()) {
-			failf("GradientFlow", "gradient %d has shape %v, but its parameter has shape %v", i, grad.Shape(), params[i].Shape())
+			raw.Failf("GradientFlow", "gradient %d has shape %v, but its parameter has shape %v", i, grad.Shape(), params[i].Shape())
 		}
 		sizes[i] = summary.Measure(grad).RMS()
 	}

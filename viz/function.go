@@ -7,6 +7,7 @@ import (
 
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/chart"
 	"github.com/gonabla/gonabla/viz/internal/shade"
@@ -28,7 +29,7 @@ func Derivative(f func(*tensor.Tensor) *tensor.Tensor, from, to float64, options
 		for order := range s.order + 1 {
 			y := f(x)
 			if y == nil || y.Size() != points {
-				failf("Derivative", "the function must give a value for each of its %d points, but gave %s", points, Summary(y))
+				raw.Failf("Derivative", "the function must give a value for each of its %d points, but gave %s", points, Summary(y))
 			}
 			c.Layers = append(c.Layers, chart.Layer{Label: derivativeName(name, order), X: x.Float64s(), Y: read("Derivative", y)})
 			f = gradients.Grad(f)
@@ -50,7 +51,7 @@ func derivativeName(name string, order int) string {
 
 func needFunction(op string, f func(*tensor.Tensor) *tensor.Tensor, from, to float64) {
 	if f == nil {
-		failf(op, "the function is nil")
+		raw.Failf(op, "the function is nil")
 	}
 	needRange(op, from, to)
 }
@@ -66,7 +67,7 @@ func Field(f func(*tensor.Tensor) *tensor.Tensor, from, to float64, options ...O
 	value := func(p *tensor.Tensor) *tensor.Tensor {
 		y := f(p)
 		if y == nil || y.Size() != 1 {
-			failf("Field", "the function must give one number for a point, but gave %s", Summary(y))
+			raw.Failf("Field", "the function must give one number for a point, but gave %s", Summary(y))
 		}
 		return y
 	}

@@ -25,7 +25,7 @@ func Heatmap(x *tensor.Tensor, options ...Option) *Figure {
 	s := configure("Heatmap", options, axisOptions+"Labels ValueRange Extent")
 	raw.Need("Heatmap", x)
 	if x.Rank() != 1 && x.Rank() != 2 {
-		failf("Heatmap", "needs a matrix, not shape %v; pick one with At, or use Show or Images", x.Shape())
+		raw.Failf("Heatmap", "needs a matrix, not shape %v; pick one with At, or use Show or Images", x.Shape())
 	}
 	c := chart.Chart{X: chart.Axis{Whole: true}, Y: chart.Axis{Whole: true, Reversed: true}}
 	if x.Size() == 0 {
@@ -34,10 +34,10 @@ func Heatmap(x *tensor.Tensor, options ...Option) *Figure {
 	columns := x.Dim(-1)
 	rows := x.Size() / columns
 	if s.extent != nil && s.labels != nil {
-		failf("Heatmap", "Labels and Extent cannot both mark the axes")
+		raw.Failf("Heatmap", "Labels and Extent cannot both mark the axes")
 	}
 	if n := len(s.labels); n > 0 && n != rows && n != columns {
-		failf("Heatmap", "%d labels fit neither axis of shape %v", n, x.Shape())
+		raw.Failf("Heatmap", "%d labels fit neither axis of shape %v", n, x.Shape())
 	}
 	if len(s.labels) == rows {
 		c.Y.Names = s.labels

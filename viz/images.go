@@ -117,7 +117,7 @@ func imageShape(x *tensor.Tensor) (n, height, width, channels int) {
 	case len(shape) == 3:
 		return shape[0], shape[1], shape[2], 1
 	case len(shape) != 4 || !coloured:
-		failf("Images", "needs shape [n height width], or [n height width channels] with 1, 3 or 4 channels, not %v; use Reshape or Permute", shape)
+		raw.Failf("Images", "needs shape [n height width], or [n height width channels] with 1, 3 or 4 channels, not %v; use Reshape or Permute", shape)
 	}
 	return shape[0], shape[1], shape[2], shape[3]
 }

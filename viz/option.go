@@ -42,7 +42,7 @@ func configure(op string, options []Option, allowed string) settings {
 	option.Apply(op, &s, options, strings.Fields(allowed)...)
 	for _, axis := range []chart.Axis{s.x, s.y} {
 		if axis.Log && axis.Min < axis.Max && axis.Min <= 0 {
-			failf(op, "a log axis cannot start at %v", axis.Min)
+			raw.Failf(op, "a log axis cannot start at %v", axis.Min)
 		}
 	}
 	return s
@@ -85,7 +85,7 @@ func Color(c color.Color) Option { return option.New("Color", func(s *settings) 
 func ColorBy(classes *tensor.Tensor) Option {
 	raw.Need("ColorBy", classes)
 	if dtype := classes.DType(); dtype != tensor.String && !dtype.Is(backend.Integers|backend.Bools) {
-		failf("ColorBy", "the classes must be integers, Bools or strings, not %v; convert with As", dtype)
+		raw.Failf("ColorBy", "the classes must be integers, Bools or strings, not %v; convert with As", dtype)
 	}
 	return option.New("ColorBy", func(s *settings) { s.classes = classes })
 }
@@ -150,7 +150,7 @@ func Order(n int) Option {
 // Path draws an optimiser's positions, of shape [n, 2], over a [Field].
 func Path(points *tensor.Tensor) Option {
 	if points == nil || points.Rank() != 2 || points.Dim(1) != 2 {
-		failf("Path", "the points must have shape [n 2], but are %s; join them with tensor.Stack(0, ...)", Summary(points))
+		raw.Failf("Path", "the points must have shape [n 2], but are %s; join them with tensor.Stack(0, ...)", Summary(points))
 	}
 	return option.New("Path", func(s *settings) { s.path = points })
 }
@@ -164,12 +164,12 @@ func Every(n int) Option {
 
 func needRange(op string, from, to float64) {
 	if !(from < to) || !shade.Finite(from) || !shade.Finite(to) {
-		failf(op, "the range must be finite and rising, not from %v to %v", from, to)
+		raw.Failf(op, "the range must be finite and rising, not from %v to %v", from, to)
 	}
 }
 
 func needWithin(op string, n, least, most int) {
 	if n < least || n > most {
-		failf(op, "%d is not between %d and %d", n, least, most)
+		raw.Failf(op, "%d is not between %d and %d", n, least, most)
 	}
 }

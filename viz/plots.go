@@ -29,7 +29,7 @@ func Scatter(x, y *tensor.Tensor, options ...Option) *Figure {
 	layers := s.series("Scatter", chart.Points, x, y)
 	if s.classes != nil {
 		if len(layers) != 1 || s.classes.Size() != len(layers[0].X) || s.color != nil {
-			failf("Scatter", "ColorBy needs one series, with no Color and a class for each point, but y has shape %v and the classes %v", y.Shape(), s.classes.Shape())
+			raw.Failf("Scatter", "ColorBy needs one series, with no Color and a class for each point, but y has shape %v and the classes %v", y.Shape(), s.classes.Shape())
 		}
 		layers = s.byClass(layers[0])
 	}
@@ -41,7 +41,7 @@ func (s *settings) byClass(points chart.Layer) []chart.Layer {
 	switch s.classes.DType() {
 	case tensor.String:
 		if s.labels != nil {
-			failf("Scatter", "classes that are strings need no Labels")
+			raw.Failf("Scatter", "classes that are strings need no Labels")
 		}
 		return divide(points, s.classes.Strings(), func(class string) string { return class })
 	case tensor.Bool:
@@ -55,7 +55,7 @@ func (s *settings) byClass(points chart.Layer) []chart.Layer {
 			return strconv.Itoa(class)
 		}
 		if class < 0 || class >= len(s.labels) {
-			failf("Scatter", "the class %d has no name among the %d Labels", class, len(s.labels))
+			raw.Failf("Scatter", "the class %d has no name among the %d Labels", class, len(s.labels))
 		}
 		return s.labels[class]
 	})
@@ -75,7 +75,7 @@ func distinct[T cmp.Ordered](values []T) []T {
 func divide[T cmp.Ordered](points chart.Layer, classes []T, name func(T) string) []chart.Layer {
 	present := distinct(classes)
 	if len(present) > mostSeries {
-		failf("Scatter", "ColorBy takes up to %d classes, not %d", mostSeries, len(present))
+		raw.Failf("Scatter", "ColorBy takes up to %d classes, not %d", mostSeries, len(present))
 	}
 	layers := make([]chart.Layer, len(present))
 	for i, class := range present {
@@ -95,12 +95,12 @@ func Bar(x, y *tensor.Tensor, options ...Option) *Figure {
 	var c chart.Chart
 	c.Layers, c.X.Whole = s.series("Bar", chart.Bars, x, y), x == nil
 	if len(c.Layers) != 1 {
-		failf("Bar", "the heights must have shape [n], not %v", y.Shape())
+		raw.Failf("Bar", "the heights must have shape [n], not %v", y.Shape())
 	}
 	bars := &c.Layers[0]
 	if option.Has[settings](options, "Labels") {
 		if x != nil || len(s.labels) != len(bars.X) {
-			failf("Bar", "Labels needs a nil x and a name for each bar, but has %d names for %d bars", len(s.labels), len(bars.X))
+			raw.Failf("Bar", "Labels needs a nil x and a name for each bar, but has %d names for %d bars", len(s.labels), len(bars.X))
 		}
 		c.X.Names, bars.Label = s.labels, ""
 	}
@@ -123,9 +123,9 @@ func read(op string, x *tensor.Tensor) []float64 {
 	raw.Need(op, x)
 	switch dtype := x.DType(); dtype {
 	case tensor.String:
-		failf(op, "cannot plot %v values", dtype)
+		raw.Failf(op, "cannot plot %v values", dtype)
 	case tensor.Complex64, tensor.Complex128:
-		failf(op, "cannot plot %v values; take Real, Imag or Abs", dtype)
+		raw.Failf(op, "cannot plot %v values; take Real, Imag or Abs", dtype)
 	}
 	return x.Float64s()
 }
@@ -134,7 +134,7 @@ func read(op string, x *tensor.Tensor) []float64 {
 func columnsOf(op string, x *tensor.Tensor) [][]float64 {
 	raw.Need(op, x)
 	if x.Rank() > 2 || x.Rank() == 2 && x.Dim(1) > mostSeries {
-		failf(op, "needs shape [n], or [n k] for up to %d series, not %v", mostSeries, x.Shape())
+		raw.Failf(op, "needs shape [n], or [n k] for up to %d series, not %v", mostSeries, x.Shape())
 	}
 	values := read(op, x)
 	if x.Rank() < 2 || x.Dim(1) <= 1 {
@@ -157,7 +157,7 @@ func (s *settings) series(op string, kind chart.Kind, x, y *tensor.Tensor) []cha
 		xs = columnsOf(op, x)
 	}
 	if len(xs[0]) != len(ys[0]) || len(xs) != 1 && len(xs) != len(ys) {
-		failf(op, "x has shape %v and y has shape %v, but each y needs one x", x.Shape(), y.Shape())
+		raw.Failf(op, "x has shape %v and y has shape %v, but each y needs one x", x.Shape(), y.Shape())
 	}
 	layers := make([]chart.Layer, len(ys))
 	for i := range layers {

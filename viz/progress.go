@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/viz/internal/shade"
 	"github.com/gonabla/gonabla/viz/internal/summary"
@@ -56,7 +57,7 @@ type progress struct {
 func NewProgressBar(total int, options ...Option) *ProgressBar {
 	s := configure("NewProgressBar", options, "Title")
 	if total < 0 {
-		failf("NewProgressBar", "the total is %d; give 0 if it is unknown", total)
+		raw.Failf("NewProgressBar", "the total is %d; give 0 if it is unknown", total)
 	}
 	b := &ProgressBar{state: progress{title: shade.Printable(s.title), total: total}, start: time.Now()}
 	b.terminal = !display.Attached() && term.IsTerminal(int(os.Stderr.Fd()))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/display/board"
 	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -18,7 +19,7 @@ import (
 // run-3, and so on.
 func LogDir(uri string) Option {
 	if uri == "" {
-		failf("LogDir", "the URI is empty")
+		raw.Failf("LogDir", "the URI is empty")
 	}
 	return option.New("LogDir", func(s *settings) { s.logDir = uri })
 }

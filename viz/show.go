@@ -12,7 +12,6 @@ import (
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/runtime/graph"
-	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/chart"
 	"github.com/gonabla/gonabla/viz/internal/shade"
@@ -108,8 +107,4 @@ func imageBundle(img image.Image) display.Bundle {
 		bundle[display.PNG] = shade.Base64(img)
 	}
 	return bundle
-}
-
-func failf(op, format string, args ...any) {
-	panic(status.Errorf(status.InvalidArgument, op, format, args...))
 }

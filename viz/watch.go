@@ -78,7 +78,7 @@ type watching struct {
 // back, as when a checkpoint is loaded, and trains on, the run drops the steps that were undone.
 func Watch(opt *optim.Optimizer, options ...Option) *Run {
 	if opt == nil {
-		failf("Watch", "the optimiser is nil")
+		raw.Failf("Watch", "the optimiser is nil")
 	}
 	var params []history.Param
 	for i, param := range opt.Params() {
@@ -204,24 +204,24 @@ func (r *Run) Log(name string, value tensor.Operand) {
 
 func (r *Run) log(name string, value tensor.Operand) {
 	if r.steps == nil {
-		failf("Log", "this run was read from disk; to continue it, give Watch its folder with viz.LogDir")
+		raw.Failf("Log", "this run was read from disk; to continue it, give Watch its folder with viz.LogDir")
 	}
 	v := queuedValue{name: name, time: time.Now(), logged: true}
 	eager.Unhandled(func() {
 		x, isTensor := value.(*tensor.Tensor)
 		if !isTensor && tensor.Try(func() { x = tensor.Of(value) }) != nil {
-			failf("Log", "%q must be a number or a tensor, not a %T", name, value)
+			raw.Failf("Log", "%q must be a number or a tensor, not a %T", name, value)
 		}
 		raw.Need("Log", x)
 		if x.Size() != 1 || x.DType() == tensor.String || x.DType().Is(backend.Complexes) {
-			failf("Log", "%q must be one real number, not %v; reduce it with Mean or Sum", name, raw.Inner(x).Spec())
+			raw.Failf("Log", "%q must be one real number, not %v; reduce it with Mean or Sum", name, raw.Inner(x).Spec())
 		}
 		v.tensor = keep(x)
 	})
 	r.enqueue(func() {
 		if !slices.Contains(r.names, name) {
 			if len(r.names) == history.MostSeries {
-				failf("Log", "%q is one name too many: a run takes %d", name, history.MostSeries-1)
+				raw.Failf("Log", "%q is one name too many: a run takes %d", name, history.MostSeries-1)
 			}
 			r.names = append(r.names, name)
 		}

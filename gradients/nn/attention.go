@@ -17,7 +17,7 @@ func Attention(q, k, v *tensor.Tensor, options ...Option) *tensor.Tensor {
 	s := settingsOf(op, options, "Causal", "Mask", "KeyMask", "Scale")
 	raw.Need(op, q, k, v)
 	if q.Rank() != 4 || k.Rank() != 4 || v.Rank() != 4 {
-		failf(op, "q %v, k %v and v %v must each be [batch, heads, time, width]", q.Shape(), k.Shape(), v.Shape())
+		raw.Failf(op, "q %v, k %v and v %v must each be [batch, heads, time, width]", q.Shape(), k.Shape(), v.Shape())
 	}
 	return compose(op, func() *tensor.Tensor { return attend(q, k, v, s) })
 }
@@ -44,7 +44,7 @@ func (s settings) visibleKeys(scores tensor.Shape) *tensor.Tensor {
 	if s.keyMask != nil {
 		needKind(op, "the key mask", s.keyMask, backend.Bools)
 		if want := (tensor.Shape{scores[0], scores[3]}); !s.keyMask.Shape().Equal(want) {
-			failf(op, "the key mask has shape %v, but must be [batch, keys], which is %v", s.keyMask.Shape(), want)
+			raw.Failf(op, "the key mask has shape %v, but must be [batch, keys], which is %v", s.keyMask.Shape(), want)
 		}
 		if keys := s.keyMask.Reshape(scores[0], 1, 1, scores[3]); visible == nil {
 			visible = keys
@@ -62,11 +62,11 @@ func needClearMask(op string, mask, scores tensor.Shape) {
 	lead := len(scores) - len(mask)
 	for axis, n := range mask {
 		if lead < 0 || n != 1 && n != scores[lead+axis] {
-			failf(op, "the mask has shape %v, which does not broadcast to [batch, heads, queries, keys], here %v; %s", mask, scores, cure)
+			raw.Failf(op, "the mask has shape %v, which does not broadcast to [batch, heads, queries, keys], here %v; %s", mask, scores, cure)
 		}
 	}
 	if (lead == 1 || lead == 2) && mask[0] > 1 && mask[0] == scores[0] {
-		failf(op, "the mask has shape %v, and its first axis could be the batch or the %s, which both have length %d; %s",
+		raw.Failf(op, "the mask has shape %v, and its first axis could be the batch or the %s, which both have length %d; %s",
 			mask, []string{1: "heads", 2: "queries"}[lead], mask[0], cure)
 	}
 }
@@ -87,7 +87,7 @@ func MultiHeadAttention(width, heads int, options ...Option) *AttentionLayer {
 	const op = "MultiHeadAttention"
 	s := settingsOf(op, options, "Causal", "NoBias")
 	if needPositive(op, width, heads); width%heads != 0 {
-		failf(op, "a width of %d cannot be split among %d heads", width, heads)
+		raw.Failf(op, "a width of %d cannot be split among %d heads", width, heads)
 	}
 	in := &LinearLayer{Weight: uniformWithin(math.Sqrt(1.5/float64(width)), 3*width, width)} // Glorot's bound
 	out := Linear(width, width, NoBias())
@@ -106,7 +106,7 @@ func (l *AttentionLayer) Attend(x, context *tensor.Tensor, options ...Option) *t
 	const op = "MultiHeadAttention"
 	s := settingsOf(op, options, "Causal", "Mask", "KeyMask", "Scale")
 	if s.causal = s.causal || l.causal; l.heads == 0 || l.In == nil || l.Out == nil {
-		failf(op, "the layer is incomplete; make one with nn.MultiHeadAttention")
+		raw.Failf(op, "the layer is incomplete; make one with nn.MultiHeadAttention")
 	}
 	return compose(op, func() *tensor.Tensor {
 		width := l.In.Weight.Dim(1)

@@ -9,10 +9,6 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-func failf(op, format string, args ...any) {
-	panic(status.Errorf(status.InvalidArgument, op, format, args...))
-}
-
 // compose runs the body of a layer or a loss. Its intermediate values are freed
 // at once, and an error bears the name that the user called.
 func compose(op string, body func() *tensor.Tensor) (result *tensor.Tensor) {
@@ -26,26 +22,26 @@ func compose(op string, body func() *tensor.Tensor) (result *tensor.Tensor) {
 
 func needPositive(op string, sizes ...int) {
 	if slices.Min(sizes) <= 0 {
-		failf(op, "the sizes must be positive, not %v", sizes)
+		raw.Failf(op, "the sizes must be positive, not %v", sizes)
 	}
 }
 
 func needShare(op, what string, share float64) {
 	if !(share >= 0 && share <= 1) { // NaN fails too
-		failf(op, "%s must be from 0 to 1, not %v", what, share)
+		raw.Failf(op, "%s must be from 0 to 1, not %v", what, share)
 	}
 }
 
 func needKind(op, what string, x *tensor.Tensor, kind backend.Kind) {
 	if raw.Need(op, x); !x.DType().Is(kind) {
-		failf(op, "%s must be %v values, not %v; convert with As", what, kind, x.DType())
+		raw.Failf(op, "%s must be %v values, not %v; convert with As", what, kind, x.DType())
 	}
 }
 
 // needWidth rejects an input that lacks the given axes, the last of which has that width.
 func needWidth(op string, x *tensor.Tensor, width int, axes ...string) {
 	if raw.Need(op, x); x.Rank() != len(axes) || x.Dim(-1) != width {
-		failf(op, "the input has shape %v, but must be %v with a %s of %d", x.Shape(), axes, axes[len(axes)-1], width)
+		raw.Failf(op, "the input has shape %v, but must be %v with a %s of %d", x.Shape(), axes, axes[len(axes)-1], width)
 	}
 }
 

@@ -56,7 +56,7 @@ func newConv(op string, transposed bool, in, out int, size []int, options []Opti
 	needPositive(op, in, out, size[0])
 	groups := max(1, s.window.Groups)
 	if in%groups != 0 || out%groups != 0 {
-		failf(op, "%d and %d channels cannot both be split into %d groups", in, out, groups)
+		raw.Failf(op, "%d and %d channels cannot both be split into %d groups", in, out, groups)
 	}
 	if l.window.Padding == nil && l.window.OutputPadding == nil {
 		l.keepSize(size)
@@ -101,7 +101,7 @@ func (l *ConvLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	}
 	needSpatial(op, x, l.Weight.Rank()-2)
 	if in, _ := private.Of(l).Channels(l.Weight); x.Dim(-1) != in && x.Dim(1) == in {
-		failf(op, "the input has shape %v, but its %d channels must come last; move them with Permute", x.Shape(), in)
+		raw.Failf(op, "the input has shape %v, but its %d channels must come last; move them with Permute", x.Shape(), in)
 	}
 	return compose(op, func() *tensor.Tensor { return slide(x, l.Weight, l.Bias, l.window) })
 }
@@ -114,5 +114,5 @@ func needSpatial(op string, x *tensor.Tensor, axes int) {
 	if axes == 1 {
 		want = "[batch, length, channels]"
 	}
-	failf(op, "the input has shape %v, but must be %s; Unsqueeze adds an axis", x.Shape(), want)
+	raw.Failf(op, "the input has shape %v, but must be %s; Unsqueeze adds an axis", x.Shape(), want)
 }

@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"slices"
 	"sync/atomic"
+
+	"github.com/gonabla/gonabla/internal/core/raw"
 )
 
 // needNoCycle panics if s holds itself or one of the enclosing layers, through nothing but Sequentials.
@@ -16,7 +18,7 @@ func (s *SequentialLayer) needNoCycle(op string, enclosing []*SequentialLayer) {
 		switch inner, _ := layer.(*SequentialLayer); {
 		case inner == nil:
 		case slices.Contains(enclosing, inner):
-			failf(op, "a Sequential holds itself, by way of a layer %d; put the model in a new Sequential, not in its own Layers", i)
+			raw.Failf(op, "a Sequential holds itself, by way of a layer %d; put the model in a new Sequential, not in its own Layers", i)
 		default:
 			inner.needNoCycle(op, enclosing)
 		}
@@ -43,6 +45,6 @@ func needShallowStack() {
 		}
 	}
 	if nesting > maxNesting {
-		failf("Sequential", "more than %d calls are nested, so the model seems to hold itself; see that no layer calls a model that it is part of", maxNesting)
+		raw.Failf("Sequential", "more than %d calls are nested, so the model seems to hold itself; see that no layer calls a model that it is part of", maxNesting)
 	}
 }

@@ -26,7 +26,7 @@ type FuncLayer struct {
 // with [FuncLayer.Holding]. To train a model without a trainable one of them is an error.
 func Func(f func(*tensor.Tensor) *tensor.Tensor) *FuncLayer {
 	if f == nil {
-		failf("Func", "the function is nil")
+		raw.Failf("Func", "the function is nil")
 	}
 	return &FuncLayer{f: f}
 }
@@ -93,7 +93,7 @@ func Flatten() *FuncLayer {
 		raw.Need("Flatten", x)
 		shape := x.Shape()
 		if len(shape) == 0 {
-			failf("Flatten", "a scalar has no batch axis")
+			raw.Failf("Flatten", "a scalar has no batch axis")
 		}
 		return x.Reshape(shape[0], shape[1:].Size())
 	}}
@@ -106,13 +106,13 @@ func Flatten() *FuncLayer {
 func Unflatten(shape ...int) *FuncLayer {
 	const op = "Unflatten"
 	if len(shape) == 0 {
-		failf(op, "needs a shape")
+		raw.Failf(op, "needs a shape")
 	}
 	needPositive(op, shape...)
 	parts := tensor.Shape(slices.Clone(shape))
 	return &FuncLayer{op: op, f: func(x *tensor.Tensor) *tensor.Tensor {
 		if raw.Need(op, x); x.Rank() == 0 || x.Dim(-1) != parts.Size() {
-			failf(op, "the input has shape %v, but the shape %v needs a last axis of %d", x.Shape(), parts, parts.Size())
+			raw.Failf(op, "the input has shape %v, but the shape %v needs a last axis of %d", x.Shape(), parts, parts.Size())
 		}
 		return x.Reshape(slices.Concat(x.Shape()[:x.Rank()-1], parts)...)
 	}}

@@ -46,7 +46,7 @@ type SequentialLayer struct {
 // Sequential returns the layer that applies the given ones in turn.
 func Sequential(layers ...Layer) *SequentialLayer {
 	if i := slices.Index(layers, nil); i >= 0 {
-		failf("Sequential", "layer %d is nil", i)
+		raw.Failf("Sequential", "layer %d is nil", i)
 	}
 	return &SequentialLayer{slices.Clone(layers)}
 }

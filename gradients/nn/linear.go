@@ -50,7 +50,7 @@ func (l *LinearLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 		if in == 1 {
 			advice = "; Unsqueeze(-1) adds one"
 		}
-		failf("Linear", "the input has shape %v, but a weight of shape %v needs a last axis of %d%s", x.Shape(), l.Weight.Shape(), in, advice)
+		raw.Failf("Linear", "the input has shape %v, but a weight of shape %v needs a last axis of %d%s", x.Shape(), l.Weight.Shape(), in, advice)
 	}
 	return compose("Linear", func() *tensor.Tensor { return affine(x, l.Weight, l.Bias) })
 }

@@ -16,7 +16,7 @@ func CrossEntropy(logits, labels *tensor.Tensor, options ...Option) *tensor.Tens
 	const op = "CrossEntropy"
 	s := settingsOf(op, options, "ClassWeights", "LabelSmoothing", "IgnoreLabel", "Unreduced")
 	if raw.Need(op, logits, labels); labels.DType() == tensor.String {
-		failf(op, "the labels are text; number them with a table's Labels, or with labels.Unique().SearchSorted(labels)")
+		raw.Failf(op, "the labels are text; number them with a table's Labels, or with labels.Unique().SearchSorted(labels)")
 	}
 	return compose(op, func() *tensor.Tensor {
 		logits = precise(logits)
@@ -49,7 +49,7 @@ func (s *settings) rowLosses(logits, labels *tensor.Tensor) (losses, weights *te
 	byClass := s.classWeights
 	if byClass != nil {
 		if classes := logits.Dim(-1); !byClass.Shape().Equal(tensor.Shape{classes}) {
-			failf("CrossEntropy", "the class weights have shape %v, but there are %d classes", byClass.Shape(), classes)
+			raw.Failf("CrossEntropy", "the class weights have shape %v, but there are %d classes", byClass.Shape(), classes)
 		}
 		byClass = byClass.As(logits.DType())
 		weights = byClass.Take(0, labels)
@@ -115,7 +115,7 @@ func (s *settings) compare(op string, predictions, targets *tensor.Tensor, terms
 	needKind(op, "the predictions", predictions, backend.Floats)
 	needKind(op, "the targets", targets, backend.Bools|backend.Integers|backend.Floats)
 	if !raw.Shape(predictions).Equal(raw.Shape(targets)) {
-		failf(op, "the predictions have shape %v and the targets %v; Reshape one, since a loss does not broadcast", predictions.Shape(), targets.Shape())
+		raw.Failf(op, "the predictions have shape %v and the targets %v; Reshape one, since a loss does not broadcast", predictions.Shape(), targets.Shape())
 	}
 	return compose(op, func() *tensor.Tensor { return s.reduce(terms()) })
 }

@@ -89,7 +89,7 @@ func (l *BatchNormLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	needKind(op, "the input", x, backend.Floats)
 	channels := l.Weight.Size()
 	if x.Rank() < 2 || x.Dim(-1) != channels {
-		failf(op, "the input has shape %v, but needs a batch axis and %d channels on its last", x.Shape(), channels)
+		raw.Failf(op, "the input has shape %v, but needs a batch axis and %d channels on its last", x.Shape(), channels)
 	}
 	return compose(op, func() *tensor.Tensor {
 		rows := promoted(op, x.Reshape(x.Size()/channels, channels), l.Weight)[0]
@@ -111,7 +111,7 @@ func (l *BatchNormLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 func (l *BatchNormLayer) measure(rows *tensor.Tensor) (centered, variance *tensor.Tensor) {
 	n := replica.Count(rows.Dim(0))
 	if n < 2 {
-		failf("BatchNorm", "training needs 2 or more values for each channel, not %v; to evaluate, call nn.SetTraining(model, false)", n)
+		raw.Failf("BatchNorm", "training needs 2 or more values for each channel, not %v; to evaluate, call nn.SetTraining(model, false)", n)
 	}
 	// Measured from the first row, a large mean costs no accuracy. Replicas take each
 	// mean over the whole batch, so they need the same origin.

@@ -63,7 +63,7 @@ func OutputPadding(amounts ...int) Option {
 
 func lengths(op string, values []int, least int) []int {
 	if len(values) == 0 || slices.Min(values) < least || slices.Max(values) > math.MaxInt32 {
-		failf(op, "needs values from %d to %d, not %v", least, math.MaxInt32, values)
+		raw.Failf(op, "needs values from %d to %d, not %v", least, math.MaxInt32, values)
 	}
 	return slices.Clone(values)
 }
@@ -110,7 +110,7 @@ func KeyMask(visible *tensor.Tensor) Option {
 // Scale sets the factor of attention's scores. The default is 1/√width.
 func Scale(factor float64) Option {
 	if math.IsNaN(factor) || math.IsInf(factor, 0) {
-		failf("Scale", "the factor must be finite, not %v", factor)
+		raw.Failf("Scale", "the factor must be finite, not %v", factor)
 	}
 	return option.New("Scale", func(s *settings) { s.scale = &factor })
 }
@@ -121,7 +121,7 @@ func Unreduced() Option { return option.New("Unreduced", func(s *settings) { s.u
 // Delta sets the error at which the Huber loss turns from a square into a line. The default is 1.
 func Delta(delta float64) Option {
 	if !(delta > 0) {
-		failf("Delta", "delta must be positive, not %v", delta)
+		raw.Failf("Delta", "delta must be positive, not %v", delta)
 	}
 	return option.New("Delta", func(s *settings) { s.delta = delta })
 }

@@ -97,7 +97,7 @@ type recurrentStep func(fromInput, fromHidden *tensor.Tensor, state []*tensor.Te
 // recur runs a step along a sequence, and returns all the hidden states and the last of each state.
 func recur(op string, input, hidden *LinearLayer, x *tensor.Tensor, state []*tensor.Tensor, step recurrentStep) (*tensor.Tensor, []*tensor.Tensor) {
 	if input == nil || hidden == nil {
-		failf(op, "the layer is incomplete; make one with nn.%s", op)
+		raw.Failf(op, "the layer is incomplete; make one with nn.%s", op)
 	}
 	raw.Need(op, input.Weight, hidden.Weight)
 	needWidth(op, x, input.Weight.Dim(1), "batch", "time", "width")
@@ -108,7 +108,7 @@ func recur(op string, input, hidden *LinearLayer, x *tensor.Tensor, state []*ten
 			if given == nil {
 				state[i] = tensor.Zeros().As(fromInput.DType()).To(fromInput.Device()).BroadcastTo(shape...)
 			} else if !given.Shape().Equal(shape) {
-				failf(op, "a state has shape %v, but must be %v for an input of shape %v", given.Shape(), shape, x.Shape())
+				raw.Failf(op, "a state has shape %v, but must be %v for an input of shape %v", given.Shape(), shape, x.Shape())
 			}
 		}
 		var outputs []*tensor.Tensor

@@ -1,6 +1,7 @@
 package optim
 
 import (
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -13,7 +14,7 @@ func SGD(params []*tensor.Tensor, rate float64, options ...Option) *Optimizer {
 		return newOptimizer("SGD", params, rate, s, backend.NewOp("MomentumUpdate", s.decay, s.momentum, s.nesterov), "velocity")
 	}
 	if s.nesterov {
-		failf("SGD", "Nesterov needs a Momentum too")
+		raw.Failf("SGD", "Nesterov needs a Momentum too")
 	}
 	return newOptimizer("SGD", params, rate, s, backend.NewOp("SGDUpdate", s.decay))
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/gonabla/gonabla/internal/model/optstate"
 	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/runtime/backend"
-	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -40,7 +39,7 @@ func (o *Optimizer) state() *optstate.State { return private.Of(o) }
 
 func newOptimizer(name string, params []*tensor.Tensor, rate float64, s settings, update backend.Op, slotNames ...string) *Optimizer {
 	if len(params) == 0 {
-		failf(name, "there are no parameters; nn.Params finds a model's variables")
+		raw.Failf(name, "there are no parameters; nn.Params finds a model's variables")
 	}
 	raw.Need(name, params...)
 	needBelow(name, "the rate", rate, math.Inf(1))
@@ -49,10 +48,10 @@ func newOptimizer(name string, params []*tensor.Tensor, rate float64, s settings
 	seen := map[*tensor.Tensor]bool{}
 	for i, param := range params {
 		if !param.IsVariable() || !param.DType().Is(backend.Inexact) {
-			failf(name, "parameter %d, a %v, is not a float variable; make one with tensor.Variable", i, raw.Inner(param).Spec())
+			raw.Failf(name, "parameter %d, a %v, is not a float variable; make one with tensor.Variable", i, raw.Inner(param).Spec())
 		}
 		if seen[param] {
-			failf(name, "parameter %d is listed twice", i)
+			raw.Failf(name, "parameter %d is listed twice", i)
 		}
 		seen[param] = true
 		raw.Inner(param).Variable().Listed.Store(true)
@@ -116,7 +115,7 @@ func (o *Optimizer) rateAt(steps int64) float64 {
 func (o *Optimizer) factor(step *tensor.Tensor) *tensor.Tensor {
 	factor := o.settings.schedule(step)
 	if raw.Need("Schedule", factor); factor.Size() != 1 {
-		failf("Schedule", "the factor must be one number, not %v", raw.Inner(factor).Spec())
+		raw.Failf("Schedule", "the factor must be one number, not %v", raw.Inner(factor).Spec())
 	}
 	return factor.As(tensor.Float64).Reshape()
 }
@@ -126,8 +125,4 @@ func (o *Optimizer) SetRate(rate float64) {
 	needBelow("SetRate", "the rate", rate, math.Inf(1))
 	o.rate.Assign(rate)
 	eager.Effect("SetRate", func([]*eager.Tensor) { o.state().Rate.Store(math.Float64bits(rate)) })
-}
-
-func failf(op, format string, args ...any) {
-	panic(status.Errorf(status.InvalidArgument, op, format, args...))
 }

@@ -3,6 +3,7 @@ package optim
 import (
 	"math"
 
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/option"
 )
 
@@ -62,7 +63,7 @@ func Alpha(alpha float64) Option {
 // Scheduled multiplies the rate of each update by a schedule's factor.
 func Scheduled(schedule Schedule) Option {
 	if schedule == nil {
-		failf("Scheduled", "the schedule is nil")
+		raw.Failf("Scheduled", "the schedule is nil")
 	}
 	return option.New("Scheduled", func(s *settings) { s.schedule = schedule })
 }
@@ -81,12 +82,12 @@ func ClipValue(limit float64) Option {
 
 func needPositive[N int | float64](op, what string, value N) {
 	if value <= 0 || math.IsNaN(float64(value)) {
-		failf(op, "%s must be positive, not %v", what, value)
+		raw.Failf(op, "%s must be positive, not %v", what, value)
 	}
 }
 
 func needBelow(op, what string, value, limit float64) {
 	if !(value >= 0 && value < limit) { // NaN fails too
-		failf(op, "%s must be at least 0 and below %v, not %v", what, limit, value)
+		raw.Failf(op, "%s must be at least 0 and below %v, not %v", what, limit, value)
 	}
 }

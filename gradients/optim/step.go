@@ -20,7 +20,7 @@ import (
 // the loss as it was before. The loss must be one number that depends on a parameter.
 func (o *Optimizer) Minimize(loss func() *tensor.Tensor) *tensor.Tensor {
 	if loss == nil {
-		failf("Minimize", "the loss function is nil")
+		raw.Failf("Minimize", "the loss function is nil")
 	}
 	return o.minimize("Minimize", 1, func(int) *tensor.Tensor { return loss() })
 }
@@ -30,7 +30,7 @@ func (o *Optimizer) Minimize(loss func() *tensor.Tensor) *tensor.Tensor {
 // from their mean. It returns the mean loss.
 func (o *Optimizer) Accumulate(parts int, loss func(part int) *tensor.Tensor) *tensor.Tensor {
 	if needPositive("Accumulate", "the number of parts", parts); loss == nil {
-		failf("Accumulate", "the loss function is nil")
+		raw.Failf("Accumulate", "the loss function is nil")
 	}
 	return o.minimize("Accumulate", parts, loss)
 }
@@ -56,7 +56,7 @@ func (o *Optimizer) descend(op string, parts int, loss func(int) *tensor.Tensor)
 		}
 	}
 	if !slices.ContainsFunc(sums, func(g *tensor.Tensor) bool { return g != nil }) {
-		failf(op, "the loss depends on none of the %d parameters, or only on frozen ones; compute it inside the function, from the optimiser's own model", len(o.params))
+		raw.Failf(op, "the loss depends on none of the %d parameters, or only on frozen ones; compute it inside the function, from the optimiser's own model", len(o.params))
 	}
 	o.step(sums, total)
 	raw.Release(sums...)
@@ -75,10 +75,10 @@ func (o *Optimizer) differentiate(op string, loss func(int) *tensor.Tensor, part
 	}
 	value := loss(part)
 	if value == nil {
-		failf(op, "the loss is a nil tensor")
+		raw.Failf(op, "the loss is a nil tensor")
 	}
 	if value.Size() != 1 || value.DType().Is(backend.Complexes) {
-		failf(op, "the loss must be a real scalar, not %v; reduce it with Mean or Sum", raw.Inner(value).Spec())
+		raw.Failf(op, "the loss must be a real scalar, not %v; reduce it with Mean or Sum", raw.Inner(value).Spec())
 	}
 	if parts > 1 {
 		value = value.Div(parts)
@@ -105,7 +105,7 @@ func (o *Optimizer) differentiate(op string, loss func(int) *tensor.Tensor, part
 // frozen, or whose gradient is nil, is left as it is.
 func (o *Optimizer) Apply(grads []*tensor.Tensor) {
 	if len(grads) != len(o.params) {
-		failf("Apply", "there are %d gradients for %d parameters", len(grads), len(o.params))
+		raw.Failf("Apply", "there are %d gradients for %d parameters", len(grads), len(o.params))
 	}
 	grads = slices.Clone(grads)
 	for i, param := range o.params {
@@ -113,9 +113,9 @@ func (o *Optimizer) Apply(grads []*tensor.Tensor) {
 		case grad == nil || !param.Trainable():
 			grads[i] = nil
 		case !raw.Shape(grad).Equal(raw.Shape(param)) || grad.DType().Kind() > param.DType().Kind():
-			failf("Apply", "gradient %d is %v, but its parameter is %v", i, raw.Inner(grad).Spec(), raw.Inner(param).Spec())
+			raw.Failf("Apply", "gradient %d is %v, but its parameter is %v", i, raw.Inner(grad).Spec(), raw.Inner(param).Spec())
 		case rules.IsMixed(grad):
-			failf("Apply", "gradient %d was computed from one that is absent when a traced branch is not taken, so it is not clear whether to update its parameter then; "+
+			raw.Failf("Apply", "gradient %d was computed from one that is absent when a traced branch is not taken, so it is not clear whether to update its parameter then; "+
 				"only scale or clip it, use the option WeightDecay, or use graph.Compile in place of Trace. To update it anyway, take it from gradients.ValueAndGrad", i)
 		default:
 			grads[i] = grad.As(param.DType())

@@ -64,10 +64,10 @@ func Split(fraction float64, columns ...*tensor.Tensor) (first, rest []*tensor.T
 // partition divides the indices below n at random into two shares. Neither is empty.
 func partition(op string, fraction float64, n int) (first, rest dataorder.Subset) {
 	if !(fraction > 0 && fraction < 1) {
-		failf(op, "the fraction must lie between 0 and 1, but is %v", fraction)
+		raw.Failf(op, "the fraction must lie between 0 and 1, but is %v", fraction)
 	}
 	if n < 2 {
-		failf(op, "cannot make two sets out of %d", n)
+		raw.Failf(op, "cannot make two sets out of %d", n)
 	}
 	d := dataorder.NewPartition(n, min(max(int(math.Round(fraction*float64(n))), 1), n-1))
 	return dataorder.Subset{Partition: d}, dataorder.Subset{Partition: d, Rest: true}
@@ -75,21 +75,21 @@ func partition(op string, fraction float64, n int) (first, rest dataorder.Subset
 
 func needSize(op string, size int) {
 	if size <= 0 {
-		failf(op, "the size of a batch is %d, but must be positive", size)
+		raw.Failf(op, "the size of a batch is %d, but must be positive", size)
 	}
 }
 
 func countRows(op string, columns []*tensor.Tensor) int {
 	if len(columns) == 0 {
-		failf(op, "needs a tensor")
+		raw.Failf(op, "needs a tensor")
 	}
 	raw.Need(op, columns...)
 	for _, column := range columns {
 		if column.Rank() == 0 {
-			failf(op, "a scalar has no rows")
+			raw.Failf(op, "a scalar has no rows")
 		}
 		if column.Dim(0) != columns[0].Dim(0) {
-			failf(op, "shapes %v and %v differ in their number of rows", columns[0].Shape(), column.Shape())
+			raw.Failf(op, "shapes %v and %v differ in their number of rows", columns[0].Shape(), column.Shape())
 		}
 	}
 	return columns[0].Dim(0)

@@ -92,7 +92,7 @@ func blockOf(columns []*tensor.Tensor) *block {
 
 func (d *Dataset) need(op string) *Dataset {
 	if d == nil || d.position == nil {
-		failf(op, "the Dataset is nil or empty; check the error of ImageFolder or Shards")
+		raw.Failf(op, "the Dataset is nil or empty; check the error of ImageFolder or Shards")
 	}
 	return d
 }

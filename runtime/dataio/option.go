@@ -7,6 +7,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/delimited"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/pixels"
@@ -43,15 +44,11 @@ func settingsOf(op string, options []Option, accepted string) (s settings, err e
 	return s, nil
 }
 
-func failf(op, format string, args ...any) {
-	panic(status.Errorf(status.InvalidArgument, op, format, args...))
-}
-
 // MaxBytes sets the most bytes that a file's content may take. Without it, compressed
 // data may expand to 8 GiB, and the rest is bounded only by the file's own size.
 func MaxBytes(n int64) Option {
 	if n <= 0 {
-		failf("MaxBytes", "the limit is %d, but must be positive", n)
+		raw.Failf("MaxBytes", "the limit is %d, but must be positive", n)
 	}
 	return option.New("MaxBytes", func(s *settings) { s.maxBytes = n })
 }
@@ -60,7 +57,7 @@ func MaxBytes(n int64) Option {
 // read straight into it: a float dtype allows rounding, and an integer dtype refuses what it cannot hold.
 func As(dtype tensor.DType) Option {
 	if dtype.Kind() == 0 {
-		failf("As", "%v is not a dtype", dtype)
+		raw.Failf("As", "%v is not a dtype", dtype)
 	}
 	return option.New("As", func(s *settings) { s.dtype = dtype })
 }
@@ -69,7 +66,7 @@ func As(dtype tensor.DType) Option {
 // is a comma, a semicolon or a tab. A space stands for any run of spaces.
 func Separator(separator rune) Option {
 	if (separator < ' ' || separator > '~' || separator == '"') && separator != '\t' {
-		failf("Separator", "%q cannot separate cells; use a tab, or an ASCII character other than a quote", separator)
+		raw.Failf("Separator", "%q cannot separate cells; use a tab, or an ASCII character other than a quote", separator)
 	}
 	return option.New("Separator", func(s *settings) { s.table.Separator = byte(separator) })
 }
@@ -77,7 +74,7 @@ func Separator(separator rune) Option {
 // Decimal sets a table's decimal mark, '.' or ','. The other one then groups thousands.
 func Decimal(mark rune) Option {
 	if !strings.ContainsRune(".,", mark) {
-		failf("Decimal", "the mark is '.' or ',', not %q", mark)
+		raw.Failf("Decimal", "the mark is '.' or ',', not %q", mark)
 	}
 	return option.New("Decimal", func(s *settings) { s.table.Decimal = byte(mark) })
 }
@@ -94,7 +91,7 @@ func Header(present bool) Option {
 // SkipRows passes over the first n lines of a table's file, empty ones included.
 func SkipRows(n int) Option {
 	if n < 0 {
-		failf("SkipRows", "the count is %d, but cannot be negative", n)
+		raw.Failf("SkipRows", "the count is %d, but cannot be negative", n)
 	}
 	return option.New("SkipRows", func(s *settings) { s.table.SkipRows = n })
 }
@@ -102,7 +99,7 @@ func SkipRows(n int) Option {
 // MaxRows reads at most n rows of a table, not counting its header or empty rows.
 func MaxRows(n int) Option {
 	if n <= 0 {
-		failf("MaxRows", "the count is %d, but must be positive", n)
+		raw.Failf("MaxRows", "the count is %d, but must be positive", n)
 	}
 	return option.New("MaxRows", func(s *settings) { s.table.MaxRows = n })
 }
@@ -130,7 +127,7 @@ func Missing(spellings ...string) Option {
 func Encoding(name string) Option {
 	found, err := htmlindex.Get(name)
 	if err != nil {
-		failf("Encoding", `%q is not an encoding; some are "windows-1252", "utf-16le" and "shift_jis"`, name)
+		raw.Failf("Encoding", `%q is not an encoding; some are "windows-1252", "utf-16le" and "shift_jis"`, name)
 	}
 	return option.New("Encoding", func(s *settings) { s.encoding = found })
 }
@@ -138,7 +135,7 @@ func Encoding(name string) Option {
 // Resize stretches images to a size, with a bilinear filter that averages as it shrinks.
 func Resize(height, width int) Option {
 	if height <= 0 || width <= 0 || height > pixels.MaxPixels/width {
-		failf("Resize", "an image has from 1 to %d pixels, not %d by %d", pixels.MaxPixels, height, width)
+		raw.Failf("Resize", "an image has from 1 to %d pixels, not %d by %d", pixels.MaxPixels, height, width)
 	}
 	return option.New("Resize", func(s *settings) { s.image.Height, s.image.Width = height, width })
 }
@@ -146,7 +143,7 @@ func Resize(height, width int) Option {
 // Channels converts images to grey (1), RGB (3) or RGBA (4).
 func Channels(n int) Option {
 	if n != 1 && n != 3 && n != 4 {
-		failf("Channels", "an image has 1, 3 or 4 channels, not %d", n)
+		raw.Failf("Channels", "an image has 1, 3 or 4 channels, not %d", n)
 	}
 	return option.New("Channels", func(s *settings) { s.image.Channels = n })
 }

@@ -35,7 +35,7 @@ type column struct {
 // NewTable returns a table with a copy of the columns, which are vectors of real numbers or text.
 func NewTable(names []string, columns ...*tensor.Tensor) *Table {
 	if len(names) != len(columns) || len(names) == 0 {
-		failf("NewTable", "needs a name for each column, and at least one, but has %d names and %d columns", len(names), len(columns))
+		raw.Failf("NewTable", "needs a name for each column, and at least one, but has %d names and %d columns", len(names), len(columns))
 	}
 	t := &Table{lines: make([]int, countRows("NewTable", columns))}
 	for i := range t.lines {
@@ -50,7 +50,7 @@ func NewTable(names []string, columns ...*tensor.Tensor) *Table {
 func (t *Table) newColumn(op string, j int, name string, x *tensor.Tensor) column {
 	raw.Need(op, x)
 	if x.Rank() == 0 || x.Dim(0) != t.Len() || x.Size() != t.Len() || x.DType().Is(backend.Complexes) || name == "" {
-		failf(op, "a column needs a name and %d real numbers or strings, but %q is %v%v", t.Len(), name, x.DType(), x.Shape())
+		raw.Failf(op, "a column needs a name and %d real numbers or strings, but %q is %v%v", t.Len(), name, x.DType(), x.Shape())
 	}
 	c := column{dtype: x.DType().Widened()}
 	c.Place = delimited.Place{Column: j + 1, Name: name}
@@ -64,7 +64,7 @@ func (t *Table) newColumn(op string, j int, name string, x *tensor.Tensor) colum
 	c.dtype, c.Wide = tensor.Int64, true
 	for _, v := range x.Ints() {
 		if v < 0 && x.DType() == tensor.Uint64 {
-			failf(op, "column %q has %d, which is too large for int64", name, uint64(v))
+			raw.Failf(op, "column %q has %d, which is too large for int64", name, uint64(v))
 		}
 		c.Integers = append(c.Integers, int64(v))
 	}
@@ -86,7 +86,7 @@ func (t *Table) duplicateNames() (first, second *column) {
 
 func (t *Table) distinct(op string) *Table {
 	if _, second := t.duplicateNames(); second != nil {
-		failf(op, "two columns are named %q", second.Title())
+		raw.Failf(op, "two columns are named %q", second.Title())
 	}
 	return t
 }
@@ -96,7 +96,7 @@ func (t *Table) Len() int { return len(t.need("Len").lines) }
 
 func (t *Table) need(op string) *Table {
 	if t == nil {
-		failf(op, "the table is nil; check the error of LoadTable")
+		raw.Failf(op, "the table is nil; check the error of LoadTable")
 	}
 	return t
 }
@@ -226,9 +226,9 @@ func (t *Table) Labels(name string, classes []string) *tensor.Tensor {
 			continue
 		}
 		if c.isMissing(i) {
-			failf("Labels", "%w", c.At(line).Errorf("the label is missing; leave such rows out with DropMissing(%q)", name))
+			raw.Failf("Labels", "%w", c.At(line).Errorf("the label is missing; leave such rows out with DropMissing(%q)", name))
 		}
-		failf("Labels", "%w", c.At(line).Errorf("%.60q is not one of the classes %s", c.text(i), listed(classes)))
+		raw.Failf("Labels", "%w", c.At(line).Errorf("%.60q is not one of the classes %s", c.text(i), listed(classes)))
 	}
 	return placer()(onHost(tensor.Int64, tensor.Shape{len(labels)}, labels))
 }
@@ -237,7 +237,7 @@ func indexClasses(op string, classes []string) map[string]int64 {
 	indices := map[string]int64{}
 	for k, class := range classes {
 		if _, twice := indices[class]; twice {
-			failf(op, "the class %q comes twice", class)
+			raw.Failf(op, "the class %q comes twice", class)
 		}
 		indices[class] = int64(k)
 	}
@@ -277,7 +277,7 @@ func (t *Table) With(name string, values *tensor.Tensor) *Table {
 func (t *Table) Take(rows *tensor.Tensor) *Table {
 	raw.Need("Take", rows)
 	if !rows.DType().Is(backend.Integers) || rows.Rank() != 1 {
-		failf("Take", "needs a vector of indices, not %v%v", rows.DType(), rows.Shape())
+		raw.Failf("Take", "needs a vector of indices, not %v%v", rows.DType(), rows.Shape())
 	}
 	indices, count := rows.Ints(), t.need("Take").Len()
 	for k, i := range indices {

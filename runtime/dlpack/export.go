@@ -66,7 +66,7 @@ var deleter = sync.OnceValue(func() uintptr {
 func lend(op string, x *tensor.Tensor) *loan {
 	raw.Need(op, x)
 	if x.DType() == tensor.String {
-		failf(op, "DLPack has no type for strings")
+		raw.Failf(op, "DLPack has no type for strings")
 	}
 	spec := raw.Inner(x).Spec()
 	rank := len(spec.Shape)
@@ -89,8 +89,4 @@ func (l *loan) publish(managed unsafe.Pointer) unsafe.Pointer {
 	l.pins.Pin(l.tensor.data)
 	loans.Store(uintptr(managed), l)
 	return managed
-}
-
-func failf(op, format string, args ...any) {
-	panic(status.Errorf(status.InvalidArgument, op, format, args...))
 }

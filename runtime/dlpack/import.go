@@ -66,10 +66,10 @@ const maxRank = 254
 // spec returns the tensor's dtype and shape, and rejects what cannot be shared.
 func (t *dlTensor) spec(op string) (spec backend.Spec) {
 	if t.device.kind != deviceCPU {
-		failf(op, "the memory is on a device of DLPack's type %d; only the CPU's, type %d, can be shared", t.device.kind, deviceCPU)
+		raw.Failf(op, "the memory is on a device of DLPack's type %d; only the CPU's, type %d, can be shared", t.device.kind, deviceCPU)
 	}
 	if t.byteOffset != 0 {
-		failf(op, "the byte offset is %d, not 0", t.byteOffset)
+		raw.Failf(op, "the byte offset is %d, not 0", t.byteOffset)
 	}
 	for dtype := tensor.Bool; dtype < tensor.String; dtype++ {
 		if dataTypeOf(dtype) == t.dtype {
@@ -77,18 +77,18 @@ func (t *dlTensor) spec(op string) (spec backend.Spec) {
 		}
 	}
 	if spec.DType == 0 {
-		failf(op, "no dtype has DLPack's code %d with %d bits and %d lanes", t.dtype.code, t.dtype.bits, t.dtype.lanes)
+		raw.Failf(op, "no dtype has DLPack's code %d with %d bits and %d lanes", t.dtype.code, t.dtype.bits, t.dtype.lanes)
 	}
 	if t.rank < 0 || t.rank > maxRank {
-		failf(op, "a tensor cannot have %d axes", t.rank)
+		raw.Failf(op, "a tensor cannot have %d axes", t.rank)
 	}
 	if t.rank > 0 && t.shape == nil {
-		failf(op, "there are %d axes, but the shape is nil", t.rank)
+		raw.Failf(op, "there are %d axes, but the shape is nil", t.rank)
 	}
 	spec.Shape = ints(t.shape, t.rank)
 	if eager.CheckSpec(op, spec); t.strides != nil {
 		if strides := ints(t.strides, t.rank); (backend.View{}).Restride(spec.Shape, strides).Strides != nil {
-			failf(op, "strides %v are not compact for shape %v; make the tensor contiguous first", strides, spec.Shape)
+			raw.Failf(op, "strides %v are not compact for shape %v; make the tensor contiguous first", strides, spec.Shape)
 		}
 	}
 	return spec

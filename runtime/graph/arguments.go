@@ -52,7 +52,7 @@ func mayHoldTensors(t reflect.Type, depth int) bool {
 
 func needShallow(depth int) {
 	if depth > mostDepth {
-		failf("Compile", "an argument or a result is nested more than %d deep; pass a pointer to it", mostDepth)
+		raw.Failf("Compile", "an argument or a result is nested more than %d deep; pass a pointer to it", mostDepth)
 	}
 }
 

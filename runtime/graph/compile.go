@@ -14,12 +14,12 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/graph/internal/exec"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/graph/internal/lazy"
 	"github.com/gonabla/gonabla/runtime/graph/internal/partition"
-	"github.com/gonabla/gonabla/runtime/status"
 )
 
 // Compile returns a function that does what f does, faster. Each call runs f's Go code with its
@@ -57,10 +57,10 @@ func plan(g *ir.Graph) (runner *exec.Runner, valid func() bool) {
 func functionOf(op string, f any) reflect.Value {
 	v := reflect.ValueOf(f)
 	if v.Kind() != reflect.Func {
-		failf(op, "takes a function, not %T", f)
+		raw.Failf(op, "takes a function, not %T", f)
 	}
 	if v.IsNil() {
-		failf(op, "the function is nil")
+		raw.Failf(op, "the function is nil")
 	}
 	return v
 }
@@ -121,8 +121,4 @@ func (c *compiled) notePlanning(call int64, cause string) {
 		name = "the function compiled at " + c.position.String()
 	}
 	fmt.Fprintf(os.Stderr, "warning: %s needs a new plan on most calls, which is slower than not compiling it; keep its shapes and the order of its ops fixed. The last time, %s\n", name, cause)
-}
-
-func failf(op, format string, args ...any) {
-	panic(status.Errorf(status.InvalidArgument, op, format, args...))
 }

@@ -12,7 +12,7 @@ import (
 // [Trace] records both, and their results must agree in dtype, shape and device.
 func Cond(condition *tensor.Tensor, then, otherwise func() *tensor.Tensor) *tensor.Tensor {
 	if then == nil || otherwise == nil {
-		failf("Cond", "a function is nil")
+		raw.Failf("Cond", "a function is nil")
 	}
 	listed := func(f func() *tensor.Tensor) func() []*tensor.Tensor {
 		return func() []*tensor.Tensor { return []*tensor.Tensor{f()} }
@@ -23,7 +23,7 @@ func Cond(condition *tensor.Tensor, then, otherwise func() *tensor.Tensor) *tens
 // CondN is [Cond] for functions with any number of results, or none.
 func CondN(condition *tensor.Tensor, then, otherwise func() []*tensor.Tensor) []*tensor.Tensor {
 	if then == nil || otherwise == nil {
-		failf("Cond", "a function is nil")
+		raw.Failf("Cond", "a function is nil")
 	}
 	branch := func(f func() []*tensor.Tensor) trace.Function {
 		return func([]*eager.Tensor) []*eager.Tensor { return raw.Inners(f()) }
@@ -39,10 +39,10 @@ func While(
 ) []*tensor.Tensor {
 	const op = "While"
 	if condition == nil || body == nil {
-		failf(op, "a function is nil")
+		raw.Failf(op, "a function is nil")
 	}
 	if len(initial) == 0 {
-		failf(op, "the loop needs at least one tensor of state")
+		raw.Failf(op, "the loop needs at least one tensor of state")
 	}
 	test := func(state []*eager.Tensor) []*eager.Tensor {
 		return []*eager.Tensor{raw.Inner(condition(raw.Publics(state)...))}

@@ -55,7 +55,7 @@ func (f *Function) Rewrite(edit func(g *Graph, def NodeDef) ([]Output, error)) (
 	g, inputs := &f.graph, len(f.graph.Parameters)
 	g = g.Extract(g.Name, ir.Values(g.Parameters), g.Results, g.Nodes[inputs:], editor)
 	if slices.ContainsFunc(g.Nodes[inputs:], func(n *ir.Node) bool { return n.Kind == ir.Parameter }) {
-		failf("Rewrite", "a function cannot gain inputs")
+		raw.Failf("Rewrite", "a function cannot gain inputs")
 	}
 	return viewFunction(g), nil
 }
@@ -67,7 +67,7 @@ func (f *Function) Optimized() (optimized *Function, err error) {
 	var parameters []ir.Output
 	for _, v := range ir.Values(f.graph.Parameters) {
 		if v.Spec().IsPartial() {
-			failf("Optimized", "input %v is %v; trace the function's Call for one shape first", v, v.Spec())
+			raw.Failf("Optimized", "input %v is %v; trace the function's Call for one shape first", v, v.Spec())
 		}
 		parameters = append(parameters, ir.Output{Spec: v.Spec(), Device: devices.Default()})
 	}

@@ -39,7 +39,7 @@ func (g *Graph) Refine(o Output, spec Spec) (err error) {
 	g.graph.NeedValues(op, []ir.Value{v})
 	merged, ok := v.Spec().Merge(ir.Spec(spec).Checked(op))
 	if !ok {
-		failf(op, "%v is %v, which contradicts %v", v, v.Spec(), spec)
+		raw.Failf(op, "%v is %v, which contradicts %v", v, v.Spec(), spec)
 	}
 	v.Node.Outputs[v.Index].Spec = merged
 	return nil

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/graph/internal/passes"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -87,7 +88,7 @@ func (p Pass) apply(g *ir.Graph) *ir.Graph {
 		panic(status.Errorf(status.CodeOf(err), p.Name, "the pass failed: %w", err))
 	}
 	if f == nil {
-		failf(p.Name, "the pass returned no function")
+		raw.Failf(p.Name, "the pass returned no function")
 	}
 	if f == given {
 		return g
@@ -98,10 +99,10 @@ func (p Pass) apply(g *ir.Graph) *ir.Graph {
 	}
 	result := f.concrete(parameters)
 	if !slices.EqualFunc(g.Results, result.Results, func(a, b ir.Value) bool { return a.Output().Equal(b.Output()) }) {
-		failf(p.Name, "the pass changed the number, dtypes, shapes or devices of the function's outputs")
+		raw.Failf(p.Name, "the pass changed the number, dtypes, shapes or devices of the function's outputs")
 	}
 	if !slices.Equal(stateChanges(g), stateChanges(result)) {
-		failf(p.Name, "the pass did not preserve the function's stateful nodes")
+		raw.Failf(p.Name, "the pass did not preserve the function's stateful nodes")
 	}
 	return result
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/graph/internal/trace"
@@ -33,7 +34,7 @@ func TraceBatched(f any, arguments ...any) (traced *Function, err error) {
 			if batch != ownBatch {
 				size = strconv.Itoa(batch)
 			}
-			failf(op, "the function depends on the batch size in more than its reshapes: its ops for 2 are not those for %s; use Trace, for one size", size)
+			raw.Failf(op, "the function depends on the batch size in more than its reshapes: its ops for 2 are not those for %s; use Trace, for one size", size)
 		}
 	}
 	g.Generalize(each(g.Parameters, func(n *ir.Node) ir.Spec {
@@ -89,7 +90,7 @@ func traceCall(op string, f any, arguments []any, batch int) *ir.Graph {
 		values = substitute(values, func(x *eager.Tensor) *eager.Tensor {
 			spec := x.Spec()
 			if len(spec.Shape) == 0 {
-				failf(op, "a scalar argument has no batch axis")
+				raw.Failf(op, "a scalar argument has no batch axis")
 			}
 			if resized[x] == nil {
 				spec.Shape = append([]int{batch}, spec.Shape[1:]...)
@@ -102,7 +103,7 @@ func traceCall(op string, f any, arguments []any, batch int) *ir.Graph {
 	places := map[*eager.Tensor]int{}
 	for _, x := range tensorsIn(nil, values) {
 		if x.Spec().DType == 0 {
-			failf(op, "a zero Tensor holds nothing; make one with tensor.Of or tensor.Zeros")
+			raw.Failf(op, "a zero Tensor holds nothing; make one with tensor.Of or tensor.Zeros")
 		}
 		if _, seen := places[x]; !seen { // a tape would know the two as one
 			places[x], inputs = len(inputs), append(inputs, x)
@@ -138,7 +139,7 @@ func argumentsFor(op string, signature reflect.Type, arguments []any) []reflect.
 		fixed--
 	}
 	if len(arguments) < fixed || len(arguments) > fixed && !signature.IsVariadic() {
-		failf(op, "a %v cannot take %d arguments", signature, len(arguments))
+		raw.Failf(op, "a %v cannot take %d arguments", signature, len(arguments))
 	}
 	for i, argument := range arguments {
 		place := values[min(i, len(values)-1)]
@@ -151,7 +152,7 @@ func argumentsFor(op string, signature reflect.Type, arguments []any) []reflect.
 			continue
 		}
 		if !reflect.TypeOf(argument).AssignableTo(place.Type()) {
-			failf(op, "argument %d must be a %v, not a %T", i, place.Type(), argument)
+			raw.Failf(op, "argument %d must be a %v, not a %T", i, place.Type(), argument)
 		}
 		place.Set(reflect.ValueOf(argument))
 	}

@@ -111,7 +111,7 @@ func signature(name string, attrs Attrs, inputs []Spec) *backend.Signature {
 	def := defaults.Def()
 	for _, attr := range slices.Sorted(maps.Keys(attrs)) {
 		if defaults.Attr(attr) == nil {
-			failf(name, "has no attribute %q; it has %v", attr, slices.Sorted(maps.Keys(attrsOf(defaults))))
+			raw.Failf(name, "has no attribute %q; it has %v", attr, slices.Sorted(maps.Keys(attrsOf(defaults))))
 		}
 	}
 	for _, spec := range inputs {
@@ -162,8 +162,4 @@ func cloneAttr(value any) any {
 		return slices.Clone(list)
 	}
 	return value
-}
-
-func failf(op, format string, args ...any) {
-	panic(status.Errorf(status.InvalidArgument, op, format, args...))
 }

@@ -33,7 +33,7 @@ var reductions = [...]func(*tensor.Tensor, ...int) *tensor.Tensor{
 func AllReduce(x *tensor.Tensor, r Reduction) *tensor.Tensor {
 	const op = "AllReduce"
 	if needTensors(op, x); r < 0 || int(r) >= len(reductions) {
-		failf(op, "%d is not a reduction", r)
+		raw.Failf(op, "%d is not a reduction", r)
 	}
 	raw.Inner(x).NeedEven(op)
 	return collective(op, x, func(parts []*tensor.Tensor) *tensor.Tensor {
@@ -56,7 +56,7 @@ func Broadcast(x *tensor.Tensor, from int) *tensor.Tensor {
 	const op = "Broadcast"
 	return collective(op, x, func(parts []*tensor.Tensor) *tensor.Tensor {
 		if from < 0 || from >= len(parts) {
-			failf(op, "there is no component %d among the %d of %s", from, len(parts), x.Device())
+			raw.Failf(op, "there is no component %d among the %d of %s", from, len(parts), x.Device())
 		}
 		return parts[from].To(x.Device())
 	})

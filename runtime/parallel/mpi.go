@@ -52,7 +52,7 @@ func broadcast(op string, w *mpi.World, variables []*tensor.Tensor) {
 	collective := mpi.Collective{Activity: "in NewReplicas", Mismatch: "the ranks' models or optimisers differ in the number, shapes or dtypes of their variables"}
 	for _, v := range variables {
 		if v.DType() == tensor.String {
-			failf(op, "the variable %q holds strings, which cannot be sent to other ranks", v.Name())
+			raw.Failf(op, "the variable %q holds strings, which cannot be sent to other ranks", v.Name())
 		}
 		collective.Signature = fmt.Append(collective.Signature, raw.Inner(v).Spec())
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/paralleldevice"
 	"github.com/gonabla/gonabla/internal/core/raw"
-	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -52,7 +51,7 @@ func Unpack(x *tensor.Tensor) []*tensor.Tensor {
 // The gradient of x is the sum of the components'.
 func Replicate(d tensor.Device, x *tensor.Tensor) *tensor.Tensor {
 	if needTensors("Replicate", x); raw.Inner(x).Device() == parallelDevice("Replicate", d) {
-		failf("Replicate", "the tensor is on %s already; to give all its components the value of one, use Broadcast", d)
+		raw.Failf("Replicate", "the tensor is on %s already; to give all its components the value of one, use Broadcast", d)
 	}
 	return x.To(d)
 }
@@ -60,7 +59,7 @@ func Replicate(d tensor.Device, x *tensor.Tensor) *tensor.Tensor {
 func parallelDevice(op string, d tensor.Device) *devices.Device {
 	device := devices.Open(op, string(d))
 	if !device.IsParallel() {
-		failf(op, "%s is no parallel device; make one with parallel.Device", d)
+		raw.Failf(op, "%s is no parallel device; make one with parallel.Device", d)
 	}
 	return device
 }
@@ -69,17 +68,13 @@ func needTensors(op string, xs ...*tensor.Tensor) {
 	raw.Need(op, xs...)
 	for _, x := range xs {
 		if raw.Inner(x).Spec().DType == 0 {
-			failf(op, "a zero Tensor holds nothing; make one with tensor.Of or tensor.Zeros")
+			raw.Failf(op, "a zero Tensor holds nothing; make one with tensor.Of or tensor.Zeros")
 		}
 	}
 }
 
 func needParallel(op string, x *tensor.Tensor) {
 	if needTensors(op, x); !raw.Inner(x).Device().IsParallel() {
-		failf(op, "this %v is on %s, which is no parallel device; use Pack or Replicate", raw.Inner(x).Spec(), x.Device())
+		raw.Failf(op, "this %v is on %s, which is no parallel device; use Pack or Replicate", raw.Inner(x).Spec(), x.Device())
 	}
-}
-
-func failf(op, format string, args ...any) {
-	panic(status.Errorf(status.InvalidArgument, op, format, args...))
 }

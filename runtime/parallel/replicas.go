@@ -44,7 +44,7 @@ func NewReplicas(parts ...any) *Replicas {
 	for _, part := range parts {
 		if v, ok := part.(*tensor.Tensor); ok {
 			if needTensors(op, v); !v.IsVariable() {
-				failf(op, "this %v is not a variable; a batch goes to Mean", raw.Inner(v).Spec())
+				raw.Failf(op, "this %v is not a variable; a batch goes to Mean", raw.Inner(v).Spec())
 			}
 		}
 		if opt, _ := part.(*optim.Optimizer); opt != nil {
@@ -62,7 +62,7 @@ func NewReplicas(parts ...any) *Replicas {
 		})
 	}
 	if len(r.variables) == 0 {
-		failf(op, "there are no variables to replicate; pass a model and its optimiser")
+		raw.Failf(op, "there are no variables to replicate; pass a model and its optimiser")
 	}
 	if r.world != nil {
 		if err := defineRankSum(); err != nil {
@@ -87,7 +87,7 @@ const meanOp = "Replicas.Mean"
 // of the whole batch. The float variables that f changes are averaged afterwards.
 func (r *Replicas) Mean(f func(batch []*tensor.Tensor) *tensor.Tensor, batch ...*tensor.Tensor) *tensor.Tensor {
 	if r == nil || r.variables == nil || f == nil {
-		failf(meanOp, "needs a function, and replicas from NewReplicas")
+		raw.Failf(meanOp, "needs a function, and replicas from NewReplicas")
 	}
 	rows, device := rowsOf(batch), r.device()
 	if r.world == nil && device == nil {
@@ -107,7 +107,7 @@ func (r *Replicas) device() (device *devices.Device) {
 	for _, v := range raw.Inners(r.variables) {
 		if d := v.Device(); d.IsParallel() {
 			if device != nil && d != device {
-				failf(meanOp, "the model is on both %s and %s, but can be on only one parallel device", device.Name(), d.Name())
+				raw.Failf(meanOp, "the model is on both %s and %s, but can be on only one parallel device", device.Name(), d.Name())
 			}
 			device = d
 		}
@@ -117,14 +117,14 @@ func (r *Replicas) device() (device *devices.Device) {
 
 func rowsOf(batch []*tensor.Tensor) int {
 	if needTensors(meanOp, batch...); len(batch) == 0 {
-		failf(meanOp, "there is no batch; pass its tensors after the function")
+		raw.Failf(meanOp, "there is no batch; pass its tensors after the function")
 	}
 	for _, column := range batch {
 		if raw.Inner(column).NeedEven(meanOp); column.Rank() == 0 || column.Dim(0) == 0 {
-			failf(meanOp, "a tensor of shape %v has no rows to share", column.Shape())
+			raw.Failf(meanOp, "a tensor of shape %v has no rows to share", column.Shape())
 		}
 		if column.Dim(0) != batch[0].Dim(0) {
-			failf(meanOp, "shapes %v and %v differ in their number of rows", batch[0].Shape(), column.Shape())
+			raw.Failf(meanOp, "shapes %v and %v differ in their number of rows", batch[0].Shape(), column.Shape())
 		}
 	}
 	return batch[0].Dim(0)
@@ -132,7 +132,7 @@ func rowsOf(batch []*tensor.Tensor) int {
 
 func needMean(result *tensor.Tensor) *tensor.Tensor {
 	if needTensors(meanOp, result); result.Size() != 1 || !result.DType().Is(backend.Floats) {
-		failf(meanOp, "the function must give one float, the mean over its rows, not %v", raw.Inner(result).Spec())
+		raw.Failf(meanOp, "the function must give one float, the mean over its rows, not %v", raw.Inner(result).Spec())
 	}
 	return result
 }

@@ -58,7 +58,7 @@ func openShare(p *plan) *share {
 	}
 	for _, h := range s.outer {
 		if _, nested := h.(*share); nested && !h.Closed() {
-			failf(meanOp, "the batch is shared already; call Mean once, around the whole function")
+			raw.Failf(meanOp, "the batch is shared already; call Mean once, around the whole function")
 		}
 		if tape, ok := h.(eager.Differentiator); ok && !h.Closed() {
 			s.tapes = append(s.tapes, tape)

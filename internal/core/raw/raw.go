@@ -11,6 +11,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/paralleldevice"
 	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -37,6 +38,11 @@ func Need(op string, xs ...*tensor.Tensor) {
 			panic(eager.NilError(op))
 		}
 	}
+}
+
+// Failf panics in the name of op, which has been given a wrong argument.
+func Failf(op, format string, args ...any) {
+	panic(status.Errorf(status.InvalidArgument, op, format, args...))
 }
 
 // Shape returns a tensor's own shape, which must not be modified.

@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -35,7 +36,7 @@ const (
 func Encode(f *ir.Graph) []byte {
 	text, data := encode(f)
 	if len(text) > mostHeader {
-		failf("Save", "the graph's description takes more than %d bytes", mostHeader)
+		raw.Failf("Save", "the graph's description takes more than %d bytes", mostHeader)
 	}
 	checksum := crc32.Update(crc32.ChecksumIEEE(text), crc32.IEEETable, data)
 	p := preamble{[8]byte([]byte(magic)), formatVersion, checksum, uint64(len(text)), uint64(len(data))}
@@ -50,7 +51,7 @@ func Read(file *vfs.File) (*ir.Graph, error) {
 		return nil, err
 	}
 	if string(p.Magic[:]) != magic {
-		failf("", "this is not a saved function")
+		raw.Failf("", "this is not a saved function")
 	}
 	switch rest := uint64(file.Size()) - uint64(binary.Size(p)); {
 	case p.Version != formatVersion:
@@ -69,8 +70,4 @@ func Read(file *vfs.File) (*ir.Graph, error) {
 		return nil, status.Errorf(status.DataLoss, "", "the file is damaged: its checksum is wrong")
 	}
 	return decode(contents[:p.HeaderBytes], contents[p.HeaderBytes:]), nil
-}
-
-func failf(op, format string, args ...any) {
-	panic(status.Errorf(status.InvalidArgument, op, format, args...))
 }

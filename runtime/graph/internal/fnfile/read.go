@@ -29,7 +29,7 @@ func decode(text, data []byte) *ir.Graph {
 		d.tensors = append(d.tensors, saved.take(&data))
 	}
 	if len(data) > 0 {
-		failf("", "%d bytes of data belong to no tensor", len(data))
+		raw.Failf("", "%d bytes of data belong to no tensor", len(data))
 	}
 	for _, saved := range h.Functions {
 		d.functions = append(d.functions, d.function(saved))
@@ -46,13 +46,13 @@ func parseInto(what string, text []byte, pointer any) {
 	reader := json.NewDecoder(bytes.NewReader(text))
 	reader.DisallowUnknownFields()
 	if err := reader.Decode(pointer); err != nil {
-		failf("", "%s is not valid, or needs a newer gonabla: %v", what, err)
+		raw.Failf("", "%s is not valid, or needs a newer gonabla: %v", what, err)
 	}
 }
 
 func earlier[V any](kind string, defined []V, index int) V {
 	if index < 0 || index >= len(defined) {
-		failf("", "%s %d is used before it is defined, as in a cycle", kind, index)
+		raw.Failf("", "%s %d is used before it is defined, as in a cycle", kind, index)
 	}
 	return defined[index]
 }
@@ -81,7 +81,7 @@ func (d *decoder) function(saved savedFunction) *ir.Graph {
 		}
 		if n := f.Append(def); s.Op == ir.InputOp {
 			if len(f.Parameters) < n.ID {
-				failf("", "input %q comes after other nodes", s.Name)
+				raw.Failf("", "input %q comes after other nodes", s.Name)
 			}
 			f.Parameters = append(f.Parameters, n)
 		}
@@ -112,7 +112,7 @@ func (d *decoder) attr(op, name string, text []byte) any {
 	}
 	switch model := backend.NewOp(op).Attr(name).(type) {
 	case nil, backend.Program:
-		failf(op, "has no attribute %q that a file can hold; the file may need a newer gonabla", name)
+		raw.Failf(op, "has no attribute %q that a file can hold; the file may need a newer gonabla", name)
 		return nil
 	case tensor.DType:
 		return dtypeNamed(parse[string](what, text))
@@ -127,7 +127,7 @@ func dtypeNamed(name string) tensor.DType {
 	dtype := tensor.Bool
 	for ; dtype.String() != name; dtype++ {
 		if dtype == tensor.String {
-			failf("", "there is no dtype %q", name)
+			raw.Failf("", "there is no dtype %q", name)
 		}
 	}
 	return dtype
@@ -139,11 +139,11 @@ func (s savedTensor) take(data *[]byte) *tensor.Tensor {
 	eager.CheckSpec(ir.ConstantOp, spec)
 	n := spec.Shape.Size() * spec.DType.Size()
 	if spec.DType == tensor.String || n > len(*data) {
-		failf("", "the file lacks the data of a %v", spec)
+		raw.Failf("", "the file lacks the data of a %v", spec)
 	}
 	elements := spec.DType.MakeSlice(spec.Shape.Size())
 	if _, err := binary.Decode((*data)[:n], binary.LittleEndian, elements); err != nil {
-		failf("", "a %v: %v", spec, err)
+		raw.Failf("", "a %v: %v", spec, err)
 	}
 	*data = (*data)[n:]
 	value := raw.Public(eager.FromHost("", devices.Default(), spec, elements))

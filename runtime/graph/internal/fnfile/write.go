@@ -28,7 +28,7 @@ func encode(f *ir.Graph) (text, data []byte) {
 func jsonOf(what string, value any) []byte {
 	text, err := json.Marshal(value)
 	if err != nil {
-		failf("Save", "%s: %v", what, err)
+		raw.Failf("Save", "%s: %v", what, err)
 	}
 	return text
 }

@@ -47,14 +47,10 @@ var (
 	}
 )
 
-func failf(op, format string, args ...any) {
-	panic(status.Errorf(status.InvalidArgument, op, format, args...))
-}
-
 // whole returns a message, and panics if it is malformed, where reading it would pass over the rest in silence.
 func whole(m protomsg.Message) protomsg.Message {
 	if !m.Valid() {
-		failf("", "the data is cut short, or is not a protocol buffer")
+		raw.Failf("", "the data is cut short, or is not a protocol buffer")
 	}
 	return m
 }
@@ -109,14 +105,14 @@ func decodeTensor(m protomsg.Message) *tensor.Tensor {
 	}
 	count, wanted := len(content)/width, spec.Shape.Size()
 	if len(content)%width != 0 || count > wanted || count < wanted && !listed || wanted*width > mostGraphDef {
-		failf("", "%d bytes do not make a %v, or it takes more than %d", len(content), spec, mostGraphDef)
+		raw.Failf("", "%d bytes do not make a %v, or it takes more than %d", len(content), spec, mostGraphDef)
 	}
 	if count == 0 {
 		content, count = make([]byte, width), 1
 	}
 	elements := spec.DType.MakeSlice(count)
 	if _, err := binary.Decode(content, binary.LittleEndian, elements); err != nil {
-		failf("", "%v", err)
+		raw.Failf("", "%v", err)
 	}
 	values := raw.Public(eager.FromHost("", devices.Default(), backend.Spec{DType: spec.DType, Shape: tensor.Shape{count}}, elements))
 	switch { // the last of a list of values is repeated
@@ -132,7 +128,7 @@ func encodeTensor(x *tensor.Tensor) protomsg.Message {
 	m := protomsg.Message{}.WithInts(tensorDType, encodeDType(x.DType())).With(tensorShape, encodeShape(ir.Spec{Shape: x.Shape()}))
 	content, err := binary.Append(nil, binary.LittleEndian, raw.Inner(x).Read("", nil))
 	if err != nil {
-		failf("", "%v", err)
+		raw.Failf("", "%v", err)
 	}
 	return m.With(tensorContent, content)
 }

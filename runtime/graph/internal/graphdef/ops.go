@@ -3,6 +3,7 @@ package graphdef
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/format/protomsg"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
@@ -40,7 +41,7 @@ func (n *sourceNode) permuted(x ir.Value, order ...int) ir.Value {
 // input returns an input as a tensor.
 func (n *sourceNode) input(i int) ir.Value {
 	if i >= len(n.inputs) || n.inputs[i].Node == nil && !n.inputs[i].isList {
-		failf("", "input %d is missing", i)
+		raw.Failf("", "input %d is missing", i)
 	}
 	return n.tensorOf(n.inputs[i])
 }
@@ -132,7 +133,7 @@ func (n *sourceNode) arrangement() ir.Value {
 
 func (n *sourceNode) scalar(i int) int {
 	if len(n.list(i)) != 1 {
-		failf("", "input %d must be one number", i)
+		raw.Failf("", "input %d must be one number", i)
 	}
 	return n.ints(i)[0]
 }
@@ -252,7 +253,7 @@ func (n *sourceNode) transposed(x ir.Value) ir.Value {
 func (n *sourceNode) images(i int) []int {
 	spec, ok := n.input(i).Spec().Merge(ir.Spec{DType: n.input(i).Spec().DType, Shape: slices.Repeat([]int{ir.Unknown}, 4)})
 	if !ok {
-		failf("", "input %d must have 4 axes, but is %v", i, spec)
+		raw.Failf("", "input %d must have 4 axes, but is %v", i, spec)
 	}
 	return spec.Shape
 }

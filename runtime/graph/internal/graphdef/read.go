@@ -15,21 +15,21 @@ import (
 // Read returns a file's graph as a function from its placeholders to the named outputs.
 func Read(file *vfs.File, outputs []string) (*ir.Graph, error) {
 	if file.Size() > mostGraphDef {
-		failf("", "a GraphDef cannot take more than %d bytes", mostGraphDef)
+		raw.Failf("", "a GraphDef cannot take more than %d bytes", mostGraphDef)
 	}
 	data, err := file.ReadRange(0, file.Size())
 	if err != nil {
 		return nil, err
 	}
 	if len(outputs) == 0 {
-		failf("", "name at least one output")
+		raw.Failf("", "name at least one output")
 	}
 	r := reader{sources: map[string]protomsg.Message{}, made: map[string][]operand{}, visiting: map[string]bool{}, batches: map[ir.Value]length{}}
 	var names []string
 	for source := range whole(data).All(graphNode) {
 		name := string(whole(source).Get(nodeName))
 		if r.sources[name] != nil {
-			failf("", "two nodes are named %q", name)
+			raw.Failf("", "two nodes are named %q", name)
 		}
 		r.sources[name], names = source, append(names, name)
 	}
@@ -68,7 +68,7 @@ func (r *reader) output(reference string) operand {
 	case source == nil:
 		panic(status.Errorf(status.NotFound, "", "there is no node %q", name))
 	case r.visiting[name] || len(r.visiting) > longestPath:
-		failf("", "node %q lies on a cycle, or on a path of more than %d nodes", name, longestPath)
+		raw.Failf("", "node %q lies on a cycle, or on a path of more than %d nodes", name, longestPath)
 	case !done:
 		r.visiting[name] = true
 		n := sourceNode{reader: r, name: name, op: string(source.Get(nodeOp)), attrs: map[string]protomsg.Message{}}
@@ -89,7 +89,7 @@ func (r *reader) output(reference string) operand {
 	}
 	i, err := strconv.Atoi(cmp.Or(index, "0"))
 	if err != nil || i < 0 || i >= len(outputs) {
-		failf("", "node %q has no output %s that can be read", name, index)
+		raw.Failf("", "node %q has no output %s that can be read", name, index)
 	}
 	return outputs[i]
 }

@@ -3,6 +3,7 @@ package graphdef
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -181,7 +182,7 @@ func (n *sourceNode) computeList() (result operand, ok bool) {
 		return result, false
 	}
 	if len(result.list) > ir.MostAxes || result.isScalar && len(result.list) != 1 {
-		failf("", "%d lengths do not make such a shape", len(result.list))
+		raw.Failf("", "%d lengths do not make such a shape", len(result.list))
 	}
 	result.isList = true
 	return result, true
@@ -197,7 +198,7 @@ func count(b bool) int {
 // axisIn returns an index that may count from the end.
 func axisIn(index, size int) int {
 	if index < -size || index >= size {
-		failf("", "%d is out of range for a length or a rank of %d", index, size)
+		raw.Failf("", "%d is out of range for a length or a rank of %d", index, size)
 	}
 	return (index + size) % size
 }
@@ -208,7 +209,7 @@ func (n *sourceNode) masked(mask string, entry int) bool { return n.attr(mask)>>
 func (n *sourceNode) cut(entry, length int) (start, step, size int) {
 	begins, ends, steps := n.ints(1), n.ints(2), n.ints(3)
 	if len(ends) != len(begins) || len(steps) != len(begins) || steps[entry] == 0 {
-		failf("", "the bounds and strides %v, %v and %v are not valid", begins, ends, steps)
+		raw.Failf("", "the bounds and strides %v, %v and %v are not valid", begins, ends, steps)
 	}
 	if n.masked("shrink_axis_mask", entry) {
 		return axisIn(begins[entry], length), 1, 1
@@ -290,7 +291,7 @@ func (n *sourceNode) padded() ir.Value {
 	x, widths := n.input(0), n.ints(1)
 	lengths := n.shapeOf(x)
 	if len(widths) != 2*len(lengths) {
-		failf("", "the widths %v do not suit %v", widths, x.Spec())
+		raw.Failf("", "the widths %v do not suit %v", widths, x.Spec())
 	}
 	for axis, l := range lengths {
 		before, after := widths[2*axis], widths[2*axis+1]

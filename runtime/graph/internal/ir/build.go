@@ -35,22 +35,18 @@ const (
 	GradientAttr = "gradient" // the rule of a gradients.Custom
 )
 
-func failf(op, format string, args ...any) {
-	panic(status.Errorf(status.InvalidArgument, op, format, args...))
-}
-
 // Append checks a Def, infers its outputs and adds its node. If it panics, the graph is as it was.
 func (g *Graph) Append(def Def) *Node {
 	const op = "Add"
 	if g.byName[def.Name] != nil {
-		failf(op, "there is already a node named %q", def.Name)
+		raw.Failf(op, "there is already a node named %q", def.Name)
 	}
 	g.NeedValues(op, def.Inputs)
 	g.NeedNodes(op, def.After)
 	if other := def.ColocateWith; other != nil {
 		g.NeedValues(op, []Value{{Node: other}})
 		if def.DeviceName != "" {
-			failf(op, "node %q has both a device and a node to be colocated with", def.Name)
+			raw.Failf(op, "node %q has both a device and a node to be colocated with", def.Name)
 		}
 	}
 	n := g.resolve(def)
@@ -83,7 +79,7 @@ func (g *Graph) resolve(def Def) *Node {
 		return n
 	case function != nil:
 		if len(def.Attrs) > 0 {
-			failf(def.Op, "a function takes no attributes")
+			raw.Failf(def.Op, "a function takes no attributes")
 		}
 		return &Node{Kind: Call, Label: def.Op, Functions: []*Graph{function}}
 	}
@@ -93,7 +89,7 @@ func (g *Graph) resolve(def Def) *Node {
 func onlyAttr[V any](def Def, name, typeName string) V {
 	value, ok := def.Attrs[name].(V)
 	if !ok || len(def.Attrs) > 1 || len(def.Inputs) > 0 {
-		failf(def.Op, "takes no inputs, and only the attribute %q, of type %s", name, typeName)
+		raw.Failf(def.Op, "takes no inputs, and only the attribute %q, of type %s", name, typeName)
 	}
 	return value
 }
@@ -103,7 +99,7 @@ func resolvePrimitive(def Def) *Node {
 	n.Gradient, _ = def.Attrs[GradientAttr].(*rules.Rule)
 	for name := range def.Attrs {
 		if defaults.Attr(name) == nil && (name != GradientAttr || n.Gradient == nil) {
-			failf(def.Op, "has no attribute %q", name)
+			raw.Failf(def.Op, "has no attribute %q", name)
 		}
 	}
 	var values []any
@@ -229,7 +225,7 @@ func (g *Graph) Node(name string) *Node { return g.byName[name] }
 func (g *Graph) NeedNodes(op string, nodes []*Node) {
 	for _, n := range nodes {
 		if n == nil || n.ID >= len(g.Nodes) || g.Nodes[n.ID] != n {
-			failf(op, "a node is nil, or belongs to another graph")
+			raw.Failf(op, "a node is nil, or belongs to another graph")
 		}
 	}
 }
@@ -248,9 +244,9 @@ func (g *Graph) NeedValues(op string, values []Value) {
 func (g *Graph) AddFunction(f *Graph) {
 	switch {
 	case f == nil || f.Name == "":
-		failf("AddFunction", "the function is nil, or has no name")
+		raw.Failf("AddFunction", "the function is nil, or has no name")
 	case f.Name == InputOp || f.Name == ConstantOp || NestedAttrs[f.Name] != nil || backend.Lookup(f.Name) != nil || cmp.Or(g.Library[f.Name], f) != f:
-		failf("AddFunction", "there is already an op or another function named %q", f.Name)
+		raw.Failf("AddFunction", "there is already an op or another function named %q", f.Name)
 	case g.Library == nil:
 		g.Library = map[string]*Graph{}
 	}

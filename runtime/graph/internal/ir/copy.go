@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+
+	"github.com/gonabla/gonabla/internal/core/raw"
 )
 
 // Needed returns, in order, the nodes that values and targets depend on, short of the given values.
@@ -26,7 +28,7 @@ func (g *Graph) Needed(given, values []Value, targets []*Node) (nodes []*Node) {
 			continue
 		}
 		if n.Kind == Parameter {
-			failf(InputOp, "%q is needed, but is not among the inputs that were given", n.Name)
+			raw.Failf(InputOp, "%q is needed, but is not among the inputs that were given", n.Name)
 		}
 		nodes = append(nodes, n)
 		mark(n.Operands(), n.After)
@@ -45,7 +47,7 @@ func (g *Graph) Extract(name string, inputs, outputs []Value, nodes []*Node, edi
 	c := newCopier(f, "")
 	for _, v := range inputs {
 		if c.values[v].Node != nil {
-			failf("Function", "%v is given twice as an input", v)
+			raw.Failf("Function", "%v is given twice as an input", v)
 		}
 		def := Def{Name: v.String(), Op: InputOp, Attrs: map[string]any{"spec": v.Spec()}}
 		if len(v.Node.Outputs) > 1 { // the node itself may be copied too
@@ -70,7 +72,7 @@ func (g *Graph) Import(other *Graph, prefix string, inputs map[Value]Value, afte
 		other.NeedValues(op, []Value{from})
 		g.NeedValues(op, []Value{to})
 		if _, ok := from.Spec().Merge(to.Spec()); !ok {
-			failf(op, "%v is %v, but is mapped to %v", from, from.Spec(), to.Spec())
+			raw.Failf(op, "%v is %v, but is mapped to %v", from, from.Spec(), to.Spec())
 		}
 		c.values[from] = to
 	}
@@ -130,14 +132,14 @@ func (c *copier) copy(n *Node, edit Editor) {
 	}
 	c.to.NeedValues("Rewrite", outputs)
 	if len(outputs) != len(n.Outputs) {
-		failf("Rewrite", "node %q has %d outputs, but is replaced by %d", n.Name, len(n.Outputs), len(outputs))
+		raw.Failf("Rewrite", "node %q has %d outputs, but is replaced by %d", n.Name, len(n.Outputs), len(outputs))
 	}
 	c.nodes[n] = slices.Concat(def.After, c.to.Nodes[before:])
 	for i, v := range outputs {
 		original := Value{n, i}
 		merged, ok := v.Spec().Merge(original.Spec())
 		if !ok {
-			failf("Rewrite", "%v is %v, but is replaced by %v", original, original.Spec(), v.Spec())
+			raw.Failf("Rewrite", "%v is %v, but is replaced by %v", original, original.Spec(), v.Spec())
 		}
 		if v.Node.ID >= before {
 			v.Node.Outputs[v.Index].Spec = merged

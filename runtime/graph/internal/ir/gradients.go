@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -23,11 +24,11 @@ func (g *Graph) AddGradients(prefix string, ys, xs []Value) (grads []Value) {
 			prefix = "gradients_" + strconv.Itoa(i)
 		}
 	} else if taken(prefix) {
-		failf(op, "a node is named %q, or has a name that begins with %q", prefix, prefix+"/")
+		raw.Failf(op, "a node is named %q, or has a name that begins with %q", prefix, prefix+"/")
 	}
 	for _, v := range slices.Concat(ys, xs) {
 		if !v.Spec().DType.Is(backend.Inexact) {
-			failf(op, "%v is %v, which has no gradient", v, v.Spec())
+			raw.Failf(op, "%v is %v, which has no gradient", v, v.Spec())
 		}
 	}
 	for _, x := range xs {

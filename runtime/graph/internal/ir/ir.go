@@ -15,6 +15,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -175,7 +176,7 @@ const mostNesting = 100
 func (g *Graph) Add(n *Node) *Node {
 	for _, f := range n.Functions {
 		if f.nesting >= mostNesting {
-			failf(n.Label, "functions are nested more than %d deep", mostNesting)
+			raw.Failf(n.Label, "functions are nested more than %d deep", mostNesting)
 		}
 		g.nesting = max(g.nesting, f.nesting+1)
 		g.Differentiates = g.Differentiates || f.Differentiates || n.Label == Gradient

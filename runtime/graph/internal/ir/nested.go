@@ -3,6 +3,7 @@ package ir
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -37,13 +38,13 @@ func Arguments[T any](n *Node, inputs []T) []T {
 func resolveNested(def Def) *Node {
 	n, names := &Node{Kind: Control, Label: def.Op}, NestedAttrs[def.Op]
 	if len(def.Attrs) != len(names) {
-		failf(def.Op, "takes the attributes %q", names)
+		raw.Failf(def.Op, "takes the attributes %q", names)
 	}
 	switch {
 	case def.Op == CallOp:
 		n.Kind = Call
 	case len(def.Inputs) == 0:
-		failf(def.Op, "takes at least one input")
+		raw.Failf(def.Op, "takes at least one input")
 	case def.Op == PullBack:
 		n.Wanted, _ = cloneAttr(def.Attrs["wanted"]).([]int)
 		n.Seeded, _ = cloneAttr(def.Attrs["seeded"]).([]int)
@@ -52,7 +53,7 @@ func resolveNested(def Def) *Node {
 	for _, name := range names {
 		f, _ := def.Attrs[name].(*Graph)
 		if f == nil || f.memos == nil {
-			failf(def.Op, "attribute %s must be a *graph.Function", name)
+			raw.Failf(def.Op, "attribute %s must be a *graph.Function", name)
 		}
 		n.Functions = append(n.Functions, f)
 	}
@@ -74,7 +75,7 @@ func (n *Node) describeNested(attrs map[string]any) {
 // NeedSpecs panics unless the function can take arguments of those specs.
 func (g *Graph) NeedSpecs(specs []Spec) {
 	if len(specs) != len(g.Parameters) {
-		failf(g.Name, "takes %d inputs, not %d", len(g.Parameters), len(specs))
+		raw.Failf(g.Name, "takes %d inputs, not %d", len(g.Parameters), len(specs))
 	}
 	for i, n := range g.Parameters {
 		Value{Node: n}.NeedFits(g.Name, specs[i])
@@ -84,7 +85,7 @@ func (g *Graph) NeedSpecs(specs []Spec) {
 // NeedFits panics in the name of op unless a tensor of that spec may be the value.
 func (v Value) NeedFits(op string, spec Spec) {
 	if _, ok := v.Spec().Merge(spec); !ok {
-		failf(op, "%v is %v, but was given %v", v, v.Spec(), spec)
+		raw.Failf(op, "%v is %v, but was given %v", v, v.Spec(), spec)
 	}
 }
 
@@ -99,19 +100,19 @@ func (n *Node) inferNested(in []Spec) []Spec {
 	case Cond:
 		needCondition(Cond, in[:1])
 		if !compatible(first, last) {
-			failf(Cond, "one function returns %v, and the other %v", first, last)
+			raw.Failf(Cond, "one function returns %v, and the other %v", first, last)
 		}
 		return common(first, last)
 	case While:
 		needCondition(While, first)
 		if len(last) == 0 || len(last) > len(in) || !compatible(in[:len(last)], last) {
-			failf(While, "the body returns %v, which must be like the first of the inputs %v", last, in)
+			raw.Failf(While, "the body returns %v, which must be like the first of the inputs %v", last, in)
 		}
 		return in[:len(last)]
 	case PullBack:
 		parameters := specsOf(Values(n.Functions[0].Parameters))
 		if seeds := gradientSpecs(first, n.Seeded); !compatible(in[len(parameters):], seeds) {
-			failf(PullBack, "the last inputs must be %v", seeds)
+			raw.Failf(PullBack, "the last inputs must be %v", seeds)
 		}
 		return gradientSpecs(parameters, n.Wanted)
 	}
@@ -122,7 +123,7 @@ func (n *Node) inferNested(in []Spec) []Spec {
 func gradientSpecs(all []Spec, indices []int) (specs []Spec) {
 	for i, index := range indices {
 		if index < 0 || index >= len(all) || i > 0 && index <= indices[i-1] || !all[index].DType.Is(backend.Inexact) {
-			failf(PullBack, "%v are not the indices of floats, in order", indices)
+			raw.Failf(PullBack, "%v are not the indices of floats, in order", indices)
 		}
 		specs = append(specs, all[index])
 	}
@@ -131,7 +132,7 @@ func gradientSpecs(all []Spec, indices []int) (specs []Spec) {
 
 func needCondition(op string, specs []Spec) {
 	if len(specs) != 1 || specs[0].DType != backend.Bool || size(specs[0].Shape) != 1 {
-		failf(op, "the condition must be one bool, not %v", specs)
+		raw.Failf(op, "the condition must be one bool, not %v", specs)
 	}
 }
 

@@ -56,10 +56,10 @@ func (s Spec) IsPartial() bool { return s.AnyRank || slices.Contains(s.Shape, Un
 // Checked returns a copy of a spec that a tensor could have.
 func (s Spec) Checked(op string) Spec {
 	if s.DType.Kind() == 0 || s.AnyRank && len(s.Shape) > 0 || slices.ContainsFunc(s.Shape, func(n int) bool { return n < Unknown }) {
-		failf(op, "no tensor has the dtype %v and the shape %v", s.DType, s.Shape)
+		raw.Failf(op, "no tensor has the dtype %v and the shape %v", s.DType, s.Shape)
 	}
 	if len(s.Shape) > MostAxes {
-		failf(op, "a shape has %d axes, and the limit is %d", len(s.Shape), MostAxes)
+		raw.Failf(op, "a shape has %d axes, and the limit is %d", len(s.Shape), MostAxes)
 	}
 	s.Shape = slices.Clone(s.Shape)
 	return s
@@ -119,7 +119,7 @@ func infer(op backend.Op, in []Spec) []Spec {
 		}
 	}
 	if len(accepted) == 0 {
-		failf(op.Name(), "found no lengths with which the op takes %v; Refine them if there are any (%v)", in, failure)
+		raw.Failf(op.Name(), "found no lengths with which the op takes %v; Refine them if there are any (%v)", in, failure)
 	}
 	switch {
 	case op.Name() == "Reshape":

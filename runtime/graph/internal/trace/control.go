@@ -105,7 +105,7 @@ func Values(op string, tensors []*eager.Tensor) []*eager.Tensor {
 func conditionOf(op string, x *eager.Tensor) *eager.Tensor {
 	x = Values(op, []*eager.Tensor{x})[0]
 	if x.Spec().DType != backend.Bool || raw.Public(x).Size() != 1 {
-		failf(op, "the condition must be one bool, not %v; compare, and reduce with All or Any", x.Spec())
+		raw.Failf(op, "the condition must be one bool, not %v; compare, and reduce with All or Any", x.Spec())
 	}
 	return x
 }
@@ -115,17 +115,13 @@ func IsTrue(op string, condition *eager.Tensor) bool { return condition.Read(op,
 
 func needAlike(op, firstName, secondName string, first, second []ir.Output) {
 	if len(first) != len(second) {
-		failf(op, "%s %d tensors, but %s %d", firstName, len(first), secondName, len(second))
+		raw.Failf(op, "%s %d tensors, but %s %d", firstName, len(first), secondName, len(second))
 	}
 	for i, a := range first {
 		if b := second[i]; !a.Equal(b) {
-			failf(op, "at position %d, %s %v on %s, but %s %v on %s", i, firstName, a.Known(), a.Device.Name(), secondName, b.Known(), b.Device.Name())
+			raw.Failf(op, "at position %d, %s %v on %s, but %s %v on %s", i, firstName, a.Known(), a.Device.Name(), secondName, b.Known(), b.Device.Name())
 		}
 	}
-}
-
-func failf(op, format string, args ...any) {
-	panic(status.Errorf(status.InvalidArgument, op, format, args...))
 }
 
 // Reissue does what an opaque node of another graph does, in the open trace or else at once. No tape can follow it.
