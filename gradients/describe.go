@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
-	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/internal/display/tapegraph"
@@ -53,7 +52,7 @@ func (r *record) outline() *outline {
 // measure notes the size of a slot's finished gradient.
 func (p *pass) measure(slot int) {
 	if grad := p.grads[slot]; p.norms != nil && grad != nil && p.norms[slot] == nil {
-		eager.Unhandled(func() {
+		raw.Unhandled(func() {
 			p.norms[slot] = raw.Scratch(func() *tensor.Tensor { return grad.Abs().As(grad.DType().Real().Widened()).L2Norm() })
 		})
 	}
@@ -84,7 +83,7 @@ func (t *recorder) Describe() *tapegraph.Graph {
 	o.norms = make([]*tensor.Tensor, len(p.slots))
 	p.norms = o.norms
 	// An op with no rule ends the pass, and leaves what lies before it unmeasured.
-	_ = tensor.Try(func() { eager.Unhandled(func() { p.run("Show", seeds) }) })
+	_ = tensor.Try(func() { raw.Unhandled(func() { p.run("Show", seeds) }) })
 	return o.graph()
 }
 

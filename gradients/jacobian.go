@@ -3,7 +3,6 @@ package gradients
 import (
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -40,7 +39,7 @@ func jacobian(op string, f func(*tensor.Tensor) *tensor.Tensor, x *tensor.Tensor
 		raw.Failf(op, "needs real floats to differentiate, not %v; for complex numbers, take Real and Imag in turn", y.DType())
 	}
 	spec := backend.Spec{DType: x.DType(), Shape: slices.Concat(y.Shape(), x.Shape())}
-	eager.CheckSpec(op, spec)
+	raw.CheckSpec(op, spec)
 	raw.Inner(x).Device().NeedRoom(op, spec)
 	if spec.Shape.Size() == 0 {
 		return tensor.ZerosLike(x.BroadcastTo(spec.Shape...))

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/gradients"
-	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/chart"
@@ -21,7 +20,7 @@ func Derivative(f func(*tensor.Tensor) *tensor.Tensor, from, to float64, options
 	const points = 401
 	name := cmp.Or(s.label(0), "f")
 	c := chart.Chart{X: chart.Axis{Label: "x"}}
-	eager.Unhandled(func() {
+	raw.Unhandled(func() {
 		x := tensor.Linspace(from, to, points)
 		if s.x.Log && from > 0 {
 			x = tensor.Linspace(math.Log(from), math.Log(to), points).Exp()
@@ -71,7 +70,7 @@ func Field(f func(*tensor.Tensor) *tensor.Tensor, from, to float64, options ...O
 		}
 		return y
 	}
-	eager.Unhandled(func() {
+	raw.Unhandled(func() {
 		c.Layers, c.Note = contourLayers(value, c.X, c.Y)
 		c.Layers = append(c.Layers, arrowLayer(gradients.Grad(value), c.X, c.Y))
 	})

@@ -207,7 +207,7 @@ func (r *Run) log(name string, value tensor.Operand) {
 		raw.Failf("Log", "this run was read from disk; to continue it, give Watch its folder with viz.LogDir")
 	}
 	v := queuedValue{name: name, time: time.Now(), logged: true}
-	eager.Unhandled(func() {
+	raw.Unhandled(func() {
 		x, isTensor := value.(*tensor.Tensor)
 		if !isTensor && tensor.Try(func() { x = tensor.Of(value) }) != nil {
 			raw.Failf("Log", "%q must be a number or a tensor, not a %T", name, value)

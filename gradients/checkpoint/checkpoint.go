@@ -18,7 +18,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/internal/system/mpi"
@@ -183,7 +183,7 @@ func attempt(op, uri string, f func(*devices.Device) error) error {
 			failf("a function from graph.Trace would not do this when it is called; call it between steps")
 		}
 		device := devices.Default()
-		eager.Unhandled(func() { err = f(device) })
+		raw.Unhandled(func() { err = f(device) })
 		return err
 	}()
 	if err == nil {

@@ -52,7 +52,7 @@ func (o *Optimizer) checkGradients(forward *transcript.Program, grads []*tensor.
 
 // allFinite looks only at sums, which cost one pass, and are finite only if all their terms are.
 func allFinite(grads []*tensor.Tensor) (finite bool) {
-	eager.Unhandled(func() {
+	raw.Unhandled(func() {
 		raw.Scratch(func() *tensor.Tensor {
 			finite = !slices.ContainsFunc(grads, func(g *tensor.Tensor) bool {
 				if g == nil {

@@ -103,9 +103,9 @@ func (o *Optimizer) Rate() float64 {
 func (o *Optimizer) rateAt(steps int64) float64 {
 	rate := math.Float64frombits(o.state().Rate.Load())
 	if o.settings.schedule != nil {
-		eager.Unhandled(func() {
-			step := eager.FromHost("Rate", devices.Host, backend.Spec{DType: tensor.Float64}, []float64{float64(steps)})
-			rate *= o.factor(raw.Public(step)).Item()
+		raw.Unhandled(func() {
+			step := raw.FromHost("Rate", devices.Host, backend.Spec{DType: tensor.Float64}, []float64{float64(steps)})
+			rate *= o.factor(step).Item()
 		})
 	}
 	return rate

@@ -172,7 +172,7 @@ func (o *Optimizer) notify(done bool, values []*eager.Tensor) {
 			call = observer.After
 		}
 		if call != nil {
-			eager.Unhandled(func() { call(step) })
+			raw.Unhandled(func() { call(step) })
 		}
 	}
 }

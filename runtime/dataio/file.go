@@ -8,7 +8,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/idx"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/npy"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/pixels"
@@ -116,7 +116,7 @@ func writeFile(op, uri string, write func(io.Writer) error) error {
 
 func unhandled(f func() error) (err error) {
 	defer status.Catch(&err)
-	eager.Unhandled(func() { err = f() })
+	raw.Unhandled(func() { err = f() })
 	return err
 }
 

@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
-	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/format/safetensors"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/idx"
@@ -111,7 +110,7 @@ func placer() func(*tensor.Tensor) *tensor.Tensor {
 			return x
 		}
 		defer raw.Release(x)
-		eager.Unhandled(func() { moved = x.To(tensor.Device(device.Name())) })
+		raw.Unhandled(func() { moved = x.To(tensor.Device(device.Name())) })
 		return moved
 	}
 }

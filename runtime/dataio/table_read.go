@@ -12,7 +12,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
-	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/format/tensorbytes"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -117,12 +116,12 @@ func converted(x *tensor.Tensor, dtype tensor.DType) (y *tensor.Tensor) {
 		return x
 	}
 	defer raw.Release(x)
-	eager.Unhandled(func() { y = x.As(dtype) })
+	raw.Unhandled(func() { y = x.As(dtype) })
 	return y
 }
 
 func onHost(dtype tensor.DType, shape tensor.Shape, data any) *tensor.Tensor {
-	return raw.Public(eager.FromHost("", devices.Host, backend.Spec{DType: dtype, Shape: shape}, data))
+	return raw.FromHost("", devices.Host, backend.Spec{DType: dtype, Shape: shape}, data)
 }
 
 func fillMatrix[T float32 | float64](t *Table, dtype tensor.DType, shape tensor.Shape) (*tensor.Tensor, error) {

@@ -6,7 +6,6 @@ import (
 	"github.com/ebitengine/purego"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
-	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/foreign"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -86,7 +85,7 @@ func (t *dlTensor) spec(op string) (spec backend.Spec) {
 		raw.Failf(op, "there are %d axes, but the shape is nil", t.rank)
 	}
 	spec.Shape = ints(t.shape, t.rank)
-	if eager.CheckSpec(op, spec); t.strides != nil {
+	if raw.CheckSpec(op, spec); t.strides != nil {
 		if strides := ints(t.strides, t.rank); (backend.View{}).Restride(spec.Shape, strides).Strides != nil {
 			raw.Failf(op, "strides %v are not compact for shape %v; make the tensor contiguous first", strides, spec.Shape)
 		}

@@ -115,7 +115,7 @@ func signature(name string, attrs Attrs, inputs []Spec) *backend.Signature {
 		}
 	}
 	for _, spec := range inputs {
-		eager.CheckSpec(name, spec)
+		raw.CheckSpec(name, spec)
 	}
 	var values []any
 	for _, attr := range def.Attrs {

@@ -61,7 +61,7 @@ func broadcast(op string, w *mpi.World, variables []*tensor.Tensor) {
 			data := v.Read(op, nil)
 			if m.Broadcast(mpi.Bytes(data)); w.Rank != 0 {
 				value := eager.FromHost(op, v.Device(), v.Spec(), data)
-				eager.Unhandled(func() { eager.ApplyAll(backend.NewOp("Assign"), v, value) })
+				raw.Unhandled(func() { eager.ApplyAll(backend.NewOp("Assign"), v, value) })
 				value.Release()
 			}
 		}

@@ -106,7 +106,7 @@ func (s *share) Intercept(c *eager.Call) {
 	case s.tapes == nil:
 		c.Next()
 		return
-	case c.Op.Def() == readOp.Def() && !c.Inputs[0].Variable().MadeAfter(s.began):
+	case c.Op.Def() == readOp.Def() && c.Inputs[0].Variable().ID() <= s.began:
 		value := s.standIn(c.Inputs[0])
 		c.Outside(func() { c.Outputs = append(c.Outputs[:0], eager.Apply(identityOp, value)) })
 	default:
@@ -163,7 +163,7 @@ func (s *share) write(c *eager.Call) {
 		return
 	}
 	for _, v := range c.Inputs[:c.Writes()] {
-		if v.Spec().DType.Is(backend.Inexact) && !v.Variable().MadeAfter(s.began) {
+		if v.Spec().DType.Is(backend.Inexact) && v.Variable().ID() <= s.began {
 			s.noteWrite(v)
 		}
 	}

@@ -29,7 +29,7 @@ func inspect(c *eager.Call) {
 	if op.Def().View != nil && !copiesVariable(c) || slices.Contains([]string{"ReadVariable", "IdentityN", "Pack", "Unpack"}, op.Name()) {
 		return // these compute nothing
 	}
-	eager.Unhandled(func() {
+	raw.Unhandled(func() {
 		for _, output := range raw.Publics(c.Outputs) {
 			// Det gives both the determinant and its logarithm, and the one that is not wanted may be infinite.
 			if made := worst(output); made == notANumber || made == infinite && op.Name() != "Det" {
@@ -92,7 +92,7 @@ func inspectUpdate(c *eager.Call) {
 		c.KeepOverwritten, c.Overwritten = false, nil
 		defer raw.Release(old...)
 	}
-	eager.Unhandled(func() {
+	raw.Unhandled(func() {
 		for i, before := range old {
 			made := worst(inputs[i])
 			if made == finite || made <= worst(before) || made == infinite && c.Op.Name() == "Assign" { // an infinity may be stored
@@ -130,7 +130,7 @@ func undo(variables, old []*tensor.Tensor) {
 // Gradient panics if a rule, given finite gradients, gave one that is not finite to an
 // input. The label and the position are the forward op's.
 func Gradient(label string, position scope.Position, n *rules.Node, uses rules.Uses, input int, grad *tensor.Tensor) {
-	eager.Unhandled(func() {
+	raw.Unhandled(func() {
 		made := worst(grad)
 		if made == finite || worst(n.OutGrads...) != finite {
 			return

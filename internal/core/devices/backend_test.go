@@ -178,7 +178,7 @@ func TestMoveVariable(t *testing.T) {
 	v := tensor.Variable(tensor.Ones(1 << 14))
 	before := v.Slice(0, 0, 2)
 	for _, device := range []tensor.Device{"LAZY:0", "CPU:1", "CPU:1"} {
-		raw.Move("To", v, device)
+		raw.Inner(v).Move("To", devices.Open("To", string(device)))
 		v.AssignAdd(1)
 	}
 	if got := fmt.Sprintln(v.Mean(), v.Device(), before, before.Device()); got != "4 CPU:1 [1 1] CPU:0\n" {

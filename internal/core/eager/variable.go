@@ -56,10 +56,7 @@ func NewVariable(op string, initial *Tensor) *Tensor {
 // VariableCount returns how many variables have been made.
 func VariableCount() uint64 { return variableCount.Load() }
 
-// MadeAfter reports whether the variable is newer than a result of VariableCount.
-func (v *Variable) MadeAfter(count uint64) bool { return v.id > count }
-
-// ID returns a number that no other variable of this process has.
+// ID returns the VariableCount just after the variable was made, which no other variable of this process shares.
 func (v *Variable) ID() uint64 { return v.id }
 
 // target returns the variable that a proxy stands for here, and any other tensor itself.

@@ -48,6 +48,17 @@ func Failf(op, format string, args ...any) {
 // Shape returns a tensor's own shape, which must not be modified.
 func Shape(x *tensor.Tensor) tensor.Shape { return Inner(x).Spec().Shape }
 
+// CheckSpec panics in the name of op unless a tensor can have the spec.
+func CheckSpec(op string, spec backend.Spec) { eager.CheckSpec(op, spec) }
+
+// FromHost returns a tensor with a copy of data, a slice of the dtype's Go type.
+func FromHost(op string, device *devices.Device, spec backend.Spec, data any) *tensor.Tensor {
+	return Public(eager.FromHost(op, device, spec, data))
+}
+
+// Unhandled runs f, whose ops neither the handlers nor anomaly detection see.
+func Unhandled(f func()) { eager.Unhandled(f) }
+
 // Apply runs a primitive that has one output.
 func Apply(op backend.Op, inputs ...*tensor.Tensor) *tensor.Tensor {
 	return Public(eager.Apply(op, Inners(inputs)...))
@@ -93,11 +104,4 @@ func MeanOfComponents(x *tensor.Tensor) *tensor.Tensor {
 		return x
 	}
 	return Scratch(func() *tensor.Tensor { return Public(paralleldevice.Combine(Inner(x.Div(device.LeafCount())), "Add")) })
-}
-
-// Move puts a variable on another device, in place, in the name of op. Tensors
-// that were made from it stay where they are.
-func Move(op string, variable *tensor.Tensor, device tensor.Device) {
-	Need(op, variable)
-	Inner(variable).Move(op, devices.Open(op, string(device)))
 }

@@ -27,7 +27,7 @@ const chunkBytes = 16 << 20
 // Count returns the elements of a shape that a file declares, or an error if no
 // tensor can have it. The count times any dtype's size fits an int.
 func Count(shape tensor.Shape) (int, error) {
-	err := tensor.Try(func() { eager.CheckSpec("", backend.Spec{DType: tensor.Complex128, Shape: shape}) })
+	err := tensor.Try(func() { raw.CheckSpec("", backend.Spec{DType: tensor.Complex128, Shape: shape}) })
 	if err != nil {
 		return 0, status.Errorf(status.DataLoss, "", "%w", err)
 	}

@@ -17,7 +17,7 @@ type Cursor struct{ Key, Epoch, Part, Row int }
 
 func (c Cursor) tensor() *tensor.Tensor {
 	words := []int64{int64(c.Key), int64(c.Epoch), int64(c.Part), int64(c.Row)}
-	return raw.Public(eager.FromHost("Dataset", devices.Host, backend.Spec{DType: tensor.Int64, Shape: tensor.Shape{4}}, words))
+	return raw.FromHost("Dataset", devices.Host, backend.Spec{DType: tensor.Int64, Shape: tensor.Shape{4}}, words)
 }
 
 // CursorIn returns the cursor that a Progress's variable, or a saved value of it, holds.
@@ -87,7 +87,7 @@ func (p *Progress) Resumable() {
 }
 
 func (p *Progress) move(to Cursor) {
-	eager.Unhandled(func() { p.Position.Assign(to.tensor().To(p.Position.Device())) })
+	raw.Unhandled(func() { p.Position.Assign(to.tensor().To(p.Position.Device())) })
 	p.left, p.resumable = to, false
 }
 

@@ -25,7 +25,7 @@ type Split struct {
 }
 
 func (s Split) shuffle() (order []int) {
-	eager.Unhandled(func() {
+	raw.Unhandled(func() {
 		start := eager.FromHost("Split", devices.Host, backend.Spec{DType: tensor.Uint64, Shape: tensor.Shape{2}}, s.Random[:])
 		order = raw.Public(eager.Apply(backend.NewOp("RandomPerm", s.Rows), eager.NewVariable("Split", start))).Ints()
 	})

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
-	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/testkit/peer"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -96,7 +95,7 @@ func decode(t testing.TB, m message) T {
 			data := dtype.MakeSlice(spec.Shape.Size())
 			_, err := binary.Decode(m.Data, binary.LittleEndian, data)
 			must(t, err)
-			return raw.Public(eager.FromHost("torchtest", devices.Host, spec, data))
+			return raw.FromHost("torchtest", devices.Host, spec, data)
 		}
 	}
 	t.Fatalf("PyTorch gave the dtype %s, which has no match", m.DType)

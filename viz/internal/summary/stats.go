@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/gonabla/gonabla/internal/core/arena"
-	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -34,7 +33,7 @@ const (
 
 // Quietly runs f where no tape sees its ops, and frees at once the tensors that it makes.
 func Quietly(f func()) {
-	eager.Unhandled(func() {
+	raw.Unhandled(func() {
 		defer arena.New().Close()
 		f()
 	})
@@ -136,7 +135,7 @@ func measureAs[T float32 | float64](x *tensor.Tensor, read func(*tensor.Tensor) 
 	}
 	finite, odd := sieve(read(x))
 	if len(finite) > hostSize && len(finite) < x.Size() {
-		kept := raw.Public(eager.FromHost("Show", raw.Inner(x).Device(), backend.Spec{DType: x.DType(), Shape: []int{len(finite)}}, finite))
+		kept := raw.FromHost("Show", raw.Inner(x).Device(), backend.Spec{DType: x.DType(), Shape: []int{len(finite)}}, finite)
 		defer raw.Release(kept)
 		if s, ok := onDevice(kept); ok {
 			return s.merge(odd)
@@ -282,8 +281,8 @@ func pick(x *tensor.Tensor, counts, steps []int) (values []float64) {
 		return v.Restride(counts, strides)
 	})
 	Quietly(func() {
-		picked := eager.FromHost("Show", inner.Device(), backend.Spec{DType: x.DType(), Shape: counts}, data)
-		values = Real(raw.Public(picked)).Float64s()
+		picked := raw.FromHost("Show", inner.Device(), backend.Spec{DType: x.DType(), Shape: counts}, data)
+		values = Real(picked).Float64s()
 	})
 	return values
 }

@@ -10,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
-	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/format/tensorbytes"
@@ -102,7 +101,7 @@ func readStrings(s *stream.Stream, h header) (*tensor.Tensor, error) {
 	if err := s.End(); err != nil {
 		return nil, err
 	}
-	return raw.Public(eager.FromHost("", devices.Host, backend.Spec{DType: tensor.String, Shape: h.shape}, texts)), nil
+	return raw.FromHost("", devices.Host, backend.Spec{DType: tensor.String, Shape: h.shape}, texts), nil
 }
 
 // toUTF8 converts UTF-32 in place.

@@ -7,7 +7,6 @@ import (
 	"reflect"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
-	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -136,7 +135,7 @@ func dtypeNamed(name string) tensor.DType {
 // take makes the tensor from the start of data, which it shortens.
 func (s savedTensor) take(data *[]byte) *tensor.Tensor {
 	spec := backend.Spec{DType: dtypeNamed(s.DType), Shape: s.Shape}
-	eager.CheckSpec(ir.ConstantOp, spec)
+	raw.CheckSpec(ir.ConstantOp, spec)
 	n := spec.Shape.Size() * spec.DType.Size()
 	if spec.DType == tensor.String || n > len(*data) {
 		raw.Failf("", "the file lacks the data of a %v", spec)
@@ -146,7 +145,7 @@ func (s savedTensor) take(data *[]byte) *tensor.Tensor {
 		raw.Failf("", "a %v: %v", spec, err)
 	}
 	*data = (*data)[n:]
-	value := raw.Public(eager.FromHost("", devices.Default(), spec, elements))
+	value := raw.FromHost("", devices.Default(), spec, elements)
 	if s.Variable {
 		value = tensor.Variable(value)
 		value.SetName(s.Name)

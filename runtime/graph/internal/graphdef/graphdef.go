@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
-	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/format/protomsg"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -94,7 +93,7 @@ func encodeShape(spec ir.Spec) (shape protomsg.Message) {
 func decodeTensor(m protomsg.Message) *tensor.Tensor {
 	declared := decodeSpec(whole(m).Int(tensorDType), m.Get(tensorShape))
 	spec := backend.Spec{DType: declared.DType, Shape: declared.Shape}
-	eager.CheckSpec("", spec)
+	raw.CheckSpec("", spec)
 	width, content := spec.DType.Size(), []byte(m.Get(tensorContent))
 	listed := len(content) == 0
 	if listed {
@@ -114,7 +113,7 @@ func decodeTensor(m protomsg.Message) *tensor.Tensor {
 	if _, err := binary.Decode(content, binary.LittleEndian, elements); err != nil {
 		raw.Failf("", "%v", err)
 	}
-	values := raw.Public(eager.FromHost("", devices.Default(), backend.Spec{DType: spec.DType, Shape: tensor.Shape{count}}, elements))
+	values := raw.FromHost("", devices.Default(), backend.Spec{DType: spec.DType, Shape: tensor.Shape{count}}, elements)
 	switch { // the last of a list of values is repeated
 	case count == 1:
 		return values.Reshape().BroadcastTo(spec.Shape...)

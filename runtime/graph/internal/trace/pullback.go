@@ -127,5 +127,5 @@ func presenceOf(grad rules.T) rules.T {
 
 // truth returns a Bool on the host, where reading it waits for no device.
 func truth(value bool) rules.T {
-	return raw.Public(eager.FromHost(ir.PullBack, devices.Host, backend.Spec{DType: backend.Bool}, []bool{value}))
+	return raw.FromHost(ir.PullBack, devices.Host, backend.Spec{DType: backend.Bool}, []bool{value})
 }
