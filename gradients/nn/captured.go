@@ -40,8 +40,5 @@ func (*evaluationScope) IsSetting() {}
 
 // isOpen reports whether the calling goroutine has an open handler of a type.
 func isOpen[H scope.Handler]() bool {
-	return slices.ContainsFunc(scope.Current().Handlers, func(h scope.Handler) bool {
-		_, ok := h.(H)
-		return ok && !h.Closed()
-	})
+	return slices.ContainsFunc(scope.Current().Handlers, scope.Is[H])
 }

@@ -122,7 +122,7 @@ func (r *Recorder) Intercept(c *eager.Call) {
 		p.reads = append(p.reads, read{c.Inputs[0], c.Outputs[0]})
 		return
 	}
-	s.hidden = !slices.Contains(state.Handlers, innermostTape(r.outer))
+	s.hidden = !slices.Contains(state.Handlers, scope.Handler(scope.Innermost[eager.Differentiator](r.outer)))
 	s.inputs = make([]int, len(c.Inputs))
 	for i, x := range c.Inputs {
 		if i < generators {
@@ -148,15 +148,6 @@ func (r *Recorder) Intercept(c *eager.Call) {
 		r.inner = nil
 	}
 	p.steps = append(p.steps, s)
-}
-
-func innermostTape(handlers []scope.Handler) scope.Handler {
-	for _, h := range slices.Backward(handlers) {
-		if isDifferentiator(h) && !h.Closed() {
-			return h
-		}
-	}
-	return nil
 }
 
 func isDifferentiator(h scope.Handler) bool {

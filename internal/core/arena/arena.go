@@ -56,7 +56,7 @@ func (a *Arena) Closed() bool { return a.closed.Load() }
 
 // Scratch runs f, and frees at once all that it made but its result.
 func Scratch(f func() *eager.Tensor) *eager.Tensor {
-	enclosing := innermost()
+	enclosing := scope.Innermost[*Arena](scope.Current().Handlers)
 	a := New()
 	defer a.Close()
 	result := f()
@@ -73,13 +73,4 @@ func Scratch(f func() *eager.Tensor) *eager.Tensor {
 // that f is given must be retained, and never released.
 func Suspend(f func()) {
 	scope.WithHandlers(slices.DeleteFunc(slices.Clone(scope.Current().Handlers), scope.Is[*Arena]), f)
-}
-
-func innermost() *Arena {
-	for _, h := range slices.Backward(scope.Current().Handlers) {
-		if a, ok := h.(*Arena); ok && !a.Closed() {
-			return a
-		}
-	}
-	return nil
 }

@@ -32,6 +32,16 @@ func Is[H any](h Handler) bool {
 	return ok && !h.Closed()
 }
 
+// Innermost returns the last of the handlers that is open and has the type H, or nil.
+func Innermost[H Handler](handlers []Handler) (none H) {
+	for _, h := range slices.Backward(handlers) {
+		if found, ok := h.(H); ok && !h.Closed() {
+			return found
+		}
+	}
+	return none
+}
+
 // Has reports whether h is among the state's handlers, or those that WithHandlers has hidden.
 func (s *State) Has(h Handler) bool {
 	for ; s != nil; s = s.Outer {

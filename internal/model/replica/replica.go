@@ -3,8 +3,6 @@
 package replica
 
 import (
-	"slices"
-
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -19,14 +17,7 @@ type Share interface {
 }
 
 // current returns the innermost open Share, or nil.
-func current() Share {
-	for _, h := range slices.Backward(scope.Current().Handlers) {
-		if share, ok := h.(Share); ok && !h.Closed() {
-			return share
-		}
-	}
-	return nil
-}
+func current() Share { return scope.Innermost[Share](scope.Current().Handlers) }
 
 // Divisor serves a weighted mean, such as a loss with class weights. Given the sum of this shard's
 // weights, it returns what to divide the shard's sum by, so that averaging the replicas'
