@@ -3,7 +3,6 @@ package gradients
 import (
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/internal/display/tapegraph"
@@ -25,7 +24,6 @@ type outline struct {
 
 type entry struct {
 	spec     backend.Spec
-	device   *devices.Device
 	name     string
 	variable bool
 }
@@ -41,7 +39,7 @@ func (r *record) outline() *outline {
 		}
 	}
 	for i, x := range raw.Inners(r.tensors) {
-		o.entries[i] = entry{spec: x.Spec(), device: x.Device()}
+		o.entries[i] = entry{spec: x.Spec()}
 		if v := x.Variable(); v != nil {
 			o.entries[i].name, o.entries[i].variable = v.Name(), true
 		}
@@ -96,7 +94,7 @@ func (o *outline) graph() *tapegraph.Graph {
 			continue
 		}
 		e.spec.Shape = slices.Clone(e.spec.Shape)
-		v := tapegraph.Value{Spec: e.spec, Device: e.device.Name(), Name: e.name, Variable: e.variable, Constant: o.slots[i] == untracked}
+		v := tapegraph.Value{Spec: e.spec, Name: e.name, Variable: e.variable, Constant: o.slots[i] == untracked}
 		if o.norms != nil && o.norms[i] != nil {
 			v.Measured = tensor.Try(func() { v.Norm = o.norms[i].Item() }) == nil
 		}

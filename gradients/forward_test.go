@@ -74,7 +74,7 @@ func testForwardModeOfEveryOp(t *testing.T, way way) {
 			}
 			for _, dtype := range []tensor.DType{tensor.Float64, tensor.Complex128} {
 				call, ok := sample.With(dtype)
-				if !ok || rules.For(def).Backward == nil {
+				if !ok || rules.Find(def).Backward == nil {
 					continue
 				}
 				var inputs []T

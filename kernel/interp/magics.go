@@ -184,14 +184,12 @@ func reset(e *Engine, _ context.Context, argument string, _ int) Result {
 	defer bindings.Mutex.Unlock()
 	names, defined := strings.Fields(argument), e.session.Names()
 	for _, name := range names { // so that a typo forgets nothing
-		if !slices.ContainsFunc(defined, func(known session.Name) bool { return known.Name == name }) {
+		if !slices.Contains(defined, name) {
 			return magicResult(errors.New(name + " is not defined"))
 		}
 	}
 	if argument == "" {
-		for _, known := range defined {
-			names = append(names, known.Name)
-		}
+		names = defined
 	}
 	e.session.Forget(names...)
 	if argument == "" {

@@ -38,7 +38,7 @@ func TestEveryOpAndItsDerivativesTrace(t *testing.T) {
 					inputs = append(inputs, raw.Public(eager.FromHost("test", devices.Host, spec, call.Data[i])))
 				}
 				f := func(xs []T) []T { return raw.ApplyAll(call.Op, xs...) }
-				if rules.For(def).Backward != nil && dtype.Real() == tensor.Float64 {
+				if rules.Find(def).Backward != nil && dtype.Real() == tensor.Float64 {
 					f = withGradients(withGradients(f))
 				}
 				var want []T

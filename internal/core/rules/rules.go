@@ -84,10 +84,7 @@ type userRule struct {
 	defIndex int
 }
 
-// For returns an op's rule, which is the zero Rule if there is none.
-func For(def *backend.Def) Rule { return *Find(def) }
-
-// Find is For without the copy. The rule must not be modified.
+// Find returns an op's rule, which is the zero Rule if there is none. It must not be modified.
 func Find(def *backend.Def) *Rule {
 	if i := def.Index(); i < len(table) && (table[i].Backward != nil || table[i].Exemption != "") {
 		return &table[i]
@@ -107,7 +104,7 @@ func Add(def *backend.Def, rule Rule) bool {
 
 func set(op string, rule Rule) {
 	def := backend.Lookup(op)
-	if def == nil || For(def).Backward != nil || For(def).Exemption != "" {
+	if def == nil || Find(def) != &none {
 		panic("rules: op " + op + " is unknown, or has two rules")
 	}
 	for len(table) <= def.Index() {

@@ -23,7 +23,7 @@ func TestEveryRule(t *testing.T) {
 	defer alloc.Poison.Store(alloc.Poison.Swap(true))
 	for _, def := range backend.Defs() {
 		t.Run(def.Name, func(t *testing.T) {
-			rule := rules.For(def)
+			rule := rules.Find(def)
 			if (rule.Backward == nil) == (rule.Exemption == "") {
 				t.Fatal("needs either a gradient rule or an exemption, in internal/core/rules")
 			}

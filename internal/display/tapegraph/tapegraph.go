@@ -32,7 +32,6 @@ type Node struct {
 // A Value is a tensor. One that is no node's output is a variable, a watched tensor or a constant.
 type Value struct {
 	backend.Spec
-	Device string
 	// Name is a variable's name, or "".
 	Name     string
 	Variable bool

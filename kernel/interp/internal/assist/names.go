@@ -16,15 +16,15 @@ func (a Assistant) Who() string {
 	visible := s.visible()
 	rows := ""
 	for _, name := range a.Session.Names() {
-		obj := visible[name.Name]
-		if name.Package != nil || obj == nil {
+		obj := visible[name]
+		if _, isImport := obj.(*types.PkgName); isImport || obj == nil {
 			continue
 		}
 		note := value{s.Address(obj), obj.Type()}.tensor()
 		if constant, ok := obj.(*types.Const); ok {
 			note = "= " + constant.Val().String()
 		}
-		rows += fmt.Sprintf("%s\t%s\t%s\t%s\n", name.Name, kindOf(obj), shorten(s.detail(obj)), note)
+		rows += fmt.Sprintf("%s\t%s\t%s\t%s\n", name, kindOf(obj), shorten(s.detail(obj)), note)
 	}
 	if rows == "" {
 		return ""

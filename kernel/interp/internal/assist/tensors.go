@@ -28,8 +28,8 @@ func (a Assistant) Tensors() (variables []board.Variable) {
 		}
 	}
 	for _, name := range a.Session.Names() {
-		if obj := visible[name.Name]; name.Package == nil && obj != nil {
-			visit(value{s.Address(obj), obj.Type()}, name.Name, 3)
+		if obj := visible[name]; obj != nil {
+			visit(value{s.Address(obj), obj.Type()}, name, 3)
 		}
 	}
 	return variables

@@ -199,7 +199,7 @@ func (c *cell) divide() {
 // an earlier cell declared it too.
 func (c *cell) lostRepeats(group *ast.GenDecl) bool {
 	text, _ := c.Files.Text(group)
-	return len(syntax.NewFiles().ParseDeclaration(text, nil, 0).Decls[0].(*ast.GenDecl).Specs) > len(group.Specs)
+	return len(syntax.NewFiles().ParseDeclaration("", text, nil, 0).Decls[0].(*ast.GenDecl).Specs) > len(group.Specs)
 }
 
 // needsFunction reports whether a statement has a defer, a return or a label

@@ -93,7 +93,7 @@ func (p *program) asStatement(line string) string {
 		if !isType && !slices.Contains(strings.Fields("append cap complex imag len make max min new real"), callee) {
 			return line
 		}
-		if !isType && slices.ContainsFunc(p.session.Names(), func(name session.Name) bool { return name.Name == callee }) {
+		if !isType && slices.Contains(p.session.Names(), callee) {
 			return line
 		}
 	}
@@ -101,10 +101,7 @@ func (p *program) asStatement(line string) string {
 }
 
 func (p *program) reset(c *cell, offset int, names []string) {
-	var defined []string
-	for _, name := range p.session.Names() {
-		defined = append(defined, name.Name)
-	}
+	defined := p.session.Names()
 	for _, name := range names {
 		if !slices.Contains(defined, name) {
 			c.refuseAt(offset, "%s is not defined", name)

@@ -203,7 +203,7 @@ func (f importerFunc) Import(string) (*types.Package, error) { return f() }
 // typeCheck reports whether the cell is within the limits on what it expands to.
 func (c *Checked) typeCheck() bool {
 	visible := c.visibleNames()
-	c.support = c.Files.ParseDeclaration(supportText, nil, 0)
+	c.support = c.Files.ParseDeclaration("", supportText, nil, 0)
 	for _, declaration := range c.support.Decls[1:] {
 		name := declaration.(*ast.FuncDecl).Name
 		name.Name = syntax.Marker + name.Name

@@ -46,7 +46,7 @@ func (c *Checked) buildPrelude(visible map[string]meaning) []*ast.File {
 	var files []*ast.File
 	for _, d := range needed.definitions {
 		f := c.preludeText(d)
-		file := c.Files.ParsePrefixed(f.prefix, f.text, f.source, f.offset)
+		file := c.Files.ParseDeclaration(f.prefix, f.text, f.source, f.offset)
 		if c.derivedFrom[d] != nil {
 			if d.kind == Constant {
 				isolateConstant(file.Decls[0].(*ast.GenDecl), d.name)

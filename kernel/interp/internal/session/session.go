@@ -145,29 +145,12 @@ func sortedValues[V any](m map[string]V) iter.Seq[V] {
 	}
 }
 
-// A Name is something that the next cell can refer to.
-type Name struct {
-	Name string
-	// Package is set for an import. The other fields describe a definition.
-	Package *types.Package
-	Kind    Kind
-	Source  *syntax.Source
-	// Offset is where a definition other than a variable starts in Source.
-	Offset int
-}
-
-// Names returns the definitions and the imports that are in scope, in order of name.
-func (s *Session) Names() []Name {
-	var names []Name
+// Names returns the names of the definitions and the imported packages that are in scope, in order.
+func (s *Session) Names() (names []string) {
 	for _, name := range slices.Sorted(maps.Keys(s.names)) {
-		switch m := s.names[name].(type) {
-		case *types.Package:
-			names = append(names, Name{Name: name, Package: m})
-		case *definition:
-			names = append(names, Name{Name: name, Kind: m.kind, Source: m.written.source, Offset: m.written.offset})
-			if m.kind == Variable {
-				names[len(names)-1].Source = m.source
-			}
+		switch s.names[name].(type) {
+		case *types.Package, *definition:
+			names = append(names, name)
 		}
 	}
 	return names

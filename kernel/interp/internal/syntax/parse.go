@@ -100,14 +100,9 @@ func tooDeep(source *Source) string {
 	return fmt.Sprintf("%s nests expressions, statements or types deeper than the limit of %d", source.Name, MaxDepth)
 }
 
-// ParseDeclaration parses text that is known to be one declaration. It stands at
-// offset in source, or is made up if source is nil.
-func (f *Files) ParseDeclaration(text string, source *Source, offset int) *ast.File {
-	return f.ParsePrefixed("", text, source, offset)
-}
-
-// ParsePrefixed is ParseDeclaration for a declaration that starts with made-up text.
-func (f *Files) ParsePrefixed(prefix, text string, source *Source, offset int) *ast.File {
+// ParseDeclaration parses prefix and text, which are known to make one declaration. The
+// prefix is made up. The text stands at offset in source, or is made up too if source is nil.
+func (f *Files) ParseDeclaration(prefix, text string, source *Source, offset int) *ast.File {
 	file, problems := f.parseFile(prefix, text, source, offset)
 	if len(problems) > 0 {
 		panic(fmt.Sprintf("%s, in the declaration %s", problems[0].Message, prefix+text))

@@ -65,7 +65,7 @@ func (g *Graph) between(x Value, ys []Value) (inputs []Value, nodes []*Node) {
 		}
 		var rule rules.Rule
 		if n.Kind == Primitive {
-			rule = rules.For(n.Op.Def())
+			rule = *rules.Find(n.Op.Def())
 		}
 		if n.Stateful() || n.Functions == nil && rule.Backward == nil && !rule.Constant {
 			panic(status.Errorf(status.NotFound, "AddGradients", "node %q, a %s, is stateful or has no gradient rule", n.Name, n.OpName()))
