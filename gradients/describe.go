@@ -75,9 +75,7 @@ func (t *recorder) Describe() *tapegraph.Graph {
 		}
 	}
 	p.prepare()
-	for slot := range p.wanted {
-		p.wanted[slot] = true
-	}
+	p.wanted = slices.Repeat([]bool{true}, len(p.slots))
 	o.norms = make([]*tensor.Tensor, len(p.slots))
 	p.norms = o.norms
 	// An op with no rule ends the pass, and leaves what lies before it unmeasured.

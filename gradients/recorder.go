@@ -3,6 +3,7 @@ package gradients
 import (
 	"cmp"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -241,10 +242,5 @@ func (t *recorder) Intercept(c *eager.Call) {
 }
 
 func anyInexact(tensors []*eager.Tensor) bool {
-	for _, x := range tensors {
-		if x.Spec().DType.Is(backend.Inexact) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(tensors, func(x *eager.Tensor) bool { return x.Spec().DType.Is(backend.Inexact) })
 }

@@ -128,7 +128,7 @@ func matchKeys(file *safetensors.File, keys []fileKey, model any, variables name
 			absent = append(absent, path)
 		}
 	}
-	tables := embeddingsOf(structs)
+	tables := weightsOf(structs, func(l *nn.EmbeddingLayer) *tensor.Tensor { return l.Weight })
 	for _, key := range unmatched {
 		// A language model's head may use the embedding's table with no field of its own.
 		tied := key.implied || used[key.entry.Name]
@@ -148,14 +148,15 @@ func matchKeys(file *safetensors.File, keys []fileKey, model any, variables name
 	return matched, faults
 }
 
-func embeddingsOf(structs []named.Struct) map[*tensor.Tensor]bool {
-	tables := map[*tensor.Tensor]bool{}
+// weightsOf returns the set of the weights of a model's layers of type L.
+func weightsOf[L nn.Layer](structs []named.Struct, weight func(L) *tensor.Tensor) map[*tensor.Tensor]bool {
+	weights := map[*tensor.Tensor]bool{}
 	for _, found := range structs {
-		if embedding, ok := found.Pointer.(*nn.EmbeddingLayer); ok {
-			tables[embedding.Weight] = true
+		if layer, ok := found.Pointer.(L); ok {
+			weights[weight(layer)] = true
 		}
 	}
-	return tables
+	return weights
 }
 
 func sameValues(file *safetensors.File, a, b safetensors.Entry) bool {

@@ -363,11 +363,5 @@ func (s *survey) ambiguousVariables(variables named.Variables, structs []named.S
 }
 
 func filtersOf(structs []named.Struct) map[*tensor.Tensor]bool {
-	filters := map[*tensor.Tensor]bool{}
-	for _, found := range structs {
-		if conv, ok := found.Pointer.(*nn.ConvLayer); ok {
-			filters[conv.Weight] = true
-		}
-	}
-	return filters
+	return weightsOf(structs, func(l *nn.ConvLayer) *tensor.Tensor { return l.Weight })
 }

@@ -3,7 +3,6 @@ package interp
 import (
 	"fmt"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
@@ -127,7 +126,7 @@ func (r *report) addProblem(problem syntax.Diagnostic) {
 		before = append([]rune("…"), before[cut:]...)
 	}
 	r.addSourceLine(number, string(before)+after)
-	word := strings.IndexFunc(after+" ", func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) && c != '_' })
+	word := syntax.WordEnd(after, 0)
 	caret := strings.Repeat("^", min(max(utf8.RuneCountInString(after[:word]), 1), maxLineRunes/2))
 	r.add(r.paint(faint, "      |") + " " + strings.Repeat(" ", uniseg.StringWidth(string(before))) + r.paint(red, caret))
 }

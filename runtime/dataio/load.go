@@ -55,11 +55,10 @@ func readTensor(in input, s settings) (x *tensor.Tensor, err error) {
 		head, _ := in.Peek(12)
 		return nil, refuse("the format is unknown: the file begins with %q; Load reads npy, IDX, CSV, TSV, PNG and JPEG, and LoadTable reads a table of any name", head)
 	}
-	if err != nil || s.dtype == 0 || s.dtype == x.DType() {
+	if err != nil || s.dtype == 0 {
 		return x, err
 	}
-	defer raw.Release(x)
-	return x.As(s.dtype), nil
+	return converted(x, s.dtype), nil
 }
 
 // LoadAll reads the named tensors of a .safetensors or .npz file onto the default device.

@@ -1,6 +1,8 @@
 package parallel
 
 import (
+	"slices"
+
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/paralleldevice"
@@ -88,13 +90,9 @@ func (p *plan) spread(x *tensor.Tensor, f func(component int, x *tensor.Tensor) 
 			count++
 			return y
 		}
-		parts := make([]*eager.Tensor, len(device.Components()))
+		parts := slices.Repeat([]*eager.Tensor{x}, len(device.Components()))
 		if x != nil && x.Device() == device {
 			parts = paralleldevice.Unpack(x)
-		} else {
-			for i := range parts {
-				parts[i] = x
-			}
 		}
 		for i, component := range device.Components() {
 			parts[i] = visit(component, parts[i])

@@ -53,9 +53,7 @@ func Fill(dtype tensor.DType, shape tensor.Shape, f func(data []byte) error) (x 
 			made.Release()
 		}
 	}()
-	start := devices.Host.Backend.(interface {
-		Start(backend.Buffer) unsafe.Pointer
-	}).Start(buffer)
+	start := devices.Host.Backend.(devices.HostMemory).Start(buffer)
 	data := unsafe.Slice((*byte)(start), count*dtype.Size())
 	if err := f(data); err != nil {
 		return nil, err

@@ -38,13 +38,7 @@ func Parts(t types.Type) iter.Seq[types.Type] {
 			parts = append(parts, method.Type())
 		}
 	}
-	return func(yield func(types.Type) bool) {
-		for _, part := range parts {
-			if !yield(part) {
-				return
-			}
-		}
-	}
+	return slices.Values(parts)
 }
 
 // Keys names types so that identical ones get the same text in every cell,

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/trainstep"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/graph/internal/trace"
@@ -28,9 +29,7 @@ type callable struct {
 func Call(f *ir.Graph, inputs []*eager.Tensor) (outputs []*eager.Tensor) {
 	specs := make([]ir.Spec, len(inputs))
 	for i, x := range inputs {
-		if x == nil {
-			panic(eager.NilError(f.Name))
-		}
+		raw.Need(f.Name, raw.Public(x))
 		specs[i] = ir.SpecOf(x.Spec())
 	}
 	f.NeedSpecs(specs)

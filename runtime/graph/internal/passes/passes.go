@@ -9,9 +9,9 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
-	"github.com/gonabla/gonabla/runtime/status"
 )
 
 // Names lists the passes.
@@ -150,12 +150,8 @@ func fold(n *ir.Node) {
 		inputs = append(inputs, v.Node.Tensor)
 	}
 	var output [1]*eager.Tensor
-	compute := func() (err error) {
-		defer status.Catch(&err)
-		eager.Replay(n.Op, n.Device, false, inputs, output[:])
-		return nil
-	}
-	if compute() == nil { // a node that fails is left to fail when it runs
+	// A node that fails is left to fail when it runs.
+	if raw.Try(func() { eager.Replay(n.Op, n.Device, false, inputs, output[:]) }) == nil {
 		*n = ir.Node{ID: n.ID, Kind: ir.Constant, Label: ir.ConstantOp, Tensor: output[0], Outputs: n.Outputs}
 	}
 }
