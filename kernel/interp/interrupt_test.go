@@ -85,6 +85,20 @@ func TestInterruptedLockIsNotTaken(t *testing.T) {
 	n.expect("m.Unlock(); time.Sleep(10 * time.Millisecond); m.Lock(); true", "true")
 }
 
+func TestInterruptedIteratorDoesNotLookFinished(t *testing.T) {
+	n := newNotebook(t)
+	n.run(`
+endless := func(yield func(int) bool) { yield(1); for {} }
+next, stop := iter.Pull(endless)
+paused, _ := iter.Pull(slices.Values([]int{1, 2}))
+ended := make(chan bool)`)
+	n.interrupt("defer close(ended); paused(); next(); ready(); next()")
+	if o := n.try("<-ended; next()"); !strings.Contains(o.report, "an interrupt ended this iterator") {
+		t.Errorf("got %q and the error %q", o.value, o.report)
+	}
+	n.expect("stop(); paused()", "2 true")
+}
+
 func TestInterruptSparesOlderCells(t *testing.T) {
 	n := newNotebook(t)
 	n.run(`

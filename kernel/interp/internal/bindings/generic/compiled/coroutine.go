@@ -1,6 +1,7 @@
 package compiled
 
 import (
+	"errors"
 	"iter"
 
 	"github.com/gonabla/gonabla/internal/core/scope"
@@ -24,25 +25,39 @@ type Coroutine struct {
 // again in the caller of Next or Stop.
 func NewCoroutine(body func(yield func() bool) (panicked any)) *Coroutine {
 	c := new(Coroutine)
-	c.next, c.stop = iter.Pull(func(yield func(struct{}) bool) {
-		c.adoptCaller()
+	var adopted, own *scope.State
+	adoptCaller := func() {
+		if c.caller != adopted || scope.Current() != own { // a loop's steps share one state
+			state := *c.caller
+			state.Locator = scope.Current().Locator
+			scope.Set(state)
+			adopted, own = c.caller, scope.Current()
+		}
+	}
+	interrupted := false
+	next, stop := iter.Pull(func(yield func(struct{}) bool) {
+		returned := false
+		defer func() { interrupted = !returned && c.caller.Task.Cancelled() }()
+		adoptCaller()
 		panicked := body(func() bool {
 			more := yield(struct{}{})
-			c.adoptCaller()
+			adoptCaller()
 			return more
 		})
-		if panicked != nil {
+		if returned = true; panicked != nil {
 			panic(panicked)
 		}
 	})
+	c.next, c.stop = func() (struct{}, bool) {
+		if interrupted { // false would say that the data had run out
+			panic(errInterrupted)
+		}
+		return next()
+	}, stop
 	return c
 }
 
-func (c *Coroutine) adoptCaller() {
-	state := *c.caller
-	state.Locator = scope.Current().Locator
-	scope.Set(state)
-}
+var errInterrupted = errors.New("an interrupt ended this iterator in the middle of a step, so it cannot go on; call iter.Pull again")
 
 // Next runs the body until it yields, and reports false if it ended instead.
 func (c *Coroutine) Next() (yielded bool) {
