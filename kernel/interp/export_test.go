@@ -232,6 +232,8 @@ func TestExportRefuses(t *testing.T) {
 		{"cell 4, line 1: this may call t.String, which cell 3 changed", "type t int", `func (t) String() string { return "" }`, "type t uint", "t(1)"},
 		{"cell 2, line 2: this may call t.String, which cell 2 changed", "type t int\nfunc (t) String() string { return ``}", "type t int\nt(1)"},
 
+		{"cell 4, line 1: this may call f, from cell 2", "type t int", "type t string\nfunc f() { var x t; println(x) }", "type t int", "f()"},
+
 		// A type would show a later method, or another name.
 		{"cell 3, line 1: t gets its method String after cell 2", "type t int", "fmt.Println([]t{1})", `func (t) String() string { return "" }`},
 		{"cell 3, line 1: t gets its method String after cell 2", "type t int\nfunc show(x t) { fmt.Println(x) }", "show(1)", `func (t) String() string { return "" }`},

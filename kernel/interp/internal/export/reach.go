@@ -60,9 +60,12 @@ func (p *program) follow(c *cell, indirect []session.Indirect) {
 	c.index()
 	p.running = c
 	for _, changed := range indirect {
-		if changed.Receiver == "" {
+		switch {
+		case changed.Restored != "":
+			p.meanings[changed.Name] = change{c, p.entity(changed.Restored, changed.Name, typeRank)}
+		case changed.Receiver == "":
 			p.meanings[changed.Name] = change{cell: c}
-		} else {
+		default:
 			p.setMethod(p.entity(changed.Receiver, syntax.Plain(changed.Receiver), typeRank), changed.Name, c, nil)
 		}
 	}

@@ -74,7 +74,7 @@ func (s *Session) Examine(source *syntax.Source) *Checked {
 
 func (s *Session) check(source *syntax.Source, options options) *Checked {
 	if options.broken == nil {
-		options.findings = findings{map[string]bool{}, map[*definition]string{}, map[*definition]bool{}}
+		options.findings = findings{map[string]bool{}, map[*definition]string{}, map[*definition]bool{}, map[string]*definition{}}
 	}
 	for {
 		if c := s.checkOnce(source, options); !c.learned {

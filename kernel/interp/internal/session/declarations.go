@@ -18,7 +18,9 @@ type declarations struct {
 	written map[*definition]ast.Node
 	named   map[*definition]*ast.Ident
 	// redeclared are the earlier types and constants that the cell repeats unchanged.
-	redeclared     map[*definition]bool
+	redeclared map[*definition]bool
+	// undone has the cell's declarations of restored types.
+	undone         map[string]*ast.TypeSpec
 	missingImports []string
 }
 
@@ -32,8 +34,10 @@ type unit struct {
 func (c *Checked) arrangeDeclarations() {
 	c.declared, c.redeclared = map[string]*definition{}, map[*definition]bool{}
 	c.written, c.named = map[*definition]ast.Node{}, map[*definition]*ast.Ident{}
+	c.undone = map[string]*ast.TypeSpec{}
 	c.placeVariablesAndConstants()
 	if !c.everything {
+		c.dropRestored()
 		c.dropRepeats()
 	}
 
@@ -140,6 +144,9 @@ func (c *Checked) dropRepeats() {
 	for name := range c.statementNames {
 		changing[name] = true
 	}
+	for name := range c.restored {
+		changing[name] = true
+	}
 	for _, declaration := range c.Cell.Declarations.Decls {
 		group, ok := declaration.(*ast.GenDecl)
 		if !ok {
@@ -198,10 +205,15 @@ func (c *Checked) dropRepeats() {
 			}
 		}
 	}
+	c.dropSpecs(func(node ast.Node) bool { return repeated[node] })
+}
+
+// dropSpecs removes the groups, and the specs in groups, that drop chooses.
+func (c *Checked) dropSpecs(drop func(ast.Node) bool) {
 	c.Cell.Declarations.Decls = slices.DeleteFunc(c.Cell.Declarations.Decls, func(declaration ast.Decl) bool {
 		if group, ok := declaration.(*ast.GenDecl); ok {
-			group.Specs = slices.DeleteFunc(group.Specs, func(spec ast.Spec) bool { return repeated[spec] })
-			return repeated[group] || len(group.Specs) == 0
+			group.Specs = slices.DeleteFunc(group.Specs, func(spec ast.Spec) bool { return drop(spec) })
+			return drop(group) || len(group.Specs) == 0
 		}
 		return false
 	})

@@ -56,7 +56,7 @@ func (c *Checked) identify(d *definition, obj types.Object) {
 	case *types.Const:
 		d.version = c.constantVersion(obj)
 	case *types.TypeName:
-		d.aliasOf = nil
+		d.aliasOf, d.isAlias = nil, obj.IsAlias()
 		if named, ok := types.Unalias(obj.Type()).(*types.Named); ok && obj.IsAlias() {
 			d.aliasOf = c.definitions[named.Obj()]
 		}
@@ -104,7 +104,7 @@ func (c *Checked) recordText(d *definition, node ast.Node, obj types.Object) {
 // methods the cell touches.
 func (c *Checked) methodSets() map[*definition]map[string]*definition {
 	sets := map[*definition]map[string]*definition{}
-	for d := range c.redeclared {
+	for _, d := range slices.AppendSeq(slices.Collect(maps.Keys(c.redeclared)), maps.Values(c.restored)) {
 		sets[d] = c.keptMethods(d)
 	}
 	for _, method := range c.newMethods() {

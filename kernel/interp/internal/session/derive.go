@@ -25,6 +25,8 @@ type derivation struct {
 	derivedFrom   map[*definition]*definition
 	// placeholders stand for broken definitions, so that their uses can be found.
 	placeholders map[types.Object]*definition
+	// causes has, for each name that changes only with others, the ones that the user edited.
+	causes map[string][]string
 }
 
 // findings are what only the type checker can tell about a derivation. The cell is
@@ -37,6 +39,8 @@ type findings struct {
 	// badBodies are the generic functions whose bodies no longer compile. That is
 	// an error only when one is called.
 	badBodies map[*definition]bool
+	// restored are the earlier types that get their names back.
+	restored map[string]*definition
 }
 
 // addDependent lists d under each name that it is computed from.
@@ -95,7 +99,7 @@ func (c *Checked) current(name string) meaning {
 
 // inherited returns what a name means if the cell does not declare it.
 func (c *Checked) inherited(name string) meaning {
-	if d := c.derivedByName[name]; d != nil {
+	if d := cmp.Or(c.restored[name], c.derivedByName[name]); d != nil {
 		return d
 	}
 	return c.session.names[name]
@@ -108,6 +112,10 @@ func (c *Checked) deriveNames() (methods []*definition) {
 		if d.kind != Variable {
 			changed = append(changed, name)
 		}
+	}
+	changed = slices.AppendSeq(changed, maps.Keys(c.restored))
+	if !c.everything { // unfinished code may have no text to compare
+		c.findCauses(changed)
 	}
 	for _, old := range c.affected(changed) {
 		if old.kind == Method {
@@ -153,6 +161,11 @@ func (c *Checked) deriveMethods(affected []*definition) {
 			}
 		}
 	}
+	for t := range sortedValues(c.restored) {
+		for method := range sortedValues(c.methodsOfRestored(t)) {
+			carry(method, t)
+		}
+	}
 	for _, d := range c.derived {
 		for name, m := range d.written.names {
 			if _, ok := m.(*definition); ok && c.current(name) != nil { // a forgotten name stays as it was
@@ -167,7 +180,7 @@ func (c *Checked) derive(old *definition) *definition {
 	d := c.session.newDefinition(old.kind, old.name, old.source)
 	d.written, d.outline, d.isGeneric = old.written, old.outline, old.isGeneric
 	d.written.names = maps.Clone(old.written.names)
-	d.original, d.derivedIn, d.broken = cmp.Or(old.original, old), c.Cell.Source, c.broken[old]
+	d.original, d.change, d.broken = cmp.Or(old.original, old), c.changeOf(old.name), c.broken[old]
 	c.derived, c.derivedFrom[d] = append(c.derived, d), old
 	return d
 }
@@ -205,7 +218,7 @@ func (c *Checked) learn(errors []types.Error) (learned bool) {
 			c.unchanged[d.name], learned = true, true
 		}
 	}
-	if learned { // the errors may come from deriving too much
+	if learned || c.learnRestored(errors) { // the errors may come from deriving too much
 		clear(c.broken)
 		clear(c.badBodies)
 		return true
@@ -264,6 +277,10 @@ func (c *Checked) refuseOutdatedUses() {
 	for name, obj := range c.Info.Uses {
 		d := c.definitions[obj]
 		cause := causes[cmp.Or(c.derivedFrom[d], d)]
+		if d != nil && c.restored[d.name] == d {
+			last, _ := c.session.names[d.name].(*definition)
+			cause = causes[last]
+		}
 		if source, _ := c.Files.Offset(name.Pos()); cause != "" && source == c.Cell.Source {
 			c.problem(name.Pos(), fmt.Sprintf("%s is computed from %s, which this cell changes as it runs; use %[1]s in a later cell, or declare it again in this one", d.name, cause))
 		}

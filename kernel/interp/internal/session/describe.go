@@ -75,11 +75,14 @@ func (c *Checked) Address(obj types.Object) unsafe.Pointer {
 }
 
 // An Indirect is a name or a method that a cell changed without declaring it: by
-// changing what it is computed from, or by declaring its type again.
+// changing what it is computed from, or by declaring its type again. A
+// restored type counts too, since its declaration is dropped.
 type Indirect struct {
 	Name string
 	// Receiver is the unique name of a method's type, and else "".
 	Receiver string
+	// Restored is the unique name of a restored type, if an earlier cell declares it.
+	Restored string
 }
 
 // Assume adds all that a cell without Problems defines to the session, as if it
@@ -98,10 +101,15 @@ func (c *Checked) assume() {
 			s.indirect[len(s.indirect)-1].Receiver = d.receiver.unique
 		}
 	}
+	for name, t := range c.restored {
+		if s.indirect = append(s.indirect, Indirect{Name: name}); t.original == nil {
+			s.indirect[len(s.indirect)-1].Restored = t.unique
+		}
+	}
 	for t, methods := range c.methodSets() {
 		for name := range t.methods {
 			if methods[name] == nil {
-				s.indirect = append(s.indirect, Indirect{name, t.unique})
+				s.indirect = append(s.indirect, Indirect{Name: name, Receiver: t.unique})
 			}
 		}
 	}

@@ -27,5 +27,7 @@
 //     signatures that name row. Those are derived: declared again from their old text,
 //     in this cell's prelude (derive.go).
 //
+// A type that is declared as it once was is that earlier type again (restore.go).
+//
 // A Session is not safe for concurrent use, and its callers hold bindings.Mutex.
 package session

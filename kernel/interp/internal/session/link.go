@@ -124,6 +124,13 @@ func (c *Checked) commit() {
 	for d := range c.redeclared {
 		d.source = c.Cell.Source
 	}
+	c.commitRestored()
+	for _, d := range c.methods {
+		if s.methodCells[d.receiver.name] == nil {
+			s.methodCells[d.receiver.name] = map[string]string{}
+		}
+		s.methodCells[d.receiver.name][d.name] = d.source.Name
+	}
 	for name, m := range c.imports {
 		s.bind(name, m)
 	}
@@ -143,6 +150,7 @@ func (c *Checked) commit() {
 
 // bind gives a name a meaning, for later cells and for older code.
 func (s *Session) bind(name string, m meaning) {
+	s.retire(name, m)
 	s.names[name] = m
 	if d, ok := m.(*definition); ok {
 		s.addDependent(d)
@@ -181,6 +189,8 @@ func (s *Session) Forget(names ...string) {
 	functions := map[string]bool{}
 	for _, name := range names {
 		delete(s.names, name)
+		delete(s.retired, name)
+		delete(s.methodCells, name)
 		functions[name] = true
 		// A function that takes the name later has a new slot, whatever its type.
 		forgotten := routineSet{}

@@ -6,6 +6,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -41,7 +42,7 @@ func (c *Checked) report(err types.Error) {
 	}
 	problem := c.Files.Diagnostic(err.Pos, c.Plain(err.Msg))
 	if len(c.Problems) < maxHints {
-		problem.Message += cmp.Or(c.shadowingHint(err.Pos), c.outdatedHint(err), c.habitHint(err))
+		problem.Message += cmp.Or(c.shadowingHint(err.Pos), c.outdatedHint(err), c.droppedMethodHint(err), c.habitHint(err))
 	}
 	c.Problems = append(c.Problems, problem)
 }
@@ -57,14 +58,53 @@ func (c *Checked) outdatedHint(err types.Error) (hint string) {
 		if old == nil || old.kind != Type || c.lookUp(old.name) == old {
 			continue
 		}
+		outdated, edited := map[string][]string{}, []string{old.name} // variables by cell
+		if now, ok := c.lookUp(old.name).(*definition); ok {
+			edited = now.lastChange().names
+		}
 		for m := range sortedValues(c.session.names) {
 			if v, ok := m.(*definition); ok && v.kind == Variable && c.prelude[v] != nil && v.declaration.pinned()[old.name] == old {
-				hint += fmt.Sprintf("; %s was made before %s changed, so run %s again", v.name, old.name, v.source.Name)
+				outdated[v.source.Name] = append(outdated[v.source.Name], v.name)
 			}
+		}
+		for _, cell := range slices.Sorted(maps.Keys(outdated)) {
+			verb := "was"
+			if len(outdated[cell]) > 1 {
+				verb = "were"
+			}
+			hint += fmt.Sprintf("; %s %s made before %s changed, so run %s again", list(outdated[cell]), verb, list(edited), cell)
 		}
 		break
 	}
 	return hint
+}
+
+var missingMethod = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:has no field or|missing) method ([\pL\pN_]+)`)
+})
+
+// droppedMethodHint explains an error about a method that a type had until an edit.
+func (c *Checked) droppedMethodHint(err types.Error) string {
+	match := missingMethod().FindStringSubmatch(err.Msg)
+	if match == nil {
+		return ""
+	}
+	for _, unique := range uniqueName().FindAllString(err.Msg, -1) {
+		t := c.definitions[c.Package.Scope().Lookup(unique)]
+		if t == nil || t.kind != Type || c.lookUp(t.name) != t {
+			continue
+		}
+		methods, isTouched := c.methodSets()[t]
+		if !isTouched {
+			methods = t.methods
+		}
+		if method, cell := methods[match[1]], c.session.methodCells[t.name][match[1]]; method != nil && method.broken != "" {
+			return "; " + method.broken
+		} else if method == nil && cell != "" {
+			return fmt.Sprintf("; %s was declared again without the methods from its own cell, so copy %s from %s, or edit the type there and run that again", t.name, match[1], cell)
+		}
+	}
+	return ""
 }
 
 // shadowingHint explains an error at a position where one of the user's names

@@ -36,6 +36,9 @@ func (c *Checked) buildPrelude(visible map[string]meaning) []*ast.File {
 	for d := range c.redeclared {
 		needed.add(d)
 	}
+	for d := range sortedValues(c.restored) {
+		needed.add(d)
+	}
 	for _, d := range c.derived {
 		needed.add(d)
 	}
@@ -116,9 +119,12 @@ func receiverName(method *ast.FuncDecl) *ast.Ident {
 
 // keptMethods returns the methods of an earlier type that this cell leaves in
 // place: not those that it replaces, nor, if it declares the type again, those
-// that came with the last declaration.
+// that came with the last declaration. A restored type has all of its methods anew.
 func (c *Checked) keptMethods(d *definition) map[string]*definition {
 	kept := map[string]*definition{}
+	if c.restored[d.name] == d {
+		return kept
+	}
 	for name, method := range d.methods {
 		if !c.redeclared[d] || method.source != d.source {
 			kept[name] = method

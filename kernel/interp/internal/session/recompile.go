@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
@@ -170,23 +169,6 @@ func (s *Session) compileWrapper(o options) []syntax.Diagnostic {
 		_, problems := s.check(&syntax.Source{}, o).link()
 		return problems
 	})
-}
-
-// changes describes the mentions whose names now mean something else.
-func changes(mentions map[string]mention, current lookup) (texts []string) {
-	for _, name := range slices.Sorted(maps.Keys(mentions)) {
-		switch now := current(name).(type) {
-		case nil:
-			texts = append(texts, name+" is not defined")
-		case *definition:
-			if now.version != mentions[name].version {
-				texts = append(texts, cmp.Or(now.derivedIn, now.source).Name+" changed "+name)
-			}
-		default:
-			texts = append(texts, "an import hides "+name)
-		}
-	}
-	return texts
 }
 
 // explain says why older code no longer compiles, and what to do.

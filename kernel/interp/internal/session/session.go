@@ -19,6 +19,10 @@ type Session struct {
 	// Some may have been replaced since.
 	dependents map[string]map[string]*definition
 	users      users
+	// retired has the types that have lost their names, by name and then by text.
+	retired map[string]map[string][]*definition
+	// methodCells has the cell that last declared each method, by type and then by name.
+	methodCells map[string]map[string]string
 	// boxed has, by their keys, the types that code puts in interfaces and that are made of cells' types.
 	boxed map[string]fragment
 	// pending are the variables of the last cell, which it may not have reached.
@@ -36,6 +40,7 @@ func New() *Session {
 	return &Session{
 		names: map[string]meaning{}, dependents: map[string]map[string]*definition{},
 		users: users{byName: map[string]map[string]routineSet{}}, boxed: map[string]fragment{},
+		retired: map[string]map[string][]*definition{}, methodCells: map[string]map[string]string{},
 	}
 }
 
@@ -83,10 +88,10 @@ type definition struct {
 	// constants of one type and value, and for functions in one slot.
 	version string
 
-	// original is the definition that the user wrote, if this one was derived from
-	// it, and derivedIn the cell that caused that.
-	original  *definition
-	derivedIn *syntax.Source
+	// original is the definition that the user wrote, if this one was derived from it.
+	original *definition
+	// change is the edit that led to it, unless it is a variable or a method.
+	change change
 	// broken says why a derived definition does not compile. It is then kept only
 	// to be derived again.
 	broken string
@@ -94,6 +99,7 @@ type definition struct {
 	storage   *lower.Variable        // of a variable
 	methods   map[string]*definition // of a type
 	aliasOf   *definition            // of an alias for another cell type
+	isAlias   bool                   // of a type
 	receiver  *definition            // of a method
 	isGeneric bool                   // of a function or a method
 }
