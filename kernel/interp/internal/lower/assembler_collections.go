@@ -51,7 +51,8 @@ func (a *assembler) channelInstruction(instruction ssa.Instruction) {
 		a.step(a.channel(v.Chan).SendStep(a.operand(v.Chan), a.operand(v.X)))
 	case *ssa.Select:
 		helper, operands := a.selectHelper(v)
-		a.callHost(v, helper, a.operands(operands)...)
+		registers, results := a.operands(operands), a.result(v)
+		a.step(machine.SelectStep(helper, a.selectCases(v), registers, results))
 	}
 }
 

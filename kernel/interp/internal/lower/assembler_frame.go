@@ -77,9 +77,7 @@ func (f *frame) freeTemporaries() {
 func (f *frame) constant(key any, value func() reflect.Value) machine.Register {
 	r, ok := f.given[key]
 	if !ok {
-		v := value()
-		f.offset(uintptr(f.bytecode.Size()) + v.Type().Size())
-		r = f.bytecode.NewConstant(v)
+		r = f.bytecode.NewConstant(value())
 		f.given[key] = r
 	}
 	return r
@@ -93,8 +91,13 @@ func (f *frame) literal(value any) machine.Register {
 func (f *frame) integer(n int) machine.Register { return f.literal(n) }
 
 func (f *frame) zero(layout reflect.Type) machine.Register {
-	f.offset(layout.Size())
-	return f.constant(layout, func() reflect.Value { return reflect.Zero(layout) })
+	r, ok := f.given[layout]
+	if !ok {
+		f.offset(uintptr(f.bytecode.Size()) + layout.Size())
+		r = f.bytecode.NewZero(layout)
+		f.given[layout] = r
+	}
+	return r
 }
 
 // cellOf returns the register of a value that is not folded, and assigns it if need be.

@@ -157,12 +157,11 @@ func (a *assembler) store(to address, from machine.Register, layout reflect.Type
 func (a *assembler) access(r machine.Register, p address, layout reflect.Type, isLoad bool) {
 	parts := shapesOf(layout)
 	if parts == nil {
-		p = a.plain(p)
-		to, from := machine.Place{Base: p.base, Offset: p.offset}, machine.Place{Base: machine.Self, Offset: r}
 		if isLoad {
-			to, from = from, to
+			a.copyMemory(inFrame(r), p, layout)
+		} else {
+			a.copyMemory(p, inFrame(r), layout)
 		}
-		a.step(machine.MoveStep(to, from, layout))
 		return
 	}
 	for _, part := range parts {
@@ -185,6 +184,11 @@ func (a *assembler) access(r machine.Register, p address, layout reflect.Type, i
 		size := machine.Register(len(part.pointers) * machine.WordSize)
 		r, p.offset = r+size, p.offset+size
 	}
+}
+
+func (a *assembler) copyMemory(to, from address, layout reflect.Type) {
+	from, to = a.plain(from), a.plain(to)
+	a.step(machine.MoveStep(machine.Place{Base: to.base, Offset: to.offset}, machine.Place{Base: from.base, Offset: from.offset}, layout))
 }
 
 // move copies one register to another.
@@ -210,7 +214,9 @@ func (a *assembler) memoryInstruction(instruction ssa.Instruction) {
 	case *ssa.Alloc:
 		a.allocate(v)
 	case *ssa.Store:
-		if parameter := a.parameterOf[v.Addr]; !storesBlankField(v) && (parameter == nil || parameter != v.Val) {
+		if a.isOnlyCopied(v.Val) {
+			a.copyMemory(a.addressOf(v.Addr), a.addressOf(v.Val.(*ssa.UnOp).X), a.layout(v.Val))
+		} else if parameter := a.parameterOf[v.Addr]; !storesBlankField(v) && (parameter == nil || parameter != v.Val) {
 			a.store(a.addressOf(v.Addr), a.operand(v.Val), a.layout(v.Val))
 		}
 	case *ssa.FieldAddr, *ssa.IndexAddr:

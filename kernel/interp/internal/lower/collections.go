@@ -72,12 +72,17 @@ func (w *writer) channelInstruction(instruction ssa.Instruction) {
 
 // selectHelper returns the function that does a select statement, and its operands.
 func (p *Program) selectHelper(v *ssa.Select) (helper reflect.Value, operands []ssa.Value) {
-	var cases []machine.SelectCase
 	for _, state := range v.States {
-		cases = append(cases, machine.SelectCase{Channel: p.channel(state.Chan), Sends: state.Send != nil})
 		if operands = append(operands, state.Chan); state.Send != nil {
 			operands = append(operands, state.Send)
 		}
 	}
-	return machine.Select(p.helperType(v, operands...), cases, v.Blocking), operands
+	return machine.Select(p.helperType(v, operands...), p.selectCases(v), v.Blocking), operands
+}
+
+func (p *Program) selectCases(v *ssa.Select) (cases []machine.SelectCase) {
+	for _, state := range v.States {
+		cases = append(cases, machine.SelectCase{Channel: p.channel(state.Chan), Sends: state.Send != nil})
+	}
+	return cases
 }

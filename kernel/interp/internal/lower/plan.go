@@ -9,6 +9,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
+	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
 	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
 
@@ -33,8 +34,11 @@ type plan struct {
 // A turn is an instruction's place in its block, and how many calls there are up to and including it.
 type turn struct{ index, calls int }
 
-// largestVariable is the most bytes of a variable that is kept in a frame.
-const largestVariable = 1 << 10
+// fitsInFrame reports whether a variable of a layout is worth keeping in a frame. Every
+// call clears those that have pointers, even if it has not come to them.
+func fitsInFrame(layout reflect.Type) bool {
+	return layout.Size() <= 8<<10 || layout.Size() <= 1<<20 && !rtype.HasPointers(layout)
+}
 
 func newPlan(p *Program, fn *ssa.Function, blocks [][]ssa.Instruction) *plan {
 	pl := &plan{p, fn, blocks, map[ssa.Instruction]turn{}, map[ssa.Value]*ssa.Alloc{}, map[ssa.Value]*ssa.Parameter{}, map[ssa.Value]bool{}}
@@ -45,7 +49,7 @@ func newPlan(p *Program, fn *ssa.Function, blocks [][]ssa.Instruction) *plan {
 				calls++
 			}
 			pl.order[instruction] = turn{i, calls}
-			if v, ok := instruction.(*ssa.Alloc); ok && !isMadeArray(v) && p.types.Layout(pointee(v)).Size() <= largestVariable {
+			if v, ok := instruction.(*ssa.Alloc); ok && !isMadeArray(v) && fitsInFrame(p.types.Layout(pointee(v))) {
 				pl.keepInFrame(v)
 			}
 		}
@@ -182,6 +186,10 @@ func (pl *plan) canFold(v ssa.Value) bool {
 	case *ssa.Slice:
 		call, _ := pl.soleNextUser(v).(*ssa.Call)
 		return call != nil && builtinName(call) == "append" && isArgumentList(v.X) && pl.isInFrame(v.X)
+	case *ssa.UnOp:
+		if pl.isOnlyCopied(v) {
+			return true
+		}
 	case *ssa.Lookup:
 		sum, _ := pl.soleNextUser(v).(*ssa.BinOp)
 		return sum != nil && pl.addsToEntry(sum)
@@ -207,6 +215,16 @@ func (pl *plan) isOnlyFollowed(address ssa.Value) bool {
 		return next.Addr == address
 	}
 	return false
+}
+
+// isOnlyCopied reports whether v loads a large value that the next instruction alone stores.
+func (pl *plan) isOnlyCopied(v ssa.Value) bool {
+	load, isLoad := v.(*ssa.UnOp)
+	if !isLoad || load.Op != token.MUL || pl.layout(v).Size() <= machine.SmallValue {
+		return false
+	}
+	store, isStored := pl.soleNextUser(v).(*ssa.Store)
+	return isStored && !storesBlankField(store)
 }
 
 // addsToEntry reports whether sum is the middle of m[k] += x, on a type that Map.AddStep takes.

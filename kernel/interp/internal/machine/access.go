@@ -80,9 +80,11 @@ func clearWords(p unsafe.Pointer, words int) { clear(unsafe.Slice((*unsafe.Point
 
 // newFrame allocates a frame, with its constants.
 func (b *Bytecode) newFrame() *Frame {
-	start := abi.New(b.frameType)
-	copy(unsafe.Slice((*uint64)(start), len(b.below)), b.below)
-	return (*Frame)(unsafe.Add(start, len(b.below)*WordSize))
+	f := (*Frame)(unsafe.Add(abi.New(b.frameType), b.below))
+	for _, word := range b.words {
+		*at[uint64](f, word.at) = word.value
+	}
+	return f
 }
 
 // dropPointers clears the parameters, the results and the registers that are after a Frame.

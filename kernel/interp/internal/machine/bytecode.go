@@ -3,7 +3,6 @@ package machine
 import (
 	"fmt"
 	"reflect"
-	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -29,9 +28,10 @@ type Bytecode struct {
 	Prologue int
 
 	signature *Signature
-	// below is what a new frame has before its Frame, last word first.
-	below []uint64
-	// constants keeps alive what below points to, which the collector does not see.
+	// below is the bytes before the Frame, and words the constants among them that are not zero.
+	below Register
+	words []constantWord
+	// constants keeps alive what those point to, which the collector does not see.
 	constants          []reflect.Value
 	above              []reflect.Type
 	firstCaptured, end Register
@@ -45,6 +45,11 @@ type Bytecode struct {
 	// As a call returns, its few pointers are cleared one by one, or else dirtyWords all at once.
 	pointers   []Register
 	dirtyWords int
+}
+
+type constantWord struct {
+	at    Register
+	value uint64
 }
 
 // A Register is a place in a frame, as an offset from its Frame.
@@ -81,38 +86,39 @@ func NewBytecode(signature *Signature, captures int) (b *Bytecode, parameters, c
 }
 
 // Size returns the bytes of a frame.
-func (b *Bytecode) Size() int { return len(b.below)*WordSize + int(b.end) }
-
-// largeRegister is the size past which a register lies above the Frame, so that the Bytecode holds no copy of it.
-const largeRegister = 1 << 10
+func (b *Bytecode) Size() int { return int(b.below + b.end) }
 
 // NewRegister adds a register for values of a layout.
 func (b *Bytecode) NewRegister(layout reflect.Type) Register {
-	if !rtype.HasPointers(layout) && layout.Size() <= largeRegister {
+	if !rtype.HasPointers(layout) {
 		return b.newScalars(layout)
 	}
 	r := b.end
-	b.above, b.end = append(b.above, layout), r+Register(wordsIn(layout)*WordSize)
+	b.above, b.end = append(b.above, layout), r+Register(layout.Size())
 	return r
 }
 
 func (b *Bytecode) newScalars(layout reflect.Type) Register {
-	b.below = append(b.below, make([]uint64, wordsIn(layout))...)
-	return Register(-len(b.below) * WordSize)
+	b.below += Register(wordsIn(layout) * WordSize)
+	return -b.below
 }
+
+// NewZero adds a register that always holds the zero of a layout.
+func (b *Bytecode) NewZero(layout reflect.Type) Register { return b.newScalars(layout) }
 
 // NewConstant adds a register that always holds a value.
 func (b *Bytecode) NewConstant(value reflect.Value) Register {
-	if value.Type().Size() > largeRegister { // only a zero is so large
-		return b.NewRegister(value.Type())
-	}
 	r, size := b.newScalars(value.Type()), value.Type().Size()
-	words := b.below[len(b.below)-wordsIn(value.Type()):]
+	words := make([]uint64, wordsIn(value.Type()))
 	if value.CanInt() {
 		words[0] = uint64(value.Int())
 	} else {
 		copy(bytesAt(unsafe.Pointer(&words[0]), size), bytesAt(rtype.Address(value), size))
-		slices.Reverse(words)
+	}
+	for i, word := range words {
+		if word != 0 {
+			b.words = append(b.words, constantWord{r + Register(i*WordSize), word})
+		}
 	}
 	if rtype.HasPointers(value.Type()) {
 		b.constants = append(b.constants, value)
@@ -142,9 +148,8 @@ func (b *Bytecode) prepare(code *Code) {
 	if b.frameType != nil {
 		return
 	}
-	slices.Reverse(b.below)
-	b.below = slices.Insert(b.below, 0, 0) // a field of no size would be padded
-	layouts := []reflect.Type{reflect.ArrayOf(len(b.below), reflect.TypeFor[uint64]()), reflect.TypeFor[Frame](), b.signature.block}
+	b.below += WordSize // Tuple would pad a field of no size
+	layouts := []reflect.Type{reflect.ArrayOf(int(b.below/WordSize), reflect.TypeFor[uint64]()), reflect.TypeFor[Frame](), b.signature.block}
 	// The last word keeps the address of an empty value, and a word read at a narrow one, inside the frame.
 	layouts = append(append(layouts, b.above...), reflect.TypeFor[uint64]())
 	frame := Tuple(layouts)
@@ -153,11 +158,12 @@ func (b *Bytecode) prepare(code *Code) {
 	b.directEntry = &b.Instructions[b.Prologue]
 
 	const fewWords = 32
-	if words := int(b.end-firstParameter) / WordSize; words > fewWords {
+	above := Tuple(layouts[2:])
+	if words := int(rtype.Descriptor(above).PointerBytes) / WordSize; words > fewWords || words == 0 {
 		b.dirtyWords = words
 		return
 	}
-	for i, isPointer := range PointerWords(Tuple(layouts[2:])) {
+	for i, isPointer := range PointerWords(above) {
 		if isPointer {
 			b.pointers = append(b.pointers, firstParameter+Register(i*WordSize))
 		}

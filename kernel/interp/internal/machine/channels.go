@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"math/rand/v2"
 	"reflect"
 	"unsafe"
 
@@ -136,4 +137,49 @@ func Select(helper reflect.Type, cases []SelectCase, blocking bool) reflect.Valu
 		}
 		return results
 	})
+}
+
+// SelectStep is Select for bytecode, with its results in a Tuple. It first tries the cases
+// one by one, in a random order, and calls the helper only if none is ready.
+func SelectStep(helper reflect.Value, cases []SelectCase, operands []Register, results Register) Step {
+	call, function := newConvention(helper.Type(), operands, results), rtype.FuncPointer(helper)
+	const mostTried = 8
+	tries := make([]func(*Frame) (chosen, received bool), len(cases))
+	values := call.results[2:]
+	for i, c := range cases {
+		channel, element := operands[0], c.Channel.Type.Elem()
+		if c.Sends {
+			value := operands[1]
+			tries[i] = func(f *Frame) (bool, bool) {
+				return c.Channel.at(f.pointer(channel)).TrySend(f.value(element, value)), false
+			}
+			operands = operands[2:]
+			continue
+		}
+		result := values[0]
+		tries[i] = func(f *Frame) (bool, bool) {
+			value, ok := c.Channel.at(f.pointer(channel)).TryRecv()
+			if value.IsValid() {
+				f.value(element, result).Set(value)
+			}
+			return value.IsValid(), ok
+		}
+		operands, values = operands[1:], values[1:]
+	}
+	if len(tries) > mostTried {
+		tries = nil
+	}
+	return func(f *Frame) {
+		order := [mostTried]int{0, 1, 2, 3, 4, 5, 6, 7}
+		for left := len(tries); left > 0; left-- {
+			pick := rand.IntN(left)
+			if chosen, received := tries[order[pick]](f); chosen {
+				*at[int](f, results) = order[pick]
+				f.setBool(results+WordSize, received)
+				return
+			}
+			order[pick] = order[left-1]
+		}
+		call.call(function, unsafe.Pointer(f))
+	}
 }

@@ -55,6 +55,21 @@ func main() {
 		fmt.Println(row[i], row[1].b, grid[i][4].a)
 	}
 
+	// Large values are copied from memory to memory, which may overlap.
+	type block [40]int16
+	blocks, sum := []block{{1}, {39: 2}}, func(b block) int16 { b[0]++; return b[0] + b[39] }
+	for i, b := range blocks {
+		blocks[1-i] = b
+		b[0] = 50
+		fmt.Print(sum(b), b[0], sum(blocks[i]), " ")
+	}
+	numbers := make([]int16, 41)
+	numbers[0], numbers[1] = 7, 8
+	shifted := (*block)(numbers[1:])
+	*shifted = *(*block)(numbers)
+	blocks[0] = block{}
+	fmt.Println(numbers[:4], blocks[0][0], blocks[1][0])
+
 	total := 0
 	for _, d := range []odd{{1, 2, 3}, {4, 5, 6}}[1:] {
 		total += int(d.x * d.z)
