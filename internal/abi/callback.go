@@ -32,7 +32,7 @@ var callbackEntry = callbackCode()
 // callbackCode returns the address of the assembly that calls receiveValue.
 func callbackCode() uintptr
 
-var receiveValue = receive
+var receiveValue = receive //nolint:unused // the assembly uses it
 
 // receive runs a call of a Callback. It cannot be stopped for a collection before it has
 // stored the arguments' pointers as pointers, nor after it has read the results.
@@ -40,6 +40,7 @@ var receiveValue = receive
 //go:nosplit
 //go:norace
 //go:nocheckptr
+//nolint:unused // see receiveValue
 func receive(i0, i1, i2, i3, i4, i5, i6, i7 uintptr, c *Callback, f0, f1, f2, f3, f4, f5, f6, f7 float64) (
 	_, _, _, _, _, _, _, _ uintptr, _, _, _, _, _, _, _, _ float64,
 ) {

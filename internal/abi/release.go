@@ -39,4 +39,4 @@ func Check(part string, holds func() bool) (err error) {
 }
 
 // onHeap makes what a check stores in it escape.
-var onHeap any
+var onHeap any //nolint:unused // it need only be written

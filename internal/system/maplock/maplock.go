@@ -37,6 +37,12 @@ func WithAll(f func()) {
 	f()
 }
 
+// Len is m.Len for a map that a cell's goroutine may be writing.
+func Len(m reflect.Value) int {
+	defer Lock(m.UnsafePointer()).Unlock()
+	return m.Len()
+}
+
 // Entries is m.Seq2 for a map that a cell's goroutine may be writing. It yields the
 // entries that the map had when it was called.
 func Entries(m reflect.Value) iter.Seq2[reflect.Value, reflect.Value] {

@@ -16,6 +16,7 @@ import (
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/internal/model/walk"
+	"github.com/gonabla/gonabla/internal/system/maplock"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/shade"
 )
@@ -120,7 +121,7 @@ func (b *treeBuilder) build(v walk.Node) (n *node) {
 		n.kind = cmp.Or(n.kind, fmt.Sprintf("slice of %d", v.Len()))
 		b.elements(n, v)
 	case reflect.Map:
-		n.kind = cmp.Or(n.kind, fmt.Sprintf("map of %d", v.Len()))
+		n.kind = cmp.Or(n.kind, fmt.Sprintf("map of %d", maplock.Len(v.Value)))
 		b.elements(n, v)
 	case reflect.String:
 		n.kind = fmt.Sprintf("%.60q", v)

@@ -45,10 +45,7 @@ func (t Map) Make() func(size int) unsafe.Pointer {
 
 // Len returns the helper for len.
 func (t Map) Len() func(unsafe.Pointer) int {
-	return func(m unsafe.Pointer) int {
-		defer maplock.Lock(m).Unlock()
-		return t.at(m).Len()
-	}
+	return func(m unsafe.Pointer) int { return maplock.Len(t.at(m)) }
 }
 
 // Clear returns the helper for clear.

@@ -36,7 +36,7 @@ var Verify = sync.OnceValue(func() error {
 
 type sampleFields struct {
 	_         int
-	sampleInt `a:"tag"`
+	sampleInt `a:"tag"` //nolint:unused // only its descriptor is read
 	Exported  string
 }
 
