@@ -119,7 +119,7 @@ func (f *Frame) runAndUnwind(task *scope.Task) {
 		f.unwind()
 		execute(f, &b.Instructions[b.Epilogue], task)
 	}
-	f.finished, f.recoverable = true, nil
+	f.finished, f.recoverable, f.incoming = true, nil, nil // the frame may be used again
 }
 
 func (f *Frame) runInYaegi() {
