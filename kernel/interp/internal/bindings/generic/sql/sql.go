@@ -19,8 +19,9 @@ func (n *Null[T]) Scan(value any) error {
 		*n = Null[T]{}
 		return nil
 	}
-	n.Valid = true
-	return compiled.Scan(&n.V, value)
+	err := compiled.Scan(&n.V, value)
+	n.Valid = err == nil || validAfterError
+	return err
 }
 
 // Value returns the value for a driver.
