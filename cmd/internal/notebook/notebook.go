@@ -209,13 +209,17 @@ type Text string
 
 // UnmarshalJSON reads either form.
 func (t *Text) UnmarshalJSON(data []byte) error {
-	if !bytes.HasPrefix(data, []byte("[")) {
-		return json.Unmarshal(data, (*string)(t))
+	lines := []string{""}
+	var form any = &lines[0]
+	if bytes.HasPrefix(data, []byte("[")) {
+		form = &lines
 	}
-	var lines []string
-	err := json.Unmarshal(data, &lines)
+	// From Go 1.27 on, the decoder does not add the field's name to this method's error.
+	if json.Unmarshal(data, form) != nil {
+		return fmt.Errorf(`not a notebook: unexpected %.20s in "cells.source", which must be text`, data)
+	}
 	*t = Text(strings.Join(lines, ""))
-	return err
+	return nil
 }
 
 // MarshalJSON writes a list of lines, which diffs well.

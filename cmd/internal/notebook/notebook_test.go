@@ -20,7 +20,7 @@ func TestBadNotebooksAreExplained(t *testing.T) {
 		`{"nbformat": 3}`:                  "has format 3",
 		`{"nbformat": 4}`:                  `no "cells"`,
 		`{"nbformat": 4, "cells": [null]}`: "cell 1",
-		`{"nbformat": 4, "cells": [{"cell_type": "code", "source": 1}]}`:                   `unexpected number in "cells.source"`,
+		`{"nbformat": 4, "cells": [{"cell_type": "code", "source": 1}]}`:                   `unexpected 1 in "cells.source"`,
 		`{"nbformat": 4, "cells": [], "metadata": {"kernelspec": {"language": "python"}}}`: "is in python",
 	} {
 		if _, err := parse([]byte(data)); err == nil || !strings.Contains(err.Error(), want) {

@@ -131,7 +131,7 @@ func eachMember(object []byte, visit func(key string, value []byte) error) error
 	for decoder.More() {
 		token, err := decoder.Token()
 		if err != nil {
-			return err
+			return fmt.Errorf("the JSON object has a bad key, or is not closed: %w", err)
 		}
 		key, _ := token.(string)
 		if seen[key] {

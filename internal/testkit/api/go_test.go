@@ -94,6 +94,9 @@ func describe(object types.Object) []string {
 	head := "type " + object.Name() + " "
 	target := types.Unalias(object.Type())
 	named, isNamed := target.(*types.Named)
+	if types.Identical(target, types.NewInterfaceType(nil, nil)) { // releases of Go spell it differently
+		return []string{head + "= any"}
+	}
 	// The members of an internal type are promised under its public name.
 	if !isNamed || named.Obj() != object && (named.Obj().Pkg() == nil || !isInternal(named.Obj().Pkg().Path())) {
 		return []string{head + "= " + spell(target)}
