@@ -97,4 +97,4 @@ require (
 	golang.org/x/text v0.44.0
 )
 
-ignore ./node_modules
+ignore node_modules
