@@ -87,6 +87,8 @@ func (s *step) dispatch(operands []*eager.Tensor) (outputs []*eager.Tensor) {
 
 func dispatchNode(n *ir.Node, inputs []*eager.Tensor) []*eager.Tensor {
 	switch {
+	case n.Kind == ir.Imported:
+		return n.Go(inputs)
 	case n.IsOpaque():
 		return trace.Reissue(n, inputs)
 	case n.Kind == ir.Call:

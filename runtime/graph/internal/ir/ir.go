@@ -32,6 +32,8 @@ type Graph struct {
 	Library map[string]*Graph
 	// Stateful is set if any node is, and Differentiates if a Gradient node lies anywhere within.
 	Stateful, Differentiates bool
+	// Imports is set if an Imported node lies anywhere within.
+	Imports bool
 
 	nesting  int // how deep functions lie within this one
 	byName   map[string]*Node
@@ -64,6 +66,7 @@ const (
 	Effect           // changes Go state, through Go
 	Call             // calls its one function
 	Control          // runs its Functions as its Label says: see [Cond]
+	Imported         // is an op of another format, which Go issues through dispatch as ordinary ops
 )
 
 // A Node is one step of a graph.
@@ -180,7 +183,9 @@ func (g *Graph) Add(n *Node) *Node {
 		}
 		g.nesting = max(g.nesting, f.nesting+1)
 		g.Differentiates = g.Differentiates || f.Differentiates || n.Label == Gradient
+		g.Imports = g.Imports || f.Imports
 	}
+	g.Imports = g.Imports || n.Kind == Imported
 	n.ID, g.Nodes, g.Stateful = len(g.Nodes), append(g.Nodes, n), g.Stateful || n.Stateful()
 	return n
 }
@@ -246,9 +251,9 @@ func (n *Node) IsLiteral() bool {
 	return ok
 }
 
-// IsOpaque reports whether only a trace can make such a node, so that no Def describes it and no file holds it.
+// IsOpaque reports whether only a trace or a reader can make such a node, so that no Def describes it and no file holds it.
 func (n *Node) IsOpaque() bool {
-	return n.Kind == Effect || n.Kind == NewVariable || n.KeepsOverwritten
+	return n.Kind == Effect || n.Kind == NewVariable || n.Kind == Imported || n.KeepsOverwritten
 }
 
 // Written returns the inputs that are variables that a Primitive updates.
