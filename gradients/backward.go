@@ -80,6 +80,7 @@ func (t *recorder) beginPass(op string, targets, seeds, sources []*tensor.Tensor
 		p.sources = append(p.sources, t.slotOf(raw.Inner(source)))
 	}
 	p.record = t.record
+	t.noteSize()
 	p.prepare()
 	p.findBlockingHoles(sources)
 	if t.persistent {

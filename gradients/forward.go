@@ -9,6 +9,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/autocast"
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/lineage"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/internal/core/scope"
@@ -84,7 +85,7 @@ var unknown = new(tensor.Tensor)
 func newForwardMode() *forwardMode {
 	m := new(forwardMode)
 	scope.Push(m)
-	m.id = eager.Register(m)
+	m.id = lineage.Register(m)
 	return m
 }
 
@@ -92,7 +93,7 @@ func (m *forwardMode) Closed() bool { return m.closed.Load() }
 
 func (m *forwardMode) Close() {
 	if !m.closed.Swap(true) {
-		eager.Unregister(m.id)
+		lineage.Unregister(m.id)
 		scope.Prune()
 	}
 }
@@ -100,7 +101,7 @@ func (m *forwardMode) Close() {
 // abandon closes an accumulator that nobody can ask any more, and drops its tangents.
 func (m *forwardMode) abandon() {
 	if !m.closed.Swap(true) {
-		eager.Unregister(m.id)
+		lineage.Unregister(m.id)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -128,7 +129,7 @@ func (m *forwardMode) tangent(y *tensor.Tensor) *tensor.Tensor {
 	if tangent := m.tangents[key]; tangent != nil {
 		return tangent
 	}
-	if watched, _ := raw.Inner(y).Missed(m.id); watched != nil {
+	if watched, _ := raw.Inner(y).Tag().Missed(m.id); watched != nil {
 		return unknown
 	}
 	return nil
@@ -150,7 +151,7 @@ func (m *forwardMode) set(x, tangent *tensor.Tensor) {
 		m.tangents = map[weak.Pointer[eager.Tensor]]*tensor.Tensor{}
 	}
 	m.tangents[key] = tangent
-	raw.Inner(x).AddMark(eager.Mark{Owner: m.id})
+	raw.Inner(x).Tag().AddMark(lineage.Mark{Owner: m.id})
 	runtime.AddCleanup(x, func(key weak.Pointer[eager.Tensor]) {
 		if m := owner.Value(); m != nil {
 			m.mu.Lock()

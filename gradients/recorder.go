@@ -9,6 +9,7 @@ import (
 
 	"github.com/gonabla/gonabla/gradients/internal/firstnan"
 	"github.com/gonabla/gonabla/internal/core/eager"
+	"github.com/gonabla/gonabla/internal/core/lineage"
 	"github.com/gonabla/gonabla/internal/core/profile"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
@@ -28,7 +29,7 @@ type recorder struct {
 	mu       sync.Mutex
 	consumed bool
 	record
-	// indexed has the slots of the tensors whose eager.Mark this tape could not take: watched ones, and those of an outer tape.
+	// indexed has the slots of the tensors whose lineage.Mark this tape could not take: watched ones, and those of an outer tape.
 	indexed map[*eager.Tensor]int
 
 	// The rest serves to draw the tape.
@@ -63,10 +64,22 @@ type node struct {
 
 func (n *node) label() string { return cmp.Or(n.rule.Label, n.op.Name()) }
 
+// lastSize is that of the latest record, up to a limit. Each step of training records as
+// much as the one before, so a new record begins with that much room.
+var lastSize struct{ nodes, entries, indexed atomic.Int64 }
+
+func (t *recorder) noteSize() {
+	lastSize.nodes.Store(int64(min(len(t.nodes), 512)))
+	lastSize.entries.Store(int64(min(len(t.tensors), 2048)))
+	lastSize.indexed.Store(int64(min(len(t.indexed), 128)))
+}
+
 func newRecorder(s settings) *recorder {
-	t := &recorder{settings: s, indexed: map[*eager.Tensor]int{}}
+	t := &recorder{settings: s, indexed: make(map[*eager.Tensor]int, lastSize.indexed.Load())}
+	entries := lastSize.entries.Load()
+	t.record = record{nodes: make([]node, 0, lastSize.nodes.Load()), tensors: make([]*tensor.Tensor, 0, entries), slots: make([]int, 0, entries)}
 	scope.Push(t)
-	t.id = eager.Register(t)
+	t.id = lineage.Register(t)
 	return t
 }
 
@@ -75,7 +88,7 @@ func (t *recorder) Closed() bool { return t.closed.Load() }
 func (t *recorder) Close() {
 	if !t.closed.Swap(true) {
 		t.cleanup.Stop()
-		eager.Unregister(t.id)
+		lineage.Unregister(t.id)
 		scope.Prune()
 	}
 }
@@ -83,7 +96,7 @@ func (t *recorder) Close() {
 // abandon closes a tape that nobody can ask any more, and drops its record, since goroutines may still list it.
 func (t *recorder) abandon() {
 	if !t.closed.Swap(true) {
-		eager.Unregister(t.id)
+		lineage.Unregister(t.id)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -105,7 +118,7 @@ func (t *recorder) watch(op string, sources []*tensor.Tensor) {
 
 // slotOf returns a tensor's slot. The tape must be locked.
 func (t *recorder) slotOf(x *eager.Tensor) int {
-	if mark := x.Mark(); mark.Owner == t.id {
+	if mark := x.Tag().Mark; mark.Owner == t.id {
 		return mark.Index
 	}
 	if slot, ok := t.indexed[x]; ok {
@@ -128,7 +141,7 @@ func (t *recorder) track(x *eager.Tensor) int {
 		}
 		return slot
 	}
-	if slots, variables := x.Missed(t.id); slots != nil || variables != nil {
+	if slots, variables := x.Tag().Missed(t.id); slots != nil || variables != nil {
 		t.holes = append(t.holes, hole{slot, slots, variables})
 	}
 	t.index(x, slot)
@@ -138,7 +151,7 @@ func (t *recorder) track(x *eager.Tensor) int {
 // index notes the slot of a tensor whose own mark the tape cannot set.
 func (t *recorder) index(x *eager.Tensor, slot int) {
 	t.indexed[x] = slot
-	x.AddMark(eager.Mark{Owner: t.id, Index: slot})
+	x.Tag().AddMark(lineage.Mark{Owner: t.id, Index: slot})
 }
 
 // enter returns the slot of an op's input. A variable, a hole or an adopted tensor gets one
@@ -148,7 +161,7 @@ func (t *recorder) enter(x *eager.Tensor) int {
 	if slot != untracked {
 		return slot
 	}
-	if slots, variables := x.Missed(t.id); slots != nil || variables != nil || x.Variable() != nil || t.adopts != nil && t.adopts(x) {
+	if slots, variables := x.Tag().Missed(t.id); slots != nil || variables != nil || x.Variable() != nil || t.adopts != nil && t.adopts(x) {
 		return t.track(x)
 	}
 	return untracked
@@ -221,11 +234,11 @@ func (t *recorder) Intercept(c *eager.Call) {
 	n.split = len(t.tensors)
 	for _, out := range c.Outputs {
 		slot := len(t.tensors)
-		switch mark := out.Mark(); {
+		switch mark := &out.Tag().Mark; {
 		case !out.Spec().DType.Is(backend.Inexact):
 			slot = untracked
 		case mark.Owner == 0:
-			*mark = eager.Mark{Owner: t.id, Index: slot}
+			*mark = lineage.Mark{Owner: t.id, Index: slot}
 		default:
 			t.index(out, slot)
 		}

@@ -69,7 +69,7 @@ func runSegment(op string, f func(...*tensor.Tensor) []*tensor.Tensor, inputs []
 		if finder.Close(); len(hidden) > 0 {
 			// If f has stored a tensor that it made, a gradient through that must be an error and not zero.
 			results = IdentityN(results...)
-			eager.DeriveHidden(raw.Inners(append(finder.outputs(), aliases...)), raw.Inners(slices.Concat(inputs, captured)))
+			eager.Derive(nil, raw.Inners(append(finder.outputs(), aliases...)), raw.Inners(slices.Concat(inputs, captured)))
 		}
 		s.results, s.tensors = len(results), slices.Concat(results, inputs, captured)
 	})

@@ -140,7 +140,20 @@ func (v View) Broadcast(shape Shape) View {
 
 // Permute returns the view whose axis i is v's axis order[i].
 func (v View) Permute(order []int) View {
-	return v.Restride(permuted(v.Shape, order), permuted(v.Steps(), order))
+	n := len(order)
+	both := make([]int, 2*n)
+	shape, strides := both[:n:n], both[n:]
+	for i, axis := range order {
+		if shape[i] = v.Shape[axis]; v.Strides != nil {
+			strides[i] = v.Strides[axis]
+			continue
+		}
+		strides[i] = 1
+		for _, length := range v.Shape[axis+1:] {
+			strides[i] *= length
+		}
+	}
+	return v.Restride(shape, strides)
 }
 
 func permuted(values, order []int) []int {

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
-	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -93,10 +92,17 @@ func Run(name string, attrs Attrs, inputs ...*tensor.Tensor) []*tensor.Tensor {
 // and InvalidArgument if no device accepts the attributes or the inputs.
 func CanRun(name string, device tensor.Device, attrs Attrs, inputs ...Spec) (err error) {
 	defer status.Catch(&err)
-	if s := signature(name, attrs, inputs); !eager.HasKernel(devices.Open(name, string(device)), s.Op, s.In) {
+	if s := signature(name, attrs, inputs); !hasKernel(devices.Open(name, string(device)), s.Op, s.In) {
 		return status.Errorf(status.NotFound, name, "%s has no kernel for %v; the CPU would run it", device, inputs)
 	}
 	return nil
+}
+
+// hasKernel reports whether a device runs an op by itself, with no CPU fallback.
+func hasKernel(d *devices.Device, op backend.Op, in []backend.Spec) bool {
+	def := op.Def()
+	needsNone := def.View != nil || slices.Contains([]string{"ReadVariable", "Transfer", "IdentityN", "Pack", "Unpack"}, def.Name)
+	return needsNone || def.Kernel != nil && d.IsCPU() || d.Supports(op, in)
 }
 
 // Kernels returns the devices that are present and can run an op on such inputs

@@ -9,6 +9,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/system/mpi"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -93,7 +94,7 @@ func runRankSum(s *backend.Signature, device *devices.Device, inputs []*eager.Te
 	for i, spec := range s.Out {
 		n := spec.Shape.Size()
 		parts[i], rest = rest.Slice(0, n).Interface(), rest.Slice(n, rest.Len())
-		inputs[i].ReadInto(meanOp, parts[i])
+		readInto(parts[i], inputs[i].Value(meanOp))
 	}
 	world().Rendezvous(meanOp, collective, func(m mpi.Comm) {
 		if dtype.Real() == tensor.Float32 { // a complex number is two floats
@@ -106,4 +107,15 @@ func runRankSum(s *backend.Signature, device *devices.Device, inputs []*eager.Te
 		sums = append(sums, eager.FromHost(meanOp, device, spec, parts[i]))
 	}
 	return sums
+}
+
+// readInto copies a tensor's elements into a slice.
+func readInto(data any, t *eager.Tensor) {
+	t.Borrow(func(view backend.View) {
+		device := t.Device()
+		if devices.IsLiteral(view.Buffer) {
+			device = devices.Host
+		}
+		devices.Check(meanOp, device.Read(data, view, scope.Current().Task))
+	})
 }

@@ -67,7 +67,10 @@ func (x *Tensor) update(op string, operand Operand) {
 	}
 	needKind(v.spec(op).DType)
 	compose(op, func() *Tensor {
-		eager.ApplyAll(backend.NewOp(op), x.inner(op), v.As(spec.DType).BroadcastTo(spec.Shape...).inner(op))
+		if v = v.As(spec.DType); !v.spec(op).Shape.Equal(spec.Shape) {
+			v = v.BroadcastTo(spec.Shape...)
+		}
+		eager.ApplyAll(backend.NewOp(op), x.inner(op), v.inner(op))
 		return nil
 	})
 }

@@ -1,6 +1,10 @@
 package tensor
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/gonabla/gonabla/runtime/backend"
+)
 
 // Reshape returns the same elements, in row-major order, in another shape. One
 // length may be -1, and is then worked out from the others.
@@ -48,11 +52,17 @@ func (x *Tensor) Transpose(a, b int) *Tensor {
 
 // T swaps the last two axes. It leaves a vector or a scalar as it is.
 func (x *Tensor) T() *Tensor {
-	if len(x.partialShape("T")) < 2 {
+	switch len(x.partialShape("T")) {
+	case 0, 1:
 		return x.value()
+	case 2:
+		return apply(transposeOp, x)
 	}
 	return x.Transpose(-2, -1)
 }
+
+// transposeOp is made once, since a quarter of the ops of a dense layer's training step are this.
+var transposeOp = backend.NewOp("Permute", []int{1, 0})
 
 // MoveAxis moves one axis to another place, and keeps the order of the rest.
 func (x *Tensor) MoveAxis(from, to int) *Tensor {

@@ -16,12 +16,16 @@ import (
 type Arena struct {
 	tensors []*eager.Tensor
 	closed  atomic.Bool
+	// The goroutine's states, and room for a few tensors, spare each composite op some allocations.
+	outside, inside *scope.State
+	room            [4]*eager.Tensor
 }
 
 // New opens an arena on the calling goroutine.
 func New() *Arena {
-	a := new(Arena)
+	a := &Arena{outside: scope.Current()}
 	scope.Push(a)
+	a.inside, a.tensors = scope.Current(), a.room[:0]
 	return a
 }
 
@@ -45,10 +49,16 @@ func (a *Arena) Sweep() {
 
 // Close sweeps and ends the arena.
 func (a *Arena) Close() {
-	if !a.closed.Swap(true) {
-		a.Sweep()
+	if a.closed.Swap(true) {
+		return
+	}
+	a.Sweep()
+	if scope.Current() == a.inside && len(a.inside.Handlers) > len(a.outside.Handlers) { // Push found none to prune
+		scope.Restore(a.outside)
+	} else {
 		scope.Prune()
 	}
+	a.outside, a.inside, a.room = nil, nil, [4]*eager.Tensor{}
 }
 
 // Closed implements [scope.Handler].

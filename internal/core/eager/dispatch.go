@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
+	"github.com/gonabla/gonabla/internal/core/lineage"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
@@ -41,13 +42,13 @@ type Call struct {
 	depth   int    // the handlers before this index have not yet seen the call
 	claimed bool   // someone has taken on the release of the outputs
 	writes  int
-	lineage *lineage // for the outputs, until they have it
+	lineage *lineage.Set // for the outputs, until they have it
 
 	// The rest is kept between calls, to spare allocations.
 	temporaries []*Tensor
 	signature   backend.Signature
 	launch      backend.Launch
-	locks       Locks
+	locks       locks
 }
 
 var (

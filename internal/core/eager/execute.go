@@ -47,7 +47,7 @@ func (c *Call) execute() {
 	}
 	if len(c.locks) > 0 {
 		c.locks.acquire()
-		defer c.locks.Unlock()
+		defer c.locks.release()
 	}
 	switch {
 	case def.View != nil:
@@ -91,13 +91,6 @@ func (c *Call) ParallelDevice() *devices.Device {
 		panic(status.Errorf(status.InvalidArgument, op, "%s has %d components, not %d", device.Name(), want, count))
 	}
 	return device
-}
-
-// HasKernel reports whether a device runs an op by itself, with no CPU fallback.
-func HasKernel(d *devices.Device, op backend.Op, in []backend.Spec) bool {
-	def := op.Def()
-	needsNone := def.View != nil || def == readOp.Def() || def == transferDef || def == identityNDef || def == packDef || def == unpackDef
-	return needsNone || def.Kernel != nil && d.IsCPU() || d.Supports(op, in)
 }
 
 // placement returns where the call runs: beside the variables that it writes,

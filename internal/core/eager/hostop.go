@@ -8,14 +8,14 @@ import (
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
-// A HostKernel is a Go kernel of this library's own, such as the MPI all-reduce. Unlike a user's, it is
+// A hostKernel is a Go kernel of this library's own, such as the MPI all-reduce. Unlike a user's, it is
 // given the inputs themselves and not copies. It returns new tensors on the device.
-type HostKernel func(s *backend.Signature, device *devices.Device, inputs []*Tensor) []*Tensor
+type hostKernel func(s *backend.Signature, device *devices.Device, inputs []*Tensor) []*Tensor
 
 var hostKernels sync.Map // by *backend.Def
 
 // RegisterHostOp adds an op that graphs and devices treat as one with a Go kernel.
-func RegisterHostOp(def backend.Def, kernel HostKernel) error {
+func RegisterHostOp(def backend.Def, kernel hostKernel) error {
 	def.Kernel = func(*backend.Signature, []any, []any) error {
 		return status.Errorf(status.Unimplemented, def.Name, "runs only in the process that registered it")
 	}
@@ -41,7 +41,7 @@ func (c *Call) runGoKernel(device *devices.Device, specs []backend.Spec) {
 	op := c.Op.Name()
 	device.CountFallback(op)
 	if kernel, ok := hostKernels.Load(c.Op.Def()); ok {
-		c.Outputs = append(c.Outputs, kernel.(HostKernel)(&c.signature, device, c.Inputs)...)
+		c.Outputs = append(c.Outputs, kernel.(hostKernel)(&c.signature, device, c.Inputs)...)
 		return
 	}
 	var in, out []any

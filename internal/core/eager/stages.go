@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
+	"github.com/gonabla/gonabla/internal/core/lineage"
 	"github.com/gonabla/gonabla/internal/core/scope"
 )
 
@@ -85,6 +86,9 @@ func (s Stage) Disable() {
 // stagesOf returns the stages that a goroutine's ops pass.
 func stagesOf(state *scope.State) uint32 {
 	stages := enabled.Load() | alwaysOn
+	if lineage.AnyTape() != nil {
+		stages |= 1 << traceLineage
+	}
 	if stages&(1<<AnomalyDetection) != 0 && slices.Contains(state.Handlers, unhandled[0]) {
 		stages &^= 1 << AnomalyDetection
 	}
@@ -122,7 +126,8 @@ func (c *Call) Next() {
 	ahead, depth := c.ahead, c.depth
 	c.advance()
 	if c.ahead, c.depth = ahead, depth; c.lineage != nil {
-		c.passOnLineage()
+		inherit(c.Outputs, c.lineage)
+		c.lineage = nil
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 // Under graph.Trace it never gets a value. Under graph.Compile it is pending, like a future:
 // it gets its value when the recorded ops run. The tensor itself never changes, so
 // tapes keep recognising it, and other goroutines may be using it meanwhile.
+// Under gradients.Vmap it stands for each row of another tensor.
 type symbol struct {
 	// meaning is whatever the tracer needs to find the op. For a pending symbol, that is its scope.Trace and index.
 	meaning any
@@ -22,6 +23,9 @@ type symbol struct {
 	parts   []*Tensor // the components, if they differ in shape
 	value   atomic.Pointer[Tensor]
 }
+
+// An example is the meaning of a symbol under gradients.Vmap. It holds a reference to its batch.
+type example interface{ Release() }
 
 // NewSymbol returns a tensor that stands for a value in a graph.
 func NewSymbol(device *devices.Device, layout backend.View, meaning any) *Tensor {
@@ -90,6 +94,8 @@ func (t *Tensor) Resolved() *Tensor {
 func (s *symbol) free() {
 	if value := s.value.Load(); value != nil {
 		value.Release()
+	} else if e, ok := s.meaning.(example); ok {
+		e.Release()
 	}
 }
 
@@ -100,7 +106,7 @@ func (t *Tensor) lookUp(state *scope.State) *Tensor {
 		if trace := state.Tracing(); trace != nil && !trace.Flush() {
 			return nil
 		}
-		t.variable.AwaitDeferred(nil, false)
+		t.variable.Deferred.Await(nil, false)
 	}
 	s := t.symbol()
 	if s == nil {
@@ -132,7 +138,7 @@ func (c *Call) inputValues() (values []*Tensor) {
 	for i, t := range c.Inputs {
 		value := t.value(c.Op.Name(), c.State)
 		if i < c.writes {
-			value.variable.AwaitDeferred(nil, true)
+			value.variable.Deferred.Await(nil, true)
 		}
 		if value != t {
 			if values == nil {
@@ -151,6 +157,9 @@ func NoValueError(op string, t *Tensor, tracing bool) error {
 		where = " (" + position + ")"
 	}
 	refuse := func(format string) error { return status.Errorf(status.FailedPrecondition, op, format, t.spec, where) }
+	if _, ok := t.Symbol().(example); ok {
+		return refuse("this %v stands for each example of a Vmap, so it has no one value%s; choose with tensor.Where in place of a branch, or return it as a result")
+	}
 	if _, wasPending := t.Symbol().(scope.Trace); wasPending {
 		return refuse("this %v was made in a compiled function, and has no value outside it%s; return it as a result, or call tensor.Sync at the function's end")
 	}

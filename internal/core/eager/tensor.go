@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
-	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/core/lineage"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -22,8 +22,7 @@ type Tensor struct {
 	offset   int
 	storage  *storage // nil for a variable
 	variable *Variable
-	mark     Mark
-	lineage  atomic.Pointer[lineage]
+	tag      lineage.Tag
 	own      storage // what storage points to, unless the tensor is a view
 }
 
@@ -36,13 +35,6 @@ type storage struct {
 	others atomic.Int64
 	// owner is set while the buffer is still a variable's. It is then read under that variable's lock.
 	owner atomic.Pointer[Variable]
-}
-
-// A Mark lets a tape find a tensor in its record without a map lookup.
-type Mark struct {
-	// Owner identifies the handler. It is 0 if the tensor is not marked.
-	Owner uint64
-	Index int
 }
 
 // New returns a tensor that takes over a view's buffer, with a reference count of one.
@@ -88,10 +80,6 @@ func (t *Tensor) Device() *devices.Device {
 
 // Variable returns the tensor's mutable state, or nil if it is not a variable.
 func (t *Tensor) Variable() *Variable { return t.variable }
-
-// Mark returns the tensor's mark. It may be set only on the outputs of a call
-// that is being intercepted, which no other goroutine has seen yet.
-func (t *Tensor) Mark() *Mark { return &t.mark }
 
 // Retain adds a reference to the tensor's memory. A handler that keeps a tensor
 // after its Intercept returns, or shows it to user code, must call it.
@@ -161,18 +149,6 @@ func (t *Tensor) Read(op string, part func(backend.View) backend.View) (data any
 		data = t.Device().Download(op, view)
 	})
 	return data
-}
-
-// ReadInto is Read into a slice that the caller has, for a tensor that is not parallel.
-func (t *Tensor) ReadInto(op string, data any) {
-	t = t.Value(op)
-	t.Borrow(func(view backend.View) {
-		device := t.Device()
-		if devices.IsLiteral(view.Buffer) {
-			device = devices.Host
-		}
-		devices.Check(op, device.Read(data, view, scope.Current().Task))
-	})
 }
 
 // Copy returns a dense copy of a tensor, which must be a result of Value. No handler sees it.

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/core/deferral"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -32,8 +33,9 @@ type Variable struct {
 	// Proxy is set, when the variable is made, if it only stands for others, as a packed variable does.
 	Proxy interface{ Target(op string) *Tensor }
 	// LastStep belongs to package trainstep, and is guarded by its mutex.
-	LastStep  uint64
-	deferrals deferrals
+	LastStep uint64
+	// Deferred lists the compiled calls that have yet to use the variable.
+	Deferred deferral.List
 
 	mu      sync.RWMutex
 	current *storage
@@ -116,7 +118,7 @@ func (t *Tensor) Move(op string, device *devices.Device) {
 		panic(NotVariableError(op, t))
 	}
 	scope.Flush()
-	v.AwaitDeferred(nil, true)
+	v.Deferred.Await(nil, true)
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	old := v.current
@@ -141,12 +143,12 @@ type lock struct {
 	write    bool
 }
 
-// Locks lists the variables that an op reads and writes.
-type Locks []lock
+// locks lists the variables that an op reads and writes.
+type locks []lock
 
 // acquire locks in order of id, so that two ops cannot deadlock.
-func (locks *Locks) acquire() {
-	slices.SortFunc(*locks, func(a, b lock) int {
+func (ls *locks) acquire() {
+	slices.SortFunc(*ls, func(a, b lock) int {
 		if a.variable != b.variable || a.write == b.write {
 			return cmp.Compare(a.variable.id, b.variable.id)
 		}
@@ -155,8 +157,8 @@ func (locks *Locks) acquire() {
 		}
 		return 1
 	})
-	*locks = slices.CompactFunc(*locks, func(a, b lock) bool { return a.variable == b.variable })
-	for _, l := range *locks {
+	*ls = slices.CompactFunc(*ls, func(a, b lock) bool { return a.variable == b.variable })
+	for _, l := range *ls {
 		if l.write {
 			l.variable.mu.Lock()
 		} else {
@@ -165,27 +167,27 @@ func (locks *Locks) acquire() {
 	}
 }
 
-// Unlock unlocks the variables, and empties the list.
-func (locks *Locks) Unlock() {
-	for _, l := range *locks {
+// release unlocks the variables, and empties the list.
+func (ls *locks) release() {
+	for _, l := range *ls {
 		if l.write {
 			l.variable.mu.Unlock()
 		} else {
 			l.variable.mu.RUnlock()
 		}
 	}
-	clear(*locks)
-	*locks = (*locks)[:0]
+	clear(*ls)
+	*ls = (*ls)[:0]
 }
 
 // Lock does for a replay what dispatch does for one op: it locks the tensors' variables,
 // and moves the snapshots of those that will be written out of the way.
-func Lock(op string, written []*Tensor, read ...[]*Tensor) (locked *Locks) {
-	locks := new(Locks)
+func Lock(op string, written []*Tensor, read ...[]*Tensor) (unlock func()) {
+	ls := new(locks)
 	add := func(tensors []*Tensor, write bool) {
 		for _, t := range tensors {
 			if v := t.Owner(); v != nil {
-				*locks = append(*locks, lock{v, write})
+				*ls = append(*ls, lock{v, write})
 			}
 		}
 	}
@@ -193,14 +195,14 @@ func Lock(op string, written []*Tensor, read ...[]*Tensor) (locked *Locks) {
 	for _, tensors := range read {
 		add(tensors, false)
 	}
-	locks.acquire()
+	ls.acquire()
 	defer func() {
-		if locked == nil { // there was no room for a copy
-			locks.Unlock()
+		if unlock == nil { // there was no room for a copy
+			ls.release()
 		}
 	}()
 	for _, t := range written {
 		t.detachSnapshots(op)
 	}
-	return locks
+	return ls.release
 }

@@ -5,15 +5,23 @@ import "github.com/gonabla/gonabla/internal/core/raw"
 func init() {
 	set("FusedMatMul", Rule{Exemption: "products are fused after they are differentiated"})
 	define("MatMul", Inputs,
-		func(n *Node, g T) T { return productLike(n.In[0], g, n.In[1].Conj().T()) },
-		func(n *Node, g T) T { return productLike(n.In[1], n.In[0].Conj().T(), g) })
+		func(n *Node, g T) T {
+			if isTransposed(n.In[0]) {
+				return n.In[1].Conj().MatMul(g.T()).T()
+			}
+			return g.MatMul(n.In[1].Conj().T())
+		},
+		func(n *Node, g T) T {
+			if isTransposed(n.In[1]) {
+				return g.T().MatMul(n.In[0].Conj()).T()
+			}
+			return n.In[0].Conj().T().MatMul(g)
+		})
 }
 
-// productLike returns a times b, laid out like an operand. If that is a transposed
-// view of a weight, the weight's gradient is then dense, and is never copied.
-func productLike(operand, a, b T) T {
-	if strides := raw.Inner(operand).Layout().Strides; strides != nil && strides[len(strides)-2] == 1 {
-		return b.T().MatMul(a.T()).T()
-	}
-	return a.MatMul(b)
+// isTransposed reports whether an operand is a transposed view, as of a weight. Its gradient
+// is laid out likewise, so that the weight's is dense, and is never copied.
+func isTransposed(operand T) bool {
+	strides := raw.Inner(operand).Layout().Strides
+	return strides != nil && strides[len(strides)-2] == 1
 }

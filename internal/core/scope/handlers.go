@@ -55,20 +55,20 @@ func (s *State) Has(h Handler) bool {
 // Push opens h as the calling goroutine's innermost handler.
 func Push(h Handler) {
 	state := *Current()
-	state.Handlers = append(open(state.Handlers), h)
+	state.Handlers = slices.Clip(append(open(state.Handlers), h))
 	Set(state)
 }
 
 // Prune drops the closed handlers from the calling goroutine.
 func Prune() {
 	state := *Current()
-	state.Handlers = open(state.Handlers)
+	state.Handlers = slices.Clip(open(state.Handlers))
 	Set(state)
 }
 
-// open returns a fresh slice of the handlers that have not ended.
+// open returns a fresh slice of the handlers that have not ended, with room for one more.
 func open(handlers []Handler) []Handler {
-	return slices.DeleteFunc(slices.Clone(handlers), Handler.Closed)
+	return slices.DeleteFunc(append(make([]Handler, 0, len(handlers)+1), handlers...), Handler.Closed)
 }
 
 // Within runs f with h as the innermost handler. A tape that f leaves open stays open.
@@ -84,13 +84,18 @@ func Within(h Handler, f func()) {
 
 // WithHandlers runs f with these handlers in place of the calling goroutine's own.
 func WithHandlers(handlers []Handler, f func()) {
-	install := func(handlers []Handler, outer *State) {
-		state := *Current() // afresh, since its task changes if f is cancelled
-		state.Handlers, state.Outer = handlers, outer
-		Set(state)
-	}
 	own := Current()
-	install(handlers, own)
-	defer install(own.Handlers, own.Outer)
+	state := *own
+	state.Handlers, state.Outer = handlers, own
+	Restore(&state)
+	defer func() {
+		if Current() == &state {
+			Restore(own)
+			return
+		}
+		after := *Current() // its task changes if f is cancelled
+		after.Handlers, after.Outer = own.Handlers, own.Outer
+		Set(after)
+	}()
 	f()
 }

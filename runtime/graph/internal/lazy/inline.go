@@ -65,9 +65,7 @@ func (r *Recorder) Inline(f *ir.Graph, inputs []*eager.Tensor) (outputs []*eager
 	if outputs, ok = r.recordCall(f.Name, i.graph, inputs, sources); ok && (i.held.UsersKernel || readsSharedMemory(sources)) {
 		r.Flush()
 	}
-	for _, y := range outputs { // which have passed no dispatch
-		eager.Derive(y, sources...)
-	}
+	eager.Derive(scope.Current(), outputs, sources) // which have passed no dispatch
 	return outputs, ok
 }
 

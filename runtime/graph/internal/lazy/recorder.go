@@ -206,7 +206,7 @@ func (r *Recorder) lock(op string, inputs []*eager.Tensor, writes int) bool {
 			x.Value(op)
 		}
 		if v := sharedVariable(x); v != nil {
-			v.AwaitDeferred(r, i < writes)
+			v.Deferred.Await(r, i < writes)
 		}
 	}
 	r.mu.Lock()
@@ -216,7 +216,7 @@ func (r *Recorder) lock(op string, inputs []*eager.Tensor, writes int) bool {
 	}
 	for i, x := range inputs {
 		if v := sharedVariable(x); v != nil {
-			v.Defer(r, i < writes)
+			v.Deferred.Add(r, i < writes)
 			r.segment.variables = append(r.segment.variables, v)
 		}
 	}

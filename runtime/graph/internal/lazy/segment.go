@@ -55,7 +55,7 @@ type symbol struct {
 
 func (s *segment) reset(r *Recorder) {
 	for _, v := range s.variables {
-		v.Undefer(r)
+		v.Deferred.Remove(r)
 	}
 	for _, in := range s.inputs {
 		in.tensor.Release()
@@ -222,6 +222,9 @@ func sameOp(a, b backend.Op) bool {
 	def := a.Def()
 	if def != b.Def() {
 		return false
+	}
+	if def.Elementwise() != 0 {
+		return a.DType() == b.DType()
 	}
 	for _, attr := range def.Attrs {
 		if !sameAttr(a.Attr(attr.Name), b.Attr(attr.Name)) {

@@ -8,7 +8,7 @@ import (
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
-// Settle implements eager.Deferrer. Another goroutine calls it, to use a variable that this call has yet to use.
+// Settle implements deferral.Call. Another goroutine calls it, to use a variable that this call has yet to use.
 func (r *Recorder) Settle() {
 	state := scope.Current()
 	if _, inPlan := state.Trace.(flushing); inPlan { // whose turn came when it was recorded

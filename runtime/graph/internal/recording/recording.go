@@ -39,7 +39,8 @@ func Record(routine Routine) (_ *Recording, err error) {
 	defer status.Catch(&err)
 	r := &Recording{device: routine.Device, written: routine.Written}
 	r.held = slices.DeleteFunc(slices.Clone(routine.Held), func(t *eager.Tensor) bool { return t == nil })
-	defer eager.Lock(recordOp, r.written, r.held).Unlock()
+	unlock := eager.Lock(recordOp, r.written, r.held)
+	defer unlock()
 	for _, t := range r.held {
 		r.buffers = append(r.buffers, t.View().Buffer)
 	}
@@ -96,7 +97,8 @@ func (r *Recording) proxies(proxy *devices.Device, held []*eager.Tensor) []*eage
 // Replay runs the routine, and returns new tensors that the caller holds. It
 // does nothing, and returns false, if the recording no longer stands for the routine.
 func (r *Recording) Replay(arguments []*eager.Tensor) (results []*eager.Tensor, ok bool) {
-	defer eager.Lock(recordOp, r.written, r.held, arguments).Unlock()
+	unlock := eager.Lock(recordOp, r.written, r.held, arguments)
+	defer unlock()
 	for i, t := range r.held {
 		if t.View().Buffer != r.buffers[i] {
 			return nil, false
