@@ -53,7 +53,7 @@ func (r *Run) enqueue(add func()) {
 			r.timer = time.AfterFunc(collectInterval, r.collect)
 		}
 	}()
-	r.output.changed()
+	r.output.Changed()
 }
 
 // collect moves what is queued into the history.

@@ -47,9 +47,9 @@ func render(value any) display.Bundle {
 	case *Figure:
 		return unlessNil(v, (*Figure).bundle)
 	case *Run:
-		return unlessNil(v, func(r *Run) display.Bundle { return r.output.asValue() })
+		return unlessNil(v, func(r *Run) display.Bundle { return r.output.AsValue() })
 	case *ProgressBar:
-		return unlessNil(v, func(b *ProgressBar) display.Bundle { return b.output.asValue() })
+		return unlessNil(v, func(b *ProgressBar) display.Bundle { return b.bar.Output.AsValue() })
 	case *gradients.Tape:
 		return unlessNil(v, tapeBundle)
 	case *graph.Graph:

@@ -10,7 +10,9 @@ import (
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/internal/display/progress"
 	"github.com/gonabla/gonabla/runtime/tensor"
+	"github.com/gonabla/gonabla/viz/internal/summary"
 )
 
 func TestSummary(t *testing.T) {
@@ -91,11 +93,13 @@ func TestProgress(t *testing.T) {
 	if texts := p.texts(); sum != 10 || len(texts) != 1 || !strings.HasPrefix(texts[0], "work ████████████░░░░░░░░░░░░ 4/8") {
 		t.Errorf("the sum is %d, and the page has %q", sum, texts)
 	}
-	for want, state := range map[string]progress{
-		"1,000/4,000 · 50.0/s · 20s · 1m0s left · loss 2": {done: 1000, total: 4000, elapsed: 20 * time.Second, status: "loss 2"},
-		"2 · 4.0s each · 8.0s":                            {done: 2, elapsed: 8 * time.Second},
+	for want, state := range map[string]progress.State{
+		"1,000/4,000 · 50.0/s · 20s · 1m0s left · loss 2": {Done: 1000, Total: 4000, Elapsed: 20 * time.Second, Status: "loss 2"},
+		"2 · 4.0s each · 8.0s":                            {Done: 2, Elapsed: 8 * time.Second},
+		"30/50 · 5.0/s · 2.0s · 4.0s left":                {Done: 30, Resumed: 20, Total: 50, Elapsed: 2 * time.Second},
 	} {
-		if got := state.figures(); got != want {
+		state.Amount = summary.Commas
+		if got := state.Figures(); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/internal/display/liveoutput"
 	"github.com/gonabla/gonabla/internal/model/optstate"
 	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/internal/system/mpi"
@@ -34,7 +35,7 @@ const longestGap = 50
 type Run struct {
 	settings settings
 	history  *history.History
-	output   liveOutput
+	output   liveoutput.Output
 	detach   func()
 	// steps counts the optimiser's updates. It is nil in a run that OpenRuns read.
 	steps func() int
@@ -114,7 +115,7 @@ func Watch(opt *optim.Optimizer, options ...Option) *Run {
 
 func newRun(s settings, record history.Record) *Run {
 	r := &Run{settings: s, history: history.New(record), names: []string{history.Loss}, detach: func() {}}
-	r.output = liveOutput{interval: collectInterval, render: r.bundle}
+	r.output = liveoutput.Output{Interval: collectInterval, Render: r.bundle}
 	return r
 }
 

@@ -73,4 +73,15 @@ func TestExportAsksForFileSystems(t *testing.T) {
 	if err != nil || strings.Count(program, cloud) != 1 || !strings.Contains(program, "vfs.Create") {
 		t.Errorf("got %v:\n%s", err, program)
 	}
+	for cell, want := range map[string]string{
+		`vfs.ReadFile("hf://owner/model/x")`: "hf", "vfs.Stat(`http://localhost/x`)": "web", `vfs.Stat("https://localhost/x")`: "web",
+		`vfs.Stat("x") // see "https://localhost/x"`: "",
+	} {
+		program, err := exportTexts([]string{cell})
+		for _, driver := range []string{"gcs", "hf", "web"} {
+			if err != nil || strings.Contains(program, `/runtime/vfs/`+driver+`"`) != (driver == want) {
+				t.Errorf("%s gives %v:\n%s", cell, err, program)
+			}
+		}
+	}
 }

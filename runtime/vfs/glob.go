@@ -29,7 +29,7 @@ func glob(pattern string, backslashSeparates bool) (matches []string, err error)
 		special, match = `*?[`, filepath.Match
 	}
 	parent, base := Dir(pattern), Base(pattern)
-	if !strings.ContainsAny(pattern, special) || parent == pattern {
+	if path, _ := cutQuery(cutScheme(pattern)); !strings.ContainsAny(path, special) || parent == pattern {
 		if _, err := Stat(pattern); err != nil {
 			return nil, unlessAbsent(err)
 		}

@@ -50,6 +50,17 @@ func fileURIPath(rest string, windows bool) (string, bool) {
 	return "/" + name, true
 }
 
+// drivers names the package below this one that serves each scheme.
+var drivers = map[string]string{"gs": "gcs", "hf": "hf", "http": "web", "https": "web"}
+
+// cutQuery parts what follows a web URL's scheme from its query or fragment, which is no part of the file's name.
+func cutQuery(scheme, rest string) (path, query string) {
+	if i := strings.IndexAny(rest, "?#"); i >= 0 && drivers[scheme] == "web" {
+		return rest[:i], rest[i:]
+	}
+	return rest, ""
+}
+
 // A place is a path on a filesystem.
 type place struct {
 	*mount
@@ -69,8 +80,8 @@ func find(uri string) (place, error) {
 	}
 	m := mounts.Get(scheme)
 	switch {
-	case m == nil && scheme == "gs":
-		return place{}, status.Errorf(status.Unimplemented, "", `no filesystem serves gs://; import _ "github.com/gonabla/gonabla/runtime/vfs/gcs"`)
+	case m == nil && drivers[scheme] != "":
+		return place{}, status.Errorf(status.Unimplemented, "", `no filesystem serves %s://; import _ "github.com/gonabla/gonabla/runtime/vfs/%s"`, scheme, drivers[scheme])
 	case m == nil:
 		return place{}, status.Errorf(status.Unimplemented, "", "no filesystem serves %s://; the schemes are %s", scheme, strings.Join(Schemes(), ", "))
 	}
@@ -116,6 +127,7 @@ func Join(uri string, elements ...string) string {
 	if scheme == "" {
 		return filepath.Join(append([]string{rest}, elements...)...)
 	}
+	rest, query := cutQuery(scheme, rest)
 	// Nothing is cleaned: on an object store, "a//b" and "a/b" are two names.
 	for _, element := range elements {
 		if element == "" || element == "." {
@@ -126,7 +138,7 @@ func Join(uri string, elements ...string) string {
 		}
 		rest += strings.TrimPrefix(element, "/")
 	}
-	return scheme + "://" + rest
+	return scheme + "://" + rest + query
 }
 
 // below is Join with no cleaning, which after a symbolic link could name another folder.
@@ -143,15 +155,17 @@ func Dir(uri string) string {
 	if scheme == "" {
 		return filepath.Dir(filepath.Clean(rest))
 	}
+	rest, query := cutQuery(scheme, rest)
 	dir, _ := path.Split(strings.TrimRight(rest, "/"))
-	return scheme + "://" + strings.TrimSuffix(dir, "/")
+	return scheme + "://" + strings.TrimSuffix(dir, "/") + query
 }
 
-// Base returns the last element of a URI.
+// Base returns the last element of a URI, without a web URL's query.
 func Base(uri string) string {
 	scheme, rest := cutScheme(uri)
 	if scheme == "" {
 		return filepath.Base(rest)
 	}
+	rest, _ = cutQuery(scheme, rest)
 	return path.Base("/" + rest)
 }

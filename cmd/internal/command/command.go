@@ -14,6 +14,8 @@ import (
 	"github.com/gonabla/gonabla/internal/version"
 	"github.com/gonabla/gonabla/repl"
 	_ "github.com/gonabla/gonabla/runtime/vfs/gcs" // gs:// is built in
+	_ "github.com/gonabla/gonabla/runtime/vfs/hf"  // and hf://
+	_ "github.com/gonabla/gonabla/runtime/vfs/web" // and http(s)://
 )
 
 // Exit statuses, besides those that cells give.

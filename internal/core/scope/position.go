@@ -42,10 +42,11 @@ type Locator interface {
 const modulePrefix = "github.com/gonabla/gonabla/"
 
 // publicPackages lists what a program can import from this module. A test keeps it complete.
-var publicPackages = strings.Fields(`gpu gradients gradients/checkpoint gradients/nn gradients/optim kernel kernel/interp
+var publicPackages = strings.Fields(`gpu gradients gradients/checkpoint gradients/nn gradients/optim gradients/pretrained
+	kernel kernel/interp
 	notebooks repl runtime/backend runtime/backend/conformance runtime/cluster runtime/cpu runtime/dataio
 	runtime/dlpack runtime/graph runtime/ops runtime/parallel runtime/status runtime/tensor runtime/vfs runtime/vfs/gcs
-	runtime/vfs/vfstest viz viz/live`)
+	runtime/tokenizer runtime/vfs/hf runtime/vfs/vfstest runtime/vfs/web viz viz/live`)
 
 // inLibrary reports whether a function, named as in a stack trace, is in a public or an internal package
 // of this module. Any other code is a user's, even in this repository, as the benchmarks in cmd/bench are.

@@ -2,6 +2,7 @@ package gcs
 
 import (
 	"errors"
+	"github.com/gonabla/gonabla/runtime/vfs/internal/retry"
 	"sync"
 	"time"
 )
@@ -77,11 +78,11 @@ func (c *blockCache) block(r *reader, key blockKey) ([]byte, error) {
 		}
 		select {
 		case <-fetch.done:
-			if !errors.Is(fetch.err, errInterrupted) { // which was another cell's
+			if !errors.Is(fetch.err, retry.ErrInterrupted) { // which was another cell's
 				return fetch.data, fetch.err
 			}
-		case <-callerContext().Done():
-			return nil, errInterrupted
+		case <-retry.CallerContext().Done():
+			return nil, retry.ErrInterrupted
 		}
 	}
 }

@@ -100,17 +100,17 @@ func (s *store) upload(c change, metadata storage.Object, data io.ReaderAt) (*st
 		// The client sends a failed chunk again while this says so. The waiting is done here, to
 		// keep to the settings.
 		var (
-			b       = backoff{settings: &s.settings}
+			b       = s.backoff()
 			gaveUp  error
 			started bool
 		)
 		call.Media(body, kind, googleapi.ChunkSize(s.chunkSize), googleapi.ChunkRetryDeadline(24*time.Hour))
-		call.ProgressUpdater(func(int64, int64) { b.failures, started = 0, true })
+		call.ProgressUpdater(func(int64, int64) { b.Failures, started = 0, true })
 		call.WithRetry(&gax.Backoff{Initial: 1, Max: 1}, func(err error) bool {
 			if err == nil || !transient(err) || gaveUp != nil {
 				return false
 			}
-			gaveUp = b.wait(ctx, err)
+			gaveUp = wait(ctx, &b, err)
 			return gaveUp == nil
 		})
 		result, err := call.Do()

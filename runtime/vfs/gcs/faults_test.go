@@ -113,13 +113,13 @@ func TestStalledRequestIsRetried(t *testing.T) {
 
 func TestBackoffDoubles(t *testing.T) {
 	defaults := settingsFromEnvironment()
-	b := backoff{settings: &defaults}
+	b := defaults.backoff()
 	for _, seconds := range []time.Duration{1, 2, 4, 8, 16, 32, 32, 32, 32, 32} {
-		if delay, again := b.next(); !again || delay < seconds*time.Second || delay > (seconds+1)*time.Second {
+		if delay, again := b.Next(); !again || delay < seconds*time.Second || delay > (seconds+1)*time.Second {
 			t.Errorf("got %v, %v; want %d s and up to one more", delay, again, seconds)
 		}
 	}
-	if _, again := b.next(); again {
+	if _, again := b.Next(); again {
 		t.Error("an eleventh retry")
 	}
 }

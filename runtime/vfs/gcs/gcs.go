@@ -9,12 +9,10 @@
 package gcs
 
 import (
-	"context"
 	"io"
 	"strings"
 	"sync"
 
-	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs"
 )
@@ -150,36 +148,13 @@ func (f *filesystem) transfer(from, to string, move bool) error {
 }
 
 var (
-	errIsDir       = status.Errorf(status.FailedPrecondition, "", "is a folder")
-	errNotDir      = status.Errorf(status.FailedPrecondition, "", "is not a folder")
-	errNotEmpty    = status.Errorf(status.FailedPrecondition, "", "the folder is not empty")
-	errFinalSlash  = status.Errorf(status.InvalidArgument, "", "a file's name cannot end in a slash")
-	errMissing     = status.Errorf(status.NotFound, "", "no such object")
-	errInterrupted = status.Errorf(status.Cancelled, "", "interrupted")
-	errChanged     = status.Errorf(status.Aborted, "", "another writer replaced or removed the object while it was open")
+	errIsDir      = status.Errorf(status.FailedPrecondition, "", "is a folder")
+	errNotDir     = status.Errorf(status.FailedPrecondition, "", "is not a folder")
+	errNotEmpty   = status.Errorf(status.FailedPrecondition, "", "the folder is not empty")
+	errFinalSlash = status.Errorf(status.InvalidArgument, "", "a file's name cannot end in a slash")
+	errMissing    = status.Errorf(status.NotFound, "", "no such object")
+	errChanged    = status.Errorf(status.Aborted, "", "another writer replaced or removed the object while it was open")
 )
-
-// taskContext is a context that a cell's interrupt cancels.
-type taskContext struct {
-	context.Context
-	task *scope.Task
-}
-
-// callerContext returns the context of the calling goroutine.
-func callerContext() context.Context {
-	return taskContext{context.Background(), scope.Current().Task}
-}
-
-func (c taskContext) Done() <-chan struct{} { return c.task.Done() }
-
-func (c taskContext) Err() error {
-	select {
-	case <-c.Done():
-		return context.Canceled
-	default:
-		return nil
-	}
-}
 
 // absent reports whether an error says that there is no such object.
 func absent(err error) bool { return status.CodeOf(err) == status.NotFound }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs"
+	"github.com/gonabla/gonabla/runtime/vfs/internal/retry"
 )
 
 // A checksum is the length and the CRC-32C of some bytes.
@@ -174,7 +175,7 @@ func (r *reader) download(p []byte, offset int64) error {
 		case response.ContentLength == int64(n):
 			return status.Errorf(status.Internal, "", "the object ends at byte %d, and its size is given as %d", offset, r.Size())
 		case n > 0:
-			return fmt.Errorf("%w, %w", err, errProgress)
+			return fmt.Errorf("%w, %w", err, retry.ErrProgress)
 		}
 		return err
 	})

@@ -3,72 +3,48 @@ package gcs
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"io/fs"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	"cloud.google.com/go/auth"
 	"google.golang.org/api/googleapi"
 
 	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/vfs/internal/retry"
 )
 
-// A backoff counts the failures in a row of one request.
-type backoff struct {
-	*settings
-	failures int64
-}
-
-// next returns how long to wait before another try, if one is left.
-func (b *backoff) next() (time.Duration, bool) {
-	delay := b.firstDelay
-	for i := int64(0); i < b.failures && 0 < delay && delay < b.longestDelay; i++ {
-		delay *= 2
-	}
-	delay = min(delay, b.longestDelay)
-	b.failures++
-	return delay + rand.N(min(delay, time.Second)+1), b.failures <= b.retries
+func (s *settings) backoff() retry.Backoff {
+	return retry.Backoff{Policy: retry.Policy{Retries: s.retries, FirstDelay: s.firstDelay, LongestDelay: s.longestDelay}}
 }
 
 // wait sleeps after a transient failure. It returns an error if that was the last try.
-func (b *backoff) wait(ctx context.Context, failure error) error {
-	delay, again := b.next()
+func wait(ctx context.Context, b *retry.Backoff, failure error) error {
+	delay, again := b.Next()
 	if !again {
-		return status.Errorf(status.Aborted, "", "gave up after %d tries: %s", b.failures, message(failure))
+		return status.Errorf(status.Aborted, "", "gave up after %d tries: %s", b.Failures, message(failure))
 	}
-	select {
-	case <-time.After(delay):
-		return nil
-	case <-ctx.Done():
-		return errInterrupted
-	}
+	return retry.Sleep(ctx, delay)
 }
-
-// errProgress, joined to a failure, says that the try got somewhere.
-var errProgress = errors.New("after some progress")
 
 // retry calls try until it succeeds or fails for good. Its errors have codes.
 func (s *store) retry(try func(context.Context) error) error {
-	ctx, b := callerContext(), backoff{settings: &s.settings}
+	ctx, b := retry.CallerContext(), s.backoff()
 	for {
 		err := try(ctx)
 		switch {
 		case err == nil:
 			return nil
 		case ctx.Err() != nil:
-			return errInterrupted
+			return retry.ErrInterrupted
 		case !transient(err):
 			return s.withCode(err)
-		case errors.Is(err, errProgress):
-			b.failures = 0
+		case errors.Is(err, retry.ErrProgress):
+			b.Failures = 0
 		}
-		if err := b.wait(ctx, err); err != nil {
+		if err := wait(ctx, &b, err); err != nil {
 			return err
 		}
 	}
@@ -82,32 +58,16 @@ func httpStatus(err error) int {
 	return 0
 }
 
-func transientStatus(code int) bool {
-	return code == http.StatusRequestTimeout || code == http.StatusTooManyRequests || code >= 500 && code != http.StatusNotImplemented
-}
-
-// transient reports whether another try might succeed. A cut connection has too
-// many errors to list, so this knows those that are not one.
+// transient reports whether another try might succeed.
 func transient(err error) bool {
 	if code := httpStatus(err); code != 0 {
 		damaged := code == http.StatusBadRequest && strings.Contains(strings.ToLower(err.Error()), "crc32c")
-		return transientStatus(code) || damaged
+		return retry.TransientStatus(code) || damaged
 	}
 	if e, ok := errors.AsType[*auth.Error](err); ok && e.Response != nil {
-		return transientStatus(e.Response.StatusCode)
+		return retry.TransientStatus(e.Response.StatusCode)
 	}
-	if e, ok := errors.AsType[*net.DNSError](err); ok {
-		return !e.IsNotFound
-	}
-	if e, ok := errors.AsType[*url.Error](err); ok && e.Op == "parse" {
-		return false
-	}
-	return !is[*status.Error](err) && !is[*fs.PathError](err) && !is[*tls.CertificateVerificationError](err)
-}
-
-func is[E error](err error) bool {
-	_, ok := errors.AsType[E](err)
-	return ok
+	return retry.Transient(err)
 }
 
 var statusCodes = map[int]status.Code{
@@ -125,9 +85,9 @@ var statusCodes = map[int]status.Code{
 func (s *store) withCode(err error) error {
 	code := cmp.Or(statusCodes[httpStatus(err)], status.Unknown)
 	switch {
-	case is[*status.Error](err) || is[*fs.PathError](err):
+	case retry.Is[*status.Error](err) || retry.Is[*fs.PathError](err):
 		return err
-	case is[*auth.Error](err):
+	case retry.Is[*auth.Error](err):
 		code = status.Unauthenticated
 	case httpStatus(err) == 0:
 		code = status.Unavailable

@@ -11,6 +11,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/system/atomicfile"
 	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/vfs/internal/retry"
 )
 
 // A writer gathers bytes in a local file, and sends them at each Sync.
@@ -199,7 +200,7 @@ func (w *writer) composeEnd() (*storage.Object, error) {
 // deleteTemporary removes a temporary object, in the background if the cell is interrupted.
 // One that stays is only litter.
 func (s *store) deleteTemporary(o object, generation int64) {
-	if s.delete(o, generation) == errInterrupted {
+	if s.delete(o, generation) == retry.ErrInterrupted {
 		go func() {
 			scope.Set(scope.State{})
 			_ = s.delete(o, generation)

@@ -4,9 +4,12 @@ import (
 	_ "embed"
 	"fmt"
 	"go/ast"
+	"go/scanner"
 	"go/token"
 	"go/types"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings/catalog"
@@ -120,7 +123,31 @@ func Program(cells []Cell, misuse func(name, argument string, isFirst bool) stri
 	return finish(p.write())
 }
 
-const cloudImport = `_ "` + catalog.Module + `/runtime/vfs/gcs"`
+// filesystems are built into gonabla, and a program that names one's scheme must import it.
+var filesystems = []struct {
+	scheme *regexp.Regexp
+	driver string
+}{
+	{regexp.MustCompile(`\bgs://`), "gcs"}, {regexp.MustCompile(`\bhf://`), "hf"}, {regexp.MustCompile(`\bhttps?://`), "web"},
+}
+
+// importFilesystems looks for schemes in a cell's strings.
+func (p *program) importFilesystems(text string) {
+	var s scanner.Scanner
+	s.Init(token.NewFileSet().AddFile("", -1, len(text)), []byte(text), nil, 0)
+	for _, kind, literal := s.Scan(); kind != token.EOF; _, kind, literal = s.Scan() {
+		if kind != token.STRING {
+			continue
+		}
+		value, _ := strconv.Unquote(literal)
+		for _, f := range filesystems {
+			spec := `_ "` + catalog.Module + "/runtime/vfs/" + f.driver + `"`
+			if f.scheme.MatchString(value) && !slices.Contains(p.blankImports, spec) {
+				p.blankImports = append(p.blankImports, spec)
+			}
+		}
+	}
+}
 
 // read checks a cell, and notes what it defines and uses.
 func (p *program) read(c *cell) {
@@ -141,10 +168,7 @@ func (p *program) read(c *cell) {
 			p.blankImports = append(p.blankImports, "_ "+spec.Path.Value)
 		}
 	}
-	// gs:// is built into gonabla, and a program must ask for it.
-	if (strings.Contains(c.text, `"gs://`) || strings.Contains(c.text, "`gs://")) && !slices.Contains(p.blankImports, cloudImport) {
-		p.blankImports = append(p.blankImports, cloudImport)
-	}
+	p.importFilesystems(c.text)
 	c.divide()
 	for _, statement := range c.statements {
 		c.isWrapped = c.isWrapped || needsFunction(statement)

@@ -1,4 +1,5 @@
-package viz
+// Package liveoutput keeps a display, such as a progress bar or the plots of a run, up to date.
+package liveoutput
 
 import (
 	"crypto/rand"
@@ -10,13 +11,13 @@ import (
 	"github.com/gonabla/gonabla/internal/display"
 )
 
-// A liveOutput is a display that follows something as it changes. It is drawn on
+// An Output is a display that follows something as it changes. It is drawn on
 // a goroutine of its own, seldom enough to cost little, and once more when the cell ends.
-type liveOutput struct {
-	// render gives the present forms. Those of a draft will be replaced soon.
-	render func(draft bool) display.Bundle
-	// interval is the least time between two drafts.
-	interval time.Duration
+type Output struct {
+	// Render gives the present forms. Those of a draft will be replaced soon.
+	Render func(draft bool) display.Bundle
+	// Interval is the least time between two drafts.
+	Interval time.Duration
 
 	drawing sync.Mutex // keeps updates in order
 
@@ -35,9 +36,9 @@ const (
 	longestRest = 2 * time.Second
 )
 
-// changed has the display redrawn soon. A change from a new cell opens a new
+// Changed has the display redrawn soon. A change from a new cell opens a new
 // display there, whereas an old cell's goroutines keep to the one that they have.
-func (o *liveOutput) changed() {
+func (o *Output) Changed() {
 	task := scope.Current().Task
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -45,7 +46,7 @@ func (o *liveOutput) changed() {
 		if !display.Attached() {
 			return
 		}
-		o.id, o.running, o.rest = rand.Text(), true, o.interval/2
+		o.id, o.running, o.rest = rand.Text(), true, o.Interval/2
 		o.cells = append(o.cells[max(len(o.cells)-15, 0):], task)
 		display.Show(o.id, display.Bundle{display.Text: ""})
 		display.AtCellEnd(o.endCell)
@@ -59,7 +60,7 @@ func (o *liveOutput) changed() {
 }
 
 // draw updates the display now.
-func (o *liveOutput) draw(final bool) {
+func (o *Output) draw(final bool) {
 	o.drawing.Lock()
 	defer o.drawing.Unlock()
 	o.mu.Lock()
@@ -73,13 +74,13 @@ func (o *liveOutput) draw(final bool) {
 		return
 	}
 	start := time.Now()
-	display.Update(id, o.render(!final))
+	display.Update(id, o.Render(!final))
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.rest = min(max(o.interval, restFactor*time.Since(start)), longestRest)
+	o.rest = min(max(o.Interval, restFactor*time.Since(start)), longestRest)
 }
 
-func (o *liveOutput) endCell() {
+func (o *Output) endCell() {
 	// The cell may have been interrupted, which must not stop its last picture.
 	defer scope.Restore(scope.Current())
 	scope.Set(scope.State{})
@@ -89,13 +90,13 @@ func (o *liveOutput) endCell() {
 	o.running = false
 }
 
-// asValue returns the forms for Show, or none if the running cell has the display already.
-func (o *liveOutput) asValue() display.Bundle {
+// AsValue returns the forms to show as a value, or none if the running cell has the display already.
+func (o *Output) AsValue() display.Bundle {
 	o.mu.Lock()
 	running := o.running
 	o.mu.Unlock()
 	if running {
 		return display.Bundle{}
 	}
-	return o.render(false)
+	return o.Render(false)
 }
