@@ -15,6 +15,7 @@ package checkpoint
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
@@ -45,6 +46,8 @@ type Option option.Setter[settings]
 type settings struct {
 	keep   int
 	rename []func(string) string
+	// excepted are the patterns of the model's paths that need no key.
+	excepted []*regexp.Regexp
 	// These say how the features of PyTorch's layers are ordered.
 	flattened, unflattened map[string]int
 	sameOrder              []string

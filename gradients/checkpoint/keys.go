@@ -105,13 +105,16 @@ func (r keyResolver) resolve(key string) (path string, ok bool) {
 }
 
 // matchKeys returns each variable's entry by its path, and says what is left over on either side.
-func matchKeys(file *safetensors.File, keys []fileKey, model any, variables named.Variables, structs []named.Struct) (matched map[string]safetensors.Entry, faults []string) {
+func matchKeys(file *safetensors.File, keys []fileKey, model any, variables named.Variables, structs []named.Struct, excepted func(path string) bool) (matched map[string]safetensors.Entry, faults []string) {
 	resolver := newKeyResolver(model, variables, structs)
 	matched = map[string]safetensors.Entry{}
 	matchedKeys, used := map[string]string{}, map[string]bool{}
 	var unmatched []fileKey
 	for _, key := range keys {
 		path, ok := resolver.resolve(key.name)
+		if ok && excepted(path) || !ok && excepted(key.name) {
+			continue
+		}
 		if !ok {
 			unmatched = append(unmatched, key)
 			continue
@@ -124,7 +127,7 @@ func matchKeys(file *safetensors.File, keys []fileKey, model any, variables name
 	}
 	var absent, extra []string
 	for path := range variables {
-		if matchedKeys[path] == "" {
+		if matchedKeys[path] == "" && !excepted(path) {
 			absent = append(absent, path)
 		}
 	}
@@ -140,7 +143,7 @@ func matchKeys(file *safetensors.File, keys []fileKey, model any, variables name
 		}
 	}
 	if absent != nil {
-		faults = append(faults, "the file has no key for "+quoteFew(absent))
+		faults = append(faults, "the file has no key for "+quoteFew(absent)+" (see checkpoint.Except)")
 	}
 	if extra != nil {
 		faults = append(faults, "the model has no variable for "+quoteFew(extra)+" (see checkpoint.Rename and Skip)")

@@ -225,7 +225,7 @@ func (s *survey) follow(layer nn.Layer, in flow) flow {
 			return flow{} // channels first in PyTorch, whatever came before
 		}
 		return in
-	case *nn.DropoutLayer:
+	case *nn.DropoutLayer, *nn.GroupNormLayer:
 		return in
 	case *nn.FuncLayer:
 		switch traits := private.Of(l); {
@@ -233,7 +233,7 @@ func (s *survey) follow(layer nn.Layer, in flow) flow {
 			return flow{flat, in.channels}
 		case traits.Flattens && (in.kind == unknown || in.kind == given):
 			return flow{kind: flatInput}
-		case traits.Elementwise, traits.Flattens:
+		case traits.KeepsLayout, traits.Flattens:
 			return in
 		case in.kind == image:
 			return flow{reshaped, in.channels}

@@ -16,7 +16,8 @@ import (
 )
 
 // LoadPyTorch gives a model the weights of a state_dict that PyTorch saved as
-// safetensors, all or none of them. Keys match the model's paths whatever their case
+// safetensors, all or none of them. The URI names a file, the index of its shards, such as
+// model.safetensors.index.json, or a model's folder that has either. Keys match the model's paths whatever their case
 // and underscores, so "conv1.running_mean" is "Conv1.RunningMean". Convolutions,
 // attention and recurrent layers are converted. A tied weight may have any or all of its names.
 //
@@ -24,11 +25,11 @@ import (
 // layer that takes a flattened image needs its weights reordered. That is done where
 // an nn.Sequential shows it. Where it cannot be seen, LoadPyTorch refuses, and names
 // the layers that need [Flattened], [Unflattened] or [SameOrder]. It also takes
-// [Rename] and [Skip].
+// [Rename], [Skip] and [Except].
 func LoadPyTorch(uri string, model any, options ...Option) error {
 	return attempt("LoadPyTorch", uri, func(*devices.Device) error {
 		s := settings{flattened: map[string]int{}, unflattened: map[string]int{}}
-		option.Apply("", &s, options, "Rename", "Skip", "Flattened", "Unflattened", "SameOrder")
+		option.Apply("", &s, options, "Rename", "Skip", "Except", "Flattened", "Unflattened", "SameOrder")
 		if name := strings.ToLower(uri); strings.HasSuffix(name, ".pt") || strings.HasSuffix(name, ".pth") {
 			failf("PyTorch's pickles cannot be read; write the weights with safetensors.torch.save_file(model.state_dict(), path)")
 		}
@@ -36,14 +37,20 @@ func LoadPyTorch(uri string, model any, options ...Option) error {
 		if len(variables) == 0 {
 			failf("the model, a %T, has no variables", model)
 		}
-		return withFile(uri, func(file *safetensors.File) error {
+		for _, pattern := range s.excepted {
+			if !slices.ContainsFunc(slices.Collect(maps.Keys(variables)), func(path string) bool { return pattern.MatchString(fold(path)) }) {
+				failf("a pattern of Except fits none of the model's variables, which are %s", quoteFew(slices.Collect(maps.Keys(variables))))
+			}
+		}
+		return safetensors.WithWeights(uri, func(file *safetensors.File) error {
 			if file.Metadata[manifestKey] != "" {
 				failf("this is a gonabla checkpoint; read it with checkpoint.Load")
 			}
-			entries, faults := matchKeys(file, s.keysOf(file), model, variables, structs)
+			entries, faults := matchKeys(file, s.keysOf(file), model, variables, structs, s.isExcepted)
 			if len(faults) > 0 {
 				return named.MismatchError("", faults)
 			}
+			maps.DeleteFunc(variables, func(path string, _ *tensor.Tensor) bool { return s.isExcepted(path) })
 			return convert(file, entries, variables, structs, &s)
 		})
 	})
@@ -65,7 +72,7 @@ func Rename(from, to string) Option {
 // Skip has [LoadPyTorch] ignore the keys that match a pattern, in which * stands for
 // any text, such as a mask that PyTorch kept as a buffer.
 func Skip(pattern string) Option {
-	matcher := regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "")), `\*`, ".*") + "$")
+	matcher := regexp.MustCompile("^" + wildcards(pattern) + "$")
 	return Option(option.New("Skip", func(s *settings) {
 		s.rename = append(s.rename, func(key string) string {
 			if matcher.MatchString(key) {
@@ -74,6 +81,22 @@ func Skip(pattern string) Option {
 			return key
 		})
 	}))
+}
+
+// Except makes [LoadPyTorch] a partial load. The model's variables at or below a path keep their
+// values, whether or not the file has keys for them, as a new head must. In the path, * stands for any text.
+func Except(path string) Option {
+	matcher := regexp.MustCompile("^" + wildcards(fold(path)) + `($|\.)`)
+	return Option(option.New("Except", func(s *settings) { s.excepted = append(s.excepted, matcher) }))
+}
+
+func (s *settings) isExcepted(path string) bool {
+	return slices.ContainsFunc(s.excepted, func(pattern *regexp.Regexp) bool { return pattern.MatchString(fold(path)) })
+}
+
+// wildcards returns the regular expression for a pattern in which * stands for any text.
+func wildcards(pattern string) string {
+	return strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "")), `\*`, ".*")
 }
 
 // keysOf returns the keys of a file that count, under their new names.

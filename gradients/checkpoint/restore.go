@@ -8,11 +8,13 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/format/safetensors"
 	"github.com/gonabla/gonabla/internal/format/tensorbytes"
+	"github.com/gonabla/gonabla/internal/model/optstate"
 	"github.com/gonabla/gonabla/internal/model/walk"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -110,6 +112,11 @@ func (r *restoration) restore() error {
 	}
 	for _, opt := range r.optimizers {
 		r.changes = append(r.changes, opt.Refresh, func() { opt.Restored.Store(true) })
+	}
+	for key, variable := range r.variables { // an optimiser of an earlier release had no master weights
+		if owner, ok := strings.CutSuffix(key, "/"+optstate.Master); ok && values[key] == nil && r.variables[owner+"/steps"] != nil {
+			values[key] = tensor.Zeros().BroadcastTo(variable.Shape()...)
+		}
 	}
 	for _, name := range r.names {
 		if target := r.tensors[name]; target != nil && r.saved[name] != nil {

@@ -11,15 +11,25 @@ import (
 // Attention gives each query a mix of the values, weighed by the softmax of its
 // scaled products with the keys. Each input is [batch, heads, time, width]. Its
 // memory, and its gradient's, grows with the time and not with its square. It takes
-// the options [Causal], [Mask], [KeyMask] and [Scale].
+// the options [Causal], [Mask], [KeyMask], [Scale] and [AttentionDropout].
+//
+// k and v may have fewer heads than q, which is grouped-query attention: with 8 and 2,
+// the first four heads of q share the first of k and v.
 func Attention(q, k, v *tensor.Tensor, options ...Option) *tensor.Tensor {
 	const op = "Attention"
-	s := settingsOf(op, options, "Causal", "Mask", "KeyMask", "Scale")
+	s := settingsOf(op, options, "Causal", "Mask", "KeyMask", "Scale", "AttentionDropout")
+	needHeads(op, q, k, v)
+	return compose(op, func() *tensor.Tensor { return attend(q, k, v, s) })
+}
+
+func needHeads(op string, q, k, v *tensor.Tensor) {
 	raw.Need(op, q, k, v)
 	if q.Rank() != 4 || k.Rank() != 4 || v.Rank() != 4 {
 		raw.Failf(op, "q %v, k %v and v %v must each be [batch, heads, time, width]", q.Shape(), k.Shape(), v.Shape())
 	}
-	return compose(op, func() *tensor.Tensor { return attend(q, k, v, s) })
+	if q.Dim(1) != k.Dim(1) && (k.Dim(1) == 0 || q.Dim(1)%k.Dim(1) != 0) {
+		raw.Failf(op, "the heads of q %v must be a multiple of those of k %v", q.Shape(), k.Shape())
+	}
 }
 
 func attend(q, k, v *tensor.Tensor, s settings) *tensor.Tensor {
@@ -27,13 +37,92 @@ func attend(q, k, v *tensor.Tensor, s settings) *tensor.Tensor {
 	if s.scale != nil {
 		scale = *s.scale
 	}
+	call := attentionCall{q: inputs[0], k: inputs[1], scale: scale, causal: s.causal}
 	if s.mask != nil || s.keyMask != nil {
-		inputs = append(inputs, s.visibleKeys(tensor.Shape{q.Dim(0), q.Dim(1), q.Dim(2), k.Dim(2)}))
+		call.visible = s.visibleKeys(call.scoresShape())
 	}
-	return raw.Apply(backend.NewOp("Attention", scale, s.causal), inputs...)
+	observeAttention(call)
+	switch v := inputs[2]; {
+	case s.dropout > 0:
+		return drop(call.weights(), s.dropout).MatMul(v.Repeat(1, call.group()))
+	case q.Dim(1) != k.Dim(1):
+		return call.inGroups(v)
+	default:
+		return call.apply(v)
+	}
 }
 
-// visibleKeys returns the masks as one, in the shape of the scores: [batch, heads, queries, keys].
+// An attentionCall is all that decides the weights of one call of attention.
+type attentionCall struct {
+	// visible is nil, or broadcasts to the scores.
+	q, k, visible *tensor.Tensor
+	scale         float64
+	causal        bool
+}
+
+func (c attentionCall) scoresShape() tensor.Shape {
+	return tensor.Shape{c.q.Dim(0), c.q.Dim(1), c.q.Dim(2), c.k.Dim(2)}
+}
+
+// group returns how many heads of the queries share one of the keys.
+func (c attentionCall) group() int { return c.q.Dim(1) / max(1, c.k.Dim(1)) }
+
+// apply runs the primitive, which needs as many heads in the keys as in the queries.
+func (c attentionCall) apply(v *tensor.Tensor) *tensor.Tensor {
+	op := backend.NewOp("Attention", c.scale, c.causal)
+	if c.visible == nil {
+		return raw.Apply(op, c.q, c.k, v)
+	}
+	return raw.Apply(op, c.q, c.k, v, c.visible.BroadcastTo(c.scoresShape()...))
+}
+
+// inGroups is grouped-query attention, with no copy of the keys and values for each head.
+func (c attentionCall) inGroups(v *tensor.Tensor) *tensor.Tensor {
+	batch, heads, time := c.q.Dim(0), c.q.Dim(1), c.q.Dim(2)
+	shared, group := c.k.Dim(1), c.group()
+	if c.k.Dim(0) != batch || v.Dim(0) != batch || v.Dim(1) != shared {
+		raw.Failf("Attention", "q %v, k %v and v %v must share a batch, and k and v their heads", c.q.Shape(), c.k.Shape(), v.Shape())
+	}
+	mask := tensor.Shape{1, 1, 1, 1}
+	if c.visible != nil {
+		copy(mask[4-c.visible.Rank():], raw.Shape(c.visible))
+	}
+	if time == 1 { // as in decoding: a group's heads become the queries of one head, which reads its keys once
+		if c.q, c.causal = c.q.Reshape(batch, shared, group, c.q.Dim(3)), false; mask[1] > 1 {
+			c.visible = c.visible.Reshape(mask[0], shared, group, mask[3])
+		}
+		return c.apply(v).Reshape(batch, heads, 1, v.Dim(3))
+	}
+	// Each group becomes an example, along whose heads the keys and values are broadcast.
+	spread := func(x *tensor.Tensor) *tensor.Tensor {
+		return x.Reshape(batch*shared, 1, x.Dim(2), x.Dim(3)).BroadcastTo(batch*shared, group, x.Dim(2), x.Dim(3))
+	}
+	if mask[1] > 1 {
+		c.visible = c.visible.BroadcastTo(batch, heads, mask[2], mask[3]).Reshape(batch*shared, group, mask[2], mask[3])
+	} else if mask[0] > 1 {
+		c.visible = c.visible.Repeat(0, shared)
+	}
+	c.q, c.k = c.q.Reshape(batch*shared, group, time, c.q.Dim(3)), spread(c.k)
+	return c.apply(spread(v)).Reshape(batch, heads, time, v.Dim(3))
+}
+
+// weights returns what the primitive never stores, as [batch, heads, queries, keys].
+func (c attentionCall) weights() *tensor.Tensor {
+	scores, visible := c.q.MatMul(c.k.Repeat(1, c.group()).T()).Mul(c.scale), c.visible
+	if c.causal {
+		fromEnd := func(x *tensor.Tensor) *tensor.Tensor { return tensor.Arange(x.Dim(2)).To(x.Device()).Sub(x.Dim(2)) }
+		if visible = fromEnd(c.k).LessEqual(fromEnd(c.q).Unsqueeze(1)); c.visible != nil {
+			visible = visible.And(c.visible)
+		}
+	}
+	if visible == nil {
+		return scores.Softmax(-1)
+	}
+	blind := visible.AnyKeep(-1).Not() // a query that sees no key gives zeros, not NaN
+	return tensor.Where(blind, 0, tensor.Where(visible.Or(blind), scores, math.Inf(-1)).Softmax(-1))
+}
+
+// visibleKeys returns the masks as one that broadcasts to the scores, which are [batch, heads, queries, keys].
 func (s settings) visibleKeys(scores tensor.Shape) *tensor.Tensor {
 	const op = "Attention"
 	visible := s.mask
@@ -52,7 +141,7 @@ func (s settings) visibleKeys(scores tensor.Shape) *tensor.Tensor {
 			visible = visible.And(keys)
 		}
 	}
-	return visible.BroadcastTo(scores...)
+	return visible
 }
 
 // needClearMask rejects a mask that does not fit the scores, and one whose first axis
@@ -77,15 +166,17 @@ type AttentionLayer struct {
 	// each. Out mixes the heads' results.
 	In, Out *LinearLayer
 
-	heads  int
-	causal bool
+	heads   int
+	causal  bool
+	dropout float64
+	mode    Mode
 }
 
 // MultiHeadAttention returns attention with so many heads, which share the width
-// evenly. It takes the options [Causal] and [NoBias].
+// evenly. It takes the options [Causal], [NoBias] and [AttentionDropout].
 func MultiHeadAttention(width, heads int, options ...Option) *AttentionLayer {
 	const op = "MultiHeadAttention"
-	s := settingsOf(op, options, "Causal", "NoBias")
+	s := settingsOf(op, options, "Causal", "NoBias", "AttentionDropout")
 	if needPositive(op, width, heads); width%heads != 0 {
 		raw.Failf(op, "a width of %d cannot be split among %d heads", width, heads)
 	}
@@ -94,21 +185,24 @@ func MultiHeadAttention(width, heads int, options ...Option) *AttentionLayer {
 	if !s.noBias {
 		in.Bias, out.Bias = filledVariable(0, 3*width), filledVariable(0, width)
 	}
-	return &AttentionLayer{In: in, Out: out, heads: heads, causal: s.causal}
+	return &AttentionLayer{In: in, Out: out, heads: heads, causal: s.causal, dropout: s.dropout, mode: Mode{older: partialEvaluation.Load()}}
 }
 
 // Forward implements [Layer]: the sequence attends to itself.
 func (l *AttentionLayer) Forward(x *tensor.Tensor) *tensor.Tensor { return l.Attend(x, x) }
 
 // Attend takes the queries from x, and the keys and values from context, which
-// may have another length. It takes the options of [Attention].
+// may have another length. It takes the options [Causal], [Mask], [KeyMask] and [Scale].
 func (l *AttentionLayer) Attend(x, context *tensor.Tensor, options ...Option) *tensor.Tensor {
 	const op = "MultiHeadAttention"
 	s := settingsOf(op, options, "Causal", "Mask", "KeyMask", "Scale")
 	if s.causal = s.causal || l.causal; l.heads == 0 || l.In == nil || l.Out == nil {
 		raw.Failf(op, "the layer is incomplete; make one with nn.MultiHeadAttention")
 	}
-	return compose(op, func() *tensor.Tensor {
+	if l.dropout > 0 && l.mode.Training() {
+		s.dropout = l.dropout
+	}
+	return Observe(l, x, compose(op, func() *tensor.Tensor {
 		width := l.In.Weight.Dim(1)
 		needWidth(op, x, width, "batch", "time", "width")
 		needWidth(op, context, width, "batch", "time", "width")
@@ -118,7 +212,7 @@ func (l *AttentionLayer) Attend(x, context *tensor.Tensor, options ...Option) *t
 		}
 		mixed := attend(project(x, 0), project(context, 1), project(context, 2), s)
 		return l.Out.Forward(mixed.Transpose(1, 2).Reshape(x.Shape()...))
-	})
+	}))
 }
 
 // rowsOf returns the layer that gives only a range of another's outputs.
@@ -126,6 +220,12 @@ func rowsOf(l *LinearLayer, from, to int) *LinearLayer {
 	part := &LinearLayer{Weight: l.Weight.Slice(0, from, to)}
 	if l.Bias != nil {
 		part.Bias = l.Bias.Slice(0, from, to)
+	}
+	if l.Scales != nil {
+		part.Scales = l.Scales.Slice(0, from, to)
+	}
+	if a := l.Adapter; a != nil {
+		part.Adapter = &Adapter{A: a.A, B: a.B.Slice(0, from, to), scale: a.scale}
 	}
 	return part
 }

@@ -103,7 +103,7 @@ func (l *ConvLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	if in, _ := private.Of(l).Channels(l.Weight); x.Dim(-1) != in && x.Dim(1) == in {
 		raw.Failf(op, "the input has shape %v, but its %d channels must come last; move them with Permute", x.Shape(), in)
 	}
-	return compose(op, func() *tensor.Tensor { return slide(x, l.Weight, l.Bias, l.window) })
+	return Observe(l, x, compose(op, func() *tensor.Tensor { return slide(x, l.Weight, l.Bias, l.window) }))
 }
 
 func needSpatial(op string, x *tensor.Tensor, axes int) {

@@ -24,15 +24,17 @@ func Dropout(p float64) *DropoutLayer {
 func (l *DropoutLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	needKind("Dropout", "the input", x, backend.Inexact)
 	if !l.mode.Training() || l.p == 0 {
-		return x.As(x.DType())
+		return Observe(l, x, x.As(x.DType()))
 	}
+	return Observe(l, x, compose("Dropout", func() *tensor.Tensor { return drop(x, l.p) }))
+}
+
+func drop(x *tensor.Tensor, p float64) *tensor.Tensor {
 	gain := 0.0
-	if l.p < 1 {
-		gain = 1 / (1 - l.p)
+	if p < 1 {
+		gain = 1 / (1 - p)
 	}
-	return compose("Dropout", func() *tensor.Tensor {
-		// The draws are Float32 whatever x is, since 16 bits would round the probability.
-		draws := raw.Public(rng.SampleLike(raw.Inner(x), "RandomUniform", tensor.Float32))
-		return x.Mul(draws.GreaterEqual(l.p).As(x.DType()).Mul(gain))
-	})
+	// The draws are Float32 whatever x is, since 16 bits would round the probability.
+	draws := raw.Public(rng.SampleLike(raw.Inner(x), "RandomUniform", tensor.Float32))
+	return x.Mul(draws.GreaterEqual(p).As(x.DType()).Mul(gain))
 }

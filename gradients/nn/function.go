@@ -46,7 +46,7 @@ func (f *FuncLayer) Holding(parts ...any) *FuncLayer {
 // Forward implements [Layer].
 func (f *FuncLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	if f.op != "" {
-		return f.f(x)
+		return Observe(f, x, f.f(x))
 	}
 	if f.mode.evaluating.Load() {
 		evaluation := new(evaluationScope)
@@ -58,34 +58,38 @@ func (f *FuncLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 		scope.Push(finder)
 		defer finder.Close()
 	}
-	return f.f(x)
+	return Observe(f, x, f.f(x))
 }
 
-func activation(op string, f func(*tensor.Tensor) *tensor.Tensor) *FuncLayer {
+// keepsLayout returns a built-in layer whose result has its channels where its input has them.
+func keepsLayout(op string, f func(*tensor.Tensor) *tensor.Tensor) *FuncLayer {
 	layer := &FuncLayer{op: op, f: f}
-	private.Of(layer).Elementwise = true
+	private.Of(layer).KeepsLayout = true
 	return layer
 }
 
 // ReLU returns the layer that sets negative values to 0.
-func ReLU() *FuncLayer { return activation("ReLU", (*tensor.Tensor).ReLU) }
+func ReLU() *FuncLayer { return keepsLayout("ReLU", (*tensor.Tensor).ReLU) }
 
 // LeakyReLU returns the layer that multiplies negative values by a slope.
 func LeakyReLU(slope float64) *FuncLayer {
-	return activation("LeakyReLU", func(x *tensor.Tensor) *tensor.Tensor { return x.LeakyReLU(slope) })
+	return keepsLayout("LeakyReLU", func(x *tensor.Tensor) *tensor.Tensor { return x.LeakyReLU(slope) })
 }
 
 // Tanh returns the layer that applies the hyperbolic tangent.
-func Tanh() *FuncLayer { return activation("Tanh", (*tensor.Tensor).Tanh) }
+func Tanh() *FuncLayer { return keepsLayout("Tanh", (*tensor.Tensor).Tanh) }
 
 // GELU returns the layer that applies the Gaussian error linear unit, in its tanh form.
-func GELU() *FuncLayer { return activation("GELU", (*tensor.Tensor).GELU) }
+func GELU() *FuncLayer { return keepsLayout("GELU", (*tensor.Tensor).GELU) }
+
+// ExactGELU returns the layer that applies the Gaussian error linear unit, as PyTorch does by default.
+func ExactGELU() *FuncLayer { return keepsLayout("ExactGELU", (*tensor.Tensor).ExactGELU) }
 
 // Sigmoid returns the layer that applies the logistic function.
-func Sigmoid() *FuncLayer { return activation("Sigmoid", (*tensor.Tensor).Sigmoid) }
+func Sigmoid() *FuncLayer { return keepsLayout("Sigmoid", (*tensor.Tensor).Sigmoid) }
 
 // SiLU returns the layer that multiplies each value by its sigmoid.
-func SiLU() *FuncLayer { return activation("SiLU", (*tensor.Tensor).SiLU) }
+func SiLU() *FuncLayer { return keepsLayout("SiLU", (*tensor.Tensor).SiLU) }
 
 // Flatten returns the layer that merges all the axes after the first.
 func Flatten() *FuncLayer {
@@ -126,4 +130,14 @@ func Upsample2D(factor int) *FuncLayer {
 		needSpatial(op, x, 2)
 		return compose(op, func() *tensor.Tensor { return x.Repeat(1, factor).Repeat(2, factor) })
 	}}
+}
+
+// Bilinear2D returns the layer that enlarges images by a factor, with [tensor.Tensor.ResizeBilinear].
+func Bilinear2D(factor int) *FuncLayer {
+	const op = "Bilinear2D"
+	needPositive(op, factor)
+	return keepsLayout(op, func(x *tensor.Tensor) *tensor.Tensor {
+		needSpatial(op, x, 2)
+		return compose(op, func() *tensor.Tensor { return x.ResizeBilinear(factor*x.Dim(1), factor*x.Dim(2)) })
+	})
 }

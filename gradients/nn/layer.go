@@ -27,7 +27,7 @@ type traits = private.Field[named.Traits] //nolint:unused // by private.Of
 // A user's type that embeds such a layer is not sealed, since it may have a Forward of its own.
 func isSealed(l Layer) bool {
 	switch l := l.(type) {
-	case *LinearLayer, *ConvLayer, *MaxPoolLayer, *AvgPoolLayer, *NormLayer, *BatchNormLayer,
+	case *LinearLayer, *ConvLayer, *MaxPoolLayer, *AvgPoolLayer, *NormLayer, *BatchNormLayer, *GroupNormLayer,
 		*DropoutLayer, *EmbeddingLayer, *AttentionLayer, *LSTMLayer, *GRULayer:
 		return true
 	case *FuncLayer:
@@ -59,19 +59,20 @@ func (s *SequentialLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	if running.Add(1) > maxNesting {
 		needShallowStack()
 	}
+	input := x
 	for layers := s.Layers; len(layers) > 0; {
 		run := 0
 		for run < len(layers) && isSealed(layers[run]) {
 			run++
 		}
 		if run < 2 {
-			x, layers = layers[0].Forward(x), layers[1:]
+			x, layers = Observe(layers[0], x, layers[0].Forward(x)), layers[1:]
 			continue
 		}
 		x = raw.Scratch(func() *tensor.Tensor { return forwardSealed(layers[:run], x) })
 		layers = layers[run:]
 	}
-	return x
+	return Observe(s, input, x)
 }
 
 func forwardSealed(layers []Layer, x *tensor.Tensor) *tensor.Tensor {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/autocast"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -14,6 +15,10 @@ type LinearLayer struct {
 	Weight *tensor.Tensor
 	// Bias has the shape [out], or is nil.
 	Bias *tensor.Tensor
+	// Scales is nil, unless [As] has made Weight Int8. It then has a factor for each row.
+	Scales *tensor.Tensor `nn:"buffer"`
+	// Adapter is nil, unless [AddLoRA] has added one.
+	Adapter *Adapter
 }
 
 // Linear returns a layer that maps the last axis from in values to out values.
@@ -52,15 +57,28 @@ func (l *LinearLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 		}
 		raw.Failf("Linear", "the input has shape %v, but a weight of shape %v needs a last axis of %d%s", x.Shape(), l.Weight.Shape(), in, advice)
 	}
-	return compose("Linear", func() *tensor.Tensor { return affine(x, l.Weight, l.Bias) })
+	return Observe(l, x, compose("Linear", func() *tensor.Tensor { return l.affine(x) }))
 }
 
-// affine returns x times the transpose of the weight, plus any bias.
-func affine(x, weight, bias *tensor.Tensor) *tensor.Tensor {
+// project returns x times the transpose of a weight.
+func project(x, weight *tensor.Tensor) *tensor.Tensor {
 	if autocast.Enabled() && autocast.Converts(weight.DType()) && weight.DType() != tensor.BFloat16 {
 		weight = weight.As(tensor.BFloat16) // before the transpose, so that neither it nor its gradient is rearranged
 	}
-	y := x.MatMul(weight.T())
+	return x.MatMul(weight.T())
+}
+
+func (l *LinearLayer) affine(x *tensor.Tensor) *tensor.Tensor {
+	var y *tensor.Tensor
+	if l.Scales == nil {
+		y = project(x, l.Weight)
+	} else { // before they are scaled, the sums would overflow Float16
+		y = project(x.As(backend.Promote(x.DType(), l.Scales.DType())), l.Weight).Mul(l.Scales)
+	}
+	if a := l.Adapter; a != nil {
+		y = y.Add(project(project(x, a.A).Mul(a.scale), a.B)).As(y.DType())
+	}
+	bias := l.Bias
 	if bias == nil {
 		return y
 	}

@@ -12,6 +12,9 @@ import (
 // logits are unnormalised scores with the classes on the last axis, and labels
 // holds one integer for each row of them. It takes the options [ClassWeights],
 // [LabelSmoothing], [IgnoreLabel] and [Unreduced].
+//
+// The labels may instead be soft: floats in the shape of the logits, each row of which holds
+// probabilities that add up to 1. The mean is then a plain one, even with [ClassWeights].
 func CrossEntropy(logits, labels *tensor.Tensor, options ...Option) *tensor.Tensor {
 	const op = "CrossEntropy"
 	s := settingsOf(op, options, "ClassWeights", "LabelSmoothing", "IgnoreLabel", "Unreduced")
@@ -20,6 +23,9 @@ func CrossEntropy(logits, labels *tensor.Tensor, options ...Option) *tensor.Tens
 	}
 	return compose(op, func() *tensor.Tensor {
 		logits = precise(logits)
+		if labels.DType().Is(backend.Floats) && logits.Rank() > 0 && raw.Shape(labels).Equal(raw.Shape(logits)) {
+			return s.reduce(s.softLosses(logits, labels))
+		}
 		var kept *tensor.Tensor
 		if s.ignored != nil && labels.DType().Is(backend.Integers) {
 			kept = labels.As(tensor.Int64).NotEqual(*s.ignored)
@@ -46,12 +52,8 @@ func CrossEntropy(logits, labels *tensor.Tensor, options ...Option) *tensor.Tens
 // rowLosses returns each row's cross-entropy, and its weight in the mean, or nil if all are 1.
 func (s *settings) rowLosses(logits, labels *tensor.Tensor) (losses, weights *tensor.Tensor) {
 	losses = raw.Apply(backend.NewOp("CrossEntropy"), logits, labels)
-	byClass := s.classWeights
+	byClass := s.weightsByClass(logits)
 	if byClass != nil {
-		if classes := logits.Dim(-1); !byClass.Shape().Equal(tensor.Shape{classes}) {
-			raw.Failf("CrossEntropy", "the class weights have shape %v, but there are %d classes", byClass.Shape(), classes)
-		}
-		byClass = byClass.As(logits.DType())
 		weights = byClass.Take(0, labels)
 		losses = losses.Mul(weights)
 	}
@@ -63,6 +65,41 @@ func (s *settings) rowLosses(logits, labels *tensor.Tensor) (losses, weights *te
 		losses = losses.Mul(1 - s.smoothing).Sub(logs.Mean(-1).Mul(s.smoothing))
 	}
 	return losses, weights
+}
+
+// softLosses returns each row's cross-entropy with a row of probabilities.
+func (s *settings) softLosses(logits, labels *tensor.Tensor) *tensor.Tensor {
+	if needLogits("CrossEntropy", logits); s.ignored != nil {
+		raw.Failf("CrossEntropy", "IgnoreLabel needs integer labels, and these are probabilities")
+	}
+	wide := logits.As(logits.DType().Widened())
+	shares := labels.As(wide.DType())
+	const slack = 0.02 // for probabilities that were rounded to 16 bits
+	totals := shares.Sum(-1)
+	bad := totals.Sub(1).Abs().Greater(slack).Or(shares.Less(0).Any(-1))
+	one := takeValid(tensor.Ones(1).To(bad.Device()), tensor.Full(0).To(bad.Device()), bad, totals, func() string {
+		return "the sum of a row of probabilities, which soft labels must be; for independent classes use BinaryCrossEntropy"
+	})
+	if s.smoothing > 0 {
+		shares = shares.Mul(1 - s.smoothing).Add(s.smoothing / float64(logits.Dim(-1)))
+	}
+	if byClass := s.weightsByClass(wide); byClass != nil {
+		shares = shares.Mul(byClass)
+	}
+	logs := wide.LogSoftmax(-1)
+	logs = tensor.Where(shares.Equal(0).And(logs.IsInf()), 0, logs) // a class that both rule out costs nothing
+	return logs.Mul(shares).Sum(-1).Mul(one).Neg().As(logits.DType())
+}
+
+// weightsByClass returns the option ClassWeights in the dtype of the logits, or nil.
+func (s *settings) weightsByClass(logits *tensor.Tensor) *tensor.Tensor {
+	if s.classWeights == nil {
+		return nil
+	}
+	if classes := logits.Dim(-1); !s.classWeights.Shape().Equal(tensor.Shape{classes}) {
+		raw.Failf("CrossEntropy", "the class weights have shape %v, but there are %d classes", s.classWeights.Shape(), classes)
+	}
+	return s.classWeights.As(logits.DType())
 }
 
 // MSE returns the mean squared difference of two tensors of one shape. It takes the option [Unreduced].

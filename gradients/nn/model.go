@@ -13,7 +13,7 @@ import (
 
 // Params returns a model's trainable variables, once each, in the order of its
 // fields, elements and sorted keys. Unexported fields count too. A variable that
-// has no name is named by its path, such as "Blocks.0.Weight".
+// has no name is named by its path, such as "Blocks.0.Weight". [AllParams] has the frozen ones too.
 //
 // It cannot look into a function, a channel, a sync.Map or an atomic.Pointer. Training a model that
 // has one is an error if the loss uses a trainable variable that is in no list of parameters.

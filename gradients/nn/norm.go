@@ -53,9 +53,9 @@ func (l *NormLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 		op = "RMSNorm"
 	}
 	raw.Need(op, x, l.Weight)
-	return compose(op, func() *tensor.Tensor {
+	return Observe(l, x, compose(op, func() *tensor.Tensor {
 		return raw.Apply(backend.NewOp("Normalize", l.epsilon, !l.uncentered), promoted(op, x, l.Weight, l.Bias)...)
-	})
+	}))
 }
 
 // A BatchNormLayer normalises each channel, on the last axis, over all the other
@@ -64,7 +64,7 @@ type BatchNormLayer struct {
 	// Each has the shape [channels]. Bias may be nil.
 	Weight, Bias *tensor.Tensor
 	// These are variables that are not trainable.
-	RunningMean, RunningVar *tensor.Tensor
+	RunningMean, RunningVar *tensor.Tensor `nn:"buffer"`
 
 	mode              Mode
 	epsilon, momentum float64
@@ -91,7 +91,7 @@ func (l *BatchNormLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	if x.Rank() < 2 || x.Dim(-1) != channels {
 		raw.Failf(op, "the input has shape %v, but needs a batch axis and %d channels on its last", x.Shape(), channels)
 	}
-	return compose(op, func() *tensor.Tensor {
+	return Observe(l, x, compose(op, func() *tensor.Tensor {
 		rows := promoted(op, x.Reshape(x.Size()/channels, channels), l.Weight)[0]
 		var centered, variance *tensor.Tensor
 		if l.mode.Training() {
@@ -104,7 +104,7 @@ func (l *BatchNormLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 			y = y.Add(l.Bias)
 		}
 		return y.Reshape(x.Shape()...)
-	})
+	}))
 }
 
 // measure returns the rows less their mean, and their variance, and moves the running statistics.

@@ -20,6 +20,7 @@ type settings struct {
 	causal        bool
 	mask, keyMask *tensor.Tensor
 	scale         *float64
+	dropout       float64
 
 	unreduced        bool
 	delta, smoothing float64
@@ -113,6 +114,14 @@ func Scale(factor float64) Option {
 		raw.Failf("Scale", "the factor must be finite, not %v", factor)
 	}
 	return option.New("Scale", func(s *settings) { s.scale = &factor })
+}
+
+// AttentionDropout drops each of attention's weights with probability p, as [Dropout] does. [Attention]
+// then always drops, and [MultiHeadAttention] only while it trains. The weights are then stored, so
+// memory grows with the square of the time.
+func AttentionDropout(p float64) Option {
+	needShare("AttentionDropout", "the probability", p)
+	return option.New("AttentionDropout", func(s *settings) { s.dropout = p })
 }
 
 // Unreduced makes a loss return each of its terms, rather than their mean.

@@ -17,7 +17,9 @@ func MaxPool1D(size int, options ...Option) *MaxPoolLayer {
 }
 
 // Forward implements [Layer].
-func (l *MaxPoolLayer) Forward(x *tensor.Tensor) *tensor.Tensor { return l.pool(x, x.MaxPool) }
+func (l *MaxPoolLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
+	return Observe(l, x, l.pool(x, x.MaxPool))
+}
 
 // An AvgPoolLayer keeps the mean under each position of a window. Padding counts as zeros.
 type AvgPoolLayer struct{ pooling }
@@ -33,7 +35,22 @@ func AvgPool1D(size int, options ...Option) *AvgPoolLayer {
 }
 
 // Forward implements [Layer].
-func (l *AvgPoolLayer) Forward(x *tensor.Tensor) *tensor.Tensor { return l.pool(x, x.AvgPool) }
+func (l *AvgPoolLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
+	return Observe(l, x, l.pool(x, x.AvgPool))
+}
+
+// AdaptiveAvgPool returns the layer that pools images or sequences of any size to the given one,
+// with [tensor.Tensor.AdaptiveAvgPool]. A size of 1 is global pooling.
+func AdaptiveAvgPool(size ...int) *FuncLayer {
+	size = lengths("AdaptiveAvgPool", size, 1)
+	return keepsLayout("AdaptiveAvgPool", func(x *tensor.Tensor) *tensor.Tensor { return x.AdaptiveAvgPool(size...) })
+}
+
+// AdaptiveMaxPool is like [AdaptiveAvgPool], but keeps the greatest value.
+func AdaptiveMaxPool(size ...int) *FuncLayer {
+	size = lengths("AdaptiveMaxPool", size, 1)
+	return keepsLayout("AdaptiveMaxPool", func(x *tensor.Tensor) *tensor.Tensor { return x.AdaptiveMaxPool(size...) })
+}
 
 type pooling struct {
 	op         string

@@ -35,7 +35,7 @@ func (l *LSTMLayer) Run(x, h, c *tensor.Tensor) (y, lastH, lastC *tensor.Tensor)
 		state[1] = gate(1).Sigmoid().Mul(state[1]).Add(gate(0).Sigmoid().Mul(gate(2).Tanh()))
 		state[0] = gate(3).Sigmoid().Mul(state[1].Tanh())
 	})
-	return y, last[0], last[1]
+	return Observe(l, x, y), last[0], last[1]
 }
 
 // A GRULayer is a gated recurrent unit. It maps sequences of shape
@@ -69,7 +69,7 @@ func (l *GRULayer) Run(x, h *tensor.Tensor) (y, last *tensor.Tensor) {
 		fresh := input(2).Add(reset.Mul(hidden(2))).Tanh()
 		state[0] = fresh.Add(update.Mul(state[0].Sub(fresh)))
 	})
-	return y, states[0]
+	return Observe(l, x, y), states[0]
 }
 
 func newGates(op string, gates, in, hidden int, options []Option) (fromInput, fromHidden *LinearLayer) {

@@ -3,6 +3,9 @@
 // An update is all or nothing: an interrupt waits for it, and bad input is refused
 // before anything changes. An optimiser's state, its step counts and its rate are
 // tensors on the parameters' device, and no step reads a value back from there.
+//
+// For a parameter of 16 bits, the optimiser keeps master weights: a Float32 copy that
+// takes the updates, so that those too small for 16 bits add up and are not lost.
 package optim
 
 import (
@@ -16,6 +19,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/model/optstate"
 	"github.com/gonabla/gonabla/internal/model/private"
+	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -24,9 +28,9 @@ import (
 type Optimizer struct {
 	params []*tensor.Tensor
 	// written holds, for each parameter, the variables that the update op writes: the
-	// parameter, its slots and its count of steps.
+	// parameter or its master weights, its slots and its count of steps.
 	written  [][]*tensor.Tensor
-	update   backend.Op
+	recipes  []*recipe
 	settings settings
 	// rate is the one before any schedule, and steps counts the updates.
 	rate, steps *tensor.Tensor
@@ -37,13 +41,17 @@ type shared = private.Field[optstate.State] //nolint:unused // by private.Of
 
 func (o *Optimizer) state() *optstate.State { return private.Of(o) }
 
-func newOptimizer(name string, params []*tensor.Tensor, rate float64, s settings, update backend.Op, slotNames ...string) *Optimizer {
+func newOptimizer(params []*tensor.Tensor, rate float64, options []Option, a algorithm) *Optimizer {
+	name, s := a.name, settings{coefficients: a.defaults}
+	s.rate = rate
+	option.Apply(name, &s, options, append(slices.Clip(a.options), "WeightDecay", "Scheduled", "ClipNorm", "ClipValue", "Group")...)
+	raw.Need(name, params...)
+	needBelow(name, "the rate", rate, math.Inf(1))
+	params, recipes := a.recipesOf(params, s)
 	if len(params) == 0 {
 		raw.Failf(name, "there are no parameters; nn.Params finds a model's variables")
 	}
-	raw.Need(name, params...)
-	needBelow(name, "the rate", rate, math.Inf(1))
-	o := &Optimizer{params: slices.Clone(params), update: update, settings: s}
+	o := &Optimizer{params: params, recipes: recipes, settings: s}
 	o.state().Variables = map[string]*tensor.Tensor{}
 	seen := map[*tensor.Tensor]bool{}
 	for i, param := range params {
@@ -56,7 +64,10 @@ func newOptimizer(name string, params []*tensor.Tensor, rate float64, s settings
 		seen[param] = true
 		raw.Inner(param).Variable().Listed.Store(true)
 		written := []*tensor.Tensor{param}
-		for _, slot := range slotNames {
+		if wide := param.DType().Widened(); wide != param.DType() {
+			written[0] = o.newVariable(strconv.Itoa(i)+"."+optstate.Master, param, wide, param.Shape())
+		}
+		for _, slot := range recipes[i].slots {
 			written = append(written, o.newVariable(strconv.Itoa(i)+"."+slot, param, param.DType().Widened(), param.Shape()))
 		}
 		o.written = append(o.written, append(written, o.newVariable(strconv.Itoa(i)+".steps", param, tensor.Int64, nil)))
@@ -84,8 +95,8 @@ func (o *Optimizer) follow() {
 			}
 		}
 	}
-	for _, written := range o.written {
-		beside(written[0], written[1:]...)
+	for i, written := range o.written {
+		beside(o.params[i], written...)
 	}
 	beside(o.params[0], o.rate, o.steps)
 }

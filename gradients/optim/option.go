@@ -8,21 +8,22 @@ import (
 )
 
 // An Option adjusts an optimiser. One that does not apply is an error. Every
-// optimiser takes [WeightDecay], [Scheduled], [ClipNorm] and [ClipValue].
+// optimiser takes [WeightDecay], [Scheduled], [ClipNorm], [ClipValue] and [Group].
 type Option option.Setter[settings]
 
 type settings struct {
-	decay, momentum       float64
+	coefficients
+	schedule            Schedule
+	clipNorm, clipValue float64 // 0 means none
+	groups              []group
+}
+
+// coefficients are the settings that a group may have its own of.
+type coefficients struct {
+	rate, decay, momentum float64
 	nesterov              bool
 	beta1, beta2, epsilon float64
 	alpha                 float64
-	schedule              Schedule
-	clipNorm, clipValue   float64 // 0 means none
-}
-
-// apply changes the settings by the options: those named, and those that every optimiser takes.
-func (s *settings) apply(op string, options []Option, accepted ...string) {
-	option.Apply(op, s, options, append(accepted, "WeightDecay", "Scheduled", "ClipNorm", "ClipValue")...)
 }
 
 // WeightDecay pulls the parameters towards 0.

@@ -137,7 +137,7 @@ func (o *Optimizer) step(grads []*tensor.Tensor, loss *tensor.Tensor) {
 		launches := o.launches(grads, o.settings.clipped(grads), rate)
 		scope.Atomically(func() {
 			for _, l := range launches {
-				l.run(o.update)
+				l.run()
 			}
 			o.steps.AssignAdd(1)
 			eager.Effect("CountUpdate", func([]*eager.Tensor) { o.state().Steps.Add(1) })
@@ -210,12 +210,15 @@ func mapPresent(xs []*tensor.Tensor, f func(*tensor.Tensor) *tensor.Tensor) []*t
 	return mapped
 }
 
-// A launch is the update of the parameters on one device whose gradients have one presence.
+// A launch is the update of the parameters on one device that have one recipe, and whose gradients have one presence.
 type launch struct {
+	recipe *recipe
 	device tensor.Device
 	// presence is nil, unless under graph.Trace the gradients depend on a branch that may not be taken.
 	presence      *tensor.Tensor
 	written, read []*tensor.Tensor
+	// rounded has each 16-bit parameter, and its master weights.
+	rounded [][2]*tensor.Tensor
 }
 
 func (o *Optimizer) launches(grads, clipped []*tensor.Tensor, rate *tensor.Tensor) (launches []launch) {
@@ -223,22 +226,42 @@ func (o *Optimizer) launches(grads, clipped []*tensor.Tensor, rate *tensor.Tenso
 		if grad == nil {
 			continue
 		}
-		device, presence := o.params[i].Device(), rules.PresenceForUpdate(grad)
-		at := slices.IndexFunc(launches, func(l launch) bool { return l.device == device && l.presence == presence })
+		param, recipe := o.params[i], o.recipes[i]
+		device, presence := param.Device(), rules.PresenceForUpdate(grad)
+		at := slices.IndexFunc(launches, func(l launch) bool { return l.recipe == recipe && l.device == device && l.presence == presence })
 		if at < 0 {
-			at, launches = len(launches), append(launches, launch{device: device, presence: presence})
+			at, launches = len(launches), append(launches, launch{recipe: recipe, device: device, presence: presence})
 		}
 		l := &launches[at]
-		l.written, l.read = append(l.written, o.written[i]...), append(l.read, clipped[i])
+		grad = clipped[i]
+		if master := o.written[i][0]; master != param {
+			// Where the parameter is not the rounded master, something else has set it, and that value counts.
+			raw.Scratch(func() *tensor.Tensor {
+				master.Assign(gradients.Stop(tensor.Where(master.As(param.DType()).Equal(param), master, param)))
+				return nil
+			})
+			grad, l.rounded = grad.As(master.DType()), append(l.rounded, [2]*tensor.Tensor{param, master})
+		}
+		l.written, l.read = append(l.written, o.written[i]...), append(l.read, grad)
 	}
 	for i := range launches {
-		launches[i].read = append(launches[i].read, rate)
+		l, own := &launches[i], rate
+		if l.recipe.share != 1 {
+			own = rate.Mul(l.recipe.share)
+		}
+		l.read = append(l.read, own)
 	}
 	return launches
 }
 
-func (l launch) run(update backend.Op) {
-	apply := func() []*tensor.Tensor { return raw.ApplyAll(update, slices.Concat(l.written, l.read)...) }
+func (l launch) run() {
+	apply := func() []*tensor.Tensor {
+		raw.ApplyAll(l.recipe.update, slices.Concat(l.written, l.read)...)
+		for _, pair := range l.rounded {
+			pair[0].Assign(pair[1])
+		}
+		return nil
+	}
 	if l.presence == nil {
 		apply()
 	} else {

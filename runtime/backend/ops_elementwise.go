@@ -58,6 +58,7 @@ func init() {
 	derive("Softplus", 1, Floats, "Maximum(x, 0) + Log1p(Exp(-Abs(x)))")
 	derive("ReLU", 1, Reals, "Maximum(x, 0)")
 	derive("GELU", 1, Floats, "Maximum(x, -30) * "+geluGate) // the gate is 0 there, and -Inf times 0 is NaN
+	derive("ExactGELU", 1, Floats, "Maximum(x, -30) * (0.5 + 0.5*Erf(x*0.7071067811865476))")
 	// The test for equality keeps two like infinities from being subtracted.
 	derive("LogAddExp", 2, Floats, "Maximum(x, y) + Log1p(Exp(-Abs(Where(x == y, 0, x - y))))")
 

@@ -126,6 +126,9 @@ func (x *Tensor) ReLU() *Tensor { return elementwise("ReLU", x) }
 // GELU returns the Gaussian error linear unit, in its tanh form.
 func (x *Tensor) GELU() *Tensor { return elementwise("GELU", x) }
 
+// ExactGELU returns x times the normal distribution function of x. It is PyTorch's default GELU.
+func (x *Tensor) ExactGELU() *Tensor { return elementwise("ExactGELU", x) }
+
 // Floor rounds down.
 func (x *Tensor) Floor() *Tensor { return x.onlyFor(backend.Inexact, "Floor") }
 

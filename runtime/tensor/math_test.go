@@ -23,6 +23,7 @@ func TestFunctionsAgreeWithPyTorch(t *testing.T) {
 		"a.reciprocal()*": T.Reciprocal, "a.conj()*": T.Conj, "a.real*": T.Real, "a.isnan()*": T.IsNaN, "a.isinf()*": T.IsInf,
 		"a.isfinite()*": T.IsFinite, "a.logical_not()*": T.Not, "a.erf()": T.Erf, "a.erfc()": T.Erfc, "a.sigmoid()": T.Sigmoid,
 		"F.softplus(a)": T.Softplus, "F.logsigmoid(a)": T.LogSigmoid, "a.relu()": T.ReLU, "F.silu(a)": T.SiLU,
+		"F.gelu(a)":                     T.ExactGELU,
 		"F.gelu(a, approximate='tanh')": T.GELU, "a.floor()": T.Floor, "a.ceil()": T.Ceil, "a.round()": T.Round, "a.trunc()": T.Trunc,
 	} {
 		code, takesComplex := strings.CutSuffix(code, "*")

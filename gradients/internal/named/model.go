@@ -30,8 +30,8 @@ func OfModel(op string, model any) (variables Variables, structs []Struct) {
 
 // Traits are what checkpoint.LoadPyTorch must know of an nn.FuncLayer or an nn.ConvLayer, beyond their exported fields.
 type Traits struct {
-	// Only a built-in function is known to be either.
-	Elementwise, Flattens bool
+	// Only a built-in function is known to do either.
+	KeepsLayout, Flattens bool
 	// These are a convolution's.
 	Transposed bool
 	Groups     int

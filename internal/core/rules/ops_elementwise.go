@@ -111,7 +111,6 @@ func ofOutput(op string, rule func(g, y T) T) {
 
 func defineFunctions() {
 	oneMinusSquare := func(x T) T { return oneMinus(x).Mul(x.Add(1)) } // 1 - x*x would cancel near 1
-	bell := func(x T) T { return x.Square().Neg().Exp().Mul(2 / math.SqrtPi) }
 	ofInput("Abs", func(g, x T) T { return g.Mul(x.Sign()) })
 	ofInput("Square", func(g, x T) T { return times(g, x.Mul(2)) })
 	ofOutput("Sqrt", func(g, y T) T { return over(g, y.Mul(2)) })
@@ -149,8 +148,15 @@ func defineActivations() {
 	ofOutput("Sigmoid", fused("SigmoidGrad", func(n *Node, g T) T { return g.Mul(n.x()).Mul(oneMinus(n.y().Mul(2))) }))
 	ofInput("GELU", fused("GELUGrad", func(n *Node, g T) T { return g.Mul(n.x()).Mul(geluCurvature(n.y())) }))
 	ofInput("GELUSlope", func(g, x T) T { return g.Mul(geluCurvature(x)) })
+	ofInput("ExactGELU", func(g, x T) T {
+		u := x.As(x.DType().Widened()).Clip(-30, 30).Div(math.Sqrt2) // the slope is level beyond, where Inf times 0 would be NaN
+		return g.Mul(u.Erf().Add(1).Add(u.Mul(bell(u))).Mul(0.5))
+	})
 	ofInput("Softplus", func(g, x T) T { return g.Mul(x.Sigmoid()) })
 }
+
+// bell is the derivative of Erf.
+func bell(x T) T { return x.Square().Neg().Exp().Mul(2 / math.SqrtPi) }
 
 // geluCurvature is the second derivative of x*sigmoid(u), where u = a*x + b*x³.
 func geluCurvature(x T) T {

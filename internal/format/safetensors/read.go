@@ -50,6 +50,7 @@ type Entry struct {
 
 	stored   string
 	from, to int64
+	data     io.ReaderAt // of its own file, which may be one shard of several
 }
 
 func corrupt(format string, args ...any) error {
@@ -101,7 +102,7 @@ func (f *File) parse(header []byte) error {
 		if err != nil {
 			return fmt.Errorf("tensor %.200q: %w", name, err)
 		}
-		entry.Name = name
+		entry.Name, entry.data = name, f.data
 		f.Entries = append(f.Entries, entry)
 		return nil
 	})
@@ -231,7 +232,7 @@ func (f *File) Read(e Entry) (*tensor.Tensor, error) {
 	}
 	return tensorbytes.Fill(e.DType, e.Shape, func(data []byte) error {
 		packed := data[:e.to-e.from]
-		if err := tensorbytes.ReadFull(io.NewSectionReader(f.data, e.from, e.to-e.from), packed); err != nil {
+		if err := tensorbytes.ReadFull(e.reader(), packed); err != nil {
 			return fmt.Errorf("tensor %.200q: %w", e.Name, err)
 		}
 		if stored.decode != nil {

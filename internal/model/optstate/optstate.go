@@ -11,6 +11,10 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
+// Master names the slot with the Float32 copy of a 16-bit parameter. It counts only where it
+// rounds to the parameter, so zeros stand for a copy that has not been made.
+const Master = "master"
+
 // A State is an optimiser's own variables, and those who observe its steps.
 type State struct {
 	// Variables holds "rate", "steps", and for parameter i, "i.steps" and

@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"kernel", "repl"},
 	{"kernel/interp"},
 	{"viz"},
-	{"runtime/parallel", "gradients/nn", "gradients/optim", "gradients/checkpoint", "gradients/internal/named"},
+	{"runtime/parallel", "gradients/nn", "gradients/optim", "gradients/checkpoint", "gradients/pretrained", "gradients/internal/named"},
 	{"runtime/graph", "internal/testkit/torchtest"},
 	{"gradients"},
 	{"runtime/ops", "runtime/dlpack", "runtime/cluster", "runtime/dataio", "internal/testkit/workertest"},

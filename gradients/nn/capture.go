@@ -1,0 +1,236 @@
+package nn
+
+import (
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/core/rules"
+	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/model/walk"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// An Activation is one call of a layer.
+type Activation struct {
+	Path          string
+	Input, Output *tensor.Tensor
+	// Gradient is that of the captured function's result by Output. It is nil if there was no result.
+	Gradient *tensor.Tensor
+}
+
+// A Recording is what [Capture] saw.
+type Recording struct {
+	// Result is what the function returned.
+	Result *tensor.Tensor
+	// Activations are in the order in which the calls ended.
+	Activations []Activation
+
+	attentions []attentionCall
+}
+
+// Capture runs f, and records the calls of the model's layers at some paths, and every
+// attention. If f returns a tensor, such as one logit or a loss, each activation also gets
+// the gradient of that tensor's sum. The model is not changed.
+//
+//	seen := nn.Capture(model, func() *tensor.Tensor { return model.Forward(x).At(0, class) }, "Blocks.*")
+//	seen.At("Blocks.3").Gradient
+//
+// In a path, * stands for one name and ** for any number. Capture sees the built-in layers,
+// whatever is in a [Sequential], and a layer of your own that calls [Observe].
+func Capture(model any, f func() *tensor.Tensor, paths ...string) *Recording {
+	const op = "Capture"
+	if f == nil {
+		raw.Failf(op, "the function is nil")
+	}
+	c := &capture{paths: map[any]string{}}
+	layers := make([][]any, len(paths))
+	for i := range paths {
+		selectPlaces(op, model, paths[i:i+1], false, func(at *walk.Place) {
+			if layer := layerAt(at); layer != nil {
+				layers[i] = append(layers[i], layer)
+				if _, known := c.paths[layer]; !known {
+					c.paths[layer] = at.Path
+				}
+			}
+		})
+	}
+	c.tape = gradients.NewTape()
+	defer c.tape.Close()
+	c.run(f)
+	for i, path := range paths {
+		if !slices.ContainsFunc(layers[i], func(layer any) bool { return slices.Contains(c.called, layer) }) {
+			raw.Failf(op, "no call of a layer at %q was seen. Either the function does not call one, or it does so under graph.Trace, or the layer is of your own type; "+
+				"then name a built-in layer in it, such as %q, or end its Forward with return nn.Observe(layer, x, y)", path, strings.TrimPrefix(path+".*", "."))
+		}
+	}
+	if c.Result != nil {
+		c.differentiate()
+	}
+	return &c.Recording
+}
+
+// A capture is the handler of one call of Capture.
+type capture struct {
+	callScope
+	paths map[any]string
+	tape  *gradients.Tape
+
+	mu sync.Mutex
+	Recording
+	// called has the layer of each activation.
+	called []any
+}
+
+// openCaptures spares the layers a look at their goroutine's handlers.
+var openCaptures atomic.Int32
+
+func (c *capture) run(f func() *tensor.Tensor) {
+	openCaptures.Add(1)
+	defer openCaptures.Add(-1)
+	scope.Push(c)
+	defer c.Close()
+	c.Result = f()
+}
+
+func (c *capture) differentiate() {
+	var outputs []*tensor.Tensor
+	var activations []*Activation
+	for i := range c.Activations {
+		if a := &c.Activations[i]; a.Output.DType().Is(backend.Inexact) {
+			outputs, activations = append(outputs, a.Output), append(activations, a)
+		}
+	}
+	if len(outputs) > 0 {
+		for i, grad := range c.tape.Gradient(c.Result, outputs...) {
+			activations[i].Gradient = rules.OrZeros(grad, outputs[i])
+		}
+	}
+}
+
+// eachCapture calls f with each capture that is open on the calling goroutine, locked.
+func eachCapture(f func(*capture)) {
+	if openCaptures.Load() == 0 {
+		return
+	}
+	for _, handler := range scope.Current().Handlers {
+		if c, ok := handler.(*capture); ok && !c.Closed() {
+			func() {
+				c.mu.Lock()
+				defer c.mu.Unlock()
+				f(c)
+			}()
+		}
+	}
+}
+
+// keep saves a tensor from the arena that would free it. Of a variable, it returns the present value.
+func keep(x *tensor.Tensor) *tensor.Tensor {
+	if x == nil {
+		return nil
+	}
+	if x.IsVariable() {
+		x = x.As(x.DType())
+	}
+	raw.Inner(x).Retain()
+	return x
+}
+
+// Observe shows [Capture] that a layer, which is a pointer to a struct, has mapped x to y. It returns y,
+// so a layer of your own can end with it. With no capture open, it does nothing.
+//
+//	func (b *block) Forward(x *tensor.Tensor) *tensor.Tensor { return nn.Observe(b, x, x.Add(b.inner.Forward(x))) }
+func Observe(layer any, x, y *tensor.Tensor) *tensor.Tensor {
+	eachCapture(func(c *capture) {
+		if y == nil || reflect.ValueOf(layer).Kind() != reflect.Pointer {
+			return
+		}
+		// A Sequential shows each of its layers, which may have shown itself already.
+		last := len(c.called) - 1
+		if path, wanted := c.paths[layer]; wanted && (last < 0 || c.called[last] != layer || c.Activations[last].Output != y) {
+			if y = keep(y); y.DType().Is(backend.Inexact) {
+				c.tape.Watch(y) // it may depend on no variable
+			}
+			c.Activations, c.called = append(c.Activations, Activation{Path: path, Input: keep(x), Output: y}), append(c.called, layer)
+		}
+	})
+	return y
+}
+
+func observeAttention(call attentionCall) {
+	eachCapture(func(c *capture) {
+		call.q, call.k, call.visible = keep(call.q), keep(call.k), keep(call.visible)
+		c.attentions = append(c.attentions, call)
+	})
+}
+
+// At returns the activation of the layer at a path. For a layer that was called more than once, look in Activations.
+func (r *Recording) At(path string) Activation {
+	var found []Activation
+	var paths []string
+	for _, a := range r.Activations {
+		if paths = append(paths, a.Path); a.Path == path {
+			found = append(found, a)
+		}
+	}
+	if len(found) != 1 {
+		raw.Failf("At", "the recording has %d calls of %q, and not one; its Activations are of %.300s", len(found), path, strings.Join(paths, ", "))
+	}
+	return found[0]
+}
+
+// Attentions returns how many times the function called [Attention], or a layer that does.
+func (r *Recording) Attentions() int { return len(r.attentions) }
+
+// Attention returns the weights of one of those calls, before any dropout, as [batch, heads, queries, keys].
+// In a transformer, i is the number of the block. A negative one counts from the end.
+func (r *Recording) Attention(i int) *tensor.Tensor {
+	n := len(r.attentions)
+	if i < -n || i >= n {
+		raw.Failf("Attention", "the recording has %d calls of attention, so none is number %d", n, i)
+	}
+	return compose("Attention", r.attentions[(i+n)%n].weights)
+}
+
+// Attribution is gradient times input: the product of the output and its gradient, summed
+// over the last axis. For an embedding, it tells how much each token raises the result, to first order.
+func (a Activation) Attribution() *tensor.Tensor {
+	a.needGradient("Attribution")
+	return compose("Attribution", func() *tensor.Tensor {
+		return a.Output.As(a.Output.DType().Widened()).Mul(a.Gradient).Sum(-1)
+	})
+}
+
+// GradCAM tells where in each image the layer found evidence for the result, as [batch, height, width]. It
+// weighs each channel by its mean gradient, and keeps what is positive. The output is [batch, height,
+// width, channels], or a vision transformer's [batch, tokens, channels]: a class token, and then a square of patches.
+func (a Activation) GradCAM() *tensor.Tensor {
+	const op = "GradCAM"
+	a.needGradient(op)
+	return compose(op, func() *tensor.Tensor {
+		grid := func(x *tensor.Tensor) *tensor.Tensor {
+			if x = x.As(x.DType().Widened()); x.Rank() == 3 && x.Dim(1) > 1 {
+				if side := int(math.Sqrt(float64(x.Dim(1) - 1))); side*side == x.Dim(1)-1 {
+					return x.Slice(1, 1, x.Dim(1)).Reshape(x.Dim(0), side, side, x.Dim(2))
+				}
+			}
+			if x.Rank() != 4 {
+				raw.Failf(op, "the output of %q has shape %v, which is neither images nor a class token with a square of patches", a.Path, x.Shape())
+			}
+			return x
+		}
+		return grid(a.Output).Mul(grid(a.Gradient).MeanKeep(1, 2)).Sum(-1).ReLU()
+	})
+}
+
+func (a Activation) needGradient(op string) {
+	if a.Output == nil || a.Gradient == nil {
+		raw.Failf(op, "the activation has no gradient; have the function of Capture return what is to be explained, such as one logit")
+	}
+}
