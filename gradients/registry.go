@@ -95,7 +95,7 @@ func (rule Rule) apply(name string, op backend.Op, in, out, outGrads []*tensor.T
 		}
 		// Summing an axis that no output has would hide a rule's own mistake in broadcasting.
 		isOutputShape := func(y *tensor.Tensor) bool { return raw.Shape(y).Equal(raw.Shape(grad)) }
-		if grad.Size() != in[i].Size() && !slices.ContainsFunc(out, isOutputShape) {
+		if raw.Shape(grad).Size() != raw.Shape(in[i]).Size() && !slices.ContainsFunc(out, isOutputShape) {
 			raw.Failf(name, "the gradient rule returned %v for input %d, which is %v; it must have that shape, or an output's", specOf(grad), i, specOf(in[i]))
 		}
 		grads[i] = valueOf(grad)

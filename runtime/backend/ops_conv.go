@@ -1,6 +1,10 @@
 package backend
 
-import "math"
+import (
+	"math"
+
+	"github.com/gonabla/gonabla/internal/core/dims"
+)
 
 // Convolution and pooling slide a window over images of shape [batch, height, width, channels]. The
 // attributes stride and dilation are [down, across], and padding is [top, bottom, left, right]. A tap is
@@ -21,7 +25,8 @@ func init() {
 	// ConvTranspose(y, weight) is Conv's adjoint by x, whose [height, width] is size.
 	define(Def{Name: "ConvTranspose", Inputs: 2, Attrs: windowAttrs(groupsAttr, sizeAttr), Rule: func(s *Signature) {
 		s.needImages(s.In...)
-		y, weight, size := s.In[0], s.In[1].Shape, s.bounded("size", 2, 0)
+		y, weight, size := s.In[0], s.In[1].Shape, s.imageSize()
+		s.needKnown("the filters", weight...)
 		s.Output(y.DType, Shape{y.Shape[0], size[0], size[1], weight[3] * s.groups(weight[0])})
 		s.needSame(y, Spec{y.DType, s.convolved(s.Out[0].Shape, weight)})
 	}})
@@ -92,9 +97,18 @@ func (s *Signature) bounded(name string, count, least int) []int {
 	return values
 }
 
+// imageSize returns the attribute "size", whose lengths may be open.
+func (s *Signature) imageSize() []int {
+	if size := s.Op.Ints("size"); len(size) == 2 && s.isOpen(size...) {
+		return size
+	}
+	return s.bounded("size", 2, 0)
+}
+
 // groups returns the attribute "groups", which must divide a number of channels.
 func (s *Signature) groups(channels int) int {
 	groups := s.Op.Int("groups")
+	s.needKnown("the channels", channels)
 	if groups < 1 || groups > math.MaxInt32 || channels%groups != 0 {
 		s.Failf("%d channels cannot be split into %d groups", channels, groups)
 	}
@@ -109,16 +123,17 @@ func (s *Signature) slidingShape(images Shape, window []int, channels int) Shape
 	}
 	shape := Shape{images[0], 0, 0, channels}
 	for i := range 2 {
-		span, room := (window[i]-1)*dilation[i]+1, images[1+i]+padding[2*i]+padding[2*i+1]
-		if span > room {
+		span, room := (window[i]-1)*dilation[i]+1, dims.Add(images[1+i], padding[2*i]+padding[2*i+1])
+		if dims.Less(room, span) {
 			s.Failf("a window that spans %d does not fit an axis of length %d, or %d with its padding", span, images[1+i], room)
 		}
-		shape[1+i] = (room-span)/stride[i] + 1
+		shape[1+i] = dims.Add(dims.Div(dims.Sub(room, span), stride[i]), 1)
 	}
 	return shape
 }
 
 func (s *Signature) convolved(x, weight Shape) Shape {
+	s.needKnown("the channels and the filters", x[3], weight[1], weight[2], weight[3])
 	if groups := s.groups(weight[0]); x[3]%groups != 0 || x[3]/groups != weight[3] {
 		s.Failf("the input has %d channels on its last axis, but the weight takes %d", x[3], weight[3]*groups)
 	}
@@ -132,7 +147,7 @@ func poolRule(s *Signature) {
 }
 
 func unpoolRule(s *Signature) {
-	y, size := s.In[0], s.bounded("size", 2, 0)
+	y, size := s.In[0], s.imageSize()
 	s.needImages(y)
 	s.Output(y.DType, Shape{y.Shape[0], size[0], size[1], y.Shape[3]})
 	s.needSame(y, Spec{y.DType, s.slidingShape(s.Out[0].Shape, s.bounded("window", 2, 1), y.Shape[3])})

@@ -1,6 +1,10 @@
 package backend
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/core/dims"
+)
 
 func init() {
 	// Take(x, indices) replaces an axis of x by the axes of indices. A negative
@@ -48,7 +52,7 @@ func concatRule(s *Signature) {
 		if len(part.Shape) != len(first.Shape) || !part.Shape[:axis].Equal(first.Shape[:axis]) || !part.Shape[axis+1:].Equal(first.Shape[axis+1:]) {
 			s.Failf("shapes %v and %v may differ only in axis %d", first.Shape, part.Shape, axis)
 		}
-		length = min(length+part.Shape[axis], maxElements+1)
+		length = min(dims.Add(length, part.Shape[axis]), maxElements+1)
 	}
 	s.Output(first.DType, first.Shape.with(axis, length))
 }

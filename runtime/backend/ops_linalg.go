@@ -1,6 +1,10 @@
 package backend
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/core/dims"
+)
 
 // These ops work on each matrix in the last two axes. Cholesky and Eigh read the
 // symmetric part of theirs, the mean of it and its transpose.
@@ -36,11 +40,11 @@ func init() {
 	// eigenvector or left singular vector is positive.
 	define(Def{Name: "QR", Inputs: 1, Rule: func(s *Signature) {
 		m, n := s.matrices()
-		s.perMatrix(Shape{m, min(m, n)}, Shape{min(m, n), n})
+		s.perMatrix(Shape{m, dims.Min(m, n)}, Shape{dims.Min(m, n), n})
 	}})
 	define(Def{Name: "SVD", Inputs: 1, Rule: func(s *Signature) {
 		m, n := s.matrices()
-		s.perMatrix(Shape{m, min(m, n)}, Shape{min(m, n)}, Shape{min(m, n), n})
+		s.perMatrix(Shape{m, dims.Min(m, n)}, Shape{dims.Min(m, n)}, Shape{dims.Min(m, n), n})
 	}})
 }
 

@@ -1,6 +1,10 @@
 package backend
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/core/dims"
+)
 
 func init() {
 	// MatMul multiplies the matrices in the last two axes. The other axes broadcast.
@@ -36,7 +40,7 @@ func matMulRule(s *Signature) {
 	s.needRank(b.Shape, 2)
 	i, j := len(a.Shape)-2, len(b.Shape)-2
 	if a.Shape[i+1] != b.Shape[j] {
-		s.Failf("shapes %v and %v do not match: %d columns against %d rows", a.Shape, b.Shape, a.Shape[i+1], b.Shape[j])
+		s.Failf("shapes %v and %v do not match: %s columns against %s rows", a.Shape, b.Shape, dims.String(a.Shape[i+1]), dims.String(b.Shape[j]))
 	}
 	batch, ok := broadcast(a.Shape[:i], b.Shape[:j])
 	if !ok {

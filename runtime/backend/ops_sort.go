@@ -1,5 +1,7 @@
 package backend
 
+import "github.com/gonabla/gonabla/internal/core/dims"
+
 func init() {
 	// ArgSort gives the first count positions of the last axis in sorted order.
 	// Equal elements keep their order, and NaN is the greatest.
@@ -8,7 +10,7 @@ func init() {
 		s.needKind(in.DType, ordered|Strings)
 		s.needRank(in.Shape, 1)
 		last := len(in.Shape) - 1
-		if count < 0 || count > in.Shape[last] {
+		if dims.Less(count, 0) || dims.Less(in.Shape[last], count) {
 			s.Failf("cannot pick %d elements from an axis of length %d", count, in.Shape[last])
 		}
 		s.Output(Int64, in.Shape.with(last, count))

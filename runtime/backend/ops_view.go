@@ -1,6 +1,10 @@
 package backend
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/core/dims"
+)
 
 func init() {
 	for _, name := range []string{"Identity", "StopGradient"} {
@@ -26,8 +30,9 @@ func sameAsInput(s *Signature) { s.Output(s.In[0].DType, s.In[0].Shape) }
 func reshapeRule(s *Signature) {
 	in, shape := s.In[0], Shape(s.Op.Ints("shape"))
 	s.Output(in.DType, shape)
-	if shape.Size() != in.Shape.Size() {
-		s.Failf("shape %v has %d elements, but shape %v has %d", in.Shape, in.Shape.Size(), shape, shape.Size())
+	// Whether an open length divides evenly shows only when the op runs.
+	if have, want := in.Shape.Size(), shape.Size(); have != want && !dims.Uses(have, dims.Quotient) && !dims.Uses(want, dims.Quotient) {
+		s.Failf("shape %v has %s elements, but shape %v has %s", in.Shape, dims.String(have), shape, dims.String(want))
 	}
 }
 
@@ -81,6 +86,9 @@ func broadcastRule(s *Signature) {
 // needPositions rejects a slice whose count positions do not all lie in an axis of the given length.
 func (s *Signature) needPositions(count, length int) {
 	start, step := s.Op.Int("start"), s.Op.Int("step")
+	if step != 0 && s.isOpen(start, count, length) {
+		return
+	}
 	room := length - 1 - start
 	if step < 0 {
 		room = -start

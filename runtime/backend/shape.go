@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+
+	"github.com/gonabla/gonabla/internal/core/dims"
 )
 
 // A Shape holds the length of each axis. A scalar has none.
@@ -16,10 +18,13 @@ func (s Shape) Equal(other Shape) bool { return slices.Equal(s, other) }
 func (s Shape) Size() int {
 	size := 1
 	for _, n := range s {
-		size *= n
+		size = dims.Mul(size, n)
 	}
 	return size
 }
+
+// String returns the shape as "[2 3]", with an open length by its name.
+func (s Shape) String() string { return dims.List(s) }
 
 const (
 	maxRank = 254
@@ -28,14 +33,19 @@ const (
 )
 
 // problem says why no tensor can have the shape, or returns "".
-func (s Shape) problem() string {
+func (s Shape) problem(allowOpen bool) string {
 	if len(s) > maxRank {
 		return fmt.Sprintf("has more than %d axes", maxRank)
 	}
 	size := uint64(1)
 	for _, n := range s {
 		if n < 0 {
-			return "has a negative length"
+			if !dims.IsOpen(n) {
+				return "has a negative length"
+			}
+			if !allowOpen {
+				return "has an open length, which only the inputs of a traced function give a value"
+			}
 		}
 		var carry uint64
 		if carry, size = bits.Mul64(size, uint64(max(n, 1))); carry != 0 || size > maxElements {

@@ -1,12 +1,18 @@
 package backend
 
-import "github.com/gonabla/gonabla/runtime/status"
+import (
+	"github.com/gonabla/gonabla/internal/core/dims"
+	"github.com/gonabla/gonabla/runtime/status"
+)
 
 // A Signature is an op with the specs of its inputs and outputs. A shape rule is
 // given the first two, and declares the third.
 type Signature struct {
 	Op      Op
 	In, Out []Spec
+	// AllowOpen is set while graph.Trace leaves lengths open. A rule may compare such
+	// a length with == and pass it on; it is negative, and no other use of it means anything.
+	AllowOpen bool
 }
 
 // Infer sets Out by the op's shape rule. It panics with a *status.Error if the
@@ -24,7 +30,7 @@ func (s *Signature) Output(dtype DType, shape Shape) {
 	if dtype.Kind() == 0 {
 		s.Failf("%v is not a dtype", dtype)
 	}
-	if fault := shape.problem(); fault != "" {
+	if fault := shape.problem(s.AllowOpen); fault != "" {
 		s.Failf("shape %v %s", shape, fault)
 	}
 	s.Out = append(s.Out, Spec{dtype, shape})
@@ -33,6 +39,16 @@ func (s *Signature) Output(dtype DType, shape Shape) {
 // Failf rejects the op, with a message that gives the offending values.
 func (s *Signature) Failf(format string, args ...any) {
 	panic(status.Errorf(status.InvalidArgument, s.Op.def.Name, format, args...))
+}
+
+// isOpen reports whether any of the lengths is open. What a rule cannot check then is checked when the op runs.
+func (s *Signature) isOpen(lengths ...int) bool { return s.AllowOpen && dims.AnyOpen(lengths...) }
+
+// needKnown rejects open lengths where a rule needs their values.
+func (s *Signature) needKnown(what string, lengths ...int) {
+	if s.isOpen(lengths...) {
+		s.Failf("%s cannot be left open, as in %s", what, dims.List(lengths))
+	}
 }
 
 // needKind rejects a dtype that is not of the kinds.

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -121,7 +122,9 @@ func signature(name string, attrs Attrs, inputs []Spec) *backend.Signature {
 		}
 	}
 	for _, spec := range inputs {
-		raw.CheckSpec(name, spec)
+		if !dims.AnyOpen(spec.Shape...) {
+			raw.CheckSpec(name, spec)
+		}
 	}
 	var values []any
 	for _, attr := range def.Attrs {
@@ -138,6 +141,7 @@ func signature(name string, attrs Attrs, inputs []Spec) *backend.Signature {
 		values = append(values, cloneAttr(value))
 	}
 	s := &backend.Signature{Op: backend.NewOp(name, values...), In: inputs}
+	s.AllowOpen = true // dispatch checks the call again
 	s.Infer()
 	return s
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -56,24 +57,24 @@ func (x *Tensor) ConvTranspose(weight, bias *Tensor, window Window) *Tensor {
 			if extra[i] >= max(s.stride[i], s.dilation[i]) {
 				failf(op, "OutputPadding %v must be less than the stride or the dilation", window.OutputPadding)
 			}
-			full := (in[0].Dim(1+i)-1)*s.stride[i] + (in[1].Dim(1+i)-1)*s.dilation[i] + 1 + extra[i]
-			if size[i] = full - s.padding[2*i] - s.padding[2*i+1]; size[i] < 1 {
-				failf(op, "padding %v leaves nothing of a result of length %d", window.Padding, full)
+			full := dims.Add(dims.Mul(dims.Sub(in[0].length(op, 1+i), 1), s.stride[i]), (in[1].Dim(1+i)-1)*s.dilation[i]+1+extra[i])
+			if size[i] = dims.Sub(full, s.padding[2*i]+s.padding[2*i+1]); dims.Less(size[i], 1) {
+				failf(op, "padding %v leaves nothing of a result of length %s", window.Padding, dims.String(full))
 			}
 		}
 		// Output padding of a whole stride would make room for a position that x lacks.
 		images := in[0]
 		for i := range size {
 			if more := extra[i] / s.stride[i]; more > 0 {
-				images = images.do("Unslice", 1+i, 0, 1, images.Dim(1+i)+more)
+				images = images.do("Unslice", 1+i, 0, 1, dims.Add(images.length(op, 1+i), more))
 			}
 		}
 		y := apply(backend.NewOp(op, s.stride, s.padding, s.dilation, s.groups, size), images, in[1])
 		if bias == nil {
 			return s.restore(y)
 		}
-		if want := (Shape{y.Dim(-1)}); !bias.Shape().Equal(want) {
-			failf(op, "the bias has shape %v, not %v", bias.Shape(), want)
+		if want := (Shape{y.Dim(-1)}); !bias.lengths().Equal(want) {
+			failf(op, "the bias has shape %v, not %v", bias.lengths(), want)
 		}
 		return s.restore(apply(backend.Lookup("Add").In(y.DType()), y, in[2]))
 	})
@@ -172,8 +173,8 @@ func (s *sliding) restore(y *Tensor) *Tensor {
 
 // operands returns x, the weight and any bias, lifted and in one dtype.
 func (s *sliding) operands(x, weight, bias *Tensor) []*Tensor {
-	if shape := weight.spec(s.op).Shape; len(shape) != s.axes+2 {
-		failf(s.op, "the input has shape %v, so the weight needs %d axes, not the shape %v", x.Shape(), s.axes+2, shape)
+	if shape := weight.shape(s.op); len(shape) != s.axes+2 {
+		failf(s.op, "the input has shape %v, so the weight needs %d axes, not the shape %v", x.lengths(), s.axes+2, shape)
 	}
 	operands := []*Tensor{s.lift(x), s.lift(weight)}
 	if bias != nil {

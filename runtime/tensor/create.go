@@ -100,7 +100,7 @@ func zeroOf(dtype DType) Operand {
 
 // FullLike returns a tensor filled with v, with the shape, dtype and device of x.
 func FullLike(x *Tensor, v Operand) *Tensor {
-	return compose("FullLike", func() *Tensor { return x.filler("FullLike", v).spread("FullLike", x.spec("FullLike").Shape) })
+	return compose("FullLike", func() *Tensor { return x.filler("FullLike", v).spread("FullLike", x.shape("FullLike")) })
 }
 
 // OnesLike returns ones with the shape, dtype and device of x.
@@ -119,7 +119,7 @@ func fullLike(op string, x *Tensor, v Operand) *Tensor {
 	if x.uneven() {
 		return x.eachComponent(func(x *Tensor) *Tensor { return fullLike(op, x, v) })
 	}
-	return fullShaped(op, x, v, x.spec(op).Shape)
+	return fullShaped(op, x, v, x.shape(op))
 }
 
 // fullShaped returns a Go value in the dtype and on the device of x, stretched to a shape.
@@ -138,7 +138,7 @@ func (x *Tensor) filler(op string, operand Operand) *Tensor {
 		from = scalarOf(op, operand).dtype
 	}
 	if from.Kind() > dtype.Kind() && (isTensor || dtype != Bool || from != Int64) {
-		failf(op, "%v cannot take %v values; convert with As", x.spec(op), from)
+		failf(op, "%v cannot take %v values; convert with As", x.inner(op).Spec(), from)
 	}
 	if isTensor {
 		return v.As(dtype)

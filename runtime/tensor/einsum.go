@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/internal/core/autocast"
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -69,7 +70,7 @@ func parseEinsum(spec string, operands []*Tensor) *einsum {
 			n, first := shape[axis], slices.Index(labels, label)
 			known, seen := e.lengths[label]
 			if shape[first] != n || seen && known != n && known != 1 && n != 1 {
-				failf("Einsum", "in %q, axis %d of operand %d, of shape %v, must have length %d", spec, axis, i, shape, known)
+				failf("Einsum", "in %q, axis %d of operand %d, of shape %v, must have length %s", spec, axis, i, shape, dims.String(known))
 			}
 			if !seen || known == 1 {
 				e.lengths[label] = n
@@ -115,7 +116,7 @@ func (e *einsum) simplified(t term) term {
 			diagonal := t.x.MoveAxis(axis, -1).MoveAxis(first, -1).Diagonal(0)
 			return e.simplified(term{diagonal, append(slices.Delete(rest, first, first+1), label)})
 		}
-		if t.x.Dim(axis) != e.lengths[label] {
+		if t.x.length("Einsum", axis) != e.lengths[label] {
 			return e.simplified(term{t.x.Squeeze(axis), rest})
 		}
 	}
@@ -139,16 +140,22 @@ func (e *einsum) cheapestPair() (first, second int) {
 	first, second = 0, 1
 	for j, b := range e.terms {
 		for i, a := range e.terms[:j] {
-			size := 1.0
-			for _, label := range labelsIn(slices.Concat(a.labels, labelsOutside(b.labels, a.labels)), e.needed(i, j)) {
-				size *= float64(e.lengths[label])
-			}
-			if growth := size - float64(a.x.Size()+b.x.Size()); growth < least {
+			product := e.shape(labelsIn(slices.Concat(a.labels, labelsOutside(b.labels, a.labels)), e.needed(i, j)))
+			if growth := likelySize(product) - (likelySize(a.x.shape("Einsum")) + likelySize(b.x.shape("Einsum"))); growth < least {
 				least, first, second = growth, i, j
 			}
 		}
 	}
 	return first, second
+}
+
+// likelySize counts a shape's elements, with a guess for each open length.
+func likelySize(shape Shape) float64 {
+	size := 1.0
+	for _, n := range shape {
+		size *= float64(dims.Substitute(n, func(string) int { return 64 }))
+	}
+	return size
 }
 
 // contract replaces terms i and j, a later one, by their product, which is one MatMul.

@@ -14,7 +14,7 @@ func (x *Tensor) fourier(op string, axes []int, inverse bool) *Tensor {
 		y := x.As(backend.Promote(x.inexact(op), Complex64))
 		for _, axis := range x.axes(op, axes) {
 			if y = y.MoveAxis(axis, -1).do("FFT", inverse).MoveAxis(-1, axis); inverse {
-				y = y.Div(y.Dim(axis))
+				y = y.Div(y.Len(axis))
 			}
 		}
 		return y
@@ -24,7 +24,7 @@ func (x *Tensor) fourier(op string, axes []int, inverse bool) *Tensor {
 // RFFT returns the first n/2+1 frequencies of the FFT of n real values along an
 // axis. The others are their conjugates.
 func (x *Tensor) RFFT(axis int) *Tensor {
-	n := x.spec("RFFT").Shape[x.axis("RFFT", axis)]
+	n := x.dim("RFFT", axis)
 	if x.DType().Is(backend.Complexes) {
 		failf("RFFT", "takes real values, not %v; use FFT", x.DType())
 	}
@@ -33,8 +33,8 @@ func (x *Tensor) RFFT(axis int) *Tensor {
 
 // IRFFT is the inverse of RFFT: it gives n real values from n/2+1 frequencies along an axis.
 func (x *Tensor) IRFFT(axis, n int) *Tensor {
-	if have := x.spec("IRFFT").Shape[x.axis("IRFFT", axis)]; n < 0 || have != min(n, n/2+1) {
-		failf("IRFFT", "axis %d of shape %v does not hold the n/2+1 frequencies of n = %d values", axis, x.Shape(), n)
+	if have := x.dim("IRFFT", axis); n < 0 || have != min(n, n/2+1) {
+		failf("IRFFT", "axis %d of shape %v does not hold the n/2+1 frequencies of n = %d values", axis, x.lengths(), n)
 	}
 	return compose("IRFFT", func() *Tensor {
 		mirrored := x.Slice(axis, min(n, 1), (n+1)/2).Flip(axis).Conj()

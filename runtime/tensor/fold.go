@@ -11,7 +11,7 @@ import (
 // axes returns the distinct axes of a reduction in rising order. None means all.
 // A scalar counts as having an axis 0, which reduces to itself.
 func (x *Tensor) axes(op string, axes []int) []int {
-	shape := x.spec(op).Shape
+	shape := x.shape(op)
 	sorted := make([]int, len(axes))
 	for i, axis := range axes {
 		sorted[i] = axisOf(op, axis, max(1, len(shape)), shape)
@@ -106,7 +106,7 @@ func (x *Tensor) largestMagnitude(axes []int) *Tensor {
 
 // finiteMax returns the greatest elements, or otherwise where they are not finite or do not exist.
 func (x *Tensor) finiteMax(axes []int, otherwise float64) *Tensor {
-	if x.Size() == 0 {
+	if x.size() == 0 {
 		return fullLike("Max", x.SumKeep(axes...), otherwise)
 	}
 	greatest := x.MaxKeep(axes...)

@@ -29,7 +29,7 @@ func (x *Tensor) Format(f fmt.State, verb rune) {
 	_, precise := f.Precision()
 	if verb == 's' || verb == 'v' && !precise {
 		text := x.String()
-		if f.Flag('+') && x != nil && (x.uneven() || x.Size() > 0) {
+		if f.Flag('+') && x != nil && (x.uneven() || x.size() != 0) {
 			text = x.inner("Format").Spec().String() + " " + text
 			text = strings.Replace(text, " [[", "\n[[", 1)
 		}

@@ -3,6 +3,7 @@ package tensor
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
@@ -16,10 +17,12 @@ func (x *Tensor) Solve(b *Tensor) *Tensor {
 		if a.DType().Is(backend.Complexes) { // as a real system of twice the size
 			re, im := a.Real(), a.Imag()
 			y := Concat(-2, Concat(-1, re, im.Neg()), Concat(-1, im, re)).Solve(Concat(-2, b.Real(), b.Imag()))
-			return Complex(y.Slice(-2, 0, n), y.Slice(-2, n, 2*n))
+			return Complex(y.Slice(-2, 0, n), y.Slice(-2, n, dims.Mul(2, n)))
 		}
-		batch := broadcastShapes("Solve", a.Shape()[:a.Rank()-2], b.Shape()[:b.Rank()-2])
-		stretch := func(m *Tensor) *Tensor { return m.BroadcastTo(slices.Concat(batch, Shape{n, m.Dim(-1)})...) }
+		batch := broadcastShapes("Solve", a.lengths()[:a.Rank()-2], b.lengths()[:b.Rank()-2])
+		stretch := func(m *Tensor) *Tensor {
+			return m.BroadcastTo(slices.Concat(batch, Shape{n, m.length("Solve", -1)})...)
+		}
 		return apply(backend.NewOp("Solve"), stretch(a), stretch(b))
 	})
 }
@@ -40,8 +43,8 @@ func (x *Tensor) LeastSquares(b *Tensor) *Tensor {
 // withColumns composes an op of matrices and right-hand sides, given in one dtype and as columns.
 func (x *Tensor) withColumns(op string, b *Tensor, body func(a, b *Tensor) *Tensor) *Tensor {
 	rows, _ := x.matrixSize(op)
-	if shape := b.spec(op).Shape; len(shape) == 0 || shape[max(0, len(shape)-2)] != rows {
-		failf(op, "matrices of shape %v need a right-hand side of %d rows, not of shape %v", x.Shape(), rows, shape)
+	if shape := b.shape(op); len(shape) == 0 || shape[max(0, len(shape)-2)] != rows {
+		failf(op, "matrices of shape %v need a right-hand side of %d rows, not of shape %v", x.lengths(), rows, shape)
 	}
 	return compose(op, func() *Tensor {
 		both := commonDType(op, x.floating(op), b)
@@ -129,7 +132,7 @@ func (x *Tensor) symmetric(op string) *Tensor {
 
 // matrixSize returns the lengths of the last two axes.
 func (x *Tensor) matrixSize(op string) (rows, columns int) {
-	shape := x.spec(op).Shape
+	shape := x.shape(op)
 	if len(shape) < 2 {
 		failf(op, "needs 2 or more axes, but the shape is %v", shape)
 	}
@@ -139,7 +142,7 @@ func (x *Tensor) matrixSize(op string) (rows, columns int) {
 func (x *Tensor) squareSize(op string) int {
 	rows, columns := x.matrixSize(op)
 	if rows != columns {
-		failf(op, "needs square matrices, but the shape is %v", x.Shape())
+		failf(op, "needs square matrices, but the shape is %v", x.lengths())
 	}
 	return rows
 }

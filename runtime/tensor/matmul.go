@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/core/autocast"
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -14,12 +15,12 @@ func (x *Tensor) MatMul(y *Tensor) *Tensor {
 	if x != nil && y != nil && (x.uneven() || y.uneven()) {
 		return eachPair(x, y, (*Tensor).MatMul)
 	}
-	a, b := x.spec("MatMul").Shape, y.spec("MatMul").Shape
+	a, b := x.shape("MatMul"), y.shape("MatMul")
 	if len(a) == 0 || len(b) == 0 {
 		failf("MatMul", "shapes %v and %v must each have an axis; for a scalar use Mul", a, b)
 	}
 	if columns, rows := a[len(a)-1], b[max(0, len(b)-2)]; columns != rows {
-		failf("MatMul", "shapes %v and %v do not match: %d columns against %d rows", a, b, columns, rows)
+		failf("MatMul", "shapes %v and %v do not match: %s columns against %s rows", a, b, dims.String(columns), dims.String(rows))
 	}
 	// Mixed precision converts the operands itself.
 	if x.DType() != y.DType() && (!autocast.Enabled() || !autocast.Converts(x.DType()) || !autocast.Converts(y.DType())) {

@@ -1,6 +1,10 @@
 package tensor
 
-import "github.com/gonabla/gonabla/runtime/backend"
+import (
+	"math"
+
+	"github.com/gonabla/gonabla/runtime/backend"
+)
 
 // Tril keeps the lower triangle of each matrix in the last two axes, and zeroes
 // the rest. Diagonal 0 is the main one, and higher ones lie above it.
@@ -14,7 +18,7 @@ func (x *Tensor) Triu(diagonal int) *Tensor {
 func (x *Tensor) triangle(op string, diagonal int, keeps func(*Tensor, Operand) *Tensor) *Tensor {
 	rows, columns := x.matrixSize(op)
 	return compose(op, func() *Tensor {
-		limits := x.arange(rows).Add(min(max(diagonal, -rows), columns)).Unsqueeze(1)
+		limits := x.arange(rows).Add(min(max(diagonal, -math.MaxInt/2), math.MaxInt/2)).Unsqueeze(1)
 		return Where(keeps(x.arange(columns), limits), x, zeroOf(x.DType()))
 	})
 }
@@ -22,11 +26,12 @@ func (x *Tensor) triangle(op string, diagonal int, keeps func(*Tensor, Operand) 
 // Diagonal returns a diagonal of each matrix in the last two axes. Offset 0 is the
 // main one, and higher ones lie above it.
 func (x *Tensor) Diagonal(offset int) *Tensor {
-	rows, columns := x.matrixSize("Diagonal")
+	x.matrixSize("Diagonal")
+	rows, columns := x.dim("Diagonal", -2), x.dim("Diagonal", -1)
 	offset = min(max(offset, -rows), columns)
 	row, column, last := max(0, -offset), max(0, offset), x.Rank()-2
 	return compose("Diagonal", func() *Tensor {
-		flat := x.Reshape(append(x.Shape()[:last], rows*columns)...)
+		flat := x.Reshape(append(x.lengths()[:last], rows*columns)...)
 		return flat.do("Slice", last, row*columns+column, columns+1, min(rows-row, columns-column))
 	})
 }
@@ -36,10 +41,10 @@ func (x *Tensor) Diagonal(offset int) *Tensor {
 func (x *Tensor) DiagEmbed(offset int) *Tensor {
 	last := x.axis("DiagEmbed", -1)
 	row, column := max(0, -offset), max(0, offset)
-	n := lengthOf("DiagEmbed", x.Dim(last), 1, max(offset, -offset))
+	n := lengthOf("DiagEmbed", x.dim("DiagEmbed", last), 1, max(offset, -offset))
 	return compose("DiagEmbed", func() *Tensor {
 		flat := x.do("Unslice", last, row*n+column, n+1, lengthOf("DiagEmbed", n, n, 0))
-		return flat.Reshape(append(x.Shape()[:last], n, n)...)
+		return flat.Reshape(append(x.lengths()[:last], n, n)...)
 	})
 }
 
@@ -50,11 +55,11 @@ func (x *Tensor) Trace() *Tensor {
 
 // Dot returns the sum of the products of two vectors of one length. It conjugates neither.
 func (x *Tensor) Dot(y *Tensor) *Tensor {
-	if a, b := x.spec("Dot").Shape, y.spec("Dot").Shape; len(a) != 1 || !a.Equal(b) {
+	if a, b := x.shape("Dot"), y.shape("Dot"); len(a) != 1 || !a.Equal(b) {
 		failf("Dot", "needs two vectors of one length, not shapes %v and %v; for matrices use MatMul", a, b)
 	}
 	return compose("Dot", func() *Tensor {
-		dtype := backend.CommonDType("Dot", x.spec("Dot"), y.spec("Dot"))
+		dtype := backend.CommonDType("Dot", x.inner("Dot").Spec(), y.inner("Dot").Spec())
 		return x.As(dtype.Widened()).Mul(y).Sum().As(dtype)
 	})
 }
@@ -68,7 +73,7 @@ func (x *Tensor) Outer(y *Tensor) *Tensor {
 func (x *Tensor) Cross(y *Tensor) *Tensor {
 	return compose("Cross", func() *Tensor {
 		if x.Dim(-1) != 3 || y.Dim(-1) != 3 {
-			failf("Cross", "the last axes of shapes %v and %v must have length 3", x.Shape(), y.Shape())
+			failf("Cross", "the last axes of shapes %v and %v must have length 3", x.lengths(), y.lengths())
 		}
 		return x.Mul(y.Roll(-1, -1)).Sub(x.Roll(-1, -1).Mul(y)).Roll(-1, -1)
 	})
@@ -78,7 +83,7 @@ func (x *Tensor) Cross(y *Tensor) *Tensor {
 func (x *Tensor) Kron(y *Tensor) *Tensor {
 	return compose("Kron", func() *Tensor {
 		rank := max(x.Rank(), y.Rank())
-		a, b := withRank(x.spec("Kron").Shape, rank), withRank(y.spec("Kron").Shape, rank)
+		a, b := withRank(x.shape("Kron"), rank), withRank(y.shape("Kron"), rank)
 		var outer, inner, joined Shape
 		for axis := range rank {
 			outer, inner = append(outer, a[axis], 1), append(inner, 1, b[axis])

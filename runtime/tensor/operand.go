@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/half"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -18,6 +19,7 @@ type scalar struct {
 	integer int64
 	number  complex128
 	text    string
+	open    bool // integer is an open length
 }
 
 func scalarOf(op string, operand Operand) scalar {
@@ -43,6 +45,9 @@ func scalarOf(op string, operand Operand) scalar {
 	case operand == nil:
 		panic(eager.NilError(op))
 	}
+	if l, ok := operand.(Length); ok {
+		return scalar{dtype: Int64, integer: int64(l.n), number: complex(float64(l.n), 0), open: dims.IsOpen(l.n)}
+	}
 	failf(op, "an operand must be a tensor or a number, not %T; make a tensor of a slice with tensor.Of", operand)
 	return scalar{}
 }
@@ -63,6 +68,12 @@ func (s scalar) fits(dtype DType) bool {
 func (s scalar) tensor(op string, dtype DType, device *devices.Device) *Tensor {
 	if (s.dtype == String) != (dtype == String) {
 		failf(op, "no dtype holds both %v and %v", dtype, s.dtype)
+	}
+	if s.open {
+		if dtype.Is(backend.Integers) && dtype.Size() < 4 {
+			failf(op, "the length %s may be out of range for %v; convert the tensor with As", dims.String(int(s.integer)), dtype)
+		}
+		return (*Tensor)(eager.LengthTracerFor(op, int(s.integer)).Length(int(s.integer), device)).As(dtype)
 	}
 	var bits backend.Literal
 	switch re, im := real(s.number), imag(s.number); dtype {

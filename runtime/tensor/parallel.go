@@ -17,7 +17,7 @@ func (x *Tensor) uneven() bool { return x != nil && (*eager.Tensor)(x).Uneven() 
 // components differ. Unlike spec, it refuses only components that differ in rank.
 func (x *Tensor) partialShape(op string) Shape {
 	shape := x.inner(op).Spec().Shape
-	if len(shape) == 1 && shape[0] < -1 {
+	if len(shape) == 1 && shape[0] == -2 {
 		x.inner(op).NeedEven(op)
 	}
 	return shape

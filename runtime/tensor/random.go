@@ -48,9 +48,9 @@ func Categorical(logits *Tensor) *Tensor {
 		wide := logits.constant().As(Float64)
 		greatest, n := wide.MaxKeep(-1), wide.axisLength("Categorical", -1)
 		best := wide.Sub(greatest).Sub(RandLike(wide).Log().Neg().Log()).ArgMax(-1)
-		checked := Where(greatest.IsFinite().Reshape(best.Shape()...), best, n)
+		checked := Where(greatest.IsFinite().ReshapeLike(best), best, Length{n: n})
 		explain(func() { drawn = wide.arange(n).Take(0, checked) }, func() {
-			failf("Categorical", "a row of the logits, of shape %v, holds NaN or +Inf, or nothing but -Inf", logits.Shape())
+			failf("Categorical", "a row of the logits, of shape %v, holds NaN or +Inf, or nothing but -Inf", logits.lengths())
 		})
 		return drawn
 	})

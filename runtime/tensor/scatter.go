@@ -3,6 +3,7 @@ package tensor
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -18,8 +19,8 @@ func (x *Tensor) Gather(axis int, indices *Tensor) *Tensor {
 func (x *Tensor) ScatterAdd(axis int, indices *Tensor, values Operand) *Tensor {
 	return compose("ScatterAdd", func() *Tensor {
 		places := x.places("ScatterAdd", axis, indices)
-		terms := x.filler("ScatterAdd", values).BroadcastTo(indices.Shape()...).As(x.DType().Widened())
-		return x.Add(terms.untake(places, x.Size()).Reshape(x.Shape()...)).As(x.DType())
+		terms := x.filler("ScatterAdd", values).BroadcastTo(indices.lengths()...).As(x.DType().Widened())
+		return x.Add(terms.untake(places, x.size()).Reshape(x.lengths()...)).As(x.DType())
 	})
 }
 
@@ -27,13 +28,13 @@ func (x *Tensor) ScatterAdd(axis int, indices *Tensor, values Operand) *Tensor {
 func (x *Tensor) Scatter(axis int, indices *Tensor, values Operand) *Tensor {
 	return compose("Scatter", func() *Tensor {
 		places := x.places("Scatter", axis, indices).Flatten()
-		news := x.filler("Scatter", values).BroadcastTo(indices.Shape()...).Flatten()
+		news := x.filler("Scatter", values).BroadcastTo(indices.lengths()...).Flatten()
 		order := places.ArgSort(0)
 		sorted := places.Take(0, order)
-		last := sorted.NotEqual(sorted.Pad(0, 0, 1, -1).Slice(0, 1, sorted.Size()+1))
+		last := sorted.NotEqual(sorted.Pad(0, 0, 1, -1).Narrow(0, 1, sorted.Len(0)))
 		// Each winner moves its place's source from the old elements to the new ones after them.
-		moves := order.Add(x.Size()).Sub(sorted).Mul(last).untake(sorted, x.Size())
-		return Concat(0, x.Flatten(), news).Take(0, x.arange(x.Size()).Add(moves)).Reshape(x.Shape()...)
+		moves := order.Add(Length{n: x.size()}).Sub(sorted).Mul(last).untake(sorted, x.size())
+		return Concat(0, x.Flatten(), news).Take(0, x.arange(x.size()).Add(moves)).Reshape(x.lengths()...)
 	})
 }
 
@@ -41,19 +42,19 @@ func (x *Tensor) Scatter(axis int, indices *Tensor, values Operand) *Tensor {
 func (x *Tensor) IndexAdd(axis int, indices *Tensor, values Operand) *Tensor {
 	axis = x.axis("IndexAdd", axis)
 	return compose("IndexAdd", func() *Tensor {
-		shape := slices.Replace(x.Shape(), axis, axis+1, indices.Shape()...)
+		shape := slices.Replace(x.lengths(), axis, axis+1, indices.lengths()...)
 		terms := x.filler("IndexAdd", values).BroadcastTo(shape...).As(x.DType().Widened())
-		return x.Add(apply(backend.NewOp("Untake", axis, x.Dim(axis)), terms, indices)).As(x.DType())
+		return x.Add(apply(backend.NewOp("Untake", axis, x.length("IndexAdd", axis)), terms, indices)).As(x.DType())
 	})
 }
 
 // places returns the row-major places in x that indices along an axis stand for.
 func (x *Tensor) places(op string, axis int, indices *Tensor) *Tensor {
-	shape, picked := x.spec(op).Shape, indices.spec(op).Shape
+	shape, picked := x.shape(op), indices.shape(op)
 	axis = axisOf(op, axis, max(1, len(shape)), shape)
 	fits := len(picked) == len(shape)
 	for i := 0; fits && i < len(shape); i++ {
-		fits = i == axis || picked[i] <= shape[i]
+		fits = i == axis || dims.Less(picked[i], dims.Add(shape[i], 1)) || picked[i] == 1 && dims.IsOpen(shape[i])
 	}
 	if !fits {
 		failf(op, "indices of shape %v must have the rank of shape %v, and be no longer except in axis %d", picked, shape, axis)
@@ -61,10 +62,10 @@ func (x *Tensor) places(op string, axis int, indices *Tensor) *Tensor {
 	if len(shape) == 0 {
 		return x.arange(1).Take(0, indices)
 	}
-	starts := func(i, n int) *Tensor { return x.arange(n).Mul(shape[i+1:].Size()) }
+	starts := func(i, n int) *Tensor { return x.arange(n).Mul(Length{n: shape[i+1:].Size()}) }
 	places := starts(axis, shape[axis]).Take(0, indices) // which checks them too
 	for i, n := range picked {
-		if i != axis && n > 1 {
+		if i != axis && n != 1 && n != 0 {
 			places = places.Add(starts(i, n).onAxis(i, len(shape)))
 		}
 	}
@@ -107,7 +108,7 @@ func (x *Tensor) labels(op string, count int) (labels *Tensor) {
 // MaskedFill returns x with a value where mask, which broadcasts to its shape, is true.
 func (x *Tensor) MaskedFill(mask *Tensor, value Operand) *Tensor {
 	return compose("MaskedFill", func() *Tensor {
-		shape := x.spec("MaskedFill").Shape
+		shape := x.shape("MaskedFill")
 		return Where(mask.BroadcastTo(shape...), x.filler("MaskedFill", value).BroadcastTo(shape...), x)
 	})
 }

@@ -44,14 +44,21 @@ func (x *Tensor) ranking(op string, axis int, descending bool, count int) *Tenso
 
 // axisLength returns the length of an axis. A scalar counts as having one of length 1.
 func (x *Tensor) axisLength(op string, axis int) int {
-	shape := x.spec(op).Shape
+	shape := x.shape(op)
 	return withRank(shape, max(1, len(shape)))[axisOf(op, axis, max(1, len(shape)), shape)]
+}
+
+// knownAxisLength is axisLength for an op that needs its value.
+func (x *Tensor) knownAxisLength(op string, axis int) int {
+	n := x.axisLength(op, axis)
+	x.inner(op).NeedLength(op, n)
+	return n
 }
 
 // Median returns the middle element along an axis, or NaN if there is one. Of two
 // middle elements it gives the lower, as PyTorch does; Quantile gives their mean.
 func (x *Tensor) Median(axis int) *Tensor {
-	return compose("Median", func() *Tensor { return x.ranked("Median", axis)((x.axisLength("Median", axis) - 1) / 2) })
+	return compose("Median", func() *Tensor { return x.ranked("Median", axis)((x.knownAxisLength("Median", axis) - 1) / 2) })
 }
 
 // Quantile returns the value that a share q of an axis lies below, by linear
@@ -62,7 +69,7 @@ func (x *Tensor) Quantile(axis int, q float64) *Tensor {
 	}
 	return compose("Quantile", func() *Tensor {
 		at := x.floating("Quantile").ranked("Quantile", axis)
-		rank, weight := math.Modf(q * float64(x.axisLength("Quantile", axis)-1))
+		rank, weight := math.Modf(q * float64(x.knownAxisLength("Quantile", axis)-1))
 		if weight == 0 {
 			return at(int(rank))
 		}
@@ -73,7 +80,7 @@ func (x *Tensor) Quantile(axis int, q float64) *Tensor {
 // ranked sorts an axis, and returns a function that gives the element of a rank, or NaN if there is one.
 func (x *Tensor) ranked(op string, axis int) func(rank int) *Tensor {
 	if x.axisLength(op, axis) == 0 {
-		failf(op, "axis %d of shape %v has no elements to choose from", axis, x.Shape())
+		failf(op, "axis %d of shape %v has no elements to choose from", axis, x.lengths())
 	}
 	sorted := x.axisLast(op, axis).Sort(-1).MoveAxis(-1, 0)
 	greatest := sorted.At(-1)
@@ -97,12 +104,12 @@ func (x *Tensor) SearchSorted(values *Tensor) *Tensor {
 	}
 	return compose("SearchSorted", func() *Tensor {
 		n, wanted := x.Size(), values.Flatten()
-		isNaN, below := wanted.NotEqual(wanted), fullShaped("SearchSorted", x.arange(0), 0, wanted.Shape())
+		isNaN, below := wanted.NotEqual(wanted), fullShaped("SearchSorted", x.arange(0), 0, wanted.lengths())
 		for step := 1 << bits.Len(uint(n)) >> 1; step > 0; step >>= 1 {
 			further := below.Add(step).Minimum(n)
 			probe := x.Take(0, further.Sub(1))
 			below = Where(probe.Less(wanted).Or(isNaN.And(probe.Equal(probe))), further, below)
 		}
-		return below.Reshape(values.Shape()...)
+		return below.Reshape(values.lengths()...)
 	})
 }

@@ -1,6 +1,10 @@
 package tensor
 
-import "math"
+import (
+	"math"
+
+	"github.com/gonabla/gonabla/internal/core/dims"
+)
 
 // Norm returns the p-norm along the axes, or of all elements: the p-th root of the
 // sum of the magnitudes to the power p, which must be positive. For an infinite p
@@ -18,7 +22,7 @@ func (x *Tensor) norm(p float64, axes []int, keep bool) *Tensor {
 		switch {
 		case p == 2:
 			return x.L2NormKeep(axes...)
-		case p == 1 || x.Size() == 0:
+		case p == 1 || x.size() == 0:
 			return x.Abs().SumKeep(axes...)
 		case math.IsInf(p, 1):
 			return x.Abs().MaxKeep(axes...)
@@ -50,8 +54,11 @@ func (x *Tensor) NaNMean(axes ...int) *Tensor {
 // Diff returns each element of an axis less the one before it.
 func (x *Tensor) Diff(axis int) *Tensor {
 	return compose("Diff", func() *Tensor {
-		n := x.Dim(axis)
-		return x.Slice(axis, min(1, n), n).Sub(x.Slice(axis, 0, max(0, n-1)))
+		n, step := x.length("Diff", axis), 1
+		if n == 0 {
+			step = 0
+		}
+		return x.Slice(axis, step, n).Sub(x.Slice(axis, 0, dims.Sub(n, step)))
 	})
 }
 
@@ -80,7 +87,7 @@ func (x *Tensor) LogCumSumExp(axis int) *Tensor {
 
 // scan folds every prefix of an axis with an associative op, in passes that double their reach.
 func (x *Tensor) scan(op string, axis int, join func(earlier, later *Tensor) *Tensor) *Tensor {
-	n, y := x.axisLength(op, axis), x.value()
+	n, y := x.knownAxisLength(op, axis), x.value()
 	for reach := 1; reach < n; reach *= 2 {
 		y = Concat(axis, y.Slice(axis, 0, reach), join(y.Slice(axis, 0, n-reach), y.Slice(axis, reach, n)))
 	}

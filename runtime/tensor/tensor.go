@@ -5,6 +5,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/arena"
 	"github.com/gonabla/gonabla/internal/core/devices"
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -20,7 +21,7 @@ type Shape = backend.Shape
 // A DType is the type of a tensor's elements.
 type DType = backend.DType
 
-// An Operand is a *Tensor or a Go number, bool or string. A Go number takes the
+// An Operand is a *Tensor, a [Length], or a Go number, bool or string. A Go number takes the
 // dtype of the tensor beside it, unless it is of a higher kind.
 type Operand = any
 
@@ -45,7 +46,14 @@ const (
 )
 
 // Shape returns a copy of the tensor's shape. A length in which the components of a parallel tensor differ is -1.
-func (x *Tensor) Shape() Shape { return append(Shape{}, x.partialShape("Shape")...) }
+// Like Size, it refuses a tensor that is being traced with an open length.
+func (x *Tensor) Shape() Shape {
+	shape := x.lengths()
+	if dims.AnyOpen(shape...) {
+		x.inner("Shape").NeedKnown("Shape")
+	}
+	return shape
+}
 
 // DType returns the type of the elements.
 func (x *Tensor) DType() DType { return x.dtype("DType") }
@@ -56,14 +64,8 @@ func (x *Tensor) Rank() int { return len(x.partialShape("Rank")) }
 // Size returns the number of elements.
 func (x *Tensor) Size() int { return x.spec("Size").Shape.Size() }
 
-// Dim returns the length of an axis.
-func (x *Tensor) Dim(axis int) int {
-	n := x.partialShape("Dim")[x.axis("Dim", axis)]
-	if n < 0 {
-		x.inner("Dim").NeedEven("Dim")
-	}
-	return n
-}
+// Dim returns the length of an axis. For one that a trace leaves open, use [Tensor.Len].
+func (x *Tensor) Dim(axis int) int { return x.dim("Dim", axis) }
 
 // Try calls f, and returns the *status.Error that it panics with, if any.
 func Try(f func()) error {
@@ -94,10 +96,11 @@ func (x *Tensor) inner(op string) *eager.Tensor {
 
 func (x *Tensor) dtype(op string) DType { return x.inner(op).Spec().DType }
 
-// spec returns the dtype and the shape, which must not be modified. It rejects components that differ in shape.
+// spec returns the dtype and the shape, which must not be modified. It rejects
+// open lengths, and components that differ in shape.
 func (x *Tensor) spec(op string) backend.Spec {
 	t := x.inner(op)
-	t.NeedEven(op)
+	t.NeedKnown(op)
 	return t.Spec()
 }
 

@@ -3,6 +3,7 @@ package tensor
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -12,14 +13,15 @@ func (x *Tensor) Reshape(shape ...int) *Tensor {
 	if x.uneven() {
 		return x.eachComponent(func(x *Tensor) *Tensor { return x.Reshape(shape...) })
 	}
-	from, to := x.spec("Reshape").Shape, ints(shape)
+	from, to := x.shape("Reshape"), ints(shape)
 	if i := slices.Index(to, -1); i >= 0 {
 		to[i] = 1
-		known := Shape(to).Size()
-		if slices.Min(to) <= 0 || known <= 0 || from.Size()%known != 0 {
-			failf("Reshape", "no one length for -1 gives shape %v the %d elements of shape %v", ints(shape), from.Size(), from)
+		size, rest := from.Size(), Shape(to).Size()
+		isEmpty := func(n int) bool { return dims.Less(n, 1) }
+		if slices.ContainsFunc(to, isEmpty) || isEmpty(rest) || !dims.AnyOpen(size, rest) && size%rest != 0 {
+			failf("Reshape", "no one length for -1 gives shape %v the %s elements of shape %v", Shape(ints(shape)), dims.String(size), from)
 		}
-		to[i] = from.Size() / known
+		to[i] = dims.Div(size, rest)
 	}
 	return x.do("Reshape", to)
 }
@@ -29,7 +31,7 @@ func (x *Tensor) Flatten() *Tensor {
 	if x.uneven() {
 		return x.eachComponent((*Tensor).Flatten)
 	}
-	return x.Reshape(x.spec("Flatten").Shape.Size())
+	return x.Reshape(x.shape("Flatten").Size())
 }
 
 // Permute reorders the axes: the result's axis i is x's axis order[i].
@@ -75,7 +77,7 @@ func (x *Tensor) Unsqueeze(axis int) *Tensor {
 	if x.uneven() {
 		return x.eachComponent(func(x *Tensor) *Tensor { return x.Unsqueeze(axis) })
 	}
-	shape := x.spec("Unsqueeze").Shape
+	shape := x.shape("Unsqueeze")
 	longer := slices.Insert(ints(shape), axisOf("Unsqueeze", axis, len(shape)+1, shape), 1)
 	return x.doAs("Unsqueeze", "Reshape", longer)
 }
@@ -85,7 +87,10 @@ func (x *Tensor) Squeeze(axes ...int) *Tensor {
 	if x.uneven() {
 		return x.eachComponent(func(x *Tensor) *Tensor { return x.Squeeze(axes...) })
 	}
-	from, dropped := x.spec("Squeeze").Shape, x.axes("Squeeze", axes)
+	from, dropped := x.shape("Squeeze"), x.axes("Squeeze", axes)
+	if len(axes) == 0 { // an open length might be 1
+		x.inner("Squeeze").NeedKnown("Squeeze")
+	}
 	var shape []int
 	for axis, n := range from {
 		named := slices.Contains(dropped, axis)
@@ -109,17 +114,12 @@ func (x *Tensor) Slice(axis, from, to int) *Tensor {
 		return x.eachComponent(func(x *Tensor) *Tensor { return x.Slice(axis, from, to) })
 	}
 	axis = x.axis("Slice", axis)
-	length, start, end := x.Dim(axis), from, to
-	if start < 0 {
-		start += length
+	length := x.length("Slice", axis)
+	start, end := fromEnd(from, length), fromEnd(to, length)
+	if dims.Less(start, 0) || dims.Less(end, start) || dims.Less(length, end) {
+		failRange("Slice", "bounds %d to %d are out of range for axis %d of shape %v", from, to, axis, x.lengths())
 	}
-	if end < 0 {
-		end += length
-	}
-	if start < 0 || start > end || end > length {
-		failRange("Slice", "bounds %d to %d are out of range for axis %d of shape %v", from, to, axis, x.Shape())
-	}
-	return x.do("Slice", axis, start, 1, end-start)
+	return x.do("Slice", axis, start, 1, dims.Sub(end, start))
 }
 
 // At indexes the leading axes, which are dropped. A negative index counts from the end.
@@ -127,15 +127,15 @@ func (x *Tensor) At(index ...int) *Tensor {
 	if x.uneven() {
 		return x.eachComponent(func(x *Tensor) *Tensor { return x.At(index...) })
 	}
-	shape := x.spec("At").Shape
+	shape := x.shape("At")
 	if len(index) > len(shape) {
 		failf("At", "index %v has more axes than shape %v", ints(index), shape)
 	}
 	for axis, i := range index {
-		if i < -shape[axis] || i >= shape[axis] {
+		if i = fromEnd(i, shape[axis]); dims.Less(i, 0) || dims.Less(dims.Sub(shape[axis], 1), i) {
 			failRange("At", "index %v is out of range for shape %v", ints(index), shape)
 		}
-		x = x.do("Slice", axis, (i+shape[axis])%shape[axis], 1, 1)
+		x = x.do("Slice", axis, i, 1, 1)
 	}
 	return x.do("Reshape", []int(shape[len(index):]))
 }
@@ -143,7 +143,8 @@ func (x *Tensor) At(index ...int) *Tensor {
 // Flip reverses the order along the axes, or along all of them.
 func (x *Tensor) Flip(axes ...int) *Tensor {
 	for _, axis := range x.axes("Flip", axes) {
-		x = x.do("Slice", axis, x.Dim(axis)-1, -1, x.Dim(axis))
+		n := x.length("Flip", axis)
+		x = x.do("Slice", axis, dims.Sub(n, 1), -1, n)
 	}
 	return x.value()
 }

@@ -98,7 +98,7 @@ var readDef = backend.Lookup("ReadVariable")
 func (r *Recorder) Intercept(c *eager.Call) {
 	generators := c.Writes()
 	if generators > 0 {
-		if len(c.Infer()) == 0 { // an update, which a replay must not make again
+		if len(c.InferOpen()) == 0 { // an update, which a replay must not make again
 			c.Next()
 			return
 		}

@@ -12,9 +12,6 @@ type term struct {
 	factors     []int
 }
 
-// mostParts bounds the terms of a polynomial and the factors of a term, which a damaged file could make grow fast.
-const mostParts = 256
-
 // termsOf returns a length as a polynomial.
 func termsOf(n int) (terms []term) {
 	switch e, isOpen := Lookup(n); {
@@ -49,8 +46,6 @@ func lengthOf(terms []term) int {
 			t.coefficient += terms[i].coefficient
 		}
 		switch {
-		case len(operands) > mostParts || len(t.factors) > mostParts:
-			panic(status.Errorf(status.ResourceExhausted, "", "an open length has more than %d terms or factors", mostParts))
 		case t.coefficient == 0:
 		case t.coefficient == 1 && len(t.factors) > 0:
 			operands = append(operands, joined(Product, t.factors))
@@ -94,8 +89,10 @@ func Mul(a, b int) int {
 
 func multiply(a, b int) int {
 	var terms []term
-	for _, s := range termsOf(a) {
-		for _, t := range termsOf(b) {
+	left, right := termsOf(a), termsOf(b)
+	needSmall(len(left) * len(right))
+	for _, s := range left {
+		for _, t := range right {
 			factors := slices.Concat(s.factors, t.factors)
 			slices.SortFunc(factors, compare)
 			terms = append(terms, term{s.coefficient * t.coefficient, factors})
@@ -108,7 +105,7 @@ func multiply(a, b int) int {
 func Div(a, b int) int {
 	switch {
 	case b <= 0 && !IsOpen(b):
-		panic(status.Errorf(status.InvalidArgument, "", "the length %s cannot be divided by %d", String(a), b))
+		panic(status.Errorf(status.InvalidArgument, "Div", "the length %s cannot be divided by %d", String(a), b))
 	case !AnyOpen(a, b):
 		return floorDiv(a, b)
 	case IsOpen(b):

@@ -19,6 +19,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/gonabla/gonabla/runtime/status"
 )
 
 // Handles lie far apart, so that Go's arithmetic on one gives an invalid length and not another handle.
@@ -45,6 +47,8 @@ type Expr struct {
 	Operator Operator
 	Name     string
 	Operands []int
+
+	size int // how many names, numbers and operators it has when written out
 }
 
 // table interns expressions. It only grows, by a few entries for each shape that is traced.
@@ -54,7 +58,22 @@ var table struct {
 	handles map[string]int
 }
 
+// mostSize bounds an expression, which a damaged file could otherwise make grow exponentially.
+const mostSize = 2000
+
+func needSmall(size int) {
+	if size > mostSize {
+		panic(status.Errorf(status.ResourceExhausted, "", "the formula of an open length has more than %d parts", mostSize))
+	}
+}
+
 func intern(e Expr) int {
+	e.size = 1
+	for _, operand := range e.Operands {
+		inner, _ := Lookup(operand)
+		e.size += max(1, inner.size)
+	}
+	needSmall(e.size)
 	key := fmt.Sprint(e.Operator, strconv.Quote(e.Name), e.Operands)
 	table.Lock()
 	defer table.Unlock()

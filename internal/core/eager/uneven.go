@@ -1,6 +1,7 @@
 package eager
 
 import (
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -9,7 +10,7 @@ import (
 // shares of a batch of 5 rows on two devices do. Its own shape then has negative lengths.
 func (t *Tensor) Uneven() bool {
 	for _, length := range t.spec.Shape {
-		if length < 0 {
+		if length < 0 && !dims.IsOpen(length) {
 			return t.Device().IsParallel()
 		}
 	}

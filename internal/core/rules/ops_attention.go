@@ -27,7 +27,7 @@ func throughAttentionGrad(n *Node) {
 	q, k, v, g, scale := n.In[0], n.In[1], n.In[2], n.In[3], n.Op.Float("scale")
 	exponents := q.MatMul(k.T()).Mul(scale).Sub(n.In[4].Unsqueeze(-1)).As(q.DType())
 	if n.Op.Bool("causal") {
-		positions := func(x T) T { return tensor.Arange(x.Dim(2)).To(x.Device()).Sub(x.Dim(2)) }
+		positions := func(x T) T { return x.Len(2).Arange().To(x.Device()).Sub(x.Len(2)) }
 		exponents = tensor.Where(positions(k).LessEqual(positions(q).Unsqueeze(1)), exponents, math.Inf(-1))
 	}
 	if len(n.In) > 6 {

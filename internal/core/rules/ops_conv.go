@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -41,13 +42,13 @@ func (n *Node) applyWindow(op string, like T, inputs ...T) T {
 func pickTaps(n *Node, g T) T {
 	stride, padding, dilation, window := n.Op.Ints("stride"), n.Op.Ints("padding"), n.Op.Ints("dilation"), n.Op.Ints("window")
 	for i := range 2 {
-		g = apply("Unslice", []T{g}, 1+i, padding[2*i], 1, padding[2*i]+g.Dim(1+i)+padding[2*i+1])
+		g = apply("Unslice", []T{g}, 1+i, padding[2*i], 1, dims.Add(raw.Shape(g)[1+i], padding[2*i]+padding[2*i+1]))
 	}
 	taps, picked := n.In[1], tensor.ZerosLike(n.In[0])
 	for tap := range window[0] * window[1] {
 		under := g
 		for i, position := range [2]int{tap / window[1], tap % window[1]} {
-			under = apply("Slice", []T{under}, 1+i, position*dilation[i], stride[i], taps.Dim(1+i))
+			under = apply("Slice", []T{under}, 1+i, position*dilation[i], stride[i], raw.Shape(taps)[1+i])
 		}
 		picked = tensor.Where(taps.Equal(tap), under, picked)
 	}

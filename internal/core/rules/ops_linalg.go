@@ -1,9 +1,6 @@
 package rules
 
-import (
-	"github.com/gonabla/gonabla/internal/core/raw"
-	"github.com/gonabla/gonabla/runtime/tensor"
-)
+import "github.com/gonabla/gonabla/runtime/tensor"
 
 func init() {
 	defineAll("Solve", Inputs|Outputs, func(n *Node) {
@@ -63,7 +60,7 @@ func svdGradient(n *Node, _ T) T {
 		// The difference of squares is taken in factors, which neither cancel nor overflow.
 		sums := row.Add(row.T()).Add(tensor.OnesLike(values).DiagEmbed(0))
 		grad := vectors.MatMul(rotation(vectors, g, values).Mul(row.Div(sums)))
-		if shape := raw.Shape(vectors); shape[len(shape)-2] > shape[len(shape)-1] {
+		if vectors.Dim(-2) > vectors.Dim(-1) {
 			grad = grad.Add(g.Sub(vectors.MatMul(vectors.T().MatMul(g))).Div(row))
 		}
 		return grad

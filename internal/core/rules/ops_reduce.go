@@ -3,13 +3,21 @@ package rules
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/dims"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
 func init() {
 	constant("its result is an index", "ArgMax", "ArgMin")
 	define("Sum", shapesOnly, func(n *Node, g T) T { return n.broadcastToInput(g) })
-	define("Mean", shapesOnly, func(n *Node, g T) T { return n.broadcastToInput(g.Div(n.In[0].Size() / max(1, g.Size()))) })
+	define("Mean", shapesOnly, func(n *Node, g T) T {
+		count := tensor.Length{}.Add(1)
+		for _, axis := range n.Op.Ints("axes") {
+			count = count.Mul(n.In[0].Len(axis))
+		}
+		return n.broadcastToInput(g.Div(count))
+	})
 	define("Prod", Inputs, func(n *Node, g T) T { return times(n.broadcastToInput(g), productOfOthers(n.In[0], n.Op.Ints("axes"))) })
 	for _, op := range []string{"Max", "Min"} {
 		define(op, Inputs|Outputs, func(n *Node, g T) T {
@@ -31,18 +39,18 @@ func init() {
 // broadcastToInput broadcasts a tensor from the shape of a reduction's result to that of its input.
 func (n *Node) broadcastToInput(reduced T) T {
 	if axes := n.Op.Ints("axes"); !n.Op.Bool("keep") && reduced.Rank() > 0 {
-		kept := n.In[0].Shape()
+		kept := slices.Clone(raw.Shape(n.In[0]))
 		for _, axis := range axes {
 			kept[axis] = 1
 		}
 		reduced = reduced.Reshape(kept...)
 	}
-	return reduced.BroadcastTo(n.In[0].Shape()...)
+	return reduced.BroadcastTo(raw.Shape(n.In[0])...)
 }
 
 // shiftRight moves x one place along its last axis, and puts first at the start.
 func shiftRight(x T, first float64) T {
-	if x.Dim(-1) == 0 {
+	if raw.Shape(x)[x.Rank()-1] == 0 {
 		return x
 	}
 	return tensor.Concat(-1, tensor.ZerosLike(x.Slice(-1, 0, 1)).Add(first), x.Slice(-1, 0, -1))
@@ -58,9 +66,9 @@ func reverseRecurrence(a, g T) T {
 func productOfOthers(x T, axes []int) T {
 	var order, rows []int
 	length := 1
-	for axis, n := range x.Shape() {
+	for axis, n := range raw.Shape(x) {
 		if slices.Contains(axes, axis) {
-			length *= n
+			length = dims.Mul(length, n)
 		} else {
 			order, rows = append(order, axis), append(rows, n)
 		}
@@ -69,5 +77,5 @@ func productOfOthers(x T, axes []int) T {
 	moved := x.Permute(order...)
 	flat := moved.Reshape(append(rows, length)...)
 	before, after := shiftRight(flat, 1).CumProd(-1), shiftRight(flat.Flip(-1), 1).CumProd(-1).Flip(-1)
-	return before.Mul(after).Reshape(moved.Shape()...).Permute(inverse(order)...)
+	return before.Mul(after).Reshape(raw.Shape(moved)...).Permute(inverse(order)...)
 }

@@ -1,15 +1,17 @@
 package rules
 
+import "github.com/gonabla/gonabla/internal/core/raw"
+
 func init() {
 	constant("that is its purpose", "StopGradient")
 	define("Identity", shapesOnly, pass)
 	define("BroadcastTo", shapesOnly, pass)
-	define("Reshape", shapesOnly, func(n *Node, g T) T { return g.Reshape(n.In[0].Shape()...) })
+	define("Reshape", shapesOnly, func(n *Node, g T) T { return g.Reshape(raw.Shape(n.In[0])...) })
 	define("Permute", shapesOnly, func(n *Node, g T) T { return g.Permute(inverse(n.Op.Ints("order"))...) })
 	adjoint := func(op string) func(*Node, T) T {
 		return func(n *Node, g T) T {
 			axis := n.Op.Int("axis")
-			return apply(op, []T{g}, axis, n.Op.Int("start"), n.Op.Int("step"), n.In[0].Dim(axis))
+			return apply(op, []T{g}, axis, n.Op.Int("start"), n.Op.Int("step"), raw.Shape(n.In[0])[axis])
 		}
 	}
 	define("Slice", shapesOnly, adjoint("Unslice"))
