@@ -7,6 +7,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/alloc"
 	"github.com/gonabla/gonabla/internal/core/arena"
 	"github.com/gonabla/gonabla/internal/core/autocast"
+	"github.com/gonabla/gonabla/internal/core/batching"
 	"github.com/gonabla/gonabla/internal/core/packed"
 	"github.com/gonabla/gonabla/internal/core/profile"
 	"github.com/gonabla/gonabla/internal/core/raw"
@@ -23,6 +24,8 @@ import (
 func (t *recorder) gradient(op string, targets, seeds, sources []*tensor.Tensor) []*tensor.Tensor {
 	raw.Need(op, targets...)
 	raw.Need(op, sources...)
+	needSeen(op, t.began, targets...)
+	needSeen(op, t.began, sources...)
 	for i, source := range sources {
 		if packed.Components(raw.Inner(source)) != nil {
 			raw.Failf(op, "source %d is a packed variable; ask for the gradients of the variables that it packs", i)
@@ -182,7 +185,7 @@ func (p *pass) propagate(n *node) {
 		if grad != nil && r.Wanted[i] {
 			p.accumulate(slots[i], r.Gradient(i))
 			if firstnan.On() {
-				firstnan.Gradient(n.label(), n.position, r, n.rule.Uses, i, p.grads[slots[i]])
+				firstnan.Gradient(n.label(), n.position, wholeNode(r), n.rule.Uses, i, batching.Whole(p.grads[slots[i]]))
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package gradients
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/batching"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/internal/display/tapegraph"
@@ -49,7 +50,8 @@ func (r *record) outline() *outline {
 
 // measure notes the size of a slot's finished gradient.
 func (p *pass) measure(slot int) {
-	if grad := p.grads[slot]; p.norms != nil && grad != nil && p.norms[slot] == nil {
+	if p.norms != nil && p.grads[slot] != nil && p.norms[slot] == nil {
+		grad := batching.Whole(p.grads[slot])
 		raw.Unhandled(func() {
 			p.norms[slot] = raw.Scratch(func() *tensor.Tensor { return grad.Abs().As(grad.DType().Real().Widened()).L2Norm() })
 		})

@@ -44,3 +44,10 @@ func ExampleCustom() {
 	fmt.Println(round(x), gradients.Grad(round)(x))
 	// Output: [0 2] [1 1]
 }
+
+func ExampleVmap() {
+	points := tensor.Of([][]float32{{3, 4}, {0, 2}})
+	directions := gradients.Vmap(gradients.Grad(func(point *tensor.Tensor) *tensor.Tensor { return point.L2Norm() }))
+	fmt.Println(directions(points).Float32s())
+	// Output: [0.6 0.8 0 1]
+}

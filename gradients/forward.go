@@ -8,6 +8,7 @@ import (
 	"weak"
 
 	"github.com/gonabla/gonabla/internal/core/autocast"
+	"github.com/gonabla/gonabla/internal/core/batching"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/lineage"
 	"github.com/gonabla/gonabla/internal/core/raw"
@@ -73,6 +74,7 @@ func (a *Accumulator) Close() { a.inner("Close").Close() }
 // A forwardMode is the handler behind an Accumulator.
 type forwardMode struct {
 	id     uint64
+	began  uint64 // on the clock of package batching
 	closed atomic.Bool
 	mu     sync.Mutex
 	// The keys are weak, so that a long computation holds only the tangents of what is still in use.
@@ -83,7 +85,7 @@ type forwardMode struct {
 var unknown = new(tensor.Tensor)
 
 func newForwardMode() *forwardMode {
-	m := new(forwardMode)
+	m := &forwardMode{began: batching.Now()}
 	scope.Push(m)
 	m.id = lineage.Register(m)
 	return m
@@ -118,6 +120,7 @@ func (m *forwardMode) watch(op string, x, tangent *tensor.Tensor) {
 	}
 	needInexact(op, x)
 	needLike(op, "tangent", tangent, x)
+	needSeen(op, m.began, tangent)
 	m.set(x, rules.Sum(m.wholeTangent(op, x), fit(valueOf(tangent), x)))
 }
 
@@ -136,6 +139,7 @@ func (m *forwardMode) tangent(y *tensor.Tensor) *tensor.Tensor {
 }
 
 func (m *forwardMode) wholeTangent(op string, y *tensor.Tensor) *tensor.Tensor {
+	needSeen(op, m.began, y)
 	tangent := m.tangent(y)
 	if tangent == unknown {
 		panic(holeError(op))

@@ -6,7 +6,7 @@
 // outer one records the backward pass of an inner one, so derivatives of any
 // order work. Gradients follow IEEE arithmetic: zero times NaN is NaN.
 //
-// [JVP] is forward mode. [Custom] and [Register] take gradient rules of your own,
+// [JVP] is forward mode, and [Vmap] maps a function over a batch. [Custom] and [Register] take gradient rules of your own,
 // and [Recompute] saves memory.
 package gradients
 

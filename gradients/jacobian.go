@@ -20,8 +20,8 @@ func VJP(f func(*tensor.Tensor) *tensor.Tensor, x, seed *tensor.Tensor) (y, dx *
 }
 
 // Jacobian returns the derivative of each element of f(x) by each element of x. Its
-// shape is the result's followed by x's. It calls f once, and makes a backward
-// pass for each element of the result, which must be real.
+// shape is the result's followed by x's. It calls f once, and takes the gradients
+// of the result's elements, which must be real, together under [Vmap].
 func Jacobian(f func(*tensor.Tensor) *tensor.Tensor, x *tensor.Tensor) *tensor.Tensor {
 	return jacobian("Jacobian", f, x)
 }
@@ -44,13 +44,49 @@ func jacobian(op string, f func(*tensor.Tensor) *tensor.Tensor, x *tensor.Tensor
 	if spec.Shape.Size() == 0 {
 		return tensor.ZerosLike(x.BroadcastTo(spec.Shape...))
 	}
-	positions := tensor.Arange(y.Size()).Reshape(y.Shape()...).To(y.Device())
-	rows := make([]*tensor.Tensor, y.Size())
-	for i := range rows {
-		rows[i] = tape.pullBack(op, y, positions.Equal(i), x)
+	count, step := y.Size(), tape.rowsAtOnce(x)
+	indices := tensor.Arange(count).To(y.Device())
+	positions := indices.Reshape(y.Shape()...)
+	row := func(i *tensor.Tensor) *tensor.Tensor { return tape.pullBack(op, y, positions.Equal(i), x) }
+	var blocks []*tensor.Tensor
+	defer func() { raw.Release(blocks...) }()
+	for start := 0; start < count; start += step {
+		if step > 1 {
+			blocks = append(blocks, Vmap(row)(indices.Slice(0, start, min(count, start+step))))
+		} else {
+			alone := row(indices.At(start))
+			blocks = append(blocks, alone.Unsqueeze(0))
+			raw.Release(alone)
+		}
 	}
-	defer raw.Release(rows...)
-	return tensor.Stack(0, rows...).Reshape(spec.Shape...)
+	return tensor.Concat(0, blocks...).Reshape(spec.Shape...)
+}
+
+// jacobianElements bounds the tensors of a backward pass that computes many rows of a Jacobian.
+const jacobianElements = 1 << 21
+
+// rowsAtOnce returns how many gradients by x one backward pass may compute. That is one if a rule
+// is the user's, which may read its gradient's value, or if components may differ in shape.
+func (t *recorder) rowsAtOnce(x *tensor.Tensor) int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	p := &pass{record: t.record, sources: []int{t.slotOf(raw.Inner(x))}}
+	p.prepare()
+	largest := max(1, x.Size())
+	for _, n := range p.nodes {
+		if !slices.ContainsFunc(p.slots[n.start:n.split], p.wants) {
+			continue
+		}
+		for i := n.start; i < n.end; i++ {
+			if n.rule.User || raw.Inner(p.tensors[i]).Device().IsParallel() {
+				return 1
+			}
+			if p.wants(p.slots[i]) || n.op.Name() != "MatMul" { // whose weight all the rows share
+				largest = max(largest, raw.Shape(p.tensors[i]).Size())
+			}
+		}
+	}
+	return max(1, jacobianElements/largest)
 }
 
 // recordCall calls f with an alias of x, and returns the closed tape, the alias and the result.

@@ -3,6 +3,7 @@ package gradients
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/batching"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/internal/core/scope"
@@ -51,8 +52,8 @@ func (s *segment) recompute(n *rules.Node) {
 			tape.watch(recomputeOp, sources[i:i+1])
 		}
 	}
-	results := raw.Publics(s.program.Run(raw.Inners(sources)))
-	var targets, seeds []*tensor.Tensor
+	var results, targets, seeds []*tensor.Tensor
+	batching.Replay(s.recorded, func() { results = raw.Publics(s.program.Run(raw.Inners(sources))) })
 	for i, grad := range n.OutGrads[:s.results] {
 		if grad != nil {
 			targets, seeds = append(targets, results[i]), append(seeds, grad)

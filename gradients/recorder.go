@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gonabla/gonabla/gradients/internal/firstnan"
+	"github.com/gonabla/gonabla/internal/core/batching"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/lineage"
 	"github.com/gonabla/gonabla/internal/core/profile"
@@ -21,6 +22,8 @@ import (
 // A recorder is the handler behind a Tape. This package uses it bare, for tapes that no user sees.
 type recorder struct {
 	id uint64
+	// began is the time on the clock of package batching.
+	began uint64
 	settings
 	closed atomic.Bool
 	// cleanup abandons the recorder if its Tape is collected while it is open.
@@ -75,7 +78,7 @@ func (t *recorder) noteSize() {
 }
 
 func newRecorder(s settings) *recorder {
-	t := &recorder{settings: s, indexed: make(map[*eager.Tensor]int, lastSize.indexed.Load())}
+	t := &recorder{settings: s, began: batching.Now(), indexed: make(map[*eager.Tensor]int, lastSize.indexed.Load())}
 	entries := lastSize.entries.Load()
 	t.record = record{nodes: make([]node, 0, lastSize.nodes.Load()), tensors: make([]*tensor.Tensor, 0, entries), slots: make([]int, 0, entries)}
 	scope.Push(t)
@@ -105,6 +108,7 @@ func (t *recorder) abandon() {
 
 func (t *recorder) watch(op string, sources []*tensor.Tensor) {
 	raw.Need(op, sources...)
+	needSeen(op, t.began, sources...)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.closed.Load() {

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gonabla/gonabla/gradients/internal/transcript"
+	"github.com/gonabla/gonabla/internal/core/batching"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
@@ -24,6 +25,8 @@ type segment struct {
 	program *transcript.Program
 	// hasHole means that the program lacks ops, which ran on a goroutine that it did not see.
 	hasHole bool
+	// recorded is when the program was, on the clock of package batching.
+	recorded uint64
 }
 
 // runSegment calls f where no tape or accumulator sees it. To learn which outside
@@ -40,11 +43,12 @@ func runSegment(op string, f func(...*tensor.Tensor) []*tensor.Tensor, inputs []
 		}
 		return ok
 	})
-	s := &segment{arguments: len(inputs)}
+	s := &segment{arguments: len(inputs), recorded: batching.Now()}
 	scope.WithHandlers(visible, func() {
 		aliases := IdentityN(inputs...) // which no outer tape follows, so that only the other uses are found
 		finder := newRecorder(settings{private: true, adopts: func(x *eager.Tensor) bool {
-			return slices.ContainsFunc(hidden, func(d eager.Differentiator) bool { return d.Follows(x) })
+			forms := raw.Inners(withBatches(raw.Public(x))) // a tape around a Vmap follows only batches
+			return slices.ContainsFunc(hidden, func(d eager.Differentiator) bool { return slices.ContainsFunc(forms, d.Follows) })
 		}})
 		defer finder.Close()
 		if len(hidden) > 0 {
@@ -69,7 +73,7 @@ func runSegment(op string, f func(...*tensor.Tensor) []*tensor.Tensor, inputs []
 		if finder.Close(); len(hidden) > 0 {
 			// If f has stored a tensor that it made, a gradient through that must be an error and not zero.
 			results = IdentityN(results...)
-			eager.Derive(nil, raw.Inners(append(finder.outputs(), aliases...)), raw.Inners(slices.Concat(inputs, captured)))
+			eager.Derive(nil, raw.Inners(withBatches(append(finder.outputs(), aliases...)...)), raw.Inners(withBatches(slices.Concat(inputs, captured)...)))
 		}
 		s.results, s.tensors = len(results), slices.Concat(results, inputs, captured)
 	})

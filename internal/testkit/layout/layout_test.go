@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"runtime/graph", "internal/testkit/torchtest"},
 	{"gradients"},
 	{"runtime/ops", "runtime/dlpack", "runtime/cluster", "runtime/dataio", "internal/testkit/workertest"},
-	{"internal/core/raw", "internal/core/rules", "internal/format", "internal/model", "internal/display/board"},
+	{"internal/core/batching", "internal/core/raw", "internal/core/rules", "internal/format", "internal/model", "internal/display/board"},
 	{"runtime/tensor"},
 	{"internal/core"},
 	{"runtime/cpu", "gpu"},
