@@ -1,12 +1,14 @@
 package graph
 
 import (
+	"path"
 	"strings"
 
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/graph/internal/fnfile"
 	"github.com/gonabla/gonabla/runtime/graph/internal/graphdef"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
+	"github.com/gonabla/gonabla/runtime/graph/internal/onnxread"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs"
 )
@@ -15,11 +17,25 @@ import (
 // Of an optimiser's step it keeps the updates and the state, but not the reports to watchers.
 func (f *Function) Save(uri string) (err error) {
 	defer status.Catch(&err)
+	if isONNX(uri) && onnxread.CanWrite(&f.graph) {
+		return onnxread.Write(&f.graph, uri)
+	}
 	return vfs.WriteFile(uri, fnfile.Encode(&f.graph))
 }
 
-// Load reads a function that [Function.Save] wrote. Its variables are new, and on the default device.
-func Load(uri string) (*Function, error) { return load("Load", uri, fnfile.Read) }
+// Load reads a function that [Function.Save] wrote, or an ONNX model if the name ends in ".onnx".
+// Its variables are new, and on the default device.
+//
+// An ONNX model takes its inputs in the file's order, and its [Function.Weights] begin frozen.
+// If it uses any ops, dtypes or attributes that are not supported, the error names them all.
+func Load(uri string) (*Function, error) {
+	if isONNX(uri) {
+		return load("Load", uri, onnxread.Read)
+	}
+	return load("Load", uri, fnfile.Read)
+}
+
+func isONNX(uri string) bool { return strings.EqualFold(path.Ext(vfs.Base(uri)), ".onnx") }
 
 // SaveGraphDef writes the function as a frozen TensorFlow graph, with its variables as constants.
 // Its inputs are named input_0, input_1 and so on, and its outputs output_0 and so on.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/version"
 	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
 // A Place is a node in a model. Its Value is addressable, but is a copy if it came from a map or an interface.
@@ -74,11 +75,26 @@ func Model(root Node, visit func(*Place) bool) {
 		if isReference {
 			entered[ref] = at
 		}
-		for part := range n.Parts() {
+		for part := range withWeightsOnly(n).Parts() {
 			walk(part, at)
 		}
 	}
 	walk(root, nil)
+}
+
+// withWeightsOnly returns in place of a graph.Function that has weights of its own, the map of them.
+func withWeightsOnly(n Node) Node {
+	if n.Type().PkgPath() != version.Module+"/runtime/graph" {
+		return n
+	}
+	if f, ok := n.Addr().Interface().(interface {
+		Weights() map[string]*tensor.Tensor
+	}); ok {
+		if weights := f.Weights(); len(weights) > 0 {
+			return Node{Value: reflect.ValueOf(weights)}
+		}
+	}
+	return n
 }
 
 func isLeaf(t reflect.Type) bool {

@@ -100,14 +100,20 @@ func (all *instances) find(f *ir.Graph, s setting) *instance {
 	}
 	if found == nil || found.held.Moved() || found.held.Lost() {
 		uneven := false // a node cannot tell the shapes of an output's components
-		g, unsupported := trace.Record(func(xs []*eager.Tensor) []*eager.Tensor {
-			ys := exec.Call(f, xs)
-			uneven = slices.ContainsFunc(ys, (*eager.Tensor).Uneven)
-			return ys
-		}, s.parameters)
-		found = &instance{s, g, g.Holdings()}
-		if unsupported != "" || uneven {
-			found.graph = nil
+		found = &instance{s, nil, f.Holdings()}
+		err := devices.Try(func() {
+			g, unsupported := trace.Record(func(xs []*eager.Tensor) []*eager.Tensor {
+				ys := exec.Call(f, xs)
+				uneven = slices.ContainsFunc(ys, (*eager.Tensor).Uneven)
+				return ys
+			}, s.parameters)
+			if found.held = g.Holdings(); unsupported == "" && !uneven {
+				found.graph = g
+			}
+		})
+		// An imported op may need a value, which it can have op by op. Any other error comes again then.
+		if err != nil && !f.Imports {
+			panic(err)
 		}
 	}
 	all.list = append(all.list[max(0, len(all.list)+1-mostPlans):], found)
