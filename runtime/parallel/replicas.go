@@ -81,7 +81,8 @@ const meanOp = "Replicas.Mean"
 // Mean returns f(batch), for an f that gives a mean over the batch's rows, such as a loss or
 // an accuracy. Each replica calls f on its own share of the rows, and all get the whole
 // batch's result and, from a tape or an optimiser, its gradients. Every rank must pass
-// the whole batch. Any number of rows will do.
+// the whole batch. Any number of rows will do. An f that is seen to give
+// no mean, but a sum or the root of a mean for example, is an error.
 //
 // Inside f each replica draws random numbers of its own, and BatchNorm takes the statistics
 // of the whole batch. The float variables that f changes are averaged afterwards.
@@ -96,7 +97,10 @@ func (r *Replicas) Mean(f func(batch []*tensor.Tensor) *tensor.Tensor, batch ...
 	p := r.plan(rows, device)
 	s := openShare(p)
 	defer s.stop()
-	result := needMean(f(p.shards(batch)))
+	shards := p.shards(batch)
+	s.check = newMeanCheck(p, shards)
+	result := needMean(f(shards))
+	s.check.need(result)
 	result = raw.Apply(identityOp, result) // it may come straight from outside, and have yet to enter
 	s.stop()
 	return s.finish(result, batch)

@@ -25,6 +25,7 @@ import (
 type share struct {
 	*plan
 	whole *wholeBatch
+	check *meanCheck
 	// outer holds the handlers around the call of Mean, and tapes the tapes and accumulators among them.
 	outer []scope.Handler
 	tapes []eager.Differentiator
@@ -105,6 +106,7 @@ func (s *share) Intercept(c *eager.Call) {
 		s.write(c)
 	case s.tapes == nil:
 		c.Next()
+		s.check.note(c)
 		return
 	case c.Op.Def() == readOp.Def() && c.Inputs[0].Variable().ID() <= s.began:
 		value := s.standIn(c.Inputs[0])
@@ -118,6 +120,7 @@ func (s *share) Intercept(c *eager.Call) {
 		}
 		c.Next()
 		copy(c.Inputs, inputs)
+		s.check.note(c)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
