@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gonabla/gonabla/gradients/internal/captures"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/format/safetensors"
-	"github.com/gonabla/gonabla/internal/format/tensorbytes"
 	"github.com/gonabla/gonabla/internal/model/dataorder"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -44,6 +44,8 @@ type manifest struct {
 	Datasets map[string][]subset `json:"datasets,omitempty"`
 	// Splits has the latest splits of the process, of any data.
 	Splits []dataorder.Split `json:"splits,omitempty"`
+	// Captured has, by the key of each nn.Func, the fingerprints of the tensors that only its function holds.
+	Captured map[string][]captures.Fingerprint `json:"captured,omitempty"`
 	// Run is set in a checkpoint that was added to a folder.
 	Run run `json:"run,omitzero"`
 }
@@ -55,13 +57,6 @@ func fieldsKey(part string) string { return part + "/gonabla.fields" }
 
 func textChecksum(text string) string {
 	return fmt.Sprintf("%08x", crc32.Checksum([]byte(text), crc32.MakeTable(crc32.Castagnoli)))
-}
-
-func tensorChecksum(x *tensor.Tensor) (uint32, error) {
-	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
-	fmt.Fprintf(sum, "%v%d", x.DType(), []int(x.Shape()))
-	err := tensorbytes.Write(sum, x)
-	return sum.Sum32(), err
 }
 
 func damaged(format string, args ...any) error {

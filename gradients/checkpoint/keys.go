@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/gradients/internal/captures"
 	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/internal/core/raw"
@@ -167,7 +168,7 @@ func sameValues(file *safetensors.File, a, b safetensors.Entry) bool {
 		x, err := file.Read(entry)
 		if err == nil {
 			defer raw.Release(x)
-			sum, err = tensorChecksum(x)
+			sum, err = captures.Checksum(x)
 		}
 		if err != nil {
 			panic(status.Errorf(status.CodeOf(err), "", "%w", err))

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gonabla/gonabla/gradients/internal/captures"
 	"github.com/gonabla/gonabla/gradients/internal/named"
+	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/model/dataorder"
@@ -26,6 +28,8 @@ type parts struct {
 	// models are the parts that have variables, and datasets the Datasets in those, by the keys of their positions.
 	models   map[string]any
 	datasets map[string]*dataorder.Progress
+	// captured has what the function of each nn.Func in the models has captured, by the key of the layer.
+	captured map[string]*captures.Set
 	// keys is the inverse of variables.
 	keys       map[*tensor.Tensor]string
 	optimizers []*optstate.State
@@ -41,6 +45,7 @@ func partsOf(state State, device *devices.Device) *parts {
 		device: device, names: slices.Sorted(maps.Keys(state)), variables: named.Variables{},
 		tensors: map[string]**tensor.Tensor{}, values: map[string]reflect.Value{},
 		models: map[string]any{}, datasets: map[string]*dataorder.Progress{}, keys: map[*tensor.Tensor]string{},
+		captured: map[string]*captures.Set{},
 	}
 	var optimizers []named.Struct
 	for _, name := range p.names {
@@ -85,6 +90,10 @@ func (p *parts) add(name string, part any) (optimizers []named.Struct) {
 			switch held := found.Pointer.(type) {
 			case *optim.Optimizer:
 				optimizers = append(optimizers, named.Struct{Path: keyOf(name, found.Path), Pointer: held})
+			case *nn.FuncLayer:
+				if set := private.Of(held).Captures; set != nil {
+					p.captured[keyOf(name, found.Path)] = set()
+				}
 			case *dataorder.Progress:
 				p.datasets[keyOf(name, strings.TrimSuffix(found.Path, "progress")+"position")] = held
 			}

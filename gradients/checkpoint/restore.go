@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/gradients/internal/captures"
 	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/format/safetensors"
@@ -56,7 +57,7 @@ func (l loader) readFrom(file *safetensors.File) (run, error) {
 		if tensors[entry.Name], err = file.Read(entry); err != nil {
 			return run{}, err
 		}
-		if sum, err := tensorChecksum(tensors[entry.Name]); err != nil {
+		if sum, err := captures.Checksum(tensors[entry.Name]); err != nil {
 			return run{}, err
 		} else if sum != m.Checksums[entry.Name] {
 			return run{}, damaged("the file is damaged: %q does not match its checksum", entry.Name)
@@ -109,6 +110,9 @@ func (r *restoration) restore() error {
 		if r.variables[key] == nil { // a field that was a plain tensor may have become a variable
 			delete(values, key)
 		}
+	}
+	for key, set := range r.captured {
+		r.changes = append(r.changes, func() { set.Expect(r.Captured[key]) })
 	}
 	for _, opt := range r.optimizers {
 		r.changes = append(r.changes, opt.Refresh, func() { opt.Restored.Store(true) })
@@ -281,7 +285,7 @@ func (r *restoration) tensorAt(path string, text []byte, old *tensor.Tensor) *te
 		r.notes = append(r.notes, fmt.Sprintf("%q had no one value to save, so the model keeps what it had there", path))
 		return old
 	case old != nil && old.DType() != tensor.String:
-		if sum, err := tensorChecksum(old); err == nil && sum == r.Checksums[stored.Key] {
+		if sum, err := captures.Checksum(old); err == nil && sum == r.Checksums[stored.Key] {
 			return old
 		}
 	}

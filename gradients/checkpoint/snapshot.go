@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/gradients/internal/captures"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/trainstep"
 	"github.com/gonabla/gonabla/internal/format/safetensors"
@@ -66,11 +67,12 @@ func (s *snapshot) take(p *parts) (err error) {
 	for _, name := range slices.Sorted(maps.Keys(p.values)) {
 		s.Values[name] = encoder(s.store).encode(name, p.values[name])
 	}
+	s.takeFingerprints(p)
 	for key, x := range s.tensors {
 		if x.DType() == tensor.String || x.DType() == tensor.Complex128 {
 			failf("%q is %v, which safetensors cannot hold", key, x.DType())
 		}
-		if s.Checksums[key], err = tensorChecksum(x); err != nil {
+		if s.Checksums[key], err = captures.Checksum(x); err != nil {
 			return err
 		}
 	}
@@ -86,6 +88,16 @@ func (s *snapshot) takeVariables(variables map[string]*tensor.Tensor) {
 		}
 		return nil
 	})
+}
+
+func (s *snapshot) takeFingerprints(p *parts) {
+	s.Captured = map[string][]captures.Fingerprint{}
+	saved := slices.Collect(maps.Values(s.tensors))
+	for key, set := range p.captured {
+		if all := set.Fingerprints(func(x *tensor.Tensor) bool { return p.keys[x] != "" || slices.Contains(saved, x) }); all != nil {
+			s.Captured[key] = all
+		}
+	}
 }
 
 func (s *snapshot) takeFields(name string, fields []field) {
@@ -141,7 +153,7 @@ func hasValue(x *tensor.Tensor) bool {
 	if inner := raw.Inner(x); !inner.Device().IsParallel() {
 		return inner.Symbol() == nil
 	}
-	_, err := tensorChecksum(x)
+	_, err := captures.Checksum(x)
 	return err == nil
 }
 

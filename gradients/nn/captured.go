@@ -4,11 +4,14 @@ package nn
 // FuncLayer has captured are found only while it runs, by these two handlers.
 
 import (
+	"reflect"
 	"slices"
 	"sync/atomic"
 
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/model/walk"
+	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
 // A callScope closes a handler at the end of one call of a function.
@@ -31,6 +34,17 @@ func (*captureFinder) Intercept(c *eager.Call) {
 		c.Inputs[0].Variable().Captured.Store(true)
 	}
 	c.Next()
+}
+
+// held returns the tensors and variables in what Holding was given.
+func (f *FuncLayer) held() (tensors []*tensor.Tensor) {
+	walk.Model(walk.Node{Value: reflect.ValueOf(f.parts)}, func(at *walk.Place) bool {
+		if x := at.Tensor(); x != nil {
+			tensors = append(tensors, x)
+		}
+		return true
+	})
+	return tensors
 }
 
 // An evaluationScope puts the layers that SetTraining has never reached in evaluation.

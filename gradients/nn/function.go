@@ -3,6 +3,7 @@ package nn
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/gradients/internal/captures"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
@@ -24,11 +25,14 @@ type FuncLayer struct {
 
 // Func returns the layer that applies f. Name the layers and variables that f has captured
 // with [FuncLayer.Holding]. To train a model without a trainable one of them is an error.
+// So is a call after a checkpoint is loaded, if another of them is not as it was when that was saved.
 func Func(f func(*tensor.Tensor) *tensor.Tensor) *FuncLayer {
 	if f == nil {
 		raw.Failf("Func", "the function is nil")
 	}
-	return &FuncLayer{f: f}
+	layer, captured := &FuncLayer{f: f}, new(captures.Set)
+	private.Of(layer).Captures = func() *captures.Set { return captured }
+	return layer
 }
 
 // Holding makes layers and variables that the function uses part of the layer, and returns
@@ -53,12 +57,13 @@ func (f *FuncLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 		scope.Push(evaluation)
 		defer evaluation.Close()
 	}
-	if f.mode.listed.Load() && isOpen[eager.Differentiator]() {
+	training := isOpen[eager.Differentiator]()
+	if f.mode.listed.Load() && training {
 		finder := new(captureFinder)
 		scope.Push(finder)
 		defer finder.Close()
 	}
-	return Observe(f, x, f.f(x))
+	return Observe(f, x, private.Of(f).Captures().Call(f.f, x, training, f.held))
 }
 
 // keepsLayout returns a built-in layer whose result has its channels where its input has them.

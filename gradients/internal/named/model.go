@@ -1,6 +1,7 @@
 package named
 
 import (
+	"github.com/gonabla/gonabla/gradients/internal/captures"
 	"github.com/gonabla/gonabla/internal/model/walk"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -28,10 +29,12 @@ func OfModel(op string, model any) (variables Variables, structs []Struct) {
 	return variables, structs
 }
 
-// Traits are what checkpoint.LoadPyTorch must know of an nn.FuncLayer or an nn.ConvLayer, beyond their exported fields.
+// Traits are what checkpoints must know of an nn.FuncLayer or an nn.ConvLayer, beyond their exported fields.
 type Traits struct {
 	// Only a built-in function is known to do either.
 	KeepsLayout, Flattens bool
+	// Captures is set for a user's function. It is a function itself, so that no walk of the model enters the set.
+	Captures func() *captures.Set
 	// These are a convolution's.
 	Transposed bool
 	Groups     int
