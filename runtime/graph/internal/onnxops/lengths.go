@@ -40,8 +40,7 @@ func lengthsAsData(lengths []int) T {
 	}
 	parts := make([]T, len(lengths))
 	for i, n := range lengths {
-		unsupported("it takes the open length %s as data", dims.String(n))
-		parts[i] = nil
+		parts[i] = raw.LengthTensor(n)
 	}
 	return tensor.Stack(0, parts...)
 }

@@ -2,9 +2,10 @@ package onnxops
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/core/dims"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -90,18 +91,19 @@ func lstmStep(c *cell, fromInput T, state []T) []T {
 
 // recur runs a layer in each of its directions. Its inputs are X, W, R, B, the sequences' lengths and the first states.
 func recur(c *call, states int, f step, functions []string) []T {
-	directions, batchFirst := 1, c.Flag("layout")
+	directions := 1
 	if c.Text("direction") == "bidirectional" {
 		directions = 2
 	}
-	timeFirst := func(x T) T {
-		if batchFirst {
-			return x.Transpose(0, 1)
+	// All is worked out with the batch first, as layout 1 has it.
+	batchFirst := func(x T) T {
+		if c.Flag("layout") {
+			return x
 		}
-		return x
+		return x.Transpose(0, 1)
 	}
-	x, width := timeFirst(c.in(0)), c.in(2).Dim(-1)
-	if x.Rank() != 3 || x.Dim(0) == 0 || c.in(1).Dim(0) != directions {
+	x, width := batchFirst(c.in(0)), c.in(2).Dim(-1)
+	if x.Rank() != 3 || c.in(1).Dim(0) != directions {
 		failf("an input of shape %v and weights of shape %v do not suit a %s layer", shapeOf(c.in(0)), shapeOf(c.in(1)), c.Text("direction"))
 	}
 	outputs := make([][]T, 1+states) // by direction
@@ -113,21 +115,21 @@ func recur(c *call, states int, f step, functions []string) []T {
 		state := make([]T, states)
 		for i := range state {
 			if given := c.in(5 + i); given != nil {
-				state[i] = timeFirst(given).At(direction)
+				state[i] = batchFirst(given).Slice(1, direction, direction+1).Squeeze(1)
 			} else {
-				state[i] = scalar(x, 0).BroadcastTo(shapeOf(x)[1], width)
+				state[i] = scalar(x, 0).BroadcastTo(shapeOf(x)[0], width)
 			}
 		}
 		for i, output := range cell.sweep(x, state, f) {
 			outputs[i] = append(outputs[i], output)
 		}
 	}
-	results := []T{tensor.Stack(1, outputs[0]...)}
-	if batchFirst {
-		results[0] = results[0].MoveAxis(2, 0)
+	results := []T{tensor.Stack(2, outputs[0]...)}
+	if !c.Flag("layout") {
+		results[0] = results[0].MoveAxis(0, 2)
 	}
 	for _, last := range outputs[1:] {
-		results = append(results, timeFirst(tensor.Stack(0, last...)))
+		results = append(results, batchFirst(tensor.Stack(1, last...)))
 	}
 	return results
 }
@@ -143,21 +145,26 @@ func (c *cell) sweep(x T, state []T, f step) []T {
 			fromInput = fromInput.Add(biases[0].Add(biases[1]))
 		}
 	}
-	sequence := unstack(fromInput)
-	times := span(0, len(sequence))
+	states, lengths, steps := len(state), c.in(4), shapeOf(x)[1]
+	inOrder, time, tick := func(x T) T { return x }, 0, 1
 	if c.direction == 1 || c.Text("direction") == "reverse" {
-		slices.Reverse(times)
+		inOrder, time, tick = func(x T) T { return x.Flip(1) }, dims.Sub(steps, 1), -1
 	}
-	for _, time := range times {
-		next := f(c, sequence[time], state)
-		if sequence[time] = next[0]; c.in(4) != nil { // past its end, a sequence keeps its state and gives zeros
-			within := c.in(4).Greater(time).Unsqueeze(1)
-			sequence[time] = tensor.Where(within, next[0], 0)
+	if lengths != nil {
+		lengths, state = lengths.As(tensor.Int64).Unsqueeze(1), append(state, raw.LengthTensor(time).To(x.Device()))
+	}
+	y := inOrder(tensor.Concat(1, raw.Scan(inOrder(fromInput), state, func(now T, state []T) {
+		next := f(c, now, state)
+		if lengths != nil { // past its end, a sequence keeps its state, and gives zeros
 			for i := range next {
-				next[i] = tensor.Where(within, next[i], state[i])
+				next[i] = tensor.Where(lengths.Greater(state[states]), next[i], state[i])
 			}
+			state[states] = state[states].Add(tick)
 		}
-		state = next
+		copy(state, next)
+	})...))
+	if lengths != nil {
+		y = tensor.Where(lengths.Greater(arange(x, steps)).Unsqueeze(2), y, 0)
 	}
-	return append([]T{tensor.Stack(0, sequence...)}, state...)
+	return append([]T{y}, state[:states]...)
 }

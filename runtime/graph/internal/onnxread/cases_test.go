@@ -64,8 +64,8 @@ func difference(got, want []T, relative, absolute float64) string {
 		if g.DType() != w.DType() || !g.Shape().Equal(w.Shape()) {
 			return fmt.Sprintf("output %d is %v%v, want %v%v", i, g.DType(), g.Shape(), w.DType(), w.Shape())
 		}
-		tolerance := map[tensor.DType]float64{tensor.Float64: relative, tensor.Float32: relative, tensor.Float16: 2e-3, tensor.BFloat16: 1.0 / 64}[w.DType()]
-		if tolerance == 0 {
+		tolerance, isFloat := map[tensor.DType]float64{tensor.Float64: relative, tensor.Float32: relative, tensor.Float16: 2e-3, tensor.BFloat16: 1.0 / 64}[w.DType()]
+		if !isFloat {
 			if !g.Equal(w).All().Bools()[0] {
 				return fmt.Sprintf("output %d is %v, want %v", i, g, w)
 			}
