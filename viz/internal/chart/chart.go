@@ -58,6 +58,7 @@ const (
 	Arrows             // from each even point to the next
 	Texts              // text centred at each point
 	Raster             // an image from the first point, its top left, to the second
+	Words              // Texts that flow as a paragraph, each with its value in Levels and its colour in Image
 )
 
 // A Layer is one series. X and Y have the same length.

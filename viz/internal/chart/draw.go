@@ -165,6 +165,8 @@ func (p painter) Plot(c draw.Canvas, _ *plot.Plot) {
 			}
 		case Raster:
 			p.raster(c, layer)
+		case Words:
+			p.words(c, layer)
 		}
 	}
 }

@@ -60,6 +60,9 @@ func (c *Chart) text(width, height int) []string {
 		say(c.Note)
 		return lines
 	}
+	if len(c.Layers) > 0 && c.Layers[0].Kind == Words {
+		return append(lines, c.Layers[0].wordsText(width)...)
+	}
 	g := newGrid(width-labelWidth-1, height)
 	if c.Bare && c.X.Max > c.X.Min {
 		// A character stands for about 8 by 16 pixels.
