@@ -43,7 +43,7 @@ func newRemote(t *testing.T) remote {
 	cache := strings.TrimSpace(output(t, exec.Command("go", "env", "GOMODCACHE")))
 	r := remote{folder, append(os.Environ(),
 		"GOMODCACHE="+filepath.Join(folder, "modules"), "GOPROXY=file://"+cache+"/cache/download",
-		"GOPRIVATE="+version.Module, "GOSUMDB=off", "GOFLAGS=-trimpath -modcacherw", "CGO_ENABLED=0",
+		"GOPRIVATE="+version.Module, "GOSUMDB=off", "GOFLAGS="+os.Getenv("GOFLAGS")+" -trimpath -modcacherw", "CGO_ENABLED=0",
 		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_COUNT=1",
 		"GIT_CONFIG_KEY_0=url.file://"+clone+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+version.Module,
 	)}
