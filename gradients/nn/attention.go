@@ -2,7 +2,9 @@ package nn
 
 import (
 	"math"
+	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -25,10 +27,10 @@ func Attention(q, k, v *tensor.Tensor, options ...Option) *tensor.Tensor {
 func needHeads(op string, q, k, v *tensor.Tensor) {
 	raw.Need(op, q, k, v)
 	if q.Rank() != 4 || k.Rank() != 4 || v.Rank() != 4 {
-		raw.Failf(op, "q %v, k %v and v %v must each be [batch, heads, time, width]", q.Shape(), k.Shape(), v.Shape())
+		raw.Failf(op, "q %v, k %v and v %v must each be [batch, heads, time, width]", raw.Shape(q), raw.Shape(k), raw.Shape(v))
 	}
 	if q.Dim(1) != k.Dim(1) && (k.Dim(1) == 0 || q.Dim(1)%k.Dim(1) != 0) {
-		raw.Failf(op, "the heads of q %v must be a multiple of those of k %v", q.Shape(), k.Shape())
+		raw.Failf(op, "the heads of q %v must be a multiple of those of k %v", raw.Shape(q), raw.Shape(k))
 	}
 }
 
@@ -61,7 +63,7 @@ type attentionCall struct {
 }
 
 func (c attentionCall) scoresShape() tensor.Shape {
-	return tensor.Shape{c.q.Dim(0), c.q.Dim(1), c.q.Dim(2), c.k.Dim(2)}
+	return slices.Concat(raw.Shape(c.q)[:3], raw.Shape(c.k)[2:3])
 }
 
 // group returns how many heads of the queries share one of the keys.
@@ -78,10 +80,10 @@ func (c attentionCall) apply(v *tensor.Tensor) *tensor.Tensor {
 
 // inGroups is grouped-query attention, with no copy of the keys and values for each head.
 func (c attentionCall) inGroups(v *tensor.Tensor) *tensor.Tensor {
-	batch, heads, time := c.q.Dim(0), c.q.Dim(1), c.q.Dim(2)
+	batch, heads, time := raw.Shape(c.q)[0], c.q.Dim(1), raw.Shape(c.q)[2]
 	shared, group := c.k.Dim(1), c.group()
-	if c.k.Dim(0) != batch || v.Dim(0) != batch || v.Dim(1) != shared {
-		raw.Failf("Attention", "q %v, k %v and v %v must share a batch, and k and v their heads", c.q.Shape(), c.k.Shape(), v.Shape())
+	if raw.Shape(c.k)[0] != batch || raw.Shape(v)[0] != batch || v.Dim(1) != shared {
+		raw.Failf("Attention", "q %v, k %v and v %v must share a batch, and k and v their heads", raw.Shape(c.q), raw.Shape(c.k), raw.Shape(v))
 	}
 	mask := tensor.Shape{1, 1, 1, 1}
 	if c.visible != nil {
@@ -94,15 +96,16 @@ func (c attentionCall) inGroups(v *tensor.Tensor) *tensor.Tensor {
 		return c.apply(v).Reshape(batch, heads, 1, v.Dim(3))
 	}
 	// Each group becomes an example, along whose heads the keys and values are broadcast.
+	groups := dims.Mul(batch, shared)
 	spread := func(x *tensor.Tensor) *tensor.Tensor {
-		return x.Reshape(batch*shared, 1, x.Dim(2), x.Dim(3)).BroadcastTo(batch*shared, group, x.Dim(2), x.Dim(3))
+		return x.Reshape(groups, 1, raw.Shape(x)[2], x.Dim(3)).BroadcastTo(groups, group, raw.Shape(x)[2], x.Dim(3))
 	}
 	if mask[1] > 1 {
-		c.visible = c.visible.BroadcastTo(batch, heads, mask[2], mask[3]).Reshape(batch*shared, group, mask[2], mask[3])
-	} else if mask[0] > 1 {
+		c.visible = c.visible.BroadcastTo(batch, heads, mask[2], mask[3]).Reshape(groups, group, mask[2], mask[3])
+	} else if mask[0] != 1 {
 		c.visible = c.visible.Repeat(0, shared)
 	}
-	c.q, c.k = c.q.Reshape(batch*shared, group, time, c.q.Dim(3)), spread(c.k)
+	c.q, c.k = c.q.Reshape(groups, group, time, c.q.Dim(3)), spread(c.k)
 	return c.apply(spread(v)).Reshape(batch, heads, time, v.Dim(3))
 }
 
@@ -110,7 +113,7 @@ func (c attentionCall) inGroups(v *tensor.Tensor) *tensor.Tensor {
 func (c attentionCall) weights() *tensor.Tensor {
 	scores, visible := c.q.MatMul(c.k.Repeat(1, c.group()).T()).Mul(c.scale), c.visible
 	if c.causal {
-		fromEnd := func(x *tensor.Tensor) *tensor.Tensor { return tensor.Arange(x.Dim(2)).To(x.Device()).Sub(x.Dim(2)) }
+		fromEnd := func(x *tensor.Tensor) *tensor.Tensor { return x.Len(2).Arange().To(x.Device()).Sub(x.Len(2)) }
 		if visible = fromEnd(c.k).LessEqual(fromEnd(c.q).Unsqueeze(1)); c.visible != nil {
 			visible = visible.And(c.visible)
 		}
@@ -128,12 +131,12 @@ func (s settings) visibleKeys(scores tensor.Shape) *tensor.Tensor {
 	visible := s.mask
 	if visible != nil {
 		needKind(op, "the mask", visible, backend.Bools)
-		needClearMask(op, visible.Shape(), scores)
+		needClearMask(op, raw.Shape(visible), scores)
 	}
 	if s.keyMask != nil {
 		needKind(op, "the key mask", s.keyMask, backend.Bools)
-		if want := (tensor.Shape{scores[0], scores[3]}); !s.keyMask.Shape().Equal(want) {
-			raw.Failf(op, "the key mask has shape %v, but must be [batch, keys], which is %v", s.keyMask.Shape(), want)
+		if want := (tensor.Shape{scores[0], scores[3]}); !raw.Shape(s.keyMask).Equal(want) {
+			raw.Failf(op, "the key mask has shape %v, but must be [batch, keys], which is %v", raw.Shape(s.keyMask), want)
 		}
 		if keys := s.keyMask.Reshape(scores[0], 1, 1, scores[3]); visible == nil {
 			visible = keys
@@ -154,9 +157,9 @@ func needClearMask(op string, mask, scores tensor.Shape) {
 			raw.Failf(op, "the mask has shape %v, which does not broadcast to [batch, heads, queries, keys], here %v; %s", mask, scores, cure)
 		}
 	}
-	if (lead == 1 || lead == 2) && mask[0] > 1 && mask[0] == scores[0] {
-		raw.Failf(op, "the mask has shape %v, and its first axis could be the batch or the %s, which both have length %d; %s",
-			mask, []string{1: "heads", 2: "queries"}[lead], mask[0], cure)
+	if (lead == 1 || lead == 2) && mask[0] != 1 && mask[0] != 0 && mask[0] == scores[0] {
+		raw.Failf(op, "the mask has shape %v, and its first axis could be the batch or the %s, which both have length %s; %s",
+			mask, []string{1: "heads", 2: "queries"}[lead], dims.String(mask[0]), cure)
 	}
 }
 
@@ -208,10 +211,10 @@ func (l *AttentionLayer) Attend(x, context *tensor.Tensor, options ...Option) *t
 		needWidth(op, context, width, "batch", "time", "width")
 		project := func(source *tensor.Tensor, third int) *tensor.Tensor {
 			part := rowsOf(l.In, third*width, (third+1)*width).Forward(source)
-			return part.Reshape(source.Dim(0), source.Dim(1), l.heads, width/l.heads).Transpose(1, 2)
+			return part.Reshape(raw.Shape(source)[0], raw.Shape(source)[1], l.heads, width/l.heads).Transpose(1, 2)
 		}
 		mixed := attend(project(x, 0), project(context, 1), project(context, 2), s)
-		return l.Out.Forward(mixed.Transpose(1, 2).Reshape(x.Shape()...))
+		return l.Out.Forward(mixed.Transpose(1, 2).Reshape(raw.Shape(x)...))
 	}))
 }
 

@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rng"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -14,7 +15,7 @@ func RandomFlip() *FuncLayer {
 		if !training {
 			return x.As(x.DType())
 		}
-		return tensor.Where(drawEach(x).Less(0.5).Reshape(x.Dim(0), 1, 1, 1), x.Flip(2), x)
+		return tensor.Where(drawEach(x).Less(0.5).Reshape(raw.Shape(x)[0], 1, 1, 1), x.Flip(2), x)
 	})
 }
 
@@ -31,23 +32,21 @@ func RandomCrop(height, width int, options ...Option) *FuncLayer {
 		padding = amounts[0]
 	}
 	return augmentation(op, func(x *tensor.Tensor, training bool) *tensor.Tensor {
-		if x.Dim(1)+2*padding < height || x.Dim(2)+2*padding < width {
-			raw.Failf(op, "images of shape %v, with a padding of %d, are smaller than %d by %d", x.Shape(), padding, height, width)
+		if shape := raw.Shape(x); dims.Less(shape[1], height-2*padding) || dims.Less(shape[2], width-2*padding) {
+			raw.Failf(op, "images of shape %v, with a padding of %d, are smaller than %d by %d", shape, padding, height, width)
 		}
 		x = x.Pad(1, padding, padding, 0).Pad(2, padding, padding, 0)
-		batch, down, across := x.Dim(0), x.Dim(1), x.Dim(2)
+		batch, down, across := x.Len(0), x.Len(1), x.Len(2)
 		if !training {
-			top, left := (down-height)/2, (across-width)/2
-			return x.Slice(1, top, top+height).Slice(2, left, left+width)
+			return x.Narrow(1, down.Sub(height).Div(2), height).Narrow(2, across.Sub(width).Div(2), width)
 		}
-		count := func(n int) *tensor.Tensor { return tensor.Arange(n).To(x.Device()) }
-		span := func(length, whole int) *tensor.Tensor {
-			start := drawEach(x).Mul(whole - length + 1).As(tensor.Int64).Minimum(whole - length)
-			return start.Unsqueeze(1).Add(count(length))
+		span := func(length int, whole tensor.Length) *tensor.Tensor {
+			start := drawEach(x).Mul(whole.Sub(length - 1)).As(tensor.Int64).Minimum(whole.Sub(length))
+			return start.Unsqueeze(1).Add(tensor.Arange(length).To(x.Device()))
 		}
-		rows := span(height, down).Add(count(batch).Mul(down).Unsqueeze(1))
+		rows := span(height, down).Add(batch.Arange().To(x.Device()).Mul(down).Unsqueeze(1))
 		pixels := rows.Mul(across).Unsqueeze(2).Add(span(width, across).Unsqueeze(1))
-		return x.Reshape(batch*down*across, x.Dim(3)).Take(0, pixels)
+		return x.ReshapeTo(batch.Mul(down).Mul(across), x.Dim(3)).Take(0, pixels)
 	})
 }
 

@@ -41,7 +41,7 @@ func needKind(op, what string, x *tensor.Tensor, kind backend.Kind) {
 // needWidth rejects an input that lacks the given axes, the last of which has that width.
 func needWidth(op string, x *tensor.Tensor, width int, axes ...string) {
 	if raw.Need(op, x); x.Rank() != len(axes) || x.Dim(-1) != width {
-		raw.Failf(op, "the input has shape %v, but must be %v with a %s of %d", x.Shape(), axes, axes[len(axes)-1], width)
+		raw.Failf(op, "the input has shape %v, but must be %v with a %s of %d", raw.Shape(x), axes, axes[len(axes)-1], width)
 	}
 }
 

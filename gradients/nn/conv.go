@@ -100,8 +100,8 @@ func (l *ConvLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 		op += "2D"
 	}
 	needSpatial(op, x, l.Weight.Rank()-2)
-	if in, _ := private.Of(l).Channels(l.Weight); x.Dim(-1) != in && x.Dim(1) == in {
-		raw.Failf(op, "the input has shape %v, but its %d channels must come last; move them with Permute", x.Shape(), in)
+	if in, _ := private.Of(l).Channels(l.Weight); x.Dim(-1) != in && raw.Shape(x)[1] == in {
+		raw.Failf(op, "the input has shape %v, but its %d channels must come last; move them with Permute", raw.Shape(x), in)
 	}
 	return Observe(l, x, compose(op, func() *tensor.Tensor { return slide(x, l.Weight, l.Bias, l.window) }))
 }
@@ -114,5 +114,5 @@ func needSpatial(op string, x *tensor.Tensor, axes int) {
 	if axes == 1 {
 		want = "[batch, length, channels]"
 	}
-	raw.Failf(op, "the input has shape %v, but must be %s; Unsqueeze adds an axis", x.Shape(), want)
+	raw.Failf(op, "the input has shape %v, but must be %s; Unsqueeze adds an axis", raw.Shape(x), want)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/gradients/internal/captures"
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
@@ -100,7 +101,7 @@ func SiLU() *FuncLayer { return keepsLayout("SiLU", (*tensor.Tensor).SiLU) }
 func Flatten() *FuncLayer {
 	layer := &FuncLayer{op: "Flatten", f: func(x *tensor.Tensor) *tensor.Tensor {
 		raw.Need("Flatten", x)
-		shape := x.Shape()
+		shape := raw.Shape(x)
 		if len(shape) == 0 {
 			raw.Failf("Flatten", "a scalar has no batch axis")
 		}
@@ -121,9 +122,9 @@ func Unflatten(shape ...int) *FuncLayer {
 	parts := tensor.Shape(slices.Clone(shape))
 	return &FuncLayer{op: op, f: func(x *tensor.Tensor) *tensor.Tensor {
 		if raw.Need(op, x); x.Rank() == 0 || x.Dim(-1) != parts.Size() {
-			raw.Failf(op, "the input has shape %v, but the shape %v needs a last axis of %d", x.Shape(), parts, parts.Size())
+			raw.Failf(op, "the input has shape %v, but the shape %v needs a last axis of %d", raw.Shape(x), parts, parts.Size())
 		}
-		return x.Reshape(slices.Concat(x.Shape()[:x.Rank()-1], parts)...)
+		return x.Reshape(slices.Concat(raw.Shape(x)[:x.Rank()-1], parts)...)
 	}}
 }
 
@@ -143,6 +144,8 @@ func Bilinear2D(factor int) *FuncLayer {
 	needPositive(op, factor)
 	return keepsLayout(op, func(x *tensor.Tensor) *tensor.Tensor {
 		needSpatial(op, x, 2)
-		return compose(op, func() *tensor.Tensor { return x.ResizeBilinear(factor*x.Dim(1), factor*x.Dim(2)) })
+		return compose(op, func() *tensor.Tensor {
+			return x.ResizeBilinear(dims.Mul(factor, raw.Shape(x)[1]), dims.Mul(factor, raw.Shape(x)[2]))
+		})
 	})
 }

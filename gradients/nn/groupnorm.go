@@ -38,10 +38,10 @@ func (l *GroupNormLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	needKind(op, "the input", x, backend.Floats)
 	channels := l.Weight.Size()
 	if x.Rank() < 2 || x.Dim(-1) != channels {
-		raw.Failf(op, "the input has shape %v, but needs a batch axis and %d channels on its last", x.Shape(), channels)
+		raw.Failf(op, "the input has shape %v, but needs a batch axis and %d channels on its last", raw.Shape(x), channels)
 	}
 	return Observe(l, x, compose(op, func() *tensor.Tensor {
-		shape, dtype := x.Shape(), precise(promoted(op, x, l.Weight)[0]).DType()
+		shape, dtype := raw.Shape(x), precise(promoted(op, x, l.Weight)[0]).DType()
 		grouped := x.As(dtype.Widened()).Reshape(shape[0], shape[1:len(shape)-1].Size(), l.groups, channels/l.groups)
 		centered := grouped.Sub(grouped.MeanKeep(1, 3))
 		y := centered.Mul(centered.Square().MeanKeep(1, 3).Add(l.epsilon).Rsqrt()).Reshape(shape...).Mul(l.Weight)

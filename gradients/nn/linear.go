@@ -55,7 +55,7 @@ func (l *LinearLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 		if in == 1 {
 			advice = "; Unsqueeze(-1) adds one"
 		}
-		raw.Failf("Linear", "the input has shape %v, but a weight of shape %v needs a last axis of %d%s", x.Shape(), l.Weight.Shape(), in, advice)
+		raw.Failf("Linear", "the input has shape %v, but a weight of shape %v needs a last axis of %d%s", raw.Shape(x), l.Weight.Shape(), in, advice)
 	}
 	return Observe(l, x, compose("Linear", func() *tensor.Tensor { return l.affine(x) }))
 }

@@ -152,7 +152,7 @@ func (s *settings) compare(op string, predictions, targets *tensor.Tensor, terms
 	needKind(op, "the predictions", predictions, backend.Floats)
 	needKind(op, "the targets", targets, backend.Bools|backend.Integers|backend.Floats)
 	if !raw.Shape(predictions).Equal(raw.Shape(targets)) {
-		raw.Failf(op, "the predictions have shape %v and the targets %v; Reshape one, since a loss does not broadcast", predictions.Shape(), targets.Shape())
+		raw.Failf(op, "the predictions have shape %v and the targets %v; Reshape one, since a loss does not broadcast", raw.Shape(predictions), raw.Shape(targets))
 	}
 	return compose(op, func() *tensor.Tensor { return s.reduce(terms()) })
 }

@@ -36,8 +36,8 @@ func (s *settings) countedLabels(op string, logits, labels *tensor.Tensor) (chec
 	needLogits(op, logits)
 	needKind(op, "the labels", labels, backend.Integers)
 	classes := logits.Dim(-1)
-	if rows := logits.Shape()[:logits.Rank()-1]; !labels.Shape().Equal(rows) || classes < 2 {
-		raw.Failf(op, "logits of shape %v need 2 or more classes on their last axis, and labels of shape %v, not %v", logits.Shape(), rows, labels.Shape())
+	if rows := raw.Shape(logits)[:logits.Rank()-1]; !raw.Shape(labels).Equal(rows) || classes < 2 {
+		raw.Failf(op, "logits of shape %v need 2 or more classes on their last axis, and labels of shape %v, not %v", raw.Shape(logits), rows, raw.Shape(labels))
 	}
 	wide := labels.As(tensor.Int64)
 	counted = wide.Equal(wide)

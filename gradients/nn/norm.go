@@ -2,6 +2,7 @@ package nn
 
 import (
 	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/model/replica"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -89,10 +90,10 @@ func (l *BatchNormLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	needKind(op, "the input", x, backend.Floats)
 	channels := l.Weight.Size()
 	if x.Rank() < 2 || x.Dim(-1) != channels {
-		raw.Failf(op, "the input has shape %v, but needs a batch axis and %d channels on its last", x.Shape(), channels)
+		raw.Failf(op, "the input has shape %v, but needs a batch axis and %d channels on its last", raw.Shape(x), channels)
 	}
 	return Observe(l, x, compose(op, func() *tensor.Tensor {
-		rows := promoted(op, x.Reshape(x.Size()/channels, channels), l.Weight)[0]
+		rows := promoted(op, x.Reshape(raw.Shape(x)[:x.Rank()-1].Size(), channels), l.Weight)[0]
 		var centered, variance *tensor.Tensor
 		if l.mode.Training() {
 			centered, variance = l.measure(rows)
@@ -103,16 +104,13 @@ func (l *BatchNormLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 		if l.Bias != nil {
 			y = y.Add(l.Bias)
 		}
-		return y.Reshape(x.Shape()...)
+		return y.Reshape(raw.Shape(x)...)
 	}))
 }
 
 // measure returns the rows less their mean, and their variance, and moves the running statistics.
 func (l *BatchNormLayer) measure(rows *tensor.Tensor) (centered, variance *tensor.Tensor) {
-	n := replica.Count(rows.Dim(0))
-	if n < 2 {
-		raw.Failf("BatchNorm", "training needs 2 or more values for each channel, not %v; to evaluate, call nn.SetTraining(model, false)", n)
-	}
+	unbiased := besselCorrection(rows)
 	// Measured from the first row, a large mean costs no accuracy. Replicas take each
 	// mean over the whole batch, so they need the same origin.
 	origin := replica.Mean(gradients.Stop(rows).At(0))
@@ -128,6 +126,20 @@ func (l *BatchNormLayer) measure(rows *tensor.Tensor) (centered, variance *tenso
 		running.AssignAdd(latest.Sub(running).Mul(l.momentum))
 	}
 	follow(l.RunningMean, gradients.Stop(mean).Add(origin))
-	follow(l.RunningVar, gradients.Stop(variance).Mul(n/(n-1)))
+	follow(l.RunningVar, gradients.Stop(variance).Mul(unbiased))
 	return centered, variance
+}
+
+// besselCorrection returns n/(n-1), for the number of rows in the whole batch.
+func besselCorrection(rows *tensor.Tensor) tensor.Operand {
+	if n := raw.Shape(rows)[0]; dims.IsOpen(n) && !replica.Sharing() {
+		rows.At(1) // which fails when the function is called with fewer than 2
+		count := raw.LengthTensor(n).As(tensor.Float64)
+		return count.Div(count.Sub(1)).As(rows.DType())
+	}
+	n := replica.Count(rows.Dim(0))
+	if n < 2 {
+		raw.Failf("BatchNorm", "training needs 2 or more values for each channel, not %v; to evaluate, call nn.SetTraining(model, false)", n)
+	}
+	return n / (n - 1)
 }

@@ -103,36 +103,22 @@ func recur(op string, input, hidden *LinearLayer, x *tensor.Tensor, state []*ten
 	needWidth(op, x, input.Weight.Dim(1), "batch", "time", "width")
 	// The results travel as one tensor, so that all else can be freed at once.
 	packed := compose(op, func() *tensor.Tensor {
-		fromInput, shape := input.Forward(x), tensor.Shape{x.Dim(0), hidden.Weight.Dim(1)}
+		fromInput, shape := input.Forward(x), tensor.Shape{raw.Shape(x)[0], hidden.Weight.Dim(1)}
 		for i, given := range state {
 			if given == nil {
 				state[i] = tensor.Zeros().As(fromInput.DType()).To(fromInput.Device()).BroadcastTo(shape...)
-			} else if !given.Shape().Equal(shape) {
-				raw.Failf(op, "a state has shape %v, but must be %v for an input of shape %v", given.Shape(), shape, x.Shape())
+			} else if !raw.Shape(given).Equal(shape) {
+				raw.Failf(op, "a state has shape %v, but must be %v for an input of shape %v", raw.Shape(given), shape, raw.Shape(x))
 			}
 		}
-		var outputs []*tensor.Tensor
-		eachTime(fromInput, func(now *tensor.Tensor) {
-			step(now, hidden.Forward(state[0]), state)
-			outputs = append(outputs, state[0])
-		})
-		return tensor.Stack(1, append(outputs, state...)...)
+		slabs := raw.Scan(fromInput, state, func(now *tensor.Tensor, state []*tensor.Tensor) { step(now, hidden.Forward(state[0]), state) })
+		for _, last := range state {
+			slabs = append(slabs, last.Unsqueeze(1))
+		}
+		return tensor.Concat(1, slabs...)
 	})
-	steps := x.Dim(1)
 	for i := range state {
-		state[i] = packed.Slice(1, steps+i, steps+i+1).Squeeze(1)
+		state[i] = packed.Narrow(1, i-len(state), 1).Squeeze(1)
 	}
-	return packed.Slice(1, 0, steps), state
-}
-
-// eachTime visits the steps of a sequence. It cuts by halves, since the gradient of a
-// slice is as large as what it was cut from, and n slices of the whole would cost n².
-func eachTime(x *tensor.Tensor, visit func(*tensor.Tensor)) {
-	switch n := x.Dim(1); {
-	case n == 1:
-		visit(x.Squeeze(1))
-	case n > 1:
-		eachTime(x.Slice(1, 0, n/2), visit)
-		eachTime(x.Slice(1, n/2, n), visit)
-	}
+	return packed.Slice(1, 0, -len(state)), state
 }

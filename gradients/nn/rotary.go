@@ -33,7 +33,7 @@ func Rotary(positions, frequencies *tensor.Tensor) func(x *tensor.Tensor) *tenso
 	needKind(op, "the positions", positions, backend.Reals)
 	needKind(op, "the frequencies", frequencies, backend.Floats)
 	if rank := positions.Rank(); rank != 1 && rank != 2 || frequencies.Rank() != 1 {
-		raw.Failf(op, "the positions must be [time] or [batch, time], and the frequencies a vector, not %v and %v", positions.Shape(), frequencies.Shape())
+		raw.Failf(op, "the positions must be [time] or [batch, time], and the frequencies a vector, not %v and %v", raw.Shape(positions), frequencies.Shape())
 	}
 	half := frequencies.Dim(0)
 	angles := positions.Unsqueeze(-1).Mul(frequencies.As(frequencies.DType().Widened()))
@@ -44,11 +44,11 @@ func Rotary(positions, frequencies *tensor.Tensor) func(x *tensor.Tensor) *tenso
 	cos, sin := angles.Cos().Unsqueeze(-2), tensor.Stack(-2, sines.Neg(), sines)
 	return func(x *tensor.Tensor) *tensor.Tensor {
 		needKind(op, "the input", x, backend.Floats)
-		if needWidth(op, x, 2*half, "batch", "heads", "time", "width"); x.Dim(2) != positions.Dim(-1) {
-			raw.Failf(op, "the input has shape %v, but the positions are for a time of %d", x.Shape(), positions.Dim(-1))
+		if needWidth(op, x, 2*half, "batch", "heads", "time", "width"); raw.Shape(x)[2] != raw.Shape(positions)[positions.Rank()-1] {
+			raw.Failf(op, "the input has shape %v, but the positions are for a time of %v", raw.Shape(x), positions.Len(-1))
 		}
 		return compose(op, func() *tensor.Tensor {
-			shape := x.Shape()
+			shape := raw.Shape(x)
 			pairs := x.Reshape(shape[0], shape[1], shape[2], 2, half)
 			return pairs.Mul(cos).Add(pairs.Flip(3).Mul(sin)).As(x.DType()).Reshape(shape...)
 		})

@@ -18,14 +18,14 @@ func fusedMatMulRule(s *Signature) {
 	if len(s.In) < 2 {
 		s.Failf("takes at least 2 inputs, not %d", len(s.In))
 	}
-	product := Signature{Op: s.Op, In: s.In[:2]}
+	product := Signature{Op: s.Op, In: s.In[:2], AllowOpen: s.AllowOpen}
 	matMulRule(&product)
 	s.Output(product.Out[0].DType, s.Op.Ints("shape"))
 	result := s.Out[0]
 	if result.DType != Float32 && result.DType != Float64 || result.Shape.Size() != product.Out[0].Shape.Size() {
 		s.Failf("the product, %v, must be of float32 or float64, and as large as shape %v", product.Out[0], result.Shape)
 	}
-	epilogue := Signature{Op: s.Op, In: slices.Concat(s.Out, s.In[2:])}
+	epilogue := Signature{Op: s.Op, In: slices.Concat(s.Out, s.In[2:]), AllowOpen: s.AllowOpen}
 	fusedRule(&epilogue)
 	s.needSame(epilogue.Out[0], result)
 }

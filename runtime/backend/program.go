@@ -62,7 +62,7 @@ func fusedRule(s *Signature) {
 		if def == nil || def.elementwise == nil {
 			s.Failf("step %d: %q is not an elementwise op", i, step.Op)
 		}
-		inner := Signature{Op: def.In(step.DType)}
+		inner := Signature{Op: def.In(step.DType), AllowOpen: s.AllowOpen}
 		for _, arg := range step.Args {
 			if arg < 0 || arg >= len(values) {
 				s.Failf("step %d reads value %d, which is not yet computed", i, arg)

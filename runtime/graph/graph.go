@@ -55,7 +55,6 @@ func (g *Graph) Run(feeds map[Output]*tensor.Tensor, fetches []Output, targets .
 	fed := map[ir.Value]*eager.Tensor{}
 	for o, x := range feeds {
 		raw.Need(op, x)
-		o.inner().NeedFits(op, ir.SpecOf(raw.Inner(x).Spec()))
 		fed[o.inner()] = raw.Inner(x)
 	}
 	return raw.Publics(exec.Fetch(&g.graph, fed, innerValues(fetches), innerNodes(targets))), nil

@@ -40,7 +40,7 @@ func savedCNN(t *testing.T) (path string, x, y T) {
 	tensor.Seed(2)
 	model := nn.Sequential(nn.Conv2D(2, 4, 3), nn.BatchNorm(4), nn.ReLU(), nn.Conv2D(4, 4, 3, nn.Groups(4)),
 		nn.MaxPool2D(3, nn.Stride(2), nn.Padding(1)),
-		nn.Flatten(), nn.Linear(24, 8), nn.Tanh(), nn.Linear(8, 3), nn.GELU())
+		nn.Flatten(), nn.Linear(24, 8), nn.LayerNorm(8), nn.Tanh(), nn.RMSNorm(8), nn.Linear(8, 3), nn.GELU())
 	nn.SetTraining(model, false)
 	predict := func(x T) T { return tensor.Concat(1, model.Forward(x.Div(2)).Softmax(-1), x.Max(1, 2)) }
 	path, x = filepath.Join(t.TempDir(), "model.pb"), tensor.Randn(5, 6, 4, 2)

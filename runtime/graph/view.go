@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
@@ -67,4 +66,4 @@ func (d NodeDef) inner() ir.Def {
 	}
 }
 
-func viewSpec(s ir.Spec) Spec { return Spec{s.DType, slices.Clone(s.Shape), s.AnyRank} }
+func viewSpec(s ir.Spec) Spec { return Spec(s.Unnamed()) }

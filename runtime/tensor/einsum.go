@@ -60,7 +60,7 @@ func parseEinsum(spec string, operands []*Tensor) *einsum {
 	}
 	e, uses, spread := &einsum{lengths: map[rune]int{}}, map[rune]int{}, 0
 	for i, input := range inputs {
-		shape := operands[i].spec("Einsum").Shape
+		shape := operands[i].shape("Einsum")
 		spare := max(0, len(shape)-(len(input)-len("...")))
 		labels := einsumLabels(spec, input, spare)
 		if len(labels) != len(shape) {

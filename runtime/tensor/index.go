@@ -21,7 +21,7 @@ func Stack(axis int, parts ...*Tensor) *Tensor {
 	return compose("Stack", func() *Tensor {
 		slabs := make([]*Tensor, len(parts))
 		for i, part := range parts {
-			if first, shape := parts[0].spec("Stack").Shape, part.shape("Stack"); !shape.Equal(first) {
+			if first, shape := parts[0].shape("Stack"), part.shape("Stack"); !shape.Equal(first) {
 				failf("Stack", "shapes %v and %v must be the same", first, shape)
 			}
 			slabs[i] = part.Unsqueeze(axis)

@@ -1,6 +1,11 @@
 package tensor
 
-import "math"
+import (
+	"math"
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/core/dims"
+)
 
 // ResizeBilinear gives images of shape [batch, height, width, channels] another size. Each
 // pixel is interpolated between the four nearest to its centre, as by PyTorch's
@@ -8,19 +13,19 @@ import "math"
 func (x *Tensor) ResizeBilinear(height, width int) *Tensor {
 	const op = "ResizeBilinear"
 	if x.inner(op); x.Rank() != 4 {
-		failf(op, "the input must be [batch, height, width, channels], not %v", x.Shape())
+		failf(op, "the input must be [batch, height, width, channels], not %v", x.lengths())
 	}
 	return x.widened(op, func(x *Tensor) *Tensor {
 		for i, to := range x.spatialSize(op, []int{height, width}) {
 			axis := 1 + i
-			from := x.Dim(axis)
-			if from == to {
+			from := x.Len(axis)
+			if from.n == to {
 				continue
 			}
-			centres := x.arange(to).As(Float64).Add(0.5).Mul(float64(from) / float64(to)).Sub(0.5).Maximum(0)
+			centres := x.arange(to).As(Float64).Add(0.5).Mul(from).Div(Length{n: to}).Sub(0.5).Maximum(0)
 			before := centres.As(Int64)
 			share := centres.Sub(before).As(x.DType()).onAxis(axis, 4)
-			x = x.Take(axis, before).Mul(share.Neg().Add(1)).Add(x.Take(axis, before.Add(1).Minimum(from-1)).Mul(share))
+			x = x.Take(axis, before).Mul(share.Neg().Add(1)).Add(x.Take(axis, before.Add(1).Minimum(from.Sub(1))).Mul(share))
 		}
 		return x
 	})
@@ -53,7 +58,16 @@ func (x *Tensor) AdaptiveMaxPool(size ...int) *Tensor {
 	const op = "AdaptiveMaxPool"
 	return compose(op, func() *Tensor {
 		var taps []int
-		for i, count := range x.spatialSize(op, size) {
+		counts := x.spatialSize(op, size)
+		if dims.AnyOpen(x.shape(op)[1 : 1+len(counts)]...) { // which MaxPool's window cannot be
+			for i, count := range slices.Backward(counts) {
+				positions, _ := x.adaptiveWindows(1+i, count)
+				windows := x.Take(1+i, positions)
+				x = windows.Gather(2+i, windows.ArgMax(2+i).Unsqueeze(2+i)).Squeeze(2 + i)
+			}
+			return x
+		}
+		for i, count := range counts {
 			positions, _ := x.adaptiveWindows(1+i, count)
 			x, taps = x.Take(1+i, positions.Flatten()), append(taps, positions.Dim(1))
 		}
@@ -69,8 +83,8 @@ func (x *Tensor) spatialSize(op string, size []int) []int {
 	}
 	lengths := make([]int, axes)
 	for i := range lengths {
-		if lengths[i] = size[i%len(size)]; lengths[i] < 1 || lengths[i] > math.MaxInt32 || x.Dim(1+i) == 0 {
-			failf(op, "cannot give shape %v the size %v: each length must be from 1 to %d", x.Shape(), size, math.MaxInt32)
+		if lengths[i] = size[i%len(size)]; dims.Less(lengths[i], 1) || lengths[i] > math.MaxInt32 || x.length(op, 1+i) == 0 {
+			failf(op, "cannot give shape %v the size %v: each length must be from 1 to %d", x.lengths(), size, math.MaxInt32)
 		}
 	}
 	return lengths
@@ -79,13 +93,10 @@ func (x *Tensor) spatialSize(op string, size []int) []int {
 // adaptiveWindows returns a row of positions for each of count windows along an axis. A window
 // that is shorter than the longest repeats its last position, and inside is false there.
 func (x *Tensor) adaptiveWindows(axis, count int) (positions, inside *Tensor) {
-	length := x.Dim(axis)
-	longest := (length + count - 1) / count
-	if length%count != 0 {
-		longest++
-	}
+	length := x.Len(axis)
+	longest := length.Add(count - 1).Div(count).Mul(2).Sub(length.Div(count)).n // the quotient, plus 2 if anything remains
 	edges := x.arange(count).Mul(length).Unsqueeze(1)
 	positions = edges.FloorDiv(count).Add(x.arange(longest))
-	last := edges.Add(length - 1).FloorDiv(count)
+	last := edges.Add(length.Sub(1)).FloorDiv(count)
 	return positions.Minimum(last), positions.LessEqual(last)
 }

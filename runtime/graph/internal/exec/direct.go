@@ -59,7 +59,7 @@ func (r *run) control(s *step, inputs []*eager.Tensor) (outputs []*eager.Tensor)
 	case ir.While:
 		return r.loop(s, inputs)
 	}
-	raw.Unhandled(func() { outputs = dispatchControl(s.Node, inputs) }) // a PullBack's own tape must see its ops
+	raw.Unhandled(func() { outputs = dispatchControl(s.Node, inputs, nil) }) // a PullBack's own tape must see its ops
 	for i, y := range outputs {
 		outputs[i] = y.Alias()
 	}

@@ -118,6 +118,7 @@ func onlyUpdates(n *ir.Node) bool {
 type run struct {
 	slots, operands []*eager.Tensor
 	dispatches      bool
+	lengths         ir.Lengths
 
 	// The rest is for a direct run.
 	optimize Optimizer
@@ -166,7 +167,7 @@ func (r *run) do(s *step) {
 		operands[i] = r.slots[slot]
 	}
 	if r.dispatches {
-		copy(outputs, s.dispatch(slices.Clone(operands))) // a tape may keep the list
+		copy(outputs, s.dispatch(slices.Clone(operands), r.lengths)) // a tape may keep the list
 	} else {
 		r.direct(s, operands, outputs)
 	}

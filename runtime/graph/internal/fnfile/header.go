@@ -17,9 +17,9 @@ type header struct {
 }
 
 type savedSpec struct {
-	DType   string `json:"dtype"`
-	Shape   []int  `json:"shape,omitempty"`
-	AnyRank bool   `json:"anyRank,omitempty"`
+	DType   string        `json:"dtype"`
+	Shape   []savedLength `json:"shape,omitempty"`
+	AnyRank bool          `json:"anyRank,omitempty"`
 }
 
 type savedTensor struct {

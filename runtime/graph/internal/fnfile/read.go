@@ -101,9 +101,11 @@ func (d *decoder) attr(op, name string, text []byte) any {
 	switch {
 	case op == ir.InputOp:
 		saved := parse[savedSpec](what, text)
-		return ir.Spec{DType: dtypeNamed(saved.DType), Shape: saved.Shape, AnyRank: saved.AnyRank}
+		return ir.Spec{DType: dtypeNamed(saved.DType), Shape: converted[int](saved.Shape), AnyRank: saved.AnyRank}
 	case op == ir.ConstantOp:
 		return earlier("tensor", d.tensors, parse[int](what, text))
+	case op == ir.LengthOp:
+		return int(parse[savedLength](what, text))
 	case op == ir.PullBack && name != "function":
 		return parse[[]int](what, text)
 	case ir.NestedAttrs[op] != nil:
@@ -113,6 +115,10 @@ func (d *decoder) attr(op, name string, text []byte) any {
 	case nil, backend.Program:
 		raw.Failf(op, "has no attribute %q that a file can hold; the file may need a newer gonabla", name)
 		return nil
+	case int:
+		return int(parse[savedLength](what, text))
+	case []int:
+		return converted[int](parse[[]savedLength](what, text))
 	case tensor.DType:
 		return dtypeNamed(parse[string](what, text))
 	default:
@@ -134,7 +140,7 @@ func dtypeNamed(name string) tensor.DType {
 
 // take makes the tensor from the start of data, which it shortens.
 func (s savedTensor) take(data *[]byte) *tensor.Tensor {
-	spec := backend.Spec{DType: dtypeNamed(s.DType), Shape: s.Shape}
+	spec := backend.Spec{DType: dtypeNamed(s.DType), Shape: converted[int](s.Shape)}
 	raw.CheckSpec(ir.ConstantOp, spec)
 	n := spec.Shape.Size() * spec.DType.Size()
 	if spec.DType == tensor.String || n > len(*data) {

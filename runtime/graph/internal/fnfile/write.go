@@ -91,8 +91,12 @@ func (e *encoder) node(n *ir.Node) savedNode {
 		switch known := value.(type) {
 		case tensor.DType:
 			value = known.String()
+		case int:
+			value = savedLength(known)
+		case []int:
+			value = converted[savedLength](known)
 		case ir.Spec:
-			value = savedSpec{known.DType.String(), known.Shape, known.AnyRank}
+			value = savedSpec{known.DType.String(), converted[savedLength](known.Shape), known.AnyRank}
 		case *ir.Graph:
 			value = e.function(known)
 		case *tensor.Tensor:
@@ -115,7 +119,7 @@ func (e *encoder) tensor(n *ir.Node, x *tensor.Tensor) int {
 	if e.data, err = binary.Append(e.data, binary.LittleEndian, raw.Inner(x).Read("Save", nil)); err != nil || x.DType() == tensor.String {
 		refuseToSave(n, "it holds strings")
 	}
-	saved := savedTensor{savedSpec: savedSpec{DType: x.DType().String(), Shape: x.Shape()}}
+	saved := savedTensor{savedSpec: savedSpec{DType: x.DType().String(), Shape: converted[savedLength](x.Shape())}}
 	if x.IsVariable() {
 		saved.Variable, saved.Frozen, saved.Name = true, !x.Trainable(), x.Name()
 	}

@@ -84,7 +84,7 @@ func encodeShape(spec ir.Spec) (shape protomsg.Message) {
 	if spec.AnyRank {
 		return shape.WithInts(shapeAnyRank, 1)
 	}
-	for _, n := range spec.Shape {
+	for _, n := range spec.Unnamed().Shape {
 		shape = shape.With(shapeDim, protomsg.Message{}.WithInts(dimSize, n))
 	}
 	return shape

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/format/protomsg"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
@@ -70,6 +71,33 @@ func (w *writer) constant(x *tensor.Tensor) string {
 
 func (w *writer) ints(values []int) string { return w.constant(tensor.Of(values).As(tensor.Int32)) }
 
+// shape writes the shape of a Reshape, which can work out one open length.
+func (w *writer) shape(lengths []int) string {
+	shape := ir.Spec{Shape: lengths}.Unnamed().Shape
+	if slices.Contains(shape[slices.Index(shape, ir.Unknown)+1:], ir.Unknown) {
+		unsupportedf("the shape %s has more than one open length; leave only one axis open, or save as ONNX", dims.List(lengths))
+	}
+	return w.ints(shape)
+}
+
+// normalize writes LayerNorm or RMSNorm as its formula.
+func (w *writer) normalize(n *ir.Node, typed graphDefAttrs, inputs []string) string {
+	x, last, kept := inputs[0], w.ints([]int{-1}), maps.Clone(typed)
+	kept["keep_dims"] = protomsg.Message{}.WithInts(attrBool, 1)
+	if n.Op.Bool("center") {
+		for range 2 { // the second removes the rounding error of the first
+			x = w.add("Sub", typed, x, w.add("Mean", kept, x, last))
+		}
+	}
+	epsilon := w.constant(tensor.Of(n.Op.Float("epsilon")).As(n.Outputs[0].DType))
+	variance := w.add("AddV2", typed, w.add("Mean", kept, w.add("Square", typed, x), last), epsilon)
+	y := w.add("Mul", typed, w.add("Mul", typed, x, w.add("Rsqrt", typed, variance)), inputs[1])
+	if len(inputs) == 3 {
+		y = w.add("AddV2", typed, y, inputs[2])
+	}
+	return y
+}
+
 func (w *writer) nameOf(o ir.Value) string {
 	if o.Index > 0 {
 		unsupportedf("only a node's first output is supported, not %v", o)
@@ -79,7 +107,7 @@ func (w *writer) nameOf(o ir.Value) string {
 
 // translate writes the nodes that give n's first output, and returns the last one's name.
 func (w *writer) translate(n *ir.Node) string {
-	if n.Stateful() || len(n.Outputs) == 0 || n.IsOpaque() || n.Functions != nil {
+	if n.Stateful() || len(n.Outputs) == 0 || n.IsOpaque() || n.Kind == ir.Length || n.Functions != nil {
 		unsupportedf("this op is not supported")
 	}
 	op, dtype := n.Op, n.Outputs[0].DType
@@ -101,7 +129,9 @@ func (w *writer) translate(n *ir.Node) string {
 	case "ReadVariable", "Cast", "Transfer":
 		return inputs[0]
 	case "Reshape":
-		return w.add("Reshape", attrs, inputs[0], w.ints(op.Ints("shape")))
+		return w.add("Reshape", attrs, inputs[0], w.shape(op.Ints("shape")))
+	case "Normalize":
+		return w.normalize(n, attrs, inputs)
 	case "Permute":
 		return w.add("Transpose", attrs, inputs[0], w.ints(op.Ints("order")))
 	case "Concat":

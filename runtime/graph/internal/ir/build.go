@@ -27,6 +27,7 @@ const (
 	InputOp    = "Input"
 	ConstantOp = "Constant"
 	CallOp     = "Call"
+	LengthOp   = "OpenLength"
 )
 
 // The attributes that users can copy and cannot make.
@@ -77,6 +78,8 @@ func (g *Graph) resolve(def Def) *Node {
 		n := NodeFor(raw.Inner(value))
 		n.Outputs[0].Spec = spec
 		return n
+	case def.Op == LengthOp:
+		return LengthNode(onlyAttr[int](def, "length", "int"))
 	case function != nil:
 		if len(def.Attrs) > 0 {
 			raw.Failf(def.Op, "a function takes no attributes")
@@ -142,19 +145,6 @@ func (n *Node) infer() {
 	}
 }
 
-// Generalize gives a traced function's parameters specs that say less, and infers all its outputs again.
-func (g *Graph) Generalize(parameters []Spec) {
-	for i, n := range g.Parameters {
-		n.Outputs = []Output{{Spec: parameters[i]}}
-	}
-	for _, n := range g.Nodes {
-		for _, f := range n.Functions {
-			f.Generalize(specsOf(Arguments(n, n.Inputs)))
-		}
-		n.infer()
-	}
-}
-
 // Def returns a description that Append makes the same node from. It shares no list with the node.
 func (n *Node) Def() Def {
 	def := Def{n.Name, n.OpName(), slices.Clone(n.Inputs), map[string]any{}, n.Constraints}
@@ -164,6 +154,8 @@ func (n *Node) Def() Def {
 		def.Attrs[OpaqueAttr] = n
 	case n.Kind == Parameter:
 		def.Attrs["spec"] = n.Outputs[0].Checked(InputOp)
+	case n.Kind == Length:
+		def.Attrs["length"] = n.Length
 	case n.Tensor != nil:
 		def.Attrs["value"] = raw.Public(n.Tensor)
 	case n.Kind == Primitive:
@@ -245,7 +237,7 @@ func (g *Graph) AddFunction(f *Graph) {
 	switch {
 	case f == nil || f.Name == "":
 		raw.Failf("AddFunction", "the function is nil, or has no name")
-	case f.Name == InputOp || f.Name == ConstantOp || NestedAttrs[f.Name] != nil || backend.Lookup(f.Name) != nil || cmp.Or(g.Library[f.Name], f) != f:
+	case f.Name == InputOp || f.Name == ConstantOp || f.Name == LengthOp || NestedAttrs[f.Name] != nil || backend.Lookup(f.Name) != nil || cmp.Or(g.Library[f.Name], f) != f:
 		raw.Failf("AddFunction", "there is already an op or another function named %q", f.Name)
 	case g.Library == nil:
 		g.Library = map[string]*Graph{}

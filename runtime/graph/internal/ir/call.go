@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
@@ -27,8 +28,13 @@ func DeviceOf(c *eager.Call) *devices.Device {
 }
 
 // InferCall checks a call by its op's shape rule, and returns the Outputs of its node.
-func InferCall(c *eager.Call) (outputs []Output) {
-	for i, spec := range c.Infer() {
+func InferCall(c *eager.Call) []Output { return outputsOfCall(c, c.Infer()) }
+
+// InferOpenCall is InferCall for a call that may have open lengths.
+func InferOpenCall(c *eager.Call) []Output { return outputsOfCall(c, c.InferOpen()) }
+
+func outputsOfCall(c *eager.Call, specs []backend.Spec) (outputs []Output) {
+	for i, spec := range specs {
 		outputs = append(outputs, Output{Spec: SpecOf(spec), Device: c.Placement(i)})
 	}
 	if c.KeepOverwritten {
@@ -41,7 +47,7 @@ func InferCall(c *eager.Call) (outputs []Output) {
 
 // LayoutOf returns the layout that a call would give an output. Gradient rules choose theirs by it.
 func LayoutOf(c *eager.Call, output Output) backend.View {
-	if view := c.Op.Def().View; view != nil {
+	if view := c.Op.Def().View; view != nil && !dims.AnyOpen(c.Inputs[0].Spec().Shape...) && !HasOpenAttrs(c.Op) {
 		if layout, ok := view(c.Op, c.Inputs[0].Layout(), output.Shape); ok {
 			return layout
 		}

@@ -97,9 +97,13 @@ func (n *Node) Connected(outputs []bool) []bool {
 		follow(n.Functions[1], outputs)
 		return connected
 	}
-	copy(connected, outputs)
+	body := n.Functions[len(n.Functions)-1]
+	state := connected[:len(body.Results)]
+	if copy(state, outputs); n.Label == Scan {
+		state[0] = state[0] || outputs[len(state)]
+	}
 	for grew := true; grew; {
-		grew = follow(n.Functions[1], connected[:len(outputs)])
+		grew = follow(body, state)
 	}
 	return connected
 }

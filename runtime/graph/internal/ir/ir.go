@@ -4,9 +4,10 @@
 // A graph lists its nodes in the order in which they run. Each comes after its inputs, and the
 // nodes that touch variables or Go state keep their order.
 //
-// A graph that came from a trace is concrete: every output has a device and a full shape. Only such
-// a graph can be optimised. One that was built by [Graph.Append] may have unknown lengths, and is
-// made concrete by tracing a call of it.
+// A graph is concrete if every output has a device and a full shape. Only such a graph can be optimised.
+// A traced one may have open lengths (see package dims), in its shapes and its ops' attributes, which each
+// call gives values: see [Lengths]. One that was built by [Graph.Append] may have lengths that are
+// just [Unknown]. Either is made concrete by tracing a call of it.
 package ir
 
 import (
@@ -34,6 +35,8 @@ type Graph struct {
 	Stateful, Differentiates bool
 	// Imports is set if an Imported node lies anywhere within.
 	Imports bool
+	// Traced is set for a function as a trace recorded it: all its lengths are known or open, and it has no Call.
+	Traced bool
 
 	nesting  int // how deep functions lie within this one
 	byName   map[string]*Node
@@ -67,6 +70,7 @@ const (
 	Call             // calls its one function
 	Control          // runs its Functions as its Label says: see [Cond]
 	Imported         // is an op of another format, which Go issues through dispatch as ordinary ops
+	Length           // gives its Length as an Int64 scalar
 )
 
 // A Node is one step of a graph.
@@ -81,6 +85,7 @@ type Node struct {
 	Inputs  []Value
 	Outputs []Output
 	Tensor  *eager.Tensor
+	Length  int
 	// Device is where a Primitive must run. If it is nil, the inputs decide.
 	Device *devices.Device
 	// KeepsOverwritten means that the last outputs are the old values of the variables that Op writes.

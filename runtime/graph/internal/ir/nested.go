@@ -13,9 +13,12 @@ const (
 	Cond = "Cond"
 	// While calls its second function for as long as its first gives true. The results replace the first arguments.
 	While = "While"
+	// Scan calls its function for each position of axis 1 of the input that follows the state, with that position in the
+	// input's place. The results replace the state. It gives the last state, and then the first of each, stacked along axis 1.
+	Scan = "ScanLoop"
 	// Gradient gives that of the sum of its function's results by its first input.
 	Gradient = "Gradient"
-	// PullBack is the backward pass of a Cond or a While, which is its function. After the arguments it takes
+	// PullBack is the backward pass of a Cond, a While or a Scan, which is its function. After the arguments it takes
 	// a gradient for each Seeded result, and then a Bool for each that says whether it is present (see
 	// rules.Presence). It gives a gradient for each Wanted argument, and then a Bool for each.
 	PullBack = "PullBack"
@@ -24,7 +27,7 @@ const (
 // NestedAttrs lists the attributes of the ops that take functions. Those come first.
 var NestedAttrs = map[string][]string{
 	CallOp: {"function"}, Gradient: {"function"}, PullBack: {"function", "wanted", "seeded"},
-	Cond: {"then", "otherwise"}, While: {"condition", "body"},
+	Cond: {"then", "otherwise"}, While: {"condition", "body"}, Scan: {"step"},
 }
 
 // Arguments returns the part of a node's inputs, or of a list beside them, that its functions take.
@@ -72,28 +75,11 @@ func (n *Node) describeNested(attrs map[string]any) {
 	}
 }
 
-// NeedSpecs panics unless the function can take arguments of those specs.
-func (g *Graph) NeedSpecs(specs []Spec) {
-	if len(specs) != len(g.Parameters) {
-		raw.Failf(g.Name, "takes %d inputs, not %d", len(g.Parameters), len(specs))
-	}
-	for i, n := range g.Parameters {
-		Value{Node: n}.NeedFits(g.Name, specs[i])
-	}
-}
-
-// NeedFits panics in the name of op unless a tensor of that spec may be the value.
-func (v Value) NeedFits(op string, spec Spec) {
-	if _, ok := v.Spec().Merge(spec); !ok {
-		raw.Failf(op, "%v is %v, but was given %v", v, v.Spec(), spec)
-	}
-}
-
 func (n *Node) inferNested(in []Spec) []Spec {
-	for _, f := range n.Functions {
-		f.NeedSpecs(Arguments(n, in))
+	if n.Kind == Control && n.Label == Scan {
+		return inferScan(n.Functions[0], in)
 	}
-	first, last := specsOf(n.Functions[0].Results), specsOf(n.Functions[len(n.Functions)-1].Results)
+	first, last := n.Functions[0].resultsFor(Arguments(n, in)), n.Functions[len(n.Functions)-1].resultsFor(Arguments(n, in))
 	switch n.Label {
 	case Gradient:
 		return in[:1]
@@ -110,13 +96,43 @@ func (n *Node) inferNested(in []Spec) []Spec {
 		}
 		return in[:len(last)]
 	case PullBack:
-		parameters := specsOf(Values(n.Functions[0].Parameters))
+		parameters := Arguments(n, in)
 		if seeds := gradientSpecs(first, n.Seeded); !compatible(in[len(parameters):], seeds) {
 			raw.Failf(PullBack, "the last inputs must be %v", seeds)
 		}
 		return gradientSpecs(parameters, n.Wanted)
 	}
 	return first
+}
+
+// resultsFor returns the specs of the function's results for arguments of those specs.
+func (g *Graph) resultsFor(specs []Spec) []Spec {
+	lengths, results := g.Bind(specs, nil), specsOf(g.Results)
+	for i, spec := range results {
+		results[i] = lengths.Spec(spec)
+	}
+	return results
+}
+
+func inferScan(step *Graph, in []Spec) []Spec {
+	count := len(step.Results)
+	if count == 0 || count >= len(in) || len(in[0].Shape) < 1 || len(in[count].Shape) < 2 {
+		raw.Failf(Scan, "the inputs %v must begin with a state of %d tensors, the first with an axis, and a sequence with two", in, count)
+	}
+	if next := step.resultsFor(slices.Concat(in[:count], []Spec{StepOf(in[count])}, in[count+1:])); !compatible(in[:count], next) {
+		raw.Failf(Scan, "the step returns %v, which must be like the first of the inputs %v", next, in)
+	}
+	return append(in[:count:count], Stacked(in[0], in[count].Shape[1]))
+}
+
+// StepOf returns the spec of one position of a Scan's sequence.
+func StepOf(sequence Spec) Spec {
+	return Spec{DType: sequence.DType, Shape: slices.Concat(sequence.Shape[:1], sequence.Shape[2:])}
+}
+
+// Stacked is the inverse of StepOf, for so many positions.
+func Stacked(step Spec, count int) Spec {
+	return Spec{DType: step.DType, Shape: slices.Concat(step.Shape[:1], []int{count}, step.Shape[1:])}
 }
 
 // gradientSpecs returns the specs at the indices, and then a Bool for each.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
@@ -51,11 +52,13 @@ func specsOf(values []Value) []Spec {
 }
 
 // IsPartial reports whether the rank or a length is not known.
-func (s Spec) IsPartial() bool { return s.AnyRank || slices.Contains(s.Shape, Unknown) }
+func (s Spec) IsPartial() bool { return s.hasUnknown() || dims.AnyOpen(s.Shape...) }
+
+func (s Spec) hasUnknown() bool { return s.AnyRank || slices.Contains(s.Shape, Unknown) }
 
 // Checked returns a copy of a spec that a tensor could have.
 func (s Spec) Checked(op string) Spec {
-	if s.DType.Kind() == 0 || s.AnyRank && len(s.Shape) > 0 || slices.ContainsFunc(s.Shape, func(n int) bool { return n < Unknown }) {
+	if s.DType.Kind() == 0 || s.AnyRank && len(s.Shape) > 0 || slices.ContainsFunc(s.Shape, func(n int) bool { return n < Unknown && !dims.IsOpen(n) }) {
 		raw.Failf(op, "no tensor has the dtype %v and the shape %v", s.DType, s.Shape)
 	}
 	if len(s.Shape) > MostAxes {
@@ -78,17 +81,19 @@ func (s Spec) Merge(other Spec) (Spec, bool) {
 		if n != Unknown && s.Shape[i] != Unknown && s.Shape[i] != n {
 			return s, false
 		}
-		s.Shape[i] = max(s.Shape[i], n)
+		if n != Unknown {
+			s.Shape[i] = n
+		}
 	}
 	return s, s.DType == other.DType
 }
 
 // infer returns the specs of an op's outputs.
 //
-// Shape rules take known lengths only, so they are tried with several in place of the
-// unknown ones. A length that comes out the same from widely differing trials is known.
+// Shape rules take known and open lengths. Nothing says which Unknown ones are equal, so a rule is tried with
+// several in their place. A length that comes out the same from widely differing trials is known.
 func infer(op backend.Op, in []Spec) []Spec {
-	if !slices.ContainsFunc(in, Spec.IsPartial) {
+	if !slices.ContainsFunc(in, Spec.hasUnknown) {
 		return inferWith(op, in, 0, 0)
 	}
 	lengths, ranks := []int{1, 2, longTrial}, []int{0}
@@ -140,8 +145,7 @@ func infer(op backend.Op, in []Spec) []Spec {
 
 // size multiplies the known lengths.
 func size(shape []int) int {
-	product := backend.Shape(shape).Size()
-	return max(product, -product)
+	return backend.Shape(slices.DeleteFunc(slices.Clone(shape), func(n int) bool { return n < 0 })).Size()
 }
 
 // productShape broadcasts shapes of known ranks, apart from the matrices of a MatMul.
@@ -167,7 +171,7 @@ func productShape(matrices bool, in []Spec) (shape backend.Shape) {
 
 // inferWith applies the shape rule, with a length and a rank in place of the unknown ones.
 func inferWith(op backend.Op, in []Spec, length, rank int) (out []Spec) {
-	var s backend.Signature
+	s := backend.Signature{AllowOpen: true}
 	for _, spec := range in {
 		shape := slices.Clone(spec.Shape)
 		if spec.AnyRank {
@@ -192,12 +196,14 @@ func inferWith(op backend.Op, in []Spec, length, rank int) (out []Spec) {
 
 // Settled returns op, with a Reshape's length of -1 worked out for an input.
 func Settled(op backend.Op, input backend.Shape) backend.Op {
-	if op.Name() != "Reshape" {
+	if op.Name() != "Reshape" || !slices.Contains(op.Ints("shape"), Unknown) {
 		return op
 	}
 	shape := slices.Clone(op.Ints("shape"))
-	if i := slices.Index(shape, Unknown); i >= 0 {
-		shape[i] = input.Size() / max(1, size(shape))
+	i := slices.Index(shape, Unknown)
+	shape[i] = 1
+	if rest := backend.Shape(shape).Size(); !dims.Less(rest, 1) {
+		shape[i] = dims.Div(input.Size(), rest)
 	}
 	return backend.NewOp("Reshape", shape)
 }

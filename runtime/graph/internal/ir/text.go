@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -64,6 +65,10 @@ func attrText(value any) string {
 	switch value := value.(type) {
 	case Spec, *Node, *Graph:
 		return ""
+	case int:
+		return dims.String(value)
+	case []int:
+		return dims.List(value)
 	case *rules.Rule:
 		return "custom"
 	case *tensor.Tensor:
@@ -83,7 +88,7 @@ func attrText(value any) string {
 	return fmt.Sprint(value)
 }
 
-// Listing returns a function as text, with the functions of each Cond and While under their first node.
+// Listing returns a function as text, with the functions of each branch and loop under their first node.
 func (g *Graph) Listing() string { return g.listing(map[*Graph]bool{}) }
 
 func (g *Graph) listing(shown map[*Graph]bool) string {
@@ -96,7 +101,7 @@ func (g *Graph) listing(shown map[*Graph]bool) string {
 	for _, n := range g.Nodes[len(g.Parameters):] {
 		fmt.Fprintf(&text, "\t%v\n", n)
 		for _, inner := range n.Functions {
-			if (n.Label == Cond || n.Label == While) && !shown[inner] {
+			if (n.Label == Cond || n.Label == While || n.Label == Scan) && !shown[inner] {
 				shown[inner] = true
 				text.WriteString("\t\t" + strings.ReplaceAll(inner.listing(shown), "\n", "\n\t\t") + "\n")
 			}

@@ -154,7 +154,7 @@ func (t *tracer) valueOf(op string, x *eager.Tensor) ir.Value {
 	if isSymbol && m.tracer == t {
 		return m.value
 	}
-	if _, isPending := x.Symbol().(scope.Trace); isPending { // of a compiled function around the trace
+	if !isSymbol && x.Symbol() != nil { // one of a compiled function around the trace has a value, and any other is an error
 		x.Value(op)
 	}
 	v, ok := t.known[x]
@@ -179,7 +179,7 @@ func (t *tracer) within(other *tracer) bool {
 
 func (t *tracer) Intercept(c *eager.Call) {
 	rule, _ := c.Gradient.(*rules.Rule)
-	n := &ir.Node{Kind: ir.Primitive, Op: c.Op, Outputs: ir.InferCall(c), Device: ir.DeviceOf(c), KeepsOverwritten: c.KeepOverwritten}
+	n := &ir.Node{Kind: ir.Primitive, Op: c.Op, Outputs: ir.InferOpenCall(c), Device: ir.DeviceOf(c), KeepsOverwritten: c.KeepOverwritten}
 	if t.outer != nil {
 		if c.Op.Def() == readOp.Def() { // where the tapes see it
 			var value *eager.Tensor
