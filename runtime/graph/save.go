@@ -9,18 +9,31 @@ import (
 	"github.com/gonabla/gonabla/runtime/graph/internal/graphdef"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/graph/internal/onnxread"
+	"github.com/gonabla/gonabla/runtime/graph/internal/onnxwrite"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs"
 )
 
 // Save writes the function to a file, with the present values of its variables but without devices.
 // Of an optimiser's step it keeps the updates and the state, but not the reports to watchers.
+//
+// If the name ends in ".onnx", the file is an ONNX model, with the names input_0 and output_0 onwards
+// and with its open lengths named. The error then lists every op that ONNX lacks.
 func (f *Function) Save(uri string) (err error) {
+	const op = "Save"
 	defer status.Catch(&err)
-	if isONNX(uri) && onnxread.CanWrite(&f.graph) {
-		return onnxread.Write(&f.graph, uri)
+	g := &f.graph
+	if isONNX(uri) && onnxread.CanWrite(g) {
+		return onnxread.Write(g, uri)
 	}
-	return vfs.WriteFile(uri, fnfile.Encode(&f.graph))
+	if g.Imports || isONNX(uri) && !g.Traced {
+		g = f.retraced(op)
+	}
+	if !isONNX(uri) {
+		return vfs.WriteFile(uri, fnfile.Encode(g))
+	}
+	raw.Unhandled(func() { err = onnxwrite.Write(g, uri) })
+	return err
 }
 
 // Load reads a function that [Function.Save] wrote, or an ONNX model if the name ends in ".onnx".

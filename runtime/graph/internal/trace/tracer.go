@@ -9,6 +9,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/arena"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/profile"
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -178,6 +179,9 @@ func (t *tracer) within(other *tracer) bool {
 }
 
 func (t *tracer) Intercept(c *eager.Call) {
+	if name := c.Op.Name(); t.parent == nil && (name == "Assign" || name == "AssignAdd") {
+		needNoOptionalGradient(name, raw.Public(c.Inputs[1]))
+	}
 	rule, _ := c.Gradient.(*rules.Rule)
 	n := &ir.Node{Kind: ir.Primitive, Op: c.Op, Outputs: ir.InferOpenCall(c), Device: ir.DeviceOf(c), KeepsOverwritten: c.KeepOverwritten}
 	if t.outer != nil {
@@ -203,6 +207,14 @@ func (t *tracer) Intercept(c *eager.Call) {
 	markMixed(c.Inputs, c.Outputs)
 	if rule != nil && rule.Results > 0 {
 		t.keepCustomRule(n, rule)
+	}
+}
+
+func needNoOptionalGradient(op string, value rules.T) {
+	if rules.IsMixed(value) || rules.PresenceForUpdate(value) != nil {
+		panic(status.Errorf(status.FailedPrecondition, op,
+			"the value comes from a gradient that is nil when a traced branch is not taken, but a trace cannot repeat the Go code that tests for nil; "+
+				"update with an optimiser, or use graph.Compile in place of Trace. To assign it anyway, take the gradient from gradients.ValueAndGrad"))
 	}
 }
 
