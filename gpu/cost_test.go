@@ -55,7 +55,7 @@ func TestNoNeedlessLaunches(t *testing.T) {
 
 // These benchmarks count what the host does. No kernel runs, so their times say nothing of a GPU.
 
-// countCosts reports the driver's calls and the device's commands for each turn of f.
+// countCosts reports the driver's calls, the device's commands and an estimate of the bytes that they move, for each turn of f.
 func countCosts(b *testing.B, f func()) {
 	s := gpu.StandIn(b)
 	for range 3 { // a compiled function is traced, run op by op, and captured
@@ -67,6 +67,13 @@ func countCosts(b *testing.B, f func()) {
 	}
 	b.ReportMetric(float64(s.Calls()-calls)/float64(b.N), "calls/op")
 	b.ReportMetric(float64(s.Commands()-commands)/float64(b.N), "commands/op")
+	tensor.Sync()
+	moved := s.Moved()
+	s.Estimate(true)
+	defer s.Estimate(false)
+	f()
+	tensor.Sync()
+	b.ReportMetric(float64(s.Moved()-moved)/(1<<20), "MiB-moved/op")
 }
 
 func BenchmarkSmallOps(b *testing.B) {

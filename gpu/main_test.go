@@ -187,7 +187,7 @@ func Idle(b *testing.B) {
 	if annotate != nil && len(system.opened) > 0 {
 		b.Skip("the benchmarks need a process of their own: add -run '^$'")
 	}
-	s.Resize(80 << 30)
+	s.Resize(80<<30, 132)
 	s.DryRun(true)
 	alloc.Poison.Store(false)
 	annotate, maxSlabPiece = nil, usualSlabPiece

@@ -5,8 +5,8 @@
 // sources on the host.
 //
 // It is stricter than a GPU. It checks every access against its buffer, and each call's context, geometry
-// and arguments, and runs nothing until it is waited for. It knows nothing of warps, timing or NVIDIA's
-// code generation, so passing on it does not prove that a kernel works on hardware.
+// and arguments, and runs nothing until it is waited for. It knows nothing of races between blocks, timing
+// or NVIDIA's code generation, so passing on it does not prove that a kernel works on hardware.
 package standin
 
 import (
@@ -40,19 +40,32 @@ type StandIn struct {
 	Violations func() string
 	// Pretend sets the driver's version, such as 13000, and how many devices it sees, at most 2.
 	Pretend func(version, devices int)
+	// PretendArch sets a device's compute capability, such as 70.
+	PretendArch func(device, arch int)
+	// PretendIntegrated makes the devices share the host's memory, with so many bytes in its page cache. 0 undoes it.
+	PretendIntegrated func(cached int)
+	// HoldCompiles keeps compiles from ending, and FailCompiles makes them fail. Compiling counts those under way.
+	HoldCompiles, FailCompiles func(bool)
+	Compiling                  func() int32
 	// Stall keeps events from being reached, as long work would.
 	Stall func(bool)
 	// DryRun drops all work, so that kernels can be gathered and then built at once.
 	DryRun func(bool)
 	// Queued returns how many items of work a device has yet to do.
 	Queued func(device int) int
-	// Resize sets the memory of each device, before any is opened.
-	Resize func(bytes int)
+	// Resize sets the memory and the multiprocessors of each device, before any is opened.
+	Resize func(bytes, processors int)
+	// Estimate makes work, even in a dry run, add to Moved and change nothing. Moved then counts the bytes
+	// of fills, of products' matrices, and of kernels' loads and stores, from 8 blocks of each launch.
+	Estimate func(bool)
+	Moved    func() int
 	// Calls counts the calls of the driver and cuBLAS. Commands counts the kernels,
 	// products, copies and fills that were queued, those inside CUDA graphs too.
 	Calls, Commands func() int
 	// NarrowProducts counts the products of 16-bit floats whose rows all start on 16 bytes.
 	NarrowProducts func() int
+	// BatchedProducts counts the calls of cuBLAS's product for batches.
+	BatchedProducts func() int
 	// Graphs returns how many CUDA graphs are ready to launch.
 	Graphs func() int
 	// Annotate queues a change to how much of an allocation may be touched.
@@ -119,6 +132,8 @@ func Load() (*StandIn, error) {
 	for name, function := range map[string]any{
 		"Violations": &s.Violations, "Pretend": &s.Pretend, "Stall": &s.Stall, "DryRun": &s.DryRun, "Queued": &s.Queued, "Annotate": &s.Annotate,
 		"Graphs": &s.Graphs, "Resize": &s.Resize, "Calls": &s.Calls, "Commands": &s.Commands, "NarrowProducts": &s.NarrowProducts,
+		"PretendArch": &s.PretendArch, "PretendIntegrated": &s.PretendIntegrated, "Estimate": &s.Estimate, "Moved": &s.Moved,
+		"HoldCompiles": &s.HoldCompiles, "FailCompiles": &s.FailCompiles, "Compiling": &s.Compiling, "BatchedProducts": &s.BatchedProducts,
 	} {
 		purego.RegisterLibFunc(function, library, "standIn"+name)
 	}
@@ -129,7 +144,7 @@ func Load() (*StandIn, error) {
 func build(folder string, files fs.FS, headers string) error {
 	draft := fmt.Sprint(folder, ".", os.Getpid())
 	defer os.RemoveAll(draft)
-	const all = "#include \"driver.h\"\n#include \"compiler.h\"\n#include \"blas.h\"\n#include \"graph.h\"\n"
+	const all = "#include \"driver.h\"\n#include \"grid.h\"\n#include \"compiler.h\"\n#include \"blas.h\"\n#include \"graph.h\"\n"
 	err := os.CopyFS(draft, files)
 	if err == nil {
 		// A fortified longjmp refuses to change stacks.

@@ -54,7 +54,7 @@ bool isPacked(const void* base, cudaDataType type, long long leading, long long 
   return (uintptr_t(base) | leading * sizeOf(type) | stride * sizeOf(type)) % 16 == 0;
 }
 
-int narrowProducts;
+int narrowProducts, batchedProducts;
 
 }  // namespace
 
@@ -64,6 +64,7 @@ int narrowProducts;
 extern "C" {
 
 int standInNarrowProducts() { CONTROL; return narrowProducts; }
+int standInBatchedProducts() { CONTROL; return batchedProducts; }
 
 cublasStatus_t cublasGetProperty(libraryPropertyType type, int* value) { return *value = type == MAJOR_VERSION ? 13 : 0, CUBLAS_STATUS_SUCCESS; }
 const char* cublasGetStatusString(cublasStatus_t) { return "the stand-in was misused"; }
@@ -78,12 +79,11 @@ cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace, size_t
   return handle->workspace = workspace, CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k,
-                                          const void* alpha, const void* A, cudaDataType Atype, int lda, long long strideA,
-                                          const void* B, cudaDataType Btype, int ldb, long long strideB, const void* beta, void* C,
-                                          cudaDataType Ctype, int ldc, long long strideC, int batchCount,
-                                          cublasComputeType_t computeType, cublasGemmAlgo_t algo) {
-  LOCK;
+static cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k,
+                           const void* alpha, const void* A, cudaDataType Atype, int lda, long long strideA,
+                           const void* B, cudaDataType Btype, int ldb, long long strideB, const void* beta, void* C,
+                           cudaDataType Ctype, int ldc, long long strideC, int batchCount,
+                           cublasComputeType_t computeType, cublasGemmAlgo_t algo) {
   const bool plainA = transa == CUBLAS_OP_N, plainB = transb == CUBLAS_OP_N, tf32 = computeType == CUBLAS_COMPUTE_32F_FAST_TF32;
   BLAS_NEED(inContext(handle->stream) && algo == CUBLAS_GEMM_DEFAULT);
   BLAS_NEED(!handle->stream->capture || handle->workspace);  // or else it allocates inside the graph
@@ -100,6 +100,11 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
   const Number scale = load(alpha, scaleType), kept = load(beta, scaleType);
   narrowProducts += isHalf(Atype) && isPacked(A, Atype, lda, strideA) && isPacked(B, Btype, ldb, strideB) && isPacked(C, Ctype, ldc, strideC);
   enqueue(handle->stream, [=] {
+    if (estimating) { // as if each element were moved once
+      moved += sizeOf(Atype) * k * (1ul * m * (strideA ? batchCount : 1) + 1ul * n * (strideB ? batchCount : 1));
+      moved += sizeOf(Ctype) * m * n * batchCount * (kept == 0.0 ? 1 : 2);
+      return;
+    }
     const auto times = [=](Number x, Number y) { return isComplex(Atype) ? x * y : x.real() * y.real(); };
     for (long long batch = 0; batch < batchCount; batch++) {
       for (long long column = 0; column < n; column++) {
@@ -117,6 +122,23 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
     }
   });
   return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k,
+                                          const void* alpha, const void* A, cudaDataType Atype, int lda, long long strideA,
+                                          const void* B, cudaDataType Btype, int ldb, long long strideB, const void* beta, void* C,
+                                          cudaDataType Ctype, int ldc, long long strideC, int batchCount,
+                                          cublasComputeType_t computeType, cublasGemmAlgo_t algo) {
+  LOCK;
+  batchedProducts++;
+  return gemm(handle, transa, transb, m, n, k, alpha, A, Atype, lda, strideA, B, Btype, ldb, strideB, beta, C, Ctype, ldc, strideC, batchCount, computeType, algo);
+}
+
+cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k,
+                            const void* alpha, const void* A, cudaDataType Atype, int lda, const void* B, cudaDataType Btype, int ldb,
+                            const void* beta, void* C, cudaDataType Ctype, int ldc, cublasComputeType_t computeType, cublasGemmAlgo_t algo) {
+  LOCK;
+  return gemm(handle, transa, transb, m, n, k, alpha, A, Atype, lda, 0, B, Btype, ldb, 0, beta, C, Ctype, ldc, 0, 1, computeType, algo);
 }
 
 }  // extern "C"

@@ -8,7 +8,8 @@
 #include "state.h"
 
 std::mutex everything;
-unsigned long calls;
+unsigned long calls, moved;
+bool estimating;
 
 struct CUevent_st {
   CUcontext context;
@@ -35,6 +36,7 @@ const CUdeviceptr firstOffset = 1ull << (offsetBits - 1);
 
 const int deviceCount = 2;
 size_t deviceBytes = 256 << 20, availableBytes = 224 << 20;
+size_t pageCache;
 unsigned long commands;
 
 std::vector<Block> blocks(1);
@@ -43,6 +45,8 @@ CUctx_st contexts[deviceCount];
 thread_local CUcontext current;
 CUcontext running;
 int driverVersion = 13000, visibleDevices = deviceCount;
+// One processor makes grids small, so that kernels must loop. The second device is too old for bfloat16 products.
+int processors = 1, archs[deviceCount] = {90, 75};
 bool started, stalled, dryRun;
 std::string violations;
 
@@ -78,12 +82,15 @@ void enqueue(CUstream stream, std::function<void()> work) {
   if (stream->capture) return stream->capture->commands.push_back(std::move(work));
   stream->context->stream = stream;
   commands++;
-  if (dryRun) return;
+  if (dryRun && !estimating) return;
   stream->queue.push_back(std::move(work));
   stream->queued++;
 }
 
 void* reach(unsigned long long address, unsigned long bytes, unsigned long alignment) {
+  moved += bytes;
+  alignas(16) static char zeros[256];
+  if (estimating && bytes <= sizeof zeros) return memset(zeros, 0, bytes);
   const Block* block = blockAt(address);
   const size_t offset = address % (1ull << offsetBits) - firstOffset;
   const char* fault = !block                                                      ? "memory that is not allocated"
@@ -109,7 +116,11 @@ const char* standInViolations() {
 }
 
 void standInPretend(int version, int devices) { CONTROL; driverVersion = version, visibleDevices = devices; }
-void standInResize(size_t bytes) { CONTROL; deviceBytes = availableBytes = bytes; }
+void standInPretendArch(int device, int arch) { CONTROL; archs[device] = arch; }
+void standInPretendIntegrated(size_t cached) { CONTROL; pageCache = cached; }
+void standInResize(size_t bytes, int count) { CONTROL; deviceBytes = availableBytes = bytes, processors = count; }
+void standInEstimate(bool on) { CONTROL; estimating = on; }
+unsigned long standInMoved() { CONTROL; return moved; }
 unsigned long standInCalls() { CONTROL; return calls; }
 unsigned long standInCommands() { CONTROL; return commands; }
 void standInStall(bool on) { CONTROL; stalled = on; }
@@ -143,13 +154,13 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) { LOCK; NEED(started && ordi
 CUresult cuDeviceGetName(char* name, int length, CUdevice) { return strncpy(name, "a stand-in", length), CUDA_SUCCESS; }
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice) { return *bytes = deviceBytes, CUDA_SUCCESS; }
 
-// One processor makes grids small, so that kernels must loop. The second device is too old for bfloat16 products.
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   LOCK;
   switch (attribute) {
-    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return *value = 1, CUDA_SUCCESS;
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return *value = device ? 7 : 9, CUDA_SUCCESS;
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return *value = device ? 5 : 0, CUDA_SUCCESS;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return *value = processors, CUDA_SUCCESS;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return *value = archs[device] / 10, CUDA_SUCCESS;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return *value = archs[device] % 10, CUDA_SUCCESS;
+    case CU_DEVICE_ATTRIBUTE_INTEGRATED: return *value = pageCache > 0, CUDA_SUCCESS;
     default: return violation("an unknown attribute");
   }
 }
@@ -160,7 +171,8 @@ CUresult cuCtxSetCurrent(CUcontext context) { LOCK; return current = context, CU
 CUresult cuMemGetInfo(size_t* available, size_t* total) {
   LOCK;
   NEED(current);
-  return *available = availableBytes - current->allocated, *total = deviceBytes, CUDA_SUCCESS;
+  const size_t unheld = availableBytes - current->allocated;
+  return *available = unheld - std::min(unheld, pageCache), *total = deviceBytes, CUDA_SUCCESS;
 }
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
@@ -211,7 +223,7 @@ CUresult cuMemcpyDtoHAsync(void* dst, CUdeviceptr src, size_t bytes, CUstream st
 CUresult cuMemsetD8Async(CUdeviceptr dst, unsigned char value, size_t bytes, CUstream stream) {
   LOCK;
   NEED(inContext(stream));
-  return enqueue(stream, [=] { memset(reach(dst, bytes, 1), value, bytes); }), CUDA_SUCCESS;
+  return enqueue(stream, [=] { estimating ? void(moved += bytes) : void(memset(reach(dst, bytes, 1), value, bytes)); }), CUDA_SUCCESS;
 }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {

@@ -1,5 +1,5 @@
-// This takes the place of kernels/platform.cu, and of CUDA's built-in names. It has
-// no warp functions, so a kernel that counts on lock-step does not compile.
+// This takes the place of kernels/platform.cu, and of CUDA's built-in names. Its one warp
+// function is a shuffle. Between shuffles, the threads of a warp do not run in lock-step.
 #include <math.h>
 #include <string.h>
 
@@ -11,6 +11,8 @@ extern "C" { Machine* machine; }
 #define blockIdx machine->block
 #define gridDim machine->grid
 #define __syncthreads() machine->barrier(__LINE__)
+#define __shfl_xor_sync(members, word, laneMask) machine->shuffle(members, word, laneMask, __LINE__)
+inline void __threadfence() {} // blocks run one after another
 
 #define KERNEL(name, ...) \
   static_assert(alignof(__VA_ARGS__) == 8 && sizeof(__VA_ARGS__) <= 4096, "arguments are at most 512 words"); \
@@ -33,6 +35,12 @@ inline unsigned long long __umul64hi(unsigned long long x, unsigned long long y)
 inline unsigned long long atomicCAS(unsigned long long* at, unsigned long long expected, unsigned long long value) {
   const unsigned long long old = *at;
   if (old == expected) *at = value;
+  return old;
+}
+
+inline unsigned atomicInc(unsigned* at, unsigned limit) {
+  const unsigned old = *at;
+  *at = old >= limit ? 0 : old + 1;
   return old;
 }
 

@@ -42,6 +42,11 @@ extern std::mutex everything;
 #define LOCK CONTROL; calls++
 extern unsigned long calls;
 
+// moved counts the bytes that work has loaded and stored. While estimating, work touches no memory:
+// products and fills are only counted, and a sample of each kernel's blocks runs on zeros.
+extern unsigned long moved;
+extern bool estimating;
+
 // violation records a misuse, and returns the error for the call that made it.
 CUresult violation(const std::string& what);
 #define NEED(condition) \
@@ -61,4 +66,6 @@ void enqueue(CUstream stream, std::function<void()> work);
 void* reach(unsigned long long address, unsigned long bytes, unsigned long alignment);
 
 void addModule(const char* source, CUfunction function);
+// entryOf builds a function if need be, and returns null if it does not compile.
+const Entry* entryOf(CUfunction function);
 void runGrid(CUfunction function, unsigned blocks, unsigned threads, const std::string& arguments);
