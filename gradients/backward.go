@@ -62,7 +62,9 @@ type pass struct {
 	blocking []int
 	// grads holds the sums so far, each retained once.
 	grads []*tensor.Tensor
-	node  rules.Node
+	// slicings holds, by slot, the gradients of slices that are not yet in those sums.
+	slicings map[int]*slicing
+	node     rules.Node
 	// last means that no other pass reads the record, which is freed on the way.
 	last    bool
 	remains *outline
@@ -139,6 +141,7 @@ func (p *pass) run(op string, seeds []*tensor.Tensor) []*tensor.Tensor {
 			p.accumulate(slot, tensor.OnesLike(p.tensors[slot]))
 		}
 	}
+	p.slicings = p.findSlicings()
 	for i := len(p.nodes) - 1; i >= 0; i-- {
 		n := &p.nodes[i]
 		if profile.Active() || scope.Current().TracesLines() {
@@ -169,6 +172,7 @@ func (p *pass) run(op string, seeds []*tensor.Tensor) []*tensor.Tensor {
 
 // propagate passes the gradients of a node's outputs on to its inputs.
 func (p *pass) propagate(n *node) {
+	p.joinSlices(n)
 	slots, outGrads := p.slots[n.start:n.split], p.grads[n.split:n.end]
 	if !slices.ContainsFunc(outGrads, present) || !slices.ContainsFunc(slots, p.wants) {
 		return

@@ -149,7 +149,9 @@ func Conform(grad, input T) T {
 			}
 		}
 		if axes != nil {
-			if dtype := want.Spec().DType; dtype.Size() > grad.DType().Size() && dtype.Kind() == grad.DType().Kind() {
+			// BFloat16 has the range of Float32 and is summed in it, so a bias's gradient in mixed precision needs no copy.
+			dtype, own := want.Spec().DType, grad.DType()
+			if dtype.Size() > own.Size() && dtype.Kind() == own.Kind() && (own != backend.BFloat16 || dtype != backend.Float32) {
 				grad = grad.As(dtype) // or the sum could overflow where the input's gradient does not
 			}
 			grad = grad.Sum(axes...)

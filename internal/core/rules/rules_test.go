@@ -54,6 +54,10 @@ func TestConformUndoesBroadcastingPromotionAndPlacement(t *testing.T) {
 	if got := fmt.Sprintf("%v %v %v %v", grad.Shape(), grad.Float64s(), grad.DType(), grad.Device()); got != "[2 1] [12 12] float32 CPU:1" {
 		t.Error("got", got)
 	}
+	// A running sum in BFloat16 would stop at 256.
+	if got := rules.Conform(tensor.Ones(1024, 2).As(tensor.BFloat16), tensor.Zeros(2)); got.DType() != tensor.Float32 || got.Float32s()[0] != 1024 {
+		t.Error("got", got)
+	}
 	// The sum is beyond the range of Float16.
 	if got := rules.Conform(tensor.Ones(100).Mul(1000).As(tensor.Float16), tensor.Zeros(1)).Item(); got != 100_000 {
 		t.Error("got", got)
