@@ -12,6 +12,7 @@ import (
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/kernel/interp"
+	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -26,6 +27,8 @@ func TestNoNeedlessLaunches(t *testing.T) {
 			flat := x.T().Reshape(-1)
 			return flat.Sum(), flat.Reshape(3, 8).Max()
 		})
+		images, logits, wide := tensor.Zeros(2, 5, 5, 4), tensor.Zeros(1, 50257), tensor.Zeros(5000, 64)
+		pointwise, one, none := tensor.Zeros(4, 1, 1, 4), []int{1, 1}, []int{0, 0, 0, 0}
 		var grad T
 		for _, c := range []struct {
 			name     string
@@ -34,6 +37,14 @@ func TestNoNeedlessLaunches(t *testing.T) {
 		}{
 			{"attention: a copy, two products and the softmax", 4, func() { nn.Attention(qkv.At(0), qkv.At(1), qkv.At(2)) }},
 			{"two reshapes of a transpose: a copy and two reductions", 3, func() { twice(x) }},
+			{"a 1×1 convolution and its gradients: three products", 3, func() {
+				raw.Apply(backend.NewOp("Conv", one, none, one, 1), images, pointwise)
+				raw.Apply(backend.NewOp("ConvTranspose", one, none, one, 1, []int{5, 5}), images, pointwise)
+				raw.Apply(backend.NewOp("ConvWeightGrad", one, none, one, 1, one), images, images)
+			}},
+			{"a long sum", 1, func() { wide.Sum(0) }},
+			{"parts that are alike", 1, func() { tensor.Stack(1, x, x, x) }},
+			{"top-k: three rounds of two, and a copy", 7, func() { raw.Apply(backend.NewOp("ArgSort", true, 50), logits) }},
 			{"a mixed layer and its gradient: five casts, two products, a sum and its seed", 9, func() {
 				tensor.MixedPrecision(func() {
 					_, grads := gradients.ValueAndGrad(func() T { return layer.Forward(x).Sum() }, layer.Weight)
@@ -61,6 +72,7 @@ func countCosts(b *testing.B, f func()) {
 	for range 3 { // a compiled function is traced, run op by op, and captured
 		f()
 	}
+	gpu.Drain()
 	calls, commands := s.Calls(), s.Commands()
 	for b.Loop() {
 		f()

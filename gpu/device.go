@@ -18,15 +18,20 @@ type device struct {
 	name      string
 	gpu       cuda.Device
 	stream    *cuda.Stream
+	queue     *queue
 	compiler  *cuda.Compiler
 	allocator *alloc.Allocator[cuda.Address]
 
-	ops atomic.Uint64 // counts them, for awaitRoom
+	// arrivals is arrivalCounters zeros, for arrivesLast in teams.cu.
+	arrivals cuda.Address
+
+	ops      atomic.Uint64 // counts them, for awaitRoom
+	compiles atomic.Int64
 
 	// mu guards the rest. It is taken before the allocator's lock.
 	mu         sync.Mutex
 	multiplier *cuda.Multiplier
-	loaded     map[kernel]cuda.Kernel
+	modules    map[kernel]*module
 	progress   progress
 	staging    staging
 	faults     faults
@@ -40,13 +45,18 @@ type device struct {
 	operands map[string]string // each programKernel's, by itself
 }
 
+const arrivalCounters = 1 << 16
+
 func (in *installation) newDevice(name string, gpu cuda.Device) *device {
-	d := &device{name: name, gpu: gpu, stream: in.driver.NewStream(gpu), compiler: in.compiler, loaded: map[kernel]cuda.Kernel{}}
+	d := &device{name: name, gpu: gpu, stream: in.driver.NewStream(gpu), compiler: in.compiler, modules: map[kernel]*module{}}
 	d.stream.Enter()
 	defer d.stream.Leave()
-	d.allocator = alloc.New(newMemory(d.stream, gpu.Memory), gpu.Memory)
+	d.queue, d.arrivals = &queue{stream: d.stream}, d.stream.Alloc(4*arrivalCounters)
+	d.stream.Fill(d.arrivals, 0, 4*arrivalCounters)
+	d.allocator = alloc.New(newMemory(d.queue, gpu), gpu.Memory)
 	d.multiplier = in.blas.NewMultiplier(d.stream)
-	d.progress, d.staging, d.faults = newProgress(d.stream), newStaging(d.stream), newFaults(d.stream)
+	d.progress.open(d.queue)
+	d.staging, d.faults = newStaging(d.stream), newFaults(d.stream)
 	d.capturer = capturer{driver: in.driver, blas: in.blas}
 	d.stats.ThroughCPU, d.operands = map[string]int{}, map[string]string{}
 	return d
@@ -102,6 +112,8 @@ func (*device) Supports(op backend.Op, in []backend.Spec) bool {
 		return true
 	case slices.ContainsFunc(in, func(spec backend.Spec) bool { return spec.DType == backend.String }):
 		return false
+	case (def.Name == "MatMul" || def.Name == "FusedMatMul") && in[0].DType != in[1].DType:
+		return false
 	case isElementwise(def) || def.Name == "FusedMatMul":
 		return len(in) <= operandsAtMost && planOf(op).supported
 	default:
@@ -133,5 +145,6 @@ func (d *device) Run(l *backend.Launch) error {
 		for _, out := range l.Out {
 			out.Buffer.(*buffer).taint = j.taint
 		}
+		d.queue.produced(l.Out...)
 	})
 }

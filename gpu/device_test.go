@@ -4,6 +4,7 @@ package gpu_test
 
 import (
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -120,6 +121,54 @@ func TestInterruptEndsWaits(t *testing.T) {
 	}
 	s.Stall(false)
 	expect(t, sum, fmt.Sprint([]int{made, made}))
+}
+
+func TestALargeUploadWaitsApartAndCanBeInterrupted(t *testing.T) {
+	s := gpu.StandIn(t)
+	onGPU(t)
+	x, large := tensor.Of([]float32{1, 2}), make([]float32, 4<<20)
+	s.Stall(true)
+	defer s.Stall(false)
+	defer time.AfterFunc(time.Minute, func() { s.Stall(false) }).Stop() // so that a wait that goes on fails the test
+	uploaded := make(chan T, 1)
+	go func() { uploaded <- tensor.Of(large) }()
+	interrupt(t, func() { tensor.Of(large) })
+	gpu.StatsOf("GPU:0") // which takes the device's lock
+	if len(uploaded) > 0 {
+		t.Error("the upload did not wait")
+	}
+	s.Stall(false)
+	<-uploaded
+	expect(t, x.Neg(), "[-1 -2]")
+}
+
+// On the stand-in, a cast that C++ leaves undefined ends the process.
+func TestCastsToIntegersAreDefined(t *testing.T) {
+	gpu.Slow(t)
+	onGPU(t)
+	for _, dtype := range []tensor.DType{tensor.Float32, tensor.Float64} {
+		x := tensor.Of([]float64{math.NaN(), inf, -inf, 1e30, -1e30, 1 << 63, 3 << 62, -2.5, 300.5}).As(dtype)
+		const least = math.MinInt64
+		signed, unsigned, narrow := x.As(tensor.Int64), x.As(tensor.Uint64).As(tensor.Int64), x.As(tensor.Uint8)
+		expect(t, signed, tensor.Of([]int64{least, least, least, least, least, least, least, -2, 300}).String())
+		expect(t, unsigned, tensor.Of([]int64{least, least, least, least, least, least, least / 2, -2, 300}).String())
+		expect(t, narrow, tensor.Of([]uint8{0, 0, 0, 0, 0, 0, 0, 254, 44}).String())
+		if runtime.GOARCH == "amd64" {
+			expect(t, signed, x.To("CPU:0").As(tensor.Int64).String())
+			expect(t, unsigned, x.To("CPU:0").As(tensor.Uint64).As(tensor.Int64).String())
+		}
+	}
+}
+
+// The comparisons with the CPU allow an absolute error, which is larger than these values.
+func TestAConfidentLossKeepsItsDigits(t *testing.T) {
+	gpu.Slow(t)
+	onGPU(t)
+	results := raw.ApplyAll(backend.NewOp("CrossEntropy"), tensor.Of([]float32{25, 0, 0, 0}).Reshape(1, 4), tensor.Of([]int{0}))
+	want := 3 * math.Exp(-25)
+	if loss, slope := results[0].Float64s()[0], results[1].Float64s()[0]; !(math.Abs(loss/want-1) < 1e-5 && math.Abs(slope/want+1) < 1e-5) {
+		t.Errorf("the loss is %v and its slope %v, want ±%v", loss, slope, want)
+	}
 }
 
 func TestInterruptedTrainingGoesOn(t *testing.T) {

@@ -62,7 +62,7 @@ func newFaults(stream *cuda.Stream) faults {
 	return f
 }
 
-// fetch waits for the queued checks, and returns the fault that they found.
+// fetch waits for the queued checks, and returns the fault that they found. The queue must have no backlog.
 func (f *faults) fetch() *status.Error {
 	if f.fetched == f.checks {
 		return nil

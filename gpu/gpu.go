@@ -4,8 +4,8 @@
 //	y := x.MatMul(x) // queued on the GPU; reading y waits for it
 //
 // It needs no cgo. The driver, NVRTC and cuBLAS are loaded when a GPU is first asked for, and kernels are
-// compiled as they are first used and cached on disk. An op with no kernel falls back on the CPU. [Parts]
-// says what was found, and [StatsOf] what a device has done.
+// compiled as they are first used, in parallel, and cached on disk. An op with no kernel falls back on the CPU.
+// [Parts] says what was found, and [StatsOf] what a device has done.
 package gpu
 
 import (
@@ -25,8 +25,9 @@ func init() { backend.RegisterDriver("GPU", system) }
 
 var system = &installation{folders: cuda.Folders}
 
-// oldestArch is the first compute capability whose kernels can read their arguments in place.
-const oldestArch = 70
+// oldestArch is the first compute capability whose kernels can read their arguments in place, and
+// oldestArchOf13 the first that CUDA 13's libraries have code for.
+const oldestArch, oldestArchOf13 = 70, 75
 
 // A Part is one of the four things that the backend needs.
 type Part struct {
@@ -110,12 +111,27 @@ func (in *installation) findDevices() Part {
 	return part
 }
 
-// major returns the newest CUDA whose libraries can serve.
+func needsCUDA12(gpu cuda.Device) bool { return gpu.Arch >= oldestArch && gpu.Arch < oldestArchOf13 }
+
+// major returns the newest CUDA whose libraries can serve any of the GPUs.
 func (in *installation) major() int {
-	if in.driver == nil {
+	switch {
+	case in.driver == nil:
 		return cuda.NewestMajor
+	case slices.ContainsFunc(in.gpus, needsCUDA12) && !slices.ContainsFunc(in.gpus, func(gpu cuda.Device) bool { return gpu.Arch >= oldestArchOf13 }):
+		return 12
 	}
 	return min(in.driver.Major, cuda.NewestMajor)
+}
+
+// loadLibrary prefers a version that serves all the GPUs.
+func loadLibrary[L any](in *installation, load func(folders []string, major int) (L, error)) (L, error) {
+	if slices.ContainsFunc(in.gpus, needsCUDA12) {
+		if library, err := load(in.folders(), 12); err == nil {
+			return library, nil
+		}
+	}
+	return load(in.folders(), in.major())
 }
 
 func (in *installation) missingLibrary(name string, err error, wheel, conda string) Part {
@@ -128,27 +144,38 @@ func (in *installation) missingLibrary(name string, err error, wheel, conda stri
 
 func (in *installation) findCompiler() Part {
 	if in.compiler == nil {
-		compiler, err := cuda.LoadCompiler(in.folders(), in.major())
+		compiler, err := loadLibrary(in, cuda.LoadCompiler)
 		if err != nil {
 			return in.missingLibrary("NVRTC", err, "nvidia-cuda-nvrtc", "cuda-nvrtc")
 		}
 		in.compiler = compiler
 	}
 	part := Part{Name: "NVRTC", Detail: describe(in.compiler.Library)}
-	if len(in.gpus) > 0 && !slices.ContainsFunc(in.gpus, in.canRun) {
+	if len(in.gpus) > 0 && !slices.ContainsFunc(in.gpus, in.canCompileFor) {
 		part.Detail += ", which cannot compile for this GPU"
 		part.Remedy = "Name a folder with another NVRTC in " + cuda.PathVariable + ": version 12 for an old GPU, or the latest for a new one"
 	}
 	return part
 }
 
-func (in *installation) canRun(gpu cuda.Device) bool {
+func (in *installation) canCompileFor(gpu cuda.Device) bool {
 	return in.compiler.Target(gpu.Arch) >= oldestArch
+}
+
+// unfitLibrary names the library that has no support for a GPU, if there is one.
+func (in *installation) unfitLibrary(gpu cuda.Device) string {
+	switch {
+	case !in.canCompileFor(gpu):
+		return "NVRTC " + describe(in.compiler.Library)
+	case needsCUDA12(gpu) && in.blas.Major > 12:
+		return "cuBLAS " + describe(in.blas.Library)
+	}
+	return ""
 }
 
 func (in *installation) findBLAS() Part {
 	if in.blas == nil {
-		blas, err := cuda.LoadBLAS(in.folders(), in.major())
+		blas, err := loadLibrary(in, cuda.LoadBLAS)
 		if err != nil {
 			return in.missingLibrary("cuBLAS", err, "nvidia-cublas", "libcublas")
 		}
@@ -167,7 +194,7 @@ func (in *installation) Devices() (names []string) {
 		return nil
 	}
 	for i, gpu := range in.gpus {
-		if in.canRun(gpu) {
+		if in.unfitLibrary(gpu) == "" {
 			names = append(names, nameOf(i))
 		}
 	}
@@ -188,8 +215,9 @@ func (in *installation) Open(name string) (opened backend.Backend, err error) {
 	if index >= len(in.gpus) {
 		return nil, status.Errorf(status.NotFound, "", "there is no %s: %s", name, in.findDevices().Detail)
 	}
-	if gpu := in.gpus[index]; !in.canRun(gpu) {
-		return nil, status.Errorf(status.Unavailable, "", "cannot use %s: NVRTC %s has no support for %s", name, describe(in.compiler.Library), gpu.Name)
+	if library := in.unfitLibrary(in.gpus[index]); library != "" {
+		return nil, status.Errorf(status.Unavailable, "", "cannot use %s: %s, has no support for %s; name a folder with another in %s",
+			name, library, in.gpus[index].Name, cuda.PathVariable)
 	}
 	if in.opened[name] == nil {
 		if in.opened == nil {

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/gonabla/gonabla/gpu/internal/cuda"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -95,7 +96,7 @@ func (j *job) zero(v backend.View) {
 	if bytes := v.Shape.Size() * v.DType.Size(); j.builder != nil {
 		j.builder.zero(addressOf(v), bytes)
 	} else {
-		j.stream.Fill(addressOf(v), 0, bytes)
+		j.queue.fill(addressOf(v), 0, bytes)
 	}
 }
 
@@ -128,7 +129,11 @@ func (j *job) launch(k kernel, threads int, args ...any) {
 		case bool:
 			words = append(words, uint64(count(arg)))
 		case rows:
-			words = append(words, uint64(arg.count), uint64(arg.length), uint64(arg.members), uint64(count(arg.aligned)))
+			words = append(words, uint64(arg.count), uint64(arg.length), uint64(arg.members), uint64(count(arg.aligned)), uint64(arg.chunks), uint64(arg.chunkLength))
+		case lengths:
+			words = arg.appendWords(words)
+		case cuda.Address:
+			words = append(words, arg)
 		case [2]uint64:
 			words = append(words, arg[:]...)
 		case []int:
@@ -145,12 +150,25 @@ func (j *job) launch(k kernel, threads int, args ...any) {
 func (j *job) launchWords(k kernel, threads int, words []uint64) {
 	j.words = words
 	blocks := min(ceilDiv(threads, blockThreads), blocksPerProcessor*j.gpu.Processors)
-	if j.builder != nil {
-		j.builder.launch(j.load(k), blocks, words)
-		return
+	switch m := j.moduleOf(k); {
+	case j.builder != nil:
+		j.builder.launch(m, blocks, words)
+	case !compileOnly:
+		j.queue.launch(m, blocks, words)
+		j.stats.Launches++
 	}
-	j.stream.Launch(j.load(k), blocks, blockThreads, words)
-	j.stats.Launches++
+}
+
+// compileOnly, which only tests set, drops the launches of kernels.
+var compileOnly bool
+
+// require keeps the job's later launches from running unless a kernel can be loaded.
+func (j *job) require(k kernel) {
+	if m := j.moduleOf(k); j.builder != nil {
+		j.builder.modules = append(j.builder.modules, m)
+	} else {
+		j.queue.require(m)
+	}
 }
 
 // packOf returns the length of a full pack.
@@ -168,21 +186,6 @@ func packAcross(v backend.View, n int) int {
 	}
 	return 1
 }
-
-// rows is Rows in common.cu.
-type rows struct {
-	count, length, members int
-	aligned                bool
-}
-
-// rowsOf divides a shape along its last axis, with a pack or two for each thread.
-// The views are the inputs that the kernel reads in packs; results are always aligned.
-func rowsOf(shape backend.Shape, views ...backend.View) rows {
-	last := len(shape) - 1
-	return rows{shape[:last].Size(), shape[last], min(blockThreads, powerOfTwo(shape[last]/8)), aligned(views...)}
-}
-
-func (r rows) threads() int { return r.count * r.members }
 
 // powerOfTwo returns the least one that is n or more.
 func powerOfTwo(n int) int { return 1 << bits.Len(uint(max(n, 1)-1)) }

@@ -63,12 +63,13 @@ func TestKernelsAreCachedOnDisk(t *testing.T) {
 	cacheFolder = func() (string, error) { return folder, nil }
 	defer func() { cacheFolder = previous }()
 	source, _ := kernelOf("index", "Arange").source()
-	before := d.stats.Compiles
+	Drain()
+	before := d.compiles.Load()
 	first := d.cubin(source)
-	expectCompiles := func(want int) {
+	expectCompiles := func(want int64) {
 		t.Helper()
-		if !slices.Equal(d.cubin(source), first) || d.stats.Compiles-before != want {
-			t.Errorf("there were %d compiles, want %d, or the cubin changed", d.stats.Compiles-before, want)
+		if !slices.Equal(d.cubin(source), first) || d.compiles.Load()-before != want {
+			t.Errorf("there were %d compiles, want %d, or the cubin changed", d.compiles.Load()-before, want)
 		}
 	}
 	expectCompiles(1)
@@ -78,4 +79,36 @@ func TestKernelsAreCachedOnDisk(t *testing.T) {
 	expectCompiles(2)
 	folder = filepath.Join(files[0], "not a folder")
 	expectCompiles(3)
+}
+
+// CUDA 13 has no code for a V100, whose compute capability is 7.0.
+func TestAnOldGPUGetsLibrariesOfCUDA12(t *testing.T) {
+	s, older := StandIn(t), t.TempDir()
+	s.PretendArch(0, 70)
+	defer s.PretendArch(0, 90)
+	defer s.Pretend(13000, 2)
+	install := func(name string) {
+		must(t, os.Symlink(filepath.Join(s.Folder, "libcuda.so.1"), filepath.Join(older, name)))
+	}
+	with := func(devices int) *installation {
+		s.Pretend(13000, devices)
+		return &installation{folders: func() []string { return []string{s.Folder, older} }}
+	}
+
+	install("libnvrtc.so.12")
+	if _, err := with(1).Open("GPU:0"); err == nil || !strings.Contains(err.Error(), "nvidia-cublas-cu12") {
+		t.Errorf("alone, with cuBLAS 13, it gave %v", err)
+	}
+	mixed := with(2)
+	if _, err := mixed.Open("GPU:0"); err == nil || !strings.Contains(err.Error(), "cuBLAS 13") || !slices.Equal(mixed.Devices(), []string{"GPU:1"}) {
+		t.Errorf("beside a newer GPU it gave %v, and the devices are %v", err, mixed.Devices())
+	}
+	install("libcublas.so.12")
+	for _, devices := range []int{1, 2} {
+		for _, part := range with(devices).parts()[2:] {
+			if !strings.HasSuffix(part.Detail, ".so.12") {
+				t.Errorf("with %d devices: %+v", devices, part)
+			}
+		}
+	}
 }

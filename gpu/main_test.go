@@ -6,7 +6,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -29,13 +28,9 @@ var never backend.Canceller = (*scope.Task)(nil)
 
 func TestMain(m *testing.M) {
 	alloc.Poison.Store(true)
-	folder, err := os.MkdirTemp("", "gonabla-kernels")
-	if err != nil {
-		panic(err)
+	if flag.Parse(); !*Hardware { // on hardware, the stages of gpu/check share the user's cache
+		cacheFolder = func() (string, error) { return "", errors.ErrUnsupported }
 	}
-	defer os.RemoveAll(folder)
-	cacheFolder = func() (string, error) { return folder, nil }
-	flag.Parse()
 	if !*Hardware || testing.Short() { // the stand-in and compute-sanitizer know the bounds of allocations only
 		maxSlabPiece = 0
 	}
@@ -107,19 +102,38 @@ func Slow(t *testing.T) {
 	}
 }
 
-// DryRun runs f with all work dropped, so that the stand-in then builds its
-// kernels in one go. On hardware it does nothing.
+// DryRun runs f with its kernels compiled and not run. The stand-in then builds
+// them in one go, and on hardware all cores compile them while the test goes on.
 func DryRun(t *testing.T, f func()) {
-	if *Hardware {
-		return
-	}
-	s := StandIn(t)
 	for _, d := range system.opened {
 		must(t, d.Sync(never))
 	}
-	s.DryRun(true)
-	defer s.DryRun(false)
+	if *Hardware {
+		compileOnly = true
+		defer func() { compileOnly = false }()
+	} else {
+		s := StandIn(t)
+		s.DryRun(true)
+		defer s.DryRun(false)
+		defer Drain()
+	}
 	f()
+}
+
+// Drain waits until the driver has been given all that was queued.
+func Drain() {
+	for _, d := range system.opened {
+		d.queue.drain()
+	}
+}
+
+// ForgetKernels makes GPU:0 compile its kernels again, during a test.
+func ForgetKernels(t *testing.T) {
+	d := system.opened["GPU:0"]
+	must(t, d.Sync(never))
+	known := d.modules
+	d.modules = map[kernel]*module{}
+	t.Cleanup(func() { d.modules = known })
 }
 
 func must(t *testing.T, err error) {

@@ -20,6 +20,12 @@ type buffer struct {
 // annotate, which only tests set, is told how much of a block may be touched from now on.
 var annotate func(address cuda.Address, bytes int)
 
+func (d *device) annotate(address cuda.Address, bytes int) {
+	if annotate != nil {
+		d.queue.send(func() { annotate(address, bytes) })
+	}
+}
+
 // MemoryStats returns the counts of the allocator.
 func (d *device) MemoryStats() alloc.Stats { return d.allocator.Stats() }
 
@@ -42,25 +48,21 @@ func (d *device) newBuffer(dtype backend.DType, n int) *buffer {
 	if err != nil {
 		d.stream.Enter()
 		defer d.stream.Leave()
-		d.stream.Synchronize() // if the context is ruined, that is the error to give
+		d.queue.synchronize() // if the context is ruined, that is the error to give
 		fail(status.ResourceExhausted, "%w", err)
 	}
-	if annotate != nil {
-		annotate(lease.Memory, bytes)
-	}
+	d.annotate(lease.Memory, bytes)
 	if alloc.Poison.Load() {
 		d.stream.Enter()
 		defer d.stream.Leave()
-		d.stream.Fill(lease.Memory, 0xff, bytes)
+		d.queue.fill(lease.Memory, 0xff, bytes)
 	}
 	return &buffer{lease: lease}
 }
 
 func (d *device) Free(b backend.Buffer) {
 	if lease := b.(*buffer).lease; lease != nil {
-		if annotate != nil {
-			annotate(lease.Memory, 0)
-		}
+		d.annotate(lease.Memory, 0)
 		d.allocator.Free(lease)
 	}
 }

@@ -26,10 +26,10 @@ func CompileLoaded(t *testing.T) {
 		peer.Missing(t, err.Error())
 	}
 	d := system.opened["GPU:0"]
-	must(t, d.do(func() { d.load(renumber) })) // it belongs to no op
+	must(t, d.do(func() { d.moduleOf(renumber) })) // it belongs to no op
 
 	instances, all := map[string]map[string]string{}, "" // by the text before them, and by entry point
-	for k := range d.loaded {
+	for k := range d.modules {
 		source, entry := k.source()
 		split := strings.LastIndex(source, partMarker)
 		if instances[source[:split]] == nil {
@@ -68,9 +68,26 @@ func CompileLoaded(t *testing.T) {
 	}
 }
 
+func TestASpillOfRegistersIsNoticed(t *testing.T) {
+	Slow(t)
+	compiler, err := cuda.LoadCompiler(cuda.Folders(), cuda.NewestMajor)
+	if err != nil {
+		peer.Missing(t, err.Error())
+	}
+	const source = `extern "C" __global__ void __launch_bounds__(1024, 2) crowded(volatile double* x) {
+		double held[40];
+		_Pragma("unroll") for (int i = 0; i < 40; i++) held[i] = x[i];
+		_Pragma("unroll") for (int i = 0; i < 40; i++) x[i] = held[39 - i];
+	}`
+	if err := checkCubin(compiler, source, 80, nil); err == nil || !strings.Contains(err.Error(), "spill") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// checkCubin fails if a kernel does not compile, or spills registers.
 func checkCubin(compiler *cuda.Compiler, source string, arch int, entries []string) (err error) {
 	defer status.Catch(&err)
-	cubin, err := elf.NewFile(bytes.NewReader(compiler.Compile(source, arch)))
+	cubin, err := elf.NewFile(bytes.NewReader(compiler.Compile(source, arch, "--ptxas-options=--warn-on-spills", "--ptxas-options=--warning-as-error")))
 	if err != nil {
 		return err
 	}
@@ -87,4 +104,11 @@ func UseSmallBlocks(t *testing.T) {
 	patches, scores, queries := patchElements, scoreElements, blockQueries
 	patchElements, scoreElements, blockQueries = 1500, 3000, 20
 	t.Cleanup(func() { patchElements, scoreElements, blockQueries = patches, scores, queries })
+}
+
+// UseWideIndices makes the kernels of windows index in 64 bits, during a test.
+func UseWideIndices(t *testing.T) {
+	limit := narrowLimit
+	narrowLimit = 0
+	t.Cleanup(func() { narrowLimit = limit })
 }

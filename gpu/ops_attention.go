@@ -146,10 +146,14 @@ func (a *attention) mixQueries(b scoreBlock, out, factors backend.View, x cuda.M
 	}
 }
 
+func (a *attention) rows(b scoreBlock) rows {
+	return rowsOf(a.dtype, backend.Shape{b.heads * b.queries, b.leading()})
+}
+
 // weigh launches a kernel whose arguments are a ScoreBlock and the arrays.
-func (a *attention) weigh(name string, b scoreBlock, arrays ...backend.View) {
-	r := rowsOf(backend.Shape{b.heads * b.queries, b.leading()})
-	a.launch(kernelOf("attention", name, a.dtype), r.threads(), r, b.keys, b.firstHead, b.firstQuery, b.queries, a.queries, a.lead,
+func (a *attention) weigh(k kernel, b scoreBlock, arrays ...backend.View) {
+	r := a.rows(b)
+	a.launch(k, r.threads(), r, b.keys, b.firstHead, b.firstQuery, b.queries, a.queries, a.lead,
 		a.mask, a.mask.Shape[1], a.mask.Steps(), a.Op.Float("scale"), arrays)
 }
 
@@ -162,7 +166,7 @@ func attend(j *job) {
 	j.through(a.dtype, j.Out[0], func(out backend.View) {
 		a.eachBlock(func(b scoreBlock) {
 			a.compare(b, scores, a.q, a.k, a.width)
-			a.weigh("AttentionWeights", b, weights, scores, j.Out[1])
+			a.weigh(kernelOf("attention", "AttentionWeights", a.dtype).when(a.rows(b).held()), b, weights, scores, j.Out[1])
 			a.mixKeys(b, out, weights, a.v)
 		})
 	})
@@ -184,7 +188,7 @@ func attendGrad(j *job) {
 	a.eachBlock(func(b scoreBlock) {
 		a.compare(b, scores, a.q, a.k, a.width)
 		a.compare(b, byWeights, g, a.v, a.valueWidth)
-		a.weigh("AttentionScoreGrads", b, weights, slopes, scores, byWeights, logSums, deltas)
+		a.weigh(kernelOf("attention", "AttentionScoreGrads", a.dtype), b, weights, slopes, scores, byWeights, logSums, deltas)
 		a.mixKeys(b, byQ, slopes, a.k)
 		a.mixQueries(b, byK, slopes, a.q)
 		a.mixQueries(b, byV, weights, g)

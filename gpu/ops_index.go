@@ -1,6 +1,10 @@
 package gpu
 
-import "github.com/gonabla/gonabla/runtime/backend"
+import (
+	"slices"
+
+	"github.com/gonabla/gonabla/runtime/backend"
+)
 
 func init() {
 	register(take, "Take")
@@ -9,14 +13,47 @@ func init() {
 		n := j.Out[0].Shape.Size()
 		j.launch(kernelOf("index", "Arange"), n, j.Out[0], n)
 	}, "Arange")
-	register(func(j *job) {
-		axis, start := j.Op.Int("axis"), 0
-		for _, in := range j.In {
-			j.copy(slice(j.Out[0], axis, start, 1, in.Shape), in)
-			start += in.Shape[axis]
-		}
-	}, "Concat")
+	register(concat, "Concat")
 	register(unslice, "Unslice")
+}
+
+// partsAtMost is as in elementwise.cu.
+const partsAtMost = 64
+
+// concat takes one launch for neighbouring parts that have one shape and layout, as those of Stack mostly do.
+func concat(j *job) {
+	axis, start := j.Op.Int("axis"), 0
+	for parts := j.In; len(parts) > 0; {
+		first, alike := parts[0], 1
+		for alike < min(len(parts), partsAtMost) && len(first.Shape) <= walkAxes &&
+			parts[alike].Shape.Equal(first.Shape) && slices.Equal(parts[alike].Strides, first.Strides) {
+			alike++
+		}
+		if out := slice(j.Out[0], axis, start, 1, first.Shape); alike == 1 {
+			j.copy(out, first)
+		} else if first.Shape.Size() > 0 {
+			j.copyParts(out, parts[:alike], first.Shape[axis]*j.Out[0].Shape[axis+1:].Size())
+		}
+		parts, start = parts[alike:], start+alike*first.Shape[axis]
+	}
+}
+
+// copyParts copies the first part to out, and each of the others a step further.
+func (j *job) copyParts(out backend.View, parts []backend.View, step int) {
+	w, pack := &j.walk, 1
+	w.views = append(w.views[:0], out, parts[0])
+	defer clear(w.views) // or the buffers could not be collected
+	w.cover(out.Shape)
+	if full := packOf(out.DType); out.Shape.Size() >= packedSize && w.along(0)[1] == 1 && w.lengths[0]%full == 0 && step%full == 0 && aligned(parts...) {
+		pack = w.pack()
+	}
+	words := append(w.appendWords(j.words[:0], len(w.lengths)), addressOf(out), uint64(step), uint64(len(parts)))
+	for _, part := range parts {
+		words = append(words, addressOf(part))
+	}
+	words = append(words, make([]uint64, partsAtMost-len(parts))...)
+	blocks := ceilDiv(backend.Shape(w.lengths).Size(), blockThreads) * len(parts)
+	j.launchWords(kernelOf("elementwise", "Concat", out.DType).inPacksOf(pack), blocks*blockThreads, words)
 }
 
 // unslice writes each element once, unless most of them are zeros, which a fill makes faster.
@@ -61,7 +98,7 @@ func take(j *job) {
 func untake(j *job) {
 	out, axis := j.Out[0], j.Op.Int("axis")
 	positions, size := j.positions(out.Shape[axis]), out.Shape.Size()
-	keys, order := j.sort(positions, false)
+	keys, order := j.sort(positions, false, positions.Shape[0])
 	j.launch(kernelOf("index", "Untake", out.DType), size,
 		out, j.input(0), keys, order, size, positions.Shape[0], out.Shape[axis], out.Shape[axis+1:].Size())
 }

@@ -46,7 +46,8 @@ func (j *job) multiply(p cuda.Product) {
 		return
 	}
 	p.TF32 = tf32.Allowed.Load()
-	j.multiplier.Multiply(p)
+	multiplier := j.multiplier
+	j.queue.compute(func() { multiplier.Multiply(p) })
 	j.stats.Launches++
 }
 

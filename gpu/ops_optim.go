@@ -31,14 +31,14 @@ func optimize(j *job, slots int) {
 	update := func(dtype backend.DType) kernel { return kernelOf("optim", "Update", dtype).with(j.Op.Name()) }
 	countSteps, rate := kernelOf("optim", "CountSteps"), j.In[len(j.In)-1]
 	// Whatever can fail is done before anything is written.
-	j.load(countSteps)
+	j.require(countSteps)
 	var byDType [backend.String][]parameter
 	for i := range n {
 		group := j.In[i*written : (i+1)*written]
 		p, dtype := parameter{values: group[0], grad: j.input(n*written + i), steps: group[1+slots]}, group[0].DType.Real()
 		copy(p.slots[:slots], group[1:])
 		byDType[dtype] = append(byDType[dtype], p)
-		j.load(update(dtype))
+		j.require(update(dtype))
 	}
 	var a [5]float64
 	for i, attr := range j.Op.Def().Attrs {

@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"math"
 	"slices"
 
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -10,26 +11,36 @@ func init() {
 	for op, how := range map[string]string{"Sum": "Adding", "Mean": "Adding", "Prod": "Multiplying", "Max": "Maximizing", "Min": "Minimizing"} {
 		register(func(j *job) { reduce(j, how) }, op)
 	}
-	register(func(j *job) { j.perRow(kernelOf("reduce", "ArgBest", j.In[0].DType).with("true")) }, "ArgMax")
-	register(func(j *job) { j.perRow(kernelOf("reduce", "ArgBest", j.In[0].DType).with("false")) }, "ArgMin")
-	register(func(j *job) { j.perRow(kernelOf("reduce", "CumSum", j.In[0].DType, j.Out[0].DType)) }, "CumSum")
+	register(func(j *job) { argBest(j, true) }, "ArgMax")
+	register(func(j *job) { argBest(j, false) }, "ArgMin")
+	register(cumSum, "CumSum")
 	register(func(j *job) {
-		if r := rowsOf(j.In[0].Shape); r.length > 0 {
+		if r := rowsOf(j.In[0].DType, j.In[0].Shape); r.length > 0 {
 			j.launch(kernelOf("reduce", "CumProd", j.In[0].DType, j.Out[0].DType), r.count, j.Out[0], j.input(0), r.count, r.length)
 		}
 	}, "CumProd")
 	register(func(j *job) {
-		if r := rowsOf(j.In[0].Shape); r.length > 0 {
+		if r := rowsOf(j.In[0].DType, j.In[0].Shape); r.length > 0 {
 			j.launch(kernelOf("reduce", "Recurrence", j.In[0].DType), r.count, j.Out[0], j.input(0), j.input(1), r.count, r.length)
 		}
 	}, "Recurrence")
 }
 
-// perRow launches a kernel whose arguments are the output, the input and its rows.
-func (j *job) perRow(k kernel) {
+func argBest(j *job, greatest bool) {
 	in := j.input(0)
-	if r := rowsOf(in.Shape, in); r.length > 0 {
-		j.launch(k, r.threads(), j.Out[0], in, r)
+	r := j.split(rowsOf(in.DType, in.Shape, in))
+	j.launch(kernelOf("reduce", "ArgBest", in.DType).when(greatest), r.threads(), j.Out[0], in, j.byChunk(r, backend.Int64, 2), j.arrivals, r)
+}
+
+func cumSum(j *job) {
+	in := j.input(0)
+	r := j.split(rowsOf(in.DType, in.Shape, in))
+	totals := j.byChunk(r, backend.Complex128, 1) // the widest kind of total
+	if r.chunks > 1 {
+		j.launch(kernelOf("reduce", "SumChunks", in.DType), r.threads(), totals, in, r)
+	}
+	if r.length > 0 {
+		j.launch(kernelOf("reduce", "CumSum", in.DType, j.Out[0].DType), r.threads(), j.Out[0], in, totals, r)
 	}
 }
 
@@ -72,16 +83,19 @@ func (j *job) fold(how string, out, in backend.View, length, inner, divisor int)
 	// Neighbouring threads read neighbouring elements: along the inner axis as far as that goes.
 	neighbours := min(32, coalescedBytes/(across*in.DType.Size()), powerOfTwo(inner/across))
 	members := min(blockThreads/neighbours, powerOfTwo(length/max(4, along)))
-	chunkLength := members * loadsPerThread * along
+	items := out.Shape.Size() / across
+	tiles := ceilDiv(items, blockThreads/members)
+	// A thread's running total has as many terms in its chunk as among the chunks, so both stay short.
+	loads := max(loadsPerThread, int(math.Sqrt(float64(length/along)))/members)
+	chunkLength := members * loads * along
+	if tiles > arrivalCounters {
+		chunkLength = max(1, length)
+	}
 	chunks := max(1, ceilDiv(length, chunkLength))
-	result, by := out, divisor
+	var byChunk backend.View
 	if chunks > 1 {
-		result, by = j.temporary(laneOf(in.DType), out.Shape.Size()*chunks), 1
+		byChunk = j.temporary(laneOf(in.DType), chunks, out.Shape.Size())
 	}
-	items := result.Shape.Size() / across
-	j.launch(kernelOf("reduce", "Reduce", in.DType, result.DType).with(how).inPacksOf(across), items*members,
-		result, in, items, length, inner, chunks, chunkLength, members, aligned(in), float64(by))
-	if chunks > 1 {
-		j.fold(how, out, result, chunks, inner, divisor)
-	}
+	j.launch(kernelOf("reduce", "Reduce", in.DType, out.DType).with(how).inPacksOf(across), tiles*chunks*blockThreads,
+		out, in, byChunk, j.arrivals, items, tiles, length, inner, chunks, chunkLength, members, aligned(in), float64(divisor))
 }

@@ -21,6 +21,7 @@ func TestLongAttentionStoresABlockOfScores(t *testing.T) {
 		before := s.NarrowProducts()
 		out := raw.ApplyAll(backend.NewOp("Attention", 1.0, true), q, q, q)
 		raw.ApplyAll(backend.NewOp("AttentionGrad", 1.0, true), q, q, q, out[0], out[1], out[1])
+		gpu.Drain()
 		if got, want := s.NarrowProducts()-before, 7*length/512; got != want {
 			t.Errorf("%d products were fit for tensor cores, want %d", got, want)
 		}
@@ -41,10 +42,20 @@ func TestNarrowProductsAreFitForTensorCores(t *testing.T) {
 			raw.Apply(backend.NewOp("ConvTranspose", one, none, one, 1, []int{5, 5}), y, weight)
 			raw.Apply(backend.NewOp("ConvWeightGrad", one, none, one, 1, []int{3, 3}), x, y)
 			raw.ApplyAll(backend.NewOp("Attention"), q, q, q) // two, on rows that are padded
+			gpu.Drain()
 			if got := s.NarrowProducts() - before; got != 6 {
 				t.Errorf("in %v, %d of 6 products were", dtype, got)
 			}
 		})
+	}
+}
+
+func TestALinearLayerIsOnePlainProduct(t *testing.T) {
+	s := gpu.StandIn(t)
+	onGPU(t)
+	x, weight, before := tensor.Of([]float32{1, 2, 3, 4}).Reshape(2, 1, 2), tensor.Of([]float32{1, 10}).Reshape(1, 2), s.BatchedProducts()
+	if expect(t, x.MatMul(weight.T()).Reshape(2), "[21 43]"); s.BatchedProducts() != before {
+		t.Error("cuBLAS was given a batch")
 	}
 }
 

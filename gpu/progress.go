@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/gonabla/gonabla/gpu/internal/cuda"
@@ -22,18 +23,18 @@ type fence uint64
 
 // progress tells how far the GPU has come.
 type progress struct {
-	stream       *cuda.Stream
+	*queue
 	events       [eventCount]cuda.Event
 	latest, done fence
+	sent         atomic.Uint64        // the latest fence that has left the backlog
 	batches      [batchesQueued]fence // the oldest first
 }
 
-func newProgress(stream *cuda.Stream) progress {
-	p := progress{stream: stream}
+func (p *progress) open(q *queue) {
+	p.queue = q
 	for i := range p.events {
-		p.events[i] = stream.NewEvent()
+		p.events[i] = p.stream.NewEvent()
 	}
-	return p
 }
 
 // fence returns a fence at the end of the queue.
@@ -41,13 +42,17 @@ func (p *progress) fence() fence {
 	if p.latest >= eventCount {
 		p.block(p.latest + 1 - eventCount) // whose event is about to be used again
 	}
-	p.stream.Record(p.events[(p.latest+1)%eventCount])
-	p.latest++
-	return p.latest
+	next := p.latest + 1
+	p.send(func() {
+		defer p.sent.Store(uint64(next))
+		p.stream.Record(p.events[next%eventCount])
+	})
+	p.latest = next
+	return next
 }
 
 func (p *progress) reached(m fence) bool {
-	if m > p.done && p.stream.Reached(p.events[m%eventCount]) {
+	if m > p.done && uint64(m) <= p.sent.Load() && p.stream.Reached(p.events[m%eventCount]) {
 		p.done = m
 	}
 	return m <= p.done
@@ -56,6 +61,7 @@ func (p *progress) reached(m fence) bool {
 // block waits for a fence, and cannot be interrupted.
 func (p *progress) block(m fence) {
 	if m > p.done {
+		p.drain()
 		p.stream.Await(p.events[m%eventCount])
 		p.done = m
 	}
@@ -64,10 +70,14 @@ func (p *progress) block(m fence) {
 // await waits for a fence, leaving the device to others meanwhile. It spins at
 // first, since a sleep takes longer than most work that is waited for.
 func (d *device) await(m fence, cancel backend.Canceller) error {
-	const spin, nap = 2 * time.Millisecond, 100 * time.Microsecond
+	const spin, interval = 2 * time.Millisecond, 100 * time.Microsecond
 	for start := time.Now(); ; {
 		reached := false
-		if err := d.do(func() { reached = d.progress.reached(m) }); err != nil || reached {
+		err := d.do(func() {
+			d.queue.report()
+			reached = d.progress.reached(m)
+		})
+		if err != nil || reached {
 			return err
 		}
 		switch {
@@ -76,7 +86,7 @@ func (d *device) await(m fence, cancel backend.Canceller) error {
 		case time.Since(start) < spin:
 			runtime.Gosched()
 		default:
-			time.Sleep(nap)
+			nap(interval)
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // A script becomes a CUDA graph in two passes, because CUDA forbids allocating memory and loading kernels
 // during a stream capture. The first pass runs the ops' launchers on a builder, which allocates the
-// buffers, loads the kernels and lists the commands. The second captures those commands.
+// buffers, and lists the kernels and the commands. The second loads those kernels and captures the commands.
 
 // recordedShare bounds the memory of all recordings, which no other work can use, to
 // that part of the device's. A step that needs more spends little of its time on launches.
@@ -47,6 +47,7 @@ func (s *capturer) open(gpu cuda.Device) {
 type builder struct {
 	*recording
 	commands []func(*capturer)
+	modules  []*module
 	idle     map[int][]*buffer // by bytes
 	sizes    map[*buffer]int
 	placed   map[*backend.Slot]*buffer
@@ -69,6 +70,9 @@ func (d *device) Record(script *backend.Script) (backend.Recording, error) {
 			placed: map[*backend.Slot]*buffer{}, origins: map[backend.Buffer]*origin{},
 		}
 		g.follow(script)
+		for _, m := range g.modules {
+			m.load(d.stream)
+		}
 		d.capturer.open(d.gpu)
 		r.keep(d.capturer.stream.Capture(func() {
 			for _, command := range g.commands {
@@ -116,14 +120,16 @@ func (g *builder) follow(script *backend.Script) {
 		}
 	}
 	// What a replay queues after the graph is loaded now, so that it cannot fail with the variables written.
-	g.load(renumber)
+	after := &job{device: g.device, builder: new(builder)}
+	after.require(renumber)
 	g.results = g.place(script.Results)
 	for _, v := range script.Results {
 		g.resultOrigins = append(g.resultOrigins, g.originOf(v))
 	}
 	for _, v := range g.results {
-		(&job{device: g.device, builder: new(builder)}).copy(backend.View{Spec: v.Spec}, v)
+		after.copy(backend.View{Spec: v.Spec}, v)
 	}
+	g.modules = append(g.modules, after.builder.modules...)
 }
 
 // place returns the views with buffers for their slots.
@@ -177,9 +183,9 @@ func (g *builder) originOf(views ...backend.View) *origin {
 	return joined
 }
 
-func (g *builder) launch(k cuda.Kernel, blocks int, words []uint64) {
-	words = slices.Clone(words)
-	g.commands = append(g.commands, func(s *capturer) { s.stream.Launch(k, blocks, blockThreads, words) })
+func (g *builder) launch(m *module, blocks int, words []uint64) {
+	words, g.modules = slices.Clone(words), append(g.modules, m)
+	g.commands = append(g.commands, func(s *capturer) { s.stream.Launch(m.kernel, blocks, blockThreads, words) })
 }
 
 func (g *builder) multiply(p cuda.Product) {

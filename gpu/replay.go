@@ -39,7 +39,7 @@ func (r *recording) keep(graph cuda.Graph) {
 func (d *device) discard(graph cuda.Graph, bytes int) {
 	_ = d.do(func() { // a context that fails here fails the next launch too, which reports it
 		d.stats.Recorded -= bytes
-		d.stream.FreeGraph(graph)
+		d.queue.send(func() { d.stream.FreeGraph(graph) })
 	})
 }
 
@@ -72,7 +72,7 @@ func (r *recording) Replay(arguments, results []backend.View) (replayed bool, er
 		for i, v := range arguments {
 			j.copy(r.arguments[i], v)
 		}
-		r.stream.LaunchGraph(r.graph)
+		r.queue.compute(func() { r.stream.LaunchGraph(r.graph) })
 		r.stats.Replays++
 		if r.checks > 0 {
 			r.faults.checks += r.checks
@@ -82,6 +82,7 @@ func (r *recording) Replay(arguments, results []backend.View) (replayed bool, er
 			j.copy(v, r.results[i])
 			v.Buffer.(*buffer).taint = r.resultOrigins[i].taint(r.faults.faultEpoch, earlier, taints)
 		}
+		r.queue.produced(results...)
 		replayed = true
 	})
 	return replayed, err

@@ -95,6 +95,10 @@ var families = map[string]func(*maker){
 		m.keep("many packed axes", m.values(2, 2, 2, 2, 2, 2, 2, 32).Permute(6, 5, 4, 3, 2, 1, 0, 7).Neg())
 		m.keep("many axes", m.values(2, 3, 2, 3, 2, 2, 3, 2, 2).Permute(8, 7, 6, 5, 4, 3, 2, 1, 0).Neg())
 		m.call("Concat", x, m.values(128, 300).Transpose(0, 1), x, 1)
+		turned := func() T { return m.values(3, 1, 50, 32).Permute(2, 1, 0, 3) }
+		m.call("Concat", turned(), turned(), turned(), m.values(50, 2, 3, 32), m.shifted(50, 2, 3, 32), 1)
+		m.call("Concat", flat, flat, m.values(1).BroadcastTo(4096), m.values(1).BroadcastTo(4096), m.values(0), m.values(0), 0)
+		m.keep("more parts than a launch takes", tensor.Stack(1, m.values(70, 3).Unstack(0)...))
 		m.call("Unslice", x, 0, 700, -2, 701)
 		m.call("Unslice", m.values(5, 3, 16), 1, 2, 1, 7)
 		m.call("Unslice", m.shifted(3, 16), 0, 4, 1, 7)
@@ -120,7 +124,20 @@ var families = map[string]func(*maker){
 		m.call("Max", m.among(extremes, 40, 5), []int{1})
 		m.call("MaxPool", m.among(extremes, 2, 6, 6, 3), []int{1, 1}, []int{2, 0, 0, 2}, []int{1, 1}, []int{2, 2})
 		m.call("ArgSort", m.among(extremes, 3, 70), true, 70)
-		m.call("Normalize", m.values(3, 50).Mul(1e30), m.values(50), 1e-5, true)
+		for _, size := range []float64{1e30, 3e38, 1e-30} {
+			m.call("Normalize", m.values(3, 50).Mul(size), m.values(50), 1e-5, true)
+			m.call("Normalize", m.values(3, 48).Mul(size), m.values(48), 0.0, false)
+			m.call("Normalize", m.among([]float64{size}, 3, 48), m.values(48), 1e-5, true)
+			m.call("NormalizeGrad", m.among([]float64{size}, 3, 48), m.values(48), m.values(3, 48).Mul(1e-2), 1e-5, true)
+		}
+		m.call("Normalize", m.values(3, 48).Add(1e6), m.values(48), 1e-5, true)
+		m.call("Normalize", m.among(extremes[6:], 20, 8), m.values(8), 1e-5, true)
+		// Whole chunks of these rows are masked.
+		masked := tensor.Concat(1, m.among([]float64{-inf}, 2, 9000), m.values(2, 3), m.among([]float64{-inf}, 2, 4000))
+		m.call("Softmax", masked)
+		m.call("LogSoftmax", masked)
+		m.call("ArgSort", m.among(extremes, 2, 3000), false, 9)
+		m.call("ArgSort", m.among([]float64{math.NaN()}, 2, 3001), false, 9)
 	},
 	"reductions": func(m *maker) {
 		for _, name := range []string{"Mean", "Max"} {
@@ -136,7 +153,7 @@ var families = map[string]func(*maker){
 		}
 		m.call("Sum", m.integers(-9, 9, 3, 20000), []int{1})
 		m.call("Sum", m.values(3, 0, 2), []int{1})
-		for _, shape := range [][]int{{35, 1030}, {300, 9}, {9, 72}} {
+		for _, shape := range [][]int{{35, 1030}, {300, 9}, {9, 72}, {60, 384}, {3, 4096}, {2, 12301}} {
 			m.call("ArgMin", m.among([]float64{1, 2, 3}, shape...))
 			for _, name := range []string{"CumSum", "Softmax", "LogSoftmax"} {
 				m.call(name, m.values(shape...))
@@ -145,6 +162,7 @@ var families = map[string]func(*maker){
 			m.call("Normalize", m.values(shape...).Add(100), m.values(shape[1]), m.values(shape[1]))
 			m.call("NormalizeGrad", m.values(shape...), m.values(shape[1]), m.values(shape...))
 		}
+		m.call("ArgMax", m.values(3, 9001))
 		m.call("ArgMin", m.shifted(5, 24))
 		m.call("Softmax", m.shifted(5, 24))
 		m.call("CrossEntropy", m.shifted(5, 24), m.integers(0, 24, 5))
@@ -158,10 +176,15 @@ var families = map[string]func(*maker){
 	"indices": func(m *maker) {
 		m.call("Take", m.values(3, 50, 40), m.integers(-50, 50, 9, 11), 1)
 		m.call("Take", m.shifted(50, 40), m.integers(-50, 50, 9), 0)
+		cache := tensor.Variable(m.values(3, 50, 40))
+		m.call("AssignAt", cache, tensor.Of([]int{7, -1, 0}).To(m.device), m.values(3, 3, 40), 1)
+		m.keep("AssignAt", cache)
 		m.call("Untake", m.values(2, 1100, 7), m.integers(-40, 40, 1100), 1, 700)
 		m.call("ArgSort", m.values(2, 2500), false, 2500)
 		m.call("ArgSort", m.integers(-5, 5, 700, 20), true, 3)
 		m.call("ArgSort", m.values(3, 1), false, 1)
+		m.call("ArgSort", m.integers(-900, 900, 2, 5001), true, 16) // in two rounds and a final
+		m.call("ArgSort", m.values(17000), true, 300)               // in groups longer than a tile
 	},
 	"products": func(m *maker) {
 		a, b := m.values(2, 3, 9, 7), m.values(7, 5)
@@ -184,6 +207,12 @@ var families = map[string]func(*maker){
 			y := m.values(m.call("Conv", x, weight, stride, padding, dilation, 2)[0].Shape()...)
 			m.call("ConvTranspose", y, weight, stride, padding, dilation, 2, []int{3, 2})
 		}
+		for _, c := range []struct{ stride, padding []int }{{[]int{1, 1}, []int{0, 0, 0, 0}}, {[]int{2, 1}, []int{0, 0, 0, 0}}, {[]int{2, 1}, []int{5, 5, 0, 0}}} {
+			weight := m.values(4, 1, 1, 3)
+			y := m.values(m.call("Conv", x, weight, m.values(4), c.stride, c.padding, dilation, 2)[0].Shape()...)
+			m.call("ConvTranspose", y, weight, c.stride, c.padding, dilation, 2, []int{11, 9})
+			m.call("ConvWeightGrad", x, y, c.stride, c.padding, dilation, 2, []int{1, 1})
+		}
 		pooled := m.call("MaxPool", x, stride, padding, dilation, []int{3, 2})
 		m.call("MaxPoolGrad", pooled[0], pooled[1], stride, padding, dilation, []int{3, 2}, []int{11, 9})
 		m.call("AvgPoolGrad", m.call("AvgPool", x, stride, padding, dilation, []int{3, 2})[0], stride, padding, dilation, []int{3, 2}, []int{11, 9})
@@ -194,7 +223,7 @@ var families = map[string]func(*maker){
 			causal, masked                      bool
 		}{
 			{6, 35, 35, 8, 8, true, false}, {1, 18, 50, 130, 140, true, true}, {2, 40, 19, 5, 3, true, false}, {2, 17, 33, 17, 4, false, true},
-			{3, 45, 30, 4, 4, false, true}, {1, 2, 3100, 2, 2, true, false},
+			{3, 45, 30, 4, 4, false, true}, {1, 2, 3100, 2, 2, true, false}, {1, 2, 4200, 2, 2, true, true},
 			{2, 3, 0, 2, 2, false, false}, {2, 0, 3, 2, 2, false, false}, {2, 3, 3, 0, 2, true, false}, {2, 3, 3, 2, 0, true, false},
 		} {
 			rows := func(n, width int) T { return m.values(2, n, c.heads, width).Transpose(1, 2) }
@@ -283,6 +312,14 @@ func TestLargeAndOddShapes(t *testing.T) {
 	}
 }
 
+func TestWindowsWithWideIndices(t *testing.T) {
+	gpu.Slow(t)
+	gpu.Open(t, "GPU:0")
+	gpu.UseSmallBlocks(t)
+	gpu.UseWideIndices(t)
+	compareFamily(t, "windows", "GPU:0", tensor.Float32)
+}
+
 // The stand-in's second device cannot multiply bfloat16.
 func TestProductsOnAnOlderDevice(t *testing.T) {
 	gpu.Slow(t)
@@ -296,5 +333,7 @@ func TestNVRTCCompilesEveryKernel(t *testing.T) {
 	gpu.StandIn(t)
 	gpu.Sampled(t)
 	dryRunFamilies(t)
+	gpu.UseWideIndices(t)
+	gpu.DryRun(t, func() { callFamily("windows", "GPU:0", tensor.Float32) })
 	gpu.CompileLoaded(t)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/gpu/internal/cuda"
+	"github.com/gonabla/gonabla/internal/system/hostmemory"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
@@ -15,7 +16,8 @@ var maxSlabPiece = 64 << 10
 
 // memory is the allocator's source. The allocator's lock guards it.
 type memory struct {
-	stream *cuda.Stream
+	*queue
+	integrated bool
 	// reserve is left free: loading a kernel, a graph or more of cuBLAS takes
 	// memory too, and the driver cannot ask the allocator for its garbage.
 	reserve int
@@ -30,8 +32,8 @@ type slab struct {
 	free  []cuda.Address
 }
 
-func newMemory(stream *cuda.Stream, total int) *memory {
-	return &memory{stream: stream, reserve: min(total/64, 512<<20), open: map[int][]*slab{}, owners: map[cuda.Address]*slab{}}
+func newMemory(q *queue, gpu cuda.Device) *memory {
+	return &memory{queue: q, integrated: gpu.Integrated, reserve: min(gpu.Memory/64, 512<<20), open: map[int][]*slab{}, owners: map[cuda.Address]*slab{}}
 }
 
 func (m *memory) Obtain(bytes int) (address cuda.Address, err error) {
@@ -73,10 +75,17 @@ func (m *memory) Return(address cuda.Address) {
 	}
 }
 
+func (m *memory) available() int {
+	if m.integrated { // the driver counts the page cache as used, though the system gives that up on demand
+		return max(m.stream.Available(), hostmemory.MeasureAfresh().Free)
+	}
+	return m.stream.Available()
+}
+
 func (m *memory) allocate(bytes int) cuda.Address {
 	m.stream.Enter()
 	defer m.stream.Leave()
-	if m.stream.Available()-bytes < m.reserve {
+	if m.available()-bytes < m.reserve {
 		fail(status.ResourceExhausted, "out of memory")
 	}
 	return m.stream.Alloc(bytes)
@@ -87,6 +96,6 @@ func (m *memory) release(address cuda.Address) {
 	defer status.Catch(&err)
 	m.stream.Enter()
 	defer m.stream.Leave()
-	m.stream.Synchronize()
+	m.synchronize()
 	m.stream.Free(address)
 }

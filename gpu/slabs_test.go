@@ -17,7 +17,7 @@ func ownMemory(t *testing.T) (m *memory, available func() int) {
 	d, old := Open(t, "GPU:0").(*device), maxSlabPiece
 	maxSlabPiece = usualSlabPiece
 	t.Cleanup(func() { maxSlabPiece = old })
-	return newMemory(d.stream, d.gpu.Memory), func() (bytes int) {
+	return newMemory(d.queue, d.gpu), func() (bytes int) {
 		must(t, d.do(func() { bytes = d.stream.Available() }))
 		return bytes
 	}
@@ -73,4 +73,16 @@ func TestAFullDeviceCanStillLoadKernels(t *testing.T) {
 	}
 	source, entry := renumber.source()
 	must(t, system.opened["GPU:0"].do(func() { m.stream.Load(append([]byte(source), 0), entry) }))
+}
+
+func TestThePageCacheIsFreeMemoryOnAnIntegratedDevice(t *testing.T) {
+	s, d := StandIn(t), Open(t, "GPU:0").(*device)
+	s.PretendIntegrated(d.gpu.Memory)
+	defer s.PretendIntegrated(0)
+	gpus, err := system.driver.Devices()
+	must(t, err)
+	m := newMemory(d.queue, gpus[0])
+	address, err := m.Obtain(8 << 20)
+	must(t, err)
+	m.Return(address)
 }

@@ -33,7 +33,7 @@ func StatsOf(device string) Stats {
 	defer d.mu.Unlock()
 	s := d.stats
 	s.InUse, s.Cached, s.Peak, s.Collections = memory.InUse, memory.Cached, memory.Peak, memory.Collections
-	s.ThroughCPU = maps.Clone(s.ThroughCPU)
+	s.Compiles, s.ThroughCPU = int(d.compiles.Load()), maps.Clone(s.ThroughCPU)
 	return s
 }
 

@@ -22,12 +22,13 @@ func TestTheStandInNoticesMisuse(t *testing.T) {
 		return k
 	}
 	diverging, greedy := load("diverging", "if (threadIdx.x < 9) __syncthreads();"), load("greedy", "SHARED(all, Team::Slots<Team::Slots<char>>);")
+	halfWarp := load("halfWarp", "if (threadIdx.x < 16) shuffled(1, 1);")
 	for want, misuse := range map[string]func(*job, backend.View){
 		"out of bounds": func(j *job, v backend.View) { j.launch(arange, 4, v, 4) },
 		"misaligned":    func(j *job, v backend.View) { j.launch(arange, 1, int(addressOf(v))+4, 1) },
 		"a misaligned": func(j *job, v backend.View) {
 			v.DType, v.Offset = backend.Float32, 1
-			j.launch(kernelOf("softmax", "Softmax", v.DType).with("false"), 1, v, v, rows{count: 1, length: 4, members: 1, aligned: true})
+			j.launch(kernelOf("softmax", "Softmax", v.DType).when(false).when(true), 1, v, v, 0, rowsOf(v.DType, backend.Shape{4}))
 		},
 		"another device's": func(j *job, _ backend.View) { j.launch(arange, 1, int(other.faults.record), 1) },
 		"wrong size":       func(j *job, v backend.View) { j.launch(arange, 3, v) },
@@ -35,6 +36,8 @@ func TestTheStandInNoticesMisuse(t *testing.T) {
 		"gridX":            func(j *job, _ backend.View) { j.stream.Launch(greedy, 0, 1, []uint64{0}) },
 		"shared memory":    func(j *job, _ backend.View) { j.stream.Launch(greedy, 1, 1, []uint64{0}) },
 		"barrier":          func(j *job, _ backend.View) { j.stream.Launch(diverging, 1, 32, []uint64{0}) },
+		"or a shuffle":     func(j *job, _ backend.View) { j.stream.Launch(halfWarp, 1, 32, []uint64{0}) },
+		"one whole warp":   func(j *job, _ backend.View) { j.stream.Launch(halfWarp, 1, 16, []uint64{0}) },
 		"isPinned":         func(j *job, v backend.View) { j.stream.ToHost(make([]byte, 8), addressOf(v)) },
 		"inContext":        func(*job, backend.View) { other.stream.Synchronize() },
 		"freed": func(j *job, _ backend.View) {

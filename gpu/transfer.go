@@ -1,11 +1,13 @@
 package gpu
 
 import (
+	"cmp"
 	"reflect"
 	"runtime"
 	"unsafe"
 
 	"github.com/gonabla/gonabla/gpu/internal/cuda"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -28,15 +30,18 @@ func newStaging(stream *cuda.Stream) staging {
 }
 
 // take returns room for at most n bytes, whose copy must be queued before the next call.
-func (s *staging) take(n int, p *progress) []byte {
+// If there is none, it returns the fence to wait for.
+func (s *staging) take(n int, p *progress) (room []byte, busy fence) {
 	if s.used == stageBytes {
 		s.emptied[s.half] = p.fence()
 		s.half, s.used = 1-s.half, 0
-		p.block(s.emptied[s.half])
 	}
-	room := s.halves[s.half][s.used:min(stageBytes, s.used+n)]
+	if !p.reached(s.emptied[s.half]) {
+		return nil, s.emptied[s.half]
+	}
+	room = s.halves[s.half][s.used:min(stageBytes, s.used+n)]
 	s.used += (len(room) + 63) &^ 63
-	return room
+	return room, 0
 }
 
 // hostBytes returns the memory of a slice that holds exactly a spec's elements.
@@ -48,22 +53,33 @@ func hostBytes(data any, spec backend.Spec) []byte {
 	return unsafe.Slice((*byte)(v.UnsafePointer()), v.Len()*spec.DType.Size())
 }
 
-func (d *device) Write(dst backend.View, data any) error {
+// Write holds the device for one stage of the copy at a time. It can be interrupted between two.
+func (d *device) Write(dst backend.View, data any) (err error) {
+	defer status.Catch(&err)
 	defer runtime.KeepAlive(dst.Buffer)
-	return d.do(func() {
-		bytes := hostBytes(data, dst.Spec)
-		if dst.DType == backend.String {
-			copy(stringsOf(dst), data.([]string))
-			return
+	bytes := hostBytes(data, dst.Spec)
+	if dst.DType == backend.String {
+		copy(stringsOf(dst), data.([]string))
+		return nil
+	}
+	for sent := 0; sent < len(bytes) && err == nil; {
+		var busy fence
+		err = d.do(func() {
+			var room []byte
+			if room, busy = d.staging.take(len(bytes)-sent, &d.progress); busy == 0 {
+				address, stage := addressOf(dst)+cuda.Address(sent), room
+				sent += copy(stage, bytes[sent:])
+				d.queue.send(func() { d.stream.ToDevice(address, stage) })
+				d.stats.ToDevice += len(stage)
+			}
+		})
+		if task := scope.Current().Task; err == nil && busy != 0 {
+			err = d.await(busy, task)
+		} else if err == nil && sent < len(bytes) && len(bytes) > stageBytes && task.Cancelled() {
+			err = status.Errorf(status.Cancelled, "", "interrupted")
 		}
-		d.stats.ToDevice += len(bytes)
-		for address := addressOf(dst); len(bytes) > 0; {
-			room := d.staging.take(len(bytes), &d.progress)
-			bytes = bytes[copy(room, bytes):]
-			d.stream.ToDevice(address, room)
-			address += cuda.Address(len(room))
-		}
-	})
+	}
+	return err
 }
 
 func (d *device) Read(data any, src backend.View, cancel backend.Canceller) (err error) {
@@ -77,7 +93,12 @@ func (d *device) Read(data any, src backend.View, cancel backend.Canceller) (err
 	j := job{device: d, Launch: &backend.Launch{Cancel: cancel}}
 	defer j.end()
 	var dense backend.View
-	if err := d.do(func() { dense = j.dense(src) }); err != nil {
+	err = d.do(func() {
+		if dense = j.dense(src); dense.Buffer != src.Buffer {
+			d.queue.produced(dense)
+		}
+	})
+	if err != nil {
 		return err
 	}
 	if err := d.awaitAll(cancel); err != nil {
@@ -85,10 +106,8 @@ func (d *device) Read(data any, src backend.View, cancel backend.Canceller) (err
 	}
 	// What is left to wait for under the lock is only what others have queued since.
 	return d.do(func() {
-		if err := d.faults.fetch(); err != nil {
-			panic(err)
-		}
-		if err := src.Buffer.(*buffer).taint.err(); err != nil {
+		d.reportErrors()
+		if err := cmp.Or(src.Buffer.(*buffer).taint.err(), dense.Buffer.(*buffer).taint.err()); err != nil {
 			panic(err)
 		}
 		d.stats.ToHost += len(bytes)
@@ -107,9 +126,14 @@ func (d *device) Sync(cancel backend.Canceller) error {
 	if err := d.awaitAll(cancel); err != nil {
 		return err
 	}
-	return d.do(func() {
-		if err := d.faults.fetch(); err != nil {
-			panic(err)
-		}
-	})
+	return d.do(d.reportErrors)
+}
+
+// reportErrors empties the backlog, and panics with any error of the work so far that has not been reported.
+func (d *device) reportErrors() {
+	d.queue.drain()
+	d.queue.report()
+	if err := d.faults.fetch(); err != nil {
+		panic(err)
+	}
 }

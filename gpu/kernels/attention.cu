@@ -16,26 +16,30 @@ struct ScoreBlock {
   f64 scale;
 };
 
-// A Query is one row of a block.
+// A Query is one row of a block. There are fewer than 2^31 of those, and of keys.
 struct Query {
-  const Mask& mask;
-  i64 from, to; // in the block
-  i64 number;   // among the queries of all heads
-  i64 reach, maskOrigin;
+  Array<bool> mask; // its row
+  i64 maskStride;
+  i64 number; // among the queries of all heads
+  int reach;
 
-  Query(const ScoreBlock& b, i64 row) : mask(b.mask), from(b.rows.from(row)), to(b.rows.to(row)), maskOrigin(0) {
-    const i64 head = b.firstHead + row / b.queries, query = b.firstQuery + row % b.queries;
+  Query(const ScoreBlock& b, u32 row) : mask(b.mask.data), maskStride(b.mask.strides[3]) {
+    const i64 head = b.firstHead + row / u32(b.queries), query = b.firstQuery + row % u32(b.queries);
     number = head * b.allQueries + query;
-    reach = Minimum(b.keys, query + b.lead);
-    if (mask.data.address) maskOrigin = head / mask.heads * mask.strides[0] + head % mask.heads * mask.strides[1] + query * mask.strides[2];
+    reach = int(Maximum(i64(0), Minimum(b.keys, query + b.lead)));
+    if (mask.address) mask = mask.from(head / b.mask.heads * b.mask.strides[0] + head % b.mask.heads * b.mask.strides[1] + query * b.mask.strides[2]);
   }
 
-  // sees takes a place in the block.
-  bool sees(i64 i) const { return i - from < reach && (!mask.data.address || mask.data[maskOrigin + (i - from) * mask.strides[3]]); }
+  // seen has a bit for each key of a pack that the query sees.
+  template <int N> u32 seen(Width<N> n, i64 first) const {
+    u32 bits = (1u << Maximum(0, Minimum(N, reach - int(first)))) - 1;
+    if (mask.address) EACH_LANE(k, n) if (bits >> k & 1 && !mask[(first + k) * maskStride]) bits ^= 1u << k;
+    return bits;
+  }
 };
 
 // AttentionWeights takes the softmax of the scores. The weights may be in the same memory.
-template <class In> struct AttentionWeights {
+template <bool held, class In> struct AttentionWeights {
   typedef Lane<In> T;
   ScoreBlock b;
   Array<In> weights;
@@ -44,29 +48,30 @@ template <class In> struct AttentionWeights {
 
   void run() const {
     const Team team(b.rows.members);
-    const T none = -infinity();
-    EACH_ITEM(row, b.rows.count, team) {
-      const Query q(b, row);
-      const auto each = [&](auto visit) {
-        team.sweepPacks<In>(q.from, q.to, [&](auto n, i64 i) {
-          auto x = scores.load(n, i);
-          EACH_LANE(k, n) x.of[k] = q.sees(i + k) ? x.of[k] * T(b.scale) : none;
-          visit(n, i, x);
-        });
-      };
+    const T none = -infinity(), scale = T(b.scale);
+    EACH_CHUNK(item, b.rows, team) {
+      const Chunk row = b.rows.chunk(item);
+      const Query q(b, u32(item));
+      auto values = shareOf<held, In>(b.rows, row, team, [&](auto n, i64 key) {
+        const u32 seen = q.seen(n, key);
+        decltype(scores.load(n, 0)) x = {};
+        if (seen) x = scores.load(n, row.start + key);
+        EACH_LANE(k, n) x.of[k] = seen >> k & 1 ? x.of[k] * scale : none;
+        return x;
+      });
       T shift = none, total = 0;
-      each([&](auto n, i64, auto x) { EACH_LANE(k, n) shift = Maximum(shift, x.of[k]); });
-      shift = team.fold<Maximizing>(shift);
+      values.each([&](auto n, i64, auto& x) { EACH_LANE(k, n) shift = fmax(shift, x.of[k]); });
+      shift = team.fold<Bounding>(shift);
       if (shift == none) shift = 0;
-      each([&](auto n, i64, auto x) { EACH_LANE(k, n) total += exp(x.of[k] - shift); });
+      values.each([&](auto n, i64, auto& x) { EACH_LANE(k, n) total += x.of[k] = exp(x.of[k] - shift); });
       total = team.fold<Adding>(total);
       if (total == 0) total = 1;
       const T factor = 1 / total;
-      each([&](auto n, i64 i, auto x) {
-        EACH_LANE(k, n) x.of[k] = exp(x.of[k] - shift) * factor;
-        weights.store(i, x);
+      values.each([&](auto n, i64 key, auto& x) {
+        EACH_LANE(k, n) x.of[k] = (held ? x.of[k] : exp(x.of[k] - shift)) * factor;
+        weights.store(row.start + key, x);
       });
-      if (row < b.rows.count && team.rank == 0) logSums[q.number] = f64(shift) + log(f64(total));
+      if (item < b.rows.count && team.rank == 0) logSums[q.number] = f64(shift) + f64(log(total));
     }
   }
 };
@@ -82,18 +87,22 @@ template <class In> struct AttentionScoreGrads {
 
   void run() const {
     const Team team(b.rows.members);
-    EACH_ITEM(row, b.rows.count, team) {
-      if (row >= b.rows.count) continue;
-      const Query q(b, row);
+    const T scale = T(b.scale);
+    EACH_CHUNK(item, b.rows, team) {
+      if (item >= b.rows.count) continue;
+      const Chunk row = b.rows.chunk(item);
+      const Query q(b, u32(item));
       // The log-sum-exp is taken off in two parts, which keeps its precision without double arithmetic.
       const f64 logSum = logSums[q.number];
       const T shift = T(logSum), rest = T(logSum - shift), delta = T(deltas[q.number]);
-      team.sweepPacks<In>(q.from, q.to, [&](auto n, i64 i) {
-        auto x = scores.load(n, i), y = byWeights.load(n, i);
-        EACH_LANE(k, n) {
-          const bool seen = q.sees(i + k);
-          x.of[k] = seen ? exp(x.of[k] * T(b.scale) - shift - rest) : T(0);
-          y.of[k] = seen ? x.of[k] * (y.of[k] - delta) * T(b.scale) : T(0);
+      team.sweepPacks<In>(row.from, row.to, [&](auto n, i64 i) {
+        decltype(scores.load(n, 0)) x = {}, y = {};
+        if (const u32 seen = q.seen(n, i - row.start)) {
+          x = scores.load(n, i), y = byWeights.load(n, i);
+          EACH_LANE(k, n) {
+            x.of[k] = seen >> k & 1 ? exp(x.of[k] * scale - shift - rest) : T(0);
+            y.of[k] = seen >> k & 1 ? x.of[k] * (y.of[k] - delta) * scale : T(0);
+          }
         }
         weights.store(i, x);
         slopes.store(i, y);

@@ -1,4 +1,4 @@
-// Types, conversions, and the ways in which threads share work. NVRTC comes with
+// Types, conversions, memory and loops, for every kernel. NVRTC comes with
 // no headers, and every function here is a device function by default.
 
 typedef signed char i8;
@@ -60,6 +60,10 @@ inline bf16 toBrain(f32 x) {
   return {u16((bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
 }
 
+// C++ leaves it undefined what integer NaN or too large a float becomes. These give what Go does on amd64.
+template <class T> inline i64 truncated(T x) { return fabs(x) < T(1ull << 63) ? i64(x) : i64(1ull << 63); }
+template <class T> inline u64 truncatedUnsigned(T x) { return x >= T(1ull << 63) && x < 2 * T(1ull << 63) ? u64(x) : u64(truncated(x)); }
+
 template <class To, class From> inline To cast(From x) {
   if constexpr (IS(To, From)) return x;
   else if constexpr (IS(From, f16)) return cast<To>(fromHalf(x));
@@ -76,8 +80,9 @@ template <class To, class From> inline To cast(From x) {
   else if constexpr (IS(To, c64)) return {f32(x), 0};
   else if constexpr (IS(To, c128)) return {f64(x), 0};
   else if constexpr (IS_FLOAT(To)) return To(x);
-  else if constexpr (IS(To, u64) && IS_FLOAT(From)) return x < 0 ? u64(i64(x)) : u64(x);
-  else return To(i64(x)); // so that a float beyond a narrow integer's range wraps
+  else if constexpr (!IS_FLOAT(From)) return To(x);
+  else if constexpr (IS(To, u64)) return truncatedUnsigned(x);
+  else return To(truncated(x)); // so that a float beyond a narrow integer's range wraps
 }
 
 // A Pack is the adjacent elements of one vectorised load or store, which moves up to 16 bytes.
@@ -93,6 +98,7 @@ template <class T> using FullWidth = Width<int(packBytes / sizeof(T))>;
 template <class T> struct Array {
   u64 address;
   T& operator[](i64 i) const { return deviceMemory<T>(address + u64(i) * sizeof(T)); }
+  Array from(i64 i) const { return {address + u64(i) * sizeof(T)}; }
   Lane<T> get(i64 i) const { return cast<Lane<T>>((*this)[i]); }
   template <class From> void set(i64 i, From x) const { (*this)[i] = cast<T>(x); }
 
@@ -157,80 +163,9 @@ template <class T> inline T Minimum(T x, T y) {
   return x < y || x != x ? x : y;
 }
 
-struct Adding { template <class T> static T merge(T x, T y) { return Add(x, y); } };
-struct Multiplying { template <class T> static T merge(T x, T y) { return Mul(x, y); } };
-struct Maximizing { template <class T> static T merge(T x, T y) { return Maximum(x, y); } };
-struct Minimizing { template <class T> static T merge(T x, T y) { return Minimum(x, y); } };
-
 // EACH is a grid-stride loop: it spreads n items over the threads of a grid of any size.
 #define EACH(i, n) \
   for (i64 i = i64(blockIdx.x) * blockThreads + threadIdx.x; i < (n); i += i64(gridDim.x) * blockThreads)
 
 // EACH_BLOCK spreads n items over the blocks.
 #define EACH_BLOCK(i, n) for (i64 i = blockIdx.x; i < (n); i += gridDim.x)
-
-// A Team is a thread group: a power of two of a block's threads, which cooperate on one item.
-struct Team {
-  int size, rank;
-  int index; // among the block's teams
-  int step;  // between the thread numbers of neighbouring members
-
-  // Members are adjacent threads, or else interleaved with those of other teams.
-  Team(i64 members, bool adjacent = true) : size(int(members)) {
-    const int thread = threadIdx.x, teams = blockThreads / size;
-    rank = adjacent ? thread % size : thread / teams;
-    index = adjacent ? thread / size : thread % teams;
-    step = adjacent ? 1 : teams;
-  }
-
-  // sweep shares out a range of elements, calling visit with a width and a place. If element 0
-  // is aligned, it takes packs of T, and single elements only before the first and after the last.
-  template <class T, class Visit> void sweep(i64 from, i64 to, bool aligned, Visit visit) const {
-    const i64 n = FullWidth<T>::lanes;
-    const i64 start = aligned ? Minimum(to, (from + n - 1) & -n) : to, packed = (to - start) & -n;
-    sweepPacks<T>(start, start + packed, visit);
-    for (i64 i = from + rank; i < to - packed; i += size) visit(Width<1>(), i < start ? i : i + packed);
-  }
-
-  // sweepPacks is for a range that is made of whole packs.
-  template <class T, class Visit> void sweepPacks(i64 from, i64 to, Visit visit) const {
-    const int n = FullWidth<T>::lanes;
-    for (i64 i = from + rank * n; i < to; i += size * n) visit(FullWidth<T>(), i);
-  }
-
-  // fold is an all-reduce: it gives each member the merge of all their values, in a fixed order. The whole block must call it.
-  template <class How, class T> T fold(T value) const {
-    SHARED(slots, Slots<T>);
-    const int thread = threadIdx.x;
-    slots.of[thread] = value;
-    __syncthreads();
-    for (int half = size / 2; half > 0; half /= 2) {
-      if (rank < half) slots.of[thread] = How::merge(slots.of[thread], slots.of[thread + half * step]);
-      __syncthreads();
-    }
-    value = slots.of[thread - rank * step];
-    __syncthreads();
-    return value;
-  }
-
-  template <class T> struct Slots { T of[blockThreads]; };
-};
-
-// EACH_ITEM spreads n items over the teams. All teams of a block make the same
-// number of turns, so that they meet at barriers: item may therefore be n or more.
-#define EACH_ITEM(item, n, team) \
-  for (i64 item = i64(blockIdx.x) * (blockThreads / team.size) + team.index; item - team.index < (n); \
-       item += i64(gridDim.x) * (blockThreads / team.size))
-
-// Rows is a dense matrix, with a team for each row. Aligned says that packs may be used.
-struct Rows {
-  i64 count, length, members, aligned;
-
-  // A row past the last is empty.
-  i64 from(i64 row) const { return row * length; }
-  i64 to(i64 row) const { return from(row) + (row < count ? length : 0); }
-
-  template <class T, class Visit> void sweep(i64 row, const Team& team, Visit visit) const {
-    team.sweep<T>(from(row), to(row), aligned != 0, visit);
-  }
-};

@@ -26,6 +26,26 @@ template <int N> struct Walk {
   }
 };
 
+enum { partsAtMost = 64 };
+
+// Concat copies parts that are laid out alike, in packs of N, to places a step apart.
+template <int N, class In> struct Concat {
+  Walk<2> walk;
+  Array<In> out;
+  i64 step, count;
+  Array<In> parts[partsAtMost];
+
+  void run() const {
+    EACH_BLOCK(work, (walk.size + blockThreads - 1) / blockThreads * count) {
+      const i64 piece = work / count, part = work - piece * count, i = piece * blockThreads + threadIdx.x;
+      if (i >= walk.size) continue;
+      i64 at[2];
+      walk.locate(i, at);
+      out.pack(Width<N>(), at[0] + part * step) = parts[part].pack(Width<N>(), at[1]);
+    }
+  }
+};
+
 template <class T> struct Literal {
   u64 words[2];
   T value() const {

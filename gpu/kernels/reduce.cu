@@ -1,29 +1,23 @@
-// Reduce folds the middle axis of [outer, length, inner], a chunk of it for each
-// team, into [outer, chunks, inner]. The host repeats it until one chunk is left,
-// so the merges form a tree and rounding does not grow with the length.
+// Reduce folds the middle axis of [outer, length, inner]. A block takes a tile of neighbouring items, and a
+// chunk of that axis. The last of a tile's blocks to finish folds their totals, in the order of the chunks.
 // With an inner axis, an item is a pack of N columns. With none, packs lie along the middle one.
 template <class How, int N, class In, class Out> struct Reduce {
   typedef Lane<In> T;
   typedef Pack<T, N> Totals;
+  enum { chooses = IS(How, Maximizing) || IS(How, Minimizing) }; // and so starts from any one of the values
   Array<Out> out;
   Array<In> in;
-  i64 items, length, inner, chunks, chunkLength, members, aligned;
+  Array<Totals> byChunk; // [chunks, items]
+  Array<u32> arrivals;   // for each tile
+  i64 items, tiles, length, inner, chunks, chunkLength, members, aligned;
   f64 divisor;
 
-  static Totals merge(Totals x, Totals y) {
-    EACH_LANE(k, Width<N>()) x.of[k] = How::merge(x.of[k], y.of[k]);
-    return x;
-  }
-
-  Totals share(i64 item, const Team& team) const {
-    Totals total;
-    EACH_LANE(k, Width<N>()) total.of[k] = cast<T>(IS(How, Multiplying) ? 1 : 0);
-    if (item >= items) return total;
-    const i64 line = item * N / inner, from = line % chunks * chunkLength, to = Minimum(length, from + chunkLength);
-    const i64 origin = line / chunks * length * inner + item * N % inner;
-    if (IS(How, Maximizing) || IS(How, Minimizing)) total = in.load(Width<N>(), origin + from * inner);
+  Totals ofChunk(Totals total, i64 item, i64 chunk, const Team& team) const {
+    const i64 outer = item * N / inner, origin = item * N + outer * (length - 1) * inner;
+    const i64 from = chunk * chunkLength, to = Minimum(length, from + chunkLength);
+    if (chooses) total = in.load(Width<N>(), origin + from * inner);
     if (N > 1 || inner > 1) {
-      for (i64 i = from + team.rank; i < to; i += team.size) total = merge(total, in.load(Width<N>(), origin + i * inner));
+      for (i64 i = from + team.rank; i < to; i += team.size) total = Lanewise<How>::merge(total, in.load(Width<N>(), origin + i * inner));
       return total;
     }
     team.sweep<In>(origin + from, origin + to, aligned != 0, [&](auto n, i64 i) {
@@ -34,11 +28,27 @@ template <class How, int N, class In, class Out> struct Reduce {
     return total;
   }
 
+  Totals ofAllChunks(Totals total, i64 item, const Team& team) const {
+    if (chooses) total = byChunk[item];
+#pragma unroll 1
+    for (i64 chunk = team.rank; chunk < chunks; chunk += team.size) total = Lanewise<How>::merge(total, byChunk[chunk * items + item]);
+    return total;
+  }
+
   void run() const {
     const Team team(members, inner == 1);
-    EACH_ITEM(item, items, team) {
-      Totals total = team.fold<Reduce>(share(item, team));
-      if (item >= items || team.rank != 0) continue;
+    Totals none;
+    EACH_LANE(k, Width<N>()) none.of[k] = cast<T>(IS(How, Multiplying) ? 1 : 0);
+    EACH_BLOCK(work, tiles * chunks) {
+      const i64 chunk = work / tiles, tile = work - chunk * tiles, item = tile * (blockThreads / team.size) + team.index;
+      const bool stores = item < items && team.rank == 0;
+      Totals total = team.fold<Lanewise<How>>(item < items ? ofChunk(none, item, chunk, team) : none);
+      if (chunks > 1) {
+        if (stores) byChunk[chunk * items + item] = total;
+        if (!arrivesLast(arrivals[tile], chunks)) continue;
+        total = team.fold<Lanewise<How>>(item < items ? ofAllChunks(none, item, team) : none);
+      }
+      if (!stores) continue;
       EACH_LANE(k, Width<N>()) {
         T& x = total.of[k];
         if constexpr (IS(T, c128)) x = {x.re / divisor, x.im / divisor};
@@ -63,45 +73,75 @@ template <bool greatest> struct Choosing {
 };
 
 template <bool greatest, class In> struct ArgBest {
+  typedef Candidate<Lane<In>> C;
+  typedef Choosing<greatest> How;
   Array<i64> out;
   Array<In> in;
+  Array<C> byChunk;
+  Array<u32> arrivals; // for each row
   Rows rows;
 
   void run() const {
-    typedef Candidate<Lane<In>> C;
     const Team team(rows.members);
-    EACH_ITEM(row, rows.count, team) {
+    EACH_CHUNK(item, rows, team) {
+      const Chunk chunk = rows.chunk(item);
       C best = {0, -1};
-      rows.sweep<In>(row, team, [&](auto n, i64 i) {
-        const auto x = in.load(n, i);
-        EACH_LANE(k, n) best = Choosing<greatest>::merge(best, C{x.of[k], i + k - rows.from(row)});
-      });
-      best = team.fold<Choosing<greatest>>(best);
-      if (row < rows.count && team.rank == 0) out[row] = best.position;
+      valuesOf<false>(in, rows, chunk, team).each([&](auto n, i64 column, auto& x) { EACH_LANE(k, n) best = How::merge(best, C{x.of[k], column + k}); });
+      best = team.fold<How>(best);
+      if (rows.chunks > 1) {
+        if (team.rank == 0) byChunk[item] = best;
+        if (!arrivesLast(arrivals[chunk.row], rows.chunks)) continue;
+#pragma unroll 1
+        for (i64 i = team.rank; i < rows.chunks; i += team.size) best = How::merge(best, byChunk[chunk.row * rows.chunks + i]);
+        best = team.fold<How>(best);
+      }
+      if (chunk.row < rows.count && team.rank == 0) out[chunk.row] = best.position;
     }
   }
 };
 
-// In CumSum each member sums a stretch of the row, and then goes over it again
-// from the total of the stretches before.
-template <class In, class Out> struct CumSum {
-  Array<Out> out;
+// SumChunks comes before CumSum if rows have several chunks.
+template <class In> struct SumChunks {
+  typedef Wide<In> T;
+  Array<T> byChunk;
   Array<In> in;
   Rows rows;
 
   void run() const {
-    typedef Wide<In> T;
+    const Team team(rows.members);
+    EACH_CHUNK(item, rows, team) {
+      const Chunk chunk = rows.chunk(item);
+      T total = cast<T>(0);
+      for (i64 i = chunk.from + team.rank; i < chunk.to; i += team.size) total = Add(total, cast<T>(in[i]));
+      total = team.fold<Adding>(total);
+      if (team.rank == 0) byChunk[item] = total;
+    }
+  }
+};
+
+// In CumSum each member sums a stretch of the chunk, and then goes over it again
+// from the total of the chunks and the stretches before.
+template <class In, class Out> struct CumSum {
+  typedef Wide<In> T;
+  Array<Out> out;
+  Array<In> in;
+  Array<T> byChunk;
+  Rows rows;
+
+  void run() const {
     SHARED(totals, Team::Slots<T>);
     const Team team(rows.members);
-    const i64 stretch = (rows.length + team.size - 1) / team.size;
-    EACH_ITEM(row, rows.count, team) {
-      const i64 from = row * rows.length + team.rank * stretch;
-      const i64 to = row < rows.count ? Minimum(from + stretch, (row + 1) * rows.length) : from;
+    const i64 stretch = (rows.chunkLength + team.size - 1) / team.size;
+    EACH_CHUNK(item, rows, team) {
+      const Chunk chunk = rows.chunk(item);
+      const i64 from = chunk.from + team.rank * stretch, to = Minimum(from + stretch, chunk.to);
       T total = cast<T>(0);
       for (i64 i = from; i < to; i++) total = Add(total, cast<T>(in[i]));
       totals.of[threadIdx.x] = total;
       __syncthreads();
       total = cast<T>(0);
+#pragma unroll 1
+      for (i64 earlier = item - chunk.number; earlier < item; earlier++) total = Add(total, byChunk[earlier]);
       for (int member = 0; member < team.rank; member++) total = Add(total, totals.of[threadIdx.x - team.rank + member]);
       for (i64 i = from; i < to; i++) out.set(i, total = Add(total, cast<T>(in[i])));
       __syncthreads();

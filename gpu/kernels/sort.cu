@@ -1,7 +1,7 @@
-// A bitonic sort of (key, position) pairs, in rows padded to a power of two. No
-// two pairs of a row are equal, so the result is that of a stable sort.
+// A bitonic sort of (key, position) pairs, in groups padded to a power of two. No
+// two pairs of a row are equal, but for padding, so the result is that of a stable sort.
 
-enum { sortTile = 2 * blockThreads };
+enum { sortTile = 8 * blockThreads };
 
 // SortKeys maps values to unsigned integers of the same order. Padding sorts last.
 template <class In> struct SortKeys {
@@ -21,18 +21,36 @@ template <class In> struct SortKeys {
 
   void run() const {
     EACH(i, size) {
-      const i64 position = i & (padded - 1);
+      const i64 row = i / padded, position = i - row * padded;
       order[i] = position;
-      keys[i] = position >= length ? ~0ull : keyOf(in.get(i / padded * length + position)) ^ (descending ? ~0ull : 0);
+      keys[i] = position >= length ? ~0ull : keyOf(in.get(row * length + position)) ^ (descending ? ~0ull : 0);
+    }
+  }
+};
+
+// Shortlist fills rows with the first count pairs of each of their sorted groups.
+struct Shortlist {
+  Array<u64> keys;
+  Array<i64> order;
+  Array<u64> sortedKeys;
+  Array<i64> sortedOrder;
+  i64 size, padded, groups, group, count;
+
+  void run() const {
+    EACH(i, size) {
+      const i64 row = i / padded, place = i - row * padded, number = place / count;
+      const i64 from = (row * groups + number) * group + place - number * count;
+      keys[i] = number < groups ? sortedKeys[from] : ~0ull;
+      order[i] = number < groups ? sortedOrder[from] : i64(~0ull >> 1);
     }
   }
 };
 
 // lowerOfPair returns the first element of a pair whose elements are a gap apart.
-inline i64 lowerOfPair(i64 pair, i64 gap) { return (pair & ~(gap - 1)) * 2 + (pair & (gap - 1)); }
+template <class I> inline I lowerOfPair(I pair, I gap) { return (pair & ~(gap - 1)) * 2 + (pair & (gap - 1)); }
 
-// Runs of a span rise and fall by turns, and one that is a whole row rises.
-inline bool rises(i64 element, i64 span, i64 padded) { return (element & (padded - 1) & span) == 0; }
+// Runs of a span rise and fall by turns, and one that is a whole group rises.
+inline bool rises(i64 element, i64 span, i64 group) { return (element & (group - 1) & span) == 0; }
 
 inline void arrange(u64& key, i64& position, u64& otherKey, i64& otherPosition, bool rising) {
   const u64 k = key;
@@ -46,12 +64,12 @@ inline void arrange(u64& key, i64& position, u64& otherKey, i64& otherPosition, 
 struct SortStep {
   Array<u64> keys;
   Array<i64> order;
-  i64 size, padded, span, gap;
+  i64 size, group, span, gap;
 
   void run() const {
     EACH(pair, size / 2) {
       const i64 i = lowerOfPair(pair, gap);
-      arrange(keys[i], order[i], keys[i + gap], order[i + gap], rises(i, span, padded));
+      arrange(keys[i], order[i], keys[i + gap], order[i + gap], rises(i, span, group));
     }
   }
 };
@@ -60,20 +78,23 @@ struct SortStep {
 struct SortTiles {
   Array<u64> keys;
   Array<i64> order;
-  i64 size, padded, firstSpan, lastSpan;
+  i64 size, group, firstSpan, lastSpan;
 
   struct Pairs { u64 keys[sortTile]; i64 order[sortTile]; };
 
   void run() const {
     SHARED(tile, Pairs);
     EACH_BLOCK(number, (size + sortTile - 1) / sortTile) {
-      const i64 start = number * sortTile, count = Minimum(i64(sortTile), size - start);
+      const i64 start = number * sortTile;
+      const int count = int(Minimum(i64(sortTile), size - start));
       for (int i = threadIdx.x; i < count; i += blockThreads) tile.keys[i] = keys[start + i], tile.order[i] = order[start + i];
       __syncthreads();
       for (i64 span = firstSpan; span <= lastSpan; span *= 2) {
-        for (i64 gap = Minimum(span, i64(sortTile)) / 2; gap > 0; gap /= 2) {
-          const i64 i = lowerOfPair(threadIdx.x, gap);
-          if (i < count) arrange(tile.keys[i], tile.order[i], tile.keys[i + gap], tile.order[i + gap], rises(start + i, span, padded));
+        for (int gap = int(Minimum(span, i64(sortTile))) / 2; gap > 0; gap /= 2) {
+          for (int pair = threadIdx.x; pair < count / 2; pair += blockThreads) {
+            const int i = lowerOfPair(pair, gap);
+            arrange(tile.keys[i], tile.order[i], tile.keys[i + gap], tile.order[i + gap], rises(start + i, span, group));
+          }
           __syncthreads();
         }
       }

@@ -14,7 +14,8 @@ type blasFunctions struct {
 	setStream    function `c:"cublasSetStream_v2,2"`
 	setMathMode  function `c:"cublasSetMathMode,2"`
 	setWorkspace function `c:"cublasSetWorkspace_v2,3"`
-	gemm         function `c:"cublasGemmStridedBatchedEx,23"`
+	gemm         function `c:"cublasGemmEx,19"`
+	gemmBatched  function `c:"cublasGemmStridedBatchedEx,23"`
 }
 
 // The test of the headers lists each of these with NVIDIA's name for it.
@@ -136,8 +137,16 @@ func (m *Multiplier) Multiply(p Product) {
 	}
 	const batchAtMost = 1<<16 - 1 // a batch may become a grid's third axis
 	algorithm := defaultAlgorithm
+	// To cuBLAS, which is column-major, each matrix is its transpose, so it is asked for Cᵀ = Bᵀ·Aᵀ.
+	if p.Batch == 1 {
+		m.c.gemm.call(append(m.call[:0],
+			m.handle, p.B.operation(), p.A.operation(), uintptr(p.Columns), uintptr(p.Rows), uintptr(p.Depth), uintptr(alpha),
+			p.B.at(0), dataTypes[p.B.DType], uintptr(p.B.Leading),
+			p.A.at(0), dataTypes[p.A.DType], uintptr(p.A.Leading), uintptr(beta),
+			p.C.at(0), dataTypes[p.C.DType], uintptr(p.C.Leading), compute, uintptr(algorithm))...)
+		return
+	}
 	for first := 0; first < p.Batch; first += batchAtMost {
-		// To cuBLAS, which is column-major, each matrix is its transpose, so it is asked for Cᵀ = Bᵀ·Aᵀ.
 		m.call = [...]uintptr{
 			m.handle, p.B.operation(), p.A.operation(), uintptr(p.Columns), uintptr(p.Rows), uintptr(p.Depth), uintptr(alpha),
 			p.B.at(first), dataTypes[p.B.DType], uintptr(p.B.Leading), uintptr(p.B.Stride),
@@ -145,7 +154,7 @@ func (m *Multiplier) Multiply(p Product) {
 			p.C.at(first), dataTypes[p.C.DType], uintptr(p.C.Leading), uintptr(p.C.Stride),
 			uintptr(min(batchAtMost, p.Batch-first)), compute, uintptr(algorithm),
 		}
-		m.c.gemm.call(m.call[:]...)
+		m.c.gemmBatched.call(m.call[:]...)
 	}
 }
 

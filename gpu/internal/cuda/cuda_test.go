@@ -45,11 +45,11 @@ func TestAgainstNVIDIAsHeaders(t *testing.T) {
 	source := checks
 	for symbol, arity := range cuda.Arities() {
 		source += fmt.Sprintf("static_assert(std::string_view(EXPANDED(%s)) == %[1]q, %[1]q);\n", symbol)
-		// C++ callers get a second cuBLAS function of this name, for an older type of argument.
-		if symbol == "cublasGemmStridedBatchedEx" {
+		// C++ callers get a second cuBLAS function of these names, for an older type of argument.
+		if batch, ok := map[string][2]string{"cublasGemmEx": {}, "cublasGemmStridedBatchedEx": {"long long, ", "int, "}}[symbol]; ok {
+			matrix := "void*, cudaDataType, int, " + batch[0]
 			symbol = "static_cast<cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void*, " +
-				strings.Repeat("const void*, cudaDataType, int, long long, ", 2) +
-				"const void*, void*, cudaDataType, int, long long, int, cublasComputeType_t, cublasGemmAlgo_t)>(" + symbol + ")"
+				strings.Repeat("const "+matrix, 2) + "const void*, " + matrix + batch[1] + "cublasComputeType_t, cublasGemmAlgo_t)>(" + symbol + ")"
 		}
 		source += fmt.Sprintf("static_assert(words(%s) == %d, %[1]q);\n", symbol, arity)
 	}
@@ -99,5 +99,19 @@ func TestFoldersAreSearchedInOrder(t *testing.T) {
 	want = slices.Insert(want, 3, cuda.System)
 	if got := slices.DeleteFunc(cuda.Folders(), func(folder string) bool { return !slices.Contains(want, folder) }); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestPyTorchsLibrariesAreFoundOnWindows(t *testing.T) {
+	root := t.TempDir()
+	packages := filepath.Join(root, "Lib", "site-packages")
+	want := filepath.Join(packages, "torch", "lib")
+	if err := os.MkdirAll(want, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for _, named := range []string{root, packages} {
+		if got := cuda.FoldersUnder(named, "windows"); !slices.Contains(got, want) {
+			t.Errorf("under %s are %q", named, got)
+		}
 	}
 }

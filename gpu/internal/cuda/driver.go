@@ -52,6 +52,7 @@ const (
 	errorLaunchFailed   = 719
 
 	attributeProcessors = 16
+	attributeIntegrated = 18
 	attributeMajor      = 75
 	attributeMinor      = 76
 
@@ -102,6 +103,8 @@ type Device struct {
 	Arch       int
 	Processors int
 	Memory     int
+	// Integrated is set if its memory is the host's, as on a Jetson.
+	Integrated bool
 
 	handle int32
 }
@@ -126,6 +129,7 @@ func (d *Driver) Devices() (devices []Device, err error) {
 		d.c.deviceMemory.call(uintptr(unsafe.Pointer(&device.Memory)), handle)
 		device.Name = string(name[:bytes.IndexByte(name[:], 0)])
 		device.Arch, device.Processors = 10*attribute(attributeMajor)+attribute(attributeMinor), attribute(attributeProcessors)
+		device.Integrated = attribute(attributeIntegrated) != 0
 		devices = append(devices, device)
 	}
 	return devices, nil

@@ -13,6 +13,8 @@ func Arities() map[string]int {
 	return arities
 }
 
+var FoldersUnder = foldersUnder
+
 // Constants holds each constant under NVIDIA's name.
 var Constants = map[string]int{
 	"CUDA_ERROR_OUT_OF_MEMORY":   errorOutOfMemory,
@@ -21,6 +23,7 @@ var Constants = map[string]int{
 	"CUDA_ERROR_LAUNCH_FAILED":   errorLaunchFailed,
 
 	"CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT":     attributeProcessors,
+	"CU_DEVICE_ATTRIBUTE_INTEGRATED":               attributeIntegrated,
 	"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR": attributeMajor,
 	"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR": attributeMinor,
 

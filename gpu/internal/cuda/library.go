@@ -29,6 +29,7 @@ type Library struct {
 	Path         string
 	Major, Minor int
 
+	handle  uintptr
 	explain func(result int32) (status.Code, string)
 }
 
@@ -50,7 +51,7 @@ func (l *Library) bind(path string, table any) {
 	if err != nil {
 		panic(status.Errorf(status.NotFound, "", "%w", err))
 	}
-	l.Path = path
+	l.Path, l.handle = path, handle
 	for _, f := range declare(table) {
 		if f.address, err = findSymbol(handle, f.symbol); err != nil {
 			panic(status.Errorf(status.FailedPrecondition, "", "it lacks %s", f.symbol))

@@ -38,6 +38,9 @@ func LoadCompiler(folders []string, major int) (*Compiler, error) {
 	files := versioned(major, file{"libnvrtc.so.%d", "libnvrtc-builtins.so.%d.*"}, file{"nvrtc64_%d0_0.dll", "nvrtc-builtins64_%d*.dll"})
 	return n, search(folders, files, func(path string) {
 		n.bind(path, &n.c)
+		if err := leaveSignalsToGo(n.handle); err != nil {
+			panic(status.Errorf(status.FailedPrecondition, "", "it cannot be kept from handling signals: %w", err))
+		}
 		var major, minor, count int32
 		n.c.version.call(uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor)))
 		n.c.archCount.call(uintptr(unsafe.Pointer(&count)))
@@ -63,8 +66,8 @@ func Options(arch int) []string {
 	return []string{fmt.Sprintf("--gpu-architecture=sm_%d", arch), "--std=c++17", "--device-as-default-execution-space", "--fmad=false"}
 }
 
-// Compile returns a cubin. PTX would not do: a driver rejects that of a newer NVRTC.
-func (n *Compiler) Compile(source string, arch int) []byte {
+// Compile returns a cubin, given any options beyond the usual. PTX would not do: a driver rejects that of a newer NVRTC.
+func (n *Compiler) Compile(source string, arch int, more ...string) []byte {
 	var program uintptr
 	n.c.create.call(uintptr(unsafe.Pointer(&program)), uintptr(unsafe.Pointer(cString(source))), uintptr(unsafe.Pointer(cString("gonabla.cu"))), 0, 0, 0)
 	defer func() { n.c.destroy.raw(uintptr(unsafe.Pointer(&program))) }()
@@ -76,7 +79,7 @@ func (n *Compiler) Compile(source string, arch int) []byte {
 		return data[:length]
 	}
 	var options []*byte
-	for _, option := range Options(arch) {
+	for _, option := range append(Options(arch), more...) {
 		options = append(options, cString(option))
 	}
 	if result := int32(n.c.compile.raw(program, uintptr(len(options)), uintptr(unsafe.Pointer(&options[0])))); result != 0 {

@@ -9,3 +9,4 @@ const unsupported = "CUDA needs Linux on amd64 or arm64, or Windows on amd64, an
 func openLibrary(string) (uintptr, error)         { return 0, errors.ErrUnsupported }
 func findSymbol(uintptr, string) (uintptr, error) { return 0, errors.ErrUnsupported }
 func callFunction(uintptr, ...uintptr) uintptr    { panic(unsupported) }
+func leaveSignalsToGo(uintptr) error              { return nil }

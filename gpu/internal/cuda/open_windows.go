@@ -28,4 +28,7 @@ func callFunction(address uintptr, args ...uintptr) uintptr {
 	return result
 }
 
+// Go does not use the C library's signals on Windows.
+func leaveSignalsToGo(uintptr) error { return nil }
+
 const unsupported = ""

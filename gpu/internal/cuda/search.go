@@ -35,7 +35,7 @@ func Folders() []string {
 				continue
 			}
 			root, _ = filepath.Abs(root)
-			folders = append(folders, foldersUnder(root)...)
+			folders = append(folders, foldersUnder(root, runtime.GOOS)...)
 		}
 	}
 	under(filepath.SplitList(os.Getenv(PathVariable))...)
@@ -64,10 +64,13 @@ func Folders() []string {
 }
 
 // foldersUnder lists the library folders of a toolkit, a conda environment or a Python installation.
-func foldersUnder(root string) []string {
+func foldersUnder(root, system string) []string {
 	patterns := []string{"lib64", "lib", "lib/python3*/*-packages/nvidia/*/lib", "nvidia/*/lib"}
-	if runtime.GOOS == "windows" {
-		patterns = []string{"bin", "bin/x64", "Library/bin", "Library/bin/x64", "Lib/site-packages/nvidia/*/bin", "Lib/site-packages/nvidia/*/bin/x86_64"}
+	if system == "windows" {
+		patterns = []string{"bin", "bin/x64", "Library/bin", "Library/bin/x64"}
+		for _, packages := range []string{"Lib/site-packages/", ""} {
+			patterns = append(patterns, packages+"nvidia/*/bin", packages+"nvidia/*/bin/x86_64", packages+"torch/lib")
+		}
 	}
 	folders := []string{root}
 	for _, pattern := range patterns {

@@ -1,16 +1,12 @@
 package gpu
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"embed"
 	"fmt"
-	"os"
-	"path/filepath"
+	"strconv"
 	"strings"
 
-	"github.com/gonabla/gonabla/gpu/internal/cuda"
-	"github.com/gonabla/gonabla/internal/system/atomicfile"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -21,9 +17,9 @@ var sources embed.FS
 type kernel struct {
 	file, name string
 	// The template's arguments are those of these that are set, in order.
-	variant string
-	pack    int
-	dtypes  [2]backend.DType
+	variants [2]string
+	pack     int
+	dtypes   [2]backend.DType
 	// program is set for a generated kernel, in place of the three above.
 	program programKernel
 }
@@ -35,10 +31,13 @@ func kernelOf(file, name string, dtypes ...backend.DType) kernel {
 	return k
 }
 
+// with and when each add an argument for the template.
 func (k kernel) with(variant string) kernel {
-	k.variant = variant
+	k.variants[count(k.variants[0] != "")] = variant
 	return k
 }
+
+func (k kernel) when(condition bool) kernel { return k.with(strconv.FormatBool(condition)) }
 
 func (k kernel) inPacksOf(length int) kernel {
 	k.pack = length
@@ -80,7 +79,7 @@ func (k kernel) source() (text, entry string) {
 		instance = "Program_" + entry
 		definition = "struct " + instance + definition
 	} else {
-		variant := k.variant
+		variant := strings.Join(k.variants[:], " ")
 		if k.pack > 0 {
 			variant += fmt.Sprint(" ", k.pack)
 		}
@@ -90,7 +89,7 @@ func (k kernel) source() (text, entry string) {
 			instance += "<" + strings.Join(arguments, ", ") + ">"
 		}
 	}
-	for _, name := range []string{"platform", "common", k.file} {
+	for _, name := range []string{"platform", "common", "teams", k.file} {
 		contents, err := sources.ReadFile("kernels/" + name + ".cu")
 		if err != nil {
 			panic(err)
@@ -98,43 +97,4 @@ func (k kernel) source() (text, entry string) {
 		text += fmt.Sprintf("%s\"%s.cu\"\n%s", partMarker, name, contents)
 	}
 	return text + fmt.Sprintf("%s\"instance\"\n%sKERNEL(%s, %s)\n", partMarker, definition, entry, instance), entry
-}
-
-// load returns a kernel, compiling it if this is its first use.
-func (d *device) load(k kernel) cuda.Kernel {
-	loaded := d.loaded[k]
-	if loaded == 0 {
-		source, entry := k.source()
-		loaded = d.stream.Load(d.cubin(source), entry)
-		d.loaded[k] = loaded
-	}
-	return loaded
-}
-
-// cacheFolder returns where cubins are kept.
-var cacheFolder = func() (string, error) {
-	folder, err := os.UserCacheDir()
-	return filepath.Join(folder, "gonabla", "kernels"), err
-}
-
-// cubin compiles a source, or finds it on disk. A file starts with the hash of its
-// cubin, since the driver is given no length and would run past the end of a cut one.
-func (d *device) cubin(source string) []byte {
-	arch := d.compiler.Target(d.gpu.Arch)
-	folder, noCache := cacheFolder()
-	key := sha256.Sum256(fmt.Appendln(nil, d.compiler.Major, d.compiler.Minor, cuda.Options(arch), source))
-	path := filepath.Join(folder, fmt.Sprintf("%x.cubin", key[:16]))
-	if noCache == nil {
-		if file, _ := os.ReadFile(path); len(file) > sha256.Size {
-			if sum := sha256.Sum256(file[sha256.Size:]); bytes.HasPrefix(file, sum[:]) {
-				return bytes.Clone(file[sha256.Size:])
-			}
-		}
-	}
-	cubin := d.compiler.Compile(source, arch)
-	d.stats.Compiles++
-	if sum := sha256.Sum256(cubin); noCache == nil && os.MkdirAll(folder, 0o700) == nil {
-		_ = atomicfile.Write(path, append(sum[:], cubin...), 0o600) // without a cache it is only slower
-	}
-	return cubin
 }

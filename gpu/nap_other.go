@@ -1,0 +1,7 @@
+//go:build !linux
+
+package gpu
+
+import "time"
+
+func nap(duration time.Duration) { time.Sleep(duration) }
