@@ -1,8 +1,13 @@
 package graph_test
 
 import (
+	"bytes"
+	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"sync"
@@ -114,6 +119,8 @@ func openCases() (cases []openCase) {
 		},
 		"statistics": func(x T) T { return x.Std(0, 1).Add(x.LogSumExp(1)).Add(x.Sort(1).CumSum(1).Mean(1)) },
 		"Einsum":     func(x T) T { return tensor.Einsum("bti,ij,bsj->bts", x, weight, x) },
+		"Vmap":       gradients.Vmap(func(x T) T { return x.MatMul(weight).Sort(0).Softmax(0).Div(x.Len(0)) }),
+		"Recompute":  gradients.Recompute(evaluated(nn.MultiHeadAttention(8, 2), nn.GRU(8, 3))),
 		"Scan": func(x T) T {
 			all, last := graph.Scan(func(now T, s ...T) []T {
 				return []T{now.Add(s[0].MatMul(weight)).Tanh(), s[1].Add(now.Sum().Div(x.Len(1)))}
@@ -364,6 +371,33 @@ func TestAUsersShapeRuleIsCheckedAtEachCall(t *testing.T) {
 	fn := must(graph.TraceBatched(func(x T) T { return ops.Run("AtLeastTwo", nil, x)[0] }, floats(1)))
 	prints(t, fn.Call(floats(1)), "[[0 0]]")
 	fails(t, status.InvalidArgument, "its shape rule gave float32[2]", func() { fn.Call(floats(1, 2, 3)) })
+}
+
+func TestForwardModeWithOpenLengths(t *testing.T) {
+	tensor.Seed(1)
+	f := evaluated(nn.MultiHeadAttention(4, 2), nn.LSTM(4, 3))
+	tangent := func(x T) T {
+		_, dy := gradients.JVP(f, x, x.Cos())
+		return dy
+	}
+	fn, x := must(graph.Trace(tangent, graph.Open(tensor.Zeros(2, 2, 4), "batch", "time"))), tensor.Randn(3, 4, 4)
+	same(t, "tangent", fn.Call(x)[0], tangent(x), 1e-4)
+}
+
+// The file was written when lengths got names, and must be readable for ever.
+func TestSavedOpenLengthsAreStillRead(t *testing.T) {
+	f := must(graph.Load("testdata/open_lengths.fn"))
+	prints(t, []any{f.Outputs()[0].Lengths(), f.Call(floats(1, 2, 3, 4, 5).Unsqueeze(0))}, "[[batch min(4,time/2)] [[[0.2 0.6]]]]")
+	good, path := must(os.ReadFile("testdata/open_lengths.fn")), filepath.Join(t.TempDir(), "model")
+	for text, edit := range map[string][2]string{
+		"is not an integer or an open length": {`"min"`, `"max"`},
+		"cannot be divided by 0":              {`"time",2]`, `"time",0]`},
+	} {
+		contents := bytes.Replace(good, []byte(edit[0]), []byte(edit[1]), 1)
+		binary.LittleEndian.PutUint32(contents[12:], crc32.ChecksumIEEE(contents[32:]))
+		must(0, os.WriteFile(path, contents, 0o600))
+		isError(t, errorOf(graph.Load(path)), status.InvalidArgument, text)
+	}
 }
 
 func TestATrainingStepWithOpenLengths(t *testing.T) {

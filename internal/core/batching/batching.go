@@ -159,7 +159,7 @@ func (h *handler) Intercept(c *eager.Call) {
 		c.Next()
 	default:
 		// The op's own shape rule goes first, so that an error speaks of the shapes that the function has.
-		b := &call{op: c.Op, size: h.size, in: slices.Clone(inputs), batched: make([]bool, len(inputs)), out: c.Infer()}
+		b := &call{op: c.Op, size: h.size, in: slices.Clone(inputs), batched: make([]bool, len(inputs)), out: c.InferOpen()}
 		for i, x := range inputs {
 			if b.batched[i] = h.owns(x); b.batched[i] {
 				b.in[i] = Unwrap(x)

@@ -15,7 +15,7 @@ func init() {
 			return raw.ApplyAll(with(c.op, "axis", axis+1), x, indices)
 		}
 		if c.batched[0] {
-			x, indices = mergeAxes(x.MoveAxis(0, axis), axis), inMergedAxis(indices, x.Dim(axis+1))
+			x, indices = mergeAxes(x.MoveAxis(0, axis), axis), inMergedAxis(indices, raw.Shape(x)[axis+1])
 		}
 		return []T{raw.Apply(c.op, x, indices).MoveAxis(axis, 0)}
 	}, "Take")
@@ -33,7 +33,7 @@ func init() {
 // inMergedAxis turns each example's indices along an axis of some length into indices along those axes laid end to end.
 func inMergedAxis(indices T, length int) T {
 	positions := tensor.Arange(length).To(indices.Device())
-	starts := tensor.Arange(indices.Dim(0)).To(indices.Device()).Mul(positions.Dim(0))
-	starts = reshape(starts, prepend(indices.Dim(0), slices.Repeat([]int{1}, indices.Rank()-1)))
+	starts := indices.Len(0).Arange().To(indices.Device()).Mul(positions.Len(0))
+	starts = reshape(starts, prepend(raw.Shape(indices)[0], slices.Repeat([]int{1}, indices.Rank()-1)))
 	return positions.Take(0, indices).Add(starts) // Take checks the range, and counts a negative index from the end
 }

@@ -18,7 +18,7 @@ func (h *handler) draw(c *eager.Call) {
 		return
 	}
 	op := c.Op
-	c.Infer()
+	c.InferOpen()
 	defer func() { c.Op = op }()
 	shape, hasShape := op.Attr("shape").([]int)
 	switch {

@@ -106,11 +106,11 @@ func dispatchNode(n *ir.Node, inputs []*eager.Tensor, lengths ir.Lengths) []*eag
 	case n.Gradient != nil:
 		return eager.ApplyWithGradient(n.Op, n.Gradient, inputs...)
 	}
-	op := n.Op
-	if len(inputs) == 1 {
+	op := lengths.Op(n.Op)
+	if n.Is("Reshape") && slices.Contains(n.Op.Ints("shape"), ir.Unknown) { // and not an open length that comes to -1
 		op = ir.Settled(op, inputs[0].Spec().Shape)
 	}
-	outputs := eager.ApplyAll(lengths.Op(op), inputs...)
+	outputs := eager.ApplyAll(op, inputs...)
 	if lengths != nil {
 		needInferred(n, outputs, lengths)
 	}
