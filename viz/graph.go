@@ -62,7 +62,7 @@ func nodeBox(n *graph.Node, op string) diagram.Node {
 		box.Fill = fill
 	}
 	if len(n.Outputs()) > 0 {
-		box.Subtitle = n.Output(0).Spec().String()
+		box.Subtitle = specText(n.Output(0))
 	}
 	// A node's line begins "name = Op[attributes](".
 	call, _, _ := strings.Cut(strings.TrimPrefix(n.String(), n.Name()+" = "), "(")
@@ -70,4 +70,12 @@ func nodeBox(n *graph.Node, op string) diagram.Node {
 		box.Facts = []string{call}
 	}
 	return box
+}
+
+// specText returns an output's spec, with its open lengths by name.
+func specText(o graph.Output) string {
+	if o.Spec().AnyRank {
+		return o.Spec().String()
+	}
+	return fmt.Sprint(o.Spec().DType.String(), o.Lengths())
 }
