@@ -79,9 +79,8 @@ func convert(v, scales *tensor.Tensor, dtype tensor.DType) (converted, newScales
 			if dtype != tensor.Int8 {
 				return quantize.Restore(v, scales).As(dtype)
 			}
-			values, scales := quantize.Rows(v)
-			newScales = newBuffer(func() *tensor.Tensor { return scales })
-			return values
+			newScales = newBuffer(func() *tensor.Tensor { return quantize.Scales(v) })
+			return quantize.Values(v, newScales)
 		})
 	})
 	converted.SetName(v.Name())

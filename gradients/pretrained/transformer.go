@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/gonabla/gonabla/gradients/nn"
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -50,7 +51,7 @@ func runText(op string, body textBody, ids *tensor.Tensor, p pass) *tensor.Tenso
 
 // positionsOf numbers the tokens of a batch.
 func positionsOf(x *tensor.Tensor) *tensor.Tensor {
-	return tensor.Arange(raw.Shape(x)[1]).To(x.Device())
+	return x.Len(1).Arange().To(x.Device())
 }
 
 // embed looks tokens up. The result has at least 32 bits, and so the activations do, whatever the weights have.
@@ -61,7 +62,7 @@ func embed(table *nn.EmbeddingLayer, ids *tensor.Tensor) *tensor.Tensor {
 
 // embedPositions is embed for a table of learnt positions, which limits the length of a text.
 func embedPositions(table *nn.EmbeddingLayer, p pass) *tensor.Tensor {
-	if time, most := raw.Shape(p.positions)[p.positions.Rank()-1], table.Weight.Dim(0); time > most {
+	if time, most := raw.Shape(p.positions)[p.positions.Rank()-1], table.Weight.Dim(0); dims.Less(most, time) {
 		raw.Failf("Forward", "there are %d tokens, but the model has positions for %d; truncate the text", time, most)
 	}
 	return embed(table, p.positions)
@@ -99,14 +100,14 @@ func newHeads(width int, dropout float64) *heads {
 
 // attend takes and returns [batch, time, heads × width].
 func (h *heads) attend(q, k, v *tensor.Tensor, p pass) *tensor.Tensor {
-	shape := raw.Shape(q)
+	queries := q
 	split := func(x *tensor.Tensor) *tensor.Tensor {
-		return x.Reshape(shape[0], shape[1], x.Dim(2)/h.width, h.width).Transpose(1, 2)
+		return x.ReshapeTo(x.Len(0), x.Len(1), x.Dim(2)/h.width, h.width).Transpose(1, 2)
 	}
 	if q, k, v = split(q), split(k), split(v); p.rotate != nil {
 		q, k = p.rotate(q), p.rotate(k)
 	}
-	join := func(y *tensor.Tensor) *tensor.Tensor { return y.Transpose(1, 2).Reshape(shape...) }
+	join := func(y *tensor.Tensor) *tensor.Tensor { return y.Transpose(1, 2).ReshapeLike(queries) }
 	within := func(queries, keys *tensor.Tensor) nn.Option {
 		return nn.Mask(keys.Greater(queries.Sub(h.window).Unsqueeze(1)).Unsqueeze(0).Unsqueeze(0))
 	}
@@ -124,7 +125,7 @@ func (h *heads) attend(q, k, v *tensor.Tensor, p pass) *tensor.Tensor {
 		options = append(options, nn.KeyMask(p.mask))
 	}
 	if h.window > 0 {
-		positions := tensor.Arange(shape[1]).To(q.Device())
+		positions := positionsOf(queries)
 		options = append(options, within(positions, positions))
 	}
 	if h.dropout > 0 && h.Training() {

@@ -13,6 +13,7 @@ import (
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/gradients/pretrained"
 	"github.com/gonabla/gonabla/internal/testkit/peer"
+	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -78,6 +79,33 @@ func compare(t *testing.T, model *pretrained.Model, name string, inputs tensors,
 	return complaints
 }
 
+// needOpenLengths demands that a model which is saved as ONNX take a batch, and a text, of another length.
+func needOpenLengths(t *testing.T, model *pretrained.Model, inputs tensors) {
+	t.Helper()
+	var f any = model.Forward
+	var examples []any
+	var others []T
+	if image := inputs["image"]; image != nil {
+		examples, others = []any{graph.Open(model.Preprocess(image), "batch")}, []T{model.Preprocess(image, image.Flip(1))}
+	} else {
+		f = model.Run
+		for _, name := range []string{"input_ids", "attention_mask", "token_type_ids"} {
+			examples, others = append(examples, graph.Open(inputs[name], "batch", "time")), append(others, inputs[name].Slice(1, 0, 6).Tile(2, 1))
+		}
+	}
+	traced, err := graph.Trace(f, examples...)
+	check(t, err)
+	file := filepath.Join(t.TempDir(), "model.onnx")
+	check(t, traced.Save(file))
+	loaded, err := graph.Load(file)
+	check(t, err)
+	if len(others) == 1 {
+		needClose(t, "as ONNX", loaded.Call(others...)[0], model.Forward(others[0]), 1e-4)
+	} else {
+		needClose(t, "as ONNX", loaded.Call(others...)[0], model.Run(others[0], others[1], others[2]), 1e-4)
+	}
+}
+
 func TestTinyModelsAgreeWithTransformers(t *testing.T) {
 	llama3 := object{"rope_type": "llama3", "rope_theta": 100.0, "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 32}
 	for _, c := range []struct {
@@ -118,6 +146,7 @@ func TestTinyModelsAgreeWithTransformers(t *testing.T) {
 				tokens = 40 // enough for the cache to grow
 			}
 			compare(t, model, folder, inputs, tokens, 1e-4)
+			needOpenLengths(t, model, inputs)
 			saved := t.TempDir()
 			check(t, model.Save(saved))
 			if complaints := compare(t, model, saved, inputs, 0, 1e-4); len(complaints) > 0 {

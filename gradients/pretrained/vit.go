@@ -32,9 +32,9 @@ func (m *vit) Forward(images *tensor.Tensor) *tensor.Tensor {
 		raw.Failf("Forward", "the images have shape %v, but must be %d high and wide; Preprocess resizes them", raw.Shape(images), m.side)
 	}
 	return nn.Observe(m, images, raw.Scratch(func() *tensor.Tensor {
-		batch, width := raw.Shape(images)[0], m.Positions.Dim(2)
-		patches := m.Patches.Forward(images).Reshape(batch, m.Positions.Dim(1)-1, width)
-		x := tensor.Concat(1, m.ClassToken.BroadcastTo(batch, 1, width), patches).Add(m.Positions)
+		batch, width := images.Len(0), m.Positions.Dim(2)
+		patches := m.Patches.Forward(images).ReshapeTo(batch, m.Positions.Dim(1)-1, width)
+		x := tensor.Concat(1, m.ClassToken.Expand(batch, 1, width), patches).Add(m.Positions)
 		return m.Norm.Forward(runBlocks(m.Blocks, m.Dropout.Forward(x), pass{}))
 	}))
 }

@@ -127,42 +127,50 @@ func (r *reader) variable(e safetensors.Entry, dtype tensor.DType, order ...int)
 	if e.DType == dtype && order == nil && devices.Default() == devices.Host {
 		return raw.Public(raw.Inner(r.read(e)).AsVariable()), nil
 	}
-	shape, rows := slices.Clone(e.Shape), e.Shape[0]
-	for i, axis := range order {
-		shape[i] = e.Shape[axis]
+	shape, axis := slices.Clone(e.Shape), max(0, slices.Index(order, 0))
+	for i, from := range order {
+		shape[i] = e.Shape[from]
 	}
 	zeros := func(dtype tensor.DType, shape ...int) *tensor.Tensor {
 		return tensor.Variable(tensor.Zeros().As(dtype).BroadcastTo(shape...))
 	}
-	values = zeros(dtype, shape...)
-	axis, step := max(0, slices.Index(order, 0)), max(1, pieceElements/e.Shape[1:].Size())
-	if dtype == tensor.Int8 {
-		scales = zeros(tensor.Float32, shape[0])
-		if scales.SetTrainable(false); axis != 0 {
-			step = rows // a scale depends on a whole column of the file
-		}
+	write := func(v, x *tensor.Tensor, axis, from int) {
+		raw.ApplyAll(backend.NewOp("AssignAt", axis), v, x.Len(axis).Arange().Add(from), x)
 	}
+	if values = zeros(dtype, shape...); dtype != tensor.Int8 {
+		r.eachPiece(e, order, func(x *tensor.Tensor, from int) { write(values, x.As(dtype), axis, from) })
+		return values, nil
+	}
+	scales = zeros(tensor.Float32, shape[0])
+	if scales.SetTrainable(false); axis == 0 {
+		r.eachPiece(e, order, func(x *tensor.Tensor, from int) {
+			own := quantize.Scales(x)
+			write(scales, own, 0, from)
+			write(values, quantize.Values(x, own), 0, from)
+		})
+		return values, scales
+	}
+	// The file has the matrix transposed, so each scale depends on every piece.
+	r.eachPiece(e, order, func(x *tensor.Tensor, _ int) { scales.Assign(scales.Maximum(quantize.Scales(x))) })
+	r.eachPiece(e, order, func(x *tensor.Tensor, from int) { write(values, quantize.Values(x, scales), axis, from) })
+	return values, scales
+}
+
+// eachPiece calls f with a few positions of an entry's first axis at a time, on the default device, and frees all that f makes.
+func (r *reader) eachPiece(e safetensors.Entry, order []int, f func(x *tensor.Tensor, from int)) {
+	rows, step := e.Shape[0], max(1, pieceElements/e.Shape[1:].Size())
 	for from := 0; from < rows; from += step {
 		piece := r.read(e.Rows(from, min(from+step, rows)))
 		raw.Scratch(func() *tensor.Tensor {
-			write := func(v, x *tensor.Tensor, axis int) {
-				raw.ApplyAll(backend.NewOp("AssignAt", axis), v, tensor.Arange(x.Dim(axis)).Add(from), x)
-			}
-			x := piece.To(values.Device())
+			x := piece.To(tensor.Device(devices.Default().Name()))
 			if order != nil {
 				x = x.Permute(order...)
 			}
-			if dtype == tensor.Int8 {
-				var factors *tensor.Tensor
-				x, factors = quantize.Rows(x)
-				write(scales, factors, 0)
-			}
-			write(values, x.As(dtype), axis)
+			f(x, from)
 			return nil
 		})
 		raw.Release(piece)
 	}
-	return values, scales
 }
 
 // field reads a tensor into a field.

@@ -5,15 +5,18 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// Rows returns the values and the scales of a matrix. A row's greatest magnitude becomes 127.
+// Scales returns for each row of a matrix the scale that makes its greatest magnitude 127.
 // A row that is not finite gets a scale that is not, so the fault stays in view.
-func Rows(matrix *tensor.Tensor) (values, scales *tensor.Tensor) {
-	matrix = matrix.As(tensor.Float32)
-	scales = matrix.Abs().Max(1).Div(127)
-	return matrix.DivNoNaN(scales.Unsqueeze(1)).Round().As(tensor.Int8), scales
+func Scales(matrix *tensor.Tensor) *tensor.Tensor {
+	return matrix.As(tensor.Float32).Abs().Max(1).Div(127)
 }
 
-// Restore is the inverse of Rows, apart from the rounding. With nil scales, it returns the values.
+// Values returns a matrix in units of its scales.
+func Values(matrix, scales *tensor.Tensor) *tensor.Tensor {
+	return matrix.As(tensor.Float32).DivNoNaN(scales.Unsqueeze(1)).Round().As(tensor.Int8)
+}
+
+// Restore is the inverse of Values, apart from the rounding. With nil scales, it returns the values.
 func Restore(values, scales *tensor.Tensor) *tensor.Tensor {
 	if scales == nil {
 		return values
