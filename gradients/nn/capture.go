@@ -78,7 +78,7 @@ func Capture(model any, f func() *tensor.Tensor, paths ...string) *Recording {
 
 // A capture is the handler of one call of Capture.
 type capture struct {
-	callScope
+	scope.Closable
 	paths map[any]string
 	tape  *gradients.Tape
 

@@ -6,7 +6,6 @@ package nn
 import (
 	"reflect"
 	"slices"
-	"sync/atomic"
 
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/scope"
@@ -14,20 +13,9 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// A callScope closes a handler at the end of one call of a function.
-type callScope struct{ ended atomic.Bool }
-
-func (c *callScope) Closed() bool { return c.ended.Load() }
-
-func (c *callScope) Close() {
-	if !c.ended.Swap(true) {
-		scope.Prune()
-	}
-}
-
 // A captureFinder flags the variables that are read under it. A tape then refuses to
 // train the model without them, unless they are in some other list of parameters.
-type captureFinder struct{ callScope }
+type captureFinder struct{ scope.Closable }
 
 func (*captureFinder) Intercept(c *eager.Call) {
 	if len(c.Inputs) == 1 && c.Inputs[0].Variable() != nil {
@@ -48,7 +36,7 @@ func (f *FuncLayer) held() (tensors []*tensor.Tensor) {
 }
 
 // An evaluationScope puts the layers that SetTraining has never reached in evaluation.
-type evaluationScope struct{ callScope }
+type evaluationScope struct{ scope.Closable }
 
 func (*evaluationScope) IsSetting() {}
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
@@ -23,6 +22,7 @@ import (
 // tensor that is being differentiated through enter, so that its gradient is all-reduced. It also
 // gives the rank random numbers of its own, and notes which variables change.
 type share struct {
+	scope.Closable
 	*plan
 	whole *wholeBatch
 	check *meanCheck
@@ -30,8 +30,7 @@ type share struct {
 	outer []scope.Handler
 	tapes []eager.Differentiator
 	// The variables that are made after began are the function's own.
-	began  uint64
-	closed atomic.Bool
+	began uint64
 	// anchor ties the result to the model's variables, so that a rank
 	// whose result depends on none of them still joins the all-reduce of gradients.
 	anchor *tensor.Tensor
@@ -54,7 +53,7 @@ var (
 
 func openShare(p *plan) *share {
 	s := &share{
-		plan: p, whole: &wholeBatch{p}, outer: scope.Current().Handlers, began: eager.VariableCount(), written: make([]bool, len(p.variables)),
+		plan: p, whole: &wholeBatch{plan: p}, outer: scope.Current().Handlers, began: eager.VariableCount(), written: make([]bool, len(p.variables)),
 		standIns: map[*eager.Tensor]*eager.Tensor{}, made: map[*eager.Tensor]bool{}, generators: map[*eager.Tensor]*eager.Tensor{},
 	}
 	for _, h := range s.outer {
@@ -78,18 +77,10 @@ func openShare(p *plan) *share {
 	return s
 }
 
-// Close implements scope.Handler.
-func (s *share) Close() { s.closed.Store(true) }
-
-// Closed implements scope.Handler.
-func (s *share) Closed() bool { return s.closed.Load() }
-
 // stop ends the handlers, and lets go of the variables' values, which an update would otherwise have to copy.
 func (s *share) stop() {
 	s.Close()
-	state := *scope.Current()
-	state.Handlers = slices.DeleteFunc(slices.Clone(state.Handlers), func(h scope.Handler) bool { return h == s || h == s.whole })
-	scope.Set(state)
+	scope.Remove(s.whole)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, standIn := range s.standIns {

@@ -89,11 +89,12 @@ func undifferentiated(f func()) {
 
 // A wholeBatch is the handler that losses and layers ask for statistics of the whole batch. It
 // is a setting, so that it also serves those that are computed again for the backward pass.
-type wholeBatch struct{ *plan }
+type wholeBatch struct {
+	scope.Lasting
+	*plan
+}
 
-func (*wholeBatch) Close()       {}
-func (*wholeBatch) Closed() bool { return false }
-func (*wholeBatch) IsSetting()   {}
+func (*wholeBatch) IsSetting() {}
 
 // Mean implements replica.Share.
 func (b *wholeBatch) Mean(own *tensor.Tensor) *tensor.Tensor {

@@ -72,11 +72,7 @@ func (l *line) Position() scope.Position { return scope.Position(*l) }
 // registered op's kernel may be a cell's function, which needs the cell's own Locator.
 func (s *step) runAtItsLine(values []*eager.Tensor) {
 	if linesAreShown() && s.op.Def().Kernel == nil {
-		locate := func(locator scope.Locator) {
-			state := *scope.Current() // afresh, since its task changes if the op is cancelled
-			state.Locator = locator
-			scope.Set(state)
-		}
+		locate := func(locator scope.Locator) { scope.Change(func(s *scope.State) { s.Locator = locator }) }
 		defer locate(scope.Current().Locator)
 		locate((*line)(&s.position))
 	}

@@ -129,7 +129,7 @@ func (l *level) batchOf(x T) T {
 // opened again, under a new handler, to run the custom gradient rules of its function.
 type handler struct {
 	*level
-	closed atomic.Bool
+	scope.Closable
 }
 
 func (l *level) run(f func()) {
@@ -137,14 +137,6 @@ func (l *level) run(f func()) {
 	scope.Push(h)
 	defer h.Close()
 	f()
-}
-
-func (h *handler) Closed() bool { return h.closed.Load() }
-
-func (h *handler) Close() {
-	if !h.closed.Swap(true) {
-		scope.Prune()
-	}
 }
 
 // Intercept implements [eager.Interceptor].

@@ -56,9 +56,7 @@ func (f fanOut) run(work func(i int, cancel backend.Canceller) error) error {
 			cancel := f.cancel
 			// A queue would take a cancelled op for an interrupt, and skip the updates after it.
 			if stoppable && d.IsSynchronous() {
-				state := *scope.Current()
-				state.Task, cancel = peers, peers
-				scope.Set(state)
+				scope.Change(func(s *scope.State) { s.Task, cancel = peers, peers })
 			}
 			o.err = work(i, cancel)
 		}()

@@ -173,9 +173,7 @@ func CurrentCharge() Charge {
 }
 
 func setCharge(charge any) (previous any) {
-	state := *scope.Current()
-	previous, state.Charge = state.Charge, charge
-	scope.Set(state)
+	scope.Change(func(s *scope.State) { previous, s.Charge = s.Charge, charge })
 	return previous
 }
 

@@ -1,6 +1,9 @@
 package scope
 
-import "slices"
+import (
+	"slices"
+	"sync/atomic"
+)
 
 // A Handler affects the ops of the goroutines that it is open on, as a tape, a trace or a
 // device scope does. One that must see each op is also an eager.Interceptor.
@@ -25,6 +28,17 @@ type Lasting struct{ _ byte }
 
 func (Lasting) Close()       {}
 func (Lasting) Closed() bool { return false }
+
+// Closable is embedded by handlers that have nothing to do when they close.
+type Closable struct{ closed atomic.Bool }
+
+func (c *Closable) Closed() bool { return c.closed.Load() }
+
+func (c *Closable) Close() {
+	if !c.closed.Swap(true) {
+		Prune()
+	}
+}
 
 // Is reports whether h is open and has the type H. It suits slices.ContainsFunc.
 func Is[H any](h Handler) bool {
@@ -54,16 +68,17 @@ func (s *State) Has(h Handler) bool {
 
 // Push opens h as the calling goroutine's innermost handler.
 func Push(h Handler) {
-	state := *Current()
-	state.Handlers = slices.Clip(append(open(state.Handlers), h))
-	Set(state)
+	Change(func(s *State) { s.Handlers = slices.Clip(append(open(s.Handlers), h)) })
 }
 
 // Prune drops the closed handlers from the calling goroutine.
-func Prune() {
-	state := *Current()
-	state.Handlers = slices.Clip(open(state.Handlers))
-	Set(state)
+func Prune() { Change(func(s *State) { s.Handlers = slices.Clip(open(s.Handlers)) }) }
+
+// Remove drops a handler from the calling goroutine alone.
+func Remove(h Handler) {
+	Change(func(s *State) {
+		s.Handlers = slices.DeleteFunc(slices.Clone(s.Handlers), func(other Handler) bool { return other == h })
+	})
 }
 
 // open returns a fresh slice of the handlers that have not ended, with room for one more.
@@ -74,11 +89,7 @@ func open(handlers []Handler) []Handler {
 // Within runs f with h as the innermost handler. A tape that f leaves open stays open.
 func Within(h Handler, f func()) {
 	Push(h)
-	defer func() {
-		state := *Current()
-		state.Handlers = slices.DeleteFunc(slices.Clone(state.Handlers), func(other Handler) bool { return other == h })
-		Set(state)
-	}()
+	defer Remove(h)
 	f()
 }
 
@@ -91,11 +102,9 @@ func WithHandlers(handlers []Handler, f func()) {
 	defer func() {
 		if Current() == &state {
 			Restore(own)
-			return
+		} else {
+			Change(func(s *State) { s.Handlers, s.Outer = own.Handlers, own.Outer })
 		}
-		after := *Current() // its task changes if f is cancelled
-		after.Handlers, after.Outer = own.Handlers, own.Outer
-		Set(after)
 	}()
 	f()
 }

@@ -49,7 +49,5 @@ func SetLabels(ctx context.Context) {
 		labels = append(labels, abi.Label{Key: key, Value: value})
 		return true
 	})
-	state := *Current()
-	state.labels = marked(labels)
-	Set(state)
+	Change(func(s *State) { s.labels = marked(labels) })
 }

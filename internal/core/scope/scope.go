@@ -52,6 +52,14 @@ func Set(state State) {
 	Restore(&state)
 }
 
+// Change gives the calling goroutine an edited copy of its state. To undo that, call it
+// again and not Restore, since the goroutine's task changes if it is cancelled meanwhile.
+func Change(edit func(*State)) {
+	state := *Current()
+	edit(&state)
+	Restore(&state)
+}
+
 // Restore reinstates a state that Current returned, without allocating.
 func Restore(state *State) {
 	if errLabels == nil {

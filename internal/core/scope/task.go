@@ -59,10 +59,8 @@ func Exit() {
 // AllowCleanup gives the deferred calls of an exiting goroutine a short task of
 // their own, so that they can finish but cannot run for ever.
 func AllowCleanup() {
-	state := *Current()
-	state.Task = NewTask()
-	time.AfterFunc(cleanupTime, state.Task.Cancel)
-	Set(state)
+	Change(func(s *State) { s.Task = NewTask() })
+	time.AfterFunc(cleanupTime, Current().Task.Cancel)
 }
 
 // atomicSections is held for reading by every call of Atomically.

@@ -86,9 +86,7 @@ func (c *Cache) Call(arguments []*eager.Tensor, f func() []*eager.Tensor) (repla
 }
 
 func install(handlers []scope.Handler, trace scope.Trace) {
-	state := *scope.Current() // afresh, since its task changes if it is cancelled
-	state.Handlers, state.Trace = handlers, trace
-	scope.Set(state)
+	scope.Change(func(s *scope.State) { s.Handlers, s.Trace = handlers, trace })
 }
 
 // leftOpen returns the handlers, such as tapes, that have been opened since and not closed.

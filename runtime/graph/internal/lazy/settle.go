@@ -20,9 +20,7 @@ func (r *Recorder) Settle() {
 		return
 	}
 	// The ops are not this goroutine's, so neither is their failure, and its interrupt must not stop them.
-	shielded := *state
-	shielded.Task = nil
-	scope.Set(shielded)
+	scope.Change(func(s *scope.State) { s.Task = nil })
 	defer scope.Restore(state)
 	defer status.Catch(&r.failure)
 	r.preempted = true
