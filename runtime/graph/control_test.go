@@ -148,6 +148,26 @@ func TestAnUntakenBranchMakesNoNaN(t *testing.T) {
 	}
 }
 
+// Eagerly the test for nil skips the update, and with it the decay. A trace would keep both.
+func TestAssignRefusesAnUntakenBranchsGradient(t *testing.T) {
+	w := tensor.Variable(floats(1, 2))
+	for name, update := range map[string]func(grad T){
+		"Assign":    func(grad T) { w.Assign(w.Mul(0.9).Sub(grad)) },
+		"AssignAdd": func(grad T) { w.AssignAdd(grad.Mul(-0.1)) },
+	} {
+		_, err := graph.Trace(func(x T) {
+			tape := gradients.NewTape()
+			y := graph.Cond(x.Greater(0), func() T { return w.Sum() }, func() T { return x.Sum() })
+			if grad := tape.Gradient(y, w)[0]; grad != nil {
+				update(grad)
+			}
+		}, floats(1))
+		if err == nil || !strings.Contains(err.Error(), "ValueAndGrad") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
 func TestApplyRefusesWhatWasAddedToAnUntakenBranchsGradient(t *testing.T) {
 	w, shared := tensor.Variable(floats(1, 2)), tensor.Variable(floats(3, 4))
 	opt := optim.SGD([]T{w, shared}, 0.1)
