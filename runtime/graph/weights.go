@@ -8,8 +8,8 @@ import (
 
 // Weights returns the variables of a model that was loaded from ONNX, by their names in the file.
 // They are its float initializers that have an axis or more, apart from running statistics and the
-// like. A convolution's has its channels last, as [tensor.Tensor.Conv] takes it. nn.Params, nn.To
-// and checkpoints find them in the function too. Any other function has none.
+// like. Those of convolutions and products are laid out as in nn's layers. nn.Params,
+// nn.To and checkpoints find them in the function too. Any other function has none.
 func (f *Function) Weights() map[string]*tensor.Tensor {
 	weights := map[string]*tensor.Tensor{}
 	for _, n := range f.graph.Nodes {

@@ -78,8 +78,15 @@ func (c *call) measured(lengths []int) T {
 }
 
 // clamp returns a bound of a range of n positions, as Python takes it. Either may be open.
+//
+// A length such as min(512, time) is equal to no other, and so would end the trace at the next Add. So an open bound
+// is taken to lie within a fixed length, and an open length to be at least 1. If not, the traced Slice fails when it runs.
 func clamp(bound, n int) int {
 	switch {
+	case dims.IsOpen(bound) && dims.Less(-1, bound) && !dims.IsOpen(n), dims.IsOpen(n) && bound == 1:
+		return bound
+	case dims.IsOpen(n) && bound == -1:
+		return dims.Sub(n, 1)
 	case dims.IsOpen(bound) && dims.Less(-1, bound):
 		return dims.Min(bound, n)
 	case dims.IsOpen(bound):
@@ -192,7 +199,10 @@ func slice(c *call) T {
 				from = dims.Min(dims.Add(end, 1), n)
 			}
 		}
-		if from = dims.Min(from, to); steps[i] == 1 {
+		if from != 1 || !dims.IsOpen(to) {
+			from = dims.Min(from, to)
+		}
+		if steps[i] == 1 {
 			x = x.Slice(axis, from, to)
 		} else {
 			x = x.SliceStep(axis, from, to, steps[i])

@@ -15,7 +15,6 @@ import (
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/graph/internal/onnxpb"
-	"github.com/gonabla/gonabla/runtime/graph/internal/onnxread"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -71,6 +70,20 @@ func TestATraceSeesNoShapeArithmetic(t *testing.T) {
 	}
 }
 
+func TestAModelWithANewHeadIsSavedForAnyBatch(t *testing.T) {
+	body, head, path := load(t, classifier()), nn.Linear(3, 2), filepath.Join(t.TempDir(), "whole.onnx")
+	forward := func(x T) T { return head.Forward(body.Call(x)[0]) }
+	whole, err := graph.Trace(forward, graph.Open(tensor.Ones(2, 2, 4, 4), "batch"))
+	if err == nil {
+		err = whole.Save(path)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	x := tensor.Randn(7, 2, 4, 4)
+	agree(t, "saved", mustLoad(t, path).Call(x), []T{forward(x)})
+}
+
 func TestOnAnotherDevice(t *testing.T) {
 	fn, x := load(t, classifier()), tensor.Randn(3, 2, 4, 4)
 	want := fn.Call(x)
@@ -111,8 +124,9 @@ func TestFineTuneAndSave(t *testing.T) {
 		agree(t, name, mustLoad(t, folder, name).Call(x.Slice(0, 0, 4)), fn.Call(x.Slice(0, 0, 4)))
 	}
 	saveAndLoad("tuned.onnx")
-	defer func(most int) { *onnxread.MostInline = most }(*onnxread.MostInline)
-	*onnxread.MostInline = 0
+	saveAndLoad("tuned.fn")
+	defer func(most int) { onnxpb.MostInline = most }(onnxpb.MostInline)
+	onnxpb.MostInline = 0
 	saveAndLoad("large.onnx")
 	if info, err := os.Stat(filepath.Join(folder, "large.onnx.data")); err != nil || info.Size() != 3*128*4 {
 		t.Error("the external data are", info, err)

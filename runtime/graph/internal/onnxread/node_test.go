@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -24,23 +25,26 @@ func TestONNXNodeTests(t *testing.T) {
 		t.Fatal(err)
 	}
 	folders, _ := filepath.Glob(filepath.Join(filepath.Dir(strings.TrimSpace(string(origin))), "backend", "test", "data", "node", "*"))
-	passed, counted := 0, 0
+	passed, open, counted := 0, 0, 0
 	for _, folder := range folders {
 		name := filepath.Base(folder)
-		if isNumeric(t, folder) {
+		numeric := isNumeric(t, folder)
+		if numeric {
 			counted++
 		}
 		switch err := runCase(t, folder, 1e-3, 1e-6); {
-		case err == nil && isNumeric(t, folder):
-			passed++
+		case err == nil && numeric:
+			if passed++; runsWithOpenLengths(t, folder, 1e-3, 1e-6) {
+				open++
+			}
 		case err == nil:
 		case status.CodeOf(err) != status.Unimplemented:
 			t.Errorf("%s: %v", name, err)
-		case isNumeric(t, folder):
+		case numeric:
 			t.Logf("%s is refused: %s", name, err.Error()[strings.LastIndex(err.Error(), ": ")+2:])
 		}
 	}
-	t.Logf("%d of %d pass", passed, counted)
+	t.Logf("%d of %d pass, and %d of those with open lengths too", passed, counted, open)
 	if counted < 1400 || passed*100 < counted*95 {
 		t.Error("too few pass")
 	}
@@ -48,15 +52,7 @@ func TestONNXNodeTests(t *testing.T) {
 
 // isNumeric reports whether a case has only ops of the default domain, and inputs and outputs of our numeric dtypes.
 func isNumeric(t *testing.T, folder string) bool {
-	file, err := os.ReadFile(filepath.Join(folder, "model.onnx"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	model, err := onnxpb.Decode(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	g := model.Graph
+	g := decoded(t, folder).Graph
 	return !slices.ContainsFunc(slices.Concat(g.Inputs, g.Outputs), func(v onnxpb.Value) bool { return v.Type.DType() == 0 }) &&
 		!slices.ContainsFunc(g.Nodes, func(n *onnxpb.Node) bool { return n.Domain != "" })
 }
@@ -82,4 +78,44 @@ func check(t *testing.T, fn *graph.Function, folder string, relative, absolute f
 			}
 		}
 	})
+}
+
+
+// runsWithOpenLengths traces a case with every length of its first input open, and the other inputs fixed.
+// That may be refused, but must not give a wrong result.
+func runsWithOpenLengths(t *testing.T, folder string, relative, absolute float64) bool {
+	set := dataSets(t, folder)[0]
+	inputs, model := tensorsOf(t, set, "input"), decoded(t, folder)
+	if len(inputs) == 0 || inputs[0].Size() == 0 {
+		return false
+	}
+	var names []string
+	for axis := range model.Graph.Inputs[0].Shape {
+		names, model.Graph.Inputs[0].Shape[axis].Length = append(names, "axis"+strconv.Itoa(axis)), -1
+	}
+	fn, err := graph.Load(write(t, t.TempDir(), "open.onnx", model.Encode()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	traced, err := graph.Trace(func(x T) []T { return fn.Call(append([]T{x}, inputs[1:]...)...) }, graph.Open(inputs[0], names...))
+	if err != nil {
+		return false
+	}
+	var wrong string
+	if err := tensor.Try(func() { wrong = difference(traced.Call(inputs[0]), tensorsOf(t, set, "output"), relative, absolute) }); err != nil || wrong != "" {
+		t.Errorf("%s, with open lengths: %s %v", filepath.Base(folder), wrong, err)
+	}
+	return true
+}
+
+func decoded(t *testing.T, folder string) *onnxpb.Model {
+	file, err := os.ReadFile(filepath.Join(folder, "model.onnx"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	model, err := onnxpb.Decode(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return model
 }

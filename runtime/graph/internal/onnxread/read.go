@@ -7,11 +7,13 @@ package onnxread
 
 import (
 	"cmp"
+	"go/token"
 	"io"
 	"math"
 	"strings"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
+	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/format/tensorbytes"
@@ -34,7 +36,7 @@ func Read(file *vfs.File) (*ir.Graph, error) {
 	device := devices.Default()
 	var stored *source
 	raw.Unhandled(func() { stored = loadTensors(model, graph, file.URI(), device) })
-	f := build(model.Graph, graph, stored.filters)
+	f := build(model.Graph, graph, stored.moved)
 	*ir.Memo[source](f) = *stored
 	return f, nil
 }
@@ -63,19 +65,25 @@ func specOf(declared onnxpb.Value, v *onnxops.Value) ir.Spec {
 	return spec.Checked("")
 }
 
-func build(file *onnxpb.Graph, graph *onnxops.Graph, filters map[*onnxpb.Tensor]bool) *ir.Graph {
+func build(file *onnxpb.Graph, graph *onnxops.Graph, moved map[*onnxpb.Tensor]int) *ir.Graph {
 	f, values := ir.NewFunction(cmp.Or(file.Name, "model")), map[*onnxops.Value]ir.Value{}
 	declared := map[string]onnxpb.Value{}
 	for _, v := range file.Inputs {
 		declared[v.Name] = v
 	}
 	for _, v := range graph.Inputs {
-		n := f.Append(ir.Def{Name: f.FreshName(v.Name), Op: ir.InputOp, Attrs: map[string]any{"spec": specOf(declared[v.Name], v)}})
+		spec := specOf(declared[v.Name], v)
+		for axis, d := range declared[v.Name].Shape {
+			if d.Length < 0 && token.IsIdentifier(d.Name) && d.Name != "None" { // some exporters write "?" or "None" for any unknown length
+				spec.Shape[axis] = dims.Named(d.Name)
+			}
+		}
+		n := f.Append(ir.Def{Name: f.FreshName(v.Name), Op: ir.InputOp, Attrs: map[string]any{"spec": spec}})
 		f.Parameters, values[v] = append(f.Parameters, n), ir.Value{Node: n}
 	}
 	valueOf := func(v *onnxops.Value) ir.Value {
 		if _, ok := values[v]; !ok { // a constant, which is put beside its first use
-			values[v] = addConstant(f, v, filters[v.Stored])
+			values[v] = addConstant(f, v, moved)
 		}
 		return values[v]
 	}
@@ -109,13 +117,14 @@ func addImported(f *ir.Graph, name, op string, inputs []ir.Value, outputs []ir.O
 }
 
 // addConstant gives a constant or a weight in the shape that the file has.
-func addConstant(f *ir.Graph, v *onnxops.Value, isFilter bool) ir.Value {
+func addConstant(f *ir.Graph, v *onnxops.Value, moved map[*onnxpb.Tensor]int) ir.Value {
 	value := ir.Value{Node: f.Append(ir.Def{Name: f.FreshName(v.Name), Op: ir.ConstantOp, Attrs: map[string]any{"value": v.Tensor}})}
-	if !isFilter {
+	axis, ok := moved[v.Stored]
+	if !ok {
 		return value
 	}
 	output := ir.Output{Spec: ir.Spec{DType: v.Type.DType(), Shape: v.Stored.Shape}}
 	return ir.Value{Node: addImported(f, v.Name+"/Transpose", "Transpose", []ir.Value{value}, []ir.Output{output}, func(in []onnxops.T) []onnxops.T {
-		return []onnxops.T{in[0].MoveAxis(-1, 1)}
+		return []onnxops.T{in[0].MoveAxis(-1, axis)}
 	})}
 }

@@ -73,9 +73,26 @@ func TestAgreesWithONNXRuntime(t *testing.T) {
 			for _, folder := range casesOf(t, group) {
 				if err := runCase(t, folder, 0, 1e-4); err != nil {
 					t.Errorf("%s: %v", filepath.Base(folder), err)
+				} else if group == "ops" {
+					runsWithOpenLengths(t, folder, 0, 1e-4)
+				} else {
+					checkConverted(t, folder)
 				}
 			}
 		})
+	}
+}
+
+// checkConverted saves a model in our own format, which traces it with open lengths, and runs that on its last data set.
+func checkConverted(t *testing.T, folder string) {
+	path, sets := filepath.Join(t.TempDir(), "model.fn"), dataSets(t, folder)
+	if err := mustLoad(t, folder, "model.onnx").Save(path); err != nil {
+		t.Errorf("%s: %v", filepath.Base(folder), err)
+		return
+	}
+	set := sets[len(sets)-1]
+	if wrong := difference(mustLoad(t, path).Call(tensorsOf(t, set, "input")...), tensorsOf(t, set, "output"), 0, 1e-4); wrong != "" {
+		t.Errorf("%s, converted: %s", filepath.Base(folder), wrong)
 	}
 }
 

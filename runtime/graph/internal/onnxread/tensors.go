@@ -26,10 +26,10 @@ var fixedInputs = map[string][]int{
 // loadTensors gives each of the graph's constants its tensor. The weights, which are the float
 // initializers with an axis or more, become variables. The model lets go of the file's bytes.
 func loadTensors(model *onnxpb.Model, graph *onnxops.Graph, uri string, device *devices.Device) *source {
-	s := &source{model: model, tensors: map[*onnxpb.Tensor]*tensor.Tensor{}, filters: map[*onnxpb.Tensor]bool{}}
+	s := &source{model: model, tensors: map[*onnxpb.Tensor]*tensor.Tensor{}, moved: map[*onnxpb.Tensor]int{}}
 	files := &externalFiles{model: uri, folder: vfs.Dir(uri), open: map[string]*vfs.File{}}
 	defer files.close()
-	trainable, isFilter := map[*onnxpb.Tensor]bool{}, map[*onnxpb.Tensor]bool{}
+	trainable := map[*onnxpb.Tensor]bool{}
 	for _, t := range model.Graph.Initializers {
 		trainable[t] = len(t.Shape) > 0 && t.Type.DType().Is(backend.Floats)
 	}
@@ -37,16 +37,15 @@ func loadTensors(model *onnxpb.Model, graph *onnxops.Graph, uri string, device *
 		for i, v := range n.Inputs {
 			if v != nil && slices.Contains(fixedInputs[n.Op], i) {
 				delete(trainable, v.Stored)
-			} else if v != nil && v.Stored != nil && i == 1 && (n.Op == "Conv" || n.Op == "ConvTranspose") {
-				isFilter[v.Stored] = len(v.Stored.Shape) > 2
+			} else if axis, ok := summedAxis(n, i); ok {
+				s.moved[v.Stored] = axis
 			}
 		}
 	}
 	for _, v := range graph.AllConstants() {
 		v.Tensor = files.read(v.Name, v.Stored)
 		if !v.Folded {
-			s.filters[v.Stored] = isFilter[v.Stored]
-			v.Tensor = placed(v, device, trainable[v.Stored], s.filters[v.Stored])
+			v.Tensor = s.placed(v, device, trainable[v.Stored])
 		}
 		s.tensors[v.Stored] = v.Tensor
 	}
@@ -65,13 +64,31 @@ func loadTensors(model *onnxpb.Model, graph *onnxops.Graph, uri string, device *
 	return s
 }
 
-// placed returns a constant's tensor on a device. A convolution's filter gets its channels last, as our kernels take it.
-func placed(v *onnxops.Value, device *devices.Device, isWeight, isFilter bool) (x *tensor.Tensor) {
+// summedAxis returns the axis that a product sums over, if an input is the product's constant operand and has it
+// elsewhere than last. Our kernels are fastest with it last, which is where nn's layers have it.
+func summedAxis(n *onnxops.Node, input int) (axis int, ok bool) {
+	v := n.Inputs[input]
+	if input != 1 || v == nil || v.Stored == nil || v.Folded {
+		return 0, false
+	}
+	switch rank := len(v.Stored.Shape); n.Op {
+	case "Conv", "ConvTranspose":
+		return 1, rank > 2
+	case "MatMul":
+		return 0, rank == 2
+	case "Gemm":
+		return 0, rank == 2 && !n.Flag("transB")
+	}
+	return 0, false
+}
+
+// placed returns a constant's tensor as it is kept on a device.
+func (s *source) placed(v *onnxops.Value, device *devices.Device, isWeight bool) (x *tensor.Tensor) {
 	devices.On(device, func() {
 		x = raw.Scratch(func() *tensor.Tensor {
 			x := v.Tensor
-			if isFilter {
-				x = raw.Elementwise("Cast", x.MoveAxis(1, -1)) // which makes it dense
+			if axis, ok := s.moved[v.Stored]; ok {
+				x = raw.Elementwise("Cast", x.MoveAxis(axis, -1)) // which makes it dense
 			}
 			return x.To(tensor.Device(device.Name()))
 		})

@@ -1,4 +1,0 @@
-package onnxread
-
-// MostInline lets a test have a small model written with external data.
-var MostInline = &mostInline
