@@ -55,13 +55,13 @@ func init() {
 
 // asRows joins the axes of x that the last axis of indices addresses, and the batch axes before them. It returns the place of each index there.
 func asRows(x, indices T, batchAxes int) (rows, places T) {
-	shape, picked := x.Shape(), indices.Shape()
+	shape, picked := shapeOf(x), shapeOf(indices)
 	depth := batchAxes + indices.Dim(-1)
 	batch := append(slices.Clone(picked[:batchAxes]), slices.Repeat([]int{1}, len(picked)-1-batchAxes)...)
 	places = arange(x, shape[:batchAxes].Size()).Reshape(batch...).BroadcastTo(picked[:len(picked)-1]...)
 	for i, index := range indices.Unstack(-1) {
 		n := shape[batchAxes+i]
-		places = places.Mul(n).Add(arange(x, n).Take(0, index)) // which checks it, and counts a negative one from the end
+		places = places.Mul(raw.LengthTensor(n)).Add(arange(x, n).Take(0, index)) // which checks it, and counts a negative one from the end
 	}
 	return x.Reshape(append([]int{shape[:depth].Size()}, shape[depth:]...)...), places
 }
