@@ -56,7 +56,10 @@ def node(op: str, *inputs: Array | None, outputs: int = 1, opset: int = 21, **at
         [numpy_helper.from_array(x, f"in{i}") for i, x in enumerate(inputs) if i > 0 and x is not None],
     )
     (ROOT / name).mkdir()
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10), ROOT / name / "model.onnx")
+    onnx.save(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10),
+        ROOT / name / "model.onnx",
+    )
     record(name, [[first]])
 
 
@@ -95,7 +98,12 @@ def recurrent_ops() -> None:
         for op, gates, extra in ("RNN", 1, {}), ("GRU", 3, {}), ("GRU", 3, {"linear_before_reset": 1}), ("LSTM", 4, {}):
             weights = [floats(count, gates * 2, 4), floats(count, gates * 2, 2), floats(count, gates * 4)]
             states = [floats(count, 3, 2)] + ([floats(count, 3, 2), floats(count, 6)] if op == "LSTM" else [])
-            attrs: dict[str, Any] = {"outputs": 3 if op == "LSTM" else 2, "hidden_size": 2, "direction": direction, **extra}
+            attrs: dict[str, Any] = {
+                "outputs": 3 if op == "LSTM" else 2,
+                "hidden_size": 2,
+                "direction": direction,
+                **extra,
+            }
             node(op, x, *weights, lengths, *states, **attrs)
             node(op, x, *weights[:2], clip=0.7, **attrs)
 
@@ -107,7 +115,9 @@ def other_ops() -> None:
             node("Resize", x, None, None, ints(2, 3, 9, 4), mode=mode, coordinate_transformation_mode=transform)
         for padding in "zeros", "border", "reflection":
             for corners in 0, 1:
-                if (mode, padding) != ("cubic", "border"):  # where ONNX Runtime departs from the reference and from PyTorch
+                "cubic",
+                    "border",
+                ):  # where ONNX Runtime differs from PyTorch
                     node("GridSample", x, floats(2, 4, 3, 2), mode=mode, padding_mode=padding, align_corners=corners)
     node("Resize", x, np.array([1, 1, 0.6, 0.5], np.float32), opset=10)
     node("Resize", x, np.array([1, 1, 2, 1.5], np.float32), opset=10, mode="linear")
@@ -115,7 +125,7 @@ def other_ops() -> None:
     least, most = -(2**63), 2**63 - 1
     for start, end in (0, most), (-1, least), (most, 2), (-3, -6), (least, -2), (3, -1), (-20, -30), (9, 0), (-7, -8):
         for step in 1, 2, -1, -3:
-            if (end, step < 0) != (most, True):  # which ONNX Runtime takes for "to the start"
+            if (end, step < 0) != (most, True):  # which ONNX Runtime, unlike the spec, takes for "to the start"
                 node("Slice", x, ints(start), ints(end), ints(-1), ints(step))
     for mode in "constant", "reflect", "edge", "wrap":
         node("Pad", x, ints(0, 1, 2, 0, 0, 0, 3, 4), mode=mode)
@@ -150,7 +160,15 @@ def pytorch() -> None:
         (ROOT / name).mkdir()
         names = {axis: label for label, axis in axes.items()}
         example, path = torch.from_numpy(floats(*shapes[0])), str(ROOT / name / "model.onnx")
-        torch.onnx.export(model.eval(), (example,), path, input_names=["x"], dynamic_axes={"x": names}, opset_version=opset, dynamo=False)
+        torch.onnx.export(
+            model.eval(),
+            (example,),
+            path,
+            input_names=["x"],
+            dynamic_axes={"x": names},
+            opset_version=opset,
+            dynamo=False,
+        )
         record(name, [[floats(*shape)] for shape in shapes])
 
     def convolution(inputs: int, outputs: int, size: int, stride: int) -> nn.Module:
@@ -162,7 +180,9 @@ def pytorch() -> None:
         def __init__(self, inputs: int, outputs: int) -> None:
             super().__init__()
             stride = outputs // inputs
-            self.main = nn.Sequential(convolution(inputs, outputs, 3, stride), nn.ReLU(), convolution(outputs, outputs, 3, 1))
+            self.main = nn.Sequential(
+                convolution(inputs, outputs, 3, stride), nn.ReLU(), convolution(outputs, outputs, 3, 1)
+            )
             self.shortcut = convolution(inputs, outputs, 1, stride) if stride > 1 else nn.Identity()
 
         def forward(self, x: torch.Tensor) -> torch.Tensor:
@@ -204,13 +224,18 @@ def minilm() -> None:
     data_sets = []
     for batch, length in (1, 16), (1, 128), (8, 128), (3, 37):
         mask = np.arange(length) < np.linspace(length, length / 2, batch)[:, None]
-        data_sets.append([RANDOM.integers(0, 30000, (batch, length)), mask.astype(np.int64), RANDOM.integers(0, 2, (batch, length))])
+        data_sets.append(
+            [RANDOM.integers(0, 30000, (batch, length)), mask.astype(np.int64), RANDOM.integers(0, 2, (batch, length))]
+        )
     record("minilm", data_sets)
 
 
 def best_time(folder: Path) -> float:
     session = onnxruntime.InferenceSession(folder.parent / "model.onnx")
-    feeds = {x.name: numpy_helper.to_array(onnx.load_tensor(folder / f"input_{i}.pb")) for i, x in enumerate(session.get_inputs())}
+    feeds = {
+        x.name: numpy_helper.to_array(onnx.load_tensor(folder / f"input_{i}.pb"))
+        for i, x in enumerate(session.get_inputs())
+    }
     times: list[float] = []
     while len(times) < 5 or sum(times) < 0.5:
         start = time.perf_counter()
