@@ -11,6 +11,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/model/dataorder"
+	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -30,6 +31,7 @@ type Dataset struct {
 	progress *dataorder.Progress
 	parts    []part
 	classes  []string
+	skipped  []error
 	// rows is -1 if the parts must be read to know it.
 	rows int
 }
@@ -67,7 +69,7 @@ func inOrder(_, n int) []int {
 
 func newDataset(rows int, classes []string, parts ...part) *Dataset {
 	progress := dataorder.NewProgress(tensor.RandInt(math.MaxInt).Ints()[0])
-	return &Dataset{progress.Position, progress, parts, classes, rows}
+	return &Dataset{position: progress.Position, progress: progress, parts: parts, classes: classes, rows: rows}
 }
 
 // Rows returns the rows of some tensors as a Dataset. Unlike [Batches], it can be
@@ -75,7 +77,7 @@ func newDataset(rows int, classes []string, parts ...part) *Dataset {
 func Rows(columns ...*tensor.Tensor) *Dataset {
 	rows := countRows("Rows", columns)
 	// A view keeps the value that a variable has now.
-	columns = cut(columns, func(column *tensor.Tensor) *tensor.Tensor { return column.Slice(0, 0, rows) })
+	columns = cut(columns, func(x *tensor.Tensor) *tensor.Tensor { return x.Slice(0, 0, rows) })
 	return newDataset(rows, nil, func() (*block, error) { return blockOf(columns), nil })
 }
 
@@ -86,7 +88,7 @@ func blockOf(columns []*tensor.Tensor) *block {
 			indices[k] = int64(i)
 		}
 		onCPU := onHost(tensor.Int64, tensor.Shape{len(rows)}, indices)
-		return cut(columns, func(column *tensor.Tensor) *tensor.Tensor { return column.Take(0, onCPU.To(column.Device())) }), nil
+		return cut(columns, func(x *tensor.Tensor) *tensor.Tensor { return x.Take(0, onCPU.To(x.Device())) }), nil
 	}}
 }
 
@@ -117,6 +119,9 @@ func (d *Dataset) String() string {
 	}
 	if d.classes != nil {
 		size += "  classes " + listed(d.classes)
+	}
+	if d.skipped != nil {
+		size += "  " + counted(len(d.skipped), "bad file") + " skipped"
 	}
 	return fmt.Sprintf("Dataset  %s  epoch %d", size, d.Epoch())
 }
@@ -154,7 +159,7 @@ func (open part) only(share dataorder.Subset) part {
 			return nil, err
 		}
 		kept := share.Rows()
-		return &block{len(kept), func(rows []int) ([]*tensor.Tensor, error) { return all.take(gather(kept, rows)) }, all.owned}, nil
+		return &block{len(kept), func(rows []int) ([]*tensor.Tensor, error) { return all.take(column.Gather(kept, rows)) }, all.owned}, nil
 	}
 }
 
@@ -217,7 +222,7 @@ func (d *Dataset) read(op string, size int, at dataorder.Cursor, order func(salt
 		if at.Part < 0 || at.Part >= len(d.parts) || at.Row < 0 {
 			return errBadPosition(op)
 		}
-		parts := gather(d.parts, order(-1, len(d.parts)))[at.Part:]
+		parts := column.Gather(d.parts, order(-1, len(d.parts)))[at.Part:]
 		blocks := prefetch(0, func(b *block) { raw.Release(b.owned...) }, func(send func(*block)) error {
 			for _, open := range parts {
 				b, err := open()

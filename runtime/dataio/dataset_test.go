@@ -322,7 +322,4 @@ func TestImageFolder(t *testing.T) {
 	wantError(t, err, `"bee" is not one of the classes`)
 	_, err = dataio.ImageFolder(vfs.Join(root, "cat"))
 	wantError(t, err, "has no class")
-	check(t, vfs.WriteFile(vfs.Join(root, "cat", "x.webp"), nil))
-	_, err = dataio.ImageFolder(root)
-	wantError(t, err, "x.webp cannot be read")
 }

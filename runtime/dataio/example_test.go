@@ -32,12 +32,28 @@ func ExampleLoadTable() {
 	fmt.Println(trees.Drop("kind").Features().Shape(), trees.Labels("kind", classes), classes)
 	// Output:
 	// Table  3 rows × 3 columns, 1 value missing
-	//     height  rings  kind
-	//    float64  int64  string
-	// 0     12.5     40  oak
-	// 1        8     22  ash
-	// 2      NaN     31  oak
+	//       height  rings  kind
+	//      float64  int64  string
+	//    1 missing
+	// 0       12.5     40  oak
+	// 1        8.0     22  ash
+	// 2        NaN     31  oak
 	// [3 2] [1 0 1] [ash oak]
+}
+
+func ExampleTable_GroupBy() {
+	type Trip struct {
+		Borough   string
+		Fare, Tip float64
+	}
+	trips := dataio.TableOf([]Trip{{"Queens", 30, 5}, {"Bronx", 12, 0}, {"Queens", 20, 2}, {"Bronx", 0, 0}})
+	fmt.Println(trips.Filter(trips.Column("Fare").Greater(0)).GroupBy("Borough").Mean("Fare", "Tip").Sort("Fare"))
+	// Output:
+	// Table  2 rows × 3 columns
+	//    Borough     Fare      Tip
+	//    string   float64  float64
+	// 0  Bronx         12      0.0
+	// 1  Queens        25      3.5
 }
 
 func ExampleChunks() {

@@ -2,15 +2,18 @@ package dataio
 
 import (
 	"bufio"
+	"bytes"
 	"compress/gzip"
 	"errors"
 	"io"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/idx"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/npy"
+	"github.com/gonabla/gonabla/runtime/dataio/internal/parquet"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/pixels"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/stream"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -25,8 +28,13 @@ const (
 	idxFormat
 	csvFormat
 	tsvFormat
+	parquetFormat
+	jsonFormat
+	jsonLinesFormat
 	pngFormat
 	jpegFormat
+	// otherImageFormat is read, but not written.
+	otherImageFormat
 	npzFormat
 	safetensorsFormat
 )
@@ -36,11 +44,20 @@ const gzipExtension = ".gz"
 var formats = map[string]format{
 	".npy": npyFormat, ".idx": idxFormat, ".csv": csvFormat, ".tsv": tsvFormat, ".tab": tsvFormat, ".png": pngFormat,
 	".jpg": jpegFormat, ".jpeg": jpegFormat, ".npz": npzFormat, ".safetensors": safetensorsFormat,
+	".jpe": jpegFormat, ".jfif": jpegFormat, ".jif": jpegFormat, ".pjpeg": jpegFormat, ".pjp": jpegFormat,
+	".webp": otherImageFormat, ".gif": otherImageFormat, ".bmp": otherImageFormat, ".tif": otherImageFormat, ".tiff": otherImageFormat,
+	".pgm": otherImageFormat, ".ppm": otherImageFormat,
+	".parquet": parquetFormat, ".pq": parquetFormat, ".json": jsonFormat, ".jsonl": jsonLinesFormat, ".ndjson": jsonLinesFormat,
 }
 
-// formatByName returns the format that a URI's extension stands for, in either case and before any ".gz".
+// plainName returns a file's name in lower case, without any ".gz".
+func plainName(uri string) string {
+	return strings.TrimSuffix(strings.ToLower(vfs.Base(uri)), gzipExtension)
+}
+
+// formatByName returns the format that a URI's extension stands for.
 func formatByName(uri string) format {
-	name := strings.TrimSuffix(strings.ToLower(uri), gzipExtension)
+	name := plainName(uri)
 	if strings.HasSuffix(name, "-ubyte") { // as in train-images-idx3-ubyte
 		return idxFormat
 	}
@@ -49,6 +66,11 @@ func formatByName(uri string) format {
 
 // holdsMany reports whether the format is one of named tensors.
 func (f format) holdsMany() bool { return f == npzFormat || f == safetensorsFormat }
+
+// isTable reports whether the format has columns.
+func (f format) isTable() bool { return f >= csvFormat && f <= jsonLinesFormat }
+
+func (f format) isImage() bool { return f >= pngFormat && f <= otherImageFormat }
 
 // An input is an open file.
 type input struct {
@@ -62,23 +84,32 @@ func (in input) format() format {
 		return f
 	}
 	const safetensorsBrace = 8
-	switch head, _ := in.Peek(safetensorsBrace + 1); {
-	case len(head) > safetensorsBrace && string(head[4:]) == "\x00\x00\x00\x00{":
+	switch head, _ := in.Peek(pixels.HeadLength); {
+	case len(head) > safetensorsBrace && string(head[4:safetensorsBrace+1]) == "\x00\x00\x00\x00{":
 		return safetensorsFormat
 	case in.Begins(npy.Magic):
 		return npyFormat
 	case in.Begins(npy.ArchiveMagic + "\x03"):
 		return npzFormat
-	case in.Begins(pixels.PNGMagic):
-		return pngFormat
-	case in.Begins(pixels.JPEGMagic):
-		return jpegFormat
+	case in.Begins(parquet.Magic + "\x15"):
+		return parquetFormat
+	case pixels.IsImage(head):
+		return otherImageFormat
 	case in.Begins(idx.Magic):
 		return idxFormat
-	case strings.HasSuffix(strings.TrimSuffix(strings.ToLower(in.file.URI()), gzipExtension), ".txt"):
+	case slices.Contains([]string{".txt", ".dat", ".data"}, path.Ext(plainName(in.file.URI()))):
 		return csvFormat
 	}
 	return unknownFormat
+}
+
+// randomAccess returns the content for a format that is not read in order.
+func (in input) randomAccess() (content io.ReaderAt, size int64, err error) {
+	if !in.Compressed {
+		return in.file, in.Most, nil
+	}
+	data, err := in.ReadAll()
+	return bytes.NewReader(data), int64(len(data)), err
 }
 
 // readFile opens a file for read, whose ops no tape or trace sees, and names the file in any error.

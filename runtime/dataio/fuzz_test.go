@@ -39,7 +39,18 @@ func FuzzIDX(f *testing.F) {
 }
 
 func FuzzImage(f *testing.F) {
-	fuzzLoad(f, "x.png", saved(f, "x.png", tensor.Ones(2, 2, 4)), saved(f, "x.jpg", tensor.Ones(2, 2, 3)))
+	fuzzLoad(f, "x.png", saved(f, "x.png", tensor.Ones(2, 2, 4)), saved(f, "x.jpg", tensor.Ones(2, 2, 3)), contentOf(f, "testdata/restarts.jpg"), "P5 1 1 255 a")
+}
+
+func FuzzParquet(f *testing.F) {
+	f.Add(savedTable(f, "x.parquet", loadTable(f, everyType)))
+	f.Fuzz(func(t *testing.T, content string) {
+		if table, err := dataio.LoadTable(file(t, "x.parquet", content), dataio.MaxBytes(1<<20)); err == nil {
+			_ = table.String()
+		} else if status.CodeOf(err) == status.Unknown {
+			t.Fatal(err)
+		}
+	})
 }
 
 func FuzzMatrix(f *testing.F) {
@@ -75,7 +86,7 @@ func checkTable(t *testing.T, content string) {
 		return
 	}
 	for _, name := range table.Names() {
-		if x := table.Column(name); x.Size() != table.Len() {
+		if x := table.IsMissing(name); x.Size() != table.Len() {
 			t.Fatalf("%q: column %q has %d of the rows of\n%v", content, name, x.Size(), table)
 		}
 	}

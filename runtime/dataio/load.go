@@ -1,8 +1,7 @@
 package dataio
 
 import (
-	"bytes"
-	"io"
+	"fmt"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/raw"
@@ -17,9 +16,10 @@ import (
 // extension, or else of the first bytes, and any may be compressed with gzip:
 //
 //   - .npy and IDX give the file's shape and dtype.
-//   - .csv and .tsv give Float32 [rows, columns], without any header, and with NaN
+//   - .csv, .tsv, Parquet and JSON records give Float32 [rows, columns], without any header, and with NaN
 //     where a value is missing. [LoadTable] says what forms of them are understood.
-//   - .png and .jpg give Uint8 [height, width, channels], or Uint16 for a 16-bit PNG.
+//   - PNG, JPEG, WebP, GIF, BMP, TIFF, PGM and PPM give Uint8 [height, width, channels], or Uint16
+//     for samples of 16 bits. A photo is turned upright, as its EXIF data says.
 func Load(uri string, options ...Option) (x *tensor.Tensor, err error) {
 	s, err := settingsOf("Load", options, loadOptions)
 	if err != nil {
@@ -45,15 +45,23 @@ func readTensor(in input, s settings) (x *tensor.Tensor, err error) {
 		x, err = npy.Read(in.Stream, s.dtype)
 	case idxFormat:
 		x, err = idx.Read(in.Stream)
-	case pngFormat, jpegFormat:
+	case pngFormat, jpegFormat, otherImageFormat:
 		x, err = pixels.Read(in.Stream, s.image)
-	case csvFormat, tsvFormat:
-		return readMatrix(in, s)
+	case csvFormat, tsvFormat, parquetFormat, jsonFormat, jsonLinesFormat:
+		t, _, err := readNumbers(in, s)
+		if err != nil {
+			return nil, err
+		}
+		return t.matrix(t.columns)
 	case npzFormat, safetensorsFormat:
 		return nil, refuse("this format holds named tensors; use LoadAll")
 	default:
 		head, _ := in.Peek(12)
-		return nil, refuse("the format is unknown: the file begins with %q; Load reads npy, IDX, CSV, TSV, PNG and JPEG, and LoadTable reads a table of any name", head)
+		what := fmt.Sprintf("begins with %q", head)
+		if kind := in.foreignKind(); kind != "" {
+			what = "is " + kind
+		}
+		return nil, refuse("the format is unknown: the file %s; Load reads npy, IDX, tables and images, and LoadTable reads a table of any name", what)
 	}
 	if err != nil || s.dtype == 0 {
 		return x, err
@@ -83,13 +91,9 @@ func readTensors(in input) (map[string]*tensor.Tensor, error) {
 	if !f.holdsMany() {
 		return nil, refuse("not a .safetensors or .npz file; Load reads a file of one tensor")
 	}
-	content, size := io.ReaderAt(in.file), in.Most
-	if in.Compressed { // these formats are not read in order
-		data, err := in.ReadAll()
-		if err != nil {
-			return nil, err
-		}
-		content, size = bytes.NewReader(data), int64(len(data))
+	content, size, err := in.randomAccess()
+	if err != nil {
+		return nil, err
 	}
 	if f == npzFormat {
 		return npy.ReadArchive(content, size, in.Limit)

@@ -179,7 +179,9 @@ func TestBadFilesAreRefusedCheaply(t *testing.T) {
 		{"x.npz", zipOf("x.npy", "abc", 1<<40), "claims more bytes"},
 		{"x.npz", zipOf("archive/data.pkl", "abc", 3), "safetensors.torch.save_file"},
 		{"x.npz", strings.Replace(saved(t, "x.npz", tensor.Of([]uint8("abc"))), "abc", "abd", 1), "checksum"},
-		{"x.png", "GIF89a", "not a PNG or JPEG"},
+		{"x.png", "<html>", "not a PNG, JPEG"},
+		{"x.jpg", "\x00\x00\x00\x18ftypheic", "the HEIC format"},
+		{"x.parquet", "PAR1\xff\xff\xff\x7fPAR1", "cut short"},
 		{"x.png", pngClaiming(10000, 10000, 100), "more than the file can hold"},
 		{"x.png", pngClaiming(20000, 20000, 1<<16), "over the limit of 268435456 pixels"},
 		{"x.jpg", strings.Replace(jpeg, "\x08\x00\x08\x00\x08", "\x08\x30\x00\x30\x00", 1), "more than the file can hold"},
@@ -198,7 +200,8 @@ func TestEveryCutIsNoticed(t *testing.T) {
 	x := tensor.Arange(6).Reshape(2, 3).As(tensor.Uint8)
 	for _, name := range []string{"x.npy", "x.npy.gz", "x.idx", "x.npz", "x.safetensors", "x.png", "x.jpg", "x.csv.gz"} {
 		whole := saved(t, name, x)
-		for n := range len(whole) {
+		// An image needs no end marker.
+		for n := range len(whole) - map[string]int{"x.png": 12, "x.jpg": 2}[name] {
 			if err := loadEither(file(t, name, whole[:n])); status.CodeOf(err) != status.DataLoss && (name != "x.csv.gz" || err == nil) {
 				t.Errorf("%s, cut to %d of %d bytes, gave %v", name, n, len(whole), err)
 			}

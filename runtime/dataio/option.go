@@ -26,13 +26,14 @@ type settings struct {
 	table            delimited.Options
 	image            pixels.Form
 	classes, columns []string
+	skipBad          bool
 }
 
 // The names of the options that several functions take.
 const (
 	fileOptions  = "MaxBytes As "
-	tableOptions = "Separator Decimal Header SkipRows MaxRows Names Text Missing Encoding "
-	imageOptions = "Resize Channels "
+	tableOptions = "Separator Decimal Header SkipRows MaxRows Names Text Missing Encoding DayFirst "
+	imageOptions = "Resize Channels PaletteIndices "
 	loadOptions  = fileOptions + tableOptions + imageOptions
 )
 
@@ -63,7 +64,7 @@ func As(dtype tensor.DType) Option {
 }
 
 // Separator sets what parts a table's cells. Without it the file shows whether that
-// is a comma, a semicolon or a tab. A space stands for any run of spaces.
+// is a comma, a semicolon, a tab, a bar or spaces. A space stands for any run of spaces and tabs.
 func Separator(separator rune) Option {
 	if (separator < ' ' || separator > '~' || separator == '"') && separator != '\t' {
 		raw.Failf("Separator", "%q cannot separate cells; use a tab, or an ASCII character other than a quote", separator)
@@ -84,6 +85,15 @@ func Header(present bool) Option {
 	return option.New("Header", func(s *settings) {
 		if s.table.Header = delimited.No; present {
 			s.table.Header = delimited.Yes
+		}
+	})
+}
+
+// DayFirst says whether a table's 01/02/2024 is the first of February, where no other date in its column shows that.
+func DayFirst(yes bool) Option {
+	return option.New("DayFirst", func(s *settings) {
+		if s.table.DayFirst = delimited.No; yes {
+			s.table.DayFirst = delimited.Yes
 		}
 	})
 }
@@ -110,7 +120,7 @@ func Names(names ...string) Option {
 	return option.New("Names", func(s *settings) { s.table.Names = names })
 }
 
-// Text keeps the named columns of a table as text, even where they look like numbers.
+// Text keeps the named columns of a table as text, even where they look like numbers, Booleans or dates.
 func Text(columns ...string) Option {
 	columns = slices.Clone(columns)
 	return option.New("Text", func(s *settings) { s.table.Text = append(s.table.Text, columns...) })
@@ -148,13 +158,22 @@ func Channels(n int) Option {
 	return option.New("Channels", func(s *settings) { s.image.Channels = n })
 }
 
+// PaletteIndices loads an image with a palette as its indices, [height, width, 1], which in a segmentation mask are
+// the classes. A grey image gives its values. [Resize] then takes the nearest pixel, so that it makes no new class.
+func PaletteIndices() Option {
+	return option.New("PaletteIndices", func(s *settings) { s.image.Indices = true })
+}
+
+// SkipBad makes [ImageFolder] decode every image at once, and leave out those that it cannot. [Dataset.Skipped] lists them.
+func SkipBad() Option { return option.New("SkipBad", func(s *settings) { s.skipBad = true }) }
+
 // Classes gives [ImageFolder] its classes, in order, so that a test set is numbered as its training set is.
 func Classes(names ...string) Option {
 	names = slices.Clone(names)
 	return option.New("Classes", func(s *settings) { s.classes = names })
 }
 
-// Columns picks the tensors that [Shards] takes from each file, and their order in a batch.
+// Columns picks the columns that [LoadTable] reads, or the columns or tensors that [Shards] takes from each file, and their order.
 func Columns(names ...string) Option {
 	names = slices.Clone(names)
 	return option.New("Columns", func(s *settings) { s.columns = names })

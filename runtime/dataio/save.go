@@ -37,7 +37,7 @@ func Save(uri string, x *tensor.Tensor) error {
 		if x.Rank() == 0 || x.Rank() > 2 || x.Size() == 0 {
 			return errWrongExtension("Save", uri, fmt.Sprintf("a table is a vector or a matrix that has elements, not %v; reshape it, or save as .npy", x.Shape()))
 		}
-		write = func(w io.Writer, x *tensor.Tensor) error { return delimited.Write(w, f.separator(), nil, x) }
+		write = func(w io.Writer, x *tensor.Tensor) error { return delimited.WriteMatrix(w, f.separator(), x) }
 	default:
 		return errWrongExtension("Save", uri, "the name must end with .npy, .idx, .csv, .tsv, .png or .jpg; SaveAll writes .safetensors and .npz")
 	}

@@ -17,7 +17,8 @@ import (
 // An epoch shuffles the order of the files, and the rows within each.
 //
 // A batch has the tensors of a .safetensors or .npz file in order of name, or
-// those that [Columns] picks. A file that [Load] reads gives one tensor, under its options.
+// those that [Columns] picks. A file that [Load] reads gives one tensor, under its options. The columns of
+// tables are matched by name, and are in the order of the first file, or of [Columns].
 func Shards(pattern string, options ...Option) (*Dataset, error) {
 	uris, err := vfs.Glob(pattern)
 	if err == nil && len(uris) == 0 {
@@ -30,7 +31,7 @@ func Shards(pattern string, options ...Option) (*Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	reader := &shardReader{settings: s}
+	reader := &shardReader{settings: s, firstURI: uris[0]}
 	parts := make([]part, len(uris))
 	for i, uri := range uris {
 		parts[i] = func() (*block, error) { return reader.open(uri) }
@@ -41,6 +42,9 @@ func Shards(pattern string, options ...Option) (*Dataset, error) {
 type shardReader struct {
 	settings
 	schemaCheck
+	firstURI string
+	// names has the columns of the first file, once they are known. It points to nil if that has no header.
+	names atomic.Pointer[[]string]
 }
 
 // A schemaCheck requires every file to have the dtypes and shapes of the first one that was read.
@@ -80,7 +84,10 @@ func (r *shardReader) open(uri string) (b *block, err error) {
 
 // read returns a shard's columns, and for each what stands before it in a message.
 func (r *shardReader) read(in input) (labels []string, columns []*tensor.Tensor, err error) {
-	if !in.format().holdsMany() {
+	if in.format().isTable() {
+		x, err := r.readTable(in)
+		return []string{""}, []*tensor.Tensor{x}, err
+	} else if !in.format().holdsMany() {
 		x, err := readTensor(in, r.settings)
 		return []string{""}, []*tensor.Tensor{x}, err
 	}
@@ -102,4 +109,43 @@ func (r *shardReader) read(in input) (labels []string, columns []*tensor.Tensor,
 		labels, columns = append(labels, fmt.Sprintf("%.60q ", name)), append(columns, tensors[name])
 	}
 	return labels, columns, nil
+}
+
+// readTable returns a table's columns in the order of the first file's. Files with no header go by position.
+func (r *shardReader) readTable(in input) (*tensor.Tensor, error) {
+	t, named, err := readNumbers(in, r.settings)
+	if err != nil {
+		return nil, err
+	}
+	if in.file.URI() == r.firstURI {
+		r.noteNames(t, named)
+	} else if r.names.Load() == nil { // an epoch may begin with any file
+		err := readFile("", r.firstURI, r.settings, func(first input) error {
+			t, named, err := readNumbers(first, r.settings)
+			if err == nil {
+				r.noteNames(t, named)
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	names := *r.names.Load()
+	if !named || names == nil {
+		return t.matrix(t.columns)
+	}
+	if len(names) != len(t.columns) || slices.ContainsFunc(names, func(name string) bool { return t.lookUp(name) == nil }) {
+		return nil, refuse("the columns are %s, but in %s they are %s; pick those that all files have with dataio.Columns, or name them by position with dataio.Names",
+			listed(t.Names()), r.firstURI, listed(names))
+	}
+	return t.matrix(t.findAll("", names))
+}
+
+func (r *shardReader) noteNames(t *Table, named bool) {
+	var names []string
+	if named {
+		names = t.Names()
+	}
+	r.names.Store(&names)
 }

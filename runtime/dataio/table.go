@@ -3,96 +3,111 @@ package dataio
 import (
 	"cmp"
 	"fmt"
-	"io"
-	"math"
 	"slices"
-	"strconv"
-	"strings"
+	"sync"
+	"time"
 
+	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
-	"github.com/gonabla/gonabla/runtime/dataio/internal/delimited"
+	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// A Table is named columns of numbers or text. It never changes: its methods return
-// new tables. They panic with a *status.Error if it has no column of a name.
+// A Table is named columns of numbers, Booleans, times or text, in which any value may be missing. It never
+// changes: its methods return new tables. They panic with a *status.Error if it has no column of a name.
 type Table struct {
-	columns []column
-	// lines has the line of the file that each row came from, for errors.
-	lines []int
+	columns []*column.Column
+	rows    int
+	// lines has the line of the file that each row came from, for errors. It is nil if there is none.
+	lines []int32
 	// dtype is that of Features, if the user chose one.
 	dtype tensor.DType
+
+	indexOnce sync.Once
+	index     map[string]*column.Column
 }
 
-type column struct {
-	delimited.Column
-	// dtype is String, Int64, Float32 or Float64.
-	dtype tensor.DType
-}
-
-// NewTable returns a table with a copy of the columns, which are vectors of real numbers or text.
+// NewTable returns a table with a copy of the columns, which are vectors of real numbers, Booleans or text.
 func NewTable(names []string, columns ...*tensor.Tensor) *Table {
 	if len(names) != len(columns) || len(names) == 0 {
 		raw.Failf("NewTable", "needs a name for each column, and at least one, but has %d names and %d columns", len(names), len(columns))
 	}
-	t := &Table{lines: make([]int, countRows("NewTable", columns))}
-	for i := range t.lines {
-		t.lines[i] = i + 1
-	}
+	t := &Table{rows: countRows("NewTable", columns)}
 	for j, x := range columns {
-		t.columns = append(t.columns, t.newColumn("NewTable", j, names[j], x))
+		t.columns = append(t.columns, t.newColumn("NewTable", names[j], x))
 	}
-	return t.distinct("NewTable")
+	return t.needDistinctNames("NewTable")
 }
 
-func (t *Table) newColumn(op string, j int, name string, x *tensor.Tensor) column {
+func (t *Table) newColumn(op, name string, x *tensor.Tensor) *column.Column {
 	raw.Need(op, x)
-	if x.Rank() == 0 || x.Dim(0) != t.Len() || x.Size() != t.Len() || x.DType().Is(backend.Complexes) || name == "" {
-		raw.Failf(op, "a column needs a name and %d real numbers or strings, but %q is %v%v", t.Len(), name, x.DType(), x.Shape())
+	if x.Rank() == 0 || x.Dim(0) != t.rows || x.Size() != t.rows || t.rows > column.MaxRows || x.DType().Is(backend.Complexes) || name == "" {
+		raw.Failf(op, "a column needs a name and %d real numbers or strings, but %q is %v%v", t.rows, name, x.DType(), x.Shape())
 	}
-	c := column{dtype: x.DType().Widened()}
-	c.Place = delimited.Place{Column: j + 1, Name: name}
-	if c.dtype == tensor.String {
-		c.Texts = x.Strings()
+	switch dtype := x.DType(); {
+	case dtype == tensor.String:
+		return timesIfAlike(column.OfTexts(name, x.Strings()))
+	case dtype.Is(backend.Floats):
+		c := column.OfFloats(name, x.Float64s())
+		c.Narrow = dtype != tensor.Float64
 		return c
 	}
-	if c.Numbers = x.Float64s(); c.dtype.Is(backend.Floats) {
-		return c
-	}
-	c.dtype, c.Wide = tensor.Int64, true
-	for _, v := range x.Ints() {
-		if v < 0 && x.DType() == tensor.Uint64 {
+	c := column.OfInts(name, make([]int64, t.rows))
+	for i, v := range x.Ints() {
+		if c.Ints[i] = int64(v); v < 0 && x.DType() == tensor.Uint64 {
 			raw.Failf(op, "column %q has %d, which is too large for int64", name, uint64(v))
 		}
-		c.Integers = append(c.Integers, int64(v))
+	}
+	if x.DType() == tensor.Bool {
+		c.Type = column.Bool
 	}
 	return c
 }
 
-// duplicateNames returns the first two columns that have one name, if there are any.
-func (t *Table) duplicateNames() (first, second *column) {
-	seen := map[string]*column{}
-	for j := range t.columns {
-		c := &t.columns[j]
-		if first := seen[c.Title()]; first != nil {
-			return first, c
+// timesIfAlike undoes what Column does to times. Text that would not come back letter for letter stays text.
+func timesIfAlike(texts *column.Column) *column.Column {
+	times := texts.ParseTimes(false, func(text string) bool { return text == "" })
+	for i := range texts.Len() {
+		if times == nil || times.Text(i) != texts.Text(i) {
+			return texts
 		}
-		seen[c.Title()] = c
 	}
-	return nil, nil
+	return cmp.Or(times, texts)
 }
 
-func (t *Table) distinct(op string) *Table {
-	if _, second := t.duplicateNames(); second != nil {
-		raw.Failf(op, "two columns are named %q", second.Title())
+// withColumns returns a table of the same rows with other columns.
+func (t *Table) withColumns(columns []*column.Column) *Table {
+	return &Table{columns: columns, rows: t.rows, lines: t.lines, dtype: t.dtype}
+}
+
+// summary returns a table of new rows that were computed from t's.
+func (t *Table) summary(op string, rows int, columns []*column.Column) *Table {
+	return (&Table{columns: columns, rows: rows, dtype: t.dtype}).needDistinctNames(op)
+}
+
+// lookUp returns the first column of a name, or nil.
+func (t *Table) lookUp(name string) *column.Column {
+	t.indexOnce.Do(func() {
+		t.index = make(map[string]*column.Column, len(t.columns))
+		for _, c := range slices.Backward(t.columns) {
+			t.index[c.Name] = c
+		}
+	})
+	return t.index[name]
+}
+
+func (t *Table) needDistinctNames(op string) *Table {
+	seen := make(map[string]bool, len(t.columns))
+	for _, c := range t.columns {
+		if seen[c.Name] {
+			raw.Failf(op, "two columns are named %q", c.Name)
+		}
+		seen[c.Name] = true
 	}
 	return t
 }
-
-// Len returns the number of rows.
-func (t *Table) Len() int { return len(t.need("Len").lines) }
 
 func (t *Table) need(op string) *Table {
 	if t == nil {
@@ -101,22 +116,50 @@ func (t *Table) need(op string) *Table {
 	return t
 }
 
-// Names returns the names of the columns, in order.
-func (t *Table) Names() []string {
-	var names []string
-	for j := range t.need("Names").columns {
-		names = append(names, t.columns[j].Title())
+func (t *Table) find(op, name string) *column.Column {
+	c := t.need(op).lookUp(name)
+	if c == nil {
+		must(op, errNoColumn(name, t.Names()))
 	}
-	return names
+	return c
 }
 
-func (t *Table) find(op, name string) *column {
-	for j := range t.need(op).columns {
-		if t.columns[j].Title() == name {
-			return &t.columns[j]
-		}
+func errNoColumn(name string, names []string) error {
+	return status.Errorf(status.NotFound, "", "there is no column %q; the columns are %s", name, listed(names))
+}
+
+func (t *Table) findAll(op string, names []string) []*column.Column {
+	columns := make([]*column.Column, len(names))
+	for j, name := range names {
+		columns[j] = t.find(op, name)
 	}
-	panic(status.Errorf(status.NotFound, op, "there is no column %q; the columns are %s", name, listed(t.Names())))
+	t.need(op)
+	return columns
+}
+
+// findOrAll returns the named columns, or with no names all of them.
+func (t *Table) findOrAll(op string, names []string) []*column.Column {
+	if len(names) == 0 {
+		return t.need(op).columns
+	}
+	return t.findAll(op, names)
+}
+
+// findTyped returns a column that must be of a type.
+func (t *Table) findTyped(op, name string, want column.Type) *column.Column {
+	c := t.find(op, name)
+	if c.Type != want {
+		advice := map[column.Type]string{column.Time: "convert it with AsTimes", column.Text: "load it with dataio.Text"}[want]
+		raw.Failf(op, "column %q holds %s, not %s; %s", name, c.TypeName(), column.Meta{Type: want}.TypeName(), advice)
+	}
+	return c
+}
+
+// must panics with an error, in the name of op.
+func must(op string, err error) {
+	if err != nil {
+		panic(status.Errorf(status.CodeOf(err), op, "%w", err))
+	}
 }
 
 // listed returns the first of some names, for an error.
@@ -128,225 +171,127 @@ func listed(names []string) string {
 	return fmt.Sprintf("%.60q", names)
 }
 
-// Column returns a column's exact values as a vector: String, Int64 if all are written as
-// integers, or else Float64. One that was made from narrower floats is Float32.
-func (t *Table) Column(name string) *tensor.Tensor { return placer()(t.find("Column", name).vector()) }
-
-func (c *column) vector() *tensor.Tensor {
-	switch c.dtype {
-	case tensor.String:
-		return onHost(c.dtype, tensor.Shape{len(c.Texts)}, c.Texts)
-	case tensor.Int64:
-		return onHost(c.dtype, tensor.Shape{len(c.Numbers)}, c.integers())
+// lineOf returns the number that errors give a row.
+func (t *Table) lineOf(i int) int {
+	if t.lines == nil {
+		return i + 1
 	}
-	return converted(onHost(tensor.Float64, tensor.Shape{len(c.Numbers)}, c.Numbers), c.dtype)
+	return int(t.lines[i])
 }
 
-func (c *column) integers() []int64 {
-	if c.Integers != nil {
-		return c.Integers
+// Len returns the number of rows.
+func (t *Table) Len() int { return t.need("Len").rows }
+
+// Names returns the names of the columns, in order.
+func (t *Table) Names() []string { return namesOf(t.need("Names").columns) }
+
+func namesOf(columns []*column.Column) (names []string) {
+	for _, c := range columns {
+		names = append(names, c.Name)
 	}
-	integers := make([]int64, len(c.Numbers))
-	for i, v := range c.Numbers {
-		integers[i] = int64(v)
-	}
-	return integers
+	return names
 }
 
-func (c *column) isMissing(i int) bool {
-	if c.dtype == tensor.String {
-		return c.Texts[i] == ""
-	}
-	return math.IsNaN(c.Numbers[i])
-}
+// Type returns what a column holds: "float64", "float32", "int64", "bool", "date", "time" or "string".
+func (t *Table) Type(name string) string { return t.find("Type", name).TypeName() }
 
-// text returns a cell as the name of a class. 2 and 2.0 are the same.
-func (c *column) text(i int) string {
+// Column returns a column's exact values as a vector: Float64, Float32, Int64, Bool or String. Integers and
+// Booleans of which some are missing are Float64, with NaN. Times are strings such as "2024-01-31 08:30:00",
+// which compare in order, plot on a time axis, and are times again in [Table.With]. Missing text is "".
+func (t *Table) Column(name string) *tensor.Tensor {
+	c, shape := t.find("Column", name).Settled(), tensor.Shape{t.rows}
 	switch {
-	case c.dtype == tensor.String:
-		return c.Texts[i]
-	case c.Integers != nil:
-		return strconv.FormatInt(c.Integers[i], 10)
+	case !c.IsNumeric():
+		return placer()(onHost(tensor.String, shape, c.Strings()))
+	case c.Type == column.Int && c.Null != nil:
+		i := c.FirstInexact()
+		must("Column", c.Errorf(t.lineOf(i), "float64 would change %d, and int64 cannot hold the column's missing values; use DropMissing or FillMissing first", c.Ints[i]))
+	case c.Type == column.Int:
+		return placer()(onHost(tensor.Int64, shape, c.Ints))
+	case c.Type == column.Bool && c.Null == nil:
+		return t.where(func(i int) bool { return c.Ints[i] != 0 })
+	case c.Narrow:
+		return placer()(converted(onHost(tensor.Float64, shape, c.Floats), tensor.Float32))
 	}
-	v, style := c.Numbers[i], byte('g')
-	if v == 0 {
-		return "0"
-	}
-	if math.Abs(v) >= 1e-4 && math.Abs(v) < 1e21 {
-		style = 'f'
-	}
-	return strconv.FormatFloat(v, style, -1, 8*c.dtype.Size())
+	return placer()(onHost(tensor.Float64, shape, c.Numbers()))
 }
 
-// Features returns the named columns, or with no names all of them, as Float32
-// [rows, columns], or in the dtype that [As] gave LoadTable. A missing value is NaN.
-// It panics at a column of text, or at an integer that Float32 would change.
-func (t *Table) Features(names ...string) *tensor.Tensor {
-	if t.need("Features"); len(names) > 0 {
-		t = t.pick("Features", names)
+// where returns a Bool for each row.
+func (t *Table) where(f func(i int) bool) *tensor.Tensor {
+	values := make([]bool, t.rows)
+	for i := range values {
+		values[i] = f(i)
 	}
-	x, err := t.matrix()
-	if err != nil {
-		panic(status.Errorf(status.CodeOf(err), "Features", "%w", err))
-	}
-	return placer()(x)
+	return placer()(onHost(tensor.Bool, tensor.Shape{t.rows}, values))
 }
 
-// Classes returns the different values of a column, in order, without the missing ones.
-func (t *Table) Classes(name string) []string {
-	c, seen := t.find("Classes", name), map[string]bool{}
-	var firsts []int
-	for i := range t.lines {
-		if class := c.text(i); !seen[class] && !c.isMissing(i) {
-			seen[class], firsts = true, append(firsts, i)
-		}
-	}
-	slices.SortFunc(firsts, func(a, b int) int {
-		if c.dtype != tensor.String && c.Numbers[a] != c.Numbers[b] {
-			return cmp.Compare(c.Numbers[a], c.Numbers[b])
-		}
-		return strings.Compare(c.text(a), c.text(b))
-	})
-	classes := make([]string, len(firsts))
-	for k, i := range firsts {
-		classes[k] = c.text(i)
-	}
-	return classes
-}
-
-// Labels returns a column as Int64 indices into classes. Give a training table's
-// [Table.Classes] to its test table too, and the two agree. It panics, with the row,
-// at a value that is missing or is not among them.
-func (t *Table) Labels(name string, classes []string) *tensor.Tensor {
-	c, indices := t.find("Labels", name), indexClasses("Labels", classes)
-	labels := make([]int64, t.Len())
-	for i, line := range t.lines {
-		var known bool
-		if labels[i], known = indices[c.text(i)]; known {
-			continue
-		}
-		if c.isMissing(i) {
-			raw.Failf("Labels", "%w", c.At(line).Errorf("the label is missing; leave such rows out with DropMissing(%q)", name))
-		}
-		raw.Failf("Labels", "%w", c.At(line).Errorf("%.60q is not one of the classes %s", c.text(i), listed(classes)))
-	}
-	return placer()(onHost(tensor.Int64, tensor.Shape{len(labels)}, labels))
-}
-
-func indexClasses(op string, classes []string) map[string]int64 {
-	indices := map[string]int64{}
-	for k, class := range classes {
-		if _, twice := indices[class]; twice {
-			raw.Failf(op, "the class %q comes twice", class)
-		}
-		indices[class] = int64(k)
-	}
-	return indices
-}
-
-func (t *Table) pick(op string, names []string) *Table {
-	picked := &Table{lines: t.need(op).lines, dtype: t.dtype}
-	for _, name := range names {
-		picked.columns = append(picked.columns, *t.find(op, name))
-	}
-	return picked
+func onHost(dtype tensor.DType, shape tensor.Shape, data any) *tensor.Tensor {
+	return raw.FromHost("", devices.Host, backend.Spec{DType: dtype, Shape: shape}, data)
 }
 
 // Select returns the table with only the named columns, in that order.
-func (t *Table) Select(names ...string) *Table { return t.pick("Select", names).distinct("Select") }
+func (t *Table) Select(names ...string) *Table {
+	columns := t.findAll("Select", names)
+	return t.withColumns(columns).needDistinctNames("Select")
+}
 
 // Drop returns the table without the named columns.
 func (t *Table) Drop(names ...string) *Table {
-	rest := t.pick("Drop", names)
-	rest.columns = slices.DeleteFunc(slices.Clone(t.columns), func(c column) bool { return slices.Contains(names, c.Title()) })
-	return rest
+	dropped := t.findAll("Drop", names)
+	return t.withColumns(t.except(dropped))
+}
+
+func (t *Table) except(dropped []*column.Column) []*column.Column {
+	others := Table{columns: dropped}
+	return slices.DeleteFunc(slices.Clone(t.columns), func(c *column.Column) bool { return others.lookUp(c.Name) != nil })
+}
+
+// Rename returns the table with another name for a column.
+func (t *Table) Rename(from, to string) *Table {
+	c, columns := t.find("Rename", from), slices.Clone(t.columns)
+	if to == "" {
+		raw.Failf("Rename", "a column needs a name")
+	}
+	columns[slices.Index(columns, c)] = c.Renamed(to)
+	return t.withColumns(columns).needDistinctNames("Rename")
 }
 
 // With returns the table with a vector as its last column, or in place of the column of that name.
 func (t *Table) With(name string, values *tensor.Tensor) *Table {
-	changed := *t.need("With")
-	j := slices.Index(t.Names(), name)
-	if changed.columns = slices.Clone(t.columns); j < 0 {
-		j, changed.columns = len(t.columns), append(changed.columns, column{})
-	}
-	changed.columns[j] = t.newColumn("With", j, name, values)
-	return &changed
+	return t.need("With").with(t.newColumn("With", name, values))
 }
 
-// Take returns the rows at some indices, in their order.
-func (t *Table) Take(rows *tensor.Tensor) *Table {
-	raw.Need("Take", rows)
-	if !rows.DType().Is(backend.Integers) || rows.Rank() != 1 {
-		raw.Failf("Take", "needs a vector of indices, not %v%v", rows.DType(), rows.Shape())
+// WithTimes is [Table.With] for a column of times, in which the zero time is missing.
+// Times in UTC are taken to have no zone, as those of most files have none.
+func (t *Table) WithTimes(name string, times []time.Time) *Table {
+	if t.need("WithTimes").rows != len(times) || name == "" {
+		raw.Failf("WithTimes", "a column needs a name and %d times, but %q has %d", t.rows, name, len(times))
 	}
-	indices, count := rows.Ints(), t.need("Take").Len()
-	for k, i := range indices {
-		if i < -count || i >= count {
-			panic(status.Errorf(status.OutOfRange, "Take", "there is no row %d among %d", i, count))
-		}
-		indices[k] = (i + count) % count
-	}
-	return t.take(indices)
+	return t.with(timesColumn("WithTimes", name, times))
 }
 
-func (t *Table) take(rows []int) *Table {
-	taken := &Table{slices.Clone(t.columns), gather(t.lines, rows), t.dtype}
-	for j := range taken.columns {
-		c := &taken.columns[j]
-		c.Numbers, c.Integers, c.Texts = gather(c.Numbers, rows), gather(c.Integers, rows), gather(c.Texts, rows)
-	}
-	return taken
+func timesColumn(op, name string, times []time.Time) *column.Column {
+	zoned := slices.ContainsFunc(times, func(t time.Time) bool { return t.Location() != time.UTC && !t.IsZero() })
+	c, err := column.OfTimes(name, len(times), func(i int) (time.Time, bool) { return times[i], zoned })
+	must(op, err)
+	return c
 }
 
-// gather returns the values at some indices. Nil stays nil.
-func gather[T any](values []T, indices []int) []T {
-	if values == nil {
-		return nil
+func (t *Table) with(c *column.Column) *Table {
+	columns := append(slices.Clip(t.columns), c)
+	if j := slices.IndexFunc(t.columns, func(old *column.Column) bool { return old.Name == c.Name }); j >= 0 {
+		columns[j], columns = c, columns[:len(t.columns)]
 	}
-	gathered := make([]T, len(indices))
-	for k, i := range indices {
-		gathered[k] = values[i]
-	}
-	return gathered
+	return t.withColumns(columns)
 }
 
-// DropMissing returns the rows that have a value in each of the named columns, or with no names in all.
-func (t *Table) DropMissing(names ...string) *Table {
-	checked := t.need("DropMissing")
-	if len(names) > 0 {
-		checked = t.pick("DropMissing", names)
-	}
-	var rows []int
-	for i := range t.lines {
-		if !slices.ContainsFunc(checked.columns, func(c column) bool { return c.isMissing(i) }) {
-			rows = append(rows, i)
+// change returns the table with f of each of some columns in its place.
+func (t *Table) change(changed []*column.Column, f func(*column.Column) *column.Column) *Table {
+	picked, columns := Table{columns: changed}, slices.Clone(t.columns)
+	for j, c := range columns {
+		if picked.lookUp(c.Name) != nil {
+			columns[j] = f(c)
 		}
 	}
-	return t.take(rows)
-}
-
-// Split divides the rows into two tables, as [Split] does for tensors.
-func (t *Table) Split(fraction float64) (first, rest *Table) {
-	a, b := partition("Split", fraction, t.need("Split").Len())
-	return t.take(a.Rows()), t.take(b.Rows())
-}
-
-// Save writes the table, with its header, as .csv or .tsv, compressed if ".gz" follows that.
-// Text that a spreadsheet would run or convert gets an apostrophe, which LoadTable removes.
-func (t *Table) Save(uri string) error {
-	f := formatByName(uri)
-	if f != csvFormat && f != tsvFormat {
-		return errWrongExtension("Save", uri, "a table's name must end with .csv or .tsv")
-	}
-	if len(t.need("Save").columns) == 0 {
-		return errWrongExtension("Save", uri, "the table has no columns")
-	}
-	return writeFile("Save", uri, func(w io.Writer) error {
-		vectors := make([]*tensor.Tensor, len(t.columns))
-		defer raw.Release(vectors...)
-		for j := range t.columns {
-			vectors[j] = t.columns[j].vector()
-		}
-		return delimited.Write(w, f.separator(), t.Names(), vectors...)
-	})
+	return t.withColumns(columns)
 }

@@ -1,9 +1,10 @@
 package dataio
 
 import (
+	"bytes"
 	"cmp"
-	"fmt"
-	"math"
+	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"unsafe"
@@ -11,34 +12,29 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/gonabla/gonabla/internal/core/devices"
-	"github.com/gonabla/gonabla/internal/core/raw"
-	"github.com/gonabla/gonabla/internal/format/tensorbytes"
 	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/delimited"
+	"github.com/gonabla/gonabla/runtime/dataio/internal/parquet"
+	"github.com/gonabla/gonabla/runtime/dataio/internal/records"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// LoadTable reads a CSV or TSV file, of any name, as columns of numbers and of text.
+// LoadTable reads a CSV, TSV, Parquet or JSON file, of any name. JSON has an object for each row,
+// on lines of their own or in an array.
 //
-// It finds the separator (comma, semicolon or tab), the decimal mark and the header
-// from the file. It reads UTF-8 and UTF-16 with a byte-order mark, and passes over a
-// title, empty rows and spaces around cells. An empty cell, NA and its kin are NaN.
-// Where the file can be read in two ways, the error gives the row, the column and
-// the option that settles it. Columns with no name are "column1", "column2" and so on.
+// In text it finds the separator, the decimal mark and the header, and passes over a title, empty rows and spaces
+// around cells. A column is numbers, Booleans or times if all its cells are, apart from those that are empty, NA
+// or its kin. Otherwise it is text. Where the file can be read in two ways, the error gives the row, the column and
+// the option that settles it. Columns with no name are "column1", "column2" and so on, and a second "x" is "x.1".
 func LoadTable(uri string, options ...Option) (t *Table, err error) {
-	s, err := settingsOf("LoadTable", options, fileOptions+tableOptions)
+	s, err := settingsOf("LoadTable", options, fileOptions+tableOptions+"Columns")
 	if err != nil {
 		return nil, err
 	}
 	err = readFile("LoadTable", uri, s, func(in input) (err error) {
-		if t, err = readTable(in, s); err != nil {
-			return err
-		}
-		if first, second := t.duplicateNames(); second != nil {
-			return second.Errorf("column %d has the same name; rename the columns with dataio.Names", first.Place.Column)
-		}
-		return nil
+		t, _, err = readTable(in, s)
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -46,153 +42,136 @@ func LoadTable(uri string, options ...Option) (t *Table, err error) {
 	return t, nil
 }
 
-func readTable(in input, s settings) (*Table, error) {
-	text, err := in.ReadAllThrough(transform.NewReader(in, unicode.BOMOverride(s.encoding.NewDecoder())))
-	if err != nil {
-		return nil, err
+// readTable also reports whether the file names the columns.
+func readTable(in input, s settings) (t *Table, named bool, err error) {
+	t, named = &Table{dtype: s.dtype}, true
+	wanted := make(map[string]bool, len(s.columns))
+	for _, name := range s.columns {
+		wanted[name] = true
 	}
-	s.table.TabsExpected = formatByName(in.file.URI()) == tsvFormat
-	s.table.Round, s.table.AllText = s.dtype.Is(backend.Inexact), s.dtype == tensor.String
-	read, err := delimited.Read(unsafe.String(unsafe.SliceData(text), len(text)), s.table)
-	if err != nil {
-		return nil, err
-	}
-	t := &Table{lines: read.Lines, dtype: s.dtype, columns: make([]column, len(read.Columns))}
-	for j, c := range read.Columns {
-		t.columns[j] = column{c, tensor.Float64}
-		if c.Numbers == nil {
-			t.columns[j].dtype = tensor.String
-		} else if c.Whole {
-			t.columns[j].dtype = tensor.Int64
+	isWanted := func(name string) bool { return len(wanted) == 0 || wanted[name] }
+	var all []string
+	if f := in.format(); f == parquetFormat || in.Begins(parquet.Magic+"\x15") {
+		t.columns, all, err = readParquet(in, s, isWanted)
+	} else if text, failure := readText(in, s); failure != nil {
+		err = failure
+	} else if f == jsonFormat || f == jsonLinesFormat || startsAsJSON.MatchString(text[:min(len(text), 4096)]) {
+		isText := func(name string) bool { return slices.Contains(s.table.Text, name) }
+		t.columns, all, err = records.Read(unsafe.Slice(unsafe.StringData(text), len(text)),
+			records.Options{Wanted: isWanted, IsText: isText, MaxRows: s.table.MaxRows, Lines: f == jsonLinesFormat})
+	} else {
+		s.table.TabsExpected, s.table.Round, s.table.AllText = f == tsvFormat, s.dtype.Is(backend.Inexact), s.dtype == tensor.String
+		var read *delimited.Table
+		if read, err = delimited.Read(text, s.table); err == nil {
+			t.columns, t.lines, named = read.Columns, read.Lines, read.Named
 		}
 	}
-	return t, nil
+	if err != nil {
+		return nil, false, err
+	}
+	if nameApart(t.columns); all == nil {
+		all = t.Names()
+	}
+	if len(s.columns) > 0 {
+		picked := make([]*column.Column, len(s.columns))
+		for j, name := range s.columns {
+			if picked[j] = t.lookUp(name); picked[j] == nil {
+				return nil, false, errNoColumn(name, all)
+			}
+		}
+		t = t.withColumns(picked).needDistinctNames("")
+	}
+	if len(t.columns) == 0 {
+		return nil, false, refuse("the file has no columns")
+	}
+	if t.rows = t.columns[0].Len(); s.table.MaxRows > 0 && t.rows > s.table.MaxRows {
+		t = t.Head(s.table.MaxRows)
+	}
+	return t, named, nil
 }
 
-// readMatrix reads a table as one tensor.
-func readMatrix(in input, s settings) (*tensor.Tensor, error) {
+var startsAsJSON = regexp.MustCompile(`^\s*(\[\s*)?\{\s*"[^"]*"\s*:`)
+
+func readParquet(in input, s settings, isWanted func(string) bool) ([]*column.Column, []string, error) {
+	content, size, err := in.randomAccess()
+	if err != nil {
+		return nil, nil, err
+	}
+	return parquet.Read(content, size, parquet.Options{Wanted: isWanted, MaxRows: s.table.MaxRows, MaxBytes: s.maxBytes})
+}
+
+// readText returns a file's content as UTF-8, unless it is of a kind that is no table in text.
+func readText(in input, s settings) (string, error) {
+	const readable = "LoadTable reads CSV, TSV, Parquet and JSON"
+	if kind := in.foreignKind(); kind != "" {
+		return "", refuse("the file is %s; %s", kind, readable)
+	}
+	text, err := in.ReadAllThrough(transform.NewReader(in, unicode.BOMOverride(s.encoding.NewDecoder())))
+	switch zero := bytes.IndexByte(text, 0); {
+	case err != nil:
+		return "", err
+	case zero < 0:
+		return unsafe.String(unsafe.SliceData(text), len(text)), nil
+	case zero < 2 && len(text) >= 4 && text[zero+2] == 0 && text[1-zero] >= '\t' && text[3-zero] >= '\t':
+		return "", refuse(`the file looks like UTF-16 with no byte-order mark; if so, pass dataio.Encoding("utf-16%se")`, "bl"[zero:zero+1])
+	default:
+		return "", refuse("the file is not text, since it has a zero byte in line %d; %s", bytes.Count(text[:zero], []byte("\n"))+1, readable)
+	}
+}
+
+// nameApart gives columns that share a name the suffixes .1, .2 and so on, as pandas does. They must be new columns.
+func nameApart(columns []*column.Column) {
+	taken, uses := make(map[string]bool, len(columns)), make(map[string]int, len(columns))
+	for j, c := range columns {
+		c.Name = cmp.Or(c.Name, "column"+strconv.Itoa(j+1))
+		taken[c.Name] = true
+	}
+	for _, c := range columns {
+		name := c.Name
+		for uses[name] > 0 && taken[c.Name] {
+			c.Name = name + "." + strconv.Itoa(uses[name])
+			uses[name]++
+		}
+		taken[c.Name], uses[name] = true, max(uses[name], 1)
+	}
+}
+
+// readNumbers reads a table that is to become one tensor.
+func readNumbers(in input, s settings) (t *Table, named bool, err error) {
 	if s.table.AllNumbers = true; s.dtype == tensor.String { // words cannot be told from a header
 		s.table.Header = cmp.Or(s.table.Header, delimited.No)
 	}
-	t, err := readTable(in, s)
-	if err != nil {
-		return nil, err
+	if t, named, err = readTable(in, s); err != nil {
+		return nil, false, err
 	}
-	if t.Len() == 0 {
-		return nil, refuse("the file has no rows below %s", listed(t.Names()))
+	if t.rows == 0 {
+		return nil, false, refuse("the file has no rows below %s", listed(t.Names()))
 	}
-	return t.matrix()
-}
-
-// matrix returns all the columns side by side on the host, in the table's dtype.
-func (t *Table) matrix() (*tensor.Tensor, error) {
-	dtype, shape := cmp.Or(t.dtype, tensor.Float32), tensor.Shape{t.Len(), len(t.columns)}
-	for j := range t.columns {
-		if err := t.checkFit(&t.columns[j], dtype); err != nil {
-			return nil, err
+	for _, c := range t.columns {
+		if c.Type == column.Text && s.dtype != tensor.String {
+			i := max(delimited.FirstWords(c), 0)
+			return nil, false, c.Errorf(t.lineOf(i), "%.40q is not a number; its column is text, so use LoadTable, or pass dataio.Missing(%.40[1]q) if it means no value", c.Text(i))
 		}
 	}
-	switch {
-	case dtype == tensor.String:
-		texts := make([]string, shape.Size())
-		interleave(texts, t, func(c *column) []string { return c.Texts })
-		return onHost(tensor.String, shape, texts), nil
-	case dtype == tensor.Float32:
-		return fillMatrix[float32](t, dtype, shape)
-	case dtype.Is(backend.Inexact):
-		x, err := fillMatrix[float64](t, tensor.Float64, shape)
-		return converted(x, dtype), err
-	}
-	x, err := tensorbytes.Fill(tensor.Int64, shape, func(data []byte) error {
-		interleave(tensorbytes.Slice[int64](data), t, (*column).integers)
-		return nil
-	})
-	return converted(x, dtype), err
+	return t, named, nil
 }
 
-// converted returns x, which may be nil, in a dtype, and lets go of the original.
-func converted(x *tensor.Tensor, dtype tensor.DType) (y *tensor.Tensor) {
-	if x == nil || x.DType() == dtype {
-		return x
-	}
-	defer raw.Release(x)
-	raw.Unhandled(func() { y = x.As(dtype) })
-	return y
-}
-
-func onHost(dtype tensor.DType, shape tensor.Shape, data any) *tensor.Tensor {
-	return raw.FromHost("", devices.Host, backend.Spec{DType: dtype, Shape: shape}, data)
-}
-
-func fillMatrix[T float32 | float64](t *Table, dtype tensor.DType, shape tensor.Shape) (*tensor.Tensor, error) {
-	return tensorbytes.Fill(dtype, shape, func(data []byte) error {
-		const band = 256 // rows that stay in the cache while each column is written
-		out, width := tensorbytes.Slice[T](data), len(t.columns)
-		for from := 0; from < t.Len(); from += band {
-			for j := range t.columns {
-				for i, v := range t.columns[j].Numbers[from:min(from+band, t.Len())] {
-					out[(from+i)*width+j] = T(v)
-				}
-			}
-		}
-		return nil
-	})
-}
-
-func interleave[T any](out []T, t *Table, values func(*column) []T) {
-	for j := range t.columns {
-		for i, v := range values(&t.columns[j]) {
-			out[i*len(t.columns)+j] = v
-		}
-	}
-}
-
-// checkFit returns an error for the first cell of a column that a dtype would spoil.
-func (t *Table) checkFit(c *column, dtype tensor.DType) error {
-	if (c.dtype == tensor.String) != (dtype == tensor.String) {
-		example := ""
-		if i := slices.IndexFunc(c.Texts, delimited.IsWords); i >= 0 {
-			example = fmt.Sprintf(", such as %.40q in row %d", c.Texts[i], t.lines[i])
-		}
-		return refuse("column %q holds %v%s, not %v; leave it out with Drop, or number its classes with Labels", c.Title(), c.dtype, example, dtype)
-	}
-	const wider = "load with dataio.As(tensor.Float64)"
-	least, beyond := rangeOf(dtype)
-	mayRound, isFloat := t.dtype != 0 || !c.Wide, dtype.Is(backend.Inexact)
-	for i, v := range c.Numbers {
-		switch {
-		case !isFloat:
-			// An integer just below 2^63 rounds up to it.
-			if atEdge := c.Integers != nil && v == beyond && beyond == 1<<63; v != math.Trunc(v) || v < least || v >= beyond && !atEdge {
-				return c.At(t.lines[i]).Errorf("%v cannot hold %s; %s", dtype, c.text(i), wider)
-			}
-		case math.Abs(v) >= beyond && !math.IsInf(v, 0):
-			return c.At(t.lines[i]).Errorf("%s is too large for %v; %s", c.text(i), dtype, wider)
-		case !mayRound && v == math.Trunc(v) && (float64(float32(v)) != v || c.Integers != nil && c.Integers[i] != int64(v)):
-			return c.At(t.lines[i]).Errorf("float32 would turn %s into %s; load with dataio.As(tensor.Int64) or dataio.As(tensor.Float64), or allow that with dataio.As(tensor.Float32)",
-				c.text(i), strconv.FormatFloat(float64(float32(v)), 'f', 0, 64))
-		}
-	}
-	return nil
-}
-
-// rangeOf returns a dtype's least value, and the first that is too large: for a float, the one that rounds to infinity.
-func rangeOf(dtype tensor.DType) (least, beyond float64) {
-	switch bits := 8 * dtype.Size(); {
-	case dtype == tensor.Bool:
-		return 0, 2
-	case dtype >= tensor.Int8 && dtype <= tensor.Int64:
-		return -math.Ldexp(1, bits-1), math.Ldexp(1, bits-1)
-	case dtype.Is(backend.Integers):
-		return 0, math.Ldexp(1, min(bits, 63))
-	case dtype == tensor.Float16:
-		beyond = 0x1p16 - 0x1p4
-	case dtype == tensor.BFloat16:
-		beyond = 0x1p128 - 0x1p119
-	case dtype.Real() == tensor.Float32:
-		beyond = 0x1p128 - 0x1p103
+// Save writes the table in the format of the extension: .csv, .tsv, .parquet, .jsonl or .json, compressed if ".gz"
+// follows that. In CSV and TSV, text that a spreadsheet would run gets an apostrophe, which LoadTable removes.
+func (t *Table) Save(uri string) error {
+	var write func(io.Writer) error
+	switch f := formatByName(uri); f {
+	case csvFormat, tsvFormat:
+		write = func(w io.Writer) error { return delimited.Write(w, f.separator(), t.columns) }
+	case parquetFormat:
+		write = func(w io.Writer) error { return parquet.Write(w, t.columns) }
+	case jsonFormat, jsonLinesFormat:
+		write = func(w io.Writer) error { return records.Write(w, t.columns, f == jsonLinesFormat) }
 	default:
-		beyond = math.Inf(1)
+		return errWrongExtension("Save", uri, "a table's name must end with .csv, .tsv, .parquet, .jsonl or .json")
 	}
-	return -beyond, beyond
+	if len(t.need("Save").columns) == 0 {
+		return errWrongExtension("Save", uri, "the table has no columns")
+	}
+	return writeFile("Save", uri, write)
 }

@@ -3,6 +3,7 @@ package dataio
 import (
 	"fmt"
 	"html"
+	"math"
 	"strconv"
 	"strings"
 	"unicode"
@@ -10,22 +11,25 @@ import (
 	"github.com/rivo/uniseg"
 
 	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
 // A long or wide table shows only its first and last rows and columns.
 const (
-	shownRows        = 10
+	wholeRows        = 30
+	endRows          = 10
 	shownHTMLColumns = 24
 	shownTextWidth   = 100
-	shownCellLength  = 32
+	shownCellLength  = 40
 	gap              = -1
 )
 
 func init() {
 	display.Register(func(value any) display.Bundle {
 		if t, ok := value.(*Table); ok && t != nil {
-			return display.Bundle{display.Text: t.String(), display.HTML: t.html()}
+			s := t.shown()
+			return display.Bundle{display.Text: s.text(), display.HTML: s.html()}
 		}
 		return nil
 	})
@@ -43,23 +47,47 @@ func ends(n, most int) []int {
 	return indices
 }
 
-// A shownColumn is a name, a dtype and some cells.
+// A shownColumn is the lines of a heading, and then some cells.
 type shownColumn struct {
-	cells  []string
+	cells []string
+	// faint marks the cells of missing values.
+	faint  []bool
 	isText bool
 	width  int
 }
 
-// shown returns the row numbers and at most most columns.
-func (t *Table) shown(most int) []shownColumn {
-	build := func(name, dtype string, cell func(i int) string) shownColumn {
-		c := shownColumn{cells: []string{name, dtype}, isText: dtype == tensor.String.String()}
-		for _, i := range ends(t.Len(), shownRows) {
-			if i == gap {
-				c.cells = append(c.cells, "…")
-			} else {
-				c.cells = append(c.cells, cell(i))
+// A shownTable has what is displayed of a table.
+type shownTable struct {
+	*Table
+	// missing counts the missing values of each column. headings is 3 if that needs a line, and else 2.
+	missing   []int
+	headings  int
+	shownRows []int
+}
+
+func (t *Table) shown() shownTable {
+	s := shownTable{Table: t, missing: make([]int, len(t.columns)), headings: 2, shownRows: ends(t.rows, wholeRows)}
+	if t.rows > wholeRows {
+		s.shownRows = ends(t.rows, endRows)
+	}
+	for j, c := range t.columns {
+		if s.missing[j] = c.CountMissing(); s.missing[j] > 0 {
+			s.headings = 3
+		}
+	}
+	return s
+}
+
+// layOut returns the row numbers and at most most columns.
+func (s shownTable) layOut(most int) []shownColumn {
+	build := func(heading []string, cell func(i int) (string, bool)) shownColumn {
+		c := shownColumn{cells: heading[:s.headings], faint: make([]bool, s.headings), isText: heading[1] == tensor.String.String()}
+		for _, i := range s.shownRows {
+			text, faint := "…", false
+			if i != gap {
+				text, faint = cell(i)
 			}
+			c.cells, c.faint = append(c.cells, text), append(c.faint, faint)
 		}
 		for k, text := range c.cells {
 			c.cells[k] = printable(text)
@@ -67,16 +95,57 @@ func (t *Table) shown(most int) []shownColumn {
 		}
 		return c
 	}
-	columns := []shownColumn{build("", "", strconv.Itoa)}
-	for _, j := range ends(len(t.columns), most) {
+	columns := []shownColumn{build([]string{"", "", ""}, func(i int) (string, bool) { return strconv.Itoa(i), true })}
+	for _, j := range ends(len(s.columns), most) {
 		if j == gap {
-			columns = append(columns, build("…", "", func(int) string { return "…" }))
-		} else {
-			c := &t.columns[j]
-			columns = append(columns, build(c.Title(), c.dtype.String(), c.text))
+			columns = append(columns, build([]string{"…", "", ""}, func(int) (string, bool) { return "…", false }))
+			continue
 		}
+		c, missing := s.columns[j], ""
+		if s.missing[j] > 0 {
+			missing = strconv.Itoa(s.missing[j]) + " missing"
+		}
+		spell := speller(c, s.shownRows)
+		columns = append(columns, build([]string{c.Name, c.TypeName(), missing}, func(i int) (string, bool) {
+			if c.IsMissing(i) && c.Type != column.Float {
+				return "NA", true
+			}
+			return spell(i), c.IsMissing(i)
+		}))
 	}
 	return columns
+}
+
+// speller returns a function that spells a column's cells. Floats all get as many
+// decimals as any of the rows needs, up to six, so that their points line up.
+func speller(c *column.Column, rows []int) func(i int) string {
+	if c.Type != column.Float {
+		return c.Text
+	}
+	style, decimals := byte('f'), 0
+	for _, i := range rows {
+		if i == gap || c.IsMissing(i) || math.IsInf(c.Floats[i], 0) {
+			continue
+		}
+		if size := math.Abs(c.Floats[i]); size != 0 && size < 1e-4 || size >= 1e16 {
+			style, decimals = 'e', 4
+			break
+		}
+		rounded := strings.TrimRight(strconv.FormatFloat(c.Floats[i], 'f', 6, 64), "0")
+		for _, text := range []string{c.Text(i), rounded} {
+			if _, fraction, _ := strings.Cut(text, "."); len(fraction) <= 6 {
+				decimals = max(decimals, len(fraction))
+				break
+			}
+		}
+	}
+	return func(i int) string {
+		v := c.Floats[i]
+		if c.Narrow { // 0.1, and not the float64 that is nearest to float32's 0.1
+			v, _ = strconv.ParseFloat(c.Text(i), 64)
+		}
+		return strconv.FormatFloat(v, style, decimals, 64)
+	}
 }
 
 // printable shortens text, and spells out what would move the cursor or reorder the line.
@@ -96,16 +165,12 @@ func printable(text string) string {
 	return b.String()
 }
 
-func (t *Table) headline() string {
+func (s shownTable) headline() string {
 	missing := 0
-	for j := range t.columns {
-		for i := range t.lines {
-			if t.columns[j].isMissing(i) {
-				missing++
-			}
-		}
+	for _, n := range s.missing {
+		missing += n
 	}
-	line := counted(t.Len(), "row") + " × " + counted(len(t.columns), "column")
+	line := counted(s.rows, "row") + " × " + counted(len(s.columns), "column")
 	if missing > 0 {
 		line += ", " + counted(missing, "value") + " missing"
 	}
@@ -119,19 +184,23 @@ func counted(n int, thing string) string {
 	return fmt.Sprintf("%d %ss", n, thing)
 }
 
-// String returns the table's size, and its first and last rows under the names and dtypes of its columns.
+// String returns the table's size, and its first and last rows under each column's name, type and count of missing values.
 func (t *Table) String() string {
 	if t == nil {
 		return "<nil>"
 	}
+	return t.shown().text()
+}
+
+func (s shownTable) text() string {
 	var columns []shownColumn
 	for most, width := shownHTMLColumns, shownTextWidth+1; most >= 2 && width > shownTextWidth; most-- {
-		columns, width = t.shown(most), 0
+		columns, width = s.layOut(most), 0
 		for _, c := range columns {
 			width += c.width + 2
 		}
 	}
-	lines := []string{"Table  " + t.headline()}
+	lines := []string{"Table  " + s.headline()}
 	for k := range columns[0].cells {
 		var cells []string
 		for _, c := range columns {
@@ -147,27 +216,35 @@ func (t *Table) String() string {
 	return strings.Join(lines, "\n")
 }
 
-func (t *Table) html() string {
-	columns := t.shown(shownHTMLColumns)
+func (s shownTable) html() string {
+	columns := s.layOut(shownHTMLColumns)
 	row := func(k int, tag, style string) string {
 		var b strings.Builder
-		for j, c := range columns {
+		for _, c := range columns {
 			look := "text-align:right;"
 			if c.isText {
 				look = "text-align:left;"
-			} else if j == 0 {
+			}
+			if c.faint[k] {
 				look += "opacity:0.6;"
 			}
 			fmt.Fprintf(&b, `<%s style="%s%spadding:2px 8px;white-space:pre">%s</%[1]s>`, tag, look, style, html.EscapeString(c.cells[k]))
 		}
 		return "<tr>" + b.String() + "</tr>"
 	}
-	var body strings.Builder
-	for k := 2; k < len(columns[0].cells); k++ {
-		body.WriteString(row(k, "td", ""))
+	var head, body strings.Builder
+	for k := range columns[0].cells {
+		switch {
+		case k == 0:
+			head.WriteString(row(k, "th", ""))
+		case k < s.headings:
+			head.WriteString(row(k, "th", "font-weight:normal;opacity:0.6;"))
+		default:
+			body.WriteString(row(k, "td", ""))
+		}
 	}
 	// The classes keep MathJax from reading dollar signs in cells as formulas.
-	return `<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto"><b>Table</b> ` + t.headline() +
-		`<table style="margin-left:0;border-collapse:collapse;font-variant-numeric:tabular-nums"><thead>` +
-		row(0, "th", "") + row(1, "th", "font-weight:normal;opacity:0.6;") + "</thead><tbody>" + body.String() + "</tbody></table></div>"
+	return `<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto"><b>Table</b> ` + s.headline() +
+		`<table style="margin-left:0;table-layout:auto;border-collapse:collapse;font-variant-numeric:tabular-nums"><thead>` +
+		head.String() + "</thead><tbody>" + body.String() + "</tbody></table></div>"
 }

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/gonabla/gonabla/runtime/status"
 )
 
 // The layout is judged from the first sampleRows rows, or from fewer if they are very long.
@@ -28,8 +26,9 @@ type layout struct {
 	// data scans the rows below the header.
 	data  scanner
 	width int
-	// header is nil if there is none.
-	header *row
+	// header is nil if there is none, and sampled has the first rows below it.
+	header  *row
+	sampled []row
 }
 
 // sample returns the first rows, and the error that cut them short, if any.
@@ -68,7 +67,7 @@ func usualWidth(rows []row) int {
 func findSeparator(s scanner, o *Options) (byte, error) {
 	const candidates = "\t;,"
 	best, rival, least := byte(','), byte(0), -1
-	var first row
+	var first, last row
 	for _, s.separator = range []byte(candidates) {
 		rows, _ := sample(s, o)
 		width, faults := usualWidth(rows), 0
@@ -88,31 +87,56 @@ func findSeparator(s scanner, o *Options) (byte, error) {
 		if faults == least {
 			rival = s.separator
 		} else if least < 0 || faults < least {
-			best, rival, least, first = s.separator, 0, faults, rows[0]
+			best, rival, least, first, last = s.separator, 0, faults, rows[0], rows[len(rows)-1]
 		}
+	}
+	hasSpacedNumbers := func(c cell) bool {
+		fields := strings.Fields(c.text)
+		return len(fields) > 1 && !c.quoted && !isNumber(c) && formOf(fields[len(fields)-1]) > words && formOf(fields[len(fields)-2]) > words
 	}
 	switch {
 	case rival != 0:
-		return 0, Place{Row: first.line, Column: 1}.Errorf("cells may be separated by %q or by %q; say which with dataio.Separator", best, rival)
+		return 0, errorAt(first.line, 1, "cells may be separated by %q or by %q; say which with dataio.Separator", best, rival)
+	case least < 0 && splitsEvenly(s, '|', o):
+		return '|', nil
+	case (least < 0 || best == '\t' && slices.ContainsFunc(last.cells, hasSpacedNumbers)) && splitsEvenly(s, ' ', o):
+		return ' ', nil
 	case least < 0 && (o.Decimal == ',' || o.TabsExpected): // one column
 		return '\t', nil
 	}
 	return best, nil
 }
 
-func isNumber(c cell) bool {
-	_, f := parse(c.text)
-	return f.isNumber()
+// splitsEvenly reports whether a separator that is also common in text gives a table, and not one column of words.
+func splitsEvenly(s scanner, separator byte, o *Options) bool {
+	s.separator = separator
+	rows, _ := sample(s, o)
+	width := usualWidth(rows)
+	top := slices.IndexFunc(rows, func(r row) bool { return len(r.cells) == width && !isComment(r) })
+	if width < 2 || top < 0 || slices.ContainsFunc(rows[top:], func(r row) bool { return len(r.cells) != width }) {
+		return false
+	}
+	if top > 0 && len(rows[0].cells) == 1 && !isComment(rows[0]) && rows[0].line+1 == rows[1].line {
+		return false // that is the one column's name
+	}
+	numbers := count(rows[len(rows)-1].cells, func(c cell) bool { return formOf(c.text) != words })
+	return separator == '|' || 2*numbers >= width
 }
 
-func isWords(c cell) bool { return IsWords(c.text) }
+func count[T any](values []T, f func(T) bool) (n int) {
+	for _, v := range values {
+		if f(v) {
+			n++
+		}
+	}
+	return n
+}
 
 // areDecimalCommas reports whether rows that were cut at commas may each be one number.
 func areDecimalCommas(rows []row) bool {
 	return !slices.ContainsFunc(rows, func(r row) bool {
 		if len(r.cells) == 2 && !r.cells[0].quoted && r.cells[1].text != "" {
-			_, f := parse(r.cells[0].text + "," + r.cells[1].text)
-			return !f.isNumber()
+			return formOf(r.cells[0].text+","+r.cells[1].text) <= words
 		}
 		return len(r.cells) > 1
 	})
@@ -136,7 +160,7 @@ func findLayout(text string, o *Options) (l layout, err error) {
 		return l, err
 	}
 	if len(rows) == 0 {
-		return l, status.Errorf(status.InvalidArgument, "", "the file has no rows")
+		return l, refuse("the file has no rows")
 	}
 	usual := usualWidth(rows)
 	l.width = max(min(len(o.Names), usual), 1)
@@ -150,10 +174,10 @@ func findLayout(text string, o *Options) (l layout, err error) {
 		return l, err
 	}
 	if !hasHeader && top > 0 && l.width == 2 && s.separator == ',' && o.Separator == 0 && o.Decimal == 0 && areDecimalCommas(rows[top:]) {
-		return l, Place{Row: rows[top].line, Column: 1}.Errorf("under %.40q there may be one column with decimal commas, or two columns; say which with dataio.Decimal(',') or dataio.Separator(',')", rows[top-1].cells[0].text)
+		return l, errorAt(rows[top].line, 1, "under %.40q there may be one column with decimal commas, or two columns; say which with dataio.Decimal(',') or dataio.Separator(',')", rows[top-1].cells[0].text)
 	}
-	if l.data = rows[top].before; hasHeader {
-		l.data, l.header = rows[top].after, &rows[top]
+	if l.data, l.sampled = rows[top].before, rows[top:]; hasHeader {
+		l.data, l.header, l.sampled = rows[top].after, &rows[top], rows[top+1:]
 	}
 	return l, nil
 }
@@ -176,7 +200,7 @@ func errRowWidth(cells []cell, line, width int, advice string) error {
 	if count > width {
 		count = filledWidth(cells)
 	}
-	return Place{Row: line, Column: min(count, width) + 1}.Errorf("the table has %d columns, but this row has %d; %s", width, count, advice)
+	return errorAt(line, min(count, width)+1, "the table has %d columns, but this row has %d; %s", width, count, advice)
 }
 
 // findTop returns the table's first row, below any title, and whether it is a header.
@@ -186,26 +210,33 @@ func findTop(rows []row, width int, o *Options) (top int, hasHeader bool, err er
 	if top > 0 && fits(rows[top].cells, width) && o.Header != No && compareWithBelow(rows[top:], width, o).isClearHeader() {
 		return top, true, nil
 	}
-	top = slices.IndexFunc(rows, func(r row) bool { return fits(r.cells, width) })
+	if top > 0 && o.Header != No && rows[top-1].line+1 == rows[top].line && alignHeader(&rows[top-1], rows[top:], width) {
+		return top - 1, true, nil
+	}
+	top = slices.IndexFunc(rows, func(r row) bool { return fits(r.cells, width) && (r.before.separator != ' ' || !isComment(r)) })
+	if top < 0 {
+		return 0, false, refuse("the file has no rows below its comments")
+	}
 	if hasHeader, err = isHeader(rows[top:], width, o); err != nil {
 		return 0, false, err
 	}
 	for _, r := range rows[:top] {
-		if !isRemark(r) && (!hasHeader || !mayBeTitle(r, width)) {
+		isRemark := isComment(r) || filledWidth(r.cells) == 1 && !isNumber(r.cells[0])
+		if !isRemark && (!hasHeader || !mayBeTitle(r, width)) {
 			return 0, false, errRowWidth(r.cells, r.line, width, "if it is a title, pass it with dataio.SkipRows("+strconv.Itoa(rows[top].line-1)+"), or else mend it or name the dataio.Separator")
 		}
 	}
 	return top, hasHeader, nil
 }
 
-// isRemark reports whether a row is a comment, or one cell of words.
-func isRemark(r row) bool {
-	return strings.HasPrefix(r.cells[0].text, "#") || filledWidth(r.cells) == 1 && !isNumber(r.cells[0])
+func isComment(r row) bool {
+	return !r.cells[0].quoted && strings.HasPrefix(r.cells[0].text, "#") && formOf(r.cells[0].text) == words
 }
 
 func mayBeTitle(r row, width int) bool {
 	if !fits(r.cells, width) {
 		return !isNumber(r.cells[0])
 	}
-	return strings.HasPrefix(r.cells[0].text, "# ") || filledWidth(r.cells) < width && !slices.ContainsFunc(r.cells, isNumber)
+	first, _, _ := strings.Cut(r.cells[0].text, " ")
+	return isComment(r) && first == "#" || filledWidth(r.cells) < width && !slices.ContainsFunc(r.cells, isNumber)
 }

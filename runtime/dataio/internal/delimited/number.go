@@ -2,20 +2,25 @@ package delimited
 
 import (
 	"math"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 )
 
-// A form is what a cell's spelling says about it.
-type form uint8
+// A form is what a cell's spelling says about it. Each is a bit, so a form can also be the set that a column has.
+type form uint16
 
 const (
-	missing form = iota
+	missing form = 1 << iota
 	words
-	// integer is digits with no decimal mark and no exponent.
+	// integer is digits with no mark and no exponent. A large one may not fit float32, nor a long one float64.
 	integer
+	large
+	long
+	// padded is an integer with leading zeros, such as a postal code.
+	padded
 	// unmarked is any other number that needs no decimal mark, such as 1e3 or inf.
 	unmarked
 	// point and comma are numbers only if that is the decimal mark: 1.5 and 1,234.5; 1,5 and 1.234,5.
@@ -24,10 +29,36 @@ const (
 	// pointOrGroup is like 1.234, and commaOrGroup like 1,234. Their values take the mark as a decimal one.
 	pointOrGroup
 	commaOrGroup
-	formCount
+	// pointGroups is like 1.234.567, and commaGroups like 1,234,567.
+	pointGroups
+	commaGroups
+
+	integers   = integer | large | long | padded | pointGroups | commaGroups
+	needsPoint = point | commaGroups
+	needsComma = comma | pointGroups
 )
 
-func (f form) isNumber() bool { return f > words }
+func (f form) has(some form) bool { return f&some != 0 }
+
+func formOf(text string) form {
+	_, f := parse(text)
+	return f
+}
+
+func isNumber(c cell) bool { return formOf(c.text) > words }
+
+// integerForm returns the form of an integer with no mark.
+func integerForm(digits string, value float64) form {
+	switch size := math.Abs(value); {
+	case len(digits) > 1 && digits[0] == '0':
+		return padded
+	case size >= 1<<53:
+		return long
+	case size > 1<<24:
+		return large
+	}
+	return integer
+}
 
 // missingWords stand for no value in a column of numbers, in any case.
 var missingWords = []string{"na", "n/a", "nan", "-nan", "null", "none", "#n/a", "<na>", "?"}
@@ -53,7 +84,7 @@ func parsePlain(text string, from int, separator byte) (value float64, f form, e
 		first++
 	}
 	mantissa, end := digitsFrom(text, first, 0)
-	digits, decimals, f := end-first, 0, integer
+	digits, decimals, f := end-first, 0, integerForm(text[from:end], float64(int64(mantissa)))
 	if mark := end; mark < len(text) && text[mark] != separator && (text[mark] == '.' || text[mark] == ',') {
 		mantissa, end = digitsFrom(text, mark+1, mantissa)
 		decimals = end - mark - 1
@@ -88,38 +119,38 @@ func digitsFrom(text string, i int, number uint64) (uint64, int) {
 	return number, i
 }
 
-// IsWords reports whether text is neither a number nor a missing value.
-func IsWords(text string) bool {
-	_, f := parse(text)
-	return f == words
-}
-
 // markedForm returns the form of digits with one mark among them.
 func markedForm(before string, mark byte, after int) form {
-	f := point
+	sure, unsure := point, pointOrGroup
 	if mark == ',' {
-		f = comma
+		sure, unsure = comma, commaOrGroup
 	}
 	if after == 3 && before != "" && len(before) <= 3 && before[0] != '0' {
-		return f + pointOrGroup - point
+		return unsure
 	}
-	return f
+	return sure
 }
 
 func parseSlowly(text string) (float64, form) {
 	spelling, f := standardize(text)
-	if !f.isNumber() {
+	if f <= words {
 		return math.NaN(), f
 	}
 	value, err := strconv.ParseFloat(spelling, 64)
 	if err != nil {
 		return math.NaN(), words
 	}
+	if f == integer {
+		f = integerForm(spelling, value)
+	}
 	return value, f
 }
 
 // standardize returns a cell's form and, if that is a number's, its spelling for strconv, which may yet refuse it.
 func standardize(text string) (string, form) {
+	if text == textPrefix { // empty text
+		return "", missing
+	}
 	text = trim(text)
 	if rest, found := strings.CutPrefix(text, "−"); found {
 		text = "-" + rest
@@ -184,9 +215,11 @@ func ungroup(body string) (string, form) {
 	}
 	switch {
 	case rest == "" && mark == '.':
-		return string(out), comma
+		if _, err := netip.ParseAddr(body); err != nil { // 192.168.100.101 is no number
+			return string(out), pointGroups
+		}
 	case rest == "" && mark == ',':
-		return string(out), point
+		return string(out), commaGroups
 	case rest == "":
 		return string(out), integer
 	case rest[0] == '.' || rest[0] == ',':

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/gonabla/gonabla/internal/core/scope"
-	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
+	"github.com/gonabla/gonabla/runtime/dataio/internal/stream"
 )
 
 // A Choice is an answer that the user may leave to the file.
@@ -24,283 +24,277 @@ const (
 // Options settle what a file leaves open. A zero field leaves it to the file.
 type Options struct {
 	Separator, Decimal byte
-	Header             Choice
+	Header, DayFirst   Choice
 	SkipRows, MaxRows  int
 	// Names replace the header's. Text names columns to keep as text, and Missing lists more spellings of no value.
 	Names, Text, Missing []string
 	// TabsExpected is set for a file that is named as a TSV file.
 	TabsExpected bool
-	// AllText keeps every column as text, and AllNumbers refuses a column of text.
+	// AllText keeps every column as text. AllNumbers takes all that can be a number for one.
 	AllText, AllNumbers bool
 	// Round allows integers to lose digits.
 	Round bool
 }
 
-func (o *Options) parse(text string) (float64, form) {
-	if len(o.Missing) > 0 && slices.Contains(o.Missing, text) {
-		return math.NaN(), missing
+// blanked returns "" for a spelling that the user calls missing.
+func (o *Options) blanked(text string) string {
+	if slices.Contains(o.Missing, text) {
+		return ""
 	}
-	return parse(text)
+	return text
 }
 
 // A Table is the columns of a file.
 type Table struct {
-	Columns []Column
+	Columns []*column.Column
 	// Lines has the line of the file on which each row starts.
-	Lines []int
+	Lines []int32
+	// Named is set if the file or the options name the columns. The others are "column1" and so on.
+	Named bool
 }
 
-// A Column holds numbers or text.
-type Column struct {
-	// Place has the column's position and name, and the row of the header.
-	Place
-	// Numbers is nil for text. A missing value is NaN.
-	Numbers []float64
-	// Integers repeats the numbers exactly, if some have too many digits for Numbers.
-	Integers []int64
-	Texts    []string
-	// Whole is set if every cell is an integer, and Wide if one is an integer that float32 cannot hold.
-	Whole, Wide bool
+// A field is a column while it is read.
+type field struct {
+	column.Meta
+	// seen has the forms of the cells so far. Once one is words, the rest are not parsed.
+	seen form
+	// examples has the first cell of each form.
+	examples []example
+	// sure is set by a decimal comma that cannot be a list such as "1,2".
+	sure bool
+	// isText is set if the user says so. If keepsText is set, a scan fills texts.
+	isText, keepsText bool
+	numbers           []float64
+	texts             column.Dictionary
+}
+
+type example struct {
+	form form
+	row  int
+	text string
 }
 
 type reader struct {
 	layout
-	Table
-	options *Options
-	tallies []tally
-	// counts has the number of cells of each form, by column. It is apart from tallies to stay in the cache.
-	counts  [][formCount]int
-	decimal byte
+	*Options
+	fields []field
+	lines  []int32
 }
 
 // Read returns the table in text.
 func Read(text string, o Options) (*Table, error) {
-	if zero := strings.IndexByte(text, 0); zero >= 0 {
-		return nil, status.Errorf(status.InvalidArgument, "",
-			`row %d has a zero byte, so the file is not text, or is UTF-16 with no byte-order mark; for that, pass dataio.Encoding("utf-16le")`, strings.Count(text[:zero], "\n")+1)
-	}
 	l, err := findLayout(text, &o)
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{layout: l, options: &o, tallies: make([]tally, l.width), counts: make([][formCount]int, l.width)}
-	for _, step := range []func() error{r.nameColumns, r.readNumbers, r.separateText, r.findDecimal, r.readAgain} {
-		if err := step(); err != nil {
+	r := &reader{layout: l, Options: &o, fields: make([]field, l.width)}
+	if err := r.nameFields(); err != nil {
+		return nil, err
+	}
+	most := column.MaxRows
+	if o.MaxRows > 0 {
+		most = min(most, o.MaxRows)
+	}
+	// A trial on the first rows shows which columns need their text, so one scan of the rest is usually enough.
+	for rows := min(max(len(l.sampled)/4, 1), most); ; rows = most {
+		if err := r.scan(rows); err != nil {
 			return nil, err
 		}
+		if !r.keepMoreText() && rows == most {
+			break
+		}
+	}
+	t := &Table{Lines: r.lines, Named: l.header != nil || o.Names != nil}
+	if t.Columns, err = r.settle(); err != nil {
+		return nil, err
 	}
 	// A table that starts further in on its sheet has blank columns before it.
-	for r.header != nil && len(r.Columns) > 1 && r.Columns[0].Name == "" && r.tallies[0].blanks == len(r.Lines) {
-		r.Columns, r.tallies = r.Columns[1:], r.tallies[1:]
+	for j := 0; l.header != nil && j < l.width-1 && r.fields[j].Name == "" && r.fields[j].seen&^missing == 0; j++ {
+		t.Columns = t.Columns[1:]
 	}
-	return &r.Table, nil
+	return t, nil
 }
 
-func (r *reader) nameColumns() (err error) {
-	if names := r.options.Names; names != nil && len(names) != r.width {
-		return status.Errorf(status.InvalidArgument, "", "dataio.Names gives %d names, but the table has %d columns", len(names), r.width)
+func (r *reader) nameFields() (err error) {
+	if r.Names != nil && len(r.Names) != r.width {
+		return refuse("dataio.Names gives %d names, but the table has %d columns", len(r.Names), r.width)
 	}
-	r.Columns = make([]Column, r.width)
-	for j := range r.Columns {
-		place := &r.Columns[j].Place
-		if place.Column = j + 1; r.header != nil {
-			place.Row = r.header.line
-		}
-		if r.options.Names != nil {
-			place.Name = r.options.Names[j]
+	asText := map[string]bool{}
+	for _, name := range r.Text {
+		asText[name] = false
+	}
+	for j := range r.fields {
+		f := &r.fields[j]
+		if f.Position = j + 1; r.Names != nil {
+			f.Name = r.Names[j]
 		} else if r.header != nil {
-			name := r.header.cells[j].text
-			if j == 0 && !r.header.cells[0].quoted {
-				name = strings.TrimPrefix(name, "# ") // as numpy.savetxt writes it
+			name := []string{strings.TrimSpace(r.header.cells[j].text)}
+			// numpy.savetxt starts its header with "# ", and writes each number with an exponent.
+			if j == 0 && isComment(*r.header) && len(r.sampled) > 0 && strings.ContainsRune(r.sampled[0].cells[0].text, 'e') && isNumber(r.sampled[0].cells[0]) {
+				name[0] = strings.TrimPrefix(name[0], "# ")
 			}
-			if place.Name, err = textOf(strings.TrimSpace(name), *place); err != nil {
-				return err
+			if bad := decodeTexts(name); bad >= 0 {
+				return errNotUTF8(f.Meta, r.header.line, name[0])
 			}
+			f.Name = name[0]
+		}
+		if _, listed := asText[f.title()]; listed || r.AllText {
+			f.isText, f.keepsText, f.seen, asText[f.title()] = true, true, words, true
 		}
 	}
-	for _, name := range r.options.Text {
-		if !slices.ContainsFunc(r.Columns, func(c Column) bool { return c.Title() == name }) {
-			return status.Errorf(status.InvalidArgument, "", "dataio.Text names the column %q, but there is none", name)
-		}
-	}
-	return nil
-}
-
-// Title returns the column's name, or for one with none a name such as "column3".
-func (p Place) Title() string {
-	if p.Name == "" {
-		return "column" + strconv.Itoa(p.Column)
-	}
-	return p.Name
-}
-
-// At returns the place of the column's cell in a row.
-func (p Place) At(row int) Place { return Place{row, p.Column, p.Name} }
-
-// textOf returns the text that a cell stands for, in memory of its own.
-func textOf(text string, place Place) (string, error) {
-	if !utf8.ValidString(text) {
-		return "", place.Errorf(`%.40q is not UTF-8; name the file's encoding, as in dataio.Encoding("windows-1252")`, text)
-	}
-	return strings.Clone(trimTextPrefix(text)), nil
-}
-
-// nextRow returns the cells of row n, which s has reached, or none at the table's end.
-func (r *reader) nextRow(s *scanner, n int, cells []cell) ([]cell, error) {
-	cells, err := s.next(cells)
-	switch {
-	case len(cells) == 0:
-		return nil, err
-	case !fits(cells, r.width):
-		return nil, errRowWidth(cells, s.row, r.width, "mend it, stop above it with dataio.MaxRows("+strconv.Itoa(n)+"), or name the dataio.Separator or the dataio.Decimal mark")
-	}
-	return cells[:r.width], nil
-}
-
-// isGroupedInteger reports whether a number is like 1,234,567.
-func isGroupedInteger(text string, f form) bool {
-	return f == point && strings.IndexByte(text, '.') < 0 || f == comma && strings.IndexByte(text, ',') < 0
-}
-
-// separateText finds the columns of text. A few words among numbers are taken for a mistake.
-func (r *reader) separateText() error {
-	for j := range r.Columns {
-		column, t := &r.Columns[j], &r.tallies[j]
-		numbers, first := len(r.Lines)-r.counts[j][missing]-r.counts[j][words], t.firsts[words]
-		switch {
-		case r.options.AllText || slices.Contains(r.options.Text, column.Title()) || numbers < r.counts[j][words] && !r.options.AllNumbers:
-			column.Numbers, column.Texts, column.Wide = nil, make([]string, 0, len(r.Lines)), false
-		case r.counts[j][words] > 0:
-			return column.At(first.row).Errorf("%.40q is not a number; %s", first.text, r.adviseOnWords(column, first, numbers < r.counts[j][words]))
+	for _, name := range r.Text {
+		if !asText[name] {
+			return refuse("dataio.Text names the column %q, but there is none", name)
 		}
 	}
 	return nil
 }
 
-func (r *reader) adviseOnWords(column *Column, word example, mostlyWords bool) string {
-	advice := "mend it, or pass dataio.Missing(" + strconv.Quote(word.text[:min(len(word.text), 40)]) + ") if it means no value"
-	switch {
-	case r.width == 1 && strings.ContainsAny(word.text, " |"):
-		advice = "name the separator if it is another, as in dataio.Separator(' ')"
-	case mostlyWords && len(r.Lines) > 2:
-		return "its column is text, so use LoadTable"
-	case word.row == r.Lines[0]:
-		advice += ", dataio.SkipRows(" + strconv.Itoa(word.row-1) + ") if its row is the header"
-	case word.row == r.Lines[len(r.Lines)-1]:
-		advice += ", dataio.MaxRows(" + strconv.Itoa(len(r.Lines)-1) + ") if its row is a footer"
+func (f *field) title() string {
+	if f.Name == "" {
+		return "column" + strconv.Itoa(f.Position)
 	}
-	if r.options.AllNumbers {
-		return advice + ", or use LoadTable for a table with text"
-	}
-	return advice + ", or dataio.Text(" + strconv.Quote(column.Title()) + ") to keep the column as text"
+	return f.Name
 }
 
-// first returns the first number of a form, and its place. The row is 0 if there is none.
-func (r *reader) first(f form) (text string, place Place) {
-	for j, column := range r.Columns {
-		if e := r.tallies[j].firsts[f]; column.Numbers != nil && e.row > 0 && (place.Row == 0 || e.row < place.Row) {
-			text, place = e.text, column.At(e.row)
-		}
-	}
-	return text, place
-}
-
-// findDecimal settles the decimal mark, which is one for the whole file.
-func (r *reader) findDecimal() error {
-	const advice = "name the decimal mark with dataio.Decimal('.') or dataio.Decimal(',')"
-	withPoint, pointPlace := r.first(point)
-	withComma, commaPlace := r.first(comma)
-	switch r.decimal = r.options.Decimal; {
-	case r.decimal == ',' && pointPlace.Row > 0:
-		return pointPlace.Errorf("%.40q is not a number under dataio.Decimal(',')", withPoint)
-	case r.decimal == '.' && commaPlace.Row > 0:
-		return commaPlace.Errorf("%.40q is not a number under dataio.Decimal('.')", withComma)
-	case r.decimal != 0:
-	case pointPlace.Row > 0 && commaPlace.Row > 0:
-		return commaPlace.Errorf("%.40q implies a decimal comma, but %.40q in row %d, column %d implies a point; mend one, or keep its column as text with dataio.Text",
-			withComma, withPoint, pointPlace.Row, pointPlace.Column)
-	case commaPlace.Row > 0:
-		r.decimal = ','
-	case pointPlace.Row > 0:
-		r.decimal = '.'
-	default:
-		r.decimal = '.'
-		text, place := r.first(commaOrGroup)
-		// Where commas separate cells and no number has one, a point is a decimal point.
-		if place.Row == 0 && r.data.separator != ',' && r.data.separator != ' ' {
-			text, place = r.first(pointOrGroup)
-		}
-		if place.Row > 0 {
-			return place.Errorf("the mark in %q may be a decimal one or group thousands; %s", text, advice)
-		}
-	}
-	return nil
-}
-
-// readAgain reads what one pass could not know: text, long integers, and numbers whose mark groups thousands.
-func (r *reader) readAgain() (err error) {
-	grouped := commaOrGroup
-	if r.decimal == ',' {
-		grouped = pointOrGroup
-	}
-	var again []int
-	for j := range r.Columns {
-		column, t := &r.Columns[j], &r.tallies[j]
-		column.Whole = column.Numbers != nil && r.counts[j][integer]+r.counts[j][grouped] == len(r.Lines) && len(r.Lines) > 0
-		if column.Numbers == nil || r.counts[j][grouped] > 0 || t.long.row > 0 {
-			again = append(again, j)
-		}
-		if column.Whole && t.long.row > 0 {
-			column.Integers = make([]int64, len(r.Lines))
-		}
-	}
-	if len(again) == 0 {
-		return nil
-	}
-	var cells []cell
+// scan reads up to most rows. Numbers are gathered in blocks of whole rows, which stay in the cache.
+func (r *reader) scan(most int) error {
+	const blockValues = 1 << 15
 	s := r.data
-	for i := range r.Lines {
-		scope.ExitIfCancelled()
-		if cells, err = r.nextRow(&s, i, cells); err != nil {
-			return err
-		}
-		for _, j := range again {
-			if err := r.reread(&r.Columns[j], i, cells[j].text, grouped); err != nil {
-				return err
-			}
-		}
+	expected := min(len(s.rest)/r.width+1, most)
+	if expected > sampleRows {
+		expected = min(expected, strings.Count(s.rest, "\n")+1)
 	}
-	return nil
-}
-
-func (r *reader) reread(column *Column, i int, text string, grouped form) error {
-	place := column.At(r.Lines[i])
-	if column.Numbers == nil {
-		if slices.Contains(r.options.Missing, text) {
-			text = ""
-		}
-		text, err := textOf(text, place)
-		column.Texts = append(column.Texts, text)
+	if err := stream.CheckLimit("the table", 8*int64(expected)*int64(r.width+1), 0, false); err != nil {
 		return err
 	}
-	value, f := r.options.parse(text)
-	if f == grouped {
-		value = math.Round(1000 * value)
-		column.Numbers[i] = value
-	}
-	exact := int64(value)
-	if math.Abs(value) >= 1<<53 && (f == integer || isGroupedInteger(text, f)) {
-		spelling, _ := standardize(text)
-		var err error
-		if exact, err = strconv.ParseInt(spelling, 10, 64); err != nil {
-			column.Integers, column.Whole = nil, false
+	r.lines = make([]int32, 0, expected)
+	for j := range r.fields {
+		f := &r.fields[j]
+		if f.numbers, f.texts = nil, (column.Dictionary{}); !f.seen.has(words) {
+			f.numbers = make([]float64, 0, expected)
 		}
-		if column.Integers == nil && !r.options.Round && strconv.FormatFloat(value, 'f', 0, 64) != strings.TrimPrefix(spelling, "+") {
-			return place.Errorf("%.40s has more digits than this column can hold; keep it as text with dataio.Text(%q), or allow rounding with dataio.As(tensor.Float64)", text, column.Title())
+		if f.keepsText {
+			f.texts.Codes = make([]int32, 0, expected)
 		}
 	}
-	if column.Integers != nil {
-		column.Integers[i] = exact
+	block := make([]float64, 0, min(max(blockValues/r.width, 8), expected)*r.width)
+	plain, cells := r.newPlainReader(), []cell(nil)
+	for len(r.lines) < most {
+		if len(block) == cap(block) {
+			scope.ExitIfCancelled()
+			block = r.flush(block)
+		}
+		values := block[len(block):][:r.width]
+		if !plain.read(&s, values) {
+			var err error
+			if cells, err = s.next(cells); err != nil {
+				return err
+			} else if len(cells) == 0 {
+				break
+			} else if !fits(cells, r.width) {
+				return errRowWidth(cells, s.row, r.width, "mend it, stop above it with dataio.MaxRows("+strconv.Itoa(len(r.lines))+"), or name the dataio.Separator or the dataio.Decimal mark")
+			}
+			for j := range values {
+				values[j] = r.add(&r.fields[j], cells[j], s.row)
+				plain.seen[j] = r.fields[j].seen
+			}
+		}
+		block, r.lines = block[:len(block)+r.width], append(r.lines, int32(s.row))
 	}
+	r.flush(block)
 	return nil
+}
+
+// flush transposes a block into the columns, and returns it emptied.
+func (r *reader) flush(block []float64) []float64 {
+	for j := range r.fields {
+		if numbers := r.fields[j].numbers; numbers != nil {
+			for k := j; k < len(block); k += r.width {
+				numbers = append(numbers, block[k])
+			}
+			r.fields[j].numbers = numbers
+		}
+	}
+	return block[:0]
+}
+
+// add notes a cell's form, keeps its text if its column does, and returns its value.
+func (r *reader) add(f *field, c cell, line int) float64 {
+	text := r.blanked(c.text)
+	if f.keepsText {
+		f.texts.Add(text)
+	}
+	if f.seen.has(words) {
+		return 0
+	}
+	value, form := parse(text)
+	if !f.seen.has(form) {
+		f.seen, f.examples = f.seen|form, append(f.examples, example{form, line, text})
+	}
+	f.sure = f.sure || form == comma && (r.data.separator == ';' && !c.quoted || value < 0 || strings.ContainsAny(text, ".eE"))
+	return value
+}
+
+// A plainReader is a shortcut for scanner.next and reader.add. It parses numbers as it cuts
+// them, in rows with no quotes, no spaces around cells, and no form that their columns lack.
+type plainReader struct {
+	fields []field
+	// seen repeats that of the fields, to stay in the cache. kept lists those that keep their text.
+	seen  []form
+	kept  []int
+	texts []string
+	off   bool
+}
+
+func (r *reader) newPlainReader() *plainReader {
+	p := &plainReader{fields: r.fields, texts: make([]string, r.width), off: len(r.Missing) > 0 || strings.IndexByte(",;\t| ", r.data.separator) < 0}
+	for j := range r.fields {
+		if p.seen = append(p.seen, r.fields[j].seen); r.fields[j].keepsText {
+			p.kept = append(p.kept, j)
+		}
+	}
+	return p
+}
+
+// read reports whether it took the row.
+func (p *plainReader) read(s *scanner, values []float64) bool {
+	if p.off {
+		return false
+	}
+	text, i := s.rest, 0
+	for j, seen := range p.seen {
+		if j > 0 {
+			if i == len(text) || text[i] != s.separator {
+				return false
+			}
+			i++
+		}
+		start := i
+		if seen.has(words) {
+			if i = s.cellEnd(text, i); i > start && (text[start] == '"' || len(trim(text[start:i])) < i-start) || i == start && s.separator == ' ' {
+				return false
+			}
+		} else {
+			var f form
+			if values[j], f, i = parsePlain(text, i, s.separator); i == start && s.separator != ' ' {
+				values[j], f = math.NaN(), missing
+			}
+			if !seen.has(f) || f == comma && !p.fields[j].sure {
+				return false
+			}
+		}
+		if p.kept != nil {
+			p.texts[j] = text[start:i]
+		}
+	}
+	rest, ended := strings.CutPrefix(strings.TrimPrefix(text[i:], "\r"), "\n")
+	if !ended || i < len(values) { // an empty row is skipped
+		return false
+	}
+	for _, j := range p.kept {
+		p.fields[j].texts.Add(p.texts[j])
+	}
+	s.rest, s.lines, s.row = rest, s.lines+1, s.lines+1
+	return true
 }

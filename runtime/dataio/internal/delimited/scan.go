@@ -3,14 +3,19 @@
 // It infers the separator, the decimal mark and the header from the file. For example, a file with the row
 // "1,5;2,25" has semicolons between cells and decimal commas. If a file can be read in two ways, it does
 // not guess: the error names the option that settles it.
+//
+// Reading has three steps. findLayout judges the separator and the header from the first rows. scan parses
+// each cell as a number, and keeps the text of the columns that need it. settle gives each column its type.
 package delimited
 
 import (
 	"encoding/binary"
 	"fmt"
 	"math/bits"
+	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
@@ -23,26 +28,20 @@ type cell struct {
 	quoted bool
 }
 
-// A Place is a position in a file, counted from 1. The row is the line on which it starts.
-type Place struct {
-	Row, Column int
-	// Name is the column's, if the file gives one.
-	Name string
+// errorAt returns an error about a place in the file, counted from 1. A row is the line on which it starts.
+func errorAt(row, position int, format string, args ...any) error {
+	return column.Meta{Position: position}.Errorf(row, format, args...)
 }
 
-// Errorf returns an error about the cell at p.
-func (p Place) Errorf(format string, args ...any) error {
-	name := ""
-	if p.Name != "" {
-		name = fmt.Sprintf(" (%.60q)", p.Name)
-	}
-	return status.Errorf(status.InvalidArgument, "", "row %d, column %d%s: %s", p.Row, p.Column, name, fmt.Sprintf(format, args...))
+func refuse(format string, args ...any) error {
+	return status.Errorf(status.InvalidArgument, "", format, args...)
 }
 
 // A scanner cuts text into rows. Unlike encoding/csv it allows spaces around
 // quotes and a bare CR as a line end, and says which cells were quoted. A copy resumes from the same place.
 type scanner struct {
-	rest      string
+	rest string
+	// A separator of ' ' stands for any run of spaces and tabs.
 	separator byte
 	// row is the line of the last row, and lines counts those that have been passed.
 	row, lines int
@@ -53,13 +52,17 @@ type scanner struct {
 func (s *scanner) next(cells []cell) ([]cell, error) {
 	for s.rest != "" {
 		var err error
-		// One quoted, empty cell is how a missing value is written in a table of one column.
-		if cells, err = s.scanRow(cells[:0]); err != nil || filledWidth(cells) > 0 || len(cells) == 1 && cells[0].quoted {
+		// A row of missing values is written with quotes in its first cell alone.
+		if cells, err = s.scanRow(cells[:0]); err != nil || filledWidth(cells) > 0 || cells[0].quoted && !slices.ContainsFunc(cells[1:], isQuoted) {
 			return cells, err
 		}
 	}
 	return cells[:0], nil
 }
+
+func isQuoted(c cell) bool { return c.quoted }
+
+func (s *scanner) separates(b byte) bool { return b == s.separator || b == '\t' && s.separator == ' ' }
 
 func (s *scanner) scanRow(cells []cell) ([]cell, error) {
 	s.lines++
@@ -73,18 +76,18 @@ func (s *scanner) scanRow(cells []cell) ([]cell, error) {
 		if i < len(text) && text[i] == '"' {
 			length, err := s.scanQuoted(text[i:], &c)
 			if err != nil {
-				return nil, Place{Row: s.row, Column: len(cells) + 1}.Errorf("%v", err)
+				return nil, errorAt(s.row, len(cells)+1, "%v", err)
 			}
 			i += length
 		}
 		if !c.quoted {
-			end := cellEnd(text, i, separator)
+			end := s.cellEnd(text, i)
 			c.text, i = trim(text[i:end]), end
 		}
 		if cells = append(cells, c); len(cells) > MaxColumns {
-			return nil, Place{Row: s.row, Column: len(cells)}.Errorf("a row may have at most %d cells", MaxColumns)
+			return nil, errorAt(s.row, len(cells), "a row may have at most %d cells", MaxColumns)
 		}
-		if i == len(text) || text[i] != separator {
+		if i == len(text) || !s.separates(text[i]) {
 			break
 		}
 		i++
@@ -102,17 +105,17 @@ func (s *scanner) scanRow(cells []cell) ([]cell, error) {
 }
 
 // cellEnd returns the position of the first separator or line end from i on. It tests eight bytes at a time.
-func cellEnd(text string, i int, separator byte) int {
+func (s *scanner) cellEnd(text string, i int) int {
 	const ones, tops = 0x0101010101010101, 0x8080808080808080
-	for ; i+8 <= len(text); i += 8 {
+	for ; i+8 <= len(text) && s.separator != ' '; i += 8 {
 		word := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
-		a, b, c := word^ones*uint64(separator), word^ones*'\n', word^ones*'\r'
+		a, b, c := word^ones*uint64(s.separator), word^ones*'\n', word^ones*'\r'
 		// The lowest top bit that is set marks the first zero byte of the three.
 		if found := ((a-ones)&^a | (b-ones)&^b | (c-ones)&^c) & tops; found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
 	}
-	for i < len(text) && text[i] != separator && text[i] != '\n' && text[i] != '\r' {
+	for i < len(text) && !s.separates(text[i]) && text[i] != '\n' && text[i] != '\r' {
 		i++
 	}
 	return i
@@ -134,10 +137,10 @@ func (s *scanner) scanQuoted(text string, c *cell) (int, error) {
 	}
 	inside := text[1 : end-1]
 	breaks := max(strings.Count(inside, "\n"), strings.Count(inside, "\r"))
-	for end < len(text) && text[end] != s.separator && (text[end] == ' ' || text[end] == '\t') {
+	for end < len(text) && !s.separates(text[end]) && (text[end] == ' ' || text[end] == '\t') {
 		end++
 	}
-	if end < len(text) && text[end] != s.separator && text[end] != '\n' && text[end] != '\r' {
+	if end < len(text) && !s.separates(text[end]) && text[end] != '\n' && text[end] != '\r' {
 		if breaks > 0 {
 			return 0, fmt.Errorf("the quote that opens %.20q is not closed at the end of a cell; put the cell in quotes, and double those inside it", text)
 		}

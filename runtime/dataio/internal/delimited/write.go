@@ -12,26 +12,44 @@ import (
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
-	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
 // textPrefix, before a cell, makes a spreadsheet take it as text. That prevents formula injection.
 const textPrefix = "'"
 
+// isFormula reports whether text starts as a spreadsheet's formula does.
+func isFormula(text string) bool {
+	first, _ := utf8.DecodeRuneInString(strings.TrimSpace(text))
+	return strings.ContainsRune("=+-@＝＋－＠", first) || text != "" && (text[0] == '\t' || text[0] == '\r')
+}
+
 // needsTextPrefix reports whether a spreadsheet would run text as a formula, or it or Read would convert it.
 func needsTextPrefix(text string) bool {
 	text = strings.TrimLeft(text, textPrefix) // so that text which starts with the prefix itself comes back whole
-	if text != "" && (text[0] == '\t' || text[0] == '\r') {
-		return true
-	}
-	text = strings.TrimSpace(text)
-	if first, _ := utf8.DecodeRuneInString(text); strings.ContainsRune("=+-@＝＋－＠", first) {
-		return true
-	}
-	_, f := parse(text)
+	_, isBool := parseBool(strings.TrimSpace(text))
 	isDateOrAmount := strings.ContainsFunc(text, unicode.IsDigit) && !strings.ContainsFunc(text, unicode.IsLetter)
-	return f != words || isDateOrAmount || strings.EqualFold(text, "true") || strings.EqualFold(text, "false")
+	return isFormula(text) || formOf(text) != words || isDateOrAmount || isBool
+}
+
+// isSafeAsItIs reports whether a Text column needs no prefixes: nothing in it would run, and Read gives it back.
+// Other programs then see ticket numbers and postal codes as they are.
+func isSafeAsItIs(c *column.Column) bool {
+	var seen form
+	for _, text := range c.Texts {
+		f := formOf(text)
+		if isFormula(text) && text != "-" && (text[0] != '-' || f <= words) || trimTextPrefix(text) != text {
+			return false
+		}
+		if f != missing {
+			seen |= f
+		} else if text != "" {
+			seen |= unmarked // among codes, NA would come back missing
+		}
+	}
+	times, doubt := parseTimes(c, Unknown)
+	return seen.has(words) && parseBools(c) == nil && times == nil && doubt < 0 || seen.has(padded) && seen&^(integer|large|long|padded) == 0
 }
 
 func trimTextPrefix(text string) string {
@@ -45,10 +63,14 @@ func needsQuotes(text string) bool {
 	return strings.ContainsAny(text, "\",;\t\r\n") || text != strings.TrimSpace(text)
 }
 
-func appendText(line []byte, text string, quote bool) []byte {
+func prefixed(text string) string {
 	if text != "" && needsTextPrefix(text) {
-		text = textPrefix + text
+		return textPrefix + text
 	}
+	return text
+}
+
+func appendText(line []byte, text string, quote bool) []byte {
 	if quote || needsQuotes(text) {
 		text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
 	}
@@ -79,71 +101,100 @@ func appendFloat(line []byte, v float64, bits int, separator byte) []byte {
 	return line
 }
 
-// cellsOf returns a function that appends an element of x, and whether any is not ASCII.
-func cellsOf(x *tensor.Tensor, separator byte) (appendCell func(line []byte, i int) []byte, beyondASCII bool, err error) {
+// An appender appends the cell in a row and a column to a line.
+type appender func(line []byte, i, j int) []byte
+
+// WriteMatrix writes a matrix, or a vector as one column, with no header.
+func WriteMatrix(w io.Writer, separator byte, x *tensor.Tensor) error {
+	var (
+		cell  appender
+		texts []string
+	)
+	width := x.Shape()[1:].Size()
 	switch dtype := x.DType(); {
 	case dtype == tensor.String:
-		texts := x.Strings()
-		beyondASCII, err = checkTexts(texts)
-		return func(line []byte, i int) []byte { return appendText(line, texts[i], false) }, beyondASCII, err
+		texts = x.Strings()
+		cell = func(line []byte, i, j int) []byte { return appendText(line, prefixed(texts[i*width+j]), false) }
 	case dtype == tensor.Uint64:
 		values := raw.Inner(x).Read("", nil).([]uint64)
-		return func(line []byte, i int) []byte { return strconv.AppendUint(line, values[i], 10) }, false, nil
+		cell = func(line []byte, i, j int) []byte { return strconv.AppendUint(line, values[i*width+j], 10) }
 	case dtype.Is(backend.Integers | backend.Bools):
 		values := x.Ints()
-		return func(line []byte, i int) []byte { return strconv.AppendInt(line, int64(values[i]), 10) }, false, nil
+		cell = func(line []byte, i, j int) []byte { return strconv.AppendInt(line, int64(values[i*width+j]), 10) }
 	case dtype.Is(backend.Floats):
 		values, bits := x.Float64s(), 8*dtype.Widened().Size()
-		return func(line []byte, i int) []byte { return appendFloat(line, values[i], bits, separator) }, false, nil
+		cell = func(line []byte, i, j int) []byte { return appendFloat(line, values[i*width+j], bits, separator) }
+	default:
+		return refuse("a table cannot hold %v; save as .npy", dtype)
 	}
-	return nil, false, status.Errorf(status.InvalidArgument, "", "a table cannot hold %v; save as .npy", x.DType())
-}
-
-func checkTexts(texts []string) (beyondASCII bool, err error) {
-	for _, text := range texts {
-		if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
-			return false, status.Errorf(status.InvalidArgument, "", "%.40q is not text; save as .npy", text)
-		}
-		beyondASCII = beyondASCII || len(text) > utf8.RuneCountInString(text)
-	}
-	return beyondASCII, nil
-}
-
-// Write writes blocks side by side: vectors and matrices with one number of rows. The
-// header, unless names is nil, is in quotes, by which Read tells it from any rows.
-func Write(w io.Writer, separator byte, names []string, blocks ...*tensor.Tensor) error {
-	needsMark, err := checkTexts(names)
+	mark, err := byteOrderMark(texts)
 	if err != nil {
 		return err
 	}
-	cells, widths := make([]func([]byte, int) []byte, len(blocks)), make([]int, len(blocks))
-	for b, x := range blocks {
-		var beyondASCII bool
-		if cells[b], beyondASCII, err = cellsOf(x, separator); err != nil {
-			return err
+	return writeRows(w, mark, separator, x.Dim(0), width, cell)
+}
+
+// Write writes columns under a header. That is in quotes, by which Read tells it from any rows.
+func Write(w io.Writer, separator byte, columns []*column.Column) error {
+	var (
+		header []byte
+		texts  []string
+	)
+	columns = slices.Clone(columns)
+	for j, c := range columns {
+		header, texts = append(appendText(header, prefixed(c.Name), true), separator), append(texts, c.Name)
+		if c.Type != column.Text {
+			continue
 		}
-		needsMark, widths[b] = needsMark || beyondASCII, x.Shape()[1:].Size()
-	}
-	var line []byte
-	if needsMark { // without which Excel takes UTF-8 for a local encoding
-		line = append(line, "\ufeff"...)
-	}
-	for _, name := range names {
-		line = append(appendText(line, name, true), separator)
-	}
-	if names != nil {
-		line[len(line)-1] = '\n'
-	}
-	for i := range blocks[0].Dim(0) {
-		scope.ExitIfCancelled()
-		start, count := len(line), 0
-		for b, width := range widths {
-			for j := range width {
-				line, count = append(cells[b](line, i*width+j), separator), count+1
+		c = c.Compact()
+		if columns[j], texts = c, append(texts, c.Texts...); !isSafeAsItIs(c) {
+			for k, text := range c.Texts {
+				c.Texts[k] = prefixed(text)
 			}
 		}
-		if len(line)-start == count { // an empty row would be skipped
-			line = slices.Insert(line, start, textPrefix[0])
+	}
+	header[len(header)-1] = '\n'
+	mark, err := byteOrderMark(texts)
+	if err != nil {
+		return err
+	}
+	return writeRows(w, append(mark, header...), separator, columns[0].Len(), len(columns), func(line []byte, i, j int) []byte {
+		switch c := columns[j]; {
+		case c.IsMissing(i):
+			return line
+		case c.Type == column.Float && c.Narrow:
+			return appendFloat(line, c.Floats[i], 32, separator)
+		case c.Type == column.Float:
+			return appendFloat(line, c.Floats[i], 64, separator)
+		default:
+			return appendText(line, c.Text(i), false)
+		}
+	})
+}
+
+// byteOrderMark returns one if any text is not ASCII, since Excel would take UTF-8 for a local encoding.
+func byteOrderMark(texts []string) (mark []byte, err error) {
+	for _, text := range texts {
+		if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+			return nil, refuse("%.40q is not text; save as .npy or .parquet", text)
+		}
+		if mark == nil && len(text) > utf8.RuneCountInString(text) {
+			mark = []byte("\ufeff")
+		}
+	}
+	return mark, nil
+}
+
+// writeRows writes line, and then the rows.
+func writeRows(w io.Writer, line []byte, separator byte, rows, width int, cell appender) error {
+	for i := range rows {
+		scope.ExitIfCancelled()
+		start := len(line)
+		for j := range width {
+			line = append(cell(line, i, j), separator)
+		}
+		if len(line)-start == width { // an empty row would be skipped
+			line = slices.Insert(line, start, '"', '"')
 		}
 		line[len(line)-1] = '\n'
 		if _, err := w.Write(line); err != nil {
@@ -151,6 +202,6 @@ func Write(w io.Writer, separator byte, names []string, blocks ...*tensor.Tensor
 		}
 		line = line[:0]
 	}
-	_, err = w.Write(line)
+	_, err := w.Write(line)
 	return err
 }

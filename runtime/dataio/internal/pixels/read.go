@@ -1,16 +1,19 @@
-// Package pixels converts between PNG or JPEG files and channels-last tensors.
+// Package pixels converts between image files and channels-last tensors.
 package pixels
 
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"image"
 	"image/color"
 	"image/jpeg"
-	"image/png"
+	"slices"
 
+	"golang.org/x/image/bmp"
 	"golang.org/x/image/draw"
+	"golang.org/x/image/tiff"
 
 	"github.com/gonabla/gonabla/internal/format/tensorbytes"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/stream"
@@ -18,14 +21,8 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-const (
-	// PNGMagic begins a PNG file.
-	PNGMagic = "\x89PNG"
-	// JPEGMagic begins a JPEG file.
-	JPEGMagic = "\xff\xd8"
-	// MaxPixels is the area of the largest image.
-	MaxPixels = 1 << 28
-)
+// MaxPixels is the area of the largest image.
+const MaxPixels = 1 << 28
 
 // A Form is what an image is converted to. A zero field keeps what the file has.
 type Form struct {
@@ -34,21 +31,31 @@ type Form struct {
 	Channels int
 	// Narrow reduces samples of 16 bits to 8.
 	Narrow bool
+	// Indices gives a palette's indices in place of its colours.
+	Indices bool
 }
 
-// Read returns a file's image as Uint8 or Uint16 [height, width, channels].
+// Read returns a file's image, upright, as Uint8 or Uint16 [height, width, channels]. The content gives the format.
 func Read(s *stream.Stream, form Form) (*tensor.Tensor, error) {
-	img, err := decode(s)
+	img, orientation, err := decode(s)
 	if err != nil {
 		return nil, err
 	}
-	channels := cmp.Or(form.Channels, channelsOf(img))
-	c := canvasOf(img)
+	channels, filter := cmp.Or(form.Channels, channelsOf(img)), draw.Interpolator(draw.BiLinear)
+	if form.Indices {
+		if p, ok := img.(*image.Paletted); ok {
+			img = &image.Gray{Pix: p.Pix, Stride: p.Stride, Rect: p.Rect}
+		}
+		if channels, filter = 1, draw.NearestNeighbor; channelsOf(img) != 1 {
+			return nil, status.Errorf(status.InvalidArgument, "", "the image has colours and no palette, so dataio.PaletteIndices has no indices to give")
+		}
+	}
+	c := canvasOf(img).upright(orientation)
 	if channels < 4 {
 		c.dropAlpha()
 	}
 	if size := image.Pt(form.Width, form.Height); form.Width > 0 && size != c.size {
-		c = c.resized(size, channels < 4)
+		c = c.resized(size, channels < 4, filter)
 	}
 	dtype := tensor.Uint8
 	if c.depth == 2 && !form.Narrow {
@@ -65,38 +72,52 @@ func Read(s *stream.Stream, form Form) (*tensor.Tensor, error) {
 }
 
 // decode checks the header's size against the file's first, since the decoders allocate whatever it declares.
-func decode(s *stream.Stream) (image.Image, error) {
-	// A pixel takes at least a bit before deflate, and a JPEG block of 64 at least a bit.
-	readConfig, read, pixelsPerByte := png.DecodeConfig, png.Decode, 8*stream.MaxInflation
-	if s.Begins(JPEGMagic) {
-		readConfig, read, pixelsPerByte = jpeg.DecodeConfig, jpeg.Decode, 8*64
-	} else if !s.Begins(PNGMagic) {
-		head, _ := s.Peek(12)
-		return nil, stream.Corrupt("not a PNG or JPEG file: it begins with %q", head)
+func decode(s *stream.Stream) (img image.Image, orientation int, err error) {
+	head, _ := s.Peek(HeadLength)
+	c := find(codecs, head)
+	if other := find(unread, head); other != nil {
+		return nil, 0, status.Errorf(status.Unimplemented, "", "images in the %s format cannot be read; convert it to PNG or JPEG", other.name)
+	} else if c == nil {
+		return nil, 0, stream.Corrupt("not a PNG, JPEG, WebP, GIF, BMP, TIFF, PGM or PPM file: it begins with %q", head[:min(len(head), 12)])
 	}
 	file, err := s.ReadAll()
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	config, err := readConfig(bytes.NewReader(file))
+	config, err := c.config(bytes.NewReader(file))
+	if err == nil {
+		err = c.checkSize(config, len(file), s.Limit)
+	}
 	if err != nil {
-		return nil, stream.Truncated(err, "its header")
+		return nil, 0, c.explain(err, "its header")
 	}
+	if img, err = c.decode(file); err != nil {
+		return nil, 0, c.explain(err, "its pixels")
+	}
+	return img, int(tagOf(file, c.exif, "Orientation")), nil
+}
+
+// explain tells a variant of the format that no decoder here knows from a damaged file.
+func (c *codec) explain(err error, part string) error {
+	_, isJPEG := errors.AsType[jpeg.UnsupportedError](err)
+	if _, isTIFF := errors.AsType[tiff.UnsupportedError](err); isJPEG || isTIFF || errors.Is(err, bmp.ErrUnsupported) {
+		return status.Errorf(status.Unimplemented, "", "this kind of %s file cannot be read (%w); convert it to PNG", c.name, err)
+	}
+	return stream.Truncated(err, part)
+}
+
+func (c *codec) checkSize(config image.Config, size int, limit int64) error {
 	what := fmt.Sprintf("an image %d wide and %d high", config.Width, config.Height)
-	switch area := config.Width * config.Height; {
-	case area > len(file)*pixelsPerByte:
-		return nil, stream.Corrupt("the header declares %s, which is more than the file can hold", what)
+	area := min(config.Width, MaxPixels+1) * min(config.Height, MaxPixels+1)
+	switch {
+	case c.pixelsPerByte > 0 && area > size*c.pixelsPerByte:
+		return stream.Corrupt("the header declares %s, which is more than the file can hold", what)
 	case area > MaxPixels:
-		return nil, status.Errorf(status.ResourceExhausted, "", "%s is over the limit of %d pixels", what, MaxPixels)
-	case area == 0:
-		return nil, stream.Corrupt("the header declares %s", what)
-	default:
-		if err := stream.CheckLimit(what, 4*int64(area), s.Limit, true); err != nil {
-			return nil, err
-		}
+		return status.Errorf(status.ResourceExhausted, "", "%s is over the limit of %d pixels", what, MaxPixels)
+	case config.Width <= 0 || config.Height <= 0:
+		return stream.Corrupt("the header declares %s", what)
 	}
-	img, err := read(bytes.NewReader(file))
-	return img, stream.Truncated(err, "its pixels")
+	return stream.CheckLimit(what, 4*int64(area), limit, true)
 }
 
 func channelsOf(img image.Image) int {
@@ -106,6 +127,11 @@ func channelsOf(img image.Image) int {
 	case *image.NRGBA, *image.NRGBA64:
 		return 4
 	case *image.Paletted:
+		if slices.ContainsFunc(img.Pix, func(index byte) bool { return int(index) >= len(img.Palette) }) || img.Opaque() {
+			break
+		}
+		return 4
+	case interface{ Opaque() bool }:
 		if !img.Opaque() {
 			return 4
 		}
@@ -145,17 +171,20 @@ func canvasOf(img image.Image) canvas {
 	case *image.NRGBA64:
 		return canvas{img.Pix, size, 2}
 	case *image.Paletted: // drawing would lose the colour of what is transparent
-		c := newCanvas(size, 1)
+		c, colours := newCanvas(size, 1), [256][4]byte{}
+		for index, colour := range img.Palette[:min(len(img.Palette), len(colours))] {
+			p := color.NRGBAModel.Convert(colour).(color.NRGBA)
+			colours[index] = [4]byte{p.R, p.G, p.B, p.A}
+		}
 		for i, index := range img.Pix {
-			p := color.NRGBAModel.Convert(img.Palette[index]).(color.NRGBA)
-			copy(c.pix[4*i:], []byte{p.R, p.G, p.B, p.A})
+			copy(c.pix[4*i:], colours[index][:])
 		}
 		return c
 	case *image.Gray16, *image.RGBA64:
 		depth = 2
 	}
 	c := newCanvas(size, depth)
-	draw.Draw(c.image(true), image.Rectangle{Max: size}, img, img.Bounds().Min, draw.Src)
+	draw.Draw(c.image(channelsOf(img) < 4), image.Rectangle{Max: size}, img, img.Bounds().Min, draw.Src)
 	return c
 }
 
@@ -165,9 +194,34 @@ func (c canvas) dropAlpha() {
 	}
 }
 
-func (c canvas) resized(size image.Point, opaque bool) canvas {
+// upright undoes an EXIF orientation. Those from 5 to 8 swap the axes.
+func (c canvas) upright(orientation int) canvas {
+	if orientation < 2 || orientation > 8 {
+		return c
+	}
+	to, pixel := newCanvas(c.size, c.depth), 4*c.depth
+	// across and down are the steps in the stored image for a step in the upright one.
+	start, across, down := 0, pixel, pixel*c.size.X
+	if slices.Contains([]int{2, 3, 7, 8}, orientation) {
+		start, across = across*(c.size.X-1), -across
+	}
+	if slices.Contains([]int{3, 4, 6, 7}, orientation) {
+		start, down = start+down*(c.size.Y-1), -down
+	}
+	if orientation >= 5 {
+		to.size, across, down = image.Pt(c.size.Y, c.size.X), down, across
+	}
+	for y := range to.size.Y {
+		for x := range to.size.X {
+			copy(to.pix[(y*to.size.X+x)*pixel:][:pixel], c.pix[start+y*down+x*across:])
+		}
+	}
+	return to
+}
+
+func (c canvas) resized(size image.Point, opaque bool, filter draw.Interpolator) canvas {
 	to := newCanvas(size, c.depth)
-	draw.BiLinear.Scale(to.image(opaque), image.Rectangle{Max: size}, c.image(opaque), image.Rectangle{Max: c.size}, draw.Src, nil)
+	filter.Scale(to.image(opaque), image.Rectangle{Max: size}, c.image(opaque), image.Rectangle{Max: c.size}, draw.Src, nil)
 	return to
 }
 

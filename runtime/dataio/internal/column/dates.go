@@ -1,0 +1,160 @@
+package column
+
+import (
+	"strings"
+	"time"
+)
+
+// ParseTimes returns a Text column as a Time column, or nil unless every entry is a time or is missing,
+// and all or none have a zone. dayFirst says how to read 01/02/2024.
+func (c *Column) ParseTimes(dayFirst bool, isMissing func(string) bool) *Column {
+	for _, text := range c.Texts { // most text fails at once
+		if _, _, ok := ParseTime(text, dayFirst); ok {
+			break
+		} else if !isMissing(text) {
+			return nil
+		}
+	}
+	var plain, zoned, failed bool
+	times, err := OfTimes(c.Name, len(c.Texts), func(i int) (time.Time, bool) {
+		t, hasZone, ok := ParseTime(c.Texts[i], dayFirst)
+		plain, zoned, failed = plain || ok && !hasZone, zoned || hasZone, failed || !ok && !isMissing(c.Texts[i])
+		return t, hasZone
+	})
+	if err != nil || failed || plain == zoned {
+		return nil
+	}
+	for _, text := range c.Texts {
+		times.DateOnly = times.DateOnly && !strings.Contains(text, ":")
+	}
+	return c.Expand(times)
+}
+
+// ParseTime reads a date with a year of four digits, such as 2024-01-31, 31.01.2024, 1/31/2024 or
+// Jan 31, 2024, and any time of day and zone after it. A time with no zone is returned in UTC.
+func ParseTime(text string, dayFirst bool) (t time.Time, zoned, ok bool) {
+	p := timeParser{rest: text}
+	year, month, day := p.date(dayFirst)
+	var hour, minute, second, nanos int
+	zone := time.UTC
+	if !p.failed && (p.accept("T") || p.accept(" ") || p.accept(", ")) {
+		hour, minute, second, nanos = p.clock()
+		if zoned = p.rest != ""; zoned && !p.failed {
+			zone = p.zone()
+		}
+	}
+	if p.failed || p.rest != "" || month < 1 || month > 12 || day < 1 {
+		return time.Time{}, false, false
+	}
+	// The zero time stands for a missing one, and a day past the month's end would wrap around.
+	if t = time.Date(year, time.Month(month), day, hour, minute, second, nanos, zone); t.IsZero() || day > 28 && t.Day() != day {
+		return time.Time{}, false, false
+	}
+	return t, zoned, true
+}
+
+// A timeParser consumes text. time.Parse would need a layout for each of hundreds of spellings.
+type timeParser struct {
+	rest   string
+	failed bool
+}
+
+func (p *timeParser) accept(prefix string) (found bool) {
+	p.rest, found = strings.CutPrefix(p.rest, prefix)
+	return found
+}
+
+func (p *timeParser) require(ok bool) { p.failed = p.failed || !ok }
+
+// number reads from least to most digits, and returns their value and their count.
+func (p *timeParser) number(least, most int) (value, digits int) {
+	for ; digits < min(most, len(p.rest)) && p.rest[digits]-'0' <= 9; digits++ {
+		value = 10*value + int(p.rest[digits]-'0')
+	}
+	p.require(digits >= least)
+	p.rest = p.rest[digits:]
+	return value, digits
+}
+
+// monthName reads a month in English, or returns 0.
+func (p *timeParser) monthName() int {
+	for m := time.January; m <= time.December && p.rest != "" && p.rest[0] > '9'; m++ {
+		if p.accept(m.String()) || p.accept(m.String()[:3]) || p.accept(strings.ToUpper(m.String()[:3])) {
+			return int(m)
+		}
+	}
+	return 0
+}
+
+func (p *timeParser) date(dayFirst bool) (year, month, day int) {
+	if month = p.monthName(); month > 0 {
+		p.require(p.accept(" "))
+		day, _ = p.number(1, 2)
+		p.require(p.accept(", ") || p.accept(" "))
+		year, _ = p.number(4, 4)
+		return year, month, day
+	}
+	first, width := p.number(1, 4)
+	if p.require(p.rest != "" && strings.IndexByte("-/. ", p.rest[0]) >= 0 && width != 3); p.failed {
+		return 0, 0, 0
+	}
+	mark := p.rest[:1]
+	p.accept(mark)
+	second, secondWidth := p.monthName(), 0
+	if second == 0 {
+		second, secondWidth = p.number(1, 2)
+		p.require(mark != " ")
+	}
+	p.require(p.accept(mark))
+	if width == 4 {
+		day, width = p.number(1, 2)
+		p.require(mark == "/" || secondWidth != 1 && width == 2) // 2024.1.5 is a version, and 1234-5-6 a code
+		return first, second, day
+	}
+	year, _ = p.number(4, 4)
+	if p.require(year >= 1000); dayFirst || secondWidth == 0 {
+		return year, second, first
+	}
+	return year, first, second
+}
+
+func (p *timeParser) clock() (hour, minute, second, nanos int) {
+	hour, _ = p.number(1, 2)
+	p.require(p.accept(":"))
+	if minute, _ = p.number(2, 2); p.accept(":") {
+		if second, _ = p.number(2, 2); p.accept(".") {
+			var digits int
+			for nanos, digits = p.number(1, 9); digits < 9; digits++ {
+				nanos *= 10
+			}
+		}
+	}
+	if p.accept(" "); len(p.rest) >= 2 && (strings.EqualFold(p.rest[:2], "AM") || strings.EqualFold(p.rest[:2], "PM")) {
+		p.require(hour >= 1 && hour <= 12)
+		if hour %= 12; p.rest[0]|' ' == 'p' {
+			hour += 12
+		}
+		p.rest = strings.TrimPrefix(p.rest[2:], " ")
+	}
+	p.require(hour < 24 && minute < 60 && second < 60)
+	return hour, minute, second, nanos
+}
+
+func (p *timeParser) zone() *time.Location {
+	if p.accept("Z") || p.accept("UTC") {
+		return time.UTC
+	}
+	sign := 60
+	if p.accept("-") {
+		sign = -60
+	} else {
+		p.require(p.accept("+"))
+	}
+	hours, _ := p.number(2, 2)
+	p.accept(":")
+	minutes, digits := p.number(0, 2)
+	if p.require(hours < 24 && minutes < 60 && digits != 1); hours+minutes == 0 {
+		return time.UTC
+	}
+	return time.FixedZone("", sign*(60*hours+minutes))
+}

@@ -1,0 +1,228 @@
+package column
+
+import (
+	"hash/maphash"
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/core/scope"
+)
+
+// A Grouping divides rows into groups that agree in some columns.
+type Grouping struct {
+	// Of has the group of each row, or -1 for a row that is in none.
+	Of []int32
+	// Firsts has the first row of each group.
+	Firsts []int32
+}
+
+// Group numbers the groups in the order of their first rows. A row with a missing
+// value is in no group, unless keepMissing makes that a value like any other.
+func Group(rows int, columns []*Column, keepMissing bool) Grouping {
+	if len(columns) == 0 {
+		return Grouping{make([]int32, rows), []int32{0}}
+	}
+	var g Grouping
+	for j, c := range columns {
+		scope.ExitIfCancelled()
+		keys, skipped := c.keys(false), c.missingRows()
+		next := factorize(keys, skipped)
+		if keepMissing && skipped != nil {
+			for i, group := range next.Of {
+				keys[i] = uint64(group + 1)
+			}
+			next = factorize(keys, nil)
+		}
+		if j > 0 {
+			skipped = make([]bool, rows)
+			for i, group := range next.Of {
+				keys[i], skipped[i] = uint64(g.Of[i])*uint64(len(next.Firsts))+uint64(group), group < 0 || g.Of[i] < 0
+			}
+			next = factorize(keys, skipped)
+		}
+		g = next
+	}
+	return g
+}
+
+// missingRows marks the rows with no value. It is nil if there are none.
+func (c *Column) missingRows() (missing []bool) {
+	if c.Type != Float && (c.Type != Text || !slices.Contains(c.Texts, "")) {
+		return c.Null
+	}
+	for i := range c.Len() {
+		if c.IsMissing(i) {
+			if missing == nil {
+				missing = make([]bool, c.Len())
+			}
+			missing[i] = true
+		}
+	}
+	return missing
+}
+
+// factorize groups rows by their keys. Keys in a narrow range index an array, and others a hash table.
+func factorize(keys []uint64, skipped []bool) Grouping {
+	g := Grouping{Of: make([]int32, len(keys))}
+	low, high := ^uint64(0), uint64(0)
+	for i, key := range keys {
+		if skipped == nil || !skipped[i] {
+			low, high = min(low, key), max(high, key)
+		}
+	}
+	var (
+		direct []int32
+		hashed keyTable
+	)
+	if high-low < 4*uint64(len(keys)) {
+		direct = make([]int32, high-low+1)
+	}
+	for i, key := range keys {
+		var group *int32 // counted from 1, so that 0 is a new one
+		switch {
+		case skipped != nil && skipped[i]:
+			g.Of[i] = -1
+			continue
+		case direct != nil:
+			group = &direct[key-low]
+		default:
+			group = hashed.find(key, len(g.Firsts))
+		}
+		if *group == 0 {
+			g.Firsts = append(g.Firsts, int32(i))
+			*group = int32(len(g.Firsts))
+		}
+		g.Of[i] = *group - 1
+	}
+	return g
+}
+
+// A keyTable is a hash table with linear probing. A Go map takes about three times as long.
+type keyTable struct {
+	slots []keySlot
+	seed  uint64
+}
+
+type keySlot struct {
+	key   uint64
+	value int32
+}
+
+// find returns the place of a key's value, which is 0 if the key is new. The table has count keys.
+func (t *keyTable) find(key uint64, count int) *int32 {
+	if 2*count >= len(t.slots) {
+		old := t.slots
+		t.slots, t.seed = make([]keySlot, max(4*len(old), 256)), rand.Uint64()
+		for _, slot := range old {
+			if slot.value != 0 {
+				*t.find(slot.key, 0) = slot.value
+			}
+		}
+	}
+	high, low := bits.Mul64(key^t.seed, 0x9e3779b97f4a7c15)
+	for at := (high ^ low) * 0x9e3779b97f4a7c15 >> 24; ; at++ {
+		if slot := &t.slots[at&uint64(len(t.slots)-1)]; slot.value == 0 || slot.key == key {
+			slot.key = key
+			return &slot.value
+		}
+	}
+}
+
+// numberTexts gives each text the index of the first that equals it.
+func numberTexts(texts []string) []int32 {
+	numbers, seed := make([]int32, len(texts)), maphash.MakeSeed()
+	hashes := make([]uint64, len(texts))
+	for i, text := range texts {
+		hashes[i] = maphash.String(seed, text)
+	}
+	// A slot has the top half of a hash, and an index plus one. The hashes spare most comparisons.
+	slots := make([]uint64, 1<<bits.Len(uint(len(texts)*3/2)))
+	for i, hash := range hashes {
+		for at := hash; ; at++ {
+			slot := &slots[at&uint64(len(slots)-1)]
+			if *slot == 0 {
+				*slot, numbers[i] = hash>>32<<32|uint64(i+1), int32(i)
+				break
+			}
+			if first := int32(*slot) - 1; *slot>>32 == hash>>32 && texts[first] == texts[i] {
+				numbers[i] = first
+				break
+			}
+		}
+	}
+	return numbers
+}
+
+// Sorted renumbers the groups in the order of the columns that made them.
+func (g Grouping) Sorted(columns []*Column) Grouping {
+	keys := make([]*Column, len(columns))
+	for j, c := range columns {
+		keys[j] = c.Take(g.Firsts)
+	}
+	order, renumbered := Order(len(g.Firsts), keys, false), make([]int32, len(g.Firsts))
+	for k, group := range order {
+		renumbered[group] = int32(k)
+	}
+	return Grouping{gatherOr(renumbered, g.Of, -1), Gather(g.Firsts, order)}
+}
+
+// members lists the rows group by group: those of group k are rows[starts[k]:starts[k+1]].
+func members(of []int32, groups int) (rows, starts []int32) {
+	starts = make([]int32, groups+2)
+	for _, group := range of {
+		if group >= 0 {
+			starts[group+2]++
+		}
+	}
+	for k := 2; k < len(starts); k++ {
+		starts[k] += starts[k-1]
+	}
+	rows = make([]int32, starts[groups+1])
+	for i, group := range of {
+		if group >= 0 {
+			rows[starts[group+1]] = int32(i)
+			starts[group+1]++
+		}
+	}
+	return rows, starts[:groups+1]
+}
+
+// Match pairs the rows of two tables whose keys are equal, in the order of the left one and then of the
+// right. Missing keys match nothing. If keepLeft is set, a left row with no match is paired with -1.
+// It calls check with the number of pairs before it makes them.
+func Match(left, right []*Column, keepLeft bool, check func(pairs int) error) (leftRows, rightRows []int32, err error) {
+	both := make([]*Column, len(left))
+	for j := range both {
+		if both[j], err = Concat(left[j], right[j]); err != nil {
+			return nil, nil, err
+		}
+	}
+	g := Group(both[0].Len(), both, false)
+	lefts := g.Of[:left[0].Len()]
+	rows, starts := members(g.Of[len(lefts):], len(g.Firsts))
+	unmatched := []int32{}
+	if keepLeft {
+		unmatched = []int32{-1}
+	}
+	matches := func(group int32) []int32 {
+		if group < 0 || starts[group] == starts[group+1] {
+			return unmatched
+		}
+		return rows[starts[group]:starts[group+1]]
+	}
+	pairs := 0
+	for _, group := range lefts {
+		pairs += len(matches(group))
+	}
+	if err := check(pairs); err != nil {
+		return nil, nil, err
+	}
+	leftRows, rightRows = make([]int32, 0, pairs), make([]int32, 0, pairs)
+	for i, group := range lefts {
+		for _, k := range matches(group) {
+			leftRows, rightRows = append(leftRows, int32(i)), append(rightRows, k)
+		}
+	}
+	return leftRows, rightRows, nil
+}

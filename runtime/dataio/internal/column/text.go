@@ -1,0 +1,83 @@
+package column
+
+import "strings"
+
+// mostInterned bounds a Dictionary's index. Text with more distinct values than this seldom repeats.
+const mostInterned = 1 << 16
+
+// A Dictionary builds a Text column, and stores a value that repeats only once.
+type Dictionary struct {
+	Codes []int32
+	Texts []string
+	index map[string]int32
+}
+
+// Add appends a row.
+func (d *Dictionary) Add(text string) {
+	code := int32(len(d.Texts))
+	if len(d.Texts) < mostInterned {
+		if known, found := d.index[text]; found {
+			d.Codes = append(d.Codes, known)
+			return
+		}
+		if d.index == nil {
+			d.index = map[string]int32{}
+		}
+		d.index[text] = code
+	}
+	d.Codes, d.Texts = append(d.Codes, code), append(d.Texts, text)
+}
+
+// Column returns the rows that were added.
+func (d *Dictionary) Column(name string) *Column {
+	return &Column{Meta: Meta{Name: name, Type: Text}, Codes: d.Codes, Texts: d.Texts}
+}
+
+// OfTexts returns a Text column.
+func OfTexts(name string, texts []string) *Column {
+	d := Dictionary{Codes: make([]int32, 0, len(texts))}
+	for _, text := range texts {
+		d.Add(text)
+	}
+	return d.Column(name)
+}
+
+// Detach copies texts into one block of memory, so that they no longer keep a whole file alive.
+func Detach(texts []string) {
+	block := strings.Clone(strings.Join(texts, ""))
+	for i, text := range texts {
+		texts[i], block = block[:len(text)], block[len(text):]
+	}
+}
+
+// Strings returns every value as Text gives it.
+func (c *Column) Strings() []string {
+	texts := make([]string, c.Len())
+	for i := range texts {
+		texts[i] = c.Text(i)
+	}
+	return texts
+}
+
+// Compact returns a Text column without the entries of its dictionary that no row uses.
+// The rest are in the order of their first rows.
+func (c *Column) Compact() *Column {
+	compact := &Column{Meta: c.Meta, Codes: make([]int32, len(c.Codes))}
+	renumbered := make([]int32, len(c.Texts)) // the new code plus one
+	for i, code := range c.Codes {
+		if renumbered[code] == 0 {
+			compact.Texts = append(compact.Texts, c.Texts[code])
+			renumbered[code] = int32(len(compact.Texts))
+		}
+		compact.Codes[i] = renumbered[code] - 1
+	}
+	return compact
+}
+
+// Expand takes a column with one value for each entry of a Text column's dictionary, and returns the
+// value for each of its rows, under its name. So text is converted once for each distinct value.
+func (c *Column) Expand(entries *Column) *Column {
+	expanded := entries.Take(c.Codes)
+	expanded.Name, expanded.Position = c.Name, c.Position
+	return expanded.Settled()
+}

@@ -1,0 +1,283 @@
+package dataio_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gonabla/gonabla/runtime/dataio"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/tensor"
+	"github.com/gonabla/gonabla/runtime/vfs"
+)
+
+// everyType is as Save writes it.
+const everyType = `"n","x","flag","day","at","zoned","zip","ticket","id"
+1,0.5,True,2024-01-02,2024-01-02 03:04:05.000000006,2024-01-02 03:04:05+02:00,02134,220145,9007199254740993
+2,,,,,,,-,
+3,-2.0,False,1500-12-31,1969-12-31 00:00:00,2024-06-02 00:00:00.5+02:00,10001,B/7 40112,-1
+`
+
+// contents spells a table's names, types and values.
+func contents(table *dataio.Table) string {
+	var columns []string
+	for _, name := range table.Names() {
+		var rows []struct {
+			Text string `table:"cell"`
+		}
+		if err := table.Select(name).Rename(name, "cell").Scan(&rows); err != nil {
+			panic(err)
+		}
+		cells := make([]string, len(rows))
+		for i, row := range rows {
+			cells[i] = row.Text
+		}
+		columns = append(columns, name+" "+table.Type(name)+" "+strings.Join(cells, "|"))
+	}
+	return strings.Join(columns, "; ")
+}
+
+func wantContents(t *testing.T, table *dataio.Table, want string) {
+	t.Helper()
+	if got := contents(table); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func savedTable(t testing.TB, name string, table *dataio.Table) string {
+	uri := vfs.Join(folder(t), name)
+	check(t, table.Save(uri))
+	return contentOf(t, uri)
+}
+
+func TestColumnsAreReadRightly(t *testing.T) {
+	late := strings.Repeat("1,2\n", 300)
+	for content, want := range map[string]string{
+		// Text that looks like a number has no say in other columns.
+		"host,s\n192.168.100.101,1.250\n":           "host string 192.168.100.101; s float64 1.25",
+		"code,s\n1.234.567,1.250\n":                 "code string 1.234.567; s float64 1.25",
+		"ids,s\n\"1,2\",1.250\n\"3,4\",2.500\n":     "ids string 1,2|3,4; s float64 1.25|2.5",
+		"ids,n\n\"1,2\",\"1,250\"\nx,0.5\n":         "ids string 1,2|x; n float64 1250|0.5",
+		"ids\ts\n1,2\t0.5\n":                        "ids string 1,2; s float64 0.5",
+		"host;x;n\n192.168.100.101;1,5;1.250\n":     "host string 192.168.100.101; x float64 1.5; n int64 1250",
+		"a,b\n1,2\n-,3\n4,NA\n":                     "a string 1|-|4; b float64 2|3|",
+		"zip,n\n02134,1\n10001,2\nNA,3\n":           "zip string 02134|10001|; n int64 1|2|3",
+		"id,n\n12345678901234567890123,1\n":         "id string 12345678901234567890123; n int64 1",
+		"x,x,x.1,x\n1,2,3,4\n":                      "x int64 1; x.2 int64 2; x.1 int64 3; x.3 int64 4",
+		"# of rooms,price\n3,100.5\n":               "# of rooms int64 3; price float64 100.5",
+		"# a,b\n1.0e+00,2.5e+00\n":                  "a float64 1; b float64 2.5",
+		"# a b\n1.0e+00 2.5e+00\n3 4\n":             "a float64 1|3; b float64 2.5|4",
+		",0\n0,0.25\n1,-1.5\n":                      "column1 int64 0|1; 0 float64 0.25|-1.5",
+		"len\tkind\nr1\t1.5\ta\nr2\t2.5\tb\n":       "column1 string r1|r2; len float64 1.5|2.5; kind string a|b",
+		"\"x\" \"y\"\n\"1\" 0.5 3\n\"2\" 1.5 4\n":   "column1 int64 1|2; x float64 0.5|1.5; y int64 3|4",
+		"21.0   4\t\"a b\"\n14.5   8\t\"c d\"\n":    "column1 float64 21|14.5; column2 int64 4|8; column3 string a b|c d",
+		"name\tn\nAnn Lee\t1\n":                     "name string Ann Lee; n int64 1",
+		"address\n12 Main\n14 Oak\n9 Elm\n1 A\n2 B": "address string 12 Main|14 Oak|9 Elm|1 A|2 B",
+		"a|b\n1|x\n":                                           "a int64 1; b string x",
+		"on,n\nTRUE,1\nNA,2\nFALSE,3\n":                        "on bool TRUE||FALSE; n int64 1|2|3",
+		"2024-01-02,true\n2024-01-03,false\n":                  "column1 date 2024-01-02|2024-01-03; column2 bool true|false",
+		"d\n01/02/2024\n13/02/2024\n":                          "d date 2024-02-01|2024-02-13",
+		"d\n1/2/2024 3:04 PM\n2/13/2024 12:00 AM\n":            "d time 2024-01-02 15:04:00|2024-02-13 00:00:00",
+		"d\n31.01.2024\n2 Feb 2024\n2024/3/4\n":                "d date 2024-01-31|2024-02-02|2024-03-04",
+		"d,n\n\"March 5, 2024\",1\n":                           "d date 2024-03-05; n int64 1",
+		"d\n2024-01-02T03:04:05Z\n2024-01-02T03:04:05+01:00\n": "d time 2024-01-02 03:04:05+00:00|2024-01-02 02:04:05+00:00",
+		"d,e,v,n\n2023-02-29,9/24/06,2024.1.5,1\n":             "d string 2023-02-29; e string 9/24/06; v string 2024.1.5; n int64 1",
+		"d,n\n2024-01-02 03:04,1\n2024-01-02 03:04Z,2\n":       "d string 2024-01-02 03:04|2024-01-02 03:04Z; n int64 1|2",
+	} {
+		wantContents(t, loadTable(t, content), want)
+	}
+	wantContents(t, loadTable(t, "a,b\n"+late+"x,007\n").Tail(2), "a string 1|x; b string 2|007")
+}
+
+func TestFeaturesTakeWhatIsANumberAndNameWhatIsNot(t *testing.T) {
+	table := loadTable(t, "month,on,n,day\n01,true,1,2024-01-02\n12,,**,2024-01-03\n")
+	wantSame(t, "features", table.AsNumbers("n").Drop("day").Features(), tensor.Of([][]float32{{1, 1, 1}, {12, float32(math.NaN()), float32(math.NaN())}}))
+	wantError(t, tensor.Try(func() { table.Features("n") }), `"**" in row 3`, "AsNumbers")
+	wantError(t, tensor.Try(func() { table.Features("day") }), "DatePart")
+	wantSame(t, "labels", table.Head(1).Labels("on", []string{"FALSE", "TRUE"}), tensor.Of([]int{1}))
+	wantError(t, tensor.Try(func() { loadTable(t, everyType).Column("id") }), "float64 would change 9007199254740993", "DropMissing")
+}
+
+func TestEveryTypeSurvivesEveryFormat(t *testing.T) {
+	table := loadTable(t, everyType)
+	if saved := savedTable(t, "x.csv", table); saved != everyType {
+		t.Errorf("it was saved as\n%s", saved)
+	}
+	for _, name := range []string{"x.tsv", "x.parquet", "x.parquet.gz", "x.jsonl", "x.json"} {
+		back, err := dataio.LoadTable(file(t, "no extension", savedTable(t, name, table)))
+		check(t, err)
+		if got, want := contents(back), contents(table); !strings.EqualFold(got, want) {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, want)
+		}
+	}
+	gaps := table.Select("x", "flag", "day")
+	wantContents(t, loadTable(t, savedTable(t, "x.csv", gaps)), contents(gaps))
+	wantContents(t, table.With("at", table.Column("at")).With("zoned", table.Column("zoned")), contents(table))
+	for _, name := range []string{"x.csv", "x.parquet"} {
+		if empty, err := dataio.LoadTable(file(t, name, savedTable(t, name, table.Head(0)))); err != nil || empty.Len() != 0 || !slices.Equal(empty.Names(), table.Names()) {
+			t.Errorf("%s with no rows gave %v, %v", name, empty, err)
+		}
+	}
+}
+
+func TestTextThatLooksLikeAnotherTypeComesBackAsText(t *testing.T) {
+	for _, texts := range [][]string{{"1", "2"}, {"true", "NA"}, {"01/02/2024", ""}, {"2024-01-02T03:04:05Z", "2 Jan 2024"}, {"007", "NA"}, {"1,5", "2.5"}, {"x", "-1+1"}} {
+		table := dataio.NewTable([]string{"a", "n"}, tensor.Of(texts), tensor.Arange(2))
+		wantContents(t, loadTable(t, savedTable(t, "x.csv", table)), contents(table))
+	}
+}
+
+func TestTablesThatVersion1Saved(t *testing.T) {
+	const table = "# of rooms int64 1|2|3; 2020 float64 1.25|2.125|; day string 2024-01-02|01/02/2024|; " +
+		"stamp string 2024-01-02T03:04:05Z|2024-01-03T03:04:05.120Z|; written string 2 Jan 2024|3 Feb 2024|4 Mar 2024; flag string TRUE|FALSE|TRUE; " +
+		"zip string 02134|10001|NA; formula string =1+1|-x|'=1; note string café, noir|say \"a\"\nb| 1,5; ratio float64 0.1|1.234|5; " +
+		"id int64 9007199254740993|-5|0; bool int64 1|0|1"
+	for name, want := range map[string]string{
+		"table.csv": table, "table.tsv": table, "column.csv": "address string 12 Main||14 Oak|9 Elm", "words.csv": "a string ash||elm; b string oak||yew",
+		"matrix.tsv": "column1 float64 0|1.234|0.5; column2 float64 1|7.5|0.25; column3 float64 2||1e-09",
+	} {
+		got, err := dataio.LoadTable("testdata/version1/" + name)
+		check(t, err)
+		wantContents(t, got, want)
+	}
+}
+
+func TestJSONRecords(t *testing.T) {
+	for content, want := range map[string]string{
+		"{\"a\":1,\"b\":\"x\"}\r\n\r\n{\"b\":\"\\u00e9\",\"c\":[1, {\"d\":2}],\"a\":null}": `a float64 1|; b string x|é; c string |[1,{"d":2}]`,
+		"\ufeff [\n {\"a\": 1.5, \"b\": \"1\"},\n {\"a\": 2, \"b\": true}\n]\n":            "a float64 1.5|2; b string 1|true",
+	} {
+		wantContents(t, loadTable(t, content), want)
+	}
+	for content, want := range map[string]string{
+		"{\"a\":1}\n{\"a\":NaN}": "line 2", "{\"a\":1}\n{\"a\":": "cut short", `[{"a":1}`: "line 1", "[1,2]": "must be an object", `{"a":1,"a":2}`: "twice",
+		`{"a":{"0":1,"1":2}}`: `orient="records"`, "[]": "no columns", `[{"a":1}] 2`: "more after",
+	} {
+		_, err := dataio.LoadTable(file(t, "x.json", content))
+		wantError(t, err, want)
+	}
+}
+
+func TestOtherKindsOfFileAreCalledSo(t *testing.T) {
+	for content, want := range map[string]string{
+		zipOf("[Content_Types].xml", "abc", 3): "Excel", zipOf("a.csv", "abc", 3): "zip archive", "ARROW1\x00\x00": "Feather", "\x80\x04\x95": "pickle",
+		"\n<!DOCTYPE html>\n<p>a,b": "web page", saved(t, "x.png", tensor.Ones(1, 1)): "an image", "\x07\xfe\x00\x01\x02": "not text",
+	} {
+		_, err := dataio.LoadTable(file(t, "x.csv", content))
+		if wantError(t, err, want); strings.Contains(fmt.Sprint(err), "ncoding") {
+			t.Errorf("%v speaks of encodings", err)
+		}
+	}
+}
+
+func TestDamagedParquetIsNeverMisread(t *testing.T) {
+	table := loadTable(t, everyType).Select("n", "x", "ticket")
+	whole := savedTable(t, "x.parquet", table)
+	for i := range len(whole) {
+		if _, err := dataio.LoadTable(file(t, "x.parquet", whole[:i])); status.CodeOf(err) != status.DataLoss {
+			t.Fatalf("cut to %d bytes, it gave %v", i, err)
+		}
+		flipped := []byte(whole)
+		flipped[i] ^= 0x55
+		if got, err := dataio.LoadTable(file(t, "x.parquet", string(flipped)), dataio.MaxBytes(1<<20)); err == nil && got.Len() != table.Len() {
+			t.Errorf("with byte %d changed, it gave %v", i, got)
+		}
+	}
+}
+
+func TestColumnsAndMaxRows(t *testing.T) {
+	for _, name := range []string{"x.csv", "x.parquet", "x.jsonl"} {
+		uri := file(t, name, savedTable(t, name, loadTable(t, everyType)))
+		table, err := dataio.LoadTable(uri, dataio.Columns("x", "n"), dataio.MaxRows(2))
+		check(t, err)
+		wantContents(t, table, "x float64 0.5|; n int64 1|2")
+		_, err = dataio.LoadTable(uri, dataio.Columns("y"))
+		wantError(t, err, `no column "y"`, `"ticket"`)
+	}
+}
+
+func TestShardsMatchColumnsByName(t *testing.T) {
+	root := folder(t)
+	check(t, vfs.WriteFile(vfs.Join(root, "1.csv"), []byte("a,b\n1,10\n")))
+	check(t, vfs.WriteFile(vfs.Join(root, "2.csv"), []byte("b,a\n20,2\n")))
+	check(t, loadTable(t, "b,a\n30,3\n").Save(vfs.Join(root, "3.parquet")))
+	data, err := dataio.Shards(vfs.Join(root, "*"))
+	check(t, err)
+	for range 6 { // whichever file an epoch begins with
+		data, _ = dataio.Shards(vfs.Join(root, "*"))
+		for batch, err := range data.Batches(3) {
+			check(t, err)
+			wantSame(t, "the sums", batch[0].Sum(0), tensor.Of([]float32{6, 60}))
+		}
+	}
+	check(t, vfs.WriteFile(vfs.Join(root, "2.csv"), []byte("c,a\n20,2\n")))
+	_, err = failureOf(data)
+	wantError(t, err, "2.csv", `["c" "a"]`, "dataio.Columns")
+}
+
+func TestStructsBothWays(t *testing.T) {
+	type Place struct{ PickupZone string }
+	type Trip struct {
+		Place
+		At     time.Time
+		Fare   float32 `json:"fare,omitempty"`
+		Riders *uint8  `table:"riders"`
+		Cash   bool
+		Notes  []string `table:"-"`
+	}
+	two := uint8(2)
+	trips := []Trip{{Place{"Soho"}, time.Date(2024, 1, 2, 3, 4, 5, 6, time.UTC), 0.1, &two, true, nil}, {Fare: 7}}
+	table := dataio.TableOf(trips)
+	wantContents(t, table, "PickupZone string Soho|; At time 2024-01-02 03:04:05.000000006|; fare float32 0.1|7; riders float64 2|; Cash bool true|false")
+	var back []*Trip
+	check(t, table.Rename("PickupZone", "pickup_zone").Scan(&back))
+	wantContents(t, dataio.TableOf(back), contents(table))
+
+	var counts []struct{ Riders int }
+	wantError(t, table.Scan(&counts), "row 2", "make the field Riders a *int")
+	wantError(t, table.Drop("riders").Rename("fare", "riders").Scan(&counts), "row 1", `cannot hold the float32 "0.1"`)
+	wantError(t, table.Drop("riders").Scan(&counts), `no column "Riders"`)
+	wantError(t, table.Scan(counts), "a pointer to a slice")
+	wantError(t, tensor.Try(func() { dataio.TableOf([]struct{ A []int }{}) }), `"A" is a []int`)
+	wantError(t, tensor.Try(func() { dataio.TableOf([]struct{ a int }{{a: 1}}) }), "no exported field")
+	if counts != nil {
+		t.Errorf("a failed Scan left %v", counts)
+	}
+}
+
+func TestWhatPandasDoesOtherwise(t *testing.T) {
+	left, right := loadTable(t, "k,v\n1,a\n,b\n2,c\n"), loadTable(t, "k,v,id\n,x,1\n1,y,9007199254740993\n")
+	wantContents(t, left.Join(right, "k"), "k float64 1; v string a; v_right string y; id int64 9007199254740993")
+	wantContents(t, left.LeftJoin(right.Drop("v")), "k float64 1||2; v string a|b|c; id int64 9007199254740993||")
+	huge := dataio.NewTable([]string{"n"}, tensor.Of([]int{math.MaxInt64, 1, -1}))
+	wantContents(t, huge.GroupBy().Sum(), "n int64 9223372036854775807")
+	wantError(t, tensor.Try(func() { huge.Head(2).GroupBy().Sum() }), "too large for int64")
+}
+
+func TestMisuseOfTablesNamesTheCure(t *testing.T) {
+	table := loadTable(t, everyType)
+	many := dataio.NewTable([]string{"k"}, tensor.Zeros(50_000))
+	for want, misuse := range map[string]func(){
+		"a Bool for each of the 3 rows":  func() { table.Filter(table.Column("n")) },
+		"cannot be negative":             func() { table.Head(-1) },
+		`"B/7 40112" in row 4`:           func() { table.Tail(1).GroupBy("n").Mean("ticket") },
+		`two columns are named "n"`:      func() { table.GroupBy("n").Mean("n") },
+		"both int64 and string":          func() { table.Join(table.Select("zip").Rename("zip", "n")) },
+		"share no column":                func() { table.Join(many) },
+		"over the limit of 2147483647":   func() { many.Join(many) },
+		"with a zone and times without":  func() { dataio.Concat(table.Select("at"), table.Select("zoned").Rename("zoned", "at")) },
+		"the value none is string":       func() { table.FillMissing("none", "x") },
+		"convert it with AsTimes":        func() { table.DatePart("zip", dataio.Year) },
+		`"1/2/2024" is not one such as`:  func() { table.Between("day", "1/2/2024", nil) },
+		`is not a time in the layout`:    func() { table.AsTimes("zip", "2006-01") },
+		"an aggregate is zero":           func() { table.GroupBy().Aggregate(dataio.Aggregate{}) },
+		"check the error of LoadTable":   func() { (*dataio.Table)(nil).Sort() },
+		"the groups are nil or zero":     func() { new(dataio.Groups).Count() },
+		"the share must lie from 0 to 1": func() { table.Quantile("x", 2) },
+	} {
+		wantError(t, tensor.Try(misuse), want)
+	}
+}
