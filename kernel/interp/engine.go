@@ -106,6 +106,9 @@ func (e *Engine) warnOfDropped(results ...any) {
 
 // runGo compiles and runs a source as one unit. Its only magics are the inPlace ones.
 func (e *Engine) runGo(ctx context.Context, source *syntax.Source) Result {
+	if err := e.loadImports(ctx, source); err != nil {
+		return Result{Err: err}
+	}
 	run := e.newExecution()
 	body, err := e.compile(source, run)
 	if err != nil {

@@ -18,6 +18,7 @@ const (
 	interruptedName  = "Interrupted"
 	exitName         = "Exit"
 	refusedName      = "Unsupported"
+	testFailedName   = "TestFailed"
 	magicErrorName   = "MagicError"
 )
 

@@ -1,6 +1,8 @@
 package interp
 
 import (
+	"context"
+
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
 	"github.com/gonabla/gonabla/kernel/interp/internal/export"
 )
@@ -10,9 +12,9 @@ import (
 type Cell = export.Cell
 
 // Export returns cells as one Go program that prints what they print, or says
-// which cell prevents that and why. It runs none of them.
-func Export(cells []Cell) (string, error) {
+// which cell prevents that and why. It runs none of them, but fetches what they import.
+func Export(ctx context.Context, cells []Cell) (string, error) {
 	bindings.Mutex.Lock()
 	defer bindings.Mutex.Unlock()
-	return export.Program(cells, misuse)
+	return export.Program(ctx, cells, misuse)
 }

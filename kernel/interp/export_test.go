@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"go/format"
@@ -23,7 +24,7 @@ func exportTexts(texts []string) (string, error) {
 	for _, text := range texts {
 		cells = append(cells, Cell{Text: text, MayFail: strings.Contains(text, mayFail)})
 	}
-	return Export(cells)
+	return Export(context.Background(), cells)
 }
 
 // refusedCases are the cases that redefine what no program can, each with the start of its refusal.

@@ -32,6 +32,8 @@ type magic struct {
 	// between changes what names mean, so the text before it is compiled and run
 	// first, and the text after it is compiled afterwards.
 	between func(e *Engine, ctx context.Context, argument string, depth int) Result
+	// after runs once the rest of its cell has, wherever it stands.
+	after func(e *Engine, ctx context.Context, cell *syntax.Source, argument string) Result
 	// whole is for a %% magic. It gets the cell that it opens; see splitCellMagic.
 	whole func(e *Engine, ctx context.Context, cell *syntax.Source, depth int) Result
 }
@@ -47,11 +49,16 @@ func magics() []magic {
 		{name: "%%profile", arguments: "[FILE]", summary: "shows time and memory by op and by line, and writes a trace to FILE", whole: profileCell},
 		{name: "%timeit", arguments: "STATEMENT", summary: "times many runs", between: timeMany},
 		{name: "%reset", arguments: "[NAME...]", summary: "forgets the names, or everything", between: reset},
+		{name: "%get", arguments: "PATH@VERSION", summary: "fetches a module, and keeps imports to that version", between: get},
+		{name: "%reload", summary: "takes the edits to your imported packages", between: reload},
+		{name: "%test", arguments: "[FLAGS] [PACKAGE]", summary: "runs the Test functions of cells, or of a package", after: runTests},
+		{name: "%bench", arguments: "[FLAGS] [PACKAGE]", summary: "runs the Benchmark functions", after: runBenchmarks},
 		{name: "%dashboard", arguments: "[ADDRESS]", summary: "opens the live dashboard; %dashboard off closes it", inPlace: dashboard},
 		{name: "%env", arguments: "[NAME[=VALUE]]", summary: "lists, prints or sets environment variables", inPlace: environment},
 		{name: "%cd", arguments: "[FOLDER]", summary: "changes the working folder, by default to your home", inPlace: changeFolder},
 		{name: "%load", arguments: "FILE", summary: "runs a file as a cell, without calling its main", between: load},
 		{name: "%%writefile", arguments: "[-a] FILE", summary: "writes or appends the rest of the cell to a file", whole: writeFile},
+		{name: "%%", arguments: "[FLAGS]", summary: "starts the statements of a cell that was written for GoNB", inPlace: setFlags},
 		{name: "!", arguments: "COMMAND", summary: "runs a shell command", inPlace: shell},
 	}
 }
@@ -111,6 +118,12 @@ func (e *Engine) runSource(ctx context.Context, source *syntax.Source, depth int
 		m, _ := findMagic(name)
 		if m.whole != nil {
 			return m.whole(e, ctx, source, depth)
+		}
+		if m.after != nil {
+			if result := e.runSource(ctx, only(func(syntax.Item) bool { return false }, item), depth); result.Err != nil {
+				return result
+			}
+			return m.after(e, ctx, source, argument)
 		}
 		if m.between != nil {
 			breaks = append(breaks, item)
@@ -196,7 +209,7 @@ func reset(e *Engine, _ context.Context, argument string, _ int) Result {
 		for _, handler := range slices.Backward(e.handlers) {
 			handler.Close()
 		}
-		e.session, e.handlers = session.New(), nil
+		e.session, e.handlers = e.session.Successor(), nil
 	}
 	return Result{}
 }

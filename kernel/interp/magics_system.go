@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	systemshell "github.com/gonabla/gonabla/internal/system/shell"
+	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 	"github.com/gonabla/gonabla/runtime/vfs"
 )
@@ -77,6 +79,12 @@ func writeFile(e *Engine, ctx context.Context, cell *syntax.Source, _ int) Resul
 		fmt.Printf("%s %d bytes to %s\n", verb, len(text), path)
 	}
 	return result
+}
+
+// setFlags is GoNB's %% line, which starts a program there. So the flags get their defaults first.
+func setFlags(_ *execution, line string) error {
+	flag.Visit(func(f *flag.Flag) { _ = f.Value.Set(f.DefValue) }) // a type of the user's may refuse it
+	return machine.ParseFlags(flag.CommandLine, strings.Fields(line))
 }
 
 // shell runs a command until it ends or the cell is interrupted. As in a shell, a

@@ -168,7 +168,7 @@ it cannot be one. Cells tagged skip-execution are left out, and the program goes
 after a panic in one that is tagged ` + mayFailTag + `.`,
 		Example: "  gonabla export model.ipynb > main.go",
 		Args:    oneFile("a notebook", 0),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			n, err := notebook.Read(args[0])
 			if err != nil {
 				return err
@@ -179,7 +179,16 @@ after a panic in one that is tagged ` + mayFailTag + `.`,
 					cells = append(cells, interp.Cell{Text: string(c.Source), MayFail: c.HasTag(mayFailTag)})
 				}
 			}
-			program, err := interp.Export(cells)
+			dir, isLocal, err := absolute(vfs.Dir(args[0]))
+			if err == nil && isLocal {
+				err = os.Chdir(dir) // the module there has the versions of its imports
+			}
+			if err != nil {
+				return err
+			}
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			program, err := interp.Export(ctx, cells)
 			if err != nil {
 				return fmt.Errorf("cannot export %s: %w", args[0], err)
 			}

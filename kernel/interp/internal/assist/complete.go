@@ -38,7 +38,7 @@ func (a Assistant) Complete(text string, offset int) (start int, matches []Match
 	case inMagicArgument:
 		return completeArgument(p, offset)
 	case inImportPath:
-		for _, path := range bindings.Paths() {
+		for _, path := range slices.Compact(slices.Sorted(slices.Values(append(bindings.Paths(), a.Session.Library.Paths()...)))) {
 			matches = append(matches, Match{path, "package", ""})
 		}
 	case inMagicName:

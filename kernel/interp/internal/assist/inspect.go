@@ -30,7 +30,7 @@ func (a Assistant) Inspect(text string, offset int) display.Bundle {
 		return a.magicPage(p.magic).bundle()
 	case inImportPath:
 		path, _, _ := strings.Cut(text[p.start:], text[p.start-1:p.start])
-		return packagePage(path).bundle()
+		return a.packagePage(path).bundle()
 	case inCode:
 		if found := a.pageAt(p.text, offset); found != nil {
 			return found.bundle()
@@ -55,7 +55,7 @@ func (a Assistant) Doc(name string) string {
 		found = a.pageAt(name, len(name))
 	}
 	if found == nil {
-		found = packagePage(strings.Trim(name, `"`))
+		found = a.packagePage(strings.Trim(name, `"`))
 	}
 	return found.bundle()[display.Text]
 }
@@ -69,9 +69,9 @@ func (a Assistant) magicPage(name string) *page {
 	return nil
 }
 
-func packagePage(path string) *page {
-	pkg, err := bindings.Import(path)
-	if err != nil || !bindings.Public(path) {
+func (a Assistant) packagePage(path string) *page {
+	pkg, err := a.Session.Library.Package(path)
+	if err != nil {
 		return nil
 	}
 	return &page{
@@ -105,11 +105,11 @@ func (a Assistant) pageAt(text string, offset int) *page {
 	switch obj := obj.(type) {
 	case nil:
 		if path, ok := bindings.ByName(word); ok && selector == nil {
-			return packagePage(path)
+			return a.packagePage(path)
 		}
 		return nil
 	case *types.PkgName:
-		return packagePage(obj.Imported().Path())
+		return a.packagePage(obj.Imported().Path())
 	case *types.Builtin:
 		if signature, doc, ok := strings.Cut(builtins[obj.Name()], "\n"); ok {
 			return &page{declaration: "func " + obj.Name() + signature, doc: doc}

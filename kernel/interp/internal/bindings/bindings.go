@@ -16,8 +16,9 @@
 // runs it.
 //
 // Cells instantiate a generic function from its source. For the standard library
-// that is ours, in package generic. From other packages the generator copies it,
-// provided that it uses only exported names of packages that are bound.
+// that is ours, in package generic. From our own packages the generator copies it,
+// provided that it uses only exported names of packages that are bound. A package that
+// "gonabla build" adds brings all of its source, and the addresses of its private names.
 package bindings
 
 //go:generate go run ./generate -standard -project
@@ -41,15 +42,12 @@ import (
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings/catalog"
 	_ "github.com/gonabla/gonabla/kernel/interp/internal/bindings/project"  // registers our own packages
 	_ "github.com/gonabla/gonabla/kernel/interp/internal/bindings/standard" // registers the standard library
+	"github.com/gonabla/gonabla/kernel/interp/internal/source"
 )
 
 // Mutex guards this package and the types that it returns. Callers hold it; no
 // function here takes it.
 var Mutex sync.Mutex
-
-// Fset holds the positions of the generic bodies, which stay below 1<<28. Other
-// imported objects have no position.
-var Fset = token.NewFileSet()
 
 // ErrNotCompiledIn is wrapped by the error of Import for an unknown package.
 var ErrNotCompiledIn = errors.New("not compiled in")
@@ -98,12 +96,15 @@ func readTypes(path string) (*types.Package, error) {
 	if bound == nil {
 		return nil, fmt.Errorf("package %s is %w", path, ErrNotCompiledIn)
 	}
+	if bound.Files != "" {
+		return checkFiles(bound)
+	}
 	for _, needed := range bound.Needs {
 		if _, err := readTypes(needed); err != nil && !errors.Is(err, ErrNotCompiledIn) {
 			return nil, err
 		}
 	}
-	pkg, err := gcexportdata.Read(strings.NewReader(bound.Types), Fset, world, path)
+	pkg, err := gcexportdata.Read(strings.NewReader(bound.Types), source.Fset, world, path)
 	if err == nil && bound.Constants != nil {
 		useCompiledConstants(pkg, bound.Constants)
 	}
@@ -142,6 +143,9 @@ func find(entries []Entry, name string) (reflect.Value, bool) {
 // Public reports whether users may import path, which is so unless it is
 // internal. It does not say whether the package is compiled in.
 func Public(path string) bool { return catalog.Public(path) }
+
+// Has reports whether a package is compiled in.
+func Has(path string) bool { return path == "unsafe" || catalog.Packages[path] != nil }
 
 // WhyUnbound returns the reason that a standard package is left out, or "".
 func WhyUnbound(path string) string { return catalog.Unbound[path] }

@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings/catalog"
+	"github.com/gonabla/gonabla/kernel/interp/internal/source"
+	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 )
 
 func mustImport(t *testing.T, path string) *types.Package {
@@ -45,8 +47,8 @@ func TestEveryExportedNameHasItsSymbol(t *testing.T) {
 			}
 		}
 	}
-	if Fset.Base() >= 1<<28 {
-		t.Errorf("positions reach %d", Fset.Base())
+	if source.Fset.Base() >= syntax.FirstPosition {
+		t.Errorf("positions reach %d", source.Fset.Base())
 	}
 }
 

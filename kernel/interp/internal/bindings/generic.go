@@ -1,34 +1,17 @@
 package bindings
 
 import (
-	"errors"
+	"encoding/json"
 	"fmt"
 	"go/ast"
-	"go/parser"
 	"go/types"
 	"strings"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings/catalog"
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings/generic"
+	"github.com/gonabla/gonabla/kernel/interp/internal/source"
+	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 )
-
-// checked is the source of a package of generic bodies.
-type checked struct {
-	files []*ast.File
-	info  *types.Info
-}
-
-var bodies = map[*types.Package]checked{}
-
-// Generic returns the checked source of a package of generic bodies.
-//
-// Such a package has the name and path of the one that it serves, but is another
-// *types.Package: the Pkg of the generic functions and types in the scope of what
-// Import returned. It may import that package, and so one with its own path.
-func Generic(pkg *types.Package) (files []*ast.File, info *types.Info, ok bool) {
-	source, ok := bodies[pkg]
-	return source.files, source.info, ok
-}
 
 // useGenericBodies replaces the generic objects of pkg by ones that have source.
 func useGenericBodies(pkg *types.Package, bound *Package) error {
@@ -41,17 +24,21 @@ func useGenericBodies(pkg *types.Package, bound *Package) error {
 	if sources == nil {
 		return nil
 	}
-	twin, err := check(pkg.Path(), sources...)
+	var files []*syntax.Source
+	for _, text := range sources {
+		files = append(files, &syntax.Source{Text: text})
+	}
+	twin, err := check(pkg.Path(), "", source.StandIn, files)
 	if err != nil {
-		return fmt.Errorf("checking the generic bodies of %s: %w", pkg.Path(), err)
+		return err
 	}
 	catalog.Rewrite(pkg, func(obj types.Object) types.Object {
-		if body := twin.Scope().Lookup(obj.Name()); body != nil && obj.Exported() && catalog.IsGeneric(obj) {
+		if body := twin.Types.Scope().Lookup(obj.Name()); body != nil && obj.Exported() && catalog.IsGeneric(obj) {
 			return body
 		}
 		return obj
 	})
-	useGenericMethods(pkg, bodies[twin].info)
+	useGenericMethods(pkg, twin.Info)
 	return nil
 }
 
@@ -86,40 +73,37 @@ func aliasStandIns(file *ast.File) {
 	}
 }
 
-func check(path string, sources ...string) (*types.Package, error) {
-	var files []*ast.File
-	for _, source := range sources {
-		file, err := parser.ParseFile(Fset, path+"/generic.go", source, parser.SkipObjectResolution)
-		if err != nil {
-			return nil, err
-		}
-		aliasStandIns(file)
-		files = append(files, file)
+// checkFiles adds to the world a compiled package that has brought its source.
+func checkFiles(bound *Package) (*types.Package, error) {
+	var files []*syntax.Source
+	if err := json.Unmarshal([]byte(bound.Files), &files); err != nil {
+		return nil, err
 	}
-	info := &types.Info{
-		Types:        map[ast.Expr]types.TypeAndValue{},
-		Defs:         map[*ast.Ident]types.Object{},
-		Uses:         map[*ast.Ident]types.Object{},
-		Implicits:    map[ast.Node]types.Object{},
-		Instances:    map[*ast.Ident]types.Instance{},
-		Selections:   map[*ast.SelectorExpr]*types.Selection{},
-		Scopes:       map[ast.Node]*types.Scope{},
-		FileVersions: map[*ast.File]string{},
+	pkg, err := check(bound.Path, bound.GoVersion, source.Compiled, files)
+	if err != nil {
+		return nil, err
 	}
-	var problems []error
-	config := types.Config{Importer: importer{}, Error: func(err error) {
-		if !strings.Contains(err.Error(), "cannot define new methods on non-local type") { // see aliasStandIns
-			problems = append(problems, err)
-		}
-	}}
-	pkg, _ := config.Check(path, Fset, files, info) // the errors are collected above
-	if len(problems) > 0 {
-		return nil, errors.Join(problems...)
-	}
-	bodies[pkg] = checked{files, info}
-	return pkg, nil
+	world[bound.Path] = pkg.Types
+	return pkg.Types, nil
 }
 
-type importer struct{}
-
-func (importer) Import(path string) (*types.Package, error) { return Import(path) }
+func check(path, goVersion string, role source.Role, sources []*syntax.Source) (*source.Package, error) {
+	var files []*ast.File
+	for _, text := range sources {
+		file, problem := source.Parse(text)
+		if problem != nil {
+			return nil, fmt.Errorf("reading the generics of %s: %s", path, problem.Message)
+		}
+		if files = append(files, file); role == source.StandIn {
+			aliasStandIns(file)
+		}
+	}
+	pkg, problems := source.Check(path, goVersion, files, role, Import)
+	for _, problem := range problems {
+		if !strings.Contains(problem.Msg, "cannot define new methods on non-local type") { // see aliasStandIns
+			return nil, fmt.Errorf("checking the generics of %s: %w", path, problem)
+		}
+	}
+	pkg.Register()
+	return pkg, nil
+}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/tools/go/gcexportdata"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings/catalog"
+	"github.com/gonabla/gonabla/kernel/interp/internal/source"
 )
 
 // api describes a generic object by all that a cell can see of it.
@@ -67,7 +68,7 @@ func TestEveryGenericHasABodyWithItsSignature(t *testing.T) {
 				t.Errorf("no program in generic/testdata uses %s.%s", path, name)
 			}
 			got := lookup(t, path, name)
-			if _, _, ok := Generic(got.Pkg()); !ok {
+			if source.Of(got.Pkg()) == nil {
 				t.Errorf("%v has no body", want)
 			} else if api(got) != api(want) {
 				t.Errorf("the body is of\n%s\nbut should be of\n%s", api(got), api(want))
@@ -119,7 +120,7 @@ func TestBodiesShareTypesWithCompiledCode(t *testing.T) {
 		t.Errorf("the type reads %s", got)
 	}
 	sort := lookup(t, "slices", "Sort")
-	files, info, _ := Generic(sort.Pkg())
+	files, info := source.Of(sort.Pkg()).Files, source.Of(sort.Pkg()).Info
 	for _, decl := range files[0].Decls {
 		if decl, ok := decl.(*ast.FuncDecl); ok && info.Defs[decl.Name] == sort {
 			return

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings/catalog"
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings/comments"
+	"github.com/gonabla/gonabla/kernel/interp/internal/source"
 )
 
 // Doc returns the doc comment of an imported function, type, method, field,
@@ -20,15 +21,15 @@ import (
 // libraries that we depend on, it needs their source on this machine.
 func Doc(obj types.Object) string {
 	if name, ok := obj.(*types.PkgName); ok {
-		return docsOf(name.Imported().Path())[""]
+		return docsOf(name.Imported())[""]
 	}
 	switch {
 	case obj == nil || obj.Pkg() == nil:
 		return ""
 	case obj.Parent() == obj.Pkg().Scope():
-		return docsOf(obj.Pkg().Path())[obj.Name()]
+		return docsOf(obj.Pkg())[obj.Name()]
 	}
-	return docsOf(obj.Pkg().Path())[owner(obj)+"."+obj.Name()]
+	return docsOf(obj.Pkg())[owner(obj)+"."+obj.Name()]
 }
 
 // owner returns the name of the type that declares a method or field.
@@ -70,21 +71,29 @@ func inherits(typ types.Type, member types.Object) bool {
 // recent holds the comments of the last package asked for. Help is asked for
 // many names of one package in a row, and keeping more would only fill the heap.
 var recent struct {
-	path string
+	pkg  *types.Package
 	docs map[string]string
 }
 
-func docsOf(path string) map[string]string {
-	if recent.path != path {
-		recent.path, recent.docs = path, readDocs(path)
+func docsOf(pkg *types.Package) map[string]string {
+	if recent.pkg != pkg {
+		recent.pkg, recent.docs = pkg, readDocs(pkg)
 	}
 	return recent.docs
 }
 
 // readDocs returns nil if the comments cannot be had: help does without them.
-func readDocs(path string) (docs map[string]string) {
+func readDocs(pkg *types.Package) (docs map[string]string) {
+	path := pkg.Path()
 	bound := catalog.Packages[path]
 	switch {
+	case source.IsInterpreted(pkg):
+		var names []string
+		for _, file := range source.Of(pkg).Files {
+			names = append(names, source.Fset.File(file.FileStart).Name())
+		}
+		docs, _ = comments.Read(names)
+		return docs
 	case bound != nil && bound.Docs != "":
 		_ = json.Unmarshal([]byte(bound.Docs), &docs)
 		return docs

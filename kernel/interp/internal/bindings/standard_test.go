@@ -10,6 +10,7 @@ import (
 	"golang.org/x/tools/go/packages"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings/catalog"
+	"github.com/gonabla/gonabla/kernel/interp/internal/source"
 )
 
 // TestTheWholeStandardLibraryIsBound compares the tables with the library of the
@@ -90,7 +91,7 @@ func TestEveryGenericMethodOfACompiledTypeHasABody(t *testing.T) {
 		pkg := mustImport(t, path)
 		for _, name := range pkg.Scope().Names() {
 			for _, member := range membersOf(pkg.Scope().Lookup(name)) {
-				if _, _, ok := Generic(member.Pkg()); !ok && member.Exported() && catalog.IsGeneric(member) {
+				if source.Of(member.Pkg()) == nil && member.Exported() && catalog.IsGeneric(member) {
 					t.Errorf("%v has no body", member)
 				}
 			}

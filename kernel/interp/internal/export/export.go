@@ -1,6 +1,7 @@
 package export
 
 import (
+	"context"
 	_ "embed"
 	"fmt"
 	"go/ast"
@@ -27,6 +28,7 @@ const helperPrefix = "gonabla_"
 
 // A program is a notebook on its way to being Go.
 type program struct {
+	ctx     context.Context
 	session *session.Session
 	cells   []*cell
 	// entities are in order of their markers. byKey has them by unique name, by
@@ -98,7 +100,7 @@ func (c *cell) offset(position token.Pos) int {
 
 // Program returns cells as one formatted Go program, or says why they cannot be
 // one. misuse returns what is wrong with a magic and its argument, or "".
-func Program(cells []Cell, misuse func(name, argument string, isFirst bool) string) (text string, err error) {
+func Program(ctx context.Context, cells []Cell, misuse func(name, argument string, isFirst bool) string) (text string, err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
@@ -109,7 +111,7 @@ func Program(cells []Cell, misuse func(name, argument string, isFirst bool) stri
 		}
 	}()
 	p := &program{
-		session: session.New(), byKey: map[string]*entity{},
+		ctx: ctx, session: session.New(), byKey: map[string]*entity{},
 		versions: map[string][]*declaration{}, methodSlots: map[string]string{},
 		reserved: map[string]bool{"main": true, "init": true}, words: map[string]bool{}, asked: map[string]bool{},
 	}
@@ -120,7 +122,7 @@ func Program(cells []Cell, misuse func(name, argument string, isFirst bool) stri
 		p.read(c)
 		p.cells = append(p.cells, c)
 	}
-	return finish(p.write())
+	return finish(p.versionsComment()+p.write(), p.session.Library.Package)
 }
 
 // filesystems are built into gonabla, and a program that names one's scheme must import it.
@@ -151,6 +153,7 @@ func (p *program) importFilesystems(text string) {
 
 // read checks a cell, and notes what it defines and uses.
 func (p *program) read(c *cell) {
+	p.loadImports(c)
 	c.Checked = p.session.Check(&syntax.Source{Name: fmt.Sprint("cell ", c.number), Text: c.text})
 	if c.mayFail && len(c.Problems) > 0 { // it changes nothing
 		c.text, c.mayFail, c.isWrapped, c.isTimed = "", false, false, false

@@ -13,24 +13,20 @@ import (
 
 	"golang.org/x/tools/go/ast/astutil"
 
-	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
+	"github.com/gonabla/gonabla/kernel/interp/internal/source"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 )
 
-type importer struct{}
-
-func (importer) Import(path string) (*types.Package, error) { return bindings.Import(path) }
-
 // finish checks and formats a program. The variables and labels that a cell may
 // leave unused, and a program may not, are mended.
-func finish(text string) (string, error) {
+func finish(text string, importer source.Importer) (string, error) {
 	files := syntax.NewFiles().FileSet
 	file, err := parser.ParseFile(files, "main.go", text, parser.SkipObjectResolution)
 	if err != nil {
 		return "", fmt.Errorf("the program would not parse, which is a fault of gonabla's: %w", err)
 	}
 	var edits []edit
-	config := types.Config{Importer: importer{}, Sizes: types.SizesFor("gc", runtime.GOARCH), Error: func(problem error) {
+	config := types.Config{Importer: importer, Sizes: types.SizesFor("gc", runtime.GOARCH), Error: func(problem error) {
 		found := problem.(types.Error)
 		if found.Soft && strings.Contains(found.Msg, "not used") {
 			path, _ := astutil.PathEnclosingInterval(file, found.Pos, found.Pos+1)

@@ -59,6 +59,11 @@ func (p *program) translateMagics(c *cell, misuse func(name, argument string, is
 			}
 			c.text = c.text[:item.Start] + fmt.Sprintf("%s%s(%q, %t, %q)", helperPrefix, helper, path, appends, contents)
 			return
+		case "%get":
+			plan, err := p.session.Library.Get(p.ctx, argument)
+			p.apply(c, item.Start, plan, err)
+		case "%%":
+			replace("%ssetFlags(%q)", helperPrefix, argument)
 		case "%load":
 			c.refuseAt(item.Start, "a program cannot %%load a file; put its text in the cell")
 		case "%reset":
@@ -67,7 +72,7 @@ func (p *program) translateMagics(c *cell, misuse func(name, argument string, is
 			}
 			p.reset(c, item.Start, strings.Fields(argument))
 			replace("")
-		case "", "%time", "%help", "%who", "%type", "%doc", "%dashboard": // replaceMagics deals with these
+		case "", "%time", "%help", "%who", "%type", "%doc", "%dashboard", "%reload": // replaceMagics deals with these
 		default:
 			c.refuseAt(item.Start, "a program has no %s; remove it", name)
 		}

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
 	"github.com/gonabla/gonabla/kernel/interp/internal/session"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 )
@@ -72,7 +71,7 @@ func (p *program) follow(c *cell, indirect []session.Indirect) {
 	for _, spec := range c.Cell.Imports {
 		if spec.Name != nil {
 			p.meanings[spec.Name.Name] = change{cell: c}
-		} else if pkg, err := bindings.Import(spec.Path.Value[1 : len(spec.Path.Value)-1]); err == nil {
+		} else if pkg, err := p.session.Library.Package(spec.Path.Value[1 : len(spec.Path.Value)-1]); err == nil {
 			p.meanings[pkg.Name()] = change{cell: c}
 		}
 	}

@@ -81,7 +81,7 @@ func (a *assembler) enter(code *machine.Code, webs map[ssa.Value]*web) {
 }
 
 func (a *assembler) setLine(position token.Pos) {
-	if _, line := a.cell.Locate(position); a.codes[a.fn].Source != nil && line != 0 {
+	if _, line := a.locate(position); a.codes[a.fn].Source != nil && line != 0 {
 		a.line = int32(line)
 	}
 }

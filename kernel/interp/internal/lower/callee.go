@@ -12,8 +12,10 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
+	"github.com/gonabla/gonabla/kernel/interp/internal/literal"
 	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
 	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
+	"github.com/gonabla/gonabla/kernel/interp/internal/source"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
@@ -43,10 +45,14 @@ func (p *Program) newValue(fn *ssa.Function) reflect.Value {
 	if intrinsic, ok := p.cell.Intrinsics[fn.Name()]; ok {
 		return rtype.FuncAt(signature, rtype.FuncPointer(reflect.ValueOf(intrinsic)))
 	}
-	switch {
+	switch isDeclared := declarationOf(fn).FuncDecl != nil; {
+	case fn.Object() == literalBuilder:
+		return rtype.FuncAt(signature, rtype.FuncPointer(reflect.ValueOf(literal.Build)))
 	case p.hasSlot(fn):
 		return p.slot(fn).Forwarder()
-	case fn.Blocks == nil:
+	case isDeclared && !p.isImported():
+		return p.importedValue(fn)
+	case !isDeclared && fn.Blocks == nil:
 		return p.compiled(fn, signature)
 	}
 	return p.code(fn).Value()
@@ -92,9 +98,15 @@ func (p *Program) slot(fn *ssa.Function) *machine.Slot {
 // yaegi has no types to convert and no methods to look up.
 func (p *Program) compiled(fn *ssa.Function, signature reflect.Type) reflect.Value {
 	object := fn.Object().(*types.Func)
+	name := object.FullName()
+	if source.IsInterpreted(object.Pkg()) { // it has no body
+		name = source.Of(object.Pkg()).Substitutes[object]
+	}
 	var function reflect.Value
-	if override := machine.Override(object.FullName()); override != nil {
+	if override := machine.Override(name); override != nil {
 		function = reflect.ValueOf(override)
+	} else if source.IsInterpreted(object.Pkg()) {
+		return machine.Unavailable(signature, object.FullName()+" has no body in Go")
 	} else if receiver := fn.Signature.Recv(); receiver == nil || typemap.IsGenericMethod(object.Origin()) {
 		var ok bool
 		if function, ok = bindings.Symbol(object.Pkg().Path(), object.Name()); !ok || receiver != nil {
@@ -113,6 +125,11 @@ func (p *Program) compiledMethod(receiver types.Type, name string) reflect.Value
 	if isPointer {
 		base = pointer.Elem()
 	}
+	if named, ok := types.Unalias(base).(*types.Named); ok && named.Obj().Pkg() != nil {
+		if method, ok := bindings.Symbol(named.Obj().Pkg().Path(), named.Obj().Name()+"."+name); ok {
+			return method
+		}
+	}
 	linked := typemap.Linked(base)
 	if linked == nil {
 		return reflect.Value{}
@@ -129,11 +146,13 @@ func (p *Program) compiledMethod(receiver types.Type, name string) reflect.Value
 // Rule method-sets: a cell's type has a real method table, so that compiled
 // code can call it, print it and assert it like any other.
 func (p *Program) methodValue(selection *types.Selection) unsafe.Pointer {
-	program := p.cell.Package.Prog
-	fn := program.MethodValue(selection)
+	if !p.isImported() && typemap.Shareable(selection.Recv()) {
+		return p.linker.imports().methodValue(selection)
+	}
+	fn := p.methodOf(selection)
 	value := p.value(fn)
 	if pointer, ok := selection.Recv().(*types.Pointer); ok && isWrapper(fn) && len(selection.Index()) == 1 {
-		onValue := program.LookupMethod(pointer.Elem(), selection.Obj().Pkg(), selection.Obj().Name())
+		onValue := p.lookUp(pointer.Elem(), selection.Obj())
 		if code := p.code(fn); p.hasSlot(onValue) {
 			code.Shortcut = machine.NewShortcut(code.Signature, p.slot(onValue))
 		}
@@ -141,12 +160,13 @@ func (p *Program) methodValue(selection *types.Selection) unsafe.Pointer {
 	return rtype.FuncPointer(value)
 }
 
-// code returns the code of fn, which is written before Lower returns.
+// code returns the code of fn. That of a cell is written before Lower returns.
 func (p *Program) code(fn *ssa.Function) *machine.Code {
 	code := p.codes[fn]
 	if code == nil {
 		code = &machine.Code{
 			Name:          p.displayName(fn),
+			Package:       packageOf(fn).Path(),
 			Wrapper:       isWrapper(fn),
 			IsErrorMethod: fn.Name() == "Error",
 			Signature:     machine.SignatureOf(p.signature(fn.Signature)),
@@ -155,12 +175,28 @@ func (p *Program) code(fn *ssa.Function) *machine.Code {
 			code.Captured = append(code.Captured, p.layout(v))
 		}
 		if syntax := fn.Syntax(); syntax != nil {
-			code.Source, _ = p.cell.Locate(syntax.End() - 1)
+			code.Source, _ = p.locate(syntax.End() - 1)
+			_, code.Line = p.locate(syntax.Pos())
 		}
-		p.codes[fn] = code
-		p.queue = append(p.queue, fn)
+		if p.codes[fn] = code; p.isImported() {
+			p.linker.imported.lazy = append(p.linker.imported.lazy, fn)
+			p.linker.imported.writeAtFirstCall(fn)
+		} else {
+			p.queue = append(p.queue, fn)
+		}
 	}
 	return code
+}
+
+// packageOf returns the package that declares fn, or the method that it wraps.
+func packageOf(fn *ssa.Function) *types.Package {
+	for fn.Parent() != nil {
+		fn = fn.Parent()
+	}
+	if fn.Object() == nil || fn.Object().Pkg() == nil {
+		return types.Unsafe
+	}
+	return fn.Object().Pkg()
 }
 
 // checkLimits refuses a function that has too many parameters and captured variables together.
@@ -189,8 +225,11 @@ func (p *Program) displayName(fn *ssa.Function) string {
 		return ""
 	}
 	name := syntax.Plain(fn.Object().Name())
-	if receiver := fn.Signature.Recv(); receiver != nil {
-		owner := strings.ReplaceAll(typemap.Text(receiver.Type()), typemap.CellPackage+".", "")
+	if len(fn.FreeVars) > 0 {
+		name += "-fm" // the runtime's mark of a method value
+	}
+	if receiver := cmp.Or(fn.Signature.Recv(), fn.Object().(*types.Func).Signature().Recv()); receiver != nil {
+		owner := strings.ReplaceAll(typemap.Text(receiver.Type()), packageOf(fn).Name()+".", "")
 		if strings.HasPrefix(owner, "*") {
 			owner = "(" + owner + ")"
 		}
@@ -202,16 +241,16 @@ func (p *Program) displayName(fn *ssa.Function) string {
 // address returns where a package-level variable is.
 func (p *Program) address(global *ssa.Global) unsafe.Pointer {
 	object := global.Object()
-	if !typemap.InCell(object) {
-		pointer, ok := bindings.Symbol(object.Pkg().Path(), object.Name())
-		if !ok {
-			refuse("the variable %s is not compiled into this gonabla", global)
-		}
-		return pointer.UnsafePointer()
+	switch {
+	case typemap.InCell(object):
+		return p.cell.Variable(object).allocate(p.types.Layout(object.Type()))
+	case source.IsInterpreted(object.Pkg()):
+		refuseUnready(source.Of(object.Pkg()))
+		return p.linker.imports().address(object)
 	}
-	variable := p.cell.Variable(object)
-	if variable.address == nil {
-		variable.address = reflect.New(p.types.Layout(object.Type())).UnsafePointer()
+	pointer, ok := bindings.Symbol(object.Pkg().Path(), object.Name())
+	if !ok {
+		refuse("the variable %s is not compiled into this gonabla", global)
 	}
-	return variable.address
+	return pointer.UnsafePointer()
 }

@@ -24,6 +24,13 @@ type Variable struct{ address unsafe.Pointer }
 // Address returns where the variable is, once a cell that uses it is lowered.
 func (v *Variable) Address() unsafe.Pointer { return v.address }
 
+func (v *Variable) allocate(layout reflect.Type) unsafe.Pointer {
+	if v.address == nil {
+		v.address = reflect.New(layout).UnsafePointer()
+	}
+	return v.address
+}
+
 // A Cell is checked source, with what it needs from earlier cells.
 type Cell struct {
 	Package *ssa.Package
@@ -50,6 +57,9 @@ type Cell struct {
 type Linker struct {
 	types typemap.Cache
 	slots map[string]*machine.Slot
+	// imported is made at its first use.
+	imported  *imported
+	instances []instance
 }
 
 // DropSlots lets go of the functions with these names. Their callers keep them.
@@ -83,6 +93,7 @@ type Program struct {
 
 	cell   *Cell
 	linker *Linker
+	ssa    *ssa.Program
 	types  *typemap.Mapper
 
 	values   map[*ssa.Function]reflect.Value
@@ -107,13 +118,20 @@ func refuse(format string, arguments ...any) {
 	panic(typemap.Unsupported{Reason: fmt.Sprintf(format, arguments...)})
 }
 
-// Lower prepares a cell to run.
-func (l *Linker) Lower(cell *Cell) (program *Program, refusal *Refusal) {
+// newProgram returns a Program that changes the method sets of the types with the given names.
+func (l *Linker) newProgram(cell *Cell, program *ssa.Program, changed []string) *Program {
 	p := &Program{
-		cell: cell, linker: l,
+		cell: cell, linker: l, ssa: program,
 		values: map[*ssa.Function]reflect.Value{}, codes: map[*ssa.Function]*machine.Code{},
 		slots: map[string]*machine.Slot{}, replaced: map[*machine.Slot]*machine.Code{},
 	}
+	p.types, p.ReplacesTypes = l.types.Begin(changed, p.methodValue), l.types.Uses(changed)
+	p.types.Local = p.describeLocal
+	return p
+}
+
+// guard returns the panic of some lowering as a refusal.
+func (p *Program) guard(work func()) (refusal *Refusal) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
@@ -123,18 +141,28 @@ func (l *Linker) Lower(cell *Cell) (program *Program, refusal *Refusal) {
 			refusal = &Refusal{p.position, fmt.Sprint("gonabla cannot compile this, which is a fault of its own: ", cause)}
 		}
 	}()
+	work()
+	return nil
+}
 
+// Lower prepares a cell to run.
+func (l *Linker) Lower(cell *Cell) (*Program, *Refusal) {
 	var changed []string
 	for _, name := range cell.Changed {
 		changed = append(changed, name.Name())
 	}
-	p.types, p.ReplacesTypes = l.types.Begin(changed, p.methodValue), changed != nil && l.types.Uses(changed)
-	p.types.Local = p.describeLocal
+	p := l.newProgram(cell, cell.Package.Prog, changed)
+	if refusal := p.guard(p.lowerCell); refusal != nil {
+		return nil, refusal
+	}
+	return p, nil
+}
+
+func (p *Program) lowerCell() {
+	cell, prog := p.cell, p.ssa
 	if err := cell.Build(); err != nil {
 		refuse("%v", err)
 	}
-	prog := cell.Package.Prog
-
 	p.entry = p.value(prog.FuncValue(cell.Entry))
 	for _, declared := range cell.Declared {
 		if fn := prog.FuncValue(declared); fn.TypeParams().Len() == 0 {
@@ -146,16 +174,15 @@ func (l *Linker) Lower(cell *Cell) (program *Program, refusal *Refusal) {
 	}
 	for _, name := range cell.Changed {
 		// Older code that boxes the type should see its new methods.
-		if named, ok := name.Type().(*types.Named); ok && named.TypeParams().Len() == 0 && l.types.Uses([]string{name.Name()}) {
+		if named, ok := name.Type().(*types.Named); ok && named.TypeParams().Len() == 0 && p.linker.types.Uses([]string{name.Name()}) {
 			p.types.Type(types.NewPointer(named))
 		}
 	}
 	for len(p.queue) > 0 {
 		fn := p.queue[0]
 		p.queue = p.queue[1:]
-		p.write(fn)
+		p.codes[fn].Replace(p.write(fn))
 	}
-	return p, nil
 }
 
 // Codes yields the functions that the cell has lowered.

@@ -1,6 +1,10 @@
 package lower
 
-import "golang.org/x/tools/go/ssa"
+import (
+	"go/types"
+
+	"golang.org/x/tools/go/ssa"
+)
 
 // liveness says where the results of a function's instructions are still needed.
 type liveness struct {
@@ -22,8 +26,29 @@ func itself(v ssa.Value) []ssa.Value {
 func (l *liveness) operands(instruction ssa.Instruction) (values []ssa.Value) {
 	for _, operand := range computed(instruction) {
 		values = append(values, l.holders(operand)...)
+		if pointer := pointerBehind(operand); pointer != nil {
+			values = append(values, l.holders(pointer)...)
+		}
 	}
 	return values
+}
+
+// pointerBehind returns the unsafe.Pointer that a uintptr was just computed from, or nil.
+//
+// Rule pointers-as-integers: in syscall.Syscall(n, uintptr(p), 0, 0) and in
+// unsafe.Pointer(uintptr(p) + 8), what p points to lives as long as the integer is in use.
+func pointerBehind(v ssa.Value) ssa.Value {
+	switch v := v.(type) {
+	case *ssa.Convert:
+		if basic, ok := v.X.Type().Underlying().(*types.Basic); ok && basic.Kind() == types.UnsafePointer && isBasic(v.Type()) {
+			return v.X
+		}
+	case *ssa.BinOp:
+		if basic, ok := v.Type().Underlying().(*types.Basic); ok && basic.Kind() == types.Uintptr {
+			return pointerBehind(v.X)
+		}
+	}
+	return nil
 }
 
 // computed returns the operands of an instruction that other instructions compute.

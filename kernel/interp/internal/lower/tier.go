@@ -7,19 +7,21 @@ import (
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
 )
 
-// write gives fn's code what it runs in each tier that it may be in. A function with a
-// loop starts in the fast tier, since a call cannot change tiers once it has begun.
-// Any other starts in yaegi, and the machine moves it when it is hot.
+// write returns what fn's code runs in each tier that it may be in. A function with a loop
+// starts in the fast tier, since a call cannot change tiers once it has begun. So does
+// an imported one, which is written only when it is called. Any other starts in yaegi, and the machine moves it when it is hot.
 //
 // GONABLA_TIER forces "yaegi" or "fast", or with "mixed" gives each function one of them.
-func (p *Program) write(fn *ssa.Function) {
-	code, blocks := p.codes[fn], schedule(fn)
+func (p *Program) write(fn *ssa.Function) *machine.Code {
+	code, blocks := new(machine.Code), schedule(fn)
 	p.at(fn.Pos())
 	p.checkLimits(fn)
 
-	inYaegi, inBytecode := !hasLoop(fn), hasLoop(fn) || fn.Object() != p.cell.Entry
+	inYaegi, inBytecode := !hasLoop(fn) && !p.isImported(), hasLoop(fn) || fn.Object() != p.cell.Entry
 	switch tier := os.Getenv("GONABLA_TIER"); tier {
 	case "":
 	case "yaegi", "fast":
@@ -39,6 +41,7 @@ func (p *Program) write(fn *ssa.Function) {
 	if inYaegi || code.Bytecode == nil {
 		code.Compile = p.writeSource(fn, blocks)
 	}
+	return code
 }
 
 func showsLowered() bool { return os.Getenv("GONABLA_SHOW_LOWERED") != "" }

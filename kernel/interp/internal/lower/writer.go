@@ -11,6 +11,8 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
+	"github.com/gonabla/gonabla/kernel/interp/internal/source"
+	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
 
@@ -44,8 +46,8 @@ func (p *Program) writeSource(fn *ssa.Function, blocks [][]ssa.Instruction) func
 		places:    map[ssa.Value]place{}, conditions: map[ssa.Value]string{},
 	}
 	w.at(fn.Pos())
-	source, host := w.function(code, blocks), w.symbols.values
-	return func() (reflect.Value, error) { return compile(source, host) }
+	text, host := w.function(code, blocks), w.symbols.values
+	return func() (reflect.Value, error) { return compile(text, host) }
 }
 
 func (w *writer) emit(format string, arguments ...any) {
@@ -69,16 +71,16 @@ func (w *writer) function(code *machine.Code, blocks [][]ssa.Instruction) string
 
 	w.blocks(blocks)
 
-	var source strings.Builder
-	fmt.Fprintf(&source, "func Run(%s) (%s) {\n", strings.Join(parameters, ", "), strings.Join(results, ", "))
+	var text strings.Builder
+	fmt.Fprintf(&text, "func Run(%s) (%s) {\n", strings.Join(parameters, ", "), strings.Join(results, ", "))
 	// yaegi has allocated the variables already, and would do it again.
-	fmt.Fprintf(&source, "\tgoto start\n\tvar frame %s\n\tvar line int\n", w.typeName(typemap.Pointer))
+	fmt.Fprintf(&text, "\tgoto start\n\tvar frame %s\n\tvar line int\n", w.typeName(typemap.Pointer))
 	for _, r := range w.all[len(parameters):] {
-		fmt.Fprintf(&source, "\tvar %s %s\n", r.name, w.typeName(r.layout))
+		fmt.Fprintf(&text, "\tvar %s %s\n", r.name, w.typeName(r.layout))
 	}
-	source.WriteString("start:\n")
-	fmt.Fprintf(&source, "\tframe = %s\n", w.untyped(w.typeName(reflect.TypeFor[machine.Entered]())+"(&line)"))
-	return source.String() + w.body.String() + "}\n"
+	text.WriteString("start:\n")
+	fmt.Fprintf(&text, "\tframe = %s\n", w.untyped(w.typeName(reflect.TypeFor[machine.Entered]())+"(&line)"))
+	return text.String() + w.body.String() + "}\n"
 }
 
 func asValues[V ssa.Value](values []V) []ssa.Value {
@@ -140,9 +142,17 @@ func (w *writer) block(block *ssa.BasicBlock, instructions []ssa.Instruction) {
 	}
 }
 
+// locate returns the line at a position of a cell or of an imported package, or nil.
+func (p *Program) locate(position token.Pos) (*syntax.Source, int) {
+	if file, line := p.cell.Locate(position); file != nil || !position.IsValid() {
+		return file, line
+	}
+	return source.Locate(position)
+}
+
 // at notes the source position of what is written next, if it is the user's.
 func (p *Program) at(position token.Pos) {
-	if source, _ := p.cell.Locate(position); source != nil {
+	if file, _ := p.locate(position); file != nil {
 		p.position = position
 	}
 }
@@ -152,7 +162,7 @@ func (p *Program) at(position token.Pos) {
 // Rule line-numbers: yaegi knows only lowered lines, so the user's line is
 // stored before anything that can panic or call, for tracebacks to read.
 func (w *writer) storeLine() {
-	if _, line := w.cell.Locate(w.position); w.showsLines && line != w.line {
+	if _, line := w.locate(w.position); w.showsLines && line != w.line {
 		w.line = line
 		w.emit("line = %s", w.integer(line))
 	}

@@ -18,6 +18,11 @@ type Code struct {
 	// user did not write, which tracebacks leave out.
 	Name   string
 	Source *syntax.Source
+	// Package is the import path, and Line where it starts, for runtime.FuncForPC.
+	Package string
+	Line    int
+	// isTestHelper is set by testing.T.Helper.
+	isTestHelper atomic.Bool
 	// Wrapper marks a function that only forwards its call, and so is invisible
 	// to recover.
 	Wrapper bool

@@ -118,7 +118,7 @@ func needsSnapshot(value any) bool {
 
 // printable returns snapshots of the operands of Print.
 func printable(values []any) []any {
-	if !slices.ContainsFunc(values, needsSnapshot) {
+	if values = withOwnAddresses(values); !slices.ContainsFunc(values, needsSnapshot) {
 		return values
 	}
 	snapshots := make([]any, len(values))
@@ -131,7 +131,7 @@ func printable(values []any) []any {
 // formattable returns snapshots of the operands of Printf. It learns their verbs from
 // fmt itself, by formatting a probe in place of each.
 func formattable(format string, values []any) []any {
-	if !slices.ContainsFunc(values, needsSnapshot) {
+	if values = withOwnAddresses(values); !slices.ContainsFunc(values, needsSnapshot) {
 		return values
 	}
 	snapshots := make([]any, len(values))

@@ -24,8 +24,9 @@ var overrides = sync.OnceValue(func() map[string]any {
 	all := map[string]any{
 		"os.Exit":                          exit,
 		"syscall.Exit":                     exit,
-		"flag.Parse":                       func() { _ = parseFlags(flag.CommandLine, os.Args[1:]) },
-		"(*flag.FlagSet).Parse":            parseFlags,
+		"flag.Parse":                       func() { _ = ParseFlags(flag.CommandLine, os.Args[1:]) },
+		"(*flag.FlagSet).Parse":            ParseFlags,
+		"(*sync.Once).Do":                  doOnce,
 		"(*sync.WaitGroup).Go":             goInGroup,
 		"runtime/pprof.Do":                 doLabelled,
 		"runtime/pprof.SetGoroutineLabels": setGoroutineLabels,
@@ -38,7 +39,7 @@ var overrides = sync.OnceValue(func() map[string]any {
 	}
 	for _, family := range []map[string]any{
 		waitOverrides(), growthOverrides(), mapOverrides(), finalizerOverrides(), sortOverrides(),
-		printOverrides(), logOverrides(), slogOverrides(), encoderOverrides(),
+		printOverrides(), logOverrides(), slogOverrides(), encoderOverrides(), callerOverrides(), testingOverrides(), substitutes(),
 	} {
 		maps.Copy(all, family)
 	}
@@ -87,8 +88,8 @@ func exit(code int) {
 	abort(&Failure{Kind: Exited, Message: fmt.Sprintf("os.Exit(%d) ended the cell", code), ExitCode: code})
 }
 
-// parseFlags is FlagSet.Parse, where ExitOnError ends only the cell.
-func parseFlags(set *flag.FlagSet, arguments []string) error {
+// ParseFlags is FlagSet.Parse, where ExitOnError ends only the cell.
+func ParseFlags(set *flag.FlagSet, arguments []string) error {
 	if set.ErrorHandling() != flag.ExitOnError {
 		return set.Parse(arguments)
 	}

@@ -5,8 +5,6 @@ package session
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
@@ -31,17 +29,15 @@ func (c *Checked) noteBoxed(fn *ssa.Function) {
 	}
 }
 
-// refreshInterfaces shows the cell's new methods to the values that are already in interfaces.
-func (c *Checked) refreshInterfaces() {
-	s := c.session
+// refreshInterfaces shows new methods to the values that are already in interfaces.
+func (s *Session) refreshInterfaces(isChanged func(boxed fragment) bool) {
 	compile := func(literal string, names map[string]meaning) (code *machine.Code, ok bool) {
 		wrapper, code := s.newDefinition(Function, refreshName, nil), new(machine.Code)
 		wrapper.declaration = fragment{text: "func _() { _ = " + literal + " }", names: names}
 		return code, s.compileWrapper(options{wrapper: wrapper, recompiled: code}) == nil
 	}
-	changed := slices.Collect(maps.Keys(c.methodSets()))
 	for t := range sortedValues(s.boxed) {
-		if parts := t.pinned(); slices.ContainsFunc(changed, func(d *definition) bool { return parts[d.name] == d }) {
+		if isChanged(t) {
 			compile("func() any { return (*"+t.text+")(nil) }", t.names) // which makes the new descriptor
 		}
 	}

@@ -8,13 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/tools/go/ssa"
-
-	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
 	"github.com/gonabla/gonabla/kernel/interp/internal/gotypes"
-	"github.com/gonabla/gonabla/kernel/interp/internal/literal"
 	"github.com/gonabla/gonabla/kernel/interp/internal/lower"
-	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
 
 // build returns a cell that has no Problems in the form that package lower takes,
@@ -35,20 +30,17 @@ func (c *Checked) build() (*lower.Cell, map[ast.Node]*function) {
 	functions := c.findFunctions(files)
 	c.finishEntry()
 	c.reportUnchecked(files)
+	program := lower.NewSSA(c.Files.FileSet)
 	for _, file := range files {
-		literal.Rewrite(file, c.Info, c.Package.Scope().Lookup(literalName))
-		c.orderIndexing(file)
+		lower.Prepare(program, file, c.Info)
 	}
-	// The references of debug mode tell package lower which statement a value is from.
-	program := ssa.NewProgram(c.Files.FileSet, ssa.InstantiateGenerics|ssa.BareInits|ssa.GlobalDebug)
-	c.createImports(program)
 
 	cell := &lower.Cell{
 		Package:    program.CreatePackage(c.Package, files, c.Info, false),
 		Entry:      c.Info.Defs[c.Cell.Entry.Name].(*types.Func),
 		Variable:   func(obj types.Object) *lower.Variable { return c.definitions[obj].storage },
 		Locate:     c.Files.Line,
-		Intrinsics: map[string]any{DroppedName: c.session.dropped, literalName: literal.Build},
+		Intrinsics: map[string]any{DroppedName: c.session.dropped},
 	}
 	maps.Copy(cell.Intrinsics, c.intrinsics)
 	cell.Build = func() error {
@@ -67,47 +59,6 @@ func (c *Checked) build() (*lower.Cell, map[ast.Node]*function) {
 		cell.Changed = append(cell.Changed, c.Package.Scope().Lookup(d.unique).(*types.TypeName))
 	}
 	return cell, functions
-}
-
-// createImports tells go/ssa of the packages whose members the cell uses, and
-// of those that hold the bodies of the generic types that it could reach.
-func (c *Checked) createImports(program *ssa.Program) {
-	var addUses func(*types.Info)
-	add := func(pkg *types.Package) {
-		if pkg == nil || pkg.Path() == typemap.CellPackage || program.Package(pkg) != nil {
-			return
-		}
-		files, info, hasBodies := bindings.Generic(pkg)
-		program.CreatePackage(pkg, files, info, false)
-		if hasBodies {
-			addUses(info)
-		}
-	}
-	var addGenericTypes func(types.Type)
-	addGenericTypes = func(t types.Type) {
-		if named, ok := types.Unalias(t).(*types.Named); ok && named.TypeParams().Len() > 0 {
-			add(named.Obj().Pkg())
-		}
-		for part := range typemap.Parts(t) {
-			addGenericTypes(part)
-		}
-	}
-	addUses = func(info *types.Info) {
-		for _, obj := range info.Uses {
-			switch obj.(type) {
-			case *types.TypeName:
-				if !typemap.InCell(obj) {
-					addGenericTypes(obj.Type())
-				}
-			case *types.Func, *types.Var:
-				if obj.Pkg() != nil && (obj.Parent() == obj.Pkg().Scope() || typemap.IsGenericMethod(obj)) {
-					add(obj.Pkg())
-					addGenericTypes(obj.Type())
-				}
-			}
-		}
-	}
-	addUses(c.Info)
 }
 
 // finishEntry turns the statements as they were checked into the statements that

@@ -12,6 +12,7 @@ import (
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
 	"github.com/gonabla/gonabla/kernel/interp/internal/gotypes"
 	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
+	"github.com/gonabla/gonabla/kernel/interp/internal/source"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
@@ -177,7 +178,7 @@ func (c *Checked) visibleNames() map[string]meaning {
 // supportText declares the functions that the engine adds calls to. Its import makes
 // go/types call the importer once all files have scopes, which is when bindNames must run.
 const supportText = `import _ "scopes"; func show(...any) { for {} }; func defined(int) { for {} }; func magic(int) { for {} };` +
-	`func unread(string, error) { for {} }; func dropped(...any) { for {} }; func literal(string, any, ...any) any { for {} }`
+	`func unread(string, error) { for {} }; func dropped(...any) { for {} }`
 
 // The names of the functions that the engine implements for a cell.
 const (
@@ -192,13 +193,8 @@ const (
 	// DroppedName gets the results of a call among the DroppedErrors.
 	DroppedName = syntax.Marker + "dropped"
 
-	literalName = syntax.Marker + "literal" // stands for literal.Build
-	entryName   = syntax.Marker + "cell"
+	entryName = syntax.Marker + "cell"
 )
-
-type importerFunc func() (*types.Package, error)
-
-func (f importerFunc) Import(string) (*types.Package, error) { return f() }
 
 // typeCheck reports whether the cell is within the limits on what it expands to.
 func (c *Checked) typeCheck() bool {
@@ -227,7 +223,7 @@ func (c *Checked) typeCheck() bool {
 	checker = types.NewChecker(&types.Config{
 		Context: instances,
 		Sizes:   types.SizesFor("gc", runtime.GOARCH),
-		Importer: importerFunc(func() (*types.Package, error) {
+		Importer: source.Importer(func(string) (*types.Package, error) {
 			c.bindNames(visible)
 			return types.Unsafe, nil
 		}),
@@ -305,6 +301,8 @@ func (c *Checked) object(name string, m meaning) types.Object {
 		return c.Package.Scope().Lookup(m.unique)
 	case *types.Package:
 		return types.NewPkgName(token.NoPos, c.Package, name, m)
+	case *types.TypeName:
+		return source.CurrentName(m)
 	}
 	return m.(types.Object)
 }

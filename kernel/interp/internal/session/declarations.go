@@ -238,7 +238,7 @@ func (c *Checked) repeats(u unit, changing map[string]bool) bool {
 		for used, m := range d.written.names {
 			_, wasImport := m.(*types.Package)
 			now := c.lookUp(used)
-			isSame := now == m || now == nil && wasImport || versionOf(m) != "" && versionOf(m) == versionOf(now)
+			isSame := now == latest(m) || now == nil && wasImport || versionOf(m) != "" && versionOf(m) == versionOf(now)
 			if !isSame || changing[used] && !c.unchanged[used] {
 				return false
 			}

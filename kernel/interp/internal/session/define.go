@@ -88,6 +88,9 @@ func (c *Checked) recordText(d *definition, node ast.Node, obj types.Object) {
 	case *ast.FuncDecl:
 		header, d.outline = node.Type, outlineOf(node, node.Body, obj.(*types.Func).Signature())
 	}
+	if d.written.imported = c.importedIn(header); d.isGeneric { // its text is all that later cells have of it
+		d.written.imported = c.importedIn(node)
+	}
 	fixed := c.namesIn(header)
 	if t := d.receiver; t != nil && c.lookUp(t.name) == t {
 		fixed[t.name] = t

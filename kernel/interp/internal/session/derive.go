@@ -49,10 +49,16 @@ func (s *Session) addDependent(d *definition) {
 	if d.kind == Method {
 		key = d.receiver.name + "." + d.name
 	}
+	var names []string
 	for name, m := range d.written.names {
-		if _, ok := m.(*definition); !ok {
-			continue
+		if _, ok := m.(*definition); ok {
+			names = append(names, name)
 		}
+	}
+	for _, member := range d.written.imported {
+		names = append(names, memberName(member))
+	}
+	for _, name := range names {
 		if s.dependents[name] == nil {
 			s.dependents[name] = map[string]*definition{}
 		}
@@ -179,7 +185,7 @@ func (c *Checked) deriveMethods(affected []*definition) {
 func (c *Checked) derive(old *definition) *definition {
 	d := c.session.newDefinition(old.kind, old.name, old.source)
 	d.written, d.outline, d.isGeneric = old.written, old.outline, old.isGeneric
-	d.written.names = maps.Clone(old.written.names)
+	d.written.names = latestNames(old.written.names)
 	d.original, d.change, d.broken = cmp.Or(old.original, old), c.changeOf(old.name), c.broken[old]
 	c.derived, c.derivedFrom[d] = append(c.derived, d), old
 	return d
@@ -287,17 +293,17 @@ func (c *Checked) refuseOutdatedUses() {
 	}
 }
 
-// deriveAfter derives what is computed from a name that a running cell has changed.
-func (s *Session) deriveAfter(name string, changedBy *syntax.Source) {
+// deriveAfter derives what is computed from names that a running cell, or a reload, has changed.
+func (s *Session) deriveAfter(changedBy *syntax.Source, names ...string) {
 	source := &syntax.Source{Name: changedBy.Name}
-	c := s.check(source, options{redefined: []string{name}})
+	c := s.check(source, options{redefined: names})
 	if s.isAssumed && len(c.Problems) == 0 {
 		c.assume()
 		return
 	}
 	if _, problems := c.link(); len(problems) > 0 { // the result is past a limit
 		for _, d := range c.derived {
-			c.broken[c.derivedFrom[d]] = explain(d.subject(), []string{changedBy.Name + " changed " + name}, problems[0], editAgain(d.source))
+			c.broken[c.derivedFrom[d]] = explain(d.subject(), []string{changedBy.Name + " changed " + list(names)}, problems[0], editAgain(d.source))
 		}
 		s.check(source, c.options).link()
 	}

@@ -22,6 +22,8 @@ type fragment struct {
 	// wrote the text. Those that are not in names are looked up at each check, so
 	// a fragment keeps no variable alive that only a function's body names.
 	mentions map[string]mention
+	// imported has what it is computed from in packages that could be loaded again.
+	imported []types.Object
 }
 
 type mention struct {

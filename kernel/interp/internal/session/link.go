@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/lower"
+	"github.com/gonabla/gonabla/kernel/interp/internal/source"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
@@ -44,7 +45,11 @@ func (c *Checked) link() (body func(), problems []syntax.Diagnostic) {
 	cell, functions := c.build()
 	program, refusal := s.linker.Lower(cell)
 	if refusal != nil {
-		return nil, []syntax.Diagnostic{c.Files.Diagnostic(refusal.Position, c.Plain(refusal.Reason))}
+		problem := c.Files.Diagnostic(refusal.Position, c.Plain(refusal.Reason))
+		if problem.Source == nil { // it may be in an imported generic
+			problem = source.Diagnostic(refusal.Position, problem.Message)
+		}
+		return nil, []syntax.Diagnostic{problem}
 	}
 	if c.wrapper != nil {
 		nameAfter(program, c.recompiled.Name)
@@ -87,7 +92,11 @@ func (c *Checked) link() (body func(), problems []syntax.Diagnostic) {
 		})
 	}
 	if program.ReplacesTypes {
-		c.refreshInterfaces()
+		changed := slices.Collect(maps.Keys(c.methodSets()))
+		s.refreshInterfaces(func(t fragment) bool {
+			parts := t.pinned()
+			return slices.ContainsFunc(changed, func(d *definition) bool { return parts[d.name] == d })
+		})
 	}
 	s.pending = slices.AppendSeq(s.pending, maps.Keys(variables))
 	return body, nil
@@ -177,7 +186,7 @@ func (c *Checked) Defined(statement int) {
 			s.linker.RedefineAsVariable(d.name, d.slot, d.storage)
 		}
 		if isChange && len(s.dependents[d.name]) > 0 {
-			s.deriveAfter(d.name, c.Cell.Source)
+			s.deriveAfter(c.Cell.Source, d.name)
 		}
 	}
 }

@@ -42,7 +42,7 @@ func (c *Checked) report(err types.Error) {
 	}
 	problem := c.Files.Diagnostic(err.Pos, c.Plain(err.Msg))
 	if len(c.Problems) < maxHints {
-		problem.Message += cmp.Or(c.shadowingHint(err.Pos), c.outdatedHint(err), c.droppedMethodHint(err), c.habitHint(err))
+		problem.Message += cmp.Or(c.shadowingHint(err.Pos), c.outdatedHint(err), c.reloadedHint(err), c.droppedMethodHint(err), c.habitHint(err))
 	}
 	c.Problems = append(c.Problems, problem)
 }

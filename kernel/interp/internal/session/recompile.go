@@ -73,6 +73,9 @@ func (s *Session) track(r *routine, current lookup) {
 	f.names = maps.Clone(f.names)
 	maps.Copy(f.names, r.typeNames)
 	follow(f)
+	for _, member := range r.imported {
+		s.users.add(importName(member.Pkg()), "", r)
+	}
 	for name := range r.signature {
 		s.users.add(name, versionOf(current(name)), r)
 	}
@@ -104,7 +107,7 @@ func (s *Session) invalidateUsers(name string) {
 // whose methods have changed.
 func (s *Session) invalidateUsersOfMethods(t *definition, changedBy *syntax.Source) {
 	for r := range s.users.byName[t.unique][""] {
-		r.changedMethods = changedBy.Name + " changed the methods of " + t.name
+		r.lastChange = changedBy.Name + " changed the methods of " + t.name
 		s.invalidate(r)
 	}
 	delete(s.users.byName, t.unique)
@@ -136,7 +139,7 @@ func (s *Session) recompile(r *routine, code *machine.Code) error {
 			return errors.New(now.broken)
 		}
 		if now == nil || now.slot != m.slot {
-			return fmt.Errorf("%s is gone, since %s; an interface or a method value still refers to it, so run the cell that made that again", r.subject, r.changedMethods)
+			return fmt.Errorf("%s is gone, since %s; an interface or a method value still refers to it, so run the cell that made that again", r.subject, r.lastChange)
 		}
 		r.subject, r.written, r.outline = now.subject(), now.written, now.outline
 		if cure = editAgain(r.written.source); !s.isCurrent(m.receiver) {
@@ -145,7 +148,7 @@ func (s *Session) recompile(r *routine, code *machine.Code) error {
 	}
 	causes := changes(r.written.mentions, s.meaningOf)
 	if len(causes) == 0 {
-		causes = []string{cmp.Or(r.changedMethods, "a cell changed what it uses")}
+		causes = []string{cmp.Or(r.lastChange, "a cell changed what it uses")}
 	}
 	if changed := changes(r.signature, s.meaningOf); changed != nil {
 		return fmt.Errorf("%s is out of date, since %s, which is in its signature; run the cell that made it again", r.subject, strings.Join(changed, " and "))

@@ -5,7 +5,6 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -38,12 +37,7 @@ func (c *Checked) render(obj types.Object) fragment {
 	return fragment{text: text, names: r.names}
 }
 
-func mentionsCellType(t types.Type) bool {
-	if named, ok := types.Unalias(t).(*types.Named); ok && typemap.InCell(named.Obj()) {
-		return true
-	}
-	return slices.ContainsFunc(slices.Collect(typemap.Parts(t)), mentionsCellType)
-}
+func mentionsCellType(t types.Type) bool { return typemap.Mentions(t, typemap.InCell) }
 
 // typ writes t. The names that it makes up are unlike any that a function's body would use.
 func (r renderer) typ(t types.Type) string {

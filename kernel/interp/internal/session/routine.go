@@ -41,14 +41,16 @@ type routine struct {
 	captures                                         []string
 	// outer declares the aliases and constants from the function around a literal.
 	outer []string
+	// imported is what it uses of packages that could be loaded again.
+	imported []types.Object
 	// obstacle is a local name that it needs and that no other check can see, or "".
 	obstacle string
 
 	// isStale is set while it waits to be compiled again. err is why that last failed.
 	isStale bool
 	err     error
-	// changedMethods says how a type that it uses last changed.
-	changedMethods string
+	// lastChange says how a type or a package that it uses last changed.
+	lastChange string
 }
 
 // An outline is what a function's body needs from the text around it.
@@ -66,6 +68,7 @@ type function struct {
 	outline    *outline
 	uses       map[string]meaning
 	signature  map[string]mention
+	imported   []types.Object
 	// outer are the local names from outside a literal, and constants the
 	// declarations of those that are constants.
 	outer     []types.Object
@@ -97,7 +100,7 @@ func (c *Checked) findFunctions(files []*ast.File) map[ast.Node]*function {
 	functions := map[ast.Node]*function{}
 	add := func(d *definition, node ast.Node) {
 		if declaration, ok := node.(*ast.FuncDecl); ok && d.outline != nil && declaration.Body != nil {
-			functions[node] = &function{definition: d, written: d.written, outline: d.outline, uses: c.namesIn(node)}
+			functions[node] = &function{definition: d, written: d.written, outline: d.outline, uses: c.namesIn(node), imported: c.importedIn(node)}
 		}
 	}
 	for d, node := range c.written {
@@ -166,7 +169,7 @@ func (c *Checked) literal(node *ast.FuncLit, constants map[types.Object]*ast.Gen
 	}
 	slices.SortFunc(f.constants, func(a, b *ast.GenDecl) int { return cmp.Compare(a.Pos(), b.Pos()) })
 
-	f.uses = c.namesIn(roots...)
+	f.uses, f.imported = c.namesIn(roots...), c.importedIn(node)
 	inSignature := c.namesIn(node.Type)
 	f.signature = map[string]mention{}
 	f.written.setNames(f.uses, func(name string, d *definition) bool {
@@ -182,7 +185,7 @@ func (c *Checked) literal(node *ast.FuncLit, constants map[types.Object]*ast.Gen
 // newRoutine returns the routine for one instance of f, or nil if no cell can
 // change what it means.
 func (c *Checked) newRoutine(f *function, fn *ssa.Function, code *machine.Code) *routine {
-	r := &routine{code: weak.Make(code), written: f.written, outline: f.outline, signature: f.signature}
+	r := &routine{code: weak.Make(code), written: f.written, outline: f.outline, signature: f.signature, imported: f.imported}
 	rendered := renderer{c.definitions, map[string]meaning{}}
 	write := func(t types.Type) string {
 		if r.obstacle = cmp.Or(r.obstacle, c.localTypeIn(t)); r.obstacle != "" {
@@ -221,7 +224,7 @@ func (c *Checked) newRoutine(f *function, fn *ssa.Function, code *machine.Code) 
 	}
 	r.typeNames = rendered.names
 	isDefinition := func(m meaning) bool { _, ok := m.(*definition); return ok }
-	if len(r.written.mentions) == 0 && r.method == nil && !slices.ContainsFunc(slices.Collect(maps.Values(r.typeNames)), isDefinition) &&
+	if len(r.written.mentions)+len(r.imported) == 0 && r.method == nil && !slices.ContainsFunc(slices.Collect(maps.Values(r.typeNames)), isDefinition) &&
 		(f.definition == nil || !c.hasStubBody(f.definition)) {
 		return nil
 	}
@@ -282,7 +285,7 @@ func (r *routine) wrapped() fragment {
 
 	f.prefix = "func _() { " + strings.Join(declarations, "; { ")
 	f.text, f.offset = f.text[o.bodyAt+1:]+strings.Repeat("}", len(declarations)), f.offset+o.bodyAt+1
-	f.names = maps.Clone(f.names)
+	f.names = latestNames(f.names)
 	maps.Copy(f.names, r.typeNames)
 	return f
 }

@@ -1,17 +1,22 @@
 package session
 
 import (
+	"cmp"
 	"go/types"
 	"iter"
 	"maps"
 	"slices"
 
+	"github.com/gonabla/gonabla/kernel/interp/internal/library"
 	"github.com/gonabla/gonabla/kernel/interp/internal/lower"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 )
 
 // A Session is the definitions of the cells so far.
 type Session struct {
+	// Library has the packages that run from source.
+	Library *library.Library
+
 	names  map[string]meaning
 	lastID int
 	linker lower.Linker
@@ -25,6 +30,8 @@ type Session struct {
 	methodCells map[string]map[string]string
 	// boxed has, by their keys, the types that code puts in interfaces and that are made of cells' types.
 	boxed map[string]fragment
+	// hasStaleInterfaces is set while a reload has given types new descriptors that values lack.
+	hasStaleInterfaces bool
 	// pending are the variables of the last cell, which it may not have reached.
 	pending []string
 	// dropped implements DroppedName.
@@ -38,14 +45,23 @@ type Session struct {
 // New returns a session with nothing defined.
 func New() *Session {
 	return &Session{
-		names: map[string]meaning{}, dependents: map[string]map[string]*definition{},
+		Library: new(library.Library),
+		names:   map[string]meaning{}, dependents: map[string]map[string]*definition{},
 		users: users{byName: map[string]map[string]routineSet{}}, boxed: map[string]fragment{},
 		retired: map[string]map[string][]*definition{}, methodCells: map[string]map[string]string{},
 	}
 }
 
+// Successor returns a session with nothing defined that has the same packages loaded.
+// Their initialisers may have done what cannot be done twice, such as defining a flag.
+func (s *Session) Successor() *Session {
+	next := New()
+	next.Library, next.linker = s.Library, s.linker.Successor()
+	return next
+}
+
 // A meaning is what a name can be bound to: a *definition, a *types.Package, or
-// a types.Object of a compiled package.
+// a types.Object of an imported package.
 type meaning any
 
 func (s *Session) meaningOf(name string) meaning { return s.names[name] }
@@ -159,5 +175,20 @@ func (s *Session) Names() (names []string) {
 			names = append(names, name)
 		}
 	}
+	return names
+}
+
+// Functions returns the names of the functions, generic ones apart, that the cell with a name
+// has declared, or with "" that any has. They are in the order of their declarations.
+func (s *Session) Functions(cell string) (names []string) {
+	for name, m := range s.names {
+		if d, ok := m.(*definition); ok && d.kind == Function && !d.isGeneric && (cell == "" || d.source.Name == cell) {
+			names = append(names, name)
+		}
+	}
+	slices.SortFunc(names, func(a, b string) int {
+		x, y := s.names[a].(*definition).unique, s.names[b].(*definition).unique
+		return cmp.Or(cmp.Compare(len(x)-len(a), len(y)-len(b)), cmp.Compare(x[len(a):], y[len(b):]))
+	})
 	return names
 }

@@ -8,6 +8,7 @@ import (
 	"go/scanner"
 	"go/token"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -145,4 +146,29 @@ func (f *Files) Text(node ast.Node) (text string, offset int) {
 	source, start := f.Offset(node.Pos())
 	_, end := f.Offset(node.End())
 	return source.Text[start:end], start
+}
+
+// An ImportPath is a path that a cell imports, and its offset.
+type ImportPath struct {
+	Path   string
+	Offset int
+}
+
+// ImportPaths returns those of a cell. It returns none if its imports do not parse.
+func ImportPaths(text string) (paths []ImportPath) {
+	if len(text) > MaxBytes || !strings.Contains(text, "import") {
+		return nil
+	}
+	files := NewFiles()
+	only := Blank(text, Split(text).Items, func(item Item) bool { return item.Kind == Import })
+	file, problems := files.parseFile("", only, &Source{Text: text}, 0)
+	if problems != nil {
+		return nil
+	}
+	for _, spec := range file.Imports {
+		path, _ := strconv.Unquote(spec.Path.Value) // the parser has checked it
+		_, offset := files.Offset(spec.Path.Pos())
+		paths = append(paths, ImportPath{path, offset})
+	}
+	return paths
 }

@@ -49,13 +49,13 @@ type origin struct {
 	shift, lineShift int
 }
 
-// firstPosition leaves room below for the positions of imported packages.
-const firstPosition = 1 << 28
+// FirstPosition leaves room below a cell's positions for those of imported packages.
+const FirstPosition = 1 << 28
 
 // NewFiles returns an empty set.
 func NewFiles() *Files {
 	files := &Files{token.NewFileSet(), map[*token.File]origin{}}
-	files.AddFile("", firstPosition, 0)
+	files.AddFile("", FirstPosition, 0)
 	return files
 }
 

@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
 	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
 )
 
@@ -38,15 +37,12 @@ func (m *Mapper) build(t types.Type, e *entry) {
 // Linked returns the reflect type of a named type that is compiled into the binary, and else nil.
 func Linked(t types.Type) reflect.Type {
 	named, ok := types.Unalias(t).(*types.Named)
-	if !ok || InCell(named.Obj()) {
+	if !ok || Mentions(t, isInterpreted) {
 		return nil
 	}
 	pkg := named.Obj().Pkg()
 	if pkg == nil {
 		return reflect.TypeFor[error]()
-	}
-	if _, _, interpreted := bindings.Generic(pkg); interpreted || len(cellTypesIn(t)) > 0 {
-		return nil
 	}
 	return rtype.Linked(pkg.Path(), Text(t))
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/kernel/interp/internal/source"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 )
 
@@ -57,8 +58,8 @@ func (k *Keys) Of(t types.Type) string {
 }
 
 func (k *Keys) name(obj *types.TypeName, _ bool) string {
-	name := obj.Pkg().Path() + "." + obj.Name()
-	if obj.Parent() == obj.Pkg().Scope() {
+	name := qualifiedName(obj)
+	if !isLocal(obj) {
 		return name
 	}
 	if k.locals == nil {
@@ -68,6 +69,15 @@ func (k *Keys) name(obj *types.TypeName, _ bool) string {
 		k.locals[obj] = localTypes.Add(1)
 	}
 	return name + "#" + strconv.FormatInt(k.locals[obj], 10)
+}
+
+// qualifiedName tells apart the types that are declared outside functions.
+func qualifiedName(obj *types.TypeName) string {
+	name := obj.Pkg().Path() + "." + obj.Name()
+	if source.IsInterpreted(obj.Pkg()) {
+		name += "@" + strconv.Itoa(source.Of(obj.Pkg()).Generation(obj.Name()))
+	}
+	return name
 }
 
 // Text returns t as %T prints it, but for what a LocalSource adds.
@@ -162,7 +172,7 @@ func (w *typeWriter) named(t *types.Named) {
 	w.print(w.name(t.Obj(), w.depth > 0))
 	var outer []types.Type
 	number := 0
-	if obj := t.Obj(); w.local != nil && InCell(obj) && obj.Parent() != obj.Pkg().Scope() {
+	if obj := t.Obj(); w.local != nil && InCell(obj) && isLocal(obj) {
 		outer, number = w.local(obj)
 	}
 	w.depth++

@@ -15,18 +15,17 @@
 package typemap
 
 import (
+	"cmp"
 	"fmt"
 	"go/types"
-	"maps"
 	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
-)
 
-// CellPackage is the path and the name of the package that cells declare things in.
-const CellPackage = "main"
+	"github.com/gonabla/gonabla/kernel/interp/internal/source"
+)
 
 // Unsupported is the panic of a Mapper that meets a type it cannot make.
 type Unsupported struct{ Reason string }
@@ -63,32 +62,71 @@ func Latest(t reflect.Type) reflect.Type {
 type entry struct {
 	ref       *Ref
 	reflected reflect.Type
-	reaches   []string // the unique names of the cell types that it is built from
+	reaches   []string // the RedefinableName of each type that it is built from
 	stale     bool
+	// shared is the type, if it is Shareable.
+	shared types.Type
 }
 
 func (e *entry) reachesAny(names []string) bool {
 	return slices.ContainsFunc(e.reaches, func(name string) bool { return slices.Contains(names, name) })
 }
 
-// A Cache holds the true types of all earlier cells. The zero Cache is empty.
-type Cache struct{ entries map[string]*entry }
+// A Cache holds the true types that have been made. The zero Cache is empty.
+type Cache struct {
+	// shared has those that are Shareable.
+	own, shared map[string]*entry
+}
 
-// Uses reports whether any true type was built from one of the named cell types.
-func (c *Cache) Uses(names []string) bool {
-	for _, e := range c.entries {
-		if e.reachesAny(names) {
-			return true
+// Sibling returns a cache that has the same Shareable types, now and later, and no others.
+func (c *Cache) Sibling() Cache {
+	c.prepare()
+	return Cache{shared: c.shared}
+}
+
+func (c *Cache) prepare() {
+	if c.own == nil {
+		c.own = map[string]*entry{}
+	}
+	if c.shared == nil {
+		c.shared = map[string]*entry{}
+	}
+}
+
+// reaching returns the entries that are built from a type with one of the names.
+func (c *Cache) reaching(names []string) (found []*entry) {
+	if len(names) == 0 {
+		return nil
+	}
+	for _, entries := range []map[string]*entry{c.own, c.shared} {
+		for _, e := range entries {
+			if e.reachesAny(names) {
+				found = append(found, e)
+			}
 		}
 	}
-	return false
+	return found
+}
+
+// Uses reports whether any true type was built from one of the named types.
+func (c *Cache) Uses(names []string) bool { return c.reaching(names) != nil }
+
+// Outdate has the true types that are built from the named ones made again when they
+// are next needed. It returns those of them that are Shareable.
+func (c *Cache) Outdate(names []string) (shared []types.Type) {
+	for _, e := range c.reaching(names) {
+		if e.stale = true; e.shared != nil {
+			shared = append(shared, e.shared)
+		}
+	}
+	return shared
 }
 
 // A MethodSource returns the function value of a method. Its first parameter
 // is the selection's receiver.
 type MethodSource func(*types.Selection) unsafe.Pointer
 
-// A Mapper maps the types of one cell. Its cache learns nothing until Commit.
+// A Mapper maps the types of one cell, or of imported packages. Its cache learns nothing until Commit.
 type Mapper struct {
 	// Local, if set, completes the names of types that functions declare.
 	Local LocalSource
@@ -97,6 +135,7 @@ type Mapper struct {
 	changed []string
 	method  MethodSource
 	made    map[string]*entry
+	counted int // towards MaxTypes
 	layouts map[types.Type]reflect.Type
 	keys    Keys
 }
@@ -115,23 +154,28 @@ func (m *Mapper) Key(t types.Type) string { return m.keys.Of(t) }
 
 // Commit makes the types of this cell the ones that all cells use.
 func (m *Mapper) Commit() {
-	if m.cache.entries == nil {
-		m.cache.entries = map[string]*entry{}
-	}
-	if len(m.changed) > 0 {
-		for _, e := range m.cache.entries {
-			e.stale = e.stale || e.reachesAny(m.changed)
-		}
-	}
+	m.cache.prepare()
+	m.cache.Outdate(m.changed)
 	for key, e := range m.made {
-		if old := m.cache.entries[key]; old != nil && old.reflected != e.reflected {
+		entries := m.cache.own
+		if e.shared != nil {
+			entries = m.cache.shared
+		}
+		if old := entries[key]; old != nil && old.reflected != e.reflected {
 			superseded.Store(old.reflected, e.ref)
 			anySuperseded.Store(true)
 			e.ref.replaced.Store(true)
 		}
 		e.ref.latest.Store(&e.reflected)
+		entries[key] = e
 	}
-	maps.Copy(m.cache.entries, m.made)
+	m.Discard()
+}
+
+// Discard forgets the types that were made since the last Commit.
+func (m *Mapper) Discard() {
+	clear(m.made)
+	m.counted = 0
 }
 
 // Type returns the true type of t.
@@ -153,18 +197,20 @@ func RefuseCount() {
 }
 
 func (m *Mapper) entry(t types.Type) *entry {
-	t = types.Unalias(t)
+	t = types.Unalias(source.Current(t))
 	key := m.Key(t)
 	e := m.made[key]
 	if e == nil {
-		old := m.cache.entries[key]
+		old := cmp.Or(m.cache.own[key], m.cache.shared[key])
 		if old != nil && !old.stale && !old.reachesAny(m.changed) {
 			return old
 		}
-		if len(m.made) == MaxTypes {
+		e = &entry{ref: new(Ref), reaches: redefinableIn(t)}
+		if Shareable(t) {
+			e.shared = t
+		} else if m.counted++; m.counted > MaxTypes {
 			RefuseCount()
 		}
-		e = &entry{ref: new(Ref), reaches: cellTypesIn(t)}
 		if old != nil {
 			e.ref = old.ref
 		}
@@ -177,31 +223,3 @@ func (m *Mapper) entry(t types.Type) *entry {
 	}
 	return e
 }
-
-// cellTypesIn lists the types declared at the top level of a cell that t
-// reaches through its parts and its methods' signatures.
-func cellTypesIn(t types.Type) []string {
-	var names []string
-	seen := map[*types.TypeName]bool{}
-	var visit func(types.Type)
-	visit = func(t types.Type) {
-		for part := range Parts(t) {
-			visit(part)
-		}
-		named, ok := types.Unalias(t).(*types.Named)
-		if !ok || !InCell(named.Obj()) || seen[named.Obj()] {
-			return
-		}
-		seen[named.Obj()] = true
-		names = append(names, named.Obj().Name())
-		visit(named.Underlying())
-		for method := range named.Methods() {
-			visit(method.Type())
-		}
-	}
-	visit(t)
-	return names
-}
-
-// InCell reports whether a cell declared obj.
-func InCell(obj types.Object) bool { return obj.Pkg() != nil && obj.Pkg().Path() == CellPackage }

@@ -25,6 +25,10 @@ type Package struct {
 	// Generics is the source of the package's generic declarations, if the
 	// generator could carry them.
 	Generics string
+	// Files stands in place of Types for an added package that has generics. It is a JSON
+	// list of the Name and the Text of each file, which are in the language of GoVersion.
+	// Symbols then has the private names too, and each method as "Type.Method".
+	Files, GoVersion string
 	// Docs is a JSON object of doc comments, with the keys of comments.Read.
 	Docs string
 	// Source is the package's folder within the module cache. It is set for a
@@ -69,5 +73,5 @@ var Unbound = map[string]string{
 	"plugin":         "it needs cgo",
 	"runtime/cgo":    "it needs cgo",
 	"runtime/race":   "it has no API",
-	"testing/quick":  "it would add a flag to every cell's flag.CommandLine",
+	"testing/quick":  "it would add a flag to every cell's flag.CommandLine", // so it runs from source
 }

@@ -2,7 +2,9 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"go/format"
 	"go/token"
 	"go/types"
@@ -10,6 +12,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"text/template"
 
@@ -37,18 +40,26 @@ type options struct {
 	generics   string // the source of the generic functions
 	constraint string // says which builds the table is for; empty for all
 	variant    string // tells apart the tables of one package
+
+	// These are for added packages; see added.go.
+	files        []byte
+	linked       []linkedSymbol
+	bringsSource func(path string) bool
 }
 
 // table is what the template needs for one package.
 type table struct {
-	Package, Registry  string
-	Path, Name, Source string
-	Constraint         string
-	Needs              []string
-	Digest             string            // see typeData
-	Stem               string            // names the files and the variables
-	Data               map[string]string // file by field of catalog.Package
-	Symbols, Constants []entry
+	Package, Registry     string
+	Path, Name, Source    string
+	Constraint, GoVersion string
+	Needs                 []string
+	Digest                string            // see typeData
+	Stem                  string            // names the files and the variables
+	Data                  map[string]string // file by field of catalog.Package
+	Symbols, Constants    []entry
+	// IsImported is set if those name the package, and IsInternal if they cannot.
+	IsImported, IsInternal bool
+	Linked                 []linkedSymbol
 }
 
 type entry struct{ Name, Value string }
@@ -66,8 +77,11 @@ package {{.Package}}
 
 import (
 	_ "embed"
+	{{- if .Linked}}
+	_ "unsafe"
+	{{- end}}
 
-	{{if or .Symbols .Constants}}p {{printf "%q" .Path}}{{else if not .LinkedByCommand}}_ {{printf "%q" .Path}}{{end}}
+	{{if .IsImported}}p {{printf "%q" .Path}}{{else if not (or .IsInternal .LinkedByCommand)}}_ {{printf "%q" .Path}}{{end}}
 
 	registry {{printf "%q" .Registry}}
 )
@@ -77,6 +91,11 @@ import (
 var {{$.Stem}}{{$field}} string
 {{end}}
 
+{{range $i, $symbol := .Linked}}
+//go:linkname {{$.Stem}}_{{$i}} {{.Target}}
+{{if .IsVariable}}var {{$.Stem}}_{{$i}} struct{}{{else}}func {{$.Stem}}_{{$i}}(){{end}}
+{{end}}
+
 func init() {
 	registry.Register(&registry.Package{
 		Path: {{printf "%q" .Path}},
@@ -84,6 +103,8 @@ func init() {
 		{{range $field, $file := .Data}}{{$field}}: {{$.Stem}}{{$field}},
 		{{end -}}
 		{{if .Needs}}Needs: {{printf "%#v" .Needs}},
+		{{end -}}
+		{{if .GoVersion}}GoVersion: {{printf "%q" .GoVersion}},
 		{{end -}}
 		{{if .Source}}Source: {{printf "%q" .Source}},
 		{{end -}}
@@ -111,7 +132,11 @@ func (t *table) LinkedByCommand() bool { return t.Path == catalog.Module+"/runti
 func (f *folder) add(pkg *packages.Package, opts options) error {
 	t := &table{Package: f.name, Registry: f.registry, Path: pkg.PkgPath, Name: pkg.Name, Data: map[string]string{}}
 	t.Stem, t.Constraint = f.stem(path.Join(pkg.PkgPath, opts.variant)), opts.constraint
-	t.addEntries(pkg.Types, opts.constants)
+	if t.IsInternal = !catalog.Public(t.Path) && !strings.HasPrefix(t.Path, catalog.Module+"/"); !t.IsInternal {
+		t.addEntries(pkg.Types, opts.constants)
+	}
+	t.IsImported = len(t.Symbols)+len(t.Constants) > 0
+	t.addLinked(opts.linked)
 	embed := func(field, extension string, data []byte) {
 		t.Data[field] = "data/" + t.Stem + extension
 		f.files[t.Data[field]] = data
@@ -124,10 +149,15 @@ func (f *folder) add(pkg *packages.Package, opts options) error {
 		return err
 	}
 	t.Digest = digest
-	if t.Needs, err = needs(pkg.PkgPath, data); err != nil {
-		return err
+	if opts.files != nil {
+		embed("Files", ".files", opts.files)
+		t.GoVersion = "go" + cmp.Or(pkg.Module.GoVersion, "1.16") // as the go command assumes
+	} else {
+		embed("Types", ".types", data)
+		if t.Needs, err = needs(pkg.PkgPath, data, opts.bringsSource); err != nil {
+			return err
+		}
 	}
-	embed("Types", ".types", data)
 	if opts.generics != "" {
 		embed("Generics", ".generics", []byte(opts.generics))
 	}
@@ -171,6 +201,18 @@ func (t *table) addEntries(pkg *types.Package, constants bool) {
 			t.Symbols = append(t.Symbols, entry{name, value})
 		}
 	}
+}
+
+func (t *table) addLinked(symbols []linkedSymbol) {
+	t.Linked = symbols
+	for i, symbol := range symbols {
+		value := fmt.Sprint(t.Stem, "_", i)
+		if symbol.IsVariable {
+			value = "&" + value
+		}
+		t.Symbols = append(t.Symbols, entry{symbol.Name, value})
+	}
+	slices.SortFunc(t.Symbols, func(a, b entry) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // goSuffix keeps a package named, say, "test" or "windows" from being read as a

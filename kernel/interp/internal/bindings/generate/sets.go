@@ -103,31 +103,18 @@ func bindProject(root string) error {
 	if err != nil {
 		return err
 	}
-	out := newFolder(filepath.Join(root, bindingsFolder, "project"), "project", catalogPath)
-	return bindModules(out, root, reference, pkgs, func(pkg *packages.Package) bool { return pkg.Module.Main })
-}
-
-func bindAdded(dir, folder, name string, patterns []string) error {
-	pkgs, err := load(dir, nil, patterns...)
+	pkgs, err = withNeeded(root, reference, pkgs, func(pkg *packages.Package) []string { return mentionedByAPI(pkg.Types) })
 	if err != nil {
 		return err
 	}
-	if len(pkgs) == 0 {
-		return fmt.Errorf("%s: no package that a cell could import", strings.Join(patterns, " "))
-	}
-	return bindModules(newFolder(folder, name, bindingsPath), dir, nil, pkgs, func(pkg *packages.Package) bool { return pkg.Module != nil })
-}
-
-// bindModules writes the tables of pkgs, which were loaded from dir with env. It
-// copies doc comments and generic functions from those that copies accepts.
-func bindModules(out *folder, dir string, env []string, pkgs []*packages.Package, copies func(*packages.Package) bool) error {
+	out := newFolder(filepath.Join(root, bindingsFolder, "project"), "project", catalogPath)
 	bound := func(path string) bool {
 		return slices.ContainsFunc(pkgs, func(pkg *packages.Package) bool { return pkg.PkgPath == path })
 	}
 	for _, pkg := range pkgs {
-		opts := options{docs: copies(pkg)}
-		if copies(pkg) && catalog.HasGenerics(pkg.Types) {
-			config := &packages.Config{Dir: dir, Env: append(os.Environ(), env...), Mode: packages.LoadSyntax}
+		opts := options{docs: pkg.Module.Main}
+		if pkg.Module.Main && catalog.HasGenerics(pkg.Types) {
+			config := &packages.Config{Dir: root, Env: append(os.Environ(), reference...), Mode: packages.LoadSyntax}
 			parsed, err := packages.Load(config, pkg.PkgPath)
 			if err != nil {
 				return err
@@ -164,8 +151,12 @@ func load(dir string, env []string, patterns ...string) ([]*packages.Package, er
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	config.Mode |= packages.NeedTypes | packages.NeedModule
-	pkgs, err := packages.Load(config, paths...)
+	return loadTypes(dir, env, paths)
+}
+
+func loadTypes(dir string, env, paths []string) ([]*packages.Package, error) {
+	const mode = packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedTypes | packages.NeedModule
+	pkgs, err := packages.Load(&packages.Config{Dir: dir, Env: append(os.Environ(), env...), Mode: mode}, paths...)
 	for pkg := range packages.Postorder(pkgs) {
 		for _, problem := range pkg.Errors {
 			err = errors.Join(err, problem)

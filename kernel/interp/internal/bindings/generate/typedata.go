@@ -47,9 +47,12 @@ func decode(root string, data []byte) (map[string]*types.Package, error) {
 }
 
 // needs returns the value of catalog.Package.Needs for the type data of root.
-func needs(root string, data []byte) ([]string, error) {
+func needs(root string, data []byte, bringsSource func(path string) bool) ([]string, error) {
 	mentioned, err := decode(root, data)
 	maps.DeleteFunc(mentioned, func(path string, pkg *types.Package) bool {
+		if path != root && bringsSource != nil && bringsSource(path) {
+			return false
+		}
 		mayDiffer := slices.Contains(platformPackages, path) || catalog.Standard(path) && !catalog.Standard(root)
 		return path == root || pkg.Scope().Len() == 0 || !catalog.Public(path) || !mayDiffer
 	})

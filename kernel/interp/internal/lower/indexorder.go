@@ -1,4 +1,4 @@
-package session
+package lower
 
 import (
 	"go/ast"
@@ -12,25 +12,25 @@ import (
 // go/ssa calls g first, so the expression becomes
 //
 //	func(x X, i I) E { return x[i] }(f(), g())
-func (c *Checked) orderIndexing(file *ast.File) {
+func orderIndexing(file *ast.File, info *types.Info) {
 	astutil.Apply(file, nil, func(cursor *astutil.Cursor) bool {
 		e, ok := cursor.Node().(*ast.IndexExpr)
-		if !ok || !c.hasEffects(e.X) || !c.hasEffects(e.Index) {
+		if !ok || !hasEffects(e.X, info) || !hasEffects(e.Index, info) {
 			return true
 		}
 		// Elements of slices and maps are assignable, and are evaluated in order.
-		if element := c.Info.Types[e]; element.IsValue() && !element.Assignable() {
-			cursor.Replace(c.asCall(e))
+		if element := info.Types[e]; element.IsValue() && !element.Assignable() {
+			cursor.Replace(asCall(e, info))
 		}
 		return true
 	})
 }
 
-func (c *Checked) hasEffects(e ast.Expr) bool {
+func hasEffects(e ast.Expr, info *types.Info) bool {
 	for node := range ast.Preorder(e) {
 		switch node := node.(type) {
 		case *ast.CallExpr:
-			if c.Info.Types[node].Value == nil {
+			if info.Types[node].Value == nil {
 				return true
 			}
 		case *ast.UnaryExpr:
@@ -42,7 +42,7 @@ func (c *Checked) hasEffects(e ast.Expr) bool {
 	return false
 }
 
-func (c *Checked) asCall(e *ast.IndexExpr) ast.Expr {
+func asCall(e *ast.IndexExpr, info *types.Info) ast.Expr {
 	function := &ast.FuncLit{
 		Type: &ast.FuncType{Func: e.Pos(), Params: &ast.FieldList{}},
 		Body: &ast.BlockStmt{Lbrace: e.Lbrack, List: []ast.Stmt{&ast.ReturnStmt{Results: []ast.Expr{e}}}, Rbrace: e.Rbrack},
@@ -51,14 +51,14 @@ func (c *Checked) asCall(e *ast.IndexExpr) ast.Expr {
 	var parameters []*types.Var
 	for _, operand := range []*ast.Expr{&e.X, &e.Index} {
 		name := &ast.Ident{Name: "operand", NamePos: (*operand).Pos()}
-		parameter := types.NewParam(name.Pos(), c.Package, name.Name, c.Info.TypeOf(*operand))
-		c.Info.Defs[name], c.Info.Types[name] = parameter, types.TypeAndValue{Type: parameter.Type()}
+		parameter := types.NewParam(name.Pos(), nil, name.Name, info.TypeOf(*operand))
+		info.Defs[name], info.Types[name] = parameter, types.TypeAndValue{Type: parameter.Type()}
 		function.Type.Params.List = append(function.Type.Params.List, &ast.Field{Names: []*ast.Ident{name}})
-		c.Info.Uses[name], parameters, *operand = parameter, append(parameters, parameter), name
+		info.Uses[name], parameters, *operand = parameter, append(parameters, parameter), name
 	}
-	result := types.NewTuple(types.NewParam(e.Pos(), c.Package, "", c.Info.TypeOf(e)))
+	result := types.NewTuple(types.NewParam(e.Pos(), nil, "", info.TypeOf(e)))
 	function.Type.Results = &ast.FieldList{List: []*ast.Field{{}}}
 	signature := types.TypeAndValue{Type: types.NewSignatureType(nil, nil, nil, types.NewTuple(parameters...), result, false)}
-	c.Info.Types[function], c.Info.Types[function.Type], c.Info.Types[called] = signature, signature, c.Info.Types[e]
+	info.Types[function], info.Types[function.Type], info.Types[called] = signature, signature, info.Types[e]
 	return called
 }

@@ -1,0 +1,116 @@
+package interp
+
+import (
+	"context"
+	"flag"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+)
+
+// inOwnProcess runs a test in a new process, since a suite that it runs resets the flags of package testing.
+func inOwnProcess(t *testing.T, test func(*notebook)) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("starts a process")
+	}
+	if os.Getenv("GONABLA_TEST_IN_CHILD") != "" {
+		test(newNotebook(t))
+		return
+	}
+	child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	child.Env = append(child.Environ(), "GONABLA_TEST_IN_CHILD=1")
+	if output, err := child.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
+	}
+}
+
+func TestTestMagic(t *testing.T) {
+	inOwnProcess(t, func(n *notebook) {
+		n.refuses("%test", "there is no test")
+		n.run("func TestEarlier(t *testing.T) {}\nfunc Testify(t *testing.T) { t.Fail() }")
+		n.prints("%test -v", "=== RUN   TestEarlier\n--- PASS: TestEarlier .*\nPASS\n")
+
+		o := n.try(`%test
+			func check(t testing.TB, n int) { t.Helper(); t.Errorf("got %d", n) }
+			func TestFails(t *testing.T) {
+				check(t, 1)
+				t.Run("panics", func(t *testing.T) { _ = []int{}[1] })
+				t.Run("exits", func(t *testing.T) { os.Exit(0) })
+				t.Run("skips", func(t *testing.T) { t.Parallel(); t.Skip() })
+				t.Fatal("enough")
+			}`)
+		for _, want := range []string{"cell 4:4: got 1", "panic: runtime error: index out of range", "at cell 4, line 5", "--- FAIL: TestFails/exits", "cell 4:8: enough"} {
+			if !strings.Contains(o.stdout, want) || strings.Contains(o.stdout, "skips") || o.err == nil || o.err.Name != testFailedName {
+				n.Errorf("want %q in %+v", want, o)
+			}
+		}
+		n.prints("%test -test.run 'Earl'", "PASS\n")
+		n.refuses("%test -cpuprofile x", "the flags are -run")
+		n.refuses("%bench", "there is no benchmark")
+		n.prints("func BenchmarkSum(b *testing.B) { for b.Loop() {} }\n%bench -benchtime 10x", `.*BenchmarkSum\S*\s+10\s.*ns/op\nPASS\n`)
+
+		ctx, stop := context.WithTimeout(context.Background(), 300*time.Millisecond)
+		defer stop()
+		if o := n.tryWith(ctx, "func TestEndless(t *testing.T) { t.Run(\"in\", func(*testing.T) { for {} }) }\n%test"); o.err == nil || !o.err.Interrupted {
+			n.Errorf("%+v", o)
+		}
+		n.expect(`flag.CommandLine.Name() == os.Args[0]`, "true")
+	})
+}
+
+func TestTestMagicOnAPackage(t *testing.T) {
+	inOwnProcess(t, func(n *notebook) {
+		inFolder(t, `-- go.mod --
+module app
+go 1.22
+-- sum/sum.go --
+package sum
+func add(a, b int) int { return a + b }
+-- sum/testdata/three --
+3
+-- sum/export_test.go --
+package sum
+var Add = add
+-- sum/sum_test.go --
+package sum_test
+import ("flag"; "fmt"; "os"; "testing"; "app/sum")
+var _ = flag.Bool("update", false, "")
+func TestMain(m *testing.M) { fmt.Println("set up"); os.Exit(m.Run()) }
+func TestFile(t *testing.T) {
+	if text, _ := os.ReadFile("testdata/three"); string(text) != fmt.Sprintln(sum.Add(1, 2)) {
+		t.Error("wrong sum")
+	}
+}
+func FuzzAdd(f *testing.F) {
+	f.Add(1)
+	f.Fuzz(func(t *testing.T, n int) { _ = 1 / sum.Add(n, n) })
+}
+func Example() {
+	fmt.Println(sum.Add(2, 2))
+	// Output: 4
+}
+`)
+		n.prints("%test -v ./sum", "set up\n.*PASS: TestFile.*PASS: FuzzAdd.*PASS: Example.*")
+		writeFiles(n, "-- sum/sum.go --\npackage sum\nfunc add(a, b int) int { return a - b }\n")
+		o := n.try("%test app/sum")
+		for _, want := range []string{"sum_test.go:7: wrong sum", "integer divide by zero", "FAIL: Example"} {
+			if !strings.Contains(o.stdout, want) || o.err == nil {
+				n.Errorf("want %q in %+v", want, o)
+			}
+		}
+		n.refuses("%test ./absent", "absent")
+	})
+}
+
+func TestGoNBCells(t *testing.T) {
+	defer func(original *flag.FlagSet) { flag.CommandLine = original }(flag.CommandLine)
+	flag.CommandLine = flag.NewFlagSet("cells", flag.ExitOnError)
+	n := newNotebook(t)
+	n.prints("var who = flag.String(\"who\", \"world\", \"\")\nfunc greet() { fmt.Println(*who) }\n%%\ngreet()", "world\n")
+	n.prints("%% --who=gopher\ngreet()", "gopher\n")
+	n.prints("%%\ngreet()", "world\n")
+	n.refuses("%% --whom=x", "flag provided but not defined")
+}
