@@ -5,6 +5,7 @@ import (
 	"image"
 	"strings"
 
+	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/plot"
 
 	"github.com/gonabla/gonabla/gradients"
@@ -21,7 +22,7 @@ import (
 func init() { display.Register(renderAndPublish) }
 
 // Show displays a value now, as a cell displays its final expression: a tensor, a
-// figure, a run, a tape, a model, a struct, map or slice of tensors, a *plot.Plot or an
+// figure, a run, a tape, a model, a struct, map or slice of tensors, a mat.Matrix, a *plot.Plot or an
 // image.Image. Anything else is printed. A compiled program prints the text form.
 func Show(v any) {
 	if bundle := display.Render(v); len(bundle) > 0 {
@@ -58,6 +59,8 @@ func render(value any) display.Bundle {
 		return unlessNil(v, functionBundle)
 	case *plot.Plot:
 		return unlessNil(v, plotBundle)
+	case mat.Matrix:
+		return matrixBundle(v)
 	case image.Image:
 		return imageBundle(v)
 	case nn.Layer:

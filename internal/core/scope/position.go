@@ -46,7 +46,7 @@ var publicPackages = strings.Fields(`gpu gradients gradients/checkpoint gradient
 	kernel kernel/interp
 	notebooks repl runtime/backend runtime/backend/conformance runtime/cluster runtime/cpu runtime/dataio
 	runtime/dlpack runtime/graph runtime/ops runtime/parallel runtime/status runtime/tensor runtime/vfs runtime/vfs/gcs
-	runtime/tokenizer runtime/vfs/hf runtime/vfs/vfstest runtime/vfs/web viz viz/live`)
+	runtime/tensormat runtime/tokenizer runtime/vfs/hf runtime/vfs/vfstest runtime/vfs/web viz viz/live`)
 
 // inLibrary reports whether a function, named as in a stack trace, is in a public or an internal package
 // of this module. Any other code is a user's, even in this repository, as the benchmarks in cmd/bench are.

@@ -39,6 +39,8 @@ var platformPackages = []string{"syscall", "log/syslog"}
 var projectPatterns = []string{
 	"./runtime/...", "./gradients/...", "./viz/...", "./gpu",
 	"gonum.org/v1/plot", "gonum.org/v1/plot/plotter", "gonum.org/v1/plot/vg",
+	"gonum.org/v1/gonum/mat", "gonum.org/v1/gonum/stat", "gonum.org/v1/gonum/stat/distuv",
+	"gonum.org/v1/gonum/floats", "gonum.org/v1/gonum/optimize", "gonum.org/v1/gonum/integrate",
 }
 
 // bindStandard writes the tables for the release of Go that runs it.
