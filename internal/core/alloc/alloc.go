@@ -3,6 +3,7 @@
 // A buffer comes back in one of two ways: at once, when its owner frees it, or
 // after a garbage collection finds its lease unreachable. The collector cannot
 // see these bytes, so the allocator counts them and starts collections itself.
+// In a training loop those run in the background, and no step waits for one.
 package alloc
 
 import (
@@ -12,7 +13,6 @@ import (
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
-	"time"
 	"weak"
 
 	"github.com/gonabla/gonabla/internal/system/hostmemory"
@@ -25,13 +25,6 @@ var Poison atomic.Bool
 // Inline is a CPU buffer of one cache line. It has no header, so it can lie in
 // the same Go allocation as its tensor.
 type Inline [8]uint64
-
-// leastGrowth is how far the bytes in use may always grow between collections.
-const leastGrowth = 64 << 20
-
-// A thrifty allocator collects after as little as thriftyGrowth, as long as that
-// takes no more than one part in collectionShare of the time.
-const thriftyGrowth, collectionShare = 2 << 20, 16
 
 // A Source is where memory of type M comes from.
 type Source[M any] interface {
@@ -50,10 +43,12 @@ type block[M any] struct {
 	memory M
 	bytes  int
 	lease  weak.Pointer[Lease[M]]
-	idle   int // how many calls of trim it has stayed unused in the cache
+	kept   *Lease[M] // the lease, while the block is cached, if it may be given out again
+	place  int       // in leased
+	idle   int       // how many calls of trim it has stayed unused in the cache
 }
 
-// Stats counts an allocator's bytes, and the collections that it started.
+// Stats counts an allocator's bytes, and the collections that an allocation had to wait for.
 type Stats struct{ InUse, Cached, Peak, Collections int }
 
 // An Allocator hands out blocks from a Source, and keeps returned ones for reuse.
@@ -65,20 +60,18 @@ type Allocator[M any] struct {
 	limit  int
 	onHost bool
 
-	mu        sync.Mutex
-	cache     map[int][]*block[M] // by size, the most recently used last
-	leased    map[*block[M]]struct{}
-	stats     Stats
-	survived  int    // the bytes in use after the last collection
-	grown     int    // what they have grown by, over all collections since the cache was trimmed
-	hints     uint64 // as they stood at the last collection
-	collected time.Time
-	pause     time.Duration // about what a collection takes
+	mu     sync.Mutex
+	cache  map[int][]*block[M] // by size, the most recently used last
+	leased []*block[M]
+	stats  Stats
+	grown  int // the bytes obtained, or found to be garbage, since the cache was trimmed
+	collector
 }
 
 // New returns an allocator that holds at most limit bytes.
 func New[M any](source Source[M], limit int) *Allocator[M] {
-	return &Allocator[M]{source: source, limit: limit, cache: map[int][]*block[M]{}, leased: map[*block[M]]struct{}{}}
+	countCycles()
+	return &Allocator[M]{source: source, limit: limit, cache: map[int][]*block[M]{}}
 }
 
 // sizeClass rounds a size up, by at most an eighth, so that near sizes share blocks.
@@ -95,7 +88,12 @@ func (a *Allocator[M]) Alloc(bytes int) (*Lease[M], error) {
 	if size > a.limit {
 		return nil, a.exhausted(bytes)
 	}
+	a.followSteps(size)
 	b := a.reuse(size)
+	if b == nil && a.cycles != cycles.Load() { // Go has collected by itself
+		a.sweep()
+		b = a.reuse(size)
+	}
 	if b == nil && a.collectionIsDue(size) {
 		a.collect(runtime.GC)
 		b = a.reuse(size)
@@ -113,30 +111,17 @@ func (a *Allocator[M]) Alloc(bytes int) (*Lease[M], error) {
 			return nil, a.exhausted(bytes)
 		}
 	}
-	lease := &Lease[M]{b.memory, b}
-	b.lease = weak.Make(lease)
-	a.leased[b] = struct{}{}
+	lease := b.kept
+	if lease == nil {
+		lease = &Lease[M]{Memory: b.memory}
+		b.lease = weak.Make(lease)
+	}
+	lease.block, b.kept, b.place = b, nil, len(a.leased)
+	a.leased = append(a.leased, b)
 	a.stats.InUse += b.bytes
 	a.stats.Peak = max(a.stats.Peak, a.stats.InUse+a.stats.Cached)
 	return lease, nil
 }
-
-func (a *Allocator[M]) collectionIsDue(size int) bool {
-	growth := a.stats.InUse - a.survived
-	share := time.Duration(collectionShare)
-	if a.hints != hints.Load() && growth >= 8*thriftyGrowth {
-		share = 2
-	}
-	return growth >= max(leastGrowth, a.survived) ||
-		a.Thrifty && growth >= max(thriftyGrowth, a.survived/8) && time.Since(a.collected) >= share*a.pause ||
-		growth >= hostmemory.Margin()/2 && a.hostIsTight(size, 2*hostmemory.Margin())
-}
-
-var hints atomic.Uint64
-
-// ExpectGarbage says that many buffers have probably just become unreachable, as
-// a forward pass's do after the backward one. Thrifty allocators then collect before they grow.
-func ExpectGarbage() { hints.Add(1) }
 
 func (a *Allocator[M]) exhausted(bytes int) error {
 	if a.onHost {
@@ -146,7 +131,7 @@ func (a *Allocator[M]) exhausted(bytes int) error {
 	return fmt.Errorf("out of memory: %d MiB wanted, with %d MiB in use of %d MiB", bytes/mib, a.stats.InUse/mib, a.limit/mib)
 }
 
-// Free ends a lease now.
+// Free ends a lease now. The host's allocator gives the same Lease out again, which spares it a new weak pointer.
 func (a *Allocator[M]) Free(lease *Lease[M]) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -154,6 +139,9 @@ func (a *Allocator[M]) Free(lease *Lease[M]) {
 		panic("alloc: a buffer is freed twice")
 	}
 	a.recycle(lease.block)
+	if a.onHost {
+		lease.block.kept = lease
+	}
 	lease.block = nil
 	a.survived = min(a.survived, a.stats.InUse)
 }
@@ -177,6 +165,9 @@ func (a *Allocator[M]) reuse(size int) *block[M] {
 
 // obtain returns a new block, or nil. On the host, spare bytes must stay free.
 func (a *Allocator[M]) obtain(size, spare int) *block[M] {
+	if a.Thrifty { // where buffers are freed at once and their sizes drift, no collection comes to trim the cache
+		a.trimAfter(size)
+	}
 	if a.stats.InUse+a.stats.Cached+size > a.limit || a.hostIsTight(size, spare) {
 		return nil
 	}
@@ -188,7 +179,10 @@ func (a *Allocator[M]) obtain(size, spare int) *block[M] {
 }
 
 func (a *Allocator[M]) recycle(b *block[M]) {
-	delete(a.leased, b)
+	last := len(a.leased) - 1
+	a.leased[last].place = b.place
+	a.leased[b.place], a.leased[last] = a.leased[last], nil
+	a.leased = a.leased[:last]
 	b.idle = 0
 	a.cache[b.bytes] = append(a.cache[b.bytes], b)
 	a.stats.InUse -= b.bytes
@@ -206,24 +200,12 @@ func (a *Allocator[M]) reclaim() {
 	a.trim(0)
 }
 
-// collect takes back the blocks whose leases are unreachable. Weak pointers,
-// unlike cleanups, give the answer as soon as the collection ends.
-func (a *Allocator[M]) collect(runCollector func()) {
-	if a.grown += a.stats.InUse - a.survived; !a.Thrifty || a.grown >= max(leastGrowth, a.stats.InUse+a.stats.Cached) {
+// trimAfter trims the cache once the bytes given here add up to half of what the allocator holds.
+func (a *Allocator[M]) trimAfter(bytes int) {
+	if a.grown += bytes; a.grown >= max(leastGrowth, (a.stats.InUse+a.stats.Cached)/2) {
 		a.trim(1)
 		a.grown = 0
 	}
-	start := time.Now()
-	runCollector()
-	a.collected, a.hints = time.Now(), hints.Load()
-	a.pause = min(a.collected.Sub(start), a.pause+max(a.pause/4, time.Millisecond)) // one slow collection says little
-	for b := range a.leased {
-		if b.lease.Value() == nil {
-			a.recycle(b)
-		}
-	}
-	a.survived = a.stats.InUse
-	a.stats.Collections++
 }
 
 // trim returns to the source the cached blocks that have been idle for so many calls of it.

@@ -43,6 +43,53 @@ func TestExhaustionCollectsFirst(t *testing.T) {
 	}
 }
 
+func TestTrainingStepsWaitForNoCollection(t *testing.T) {
+	for _, freed := range []bool{false, true} {
+		a := New(new(counter), 1<<40)
+		var warm Stats
+		for step := range 12 {
+			var leases []*Lease[int]
+			for range 10 {
+				lease, _ := a.Alloc(16 << 20)
+				leases = append(leases, lease)
+			}
+			for i := 0; freed && i < len(leases); i++ {
+				a.Free(leases[i])
+			}
+			for started := false; a.isRunning(); started = true { // as the rest of a real step gives it time to
+				if time.Sleep(time.Millisecond); freed && step > 2 && !started {
+					t.Error("a step that left no garbage started a collection")
+				}
+			}
+			if ExpectGarbage(); step == 2 {
+				warm = a.Stats()
+			}
+		}
+		if stats := a.Stats(); stats.Collections != warm.Collections || stats.Peak > 3*160<<20 {
+			t.Errorf("freed %v: %+v after the third step, and %+v after the last", freed, warm, stats)
+		}
+	}
+}
+
+func (a *Allocator[M]) isRunning() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.running
+}
+
+func TestCacheDoesNotKeepSizesThatHavePassed(t *testing.T) {
+	source := new(counter)
+	a := New(source, 1<<40)
+	a.Thrifty = true
+	for bytes := 1 << 20; bytes < 1<<30; bytes += bytes / 50 {
+		lease, _ := a.Alloc(bytes)
+		a.Free(lease)
+	}
+	if source.held > 5<<30 {
+		t.Errorf("%d MiB are held for one buffer of 1024", source.held>>20)
+	}
+}
+
 func TestThriftTakesALargerIdleBlock(t *testing.T) {
 	source := new(counter)
 	a := New(source, 1<<40)
