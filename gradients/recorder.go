@@ -203,6 +203,11 @@ func ruleOf(c *eager.Call) *rules.Rule {
 	return rules.Find(c.Op.Def())
 }
 
+// IgnoresInputs implements [eager.InputIgnorer].
+func (t *recorder) IgnoresInputs(c *eager.Call) bool {
+	return t.adopts == nil && ruleOf(c).Uses&rules.Inputs == 0
+}
+
 func (t *recorder) Intercept(c *eager.Call) {
 	c.Next()
 	rule := ruleOf(c)

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
+	"github.com/gonabla/gonabla/internal/core/arena"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -75,9 +76,19 @@ func (s *SequentialLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	return Observe(s, input, x)
 }
 
-func forwardSealed(layers []Layer, x *tensor.Tensor) *tensor.Tensor {
+// forwardSealed frees each layer's input as it goes, so that the next output finds that buffer in the cache.
+func forwardSealed(layers []Layer, input *tensor.Tensor) *tensor.Tensor {
+	x, captured := input, false
+	eachCapture(func(*capture) { captured = true }) // which shows each layer's input afterwards
 	for _, layer := range layers {
-		x = layer.Forward(x)
+		if _, ok := layer.(*FuncLayer); ok && x != input && !captured { // a built-in one is a single op, or a composite
+			raw.Inner(x).Donate()
+		}
+		y := layer.Forward(x)
+		if x != input && x != y {
+			arena.Drop(raw.Inner(x))
+		}
+		x = y
 	}
 	return x
 }

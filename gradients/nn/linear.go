@@ -85,5 +85,5 @@ func (l *LinearLayer) affine(x *tensor.Tensor) *tensor.Tensor {
 	if autocast.Enabled() && y.DType() == tensor.BFloat16 && autocast.Converts(bias.DType()) {
 		return raw.Elementwise("Add", y, bias) // the bias does not widen the result
 	}
-	return y.Add(bias)
+	return raw.Donated(y).Add(bias)
 }

@@ -100,9 +100,10 @@ func (l *BatchNormLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 		} else {
 			centered, variance = rows.Sub(l.RunningMean), l.RunningVar
 		}
-		y := centered.Mul(variance.Add(l.epsilon).Rsqrt().Mul(l.Weight))
+		scale := variance.Add(l.epsilon).Rsqrt().Mul(l.Weight)
+		y := raw.Donated(centered).Mul(scale)
 		if l.Bias != nil {
-			y = y.Add(l.Bias)
+			y = raw.Donated(y).Add(l.Bias)
 		}
 		return y.Reshape(raw.Shape(x)...)
 	}))
@@ -116,7 +117,7 @@ func (l *BatchNormLayer) measure(rows *tensor.Tensor) (centered, variance *tenso
 	origin := replica.Mean(gradients.Stop(rows).At(0))
 	shifted := rows.Sub(origin)
 	mean := replica.Mean(shifted.Mean(0))
-	centered = shifted.Sub(mean)
+	centered = raw.Donated(shifted).Sub(mean)
 	variance = replica.Mean(centered.Square().Mean(0))
 	follow := func(running, latest *tensor.Tensor) {
 		// The components of a parallel device keep the same statistics. Replicas see to that themselves.

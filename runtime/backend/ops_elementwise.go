@@ -59,11 +59,16 @@ func init() {
 	derive("ReLU", 1, Reals, "Maximum(x, 0)")
 	derive("GELU", 1, Floats, "Maximum(x, -30) * "+geluGate) // the gate is 0 there, and -Inf times 0 is NaN
 	derive("ExactGELU", 1, Floats, "Maximum(x, -30) * (0.5 + 0.5*Erf(x*0.7071067811865476))")
+	derive("SiLU", 1, Floats, "x * Sigmoid(x)")
+	derive("LeakyReLU", 2, Floats, "Where(0 < x, x, x * y)")
+	const raised = "Where(x < y || y != y, y, x)" // a bound of NaN gives NaN, as an x of NaN does
+	derive("Clip", 3, ordered|Strings, "Where(z < "+raised+" || z != z, z, "+raised+")")
 	// The test for equality keeps two like infinities from being subtracted.
 	derive("LogAddExp", 2, Floats, "Maximum(x, y) + Log1p(Exp(-Abs(Where(x == y, 0, x - y))))")
 
 	// In these, x is the gradient of the result, and y the result (for GELU, the input).
 	derive("ReLUGrad", 2, Floats, "Where(y <= 0, 0, x)")
+	derive("LeakyReLUGrad", 3, Floats, "Where(0 < y, x, x * z)") // y is the input, and z the slope
 	derive("TanhGrad", 2, Inexact, "x * (1 - y*y)")
 	derive("SigmoidGrad", 2, Floats, "x * y * (1 - y)")
 	derive("GELUGrad", 2, Floats, "x * GELUSlope(Minimum(Maximum(y, -30), 30))") // level beyond 30, where its terms would overflow

@@ -8,6 +8,7 @@ import (
 
 func init() {
 	// MatMul multiplies the matrices in the last two axes. The other axes broadcast.
+	// Beside Float32, the second operand may be of a dtype in which weights are stored: BFloat16, Float16 or Int8.
 	define(Def{Name: "MatMul", Inputs: 2, Rule: matMulRule})
 	// FusedMatMul is MatMul of its first two inputs, reshaped, and then a program whose inputs are
 	// that product and the others. The result has the product's dtype and the given shape.
@@ -33,7 +34,8 @@ func fusedMatMulRule(s *Signature) {
 func matMulRule(s *Signature) {
 	a, b := s.In[0], s.In[1]
 	s.needKind(a.DType, Numbers)
-	if a.DType != b.DType {
+	narrow := a.DType == Float32 && (b.DType == BFloat16 || b.DType == Float16 || b.DType == Int8)
+	if a.DType != b.DType && !narrow {
 		s.Failf("%v and %v must have the same dtype", a, b)
 	}
 	s.needRank(a.Shape, 2)

@@ -213,3 +213,21 @@ func complexTanh(z complex128) complex128 {
 	}
 	return cmplx.Tanh(z)
 }
+
+func clip[T float](x, low, high T) T {
+	if x < low || low != low {
+		x = low
+	}
+	if high < x || high != high {
+		x = high
+	}
+	return x
+}
+
+// leak returns v where x is positive, and slope times v elsewhere.
+func leak[T float](v, x, slope T) T {
+	if x > 0 {
+		return v
+	}
+	return v * slope
+}

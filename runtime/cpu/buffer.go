@@ -26,7 +26,7 @@ type buffer struct {
 }
 
 var (
-	allocator = sync.OnceValue(func() *alloc.Allocator[[]byte] { return alloc.NewHost(pages{}) })
+	allocator = sync.OnceValue(func() *alloc.Allocator[[]byte] { return alloc.NewHost(new(pages)) })
 
 	sliceTypes = sync.OnceValue(func() (types *[256]reflect.Type) {
 		types = new([256]reflect.Type)
@@ -92,6 +92,7 @@ func (b *buffer) free() {
 	b.poison()
 	if b.lease != nil {
 		allocator().Free(b.lease)
+		b.lease, b.bytes = nil, 0 // the lease will be given out again
 	} else if b.bytes >= reusedBytes {
 		spares, _ := sparesOf(b.bytes)
 		b.bytes = 0 // so that a second free could not hand it out twice

@@ -22,6 +22,8 @@ type instruction struct {
 	// The loop gives the dtype computed, which is then rounded to result.
 	computed, result backend.DType
 	constant         float64
+	// withScalar is the loop for a float32 whose second argument is one number. It may be nil.
+	withScalar func(dst, x []float32, s float32) (done bool)
 }
 
 // A value is one tile of an input or of a step's result.
@@ -81,6 +83,9 @@ func compile(program backend.Program) plan {
 			if step.Op == "Complex" {
 				in.computed = backend.Complex128
 			}
+			if lane == backend.Float32 {
+				in.withScalar = scalarLoops[step.Op]
+			}
 			if in.loop = loopOf(step.Op, lane); in.loop == nil {
 				fail(status.Unimplemented, "the CPU has no %s for %v", step.Op, step.DType)
 			}
@@ -136,6 +141,9 @@ func (in *instruction) runDirectly(l *backend.Launch, dst unsafe.Pointer, size, 
 	var args [3]unsafe.Pointer
 	for i, arg := range in.args {
 		v := &l.In[arg]
+		if i == 1 && in.withScalar != nil && v.DType == backend.Float32 && len(v.Shape) == 0 {
+			return in.withScalar(slice[float32](dst, to-from), slice[float32](args[0], to-from), *(*float32)(address(v)))
+		}
 		if v.Strides != nil || v.DType != in.lanes[i] || v.Shape.Size() != size {
 			return false
 		}

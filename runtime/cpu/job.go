@@ -182,11 +182,22 @@ func parallel(cancel backend.Canceller, n, cost int, f func(from, to int)) {
 		return
 	}
 	grain := max(1, taskElements/max(1, cost))
-	pool.For((n+grain-1)/grain, func(task int) {
+	if n <= grain {
+		poll(cancel)
+		f(0, n)
+		return
+	}
+	// An even number of equal ranges keeps threads from waiting for the last one. Long ones are whole tiles.
+	if grain = ceilDiv(n, 2*ceilDiv(n, 2*grain)); grain >= 8*tile {
+		grain = ceilDiv(grain, tile) * tile
+	}
+	pool.For(ceilDiv(n, grain), func(task int) {
 		poll(cancel)
 		f(task*grain, min(n, (task+1)*grain))
 	})
 }
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 // poll ends the kernel if it is cancelled.
 func poll(cancel backend.Canceller) {

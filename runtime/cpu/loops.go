@@ -87,12 +87,15 @@ func integerLoops[T integer]() loopSet {
 
 func floatLoops[T float]() loopSet {
 	set := merged(orderedLoops[T](), numberLoops[T](), loopSet{
-		"Div":         zip(div[T]),
-		"TanhGrad":    zip(tanhGrad[T]),
-		"SigmoidGrad": zip(sigmoidGrad[T]),
-		"NotEqual":    zip(notEqual[T]),
-		"Sign":        unary(sign[T]),
-		"Complex":     binary(func(x, y T) complex128 { return complex(float64(x), float64(y)) }),
+		"Div":           zip(div[T]),
+		"TanhGrad":      zip(tanhGrad[T]),
+		"SigmoidGrad":   zip(sigmoidGrad[T]),
+		"Clip":          ternary(clip[T]),
+		"LeakyReLU":     binary(func(x, slope T) T { return leak(x, x, slope) }),
+		"LeakyReLUGrad": ternary(leak[T]),
+		"NotEqual":      zip(notEqual[T]),
+		"Sign":          unary(sign[T]),
+		"Complex":       binary(func(x, y T) complex128 { return complex(float64(x), float64(y)) }),
 	})
 	for name, f := range map[string]func(float64) float64{
 		"Abs": math.Abs, "Sqrt": math.Sqrt, "Exp": exp, "Expm1": math.Expm1, "Log": log, "Log1p": math.Log1p,
@@ -141,6 +144,15 @@ func binary[T, R any](f func(x, y T) R) loop {
 			dst[i] = f(a[i], b[i])
 		}
 	})
+}
+
+func ternary[T any](f func(x, y, z T) T) loop {
+	return func(dst, a, b, c unsafe.Pointer, n int) {
+		out, x, y, z := slice[T](dst, n), slice[T](a, n), slice[T](b, n), slice[T](c, n)
+		for i := range out {
+			out[i] = f(x[i], y[i], z[i])
+		}
+	}
 }
 
 // zip makes a loop of a function on whole slices, which spares a call for each element.

@@ -57,7 +57,8 @@ func TestVectorLoopsMatchPortableCode(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	inexact := map[string]float64{"Exp": 2, "Log": 2, "Tanh": 3, "Expm1": 3, "Log1p": 3, "Erf": 3, "Sin": 3, "Cos": 3, "Pow": 1}
 	exact := []string{"Add", "Sub", "Mul", "Div", "Maximum", "Minimum", "Neg", "Abs", "Sqrt", "Sign", "Round", "Floor", "Ceil", "Trunc",
-		"Equal", "NotEqual", "Less", "LessEqual", "Where", "BitAnd", "BitOr", "BitXor", "TanhGrad", "SigmoidGrad"}
+		"Equal", "NotEqual", "Less", "LessEqual", "Where", "BitAnd", "BitOr", "BitXor", "TanhGrad", "SigmoidGrad",
+		"Clip", "LeakyReLU", "LeakyReLUGrad"}
 	for op := range inexact {
 		exact = append(exact, op)
 	}

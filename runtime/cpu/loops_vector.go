@@ -10,7 +10,7 @@ import (
 
 // vectorNames are the dtypes as the names of simd's loops spell them.
 var vectorNames = map[backend.DType]string{
-	backend.Bool: "Bool", backend.Int64: "Int64", backend.Float16: "Float16", backend.BFloat16: "BFloat16",
+	backend.Bool: "Bool", backend.Int8: "Int8", backend.Int64: "Int64", backend.Float16: "Float16", backend.BFloat16: "BFloat16",
 	backend.Float32: "Float32", backend.Float64: "Float64",
 }
 
@@ -27,6 +27,28 @@ func vectorisedFloats[T float](set loopSet) loopSet {
 	set = vectorised(dtypeOf[T](), set)
 	set["Sin"], set["Cos"], set["Pow"] = withinTrigLimit[T](set["Sin"], sin), withinTrigLimit[T](set["Cos"], cos), power[T](pow)
 	return set
+}
+
+// scalarLoops are for float32 ops whose second operand is one number, which they need not repeat in memory.
+var scalarLoops = map[string]func(dst, x []float32, s float32) (done bool){
+	"Add": func(dst, x []float32, s float32) bool { simd.SubScalar(dst, x, -s); return true },
+	"Sub": func(dst, x []float32, s float32) bool { simd.SubScalar(dst, x, s); return true },
+	"Mul": func(dst, x []float32, s float32) bool { simd.MulScalar(dst, x, s); return true },
+	"Pow": func(dst, x []float32, s float32) bool {
+		switch {
+		case s == 2:
+			simd.Mul(dst, x, x)
+		case s == 3 && &dst[0] != &x[0]:
+			for from := 0; from < len(dst); from += tile {
+				part := dst[from:min(len(dst), from+tile)]
+				simd.Mul(part, x[from:], x[from:])
+				simd.Mul(part, part, x[from:])
+			}
+		default:
+			return false
+		}
+		return true
+	},
 }
 
 // inTiles gives f the operands of a loop a tile at a time, with a workspace.

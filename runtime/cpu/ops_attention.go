@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"math"
-	"slices"
 	"unsafe"
 
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -27,7 +26,7 @@ type heads[T any] struct {
 }
 
 func newHeads[T any](j *job, v backend.View, dtype backend.DType) heads[T] {
-	if v.DType != dtype || slices.ContainsFunc(v.Strides, func(stride int) bool { return stride < 0 }) {
+	if v.DType != dtype || runsBackwards(&v) {
 		v = j.dense(v, dtype)
 	}
 	h, extent := heads[T]{shape: v.Shape, strides: v.Steps(), rows: v.Shape[2], cols: v.Shape[3]}, 1

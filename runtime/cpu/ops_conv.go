@@ -3,6 +3,7 @@ package cpu
 import (
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cpu/internal/gemm"
+	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
 )
 
 func init() {
@@ -27,8 +28,14 @@ func newConvolution[T float](op backend.Op, x, weight, y backend.Shape) *convolu
 	const tileElements, stripRows, shortRun = 1 << 15, 6, 10
 	c := &convolution[T]{window: newWindow(op, x, y, weight[1:3]), groups: op.Int("groups"), in: weight[3]}
 	c.out, c.patch = weight[0]/c.groups, c.taps()*c.in
-	// With fewer rows, packing the weights again for each tile would take too large a share.
+	// With fewer rows, reading the weights again for each tile would take too large a share.
 	c.tile = max(12, tileElements/(c.patch+c.out+1)/stripRows) * stripRows
+	if c.isDepthwise() {
+		c.tile = ceilDiv(tileElements, 2*c.groups)
+	}
+	if pixels := c.batch * c.positions(); pixels > c.tile { // an even number of equal tiles
+		c.tile = ceilDiv(pixels, 2*stripRows*ceilDiv(pixels, 2*c.tile)) * stripRows
+	}
 	whole := placement{bottom: c.down.taps, right: c.across.taps}
 	if length, _ := c.runs(whole); length < shortRun && c.patch <= tileElements {
 		c.eachTap(whole, func(_, element int) {
@@ -126,9 +133,40 @@ func (c *convolution[T]) eachTile(from, to int, f func(buffer []T, group, from, 
 	}
 }
 
-// transposedWeight returns input 1 with its output channels last, which is how every tile reads it.
+// transposedWeight returns input 1 with its output channels last, which is how a depthwise convolution reads it.
 func transposedWeight[T float](j *job) []T {
 	return elements[T](j.dense(j.In[1].Permute([]int{1, 2, 3, 0}), dtypeOf[T]()))
+}
+
+// filters returns one group's weights, with a row for each output channel.
+func (c *convolution[T]) filters(weight []T, group int) gemm.Matrix[T] {
+	return gemm.RowMajor(weight[group*c.out*c.patch:], c.out, c.patch)
+}
+
+// packedOnce returns each group's right operand, packed for all the tiles unless it is too narrow to gain by that.
+func packedOnce[T float](j *job, groups int, operand func(group int) gemm.Matrix[T]) []gemm.Matrix[T] {
+	all := make([]gemm.Matrix[T], groups)
+	var room []T
+	for group := range all {
+		if all[group] = operand(group); all[group].Cols > 4 {
+			size := gemm.PackedLen[T](all[group].Rows, all[group].Cols)
+			if room == nil {
+				room = scratch[T](j, groups*size)
+			}
+			all[group] = gemm.Pack(room[group*size:], all[group])
+		}
+	}
+	return all
+}
+
+// startAt sets rows to copies of a bias, or to zero if that is nil.
+func startAt[T float](rows, bias []T) {
+	if bias == nil {
+		clear(rows)
+	}
+	for done := copy(rows, bias); 0 < done && done < len(rows); done *= 2 {
+		copy(rows[done:], rows[:done])
+	}
 }
 
 func conv[T float](j *job) {
@@ -137,31 +175,67 @@ func conv[T float](j *job) {
 	}
 	c := newConvolution[T](j.Op, j.In[0].Shape, j.In[1].Shape, j.Out[0].Shape)
 	x, y, pixels, width := input[T](j, 0), output[T](j, 0), c.batch*c.positions(), c.groups*c.out
-	weight := transposedWeight[T](j)
 	var bias []T
 	if len(j.In) == 3 {
 		bias = input[T](j, 2)
 	}
-	parallel(j.Cancel, (pixels+c.tile-1)/c.tile, taskElements, func(first, last int) {
-		from, to := first*c.tile, min(pixels, last*c.tile)
-		rows := y[from*width : to*width]
-		if bias == nil && (len(x) == 0 || c.isDepthwise()) {
-			clear(rows)
-		}
-		for done := copy(rows, bias); 0 < done && done < len(rows); done *= 2 {
-			copy(rows[done:], rows[:done])
-		}
-		if len(x) == 0 {
-			return
-		}
-		if c.isDepthwise() {
+	eachRange := func(f func(from, to int)) {
+		parallel(j.Cancel, ceilDiv(pixels, c.tile), taskElements, func(i, _ int) { f(i*c.tile, min(pixels, (i+1)*c.tile)) })
+	}
+	switch {
+	case len(x) == 0:
+		startAt(y, bias)
+	case c.isDepthwise():
+		weight := transposedWeight[T](j)
+		eachRange(func(from, to int) {
+			startAt(y[from*width:to*width], bias)
 			c.depthwise(j, convOutput, x, weight, y, from, to)
-			return
-		}
-		c.eachTile(from, to, func(buffer []T, group, from, to int) {
-			multiply(j, c.outputs(y, group, from, to), c.patches(buffer, x, group, from, to), spaced(weight[group*c.out:], c.patch, c.out, width), bias != nil)
 		})
-	})
+	case pixels <= c.out:
+		c.convolveFew(j, x, input[T](j, 1), bias, y)
+	default:
+		weight := input[T](j, 1)
+		filters := packedOnce(j, c.groups, func(group int) gemm.Matrix[T] { return c.filters(weight, group).Transposed() })
+		eachRange(func(from, to int) {
+			if bias != nil {
+				startAt(y[from*width:to*width], bias)
+			}
+			c.eachTile(from, to, func(buffer []T, group, from, to int) {
+				multiply(j, c.outputs(y, group, from, to), c.patches(buffer, x, group, from, to), filters[group], bias != nil)
+			})
+		})
+	}
+}
+
+// convolveFew is for so few pixels that their patches are smaller than the weights, as in the late
+// layers of a network at a small batch. All go in one product, whose threads share the weights.
+func (c *convolution[T]) convolveFew(j *job, x, weight, bias, y []T) {
+	pixels := c.batch * c.positions()
+	var buffer []T
+	if !c.isPointwise() {
+		buffer = scratch[T](j, pixels*c.patch)
+	}
+	startAt(y, bias)
+	// On a tiny image, some taps are always in the padding. Their weights are not even read.
+	top, bottom := c.down.reached()
+	left, right := c.across.reached()
+	rows, length := bottom-top, (right-left)*c.in
+	if right-left == c.across.taps {
+		rows, length = min(rows, 1), rows*length
+	}
+	for group := range c.groups {
+		patches := gemm.RowMajor(buffer, pixels, c.patch)
+		if buffer == nil {
+			patches = c.patches(nil, x, group, 0, pixels)
+		} else {
+			parallel(j.Cancel, pixels, c.patch, func(from, to int) { c.patches(buffer[from*c.patch:], x, group, from, to) })
+		}
+		for row := top; row < top+rows && length > 0; row++ {
+			first := (row*c.across.taps + left) * c.in
+			filters := spaced(c.filters(weight, group).Data[first:], c.out, length, c.patch)
+			multiply(j, c.outputs(y, group, 0, pixels), spaced(patches.Data[first:], pixels, length, patches.RowStride), filters.Transposed(), true)
+		}
+	}
 }
 
 func convTranspose[T float](j *job) {
@@ -170,18 +244,28 @@ func convTranspose[T float](j *job) {
 	}
 	c := newConvolution[T](j.Op, j.Out[0].Shape, j.In[1].Shape, j.In[0].Shape)
 	y, weight, x := input[T](j, 0), input[T](j, 1), output[T](j, 0)
+	var filters []gemm.Matrix[T]
 	if c.isDepthwise() {
 		weight = transposedWeight[T](j)
+	} else {
+		filters = packedOnce(j, c.groups, func(group int) gemm.Matrix[T] { return c.filters(weight, group) })
 	}
 	// Windows overlap, so an image is never shared between tasks.
 	parallel(j.Cancel, c.batch, c.positions()*taskElements/c.tile, func(first, last int) {
+		if c.isPointwise() && filters != nil { // there is nothing to scatter
+			from, to := first*c.positions(), last*c.positions()
+			for group, filters := range filters {
+				multiply(j, c.patches(nil, x, group, from, to), c.outputs(y, group, from, to), filters, false)
+			}
+			return
+		}
 		clear(x[first*c.imageSize() : last*c.imageSize()])
 		if c.isDepthwise() {
 			c.depthwise(j, convInput, x, weight, y, first*c.positions(), last*c.positions())
 			return
 		}
 		c.eachTile(first*c.positions(), last*c.positions(), func(buffer []T, group, from, to int) {
-			multiply(j, gemm.RowMajor(buffer, to-from, c.patch), c.outputs(y, group, from, to), gemm.RowMajor(weight[group*c.out*c.patch:], c.out, c.patch), false)
+			multiply(j, gemm.RowMajor(buffer, to-from, c.patch), c.outputs(y, group, from, to), filters[group], false)
 			c.scatter(x, buffer, group, from, to)
 		})
 	})
@@ -219,10 +303,6 @@ func convWeightGrad[T float](j *job) {
 		for share := 1; share < shares; share++ {
 			addTo(sums[from*width:to*width], sums[share*len(weight)+from*width:])
 		}
-		for channel := range width {
-			for i := from; i < to; i++ {
-				weight[channel*c.patch+i] = sums[i*width+channel]
-			}
-		}
+		simd.Transpose(weight[from:], sums[from*width:], to-from, width, c.patch, width)
 	})
 }

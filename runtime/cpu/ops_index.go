@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"sync/atomic"
+
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -38,15 +40,13 @@ func (j *job) positions(i, length int) []int64 {
 func take(j *job) {
 	in, out, axis := &j.In[0], &j.Out[0], j.Op.Int("axis")
 	length, inner := in.Shape[axis], in.Shape[axis+1:].Size()
+	if axis == 0 && inner == 1 && in.Strides == nil && j.In[1].DType != backend.Uint64 {
+		if size := in.DType.Size(); size == 4 && pick[uint32](j) || size == 8 && pick[uint64](j) {
+			return
+		}
+	}
 	positions := j.positions(1, length)
 	if out.Shape.Size() == 0 {
-		return
-	}
-	if size := in.DType.Size(); axis == 0 && inner == 1 && in.Strides == nil && size == 4 {
-		pick[uint32](j, positions)
-		return
-	} else if axis == 0 && inner == 1 && in.Strides == nil && size == 8 {
-		pick[uint64](j, positions)
 		return
 	}
 	parallel(j.Cancel, out.Shape.Size()/inner, inner, func(from, to int) {
@@ -60,14 +60,22 @@ func take(j *job) {
 	})
 }
 
-// pick is take for a dense vector, which is what Gather and Sort come down to.
-func pick[T uint32 | uint64](j *job, positions []int64) {
-	in, out := elements[T](j.In[0]), elements[T](j.Out[0])
-	parallel(j.Cancel, len(out), 1, func(from, to int) {
-		for i := from; i < to; i++ {
-			out[i] = in[positions[i]]
+// pick is take for a dense vector, which is what Gather and Sort come down to. It gives up at an index that is out of range.
+func pick[T uint32 | uint64](j *job) (ok bool) {
+	in, indices, out := elements[T](j.In[0]), input[int64](j, 1), elements[T](j.Out[0])
+	var failed atomic.Bool
+	parallel(j.Cancel, len(out), 2, func(from, to int) {
+		in, out := in, out[from:to]
+		for i, index := range indices[from:to] {
+			position := uint64(index + index>>63&int64(len(in)))
+			if position >= uint64(len(in)) {
+				failed.Store(true)
+				return
+			}
+			out[i] = in[position]
 		}
 	})
+	return !failed.Load()
 }
 
 func untake[T number](j *job) {

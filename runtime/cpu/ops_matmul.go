@@ -3,6 +3,7 @@ package cpu
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cpu/internal/gemm"
 )
 
@@ -22,8 +23,16 @@ type stack[T number] struct {
 // newStack keeps the operand's strides, so that a transposed view is not copied.
 func newStack[T number](j *job, i int) stack[T] {
 	v := j.In[i]
-	if v.DType != dtypeOf[T]() || slices.ContainsFunc(v.Strides, func(stride int) bool { return stride < 0 }) {
+	if v.DType != dtypeOf[T]() || runsBackwards(&v) {
 		v = j.denseMatrices(v, dtypeOf[T]())
+	}
+	if len(j.In[0].Shape) == 2 && len(j.In[1].Shape) == 2 { // the usual case, without the garbage of the general one
+		s := stack[T]{rows: v.Shape[0], cols: v.Shape[1], rowStride: v.Shape[1], colStride: 1}
+		if v.Strides != nil {
+			s.rowStride, s.colStride = v.Strides[0], v.Strides[1]
+		}
+		s.data = slice[T](address(&v), (s.rows-1)*s.rowStride+(s.cols-1)*s.colStride+1)
+		return s
 	}
 	batch := j.batchShape()
 	last := len(batch)
@@ -38,6 +47,10 @@ func newStack[T number](j *job, i int) stack[T] {
 	}
 	s.data = slice[T](address(&v), extent)
 	return s
+}
+
+func runsBackwards(v *backend.View) bool {
+	return slices.ContainsFunc(v.Strides, func(stride int) bool { return stride < 0 })
 }
 
 // batchShape broadcasts the axes before the operands' matrices, none of which is empty.
@@ -55,6 +68,12 @@ func (j *job) batchShape() []int {
 }
 
 func (s *stack[T]) at(batch int) []T { return s.data[s.batch.offset(batch):] }
+
+// matrixOf returns one of a stack of floats, from a row and a column on.
+func matrixOf[T float](s *stack[T], batch, row, col, rows, cols int) gemm.Matrix[T] {
+	data := s.at(batch)[row*s.rowStride+col*s.colStride:]
+	return gemm.Matrix[T]{Data: data, Rows: rows, Cols: cols, RowStride: s.rowStride, ColStride: s.colStride}
+}
 
 // emptyProduct settles a product that has no terms, and reports whether it did.
 func (j *job) emptyProduct() bool {
@@ -76,8 +95,16 @@ func matMulFloat[T float](multiply func(c, a, b gemm.Matrix[T], options gemm.Opt
 			epilogue.finishAll()
 			return
 		}
+		if weights, ok := narrowWeights(&j.In[1]); ok {
+			multiplyWidening(j, weights, epilogue)
+			return
+		}
 		a, b, out := newStack[T](j, 0), newStack[T](j, 1), output[T](j, 0)
 		size := a.rows * b.cols
+		if len(out) > size && multiplyTiny(j, out, &a, &b) {
+			epilogue.finishAll()
+			return
+		}
 		var parts, errors []T
 		if a.cols > plainTerms {
 			parts, errors = scratch[T](j, len(out)), scratch[T](j, len(out))
@@ -92,10 +119,7 @@ func matMulFloat[T float](multiply func(c, a, b gemm.Matrix[T], options gemm.Opt
 				}
 				sumTerms := func(dst []T, start int) {
 					count := min(plainTerms, a.cols-start)
-					multiply(gemm.RowMajor(dst, a.rows, b.cols),
-						gemm.Matrix[T]{Data: a.at(i)[start*a.colStride:], Rows: a.rows, Cols: count, RowStride: a.rowStride, ColStride: a.colStride},
-						gemm.Matrix[T]{Data: b.at(i)[start*b.rowStride:], Rows: count, Cols: b.cols, RowStride: b.rowStride, ColStride: b.colStride},
-						options)
+					multiply(gemm.RowMajor(dst, a.rows, b.cols), matrixOf(&a, i, 0, start, a.rows, count), matrixOf(&b, i, start, 0, count, b.cols), options)
 				}
 				sums := out[i*size:][:size]
 				sumTerms(sums, 0)
@@ -110,6 +134,54 @@ func matMulFloat[T float](multiply func(c, a, b gemm.Matrix[T], options gemm.Opt
 			epilogue.finishAll()
 		}
 	}
+}
+
+// multiplyTiny computes a batch of products, if they are so small that it pays to plan them all at once.
+func multiplyTiny[T float](j *job, out []T, a, b *stack[T]) (done bool) {
+	size := a.rows * b.cols
+	product := gemm.Tiny(gemm.RowMajor(out, a.rows, b.cols), matrixOf(a, 0, 0, 0, a.rows, a.cols), matrixOf(b, 0, 0, 0, b.rows, b.cols))
+	if product == nil {
+		return false
+	}
+	const callCost = 64
+	left, right := *a, *b
+	parallel(j.Cancel, len(out)/size, callCost+size*a.cols/16, func(from, to int) {
+		for i := from; i < to; i++ {
+			product(out[i*size:], left.at(i), right.at(i))
+		}
+	})
+	return true
+}
+
+// narrowWeights returns a right operand of 16 bits or fewer as gemm reads it in place, if it can.
+func narrowWeights(v *backend.View) (w gemm.Weights, ok bool) {
+	switch v.DType {
+	case backend.BFloat16:
+		w.Format = gemm.AsBFloat16
+	case backend.Float16:
+		w.Format = gemm.AsFloat16
+	case backend.Int8:
+		w.Format = gemm.AsInt8
+	default:
+		return w, false
+	}
+	strides := v.Steps()
+	if len(v.Shape) != 2 || v.Shape[1] < 16 || min(strides[0], strides[1]) != 1 {
+		return w, false
+	}
+	w.Rows, w.Cols, w.ByColumns, w.Stride = v.Shape[0], v.Shape[1], strides[0] == 1, max(strides[0], strides[1])
+	w.Data = slice[byte](address(v), ((w.Rows-1)*strides[0]+(w.Cols-1)*strides[1]+1)*v.DType.Size())
+	return w, w.Rows <= 4*plainTerms
+}
+
+func multiplyWidening(j *job, w gemm.Weights, e *epilogue) {
+	x, options := input[float32](j, 0), gemm.Options{Cancelled: j.Cancel.Cancelled}
+	if e != nil {
+		options.Finish = func(block gemm.Block) { e.finish(0, w.Cols, block) }
+	}
+	rows := len(x) / w.Rows
+	gemm.Widening(gemm.RowMajor(output[float32](j, 0), rows, w.Cols), gemm.RowMajor(x, rows, w.Rows), w, options)
+	poll(j.Cancel)
 }
 
 func matMulPlain[T number](j *job) {

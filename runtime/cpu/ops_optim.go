@@ -134,6 +134,10 @@ func sgd[T float](u update[T]) {
 
 func momentum[T float](u update[T]) {
 	kept, nesterov := u.op.Float("momentum"), u.op.Bool("nesterov")
+	if isSingle[T]() {
+		simd.Momentum(singles(u.param), singles(u.grad), singles(u.slots[0]), u.rate, u.op.Float("decay"), kept, nesterov)
+		return
+	}
 	u.eachTile(func(u update[T], step []T) {
 		velocity := u.slots[0]
 		scale(velocity, kept)

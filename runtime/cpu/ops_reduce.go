@@ -145,16 +145,21 @@ func reduceRows[T number](j *job, out []T, in *backend.View, n int, fold rowRedu
 			}
 			return
 		}
-		tiles := slice[T](w.take(lane, taskElements/tile), taskElements/tile)
-		run := tile
+		const shortStretch = 64
+		tiles := slice[T](w.take(lane, 2*taskElements/shortStretch), 2*taskElements/shortStretch)
+		run, stretch := tile, math.MaxInt // a run that stays within a stretch of adjacent elements is read in place
+		if len(r.axes) > 0 && r.axes[0].stride == 1 && r.axes[0].length >= shortStretch {
+			stretch = r.axes[0].length
+		}
 		if whole && len(r.axes) == 0 && r.from == lane {
 			run = taskElements
 		}
 		for i := from; i < to; i++ {
 			row, start, done := i/chunks*n, i%chunks*taskElements, 0
-			for end := min(n, start+taskElements); start < end; start, done = start+run, done+1 {
-				count := min(run, end-start)
+			for end := min(n, start+taskElements); start < end; done++ {
+				count := min(run, end-start, stretch-(row+start)%stretch)
 				fold(tiles[done:][:1], slice[T](r.read(row+start, count), count), count)
+				start += count
 			}
 			fold(partial[i:][:1], tiles, done)
 		}

@@ -1,8 +1,10 @@
 package cpu
 
 import (
+	"math"
 	"slices"
 
+	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
 )
 
@@ -12,17 +14,31 @@ func argBestFloat[T float](j *job) {
 	if j.Op.Name() == "ArgMax" {
 		fold = simd.RowMaxes[T]
 	}
-	eachRowGroup(j, len(in), n, func(from, _ int, best, _ []T) {
+	eachRowGroup(j, len(in), n, func(from, _ int, best, spare []T) {
+		const block = 128
 		fold(best, in[from:], n)
 		for i, value := range best {
 			row := in[from+i*n:][:n]
-			place := slices.Index(row, value)
-			if place < 0 {
-				place = slices.IndexFunc(row, func(x T) bool { return x != x })
+			start := 0
+			for ; n-start > block; start += block { // vectors first narrow the search to one block
+				if fold(spare[:1], row[start:], block); indexOrNaN(spare[:1], value) == 0 {
+					break
+				}
 			}
+			place := start + indexOrNaN(row[start:], value)
 			out[from/n+i] = int64(place)
 		}
 	})
+}
+
+// indexOrNaN returns the first place of a value or of a NaN, or else the length of x.
+func indexOrNaN[T float](x []T, value T) int {
+	for i, element := range x {
+		if element == value || element != element {
+			return i
+		}
+	}
+	return len(x)
 }
 
 func argBest[T integer](j *job) {
@@ -35,18 +51,50 @@ func argBest[T integer](j *job) {
 
 func scanSingles(j *job) {
 	in, out, multiply := input[float32](j, 0), output[float32](j, 0), j.Op.Name() == "CumProd"
-	j.eachRow(j.In[0].Shape, func(_, from, to int) {
-		running := float64(in[from])
-		out[from] = in[from]
-		for i := from + 1; i < to; i++ {
-			if multiply {
-				running *= float64(in[i])
-			} else {
-				running += float64(in[i])
+	n := j.In[0].Shape[len(j.In[0].Shape)-1]
+	if len(in) == 0 {
+		return
+	}
+	parallel(j.Cancel, len(in)/n, n, func(row, end int) {
+		for ; !multiply && n >= 32 && row+2 <= end; row += 2 {
+			sumTwoRows(out[row*n:][:2*n], in[row*n:][:2*n])
+		}
+		for ; row < end; row++ {
+			running := float64(in[row*n])
+			out[row*n] = in[row*n]
+			for i := row*n + 1; i < (row+1)*n; i++ {
+				if multiply {
+					running *= float64(in[i])
+				} else {
+					running += float64(in[i])
+				}
+				out[i] = float32(running)
 			}
-			out[i] = float32(running)
 		}
 	})
+}
+
+// sumTwoRows scans two rows side by side, since each sum must wait for the one before it.
+func sumTwoRows(out, in []float32) {
+	const block = 256
+	w := newWorkspace()
+	defer w.release()
+	wide := [2]*[block]float64{(*[block]float64)(room[float64](w, block)), (*[block]float64)(room[float64](w, block))}
+	n := len(in) / 2
+	first, second := math.Copysign(0, -1), math.Copysign(0, -1) // which leaves any term as it is
+	for from := 0; from < n; from += block {
+		count := min(block, n-from)
+		for row := range wide {
+			convert(pointer(wide[row][:]), backend.Float64, pointer(in[row*n+from:]), backend.Float32, count)
+		}
+		for i := range wide[0][:count] {
+			first, second = first+wide[0][i], second+wide[1][i]
+			wide[0][i], wide[1][i] = first, second
+		}
+		for row := range wide {
+			convert(pointer(out[row*n+from:]), backend.Float32, pointer(wide[row][:]), backend.Float64, count)
+		}
+	}
 }
 
 func scan[T number](j *job) {

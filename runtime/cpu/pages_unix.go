@@ -1,4 +1,4 @@
-//go:build unix
+//go:build unix && !linux
 
 package cpu
 
@@ -9,11 +9,7 @@ import "syscall"
 type pages struct{}
 
 func (pages) Obtain(bytes int) ([]byte, error) {
-	memory, err := syscall.Mmap(-1, 0, bytes, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
-	if err == nil {
-		adviseHugePages(memory)
-	}
-	return memory, err
+	return syscall.Mmap(-1, 0, bytes, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
 }
 
 func (pages) Return(memory []byte) {

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -38,7 +39,7 @@ func (w *workspace) take(dtype backend.DType, n int) unsafe.Pointer {
 	}
 	words := n*dtype.Size()/64*8 + 8 // whole cache lines
 	if len(w.words)+words > cap(w.words) {
-		w.words = make([]uint64, 0, 2*(cap(w.words)+words))
+		w.words = make([]uint64, 0, max(4<<10, 2*(cap(w.words)+words))) // Go begins so large an object on a cache line
 	}
 	start := len(w.words)
 	w.words = w.words[:start+words]
@@ -162,13 +163,13 @@ func (w *workspace) readAhead(r *reader, from, to int) {
 // eachSpan is parallel for the elements of views, which are stretched to a shape.
 // If any may be transposed, a span has enough rows to use whole cache lines of it.
 func eachSpan(cancel backend.Canceller, shape backend.Shape, views []backend.View, f func(from, to int)) {
-	size, span := shape.Size(), taskElements
-	for i := range views {
-		if strides := views[i].Strides; len(strides) > 1 && strides[len(strides)-1] > 1 {
-			span = min(max(span, 16*shape[len(shape)-1]), 16*taskElements)
-		}
+	size := shape.Size()
+	if !slices.ContainsFunc(views, func(v backend.View) bool { return len(v.Strides) > 1 && v.Strides[len(v.Strides)-1] > 1 }) {
+		parallel(cancel, size, 1, f)
+		return
 	}
-	parallel(cancel, (size+span-1)/span, taskElements, func(i, _ int) { f(i*span, min(size, (i+1)*span)) })
+	span := min(max(taskElements, 16*shape[len(shape)-1]), 16*taskElements)
+	parallel(cancel, ceilDiv(size, span), taskElements, func(i, _ int) { f(i*span, min(size, (i+1)*span)) })
 }
 
 // offset returns where the element with a row-major index lies.
@@ -225,12 +226,22 @@ func gather[T any](r *reader, dst []T, start int) {
 			case inner.stride == 1:
 				copy(run, slice[T](src, len(run)))
 			default:
-				for i := range run {
-					run[i] = *(*T)(unsafe.Add(src, i*inner.stride*size))
-				}
+				gatherStrided(run, src, inner.stride*size)
 			}
 			dst, start, offset, column = dst[len(run):], start+len(run), offset+outer.stride, 0
 		}
+	}
+}
+
+// gatherStrided copies elements that lie so many bytes apart.
+func gatherStrided[T any](dst []T, src unsafe.Pointer, step int) {
+	offset := 0
+	for ; len(dst) >= 4; dst, offset = dst[4:], offset+4*step {
+		first, third := unsafe.Add(src, offset), unsafe.Add(src, offset+2*step)
+		dst[0], dst[1], dst[2], dst[3] = *(*T)(first), *(*T)(unsafe.Add(first, step)), *(*T)(third), *(*T)(unsafe.Add(third, step))
+	}
+	for i := range dst {
+		dst[i] = *(*T)(unsafe.Add(src, offset+i*step))
 	}
 }
 

@@ -59,15 +59,20 @@ func centerRows[T float](dst, x, means []T, n int) {
 
 // expRows sets dst to the exponentials of the rows of x less their shifts, and totals to the sums of those.
 func expRows[T float](dst, x, shifts, totals []T, n int) {
-	if n > shortRow {
+	if n > shortRow && isSingle[T]() {
 		for row, shift := range shifts {
 			totals[row] = T(setExp(dst[row*n:][:n], x[row*n:][:n], shift))
 		}
 		return
 	}
-	simd.SubRows(dst, x, shifts, n)
-	exponentiate(dst)
-	simd.RowSums(totals, dst, n)
+	if n < 16 { // such rows would leave most of each vector empty
+		simd.SubRows(dst, x, shifts, n)
+		exponentiate(dst)
+		simd.RowSums(totals, dst, n)
+		return
+	}
+	copy(totals, shifts)
+	simd.ExpRows(dst, x, totals, n)
 }
 
 // divideRows divides each row of n by its total, and leaves the reciprocals in totals.

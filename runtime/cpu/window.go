@@ -18,6 +18,13 @@ func (s *sweep) at(position int) (origin, from, to int) {
 	return origin, from, to
 }
 
+// reached returns the range of the taps that are over the image at any position.
+func (s *sweep) reached() (from, to int) {
+	_, from, _ = s.at(s.out - 1)
+	_, _, to = s.at(0)
+	return from, max(from, to)
+}
+
 // A window is the geometry that a convolution or a pooling shares with its adjoints.
 type window struct {
 	down, across    sweep

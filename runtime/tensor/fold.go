@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/core/autocast"
+	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -67,7 +68,8 @@ func (x *Tensor) statistic(op string, axes []int, keep bool, body func(x *Tensor
 // centred subtracts the mean twice: the second removes the rounding error of the first.
 func (x *Tensor) centred(axes []int) *Tensor {
 	x = x.Sub(x.MeanKeep(axes...).constant())
-	return x.Sub(x.MeanKeep(axes...))
+	mean := x.MeanKeep(axes...)
+	return x.donated().Sub(mean)
 }
 
 func (x *Tensor) squaredMagnitude() *Tensor {
@@ -86,7 +88,15 @@ func (x *Tensor) deviation(op string, axes []int, keep bool) *Tensor {
 }
 
 func (x *Tensor) l2Norm(op string, axes []int, keep bool) *Tensor {
-	return x.statistic(op, axes, keep, func(x *Tensor) *Tensor { return x.rootOfSquares(axes, (*Tensor).SumKeep) })
+	return x.statistic(op, axes, keep, func(x *Tensor) *Tensor {
+		sorted, shape := x.axes(op, axes), x.shape(op)
+		first := len(shape) - len(sorted)
+		if len(sorted) == 0 || sorted[0] != first || !x.DType().Is(backend.Floats) || !eager.StaysOnCPU(x.inner(op)) {
+			return x.rootOfSquares(axes, (*Tensor).SumKeep)
+		}
+		rows := x.Reshape(append(slices.Clone(shape[:first]), shape[first:].Size())...)
+		return rows.do("L2Norm").Reshape(slices.Concat(shape[:first], slices.Repeat(Shape{1}, len(sorted)))...)
+	})
 }
 
 // rootOfSquares scales by the largest magnitude, so that no square overflows or
@@ -116,10 +126,11 @@ func (x *Tensor) finiteMax(axes []int, otherwise float64) *Tensor {
 func (x *Tensor) logSumExp(op string, axes []int, keep bool) *Tensor {
 	return x.statistic(op, axes, keep, func(x *Tensor) *Tensor {
 		shift := x.constant().finiteMax(axes, 0)
-		terms := x.Sub(shift).Exp()
+		terms := x.Sub(shift).donated().Exp()
 		// The greatest term is 1. It is taken out of the sum, where it would swallow small ones.
-		leading := terms.Equal(1)
-		rest := terms.Sub(leading.As(x.DType())).SumKeep(axes...).Add(leading.SumKeep(axes...).Sub(1))
+		leading := terms.Equal(1).As(x.DType())
+		ties := leading.SumKeep(axes...).Sub(1)
+		rest := terms.Sub(leading.donated()).SumKeep(axes...).Add(ties)
 		// Where all the terms are -Inf, Log1p is kept from -1, or the gradient would be NaN.
 		zero := rest.Equal(-1)
 		return Where(zero, math.Inf(-1), Where(zero, 0, rest).Log1p().Add(shift))
@@ -136,6 +147,12 @@ func (x *Tensor) all(op string, axes []int, keep bool) *Tensor {
 
 // constant returns x's value, through which no gradient flows.
 func (x *Tensor) constant() *Tensor { return x.do("StopGradient") }
+
+// donated returns x, an intermediate value of which the next op is the last use, and may write over it.
+func (x *Tensor) donated() *Tensor {
+	(*eager.Tensor)(x).Donate()
+	return x
+}
 
 // axisLast moves an axis to the end. A scalar becomes a vector.
 func (x *Tensor) axisLast(op string, axis int) *Tensor {

@@ -166,18 +166,10 @@ func (x *Tensor) LogSigmoid() *Tensor {
 }
 
 // SiLU returns x * Sigmoid(x).
-func (x *Tensor) SiLU() *Tensor {
-	return x.widened("SiLU", func(x *Tensor) *Tensor { return x.Mul(x.Sigmoid()) })
-}
+func (x *Tensor) SiLU() *Tensor { return elementwise("SiLU", x) }
 
 // Clip limits x to the range from low to high. At either bound the gradient goes to x.
-func (x *Tensor) Clip(low, high Operand) *Tensor {
-	return compose("Clip", func() *Tensor {
-		// A bound of NaN gives NaN, as an x of NaN does.
-		raised := Where(x.GreaterEqual(low).Or(x.NotEqual(x)), x, low)
-		return Where(raised.LessEqual(high).Or(raised.NotEqual(raised)), raised, high)
-	})
-}
+func (x *Tensor) Clip(low, high Operand) *Tensor { return elementwise("Clip", x, low, high) }
 
 // Complex returns the complex numbers with the given real and imaginary parts.
 func Complex(re *Tensor, im Operand) *Tensor { return elementwise("Complex", re, im) }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/autocast"
 	"github.com/gonabla/gonabla/internal/core/dims"
+	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -23,7 +24,7 @@ func (x *Tensor) MatMul(y *Tensor) *Tensor {
 		failf("MatMul", "shapes %v and %v do not match: %s columns against %s rows", a, b, dims.String(columns), dims.String(rows))
 	}
 	// Mixed precision converts the operands itself.
-	if x.DType() != y.DType() && (!autocast.Enabled() || !autocast.Converts(x.DType()) || !autocast.Converts(y.DType())) {
+	if x.DType() != y.DType() && !x.widens(y) && (!autocast.Enabled() || !autocast.Converts(x.DType()) || !autocast.Converts(y.DType())) {
 		both := commonDType("MatMul", x, y)
 		x, y = both[0], both[1]
 	}
@@ -40,4 +41,10 @@ func (x *Tensor) MatMul(y *Tensor) *Tensor {
 		})
 	}
 	return apply(backend.NewOp("MatMul"), x, y)
+}
+
+// widens reports whether a product with x reads the weights y as they are stored, with no Float32 copy.
+func (x *Tensor) widens(y *Tensor) bool {
+	narrow := y.DType() == BFloat16 || y.DType() == Float16 || y.DType() == Int8
+	return narrow && x.DType() == Float32 && !autocast.Enabled() && eager.StaysOnCPU(x.inner("MatMul"), y.inner("MatMul"))
 }

@@ -120,7 +120,7 @@ func scalarDType(op string, dtype DType) DType {
 func elementwise(op string, operands ...Operand) *Tensor {
 	var (
 		inputs [3]*eager.Tensor
-		specs  [2]backend.Spec
+		specs  [3]backend.Spec
 		count  int
 		device *devices.Device
 	)
@@ -135,7 +135,7 @@ func elementwise(op string, operands ...Operand) *Tensor {
 		}
 	}
 	dtype := specs[0].DType
-	if count > 1 && specs[1].DType != dtype {
+	if count > 1 && (specs[1].DType != dtype || specs[count-1].DType != dtype) {
 		dtype = backend.CommonDType(op, specs[:count]...)
 	}
 	for i, operand := range operands {

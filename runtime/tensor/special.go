@@ -56,9 +56,7 @@ func (x *Tensor) Angle() *Tensor {
 }
 
 // LeakyReLU returns x where it is positive, and slope times x elsewhere.
-func (x *Tensor) LeakyReLU(slope float64) *Tensor {
-	return compose("LeakyReLU", func() *Tensor { return Where(x.Greater(0), x, x.Mul(slope)) })
-}
+func (x *Tensor) LeakyReLU(slope float64) *Tensor { return elementwise("LeakyReLU", x, slope) }
 
 // ELU returns x where it is positive, and alpha times Expm1(x) elsewhere.
 func (x *Tensor) ELU(alpha float64) *Tensor {

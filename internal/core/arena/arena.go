@@ -38,6 +38,21 @@ func (a *Arena) Intercept(c *eager.Call) {
 	}
 }
 
+// IgnoresInputs implements [eager.InputIgnorer].
+func (*Arena) IgnoresInputs(*eager.Call) bool { return true }
+
+// Drop releases t before the sweep, if the innermost arena has it.
+func Drop(t *eager.Tensor) {
+	a := scope.Innermost[*Arena](scope.Current().Handlers)
+	if a == nil {
+		return
+	}
+	if i := slices.Index(a.tensors, t); i >= 0 {
+		a.tensors = slices.Delete(a.tensors, i, i+1)
+		t.Release()
+	}
+}
+
 // Sweep releases what has been made so far. A tensor survives if it was retained.
 func (a *Arena) Sweep() {
 	for _, t := range a.tensors {

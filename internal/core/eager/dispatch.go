@@ -38,11 +38,12 @@ type Call struct {
 	// State is the goroutine's when the call was made.
 	State *scope.State
 
-	ahead   uint32 // the stages that it has yet to pass
-	depth   int    // the handlers before this index have not yet seen the call
-	claimed bool   // someone has taken on the release of the outputs
-	writes  int
-	lineage *lineage.Set // for the outputs, until they have it
+	ahead    uint32 // the stages that it has yet to pass
+	depth    int    // the handlers before this index have not yet seen the call
+	claimed  bool   // someone has taken on the release of the outputs
+	replayed bool   // a plan has made it, which expects dense outputs and may use its inputs again
+	writes   int
+	lineage  *lineage.Set // for the outputs, until they have it
 
 	// The rest is kept between calls, to spare allocations.
 	temporaries []*Tensor
@@ -118,6 +119,7 @@ func Replay(op backend.Op, device *devices.Device, keepOverwritten bool, inputs,
 		}
 	}
 	c := newCall(state, op, inputs)
+	c.replayed = true
 	c.Device, c.KeepOverwritten, c.ahead = device, keepOverwritten, stagesOf(state)&between(Execution, stageCount)
 	c.Next()
 	copy(outputs[copy(outputs, c.Outputs):], c.Overwritten)
@@ -130,7 +132,7 @@ func newCall(state *scope.State, op backend.Op, inputs []*Tensor) *Call {
 		scope.Exit()
 	}
 	c := calls.Get().(*Call)
-	c.Op, c.State, c.writes = op, state, 0
+	c.Op, c.State, c.writes, c.replayed = op, state, 0, false
 	if writes := op.Def().Writes; writes != nil {
 		c.writes = writes(len(inputs))
 	}

@@ -142,8 +142,17 @@ func (c *Call) runKernel(specs []backend.Spec) {
 		}
 		l.In = append(l.In, view)
 	}
-	for _, spec := range specs {
+	var strides []int
+	if def.Elementwise() != 0 && device == devices.Host && !c.replayed {
+		if strides = alignAxes(l, specs[0]); strides == nil {
+			l.Out = c.appendDonated(l.Out, specs[0])
+		}
+	}
+	for _, spec := range specs[len(l.Out):] {
 		l.Out = append(l.Out, device.NewBuffer(def.Name, spec))
+	}
+	if strides != nil {
+		l.Out[0].Shape = backend.Shape{specs[0].Shape.Size()}
 	}
 	if device == devices.Host || device.Supports(c.Op, c.signature.In) {
 		devices.Check(def.Name, device.Run(l))
@@ -152,6 +161,9 @@ func (c *Call) runKernel(specs []backend.Spec) {
 	}
 	for _, buffer := range copies {
 		device.Free(buffer)
+	}
+	if strides != nil {
+		l.Out[0].Shape, l.Out[0].Strides = specs[0].Shape, strides
 	}
 	for i := range l.Out {
 		c.Outputs = append(c.Outputs, New(device, l.Out[i]))

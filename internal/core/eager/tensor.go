@@ -10,6 +10,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/lineage"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -23,7 +24,8 @@ type Tensor struct {
 	storage  *storage // nil for a variable
 	variable *Variable
 	tag      lineage.Tag
-	own      storage // what storage points to, unless the tensor is a view
+	donated  *scope.State // the goroutine's, at the time of Donate
+	own      storage      // what storage points to, unless the tensor is a view
 }
 
 // A storage is a buffer that a tensor shares with its views.
@@ -35,6 +37,8 @@ type storage struct {
 	others atomic.Int64
 	// owner is set while the buffer is still a variable's. It is then read under that variable's lock.
 	owner atomic.Pointer[Variable]
+	// overwritten means that an op's output has taken the buffer over, so it is not this storage's to free.
+	overwritten bool
 }
 
 // New returns a tensor that takes over a view's buffer, with a reference count of one.
@@ -98,7 +102,7 @@ func (t *Tensor) Release() {
 }
 
 func (s *storage) release() {
-	if s.others.Add(-1) != -1 {
+	if s.others.Add(-1) != -1 || s.overwritten {
 		return
 	}
 	switch buffer := s.buffer.(type) {

@@ -93,6 +93,13 @@ func Release(xs ...*tensor.Tensor) {
 	}
 }
 
+// Donated returns x, which the caller has made, and of which the next op is the last use. An
+// elementwise op may then write its result over x.
+func Donated(x *tensor.Tensor) *tensor.Tensor {
+	Inner(x).Donate()
+	return x
+}
+
 // Leaves returns the components of a parallel tensor, with those of nested ones in
 // their place. Any other tensor is its own leaf.
 func Leaves(x *tensor.Tensor) []*tensor.Tensor { return Publics(paralleldevice.Leaves(Inner(x))) }

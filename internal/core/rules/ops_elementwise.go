@@ -90,6 +90,15 @@ func defineArithmetic() {
 	define("Maximum", Inputs, xLeads, yLeads)
 	define("Minimum", Inputs, yLeads, xLeads)
 
+	// At either bound the gradient goes to x. A bound is first rounded as the result is.
+	bound := func(n *Node, i int) T { return n.In[i].As(n.Op.DType()) }
+	below := func(n *Node) T { return n.x().Less(bound(n, 1)) }
+	above := func(n *Node) T { return bound(n, 2).Less(n.x().Maximum(bound(n, 1))) }
+	define("Clip", Inputs,
+		func(n *Node, g T) T { return tensor.Where(below(n).Or(bound(n, 2).Less(n.x())), 0, g) },
+		func(n *Node, g T) T { return tensor.Where(below(n).And(above(n).Not()), g, 0) },
+		func(n *Node, g T) T { return tensor.Where(above(n), g, 0) })
+
 	share := func(a, b T) T { return tensor.Where(a.Equal(b).And(a.IsInf()), 0, a.Sub(b)).Sigmoid() }
 	define("LogAddExp", Inputs,
 		func(n *Node, g T) T { return g.Mul(share(n.x(), n.y())) },
@@ -152,6 +161,18 @@ func defineActivations() {
 		u := x.As(x.DType().Widened()).Clip(-30, 30).Div(math.Sqrt2) // the slope is level beyond, where Inf times 0 would be NaN
 		return g.Mul(u.Erf().Add(1).Add(u.Mul(bell(u))).Mul(0.5))
 	})
+	ofInput("SiLU", func(g, x T) T {
+		g, x = g.As(g.DType().Widened()), x.As(x.DType().Widened())
+		gate := x.Sigmoid()
+		return g.Mul(gate).Add(raw.Elementwise("SigmoidGrad", g.Mul(x), gate))
+	})
+	define("LeakyReLU", Inputs,
+		func(n *Node, g T) T { return raw.Elementwise("LeakyReLUGrad", g, n.x(), n.y()) },
+		func(n *Node, g T) T { return tensor.Where(n.x().Greater(0), 0, g.Mul(n.x())) })
+	define("LeakyReLUGrad", Inputs,
+		func(n *Node, g T) T { return raw.Elementwise("LeakyReLUGrad", g, n.y(), n.operand(2)) },
+		nil,
+		func(n *Node, g T) T { return tensor.Where(n.y().Greater(0), 0, g.Mul(n.x())) })
 	ofInput("Softplus", func(g, x T) T { return g.Mul(x.Sigmoid()) })
 }
 

@@ -1,12 +1,16 @@
 package gemm
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
+)
 
 func sizeOf[T Float]() int    { return int(unsafe.Sizeof(T(0))) }
 func panelCols[T Float]() int { return panelBytes / sizeOf[T]() }
 
 // scratch is the memory of one running task.
-type scratch[T Float] struct{ a, b, c []T }
+type scratch[T Float] struct{ a, b, c, sums []T }
 
 func (e *engine[T]) takeScratch() *scratch[T] {
 	if s, ok := e.scratch.Get().(*scratch[T]); ok {
@@ -14,9 +18,11 @@ func (e *engine[T]) takeScratch() *scratch[T] {
 	}
 	width := panelCols[T]()
 	return &scratch[T]{
-		a: aligned[T](bandRows / stripRows * packedSize[T](stripRows, slabDepth)),
-		b: aligned[T](slabPanels * packedSize[T](width, slabDepth)),
+		a: aligned[T](bandRows / stripRows * packedSize[T](stripRows, flipDepth)),
+		b: aligned[T](slabPanels * packedSize[T](width, deepSlab)),
 		c: aligned[T](stripRows * slabPanels * width),
+
+		sums: aligned[T](stageSize),
 	}
 }
 
@@ -49,15 +55,15 @@ func part(i, count, length, unit int) span {
 func (p *plan[T]) block(task int) {
 	rows := part(task/p.colBlocks, p.rowBlocks, p.c.Rows, stripRows)
 	cols := part(task%p.colBlocks, p.colBlocks, p.c.Cols, panelCols[T]())
-	c := Matrix[T]{p.c.from(rows.start, cols.start), rows.size(), cols.size(), p.c.RowStride, p.c.ColStride}
+	c := p.c.part(rows, cols)
 	var s *scratch[T]
 	if p.packA || p.packB || p.stageC || c.ColStride != 1 {
 		s = p.engine.takeScratch()
 		defer p.engine.scratch.Put(s)
 	}
-	sums, staged := c, p.stageC && c.Rows*c.Cols <= len(s.b)
+	sums, staged := c, p.stageC && c.Rows*c.Cols <= len(s.sums)
 	if staged {
-		if sums = RowMajor(s.b, c.Rows, c.Cols); p.Accumulate {
+		if sums = RowMajor(s.sums, c.Rows, c.Cols); p.Accumulate {
 			copyRows(sums, c)
 		}
 	}
@@ -82,18 +88,22 @@ func (p *plan[T]) finish(rows, cols span) {
 	if p.transposed {
 		rows, cols = cols, rows
 	}
-	if p.Finish != nil {
-		p.Finish(Block{rows.start, cols.start, rows.size(), cols.size()})
-	}
+	p.Options.finish(rows, cols)
 }
 
+// copyRows copies a matrix. Each of the two has contiguous rows, or one has contiguous columns.
 func copyRows[T Float](dst, src Matrix[T]) {
-	for i := range dst.Rows {
-		copy(dst.from(i, 0)[:dst.Cols], src.from(i, 0))
+	switch {
+	case dst.ColStride != 1:
+		simd.Transpose(dst.Data, src.Data, src.Rows, src.Cols, dst.ColStride, src.RowStride)
+	case src.ColStride != 1:
+		simd.Transpose(dst.Data, src.Data, src.Cols, src.Rows, dst.RowStride, src.ColStride)
+	default:
+		for i := range dst.Rows {
+			copy(dst.from(i, 0)[:dst.Cols], src.from(i, 0))
+		}
 	}
 }
-
-func (p *plan[T]) cancelled() bool { return p.Cancelled != nil && p.Cancelled() }
 
 // sweepStrips adds some terms to the block c, a strip at a time. The last
 // sweep finishes each band as it goes.
@@ -101,7 +111,9 @@ func (p *plan[T]) sweepStrips(s *scratch[T], c *Matrix[T], rows, cols, terms spa
 	n, depth, add := cols.size(), terms.size(), p.Accumulate || terms.start > 0
 
 	b, bStep, bPanel := p.b.from(terms.start, cols.start), p.b.RowStride, panelCols[T]()
-	if p.packB {
+	if p.b.panel != 0 {
+		b, bPanel = p.b.Data[cols.start/bPanel*p.b.panel+terms.start*bStep:], p.b.panel
+	} else if p.packB {
 		bStep, bPanel = panelCols[T](), packedSize[T](panelCols[T](), depth)
 		p.kernels.packB(s.b, b, n, depth, p.b.ColStride, p.b.RowStride, bPanel)
 		b = s.b

@@ -4,7 +4,9 @@
 // packs a slab of b into panels one cache line wide, sized to stay in the
 // second-level cache, and sweeps it with strips of six rows of a, which stay in
 // the first. The kernel takes any strides, so an operand is packed only where
-// that pays. Products with very few columns are dot products instead.
+// that pays. A few rows times a large transposed matrix, as in a linear layer at a
+// small batch, are computed as the transposed product, which reads that matrix in
+// place. Products with very few rows or columns have kernels of their own.
 //
 // Tasks share nothing, and the order in which an element's terms are added
 // depends only on the shapes, the strides and simd.Level. Results are therefore
@@ -13,9 +15,11 @@
 package gemm
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 
+	"github.com/gonabla/gonabla/runtime/cpu/internal/pool"
 	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
 )
 
@@ -28,16 +32,18 @@ type Matrix[T Float] struct {
 	Data                 []T
 	Rows, Cols           int
 	RowStride, ColStride int
+	// panel is set in a result of [Pack], to the distance between its panels.
+	panel int
 }
 
 // RowMajor views data as rows that follow each other without gaps.
 func RowMajor[T Float](data []T, rows, cols int) Matrix[T] {
-	return Matrix[T]{data, rows, cols, cols, 1}
+	return Matrix[T]{Data: data, Rows: rows, Cols: cols, RowStride: cols, ColStride: 1}
 }
 
 // Transposed returns the transpose of m, which shares its data.
 func (m Matrix[T]) Transposed() Matrix[T] {
-	return Matrix[T]{m.Data, m.Cols, m.Rows, m.ColStride, m.RowStride}
+	return Matrix[T]{Data: m.Data, Rows: m.Cols, Cols: m.Rows, RowStride: m.ColStride, ColStride: m.RowStride}
 }
 
 // Options adjust a product. The zero value overwrites c, using every thread.
@@ -62,14 +68,85 @@ type Block struct{ Row, Col, Rows, Cols int }
 // Float32 sets c to the product of a and b, neither of which may overlap c. It
 // panics if the shapes disagree or a view reaches outside its data.
 func Float32(c, a, b Matrix[float32], options Options) {
-	kernels, _ := native(simd.Level())
-	single.multiply(kernels, &c, &a, &b, options)
+	check(&c, &a, &b)
+	if w, ok := asThin(&c, &a, &b); ok {
+		multiplyThin(c, a, w, options)
+		return
+	}
+	single.multiply(kernelsOf[float32](), &c, &a, &b, options)
 }
 
 // Float64 is Float32 in double precision.
 func Float64(c, a, b Matrix[float64], options Options) {
-	_, kernels := native(simd.Level())
-	double.multiply(kernels, &c, &a, &b, options)
+	check(&c, &a, &b)
+	double.multiply(kernelsOf[float64](), &c, &a, &b, options)
+}
+
+// kernelsOf returns the kernels of the level in use.
+func kernelsOf[T Float]() *kernels[T] {
+	ofSingle, ofDouble := native(simd.Level())
+	if sizeOf[T]() == 4 {
+		return any(cmp.Or(ofSingle, &single.portable)).(*kernels[T])
+	}
+	return any(cmp.Or(ofDouble, &double.portable)).(*kernels[T])
+}
+
+// PackedLen returns the number of elements that [Pack] needs for a matrix.
+func PackedLen[T Float](rows, cols int) int {
+	return ceilDiv(cols, panelCols[T]()) * packedSize[T](panelCols[T](), rows)
+}
+
+// Pack lays b out in room as the kernels read it, so that many products can share that work.
+// The result serves only as it is, as the right operand of a product whose rows are contiguous.
+func Pack[T Float](room []T, b Matrix[T]) Matrix[T] {
+	if !b.inBounds() || b.Rows == 0 || b.Cols == 0 {
+		panic(fmt.Sprintf("gemm: cannot pack %d×%d from %d elements", b.Rows, b.Cols, len(b.Data)))
+	}
+	width, pack := panelCols[T](), kernelsOf[T]().packB
+	packed := Matrix[T]{room[:PackedLen[T](b.Rows, b.Cols)], b.Rows, b.Cols, width, 1, packedSize[T](width, b.Rows)}
+	tasks := min(ceilDiv(b.Cols, width), pool.Threads(), ceilDiv(b.Rows*b.Cols, 1<<15))
+	pool.For(tasks, func(task int) {
+		cols := part(task, tasks, b.Cols, width)
+		pack(packed.Data[cols.start/width*packed.panel:], b.from(0, cols.start), cols.size(), b.Rows, b.ColStride, b.RowStride, packed.panel)
+	})
+	return packed
+}
+
+// Tiny returns a function that computes products shaped and laid out as these are, from other
+// data and with no planning. It returns nil unless they are so small that planning would cost more.
+func Tiny[T Float](c, a, b Matrix[T]) func(c, a, b []T) {
+	if check(&c, &a, &b); !isTiny(&c, &a, &b) || min(c.Rows, c.Cols, a.Cols) == 0 {
+		return nil
+	}
+	k, cLen, aLen, bLen := kernelsOf[T](), c.extent(), a.extent(), b.extent()
+	return func(cData, aData, bData []T) {
+		k.multiplyTiny(&c, &a, &b, cData[:cLen], aData[:aLen], bData[:bLen], false)
+	}
+}
+
+func (m *Matrix[T]) extent() int { return (m.Rows-1)*m.RowStride + (m.Cols-1)*m.ColStride + 1 }
+
+func (m *Matrix[T]) part(rows, cols span) Matrix[T] {
+	return Matrix[T]{Data: m.from(rows.start, cols.start), Rows: rows.size(), Cols: cols.size(), RowStride: m.RowStride, ColStride: m.ColStride}
+}
+
+// each runs tasks on the threads that the options allow.
+func (o *Options) each(tasks int, f func(task int)) {
+	if !o.Serial {
+		pool.For(tasks, f)
+		return
+	}
+	for task := range tasks {
+		f(task)
+	}
+}
+
+func (o *Options) cancelled() bool { return o.Cancelled != nil && o.Cancelled() }
+
+func (o *Options) finish(rows, cols span) {
+	if o.Finish != nil {
+		o.Finish(Block{rows.start, cols.start, rows.size(), cols.size()})
+	}
 }
 
 // from returns the data from element (i, j) on.
@@ -80,8 +157,11 @@ func check[T Float](c, a, b *Matrix[T]) {
 	if a.Rows != c.Rows || a.Cols != b.Rows || b.Cols != c.Cols {
 		panic(fmt.Sprintf("gemm: %d×%d times %d×%d does not give %d×%d", a.Rows, a.Cols, b.Rows, b.Cols, c.Rows, c.Cols))
 	}
+	if c.panel != 0 || a.panel != 0 {
+		panic("gemm: only the right operand may be packed")
+	}
 	for _, m := range [...]*Matrix[T]{c, a, b} {
-		if !m.inBounds() {
+		if m.panel == 0 && !m.inBounds() {
 			panic(fmt.Sprintf("gemm: %d×%d with strides %d and %d does not lie within %d elements",
 				m.Rows, m.Cols, m.RowStride, m.ColStride, len(m.Data)))
 		}

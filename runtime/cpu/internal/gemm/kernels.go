@@ -14,6 +14,8 @@ type kernels[T Float] struct {
 	dots func(c, a, x []T, rows, depth, cRow, aRow int, add bool)
 	// packA packs panels of stripRows lines, and packB panels of panelCols.
 	packA, packB packer[T]
+	// depth, if it is not zero, replaces slabDepth.
+	depth int
 }
 
 type stripKernel[T Float] func(c, a, b []T, rows, cols, depth, cRow, aRow, aStep, bStep, bPanel int, add bool)

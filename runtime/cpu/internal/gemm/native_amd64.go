@@ -32,6 +32,31 @@ var wideSingle, wideDouble = widened(singleKernels, wideStrip32), widened(double
 
 // widened replaces only the strip kernel, since memory bounds the others.
 func widened[T Float](k kernels[T], strip stripKernel[T]) kernels[T] {
-	k.strip = strip
+	k.strip, k.depth = strip, deepSlab
 	return k
+}
+
+var avx2Lines = [formatCount]lineKernels{
+	AsFloat32:  {dotLinesFloat32, addLinesFloat32},
+	AsBFloat16: {dotLinesBFloat16, addLinesBFloat16},
+	AsFloat16:  {dotLinesFloat16, addLinesFloat16},
+	AsInt8:     {dotLinesInt8, addLinesInt8},
+}
+
+var wideLines = [formatCount]lineKernels{
+	AsFloat32:  {wideDotLinesFloat32, wideAddLinesFloat32},
+	AsBFloat16: {wideDotLinesBFloat16, wideAddLinesBFloat16},
+	AsFloat16:  {wideDotLinesFloat16, wideAddLinesFloat16},
+	AsInt8:     {wideDotLinesInt8, wideAddLinesInt8},
+}
+
+// nativeLines returns the kernels of a level for a format, which are nil if it has none.
+func nativeLines(level string, format Format) lineKernels {
+	switch level {
+	case simd.AVX2:
+		return avx2Lines[format]
+	case simd.AVX512:
+		return wideLines[format]
+	}
+	return lineKernels{}
 }

@@ -28,3 +28,18 @@ func native(level string) (*kernels[float32], *kernels[float64]) {
 func transposeHalfPanel[T Float](dst, src []T, depth, line int) {
 	simd.Transpose(dst, src, panelCols[T]()/2, depth, panelCols[T](), line)
 }
+
+var neonLines = [formatCount]lineKernels{
+	AsFloat32:  {dotLinesFloat32, addLinesFloat32},
+	AsBFloat16: {dotLinesBFloat16, addLinesBFloat16},
+	AsFloat16:  {dotLinesFloat16, addLinesFloat16},
+	AsInt8:     {dotLinesInt8, addLinesInt8},
+}
+
+// nativeLines returns the kernels of a level for a format, which are nil if it has none.
+func nativeLines(level string, format Format) lineKernels {
+	if level == simd.NEON {
+		return neonLines[format]
+	}
+	return lineKernels{}
+}

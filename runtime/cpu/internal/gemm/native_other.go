@@ -3,3 +3,5 @@
 package gemm
 
 func native(string) (*kernels[float32], *kernels[float64]) { return nil, nil }
+
+func nativeLines(string, Format) lineKernels { return lineKernels{} }

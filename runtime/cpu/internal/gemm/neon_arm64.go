@@ -25,3 +25,27 @@ func copyStrips64(dst, src []float64, lines, depth, step, panel int)
 
 //go:noescape
 func copyPanels64(dst, src []float64, lines, depth, step, panel int)
+
+//go:noescape
+func dotLinesFloat32(c, x []float32, w []byte, groups, length, stride, step, ahead int)
+
+//go:noescape
+func addLinesFloat32(c, x []float32, w []byte, groups, length, stride, step, ahead int)
+
+//go:noescape
+func dotLinesBFloat16(c, x []float32, w []byte, groups, length, stride, step, ahead int)
+
+//go:noescape
+func addLinesBFloat16(c, x []float32, w []byte, groups, length, stride, step, ahead int)
+
+//go:noescape
+func dotLinesFloat16(c, x []float32, w []byte, groups, length, stride, step, ahead int)
+
+//go:noescape
+func addLinesFloat16(c, x []float32, w []byte, groups, length, stride, step, ahead int)
+
+//go:noescape
+func dotLinesInt8(c, x []float32, w []byte, groups, length, stride, step, ahead int)
+
+//go:noescape
+func addLinesInt8(c, x []float32, w []byte, groups, length, stride, step, ahead int)

@@ -4960,3 +4960,891 @@ test2:
 	BGE top1
 	ADD $1, R4
 	RET
+
+TEXT ·dotLinesFloat32(SB), NOSPLIT, $0-112
+	MOVD c_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD w_base+48(FP), R2
+	MOVD stride+88(FP), R3
+	MOVD groups+72(FP), R4
+	B test2
+top1:
+	MOVD R2, R5
+	ADD R3, R5, R6
+	ADD R3, R6, R7
+	ADD R3, R7, R8
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	MOVD R1, R9
+	MOVD length+80(FP), R10
+	B test4
+top3:
+	WORD $0x3dc000a8 // ldr q8, [x5]
+	WORD $0x3dc000c9 // ldr q9, [x6]
+	WORD $0x3dc000ea // ldr q10, [x7]
+	WORD $0x3dc0010b // ldr q11, [x8]
+	WORD $0x3dc0012c // ldr q12, [x9]
+	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
+	WORD $0x4e2ccd22 // fmla v2.4s, v9.4s, v12.4s
+	WORD $0x4e2ccd44 // fmla v4.4s, v10.4s, v12.4s
+	WORD $0x4e2ccd66 // fmla v6.4s, v11.4s, v12.4s
+	WORD $0x3dc004a8 // ldr q8, [x5, #16]
+	WORD $0x3dc004c9 // ldr q9, [x6, #16]
+	WORD $0x3dc004ea // ldr q10, [x7, #16]
+	WORD $0x3dc0050b // ldr q11, [x8, #16]
+	WORD $0x3dc0052c // ldr q12, [x9, #16]
+	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
+	WORD $0x4e2ccd23 // fmla v3.4s, v9.4s, v12.4s
+	WORD $0x4e2ccd45 // fmla v5.4s, v10.4s, v12.4s
+	WORD $0x4e2ccd67 // fmla v7.4s, v11.4s, v12.4s
+	WORD $0x3dc008a8 // ldr q8, [x5, #32]
+	WORD $0x3dc008c9 // ldr q9, [x6, #32]
+	WORD $0x3dc008ea // ldr q10, [x7, #32]
+	WORD $0x3dc0090b // ldr q11, [x8, #32]
+	WORD $0x3dc0092c // ldr q12, [x9, #32]
+	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
+	WORD $0x4e2ccd22 // fmla v2.4s, v9.4s, v12.4s
+	WORD $0x4e2ccd44 // fmla v4.4s, v10.4s, v12.4s
+	WORD $0x4e2ccd66 // fmla v6.4s, v11.4s, v12.4s
+	WORD $0x3dc00ca8 // ldr q8, [x5, #48]
+	WORD $0x3dc00cc9 // ldr q9, [x6, #48]
+	WORD $0x3dc00cea // ldr q10, [x7, #48]
+	WORD $0x3dc00d0b // ldr q11, [x8, #48]
+	WORD $0x3dc00d2c // ldr q12, [x9, #48]
+	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
+	WORD $0x4e2ccd23 // fmla v3.4s, v9.4s, v12.4s
+	WORD $0x4e2ccd45 // fmla v5.4s, v10.4s, v12.4s
+	WORD $0x4e2ccd67 // fmla v7.4s, v11.4s, v12.4s
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R7
+	ADD $64, R8
+	ADD $64, R9
+test4:
+	SUBS $16, R10
+	BGE top3
+	ADD $16, R10
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e23d441 // fadd v1.4s, v2.4s, v3.4s
+	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
+	WORD $0x4e25d481 // fadd v1.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c2 // fadd v2.4s, v6.4s, v7.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
+	WORD $0x3dc00001 // ldr q1, [x0]
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x3d800000 // str q0, [x0]
+	ADD $16, R0
+	MOVD step+96(FP), R5
+	ADD R5, R2
+test2:
+	SUBS $1, R4
+	BGE top1
+	ADD $1, R4
+	RET
+
+TEXT ·addLinesFloat32(SB), NOSPLIT, $0-112
+	MOVD c_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD w_base+48(FP), R2
+	MOVD stride+88(FP), R3
+	MOVD groups+72(FP), R4
+	B test2
+top1:
+	MOVD R2, R5
+	ADD R3, R5, R6
+	ADD R3, R6, R7
+	ADD R3, R7, R8
+	WORD $0xbd400020 // ldr s0, [x1]
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	WORD $0xbd400421 // ldr s1, [x1, #4]
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	WORD $0xbd400822 // ldr s2, [x1, #8]
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	WORD $0xbd400c23 // ldr s3, [x1, #12]
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD $16, R1
+	MOVD R0, R9
+	MOVD length+80(FP), R10
+	B test4
+top3:
+	WORD $0x3dc000a4 // ldr q4, [x5]
+	WORD $0x3dc000c5 // ldr q5, [x6]
+	WORD $0x3dc000e6 // ldr q6, [x7]
+	WORD $0x3dc00107 // ldr q7, [x8]
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	WORD $0x4e22ccc4 // fmla v4.4s, v6.4s, v2.4s
+	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
+	WORD $0x3dc00125 // ldr q5, [x9]
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x3d800124 // str q4, [x9]
+	WORD $0x3dc004a4 // ldr q4, [x5, #16]
+	WORD $0x3dc004c5 // ldr q5, [x6, #16]
+	WORD $0x3dc004e6 // ldr q6, [x7, #16]
+	WORD $0x3dc00507 // ldr q7, [x8, #16]
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	WORD $0x4e22ccc4 // fmla v4.4s, v6.4s, v2.4s
+	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
+	WORD $0x3dc00525 // ldr q5, [x9, #16]
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x3d800524 // str q4, [x9, #16]
+	WORD $0x3dc008a4 // ldr q4, [x5, #32]
+	WORD $0x3dc008c5 // ldr q5, [x6, #32]
+	WORD $0x3dc008e6 // ldr q6, [x7, #32]
+	WORD $0x3dc00907 // ldr q7, [x8, #32]
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	WORD $0x4e22ccc4 // fmla v4.4s, v6.4s, v2.4s
+	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
+	WORD $0x3dc00925 // ldr q5, [x9, #32]
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x3d800924 // str q4, [x9, #32]
+	WORD $0x3dc00ca4 // ldr q4, [x5, #48]
+	WORD $0x3dc00cc5 // ldr q5, [x6, #48]
+	WORD $0x3dc00ce6 // ldr q6, [x7, #48]
+	WORD $0x3dc00d07 // ldr q7, [x8, #48]
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	WORD $0x4e22ccc4 // fmla v4.4s, v6.4s, v2.4s
+	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
+	WORD $0x3dc00d25 // ldr q5, [x9, #48]
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x3d800d24 // str q4, [x9, #48]
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R7
+	ADD $64, R8
+	ADD $64, R9
+test4:
+	SUBS $16, R10
+	BGE top3
+	ADD $16, R10
+	MOVD step+96(FP), R5
+	ADD R5, R2
+test2:
+	SUBS $1, R4
+	BGE top1
+	ADD $1, R4
+	RET
+
+TEXT ·dotLinesBFloat16(SB), NOSPLIT, $0-112
+	MOVD c_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD w_base+48(FP), R2
+	MOVD stride+88(FP), R3
+	MOVD groups+72(FP), R4
+	B test2
+top1:
+	MOVD R2, R5
+	ADD R3, R5, R6
+	ADD R3, R6, R7
+	ADD R3, R7, R8
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	MOVD R1, R9
+	MOVD length+80(FP), R10
+	B test4
+top3:
+	WORD $0xfd4000a8 // ldr d8, [x5]
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
+	WORD $0xfd4000c9 // ldr d9, [x6]
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0xfd4000ea // ldr d10, [x7]
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0xfd40010b // ldr d11, [x8]
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
+	WORD $0x3dc0012c // ldr q12, [x9]
+	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
+	WORD $0x4e2ccd22 // fmla v2.4s, v9.4s, v12.4s
+	WORD $0x4e2ccd44 // fmla v4.4s, v10.4s, v12.4s
+	WORD $0x4e2ccd66 // fmla v6.4s, v11.4s, v12.4s
+	WORD $0xfd4004a8 // ldr d8, [x5, #8]
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
+	WORD $0xfd4004c9 // ldr d9, [x6, #8]
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0xfd4004ea // ldr d10, [x7, #8]
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0xfd40050b // ldr d11, [x8, #8]
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
+	WORD $0x3dc0052c // ldr q12, [x9, #16]
+	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
+	WORD $0x4e2ccd23 // fmla v3.4s, v9.4s, v12.4s
+	WORD $0x4e2ccd45 // fmla v5.4s, v10.4s, v12.4s
+	WORD $0x4e2ccd67 // fmla v7.4s, v11.4s, v12.4s
+	WORD $0xfd4008a8 // ldr d8, [x5, #16]
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
+	WORD $0xfd4008c9 // ldr d9, [x6, #16]
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0xfd4008ea // ldr d10, [x7, #16]
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0xfd40090b // ldr d11, [x8, #16]
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
+	WORD $0x3dc0092c // ldr q12, [x9, #32]
+	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
+	WORD $0x4e2ccd22 // fmla v2.4s, v9.4s, v12.4s
+	WORD $0x4e2ccd44 // fmla v4.4s, v10.4s, v12.4s
+	WORD $0x4e2ccd66 // fmla v6.4s, v11.4s, v12.4s
+	WORD $0xfd400ca8 // ldr d8, [x5, #24]
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
+	WORD $0xfd400cc9 // ldr d9, [x6, #24]
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0xfd400cea // ldr d10, [x7, #24]
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0xfd400d0b // ldr d11, [x8, #24]
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
+	WORD $0x3dc00d2c // ldr q12, [x9, #48]
+	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
+	WORD $0x4e2ccd23 // fmla v3.4s, v9.4s, v12.4s
+	WORD $0x4e2ccd45 // fmla v5.4s, v10.4s, v12.4s
+	WORD $0x4e2ccd67 // fmla v7.4s, v11.4s, v12.4s
+	ADD $32, R5
+	ADD $32, R6
+	ADD $32, R7
+	ADD $32, R8
+	ADD $64, R9
+test4:
+	SUBS $16, R10
+	BGE top3
+	ADD $16, R10
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e23d441 // fadd v1.4s, v2.4s, v3.4s
+	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
+	WORD $0x4e25d481 // fadd v1.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c2 // fadd v2.4s, v6.4s, v7.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
+	WORD $0x3dc00001 // ldr q1, [x0]
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x3d800000 // str q0, [x0]
+	ADD $16, R0
+	MOVD step+96(FP), R5
+	ADD R5, R2
+test2:
+	SUBS $1, R4
+	BGE top1
+	ADD $1, R4
+	RET
+
+TEXT ·addLinesBFloat16(SB), NOSPLIT, $0-112
+	MOVD c_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD w_base+48(FP), R2
+	MOVD stride+88(FP), R3
+	MOVD groups+72(FP), R4
+	B test2
+top1:
+	MOVD R2, R5
+	ADD R3, R5, R6
+	ADD R3, R6, R7
+	ADD R3, R7, R8
+	WORD $0xbd400020 // ldr s0, [x1]
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	WORD $0xbd400421 // ldr s1, [x1, #4]
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	WORD $0xbd400822 // ldr s2, [x1, #8]
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	WORD $0xbd400c23 // ldr s3, [x1, #12]
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD $16, R1
+	MOVD R0, R9
+	MOVD length+80(FP), R10
+	B test4
+top3:
+	WORD $0xfd4000a4 // ldr d4, [x5]
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0xfd4000c5 // ldr d5, [x6]
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0xfd4000e6 // ldr d6, [x7]
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	WORD $0xfd400107 // ldr d7, [x8]
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	WORD $0x4e22ccc4 // fmla v4.4s, v6.4s, v2.4s
+	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
+	WORD $0x3dc00125 // ldr q5, [x9]
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x3d800124 // str q4, [x9]
+	WORD $0xfd4004a4 // ldr d4, [x5, #8]
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0xfd4004c5 // ldr d5, [x6, #8]
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0xfd4004e6 // ldr d6, [x7, #8]
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	WORD $0xfd400507 // ldr d7, [x8, #8]
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	WORD $0x4e22ccc4 // fmla v4.4s, v6.4s, v2.4s
+	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
+	WORD $0x3dc00525 // ldr q5, [x9, #16]
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x3d800524 // str q4, [x9, #16]
+	WORD $0xfd4008a4 // ldr d4, [x5, #16]
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0xfd4008c5 // ldr d5, [x6, #16]
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0xfd4008e6 // ldr d6, [x7, #16]
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	WORD $0xfd400907 // ldr d7, [x8, #16]
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	WORD $0x4e22ccc4 // fmla v4.4s, v6.4s, v2.4s
+	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
+	WORD $0x3dc00925 // ldr q5, [x9, #32]
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x3d800924 // str q4, [x9, #32]
+	WORD $0xfd400ca4 // ldr d4, [x5, #24]
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0xfd400cc5 // ldr d5, [x6, #24]
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0xfd400ce6 // ldr d6, [x7, #24]
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	WORD $0xfd400d07 // ldr d7, [x8, #24]
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	WORD $0x4e22ccc4 // fmla v4.4s, v6.4s, v2.4s
+	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
+	WORD $0x3dc00d25 // ldr q5, [x9, #48]
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x3d800d24 // str q4, [x9, #48]
+	ADD $32, R5
+	ADD $32, R6
+	ADD $32, R7
+	ADD $32, R8
+	ADD $64, R9
+test4:
+	SUBS $16, R10
+	BGE top3
+	ADD $16, R10
+	MOVD step+96(FP), R5
+	ADD R5, R2
+test2:
+	SUBS $1, R4
+	BGE top1
+	ADD $1, R4
+	RET
+
+TEXT ·dotLinesFloat16(SB), NOSPLIT, $0-112
+	MOVD c_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD w_base+48(FP), R2
+	MOVD stride+88(FP), R3
+	MOVD groups+72(FP), R4
+	B test2
+top1:
+	MOVD R2, R5
+	ADD R3, R5, R6
+	ADD R3, R6, R7
+	ADD R3, R7, R8
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	MOVD R1, R9
+	MOVD length+80(FP), R10
+	B test4
+top3:
+	WORD $0xfd4000a8 // ldr d8, [x5]
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0xfd4000c9 // ldr d9, [x6]
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0xfd4000ea // ldr d10, [x7]
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0xfd40010b // ldr d11, [x8]
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x3dc0012c // ldr q12, [x9]
+	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
+	WORD $0x4e2ccd22 // fmla v2.4s, v9.4s, v12.4s
+	WORD $0x4e2ccd44 // fmla v4.4s, v10.4s, v12.4s
+	WORD $0x4e2ccd66 // fmla v6.4s, v11.4s, v12.4s
+	WORD $0xfd4004a8 // ldr d8, [x5, #8]
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0xfd4004c9 // ldr d9, [x6, #8]
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0xfd4004ea // ldr d10, [x7, #8]
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0xfd40050b // ldr d11, [x8, #8]
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x3dc0052c // ldr q12, [x9, #16]
+	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
+	WORD $0x4e2ccd23 // fmla v3.4s, v9.4s, v12.4s
+	WORD $0x4e2ccd45 // fmla v5.4s, v10.4s, v12.4s
+	WORD $0x4e2ccd67 // fmla v7.4s, v11.4s, v12.4s
+	WORD $0xfd4008a8 // ldr d8, [x5, #16]
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0xfd4008c9 // ldr d9, [x6, #16]
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0xfd4008ea // ldr d10, [x7, #16]
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0xfd40090b // ldr d11, [x8, #16]
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x3dc0092c // ldr q12, [x9, #32]
+	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
+	WORD $0x4e2ccd22 // fmla v2.4s, v9.4s, v12.4s
+	WORD $0x4e2ccd44 // fmla v4.4s, v10.4s, v12.4s
+	WORD $0x4e2ccd66 // fmla v6.4s, v11.4s, v12.4s
+	WORD $0xfd400ca8 // ldr d8, [x5, #24]
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0xfd400cc9 // ldr d9, [x6, #24]
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0xfd400cea // ldr d10, [x7, #24]
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0xfd400d0b // ldr d11, [x8, #24]
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x3dc00d2c // ldr q12, [x9, #48]
+	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
+	WORD $0x4e2ccd23 // fmla v3.4s, v9.4s, v12.4s
+	WORD $0x4e2ccd45 // fmla v5.4s, v10.4s, v12.4s
+	WORD $0x4e2ccd67 // fmla v7.4s, v11.4s, v12.4s
+	ADD $32, R5
+	ADD $32, R6
+	ADD $32, R7
+	ADD $32, R8
+	ADD $64, R9
+test4:
+	SUBS $16, R10
+	BGE top3
+	ADD $16, R10
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e23d441 // fadd v1.4s, v2.4s, v3.4s
+	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
+	WORD $0x4e25d481 // fadd v1.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c2 // fadd v2.4s, v6.4s, v7.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
+	WORD $0x3dc00001 // ldr q1, [x0]
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x3d800000 // str q0, [x0]
+	ADD $16, R0
+	MOVD step+96(FP), R5
+	ADD R5, R2
+test2:
+	SUBS $1, R4
+	BGE top1
+	ADD $1, R4
+	RET
+
+TEXT ·addLinesFloat16(SB), NOSPLIT, $0-112
+	MOVD c_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD w_base+48(FP), R2
+	MOVD stride+88(FP), R3
+	MOVD groups+72(FP), R4
+	B test2
+top1:
+	MOVD R2, R5
+	ADD R3, R5, R6
+	ADD R3, R6, R7
+	ADD R3, R7, R8
+	WORD $0xbd400020 // ldr s0, [x1]
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	WORD $0xbd400421 // ldr s1, [x1, #4]
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	WORD $0xbd400822 // ldr s2, [x1, #8]
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	WORD $0xbd400c23 // ldr s3, [x1, #12]
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD $16, R1
+	MOVD R0, R9
+	MOVD length+80(FP), R10
+	B test4
+top3:
+	WORD $0xfd4000a4 // ldr d4, [x5]
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0xfd4000c5 // ldr d5, [x6]
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0xfd4000e6 // ldr d6, [x7]
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0xfd400107 // ldr d7, [x8]
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	WORD $0x4e22ccc4 // fmla v4.4s, v6.4s, v2.4s
+	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
+	WORD $0x3dc00125 // ldr q5, [x9]
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x3d800124 // str q4, [x9]
+	WORD $0xfd4004a4 // ldr d4, [x5, #8]
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0xfd4004c5 // ldr d5, [x6, #8]
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0xfd4004e6 // ldr d6, [x7, #8]
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0xfd400507 // ldr d7, [x8, #8]
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	WORD $0x4e22ccc4 // fmla v4.4s, v6.4s, v2.4s
+	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
+	WORD $0x3dc00525 // ldr q5, [x9, #16]
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x3d800524 // str q4, [x9, #16]
+	WORD $0xfd4008a4 // ldr d4, [x5, #16]
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0xfd4008c5 // ldr d5, [x6, #16]
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0xfd4008e6 // ldr d6, [x7, #16]
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0xfd400907 // ldr d7, [x8, #16]
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	WORD $0x4e22ccc4 // fmla v4.4s, v6.4s, v2.4s
+	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
+	WORD $0x3dc00925 // ldr q5, [x9, #32]
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x3d800924 // str q4, [x9, #32]
+	WORD $0xfd400ca4 // ldr d4, [x5, #24]
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0xfd400cc5 // ldr d5, [x6, #24]
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0xfd400ce6 // ldr d6, [x7, #24]
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0xfd400d07 // ldr d7, [x8, #24]
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	WORD $0x4e22ccc4 // fmla v4.4s, v6.4s, v2.4s
+	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
+	WORD $0x3dc00d25 // ldr q5, [x9, #48]
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x3d800d24 // str q4, [x9, #48]
+	ADD $32, R5
+	ADD $32, R6
+	ADD $32, R7
+	ADD $32, R8
+	ADD $64, R9
+test4:
+	SUBS $16, R10
+	BGE top3
+	ADD $16, R10
+	MOVD step+96(FP), R5
+	ADD R5, R2
+test2:
+	SUBS $1, R4
+	BGE top1
+	ADD $1, R4
+	RET
+
+TEXT ·dotLinesInt8(SB), NOSPLIT, $0-112
+	MOVD c_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD w_base+48(FP), R2
+	MOVD stride+88(FP), R3
+	MOVD groups+72(FP), R4
+	B test2
+top1:
+	MOVD R2, R5
+	ADD R3, R5, R6
+	ADD R3, R6, R7
+	ADD R3, R7, R8
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	MOVD R1, R9
+	MOVD length+80(FP), R10
+	B test4
+top3:
+	WORD $0xbd4000a8 // ldr s8, [x5]
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0xbd4000c9 // ldr s9, [x6]
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0xbd4000ea // ldr s10, [x7]
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0xbd40010b // ldr s11, [x8]
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x3dc0012c // ldr q12, [x9]
+	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
+	WORD $0x4e2ccd22 // fmla v2.4s, v9.4s, v12.4s
+	WORD $0x4e2ccd44 // fmla v4.4s, v10.4s, v12.4s
+	WORD $0x4e2ccd66 // fmla v6.4s, v11.4s, v12.4s
+	WORD $0xbd4004a8 // ldr s8, [x5, #4]
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0xbd4004c9 // ldr s9, [x6, #4]
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0xbd4004ea // ldr s10, [x7, #4]
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0xbd40050b // ldr s11, [x8, #4]
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x3dc0052c // ldr q12, [x9, #16]
+	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
+	WORD $0x4e2ccd23 // fmla v3.4s, v9.4s, v12.4s
+	WORD $0x4e2ccd45 // fmla v5.4s, v10.4s, v12.4s
+	WORD $0x4e2ccd67 // fmla v7.4s, v11.4s, v12.4s
+	WORD $0xbd4008a8 // ldr s8, [x5, #8]
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0xbd4008c9 // ldr s9, [x6, #8]
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0xbd4008ea // ldr s10, [x7, #8]
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0xbd40090b // ldr s11, [x8, #8]
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x3dc0092c // ldr q12, [x9, #32]
+	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
+	WORD $0x4e2ccd22 // fmla v2.4s, v9.4s, v12.4s
+	WORD $0x4e2ccd44 // fmla v4.4s, v10.4s, v12.4s
+	WORD $0x4e2ccd66 // fmla v6.4s, v11.4s, v12.4s
+	WORD $0xbd400ca8 // ldr s8, [x5, #12]
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0xbd400cc9 // ldr s9, [x6, #12]
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0xbd400cea // ldr s10, [x7, #12]
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0xbd400d0b // ldr s11, [x8, #12]
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x3dc00d2c // ldr q12, [x9, #48]
+	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
+	WORD $0x4e2ccd23 // fmla v3.4s, v9.4s, v12.4s
+	WORD $0x4e2ccd45 // fmla v5.4s, v10.4s, v12.4s
+	WORD $0x4e2ccd67 // fmla v7.4s, v11.4s, v12.4s
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $64, R9
+test4:
+	SUBS $16, R10
+	BGE top3
+	ADD $16, R10
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e23d441 // fadd v1.4s, v2.4s, v3.4s
+	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
+	WORD $0x4e25d481 // fadd v1.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c2 // fadd v2.4s, v6.4s, v7.4s
+	WORD $0x6e22d421 // faddp v1.4s, v1.4s, v2.4s
+	WORD $0x6e21d400 // faddp v0.4s, v0.4s, v1.4s
+	WORD $0x3dc00001 // ldr q1, [x0]
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x3d800000 // str q0, [x0]
+	ADD $16, R0
+	MOVD step+96(FP), R5
+	ADD R5, R2
+test2:
+	SUBS $1, R4
+	BGE top1
+	ADD $1, R4
+	RET
+
+TEXT ·addLinesInt8(SB), NOSPLIT, $0-112
+	MOVD c_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD w_base+48(FP), R2
+	MOVD stride+88(FP), R3
+	MOVD groups+72(FP), R4
+	B test2
+top1:
+	MOVD R2, R5
+	ADD R3, R5, R6
+	ADD R3, R6, R7
+	ADD R3, R7, R8
+	WORD $0xbd400020 // ldr s0, [x1]
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	WORD $0xbd400421 // ldr s1, [x1, #4]
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	WORD $0xbd400822 // ldr s2, [x1, #8]
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	WORD $0xbd400c23 // ldr s3, [x1, #12]
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD $16, R1
+	MOVD R0, R9
+	MOVD length+80(FP), R10
+	B test4
+top3:
+	WORD $0xbd4000a4 // ldr s4, [x5]
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0xbd4000c5 // ldr s5, [x6]
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0xbd4000e6 // ldr s6, [x7]
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f10a4c6 // sxtl v6.4s, v6.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0xbd400107 // ldr s7, [x8]
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	WORD $0x4e22ccc4 // fmla v4.4s, v6.4s, v2.4s
+	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
+	WORD $0x3dc00125 // ldr q5, [x9]
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x3d800124 // str q4, [x9]
+	WORD $0xbd4004a4 // ldr s4, [x5, #4]
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0xbd4004c5 // ldr s5, [x6, #4]
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0xbd4004e6 // ldr s6, [x7, #4]
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f10a4c6 // sxtl v6.4s, v6.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0xbd400507 // ldr s7, [x8, #4]
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	WORD $0x4e22ccc4 // fmla v4.4s, v6.4s, v2.4s
+	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
+	WORD $0x3dc00525 // ldr q5, [x9, #16]
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x3d800524 // str q4, [x9, #16]
+	WORD $0xbd4008a4 // ldr s4, [x5, #8]
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0xbd4008c5 // ldr s5, [x6, #8]
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0xbd4008e6 // ldr s6, [x7, #8]
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f10a4c6 // sxtl v6.4s, v6.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0xbd400907 // ldr s7, [x8, #8]
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	WORD $0x4e22ccc4 // fmla v4.4s, v6.4s, v2.4s
+	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
+	WORD $0x3dc00925 // ldr q5, [x9, #32]
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x3d800924 // str q4, [x9, #32]
+	WORD $0xbd400ca4 // ldr s4, [x5, #12]
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0xbd400cc5 // ldr s5, [x6, #12]
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0xbd400ce6 // ldr s6, [x7, #12]
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f10a4c6 // sxtl v6.4s, v6.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0xbd400d07 // ldr s7, [x8, #12]
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	WORD $0x4e22ccc4 // fmla v4.4s, v6.4s, v2.4s
+	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
+	WORD $0x3dc00d25 // ldr q5, [x9, #48]
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x3d800d24 // str q4, [x9, #48]
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $64, R9
+test4:
+	SUBS $16, R10
+	BGE top3
+	ADD $16, R10
+	MOVD step+96(FP), R5
+	ADD R5, R2
+test2:
+	SUBS $1, R4
+	BGE top1
+	ADD $1, R4
+	RET

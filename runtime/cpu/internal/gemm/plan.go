@@ -1,6 +1,7 @@
 package gemm
 
 import (
+	"cmp"
 	"sync"
 
 	"github.com/gonabla/gonabla/runtime/cpu/internal/pool"
@@ -10,19 +11,24 @@ const (
 	stripRows  = 6  // the rows of a that the kernel takes at once
 	panelBytes = 64 // the width of a panel of b: one cache line
 
-	slabDepth  = 256           // the most terms that one sweep adds
+	slabDepth  = 256           // the most terms that one sweep adds, unless the kernels say otherwise
+	deepSlab   = 2 * slabDepth // for processors whose second-level cache has a mebibyte
 	slabPanels = 16            // with slabDepth, 256 KiB of packed b
 	bandRows   = 8 * stripRows // the rows of a that are packed at once
 
 	// With so few rows of a, packing b costs more than it saves. It is read in
 	// place, in slabs shallow enough for the prefetcher to follow every row.
-	fewRows      = 2 * stripRows
+	fewRows      = 4 * stripRows
 	shallowDepth = 16
 	// An operand that spans no more than this is in cache however it is read.
 	compactBytes = 16 << 10
 
 	dotCols  = 4    // the most columns for which dot products beat the strip kernel
 	dotDepth = 4096 // the most terms in one dot product
+
+	flipRows  = 64      // the most rows for which the transposed product is the quicker
+	flipDepth = 1024    // the most terms in its sweeps, whose slabs are narrow
+	stageSize = 1 << 15 // the most elements of c that are summed in scratch
 
 	threadWork = 200_000 // the multiply-adds that repay handing work to a thread
 )
@@ -47,15 +53,15 @@ type plan[T Float] struct {
 
 	dots                 bool // computed as dot products rather than strips
 	transposed           bool // c, a and b are the transposes of the caller's c, b and a
+	flipped              bool // transposed so as not to pack the caller's b, which leaves c's columns contiguous
 	packA, packB         bool
-	stageC               bool // blocks are summed in scratch, where b would be packed
+	stageC               bool // blocks are summed in scratch
 	depth                int  // the terms in one sweep
 	rowBlocks, colBlocks int
 	task                 func(int) // the method block, bound once
 }
 
 func (e *engine[T]) multiply(kernels *kernels[T], c, a, b *Matrix[T], options Options) {
-	check(c, a, b)
 	if c.Rows == 0 || c.Cols == 0 {
 		return
 	}
@@ -63,18 +69,12 @@ func (e *engine[T]) multiply(kernels *kernels[T], c, a, b *Matrix[T], options Op
 		if !options.Accumulate {
 			zero(c)
 		}
-		options.finishAll(c.Rows, c.Cols)
+		options.finish(span{0, c.Rows}, span{0, c.Cols})
 		return
 	}
-	if kernels == nil {
-		kernels = &e.portable
-	}
 	if isTiny(c, a, b) { // planning would cost more than the product
-		for i := 0; i < c.Rows; i += stripRows {
-			kernels.strip(c.from(i, 0), a.from(i, 0), b.Data, min(stripRows, c.Rows-i), c.Cols, a.Cols,
-				c.RowStride, a.RowStride, a.ColStride, b.RowStride, panelCols[T](), options.Accumulate)
-		}
-		options.finishAll(c.Rows, c.Cols)
+		kernels.multiplyTiny(c, a, b, c.Data, a.Data, b.Data, options.Accumulate)
+		options.finish(span{0, c.Rows}, span{0, c.Cols})
 		return
 	}
 	p, ok := e.plans.Get().(*plan[T])
@@ -85,24 +85,20 @@ func (e *engine[T]) multiply(kernels *kernels[T], c, a, b *Matrix[T], options Op
 	p.kernels, p.c, p.a, p.b, p.Options = kernels, *c, *a, *b, options
 	p.orient()
 	p.chooseBlocking()
-	if p.Serial {
-		for task := range p.rowBlocks * p.colBlocks {
-			p.block(task)
-		}
-	} else {
-		pool.For(p.rowBlocks*p.colBlocks, p.task)
-	}
+	p.each(p.rowBlocks*p.colBlocks, p.task)
 	p.c.Data, p.a.Data, p.b.Data, p.Options = nil, nil, nil, Options{}
 	e.plans.Put(p)
 }
 
 func isTiny[T Float](c, a, b *Matrix[T]) bool {
-	return max(c.Rows, c.Cols, a.Cols) <= 32 && (c.ColStride == 1 && b.ColStride == 1 || c.Cols == 1)
+	return max(c.Rows, c.Cols, a.Cols) <= 32 && (c.ColStride == 1 && b.ColStride == 1 || c.Cols == 1) && b.panel == 0
 }
 
-func (o *Options) finishAll(rows, cols int) {
-	if o.Finish != nil {
-		o.Finish(Block{Rows: rows, Cols: cols})
+// multiplyTiny takes only the shapes and strides from the matrices.
+func (k *kernels[T]) multiplyTiny(c, a, b *Matrix[T], cData, aData, bData []T, add bool) {
+	for i := 0; i < c.Rows; i += stripRows {
+		k.strip(cData[i*c.RowStride:], aData[i*a.RowStride:], bData, min(stripRows, c.Rows-i), c.Cols, a.Cols,
+			c.RowStride, a.RowStride, a.ColStride, b.RowStride, panelCols[T](), add)
 	}
 }
 
@@ -118,6 +114,9 @@ func zero[T Float](c *Matrix[T]) {
 // its transpose, so that vectors run along contiguous memory.
 func (p *plan[T]) orient() {
 	c, a, b := &p.c, &p.a, &p.b
+	if p.dots, p.transposed, p.flipped = false, false, false; b.panel != 0 {
+		return
+	}
 	for _, m := range [...]*Matrix[T]{c, a, b} {
 		// An axis of length one is contiguous, whatever its stride.
 		if m.Rows == 1 {
@@ -134,6 +133,9 @@ func (p *plan[T]) orient() {
 	transpose := !dots
 	if !p.dots {
 		transpose = c.RowStride == 1 && (c.ColStride != 1 || c.Cols == 1 && a.RowStride == 1)
+		p.flipped = !transpose && c.ColStride == 1 && b.RowStride == 1 && b.ColStride != 1 &&
+			c.Rows > 2*stripRows && c.Rows <= flipRows && c.Cols >= 4*c.Rows && a.Cols >= slabDepth
+		transpose = transpose || p.flipped
 	}
 	if p.transposed = transpose; transpose {
 		*c, *a, *b = c.Transposed(), b.Transposed(), a.Transposed()
@@ -143,13 +145,18 @@ func (p *plan[T]) orient() {
 // chooseBlocking decides what to pack, and how to cut the work.
 func (p *plan[T]) chooseBlocking() {
 	m, n, k := p.c.Rows, p.c.Cols, p.a.Cols
-	depth := slabDepth
+	depth := cmp.Or(p.kernels.depth, slabDepth)
 	p.packA = p.a.ColStride != 1 && n > 2*panelCols[T]() && !p.a.compact()
+	if n <= 4*panelCols[T]() && k <= slabDepth/2 && p.a.ColStride%256 != 0 {
+		p.packA = false // it would serve one tile only, and its few cache lines fall in different sets
+	}
 	p.packB = p.b.ColStride != 1
 	switch {
 	case p.dots:
 		p.packA, p.packB, depth = false, p.b.RowStride != 1, dotDepth
-	case p.packB || p.b.compact() || p.b.RowStride <= panelCols[T]():
+	case p.flipped:
+		depth = min(flipDepth, slabDepth*slabPanels/ceilDiv(n, panelCols[T]()))
+	case p.packB || p.b.panel != 0 || p.b.compact() || p.b.RowStride <= panelCols[T]():
 	case m <= fewRows:
 		depth = shallowDepth
 	default:
@@ -162,9 +169,13 @@ func (p *plan[T]) chooseBlocking() {
 	maxPanels := slabPanels
 	if !p.dots && p.c.ColStride == 1 {
 		// A shallower slab may be wider, in the same space.
-		maxPanels = slabPanels * packedSize[T](panelCols[T](), slabDepth) / packedSize[T](panelCols[T](), p.depth)
+		maxPanels = max(slabPanels, slabPanels*packedSize[T](panelCols[T](), slabDepth)/packedSize[T](panelCols[T](), p.depth))
 	}
 	p.rowBlocks, p.colBlocks = 1, ceilDiv(ceilDiv(n, panelCols[T]()), maxPanels)
+
+	if p.flipped {
+		p.rowBlocks, p.colBlocks = ceilDiv(ceilDiv(m, stripRows), stageSize/n/stripRows), 1
+	}
 
 	// Thin products are bound by memory, and cost as much as wider ones.
 	work := float64(max(m, stripRows)) * float64(max(n, stripRows)) * float64(k)
@@ -172,7 +183,7 @@ func (p *plan[T]) chooseBlocking() {
 		p.share(int(min(float64(pool.Threads()), work/threadWork)))
 	}
 	// Shallow sweeps rewrite c so often that neighbours would fight over its lines.
-	p.stageC = depth == shallowDepth && k > depth && p.colBlocks > 1 && p.c.ColStride == 1
+	p.stageC = p.flipped || depth == shallowDepth && k > depth && p.colBlocks > 1 && p.c.ColStride == 1
 }
 
 // share cuts the blocks further, until the threads can have equal parts.
@@ -182,10 +193,10 @@ func (p *plan[T]) share(threads int) {
 		tasks := p.rowBlocks * p.colBlocks
 		rows, cols := p.c.Rows/p.rowBlocks, p.c.Cols/p.colBlocks
 		// Tall blocks lose little by a cut, and leave less to a slowed thread.
-		tall := p.packB && rows >= 1024
+		tall := p.packB && !p.flipped && rows >= 1024
 		// A cut between rows has both halves read b, and one between columns has
 		// both read a. The latter also has their prefetchers contend for each row of c.
-		betweenRows := rows*(p.a.Cols+slabDepth) > cols*p.a.Cols
+		betweenRows := p.flipped || p.b.ColStride == 1 && cols <= min(rows, slabDepth) || rows*(p.a.Cols+slabDepth) > cols*p.a.Cols
 		switch {
 		case tasks >= 8*threads, tasks%threads == 0 && !tall:
 			return

@@ -61,3 +61,83 @@ func copyPanels64(dst []float64, src []float64, lines int, depth int, step int, 
 //
 //go:noescape
 func transpose64(dst []float64, src []float64, depth int, line int)
+
+// dotLinesFloat32 is a lineKernel.
+//
+//go:noescape
+func dotLinesFloat32(c []float32, x []float32, w []byte, groups int, length int, stride int, step int, ahead int)
+
+// addLinesFloat32 is a lineKernel.
+//
+//go:noescape
+func addLinesFloat32(c []float32, x []float32, w []byte, groups int, length int, stride int, step int, ahead int)
+
+// wideDotLinesFloat32 is a lineKernel.
+//
+//go:noescape
+func wideDotLinesFloat32(c []float32, x []float32, w []byte, groups int, length int, stride int, step int, ahead int)
+
+// wideAddLinesFloat32 is a lineKernel.
+//
+//go:noescape
+func wideAddLinesFloat32(c []float32, x []float32, w []byte, groups int, length int, stride int, step int, ahead int)
+
+// dotLinesBFloat16 is a lineKernel.
+//
+//go:noescape
+func dotLinesBFloat16(c []float32, x []float32, w []byte, groups int, length int, stride int, step int, ahead int)
+
+// addLinesBFloat16 is a lineKernel.
+//
+//go:noescape
+func addLinesBFloat16(c []float32, x []float32, w []byte, groups int, length int, stride int, step int, ahead int)
+
+// wideDotLinesBFloat16 is a lineKernel.
+//
+//go:noescape
+func wideDotLinesBFloat16(c []float32, x []float32, w []byte, groups int, length int, stride int, step int, ahead int)
+
+// wideAddLinesBFloat16 is a lineKernel.
+//
+//go:noescape
+func wideAddLinesBFloat16(c []float32, x []float32, w []byte, groups int, length int, stride int, step int, ahead int)
+
+// dotLinesFloat16 is a lineKernel.
+//
+//go:noescape
+func dotLinesFloat16(c []float32, x []float32, w []byte, groups int, length int, stride int, step int, ahead int)
+
+// addLinesFloat16 is a lineKernel.
+//
+//go:noescape
+func addLinesFloat16(c []float32, x []float32, w []byte, groups int, length int, stride int, step int, ahead int)
+
+// wideDotLinesFloat16 is a lineKernel.
+//
+//go:noescape
+func wideDotLinesFloat16(c []float32, x []float32, w []byte, groups int, length int, stride int, step int, ahead int)
+
+// wideAddLinesFloat16 is a lineKernel.
+//
+//go:noescape
+func wideAddLinesFloat16(c []float32, x []float32, w []byte, groups int, length int, stride int, step int, ahead int)
+
+// dotLinesInt8 is a lineKernel.
+//
+//go:noescape
+func dotLinesInt8(c []float32, x []float32, w []byte, groups int, length int, stride int, step int, ahead int)
+
+// addLinesInt8 is a lineKernel.
+//
+//go:noescape
+func addLinesInt8(c []float32, x []float32, w []byte, groups int, length int, stride int, step int, ahead int)
+
+// wideDotLinesInt8 is a lineKernel.
+//
+//go:noescape
+func wideDotLinesInt8(c []float32, x []float32, w []byte, groups int, length int, stride int, step int, ahead int)
+
+// wideAddLinesInt8 is a lineKernel.
+//
+//go:noescape
+func wideAddLinesInt8(c []float32, x []float32, w []byte, groups int, length int, stride int, step int, ahead int)

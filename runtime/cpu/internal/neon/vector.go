@@ -49,9 +49,11 @@ var encodings = map[string]encoding{
 	"fcvtl 2": {"vD.4s, vN.4h", 0x0e217800, 0x0e217800},
 	"fcvtn 2": {"vD.4h, vN.4s", 0x0e216800, 0x0e216800},
 	"uxtl 2":  {"vD.4s, vN.4h", 0x2f10a400, 0x2f10a400},
+	"sxtl 2":  {"vD.4s, vN.4h", 0x0f10a400, 0x0f10a400},
 	"xtn 2":   {"vD.4h, vN.4s", 0x0e612800, 0x0e612800},
 	// These take bytes to or from lanes of 2.
 	"uxtl 1": {"vD.8h, vN.8b", 0x2f08a400, 0x2f08a400},
+	"sxtl 1": {"vD.8h, vN.8b", 0x0f08a400, 0x0f08a400},
 	"xtn 1":  {"vD.8b, vN.8h", 0x0e212800, 0x0e212800},
 }
 

@@ -12,9 +12,8 @@ import (
 
 const (
 	// spinTime is how long a goroutine polls before it sleeps. It covers the
-	// gap between the ops of a training step, and is a few times the cost of
-	// the wake-up that it saves.
-	spinTime = 200 * time.Microsecond
+	// gaps in a training step, of which the longest is a compiled function's Go code.
+	spinTime = 500 * time.Microsecond
 	// yieldTime is how long polling may keep other goroutines off a thread.
 	yieldTime = 25 * time.Microsecond
 )
@@ -24,7 +23,8 @@ type worker struct {
 	inbox  atomic.Pointer[job] // nil when idle, busy when working, otherwise an offer
 	asleep atomic.Bool
 	wake   chan struct{}
-	_      [104]byte // gives each polled inbox a cache line of its own
+	thread int      // counted from 1, since the caller is 0
+	_      [96]byte // gives each polled inbox a cache line of its own
 }
 
 var (
@@ -35,7 +35,7 @@ var (
 var workers = sync.OnceValue(func() []*worker {
 	all := make([]*worker, Threads()-1)
 	for i := range all {
-		all[i] = &worker{wake: make(chan struct{}, 1)}
+		all[i] = &worker{wake: make(chan struct{}, 1), thread: i + 1}
 		go all[i].serve()
 	}
 	return all
@@ -96,7 +96,7 @@ func (w *worker) help(j *job) {
 			j.done <- struct{}{}
 		}
 	}()
-	j.work()
+	j.work(w.thread)
 	returned = true
 }
 
@@ -106,7 +106,7 @@ func (j *job) fail(recovered any) {
 		recovered = errGoexit
 	}
 	j.failure.CompareAndSwap(nil, &recovered)
-	j.abandon()
+	j.abandoned.Store(true)
 }
 
 // spin polls ready for at most spinTime, and reports whether it came true.

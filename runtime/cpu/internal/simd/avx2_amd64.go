@@ -72,13 +72,7 @@ func keepMaxAVX2(best []float32, where []int32, x []float32, index int32)
 func fillAVX2(dst []float32, s float32)
 
 //go:noescape
-func fromUint8AVX2(dst []float32, x []uint8)
-
-//go:noescape
-func fromHighBitsAVX2(dst []float32, x []uint32, kept uint32)
-
-//go:noescape
-func adamAVX2(dst []float32, param []float32, grad []float32, m []float32, v []float32, coupledDecay float32, shrink float32, gain1 float32, beta2 float32, gain2 float32, unbias2 float32, epsilon float32, stepSize float32)
+func momentumAVX2(param []float32, grad []float32, velocity []float32, decay float32, kept float32, ofGrad float32, ofVelocity float32)
 
 //go:noescape
 func sumAVX2(x []float32) float64
@@ -138,6 +132,15 @@ func loopLessEqualFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 func loopMulAddFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape
+func loopClipFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopLeakyReLUFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopLeakyReLUGradFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
 func loopWhereFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape
@@ -195,6 +198,15 @@ func loopLessEqualFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 func loopMulAddFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape
+func loopClipFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopLeakyReLUFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopLeakyReLUGradFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
 func loopWhereFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape
@@ -205,6 +217,9 @@ func loopBoolFromFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape
 func loopErfFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopFloat32FromInt8AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape
 func loopFloat32FromFloat16AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
@@ -309,6 +324,9 @@ func rowSubFloat32AVX2(dst []float32, x []float32, each []float32, n int)
 func rowMulFloat32AVX2(dst []float32, x []float32, each []float32, n int)
 
 //go:noescape
+func rowExpFloat32AVX2(dst []float32, x []float32, each []float32, n int)
+
+//go:noescape
 func rowFillFloat32AVX2(dst []float32, each []float32, n int)
 
 //go:noescape
@@ -330,16 +348,28 @@ func rowSubFloat64AVX2(dst []float64, x []float64, each []float64, n int)
 func rowMulFloat64AVX2(dst []float64, x []float64, each []float64, n int)
 
 //go:noescape
+func rowExpFloat64AVX2(dst []float64, x []float64, each []float64, n int)
+
+//go:noescape
 func rowFillFloat64AVX2(dst []float64, each []float64, n int)
+
+//go:noescape
+func sumOfFourAVX2(a []float32, b []float32, c []float32, d []float32) float64
+
+//go:noescape
+func fromUint8AVX2(dst []float32, x []uint8)
+
+//go:noescape
+func fromHighBitsAVX2(dst []float32, x []uint32, kept uint32)
+
+//go:noescape
+func adamAVX2(dst []float32, param []float32, grad []float32, m []float32, v []float32, coupledDecay float32, shrink float32, gain1 float32, beta2 float32, gain2 float32, unbias2 float32, epsilon float32, stepSize float32)
 
 //go:noescape
 func transposeFloat32AVX2(dst *byte, src *byte, cols int, dstBytes int, srcBytes int)
 
 //go:noescape
 func transposeFloat64AVX2(dst *byte, src *byte, cols int, dstBytes int, srcBytes int)
-
-//go:noescape
-func sumOfFourAVX2(a []float32, b []float32, c []float32, d []float32) float64
 
 //go:noescape
 func philoxAVX2(dst [][4]uint32, keys *[20]uint32, counters *[8]uint64)

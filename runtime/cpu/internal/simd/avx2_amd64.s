@@ -2325,7 +2325,7 @@ DATA xbf800000bf800000<>+24(SB)/8, $0xbf800000bf800000
 GLOBL xbf800000bf800000<>(SB), RODATA|NOPTR, $32
 
 // func expSumAVX2(dst []float32, x []float32, shift float32) float64
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expSumAVX2(SB), NOSPLIT, $0-64
 	VBROADCASTSS shift+48(FP), Y0
 	VMOVUPS      x0000000000000000<>+0(SB), Y1
@@ -2337,6 +2337,10 @@ TEXT ·expSumAVX2(SB), NOSPLIT, $0-64
 	JMP          test97
 
 top96:
+	PREFETCHT1   8192(CX)(BX*4)
+	PREFETCHT1   8256(CX)(BX*4)
+	PREFETCHT1   8192(AX)(BX*4)
+	PREFETCHT1   8256(AX)(BX*4)
 	VMOVUPS      (CX)(BX*4), Y3
 	VMOVUPS      32(CX)(BX*4), Y4
 	VMOVUPS      64(CX)(BX*4), Y5
@@ -2436,6 +2440,8 @@ test97:
 	JMP  test99
 
 top98:
+	PREFETCHT1   8192(CX)(BX*4)
+	PREFETCHT1   8192(AX)(BX*4)
 	VMOVUPS      (CX)(BX*4), Y3
 	VSUBPS       Y0, Y3, Y3
 	VMOVUPS      xc3300000c3300000<>+0(SB), Y4
@@ -2480,6 +2486,8 @@ test99:
 	LEAQ         masks<>+32(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Y3
+	PREFETCHT1   8192(CX)(BX*4)
+	PREFETCHT1   8192(AX)(BX*4)
 	VMASKMOVPS   (CX)(BX*4), Y3, Y4
 	VSUBPS       Y0, Y4, Y0
 	VMOVUPS      xc3300000c3300000<>+0(SB), Y4
@@ -2708,312 +2716,104 @@ done115:
 	VZEROUPPER
 	RET
 
-// func fromUint8AVX2(dst []float32, x []uint8)
-// Requires: AVX, AVX2
-TEXT ·fromUint8AVX2(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), AX
-	MOVQ x_base+24(FP), CX
-	MOVQ dst_len+8(FP), DX
-	XORQ BX, BX
-	JMP  test117
+// func momentumAVX2(param []float32, grad []float32, velocity []float32, decay float32, kept float32, ofGrad float32, ofVelocity float32)
+// Requires: AVX, FMA3
+TEXT ·momentumAVX2(SB), NOSPLIT, $0-88
+	VBROADCASTSS decay+72(FP), Y0
+	VBROADCASTSS kept+76(FP), Y1
+	VBROADCASTSS ofGrad+80(FP), Y2
+	VBROADCASTSS ofVelocity+84(FP), Y3
+	VCMPPS       $0x04, x0000000000000000<>+0(SB), Y0, Y4
+	VCMPPS       $0x04, x0000000000000000<>+0(SB), Y2, Y5
+	MOVQ         param_base+0(FP), AX
+	MOVQ         grad_base+24(FP), CX
+	MOVQ         velocity_base+48(FP), DX
+	MOVQ         param_len+8(FP), BX
+	XORQ         SI, SI
+	JMP          test117
 
 top116:
-	VPMOVZXBD (CX)(BX*1), Y0
-	VPMOVZXBD 8(CX)(BX*1), Y1
-	VPMOVZXBD 16(CX)(BX*1), Y2
-	VPMOVZXBD 24(CX)(BX*1), Y3
-	VCVTDQ2PS Y0, Y0
-	VCVTDQ2PS Y1, Y1
-	VCVTDQ2PS Y2, Y2
-	VCVTDQ2PS Y3, Y3
-	VMOVUPS   Y0, (AX)(BX*4)
-	VMOVUPS   Y1, 32(AX)(BX*4)
-	VMOVUPS   Y2, 64(AX)(BX*4)
-	VMOVUPS   Y3, 96(AX)(BX*4)
-	ADDQ      $0x20, BX
+	VMOVUPS     (AX)(SI*4), Y6
+	VMOVUPS     32(AX)(SI*4), Y7
+	VANDPS      Y4, Y6, Y8
+	VANDPS      Y4, Y7, Y9
+	VMOVUPS     (CX)(SI*4), Y10
+	VMOVUPS     32(CX)(SI*4), Y11
+	VMOVUPS     Y0, Y12
+	VFMADD213PS Y10, Y8, Y12
+	VMOVUPS     Y0, Y8
+	VFMADD213PS Y11, Y9, Y8
+	VMOVUPS     (DX)(SI*4), Y9
+	VMOVUPS     32(DX)(SI*4), Y10
+	VMOVUPS     Y1, Y11
+	VFMADD213PS Y12, Y9, Y11
+	VMOVUPS     Y1, Y9
+	VFMADD213PS Y8, Y10, Y9
+	VMOVUPS     Y11, (DX)(SI*4)
+	VMOVUPS     Y9, 32(DX)(SI*4)
+	VANDPS      Y5, Y12, Y10
+	VANDPS      Y5, Y8, Y8
+	VMOVUPS     Y2, Y12
+	VFMADD213PS Y6, Y10, Y12
+	VMOVUPS     Y2, Y6
+	VFMADD213PS Y7, Y8, Y6
+	VMOVUPS     Y3, Y7
+	VFMADD213PS Y12, Y11, Y7
+	VMOVUPS     Y3, Y8
+	VFMADD213PS Y6, Y9, Y8
+	VMOVUPS     Y7, (AX)(SI*4)
+	VMOVUPS     Y8, 32(AX)(SI*4)
+	ADDQ        $0x10, SI
 
 test117:
-	SUBQ $0x20, DX
+	SUBQ $0x10, BX
 	JGE  top116
-	ADDQ $0x20, DX
+	ADDQ $0x10, BX
 	JMP  test119
 
 top118:
-	VPMOVZXBD (CX)(BX*1), Y0
-	VCVTDQ2PS Y0, Y0
-	VMOVUPS   Y0, (AX)(BX*4)
-	ADDQ      $0x08, BX
+	VMOVUPS     (AX)(SI*4), Y6
+	VANDPS      Y4, Y6, Y7
+	VMOVUPS     (CX)(SI*4), Y8
+	VMOVUPS     Y0, Y9
+	VFMADD213PS Y8, Y7, Y9
+	VMOVUPS     (DX)(SI*4), Y7
+	VMOVUPS     Y1, Y8
+	VFMADD213PS Y9, Y7, Y8
+	VMOVUPS     Y8, (DX)(SI*4)
+	VANDPS      Y5, Y9, Y7
+	VMOVUPS     Y2, Y9
+	VFMADD213PS Y6, Y7, Y9
+	VMOVUPS     Y3, Y6
+	VFMADD213PS Y9, Y8, Y6
+	VMOVUPS     Y6, (AX)(SI*4)
+	ADDQ        $0x08, SI
 
 test119:
-	SUBQ    $0x08, DX
-	JGE     top118
-	ADDQ    $0x08, DX
-	JZ      done120
-	LEAQ    masks<>+32(SB), AX
-	NEGQ    DX
-	VMOVUPS (AX)(DX*4), Y0
+	SUBQ        $0x08, BX
+	JGE         top118
+	ADDQ        $0x08, BX
+	JZ          done120
+	LEAQ        masks<>+32(SB), DI
+	NEGQ        BX
+	VMOVUPS     (DI)(BX*4), Y6
+	VMASKMOVPS  (AX)(SI*4), Y6, Y7
+	VANDPS      Y4, Y7, Y4
+	VMASKMOVPS  (CX)(SI*4), Y6, Y8
+	VMOVUPS     Y0, Y0
+	VFMADD213PS Y8, Y4, Y0
+	VMASKMOVPS  (DX)(SI*4), Y6, Y4
+	VMOVUPS     Y1, Y1
+	VFMADD213PS Y0, Y4, Y1
+	VMASKMOVPS  Y1, Y6, (DX)(SI*4)
+	VANDPS      Y5, Y0, Y0
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y7, Y0, Y2
+	VMOVUPS     Y3, Y0
+	VFMADD213PS Y2, Y1, Y0
+	VMASKMOVPS  Y0, Y6, (AX)(SI*4)
 
 done120:
-	VZEROUPPER
-	RET
-
-// func fromHighBitsAVX2(dst []float32, x []uint32, kept uint32)
-// Requires: AVX, AVX2
-TEXT ·fromHighBitsAVX2(SB), NOSPLIT, $0-52
-	VBROADCASTSS kept+48(FP), Y0
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         x_base+24(FP), CX
-	MOVQ         dst_len+8(FP), DX
-	XORQ         BX, BX
-	JMP          test122
-
-top121:
-	VMOVUPS   (CX)(BX*4), Y1
-	VMOVUPS   32(CX)(BX*4), Y2
-	VMOVUPS   64(CX)(BX*4), Y3
-	VMOVUPS   96(CX)(BX*4), Y4
-	VANDPS    Y0, Y1, Y1
-	VANDPS    Y0, Y2, Y2
-	VANDPS    Y0, Y3, Y3
-	VANDPS    Y0, Y4, Y4
-	VPSRLD    $0x08, Y1, Y1
-	VPSRLD    $0x08, Y2, Y2
-	VPSRLD    $0x08, Y3, Y3
-	VPSRLD    $0x08, Y4, Y4
-	VCVTDQ2PS Y1, Y1
-	VCVTDQ2PS Y2, Y2
-	VCVTDQ2PS Y3, Y3
-	VCVTDQ2PS Y4, Y4
-	VMULPS    x3380000033800000<>+0(SB), Y1, Y1
-	VMULPS    x3380000033800000<>+0(SB), Y2, Y2
-	VMULPS    x3380000033800000<>+0(SB), Y3, Y3
-	VMULPS    x3380000033800000<>+0(SB), Y4, Y4
-	VMOVUPS   Y1, (AX)(BX*4)
-	VMOVUPS   Y2, 32(AX)(BX*4)
-	VMOVUPS   Y3, 64(AX)(BX*4)
-	VMOVUPS   Y4, 96(AX)(BX*4)
-	ADDQ      $0x20, BX
-
-test122:
-	SUBQ $0x20, DX
-	JGE  top121
-	ADDQ $0x20, DX
-	JMP  test124
-
-top123:
-	VMOVUPS   (CX)(BX*4), Y1
-	VANDPS    Y0, Y1, Y1
-	VPSRLD    $0x08, Y1, Y1
-	VCVTDQ2PS Y1, Y1
-	VMULPS    x3380000033800000<>+0(SB), Y1, Y1
-	VMOVUPS   Y1, (AX)(BX*4)
-	ADDQ      $0x08, BX
-
-test124:
-	SUBQ       $0x08, DX
-	JGE        top123
-	ADDQ       $0x08, DX
-	JZ         done125
-	LEAQ       masks<>+32(SB), SI
-	NEGQ       DX
-	VMOVUPS    (SI)(DX*4), Y1
-	VMASKMOVPS (CX)(BX*4), Y1, Y2
-	VANDPS     Y0, Y2, Y0
-	VPSRLD     $0x08, Y0, Y0
-	VCVTDQ2PS  Y0, Y0
-	VMULPS     x3380000033800000<>+0(SB), Y0, Y0
-	VMASKMOVPS Y0, Y1, (AX)(BX*4)
-
-done125:
-	VZEROUPPER
-	RET
-
-DATA x3380000033800000<>+0(SB)/8, $0x3380000033800000
-DATA x3380000033800000<>+8(SB)/8, $0x3380000033800000
-DATA x3380000033800000<>+16(SB)/8, $0x3380000033800000
-DATA x3380000033800000<>+24(SB)/8, $0x3380000033800000
-GLOBL x3380000033800000<>(SB), RODATA|NOPTR, $32
-
-// func adamAVX2(dst []float32, param []float32, grad []float32, m []float32, v []float32, coupledDecay float32, shrink float32, gain1 float32, beta2 float32, gain2 float32, unbias2 float32, epsilon float32, stepSize float32)
-// Requires: AVX, FMA3
-TEXT ·adamAVX2(SB), NOSPLIT, $304-152
-	VSTMXCSR     (SP)
-	MOVL         (SP), AX
-	ORL          $0x00008040, AX
-	MOVL         AX, 8(SP)
-	VLDMXCSR     8(SP)
-	VBROADCASTSS coupledDecay+120(FP), Y0
-	VMOVUPS      Y0, 16(SP)
-	VBROADCASTSS shrink+124(FP), Y0
-	VMOVUPS      Y0, 48(SP)
-	VBROADCASTSS epsilon+144(FP), Y0
-	VMOVUPS      Y0, 80(SP)
-	VBROADCASTSS gain1+128(FP), Y0
-	VMOVUPS      Y0, 112(SP)
-	VBROADCASTSS beta2+132(FP), Y0
-	VMOVUPS      Y0, 144(SP)
-	VBROADCASTSS gain2+136(FP), Y0
-	VMOVUPS      Y0, 176(SP)
-	VBROADCASTSS unbias2+140(FP), Y0
-	VMOVUPS      Y0, 208(SP)
-	VBROADCASTSS stepSize+148(FP), Y0
-	VXORPS       x8000000080000000<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 240(SP)
-	VMOVUPS      16(SP), Y0
-	VCMPPS       $0x04, x0000000000000000<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 272(SP)
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         param_base+24(FP), CX
-	MOVQ         grad_base+48(FP), DX
-	MOVQ         m_base+72(FP), BX
-	MOVQ         v_base+96(FP), SI
-	MOVQ         dst_len+8(FP), DI
-	XORQ         R8, R8
-	JMP          test127
-
-top126:
-	VMOVUPS     (CX)(R8*4), Y0
-	VMOVUPS     32(CX)(R8*4), Y1
-	VMOVUPS     64(CX)(R8*4), Y2
-	VMOVUPS     (BX)(R8*4), Y3
-	VMOVUPS     32(BX)(R8*4), Y4
-	VMOVUPS     64(BX)(R8*4), Y5
-	VANDPS      272(SP), Y0, Y6
-	VANDPS      272(SP), Y1, Y7
-	VANDPS      272(SP), Y2, Y8
-	VMOVUPS     (DX)(R8*4), Y9
-	VMOVUPS     32(DX)(R8*4), Y10
-	VMOVUPS     64(DX)(R8*4), Y11
-	VMOVUPS     16(SP), Y12
-	VFMADD213PS Y9, Y6, Y12
-	VMOVUPS     16(SP), Y6
-	VFMADD213PS Y10, Y7, Y6
-	VMOVUPS     16(SP), Y7
-	VFMADD213PS Y11, Y8, Y7
-	VSUBPS      Y3, Y12, Y8
-	VSUBPS      Y4, Y6, Y9
-	VSUBPS      Y5, Y7, Y10
-	VMOVUPS     112(SP), Y11
-	VFMADD213PS Y3, Y8, Y11
-	VMOVUPS     112(SP), Y3
-	VFMADD213PS Y4, Y9, Y3
-	VMOVUPS     112(SP), Y4
-	VFMADD213PS Y5, Y10, Y4
-	VMOVUPS     (SI)(R8*4), Y5
-	VMOVUPS     32(SI)(R8*4), Y8
-	VMOVUPS     64(SI)(R8*4), Y9
-	VMULPS      176(SP), Y12, Y10
-	VMULPS      176(SP), Y6, Y13
-	VMULPS      176(SP), Y7, Y14
-	VMULPS      Y12, Y10, Y10
-	VMULPS      Y6, Y13, Y6
-	VMULPS      Y7, Y14, Y7
-	VMOVUPS     144(SP), Y12
-	VFMADD213PS Y10, Y5, Y12
-	VMOVUPS     144(SP), Y5
-	VFMADD213PS Y6, Y8, Y5
-	VMOVUPS     144(SP), Y6
-	VFMADD213PS Y7, Y9, Y6
-	VMOVUPS     Y11, (BX)(R8*4)
-	VMOVUPS     Y3, 32(BX)(R8*4)
-	VMOVUPS     Y4, 64(BX)(R8*4)
-	VMOVUPS     Y12, (SI)(R8*4)
-	VMOVUPS     Y5, 32(SI)(R8*4)
-	VMOVUPS     Y6, 64(SI)(R8*4)
-	VSQRTPS     Y12, Y7
-	VSQRTPS     Y5, Y5
-	VSQRTPS     Y6, Y6
-	VMOVUPS     208(SP), Y8
-	VFMADD213PS 80(SP), Y7, Y8
-	VMOVUPS     208(SP), Y7
-	VFMADD213PS 80(SP), Y5, Y7
-	VMOVUPS     208(SP), Y5
-	VFMADD213PS 80(SP), Y6, Y5
-	VDIVPS      Y8, Y11, Y6
-	VDIVPS      Y7, Y3, Y3
-	VDIVPS      Y5, Y4, Y4
-	VMULPS      48(SP), Y0, Y0
-	VMULPS      48(SP), Y1, Y1
-	VMULPS      48(SP), Y2, Y2
-	VMOVUPS     240(SP), Y5
-	VFMADD213PS Y0, Y6, Y5
-	VMOVUPS     240(SP), Y0
-	VFMADD213PS Y1, Y3, Y0
-	VMOVUPS     240(SP), Y1
-	VFMADD213PS Y2, Y4, Y1
-	VMOVUPS     Y5, (AX)(R8*4)
-	VMOVUPS     Y0, 32(AX)(R8*4)
-	VMOVUPS     Y1, 64(AX)(R8*4)
-	ADDQ        $0x18, R8
-
-test127:
-	SUBQ $0x18, DI
-	JGE  top126
-	ADDQ $0x18, DI
-	JMP  test129
-
-top128:
-	VMOVUPS     (CX)(R8*4), Y0
-	VMOVUPS     (BX)(R8*4), Y1
-	VANDPS      272(SP), Y0, Y2
-	VMOVUPS     (DX)(R8*4), Y3
-	VMOVUPS     16(SP), Y4
-	VFMADD213PS Y3, Y2, Y4
-	VSUBPS      Y1, Y4, Y2
-	VMOVUPS     112(SP), Y3
-	VFMADD213PS Y1, Y2, Y3
-	VMOVUPS     (SI)(R8*4), Y1
-	VMULPS      176(SP), Y4, Y2
-	VMULPS      Y4, Y2, Y2
-	VMOVUPS     144(SP), Y4
-	VFMADD213PS Y2, Y1, Y4
-	VMOVUPS     Y3, (BX)(R8*4)
-	VMOVUPS     Y4, (SI)(R8*4)
-	VSQRTPS     Y4, Y1
-	VMOVUPS     208(SP), Y2
-	VFMADD213PS 80(SP), Y1, Y2
-	VDIVPS      Y2, Y3, Y1
-	VMULPS      48(SP), Y0, Y0
-	VMOVUPS     240(SP), Y2
-	VFMADD213PS Y0, Y1, Y2
-	VMOVUPS     Y2, (AX)(R8*4)
-	ADDQ        $0x08, R8
-
-test129:
-	SUBQ        $0x08, DI
-	JGE         top128
-	ADDQ        $0x08, DI
-	JZ          done130
-	LEAQ        masks<>+32(SB), R9
-	NEGQ        DI
-	VMOVUPS     (R9)(DI*4), Y0
-	VMASKMOVPS  (CX)(R8*4), Y0, Y1
-	VMASKMOVPS  (BX)(R8*4), Y0, Y2
-	VANDPS      272(SP), Y1, Y3
-	VMASKMOVPS  (DX)(R8*4), Y0, Y4
-	VMOVUPS     16(SP), Y5
-	VFMADD213PS Y4, Y3, Y5
-	VSUBPS      Y2, Y5, Y3
-	VMOVUPS     112(SP), Y4
-	VFMADD213PS Y2, Y3, Y4
-	VMASKMOVPS  (SI)(R8*4), Y0, Y2
-	VMULPS      176(SP), Y5, Y3
-	VMULPS      Y5, Y3, Y3
-	VMOVUPS     144(SP), Y5
-	VFMADD213PS Y3, Y2, Y5
-	VMASKMOVPS  Y4, Y0, (BX)(R8*4)
-	VMASKMOVPS  Y5, Y0, (SI)(R8*4)
-	VSQRTPS     Y5, Y2
-	VMOVUPS     208(SP), Y3
-	VFMADD213PS 80(SP), Y2, Y3
-	VDIVPS      Y3, Y4, Y2
-	VMULPS      48(SP), Y1, Y1
-	VMOVUPS     240(SP), Y3
-	VFMADD213PS Y1, Y2, Y3
-	VMASKMOVPS  Y3, Y0, (AX)(R8*4)
-
-done130:
-	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
@@ -3025,9 +2825,9 @@ TEXT ·sumAVX2(SB), NOSPLIT, $0-32
 	MOVQ    x_base+0(FP), AX
 	MOVQ    x_len+8(FP), CX
 	XORQ    DX, DX
-	JMP     test132
+	JMP     test122
 
-top131:
+top121:
 	VMOVUPS      (AX)(DX*4), Y2
 	VMOVUPS      32(AX)(DX*4), Y3
 	VMOVUPS      64(AX)(DX*4), Y4
@@ -3050,13 +2850,13 @@ top131:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x40, DX
 
-test132:
+test122:
 	SUBQ $0x40, CX
-	JGE  top131
+	JGE  top121
 	ADDQ $0x40, CX
-	JMP  test134
+	JMP  test124
 
-top133:
+top123:
 	VMOVUPS      (AX)(DX*4), Y2
 	VCVTPS2PD    X2, Y3
 	VADDPD       Y3, Y0, Y0
@@ -3065,11 +2865,11 @@ top133:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x08, DX
 
-test134:
+test124:
 	SUBQ         $0x08, CX
-	JGE          top133
+	JGE          top123
 	ADDQ         $0x08, CX
-	JZ           done135
+	JZ           done125
 	LEAQ         masks<>+32(SB), BX
 	NEGQ         CX
 	VMOVUPS      (BX)(CX*4), Y2
@@ -3080,7 +2880,7 @@ test134:
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y1, Y1
 
-done135:
+done125:
 	VADDPD    Y1, Y0, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
@@ -3099,9 +2899,9 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ    b_base+24(FP), CX
 	MOVQ    a_len+8(FP), DX
 	XORQ    BX, BX
-	JMP     test137
+	JMP     test127
 
-top136:
+top126:
 	VMOVUPS      (AX)(BX*4), Y2
 	VMOVUPS      32(AX)(BX*4), Y3
 	VMOVUPS      64(AX)(BX*4), Y4
@@ -3124,13 +2924,13 @@ top136:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x20, BX
 
-test137:
+test127:
 	SUBQ $0x20, DX
-	JGE  top136
+	JGE  top126
 	ADDQ $0x20, DX
-	JMP  test139
+	JMP  test129
 
-top138:
+top128:
 	VMOVUPS      (AX)(BX*4), Y2
 	VMOVUPS      (CX)(BX*4), Y3
 	VMULPS       Y3, Y2, Y2
@@ -3141,11 +2941,11 @@ top138:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x08, BX
 
-test139:
+test129:
 	SUBQ         $0x08, DX
-	JGE          top138
+	JGE          top128
 	ADDQ         $0x08, DX
-	JZ           done140
+	JZ           done130
 	LEAQ         masks<>+32(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Y2
@@ -3158,7 +2958,7 @@ test139:
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y1, Y1
 
-done140:
+done130:
 	VADDPD    Y1, Y0, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
@@ -3175,9 +2975,9 @@ TEXT ·maxAVX2(SB), NOSPLIT, $0-28
 	MOVQ    x_base+0(FP), AX
 	MOVQ    x_len+8(FP), CX
 	XORQ    DX, DX
-	JMP     test142
+	JMP     test132
 
-top141:
+top131:
 	VMOVUPS (AX)(DX*4), Y1
 	VMOVUPS 32(AX)(DX*4), Y2
 	VMOVUPS 64(AX)(DX*4), Y3
@@ -3221,13 +3021,13 @@ top141:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x40, DX
 
-test142:
+test132:
 	SUBQ $0x40, CX
-	JGE  top141
+	JGE  top131
 	ADDQ $0x40, CX
-	JMP  test144
+	JMP  test134
 
-top143:
+top133:
 	VMOVUPS (AX)(DX*4), Y1
 	VXORPS  x8000000080000000<>+0(SB), Y1, Y1
 	VMINPS  Y1, Y0, Y2
@@ -3236,11 +3036,11 @@ top143:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DX
 
-test144:
+test134:
 	SUBQ       $0x08, CX
-	JGE        top143
+	JGE        top133
 	ADDQ       $0x08, CX
-	JZ         done145
+	JZ         done135
 	LEAQ       masks<>+32(SB), BX
 	NEGQ       CX
 	VMOVUPS    (BX)(CX*4), Y1
@@ -3252,7 +3052,7 @@ test144:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done145:
+done135:
 	VPERMPD   $0x4e, Y0, Y1
 	VMINPS    Y1, Y0, Y2
 	VMINPS    Y0, Y1, Y0
@@ -3277,9 +3077,9 @@ TEXT ·loopRoundFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test147
+	JMP  test137
 
-top146:
+top136:
 	VMOVUPS  (CX)(BX*4), Y0
 	VMOVUPS  32(CX)(BX*4), Y1
 	VMOVUPS  64(CX)(BX*4), Y2
@@ -3294,23 +3094,23 @@ top146:
 	VMOVUPS  Y3, 96(AX)(BX*4)
 	ADDQ     $0x20, BX
 
-test147:
+test137:
 	SUBQ $0x20, DX
-	JGE  top146
+	JGE  top136
 	ADDQ $0x20, DX
-	JMP  test149
+	JMP  test139
 
-top148:
+top138:
 	VMOVUPS  (CX)(BX*4), Y0
 	VROUNDPS $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*4)
 	ADDQ     $0x08, BX
 
-test149:
+test139:
 	SUBQ       $0x08, DX
-	JGE        top148
+	JGE        top138
 	ADDQ       $0x08, DX
-	JZ         done150
+	JZ         done140
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3318,7 +3118,7 @@ test149:
 	VROUNDPS   $0x00, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done150:
+done140:
 	VZEROUPPER
 	RET
 
@@ -3329,9 +3129,9 @@ TEXT ·loopFloorFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test152
+	JMP  test142
 
-top151:
+top141:
 	VMOVUPS  (CX)(BX*4), Y0
 	VMOVUPS  32(CX)(BX*4), Y1
 	VMOVUPS  64(CX)(BX*4), Y2
@@ -3346,23 +3146,23 @@ top151:
 	VMOVUPS  Y3, 96(AX)(BX*4)
 	ADDQ     $0x20, BX
 
-test152:
+test142:
 	SUBQ $0x20, DX
-	JGE  top151
+	JGE  top141
 	ADDQ $0x20, DX
-	JMP  test154
+	JMP  test144
 
-top153:
+top143:
 	VMOVUPS  (CX)(BX*4), Y0
 	VROUNDPS $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*4)
 	ADDQ     $0x08, BX
 
-test154:
+test144:
 	SUBQ       $0x08, DX
-	JGE        top153
+	JGE        top143
 	ADDQ       $0x08, DX
-	JZ         done155
+	JZ         done145
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3370,7 +3170,7 @@ test154:
 	VROUNDPS   $0x01, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done155:
+done145:
 	VZEROUPPER
 	RET
 
@@ -3381,9 +3181,9 @@ TEXT ·loopCeilFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test157
+	JMP  test147
 
-top156:
+top146:
 	VMOVUPS  (CX)(BX*4), Y0
 	VMOVUPS  32(CX)(BX*4), Y1
 	VMOVUPS  64(CX)(BX*4), Y2
@@ -3398,23 +3198,23 @@ top156:
 	VMOVUPS  Y3, 96(AX)(BX*4)
 	ADDQ     $0x20, BX
 
-test157:
+test147:
 	SUBQ $0x20, DX
-	JGE  top156
+	JGE  top146
 	ADDQ $0x20, DX
-	JMP  test159
+	JMP  test149
 
-top158:
+top148:
 	VMOVUPS  (CX)(BX*4), Y0
 	VROUNDPS $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*4)
 	ADDQ     $0x08, BX
 
-test159:
+test149:
 	SUBQ       $0x08, DX
-	JGE        top158
+	JGE        top148
 	ADDQ       $0x08, DX
-	JZ         done160
+	JZ         done150
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3422,7 +3222,7 @@ test159:
 	VROUNDPS   $0x02, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done160:
+done150:
 	VZEROUPPER
 	RET
 
@@ -3433,9 +3233,9 @@ TEXT ·loopTruncFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test162
+	JMP  test152
 
-top161:
+top151:
 	VMOVUPS  (CX)(BX*4), Y0
 	VMOVUPS  32(CX)(BX*4), Y1
 	VMOVUPS  64(CX)(BX*4), Y2
@@ -3450,23 +3250,23 @@ top161:
 	VMOVUPS  Y3, 96(AX)(BX*4)
 	ADDQ     $0x20, BX
 
-test162:
+test152:
 	SUBQ $0x20, DX
-	JGE  top161
+	JGE  top151
 	ADDQ $0x20, DX
-	JMP  test164
+	JMP  test154
 
-top163:
+top153:
 	VMOVUPS  (CX)(BX*4), Y0
 	VROUNDPS $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*4)
 	ADDQ     $0x08, BX
 
-test164:
+test154:
 	SUBQ       $0x08, DX
-	JGE        top163
+	JGE        top153
 	ADDQ       $0x08, DX
-	JZ         done165
+	JZ         done155
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3474,7 +3274,7 @@ test164:
 	VROUNDPS   $0x03, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done165:
+done155:
 	VZEROUPPER
 	RET
 
@@ -3485,9 +3285,9 @@ TEXT ·loopSignFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test167
+	JMP  test157
 
-top166:
+top156:
 	VMOVUPS (CX)(BX*4), Y0
 	VMOVUPS 32(CX)(BX*4), Y1
 	VANDPS  x8000000080000000<>+0(SB), Y0, Y2
@@ -3505,13 +3305,13 @@ top166:
 	VMOVUPS Y1, 32(AX)(BX*4)
 	ADDQ    $0x10, BX
 
-test167:
+test157:
 	SUBQ $0x10, DX
-	JGE  top166
+	JGE  top156
 	ADDQ $0x10, DX
-	JMP  test169
+	JMP  test159
 
-top168:
+top158:
 	VMOVUPS (CX)(BX*4), Y0
 	VANDPS  x8000000080000000<>+0(SB), Y0, Y1
 	VORPS   x3f8000003f800000<>+0(SB), Y1, Y1
@@ -3522,11 +3322,11 @@ top168:
 	VMOVUPS Y0, (AX)(BX*4)
 	ADDQ    $0x08, BX
 
-test169:
+test159:
 	SUBQ       $0x08, DX
-	JGE        top168
+	JGE        top158
 	ADDQ       $0x08, DX
-	JZ         done170
+	JZ         done160
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3539,7 +3339,7 @@ test169:
 	VANDPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done170:
+done160:
 	VZEROUPPER
 	RET
 
@@ -3550,9 +3350,9 @@ TEXT ·loopExpm1Float32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test172
+	JMP  test162
 
-top171:
+top161:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VMOVUPS     xc2480000c2480000<>+0(SB), Y2
@@ -3662,13 +3462,13 @@ top171:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test172:
+test162:
 	SUBQ $0x10, DX
-	JGE  top171
+	JGE  top161
 	ADDQ $0x10, DX
-	JMP  test174
+	JMP  test164
 
-top173:
+top163:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     xc2480000c2480000<>+0(SB), Y1
 	VMAXPS      Y0, Y1, Y1
@@ -3727,11 +3527,11 @@ top173:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test174:
+test164:
 	SUBQ        $0x08, DX
-	JGE         top173
+	JGE         top163
 	ADDQ        $0x08, DX
-	JZ          done175
+	JZ          done165
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -3792,7 +3592,7 @@ test174:
 	VBLENDVPS   Y2, Y3, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done175:
+done165:
 	VZEROUPPER
 	RET
 
@@ -3815,9 +3615,9 @@ TEXT ·loopLog1pFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test177
+	JMP  test167
 
-top176:
+top166:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VADDPS      x3f8000003f800000<>+0(SB), Y0, Y2
@@ -3912,13 +3712,13 @@ top176:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test177:
+test167:
 	SUBQ $0x10, DX
-	JGE  top176
+	JGE  top166
 	ADDQ $0x10, DX
-	JMP  test179
+	JMP  test169
 
-top178:
+top168:
 	VMOVUPS     (CX)(BX*4), Y0
 	VADDPS      x3f8000003f800000<>+0(SB), Y0, Y1
 	VCMPPS      $0x01, x0080000000800000<>+0(SB), Y1, Y2
@@ -3967,11 +3767,11 @@ top178:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test179:
+test169:
 	SUBQ        $0x08, DX
-	JGE         top178
+	JGE         top168
 	ADDQ        $0x08, DX
-	JZ          done180
+	JZ          done170
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -4022,7 +3822,7 @@ test179:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done180:
+done170:
 	VZEROUPPER
 	RET
 
@@ -4033,9 +3833,9 @@ TEXT ·loopSinFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test182
+	JMP  test172
 
-top181:
+top171:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y2
@@ -4104,13 +3904,13 @@ top181:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test182:
+test172:
 	SUBQ $0x10, DX
-	JGE  top181
+	JGE  top171
 	ADDQ $0x10, DX
-	JMP  test184
+	JMP  test174
 
-top183:
+top173:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y1
 	VFMADD213PS x4b4000004b400000<>+0(SB), Y0, Y1
@@ -4146,11 +3946,11 @@ top183:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test184:
+test174:
 	SUBQ        $0x08, DX
-	JGE         top183
+	JGE         top173
 	ADDQ        $0x08, DX
-	JZ          done185
+	JZ          done175
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -4188,7 +3988,7 @@ test184:
 	VBLENDVPS   Y3, Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done185:
+done175:
 	VZEROUPPER
 	RET
 
@@ -4271,9 +4071,9 @@ TEXT ·loopCosFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test187
+	JMP  test177
 
-top186:
+top176:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y2
@@ -4338,13 +4138,13 @@ top186:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test187:
+test177:
 	SUBQ $0x10, DX
-	JGE  top186
+	JGE  top176
 	ADDQ $0x10, DX
-	JMP  test189
+	JMP  test179
 
-top188:
+top178:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y1
 	VFMADD213PS x4b4000014b400001<>+0(SB), Y0, Y1
@@ -4378,11 +4178,11 @@ top188:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test189:
+test179:
 	SUBQ        $0x08, DX
-	JGE         top188
+	JGE         top178
 	ADDQ        $0x08, DX
-	JZ          done190
+	JZ          done180
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -4418,7 +4218,7 @@ test189:
 	VXORPS      Y2, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done190:
+done180:
 	VZEROUPPER
 	RET
 
@@ -4436,9 +4236,9 @@ TEXT ·loopTanhGradFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test192
+	JMP  test182
 
-top191:
+top181:
 	VMOVUPS (CX)(SI*4), Y0
 	VMOVUPS 32(CX)(SI*4), Y1
 	VMOVUPS 64(CX)(SI*4), Y2
@@ -4466,13 +4266,13 @@ top191:
 	VMOVUPS Y3, 96(AX)(SI*4)
 	ADDQ    $0x20, SI
 
-test192:
+test182:
 	SUBQ $0x20, BX
-	JGE  top191
+	JGE  top181
 	ADDQ $0x20, BX
-	JMP  test194
+	JMP  test184
 
-top193:
+top183:
 	VMOVUPS (CX)(SI*4), Y0
 	VMOVUPS (DX)(SI*4), Y1
 	VMULPS  Y1, Y1, Y1
@@ -4482,11 +4282,11 @@ top193:
 	VMOVUPS Y0, (AX)(SI*4)
 	ADDQ    $0x08, SI
 
-test194:
+test184:
 	SUBQ       $0x08, BX
-	JGE        top193
+	JGE        top183
 	ADDQ       $0x08, BX
-	JZ         done195
+	JZ         done185
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*4), Y0
@@ -4498,7 +4298,7 @@ test194:
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*4)
 
-done195:
+done185:
 	VZEROUPPER
 	RET
 
@@ -4510,9 +4310,9 @@ TEXT ·loopSigmoidGradFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test197
+	JMP  test187
 
-top196:
+top186:
 	VMOVUPS (CX)(SI*4), Y0
 	VMOVUPS 32(CX)(SI*4), Y1
 	VMOVUPS 64(CX)(SI*4), Y2
@@ -4540,13 +4340,13 @@ top196:
 	VMOVUPS Y3, 96(AX)(SI*4)
 	ADDQ    $0x20, SI
 
-test197:
+test187:
 	SUBQ $0x20, BX
-	JGE  top196
+	JGE  top186
 	ADDQ $0x20, BX
-	JMP  test199
+	JMP  test189
 
-top198:
+top188:
 	VMOVUPS (CX)(SI*4), Y0
 	VMOVUPS (DX)(SI*4), Y1
 	VMULPS  Y1, Y0, Y0
@@ -4556,11 +4356,11 @@ top198:
 	VMOVUPS Y0, (AX)(SI*4)
 	ADDQ    $0x08, SI
 
-test199:
+test189:
 	SUBQ       $0x08, BX
-	JGE        top198
+	JGE        top188
 	ADDQ       $0x08, BX
-	JZ         done200
+	JZ         done190
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*4), Y0
@@ -4572,7 +4372,7 @@ test199:
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*4)
 
-done200:
+done190:
 	VZEROUPPER
 	RET
 
@@ -4584,9 +4384,9 @@ TEXT ·loopEqualFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test202
+	JMP  test192
 
-top201:
+top191:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   32(CX)(SI*4), Y1
 	VMOVUPS   64(CX)(SI*4), Y2
@@ -4641,13 +4441,13 @@ top201:
 	MOVL      DI, 28(AX)(SI*1)
 	ADDQ      $0x20, SI
 
-test202:
+test192:
 	SUBQ $0x20, BX
-	JGE  top201
+	JGE  top191
 	ADDQ $0x20, BX
-	JMP  test204
+	JMP  test194
 
-top203:
+top193:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   (DX)(SI*4), Y1
 	VCMPPS    $0x00, Y1, Y0, Y0
@@ -4663,9 +4463,9 @@ top203:
 	MOVL      DI, 4(AX)(SI*1)
 	ADDQ      $0x08, SI
 
-test204:
+test194:
 	SUBQ $0x08, BX
-	JGE  top203
+	JGE  top193
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -4678,9 +4478,9 @@ TEXT ·loopNotEqualFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test206
+	JMP  test196
 
-top205:
+top195:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   32(CX)(SI*4), Y1
 	VMOVUPS   64(CX)(SI*4), Y2
@@ -4735,13 +4535,13 @@ top205:
 	MOVL      DI, 28(AX)(SI*1)
 	ADDQ      $0x20, SI
 
-test206:
+test196:
 	SUBQ $0x20, BX
-	JGE  top205
+	JGE  top195
 	ADDQ $0x20, BX
-	JMP  test208
+	JMP  test198
 
-top207:
+top197:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   (DX)(SI*4), Y1
 	VCMPPS    $0x04, Y1, Y0, Y0
@@ -4757,9 +4557,9 @@ top207:
 	MOVL      DI, 4(AX)(SI*1)
 	ADDQ      $0x08, SI
 
-test208:
+test198:
 	SUBQ $0x08, BX
-	JGE  top207
+	JGE  top197
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -4772,9 +4572,9 @@ TEXT ·loopLessFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test210
+	JMP  test200
 
-top209:
+top199:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   32(CX)(SI*4), Y1
 	VMOVUPS   64(CX)(SI*4), Y2
@@ -4829,13 +4629,13 @@ top209:
 	MOVL      DI, 28(AX)(SI*1)
 	ADDQ      $0x20, SI
 
-test210:
+test200:
 	SUBQ $0x20, BX
-	JGE  top209
+	JGE  top199
 	ADDQ $0x20, BX
-	JMP  test212
+	JMP  test202
 
-top211:
+top201:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   (DX)(SI*4), Y1
 	VCMPPS    $0x01, Y1, Y0, Y0
@@ -4851,9 +4651,9 @@ top211:
 	MOVL      DI, 4(AX)(SI*1)
 	ADDQ      $0x08, SI
 
-test212:
+test202:
 	SUBQ $0x08, BX
-	JGE  top211
+	JGE  top201
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -4866,9 +4666,9 @@ TEXT ·loopLessEqualFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test214
+	JMP  test204
 
-top213:
+top203:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   32(CX)(SI*4), Y1
 	VMOVUPS   64(CX)(SI*4), Y2
@@ -4923,13 +4723,13 @@ top213:
 	MOVL      DI, 28(AX)(SI*1)
 	ADDQ      $0x20, SI
 
-test214:
+test204:
 	SUBQ $0x20, BX
-	JGE  top213
+	JGE  top203
 	ADDQ $0x20, BX
-	JMP  test216
+	JMP  test206
 
-top215:
+top205:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   (DX)(SI*4), Y1
 	VCMPPS    $0x02, Y1, Y0, Y0
@@ -4945,9 +4745,9 @@ top215:
 	MOVL      DI, 4(AX)(SI*1)
 	ADDQ      $0x08, SI
 
-test216:
+test206:
 	SUBQ $0x08, BX
-	JGE  top215
+	JGE  top205
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -4961,9 +4761,9 @@ TEXT ·loopMulAddFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test218
+	JMP  test208
 
-top217:
+top207:
 	VMOVUPS     (CX)(DI*4), Y0
 	VMOVUPS     32(CX)(DI*4), Y1
 	VMOVUPS     64(CX)(DI*4), Y2
@@ -4990,13 +4790,13 @@ top217:
 	VMOVUPS     Y3, 96(AX)(DI*4)
 	ADDQ        $0x20, DI
 
-test218:
+test208:
 	SUBQ $0x20, SI
-	JGE  top217
+	JGE  top207
 	ADDQ $0x20, SI
-	JMP  test220
+	JMP  test210
 
-top219:
+top209:
 	VMOVUPS     (CX)(DI*4), Y0
 	VMOVUPS     (DX)(DI*4), Y1
 	VMOVUPS     (BX)(DI*4), Y2
@@ -5005,11 +4805,11 @@ top219:
 	VMOVUPS     Y0, (AX)(DI*4)
 	ADDQ        $0x08, DI
 
-test220:
+test210:
 	SUBQ        $0x08, SI
-	JGE         top219
+	JGE         top209
 	ADDQ        $0x08, SI
-	JZ          done221
+	JZ          done211
 	LEAQ        masks<>+32(SB), R8
 	NEGQ        SI
 	VMOVUPS     (R8)(SI*4), Y0
@@ -5020,7 +4820,204 @@ test220:
 	VFMADD213PS Y3, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(DI*4)
 
+done211:
+	VZEROUPPER
+	RET
+
+// func loopClipFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopClipFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ c+24(FP), BX
+	MOVQ n+32(FP), SI
+	XORQ DI, DI
+	JMP  test213
+
+top212:
+	VMOVUPS (CX)(DI*4), Y0
+	VMOVUPS 32(CX)(DI*4), Y1
+	VMOVUPS (DX)(DI*4), Y2
+	VMOVUPS 32(DX)(DI*4), Y3
+	VMOVUPS (BX)(DI*4), Y4
+	VMOVUPS 32(BX)(DI*4), Y5
+	VMAXPS  Y0, Y2, Y0
+	VMAXPS  Y1, Y3, Y1
+	VMINPS  Y0, Y4, Y0
+	VMINPS  Y1, Y5, Y1
+	VCMPPS  $0x03, Y4, Y2, Y2
+	VCMPPS  $0x03, Y5, Y3, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVUPS Y0, (AX)(DI*4)
+	VMOVUPS Y1, 32(AX)(DI*4)
+	ADDQ    $0x10, DI
+
+test213:
+	SUBQ $0x10, SI
+	JGE  top212
+	ADDQ $0x10, SI
+	JMP  test215
+
+top214:
+	VMOVUPS (CX)(DI*4), Y0
+	VMOVUPS (DX)(DI*4), Y1
+	VMOVUPS (BX)(DI*4), Y2
+	VMAXPS  Y0, Y1, Y0
+	VMINPS  Y0, Y2, Y0
+	VCMPPS  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(DI*4)
+	ADDQ    $0x08, DI
+
+test215:
+	SUBQ       $0x08, SI
+	JGE        top214
+	ADDQ       $0x08, SI
+	JZ         done216
+	LEAQ       masks<>+32(SB), R8
+	NEGQ       SI
+	VMOVUPS    (R8)(SI*4), Y0
+	VMASKMOVPS (CX)(DI*4), Y0, Y1
+	VMASKMOVPS (DX)(DI*4), Y0, Y2
+	VMASKMOVPS (BX)(DI*4), Y0, Y3
+	VMAXPS     Y1, Y2, Y1
+	VMINPS     Y1, Y3, Y1
+	VCMPPS     $0x03, Y3, Y2, Y2
+	VORPS      Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*4)
+
+done216:
+	VZEROUPPER
+	RET
+
+// func loopLeakyReLUFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopLeakyReLUFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test218
+
+top217:
+	VMOVUPS   (CX)(SI*4), Y0
+	VMOVUPS   32(CX)(SI*4), Y1
+	VMOVUPS   (DX)(SI*4), Y2
+	VMOVUPS   32(DX)(SI*4), Y3
+	VMOVUPS   x0000000000000000<>+0(SB), Y4
+	VCMPPS    $0x01, Y0, Y4, Y5
+	VCMPPS    $0x01, Y1, Y4, Y4
+	VMULPS    Y2, Y0, Y2
+	VMULPS    Y3, Y1, Y3
+	VBLENDVPS Y5, Y0, Y2, Y0
+	VBLENDVPS Y4, Y1, Y3, Y1
+	VMOVUPS   Y0, (AX)(SI*4)
+	VMOVUPS   Y1, 32(AX)(SI*4)
+	ADDQ      $0x10, SI
+
+test218:
+	SUBQ $0x10, BX
+	JGE  top217
+	ADDQ $0x10, BX
+	JMP  test220
+
+top219:
+	VMOVUPS   (CX)(SI*4), Y0
+	VMOVUPS   (DX)(SI*4), Y1
+	VMOVUPS   x0000000000000000<>+0(SB), Y2
+	VCMPPS    $0x01, Y0, Y2, Y2
+	VMULPS    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(SI*4)
+	ADDQ      $0x08, SI
+
+test220:
+	SUBQ       $0x08, BX
+	JGE        top219
+	ADDQ       $0x08, BX
+	JZ         done221
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*4), Y0
+	VMASKMOVPS (CX)(SI*4), Y0, Y1
+	VMASKMOVPS (DX)(SI*4), Y0, Y2
+	VMOVUPS    x0000000000000000<>+0(SB), Y3
+	VCMPPS     $0x01, Y1, Y3, Y3
+	VMULPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*4)
+
 done221:
+	VZEROUPPER
+	RET
+
+// func loopLeakyReLUGradFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopLeakyReLUGradFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ c+24(FP), BX
+	MOVQ n+32(FP), SI
+	XORQ DI, DI
+	JMP  test223
+
+top222:
+	VMOVUPS   (CX)(DI*4), Y0
+	VMOVUPS   32(CX)(DI*4), Y1
+	VMOVUPS   (DX)(DI*4), Y2
+	VMOVUPS   32(DX)(DI*4), Y3
+	VMOVUPS   (BX)(DI*4), Y4
+	VMOVUPS   32(BX)(DI*4), Y5
+	VMOVUPS   x0000000000000000<>+0(SB), Y6
+	VCMPPS    $0x01, Y2, Y6, Y2
+	VCMPPS    $0x01, Y3, Y6, Y3
+	VMULPS    Y4, Y0, Y4
+	VMULPS    Y5, Y1, Y5
+	VBLENDVPS Y2, Y0, Y4, Y0
+	VBLENDVPS Y3, Y1, Y5, Y1
+	VMOVUPS   Y0, (AX)(DI*4)
+	VMOVUPS   Y1, 32(AX)(DI*4)
+	ADDQ      $0x10, DI
+
+test223:
+	SUBQ $0x10, SI
+	JGE  top222
+	ADDQ $0x10, SI
+	JMP  test225
+
+top224:
+	VMOVUPS   (CX)(DI*4), Y0
+	VMOVUPS   (DX)(DI*4), Y1
+	VMOVUPS   (BX)(DI*4), Y2
+	VMOVUPS   x0000000000000000<>+0(SB), Y3
+	VCMPPS    $0x01, Y1, Y3, Y1
+	VMULPS    Y2, Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VMOVUPS   Y0, (AX)(DI*4)
+	ADDQ      $0x08, DI
+
+test225:
+	SUBQ       $0x08, SI
+	JGE        top224
+	ADDQ       $0x08, SI
+	JZ         done226
+	LEAQ       masks<>+32(SB), R8
+	NEGQ       SI
+	VMOVUPS    (R8)(SI*4), Y0
+	VMASKMOVPS (CX)(DI*4), Y0, Y1
+	VMASKMOVPS (DX)(DI*4), Y0, Y2
+	VMASKMOVPS (BX)(DI*4), Y0, Y3
+	VMOVUPS    x0000000000000000<>+0(SB), Y4
+	VCMPPS     $0x01, Y2, Y4, Y2
+	VMULPS     Y3, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*4)
+
+done226:
 	VZEROUPPER
 	RET
 
@@ -5033,9 +5030,9 @@ TEXT ·loopWhereFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test223
+	JMP  test228
 
-top222:
+top227:
 	VPMOVZXBD (CX)(DI*1), Y0
 	VPMOVZXBD 8(CX)(DI*1), Y1
 	VPSLLD    $0x1f, Y0, Y0
@@ -5050,13 +5047,13 @@ top222:
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	ADDQ      $0x10, DI
 
-test223:
+test228:
 	SUBQ $0x10, SI
-	JGE  top222
+	JGE  top227
 	ADDQ $0x10, SI
-	JMP  test225
+	JMP  test230
 
-top224:
+top229:
 	VPMOVZXBD (CX)(DI*1), Y0
 	VPSLLD    $0x1f, Y0, Y0
 	VMOVUPS   (DX)(DI*4), Y1
@@ -5065,9 +5062,9 @@ top224:
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x08, DI
 
-test225:
+test230:
 	SUBQ $0x08, SI
-	JGE  top224
+	JGE  top229
 	ADDQ $0x08, SI
 	VZEROUPPER
 	RET
@@ -5079,9 +5076,9 @@ TEXT ·loopFloat32FromBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test227
+	JMP  test232
 
-top226:
+top231:
 	VPMOVZXBD (CX)(BX*1), Y0
 	VPMOVZXBD 8(CX)(BX*1), Y1
 	VPMOVZXBD 16(CX)(BX*1), Y2
@@ -5100,22 +5097,22 @@ top226:
 	VMOVUPS   Y3, 96(AX)(BX*4)
 	ADDQ      $0x20, BX
 
-test227:
+test232:
 	SUBQ $0x20, DX
-	JGE  top226
+	JGE  top231
 	ADDQ $0x20, DX
-	JMP  test229
+	JMP  test234
 
-top228:
+top233:
 	VPMOVZXBD (CX)(BX*1), Y0
 	VPCMPGTD  x0000000000000000<>+0(SB), Y0, Y0
 	VANDPS    x3f8000003f800000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test229:
+test234:
 	SUBQ $0x08, DX
-	JGE  top228
+	JGE  top233
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -5127,9 +5124,9 @@ TEXT ·loopBoolFromFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test231
+	JMP  test236
 
-top230:
+top235:
 	VMOVUPS   (CX)(BX*4), Y0
 	VMOVUPS   32(CX)(BX*4), Y1
 	VMOVUPS   64(CX)(BX*4), Y2
@@ -5180,13 +5177,13 @@ top230:
 	MOVL      SI, 28(AX)(BX*1)
 	ADDQ      $0x20, BX
 
-test231:
+test236:
 	SUBQ $0x20, DX
-	JGE  top230
+	JGE  top235
 	ADDQ $0x20, DX
-	JMP  test233
+	JMP  test238
 
-top232:
+top237:
 	VMOVUPS   (CX)(BX*4), Y0
 	VCMPPS    $0x04, x0000000000000000<>+0(SB), Y0, Y0
 	VMOVMSKPS Y0, SI
@@ -5201,9 +5198,9 @@ top232:
 	MOVL      SI, 4(AX)(BX*1)
 	ADDQ      $0x08, BX
 
-test233:
+test238:
 	SUBQ $0x08, DX
-	JGE  top232
+	JGE  top237
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -5215,9 +5212,9 @@ TEXT ·loopRoundFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test235
+	JMP  test240
 
-top234:
+top239:
 	VMOVUPS  (CX)(BX*8), Y0
 	VMOVUPS  32(CX)(BX*8), Y1
 	VMOVUPS  64(CX)(BX*8), Y2
@@ -5232,23 +5229,23 @@ top234:
 	VMOVUPS  Y3, 96(AX)(BX*8)
 	ADDQ     $0x10, BX
 
-test235:
+test240:
 	SUBQ $0x10, DX
-	JGE  top234
+	JGE  top239
 	ADDQ $0x10, DX
-	JMP  test237
+	JMP  test242
 
-top236:
+top241:
 	VMOVUPS  (CX)(BX*8), Y0
 	VROUNDPD $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*8)
 	ADDQ     $0x04, BX
 
-test237:
+test242:
 	SUBQ       $0x04, DX
-	JGE        top236
+	JGE        top241
 	ADDQ       $0x04, DX
-	JZ         done238
+	JZ         done243
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5256,7 +5253,7 @@ test237:
 	VROUNDPD   $0x00, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done238:
+done243:
 	VZEROUPPER
 	RET
 
@@ -5267,9 +5264,9 @@ TEXT ·loopFloorFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test240
+	JMP  test245
 
-top239:
+top244:
 	VMOVUPS  (CX)(BX*8), Y0
 	VMOVUPS  32(CX)(BX*8), Y1
 	VMOVUPS  64(CX)(BX*8), Y2
@@ -5284,23 +5281,23 @@ top239:
 	VMOVUPS  Y3, 96(AX)(BX*8)
 	ADDQ     $0x10, BX
 
-test240:
+test245:
 	SUBQ $0x10, DX
-	JGE  top239
+	JGE  top244
 	ADDQ $0x10, DX
-	JMP  test242
+	JMP  test247
 
-top241:
+top246:
 	VMOVUPS  (CX)(BX*8), Y0
 	VROUNDPD $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*8)
 	ADDQ     $0x04, BX
 
-test242:
+test247:
 	SUBQ       $0x04, DX
-	JGE        top241
+	JGE        top246
 	ADDQ       $0x04, DX
-	JZ         done243
+	JZ         done248
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5308,7 +5305,7 @@ test242:
 	VROUNDPD   $0x01, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done243:
+done248:
 	VZEROUPPER
 	RET
 
@@ -5319,9 +5316,9 @@ TEXT ·loopCeilFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test245
+	JMP  test250
 
-top244:
+top249:
 	VMOVUPS  (CX)(BX*8), Y0
 	VMOVUPS  32(CX)(BX*8), Y1
 	VMOVUPS  64(CX)(BX*8), Y2
@@ -5336,23 +5333,23 @@ top244:
 	VMOVUPS  Y3, 96(AX)(BX*8)
 	ADDQ     $0x10, BX
 
-test245:
+test250:
 	SUBQ $0x10, DX
-	JGE  top244
+	JGE  top249
 	ADDQ $0x10, DX
-	JMP  test247
+	JMP  test252
 
-top246:
+top251:
 	VMOVUPS  (CX)(BX*8), Y0
 	VROUNDPD $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*8)
 	ADDQ     $0x04, BX
 
-test247:
+test252:
 	SUBQ       $0x04, DX
-	JGE        top246
+	JGE        top251
 	ADDQ       $0x04, DX
-	JZ         done248
+	JZ         done253
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5360,7 +5357,7 @@ test247:
 	VROUNDPD   $0x02, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done248:
+done253:
 	VZEROUPPER
 	RET
 
@@ -5371,9 +5368,9 @@ TEXT ·loopTruncFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test250
+	JMP  test255
 
-top249:
+top254:
 	VMOVUPS  (CX)(BX*8), Y0
 	VMOVUPS  32(CX)(BX*8), Y1
 	VMOVUPS  64(CX)(BX*8), Y2
@@ -5388,23 +5385,23 @@ top249:
 	VMOVUPS  Y3, 96(AX)(BX*8)
 	ADDQ     $0x10, BX
 
-test250:
+test255:
 	SUBQ $0x10, DX
-	JGE  top249
+	JGE  top254
 	ADDQ $0x10, DX
-	JMP  test252
+	JMP  test257
 
-top251:
+top256:
 	VMOVUPS  (CX)(BX*8), Y0
 	VROUNDPD $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*8)
 	ADDQ     $0x04, BX
 
-test252:
+test257:
 	SUBQ       $0x04, DX
-	JGE        top251
+	JGE        top256
 	ADDQ       $0x04, DX
-	JZ         done253
+	JZ         done258
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5412,7 +5409,7 @@ test252:
 	VROUNDPD   $0x03, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done253:
+done258:
 	VZEROUPPER
 	RET
 
@@ -5423,9 +5420,9 @@ TEXT ·loopSignFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test255
+	JMP  test260
 
-top254:
+top259:
 	VMOVUPS (CX)(BX*8), Y0
 	VMOVUPS 32(CX)(BX*8), Y1
 	VANDPS  x8000000000000000<>+0(SB), Y0, Y2
@@ -5443,13 +5440,13 @@ top254:
 	VMOVUPS Y1, 32(AX)(BX*8)
 	ADDQ    $0x08, BX
 
-test255:
+test260:
 	SUBQ $0x08, DX
-	JGE  top254
+	JGE  top259
 	ADDQ $0x08, DX
-	JMP  test257
+	JMP  test262
 
-top256:
+top261:
 	VMOVUPS (CX)(BX*8), Y0
 	VANDPS  x8000000000000000<>+0(SB), Y0, Y1
 	VORPS   x3ff0000000000000<>+0(SB), Y1, Y1
@@ -5460,11 +5457,11 @@ top256:
 	VMOVUPS Y0, (AX)(BX*8)
 	ADDQ    $0x04, BX
 
-test257:
+test262:
 	SUBQ       $0x04, DX
-	JGE        top256
+	JGE        top261
 	ADDQ       $0x04, DX
-	JZ         done258
+	JZ         done263
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5477,7 +5474,7 @@ test257:
 	VANDPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done258:
+done263:
 	VZEROUPPER
 	RET
 
@@ -5506,9 +5503,9 @@ TEXT ·loopExpm1Float64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test260
+	JMP  test265
 
-top259:
+top264:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VMOVUPS     xc049000000000000<>+0(SB), Y2
@@ -5646,13 +5643,13 @@ top259:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test260:
+test265:
 	SUBQ $0x08, DX
-	JGE  top259
+	JGE  top264
 	ADDQ $0x08, DX
-	JMP  test262
+	JMP  test267
 
-top261:
+top266:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     xc049000000000000<>+0(SB), Y1
 	VMAXPD      Y0, Y1, Y1
@@ -5725,11 +5722,11 @@ top261:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test262:
+test267:
 	SUBQ        $0x04, DX
-	JGE         top261
+	JGE         top266
 	ADDQ        $0x04, DX
-	JZ          done263
+	JZ          done268
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -5804,7 +5801,7 @@ test262:
 	VBLENDVPD   Y2, Y3, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done263:
+done268:
 	VZEROUPPER
 	RET
 
@@ -5941,9 +5938,9 @@ TEXT ·loopLog1pFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test265
+	JMP  test270
 
-top264:
+top269:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VADDPD      x3ff0000000000000<>+0(SB), Y0, Y2
@@ -6053,13 +6050,13 @@ top264:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test265:
+test270:
 	SUBQ $0x08, DX
-	JGE  top264
+	JGE  top269
 	ADDQ $0x08, DX
-	JMP  test267
+	JMP  test272
 
-top266:
+top271:
 	VMOVUPS     (CX)(BX*8), Y0
 	VADDPD      x3ff0000000000000<>+0(SB), Y0, Y1
 	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y1, Y2
@@ -6116,11 +6113,11 @@ top266:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test267:
+test272:
 	SUBQ        $0x04, DX
-	JGE         top266
+	JGE         top271
 	ADDQ        $0x04, DX
-	JZ          done268
+	JZ          done273
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -6179,7 +6176,7 @@ test267:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done268:
+done273:
 	VZEROUPPER
 	RET
 
@@ -6316,9 +6313,9 @@ TEXT ·loopSinFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test270
+	JMP  test275
 
-top269:
+top274:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y2
@@ -6401,13 +6398,13 @@ top269:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test270:
+test275:
 	SUBQ $0x08, DX
-	JGE  top269
+	JGE  top274
 	ADDQ $0x08, DX
-	JMP  test272
+	JMP  test277
 
-top271:
+top276:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y1
 	VFMADD213PD x4338000000000000<>+0(SB), Y0, Y1
@@ -6450,11 +6447,11 @@ top271:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test272:
+test277:
 	SUBQ        $0x04, DX
-	JGE         top271
+	JGE         top276
 	ADDQ        $0x04, DX
-	JZ          done273
+	JZ          done278
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -6499,7 +6496,7 @@ test272:
 	VBLENDVPD   Y3, Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done273:
+done278:
 	VZEROUPPER
 	RET
 
@@ -6594,9 +6591,9 @@ TEXT ·loopCosFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test275
+	JMP  test280
 
-top274:
+top279:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y2
@@ -6675,13 +6672,13 @@ top274:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test275:
+test280:
 	SUBQ $0x08, DX
-	JGE  top274
+	JGE  top279
 	ADDQ $0x08, DX
-	JMP  test277
+	JMP  test282
 
-top276:
+top281:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y1
 	VFMADD213PD x4338000000000001<>+0(SB), Y0, Y1
@@ -6722,11 +6719,11 @@ top276:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test277:
+test282:
 	SUBQ        $0x04, DX
-	JGE         top276
+	JGE         top281
 	ADDQ        $0x04, DX
-	JZ          done278
+	JZ          done283
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -6769,7 +6766,7 @@ test277:
 	VXORPS      Y2, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done278:
+done283:
 	VZEROUPPER
 	RET
 
@@ -6787,9 +6784,9 @@ TEXT ·loopTanhGradFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test280
+	JMP  test285
 
-top279:
+top284:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -6817,13 +6814,13 @@ top279:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test280:
+test285:
 	SUBQ $0x10, BX
-	JGE  top279
+	JGE  top284
 	ADDQ $0x10, BX
-	JMP  test282
+	JMP  test287
 
-top281:
+top286:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMULPD  Y1, Y1, Y1
@@ -6833,11 +6830,11 @@ top281:
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test282:
+test287:
 	SUBQ       $0x04, BX
-	JGE        top281
+	JGE        top286
 	ADDQ       $0x04, BX
-	JZ         done283
+	JZ         done288
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -6849,7 +6846,7 @@ test282:
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done283:
+done288:
 	VZEROUPPER
 	RET
 
@@ -6861,9 +6858,9 @@ TEXT ·loopSigmoidGradFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test285
+	JMP  test290
 
-top284:
+top289:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -6891,13 +6888,13 @@ top284:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test285:
+test290:
 	SUBQ $0x10, BX
-	JGE  top284
+	JGE  top289
 	ADDQ $0x10, BX
-	JMP  test287
+	JMP  test292
 
-top286:
+top291:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMULPD  Y1, Y0, Y0
@@ -6907,11 +6904,11 @@ top286:
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test287:
+test292:
 	SUBQ       $0x04, BX
-	JGE        top286
+	JGE        top291
 	ADDQ       $0x04, BX
-	JZ         done288
+	JZ         done293
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -6923,7 +6920,7 @@ test287:
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done288:
+done293:
 	VZEROUPPER
 	RET
 
@@ -6935,9 +6932,9 @@ TEXT ·loopEqualFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test290
+	JMP  test295
 
-top289:
+top294:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   64(CX)(SI*8), Y2
@@ -6972,13 +6969,13 @@ top289:
 	MOVL      DI, 12(AX)(SI*1)
 	ADDQ      $0x10, SI
 
-test290:
+test295:
 	SUBQ $0x10, BX
-	JGE  top289
+	JGE  top294
 	ADDQ $0x10, BX
-	JMP  test292
+	JMP  test297
 
-top291:
+top296:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VCMPPD    $0x00, Y1, Y0, Y0
@@ -6989,9 +6986,9 @@ top291:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test292:
+test297:
 	SUBQ $0x04, BX
-	JGE  top291
+	JGE  top296
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -7004,9 +7001,9 @@ TEXT ·loopNotEqualFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test294
+	JMP  test299
 
-top293:
+top298:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   64(CX)(SI*8), Y2
@@ -7041,13 +7038,13 @@ top293:
 	MOVL      DI, 12(AX)(SI*1)
 	ADDQ      $0x10, SI
 
-test294:
+test299:
 	SUBQ $0x10, BX
-	JGE  top293
+	JGE  top298
 	ADDQ $0x10, BX
-	JMP  test296
+	JMP  test301
 
-top295:
+top300:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VCMPPD    $0x04, Y1, Y0, Y0
@@ -7058,9 +7055,9 @@ top295:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test296:
+test301:
 	SUBQ $0x04, BX
-	JGE  top295
+	JGE  top300
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -7073,9 +7070,9 @@ TEXT ·loopLessFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test298
+	JMP  test303
 
-top297:
+top302:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   64(CX)(SI*8), Y2
@@ -7110,13 +7107,13 @@ top297:
 	MOVL      DI, 12(AX)(SI*1)
 	ADDQ      $0x10, SI
 
-test298:
+test303:
 	SUBQ $0x10, BX
-	JGE  top297
+	JGE  top302
 	ADDQ $0x10, BX
-	JMP  test300
+	JMP  test305
 
-top299:
+top304:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VCMPPD    $0x01, Y1, Y0, Y0
@@ -7127,9 +7124,9 @@ top299:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test300:
+test305:
 	SUBQ $0x04, BX
-	JGE  top299
+	JGE  top304
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -7142,9 +7139,9 @@ TEXT ·loopLessEqualFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test302
+	JMP  test307
 
-top301:
+top306:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   64(CX)(SI*8), Y2
@@ -7179,13 +7176,13 @@ top301:
 	MOVL      DI, 12(AX)(SI*1)
 	ADDQ      $0x10, SI
 
-test302:
+test307:
 	SUBQ $0x10, BX
-	JGE  top301
+	JGE  top306
 	ADDQ $0x10, BX
-	JMP  test304
+	JMP  test309
 
-top303:
+top308:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VCMPPD    $0x02, Y1, Y0, Y0
@@ -7196,9 +7193,9 @@ top303:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test304:
+test309:
 	SUBQ $0x04, BX
-	JGE  top303
+	JGE  top308
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -7212,9 +7209,9 @@ TEXT ·loopMulAddFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test306
+	JMP  test311
 
-top305:
+top310:
 	VMOVUPS     (CX)(DI*8), Y0
 	VMOVUPS     32(CX)(DI*8), Y1
 	VMOVUPS     64(CX)(DI*8), Y2
@@ -7241,13 +7238,13 @@ top305:
 	VMOVUPS     Y3, 96(AX)(DI*8)
 	ADDQ        $0x10, DI
 
-test306:
+test311:
 	SUBQ $0x10, SI
-	JGE  top305
+	JGE  top310
 	ADDQ $0x10, SI
-	JMP  test308
+	JMP  test313
 
-top307:
+top312:
 	VMOVUPS     (CX)(DI*8), Y0
 	VMOVUPS     (DX)(DI*8), Y1
 	VMOVUPS     (BX)(DI*8), Y2
@@ -7256,11 +7253,11 @@ top307:
 	VMOVUPS     Y0, (AX)(DI*8)
 	ADDQ        $0x04, DI
 
-test308:
+test313:
 	SUBQ        $0x04, SI
-	JGE         top307
+	JGE         top312
 	ADDQ        $0x04, SI
-	JZ          done309
+	JZ          done314
 	LEAQ        masks<>+32(SB), R8
 	NEGQ        SI
 	VMOVUPS     (R8)(SI*8), Y0
@@ -7271,7 +7268,204 @@ test308:
 	VFMADD213PD Y3, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(DI*8)
 
-done309:
+done314:
+	VZEROUPPER
+	RET
+
+// func loopClipFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopClipFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ c+24(FP), BX
+	MOVQ n+32(FP), SI
+	XORQ DI, DI
+	JMP  test316
+
+top315:
+	VMOVUPS (CX)(DI*8), Y0
+	VMOVUPS 32(CX)(DI*8), Y1
+	VMOVUPS (DX)(DI*8), Y2
+	VMOVUPS 32(DX)(DI*8), Y3
+	VMOVUPS (BX)(DI*8), Y4
+	VMOVUPS 32(BX)(DI*8), Y5
+	VMAXPD  Y0, Y2, Y0
+	VMAXPD  Y1, Y3, Y1
+	VMINPD  Y0, Y4, Y0
+	VMINPD  Y1, Y5, Y1
+	VCMPPD  $0x03, Y4, Y2, Y2
+	VCMPPD  $0x03, Y5, Y3, Y3
+	VORPS   Y2, Y0, Y0
+	VORPS   Y3, Y1, Y1
+	VMOVUPS Y0, (AX)(DI*8)
+	VMOVUPS Y1, 32(AX)(DI*8)
+	ADDQ    $0x08, DI
+
+test316:
+	SUBQ $0x08, SI
+	JGE  top315
+	ADDQ $0x08, SI
+	JMP  test318
+
+top317:
+	VMOVUPS (CX)(DI*8), Y0
+	VMOVUPS (DX)(DI*8), Y1
+	VMOVUPS (BX)(DI*8), Y2
+	VMAXPD  Y0, Y1, Y0
+	VMINPD  Y0, Y2, Y0
+	VCMPPD  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(DI*8)
+	ADDQ    $0x04, DI
+
+test318:
+	SUBQ       $0x04, SI
+	JGE        top317
+	ADDQ       $0x04, SI
+	JZ         done319
+	LEAQ       masks<>+32(SB), R8
+	NEGQ       SI
+	VMOVUPS    (R8)(SI*8), Y0
+	VMASKMOVPS (CX)(DI*8), Y0, Y1
+	VMASKMOVPS (DX)(DI*8), Y0, Y2
+	VMASKMOVPS (BX)(DI*8), Y0, Y3
+	VMAXPD     Y1, Y2, Y1
+	VMINPD     Y1, Y3, Y1
+	VCMPPD     $0x03, Y3, Y2, Y2
+	VORPS      Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*8)
+
+done319:
+	VZEROUPPER
+	RET
+
+// func loopLeakyReLUFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopLeakyReLUFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test321
+
+top320:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   32(CX)(SI*8), Y1
+	VMOVUPS   (DX)(SI*8), Y2
+	VMOVUPS   32(DX)(SI*8), Y3
+	VMOVUPS   x0000000000000000<>+0(SB), Y4
+	VCMPPD    $0x01, Y0, Y4, Y5
+	VCMPPD    $0x01, Y1, Y4, Y4
+	VMULPD    Y2, Y0, Y2
+	VMULPD    Y3, Y1, Y3
+	VBLENDVPD Y5, Y0, Y2, Y0
+	VBLENDVPD Y4, Y1, Y3, Y1
+	VMOVUPS   Y0, (AX)(SI*8)
+	VMOVUPS   Y1, 32(AX)(SI*8)
+	ADDQ      $0x08, SI
+
+test321:
+	SUBQ $0x08, BX
+	JGE  top320
+	ADDQ $0x08, BX
+	JMP  test323
+
+top322:
+	VMOVUPS   (CX)(SI*8), Y0
+	VMOVUPS   (DX)(SI*8), Y1
+	VMOVUPS   x0000000000000000<>+0(SB), Y2
+	VCMPPD    $0x01, Y0, Y2, Y2
+	VMULPD    Y1, Y0, Y1
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(SI*8)
+	ADDQ      $0x04, SI
+
+test323:
+	SUBQ       $0x04, BX
+	JGE        top322
+	ADDQ       $0x04, BX
+	JZ         done324
+	LEAQ       masks<>+32(SB), DI
+	NEGQ       BX
+	VMOVUPS    (DI)(BX*8), Y0
+	VMASKMOVPS (CX)(SI*8), Y0, Y1
+	VMASKMOVPS (DX)(SI*8), Y0, Y2
+	VMOVUPS    x0000000000000000<>+0(SB), Y3
+	VCMPPD     $0x01, Y1, Y3, Y3
+	VMULPD     Y2, Y1, Y2
+	VBLENDVPD  Y3, Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*8)
+
+done324:
+	VZEROUPPER
+	RET
+
+// func loopLeakyReLUGradFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·loopLeakyReLUGradFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ c+24(FP), BX
+	MOVQ n+32(FP), SI
+	XORQ DI, DI
+	JMP  test326
+
+top325:
+	VMOVUPS   (CX)(DI*8), Y0
+	VMOVUPS   32(CX)(DI*8), Y1
+	VMOVUPS   (DX)(DI*8), Y2
+	VMOVUPS   32(DX)(DI*8), Y3
+	VMOVUPS   (BX)(DI*8), Y4
+	VMOVUPS   32(BX)(DI*8), Y5
+	VMOVUPS   x0000000000000000<>+0(SB), Y6
+	VCMPPD    $0x01, Y2, Y6, Y2
+	VCMPPD    $0x01, Y3, Y6, Y3
+	VMULPD    Y4, Y0, Y4
+	VMULPD    Y5, Y1, Y5
+	VBLENDVPD Y2, Y0, Y4, Y0
+	VBLENDVPD Y3, Y1, Y5, Y1
+	VMOVUPS   Y0, (AX)(DI*8)
+	VMOVUPS   Y1, 32(AX)(DI*8)
+	ADDQ      $0x08, DI
+
+test326:
+	SUBQ $0x08, SI
+	JGE  top325
+	ADDQ $0x08, SI
+	JMP  test328
+
+top327:
+	VMOVUPS   (CX)(DI*8), Y0
+	VMOVUPS   (DX)(DI*8), Y1
+	VMOVUPS   (BX)(DI*8), Y2
+	VMOVUPS   x0000000000000000<>+0(SB), Y3
+	VCMPPD    $0x01, Y1, Y3, Y1
+	VMULPD    Y2, Y0, Y2
+	VBLENDVPD Y1, Y0, Y2, Y0
+	VMOVUPS   Y0, (AX)(DI*8)
+	ADDQ      $0x04, DI
+
+test328:
+	SUBQ       $0x04, SI
+	JGE        top327
+	ADDQ       $0x04, SI
+	JZ         done329
+	LEAQ       masks<>+32(SB), R8
+	NEGQ       SI
+	VMOVUPS    (R8)(SI*8), Y0
+	VMASKMOVPS (CX)(DI*8), Y0, Y1
+	VMASKMOVPS (DX)(DI*8), Y0, Y2
+	VMASKMOVPS (BX)(DI*8), Y0, Y3
+	VMOVUPS    x0000000000000000<>+0(SB), Y4
+	VCMPPD     $0x01, Y2, Y4, Y2
+	VMULPD     Y3, Y1, Y3
+	VBLENDVPD  Y2, Y1, Y3, Y1
+	VMASKMOVPS Y1, Y0, (AX)(DI*8)
+
+done329:
 	VZEROUPPER
 	RET
 
@@ -7284,9 +7478,9 @@ TEXT ·loopWhereFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test311
+	JMP  test331
 
-top310:
+top330:
 	VPMOVZXBQ (CX)(DI*1), Y0
 	VPMOVZXBQ 4(CX)(DI*1), Y1
 	VPSLLQ    $0x3f, Y0, Y0
@@ -7301,13 +7495,13 @@ top310:
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	ADDQ      $0x08, DI
 
-test311:
+test331:
 	SUBQ $0x08, SI
-	JGE  top310
+	JGE  top330
 	ADDQ $0x08, SI
-	JMP  test313
+	JMP  test333
 
-top312:
+top332:
 	VPMOVZXBQ (CX)(DI*1), Y0
 	VPSLLQ    $0x3f, Y0, Y0
 	VMOVUPS   (DX)(DI*8), Y1
@@ -7316,9 +7510,9 @@ top312:
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x04, DI
 
-test313:
+test333:
 	SUBQ $0x04, SI
-	JGE  top312
+	JGE  top332
 	ADDQ $0x04, SI
 	VZEROUPPER
 	RET
@@ -7330,9 +7524,9 @@ TEXT ·loopFloat64FromBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test315
+	JMP  test335
 
-top314:
+top334:
 	VPMOVZXBQ (CX)(BX*1), Y0
 	VPMOVZXBQ 4(CX)(BX*1), Y1
 	VPMOVZXBQ 8(CX)(BX*1), Y2
@@ -7351,22 +7545,22 @@ top314:
 	VMOVUPS   Y3, 96(AX)(BX*8)
 	ADDQ      $0x10, BX
 
-test315:
+test335:
 	SUBQ $0x10, DX
-	JGE  top314
+	JGE  top334
 	ADDQ $0x10, DX
-	JMP  test317
+	JMP  test337
 
-top316:
+top336:
 	VPMOVZXBQ (CX)(BX*1), Y0
 	VPCMPGTQ  x0000000000000000<>+0(SB), Y0, Y0
 	VANDPS    x3ff0000000000000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(BX*8)
 	ADDQ      $0x04, BX
 
-test317:
+test337:
 	SUBQ $0x04, DX
-	JGE  top316
+	JGE  top336
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -7378,9 +7572,9 @@ TEXT ·loopBoolFromFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test319
+	JMP  test339
 
-top318:
+top338:
 	VMOVUPS   (CX)(BX*8), Y0
 	VMOVUPS   32(CX)(BX*8), Y1
 	VMOVUPS   64(CX)(BX*8), Y2
@@ -7411,13 +7605,13 @@ top318:
 	MOVL      SI, 12(AX)(BX*1)
 	ADDQ      $0x10, BX
 
-test319:
+test339:
 	SUBQ $0x10, DX
-	JGE  top318
+	JGE  top338
 	ADDQ $0x10, DX
-	JMP  test321
+	JMP  test341
 
-top320:
+top340:
 	VMOVUPS   (CX)(BX*8), Y0
 	VCMPPD    $0x04, x0000000000000000<>+0(SB), Y0, Y0
 	VMOVMSKPD Y0, SI
@@ -7427,9 +7621,9 @@ top320:
 	MOVL      SI, (AX)(BX*1)
 	ADDQ      $0x04, BX
 
-test321:
+test341:
 	SUBQ $0x04, DX
-	JGE  top320
+	JGE  top340
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -7441,9 +7635,9 @@ TEXT ·loopErfFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test323
+	JMP  test343
 
-top322:
+top342:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
 	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y2
@@ -7541,13 +7735,13 @@ top322:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test323:
+test343:
 	SUBQ $0x10, DX
-	JGE  top322
+	JGE  top342
 	ADDQ $0x10, DX
-	JMP  test325
+	JMP  test345
 
-top324:
+top344:
 	VMOVUPS     (CX)(BX*4), Y0
 	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     x4080000040800000<>+0(SB), Y2
@@ -7598,11 +7792,11 @@ top324:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test325:
+test345:
 	SUBQ        $0x08, DX
-	JGE         top324
+	JGE         top344
 	ADDQ        $0x08, DX
-	JZ          done326
+	JZ          done346
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -7655,7 +7849,7 @@ test325:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done326:
+done346:
 	VZEROUPPER
 	RET
 
@@ -7755,6 +7949,49 @@ DATA x3e0375d43e0375d4<>+16(SB)/8, $0x3e0375d43e0375d4
 DATA x3e0375d43e0375d4<>+24(SB)/8, $0x3e0375d43e0375d4
 GLOBL x3e0375d43e0375d4<>(SB), RODATA|NOPTR, $32
 
+// func loopFloat32FromInt8AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·loopFloat32FromInt8AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test348
+
+top347:
+	VPMOVSXBD (CX)(BX*1), Y0
+	VPMOVSXBD 8(CX)(BX*1), Y1
+	VPMOVSXBD 16(CX)(BX*1), Y2
+	VPMOVSXBD 24(CX)(BX*1), Y3
+	VCVTDQ2PS Y0, Y0
+	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
+	VCVTDQ2PS Y3, Y3
+	VMOVUPS   Y0, (AX)(BX*4)
+	VMOVUPS   Y1, 32(AX)(BX*4)
+	VMOVUPS   Y2, 64(AX)(BX*4)
+	VMOVUPS   Y3, 96(AX)(BX*4)
+	ADDQ      $0x20, BX
+
+test348:
+	SUBQ $0x20, DX
+	JGE  top347
+	ADDQ $0x20, DX
+	JMP  test350
+
+top349:
+	VPMOVSXBD (CX)(BX*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)(BX*4)
+	ADDQ      $0x08, BX
+
+test350:
+	SUBQ $0x08, DX
+	JGE  top349
+	ADDQ $0x08, DX
+	VZEROUPPER
+	RET
+
 // func loopFloat32FromFloat16AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX, F16C
 TEXT ·loopFloat32FromFloat16AVX2(SB), NOSPLIT, $0-40
@@ -7762,9 +7999,9 @@ TEXT ·loopFloat32FromFloat16AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test328
+	JMP  test352
 
-top327:
+top351:
 	VCVTPH2PS (CX)(BX*2), Y0
 	VCVTPH2PS 16(CX)(BX*2), Y1
 	VCVTPH2PS 32(CX)(BX*2), Y2
@@ -7775,20 +8012,20 @@ top327:
 	VMOVUPS   Y3, 96(AX)(BX*4)
 	ADDQ      $0x20, BX
 
-test328:
+test352:
 	SUBQ $0x20, DX
-	JGE  top327
+	JGE  top351
 	ADDQ $0x20, DX
-	JMP  test330
+	JMP  test354
 
-top329:
+top353:
 	VCVTPH2PS (CX)(BX*2), Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test330:
+test354:
 	SUBQ $0x08, DX
-	JGE  top329
+	JGE  top353
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -7800,9 +8037,9 @@ TEXT ·loopFloat16FromFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test332
+	JMP  test356
 
-top331:
+top355:
 	VMOVUPS   (CX)(BX*4), Y0
 	VMOVUPS   32(CX)(BX*4), Y1
 	VMOVUPS   64(CX)(BX*4), Y2
@@ -7813,20 +8050,20 @@ top331:
 	VCVTPS2PH $0x00, Y3, 48(AX)(BX*2)
 	ADDQ      $0x20, BX
 
-test332:
+test356:
 	SUBQ $0x20, DX
-	JGE  top331
+	JGE  top355
 	ADDQ $0x20, DX
-	JMP  test334
+	JMP  test358
 
-top333:
+top357:
 	VMOVUPS   (CX)(BX*4), Y0
 	VCVTPS2PH $0x00, Y0, (AX)(BX*2)
 	ADDQ      $0x08, BX
 
-test334:
+test358:
 	SUBQ $0x08, DX
-	JGE  top333
+	JGE  top357
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -7838,9 +8075,9 @@ TEXT ·loopFloat32FromBFloat16AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test336
+	JMP  test360
 
-top335:
+top359:
 	VPMOVZXWD (CX)(BX*2), Y0
 	VPMOVZXWD 16(CX)(BX*2), Y1
 	VPMOVZXWD 32(CX)(BX*2), Y2
@@ -7855,21 +8092,21 @@ top335:
 	VMOVUPS   Y3, 96(AX)(BX*4)
 	ADDQ      $0x20, BX
 
-test336:
+test360:
 	SUBQ $0x20, DX
-	JGE  top335
+	JGE  top359
 	ADDQ $0x20, DX
-	JMP  test338
+	JMP  test362
 
-top337:
+top361:
 	VPMOVZXWD (CX)(BX*2), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test338:
+test362:
 	SUBQ $0x08, DX
-	JGE  top337
+	JGE  top361
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -7881,9 +8118,9 @@ TEXT ·loopBFloat16FromFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test340
+	JMP  test364
 
-top339:
+top363:
 	VMOVUPS   (CX)(BX*4), Y0
 	VMOVUPS   32(CX)(BX*4), Y1
 	VPADDD    x00007fff00007fff<>+0(SB), Y0, Y2
@@ -7907,13 +8144,13 @@ top339:
 	VMOVUPS   Y0, (AX)(BX*2)
 	ADDQ      $0x10, BX
 
-test340:
+test364:
 	SUBQ $0x10, DX
-	JGE  top339
+	JGE  top363
 	ADDQ $0x10, DX
-	JMP  test342
+	JMP  test366
 
-top341:
+top365:
 	VMOVUPS   (CX)(BX*4), Y0
 	VPADDD    x00007fff00007fff<>+0(SB), Y0, Y1
 	VPSRLD    $0x10, Y0, Y2
@@ -7928,9 +8165,9 @@ top341:
 	VMOVUPS   X0, (AX)(BX*2)
 	ADDQ      $0x08, BX
 
-test342:
+test366:
 	SUBQ $0x08, DX
-	JGE  top341
+	JGE  top365
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -7961,9 +8198,9 @@ TEXT ·loopAddFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test344
+	JMP  test368
 
-top343:
+top367:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -7982,24 +8219,24 @@ top343:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test344:
+test368:
 	SUBQ $0x10, BX
-	JGE  top343
+	JGE  top367
 	ADDQ $0x10, BX
-	JMP  test346
+	JMP  test370
 
-top345:
+top369:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test346:
+test370:
 	SUBQ       $0x04, BX
-	JGE        top345
+	JGE        top369
 	ADDQ       $0x04, BX
-	JZ         done347
+	JZ         done371
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8008,7 +8245,7 @@ test346:
 	VADDPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done347:
+done371:
 	VZEROUPPER
 	RET
 
@@ -8020,9 +8257,9 @@ TEXT ·loopSubFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test349
+	JMP  test373
 
-top348:
+top372:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -8041,24 +8278,24 @@ top348:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test349:
+test373:
 	SUBQ $0x10, BX
-	JGE  top348
+	JGE  top372
 	ADDQ $0x10, BX
-	JMP  test351
+	JMP  test375
 
-top350:
+top374:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VSUBPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test351:
+test375:
 	SUBQ       $0x04, BX
-	JGE        top350
+	JGE        top374
 	ADDQ       $0x04, BX
-	JZ         done352
+	JZ         done376
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8067,7 +8304,7 @@ test351:
 	VSUBPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done352:
+done376:
 	VZEROUPPER
 	RET
 
@@ -8079,9 +8316,9 @@ TEXT ·loopMulFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test354
+	JMP  test378
 
-top353:
+top377:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -8100,24 +8337,24 @@ top353:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test354:
+test378:
 	SUBQ $0x10, BX
-	JGE  top353
+	JGE  top377
 	ADDQ $0x10, BX
-	JMP  test356
+	JMP  test380
 
-top355:
+top379:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMULPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test356:
+test380:
 	SUBQ       $0x04, BX
-	JGE        top355
+	JGE        top379
 	ADDQ       $0x04, BX
-	JZ         done357
+	JZ         done381
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8126,7 +8363,7 @@ test356:
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done357:
+done381:
 	VZEROUPPER
 	RET
 
@@ -8138,9 +8375,9 @@ TEXT ·loopDivFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test359
+	JMP  test383
 
-top358:
+top382:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS (DX)(SI*8), Y2
@@ -8151,24 +8388,24 @@ top358:
 	VMOVUPS Y1, 32(AX)(SI*8)
 	ADDQ    $0x08, SI
 
-test359:
+test383:
 	SUBQ $0x08, BX
-	JGE  top358
+	JGE  top382
 	ADDQ $0x08, BX
-	JMP  test361
+	JMP  test385
 
-top360:
+top384:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VDIVPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test361:
+test385:
 	SUBQ       $0x04, BX
-	JGE        top360
+	JGE        top384
 	ADDQ       $0x04, BX
-	JZ         done362
+	JZ         done386
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8177,7 +8414,7 @@ test361:
 	VDIVPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done362:
+done386:
 	VZEROUPPER
 	RET
 
@@ -8189,9 +8426,9 @@ TEXT ·loopMaximumFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test364
+	JMP  test388
 
-top363:
+top387:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS (DX)(SI*8), Y2
@@ -8210,13 +8447,13 @@ top363:
 	VMOVUPS Y1, 32(AX)(SI*8)
 	ADDQ    $0x08, SI
 
-test364:
+test388:
 	SUBQ $0x08, BX
-	JGE  top363
+	JGE  top387
 	ADDQ $0x08, BX
-	JMP  test366
+	JMP  test390
 
-top365:
+top389:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMAXPD  Y1, Y0, Y2
@@ -8227,11 +8464,11 @@ top365:
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test366:
+test390:
 	SUBQ       $0x04, BX
-	JGE        top365
+	JGE        top389
 	ADDQ       $0x04, BX
-	JZ         done367
+	JZ         done391
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8244,7 +8481,7 @@ test366:
 	VORPS      Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done367:
+done391:
 	VZEROUPPER
 	RET
 
@@ -8256,9 +8493,9 @@ TEXT ·loopMinimumFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test369
+	JMP  test393
 
-top368:
+top392:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS (DX)(SI*8), Y2
@@ -8273,13 +8510,13 @@ top368:
 	VMOVUPS Y1, 32(AX)(SI*8)
 	ADDQ    $0x08, SI
 
-test369:
+test393:
 	SUBQ $0x08, BX
-	JGE  top368
+	JGE  top392
 	ADDQ $0x08, BX
-	JMP  test371
+	JMP  test395
 
-top370:
+top394:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMINPD  Y1, Y0, Y2
@@ -8288,11 +8525,11 @@ top370:
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test371:
+test395:
 	SUBQ       $0x04, BX
-	JGE        top370
+	JGE        top394
 	ADDQ       $0x04, BX
-	JZ         done372
+	JZ         done396
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8303,7 +8540,7 @@ test371:
 	VORPS      Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done372:
+done396:
 	VZEROUPPER
 	RET
 
@@ -8314,9 +8551,9 @@ TEXT ·loopNegFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test374
+	JMP  test398
 
-top373:
+top397:
 	VMOVUPS (CX)(BX*8), Y0
 	VMOVUPS 32(CX)(BX*8), Y1
 	VMOVUPS 64(CX)(BX*8), Y2
@@ -8331,23 +8568,23 @@ top373:
 	VMOVUPS Y3, 96(AX)(BX*8)
 	ADDQ    $0x10, BX
 
-test374:
+test398:
 	SUBQ $0x10, DX
-	JGE  top373
+	JGE  top397
 	ADDQ $0x10, DX
-	JMP  test376
+	JMP  test400
 
-top375:
+top399:
 	VMOVUPS (CX)(BX*8), Y0
 	VXORPS  x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(BX*8)
 	ADDQ    $0x04, BX
 
-test376:
+test400:
 	SUBQ       $0x04, DX
-	JGE        top375
+	JGE        top399
 	ADDQ       $0x04, DX
-	JZ         done377
+	JZ         done401
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -8355,7 +8592,7 @@ test376:
 	VXORPS     x8000000000000000<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done377:
+done401:
 	VZEROUPPER
 	RET
 
@@ -8366,9 +8603,9 @@ TEXT ·loopAbsFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test379
+	JMP  test403
 
-top378:
+top402:
 	VMOVUPS (CX)(BX*8), Y0
 	VMOVUPS 32(CX)(BX*8), Y1
 	VMOVUPS 64(CX)(BX*8), Y2
@@ -8383,23 +8620,23 @@ top378:
 	VMOVUPS Y3, 96(AX)(BX*8)
 	ADDQ    $0x10, BX
 
-test379:
+test403:
 	SUBQ $0x10, DX
-	JGE  top378
+	JGE  top402
 	ADDQ $0x10, DX
-	JMP  test381
+	JMP  test405
 
-top380:
+top404:
 	VMOVUPS (CX)(BX*8), Y0
 	VANDPS  x7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(BX*8)
 	ADDQ    $0x04, BX
 
-test381:
+test405:
 	SUBQ       $0x04, DX
-	JGE        top380
+	JGE        top404
 	ADDQ       $0x04, DX
-	JZ         done382
+	JZ         done406
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -8407,7 +8644,7 @@ test381:
 	VANDPS     x7fffffffffffffff<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done382:
+done406:
 	VZEROUPPER
 	RET
 
@@ -8418,9 +8655,9 @@ TEXT ·loopSqrtFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test384
+	JMP  test408
 
-top383:
+top407:
 	VMOVUPS (CX)(BX*8), Y0
 	VMOVUPS 32(CX)(BX*8), Y1
 	VSQRTPD Y0, Y0
@@ -8429,23 +8666,23 @@ top383:
 	VMOVUPS Y1, 32(AX)(BX*8)
 	ADDQ    $0x08, BX
 
-test384:
+test408:
 	SUBQ $0x08, DX
-	JGE  top383
+	JGE  top407
 	ADDQ $0x08, DX
-	JMP  test386
+	JMP  test410
 
-top385:
+top409:
 	VMOVUPS (CX)(BX*8), Y0
 	VSQRTPD Y0, Y0
 	VMOVUPS Y0, (AX)(BX*8)
 	ADDQ    $0x04, BX
 
-test386:
+test410:
 	SUBQ       $0x04, DX
-	JGE        top385
+	JGE        top409
 	ADDQ       $0x04, DX
-	JZ         done387
+	JZ         done411
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -8453,7 +8690,7 @@ test386:
 	VSQRTPD    Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done387:
+done411:
 	VZEROUPPER
 	RET
 
@@ -8464,9 +8701,9 @@ TEXT ·loopExpFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test389
+	JMP  test413
 
-top388:
+top412:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VMOVUPS     64(CX)(BX*8), Y2
@@ -8603,13 +8840,13 @@ top388:
 	VMOVUPS     Y0, 96(AX)(BX*8)
 	ADDQ        $0x10, BX
 
-test389:
+test413:
 	SUBQ $0x10, DX
-	JGE  top388
+	JGE  top412
 	ADDQ $0x10, DX
-	JMP  test391
+	JMP  test415
 
-top390:
+top414:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     xc096280000000000<>+0(SB), Y1
 	VMAXPD      Y0, Y1, Y0
@@ -8647,11 +8884,11 @@ top390:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test391:
+test415:
 	SUBQ        $0x04, DX
-	JGE         top390
+	JGE         top414
 	ADDQ        $0x04, DX
-	JZ          done392
+	JZ          done416
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -8691,7 +8928,7 @@ test391:
 	VMULPD      Y1, Y3, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done392:
+done416:
 	VZEROUPPER
 	RET
 
@@ -8702,9 +8939,9 @@ TEXT ·loopLogFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test394
+	JMP  test418
 
-top393:
+top417:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y0, Y2
@@ -8796,13 +9033,13 @@ top393:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test394:
+test418:
 	SUBQ $0x08, DX
-	JGE  top393
+	JGE  top417
 	ADDQ $0x08, DX
-	JMP  test396
+	JMP  test420
 
-top395:
+top419:
 	VMOVUPS     (CX)(BX*8), Y0
 	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y0, Y1
 	VMULPD      x4330000000000000<>+0(SB), Y0, Y2
@@ -8850,11 +9087,11 @@ top395:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test396:
+test420:
 	SUBQ        $0x04, DX
-	JGE         top395
+	JGE         top419
 	ADDQ        $0x04, DX
-	JZ          done397
+	JZ          done421
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -8904,7 +9141,7 @@ test396:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done397:
+done421:
 	VZEROUPPER
 	RET
 
@@ -8915,9 +9152,9 @@ TEXT ·loopTanhFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test399
+	JMP  test423
 
-top398:
+top422:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
 	VMOVUPS     64(CX)(BX*8), Y2
@@ -9026,13 +9263,13 @@ top398:
 	VMOVUPS     Y2, 64(AX)(BX*8)
 	ADDQ        $0x0c, BX
 
-test399:
+test423:
 	SUBQ $0x0c, DX
-	JGE  top398
+	JGE  top422
 	ADDQ $0x0c, DX
-	JMP  test401
+	JMP  test425
 
-top400:
+top424:
 	VMOVUPS     (CX)(BX*8), Y0
 	VANDPS      x7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     x4034000000000000<>+0(SB), Y2
@@ -9071,11 +9308,11 @@ top400:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test401:
+test425:
 	SUBQ        $0x04, DX
-	JGE         top400
+	JGE         top424
 	ADDQ        $0x04, DX
-	JZ          done402
+	JZ          done426
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -9116,7 +9353,7 @@ test401:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done402:
+done426:
 	VZEROUPPER
 	RET
 
@@ -9134,9 +9371,9 @@ TEXT ·loopAddInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test404
+	JMP  test428
 
-top403:
+top427:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -9155,24 +9392,24 @@ top403:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test404:
+test428:
 	SUBQ $0x10, BX
-	JGE  top403
+	JGE  top427
 	ADDQ $0x10, BX
-	JMP  test406
+	JMP  test430
 
-top405:
+top429:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VPADDQ  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test406:
+test430:
 	SUBQ       $0x04, BX
-	JGE        top405
+	JGE        top429
 	ADDQ       $0x04, BX
-	JZ         done407
+	JZ         done431
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9181,7 +9418,7 @@ test406:
 	VPADDQ     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done407:
+done431:
 	VZEROUPPER
 	RET
 
@@ -9193,9 +9430,9 @@ TEXT ·loopSubInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test409
+	JMP  test433
 
-top408:
+top432:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -9214,24 +9451,24 @@ top408:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test409:
+test433:
 	SUBQ $0x10, BX
-	JGE  top408
+	JGE  top432
 	ADDQ $0x10, BX
-	JMP  test411
+	JMP  test435
 
-top410:
+top434:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VPSUBQ  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test411:
+test435:
 	SUBQ       $0x04, BX
-	JGE        top410
+	JGE        top434
 	ADDQ       $0x04, BX
-	JZ         done412
+	JZ         done436
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9240,7 +9477,7 @@ test411:
 	VPSUBQ     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done412:
+done436:
 	VZEROUPPER
 	RET
 
@@ -9252,9 +9489,9 @@ TEXT ·loopBitAndInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test414
+	JMP  test438
 
-top413:
+top437:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -9273,24 +9510,24 @@ top413:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test414:
+test438:
 	SUBQ $0x10, BX
-	JGE  top413
+	JGE  top437
 	ADDQ $0x10, BX
-	JMP  test416
+	JMP  test440
 
-top415:
+top439:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VANDPS  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test416:
+test440:
 	SUBQ       $0x04, BX
-	JGE        top415
+	JGE        top439
 	ADDQ       $0x04, BX
-	JZ         done417
+	JZ         done441
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9299,7 +9536,7 @@ test416:
 	VANDPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done417:
+done441:
 	VZEROUPPER
 	RET
 
@@ -9311,9 +9548,9 @@ TEXT ·loopBitOrInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test419
+	JMP  test443
 
-top418:
+top442:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -9332,24 +9569,24 @@ top418:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test419:
+test443:
 	SUBQ $0x10, BX
-	JGE  top418
+	JGE  top442
 	ADDQ $0x10, BX
-	JMP  test421
+	JMP  test445
 
-top420:
+top444:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VORPS   Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test421:
+test445:
 	SUBQ       $0x04, BX
-	JGE        top420
+	JGE        top444
 	ADDQ       $0x04, BX
-	JZ         done422
+	JZ         done446
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9358,7 +9595,7 @@ test421:
 	VORPS      Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done422:
+done446:
 	VZEROUPPER
 	RET
 
@@ -9370,9 +9607,9 @@ TEXT ·loopBitXorInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test424
+	JMP  test448
 
-top423:
+top447:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS 32(CX)(SI*8), Y1
 	VMOVUPS 64(CX)(SI*8), Y2
@@ -9391,24 +9628,24 @@ top423:
 	VMOVUPS Y3, 96(AX)(SI*8)
 	ADDQ    $0x10, SI
 
-test424:
+test448:
 	SUBQ $0x10, BX
-	JGE  top423
+	JGE  top447
 	ADDQ $0x10, BX
-	JMP  test426
+	JMP  test450
 
-top425:
+top449:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VXORPS  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test426:
+test450:
 	SUBQ       $0x04, BX
-	JGE        top425
+	JGE        top449
 	ADDQ       $0x04, BX
-	JZ         done427
+	JZ         done451
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9417,7 +9654,7 @@ test426:
 	VXORPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done427:
+done451:
 	VZEROUPPER
 	RET
 
@@ -9429,9 +9666,9 @@ TEXT ·loopMaximumInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test429
+	JMP  test453
 
-top428:
+top452:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   (DX)(SI*8), Y2
@@ -9444,13 +9681,13 @@ top428:
 	VMOVUPS   Y1, 32(AX)(SI*8)
 	ADDQ      $0x08, SI
 
-test429:
+test453:
 	SUBQ $0x08, BX
-	JGE  top428
+	JGE  top452
 	ADDQ $0x08, BX
-	JMP  test431
+	JMP  test455
 
-top430:
+top454:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPGTQ  Y1, Y0, Y2
@@ -9458,11 +9695,11 @@ top430:
 	VMOVUPS   Y0, (AX)(SI*8)
 	ADDQ      $0x04, SI
 
-test431:
+test455:
 	SUBQ       $0x04, BX
-	JGE        top430
+	JGE        top454
 	ADDQ       $0x04, BX
-	JZ         done432
+	JZ         done456
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9472,7 +9709,7 @@ test431:
 	VBLENDVPD  Y3, Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done432:
+done456:
 	VZEROUPPER
 	RET
 
@@ -9484,9 +9721,9 @@ TEXT ·loopMinimumInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test434
+	JMP  test458
 
-top433:
+top457:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   (DX)(SI*8), Y2
@@ -9499,13 +9736,13 @@ top433:
 	VMOVUPS   Y1, 32(AX)(SI*8)
 	ADDQ      $0x08, SI
 
-test434:
+test458:
 	SUBQ $0x08, BX
-	JGE  top433
+	JGE  top457
 	ADDQ $0x08, BX
-	JMP  test436
+	JMP  test460
 
-top435:
+top459:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPGTQ  Y1, Y0, Y2
@@ -9513,11 +9750,11 @@ top435:
 	VMOVUPS   Y0, (AX)(SI*8)
 	ADDQ      $0x04, SI
 
-test436:
+test460:
 	SUBQ       $0x04, BX
-	JGE        top435
+	JGE        top459
 	ADDQ       $0x04, BX
-	JZ         done437
+	JZ         done461
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9527,7 +9764,7 @@ test436:
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done437:
+done461:
 	VZEROUPPER
 	RET
 
@@ -9539,9 +9776,9 @@ TEXT ·loopEqualInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test439
+	JMP  test463
 
-top438:
+top462:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   64(CX)(SI*8), Y2
@@ -9576,13 +9813,13 @@ top438:
 	MOVL      DI, 12(AX)(SI*1)
 	ADDQ      $0x10, SI
 
-test439:
+test463:
 	SUBQ $0x10, BX
-	JGE  top438
+	JGE  top462
 	ADDQ $0x10, BX
-	JMP  test441
+	JMP  test465
 
-top440:
+top464:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPEQQ  Y1, Y0, Y0
@@ -9593,9 +9830,9 @@ top440:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test441:
+test465:
 	SUBQ $0x04, BX
-	JGE  top440
+	JGE  top464
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -9608,9 +9845,9 @@ TEXT ·loopLessInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test443
+	JMP  test467
 
-top442:
+top466:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   32(CX)(SI*8), Y1
 	VMOVUPS   64(CX)(SI*8), Y2
@@ -9645,13 +9882,13 @@ top442:
 	MOVL      DI, 12(AX)(SI*1)
 	ADDQ      $0x10, SI
 
-test443:
+test467:
 	SUBQ $0x10, BX
-	JGE  top442
+	JGE  top466
 	ADDQ $0x10, BX
-	JMP  test445
+	JMP  test469
 
-top444:
+top468:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPGTQ  Y0, Y1, Y0
@@ -9662,9 +9899,9 @@ top444:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test445:
+test469:
 	SUBQ $0x04, BX
-	JGE  top444
+	JGE  top468
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -9676,9 +9913,9 @@ TEXT ·loopInt64FromBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test447
+	JMP  test471
 
-top446:
+top470:
 	VPMOVZXBQ (CX)(BX*1), Y0
 	VPMOVZXBQ 4(CX)(BX*1), Y1
 	VPMOVZXBQ 8(CX)(BX*1), Y2
@@ -9689,20 +9926,20 @@ top446:
 	VMOVUPS   Y3, 96(AX)(BX*8)
 	ADDQ      $0x10, BX
 
-test447:
+test471:
 	SUBQ $0x10, DX
-	JGE  top446
+	JGE  top470
 	ADDQ $0x10, DX
-	JMP  test449
+	JMP  test473
 
-top448:
+top472:
 	VPMOVZXBQ (CX)(BX*1), Y0
 	VMOVUPS   Y0, (AX)(BX*8)
 	ADDQ      $0x04, BX
 
-test449:
+test473:
 	SUBQ $0x04, DX
-	JGE  top448
+	JGE  top472
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -9714,9 +9951,9 @@ TEXT ·loopFloat64FromFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test451
+	JMP  test475
 
-top450:
+top474:
 	VCVTPS2PD (CX)(BX*4), Y0
 	VCVTPS2PD 16(CX)(BX*4), Y1
 	VCVTPS2PD 32(CX)(BX*4), Y2
@@ -9727,20 +9964,20 @@ top450:
 	VMOVUPS   Y3, 96(AX)(BX*8)
 	ADDQ      $0x10, BX
 
-test451:
+test475:
 	SUBQ $0x10, DX
-	JGE  top450
+	JGE  top474
 	ADDQ $0x10, DX
-	JMP  test453
+	JMP  test477
 
-top452:
+top476:
 	VCVTPS2PD (CX)(BX*4), Y0
 	VMOVUPS   Y0, (AX)(BX*8)
 	ADDQ      $0x04, BX
 
-test453:
+test477:
 	SUBQ $0x04, DX
-	JGE  top452
+	JGE  top476
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -9752,9 +9989,9 @@ TEXT ·loopFloat32FromFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test455
+	JMP  test479
 
-top454:
+top478:
 	VMOVUPS    (CX)(BX*8), Y0
 	VMOVUPS    32(CX)(BX*8), Y1
 	VMOVUPS    64(CX)(BX*8), Y2
@@ -9769,21 +10006,21 @@ top454:
 	VMOVUPS    X0, 48(AX)(BX*4)
 	ADDQ       $0x10, BX
 
-test455:
+test479:
 	SUBQ $0x10, DX
-	JGE  top454
+	JGE  top478
 	ADDQ $0x10, DX
-	JMP  test457
+	JMP  test481
 
-top456:
+top480:
 	VMOVUPS    (CX)(BX*8), Y0
 	VCVTPD2PSY Y0, X0
 	VMOVUPS    X0, (AX)(BX*4)
 	ADDQ       $0x04, BX
 
-test457:
+test481:
 	SUBQ $0x04, DX
-	JGE  top456
+	JGE  top480
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -9795,15 +10032,15 @@ TEXT ·rowSumFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test459
+	JMP  test483
 
-top458:
+top482:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test461
+	JMP     test485
 
-top460:
+top484:
 	VMOVUPS (AX)(DI*4), Y1
 	VMOVUPS 32(AX)(DI*4), Y2
 	VMOVUPS 64(AX)(DI*4), Y3
@@ -9815,23 +10052,23 @@ top460:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x20, DI
 
-test461:
+test485:
 	SUBQ $0x20, SI
-	JGE  top460
+	JGE  top484
 	ADDQ $0x20, SI
-	JMP  test463
+	JMP  test487
 
-top462:
+top486:
 	VMOVUPS (AX)(DI*4), Y1
 	VADDPS  Y1, Y0, Y0
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DI
 
-test463:
+test487:
 	SUBQ       $0x08, SI
-	JGE        top462
+	JGE        top486
 	ADDQ       $0x08, SI
-	JZ         done464
+	JZ         done488
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
@@ -9841,7 +10078,7 @@ test463:
 	VADDPS     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done464:
+done488:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPS    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -9852,9 +10089,9 @@ done464:
 	LEAQ      (AX)(DX*4), AX
 	ADDQ      $0x04, CX
 
-test459:
+test483:
 	SUBQ $0x01, BX
-	JGE  top458
+	JGE  top482
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -9867,15 +10104,15 @@ TEXT ·rowDotFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ dst_len+8(FP), SI
-	JMP  test466
+	JMP  test490
 
-top465:
+top489:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    BX, DI
 	XORQ    R8, R8
-	JMP     test468
+	JMP     test492
 
-top467:
+top491:
 	VMOVUPS (AX)(R8*4), Y1
 	VMOVUPS 32(AX)(R8*4), Y2
 	VMOVUPS 64(AX)(R8*4), Y3
@@ -9895,13 +10132,13 @@ top467:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x20, R8
 
-test468:
+test492:
 	SUBQ $0x20, DI
-	JGE  top467
+	JGE  top491
 	ADDQ $0x20, DI
-	JMP  test470
+	JMP  test494
 
-top469:
+top493:
 	VMOVUPS (AX)(R8*4), Y1
 	VMOVUPS (CX)(R8*4), Y2
 	VMULPS  Y2, Y1, Y1
@@ -9909,11 +10146,11 @@ top469:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, R8
 
-test470:
+test494:
 	SUBQ       $0x08, DI
-	JGE        top469
+	JGE        top493
 	ADDQ       $0x08, DI
-	JZ         done471
+	JZ         done495
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*4), Y1
@@ -9925,7 +10162,7 @@ test470:
 	VADDPS     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done471:
+done495:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPS    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -9937,9 +10174,9 @@ done471:
 	LEAQ      (CX)(BX*4), CX
 	ADDQ      $0x04, DX
 
-test466:
+test490:
 	SUBQ $0x01, SI
-	JGE  top465
+	JGE  top489
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -9951,15 +10188,15 @@ TEXT ·rowMaxFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test473
+	JMP  test497
 
-top472:
+top496:
 	VMOVUPS xff800000ff800000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test475
+	JMP     test499
 
-top474:
+top498:
 	VMOVUPS (AX)(DI*4), Y1
 	VMOVUPS 32(AX)(DI*4), Y2
 	VMOVUPS 64(AX)(DI*4), Y3
@@ -9987,13 +10224,13 @@ top474:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x20, DI
 
-test475:
+test499:
 	SUBQ $0x20, SI
-	JGE  top474
+	JGE  top498
 	ADDQ $0x20, SI
-	JMP  test477
+	JMP  test501
 
-top476:
+top500:
 	VMOVUPS (AX)(DI*4), Y1
 	VMAXPS  Y1, Y0, Y2
 	VMAXPS  Y0, Y1, Y3
@@ -10003,11 +10240,11 @@ top476:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DI
 
-test477:
+test501:
 	SUBQ       $0x08, SI
-	JGE        top476
+	JGE        top500
 	ADDQ       $0x08, SI
-	JZ         done478
+	JZ         done502
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
@@ -10021,7 +10258,7 @@ test477:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done478:
+done502:
 	VPERMPD   $0x4e, Y0, Y1
 	VMAXPS    Y1, Y0, Y2
 	VMAXPS    Y0, Y1, Y3
@@ -10044,9 +10281,9 @@ done478:
 	LEAQ      (AX)(DX*4), AX
 	ADDQ      $0x04, CX
 
-test473:
+test497:
 	SUBQ $0x01, BX
-	JGE  top472
+	JGE  top496
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10058,15 +10295,15 @@ TEXT ·rowMinFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test480
+	JMP  test504
 
-top479:
+top503:
 	VMOVUPS x7f8000007f800000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test482
+	JMP     test506
 
-top481:
+top505:
 	VMOVUPS (AX)(DI*4), Y1
 	VMOVUPS 32(AX)(DI*4), Y2
 	VMOVUPS 64(AX)(DI*4), Y3
@@ -10086,13 +10323,13 @@ top481:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x20, DI
 
-test482:
+test506:
 	SUBQ $0x20, SI
-	JGE  top481
+	JGE  top505
 	ADDQ $0x20, SI
-	JMP  test484
+	JMP  test508
 
-top483:
+top507:
 	VMOVUPS (AX)(DI*4), Y1
 	VMINPS  Y1, Y0, Y2
 	VMINPS  Y0, Y1, Y0
@@ -10100,11 +10337,11 @@ top483:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DI
 
-test484:
+test508:
 	SUBQ       $0x08, SI
-	JGE        top483
+	JGE        top507
 	ADDQ       $0x08, SI
-	JZ         done485
+	JZ         done509
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
@@ -10116,7 +10353,7 @@ test484:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done485:
+done509:
 	VPERMPD   $0x4e, Y0, Y1
 	VMINPS    Y1, Y0, Y2
 	VMINPS    Y0, Y1, Y0
@@ -10133,9 +10370,9 @@ done485:
 	LEAQ      (AX)(DX*4), AX
 	ADDQ      $0x04, CX
 
-test480:
+test504:
 	SUBQ $0x01, BX
-	JGE  top479
+	JGE  top503
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10148,15 +10385,15 @@ TEXT ·rowSubFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test487
+	JMP  test511
 
-top486:
+top510:
 	VBROADCASTSS (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test489
+	JMP          test513
 
-top488:
+top512:
 	VMOVUPS (CX)(R8*4), Y1
 	VMOVUPS 32(CX)(R8*4), Y2
 	VMOVUPS 64(CX)(R8*4), Y3
@@ -10171,23 +10408,23 @@ top488:
 	VMOVUPS Y4, 96(AX)(R8*4)
 	ADDQ    $0x20, R8
 
-test489:
+test513:
 	SUBQ $0x20, DI
-	JGE  top488
+	JGE  top512
 	ADDQ $0x20, DI
-	JMP  test491
+	JMP  test515
 
-top490:
+top514:
 	VMOVUPS (CX)(R8*4), Y1
 	VSUBPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*4)
 	ADDQ    $0x08, R8
 
-test491:
+test515:
 	SUBQ       $0x08, DI
-	JGE        top490
+	JGE        top514
 	ADDQ       $0x08, DI
-	JZ         done492
+	JZ         done516
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*4), Y1
@@ -10195,14 +10432,14 @@ test491:
 	VSUBPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*4)
 
-done492:
+done516:
 	LEAQ (AX)(BX*4), AX
 	LEAQ (CX)(BX*4), CX
 	ADDQ $0x04, DX
 
-test487:
+test511:
 	SUBQ $0x01, SI
-	JGE  top486
+	JGE  top510
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10215,15 +10452,15 @@ TEXT ·rowMulFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test494
+	JMP  test518
 
-top493:
+top517:
 	VBROADCASTSS (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test496
+	JMP          test520
 
-top495:
+top519:
 	VMOVUPS (CX)(R8*4), Y1
 	VMOVUPS 32(CX)(R8*4), Y2
 	VMOVUPS 64(CX)(R8*4), Y3
@@ -10238,23 +10475,23 @@ top495:
 	VMOVUPS Y4, 96(AX)(R8*4)
 	ADDQ    $0x20, R8
 
-test496:
+test520:
 	SUBQ $0x20, DI
-	JGE  top495
+	JGE  top519
 	ADDQ $0x20, DI
-	JMP  test498
+	JMP  test522
 
-top497:
+top521:
 	VMOVUPS (CX)(R8*4), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*4)
 	ADDQ    $0x08, R8
 
-test498:
+test522:
 	SUBQ       $0x08, DI
-	JGE        top497
+	JGE        top521
 	ADDQ       $0x08, DI
-	JZ         done499
+	JZ         done523
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*4), Y1
@@ -10262,14 +10499,200 @@ test498:
 	VMULPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*4)
 
-done499:
+done523:
 	LEAQ (AX)(BX*4), AX
 	LEAQ (CX)(BX*4), CX
 	ADDQ $0x04, DX
 
-test494:
+test518:
 	SUBQ $0x01, SI
-	JGE  top493
+	JGE  top517
+	ADDQ $0x01, SI
+	VZEROUPPER
+	RET
+
+// func rowExpFloat32AVX2(dst []float32, x []float32, each []float32, n int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·rowExpFloat32AVX2(SB), NOSPLIT, $0-80
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ each_base+48(FP), DX
+	MOVQ n+72(FP), BX
+	MOVQ each_len+56(FP), SI
+	JMP  test525
+
+top524:
+	VBROADCASTSS (DX), Y0
+	VMOVUPS      x0000000000000000<>+0(SB), Y1
+	MOVQ         BX, DI
+	XORQ         R8, R8
+	JMP          test527
+
+top526:
+	PREFETCHT1  8192(CX)(R8*4)
+	PREFETCHT1  8192(AX)(R8*4)
+	VMOVUPS     (CX)(R8*4), Y2
+	VMOVUPS     32(CX)(R8*4), Y3
+	VSUBPS      Y0, Y2, Y2
+	VSUBPS      Y0, Y3, Y3
+	VMOVUPS     xc3300000c3300000<>+0(SB), Y4
+	VMAXPS      Y2, Y4, Y2
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     x42b2000042b20000<>+0(SB), Y4
+	VMINPS      Y2, Y4, Y2
+	VMINPS      Y3, Y4, Y3
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y4
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y2, Y4
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y5
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y3, Y5
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y4, Y6
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y5, Y7
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y8
+	VFMADD213PS Y2, Y6, Y8
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y2
+	VFMADD213PS Y3, Y7, Y2
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y3
+	VFMADD213PS Y8, Y6, Y3
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y6
+	VFMADD213PS Y2, Y7, Y6
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y2
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y3, Y2
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y7
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y6, Y7
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y3, Y2
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y6, Y7
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y3, Y2
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y6, Y7
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y3, Y2
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y6, Y7
+	VMULPS      Y3, Y2, Y2
+	VMULPS      Y6, Y7, Y7
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y3, Y3, Y2
+	VMOVUPS     Y7, Y3
+	VFMADD213PS Y6, Y6, Y3
+	VPSRLD      $0x01, Y4, Y6
+	VPSRLD      $0x01, Y5, Y7
+	VPSLLD      $0x17, Y6, Y8
+	VPSLLD      $0x17, Y7, Y9
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y8, Y8, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y9, Y9, Y3
+	VPSUBD      Y6, Y4, Y4
+	VPSUBD      Y7, Y5, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VPSLLD      $0x17, Y5, Y5
+	VMULPS      Y4, Y2, Y2
+	VMULPS      Y5, Y3, Y3
+	VMOVUPS     Y2, (AX)(R8*4)
+	VMOVUPS     Y3, 32(AX)(R8*4)
+	VADDPS      Y3, Y2, Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVUPS     Y1, Y1
+	ADDQ        $0x10, R8
+
+test527:
+	SUBQ $0x10, DI
+	JGE  top526
+	ADDQ $0x10, DI
+	JMP  test529
+
+top528:
+	PREFETCHT1  8192(CX)(R8*4)
+	PREFETCHT1  8192(AX)(R8*4)
+	VMOVUPS     (CX)(R8*4), Y2
+	VSUBPS      Y0, Y2, Y2
+	VMOVUPS     xc3300000c3300000<>+0(SB), Y3
+	VMAXPS      Y2, Y3, Y2
+	VMOVUPS     x42b2000042b20000<>+0(SB), Y3
+	VMINPS      Y2, Y3, Y2
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y3
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y2, Y3
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y5
+	VFMADD213PS Y2, Y4, Y5
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y2
+	VFMADD213PS Y5, Y4, Y2
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y4
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y2, Y4
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y2, Y4
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y2, Y4
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y2, Y4
+	VMULPS      Y2, Y4, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y2, Y2, Y4
+	VPSRLD      $0x01, Y3, Y2
+	VPSLLD      $0x17, Y2, Y5
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y5, Y5, Y4
+	VPSUBD      Y2, Y3, Y2
+	VPSLLD      $0x17, Y2, Y2
+	VMULPS      Y2, Y4, Y2
+	VMOVUPS     Y2, (AX)(R8*4)
+	VADDPS      Y2, Y1, Y1
+	VMOVUPS     Y1, Y1
+	ADDQ        $0x08, R8
+
+test529:
+	SUBQ        $0x08, DI
+	JGE         top528
+	ADDQ        $0x08, DI
+	JZ          done530
+	LEAQ        masks<>+32(SB), R9
+	NEGQ        DI
+	VMOVUPS     (R9)(DI*4), Y2
+	PREFETCHT1  8192(CX)(R8*4)
+	PREFETCHT1  8192(AX)(R8*4)
+	VMASKMOVPS  (CX)(R8*4), Y2, Y3
+	VSUBPS      Y0, Y3, Y0
+	VMOVUPS     xc3300000c3300000<>+0(SB), Y3
+	VMAXPS      Y0, Y3, Y0
+	VMOVUPS     x42b2000042b20000<>+0(SB), Y3
+	VMINPS      Y0, Y3, Y0
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y3
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y0, Y3
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VMOVUPS     xbf318000bf318000<>+0(SB), Y5
+	VFMADD213PS Y0, Y4, Y5
+	VMOVUPS     x395e8083395e8083<>+0(SB), Y0
+	VFMADD213PS Y5, Y4, Y0
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y4
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y0, Y4
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y0, Y4
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y0, Y4
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y0, Y4
+	VMULPS      Y0, Y4, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y0, Y0, Y4
+	VPSRLD      $0x01, Y3, Y0
+	VPSLLD      $0x17, Y0, Y5
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y5, Y5, Y4
+	VPSUBD      Y0, Y3, Y0
+	VPSLLD      $0x17, Y0, Y0
+	VMULPS      Y0, Y4, Y0
+	VMASKMOVPS  Y0, Y2, (AX)(R8*4)
+	VMOVUPS     x0000000000000000<>+0(SB), Y3
+	VBLENDVPS   Y2, Y0, Y3, Y0
+	VADDPS      Y0, Y1, Y0
+	VMOVUPS     Y0, Y1
+
+done530:
+	VPERMPD   $0x4e, Y1, Y0
+	VADDPS    Y0, Y1, Y0
+	VPERMILPS $0x4e, Y0, Y1
+	VADDPS    Y1, Y0, Y0
+	VPERMILPS $0xb1, Y0, Y1
+	VADDPS    Y1, Y0, Y0
+	VMOVSS    X0, (DX)
+	LEAQ      (AX)(BX*4), AX
+	LEAQ      (CX)(BX*4), CX
+	ADDQ      $0x04, DX
+
+test525:
+	SUBQ $0x01, SI
+	JGE  top524
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10281,48 +10704,48 @@ TEXT ·rowFillFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ each_base+24(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ each_len+32(FP), BX
-	JMP  test501
+	JMP  test532
 
-top500:
+top531:
 	VBROADCASTSS (CX), Y0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test503
+	JMP          test534
 
-top502:
+top533:
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y0, 32(AX)(DI*4)
 	VMOVUPS Y0, 64(AX)(DI*4)
 	VMOVUPS Y0, 96(AX)(DI*4)
 	ADDQ    $0x20, DI
 
-test503:
+test534:
 	SUBQ $0x20, SI
-	JGE  top502
+	JGE  top533
 	ADDQ $0x20, SI
-	JMP  test505
+	JMP  test536
 
-top504:
+top535:
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x08, DI
 
-test505:
+test536:
 	SUBQ       $0x08, SI
-	JGE        top504
+	JGE        top535
 	ADDQ       $0x08, SI
-	JZ         done506
+	JZ         done537
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
 	VMASKMOVPS Y0, Y1, (AX)(DI*4)
 
-done506:
+done537:
 	LEAQ (AX)(DX*4), AX
 	ADDQ $0x04, CX
 
-test501:
+test532:
 	SUBQ $0x01, BX
-	JGE  top500
+	JGE  top531
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10334,15 +10757,15 @@ TEXT ·rowSumFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test508
+	JMP  test539
 
-top507:
+top538:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test510
+	JMP     test541
 
-top509:
+top540:
 	VMOVUPS (AX)(DI*8), Y1
 	VMOVUPS 32(AX)(DI*8), Y2
 	VMOVUPS 64(AX)(DI*8), Y3
@@ -10354,23 +10777,23 @@ top509:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x10, DI
 
-test510:
+test541:
 	SUBQ $0x10, SI
-	JGE  top509
+	JGE  top540
 	ADDQ $0x10, SI
-	JMP  test512
+	JMP  test543
 
-top511:
+top542:
 	VMOVUPS (AX)(DI*8), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, DI
 
-test512:
+test543:
 	SUBQ       $0x04, SI
-	JGE        top511
+	JGE        top542
 	ADDQ       $0x04, SI
-	JZ         done513
+	JZ         done544
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
@@ -10380,7 +10803,7 @@ test512:
 	VADDPD     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done513:
+done544:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -10389,9 +10812,9 @@ done513:
 	LEAQ      (AX)(DX*8), AX
 	ADDQ      $0x08, CX
 
-test508:
+test539:
 	SUBQ $0x01, BX
-	JGE  top507
+	JGE  top538
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10404,15 +10827,15 @@ TEXT ·rowDotFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ dst_len+8(FP), SI
-	JMP  test515
+	JMP  test546
 
-top514:
+top545:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    BX, DI
 	XORQ    R8, R8
-	JMP     test517
+	JMP     test548
 
-top516:
+top547:
 	VMOVUPS (AX)(R8*8), Y1
 	VMOVUPS 32(AX)(R8*8), Y2
 	VMOVUPS 64(AX)(R8*8), Y3
@@ -10432,13 +10855,13 @@ top516:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x10, R8
 
-test517:
+test548:
 	SUBQ $0x10, DI
-	JGE  top516
+	JGE  top547
 	ADDQ $0x10, DI
-	JMP  test519
+	JMP  test550
 
-top518:
+top549:
 	VMOVUPS (AX)(R8*8), Y1
 	VMOVUPS (CX)(R8*8), Y2
 	VMULPD  Y2, Y1, Y1
@@ -10446,11 +10869,11 @@ top518:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, R8
 
-test519:
+test550:
 	SUBQ       $0x04, DI
-	JGE        top518
+	JGE        top549
 	ADDQ       $0x04, DI
-	JZ         done520
+	JZ         done551
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*8), Y1
@@ -10462,7 +10885,7 @@ test519:
 	VADDPD     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done520:
+done551:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -10472,9 +10895,9 @@ done520:
 	LEAQ      (CX)(BX*8), CX
 	ADDQ      $0x08, DX
 
-test515:
+test546:
 	SUBQ $0x01, SI
-	JGE  top514
+	JGE  top545
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10486,15 +10909,15 @@ TEXT ·rowMaxFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test522
+	JMP  test553
 
-top521:
+top552:
 	VMOVUPS xfff0000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test524
+	JMP     test555
 
-top523:
+top554:
 	VMOVUPS (AX)(DI*8), Y1
 	VMOVUPS 32(AX)(DI*8), Y2
 	VMOVUPS 64(AX)(DI*8), Y3
@@ -10522,13 +10945,13 @@ top523:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x10, DI
 
-test524:
+test555:
 	SUBQ $0x10, SI
-	JGE  top523
+	JGE  top554
 	ADDQ $0x10, SI
-	JMP  test526
+	JMP  test557
 
-top525:
+top556:
 	VMOVUPS (AX)(DI*8), Y1
 	VMAXPD  Y1, Y0, Y2
 	VMAXPD  Y0, Y1, Y3
@@ -10538,11 +10961,11 @@ top525:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, DI
 
-test526:
+test557:
 	SUBQ       $0x04, SI
-	JGE        top525
+	JGE        top556
 	ADDQ       $0x04, SI
-	JZ         done527
+	JZ         done558
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
@@ -10556,7 +10979,7 @@ test526:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done527:
+done558:
 	VPERMPD   $0x4e, Y0, Y1
 	VMAXPD    Y1, Y0, Y2
 	VMAXPD    Y0, Y1, Y3
@@ -10573,9 +10996,9 @@ done527:
 	LEAQ      (AX)(DX*8), AX
 	ADDQ      $0x08, CX
 
-test522:
+test553:
 	SUBQ $0x01, BX
-	JGE  top521
+	JGE  top552
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10587,15 +11010,15 @@ TEXT ·rowMinFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test529
+	JMP  test560
 
-top528:
+top559:
 	VMOVUPS x7ff0000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test531
+	JMP     test562
 
-top530:
+top561:
 	VMOVUPS (AX)(DI*8), Y1
 	VMOVUPS 32(AX)(DI*8), Y2
 	VMOVUPS 64(AX)(DI*8), Y3
@@ -10615,13 +11038,13 @@ top530:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x10, DI
 
-test531:
+test562:
 	SUBQ $0x10, SI
-	JGE  top530
+	JGE  top561
 	ADDQ $0x10, SI
-	JMP  test533
+	JMP  test564
 
-top532:
+top563:
 	VMOVUPS (AX)(DI*8), Y1
 	VMINPD  Y1, Y0, Y2
 	VMINPD  Y0, Y1, Y0
@@ -10629,11 +11052,11 @@ top532:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, DI
 
-test533:
+test564:
 	SUBQ       $0x04, SI
-	JGE        top532
+	JGE        top563
 	ADDQ       $0x04, SI
-	JZ         done534
+	JZ         done565
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
@@ -10645,7 +11068,7 @@ test533:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done534:
+done565:
 	VPERMPD   $0x4e, Y0, Y1
 	VMINPD    Y1, Y0, Y2
 	VMINPD    Y0, Y1, Y0
@@ -10658,9 +11081,9 @@ done534:
 	LEAQ      (AX)(DX*8), AX
 	ADDQ      $0x08, CX
 
-test529:
+test560:
 	SUBQ $0x01, BX
-	JGE  top528
+	JGE  top559
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10673,15 +11096,15 @@ TEXT ·rowSubFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test536
+	JMP  test567
 
-top535:
+top566:
 	VBROADCASTSD (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test538
+	JMP          test569
 
-top537:
+top568:
 	VMOVUPS (CX)(R8*8), Y1
 	VMOVUPS 32(CX)(R8*8), Y2
 	VMOVUPS 64(CX)(R8*8), Y3
@@ -10696,23 +11119,23 @@ top537:
 	VMOVUPS Y4, 96(AX)(R8*8)
 	ADDQ    $0x10, R8
 
-test538:
+test569:
 	SUBQ $0x10, DI
-	JGE  top537
+	JGE  top568
 	ADDQ $0x10, DI
-	JMP  test540
+	JMP  test571
 
-top539:
+top570:
 	VMOVUPS (CX)(R8*8), Y1
 	VSUBPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*8)
 	ADDQ    $0x04, R8
 
-test540:
+test571:
 	SUBQ       $0x04, DI
-	JGE        top539
+	JGE        top570
 	ADDQ       $0x04, DI
-	JZ         done541
+	JZ         done572
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*8), Y1
@@ -10720,14 +11143,14 @@ test540:
 	VSUBPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*8)
 
-done541:
+done572:
 	LEAQ (AX)(BX*8), AX
 	LEAQ (CX)(BX*8), CX
 	ADDQ $0x08, DX
 
-test536:
+test567:
 	SUBQ $0x01, SI
-	JGE  top535
+	JGE  top566
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10740,15 +11163,15 @@ TEXT ·rowMulFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test543
+	JMP  test574
 
-top542:
+top573:
 	VBROADCASTSD (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test545
+	JMP          test576
 
-top544:
+top575:
 	VMOVUPS (CX)(R8*8), Y1
 	VMOVUPS 32(CX)(R8*8), Y2
 	VMOVUPS 64(CX)(R8*8), Y3
@@ -10763,23 +11186,23 @@ top544:
 	VMOVUPS Y4, 96(AX)(R8*8)
 	ADDQ    $0x10, R8
 
-test545:
+test576:
 	SUBQ $0x10, DI
-	JGE  top544
+	JGE  top575
 	ADDQ $0x10, DI
-	JMP  test547
+	JMP  test578
 
-top546:
+top577:
 	VMOVUPS (CX)(R8*8), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*8)
 	ADDQ    $0x04, R8
 
-test547:
+test578:
 	SUBQ       $0x04, DI
-	JGE        top546
+	JGE        top577
 	ADDQ       $0x04, DI
-	JZ         done548
+	JZ         done579
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*8), Y1
@@ -10787,14 +11210,226 @@ test547:
 	VMULPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*8)
 
-done548:
+done579:
 	LEAQ (AX)(BX*8), AX
 	LEAQ (CX)(BX*8), CX
 	ADDQ $0x08, DX
 
-test543:
+test574:
 	SUBQ $0x01, SI
-	JGE  top542
+	JGE  top573
+	ADDQ $0x01, SI
+	VZEROUPPER
+	RET
+
+// func rowExpFloat64AVX2(dst []float64, x []float64, each []float64, n int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·rowExpFloat64AVX2(SB), NOSPLIT, $0-80
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ each_base+48(FP), DX
+	MOVQ n+72(FP), BX
+	MOVQ each_len+56(FP), SI
+	JMP  test581
+
+top580:
+	VBROADCASTSD (DX), Y0
+	VMOVUPS      x0000000000000000<>+0(SB), Y1
+	MOVQ         BX, DI
+	XORQ         R8, R8
+	JMP          test583
+
+top582:
+	PREFETCHT1  8192(CX)(R8*8)
+	PREFETCHT1  8192(AX)(R8*8)
+	VMOVUPS     (CX)(R8*8), Y2
+	VMOVUPS     32(CX)(R8*8), Y3
+	VSUBPD      Y0, Y2, Y2
+	VSUBPD      Y0, Y3, Y3
+	VMOVUPS     xc096280000000000<>+0(SB), Y4
+	VMAXPD      Y2, Y4, Y2
+	VMAXPD      Y3, Y4, Y3
+	VMOVUPS     x4086300000000000<>+0(SB), Y4
+	VMINPD      Y2, Y4, Y2
+	VMINPD      Y3, Y4, Y3
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y4
+	VFMADD213PD x43380000000007fe<>+0(SB), Y2, Y4
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y5
+	VFMADD213PD x43380000000007fe<>+0(SB), Y3, Y5
+	VSUBPD      x43380000000007fe<>+0(SB), Y4, Y6
+	VSUBPD      x43380000000007fe<>+0(SB), Y5, Y7
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y8
+	VFMADD213PD Y2, Y6, Y8
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y2
+	VFMADD213PD Y3, Y7, Y2
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y3
+	VFMADD213PD Y8, Y6, Y3
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y6
+	VFMADD213PD Y2, Y7, Y6
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y2
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y3, Y2
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y7
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y6, Y7
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y3, Y2
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y6, Y7
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y6, Y7
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y3, Y2
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y6, Y7
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y6, Y7
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y6, Y7
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y6, Y7
+	VFMADD213PD x3f81111111111111<>+0(SB), Y3, Y2
+	VFMADD213PD x3f81111111111111<>+0(SB), Y6, Y7
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y6, Y7
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y6, Y7
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y6, Y7
+	VMULPD      Y3, Y2, Y2
+	VMULPD      Y6, Y7, Y7
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y3, Y3, Y2
+	VMOVUPS     Y7, Y3
+	VFMADD213PD Y6, Y6, Y3
+	VPSRLQ      $0x01, Y4, Y6
+	VPSRLQ      $0x01, Y5, Y7
+	VPSLLQ      $0x34, Y6, Y8
+	VPSLLQ      $0x34, Y7, Y9
+	VMOVUPS     Y2, Y2
+	VFMADD213PD Y8, Y8, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PD Y9, Y9, Y3
+	VPSUBQ      Y6, Y4, Y4
+	VPSUBQ      Y7, Y5, Y5
+	VPSLLQ      $0x34, Y4, Y4
+	VPSLLQ      $0x34, Y5, Y5
+	VMULPD      Y4, Y2, Y2
+	VMULPD      Y5, Y3, Y3
+	VMOVUPS     Y2, (AX)(R8*8)
+	VMOVUPS     Y3, 32(AX)(R8*8)
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y2, Y1, Y1
+	VMOVUPS     Y1, Y1
+	ADDQ        $0x08, R8
+
+test583:
+	SUBQ $0x08, DI
+	JGE  top582
+	ADDQ $0x08, DI
+	JMP  test585
+
+top584:
+	PREFETCHT1  8192(CX)(R8*8)
+	PREFETCHT1  8192(AX)(R8*8)
+	VMOVUPS     (CX)(R8*8), Y2
+	VSUBPD      Y0, Y2, Y2
+	VMOVUPS     xc096280000000000<>+0(SB), Y3
+	VMAXPD      Y2, Y3, Y2
+	VMOVUPS     x4086300000000000<>+0(SB), Y3
+	VMINPD      Y2, Y3, Y2
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y3
+	VFMADD213PD x43380000000007fe<>+0(SB), Y2, Y3
+	VSUBPD      x43380000000007fe<>+0(SB), Y3, Y4
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y5
+	VFMADD213PD Y2, Y4, Y5
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y2
+	VFMADD213PD Y5, Y4, Y2
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y2, Y4
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y2, Y4
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y2, Y4
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y2, Y4
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y2, Y4
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y2, Y4
+	VFMADD213PD x3f81111111111111<>+0(SB), Y2, Y4
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y2, Y4
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y2, Y4
+	VMULPD      Y2, Y4, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD213PD Y2, Y2, Y4
+	VPSRLQ      $0x01, Y3, Y2
+	VPSLLQ      $0x34, Y2, Y5
+	VMOVUPS     Y4, Y4
+	VFMADD213PD Y5, Y5, Y4
+	VPSUBQ      Y2, Y3, Y2
+	VPSLLQ      $0x34, Y2, Y2
+	VMULPD      Y2, Y4, Y2
+	VMOVUPS     Y2, (AX)(R8*8)
+	VADDPD      Y2, Y1, Y1
+	VMOVUPS     Y1, Y1
+	ADDQ        $0x04, R8
+
+test585:
+	SUBQ        $0x04, DI
+	JGE         top584
+	ADDQ        $0x04, DI
+	JZ          done586
+	LEAQ        masks<>+32(SB), R9
+	NEGQ        DI
+	VMOVUPS     (R9)(DI*8), Y2
+	PREFETCHT1  8192(CX)(R8*8)
+	PREFETCHT1  8192(AX)(R8*8)
+	VMASKMOVPS  (CX)(R8*8), Y2, Y3
+	VSUBPD      Y0, Y3, Y0
+	VMOVUPS     xc096280000000000<>+0(SB), Y3
+	VMAXPD      Y0, Y3, Y0
+	VMOVUPS     x4086300000000000<>+0(SB), Y3
+	VMINPD      Y0, Y3, Y0
+	VMOVUPS     x3ff71547652b82fe<>+0(SB), Y3
+	VFMADD213PD x43380000000007fe<>+0(SB), Y0, Y3
+	VSUBPD      x43380000000007fe<>+0(SB), Y3, Y4
+	VMOVUPS     xbfe62e42fee00000<>+0(SB), Y5
+	VFMADD213PD Y0, Y4, Y5
+	VMOVUPS     xbdea39ef35793c76<>+0(SB), Y0
+	VFMADD213PD Y5, Y4, Y0
+	VMOVUPS     x3de6124613a86d09<>+0(SB), Y4
+	VFMADD213PD x3e21eed8eff8d898<>+0(SB), Y0, Y4
+	VFMADD213PD x3e5ae64567f544e4<>+0(SB), Y0, Y4
+	VFMADD213PD x3e927e4fb7789f5c<>+0(SB), Y0, Y4
+	VFMADD213PD x3ec71de3a556c734<>+0(SB), Y0, Y4
+	VFMADD213PD x3efa01a01a01a01a<>+0(SB), Y0, Y4
+	VFMADD213PD x3f2a01a01a01a01a<>+0(SB), Y0, Y4
+	VFMADD213PD x3f56c16c16c16c17<>+0(SB), Y0, Y4
+	VFMADD213PD x3f81111111111111<>+0(SB), Y0, Y4
+	VFMADD213PD x3fa5555555555555<>+0(SB), Y0, Y4
+	VFMADD213PD x3fc5555555555555<>+0(SB), Y0, Y4
+	VFMADD213PD x3fe0000000000000<>+0(SB), Y0, Y4
+	VMULPD      Y0, Y4, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD213PD Y0, Y0, Y4
+	VPSRLQ      $0x01, Y3, Y0
+	VPSLLQ      $0x34, Y0, Y5
+	VMOVUPS     Y4, Y4
+	VFMADD213PD Y5, Y5, Y4
+	VPSUBQ      Y0, Y3, Y0
+	VPSLLQ      $0x34, Y0, Y0
+	VMULPD      Y0, Y4, Y0
+	VMASKMOVPS  Y0, Y2, (AX)(R8*8)
+	VMOVUPS     x0000000000000000<>+0(SB), Y3
+	VBLENDVPD   Y2, Y0, Y3, Y0
+	VADDPD      Y0, Y1, Y0
+	VMOVUPS     Y0, Y1
+
+done586:
+	VPERMPD   $0x4e, Y1, Y0
+	VADDPD    Y0, Y1, Y0
+	VPERMILPS $0x4e, Y0, Y1
+	VADDPD    Y1, Y0, Y0
+	VMOVSD    X0, (DX)
+	LEAQ      (AX)(BX*8), AX
+	LEAQ      (CX)(BX*8), CX
+	ADDQ      $0x08, DX
+
+test581:
+	SUBQ $0x01, SI
+	JGE  top580
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10806,49 +11441,458 @@ TEXT ·rowFillFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ each_base+24(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ each_len+32(FP), BX
-	JMP  test550
+	JMP  test588
 
-top549:
+top587:
 	VBROADCASTSD (CX), Y0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test552
+	JMP          test590
 
-top551:
+top589:
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y0, 32(AX)(DI*8)
 	VMOVUPS Y0, 64(AX)(DI*8)
 	VMOVUPS Y0, 96(AX)(DI*8)
 	ADDQ    $0x10, DI
 
-test552:
+test590:
 	SUBQ $0x10, SI
-	JGE  top551
+	JGE  top589
 	ADDQ $0x10, SI
-	JMP  test554
+	JMP  test592
 
-top553:
+top591:
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x04, DI
 
-test554:
+test592:
 	SUBQ       $0x04, SI
-	JGE        top553
+	JGE        top591
 	ADDQ       $0x04, SI
-	JZ         done555
+	JZ         done593
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
 	VMASKMOVPS Y0, Y1, (AX)(DI*8)
 
-done555:
+done593:
 	LEAQ (AX)(DX*8), AX
 	ADDQ $0x08, CX
 
-test550:
+test588:
 	SUBQ $0x01, BX
-	JGE  top549
+	JGE  top587
 	ADDQ $0x01, BX
+	VZEROUPPER
+	RET
+
+// func sumOfFourAVX2(a []float32, b []float32, c []float32, d []float32) float64
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumOfFourAVX2(SB), NOSPLIT, $0-104
+	VMOVUPS x0000000000000000<>+0(SB), Y0
+	VMOVUPS x0000000000000000<>+0(SB), Y1
+	MOVQ    a_base+0(FP), AX
+	MOVQ    b_base+24(FP), CX
+	MOVQ    c_base+48(FP), DX
+	MOVQ    d_base+72(FP), BX
+	MOVQ    a_len+8(FP), SI
+	XORQ    DI, DI
+	JMP     test595
+
+top594:
+	PREFETCHT1   2048(AX)(DI*4)
+	PREFETCHT1   2048(CX)(DI*4)
+	PREFETCHT1   2048(DX)(DI*4)
+	PREFETCHT1   2048(BX)(DI*4)
+	VMOVUPS      (AX)(DI*4), Y2
+	VMOVUPS      32(AX)(DI*4), Y3
+	VMOVUPS      (CX)(DI*4), Y4
+	VMOVUPS      32(CX)(DI*4), Y5
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VMOVUPS      (DX)(DI*4), Y4
+	VMOVUPS      32(DX)(DI*4), Y5
+	VMOVUPS      (BX)(DI*4), Y6
+	VMOVUPS      32(BX)(DI*4), Y7
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VCVTPS2PD    X2, Y3
+	VADDPD       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y2, X3
+	VCVTPS2PD    X3, Y3
+	VADDPD       Y3, Y1, Y1
+	ADDQ         $0x10, DI
+
+test595:
+	SUBQ $0x10, SI
+	JGE  top594
+	ADDQ $0x10, SI
+	JMP  test597
+
+top596:
+	PREFETCHT1   2048(AX)(DI*4)
+	PREFETCHT1   2048(CX)(DI*4)
+	PREFETCHT1   2048(DX)(DI*4)
+	PREFETCHT1   2048(BX)(DI*4)
+	VMOVUPS      (AX)(DI*4), Y2
+	VMOVUPS      (CX)(DI*4), Y3
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      (DX)(DI*4), Y3
+	VMOVUPS      (BX)(DI*4), Y4
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VCVTPS2PD    X2, Y3
+	VADDPD       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y2, X3
+	VCVTPS2PD    X3, Y3
+	VADDPD       Y3, Y1, Y1
+	ADDQ         $0x08, DI
+
+test597:
+	SUBQ         $0x08, SI
+	JGE          top596
+	ADDQ         $0x08, SI
+	JZ           done598
+	LEAQ         masks<>+32(SB), R8
+	NEGQ         SI
+	VMOVUPS      (R8)(SI*4), Y2
+	PREFETCHT1   2048(AX)(DI*4)
+	PREFETCHT1   2048(CX)(DI*4)
+	PREFETCHT1   2048(DX)(DI*4)
+	PREFETCHT1   2048(BX)(DI*4)
+	VMASKMOVPS   (AX)(DI*4), Y2, Y3
+	VMASKMOVPS   (CX)(DI*4), Y2, Y4
+	VADDPS       Y4, Y3, Y3
+	VMASKMOVPS   (DX)(DI*4), Y2, Y4
+	VMASKMOVPS   (BX)(DI*4), Y2, Y2
+	VADDPS       Y2, Y4, Y2
+	VADDPS       Y2, Y3, Y2
+	VCVTPS2PD    X2, Y3
+	VADDPD       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y2, X3
+	VCVTPS2PD    X3, Y3
+	VADDPD       Y3, Y1, Y1
+
+done598:
+	VADDPD    Y1, Y0, Y0
+	VPERMPD   $0x4e, Y0, Y1
+	VADDPD    Y1, Y0, Y0
+	VPERMILPS $0x4e, Y0, Y1
+	VADDPD    Y1, Y0, Y0
+	VMOVSD    X0, ret+96(FP)
+	VZEROUPPER
+	RET
+
+// func fromUint8AVX2(dst []float32, x []uint8)
+// Requires: AVX, AVX2
+TEXT ·fromUint8AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	JMP  test600
+
+top599:
+	VPMOVZXBD (CX)(BX*1), Y0
+	VPMOVZXBD 8(CX)(BX*1), Y1
+	VPMOVZXBD 16(CX)(BX*1), Y2
+	VPMOVZXBD 24(CX)(BX*1), Y3
+	VCVTDQ2PS Y0, Y0
+	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
+	VCVTDQ2PS Y3, Y3
+	VMOVUPS   Y0, (AX)(BX*4)
+	VMOVUPS   Y1, 32(AX)(BX*4)
+	VMOVUPS   Y2, 64(AX)(BX*4)
+	VMOVUPS   Y3, 96(AX)(BX*4)
+	ADDQ      $0x20, BX
+
+test600:
+	SUBQ $0x20, DX
+	JGE  top599
+	ADDQ $0x20, DX
+	JMP  test602
+
+top601:
+	VPMOVZXBD (CX)(BX*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)(BX*4)
+	ADDQ      $0x08, BX
+
+test602:
+	SUBQ    $0x08, DX
+	JGE     top601
+	ADDQ    $0x08, DX
+	JZ      done603
+	LEAQ    masks<>+32(SB), AX
+	NEGQ    DX
+	VMOVUPS (AX)(DX*4), Y0
+
+done603:
+	VZEROUPPER
+	RET
+
+// func fromHighBitsAVX2(dst []float32, x []uint32, kept uint32)
+// Requires: AVX, AVX2
+TEXT ·fromHighBitsAVX2(SB), NOSPLIT, $0-52
+	VBROADCASTSS kept+48(FP), Y0
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	JMP          test605
+
+top604:
+	VMOVUPS   (CX)(BX*4), Y1
+	VMOVUPS   32(CX)(BX*4), Y2
+	VMOVUPS   64(CX)(BX*4), Y3
+	VMOVUPS   96(CX)(BX*4), Y4
+	VANDPS    Y0, Y1, Y1
+	VANDPS    Y0, Y2, Y2
+	VANDPS    Y0, Y3, Y3
+	VANDPS    Y0, Y4, Y4
+	VPSRLD    $0x08, Y1, Y1
+	VPSRLD    $0x08, Y2, Y2
+	VPSRLD    $0x08, Y3, Y3
+	VPSRLD    $0x08, Y4, Y4
+	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
+	VCVTDQ2PS Y3, Y3
+	VCVTDQ2PS Y4, Y4
+	VMULPS    x3380000033800000<>+0(SB), Y1, Y1
+	VMULPS    x3380000033800000<>+0(SB), Y2, Y2
+	VMULPS    x3380000033800000<>+0(SB), Y3, Y3
+	VMULPS    x3380000033800000<>+0(SB), Y4, Y4
+	VMOVUPS   Y1, (AX)(BX*4)
+	VMOVUPS   Y2, 32(AX)(BX*4)
+	VMOVUPS   Y3, 64(AX)(BX*4)
+	VMOVUPS   Y4, 96(AX)(BX*4)
+	ADDQ      $0x20, BX
+
+test605:
+	SUBQ $0x20, DX
+	JGE  top604
+	ADDQ $0x20, DX
+	JMP  test607
+
+top606:
+	VMOVUPS   (CX)(BX*4), Y1
+	VANDPS    Y0, Y1, Y1
+	VPSRLD    $0x08, Y1, Y1
+	VCVTDQ2PS Y1, Y1
+	VMULPS    x3380000033800000<>+0(SB), Y1, Y1
+	VMOVUPS   Y1, (AX)(BX*4)
+	ADDQ      $0x08, BX
+
+test607:
+	SUBQ       $0x08, DX
+	JGE        top606
+	ADDQ       $0x08, DX
+	JZ         done608
+	LEAQ       masks<>+32(SB), SI
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y1
+	VMASKMOVPS (CX)(BX*4), Y1, Y2
+	VANDPS     Y0, Y2, Y0
+	VPSRLD     $0x08, Y0, Y0
+	VCVTDQ2PS  Y0, Y0
+	VMULPS     x3380000033800000<>+0(SB), Y0, Y0
+	VMASKMOVPS Y0, Y1, (AX)(BX*4)
+
+done608:
+	VZEROUPPER
+	RET
+
+DATA x3380000033800000<>+0(SB)/8, $0x3380000033800000
+DATA x3380000033800000<>+8(SB)/8, $0x3380000033800000
+DATA x3380000033800000<>+16(SB)/8, $0x3380000033800000
+DATA x3380000033800000<>+24(SB)/8, $0x3380000033800000
+GLOBL x3380000033800000<>(SB), RODATA|NOPTR, $32
+
+// func adamAVX2(dst []float32, param []float32, grad []float32, m []float32, v []float32, coupledDecay float32, shrink float32, gain1 float32, beta2 float32, gain2 float32, unbias2 float32, epsilon float32, stepSize float32)
+// Requires: AVX, FMA3
+TEXT ·adamAVX2(SB), NOSPLIT, $304-152
+	VSTMXCSR     (SP)
+	MOVL         (SP), AX
+	ORL          $0x00008040, AX
+	MOVL         AX, 8(SP)
+	VLDMXCSR     8(SP)
+	VBROADCASTSS coupledDecay+120(FP), Y0
+	VMOVUPS      Y0, 16(SP)
+	VBROADCASTSS shrink+124(FP), Y0
+	VMOVUPS      Y0, 48(SP)
+	VBROADCASTSS epsilon+144(FP), Y0
+	VMOVUPS      Y0, 80(SP)
+	VBROADCASTSS gain1+128(FP), Y0
+	VMOVUPS      Y0, 112(SP)
+	VBROADCASTSS beta2+132(FP), Y0
+	VMOVUPS      Y0, 144(SP)
+	VBROADCASTSS gain2+136(FP), Y0
+	VMOVUPS      Y0, 176(SP)
+	VBROADCASTSS unbias2+140(FP), Y0
+	VMOVUPS      Y0, 208(SP)
+	VBROADCASTSS stepSize+148(FP), Y0
+	VXORPS       x8000000080000000<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 240(SP)
+	VMOVUPS      16(SP), Y0
+	VCMPPS       $0x04, x0000000000000000<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 272(SP)
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         param_base+24(FP), CX
+	MOVQ         grad_base+48(FP), DX
+	MOVQ         m_base+72(FP), BX
+	MOVQ         v_base+96(FP), SI
+	MOVQ         dst_len+8(FP), DI
+	XORQ         R8, R8
+	JMP          test610
+
+top609:
+	VMOVUPS     (CX)(R8*4), Y0
+	VMOVUPS     32(CX)(R8*4), Y1
+	VMOVUPS     64(CX)(R8*4), Y2
+	VMOVUPS     (BX)(R8*4), Y3
+	VMOVUPS     32(BX)(R8*4), Y4
+	VMOVUPS     64(BX)(R8*4), Y5
+	VANDPS      272(SP), Y0, Y6
+	VANDPS      272(SP), Y1, Y7
+	VANDPS      272(SP), Y2, Y8
+	VMOVUPS     (DX)(R8*4), Y9
+	VMOVUPS     32(DX)(R8*4), Y10
+	VMOVUPS     64(DX)(R8*4), Y11
+	VMOVUPS     16(SP), Y12
+	VFMADD213PS Y9, Y6, Y12
+	VMOVUPS     16(SP), Y6
+	VFMADD213PS Y10, Y7, Y6
+	VMOVUPS     16(SP), Y7
+	VFMADD213PS Y11, Y8, Y7
+	VSUBPS      Y3, Y12, Y8
+	VSUBPS      Y4, Y6, Y9
+	VSUBPS      Y5, Y7, Y10
+	VMOVUPS     112(SP), Y11
+	VFMADD213PS Y3, Y8, Y11
+	VMOVUPS     112(SP), Y3
+	VFMADD213PS Y4, Y9, Y3
+	VMOVUPS     112(SP), Y4
+	VFMADD213PS Y5, Y10, Y4
+	VMOVUPS     (SI)(R8*4), Y5
+	VMOVUPS     32(SI)(R8*4), Y8
+	VMOVUPS     64(SI)(R8*4), Y9
+	VMULPS      176(SP), Y12, Y10
+	VMULPS      176(SP), Y6, Y13
+	VMULPS      176(SP), Y7, Y14
+	VMULPS      Y12, Y10, Y10
+	VMULPS      Y6, Y13, Y6
+	VMULPS      Y7, Y14, Y7
+	VMOVUPS     144(SP), Y12
+	VFMADD213PS Y10, Y5, Y12
+	VMOVUPS     144(SP), Y5
+	VFMADD213PS Y6, Y8, Y5
+	VMOVUPS     144(SP), Y6
+	VFMADD213PS Y7, Y9, Y6
+	VMOVUPS     Y11, (BX)(R8*4)
+	VMOVUPS     Y3, 32(BX)(R8*4)
+	VMOVUPS     Y4, 64(BX)(R8*4)
+	VMOVUPS     Y12, (SI)(R8*4)
+	VMOVUPS     Y5, 32(SI)(R8*4)
+	VMOVUPS     Y6, 64(SI)(R8*4)
+	VSQRTPS     Y12, Y7
+	VSQRTPS     Y5, Y5
+	VSQRTPS     Y6, Y6
+	VMOVUPS     208(SP), Y8
+	VFMADD213PS 80(SP), Y7, Y8
+	VMOVUPS     208(SP), Y7
+	VFMADD213PS 80(SP), Y5, Y7
+	VMOVUPS     208(SP), Y5
+	VFMADD213PS 80(SP), Y6, Y5
+	VDIVPS      Y8, Y11, Y6
+	VDIVPS      Y7, Y3, Y3
+	VDIVPS      Y5, Y4, Y4
+	VMULPS      48(SP), Y0, Y0
+	VMULPS      48(SP), Y1, Y1
+	VMULPS      48(SP), Y2, Y2
+	VMOVUPS     240(SP), Y5
+	VFMADD213PS Y0, Y6, Y5
+	VMOVUPS     240(SP), Y0
+	VFMADD213PS Y1, Y3, Y0
+	VMOVUPS     240(SP), Y1
+	VFMADD213PS Y2, Y4, Y1
+	VMOVUPS     Y5, (AX)(R8*4)
+	VMOVUPS     Y0, 32(AX)(R8*4)
+	VMOVUPS     Y1, 64(AX)(R8*4)
+	ADDQ        $0x18, R8
+
+test610:
+	SUBQ $0x18, DI
+	JGE  top609
+	ADDQ $0x18, DI
+	JMP  test612
+
+top611:
+	VMOVUPS     (CX)(R8*4), Y0
+	VMOVUPS     (BX)(R8*4), Y1
+	VANDPS      272(SP), Y0, Y2
+	VMOVUPS     (DX)(R8*4), Y3
+	VMOVUPS     16(SP), Y4
+	VFMADD213PS Y3, Y2, Y4
+	VSUBPS      Y1, Y4, Y2
+	VMOVUPS     112(SP), Y3
+	VFMADD213PS Y1, Y2, Y3
+	VMOVUPS     (SI)(R8*4), Y1
+	VMULPS      176(SP), Y4, Y2
+	VMULPS      Y4, Y2, Y2
+	VMOVUPS     144(SP), Y4
+	VFMADD213PS Y2, Y1, Y4
+	VMOVUPS     Y3, (BX)(R8*4)
+	VMOVUPS     Y4, (SI)(R8*4)
+	VSQRTPS     Y4, Y1
+	VMOVUPS     208(SP), Y2
+	VFMADD213PS 80(SP), Y1, Y2
+	VDIVPS      Y2, Y3, Y1
+	VMULPS      48(SP), Y0, Y0
+	VMOVUPS     240(SP), Y2
+	VFMADD213PS Y0, Y1, Y2
+	VMOVUPS     Y2, (AX)(R8*4)
+	ADDQ        $0x08, R8
+
+test612:
+	SUBQ        $0x08, DI
+	JGE         top611
+	ADDQ        $0x08, DI
+	JZ          done613
+	LEAQ        masks<>+32(SB), R9
+	NEGQ        DI
+	VMOVUPS     (R9)(DI*4), Y0
+	VMASKMOVPS  (CX)(R8*4), Y0, Y1
+	VMASKMOVPS  (BX)(R8*4), Y0, Y2
+	VANDPS      272(SP), Y1, Y3
+	VMASKMOVPS  (DX)(R8*4), Y0, Y4
+	VMOVUPS     16(SP), Y5
+	VFMADD213PS Y4, Y3, Y5
+	VSUBPS      Y2, Y5, Y3
+	VMOVUPS     112(SP), Y4
+	VFMADD213PS Y2, Y3, Y4
+	VMASKMOVPS  (SI)(R8*4), Y0, Y2
+	VMULPS      176(SP), Y5, Y3
+	VMULPS      Y5, Y3, Y3
+	VMOVUPS     144(SP), Y5
+	VFMADD213PS Y3, Y2, Y5
+	VMASKMOVPS  Y4, Y0, (BX)(R8*4)
+	VMASKMOVPS  Y5, Y0, (SI)(R8*4)
+	VSQRTPS     Y5, Y2
+	VMOVUPS     208(SP), Y3
+	VFMADD213PS 80(SP), Y2, Y3
+	VDIVPS      Y3, Y4, Y2
+	VMULPS      48(SP), Y1, Y1
+	VMOVUPS     240(SP), Y3
+	VFMADD213PS Y1, Y2, Y3
+	VMASKMOVPS  Y3, Y0, (AX)(R8*4)
+
+done613:
+	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
@@ -10860,9 +11904,9 @@ TEXT ·transposeFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dstBytes+24(FP), DX
 	MOVQ srcBytes+32(FP), BX
 	MOVQ cols+16(FP), SI
-	JMP  test557
+	JMP  test615
 
-top556:
+top614:
 	MOVQ        CX, DI
 	VMOVUPS     (DI), X0
 	ADDQ        BX, DI
@@ -10898,9 +11942,9 @@ top556:
 	ADDQ        DX, AX
 	ADDQ        $0x10, CX
 
-test557:
+test615:
 	SUBQ $0x04, SI
-	JGE  top556
+	JGE  top614
 	ADDQ $0x04, SI
 	VZEROUPPER
 	RET
@@ -10913,9 +11957,9 @@ TEXT ·transposeFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dstBytes+24(FP), DX
 	MOVQ srcBytes+32(FP), BX
 	MOVQ cols+16(FP), SI
-	JMP  test559
+	JMP  test617
 
-top558:
+top616:
 	MOVQ        CX, DI
 	VMOVUPS     (DI), X0
 	ADDQ        BX, DI
@@ -10933,98 +11977,10 @@ top558:
 	ADDQ        DX, AX
 	ADDQ        $0x10, CX
 
-test559:
+test617:
 	SUBQ $0x02, SI
-	JGE  top558
+	JGE  top616
 	ADDQ $0x02, SI
-	VZEROUPPER
-	RET
-
-// func sumOfFourAVX2(a []float32, b []float32, c []float32, d []float32) float64
-// Requires: AVX, AVX2
-TEXT ·sumOfFourAVX2(SB), NOSPLIT, $0-104
-	VMOVUPS x0000000000000000<>+0(SB), Y0
-	VMOVUPS x0000000000000000<>+0(SB), Y1
-	MOVQ    a_base+0(FP), AX
-	MOVQ    b_base+24(FP), CX
-	MOVQ    c_base+48(FP), DX
-	MOVQ    d_base+72(FP), BX
-	MOVQ    a_len+8(FP), SI
-	XORQ    DI, DI
-	JMP     test561
-
-top560:
-	VMOVUPS      (AX)(DI*4), Y2
-	VMOVUPS      32(AX)(DI*4), Y3
-	VMOVUPS      (CX)(DI*4), Y4
-	VMOVUPS      32(CX)(DI*4), Y5
-	VADDPS       Y4, Y2, Y2
-	VADDPS       Y5, Y3, Y3
-	VMOVUPS      (DX)(DI*4), Y4
-	VMOVUPS      32(DX)(DI*4), Y5
-	VMOVUPS      (BX)(DI*4), Y6
-	VMOVUPS      32(BX)(DI*4), Y7
-	VADDPS       Y6, Y4, Y4
-	VADDPS       Y7, Y5, Y5
-	VADDPS       Y4, Y2, Y2
-	VADDPS       Y5, Y3, Y3
-	VADDPS       Y3, Y2, Y2
-	VCVTPS2PD    X2, Y3
-	VADDPD       Y3, Y0, Y0
-	VEXTRACTF128 $0x01, Y2, X3
-	VCVTPS2PD    X3, Y3
-	VADDPD       Y3, Y1, Y1
-	ADDQ         $0x10, DI
-
-test561:
-	SUBQ $0x10, SI
-	JGE  top560
-	ADDQ $0x10, SI
-	JMP  test563
-
-top562:
-	VMOVUPS      (AX)(DI*4), Y2
-	VMOVUPS      (CX)(DI*4), Y3
-	VADDPS       Y3, Y2, Y2
-	VMOVUPS      (DX)(DI*4), Y3
-	VMOVUPS      (BX)(DI*4), Y4
-	VADDPS       Y4, Y3, Y3
-	VADDPS       Y3, Y2, Y2
-	VCVTPS2PD    X2, Y3
-	VADDPD       Y3, Y0, Y0
-	VEXTRACTF128 $0x01, Y2, X3
-	VCVTPS2PD    X3, Y3
-	VADDPD       Y3, Y1, Y1
-	ADDQ         $0x08, DI
-
-test563:
-	SUBQ         $0x08, SI
-	JGE          top562
-	ADDQ         $0x08, SI
-	JZ           done564
-	LEAQ         masks<>+32(SB), R8
-	NEGQ         SI
-	VMOVUPS      (R8)(SI*4), Y2
-	VMASKMOVPS   (AX)(DI*4), Y2, Y3
-	VMASKMOVPS   (CX)(DI*4), Y2, Y4
-	VADDPS       Y4, Y3, Y3
-	VMASKMOVPS   (DX)(DI*4), Y2, Y4
-	VMASKMOVPS   (BX)(DI*4), Y2, Y2
-	VADDPS       Y2, Y4, Y2
-	VADDPS       Y2, Y3, Y2
-	VCVTPS2PD    X2, Y3
-	VADDPD       Y3, Y0, Y0
-	VEXTRACTF128 $0x01, Y2, X3
-	VCVTPS2PD    X3, Y3
-	VADDPD       Y3, Y1, Y1
-
-done564:
-	VADDPD    Y1, Y0, Y0
-	VPERMPD   $0x4e, Y0, Y1
-	VADDPD    Y1, Y0, Y0
-	VPERMILPS $0x4e, Y0, Y1
-	VADDPD    Y1, Y0, Y0
-	VMOVSD    X0, ret+96(FP)
 	VZEROUPPER
 	RET
 
@@ -11035,9 +11991,9 @@ TEXT ·philoxAVX2(SB), NOSPLIT, $0-40
 	MOVQ keys+24(FP), CX
 	MOVQ counters+32(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test566
+	JMP  test619
 
-top565:
+top618:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y1
 	VPADDQ       x0000000000000008<>+0(SB), Y0, Y2
@@ -11248,9 +12204,9 @@ top565:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $0x00000080, AX
 
-test566:
+test619:
 	SUBQ $0x08, BX
-	JGE  top565
+	JGE  top618
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -11279,15 +12235,15 @@ TEXT ·prefetchAVX2(SB), NOSPLIT, $0-16
 	MOVQ p+0(FP), AX
 	MOVQ bytes+8(FP), CX
 	ADDQ $0x3f, CX
-	JMP  test568
+	JMP  test621
 
-top567:
+top620:
 	PREFETCHT1 (AX)
 	ADDQ       $0x40, AX
 
-test568:
+test621:
 	SUBQ $0x40, CX
-	JGE  top567
+	JGE  top620
 	ADDQ $0x40, CX
 	VZEROUPPER
 	RET

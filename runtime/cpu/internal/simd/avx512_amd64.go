@@ -3,6 +3,45 @@
 package simd
 
 //go:noescape
+func addAVX512(dst []float32, a []float32, b []float32)
+
+//go:noescape
+func subAVX512(dst []float32, a []float32, b []float32)
+
+//go:noescape
+func mulAVX512(dst []float32, a []float32, b []float32)
+
+//go:noescape
+func divAVX512(dst []float32, a []float32, b []float32)
+
+//go:noescape
+func maximumAVX512(dst []float32, a []float32, b []float32)
+
+//go:noescape
+func minimumAVX512(dst []float32, a []float32, b []float32)
+
+//go:noescape
+func reluGradAVX512(dst []float32, a []float32, b []float32)
+
+//go:noescape
+func subScalarAVX512(dst []float32, x []float32, s float32)
+
+//go:noescape
+func mulScalarAVX512(dst []float32, x []float32, s float32)
+
+//go:noescape
+func negAVX512(dst []float32, x []float32)
+
+//go:noescape
+func absAVX512(dst []float32, x []float32)
+
+//go:noescape
+func sqrtAVX512(dst []float32, x []float32)
+
+//go:noescape
+func reluAVX512(dst []float32, x []float32)
+
+//go:noescape
 func expAVX512(dst []float32, x []float32)
 
 //go:noescape
@@ -22,3 +61,243 @@ func geluGradAVX512(dst []float32, grad []float32, x []float32)
 
 //go:noescape
 func expSumAVX512(dst []float32, x []float32, shift float32) float64
+
+//go:noescape
+func axpyAVX512(dst []float32, x []float32, s float32)
+
+//go:noescape
+func keepMaxAVX512(best []float32, where []int32, x []float32, index int32)
+
+//go:noescape
+func fillAVX512(dst []float32, s float32)
+
+//go:noescape
+func momentumAVX512(param []float32, grad []float32, velocity []float32, decay float32, kept float32, ofGrad float32, ofVelocity float32)
+
+//go:noescape
+func sumAVX512(x []float32) float64
+
+//go:noescape
+func dotAVX512(a []float32, b []float32) float64
+
+//go:noescape
+func maxAVX512(x []float32) float32
+
+//go:noescape
+func loopRoundFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopFloorFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopCeilFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopTruncFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSignFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopExpm1Float32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopLog1pFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSinFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopCosFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopTanhGradFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSigmoidGradFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopMulAddFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopClipFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopLeakyReLUFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopLeakyReLUGradFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopRoundFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopFloorFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopCeilFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopTruncFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSignFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopExpm1Float64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopLog1pFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSinFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopCosFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopTanhGradFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSigmoidGradFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopMulAddFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopClipFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopLeakyReLUFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopLeakyReLUGradFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopErfFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopFloat32FromFloat16AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopFloat16FromFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopFloat32FromBFloat16AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopBFloat16FromFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopAddFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSubFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopMulFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopDivFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopMaximumFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopMinimumFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopNegFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopAbsFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSqrtFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopExpFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopLogFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopTanhFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopAddInt64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSubInt64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopBitAndInt64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopBitOrInt64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopBitXorInt64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopMaximumInt64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopMinimumInt64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopFloat64FromFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopFloat32FromFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func rowSumFloat32AVX512(dst []float32, x []float32, n int)
+
+//go:noescape
+func rowDotFloat32AVX512(dst []float32, x []float32, y []float32, n int)
+
+//go:noescape
+func rowMaxFloat32AVX512(dst []float32, x []float32, n int)
+
+//go:noescape
+func rowMinFloat32AVX512(dst []float32, x []float32, n int)
+
+//go:noescape
+func rowSubFloat32AVX512(dst []float32, x []float32, each []float32, n int)
+
+//go:noescape
+func rowMulFloat32AVX512(dst []float32, x []float32, each []float32, n int)
+
+//go:noescape
+func rowExpFloat32AVX512(dst []float32, x []float32, each []float32, n int)
+
+//go:noescape
+func rowFillFloat32AVX512(dst []float32, each []float32, n int)
+
+//go:noescape
+func rowSumFloat64AVX512(dst []float64, x []float64, n int)
+
+//go:noescape
+func rowDotFloat64AVX512(dst []float64, x []float64, y []float64, n int)
+
+//go:noescape
+func rowMaxFloat64AVX512(dst []float64, x []float64, n int)
+
+//go:noescape
+func rowMinFloat64AVX512(dst []float64, x []float64, n int)
+
+//go:noescape
+func rowSubFloat64AVX512(dst []float64, x []float64, each []float64, n int)
+
+//go:noescape
+func rowMulFloat64AVX512(dst []float64, x []float64, each []float64, n int)
+
+//go:noescape
+func rowExpFloat64AVX512(dst []float64, x []float64, each []float64, n int)
+
+//go:noescape
+func rowFillFloat64AVX512(dst []float64, each []float64, n int)
+
+//go:noescape
+func sumOfFourAVX512(a []float32, b []float32, c []float32, d []float32) float64

@@ -1,6 +1,9 @@
 package simd
 
-import "unsafe"
+import (
+	"slices"
+	"unsafe"
+)
 
 // A Loop applies an op to n adjacent elements of each operand that it has.
 type Loop = func(dst, a, b, c unsafe.Pointer, n int)
@@ -22,15 +25,21 @@ type tabled struct {
 // Functions of float64 and those of float32 that have no routine of their own
 // are within 3 ulp. All else is exact, except that MulAdd may round only once.
 func Faster(name string, fallback Loop) Loop {
-	r, ok := nativeLoops()[name]
-	if !ok {
-		return fallback
+	levels := native()
+	for i, level := range slices.Backward(levels) { // what a level lacks or leaves over goes to the next best
+		if r, ok := level.loops()[name]; ok {
+			fallback = r.before(fallback, levels[:i+1])
+		}
 	}
+	return fallback
+}
+
+// before returns a loop that gives the routine all it can take, while one of some levels is in use.
+func (r tabled) before(fallback Loop, levels []*kernels) Loop {
 	return func(dst, a, b, c unsafe.Pointer, n int) {
-		done := n &^ (r.whole - 1)
-		if active.Load() == &portable {
-			done = 0
-		} else {
+		done := 0
+		if slices.Contains(levels, active.Load()) {
+			done = n &^ (r.whole - 1)
 			r.run((*byte)(dst), (*byte)(a), (*byte)(b), (*byte)(c), done)
 		}
 		if done < n {

@@ -12,25 +12,13 @@ func native() []*kernels {
 	case !cpu.X86.HasAVX2 || !cpu.X86.HasFMA:
 		return nil
 	case cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL:
-		avx512 := avx2 // for the routines that memory limits
-		avx512.level = AVX512
-		avx512.exp, avx512.log, avx512.tanh, avx512.sigmoid = expAVX512, logAVX512, tanhAVX512, sigmoidAVX512
-		avx512.gelu, avx512.geluGrad, avx512.expSum = geluAVX512, geluGradAVX512, expSumAVX512
 		return []*kernels{&avx512, &avx2}
 	}
 	return []*kernels{&avx2}
 }
 
-// nativeLoops returns the table of the levels that native returns.
-var nativeLoops = sync.OnceValue(func() map[string]tabled {
-	if native() == nil {
-		return nil
-	}
-	return avx2Loops()
-})
-
 var avx2 = kernels{
-	level: AVX2,
+	level: AVX2, loops: sync.OnceValue(avx2Loops),
 
 	add: addAVX2, sub: subAVX2, mul: mulAVX2, div: divAVX2,
 	maximum: maximumAVX2, minimum: minimumAVX2,
@@ -43,14 +31,7 @@ var avx2 = kernels{
 
 	dot: dotAVX2, expSum: expSumAVX2, max: maxAVX2,
 	fill: fillAVX2, keepMax: keepMaxAVX2, fromHighBits: fromHighBitsAVX2, prefetch: prefetchAVX2,
-	sum: func(x []float32) float64 {
-		if len(x) < 8192 {
-			return sumAVX2(x)
-		}
-		// Memory delivers several streams faster than one.
-		n := len(x) / 4
-		return sumOfFourAVX2(x[:n], x[n:], x[2*n:], x[3*n:]) + sumAVX2(x[4*n:])
-	},
+	sum: inStreams(sumAVX2, sumOfFourAVX2), momentum: momentumAVX2,
 	fromUint8: func(dst []float32, x []uint8) {
 		// Bytes have no masked load, so portable code converts the last few.
 		whole := len(dst) &^ 7
@@ -68,11 +49,55 @@ var avx2 = kernels{
 	},
 
 	rows32: rowKernels[float32]{
+		exp: rowExpFloat32AVX2,
 		sum: rowSumFloat32AVX2, dot: rowDotFloat32AVX2, max: rowMaxFloat32AVX2, min: rowMinFloat32AVX2,
 		fill: rowFillFloat32AVX2, sub: rowSubFloat32AVX2, mul: rowMulFloat32AVX2, transpose: transposeFloat32AVX2, lanes: 8,
 	},
 	rows64: rowKernels[float64]{
+		exp: rowExpFloat64AVX2,
 		sum: rowSumFloat64AVX2, dot: rowDotFloat64AVX2, max: rowMaxFloat64AVX2, min: rowMinFloat64AVX2,
 		fill: rowFillFloat64AVX2, sub: rowSubFloat64AVX2, mul: rowMulFloat64AVX2, transpose: transposeFloat64AVX2, lanes: 4,
 	},
+}
+
+// avx512 borrows from AVX2 the routines that would gain nothing.
+var avx512 = kernels{
+	level: AVX512, loops: sync.OnceValue(avx512Loops),
+
+	add: addAVX512, sub: subAVX512, mul: mulAVX512, div: divAVX512,
+	maximum: maximumAVX512, minimum: minimumAVX512,
+	reluGrad: reluGradAVX512, geluGrad: geluGradAVX512,
+
+	subScalar: subScalarAVX512, mulScalar: mulScalarAVX512, axpy: axpyAVX512,
+
+	neg: negAVX512, abs: absAVX512, sqrt: sqrtAVX512, relu: reluAVX512,
+	exp: expAVX512, log: logAVX512, tanh: tanhAVX512, sigmoid: sigmoidAVX512, gelu: geluAVX512,
+
+	dot: dotAVX512, expSum: expSumAVX512, max: maxAVX512,
+	fill: fillAVX512, keepMax: keepMaxAVX512, fromHighBits: fromHighBitsAVX2, prefetch: prefetchAVX2,
+	sum: inStreams(sumAVX512, sumOfFourAVX512), momentum: momentumAVX512,
+
+	fromUint8: avx2.fromUint8, adam: avx2.adam, philox: avx2.philox,
+
+	rows32: rowKernels[float32]{
+		exp: rowExpFloat32AVX512,
+		sum: rowSumFloat32AVX512, dot: rowDotFloat32AVX512, max: rowMaxFloat32AVX512, min: rowMinFloat32AVX512,
+		fill: rowFillFloat32AVX512, sub: rowSubFloat32AVX512, mul: rowMulFloat32AVX512, transpose: transposeFloat32AVX2, lanes: 8,
+	},
+	rows64: rowKernels[float64]{
+		exp: rowExpFloat64AVX512,
+		sum: rowSumFloat64AVX512, dot: rowDotFloat64AVX512, max: rowMaxFloat64AVX512, min: rowMinFloat64AVX512,
+		fill: rowFillFloat64AVX512, sub: rowSubFloat64AVX512, mul: rowMulFloat64AVX512, transpose: transposeFloat64AVX2, lanes: 4,
+	},
+}
+
+// inStreams sums a long slice by quarters, since memory delivers several streams faster than one.
+func inStreams(ofOne func(x []float32) float64, ofFour func(a, b, c, d []float32) float64) func([]float32) float64 {
+	return func(x []float32) float64 {
+		if len(x) < 8192 {
+			return ofOne(x)
+		}
+		n := len(x) / 64 * 16
+		return ofFour(x[:n], x[n:], x[2*n:], x[3*n:]) + ofOne(x[4*n:])
+	}
 }

@@ -3,5 +3,3 @@
 package simd
 
 func native() []*kernels { return nil }
-
-func nativeLoops() map[string]tabled { return nil }

@@ -72,13 +72,7 @@ func keepMaxNEON(best []float32, where []int32, x []float32, index int32)
 func fillNEON(dst []float32, s float32)
 
 //go:noescape
-func fromUint8NEON(dst []float32, x []uint8)
-
-//go:noescape
-func fromHighBitsNEON(dst []float32, x []uint32, kept uint32)
-
-//go:noescape
-func adamNEON(dst, param, grad, m, v []float32, coupledDecay, shrink, gain1, beta2, gain2, unbias2, epsilon, stepSize float32)
+func momentumNEON(param, grad, velocity []float32, decay, kept, ofGrad, ofVelocity float32)
 
 //go:noescape
 func sumNEON(x []float32) float64
@@ -138,6 +132,15 @@ func loopLessEqualFloat32NEON(dst, a, b, c *byte, n int)
 func loopMulAddFloat32NEON(dst, a, b, c *byte, n int)
 
 //go:noescape
+func loopClipFloat32NEON(dst, a, b, c *byte, n int)
+
+//go:noescape
+func loopLeakyReLUFloat32NEON(dst, a, b, c *byte, n int)
+
+//go:noescape
+func loopLeakyReLUGradFloat32NEON(dst, a, b, c *byte, n int)
+
+//go:noescape
 func loopWhereFloat32NEON(dst, a, b, c *byte, n int)
 
 //go:noescape
@@ -195,6 +198,15 @@ func loopLessEqualFloat64NEON(dst, a, b, c *byte, n int)
 func loopMulAddFloat64NEON(dst, a, b, c *byte, n int)
 
 //go:noescape
+func loopClipFloat64NEON(dst, a, b, c *byte, n int)
+
+//go:noescape
+func loopLeakyReLUFloat64NEON(dst, a, b, c *byte, n int)
+
+//go:noescape
+func loopLeakyReLUGradFloat64NEON(dst, a, b, c *byte, n int)
+
+//go:noescape
 func loopWhereFloat64NEON(dst, a, b, c *byte, n int)
 
 //go:noescape
@@ -205,6 +217,9 @@ func loopBoolFromFloat64NEON(dst, a, b, c *byte, n int)
 
 //go:noescape
 func loopErfFloat32NEON(dst, a, b, c *byte, n int)
+
+//go:noescape
+func loopFloat32FromInt8NEON(dst, a, b, c *byte, n int)
 
 //go:noescape
 func loopFloat32FromFloat16NEON(dst, a, b, c *byte, n int)
@@ -309,6 +324,9 @@ func rowSubFloat32NEON(dst, x, each []float32, n int)
 func rowMulFloat32NEON(dst, x, each []float32, n int)
 
 //go:noescape
+func rowExpFloat32NEON(dst, x, each []float32, n int)
+
+//go:noescape
 func rowFillFloat32NEON(dst, each []float32, n int)
 
 //go:noescape
@@ -330,7 +348,19 @@ func rowSubFloat64NEON(dst, x, each []float64, n int)
 func rowMulFloat64NEON(dst, x, each []float64, n int)
 
 //go:noescape
+func rowExpFloat64NEON(dst, x, each []float64, n int)
+
+//go:noescape
 func rowFillFloat64NEON(dst, each []float64, n int)
+
+//go:noescape
+func fromUint8NEON(dst []float32, x []uint8)
+
+//go:noescape
+func fromHighBitsNEON(dst []float32, x []uint32, kept uint32)
+
+//go:noescape
+func adamNEON(dst, param, grad, m, v []float32, coupledDecay, shrink, gain1, beta2, gain2, unbias2, epsilon, stepSize float32)
 
 //go:noescape
 func transposeFloat32NEON(dst, src *byte, cols, dstBytes, srcBytes int)

@@ -3072,101 +3072,77 @@ test6:
 	ADD $1, R1
 	RET
 
-TEXT ·fromUint8NEON(SB), NOSPLIT, $0-48
+TEXT ·momentumNEON(SB), NOSPLIT, $0-88
 	MOVD $pool<>(SB), R0
-	MOVD dst_base+0(FP), R0
-	MOVD x_base+24(FP), R1
-	MOVD dst_len+8(FP), R2
-	B test2
-top1:
-	WORD $0xbd400020 // ldr s0, [x1]
-	WORD $0xbd400421 // ldr s1, [x1, #4]
-	WORD $0xbd400822 // ldr s2, [x1, #8]
-	WORD $0xbd400c23 // ldr s3, [x1, #12]
-	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
-	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
-	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
-	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x3d800000 // str q0, [x0]
-	WORD $0x3d800401 // str q1, [x0, #16]
-	WORD $0x3d800802 // str q2, [x0, #32]
-	WORD $0x3d800c03 // str q3, [x0, #48]
-	ADD $64, R0
-	ADD $16, R1
-test2:
-	SUBS $16, R2
-	BGE top1
-	ADD $16, R2
-	B test4
-top3:
-	WORD $0xbd400020 // ldr s0, [x1]
-	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD $0x3d800000 // str q0, [x0]
-	ADD $16, R0
-	ADD $4, R1
-test4:
-	SUBS $4, R2
-	BGE top3
-	ADD $4, R2
-	B test6
-top5:
-	WORD $0x3d400020 // ldr b0, [x1]
-	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
-	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
-	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD $0xbd000000 // str s0, [x0]
-	ADD $4, R0
-	ADD $1, R1
-test6:
-	SUBS $1, R2
-	BGE top5
-	ADD $1, R2
-	RET
-
-TEXT ·fromHighBitsNEON(SB), NOSPLIT, $0-52
-	MOVD $pool<>(SB), R0
-	FMOVS kept+48(FP), F0
+	FMOVS decay+72(FP), F0
 	WORD $0x4e040400 // dup v0.4s, v0.s[0]
-	MOVD dst_base+0(FP), R1
-	MOVD x_base+24(FP), R2
-	MOVD dst_len+8(FP), R3
+	FMOVS kept+76(FP), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVS ofGrad+80(FP), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	FMOVS ofVelocity+84(FP), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x3dc00004 // ldr q4, [x0]
+	WORD $0x4e24e404 // fcmeq v4.4s, v0.4s, v4.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x3dc00005 // ldr q5, [x0]
+	WORD $0x4e25e445 // fcmeq v5.4s, v2.4s, v5.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	MOVD param_base+0(FP), R0
+	MOVD grad_base+24(FP), R1
+	MOVD velocity_base+48(FP), R2
+	MOVD param_len+8(FP), R3
 	B test2
 top1:
-	WORD $0x3dc00041 // ldr q1, [x2]
-	WORD $0x3dc00442 // ldr q2, [x2, #16]
-	WORD $0x3dc00843 // ldr q3, [x2, #32]
-	WORD $0x3dc00c44 // ldr q4, [x2, #48]
-	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6f380421 // ushr v1.4s, v1.4s, #8
-	WORD $0x6f380442 // ushr v2.4s, v2.4s, #8
-	WORD $0x6f380463 // ushr v3.4s, v3.4s, #8
-	WORD $0x6f380484 // ushr v4.4s, v4.4s, #8
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x3dc0b405 // ldr q5, [x0, #720]
-	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
-	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x3d800021 // str q1, [x1]
-	WORD $0x3d800422 // str q2, [x1, #16]
-	WORD $0x3d800823 // str q3, [x1, #32]
-	WORD $0x3d800c24 // str q4, [x1, #48]
+	WORD $0x3dc00006 // ldr q6, [x0]
+	WORD $0x3dc00407 // ldr q7, [x0, #16]
+	WORD $0x3dc00808 // ldr q8, [x0, #32]
+	WORD $0x3dc00c09 // ldr q9, [x0, #48]
+	WORD $0x4e241cca // and v10.16b, v6.16b, v4.16b
+	WORD $0x4e241ceb // and v11.16b, v7.16b, v4.16b
+	WORD $0x4e241d0c // and v12.16b, v8.16b, v4.16b
+	WORD $0x4e241d2d // and v13.16b, v9.16b, v4.16b
+	WORD $0x3dc0002e // ldr q14, [x1]
+	WORD $0x3dc0042f // ldr q15, [x1, #16]
+	WORD $0x3dc00830 // ldr q16, [x1, #32]
+	WORD $0x3dc00c31 // ldr q17, [x1, #48]
+	WORD $0x4e2acc0e // fmla v14.4s, v0.4s, v10.4s
+	WORD $0x4e2bcc0f // fmla v15.4s, v0.4s, v11.4s
+	WORD $0x4e2ccc10 // fmla v16.4s, v0.4s, v12.4s
+	WORD $0x4e2dcc11 // fmla v17.4s, v0.4s, v13.4s
+	WORD $0x3dc0004a // ldr q10, [x2]
+	WORD $0x3dc0044b // ldr q11, [x2, #16]
+	WORD $0x3dc0084c // ldr q12, [x2, #32]
+	WORD $0x3dc00c4d // ldr q13, [x2, #48]
+	VMOV V14.B16, V18.B16
+	WORD $0x4e2acc32 // fmla v18.4s, v1.4s, v10.4s
+	VMOV V15.B16, V10.B16
+	WORD $0x4e2bcc2a // fmla v10.4s, v1.4s, v11.4s
+	VMOV V16.B16, V11.B16
+	WORD $0x4e2ccc2b // fmla v11.4s, v1.4s, v12.4s
+	VMOV V17.B16, V12.B16
+	WORD $0x4e2dcc2c // fmla v12.4s, v1.4s, v13.4s
+	WORD $0x3d800052 // str q18, [x2]
+	WORD $0x3d80044a // str q10, [x2, #16]
+	WORD $0x3d80084b // str q11, [x2, #32]
+	WORD $0x3d800c4c // str q12, [x2, #48]
+	WORD $0x4e251dcd // and v13.16b, v14.16b, v5.16b
+	WORD $0x4e251dee // and v14.16b, v15.16b, v5.16b
+	WORD $0x4e251e0f // and v15.16b, v16.16b, v5.16b
+	WORD $0x4e251e30 // and v16.16b, v17.16b, v5.16b
+	WORD $0x4e2dcc46 // fmla v6.4s, v2.4s, v13.4s
+	WORD $0x4e2ecc47 // fmla v7.4s, v2.4s, v14.4s
+	WORD $0x4e2fcc48 // fmla v8.4s, v2.4s, v15.4s
+	WORD $0x4e30cc49 // fmla v9.4s, v2.4s, v16.4s
+	WORD $0x4e32cc66 // fmla v6.4s, v3.4s, v18.4s
+	WORD $0x4e2acc67 // fmla v7.4s, v3.4s, v10.4s
+	WORD $0x4e2bcc68 // fmla v8.4s, v3.4s, v11.4s
+	WORD $0x4e2ccc69 // fmla v9.4s, v3.4s, v12.4s
+	WORD $0x3d800006 // str q6, [x0]
+	WORD $0x3d800407 // str q7, [x0, #16]
+	WORD $0x3d800808 // str q8, [x0, #32]
+	WORD $0x3d800c09 // str q9, [x0, #48]
+	ADD $64, R0
 	ADD $64, R1
 	ADD $64, R2
 test2:
@@ -3175,13 +3151,19 @@ test2:
 	ADD $16, R3
 	B test4
 top3:
-	WORD $0x3dc00041 // ldr q1, [x2]
-	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
-	WORD $0x6f380421 // ushr v1.4s, v1.4s, #8
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x3dc0b402 // ldr q2, [x0, #720]
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x3d800021 // str q1, [x1]
+	WORD $0x3dc00006 // ldr q6, [x0]
+	WORD $0x4e241cc7 // and v7.16b, v6.16b, v4.16b
+	WORD $0x3dc00028 // ldr q8, [x1]
+	WORD $0x4e27cc08 // fmla v8.4s, v0.4s, v7.4s
+	WORD $0x3dc00047 // ldr q7, [x2]
+	VMOV V8.B16, V9.B16
+	WORD $0x4e27cc29 // fmla v9.4s, v1.4s, v7.4s
+	WORD $0x3d800049 // str q9, [x2]
+	WORD $0x4e251d07 // and v7.16b, v8.16b, v5.16b
+	WORD $0x4e27cc46 // fmla v6.4s, v2.4s, v7.4s
+	WORD $0x4e29cc66 // fmla v6.4s, v3.4s, v9.4s
+	WORD $0x3d800006 // str q6, [x0]
+	ADD $16, R0
 	ADD $16, R1
 	ADD $16, R2
 test4:
@@ -3190,206 +3172,25 @@ test4:
 	ADD $4, R3
 	B test6
 top5:
-	WORD $0xbd400041 // ldr s1, [x2]
-	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
-	WORD $0x6f380421 // ushr v1.4s, v1.4s, #8
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x3dc0b402 // ldr q2, [x0, #720]
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0xbd000021 // str s1, [x1]
+	WORD $0xbd400006 // ldr s6, [x0]
+	WORD $0x4e241cc7 // and v7.16b, v6.16b, v4.16b
+	WORD $0xbd400028 // ldr s8, [x1]
+	WORD $0x4e27cc08 // fmla v8.4s, v0.4s, v7.4s
+	WORD $0xbd400047 // ldr s7, [x2]
+	VMOV V8.B16, V9.B16
+	WORD $0x4e27cc29 // fmla v9.4s, v1.4s, v7.4s
+	WORD $0xbd000049 // str s9, [x2]
+	WORD $0x4e251d07 // and v7.16b, v8.16b, v5.16b
+	WORD $0x4e27cc46 // fmla v6.4s, v2.4s, v7.4s
+	WORD $0x4e29cc66 // fmla v6.4s, v3.4s, v9.4s
+	WORD $0xbd000006 // str s6, [x0]
+	ADD $4, R0
 	ADD $4, R1
 	ADD $4, R2
 test6:
 	SUBS $1, R3
 	BGE top5
 	ADD $1, R3
-	RET
-
-TEXT ·adamNEON(SB), NOSPLIT, $0-152
-	MOVD $pool<>(SB), R0
-	MRS FPCR, R1
-	ORR $16777216, R1, R2
-	MSR R2, FPCR
-	FMOVS coupledDecay+120(FP), F0
-	WORD $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVS shrink+124(FP), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVS epsilon+144(FP), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	FMOVS gain1+128(FP), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	FMOVS beta2+132(FP), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	FMOVS gain2+136(FP), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	FMOVS unbias2+140(FP), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	FMOVS stepSize+148(FP), F7
-	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
-	WORD $0x6ea0f8e7 // fneg v7.4s, v7.4s
-	WORD $0x3dc00008 // ldr q8, [x0]
-	WORD $0x4e28e408 // fcmeq v8.4s, v0.4s, v8.4s
-	WORD $0x6e205908 // mvn v8.16b, v8.16b
-	MOVD dst_base+0(FP), R0
-	MOVD param_base+24(FP), R2
-	MOVD grad_base+48(FP), R3
-	MOVD m_base+72(FP), R4
-	MOVD v_base+96(FP), R5
-	MOVD dst_len+8(FP), R6
-	B test2
-top1:
-	WORD $0x3dc00049 // ldr q9, [x2]
-	WORD $0x3dc0044a // ldr q10, [x2, #16]
-	WORD $0x3dc0084b // ldr q11, [x2, #32]
-	WORD $0x3dc00c4c // ldr q12, [x2, #48]
-	WORD $0x3dc0008d // ldr q13, [x4]
-	WORD $0x3dc0048e // ldr q14, [x4, #16]
-	WORD $0x3dc0088f // ldr q15, [x4, #32]
-	WORD $0x3dc00c90 // ldr q16, [x4, #48]
-	WORD $0x4e281d31 // and v17.16b, v9.16b, v8.16b
-	WORD $0x4e281d52 // and v18.16b, v10.16b, v8.16b
-	WORD $0x4e281d73 // and v19.16b, v11.16b, v8.16b
-	WORD $0x4e281d94 // and v20.16b, v12.16b, v8.16b
-	WORD $0x3dc00075 // ldr q21, [x3]
-	WORD $0x3dc00476 // ldr q22, [x3, #16]
-	WORD $0x3dc00877 // ldr q23, [x3, #32]
-	WORD $0x3dc00c78 // ldr q24, [x3, #48]
-	WORD $0x4e31cc15 // fmla v21.4s, v0.4s, v17.4s
-	WORD $0x4e32cc16 // fmla v22.4s, v0.4s, v18.4s
-	WORD $0x4e33cc17 // fmla v23.4s, v0.4s, v19.4s
-	WORD $0x4e34cc18 // fmla v24.4s, v0.4s, v20.4s
-	WORD $0x4eadd6b1 // fsub v17.4s, v21.4s, v13.4s
-	WORD $0x4eaed6d2 // fsub v18.4s, v22.4s, v14.4s
-	WORD $0x4eafd6f3 // fsub v19.4s, v23.4s, v15.4s
-	WORD $0x4eb0d714 // fsub v20.4s, v24.4s, v16.4s
-	WORD $0x4e31cc6d // fmla v13.4s, v3.4s, v17.4s
-	WORD $0x4e32cc6e // fmla v14.4s, v3.4s, v18.4s
-	WORD $0x4e33cc6f // fmla v15.4s, v3.4s, v19.4s
-	WORD $0x4e34cc70 // fmla v16.4s, v3.4s, v20.4s
-	WORD $0x3dc000b1 // ldr q17, [x5]
-	WORD $0x3dc004b2 // ldr q18, [x5, #16]
-	WORD $0x3dc008b3 // ldr q19, [x5, #32]
-	WORD $0x3dc00cb4 // ldr q20, [x5, #48]
-	WORD $0x6e25deb9 // fmul v25.4s, v21.4s, v5.4s
-	WORD $0x6e25deda // fmul v26.4s, v22.4s, v5.4s
-	WORD $0x6e25defb // fmul v27.4s, v23.4s, v5.4s
-	WORD $0x6e25df1c // fmul v28.4s, v24.4s, v5.4s
-	WORD $0x6e35df35 // fmul v21.4s, v25.4s, v21.4s
-	WORD $0x6e36df56 // fmul v22.4s, v26.4s, v22.4s
-	WORD $0x6e37df77 // fmul v23.4s, v27.4s, v23.4s
-	WORD $0x6e38df98 // fmul v24.4s, v28.4s, v24.4s
-	WORD $0x4e31cc95 // fmla v21.4s, v4.4s, v17.4s
-	WORD $0x4e32cc96 // fmla v22.4s, v4.4s, v18.4s
-	WORD $0x4e33cc97 // fmla v23.4s, v4.4s, v19.4s
-	WORD $0x4e34cc98 // fmla v24.4s, v4.4s, v20.4s
-	WORD $0x3d80008d // str q13, [x4]
-	WORD $0x3d80048e // str q14, [x4, #16]
-	WORD $0x3d80088f // str q15, [x4, #32]
-	WORD $0x3d800c90 // str q16, [x4, #48]
-	WORD $0x3d8000b5 // str q21, [x5]
-	WORD $0x3d8004b6 // str q22, [x5, #16]
-	WORD $0x3d8008b7 // str q23, [x5, #32]
-	WORD $0x3d800cb8 // str q24, [x5, #48]
-	WORD $0x6ea1fab1 // fsqrt v17.4s, v21.4s
-	WORD $0x6ea1fad2 // fsqrt v18.4s, v22.4s
-	WORD $0x6ea1faf3 // fsqrt v19.4s, v23.4s
-	WORD $0x6ea1fb14 // fsqrt v20.4s, v24.4s
-	VMOV V2.B16, V21.B16
-	WORD $0x4e31ccd5 // fmla v21.4s, v6.4s, v17.4s
-	VMOV V2.B16, V17.B16
-	WORD $0x4e32ccd1 // fmla v17.4s, v6.4s, v18.4s
-	VMOV V2.B16, V18.B16
-	WORD $0x4e33ccd2 // fmla v18.4s, v6.4s, v19.4s
-	VMOV V2.B16, V19.B16
-	WORD $0x4e34ccd3 // fmla v19.4s, v6.4s, v20.4s
-	WORD $0x6e35fdad // fdiv v13.4s, v13.4s, v21.4s
-	WORD $0x6e31fdce // fdiv v14.4s, v14.4s, v17.4s
-	WORD $0x6e32fdef // fdiv v15.4s, v15.4s, v18.4s
-	WORD $0x6e33fe10 // fdiv v16.4s, v16.4s, v19.4s
-	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
-	WORD $0x6e21dd4a // fmul v10.4s, v10.4s, v1.4s
-	WORD $0x6e21dd6b // fmul v11.4s, v11.4s, v1.4s
-	WORD $0x6e21dd8c // fmul v12.4s, v12.4s, v1.4s
-	WORD $0x4e2dcce9 // fmla v9.4s, v7.4s, v13.4s
-	WORD $0x4e2eccea // fmla v10.4s, v7.4s, v14.4s
-	WORD $0x4e2fcceb // fmla v11.4s, v7.4s, v15.4s
-	WORD $0x4e30ccec // fmla v12.4s, v7.4s, v16.4s
-	WORD $0x3d800009 // str q9, [x0]
-	WORD $0x3d80040a // str q10, [x0, #16]
-	WORD $0x3d80080b // str q11, [x0, #32]
-	WORD $0x3d800c0c // str q12, [x0, #48]
-	ADD $64, R0
-	ADD $64, R2
-	ADD $64, R3
-	ADD $64, R4
-	ADD $64, R5
-test2:
-	SUBS $16, R6
-	BGE top1
-	ADD $16, R6
-	B test4
-top3:
-	WORD $0x3dc00049 // ldr q9, [x2]
-	WORD $0x3dc0008a // ldr q10, [x4]
-	WORD $0x4e281d2b // and v11.16b, v9.16b, v8.16b
-	WORD $0x3dc0006c // ldr q12, [x3]
-	WORD $0x4e2bcc0c // fmla v12.4s, v0.4s, v11.4s
-	WORD $0x4eaad58b // fsub v11.4s, v12.4s, v10.4s
-	WORD $0x4e2bcc6a // fmla v10.4s, v3.4s, v11.4s
-	WORD $0x3dc000ab // ldr q11, [x5]
-	WORD $0x6e25dd8d // fmul v13.4s, v12.4s, v5.4s
-	WORD $0x6e2cddac // fmul v12.4s, v13.4s, v12.4s
-	WORD $0x4e2bcc8c // fmla v12.4s, v4.4s, v11.4s
-	WORD $0x3d80008a // str q10, [x4]
-	WORD $0x3d8000ac // str q12, [x5]
-	WORD $0x6ea1f98b // fsqrt v11.4s, v12.4s
-	VMOV V2.B16, V12.B16
-	WORD $0x4e2bcccc // fmla v12.4s, v6.4s, v11.4s
-	WORD $0x6e2cfd4a // fdiv v10.4s, v10.4s, v12.4s
-	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
-	WORD $0x4e2acce9 // fmla v9.4s, v7.4s, v10.4s
-	WORD $0x3d800009 // str q9, [x0]
-	ADD $16, R0
-	ADD $16, R2
-	ADD $16, R3
-	ADD $16, R4
-	ADD $16, R5
-test4:
-	SUBS $4, R6
-	BGE top3
-	ADD $4, R6
-	B test6
-top5:
-	WORD $0xbd400049 // ldr s9, [x2]
-	WORD $0xbd40008a // ldr s10, [x4]
-	WORD $0x4e281d2b // and v11.16b, v9.16b, v8.16b
-	WORD $0xbd40006c // ldr s12, [x3]
-	WORD $0x4e2bcc0c // fmla v12.4s, v0.4s, v11.4s
-	WORD $0x4eaad58b // fsub v11.4s, v12.4s, v10.4s
-	WORD $0x4e2bcc6a // fmla v10.4s, v3.4s, v11.4s
-	WORD $0xbd4000ab // ldr s11, [x5]
-	WORD $0x6e25dd8d // fmul v13.4s, v12.4s, v5.4s
-	WORD $0x6e2cddac // fmul v12.4s, v13.4s, v12.4s
-	WORD $0x4e2bcc8c // fmla v12.4s, v4.4s, v11.4s
-	WORD $0xbd00008a // str s10, [x4]
-	WORD $0xbd0000ac // str s12, [x5]
-	WORD $0x6ea1f98b // fsqrt v11.4s, v12.4s
-	VMOV V2.B16, V12.B16
-	WORD $0x4e2bcccc // fmla v12.4s, v6.4s, v11.4s
-	WORD $0x6e2cfd4a // fdiv v10.4s, v10.4s, v12.4s
-	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
-	WORD $0x4e2acce9 // fmla v9.4s, v7.4s, v10.4s
-	WORD $0xbd000009 // str s9, [x0]
-	ADD $4, R0
-	ADD $4, R2
-	ADD $4, R3
-	ADD $4, R4
-	ADD $4, R5
-test6:
-	SUBS $1, R6
-	BGE top5
-	ADD $1, R6
-	MSR R1, FPCR
 	RET
 
 TEXT ·sumNEON(SB), NOSPLIT, $0-32
@@ -3886,12 +3687,12 @@ top1:
 	WORD $0x3dc00441 // ldr q1, [x2, #16]
 	WORD $0x3dc00842 // ldr q2, [x2, #32]
 	WORD $0x3dc00c43 // ldr q3, [x2, #48]
-	WORD $0x3dc0bc04 // ldr q4, [x0, #752]
+	WORD $0x3dc0b804 // ldr q4, [x0, #736]
 	WORD $0x4e20f485 // fmax v5.4s, v4.4s, v0.4s
 	WORD $0x4e21f486 // fmax v6.4s, v4.4s, v1.4s
 	WORD $0x4e22f487 // fmax v7.4s, v4.4s, v2.4s
 	WORD $0x4e23f484 // fmax v4.4s, v4.4s, v3.4s
-	WORD $0x3dc0b808 // ldr q8, [x0, #736]
+	WORD $0x3dc0b408 // ldr q8, [x0, #720]
 	WORD $0x4ea5f505 // fmin v5.4s, v8.4s, v5.4s
 	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
 	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
@@ -3978,7 +3779,7 @@ top1:
 	WORD $0x4e28ccad // fmla v13.4s, v5.4s, v8.4s
 	WORD $0x4e29ccce // fmla v14.4s, v6.4s, v9.4s
 	WORD $0x4e2acceb // fmla v11.4s, v7.4s, v10.4s
-	WORD $0x3dc0b804 // ldr q4, [x0, #736]
+	WORD $0x3dc0b404 // ldr q4, [x0, #720]
 	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
 	WORD $0x6ea4e426 // fcmgt v6.4s, v1.4s, v4.4s
 	WORD $0x6ea4e447 // fcmgt v7.4s, v2.4s, v4.4s
@@ -4120,9 +3921,9 @@ test2:
 	B test4
 top3:
 	WORD $0x3dc00040 // ldr q0, [x2]
-	WORD $0x3dc0bc01 // ldr q1, [x0, #752]
+	WORD $0x3dc0b801 // ldr q1, [x0, #736]
 	WORD $0x4e20f421 // fmax v1.4s, v1.4s, v0.4s
-	WORD $0x3dc0b802 // ldr q2, [x0, #736]
+	WORD $0x3dc0b402 // ldr q2, [x0, #720]
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 	WORD $0x3dc00c02 // ldr q2, [x0, #48]
 	WORD $0x3dc04403 // ldr q3, [x0, #272]
@@ -4149,7 +3950,7 @@ top3:
 	WORD $0x3dc03c02 // ldr q2, [x0, #240]
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	WORD $0x3dc0b801 // ldr q1, [x0, #736]
+	WORD $0x3dc0b401 // ldr q1, [x0, #720]
 	WORD $0x6ea1e401 // fcmgt v1.4s, v0.4s, v1.4s
 	WORD $0x3dc00803 // ldr q3, [x0, #32]
 	WORD $0x4e20f463 // fmax v3.4s, v3.4s, v0.4s
@@ -4198,9 +3999,9 @@ test4:
 	B test6
 top5:
 	WORD $0xbd400040 // ldr s0, [x2]
-	WORD $0x3dc0bc01 // ldr q1, [x0, #752]
+	WORD $0x3dc0b801 // ldr q1, [x0, #736]
 	WORD $0x4e20f421 // fmax v1.4s, v1.4s, v0.4s
-	WORD $0x3dc0b802 // ldr q2, [x0, #736]
+	WORD $0x3dc0b402 // ldr q2, [x0, #720]
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 	WORD $0x3dc00c02 // ldr q2, [x0, #48]
 	WORD $0x3dc04403 // ldr q3, [x0, #272]
@@ -4227,7 +4028,7 @@ top5:
 	WORD $0x3dc03c02 // ldr q2, [x0, #240]
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	WORD $0x3dc0b801 // ldr q1, [x0, #736]
+	WORD $0x3dc0b401 // ldr q1, [x0, #720]
 	WORD $0x6ea1e401 // fcmgt v1.4s, v0.4s, v1.4s
 	WORD $0x3dc00803 // ldr q3, [x0, #32]
 	WORD $0x4e20f463 // fmax v3.4s, v3.4s, v0.4s
@@ -4707,7 +4508,7 @@ top1:
 	WORD $0x3dc00441 // ldr q1, [x2, #16]
 	WORD $0x3dc00842 // ldr q2, [x2, #32]
 	WORD $0x3dc00c43 // ldr q3, [x2, #48]
-	WORD $0x3dc0c004 // ldr q4, [x0, #768]
+	WORD $0x3dc0bc04 // ldr q4, [x0, #752]
 	WORD $0x3dc04005 // ldr q5, [x0, #256]
 	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
 	WORD $0x3dc04006 // ldr q6, [x0, #256]
@@ -4721,7 +4522,7 @@ top1:
 	WORD $0x4ea4d4ca // fsub v10.4s, v6.4s, v4.4s
 	WORD $0x4ea4d4eb // fsub v11.4s, v7.4s, v4.4s
 	WORD $0x4ea4d504 // fsub v4.4s, v8.4s, v4.4s
-	WORD $0x3dc0c40c // ldr q12, [x0, #784]
+	WORD $0x3dc0c00c // ldr q12, [x0, #768]
 	VMOV V0.B16, V13.B16
 	WORD $0x4e29cd8d // fmla v13.4s, v12.4s, v9.4s
 	VMOV V1.B16, V14.B16
@@ -4730,12 +4531,12 @@ top1:
 	WORD $0x4e2bcd8f // fmla v15.4s, v12.4s, v11.4s
 	VMOV V3.B16, V16.B16
 	WORD $0x4e24cd90 // fmla v16.4s, v12.4s, v4.4s
-	WORD $0x3dc0c80c // ldr q12, [x0, #800]
+	WORD $0x3dc0c40c // ldr q12, [x0, #784]
 	WORD $0x4e29cd8d // fmla v13.4s, v12.4s, v9.4s
 	WORD $0x4e2acd8e // fmla v14.4s, v12.4s, v10.4s
 	WORD $0x4e2bcd8f // fmla v15.4s, v12.4s, v11.4s
 	WORD $0x4e24cd90 // fmla v16.4s, v12.4s, v4.4s
-	WORD $0x3dc0cc0c // ldr q12, [x0, #816]
+	WORD $0x3dc0c80c // ldr q12, [x0, #800]
 	WORD $0x4e29cd8d // fmla v13.4s, v12.4s, v9.4s
 	WORD $0x4e2acd8e // fmla v14.4s, v12.4s, v10.4s
 	WORD $0x4e2bcd8f // fmla v15.4s, v12.4s, v11.4s
@@ -4744,30 +4545,30 @@ top1:
 	WORD $0x6e2eddc9 // fmul v9.4s, v14.4s, v14.4s
 	WORD $0x6e2fddea // fmul v10.4s, v15.4s, v15.4s
 	WORD $0x6e30de0b // fmul v11.4s, v16.4s, v16.4s
-	WORD $0x3dc0d00c // ldr q12, [x0, #832]
-	WORD $0x3dc0d411 // ldr q17, [x0, #848]
+	WORD $0x3dc0cc0c // ldr q12, [x0, #816]
+	WORD $0x3dc0d011 // ldr q17, [x0, #832]
 	WORD $0x4e24cd91 // fmla v17.4s, v12.4s, v4.4s
-	WORD $0x3dc0d412 // ldr q18, [x0, #848]
+	WORD $0x3dc0d012 // ldr q18, [x0, #832]
 	WORD $0x4e29cd92 // fmla v18.4s, v12.4s, v9.4s
-	WORD $0x3dc0d413 // ldr q19, [x0, #848]
+	WORD $0x3dc0d013 // ldr q19, [x0, #832]
 	WORD $0x4e2acd93 // fmla v19.4s, v12.4s, v10.4s
-	WORD $0x3dc0d414 // ldr q20, [x0, #848]
+	WORD $0x3dc0d014 // ldr q20, [x0, #832]
 	WORD $0x4e2bcd94 // fmla v20.4s, v12.4s, v11.4s
-	WORD $0x3dc0d80c // ldr q12, [x0, #864]
+	WORD $0x3dc0d40c // ldr q12, [x0, #848]
 	WORD $0x4e24ce2c // fmla v12.4s, v17.4s, v4.4s
-	WORD $0x3dc0d811 // ldr q17, [x0, #864]
+	WORD $0x3dc0d411 // ldr q17, [x0, #848]
 	WORD $0x4e29ce51 // fmla v17.4s, v18.4s, v9.4s
-	WORD $0x3dc0d812 // ldr q18, [x0, #864]
+	WORD $0x3dc0d412 // ldr q18, [x0, #848]
 	WORD $0x4e2ace72 // fmla v18.4s, v19.4s, v10.4s
-	WORD $0x3dc0d813 // ldr q19, [x0, #864]
+	WORD $0x3dc0d413 // ldr q19, [x0, #848]
 	WORD $0x4e2bce93 // fmla v19.4s, v20.4s, v11.4s
-	WORD $0x3dc0dc14 // ldr q20, [x0, #880]
+	WORD $0x3dc0d814 // ldr q20, [x0, #864]
 	WORD $0x4e24cd94 // fmla v20.4s, v12.4s, v4.4s
-	WORD $0x3dc0dc0c // ldr q12, [x0, #880]
+	WORD $0x3dc0d80c // ldr q12, [x0, #864]
 	WORD $0x4e29ce2c // fmla v12.4s, v17.4s, v9.4s
-	WORD $0x3dc0dc11 // ldr q17, [x0, #880]
+	WORD $0x3dc0d811 // ldr q17, [x0, #864]
 	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
-	WORD $0x3dc0dc12 // ldr q18, [x0, #880]
+	WORD $0x3dc0d812 // ldr q18, [x0, #864]
 	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
 	WORD $0x6ea0f893 // fneg v19.4s, v4.4s
 	WORD $0x6ea0f935 // fneg v21.4s, v9.4s
@@ -4785,30 +4586,30 @@ top1:
 	WORD $0x6e2ede6e // fmul v14.4s, v19.4s, v14.4s
 	WORD $0x6e2fdd8c // fmul v12.4s, v12.4s, v15.4s
 	WORD $0x6e30de2f // fmul v15.4s, v17.4s, v16.4s
-	WORD $0x3dc0e010 // ldr q16, [x0, #896]
-	WORD $0x3dc0e411 // ldr q17, [x0, #912]
+	WORD $0x3dc0dc10 // ldr q16, [x0, #880]
+	WORD $0x3dc0e011 // ldr q17, [x0, #896]
 	WORD $0x4e24ce11 // fmla v17.4s, v16.4s, v4.4s
-	WORD $0x3dc0e412 // ldr q18, [x0, #912]
+	WORD $0x3dc0e012 // ldr q18, [x0, #896]
 	WORD $0x4e29ce12 // fmla v18.4s, v16.4s, v9.4s
-	WORD $0x3dc0e413 // ldr q19, [x0, #912]
+	WORD $0x3dc0e013 // ldr q19, [x0, #896]
 	WORD $0x4e2ace13 // fmla v19.4s, v16.4s, v10.4s
-	WORD $0x3dc0e414 // ldr q20, [x0, #912]
+	WORD $0x3dc0e014 // ldr q20, [x0, #896]
 	WORD $0x4e2bce14 // fmla v20.4s, v16.4s, v11.4s
-	WORD $0x3dc0e810 // ldr q16, [x0, #928]
+	WORD $0x3dc0e410 // ldr q16, [x0, #912]
 	WORD $0x4e24ce30 // fmla v16.4s, v17.4s, v4.4s
-	WORD $0x3dc0e811 // ldr q17, [x0, #928]
+	WORD $0x3dc0e411 // ldr q17, [x0, #912]
 	WORD $0x4e29ce51 // fmla v17.4s, v18.4s, v9.4s
-	WORD $0x3dc0e812 // ldr q18, [x0, #928]
+	WORD $0x3dc0e412 // ldr q18, [x0, #912]
 	WORD $0x4e2ace72 // fmla v18.4s, v19.4s, v10.4s
-	WORD $0x3dc0e813 // ldr q19, [x0, #928]
+	WORD $0x3dc0e413 // ldr q19, [x0, #912]
 	WORD $0x4e2bce93 // fmla v19.4s, v20.4s, v11.4s
-	WORD $0x3dc0ec14 // ldr q20, [x0, #944]
+	WORD $0x3dc0e814 // ldr q20, [x0, #928]
 	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
-	WORD $0x3dc0ec10 // ldr q16, [x0, #944]
+	WORD $0x3dc0e810 // ldr q16, [x0, #928]
 	WORD $0x4e29ce30 // fmla v16.4s, v17.4s, v9.4s
-	WORD $0x3dc0ec11 // ldr q17, [x0, #944]
+	WORD $0x3dc0e811 // ldr q17, [x0, #928]
 	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
-	WORD $0x3dc0ec12 // ldr q18, [x0, #944]
+	WORD $0x3dc0e812 // ldr q18, [x0, #928]
 	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
 	WORD $0x3dc07013 // ldr q19, [x0, #448]
 	WORD $0x4e24ce93 // fmla v19.4s, v20.4s, v4.4s
@@ -4877,36 +4678,36 @@ test2:
 	B test4
 top3:
 	WORD $0x3dc00040 // ldr q0, [x2]
-	WORD $0x3dc0c001 // ldr q1, [x0, #768]
+	WORD $0x3dc0bc01 // ldr q1, [x0, #752]
 	WORD $0x3dc04002 // ldr q2, [x0, #256]
 	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
 	WORD $0x3dc04001 // ldr q1, [x0, #256]
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	WORD $0x3dc0c403 // ldr q3, [x0, #784]
+	WORD $0x3dc0c003 // ldr q3, [x0, #768]
 	VMOV V0.B16, V4.B16
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	WORD $0x3dc0c403 // ldr q3, [x0, #784]
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x3dc0c803 // ldr q3, [x0, #800]
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	WORD $0x3dc0cc03 // ldr q3, [x0, #816]
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x6e24dc81 // fmul v1.4s, v4.4s, v4.4s
-	WORD $0x3dc0d003 // ldr q3, [x0, #832]
-	WORD $0x3dc0d405 // ldr q5, [x0, #848]
+	WORD $0x3dc0cc03 // ldr q3, [x0, #816]
+	WORD $0x3dc0d005 // ldr q5, [x0, #832]
 	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
-	WORD $0x3dc0d803 // ldr q3, [x0, #864]
+	WORD $0x3dc0d403 // ldr q3, [x0, #848]
 	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	WORD $0x3dc0dc05 // ldr q5, [x0, #880]
+	WORD $0x3dc0d805 // ldr q5, [x0, #864]
 	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
 	WORD $0x6ea0f823 // fneg v3.4s, v1.4s
 	WORD $0x3dc03c06 // ldr q6, [x0, #240]
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
 	WORD $0x6e24dcc3 // fmul v3.4s, v6.4s, v4.4s
-	WORD $0x3dc0e004 // ldr q4, [x0, #896]
-	WORD $0x3dc0e405 // ldr q5, [x0, #912]
+	WORD $0x3dc0dc04 // ldr q4, [x0, #880]
+	WORD $0x3dc0e005 // ldr q5, [x0, #896]
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	WORD $0x3dc0e804 // ldr q4, [x0, #928]
+	WORD $0x3dc0e404 // ldr q4, [x0, #912]
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
-	WORD $0x3dc0ec05 // ldr q5, [x0, #944]
+	WORD $0x3dc0e805 // ldr q5, [x0, #928]
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
 	WORD $0x3dc07004 // ldr q4, [x0, #448]
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
@@ -4933,36 +4734,36 @@ test4:
 	B test6
 top5:
 	WORD $0xbd400040 // ldr s0, [x2]
-	WORD $0x3dc0c001 // ldr q1, [x0, #768]
+	WORD $0x3dc0bc01 // ldr q1, [x0, #752]
 	WORD $0x3dc04002 // ldr q2, [x0, #256]
 	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
 	WORD $0x3dc04001 // ldr q1, [x0, #256]
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	WORD $0x3dc0c403 // ldr q3, [x0, #784]
+	WORD $0x3dc0c003 // ldr q3, [x0, #768]
 	VMOV V0.B16, V4.B16
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	WORD $0x3dc0c403 // ldr q3, [x0, #784]
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x3dc0c803 // ldr q3, [x0, #800]
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	WORD $0x3dc0cc03 // ldr q3, [x0, #816]
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x6e24dc81 // fmul v1.4s, v4.4s, v4.4s
-	WORD $0x3dc0d003 // ldr q3, [x0, #832]
-	WORD $0x3dc0d405 // ldr q5, [x0, #848]
+	WORD $0x3dc0cc03 // ldr q3, [x0, #816]
+	WORD $0x3dc0d005 // ldr q5, [x0, #832]
 	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
-	WORD $0x3dc0d803 // ldr q3, [x0, #864]
+	WORD $0x3dc0d403 // ldr q3, [x0, #848]
 	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	WORD $0x3dc0dc05 // ldr q5, [x0, #880]
+	WORD $0x3dc0d805 // ldr q5, [x0, #864]
 	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
 	WORD $0x6ea0f823 // fneg v3.4s, v1.4s
 	WORD $0x3dc03c06 // ldr q6, [x0, #240]
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
 	WORD $0x6e24dcc3 // fmul v3.4s, v6.4s, v4.4s
-	WORD $0x3dc0e004 // ldr q4, [x0, #896]
-	WORD $0x3dc0e405 // ldr q5, [x0, #912]
+	WORD $0x3dc0dc04 // ldr q4, [x0, #880]
+	WORD $0x3dc0e005 // ldr q5, [x0, #896]
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	WORD $0x3dc0e804 // ldr q4, [x0, #928]
+	WORD $0x3dc0e404 // ldr q4, [x0, #912]
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
-	WORD $0x3dc0ec05 // ldr q5, [x0, #944]
+	WORD $0x3dc0e805 // ldr q5, [x0, #928]
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
 	WORD $0x3dc07004 // ldr q4, [x0, #448]
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
@@ -4999,20 +4800,25 @@ top1:
 	WORD $0x3dc00441 // ldr q1, [x2, #16]
 	WORD $0x3dc00842 // ldr q2, [x2, #32]
 	WORD $0x3dc00c43 // ldr q3, [x2, #48]
-	WORD $0x3dc0c004 // ldr q4, [x0, #768]
-	WORD $0x3dc0f005 // ldr q5, [x0, #960]
+	WORD $0x3dc0bc04 // ldr q4, [x0, #752]
+	WORD $0x3dc0ec05 // ldr q5, [x0, #944]
 	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	WORD $0x3dc0f006 // ldr q6, [x0, #960]
+	WORD $0x3dc0ec06 // ldr q6, [x0, #944]
 	WORD $0x4e21cc86 // fmla v6.4s, v4.4s, v1.4s
-	WORD $0x3dc0f007 // ldr q7, [x0, #960]
+	WORD $0x3dc0ec07 // ldr q7, [x0, #944]
 	WORD $0x4e22cc87 // fmla v7.4s, v4.4s, v2.4s
-	WORD $0x3dc0f008 // ldr q8, [x0, #960]
+	WORD $0x3dc0ec08 // ldr q8, [x0, #944]
 	WORD $0x4e23cc88 // fmla v8.4s, v4.4s, v3.4s
-	WORD $0x3dc0f004 // ldr q4, [x0, #960]
+	WORD $0x3dc0ec04 // ldr q4, [x0, #944]
 	WORD $0x4ea4d4a9 // fsub v9.4s, v5.4s, v4.4s
 	WORD $0x4ea4d4ca // fsub v10.4s, v6.4s, v4.4s
 	WORD $0x4ea4d4eb // fsub v11.4s, v7.4s, v4.4s
 	WORD $0x4ea4d504 // fsub v4.4s, v8.4s, v4.4s
+	WORD $0x3dc0c00c // ldr q12, [x0, #768]
+	WORD $0x4e29cd80 // fmla v0.4s, v12.4s, v9.4s
+	WORD $0x4e2acd81 // fmla v1.4s, v12.4s, v10.4s
+	WORD $0x4e2bcd82 // fmla v2.4s, v12.4s, v11.4s
+	WORD $0x4e24cd83 // fmla v3.4s, v12.4s, v4.4s
 	WORD $0x3dc0c40c // ldr q12, [x0, #784]
 	WORD $0x4e29cd80 // fmla v0.4s, v12.4s, v9.4s
 	WORD $0x4e2acd81 // fmla v1.4s, v12.4s, v10.4s
@@ -5023,39 +4829,34 @@ top1:
 	WORD $0x4e2acd81 // fmla v1.4s, v12.4s, v10.4s
 	WORD $0x4e2bcd82 // fmla v2.4s, v12.4s, v11.4s
 	WORD $0x4e24cd83 // fmla v3.4s, v12.4s, v4.4s
-	WORD $0x3dc0cc0c // ldr q12, [x0, #816]
-	WORD $0x4e29cd80 // fmla v0.4s, v12.4s, v9.4s
-	WORD $0x4e2acd81 // fmla v1.4s, v12.4s, v10.4s
-	WORD $0x4e2bcd82 // fmla v2.4s, v12.4s, v11.4s
-	WORD $0x4e24cd83 // fmla v3.4s, v12.4s, v4.4s
 	WORD $0x6e20dc04 // fmul v4.4s, v0.4s, v0.4s
 	WORD $0x6e21dc29 // fmul v9.4s, v1.4s, v1.4s
 	WORD $0x6e22dc4a // fmul v10.4s, v2.4s, v2.4s
 	WORD $0x6e23dc6b // fmul v11.4s, v3.4s, v3.4s
-	WORD $0x3dc0d00c // ldr q12, [x0, #832]
-	WORD $0x3dc0d40d // ldr q13, [x0, #848]
+	WORD $0x3dc0cc0c // ldr q12, [x0, #816]
+	WORD $0x3dc0d00d // ldr q13, [x0, #832]
 	WORD $0x4e24cd8d // fmla v13.4s, v12.4s, v4.4s
-	WORD $0x3dc0d40e // ldr q14, [x0, #848]
+	WORD $0x3dc0d00e // ldr q14, [x0, #832]
 	WORD $0x4e29cd8e // fmla v14.4s, v12.4s, v9.4s
-	WORD $0x3dc0d40f // ldr q15, [x0, #848]
+	WORD $0x3dc0d00f // ldr q15, [x0, #832]
 	WORD $0x4e2acd8f // fmla v15.4s, v12.4s, v10.4s
-	WORD $0x3dc0d410 // ldr q16, [x0, #848]
+	WORD $0x3dc0d010 // ldr q16, [x0, #832]
 	WORD $0x4e2bcd90 // fmla v16.4s, v12.4s, v11.4s
-	WORD $0x3dc0d80c // ldr q12, [x0, #864]
+	WORD $0x3dc0d40c // ldr q12, [x0, #848]
 	WORD $0x4e24cdac // fmla v12.4s, v13.4s, v4.4s
-	WORD $0x3dc0d80d // ldr q13, [x0, #864]
+	WORD $0x3dc0d40d // ldr q13, [x0, #848]
 	WORD $0x4e29cdcd // fmla v13.4s, v14.4s, v9.4s
-	WORD $0x3dc0d80e // ldr q14, [x0, #864]
+	WORD $0x3dc0d40e // ldr q14, [x0, #848]
 	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
-	WORD $0x3dc0d80f // ldr q15, [x0, #864]
+	WORD $0x3dc0d40f // ldr q15, [x0, #848]
 	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
-	WORD $0x3dc0dc10 // ldr q16, [x0, #880]
+	WORD $0x3dc0d810 // ldr q16, [x0, #864]
 	WORD $0x4e24cd90 // fmla v16.4s, v12.4s, v4.4s
-	WORD $0x3dc0dc0c // ldr q12, [x0, #880]
+	WORD $0x3dc0d80c // ldr q12, [x0, #864]
 	WORD $0x4e29cdac // fmla v12.4s, v13.4s, v9.4s
-	WORD $0x3dc0dc0d // ldr q13, [x0, #880]
+	WORD $0x3dc0d80d // ldr q13, [x0, #864]
 	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
-	WORD $0x3dc0dc0e // ldr q14, [x0, #880]
+	WORD $0x3dc0d80e // ldr q14, [x0, #864]
 	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
 	WORD $0x6ea0f88f // fneg v15.4s, v4.4s
 	WORD $0x6ea0f931 // fneg v17.4s, v9.4s
@@ -5073,30 +4874,30 @@ top1:
 	WORD $0x6e21dde1 // fmul v1.4s, v15.4s, v1.4s
 	WORD $0x6e22dd82 // fmul v2.4s, v12.4s, v2.4s
 	WORD $0x6e23dda3 // fmul v3.4s, v13.4s, v3.4s
-	WORD $0x3dc0e00c // ldr q12, [x0, #896]
-	WORD $0x3dc0e40d // ldr q13, [x0, #912]
+	WORD $0x3dc0dc0c // ldr q12, [x0, #880]
+	WORD $0x3dc0e00d // ldr q13, [x0, #896]
 	WORD $0x4e24cd8d // fmla v13.4s, v12.4s, v4.4s
-	WORD $0x3dc0e40e // ldr q14, [x0, #912]
+	WORD $0x3dc0e00e // ldr q14, [x0, #896]
 	WORD $0x4e29cd8e // fmla v14.4s, v12.4s, v9.4s
-	WORD $0x3dc0e40f // ldr q15, [x0, #912]
+	WORD $0x3dc0e00f // ldr q15, [x0, #896]
 	WORD $0x4e2acd8f // fmla v15.4s, v12.4s, v10.4s
-	WORD $0x3dc0e410 // ldr q16, [x0, #912]
+	WORD $0x3dc0e010 // ldr q16, [x0, #896]
 	WORD $0x4e2bcd90 // fmla v16.4s, v12.4s, v11.4s
-	WORD $0x3dc0e80c // ldr q12, [x0, #928]
+	WORD $0x3dc0e40c // ldr q12, [x0, #912]
 	WORD $0x4e24cdac // fmla v12.4s, v13.4s, v4.4s
-	WORD $0x3dc0e80d // ldr q13, [x0, #928]
+	WORD $0x3dc0e40d // ldr q13, [x0, #912]
 	WORD $0x4e29cdcd // fmla v13.4s, v14.4s, v9.4s
-	WORD $0x3dc0e80e // ldr q14, [x0, #928]
+	WORD $0x3dc0e40e // ldr q14, [x0, #912]
 	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
-	WORD $0x3dc0e80f // ldr q15, [x0, #928]
+	WORD $0x3dc0e40f // ldr q15, [x0, #912]
 	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
-	WORD $0x3dc0ec10 // ldr q16, [x0, #944]
+	WORD $0x3dc0e810 // ldr q16, [x0, #928]
 	WORD $0x4e24cd90 // fmla v16.4s, v12.4s, v4.4s
-	WORD $0x3dc0ec0c // ldr q12, [x0, #944]
+	WORD $0x3dc0e80c // ldr q12, [x0, #928]
 	WORD $0x4e29cdac // fmla v12.4s, v13.4s, v9.4s
-	WORD $0x3dc0ec0d // ldr q13, [x0, #944]
+	WORD $0x3dc0e80d // ldr q13, [x0, #928]
 	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
-	WORD $0x3dc0ec0e // ldr q14, [x0, #944]
+	WORD $0x3dc0e80e // ldr q14, [x0, #928]
 	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
 	WORD $0x3dc0700f // ldr q15, [x0, #448]
 	WORD $0x4e24ce0f // fmla v15.4s, v16.4s, v4.4s
@@ -5152,35 +4953,35 @@ test2:
 	B test4
 top3:
 	WORD $0x3dc00040 // ldr q0, [x2]
-	WORD $0x3dc0c001 // ldr q1, [x0, #768]
-	WORD $0x3dc0f002 // ldr q2, [x0, #960]
+	WORD $0x3dc0bc01 // ldr q1, [x0, #752]
+	WORD $0x3dc0ec02 // ldr q2, [x0, #944]
 	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
-	WORD $0x3dc0f001 // ldr q1, [x0, #960]
+	WORD $0x3dc0ec01 // ldr q1, [x0, #944]
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
+	WORD $0x3dc0c003 // ldr q3, [x0, #768]
+	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
 	WORD $0x3dc0c403 // ldr q3, [x0, #784]
 	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
 	WORD $0x3dc0c803 // ldr q3, [x0, #800]
 	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	WORD $0x3dc0cc03 // ldr q3, [x0, #816]
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	WORD $0x3dc0d003 // ldr q3, [x0, #832]
-	WORD $0x3dc0d404 // ldr q4, [x0, #848]
+	WORD $0x3dc0cc03 // ldr q3, [x0, #816]
+	WORD $0x3dc0d004 // ldr q4, [x0, #832]
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	WORD $0x3dc0d803 // ldr q3, [x0, #864]
+	WORD $0x3dc0d403 // ldr q3, [x0, #848]
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	WORD $0x3dc0dc04 // ldr q4, [x0, #880]
+	WORD $0x3dc0d804 // ldr q4, [x0, #864]
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x6ea0f823 // fneg v3.4s, v1.4s
 	WORD $0x3dc03c05 // ldr q5, [x0, #240]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	WORD $0x6e20dca0 // fmul v0.4s, v5.4s, v0.4s
-	WORD $0x3dc0e003 // ldr q3, [x0, #896]
-	WORD $0x3dc0e404 // ldr q4, [x0, #912]
+	WORD $0x3dc0dc03 // ldr q3, [x0, #880]
+	WORD $0x3dc0e004 // ldr q4, [x0, #896]
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	WORD $0x3dc0e803 // ldr q3, [x0, #928]
+	WORD $0x3dc0e403 // ldr q3, [x0, #912]
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	WORD $0x3dc0ec04 // ldr q4, [x0, #944]
+	WORD $0x3dc0e804 // ldr q4, [x0, #928]
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x3dc07003 // ldr q3, [x0, #448]
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
@@ -5203,35 +5004,35 @@ test4:
 	B test6
 top5:
 	WORD $0xbd400040 // ldr s0, [x2]
-	WORD $0x3dc0c001 // ldr q1, [x0, #768]
-	WORD $0x3dc0f002 // ldr q2, [x0, #960]
+	WORD $0x3dc0bc01 // ldr q1, [x0, #752]
+	WORD $0x3dc0ec02 // ldr q2, [x0, #944]
 	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
-	WORD $0x3dc0f001 // ldr q1, [x0, #960]
+	WORD $0x3dc0ec01 // ldr q1, [x0, #944]
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
+	WORD $0x3dc0c003 // ldr q3, [x0, #768]
+	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
 	WORD $0x3dc0c403 // ldr q3, [x0, #784]
 	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
 	WORD $0x3dc0c803 // ldr q3, [x0, #800]
 	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	WORD $0x3dc0cc03 // ldr q3, [x0, #816]
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	WORD $0x3dc0d003 // ldr q3, [x0, #832]
-	WORD $0x3dc0d404 // ldr q4, [x0, #848]
+	WORD $0x3dc0cc03 // ldr q3, [x0, #816]
+	WORD $0x3dc0d004 // ldr q4, [x0, #832]
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	WORD $0x3dc0d803 // ldr q3, [x0, #864]
+	WORD $0x3dc0d403 // ldr q3, [x0, #848]
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	WORD $0x3dc0dc04 // ldr q4, [x0, #880]
+	WORD $0x3dc0d804 // ldr q4, [x0, #864]
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x6ea0f823 // fneg v3.4s, v1.4s
 	WORD $0x3dc03c05 // ldr q5, [x0, #240]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	WORD $0x6e20dca0 // fmul v0.4s, v5.4s, v0.4s
-	WORD $0x3dc0e003 // ldr q3, [x0, #896]
-	WORD $0x3dc0e404 // ldr q4, [x0, #912]
+	WORD $0x3dc0dc03 // ldr q3, [x0, #880]
+	WORD $0x3dc0e004 // ldr q4, [x0, #896]
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	WORD $0x3dc0e803 // ldr q3, [x0, #928]
+	WORD $0x3dc0e403 // ldr q3, [x0, #912]
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	WORD $0x3dc0ec04 // ldr q4, [x0, #944]
+	WORD $0x3dc0e804 // ldr q4, [x0, #928]
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x3dc07003 // ldr q3, [x0, #448]
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
@@ -5719,6 +5520,305 @@ test6:
 	ADD $1, R4
 	RET
 
+TEXT ·loopClipFloat32NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R0
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD c+24(FP), R3
+	MOVD n+32(FP), R4
+	B test2
+top1:
+	WORD $0x3dc00020 // ldr q0, [x1]
+	WORD $0x3dc00421 // ldr q1, [x1, #16]
+	WORD $0x3dc00822 // ldr q2, [x1, #32]
+	WORD $0x3dc00c23 // ldr q3, [x1, #48]
+	WORD $0x3dc00044 // ldr q4, [x2]
+	WORD $0x3dc00445 // ldr q5, [x2, #16]
+	WORD $0x3dc00846 // ldr q6, [x2, #32]
+	WORD $0x3dc00c47 // ldr q7, [x2, #48]
+	WORD $0x3dc00068 // ldr q8, [x3]
+	WORD $0x3dc00469 // ldr q9, [x3, #16]
+	WORD $0x3dc0086a // ldr q10, [x3, #32]
+	WORD $0x3dc00c6b // ldr q11, [x3, #48]
+	WORD $0x6ea0e48c // fcmgt v12.4s, v4.4s, v0.4s
+	WORD $0x6ea1e4ad // fcmgt v13.4s, v5.4s, v1.4s
+	WORD $0x6ea2e4ce // fcmgt v14.4s, v6.4s, v2.4s
+	WORD $0x6ea3e4ef // fcmgt v15.4s, v7.4s, v3.4s
+	WORD $0x4ea0a98c // cmlt v12.4s, v12.4s, #0
+	WORD $0x4ea0a9ad // cmlt v13.4s, v13.4s, #0
+	WORD $0x4ea0a9ce // cmlt v14.4s, v14.4s, #0
+	WORD $0x4ea0a9ef // cmlt v15.4s, v15.4s, #0
+	WORD $0x6e601c8c // bsl v12.16b, v4.16b, v0.16b
+	WORD $0x6e611cad // bsl v13.16b, v5.16b, v1.16b
+	WORD $0x6e621cce // bsl v14.16b, v6.16b, v2.16b
+	WORD $0x6e631cef // bsl v15.16b, v7.16b, v3.16b
+	WORD $0x6ea8e580 // fcmgt v0.4s, v12.4s, v8.4s
+	WORD $0x6ea9e5a1 // fcmgt v1.4s, v13.4s, v9.4s
+	WORD $0x6eaae5c2 // fcmgt v2.4s, v14.4s, v10.4s
+	WORD $0x6eabe5e3 // fcmgt v3.4s, v15.4s, v11.4s
+	WORD $0x4ea0a800 // cmlt v0.4s, v0.4s, #0
+	WORD $0x4ea0a821 // cmlt v1.4s, v1.4s, #0
+	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
+	WORD $0x4ea0a863 // cmlt v3.4s, v3.4s, #0
+	WORD $0x6e6c1d00 // bsl v0.16b, v8.16b, v12.16b
+	WORD $0x6e6d1d21 // bsl v1.16b, v9.16b, v13.16b
+	WORD $0x6e6e1d42 // bsl v2.16b, v10.16b, v14.16b
+	WORD $0x6e6f1d63 // bsl v3.16b, v11.16b, v15.16b
+	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
+	WORD $0x4e25e4a5 // fcmeq v5.4s, v5.4s, v5.4s
+	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
+	WORD $0x4e27e4e7 // fcmeq v7.4s, v7.4s, v7.4s
+	WORD $0x4e28e508 // fcmeq v8.4s, v8.4s, v8.4s
+	WORD $0x4e29e529 // fcmeq v9.4s, v9.4s, v9.4s
+	WORD $0x4e2ae54a // fcmeq v10.4s, v10.4s, v10.4s
+	WORD $0x4e2be56b // fcmeq v11.4s, v11.4s, v11.4s
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e2a1cc6 // and v6.16b, v6.16b, v10.16b
+	WORD $0x4e2b1ce7 // and v7.16b, v7.16b, v11.16b
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4ea41c00 // orr v0.16b, v0.16b, v4.16b
+	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
+	WORD $0x4ea61c42 // orr v2.16b, v2.16b, v6.16b
+	WORD $0x4ea71c63 // orr v3.16b, v3.16b, v7.16b
+	WORD $0x3d800000 // str q0, [x0]
+	WORD $0x3d800401 // str q1, [x0, #16]
+	WORD $0x3d800802 // str q2, [x0, #32]
+	WORD $0x3d800c03 // str q3, [x0, #48]
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+test2:
+	SUBS $16, R4
+	BGE top1
+	ADD $16, R4
+	B test4
+top3:
+	WORD $0x3dc00020 // ldr q0, [x1]
+	WORD $0x3dc00041 // ldr q1, [x2]
+	WORD $0x3dc00062 // ldr q2, [x3]
+	WORD $0x6ea0e423 // fcmgt v3.4s, v1.4s, v0.4s
+	WORD $0x4ea0a863 // cmlt v3.4s, v3.4s, #0
+	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
+	WORD $0x6ea2e460 // fcmgt v0.4s, v3.4s, v2.4s
+	WORD $0x4ea0a800 // cmlt v0.4s, v0.4s, #0
+	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
+	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
+	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
+	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x3d800000 // str q0, [x0]
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+test4:
+	SUBS $4, R4
+	BGE top3
+	ADD $4, R4
+	B test6
+top5:
+	WORD $0xbd400020 // ldr s0, [x1]
+	WORD $0xbd400041 // ldr s1, [x2]
+	WORD $0xbd400062 // ldr s2, [x3]
+	WORD $0x6ea0e423 // fcmgt v3.4s, v1.4s, v0.4s
+	WORD $0x4ea0a863 // cmlt v3.4s, v3.4s, #0
+	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
+	WORD $0x6ea2e460 // fcmgt v0.4s, v3.4s, v2.4s
+	WORD $0x4ea0a800 // cmlt v0.4s, v0.4s, #0
+	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
+	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
+	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
+	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0xbd000000 // str s0, [x0]
+	ADD $4, R0
+	ADD $4, R1
+	ADD $4, R2
+	ADD $4, R3
+test6:
+	SUBS $1, R4
+	BGE top5
+	ADD $1, R4
+	RET
+
+TEXT ·loopLeakyReLUFloat32NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	MOVD b+16(FP), R3
+	MOVD n+32(FP), R4
+	B test2
+top1:
+	WORD $0x3dc00040 // ldr q0, [x2]
+	WORD $0x3dc00441 // ldr q1, [x2, #16]
+	WORD $0x3dc00842 // ldr q2, [x2, #32]
+	WORD $0x3dc00c43 // ldr q3, [x2, #48]
+	WORD $0x3dc00064 // ldr q4, [x3]
+	WORD $0x3dc00465 // ldr q5, [x3, #16]
+	WORD $0x3dc00866 // ldr q6, [x3, #32]
+	WORD $0x3dc00c67 // ldr q7, [x3, #48]
+	WORD $0x3dc00008 // ldr q8, [x0]
+	WORD $0x6ea8e409 // fcmgt v9.4s, v0.4s, v8.4s
+	WORD $0x6ea8e42a // fcmgt v10.4s, v1.4s, v8.4s
+	WORD $0x6ea8e44b // fcmgt v11.4s, v2.4s, v8.4s
+	WORD $0x6ea8e468 // fcmgt v8.4s, v3.4s, v8.4s
+	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
+	WORD $0x6e25dc25 // fmul v5.4s, v1.4s, v5.4s
+	WORD $0x6e26dc46 // fmul v6.4s, v2.4s, v6.4s
+	WORD $0x6e27dc67 // fmul v7.4s, v3.4s, v7.4s
+	WORD $0x4ea0a929 // cmlt v9.4s, v9.4s, #0
+	WORD $0x4ea0a94a // cmlt v10.4s, v10.4s, #0
+	WORD $0x4ea0a96b // cmlt v11.4s, v11.4s, #0
+	WORD $0x4ea0a908 // cmlt v8.4s, v8.4s, #0
+	WORD $0x6e641c09 // bsl v9.16b, v0.16b, v4.16b
+	WORD $0x6e651c2a // bsl v10.16b, v1.16b, v5.16b
+	WORD $0x6e661c4b // bsl v11.16b, v2.16b, v6.16b
+	WORD $0x6e671c68 // bsl v8.16b, v3.16b, v7.16b
+	WORD $0x3d800029 // str q9, [x1]
+	WORD $0x3d80042a // str q10, [x1, #16]
+	WORD $0x3d80082b // str q11, [x1, #32]
+	WORD $0x3d800c28 // str q8, [x1, #48]
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+test2:
+	SUBS $16, R4
+	BGE top1
+	ADD $16, R4
+	B test4
+top3:
+	WORD $0x3dc00040 // ldr q0, [x2]
+	WORD $0x3dc00061 // ldr q1, [x3]
+	WORD $0x3dc00002 // ldr q2, [x0]
+	WORD $0x6ea2e402 // fcmgt v2.4s, v0.4s, v2.4s
+	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
+	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
+	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	WORD $0x3d800022 // str q2, [x1]
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+test4:
+	SUBS $4, R4
+	BGE top3
+	ADD $4, R4
+	B test6
+top5:
+	WORD $0xbd400040 // ldr s0, [x2]
+	WORD $0xbd400061 // ldr s1, [x3]
+	WORD $0x3dc00002 // ldr q2, [x0]
+	WORD $0x6ea2e402 // fcmgt v2.4s, v0.4s, v2.4s
+	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
+	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
+	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	WORD $0xbd000022 // str s2, [x1]
+	ADD $4, R1
+	ADD $4, R2
+	ADD $4, R3
+test6:
+	SUBS $1, R4
+	BGE top5
+	ADD $1, R4
+	RET
+
+TEXT ·loopLeakyReLUGradFloat32NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	MOVD b+16(FP), R3
+	MOVD c+24(FP), R4
+	MOVD n+32(FP), R5
+	B test2
+top1:
+	WORD $0x3dc00040 // ldr q0, [x2]
+	WORD $0x3dc00441 // ldr q1, [x2, #16]
+	WORD $0x3dc00842 // ldr q2, [x2, #32]
+	WORD $0x3dc00c43 // ldr q3, [x2, #48]
+	WORD $0x3dc00064 // ldr q4, [x3]
+	WORD $0x3dc00465 // ldr q5, [x3, #16]
+	WORD $0x3dc00866 // ldr q6, [x3, #32]
+	WORD $0x3dc00c67 // ldr q7, [x3, #48]
+	WORD $0x3dc00088 // ldr q8, [x4]
+	WORD $0x3dc00489 // ldr q9, [x4, #16]
+	WORD $0x3dc0088a // ldr q10, [x4, #32]
+	WORD $0x3dc00c8b // ldr q11, [x4, #48]
+	WORD $0x3dc0000c // ldr q12, [x0]
+	WORD $0x6eace484 // fcmgt v4.4s, v4.4s, v12.4s
+	WORD $0x6eace4a5 // fcmgt v5.4s, v5.4s, v12.4s
+	WORD $0x6eace4c6 // fcmgt v6.4s, v6.4s, v12.4s
+	WORD $0x6eace4e7 // fcmgt v7.4s, v7.4s, v12.4s
+	WORD $0x6e28dc08 // fmul v8.4s, v0.4s, v8.4s
+	WORD $0x6e29dc29 // fmul v9.4s, v1.4s, v9.4s
+	WORD $0x6e2adc4a // fmul v10.4s, v2.4s, v10.4s
+	WORD $0x6e2bdc6b // fmul v11.4s, v3.4s, v11.4s
+	WORD $0x4ea0a884 // cmlt v4.4s, v4.4s, #0
+	WORD $0x4ea0a8a5 // cmlt v5.4s, v5.4s, #0
+	WORD $0x4ea0a8c6 // cmlt v6.4s, v6.4s, #0
+	WORD $0x4ea0a8e7 // cmlt v7.4s, v7.4s, #0
+	WORD $0x6e681c04 // bsl v4.16b, v0.16b, v8.16b
+	WORD $0x6e691c25 // bsl v5.16b, v1.16b, v9.16b
+	WORD $0x6e6a1c46 // bsl v6.16b, v2.16b, v10.16b
+	WORD $0x6e6b1c67 // bsl v7.16b, v3.16b, v11.16b
+	WORD $0x3d800024 // str q4, [x1]
+	WORD $0x3d800425 // str q5, [x1, #16]
+	WORD $0x3d800826 // str q6, [x1, #32]
+	WORD $0x3d800c27 // str q7, [x1, #48]
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+test2:
+	SUBS $16, R5
+	BGE top1
+	ADD $16, R5
+	B test4
+top3:
+	WORD $0x3dc00040 // ldr q0, [x2]
+	WORD $0x3dc00061 // ldr q1, [x3]
+	WORD $0x3dc00082 // ldr q2, [x4]
+	WORD $0x3dc00003 // ldr q3, [x0]
+	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
+	WORD $0x6e22dc02 // fmul v2.4s, v0.4s, v2.4s
+	WORD $0x4ea0a821 // cmlt v1.4s, v1.4s, #0
+	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
+	WORD $0x3d800021 // str q1, [x1]
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+test4:
+	SUBS $4, R5
+	BGE top3
+	ADD $4, R5
+	B test6
+top5:
+	WORD $0xbd400040 // ldr s0, [x2]
+	WORD $0xbd400061 // ldr s1, [x3]
+	WORD $0xbd400082 // ldr s2, [x4]
+	WORD $0x3dc00003 // ldr q3, [x0]
+	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
+	WORD $0x6e22dc02 // fmul v2.4s, v0.4s, v2.4s
+	WORD $0x4ea0a821 // cmlt v1.4s, v1.4s, #0
+	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
+	WORD $0xbd000021 // str s1, [x1]
+	ADD $4, R1
+	ADD $4, R2
+	ADD $4, R3
+	ADD $4, R4
+test6:
+	SUBS $1, R5
+	BGE top5
+	ADD $1, R5
+	RET
+
 TEXT ·loopWhereFloat32NEON(SB), NOSPLIT, $0-40
 	MOVD $pool<>(SB), R0
 	MOVD dst+0(FP), R0
@@ -6117,12 +6217,12 @@ top1:
 	WORD $0x3dc00441 // ldr q1, [x2, #16]
 	WORD $0x3dc00842 // ldr q2, [x2, #32]
 	WORD $0x3dc00c43 // ldr q3, [x2, #48]
-	WORD $0x3dc0f404 // ldr q4, [x0, #976]
+	WORD $0x3dc0f004 // ldr q4, [x0, #960]
 	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
 	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
 	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
 	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	WORD $0x3dc0f808 // ldr q8, [x0, #992]
+	WORD $0x3dc0f408 // ldr q8, [x0, #976]
 	WORD $0x4ea81ca5 // orr v5.16b, v5.16b, v8.16b
 	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
@@ -6153,9 +6253,9 @@ test2:
 	B test4
 top3:
 	WORD $0x3dc00040 // ldr q0, [x2]
-	WORD $0x3dc0f401 // ldr q1, [x0, #976]
+	WORD $0x3dc0f001 // ldr q1, [x0, #960]
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	WORD $0x3dc0f802 // ldr q2, [x0, #992]
+	WORD $0x3dc0f402 // ldr q2, [x0, #976]
 	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	WORD $0x3dc00002 // ldr q2, [x0]
@@ -6171,9 +6271,9 @@ test4:
 	B test6
 top5:
 	WORD $0xfd400040 // ldr d0, [x2]
-	WORD $0x3dc0f401 // ldr q1, [x0, #976]
+	WORD $0x3dc0f001 // ldr q1, [x0, #960]
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	WORD $0x3dc0f802 // ldr q2, [x0, #992]
+	WORD $0x3dc0f402 // ldr q2, [x0, #976]
 	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	WORD $0x3dc00002 // ldr q2, [x0]
@@ -6199,128 +6299,128 @@ top1:
 	WORD $0x3dc00441 // ldr q1, [x2, #16]
 	WORD $0x3dc00842 // ldr q2, [x2, #32]
 	WORD $0x3dc00c43 // ldr q3, [x2, #48]
-	WORD $0x3dc10004 // ldr q4, [x0, #1024]
+	WORD $0x3dc0fc04 // ldr q4, [x0, #1008]
 	WORD $0x4e60f485 // fmax v5.2d, v4.2d, v0.2d
 	WORD $0x4e61f486 // fmax v6.2d, v4.2d, v1.2d
 	WORD $0x4e62f487 // fmax v7.2d, v4.2d, v2.2d
 	WORD $0x4e63f484 // fmax v4.2d, v4.2d, v3.2d
-	WORD $0x3dc0fc08 // ldr q8, [x0, #1008]
+	WORD $0x3dc0f808 // ldr q8, [x0, #992]
 	WORD $0x4ee5f505 // fmin v5.2d, v8.2d, v5.2d
 	WORD $0x4ee6f506 // fmin v6.2d, v8.2d, v6.2d
 	WORD $0x4ee7f507 // fmin v7.2d, v8.2d, v7.2d
 	WORD $0x4ee4f504 // fmin v4.2d, v8.2d, v4.2d
-	WORD $0x3dc10408 // ldr q8, [x0, #1040]
-	WORD $0x3dc10809 // ldr q9, [x0, #1056]
+	WORD $0x3dc10008 // ldr q8, [x0, #1024]
+	WORD $0x3dc10409 // ldr q9, [x0, #1040]
 	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
-	WORD $0x3dc1080a // ldr q10, [x0, #1056]
+	WORD $0x3dc1040a // ldr q10, [x0, #1040]
 	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
-	WORD $0x3dc1080b // ldr q11, [x0, #1056]
+	WORD $0x3dc1040b // ldr q11, [x0, #1040]
 	WORD $0x4e67cd0b // fmla v11.2d, v8.2d, v7.2d
-	WORD $0x3dc1080c // ldr q12, [x0, #1056]
+	WORD $0x3dc1040c // ldr q12, [x0, #1040]
 	WORD $0x4e64cd0c // fmla v12.2d, v8.2d, v4.2d
-	WORD $0x3dc10808 // ldr q8, [x0, #1056]
+	WORD $0x3dc10408 // ldr q8, [x0, #1040]
 	WORD $0x4ee8d52d // fsub v13.2d, v9.2d, v8.2d
 	WORD $0x4ee8d54e // fsub v14.2d, v10.2d, v8.2d
 	WORD $0x4ee8d56f // fsub v15.2d, v11.2d, v8.2d
 	WORD $0x4ee8d588 // fsub v8.2d, v12.2d, v8.2d
-	WORD $0x3dc11010 // ldr q16, [x0, #1088]
-	WORD $0x4e6dce05 // fmla v5.2d, v16.2d, v13.2d
-	WORD $0x4e6ece06 // fmla v6.2d, v16.2d, v14.2d
-	WORD $0x4e6fce07 // fmla v7.2d, v16.2d, v15.2d
-	WORD $0x4e68ce04 // fmla v4.2d, v16.2d, v8.2d
 	WORD $0x3dc10c10 // ldr q16, [x0, #1072]
 	WORD $0x4e6dce05 // fmla v5.2d, v16.2d, v13.2d
 	WORD $0x4e6ece06 // fmla v6.2d, v16.2d, v14.2d
 	WORD $0x4e6fce07 // fmla v7.2d, v16.2d, v15.2d
 	WORD $0x4e68ce04 // fmla v4.2d, v16.2d, v8.2d
-	WORD $0x3dc11408 // ldr q8, [x0, #1104]
-	WORD $0x3dc1180d // ldr q13, [x0, #1120]
+	WORD $0x3dc10810 // ldr q16, [x0, #1056]
+	WORD $0x4e6dce05 // fmla v5.2d, v16.2d, v13.2d
+	WORD $0x4e6ece06 // fmla v6.2d, v16.2d, v14.2d
+	WORD $0x4e6fce07 // fmla v7.2d, v16.2d, v15.2d
+	WORD $0x4e68ce04 // fmla v4.2d, v16.2d, v8.2d
+	WORD $0x3dc11008 // ldr q8, [x0, #1088]
+	WORD $0x3dc1140d // ldr q13, [x0, #1104]
 	WORD $0x4e65cd0d // fmla v13.2d, v8.2d, v5.2d
-	WORD $0x3dc1180e // ldr q14, [x0, #1120]
+	WORD $0x3dc1140e // ldr q14, [x0, #1104]
 	WORD $0x4e66cd0e // fmla v14.2d, v8.2d, v6.2d
-	WORD $0x3dc1180f // ldr q15, [x0, #1120]
+	WORD $0x3dc1140f // ldr q15, [x0, #1104]
 	WORD $0x4e67cd0f // fmla v15.2d, v8.2d, v7.2d
-	WORD $0x3dc11810 // ldr q16, [x0, #1120]
+	WORD $0x3dc11410 // ldr q16, [x0, #1104]
 	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
+	WORD $0x3dc11808 // ldr q8, [x0, #1120]
+	WORD $0x4e65cda8 // fmla v8.2d, v13.2d, v5.2d
+	WORD $0x3dc1180d // ldr q13, [x0, #1120]
+	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
+	WORD $0x3dc1180e // ldr q14, [x0, #1120]
+	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
+	WORD $0x3dc1180f // ldr q15, [x0, #1120]
+	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
+	WORD $0x3dc11c10 // ldr q16, [x0, #1136]
+	WORD $0x4e65cd10 // fmla v16.2d, v8.2d, v5.2d
 	WORD $0x3dc11c08 // ldr q8, [x0, #1136]
-	WORD $0x4e65cda8 // fmla v8.2d, v13.2d, v5.2d
+	WORD $0x4e66cda8 // fmla v8.2d, v13.2d, v6.2d
 	WORD $0x3dc11c0d // ldr q13, [x0, #1136]
-	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
+	WORD $0x4e67cdcd // fmla v13.2d, v14.2d, v7.2d
 	WORD $0x3dc11c0e // ldr q14, [x0, #1136]
-	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
-	WORD $0x3dc11c0f // ldr q15, [x0, #1136]
-	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
+	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
+	WORD $0x3dc1200f // ldr q15, [x0, #1152]
+	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
 	WORD $0x3dc12010 // ldr q16, [x0, #1152]
-	WORD $0x4e65cd10 // fmla v16.2d, v8.2d, v5.2d
+	WORD $0x4e66cd10 // fmla v16.2d, v8.2d, v6.2d
 	WORD $0x3dc12008 // ldr q8, [x0, #1152]
-	WORD $0x4e66cda8 // fmla v8.2d, v13.2d, v6.2d
+	WORD $0x4e67cda8 // fmla v8.2d, v13.2d, v7.2d
 	WORD $0x3dc1200d // ldr q13, [x0, #1152]
-	WORD $0x4e67cdcd // fmla v13.2d, v14.2d, v7.2d
-	WORD $0x3dc1200e // ldr q14, [x0, #1152]
-	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
+	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
+	WORD $0x3dc1240e // ldr q14, [x0, #1168]
+	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
 	WORD $0x3dc1240f // ldr q15, [x0, #1168]
-	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
+	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
 	WORD $0x3dc12410 // ldr q16, [x0, #1168]
-	WORD $0x4e66cd10 // fmla v16.2d, v8.2d, v6.2d
+	WORD $0x4e67cd10 // fmla v16.2d, v8.2d, v7.2d
 	WORD $0x3dc12408 // ldr q8, [x0, #1168]
-	WORD $0x4e67cda8 // fmla v8.2d, v13.2d, v7.2d
-	WORD $0x3dc1240d // ldr q13, [x0, #1168]
-	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
+	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
+	WORD $0x3dc1280d // ldr q13, [x0, #1184]
+	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
 	WORD $0x3dc1280e // ldr q14, [x0, #1184]
-	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
+	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
 	WORD $0x3dc1280f // ldr q15, [x0, #1184]
-	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
 	WORD $0x3dc12810 // ldr q16, [x0, #1184]
-	WORD $0x4e67cd10 // fmla v16.2d, v8.2d, v7.2d
-	WORD $0x3dc12808 // ldr q8, [x0, #1184]
-	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
-	WORD $0x3dc12c0d // ldr q13, [x0, #1200]
-	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
-	WORD $0x3dc12c0e // ldr q14, [x0, #1200]
-	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
-	WORD $0x3dc12c0f // ldr q15, [x0, #1200]
-	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
-	WORD $0x3dc12c10 // ldr q16, [x0, #1200]
 	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
-	WORD $0x3dc13008 // ldr q8, [x0, #1216]
+	WORD $0x3dc12c08 // ldr q8, [x0, #1200]
 	WORD $0x4e65cda8 // fmla v8.2d, v13.2d, v5.2d
-	WORD $0x3dc1300d // ldr q13, [x0, #1216]
+	WORD $0x3dc12c0d // ldr q13, [x0, #1200]
 	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	WORD $0x3dc1300e // ldr q14, [x0, #1216]
+	WORD $0x3dc12c0e // ldr q14, [x0, #1200]
 	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
-	WORD $0x3dc1300f // ldr q15, [x0, #1216]
+	WORD $0x3dc12c0f // ldr q15, [x0, #1200]
 	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
-	WORD $0x3dc13410 // ldr q16, [x0, #1232]
+	WORD $0x3dc13010 // ldr q16, [x0, #1216]
 	WORD $0x4e65cd10 // fmla v16.2d, v8.2d, v5.2d
-	WORD $0x3dc13408 // ldr q8, [x0, #1232]
+	WORD $0x3dc13008 // ldr q8, [x0, #1216]
 	WORD $0x4e66cda8 // fmla v8.2d, v13.2d, v6.2d
-	WORD $0x3dc1340d // ldr q13, [x0, #1232]
+	WORD $0x3dc1300d // ldr q13, [x0, #1216]
 	WORD $0x4e67cdcd // fmla v13.2d, v14.2d, v7.2d
-	WORD $0x3dc1340e // ldr q14, [x0, #1232]
+	WORD $0x3dc1300e // ldr q14, [x0, #1216]
 	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
-	WORD $0x3dc1380f // ldr q15, [x0, #1248]
+	WORD $0x3dc1340f // ldr q15, [x0, #1232]
 	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
-	WORD $0x3dc13810 // ldr q16, [x0, #1248]
+	WORD $0x3dc13410 // ldr q16, [x0, #1232]
 	WORD $0x4e66cd10 // fmla v16.2d, v8.2d, v6.2d
-	WORD $0x3dc13808 // ldr q8, [x0, #1248]
+	WORD $0x3dc13408 // ldr q8, [x0, #1232]
 	WORD $0x4e67cda8 // fmla v8.2d, v13.2d, v7.2d
-	WORD $0x3dc1380d // ldr q13, [x0, #1248]
+	WORD $0x3dc1340d // ldr q13, [x0, #1232]
 	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
-	WORD $0x3dc13c0e // ldr q14, [x0, #1264]
+	WORD $0x3dc1380e // ldr q14, [x0, #1248]
 	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
-	WORD $0x3dc13c0f // ldr q15, [x0, #1264]
+	WORD $0x3dc1380f // ldr q15, [x0, #1248]
 	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
-	WORD $0x3dc13c10 // ldr q16, [x0, #1264]
+	WORD $0x3dc13810 // ldr q16, [x0, #1248]
 	WORD $0x4e67cd10 // fmla v16.2d, v8.2d, v7.2d
-	WORD $0x3dc13c08 // ldr q8, [x0, #1264]
+	WORD $0x3dc13808 // ldr q8, [x0, #1248]
 	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
-	WORD $0x3dc1400d // ldr q13, [x0, #1280]
+	WORD $0x3dc13c0d // ldr q13, [x0, #1264]
 	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
-	WORD $0x3dc1400e // ldr q14, [x0, #1280]
+	WORD $0x3dc13c0e // ldr q14, [x0, #1264]
 	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
-	WORD $0x3dc1400f // ldr q15, [x0, #1280]
+	WORD $0x3dc13c0f // ldr q15, [x0, #1264]
 	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
-	WORD $0x3dc14010 // ldr q16, [x0, #1280]
+	WORD $0x3dc13c10 // ldr q16, [x0, #1264]
 	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
 	WORD $0x6e65dda8 // fmul v8.2d, v13.2d, v5.2d
 	WORD $0x6e66ddcd // fmul v13.2d, v14.2d, v6.2d
@@ -6338,7 +6438,7 @@ top1:
 	WORD $0x4f745548 // shl v8.2d, v10.2d, #52
 	WORD $0x4f745569 // shl v9.2d, v11.2d, #52
 	WORD $0x4f74558a // shl v10.2d, v12.2d, #52
-	WORD $0x3dc0f80b // ldr q11, [x0, #992]
+	WORD $0x3dc0f40b // ldr q11, [x0, #976]
 	WORD $0x4eebd48c // fsub v12.2d, v4.2d, v11.2d
 	WORD $0x4eebd50d // fsub v13.2d, v8.2d, v11.2d
 	WORD $0x4eebd52e // fsub v14.2d, v9.2d, v11.2d
@@ -6347,133 +6447,133 @@ top1:
 	WORD $0x4e68ccad // fmla v13.2d, v5.2d, v8.2d
 	WORD $0x4e69ccce // fmla v14.2d, v6.2d, v9.2d
 	WORD $0x4e6acceb // fmla v11.2d, v7.2d, v10.2d
-	WORD $0x3dc0fc04 // ldr q4, [x0, #1008]
+	WORD $0x3dc0f804 // ldr q4, [x0, #992]
 	WORD $0x6ee4e405 // fcmgt v5.2d, v0.2d, v4.2d
 	WORD $0x6ee4e426 // fcmgt v6.2d, v1.2d, v4.2d
 	WORD $0x6ee4e447 // fcmgt v7.2d, v2.2d, v4.2d
 	WORD $0x6ee4e464 // fcmgt v4.2d, v3.2d, v4.2d
-	WORD $0x3dc14808 // ldr q8, [x0, #1312]
+	WORD $0x3dc14408 // ldr q8, [x0, #1296]
 	WORD $0x4e60f509 // fmax v9.2d, v8.2d, v0.2d
 	WORD $0x4e61f50a // fmax v10.2d, v8.2d, v1.2d
 	WORD $0x4e62f50f // fmax v15.2d, v8.2d, v2.2d
 	WORD $0x4e63f508 // fmax v8.2d, v8.2d, v3.2d
-	WORD $0x3dc14410 // ldr q16, [x0, #1296]
+	WORD $0x3dc14010 // ldr q16, [x0, #1280]
 	WORD $0x4ee9f609 // fmin v9.2d, v16.2d, v9.2d
 	WORD $0x4eeaf60a // fmin v10.2d, v16.2d, v10.2d
 	WORD $0x4eeff60f // fmin v15.2d, v16.2d, v15.2d
 	WORD $0x4ee8f608 // fmin v8.2d, v16.2d, v8.2d
-	WORD $0x3dc10410 // ldr q16, [x0, #1040]
-	WORD $0x3dc14c11 // ldr q17, [x0, #1328]
+	WORD $0x3dc10010 // ldr q16, [x0, #1024]
+	WORD $0x3dc14811 // ldr q17, [x0, #1312]
 	WORD $0x4e69ce11 // fmla v17.2d, v16.2d, v9.2d
-	WORD $0x3dc14c12 // ldr q18, [x0, #1328]
+	WORD $0x3dc14812 // ldr q18, [x0, #1312]
 	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
-	WORD $0x3dc14c13 // ldr q19, [x0, #1328]
+	WORD $0x3dc14813 // ldr q19, [x0, #1312]
 	WORD $0x4e6fce13 // fmla v19.2d, v16.2d, v15.2d
-	WORD $0x3dc14c14 // ldr q20, [x0, #1328]
+	WORD $0x3dc14814 // ldr q20, [x0, #1312]
 	WORD $0x4e68ce14 // fmla v20.2d, v16.2d, v8.2d
-	WORD $0x3dc14c10 // ldr q16, [x0, #1328]
+	WORD $0x3dc14810 // ldr q16, [x0, #1312]
 	WORD $0x4ef0d635 // fsub v21.2d, v17.2d, v16.2d
 	WORD $0x4ef0d656 // fsub v22.2d, v18.2d, v16.2d
 	WORD $0x4ef0d677 // fsub v23.2d, v19.2d, v16.2d
 	WORD $0x4ef0d690 // fsub v16.2d, v20.2d, v16.2d
-	WORD $0x3dc11018 // ldr q24, [x0, #1088]
-	WORD $0x4e75cf09 // fmla v9.2d, v24.2d, v21.2d
-	WORD $0x4e76cf0a // fmla v10.2d, v24.2d, v22.2d
-	WORD $0x4e77cf0f // fmla v15.2d, v24.2d, v23.2d
-	WORD $0x4e70cf08 // fmla v8.2d, v24.2d, v16.2d
 	WORD $0x3dc10c18 // ldr q24, [x0, #1072]
 	WORD $0x4e75cf09 // fmla v9.2d, v24.2d, v21.2d
 	WORD $0x4e76cf0a // fmla v10.2d, v24.2d, v22.2d
 	WORD $0x4e77cf0f // fmla v15.2d, v24.2d, v23.2d
 	WORD $0x4e70cf08 // fmla v8.2d, v24.2d, v16.2d
-	WORD $0x3dc11410 // ldr q16, [x0, #1104]
-	WORD $0x3dc11815 // ldr q21, [x0, #1120]
+	WORD $0x3dc10818 // ldr q24, [x0, #1056]
+	WORD $0x4e75cf09 // fmla v9.2d, v24.2d, v21.2d
+	WORD $0x4e76cf0a // fmla v10.2d, v24.2d, v22.2d
+	WORD $0x4e77cf0f // fmla v15.2d, v24.2d, v23.2d
+	WORD $0x4e70cf08 // fmla v8.2d, v24.2d, v16.2d
+	WORD $0x3dc11010 // ldr q16, [x0, #1088]
+	WORD $0x3dc11415 // ldr q21, [x0, #1104]
 	WORD $0x4e69ce15 // fmla v21.2d, v16.2d, v9.2d
-	WORD $0x3dc11816 // ldr q22, [x0, #1120]
+	WORD $0x3dc11416 // ldr q22, [x0, #1104]
 	WORD $0x4e6ace16 // fmla v22.2d, v16.2d, v10.2d
-	WORD $0x3dc11817 // ldr q23, [x0, #1120]
+	WORD $0x3dc11417 // ldr q23, [x0, #1104]
 	WORD $0x4e6fce17 // fmla v23.2d, v16.2d, v15.2d
-	WORD $0x3dc11818 // ldr q24, [x0, #1120]
+	WORD $0x3dc11418 // ldr q24, [x0, #1104]
 	WORD $0x4e68ce18 // fmla v24.2d, v16.2d, v8.2d
+	WORD $0x3dc11810 // ldr q16, [x0, #1120]
+	WORD $0x4e69ceb0 // fmla v16.2d, v21.2d, v9.2d
+	WORD $0x3dc11815 // ldr q21, [x0, #1120]
+	WORD $0x4e6aced5 // fmla v21.2d, v22.2d, v10.2d
+	WORD $0x3dc11816 // ldr q22, [x0, #1120]
+	WORD $0x4e6fcef6 // fmla v22.2d, v23.2d, v15.2d
+	WORD $0x3dc11817 // ldr q23, [x0, #1120]
+	WORD $0x4e68cf17 // fmla v23.2d, v24.2d, v8.2d
+	WORD $0x3dc11c18 // ldr q24, [x0, #1136]
+	WORD $0x4e69ce18 // fmla v24.2d, v16.2d, v9.2d
 	WORD $0x3dc11c10 // ldr q16, [x0, #1136]
-	WORD $0x4e69ceb0 // fmla v16.2d, v21.2d, v9.2d
+	WORD $0x4e6aceb0 // fmla v16.2d, v21.2d, v10.2d
 	WORD $0x3dc11c15 // ldr q21, [x0, #1136]
-	WORD $0x4e6aced5 // fmla v21.2d, v22.2d, v10.2d
+	WORD $0x4e6fced5 // fmla v21.2d, v22.2d, v15.2d
 	WORD $0x3dc11c16 // ldr q22, [x0, #1136]
-	WORD $0x4e6fcef6 // fmla v22.2d, v23.2d, v15.2d
-	WORD $0x3dc11c17 // ldr q23, [x0, #1136]
-	WORD $0x4e68cf17 // fmla v23.2d, v24.2d, v8.2d
+	WORD $0x4e68cef6 // fmla v22.2d, v23.2d, v8.2d
+	WORD $0x3dc12017 // ldr q23, [x0, #1152]
+	WORD $0x4e69cf17 // fmla v23.2d, v24.2d, v9.2d
 	WORD $0x3dc12018 // ldr q24, [x0, #1152]
-	WORD $0x4e69ce18 // fmla v24.2d, v16.2d, v9.2d
+	WORD $0x4e6ace18 // fmla v24.2d, v16.2d, v10.2d
 	WORD $0x3dc12010 // ldr q16, [x0, #1152]
-	WORD $0x4e6aceb0 // fmla v16.2d, v21.2d, v10.2d
+	WORD $0x4e6fceb0 // fmla v16.2d, v21.2d, v15.2d
 	WORD $0x3dc12015 // ldr q21, [x0, #1152]
-	WORD $0x4e6fced5 // fmla v21.2d, v22.2d, v15.2d
-	WORD $0x3dc12016 // ldr q22, [x0, #1152]
-	WORD $0x4e68cef6 // fmla v22.2d, v23.2d, v8.2d
+	WORD $0x4e68ced5 // fmla v21.2d, v22.2d, v8.2d
+	WORD $0x3dc12416 // ldr q22, [x0, #1168]
+	WORD $0x4e69cef6 // fmla v22.2d, v23.2d, v9.2d
 	WORD $0x3dc12417 // ldr q23, [x0, #1168]
-	WORD $0x4e69cf17 // fmla v23.2d, v24.2d, v9.2d
+	WORD $0x4e6acf17 // fmla v23.2d, v24.2d, v10.2d
 	WORD $0x3dc12418 // ldr q24, [x0, #1168]
-	WORD $0x4e6ace18 // fmla v24.2d, v16.2d, v10.2d
+	WORD $0x4e6fce18 // fmla v24.2d, v16.2d, v15.2d
 	WORD $0x3dc12410 // ldr q16, [x0, #1168]
-	WORD $0x4e6fceb0 // fmla v16.2d, v21.2d, v15.2d
-	WORD $0x3dc12415 // ldr q21, [x0, #1168]
-	WORD $0x4e68ced5 // fmla v21.2d, v22.2d, v8.2d
+	WORD $0x4e68ceb0 // fmla v16.2d, v21.2d, v8.2d
+	WORD $0x3dc12815 // ldr q21, [x0, #1184]
+	WORD $0x4e69ced5 // fmla v21.2d, v22.2d, v9.2d
 	WORD $0x3dc12816 // ldr q22, [x0, #1184]
-	WORD $0x4e69cef6 // fmla v22.2d, v23.2d, v9.2d
+	WORD $0x4e6acef6 // fmla v22.2d, v23.2d, v10.2d
 	WORD $0x3dc12817 // ldr q23, [x0, #1184]
-	WORD $0x4e6acf17 // fmla v23.2d, v24.2d, v10.2d
+	WORD $0x4e6fcf17 // fmla v23.2d, v24.2d, v15.2d
 	WORD $0x3dc12818 // ldr q24, [x0, #1184]
-	WORD $0x4e6fce18 // fmla v24.2d, v16.2d, v15.2d
-	WORD $0x3dc12810 // ldr q16, [x0, #1184]
-	WORD $0x4e68ceb0 // fmla v16.2d, v21.2d, v8.2d
-	WORD $0x3dc12c15 // ldr q21, [x0, #1200]
-	WORD $0x4e69ced5 // fmla v21.2d, v22.2d, v9.2d
-	WORD $0x3dc12c16 // ldr q22, [x0, #1200]
-	WORD $0x4e6acef6 // fmla v22.2d, v23.2d, v10.2d
-	WORD $0x3dc12c17 // ldr q23, [x0, #1200]
-	WORD $0x4e6fcf17 // fmla v23.2d, v24.2d, v15.2d
-	WORD $0x3dc12c18 // ldr q24, [x0, #1200]
 	WORD $0x4e68ce18 // fmla v24.2d, v16.2d, v8.2d
-	WORD $0x3dc13010 // ldr q16, [x0, #1216]
+	WORD $0x3dc12c10 // ldr q16, [x0, #1200]
 	WORD $0x4e69ceb0 // fmla v16.2d, v21.2d, v9.2d
-	WORD $0x3dc13015 // ldr q21, [x0, #1216]
+	WORD $0x3dc12c15 // ldr q21, [x0, #1200]
 	WORD $0x4e6aced5 // fmla v21.2d, v22.2d, v10.2d
-	WORD $0x3dc13016 // ldr q22, [x0, #1216]
+	WORD $0x3dc12c16 // ldr q22, [x0, #1200]
 	WORD $0x4e6fcef6 // fmla v22.2d, v23.2d, v15.2d
-	WORD $0x3dc13017 // ldr q23, [x0, #1216]
+	WORD $0x3dc12c17 // ldr q23, [x0, #1200]
 	WORD $0x4e68cf17 // fmla v23.2d, v24.2d, v8.2d
-	WORD $0x3dc13418 // ldr q24, [x0, #1232]
+	WORD $0x3dc13018 // ldr q24, [x0, #1216]
 	WORD $0x4e69ce18 // fmla v24.2d, v16.2d, v9.2d
-	WORD $0x3dc13410 // ldr q16, [x0, #1232]
+	WORD $0x3dc13010 // ldr q16, [x0, #1216]
 	WORD $0x4e6aceb0 // fmla v16.2d, v21.2d, v10.2d
-	WORD $0x3dc13415 // ldr q21, [x0, #1232]
+	WORD $0x3dc13015 // ldr q21, [x0, #1216]
 	WORD $0x4e6fced5 // fmla v21.2d, v22.2d, v15.2d
-	WORD $0x3dc13416 // ldr q22, [x0, #1232]
+	WORD $0x3dc13016 // ldr q22, [x0, #1216]
 	WORD $0x4e68cef6 // fmla v22.2d, v23.2d, v8.2d
-	WORD $0x3dc13817 // ldr q23, [x0, #1248]
+	WORD $0x3dc13417 // ldr q23, [x0, #1232]
 	WORD $0x4e69cf17 // fmla v23.2d, v24.2d, v9.2d
-	WORD $0x3dc13818 // ldr q24, [x0, #1248]
+	WORD $0x3dc13418 // ldr q24, [x0, #1232]
 	WORD $0x4e6ace18 // fmla v24.2d, v16.2d, v10.2d
-	WORD $0x3dc13810 // ldr q16, [x0, #1248]
+	WORD $0x3dc13410 // ldr q16, [x0, #1232]
 	WORD $0x4e6fceb0 // fmla v16.2d, v21.2d, v15.2d
-	WORD $0x3dc13815 // ldr q21, [x0, #1248]
+	WORD $0x3dc13415 // ldr q21, [x0, #1232]
 	WORD $0x4e68ced5 // fmla v21.2d, v22.2d, v8.2d
-	WORD $0x3dc13c16 // ldr q22, [x0, #1264]
+	WORD $0x3dc13816 // ldr q22, [x0, #1248]
 	WORD $0x4e69cef6 // fmla v22.2d, v23.2d, v9.2d
-	WORD $0x3dc13c17 // ldr q23, [x0, #1264]
+	WORD $0x3dc13817 // ldr q23, [x0, #1248]
 	WORD $0x4e6acf17 // fmla v23.2d, v24.2d, v10.2d
-	WORD $0x3dc13c18 // ldr q24, [x0, #1264]
+	WORD $0x3dc13818 // ldr q24, [x0, #1248]
 	WORD $0x4e6fce18 // fmla v24.2d, v16.2d, v15.2d
-	WORD $0x3dc13c10 // ldr q16, [x0, #1264]
+	WORD $0x3dc13810 // ldr q16, [x0, #1248]
 	WORD $0x4e68ceb0 // fmla v16.2d, v21.2d, v8.2d
-	WORD $0x3dc14015 // ldr q21, [x0, #1280]
+	WORD $0x3dc13c15 // ldr q21, [x0, #1264]
 	WORD $0x4e69ced5 // fmla v21.2d, v22.2d, v9.2d
-	WORD $0x3dc14016 // ldr q22, [x0, #1280]
+	WORD $0x3dc13c16 // ldr q22, [x0, #1264]
 	WORD $0x4e6acef6 // fmla v22.2d, v23.2d, v10.2d
-	WORD $0x3dc14017 // ldr q23, [x0, #1280]
+	WORD $0x3dc13c17 // ldr q23, [x0, #1264]
 	WORD $0x4e6fcf17 // fmla v23.2d, v24.2d, v15.2d
-	WORD $0x3dc14018 // ldr q24, [x0, #1280]
+	WORD $0x3dc13c18 // ldr q24, [x0, #1264]
 	WORD $0x4e68ce18 // fmla v24.2d, v16.2d, v8.2d
 	WORD $0x6e69deb0 // fmul v16.2d, v21.2d, v9.2d
 	WORD $0x6e6aded5 // fmul v21.2d, v22.2d, v10.2d
@@ -6515,7 +6615,7 @@ top1:
 	WORD $0x6e6fdeef // fmul v15.2d, v23.2d, v15.2d
 	WORD $0x6e70dd29 // fmul v9.2d, v9.2d, v16.2d
 	WORD $0x6e71dd4a // fmul v10.2d, v10.2d, v17.2d
-	WORD $0x3dc0f410 // ldr q16, [x0, #976]
+	WORD $0x3dc0f010 // ldr q16, [x0, #960]
 	WORD $0x4e301c00 // and v0.16b, v0.16b, v16.16b
 	WORD $0x4e301c21 // and v1.16b, v1.16b, v16.16b
 	WORD $0x4e301c42 // and v2.16b, v2.16b, v16.16b
@@ -6545,86 +6645,86 @@ test2:
 	B test4
 top3:
 	WORD $0x3dc00040 // ldr q0, [x2]
-	WORD $0x3dc10001 // ldr q1, [x0, #1024]
+	WORD $0x3dc0fc01 // ldr q1, [x0, #1008]
 	WORD $0x4e60f421 // fmax v1.2d, v1.2d, v0.2d
-	WORD $0x3dc0fc02 // ldr q2, [x0, #1008]
+	WORD $0x3dc0f802 // ldr q2, [x0, #992]
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
-	WORD $0x3dc10402 // ldr q2, [x0, #1040]
-	WORD $0x3dc10803 // ldr q3, [x0, #1056]
+	WORD $0x3dc10002 // ldr q2, [x0, #1024]
+	WORD $0x3dc10403 // ldr q3, [x0, #1040]
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	WORD $0x3dc10802 // ldr q2, [x0, #1056]
+	WORD $0x3dc10402 // ldr q2, [x0, #1040]
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	WORD $0x3dc11004 // ldr q4, [x0, #1088]
-	WORD $0x4e62cc81 // fmla v1.2d, v4.2d, v2.2d
 	WORD $0x3dc10c04 // ldr q4, [x0, #1072]
 	WORD $0x4e62cc81 // fmla v1.2d, v4.2d, v2.2d
-	WORD $0x3dc11402 // ldr q2, [x0, #1104]
-	WORD $0x3dc11804 // ldr q4, [x0, #1120]
+	WORD $0x3dc10804 // ldr q4, [x0, #1056]
+	WORD $0x4e62cc81 // fmla v1.2d, v4.2d, v2.2d
+	WORD $0x3dc11002 // ldr q2, [x0, #1088]
+	WORD $0x3dc11404 // ldr q4, [x0, #1104]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc11c02 // ldr q2, [x0, #1136]
+	WORD $0x3dc11802 // ldr q2, [x0, #1120]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc12004 // ldr q4, [x0, #1152]
+	WORD $0x3dc11c04 // ldr q4, [x0, #1136]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc12402 // ldr q2, [x0, #1168]
+	WORD $0x3dc12002 // ldr q2, [x0, #1152]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc12804 // ldr q4, [x0, #1184]
+	WORD $0x3dc12404 // ldr q4, [x0, #1168]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc12c02 // ldr q2, [x0, #1200]
+	WORD $0x3dc12802 // ldr q2, [x0, #1184]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc13004 // ldr q4, [x0, #1216]
+	WORD $0x3dc12c04 // ldr q4, [x0, #1200]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc13402 // ldr q2, [x0, #1232]
+	WORD $0x3dc13002 // ldr q2, [x0, #1216]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc13804 // ldr q4, [x0, #1248]
+	WORD $0x3dc13404 // ldr q4, [x0, #1232]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc13c02 // ldr q2, [x0, #1264]
+	WORD $0x3dc13802 // ldr q2, [x0, #1248]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc14004 // ldr q4, [x0, #1280]
+	WORD $0x3dc13c04 // ldr q4, [x0, #1264]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
 	WORD $0x6e61dc82 // fmul v2.2d, v4.2d, v1.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
 	WORD $0x4f745461 // shl v1.2d, v3.2d, #52
-	WORD $0x3dc0f802 // ldr q2, [x0, #992]
+	WORD $0x3dc0f402 // ldr q2, [x0, #976]
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc0fc01 // ldr q1, [x0, #1008]
+	WORD $0x3dc0f801 // ldr q1, [x0, #992]
 	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
-	WORD $0x3dc14803 // ldr q3, [x0, #1312]
+	WORD $0x3dc14403 // ldr q3, [x0, #1296]
 	WORD $0x4e60f463 // fmax v3.2d, v3.2d, v0.2d
-	WORD $0x3dc14404 // ldr q4, [x0, #1296]
+	WORD $0x3dc14004 // ldr q4, [x0, #1280]
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	WORD $0x3dc10404 // ldr q4, [x0, #1040]
-	WORD $0x3dc14c05 // ldr q5, [x0, #1328]
+	WORD $0x3dc10004 // ldr q4, [x0, #1024]
+	WORD $0x3dc14805 // ldr q5, [x0, #1312]
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	WORD $0x3dc14c04 // ldr q4, [x0, #1328]
+	WORD $0x3dc14804 // ldr q4, [x0, #1312]
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	WORD $0x3dc11006 // ldr q6, [x0, #1088]
-	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
 	WORD $0x3dc10c06 // ldr q6, [x0, #1072]
 	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
-	WORD $0x3dc11404 // ldr q4, [x0, #1104]
-	WORD $0x3dc11806 // ldr q6, [x0, #1120]
+	WORD $0x3dc10806 // ldr q6, [x0, #1056]
+	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
+	WORD $0x3dc11004 // ldr q4, [x0, #1088]
+	WORD $0x3dc11406 // ldr q6, [x0, #1104]
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	WORD $0x3dc11c04 // ldr q4, [x0, #1136]
+	WORD $0x3dc11804 // ldr q4, [x0, #1120]
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	WORD $0x3dc12006 // ldr q6, [x0, #1152]
+	WORD $0x3dc11c06 // ldr q6, [x0, #1136]
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	WORD $0x3dc12404 // ldr q4, [x0, #1168]
+	WORD $0x3dc12004 // ldr q4, [x0, #1152]
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	WORD $0x3dc12806 // ldr q6, [x0, #1184]
+	WORD $0x3dc12406 // ldr q6, [x0, #1168]
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	WORD $0x3dc12c04 // ldr q4, [x0, #1200]
+	WORD $0x3dc12804 // ldr q4, [x0, #1184]
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	WORD $0x3dc13006 // ldr q6, [x0, #1216]
+	WORD $0x3dc12c06 // ldr q6, [x0, #1200]
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	WORD $0x3dc13404 // ldr q4, [x0, #1232]
+	WORD $0x3dc13004 // ldr q4, [x0, #1216]
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	WORD $0x3dc13806 // ldr q6, [x0, #1248]
+	WORD $0x3dc13406 // ldr q6, [x0, #1232]
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	WORD $0x3dc13c04 // ldr q4, [x0, #1264]
+	WORD $0x3dc13804 // ldr q4, [x0, #1248]
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	WORD $0x3dc14006 // ldr q6, [x0, #1280]
+	WORD $0x3dc13c06 // ldr q6, [x0, #1264]
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
 	WORD $0x6e63dcc4 // fmul v4.2d, v6.2d, v3.2d
 	VMOV V3.B16, V6.B16
@@ -6636,7 +6736,7 @@ top3:
 	WORD $0x6ee384a3 // sub v3.2d, v5.2d, v3.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
-	WORD $0x3dc0f404 // ldr q4, [x0, #976]
+	WORD $0x3dc0f004 // ldr q4, [x0, #960]
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	WORD $0x4ee0a821 // cmlt v1.2d, v1.2d, #0
@@ -6651,86 +6751,86 @@ test4:
 	B test6
 top5:
 	WORD $0xfd400040 // ldr d0, [x2]
-	WORD $0x3dc10001 // ldr q1, [x0, #1024]
+	WORD $0x3dc0fc01 // ldr q1, [x0, #1008]
 	WORD $0x4e60f421 // fmax v1.2d, v1.2d, v0.2d
-	WORD $0x3dc0fc02 // ldr q2, [x0, #1008]
+	WORD $0x3dc0f802 // ldr q2, [x0, #992]
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
-	WORD $0x3dc10402 // ldr q2, [x0, #1040]
-	WORD $0x3dc10803 // ldr q3, [x0, #1056]
+	WORD $0x3dc10002 // ldr q2, [x0, #1024]
+	WORD $0x3dc10403 // ldr q3, [x0, #1040]
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	WORD $0x3dc10802 // ldr q2, [x0, #1056]
+	WORD $0x3dc10402 // ldr q2, [x0, #1040]
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	WORD $0x3dc11004 // ldr q4, [x0, #1088]
-	WORD $0x4e62cc81 // fmla v1.2d, v4.2d, v2.2d
 	WORD $0x3dc10c04 // ldr q4, [x0, #1072]
 	WORD $0x4e62cc81 // fmla v1.2d, v4.2d, v2.2d
-	WORD $0x3dc11402 // ldr q2, [x0, #1104]
-	WORD $0x3dc11804 // ldr q4, [x0, #1120]
+	WORD $0x3dc10804 // ldr q4, [x0, #1056]
+	WORD $0x4e62cc81 // fmla v1.2d, v4.2d, v2.2d
+	WORD $0x3dc11002 // ldr q2, [x0, #1088]
+	WORD $0x3dc11404 // ldr q4, [x0, #1104]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc11c02 // ldr q2, [x0, #1136]
+	WORD $0x3dc11802 // ldr q2, [x0, #1120]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc12004 // ldr q4, [x0, #1152]
+	WORD $0x3dc11c04 // ldr q4, [x0, #1136]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc12402 // ldr q2, [x0, #1168]
+	WORD $0x3dc12002 // ldr q2, [x0, #1152]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc12804 // ldr q4, [x0, #1184]
+	WORD $0x3dc12404 // ldr q4, [x0, #1168]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc12c02 // ldr q2, [x0, #1200]
+	WORD $0x3dc12802 // ldr q2, [x0, #1184]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc13004 // ldr q4, [x0, #1216]
+	WORD $0x3dc12c04 // ldr q4, [x0, #1200]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc13402 // ldr q2, [x0, #1232]
+	WORD $0x3dc13002 // ldr q2, [x0, #1216]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc13804 // ldr q4, [x0, #1248]
+	WORD $0x3dc13404 // ldr q4, [x0, #1232]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc13c02 // ldr q2, [x0, #1264]
+	WORD $0x3dc13802 // ldr q2, [x0, #1248]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc14004 // ldr q4, [x0, #1280]
+	WORD $0x3dc13c04 // ldr q4, [x0, #1264]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
 	WORD $0x6e61dc82 // fmul v2.2d, v4.2d, v1.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
 	WORD $0x4f745461 // shl v1.2d, v3.2d, #52
-	WORD $0x3dc0f802 // ldr q2, [x0, #992]
+	WORD $0x3dc0f402 // ldr q2, [x0, #976]
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc0fc01 // ldr q1, [x0, #1008]
+	WORD $0x3dc0f801 // ldr q1, [x0, #992]
 	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
-	WORD $0x3dc14803 // ldr q3, [x0, #1312]
+	WORD $0x3dc14403 // ldr q3, [x0, #1296]
 	WORD $0x4e60f463 // fmax v3.2d, v3.2d, v0.2d
-	WORD $0x3dc14404 // ldr q4, [x0, #1296]
+	WORD $0x3dc14004 // ldr q4, [x0, #1280]
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	WORD $0x3dc10404 // ldr q4, [x0, #1040]
-	WORD $0x3dc14c05 // ldr q5, [x0, #1328]
+	WORD $0x3dc10004 // ldr q4, [x0, #1024]
+	WORD $0x3dc14805 // ldr q5, [x0, #1312]
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	WORD $0x3dc14c04 // ldr q4, [x0, #1328]
+	WORD $0x3dc14804 // ldr q4, [x0, #1312]
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	WORD $0x3dc11006 // ldr q6, [x0, #1088]
-	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
 	WORD $0x3dc10c06 // ldr q6, [x0, #1072]
 	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
-	WORD $0x3dc11404 // ldr q4, [x0, #1104]
-	WORD $0x3dc11806 // ldr q6, [x0, #1120]
+	WORD $0x3dc10806 // ldr q6, [x0, #1056]
+	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
+	WORD $0x3dc11004 // ldr q4, [x0, #1088]
+	WORD $0x3dc11406 // ldr q6, [x0, #1104]
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	WORD $0x3dc11c04 // ldr q4, [x0, #1136]
+	WORD $0x3dc11804 // ldr q4, [x0, #1120]
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	WORD $0x3dc12006 // ldr q6, [x0, #1152]
+	WORD $0x3dc11c06 // ldr q6, [x0, #1136]
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	WORD $0x3dc12404 // ldr q4, [x0, #1168]
+	WORD $0x3dc12004 // ldr q4, [x0, #1152]
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	WORD $0x3dc12806 // ldr q6, [x0, #1184]
+	WORD $0x3dc12406 // ldr q6, [x0, #1168]
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	WORD $0x3dc12c04 // ldr q4, [x0, #1200]
+	WORD $0x3dc12804 // ldr q4, [x0, #1184]
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	WORD $0x3dc13006 // ldr q6, [x0, #1216]
+	WORD $0x3dc12c06 // ldr q6, [x0, #1200]
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	WORD $0x3dc13404 // ldr q4, [x0, #1232]
+	WORD $0x3dc13004 // ldr q4, [x0, #1216]
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	WORD $0x3dc13806 // ldr q6, [x0, #1248]
+	WORD $0x3dc13406 // ldr q6, [x0, #1232]
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	WORD $0x3dc13c04 // ldr q4, [x0, #1264]
+	WORD $0x3dc13804 // ldr q4, [x0, #1248]
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	WORD $0x3dc14006 // ldr q6, [x0, #1280]
+	WORD $0x3dc13c06 // ldr q6, [x0, #1264]
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
 	WORD $0x6e63dcc4 // fmul v4.2d, v6.2d, v3.2d
 	VMOV V3.B16, V6.B16
@@ -6742,7 +6842,7 @@ top5:
 	WORD $0x6ee384a3 // sub v3.2d, v5.2d, v3.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
-	WORD $0x3dc0f404 // ldr q4, [x0, #976]
+	WORD $0x3dc0f004 // ldr q4, [x0, #960]
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	WORD $0x4ee0a821 // cmlt v1.2d, v1.2d, #0
@@ -6767,17 +6867,17 @@ top1:
 	WORD $0x3dc00441 // ldr q1, [x2, #16]
 	WORD $0x3dc00842 // ldr q2, [x2, #32]
 	WORD $0x3dc00c43 // ldr q3, [x2, #48]
-	WORD $0x3dc0f804 // ldr q4, [x0, #992]
+	WORD $0x3dc0f404 // ldr q4, [x0, #976]
 	WORD $0x4e64d405 // fadd v5.2d, v0.2d, v4.2d
 	WORD $0x4e64d426 // fadd v6.2d, v1.2d, v4.2d
 	WORD $0x4e64d447 // fadd v7.2d, v2.2d, v4.2d
 	WORD $0x4e64d464 // fadd v4.2d, v3.2d, v4.2d
-	WORD $0x3dc15008 // ldr q8, [x0, #1344]
+	WORD $0x3dc14c08 // ldr q8, [x0, #1328]
 	WORD $0x6ee5e509 // fcmgt v9.2d, v8.2d, v5.2d
 	WORD $0x6ee6e50a // fcmgt v10.2d, v8.2d, v6.2d
 	WORD $0x6ee7e50b // fcmgt v11.2d, v8.2d, v7.2d
 	WORD $0x6ee4e508 // fcmgt v8.2d, v8.2d, v4.2d
-	WORD $0x3dc1540c // ldr q12, [x0, #1360]
+	WORD $0x3dc1500c // ldr q12, [x0, #1344]
 	WORD $0x6e6cdcad // fmul v13.2d, v5.2d, v12.2d
 	WORD $0x6e6cdcce // fmul v14.2d, v6.2d, v12.2d
 	WORD $0x6e6cdcef // fmul v15.2d, v7.2d, v12.2d
@@ -6790,12 +6890,12 @@ top1:
 	WORD $0x6e661dd1 // bsl v17.16b, v14.16b, v6.16b
 	WORD $0x6e671df2 // bsl v18.16b, v15.16b, v7.16b
 	WORD $0x6e641d93 // bsl v19.16b, v12.16b, v4.16b
-	WORD $0x3dc1580c // ldr q12, [x0, #1376]
+	WORD $0x3dc1540c // ldr q12, [x0, #1360]
 	WORD $0x6eec860d // sub v13.2d, v16.2d, v12.2d
 	WORD $0x6eec862e // sub v14.2d, v17.2d, v12.2d
 	WORD $0x6eec864f // sub v15.2d, v18.2d, v12.2d
 	WORD $0x6eec866c // sub v12.2d, v19.2d, v12.2d
-	WORD $0x3dc0f810 // ldr q16, [x0, #992]
+	WORD $0x3dc0f410 // ldr q16, [x0, #976]
 	WORD $0x4ef085ad // add v13.2d, v13.2d, v16.2d
 	WORD $0x4ef085ce // add v14.2d, v14.2d, v16.2d
 	WORD $0x4ef085ef // add v15.2d, v15.2d, v16.2d
@@ -6804,17 +6904,17 @@ top1:
 	WORD $0x6f4c05d1 // ushr v17.2d, v14.2d, #52
 	WORD $0x6f4c05f2 // ushr v18.2d, v15.2d, #52
 	WORD $0x6f4c0593 // ushr v19.2d, v12.2d, #52
-	WORD $0x3dc15c14 // ldr q20, [x0, #1392]
+	WORD $0x3dc15814 // ldr q20, [x0, #1376]
 	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
 	WORD $0x4eb41e52 // orr v18.16b, v18.16b, v20.16b
 	WORD $0x4eb41e73 // orr v19.16b, v19.16b, v20.16b
-	WORD $0x3dc10814 // ldr q20, [x0, #1056]
+	WORD $0x3dc10414 // ldr q20, [x0, #1040]
 	WORD $0x4ef4d610 // fsub v16.2d, v16.2d, v20.2d
 	WORD $0x4ef4d631 // fsub v17.2d, v17.2d, v20.2d
 	WORD $0x4ef4d652 // fsub v18.2d, v18.2d, v20.2d
 	WORD $0x4ef4d673 // fsub v19.2d, v19.2d, v20.2d
-	WORD $0x3dc16014 // ldr q20, [x0, #1408]
+	WORD $0x3dc15c14 // ldr q20, [x0, #1392]
 	WORD $0x4e341d29 // and v9.16b, v9.16b, v20.16b
 	WORD $0x4e341d4a // and v10.16b, v10.16b, v20.16b
 	WORD $0x4e341d6b // and v11.16b, v11.16b, v20.16b
@@ -6823,22 +6923,22 @@ top1:
 	WORD $0x4eead62a // fsub v10.2d, v17.2d, v10.2d
 	WORD $0x4eebd64b // fsub v11.2d, v18.2d, v11.2d
 	WORD $0x4ee8d668 // fsub v8.2d, v19.2d, v8.2d
-	WORD $0x3dc16410 // ldr q16, [x0, #1424]
+	WORD $0x3dc16010 // ldr q16, [x0, #1408]
 	WORD $0x4e301dad // and v13.16b, v13.16b, v16.16b
 	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
 	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
 	WORD $0x4e301d8c // and v12.16b, v12.16b, v16.16b
-	WORD $0x3dc15810 // ldr q16, [x0, #1376]
+	WORD $0x3dc15410 // ldr q16, [x0, #1360]
 	WORD $0x4ef085ad // add v13.2d, v13.2d, v16.2d
 	WORD $0x4ef085ce // add v14.2d, v14.2d, v16.2d
 	WORD $0x4ef085ef // add v15.2d, v15.2d, v16.2d
 	WORD $0x4ef0858c // add v12.2d, v12.2d, v16.2d
-	WORD $0x3dc0f810 // ldr q16, [x0, #992]
+	WORD $0x3dc0f410 // ldr q16, [x0, #976]
 	WORD $0x4ef0d5ad // fsub v13.2d, v13.2d, v16.2d
 	WORD $0x4ef0d5ce // fsub v14.2d, v14.2d, v16.2d
 	WORD $0x4ef0d5ef // fsub v15.2d, v15.2d, v16.2d
 	WORD $0x4ef0d58c // fsub v12.2d, v12.2d, v16.2d
-	WORD $0x3dc16810 // ldr q16, [x0, #1440]
+	WORD $0x3dc16410 // ldr q16, [x0, #1424]
 	WORD $0x4e70d5b1 // fadd v17.2d, v13.2d, v16.2d
 	WORD $0x4e70d5d2 // fadd v18.2d, v14.2d, v16.2d
 	WORD $0x4e70d5f3 // fadd v19.2d, v15.2d, v16.2d
@@ -6851,84 +6951,84 @@ top1:
 	WORD $0x6e72de55 // fmul v21.2d, v18.2d, v18.2d
 	WORD $0x6e73de76 // fmul v22.2d, v19.2d, v19.2d
 	WORD $0x6e70de17 // fmul v23.2d, v16.2d, v16.2d
-	WORD $0x3dc16c18 // ldr q24, [x0, #1456]
-	WORD $0x3dc17019 // ldr q25, [x0, #1472]
+	WORD $0x3dc16818 // ldr q24, [x0, #1440]
+	WORD $0x3dc16c19 // ldr q25, [x0, #1456]
 	WORD $0x4e74cf19 // fmla v25.2d, v24.2d, v20.2d
-	WORD $0x3dc1701a // ldr q26, [x0, #1472]
+	WORD $0x3dc16c1a // ldr q26, [x0, #1456]
 	WORD $0x4e75cf1a // fmla v26.2d, v24.2d, v21.2d
-	WORD $0x3dc1701b // ldr q27, [x0, #1472]
+	WORD $0x3dc16c1b // ldr q27, [x0, #1456]
 	WORD $0x4e76cf1b // fmla v27.2d, v24.2d, v22.2d
-	WORD $0x3dc1701c // ldr q28, [x0, #1472]
+	WORD $0x3dc16c1c // ldr q28, [x0, #1456]
 	WORD $0x4e77cf1c // fmla v28.2d, v24.2d, v23.2d
+	WORD $0x3dc17018 // ldr q24, [x0, #1472]
+	WORD $0x4e74cf38 // fmla v24.2d, v25.2d, v20.2d
+	WORD $0x3dc17019 // ldr q25, [x0, #1472]
+	WORD $0x4e75cf59 // fmla v25.2d, v26.2d, v21.2d
+	WORD $0x3dc1701a // ldr q26, [x0, #1472]
+	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
+	WORD $0x3dc1701b // ldr q27, [x0, #1472]
+	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
+	WORD $0x3dc1741c // ldr q28, [x0, #1488]
+	WORD $0x4e74cf1c // fmla v28.2d, v24.2d, v20.2d
 	WORD $0x3dc17418 // ldr q24, [x0, #1488]
-	WORD $0x4e74cf38 // fmla v24.2d, v25.2d, v20.2d
+	WORD $0x4e75cf38 // fmla v24.2d, v25.2d, v21.2d
 	WORD $0x3dc17419 // ldr q25, [x0, #1488]
-	WORD $0x4e75cf59 // fmla v25.2d, v26.2d, v21.2d
+	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
 	WORD $0x3dc1741a // ldr q26, [x0, #1488]
-	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
-	WORD $0x3dc1741b // ldr q27, [x0, #1488]
-	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
+	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
+	WORD $0x3dc1781b // ldr q27, [x0, #1504]
+	WORD $0x4e74cf9b // fmla v27.2d, v28.2d, v20.2d
 	WORD $0x3dc1781c // ldr q28, [x0, #1504]
-	WORD $0x4e74cf1c // fmla v28.2d, v24.2d, v20.2d
+	WORD $0x4e75cf1c // fmla v28.2d, v24.2d, v21.2d
 	WORD $0x3dc17818 // ldr q24, [x0, #1504]
-	WORD $0x4e75cf38 // fmla v24.2d, v25.2d, v21.2d
+	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
 	WORD $0x3dc17819 // ldr q25, [x0, #1504]
-	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
-	WORD $0x3dc1781a // ldr q26, [x0, #1504]
-	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
-	WORD $0x3dc17c1b // ldr q27, [x0, #1520]
-	WORD $0x4e74cf9b // fmla v27.2d, v28.2d, v20.2d
-	WORD $0x3dc17c1c // ldr q28, [x0, #1520]
-	WORD $0x4e75cf1c // fmla v28.2d, v24.2d, v21.2d
-	WORD $0x3dc17c18 // ldr q24, [x0, #1520]
-	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
-	WORD $0x3dc17c19 // ldr q25, [x0, #1520]
 	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
-	WORD $0x3dc1801a // ldr q26, [x0, #1536]
+	WORD $0x3dc17c1a // ldr q26, [x0, #1520]
 	WORD $0x4e74cf7a // fmla v26.2d, v27.2d, v20.2d
-	WORD $0x3dc1801b // ldr q27, [x0, #1536]
+	WORD $0x3dc17c1b // ldr q27, [x0, #1520]
 	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
-	WORD $0x3dc1801c // ldr q28, [x0, #1536]
+	WORD $0x3dc17c1c // ldr q28, [x0, #1520]
 	WORD $0x4e76cf1c // fmla v28.2d, v24.2d, v22.2d
-	WORD $0x3dc18018 // ldr q24, [x0, #1536]
+	WORD $0x3dc17c18 // ldr q24, [x0, #1520]
 	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
-	WORD $0x3dc18419 // ldr q25, [x0, #1552]
+	WORD $0x3dc18019 // ldr q25, [x0, #1536]
 	WORD $0x4e74cf59 // fmla v25.2d, v26.2d, v20.2d
-	WORD $0x3dc1841a // ldr q26, [x0, #1552]
+	WORD $0x3dc1801a // ldr q26, [x0, #1536]
 	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
-	WORD $0x3dc1841b // ldr q27, [x0, #1552]
+	WORD $0x3dc1801b // ldr q27, [x0, #1536]
 	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
-	WORD $0x3dc1841c // ldr q28, [x0, #1552]
+	WORD $0x3dc1801c // ldr q28, [x0, #1536]
 	WORD $0x4e77cf1c // fmla v28.2d, v24.2d, v23.2d
-	WORD $0x3dc18818 // ldr q24, [x0, #1568]
+	WORD $0x3dc18418 // ldr q24, [x0, #1552]
 	WORD $0x4e74cf38 // fmla v24.2d, v25.2d, v20.2d
-	WORD $0x3dc18819 // ldr q25, [x0, #1568]
+	WORD $0x3dc18419 // ldr q25, [x0, #1552]
 	WORD $0x4e75cf59 // fmla v25.2d, v26.2d, v21.2d
-	WORD $0x3dc1881a // ldr q26, [x0, #1568]
+	WORD $0x3dc1841a // ldr q26, [x0, #1552]
 	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
-	WORD $0x3dc1881b // ldr q27, [x0, #1568]
+	WORD $0x3dc1841b // ldr q27, [x0, #1552]
 	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
-	WORD $0x3dc18c1c // ldr q28, [x0, #1584]
+	WORD $0x3dc1881c // ldr q28, [x0, #1568]
 	WORD $0x4e74cf1c // fmla v28.2d, v24.2d, v20.2d
-	WORD $0x3dc18c18 // ldr q24, [x0, #1584]
+	WORD $0x3dc18818 // ldr q24, [x0, #1568]
 	WORD $0x4e75cf38 // fmla v24.2d, v25.2d, v21.2d
-	WORD $0x3dc18c19 // ldr q25, [x0, #1584]
+	WORD $0x3dc18819 // ldr q25, [x0, #1568]
 	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
-	WORD $0x3dc18c1a // ldr q26, [x0, #1584]
+	WORD $0x3dc1881a // ldr q26, [x0, #1568]
 	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
-	WORD $0x3dc1901b // ldr q27, [x0, #1600]
+	WORD $0x3dc18c1b // ldr q27, [x0, #1584]
 	WORD $0x4e74cf9b // fmla v27.2d, v28.2d, v20.2d
-	WORD $0x3dc1901c // ldr q28, [x0, #1600]
+	WORD $0x3dc18c1c // ldr q28, [x0, #1584]
 	WORD $0x4e75cf1c // fmla v28.2d, v24.2d, v21.2d
-	WORD $0x3dc19018 // ldr q24, [x0, #1600]
+	WORD $0x3dc18c18 // ldr q24, [x0, #1584]
 	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
-	WORD $0x3dc19019 // ldr q25, [x0, #1600]
+	WORD $0x3dc18c19 // ldr q25, [x0, #1584]
 	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
 	WORD $0x6e74df74 // fmul v20.2d, v27.2d, v20.2d
 	WORD $0x6e75df95 // fmul v21.2d, v28.2d, v21.2d
 	WORD $0x6e76df16 // fmul v22.2d, v24.2d, v22.2d
 	WORD $0x6e77df37 // fmul v23.2d, v25.2d, v23.2d
-	WORD $0x3dc0f818 // ldr q24, [x0, #992]
+	WORD $0x3dc0f418 // ldr q24, [x0, #976]
 	WORD $0x4ef1d719 // fsub v25.2d, v24.2d, v17.2d
 	WORD $0x4ef2d71a // fsub v26.2d, v24.2d, v18.2d
 	WORD $0x4ef3d71b // fsub v27.2d, v24.2d, v19.2d
@@ -6941,7 +7041,7 @@ top1:
 	WORD $0x4e75cf52 // fmla v18.2d, v26.2d, v21.2d
 	WORD $0x4e76cf73 // fmla v19.2d, v27.2d, v22.2d
 	WORD $0x4e77cf10 // fmla v16.2d, v24.2d, v23.2d
-	WORD $0x3dc19414 // ldr q20, [x0, #1616]
+	WORD $0x3dc19014 // ldr q20, [x0, #1600]
 	WORD $0x6e74dd35 // fmul v21.2d, v9.2d, v20.2d
 	WORD $0x6e74dd56 // fmul v22.2d, v10.2d, v20.2d
 	WORD $0x6e74dd77 // fmul v23.2d, v11.2d, v20.2d
@@ -6954,12 +7054,12 @@ top1:
 	WORD $0x4e6ed6ce // fadd v14.2d, v22.2d, v14.2d
 	WORD $0x4e6fd6ef // fadd v15.2d, v23.2d, v15.2d
 	WORD $0x4e6cd68c // fadd v12.2d, v20.2d, v12.2d
-	WORD $0x3dc19810 // ldr q16, [x0, #1632]
+	WORD $0x3dc19410 // ldr q16, [x0, #1616]
 	WORD $0x4e69ce0d // fmla v13.2d, v16.2d, v9.2d
 	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
 	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
 	WORD $0x4e68ce0c // fmla v12.2d, v16.2d, v8.2d
-	WORD $0x3dc19c08 // ldr q8, [x0, #1648]
+	WORD $0x3dc19808 // ldr q8, [x0, #1632]
 	WORD $0x6ee5e509 // fcmgt v9.2d, v8.2d, v5.2d
 	WORD $0x6ee6e50a // fcmgt v10.2d, v8.2d, v6.2d
 	WORD $0x6ee7e50b // fcmgt v11.2d, v8.2d, v7.2d
@@ -6985,7 +7085,7 @@ top1:
 	WORD $0x4ee0a9ce // cmlt v14.2d, v14.2d, #0
 	WORD $0x4ee0a9ef // cmlt v15.2d, v15.2d, #0
 	WORD $0x4ee0a98c // cmlt v12.2d, v12.2d, #0
-	WORD $0x3dc1a010 // ldr q16, [x0, #1664]
+	WORD $0x3dc19c10 // ldr q16, [x0, #1648]
 	WORD $0x6e691e0d // bsl v13.16b, v16.16b, v9.16b
 	WORD $0x6e6a1e0e // bsl v14.16b, v16.16b, v10.16b
 	WORD $0x6e6b1e0f // bsl v15.16b, v16.16b, v11.16b
@@ -6999,7 +7099,7 @@ top1:
 	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
 	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
 	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
-	WORD $0x3dc0f80c // ldr q12, [x0, #992]
+	WORD $0x3dc0f40c // ldr q12, [x0, #976]
 	WORD $0x4eecd4ad // fsub v13.2d, v5.2d, v12.2d
 	WORD $0x4eecd4ce // fsub v14.2d, v6.2d, v12.2d
 	WORD $0x4eecd4ef // fsub v15.2d, v7.2d, v12.2d
@@ -7024,7 +7124,7 @@ top1:
 	WORD $0x4e66d546 // fadd v6.2d, v10.2d, v6.2d
 	WORD $0x4e67d567 // fadd v7.2d, v11.2d, v7.2d
 	WORD $0x4e64d504 // fadd v4.2d, v8.2d, v4.2d
-	WORD $0x3dc0f408 // ldr q8, [x0, #976]
+	WORD $0x3dc0f008 // ldr q8, [x0, #960]
 	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
@@ -7046,67 +7146,67 @@ test2:
 	B test4
 top3:
 	WORD $0x3dc00040 // ldr q0, [x2]
-	WORD $0x3dc0f801 // ldr q1, [x0, #992]
+	WORD $0x3dc0f401 // ldr q1, [x0, #976]
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
-	WORD $0x3dc15002 // ldr q2, [x0, #1344]
+	WORD $0x3dc14c02 // ldr q2, [x0, #1328]
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	WORD $0x3dc15403 // ldr q3, [x0, #1360]
+	WORD $0x3dc15003 // ldr q3, [x0, #1344]
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	WORD $0x4ee0a844 // cmlt v4.2d, v2.2d, #0
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	WORD $0x3dc15803 // ldr q3, [x0, #1376]
+	WORD $0x3dc15403 // ldr q3, [x0, #1360]
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	WORD $0x3dc0f804 // ldr q4, [x0, #992]
+	WORD $0x3dc0f404 // ldr q4, [x0, #976]
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x6f4c0464 // ushr v4.2d, v3.2d, #52
-	WORD $0x3dc15c05 // ldr q5, [x0, #1392]
+	WORD $0x3dc15805 // ldr q5, [x0, #1376]
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
-	WORD $0x3dc10805 // ldr q5, [x0, #1056]
+	WORD $0x3dc10405 // ldr q5, [x0, #1040]
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
-	WORD $0x3dc16005 // ldr q5, [x0, #1408]
+	WORD $0x3dc15c05 // ldr q5, [x0, #1392]
 	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
 	WORD $0x4ee2d482 // fsub v2.2d, v4.2d, v2.2d
-	WORD $0x3dc16404 // ldr q4, [x0, #1424]
+	WORD $0x3dc16004 // ldr q4, [x0, #1408]
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
-	WORD $0x3dc15804 // ldr q4, [x0, #1376]
+	WORD $0x3dc15404 // ldr q4, [x0, #1360]
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
-	WORD $0x3dc0f804 // ldr q4, [x0, #992]
+	WORD $0x3dc0f404 // ldr q4, [x0, #976]
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	WORD $0x3dc16804 // ldr q4, [x0, #1440]
+	WORD $0x3dc16404 // ldr q4, [x0, #1424]
 	WORD $0x4e64d464 // fadd v4.2d, v3.2d, v4.2d
 	WORD $0x6e64fc64 // fdiv v4.2d, v3.2d, v4.2d
 	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
-	WORD $0x3dc16c06 // ldr q6, [x0, #1456]
-	WORD $0x3dc17007 // ldr q7, [x0, #1472]
+	WORD $0x3dc16806 // ldr q6, [x0, #1440]
+	WORD $0x3dc16c07 // ldr q7, [x0, #1456]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc17406 // ldr q6, [x0, #1488]
+	WORD $0x3dc17006 // ldr q6, [x0, #1472]
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc17807 // ldr q7, [x0, #1504]
+	WORD $0x3dc17407 // ldr q7, [x0, #1488]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc17c06 // ldr q6, [x0, #1520]
+	WORD $0x3dc17806 // ldr q6, [x0, #1504]
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc18007 // ldr q7, [x0, #1536]
+	WORD $0x3dc17c07 // ldr q7, [x0, #1520]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc18406 // ldr q6, [x0, #1552]
+	WORD $0x3dc18006 // ldr q6, [x0, #1536]
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc18807 // ldr q7, [x0, #1568]
+	WORD $0x3dc18407 // ldr q7, [x0, #1552]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc18c06 // ldr q6, [x0, #1584]
+	WORD $0x3dc18806 // ldr q6, [x0, #1568]
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc19007 // ldr q7, [x0, #1600]
+	WORD $0x3dc18c07 // ldr q7, [x0, #1584]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
-	WORD $0x3dc0f806 // ldr q6, [x0, #992]
+	WORD $0x3dc0f406 // ldr q6, [x0, #976]
 	WORD $0x4ee4d4c6 // fsub v6.2d, v6.2d, v4.2d
 	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
 	WORD $0x4e65ccc4 // fmla v4.2d, v6.2d, v5.2d
-	WORD $0x3dc19405 // ldr q5, [x0, #1616]
+	WORD $0x3dc19005 // ldr q5, [x0, #1600]
 	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
-	WORD $0x3dc19804 // ldr q4, [x0, #1632]
+	WORD $0x3dc19404 // ldr q4, [x0, #1616]
 	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
-	WORD $0x3dc19c02 // ldr q2, [x0, #1648]
+	WORD $0x3dc19802 // ldr q2, [x0, #1632]
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ee0a842 // cmlt v2.2d, v2.2d, #0
@@ -7114,19 +7214,19 @@ top3:
 	WORD $0x3dc00003 // ldr q3, [x0]
 	WORD $0x4e63e423 // fcmeq v3.2d, v1.2d, v3.2d
 	WORD $0x4ee0a863 // cmlt v3.2d, v3.2d, #0
-	WORD $0x3dc1a004 // ldr q4, [x0, #1664]
+	WORD $0x3dc19c04 // ldr q4, [x0, #1648]
 	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
 	WORD $0x3dc00002 // ldr q2, [x0]
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	WORD $0x3dc0f803 // ldr q3, [x0, #992]
+	WORD $0x3dc0f403 // ldr q3, [x0, #976]
 	WORD $0x4ee3d423 // fsub v3.2d, v1.2d, v3.2d
 	WORD $0x4ee3d403 // fsub v3.2d, v0.2d, v3.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	WORD $0x4e61e423 // fcmeq v3.2d, v1.2d, v1.2d
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	WORD $0x3dc0f402 // ldr q2, [x0, #976]
+	WORD $0x3dc0f002 // ldr q2, [x0, #960]
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	WORD $0x3d800020 // str q0, [x1]
@@ -7139,67 +7239,67 @@ test4:
 	B test6
 top5:
 	WORD $0xfd400040 // ldr d0, [x2]
-	WORD $0x3dc0f801 // ldr q1, [x0, #992]
+	WORD $0x3dc0f401 // ldr q1, [x0, #976]
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
-	WORD $0x3dc15002 // ldr q2, [x0, #1344]
+	WORD $0x3dc14c02 // ldr q2, [x0, #1328]
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	WORD $0x3dc15403 // ldr q3, [x0, #1360]
+	WORD $0x3dc15003 // ldr q3, [x0, #1344]
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	WORD $0x4ee0a844 // cmlt v4.2d, v2.2d, #0
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	WORD $0x3dc15803 // ldr q3, [x0, #1376]
+	WORD $0x3dc15403 // ldr q3, [x0, #1360]
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	WORD $0x3dc0f804 // ldr q4, [x0, #992]
+	WORD $0x3dc0f404 // ldr q4, [x0, #976]
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x6f4c0464 // ushr v4.2d, v3.2d, #52
-	WORD $0x3dc15c05 // ldr q5, [x0, #1392]
+	WORD $0x3dc15805 // ldr q5, [x0, #1376]
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
-	WORD $0x3dc10805 // ldr q5, [x0, #1056]
+	WORD $0x3dc10405 // ldr q5, [x0, #1040]
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
-	WORD $0x3dc16005 // ldr q5, [x0, #1408]
+	WORD $0x3dc15c05 // ldr q5, [x0, #1392]
 	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
 	WORD $0x4ee2d482 // fsub v2.2d, v4.2d, v2.2d
-	WORD $0x3dc16404 // ldr q4, [x0, #1424]
+	WORD $0x3dc16004 // ldr q4, [x0, #1408]
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
-	WORD $0x3dc15804 // ldr q4, [x0, #1376]
+	WORD $0x3dc15404 // ldr q4, [x0, #1360]
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
-	WORD $0x3dc0f804 // ldr q4, [x0, #992]
+	WORD $0x3dc0f404 // ldr q4, [x0, #976]
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	WORD $0x3dc16804 // ldr q4, [x0, #1440]
+	WORD $0x3dc16404 // ldr q4, [x0, #1424]
 	WORD $0x4e64d464 // fadd v4.2d, v3.2d, v4.2d
 	WORD $0x6e64fc64 // fdiv v4.2d, v3.2d, v4.2d
 	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
-	WORD $0x3dc16c06 // ldr q6, [x0, #1456]
-	WORD $0x3dc17007 // ldr q7, [x0, #1472]
+	WORD $0x3dc16806 // ldr q6, [x0, #1440]
+	WORD $0x3dc16c07 // ldr q7, [x0, #1456]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc17406 // ldr q6, [x0, #1488]
+	WORD $0x3dc17006 // ldr q6, [x0, #1472]
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc17807 // ldr q7, [x0, #1504]
+	WORD $0x3dc17407 // ldr q7, [x0, #1488]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc17c06 // ldr q6, [x0, #1520]
+	WORD $0x3dc17806 // ldr q6, [x0, #1504]
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc18007 // ldr q7, [x0, #1536]
+	WORD $0x3dc17c07 // ldr q7, [x0, #1520]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc18406 // ldr q6, [x0, #1552]
+	WORD $0x3dc18006 // ldr q6, [x0, #1536]
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc18807 // ldr q7, [x0, #1568]
+	WORD $0x3dc18407 // ldr q7, [x0, #1552]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc18c06 // ldr q6, [x0, #1584]
+	WORD $0x3dc18806 // ldr q6, [x0, #1568]
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc19007 // ldr q7, [x0, #1600]
+	WORD $0x3dc18c07 // ldr q7, [x0, #1584]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
-	WORD $0x3dc0f806 // ldr q6, [x0, #992]
+	WORD $0x3dc0f406 // ldr q6, [x0, #976]
 	WORD $0x4ee4d4c6 // fsub v6.2d, v6.2d, v4.2d
 	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
 	WORD $0x4e65ccc4 // fmla v4.2d, v6.2d, v5.2d
-	WORD $0x3dc19405 // ldr q5, [x0, #1616]
+	WORD $0x3dc19005 // ldr q5, [x0, #1600]
 	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
-	WORD $0x3dc19804 // ldr q4, [x0, #1632]
+	WORD $0x3dc19404 // ldr q4, [x0, #1616]
 	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
-	WORD $0x3dc19c02 // ldr q2, [x0, #1648]
+	WORD $0x3dc19802 // ldr q2, [x0, #1632]
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ee0a842 // cmlt v2.2d, v2.2d, #0
@@ -7207,19 +7307,19 @@ top5:
 	WORD $0x3dc00003 // ldr q3, [x0]
 	WORD $0x4e63e423 // fcmeq v3.2d, v1.2d, v3.2d
 	WORD $0x4ee0a863 // cmlt v3.2d, v3.2d, #0
-	WORD $0x3dc1a004 // ldr q4, [x0, #1664]
+	WORD $0x3dc19c04 // ldr q4, [x0, #1648]
 	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
 	WORD $0x3dc00002 // ldr q2, [x0]
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	WORD $0x3dc0f803 // ldr q3, [x0, #992]
+	WORD $0x3dc0f403 // ldr q3, [x0, #976]
 	WORD $0x4ee3d423 // fsub v3.2d, v1.2d, v3.2d
 	WORD $0x4ee3d403 // fsub v3.2d, v0.2d, v3.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	WORD $0x4e61e423 // fcmeq v3.2d, v1.2d, v1.2d
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	WORD $0x3dc0f402 // ldr q2, [x0, #976]
+	WORD $0x3dc0f002 // ldr q2, [x0, #960]
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	WORD $0xfd000020 // str d0, [x1]
@@ -7242,21 +7342,21 @@ top1:
 	WORD $0x3dc00441 // ldr q1, [x2, #16]
 	WORD $0x3dc00842 // ldr q2, [x2, #32]
 	WORD $0x3dc00c43 // ldr q3, [x2, #48]
-	WORD $0x3dc1a404 // ldr q4, [x0, #1680]
-	WORD $0x3dc15c05 // ldr q5, [x0, #1392]
+	WORD $0x3dc1a004 // ldr q4, [x0, #1664]
+	WORD $0x3dc15805 // ldr q5, [x0, #1376]
 	WORD $0x4e60cc85 // fmla v5.2d, v4.2d, v0.2d
-	WORD $0x3dc15c06 // ldr q6, [x0, #1392]
+	WORD $0x3dc15806 // ldr q6, [x0, #1376]
 	WORD $0x4e61cc86 // fmla v6.2d, v4.2d, v1.2d
-	WORD $0x3dc15c07 // ldr q7, [x0, #1392]
+	WORD $0x3dc15807 // ldr q7, [x0, #1376]
 	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
-	WORD $0x3dc15c08 // ldr q8, [x0, #1392]
+	WORD $0x3dc15808 // ldr q8, [x0, #1376]
 	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	WORD $0x3dc15c04 // ldr q4, [x0, #1392]
+	WORD $0x3dc15804 // ldr q4, [x0, #1376]
 	WORD $0x4ee4d4a9 // fsub v9.2d, v5.2d, v4.2d
 	WORD $0x4ee4d4ca // fsub v10.2d, v6.2d, v4.2d
 	WORD $0x4ee4d4eb // fsub v11.2d, v7.2d, v4.2d
 	WORD $0x4ee4d504 // fsub v4.2d, v8.2d, v4.2d
-	WORD $0x3dc1a80c // ldr q12, [x0, #1696]
+	WORD $0x3dc1a40c // ldr q12, [x0, #1680]
 	VMOV V0.B16, V13.B16
 	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
 	VMOV V1.B16, V14.B16
@@ -7265,12 +7365,12 @@ top1:
 	WORD $0x4e6bcd8f // fmla v15.2d, v12.2d, v11.2d
 	VMOV V3.B16, V16.B16
 	WORD $0x4e64cd90 // fmla v16.2d, v12.2d, v4.2d
-	WORD $0x3dc1ac0c // ldr q12, [x0, #1712]
+	WORD $0x3dc1a80c // ldr q12, [x0, #1696]
 	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
 	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
 	WORD $0x4e6bcd8f // fmla v15.2d, v12.2d, v11.2d
 	WORD $0x4e64cd90 // fmla v16.2d, v12.2d, v4.2d
-	WORD $0x3dc1b00c // ldr q12, [x0, #1728]
+	WORD $0x3dc1ac0c // ldr q12, [x0, #1712]
 	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
 	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
 	WORD $0x4e6bcd8f // fmla v15.2d, v12.2d, v11.2d
@@ -7279,143 +7379,143 @@ top1:
 	WORD $0x6e6eddc9 // fmul v9.2d, v14.2d, v14.2d
 	WORD $0x6e6fddea // fmul v10.2d, v15.2d, v15.2d
 	WORD $0x6e70de0b // fmul v11.2d, v16.2d, v16.2d
-	WORD $0x3dc1b40c // ldr q12, [x0, #1744]
-	WORD $0x3dc1b811 // ldr q17, [x0, #1760]
+	WORD $0x3dc1b00c // ldr q12, [x0, #1728]
+	WORD $0x3dc1b411 // ldr q17, [x0, #1744]
 	WORD $0x4e64cd91 // fmla v17.2d, v12.2d, v4.2d
-	WORD $0x3dc1b812 // ldr q18, [x0, #1760]
+	WORD $0x3dc1b412 // ldr q18, [x0, #1744]
 	WORD $0x4e69cd92 // fmla v18.2d, v12.2d, v9.2d
-	WORD $0x3dc1b813 // ldr q19, [x0, #1760]
+	WORD $0x3dc1b413 // ldr q19, [x0, #1744]
 	WORD $0x4e6acd93 // fmla v19.2d, v12.2d, v10.2d
-	WORD $0x3dc1b814 // ldr q20, [x0, #1760]
+	WORD $0x3dc1b414 // ldr q20, [x0, #1744]
 	WORD $0x4e6bcd94 // fmla v20.2d, v12.2d, v11.2d
-	WORD $0x3dc1bc0c // ldr q12, [x0, #1776]
+	WORD $0x3dc1b80c // ldr q12, [x0, #1760]
 	WORD $0x4e64ce2c // fmla v12.2d, v17.2d, v4.2d
-	WORD $0x3dc1bc11 // ldr q17, [x0, #1776]
+	WORD $0x3dc1b811 // ldr q17, [x0, #1760]
 	WORD $0x4e69ce51 // fmla v17.2d, v18.2d, v9.2d
-	WORD $0x3dc1bc12 // ldr q18, [x0, #1776]
+	WORD $0x3dc1b812 // ldr q18, [x0, #1760]
 	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
-	WORD $0x3dc1bc13 // ldr q19, [x0, #1776]
+	WORD $0x3dc1b813 // ldr q19, [x0, #1760]
 	WORD $0x4e6bce93 // fmla v19.2d, v20.2d, v11.2d
-	WORD $0x3dc11c14 // ldr q20, [x0, #1136]
+	WORD $0x3dc11814 // ldr q20, [x0, #1120]
 	WORD $0x4e64cd94 // fmla v20.2d, v12.2d, v4.2d
-	WORD $0x3dc11c0c // ldr q12, [x0, #1136]
+	WORD $0x3dc1180c // ldr q12, [x0, #1120]
 	WORD $0x4e69ce2c // fmla v12.2d, v17.2d, v9.2d
-	WORD $0x3dc11c11 // ldr q17, [x0, #1136]
+	WORD $0x3dc11811 // ldr q17, [x0, #1120]
 	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
-	WORD $0x3dc11c12 // ldr q18, [x0, #1136]
+	WORD $0x3dc11812 // ldr q18, [x0, #1120]
 	WORD $0x4e6bce72 // fmla v18.2d, v19.2d, v11.2d
-	WORD $0x3dc1c013 // ldr q19, [x0, #1792]
+	WORD $0x3dc1bc13 // ldr q19, [x0, #1776]
 	WORD $0x4e64ce93 // fmla v19.2d, v20.2d, v4.2d
-	WORD $0x3dc1c014 // ldr q20, [x0, #1792]
+	WORD $0x3dc1bc14 // ldr q20, [x0, #1776]
 	WORD $0x4e69cd94 // fmla v20.2d, v12.2d, v9.2d
-	WORD $0x3dc1c00c // ldr q12, [x0, #1792]
+	WORD $0x3dc1bc0c // ldr q12, [x0, #1776]
 	WORD $0x4e6ace2c // fmla v12.2d, v17.2d, v10.2d
-	WORD $0x3dc1c011 // ldr q17, [x0, #1792]
+	WORD $0x3dc1bc11 // ldr q17, [x0, #1776]
 	WORD $0x4e6bce51 // fmla v17.2d, v18.2d, v11.2d
-	WORD $0x3dc12c12 // ldr q18, [x0, #1200]
+	WORD $0x3dc12812 // ldr q18, [x0, #1184]
 	WORD $0x4e64ce72 // fmla v18.2d, v19.2d, v4.2d
-	WORD $0x3dc12c13 // ldr q19, [x0, #1200]
+	WORD $0x3dc12813 // ldr q19, [x0, #1184]
 	WORD $0x4e69ce93 // fmla v19.2d, v20.2d, v9.2d
-	WORD $0x3dc12c14 // ldr q20, [x0, #1200]
+	WORD $0x3dc12814 // ldr q20, [x0, #1184]
 	WORD $0x4e6acd94 // fmla v20.2d, v12.2d, v10.2d
-	WORD $0x3dc12c0c // ldr q12, [x0, #1200]
+	WORD $0x3dc1280c // ldr q12, [x0, #1184]
 	WORD $0x4e6bce2c // fmla v12.2d, v17.2d, v11.2d
-	WORD $0x3dc1c411 // ldr q17, [x0, #1808]
+	WORD $0x3dc1c011 // ldr q17, [x0, #1792]
 	WORD $0x4e64ce51 // fmla v17.2d, v18.2d, v4.2d
-	WORD $0x3dc1c412 // ldr q18, [x0, #1808]
+	WORD $0x3dc1c012 // ldr q18, [x0, #1792]
 	WORD $0x4e69ce72 // fmla v18.2d, v19.2d, v9.2d
-	WORD $0x3dc1c413 // ldr q19, [x0, #1808]
+	WORD $0x3dc1c013 // ldr q19, [x0, #1792]
 	WORD $0x4e6ace93 // fmla v19.2d, v20.2d, v10.2d
-	WORD $0x3dc1c414 // ldr q20, [x0, #1808]
+	WORD $0x3dc1c014 // ldr q20, [x0, #1792]
 	WORD $0x4e6bcd94 // fmla v20.2d, v12.2d, v11.2d
-	WORD $0x3dc13c0c // ldr q12, [x0, #1264]
+	WORD $0x3dc1380c // ldr q12, [x0, #1248]
 	WORD $0x4e64ce2c // fmla v12.2d, v17.2d, v4.2d
-	WORD $0x3dc13c11 // ldr q17, [x0, #1264]
+	WORD $0x3dc13811 // ldr q17, [x0, #1248]
 	WORD $0x4e69ce51 // fmla v17.2d, v18.2d, v9.2d
-	WORD $0x3dc13c12 // ldr q18, [x0, #1264]
+	WORD $0x3dc13812 // ldr q18, [x0, #1248]
 	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
-	WORD $0x3dc13c13 // ldr q19, [x0, #1264]
+	WORD $0x3dc13813 // ldr q19, [x0, #1248]
 	WORD $0x4e6bce93 // fmla v19.2d, v20.2d, v11.2d
 	WORD $0x6ee0f894 // fneg v20.2d, v4.2d
 	WORD $0x6ee0f935 // fneg v21.2d, v9.2d
 	WORD $0x6ee0f956 // fneg v22.2d, v10.2d
 	WORD $0x6ee0f977 // fneg v23.2d, v11.2d
-	WORD $0x3dc0f818 // ldr q24, [x0, #992]
+	WORD $0x3dc0f418 // ldr q24, [x0, #976]
 	WORD $0x4e74cd98 // fmla v24.2d, v12.2d, v20.2d
-	WORD $0x3dc0f80c // ldr q12, [x0, #992]
+	WORD $0x3dc0f40c // ldr q12, [x0, #976]
 	WORD $0x4e75ce2c // fmla v12.2d, v17.2d, v21.2d
-	WORD $0x3dc0f811 // ldr q17, [x0, #992]
+	WORD $0x3dc0f411 // ldr q17, [x0, #976]
 	WORD $0x4e76ce51 // fmla v17.2d, v18.2d, v22.2d
-	WORD $0x3dc0f812 // ldr q18, [x0, #992]
+	WORD $0x3dc0f412 // ldr q18, [x0, #976]
 	WORD $0x4e77ce72 // fmla v18.2d, v19.2d, v23.2d
 	WORD $0x6e6ddf0d // fmul v13.2d, v24.2d, v13.2d
 	WORD $0x6e6edd8c // fmul v12.2d, v12.2d, v14.2d
 	WORD $0x6e6fde2e // fmul v14.2d, v17.2d, v15.2d
 	WORD $0x6e70de4f // fmul v15.2d, v18.2d, v16.2d
-	WORD $0x3dc1c810 // ldr q16, [x0, #1824]
-	WORD $0x3dc1cc11 // ldr q17, [x0, #1840]
+	WORD $0x3dc1c410 // ldr q16, [x0, #1808]
+	WORD $0x3dc1c811 // ldr q17, [x0, #1824]
 	WORD $0x4e64ce11 // fmla v17.2d, v16.2d, v4.2d
-	WORD $0x3dc1cc12 // ldr q18, [x0, #1840]
+	WORD $0x3dc1c812 // ldr q18, [x0, #1824]
 	WORD $0x4e69ce12 // fmla v18.2d, v16.2d, v9.2d
-	WORD $0x3dc1cc13 // ldr q19, [x0, #1840]
+	WORD $0x3dc1c813 // ldr q19, [x0, #1824]
 	WORD $0x4e6ace13 // fmla v19.2d, v16.2d, v10.2d
+	WORD $0x3dc1c814 // ldr q20, [x0, #1824]
+	WORD $0x4e6bce14 // fmla v20.2d, v16.2d, v11.2d
+	WORD $0x3dc11410 // ldr q16, [x0, #1104]
+	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
+	WORD $0x3dc11411 // ldr q17, [x0, #1104]
+	WORD $0x4e69ce51 // fmla v17.2d, v18.2d, v9.2d
+	WORD $0x3dc11412 // ldr q18, [x0, #1104]
+	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
+	WORD $0x3dc11413 // ldr q19, [x0, #1104]
+	WORD $0x4e6bce93 // fmla v19.2d, v20.2d, v11.2d
 	WORD $0x3dc1cc14 // ldr q20, [x0, #1840]
-	WORD $0x4e6bce14 // fmla v20.2d, v16.2d, v11.2d
-	WORD $0x3dc11810 // ldr q16, [x0, #1120]
-	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	WORD $0x3dc11811 // ldr q17, [x0, #1120]
-	WORD $0x4e69ce51 // fmla v17.2d, v18.2d, v9.2d
-	WORD $0x3dc11812 // ldr q18, [x0, #1120]
-	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
-	WORD $0x3dc11813 // ldr q19, [x0, #1120]
-	WORD $0x4e6bce93 // fmla v19.2d, v20.2d, v11.2d
-	WORD $0x3dc1d014 // ldr q20, [x0, #1856]
 	WORD $0x4e64ce14 // fmla v20.2d, v16.2d, v4.2d
-	WORD $0x3dc1d010 // ldr q16, [x0, #1856]
+	WORD $0x3dc1cc10 // ldr q16, [x0, #1840]
 	WORD $0x4e69ce30 // fmla v16.2d, v17.2d, v9.2d
-	WORD $0x3dc1d011 // ldr q17, [x0, #1856]
+	WORD $0x3dc1cc11 // ldr q17, [x0, #1840]
 	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
-	WORD $0x3dc1d012 // ldr q18, [x0, #1856]
+	WORD $0x3dc1cc12 // ldr q18, [x0, #1840]
 	WORD $0x4e6bce72 // fmla v18.2d, v19.2d, v11.2d
-	WORD $0x3dc12813 // ldr q19, [x0, #1184]
+	WORD $0x3dc12413 // ldr q19, [x0, #1168]
 	WORD $0x4e64ce93 // fmla v19.2d, v20.2d, v4.2d
-	WORD $0x3dc12814 // ldr q20, [x0, #1184]
+	WORD $0x3dc12414 // ldr q20, [x0, #1168]
 	WORD $0x4e69ce14 // fmla v20.2d, v16.2d, v9.2d
-	WORD $0x3dc12810 // ldr q16, [x0, #1184]
+	WORD $0x3dc12410 // ldr q16, [x0, #1168]
 	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
-	WORD $0x3dc12811 // ldr q17, [x0, #1184]
+	WORD $0x3dc12411 // ldr q17, [x0, #1168]
 	WORD $0x4e6bce51 // fmla v17.2d, v18.2d, v11.2d
-	WORD $0x3dc1d412 // ldr q18, [x0, #1872]
+	WORD $0x3dc1d012 // ldr q18, [x0, #1856]
 	WORD $0x4e64ce72 // fmla v18.2d, v19.2d, v4.2d
-	WORD $0x3dc1d413 // ldr q19, [x0, #1872]
+	WORD $0x3dc1d013 // ldr q19, [x0, #1856]
 	WORD $0x4e69ce93 // fmla v19.2d, v20.2d, v9.2d
-	WORD $0x3dc1d414 // ldr q20, [x0, #1872]
+	WORD $0x3dc1d014 // ldr q20, [x0, #1856]
 	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
-	WORD $0x3dc1d410 // ldr q16, [x0, #1872]
+	WORD $0x3dc1d010 // ldr q16, [x0, #1856]
 	WORD $0x4e6bce30 // fmla v16.2d, v17.2d, v11.2d
-	WORD $0x3dc13811 // ldr q17, [x0, #1248]
+	WORD $0x3dc13411 // ldr q17, [x0, #1232]
 	WORD $0x4e64ce51 // fmla v17.2d, v18.2d, v4.2d
-	WORD $0x3dc13812 // ldr q18, [x0, #1248]
+	WORD $0x3dc13412 // ldr q18, [x0, #1232]
 	WORD $0x4e69ce72 // fmla v18.2d, v19.2d, v9.2d
-	WORD $0x3dc13813 // ldr q19, [x0, #1248]
+	WORD $0x3dc13413 // ldr q19, [x0, #1232]
 	WORD $0x4e6ace93 // fmla v19.2d, v20.2d, v10.2d
-	WORD $0x3dc13814 // ldr q20, [x0, #1248]
+	WORD $0x3dc13414 // ldr q20, [x0, #1232]
 	WORD $0x4e6bce14 // fmla v20.2d, v16.2d, v11.2d
-	WORD $0x3dc1d810 // ldr q16, [x0, #1888]
+	WORD $0x3dc1d410 // ldr q16, [x0, #1872]
 	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	WORD $0x3dc1d811 // ldr q17, [x0, #1888]
+	WORD $0x3dc1d411 // ldr q17, [x0, #1872]
 	WORD $0x4e69ce51 // fmla v17.2d, v18.2d, v9.2d
-	WORD $0x3dc1d812 // ldr q18, [x0, #1888]
+	WORD $0x3dc1d412 // ldr q18, [x0, #1872]
 	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
-	WORD $0x3dc1d813 // ldr q19, [x0, #1888]
+	WORD $0x3dc1d413 // ldr q19, [x0, #1872]
 	WORD $0x4e6bce93 // fmla v19.2d, v20.2d, v11.2d
-	WORD $0x3dc0f814 // ldr q20, [x0, #992]
+	WORD $0x3dc0f414 // ldr q20, [x0, #976]
 	WORD $0x4e64ce14 // fmla v20.2d, v16.2d, v4.2d
-	WORD $0x3dc0f804 // ldr q4, [x0, #992]
+	WORD $0x3dc0f404 // ldr q4, [x0, #976]
 	WORD $0x4e69ce24 // fmla v4.2d, v17.2d, v9.2d
-	WORD $0x3dc0f809 // ldr q9, [x0, #992]
+	WORD $0x3dc0f409 // ldr q9, [x0, #976]
 	WORD $0x4e6ace49 // fmla v9.2d, v18.2d, v10.2d
-	WORD $0x3dc0f80a // ldr q10, [x0, #992]
+	WORD $0x3dc0f40a // ldr q10, [x0, #976]
 	WORD $0x4e6bce6a // fmla v10.2d, v19.2d, v11.2d
 	WORD $0x4f7f54ab // shl v11.2d, v5.2d, #63
 	WORD $0x4f7f54d0 // shl v16.2d, v6.2d, #63
@@ -7433,7 +7533,7 @@ top1:
 	WORD $0x4f7e54c5 // shl v5.2d, v6.2d, #62
 	WORD $0x4f7e54e6 // shl v6.2d, v7.2d, #62
 	WORD $0x4f7e5507 // shl v7.2d, v8.2d, #62
-	WORD $0x3dc0f408 // ldr q8, [x0, #976]
+	WORD $0x3dc0f008 // ldr q8, [x0, #960]
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
@@ -7468,60 +7568,60 @@ test2:
 	B test4
 top3:
 	WORD $0x3dc00040 // ldr q0, [x2]
-	WORD $0x3dc1a401 // ldr q1, [x0, #1680]
-	WORD $0x3dc15c02 // ldr q2, [x0, #1392]
+	WORD $0x3dc1a001 // ldr q1, [x0, #1664]
+	WORD $0x3dc15802 // ldr q2, [x0, #1376]
 	WORD $0x4e60cc22 // fmla v2.2d, v1.2d, v0.2d
-	WORD $0x3dc15c01 // ldr q1, [x0, #1392]
+	WORD $0x3dc15801 // ldr q1, [x0, #1376]
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	WORD $0x3dc1a803 // ldr q3, [x0, #1696]
+	WORD $0x3dc1a403 // ldr q3, [x0, #1680]
 	VMOV V0.B16, V4.B16
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	WORD $0x3dc1a803 // ldr q3, [x0, #1696]
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x3dc1ac03 // ldr q3, [x0, #1712]
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	WORD $0x3dc1b003 // ldr q3, [x0, #1728]
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x6e64dc81 // fmul v1.2d, v4.2d, v4.2d
-	WORD $0x3dc1b403 // ldr q3, [x0, #1744]
-	WORD $0x3dc1b805 // ldr q5, [x0, #1760]
+	WORD $0x3dc1b003 // ldr q3, [x0, #1728]
+	WORD $0x3dc1b405 // ldr q5, [x0, #1744]
+	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
+	WORD $0x3dc1b803 // ldr q3, [x0, #1760]
+	WORD $0x4e61cca3 // fmla v3.2d, v5.2d, v1.2d
+	WORD $0x3dc11805 // ldr q5, [x0, #1120]
 	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
 	WORD $0x3dc1bc03 // ldr q3, [x0, #1776]
 	WORD $0x4e61cca3 // fmla v3.2d, v5.2d, v1.2d
-	WORD $0x3dc11c05 // ldr q5, [x0, #1136]
+	WORD $0x3dc12805 // ldr q5, [x0, #1184]
 	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
 	WORD $0x3dc1c003 // ldr q3, [x0, #1792]
 	WORD $0x4e61cca3 // fmla v3.2d, v5.2d, v1.2d
-	WORD $0x3dc12c05 // ldr q5, [x0, #1200]
-	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
-	WORD $0x3dc1c403 // ldr q3, [x0, #1808]
-	WORD $0x4e61cca3 // fmla v3.2d, v5.2d, v1.2d
-	WORD $0x3dc13c05 // ldr q5, [x0, #1264]
+	WORD $0x3dc13805 // ldr q5, [x0, #1248]
 	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
 	WORD $0x6ee0f823 // fneg v3.2d, v1.2d
-	WORD $0x3dc0f806 // ldr q6, [x0, #992]
+	WORD $0x3dc0f406 // ldr q6, [x0, #976]
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x6e64dcc3 // fmul v3.2d, v6.2d, v4.2d
-	WORD $0x3dc1c804 // ldr q4, [x0, #1824]
+	WORD $0x3dc1c404 // ldr q4, [x0, #1808]
+	WORD $0x3dc1c805 // ldr q5, [x0, #1824]
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	WORD $0x3dc11404 // ldr q4, [x0, #1104]
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	WORD $0x3dc1cc05 // ldr q5, [x0, #1840]
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	WORD $0x3dc11804 // ldr q4, [x0, #1120]
+	WORD $0x3dc12404 // ldr q4, [x0, #1168]
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	WORD $0x3dc1d005 // ldr q5, [x0, #1856]
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	WORD $0x3dc12804 // ldr q4, [x0, #1184]
+	WORD $0x3dc13404 // ldr q4, [x0, #1232]
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	WORD $0x3dc1d405 // ldr q5, [x0, #1872]
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	WORD $0x3dc13804 // ldr q4, [x0, #1248]
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	WORD $0x3dc1d805 // ldr q5, [x0, #1888]
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	WORD $0x3dc0f804 // ldr q4, [x0, #992]
+	WORD $0x3dc0f404 // ldr q4, [x0, #976]
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	WORD $0x4f7f5441 // shl v1.2d, v2.2d, #63
 	WORD $0x4ee0a821 // cmlt v1.2d, v1.2d, #0
 	WORD $0x6e631c81 // bsl v1.16b, v4.16b, v3.16b
 	WORD $0x4f7e5442 // shl v2.2d, v2.2d, #62
-	WORD $0x3dc0f403 // ldr q3, [x0, #976]
+	WORD $0x3dc0f003 // ldr q3, [x0, #960]
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	WORD $0x3dc00002 // ldr q2, [x0]
@@ -7538,60 +7638,60 @@ test4:
 	B test6
 top5:
 	WORD $0xfd400040 // ldr d0, [x2]
-	WORD $0x3dc1a401 // ldr q1, [x0, #1680]
-	WORD $0x3dc15c02 // ldr q2, [x0, #1392]
+	WORD $0x3dc1a001 // ldr q1, [x0, #1664]
+	WORD $0x3dc15802 // ldr q2, [x0, #1376]
 	WORD $0x4e60cc22 // fmla v2.2d, v1.2d, v0.2d
-	WORD $0x3dc15c01 // ldr q1, [x0, #1392]
+	WORD $0x3dc15801 // ldr q1, [x0, #1376]
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	WORD $0x3dc1a803 // ldr q3, [x0, #1696]
+	WORD $0x3dc1a403 // ldr q3, [x0, #1680]
 	VMOV V0.B16, V4.B16
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	WORD $0x3dc1a803 // ldr q3, [x0, #1696]
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x3dc1ac03 // ldr q3, [x0, #1712]
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	WORD $0x3dc1b003 // ldr q3, [x0, #1728]
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x6e64dc81 // fmul v1.2d, v4.2d, v4.2d
-	WORD $0x3dc1b403 // ldr q3, [x0, #1744]
-	WORD $0x3dc1b805 // ldr q5, [x0, #1760]
+	WORD $0x3dc1b003 // ldr q3, [x0, #1728]
+	WORD $0x3dc1b405 // ldr q5, [x0, #1744]
+	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
+	WORD $0x3dc1b803 // ldr q3, [x0, #1760]
+	WORD $0x4e61cca3 // fmla v3.2d, v5.2d, v1.2d
+	WORD $0x3dc11805 // ldr q5, [x0, #1120]
 	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
 	WORD $0x3dc1bc03 // ldr q3, [x0, #1776]
 	WORD $0x4e61cca3 // fmla v3.2d, v5.2d, v1.2d
-	WORD $0x3dc11c05 // ldr q5, [x0, #1136]
+	WORD $0x3dc12805 // ldr q5, [x0, #1184]
 	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
 	WORD $0x3dc1c003 // ldr q3, [x0, #1792]
 	WORD $0x4e61cca3 // fmla v3.2d, v5.2d, v1.2d
-	WORD $0x3dc12c05 // ldr q5, [x0, #1200]
-	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
-	WORD $0x3dc1c403 // ldr q3, [x0, #1808]
-	WORD $0x4e61cca3 // fmla v3.2d, v5.2d, v1.2d
-	WORD $0x3dc13c05 // ldr q5, [x0, #1264]
+	WORD $0x3dc13805 // ldr q5, [x0, #1248]
 	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
 	WORD $0x6ee0f823 // fneg v3.2d, v1.2d
-	WORD $0x3dc0f806 // ldr q6, [x0, #992]
+	WORD $0x3dc0f406 // ldr q6, [x0, #976]
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x6e64dcc3 // fmul v3.2d, v6.2d, v4.2d
-	WORD $0x3dc1c804 // ldr q4, [x0, #1824]
+	WORD $0x3dc1c404 // ldr q4, [x0, #1808]
+	WORD $0x3dc1c805 // ldr q5, [x0, #1824]
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	WORD $0x3dc11404 // ldr q4, [x0, #1104]
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	WORD $0x3dc1cc05 // ldr q5, [x0, #1840]
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	WORD $0x3dc11804 // ldr q4, [x0, #1120]
+	WORD $0x3dc12404 // ldr q4, [x0, #1168]
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	WORD $0x3dc1d005 // ldr q5, [x0, #1856]
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	WORD $0x3dc12804 // ldr q4, [x0, #1184]
+	WORD $0x3dc13404 // ldr q4, [x0, #1232]
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	WORD $0x3dc1d405 // ldr q5, [x0, #1872]
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	WORD $0x3dc13804 // ldr q4, [x0, #1248]
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	WORD $0x3dc1d805 // ldr q5, [x0, #1888]
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	WORD $0x3dc0f804 // ldr q4, [x0, #992]
+	WORD $0x3dc0f404 // ldr q4, [x0, #976]
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	WORD $0x4f7f5441 // shl v1.2d, v2.2d, #63
 	WORD $0x4ee0a821 // cmlt v1.2d, v1.2d, #0
 	WORD $0x6e631c81 // bsl v1.16b, v4.16b, v3.16b
 	WORD $0x4f7e5442 // shl v2.2d, v2.2d, #62
-	WORD $0x3dc0f403 // ldr q3, [x0, #976]
+	WORD $0x3dc0f003 // ldr q3, [x0, #960]
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	WORD $0x3dc00002 // ldr q2, [x0]
@@ -7618,20 +7718,25 @@ top1:
 	WORD $0x3dc00441 // ldr q1, [x2, #16]
 	WORD $0x3dc00842 // ldr q2, [x2, #32]
 	WORD $0x3dc00c43 // ldr q3, [x2, #48]
-	WORD $0x3dc1a404 // ldr q4, [x0, #1680]
-	WORD $0x3dc1dc05 // ldr q5, [x0, #1904]
+	WORD $0x3dc1a004 // ldr q4, [x0, #1664]
+	WORD $0x3dc1d805 // ldr q5, [x0, #1888]
 	WORD $0x4e60cc85 // fmla v5.2d, v4.2d, v0.2d
-	WORD $0x3dc1dc06 // ldr q6, [x0, #1904]
+	WORD $0x3dc1d806 // ldr q6, [x0, #1888]
 	WORD $0x4e61cc86 // fmla v6.2d, v4.2d, v1.2d
-	WORD $0x3dc1dc07 // ldr q7, [x0, #1904]
+	WORD $0x3dc1d807 // ldr q7, [x0, #1888]
 	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
-	WORD $0x3dc1dc08 // ldr q8, [x0, #1904]
+	WORD $0x3dc1d808 // ldr q8, [x0, #1888]
 	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	WORD $0x3dc1dc04 // ldr q4, [x0, #1904]
+	WORD $0x3dc1d804 // ldr q4, [x0, #1888]
 	WORD $0x4ee4d4a9 // fsub v9.2d, v5.2d, v4.2d
 	WORD $0x4ee4d4ca // fsub v10.2d, v6.2d, v4.2d
 	WORD $0x4ee4d4eb // fsub v11.2d, v7.2d, v4.2d
 	WORD $0x4ee4d504 // fsub v4.2d, v8.2d, v4.2d
+	WORD $0x3dc1a40c // ldr q12, [x0, #1680]
+	WORD $0x4e69cd80 // fmla v0.2d, v12.2d, v9.2d
+	WORD $0x4e6acd81 // fmla v1.2d, v12.2d, v10.2d
+	WORD $0x4e6bcd82 // fmla v2.2d, v12.2d, v11.2d
+	WORD $0x4e64cd83 // fmla v3.2d, v12.2d, v4.2d
 	WORD $0x3dc1a80c // ldr q12, [x0, #1696]
 	WORD $0x4e69cd80 // fmla v0.2d, v12.2d, v9.2d
 	WORD $0x4e6acd81 // fmla v1.2d, v12.2d, v10.2d
@@ -7642,152 +7747,147 @@ top1:
 	WORD $0x4e6acd81 // fmla v1.2d, v12.2d, v10.2d
 	WORD $0x4e6bcd82 // fmla v2.2d, v12.2d, v11.2d
 	WORD $0x4e64cd83 // fmla v3.2d, v12.2d, v4.2d
-	WORD $0x3dc1b00c // ldr q12, [x0, #1728]
-	WORD $0x4e69cd80 // fmla v0.2d, v12.2d, v9.2d
-	WORD $0x4e6acd81 // fmla v1.2d, v12.2d, v10.2d
-	WORD $0x4e6bcd82 // fmla v2.2d, v12.2d, v11.2d
-	WORD $0x4e64cd83 // fmla v3.2d, v12.2d, v4.2d
 	WORD $0x6e60dc04 // fmul v4.2d, v0.2d, v0.2d
 	WORD $0x6e61dc29 // fmul v9.2d, v1.2d, v1.2d
 	WORD $0x6e62dc4a // fmul v10.2d, v2.2d, v2.2d
 	WORD $0x6e63dc6b // fmul v11.2d, v3.2d, v3.2d
-	WORD $0x3dc1b40c // ldr q12, [x0, #1744]
-	WORD $0x3dc1b80d // ldr q13, [x0, #1760]
+	WORD $0x3dc1b00c // ldr q12, [x0, #1728]
+	WORD $0x3dc1b40d // ldr q13, [x0, #1744]
 	WORD $0x4e64cd8d // fmla v13.2d, v12.2d, v4.2d
-	WORD $0x3dc1b80e // ldr q14, [x0, #1760]
+	WORD $0x3dc1b40e // ldr q14, [x0, #1744]
 	WORD $0x4e69cd8e // fmla v14.2d, v12.2d, v9.2d
-	WORD $0x3dc1b80f // ldr q15, [x0, #1760]
+	WORD $0x3dc1b40f // ldr q15, [x0, #1744]
 	WORD $0x4e6acd8f // fmla v15.2d, v12.2d, v10.2d
-	WORD $0x3dc1b810 // ldr q16, [x0, #1760]
+	WORD $0x3dc1b410 // ldr q16, [x0, #1744]
 	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
-	WORD $0x3dc1bc0c // ldr q12, [x0, #1776]
+	WORD $0x3dc1b80c // ldr q12, [x0, #1760]
 	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
-	WORD $0x3dc1bc0d // ldr q13, [x0, #1776]
+	WORD $0x3dc1b80d // ldr q13, [x0, #1760]
 	WORD $0x4e69cdcd // fmla v13.2d, v14.2d, v9.2d
-	WORD $0x3dc1bc0e // ldr q14, [x0, #1776]
+	WORD $0x3dc1b80e // ldr q14, [x0, #1760]
 	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
-	WORD $0x3dc1bc0f // ldr q15, [x0, #1776]
+	WORD $0x3dc1b80f // ldr q15, [x0, #1760]
 	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
-	WORD $0x3dc11c10 // ldr q16, [x0, #1136]
+	WORD $0x3dc11810 // ldr q16, [x0, #1120]
 	WORD $0x4e64cd90 // fmla v16.2d, v12.2d, v4.2d
-	WORD $0x3dc11c0c // ldr q12, [x0, #1136]
+	WORD $0x3dc1180c // ldr q12, [x0, #1120]
 	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
-	WORD $0x3dc11c0d // ldr q13, [x0, #1136]
+	WORD $0x3dc1180d // ldr q13, [x0, #1120]
 	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
-	WORD $0x3dc11c0e // ldr q14, [x0, #1136]
+	WORD $0x3dc1180e // ldr q14, [x0, #1120]
 	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
-	WORD $0x3dc1c00f // ldr q15, [x0, #1792]
+	WORD $0x3dc1bc0f // ldr q15, [x0, #1776]
 	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
-	WORD $0x3dc1c010 // ldr q16, [x0, #1792]
+	WORD $0x3dc1bc10 // ldr q16, [x0, #1776]
 	WORD $0x4e69cd90 // fmla v16.2d, v12.2d, v9.2d
-	WORD $0x3dc1c00c // ldr q12, [x0, #1792]
+	WORD $0x3dc1bc0c // ldr q12, [x0, #1776]
 	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	WORD $0x3dc1c00d // ldr q13, [x0, #1792]
+	WORD $0x3dc1bc0d // ldr q13, [x0, #1776]
 	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	WORD $0x3dc12c0e // ldr q14, [x0, #1200]
+	WORD $0x3dc1280e // ldr q14, [x0, #1184]
 	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
-	WORD $0x3dc12c0f // ldr q15, [x0, #1200]
+	WORD $0x3dc1280f // ldr q15, [x0, #1184]
 	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
-	WORD $0x3dc12c10 // ldr q16, [x0, #1200]
+	WORD $0x3dc12810 // ldr q16, [x0, #1184]
 	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
-	WORD $0x3dc12c0c // ldr q12, [x0, #1200]
+	WORD $0x3dc1280c // ldr q12, [x0, #1184]
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	WORD $0x3dc1c40d // ldr q13, [x0, #1808]
+	WORD $0x3dc1c00d // ldr q13, [x0, #1792]
 	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
-	WORD $0x3dc1c40e // ldr q14, [x0, #1808]
+	WORD $0x3dc1c00e // ldr q14, [x0, #1792]
 	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
-	WORD $0x3dc1c40f // ldr q15, [x0, #1808]
+	WORD $0x3dc1c00f // ldr q15, [x0, #1792]
 	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
-	WORD $0x3dc1c410 // ldr q16, [x0, #1808]
+	WORD $0x3dc1c010 // ldr q16, [x0, #1792]
 	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
-	WORD $0x3dc13c0c // ldr q12, [x0, #1264]
+	WORD $0x3dc1380c // ldr q12, [x0, #1248]
 	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
-	WORD $0x3dc13c0d // ldr q13, [x0, #1264]
+	WORD $0x3dc1380d // ldr q13, [x0, #1248]
 	WORD $0x4e69cdcd // fmla v13.2d, v14.2d, v9.2d
-	WORD $0x3dc13c0e // ldr q14, [x0, #1264]
+	WORD $0x3dc1380e // ldr q14, [x0, #1248]
 	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
-	WORD $0x3dc13c0f // ldr q15, [x0, #1264]
+	WORD $0x3dc1380f // ldr q15, [x0, #1248]
 	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
 	WORD $0x6ee0f890 // fneg v16.2d, v4.2d
 	WORD $0x6ee0f931 // fneg v17.2d, v9.2d
 	WORD $0x6ee0f952 // fneg v18.2d, v10.2d
 	WORD $0x6ee0f973 // fneg v19.2d, v11.2d
-	WORD $0x3dc0f814 // ldr q20, [x0, #992]
+	WORD $0x3dc0f414 // ldr q20, [x0, #976]
 	WORD $0x4e70cd94 // fmla v20.2d, v12.2d, v16.2d
-	WORD $0x3dc0f80c // ldr q12, [x0, #992]
+	WORD $0x3dc0f40c // ldr q12, [x0, #976]
 	WORD $0x4e71cdac // fmla v12.2d, v13.2d, v17.2d
-	WORD $0x3dc0f80d // ldr q13, [x0, #992]
+	WORD $0x3dc0f40d // ldr q13, [x0, #976]
 	WORD $0x4e72cdcd // fmla v13.2d, v14.2d, v18.2d
-	WORD $0x3dc0f80e // ldr q14, [x0, #992]
+	WORD $0x3dc0f40e // ldr q14, [x0, #976]
 	WORD $0x4e73cdee // fmla v14.2d, v15.2d, v19.2d
 	WORD $0x6e60de80 // fmul v0.2d, v20.2d, v0.2d
 	WORD $0x6e61dd81 // fmul v1.2d, v12.2d, v1.2d
 	WORD $0x6e62dda2 // fmul v2.2d, v13.2d, v2.2d
 	WORD $0x6e63ddc3 // fmul v3.2d, v14.2d, v3.2d
-	WORD $0x3dc1c80c // ldr q12, [x0, #1824]
-	WORD $0x3dc1cc0d // ldr q13, [x0, #1840]
+	WORD $0x3dc1c40c // ldr q12, [x0, #1808]
+	WORD $0x3dc1c80d // ldr q13, [x0, #1824]
 	WORD $0x4e64cd8d // fmla v13.2d, v12.2d, v4.2d
-	WORD $0x3dc1cc0e // ldr q14, [x0, #1840]
+	WORD $0x3dc1c80e // ldr q14, [x0, #1824]
 	WORD $0x4e69cd8e // fmla v14.2d, v12.2d, v9.2d
-	WORD $0x3dc1cc0f // ldr q15, [x0, #1840]
+	WORD $0x3dc1c80f // ldr q15, [x0, #1824]
 	WORD $0x4e6acd8f // fmla v15.2d, v12.2d, v10.2d
+	WORD $0x3dc1c810 // ldr q16, [x0, #1824]
+	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
+	WORD $0x3dc1140c // ldr q12, [x0, #1104]
+	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
+	WORD $0x3dc1140d // ldr q13, [x0, #1104]
+	WORD $0x4e69cdcd // fmla v13.2d, v14.2d, v9.2d
+	WORD $0x3dc1140e // ldr q14, [x0, #1104]
+	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
+	WORD $0x3dc1140f // ldr q15, [x0, #1104]
+	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
 	WORD $0x3dc1cc10 // ldr q16, [x0, #1840]
-	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
-	WORD $0x3dc1180c // ldr q12, [x0, #1120]
-	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
-	WORD $0x3dc1180d // ldr q13, [x0, #1120]
-	WORD $0x4e69cdcd // fmla v13.2d, v14.2d, v9.2d
-	WORD $0x3dc1180e // ldr q14, [x0, #1120]
-	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
-	WORD $0x3dc1180f // ldr q15, [x0, #1120]
-	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
-	WORD $0x3dc1d010 // ldr q16, [x0, #1856]
 	WORD $0x4e64cd90 // fmla v16.2d, v12.2d, v4.2d
-	WORD $0x3dc1d00c // ldr q12, [x0, #1856]
+	WORD $0x3dc1cc0c // ldr q12, [x0, #1840]
 	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
-	WORD $0x3dc1d00d // ldr q13, [x0, #1856]
+	WORD $0x3dc1cc0d // ldr q13, [x0, #1840]
 	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
-	WORD $0x3dc1d00e // ldr q14, [x0, #1856]
+	WORD $0x3dc1cc0e // ldr q14, [x0, #1840]
 	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
-	WORD $0x3dc1280f // ldr q15, [x0, #1184]
+	WORD $0x3dc1240f // ldr q15, [x0, #1168]
 	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
-	WORD $0x3dc12810 // ldr q16, [x0, #1184]
+	WORD $0x3dc12410 // ldr q16, [x0, #1168]
 	WORD $0x4e69cd90 // fmla v16.2d, v12.2d, v9.2d
-	WORD $0x3dc1280c // ldr q12, [x0, #1184]
+	WORD $0x3dc1240c // ldr q12, [x0, #1168]
 	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	WORD $0x3dc1280d // ldr q13, [x0, #1184]
+	WORD $0x3dc1240d // ldr q13, [x0, #1168]
 	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	WORD $0x3dc1d40e // ldr q14, [x0, #1872]
+	WORD $0x3dc1d00e // ldr q14, [x0, #1856]
 	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
-	WORD $0x3dc1d40f // ldr q15, [x0, #1872]
+	WORD $0x3dc1d00f // ldr q15, [x0, #1856]
 	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
-	WORD $0x3dc1d410 // ldr q16, [x0, #1872]
+	WORD $0x3dc1d010 // ldr q16, [x0, #1856]
 	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
-	WORD $0x3dc1d40c // ldr q12, [x0, #1872]
+	WORD $0x3dc1d00c // ldr q12, [x0, #1856]
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	WORD $0x3dc1380d // ldr q13, [x0, #1248]
+	WORD $0x3dc1340d // ldr q13, [x0, #1232]
 	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
-	WORD $0x3dc1380e // ldr q14, [x0, #1248]
+	WORD $0x3dc1340e // ldr q14, [x0, #1232]
 	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
-	WORD $0x3dc1380f // ldr q15, [x0, #1248]
+	WORD $0x3dc1340f // ldr q15, [x0, #1232]
 	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
-	WORD $0x3dc13810 // ldr q16, [x0, #1248]
+	WORD $0x3dc13410 // ldr q16, [x0, #1232]
 	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
-	WORD $0x3dc1d80c // ldr q12, [x0, #1888]
+	WORD $0x3dc1d40c // ldr q12, [x0, #1872]
 	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
-	WORD $0x3dc1d80d // ldr q13, [x0, #1888]
+	WORD $0x3dc1d40d // ldr q13, [x0, #1872]
 	WORD $0x4e69cdcd // fmla v13.2d, v14.2d, v9.2d
-	WORD $0x3dc1d80e // ldr q14, [x0, #1888]
+	WORD $0x3dc1d40e // ldr q14, [x0, #1872]
 	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
-	WORD $0x3dc1d80f // ldr q15, [x0, #1888]
+	WORD $0x3dc1d40f // ldr q15, [x0, #1872]
 	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
-	WORD $0x3dc0f810 // ldr q16, [x0, #992]
+	WORD $0x3dc0f410 // ldr q16, [x0, #976]
 	WORD $0x4e64cd90 // fmla v16.2d, v12.2d, v4.2d
-	WORD $0x3dc0f804 // ldr q4, [x0, #992]
+	WORD $0x3dc0f404 // ldr q4, [x0, #976]
 	WORD $0x4e69cda4 // fmla v4.2d, v13.2d, v9.2d
-	WORD $0x3dc0f809 // ldr q9, [x0, #992]
+	WORD $0x3dc0f409 // ldr q9, [x0, #976]
 	WORD $0x4e6acdc9 // fmla v9.2d, v14.2d, v10.2d
-	WORD $0x3dc0f80a // ldr q10, [x0, #992]
+	WORD $0x3dc0f40a // ldr q10, [x0, #976]
 	WORD $0x4e6bcdea // fmla v10.2d, v15.2d, v11.2d
 	WORD $0x4f7f54ab // shl v11.2d, v5.2d, #63
 	WORD $0x4f7f54cc // shl v12.2d, v6.2d, #63
@@ -7805,7 +7905,7 @@ top1:
 	WORD $0x4f7e54c1 // shl v1.2d, v6.2d, #62
 	WORD $0x4f7e54e2 // shl v2.2d, v7.2d, #62
 	WORD $0x4f7e5503 // shl v3.2d, v8.2d, #62
-	WORD $0x3dc0f404 // ldr q4, [x0, #976]
+	WORD $0x3dc0f004 // ldr q4, [x0, #960]
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
@@ -7827,59 +7927,59 @@ test2:
 	B test4
 top3:
 	WORD $0x3dc00040 // ldr q0, [x2]
-	WORD $0x3dc1a401 // ldr q1, [x0, #1680]
-	WORD $0x3dc1dc02 // ldr q2, [x0, #1904]
+	WORD $0x3dc1a001 // ldr q1, [x0, #1664]
+	WORD $0x3dc1d802 // ldr q2, [x0, #1888]
 	WORD $0x4e60cc22 // fmla v2.2d, v1.2d, v0.2d
-	WORD $0x3dc1dc01 // ldr q1, [x0, #1904]
+	WORD $0x3dc1d801 // ldr q1, [x0, #1888]
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
+	WORD $0x3dc1a403 // ldr q3, [x0, #1680]
+	WORD $0x4e61cc60 // fmla v0.2d, v3.2d, v1.2d
 	WORD $0x3dc1a803 // ldr q3, [x0, #1696]
 	WORD $0x4e61cc60 // fmla v0.2d, v3.2d, v1.2d
 	WORD $0x3dc1ac03 // ldr q3, [x0, #1712]
 	WORD $0x4e61cc60 // fmla v0.2d, v3.2d, v1.2d
-	WORD $0x3dc1b003 // ldr q3, [x0, #1728]
-	WORD $0x4e61cc60 // fmla v0.2d, v3.2d, v1.2d
 	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
-	WORD $0x3dc1b403 // ldr q3, [x0, #1744]
-	WORD $0x3dc1b804 // ldr q4, [x0, #1760]
+	WORD $0x3dc1b003 // ldr q3, [x0, #1728]
+	WORD $0x3dc1b404 // ldr q4, [x0, #1744]
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	WORD $0x3dc1b803 // ldr q3, [x0, #1760]
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	WORD $0x3dc11804 // ldr q4, [x0, #1120]
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x3dc1bc03 // ldr q3, [x0, #1776]
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	WORD $0x3dc11c04 // ldr q4, [x0, #1136]
+	WORD $0x3dc12804 // ldr q4, [x0, #1184]
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x3dc1c003 // ldr q3, [x0, #1792]
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	WORD $0x3dc12c04 // ldr q4, [x0, #1200]
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	WORD $0x3dc1c403 // ldr q3, [x0, #1808]
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	WORD $0x3dc13c04 // ldr q4, [x0, #1264]
+	WORD $0x3dc13804 // ldr q4, [x0, #1248]
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x6ee0f823 // fneg v3.2d, v1.2d
-	WORD $0x3dc0f805 // ldr q5, [x0, #992]
+	WORD $0x3dc0f405 // ldr q5, [x0, #976]
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
-	WORD $0x3dc1c803 // ldr q3, [x0, #1824]
+	WORD $0x3dc1c403 // ldr q3, [x0, #1808]
+	WORD $0x3dc1c804 // ldr q4, [x0, #1824]
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	WORD $0x3dc11403 // ldr q3, [x0, #1104]
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x3dc1cc04 // ldr q4, [x0, #1840]
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	WORD $0x3dc11803 // ldr q3, [x0, #1120]
+	WORD $0x3dc12403 // ldr q3, [x0, #1168]
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x3dc1d004 // ldr q4, [x0, #1856]
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	WORD $0x3dc12803 // ldr q3, [x0, #1184]
+	WORD $0x3dc13403 // ldr q3, [x0, #1232]
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x3dc1d404 // ldr q4, [x0, #1872]
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	WORD $0x3dc13803 // ldr q3, [x0, #1248]
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	WORD $0x3dc1d804 // ldr q4, [x0, #1888]
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	WORD $0x3dc0f803 // ldr q3, [x0, #992]
+	WORD $0x3dc0f403 // ldr q3, [x0, #976]
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x4f7f5441 // shl v1.2d, v2.2d, #63
 	WORD $0x4ee0a821 // cmlt v1.2d, v1.2d, #0
 	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
 	WORD $0x4f7e5440 // shl v0.2d, v2.2d, #62
-	WORD $0x3dc0f402 // ldr q2, [x0, #976]
+	WORD $0x3dc0f002 // ldr q2, [x0, #960]
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
 	WORD $0x3d800020 // str q0, [x1]
@@ -7892,59 +7992,59 @@ test4:
 	B test6
 top5:
 	WORD $0xfd400040 // ldr d0, [x2]
-	WORD $0x3dc1a401 // ldr q1, [x0, #1680]
-	WORD $0x3dc1dc02 // ldr q2, [x0, #1904]
+	WORD $0x3dc1a001 // ldr q1, [x0, #1664]
+	WORD $0x3dc1d802 // ldr q2, [x0, #1888]
 	WORD $0x4e60cc22 // fmla v2.2d, v1.2d, v0.2d
-	WORD $0x3dc1dc01 // ldr q1, [x0, #1904]
+	WORD $0x3dc1d801 // ldr q1, [x0, #1888]
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
+	WORD $0x3dc1a403 // ldr q3, [x0, #1680]
+	WORD $0x4e61cc60 // fmla v0.2d, v3.2d, v1.2d
 	WORD $0x3dc1a803 // ldr q3, [x0, #1696]
 	WORD $0x4e61cc60 // fmla v0.2d, v3.2d, v1.2d
 	WORD $0x3dc1ac03 // ldr q3, [x0, #1712]
 	WORD $0x4e61cc60 // fmla v0.2d, v3.2d, v1.2d
-	WORD $0x3dc1b003 // ldr q3, [x0, #1728]
-	WORD $0x4e61cc60 // fmla v0.2d, v3.2d, v1.2d
 	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
-	WORD $0x3dc1b403 // ldr q3, [x0, #1744]
-	WORD $0x3dc1b804 // ldr q4, [x0, #1760]
+	WORD $0x3dc1b003 // ldr q3, [x0, #1728]
+	WORD $0x3dc1b404 // ldr q4, [x0, #1744]
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	WORD $0x3dc1b803 // ldr q3, [x0, #1760]
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	WORD $0x3dc11804 // ldr q4, [x0, #1120]
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x3dc1bc03 // ldr q3, [x0, #1776]
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	WORD $0x3dc11c04 // ldr q4, [x0, #1136]
+	WORD $0x3dc12804 // ldr q4, [x0, #1184]
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x3dc1c003 // ldr q3, [x0, #1792]
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	WORD $0x3dc12c04 // ldr q4, [x0, #1200]
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	WORD $0x3dc1c403 // ldr q3, [x0, #1808]
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	WORD $0x3dc13c04 // ldr q4, [x0, #1264]
+	WORD $0x3dc13804 // ldr q4, [x0, #1248]
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x6ee0f823 // fneg v3.2d, v1.2d
-	WORD $0x3dc0f805 // ldr q5, [x0, #992]
+	WORD $0x3dc0f405 // ldr q5, [x0, #976]
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
-	WORD $0x3dc1c803 // ldr q3, [x0, #1824]
+	WORD $0x3dc1c403 // ldr q3, [x0, #1808]
+	WORD $0x3dc1c804 // ldr q4, [x0, #1824]
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	WORD $0x3dc11403 // ldr q3, [x0, #1104]
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x3dc1cc04 // ldr q4, [x0, #1840]
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	WORD $0x3dc11803 // ldr q3, [x0, #1120]
+	WORD $0x3dc12403 // ldr q3, [x0, #1168]
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x3dc1d004 // ldr q4, [x0, #1856]
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	WORD $0x3dc12803 // ldr q3, [x0, #1184]
+	WORD $0x3dc13403 // ldr q3, [x0, #1232]
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x3dc1d404 // ldr q4, [x0, #1872]
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	WORD $0x3dc13803 // ldr q3, [x0, #1248]
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	WORD $0x3dc1d804 // ldr q4, [x0, #1888]
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	WORD $0x3dc0f803 // ldr q3, [x0, #992]
+	WORD $0x3dc0f403 // ldr q3, [x0, #976]
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x4f7f5441 // shl v1.2d, v2.2d, #63
 	WORD $0x4ee0a821 // cmlt v1.2d, v1.2d, #0
 	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
 	WORD $0x4f7e5440 // shl v0.2d, v2.2d, #62
-	WORD $0x3dc0f402 // ldr q2, [x0, #976]
+	WORD $0x3dc0f002 // ldr q2, [x0, #960]
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
 	WORD $0xfd000020 // str d0, [x1]
@@ -7976,7 +8076,7 @@ top1:
 	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
 	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
 	WORD $0x6e67dce7 // fmul v7.2d, v7.2d, v7.2d
-	WORD $0x3dc0f808 // ldr q8, [x0, #992]
+	WORD $0x3dc0f408 // ldr q8, [x0, #976]
 	WORD $0x4ee4d504 // fsub v4.2d, v8.2d, v4.2d
 	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
 	WORD $0x4ee6d506 // fsub v6.2d, v8.2d, v6.2d
@@ -8001,7 +8101,7 @@ top3:
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	WORD $0x3dc0f802 // ldr q2, [x0, #992]
+	WORD $0x3dc0f402 // ldr q2, [x0, #976]
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	WORD $0x3d800020 // str q0, [x1]
@@ -8017,7 +8117,7 @@ top5:
 	WORD $0xfd400040 // ldr d0, [x2]
 	WORD $0xfd400061 // ldr d1, [x3]
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	WORD $0x3dc0f802 // ldr q2, [x0, #992]
+	WORD $0x3dc0f402 // ldr q2, [x0, #976]
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	WORD $0xfd000020 // str d0, [x1]
@@ -8050,7 +8150,7 @@ top1:
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
-	WORD $0x3dc0f808 // ldr q8, [x0, #992]
+	WORD $0x3dc0f408 // ldr q8, [x0, #976]
 	WORD $0x4ee4d504 // fsub v4.2d, v8.2d, v4.2d
 	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
 	WORD $0x4ee6d506 // fsub v6.2d, v8.2d, v6.2d
@@ -8075,7 +8175,7 @@ top3:
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x3dc00061 // ldr q1, [x3]
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	WORD $0x3dc0f802 // ldr q2, [x0, #992]
+	WORD $0x3dc0f402 // ldr q2, [x0, #976]
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	WORD $0x3d800020 // str q0, [x1]
@@ -8091,7 +8191,7 @@ top5:
 	WORD $0xfd400040 // ldr d0, [x2]
 	WORD $0xfd400061 // ldr d1, [x3]
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	WORD $0x3dc0f802 // ldr q2, [x0, #992]
+	WORD $0x3dc0f402 // ldr q2, [x0, #976]
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	WORD $0xfd000020 // str d0, [x1]
@@ -8442,6 +8542,305 @@ test6:
 	ADD $1, R4
 	RET
 
+TEXT ·loopClipFloat64NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R0
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD c+24(FP), R3
+	MOVD n+32(FP), R4
+	B test2
+top1:
+	WORD $0x3dc00020 // ldr q0, [x1]
+	WORD $0x3dc00421 // ldr q1, [x1, #16]
+	WORD $0x3dc00822 // ldr q2, [x1, #32]
+	WORD $0x3dc00c23 // ldr q3, [x1, #48]
+	WORD $0x3dc00044 // ldr q4, [x2]
+	WORD $0x3dc00445 // ldr q5, [x2, #16]
+	WORD $0x3dc00846 // ldr q6, [x2, #32]
+	WORD $0x3dc00c47 // ldr q7, [x2, #48]
+	WORD $0x3dc00068 // ldr q8, [x3]
+	WORD $0x3dc00469 // ldr q9, [x3, #16]
+	WORD $0x3dc0086a // ldr q10, [x3, #32]
+	WORD $0x3dc00c6b // ldr q11, [x3, #48]
+	WORD $0x6ee0e48c // fcmgt v12.2d, v4.2d, v0.2d
+	WORD $0x6ee1e4ad // fcmgt v13.2d, v5.2d, v1.2d
+	WORD $0x6ee2e4ce // fcmgt v14.2d, v6.2d, v2.2d
+	WORD $0x6ee3e4ef // fcmgt v15.2d, v7.2d, v3.2d
+	WORD $0x4ee0a98c // cmlt v12.2d, v12.2d, #0
+	WORD $0x4ee0a9ad // cmlt v13.2d, v13.2d, #0
+	WORD $0x4ee0a9ce // cmlt v14.2d, v14.2d, #0
+	WORD $0x4ee0a9ef // cmlt v15.2d, v15.2d, #0
+	WORD $0x6e601c8c // bsl v12.16b, v4.16b, v0.16b
+	WORD $0x6e611cad // bsl v13.16b, v5.16b, v1.16b
+	WORD $0x6e621cce // bsl v14.16b, v6.16b, v2.16b
+	WORD $0x6e631cef // bsl v15.16b, v7.16b, v3.16b
+	WORD $0x6ee8e580 // fcmgt v0.2d, v12.2d, v8.2d
+	WORD $0x6ee9e5a1 // fcmgt v1.2d, v13.2d, v9.2d
+	WORD $0x6eeae5c2 // fcmgt v2.2d, v14.2d, v10.2d
+	WORD $0x6eebe5e3 // fcmgt v3.2d, v15.2d, v11.2d
+	WORD $0x4ee0a800 // cmlt v0.2d, v0.2d, #0
+	WORD $0x4ee0a821 // cmlt v1.2d, v1.2d, #0
+	WORD $0x4ee0a842 // cmlt v2.2d, v2.2d, #0
+	WORD $0x4ee0a863 // cmlt v3.2d, v3.2d, #0
+	WORD $0x6e6c1d00 // bsl v0.16b, v8.16b, v12.16b
+	WORD $0x6e6d1d21 // bsl v1.16b, v9.16b, v13.16b
+	WORD $0x6e6e1d42 // bsl v2.16b, v10.16b, v14.16b
+	WORD $0x6e6f1d63 // bsl v3.16b, v11.16b, v15.16b
+	WORD $0x4e64e484 // fcmeq v4.2d, v4.2d, v4.2d
+	WORD $0x4e65e4a5 // fcmeq v5.2d, v5.2d, v5.2d
+	WORD $0x4e66e4c6 // fcmeq v6.2d, v6.2d, v6.2d
+	WORD $0x4e67e4e7 // fcmeq v7.2d, v7.2d, v7.2d
+	WORD $0x4e68e508 // fcmeq v8.2d, v8.2d, v8.2d
+	WORD $0x4e69e529 // fcmeq v9.2d, v9.2d, v9.2d
+	WORD $0x4e6ae54a // fcmeq v10.2d, v10.2d, v10.2d
+	WORD $0x4e6be56b // fcmeq v11.2d, v11.2d, v11.2d
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e2a1cc6 // and v6.16b, v6.16b, v10.16b
+	WORD $0x4e2b1ce7 // and v7.16b, v7.16b, v11.16b
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x4ea41c00 // orr v0.16b, v0.16b, v4.16b
+	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
+	WORD $0x4ea61c42 // orr v2.16b, v2.16b, v6.16b
+	WORD $0x4ea71c63 // orr v3.16b, v3.16b, v7.16b
+	WORD $0x3d800000 // str q0, [x0]
+	WORD $0x3d800401 // str q1, [x0, #16]
+	WORD $0x3d800802 // str q2, [x0, #32]
+	WORD $0x3d800c03 // str q3, [x0, #48]
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+test2:
+	SUBS $8, R4
+	BGE top1
+	ADD $8, R4
+	B test4
+top3:
+	WORD $0x3dc00020 // ldr q0, [x1]
+	WORD $0x3dc00041 // ldr q1, [x2]
+	WORD $0x3dc00062 // ldr q2, [x3]
+	WORD $0x6ee0e423 // fcmgt v3.2d, v1.2d, v0.2d
+	WORD $0x4ee0a863 // cmlt v3.2d, v3.2d, #0
+	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
+	WORD $0x6ee2e460 // fcmgt v0.2d, v3.2d, v2.2d
+	WORD $0x4ee0a800 // cmlt v0.2d, v0.2d, #0
+	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
+	WORD $0x4e61e421 // fcmeq v1.2d, v1.2d, v1.2d
+	WORD $0x4e62e442 // fcmeq v2.2d, v2.2d, v2.2d
+	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x3d800000 // str q0, [x0]
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+test4:
+	SUBS $2, R4
+	BGE top3
+	ADD $2, R4
+	B test6
+top5:
+	WORD $0xfd400020 // ldr d0, [x1]
+	WORD $0xfd400041 // ldr d1, [x2]
+	WORD $0xfd400062 // ldr d2, [x3]
+	WORD $0x6ee0e423 // fcmgt v3.2d, v1.2d, v0.2d
+	WORD $0x4ee0a863 // cmlt v3.2d, v3.2d, #0
+	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
+	WORD $0x6ee2e460 // fcmgt v0.2d, v3.2d, v2.2d
+	WORD $0x4ee0a800 // cmlt v0.2d, v0.2d, #0
+	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
+	WORD $0x4e61e421 // fcmeq v1.2d, v1.2d, v1.2d
+	WORD $0x4e62e442 // fcmeq v2.2d, v2.2d, v2.2d
+	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0xfd000000 // str d0, [x0]
+	ADD $8, R0
+	ADD $8, R1
+	ADD $8, R2
+	ADD $8, R3
+test6:
+	SUBS $1, R4
+	BGE top5
+	ADD $1, R4
+	RET
+
+TEXT ·loopLeakyReLUFloat64NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	MOVD b+16(FP), R3
+	MOVD n+32(FP), R4
+	B test2
+top1:
+	WORD $0x3dc00040 // ldr q0, [x2]
+	WORD $0x3dc00441 // ldr q1, [x2, #16]
+	WORD $0x3dc00842 // ldr q2, [x2, #32]
+	WORD $0x3dc00c43 // ldr q3, [x2, #48]
+	WORD $0x3dc00064 // ldr q4, [x3]
+	WORD $0x3dc00465 // ldr q5, [x3, #16]
+	WORD $0x3dc00866 // ldr q6, [x3, #32]
+	WORD $0x3dc00c67 // ldr q7, [x3, #48]
+	WORD $0x3dc00008 // ldr q8, [x0]
+	WORD $0x6ee8e409 // fcmgt v9.2d, v0.2d, v8.2d
+	WORD $0x6ee8e42a // fcmgt v10.2d, v1.2d, v8.2d
+	WORD $0x6ee8e44b // fcmgt v11.2d, v2.2d, v8.2d
+	WORD $0x6ee8e468 // fcmgt v8.2d, v3.2d, v8.2d
+	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
+	WORD $0x6e65dc25 // fmul v5.2d, v1.2d, v5.2d
+	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
+	WORD $0x6e67dc67 // fmul v7.2d, v3.2d, v7.2d
+	WORD $0x4ee0a929 // cmlt v9.2d, v9.2d, #0
+	WORD $0x4ee0a94a // cmlt v10.2d, v10.2d, #0
+	WORD $0x4ee0a96b // cmlt v11.2d, v11.2d, #0
+	WORD $0x4ee0a908 // cmlt v8.2d, v8.2d, #0
+	WORD $0x6e641c09 // bsl v9.16b, v0.16b, v4.16b
+	WORD $0x6e651c2a // bsl v10.16b, v1.16b, v5.16b
+	WORD $0x6e661c4b // bsl v11.16b, v2.16b, v6.16b
+	WORD $0x6e671c68 // bsl v8.16b, v3.16b, v7.16b
+	WORD $0x3d800029 // str q9, [x1]
+	WORD $0x3d80042a // str q10, [x1, #16]
+	WORD $0x3d80082b // str q11, [x1, #32]
+	WORD $0x3d800c28 // str q8, [x1, #48]
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+test2:
+	SUBS $8, R4
+	BGE top1
+	ADD $8, R4
+	B test4
+top3:
+	WORD $0x3dc00040 // ldr q0, [x2]
+	WORD $0x3dc00061 // ldr q1, [x3]
+	WORD $0x3dc00002 // ldr q2, [x0]
+	WORD $0x6ee2e402 // fcmgt v2.2d, v0.2d, v2.2d
+	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
+	WORD $0x4ee0a842 // cmlt v2.2d, v2.2d, #0
+	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	WORD $0x3d800022 // str q2, [x1]
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+test4:
+	SUBS $2, R4
+	BGE top3
+	ADD $2, R4
+	B test6
+top5:
+	WORD $0xfd400040 // ldr d0, [x2]
+	WORD $0xfd400061 // ldr d1, [x3]
+	WORD $0x3dc00002 // ldr q2, [x0]
+	WORD $0x6ee2e402 // fcmgt v2.2d, v0.2d, v2.2d
+	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
+	WORD $0x4ee0a842 // cmlt v2.2d, v2.2d, #0
+	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	WORD $0xfd000022 // str d2, [x1]
+	ADD $8, R1
+	ADD $8, R2
+	ADD $8, R3
+test6:
+	SUBS $1, R4
+	BGE top5
+	ADD $1, R4
+	RET
+
+TEXT ·loopLeakyReLUGradFloat64NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	MOVD b+16(FP), R3
+	MOVD c+24(FP), R4
+	MOVD n+32(FP), R5
+	B test2
+top1:
+	WORD $0x3dc00040 // ldr q0, [x2]
+	WORD $0x3dc00441 // ldr q1, [x2, #16]
+	WORD $0x3dc00842 // ldr q2, [x2, #32]
+	WORD $0x3dc00c43 // ldr q3, [x2, #48]
+	WORD $0x3dc00064 // ldr q4, [x3]
+	WORD $0x3dc00465 // ldr q5, [x3, #16]
+	WORD $0x3dc00866 // ldr q6, [x3, #32]
+	WORD $0x3dc00c67 // ldr q7, [x3, #48]
+	WORD $0x3dc00088 // ldr q8, [x4]
+	WORD $0x3dc00489 // ldr q9, [x4, #16]
+	WORD $0x3dc0088a // ldr q10, [x4, #32]
+	WORD $0x3dc00c8b // ldr q11, [x4, #48]
+	WORD $0x3dc0000c // ldr q12, [x0]
+	WORD $0x6eece484 // fcmgt v4.2d, v4.2d, v12.2d
+	WORD $0x6eece4a5 // fcmgt v5.2d, v5.2d, v12.2d
+	WORD $0x6eece4c6 // fcmgt v6.2d, v6.2d, v12.2d
+	WORD $0x6eece4e7 // fcmgt v7.2d, v7.2d, v12.2d
+	WORD $0x6e68dc08 // fmul v8.2d, v0.2d, v8.2d
+	WORD $0x6e69dc29 // fmul v9.2d, v1.2d, v9.2d
+	WORD $0x6e6adc4a // fmul v10.2d, v2.2d, v10.2d
+	WORD $0x6e6bdc6b // fmul v11.2d, v3.2d, v11.2d
+	WORD $0x4ee0a884 // cmlt v4.2d, v4.2d, #0
+	WORD $0x4ee0a8a5 // cmlt v5.2d, v5.2d, #0
+	WORD $0x4ee0a8c6 // cmlt v6.2d, v6.2d, #0
+	WORD $0x4ee0a8e7 // cmlt v7.2d, v7.2d, #0
+	WORD $0x6e681c04 // bsl v4.16b, v0.16b, v8.16b
+	WORD $0x6e691c25 // bsl v5.16b, v1.16b, v9.16b
+	WORD $0x6e6a1c46 // bsl v6.16b, v2.16b, v10.16b
+	WORD $0x6e6b1c67 // bsl v7.16b, v3.16b, v11.16b
+	WORD $0x3d800024 // str q4, [x1]
+	WORD $0x3d800425 // str q5, [x1, #16]
+	WORD $0x3d800826 // str q6, [x1, #32]
+	WORD $0x3d800c27 // str q7, [x1, #48]
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+test2:
+	SUBS $8, R5
+	BGE top1
+	ADD $8, R5
+	B test4
+top3:
+	WORD $0x3dc00040 // ldr q0, [x2]
+	WORD $0x3dc00061 // ldr q1, [x3]
+	WORD $0x3dc00082 // ldr q2, [x4]
+	WORD $0x3dc00003 // ldr q3, [x0]
+	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
+	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
+	WORD $0x4ee0a821 // cmlt v1.2d, v1.2d, #0
+	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
+	WORD $0x3d800021 // str q1, [x1]
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+test4:
+	SUBS $2, R5
+	BGE top3
+	ADD $2, R5
+	B test6
+top5:
+	WORD $0xfd400040 // ldr d0, [x2]
+	WORD $0xfd400061 // ldr d1, [x3]
+	WORD $0xfd400082 // ldr d2, [x4]
+	WORD $0x3dc00003 // ldr q3, [x0]
+	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
+	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
+	WORD $0x4ee0a821 // cmlt v1.2d, v1.2d, #0
+	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
+	WORD $0xfd000021 // str d1, [x1]
+	ADD $8, R1
+	ADD $8, R2
+	ADD $8, R3
+	ADD $8, R4
+test6:
+	SUBS $1, R5
+	BGE top5
+	ADD $1, R5
+	RET
+
 TEXT ·loopWhereFloat64NEON(SB), NOSPLIT, $0-40
 	MOVD $pool<>(SB), R0
 	MOVD dst+0(FP), R0
@@ -8549,7 +8948,7 @@ top1:
 	WORD $0x4ee43421 // cmgt v1.2d, v1.2d, v4.2d
 	WORD $0x4ee43442 // cmgt v2.2d, v2.2d, v4.2d
 	WORD $0x4ee43463 // cmgt v3.2d, v3.2d, v4.2d
-	WORD $0x3dc0f804 // ldr q4, [x0, #992]
+	WORD $0x3dc0f404 // ldr q4, [x0, #976]
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
@@ -8572,7 +8971,7 @@ top3:
 	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
 	WORD $0x3dc00001 // ldr q1, [x0]
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	WORD $0x3dc0f801 // ldr q1, [x0, #992]
+	WORD $0x3dc0f401 // ldr q1, [x0, #976]
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x3d800020 // str q0, [x1]
 	ADD $16, R1
@@ -8663,7 +9062,7 @@ top1:
 	WORD $0x4ea0f825 // fabs v5.4s, v1.4s
 	WORD $0x4ea0f846 // fabs v6.4s, v2.4s
 	WORD $0x4ea0f867 // fabs v7.4s, v3.4s
-	WORD $0x3dc1e008 // ldr q8, [x0, #1920]
+	WORD $0x3dc1dc08 // ldr q8, [x0, #1904]
 	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
 	WORD $0x4ea5f505 // fmin v5.4s, v8.4s, v5.4s
 	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
@@ -8673,62 +9072,62 @@ top1:
 	WORD $0x4ea8d4aa // fsub v10.4s, v5.4s, v8.4s
 	WORD $0x4ea8d4cb // fsub v11.4s, v6.4s, v8.4s
 	WORD $0x4ea8d4e8 // fsub v8.4s, v7.4s, v8.4s
-	WORD $0x3dc1e40c // ldr q12, [x0, #1936]
-	WORD $0x3dc1e80d // ldr q13, [x0, #1952]
+	WORD $0x3dc1e00c // ldr q12, [x0, #1920]
+	WORD $0x3dc1e40d // ldr q13, [x0, #1936]
 	WORD $0x4e29cd8d // fmla v13.4s, v12.4s, v9.4s
-	WORD $0x3dc1e80e // ldr q14, [x0, #1952]
+	WORD $0x3dc1e40e // ldr q14, [x0, #1936]
 	WORD $0x4e2acd8e // fmla v14.4s, v12.4s, v10.4s
-	WORD $0x3dc1e80f // ldr q15, [x0, #1952]
+	WORD $0x3dc1e40f // ldr q15, [x0, #1936]
 	WORD $0x4e2bcd8f // fmla v15.4s, v12.4s, v11.4s
-	WORD $0x3dc1e810 // ldr q16, [x0, #1952]
+	WORD $0x3dc1e410 // ldr q16, [x0, #1936]
 	WORD $0x4e28cd90 // fmla v16.4s, v12.4s, v8.4s
-	WORD $0x3dc1ec0c // ldr q12, [x0, #1968]
+	WORD $0x3dc1e80c // ldr q12, [x0, #1952]
 	WORD $0x4e29cdac // fmla v12.4s, v13.4s, v9.4s
-	WORD $0x3dc1ec0d // ldr q13, [x0, #1968]
+	WORD $0x3dc1e80d // ldr q13, [x0, #1952]
 	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
-	WORD $0x3dc1ec0e // ldr q14, [x0, #1968]
+	WORD $0x3dc1e80e // ldr q14, [x0, #1952]
 	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	WORD $0x3dc1ec0f // ldr q15, [x0, #1968]
+	WORD $0x3dc1e80f // ldr q15, [x0, #1952]
 	WORD $0x4e28ce0f // fmla v15.4s, v16.4s, v8.4s
-	WORD $0x3dc1f010 // ldr q16, [x0, #1984]
+	WORD $0x3dc1ec10 // ldr q16, [x0, #1968]
 	WORD $0x4e29cd90 // fmla v16.4s, v12.4s, v9.4s
-	WORD $0x3dc1f00c // ldr q12, [x0, #1984]
+	WORD $0x3dc1ec0c // ldr q12, [x0, #1968]
 	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	WORD $0x3dc1f00d // ldr q13, [x0, #1984]
+	WORD $0x3dc1ec0d // ldr q13, [x0, #1968]
 	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
-	WORD $0x3dc1f00e // ldr q14, [x0, #1984]
+	WORD $0x3dc1ec0e // ldr q14, [x0, #1968]
 	WORD $0x4e28cdee // fmla v14.4s, v15.4s, v8.4s
-	WORD $0x3dc1f40f // ldr q15, [x0, #2000]
+	WORD $0x3dc1f00f // ldr q15, [x0, #1984]
 	WORD $0x4e29ce0f // fmla v15.4s, v16.4s, v9.4s
-	WORD $0x3dc1f410 // ldr q16, [x0, #2000]
+	WORD $0x3dc1f010 // ldr q16, [x0, #1984]
 	WORD $0x4e2acd90 // fmla v16.4s, v12.4s, v10.4s
-	WORD $0x3dc1f40c // ldr q12, [x0, #2000]
+	WORD $0x3dc1f00c // ldr q12, [x0, #1984]
 	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	WORD $0x3dc1f40d // ldr q13, [x0, #2000]
+	WORD $0x3dc1f00d // ldr q13, [x0, #1984]
 	WORD $0x4e28cdcd // fmla v13.4s, v14.4s, v8.4s
-	WORD $0x3dc1f80e // ldr q14, [x0, #2016]
+	WORD $0x3dc1f40e // ldr q14, [x0, #2000]
 	WORD $0x4e29cdee // fmla v14.4s, v15.4s, v9.4s
-	WORD $0x3dc1f80f // ldr q15, [x0, #2016]
+	WORD $0x3dc1f40f // ldr q15, [x0, #2000]
 	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
-	WORD $0x3dc1f810 // ldr q16, [x0, #2016]
+	WORD $0x3dc1f410 // ldr q16, [x0, #2000]
 	WORD $0x4e2bcd90 // fmla v16.4s, v12.4s, v11.4s
-	WORD $0x3dc1f80c // ldr q12, [x0, #2016]
+	WORD $0x3dc1f40c // ldr q12, [x0, #2000]
 	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
-	WORD $0x3dc1fc0d // ldr q13, [x0, #2032]
+	WORD $0x3dc1f80d // ldr q13, [x0, #2016]
 	WORD $0x4e29cdcd // fmla v13.4s, v14.4s, v9.4s
-	WORD $0x3dc1fc0e // ldr q14, [x0, #2032]
+	WORD $0x3dc1f80e // ldr q14, [x0, #2016]
 	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
-	WORD $0x3dc1fc0f // ldr q15, [x0, #2032]
+	WORD $0x3dc1f80f // ldr q15, [x0, #2016]
 	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
-	WORD $0x3dc1fc10 // ldr q16, [x0, #2032]
+	WORD $0x3dc1f810 // ldr q16, [x0, #2016]
 	WORD $0x4e28cd90 // fmla v16.4s, v12.4s, v8.4s
-	WORD $0x3dc2000c // ldr q12, [x0, #2048]
+	WORD $0x3dc1fc0c // ldr q12, [x0, #2032]
 	WORD $0x4e29cdac // fmla v12.4s, v13.4s, v9.4s
-	WORD $0x3dc20009 // ldr q9, [x0, #2048]
+	WORD $0x3dc1fc09 // ldr q9, [x0, #2032]
 	WORD $0x4e2acdc9 // fmla v9.4s, v14.4s, v10.4s
-	WORD $0x3dc2000a // ldr q10, [x0, #2048]
+	WORD $0x3dc1fc0a // ldr q10, [x0, #2032]
 	WORD $0x4e2bcdea // fmla v10.4s, v15.4s, v11.4s
-	WORD $0x3dc2000b // ldr q11, [x0, #2048]
+	WORD $0x3dc1fc0b // ldr q11, [x0, #2032]
 	WORD $0x4e28ce0b // fmla v11.4s, v16.4s, v8.4s
 	WORD $0x3dc00c08 // ldr q8, [x0, #48]
 	WORD $0x3dc0440d // ldr q13, [x0, #272]
@@ -8820,54 +9219,54 @@ top1:
 	WORD $0x6e25dcad // fmul v13.4s, v5.4s, v5.4s
 	WORD $0x6e26dcce // fmul v14.4s, v6.4s, v6.4s
 	WORD $0x6e27dcef // fmul v15.4s, v7.4s, v7.4s
-	WORD $0x3dc20410 // ldr q16, [x0, #2064]
-	WORD $0x3dc20811 // ldr q17, [x0, #2080]
+	WORD $0x3dc20010 // ldr q16, [x0, #2048]
+	WORD $0x3dc20411 // ldr q17, [x0, #2064]
 	WORD $0x4e2cce11 // fmla v17.4s, v16.4s, v12.4s
-	WORD $0x3dc20812 // ldr q18, [x0, #2080]
+	WORD $0x3dc20412 // ldr q18, [x0, #2064]
 	WORD $0x4e2dce12 // fmla v18.4s, v16.4s, v13.4s
-	WORD $0x3dc20813 // ldr q19, [x0, #2080]
+	WORD $0x3dc20413 // ldr q19, [x0, #2064]
 	WORD $0x4e2ece13 // fmla v19.4s, v16.4s, v14.4s
-	WORD $0x3dc20814 // ldr q20, [x0, #2080]
+	WORD $0x3dc20414 // ldr q20, [x0, #2064]
 	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
-	WORD $0x3dc20c10 // ldr q16, [x0, #2096]
+	WORD $0x3dc20810 // ldr q16, [x0, #2080]
 	WORD $0x4e2cce30 // fmla v16.4s, v17.4s, v12.4s
-	WORD $0x3dc20c11 // ldr q17, [x0, #2096]
+	WORD $0x3dc20811 // ldr q17, [x0, #2080]
 	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
-	WORD $0x3dc20c12 // ldr q18, [x0, #2096]
+	WORD $0x3dc20812 // ldr q18, [x0, #2080]
 	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
-	WORD $0x3dc20c13 // ldr q19, [x0, #2096]
+	WORD $0x3dc20813 // ldr q19, [x0, #2080]
 	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
-	WORD $0x3dc21014 // ldr q20, [x0, #2112]
+	WORD $0x3dc20c14 // ldr q20, [x0, #2096]
 	WORD $0x4e2cce14 // fmla v20.4s, v16.4s, v12.4s
-	WORD $0x3dc21010 // ldr q16, [x0, #2112]
+	WORD $0x3dc20c10 // ldr q16, [x0, #2096]
 	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
-	WORD $0x3dc21011 // ldr q17, [x0, #2112]
+	WORD $0x3dc20c11 // ldr q17, [x0, #2096]
 	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
-	WORD $0x3dc21012 // ldr q18, [x0, #2112]
+	WORD $0x3dc20c12 // ldr q18, [x0, #2096]
 	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
-	WORD $0x3dc21413 // ldr q19, [x0, #2128]
+	WORD $0x3dc21013 // ldr q19, [x0, #2112]
 	WORD $0x4e2cce93 // fmla v19.4s, v20.4s, v12.4s
-	WORD $0x3dc21414 // ldr q20, [x0, #2128]
+	WORD $0x3dc21014 // ldr q20, [x0, #2112]
 	WORD $0x4e2dce14 // fmla v20.4s, v16.4s, v13.4s
-	WORD $0x3dc21410 // ldr q16, [x0, #2128]
+	WORD $0x3dc21010 // ldr q16, [x0, #2112]
 	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
-	WORD $0x3dc21411 // ldr q17, [x0, #2128]
+	WORD $0x3dc21011 // ldr q17, [x0, #2112]
 	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
-	WORD $0x3dc21812 // ldr q18, [x0, #2144]
+	WORD $0x3dc21412 // ldr q18, [x0, #2128]
 	WORD $0x4e2cce72 // fmla v18.4s, v19.4s, v12.4s
-	WORD $0x3dc21813 // ldr q19, [x0, #2144]
+	WORD $0x3dc21413 // ldr q19, [x0, #2128]
 	WORD $0x4e2dce93 // fmla v19.4s, v20.4s, v13.4s
-	WORD $0x3dc21814 // ldr q20, [x0, #2144]
+	WORD $0x3dc21414 // ldr q20, [x0, #2128]
 	WORD $0x4e2ece14 // fmla v20.4s, v16.4s, v14.4s
-	WORD $0x3dc21810 // ldr q16, [x0, #2144]
+	WORD $0x3dc21410 // ldr q16, [x0, #2128]
 	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
-	WORD $0x3dc21c11 // ldr q17, [x0, #2160]
+	WORD $0x3dc21811 // ldr q17, [x0, #2144]
 	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
-	WORD $0x3dc21c0c // ldr q12, [x0, #2160]
+	WORD $0x3dc2180c // ldr q12, [x0, #2144]
 	WORD $0x4e2dce6c // fmla v12.4s, v19.4s, v13.4s
-	WORD $0x3dc21c0d // ldr q13, [x0, #2160]
+	WORD $0x3dc2180d // ldr q13, [x0, #2144]
 	WORD $0x4e2ece8d // fmla v13.4s, v20.4s, v14.4s
-	WORD $0x3dc21c0e // ldr q14, [x0, #2160]
+	WORD $0x3dc2180e // ldr q14, [x0, #2144]
 	WORD $0x4e2fce0e // fmla v14.4s, v16.4s, v15.4s
 	VMOV V4.B16, V15.B16
 	WORD $0x4e24ce2f // fmla v15.4s, v17.4s, v4.4s
@@ -8913,24 +9312,24 @@ test2:
 top3:
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	WORD $0x3dc1e002 // ldr q2, [x0, #1920]
+	WORD $0x3dc1dc02 // ldr q2, [x0, #1904]
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 	WORD $0x3dc03c02 // ldr q2, [x0, #240]
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x3dc1e403 // ldr q3, [x0, #1936]
-	WORD $0x3dc1e804 // ldr q4, [x0, #1952]
+	WORD $0x3dc1e003 // ldr q3, [x0, #1920]
+	WORD $0x3dc1e404 // ldr q4, [x0, #1936]
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	WORD $0x3dc1ec03 // ldr q3, [x0, #1968]
+	WORD $0x3dc1e803 // ldr q3, [x0, #1952]
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	WORD $0x3dc1f004 // ldr q4, [x0, #1984]
+	WORD $0x3dc1ec04 // ldr q4, [x0, #1968]
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	WORD $0x3dc1f403 // ldr q3, [x0, #2000]
+	WORD $0x3dc1f003 // ldr q3, [x0, #1984]
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	WORD $0x3dc1f804 // ldr q4, [x0, #2016]
+	WORD $0x3dc1f404 // ldr q4, [x0, #2000]
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	WORD $0x3dc1fc03 // ldr q3, [x0, #2032]
+	WORD $0x3dc1f803 // ldr q3, [x0, #2016]
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	WORD $0x3dc20004 // ldr q4, [x0, #2048]
+	WORD $0x3dc1fc04 // ldr q4, [x0, #2032]
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	WORD $0x3dc00c02 // ldr q2, [x0, #48]
 	WORD $0x3dc04403 // ldr q3, [x0, #272]
@@ -8959,18 +9358,18 @@ top3:
 	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
 	WORD $0x6ea0f862 // fneg v2.4s, v3.4s
 	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
-	WORD $0x3dc20404 // ldr q4, [x0, #2064]
-	WORD $0x3dc20805 // ldr q5, [x0, #2080]
+	WORD $0x3dc20004 // ldr q4, [x0, #2048]
+	WORD $0x3dc20405 // ldr q5, [x0, #2064]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	WORD $0x3dc20c04 // ldr q4, [x0, #2096]
+	WORD $0x3dc20804 // ldr q4, [x0, #2080]
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	WORD $0x3dc21005 // ldr q5, [x0, #2112]
+	WORD $0x3dc20c05 // ldr q5, [x0, #2096]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	WORD $0x3dc21404 // ldr q4, [x0, #2128]
+	WORD $0x3dc21004 // ldr q4, [x0, #2112]
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	WORD $0x3dc21805 // ldr q5, [x0, #2144]
+	WORD $0x3dc21405 // ldr q5, [x0, #2128]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	WORD $0x3dc21c04 // ldr q4, [x0, #2160]
+	WORD $0x3dc21804 // ldr q4, [x0, #2144]
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	VMOV V1.B16, V3.B16
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
@@ -8992,24 +9391,24 @@ test4:
 top5:
 	WORD $0xbd400040 // ldr s0, [x2]
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	WORD $0x3dc1e002 // ldr q2, [x0, #1920]
+	WORD $0x3dc1dc02 // ldr q2, [x0, #1904]
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 	WORD $0x3dc03c02 // ldr q2, [x0, #240]
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x3dc1e403 // ldr q3, [x0, #1936]
-	WORD $0x3dc1e804 // ldr q4, [x0, #1952]
+	WORD $0x3dc1e003 // ldr q3, [x0, #1920]
+	WORD $0x3dc1e404 // ldr q4, [x0, #1936]
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	WORD $0x3dc1ec03 // ldr q3, [x0, #1968]
+	WORD $0x3dc1e803 // ldr q3, [x0, #1952]
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	WORD $0x3dc1f004 // ldr q4, [x0, #1984]
+	WORD $0x3dc1ec04 // ldr q4, [x0, #1968]
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	WORD $0x3dc1f403 // ldr q3, [x0, #2000]
+	WORD $0x3dc1f003 // ldr q3, [x0, #1984]
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	WORD $0x3dc1f804 // ldr q4, [x0, #2016]
+	WORD $0x3dc1f404 // ldr q4, [x0, #2000]
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	WORD $0x3dc1fc03 // ldr q3, [x0, #2032]
+	WORD $0x3dc1f803 // ldr q3, [x0, #2016]
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	WORD $0x3dc20004 // ldr q4, [x0, #2048]
+	WORD $0x3dc1fc04 // ldr q4, [x0, #2032]
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	WORD $0x3dc00c02 // ldr q2, [x0, #48]
 	WORD $0x3dc04403 // ldr q3, [x0, #272]
@@ -9038,18 +9437,18 @@ top5:
 	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
 	WORD $0x6ea0f862 // fneg v2.4s, v3.4s
 	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
-	WORD $0x3dc20404 // ldr q4, [x0, #2064]
-	WORD $0x3dc20805 // ldr q5, [x0, #2080]
+	WORD $0x3dc20004 // ldr q4, [x0, #2048]
+	WORD $0x3dc20405 // ldr q5, [x0, #2064]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	WORD $0x3dc20c04 // ldr q4, [x0, #2096]
+	WORD $0x3dc20804 // ldr q4, [x0, #2080]
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	WORD $0x3dc21005 // ldr q5, [x0, #2112]
+	WORD $0x3dc20c05 // ldr q5, [x0, #2096]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	WORD $0x3dc21404 // ldr q4, [x0, #2128]
+	WORD $0x3dc21004 // ldr q4, [x0, #2112]
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	WORD $0x3dc21805 // ldr q5, [x0, #2144]
+	WORD $0x3dc21405 // ldr q5, [x0, #2128]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	WORD $0x3dc21c04 // ldr q4, [x0, #2160]
+	WORD $0x3dc21804 // ldr q4, [x0, #2144]
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	VMOV V1.B16, V3.B16
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
@@ -9067,6 +9466,54 @@ test6:
 	SUBS $1, R3
 	BGE top5
 	ADD $1, R3
+	RET
+
+TEXT ·loopFloat32FromInt8NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R0
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+32(FP), R2
+	B test2
+top1:
+	WORD $0xbd400020 // ldr s0, [x1]
+	WORD $0xbd400421 // ldr s1, [x1, #4]
+	WORD $0xbd400822 // ldr s2, [x1, #8]
+	WORD $0xbd400c23 // ldr s3, [x1, #12]
+	WORD $0x0f08a400 // sxtl v0.8h, v0.8b
+	WORD $0x0f08a421 // sxtl v1.8h, v1.8b
+	WORD $0x0f08a442 // sxtl v2.8h, v2.8b
+	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
+	WORD $0x0f10a400 // sxtl v0.4s, v0.4h
+	WORD $0x0f10a421 // sxtl v1.4s, v1.4h
+	WORD $0x0f10a442 // sxtl v2.4s, v2.4h
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x3d800000 // str q0, [x0]
+	WORD $0x3d800401 // str q1, [x0, #16]
+	WORD $0x3d800802 // str q2, [x0, #32]
+	WORD $0x3d800c03 // str q3, [x0, #48]
+	ADD $64, R0
+	ADD $16, R1
+test2:
+	SUBS $16, R2
+	BGE top1
+	ADD $16, R2
+	B test4
+top3:
+	WORD $0xbd400020 // ldr s0, [x1]
+	WORD $0x0f08a400 // sxtl v0.8h, v0.8b
+	WORD $0x0f10a400 // sxtl v0.4s, v0.4h
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x3d800000 // str q0, [x0]
+	ADD $16, R0
+	ADD $4, R1
+test4:
+	SUBS $4, R2
+	BGE top3
+	ADD $4, R2
 	RET
 
 TEXT ·loopFloat32FromFloat16NEON(SB), NOSPLIT, $0-40
@@ -9199,7 +9646,7 @@ top1:
 	WORD $0x3dc00441 // ldr q1, [x2, #16]
 	WORD $0x3dc00842 // ldr q2, [x2, #32]
 	WORD $0x3dc00c43 // ldr q3, [x2, #48]
-	WORD $0x3dc22004 // ldr q4, [x0, #2176]
+	WORD $0x3dc21c04 // ldr q4, [x0, #2160]
 	WORD $0x4ea48405 // add v5.4s, v0.4s, v4.4s
 	WORD $0x4ea48426 // add v6.4s, v1.4s, v4.4s
 	WORD $0x4ea48447 // add v7.4s, v2.4s, v4.4s
@@ -9208,7 +9655,7 @@ top1:
 	WORD $0x6f300429 // ushr v9.4s, v1.4s, #16
 	WORD $0x6f30044a // ushr v10.4s, v2.4s, #16
 	WORD $0x6f30046b // ushr v11.4s, v3.4s, #16
-	WORD $0x3dc2240c // ldr q12, [x0, #2192]
+	WORD $0x3dc2200c // ldr q12, [x0, #2176]
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
@@ -9233,7 +9680,7 @@ top1:
 	WORD $0x6e205929 // mvn v9.16b, v9.16b
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x6e20596b // mvn v11.16b, v11.16b
-	WORD $0x3dc2280c // ldr q12, [x0, #2208]
+	WORD $0x3dc2240c // ldr q12, [x0, #2192]
 	WORD $0x4eac1c00 // orr v0.16b, v0.16b, v12.16b
 	WORD $0x4eac1c21 // orr v1.16b, v1.16b, v12.16b
 	WORD $0x4eac1c42 // orr v2.16b, v2.16b, v12.16b
@@ -9267,17 +9714,17 @@ test2:
 	B test4
 top3:
 	WORD $0x3dc00040 // ldr q0, [x2]
-	WORD $0x3dc22001 // ldr q1, [x0, #2176]
+	WORD $0x3dc21c01 // ldr q1, [x0, #2160]
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
 	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16
-	WORD $0x3dc22403 // ldr q3, [x0, #2192]
+	WORD $0x3dc22003 // ldr q3, [x0, #2176]
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
 	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x3dc22803 // ldr q3, [x0, #2208]
+	WORD $0x3dc22403 // ldr q3, [x0, #2192]
 	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
 	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
@@ -9804,128 +10251,128 @@ top1:
 	WORD $0x3dc00441 // ldr q1, [x2, #16]
 	WORD $0x3dc00842 // ldr q2, [x2, #32]
 	WORD $0x3dc00c43 // ldr q3, [x2, #48]
-	WORD $0x3dc14804 // ldr q4, [x0, #1312]
+	WORD $0x3dc14404 // ldr q4, [x0, #1296]
 	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
 	WORD $0x4e61f481 // fmax v1.2d, v4.2d, v1.2d
 	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	WORD $0x3dc14404 // ldr q4, [x0, #1296]
+	WORD $0x3dc14004 // ldr q4, [x0, #1280]
 	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
 	WORD $0x4ee1f481 // fmin v1.2d, v4.2d, v1.2d
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	WORD $0x3dc10404 // ldr q4, [x0, #1040]
-	WORD $0x3dc14c05 // ldr q5, [x0, #1328]
+	WORD $0x3dc10004 // ldr q4, [x0, #1024]
+	WORD $0x3dc14805 // ldr q5, [x0, #1312]
 	WORD $0x4e60cc85 // fmla v5.2d, v4.2d, v0.2d
-	WORD $0x3dc14c06 // ldr q6, [x0, #1328]
+	WORD $0x3dc14806 // ldr q6, [x0, #1312]
 	WORD $0x4e61cc86 // fmla v6.2d, v4.2d, v1.2d
-	WORD $0x3dc14c07 // ldr q7, [x0, #1328]
+	WORD $0x3dc14807 // ldr q7, [x0, #1312]
 	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
-	WORD $0x3dc14c08 // ldr q8, [x0, #1328]
+	WORD $0x3dc14808 // ldr q8, [x0, #1312]
 	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	WORD $0x3dc14c04 // ldr q4, [x0, #1328]
+	WORD $0x3dc14804 // ldr q4, [x0, #1312]
 	WORD $0x4ee4d4a9 // fsub v9.2d, v5.2d, v4.2d
 	WORD $0x4ee4d4ca // fsub v10.2d, v6.2d, v4.2d
 	WORD $0x4ee4d4eb // fsub v11.2d, v7.2d, v4.2d
 	WORD $0x4ee4d504 // fsub v4.2d, v8.2d, v4.2d
-	WORD $0x3dc1100c // ldr q12, [x0, #1088]
-	WORD $0x4e69cd80 // fmla v0.2d, v12.2d, v9.2d
-	WORD $0x4e6acd81 // fmla v1.2d, v12.2d, v10.2d
-	WORD $0x4e6bcd82 // fmla v2.2d, v12.2d, v11.2d
-	WORD $0x4e64cd83 // fmla v3.2d, v12.2d, v4.2d
 	WORD $0x3dc10c0c // ldr q12, [x0, #1072]
 	WORD $0x4e69cd80 // fmla v0.2d, v12.2d, v9.2d
 	WORD $0x4e6acd81 // fmla v1.2d, v12.2d, v10.2d
 	WORD $0x4e6bcd82 // fmla v2.2d, v12.2d, v11.2d
 	WORD $0x4e64cd83 // fmla v3.2d, v12.2d, v4.2d
-	WORD $0x3dc11404 // ldr q4, [x0, #1104]
-	WORD $0x3dc11809 // ldr q9, [x0, #1120]
+	WORD $0x3dc1080c // ldr q12, [x0, #1056]
+	WORD $0x4e69cd80 // fmla v0.2d, v12.2d, v9.2d
+	WORD $0x4e6acd81 // fmla v1.2d, v12.2d, v10.2d
+	WORD $0x4e6bcd82 // fmla v2.2d, v12.2d, v11.2d
+	WORD $0x4e64cd83 // fmla v3.2d, v12.2d, v4.2d
+	WORD $0x3dc11004 // ldr q4, [x0, #1088]
+	WORD $0x3dc11409 // ldr q9, [x0, #1104]
 	WORD $0x4e60cc89 // fmla v9.2d, v4.2d, v0.2d
-	WORD $0x3dc1180a // ldr q10, [x0, #1120]
+	WORD $0x3dc1140a // ldr q10, [x0, #1104]
 	WORD $0x4e61cc8a // fmla v10.2d, v4.2d, v1.2d
-	WORD $0x3dc1180b // ldr q11, [x0, #1120]
+	WORD $0x3dc1140b // ldr q11, [x0, #1104]
 	WORD $0x4e62cc8b // fmla v11.2d, v4.2d, v2.2d
-	WORD $0x3dc1180c // ldr q12, [x0, #1120]
+	WORD $0x3dc1140c // ldr q12, [x0, #1104]
 	WORD $0x4e63cc8c // fmla v12.2d, v4.2d, v3.2d
+	WORD $0x3dc11804 // ldr q4, [x0, #1120]
+	WORD $0x4e60cd24 // fmla v4.2d, v9.2d, v0.2d
+	WORD $0x3dc11809 // ldr q9, [x0, #1120]
+	WORD $0x4e61cd49 // fmla v9.2d, v10.2d, v1.2d
+	WORD $0x3dc1180a // ldr q10, [x0, #1120]
+	WORD $0x4e62cd6a // fmla v10.2d, v11.2d, v2.2d
+	WORD $0x3dc1180b // ldr q11, [x0, #1120]
+	WORD $0x4e63cd8b // fmla v11.2d, v12.2d, v3.2d
+	WORD $0x3dc11c0c // ldr q12, [x0, #1136]
+	WORD $0x4e60cc8c // fmla v12.2d, v4.2d, v0.2d
 	WORD $0x3dc11c04 // ldr q4, [x0, #1136]
-	WORD $0x4e60cd24 // fmla v4.2d, v9.2d, v0.2d
+	WORD $0x4e61cd24 // fmla v4.2d, v9.2d, v1.2d
 	WORD $0x3dc11c09 // ldr q9, [x0, #1136]
-	WORD $0x4e61cd49 // fmla v9.2d, v10.2d, v1.2d
+	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
 	WORD $0x3dc11c0a // ldr q10, [x0, #1136]
-	WORD $0x4e62cd6a // fmla v10.2d, v11.2d, v2.2d
-	WORD $0x3dc11c0b // ldr q11, [x0, #1136]
-	WORD $0x4e63cd8b // fmla v11.2d, v12.2d, v3.2d
+	WORD $0x4e63cd6a // fmla v10.2d, v11.2d, v3.2d
+	WORD $0x3dc1200b // ldr q11, [x0, #1152]
+	WORD $0x4e60cd8b // fmla v11.2d, v12.2d, v0.2d
 	WORD $0x3dc1200c // ldr q12, [x0, #1152]
-	WORD $0x4e60cc8c // fmla v12.2d, v4.2d, v0.2d
+	WORD $0x4e61cc8c // fmla v12.2d, v4.2d, v1.2d
 	WORD $0x3dc12004 // ldr q4, [x0, #1152]
-	WORD $0x4e61cd24 // fmla v4.2d, v9.2d, v1.2d
+	WORD $0x4e62cd24 // fmla v4.2d, v9.2d, v2.2d
 	WORD $0x3dc12009 // ldr q9, [x0, #1152]
-	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
-	WORD $0x3dc1200a // ldr q10, [x0, #1152]
-	WORD $0x4e63cd6a // fmla v10.2d, v11.2d, v3.2d
+	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
+	WORD $0x3dc1240a // ldr q10, [x0, #1168]
+	WORD $0x4e60cd6a // fmla v10.2d, v11.2d, v0.2d
 	WORD $0x3dc1240b // ldr q11, [x0, #1168]
-	WORD $0x4e60cd8b // fmla v11.2d, v12.2d, v0.2d
+	WORD $0x4e61cd8b // fmla v11.2d, v12.2d, v1.2d
 	WORD $0x3dc1240c // ldr q12, [x0, #1168]
-	WORD $0x4e61cc8c // fmla v12.2d, v4.2d, v1.2d
+	WORD $0x4e62cc8c // fmla v12.2d, v4.2d, v2.2d
 	WORD $0x3dc12404 // ldr q4, [x0, #1168]
-	WORD $0x4e62cd24 // fmla v4.2d, v9.2d, v2.2d
-	WORD $0x3dc12409 // ldr q9, [x0, #1168]
-	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
+	WORD $0x4e63cd24 // fmla v4.2d, v9.2d, v3.2d
+	WORD $0x3dc12809 // ldr q9, [x0, #1184]
+	WORD $0x4e60cd49 // fmla v9.2d, v10.2d, v0.2d
 	WORD $0x3dc1280a // ldr q10, [x0, #1184]
-	WORD $0x4e60cd6a // fmla v10.2d, v11.2d, v0.2d
+	WORD $0x4e61cd6a // fmla v10.2d, v11.2d, v1.2d
 	WORD $0x3dc1280b // ldr q11, [x0, #1184]
-	WORD $0x4e61cd8b // fmla v11.2d, v12.2d, v1.2d
+	WORD $0x4e62cd8b // fmla v11.2d, v12.2d, v2.2d
 	WORD $0x3dc1280c // ldr q12, [x0, #1184]
-	WORD $0x4e62cc8c // fmla v12.2d, v4.2d, v2.2d
-	WORD $0x3dc12804 // ldr q4, [x0, #1184]
-	WORD $0x4e63cd24 // fmla v4.2d, v9.2d, v3.2d
-	WORD $0x3dc12c09 // ldr q9, [x0, #1200]
-	WORD $0x4e60cd49 // fmla v9.2d, v10.2d, v0.2d
-	WORD $0x3dc12c0a // ldr q10, [x0, #1200]
-	WORD $0x4e61cd6a // fmla v10.2d, v11.2d, v1.2d
-	WORD $0x3dc12c0b // ldr q11, [x0, #1200]
-	WORD $0x4e62cd8b // fmla v11.2d, v12.2d, v2.2d
-	WORD $0x3dc12c0c // ldr q12, [x0, #1200]
 	WORD $0x4e63cc8c // fmla v12.2d, v4.2d, v3.2d
-	WORD $0x3dc13004 // ldr q4, [x0, #1216]
+	WORD $0x3dc12c04 // ldr q4, [x0, #1200]
 	WORD $0x4e60cd24 // fmla v4.2d, v9.2d, v0.2d
-	WORD $0x3dc13009 // ldr q9, [x0, #1216]
+	WORD $0x3dc12c09 // ldr q9, [x0, #1200]
 	WORD $0x4e61cd49 // fmla v9.2d, v10.2d, v1.2d
-	WORD $0x3dc1300a // ldr q10, [x0, #1216]
+	WORD $0x3dc12c0a // ldr q10, [x0, #1200]
 	WORD $0x4e62cd6a // fmla v10.2d, v11.2d, v2.2d
-	WORD $0x3dc1300b // ldr q11, [x0, #1216]
+	WORD $0x3dc12c0b // ldr q11, [x0, #1200]
 	WORD $0x4e63cd8b // fmla v11.2d, v12.2d, v3.2d
-	WORD $0x3dc1340c // ldr q12, [x0, #1232]
+	WORD $0x3dc1300c // ldr q12, [x0, #1216]
 	WORD $0x4e60cc8c // fmla v12.2d, v4.2d, v0.2d
-	WORD $0x3dc13404 // ldr q4, [x0, #1232]
+	WORD $0x3dc13004 // ldr q4, [x0, #1216]
 	WORD $0x4e61cd24 // fmla v4.2d, v9.2d, v1.2d
-	WORD $0x3dc13409 // ldr q9, [x0, #1232]
+	WORD $0x3dc13009 // ldr q9, [x0, #1216]
 	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
-	WORD $0x3dc1340a // ldr q10, [x0, #1232]
+	WORD $0x3dc1300a // ldr q10, [x0, #1216]
 	WORD $0x4e63cd6a // fmla v10.2d, v11.2d, v3.2d
-	WORD $0x3dc1380b // ldr q11, [x0, #1248]
+	WORD $0x3dc1340b // ldr q11, [x0, #1232]
 	WORD $0x4e60cd8b // fmla v11.2d, v12.2d, v0.2d
-	WORD $0x3dc1380c // ldr q12, [x0, #1248]
+	WORD $0x3dc1340c // ldr q12, [x0, #1232]
 	WORD $0x4e61cc8c // fmla v12.2d, v4.2d, v1.2d
-	WORD $0x3dc13804 // ldr q4, [x0, #1248]
+	WORD $0x3dc13404 // ldr q4, [x0, #1232]
 	WORD $0x4e62cd24 // fmla v4.2d, v9.2d, v2.2d
-	WORD $0x3dc13809 // ldr q9, [x0, #1248]
+	WORD $0x3dc13409 // ldr q9, [x0, #1232]
 	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
-	WORD $0x3dc13c0a // ldr q10, [x0, #1264]
+	WORD $0x3dc1380a // ldr q10, [x0, #1248]
 	WORD $0x4e60cd6a // fmla v10.2d, v11.2d, v0.2d
-	WORD $0x3dc13c0b // ldr q11, [x0, #1264]
+	WORD $0x3dc1380b // ldr q11, [x0, #1248]
 	WORD $0x4e61cd8b // fmla v11.2d, v12.2d, v1.2d
-	WORD $0x3dc13c0c // ldr q12, [x0, #1264]
+	WORD $0x3dc1380c // ldr q12, [x0, #1248]
 	WORD $0x4e62cc8c // fmla v12.2d, v4.2d, v2.2d
-	WORD $0x3dc13c04 // ldr q4, [x0, #1264]
+	WORD $0x3dc13804 // ldr q4, [x0, #1248]
 	WORD $0x4e63cd24 // fmla v4.2d, v9.2d, v3.2d
-	WORD $0x3dc14009 // ldr q9, [x0, #1280]
+	WORD $0x3dc13c09 // ldr q9, [x0, #1264]
 	WORD $0x4e60cd49 // fmla v9.2d, v10.2d, v0.2d
-	WORD $0x3dc1400a // ldr q10, [x0, #1280]
+	WORD $0x3dc13c0a // ldr q10, [x0, #1264]
 	WORD $0x4e61cd6a // fmla v10.2d, v11.2d, v1.2d
-	WORD $0x3dc1400b // ldr q11, [x0, #1280]
+	WORD $0x3dc13c0b // ldr q11, [x0, #1264]
 	WORD $0x4e62cd8b // fmla v11.2d, v12.2d, v2.2d
-	WORD $0x3dc1400c // ldr q12, [x0, #1280]
+	WORD $0x3dc13c0c // ldr q12, [x0, #1264]
 	WORD $0x4e63cc8c // fmla v12.2d, v4.2d, v3.2d
 	WORD $0x6e60dd24 // fmul v4.2d, v9.2d, v0.2d
 	WORD $0x6e61dd49 // fmul v9.2d, v10.2d, v1.2d
@@ -9980,41 +10427,41 @@ test2:
 	B test4
 top3:
 	WORD $0x3dc00040 // ldr q0, [x2]
-	WORD $0x3dc14801 // ldr q1, [x0, #1312]
-	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
 	WORD $0x3dc14401 // ldr q1, [x0, #1296]
+	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
+	WORD $0x3dc14001 // ldr q1, [x0, #1280]
 	WORD $0x4ee0f420 // fmin v0.2d, v1.2d, v0.2d
-	WORD $0x3dc10401 // ldr q1, [x0, #1040]
-	WORD $0x3dc14c02 // ldr q2, [x0, #1328]
+	WORD $0x3dc10001 // ldr q1, [x0, #1024]
+	WORD $0x3dc14802 // ldr q2, [x0, #1312]
 	WORD $0x4e60cc22 // fmla v2.2d, v1.2d, v0.2d
-	WORD $0x3dc14c01 // ldr q1, [x0, #1328]
+	WORD $0x3dc14801 // ldr q1, [x0, #1312]
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	WORD $0x3dc11003 // ldr q3, [x0, #1088]
-	WORD $0x4e61cc60 // fmla v0.2d, v3.2d, v1.2d
 	WORD $0x3dc10c03 // ldr q3, [x0, #1072]
 	WORD $0x4e61cc60 // fmla v0.2d, v3.2d, v1.2d
-	WORD $0x3dc11401 // ldr q1, [x0, #1104]
-	WORD $0x3dc11803 // ldr q3, [x0, #1120]
+	WORD $0x3dc10803 // ldr q3, [x0, #1056]
+	WORD $0x4e61cc60 // fmla v0.2d, v3.2d, v1.2d
+	WORD $0x3dc11001 // ldr q1, [x0, #1088]
+	WORD $0x3dc11403 // ldr q3, [x0, #1104]
 	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
-	WORD $0x3dc11c01 // ldr q1, [x0, #1136]
+	WORD $0x3dc11801 // ldr q1, [x0, #1120]
 	WORD $0x4e60cc61 // fmla v1.2d, v3.2d, v0.2d
-	WORD $0x3dc12003 // ldr q3, [x0, #1152]
+	WORD $0x3dc11c03 // ldr q3, [x0, #1136]
 	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
-	WORD $0x3dc12401 // ldr q1, [x0, #1168]
+	WORD $0x3dc12001 // ldr q1, [x0, #1152]
 	WORD $0x4e60cc61 // fmla v1.2d, v3.2d, v0.2d
-	WORD $0x3dc12803 // ldr q3, [x0, #1184]
+	WORD $0x3dc12403 // ldr q3, [x0, #1168]
 	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
-	WORD $0x3dc12c01 // ldr q1, [x0, #1200]
+	WORD $0x3dc12801 // ldr q1, [x0, #1184]
 	WORD $0x4e60cc61 // fmla v1.2d, v3.2d, v0.2d
-	WORD $0x3dc13003 // ldr q3, [x0, #1216]
+	WORD $0x3dc12c03 // ldr q3, [x0, #1200]
 	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
-	WORD $0x3dc13401 // ldr q1, [x0, #1232]
+	WORD $0x3dc13001 // ldr q1, [x0, #1216]
 	WORD $0x4e60cc61 // fmla v1.2d, v3.2d, v0.2d
-	WORD $0x3dc13803 // ldr q3, [x0, #1248]
+	WORD $0x3dc13403 // ldr q3, [x0, #1232]
 	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
-	WORD $0x3dc13c01 // ldr q1, [x0, #1264]
+	WORD $0x3dc13801 // ldr q1, [x0, #1248]
 	WORD $0x4e60cc61 // fmla v1.2d, v3.2d, v0.2d
-	WORD $0x3dc14003 // ldr q3, [x0, #1280]
+	WORD $0x3dc13c03 // ldr q3, [x0, #1264]
 	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
 	WORD $0x6e60dc61 // fmul v1.2d, v3.2d, v0.2d
 	VMOV V0.B16, V3.B16
@@ -10036,41 +10483,41 @@ test4:
 	B test6
 top5:
 	WORD $0xfd400040 // ldr d0, [x2]
-	WORD $0x3dc14801 // ldr q1, [x0, #1312]
-	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
 	WORD $0x3dc14401 // ldr q1, [x0, #1296]
+	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
+	WORD $0x3dc14001 // ldr q1, [x0, #1280]
 	WORD $0x4ee0f420 // fmin v0.2d, v1.2d, v0.2d
-	WORD $0x3dc10401 // ldr q1, [x0, #1040]
-	WORD $0x3dc14c02 // ldr q2, [x0, #1328]
+	WORD $0x3dc10001 // ldr q1, [x0, #1024]
+	WORD $0x3dc14802 // ldr q2, [x0, #1312]
 	WORD $0x4e60cc22 // fmla v2.2d, v1.2d, v0.2d
-	WORD $0x3dc14c01 // ldr q1, [x0, #1328]
+	WORD $0x3dc14801 // ldr q1, [x0, #1312]
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	WORD $0x3dc11003 // ldr q3, [x0, #1088]
-	WORD $0x4e61cc60 // fmla v0.2d, v3.2d, v1.2d
 	WORD $0x3dc10c03 // ldr q3, [x0, #1072]
 	WORD $0x4e61cc60 // fmla v0.2d, v3.2d, v1.2d
-	WORD $0x3dc11401 // ldr q1, [x0, #1104]
-	WORD $0x3dc11803 // ldr q3, [x0, #1120]
+	WORD $0x3dc10803 // ldr q3, [x0, #1056]
+	WORD $0x4e61cc60 // fmla v0.2d, v3.2d, v1.2d
+	WORD $0x3dc11001 // ldr q1, [x0, #1088]
+	WORD $0x3dc11403 // ldr q3, [x0, #1104]
 	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
-	WORD $0x3dc11c01 // ldr q1, [x0, #1136]
+	WORD $0x3dc11801 // ldr q1, [x0, #1120]
 	WORD $0x4e60cc61 // fmla v1.2d, v3.2d, v0.2d
-	WORD $0x3dc12003 // ldr q3, [x0, #1152]
+	WORD $0x3dc11c03 // ldr q3, [x0, #1136]
 	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
-	WORD $0x3dc12401 // ldr q1, [x0, #1168]
+	WORD $0x3dc12001 // ldr q1, [x0, #1152]
 	WORD $0x4e60cc61 // fmla v1.2d, v3.2d, v0.2d
-	WORD $0x3dc12803 // ldr q3, [x0, #1184]
+	WORD $0x3dc12403 // ldr q3, [x0, #1168]
 	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
-	WORD $0x3dc12c01 // ldr q1, [x0, #1200]
+	WORD $0x3dc12801 // ldr q1, [x0, #1184]
 	WORD $0x4e60cc61 // fmla v1.2d, v3.2d, v0.2d
-	WORD $0x3dc13003 // ldr q3, [x0, #1216]
+	WORD $0x3dc12c03 // ldr q3, [x0, #1200]
 	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
-	WORD $0x3dc13401 // ldr q1, [x0, #1232]
+	WORD $0x3dc13001 // ldr q1, [x0, #1216]
 	WORD $0x4e60cc61 // fmla v1.2d, v3.2d, v0.2d
-	WORD $0x3dc13803 // ldr q3, [x0, #1248]
+	WORD $0x3dc13403 // ldr q3, [x0, #1232]
 	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
-	WORD $0x3dc13c01 // ldr q1, [x0, #1264]
+	WORD $0x3dc13801 // ldr q1, [x0, #1248]
 	WORD $0x4e60cc61 // fmla v1.2d, v3.2d, v0.2d
-	WORD $0x3dc14003 // ldr q3, [x0, #1280]
+	WORD $0x3dc13c03 // ldr q3, [x0, #1264]
 	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
 	WORD $0x6e60dc61 // fmul v1.2d, v3.2d, v0.2d
 	VMOV V0.B16, V3.B16
@@ -10102,12 +10549,12 @@ top1:
 	WORD $0x3dc00441 // ldr q1, [x2, #16]
 	WORD $0x3dc00842 // ldr q2, [x2, #32]
 	WORD $0x3dc00c43 // ldr q3, [x2, #48]
-	WORD $0x3dc15004 // ldr q4, [x0, #1344]
+	WORD $0x3dc14c04 // ldr q4, [x0, #1328]
 	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
 	WORD $0x6ee1e486 // fcmgt v6.2d, v4.2d, v1.2d
 	WORD $0x6ee2e487 // fcmgt v7.2d, v4.2d, v2.2d
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	WORD $0x3dc15408 // ldr q8, [x0, #1360]
+	WORD $0x3dc15008 // ldr q8, [x0, #1344]
 	WORD $0x6e68dc09 // fmul v9.2d, v0.2d, v8.2d
 	WORD $0x6e68dc2a // fmul v10.2d, v1.2d, v8.2d
 	WORD $0x6e68dc4b // fmul v11.2d, v2.2d, v8.2d
@@ -10120,12 +10567,12 @@ top1:
 	WORD $0x6e611d4d // bsl v13.16b, v10.16b, v1.16b
 	WORD $0x6e621d6e // bsl v14.16b, v11.16b, v2.16b
 	WORD $0x6e631d0f // bsl v15.16b, v8.16b, v3.16b
-	WORD $0x3dc15808 // ldr q8, [x0, #1376]
+	WORD $0x3dc15408 // ldr q8, [x0, #1360]
 	WORD $0x6ee88589 // sub v9.2d, v12.2d, v8.2d
 	WORD $0x6ee885aa // sub v10.2d, v13.2d, v8.2d
 	WORD $0x6ee885cb // sub v11.2d, v14.2d, v8.2d
 	WORD $0x6ee885e8 // sub v8.2d, v15.2d, v8.2d
-	WORD $0x3dc0f80c // ldr q12, [x0, #992]
+	WORD $0x3dc0f40c // ldr q12, [x0, #976]
 	WORD $0x4eec8529 // add v9.2d, v9.2d, v12.2d
 	WORD $0x4eec854a // add v10.2d, v10.2d, v12.2d
 	WORD $0x4eec856b // add v11.2d, v11.2d, v12.2d
@@ -10134,17 +10581,17 @@ top1:
 	WORD $0x6f4c054d // ushr v13.2d, v10.2d, #52
 	WORD $0x6f4c056e // ushr v14.2d, v11.2d, #52
 	WORD $0x6f4c050f // ushr v15.2d, v8.2d, #52
-	WORD $0x3dc15c10 // ldr q16, [x0, #1392]
+	WORD $0x3dc15810 // ldr q16, [x0, #1376]
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4eb01dad // orr v13.16b, v13.16b, v16.16b
 	WORD $0x4eb01dce // orr v14.16b, v14.16b, v16.16b
 	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
-	WORD $0x3dc10810 // ldr q16, [x0, #1056]
+	WORD $0x3dc10410 // ldr q16, [x0, #1040]
 	WORD $0x4ef0d58c // fsub v12.2d, v12.2d, v16.2d
 	WORD $0x4ef0d5ad // fsub v13.2d, v13.2d, v16.2d
 	WORD $0x4ef0d5ce // fsub v14.2d, v14.2d, v16.2d
 	WORD $0x4ef0d5ef // fsub v15.2d, v15.2d, v16.2d
-	WORD $0x3dc16010 // ldr q16, [x0, #1408]
+	WORD $0x3dc15c10 // ldr q16, [x0, #1392]
 	WORD $0x4e301ca5 // and v5.16b, v5.16b, v16.16b
 	WORD $0x4e301cc6 // and v6.16b, v6.16b, v16.16b
 	WORD $0x4e301ce7 // and v7.16b, v7.16b, v16.16b
@@ -10153,22 +10600,22 @@ top1:
 	WORD $0x4ee6d5a6 // fsub v6.2d, v13.2d, v6.2d
 	WORD $0x4ee7d5c7 // fsub v7.2d, v14.2d, v7.2d
 	WORD $0x4ee4d5e4 // fsub v4.2d, v15.2d, v4.2d
-	WORD $0x3dc1640c // ldr q12, [x0, #1424]
+	WORD $0x3dc1600c // ldr q12, [x0, #1408]
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
-	WORD $0x3dc1580c // ldr q12, [x0, #1376]
+	WORD $0x3dc1540c // ldr q12, [x0, #1360]
 	WORD $0x4eec8529 // add v9.2d, v9.2d, v12.2d
 	WORD $0x4eec854a // add v10.2d, v10.2d, v12.2d
 	WORD $0x4eec856b // add v11.2d, v11.2d, v12.2d
 	WORD $0x4eec8508 // add v8.2d, v8.2d, v12.2d
-	WORD $0x3dc0f80c // ldr q12, [x0, #992]
+	WORD $0x3dc0f40c // ldr q12, [x0, #976]
 	WORD $0x4eecd529 // fsub v9.2d, v9.2d, v12.2d
 	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
 	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
 	WORD $0x4eecd508 // fsub v8.2d, v8.2d, v12.2d
-	WORD $0x3dc1680c // ldr q12, [x0, #1440]
+	WORD $0x3dc1640c // ldr q12, [x0, #1424]
 	WORD $0x4e6cd52d // fadd v13.2d, v9.2d, v12.2d
 	WORD $0x4e6cd54e // fadd v14.2d, v10.2d, v12.2d
 	WORD $0x4e6cd56f // fadd v15.2d, v11.2d, v12.2d
@@ -10181,84 +10628,84 @@ top1:
 	WORD $0x6e6eddd1 // fmul v17.2d, v14.2d, v14.2d
 	WORD $0x6e6fddf2 // fmul v18.2d, v15.2d, v15.2d
 	WORD $0x6e6cdd93 // fmul v19.2d, v12.2d, v12.2d
-	WORD $0x3dc16c14 // ldr q20, [x0, #1456]
-	WORD $0x3dc17015 // ldr q21, [x0, #1472]
+	WORD $0x3dc16814 // ldr q20, [x0, #1440]
+	WORD $0x3dc16c15 // ldr q21, [x0, #1456]
 	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
-	WORD $0x3dc17016 // ldr q22, [x0, #1472]
+	WORD $0x3dc16c16 // ldr q22, [x0, #1456]
 	WORD $0x4e71ce96 // fmla v22.2d, v20.2d, v17.2d
-	WORD $0x3dc17017 // ldr q23, [x0, #1472]
+	WORD $0x3dc16c17 // ldr q23, [x0, #1456]
 	WORD $0x4e72ce97 // fmla v23.2d, v20.2d, v18.2d
-	WORD $0x3dc17018 // ldr q24, [x0, #1472]
+	WORD $0x3dc16c18 // ldr q24, [x0, #1456]
 	WORD $0x4e73ce98 // fmla v24.2d, v20.2d, v19.2d
+	WORD $0x3dc17014 // ldr q20, [x0, #1472]
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	WORD $0x3dc17015 // ldr q21, [x0, #1472]
+	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
+	WORD $0x3dc17016 // ldr q22, [x0, #1472]
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	WORD $0x3dc17017 // ldr q23, [x0, #1472]
+	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	WORD $0x3dc17418 // ldr q24, [x0, #1488]
+	WORD $0x4e70ce98 // fmla v24.2d, v20.2d, v16.2d
 	WORD $0x3dc17414 // ldr q20, [x0, #1488]
-	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
 	WORD $0x3dc17415 // ldr q21, [x0, #1488]
-	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
 	WORD $0x3dc17416 // ldr q22, [x0, #1488]
-	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
-	WORD $0x3dc17417 // ldr q23, [x0, #1488]
-	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	WORD $0x3dc17817 // ldr q23, [x0, #1504]
+	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
 	WORD $0x3dc17818 // ldr q24, [x0, #1504]
-	WORD $0x4e70ce98 // fmla v24.2d, v20.2d, v16.2d
+	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
 	WORD $0x3dc17814 // ldr q20, [x0, #1504]
-	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
 	WORD $0x3dc17815 // ldr q21, [x0, #1504]
-	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	WORD $0x3dc17816 // ldr q22, [x0, #1504]
-	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	WORD $0x3dc17c17 // ldr q23, [x0, #1520]
-	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
-	WORD $0x3dc17c18 // ldr q24, [x0, #1520]
-	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
-	WORD $0x3dc17c14 // ldr q20, [x0, #1520]
-	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
-	WORD $0x3dc17c15 // ldr q21, [x0, #1520]
 	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
-	WORD $0x3dc18016 // ldr q22, [x0, #1536]
+	WORD $0x3dc17c16 // ldr q22, [x0, #1520]
 	WORD $0x4e70cef6 // fmla v22.2d, v23.2d, v16.2d
-	WORD $0x3dc18017 // ldr q23, [x0, #1536]
+	WORD $0x3dc17c17 // ldr q23, [x0, #1520]
 	WORD $0x4e71cf17 // fmla v23.2d, v24.2d, v17.2d
-	WORD $0x3dc18018 // ldr q24, [x0, #1536]
+	WORD $0x3dc17c18 // ldr q24, [x0, #1520]
 	WORD $0x4e72ce98 // fmla v24.2d, v20.2d, v18.2d
-	WORD $0x3dc18014 // ldr q20, [x0, #1536]
+	WORD $0x3dc17c14 // ldr q20, [x0, #1520]
 	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	WORD $0x3dc18415 // ldr q21, [x0, #1552]
+	WORD $0x3dc18015 // ldr q21, [x0, #1536]
 	WORD $0x4e70ced5 // fmla v21.2d, v22.2d, v16.2d
-	WORD $0x3dc18416 // ldr q22, [x0, #1552]
+	WORD $0x3dc18016 // ldr q22, [x0, #1536]
 	WORD $0x4e71cef6 // fmla v22.2d, v23.2d, v17.2d
-	WORD $0x3dc18417 // ldr q23, [x0, #1552]
+	WORD $0x3dc18017 // ldr q23, [x0, #1536]
 	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
-	WORD $0x3dc18418 // ldr q24, [x0, #1552]
+	WORD $0x3dc18018 // ldr q24, [x0, #1536]
 	WORD $0x4e73ce98 // fmla v24.2d, v20.2d, v19.2d
-	WORD $0x3dc18814 // ldr q20, [x0, #1568]
+	WORD $0x3dc18414 // ldr q20, [x0, #1552]
 	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
-	WORD $0x3dc18815 // ldr q21, [x0, #1568]
+	WORD $0x3dc18415 // ldr q21, [x0, #1552]
 	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
-	WORD $0x3dc18816 // ldr q22, [x0, #1568]
+	WORD $0x3dc18416 // ldr q22, [x0, #1552]
 	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
-	WORD $0x3dc18817 // ldr q23, [x0, #1568]
+	WORD $0x3dc18417 // ldr q23, [x0, #1552]
 	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
-	WORD $0x3dc18c18 // ldr q24, [x0, #1584]
+	WORD $0x3dc18818 // ldr q24, [x0, #1568]
 	WORD $0x4e70ce98 // fmla v24.2d, v20.2d, v16.2d
-	WORD $0x3dc18c14 // ldr q20, [x0, #1584]
+	WORD $0x3dc18814 // ldr q20, [x0, #1568]
 	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
-	WORD $0x3dc18c15 // ldr q21, [x0, #1584]
+	WORD $0x3dc18815 // ldr q21, [x0, #1568]
 	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	WORD $0x3dc18c16 // ldr q22, [x0, #1584]
+	WORD $0x3dc18816 // ldr q22, [x0, #1568]
 	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	WORD $0x3dc19017 // ldr q23, [x0, #1600]
+	WORD $0x3dc18c17 // ldr q23, [x0, #1584]
 	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
-	WORD $0x3dc19018 // ldr q24, [x0, #1600]
+	WORD $0x3dc18c18 // ldr q24, [x0, #1584]
 	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
-	WORD $0x3dc19014 // ldr q20, [x0, #1600]
+	WORD $0x3dc18c14 // ldr q20, [x0, #1584]
 	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
-	WORD $0x3dc19015 // ldr q21, [x0, #1600]
+	WORD $0x3dc18c15 // ldr q21, [x0, #1584]
 	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
 	WORD $0x6e70def0 // fmul v16.2d, v23.2d, v16.2d
 	WORD $0x6e71df11 // fmul v17.2d, v24.2d, v17.2d
 	WORD $0x6e72de92 // fmul v18.2d, v20.2d, v18.2d
 	WORD $0x6e73deb3 // fmul v19.2d, v21.2d, v19.2d
-	WORD $0x3dc0f814 // ldr q20, [x0, #992]
+	WORD $0x3dc0f414 // ldr q20, [x0, #976]
 	WORD $0x4eedd695 // fsub v21.2d, v20.2d, v13.2d
 	WORD $0x4eeed696 // fsub v22.2d, v20.2d, v14.2d
 	WORD $0x4eefd697 // fsub v23.2d, v20.2d, v15.2d
@@ -10271,7 +10718,7 @@ top1:
 	WORD $0x4e71cece // fmla v14.2d, v22.2d, v17.2d
 	WORD $0x4e72ceef // fmla v15.2d, v23.2d, v18.2d
 	WORD $0x4e73ce8c // fmla v12.2d, v20.2d, v19.2d
-	WORD $0x3dc19410 // ldr q16, [x0, #1616]
+	WORD $0x3dc19010 // ldr q16, [x0, #1600]
 	WORD $0x6e70dcb1 // fmul v17.2d, v5.2d, v16.2d
 	WORD $0x6e70dcd2 // fmul v18.2d, v6.2d, v16.2d
 	WORD $0x6e70dcf3 // fmul v19.2d, v7.2d, v16.2d
@@ -10284,12 +10731,12 @@ top1:
 	WORD $0x4e6ad64a // fadd v10.2d, v18.2d, v10.2d
 	WORD $0x4e6bd66b // fadd v11.2d, v19.2d, v11.2d
 	WORD $0x4e68d608 // fadd v8.2d, v16.2d, v8.2d
-	WORD $0x3dc1980c // ldr q12, [x0, #1632]
+	WORD $0x3dc1940c // ldr q12, [x0, #1616]
 	WORD $0x4e65cd89 // fmla v9.2d, v12.2d, v5.2d
 	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
 	WORD $0x4e67cd8b // fmla v11.2d, v12.2d, v7.2d
 	WORD $0x4e64cd88 // fmla v8.2d, v12.2d, v4.2d
-	WORD $0x3dc19c04 // ldr q4, [x0, #1648]
+	WORD $0x3dc19804 // ldr q4, [x0, #1632]
 	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
 	WORD $0x6ee1e486 // fcmgt v6.2d, v4.2d, v1.2d
 	WORD $0x6ee2e487 // fcmgt v7.2d, v4.2d, v2.2d
@@ -10315,7 +10762,7 @@ top1:
 	WORD $0x4ee0a94a // cmlt v10.2d, v10.2d, #0
 	WORD $0x4ee0a96b // cmlt v11.2d, v11.2d, #0
 	WORD $0x4ee0a908 // cmlt v8.2d, v8.2d, #0
-	WORD $0x3dc1a00c // ldr q12, [x0, #1664]
+	WORD $0x3dc19c0c // ldr q12, [x0, #1648]
 	WORD $0x6e651d89 // bsl v9.16b, v12.16b, v5.16b
 	WORD $0x6e661d8a // bsl v10.16b, v12.16b, v6.16b
 	WORD $0x6e671d8b // bsl v11.16b, v12.16b, v7.16b
@@ -10342,65 +10789,65 @@ test2:
 	B test4
 top3:
 	WORD $0x3dc00040 // ldr q0, [x2]
-	WORD $0x3dc15001 // ldr q1, [x0, #1344]
+	WORD $0x3dc14c01 // ldr q1, [x0, #1328]
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	WORD $0x3dc15402 // ldr q2, [x0, #1360]
+	WORD $0x3dc15002 // ldr q2, [x0, #1344]
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	WORD $0x4ee0a823 // cmlt v3.2d, v1.2d, #0
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
-	WORD $0x3dc15802 // ldr q2, [x0, #1376]
+	WORD $0x3dc15402 // ldr q2, [x0, #1360]
 	WORD $0x6ee28462 // sub v2.2d, v3.2d, v2.2d
-	WORD $0x3dc0f803 // ldr q3, [x0, #992]
+	WORD $0x3dc0f403 // ldr q3, [x0, #976]
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x6f4c0443 // ushr v3.2d, v2.2d, #52
-	WORD $0x3dc15c04 // ldr q4, [x0, #1392]
+	WORD $0x3dc15804 // ldr q4, [x0, #1376]
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	WORD $0x3dc10804 // ldr q4, [x0, #1056]
+	WORD $0x3dc10404 // ldr q4, [x0, #1040]
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	WORD $0x3dc16004 // ldr q4, [x0, #1408]
+	WORD $0x3dc15c04 // ldr q4, [x0, #1392]
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x4ee1d461 // fsub v1.2d, v3.2d, v1.2d
-	WORD $0x3dc16403 // ldr q3, [x0, #1424]
+	WORD $0x3dc16003 // ldr q3, [x0, #1408]
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
-	WORD $0x3dc15803 // ldr q3, [x0, #1376]
+	WORD $0x3dc15403 // ldr q3, [x0, #1360]
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
-	WORD $0x3dc0f803 // ldr q3, [x0, #992]
+	WORD $0x3dc0f403 // ldr q3, [x0, #976]
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	WORD $0x3dc16803 // ldr q3, [x0, #1440]
+	WORD $0x3dc16403 // ldr q3, [x0, #1424]
 	WORD $0x4e63d443 // fadd v3.2d, v2.2d, v3.2d
 	WORD $0x6e63fc43 // fdiv v3.2d, v2.2d, v3.2d
 	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
-	WORD $0x3dc16c05 // ldr q5, [x0, #1456]
-	WORD $0x3dc17006 // ldr q6, [x0, #1472]
+	WORD $0x3dc16805 // ldr q5, [x0, #1440]
+	WORD $0x3dc16c06 // ldr q6, [x0, #1456]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	WORD $0x3dc17405 // ldr q5, [x0, #1488]
+	WORD $0x3dc17005 // ldr q5, [x0, #1472]
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	WORD $0x3dc17806 // ldr q6, [x0, #1504]
+	WORD $0x3dc17406 // ldr q6, [x0, #1488]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	WORD $0x3dc17c05 // ldr q5, [x0, #1520]
+	WORD $0x3dc17805 // ldr q5, [x0, #1504]
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	WORD $0x3dc18006 // ldr q6, [x0, #1536]
+	WORD $0x3dc17c06 // ldr q6, [x0, #1520]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	WORD $0x3dc18405 // ldr q5, [x0, #1552]
+	WORD $0x3dc18005 // ldr q5, [x0, #1536]
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	WORD $0x3dc18806 // ldr q6, [x0, #1568]
+	WORD $0x3dc18406 // ldr q6, [x0, #1552]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	WORD $0x3dc18c05 // ldr q5, [x0, #1584]
+	WORD $0x3dc18805 // ldr q5, [x0, #1568]
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	WORD $0x3dc19006 // ldr q6, [x0, #1600]
+	WORD $0x3dc18c06 // ldr q6, [x0, #1584]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
-	WORD $0x3dc0f805 // ldr q5, [x0, #992]
+	WORD $0x3dc0f405 // ldr q5, [x0, #976]
 	WORD $0x4ee3d4a5 // fsub v5.2d, v5.2d, v3.2d
 	WORD $0x6ee0f863 // fneg v3.2d, v3.2d
 	WORD $0x4e64cca3 // fmla v3.2d, v5.2d, v4.2d
-	WORD $0x3dc19404 // ldr q4, [x0, #1616]
+	WORD $0x3dc19004 // ldr q4, [x0, #1600]
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
 	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
-	WORD $0x3dc19803 // ldr q3, [x0, #1632]
+	WORD $0x3dc19403 // ldr q3, [x0, #1616]
 	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
-	WORD $0x3dc19c01 // ldr q1, [x0, #1648]
+	WORD $0x3dc19801 // ldr q1, [x0, #1632]
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4ee0a821 // cmlt v1.2d, v1.2d, #0
@@ -10408,7 +10855,7 @@ top3:
 	WORD $0x3dc00002 // ldr q2, [x0]
 	WORD $0x4e62e402 // fcmeq v2.2d, v0.2d, v2.2d
 	WORD $0x4ee0a842 // cmlt v2.2d, v2.2d, #0
-	WORD $0x3dc1a003 // ldr q3, [x0, #1664]
+	WORD $0x3dc19c03 // ldr q3, [x0, #1648]
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x3dc00001 // ldr q1, [x0]
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
@@ -10423,65 +10870,65 @@ test4:
 	B test6
 top5:
 	WORD $0xfd400040 // ldr d0, [x2]
-	WORD $0x3dc15001 // ldr q1, [x0, #1344]
+	WORD $0x3dc14c01 // ldr q1, [x0, #1328]
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	WORD $0x3dc15402 // ldr q2, [x0, #1360]
+	WORD $0x3dc15002 // ldr q2, [x0, #1344]
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	WORD $0x4ee0a823 // cmlt v3.2d, v1.2d, #0
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
-	WORD $0x3dc15802 // ldr q2, [x0, #1376]
+	WORD $0x3dc15402 // ldr q2, [x0, #1360]
 	WORD $0x6ee28462 // sub v2.2d, v3.2d, v2.2d
-	WORD $0x3dc0f803 // ldr q3, [x0, #992]
+	WORD $0x3dc0f403 // ldr q3, [x0, #976]
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x6f4c0443 // ushr v3.2d, v2.2d, #52
-	WORD $0x3dc15c04 // ldr q4, [x0, #1392]
+	WORD $0x3dc15804 // ldr q4, [x0, #1376]
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	WORD $0x3dc10804 // ldr q4, [x0, #1056]
+	WORD $0x3dc10404 // ldr q4, [x0, #1040]
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	WORD $0x3dc16004 // ldr q4, [x0, #1408]
+	WORD $0x3dc15c04 // ldr q4, [x0, #1392]
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x4ee1d461 // fsub v1.2d, v3.2d, v1.2d
-	WORD $0x3dc16403 // ldr q3, [x0, #1424]
+	WORD $0x3dc16003 // ldr q3, [x0, #1408]
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
-	WORD $0x3dc15803 // ldr q3, [x0, #1376]
+	WORD $0x3dc15403 // ldr q3, [x0, #1360]
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
-	WORD $0x3dc0f803 // ldr q3, [x0, #992]
+	WORD $0x3dc0f403 // ldr q3, [x0, #976]
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	WORD $0x3dc16803 // ldr q3, [x0, #1440]
+	WORD $0x3dc16403 // ldr q3, [x0, #1424]
 	WORD $0x4e63d443 // fadd v3.2d, v2.2d, v3.2d
 	WORD $0x6e63fc43 // fdiv v3.2d, v2.2d, v3.2d
 	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
-	WORD $0x3dc16c05 // ldr q5, [x0, #1456]
-	WORD $0x3dc17006 // ldr q6, [x0, #1472]
+	WORD $0x3dc16805 // ldr q5, [x0, #1440]
+	WORD $0x3dc16c06 // ldr q6, [x0, #1456]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	WORD $0x3dc17405 // ldr q5, [x0, #1488]
+	WORD $0x3dc17005 // ldr q5, [x0, #1472]
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	WORD $0x3dc17806 // ldr q6, [x0, #1504]
+	WORD $0x3dc17406 // ldr q6, [x0, #1488]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	WORD $0x3dc17c05 // ldr q5, [x0, #1520]
+	WORD $0x3dc17805 // ldr q5, [x0, #1504]
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	WORD $0x3dc18006 // ldr q6, [x0, #1536]
+	WORD $0x3dc17c06 // ldr q6, [x0, #1520]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	WORD $0x3dc18405 // ldr q5, [x0, #1552]
+	WORD $0x3dc18005 // ldr q5, [x0, #1536]
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	WORD $0x3dc18806 // ldr q6, [x0, #1568]
+	WORD $0x3dc18406 // ldr q6, [x0, #1552]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	WORD $0x3dc18c05 // ldr q5, [x0, #1584]
+	WORD $0x3dc18805 // ldr q5, [x0, #1568]
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	WORD $0x3dc19006 // ldr q6, [x0, #1600]
+	WORD $0x3dc18c06 // ldr q6, [x0, #1584]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
-	WORD $0x3dc0f805 // ldr q5, [x0, #992]
+	WORD $0x3dc0f405 // ldr q5, [x0, #976]
 	WORD $0x4ee3d4a5 // fsub v5.2d, v5.2d, v3.2d
 	WORD $0x6ee0f863 // fneg v3.2d, v3.2d
 	WORD $0x4e64cca3 // fmla v3.2d, v5.2d, v4.2d
-	WORD $0x3dc19404 // ldr q4, [x0, #1616]
+	WORD $0x3dc19004 // ldr q4, [x0, #1600]
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
 	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
-	WORD $0x3dc19803 // ldr q3, [x0, #1632]
+	WORD $0x3dc19403 // ldr q3, [x0, #1616]
 	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
-	WORD $0x3dc19c01 // ldr q1, [x0, #1648]
+	WORD $0x3dc19801 // ldr q1, [x0, #1632]
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4ee0a821 // cmlt v1.2d, v1.2d, #0
@@ -10489,7 +10936,7 @@ top5:
 	WORD $0x3dc00002 // ldr q2, [x0]
 	WORD $0x4e62e402 // fcmeq v2.2d, v0.2d, v2.2d
 	WORD $0x4ee0a842 // cmlt v2.2d, v2.2d, #0
-	WORD $0x3dc1a003 // ldr q3, [x0, #1664]
+	WORD $0x3dc19c03 // ldr q3, [x0, #1648]
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x3dc00001 // ldr q1, [x0]
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
@@ -10518,7 +10965,7 @@ top1:
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
 	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
-	WORD $0x3dc22c08 // ldr q8, [x0, #2224]
+	WORD $0x3dc22808 // ldr q8, [x0, #2208]
 	WORD $0x4ee4f504 // fmin v4.2d, v8.2d, v4.2d
 	WORD $0x4ee5f505 // fmin v5.2d, v8.2d, v5.2d
 	WORD $0x4ee6f506 // fmin v6.2d, v8.2d, v6.2d
@@ -10527,118 +10974,118 @@ top1:
 	WORD $0x4e65d4a5 // fadd v5.2d, v5.2d, v5.2d
 	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
 	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
-	WORD $0x3dc10408 // ldr q8, [x0, #1040]
-	WORD $0x3dc10809 // ldr q9, [x0, #1056]
+	WORD $0x3dc10008 // ldr q8, [x0, #1024]
+	WORD $0x3dc10409 // ldr q9, [x0, #1040]
 	WORD $0x4e64cd09 // fmla v9.2d, v8.2d, v4.2d
-	WORD $0x3dc1080a // ldr q10, [x0, #1056]
+	WORD $0x3dc1040a // ldr q10, [x0, #1040]
 	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
-	WORD $0x3dc1080b // ldr q11, [x0, #1056]
+	WORD $0x3dc1040b // ldr q11, [x0, #1040]
 	WORD $0x4e66cd0b // fmla v11.2d, v8.2d, v6.2d
-	WORD $0x3dc1080c // ldr q12, [x0, #1056]
+	WORD $0x3dc1040c // ldr q12, [x0, #1040]
 	WORD $0x4e67cd0c // fmla v12.2d, v8.2d, v7.2d
-	WORD $0x3dc10808 // ldr q8, [x0, #1056]
+	WORD $0x3dc10408 // ldr q8, [x0, #1040]
 	WORD $0x4ee8d52d // fsub v13.2d, v9.2d, v8.2d
 	WORD $0x4ee8d54e // fsub v14.2d, v10.2d, v8.2d
 	WORD $0x4ee8d56f // fsub v15.2d, v11.2d, v8.2d
 	WORD $0x4ee8d588 // fsub v8.2d, v12.2d, v8.2d
-	WORD $0x3dc11010 // ldr q16, [x0, #1088]
-	WORD $0x4e6dce04 // fmla v4.2d, v16.2d, v13.2d
-	WORD $0x4e6ece05 // fmla v5.2d, v16.2d, v14.2d
-	WORD $0x4e6fce06 // fmla v6.2d, v16.2d, v15.2d
-	WORD $0x4e68ce07 // fmla v7.2d, v16.2d, v8.2d
 	WORD $0x3dc10c10 // ldr q16, [x0, #1072]
 	WORD $0x4e6dce04 // fmla v4.2d, v16.2d, v13.2d
 	WORD $0x4e6ece05 // fmla v5.2d, v16.2d, v14.2d
 	WORD $0x4e6fce06 // fmla v6.2d, v16.2d, v15.2d
 	WORD $0x4e68ce07 // fmla v7.2d, v16.2d, v8.2d
-	WORD $0x3dc11408 // ldr q8, [x0, #1104]
-	WORD $0x3dc1180d // ldr q13, [x0, #1120]
+	WORD $0x3dc10810 // ldr q16, [x0, #1056]
+	WORD $0x4e6dce04 // fmla v4.2d, v16.2d, v13.2d
+	WORD $0x4e6ece05 // fmla v5.2d, v16.2d, v14.2d
+	WORD $0x4e6fce06 // fmla v6.2d, v16.2d, v15.2d
+	WORD $0x4e68ce07 // fmla v7.2d, v16.2d, v8.2d
+	WORD $0x3dc11008 // ldr q8, [x0, #1088]
+	WORD $0x3dc1140d // ldr q13, [x0, #1104]
 	WORD $0x4e64cd0d // fmla v13.2d, v8.2d, v4.2d
-	WORD $0x3dc1180e // ldr q14, [x0, #1120]
+	WORD $0x3dc1140e // ldr q14, [x0, #1104]
 	WORD $0x4e65cd0e // fmla v14.2d, v8.2d, v5.2d
-	WORD $0x3dc1180f // ldr q15, [x0, #1120]
+	WORD $0x3dc1140f // ldr q15, [x0, #1104]
 	WORD $0x4e66cd0f // fmla v15.2d, v8.2d, v6.2d
-	WORD $0x3dc11810 // ldr q16, [x0, #1120]
+	WORD $0x3dc11410 // ldr q16, [x0, #1104]
 	WORD $0x4e67cd10 // fmla v16.2d, v8.2d, v7.2d
+	WORD $0x3dc11808 // ldr q8, [x0, #1120]
+	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
+	WORD $0x3dc1180d // ldr q13, [x0, #1120]
+	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
+	WORD $0x3dc1180e // ldr q14, [x0, #1120]
+	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
+	WORD $0x3dc1180f // ldr q15, [x0, #1120]
+	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
+	WORD $0x3dc11c10 // ldr q16, [x0, #1136]
+	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
 	WORD $0x3dc11c08 // ldr q8, [x0, #1136]
-	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
+	WORD $0x4e65cda8 // fmla v8.2d, v13.2d, v5.2d
 	WORD $0x3dc11c0d // ldr q13, [x0, #1136]
-	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
+	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
 	WORD $0x3dc11c0e // ldr q14, [x0, #1136]
-	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
-	WORD $0x3dc11c0f // ldr q15, [x0, #1136]
-	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
+	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
+	WORD $0x3dc1200f // ldr q15, [x0, #1152]
+	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
 	WORD $0x3dc12010 // ldr q16, [x0, #1152]
-	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
+	WORD $0x4e65cd10 // fmla v16.2d, v8.2d, v5.2d
 	WORD $0x3dc12008 // ldr q8, [x0, #1152]
-	WORD $0x4e65cda8 // fmla v8.2d, v13.2d, v5.2d
+	WORD $0x4e66cda8 // fmla v8.2d, v13.2d, v6.2d
 	WORD $0x3dc1200d // ldr q13, [x0, #1152]
-	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	WORD $0x3dc1200e // ldr q14, [x0, #1152]
-	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
+	WORD $0x4e67cdcd // fmla v13.2d, v14.2d, v7.2d
+	WORD $0x3dc1240e // ldr q14, [x0, #1168]
+	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
 	WORD $0x3dc1240f // ldr q15, [x0, #1168]
-	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
+	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
 	WORD $0x3dc12410 // ldr q16, [x0, #1168]
-	WORD $0x4e65cd10 // fmla v16.2d, v8.2d, v5.2d
+	WORD $0x4e66cd10 // fmla v16.2d, v8.2d, v6.2d
 	WORD $0x3dc12408 // ldr q8, [x0, #1168]
-	WORD $0x4e66cda8 // fmla v8.2d, v13.2d, v6.2d
-	WORD $0x3dc1240d // ldr q13, [x0, #1168]
-	WORD $0x4e67cdcd // fmla v13.2d, v14.2d, v7.2d
+	WORD $0x4e67cda8 // fmla v8.2d, v13.2d, v7.2d
+	WORD $0x3dc1280d // ldr q13, [x0, #1184]
+	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
 	WORD $0x3dc1280e // ldr q14, [x0, #1184]
-	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
+	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
 	WORD $0x3dc1280f // ldr q15, [x0, #1184]
-	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
+	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
 	WORD $0x3dc12810 // ldr q16, [x0, #1184]
-	WORD $0x4e66cd10 // fmla v16.2d, v8.2d, v6.2d
-	WORD $0x3dc12808 // ldr q8, [x0, #1184]
-	WORD $0x4e67cda8 // fmla v8.2d, v13.2d, v7.2d
-	WORD $0x3dc12c0d // ldr q13, [x0, #1200]
-	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
-	WORD $0x3dc12c0e // ldr q14, [x0, #1200]
-	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
-	WORD $0x3dc12c0f // ldr q15, [x0, #1200]
-	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
-	WORD $0x3dc12c10 // ldr q16, [x0, #1200]
 	WORD $0x4e67cd10 // fmla v16.2d, v8.2d, v7.2d
-	WORD $0x3dc13008 // ldr q8, [x0, #1216]
+	WORD $0x3dc12c08 // ldr q8, [x0, #1200]
 	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
-	WORD $0x3dc1300d // ldr q13, [x0, #1216]
+	WORD $0x3dc12c0d // ldr q13, [x0, #1200]
 	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
-	WORD $0x3dc1300e // ldr q14, [x0, #1216]
+	WORD $0x3dc12c0e // ldr q14, [x0, #1200]
 	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
-	WORD $0x3dc1300f // ldr q15, [x0, #1216]
+	WORD $0x3dc12c0f // ldr q15, [x0, #1200]
 	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
-	WORD $0x3dc13410 // ldr q16, [x0, #1232]
+	WORD $0x3dc13010 // ldr q16, [x0, #1216]
 	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
-	WORD $0x3dc13408 // ldr q8, [x0, #1232]
+	WORD $0x3dc13008 // ldr q8, [x0, #1216]
 	WORD $0x4e65cda8 // fmla v8.2d, v13.2d, v5.2d
-	WORD $0x3dc1340d // ldr q13, [x0, #1232]
+	WORD $0x3dc1300d // ldr q13, [x0, #1216]
 	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	WORD $0x3dc1340e // ldr q14, [x0, #1232]
+	WORD $0x3dc1300e // ldr q14, [x0, #1216]
 	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
-	WORD $0x3dc1380f // ldr q15, [x0, #1248]
+	WORD $0x3dc1340f // ldr q15, [x0, #1232]
 	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
-	WORD $0x3dc13810 // ldr q16, [x0, #1248]
+	WORD $0x3dc13410 // ldr q16, [x0, #1232]
 	WORD $0x4e65cd10 // fmla v16.2d, v8.2d, v5.2d
-	WORD $0x3dc13808 // ldr q8, [x0, #1248]
+	WORD $0x3dc13408 // ldr q8, [x0, #1232]
 	WORD $0x4e66cda8 // fmla v8.2d, v13.2d, v6.2d
-	WORD $0x3dc1380d // ldr q13, [x0, #1248]
+	WORD $0x3dc1340d // ldr q13, [x0, #1232]
 	WORD $0x4e67cdcd // fmla v13.2d, v14.2d, v7.2d
-	WORD $0x3dc13c0e // ldr q14, [x0, #1264]
+	WORD $0x3dc1380e // ldr q14, [x0, #1248]
 	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
-	WORD $0x3dc13c0f // ldr q15, [x0, #1264]
+	WORD $0x3dc1380f // ldr q15, [x0, #1248]
 	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
-	WORD $0x3dc13c10 // ldr q16, [x0, #1264]
+	WORD $0x3dc13810 // ldr q16, [x0, #1248]
 	WORD $0x4e66cd10 // fmla v16.2d, v8.2d, v6.2d
-	WORD $0x3dc13c08 // ldr q8, [x0, #1264]
+	WORD $0x3dc13808 // ldr q8, [x0, #1248]
 	WORD $0x4e67cda8 // fmla v8.2d, v13.2d, v7.2d
-	WORD $0x3dc1400d // ldr q13, [x0, #1280]
+	WORD $0x3dc13c0d // ldr q13, [x0, #1264]
 	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
-	WORD $0x3dc1400e // ldr q14, [x0, #1280]
+	WORD $0x3dc13c0e // ldr q14, [x0, #1264]
 	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
-	WORD $0x3dc1400f // ldr q15, [x0, #1280]
+	WORD $0x3dc13c0f // ldr q15, [x0, #1264]
 	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
-	WORD $0x3dc14010 // ldr q16, [x0, #1280]
+	WORD $0x3dc13c10 // ldr q16, [x0, #1264]
 	WORD $0x4e67cd10 // fmla v16.2d, v8.2d, v7.2d
 	WORD $0x6e64dda8 // fmul v8.2d, v13.2d, v4.2d
 	WORD $0x6e65ddcd // fmul v13.2d, v14.2d, v5.2d
@@ -10656,7 +11103,7 @@ top1:
 	WORD $0x4f745548 // shl v8.2d, v10.2d, #52
 	WORD $0x4f745569 // shl v9.2d, v11.2d, #52
 	WORD $0x4f74558a // shl v10.2d, v12.2d, #52
-	WORD $0x3dc0f80b // ldr q11, [x0, #992]
+	WORD $0x3dc0f40b // ldr q11, [x0, #976]
 	WORD $0x4eebd4ec // fsub v12.2d, v7.2d, v11.2d
 	WORD $0x4eebd50d // fsub v13.2d, v8.2d, v11.2d
 	WORD $0x4eebd52e // fsub v14.2d, v9.2d, v11.2d
@@ -10665,7 +11112,7 @@ top1:
 	WORD $0x4e68cc8d // fmla v13.2d, v4.2d, v8.2d
 	WORD $0x4e69ccae // fmla v14.2d, v5.2d, v9.2d
 	WORD $0x4e6acccb // fmla v11.2d, v6.2d, v10.2d
-	WORD $0x3dc16804 // ldr q4, [x0, #1440]
+	WORD $0x3dc16404 // ldr q4, [x0, #1424]
 	WORD $0x4e64d585 // fadd v5.2d, v12.2d, v4.2d
 	WORD $0x4e64d5a6 // fadd v6.2d, v13.2d, v4.2d
 	WORD $0x4e64d5c7 // fadd v7.2d, v14.2d, v4.2d
@@ -10674,7 +11121,7 @@ top1:
 	WORD $0x6e66fda6 // fdiv v6.2d, v13.2d, v6.2d
 	WORD $0x6e67fdc7 // fdiv v7.2d, v14.2d, v7.2d
 	WORD $0x6e64fd64 // fdiv v4.2d, v11.2d, v4.2d
-	WORD $0x3dc0f408 // ldr q8, [x0, #976]
+	WORD $0x3dc0f008 // ldr q8, [x0, #960]
 	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
@@ -10697,52 +11144,52 @@ test2:
 top3:
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x3dc22c02 // ldr q2, [x0, #2224]
+	WORD $0x3dc22802 // ldr q2, [x0, #2208]
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
 	WORD $0x4e61d421 // fadd v1.2d, v1.2d, v1.2d
-	WORD $0x3dc10402 // ldr q2, [x0, #1040]
-	WORD $0x3dc10803 // ldr q3, [x0, #1056]
+	WORD $0x3dc10002 // ldr q2, [x0, #1024]
+	WORD $0x3dc10403 // ldr q3, [x0, #1040]
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	WORD $0x3dc10802 // ldr q2, [x0, #1056]
+	WORD $0x3dc10402 // ldr q2, [x0, #1040]
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	WORD $0x3dc11004 // ldr q4, [x0, #1088]
-	WORD $0x4e62cc81 // fmla v1.2d, v4.2d, v2.2d
 	WORD $0x3dc10c04 // ldr q4, [x0, #1072]
 	WORD $0x4e62cc81 // fmla v1.2d, v4.2d, v2.2d
-	WORD $0x3dc11402 // ldr q2, [x0, #1104]
-	WORD $0x3dc11804 // ldr q4, [x0, #1120]
+	WORD $0x3dc10804 // ldr q4, [x0, #1056]
+	WORD $0x4e62cc81 // fmla v1.2d, v4.2d, v2.2d
+	WORD $0x3dc11002 // ldr q2, [x0, #1088]
+	WORD $0x3dc11404 // ldr q4, [x0, #1104]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc11c02 // ldr q2, [x0, #1136]
+	WORD $0x3dc11802 // ldr q2, [x0, #1120]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc12004 // ldr q4, [x0, #1152]
+	WORD $0x3dc11c04 // ldr q4, [x0, #1136]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc12402 // ldr q2, [x0, #1168]
+	WORD $0x3dc12002 // ldr q2, [x0, #1152]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc12804 // ldr q4, [x0, #1184]
+	WORD $0x3dc12404 // ldr q4, [x0, #1168]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc12c02 // ldr q2, [x0, #1200]
+	WORD $0x3dc12802 // ldr q2, [x0, #1184]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc13004 // ldr q4, [x0, #1216]
+	WORD $0x3dc12c04 // ldr q4, [x0, #1200]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc13402 // ldr q2, [x0, #1232]
+	WORD $0x3dc13002 // ldr q2, [x0, #1216]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc13804 // ldr q4, [x0, #1248]
+	WORD $0x3dc13404 // ldr q4, [x0, #1232]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc13c02 // ldr q2, [x0, #1264]
+	WORD $0x3dc13802 // ldr q2, [x0, #1248]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc14004 // ldr q4, [x0, #1280]
+	WORD $0x3dc13c04 // ldr q4, [x0, #1264]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
 	WORD $0x6e61dc82 // fmul v2.2d, v4.2d, v1.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
 	WORD $0x4f745461 // shl v1.2d, v3.2d, #52
-	WORD $0x3dc0f802 // ldr q2, [x0, #992]
+	WORD $0x3dc0f402 // ldr q2, [x0, #976]
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc16801 // ldr q1, [x0, #1440]
+	WORD $0x3dc16401 // ldr q1, [x0, #1424]
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
-	WORD $0x3dc0f402 // ldr q2, [x0, #976]
+	WORD $0x3dc0f002 // ldr q2, [x0, #960]
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	WORD $0x3d800020 // str q0, [x1]
@@ -10756,52 +11203,52 @@ test4:
 top5:
 	WORD $0xfd400040 // ldr d0, [x2]
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x3dc22c02 // ldr q2, [x0, #2224]
+	WORD $0x3dc22802 // ldr q2, [x0, #2208]
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
 	WORD $0x4e61d421 // fadd v1.2d, v1.2d, v1.2d
-	WORD $0x3dc10402 // ldr q2, [x0, #1040]
-	WORD $0x3dc10803 // ldr q3, [x0, #1056]
+	WORD $0x3dc10002 // ldr q2, [x0, #1024]
+	WORD $0x3dc10403 // ldr q3, [x0, #1040]
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	WORD $0x3dc10802 // ldr q2, [x0, #1056]
+	WORD $0x3dc10402 // ldr q2, [x0, #1040]
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	WORD $0x3dc11004 // ldr q4, [x0, #1088]
-	WORD $0x4e62cc81 // fmla v1.2d, v4.2d, v2.2d
 	WORD $0x3dc10c04 // ldr q4, [x0, #1072]
 	WORD $0x4e62cc81 // fmla v1.2d, v4.2d, v2.2d
-	WORD $0x3dc11402 // ldr q2, [x0, #1104]
-	WORD $0x3dc11804 // ldr q4, [x0, #1120]
+	WORD $0x3dc10804 // ldr q4, [x0, #1056]
+	WORD $0x4e62cc81 // fmla v1.2d, v4.2d, v2.2d
+	WORD $0x3dc11002 // ldr q2, [x0, #1088]
+	WORD $0x3dc11404 // ldr q4, [x0, #1104]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc11c02 // ldr q2, [x0, #1136]
+	WORD $0x3dc11802 // ldr q2, [x0, #1120]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc12004 // ldr q4, [x0, #1152]
+	WORD $0x3dc11c04 // ldr q4, [x0, #1136]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc12402 // ldr q2, [x0, #1168]
+	WORD $0x3dc12002 // ldr q2, [x0, #1152]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc12804 // ldr q4, [x0, #1184]
+	WORD $0x3dc12404 // ldr q4, [x0, #1168]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc12c02 // ldr q2, [x0, #1200]
+	WORD $0x3dc12802 // ldr q2, [x0, #1184]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc13004 // ldr q4, [x0, #1216]
+	WORD $0x3dc12c04 // ldr q4, [x0, #1200]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc13402 // ldr q2, [x0, #1232]
+	WORD $0x3dc13002 // ldr q2, [x0, #1216]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc13804 // ldr q4, [x0, #1248]
+	WORD $0x3dc13404 // ldr q4, [x0, #1232]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	WORD $0x3dc13c02 // ldr q2, [x0, #1264]
+	WORD $0x3dc13802 // ldr q2, [x0, #1248]
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc14004 // ldr q4, [x0, #1280]
+	WORD $0x3dc13c04 // ldr q4, [x0, #1264]
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
 	WORD $0x6e61dc82 // fmul v2.2d, v4.2d, v1.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
 	WORD $0x4f745461 // shl v1.2d, v3.2d, #52
-	WORD $0x3dc0f802 // ldr q2, [x0, #992]
+	WORD $0x3dc0f402 // ldr q2, [x0, #976]
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc16801 // ldr q1, [x0, #1440]
+	WORD $0x3dc16401 // ldr q1, [x0, #1424]
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
-	WORD $0x3dc0f402 // ldr q2, [x0, #976]
+	WORD $0x3dc0f002 // ldr q2, [x0, #960]
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	WORD $0xfd000020 // str d0, [x1]
@@ -11892,6 +12339,257 @@ test2:
 	ADD $1, R4
 	RET
 
+TEXT ·rowExpFloat32NEON(SB), NOSPLIT, $0-80
+	MOVD $pool<>(SB), R0
+	MOVD dst_base+0(FP), R1
+	MOVD x_base+24(FP), R2
+	MOVD each_base+48(FP), R3
+	MOVD n+72(FP), R4
+	MOVD each_len+56(FP), R5
+	B test2
+top1:
+	WORD $0xbd400060 // ldr s0, [x3]
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	WORD $0x3dc00001 // ldr q1, [x0]
+	MOVD R4, R6
+	B test4
+top3:
+	WORD $0x3dc00042 // ldr q2, [x2]
+	WORD $0x3dc00443 // ldr q3, [x2, #16]
+	WORD $0x3dc00844 // ldr q4, [x2, #32]
+	WORD $0x3dc00c45 // ldr q5, [x2, #48]
+	WORD $0x4ea0d442 // fsub v2.4s, v2.4s, v0.4s
+	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
+	WORD $0x4ea0d484 // fsub v4.4s, v4.4s, v0.4s
+	WORD $0x4ea0d4a5 // fsub v5.4s, v5.4s, v0.4s
+	WORD $0x3dc00806 // ldr q6, [x0, #32]
+	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
+	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
+	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
+	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
+	WORD $0x3dc00406 // ldr q6, [x0, #16]
+	WORD $0x4ea2f4c2 // fmin v2.4s, v6.4s, v2.4s
+	WORD $0x4ea3f4c3 // fmin v3.4s, v6.4s, v3.4s
+	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
+	WORD $0x4ea5f4c5 // fmin v5.4s, v6.4s, v5.4s
+	WORD $0x3dc00c06 // ldr q6, [x0, #48]
+	WORD $0x3dc01007 // ldr q7, [x0, #64]
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x3dc01008 // ldr q8, [x0, #64]
+	WORD $0x4e23ccc8 // fmla v8.4s, v6.4s, v3.4s
+	WORD $0x3dc01009 // ldr q9, [x0, #64]
+	WORD $0x4e24ccc9 // fmla v9.4s, v6.4s, v4.4s
+	WORD $0x3dc0100a // ldr q10, [x0, #64]
+	WORD $0x4e25ccca // fmla v10.4s, v6.4s, v5.4s
+	WORD $0x3dc01006 // ldr q6, [x0, #64]
+	WORD $0x4ea6d4eb // fsub v11.4s, v7.4s, v6.4s
+	WORD $0x4ea6d50c // fsub v12.4s, v8.4s, v6.4s
+	WORD $0x4ea6d52d // fsub v13.4s, v9.4s, v6.4s
+	WORD $0x4ea6d546 // fsub v6.4s, v10.4s, v6.4s
+	WORD $0x3dc0180e // ldr q14, [x0, #96]
+	WORD $0x4e2bcdc2 // fmla v2.4s, v14.4s, v11.4s
+	WORD $0x4e2ccdc3 // fmla v3.4s, v14.4s, v12.4s
+	WORD $0x4e2dcdc4 // fmla v4.4s, v14.4s, v13.4s
+	WORD $0x4e26cdc5 // fmla v5.4s, v14.4s, v6.4s
+	WORD $0x3dc0140e // ldr q14, [x0, #80]
+	WORD $0x4e2bcdc2 // fmla v2.4s, v14.4s, v11.4s
+	WORD $0x4e2ccdc3 // fmla v3.4s, v14.4s, v12.4s
+	WORD $0x4e2dcdc4 // fmla v4.4s, v14.4s, v13.4s
+	WORD $0x4e26cdc5 // fmla v5.4s, v14.4s, v6.4s
+	WORD $0x3dc01c06 // ldr q6, [x0, #112]
+	WORD $0x3dc0200b // ldr q11, [x0, #128]
+	WORD $0x4e22cccb // fmla v11.4s, v6.4s, v2.4s
+	WORD $0x3dc0200c // ldr q12, [x0, #128]
+	WORD $0x4e23cccc // fmla v12.4s, v6.4s, v3.4s
+	WORD $0x3dc0200d // ldr q13, [x0, #128]
+	WORD $0x4e24cccd // fmla v13.4s, v6.4s, v4.4s
+	WORD $0x3dc0200e // ldr q14, [x0, #128]
+	WORD $0x4e25ccce // fmla v14.4s, v6.4s, v5.4s
+	WORD $0x3dc02406 // ldr q6, [x0, #144]
+	WORD $0x4e22cd66 // fmla v6.4s, v11.4s, v2.4s
+	WORD $0x3dc0240b // ldr q11, [x0, #144]
+	WORD $0x4e23cd8b // fmla v11.4s, v12.4s, v3.4s
+	WORD $0x3dc0240c // ldr q12, [x0, #144]
+	WORD $0x4e24cdac // fmla v12.4s, v13.4s, v4.4s
+	WORD $0x3dc0240d // ldr q13, [x0, #144]
+	WORD $0x4e25cdcd // fmla v13.4s, v14.4s, v5.4s
+	WORD $0x3dc0280e // ldr q14, [x0, #160]
+	WORD $0x4e22ccce // fmla v14.4s, v6.4s, v2.4s
+	WORD $0x3dc02806 // ldr q6, [x0, #160]
+	WORD $0x4e23cd66 // fmla v6.4s, v11.4s, v3.4s
+	WORD $0x3dc0280b // ldr q11, [x0, #160]
+	WORD $0x4e24cd8b // fmla v11.4s, v12.4s, v4.4s
+	WORD $0x3dc0280c // ldr q12, [x0, #160]
+	WORD $0x4e25cdac // fmla v12.4s, v13.4s, v5.4s
+	WORD $0x3dc02c0d // ldr q13, [x0, #176]
+	WORD $0x4e22cdcd // fmla v13.4s, v14.4s, v2.4s
+	WORD $0x3dc02c0e // ldr q14, [x0, #176]
+	WORD $0x4e23ccce // fmla v14.4s, v6.4s, v3.4s
+	WORD $0x3dc02c06 // ldr q6, [x0, #176]
+	WORD $0x4e24cd66 // fmla v6.4s, v11.4s, v4.4s
+	WORD $0x3dc02c0b // ldr q11, [x0, #176]
+	WORD $0x4e25cd8b // fmla v11.4s, v12.4s, v5.4s
+	WORD $0x6e22ddac // fmul v12.4s, v13.4s, v2.4s
+	WORD $0x6e23ddcd // fmul v13.4s, v14.4s, v3.4s
+	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
+	WORD $0x6e25dd6b // fmul v11.4s, v11.4s, v5.4s
+	VMOV V2.B16, V14.B16
+	WORD $0x4e22cd8e // fmla v14.4s, v12.4s, v2.4s
+	VMOV V3.B16, V2.B16
+	WORD $0x4e23cda2 // fmla v2.4s, v13.4s, v3.4s
+	VMOV V4.B16, V3.B16
+	WORD $0x4e24ccc3 // fmla v3.4s, v6.4s, v4.4s
+	VMOV V5.B16, V4.B16
+	WORD $0x4e25cd64 // fmla v4.4s, v11.4s, v5.4s
+	WORD $0x6f3f04e5 // ushr v5.4s, v7.4s, #1
+	WORD $0x6f3f0506 // ushr v6.4s, v8.4s, #1
+	WORD $0x6f3f052b // ushr v11.4s, v9.4s, #1
+	WORD $0x6f3f054c // ushr v12.4s, v10.4s, #1
+	WORD $0x4f3754ad // shl v13.4s, v5.4s, #23
+	WORD $0x4f3754cf // shl v15.4s, v6.4s, #23
+	WORD $0x4f375570 // shl v16.4s, v11.4s, #23
+	WORD $0x4f375591 // shl v17.4s, v12.4s, #23
+	VMOV V13.B16, V18.B16
+	WORD $0x4e2dcdd2 // fmla v18.4s, v14.4s, v13.4s
+	VMOV V15.B16, V13.B16
+	WORD $0x4e2fcc4d // fmla v13.4s, v2.4s, v15.4s
+	VMOV V16.B16, V2.B16
+	WORD $0x4e30cc62 // fmla v2.4s, v3.4s, v16.4s
+	VMOV V17.B16, V3.B16
+	WORD $0x4e31cc83 // fmla v3.4s, v4.4s, v17.4s
+	WORD $0x6ea584e4 // sub v4.4s, v7.4s, v5.4s
+	WORD $0x6ea68505 // sub v5.4s, v8.4s, v6.4s
+	WORD $0x6eab8526 // sub v6.4s, v9.4s, v11.4s
+	WORD $0x6eac8547 // sub v7.4s, v10.4s, v12.4s
+	WORD $0x4f375484 // shl v4.4s, v4.4s, #23
+	WORD $0x4f3754a5 // shl v5.4s, v5.4s, #23
+	WORD $0x4f3754c6 // shl v6.4s, v6.4s, #23
+	WORD $0x4f3754e7 // shl v7.4s, v7.4s, #23
+	WORD $0x6e24de44 // fmul v4.4s, v18.4s, v4.4s
+	WORD $0x6e25dda5 // fmul v5.4s, v13.4s, v5.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x3d800024 // str q4, [x1]
+	WORD $0x3d800425 // str q5, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
+	WORD $0x4e22d422 // fadd v2.4s, v1.4s, v2.4s
+	VMOV V2.B16, V1.B16
+	ADD $64, R1
+	ADD $64, R2
+test4:
+	SUBS $16, R6
+	BGE top3
+	ADD $16, R6
+	B test6
+top5:
+	WORD $0x3dc00042 // ldr q2, [x2]
+	WORD $0x4ea0d442 // fsub v2.4s, v2.4s, v0.4s
+	WORD $0x3dc00803 // ldr q3, [x0, #32]
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x3dc00403 // ldr q3, [x0, #16]
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x3dc00c03 // ldr q3, [x0, #48]
+	WORD $0x3dc01004 // ldr q4, [x0, #64]
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	WORD $0x3dc01003 // ldr q3, [x0, #64]
+	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
+	WORD $0x3dc01805 // ldr q5, [x0, #96]
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x3dc01405 // ldr q5, [x0, #80]
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x3dc01c03 // ldr q3, [x0, #112]
+	WORD $0x3dc02005 // ldr q5, [x0, #128]
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	WORD $0x3dc02403 // ldr q3, [x0, #144]
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	WORD $0x3dc02805 // ldr q5, [x0, #160]
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	WORD $0x3dc02c03 // ldr q3, [x0, #176]
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
+	VMOV V2.B16, V5.B16
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	WORD $0x6f3f0482 // ushr v2.4s, v4.4s, #1
+	WORD $0x4f375443 // shl v3.4s, v2.4s, #23
+	VMOV V3.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	WORD $0x6ea28482 // sub v2.4s, v4.4s, v2.4s
+	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
+	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x4e22d422 // fadd v2.4s, v1.4s, v2.4s
+	VMOV V2.B16, V1.B16
+	ADD $16, R1
+	ADD $16, R2
+test6:
+	SUBS $4, R6
+	BGE top5
+	ADD $4, R6
+	B test8
+top7:
+	WORD $0xbd400042 // ldr s2, [x2]
+	WORD $0x4ea0d442 // fsub v2.4s, v2.4s, v0.4s
+	WORD $0x3dc00803 // ldr q3, [x0, #32]
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x3dc00403 // ldr q3, [x0, #16]
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x3dc00c03 // ldr q3, [x0, #48]
+	WORD $0x3dc01004 // ldr q4, [x0, #64]
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	WORD $0x3dc01003 // ldr q3, [x0, #64]
+	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
+	WORD $0x3dc01805 // ldr q5, [x0, #96]
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x3dc01405 // ldr q5, [x0, #80]
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x3dc01c03 // ldr q3, [x0, #112]
+	WORD $0x3dc02005 // ldr q5, [x0, #128]
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	WORD $0x3dc02403 // ldr q3, [x0, #144]
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	WORD $0x3dc02805 // ldr q5, [x0, #160]
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	WORD $0x3dc02c03 // ldr q3, [x0, #176]
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
+	VMOV V2.B16, V5.B16
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	WORD $0x6f3f0482 // ushr v2.4s, v4.4s, #1
+	WORD $0x4f375443 // shl v3.4s, v2.4s, #23
+	VMOV V3.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	WORD $0x6ea28482 // sub v2.4s, v4.4s, v2.4s
+	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
+	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	WORD $0xbd000022 // str s2, [x1]
+	WORD $0x3dc00003 // ldr q3, [x0]
+	WORD $0x6e040443 // mov v3.s[0], v2.s[0]
+	WORD $0x4e23d422 // fadd v2.4s, v1.4s, v3.4s
+	VMOV V2.B16, V1.B16
+	ADD $4, R1
+	ADD $4, R2
+test8:
+	SUBS $1, R6
+	BGE top7
+	ADD $1, R6
+	WORD $0x4e813820 // zip1 v0.4s, v1.4s, v1.4s
+	WORD $0x4e817821 // zip2 v1.4s, v1.4s, v1.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e803801 // zip1 v1.4s, v0.4s, v0.4s
+	WORD $0x4e807800 // zip2 v0.4s, v0.4s, v0.4s
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD $0xbd000060 // str s0, [x3]
+	ADD $4, R3
+test2:
+	SUBS $1, R5
+	BGE top1
+	ADD $1, R5
+	RET
+
 TEXT ·rowFillFloat32NEON(SB), NOSPLIT, $0-56
 	MOVD $pool<>(SB), R0
 	MOVD dst_base+0(FP), R0
@@ -12079,7 +12777,7 @@ TEXT ·rowMaxFloat64NEON(SB), NOSPLIT, $0-56
 	MOVD dst_len+8(FP), R4
 	B test2
 top1:
-	WORD $0x3dc1a000 // ldr q0, [x0, #1664]
+	WORD $0x3dc19c00 // ldr q0, [x0, #1648]
 	MOVD R3, R5
 	B test4
 top3:
@@ -12110,7 +12808,7 @@ test6:
 	B test8
 top7:
 	WORD $0xfd400021 // ldr d1, [x1]
-	WORD $0x3dc1a002 // ldr q2, [x0, #1664]
+	WORD $0x3dc19c02 // ldr q2, [x0, #1648]
 	WORD $0x6e080422 // mov v2.d[0], v1.d[0]
 	WORD $0x4e62f401 // fmax v1.2d, v0.2d, v2.2d
 	VMOV V1.B16, V0.B16
@@ -12138,7 +12836,7 @@ TEXT ·rowMinFloat64NEON(SB), NOSPLIT, $0-56
 	MOVD dst_len+8(FP), R4
 	B test2
 top1:
-	WORD $0x3dc19c00 // ldr q0, [x0, #1648]
+	WORD $0x3dc19800 // ldr q0, [x0, #1632]
 	MOVD R3, R5
 	B test4
 top3:
@@ -12169,7 +12867,7 @@ test6:
 	B test8
 top7:
 	WORD $0xfd400021 // ldr d1, [x1]
-	WORD $0x3dc19c02 // ldr q2, [x0, #1648]
+	WORD $0x3dc19802 // ldr q2, [x0, #1632]
 	WORD $0x6e080422 // mov v2.d[0], v1.d[0]
 	WORD $0x4ee2f401 // fmin v1.2d, v0.2d, v2.2d
 	VMOV V1.B16, V0.B16
@@ -12311,6 +13009,338 @@ test2:
 	ADD $1, R4
 	RET
 
+TEXT ·rowExpFloat64NEON(SB), NOSPLIT, $0-80
+	MOVD $pool<>(SB), R0
+	MOVD dst_base+0(FP), R1
+	MOVD x_base+24(FP), R2
+	MOVD each_base+48(FP), R3
+	MOVD n+72(FP), R4
+	MOVD each_len+56(FP), R5
+	B test2
+top1:
+	WORD $0xfd400060 // ldr d0, [x3]
+	WORD $0x4e080400 // dup v0.2d, v0.d[0]
+	WORD $0x3dc00001 // ldr q1, [x0]
+	MOVD R4, R6
+	B test4
+top3:
+	WORD $0x3dc00042 // ldr q2, [x2]
+	WORD $0x3dc00443 // ldr q3, [x2, #16]
+	WORD $0x3dc00844 // ldr q4, [x2, #32]
+	WORD $0x3dc00c45 // ldr q5, [x2, #48]
+	WORD $0x4ee0d442 // fsub v2.2d, v2.2d, v0.2d
+	WORD $0x4ee0d463 // fsub v3.2d, v3.2d, v0.2d
+	WORD $0x4ee0d484 // fsub v4.2d, v4.2d, v0.2d
+	WORD $0x4ee0d4a5 // fsub v5.2d, v5.2d, v0.2d
+	WORD $0x3dc14406 // ldr q6, [x0, #1296]
+	WORD $0x4e62f4c2 // fmax v2.2d, v6.2d, v2.2d
+	WORD $0x4e63f4c3 // fmax v3.2d, v6.2d, v3.2d
+	WORD $0x4e64f4c4 // fmax v4.2d, v6.2d, v4.2d
+	WORD $0x4e65f4c5 // fmax v5.2d, v6.2d, v5.2d
+	WORD $0x3dc14006 // ldr q6, [x0, #1280]
+	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
+	WORD $0x4ee3f4c3 // fmin v3.2d, v6.2d, v3.2d
+	WORD $0x4ee4f4c4 // fmin v4.2d, v6.2d, v4.2d
+	WORD $0x4ee5f4c5 // fmin v5.2d, v6.2d, v5.2d
+	WORD $0x3dc10006 // ldr q6, [x0, #1024]
+	WORD $0x3dc14807 // ldr q7, [x0, #1312]
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
+	WORD $0x3dc14808 // ldr q8, [x0, #1312]
+	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
+	WORD $0x3dc14809 // ldr q9, [x0, #1312]
+	WORD $0x4e64ccc9 // fmla v9.2d, v6.2d, v4.2d
+	WORD $0x3dc1480a // ldr q10, [x0, #1312]
+	WORD $0x4e65ccca // fmla v10.2d, v6.2d, v5.2d
+	WORD $0x3dc14806 // ldr q6, [x0, #1312]
+	WORD $0x4ee6d4eb // fsub v11.2d, v7.2d, v6.2d
+	WORD $0x4ee6d50c // fsub v12.2d, v8.2d, v6.2d
+	WORD $0x4ee6d52d // fsub v13.2d, v9.2d, v6.2d
+	WORD $0x4ee6d546 // fsub v6.2d, v10.2d, v6.2d
+	WORD $0x3dc10c0e // ldr q14, [x0, #1072]
+	WORD $0x4e6bcdc2 // fmla v2.2d, v14.2d, v11.2d
+	WORD $0x4e6ccdc3 // fmla v3.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdc4 // fmla v4.2d, v14.2d, v13.2d
+	WORD $0x4e66cdc5 // fmla v5.2d, v14.2d, v6.2d
+	WORD $0x3dc1080e // ldr q14, [x0, #1056]
+	WORD $0x4e6bcdc2 // fmla v2.2d, v14.2d, v11.2d
+	WORD $0x4e6ccdc3 // fmla v3.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdc4 // fmla v4.2d, v14.2d, v13.2d
+	WORD $0x4e66cdc5 // fmla v5.2d, v14.2d, v6.2d
+	WORD $0x3dc11006 // ldr q6, [x0, #1088]
+	WORD $0x3dc1140b // ldr q11, [x0, #1104]
+	WORD $0x4e62cccb // fmla v11.2d, v6.2d, v2.2d
+	WORD $0x3dc1140c // ldr q12, [x0, #1104]
+	WORD $0x4e63cccc // fmla v12.2d, v6.2d, v3.2d
+	WORD $0x3dc1140d // ldr q13, [x0, #1104]
+	WORD $0x4e64cccd // fmla v13.2d, v6.2d, v4.2d
+	WORD $0x3dc1140e // ldr q14, [x0, #1104]
+	WORD $0x4e65ccce // fmla v14.2d, v6.2d, v5.2d
+	WORD $0x3dc11806 // ldr q6, [x0, #1120]
+	WORD $0x4e62cd66 // fmla v6.2d, v11.2d, v2.2d
+	WORD $0x3dc1180b // ldr q11, [x0, #1120]
+	WORD $0x4e63cd8b // fmla v11.2d, v12.2d, v3.2d
+	WORD $0x3dc1180c // ldr q12, [x0, #1120]
+	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
+	WORD $0x3dc1180d // ldr q13, [x0, #1120]
+	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
+	WORD $0x3dc11c0e // ldr q14, [x0, #1136]
+	WORD $0x4e62ccce // fmla v14.2d, v6.2d, v2.2d
+	WORD $0x3dc11c06 // ldr q6, [x0, #1136]
+	WORD $0x4e63cd66 // fmla v6.2d, v11.2d, v3.2d
+	WORD $0x3dc11c0b // ldr q11, [x0, #1136]
+	WORD $0x4e64cd8b // fmla v11.2d, v12.2d, v4.2d
+	WORD $0x3dc11c0c // ldr q12, [x0, #1136]
+	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
+	WORD $0x3dc1200d // ldr q13, [x0, #1152]
+	WORD $0x4e62cdcd // fmla v13.2d, v14.2d, v2.2d
+	WORD $0x3dc1200e // ldr q14, [x0, #1152]
+	WORD $0x4e63ccce // fmla v14.2d, v6.2d, v3.2d
+	WORD $0x3dc12006 // ldr q6, [x0, #1152]
+	WORD $0x4e64cd66 // fmla v6.2d, v11.2d, v4.2d
+	WORD $0x3dc1200b // ldr q11, [x0, #1152]
+	WORD $0x4e65cd8b // fmla v11.2d, v12.2d, v5.2d
+	WORD $0x3dc1240c // ldr q12, [x0, #1168]
+	WORD $0x4e62cdac // fmla v12.2d, v13.2d, v2.2d
+	WORD $0x3dc1240d // ldr q13, [x0, #1168]
+	WORD $0x4e63cdcd // fmla v13.2d, v14.2d, v3.2d
+	WORD $0x3dc1240e // ldr q14, [x0, #1168]
+	WORD $0x4e64ccce // fmla v14.2d, v6.2d, v4.2d
+	WORD $0x3dc12406 // ldr q6, [x0, #1168]
+	WORD $0x4e65cd66 // fmla v6.2d, v11.2d, v5.2d
+	WORD $0x3dc1280b // ldr q11, [x0, #1184]
+	WORD $0x4e62cd8b // fmla v11.2d, v12.2d, v2.2d
+	WORD $0x3dc1280c // ldr q12, [x0, #1184]
+	WORD $0x4e63cdac // fmla v12.2d, v13.2d, v3.2d
+	WORD $0x3dc1280d // ldr q13, [x0, #1184]
+	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
+	WORD $0x3dc1280e // ldr q14, [x0, #1184]
+	WORD $0x4e65ccce // fmla v14.2d, v6.2d, v5.2d
+	WORD $0x3dc12c06 // ldr q6, [x0, #1200]
+	WORD $0x4e62cd66 // fmla v6.2d, v11.2d, v2.2d
+	WORD $0x3dc12c0b // ldr q11, [x0, #1200]
+	WORD $0x4e63cd8b // fmla v11.2d, v12.2d, v3.2d
+	WORD $0x3dc12c0c // ldr q12, [x0, #1200]
+	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
+	WORD $0x3dc12c0d // ldr q13, [x0, #1200]
+	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
+	WORD $0x3dc1300e // ldr q14, [x0, #1216]
+	WORD $0x4e62ccce // fmla v14.2d, v6.2d, v2.2d
+	WORD $0x3dc13006 // ldr q6, [x0, #1216]
+	WORD $0x4e63cd66 // fmla v6.2d, v11.2d, v3.2d
+	WORD $0x3dc1300b // ldr q11, [x0, #1216]
+	WORD $0x4e64cd8b // fmla v11.2d, v12.2d, v4.2d
+	WORD $0x3dc1300c // ldr q12, [x0, #1216]
+	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
+	WORD $0x3dc1340d // ldr q13, [x0, #1232]
+	WORD $0x4e62cdcd // fmla v13.2d, v14.2d, v2.2d
+	WORD $0x3dc1340e // ldr q14, [x0, #1232]
+	WORD $0x4e63ccce // fmla v14.2d, v6.2d, v3.2d
+	WORD $0x3dc13406 // ldr q6, [x0, #1232]
+	WORD $0x4e64cd66 // fmla v6.2d, v11.2d, v4.2d
+	WORD $0x3dc1340b // ldr q11, [x0, #1232]
+	WORD $0x4e65cd8b // fmla v11.2d, v12.2d, v5.2d
+	WORD $0x3dc1380c // ldr q12, [x0, #1248]
+	WORD $0x4e62cdac // fmla v12.2d, v13.2d, v2.2d
+	WORD $0x3dc1380d // ldr q13, [x0, #1248]
+	WORD $0x4e63cdcd // fmla v13.2d, v14.2d, v3.2d
+	WORD $0x3dc1380e // ldr q14, [x0, #1248]
+	WORD $0x4e64ccce // fmla v14.2d, v6.2d, v4.2d
+	WORD $0x3dc13806 // ldr q6, [x0, #1248]
+	WORD $0x4e65cd66 // fmla v6.2d, v11.2d, v5.2d
+	WORD $0x3dc13c0b // ldr q11, [x0, #1264]
+	WORD $0x4e62cd8b // fmla v11.2d, v12.2d, v2.2d
+	WORD $0x3dc13c0c // ldr q12, [x0, #1264]
+	WORD $0x4e63cdac // fmla v12.2d, v13.2d, v3.2d
+	WORD $0x3dc13c0d // ldr q13, [x0, #1264]
+	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
+	WORD $0x3dc13c0e // ldr q14, [x0, #1264]
+	WORD $0x4e65ccce // fmla v14.2d, v6.2d, v5.2d
+	WORD $0x6e62dd66 // fmul v6.2d, v11.2d, v2.2d
+	WORD $0x6e63dd8b // fmul v11.2d, v12.2d, v3.2d
+	WORD $0x6e64ddac // fmul v12.2d, v13.2d, v4.2d
+	WORD $0x6e65ddcd // fmul v13.2d, v14.2d, v5.2d
+	VMOV V2.B16, V14.B16
+	WORD $0x4e62ccce // fmla v14.2d, v6.2d, v2.2d
+	VMOV V3.B16, V2.B16
+	WORD $0x4e63cd62 // fmla v2.2d, v11.2d, v3.2d
+	VMOV V4.B16, V3.B16
+	WORD $0x4e64cd83 // fmla v3.2d, v12.2d, v4.2d
+	VMOV V5.B16, V4.B16
+	WORD $0x4e65cda4 // fmla v4.2d, v13.2d, v5.2d
+	WORD $0x6f7f04e5 // ushr v5.2d, v7.2d, #1
+	WORD $0x6f7f0506 // ushr v6.2d, v8.2d, #1
+	WORD $0x6f7f052b // ushr v11.2d, v9.2d, #1
+	WORD $0x6f7f054c // ushr v12.2d, v10.2d, #1
+	WORD $0x4f7454ad // shl v13.2d, v5.2d, #52
+	WORD $0x4f7454cf // shl v15.2d, v6.2d, #52
+	WORD $0x4f745570 // shl v16.2d, v11.2d, #52
+	WORD $0x4f745591 // shl v17.2d, v12.2d, #52
+	VMOV V13.B16, V18.B16
+	WORD $0x4e6dcdd2 // fmla v18.2d, v14.2d, v13.2d
+	VMOV V15.B16, V13.B16
+	WORD $0x4e6fcc4d // fmla v13.2d, v2.2d, v15.2d
+	VMOV V16.B16, V2.B16
+	WORD $0x4e70cc62 // fmla v2.2d, v3.2d, v16.2d
+	VMOV V17.B16, V3.B16
+	WORD $0x4e71cc83 // fmla v3.2d, v4.2d, v17.2d
+	WORD $0x6ee584e4 // sub v4.2d, v7.2d, v5.2d
+	WORD $0x6ee68505 // sub v5.2d, v8.2d, v6.2d
+	WORD $0x6eeb8526 // sub v6.2d, v9.2d, v11.2d
+	WORD $0x6eec8547 // sub v7.2d, v10.2d, v12.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4f7454c6 // shl v6.2d, v6.2d, #52
+	WORD $0x4f7454e7 // shl v7.2d, v7.2d, #52
+	WORD $0x6e64de44 // fmul v4.2d, v18.2d, v4.2d
+	WORD $0x6e65dda5 // fmul v5.2d, v13.2d, v5.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	WORD $0x3d800024 // str q4, [x1]
+	WORD $0x3d800425 // str q5, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
+	WORD $0x4e62d422 // fadd v2.2d, v1.2d, v2.2d
+	VMOV V2.B16, V1.B16
+	ADD $64, R1
+	ADD $64, R2
+test4:
+	SUBS $8, R6
+	BGE top3
+	ADD $8, R6
+	B test6
+top5:
+	WORD $0x3dc00042 // ldr q2, [x2]
+	WORD $0x4ee0d442 // fsub v2.2d, v2.2d, v0.2d
+	WORD $0x3dc14403 // ldr q3, [x0, #1296]
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x3dc14003 // ldr q3, [x0, #1280]
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x3dc10003 // ldr q3, [x0, #1024]
+	WORD $0x3dc14804 // ldr q4, [x0, #1312]
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	WORD $0x3dc14803 // ldr q3, [x0, #1312]
+	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
+	WORD $0x3dc10c05 // ldr q5, [x0, #1072]
+	WORD $0x4e63cca2 // fmla v2.2d, v5.2d, v3.2d
+	WORD $0x3dc10805 // ldr q5, [x0, #1056]
+	WORD $0x4e63cca2 // fmla v2.2d, v5.2d, v3.2d
+	WORD $0x3dc11003 // ldr q3, [x0, #1088]
+	WORD $0x3dc11405 // ldr q5, [x0, #1104]
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	WORD $0x3dc11803 // ldr q3, [x0, #1120]
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	WORD $0x3dc11c05 // ldr q5, [x0, #1136]
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	WORD $0x3dc12003 // ldr q3, [x0, #1152]
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	WORD $0x3dc12405 // ldr q5, [x0, #1168]
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	WORD $0x3dc12803 // ldr q3, [x0, #1184]
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	WORD $0x3dc12c05 // ldr q5, [x0, #1200]
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	WORD $0x3dc13003 // ldr q3, [x0, #1216]
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	WORD $0x3dc13405 // ldr q5, [x0, #1232]
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	WORD $0x3dc13803 // ldr q3, [x0, #1248]
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	WORD $0x3dc13c05 // ldr q5, [x0, #1264]
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	WORD $0x6e62dca3 // fmul v3.2d, v5.2d, v2.2d
+	VMOV V2.B16, V5.B16
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	WORD $0x6f7f0482 // ushr v2.2d, v4.2d, #1
+	WORD $0x4f745443 // shl v3.2d, v2.2d, #52
+	VMOV V3.B16, V6.B16
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x6ee28482 // sub v2.2d, v4.2d, v2.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	WORD $0x3d800022 // str q2, [x1]
+	WORD $0x4e62d422 // fadd v2.2d, v1.2d, v2.2d
+	VMOV V2.B16, V1.B16
+	ADD $16, R1
+	ADD $16, R2
+test6:
+	SUBS $2, R6
+	BGE top5
+	ADD $2, R6
+	B test8
+top7:
+	WORD $0xfd400042 // ldr d2, [x2]
+	WORD $0x4ee0d442 // fsub v2.2d, v2.2d, v0.2d
+	WORD $0x3dc14403 // ldr q3, [x0, #1296]
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x3dc14003 // ldr q3, [x0, #1280]
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x3dc10003 // ldr q3, [x0, #1024]
+	WORD $0x3dc14804 // ldr q4, [x0, #1312]
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	WORD $0x3dc14803 // ldr q3, [x0, #1312]
+	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
+	WORD $0x3dc10c05 // ldr q5, [x0, #1072]
+	WORD $0x4e63cca2 // fmla v2.2d, v5.2d, v3.2d
+	WORD $0x3dc10805 // ldr q5, [x0, #1056]
+	WORD $0x4e63cca2 // fmla v2.2d, v5.2d, v3.2d
+	WORD $0x3dc11003 // ldr q3, [x0, #1088]
+	WORD $0x3dc11405 // ldr q5, [x0, #1104]
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	WORD $0x3dc11803 // ldr q3, [x0, #1120]
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	WORD $0x3dc11c05 // ldr q5, [x0, #1136]
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	WORD $0x3dc12003 // ldr q3, [x0, #1152]
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	WORD $0x3dc12405 // ldr q5, [x0, #1168]
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	WORD $0x3dc12803 // ldr q3, [x0, #1184]
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	WORD $0x3dc12c05 // ldr q5, [x0, #1200]
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	WORD $0x3dc13003 // ldr q3, [x0, #1216]
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	WORD $0x3dc13405 // ldr q5, [x0, #1232]
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	WORD $0x3dc13803 // ldr q3, [x0, #1248]
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	WORD $0x3dc13c05 // ldr q5, [x0, #1264]
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	WORD $0x6e62dca3 // fmul v3.2d, v5.2d, v2.2d
+	VMOV V2.B16, V5.B16
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	WORD $0x6f7f0482 // ushr v2.2d, v4.2d, #1
+	WORD $0x4f745443 // shl v3.2d, v2.2d, #52
+	VMOV V3.B16, V6.B16
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x6ee28482 // sub v2.2d, v4.2d, v2.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	WORD $0xfd000022 // str d2, [x1]
+	WORD $0x3dc00003 // ldr q3, [x0]
+	WORD $0x6e080443 // mov v3.d[0], v2.d[0]
+	WORD $0x4e63d422 // fadd v2.2d, v1.2d, v3.2d
+	VMOV V2.B16, V1.B16
+	ADD $8, R1
+	ADD $8, R2
+test8:
+	SUBS $1, R6
+	BGE top7
+	ADD $1, R6
+	WORD $0x4ec13820 // zip1 v0.2d, v1.2d, v1.2d
+	WORD $0x4ec17821 // zip2 v1.2d, v1.2d, v1.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0xfd000060 // str d0, [x3]
+	ADD $8, R3
+test2:
+	SUBS $1, R5
+	BGE top1
+	ADD $1, R5
+	RET
+
 TEXT ·rowFillFloat64NEON(SB), NOSPLIT, $0-56
 	MOVD $pool<>(SB), R0
 	MOVD dst_base+0(FP), R0
@@ -12354,6 +13384,326 @@ test2:
 	SUBS $1, R3
 	BGE top1
 	ADD $1, R3
+	RET
+
+TEXT ·fromUint8NEON(SB), NOSPLIT, $0-48
+	MOVD $pool<>(SB), R0
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	B test2
+top1:
+	WORD $0xbd400020 // ldr s0, [x1]
+	WORD $0xbd400421 // ldr s1, [x1, #4]
+	WORD $0xbd400822 // ldr s2, [x1, #8]
+	WORD $0xbd400c23 // ldr s3, [x1, #12]
+	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
+	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x3d800000 // str q0, [x0]
+	WORD $0x3d800401 // str q1, [x0, #16]
+	WORD $0x3d800802 // str q2, [x0, #32]
+	WORD $0x3d800c03 // str q3, [x0, #48]
+	ADD $64, R0
+	ADD $16, R1
+test2:
+	SUBS $16, R2
+	BGE top1
+	ADD $16, R2
+	B test4
+top3:
+	WORD $0xbd400020 // ldr s0, [x1]
+	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x3d800000 // str q0, [x0]
+	ADD $16, R0
+	ADD $4, R1
+test4:
+	SUBS $4, R2
+	BGE top3
+	ADD $4, R2
+	B test6
+top5:
+	WORD $0x3d400020 // ldr b0, [x1]
+	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0xbd000000 // str s0, [x0]
+	ADD $4, R0
+	ADD $1, R1
+test6:
+	SUBS $1, R2
+	BGE top5
+	ADD $1, R2
+	RET
+
+TEXT ·fromHighBitsNEON(SB), NOSPLIT, $0-52
+	MOVD $pool<>(SB), R0
+	FMOVS kept+48(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD dst_base+0(FP), R1
+	MOVD x_base+24(FP), R2
+	MOVD dst_len+8(FP), R3
+	B test2
+top1:
+	WORD $0x3dc00041 // ldr q1, [x2]
+	WORD $0x3dc00442 // ldr q2, [x2, #16]
+	WORD $0x3dc00843 // ldr q3, [x2, #32]
+	WORD $0x3dc00c44 // ldr q4, [x2, #48]
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6f380421 // ushr v1.4s, v1.4s, #8
+	WORD $0x6f380442 // ushr v2.4s, v2.4s, #8
+	WORD $0x6f380463 // ushr v3.4s, v3.4s, #8
+	WORD $0x6f380484 // ushr v4.4s, v4.4s, #8
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x3dc22c05 // ldr q5, [x0, #2224]
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x3d800021 // str q1, [x1]
+	WORD $0x3d800422 // str q2, [x1, #16]
+	WORD $0x3d800823 // str q3, [x1, #32]
+	WORD $0x3d800c24 // str q4, [x1, #48]
+	ADD $64, R1
+	ADD $64, R2
+test2:
+	SUBS $16, R3
+	BGE top1
+	ADD $16, R3
+	B test4
+top3:
+	WORD $0x3dc00041 // ldr q1, [x2]
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x6f380421 // ushr v1.4s, v1.4s, #8
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x3dc22c02 // ldr q2, [x0, #2224]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x3d800021 // str q1, [x1]
+	ADD $16, R1
+	ADD $16, R2
+test4:
+	SUBS $4, R3
+	BGE top3
+	ADD $4, R3
+	B test6
+top5:
+	WORD $0xbd400041 // ldr s1, [x2]
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	WORD $0x6f380421 // ushr v1.4s, v1.4s, #8
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x3dc22c02 // ldr q2, [x0, #2224]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0xbd000021 // str s1, [x1]
+	ADD $4, R1
+	ADD $4, R2
+test6:
+	SUBS $1, R3
+	BGE top5
+	ADD $1, R3
+	RET
+
+TEXT ·adamNEON(SB), NOSPLIT, $0-152
+	MOVD $pool<>(SB), R0
+	MRS FPCR, R1
+	ORR $16777216, R1, R2
+	MSR R2, FPCR
+	FMOVS coupledDecay+120(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVS shrink+124(FP), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVS epsilon+144(FP), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	FMOVS gain1+128(FP), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	FMOVS beta2+132(FP), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	FMOVS gain2+136(FP), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	FMOVS unbias2+140(FP), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	FMOVS stepSize+148(FP), F7
+	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
+	WORD $0x6ea0f8e7 // fneg v7.4s, v7.4s
+	WORD $0x3dc00008 // ldr q8, [x0]
+	WORD $0x4e28e408 // fcmeq v8.4s, v0.4s, v8.4s
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	MOVD dst_base+0(FP), R0
+	MOVD param_base+24(FP), R2
+	MOVD grad_base+48(FP), R3
+	MOVD m_base+72(FP), R4
+	MOVD v_base+96(FP), R5
+	MOVD dst_len+8(FP), R6
+	B test2
+top1:
+	WORD $0x3dc00049 // ldr q9, [x2]
+	WORD $0x3dc0044a // ldr q10, [x2, #16]
+	WORD $0x3dc0084b // ldr q11, [x2, #32]
+	WORD $0x3dc00c4c // ldr q12, [x2, #48]
+	WORD $0x3dc0008d // ldr q13, [x4]
+	WORD $0x3dc0048e // ldr q14, [x4, #16]
+	WORD $0x3dc0088f // ldr q15, [x4, #32]
+	WORD $0x3dc00c90 // ldr q16, [x4, #48]
+	WORD $0x4e281d31 // and v17.16b, v9.16b, v8.16b
+	WORD $0x4e281d52 // and v18.16b, v10.16b, v8.16b
+	WORD $0x4e281d73 // and v19.16b, v11.16b, v8.16b
+	WORD $0x4e281d94 // and v20.16b, v12.16b, v8.16b
+	WORD $0x3dc00075 // ldr q21, [x3]
+	WORD $0x3dc00476 // ldr q22, [x3, #16]
+	WORD $0x3dc00877 // ldr q23, [x3, #32]
+	WORD $0x3dc00c78 // ldr q24, [x3, #48]
+	WORD $0x4e31cc15 // fmla v21.4s, v0.4s, v17.4s
+	WORD $0x4e32cc16 // fmla v22.4s, v0.4s, v18.4s
+	WORD $0x4e33cc17 // fmla v23.4s, v0.4s, v19.4s
+	WORD $0x4e34cc18 // fmla v24.4s, v0.4s, v20.4s
+	WORD $0x4eadd6b1 // fsub v17.4s, v21.4s, v13.4s
+	WORD $0x4eaed6d2 // fsub v18.4s, v22.4s, v14.4s
+	WORD $0x4eafd6f3 // fsub v19.4s, v23.4s, v15.4s
+	WORD $0x4eb0d714 // fsub v20.4s, v24.4s, v16.4s
+	WORD $0x4e31cc6d // fmla v13.4s, v3.4s, v17.4s
+	WORD $0x4e32cc6e // fmla v14.4s, v3.4s, v18.4s
+	WORD $0x4e33cc6f // fmla v15.4s, v3.4s, v19.4s
+	WORD $0x4e34cc70 // fmla v16.4s, v3.4s, v20.4s
+	WORD $0x3dc000b1 // ldr q17, [x5]
+	WORD $0x3dc004b2 // ldr q18, [x5, #16]
+	WORD $0x3dc008b3 // ldr q19, [x5, #32]
+	WORD $0x3dc00cb4 // ldr q20, [x5, #48]
+	WORD $0x6e25deb9 // fmul v25.4s, v21.4s, v5.4s
+	WORD $0x6e25deda // fmul v26.4s, v22.4s, v5.4s
+	WORD $0x6e25defb // fmul v27.4s, v23.4s, v5.4s
+	WORD $0x6e25df1c // fmul v28.4s, v24.4s, v5.4s
+	WORD $0x6e35df35 // fmul v21.4s, v25.4s, v21.4s
+	WORD $0x6e36df56 // fmul v22.4s, v26.4s, v22.4s
+	WORD $0x6e37df77 // fmul v23.4s, v27.4s, v23.4s
+	WORD $0x6e38df98 // fmul v24.4s, v28.4s, v24.4s
+	WORD $0x4e31cc95 // fmla v21.4s, v4.4s, v17.4s
+	WORD $0x4e32cc96 // fmla v22.4s, v4.4s, v18.4s
+	WORD $0x4e33cc97 // fmla v23.4s, v4.4s, v19.4s
+	WORD $0x4e34cc98 // fmla v24.4s, v4.4s, v20.4s
+	WORD $0x3d80008d // str q13, [x4]
+	WORD $0x3d80048e // str q14, [x4, #16]
+	WORD $0x3d80088f // str q15, [x4, #32]
+	WORD $0x3d800c90 // str q16, [x4, #48]
+	WORD $0x3d8000b5 // str q21, [x5]
+	WORD $0x3d8004b6 // str q22, [x5, #16]
+	WORD $0x3d8008b7 // str q23, [x5, #32]
+	WORD $0x3d800cb8 // str q24, [x5, #48]
+	WORD $0x6ea1fab1 // fsqrt v17.4s, v21.4s
+	WORD $0x6ea1fad2 // fsqrt v18.4s, v22.4s
+	WORD $0x6ea1faf3 // fsqrt v19.4s, v23.4s
+	WORD $0x6ea1fb14 // fsqrt v20.4s, v24.4s
+	VMOV V2.B16, V21.B16
+	WORD $0x4e31ccd5 // fmla v21.4s, v6.4s, v17.4s
+	VMOV V2.B16, V17.B16
+	WORD $0x4e32ccd1 // fmla v17.4s, v6.4s, v18.4s
+	VMOV V2.B16, V18.B16
+	WORD $0x4e33ccd2 // fmla v18.4s, v6.4s, v19.4s
+	VMOV V2.B16, V19.B16
+	WORD $0x4e34ccd3 // fmla v19.4s, v6.4s, v20.4s
+	WORD $0x6e35fdad // fdiv v13.4s, v13.4s, v21.4s
+	WORD $0x6e31fdce // fdiv v14.4s, v14.4s, v17.4s
+	WORD $0x6e32fdef // fdiv v15.4s, v15.4s, v18.4s
+	WORD $0x6e33fe10 // fdiv v16.4s, v16.4s, v19.4s
+	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
+	WORD $0x6e21dd4a // fmul v10.4s, v10.4s, v1.4s
+	WORD $0x6e21dd6b // fmul v11.4s, v11.4s, v1.4s
+	WORD $0x6e21dd8c // fmul v12.4s, v12.4s, v1.4s
+	WORD $0x4e2dcce9 // fmla v9.4s, v7.4s, v13.4s
+	WORD $0x4e2eccea // fmla v10.4s, v7.4s, v14.4s
+	WORD $0x4e2fcceb // fmla v11.4s, v7.4s, v15.4s
+	WORD $0x4e30ccec // fmla v12.4s, v7.4s, v16.4s
+	WORD $0x3d800009 // str q9, [x0]
+	WORD $0x3d80040a // str q10, [x0, #16]
+	WORD $0x3d80080b // str q11, [x0, #32]
+	WORD $0x3d800c0c // str q12, [x0, #48]
+	ADD $64, R0
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $64, R5
+test2:
+	SUBS $16, R6
+	BGE top1
+	ADD $16, R6
+	B test4
+top3:
+	WORD $0x3dc00049 // ldr q9, [x2]
+	WORD $0x3dc0008a // ldr q10, [x4]
+	WORD $0x4e281d2b // and v11.16b, v9.16b, v8.16b
+	WORD $0x3dc0006c // ldr q12, [x3]
+	WORD $0x4e2bcc0c // fmla v12.4s, v0.4s, v11.4s
+	WORD $0x4eaad58b // fsub v11.4s, v12.4s, v10.4s
+	WORD $0x4e2bcc6a // fmla v10.4s, v3.4s, v11.4s
+	WORD $0x3dc000ab // ldr q11, [x5]
+	WORD $0x6e25dd8d // fmul v13.4s, v12.4s, v5.4s
+	WORD $0x6e2cddac // fmul v12.4s, v13.4s, v12.4s
+	WORD $0x4e2bcc8c // fmla v12.4s, v4.4s, v11.4s
+	WORD $0x3d80008a // str q10, [x4]
+	WORD $0x3d8000ac // str q12, [x5]
+	WORD $0x6ea1f98b // fsqrt v11.4s, v12.4s
+	VMOV V2.B16, V12.B16
+	WORD $0x4e2bcccc // fmla v12.4s, v6.4s, v11.4s
+	WORD $0x6e2cfd4a // fdiv v10.4s, v10.4s, v12.4s
+	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
+	WORD $0x4e2acce9 // fmla v9.4s, v7.4s, v10.4s
+	WORD $0x3d800009 // str q9, [x0]
+	ADD $16, R0
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	ADD $16, R5
+test4:
+	SUBS $4, R6
+	BGE top3
+	ADD $4, R6
+	B test6
+top5:
+	WORD $0xbd400049 // ldr s9, [x2]
+	WORD $0xbd40008a // ldr s10, [x4]
+	WORD $0x4e281d2b // and v11.16b, v9.16b, v8.16b
+	WORD $0xbd40006c // ldr s12, [x3]
+	WORD $0x4e2bcc0c // fmla v12.4s, v0.4s, v11.4s
+	WORD $0x4eaad58b // fsub v11.4s, v12.4s, v10.4s
+	WORD $0x4e2bcc6a // fmla v10.4s, v3.4s, v11.4s
+	WORD $0xbd4000ab // ldr s11, [x5]
+	WORD $0x6e25dd8d // fmul v13.4s, v12.4s, v5.4s
+	WORD $0x6e2cddac // fmul v12.4s, v13.4s, v12.4s
+	WORD $0x4e2bcc8c // fmla v12.4s, v4.4s, v11.4s
+	WORD $0xbd00008a // str s10, [x4]
+	WORD $0xbd0000ac // str s12, [x5]
+	WORD $0x6ea1f98b // fsqrt v11.4s, v12.4s
+	VMOV V2.B16, V12.B16
+	WORD $0x4e2bcccc // fmla v12.4s, v6.4s, v11.4s
+	WORD $0x6e2cfd4a // fdiv v10.4s, v10.4s, v12.4s
+	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
+	WORD $0x4e2acce9 // fmla v9.4s, v7.4s, v10.4s
+	WORD $0xbd000009 // str s9, [x0]
+	ADD $4, R0
+	ADD $4, R2
+	ADD $4, R3
+	ADD $4, R4
+	ADD $4, R5
+test6:
+	SUBS $1, R6
+	BGE top5
+	ADD $1, R6
+	MSR R1, FPCR
 	RET
 
 TEXT ·transposeFloat32NEON(SB), NOSPLIT, $0-40
@@ -12542,194 +13892,194 @@ DATA pool<>+688(SB)/8, $0x3fcc422a3fcc422a
 DATA pool<>+696(SB)/8, $0x3fcc422a3fcc422a
 DATA pool<>+704(SB)/8, $0xbf800000bf800000
 DATA pool<>+712(SB)/8, $0xbf800000bf800000
-DATA pool<>+720(SB)/8, $0x3380000033800000
-DATA pool<>+728(SB)/8, $0x3380000033800000
-DATA pool<>+736(SB)/8, $0x4248000042480000
-DATA pool<>+744(SB)/8, $0x4248000042480000
-DATA pool<>+752(SB)/8, $0xc2480000c2480000
-DATA pool<>+760(SB)/8, $0xc2480000c2480000
-DATA pool<>+768(SB)/8, $0x3f22f9833f22f983
-DATA pool<>+776(SB)/8, $0x3f22f9833f22f983
-DATA pool<>+784(SB)/8, $0xbfc90fdbbfc90fdb
-DATA pool<>+792(SB)/8, $0xbfc90fdbbfc90fdb
-DATA pool<>+800(SB)/8, $0x333bbd2e333bbd2e
-DATA pool<>+808(SB)/8, $0x333bbd2e333bbd2e
-DATA pool<>+816(SB)/8, $0x26f72ced26f72ced
-DATA pool<>+824(SB)/8, $0x26f72ced26f72ced
-DATA pool<>+832(SB)/8, $0xb638ef1db638ef1d
-DATA pool<>+840(SB)/8, $0xb638ef1db638ef1d
-DATA pool<>+848(SB)/8, $0x39500d0139500d01
-DATA pool<>+856(SB)/8, $0x39500d0139500d01
-DATA pool<>+864(SB)/8, $0xbc088889bc088889
-DATA pool<>+872(SB)/8, $0xbc088889bc088889
-DATA pool<>+880(SB)/8, $0x3e2aaaab3e2aaaab
-DATA pool<>+888(SB)/8, $0x3e2aaaab3e2aaaab
-DATA pool<>+896(SB)/8, $0xb493f27eb493f27e
-DATA pool<>+904(SB)/8, $0xb493f27eb493f27e
-DATA pool<>+912(SB)/8, $0x37d00d0137d00d01
-DATA pool<>+920(SB)/8, $0x37d00d0137d00d01
-DATA pool<>+928(SB)/8, $0xbab60b61bab60b61
-DATA pool<>+936(SB)/8, $0xbab60b61bab60b61
-DATA pool<>+944(SB)/8, $0x3d2aaaab3d2aaaab
-DATA pool<>+952(SB)/8, $0x3d2aaaab3d2aaaab
-DATA pool<>+960(SB)/8, $0x4b4000014b400001
-DATA pool<>+968(SB)/8, $0x4b4000014b400001
-DATA pool<>+976(SB)/8, $0x8000000000000000
-DATA pool<>+984(SB)/8, $0x8000000000000000
-DATA pool<>+992(SB)/8, $0x3ff0000000000000
-DATA pool<>+1000(SB)/8, $0x3ff0000000000000
-DATA pool<>+1008(SB)/8, $0x4049000000000000
-DATA pool<>+1016(SB)/8, $0x4049000000000000
-DATA pool<>+1024(SB)/8, $0xc049000000000000
-DATA pool<>+1032(SB)/8, $0xc049000000000000
-DATA pool<>+1040(SB)/8, $0x3ff71547652b82fe
-DATA pool<>+1048(SB)/8, $0x3ff71547652b82fe
-DATA pool<>+1056(SB)/8, $0x43380000000003ff
-DATA pool<>+1064(SB)/8, $0x43380000000003ff
-DATA pool<>+1072(SB)/8, $0xbdea39ef35793c76
-DATA pool<>+1080(SB)/8, $0xbdea39ef35793c76
-DATA pool<>+1088(SB)/8, $0xbfe62e42fee00000
-DATA pool<>+1096(SB)/8, $0xbfe62e42fee00000
-DATA pool<>+1104(SB)/8, $0x3de6124613a86d09
-DATA pool<>+1112(SB)/8, $0x3de6124613a86d09
-DATA pool<>+1120(SB)/8, $0x3e21eed8eff8d898
-DATA pool<>+1128(SB)/8, $0x3e21eed8eff8d898
-DATA pool<>+1136(SB)/8, $0x3e5ae64567f544e4
-DATA pool<>+1144(SB)/8, $0x3e5ae64567f544e4
-DATA pool<>+1152(SB)/8, $0x3e927e4fb7789f5c
-DATA pool<>+1160(SB)/8, $0x3e927e4fb7789f5c
-DATA pool<>+1168(SB)/8, $0x3ec71de3a556c734
-DATA pool<>+1176(SB)/8, $0x3ec71de3a556c734
-DATA pool<>+1184(SB)/8, $0x3efa01a01a01a01a
-DATA pool<>+1192(SB)/8, $0x3efa01a01a01a01a
-DATA pool<>+1200(SB)/8, $0x3f2a01a01a01a01a
-DATA pool<>+1208(SB)/8, $0x3f2a01a01a01a01a
-DATA pool<>+1216(SB)/8, $0x3f56c16c16c16c17
-DATA pool<>+1224(SB)/8, $0x3f56c16c16c16c17
-DATA pool<>+1232(SB)/8, $0x3f81111111111111
-DATA pool<>+1240(SB)/8, $0x3f81111111111111
-DATA pool<>+1248(SB)/8, $0x3fa5555555555555
-DATA pool<>+1256(SB)/8, $0x3fa5555555555555
-DATA pool<>+1264(SB)/8, $0x3fc5555555555555
-DATA pool<>+1272(SB)/8, $0x3fc5555555555555
-DATA pool<>+1280(SB)/8, $0x3fe0000000000000
-DATA pool<>+1288(SB)/8, $0x3fe0000000000000
-DATA pool<>+1296(SB)/8, $0x4086300000000000
-DATA pool<>+1304(SB)/8, $0x4086300000000000
-DATA pool<>+1312(SB)/8, $0xc096280000000000
-DATA pool<>+1320(SB)/8, $0xc096280000000000
-DATA pool<>+1328(SB)/8, $0x43380000000007fe
-DATA pool<>+1336(SB)/8, $0x43380000000007fe
-DATA pool<>+1344(SB)/8, $0x0010000000000000
-DATA pool<>+1352(SB)/8, $0x0010000000000000
-DATA pool<>+1360(SB)/8, $0x4330000000000000
-DATA pool<>+1368(SB)/8, $0x4330000000000000
-DATA pool<>+1376(SB)/8, $0x3fe6a09e667f3bcd
-DATA pool<>+1384(SB)/8, $0x3fe6a09e667f3bcd
-DATA pool<>+1392(SB)/8, $0x4338000000000000
-DATA pool<>+1400(SB)/8, $0x4338000000000000
-DATA pool<>+1408(SB)/8, $0x404a000000000000
-DATA pool<>+1416(SB)/8, $0x404a000000000000
-DATA pool<>+1424(SB)/8, $0x000fffffffffffff
-DATA pool<>+1432(SB)/8, $0x000fffffffffffff
-DATA pool<>+1440(SB)/8, $0x4000000000000000
-DATA pool<>+1448(SB)/8, $0x4000000000000000
-DATA pool<>+1456(SB)/8, $0x3fa8618618618618
-DATA pool<>+1464(SB)/8, $0x3fa8618618618618
-DATA pool<>+1472(SB)/8, $0x3faaf286bca1af28
-DATA pool<>+1480(SB)/8, $0x3faaf286bca1af28
-DATA pool<>+1488(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA pool<>+1496(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA pool<>+1504(SB)/8, $0x3fb1111111111111
-DATA pool<>+1512(SB)/8, $0x3fb1111111111111
-DATA pool<>+1520(SB)/8, $0x3fb3b13b13b13b14
-DATA pool<>+1528(SB)/8, $0x3fb3b13b13b13b14
-DATA pool<>+1536(SB)/8, $0x3fb745d1745d1746
-DATA pool<>+1544(SB)/8, $0x3fb745d1745d1746
-DATA pool<>+1552(SB)/8, $0x3fbc71c71c71c71c
-DATA pool<>+1560(SB)/8, $0x3fbc71c71c71c71c
-DATA pool<>+1568(SB)/8, $0x3fc2492492492492
-DATA pool<>+1576(SB)/8, $0x3fc2492492492492
-DATA pool<>+1584(SB)/8, $0x3fc999999999999a
-DATA pool<>+1592(SB)/8, $0x3fc999999999999a
-DATA pool<>+1600(SB)/8, $0x3fd5555555555555
-DATA pool<>+1608(SB)/8, $0x3fd5555555555555
-DATA pool<>+1616(SB)/8, $0x3dea39ef35793c76
-DATA pool<>+1624(SB)/8, $0x3dea39ef35793c76
-DATA pool<>+1632(SB)/8, $0x3fe62e42fee00000
-DATA pool<>+1640(SB)/8, $0x3fe62e42fee00000
-DATA pool<>+1648(SB)/8, $0x7ff0000000000000
-DATA pool<>+1656(SB)/8, $0x7ff0000000000000
-DATA pool<>+1664(SB)/8, $0xfff0000000000000
-DATA pool<>+1672(SB)/8, $0xfff0000000000000
-DATA pool<>+1680(SB)/8, $0x3fe45f306dc9c883
-DATA pool<>+1688(SB)/8, $0x3fe45f306dc9c883
-DATA pool<>+1696(SB)/8, $0xbff921fb54442d18
-DATA pool<>+1704(SB)/8, $0xbff921fb54442d18
-DATA pool<>+1712(SB)/8, $0xbc91a62633145c07
-DATA pool<>+1720(SB)/8, $0xbc91a62633145c07
-DATA pool<>+1728(SB)/8, $0x391f1976b7ed8fbc
-DATA pool<>+1736(SB)/8, $0x391f1976b7ed8fbc
-DATA pool<>+1744(SB)/8, $0xbce952c77030ad4a
-DATA pool<>+1752(SB)/8, $0xbce952c77030ad4a
-DATA pool<>+1760(SB)/8, $0x3d6ae7f3e733b81f
-DATA pool<>+1768(SB)/8, $0x3d6ae7f3e733b81f
-DATA pool<>+1776(SB)/8, $0xbde6124613a86d09
-DATA pool<>+1784(SB)/8, $0xbde6124613a86d09
-DATA pool<>+1792(SB)/8, $0xbec71de3a556c734
-DATA pool<>+1800(SB)/8, $0xbec71de3a556c734
-DATA pool<>+1808(SB)/8, $0xbf81111111111111
-DATA pool<>+1816(SB)/8, $0xbf81111111111111
-DATA pool<>+1824(SB)/8, $0x3d2ae7f3e733b81f
-DATA pool<>+1832(SB)/8, $0x3d2ae7f3e733b81f
-DATA pool<>+1840(SB)/8, $0xbda93974a8c07c9d
-DATA pool<>+1848(SB)/8, $0xbda93974a8c07c9d
-DATA pool<>+1856(SB)/8, $0xbe927e4fb7789f5c
-DATA pool<>+1864(SB)/8, $0xbe927e4fb7789f5c
-DATA pool<>+1872(SB)/8, $0xbf56c16c16c16c17
-DATA pool<>+1880(SB)/8, $0xbf56c16c16c16c17
-DATA pool<>+1888(SB)/8, $0xbfe0000000000000
-DATA pool<>+1896(SB)/8, $0xbfe0000000000000
-DATA pool<>+1904(SB)/8, $0x4338000000000001
-DATA pool<>+1912(SB)/8, $0x4338000000000001
-DATA pool<>+1920(SB)/8, $0x4080000040800000
-DATA pool<>+1928(SB)/8, $0x4080000040800000
-DATA pool<>+1936(SB)/8, $0xb79872ffb79872ff
-DATA pool<>+1944(SB)/8, $0xb79872ffb79872ff
-DATA pool<>+1952(SB)/8, $0x398d18be398d18be
-DATA pool<>+1960(SB)/8, $0x398d18be398d18be
-DATA pool<>+1968(SB)/8, $0xbb010477bb010477
-DATA pool<>+1976(SB)/8, $0xbb010477bb010477
-DATA pool<>+1984(SB)/8, $0x3c23e9593c23e959
-DATA pool<>+1992(SB)/8, $0x3c23e9593c23e959
-DATA pool<>+2000(SB)/8, $0xbd2a2a41bd2a2a41
-DATA pool<>+2008(SB)/8, $0xbd2a2a41bd2a2a41
-DATA pool<>+2016(SB)/8, $0xbf57d61ebf57d61e
-DATA pool<>+2024(SB)/8, $0xbf57d61ebf57d61e
-DATA pool<>+2032(SB)/8, $0xc028e4d7c028e4d7
-DATA pool<>+2040(SB)/8, $0xc028e4d7c028e4d7
-DATA pool<>+2048(SB)/8, $0xbfecbfe0bfecbfe0
-DATA pool<>+2056(SB)/8, $0xbfecbfe0bfecbfe0
-DATA pool<>+2064(SB)/8, $0x38a54ed638a54ed6
-DATA pool<>+2072(SB)/8, $0x38a54ed638a54ed6
-DATA pool<>+2080(SB)/8, $0xba5235a0ba5235a0
-DATA pool<>+2088(SB)/8, $0xba5235a0ba5235a0
-DATA pool<>+2096(SB)/8, $0x3baa0b1b3baa0b1b
-DATA pool<>+2104(SB)/8, $0x3baa0b1b3baa0b1b
-DATA pool<>+2112(SB)/8, $0xbcdbfd9cbcdbfd9c
-DATA pool<>+2120(SB)/8, $0xbcdbfd9cbcdbfd9c
-DATA pool<>+2128(SB)/8, $0x3de7168c3de7168c
-DATA pool<>+2136(SB)/8, $0x3de7168c3de7168c
-DATA pool<>+2144(SB)/8, $0xbec0939fbec0939f
-DATA pool<>+2152(SB)/8, $0xbec0939fbec0939f
-DATA pool<>+2160(SB)/8, $0x3e0375d43e0375d4
-DATA pool<>+2168(SB)/8, $0x3e0375d43e0375d4
-DATA pool<>+2176(SB)/8, $0x00007fff00007fff
-DATA pool<>+2184(SB)/8, $0x00007fff00007fff
-DATA pool<>+2192(SB)/8, $0x0000000100000001
-DATA pool<>+2200(SB)/8, $0x0000000100000001
-DATA pool<>+2208(SB)/8, $0x0040000000400000
-DATA pool<>+2216(SB)/8, $0x0040000000400000
-DATA pool<>+2224(SB)/8, $0x4034000000000000
-DATA pool<>+2232(SB)/8, $0x4034000000000000
+DATA pool<>+720(SB)/8, $0x4248000042480000
+DATA pool<>+728(SB)/8, $0x4248000042480000
+DATA pool<>+736(SB)/8, $0xc2480000c2480000
+DATA pool<>+744(SB)/8, $0xc2480000c2480000
+DATA pool<>+752(SB)/8, $0x3f22f9833f22f983
+DATA pool<>+760(SB)/8, $0x3f22f9833f22f983
+DATA pool<>+768(SB)/8, $0xbfc90fdbbfc90fdb
+DATA pool<>+776(SB)/8, $0xbfc90fdbbfc90fdb
+DATA pool<>+784(SB)/8, $0x333bbd2e333bbd2e
+DATA pool<>+792(SB)/8, $0x333bbd2e333bbd2e
+DATA pool<>+800(SB)/8, $0x26f72ced26f72ced
+DATA pool<>+808(SB)/8, $0x26f72ced26f72ced
+DATA pool<>+816(SB)/8, $0xb638ef1db638ef1d
+DATA pool<>+824(SB)/8, $0xb638ef1db638ef1d
+DATA pool<>+832(SB)/8, $0x39500d0139500d01
+DATA pool<>+840(SB)/8, $0x39500d0139500d01
+DATA pool<>+848(SB)/8, $0xbc088889bc088889
+DATA pool<>+856(SB)/8, $0xbc088889bc088889
+DATA pool<>+864(SB)/8, $0x3e2aaaab3e2aaaab
+DATA pool<>+872(SB)/8, $0x3e2aaaab3e2aaaab
+DATA pool<>+880(SB)/8, $0xb493f27eb493f27e
+DATA pool<>+888(SB)/8, $0xb493f27eb493f27e
+DATA pool<>+896(SB)/8, $0x37d00d0137d00d01
+DATA pool<>+904(SB)/8, $0x37d00d0137d00d01
+DATA pool<>+912(SB)/8, $0xbab60b61bab60b61
+DATA pool<>+920(SB)/8, $0xbab60b61bab60b61
+DATA pool<>+928(SB)/8, $0x3d2aaaab3d2aaaab
+DATA pool<>+936(SB)/8, $0x3d2aaaab3d2aaaab
+DATA pool<>+944(SB)/8, $0x4b4000014b400001
+DATA pool<>+952(SB)/8, $0x4b4000014b400001
+DATA pool<>+960(SB)/8, $0x8000000000000000
+DATA pool<>+968(SB)/8, $0x8000000000000000
+DATA pool<>+976(SB)/8, $0x3ff0000000000000
+DATA pool<>+984(SB)/8, $0x3ff0000000000000
+DATA pool<>+992(SB)/8, $0x4049000000000000
+DATA pool<>+1000(SB)/8, $0x4049000000000000
+DATA pool<>+1008(SB)/8, $0xc049000000000000
+DATA pool<>+1016(SB)/8, $0xc049000000000000
+DATA pool<>+1024(SB)/8, $0x3ff71547652b82fe
+DATA pool<>+1032(SB)/8, $0x3ff71547652b82fe
+DATA pool<>+1040(SB)/8, $0x43380000000003ff
+DATA pool<>+1048(SB)/8, $0x43380000000003ff
+DATA pool<>+1056(SB)/8, $0xbdea39ef35793c76
+DATA pool<>+1064(SB)/8, $0xbdea39ef35793c76
+DATA pool<>+1072(SB)/8, $0xbfe62e42fee00000
+DATA pool<>+1080(SB)/8, $0xbfe62e42fee00000
+DATA pool<>+1088(SB)/8, $0x3de6124613a86d09
+DATA pool<>+1096(SB)/8, $0x3de6124613a86d09
+DATA pool<>+1104(SB)/8, $0x3e21eed8eff8d898
+DATA pool<>+1112(SB)/8, $0x3e21eed8eff8d898
+DATA pool<>+1120(SB)/8, $0x3e5ae64567f544e4
+DATA pool<>+1128(SB)/8, $0x3e5ae64567f544e4
+DATA pool<>+1136(SB)/8, $0x3e927e4fb7789f5c
+DATA pool<>+1144(SB)/8, $0x3e927e4fb7789f5c
+DATA pool<>+1152(SB)/8, $0x3ec71de3a556c734
+DATA pool<>+1160(SB)/8, $0x3ec71de3a556c734
+DATA pool<>+1168(SB)/8, $0x3efa01a01a01a01a
+DATA pool<>+1176(SB)/8, $0x3efa01a01a01a01a
+DATA pool<>+1184(SB)/8, $0x3f2a01a01a01a01a
+DATA pool<>+1192(SB)/8, $0x3f2a01a01a01a01a
+DATA pool<>+1200(SB)/8, $0x3f56c16c16c16c17
+DATA pool<>+1208(SB)/8, $0x3f56c16c16c16c17
+DATA pool<>+1216(SB)/8, $0x3f81111111111111
+DATA pool<>+1224(SB)/8, $0x3f81111111111111
+DATA pool<>+1232(SB)/8, $0x3fa5555555555555
+DATA pool<>+1240(SB)/8, $0x3fa5555555555555
+DATA pool<>+1248(SB)/8, $0x3fc5555555555555
+DATA pool<>+1256(SB)/8, $0x3fc5555555555555
+DATA pool<>+1264(SB)/8, $0x3fe0000000000000
+DATA pool<>+1272(SB)/8, $0x3fe0000000000000
+DATA pool<>+1280(SB)/8, $0x4086300000000000
+DATA pool<>+1288(SB)/8, $0x4086300000000000
+DATA pool<>+1296(SB)/8, $0xc096280000000000
+DATA pool<>+1304(SB)/8, $0xc096280000000000
+DATA pool<>+1312(SB)/8, $0x43380000000007fe
+DATA pool<>+1320(SB)/8, $0x43380000000007fe
+DATA pool<>+1328(SB)/8, $0x0010000000000000
+DATA pool<>+1336(SB)/8, $0x0010000000000000
+DATA pool<>+1344(SB)/8, $0x4330000000000000
+DATA pool<>+1352(SB)/8, $0x4330000000000000
+DATA pool<>+1360(SB)/8, $0x3fe6a09e667f3bcd
+DATA pool<>+1368(SB)/8, $0x3fe6a09e667f3bcd
+DATA pool<>+1376(SB)/8, $0x4338000000000000
+DATA pool<>+1384(SB)/8, $0x4338000000000000
+DATA pool<>+1392(SB)/8, $0x404a000000000000
+DATA pool<>+1400(SB)/8, $0x404a000000000000
+DATA pool<>+1408(SB)/8, $0x000fffffffffffff
+DATA pool<>+1416(SB)/8, $0x000fffffffffffff
+DATA pool<>+1424(SB)/8, $0x4000000000000000
+DATA pool<>+1432(SB)/8, $0x4000000000000000
+DATA pool<>+1440(SB)/8, $0x3fa8618618618618
+DATA pool<>+1448(SB)/8, $0x3fa8618618618618
+DATA pool<>+1456(SB)/8, $0x3faaf286bca1af28
+DATA pool<>+1464(SB)/8, $0x3faaf286bca1af28
+DATA pool<>+1472(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA pool<>+1480(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA pool<>+1488(SB)/8, $0x3fb1111111111111
+DATA pool<>+1496(SB)/8, $0x3fb1111111111111
+DATA pool<>+1504(SB)/8, $0x3fb3b13b13b13b14
+DATA pool<>+1512(SB)/8, $0x3fb3b13b13b13b14
+DATA pool<>+1520(SB)/8, $0x3fb745d1745d1746
+DATA pool<>+1528(SB)/8, $0x3fb745d1745d1746
+DATA pool<>+1536(SB)/8, $0x3fbc71c71c71c71c
+DATA pool<>+1544(SB)/8, $0x3fbc71c71c71c71c
+DATA pool<>+1552(SB)/8, $0x3fc2492492492492
+DATA pool<>+1560(SB)/8, $0x3fc2492492492492
+DATA pool<>+1568(SB)/8, $0x3fc999999999999a
+DATA pool<>+1576(SB)/8, $0x3fc999999999999a
+DATA pool<>+1584(SB)/8, $0x3fd5555555555555
+DATA pool<>+1592(SB)/8, $0x3fd5555555555555
+DATA pool<>+1600(SB)/8, $0x3dea39ef35793c76
+DATA pool<>+1608(SB)/8, $0x3dea39ef35793c76
+DATA pool<>+1616(SB)/8, $0x3fe62e42fee00000
+DATA pool<>+1624(SB)/8, $0x3fe62e42fee00000
+DATA pool<>+1632(SB)/8, $0x7ff0000000000000
+DATA pool<>+1640(SB)/8, $0x7ff0000000000000
+DATA pool<>+1648(SB)/8, $0xfff0000000000000
+DATA pool<>+1656(SB)/8, $0xfff0000000000000
+DATA pool<>+1664(SB)/8, $0x3fe45f306dc9c883
+DATA pool<>+1672(SB)/8, $0x3fe45f306dc9c883
+DATA pool<>+1680(SB)/8, $0xbff921fb54442d18
+DATA pool<>+1688(SB)/8, $0xbff921fb54442d18
+DATA pool<>+1696(SB)/8, $0xbc91a62633145c07
+DATA pool<>+1704(SB)/8, $0xbc91a62633145c07
+DATA pool<>+1712(SB)/8, $0x391f1976b7ed8fbc
+DATA pool<>+1720(SB)/8, $0x391f1976b7ed8fbc
+DATA pool<>+1728(SB)/8, $0xbce952c77030ad4a
+DATA pool<>+1736(SB)/8, $0xbce952c77030ad4a
+DATA pool<>+1744(SB)/8, $0x3d6ae7f3e733b81f
+DATA pool<>+1752(SB)/8, $0x3d6ae7f3e733b81f
+DATA pool<>+1760(SB)/8, $0xbde6124613a86d09
+DATA pool<>+1768(SB)/8, $0xbde6124613a86d09
+DATA pool<>+1776(SB)/8, $0xbec71de3a556c734
+DATA pool<>+1784(SB)/8, $0xbec71de3a556c734
+DATA pool<>+1792(SB)/8, $0xbf81111111111111
+DATA pool<>+1800(SB)/8, $0xbf81111111111111
+DATA pool<>+1808(SB)/8, $0x3d2ae7f3e733b81f
+DATA pool<>+1816(SB)/8, $0x3d2ae7f3e733b81f
+DATA pool<>+1824(SB)/8, $0xbda93974a8c07c9d
+DATA pool<>+1832(SB)/8, $0xbda93974a8c07c9d
+DATA pool<>+1840(SB)/8, $0xbe927e4fb7789f5c
+DATA pool<>+1848(SB)/8, $0xbe927e4fb7789f5c
+DATA pool<>+1856(SB)/8, $0xbf56c16c16c16c17
+DATA pool<>+1864(SB)/8, $0xbf56c16c16c16c17
+DATA pool<>+1872(SB)/8, $0xbfe0000000000000
+DATA pool<>+1880(SB)/8, $0xbfe0000000000000
+DATA pool<>+1888(SB)/8, $0x4338000000000001
+DATA pool<>+1896(SB)/8, $0x4338000000000001
+DATA pool<>+1904(SB)/8, $0x4080000040800000
+DATA pool<>+1912(SB)/8, $0x4080000040800000
+DATA pool<>+1920(SB)/8, $0xb79872ffb79872ff
+DATA pool<>+1928(SB)/8, $0xb79872ffb79872ff
+DATA pool<>+1936(SB)/8, $0x398d18be398d18be
+DATA pool<>+1944(SB)/8, $0x398d18be398d18be
+DATA pool<>+1952(SB)/8, $0xbb010477bb010477
+DATA pool<>+1960(SB)/8, $0xbb010477bb010477
+DATA pool<>+1968(SB)/8, $0x3c23e9593c23e959
+DATA pool<>+1976(SB)/8, $0x3c23e9593c23e959
+DATA pool<>+1984(SB)/8, $0xbd2a2a41bd2a2a41
+DATA pool<>+1992(SB)/8, $0xbd2a2a41bd2a2a41
+DATA pool<>+2000(SB)/8, $0xbf57d61ebf57d61e
+DATA pool<>+2008(SB)/8, $0xbf57d61ebf57d61e
+DATA pool<>+2016(SB)/8, $0xc028e4d7c028e4d7
+DATA pool<>+2024(SB)/8, $0xc028e4d7c028e4d7
+DATA pool<>+2032(SB)/8, $0xbfecbfe0bfecbfe0
+DATA pool<>+2040(SB)/8, $0xbfecbfe0bfecbfe0
+DATA pool<>+2048(SB)/8, $0x38a54ed638a54ed6
+DATA pool<>+2056(SB)/8, $0x38a54ed638a54ed6
+DATA pool<>+2064(SB)/8, $0xba5235a0ba5235a0
+DATA pool<>+2072(SB)/8, $0xba5235a0ba5235a0
+DATA pool<>+2080(SB)/8, $0x3baa0b1b3baa0b1b
+DATA pool<>+2088(SB)/8, $0x3baa0b1b3baa0b1b
+DATA pool<>+2096(SB)/8, $0xbcdbfd9cbcdbfd9c
+DATA pool<>+2104(SB)/8, $0xbcdbfd9cbcdbfd9c
+DATA pool<>+2112(SB)/8, $0x3de7168c3de7168c
+DATA pool<>+2120(SB)/8, $0x3de7168c3de7168c
+DATA pool<>+2128(SB)/8, $0xbec0939fbec0939f
+DATA pool<>+2136(SB)/8, $0xbec0939fbec0939f
+DATA pool<>+2144(SB)/8, $0x3e0375d43e0375d4
+DATA pool<>+2152(SB)/8, $0x3e0375d43e0375d4
+DATA pool<>+2160(SB)/8, $0x00007fff00007fff
+DATA pool<>+2168(SB)/8, $0x00007fff00007fff
+DATA pool<>+2176(SB)/8, $0x0000000100000001
+DATA pool<>+2184(SB)/8, $0x0000000100000001
+DATA pool<>+2192(SB)/8, $0x0040000000400000
+DATA pool<>+2200(SB)/8, $0x0040000000400000
+DATA pool<>+2208(SB)/8, $0x4034000000000000
+DATA pool<>+2216(SB)/8, $0x4034000000000000
+DATA pool<>+2224(SB)/8, $0x3380000033800000
+DATA pool<>+2232(SB)/8, $0x3380000033800000
 GLOBL pool<>(SB), RODATA|NOPTR, $2240

@@ -41,6 +41,7 @@ var portable = kernels{
 	fill:      func(dst []float32, s float32) { each(dst, dst, func(float32) float32 { return s }) },
 	fromUint8: func(dst []float32, x []uint8) { each(dst, x, func(x uint8) float32 { return float32(x) }) },
 	adam:      adamPortable,
+	momentum:  momentumPortable,
 	keepMax:   KeepMaxOf[float32],
 	fromHighBits: func(dst []float32, x []uint32, kept uint32) {
 		each(dst, x, func(x uint32) float32 { return float32(x&kept>>8) * 0x1p-24 })

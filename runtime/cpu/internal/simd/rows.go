@@ -12,7 +12,7 @@ type Float interface{ float32 | float64 }
 // call each. The slices that hold one value for each row give the number of rows.
 type rowKernels[T Float] struct {
 	sum, max, min, fill func(dst, x []T, n int)
-	dot, sub, mul       func(dst, x, y []T, n int)
+	dot, sub, mul, exp  func(dst, x, y []T, n int)
 	// transpose is Transpose for a vector's worth of rows, and a multiple of half as many columns. It may be nil.
 	transpose func(dst, src *byte, cols, dstBytes, srcBytes int)
 	lanes     int
@@ -55,6 +55,12 @@ func MulRows[T Float](dst, x, each []T, n int) {
 	rowsOf[T]().mul(rows(dst, each, n), rows(x, each, n), each, n)
 }
 
+// ExpRows sets each row of n to the exponentials of that of x less an element of each, and then
+// replaces that element by the sum of the row. It adds in T, so rows should be short.
+func ExpRows[T Float](dst, x, each []T, n int) {
+	rowsOf[T]().exp(rows(dst, each, n), rows(x, each, n), each, n)
+}
+
 // Transpose copies element (i, j) of src, which has rows by cols, to (j, i) of dst.
 // The strides, between rows, are not negative. Bits are kept, so any type of T's size can be moved.
 func Transpose[T Float](dst, src []T, rows, cols, dstStride, srcStride int) {
@@ -95,6 +101,10 @@ func portableRows[T Float]() rowKernels[T] {
 			foldRows(dst, x, x, n, T(math.Inf(1)), func(best, x, _ T) T { return min(best, x) })
 		},
 
+		exp: func(dst, x, each []T, n int) {
+			mapRows(dst, x, each, n, func(x, s T) T { return T(math.Exp(float64(x - s))) })
+			foldRows(each, dst, dst, n, 0, func(total, x, _ T) T { return total + x })
+		},
 		fill: func(dst, each []T, n int) { mapRows(dst, dst, each, n, func(_, s T) T { return s }) },
 		sub:  func(dst, x, each []T, n int) { mapRows(dst, x, each, n, func(x, s T) T { return x - s }) },
 		mul:  func(dst, x, each []T, n int) { mapRows(dst, x, each, n, func(x, s T) T { return x * s }) },

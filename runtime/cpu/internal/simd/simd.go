@@ -69,6 +69,7 @@ func choose(setting string) *kernels {
 // shorter than the first.
 type kernels struct {
 	level string
+	loops func() map[string]tabled // nil for the portable level
 
 	add, sub, mul, div, maximum, minimum, reluGrad, geluGrad func(dst, a, b []float32)
 
@@ -84,6 +85,7 @@ type kernels struct {
 	keepMax      func(best []float32, where []int32, x []float32, index int32)
 	fromUint8    func(dst []float32, x []uint8)
 	adam         func(dst, param, grad, m, v []float32, c adamFactors)
+	momentum     func(param, grad, velocity []float32, decay, kept, ofGrad, ofVelocity float32)
 	fromHighBits func(dst []float32, x []uint32, kept uint32)
 	philox       func(dst [][4]uint32, keys [20]uint32, counter uint64)
 	prefetch     func(p *byte, bytes int) // may be nil

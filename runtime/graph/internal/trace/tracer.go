@@ -68,7 +68,7 @@ func markMixed(inputs, outputs []*eager.Tensor) {
 func inheritPresence(c *eager.Call) {
 	name := c.Op.Name()
 	scales := name == "Mul" || name == "Div"
-	if !scales && !slices.Contains([]string{"Neg", "Cast", "Where", "Minimum", "Maximum"}, name) {
+	if !scales && !slices.Contains([]string{"Neg", "Cast", "Where", "Minimum", "Maximum", "Clip"}, name) {
 		return
 	}
 	var presence *eager.Tensor

@@ -48,6 +48,7 @@ func main() {
 		p.copyPanels("copyPanels", panelBytes)
 		p.transpose()
 	}
+	defineThin()
 	asm.Generate()
 }
 

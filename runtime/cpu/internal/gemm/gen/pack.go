@@ -59,7 +59,7 @@ func (p precision) transpose() {
 	half := vectorBytes / 2 / p.size
 	dst, left := pointer("dst"), p.bytes("depth")
 	src := newRowSet(pointer("src"), p.bytes("line"), 2*half)
-	whileAtLeast(left, vectorBytes/2, func() {
+	turn := func() {
 		for i := range half {
 			asm.VMOVUPS(src.row(i), y(i).AsX())
 			asm.VINSERTF128(operand.U8(1), src.row(i+half), y(i), y(i))
@@ -80,6 +80,19 @@ func (p precision) transpose() {
 		}
 		src.advance(operand.U8(vectorBytes / 2))
 		asm.ADDQ(operand.U32(half*panelBytes), dst)
+	}
+	next := asm.GP64() // the lines of the next call
+	asm.LEAQ(at(src.bases[0]).Idx(src.stride, uint8(2*half)), next)
+	following := newRowSet(next, src.stride, 2*half)
+	whileAtLeast(left, panelBytes, func() {
+		for i := range 2 * half {
+			asm.PREFETCHT1(following.row(i))
+		}
+		following.advance(operand.U8(panelBytes))
+		for range panelBytes / (vectorBytes / 2) {
+			turn()
+		}
 	})
+	whileAtLeast(left, vectorBytes/2, turn)
 	finish()
 }

@@ -15,8 +15,7 @@ const firstTerm, wideFactor = stripRows * widePanels, stripRows*widePanels + wid
 
 func z(i int) reg.Register { return reg.Vector.Lookup(reg.Index(i), reg.S512) }
 
-// wideStrip emits the main kernel for AVX-512. It adds each element's terms in
-// the order that strip does, so the two give the same bits.
+// wideStrip emits the main kernel for AVX-512.
 func (p precision) wideStrip() {
 	p.function("wideStrip", stripParameters, "is kernels.strip, for AVX-512.")
 	s := stripper{p, pointer("c"), pointer("b"), p.bytes("aRow"), p.bytes("aStep"), p.bytes("bStep")}
@@ -70,18 +69,68 @@ func (s stripper) wideTile(rows, panels int, masked bool) {
 	}
 
 	a, b, depth := newRowSet(pointer("a"), s.aRow, rows), newRowSet(s.b, s.bytes("bPanel"), panels), integer("depth")
-	whileAtLeast(depth, 1, func() {
+	term := func(aOffset, bOffset int) {
 		var terms []reg.Register
 		for panel := range panels {
-			terms = append(terms, load(panel, b.row(panel)))
+			terms = append(terms, load(panel, b.row(panel).Offset(bOffset)))
 		}
 		for i := range rows {
 			factor := z(wideFactor + i%2)
-			s.broadcast(a.row(i), factor)
+			s.broadcast(a.row(i).Offset(aOffset), factor)
 			for panel, term := range terms {
 				s.fma(term, factor, sums[i*panels+panel])
 			}
 		}
+	}
+	// The usual steps get unrolled loops that prefetch: packed b, with a either contiguous or packed.
+	unrolled := func(aStep int) {
+		terms := func(count int) {
+			for k := range count {
+				term(k*aStep, k*panelBytes)
+			}
+			a.advance(operand.U32(count * aStep))
+			b.advance(operand.U32(count * panelBytes))
+		}
+		// The first turns each ask for a row of c. All at once, they would hold up the loads of b.
+		const termsPerRow = 2
+		unless(depth, asm.JL, rows*termsPerRow, func() {
+			cRow := s.bytes("cRow")
+			row, left := clone(s.c), asm.GP64()
+			asm.MOVQ(operand.U32(rows), left)
+			whileAtLeast(left, 1, func() {
+				for panel := range panels {
+					asm.PREFETCHT1(at(row).Offset(panel * panelBytes))
+				}
+				terms(termsPerRow)
+				asm.ADDQ(cRow, row)
+			})
+			asm.SUBQ(operand.U32(rows*termsPerRow), depth)
+		})
+		if aStep != s.size {
+			whileAtLeast(depth, unroll/2, func() { terms(unroll / 2) })
+			return
+		}
+		next := asm.GP64() // the strip below
+		asm.LEAQ(at(a.bases[1]).Idx(s.aRow, 2), next)
+		asm.ADDQ(s.aRow, next)
+		below := newRowSet(next, s.aRow, rows)
+		whileAtLeast(depth, unroll, func() {
+			for i := range rows {
+				asm.PREFETCHT1(below.row(i))
+			}
+			terms(unroll)
+			below.advance(operand.U32(unroll * aStep))
+		})
+	}
+	if rows == stripRows {
+		unless(s.bStep, asm.JNE, panelBytes, func() {
+			for _, aStep := range []int{s.size, stripRows * s.size} {
+				unless(s.aStep, asm.JNE, aStep, func() { unrolled(aStep) })
+			}
+		})
+	}
+	whileAtLeast(depth, 1, func() {
+		term(0, 0)
 		a.advance(s.aStep)
 		b.advance(s.bStep)
 	})

@@ -24,6 +24,9 @@ func writeTable(level, architecture string) {
 // tabled emits a simd.Loop under a name. The sizes are those of the elements of
 // dst, a, b and c. Only lanes have partial moves, so others go by whole vectors.
 func tabled(name string, width int, sizes []int, body func(step)) {
+	if vectorBytes > 32 && slices.Contains(sizes, 1) { // bytes would need more extensions of AVX-512
+		return
+	}
 	whole := 1
 	if slices.Min(sizes) < laneBytes() {
 		whole = lanes()
@@ -42,6 +45,10 @@ func ofOne(name string, width int, f func(x value) value) {
 
 func ofTwo(name string, width int, f func(a, b value) value) {
 	tabled(name, width, []int{laneBytes(), laneBytes(), laneBytes()}, func(at step) { at.store("dst", f(at.load("a"), at.load("b"))) })
+}
+
+func ofThree(name string, width int, f func(a, b, c value) value) {
+	tabled(name, width, slices.Repeat([]int{laneBytes()}, 4), func(at step) { at.store("dst", f(at.load("a"), at.load("b"), at.load("c"))) })
 }
 
 func predicate(name string, f func(a, b value) value) {
@@ -66,9 +73,10 @@ func defineLoops() {
 		predicate("NotEqual"+t, notEqual)
 		predicate("Less"+t, less)
 		predicate("LessEqual"+t, lessEqual)
-		tabled("MulAdd"+t, 4, []int{size, size, size, size}, func(at step) {
-			at.store("dst", mulAdd(at.load("a"), at.load("b"), at.load("c")))
-		})
+		ofThree("MulAdd"+t, 4, mulAdd)
+		ofThree("Clip"+t, 2, func(x, low, high value) value { return or(lowered(raised(x, low), high), unordered(low, high)) })
+		ofTwo("LeakyReLU"+t, 2, func(x, slope value) value { return leak(x, x, slope) })
+		ofThree("LeakyReLUGrad"+t, 2, leak)
 		tabled("Where"+t, 2, []int{size, 1, size, size}, func(at step) {
 			at.store("dst", choose(shiftLeft(at.loadBytes(), 8*size-1), at.load("b"), at.load("c")))
 		})
@@ -76,6 +84,7 @@ func defineLoops() {
 		tabled("BoolFrom"+t, 4, []int{1, size}, func(at step) { at.storeBools(notEqual(at.load("a"), constant(0))) })
 	})
 	ofOne("ErfFloat32", 2, erf)
+	tabled("Float32FromInt8", 4, []int{4, 1}, func(at step) { at.store("dst", fromInt(at.loadSignedBytes())) })
 	defineHalves()
 	inDouble(defineDoubles)
 }

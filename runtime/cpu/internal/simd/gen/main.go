@@ -26,18 +26,21 @@ func defineRoutines() {
 	each("abs", 4, abs)
 	each("sqrt", 2, sqrt)
 	each("relu", 4, func(x value) value { return gate(x, x) })
-	defineLongFormulas()
+	each("exp", 4, exp)
+	each("log", 3, log)
+	each("tanh", 3, tanh)
+	each("sigmoid", 3, sigmoid)
+	each("gelu", 2, gelu)
+	function("geluGrad", "(dst, grad, x []float32)", geluGrad)
+	function("expSum", "(dst, x []float32, shift float32) float64", expSum)
 
 	function("axpy", "(dst, x []float32, s float32)", axpy)
 	function("keepMax", "(best []float32, where []int32, x []float32, index int32)", keepMax)
 	function("fill", "(dst []float32, s float32)", fill)
-	function("fromUint8", "(dst []float32, x []uint8)", fromUint8)
-	function("fromHighBits", "(dst []float32, x []uint32, kept uint32)", fromHighBits)
-	function("adam", "(dst, param, grad, m, v []float32, "+
-		"coupledDecay, shrink, gain1, beta2, gain2, unbias2, epsilon, stepSize float32)", func() { flushingSubnormals(adam) })
+	function("momentum", "(param, grad, velocity []float32, decay, kept, ofGrad, ofVelocity float32)", momentum)
 
 	function("sum", "(x []float32) float64", func() {
-		total(8, []string{"x"}, func(at step) value { return at.load("x") })
+		total(64/max(8, lanes()), []string{"x"}, func(at step) value { return at.load("x") })
 	})
 	function("dot", "(a, b []float32) float64", func() {
 		total(4, []string{"a", "b"}, func(at step) value { return mul(at.load("a"), at.load("b")) })
@@ -46,19 +49,15 @@ func defineRoutines() {
 
 	defineLoops()
 	inBothPrecisions(defineRows)
-	inBothPrecisions(defineTranspose)
 }
 
-// defineLongFormulas emits the routines that arithmetic limits, rather than memory.
-// Only they gain from the wider vectors of AVX-512.
-func defineLongFormulas() {
-	each("exp", 4, exp)
-	each("log", 3, log)
-	each("tanh", 3, tanh)
-	each("sigmoid", 3, sigmoid)
-	each("gelu", 2, gelu)
-	function("geluGrad", "(dst, grad, x []float32)", geluGrad)
-	function("expSum", "(dst, x []float32, shift float32) float64", expSum)
+// defineNarrowRoutines emits the routines that gain nothing from the wider vectors of AVX-512.
+func defineNarrowRoutines() {
+	function("fromUint8", "(dst []float32, x []uint8)", fromUint8)
+	function("fromHighBits", "(dst []float32, x []uint32, kept uint32)", fromHighBits)
+	function("adam", "(dst, param, grad, m, v []float32, "+
+		"coupledDecay, shrink, gain1, beta2, gain2, unbias2, epsilon, stepSize float32)", func() { flushingSubnormals(adam) })
+	inBothPrecisions(defineTranspose)
 }
 
 func each(name string, width int, f func(x value) value) {
@@ -129,9 +128,26 @@ func adam() {
 	})
 }
 
+func momentum() {
+	decay, kept, ofGrad, ofVelocity := scalar("decay"), scalar("kept"), scalar("ofGrad"), scalar("ofVelocity")
+	decays, looksAhead := notEqual(decay, constant(0)), notEqual(ofGrad, constant(0)) // these keep 0·Inf out
+	loop(2, []string{"param", "grad", "velocity"}, func(at step) {
+		p := at.load("param")
+		g := mulAdd(decay, and(p, decays), at.load("grad"))
+		v := mulAdd(kept, at.load("velocity"), g)
+		at.store("velocity", v)
+		at.store("param", mulAdd(ofVelocity, v, mulAdd(ofGrad, and(g, looksAhead), p)))
+	})
+}
+
+// nextRows is how far ahead, in bytes, a softmax prefetches while it computes its
+// exponentials. Memory would stand idle then, and hold up the passes before and after.
+const nextRows = 8 << 10
+
 func expSum() {
 	shift := scalar("shift")
 	total(3, []string{"dst", "x"}, func(at step) value {
+		at.prefetch(nextRows, "x", "dst")
 		e := exp(sub(at.load("x"), shift))
 		at.store("dst", e)
 		return at.padded(e, constant(0))

@@ -22,6 +22,9 @@ func series(count, first, step int, sign float64) (coefficients []float64) {
 // gate returns 0 where x <= 0, and v elsewhere.
 func gate(v, x value) value { return and(v, notAtMost(x, constant(0))) }
 
+// leak returns v where x > 0, and slope times v elsewhere.
+func leak(v, x, slope value) value { return choose(less(constant(0), x), v, mul(v, slope)) }
+
 // reduce splits x into n·ln 2 + r with |r| <= ln 2 / 2. The low bits of exponent
 // hold n + bias.
 func reduce(x value, bias int) (r, exponent value) {

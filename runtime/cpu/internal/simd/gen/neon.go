@@ -10,6 +10,7 @@ import (
 
 func main() {
 	defineRoutines()
+	defineNarrowRoutines()
 	neon.Data("pool", pool)
 	neon.Generate("simd")
 	writeTable("neon", "arm64")
@@ -57,6 +58,7 @@ func (s step) storeNarrowed(size int, v value) {
 	s.storeSized("dst", size, v)
 }
 
+func (s step) loadSignedBytes() value { return unary("sxtl 2")(unary("sxtl 1")(s.loadSized("a", 1))) }
 func (s step) loadBytes() value       { return s.widened("a", 1) }
 func (s step) storeBools(masks value) { s.storeNarrowed(1, shiftRight(masks, 8*laneBytes()-1)) }
 

@@ -129,10 +129,13 @@ func (e element) load() value   { return unary("dup")(value{neon.Load(e.address,
 func (e element) store(v value) { neon.Store(v.vector(0), e.address, 0, laneBytes()) }
 
 // eachRow emits body for each element of the slice perRow. The other slices have a row of n for each.
-func eachRow(perRow string, slices []string, body func(own element, sweep func(func(step)))) {
+func eachRow(perRow string, slices []string, width int, body func(own element, sweep func(func(step)))) {
 	rows, own, n := cursors(slices, neon.Base), neon.Base(perRow), neon.Int("n")
 	neon.Repeat(neon.Len(perRow), 1, func() {
-		body(element{own}, func(step func(step)) { sweep(4, rows, neon.Clone(n), true, step) })
+		body(element{own}, func(step func(step)) { sweep(width, rows, neon.Clone(n), true, step) })
 		neon.Advance(own, laneBytes())
 	})
 }
+
+// prefetch emits nothing, and leaves that to the processor.
+func (step) prefetch(int, ...string) {}

@@ -141,3 +141,7 @@ func acrossLanes(v value, combine func(a, b value) value) value {
 	}
 	return v
 }
+
+// raised returns low where x is below it, and lowered returns high where x is above it.
+func raised(x, low value) value   { return choose(less(x, low), low, x) }
+func lowered(x, high value) value { return choose(less(high, x), high, x) }

@@ -11,8 +11,9 @@ func defineRows() {
 	foldRows("rowMin", math.Inf(1), minimum, x, "x")
 	withEach("rowSub", sub)
 	withEach("rowMul", mul)
+	function("rowExp"+floatName(), "(dst, x, each []T, n int)", rowExp)
 	function("rowFill"+floatName(), "(dst, each []T, n int)", func() {
-		eachRow("each", []string{"dst"}, func(own element, sweep func(func(step))) {
+		eachRow("each", []string{"dst"}, 4, func(own element, sweep func(func(step))) {
 			s := own.load()
 			sweep(func(at step) { at.store("dst", s) })
 		})
@@ -25,7 +26,7 @@ func foldRows(name string, start float64, combine func(a, b value) value, terms 
 		signature = "(dst, x, y []T, n int)"
 	}
 	function(name+floatName(), signature, func() {
-		eachRow("dst", slices, func(own element, sweep func(func(step))) {
+		eachRow("dst", slices, 4, func(own element, sweep func(func(step))) {
 			total := copied(constant(start))
 			sweep(func(at step) {
 				assign(total, combine(total, fold(at.padded(terms(at), constant(start)), combine)))
@@ -37,9 +38,22 @@ func foldRows(name string, start float64, combine func(a, b value) value, terms 
 
 func withEach(name string, f func(x, s value) value) {
 	function(name+floatName(), "(dst, x, each []T, n int)", func() {
-		eachRow("each", []string{"dst", "x"}, func(own element, sweep func(func(step))) {
+		eachRow("each", []string{"dst", "x"}, 4, func(own element, sweep func(func(step))) {
 			s := own.load()
 			sweep(func(at step) { at.store("dst", f(at.load("x"), s)) })
 		})
+	})
+}
+
+func rowExp() {
+	eachRow("each", []string{"dst", "x"}, 2, func(own element, sweep func(func(step))) {
+		shift, total := own.load(), copied(constant(0))
+		sweep(func(at step) {
+			at.prefetch(nextRows, "x", "dst")
+			e := exp(sub(at.load("x"), shift))
+			at.store("dst", e)
+			assign(total, add(total, fold(at.padded(e, constant(0)), add)))
+		})
+		own.store(acrossLanes(total, add))
 	})
 }

@@ -10,27 +10,28 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-var wide = flag.Bool("wide", false, "emit the float32 routines for AVX-512")
+var wide = flag.Bool("wide", false, "emit the routines for AVX-512")
 
 func main() {
+	level := "avx2"
 	if flag.Parse(); *wide {
-		vectorBytes, suffix = 64, "AVX512"
-		defineMasks()
-		defineLongFormulas()
-		asm.Generate()
-		return
+		vectorBytes, suffix, level = 64, "AVX512", "avx512"
 	}
 	defineMasks()
 	defineRoutines()
 	function("sumOfFour", "(a, b, c, d []float32) float64", func() {
-		total(2, []string{"a", "b", "c", "d"}, func(at step) value {
+		total(16/lanes(), []string{"a", "b", "c", "d"}, func(at step) value {
+			at.prefetch(2<<10, "a", "b", "c", "d")
 			return add(add(at.load("a"), at.load("b")), add(at.load("c"), at.load("d")))
 		})
 	})
-	definePhilox()
-	function("prefetch", "(p *byte, bytes int)", prefetch)
+	if !*wide {
+		defineNarrowRoutines()
+		definePhilox()
+		function("prefetch", "(p *byte, bytes int)", prefetch)
+	}
 	asm.Generate()
-	writeTable("avx2", "amd64")
+	writeTable(level, "amd64")
 }
 
 // fromUint8 converts whole vectors only.
@@ -78,7 +79,7 @@ func total(width int, slices []string, terms func(step) value) {
 	addDoubles := binary(asm.VADDPD)
 	sum := addDoubles(low, high)
 	if *wide {
-		sum = addDoubles(sum, binary(withImmediate(asm.VSHUFF64X2, 0b01_00_11_10))(sum, sum))
+		sum = addDoubles(sum, swapWideHalves(sum))
 	}
 	sum = addDoubles(sum, swapHalves(sum))
 	sum = addDoubles(sum, swapPairs(sum))
@@ -87,11 +88,16 @@ func total(width int, slices []string, terms func(step) value) {
 
 // acrossLanes combines the lanes of one vector, and leaves the result in each.
 func acrossLanes(v value, combine func(a, b value) value) value {
+	if *wide {
+		v = combine(v, swapWideHalves(v))
+	}
 	for _, swap := range []func(value) value{swapHalves, swapPairs, swapNeighbours}[:either(3, 2)] {
 		v = combine(v, swap(v))
 	}
 	return v
 }
+
+func swapWideHalves(v value) value { return binary(withImmediate(asm.VSHUFF64X2, 0b01_00_11_10))(v, v) }
 
 var (
 	swapHalves     = unary(withImmediate(asm.VPERMPD, 0b01_00_11_10))

@@ -11,9 +11,14 @@ import (
 func defineWidths() {
 	tabled("Float64FromFloat32", 4, []int{8, 4}, func(at step) { at.store("dst", at.widened(asm.VCVTPS2PD, 4)) })
 	tabled("Float32FromFloat64", 4, []int{4, 8}, func(at step) {
-		for i, wide := range at.load("a") {
+		for i, doubles := range at.load("a") {
 			narrow := asm.XMM()
-			asm.VCVTPD2PSY(wide, narrow)
+			if *wide {
+				narrow = asm.YMM()
+				asm.VCVTPD2PS(doubles, narrow)
+			} else {
+				asm.VCVTPD2PSY(doubles, narrow)
+			}
 			asm.VMOVUPS(narrow, at.sized("dst", i, 4))
 		}
 	})
@@ -30,6 +35,12 @@ func defineHalves() {
 	tabled("Float32FromBFloat16", 4, []int{4, 2}, func(at step) { at.store("dst", shiftLeft(at.widened(asm.VPMOVZXWD, 2), 16)) })
 	tabled("BFloat16FromFloat32", 2, []int{2, 4}, func(at step) {
 		words := toBFloat16(at.load("a"))
+		if *wide {
+			for i, word := range words {
+				asm.VPMOVDW(word, at.sized("dst", i, 2))
+			}
+			return
+		}
 		packed := unary(withImmediate(asm.VPERMQ, 0b11_01_10_00))(binary(asm.VPACKUSDW)(words[:1], words[len(words)-1:]))[0]
 		if at.width == 1 {
 			packed = lowHalf(value{packed})
@@ -43,7 +54,8 @@ func (s step) widened(extend instruction, size int) value {
 	return apply(s.width, func(i int, result operand.Op) { extend(s.sized("a", i, size), result) })
 }
 
-func (s step) loadBytes() value { return s.widened(pick(asm.VPMOVZXBD, asm.VPMOVZXBQ), 1) }
+func (s step) loadSignedBytes() value { return s.widened(asm.VPMOVSXBD, 1) }
+func (s step) loadBytes() value       { return s.widened(pick(asm.VPMOVZXBD, asm.VPMOVZXBQ), 1) }
 
 // storeBools writes masks to dst as bytes. It spreads their bits by a multiplication, since PDEP is slow on some processors.
 func (s step) storeBools(masks value) {

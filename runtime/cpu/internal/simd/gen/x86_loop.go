@@ -145,9 +145,19 @@ func (s step) move(from, to operand.Op) {
 	case !*wide:
 		asm.VMASKMOVPS(from, s.mask[0], to)
 	case operand.IsMem(from):
-		asm.VMOVUPS_Z(from, signs(s.mask[0]), to)
+		either(asm.VMOVUPS_Z, asm.VMOVUPD_Z)(from, signs(s.mask[0]), to)
 	default:
-		asm.VMOVUPS(from, signs(s.mask[0]), to)
+		either(asm.VMOVUPS, asm.VMOVUPD)(from, signs(s.mask[0]), to)
+	}
+}
+
+// prefetch asks for what lies so many bytes beyond the step in some slices.
+func (s step) prefetch(ahead int, names ...string) {
+	const lineBytes = 64
+	for _, name := range names {
+		for offset := 0; offset < s.width*vectorBytes; offset += lineBytes {
+			asm.PREFETCHT1(s.element(name, 0).Offset(ahead + offset))
+		}
 	}
 }
 

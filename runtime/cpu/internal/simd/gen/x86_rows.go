@@ -15,11 +15,11 @@ func (e element) load() value   { return broadcast(value{operand.Mem(e)}) }
 func (e element) store(v value) { pick(asm.VMOVSS, asm.VMOVSD)(lowHalf(v), operand.Mem(e)) }
 
 // eachRow emits body for each element of the slice perRow. The other slices have a row of n for each.
-func eachRow(perRow string, slices []string, body func(own element, sweep func(func(step)))) {
+func eachRow(perRow string, slices []string, width int, body func(own element, sweep func(func(step)))) {
 	rows, own := bases(slices), operand.Mem{Base: bases([]string{perRow})[perRow]}
 	n := asm.Load(asm.Param("n"), asm.GP64())
 	repeat(asm.Load(asm.Param(perRow).Len(), asm.GP64()), 1, func() {
-		body(element(own), func(step func(step)) { sweep(4, rows, clone(n), true, step) })
+		body(element(own), func(step func(step)) { sweep(width, rows, clone(n), true, step) })
 		for _, name := range slices {
 			asm.LEAQ(operand.Mem{Base: rows[name], Index: n, Scale: uint8(laneBytes())}, rows[name])
 		}

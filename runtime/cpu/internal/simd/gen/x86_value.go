@@ -19,15 +19,19 @@ func pick(ofSingle, ofDouble instruction) instruction {
 
 var constants = map[uint64]value{}
 
-// bits is a vector in memory with the same pattern in every lane.
+// bits is a vector with the same pattern in every lane. For AVX2 it lies in memory. One
+// of AVX-512 would straddle two cache lines there, and has registers to spare, so it is broadcast.
 func bits(pattern uint64) value {
 	pattern |= either(pattern<<32, 0)
 	if constants[pattern] == nil {
 		data := asm.GLOBL(fmt.Sprintf("x%016x", pattern), asm.RODATA|asm.NOPTR)
-		for offset := 0; offset < vectorBytes; offset += 8 {
+		for offset := 0; offset == 0 || offset < vectorBytes && !*wide; offset += 8 {
 			asm.DATA(offset, operand.U64(pattern))
 		}
 		constants[pattern] = value{data}
+	}
+	if *wide {
+		return unary(asm.VBROADCASTSD)(constants[pattern])
 	}
 	return constants[pattern]
 }
@@ -41,7 +45,7 @@ func newVector() reg.VecVirtual {
 
 // signs returns the sign bits of a vector as a mask of AVX-512, for the next instruction.
 func signs(vector operand.Op) operand.Op {
-	asm.VPMOVD2M(vector, reg.K1)
+	either(asm.VPMOVD2M, asm.VPMOVQ2M)(vector, reg.K1)
 	return reg.K1
 }
 
@@ -92,14 +96,17 @@ func withImmediate(emit instruction, immediate uint8) instruction {
 }
 
 func comparison(predicate uint8) func(a, b value) value {
-	compare := withImmediate(pick(asm.VCMPPS, asm.VCMPPD), predicate)
+	return comparing(withImmediate(pick(asm.VCMPPS, asm.VCMPPD), predicate))
+}
+
+func comparing(compare instruction) func(a, b value) value {
 	return binary(func(ops ...operand.Op) {
 		if !*wide {
 			compare(ops...)
 			return
 		}
 		compare(ops[0], ops[1], reg.K1)
-		asm.VPMOVM2D(reg.K1, ops[2])
+		either(asm.VPMOVM2D, asm.VPMOVM2Q)(reg.K1, ops[2])
 	})
 }
 
@@ -116,8 +123,8 @@ var (
 	// Comparisons give masks. Those named with "not" hold for NaN.
 	equal, less, lessEqual, unordered = comparison(0), comparison(1), comparison(2), comparison(3)
 	notEqual, notLess, notAtMost      = comparison(4), comparison(5), comparison(6)
-	equalInt                          = binary(pick(asm.VPCMPEQD, asm.VPCMPEQQ))
-	greaterInt                        = binary(pick(asm.VPCMPGTD, asm.VPCMPGTQ))
+	equalInt                          = comparing(pick(asm.VPCMPEQD, asm.VPCMPEQQ))
+	greaterInt                        = comparing(pick(asm.VPCMPGTD, asm.VPCMPGTQ))
 
 	fusedAdd = pick(asm.VFMADD213PS, asm.VFMADD213PD)
 )
@@ -138,7 +145,7 @@ func choose(mask, a, b value) value {
 	b = inRegisters(b)
 	return apply(max(len(mask), len(a)), func(i int, result operand.Op) {
 		if *wide {
-			asm.VBLENDMPS(a.at(i), b.at(i), signs(mask.at(i)), result)
+			either(asm.VBLENDMPS, asm.VBLENDMPD)(a.at(i), b.at(i), signs(mask.at(i)), result)
 		} else {
 			either(asm.VBLENDVPS, asm.VBLENDVPD)(mask.at(i), a.at(i), b.at(i), result)
 		}
@@ -163,8 +170,9 @@ func polynomial(x value, coefficients ...float64) value {
 	last := len(coefficients) - 1
 	p := mulAdd(constant(coefficients[last]), x, constant(coefficients[last-1]))
 	for k := last - 2; k >= 0; k-- {
+		coefficient := constant(coefficients[k])[0]
 		for i := range p {
-			fusedAdd(constant(coefficients[k])[0], x[i], p[i])
+			fusedAdd(coefficient, x[i], p[i])
 		}
 	}
 	return p
@@ -174,12 +182,29 @@ func polynomial(x value, coefficients ...float64) value {
 func minimum(a, b value) value { return or(atMost(a, b), atMost(b, a)) }
 
 // maximum is Go's max.
-func maximum(a, b value) value { return or(and(atLeast(a, b), atLeast(b, a)), unordered(a, b)) }
+func maximum(a, b value) value {
+	if !*wide {
+		return or(and(atLeast(a, b), atLeast(b, a)), unordered(a, b))
+	}
+	const greaterWithItsSign, eitherIsNaN = 0b0101, 3
+	return binary(func(ops ...operand.Op) { // VRANGE passes over a NaN, which a sum does not
+		withImmediate(pick(asm.VCMPPS, asm.VCMPPD), eitherIsNaN)(ops[0], ops[1], reg.K1)
+		withImmediate(pick(asm.VRANGEPS, asm.VRANGEPD), greaterWithItsSign)(ops...)
+		either(asm.VADDPS, asm.VADDPD)(ops[0], ops[1], reg.K1, ops[2])
+	})(a, b)
+}
+
+// raised returns low where x is below it, and lowered returns high where x is above it.
+func raised(x, low value) value   { return atLeast(low, x) }
+func lowered(x, high value) value { return atMost(high, x) }
 
 // assign overwrites a vector that is carried from one step to the next.
 func assign(dst, src value) { asm.VMOVUPS(src[0], dst[0]) }
 
 // rounding returns the function that rounds to even, down, up or towards zero, for a mode from 0 to 3.
 func rounding(mode int) func(x value) value {
+	if *wide {
+		return unary(withImmediate(pick(asm.VRNDSCALEPS, asm.VRNDSCALEPD), uint8(mode)))
+	}
 	return unary(func(ops ...operand.Op) { either(asm.VROUNDPS, asm.VROUNDPD)(operand.U8(mode), ops[0], ops[1]) })
 }

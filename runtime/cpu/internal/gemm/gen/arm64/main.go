@@ -28,6 +28,7 @@ func main() {
 		p.function("copyStrips", packer, func() { p.copyPanels(stripRows * int(p)) })
 		p.function("copyPanels", packer, func() { p.copyPanels(panelBytes) })
 	}
+	defineThin()
 	neon.Generate("gemm")
 }
 
