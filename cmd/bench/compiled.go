@@ -21,14 +21,14 @@ func compiledNames() (names []string) {
 }
 
 // compile makes the workload repeat a compiled function in place of its statement.
-func (w *workload) compile(name string) error {
+func (s *source) compile(name string) error {
 	arguments := compiledArguments[name]
 	if arguments == "" {
 		return fmt.Errorf("%s has no compiled variant; there are %v", name, compiledNames())
 	}
-	_, err := w.execute(fmt.Sprintf("compiled := graph.Compile(func(%s *tensor.Tensor) *tensor.Tensor { return %s })", arguments, w.statement))
-	w.statement = "compiled(" + arguments + ")"
-	return err
+	s.setup += fmt.Sprintf("\ncompiled := graph.Compile(func(%s *tensor.Tensor) *tensor.Tensor { return %s });", arguments, s.statement)
+	s.statement = "compiled(" + arguments + ")"
+	return nil
 }
 
 // compareCompiled prints the time of each compiled variant among names over that of our eager one.

@@ -1,10 +1,10 @@
 // Command bench times workloads from interpreted cells beside PyTorch, turn and
 // turn about, and prints our time over PyTorch's.
 //
-//	go run ./cmd/bench [-rounds N] [-device cpu|cuda] [NAME...]
+//	go run ./cmd/bench [-rounds N] [-device cpu|cuda] [-program] [NAME...]
 //	go run ./cmd/bench -kernel
 //	go run ./cmd/bench -loops [NAME...]
-//	go run ./cmd/bench -survey REGEXP
+//	go run ./cmd/bench [-program] -survey REGEXP
 //	go run ./cmd/bench -memory STEPS NAME
 //	go run ./cmd/bench -compiled [NAME_compiled...]
 //
@@ -14,6 +14,7 @@
 // times alone. With -loops it times plain Go in cells, beside CPython and compiled
 // Go. With -survey it times other kinds of work. With -memory it repeats
 // one workload in a top-level loop, and prints the resident memory as that goes.
+// With -program, our side is the cells exported and built as a Go program.
 //
 // It needs a python3 with torch and ipykernel on PATH. Both sides use GOMAXPROCS
 // threads, and each measurement of a workload has a fresh process.
@@ -39,10 +40,11 @@ import (
 var peerScript string
 
 var (
-	rounds  = flag.Int("rounds", 3, "how often each side is measured; the median counts, or in a survey the best")
+	rounds  = flag.Int("rounds", 3, "how often each side is measured; the median counts")
 	device  = flag.String("device", "cpu", "cpu or cuda")
 	peer    = flag.String("peer", "", "a `script` to run in place of torch_bench.py")
 	memory  = flag.Int("memory", 0, "follow the memory over this many `steps` of one workload")
+	program = flag.Bool("program", false, "time a compiled Go program in place of cells")
 	versus  = flag.Bool("compiled", false, "time the compiled variants beside our eager workloads, in place of PyTorch")
 	jupyter = flag.Bool("kernel", false, "time only the Jupyter kernel, beside ipykernel")
 	plain   = flag.Bool("loops", false, "time plain Go in cells, beside CPython and compiled Go")

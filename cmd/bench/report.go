@@ -20,18 +20,19 @@ type row struct {
 const largeBytes = 4 << 24
 
 var rows = []row{
-	{name: "add_small", targets: [4]float64{0.8, 0, 0.8, 0}},
-	{name: "add_called", targets: [4]float64{0.6, 0, 0, 0}},
-	{name: "tape_chain", targets: [4]float64{0.35, 0, 0.5, 0}},
+	{name: "add_small", targets: [4]float64{0.6, 0, 0.8, 0}},
+	{name: "tape_chain", targets: [4]float64{0.2, 0, 0.5, 0}},
 	{name: "add_large", targets: [4]float64{0.5, 0, 1.05, 0}, bytes: 3 * largeBytes},
 	{name: "exp_large", targets: [4]float64{0.5, 0, 1.05, 0}, bytes: 2 * largeBytes},
 	{name: "sum_large", targets: [4]float64{1, 0, 1.05, 0}, bytes: largeBytes},
-	{name: "softmax", targets: [4]float64{1, 0, 1.05, 0}},
-	{name: "matmul", targets: [4]float64{1, 0, 1.05, 0}, flops: 2 << 30},
+	{name: "softmax", targets: [4]float64{0.8, 0, 1.05, 0}},
+	{name: "matmul", targets: [4]float64{0.9, 0, 1.05, 0}, flops: 2 << 30},
 	{name: "chain_large", targets: [4]float64{0, 0.15, 0, 1.05}, bytes: 3 * largeBytes},
-	{name: "mlp_step", targets: [4]float64{0.9, 0.7, 0.6, 1}},
-	{name: "cnn_step", targets: [4]float64{0.9, 0.7, 1, 1.3}},
-	{name: "gpt_step", targets: [4]float64{1, 0.75, 1.1, 1.2}},
+	{name: "mlp_step", targets: [4]float64{0.65, 0.55, 0.6, 1}},
+	{name: "cnn_step", targets: [4]float64{0.65, 0.55, 1, 1.3}},
+	{name: "gpt_step", targets: [4]float64{0.7, 0.62, 1.1, 1.2}},
+	{name: "resnet18_224", targets: [4]float64{0.9, 0, 0, 0}},
+	{name: "resnet18_32", targets: [4]float64{0.9, 0, 0, 0}},
 	{name: "gpt_step_bf16", targets: [4]float64{0, 0, 1.3, 1.5}},
 }
 
@@ -67,10 +68,12 @@ func report(names []string) error {
 		}
 		results = append(results, done)
 	}
-	if len(names) > 0 || *device != "cpu" {
+	if *program || *device != "cpu" {
 		return nil
 	}
-	printMemory(results)
+	if printMemory(results); len(names) > 0 {
+		return nil
+	}
 	printLimits(results)
 	if err := printGrowth(results); err != nil {
 		return err
@@ -84,7 +87,12 @@ func timeRow(r row, targets [2]float64) (result, error) {
 	commands, ours, theirs := []*exec.Cmd{peerCommand(r.name)}, [2]int{}, [2]int{}
 	for mode, suffix := range modes {
 		if targets[mode] > 0 {
-			ours[mode], commands = len(commands), append(commands, ourCommand(r.name+suffix))
+			command, remove, err := ourSide(r.name + suffix)
+			if err != nil {
+				return result{}, err
+			}
+			defer remove()
+			ours[mode], commands = len(commands), append(commands, command)
 		}
 	}
 	if *device == "cuda" && targets[1] > 0 {
@@ -111,6 +119,9 @@ func timeRow(r row, targets [2]float64) (result, error) {
 }
 
 func printMemory(results []result) {
+	if !slices.ContainsFunc(results, func(r result) bool { return strings.HasSuffix(r.name, "_step") }) {
+		return
+	}
 	fmt.Printf("\nPeak memory in MB: what the process gained from before the model was made, without mapped files.\n")
 	fmt.Printf("%-14s %8s %8s %8s\n", "workload", "PyTorch", "eager", "compiled")
 	for _, r := range results {
@@ -140,7 +151,7 @@ func printGrowth(results []result) error {
 	fmt.Printf("\nGrowth at ten times the elements, rows or batch.\n%-20s %6s %6s\n", "workload", "time", "memory")
 	for _, r := range results {
 		for mode, small := range r.ours {
-			if small.seconds == 0 || r.name == "add_small" || r.name == "add_called" || r.name == "tape_chain" { // which measure overhead
+			if small.seconds == 0 || r.name == "add_small" || r.name == "tape_chain" { // which measure overhead
 				continue
 			}
 			large, err := measure(ourCommand(r.name+modes[mode], "-times", "10"))

@@ -4,9 +4,10 @@ import (
 	"bufio"
 	_ "embed"
 	"fmt"
-	"math"
 	"os"
+	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gonabla/gonabla/kernel/interp"
@@ -33,19 +34,19 @@ func train(layer nn.Layer, x T) func() {
 }`
 
 const surveyCell = `
-func measure() float64 {
+func measure%d() float64 {
 	%s
+	work := %s
 	best, calls := 1.0, 1
 	for end := time.Now().Add(80 * time.Millisecond); time.Now().Before(end); calls = 1 + int(0.001/best) {
 		start := time.Now()
 		for range calls {
-			%s
+			work()
 		}
 		best = min(best, time.Since(start).Seconds()/float64(calls))
 	}
 	return best
-}
-measure()`
+}`
 
 // surveyLines returns the cases whose names match a regular expression.
 func surveyLines(pattern *regexp.Regexp) (lines []string) {
@@ -57,8 +58,8 @@ func surveyLines(pattern *regexp.Regexp) (lines []string) {
 	return lines
 }
 
-// surveyCode returns the Go statements that set a case up, and the one to repeat.
-func surveyCode(line string) (setup, statement string) {
+// surveyCode returns the Go statements that set a case up, and the function to repeat.
+func surveyCode(line string) (setup, work string) {
 	fields := strings.Split(line, "|")
 	for i, input := range strings.Fields(fields[1]) {
 		lengths, kind, _ := strings.Cut(strings.ReplaceAll(input, "x", ", "), ":")
@@ -70,7 +71,11 @@ func surveyCode(line string) (setup, statement string) {
 		}
 	}
 	last := strings.LastIndexByte(fields[2], ';') + 1
-	return setup + fields[2][:last], fields[2][last:]
+	setup, statement := setup+fields[2][:last], strings.TrimSpace(fields[2][last:])
+	if strings.HasPrefix(statement, "a.") || strings.HasPrefix(statement, "tensor.") {
+		return setup, "func() T { return " + statement + " }"
+	}
+	return setup, "func() { " + statement + " }"
 }
 
 // surveyor returns an engine that is ready for the cases.
@@ -80,8 +85,37 @@ func surveyor() (*workload, error) {
 	return w, err
 }
 
-// survey prints the best time of each case over PyTorch's. Each side keeps one process.
+// surveyTimer returns the function that times each case on our side, and the one that cleans up.
+func surveyTimer(lines []string) (timer func(i int) (float64, error), remove func(), err error) {
+	cells, names := []string{surveyPrelude}, ""
+	for i, line := range lines {
+		setup, work := surveyCode(line)
+		cells, names = append(cells, fmt.Sprintf(surveyCell, i, setup, work)), names+fmt.Sprintf(`"%d": measure%[1]d, `, i)
+	}
+	if !*program {
+		w, err := surveyor()
+		return func(i int) (float64, error) { return w.number(fmt.Sprintf("%s\nmeasure%d()", cells[1+i], i)) }, func() {}, err
+	}
+	path, remove, err := buildProgram(append(cells, `map[string]func() float64{`+names+`}[os.Getenv("CASE")]()`)...)
+	return func(i int) (float64, error) {
+		command := exec.Command(path)
+		command.Env, command.Stderr = append(os.Environ(), fmt.Sprint("CASE=", i)), os.Stderr
+		output, err := command.Output()
+		return figure(strings.TrimSpace(string(output))), err
+	}, remove, err
+}
+
+// survey prints the time of each case over PyTorch's. A time is the median of the turns, each the best of many calls.
 func survey(pattern *regexp.Regexp) error {
+	lines := surveyLines(pattern)
+	if len(lines) == 0 {
+		return fmt.Errorf("no kind of work in survey.txt matches %v", pattern)
+	}
+	timer, remove, err := surveyTimer(lines)
+	if err != nil {
+		return err
+	}
+	defer remove()
 	python := pythonCommand("-c", surveyScript)
 	python.Stderr = os.Stderr
 	requests, _ := python.StdinPipe() // these fail only on a command that has started
@@ -90,30 +124,27 @@ func survey(pattern *regexp.Regexp) error {
 		return err
 	}
 	replies := bufio.NewReader(answers)
-	w, err := surveyor()
-	if err != nil {
-		return err
-	}
 	fmt.Printf("%-34s %12s %12s %6s\n", "kind of work", "gonabla", "PyTorch", "ratio")
-	for _, line := range surveyLines(pattern) {
-		setup, statement := surveyCode(line)
-		ours, theirs := math.Inf(1), math.Inf(1)
-		for range *rounds {
-			our, err := w.number(fmt.Sprintf(surveyCell, setup, statement))
-			if err != nil {
-				return err
-			}
-			var their float64
+	var ratios []float64
+	for i, line := range lines {
+		ours, theirs := make([]float64, max(1, *rounds)), make([]float64, max(1, *rounds))
+		for turn := range ours {
 			if _, err = fmt.Fprint(requests, line); err == nil {
-				_, err = fmt.Fscanln(replies, &their)
+				_, err = fmt.Fscanln(replies, &theirs[turn])
 			}
 			if err != nil {
 				return fmt.Errorf("python3: %w", err)
 			}
-			ours, theirs = min(ours, our), min(theirs, their)
+			if ours[turn], err = timer(i); err != nil {
+				return err
+			}
 		}
-		fmt.Printf("%-34s %9.4g ms %9.4g ms %6.2f\n", line[:strings.IndexByte(line, '|')], 1000*ours, 1000*theirs, ours/theirs)
+		ratios = append(ratios, median(ours)/median(theirs))
+		fmt.Printf("%-34s %9.4g ms %9.4g ms %6.2f\n", line[:strings.IndexByte(line, '|')], 1000*median(ours), 1000*median(theirs), ratios[i])
 	}
+	slices.Sort(ratios)
+	won, _ := slices.BinarySearch(ratios, 1)
+	fmt.Printf("Faster in %d of %d; median %.2f (target 0.7), worst %.2f (target 1.5)\n", won, len(ratios), median(ratios), slices.Max(ratios))
 	_ = requests.Close() // which ends the script; Wait reports any failure
 	return python.Wait()
 }

@@ -74,6 +74,31 @@ class GPT(nn.Module):
         return self.head(self.norm(self.blocks(self.token(ids) + self.position))).flatten(0, 1)
 
 
+def conv(inputs: int, outputs: int, size: int, stride: int) -> nn.Module:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False), nn.BatchNorm2d(outputs))
+
+
+class Residual(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        stride = outputs // inputs
+        self.main = nn.Sequential(conv(inputs, outputs, 3, stride), nn.ReLU(inplace=True), conv(outputs, outputs, 3, 1))
+        self.shortcut = conv(inputs, outputs, 1, stride) if stride > 1 else nn.Identity()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.relu_(self.main(x).add_(self.shortcut(x)))
+
+
+def resnet18(x: Tensor) -> Call:
+    """Inference, with the in-place ops of torchvision's model."""
+    widths = [64, 64, 64, 128, 128, 256, 256, 512, 512]
+    model = nn.Sequential(
+        conv(3, 64, 7, 2), nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, 1), *map(Residual, widths, widths[1:]),
+        nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(512, 1000),
+    ).to(x.device).eval()
+    return torch.inference_mode()(lambda: model(x))
+
+
 def train_step(model: nn.Module, x: Tensor, y: Tensor, compiled: bool, bf16: bool = False) -> Call:
     """Forward, mean cross-entropy, backward and one Adam update."""
     model.to(x.device)
@@ -163,13 +188,14 @@ def workloads(device: str, compiled: bool) -> dict[str, Callable[[], Call]]:
         return table
     return {
         "add_small": lambda: op(torch.add, rand(16), rand(16)),
-        "add_called": lambda: op(torch.add, rand(16), rand(16)),  # op already calls it through a closure
         "tape_chain": tape_chain,
         "add_large": lambda: op(torch.add, rand(large), rand(large)),
         "exp_large": lambda: op(torch.exp, rand(large)),
         "sum_large": lambda: op(torch.sum, rand(large)),
         "softmax": lambda: op(lambda a: a.softmax(-1), rand(rows, rows)),
         "matmul": lambda: op(torch.matmul, rand(side, side), rand(side, side)),
+        "resnet18_224": lambda: resnet18(rand(1, 3, 224, 224)),
+        "resnet18_32": lambda: resnet18(rand(1, 3, 32, 32)),
         **table,
     }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,14 +19,48 @@ var workloads embed.FS
 
 const sizesName = "sizes"
 
+// imageSides has the workloads that come in sizes, which end their names and are their constant pixels.
+var imageSides = map[string][]string{"resnet18": {"224", "32"}}
+
 func workloadNames() (names []string) {
 	files, _ := workloads.ReadDir("workloads")
 	for _, file := range files {
-		if name := strings.TrimSuffix(file.Name(), ".cell"); name != sizesName {
+		name := strings.TrimSuffix(file.Name(), ".cell")
+		for _, side := range imageSides[name] {
+			names = append(names, name+"_"+side)
+		}
+		if name != sizesName && imageSides[name] == nil {
 			names = append(names, name)
 		}
 	}
 	return append(names, compiledNames()...)
+}
+
+// A source is the text of a workload: two cells that set it up, and the expression to repeat.
+type source struct{ sizes, setup, statement string }
+
+func sourceOf(name string) (s source, err error) {
+	name, compiled := strings.CutSuffix(name, compiledSuffix)
+	name, mixed := strings.CutSuffix(name, "_bf16")
+	sizes, _ := workloads.ReadFile("workloads/" + sizesName + ".cell")
+	s.sizes = fmt.Sprintf("const times = %d\n%s", *times, sizes)
+	if file, side, _ := strings.Cut(name, "_"); slices.Contains(imageSides[file], side) {
+		name, s.sizes = file, "const pixels = "+side+"\n"+s.sizes
+	}
+	file, err := workloads.ReadFile("workloads/" + name + ".cell")
+	if err != nil {
+		return s, fmt.Errorf("there is no workload %s; there are %v", name, workloadNames())
+	}
+	text := "\n" + strings.TrimSpace(string(file))
+	lastLine := strings.LastIndexByte(text, '\n')
+	s.setup, s.statement = text[:lastLine]+";", text[lastLine+1:]
+	if mixed {
+		s.statement = "func() (loss *tensor.Tensor) { tensor.MixedPrecision(func() { loss = " + s.statement + " }); return }()"
+	}
+	if compiled {
+		err = s.compile(name)
+	}
+	return s, err
 }
 
 // A workload is an engine that is set up, and the statement to repeat in it.
@@ -36,25 +71,14 @@ type workload struct {
 }
 
 func setUp(name string) (*workload, error) {
-	name, compiled := strings.CutSuffix(name, compiledSuffix)
-	sizes, _ := workloads.ReadFile("workloads/" + sizesName + ".cell")
-	name, mixed := strings.CutSuffix(name, "_bf16")
-	text, err := workloads.ReadFile("workloads/" + name + ".cell")
+	s, err := sourceOf(name)
 	if err != nil {
-		return nil, fmt.Errorf("there is no workload %s; there are %v", name, workloadNames())
+		return nil, err
 	}
-	source := "\n" + strings.TrimSpace(string(text))
-	lastLine := strings.LastIndexByte(source, '\n')
-	w := &workload{engine: interp.New(), statement: source[lastLine+1:]}
-	if _, err = w.execute(fmt.Sprintf("const times = %d\n%s", *times, sizes)); err == nil {
+	w := &workload{engine: interp.New(), statement: s.statement}
+	if _, err = w.execute(s.sizes); err == nil {
 		w.startBytes = statusBytes("RssAnon")
-		_, err = w.execute(source[:lastLine] + ";")
-	}
-	if mixed {
-		w.statement = "func() (loss *tensor.Tensor) { tensor.MixedPrecision(func() { loss = " + w.statement + " }); return }()"
-	}
-	if err == nil && compiled {
-		err = w.compile(name)
+		_, err = w.execute(s.setup)
 	}
 	return w, err
 }
@@ -67,13 +91,14 @@ func (w *workload) execute(text string) (value string, err error) {
 	return result.Value[display.Text], nil
 }
 
-// timingCell times a statement as torch_bench.py does: the median of 7 batches of
-// about 0.1 s, after a warm-up.
+// timingCell times a statement as torch_bench.py does: through a function, and by the
+// median of 7 batches of about 0.1 s, after a warm-up.
 const timingCell = `
+func work() *tensor.Tensor { return %s }
 func secondsPerCall(calls int) float64 {
 	start := time.Now()
 	for range calls {
-		%s
+		work()
 	}
 	tensor.Sync()
 	return time.Since(start).Seconds() / float64(calls)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"regexp"
 	"testing"
 
@@ -42,11 +43,26 @@ func TestSurveyCasesRun(t *testing.T) {
 	}
 	w, err := surveyor()
 	for _, line := range surveyLines(regexp.MustCompile("")) {
-		if setup, statement := surveyCode(line); err == nil {
-			_, err = w.execute("func() {\n" + setup + "\n" + statement + "\n}()")
+		if setup, work := surveyCode(line); err == nil {
+			_, err = w.execute("func() {\n" + setup + "\n" + work + "()\n}()")
 		}
 		if err != nil {
 			t.Fatalf("%s: %v", line, err)
+		}
+	}
+}
+
+func TestWorkloadsExportAsPrograms(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it type-checks each workload")
+	}
+	for _, name := range workloadNames() {
+		s, err := sourceOf(name)
+		if err == nil {
+			_, err = programText(s.sizes, s.setup, fmt.Sprintf(timingCell, s.statement))
+		}
+		if err != nil {
+			t.Errorf("%s: %v", name, err)
 		}
 	}
 }
