@@ -30,13 +30,16 @@ const (
 	Numeric
 	// Word is \w, as the Whitespace pre-tokenizer has it.
 	Word
+	// joinsPrevious and joinsNext are in one grapheme cluster with that neighbour.
+	joinsPrevious
+	joinsNext
 	// normalizes is the characters that take part in Unicode normalisation.
 	normalizes
 )
 
 var classes = map[string]Class{
 	"Control": Control, "Punctuation": Punctuation, "Nonspacing": Nonspacing, "Combining": Combining,
-	"Numeric": Numeric, "Word": Word, "Normalizes": normalizes,
+	"Numeric": Numeric, "Word": Word, "Normalizes": normalizes, "JoinsPrevious": joinsPrevious, "JoinsNext": joinsNext,
 }
 
 //go:embed tables.txt

@@ -52,7 +52,8 @@ func (p *Pipeline) addTokens(tokens []AddedToken, splitSpecial bool) {
 	p.normalized = matcher{patterns: prefixTable{}, tokens: p.added, splitSpecial: splitSpecial}
 	for _, token := range p.Added() {
 		if token.Normalized {
-			p.normalized.add(p.normalize(piece{text: token.Content}).text, token.ID)
+			p.tokens[token.ID] = p.normalize(piece{text: token.Content}).text // it decodes as the text that it matches
+			p.normalized.add(p.tokens[token.ID], token.ID)
 		} else {
 			p.raw.add(token.Content, token.ID)
 		}

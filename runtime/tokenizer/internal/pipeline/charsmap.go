@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/rivo/uniseg"
+	"github.com/gonabla/gonabla/runtime/tokenizer/internal/chars"
 )
 
 // A charsMap is SentencePiece's table of replacements, the "Precompiled" normalizer. Its keys are in
@@ -53,13 +53,7 @@ func (m *charsMap) find(text string) (string, bool) {
 func (m *charsMap) apply(text string) string {
 	var out strings.Builder
 	out.Grow(len(text))
-	for state := -1; text != ""; {
-		var cluster string
-		if len(text) > 1 && text[0]|text[1] < utf8.RuneSelf && text[0] != '\r' {
-			cluster, text, state = text[:1], text[1:], -1
-		} else {
-			cluster, text, _, state = uniseg.FirstGraphemeClusterInString(text, state)
-		}
+	for cluster := range chars.Graphemes(text) {
 		if replacement, ok := m.find(cluster); ok && len(cluster) < 6 {
 			out.WriteString(replacement)
 			continue

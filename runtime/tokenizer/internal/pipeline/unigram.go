@@ -1,10 +1,13 @@
 package pipeline
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -22,17 +25,20 @@ const unkPenalty = 10
 
 func newUnigram(file *ModelFile, v *Vocabulary) (*unigram, error) {
 	var entries [][2]any
-	if err := json.Unmarshal(file.Vocab, &entries); err != nil {
+	decoder := json.NewDecoder(bytes.NewReader(file.Vocab))
+	decoder.UseNumber()
+	if err := decoder.Decode(&entries); err != nil {
 		return nil, err
 	}
 	m := &unigram{tokens: make(prefixTable, 2*len(entries)), unk: missing, unkScore: math.Inf(1)}
 	v.ids = make(map[string]int, len(entries))
 	for id, entry := range entries {
 		token, isText := entry[0].(string)
-		score, isNumber := entry[1].(float64)
+		number, isNumber := entry[1].(json.Number)
 		if !isText || !isNumber {
 			return nil, fmt.Errorf("entry %d of the vocabulary is not a token and a score", id)
 		}
+		score := parseScore(string(number))
 		v.ids[token], v.tokens = id, append(v.tokens, token)
 		m.tokens.add(token, id)
 		m.scores, m.unkScore = append(m.scores, score), min(m.unkScore, score-unkPenalty)
@@ -44,6 +50,17 @@ func newUnigram(file *ModelFile, v *Vocabulary) (*unigram, error) {
 	}
 	m.bytes = newByteTokens(file, v.ids)
 	return m, nil
+}
+
+// parseScore reads a number as the library's JSON parser does, which rounds the digits and then their quotient
+// by a power of ten. That may be off in the last bit, and the last bit decides between "-" "--" and "--" "-".
+func parseScore(number string) float64 {
+	whole, fraction, _ := strings.Cut(number, ".")
+	if digits, err := strconv.ParseInt(whole+fraction, 10, 64); err == nil {
+		return float64(digits) / math.Pow10(len(fraction))
+	}
+	score, _ := strconv.ParseFloat(number, 64)
+	return score
 }
 
 // A latticeNode is the last token of the best way to reach a place in the word.
