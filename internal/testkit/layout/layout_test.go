@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"runtime/parallel", "gradients/nn", "gradients/optim", "gradients/checkpoint", "gradients/pretrained", "gradients/internal/named"},
 	{"runtime/graph", "internal/testkit/torchtest"},
 	{"gradients"},
-	{"runtime/ops", "runtime/dlpack", "runtime/cluster", "runtime/dataio", "runtime/tensormat", "internal/testkit/workertest"},
+	{"runtime/ops", "runtime/dlpack", "runtime/cluster", "runtime/dataio", "runtime/tokenizer", "runtime/tensormat", "internal/testkit/workertest"},
 	{"internal/core/batching", "internal/core/raw", "internal/core/rules", "internal/format", "internal/model", "internal/display/board"},
 	{"runtime/tensor"},
 	{"internal/core"},
