@@ -115,10 +115,7 @@ def other_ops() -> None:
             node("Resize", x, None, None, ints(2, 3, 9, 4), mode=mode, coordinate_transformation_mode=transform)
         for padding in "zeros", "border", "reflection":
             for corners in 0, 1:
-                "cubic",
-                    "border",
-                ):  # where ONNX Runtime differs from PyTorch
-                    node("GridSample", x, floats(2, 4, 3, 2), mode=mode, padding_mode=padding, align_corners=corners)
+                node("GridSample", x, floats(2, 4, 3, 2), mode=mode, padding_mode=padding, align_corners=corners)
     node("Resize", x, np.array([1, 1, 0.6, 0.5], np.float32), opset=10)
     node("Resize", x, np.array([1, 1, 2, 1.5], np.float32), opset=10, mode="linear")
     node("Upsample", x, opset=7, scales=[1.0, 1.0, 2.0, 3.0])
