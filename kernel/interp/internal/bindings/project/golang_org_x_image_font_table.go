@@ -20,7 +20,7 @@ func init() {
 		Name:    "font",
 		Types:   golang_org_x_image_fontTypes,
 		Needs:   []string{"image", "image/color", "image/draw", "io"},
-		Source:  "golang.org/x/image@v0.30.0/font",
+		Source:  "golang.org/x/image@v0.48.0/font",
 		Symbols: golang_org_x_image_fontSymbols,
 	})
 }

@@ -19,7 +19,7 @@ func init() {
 		Path:    "golang.org/x/image/math/fixed",
 		Name:    "fixed",
 		Types:   golang_org_x_image_math_fixedTypes,
-		Source:  "golang.org/x/image@v0.30.0/math/fixed",
+		Source:  "golang.org/x/image@v0.48.0/math/fixed",
 		Symbols: golang_org_x_image_math_fixedSymbols,
 	})
 }
