@@ -65,7 +65,7 @@ func operations() map[string]func(a, b T) T {
 		},
 		"pd.concat([a, b.drop(columns=['k', 'word']).assign(id=b.x)])":   func(a, b T) T { return dataio.Concat(a, b.Drop("k", "word").With("id", b.Column("x"))) },
 		"a.drop(columns='at').describe().reset_index(names='statistic')": func(a, _ T) T { return a.Describe() },
-		"a[['k', 'x', 'wide', 'on']].corr().reset_index(names='column')":  func(a, _ T) T { return a.Correlation("k", "x", "wide", "on") },
+		"a[['k', 'x', 'wide', 'on']].corr().reset_index(names='column')": func(a, _ T) T { return a.Correlation("k", "x", "wide", "on") },
 		"a.groupby('word', as_index=False).mean(numeric_only=True)":      func(a, _ T) T { return a.GroupBy("word").Mean() },
 		"a.groupby('k', as_index=False)[['word', 'at']].max()":           func(a, _ T) T { return a.GroupBy("k").Max("word", "at") },
 		"a.groupby('k', as_index=False)[['x', 'id']].quantile(0.3)":      func(a, _ T) T { return a.GroupBy("k").Quantile(0.3, "x", "id") },

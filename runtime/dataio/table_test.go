@@ -134,6 +134,7 @@ func TestAmbiguityNamesItsPlaceAndItsOption(t *testing.T) {
 		{"n,x\n1,\"1,5\"\n", "row 2, column 2", "Decimal(',')", dataio.Decimal(','), "int64 [1] [1], float64 [1] [1.5]"},
 		{"ids\tx\n1,2\t1.250\n", "row 2, column 2", "Decimal('.')", dataio.Decimal('.'), `string[1] ["1,2"], float64 [1] [1.25]`},
 		{"a\x00,\x00b\x00\n\x001\x00,\x002\x00", "UTF-16", `Encoding("utf-16le")`, dataio.Encoding("utf-16le"), "int64 [1] [1], int64 [1] [2]"},
+		{"a,b\n1,2\n3,4\nTotal,6\n", "row 4, column 1", "MaxRows(2)", dataio.MaxRows(2), "int64 [2] [1 3], int64 [2] [2 4]"},
 		{"id,7\n1,2\n", "row 1, column 1", "Header(true)", dataio.Header(true), "int64 [1] [1], int64 [1] [2]"},
 		{"ash\noak\n", "row 1, column 1", "Header(false)", dataio.Header(false), `string[2] ["ash" "oak"]`},
 		{"1,a;b\n2,c;d\n", "row 1, column 1", "Separator", dataio.Separator(','), `int64 [2] [1 2], string[2] ["a;b" "c;d"]`},

@@ -148,12 +148,13 @@ func TestTablesThatVersion1Saved(t *testing.T) {
 func TestJSONRecords(t *testing.T) {
 	for content, want := range map[string]string{
 		"{\"a\":1,\"b\":\"x\"}\r\n\r\n{\"b\":\"\\u00e9\",\"c\":[1, {\"d\":2}],\"a\":null}": `a float64 1|; b string x|é; c string |[1,{"d":2}]`,
+		`{"a":NaN,"b":"\"NaN"} {"a":-Infinity}`:                                            `a float64 |-Inf; b string "NaN|`,
 		"\ufeff [\n {\"a\": 1.5, \"b\": \"1\"},\n {\"a\": 2, \"b\": true}\n]\n":            "a float64 1.5|2; b string 1|true",
 	} {
 		wantContents(t, loadTable(t, content), want)
 	}
 	for content, want := range map[string]string{
-		"{\"a\":1}\n{\"a\":NaN}": "line 2", "{\"a\":1}\n{\"a\":": "cut short", `[{"a":1}`: "line 1", "[1,2]": "must be an object", `{"a":1,"a":2}`: "twice",
+		"{\"a\":1}\n{\"a\":nan}": "line 2", "{\"a\":1}\n{\"a\":": "cut short", `[{"a":1}`: "line 1", "[1,2]": "must be an object", `{"a":1,"a":2}`: "twice",
 		`{"a":{"0":1,"1":2}}`: `orient="records"`, "[]": "no columns", `[{"a":1}] 2`: "more after",
 	} {
 		_, err := dataio.LoadTable(file(t, "x.json", content))

@@ -108,6 +108,9 @@ func Read(text string, o Options) (*Table, error) {
 	if t.Columns, err = r.settle(); err != nil {
 		return nil, err
 	}
+	if err := r.checkFooter(t.Columns); err != nil {
+		return nil, err
+	}
 	// A table that starts further in on its sheet has blank columns before it.
 	for j := 0; l.header != nil && j < l.width-1 && r.fields[j].Name == "" && r.fields[j].seen&^missing == 0; j++ {
 		t.Columns = t.Columns[1:]

@@ -92,7 +92,7 @@ func (r *reader) settle() ([]*column.Column, error) {
 	}
 	columns, errs := make([]*column.Column, r.width), make([]error, r.width)
 	// Write saves times without letters. So in its files, a date with letters is text that needed no prefix.
-	saved := r.header != nil && isQuotedApart(r.header.cells[:r.width], r.sampled)
+	saved := r.isSaved()
 	column.Each(r.width, len(r.lines), func(j int) {
 		if columns[j], errs[j] = r.settleField(&r.fields[j], mark, saved); errs[j] == nil {
 			columns[j].Name, columns[j].Position = r.fields[j].title(), j+1
@@ -143,6 +143,35 @@ func (r *reader) settleField(f *field, mark byte, saved bool) (*column.Column, e
 		return nil, errNotUTF8(f.Meta, lineOf(bad), texts.Texts[bad])
 	}
 	return texts, nil
+}
+
+// checkFooter asks about a last row that is labelled as a total and is one, since it would double every sum.
+func (r *reader) checkFooter(columns []*column.Column) error {
+	last := len(r.lines) - 1
+	label := slices.IndexFunc(columns, func(c *column.Column) bool { return last > 1 && !c.IsMissing(last) })
+	if label < 0 || r.MaxRows > 0 || r.isSaved() || !slices.Contains([]string{"total", "totals", "sum", "grand total"}, strings.ToLower(strings.TrimSuffix(columns[label].Text(last), ":"))) {
+		return nil
+	}
+	for _, c := range columns {
+		if c.Type > column.Int {
+			continue
+		}
+		values, sum := c.Numbers(), 0.0
+		for _, v := range values[:last] {
+			if v == v {
+				sum += v
+			}
+		}
+		if math.Abs(values[last]-sum) < 1e-3*math.Abs(sum) {
+			return columns[label].Errorf(int(r.lines[last]), "the last row adds up those above it; leave it out with dataio.MaxRows(%d), or keep it with dataio.MaxRows(%d)", last, last+1)
+		}
+	}
+	return nil
+}
+
+// isSaved reports whether the file is as Write leaves one.
+func (r *reader) isSaved() bool {
+	return r.header != nil && isQuotedApart(r.header.cells[:r.width], r.sampled)
 }
 
 // asNumbers returns values as an Int column if the field has only integers. exact has those, or is nil if the values are exact.

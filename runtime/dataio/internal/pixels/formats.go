@@ -38,7 +38,7 @@ type codec struct {
 	// pixelsPerByte is the most that the format can pack, or 0 if there is no useful bound.
 	pixelsPerByte int
 	// exif is 0 for a format that has none.
-	exif          imagemeta.ImageFormat
+	exif imagemeta.ImageFormat
 }
 
 // A PNG pixel takes at least a bit before deflate, and a JPEG block of 64 at least a bit.

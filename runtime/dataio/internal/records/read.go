@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,6 +40,7 @@ type reader struct {
 
 // Read returns the columns in the order of their first keys, and the names of all. Nested values stay JSON text.
 func Read(text []byte, o Options) (columns []*column.Column, names []string, err error) {
+	text = standardized(text)
 	r := &reader{Options: o, text: text, decoder: json.NewDecoder(bytes.NewReader(text)), fields: map[string]*column.Dictionary{}}
 	if !utf8.Valid(text) {
 		return nil, nil, status.Errorf(status.InvalidArgument, "", `the file is not UTF-8; name its encoding, as in dataio.Encoding("windows-1252")`)
@@ -137,21 +137,40 @@ func (r *reader) pad(d *column.Dictionary) {
 	}
 }
 
-var nonFinite = regexp.MustCompile(`^[\s:]*-?(NaN|Infinity)`)
+// infinity is a JSON number that no float64 holds.
+const infinity = "1e999"
+
+// standardized replaces the NaN and Infinity that Python writes, which are not JSON.
+func standardized(text []byte) []byte {
+	if !bytes.Contains(text, []byte("NaN")) && !bytes.Contains(text, []byte("Infinity")) {
+		return text
+	}
+	out, inString := make([]byte, 0, len(text)), false
+	for i := 0; i < len(text); i++ {
+		switch rest := text[i:]; {
+		case inString && rest[0] == '\\' && len(rest) > 1:
+			out, i = append(out, rest[:2]...), i+1
+		case !inString && bytes.HasPrefix(rest, []byte("NaN")):
+			out, i = append(out, "null"...), i+len("NaN")-1
+		case !inString && bytes.HasPrefix(rest, []byte("Infinity")):
+			out, i = append(out, infinity...), i+len("Infinity")-1
+		default:
+			out, inString = append(out, rest[0]), inString != (rest[0] == '"')
+		}
+	}
+	return out
+}
 
 // explain puts the line on an error.
 func (r *reader) explain(err error) error {
-	offset := r.decoder.InputOffset()
-	line, advice := bytes.Count(r.text[:offset], []byte("\n"))+1, ""
+	line := bytes.Count(r.text[:r.decoder.InputOffset()], []byte("\n")) + 1
 	switch {
 	case status.CodeOf(err) == status.ResourceExhausted:
 		return err
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		return stream.Corrupt("the file is cut short, in line %d", line)
-	case nonFinite.Match(r.text[offset:]):
-		advice = "; JSON has no NaN or Infinity, so write null"
 	}
-	return status.Errorf(status.InvalidArgument, "", "line %d: %v%s", line, err, advice)
+	return status.Errorf(status.InvalidArgument, "", "line %d is not valid JSON records: %v", line, err)
 }
 
 // typed converts a column of JSON values. One that mixes kinds is text.
@@ -190,7 +209,7 @@ func typed(c *column.Column, asText bool) (*column.Column, error) {
 			} else if entries.Ints[k], err = strconv.ParseInt(text, 10, 64); err == nil {
 				ints++
 			}
-			if err != nil { // it is too large, and stays text
+			if err != nil && strings.TrimPrefix(text, "-") != infinity { // it is too large, and stays text
 				others++
 			}
 		}
