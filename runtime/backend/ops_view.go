@@ -106,7 +106,10 @@ func sliceRule(s *Signature) {
 }
 
 func sliceView(op Op, in View, shape Shape) (View, bool) {
-	axis, strides := op.Int("axis"), slices.Clone(in.Steps())
+	axis, strides := op.Int("axis"), in.Steps()
+	if in.Strides != nil { // or else Steps has made them anew
+		strides = slices.Clone(strides)
+	}
 	in.Offset += op.Int("start") * strides[axis]
 	strides[axis] *= op.Int("step")
 	return in.Restride(shape, strides), true

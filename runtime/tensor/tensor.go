@@ -1,8 +1,6 @@
 package tensor
 
 import (
-	"slices"
-
 	"github.com/gonabla/gonabla/internal/core/arena"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/dims"
@@ -48,11 +46,14 @@ const (
 // Shape returns a copy of the tensor's shape. A length in which the components of a parallel tensor differ is -1.
 // Like Size, it refuses a tensor that is being traced with an open length.
 func (x *Tensor) Shape() Shape {
-	shape := x.lengths()
-	if dims.AnyOpen(shape...) {
-		x.inner("Shape").NeedKnown("Shape")
+	shape := x.partialShape("Shape")
+	copied := make(Shape, len(shape))
+	for axis, n := range shape {
+		if copied[axis] = n; dims.IsOpen(n) {
+			x.inner("Shape").NeedLength("Shape", n)
+		}
 	}
-	return shape
+	return copied
 }
 
 // DType returns the type of the elements.
@@ -180,4 +181,11 @@ func failf(op, format string, args ...any) {
 }
 
 // ints copies a caller's list, for use as an attribute.
-func ints(values []int) []int { return slices.Clone(values) }
+func ints(values []int) []int {
+	if values == nil {
+		return nil
+	}
+	copied := make([]int, len(values)) // which is quicker than slices.Clone
+	copy(copied, values)
+	return copied
+}

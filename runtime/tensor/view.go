@@ -17,8 +17,11 @@ func (x *Tensor) Reshape(shape ...int) *Tensor {
 	if i := slices.Index(to, -1); i >= 0 {
 		to[i] = 1
 		size, rest := from.Size(), Shape(to).Size()
-		isEmpty := func(n int) bool { return dims.Less(n, 1) }
-		if slices.ContainsFunc(to, isEmpty) || isEmpty(rest) || !dims.AnyOpen(size, rest) && size%rest != 0 {
+		fits := !dims.Less(rest, 1) && (size < 0 || rest < 0 || size%rest == 0) // with open lengths, a call checks that
+		for _, n := range to {
+			fits = fits && !dims.Less(n, 1)
+		}
+		if !fits {
 			failf("Reshape", "no one length for -1 gives shape %v the %s elements of shape %v", Shape(ints(shape)), dims.String(size), from)
 		}
 		to[i] = dims.Div(size, rest)
@@ -114,7 +117,7 @@ func (x *Tensor) Slice(axis, from, to int) *Tensor {
 		return x.eachComponent(func(x *Tensor) *Tensor { return x.Slice(axis, from, to) })
 	}
 	axis = x.axis("Slice", axis)
-	length := x.length("Slice", axis)
+	length := x.inner("Slice").Spec().Shape[axis]
 	start, end := fromEnd(from, length), fromEnd(to, length)
 	if dims.Less(start, 0) || dims.Less(end, start) || dims.Less(length, end) {
 		failRange("Slice", "bounds %d to %d are out of range for axis %d of shape %v", from, to, axis, x.lengths())

@@ -77,7 +77,14 @@ func Add(a, b int) int {
 func add(a, b int) int { return lengthOf(append(termsOf(a), termsOf(b)...)) }
 
 // Sub returns a - b.
-func Sub(a, b int) int { return Add(a, Mul(b, -1)) }
+func Sub(a, b int) int {
+	if min(a, b) > firstHandle {
+		return a - b
+	}
+	return subtract(a, b)
+}
+
+func subtract(a, b int) int { return add(a, multiply(b, -1)) }
 
 // Mul returns a * b.
 func Mul(a, b int) int {
@@ -103,6 +110,13 @@ func multiply(a, b int) int {
 
 // Div returns a / b, rounded down. b must be positive, though open factors that cancel may be 0.
 func Div(a, b int) int {
+	if min(a, b) > 0 {
+		return a / b
+	}
+	return divide(a, b)
+}
+
+func divide(a, b int) int {
 	switch {
 	case b <= 0 && !IsOpen(b):
 		panic(status.Errorf(status.InvalidArgument, "Div", "the length %s cannot be divided by %d", String(a), b))
