@@ -3,6 +3,7 @@ package dataio_test
 import (
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -90,6 +91,21 @@ func TestColumnsAreReadRightly(t *testing.T) {
 		wantContents(t, loadTable(t, content), want)
 	}
 	wantContents(t, loadTable(t, "a,b\n"+late+"x,007\n").Tail(2), "a string 1|x; b string 2|007")
+}
+
+func TestALongFileReadsAsItsRowsDo(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	for _, note := range []string{"", "\"a\nb\nc\nd\ne\nf\ng\nh\ni\nj\nk\nl\nm\n\""} { // in which a piece would end
+		var content strings.Builder
+		const rows = 9000
+		for i := range rows {
+			fmt.Fprintf(&content, "%d,%s,word%d,%s\n\n", i, note, i%7, strings.Repeat("0", 80))
+		}
+		whole := "n,note,word,zeros\n" + content.String() + "0.5,,late,x\n"
+		table := loadTable(t, whole)
+		wantContents(t, table, contents(loadTable(t, whole, dataio.MaxRows(rows+1)))) // which is read as one piece
+		wantError(t, tensor.Try(func() { table.Features("zeros") }), fmt.Sprint(`"x" in row `, strings.Count(whole, "\n")))
+	}
 }
 
 func TestFeaturesTakeWhatIsANumberAndNameWhatIsNot(t *testing.T) {

@@ -29,7 +29,7 @@ func Concat(parts ...*Column) (*Column, error) {
 	if rows > MaxRows {
 		return nil, refuse("%d rows are more than the limit of %d", rows, MaxRows)
 	}
-	all := &Column{Meta: meta}
+	all, texts := &Column{Meta: meta}, Dictionary{}
 	for _, part := range parts {
 		if part, err = part.convert(meta); err != nil {
 			return nil, err
@@ -41,14 +41,13 @@ func Concat(parts ...*Column) (*Column, error) {
 			copy(all.Null[len(all.Ints):], part.Null)
 		}
 		all.Wide = all.Wide || part.Wide
-		all.Floats, all.Ints, all.Codes = appendUpTo(rows, all.Floats, part.Floats), appendUpTo(rows, all.Ints, part.Ints), appendUpTo(rows, all.Codes, part.Codes)
-		if shift := int32(len(all.Texts)); shift > 0 {
-			for i := len(all.Codes) - len(part.Codes); i < len(all.Codes); i++ {
-				all.Codes[i] += shift
-			}
+		all.Floats, all.Ints = appendUpTo(rows, all.Floats, part.Floats), appendUpTo(rows, all.Ints, part.Ints)
+		if meta.Type == Text {
+			texts.Codes = slices.Grow(texts.Codes, rows-len(texts.Codes))
+			texts.Append(&Dictionary{Codes: part.Codes, Texts: part.Texts})
 		}
-		all.Texts = append(all.Texts, part.Texts...)
 	}
+	all.Codes, all.Texts = texts.Codes, texts.Texts
 	return all.Settled(), nil
 }
 
@@ -74,7 +73,7 @@ func commonMeta(parts []*Column) (Meta, error) {
 			return meta, refuse("column %.60q would hold both %s and %s; convert one with AsNumbers or AsTimes, or load it with dataio.Text", parts[0].Name, meta.TypeName(), part.TypeName())
 		case (meta.Zone == nil) != (part.Zone == nil):
 			return meta, refuse("column %.60q would hold times with a zone and times without one; put both in one zone with Times and WithTimes", parts[0].Name)
-		case meta.Zone.String() != part.Zone.String():
+		case meta.Zone != nil && !sameZone(meta.Zone, part.Zone):
 			meta.Zone = time.UTC
 		}
 		meta.Narrow, meta.Padded, meta.DateOnly = meta.Narrow && part.Narrow, meta.Padded && part.Padded, meta.DateOnly && part.DateOnly

@@ -1,6 +1,7 @@
 package column
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -15,19 +16,35 @@ func (c *Column) ParseTimes(dayFirst bool, isMissing func(string) bool) *Column 
 			return nil
 		}
 	}
-	var plain, zoned, failed bool
-	times, err := OfTimes(c.Name, len(c.Texts), func(i int) (time.Time, bool) {
-		t, hasZone, ok := ParseTime(c.Texts[i], dayFirst)
-		plain, zoned, failed = plain || ok && !hasZone, zoned || hasZone, failed || !ok && !isMissing(c.Texts[i])
-		return t, hasZone
+	const pieceTexts = 1 << 15
+	pieces := make([]*Column, (len(c.Texts)+pieceTexts-1)/pieceTexts)
+	Each(len(pieces), pieceTexts, func(k int) {
+		pieces[k] = parsePiece(c.Texts[k*pieceTexts:min((k+1)*pieceTexts, len(c.Texts))], dayFirst, isMissing)
 	})
-	if err != nil || failed || plain == zoned {
+	if len(pieces) == 0 || slices.Contains(pieces, nil) {
 		return nil
 	}
-	for _, text := range c.Texts {
-		times.DateOnly = times.DateOnly && !strings.Contains(text, ":")
+	if times, err := Concat(pieces...); err == nil && times.Type == Time {
+		return c.Expand(times)
 	}
-	return c.Expand(times)
+	return nil
+}
+
+func parsePiece(texts []string, dayFirst bool, isMissing func(string) bool) *Column {
+	var plain, zoned, failed bool
+	times, err := OfTimes("", len(texts), func(i int) (time.Time, bool) {
+		t, hasZone, ok := ParseTime(texts[i], dayFirst)
+		plain, zoned, failed = plain || ok && !hasZone, zoned || hasZone, failed || !ok && !isMissing(texts[i])
+		return t, hasZone
+	})
+	switch {
+	case err != nil || failed || plain && zoned:
+		return nil
+	case !plain && !zoned:
+		return Missing("", len(texts))
+	}
+	times.DateOnly = times.DateOnly && !slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, ":") })
+	return times
 }
 
 // ParseTime reads a date with a year of four digits, such as 2024-01-31, 31.01.2024, 1/31/2024 or

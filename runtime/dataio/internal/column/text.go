@@ -1,6 +1,9 @@
 package column
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // mostInterned bounds a Dictionary's index. Text with more distinct values than this seldom repeats.
 const mostInterned = 1 << 16
@@ -24,8 +27,18 @@ func (d *Dictionary) Add(text string) {
 			d.index = map[string]int32{}
 		}
 		d.index[text] = code
+	} else if len(d.Texts) == cap(d.Texts) { // each remaining row needs an entry
+		d.Texts = slices.Grow(d.Texts, cap(d.Codes)-len(d.Codes))
 	}
 	d.Codes, d.Texts = append(d.Codes, code), append(d.Texts, text)
+}
+
+// Append adds another dictionary's rows.
+func (d *Dictionary) Append(other *Dictionary) {
+	for _, code := range other.Codes {
+		d.Codes = append(d.Codes, code+int32(len(d.Texts)))
+	}
+	d.Texts = append(d.Texts, other.Texts...)
 }
 
 // Column returns the rows that were added.

@@ -53,7 +53,7 @@ func OfTimes(name string, n int, at func(i int) (t time.Time, zoned bool)) (*Col
 		}
 		c.DateOnly = c.DateOnly && !zoned && nanos == nil && c.Ints[i]%(24*time.Hour).Microseconds() == 0
 		if zone := t.Location(); zoned && zone != last {
-			if c.Zone = zone; last != nil && (zone.String() != last.String() || zone.String() == "" && !sameOffset(t, last)) {
+			if c.Zone = zone; last != nil && !sameZone(zone, last) {
 				c.Zone = time.UTC
 			}
 			last = c.Zone
@@ -65,10 +65,11 @@ func OfTimes(name string, n int, at func(i int) (t time.Time, zoned bool)) (*Col
 	return c.Settled(), nil
 }
 
-func sameOffset(t time.Time, zone *time.Location) bool {
-	_, own := t.Zone()
-	_, other := t.In(zone).Zone()
-	return own == other
+// sameZone compares by name and offset, since a fixed offset has no name.
+func sameZone(a, b *time.Location) bool {
+	_, first := time.Unix(0, 0).In(a).Zone()
+	_, second := time.Unix(0, 0).In(b).Zone()
+	return a.String() == b.String() && first == second
 }
 
 // inNanos converts times from microseconds, and adds some nanoseconds to each unless those are nil.

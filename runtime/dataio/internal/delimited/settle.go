@@ -125,7 +125,7 @@ func (r *reader) settleField(f *field, mark byte, saved bool) (*column.Column, e
 		if bools := parseBools(texts); bools != nil {
 			return bools, nil
 		}
-		if r.AllNumbers || saved && slices.ContainsFunc(texts.Texts, func(text string) bool { return !isMissing(text) && strings.ContainsFunc(text, unicode.IsLetter) }) {
+		if first := slices.IndexFunc(texts.Texts, func(text string) bool { return !isMissing(text) }); r.AllNumbers || first < 0 || saved && strings.ContainsFunc(texts.Texts[first], unicode.IsLetter) {
 			break
 		}
 		if times, doubt := parseTimes(texts, r.DayFirst); doubt >= 0 {
@@ -253,7 +253,8 @@ func parseBools(texts *column.Column) *column.Column {
 // order of day and month is open, it returns the first row where that matters, and else -1.
 func parseTimes(texts *column.Column, dayFirst Choice) (times *column.Column, doubt int) {
 	times = texts.ParseTimes(dayFirst == Yes, isMissing)
-	if times != nil && (dayFirst != Unknown || !slices.ContainsFunc(texts.Texts, func(text string) bool { return strings.ContainsAny(text[:min(3, len(text))], "-/.") })) {
+	isYearLast := func(text string) bool { return len(text) > 2 && (text[1] < '0' || text[2] < '0') }
+	if times != nil && (dayFirst != Unknown || !slices.ContainsFunc(texts.Texts, isYearLast)) {
 		return times, -1
 	}
 	other := texts.ParseTimes(dayFirst != Yes, isMissing)
