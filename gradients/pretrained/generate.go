@@ -102,7 +102,8 @@ func (g *generation) extend() {
 	var last *tensor.Tensor
 	for piece := range slices.Chunk(g.text[g.cached:], promptPiece) {
 		last = raw.Scratch(func() *tensor.Tensor {
-			return runText("Generate", g.body, tensor.Of([][]int{piece}), pass{caches: g.caches}).At(0, -1)
+			// With no batch axis, each layer is spared two reshapes.
+			return g.body.run(tensor.Of(piece), pass{positions: g.caches[0].Positions(len(piece)), caches: g.caches}).At(-1)
 		})
 	}
 	g.cached = len(g.text)

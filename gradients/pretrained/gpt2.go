@@ -40,7 +40,7 @@ func (b *gpt2Block) run(x *tensor.Tensor, p pass) *tensor.Tensor {
 }
 
 func (a *gpt2Attention) run(x *tensor.Tensor, p pass) *tensor.Tensor {
-	qkv := a.In.Forward(x).Chunk(2, 3)
+	qkv := a.In.Forward(x).Chunk(-1, 3)
 	return nn.Observe(a, x, a.Out.Forward(a.attend(qkv[0], qkv[1], qkv[2], p)))
 }
 

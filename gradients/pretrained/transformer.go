@@ -39,9 +39,7 @@ func runText(op string, body textBody, ids *tensor.Tensor, p pass) *tensor.Tenso
 		}
 	}
 	return nn.Observe(body, ids, raw.Scratch(func() *tensor.Tensor {
-		if p.caches != nil {
-			p.positions = p.caches[0].Positions(ids.Dim(1))
-		} else if p.positions = positionsOf(ids); p.mask != nil { // padding at the start does not count
+		if p.positions = positionsOf(ids); p.mask != nil { // padding at the start does not count
 			p.mask = p.mask.As(tensor.Bool)
 			p.positions = p.positions.Sub(p.mask.As(tensor.Int64).ArgMax(1).Unsqueeze(1)).Maximum(0)
 		}
@@ -98,11 +96,15 @@ func newHeads(width int, dropout float64) *heads {
 	return &heads{width: width, scale: 1 / math.Sqrt(float64(width)), dropout: dropout}
 }
 
-// attend takes and returns [batch, time, heads × width].
+// attend takes and returns [batch, time, heads × width]. With caches, there is no batch axis.
 func (h *heads) attend(q, k, v *tensor.Tensor, p pass) *tensor.Tensor {
 	queries := q
+	var batch tensor.Extent = 1
+	if p.caches == nil {
+		batch = q.Len(0)
+	}
 	split := func(x *tensor.Tensor) *tensor.Tensor {
-		return x.ReshapeTo(x.Len(0), x.Len(1), x.Dim(2)/h.width, h.width).Transpose(1, 2)
+		return x.ReshapeTo(batch, x.Len(-2), x.Dim(-1)/h.width, h.width).Transpose(1, 2)
 	}
 	if q, k, v = split(q), split(k), split(v); p.rotate != nil {
 		q, k = p.rotate(q), p.rotate(k)
