@@ -63,8 +63,8 @@ func Attention(weights *tensor.Tensor, tokens []string, options ...Option) *Figu
 	return newFigure(s.grid(charts, s.columns, min(side(queries, 100*queries/keys), 4000/rows)))
 }
 
-// Tokens writes a text with each token coloured by a score, such as an activation's Attribution: red if
-// positive, and blue if negative. The scores are a vector, which may have a batch of one before it.
+// Tokens writes a text with each token coloured by a score, such as an activation's Saliency or Attribution. If any
+// is negative, those are blue and the positive ones red. The scores are a vector, which may have a batch of one before it.
 func Tokens(tokens []string, scores *tensor.Tensor, options ...Option) *Figure {
 	const op = "Tokens"
 	s := configure(op, options, frameOptions+"ValueRange")
@@ -79,6 +79,8 @@ func Tokens(tokens []string, scores *tensor.Tensor, options ...Option) *Figure {
 	scale := shade.AboutZero(stats.Min, stats.Max)
 	if s.low < s.high {
 		scale = shade.Scale{Low: s.low, High: s.high, Diverging: s.low == -s.high}
+	} else if stats.Min >= 0 {
+		scale.Low, scale.Diverging = 0, false
 	}
 	c := chart.Chart{Bare: true, Note: oddColors(stats), Layers: []chart.Layer{{
 		Kind: chart.Words, X: []float64{0}, Y: []float64{0}, Texts: append([]string{}, tokens...),

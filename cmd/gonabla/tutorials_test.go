@@ -49,6 +49,11 @@ var results = map[string][]string{
 		`"CPU:0": 30, "CPU:1": 30`, `"CPU:0": -5, "CPU:1": -25`, `their mean: -15\none device: -15\n`,
 		`one device: ` + sharedLosses, `two devices: ` + sharedLosses, `two workers: ` + sharedLosses,
 	},
+	"11-chat.ipynb": {`France is Paris`, `Italy is Rome`, `the likeliest is " Mary"`, `head 4 of block 24 gives Mary 5\d%`},
+	"12-fine-tuning.ipynb": {
+		`before training: [1-5]\d%`, `adapters: 147456`, `after training: (8\d|9\d|100)%`, `bug\n.* crashes`, `request\n.* please`, `question\n.* how`,
+		`\[bug request question\]\nthe same logits: true`,
+	},
 }
 
 const sharedLosses = `the loss fell from 0\.713\d to 0\.14[78]\d`
@@ -63,6 +68,7 @@ func TestNbclientExecutesTheTutorials(t *testing.T) {
 		if _, err := os.Stat(data); err != nil && bytes.Contains(content, []byte(fashionMNIST)) {
 			peer.Missing(t, "Fashion-MNIST is not in "+data)
 		}
+		peer.HubModelsIn(t, string(content))
 		text, _ := outputsOf(t, j.run(t, "execute_notebook.py", content))
 		needInOrder(t, text, results[name]...)
 	})

@@ -207,6 +207,13 @@ func (a Activation) Attribution() *tensor.Tensor {
 	})
 }
 
+// Saliency is the L2 norm of the gradient over the last axis. For an embedding, it tells how much each token
+// matters to the result, either way. It is steadier than Attribution, whose terms mostly cancel where a normalisation follows.
+func (a Activation) Saliency() *tensor.Tensor {
+	a.needGradient("Saliency")
+	return compose("Saliency", func() *tensor.Tensor { return a.Gradient.L2Norm(-1) })
+}
+
 // GradCAM tells where in each image the layer found evidence for the result, as [batch, height, width]. It
 // weighs each channel by its mean gradient, and keeps what is positive. The output is [batch, height,
 // width, channels], or a vision transformer's [batch, tokens, channels]: a class token, and then a square of patches.

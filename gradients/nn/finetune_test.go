@@ -158,6 +158,7 @@ func TestCaptureGivesActivationsAndTheirGradients(t *testing.T) {
 		torchtest.Near(t, a.Path, a.Gradient, gradients.Grad(func(y T) T { return back.Forward(y).Square() })(a.Output), 1e-6)
 	}
 	torchtest.Near(t, "the input", seen.At("3.inner").Input, seen.At("2").Output, 0)
+	torchtest.Near(t, "saliency", seen.At("1").Saliency(), seen.At("1").Gradient.Square().Sum(2).Sqrt(), 1e-6)
 	torchtest.Near(t, "attribution", seen.At("1").Attribution(), seen.At("1").Output.Mul(seen.At("1").Gradient).Sum(2), 0)
 
 	attention := model.Layers[4].(*nn.AttentionLayer)

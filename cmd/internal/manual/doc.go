@@ -21,4 +21,5 @@
 // No address in a sample is dialled. A string such as "localhost:2222" is passed
 // through the fixture's function standIn, which starts a server and returns its address.
 // A request to gs:// goes to a local server, and fails the test. GPU:0 is a second CPU.
+// A model at hf:// is the real one, from the user's cache, and its page is skipped without the Hub.
 package manual

@@ -1,6 +1,7 @@
 package manual
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
@@ -39,6 +40,12 @@ func (hostGPU) Open(name string) (backend.Backend, error) {
 	return cpu.New(name), nil
 }
 
+// hubHome returns the user's own cache of the Hub, so that samples download a model only once.
+func hubHome() string {
+	home, _ := os.UserHomeDir() // with none, the cache is in the sample's folder
+	return cmp.Or(os.Getenv("HF_HOME"), filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(home, ".cache")), "huggingface"))
+}
+
 // gonabla runs a command that must succeed. The folder is its working and home directory.
 func gonabla(t *testing.T, folder string, args ...string) string {
 	t.Helper()
@@ -57,7 +64,8 @@ func gonabla(t *testing.T, folder string, args ...string) string {
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Dir = folder
 	cmd.Env = append(cmd.Environ(), asCommand+"=1", "PATH=", "HOME="+folder, "XDG_CONFIG_HOME=", "GONABLA_DEVICE=",
-		"GONABLA_WORKER_TOKEN=a token for the manual", "STORAGE_EMULATOR_HOST="+storage.Listener.Addr().String())
+		"GONABLA_WORKER_TOKEN=a token for the manual", "STORAGE_EMULATOR_HOST="+storage.Listener.Addr().String(),
+		"HF_HOME="+hubHome(), "HF_HUB_DISABLE_PROGRESS_BARS=1")
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("gonabla %s: %v\n%s", strings.Join(args, " "), err, out)

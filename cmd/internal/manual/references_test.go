@@ -54,7 +54,7 @@ func TestIndexListsEveryPage(t *testing.T) {
 	}
 }
 
-var publicName = regexp.MustCompile(`(?:^|[^\w./])((?:backend|checkpoint|cluster|dataio|dlpack|gpu|gradients|graph|live|nn|ops|optim|parallel|status|tensor|vfs|vfstest|viz)(?:\.[A-Z]\w*)+)`)
+var publicName = regexp.MustCompile(`(?:^|[^\w./])((?:backend|checkpoint|cluster|dataio|dlpack|gpu|gradients|graph|live|nn|ops|optim|parallel|pretrained|status|tensor|vfs|vfstest|viz)(?:\.[A-Z]\w*)+)`)
 
 func TestNamesInProseExist(t *testing.T) {
 	var cells []passage

@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"golang.org/x/tools/txtar"
+
+	"github.com/gonabla/gonabla/internal/testkit/peer"
 )
 
 var (
@@ -35,6 +37,9 @@ func TestSamplesRun(t *testing.T) {
 		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			for _, sample := range p.samples {
+				peer.HubModelsIn(t, sample.text)
+			}
 			folder := t.TempDir()
 			cells := cellsOf(t, p, filepath.Join("testdata", name+".txtar"), folder)
 			for i, got := range runCells(t, folder, cells) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -28,4 +29,12 @@ func Hub(t testing.TB, model string) string {
 		Missing(t, fmt.Sprintf("the Hub does not serve %s: %s", model, response.Status))
 	}
 	return "hf://" + model
+}
+
+// HubModelsIn calls Hub for each model that some code names by a quoted hf:// URI.
+func HubModelsIn(t testing.TB, code string) {
+	t.Helper()
+	for _, match := range regexp.MustCompile(`"hf://([\w.-]+/[\w.-]+)`).FindAllStringSubmatch(code, -1) {
+		Hub(t, match[1])
+	}
 }
