@@ -174,6 +174,9 @@ func (p plan) runTiles(w *workspace, dst unsafe.Pointer, from, to, rows, stride 
 	last := &results[len(p)-1]
 	for start, end := from, to; rows > 0; {
 		n := min(tile, end-start)
+		for i := 0; len(p) == 1 && i < len(w.readers); i++ {
+			n = min(n, w.readers[i].adjacent(start))
+		}
 		for i := range w.readers {
 			w.values[i].data = w.readers[i].read(start, n)
 		}

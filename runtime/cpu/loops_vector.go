@@ -10,7 +10,7 @@ import (
 
 // vectorNames are the dtypes as the names of simd's loops spell them.
 var vectorNames = map[backend.DType]string{
-	backend.Bool: "Bool", backend.Int8: "Int8", backend.Int64: "Int64", backend.Float16: "Float16", backend.BFloat16: "BFloat16",
+	backend.Bool: "Bool", backend.Int8: "Int8", backend.Int32: "Int32", backend.Int64: "Int64", backend.Float16: "Float16", backend.BFloat16: "BFloat16",
 	backend.Float32: "Float32", backend.Float64: "Float64",
 }
 

@@ -129,6 +129,14 @@ func (r *reader) read(start, n int) unsafe.Pointer {
 	return r.converted
 }
 
+// adjacent returns how many elements from an index on can be read in place, if that is worth shorter runs. Otherwise it is tile.
+func (r *reader) adjacent(start int) int {
+	if len(r.axes) == 0 || r.period > 0 || r.axes[0].stride != 1 || r.axes[0].length < tile/8 {
+		return tile
+	}
+	return r.axes[0].length - start%r.axes[0].length
+}
+
 // copyTo writes any number of elements to dst.
 func (r *reader) copyTo(dst unsafe.Pointer, start, n int) {
 	switch {
@@ -225,6 +233,10 @@ func gather[T any](r *reader, dst []T, start int) {
 				fill(run, *(*T)(src))
 			case inner.stride == 1:
 				copy(run, slice[T](src, len(run)))
+			case inner.stride == 2 && size == 4: // all but the last have a neighbour that may be read
+				last := len(run) - 1
+				everyOther(pointer(run), src, nil, nil, last)
+				run[last] = *(*T)(unsafe.Add(src, 2*last*size))
 			default:
 				gatherStrided(run, src, inner.stride*size)
 			}
@@ -232,6 +244,9 @@ func gather[T any](r *reader, dst []T, start int) {
 		}
 	}
 }
+
+// everyOther copies the first of each pair of 4-byte elements. Where there is assembly, that is the low half of their word.
+var everyOther = simd.Faster("Int32FromInt64", func(dst, src, _, _ unsafe.Pointer, n int) { gatherStrided(slice[uint32](dst, n), src, 8) })
 
 // gatherStrided copies elements that lie so many bytes apart.
 func gatherStrided[T any](dst []T, src unsafe.Pointer, step int) {

@@ -300,6 +300,9 @@ func loopLessInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 func loopInt64FromBoolAVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape
+func loopInt32FromInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
 func loopFloat64FromFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape

@@ -13,7 +13,7 @@ DATA masks<>+56(SB)/8, $0x0000000000000000
 GLOBL masks<>(SB), RODATA|NOPTR, $64
 
 // func addAVX2(dst []float32, a []float32, b []float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·addAVX2(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -23,23 +23,25 @@ TEXT ·addAVX2(SB), NOSPLIT, $0-72
 	JMP  test2
 
 top1:
-	VMOVUPS (CX)(SI*4), Y0
-	VMOVUPS 32(CX)(SI*4), Y1
-	VMOVUPS 64(CX)(SI*4), Y2
-	VMOVUPS 96(CX)(SI*4), Y3
-	VMOVUPS (DX)(SI*4), Y4
-	VMOVUPS 32(DX)(SI*4), Y5
-	VMOVUPS 64(DX)(SI*4), Y6
-	VMOVUPS 96(DX)(SI*4), Y7
-	VADDPS  Y4, Y0, Y0
-	VADDPS  Y5, Y1, Y1
-	VADDPS  Y6, Y2, Y2
-	VADDPS  Y7, Y3, Y3
-	VMOVUPS Y0, (AX)(SI*4)
-	VMOVUPS Y1, 32(AX)(SI*4)
-	VMOVUPS Y2, 64(AX)(SI*4)
-	VMOVUPS Y3, 96(AX)(SI*4)
-	ADDQ    $0x20, SI
+	VMOVUPS    (CX)(SI*4), Y0
+	VMOVUPS    32(CX)(SI*4), Y1
+	VMOVUPS    64(CX)(SI*4), Y2
+	VMOVUPS    96(CX)(SI*4), Y3
+	VMOVUPS    (DX)(SI*4), Y4
+	VMOVUPS    32(DX)(SI*4), Y5
+	VMOVUPS    64(DX)(SI*4), Y6
+	VMOVUPS    96(DX)(SI*4), Y7
+	VADDPS     Y4, Y0, Y0
+	VADDPS     Y5, Y1, Y1
+	VADDPS     Y6, Y2, Y2
+	VADDPS     Y7, Y3, Y3
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 1088(AX)(SI*4)
+	VMOVUPS    Y0, (AX)(SI*4)
+	VMOVUPS    Y1, 32(AX)(SI*4)
+	VMOVUPS    Y2, 64(AX)(SI*4)
+	VMOVUPS    Y3, 96(AX)(SI*4)
+	ADDQ       $0x20, SI
 
 test2:
 	SUBQ $0x20, BX
@@ -72,7 +74,7 @@ done5:
 	RET
 
 // func subAVX2(dst []float32, a []float32, b []float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·subAVX2(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -82,23 +84,25 @@ TEXT ·subAVX2(SB), NOSPLIT, $0-72
 	JMP  test7
 
 top6:
-	VMOVUPS (CX)(SI*4), Y0
-	VMOVUPS 32(CX)(SI*4), Y1
-	VMOVUPS 64(CX)(SI*4), Y2
-	VMOVUPS 96(CX)(SI*4), Y3
-	VMOVUPS (DX)(SI*4), Y4
-	VMOVUPS 32(DX)(SI*4), Y5
-	VMOVUPS 64(DX)(SI*4), Y6
-	VMOVUPS 96(DX)(SI*4), Y7
-	VSUBPS  Y4, Y0, Y0
-	VSUBPS  Y5, Y1, Y1
-	VSUBPS  Y6, Y2, Y2
-	VSUBPS  Y7, Y3, Y3
-	VMOVUPS Y0, (AX)(SI*4)
-	VMOVUPS Y1, 32(AX)(SI*4)
-	VMOVUPS Y2, 64(AX)(SI*4)
-	VMOVUPS Y3, 96(AX)(SI*4)
-	ADDQ    $0x20, SI
+	VMOVUPS    (CX)(SI*4), Y0
+	VMOVUPS    32(CX)(SI*4), Y1
+	VMOVUPS    64(CX)(SI*4), Y2
+	VMOVUPS    96(CX)(SI*4), Y3
+	VMOVUPS    (DX)(SI*4), Y4
+	VMOVUPS    32(DX)(SI*4), Y5
+	VMOVUPS    64(DX)(SI*4), Y6
+	VMOVUPS    96(DX)(SI*4), Y7
+	VSUBPS     Y4, Y0, Y0
+	VSUBPS     Y5, Y1, Y1
+	VSUBPS     Y6, Y2, Y2
+	VSUBPS     Y7, Y3, Y3
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 1088(AX)(SI*4)
+	VMOVUPS    Y0, (AX)(SI*4)
+	VMOVUPS    Y1, 32(AX)(SI*4)
+	VMOVUPS    Y2, 64(AX)(SI*4)
+	VMOVUPS    Y3, 96(AX)(SI*4)
+	ADDQ       $0x20, SI
 
 test7:
 	SUBQ $0x20, BX
@@ -131,7 +135,7 @@ done10:
 	RET
 
 // func mulAVX2(dst []float32, a []float32, b []float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·mulAVX2(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -141,23 +145,25 @@ TEXT ·mulAVX2(SB), NOSPLIT, $0-72
 	JMP  test12
 
 top11:
-	VMOVUPS (CX)(SI*4), Y0
-	VMOVUPS 32(CX)(SI*4), Y1
-	VMOVUPS 64(CX)(SI*4), Y2
-	VMOVUPS 96(CX)(SI*4), Y3
-	VMOVUPS (DX)(SI*4), Y4
-	VMOVUPS 32(DX)(SI*4), Y5
-	VMOVUPS 64(DX)(SI*4), Y6
-	VMOVUPS 96(DX)(SI*4), Y7
-	VMULPS  Y4, Y0, Y0
-	VMULPS  Y5, Y1, Y1
-	VMULPS  Y6, Y2, Y2
-	VMULPS  Y7, Y3, Y3
-	VMOVUPS Y0, (AX)(SI*4)
-	VMOVUPS Y1, 32(AX)(SI*4)
-	VMOVUPS Y2, 64(AX)(SI*4)
-	VMOVUPS Y3, 96(AX)(SI*4)
-	ADDQ    $0x20, SI
+	VMOVUPS    (CX)(SI*4), Y0
+	VMOVUPS    32(CX)(SI*4), Y1
+	VMOVUPS    64(CX)(SI*4), Y2
+	VMOVUPS    96(CX)(SI*4), Y3
+	VMOVUPS    (DX)(SI*4), Y4
+	VMOVUPS    32(DX)(SI*4), Y5
+	VMOVUPS    64(DX)(SI*4), Y6
+	VMOVUPS    96(DX)(SI*4), Y7
+	VMULPS     Y4, Y0, Y0
+	VMULPS     Y5, Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 1088(AX)(SI*4)
+	VMOVUPS    Y0, (AX)(SI*4)
+	VMOVUPS    Y1, 32(AX)(SI*4)
+	VMOVUPS    Y2, 64(AX)(SI*4)
+	VMOVUPS    Y3, 96(AX)(SI*4)
+	ADDQ       $0x20, SI
 
 test12:
 	SUBQ $0x20, BX
@@ -190,7 +196,7 @@ done15:
 	RET
 
 // func divAVX2(dst []float32, a []float32, b []float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·divAVX2(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -200,15 +206,16 @@ TEXT ·divAVX2(SB), NOSPLIT, $0-72
 	JMP  test17
 
 top16:
-	VMOVUPS (CX)(SI*4), Y0
-	VMOVUPS 32(CX)(SI*4), Y1
-	VMOVUPS (DX)(SI*4), Y2
-	VMOVUPS 32(DX)(SI*4), Y3
-	VDIVPS  Y2, Y0, Y0
-	VDIVPS  Y3, Y1, Y1
-	VMOVUPS Y0, (AX)(SI*4)
-	VMOVUPS Y1, 32(AX)(SI*4)
-	ADDQ    $0x10, SI
+	VMOVUPS    (CX)(SI*4), Y0
+	VMOVUPS    32(CX)(SI*4), Y1
+	VMOVUPS    (DX)(SI*4), Y2
+	VMOVUPS    32(DX)(SI*4), Y3
+	VDIVPS     Y2, Y0, Y0
+	VDIVPS     Y3, Y1, Y1
+	PREFETCHT0 1024(AX)(SI*4)
+	VMOVUPS    Y0, (AX)(SI*4)
+	VMOVUPS    Y1, 32(AX)(SI*4)
+	ADDQ       $0x10, SI
 
 test17:
 	SUBQ $0x10, BX
@@ -241,7 +248,7 @@ done20:
 	RET
 
 // func maximumAVX2(dst []float32, a []float32, b []float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·maximumAVX2(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -251,23 +258,24 @@ TEXT ·maximumAVX2(SB), NOSPLIT, $0-72
 	JMP  test22
 
 top21:
-	VMOVUPS (CX)(SI*4), Y0
-	VMOVUPS 32(CX)(SI*4), Y1
-	VMOVUPS (DX)(SI*4), Y2
-	VMOVUPS 32(DX)(SI*4), Y3
-	VMAXPS  Y2, Y0, Y4
-	VMAXPS  Y3, Y1, Y5
-	VMAXPS  Y0, Y2, Y6
-	VMAXPS  Y1, Y3, Y7
-	VANDPS  Y6, Y4, Y4
-	VANDPS  Y7, Y5, Y5
-	VCMPPS  $0x03, Y2, Y0, Y0
-	VCMPPS  $0x03, Y3, Y1, Y1
-	VORPS   Y0, Y4, Y0
-	VORPS   Y1, Y5, Y1
-	VMOVUPS Y0, (AX)(SI*4)
-	VMOVUPS Y1, 32(AX)(SI*4)
-	ADDQ    $0x10, SI
+	VMOVUPS    (CX)(SI*4), Y0
+	VMOVUPS    32(CX)(SI*4), Y1
+	VMOVUPS    (DX)(SI*4), Y2
+	VMOVUPS    32(DX)(SI*4), Y3
+	VMAXPS     Y2, Y0, Y4
+	VMAXPS     Y3, Y1, Y5
+	VMAXPS     Y0, Y2, Y6
+	VMAXPS     Y1, Y3, Y7
+	VANDPS     Y6, Y4, Y4
+	VANDPS     Y7, Y5, Y5
+	VCMPPS     $0x03, Y2, Y0, Y0
+	VCMPPS     $0x03, Y3, Y1, Y1
+	VORPS      Y0, Y4, Y0
+	VORPS      Y1, Y5, Y1
+	PREFETCHT0 1024(AX)(SI*4)
+	VMOVUPS    Y0, (AX)(SI*4)
+	VMOVUPS    Y1, 32(AX)(SI*4)
+	ADDQ       $0x10, SI
 
 test22:
 	SUBQ $0x10, BX
@@ -308,7 +316,7 @@ done25:
 	RET
 
 // func minimumAVX2(dst []float32, a []float32, b []float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·minimumAVX2(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -318,19 +326,20 @@ TEXT ·minimumAVX2(SB), NOSPLIT, $0-72
 	JMP  test27
 
 top26:
-	VMOVUPS (CX)(SI*4), Y0
-	VMOVUPS 32(CX)(SI*4), Y1
-	VMOVUPS (DX)(SI*4), Y2
-	VMOVUPS 32(DX)(SI*4), Y3
-	VMINPS  Y2, Y0, Y4
-	VMINPS  Y3, Y1, Y5
-	VMINPS  Y0, Y2, Y0
-	VMINPS  Y1, Y3, Y1
-	VORPS   Y0, Y4, Y0
-	VORPS   Y1, Y5, Y1
-	VMOVUPS Y0, (AX)(SI*4)
-	VMOVUPS Y1, 32(AX)(SI*4)
-	ADDQ    $0x10, SI
+	VMOVUPS    (CX)(SI*4), Y0
+	VMOVUPS    32(CX)(SI*4), Y1
+	VMOVUPS    (DX)(SI*4), Y2
+	VMOVUPS    32(DX)(SI*4), Y3
+	VMINPS     Y2, Y0, Y4
+	VMINPS     Y3, Y1, Y5
+	VMINPS     Y0, Y2, Y0
+	VMINPS     Y1, Y3, Y1
+	VORPS      Y0, Y4, Y0
+	VORPS      Y1, Y5, Y1
+	PREFETCHT0 1024(AX)(SI*4)
+	VMOVUPS    Y0, (AX)(SI*4)
+	VMOVUPS    Y1, 32(AX)(SI*4)
+	ADDQ       $0x10, SI
 
 test27:
 	SUBQ $0x10, BX
@@ -367,7 +376,7 @@ done30:
 	RET
 
 // func reluGradAVX2(dst []float32, a []float32, b []float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·reluGradAVX2(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -377,27 +386,29 @@ TEXT ·reluGradAVX2(SB), NOSPLIT, $0-72
 	JMP  test32
 
 top31:
-	VMOVUPS (CX)(SI*4), Y0
-	VMOVUPS 32(CX)(SI*4), Y1
-	VMOVUPS 64(CX)(SI*4), Y2
-	VMOVUPS 96(CX)(SI*4), Y3
-	VMOVUPS (DX)(SI*4), Y4
-	VMOVUPS 32(DX)(SI*4), Y5
-	VMOVUPS 64(DX)(SI*4), Y6
-	VMOVUPS 96(DX)(SI*4), Y7
-	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y4, Y4
-	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y5, Y5
-	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y6, Y6
-	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y7, Y7
-	VANDPS  Y4, Y0, Y0
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y6, Y2, Y2
-	VANDPS  Y7, Y3, Y3
-	VMOVUPS Y0, (AX)(SI*4)
-	VMOVUPS Y1, 32(AX)(SI*4)
-	VMOVUPS Y2, 64(AX)(SI*4)
-	VMOVUPS Y3, 96(AX)(SI*4)
-	ADDQ    $0x20, SI
+	VMOVUPS    (CX)(SI*4), Y0
+	VMOVUPS    32(CX)(SI*4), Y1
+	VMOVUPS    64(CX)(SI*4), Y2
+	VMOVUPS    96(CX)(SI*4), Y3
+	VMOVUPS    (DX)(SI*4), Y4
+	VMOVUPS    32(DX)(SI*4), Y5
+	VMOVUPS    64(DX)(SI*4), Y6
+	VMOVUPS    96(DX)(SI*4), Y7
+	VCMPPS     $0x06, x0000000000000000<>+0(SB), Y4, Y4
+	VCMPPS     $0x06, x0000000000000000<>+0(SB), Y5, Y5
+	VCMPPS     $0x06, x0000000000000000<>+0(SB), Y6, Y6
+	VCMPPS     $0x06, x0000000000000000<>+0(SB), Y7, Y7
+	VANDPS     Y4, Y0, Y0
+	VANDPS     Y5, Y1, Y1
+	VANDPS     Y6, Y2, Y2
+	VANDPS     Y7, Y3, Y3
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 1088(AX)(SI*4)
+	VMOVUPS    Y0, (AX)(SI*4)
+	VMOVUPS    Y1, 32(AX)(SI*4)
+	VMOVUPS    Y2, 64(AX)(SI*4)
+	VMOVUPS    Y3, 96(AX)(SI*4)
+	ADDQ       $0x20, SI
 
 test32:
 	SUBQ $0x20, BX
@@ -438,7 +449,7 @@ DATA x0000000000000000<>+24(SB)/8, $0x0000000000000000
 GLOBL x0000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func subScalarAVX2(dst []float32, x []float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·subScalarAVX2(SB), NOSPLIT, $0-52
 	VBROADCASTSS s+48(FP), Y0
 	MOVQ         dst_base+0(FP), AX
@@ -448,19 +459,21 @@ TEXT ·subScalarAVX2(SB), NOSPLIT, $0-52
 	JMP          test37
 
 top36:
-	VMOVUPS (CX)(BX*4), Y1
-	VMOVUPS 32(CX)(BX*4), Y2
-	VMOVUPS 64(CX)(BX*4), Y3
-	VMOVUPS 96(CX)(BX*4), Y4
-	VSUBPS  Y0, Y1, Y1
-	VSUBPS  Y0, Y2, Y2
-	VSUBPS  Y0, Y3, Y3
-	VSUBPS  Y0, Y4, Y4
-	VMOVUPS Y1, (AX)(BX*4)
-	VMOVUPS Y2, 32(AX)(BX*4)
-	VMOVUPS Y3, 64(AX)(BX*4)
-	VMOVUPS Y4, 96(AX)(BX*4)
-	ADDQ    $0x20, BX
+	VMOVUPS    (CX)(BX*4), Y1
+	VMOVUPS    32(CX)(BX*4), Y2
+	VMOVUPS    64(CX)(BX*4), Y3
+	VMOVUPS    96(CX)(BX*4), Y4
+	VSUBPS     Y0, Y1, Y1
+	VSUBPS     Y0, Y2, Y2
+	VSUBPS     Y0, Y3, Y3
+	VSUBPS     Y0, Y4, Y4
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	VMOVUPS    Y1, (AX)(BX*4)
+	VMOVUPS    Y2, 32(AX)(BX*4)
+	VMOVUPS    Y3, 64(AX)(BX*4)
+	VMOVUPS    Y4, 96(AX)(BX*4)
+	ADDQ       $0x20, BX
 
 test37:
 	SUBQ $0x20, DX
@@ -491,7 +504,7 @@ done40:
 	RET
 
 // func mulScalarAVX2(dst []float32, x []float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·mulScalarAVX2(SB), NOSPLIT, $0-52
 	VBROADCASTSS s+48(FP), Y0
 	MOVQ         dst_base+0(FP), AX
@@ -501,19 +514,21 @@ TEXT ·mulScalarAVX2(SB), NOSPLIT, $0-52
 	JMP          test42
 
 top41:
-	VMOVUPS (CX)(BX*4), Y1
-	VMOVUPS 32(CX)(BX*4), Y2
-	VMOVUPS 64(CX)(BX*4), Y3
-	VMOVUPS 96(CX)(BX*4), Y4
-	VMULPS  Y0, Y1, Y1
-	VMULPS  Y0, Y2, Y2
-	VMULPS  Y0, Y3, Y3
-	VMULPS  Y0, Y4, Y4
-	VMOVUPS Y1, (AX)(BX*4)
-	VMOVUPS Y2, 32(AX)(BX*4)
-	VMOVUPS Y3, 64(AX)(BX*4)
-	VMOVUPS Y4, 96(AX)(BX*4)
-	ADDQ    $0x20, BX
+	VMOVUPS    (CX)(BX*4), Y1
+	VMOVUPS    32(CX)(BX*4), Y2
+	VMOVUPS    64(CX)(BX*4), Y3
+	VMOVUPS    96(CX)(BX*4), Y4
+	VMULPS     Y0, Y1, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	VMOVUPS    Y1, (AX)(BX*4)
+	VMOVUPS    Y2, 32(AX)(BX*4)
+	VMOVUPS    Y3, 64(AX)(BX*4)
+	VMOVUPS    Y4, 96(AX)(BX*4)
+	ADDQ       $0x20, BX
 
 test42:
 	SUBQ $0x20, DX
@@ -544,7 +559,7 @@ done45:
 	RET
 
 // func negAVX2(dst []float32, x []float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·negAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -553,19 +568,21 @@ TEXT ·negAVX2(SB), NOSPLIT, $0-48
 	JMP  test47
 
 top46:
-	VMOVUPS (CX)(BX*4), Y0
-	VMOVUPS 32(CX)(BX*4), Y1
-	VMOVUPS 64(CX)(BX*4), Y2
-	VMOVUPS 96(CX)(BX*4), Y3
-	VXORPS  x8000000080000000<>+0(SB), Y0, Y0
-	VXORPS  x8000000080000000<>+0(SB), Y1, Y1
-	VXORPS  x8000000080000000<>+0(SB), Y2, Y2
-	VXORPS  x8000000080000000<>+0(SB), Y3, Y3
-	VMOVUPS Y0, (AX)(BX*4)
-	VMOVUPS Y1, 32(AX)(BX*4)
-	VMOVUPS Y2, 64(AX)(BX*4)
-	VMOVUPS Y3, 96(AX)(BX*4)
-	ADDQ    $0x20, BX
+	VMOVUPS    (CX)(BX*4), Y0
+	VMOVUPS    32(CX)(BX*4), Y1
+	VMOVUPS    64(CX)(BX*4), Y2
+	VMOVUPS    96(CX)(BX*4), Y3
+	VXORPS     x8000000080000000<>+0(SB), Y0, Y0
+	VXORPS     x8000000080000000<>+0(SB), Y1, Y1
+	VXORPS     x8000000080000000<>+0(SB), Y2, Y2
+	VXORPS     x8000000080000000<>+0(SB), Y3, Y3
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	VMOVUPS    Y0, (AX)(BX*4)
+	VMOVUPS    Y1, 32(AX)(BX*4)
+	VMOVUPS    Y2, 64(AX)(BX*4)
+	VMOVUPS    Y3, 96(AX)(BX*4)
+	ADDQ       $0x20, BX
 
 test47:
 	SUBQ $0x20, DX
@@ -602,7 +619,7 @@ DATA x8000000080000000<>+24(SB)/8, $0x8000000080000000
 GLOBL x8000000080000000<>(SB), RODATA|NOPTR, $32
 
 // func absAVX2(dst []float32, x []float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·absAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -611,19 +628,21 @@ TEXT ·absAVX2(SB), NOSPLIT, $0-48
 	JMP  test52
 
 top51:
-	VMOVUPS (CX)(BX*4), Y0
-	VMOVUPS 32(CX)(BX*4), Y1
-	VMOVUPS 64(CX)(BX*4), Y2
-	VMOVUPS 96(CX)(BX*4), Y3
-	VANDPS  x7fffffff7fffffff<>+0(SB), Y0, Y0
-	VANDPS  x7fffffff7fffffff<>+0(SB), Y1, Y1
-	VANDPS  x7fffffff7fffffff<>+0(SB), Y2, Y2
-	VANDPS  x7fffffff7fffffff<>+0(SB), Y3, Y3
-	VMOVUPS Y0, (AX)(BX*4)
-	VMOVUPS Y1, 32(AX)(BX*4)
-	VMOVUPS Y2, 64(AX)(BX*4)
-	VMOVUPS Y3, 96(AX)(BX*4)
-	ADDQ    $0x20, BX
+	VMOVUPS    (CX)(BX*4), Y0
+	VMOVUPS    32(CX)(BX*4), Y1
+	VMOVUPS    64(CX)(BX*4), Y2
+	VMOVUPS    96(CX)(BX*4), Y3
+	VANDPS     x7fffffff7fffffff<>+0(SB), Y0, Y0
+	VANDPS     x7fffffff7fffffff<>+0(SB), Y1, Y1
+	VANDPS     x7fffffff7fffffff<>+0(SB), Y2, Y2
+	VANDPS     x7fffffff7fffffff<>+0(SB), Y3, Y3
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	VMOVUPS    Y0, (AX)(BX*4)
+	VMOVUPS    Y1, 32(AX)(BX*4)
+	VMOVUPS    Y2, 64(AX)(BX*4)
+	VMOVUPS    Y3, 96(AX)(BX*4)
+	ADDQ       $0x20, BX
 
 test52:
 	SUBQ $0x20, DX
@@ -660,7 +679,7 @@ DATA x7fffffff7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
 GLOBL x7fffffff7fffffff<>(SB), RODATA|NOPTR, $32
 
 // func sqrtAVX2(dst []float32, x []float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·sqrtAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -669,13 +688,14 @@ TEXT ·sqrtAVX2(SB), NOSPLIT, $0-48
 	JMP  test57
 
 top56:
-	VMOVUPS (CX)(BX*4), Y0
-	VMOVUPS 32(CX)(BX*4), Y1
-	VSQRTPS Y0, Y0
-	VSQRTPS Y1, Y1
-	VMOVUPS Y0, (AX)(BX*4)
-	VMOVUPS Y1, 32(AX)(BX*4)
-	ADDQ    $0x10, BX
+	VMOVUPS    (CX)(BX*4), Y0
+	VMOVUPS    32(CX)(BX*4), Y1
+	VSQRTPS    Y0, Y0
+	VSQRTPS    Y1, Y1
+	PREFETCHT0 1024(AX)(BX*4)
+	VMOVUPS    Y0, (AX)(BX*4)
+	VMOVUPS    Y1, 32(AX)(BX*4)
+	ADDQ       $0x10, BX
 
 test57:
 	SUBQ $0x10, DX
@@ -706,7 +726,7 @@ done60:
 	RET
 
 // func reluAVX2(dst []float32, x []float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·reluAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -715,23 +735,25 @@ TEXT ·reluAVX2(SB), NOSPLIT, $0-48
 	JMP  test62
 
 top61:
-	VMOVUPS (CX)(BX*4), Y0
-	VMOVUPS 32(CX)(BX*4), Y1
-	VMOVUPS 64(CX)(BX*4), Y2
-	VMOVUPS 96(CX)(BX*4), Y3
-	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y0, Y4
-	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y1, Y5
-	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y2, Y6
-	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y3, Y7
-	VANDPS  Y4, Y0, Y0
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y6, Y2, Y2
-	VANDPS  Y7, Y3, Y3
-	VMOVUPS Y0, (AX)(BX*4)
-	VMOVUPS Y1, 32(AX)(BX*4)
-	VMOVUPS Y2, 64(AX)(BX*4)
-	VMOVUPS Y3, 96(AX)(BX*4)
-	ADDQ    $0x20, BX
+	VMOVUPS    (CX)(BX*4), Y0
+	VMOVUPS    32(CX)(BX*4), Y1
+	VMOVUPS    64(CX)(BX*4), Y2
+	VMOVUPS    96(CX)(BX*4), Y3
+	VCMPPS     $0x06, x0000000000000000<>+0(SB), Y0, Y4
+	VCMPPS     $0x06, x0000000000000000<>+0(SB), Y1, Y5
+	VCMPPS     $0x06, x0000000000000000<>+0(SB), Y2, Y6
+	VCMPPS     $0x06, x0000000000000000<>+0(SB), Y3, Y7
+	VANDPS     Y4, Y0, Y0
+	VANDPS     Y5, Y1, Y1
+	VANDPS     Y6, Y2, Y2
+	VANDPS     Y7, Y3, Y3
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	VMOVUPS    Y0, (AX)(BX*4)
+	VMOVUPS    Y1, 32(AX)(BX*4)
+	VMOVUPS    Y2, 64(AX)(BX*4)
+	VMOVUPS    Y3, 96(AX)(BX*4)
+	ADDQ       $0x20, BX
 
 test62:
 	SUBQ $0x20, DX
@@ -764,7 +786,7 @@ done65:
 	RET
 
 // func expAVX2(dst []float32, x []float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -875,6 +897,8 @@ top66:
 	VMULPS      Y4, Y3, Y2
 	VMULPS      Y5, Y8, Y3
 	VMULPS      Y6, Y0, Y0
+	PREFETCHT0  1024(AX)(BX*4)
+	PREFETCHT0  1088(AX)(BX*4)
 	VMOVUPS     Y1, (AX)(BX*4)
 	VMOVUPS     Y2, 32(AX)(BX*4)
 	VMOVUPS     Y3, 64(AX)(BX*4)
@@ -1026,7 +1050,7 @@ DATA x3efffffe3efffffe<>+24(SB)/8, $0x3efffffe3efffffe
 GLOBL x3efffffe3efffffe<>(SB), RODATA|NOPTR, $32
 
 // func logAVX2(dst []float32, x []float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·logAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -1143,6 +1167,8 @@ top71:
 	VORPS       Y0, Y5, Y0
 	VORPS       Y1, Y3, Y1
 	VORPS       Y2, Y4, Y2
+	PREFETCHT0  1024(AX)(BX*4)
+	PREFETCHT0  1088(AX)(BX*4)
 	VMOVUPS     Y0, (AX)(BX*4)
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	VMOVUPS     Y2, 64(AX)(BX*4)
@@ -1371,7 +1397,7 @@ DATA xff800000ff800000<>+24(SB)/8, $0xff800000ff800000
 GLOBL xff800000ff800000<>(SB), RODATA|NOPTR, $32
 
 // func tanhAVX2(dst []float32, x []float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·tanhAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -1462,6 +1488,8 @@ top76:
 	VORPS       Y0, Y4, Y0
 	VORPS       Y1, Y3, Y1
 	VORPS       Y2, Y5, Y2
+	PREFETCHT0  1024(AX)(BX*4)
+	PREFETCHT0  1088(AX)(BX*4)
 	VMOVUPS     Y0, (AX)(BX*4)
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	VMOVUPS     Y2, 64(AX)(BX*4)
@@ -1560,7 +1588,7 @@ DATA x4000000040000000<>+24(SB)/8, $0x4000000040000000
 GLOBL x4000000040000000<>(SB), RODATA|NOPTR, $32
 
 // func sigmoidAVX2(dst []float32, x []float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sigmoidAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -1655,6 +1683,8 @@ top81:
 	VDIVPS      Y3, Y0, Y0
 	VDIVPS      Y4, Y1, Y1
 	VDIVPS      Y5, Y2, Y2
+	PREFETCHT0  1024(AX)(BX*4)
+	PREFETCHT0  1088(AX)(BX*4)
 	VMOVUPS     Y0, (AX)(BX*4)
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	VMOVUPS     Y2, 64(AX)(BX*4)
@@ -1745,7 +1775,7 @@ done85:
 	RET
 
 // func geluAVX2(dst []float32, x []float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·geluAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -1855,6 +1885,7 @@ top86:
 	VFMADD213PS x3f8000003f800000<>+0(SB), Y6, Y3
 	VDIVPS      Y2, Y0, Y0
 	VDIVPS      Y3, Y1, Y1
+	PREFETCHT0  1024(AX)(BX*4)
 	VMOVUPS     Y0, (AX)(BX*4)
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
@@ -2022,7 +2053,7 @@ DATA xb6a67a87b6a67a87<>+24(SB)/8, $0xb6a67a87b6a67a87
 GLOBL xb6a67a87b6a67a87<>(SB), RODATA|NOPTR, $32
 
 // func geluGradAVX2(dst []float32, grad []float32, x []float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·geluGradAVX2(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ grad_base+24(FP), CX
@@ -2154,6 +2185,7 @@ top91:
 	VMOVUPS     32(CX)(SI*4), Y3
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y3, Y1, Y1
+	PREFETCHT0  1024(AX)(SI*4)
 	VMOVUPS     Y0, (AX)(SI*4)
 	VMOVUPS     Y1, 32(AX)(SI*4)
 	ADDQ        $0x10, SI
@@ -2421,6 +2453,8 @@ top96:
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y6, Y5, Y4
 	VMULPS       Y7, Y9, Y5
+	PREFETCHT0   1024(AX)(BX*4)
+	PREFETCHT0   1088(AX)(BX*4)
 	VMOVUPS      Y3, (AX)(BX*4)
 	VMOVUPS      Y4, 32(AX)(BX*4)
 	VMOVUPS      Y5, 64(AX)(BX*4)
@@ -2536,7 +2570,7 @@ done100:
 	RET
 
 // func axpyAVX2(dst []float32, x []float32, s float32)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·axpyAVX2(SB), NOSPLIT, $0-52
 	VBROADCASTSS s+48(FP), Y0
 	MOVQ         dst_base+0(FP), AX
@@ -2562,6 +2596,8 @@ top101:
 	VFMADD213PS Y7, Y0, Y3
 	VMOVUPS     Y4, Y4
 	VFMADD213PS Y8, Y0, Y4
+	PREFETCHT0  1024(AX)(BX*4)
+	PREFETCHT0  1088(AX)(BX*4)
 	VMOVUPS     Y1, (AX)(BX*4)
 	VMOVUPS     Y2, 32(AX)(BX*4)
 	VMOVUPS     Y3, 64(AX)(BX*4)
@@ -2601,7 +2637,7 @@ done105:
 	RET
 
 // func keepMaxAVX2(best []float32, where []int32, x []float32, index int32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·keepMaxAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS index+72(FP), Y0
 	MOVQ         best_base+0(FP), AX
@@ -2612,27 +2648,29 @@ TEXT ·keepMaxAVX2(SB), NOSPLIT, $0-76
 	JMP          test107
 
 top106:
-	VMOVUPS   (DX)(SI*4), Y1
-	VMOVUPS   32(DX)(SI*4), Y2
-	VMOVUPS   (AX)(SI*4), Y3
-	VMOVUPS   32(AX)(SI*4), Y4
-	VCMPPS    $0x01, Y1, Y3, Y5
-	VCMPPS    $0x01, Y2, Y4, Y6
-	VCMPPS    $0x03, Y1, Y1, Y7
-	VCMPPS    $0x03, Y2, Y2, Y8
-	VORPS     Y7, Y5, Y5
-	VORPS     Y8, Y6, Y6
-	VBLENDVPS Y5, Y1, Y3, Y1
-	VBLENDVPS Y6, Y2, Y4, Y2
-	VMOVUPS   Y1, (AX)(SI*4)
-	VMOVUPS   Y2, 32(AX)(SI*4)
-	VMOVUPS   (CX)(SI*4), Y1
-	VMOVUPS   32(CX)(SI*4), Y2
-	VBLENDVPS Y5, Y0, Y1, Y1
-	VBLENDVPS Y6, Y0, Y2, Y2
-	VMOVUPS   Y1, (CX)(SI*4)
-	VMOVUPS   Y2, 32(CX)(SI*4)
-	ADDQ      $0x10, SI
+	VMOVUPS    (DX)(SI*4), Y1
+	VMOVUPS    32(DX)(SI*4), Y2
+	VMOVUPS    (AX)(SI*4), Y3
+	VMOVUPS    32(AX)(SI*4), Y4
+	VCMPPS     $0x01, Y1, Y3, Y5
+	VCMPPS     $0x01, Y2, Y4, Y6
+	VCMPPS     $0x03, Y1, Y1, Y7
+	VCMPPS     $0x03, Y2, Y2, Y8
+	VORPS      Y7, Y5, Y5
+	VORPS      Y8, Y6, Y6
+	VBLENDVPS  Y5, Y1, Y3, Y1
+	VBLENDVPS  Y6, Y2, Y4, Y2
+	PREFETCHT0 1024(AX)(SI*4)
+	VMOVUPS    Y1, (AX)(SI*4)
+	VMOVUPS    Y2, 32(AX)(SI*4)
+	VMOVUPS    (CX)(SI*4), Y1
+	VMOVUPS    32(CX)(SI*4), Y2
+	VBLENDVPS  Y5, Y0, Y1, Y1
+	VBLENDVPS  Y6, Y0, Y2, Y2
+	PREFETCHT0 1024(CX)(SI*4)
+	VMOVUPS    Y1, (CX)(SI*4)
+	VMOVUPS    Y2, 32(CX)(SI*4)
+	ADDQ       $0x10, SI
 
 test107:
 	SUBQ $0x10, BX
@@ -2677,7 +2715,7 @@ done110:
 	RET
 
 // func fillAVX2(dst []float32, s float32)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·fillAVX2(SB), NOSPLIT, $0-28
 	VBROADCASTSS s+24(FP), Y0
 	MOVQ         dst_base+0(FP), AX
@@ -2686,11 +2724,13 @@ TEXT ·fillAVX2(SB), NOSPLIT, $0-28
 	JMP          test112
 
 top111:
-	VMOVUPS Y0, (AX)(DX*4)
-	VMOVUPS Y0, 32(AX)(DX*4)
-	VMOVUPS Y0, 64(AX)(DX*4)
-	VMOVUPS Y0, 96(AX)(DX*4)
-	ADDQ    $0x20, DX
+	PREFETCHT0 1024(AX)(DX*4)
+	PREFETCHT0 1088(AX)(DX*4)
+	VMOVUPS    Y0, (AX)(DX*4)
+	VMOVUPS    Y0, 32(AX)(DX*4)
+	VMOVUPS    Y0, 64(AX)(DX*4)
+	VMOVUPS    Y0, 96(AX)(DX*4)
+	ADDQ       $0x20, DX
 
 test112:
 	SUBQ $0x20, CX
@@ -2717,7 +2757,7 @@ done115:
 	RET
 
 // func momentumAVX2(param []float32, grad []float32, velocity []float32, decay float32, kept float32, ofGrad float32, ofVelocity float32)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·momentumAVX2(SB), NOSPLIT, $0-88
 	VBROADCASTSS decay+72(FP), Y0
 	VBROADCASTSS kept+76(FP), Y1
@@ -2749,6 +2789,7 @@ top116:
 	VFMADD213PS Y12, Y9, Y11
 	VMOVUPS     Y1, Y9
 	VFMADD213PS Y8, Y10, Y9
+	PREFETCHT0  1024(DX)(SI*4)
 	VMOVUPS     Y11, (DX)(SI*4)
 	VMOVUPS     Y9, 32(DX)(SI*4)
 	VANDPS      Y5, Y12, Y10
@@ -2761,6 +2802,7 @@ top116:
 	VFMADD213PS Y12, Y11, Y7
 	VMOVUPS     Y3, Y8
 	VFMADD213PS Y6, Y9, Y8
+	PREFETCHT0  1024(AX)(SI*4)
 	VMOVUPS     Y7, (AX)(SI*4)
 	VMOVUPS     Y8, 32(AX)(SI*4)
 	ADDQ        $0x10, SI
@@ -3071,7 +3113,7 @@ done135:
 	RET
 
 // func loopRoundFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopRoundFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -3080,19 +3122,21 @@ TEXT ·loopRoundFloat32AVX2(SB), NOSPLIT, $0-40
 	JMP  test137
 
 top136:
-	VMOVUPS  (CX)(BX*4), Y0
-	VMOVUPS  32(CX)(BX*4), Y1
-	VMOVUPS  64(CX)(BX*4), Y2
-	VMOVUPS  96(CX)(BX*4), Y3
-	VROUNDPS $0x00, Y0, Y0
-	VROUNDPS $0x00, Y1, Y1
-	VROUNDPS $0x00, Y2, Y2
-	VROUNDPS $0x00, Y3, Y3
-	VMOVUPS  Y0, (AX)(BX*4)
-	VMOVUPS  Y1, 32(AX)(BX*4)
-	VMOVUPS  Y2, 64(AX)(BX*4)
-	VMOVUPS  Y3, 96(AX)(BX*4)
-	ADDQ     $0x20, BX
+	VMOVUPS    (CX)(BX*4), Y0
+	VMOVUPS    32(CX)(BX*4), Y1
+	VMOVUPS    64(CX)(BX*4), Y2
+	VMOVUPS    96(CX)(BX*4), Y3
+	VROUNDPS   $0x00, Y0, Y0
+	VROUNDPS   $0x00, Y1, Y1
+	VROUNDPS   $0x00, Y2, Y2
+	VROUNDPS   $0x00, Y3, Y3
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	VMOVUPS    Y0, (AX)(BX*4)
+	VMOVUPS    Y1, 32(AX)(BX*4)
+	VMOVUPS    Y2, 64(AX)(BX*4)
+	VMOVUPS    Y3, 96(AX)(BX*4)
+	ADDQ       $0x20, BX
 
 test137:
 	SUBQ $0x20, DX
@@ -3123,7 +3167,7 @@ done140:
 	RET
 
 // func loopFloorFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopFloorFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -3132,19 +3176,21 @@ TEXT ·loopFloorFloat32AVX2(SB), NOSPLIT, $0-40
 	JMP  test142
 
 top141:
-	VMOVUPS  (CX)(BX*4), Y0
-	VMOVUPS  32(CX)(BX*4), Y1
-	VMOVUPS  64(CX)(BX*4), Y2
-	VMOVUPS  96(CX)(BX*4), Y3
-	VROUNDPS $0x01, Y0, Y0
-	VROUNDPS $0x01, Y1, Y1
-	VROUNDPS $0x01, Y2, Y2
-	VROUNDPS $0x01, Y3, Y3
-	VMOVUPS  Y0, (AX)(BX*4)
-	VMOVUPS  Y1, 32(AX)(BX*4)
-	VMOVUPS  Y2, 64(AX)(BX*4)
-	VMOVUPS  Y3, 96(AX)(BX*4)
-	ADDQ     $0x20, BX
+	VMOVUPS    (CX)(BX*4), Y0
+	VMOVUPS    32(CX)(BX*4), Y1
+	VMOVUPS    64(CX)(BX*4), Y2
+	VMOVUPS    96(CX)(BX*4), Y3
+	VROUNDPS   $0x01, Y0, Y0
+	VROUNDPS   $0x01, Y1, Y1
+	VROUNDPS   $0x01, Y2, Y2
+	VROUNDPS   $0x01, Y3, Y3
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	VMOVUPS    Y0, (AX)(BX*4)
+	VMOVUPS    Y1, 32(AX)(BX*4)
+	VMOVUPS    Y2, 64(AX)(BX*4)
+	VMOVUPS    Y3, 96(AX)(BX*4)
+	ADDQ       $0x20, BX
 
 test142:
 	SUBQ $0x20, DX
@@ -3175,7 +3221,7 @@ done145:
 	RET
 
 // func loopCeilFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopCeilFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -3184,19 +3230,21 @@ TEXT ·loopCeilFloat32AVX2(SB), NOSPLIT, $0-40
 	JMP  test147
 
 top146:
-	VMOVUPS  (CX)(BX*4), Y0
-	VMOVUPS  32(CX)(BX*4), Y1
-	VMOVUPS  64(CX)(BX*4), Y2
-	VMOVUPS  96(CX)(BX*4), Y3
-	VROUNDPS $0x02, Y0, Y0
-	VROUNDPS $0x02, Y1, Y1
-	VROUNDPS $0x02, Y2, Y2
-	VROUNDPS $0x02, Y3, Y3
-	VMOVUPS  Y0, (AX)(BX*4)
-	VMOVUPS  Y1, 32(AX)(BX*4)
-	VMOVUPS  Y2, 64(AX)(BX*4)
-	VMOVUPS  Y3, 96(AX)(BX*4)
-	ADDQ     $0x20, BX
+	VMOVUPS    (CX)(BX*4), Y0
+	VMOVUPS    32(CX)(BX*4), Y1
+	VMOVUPS    64(CX)(BX*4), Y2
+	VMOVUPS    96(CX)(BX*4), Y3
+	VROUNDPS   $0x02, Y0, Y0
+	VROUNDPS   $0x02, Y1, Y1
+	VROUNDPS   $0x02, Y2, Y2
+	VROUNDPS   $0x02, Y3, Y3
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	VMOVUPS    Y0, (AX)(BX*4)
+	VMOVUPS    Y1, 32(AX)(BX*4)
+	VMOVUPS    Y2, 64(AX)(BX*4)
+	VMOVUPS    Y3, 96(AX)(BX*4)
+	ADDQ       $0x20, BX
 
 test147:
 	SUBQ $0x20, DX
@@ -3227,7 +3275,7 @@ done150:
 	RET
 
 // func loopTruncFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopTruncFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -3236,19 +3284,21 @@ TEXT ·loopTruncFloat32AVX2(SB), NOSPLIT, $0-40
 	JMP  test152
 
 top151:
-	VMOVUPS  (CX)(BX*4), Y0
-	VMOVUPS  32(CX)(BX*4), Y1
-	VMOVUPS  64(CX)(BX*4), Y2
-	VMOVUPS  96(CX)(BX*4), Y3
-	VROUNDPS $0x03, Y0, Y0
-	VROUNDPS $0x03, Y1, Y1
-	VROUNDPS $0x03, Y2, Y2
-	VROUNDPS $0x03, Y3, Y3
-	VMOVUPS  Y0, (AX)(BX*4)
-	VMOVUPS  Y1, 32(AX)(BX*4)
-	VMOVUPS  Y2, 64(AX)(BX*4)
-	VMOVUPS  Y3, 96(AX)(BX*4)
-	ADDQ     $0x20, BX
+	VMOVUPS    (CX)(BX*4), Y0
+	VMOVUPS    32(CX)(BX*4), Y1
+	VMOVUPS    64(CX)(BX*4), Y2
+	VMOVUPS    96(CX)(BX*4), Y3
+	VROUNDPS   $0x03, Y0, Y0
+	VROUNDPS   $0x03, Y1, Y1
+	VROUNDPS   $0x03, Y2, Y2
+	VROUNDPS   $0x03, Y3, Y3
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	VMOVUPS    Y0, (AX)(BX*4)
+	VMOVUPS    Y1, 32(AX)(BX*4)
+	VMOVUPS    Y2, 64(AX)(BX*4)
+	VMOVUPS    Y3, 96(AX)(BX*4)
+	ADDQ       $0x20, BX
 
 test152:
 	SUBQ $0x20, DX
@@ -3279,7 +3329,7 @@ done155:
 	RET
 
 // func loopSignFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopSignFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -3288,22 +3338,23 @@ TEXT ·loopSignFloat32AVX2(SB), NOSPLIT, $0-40
 	JMP  test157
 
 top156:
-	VMOVUPS (CX)(BX*4), Y0
-	VMOVUPS 32(CX)(BX*4), Y1
-	VANDPS  x8000000080000000<>+0(SB), Y0, Y2
-	VANDPS  x8000000080000000<>+0(SB), Y1, Y3
-	VORPS   x3f8000003f800000<>+0(SB), Y2, Y2
-	VORPS   x3f8000003f800000<>+0(SB), Y3, Y3
-	VANDPS  x7fffffff7fffffff<>+0(SB), Y0, Y0
-	VANDPS  x7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVUPS x0000000000000000<>+0(SB), Y4
-	VCMPPS  $0x01, Y0, Y4, Y0
-	VCMPPS  $0x01, Y1, Y4, Y1
-	VANDPS  Y0, Y2, Y0
-	VANDPS  Y1, Y3, Y1
-	VMOVUPS Y0, (AX)(BX*4)
-	VMOVUPS Y1, 32(AX)(BX*4)
-	ADDQ    $0x10, BX
+	VMOVUPS    (CX)(BX*4), Y0
+	VMOVUPS    32(CX)(BX*4), Y1
+	VANDPS     x8000000080000000<>+0(SB), Y0, Y2
+	VANDPS     x8000000080000000<>+0(SB), Y1, Y3
+	VORPS      x3f8000003f800000<>+0(SB), Y2, Y2
+	VORPS      x3f8000003f800000<>+0(SB), Y3, Y3
+	VANDPS     x7fffffff7fffffff<>+0(SB), Y0, Y0
+	VANDPS     x7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVUPS    x0000000000000000<>+0(SB), Y4
+	VCMPPS     $0x01, Y0, Y4, Y0
+	VCMPPS     $0x01, Y1, Y4, Y1
+	VANDPS     Y0, Y2, Y0
+	VANDPS     Y1, Y3, Y1
+	PREFETCHT0 1024(AX)(BX*4)
+	VMOVUPS    Y0, (AX)(BX*4)
+	VMOVUPS    Y1, 32(AX)(BX*4)
+	ADDQ       $0x10, BX
 
 test157:
 	SUBQ $0x10, DX
@@ -3344,7 +3395,7 @@ done160:
 	RET
 
 // func loopExpm1Float32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·loopExpm1Float32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -3458,6 +3509,7 @@ top161:
 	VORPS       Y1, Y2, Y1
 	VBLENDVPS   Y5, Y7, Y0, Y0
 	VBLENDVPS   Y4, Y6, Y1, Y1
+	PREFETCHT0  1024(AX)(BX*4)
 	VMOVUPS     Y0, (AX)(BX*4)
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
@@ -3609,7 +3661,7 @@ DATA xc2480000c2480000<>+24(SB)/8, $0xc2480000c2480000
 GLOBL xc2480000c2480000<>(SB), RODATA|NOPTR, $32
 
 // func loopLog1pFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·loopLog1pFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -3708,6 +3760,7 @@ top166:
 	VANDPS      x8000000080000000<>+0(SB), Y1, Y1
 	VORPS       Y0, Y2, Y0
 	VORPS       Y1, Y3, Y1
+	PREFETCHT0  1024(AX)(BX*4)
 	VMOVUPS     Y0, (AX)(BX*4)
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
@@ -3827,7 +3880,7 @@ done170:
 	RET
 
 // func loopSinFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·loopSinFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -3900,6 +3953,7 @@ top171:
 	VCMPPS      $0x00, x0000000000000000<>+0(SB), Y1, Y5
 	VBLENDVPS   Y4, Y0, Y2, Y0
 	VBLENDVPS   Y5, Y1, Y3, Y1
+	PREFETCHT0  1024(AX)(BX*4)
 	VMOVUPS     Y0, (AX)(BX*4)
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
@@ -4065,7 +4119,7 @@ DATA x3d2aaaab3d2aaaab<>+24(SB)/8, $0x3d2aaaab3d2aaaab
 GLOBL x3d2aaaab3d2aaaab<>(SB), RODATA|NOPTR, $32
 
 // func loopCosFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·loopCosFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -4134,6 +4188,7 @@ top176:
 	VANDPS      x8000000080000000<>+0(SB), Y3, Y3
 	VXORPS      Y2, Y0, Y0
 	VXORPS      Y3, Y1, Y1
+	PREFETCHT0  1024(AX)(BX*4)
 	VMOVUPS     Y0, (AX)(BX*4)
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
@@ -4229,7 +4284,7 @@ DATA x4b4000014b400001<>+24(SB)/8, $0x4b4000014b400001
 GLOBL x4b4000014b400001<>(SB), RODATA|NOPTR, $32
 
 // func loopTanhGradFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopTanhGradFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -4239,32 +4294,34 @@ TEXT ·loopTanhGradFloat32AVX2(SB), NOSPLIT, $0-40
 	JMP  test182
 
 top181:
-	VMOVUPS (CX)(SI*4), Y0
-	VMOVUPS 32(CX)(SI*4), Y1
-	VMOVUPS 64(CX)(SI*4), Y2
-	VMOVUPS 96(CX)(SI*4), Y3
-	VMOVUPS (DX)(SI*4), Y4
-	VMOVUPS 32(DX)(SI*4), Y5
-	VMOVUPS 64(DX)(SI*4), Y6
-	VMOVUPS 96(DX)(SI*4), Y7
-	VMULPS  Y4, Y4, Y4
-	VMULPS  Y5, Y5, Y5
-	VMULPS  Y6, Y6, Y6
-	VMULPS  Y7, Y7, Y7
-	VMOVUPS x3f8000003f800000<>+0(SB), Y8
-	VSUBPS  Y4, Y8, Y4
-	VSUBPS  Y5, Y8, Y5
-	VSUBPS  Y6, Y8, Y6
-	VSUBPS  Y7, Y8, Y7
-	VMULPS  Y4, Y0, Y0
-	VMULPS  Y5, Y1, Y1
-	VMULPS  Y6, Y2, Y2
-	VMULPS  Y7, Y3, Y3
-	VMOVUPS Y0, (AX)(SI*4)
-	VMOVUPS Y1, 32(AX)(SI*4)
-	VMOVUPS Y2, 64(AX)(SI*4)
-	VMOVUPS Y3, 96(AX)(SI*4)
-	ADDQ    $0x20, SI
+	VMOVUPS    (CX)(SI*4), Y0
+	VMOVUPS    32(CX)(SI*4), Y1
+	VMOVUPS    64(CX)(SI*4), Y2
+	VMOVUPS    96(CX)(SI*4), Y3
+	VMOVUPS    (DX)(SI*4), Y4
+	VMOVUPS    32(DX)(SI*4), Y5
+	VMOVUPS    64(DX)(SI*4), Y6
+	VMOVUPS    96(DX)(SI*4), Y7
+	VMULPS     Y4, Y4, Y4
+	VMULPS     Y5, Y5, Y5
+	VMULPS     Y6, Y6, Y6
+	VMULPS     Y7, Y7, Y7
+	VMOVUPS    x3f8000003f800000<>+0(SB), Y8
+	VSUBPS     Y4, Y8, Y4
+	VSUBPS     Y5, Y8, Y5
+	VSUBPS     Y6, Y8, Y6
+	VSUBPS     Y7, Y8, Y7
+	VMULPS     Y4, Y0, Y0
+	VMULPS     Y5, Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 1088(AX)(SI*4)
+	VMOVUPS    Y0, (AX)(SI*4)
+	VMOVUPS    Y1, 32(AX)(SI*4)
+	VMOVUPS    Y2, 64(AX)(SI*4)
+	VMOVUPS    Y3, 96(AX)(SI*4)
+	ADDQ       $0x20, SI
 
 test182:
 	SUBQ $0x20, BX
@@ -4303,7 +4360,7 @@ done185:
 	RET
 
 // func loopSigmoidGradFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopSigmoidGradFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -4313,32 +4370,34 @@ TEXT ·loopSigmoidGradFloat32AVX2(SB), NOSPLIT, $0-40
 	JMP  test187
 
 top186:
-	VMOVUPS (CX)(SI*4), Y0
-	VMOVUPS 32(CX)(SI*4), Y1
-	VMOVUPS 64(CX)(SI*4), Y2
-	VMOVUPS 96(CX)(SI*4), Y3
-	VMOVUPS (DX)(SI*4), Y4
-	VMOVUPS 32(DX)(SI*4), Y5
-	VMOVUPS 64(DX)(SI*4), Y6
-	VMOVUPS 96(DX)(SI*4), Y7
-	VMULPS  Y4, Y0, Y0
-	VMULPS  Y5, Y1, Y1
-	VMULPS  Y6, Y2, Y2
-	VMULPS  Y7, Y3, Y3
-	VMOVUPS x3f8000003f800000<>+0(SB), Y8
-	VSUBPS  Y4, Y8, Y4
-	VSUBPS  Y5, Y8, Y5
-	VSUBPS  Y6, Y8, Y6
-	VSUBPS  Y7, Y8, Y7
-	VMULPS  Y4, Y0, Y0
-	VMULPS  Y5, Y1, Y1
-	VMULPS  Y6, Y2, Y2
-	VMULPS  Y7, Y3, Y3
-	VMOVUPS Y0, (AX)(SI*4)
-	VMOVUPS Y1, 32(AX)(SI*4)
-	VMOVUPS Y2, 64(AX)(SI*4)
-	VMOVUPS Y3, 96(AX)(SI*4)
-	ADDQ    $0x20, SI
+	VMOVUPS    (CX)(SI*4), Y0
+	VMOVUPS    32(CX)(SI*4), Y1
+	VMOVUPS    64(CX)(SI*4), Y2
+	VMOVUPS    96(CX)(SI*4), Y3
+	VMOVUPS    (DX)(SI*4), Y4
+	VMOVUPS    32(DX)(SI*4), Y5
+	VMOVUPS    64(DX)(SI*4), Y6
+	VMOVUPS    96(DX)(SI*4), Y7
+	VMULPS     Y4, Y0, Y0
+	VMULPS     Y5, Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	VMOVUPS    x3f8000003f800000<>+0(SB), Y8
+	VSUBPS     Y4, Y8, Y4
+	VSUBPS     Y5, Y8, Y5
+	VSUBPS     Y6, Y8, Y6
+	VSUBPS     Y7, Y8, Y7
+	VMULPS     Y4, Y0, Y0
+	VMULPS     Y5, Y1, Y1
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y7, Y3, Y3
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 1088(AX)(SI*4)
+	VMOVUPS    Y0, (AX)(SI*4)
+	VMOVUPS    Y1, 32(AX)(SI*4)
+	VMOVUPS    Y2, 64(AX)(SI*4)
+	VMOVUPS    Y3, 96(AX)(SI*4)
+	ADDQ       $0x20, SI
 
 test187:
 	SUBQ $0x20, BX
@@ -4753,7 +4812,7 @@ test206:
 	RET
 
 // func loopMulAddFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·loopMulAddFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -4784,6 +4843,8 @@ top207:
 	VFMADD213PS Y10, Y6, Y2
 	VMOVUPS     Y3, Y3
 	VFMADD213PS Y11, Y7, Y3
+	PREFETCHT0  1024(AX)(DI*4)
+	PREFETCHT0  1088(AX)(DI*4)
 	VMOVUPS     Y0, (AX)(DI*4)
 	VMOVUPS     Y1, 32(AX)(DI*4)
 	VMOVUPS     Y2, 64(AX)(DI*4)
@@ -4825,7 +4886,7 @@ done211:
 	RET
 
 // func loopClipFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopClipFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -4836,23 +4897,24 @@ TEXT ·loopClipFloat32AVX2(SB), NOSPLIT, $0-40
 	JMP  test213
 
 top212:
-	VMOVUPS (CX)(DI*4), Y0
-	VMOVUPS 32(CX)(DI*4), Y1
-	VMOVUPS (DX)(DI*4), Y2
-	VMOVUPS 32(DX)(DI*4), Y3
-	VMOVUPS (BX)(DI*4), Y4
-	VMOVUPS 32(BX)(DI*4), Y5
-	VMAXPS  Y0, Y2, Y0
-	VMAXPS  Y1, Y3, Y1
-	VMINPS  Y0, Y4, Y0
-	VMINPS  Y1, Y5, Y1
-	VCMPPS  $0x03, Y4, Y2, Y2
-	VCMPPS  $0x03, Y5, Y3, Y3
-	VORPS   Y2, Y0, Y0
-	VORPS   Y3, Y1, Y1
-	VMOVUPS Y0, (AX)(DI*4)
-	VMOVUPS Y1, 32(AX)(DI*4)
-	ADDQ    $0x10, DI
+	VMOVUPS    (CX)(DI*4), Y0
+	VMOVUPS    32(CX)(DI*4), Y1
+	VMOVUPS    (DX)(DI*4), Y2
+	VMOVUPS    32(DX)(DI*4), Y3
+	VMOVUPS    (BX)(DI*4), Y4
+	VMOVUPS    32(BX)(DI*4), Y5
+	VMAXPS     Y0, Y2, Y0
+	VMAXPS     Y1, Y3, Y1
+	VMINPS     Y0, Y4, Y0
+	VMINPS     Y1, Y5, Y1
+	VCMPPS     $0x03, Y4, Y2, Y2
+	VCMPPS     $0x03, Y5, Y3, Y3
+	VORPS      Y2, Y0, Y0
+	VORPS      Y3, Y1, Y1
+	PREFETCHT0 1024(AX)(DI*4)
+	VMOVUPS    Y0, (AX)(DI*4)
+	VMOVUPS    Y1, 32(AX)(DI*4)
+	ADDQ       $0x10, DI
 
 test213:
 	SUBQ $0x10, SI
@@ -4893,7 +4955,7 @@ done216:
 	RET
 
 // func loopLeakyReLUFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopLeakyReLUFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -4903,20 +4965,21 @@ TEXT ·loopLeakyReLUFloat32AVX2(SB), NOSPLIT, $0-40
 	JMP  test218
 
 top217:
-	VMOVUPS   (CX)(SI*4), Y0
-	VMOVUPS   32(CX)(SI*4), Y1
-	VMOVUPS   (DX)(SI*4), Y2
-	VMOVUPS   32(DX)(SI*4), Y3
-	VMOVUPS   x0000000000000000<>+0(SB), Y4
-	VCMPPS    $0x01, Y0, Y4, Y5
-	VCMPPS    $0x01, Y1, Y4, Y4
-	VMULPS    Y2, Y0, Y2
-	VMULPS    Y3, Y1, Y3
-	VBLENDVPS Y5, Y0, Y2, Y0
-	VBLENDVPS Y4, Y1, Y3, Y1
-	VMOVUPS   Y0, (AX)(SI*4)
-	VMOVUPS   Y1, 32(AX)(SI*4)
-	ADDQ      $0x10, SI
+	VMOVUPS    (CX)(SI*4), Y0
+	VMOVUPS    32(CX)(SI*4), Y1
+	VMOVUPS    (DX)(SI*4), Y2
+	VMOVUPS    32(DX)(SI*4), Y3
+	VMOVUPS    x0000000000000000<>+0(SB), Y4
+	VCMPPS     $0x01, Y0, Y4, Y5
+	VCMPPS     $0x01, Y1, Y4, Y4
+	VMULPS     Y2, Y0, Y2
+	VMULPS     Y3, Y1, Y3
+	VBLENDVPS  Y5, Y0, Y2, Y0
+	VBLENDVPS  Y4, Y1, Y3, Y1
+	PREFETCHT0 1024(AX)(SI*4)
+	VMOVUPS    Y0, (AX)(SI*4)
+	VMOVUPS    Y1, 32(AX)(SI*4)
+	ADDQ       $0x10, SI
 
 test218:
 	SUBQ $0x10, BX
@@ -4955,7 +5018,7 @@ done221:
 	RET
 
 // func loopLeakyReLUGradFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopLeakyReLUGradFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -4966,22 +5029,23 @@ TEXT ·loopLeakyReLUGradFloat32AVX2(SB), NOSPLIT, $0-40
 	JMP  test223
 
 top222:
-	VMOVUPS   (CX)(DI*4), Y0
-	VMOVUPS   32(CX)(DI*4), Y1
-	VMOVUPS   (DX)(DI*4), Y2
-	VMOVUPS   32(DX)(DI*4), Y3
-	VMOVUPS   (BX)(DI*4), Y4
-	VMOVUPS   32(BX)(DI*4), Y5
-	VMOVUPS   x0000000000000000<>+0(SB), Y6
-	VCMPPS    $0x01, Y2, Y6, Y2
-	VCMPPS    $0x01, Y3, Y6, Y3
-	VMULPS    Y4, Y0, Y4
-	VMULPS    Y5, Y1, Y5
-	VBLENDVPS Y2, Y0, Y4, Y0
-	VBLENDVPS Y3, Y1, Y5, Y1
-	VMOVUPS   Y0, (AX)(DI*4)
-	VMOVUPS   Y1, 32(AX)(DI*4)
-	ADDQ      $0x10, DI
+	VMOVUPS    (CX)(DI*4), Y0
+	VMOVUPS    32(CX)(DI*4), Y1
+	VMOVUPS    (DX)(DI*4), Y2
+	VMOVUPS    32(DX)(DI*4), Y3
+	VMOVUPS    (BX)(DI*4), Y4
+	VMOVUPS    32(BX)(DI*4), Y5
+	VMOVUPS    x0000000000000000<>+0(SB), Y6
+	VCMPPS     $0x01, Y2, Y6, Y2
+	VCMPPS     $0x01, Y3, Y6, Y3
+	VMULPS     Y4, Y0, Y4
+	VMULPS     Y5, Y1, Y5
+	VBLENDVPS  Y2, Y0, Y4, Y0
+	VBLENDVPS  Y3, Y1, Y5, Y1
+	PREFETCHT0 1024(AX)(DI*4)
+	VMOVUPS    Y0, (AX)(DI*4)
+	VMOVUPS    Y1, 32(AX)(DI*4)
+	ADDQ       $0x10, DI
 
 test223:
 	SUBQ $0x10, SI
@@ -5022,7 +5086,7 @@ done226:
 	RET
 
 // func loopWhereFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·loopWhereFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -5033,19 +5097,20 @@ TEXT ·loopWhereFloat32AVX2(SB), NOSPLIT, $0-40
 	JMP  test228
 
 top227:
-	VPMOVZXBD (CX)(DI*1), Y0
-	VPMOVZXBD 8(CX)(DI*1), Y1
-	VPSLLD    $0x1f, Y0, Y0
-	VPSLLD    $0x1f, Y1, Y1
-	VMOVUPS   (DX)(DI*4), Y2
-	VMOVUPS   32(DX)(DI*4), Y3
-	VMOVUPS   (BX)(DI*4), Y4
-	VMOVUPS   32(BX)(DI*4), Y5
-	VBLENDVPS Y0, Y2, Y4, Y0
-	VBLENDVPS Y1, Y3, Y5, Y1
-	VMOVUPS   Y0, (AX)(DI*4)
-	VMOVUPS   Y1, 32(AX)(DI*4)
-	ADDQ      $0x10, DI
+	VPMOVZXBD  (CX)(DI*1), Y0
+	VPMOVZXBD  8(CX)(DI*1), Y1
+	VPSLLD     $0x1f, Y0, Y0
+	VPSLLD     $0x1f, Y1, Y1
+	VMOVUPS    (DX)(DI*4), Y2
+	VMOVUPS    32(DX)(DI*4), Y3
+	VMOVUPS    (BX)(DI*4), Y4
+	VMOVUPS    32(BX)(DI*4), Y5
+	VBLENDVPS  Y0, Y2, Y4, Y0
+	VBLENDVPS  Y1, Y3, Y5, Y1
+	PREFETCHT0 1024(AX)(DI*4)
+	VMOVUPS    Y0, (AX)(DI*4)
+	VMOVUPS    Y1, 32(AX)(DI*4)
+	ADDQ       $0x10, DI
 
 test228:
 	SUBQ $0x10, SI
@@ -5070,7 +5135,7 @@ test230:
 	RET
 
 // func loopFloat32FromBoolAVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·loopFloat32FromBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -5079,23 +5144,25 @@ TEXT ·loopFloat32FromBoolAVX2(SB), NOSPLIT, $0-40
 	JMP  test232
 
 top231:
-	VPMOVZXBD (CX)(BX*1), Y0
-	VPMOVZXBD 8(CX)(BX*1), Y1
-	VPMOVZXBD 16(CX)(BX*1), Y2
-	VPMOVZXBD 24(CX)(BX*1), Y3
-	VPCMPGTD  x0000000000000000<>+0(SB), Y0, Y0
-	VPCMPGTD  x0000000000000000<>+0(SB), Y1, Y1
-	VPCMPGTD  x0000000000000000<>+0(SB), Y2, Y2
-	VPCMPGTD  x0000000000000000<>+0(SB), Y3, Y3
-	VANDPS    x3f8000003f800000<>+0(SB), Y0, Y0
-	VANDPS    x3f8000003f800000<>+0(SB), Y1, Y1
-	VANDPS    x3f8000003f800000<>+0(SB), Y2, Y2
-	VANDPS    x3f8000003f800000<>+0(SB), Y3, Y3
-	VMOVUPS   Y0, (AX)(BX*4)
-	VMOVUPS   Y1, 32(AX)(BX*4)
-	VMOVUPS   Y2, 64(AX)(BX*4)
-	VMOVUPS   Y3, 96(AX)(BX*4)
-	ADDQ      $0x20, BX
+	VPMOVZXBD  (CX)(BX*1), Y0
+	VPMOVZXBD  8(CX)(BX*1), Y1
+	VPMOVZXBD  16(CX)(BX*1), Y2
+	VPMOVZXBD  24(CX)(BX*1), Y3
+	VPCMPGTD   x0000000000000000<>+0(SB), Y0, Y0
+	VPCMPGTD   x0000000000000000<>+0(SB), Y1, Y1
+	VPCMPGTD   x0000000000000000<>+0(SB), Y2, Y2
+	VPCMPGTD   x0000000000000000<>+0(SB), Y3, Y3
+	VANDPS     x3f8000003f800000<>+0(SB), Y0, Y0
+	VANDPS     x3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS     x3f8000003f800000<>+0(SB), Y2, Y2
+	VANDPS     x3f8000003f800000<>+0(SB), Y3, Y3
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	VMOVUPS    Y0, (AX)(BX*4)
+	VMOVUPS    Y1, 32(AX)(BX*4)
+	VMOVUPS    Y2, 64(AX)(BX*4)
+	VMOVUPS    Y3, 96(AX)(BX*4)
+	ADDQ       $0x20, BX
 
 test232:
 	SUBQ $0x20, DX
@@ -5206,7 +5273,7 @@ test238:
 	RET
 
 // func loopRoundFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopRoundFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -5215,19 +5282,21 @@ TEXT ·loopRoundFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test240
 
 top239:
-	VMOVUPS  (CX)(BX*8), Y0
-	VMOVUPS  32(CX)(BX*8), Y1
-	VMOVUPS  64(CX)(BX*8), Y2
-	VMOVUPS  96(CX)(BX*8), Y3
-	VROUNDPD $0x00, Y0, Y0
-	VROUNDPD $0x00, Y1, Y1
-	VROUNDPD $0x00, Y2, Y2
-	VROUNDPD $0x00, Y3, Y3
-	VMOVUPS  Y0, (AX)(BX*8)
-	VMOVUPS  Y1, 32(AX)(BX*8)
-	VMOVUPS  Y2, 64(AX)(BX*8)
-	VMOVUPS  Y3, 96(AX)(BX*8)
-	ADDQ     $0x10, BX
+	VMOVUPS    (CX)(BX*8), Y0
+	VMOVUPS    32(CX)(BX*8), Y1
+	VMOVUPS    64(CX)(BX*8), Y2
+	VMOVUPS    96(CX)(BX*8), Y3
+	VROUNDPD   $0x00, Y0, Y0
+	VROUNDPD   $0x00, Y1, Y1
+	VROUNDPD   $0x00, Y2, Y2
+	VROUNDPD   $0x00, Y3, Y3
+	PREFETCHT0 1024(AX)(BX*8)
+	PREFETCHT0 1088(AX)(BX*8)
+	VMOVUPS    Y0, (AX)(BX*8)
+	VMOVUPS    Y1, 32(AX)(BX*8)
+	VMOVUPS    Y2, 64(AX)(BX*8)
+	VMOVUPS    Y3, 96(AX)(BX*8)
+	ADDQ       $0x10, BX
 
 test240:
 	SUBQ $0x10, DX
@@ -5258,7 +5327,7 @@ done243:
 	RET
 
 // func loopFloorFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopFloorFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -5267,19 +5336,21 @@ TEXT ·loopFloorFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test245
 
 top244:
-	VMOVUPS  (CX)(BX*8), Y0
-	VMOVUPS  32(CX)(BX*8), Y1
-	VMOVUPS  64(CX)(BX*8), Y2
-	VMOVUPS  96(CX)(BX*8), Y3
-	VROUNDPD $0x01, Y0, Y0
-	VROUNDPD $0x01, Y1, Y1
-	VROUNDPD $0x01, Y2, Y2
-	VROUNDPD $0x01, Y3, Y3
-	VMOVUPS  Y0, (AX)(BX*8)
-	VMOVUPS  Y1, 32(AX)(BX*8)
-	VMOVUPS  Y2, 64(AX)(BX*8)
-	VMOVUPS  Y3, 96(AX)(BX*8)
-	ADDQ     $0x10, BX
+	VMOVUPS    (CX)(BX*8), Y0
+	VMOVUPS    32(CX)(BX*8), Y1
+	VMOVUPS    64(CX)(BX*8), Y2
+	VMOVUPS    96(CX)(BX*8), Y3
+	VROUNDPD   $0x01, Y0, Y0
+	VROUNDPD   $0x01, Y1, Y1
+	VROUNDPD   $0x01, Y2, Y2
+	VROUNDPD   $0x01, Y3, Y3
+	PREFETCHT0 1024(AX)(BX*8)
+	PREFETCHT0 1088(AX)(BX*8)
+	VMOVUPS    Y0, (AX)(BX*8)
+	VMOVUPS    Y1, 32(AX)(BX*8)
+	VMOVUPS    Y2, 64(AX)(BX*8)
+	VMOVUPS    Y3, 96(AX)(BX*8)
+	ADDQ       $0x10, BX
 
 test245:
 	SUBQ $0x10, DX
@@ -5310,7 +5381,7 @@ done248:
 	RET
 
 // func loopCeilFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopCeilFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -5319,19 +5390,21 @@ TEXT ·loopCeilFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test250
 
 top249:
-	VMOVUPS  (CX)(BX*8), Y0
-	VMOVUPS  32(CX)(BX*8), Y1
-	VMOVUPS  64(CX)(BX*8), Y2
-	VMOVUPS  96(CX)(BX*8), Y3
-	VROUNDPD $0x02, Y0, Y0
-	VROUNDPD $0x02, Y1, Y1
-	VROUNDPD $0x02, Y2, Y2
-	VROUNDPD $0x02, Y3, Y3
-	VMOVUPS  Y0, (AX)(BX*8)
-	VMOVUPS  Y1, 32(AX)(BX*8)
-	VMOVUPS  Y2, 64(AX)(BX*8)
-	VMOVUPS  Y3, 96(AX)(BX*8)
-	ADDQ     $0x10, BX
+	VMOVUPS    (CX)(BX*8), Y0
+	VMOVUPS    32(CX)(BX*8), Y1
+	VMOVUPS    64(CX)(BX*8), Y2
+	VMOVUPS    96(CX)(BX*8), Y3
+	VROUNDPD   $0x02, Y0, Y0
+	VROUNDPD   $0x02, Y1, Y1
+	VROUNDPD   $0x02, Y2, Y2
+	VROUNDPD   $0x02, Y3, Y3
+	PREFETCHT0 1024(AX)(BX*8)
+	PREFETCHT0 1088(AX)(BX*8)
+	VMOVUPS    Y0, (AX)(BX*8)
+	VMOVUPS    Y1, 32(AX)(BX*8)
+	VMOVUPS    Y2, 64(AX)(BX*8)
+	VMOVUPS    Y3, 96(AX)(BX*8)
+	ADDQ       $0x10, BX
 
 test250:
 	SUBQ $0x10, DX
@@ -5362,7 +5435,7 @@ done253:
 	RET
 
 // func loopTruncFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopTruncFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -5371,19 +5444,21 @@ TEXT ·loopTruncFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test255
 
 top254:
-	VMOVUPS  (CX)(BX*8), Y0
-	VMOVUPS  32(CX)(BX*8), Y1
-	VMOVUPS  64(CX)(BX*8), Y2
-	VMOVUPS  96(CX)(BX*8), Y3
-	VROUNDPD $0x03, Y0, Y0
-	VROUNDPD $0x03, Y1, Y1
-	VROUNDPD $0x03, Y2, Y2
-	VROUNDPD $0x03, Y3, Y3
-	VMOVUPS  Y0, (AX)(BX*8)
-	VMOVUPS  Y1, 32(AX)(BX*8)
-	VMOVUPS  Y2, 64(AX)(BX*8)
-	VMOVUPS  Y3, 96(AX)(BX*8)
-	ADDQ     $0x10, BX
+	VMOVUPS    (CX)(BX*8), Y0
+	VMOVUPS    32(CX)(BX*8), Y1
+	VMOVUPS    64(CX)(BX*8), Y2
+	VMOVUPS    96(CX)(BX*8), Y3
+	VROUNDPD   $0x03, Y0, Y0
+	VROUNDPD   $0x03, Y1, Y1
+	VROUNDPD   $0x03, Y2, Y2
+	VROUNDPD   $0x03, Y3, Y3
+	PREFETCHT0 1024(AX)(BX*8)
+	PREFETCHT0 1088(AX)(BX*8)
+	VMOVUPS    Y0, (AX)(BX*8)
+	VMOVUPS    Y1, 32(AX)(BX*8)
+	VMOVUPS    Y2, 64(AX)(BX*8)
+	VMOVUPS    Y3, 96(AX)(BX*8)
+	ADDQ       $0x10, BX
 
 test255:
 	SUBQ $0x10, DX
@@ -5414,7 +5489,7 @@ done258:
 	RET
 
 // func loopSignFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopSignFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -5423,22 +5498,23 @@ TEXT ·loopSignFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test260
 
 top259:
-	VMOVUPS (CX)(BX*8), Y0
-	VMOVUPS 32(CX)(BX*8), Y1
-	VANDPS  x8000000000000000<>+0(SB), Y0, Y2
-	VANDPS  x8000000000000000<>+0(SB), Y1, Y3
-	VORPS   x3ff0000000000000<>+0(SB), Y2, Y2
-	VORPS   x3ff0000000000000<>+0(SB), Y3, Y3
-	VANDPS  x7fffffffffffffff<>+0(SB), Y0, Y0
-	VANDPS  x7fffffffffffffff<>+0(SB), Y1, Y1
-	VMOVUPS x0000000000000000<>+0(SB), Y4
-	VCMPPD  $0x01, Y0, Y4, Y0
-	VCMPPD  $0x01, Y1, Y4, Y1
-	VANDPS  Y0, Y2, Y0
-	VANDPS  Y1, Y3, Y1
-	VMOVUPS Y0, (AX)(BX*8)
-	VMOVUPS Y1, 32(AX)(BX*8)
-	ADDQ    $0x08, BX
+	VMOVUPS    (CX)(BX*8), Y0
+	VMOVUPS    32(CX)(BX*8), Y1
+	VANDPS     x8000000000000000<>+0(SB), Y0, Y2
+	VANDPS     x8000000000000000<>+0(SB), Y1, Y3
+	VORPS      x3ff0000000000000<>+0(SB), Y2, Y2
+	VORPS      x3ff0000000000000<>+0(SB), Y3, Y3
+	VANDPS     x7fffffffffffffff<>+0(SB), Y0, Y0
+	VANDPS     x7fffffffffffffff<>+0(SB), Y1, Y1
+	VMOVUPS    x0000000000000000<>+0(SB), Y4
+	VCMPPD     $0x01, Y0, Y4, Y0
+	VCMPPD     $0x01, Y1, Y4, Y1
+	VANDPS     Y0, Y2, Y0
+	VANDPS     Y1, Y3, Y1
+	PREFETCHT0 1024(AX)(BX*8)
+	VMOVUPS    Y0, (AX)(BX*8)
+	VMOVUPS    Y1, 32(AX)(BX*8)
+	ADDQ       $0x08, BX
 
 test260:
 	SUBQ $0x08, DX
@@ -5497,7 +5573,7 @@ DATA x7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
 GLOBL x7fffffffffffffff<>(SB), RODATA|NOPTR, $32
 
 // func loopExpm1Float64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·loopExpm1Float64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -5639,6 +5715,7 @@ top264:
 	VORPS       Y1, Y2, Y1
 	VBLENDVPD   Y5, Y7, Y0, Y0
 	VBLENDVPD   Y4, Y6, Y1, Y1
+	PREFETCHT0  1024(AX)(BX*8)
 	VMOVUPS     Y0, (AX)(BX*8)
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
@@ -5932,7 +6009,7 @@ DATA x43380000000007fe<>+24(SB)/8, $0x43380000000007fe
 GLOBL x43380000000007fe<>(SB), RODATA|NOPTR, $32
 
 // func loopLog1pFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·loopLog1pFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -6046,6 +6123,7 @@ top269:
 	VANDPS      x8000000000000000<>+0(SB), Y1, Y1
 	VORPS       Y0, Y2, Y0
 	VORPS       Y1, Y3, Y1
+	PREFETCHT0  1024(AX)(BX*8)
 	VMOVUPS     Y0, (AX)(BX*8)
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
@@ -6307,7 +6385,7 @@ DATA xfff0000000000000<>+24(SB)/8, $0xfff0000000000000
 GLOBL xfff0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func loopSinFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·loopSinFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -6394,6 +6472,7 @@ top274:
 	VCMPPD      $0x00, x0000000000000000<>+0(SB), Y1, Y5
 	VBLENDVPD   Y4, Y0, Y2, Y0
 	VBLENDVPD   Y5, Y1, Y3, Y1
+	PREFETCHT0  1024(AX)(BX*8)
 	VMOVUPS     Y0, (AX)(BX*8)
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
@@ -6585,7 +6664,7 @@ DATA xbfe0000000000000<>+24(SB)/8, $0xbfe0000000000000
 GLOBL xbfe0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func loopCosFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·loopCosFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -6668,6 +6747,7 @@ top279:
 	VANDPS      x8000000000000000<>+0(SB), Y3, Y3
 	VXORPS      Y2, Y0, Y0
 	VXORPS      Y3, Y1, Y1
+	PREFETCHT0  1024(AX)(BX*8)
 	VMOVUPS     Y0, (AX)(BX*8)
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
@@ -6777,7 +6857,7 @@ DATA x4338000000000001<>+24(SB)/8, $0x4338000000000001
 GLOBL x4338000000000001<>(SB), RODATA|NOPTR, $32
 
 // func loopTanhGradFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopTanhGradFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -6787,32 +6867,34 @@ TEXT ·loopTanhGradFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test285
 
 top284:
-	VMOVUPS (CX)(SI*8), Y0
-	VMOVUPS 32(CX)(SI*8), Y1
-	VMOVUPS 64(CX)(SI*8), Y2
-	VMOVUPS 96(CX)(SI*8), Y3
-	VMOVUPS (DX)(SI*8), Y4
-	VMOVUPS 32(DX)(SI*8), Y5
-	VMOVUPS 64(DX)(SI*8), Y6
-	VMOVUPS 96(DX)(SI*8), Y7
-	VMULPD  Y4, Y4, Y4
-	VMULPD  Y5, Y5, Y5
-	VMULPD  Y6, Y6, Y6
-	VMULPD  Y7, Y7, Y7
-	VMOVUPS x3ff0000000000000<>+0(SB), Y8
-	VSUBPD  Y4, Y8, Y4
-	VSUBPD  Y5, Y8, Y5
-	VSUBPD  Y6, Y8, Y6
-	VSUBPD  Y7, Y8, Y7
-	VMULPD  Y4, Y0, Y0
-	VMULPD  Y5, Y1, Y1
-	VMULPD  Y6, Y2, Y2
-	VMULPD  Y7, Y3, Y3
-	VMOVUPS Y0, (AX)(SI*8)
-	VMOVUPS Y1, 32(AX)(SI*8)
-	VMOVUPS Y2, 64(AX)(SI*8)
-	VMOVUPS Y3, 96(AX)(SI*8)
-	ADDQ    $0x10, SI
+	VMOVUPS    (CX)(SI*8), Y0
+	VMOVUPS    32(CX)(SI*8), Y1
+	VMOVUPS    64(CX)(SI*8), Y2
+	VMOVUPS    96(CX)(SI*8), Y3
+	VMOVUPS    (DX)(SI*8), Y4
+	VMOVUPS    32(DX)(SI*8), Y5
+	VMOVUPS    64(DX)(SI*8), Y6
+	VMOVUPS    96(DX)(SI*8), Y7
+	VMULPD     Y4, Y4, Y4
+	VMULPD     Y5, Y5, Y5
+	VMULPD     Y6, Y6, Y6
+	VMULPD     Y7, Y7, Y7
+	VMOVUPS    x3ff0000000000000<>+0(SB), Y8
+	VSUBPD     Y4, Y8, Y4
+	VSUBPD     Y5, Y8, Y5
+	VSUBPD     Y6, Y8, Y6
+	VSUBPD     Y7, Y8, Y7
+	VMULPD     Y4, Y0, Y0
+	VMULPD     Y5, Y1, Y1
+	VMULPD     Y6, Y2, Y2
+	VMULPD     Y7, Y3, Y3
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	VMOVUPS    Y0, (AX)(SI*8)
+	VMOVUPS    Y1, 32(AX)(SI*8)
+	VMOVUPS    Y2, 64(AX)(SI*8)
+	VMOVUPS    Y3, 96(AX)(SI*8)
+	ADDQ       $0x10, SI
 
 test285:
 	SUBQ $0x10, BX
@@ -6851,7 +6933,7 @@ done288:
 	RET
 
 // func loopSigmoidGradFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopSigmoidGradFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -6861,32 +6943,34 @@ TEXT ·loopSigmoidGradFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test290
 
 top289:
-	VMOVUPS (CX)(SI*8), Y0
-	VMOVUPS 32(CX)(SI*8), Y1
-	VMOVUPS 64(CX)(SI*8), Y2
-	VMOVUPS 96(CX)(SI*8), Y3
-	VMOVUPS (DX)(SI*8), Y4
-	VMOVUPS 32(DX)(SI*8), Y5
-	VMOVUPS 64(DX)(SI*8), Y6
-	VMOVUPS 96(DX)(SI*8), Y7
-	VMULPD  Y4, Y0, Y0
-	VMULPD  Y5, Y1, Y1
-	VMULPD  Y6, Y2, Y2
-	VMULPD  Y7, Y3, Y3
-	VMOVUPS x3ff0000000000000<>+0(SB), Y8
-	VSUBPD  Y4, Y8, Y4
-	VSUBPD  Y5, Y8, Y5
-	VSUBPD  Y6, Y8, Y6
-	VSUBPD  Y7, Y8, Y7
-	VMULPD  Y4, Y0, Y0
-	VMULPD  Y5, Y1, Y1
-	VMULPD  Y6, Y2, Y2
-	VMULPD  Y7, Y3, Y3
-	VMOVUPS Y0, (AX)(SI*8)
-	VMOVUPS Y1, 32(AX)(SI*8)
-	VMOVUPS Y2, 64(AX)(SI*8)
-	VMOVUPS Y3, 96(AX)(SI*8)
-	ADDQ    $0x10, SI
+	VMOVUPS    (CX)(SI*8), Y0
+	VMOVUPS    32(CX)(SI*8), Y1
+	VMOVUPS    64(CX)(SI*8), Y2
+	VMOVUPS    96(CX)(SI*8), Y3
+	VMOVUPS    (DX)(SI*8), Y4
+	VMOVUPS    32(DX)(SI*8), Y5
+	VMOVUPS    64(DX)(SI*8), Y6
+	VMOVUPS    96(DX)(SI*8), Y7
+	VMULPD     Y4, Y0, Y0
+	VMULPD     Y5, Y1, Y1
+	VMULPD     Y6, Y2, Y2
+	VMULPD     Y7, Y3, Y3
+	VMOVUPS    x3ff0000000000000<>+0(SB), Y8
+	VSUBPD     Y4, Y8, Y4
+	VSUBPD     Y5, Y8, Y5
+	VSUBPD     Y6, Y8, Y6
+	VSUBPD     Y7, Y8, Y7
+	VMULPD     Y4, Y0, Y0
+	VMULPD     Y5, Y1, Y1
+	VMULPD     Y6, Y2, Y2
+	VMULPD     Y7, Y3, Y3
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	VMOVUPS    Y0, (AX)(SI*8)
+	VMOVUPS    Y1, 32(AX)(SI*8)
+	VMOVUPS    Y2, 64(AX)(SI*8)
+	VMOVUPS    Y3, 96(AX)(SI*8)
+	ADDQ       $0x10, SI
 
 test290:
 	SUBQ $0x10, BX
@@ -7201,7 +7285,7 @@ test309:
 	RET
 
 // func loopMulAddFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·loopMulAddFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -7232,6 +7316,8 @@ top310:
 	VFMADD213PD Y10, Y6, Y2
 	VMOVUPS     Y3, Y3
 	VFMADD213PD Y11, Y7, Y3
+	PREFETCHT0  1024(AX)(DI*8)
+	PREFETCHT0  1088(AX)(DI*8)
 	VMOVUPS     Y0, (AX)(DI*8)
 	VMOVUPS     Y1, 32(AX)(DI*8)
 	VMOVUPS     Y2, 64(AX)(DI*8)
@@ -7273,7 +7359,7 @@ done314:
 	RET
 
 // func loopClipFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopClipFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -7284,23 +7370,24 @@ TEXT ·loopClipFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test316
 
 top315:
-	VMOVUPS (CX)(DI*8), Y0
-	VMOVUPS 32(CX)(DI*8), Y1
-	VMOVUPS (DX)(DI*8), Y2
-	VMOVUPS 32(DX)(DI*8), Y3
-	VMOVUPS (BX)(DI*8), Y4
-	VMOVUPS 32(BX)(DI*8), Y5
-	VMAXPD  Y0, Y2, Y0
-	VMAXPD  Y1, Y3, Y1
-	VMINPD  Y0, Y4, Y0
-	VMINPD  Y1, Y5, Y1
-	VCMPPD  $0x03, Y4, Y2, Y2
-	VCMPPD  $0x03, Y5, Y3, Y3
-	VORPS   Y2, Y0, Y0
-	VORPS   Y3, Y1, Y1
-	VMOVUPS Y0, (AX)(DI*8)
-	VMOVUPS Y1, 32(AX)(DI*8)
-	ADDQ    $0x08, DI
+	VMOVUPS    (CX)(DI*8), Y0
+	VMOVUPS    32(CX)(DI*8), Y1
+	VMOVUPS    (DX)(DI*8), Y2
+	VMOVUPS    32(DX)(DI*8), Y3
+	VMOVUPS    (BX)(DI*8), Y4
+	VMOVUPS    32(BX)(DI*8), Y5
+	VMAXPD     Y0, Y2, Y0
+	VMAXPD     Y1, Y3, Y1
+	VMINPD     Y0, Y4, Y0
+	VMINPD     Y1, Y5, Y1
+	VCMPPD     $0x03, Y4, Y2, Y2
+	VCMPPD     $0x03, Y5, Y3, Y3
+	VORPS      Y2, Y0, Y0
+	VORPS      Y3, Y1, Y1
+	PREFETCHT0 1024(AX)(DI*8)
+	VMOVUPS    Y0, (AX)(DI*8)
+	VMOVUPS    Y1, 32(AX)(DI*8)
+	ADDQ       $0x08, DI
 
 test316:
 	SUBQ $0x08, SI
@@ -7341,7 +7428,7 @@ done319:
 	RET
 
 // func loopLeakyReLUFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopLeakyReLUFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -7351,20 +7438,21 @@ TEXT ·loopLeakyReLUFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test321
 
 top320:
-	VMOVUPS   (CX)(SI*8), Y0
-	VMOVUPS   32(CX)(SI*8), Y1
-	VMOVUPS   (DX)(SI*8), Y2
-	VMOVUPS   32(DX)(SI*8), Y3
-	VMOVUPS   x0000000000000000<>+0(SB), Y4
-	VCMPPD    $0x01, Y0, Y4, Y5
-	VCMPPD    $0x01, Y1, Y4, Y4
-	VMULPD    Y2, Y0, Y2
-	VMULPD    Y3, Y1, Y3
-	VBLENDVPD Y5, Y0, Y2, Y0
-	VBLENDVPD Y4, Y1, Y3, Y1
-	VMOVUPS   Y0, (AX)(SI*8)
-	VMOVUPS   Y1, 32(AX)(SI*8)
-	ADDQ      $0x08, SI
+	VMOVUPS    (CX)(SI*8), Y0
+	VMOVUPS    32(CX)(SI*8), Y1
+	VMOVUPS    (DX)(SI*8), Y2
+	VMOVUPS    32(DX)(SI*8), Y3
+	VMOVUPS    x0000000000000000<>+0(SB), Y4
+	VCMPPD     $0x01, Y0, Y4, Y5
+	VCMPPD     $0x01, Y1, Y4, Y4
+	VMULPD     Y2, Y0, Y2
+	VMULPD     Y3, Y1, Y3
+	VBLENDVPD  Y5, Y0, Y2, Y0
+	VBLENDVPD  Y4, Y1, Y3, Y1
+	PREFETCHT0 1024(AX)(SI*8)
+	VMOVUPS    Y0, (AX)(SI*8)
+	VMOVUPS    Y1, 32(AX)(SI*8)
+	ADDQ       $0x08, SI
 
 test321:
 	SUBQ $0x08, BX
@@ -7403,7 +7491,7 @@ done324:
 	RET
 
 // func loopLeakyReLUGradFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopLeakyReLUGradFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -7414,22 +7502,23 @@ TEXT ·loopLeakyReLUGradFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test326
 
 top325:
-	VMOVUPS   (CX)(DI*8), Y0
-	VMOVUPS   32(CX)(DI*8), Y1
-	VMOVUPS   (DX)(DI*8), Y2
-	VMOVUPS   32(DX)(DI*8), Y3
-	VMOVUPS   (BX)(DI*8), Y4
-	VMOVUPS   32(BX)(DI*8), Y5
-	VMOVUPS   x0000000000000000<>+0(SB), Y6
-	VCMPPD    $0x01, Y2, Y6, Y2
-	VCMPPD    $0x01, Y3, Y6, Y3
-	VMULPD    Y4, Y0, Y4
-	VMULPD    Y5, Y1, Y5
-	VBLENDVPD Y2, Y0, Y4, Y0
-	VBLENDVPD Y3, Y1, Y5, Y1
-	VMOVUPS   Y0, (AX)(DI*8)
-	VMOVUPS   Y1, 32(AX)(DI*8)
-	ADDQ      $0x08, DI
+	VMOVUPS    (CX)(DI*8), Y0
+	VMOVUPS    32(CX)(DI*8), Y1
+	VMOVUPS    (DX)(DI*8), Y2
+	VMOVUPS    32(DX)(DI*8), Y3
+	VMOVUPS    (BX)(DI*8), Y4
+	VMOVUPS    32(BX)(DI*8), Y5
+	VMOVUPS    x0000000000000000<>+0(SB), Y6
+	VCMPPD     $0x01, Y2, Y6, Y2
+	VCMPPD     $0x01, Y3, Y6, Y3
+	VMULPD     Y4, Y0, Y4
+	VMULPD     Y5, Y1, Y5
+	VBLENDVPD  Y2, Y0, Y4, Y0
+	VBLENDVPD  Y3, Y1, Y5, Y1
+	PREFETCHT0 1024(AX)(DI*8)
+	VMOVUPS    Y0, (AX)(DI*8)
+	VMOVUPS    Y1, 32(AX)(DI*8)
+	ADDQ       $0x08, DI
 
 test326:
 	SUBQ $0x08, SI
@@ -7470,7 +7559,7 @@ done329:
 	RET
 
 // func loopWhereFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·loopWhereFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -7481,19 +7570,20 @@ TEXT ·loopWhereFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test331
 
 top330:
-	VPMOVZXBQ (CX)(DI*1), Y0
-	VPMOVZXBQ 4(CX)(DI*1), Y1
-	VPSLLQ    $0x3f, Y0, Y0
-	VPSLLQ    $0x3f, Y1, Y1
-	VMOVUPS   (DX)(DI*8), Y2
-	VMOVUPS   32(DX)(DI*8), Y3
-	VMOVUPS   (BX)(DI*8), Y4
-	VMOVUPS   32(BX)(DI*8), Y5
-	VBLENDVPD Y0, Y2, Y4, Y0
-	VBLENDVPD Y1, Y3, Y5, Y1
-	VMOVUPS   Y0, (AX)(DI*8)
-	VMOVUPS   Y1, 32(AX)(DI*8)
-	ADDQ      $0x08, DI
+	VPMOVZXBQ  (CX)(DI*1), Y0
+	VPMOVZXBQ  4(CX)(DI*1), Y1
+	VPSLLQ     $0x3f, Y0, Y0
+	VPSLLQ     $0x3f, Y1, Y1
+	VMOVUPS    (DX)(DI*8), Y2
+	VMOVUPS    32(DX)(DI*8), Y3
+	VMOVUPS    (BX)(DI*8), Y4
+	VMOVUPS    32(BX)(DI*8), Y5
+	VBLENDVPD  Y0, Y2, Y4, Y0
+	VBLENDVPD  Y1, Y3, Y5, Y1
+	PREFETCHT0 1024(AX)(DI*8)
+	VMOVUPS    Y0, (AX)(DI*8)
+	VMOVUPS    Y1, 32(AX)(DI*8)
+	ADDQ       $0x08, DI
 
 test331:
 	SUBQ $0x08, SI
@@ -7518,7 +7608,7 @@ test333:
 	RET
 
 // func loopFloat64FromBoolAVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·loopFloat64FromBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -7527,23 +7617,25 @@ TEXT ·loopFloat64FromBoolAVX2(SB), NOSPLIT, $0-40
 	JMP  test335
 
 top334:
-	VPMOVZXBQ (CX)(BX*1), Y0
-	VPMOVZXBQ 4(CX)(BX*1), Y1
-	VPMOVZXBQ 8(CX)(BX*1), Y2
-	VPMOVZXBQ 12(CX)(BX*1), Y3
-	VPCMPGTQ  x0000000000000000<>+0(SB), Y0, Y0
-	VPCMPGTQ  x0000000000000000<>+0(SB), Y1, Y1
-	VPCMPGTQ  x0000000000000000<>+0(SB), Y2, Y2
-	VPCMPGTQ  x0000000000000000<>+0(SB), Y3, Y3
-	VANDPS    x3ff0000000000000<>+0(SB), Y0, Y0
-	VANDPS    x3ff0000000000000<>+0(SB), Y1, Y1
-	VANDPS    x3ff0000000000000<>+0(SB), Y2, Y2
-	VANDPS    x3ff0000000000000<>+0(SB), Y3, Y3
-	VMOVUPS   Y0, (AX)(BX*8)
-	VMOVUPS   Y1, 32(AX)(BX*8)
-	VMOVUPS   Y2, 64(AX)(BX*8)
-	VMOVUPS   Y3, 96(AX)(BX*8)
-	ADDQ      $0x10, BX
+	VPMOVZXBQ  (CX)(BX*1), Y0
+	VPMOVZXBQ  4(CX)(BX*1), Y1
+	VPMOVZXBQ  8(CX)(BX*1), Y2
+	VPMOVZXBQ  12(CX)(BX*1), Y3
+	VPCMPGTQ   x0000000000000000<>+0(SB), Y0, Y0
+	VPCMPGTQ   x0000000000000000<>+0(SB), Y1, Y1
+	VPCMPGTQ   x0000000000000000<>+0(SB), Y2, Y2
+	VPCMPGTQ   x0000000000000000<>+0(SB), Y3, Y3
+	VANDPS     x3ff0000000000000<>+0(SB), Y0, Y0
+	VANDPS     x3ff0000000000000<>+0(SB), Y1, Y1
+	VANDPS     x3ff0000000000000<>+0(SB), Y2, Y2
+	VANDPS     x3ff0000000000000<>+0(SB), Y3, Y3
+	PREFETCHT0 1024(AX)(BX*8)
+	PREFETCHT0 1088(AX)(BX*8)
+	VMOVUPS    Y0, (AX)(BX*8)
+	VMOVUPS    Y1, 32(AX)(BX*8)
+	VMOVUPS    Y2, 64(AX)(BX*8)
+	VMOVUPS    Y3, 96(AX)(BX*8)
+	ADDQ       $0x10, BX
 
 test335:
 	SUBQ $0x10, DX
@@ -7629,7 +7721,7 @@ test341:
 	RET
 
 // func loopErfFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·loopErfFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -7731,6 +7823,7 @@ top342:
 	VANDPS      x8000000080000000<>+0(SB), Y1, Y1
 	VORPS       Y0, Y2, Y0
 	VORPS       Y1, Y3, Y1
+	PREFETCHT0  1024(AX)(BX*4)
 	VMOVUPS     Y0, (AX)(BX*4)
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
@@ -7950,7 +8043,7 @@ DATA x3e0375d43e0375d4<>+24(SB)/8, $0x3e0375d43e0375d4
 GLOBL x3e0375d43e0375d4<>(SB), RODATA|NOPTR, $32
 
 // func loopFloat32FromInt8AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·loopFloat32FromInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -7959,19 +8052,21 @@ TEXT ·loopFloat32FromInt8AVX2(SB), NOSPLIT, $0-40
 	JMP  test348
 
 top347:
-	VPMOVSXBD (CX)(BX*1), Y0
-	VPMOVSXBD 8(CX)(BX*1), Y1
-	VPMOVSXBD 16(CX)(BX*1), Y2
-	VPMOVSXBD 24(CX)(BX*1), Y3
-	VCVTDQ2PS Y0, Y0
-	VCVTDQ2PS Y1, Y1
-	VCVTDQ2PS Y2, Y2
-	VCVTDQ2PS Y3, Y3
-	VMOVUPS   Y0, (AX)(BX*4)
-	VMOVUPS   Y1, 32(AX)(BX*4)
-	VMOVUPS   Y2, 64(AX)(BX*4)
-	VMOVUPS   Y3, 96(AX)(BX*4)
-	ADDQ      $0x20, BX
+	VPMOVSXBD  (CX)(BX*1), Y0
+	VPMOVSXBD  8(CX)(BX*1), Y1
+	VPMOVSXBD  16(CX)(BX*1), Y2
+	VPMOVSXBD  24(CX)(BX*1), Y3
+	VCVTDQ2PS  Y0, Y0
+	VCVTDQ2PS  Y1, Y1
+	VCVTDQ2PS  Y2, Y2
+	VCVTDQ2PS  Y3, Y3
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	VMOVUPS    Y0, (AX)(BX*4)
+	VMOVUPS    Y1, 32(AX)(BX*4)
+	VMOVUPS    Y2, 64(AX)(BX*4)
+	VMOVUPS    Y3, 96(AX)(BX*4)
+	ADDQ       $0x20, BX
 
 test348:
 	SUBQ $0x20, DX
@@ -7993,7 +8088,7 @@ test350:
 	RET
 
 // func loopFloat32FromFloat16AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, F16C
+// Requires: AVX, F16C, MMX+
 TEXT ·loopFloat32FromFloat16AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8002,15 +8097,17 @@ TEXT ·loopFloat32FromFloat16AVX2(SB), NOSPLIT, $0-40
 	JMP  test352
 
 top351:
-	VCVTPH2PS (CX)(BX*2), Y0
-	VCVTPH2PS 16(CX)(BX*2), Y1
-	VCVTPH2PS 32(CX)(BX*2), Y2
-	VCVTPH2PS 48(CX)(BX*2), Y3
-	VMOVUPS   Y0, (AX)(BX*4)
-	VMOVUPS   Y1, 32(AX)(BX*4)
-	VMOVUPS   Y2, 64(AX)(BX*4)
-	VMOVUPS   Y3, 96(AX)(BX*4)
-	ADDQ      $0x20, BX
+	VCVTPH2PS  (CX)(BX*2), Y0
+	VCVTPH2PS  16(CX)(BX*2), Y1
+	VCVTPH2PS  32(CX)(BX*2), Y2
+	VCVTPH2PS  48(CX)(BX*2), Y3
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	VMOVUPS    Y0, (AX)(BX*4)
+	VMOVUPS    Y1, 32(AX)(BX*4)
+	VMOVUPS    Y2, 64(AX)(BX*4)
+	VMOVUPS    Y3, 96(AX)(BX*4)
+	ADDQ       $0x20, BX
 
 test352:
 	SUBQ $0x20, DX
@@ -8069,7 +8166,7 @@ test358:
 	RET
 
 // func loopFloat32FromBFloat16AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·loopFloat32FromBFloat16AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8078,19 +8175,21 @@ TEXT ·loopFloat32FromBFloat16AVX2(SB), NOSPLIT, $0-40
 	JMP  test360
 
 top359:
-	VPMOVZXWD (CX)(BX*2), Y0
-	VPMOVZXWD 16(CX)(BX*2), Y1
-	VPMOVZXWD 32(CX)(BX*2), Y2
-	VPMOVZXWD 48(CX)(BX*2), Y3
-	VPSLLD    $0x10, Y0, Y0
-	VPSLLD    $0x10, Y1, Y1
-	VPSLLD    $0x10, Y2, Y2
-	VPSLLD    $0x10, Y3, Y3
-	VMOVUPS   Y0, (AX)(BX*4)
-	VMOVUPS   Y1, 32(AX)(BX*4)
-	VMOVUPS   Y2, 64(AX)(BX*4)
-	VMOVUPS   Y3, 96(AX)(BX*4)
-	ADDQ      $0x20, BX
+	VPMOVZXWD  (CX)(BX*2), Y0
+	VPMOVZXWD  16(CX)(BX*2), Y1
+	VPMOVZXWD  32(CX)(BX*2), Y2
+	VPMOVZXWD  48(CX)(BX*2), Y3
+	VPSLLD     $0x10, Y0, Y0
+	VPSLLD     $0x10, Y1, Y1
+	VPSLLD     $0x10, Y2, Y2
+	VPSLLD     $0x10, Y3, Y3
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	VMOVUPS    Y0, (AX)(BX*4)
+	VMOVUPS    Y1, 32(AX)(BX*4)
+	VMOVUPS    Y2, 64(AX)(BX*4)
+	VMOVUPS    Y3, 96(AX)(BX*4)
+	ADDQ       $0x20, BX
 
 test360:
 	SUBQ $0x20, DX
@@ -8191,7 +8290,7 @@ DATA x0040000000400000<>+24(SB)/8, $0x0040000000400000
 GLOBL x0040000000400000<>(SB), RODATA|NOPTR, $32
 
 // func loopAddFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopAddFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8201,23 +8300,25 @@ TEXT ·loopAddFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test368
 
 top367:
-	VMOVUPS (CX)(SI*8), Y0
-	VMOVUPS 32(CX)(SI*8), Y1
-	VMOVUPS 64(CX)(SI*8), Y2
-	VMOVUPS 96(CX)(SI*8), Y3
-	VMOVUPS (DX)(SI*8), Y4
-	VMOVUPS 32(DX)(SI*8), Y5
-	VMOVUPS 64(DX)(SI*8), Y6
-	VMOVUPS 96(DX)(SI*8), Y7
-	VADDPD  Y4, Y0, Y0
-	VADDPD  Y5, Y1, Y1
-	VADDPD  Y6, Y2, Y2
-	VADDPD  Y7, Y3, Y3
-	VMOVUPS Y0, (AX)(SI*8)
-	VMOVUPS Y1, 32(AX)(SI*8)
-	VMOVUPS Y2, 64(AX)(SI*8)
-	VMOVUPS Y3, 96(AX)(SI*8)
-	ADDQ    $0x10, SI
+	VMOVUPS    (CX)(SI*8), Y0
+	VMOVUPS    32(CX)(SI*8), Y1
+	VMOVUPS    64(CX)(SI*8), Y2
+	VMOVUPS    96(CX)(SI*8), Y3
+	VMOVUPS    (DX)(SI*8), Y4
+	VMOVUPS    32(DX)(SI*8), Y5
+	VMOVUPS    64(DX)(SI*8), Y6
+	VMOVUPS    96(DX)(SI*8), Y7
+	VADDPD     Y4, Y0, Y0
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	VMOVUPS    Y0, (AX)(SI*8)
+	VMOVUPS    Y1, 32(AX)(SI*8)
+	VMOVUPS    Y2, 64(AX)(SI*8)
+	VMOVUPS    Y3, 96(AX)(SI*8)
+	ADDQ       $0x10, SI
 
 test368:
 	SUBQ $0x10, BX
@@ -8250,7 +8351,7 @@ done371:
 	RET
 
 // func loopSubFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopSubFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8260,23 +8361,25 @@ TEXT ·loopSubFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test373
 
 top372:
-	VMOVUPS (CX)(SI*8), Y0
-	VMOVUPS 32(CX)(SI*8), Y1
-	VMOVUPS 64(CX)(SI*8), Y2
-	VMOVUPS 96(CX)(SI*8), Y3
-	VMOVUPS (DX)(SI*8), Y4
-	VMOVUPS 32(DX)(SI*8), Y5
-	VMOVUPS 64(DX)(SI*8), Y6
-	VMOVUPS 96(DX)(SI*8), Y7
-	VSUBPD  Y4, Y0, Y0
-	VSUBPD  Y5, Y1, Y1
-	VSUBPD  Y6, Y2, Y2
-	VSUBPD  Y7, Y3, Y3
-	VMOVUPS Y0, (AX)(SI*8)
-	VMOVUPS Y1, 32(AX)(SI*8)
-	VMOVUPS Y2, 64(AX)(SI*8)
-	VMOVUPS Y3, 96(AX)(SI*8)
-	ADDQ    $0x10, SI
+	VMOVUPS    (CX)(SI*8), Y0
+	VMOVUPS    32(CX)(SI*8), Y1
+	VMOVUPS    64(CX)(SI*8), Y2
+	VMOVUPS    96(CX)(SI*8), Y3
+	VMOVUPS    (DX)(SI*8), Y4
+	VMOVUPS    32(DX)(SI*8), Y5
+	VMOVUPS    64(DX)(SI*8), Y6
+	VMOVUPS    96(DX)(SI*8), Y7
+	VSUBPD     Y4, Y0, Y0
+	VSUBPD     Y5, Y1, Y1
+	VSUBPD     Y6, Y2, Y2
+	VSUBPD     Y7, Y3, Y3
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	VMOVUPS    Y0, (AX)(SI*8)
+	VMOVUPS    Y1, 32(AX)(SI*8)
+	VMOVUPS    Y2, 64(AX)(SI*8)
+	VMOVUPS    Y3, 96(AX)(SI*8)
+	ADDQ       $0x10, SI
 
 test373:
 	SUBQ $0x10, BX
@@ -8309,7 +8412,7 @@ done376:
 	RET
 
 // func loopMulFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopMulFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8319,23 +8422,25 @@ TEXT ·loopMulFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test378
 
 top377:
-	VMOVUPS (CX)(SI*8), Y0
-	VMOVUPS 32(CX)(SI*8), Y1
-	VMOVUPS 64(CX)(SI*8), Y2
-	VMOVUPS 96(CX)(SI*8), Y3
-	VMOVUPS (DX)(SI*8), Y4
-	VMOVUPS 32(DX)(SI*8), Y5
-	VMOVUPS 64(DX)(SI*8), Y6
-	VMOVUPS 96(DX)(SI*8), Y7
-	VMULPD  Y4, Y0, Y0
-	VMULPD  Y5, Y1, Y1
-	VMULPD  Y6, Y2, Y2
-	VMULPD  Y7, Y3, Y3
-	VMOVUPS Y0, (AX)(SI*8)
-	VMOVUPS Y1, 32(AX)(SI*8)
-	VMOVUPS Y2, 64(AX)(SI*8)
-	VMOVUPS Y3, 96(AX)(SI*8)
-	ADDQ    $0x10, SI
+	VMOVUPS    (CX)(SI*8), Y0
+	VMOVUPS    32(CX)(SI*8), Y1
+	VMOVUPS    64(CX)(SI*8), Y2
+	VMOVUPS    96(CX)(SI*8), Y3
+	VMOVUPS    (DX)(SI*8), Y4
+	VMOVUPS    32(DX)(SI*8), Y5
+	VMOVUPS    64(DX)(SI*8), Y6
+	VMOVUPS    96(DX)(SI*8), Y7
+	VMULPD     Y4, Y0, Y0
+	VMULPD     Y5, Y1, Y1
+	VMULPD     Y6, Y2, Y2
+	VMULPD     Y7, Y3, Y3
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	VMOVUPS    Y0, (AX)(SI*8)
+	VMOVUPS    Y1, 32(AX)(SI*8)
+	VMOVUPS    Y2, 64(AX)(SI*8)
+	VMOVUPS    Y3, 96(AX)(SI*8)
+	ADDQ       $0x10, SI
 
 test378:
 	SUBQ $0x10, BX
@@ -8368,7 +8473,7 @@ done381:
 	RET
 
 // func loopDivFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopDivFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8378,15 +8483,16 @@ TEXT ·loopDivFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test383
 
 top382:
-	VMOVUPS (CX)(SI*8), Y0
-	VMOVUPS 32(CX)(SI*8), Y1
-	VMOVUPS (DX)(SI*8), Y2
-	VMOVUPS 32(DX)(SI*8), Y3
-	VDIVPD  Y2, Y0, Y0
-	VDIVPD  Y3, Y1, Y1
-	VMOVUPS Y0, (AX)(SI*8)
-	VMOVUPS Y1, 32(AX)(SI*8)
-	ADDQ    $0x08, SI
+	VMOVUPS    (CX)(SI*8), Y0
+	VMOVUPS    32(CX)(SI*8), Y1
+	VMOVUPS    (DX)(SI*8), Y2
+	VMOVUPS    32(DX)(SI*8), Y3
+	VDIVPD     Y2, Y0, Y0
+	VDIVPD     Y3, Y1, Y1
+	PREFETCHT0 1024(AX)(SI*8)
+	VMOVUPS    Y0, (AX)(SI*8)
+	VMOVUPS    Y1, 32(AX)(SI*8)
+	ADDQ       $0x08, SI
 
 test383:
 	SUBQ $0x08, BX
@@ -8419,7 +8525,7 @@ done386:
 	RET
 
 // func loopMaximumFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopMaximumFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8429,23 +8535,24 @@ TEXT ·loopMaximumFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test388
 
 top387:
-	VMOVUPS (CX)(SI*8), Y0
-	VMOVUPS 32(CX)(SI*8), Y1
-	VMOVUPS (DX)(SI*8), Y2
-	VMOVUPS 32(DX)(SI*8), Y3
-	VMAXPD  Y2, Y0, Y4
-	VMAXPD  Y3, Y1, Y5
-	VMAXPD  Y0, Y2, Y6
-	VMAXPD  Y1, Y3, Y7
-	VANDPS  Y6, Y4, Y4
-	VANDPS  Y7, Y5, Y5
-	VCMPPD  $0x03, Y2, Y0, Y0
-	VCMPPD  $0x03, Y3, Y1, Y1
-	VORPS   Y0, Y4, Y0
-	VORPS   Y1, Y5, Y1
-	VMOVUPS Y0, (AX)(SI*8)
-	VMOVUPS Y1, 32(AX)(SI*8)
-	ADDQ    $0x08, SI
+	VMOVUPS    (CX)(SI*8), Y0
+	VMOVUPS    32(CX)(SI*8), Y1
+	VMOVUPS    (DX)(SI*8), Y2
+	VMOVUPS    32(DX)(SI*8), Y3
+	VMAXPD     Y2, Y0, Y4
+	VMAXPD     Y3, Y1, Y5
+	VMAXPD     Y0, Y2, Y6
+	VMAXPD     Y1, Y3, Y7
+	VANDPS     Y6, Y4, Y4
+	VANDPS     Y7, Y5, Y5
+	VCMPPD     $0x03, Y2, Y0, Y0
+	VCMPPD     $0x03, Y3, Y1, Y1
+	VORPS      Y0, Y4, Y0
+	VORPS      Y1, Y5, Y1
+	PREFETCHT0 1024(AX)(SI*8)
+	VMOVUPS    Y0, (AX)(SI*8)
+	VMOVUPS    Y1, 32(AX)(SI*8)
+	ADDQ       $0x08, SI
 
 test388:
 	SUBQ $0x08, BX
@@ -8486,7 +8593,7 @@ done391:
 	RET
 
 // func loopMinimumFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopMinimumFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8496,19 +8603,20 @@ TEXT ·loopMinimumFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test393
 
 top392:
-	VMOVUPS (CX)(SI*8), Y0
-	VMOVUPS 32(CX)(SI*8), Y1
-	VMOVUPS (DX)(SI*8), Y2
-	VMOVUPS 32(DX)(SI*8), Y3
-	VMINPD  Y2, Y0, Y4
-	VMINPD  Y3, Y1, Y5
-	VMINPD  Y0, Y2, Y0
-	VMINPD  Y1, Y3, Y1
-	VORPS   Y0, Y4, Y0
-	VORPS   Y1, Y5, Y1
-	VMOVUPS Y0, (AX)(SI*8)
-	VMOVUPS Y1, 32(AX)(SI*8)
-	ADDQ    $0x08, SI
+	VMOVUPS    (CX)(SI*8), Y0
+	VMOVUPS    32(CX)(SI*8), Y1
+	VMOVUPS    (DX)(SI*8), Y2
+	VMOVUPS    32(DX)(SI*8), Y3
+	VMINPD     Y2, Y0, Y4
+	VMINPD     Y3, Y1, Y5
+	VMINPD     Y0, Y2, Y0
+	VMINPD     Y1, Y3, Y1
+	VORPS      Y0, Y4, Y0
+	VORPS      Y1, Y5, Y1
+	PREFETCHT0 1024(AX)(SI*8)
+	VMOVUPS    Y0, (AX)(SI*8)
+	VMOVUPS    Y1, 32(AX)(SI*8)
+	ADDQ       $0x08, SI
 
 test393:
 	SUBQ $0x08, BX
@@ -8545,7 +8653,7 @@ done396:
 	RET
 
 // func loopNegFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopNegFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8554,19 +8662,21 @@ TEXT ·loopNegFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test398
 
 top397:
-	VMOVUPS (CX)(BX*8), Y0
-	VMOVUPS 32(CX)(BX*8), Y1
-	VMOVUPS 64(CX)(BX*8), Y2
-	VMOVUPS 96(CX)(BX*8), Y3
-	VXORPS  x8000000000000000<>+0(SB), Y0, Y0
-	VXORPS  x8000000000000000<>+0(SB), Y1, Y1
-	VXORPS  x8000000000000000<>+0(SB), Y2, Y2
-	VXORPS  x8000000000000000<>+0(SB), Y3, Y3
-	VMOVUPS Y0, (AX)(BX*8)
-	VMOVUPS Y1, 32(AX)(BX*8)
-	VMOVUPS Y2, 64(AX)(BX*8)
-	VMOVUPS Y3, 96(AX)(BX*8)
-	ADDQ    $0x10, BX
+	VMOVUPS    (CX)(BX*8), Y0
+	VMOVUPS    32(CX)(BX*8), Y1
+	VMOVUPS    64(CX)(BX*8), Y2
+	VMOVUPS    96(CX)(BX*8), Y3
+	VXORPS     x8000000000000000<>+0(SB), Y0, Y0
+	VXORPS     x8000000000000000<>+0(SB), Y1, Y1
+	VXORPS     x8000000000000000<>+0(SB), Y2, Y2
+	VXORPS     x8000000000000000<>+0(SB), Y3, Y3
+	PREFETCHT0 1024(AX)(BX*8)
+	PREFETCHT0 1088(AX)(BX*8)
+	VMOVUPS    Y0, (AX)(BX*8)
+	VMOVUPS    Y1, 32(AX)(BX*8)
+	VMOVUPS    Y2, 64(AX)(BX*8)
+	VMOVUPS    Y3, 96(AX)(BX*8)
+	ADDQ       $0x10, BX
 
 test398:
 	SUBQ $0x10, DX
@@ -8597,7 +8707,7 @@ done401:
 	RET
 
 // func loopAbsFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopAbsFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8606,19 +8716,21 @@ TEXT ·loopAbsFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test403
 
 top402:
-	VMOVUPS (CX)(BX*8), Y0
-	VMOVUPS 32(CX)(BX*8), Y1
-	VMOVUPS 64(CX)(BX*8), Y2
-	VMOVUPS 96(CX)(BX*8), Y3
-	VANDPS  x7fffffffffffffff<>+0(SB), Y0, Y0
-	VANDPS  x7fffffffffffffff<>+0(SB), Y1, Y1
-	VANDPS  x7fffffffffffffff<>+0(SB), Y2, Y2
-	VANDPS  x7fffffffffffffff<>+0(SB), Y3, Y3
-	VMOVUPS Y0, (AX)(BX*8)
-	VMOVUPS Y1, 32(AX)(BX*8)
-	VMOVUPS Y2, 64(AX)(BX*8)
-	VMOVUPS Y3, 96(AX)(BX*8)
-	ADDQ    $0x10, BX
+	VMOVUPS    (CX)(BX*8), Y0
+	VMOVUPS    32(CX)(BX*8), Y1
+	VMOVUPS    64(CX)(BX*8), Y2
+	VMOVUPS    96(CX)(BX*8), Y3
+	VANDPS     x7fffffffffffffff<>+0(SB), Y0, Y0
+	VANDPS     x7fffffffffffffff<>+0(SB), Y1, Y1
+	VANDPS     x7fffffffffffffff<>+0(SB), Y2, Y2
+	VANDPS     x7fffffffffffffff<>+0(SB), Y3, Y3
+	PREFETCHT0 1024(AX)(BX*8)
+	PREFETCHT0 1088(AX)(BX*8)
+	VMOVUPS    Y0, (AX)(BX*8)
+	VMOVUPS    Y1, 32(AX)(BX*8)
+	VMOVUPS    Y2, 64(AX)(BX*8)
+	VMOVUPS    Y3, 96(AX)(BX*8)
+	ADDQ       $0x10, BX
 
 test403:
 	SUBQ $0x10, DX
@@ -8649,7 +8761,7 @@ done406:
 	RET
 
 // func loopSqrtFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopSqrtFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8658,13 +8770,14 @@ TEXT ·loopSqrtFloat64AVX2(SB), NOSPLIT, $0-40
 	JMP  test408
 
 top407:
-	VMOVUPS (CX)(BX*8), Y0
-	VMOVUPS 32(CX)(BX*8), Y1
-	VSQRTPD Y0, Y0
-	VSQRTPD Y1, Y1
-	VMOVUPS Y0, (AX)(BX*8)
-	VMOVUPS Y1, 32(AX)(BX*8)
-	ADDQ    $0x08, BX
+	VMOVUPS    (CX)(BX*8), Y0
+	VMOVUPS    32(CX)(BX*8), Y1
+	VSQRTPD    Y0, Y0
+	VSQRTPD    Y1, Y1
+	PREFETCHT0 1024(AX)(BX*8)
+	VMOVUPS    Y0, (AX)(BX*8)
+	VMOVUPS    Y1, 32(AX)(BX*8)
+	ADDQ       $0x08, BX
 
 test408:
 	SUBQ $0x08, DX
@@ -8695,7 +8808,7 @@ done411:
 	RET
 
 // func loopExpFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·loopExpFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8834,6 +8947,8 @@ top412:
 	VMULPD      Y4, Y3, Y2
 	VMULPD      Y5, Y8, Y3
 	VMULPD      Y6, Y0, Y0
+	PREFETCHT0  1024(AX)(BX*8)
+	PREFETCHT0  1088(AX)(BX*8)
 	VMOVUPS     Y1, (AX)(BX*8)
 	VMOVUPS     Y2, 32(AX)(BX*8)
 	VMOVUPS     Y3, 64(AX)(BX*8)
@@ -8933,7 +9048,7 @@ done416:
 	RET
 
 // func loopLogFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·loopLogFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -9029,6 +9144,7 @@ top417:
 	VCMPPD      $0x01, x0000000000000000<>+0(SB), Y1, Y1
 	VORPS       Y0, Y3, Y0
 	VORPS       Y1, Y2, Y1
+	PREFETCHT0  1024(AX)(BX*8)
 	VMOVUPS     Y0, (AX)(BX*8)
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
@@ -9146,7 +9262,7 @@ done421:
 	RET
 
 // func loopTanhFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·loopTanhFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -9258,6 +9374,8 @@ top422:
 	VORPS       Y0, Y4, Y0
 	VORPS       Y1, Y3, Y1
 	VORPS       Y2, Y5, Y2
+	PREFETCHT0  1024(AX)(BX*8)
+	PREFETCHT0  1088(AX)(BX*8)
 	VMOVUPS     Y0, (AX)(BX*8)
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	VMOVUPS     Y2, 64(AX)(BX*8)
@@ -9364,7 +9482,7 @@ DATA x4034000000000000<>+24(SB)/8, $0x4034000000000000
 GLOBL x4034000000000000<>(SB), RODATA|NOPTR, $32
 
 // func loopAddInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·loopAddInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -9374,23 +9492,25 @@ TEXT ·loopAddInt64AVX2(SB), NOSPLIT, $0-40
 	JMP  test428
 
 top427:
-	VMOVUPS (CX)(SI*8), Y0
-	VMOVUPS 32(CX)(SI*8), Y1
-	VMOVUPS 64(CX)(SI*8), Y2
-	VMOVUPS 96(CX)(SI*8), Y3
-	VMOVUPS (DX)(SI*8), Y4
-	VMOVUPS 32(DX)(SI*8), Y5
-	VMOVUPS 64(DX)(SI*8), Y6
-	VMOVUPS 96(DX)(SI*8), Y7
-	VPADDQ  Y4, Y0, Y0
-	VPADDQ  Y5, Y1, Y1
-	VPADDQ  Y6, Y2, Y2
-	VPADDQ  Y7, Y3, Y3
-	VMOVUPS Y0, (AX)(SI*8)
-	VMOVUPS Y1, 32(AX)(SI*8)
-	VMOVUPS Y2, 64(AX)(SI*8)
-	VMOVUPS Y3, 96(AX)(SI*8)
-	ADDQ    $0x10, SI
+	VMOVUPS    (CX)(SI*8), Y0
+	VMOVUPS    32(CX)(SI*8), Y1
+	VMOVUPS    64(CX)(SI*8), Y2
+	VMOVUPS    96(CX)(SI*8), Y3
+	VMOVUPS    (DX)(SI*8), Y4
+	VMOVUPS    32(DX)(SI*8), Y5
+	VMOVUPS    64(DX)(SI*8), Y6
+	VMOVUPS    96(DX)(SI*8), Y7
+	VPADDQ     Y4, Y0, Y0
+	VPADDQ     Y5, Y1, Y1
+	VPADDQ     Y6, Y2, Y2
+	VPADDQ     Y7, Y3, Y3
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	VMOVUPS    Y0, (AX)(SI*8)
+	VMOVUPS    Y1, 32(AX)(SI*8)
+	VMOVUPS    Y2, 64(AX)(SI*8)
+	VMOVUPS    Y3, 96(AX)(SI*8)
+	ADDQ       $0x10, SI
 
 test428:
 	SUBQ $0x10, BX
@@ -9423,7 +9543,7 @@ done431:
 	RET
 
 // func loopSubInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·loopSubInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -9433,23 +9553,25 @@ TEXT ·loopSubInt64AVX2(SB), NOSPLIT, $0-40
 	JMP  test433
 
 top432:
-	VMOVUPS (CX)(SI*8), Y0
-	VMOVUPS 32(CX)(SI*8), Y1
-	VMOVUPS 64(CX)(SI*8), Y2
-	VMOVUPS 96(CX)(SI*8), Y3
-	VMOVUPS (DX)(SI*8), Y4
-	VMOVUPS 32(DX)(SI*8), Y5
-	VMOVUPS 64(DX)(SI*8), Y6
-	VMOVUPS 96(DX)(SI*8), Y7
-	VPSUBQ  Y4, Y0, Y0
-	VPSUBQ  Y5, Y1, Y1
-	VPSUBQ  Y6, Y2, Y2
-	VPSUBQ  Y7, Y3, Y3
-	VMOVUPS Y0, (AX)(SI*8)
-	VMOVUPS Y1, 32(AX)(SI*8)
-	VMOVUPS Y2, 64(AX)(SI*8)
-	VMOVUPS Y3, 96(AX)(SI*8)
-	ADDQ    $0x10, SI
+	VMOVUPS    (CX)(SI*8), Y0
+	VMOVUPS    32(CX)(SI*8), Y1
+	VMOVUPS    64(CX)(SI*8), Y2
+	VMOVUPS    96(CX)(SI*8), Y3
+	VMOVUPS    (DX)(SI*8), Y4
+	VMOVUPS    32(DX)(SI*8), Y5
+	VMOVUPS    64(DX)(SI*8), Y6
+	VMOVUPS    96(DX)(SI*8), Y7
+	VPSUBQ     Y4, Y0, Y0
+	VPSUBQ     Y5, Y1, Y1
+	VPSUBQ     Y6, Y2, Y2
+	VPSUBQ     Y7, Y3, Y3
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	VMOVUPS    Y0, (AX)(SI*8)
+	VMOVUPS    Y1, 32(AX)(SI*8)
+	VMOVUPS    Y2, 64(AX)(SI*8)
+	VMOVUPS    Y3, 96(AX)(SI*8)
+	ADDQ       $0x10, SI
 
 test433:
 	SUBQ $0x10, BX
@@ -9482,7 +9604,7 @@ done436:
 	RET
 
 // func loopBitAndInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopBitAndInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -9492,23 +9614,25 @@ TEXT ·loopBitAndInt64AVX2(SB), NOSPLIT, $0-40
 	JMP  test438
 
 top437:
-	VMOVUPS (CX)(SI*8), Y0
-	VMOVUPS 32(CX)(SI*8), Y1
-	VMOVUPS 64(CX)(SI*8), Y2
-	VMOVUPS 96(CX)(SI*8), Y3
-	VMOVUPS (DX)(SI*8), Y4
-	VMOVUPS 32(DX)(SI*8), Y5
-	VMOVUPS 64(DX)(SI*8), Y6
-	VMOVUPS 96(DX)(SI*8), Y7
-	VANDPS  Y4, Y0, Y0
-	VANDPS  Y5, Y1, Y1
-	VANDPS  Y6, Y2, Y2
-	VANDPS  Y7, Y3, Y3
-	VMOVUPS Y0, (AX)(SI*8)
-	VMOVUPS Y1, 32(AX)(SI*8)
-	VMOVUPS Y2, 64(AX)(SI*8)
-	VMOVUPS Y3, 96(AX)(SI*8)
-	ADDQ    $0x10, SI
+	VMOVUPS    (CX)(SI*8), Y0
+	VMOVUPS    32(CX)(SI*8), Y1
+	VMOVUPS    64(CX)(SI*8), Y2
+	VMOVUPS    96(CX)(SI*8), Y3
+	VMOVUPS    (DX)(SI*8), Y4
+	VMOVUPS    32(DX)(SI*8), Y5
+	VMOVUPS    64(DX)(SI*8), Y6
+	VMOVUPS    96(DX)(SI*8), Y7
+	VANDPS     Y4, Y0, Y0
+	VANDPS     Y5, Y1, Y1
+	VANDPS     Y6, Y2, Y2
+	VANDPS     Y7, Y3, Y3
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	VMOVUPS    Y0, (AX)(SI*8)
+	VMOVUPS    Y1, 32(AX)(SI*8)
+	VMOVUPS    Y2, 64(AX)(SI*8)
+	VMOVUPS    Y3, 96(AX)(SI*8)
+	ADDQ       $0x10, SI
 
 test438:
 	SUBQ $0x10, BX
@@ -9541,7 +9665,7 @@ done441:
 	RET
 
 // func loopBitOrInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopBitOrInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -9551,23 +9675,25 @@ TEXT ·loopBitOrInt64AVX2(SB), NOSPLIT, $0-40
 	JMP  test443
 
 top442:
-	VMOVUPS (CX)(SI*8), Y0
-	VMOVUPS 32(CX)(SI*8), Y1
-	VMOVUPS 64(CX)(SI*8), Y2
-	VMOVUPS 96(CX)(SI*8), Y3
-	VMOVUPS (DX)(SI*8), Y4
-	VMOVUPS 32(DX)(SI*8), Y5
-	VMOVUPS 64(DX)(SI*8), Y6
-	VMOVUPS 96(DX)(SI*8), Y7
-	VORPS   Y4, Y0, Y0
-	VORPS   Y5, Y1, Y1
-	VORPS   Y6, Y2, Y2
-	VORPS   Y7, Y3, Y3
-	VMOVUPS Y0, (AX)(SI*8)
-	VMOVUPS Y1, 32(AX)(SI*8)
-	VMOVUPS Y2, 64(AX)(SI*8)
-	VMOVUPS Y3, 96(AX)(SI*8)
-	ADDQ    $0x10, SI
+	VMOVUPS    (CX)(SI*8), Y0
+	VMOVUPS    32(CX)(SI*8), Y1
+	VMOVUPS    64(CX)(SI*8), Y2
+	VMOVUPS    96(CX)(SI*8), Y3
+	VMOVUPS    (DX)(SI*8), Y4
+	VMOVUPS    32(DX)(SI*8), Y5
+	VMOVUPS    64(DX)(SI*8), Y6
+	VMOVUPS    96(DX)(SI*8), Y7
+	VORPS      Y4, Y0, Y0
+	VORPS      Y5, Y1, Y1
+	VORPS      Y6, Y2, Y2
+	VORPS      Y7, Y3, Y3
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	VMOVUPS    Y0, (AX)(SI*8)
+	VMOVUPS    Y1, 32(AX)(SI*8)
+	VMOVUPS    Y2, 64(AX)(SI*8)
+	VMOVUPS    Y3, 96(AX)(SI*8)
+	ADDQ       $0x10, SI
 
 test443:
 	SUBQ $0x10, BX
@@ -9600,7 +9726,7 @@ done446:
 	RET
 
 // func loopBitXorInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·loopBitXorInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -9610,23 +9736,25 @@ TEXT ·loopBitXorInt64AVX2(SB), NOSPLIT, $0-40
 	JMP  test448
 
 top447:
-	VMOVUPS (CX)(SI*8), Y0
-	VMOVUPS 32(CX)(SI*8), Y1
-	VMOVUPS 64(CX)(SI*8), Y2
-	VMOVUPS 96(CX)(SI*8), Y3
-	VMOVUPS (DX)(SI*8), Y4
-	VMOVUPS 32(DX)(SI*8), Y5
-	VMOVUPS 64(DX)(SI*8), Y6
-	VMOVUPS 96(DX)(SI*8), Y7
-	VXORPS  Y4, Y0, Y0
-	VXORPS  Y5, Y1, Y1
-	VXORPS  Y6, Y2, Y2
-	VXORPS  Y7, Y3, Y3
-	VMOVUPS Y0, (AX)(SI*8)
-	VMOVUPS Y1, 32(AX)(SI*8)
-	VMOVUPS Y2, 64(AX)(SI*8)
-	VMOVUPS Y3, 96(AX)(SI*8)
-	ADDQ    $0x10, SI
+	VMOVUPS    (CX)(SI*8), Y0
+	VMOVUPS    32(CX)(SI*8), Y1
+	VMOVUPS    64(CX)(SI*8), Y2
+	VMOVUPS    96(CX)(SI*8), Y3
+	VMOVUPS    (DX)(SI*8), Y4
+	VMOVUPS    32(DX)(SI*8), Y5
+	VMOVUPS    64(DX)(SI*8), Y6
+	VMOVUPS    96(DX)(SI*8), Y7
+	VXORPS     Y4, Y0, Y0
+	VXORPS     Y5, Y1, Y1
+	VXORPS     Y6, Y2, Y2
+	VXORPS     Y7, Y3, Y3
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	VMOVUPS    Y0, (AX)(SI*8)
+	VMOVUPS    Y1, 32(AX)(SI*8)
+	VMOVUPS    Y2, 64(AX)(SI*8)
+	VMOVUPS    Y3, 96(AX)(SI*8)
+	ADDQ       $0x10, SI
 
 test448:
 	SUBQ $0x10, BX
@@ -9659,7 +9787,7 @@ done451:
 	RET
 
 // func loopMaximumInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·loopMaximumInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -9669,17 +9797,18 @@ TEXT ·loopMaximumInt64AVX2(SB), NOSPLIT, $0-40
 	JMP  test453
 
 top452:
-	VMOVUPS   (CX)(SI*8), Y0
-	VMOVUPS   32(CX)(SI*8), Y1
-	VMOVUPS   (DX)(SI*8), Y2
-	VMOVUPS   32(DX)(SI*8), Y3
-	VPCMPGTQ  Y2, Y0, Y4
-	VPCMPGTQ  Y3, Y1, Y5
-	VBLENDVPD Y4, Y0, Y2, Y0
-	VBLENDVPD Y5, Y1, Y3, Y1
-	VMOVUPS   Y0, (AX)(SI*8)
-	VMOVUPS   Y1, 32(AX)(SI*8)
-	ADDQ      $0x08, SI
+	VMOVUPS    (CX)(SI*8), Y0
+	VMOVUPS    32(CX)(SI*8), Y1
+	VMOVUPS    (DX)(SI*8), Y2
+	VMOVUPS    32(DX)(SI*8), Y3
+	VPCMPGTQ   Y2, Y0, Y4
+	VPCMPGTQ   Y3, Y1, Y5
+	VBLENDVPD  Y4, Y0, Y2, Y0
+	VBLENDVPD  Y5, Y1, Y3, Y1
+	PREFETCHT0 1024(AX)(SI*8)
+	VMOVUPS    Y0, (AX)(SI*8)
+	VMOVUPS    Y1, 32(AX)(SI*8)
+	ADDQ       $0x08, SI
 
 test453:
 	SUBQ $0x08, BX
@@ -9714,7 +9843,7 @@ done456:
 	RET
 
 // func loopMinimumInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·loopMinimumInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -9724,17 +9853,18 @@ TEXT ·loopMinimumInt64AVX2(SB), NOSPLIT, $0-40
 	JMP  test458
 
 top457:
-	VMOVUPS   (CX)(SI*8), Y0
-	VMOVUPS   32(CX)(SI*8), Y1
-	VMOVUPS   (DX)(SI*8), Y2
-	VMOVUPS   32(DX)(SI*8), Y3
-	VPCMPGTQ  Y2, Y0, Y4
-	VPCMPGTQ  Y3, Y1, Y5
-	VBLENDVPD Y4, Y2, Y0, Y0
-	VBLENDVPD Y5, Y3, Y1, Y1
-	VMOVUPS   Y0, (AX)(SI*8)
-	VMOVUPS   Y1, 32(AX)(SI*8)
-	ADDQ      $0x08, SI
+	VMOVUPS    (CX)(SI*8), Y0
+	VMOVUPS    32(CX)(SI*8), Y1
+	VMOVUPS    (DX)(SI*8), Y2
+	VMOVUPS    32(DX)(SI*8), Y3
+	VPCMPGTQ   Y2, Y0, Y4
+	VPCMPGTQ   Y3, Y1, Y5
+	VBLENDVPD  Y4, Y2, Y0, Y0
+	VBLENDVPD  Y5, Y3, Y1, Y1
+	PREFETCHT0 1024(AX)(SI*8)
+	VMOVUPS    Y0, (AX)(SI*8)
+	VMOVUPS    Y1, 32(AX)(SI*8)
+	ADDQ       $0x08, SI
 
 test458:
 	SUBQ $0x08, BX
@@ -9907,7 +10037,7 @@ test469:
 	RET
 
 // func loopInt64FromBoolAVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·loopInt64FromBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -9916,15 +10046,17 @@ TEXT ·loopInt64FromBoolAVX2(SB), NOSPLIT, $0-40
 	JMP  test471
 
 top470:
-	VPMOVZXBQ (CX)(BX*1), Y0
-	VPMOVZXBQ 4(CX)(BX*1), Y1
-	VPMOVZXBQ 8(CX)(BX*1), Y2
-	VPMOVZXBQ 12(CX)(BX*1), Y3
-	VMOVUPS   Y0, (AX)(BX*8)
-	VMOVUPS   Y1, 32(AX)(BX*8)
-	VMOVUPS   Y2, 64(AX)(BX*8)
-	VMOVUPS   Y3, 96(AX)(BX*8)
-	ADDQ      $0x10, BX
+	VPMOVZXBQ  (CX)(BX*1), Y0
+	VPMOVZXBQ  4(CX)(BX*1), Y1
+	VPMOVZXBQ  8(CX)(BX*1), Y2
+	VPMOVZXBQ  12(CX)(BX*1), Y3
+	PREFETCHT0 1024(AX)(BX*8)
+	PREFETCHT0 1088(AX)(BX*8)
+	VMOVUPS    Y0, (AX)(BX*8)
+	VMOVUPS    Y1, 32(AX)(BX*8)
+	VMOVUPS    Y2, 64(AX)(BX*8)
+	VMOVUPS    Y3, 96(AX)(BX*8)
+	ADDQ       $0x10, BX
 
 test471:
 	SUBQ $0x10, DX
@@ -9944,9 +10076,9 @@ test473:
 	VZEROUPPER
 	RET
 
-// func loopFloat64FromFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·loopFloat64FromFloat32AVX2(SB), NOSPLIT, $0-40
+// func loopInt32FromInt64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·loopInt32FromInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
@@ -9954,14 +10086,22 @@ TEXT ·loopFloat64FromFloat32AVX2(SB), NOSPLIT, $0-40
 	JMP  test475
 
 top474:
-	VCVTPS2PD (CX)(BX*4), Y0
-	VCVTPS2PD 16(CX)(BX*4), Y1
-	VCVTPS2PD 32(CX)(BX*4), Y2
-	VCVTPS2PD 48(CX)(BX*4), Y3
-	VMOVUPS   Y0, (AX)(BX*8)
-	VMOVUPS   Y1, 32(AX)(BX*8)
-	VMOVUPS   Y2, 64(AX)(BX*8)
-	VMOVUPS   Y3, 96(AX)(BX*8)
+	VMOVUPS   (CX)(BX*8), Y0
+	VMOVUPS   32(CX)(BX*8), Y1
+	VMOVUPS   64(CX)(BX*8), Y2
+	VMOVUPS   96(CX)(BX*8), Y3
+	VPERMILPS $0x88, Y0, Y0
+	VPERMQ    $0x88, Y0, Y0
+	VMOVUPS   X0, (AX)(BX*4)
+	VPERMILPS $0x88, Y1, Y0
+	VPERMQ    $0x88, Y0, Y0
+	VMOVUPS   X0, 16(AX)(BX*4)
+	VPERMILPS $0x88, Y2, Y0
+	VPERMQ    $0x88, Y0, Y0
+	VMOVUPS   X0, 32(AX)(BX*4)
+	VPERMILPS $0x88, Y3, Y0
+	VPERMQ    $0x88, Y0, Y0
+	VMOVUPS   X0, 48(AX)(BX*4)
 	ADDQ      $0x10, BX
 
 test475:
@@ -9971,13 +10111,55 @@ test475:
 	JMP  test477
 
 top476:
-	VCVTPS2PD (CX)(BX*4), Y0
-	VMOVUPS   Y0, (AX)(BX*8)
+	VMOVUPS   (CX)(BX*8), Y0
+	VPERMILPS $0x88, Y0, Y0
+	VPERMQ    $0x88, Y0, Y0
+	VMOVUPS   X0, (AX)(BX*4)
 	ADDQ      $0x04, BX
 
 test477:
 	SUBQ $0x04, DX
 	JGE  top476
+	ADDQ $0x04, DX
+	VZEROUPPER
+	RET
+
+// func loopFloat64FromFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, MMX+
+TEXT ·loopFloat64FromFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test479
+
+top478:
+	VCVTPS2PD  (CX)(BX*4), Y0
+	VCVTPS2PD  16(CX)(BX*4), Y1
+	VCVTPS2PD  32(CX)(BX*4), Y2
+	VCVTPS2PD  48(CX)(BX*4), Y3
+	PREFETCHT0 1024(AX)(BX*8)
+	PREFETCHT0 1088(AX)(BX*8)
+	VMOVUPS    Y0, (AX)(BX*8)
+	VMOVUPS    Y1, 32(AX)(BX*8)
+	VMOVUPS    Y2, 64(AX)(BX*8)
+	VMOVUPS    Y3, 96(AX)(BX*8)
+	ADDQ       $0x10, BX
+
+test479:
+	SUBQ $0x10, DX
+	JGE  top478
+	ADDQ $0x10, DX
+	JMP  test481
+
+top480:
+	VCVTPS2PD (CX)(BX*4), Y0
+	VMOVUPS   Y0, (AX)(BX*8)
+	ADDQ      $0x04, BX
+
+test481:
+	SUBQ $0x04, DX
+	JGE  top480
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -9989,9 +10171,9 @@ TEXT ·loopFloat32FromFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test479
+	JMP  test483
 
-top478:
+top482:
 	VMOVUPS    (CX)(BX*8), Y0
 	VMOVUPS    32(CX)(BX*8), Y1
 	VMOVUPS    64(CX)(BX*8), Y2
@@ -10006,21 +10188,21 @@ top478:
 	VMOVUPS    X0, 48(AX)(BX*4)
 	ADDQ       $0x10, BX
 
-test479:
+test483:
 	SUBQ $0x10, DX
-	JGE  top478
+	JGE  top482
 	ADDQ $0x10, DX
-	JMP  test481
+	JMP  test485
 
-top480:
+top484:
 	VMOVUPS    (CX)(BX*8), Y0
 	VCVTPD2PSY Y0, X0
 	VMOVUPS    X0, (AX)(BX*4)
 	ADDQ       $0x04, BX
 
-test481:
+test485:
 	SUBQ $0x04, DX
-	JGE  top480
+	JGE  top484
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -10032,15 +10214,15 @@ TEXT ·rowSumFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test483
+	JMP  test487
 
-top482:
+top486:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test485
+	JMP     test489
 
-top484:
+top488:
 	VMOVUPS (AX)(DI*4), Y1
 	VMOVUPS 32(AX)(DI*4), Y2
 	VMOVUPS 64(AX)(DI*4), Y3
@@ -10052,23 +10234,23 @@ top484:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x20, DI
 
-test485:
+test489:
 	SUBQ $0x20, SI
-	JGE  top484
+	JGE  top488
 	ADDQ $0x20, SI
-	JMP  test487
+	JMP  test491
 
-top486:
+top490:
 	VMOVUPS (AX)(DI*4), Y1
 	VADDPS  Y1, Y0, Y0
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DI
 
-test487:
+test491:
 	SUBQ       $0x08, SI
-	JGE        top486
+	JGE        top490
 	ADDQ       $0x08, SI
-	JZ         done488
+	JZ         done492
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
@@ -10078,7 +10260,7 @@ test487:
 	VADDPS     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done488:
+done492:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPS    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -10089,9 +10271,9 @@ done488:
 	LEAQ      (AX)(DX*4), AX
 	ADDQ      $0x04, CX
 
-test483:
+test487:
 	SUBQ $0x01, BX
-	JGE  top482
+	JGE  top486
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10104,15 +10286,15 @@ TEXT ·rowDotFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ dst_len+8(FP), SI
-	JMP  test490
+	JMP  test494
 
-top489:
+top493:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    BX, DI
 	XORQ    R8, R8
-	JMP     test492
+	JMP     test496
 
-top491:
+top495:
 	VMOVUPS (AX)(R8*4), Y1
 	VMOVUPS 32(AX)(R8*4), Y2
 	VMOVUPS 64(AX)(R8*4), Y3
@@ -10132,13 +10314,13 @@ top491:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x20, R8
 
-test492:
+test496:
 	SUBQ $0x20, DI
-	JGE  top491
+	JGE  top495
 	ADDQ $0x20, DI
-	JMP  test494
+	JMP  test498
 
-top493:
+top497:
 	VMOVUPS (AX)(R8*4), Y1
 	VMOVUPS (CX)(R8*4), Y2
 	VMULPS  Y2, Y1, Y1
@@ -10146,11 +10328,11 @@ top493:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, R8
 
-test494:
+test498:
 	SUBQ       $0x08, DI
-	JGE        top493
+	JGE        top497
 	ADDQ       $0x08, DI
-	JZ         done495
+	JZ         done499
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*4), Y1
@@ -10162,7 +10344,7 @@ test494:
 	VADDPS     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done495:
+done499:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPS    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -10174,9 +10356,9 @@ done495:
 	LEAQ      (CX)(BX*4), CX
 	ADDQ      $0x04, DX
 
-test490:
+test494:
 	SUBQ $0x01, SI
-	JGE  top489
+	JGE  top493
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10188,15 +10370,15 @@ TEXT ·rowMaxFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test497
+	JMP  test501
 
-top496:
+top500:
 	VMOVUPS xff800000ff800000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test499
+	JMP     test503
 
-top498:
+top502:
 	VMOVUPS (AX)(DI*4), Y1
 	VMOVUPS 32(AX)(DI*4), Y2
 	VMOVUPS 64(AX)(DI*4), Y3
@@ -10224,13 +10406,13 @@ top498:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x20, DI
 
-test499:
+test503:
 	SUBQ $0x20, SI
-	JGE  top498
+	JGE  top502
 	ADDQ $0x20, SI
-	JMP  test501
+	JMP  test505
 
-top500:
+top504:
 	VMOVUPS (AX)(DI*4), Y1
 	VMAXPS  Y1, Y0, Y2
 	VMAXPS  Y0, Y1, Y3
@@ -10240,11 +10422,11 @@ top500:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DI
 
-test501:
+test505:
 	SUBQ       $0x08, SI
-	JGE        top500
+	JGE        top504
 	ADDQ       $0x08, SI
-	JZ         done502
+	JZ         done506
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
@@ -10258,7 +10440,7 @@ test501:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done502:
+done506:
 	VPERMPD   $0x4e, Y0, Y1
 	VMAXPS    Y1, Y0, Y2
 	VMAXPS    Y0, Y1, Y3
@@ -10281,9 +10463,9 @@ done502:
 	LEAQ      (AX)(DX*4), AX
 	ADDQ      $0x04, CX
 
-test497:
+test501:
 	SUBQ $0x01, BX
-	JGE  top496
+	JGE  top500
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10295,15 +10477,15 @@ TEXT ·rowMinFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test504
+	JMP  test508
 
-top503:
+top507:
 	VMOVUPS x7f8000007f800000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test506
+	JMP     test510
 
-top505:
+top509:
 	VMOVUPS (AX)(DI*4), Y1
 	VMOVUPS 32(AX)(DI*4), Y2
 	VMOVUPS 64(AX)(DI*4), Y3
@@ -10323,13 +10505,13 @@ top505:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x20, DI
 
-test506:
+test510:
 	SUBQ $0x20, SI
-	JGE  top505
+	JGE  top509
 	ADDQ $0x20, SI
-	JMP  test508
+	JMP  test512
 
-top507:
+top511:
 	VMOVUPS (AX)(DI*4), Y1
 	VMINPS  Y1, Y0, Y2
 	VMINPS  Y0, Y1, Y0
@@ -10337,11 +10519,11 @@ top507:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DI
 
-test508:
+test512:
 	SUBQ       $0x08, SI
-	JGE        top507
+	JGE        top511
 	ADDQ       $0x08, SI
-	JZ         done509
+	JZ         done513
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
@@ -10353,7 +10535,7 @@ test508:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done509:
+done513:
 	VPERMPD   $0x4e, Y0, Y1
 	VMINPS    Y1, Y0, Y2
 	VMINPS    Y0, Y1, Y0
@@ -10370,61 +10552,63 @@ done509:
 	LEAQ      (AX)(DX*4), AX
 	ADDQ      $0x04, CX
 
-test504:
+test508:
 	SUBQ $0x01, BX
-	JGE  top503
+	JGE  top507
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
 
 // func rowSubFloat32AVX2(dst []float32, x []float32, each []float32, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·rowSubFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test511
-
-top510:
-	VBROADCASTSS (DX), Y0
-	MOVQ         BX, DI
-	XORQ         R8, R8
-	JMP          test513
-
-top512:
-	VMOVUPS (CX)(R8*4), Y1
-	VMOVUPS 32(CX)(R8*4), Y2
-	VMOVUPS 64(CX)(R8*4), Y3
-	VMOVUPS 96(CX)(R8*4), Y4
-	VSUBPS  Y0, Y1, Y1
-	VSUBPS  Y0, Y2, Y2
-	VSUBPS  Y0, Y3, Y3
-	VSUBPS  Y0, Y4, Y4
-	VMOVUPS Y1, (AX)(R8*4)
-	VMOVUPS Y2, 32(AX)(R8*4)
-	VMOVUPS Y3, 64(AX)(R8*4)
-	VMOVUPS Y4, 96(AX)(R8*4)
-	ADDQ    $0x20, R8
-
-test513:
-	SUBQ $0x20, DI
-	JGE  top512
-	ADDQ $0x20, DI
 	JMP  test515
 
 top514:
+	VBROADCASTSS (DX), Y0
+	MOVQ         BX, DI
+	XORQ         R8, R8
+	JMP          test517
+
+top516:
+	VMOVUPS    (CX)(R8*4), Y1
+	VMOVUPS    32(CX)(R8*4), Y2
+	VMOVUPS    64(CX)(R8*4), Y3
+	VMOVUPS    96(CX)(R8*4), Y4
+	VSUBPS     Y0, Y1, Y1
+	VSUBPS     Y0, Y2, Y2
+	VSUBPS     Y0, Y3, Y3
+	VSUBPS     Y0, Y4, Y4
+	PREFETCHT0 1024(AX)(R8*4)
+	PREFETCHT0 1088(AX)(R8*4)
+	VMOVUPS    Y1, (AX)(R8*4)
+	VMOVUPS    Y2, 32(AX)(R8*4)
+	VMOVUPS    Y3, 64(AX)(R8*4)
+	VMOVUPS    Y4, 96(AX)(R8*4)
+	ADDQ       $0x20, R8
+
+test517:
+	SUBQ $0x20, DI
+	JGE  top516
+	ADDQ $0x20, DI
+	JMP  test519
+
+top518:
 	VMOVUPS (CX)(R8*4), Y1
 	VSUBPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*4)
 	ADDQ    $0x08, R8
 
-test515:
+test519:
 	SUBQ       $0x08, DI
-	JGE        top514
+	JGE        top518
 	ADDQ       $0x08, DI
-	JZ         done516
+	JZ         done520
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*4), Y1
@@ -10432,66 +10616,68 @@ test515:
 	VSUBPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*4)
 
-done516:
+done520:
 	LEAQ (AX)(BX*4), AX
 	LEAQ (CX)(BX*4), CX
 	ADDQ $0x04, DX
 
-test511:
+test515:
 	SUBQ $0x01, SI
-	JGE  top510
+	JGE  top514
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
 
 // func rowMulFloat32AVX2(dst []float32, x []float32, each []float32, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·rowMulFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test518
-
-top517:
-	VBROADCASTSS (DX), Y0
-	MOVQ         BX, DI
-	XORQ         R8, R8
-	JMP          test520
-
-top519:
-	VMOVUPS (CX)(R8*4), Y1
-	VMOVUPS 32(CX)(R8*4), Y2
-	VMOVUPS 64(CX)(R8*4), Y3
-	VMOVUPS 96(CX)(R8*4), Y4
-	VMULPS  Y0, Y1, Y1
-	VMULPS  Y0, Y2, Y2
-	VMULPS  Y0, Y3, Y3
-	VMULPS  Y0, Y4, Y4
-	VMOVUPS Y1, (AX)(R8*4)
-	VMOVUPS Y2, 32(AX)(R8*4)
-	VMOVUPS Y3, 64(AX)(R8*4)
-	VMOVUPS Y4, 96(AX)(R8*4)
-	ADDQ    $0x20, R8
-
-test520:
-	SUBQ $0x20, DI
-	JGE  top519
-	ADDQ $0x20, DI
 	JMP  test522
 
 top521:
+	VBROADCASTSS (DX), Y0
+	MOVQ         BX, DI
+	XORQ         R8, R8
+	JMP          test524
+
+top523:
+	VMOVUPS    (CX)(R8*4), Y1
+	VMOVUPS    32(CX)(R8*4), Y2
+	VMOVUPS    64(CX)(R8*4), Y3
+	VMOVUPS    96(CX)(R8*4), Y4
+	VMULPS     Y0, Y1, Y1
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y0, Y4, Y4
+	PREFETCHT0 1024(AX)(R8*4)
+	PREFETCHT0 1088(AX)(R8*4)
+	VMOVUPS    Y1, (AX)(R8*4)
+	VMOVUPS    Y2, 32(AX)(R8*4)
+	VMOVUPS    Y3, 64(AX)(R8*4)
+	VMOVUPS    Y4, 96(AX)(R8*4)
+	ADDQ       $0x20, R8
+
+test524:
+	SUBQ $0x20, DI
+	JGE  top523
+	ADDQ $0x20, DI
+	JMP  test526
+
+top525:
 	VMOVUPS (CX)(R8*4), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*4)
 	ADDQ    $0x08, R8
 
-test522:
+test526:
 	SUBQ       $0x08, DI
-	JGE        top521
+	JGE        top525
 	ADDQ       $0x08, DI
-	JZ         done523
+	JZ         done527
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*4), Y1
@@ -10499,14 +10685,14 @@ test522:
 	VMULPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*4)
 
-done523:
+done527:
 	LEAQ (AX)(BX*4), AX
 	LEAQ (CX)(BX*4), CX
 	ADDQ $0x04, DX
 
-test518:
+test522:
 	SUBQ $0x01, SI
-	JGE  top517
+	JGE  top521
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10519,16 +10705,16 @@ TEXT ·rowExpFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test525
+	JMP  test529
 
-top524:
+top528:
 	VBROADCASTSS (DX), Y0
 	VMOVUPS      x0000000000000000<>+0(SB), Y1
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test527
+	JMP          test531
 
-top526:
+top530:
 	PREFETCHT1  8192(CX)(R8*4)
 	PREFETCHT1  8192(AX)(R8*4)
 	VMOVUPS     (CX)(R8*4), Y2
@@ -10585,6 +10771,7 @@ top526:
 	VPSLLD      $0x17, Y5, Y5
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y5, Y3, Y3
+	PREFETCHT0  1024(AX)(R8*4)
 	VMOVUPS     Y2, (AX)(R8*4)
 	VMOVUPS     Y3, 32(AX)(R8*4)
 	VADDPS      Y3, Y2, Y2
@@ -10592,13 +10779,13 @@ top526:
 	VMOVUPS     Y1, Y1
 	ADDQ        $0x10, R8
 
-test527:
+test531:
 	SUBQ $0x10, DI
-	JGE  top526
+	JGE  top530
 	ADDQ $0x10, DI
-	JMP  test529
+	JMP  test533
 
-top528:
+top532:
 	PREFETCHT1  8192(CX)(R8*4)
 	PREFETCHT1  8192(AX)(R8*4)
 	VMOVUPS     (CX)(R8*4), Y2
@@ -10634,11 +10821,11 @@ top528:
 	VMOVUPS     Y1, Y1
 	ADDQ        $0x08, R8
 
-test529:
+test533:
 	SUBQ        $0x08, DI
-	JGE         top528
+	JGE         top532
 	ADDQ        $0x08, DI
-	JZ          done530
+	JZ          done534
 	LEAQ        masks<>+32(SB), R9
 	NEGQ        DI
 	VMOVUPS     (R9)(DI*4), Y2
@@ -10678,7 +10865,7 @@ test529:
 	VADDPS      Y0, Y1, Y0
 	VMOVUPS     Y0, Y1
 
-done530:
+done534:
 	VPERMPD   $0x4e, Y1, Y0
 	VADDPS    Y0, Y1, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -10690,62 +10877,64 @@ done530:
 	LEAQ      (CX)(BX*4), CX
 	ADDQ      $0x04, DX
 
-test525:
+test529:
 	SUBQ $0x01, SI
-	JGE  top524
+	JGE  top528
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
 
 // func rowFillFloat32AVX2(dst []float32, each []float32, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·rowFillFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), AX
 	MOVQ each_base+24(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ each_len+32(FP), BX
-	JMP  test532
-
-top531:
-	VBROADCASTSS (CX), Y0
-	MOVQ         DX, SI
-	XORQ         DI, DI
-	JMP          test534
-
-top533:
-	VMOVUPS Y0, (AX)(DI*4)
-	VMOVUPS Y0, 32(AX)(DI*4)
-	VMOVUPS Y0, 64(AX)(DI*4)
-	VMOVUPS Y0, 96(AX)(DI*4)
-	ADDQ    $0x20, DI
-
-test534:
-	SUBQ $0x20, SI
-	JGE  top533
-	ADDQ $0x20, SI
 	JMP  test536
 
 top535:
+	VBROADCASTSS (CX), Y0
+	MOVQ         DX, SI
+	XORQ         DI, DI
+	JMP          test538
+
+top537:
+	PREFETCHT0 1024(AX)(DI*4)
+	PREFETCHT0 1088(AX)(DI*4)
+	VMOVUPS    Y0, (AX)(DI*4)
+	VMOVUPS    Y0, 32(AX)(DI*4)
+	VMOVUPS    Y0, 64(AX)(DI*4)
+	VMOVUPS    Y0, 96(AX)(DI*4)
+	ADDQ       $0x20, DI
+
+test538:
+	SUBQ $0x20, SI
+	JGE  top537
+	ADDQ $0x20, SI
+	JMP  test540
+
+top539:
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x08, DI
 
-test536:
+test540:
 	SUBQ       $0x08, SI
-	JGE        top535
+	JGE        top539
 	ADDQ       $0x08, SI
-	JZ         done537
+	JZ         done541
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
 	VMASKMOVPS Y0, Y1, (AX)(DI*4)
 
-done537:
+done541:
 	LEAQ (AX)(DX*4), AX
 	ADDQ $0x04, CX
 
-test532:
+test536:
 	SUBQ $0x01, BX
-	JGE  top531
+	JGE  top535
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10757,15 +10946,15 @@ TEXT ·rowSumFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test539
+	JMP  test543
 
-top538:
+top542:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test541
+	JMP     test545
 
-top540:
+top544:
 	VMOVUPS (AX)(DI*8), Y1
 	VMOVUPS 32(AX)(DI*8), Y2
 	VMOVUPS 64(AX)(DI*8), Y3
@@ -10777,23 +10966,23 @@ top540:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x10, DI
 
-test541:
+test545:
 	SUBQ $0x10, SI
-	JGE  top540
+	JGE  top544
 	ADDQ $0x10, SI
-	JMP  test543
+	JMP  test547
 
-top542:
+top546:
 	VMOVUPS (AX)(DI*8), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, DI
 
-test543:
+test547:
 	SUBQ       $0x04, SI
-	JGE        top542
+	JGE        top546
 	ADDQ       $0x04, SI
-	JZ         done544
+	JZ         done548
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
@@ -10803,7 +10992,7 @@ test543:
 	VADDPD     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done544:
+done548:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -10812,9 +11001,9 @@ done544:
 	LEAQ      (AX)(DX*8), AX
 	ADDQ      $0x08, CX
 
-test539:
+test543:
 	SUBQ $0x01, BX
-	JGE  top538
+	JGE  top542
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10827,15 +11016,15 @@ TEXT ·rowDotFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ dst_len+8(FP), SI
-	JMP  test546
+	JMP  test550
 
-top545:
+top549:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    BX, DI
 	XORQ    R8, R8
-	JMP     test548
+	JMP     test552
 
-top547:
+top551:
 	VMOVUPS (AX)(R8*8), Y1
 	VMOVUPS 32(AX)(R8*8), Y2
 	VMOVUPS 64(AX)(R8*8), Y3
@@ -10855,13 +11044,13 @@ top547:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x10, R8
 
-test548:
+test552:
 	SUBQ $0x10, DI
-	JGE  top547
+	JGE  top551
 	ADDQ $0x10, DI
-	JMP  test550
+	JMP  test554
 
-top549:
+top553:
 	VMOVUPS (AX)(R8*8), Y1
 	VMOVUPS (CX)(R8*8), Y2
 	VMULPD  Y2, Y1, Y1
@@ -10869,11 +11058,11 @@ top549:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, R8
 
-test550:
+test554:
 	SUBQ       $0x04, DI
-	JGE        top549
+	JGE        top553
 	ADDQ       $0x04, DI
-	JZ         done551
+	JZ         done555
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*8), Y1
@@ -10885,7 +11074,7 @@ test550:
 	VADDPD     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done551:
+done555:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -10895,9 +11084,9 @@ done551:
 	LEAQ      (CX)(BX*8), CX
 	ADDQ      $0x08, DX
 
-test546:
+test550:
 	SUBQ $0x01, SI
-	JGE  top545
+	JGE  top549
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10909,15 +11098,15 @@ TEXT ·rowMaxFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test553
+	JMP  test557
 
-top552:
+top556:
 	VMOVUPS xfff0000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test555
+	JMP     test559
 
-top554:
+top558:
 	VMOVUPS (AX)(DI*8), Y1
 	VMOVUPS 32(AX)(DI*8), Y2
 	VMOVUPS 64(AX)(DI*8), Y3
@@ -10945,13 +11134,13 @@ top554:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x10, DI
 
-test555:
+test559:
 	SUBQ $0x10, SI
-	JGE  top554
+	JGE  top558
 	ADDQ $0x10, SI
-	JMP  test557
+	JMP  test561
 
-top556:
+top560:
 	VMOVUPS (AX)(DI*8), Y1
 	VMAXPD  Y1, Y0, Y2
 	VMAXPD  Y0, Y1, Y3
@@ -10961,11 +11150,11 @@ top556:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, DI
 
-test557:
+test561:
 	SUBQ       $0x04, SI
-	JGE        top556
+	JGE        top560
 	ADDQ       $0x04, SI
-	JZ         done558
+	JZ         done562
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
@@ -10979,7 +11168,7 @@ test557:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done558:
+done562:
 	VPERMPD   $0x4e, Y0, Y1
 	VMAXPD    Y1, Y0, Y2
 	VMAXPD    Y0, Y1, Y3
@@ -10996,9 +11185,9 @@ done558:
 	LEAQ      (AX)(DX*8), AX
 	ADDQ      $0x08, CX
 
-test553:
+test557:
 	SUBQ $0x01, BX
-	JGE  top552
+	JGE  top556
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11010,15 +11199,15 @@ TEXT ·rowMinFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test560
+	JMP  test564
 
-top559:
+top563:
 	VMOVUPS x7ff0000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test562
+	JMP     test566
 
-top561:
+top565:
 	VMOVUPS (AX)(DI*8), Y1
 	VMOVUPS 32(AX)(DI*8), Y2
 	VMOVUPS 64(AX)(DI*8), Y3
@@ -11038,13 +11227,13 @@ top561:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x10, DI
 
-test562:
+test566:
 	SUBQ $0x10, SI
-	JGE  top561
+	JGE  top565
 	ADDQ $0x10, SI
-	JMP  test564
+	JMP  test568
 
-top563:
+top567:
 	VMOVUPS (AX)(DI*8), Y1
 	VMINPD  Y1, Y0, Y2
 	VMINPD  Y0, Y1, Y0
@@ -11052,11 +11241,11 @@ top563:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, DI
 
-test564:
+test568:
 	SUBQ       $0x04, SI
-	JGE        top563
+	JGE        top567
 	ADDQ       $0x04, SI
-	JZ         done565
+	JZ         done569
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
@@ -11068,7 +11257,7 @@ test564:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done565:
+done569:
 	VPERMPD   $0x4e, Y0, Y1
 	VMINPD    Y1, Y0, Y2
 	VMINPD    Y0, Y1, Y0
@@ -11081,61 +11270,63 @@ done565:
 	LEAQ      (AX)(DX*8), AX
 	ADDQ      $0x08, CX
 
-test560:
+test564:
 	SUBQ $0x01, BX
-	JGE  top559
+	JGE  top563
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
 
 // func rowSubFloat64AVX2(dst []float64, x []float64, each []float64, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·rowSubFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test567
-
-top566:
-	VBROADCASTSD (DX), Y0
-	MOVQ         BX, DI
-	XORQ         R8, R8
-	JMP          test569
-
-top568:
-	VMOVUPS (CX)(R8*8), Y1
-	VMOVUPS 32(CX)(R8*8), Y2
-	VMOVUPS 64(CX)(R8*8), Y3
-	VMOVUPS 96(CX)(R8*8), Y4
-	VSUBPD  Y0, Y1, Y1
-	VSUBPD  Y0, Y2, Y2
-	VSUBPD  Y0, Y3, Y3
-	VSUBPD  Y0, Y4, Y4
-	VMOVUPS Y1, (AX)(R8*8)
-	VMOVUPS Y2, 32(AX)(R8*8)
-	VMOVUPS Y3, 64(AX)(R8*8)
-	VMOVUPS Y4, 96(AX)(R8*8)
-	ADDQ    $0x10, R8
-
-test569:
-	SUBQ $0x10, DI
-	JGE  top568
-	ADDQ $0x10, DI
 	JMP  test571
 
 top570:
+	VBROADCASTSD (DX), Y0
+	MOVQ         BX, DI
+	XORQ         R8, R8
+	JMP          test573
+
+top572:
+	VMOVUPS    (CX)(R8*8), Y1
+	VMOVUPS    32(CX)(R8*8), Y2
+	VMOVUPS    64(CX)(R8*8), Y3
+	VMOVUPS    96(CX)(R8*8), Y4
+	VSUBPD     Y0, Y1, Y1
+	VSUBPD     Y0, Y2, Y2
+	VSUBPD     Y0, Y3, Y3
+	VSUBPD     Y0, Y4, Y4
+	PREFETCHT0 1024(AX)(R8*8)
+	PREFETCHT0 1088(AX)(R8*8)
+	VMOVUPS    Y1, (AX)(R8*8)
+	VMOVUPS    Y2, 32(AX)(R8*8)
+	VMOVUPS    Y3, 64(AX)(R8*8)
+	VMOVUPS    Y4, 96(AX)(R8*8)
+	ADDQ       $0x10, R8
+
+test573:
+	SUBQ $0x10, DI
+	JGE  top572
+	ADDQ $0x10, DI
+	JMP  test575
+
+top574:
 	VMOVUPS (CX)(R8*8), Y1
 	VSUBPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*8)
 	ADDQ    $0x04, R8
 
-test571:
+test575:
 	SUBQ       $0x04, DI
-	JGE        top570
+	JGE        top574
 	ADDQ       $0x04, DI
-	JZ         done572
+	JZ         done576
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*8), Y1
@@ -11143,66 +11334,68 @@ test571:
 	VSUBPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*8)
 
-done572:
+done576:
 	LEAQ (AX)(BX*8), AX
 	LEAQ (CX)(BX*8), CX
 	ADDQ $0x08, DX
 
-test567:
+test571:
 	SUBQ $0x01, SI
-	JGE  top566
+	JGE  top570
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
 
 // func rowMulFloat64AVX2(dst []float64, x []float64, each []float64, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·rowMulFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test574
-
-top573:
-	VBROADCASTSD (DX), Y0
-	MOVQ         BX, DI
-	XORQ         R8, R8
-	JMP          test576
-
-top575:
-	VMOVUPS (CX)(R8*8), Y1
-	VMOVUPS 32(CX)(R8*8), Y2
-	VMOVUPS 64(CX)(R8*8), Y3
-	VMOVUPS 96(CX)(R8*8), Y4
-	VMULPD  Y0, Y1, Y1
-	VMULPD  Y0, Y2, Y2
-	VMULPD  Y0, Y3, Y3
-	VMULPD  Y0, Y4, Y4
-	VMOVUPS Y1, (AX)(R8*8)
-	VMOVUPS Y2, 32(AX)(R8*8)
-	VMOVUPS Y3, 64(AX)(R8*8)
-	VMOVUPS Y4, 96(AX)(R8*8)
-	ADDQ    $0x10, R8
-
-test576:
-	SUBQ $0x10, DI
-	JGE  top575
-	ADDQ $0x10, DI
 	JMP  test578
 
 top577:
+	VBROADCASTSD (DX), Y0
+	MOVQ         BX, DI
+	XORQ         R8, R8
+	JMP          test580
+
+top579:
+	VMOVUPS    (CX)(R8*8), Y1
+	VMOVUPS    32(CX)(R8*8), Y2
+	VMOVUPS    64(CX)(R8*8), Y3
+	VMOVUPS    96(CX)(R8*8), Y4
+	VMULPD     Y0, Y1, Y1
+	VMULPD     Y0, Y2, Y2
+	VMULPD     Y0, Y3, Y3
+	VMULPD     Y0, Y4, Y4
+	PREFETCHT0 1024(AX)(R8*8)
+	PREFETCHT0 1088(AX)(R8*8)
+	VMOVUPS    Y1, (AX)(R8*8)
+	VMOVUPS    Y2, 32(AX)(R8*8)
+	VMOVUPS    Y3, 64(AX)(R8*8)
+	VMOVUPS    Y4, 96(AX)(R8*8)
+	ADDQ       $0x10, R8
+
+test580:
+	SUBQ $0x10, DI
+	JGE  top579
+	ADDQ $0x10, DI
+	JMP  test582
+
+top581:
 	VMOVUPS (CX)(R8*8), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*8)
 	ADDQ    $0x04, R8
 
-test578:
+test582:
 	SUBQ       $0x04, DI
-	JGE        top577
+	JGE        top581
 	ADDQ       $0x04, DI
-	JZ         done579
+	JZ         done583
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*8), Y1
@@ -11210,14 +11403,14 @@ test578:
 	VMULPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*8)
 
-done579:
+done583:
 	LEAQ (AX)(BX*8), AX
 	LEAQ (CX)(BX*8), CX
 	ADDQ $0x08, DX
 
-test574:
+test578:
 	SUBQ $0x01, SI
-	JGE  top573
+	JGE  top577
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11230,16 +11423,16 @@ TEXT ·rowExpFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test581
+	JMP  test585
 
-top580:
+top584:
 	VBROADCASTSD (DX), Y0
 	VMOVUPS      x0000000000000000<>+0(SB), Y1
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test583
+	JMP          test587
 
-top582:
+top586:
 	PREFETCHT1  8192(CX)(R8*8)
 	PREFETCHT1  8192(AX)(R8*8)
 	VMOVUPS     (CX)(R8*8), Y2
@@ -11310,6 +11503,7 @@ top582:
 	VPSLLQ      $0x34, Y5, Y5
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y5, Y3, Y3
+	PREFETCHT0  1024(AX)(R8*8)
 	VMOVUPS     Y2, (AX)(R8*8)
 	VMOVUPS     Y3, 32(AX)(R8*8)
 	VADDPD      Y3, Y2, Y2
@@ -11317,13 +11511,13 @@ top582:
 	VMOVUPS     Y1, Y1
 	ADDQ        $0x08, R8
 
-test583:
+test587:
 	SUBQ $0x08, DI
-	JGE  top582
+	JGE  top586
 	ADDQ $0x08, DI
-	JMP  test585
+	JMP  test589
 
-top584:
+top588:
 	PREFETCHT1  8192(CX)(R8*8)
 	PREFETCHT1  8192(AX)(R8*8)
 	VMOVUPS     (CX)(R8*8), Y2
@@ -11366,11 +11560,11 @@ top584:
 	VMOVUPS     Y1, Y1
 	ADDQ        $0x04, R8
 
-test585:
+test589:
 	SUBQ        $0x04, DI
-	JGE         top584
+	JGE         top588
 	ADDQ        $0x04, DI
-	JZ          done586
+	JZ          done590
 	LEAQ        masks<>+32(SB), R9
 	NEGQ        DI
 	VMOVUPS     (R9)(DI*8), Y2
@@ -11417,7 +11611,7 @@ test585:
 	VADDPD      Y0, Y1, Y0
 	VMOVUPS     Y0, Y1
 
-done586:
+done590:
 	VPERMPD   $0x4e, Y1, Y0
 	VADDPD    Y0, Y1, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -11427,62 +11621,64 @@ done586:
 	LEAQ      (CX)(BX*8), CX
 	ADDQ      $0x08, DX
 
-test581:
+test585:
 	SUBQ $0x01, SI
-	JGE  top580
+	JGE  top584
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
 
 // func rowFillFloat64AVX2(dst []float64, each []float64, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·rowFillFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), AX
 	MOVQ each_base+24(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ each_len+32(FP), BX
-	JMP  test588
-
-top587:
-	VBROADCASTSD (CX), Y0
-	MOVQ         DX, SI
-	XORQ         DI, DI
-	JMP          test590
-
-top589:
-	VMOVUPS Y0, (AX)(DI*8)
-	VMOVUPS Y0, 32(AX)(DI*8)
-	VMOVUPS Y0, 64(AX)(DI*8)
-	VMOVUPS Y0, 96(AX)(DI*8)
-	ADDQ    $0x10, DI
-
-test590:
-	SUBQ $0x10, SI
-	JGE  top589
-	ADDQ $0x10, SI
 	JMP  test592
 
 top591:
+	VBROADCASTSD (CX), Y0
+	MOVQ         DX, SI
+	XORQ         DI, DI
+	JMP          test594
+
+top593:
+	PREFETCHT0 1024(AX)(DI*8)
+	PREFETCHT0 1088(AX)(DI*8)
+	VMOVUPS    Y0, (AX)(DI*8)
+	VMOVUPS    Y0, 32(AX)(DI*8)
+	VMOVUPS    Y0, 64(AX)(DI*8)
+	VMOVUPS    Y0, 96(AX)(DI*8)
+	ADDQ       $0x10, DI
+
+test594:
+	SUBQ $0x10, SI
+	JGE  top593
+	ADDQ $0x10, SI
+	JMP  test596
+
+top595:
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x04, DI
 
-test592:
+test596:
 	SUBQ       $0x04, SI
-	JGE        top591
+	JGE        top595
 	ADDQ       $0x04, SI
-	JZ         done593
+	JZ         done597
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
 	VMASKMOVPS Y0, Y1, (AX)(DI*8)
 
-done593:
+done597:
 	LEAQ (AX)(DX*8), AX
 	ADDQ $0x08, CX
 
-test588:
+test592:
 	SUBQ $0x01, BX
-	JGE  top587
+	JGE  top591
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11498,9 +11694,9 @@ TEXT ·sumOfFourAVX2(SB), NOSPLIT, $0-104
 	MOVQ    d_base+72(FP), BX
 	MOVQ    a_len+8(FP), SI
 	XORQ    DI, DI
-	JMP     test595
+	JMP     test599
 
-top594:
+top598:
 	PREFETCHT1   2048(AX)(DI*4)
 	PREFETCHT1   2048(CX)(DI*4)
 	PREFETCHT1   2048(DX)(DI*4)
@@ -11527,13 +11723,13 @@ top594:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x10, DI
 
-test595:
+test599:
 	SUBQ $0x10, SI
-	JGE  top594
+	JGE  top598
 	ADDQ $0x10, SI
-	JMP  test597
+	JMP  test601
 
-top596:
+top600:
 	PREFETCHT1   2048(AX)(DI*4)
 	PREFETCHT1   2048(CX)(DI*4)
 	PREFETCHT1   2048(DX)(DI*4)
@@ -11552,11 +11748,11 @@ top596:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x08, DI
 
-test597:
+test601:
 	SUBQ         $0x08, SI
-	JGE          top596
+	JGE          top600
 	ADDQ         $0x08, SI
-	JZ           done598
+	JZ           done602
 	LEAQ         masks<>+32(SB), R8
 	NEGQ         SI
 	VMOVUPS      (R8)(SI*4), Y2
@@ -11577,7 +11773,7 @@ test597:
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y1, Y1
 
-done598:
+done602:
 	VADDPD    Y1, Y0, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
@@ -11588,98 +11784,102 @@ done598:
 	RET
 
 // func fromUint8AVX2(dst []float32, x []uint8)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·fromUint8AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test600
+	JMP  test604
 
-top599:
-	VPMOVZXBD (CX)(BX*1), Y0
-	VPMOVZXBD 8(CX)(BX*1), Y1
-	VPMOVZXBD 16(CX)(BX*1), Y2
-	VPMOVZXBD 24(CX)(BX*1), Y3
-	VCVTDQ2PS Y0, Y0
-	VCVTDQ2PS Y1, Y1
-	VCVTDQ2PS Y2, Y2
-	VCVTDQ2PS Y3, Y3
-	VMOVUPS   Y0, (AX)(BX*4)
-	VMOVUPS   Y1, 32(AX)(BX*4)
-	VMOVUPS   Y2, 64(AX)(BX*4)
-	VMOVUPS   Y3, 96(AX)(BX*4)
-	ADDQ      $0x20, BX
+top603:
+	VPMOVZXBD  (CX)(BX*1), Y0
+	VPMOVZXBD  8(CX)(BX*1), Y1
+	VPMOVZXBD  16(CX)(BX*1), Y2
+	VPMOVZXBD  24(CX)(BX*1), Y3
+	VCVTDQ2PS  Y0, Y0
+	VCVTDQ2PS  Y1, Y1
+	VCVTDQ2PS  Y2, Y2
+	VCVTDQ2PS  Y3, Y3
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	VMOVUPS    Y0, (AX)(BX*4)
+	VMOVUPS    Y1, 32(AX)(BX*4)
+	VMOVUPS    Y2, 64(AX)(BX*4)
+	VMOVUPS    Y3, 96(AX)(BX*4)
+	ADDQ       $0x20, BX
 
-test600:
+test604:
 	SUBQ $0x20, DX
-	JGE  top599
+	JGE  top603
 	ADDQ $0x20, DX
-	JMP  test602
+	JMP  test606
 
-top601:
+top605:
 	VPMOVZXBD (CX)(BX*1), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test602:
+test606:
 	SUBQ    $0x08, DX
-	JGE     top601
+	JGE     top605
 	ADDQ    $0x08, DX
-	JZ      done603
+	JZ      done607
 	LEAQ    masks<>+32(SB), AX
 	NEGQ    DX
 	VMOVUPS (AX)(DX*4), Y0
 
-done603:
+done607:
 	VZEROUPPER
 	RET
 
 // func fromHighBitsAVX2(dst []float32, x []uint32, kept uint32)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·fromHighBitsAVX2(SB), NOSPLIT, $0-52
 	VBROADCASTSS kept+48(FP), Y0
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), CX
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	JMP          test605
+	JMP          test609
 
-top604:
-	VMOVUPS   (CX)(BX*4), Y1
-	VMOVUPS   32(CX)(BX*4), Y2
-	VMOVUPS   64(CX)(BX*4), Y3
-	VMOVUPS   96(CX)(BX*4), Y4
-	VANDPS    Y0, Y1, Y1
-	VANDPS    Y0, Y2, Y2
-	VANDPS    Y0, Y3, Y3
-	VANDPS    Y0, Y4, Y4
-	VPSRLD    $0x08, Y1, Y1
-	VPSRLD    $0x08, Y2, Y2
-	VPSRLD    $0x08, Y3, Y3
-	VPSRLD    $0x08, Y4, Y4
-	VCVTDQ2PS Y1, Y1
-	VCVTDQ2PS Y2, Y2
-	VCVTDQ2PS Y3, Y3
-	VCVTDQ2PS Y4, Y4
-	VMULPS    x3380000033800000<>+0(SB), Y1, Y1
-	VMULPS    x3380000033800000<>+0(SB), Y2, Y2
-	VMULPS    x3380000033800000<>+0(SB), Y3, Y3
-	VMULPS    x3380000033800000<>+0(SB), Y4, Y4
-	VMOVUPS   Y1, (AX)(BX*4)
-	VMOVUPS   Y2, 32(AX)(BX*4)
-	VMOVUPS   Y3, 64(AX)(BX*4)
-	VMOVUPS   Y4, 96(AX)(BX*4)
-	ADDQ      $0x20, BX
+top608:
+	VMOVUPS    (CX)(BX*4), Y1
+	VMOVUPS    32(CX)(BX*4), Y2
+	VMOVUPS    64(CX)(BX*4), Y3
+	VMOVUPS    96(CX)(BX*4), Y4
+	VANDPS     Y0, Y1, Y1
+	VANDPS     Y0, Y2, Y2
+	VANDPS     Y0, Y3, Y3
+	VANDPS     Y0, Y4, Y4
+	VPSRLD     $0x08, Y1, Y1
+	VPSRLD     $0x08, Y2, Y2
+	VPSRLD     $0x08, Y3, Y3
+	VPSRLD     $0x08, Y4, Y4
+	VCVTDQ2PS  Y1, Y1
+	VCVTDQ2PS  Y2, Y2
+	VCVTDQ2PS  Y3, Y3
+	VCVTDQ2PS  Y4, Y4
+	VMULPS     x3380000033800000<>+0(SB), Y1, Y1
+	VMULPS     x3380000033800000<>+0(SB), Y2, Y2
+	VMULPS     x3380000033800000<>+0(SB), Y3, Y3
+	VMULPS     x3380000033800000<>+0(SB), Y4, Y4
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	VMOVUPS    Y1, (AX)(BX*4)
+	VMOVUPS    Y2, 32(AX)(BX*4)
+	VMOVUPS    Y3, 64(AX)(BX*4)
+	VMOVUPS    Y4, 96(AX)(BX*4)
+	ADDQ       $0x20, BX
 
-test605:
+test609:
 	SUBQ $0x20, DX
-	JGE  top604
+	JGE  top608
 	ADDQ $0x20, DX
-	JMP  test607
+	JMP  test611
 
-top606:
+top610:
 	VMOVUPS   (CX)(BX*4), Y1
 	VANDPS    Y0, Y1, Y1
 	VPSRLD    $0x08, Y1, Y1
@@ -11688,11 +11888,11 @@ top606:
 	VMOVUPS   Y1, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test607:
+test611:
 	SUBQ       $0x08, DX
-	JGE        top606
+	JGE        top610
 	ADDQ       $0x08, DX
-	JZ         done608
+	JZ         done612
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y1
@@ -11703,7 +11903,7 @@ test607:
 	VMULPS     x3380000033800000<>+0(SB), Y0, Y0
 	VMASKMOVPS Y0, Y1, (AX)(BX*4)
 
-done608:
+done612:
 	VZEROUPPER
 	RET
 
@@ -11714,7 +11914,7 @@ DATA x3380000033800000<>+24(SB)/8, $0x3380000033800000
 GLOBL x3380000033800000<>(SB), RODATA|NOPTR, $32
 
 // func adamAVX2(dst []float32, param []float32, grad []float32, m []float32, v []float32, coupledDecay float32, shrink float32, gain1 float32, beta2 float32, gain2 float32, unbias2 float32, epsilon float32, stepSize float32)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·adamAVX2(SB), NOSPLIT, $304-152
 	VSTMXCSR     (SP)
 	MOVL         (SP), AX
@@ -11748,9 +11948,9 @@ TEXT ·adamAVX2(SB), NOSPLIT, $304-152
 	MOVQ         v_base+96(FP), SI
 	MOVQ         dst_len+8(FP), DI
 	XORQ         R8, R8
-	JMP          test610
+	JMP          test614
 
-top609:
+top613:
 	VMOVUPS     (CX)(R8*4), Y0
 	VMOVUPS     32(CX)(R8*4), Y1
 	VMOVUPS     64(CX)(R8*4), Y2
@@ -11793,9 +11993,13 @@ top609:
 	VFMADD213PS Y6, Y8, Y5
 	VMOVUPS     144(SP), Y6
 	VFMADD213PS Y7, Y9, Y6
+	PREFETCHT0  1024(BX)(R8*4)
+	PREFETCHT0  1088(BX)(R8*4)
 	VMOVUPS     Y11, (BX)(R8*4)
 	VMOVUPS     Y3, 32(BX)(R8*4)
 	VMOVUPS     Y4, 64(BX)(R8*4)
+	PREFETCHT0  1024(SI)(R8*4)
+	PREFETCHT0  1088(SI)(R8*4)
 	VMOVUPS     Y12, (SI)(R8*4)
 	VMOVUPS     Y5, 32(SI)(R8*4)
 	VMOVUPS     Y6, 64(SI)(R8*4)
@@ -11820,18 +12024,20 @@ top609:
 	VFMADD213PS Y1, Y3, Y0
 	VMOVUPS     240(SP), Y1
 	VFMADD213PS Y2, Y4, Y1
+	PREFETCHT0  1024(AX)(R8*4)
+	PREFETCHT0  1088(AX)(R8*4)
 	VMOVUPS     Y5, (AX)(R8*4)
 	VMOVUPS     Y0, 32(AX)(R8*4)
 	VMOVUPS     Y1, 64(AX)(R8*4)
 	ADDQ        $0x18, R8
 
-test610:
+test614:
 	SUBQ $0x18, DI
-	JGE  top609
+	JGE  top613
 	ADDQ $0x18, DI
-	JMP  test612
+	JMP  test616
 
-top611:
+top615:
 	VMOVUPS     (CX)(R8*4), Y0
 	VMOVUPS     (BX)(R8*4), Y1
 	VANDPS      272(SP), Y0, Y2
@@ -11858,11 +12064,11 @@ top611:
 	VMOVUPS     Y2, (AX)(R8*4)
 	ADDQ        $0x08, R8
 
-test612:
+test616:
 	SUBQ        $0x08, DI
-	JGE         top611
+	JGE         top615
 	ADDQ        $0x08, DI
-	JZ          done613
+	JZ          done617
 	LEAQ        masks<>+32(SB), R9
 	NEGQ        DI
 	VMOVUPS     (R9)(DI*4), Y0
@@ -11891,7 +12097,7 @@ test612:
 	VFMADD213PS Y1, Y2, Y3
 	VMASKMOVPS  Y3, Y0, (AX)(R8*4)
 
-done613:
+done617:
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -11904,9 +12110,9 @@ TEXT ·transposeFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dstBytes+24(FP), DX
 	MOVQ srcBytes+32(FP), BX
 	MOVQ cols+16(FP), SI
-	JMP  test615
+	JMP  test619
 
-top614:
+top618:
 	MOVQ        CX, DI
 	VMOVUPS     (DI), X0
 	ADDQ        BX, DI
@@ -11942,9 +12148,9 @@ top614:
 	ADDQ        DX, AX
 	ADDQ        $0x10, CX
 
-test615:
+test619:
 	SUBQ $0x04, SI
-	JGE  top614
+	JGE  top618
 	ADDQ $0x04, SI
 	VZEROUPPER
 	RET
@@ -11957,9 +12163,9 @@ TEXT ·transposeFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dstBytes+24(FP), DX
 	MOVQ srcBytes+32(FP), BX
 	MOVQ cols+16(FP), SI
-	JMP  test617
+	JMP  test621
 
-top616:
+top620:
 	MOVQ        CX, DI
 	VMOVUPS     (DI), X0
 	ADDQ        BX, DI
@@ -11977,9 +12183,9 @@ top616:
 	ADDQ        DX, AX
 	ADDQ        $0x10, CX
 
-test617:
+test621:
 	SUBQ $0x02, SI
-	JGE  top616
+	JGE  top620
 	ADDQ $0x02, SI
 	VZEROUPPER
 	RET
@@ -11991,9 +12197,9 @@ TEXT ·philoxAVX2(SB), NOSPLIT, $0-40
 	MOVQ keys+24(FP), CX
 	MOVQ counters+32(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test619
+	JMP  test623
 
-top618:
+top622:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y1
 	VPADDQ       x0000000000000008<>+0(SB), Y0, Y2
@@ -12204,9 +12410,9 @@ top618:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $0x00000080, AX
 
-test619:
+test623:
 	SUBQ $0x08, BX
-	JGE  top618
+	JGE  top622
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -12235,15 +12441,15 @@ TEXT ·prefetchAVX2(SB), NOSPLIT, $0-16
 	MOVQ p+0(FP), AX
 	MOVQ bytes+8(FP), CX
 	ADDQ $0x3f, CX
-	JMP  test621
+	JMP  test625
 
-top620:
+top624:
 	PREFETCHT1 (AX)
 	ADDQ       $0x40, AX
 
-test621:
+test625:
 	SUBQ $0x40, CX
-	JGE  top620
+	JGE  top624
 	ADDQ $0x40, CX
 	VZEROUPPER
 	RET

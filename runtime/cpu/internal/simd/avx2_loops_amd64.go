@@ -76,6 +76,7 @@ func avx2Loops() map[string]tabled {
 		"EqualInt64":           {loopEqualInt64AVX2, 4, [4]int{1, 8, 8, 0}},
 		"LessInt64":            {loopLessInt64AVX2, 4, [4]int{1, 8, 8, 0}},
 		"Int64FromBool":        {loopInt64FromBoolAVX2, 4, [4]int{8, 1, 0, 0}},
+		"Int32FromInt64":       {loopInt32FromInt64AVX2, 4, [4]int{4, 8, 0, 0}},
 		"Float64FromFloat32":   {loopFloat64FromFloat32AVX2, 4, [4]int{8, 4, 0, 0}},
 		"Float32FromFloat64":   {loopFloat32FromFloat64AVX2, 4, [4]int{4, 8, 0, 0}},
 	}

@@ -246,6 +246,9 @@ func loopMaximumInt64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
 func loopMinimumInt64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape
+func loopInt32FromInt64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
 func loopFloat64FromFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape

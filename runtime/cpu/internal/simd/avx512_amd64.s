@@ -21,7 +21,7 @@ DATA masks<>+120(SB)/8, $0x0000000000000000
 GLOBL masks<>(SB), RODATA|NOPTR, $128
 
 // func addAVX512(dst []float32, a []float32, b []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·addAVX512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -31,23 +31,27 @@ TEXT ·addAVX512(SB), NOSPLIT, $0-72
 	JMP  test2
 
 top1:
-	VMOVUPS (CX)(SI*4), Z0
-	VMOVUPS 64(CX)(SI*4), Z1
-	VMOVUPS 128(CX)(SI*4), Z2
-	VMOVUPS 192(CX)(SI*4), Z3
-	VMOVUPS (DX)(SI*4), Z4
-	VMOVUPS 64(DX)(SI*4), Z5
-	VMOVUPS 128(DX)(SI*4), Z6
-	VMOVUPS 192(DX)(SI*4), Z7
-	VADDPS  Z4, Z0, Z0
-	VADDPS  Z5, Z1, Z1
-	VADDPS  Z6, Z2, Z2
-	VADDPS  Z7, Z3, Z3
-	VMOVUPS Z0, (AX)(SI*4)
-	VMOVUPS Z1, 64(AX)(SI*4)
-	VMOVUPS Z2, 128(AX)(SI*4)
-	VMOVUPS Z3, 192(AX)(SI*4)
-	ADDQ    $0x40, SI
+	VMOVUPS    (CX)(SI*4), Z0
+	VMOVUPS    64(CX)(SI*4), Z1
+	VMOVUPS    128(CX)(SI*4), Z2
+	VMOVUPS    192(CX)(SI*4), Z3
+	VMOVUPS    (DX)(SI*4), Z4
+	VMOVUPS    64(DX)(SI*4), Z5
+	VMOVUPS    128(DX)(SI*4), Z6
+	VMOVUPS    192(DX)(SI*4), Z7
+	VADDPS     Z4, Z0, Z0
+	VADDPS     Z5, Z1, Z1
+	VADDPS     Z6, Z2, Z2
+	VADDPS     Z7, Z3, Z3
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 1088(AX)(SI*4)
+	PREFETCHT0 1152(AX)(SI*4)
+	PREFETCHT0 1216(AX)(SI*4)
+	VMOVUPS    Z0, (AX)(SI*4)
+	VMOVUPS    Z1, 64(AX)(SI*4)
+	VMOVUPS    Z2, 128(AX)(SI*4)
+	VMOVUPS    Z3, 192(AX)(SI*4)
+	ADDQ       $0x40, SI
 
 test2:
 	SUBQ $0x40, BX
@@ -83,7 +87,7 @@ done5:
 	RET
 
 // func subAVX512(dst []float32, a []float32, b []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·subAVX512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -93,23 +97,27 @@ TEXT ·subAVX512(SB), NOSPLIT, $0-72
 	JMP  test7
 
 top6:
-	VMOVUPS (CX)(SI*4), Z0
-	VMOVUPS 64(CX)(SI*4), Z1
-	VMOVUPS 128(CX)(SI*4), Z2
-	VMOVUPS 192(CX)(SI*4), Z3
-	VMOVUPS (DX)(SI*4), Z4
-	VMOVUPS 64(DX)(SI*4), Z5
-	VMOVUPS 128(DX)(SI*4), Z6
-	VMOVUPS 192(DX)(SI*4), Z7
-	VSUBPS  Z4, Z0, Z0
-	VSUBPS  Z5, Z1, Z1
-	VSUBPS  Z6, Z2, Z2
-	VSUBPS  Z7, Z3, Z3
-	VMOVUPS Z0, (AX)(SI*4)
-	VMOVUPS Z1, 64(AX)(SI*4)
-	VMOVUPS Z2, 128(AX)(SI*4)
-	VMOVUPS Z3, 192(AX)(SI*4)
-	ADDQ    $0x40, SI
+	VMOVUPS    (CX)(SI*4), Z0
+	VMOVUPS    64(CX)(SI*4), Z1
+	VMOVUPS    128(CX)(SI*4), Z2
+	VMOVUPS    192(CX)(SI*4), Z3
+	VMOVUPS    (DX)(SI*4), Z4
+	VMOVUPS    64(DX)(SI*4), Z5
+	VMOVUPS    128(DX)(SI*4), Z6
+	VMOVUPS    192(DX)(SI*4), Z7
+	VSUBPS     Z4, Z0, Z0
+	VSUBPS     Z5, Z1, Z1
+	VSUBPS     Z6, Z2, Z2
+	VSUBPS     Z7, Z3, Z3
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 1088(AX)(SI*4)
+	PREFETCHT0 1152(AX)(SI*4)
+	PREFETCHT0 1216(AX)(SI*4)
+	VMOVUPS    Z0, (AX)(SI*4)
+	VMOVUPS    Z1, 64(AX)(SI*4)
+	VMOVUPS    Z2, 128(AX)(SI*4)
+	VMOVUPS    Z3, 192(AX)(SI*4)
+	ADDQ       $0x40, SI
 
 test7:
 	SUBQ $0x40, BX
@@ -145,7 +153,7 @@ done10:
 	RET
 
 // func mulAVX512(dst []float32, a []float32, b []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·mulAVX512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -155,23 +163,27 @@ TEXT ·mulAVX512(SB), NOSPLIT, $0-72
 	JMP  test12
 
 top11:
-	VMOVUPS (CX)(SI*4), Z0
-	VMOVUPS 64(CX)(SI*4), Z1
-	VMOVUPS 128(CX)(SI*4), Z2
-	VMOVUPS 192(CX)(SI*4), Z3
-	VMOVUPS (DX)(SI*4), Z4
-	VMOVUPS 64(DX)(SI*4), Z5
-	VMOVUPS 128(DX)(SI*4), Z6
-	VMOVUPS 192(DX)(SI*4), Z7
-	VMULPS  Z4, Z0, Z0
-	VMULPS  Z5, Z1, Z1
-	VMULPS  Z6, Z2, Z2
-	VMULPS  Z7, Z3, Z3
-	VMOVUPS Z0, (AX)(SI*4)
-	VMOVUPS Z1, 64(AX)(SI*4)
-	VMOVUPS Z2, 128(AX)(SI*4)
-	VMOVUPS Z3, 192(AX)(SI*4)
-	ADDQ    $0x40, SI
+	VMOVUPS    (CX)(SI*4), Z0
+	VMOVUPS    64(CX)(SI*4), Z1
+	VMOVUPS    128(CX)(SI*4), Z2
+	VMOVUPS    192(CX)(SI*4), Z3
+	VMOVUPS    (DX)(SI*4), Z4
+	VMOVUPS    64(DX)(SI*4), Z5
+	VMOVUPS    128(DX)(SI*4), Z6
+	VMOVUPS    192(DX)(SI*4), Z7
+	VMULPS     Z4, Z0, Z0
+	VMULPS     Z5, Z1, Z1
+	VMULPS     Z6, Z2, Z2
+	VMULPS     Z7, Z3, Z3
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 1088(AX)(SI*4)
+	PREFETCHT0 1152(AX)(SI*4)
+	PREFETCHT0 1216(AX)(SI*4)
+	VMOVUPS    Z0, (AX)(SI*4)
+	VMOVUPS    Z1, 64(AX)(SI*4)
+	VMOVUPS    Z2, 128(AX)(SI*4)
+	VMOVUPS    Z3, 192(AX)(SI*4)
+	ADDQ       $0x40, SI
 
 test12:
 	SUBQ $0x40, BX
@@ -207,7 +219,7 @@ done15:
 	RET
 
 // func divAVX512(dst []float32, a []float32, b []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·divAVX512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -217,15 +229,17 @@ TEXT ·divAVX512(SB), NOSPLIT, $0-72
 	JMP  test17
 
 top16:
-	VMOVUPS (CX)(SI*4), Z0
-	VMOVUPS 64(CX)(SI*4), Z1
-	VMOVUPS (DX)(SI*4), Z2
-	VMOVUPS 64(DX)(SI*4), Z3
-	VDIVPS  Z2, Z0, Z0
-	VDIVPS  Z3, Z1, Z1
-	VMOVUPS Z0, (AX)(SI*4)
-	VMOVUPS Z1, 64(AX)(SI*4)
-	ADDQ    $0x20, SI
+	VMOVUPS    (CX)(SI*4), Z0
+	VMOVUPS    64(CX)(SI*4), Z1
+	VMOVUPS    (DX)(SI*4), Z2
+	VMOVUPS    64(DX)(SI*4), Z3
+	VDIVPS     Z2, Z0, Z0
+	VDIVPS     Z3, Z1, Z1
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 1088(AX)(SI*4)
+	VMOVUPS    Z0, (AX)(SI*4)
+	VMOVUPS    Z1, 64(AX)(SI*4)
+	ADDQ       $0x20, SI
 
 test17:
 	SUBQ $0x20, BX
@@ -261,7 +275,7 @@ done20:
 	RET
 
 // func maximumAVX512(dst []float32, a []float32, b []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·maximumAVX512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -271,19 +285,21 @@ TEXT ·maximumAVX512(SB), NOSPLIT, $0-72
 	JMP  test22
 
 top21:
-	VMOVUPS  (CX)(SI*4), Z0
-	VMOVUPS  64(CX)(SI*4), Z1
-	VMOVUPS  (DX)(SI*4), Z2
-	VMOVUPS  64(DX)(SI*4), Z3
-	VCMPPS   $0x03, Z2, Z0, K1
-	VRANGEPS $0x05, Z2, Z0, Z4
-	VADDPS   Z2, Z0, K1, Z4
-	VCMPPS   $0x03, Z3, Z1, K1
-	VRANGEPS $0x05, Z3, Z1, Z0
-	VADDPS   Z3, Z1, K1, Z0
-	VMOVUPS  Z4, (AX)(SI*4)
-	VMOVUPS  Z0, 64(AX)(SI*4)
-	ADDQ     $0x20, SI
+	VMOVUPS    (CX)(SI*4), Z0
+	VMOVUPS    64(CX)(SI*4), Z1
+	VMOVUPS    (DX)(SI*4), Z2
+	VMOVUPS    64(DX)(SI*4), Z3
+	VCMPPS     $0x03, Z2, Z0, K1
+	VRANGEPS   $0x05, Z2, Z0, Z4
+	VADDPS     Z2, Z0, K1, Z4
+	VCMPPS     $0x03, Z3, Z1, K1
+	VRANGEPS   $0x05, Z3, Z1, Z0
+	VADDPS     Z3, Z1, K1, Z0
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 1088(AX)(SI*4)
+	VMOVUPS    Z4, (AX)(SI*4)
+	VMOVUPS    Z0, 64(AX)(SI*4)
+	ADDQ       $0x20, SI
 
 test22:
 	SUBQ $0x20, BX
@@ -323,7 +339,7 @@ done25:
 	RET
 
 // func minimumAVX512(dst []float32, a []float32, b []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·minimumAVX512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -333,19 +349,21 @@ TEXT ·minimumAVX512(SB), NOSPLIT, $0-72
 	JMP  test27
 
 top26:
-	VMOVUPS (CX)(SI*4), Z0
-	VMOVUPS 64(CX)(SI*4), Z1
-	VMOVUPS (DX)(SI*4), Z2
-	VMOVUPS 64(DX)(SI*4), Z3
-	VMINPS  Z2, Z0, Z4
-	VMINPS  Z3, Z1, Z5
-	VMINPS  Z0, Z2, Z0
-	VMINPS  Z1, Z3, Z1
-	VORPS   Z0, Z4, Z0
-	VORPS   Z1, Z5, Z1
-	VMOVUPS Z0, (AX)(SI*4)
-	VMOVUPS Z1, 64(AX)(SI*4)
-	ADDQ    $0x20, SI
+	VMOVUPS    (CX)(SI*4), Z0
+	VMOVUPS    64(CX)(SI*4), Z1
+	VMOVUPS    (DX)(SI*4), Z2
+	VMOVUPS    64(DX)(SI*4), Z3
+	VMINPS     Z2, Z0, Z4
+	VMINPS     Z3, Z1, Z5
+	VMINPS     Z0, Z2, Z0
+	VMINPS     Z1, Z3, Z1
+	VORPS      Z0, Z4, Z0
+	VORPS      Z1, Z5, Z1
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 1088(AX)(SI*4)
+	VMOVUPS    Z0, (AX)(SI*4)
+	VMOVUPS    Z1, 64(AX)(SI*4)
+	ADDQ       $0x20, SI
 
 test27:
 	SUBQ $0x20, BX
@@ -385,7 +403,7 @@ done30:
 	RET
 
 // func reluGradAVX512(dst []float32, a []float32, b []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·reluGradAVX512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -416,6 +434,10 @@ top31:
 	VANDPS       Z5, Z1, Z1
 	VANDPS       Z6, Z2, Z2
 	VANDPS       Z7, Z3, Z3
+	PREFETCHT0   1024(AX)(SI*4)
+	PREFETCHT0   1088(AX)(SI*4)
+	PREFETCHT0   1152(AX)(SI*4)
+	PREFETCHT0   1216(AX)(SI*4)
 	VMOVUPS      Z0, (AX)(SI*4)
 	VMOVUPS      Z1, 64(AX)(SI*4)
 	VMOVUPS      Z2, 128(AX)(SI*4)
@@ -465,7 +487,7 @@ DATA x0000000000000000<>+0(SB)/8, $0x0000000000000000
 GLOBL x0000000000000000<>(SB), RODATA|NOPTR, $8
 
 // func subScalarAVX512(dst []float32, x []float32, s float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·subScalarAVX512(SB), NOSPLIT, $0-52
 	VBROADCASTSS s+48(FP), Z0
 	MOVQ         dst_base+0(FP), AX
@@ -475,19 +497,23 @@ TEXT ·subScalarAVX512(SB), NOSPLIT, $0-52
 	JMP          test37
 
 top36:
-	VMOVUPS (CX)(BX*4), Z1
-	VMOVUPS 64(CX)(BX*4), Z2
-	VMOVUPS 128(CX)(BX*4), Z3
-	VMOVUPS 192(CX)(BX*4), Z4
-	VSUBPS  Z0, Z1, Z1
-	VSUBPS  Z0, Z2, Z2
-	VSUBPS  Z0, Z3, Z3
-	VSUBPS  Z0, Z4, Z4
-	VMOVUPS Z1, (AX)(BX*4)
-	VMOVUPS Z2, 64(AX)(BX*4)
-	VMOVUPS Z3, 128(AX)(BX*4)
-	VMOVUPS Z4, 192(AX)(BX*4)
-	ADDQ    $0x40, BX
+	VMOVUPS    (CX)(BX*4), Z1
+	VMOVUPS    64(CX)(BX*4), Z2
+	VMOVUPS    128(CX)(BX*4), Z3
+	VMOVUPS    192(CX)(BX*4), Z4
+	VSUBPS     Z0, Z1, Z1
+	VSUBPS     Z0, Z2, Z2
+	VSUBPS     Z0, Z3, Z3
+	VSUBPS     Z0, Z4, Z4
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	PREFETCHT0 1152(AX)(BX*4)
+	PREFETCHT0 1216(AX)(BX*4)
+	VMOVUPS    Z1, (AX)(BX*4)
+	VMOVUPS    Z2, 64(AX)(BX*4)
+	VMOVUPS    Z3, 128(AX)(BX*4)
+	VMOVUPS    Z4, 192(AX)(BX*4)
+	ADDQ       $0x40, BX
 
 test37:
 	SUBQ $0x40, DX
@@ -520,7 +546,7 @@ done40:
 	RET
 
 // func mulScalarAVX512(dst []float32, x []float32, s float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·mulScalarAVX512(SB), NOSPLIT, $0-52
 	VBROADCASTSS s+48(FP), Z0
 	MOVQ         dst_base+0(FP), AX
@@ -530,19 +556,23 @@ TEXT ·mulScalarAVX512(SB), NOSPLIT, $0-52
 	JMP          test42
 
 top41:
-	VMOVUPS (CX)(BX*4), Z1
-	VMOVUPS 64(CX)(BX*4), Z2
-	VMOVUPS 128(CX)(BX*4), Z3
-	VMOVUPS 192(CX)(BX*4), Z4
-	VMULPS  Z0, Z1, Z1
-	VMULPS  Z0, Z2, Z2
-	VMULPS  Z0, Z3, Z3
-	VMULPS  Z0, Z4, Z4
-	VMOVUPS Z1, (AX)(BX*4)
-	VMOVUPS Z2, 64(AX)(BX*4)
-	VMOVUPS Z3, 128(AX)(BX*4)
-	VMOVUPS Z4, 192(AX)(BX*4)
-	ADDQ    $0x40, BX
+	VMOVUPS    (CX)(BX*4), Z1
+	VMOVUPS    64(CX)(BX*4), Z2
+	VMOVUPS    128(CX)(BX*4), Z3
+	VMOVUPS    192(CX)(BX*4), Z4
+	VMULPS     Z0, Z1, Z1
+	VMULPS     Z0, Z2, Z2
+	VMULPS     Z0, Z3, Z3
+	VMULPS     Z0, Z4, Z4
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	PREFETCHT0 1152(AX)(BX*4)
+	PREFETCHT0 1216(AX)(BX*4)
+	VMOVUPS    Z1, (AX)(BX*4)
+	VMOVUPS    Z2, 64(AX)(BX*4)
+	VMOVUPS    Z3, 128(AX)(BX*4)
+	VMOVUPS    Z4, 192(AX)(BX*4)
+	ADDQ       $0x40, BX
 
 test42:
 	SUBQ $0x40, DX
@@ -575,7 +605,7 @@ done45:
 	RET
 
 // func negAVX512(dst []float32, x []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·negAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -593,6 +623,10 @@ top46:
 	VXORPS       Z4, Z1, Z1
 	VXORPS       Z4, Z2, Z2
 	VXORPS       Z4, Z3, Z3
+	PREFETCHT0   1024(AX)(BX*4)
+	PREFETCHT0   1088(AX)(BX*4)
+	PREFETCHT0   1152(AX)(BX*4)
+	PREFETCHT0   1216(AX)(BX*4)
 	VMOVUPS      Z0, (AX)(BX*4)
 	VMOVUPS      Z1, 64(AX)(BX*4)
 	VMOVUPS      Z2, 128(AX)(BX*4)
@@ -635,7 +669,7 @@ DATA x8000000080000000<>+0(SB)/8, $0x8000000080000000
 GLOBL x8000000080000000<>(SB), RODATA|NOPTR, $8
 
 // func absAVX512(dst []float32, x []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·absAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -653,6 +687,10 @@ top51:
 	VANDPS       Z4, Z1, Z1
 	VANDPS       Z4, Z2, Z2
 	VANDPS       Z4, Z3, Z3
+	PREFETCHT0   1024(AX)(BX*4)
+	PREFETCHT0   1088(AX)(BX*4)
+	PREFETCHT0   1152(AX)(BX*4)
+	PREFETCHT0   1216(AX)(BX*4)
 	VMOVUPS      Z0, (AX)(BX*4)
 	VMOVUPS      Z1, 64(AX)(BX*4)
 	VMOVUPS      Z2, 128(AX)(BX*4)
@@ -695,7 +733,7 @@ DATA x7fffffff7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
 GLOBL x7fffffff7fffffff<>(SB), RODATA|NOPTR, $8
 
 // func sqrtAVX512(dst []float32, x []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sqrtAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -704,13 +742,15 @@ TEXT ·sqrtAVX512(SB), NOSPLIT, $0-48
 	JMP  test57
 
 top56:
-	VMOVUPS (CX)(BX*4), Z0
-	VMOVUPS 64(CX)(BX*4), Z1
-	VSQRTPS Z0, Z0
-	VSQRTPS Z1, Z1
-	VMOVUPS Z0, (AX)(BX*4)
-	VMOVUPS Z1, 64(AX)(BX*4)
-	ADDQ    $0x20, BX
+	VMOVUPS    (CX)(BX*4), Z0
+	VMOVUPS    64(CX)(BX*4), Z1
+	VSQRTPS    Z0, Z0
+	VSQRTPS    Z1, Z1
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	VMOVUPS    Z0, (AX)(BX*4)
+	VMOVUPS    Z1, 64(AX)(BX*4)
+	ADDQ       $0x20, BX
 
 test57:
 	SUBQ $0x20, DX
@@ -743,7 +783,7 @@ done60:
 	RET
 
 // func reluAVX512(dst []float32, x []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·reluAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -769,6 +809,10 @@ top61:
 	VANDPS       Z6, Z1, Z1
 	VANDPS       Z7, Z2, Z2
 	VANDPS       Z4, Z3, Z3
+	PREFETCHT0   1024(AX)(BX*4)
+	PREFETCHT0   1088(AX)(BX*4)
+	PREFETCHT0   1152(AX)(BX*4)
+	PREFETCHT0   1216(AX)(BX*4)
 	VMOVUPS      Z0, (AX)(BX*4)
 	VMOVUPS      Z1, 64(AX)(BX*4)
 	VMOVUPS      Z2, 128(AX)(BX*4)
@@ -812,7 +856,7 @@ done65:
 	RET
 
 // func expAVX512(dst []float32, x []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·expAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -933,6 +977,10 @@ top66:
 	VMULPS       Z2, Z3, Z2
 	VMULPS       Z6, Z9, Z3
 	VMULPS       Z4, Z0, Z0
+	PREFETCHT0   1024(AX)(BX*4)
+	PREFETCHT0   1088(AX)(BX*4)
+	PREFETCHT0   1152(AX)(BX*4)
+	PREFETCHT0   1216(AX)(BX*4)
 	VMOVUPS      Z1, (AX)(BX*4)
 	VMOVUPS      Z2, 64(AX)(BX*4)
 	VMOVUPS      Z3, 128(AX)(BX*4)
@@ -1073,7 +1121,7 @@ DATA x3efffffe3efffffe<>+0(SB)/8, $0x3efffffe3efffffe
 GLOBL x3efffffe3efffffe<>(SB), RODATA|NOPTR, $8
 
 // func logAVX512(dst []float32, x []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·logAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -1236,6 +1284,9 @@ top71:
 	VORPS        Z0, Z12, Z0
 	VORPS        Z1, Z13, Z1
 	VORPS        Z2, Z14, Z2
+	PREFETCHT0   1024(AX)(BX*4)
+	PREFETCHT0   1088(AX)(BX*4)
+	PREFETCHT0   1152(AX)(BX*4)
 	VMOVUPS      Z0, (AX)(BX*4)
 	VMOVUPS      Z1, 64(AX)(BX*4)
 	VMOVUPS      Z2, 128(AX)(BX*4)
@@ -1467,7 +1518,7 @@ DATA xff800000ff800000<>+0(SB)/8, $0xff800000ff800000
 GLOBL xff800000ff800000<>(SB), RODATA|NOPTR, $8
 
 // func tanhAVX512(dst []float32, x []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·tanhAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -1572,6 +1623,9 @@ top76:
 	VORPS        Z0, Z6, Z0
 	VORPS        Z1, Z3, Z1
 	VORPS        Z2, Z4, Z2
+	PREFETCHT0   1024(AX)(BX*4)
+	PREFETCHT0   1088(AX)(BX*4)
+	PREFETCHT0   1152(AX)(BX*4)
 	VMOVUPS      Z0, (AX)(BX*4)
 	VMOVUPS      Z1, 64(AX)(BX*4)
 	VMOVUPS      Z2, 128(AX)(BX*4)
@@ -1694,7 +1748,7 @@ DATA x4000000040000000<>+0(SB)/8, $0x4000000040000000
 GLOBL x4000000040000000<>(SB), RODATA|NOPTR, $8
 
 // func sigmoidAVX512(dst []float32, x []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sigmoidAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -1804,6 +1858,9 @@ top81:
 	VDIVPS       Z1, Z7, Z1
 	VDIVPS       Z2, Z8, Z2
 	VDIVPS       Z0, Z9, Z0
+	PREFETCHT0   1024(AX)(BX*4)
+	PREFETCHT0   1088(AX)(BX*4)
+	PREFETCHT0   1152(AX)(BX*4)
 	VMOVUPS      Z1, (AX)(BX*4)
 	VMOVUPS      Z2, 64(AX)(BX*4)
 	VMOVUPS      Z0, 128(AX)(BX*4)
@@ -1922,7 +1979,7 @@ done85:
 	RET
 
 // func geluAVX512(dst []float32, x []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·geluAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -2054,6 +2111,8 @@ top86:
 	VFMADD213PS  Z0, Z10, Z2
 	VDIVPS       Z1, Z5, Z0
 	VDIVPS       Z2, Z6, Z1
+	PREFETCHT0   1024(AX)(BX*4)
+	PREFETCHT0   1088(AX)(BX*4)
 	VMOVUPS      Z0, (AX)(BX*4)
 	VMOVUPS      Z1, 64(AX)(BX*4)
 	ADDQ         $0x20, BX
@@ -2247,7 +2306,7 @@ DATA xb6a67a87b6a67a87<>+0(SB)/8, $0xb6a67a87b6a67a87
 GLOBL xb6a67a87b6a67a87<>(SB), RODATA|NOPTR, $8
 
 // func geluGradAVX512(dst []float32, grad []float32, x []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·geluGradAVX512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ grad_base+24(FP), CX
@@ -2406,6 +2465,8 @@ top91:
 	VMOVUPS      64(CX)(SI*4), Z1
 	VMULPS       Z0, Z7, Z0
 	VMULPS       Z1, Z8, Z1
+	PREFETCHT0   1024(AX)(SI*4)
+	PREFETCHT0   1088(AX)(SI*4)
 	VMOVUPS      Z0, (AX)(SI*4)
 	VMOVUPS      Z1, 64(AX)(SI*4)
 	ADDQ         $0x20, SI
@@ -2731,6 +2792,9 @@ top96:
 	VMULPS        Z4, Z8, Z4
 	VMULPS        Z9, Z6, Z6
 	VMULPS        Z7, Z5, Z5
+	PREFETCHT0    1024(AX)(BX*4)
+	PREFETCHT0    1088(AX)(BX*4)
+	PREFETCHT0    1152(AX)(BX*4)
 	VMOVUPS       Z4, (AX)(BX*4)
 	VMOVUPS       Z6, 64(AX)(BX*4)
 	VMOVUPS       Z5, 128(AX)(BX*4)
@@ -2873,7 +2937,7 @@ done100:
 	RET
 
 // func axpyAVX512(dst []float32, x []float32, s float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·axpyAVX512(SB), NOSPLIT, $0-52
 	VBROADCASTSS s+48(FP), Z0
 	MOVQ         dst_base+0(FP), AX
@@ -2899,6 +2963,10 @@ top101:
 	VFMADD213PS Z7, Z0, Z3
 	VMOVUPS     Z4, Z4
 	VFMADD213PS Z8, Z0, Z4
+	PREFETCHT0  1024(AX)(BX*4)
+	PREFETCHT0  1088(AX)(BX*4)
+	PREFETCHT0  1152(AX)(BX*4)
+	PREFETCHT0  1216(AX)(BX*4)
 	VMOVUPS     Z1, (AX)(BX*4)
 	VMOVUPS     Z2, 64(AX)(BX*4)
 	VMOVUPS     Z3, 128(AX)(BX*4)
@@ -2941,7 +3009,7 @@ done105:
 	RET
 
 // func keepMaxAVX512(best []float32, where []int32, x []float32, index int32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·keepMaxAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS index+72(FP), Z0
 	MOVQ         best_base+0(FP), AX
@@ -2952,35 +3020,39 @@ TEXT ·keepMaxAVX512(SB), NOSPLIT, $0-76
 	JMP          test107
 
 top106:
-	VMOVUPS   (DX)(SI*4), Z1
-	VMOVUPS   64(DX)(SI*4), Z2
-	VMOVUPS   (AX)(SI*4), Z3
-	VMOVUPS   64(AX)(SI*4), Z4
-	VCMPPS    $0x01, Z1, Z3, K1
-	VPMOVM2D  K1, Z5
-	VCMPPS    $0x01, Z2, Z4, K1
-	VPMOVM2D  K1, Z6
-	VCMPPS    $0x03, Z1, Z1, K1
-	VPMOVM2D  K1, Z7
-	VCMPPS    $0x03, Z2, Z2, K1
-	VPMOVM2D  K1, Z8
-	VORPS     Z7, Z5, Z5
-	VORPS     Z8, Z6, Z6
-	VPMOVD2M  Z5, K1
-	VBLENDMPS Z1, Z3, K1, Z9
-	VPMOVD2M  Z6, K1
-	VBLENDMPS Z2, Z4, K1, Z10
-	VMOVUPS   Z9, (AX)(SI*4)
-	VMOVUPS   Z10, 64(AX)(SI*4)
-	VMOVUPS   (CX)(SI*4), Z1
-	VMOVUPS   64(CX)(SI*4), Z2
-	VPMOVD2M  Z5, K1
-	VBLENDMPS Z0, Z1, K1, Z11
-	VPMOVD2M  Z6, K1
-	VBLENDMPS Z0, Z2, K1, Z12
-	VMOVUPS   Z11, (CX)(SI*4)
-	VMOVUPS   Z12, 64(CX)(SI*4)
-	ADDQ      $0x20, SI
+	VMOVUPS    (DX)(SI*4), Z1
+	VMOVUPS    64(DX)(SI*4), Z2
+	VMOVUPS    (AX)(SI*4), Z3
+	VMOVUPS    64(AX)(SI*4), Z4
+	VCMPPS     $0x01, Z1, Z3, K1
+	VPMOVM2D   K1, Z5
+	VCMPPS     $0x01, Z2, Z4, K1
+	VPMOVM2D   K1, Z6
+	VCMPPS     $0x03, Z1, Z1, K1
+	VPMOVM2D   K1, Z7
+	VCMPPS     $0x03, Z2, Z2, K1
+	VPMOVM2D   K1, Z8
+	VORPS      Z7, Z5, Z5
+	VORPS      Z8, Z6, Z6
+	VPMOVD2M   Z5, K1
+	VBLENDMPS  Z1, Z3, K1, Z9
+	VPMOVD2M   Z6, K1
+	VBLENDMPS  Z2, Z4, K1, Z10
+	PREFETCHT0 1024(AX)(SI*4)
+	PREFETCHT0 1088(AX)(SI*4)
+	VMOVUPS    Z9, (AX)(SI*4)
+	VMOVUPS    Z10, 64(AX)(SI*4)
+	VMOVUPS    (CX)(SI*4), Z1
+	VMOVUPS    64(CX)(SI*4), Z2
+	VPMOVD2M   Z5, K1
+	VBLENDMPS  Z0, Z1, K1, Z11
+	VPMOVD2M   Z6, K1
+	VBLENDMPS  Z0, Z2, K1, Z12
+	PREFETCHT0 1024(CX)(SI*4)
+	PREFETCHT0 1088(CX)(SI*4)
+	VMOVUPS    Z11, (CX)(SI*4)
+	VMOVUPS    Z12, 64(CX)(SI*4)
+	ADDQ       $0x20, SI
 
 test107:
 	SUBQ $0x20, BX
@@ -3038,7 +3110,7 @@ done110:
 	RET
 
 // func fillAVX512(dst []float32, s float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·fillAVX512(SB), NOSPLIT, $0-28
 	VBROADCASTSS s+24(FP), Z0
 	MOVQ         dst_base+0(FP), AX
@@ -3047,11 +3119,15 @@ TEXT ·fillAVX512(SB), NOSPLIT, $0-28
 	JMP          test112
 
 top111:
-	VMOVUPS Z0, (AX)(DX*4)
-	VMOVUPS Z0, 64(AX)(DX*4)
-	VMOVUPS Z0, 128(AX)(DX*4)
-	VMOVUPS Z0, 192(AX)(DX*4)
-	ADDQ    $0x40, DX
+	PREFETCHT0 1024(AX)(DX*4)
+	PREFETCHT0 1088(AX)(DX*4)
+	PREFETCHT0 1152(AX)(DX*4)
+	PREFETCHT0 1216(AX)(DX*4)
+	VMOVUPS    Z0, (AX)(DX*4)
+	VMOVUPS    Z0, 64(AX)(DX*4)
+	VMOVUPS    Z0, 128(AX)(DX*4)
+	VMOVUPS    Z0, 192(AX)(DX*4)
+	ADDQ       $0x40, DX
 
 test112:
 	SUBQ $0x40, CX
@@ -3079,7 +3155,7 @@ done115:
 	RET
 
 // func momentumAVX512(param []float32, grad []float32, velocity []float32, decay float32, kept float32, ofGrad float32, ofVelocity float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·momentumAVX512(SB), NOSPLIT, $0-88
 	VBROADCASTSS decay+72(FP), Z0
 	VBROADCASTSS kept+76(FP), Z1
@@ -3115,6 +3191,8 @@ top116:
 	VFMADD213PS Z12, Z9, Z11
 	VMOVUPS     Z1, Z9
 	VFMADD213PS Z8, Z10, Z9
+	PREFETCHT0  1024(DX)(SI*4)
+	PREFETCHT0  1088(DX)(SI*4)
 	VMOVUPS     Z11, (DX)(SI*4)
 	VMOVUPS     Z9, 64(DX)(SI*4)
 	VANDPS      Z5, Z12, Z10
@@ -3127,6 +3205,8 @@ top116:
 	VFMADD213PS Z12, Z11, Z7
 	VMOVUPS     Z3, Z8
 	VFMADD213PS Z6, Z9, Z8
+	PREFETCHT0  1024(AX)(SI*4)
+	PREFETCHT0  1088(AX)(SI*4)
 	VMOVUPS     Z7, (AX)(SI*4)
 	VMOVUPS     Z8, 64(AX)(SI*4)
 	ADDQ        $0x20, SI
@@ -3456,7 +3536,7 @@ done135:
 	RET
 
 // func loopRoundFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopRoundFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -3473,6 +3553,10 @@ top136:
 	VRNDSCALEPS $0x00, Z1, Z1
 	VRNDSCALEPS $0x00, Z2, Z2
 	VRNDSCALEPS $0x00, Z3, Z3
+	PREFETCHT0  1024(AX)(BX*4)
+	PREFETCHT0  1088(AX)(BX*4)
+	PREFETCHT0  1152(AX)(BX*4)
+	PREFETCHT0  1216(AX)(BX*4)
 	VMOVUPS     Z0, (AX)(BX*4)
 	VMOVUPS     Z1, 64(AX)(BX*4)
 	VMOVUPS     Z2, 128(AX)(BX*4)
@@ -3510,7 +3594,7 @@ done140:
 	RET
 
 // func loopFloorFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopFloorFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -3527,6 +3611,10 @@ top141:
 	VRNDSCALEPS $0x01, Z1, Z1
 	VRNDSCALEPS $0x01, Z2, Z2
 	VRNDSCALEPS $0x01, Z3, Z3
+	PREFETCHT0  1024(AX)(BX*4)
+	PREFETCHT0  1088(AX)(BX*4)
+	PREFETCHT0  1152(AX)(BX*4)
+	PREFETCHT0  1216(AX)(BX*4)
 	VMOVUPS     Z0, (AX)(BX*4)
 	VMOVUPS     Z1, 64(AX)(BX*4)
 	VMOVUPS     Z2, 128(AX)(BX*4)
@@ -3564,7 +3652,7 @@ done145:
 	RET
 
 // func loopCeilFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopCeilFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -3581,6 +3669,10 @@ top146:
 	VRNDSCALEPS $0x02, Z1, Z1
 	VRNDSCALEPS $0x02, Z2, Z2
 	VRNDSCALEPS $0x02, Z3, Z3
+	PREFETCHT0  1024(AX)(BX*4)
+	PREFETCHT0  1088(AX)(BX*4)
+	PREFETCHT0  1152(AX)(BX*4)
+	PREFETCHT0  1216(AX)(BX*4)
 	VMOVUPS     Z0, (AX)(BX*4)
 	VMOVUPS     Z1, 64(AX)(BX*4)
 	VMOVUPS     Z2, 128(AX)(BX*4)
@@ -3618,7 +3710,7 @@ done150:
 	RET
 
 // func loopTruncFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopTruncFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -3635,6 +3727,10 @@ top151:
 	VRNDSCALEPS $0x03, Z1, Z1
 	VRNDSCALEPS $0x03, Z2, Z2
 	VRNDSCALEPS $0x03, Z3, Z3
+	PREFETCHT0  1024(AX)(BX*4)
+	PREFETCHT0  1088(AX)(BX*4)
+	PREFETCHT0  1152(AX)(BX*4)
+	PREFETCHT0  1216(AX)(BX*4)
 	VMOVUPS     Z0, (AX)(BX*4)
 	VMOVUPS     Z1, 64(AX)(BX*4)
 	VMOVUPS     Z2, 128(AX)(BX*4)
@@ -3672,7 +3768,7 @@ done155:
 	RET
 
 // func loopSignFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopSignFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -3699,6 +3795,8 @@ top156:
 	VPMOVM2D     K1, Z1
 	VANDPS       Z0, Z3, Z0
 	VANDPS       Z1, Z2, Z1
+	PREFETCHT0   1024(AX)(BX*4)
+	PREFETCHT0   1088(AX)(BX*4)
 	VMOVUPS      Z0, (AX)(BX*4)
 	VMOVUPS      Z1, 64(AX)(BX*4)
 	ADDQ         $0x20, BX
@@ -3752,7 +3850,7 @@ done160:
 	RET
 
 // func loopExpm1Float32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopExpm1Float32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -3892,6 +3990,8 @@ top161:
 	VBLENDMPS    Z12, Z0, K1, Z5
 	VPMOVD2M     Z3, K1
 	VBLENDMPS    Z10, Z1, K1, Z6
+	PREFETCHT0   1024(AX)(BX*4)
+	PREFETCHT0   1088(AX)(BX*4)
 	VMOVUPS      Z5, (AX)(BX*4)
 	VMOVUPS      Z6, 64(AX)(BX*4)
 	ADDQ         $0x20, BX
@@ -4087,7 +4187,7 @@ DATA xc2480000c2480000<>+0(SB)/8, $0xc2480000c2480000
 GLOBL xc2480000c2480000<>(SB), RODATA|NOPTR, $8
 
 // func loopLog1pFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopLog1pFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -4230,6 +4330,8 @@ top166:
 	VANDPS       Z16, Z1, Z1
 	VORPS        Z0, Z3, Z0
 	VORPS        Z1, Z2, Z1
+	PREFETCHT0   1024(AX)(BX*4)
+	PREFETCHT0   1088(AX)(BX*4)
 	VMOVUPS      Z0, (AX)(BX*4)
 	VMOVUPS      Z1, 64(AX)(BX*4)
 	ADDQ         $0x20, BX
@@ -4423,7 +4525,7 @@ done170:
 	RET
 
 // func loopSinFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopSinFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -4522,6 +4624,8 @@ top171:
 	VBLENDMPS    Z0, Z3, K1, Z7
 	VPMOVD2M     Z4, K1
 	VBLENDMPS    Z1, Z2, K1, Z8
+	PREFETCHT0   1024(AX)(BX*4)
+	PREFETCHT0   1088(AX)(BX*4)
 	VMOVUPS      Z7, (AX)(BX*4)
 	VMOVUPS      Z8, 64(AX)(BX*4)
 	ADDQ         $0x20, BX
@@ -4699,7 +4803,7 @@ DATA x3d2aaaab3d2aaaab<>+0(SB)/8, $0x3d2aaaab3d2aaaab
 GLOBL x3d2aaaab3d2aaaab<>(SB), RODATA|NOPTR, $8
 
 // func loopCosFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopCosFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -4789,6 +4893,8 @@ top176:
 	VANDPS       Z2, Z1, Z1
 	VXORPS       Z0, Z5, Z0
 	VXORPS       Z1, Z6, Z1
+	PREFETCHT0   1024(AX)(BX*4)
+	PREFETCHT0   1088(AX)(BX*4)
 	VMOVUPS      Z0, (AX)(BX*4)
 	VMOVUPS      Z1, 64(AX)(BX*4)
 	ADDQ         $0x20, BX
@@ -4923,7 +5029,7 @@ DATA x4b4000014b400001<>+0(SB)/8, $0x4b4000014b400001
 GLOBL x4b4000014b400001<>(SB), RODATA|NOPTR, $8
 
 // func loopTanhGradFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopTanhGradFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -4954,6 +5060,10 @@ top181:
 	VMULPS       Z5, Z1, Z1
 	VMULPS       Z6, Z2, Z2
 	VMULPS       Z7, Z3, Z3
+	PREFETCHT0   1024(AX)(SI*4)
+	PREFETCHT0   1088(AX)(SI*4)
+	PREFETCHT0   1152(AX)(SI*4)
+	PREFETCHT0   1216(AX)(SI*4)
 	VMOVUPS      Z0, (AX)(SI*4)
 	VMOVUPS      Z1, 64(AX)(SI*4)
 	VMOVUPS      Z2, 128(AX)(SI*4)
@@ -5000,7 +5110,7 @@ done185:
 	RET
 
 // func loopSigmoidGradFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopSigmoidGradFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -5031,6 +5141,10 @@ top186:
 	VMULPS       Z5, Z1, Z1
 	VMULPS       Z6, Z2, Z2
 	VMULPS       Z7, Z3, Z3
+	PREFETCHT0   1024(AX)(SI*4)
+	PREFETCHT0   1088(AX)(SI*4)
+	PREFETCHT0   1152(AX)(SI*4)
+	PREFETCHT0   1216(AX)(SI*4)
 	VMOVUPS      Z0, (AX)(SI*4)
 	VMOVUPS      Z1, 64(AX)(SI*4)
 	VMOVUPS      Z2, 128(AX)(SI*4)
@@ -5077,7 +5191,7 @@ done190:
 	RET
 
 // func loopMulAddFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopMulAddFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -5108,6 +5222,10 @@ top191:
 	VFMADD213PS Z10, Z6, Z2
 	VMOVUPS     Z3, Z3
 	VFMADD213PS Z11, Z7, Z3
+	PREFETCHT0  1024(AX)(DI*4)
+	PREFETCHT0  1088(AX)(DI*4)
+	PREFETCHT0  1152(AX)(DI*4)
+	PREFETCHT0  1216(AX)(DI*4)
 	VMOVUPS     Z0, (AX)(DI*4)
 	VMOVUPS     Z1, 64(AX)(DI*4)
 	VMOVUPS     Z2, 128(AX)(DI*4)
@@ -5153,7 +5271,7 @@ done195:
 	RET
 
 // func loopClipFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopClipFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -5164,25 +5282,27 @@ TEXT ·loopClipFloat32AVX512(SB), NOSPLIT, $0-40
 	JMP  test197
 
 top196:
-	VMOVUPS  (CX)(DI*4), Z0
-	VMOVUPS  64(CX)(DI*4), Z1
-	VMOVUPS  (DX)(DI*4), Z2
-	VMOVUPS  64(DX)(DI*4), Z3
-	VMOVUPS  (BX)(DI*4), Z4
-	VMOVUPS  64(BX)(DI*4), Z5
-	VMAXPS   Z0, Z2, Z0
-	VMAXPS   Z1, Z3, Z1
-	VMINPS   Z0, Z4, Z0
-	VMINPS   Z1, Z5, Z1
-	VCMPPS   $0x03, Z4, Z2, K1
-	VPMOVM2D K1, Z2
-	VCMPPS   $0x03, Z5, Z3, K1
-	VPMOVM2D K1, Z3
-	VORPS    Z2, Z0, Z0
-	VORPS    Z3, Z1, Z1
-	VMOVUPS  Z0, (AX)(DI*4)
-	VMOVUPS  Z1, 64(AX)(DI*4)
-	ADDQ     $0x20, DI
+	VMOVUPS    (CX)(DI*4), Z0
+	VMOVUPS    64(CX)(DI*4), Z1
+	VMOVUPS    (DX)(DI*4), Z2
+	VMOVUPS    64(DX)(DI*4), Z3
+	VMOVUPS    (BX)(DI*4), Z4
+	VMOVUPS    64(BX)(DI*4), Z5
+	VMAXPS     Z0, Z2, Z0
+	VMAXPS     Z1, Z3, Z1
+	VMINPS     Z0, Z4, Z0
+	VMINPS     Z1, Z5, Z1
+	VCMPPS     $0x03, Z4, Z2, K1
+	VPMOVM2D   K1, Z2
+	VCMPPS     $0x03, Z5, Z3, K1
+	VPMOVM2D   K1, Z3
+	VORPS      Z2, Z0, Z0
+	VORPS      Z3, Z1, Z1
+	PREFETCHT0 1024(AX)(DI*4)
+	PREFETCHT0 1088(AX)(DI*4)
+	VMOVUPS    Z0, (AX)(DI*4)
+	VMOVUPS    Z1, 64(AX)(DI*4)
+	ADDQ       $0x20, DI
 
 test197:
 	SUBQ $0x20, SI
@@ -5229,7 +5349,7 @@ done200:
 	RET
 
 // func loopLeakyReLUFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopLeakyReLUFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -5254,6 +5374,8 @@ top201:
 	VBLENDMPS    Z0, Z2, K1, Z6
 	VPMOVD2M     Z4, K1
 	VBLENDMPS    Z1, Z3, K1, Z7
+	PREFETCHT0   1024(AX)(SI*4)
+	PREFETCHT0   1088(AX)(SI*4)
 	VMOVUPS      Z6, (AX)(SI*4)
 	VMOVUPS      Z7, 64(AX)(SI*4)
 	ADDQ         $0x20, SI
@@ -5302,7 +5424,7 @@ done205:
 	RET
 
 // func loopLeakyReLUGradFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopLeakyReLUGradFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -5330,6 +5452,8 @@ top206:
 	VBLENDMPS    Z0, Z4, K1, Z7
 	VPMOVD2M     Z3, K1
 	VBLENDMPS    Z1, Z5, K1, Z8
+	PREFETCHT0   1024(AX)(DI*4)
+	PREFETCHT0   1088(AX)(DI*4)
 	VMOVUPS      Z7, (AX)(DI*4)
 	VMOVUPS      Z8, 64(AX)(DI*4)
 	ADDQ         $0x20, DI
@@ -5381,7 +5505,7 @@ done210:
 	RET
 
 // func loopRoundFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopRoundFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -5398,6 +5522,10 @@ top211:
 	VRNDSCALEPD $0x00, Z1, Z1
 	VRNDSCALEPD $0x00, Z2, Z2
 	VRNDSCALEPD $0x00, Z3, Z3
+	PREFETCHT0  1024(AX)(BX*8)
+	PREFETCHT0  1088(AX)(BX*8)
+	PREFETCHT0  1152(AX)(BX*8)
+	PREFETCHT0  1216(AX)(BX*8)
 	VMOVUPS     Z0, (AX)(BX*8)
 	VMOVUPS     Z1, 64(AX)(BX*8)
 	VMOVUPS     Z2, 128(AX)(BX*8)
@@ -5435,7 +5563,7 @@ done215:
 	RET
 
 // func loopFloorFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopFloorFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -5452,6 +5580,10 @@ top216:
 	VRNDSCALEPD $0x01, Z1, Z1
 	VRNDSCALEPD $0x01, Z2, Z2
 	VRNDSCALEPD $0x01, Z3, Z3
+	PREFETCHT0  1024(AX)(BX*8)
+	PREFETCHT0  1088(AX)(BX*8)
+	PREFETCHT0  1152(AX)(BX*8)
+	PREFETCHT0  1216(AX)(BX*8)
 	VMOVUPS     Z0, (AX)(BX*8)
 	VMOVUPS     Z1, 64(AX)(BX*8)
 	VMOVUPS     Z2, 128(AX)(BX*8)
@@ -5489,7 +5621,7 @@ done220:
 	RET
 
 // func loopCeilFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopCeilFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -5506,6 +5638,10 @@ top221:
 	VRNDSCALEPD $0x02, Z1, Z1
 	VRNDSCALEPD $0x02, Z2, Z2
 	VRNDSCALEPD $0x02, Z3, Z3
+	PREFETCHT0  1024(AX)(BX*8)
+	PREFETCHT0  1088(AX)(BX*8)
+	PREFETCHT0  1152(AX)(BX*8)
+	PREFETCHT0  1216(AX)(BX*8)
 	VMOVUPS     Z0, (AX)(BX*8)
 	VMOVUPS     Z1, 64(AX)(BX*8)
 	VMOVUPS     Z2, 128(AX)(BX*8)
@@ -5543,7 +5679,7 @@ done225:
 	RET
 
 // func loopTruncFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopTruncFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -5560,6 +5696,10 @@ top226:
 	VRNDSCALEPD $0x03, Z1, Z1
 	VRNDSCALEPD $0x03, Z2, Z2
 	VRNDSCALEPD $0x03, Z3, Z3
+	PREFETCHT0  1024(AX)(BX*8)
+	PREFETCHT0  1088(AX)(BX*8)
+	PREFETCHT0  1152(AX)(BX*8)
+	PREFETCHT0  1216(AX)(BX*8)
 	VMOVUPS     Z0, (AX)(BX*8)
 	VMOVUPS     Z1, 64(AX)(BX*8)
 	VMOVUPS     Z2, 128(AX)(BX*8)
@@ -5597,7 +5737,7 @@ done230:
 	RET
 
 // func loopSignFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopSignFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -5624,6 +5764,8 @@ top231:
 	VPMOVM2Q     K1, Z1
 	VANDPS       Z0, Z3, Z0
 	VANDPS       Z1, Z2, Z1
+	PREFETCHT0   1024(AX)(BX*8)
+	PREFETCHT0   1088(AX)(BX*8)
 	VMOVUPS      Z0, (AX)(BX*8)
 	VMOVUPS      Z1, 64(AX)(BX*8)
 	ADDQ         $0x10, BX
@@ -5686,7 +5828,7 @@ DATA x7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
 GLOBL x7fffffffffffffff<>(SB), RODATA|NOPTR, $8
 
 // func loopExpm1Float64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopExpm1Float64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -5868,6 +6010,8 @@ top236:
 	VBLENDMPD    Z12, Z0, K1, Z5
 	VPMOVQ2M     Z3, K1
 	VBLENDMPD    Z10, Z1, K1, Z6
+	PREFETCHT0   1024(AX)(BX*8)
+	PREFETCHT0   1088(AX)(BX*8)
 	VMOVUPS      Z5, (AX)(BX*8)
 	VMOVUPS      Z6, 64(AX)(BX*8)
 	ADDQ         $0x10, BX
@@ -6176,7 +6320,7 @@ DATA x43380000000007fe<>+0(SB)/8, $0x43380000000007fe
 GLOBL x43380000000007fe<>(SB), RODATA|NOPTR, $8
 
 // func loopLog1pFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopLog1pFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -6336,6 +6480,8 @@ top241:
 	VANDPS       Z16, Z1, Z1
 	VORPS        Z0, Z3, Z0
 	VORPS        Z1, Z2, Z1
+	PREFETCHT0   1024(AX)(BX*8)
+	PREFETCHT0   1088(AX)(BX*8)
 	VMOVUPS      Z0, (AX)(BX*8)
 	VMOVUPS      Z1, 64(AX)(BX*8)
 	ADDQ         $0x10, BX
@@ -6612,7 +6758,7 @@ DATA xfff0000000000000<>+0(SB)/8, $0xfff0000000000000
 GLOBL xfff0000000000000<>(SB), RODATA|NOPTR, $8
 
 // func loopSinFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopSinFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -6732,6 +6878,8 @@ top246:
 	VBLENDMPD    Z0, Z3, K1, Z7
 	VPMOVQ2M     Z4, K1
 	VBLENDMPD    Z1, Z2, K1, Z8
+	PREFETCHT0   1024(AX)(BX*8)
+	PREFETCHT0   1088(AX)(BX*8)
 	VMOVUPS      Z7, (AX)(BX*8)
 	VMOVUPS      Z8, 64(AX)(BX*8)
 	ADDQ         $0x10, BX
@@ -6943,7 +7091,7 @@ DATA xbfe0000000000000<>+0(SB)/8, $0xbfe0000000000000
 GLOBL xbfe0000000000000<>(SB), RODATA|NOPTR, $8
 
 // func loopCosFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopCosFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -7054,6 +7202,8 @@ top251:
 	VANDPS       Z2, Z1, Z1
 	VXORPS       Z0, Z5, Z0
 	VXORPS       Z1, Z6, Z1
+	PREFETCHT0   1024(AX)(BX*8)
+	PREFETCHT0   1088(AX)(BX*8)
 	VMOVUPS      Z0, (AX)(BX*8)
 	VMOVUPS      Z1, 64(AX)(BX*8)
 	ADDQ         $0x10, BX
@@ -7216,7 +7366,7 @@ DATA x4338000000000001<>+0(SB)/8, $0x4338000000000001
 GLOBL x4338000000000001<>(SB), RODATA|NOPTR, $8
 
 // func loopTanhGradFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopTanhGradFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -7247,6 +7397,10 @@ top256:
 	VMULPD       Z5, Z1, Z1
 	VMULPD       Z6, Z2, Z2
 	VMULPD       Z7, Z3, Z3
+	PREFETCHT0   1024(AX)(SI*8)
+	PREFETCHT0   1088(AX)(SI*8)
+	PREFETCHT0   1152(AX)(SI*8)
+	PREFETCHT0   1216(AX)(SI*8)
 	VMOVUPS      Z0, (AX)(SI*8)
 	VMOVUPS      Z1, 64(AX)(SI*8)
 	VMOVUPS      Z2, 128(AX)(SI*8)
@@ -7293,7 +7447,7 @@ done260:
 	RET
 
 // func loopSigmoidGradFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopSigmoidGradFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -7324,6 +7478,10 @@ top261:
 	VMULPD       Z5, Z1, Z1
 	VMULPD       Z6, Z2, Z2
 	VMULPD       Z7, Z3, Z3
+	PREFETCHT0   1024(AX)(SI*8)
+	PREFETCHT0   1088(AX)(SI*8)
+	PREFETCHT0   1152(AX)(SI*8)
+	PREFETCHT0   1216(AX)(SI*8)
 	VMOVUPS      Z0, (AX)(SI*8)
 	VMOVUPS      Z1, 64(AX)(SI*8)
 	VMOVUPS      Z2, 128(AX)(SI*8)
@@ -7370,7 +7528,7 @@ done265:
 	RET
 
 // func loopMulAddFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopMulAddFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -7401,6 +7559,10 @@ top266:
 	VFMADD213PD Z10, Z6, Z2
 	VMOVUPS     Z3, Z3
 	VFMADD213PD Z11, Z7, Z3
+	PREFETCHT0  1024(AX)(DI*8)
+	PREFETCHT0  1088(AX)(DI*8)
+	PREFETCHT0  1152(AX)(DI*8)
+	PREFETCHT0  1216(AX)(DI*8)
 	VMOVUPS     Z0, (AX)(DI*8)
 	VMOVUPS     Z1, 64(AX)(DI*8)
 	VMOVUPS     Z2, 128(AX)(DI*8)
@@ -7446,7 +7608,7 @@ done270:
 	RET
 
 // func loopClipFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopClipFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -7457,25 +7619,27 @@ TEXT ·loopClipFloat64AVX512(SB), NOSPLIT, $0-40
 	JMP  test272
 
 top271:
-	VMOVUPS  (CX)(DI*8), Z0
-	VMOVUPS  64(CX)(DI*8), Z1
-	VMOVUPS  (DX)(DI*8), Z2
-	VMOVUPS  64(DX)(DI*8), Z3
-	VMOVUPS  (BX)(DI*8), Z4
-	VMOVUPS  64(BX)(DI*8), Z5
-	VMAXPD   Z0, Z2, Z0
-	VMAXPD   Z1, Z3, Z1
-	VMINPD   Z0, Z4, Z0
-	VMINPD   Z1, Z5, Z1
-	VCMPPD   $0x03, Z4, Z2, K1
-	VPMOVM2Q K1, Z2
-	VCMPPD   $0x03, Z5, Z3, K1
-	VPMOVM2Q K1, Z3
-	VORPS    Z2, Z0, Z0
-	VORPS    Z3, Z1, Z1
-	VMOVUPS  Z0, (AX)(DI*8)
-	VMOVUPS  Z1, 64(AX)(DI*8)
-	ADDQ     $0x10, DI
+	VMOVUPS    (CX)(DI*8), Z0
+	VMOVUPS    64(CX)(DI*8), Z1
+	VMOVUPS    (DX)(DI*8), Z2
+	VMOVUPS    64(DX)(DI*8), Z3
+	VMOVUPS    (BX)(DI*8), Z4
+	VMOVUPS    64(BX)(DI*8), Z5
+	VMAXPD     Z0, Z2, Z0
+	VMAXPD     Z1, Z3, Z1
+	VMINPD     Z0, Z4, Z0
+	VMINPD     Z1, Z5, Z1
+	VCMPPD     $0x03, Z4, Z2, K1
+	VPMOVM2Q   K1, Z2
+	VCMPPD     $0x03, Z5, Z3, K1
+	VPMOVM2Q   K1, Z3
+	VORPS      Z2, Z0, Z0
+	VORPS      Z3, Z1, Z1
+	PREFETCHT0 1024(AX)(DI*8)
+	PREFETCHT0 1088(AX)(DI*8)
+	VMOVUPS    Z0, (AX)(DI*8)
+	VMOVUPS    Z1, 64(AX)(DI*8)
+	ADDQ       $0x10, DI
 
 test272:
 	SUBQ $0x10, SI
@@ -7522,7 +7686,7 @@ done275:
 	RET
 
 // func loopLeakyReLUFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopLeakyReLUFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -7547,6 +7711,8 @@ top276:
 	VBLENDMPD    Z0, Z2, K1, Z6
 	VPMOVQ2M     Z4, K1
 	VBLENDMPD    Z1, Z3, K1, Z7
+	PREFETCHT0   1024(AX)(SI*8)
+	PREFETCHT0   1088(AX)(SI*8)
 	VMOVUPS      Z6, (AX)(SI*8)
 	VMOVUPS      Z7, 64(AX)(SI*8)
 	ADDQ         $0x10, SI
@@ -7595,7 +7761,7 @@ done280:
 	RET
 
 // func loopLeakyReLUGradFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopLeakyReLUGradFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -7623,6 +7789,8 @@ top281:
 	VBLENDMPD    Z0, Z4, K1, Z7
 	VPMOVQ2M     Z3, K1
 	VBLENDMPD    Z1, Z5, K1, Z8
+	PREFETCHT0   1024(AX)(DI*8)
+	PREFETCHT0   1088(AX)(DI*8)
 	VMOVUPS      Z7, (AX)(DI*8)
 	VMOVUPS      Z8, 64(AX)(DI*8)
 	ADDQ         $0x10, DI
@@ -7674,7 +7842,7 @@ done285:
 	RET
 
 // func loopErfFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopErfFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -7811,6 +7979,8 @@ top286:
 	VANDPS       Z2, Z1, Z1
 	VORPS        Z0, Z5, Z0
 	VORPS        Z1, Z6, Z1
+	PREFETCHT0   1024(AX)(BX*4)
+	PREFETCHT0   1088(AX)(BX*4)
 	VMOVUPS      Z0, (AX)(BX*4)
 	VMOVUPS      Z1, 64(AX)(BX*4)
 	ADDQ         $0x20, BX
@@ -8050,7 +8220,7 @@ DATA x3e0375d43e0375d4<>+0(SB)/8, $0x3e0375d43e0375d4
 GLOBL x3e0375d43e0375d4<>(SB), RODATA|NOPTR, $8
 
 // func loopFloat32FromFloat16AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·loopFloat32FromFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8059,15 +8229,19 @@ TEXT ·loopFloat32FromFloat16AVX512(SB), NOSPLIT, $0-40
 	JMP  test292
 
 top291:
-	VCVTPH2PS (CX)(BX*2), Z0
-	VCVTPH2PS 32(CX)(BX*2), Z1
-	VCVTPH2PS 64(CX)(BX*2), Z2
-	VCVTPH2PS 96(CX)(BX*2), Z3
-	VMOVUPS   Z0, (AX)(BX*4)
-	VMOVUPS   Z1, 64(AX)(BX*4)
-	VMOVUPS   Z2, 128(AX)(BX*4)
-	VMOVUPS   Z3, 192(AX)(BX*4)
-	ADDQ      $0x40, BX
+	VCVTPH2PS  (CX)(BX*2), Z0
+	VCVTPH2PS  32(CX)(BX*2), Z1
+	VCVTPH2PS  64(CX)(BX*2), Z2
+	VCVTPH2PS  96(CX)(BX*2), Z3
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	PREFETCHT0 1152(AX)(BX*4)
+	PREFETCHT0 1216(AX)(BX*4)
+	VMOVUPS    Z0, (AX)(BX*4)
+	VMOVUPS    Z1, 64(AX)(BX*4)
+	VMOVUPS    Z2, 128(AX)(BX*4)
+	VMOVUPS    Z3, 192(AX)(BX*4)
+	ADDQ       $0x40, BX
 
 test292:
 	SUBQ $0x40, DX
@@ -8126,7 +8300,7 @@ test298:
 	RET
 
 // func loopFloat32FromBFloat16AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·loopFloat32FromBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8135,19 +8309,23 @@ TEXT ·loopFloat32FromBFloat16AVX512(SB), NOSPLIT, $0-40
 	JMP  test300
 
 top299:
-	VPMOVZXWD (CX)(BX*2), Z0
-	VPMOVZXWD 32(CX)(BX*2), Z1
-	VPMOVZXWD 64(CX)(BX*2), Z2
-	VPMOVZXWD 96(CX)(BX*2), Z3
-	VPSLLD    $0x10, Z0, Z0
-	VPSLLD    $0x10, Z1, Z1
-	VPSLLD    $0x10, Z2, Z2
-	VPSLLD    $0x10, Z3, Z3
-	VMOVUPS   Z0, (AX)(BX*4)
-	VMOVUPS   Z1, 64(AX)(BX*4)
-	VMOVUPS   Z2, 128(AX)(BX*4)
-	VMOVUPS   Z3, 192(AX)(BX*4)
-	ADDQ      $0x40, BX
+	VPMOVZXWD  (CX)(BX*2), Z0
+	VPMOVZXWD  32(CX)(BX*2), Z1
+	VPMOVZXWD  64(CX)(BX*2), Z2
+	VPMOVZXWD  96(CX)(BX*2), Z3
+	VPSLLD     $0x10, Z0, Z0
+	VPSLLD     $0x10, Z1, Z1
+	VPSLLD     $0x10, Z2, Z2
+	VPSLLD     $0x10, Z3, Z3
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	PREFETCHT0 1152(AX)(BX*4)
+	PREFETCHT0 1216(AX)(BX*4)
+	VMOVUPS    Z0, (AX)(BX*4)
+	VMOVUPS    Z1, 64(AX)(BX*4)
+	VMOVUPS    Z2, 128(AX)(BX*4)
+	VMOVUPS    Z3, 192(AX)(BX*4)
+	ADDQ       $0x40, BX
 
 test300:
 	SUBQ $0x40, DX
@@ -8248,7 +8426,7 @@ DATA x0040000000400000<>+0(SB)/8, $0x0040000000400000
 GLOBL x0040000000400000<>(SB), RODATA|NOPTR, $8
 
 // func loopAddFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopAddFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8258,23 +8436,27 @@ TEXT ·loopAddFloat64AVX512(SB), NOSPLIT, $0-40
 	JMP  test308
 
 top307:
-	VMOVUPS (CX)(SI*8), Z0
-	VMOVUPS 64(CX)(SI*8), Z1
-	VMOVUPS 128(CX)(SI*8), Z2
-	VMOVUPS 192(CX)(SI*8), Z3
-	VMOVUPS (DX)(SI*8), Z4
-	VMOVUPS 64(DX)(SI*8), Z5
-	VMOVUPS 128(DX)(SI*8), Z6
-	VMOVUPS 192(DX)(SI*8), Z7
-	VADDPD  Z4, Z0, Z0
-	VADDPD  Z5, Z1, Z1
-	VADDPD  Z6, Z2, Z2
-	VADDPD  Z7, Z3, Z3
-	VMOVUPS Z0, (AX)(SI*8)
-	VMOVUPS Z1, 64(AX)(SI*8)
-	VMOVUPS Z2, 128(AX)(SI*8)
-	VMOVUPS Z3, 192(AX)(SI*8)
-	ADDQ    $0x20, SI
+	VMOVUPS    (CX)(SI*8), Z0
+	VMOVUPS    64(CX)(SI*8), Z1
+	VMOVUPS    128(CX)(SI*8), Z2
+	VMOVUPS    192(CX)(SI*8), Z3
+	VMOVUPS    (DX)(SI*8), Z4
+	VMOVUPS    64(DX)(SI*8), Z5
+	VMOVUPS    128(DX)(SI*8), Z6
+	VMOVUPS    192(DX)(SI*8), Z7
+	VADDPD     Z4, Z0, Z0
+	VADDPD     Z5, Z1, Z1
+	VADDPD     Z6, Z2, Z2
+	VADDPD     Z7, Z3, Z3
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	PREFETCHT0 1152(AX)(SI*8)
+	PREFETCHT0 1216(AX)(SI*8)
+	VMOVUPS    Z0, (AX)(SI*8)
+	VMOVUPS    Z1, 64(AX)(SI*8)
+	VMOVUPS    Z2, 128(AX)(SI*8)
+	VMOVUPS    Z3, 192(AX)(SI*8)
+	ADDQ       $0x20, SI
 
 test308:
 	SUBQ $0x20, BX
@@ -8310,7 +8492,7 @@ done311:
 	RET
 
 // func loopSubFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopSubFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8320,23 +8502,27 @@ TEXT ·loopSubFloat64AVX512(SB), NOSPLIT, $0-40
 	JMP  test313
 
 top312:
-	VMOVUPS (CX)(SI*8), Z0
-	VMOVUPS 64(CX)(SI*8), Z1
-	VMOVUPS 128(CX)(SI*8), Z2
-	VMOVUPS 192(CX)(SI*8), Z3
-	VMOVUPS (DX)(SI*8), Z4
-	VMOVUPS 64(DX)(SI*8), Z5
-	VMOVUPS 128(DX)(SI*8), Z6
-	VMOVUPS 192(DX)(SI*8), Z7
-	VSUBPD  Z4, Z0, Z0
-	VSUBPD  Z5, Z1, Z1
-	VSUBPD  Z6, Z2, Z2
-	VSUBPD  Z7, Z3, Z3
-	VMOVUPS Z0, (AX)(SI*8)
-	VMOVUPS Z1, 64(AX)(SI*8)
-	VMOVUPS Z2, 128(AX)(SI*8)
-	VMOVUPS Z3, 192(AX)(SI*8)
-	ADDQ    $0x20, SI
+	VMOVUPS    (CX)(SI*8), Z0
+	VMOVUPS    64(CX)(SI*8), Z1
+	VMOVUPS    128(CX)(SI*8), Z2
+	VMOVUPS    192(CX)(SI*8), Z3
+	VMOVUPS    (DX)(SI*8), Z4
+	VMOVUPS    64(DX)(SI*8), Z5
+	VMOVUPS    128(DX)(SI*8), Z6
+	VMOVUPS    192(DX)(SI*8), Z7
+	VSUBPD     Z4, Z0, Z0
+	VSUBPD     Z5, Z1, Z1
+	VSUBPD     Z6, Z2, Z2
+	VSUBPD     Z7, Z3, Z3
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	PREFETCHT0 1152(AX)(SI*8)
+	PREFETCHT0 1216(AX)(SI*8)
+	VMOVUPS    Z0, (AX)(SI*8)
+	VMOVUPS    Z1, 64(AX)(SI*8)
+	VMOVUPS    Z2, 128(AX)(SI*8)
+	VMOVUPS    Z3, 192(AX)(SI*8)
+	ADDQ       $0x20, SI
 
 test313:
 	SUBQ $0x20, BX
@@ -8372,7 +8558,7 @@ done316:
 	RET
 
 // func loopMulFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopMulFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8382,23 +8568,27 @@ TEXT ·loopMulFloat64AVX512(SB), NOSPLIT, $0-40
 	JMP  test318
 
 top317:
-	VMOVUPS (CX)(SI*8), Z0
-	VMOVUPS 64(CX)(SI*8), Z1
-	VMOVUPS 128(CX)(SI*8), Z2
-	VMOVUPS 192(CX)(SI*8), Z3
-	VMOVUPS (DX)(SI*8), Z4
-	VMOVUPS 64(DX)(SI*8), Z5
-	VMOVUPS 128(DX)(SI*8), Z6
-	VMOVUPS 192(DX)(SI*8), Z7
-	VMULPD  Z4, Z0, Z0
-	VMULPD  Z5, Z1, Z1
-	VMULPD  Z6, Z2, Z2
-	VMULPD  Z7, Z3, Z3
-	VMOVUPS Z0, (AX)(SI*8)
-	VMOVUPS Z1, 64(AX)(SI*8)
-	VMOVUPS Z2, 128(AX)(SI*8)
-	VMOVUPS Z3, 192(AX)(SI*8)
-	ADDQ    $0x20, SI
+	VMOVUPS    (CX)(SI*8), Z0
+	VMOVUPS    64(CX)(SI*8), Z1
+	VMOVUPS    128(CX)(SI*8), Z2
+	VMOVUPS    192(CX)(SI*8), Z3
+	VMOVUPS    (DX)(SI*8), Z4
+	VMOVUPS    64(DX)(SI*8), Z5
+	VMOVUPS    128(DX)(SI*8), Z6
+	VMOVUPS    192(DX)(SI*8), Z7
+	VMULPD     Z4, Z0, Z0
+	VMULPD     Z5, Z1, Z1
+	VMULPD     Z6, Z2, Z2
+	VMULPD     Z7, Z3, Z3
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	PREFETCHT0 1152(AX)(SI*8)
+	PREFETCHT0 1216(AX)(SI*8)
+	VMOVUPS    Z0, (AX)(SI*8)
+	VMOVUPS    Z1, 64(AX)(SI*8)
+	VMOVUPS    Z2, 128(AX)(SI*8)
+	VMOVUPS    Z3, 192(AX)(SI*8)
+	ADDQ       $0x20, SI
 
 test318:
 	SUBQ $0x20, BX
@@ -8434,7 +8624,7 @@ done321:
 	RET
 
 // func loopDivFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopDivFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8444,15 +8634,17 @@ TEXT ·loopDivFloat64AVX512(SB), NOSPLIT, $0-40
 	JMP  test323
 
 top322:
-	VMOVUPS (CX)(SI*8), Z0
-	VMOVUPS 64(CX)(SI*8), Z1
-	VMOVUPS (DX)(SI*8), Z2
-	VMOVUPS 64(DX)(SI*8), Z3
-	VDIVPD  Z2, Z0, Z0
-	VDIVPD  Z3, Z1, Z1
-	VMOVUPS Z0, (AX)(SI*8)
-	VMOVUPS Z1, 64(AX)(SI*8)
-	ADDQ    $0x10, SI
+	VMOVUPS    (CX)(SI*8), Z0
+	VMOVUPS    64(CX)(SI*8), Z1
+	VMOVUPS    (DX)(SI*8), Z2
+	VMOVUPS    64(DX)(SI*8), Z3
+	VDIVPD     Z2, Z0, Z0
+	VDIVPD     Z3, Z1, Z1
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	VMOVUPS    Z0, (AX)(SI*8)
+	VMOVUPS    Z1, 64(AX)(SI*8)
+	ADDQ       $0x10, SI
 
 test323:
 	SUBQ $0x10, BX
@@ -8488,7 +8680,7 @@ done326:
 	RET
 
 // func loopMaximumFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopMaximumFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8498,19 +8690,21 @@ TEXT ·loopMaximumFloat64AVX512(SB), NOSPLIT, $0-40
 	JMP  test328
 
 top327:
-	VMOVUPS  (CX)(SI*8), Z0
-	VMOVUPS  64(CX)(SI*8), Z1
-	VMOVUPS  (DX)(SI*8), Z2
-	VMOVUPS  64(DX)(SI*8), Z3
-	VCMPPD   $0x03, Z2, Z0, K1
-	VRANGEPD $0x05, Z2, Z0, Z4
-	VADDPD   Z2, Z0, K1, Z4
-	VCMPPD   $0x03, Z3, Z1, K1
-	VRANGEPD $0x05, Z3, Z1, Z0
-	VADDPD   Z3, Z1, K1, Z0
-	VMOVUPS  Z4, (AX)(SI*8)
-	VMOVUPS  Z0, 64(AX)(SI*8)
-	ADDQ     $0x10, SI
+	VMOVUPS    (CX)(SI*8), Z0
+	VMOVUPS    64(CX)(SI*8), Z1
+	VMOVUPS    (DX)(SI*8), Z2
+	VMOVUPS    64(DX)(SI*8), Z3
+	VCMPPD     $0x03, Z2, Z0, K1
+	VRANGEPD   $0x05, Z2, Z0, Z4
+	VADDPD     Z2, Z0, K1, Z4
+	VCMPPD     $0x03, Z3, Z1, K1
+	VRANGEPD   $0x05, Z3, Z1, Z0
+	VADDPD     Z3, Z1, K1, Z0
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	VMOVUPS    Z4, (AX)(SI*8)
+	VMOVUPS    Z0, 64(AX)(SI*8)
+	ADDQ       $0x10, SI
 
 test328:
 	SUBQ $0x10, BX
@@ -8550,7 +8744,7 @@ done331:
 	RET
 
 // func loopMinimumFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopMinimumFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8560,19 +8754,21 @@ TEXT ·loopMinimumFloat64AVX512(SB), NOSPLIT, $0-40
 	JMP  test333
 
 top332:
-	VMOVUPS (CX)(SI*8), Z0
-	VMOVUPS 64(CX)(SI*8), Z1
-	VMOVUPS (DX)(SI*8), Z2
-	VMOVUPS 64(DX)(SI*8), Z3
-	VMINPD  Z2, Z0, Z4
-	VMINPD  Z3, Z1, Z5
-	VMINPD  Z0, Z2, Z0
-	VMINPD  Z1, Z3, Z1
-	VORPS   Z0, Z4, Z0
-	VORPS   Z1, Z5, Z1
-	VMOVUPS Z0, (AX)(SI*8)
-	VMOVUPS Z1, 64(AX)(SI*8)
-	ADDQ    $0x10, SI
+	VMOVUPS    (CX)(SI*8), Z0
+	VMOVUPS    64(CX)(SI*8), Z1
+	VMOVUPS    (DX)(SI*8), Z2
+	VMOVUPS    64(DX)(SI*8), Z3
+	VMINPD     Z2, Z0, Z4
+	VMINPD     Z3, Z1, Z5
+	VMINPD     Z0, Z2, Z0
+	VMINPD     Z1, Z3, Z1
+	VORPS      Z0, Z4, Z0
+	VORPS      Z1, Z5, Z1
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	VMOVUPS    Z0, (AX)(SI*8)
+	VMOVUPS    Z1, 64(AX)(SI*8)
+	ADDQ       $0x10, SI
 
 test333:
 	SUBQ $0x10, BX
@@ -8612,7 +8808,7 @@ done336:
 	RET
 
 // func loopNegFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopNegFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8630,6 +8826,10 @@ top337:
 	VXORPS       Z4, Z1, Z1
 	VXORPS       Z4, Z2, Z2
 	VXORPS       Z4, Z3, Z3
+	PREFETCHT0   1024(AX)(BX*8)
+	PREFETCHT0   1088(AX)(BX*8)
+	PREFETCHT0   1152(AX)(BX*8)
+	PREFETCHT0   1216(AX)(BX*8)
 	VMOVUPS      Z0, (AX)(BX*8)
 	VMOVUPS      Z1, 64(AX)(BX*8)
 	VMOVUPS      Z2, 128(AX)(BX*8)
@@ -8669,7 +8869,7 @@ done341:
 	RET
 
 // func loopAbsFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopAbsFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8687,6 +8887,10 @@ top342:
 	VANDPS       Z4, Z1, Z1
 	VANDPS       Z4, Z2, Z2
 	VANDPS       Z4, Z3, Z3
+	PREFETCHT0   1024(AX)(BX*8)
+	PREFETCHT0   1088(AX)(BX*8)
+	PREFETCHT0   1152(AX)(BX*8)
+	PREFETCHT0   1216(AX)(BX*8)
 	VMOVUPS      Z0, (AX)(BX*8)
 	VMOVUPS      Z1, 64(AX)(BX*8)
 	VMOVUPS      Z2, 128(AX)(BX*8)
@@ -8726,7 +8930,7 @@ done346:
 	RET
 
 // func loopSqrtFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopSqrtFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8735,13 +8939,15 @@ TEXT ·loopSqrtFloat64AVX512(SB), NOSPLIT, $0-40
 	JMP  test348
 
 top347:
-	VMOVUPS (CX)(BX*8), Z0
-	VMOVUPS 64(CX)(BX*8), Z1
-	VSQRTPD Z0, Z0
-	VSQRTPD Z1, Z1
-	VMOVUPS Z0, (AX)(BX*8)
-	VMOVUPS Z1, 64(AX)(BX*8)
-	ADDQ    $0x10, BX
+	VMOVUPS    (CX)(BX*8), Z0
+	VMOVUPS    64(CX)(BX*8), Z1
+	VSQRTPD    Z0, Z0
+	VSQRTPD    Z1, Z1
+	PREFETCHT0 1024(AX)(BX*8)
+	PREFETCHT0 1088(AX)(BX*8)
+	VMOVUPS    Z0, (AX)(BX*8)
+	VMOVUPS    Z1, 64(AX)(BX*8)
+	ADDQ       $0x10, BX
 
 test348:
 	SUBQ $0x10, DX
@@ -8774,7 +8980,7 @@ done351:
 	RET
 
 // func loopExpFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopExpFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -8930,6 +9136,10 @@ top352:
 	VMULPD       Z2, Z3, Z2
 	VMULPD       Z6, Z9, Z3
 	VMULPD       Z4, Z0, Z0
+	PREFETCHT0   1024(AX)(BX*8)
+	PREFETCHT0   1088(AX)(BX*8)
+	PREFETCHT0   1152(AX)(BX*8)
+	PREFETCHT0   1216(AX)(BX*8)
 	VMOVUPS      Z1, (AX)(BX*8)
 	VMOVUPS      Z2, 64(AX)(BX*8)
 	VMOVUPS      Z3, 128(AX)(BX*8)
@@ -9065,7 +9275,7 @@ done356:
 	RET
 
 // func loopLogFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopLogFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -9202,6 +9412,8 @@ top357:
 	VPMOVM2Q     K1, Z1
 	VORPS        Z0, Z8, Z0
 	VORPS        Z1, Z9, Z1
+	PREFETCHT0   1024(AX)(BX*8)
+	PREFETCHT0   1088(AX)(BX*8)
 	VMOVUPS      Z0, (AX)(BX*8)
 	VMOVUPS      Z1, 64(AX)(BX*8)
 	ADDQ         $0x10, BX
@@ -9389,7 +9601,7 @@ done361:
 	RET
 
 // func loopTanhFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopTanhFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -9522,6 +9734,9 @@ top362:
 	VORPS        Z0, Z6, Z0
 	VORPS        Z1, Z3, Z1
 	VORPS        Z2, Z4, Z2
+	PREFETCHT0   1024(AX)(BX*8)
+	PREFETCHT0   1088(AX)(BX*8)
+	PREFETCHT0   1152(AX)(BX*8)
 	VMOVUPS      Z0, (AX)(BX*8)
 	VMOVUPS      Z1, 64(AX)(BX*8)
 	VMOVUPS      Z2, 128(AX)(BX*8)
@@ -9669,7 +9884,7 @@ DATA x4034000000000000<>+0(SB)/8, $0x4034000000000000
 GLOBL x4034000000000000<>(SB), RODATA|NOPTR, $8
 
 // func loopAddInt64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopAddInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -9679,23 +9894,27 @@ TEXT ·loopAddInt64AVX512(SB), NOSPLIT, $0-40
 	JMP  test368
 
 top367:
-	VMOVUPS (CX)(SI*8), Z0
-	VMOVUPS 64(CX)(SI*8), Z1
-	VMOVUPS 128(CX)(SI*8), Z2
-	VMOVUPS 192(CX)(SI*8), Z3
-	VMOVUPS (DX)(SI*8), Z4
-	VMOVUPS 64(DX)(SI*8), Z5
-	VMOVUPS 128(DX)(SI*8), Z6
-	VMOVUPS 192(DX)(SI*8), Z7
-	VPADDQ  Z4, Z0, Z0
-	VPADDQ  Z5, Z1, Z1
-	VPADDQ  Z6, Z2, Z2
-	VPADDQ  Z7, Z3, Z3
-	VMOVUPS Z0, (AX)(SI*8)
-	VMOVUPS Z1, 64(AX)(SI*8)
-	VMOVUPS Z2, 128(AX)(SI*8)
-	VMOVUPS Z3, 192(AX)(SI*8)
-	ADDQ    $0x20, SI
+	VMOVUPS    (CX)(SI*8), Z0
+	VMOVUPS    64(CX)(SI*8), Z1
+	VMOVUPS    128(CX)(SI*8), Z2
+	VMOVUPS    192(CX)(SI*8), Z3
+	VMOVUPS    (DX)(SI*8), Z4
+	VMOVUPS    64(DX)(SI*8), Z5
+	VMOVUPS    128(DX)(SI*8), Z6
+	VMOVUPS    192(DX)(SI*8), Z7
+	VPADDQ     Z4, Z0, Z0
+	VPADDQ     Z5, Z1, Z1
+	VPADDQ     Z6, Z2, Z2
+	VPADDQ     Z7, Z3, Z3
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	PREFETCHT0 1152(AX)(SI*8)
+	PREFETCHT0 1216(AX)(SI*8)
+	VMOVUPS    Z0, (AX)(SI*8)
+	VMOVUPS    Z1, 64(AX)(SI*8)
+	VMOVUPS    Z2, 128(AX)(SI*8)
+	VMOVUPS    Z3, 192(AX)(SI*8)
+	ADDQ       $0x20, SI
 
 test368:
 	SUBQ $0x20, BX
@@ -9731,7 +9950,7 @@ done371:
 	RET
 
 // func loopSubInt64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopSubInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -9741,23 +9960,27 @@ TEXT ·loopSubInt64AVX512(SB), NOSPLIT, $0-40
 	JMP  test373
 
 top372:
-	VMOVUPS (CX)(SI*8), Z0
-	VMOVUPS 64(CX)(SI*8), Z1
-	VMOVUPS 128(CX)(SI*8), Z2
-	VMOVUPS 192(CX)(SI*8), Z3
-	VMOVUPS (DX)(SI*8), Z4
-	VMOVUPS 64(DX)(SI*8), Z5
-	VMOVUPS 128(DX)(SI*8), Z6
-	VMOVUPS 192(DX)(SI*8), Z7
-	VPSUBQ  Z4, Z0, Z0
-	VPSUBQ  Z5, Z1, Z1
-	VPSUBQ  Z6, Z2, Z2
-	VPSUBQ  Z7, Z3, Z3
-	VMOVUPS Z0, (AX)(SI*8)
-	VMOVUPS Z1, 64(AX)(SI*8)
-	VMOVUPS Z2, 128(AX)(SI*8)
-	VMOVUPS Z3, 192(AX)(SI*8)
-	ADDQ    $0x20, SI
+	VMOVUPS    (CX)(SI*8), Z0
+	VMOVUPS    64(CX)(SI*8), Z1
+	VMOVUPS    128(CX)(SI*8), Z2
+	VMOVUPS    192(CX)(SI*8), Z3
+	VMOVUPS    (DX)(SI*8), Z4
+	VMOVUPS    64(DX)(SI*8), Z5
+	VMOVUPS    128(DX)(SI*8), Z6
+	VMOVUPS    192(DX)(SI*8), Z7
+	VPSUBQ     Z4, Z0, Z0
+	VPSUBQ     Z5, Z1, Z1
+	VPSUBQ     Z6, Z2, Z2
+	VPSUBQ     Z7, Z3, Z3
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	PREFETCHT0 1152(AX)(SI*8)
+	PREFETCHT0 1216(AX)(SI*8)
+	VMOVUPS    Z0, (AX)(SI*8)
+	VMOVUPS    Z1, 64(AX)(SI*8)
+	VMOVUPS    Z2, 128(AX)(SI*8)
+	VMOVUPS    Z3, 192(AX)(SI*8)
+	ADDQ       $0x20, SI
 
 test373:
 	SUBQ $0x20, BX
@@ -9793,7 +10016,7 @@ done376:
 	RET
 
 // func loopBitAndInt64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopBitAndInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -9803,23 +10026,27 @@ TEXT ·loopBitAndInt64AVX512(SB), NOSPLIT, $0-40
 	JMP  test378
 
 top377:
-	VMOVUPS (CX)(SI*8), Z0
-	VMOVUPS 64(CX)(SI*8), Z1
-	VMOVUPS 128(CX)(SI*8), Z2
-	VMOVUPS 192(CX)(SI*8), Z3
-	VMOVUPS (DX)(SI*8), Z4
-	VMOVUPS 64(DX)(SI*8), Z5
-	VMOVUPS 128(DX)(SI*8), Z6
-	VMOVUPS 192(DX)(SI*8), Z7
-	VANDPS  Z4, Z0, Z0
-	VANDPS  Z5, Z1, Z1
-	VANDPS  Z6, Z2, Z2
-	VANDPS  Z7, Z3, Z3
-	VMOVUPS Z0, (AX)(SI*8)
-	VMOVUPS Z1, 64(AX)(SI*8)
-	VMOVUPS Z2, 128(AX)(SI*8)
-	VMOVUPS Z3, 192(AX)(SI*8)
-	ADDQ    $0x20, SI
+	VMOVUPS    (CX)(SI*8), Z0
+	VMOVUPS    64(CX)(SI*8), Z1
+	VMOVUPS    128(CX)(SI*8), Z2
+	VMOVUPS    192(CX)(SI*8), Z3
+	VMOVUPS    (DX)(SI*8), Z4
+	VMOVUPS    64(DX)(SI*8), Z5
+	VMOVUPS    128(DX)(SI*8), Z6
+	VMOVUPS    192(DX)(SI*8), Z7
+	VANDPS     Z4, Z0, Z0
+	VANDPS     Z5, Z1, Z1
+	VANDPS     Z6, Z2, Z2
+	VANDPS     Z7, Z3, Z3
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	PREFETCHT0 1152(AX)(SI*8)
+	PREFETCHT0 1216(AX)(SI*8)
+	VMOVUPS    Z0, (AX)(SI*8)
+	VMOVUPS    Z1, 64(AX)(SI*8)
+	VMOVUPS    Z2, 128(AX)(SI*8)
+	VMOVUPS    Z3, 192(AX)(SI*8)
+	ADDQ       $0x20, SI
 
 test378:
 	SUBQ $0x20, BX
@@ -9855,7 +10082,7 @@ done381:
 	RET
 
 // func loopBitOrInt64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopBitOrInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -9865,23 +10092,27 @@ TEXT ·loopBitOrInt64AVX512(SB), NOSPLIT, $0-40
 	JMP  test383
 
 top382:
-	VMOVUPS (CX)(SI*8), Z0
-	VMOVUPS 64(CX)(SI*8), Z1
-	VMOVUPS 128(CX)(SI*8), Z2
-	VMOVUPS 192(CX)(SI*8), Z3
-	VMOVUPS (DX)(SI*8), Z4
-	VMOVUPS 64(DX)(SI*8), Z5
-	VMOVUPS 128(DX)(SI*8), Z6
-	VMOVUPS 192(DX)(SI*8), Z7
-	VORPS   Z4, Z0, Z0
-	VORPS   Z5, Z1, Z1
-	VORPS   Z6, Z2, Z2
-	VORPS   Z7, Z3, Z3
-	VMOVUPS Z0, (AX)(SI*8)
-	VMOVUPS Z1, 64(AX)(SI*8)
-	VMOVUPS Z2, 128(AX)(SI*8)
-	VMOVUPS Z3, 192(AX)(SI*8)
-	ADDQ    $0x20, SI
+	VMOVUPS    (CX)(SI*8), Z0
+	VMOVUPS    64(CX)(SI*8), Z1
+	VMOVUPS    128(CX)(SI*8), Z2
+	VMOVUPS    192(CX)(SI*8), Z3
+	VMOVUPS    (DX)(SI*8), Z4
+	VMOVUPS    64(DX)(SI*8), Z5
+	VMOVUPS    128(DX)(SI*8), Z6
+	VMOVUPS    192(DX)(SI*8), Z7
+	VORPS      Z4, Z0, Z0
+	VORPS      Z5, Z1, Z1
+	VORPS      Z6, Z2, Z2
+	VORPS      Z7, Z3, Z3
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	PREFETCHT0 1152(AX)(SI*8)
+	PREFETCHT0 1216(AX)(SI*8)
+	VMOVUPS    Z0, (AX)(SI*8)
+	VMOVUPS    Z1, 64(AX)(SI*8)
+	VMOVUPS    Z2, 128(AX)(SI*8)
+	VMOVUPS    Z3, 192(AX)(SI*8)
+	ADDQ       $0x20, SI
 
 test383:
 	SUBQ $0x20, BX
@@ -9917,7 +10148,7 @@ done386:
 	RET
 
 // func loopBitXorInt64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopBitXorInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -9927,23 +10158,27 @@ TEXT ·loopBitXorInt64AVX512(SB), NOSPLIT, $0-40
 	JMP  test388
 
 top387:
-	VMOVUPS (CX)(SI*8), Z0
-	VMOVUPS 64(CX)(SI*8), Z1
-	VMOVUPS 128(CX)(SI*8), Z2
-	VMOVUPS 192(CX)(SI*8), Z3
-	VMOVUPS (DX)(SI*8), Z4
-	VMOVUPS 64(DX)(SI*8), Z5
-	VMOVUPS 128(DX)(SI*8), Z6
-	VMOVUPS 192(DX)(SI*8), Z7
-	VXORPS  Z4, Z0, Z0
-	VXORPS  Z5, Z1, Z1
-	VXORPS  Z6, Z2, Z2
-	VXORPS  Z7, Z3, Z3
-	VMOVUPS Z0, (AX)(SI*8)
-	VMOVUPS Z1, 64(AX)(SI*8)
-	VMOVUPS Z2, 128(AX)(SI*8)
-	VMOVUPS Z3, 192(AX)(SI*8)
-	ADDQ    $0x20, SI
+	VMOVUPS    (CX)(SI*8), Z0
+	VMOVUPS    64(CX)(SI*8), Z1
+	VMOVUPS    128(CX)(SI*8), Z2
+	VMOVUPS    192(CX)(SI*8), Z3
+	VMOVUPS    (DX)(SI*8), Z4
+	VMOVUPS    64(DX)(SI*8), Z5
+	VMOVUPS    128(DX)(SI*8), Z6
+	VMOVUPS    192(DX)(SI*8), Z7
+	VXORPS     Z4, Z0, Z0
+	VXORPS     Z5, Z1, Z1
+	VXORPS     Z6, Z2, Z2
+	VXORPS     Z7, Z3, Z3
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	PREFETCHT0 1152(AX)(SI*8)
+	PREFETCHT0 1216(AX)(SI*8)
+	VMOVUPS    Z0, (AX)(SI*8)
+	VMOVUPS    Z1, 64(AX)(SI*8)
+	VMOVUPS    Z2, 128(AX)(SI*8)
+	VMOVUPS    Z3, 192(AX)(SI*8)
+	ADDQ       $0x20, SI
 
 test388:
 	SUBQ $0x20, BX
@@ -9979,7 +10214,7 @@ done391:
 	RET
 
 // func loopMaximumInt64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopMaximumInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -9989,21 +10224,23 @@ TEXT ·loopMaximumInt64AVX512(SB), NOSPLIT, $0-40
 	JMP  test393
 
 top392:
-	VMOVUPS   (CX)(SI*8), Z0
-	VMOVUPS   64(CX)(SI*8), Z1
-	VMOVUPS   (DX)(SI*8), Z2
-	VMOVUPS   64(DX)(SI*8), Z3
-	VPCMPGTQ  Z2, Z0, K1
-	VPMOVM2Q  K1, Z4
-	VPCMPGTQ  Z3, Z1, K1
-	VPMOVM2Q  K1, Z5
-	VPMOVQ2M  Z4, K1
-	VBLENDMPD Z0, Z2, K1, Z6
-	VPMOVQ2M  Z5, K1
-	VBLENDMPD Z1, Z3, K1, Z7
-	VMOVUPS   Z6, (AX)(SI*8)
-	VMOVUPS   Z7, 64(AX)(SI*8)
-	ADDQ      $0x10, SI
+	VMOVUPS    (CX)(SI*8), Z0
+	VMOVUPS    64(CX)(SI*8), Z1
+	VMOVUPS    (DX)(SI*8), Z2
+	VMOVUPS    64(DX)(SI*8), Z3
+	VPCMPGTQ   Z2, Z0, K1
+	VPMOVM2Q   K1, Z4
+	VPCMPGTQ   Z3, Z1, K1
+	VPMOVM2Q   K1, Z5
+	VPMOVQ2M   Z4, K1
+	VBLENDMPD  Z0, Z2, K1, Z6
+	VPMOVQ2M   Z5, K1
+	VBLENDMPD  Z1, Z3, K1, Z7
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	VMOVUPS    Z6, (AX)(SI*8)
+	VMOVUPS    Z7, 64(AX)(SI*8)
+	ADDQ       $0x10, SI
 
 test393:
 	SUBQ $0x10, BX
@@ -10045,7 +10282,7 @@ done396:
 	RET
 
 // func loopMinimumInt64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopMinimumInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -10055,21 +10292,23 @@ TEXT ·loopMinimumInt64AVX512(SB), NOSPLIT, $0-40
 	JMP  test398
 
 top397:
-	VMOVUPS   (CX)(SI*8), Z0
-	VMOVUPS   64(CX)(SI*8), Z1
-	VMOVUPS   (DX)(SI*8), Z2
-	VMOVUPS   64(DX)(SI*8), Z3
-	VPCMPGTQ  Z2, Z0, K1
-	VPMOVM2Q  K1, Z4
-	VPCMPGTQ  Z3, Z1, K1
-	VPMOVM2Q  K1, Z5
-	VPMOVQ2M  Z4, K1
-	VBLENDMPD Z2, Z0, K1, Z6
-	VPMOVQ2M  Z5, K1
-	VBLENDMPD Z3, Z1, K1, Z7
-	VMOVUPS   Z6, (AX)(SI*8)
-	VMOVUPS   Z7, 64(AX)(SI*8)
-	ADDQ      $0x10, SI
+	VMOVUPS    (CX)(SI*8), Z0
+	VMOVUPS    64(CX)(SI*8), Z1
+	VMOVUPS    (DX)(SI*8), Z2
+	VMOVUPS    64(DX)(SI*8), Z3
+	VPCMPGTQ   Z2, Z0, K1
+	VPMOVM2Q   K1, Z4
+	VPCMPGTQ   Z3, Z1, K1
+	VPMOVM2Q   K1, Z5
+	VPMOVQ2M   Z4, K1
+	VBLENDMPD  Z2, Z0, K1, Z6
+	VPMOVQ2M   Z5, K1
+	VBLENDMPD  Z3, Z1, K1, Z7
+	PREFETCHT0 1024(AX)(SI*8)
+	PREFETCHT0 1088(AX)(SI*8)
+	VMOVUPS    Z6, (AX)(SI*8)
+	VMOVUPS    Z7, 64(AX)(SI*8)
+	ADDQ       $0x10, SI
 
 test398:
 	SUBQ $0x10, BX
@@ -10110,9 +10349,9 @@ done401:
 	VZEROUPPER
 	RET
 
-// func loopFloat64FromFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+// func loopInt32FromInt64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX, AVX512F
-TEXT ·loopFloat64FromFloat32AVX512(SB), NOSPLIT, $0-40
+TEXT ·loopInt32FromInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
@@ -10120,15 +10359,15 @@ TEXT ·loopFloat64FromFloat32AVX512(SB), NOSPLIT, $0-40
 	JMP  test403
 
 top402:
-	VCVTPS2PD (CX)(BX*4), Z0
-	VCVTPS2PD 32(CX)(BX*4), Z1
-	VCVTPS2PD 64(CX)(BX*4), Z2
-	VCVTPS2PD 96(CX)(BX*4), Z3
-	VMOVUPS   Z0, (AX)(BX*8)
-	VMOVUPS   Z1, 64(AX)(BX*8)
-	VMOVUPS   Z2, 128(AX)(BX*8)
-	VMOVUPS   Z3, 192(AX)(BX*8)
-	ADDQ      $0x20, BX
+	VMOVUPS (CX)(BX*8), Z0
+	VMOVUPS 64(CX)(BX*8), Z1
+	VMOVUPS 128(CX)(BX*8), Z2
+	VMOVUPS 192(CX)(BX*8), Z3
+	VPMOVQD Z0, (AX)(BX*4)
+	VPMOVQD Z1, 32(AX)(BX*4)
+	VPMOVQD Z2, 64(AX)(BX*4)
+	VPMOVQD Z3, 96(AX)(BX*4)
+	ADDQ    $0x20, BX
 
 test403:
 	SUBQ $0x20, DX
@@ -10137,13 +10376,55 @@ test403:
 	JMP  test405
 
 top404:
-	VCVTPS2PD (CX)(BX*4), Z0
-	VMOVUPS   Z0, (AX)(BX*8)
-	ADDQ      $0x08, BX
+	VMOVUPS (CX)(BX*8), Z0
+	VPMOVQD Z0, (AX)(BX*4)
+	ADDQ    $0x08, BX
 
 test405:
 	SUBQ $0x08, DX
 	JGE  top404
+	ADDQ $0x08, DX
+	VZEROUPPER
+	RET
+
+// func loopFloat64FromFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·loopFloat64FromFloat32AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test407
+
+top406:
+	VCVTPS2PD  (CX)(BX*4), Z0
+	VCVTPS2PD  32(CX)(BX*4), Z1
+	VCVTPS2PD  64(CX)(BX*4), Z2
+	VCVTPS2PD  96(CX)(BX*4), Z3
+	PREFETCHT0 1024(AX)(BX*8)
+	PREFETCHT0 1088(AX)(BX*8)
+	PREFETCHT0 1152(AX)(BX*8)
+	PREFETCHT0 1216(AX)(BX*8)
+	VMOVUPS    Z0, (AX)(BX*8)
+	VMOVUPS    Z1, 64(AX)(BX*8)
+	VMOVUPS    Z2, 128(AX)(BX*8)
+	VMOVUPS    Z3, 192(AX)(BX*8)
+	ADDQ       $0x20, BX
+
+test407:
+	SUBQ $0x20, DX
+	JGE  top406
+	ADDQ $0x20, DX
+	JMP  test409
+
+top408:
+	VCVTPS2PD (CX)(BX*4), Z0
+	VMOVUPS   Z0, (AX)(BX*8)
+	ADDQ      $0x08, BX
+
+test409:
+	SUBQ $0x08, DX
+	JGE  top408
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -10155,9 +10436,9 @@ TEXT ·loopFloat32FromFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test407
+	JMP  test411
 
-top406:
+top410:
 	VMOVUPS   (CX)(BX*8), Z0
 	VMOVUPS   64(CX)(BX*8), Z1
 	VMOVUPS   128(CX)(BX*8), Z2
@@ -10172,21 +10453,21 @@ top406:
 	VMOVUPS   Y0, 96(AX)(BX*4)
 	ADDQ      $0x20, BX
 
-test407:
+test411:
 	SUBQ $0x20, DX
-	JGE  top406
+	JGE  top410
 	ADDQ $0x20, DX
-	JMP  test409
+	JMP  test413
 
-top408:
+top412:
 	VMOVUPS   (CX)(BX*8), Z0
 	VCVTPD2PS Z0, Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test409:
+test413:
 	SUBQ $0x08, DX
-	JGE  top408
+	JGE  top412
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -10198,16 +10479,16 @@ TEXT ·rowSumFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test411
+	JMP  test415
 
-top410:
+top414:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z0
 	VMOVUPS      Z0, Z0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test413
+	JMP          test417
 
-top412:
+top416:
 	VMOVUPS      (AX)(DI*4), Z2
 	VMOVUPS      64(AX)(DI*4), Z3
 	VMOVUPS      128(AX)(DI*4), Z4
@@ -10220,24 +10501,24 @@ top412:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x40, DI
 
-test413:
+test417:
 	SUBQ $0x40, SI
-	JGE  top412
+	JGE  top416
 	ADDQ $0x40, SI
-	JMP  test415
+	JMP  test419
 
-top414:
+top418:
 	VMOVUPS      (AX)(DI*4), Z2
 	VBROADCASTSD x0000000000000000<>+0(SB), Z3
 	VADDPS       Z2, Z0, Z0
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x10, DI
 
-test415:
+test419:
 	SUBQ         $0x10, SI
-	JGE          top414
+	JGE          top418
 	ADDQ         $0x10, SI
-	JZ           done416
+	JZ           done420
 	LEAQ         masks<>+64(SB), R8
 	NEGQ         SI
 	VMOVUPS      (R8)(SI*4), Z2
@@ -10249,7 +10530,7 @@ test415:
 	VADDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, Z0
 
-done416:
+done420:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z2
 	VADDPS     Z2, Z0, Z0
 	VPERMPD    $0x4e, Z0, Z2
@@ -10262,9 +10543,9 @@ done416:
 	LEAQ       (AX)(DX*4), AX
 	ADDQ       $0x04, CX
 
-test411:
+test415:
 	SUBQ $0x01, BX
-	JGE  top410
+	JGE  top414
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10277,16 +10558,16 @@ TEXT ·rowDotFloat32AVX512(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ dst_len+8(FP), SI
-	JMP  test418
+	JMP  test422
 
-top417:
+top421:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z0
 	VMOVUPS      Z0, Z0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test420
+	JMP          test424
 
-top419:
+top423:
 	VMOVUPS      (AX)(R8*4), Z2
 	VMOVUPS      64(AX)(R8*4), Z3
 	VMOVUPS      128(AX)(R8*4), Z4
@@ -10307,13 +10588,13 @@ top419:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x40, R8
 
-test420:
+test424:
 	SUBQ $0x40, DI
-	JGE  top419
+	JGE  top423
 	ADDQ $0x40, DI
-	JMP  test422
+	JMP  test426
 
-top421:
+top425:
 	VMOVUPS      (AX)(R8*4), Z2
 	VMOVUPS      (CX)(R8*4), Z3
 	VMULPS       Z3, Z2, Z2
@@ -10322,11 +10603,11 @@ top421:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x10, R8
 
-test422:
+test426:
 	SUBQ         $0x10, DI
-	JGE          top421
+	JGE          top425
 	ADDQ         $0x10, DI
-	JZ           done423
+	JZ           done427
 	LEAQ         masks<>+64(SB), R9
 	NEGQ         DI
 	VMOVUPS      (R9)(DI*4), Z2
@@ -10341,7 +10622,7 @@ test422:
 	VADDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, Z0
 
-done423:
+done427:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z2
 	VADDPS     Z2, Z0, Z0
 	VPERMPD    $0x4e, Z0, Z2
@@ -10355,9 +10636,9 @@ done423:
 	LEAQ       (CX)(BX*4), CX
 	ADDQ       $0x04, DX
 
-test418:
+test422:
 	SUBQ $0x01, SI
-	JGE  top417
+	JGE  top421
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10369,16 +10650,16 @@ TEXT ·rowMaxFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test425
+	JMP  test429
 
-top424:
+top428:
 	VBROADCASTSD xff800000ff800000<>+0(SB), Z0
 	VMOVUPS      Z0, Z0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test427
+	JMP          test431
 
-top426:
+top430:
 	VMOVUPS      (AX)(DI*4), Z2
 	VMOVUPS      64(AX)(DI*4), Z3
 	VMOVUPS      128(AX)(DI*4), Z4
@@ -10399,13 +10680,13 @@ top426:
 	VMOVUPS      Z2, Z0
 	ADDQ         $0x40, DI
 
-test427:
+test431:
 	SUBQ $0x40, SI
-	JGE  top426
+	JGE  top430
 	ADDQ $0x40, SI
-	JMP  test429
+	JMP  test433
 
-top428:
+top432:
 	VMOVUPS      (AX)(DI*4), Z2
 	VBROADCASTSD xff800000ff800000<>+0(SB), Z3
 	VCMPPS       $0x03, Z2, Z0, K1
@@ -10414,11 +10695,11 @@ top428:
 	VMOVUPS      Z3, Z0
 	ADDQ         $0x10, DI
 
-test429:
+test433:
 	SUBQ         $0x10, SI
-	JGE          top428
+	JGE          top432
 	ADDQ         $0x10, SI
-	JZ           done430
+	JZ           done434
 	LEAQ         masks<>+64(SB), R8
 	NEGQ         SI
 	VMOVUPS      (R8)(SI*4), Z2
@@ -10432,7 +10713,7 @@ test429:
 	VADDPS       Z1, Z0, K1, Z2
 	VMOVUPS      Z2, Z0
 
-done430:
+done434:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z2
 	VCMPPS     $0x03, Z2, Z0, K1
 	VRANGEPS   $0x05, Z2, Z0, Z3
@@ -10453,9 +10734,9 @@ done430:
 	LEAQ       (AX)(DX*4), AX
 	ADDQ       $0x04, CX
 
-test425:
+test429:
 	SUBQ $0x01, BX
-	JGE  top424
+	JGE  top428
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10467,16 +10748,16 @@ TEXT ·rowMinFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test432
+	JMP  test436
 
-top431:
+top435:
 	VBROADCASTSD x7f8000007f800000<>+0(SB), Z0
 	VMOVUPS      Z0, Z0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test434
+	JMP          test438
 
-top433:
+top437:
 	VMOVUPS      (AX)(DI*4), Z2
 	VMOVUPS      64(AX)(DI*4), Z3
 	VMOVUPS      128(AX)(DI*4), Z4
@@ -10497,13 +10778,13 @@ top433:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x40, DI
 
-test434:
+test438:
 	SUBQ $0x40, SI
-	JGE  top433
+	JGE  top437
 	ADDQ $0x40, SI
-	JMP  test436
+	JMP  test440
 
-top435:
+top439:
 	VMOVUPS      (AX)(DI*4), Z2
 	VBROADCASTSD x7f8000007f800000<>+0(SB), Z3
 	VMINPS       Z2, Z0, Z3
@@ -10512,11 +10793,11 @@ top435:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x10, DI
 
-test436:
+test440:
 	SUBQ         $0x10, SI
-	JGE          top435
+	JGE          top439
 	ADDQ         $0x10, SI
-	JZ           done437
+	JZ           done441
 	LEAQ         masks<>+64(SB), R8
 	NEGQ         SI
 	VMOVUPS      (R8)(SI*4), Z2
@@ -10530,7 +10811,7 @@ test436:
 	VORPS        Z0, Z2, Z0
 	VMOVUPS      Z0, Z0
 
-done437:
+done441:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z2
 	VMINPS     Z2, Z0, Z3
 	VMINPS     Z0, Z2, Z0
@@ -10551,61 +10832,65 @@ done437:
 	LEAQ       (AX)(DX*4), AX
 	ADDQ       $0x04, CX
 
-test432:
+test436:
 	SUBQ $0x01, BX
-	JGE  top431
+	JGE  top435
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
 
 // func rowSubFloat32AVX512(dst []float32, x []float32, each []float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·rowSubFloat32AVX512(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test439
-
-top438:
-	VBROADCASTSS (DX), Z0
-	MOVQ         BX, DI
-	XORQ         R8, R8
-	JMP          test441
-
-top440:
-	VMOVUPS (CX)(R8*4), Z1
-	VMOVUPS 64(CX)(R8*4), Z2
-	VMOVUPS 128(CX)(R8*4), Z3
-	VMOVUPS 192(CX)(R8*4), Z4
-	VSUBPS  Z0, Z1, Z1
-	VSUBPS  Z0, Z2, Z2
-	VSUBPS  Z0, Z3, Z3
-	VSUBPS  Z0, Z4, Z4
-	VMOVUPS Z1, (AX)(R8*4)
-	VMOVUPS Z2, 64(AX)(R8*4)
-	VMOVUPS Z3, 128(AX)(R8*4)
-	VMOVUPS Z4, 192(AX)(R8*4)
-	ADDQ    $0x40, R8
-
-test441:
-	SUBQ $0x40, DI
-	JGE  top440
-	ADDQ $0x40, DI
 	JMP  test443
 
 top442:
+	VBROADCASTSS (DX), Z0
+	MOVQ         BX, DI
+	XORQ         R8, R8
+	JMP          test445
+
+top444:
+	VMOVUPS    (CX)(R8*4), Z1
+	VMOVUPS    64(CX)(R8*4), Z2
+	VMOVUPS    128(CX)(R8*4), Z3
+	VMOVUPS    192(CX)(R8*4), Z4
+	VSUBPS     Z0, Z1, Z1
+	VSUBPS     Z0, Z2, Z2
+	VSUBPS     Z0, Z3, Z3
+	VSUBPS     Z0, Z4, Z4
+	PREFETCHT0 1024(AX)(R8*4)
+	PREFETCHT0 1088(AX)(R8*4)
+	PREFETCHT0 1152(AX)(R8*4)
+	PREFETCHT0 1216(AX)(R8*4)
+	VMOVUPS    Z1, (AX)(R8*4)
+	VMOVUPS    Z2, 64(AX)(R8*4)
+	VMOVUPS    Z3, 128(AX)(R8*4)
+	VMOVUPS    Z4, 192(AX)(R8*4)
+	ADDQ       $0x40, R8
+
+test445:
+	SUBQ $0x40, DI
+	JGE  top444
+	ADDQ $0x40, DI
+	JMP  test447
+
+top446:
 	VMOVUPS (CX)(R8*4), Z1
 	VSUBPS  Z0, Z1, Z1
 	VMOVUPS Z1, (AX)(R8*4)
 	ADDQ    $0x10, R8
 
-test443:
+test447:
 	SUBQ      $0x10, DI
-	JGE       top442
+	JGE       top446
 	ADDQ      $0x10, DI
-	JZ        done444
+	JZ        done448
 	LEAQ      masks<>+64(SB), R9
 	NEGQ      DI
 	VMOVUPS   (R9)(DI*4), Z1
@@ -10615,66 +10900,70 @@ test443:
 	VPMOVD2M  Z1, K1
 	VMOVUPS   Z0, K1, (AX)(R8*4)
 
-done444:
+done448:
 	LEAQ (AX)(BX*4), AX
 	LEAQ (CX)(BX*4), CX
 	ADDQ $0x04, DX
 
-test439:
+test443:
 	SUBQ $0x01, SI
-	JGE  top438
+	JGE  top442
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
 
 // func rowMulFloat32AVX512(dst []float32, x []float32, each []float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·rowMulFloat32AVX512(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test446
-
-top445:
-	VBROADCASTSS (DX), Z0
-	MOVQ         BX, DI
-	XORQ         R8, R8
-	JMP          test448
-
-top447:
-	VMOVUPS (CX)(R8*4), Z1
-	VMOVUPS 64(CX)(R8*4), Z2
-	VMOVUPS 128(CX)(R8*4), Z3
-	VMOVUPS 192(CX)(R8*4), Z4
-	VMULPS  Z0, Z1, Z1
-	VMULPS  Z0, Z2, Z2
-	VMULPS  Z0, Z3, Z3
-	VMULPS  Z0, Z4, Z4
-	VMOVUPS Z1, (AX)(R8*4)
-	VMOVUPS Z2, 64(AX)(R8*4)
-	VMOVUPS Z3, 128(AX)(R8*4)
-	VMOVUPS Z4, 192(AX)(R8*4)
-	ADDQ    $0x40, R8
-
-test448:
-	SUBQ $0x40, DI
-	JGE  top447
-	ADDQ $0x40, DI
 	JMP  test450
 
 top449:
+	VBROADCASTSS (DX), Z0
+	MOVQ         BX, DI
+	XORQ         R8, R8
+	JMP          test452
+
+top451:
+	VMOVUPS    (CX)(R8*4), Z1
+	VMOVUPS    64(CX)(R8*4), Z2
+	VMOVUPS    128(CX)(R8*4), Z3
+	VMOVUPS    192(CX)(R8*4), Z4
+	VMULPS     Z0, Z1, Z1
+	VMULPS     Z0, Z2, Z2
+	VMULPS     Z0, Z3, Z3
+	VMULPS     Z0, Z4, Z4
+	PREFETCHT0 1024(AX)(R8*4)
+	PREFETCHT0 1088(AX)(R8*4)
+	PREFETCHT0 1152(AX)(R8*4)
+	PREFETCHT0 1216(AX)(R8*4)
+	VMOVUPS    Z1, (AX)(R8*4)
+	VMOVUPS    Z2, 64(AX)(R8*4)
+	VMOVUPS    Z3, 128(AX)(R8*4)
+	VMOVUPS    Z4, 192(AX)(R8*4)
+	ADDQ       $0x40, R8
+
+test452:
+	SUBQ $0x40, DI
+	JGE  top451
+	ADDQ $0x40, DI
+	JMP  test454
+
+top453:
 	VMOVUPS (CX)(R8*4), Z1
 	VMULPS  Z0, Z1, Z1
 	VMOVUPS Z1, (AX)(R8*4)
 	ADDQ    $0x10, R8
 
-test450:
+test454:
 	SUBQ      $0x10, DI
-	JGE       top449
+	JGE       top453
 	ADDQ      $0x10, DI
-	JZ        done451
+	JZ        done455
 	LEAQ      masks<>+64(SB), R9
 	NEGQ      DI
 	VMOVUPS   (R9)(DI*4), Z1
@@ -10684,14 +10973,14 @@ test450:
 	VPMOVD2M  Z1, K1
 	VMOVUPS   Z0, K1, (AX)(R8*4)
 
-done451:
+done455:
 	LEAQ (AX)(BX*4), AX
 	LEAQ (CX)(BX*4), CX
 	ADDQ $0x04, DX
 
-test446:
+test450:
 	SUBQ $0x01, SI
-	JGE  top445
+	JGE  top449
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10704,17 +10993,17 @@ TEXT ·rowExpFloat32AVX512(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test453
+	JMP  test457
 
-top452:
+top456:
 	VBROADCASTSS (DX), Z0
 	VBROADCASTSD x0000000000000000<>+0(SB), Z1
 	VMOVUPS      Z1, Z1
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test455
+	JMP          test459
 
-top454:
+top458:
 	PREFETCHT1   8192(CX)(R8*4)
 	PREFETCHT1   8256(CX)(R8*4)
 	PREFETCHT1   8192(AX)(R8*4)
@@ -10783,6 +11072,8 @@ top454:
 	VPSLLD       $0x17, Z5, Z5
 	VMULPS       Z4, Z6, Z4
 	VMULPS       Z5, Z3, Z3
+	PREFETCHT0   1024(AX)(R8*4)
+	PREFETCHT0   1088(AX)(R8*4)
 	VMOVUPS      Z4, (AX)(R8*4)
 	VMOVUPS      Z3, 64(AX)(R8*4)
 	VBROADCASTSD x0000000000000000<>+0(SB), Z5
@@ -10791,13 +11082,13 @@ top454:
 	VMOVUPS      Z1, Z1
 	ADDQ         $0x20, R8
 
-test455:
+test459:
 	SUBQ $0x20, DI
-	JGE  top454
+	JGE  top458
 	ADDQ $0x20, DI
-	JMP  test457
+	JMP  test461
 
-top456:
+top460:
 	PREFETCHT1   8192(CX)(R8*4)
 	PREFETCHT1   8192(AX)(R8*4)
 	VMOVUPS      (CX)(R8*4), Z3
@@ -10844,11 +11135,11 @@ top456:
 	VMOVUPS      Z1, Z1
 	ADDQ         $0x10, R8
 
-test457:
+test461:
 	SUBQ         $0x10, DI
-	JGE          top456
+	JGE          top460
 	ADDQ         $0x10, DI
-	JZ           done458
+	JZ           done462
 	LEAQ         masks<>+64(SB), R9
 	NEGQ         DI
 	VMOVUPS      (R9)(DI*4), Z3
@@ -10901,7 +11192,7 @@ test457:
 	VADDPS       Z2, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-done458:
+done462:
 	VSHUFF64X2 $0x4e, Z1, Z1, Z0
 	VADDPS     Z0, Z1, Z0
 	VPERMPD    $0x4e, Z0, Z1
@@ -10915,63 +11206,67 @@ done458:
 	LEAQ       (CX)(BX*4), CX
 	ADDQ       $0x04, DX
 
-test453:
+test457:
 	SUBQ $0x01, SI
-	JGE  top452
+	JGE  top456
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
 
 // func rowFillFloat32AVX512(dst []float32, each []float32, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·rowFillFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), AX
 	MOVQ each_base+24(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ each_len+32(FP), BX
-	JMP  test460
-
-top459:
-	VBROADCASTSS (CX), Z0
-	MOVQ         DX, SI
-	XORQ         DI, DI
-	JMP          test462
-
-top461:
-	VMOVUPS Z0, (AX)(DI*4)
-	VMOVUPS Z0, 64(AX)(DI*4)
-	VMOVUPS Z0, 128(AX)(DI*4)
-	VMOVUPS Z0, 192(AX)(DI*4)
-	ADDQ    $0x40, DI
-
-test462:
-	SUBQ $0x40, SI
-	JGE  top461
-	ADDQ $0x40, SI
 	JMP  test464
 
 top463:
+	VBROADCASTSS (CX), Z0
+	MOVQ         DX, SI
+	XORQ         DI, DI
+	JMP          test466
+
+top465:
+	PREFETCHT0 1024(AX)(DI*4)
+	PREFETCHT0 1088(AX)(DI*4)
+	PREFETCHT0 1152(AX)(DI*4)
+	PREFETCHT0 1216(AX)(DI*4)
+	VMOVUPS    Z0, (AX)(DI*4)
+	VMOVUPS    Z0, 64(AX)(DI*4)
+	VMOVUPS    Z0, 128(AX)(DI*4)
+	VMOVUPS    Z0, 192(AX)(DI*4)
+	ADDQ       $0x40, DI
+
+test466:
+	SUBQ $0x40, SI
+	JGE  top465
+	ADDQ $0x40, SI
+	JMP  test468
+
+top467:
 	VMOVUPS Z0, (AX)(DI*4)
 	ADDQ    $0x10, DI
 
-test464:
+test468:
 	SUBQ     $0x10, SI
-	JGE      top463
+	JGE      top467
 	ADDQ     $0x10, SI
-	JZ       done465
+	JZ       done469
 	LEAQ     masks<>+64(SB), R8
 	NEGQ     SI
 	VMOVUPS  (R8)(SI*4), Z1
 	VPMOVD2M Z1, K1
 	VMOVUPS  Z0, K1, (AX)(DI*4)
 
-done465:
+done469:
 	LEAQ (AX)(DX*4), AX
 	ADDQ $0x04, CX
 
-test460:
+test464:
 	SUBQ $0x01, BX
-	JGE  top459
+	JGE  top463
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10983,16 +11278,16 @@ TEXT ·rowSumFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test467
+	JMP  test471
 
-top466:
+top470:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z0
 	VMOVUPS      Z0, Z0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test469
+	JMP          test473
 
-top468:
+top472:
 	VMOVUPS      (AX)(DI*8), Z2
 	VMOVUPS      64(AX)(DI*8), Z3
 	VMOVUPS      128(AX)(DI*8), Z4
@@ -11005,24 +11300,24 @@ top468:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x20, DI
 
-test469:
+test473:
 	SUBQ $0x20, SI
-	JGE  top468
+	JGE  top472
 	ADDQ $0x20, SI
-	JMP  test471
+	JMP  test475
 
-top470:
+top474:
 	VMOVUPS      (AX)(DI*8), Z2
 	VBROADCASTSD x0000000000000000<>+0(SB), Z3
 	VADDPD       Z2, Z0, Z0
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x08, DI
 
-test471:
+test475:
 	SUBQ         $0x08, SI
-	JGE          top470
+	JGE          top474
 	ADDQ         $0x08, SI
-	JZ           done472
+	JZ           done476
 	LEAQ         masks<>+64(SB), R8
 	NEGQ         SI
 	VMOVUPS      (R8)(SI*8), Z2
@@ -11034,7 +11329,7 @@ test471:
 	VADDPD       Z1, Z0, Z0
 	VMOVUPS      Z0, Z0
 
-done472:
+done476:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z2
 	VADDPD     Z2, Z0, Z0
 	VPERMPD    $0x4e, Z0, Z2
@@ -11045,9 +11340,9 @@ done472:
 	LEAQ       (AX)(DX*8), AX
 	ADDQ       $0x08, CX
 
-test467:
+test471:
 	SUBQ $0x01, BX
-	JGE  top466
+	JGE  top470
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11060,16 +11355,16 @@ TEXT ·rowDotFloat64AVX512(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ dst_len+8(FP), SI
-	JMP  test474
+	JMP  test478
 
-top473:
+top477:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z0
 	VMOVUPS      Z0, Z0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test476
+	JMP          test480
 
-top475:
+top479:
 	VMOVUPS      (AX)(R8*8), Z2
 	VMOVUPS      64(AX)(R8*8), Z3
 	VMOVUPS      128(AX)(R8*8), Z4
@@ -11090,13 +11385,13 @@ top475:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x20, R8
 
-test476:
+test480:
 	SUBQ $0x20, DI
-	JGE  top475
+	JGE  top479
 	ADDQ $0x20, DI
-	JMP  test478
+	JMP  test482
 
-top477:
+top481:
 	VMOVUPS      (AX)(R8*8), Z2
 	VMOVUPS      (CX)(R8*8), Z3
 	VMULPD       Z3, Z2, Z2
@@ -11105,11 +11400,11 @@ top477:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x08, R8
 
-test478:
+test482:
 	SUBQ         $0x08, DI
-	JGE          top477
+	JGE          top481
 	ADDQ         $0x08, DI
-	JZ           done479
+	JZ           done483
 	LEAQ         masks<>+64(SB), R9
 	NEGQ         DI
 	VMOVUPS      (R9)(DI*8), Z2
@@ -11124,7 +11419,7 @@ test478:
 	VADDPD       Z1, Z0, Z0
 	VMOVUPS      Z0, Z0
 
-done479:
+done483:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z2
 	VADDPD     Z2, Z0, Z0
 	VPERMPD    $0x4e, Z0, Z2
@@ -11136,9 +11431,9 @@ done479:
 	LEAQ       (CX)(BX*8), CX
 	ADDQ       $0x08, DX
 
-test474:
+test478:
 	SUBQ $0x01, SI
-	JGE  top473
+	JGE  top477
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11150,16 +11445,16 @@ TEXT ·rowMaxFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test481
+	JMP  test485
 
-top480:
+top484:
 	VBROADCASTSD xfff0000000000000<>+0(SB), Z0
 	VMOVUPS      Z0, Z0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test483
+	JMP          test487
 
-top482:
+top486:
 	VMOVUPS      (AX)(DI*8), Z2
 	VMOVUPS      64(AX)(DI*8), Z3
 	VMOVUPS      128(AX)(DI*8), Z4
@@ -11180,13 +11475,13 @@ top482:
 	VMOVUPS      Z2, Z0
 	ADDQ         $0x20, DI
 
-test483:
+test487:
 	SUBQ $0x20, SI
-	JGE  top482
+	JGE  top486
 	ADDQ $0x20, SI
-	JMP  test485
+	JMP  test489
 
-top484:
+top488:
 	VMOVUPS      (AX)(DI*8), Z2
 	VBROADCASTSD xfff0000000000000<>+0(SB), Z3
 	VCMPPD       $0x03, Z2, Z0, K1
@@ -11195,11 +11490,11 @@ top484:
 	VMOVUPS      Z3, Z0
 	ADDQ         $0x08, DI
 
-test485:
+test489:
 	SUBQ         $0x08, SI
-	JGE          top484
+	JGE          top488
 	ADDQ         $0x08, SI
-	JZ           done486
+	JZ           done490
 	LEAQ         masks<>+64(SB), R8
 	NEGQ         SI
 	VMOVUPS      (R8)(SI*8), Z2
@@ -11213,7 +11508,7 @@ test485:
 	VADDPD       Z1, Z0, K1, Z2
 	VMOVUPS      Z2, Z0
 
-done486:
+done490:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z2
 	VCMPPD     $0x03, Z2, Z0, K1
 	VRANGEPD   $0x05, Z2, Z0, Z3
@@ -11230,9 +11525,9 @@ done486:
 	LEAQ       (AX)(DX*8), AX
 	ADDQ       $0x08, CX
 
-test481:
+test485:
 	SUBQ $0x01, BX
-	JGE  top480
+	JGE  top484
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11244,16 +11539,16 @@ TEXT ·rowMinFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test488
+	JMP  test492
 
-top487:
+top491:
 	VBROADCASTSD x7ff0000000000000<>+0(SB), Z0
 	VMOVUPS      Z0, Z0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test490
+	JMP          test494
 
-top489:
+top493:
 	VMOVUPS      (AX)(DI*8), Z2
 	VMOVUPS      64(AX)(DI*8), Z3
 	VMOVUPS      128(AX)(DI*8), Z4
@@ -11274,13 +11569,13 @@ top489:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x20, DI
 
-test490:
+test494:
 	SUBQ $0x20, SI
-	JGE  top489
+	JGE  top493
 	ADDQ $0x20, SI
-	JMP  test492
+	JMP  test496
 
-top491:
+top495:
 	VMOVUPS      (AX)(DI*8), Z2
 	VBROADCASTSD x7ff0000000000000<>+0(SB), Z3
 	VMINPD       Z2, Z0, Z3
@@ -11289,11 +11584,11 @@ top491:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x08, DI
 
-test492:
+test496:
 	SUBQ         $0x08, SI
-	JGE          top491
+	JGE          top495
 	ADDQ         $0x08, SI
-	JZ           done493
+	JZ           done497
 	LEAQ         masks<>+64(SB), R8
 	NEGQ         SI
 	VMOVUPS      (R8)(SI*8), Z2
@@ -11307,7 +11602,7 @@ test492:
 	VORPS        Z0, Z2, Z0
 	VMOVUPS      Z0, Z0
 
-done493:
+done497:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z2
 	VMINPD     Z2, Z0, Z3
 	VMINPD     Z0, Z2, Z0
@@ -11324,61 +11619,65 @@ done493:
 	LEAQ       (AX)(DX*8), AX
 	ADDQ       $0x08, CX
 
-test488:
+test492:
 	SUBQ $0x01, BX
-	JGE  top487
+	JGE  top491
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
 
 // func rowSubFloat64AVX512(dst []float64, x []float64, each []float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·rowSubFloat64AVX512(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test495
-
-top494:
-	VBROADCASTSD (DX), Z0
-	MOVQ         BX, DI
-	XORQ         R8, R8
-	JMP          test497
-
-top496:
-	VMOVUPS (CX)(R8*8), Z1
-	VMOVUPS 64(CX)(R8*8), Z2
-	VMOVUPS 128(CX)(R8*8), Z3
-	VMOVUPS 192(CX)(R8*8), Z4
-	VSUBPD  Z0, Z1, Z1
-	VSUBPD  Z0, Z2, Z2
-	VSUBPD  Z0, Z3, Z3
-	VSUBPD  Z0, Z4, Z4
-	VMOVUPS Z1, (AX)(R8*8)
-	VMOVUPS Z2, 64(AX)(R8*8)
-	VMOVUPS Z3, 128(AX)(R8*8)
-	VMOVUPS Z4, 192(AX)(R8*8)
-	ADDQ    $0x20, R8
-
-test497:
-	SUBQ $0x20, DI
-	JGE  top496
-	ADDQ $0x20, DI
 	JMP  test499
 
 top498:
+	VBROADCASTSD (DX), Z0
+	MOVQ         BX, DI
+	XORQ         R8, R8
+	JMP          test501
+
+top500:
+	VMOVUPS    (CX)(R8*8), Z1
+	VMOVUPS    64(CX)(R8*8), Z2
+	VMOVUPS    128(CX)(R8*8), Z3
+	VMOVUPS    192(CX)(R8*8), Z4
+	VSUBPD     Z0, Z1, Z1
+	VSUBPD     Z0, Z2, Z2
+	VSUBPD     Z0, Z3, Z3
+	VSUBPD     Z0, Z4, Z4
+	PREFETCHT0 1024(AX)(R8*8)
+	PREFETCHT0 1088(AX)(R8*8)
+	PREFETCHT0 1152(AX)(R8*8)
+	PREFETCHT0 1216(AX)(R8*8)
+	VMOVUPS    Z1, (AX)(R8*8)
+	VMOVUPS    Z2, 64(AX)(R8*8)
+	VMOVUPS    Z3, 128(AX)(R8*8)
+	VMOVUPS    Z4, 192(AX)(R8*8)
+	ADDQ       $0x20, R8
+
+test501:
+	SUBQ $0x20, DI
+	JGE  top500
+	ADDQ $0x20, DI
+	JMP  test503
+
+top502:
 	VMOVUPS (CX)(R8*8), Z1
 	VSUBPD  Z0, Z1, Z1
 	VMOVUPS Z1, (AX)(R8*8)
 	ADDQ    $0x08, R8
 
-test499:
+test503:
 	SUBQ      $0x08, DI
-	JGE       top498
+	JGE       top502
 	ADDQ      $0x08, DI
-	JZ        done500
+	JZ        done504
 	LEAQ      masks<>+64(SB), R9
 	NEGQ      DI
 	VMOVUPS   (R9)(DI*8), Z1
@@ -11388,66 +11687,70 @@ test499:
 	VPMOVQ2M  Z1, K1
 	VMOVUPD   Z0, K1, (AX)(R8*8)
 
-done500:
+done504:
 	LEAQ (AX)(BX*8), AX
 	LEAQ (CX)(BX*8), CX
 	ADDQ $0x08, DX
 
-test495:
+test499:
 	SUBQ $0x01, SI
-	JGE  top494
+	JGE  top498
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
 
 // func rowMulFloat64AVX512(dst []float64, x []float64, each []float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·rowMulFloat64AVX512(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test502
-
-top501:
-	VBROADCASTSD (DX), Z0
-	MOVQ         BX, DI
-	XORQ         R8, R8
-	JMP          test504
-
-top503:
-	VMOVUPS (CX)(R8*8), Z1
-	VMOVUPS 64(CX)(R8*8), Z2
-	VMOVUPS 128(CX)(R8*8), Z3
-	VMOVUPS 192(CX)(R8*8), Z4
-	VMULPD  Z0, Z1, Z1
-	VMULPD  Z0, Z2, Z2
-	VMULPD  Z0, Z3, Z3
-	VMULPD  Z0, Z4, Z4
-	VMOVUPS Z1, (AX)(R8*8)
-	VMOVUPS Z2, 64(AX)(R8*8)
-	VMOVUPS Z3, 128(AX)(R8*8)
-	VMOVUPS Z4, 192(AX)(R8*8)
-	ADDQ    $0x20, R8
-
-test504:
-	SUBQ $0x20, DI
-	JGE  top503
-	ADDQ $0x20, DI
 	JMP  test506
 
 top505:
+	VBROADCASTSD (DX), Z0
+	MOVQ         BX, DI
+	XORQ         R8, R8
+	JMP          test508
+
+top507:
+	VMOVUPS    (CX)(R8*8), Z1
+	VMOVUPS    64(CX)(R8*8), Z2
+	VMOVUPS    128(CX)(R8*8), Z3
+	VMOVUPS    192(CX)(R8*8), Z4
+	VMULPD     Z0, Z1, Z1
+	VMULPD     Z0, Z2, Z2
+	VMULPD     Z0, Z3, Z3
+	VMULPD     Z0, Z4, Z4
+	PREFETCHT0 1024(AX)(R8*8)
+	PREFETCHT0 1088(AX)(R8*8)
+	PREFETCHT0 1152(AX)(R8*8)
+	PREFETCHT0 1216(AX)(R8*8)
+	VMOVUPS    Z1, (AX)(R8*8)
+	VMOVUPS    Z2, 64(AX)(R8*8)
+	VMOVUPS    Z3, 128(AX)(R8*8)
+	VMOVUPS    Z4, 192(AX)(R8*8)
+	ADDQ       $0x20, R8
+
+test508:
+	SUBQ $0x20, DI
+	JGE  top507
+	ADDQ $0x20, DI
+	JMP  test510
+
+top509:
 	VMOVUPS (CX)(R8*8), Z1
 	VMULPD  Z0, Z1, Z1
 	VMOVUPS Z1, (AX)(R8*8)
 	ADDQ    $0x08, R8
 
-test506:
+test510:
 	SUBQ      $0x08, DI
-	JGE       top505
+	JGE       top509
 	ADDQ      $0x08, DI
-	JZ        done507
+	JZ        done511
 	LEAQ      masks<>+64(SB), R9
 	NEGQ      DI
 	VMOVUPS   (R9)(DI*8), Z1
@@ -11457,14 +11760,14 @@ test506:
 	VPMOVQ2M  Z1, K1
 	VMOVUPD   Z0, K1, (AX)(R8*8)
 
-done507:
+done511:
 	LEAQ (AX)(BX*8), AX
 	LEAQ (CX)(BX*8), CX
 	ADDQ $0x08, DX
 
-test502:
+test506:
 	SUBQ $0x01, SI
-	JGE  top501
+	JGE  top505
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11477,17 +11780,17 @@ TEXT ·rowExpFloat64AVX512(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test509
+	JMP  test513
 
-top508:
+top512:
 	VBROADCASTSD (DX), Z0
 	VBROADCASTSD x0000000000000000<>+0(SB), Z1
 	VMOVUPS      Z1, Z1
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test511
+	JMP          test515
 
-top510:
+top514:
 	PREFETCHT1   8192(CX)(R8*8)
 	PREFETCHT1   8256(CX)(R8*8)
 	PREFETCHT1   8192(AX)(R8*8)
@@ -11577,6 +11880,8 @@ top510:
 	VPSLLQ       $0x34, Z5, Z5
 	VMULPD       Z4, Z6, Z4
 	VMULPD       Z5, Z3, Z3
+	PREFETCHT0   1024(AX)(R8*8)
+	PREFETCHT0   1088(AX)(R8*8)
 	VMOVUPS      Z4, (AX)(R8*8)
 	VMOVUPS      Z3, 64(AX)(R8*8)
 	VBROADCASTSD x0000000000000000<>+0(SB), Z5
@@ -11585,13 +11890,13 @@ top510:
 	VMOVUPS      Z1, Z1
 	ADDQ         $0x10, R8
 
-test511:
+test515:
 	SUBQ $0x10, DI
-	JGE  top510
+	JGE  top514
 	ADDQ $0x10, DI
-	JMP  test513
+	JMP  test517
 
-top512:
+top516:
 	PREFETCHT1   8192(CX)(R8*8)
 	PREFETCHT1   8192(AX)(R8*8)
 	VMOVUPS      (CX)(R8*8), Z3
@@ -11652,11 +11957,11 @@ top512:
 	VMOVUPS      Z1, Z1
 	ADDQ         $0x08, R8
 
-test513:
+test517:
 	SUBQ         $0x08, DI
-	JGE          top512
+	JGE          top516
 	ADDQ         $0x08, DI
-	JZ           done514
+	JZ           done518
 	LEAQ         masks<>+64(SB), R9
 	NEGQ         DI
 	VMOVUPS      (R9)(DI*8), Z3
@@ -11723,7 +12028,7 @@ test513:
 	VADDPD       Z2, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-done514:
+done518:
 	VSHUFF64X2 $0x4e, Z1, Z1, Z0
 	VADDPD     Z0, Z1, Z0
 	VPERMPD    $0x4e, Z0, Z1
@@ -11735,63 +12040,67 @@ done514:
 	LEAQ       (CX)(BX*8), CX
 	ADDQ       $0x08, DX
 
-test509:
+test513:
 	SUBQ $0x01, SI
-	JGE  top508
+	JGE  top512
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
 
 // func rowFillFloat64AVX512(dst []float64, each []float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·rowFillFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), AX
 	MOVQ each_base+24(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ each_len+32(FP), BX
-	JMP  test516
-
-top515:
-	VBROADCASTSD (CX), Z0
-	MOVQ         DX, SI
-	XORQ         DI, DI
-	JMP          test518
-
-top517:
-	VMOVUPS Z0, (AX)(DI*8)
-	VMOVUPS Z0, 64(AX)(DI*8)
-	VMOVUPS Z0, 128(AX)(DI*8)
-	VMOVUPS Z0, 192(AX)(DI*8)
-	ADDQ    $0x20, DI
-
-test518:
-	SUBQ $0x20, SI
-	JGE  top517
-	ADDQ $0x20, SI
 	JMP  test520
 
 top519:
+	VBROADCASTSD (CX), Z0
+	MOVQ         DX, SI
+	XORQ         DI, DI
+	JMP          test522
+
+top521:
+	PREFETCHT0 1024(AX)(DI*8)
+	PREFETCHT0 1088(AX)(DI*8)
+	PREFETCHT0 1152(AX)(DI*8)
+	PREFETCHT0 1216(AX)(DI*8)
+	VMOVUPS    Z0, (AX)(DI*8)
+	VMOVUPS    Z0, 64(AX)(DI*8)
+	VMOVUPS    Z0, 128(AX)(DI*8)
+	VMOVUPS    Z0, 192(AX)(DI*8)
+	ADDQ       $0x20, DI
+
+test522:
+	SUBQ $0x20, SI
+	JGE  top521
+	ADDQ $0x20, SI
+	JMP  test524
+
+top523:
 	VMOVUPS Z0, (AX)(DI*8)
 	ADDQ    $0x08, DI
 
-test520:
+test524:
 	SUBQ     $0x08, SI
-	JGE      top519
+	JGE      top523
 	ADDQ     $0x08, SI
-	JZ       done521
+	JZ       done525
 	LEAQ     masks<>+64(SB), R8
 	NEGQ     SI
 	VMOVUPS  (R8)(SI*8), Z1
 	VPMOVQ2M Z1, K1
 	VMOVUPD  Z0, K1, (AX)(DI*8)
 
-done521:
+done525:
 	LEAQ (AX)(DX*8), AX
 	ADDQ $0x08, CX
 
-test516:
+test520:
 	SUBQ $0x01, BX
-	JGE  top515
+	JGE  top519
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11809,9 +12118,9 @@ TEXT ·sumOfFourAVX512(SB), NOSPLIT, $0-104
 	MOVQ         d_base+72(FP), BX
 	MOVQ         a_len+8(FP), SI
 	XORQ         DI, DI
-	JMP          test523
+	JMP          test527
 
-top522:
+top526:
 	PREFETCHT1    2048(AX)(DI*4)
 	PREFETCHT1    2048(CX)(DI*4)
 	PREFETCHT1    2048(DX)(DI*4)
@@ -11830,11 +12139,11 @@ top522:
 	VADDPD        Z3, Z1, Z1
 	ADDQ          $0x10, DI
 
-test523:
+test527:
 	SUBQ          $0x10, SI
-	JGE           top522
+	JGE           top526
 	ADDQ          $0x10, SI
-	JZ            done524
+	JZ            done528
 	LEAQ          masks<>+64(SB), R8
 	NEGQ          SI
 	VMOVUPS       (R8)(SI*4), Z2
@@ -11859,7 +12168,7 @@ test523:
 	VCVTPS2PD     Y3, Z3
 	VADDPD        Z3, Z1, Z1
 
-done524:
+done528:
 	VADDPD     Z1, Z0, Z0
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VADDPD     Z1, Z0, Z0

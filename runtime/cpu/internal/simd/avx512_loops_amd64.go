@@ -58,6 +58,7 @@ func avx512Loops() map[string]tabled {
 		"BitXorInt64":          {loopBitXorInt64AVX512, 1, [4]int{8, 8, 8, 0}},
 		"MaximumInt64":         {loopMaximumInt64AVX512, 1, [4]int{8, 8, 8, 0}},
 		"MinimumInt64":         {loopMinimumInt64AVX512, 1, [4]int{8, 8, 8, 0}},
+		"Int32FromInt64":       {loopInt32FromInt64AVX512, 8, [4]int{4, 8, 0, 0}},
 		"Float64FromFloat32":   {loopFloat64FromFloat32AVX512, 8, [4]int{8, 4, 0, 0}},
 		"Float32FromFloat64":   {loopFloat32FromFloat64AVX512, 8, [4]int{4, 8, 0, 0}},
 	}

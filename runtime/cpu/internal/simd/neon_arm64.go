@@ -300,6 +300,9 @@ func loopLessInt64NEON(dst, a, b, c *byte, n int)
 func loopInt64FromBoolNEON(dst, a, b, c *byte, n int)
 
 //go:noescape
+func loopInt32FromInt64NEON(dst, a, b, c *byte, n int)
+
+//go:noescape
 func loopFloat64FromFloat32NEON(dst, a, b, c *byte, n int)
 
 //go:noescape

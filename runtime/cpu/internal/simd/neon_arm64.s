@@ -11877,6 +11877,44 @@ test4:
 	ADD $2, R2
 	RET
 
+TEXT ·loopInt32FromInt64NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R0
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD n+32(FP), R2
+	B test2
+top1:
+	WORD $0x3dc00020 // ldr q0, [x1]
+	WORD $0x3dc00421 // ldr q1, [x1, #16]
+	WORD $0x3dc00822 // ldr q2, [x1, #32]
+	WORD $0x3dc00c23 // ldr q3, [x1, #48]
+	WORD $0x0ea12800 // xtn v0.2s, v0.2d
+	WORD $0x0ea12821 // xtn v1.2s, v1.2d
+	WORD $0x0ea12842 // xtn v2.2s, v2.2d
+	WORD $0x0ea12863 // xtn v3.2s, v3.2d
+	WORD $0xfd000000 // str d0, [x0]
+	WORD $0xfd000401 // str d1, [x0, #8]
+	WORD $0xfd000802 // str d2, [x0, #16]
+	WORD $0xfd000c03 // str d3, [x0, #24]
+	ADD $32, R0
+	ADD $64, R1
+test2:
+	SUBS $8, R2
+	BGE top1
+	ADD $8, R2
+	B test4
+top3:
+	WORD $0x3dc00020 // ldr q0, [x1]
+	WORD $0x0ea12800 // xtn v0.2s, v0.2d
+	WORD $0xfd000000 // str d0, [x0]
+	ADD $8, R0
+	ADD $16, R1
+test4:
+	SUBS $2, R2
+	BGE top3
+	ADD $2, R2
+	RET
+
 TEXT ·loopFloat64FromFloat32NEON(SB), NOSPLIT, $0-40
 	MOVD $pool<>(SB), R0
 	MOVD dst+0(FP), R0

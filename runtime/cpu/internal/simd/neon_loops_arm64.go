@@ -76,6 +76,7 @@ func neonLoops() map[string]tabled {
 		"EqualInt64":           {loopEqualInt64NEON, 2, [4]int{1, 8, 8, 0}},
 		"LessInt64":            {loopLessInt64NEON, 2, [4]int{1, 8, 8, 0}},
 		"Int64FromBool":        {loopInt64FromBoolNEON, 2, [4]int{8, 1, 0, 0}},
+		"Int32FromInt64":       {loopInt32FromInt64NEON, 2, [4]int{4, 8, 0, 0}},
 		"Float64FromFloat32":   {loopFloat64FromFloat32NEON, 2, [4]int{8, 4, 0, 0}},
 		"Float32FromFloat64":   {loopFloat32FromFloat64NEON, 2, [4]int{4, 8, 0, 0}},
 	}

@@ -115,6 +115,7 @@ func defineDoubles() {
 	predicate("LessInt64", func(a, b value) value { return greaterInt(b, a) })
 
 	tabled("Int64FromBool", 4, []int{8, 1}, func(at step) { at.store("dst", at.loadBytes()) })
+	tabled("Int32FromInt64", 4, []int{4, 8}, func(at step) { at.storeLowHalves(at.load("a")) })
 	defineWidths()
 }
 

@@ -58,6 +58,7 @@ func (s step) storeNarrowed(size int, v value) {
 	s.storeSized("dst", size, v)
 }
 
+func (s step) storeLowHalves(v value) { s.storeNarrowed(4, v) }
 func (s step) loadSignedBytes() value { return unary("sxtl 2")(unary("sxtl 1")(s.loadSized("a", 1))) }
 func (s step) loadBytes() value       { return s.widened("a", 1) }
 func (s step) storeBools(masks value) { s.storeNarrowed(1, shiftRight(masks, 8*laneBytes()-1)) }

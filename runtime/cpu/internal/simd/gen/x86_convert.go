@@ -24,6 +24,18 @@ func defineWidths() {
 	})
 }
 
+// storeLowHalves writes the low half of each lane of 64 bits.
+func (s step) storeLowHalves(v value) {
+	for i, x := range v {
+		if *wide {
+			asm.VPMOVQD(x, s.sized("dst", i, 4))
+			continue
+		}
+		paired := unary(withImmediate(asm.VPERMILPS, 0b10_00_10_00))(value{x})
+		asm.VMOVUPS(lowHalf(unary(withImmediate(asm.VPERMQ, 0b10_00_10_00))(paired)), s.sized("dst", i, 4))
+	}
+}
+
 // defineHalves converts the 16-bit floats. Every processor with AVX2 has F16C.
 func defineHalves() {
 	tabled("Float32FromFloat16", 4, []int{4, 2}, func(at step) { at.store("dst", at.widened(asm.VCVTPH2PS, 2)) })
