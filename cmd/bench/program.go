@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,7 +16,7 @@ func programText(texts ...string) (string, error) {
 	for _, text := range texts {
 		cells = append(cells, interp.Cell{Text: text})
 	}
-	return interp.Export(cells)
+	return interp.Export(context.Background(), cells)
 }
 
 // buildProgram compiles cells in the module of the working folder. The caller removes the program when it is done.
