@@ -122,6 +122,18 @@ func TestAChainAfterAProductIsItsEpilogue(t *testing.T) {
 	prints(t, opsOf(shown, tensor.Zeros(60, 60)), "[MatMul Tanh]")
 }
 
+func TestAProductReadsNarrowWeightsWithNoCast(t *testing.T) {
+	for _, dtype := range []tensor.DType{tensor.BFloat16, tensor.Float16, tensor.Int8} {
+		w := tensor.RandInt(9, 300, 64).As(dtype)
+		layer := func(x T) T { return x.MatMul(w.T()).Mul(0.5) }
+		if ops := optimizedOps(layer); strings.Contains(ops, "Cast") || !strings.Contains(ops, "FusedMatMul") {
+			t.Errorf("%v: the ops are %s", dtype, ops)
+		}
+		x := tensor.RandInt(9, 64, 64).As(tensor.Float32)
+		same(t, dtype.String(), graph.Compile(must(graph.Trace(layer, x)).Call)(x)[0], x.MatMul(w.As(tensor.Float32).T()).Mul(0.5), 0)
+	}
+}
+
 func TestPoolingComesBeforeReLU(t *testing.T) {
 	values := floats(float32(math.NaN()), float32(math.Copysign(0, -1)), 0, 0, -1, -2, -2, -3, -1, 1, 1, 2, float32(math.Inf(-1)))
 	for i, options := range [][]nn.Option{nil, {nn.Stride(1)}, {nn.Padding(1)}} {

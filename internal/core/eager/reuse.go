@@ -62,8 +62,8 @@ func alignAxes(l *backend.Launch, out backend.Spec) (strides []int) {
 			strides = in.Strides
 		}
 	}
-	// A Cast is how a view is made dense.
-	if strides == nil || out.Shape.Size() <= smallElements || l.Op.Name() == "Cast" || !isPermutedDense(out.Shape, strides) {
+	densifies := l.Op.Name() == "Cast" && l.In[0].DType == out.DType
+	if strides == nil || out.Shape.Size() <= smallElements || densifies || !isPermutedDense(out.Shape, strides) {
 		return nil
 	}
 	flat := backend.Shape{out.Shape.Size()}

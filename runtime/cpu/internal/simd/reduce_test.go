@@ -61,3 +61,21 @@ func TestMax(t *testing.T) {
 		}
 	})
 }
+
+func TestExpRows(t *testing.T) {
+	atEveryLevel(t, func(t *testing.T) {
+		r := rand.New(rand.NewPCG(9, 10))
+		for n := 1; n < 80; n++ {
+			x, shifts, got := normals(r, 3*n), normals(r, 3), make([]float32, 3*n)
+			totals := slices.Clone(shifts)
+			ExpRows(got, x, totals, n)
+			for row, shift := range shifts {
+				want := make([]float32, n)
+				if total := ExpSum(want, x[row*n:], shift); !slices.EqualFunc(got[row*n:][:n], want, func(a, b float32) bool { return distance(a, b) <= 1 }) ||
+					math.Abs(float64(totals[row])-total) > 1e-5*total {
+					t.Fatalf("row %d of length %d: got %v, in all %v; want %v", row, n, got[row*n:][:n], totals[row], want)
+				}
+			}
+		}
+	})
+}

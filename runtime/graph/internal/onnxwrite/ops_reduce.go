@@ -51,13 +51,16 @@ func init() {
 		n.emit("TopK", attrs{"axis": -1, "largest": flag(n.Op.Bool("descending"))}, []value{x, n.ints(n.Op.Int("count"))}, sorted, order)
 		return order
 	})
-	define("MatMul", func(n *node) value { return n.do("MatMul", n.in...) })
+	define("MatMul", (*node).product)
 	define("FusedMatMul", func(n *node) value {
 		program, _ := n.Op.Program()
-		product := n.reshape(n.do("MatMul", n.in[:2]...), n.shapeOut()...)
+		product := n.reshape(n.product(), n.shapeOut()...)
 		return n.program(program, append([]value{product}, n.in[2:]...))
 	})
 }
+
+// product multiplies the first two inputs. In an optimised graph, the second may be narrower than the first.
+func (n *node) product() value { return n.do("MatMul", n.in[0], n.cast(n.in[1], n.in[0].dtype)) }
 
 // widened returns an input as numbers, in a dtype that is as wide as the result's.
 func (n *node) widened(i int) value { return n.numeric(n.cast(n.in[i], carrier(n.Outputs[0].DType))) }

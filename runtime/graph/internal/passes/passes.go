@@ -25,6 +25,9 @@ func Optimize(g *ir.Graph, disabled ...string) *ir.Graph {
 		prune(g) // so that nothing dead is folded
 	}
 	rewrite(g, on("simplify"), on("fold"), on("merge"))
+	if on("fuse") {
+		readNarrowWeights(g)
+	}
 	if on("prune") {
 		prune(g)
 	}

@@ -1,0 +1,102 @@
+package cpu_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// The tests here have sizes that reach each of a kernel's paths. Small whole numbers keep sums exact.
+
+func whole(shape ...int) T { return tensor.RandInt(7, shape...).Sub(3).As(tensor.Float32) }
+
+func TestConvolutionsMatchPlainLoops(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	pick := func(choices ...int) int { return choices[r.IntN(len(choices))] }
+	for trial := 0; trial < 150 && (trial < 25 || !testing.Short()); {
+		batch, height, width, taps, stride, dilation := pick(1, 1, 3), pick(1, 2, 5, 14), pick(1, 2, 4, 15), pick(1, 2, 3), pick(1, 2), pick(1, 1, 2)
+		groups, in, out, padding := pick(1, 1, 2, 9), pick(1, 3, 40), pick(1, 5, 70, 130), pick(0, 1, 3)
+		reach := (taps-1)*dilation + 1
+		if min(height, width)+2*padding < reach || batch*(height+2*padding)*(width+2*padding)*taps*taps*groups*in*out > 4e6 {
+			continue
+		}
+		trial++
+		x, w, bias := whole(batch, height, width, groups*in), whole(groups*out, taps, taps, in), whole(groups*out)
+		window := tensor.Window{Stride: []int{stride}, Padding: []int{padding}, Dilation: []int{dilation}, Groups: groups}
+		y := x.Conv(w, bias, window)
+		seed, down, across := whole(y.Shape()...), y.Dim(1), y.Dim(2)
+		_, grads := gradients.ValueAndGrad(func() T { return x.Conv(w, nil, window).Mul(seed) }, x, w)
+
+		xs, ws, seeds := x.Float32s(), w.Float32s(), seed.Float32s()
+		ys, byX, byW := bias.BroadcastTo(y.Shape()...).Float32s(), make([]float32, len(xs)), make([]float32, len(ws))
+		for i := range ys {
+			pixel, channel := i/(groups*out), i%(groups*out)
+			for tap := range taps * taps {
+				row, column := pixel/across%down*stride-padding+tap/taps*dilation, pixel%across*stride-padding+tap%taps*dilation
+				for c := 0; c < in && row >= 0 && row < height && column >= 0 && column < width; c++ {
+					j, k := (((pixel/across/down*height+row)*width+column)*groups+channel/out)*in+c, (channel*taps*taps+tap)*in+c
+					ys[i], byX[j], byW[k] = ys[i]+xs[j]*ws[k], byX[j]+seeds[i]*ws[k], byW[k]+seeds[i]*xs[j]
+				}
+			}
+		}
+		if !slices.Equal(y.Float32s(), ys) || !slices.Equal(grads[0].Float32s(), byX) || !slices.Equal(grads[1].Float32s(), byW) {
+			t.Fatalf("%v by %v with %+v, or a gradient of it, is wrong", x.Shape(), w.Shape(), window)
+		}
+	}
+}
+
+func TestLongRowsScanAsIntegersDo(t *testing.T) {
+	x := tensor.RandInt(500, 5, 700)
+	floats := x.As(tensor.Float32)
+	if !slices.Equal(floats.CumSum(1).Ints(), x.CumSum(1).Ints()) {
+		t.Error("the running sums differ")
+	}
+	if !slices.Equal(floats.ArgMax(1).Ints(), x.ArgMax(1).Ints()) || !slices.Equal(floats.ArgMin(1).Ints(), x.ArgMin(1).Ints()) {
+		t.Error("the places of the extremes differ")
+	}
+	if got := tensor.Where(tensor.Arange(700).Equal(300), math.NaN(), floats).ArgMax(1).Ints(); !slices.Equal(got, slices.Repeat([]int{300}, 5)) {
+		t.Errorf("NaN was found at %v", got)
+	}
+}
+
+func TestSteppedAndSlicedRowsAreReadRightly(t *testing.T) {
+	x := tensor.Arange(3*1301).As(tensor.Float32).Reshape(3, 1301)
+	stepped, sliced := x.SliceStep(1, 0, 1301, 2).Neg().Ints(), x.Slice(1, 1, 1101).Sub(x.Slice(1, 0, 1100).At(0)).Ints()
+	for i, got := range stepped {
+		if got != -(i/651*1301 + i%651*2) {
+			t.Fatalf("stepped element %d is %d", i, got)
+		}
+	}
+	for i, got := range sliced {
+		if got != i/1100*1301+1 {
+			t.Fatalf("sliced element %d is %d", i, got)
+		}
+	}
+}
+
+func TestL2NormNeitherOverflowsNorUnderflows(t *testing.T) {
+	for dtype, sizes := range map[tensor.DType][]float64{
+		tensor.Float32: {0, 1e-38, 1e-20, 1e-12, 1, 1e17, 1e30, math.Inf(1)},
+		tensor.Float64: {1e-300, 1e-150, 1, 1e152, 1e300},
+	} {
+		for _, size := range sizes {
+			for _, side := range []int{2, 30, 300} {
+				got, want := tensor.Ones(side, side).As(dtype).Mul(-size).L2Norm().Item(), size*float64(side)
+				if got != want && !(math.Abs(got-want) <= 2e-6*want) {
+					t.Errorf("%d² times %v in %v: got %v", side, size, dtype, got)
+				}
+			}
+		}
+	}
+}
+
+func TestBatchesOfTinyProducts(t *testing.T) {
+	a, b := whole(40, 1, 7, 4), whole(30, 4, 3)
+	if got, want := a.MatMul(b), a.As(tensor.Int64).MatMul(b.As(tensor.Int64)); !slices.Equal(got.Ints(), want.Ints()) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
