@@ -96,10 +96,16 @@ func (t *Tensor) Retain() {
 // Release drops a reference: a Retain, or the one that the tensor was made with. The
 // last one frees the memory, so only code that knows every use may call it.
 func (t *Tensor) Release() {
+	if t.donated != nil { // the op may have returned t, or a tape may have kept it
+		t.donated = nil
+	}
 	if t.storage != nil {
 		t.storage.release()
 	}
 }
+
+// IsUnshared reports whether the caller's reference to the tensor's memory is the only one.
+func (t *Tensor) IsUnshared() bool { return t.storage != nil && t.storage.others.Load() == 0 }
 
 func (s *storage) release() {
 	if s.others.Add(-1) != -1 || s.overwritten {

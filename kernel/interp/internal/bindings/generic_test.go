@@ -13,6 +13,7 @@ import (
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings/catalog"
 	"github.com/gonabla/gonabla/kernel/interp/internal/source"
+	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 )
 
 // api describes a generic object by all that a cell can see of it.
@@ -81,10 +82,16 @@ func TestEveryGenericHasABodyWithItsSignature(t *testing.T) {
 }
 
 func TestBodiesDeclareOnlyGenerics(t *testing.T) {
+	bodies := map[*types.Package]*source.Package{}
 	for _, path := range Paths() {
-		mustImport(t, path)
+		scope := mustImport(t, path).Scope()
+		for _, name := range scope.Names() {
+			if found := source.Of(scope.Lookup(name).Pkg()); found != nil {
+				bodies[found.Types] = found
+			}
+		}
 	}
-	for pkg, source := range bodies {
+	for pkg, checked := range bodies {
 		for _, name := range pkg.Scope().Names() {
 			obj := pkg.Scope().Lookup(name)
 			if _, standsIn := obj.Type().(*types.Alias); catalog.HasSymbol(obj) && !standsIn {
@@ -92,7 +99,7 @@ func TestBodiesDeclareOnlyGenerics(t *testing.T) {
 			}
 		}
 		imports := map[string]bool{}
-		for _, file := range source.files {
+		for _, file := range checked.Files {
 			for _, spec := range file.Imports {
 				imports[spec.Path.Value] = true
 			}
@@ -104,19 +111,18 @@ func TestBodiesDeclareOnlyGenerics(t *testing.T) {
 }
 
 func TestBodiesShareTypesWithCompiledCode(t *testing.T) {
-	const source = `package p
+	const text = `package p
 		import ("cmp"; "iter"; "maps"; "slices"; "strings"; "sync/atomic")
 		func largest[T cmp.Ordered](seq iter.Seq[T]) T { return slices.Max(slices.Collect(seq)) }
 		var _ string = largest(strings.Lines(""))
 		var _ int = largest(maps.Keys(map[int]bool{}))
 		var _, _ = iter.Pull(strings.Lines(""))
 		var pointer atomic.Pointer[int]`
-	pkg, err := check("p", source)
+	pkg, err := check("p", "", source.Compiled, []*syntax.Source{{Text: text}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer delete(bodies, pkg)
-	if got := pkg.Scope().Lookup("pointer").Type().String(); got != "sync/atomic.Pointer[int]" {
+	if got := pkg.Types.Scope().Lookup("pointer").Type().String(); got != "sync/atomic.Pointer[int]" {
 		t.Errorf("the type reads %s", got)
 	}
 	sort := lookup(t, "slices", "Sort")

@@ -15,6 +15,7 @@ import (
 // An assembler lowers one function to bytecode. It follows the same rules as a writer.
 type assembler struct {
 	*plan
+	*ownership
 	frame
 	listing
 
@@ -36,7 +37,7 @@ func (p *Program) assemble(fn *ssa.Function, blocks [][]ssa.Instruction) *machin
 		}
 	}()
 	p.at(fn.Pos())
-	a := &assembler{plan: newPlan(p, fn, blocks), listing: listing{labels: make([]int, len(blocks))}}
+	a := &assembler{plan: newPlan(p, fn, blocks), ownership: p.findOwnership(fn, blocks), listing: listing{labels: make([]int, len(blocks))}}
 	written := make([][]ssa.Instruction, len(blocks))
 	for i, instructions := range blocks {
 		written[i] = slices.DeleteFunc(slices.Clone(instructions), a.isFolded)
@@ -78,6 +79,7 @@ func (a *assembler) enter(code *machine.Code, webs map[ssa.Value]*web) {
 			a.load(a.given[v], address{base: captured[i]}, a.layout(v))
 		}
 	}
+	a.count(a.pinned, nil)
 }
 
 func (a *assembler) setLine(position token.Pos) {
@@ -131,6 +133,7 @@ func (a *assembler) instruction(instruction ssa.Instruction) {
 	switch v := instruction.(type) {
 	case *ssa.Phi: // assigned by edge
 		a.result(v)
+		a.count(nil, a.lastUses[v])
 	case *ssa.Jump:
 		a.edge(v.Block(), 0)
 	case *ssa.If:
@@ -172,7 +175,7 @@ func (a *assembler) instruction(instruction ssa.Instruction) {
 		a.channelInstruction(v)
 
 	case *ssa.Call:
-		a.call(v)
+		a.callWithTensors(v)
 	case *ssa.MakeClosure:
 		a.step(machine.ClosureStep(a.result(v), a.code(v.Fn.(*ssa.Function)), a.operands(v.Bindings)))
 	case *ssa.Go:
@@ -188,6 +191,7 @@ func (a *assembler) instruction(instruction ssa.Instruction) {
 }
 
 func (a *assembler) leave(v *ssa.Return) {
+	a.giveReceipt(v)
 	start := len(a.pending)
 	if a.fn.Recover == nil || v.Block() == a.fn.Recover {
 		tuple := machine.Tuple(a.types.Layouts(a.fn.Signature.Results()))
@@ -222,6 +226,7 @@ func (a *assembler) edge(from *ssa.BasicBlock, n int) {
 		to, from machine.Register
 		layout   reflect.Type
 	}
+	a.passTensors(from, n)
 	to := from.Succs[n]
 	var all []assignment
 	for _, phi := range phisOf(to) {

@@ -32,6 +32,8 @@ type thread struct {
 	checkedDepth uintptr
 	// offeredPanic is the panic that the next function called may recover.
 	offeredPanic *panicking
+	// receipt is where the last function to give one has put its results; see ReceiptStep.
+	receipt uintptr
 	// aborted is set by failures that, as in Go, run no deferred calls.
 	aborted   bool
 	unwinding bool

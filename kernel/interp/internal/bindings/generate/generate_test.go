@@ -13,7 +13,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/tools/go/gcexportdata"
 	"golang.org/x/tools/go/packages"
 )
 
@@ -29,6 +28,9 @@ func (f importerFunc) Import(path string) (*types.Package, error) { return f(pat
 // checker returns a function that type-checks a file against the given packages.
 func checker(t *testing.T, pkgs ...*packages.Package) func(path string, source []byte) *types.Package {
 	config := types.Config{Importer: importerFunc(func(path string) (*types.Package, error) {
+		if path == "unsafe" {
+			return types.Unsafe, nil
+		}
 		for pkg := range packages.Postorder(pkgs) {
 			if pkg.PkgPath == path {
 				return pkg.Types, nil
@@ -84,16 +86,19 @@ func TestAddedPackage(t *testing.T) {
 
 	table := read("example_com_library_shapes_table.go")
 	check("added", table)
-	for _, want := range []string{"&p.Made", "p.New", "(*p.Square)(nil)"} {
+	for _, want := range []string{"&p.Made", "p.New", "(*p.Square)(nil)", shapes + ".hidden", shapes + ".Square.Area"} {
 		if !bytes.Contains(table, []byte(want)) {
 			t.Errorf("the table lacks %s", want)
 		}
 	}
 
 	const data = "data/example_com_library_shapes"
-	pkg, err := gcexportdata.Read(bytes.NewReader(read(data+".types")), token.NewFileSet(), map[string]*types.Package{}, shapes)
-	if err != nil || pkg.Scope().Lookup("Sides").(*types.Const).Val().String() != "4" {
-		t.Errorf("type data: %v, %v", pkg, err)
+	var files []struct{ Text string }
+	if err := json.Unmarshal(read(data+".files"), &files); err != nil || len(files) != 1 || !strings.Contains(files[0].Text, "func UsesVariable") {
+		t.Errorf("source: %v, %v", files, err)
+	}
+	if internal := read("example_com_library_internal_secret_table.go"); bytes.Contains(internal, []byte(`_ "example.com`)) {
+		t.Errorf("an internal package is imported:\n%s", internal)
 	}
 
 	var docs map[string]string
@@ -102,7 +107,12 @@ func TestAddedPackage(t *testing.T) {
 		t.Errorf("docs: %v, %v", docs, err)
 	}
 
-	carried := check(shapes, read(data+".generics")).Scope().Names()
+	parsed, err := packages.Load(&packages.Config{Dir: library, Mode: packages.LoadSyntax}, shapes)
+	if err != nil {
+		t.Fatal(err)
+	}
+	generics, _ := carryGenerics(parsed[0], func(path string) bool { return path == shapes }) // as for our own packages
+	carried := check(shapes, []byte(generics)).Scope().Names()
 	if want := []string{"Areas", "number", "square"}; !slices.Equal(carried, want) {
 		t.Errorf("carried %v, want %v", carried, want)
 	}
