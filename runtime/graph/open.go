@@ -87,7 +87,8 @@ func (f *Function) retraced(op string) (g *ir.Graph) {
 		autocast.With(false, func() { g = record(op, exec.Caller(&f.graph), parameters).Named(f.Name()) }) // it has its casts already
 	}
 	byAxis := func(_, axis int) string { return "axis_" + strconv.Itoa(axis) }
-	if raw.Try(func() { attempt(func(i, axis int) string { return "input_" + strconv.Itoa(i) + "_" + byAxis(i, axis) }) }) != nil {
+	distinct := func(input, axis int) string { return "input_" + strconv.Itoa(input) + "_" + byAxis(input, axis) }
+	if raw.Try(func() { attempt(distinct) }) != nil {
 		attempt(byAxis)
 	}
 	return g

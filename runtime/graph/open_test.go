@@ -85,13 +85,20 @@ func openCases() (cases []openCase) {
 	attention, lstm, weight := nn.MultiHeadAttention(8, 2), nn.LSTM(8, 3), tensor.Randn(8, 8).Mul(0.3)
 	adapted := nn.Sequential(nn.Linear(8, 4))
 	nn.AddLoRA(adapted, 2, 4, "0")
+	narrowed := func(dtype tensor.DType) func(T) T {
+		model := nn.Sequential(nn.Linear(8, 4))
+		nn.As(model, dtype)
+		return model.Forward
+	}
 	add(map[string]func(T) T{
-		"Linear":      evaluated(nn.Linear(8, 5), nn.Tanh(), nn.Dropout(0.5), nn.Linear(5, 6, nn.NoBias()), nn.Unflatten(2, 3)),
-		"LoRA":        evaluated(adapted),
-		"activations": evaluated(nn.GELU(), nn.SiLU(), nn.LeakyReLU(0.1), nn.ExactGELU(), nn.ReLU(), nn.Sigmoid(), nn.Flatten()),
-		"norms":       evaluated(nn.LayerNorm(8), nn.RMSNorm(8), nn.BatchNorm(8), nn.LayerNorm(8, nn.NoBias())),
-		"LSTM":        evaluated(nn.LSTM(8, 5), nn.LSTM(5, 4, nn.NoBias())),
-		"GRU":         evaluated(nn.GRU(8, 5)),
+		"Int8 weights":     narrowed(tensor.Int8),
+		"BFloat16 weights": narrowed(tensor.BFloat16),
+		"Linear":           evaluated(nn.Linear(8, 5), nn.Tanh(), nn.Dropout(0.5), nn.Linear(5, 6, nn.NoBias()), nn.Unflatten(2, 3)),
+		"LoRA":             evaluated(adapted),
+		"activations":      evaluated(nn.GELU(), nn.SiLU(), nn.LeakyReLU(0.1), nn.ExactGELU(), nn.ReLU(), nn.Sigmoid(), nn.Flatten()),
+		"norms":            evaluated(nn.LayerNorm(8), nn.RMSNorm(8), nn.BatchNorm(8), nn.LayerNorm(8, nn.NoBias())),
+		"LSTM":             evaluated(nn.LSTM(8, 5), nn.LSTM(5, 4, nn.NoBias())),
+		"GRU":              evaluated(nn.GRU(8, 5)),
 		"LSTM's state": func(x T) T {
 			_, h, c := lstm.Run(x, nil, nil)
 			y, _, c := lstm.Run(x.Flip(1), h, c)
@@ -269,9 +276,11 @@ func TestNoMethodMistakesAnOpenLength(t *testing.T) {
 						typ, count = typ.Elem(), draw.IntN(3)
 					}
 					for range count {
-						choices := []any{draw.IntN(5) - 2, 0.5, x.Cos(), x.Greater(0), x.ArgSort(0), x.Len(0), reflect.Zero(typ).Interface()}
-						choices = slices.DeleteFunc(choices, func(v any) bool { return v == nil || !reflect.TypeOf(v).AssignableTo(typ) })
-						args = append(args, reflect.ValueOf(choices[draw.IntN(max(1, len(choices)-1))]))
+						choices := []any{draw.IntN(5) - 2, 0.5, x.Cos(), x.Greater(0), x.ArgSort(0), x.Len(0)}
+						choices = slices.DeleteFunc(choices, func(v any) bool { return !reflect.TypeOf(v).AssignableTo(typ) })
+						if args = append(args, reflect.Zero(typ)); len(choices) > 0 {
+							args[len(args)-1] = reflect.ValueOf(choices[draw.IntN(len(choices))])
+						}
 					}
 				}
 				return method.Func.Call(args)[0].Interface().(T)
