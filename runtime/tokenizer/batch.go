@@ -1,7 +1,6 @@
 package tokenizer
 
 import (
-	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -30,7 +29,6 @@ func (t *Tokenizer) Batch(texts []string, options ...Option) Batch {
 	}
 	rows, width := make([]Encoding, len(texts)), s.padTo
 	for i, text := range texts {
-		scope.ExitIfCancelled()
 		first, second := t.EncodePlain(text), []int(nil)
 		if s.paired {
 			second = t.EncodePlain(s.seconds[i])

@@ -1,4 +1,4 @@
-"""Answers the tests' questions with Hugging Face's libraries: a job on standard input, its results on standard output."""
+"""Answers the tests' questions with Hugging Face's libraries, from standard input to standard output."""
 
 import json
 import sys
@@ -44,7 +44,7 @@ def auto(path: str, texts: list[str]) -> dict[str, Any]:
     special = {role: getattr(tok, role + "_token_id") for role in "bos eos unk sep pad cls mask".split()}
     tok.pad_token = tok.pad_token or tok.eos_token
     batch = tok(texts[:40], texts[40:80], padding=True, truncation=True, max_length=31, return_token_type_ids=True)
-    messages = [{"role": role, "content": text} for role, text in zip(["user", "assistant", "user"], texts, strict=False)]
+    messages = [{"role": role, "content": texts[i]} for i, role in enumerate(["user", "assistant", "user"])]
     return {
         "IDs": tok(texts)["input_ids"],
         "Special": {role: token for role, token in special.items() if token is not None},

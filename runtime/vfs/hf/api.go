@@ -3,6 +3,7 @@ package hf
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"path"
@@ -90,6 +91,8 @@ func (r repository) list(commit, folder string) (infos []vfs.Info, err error) {
 	return infos, nil
 }
 
+var errNoRepository = errors.New("the Hub has no")
+
 // explain says what a refusal by the Hub means, and what to do about it.
 func (r repository) explain(err error) error {
 	refusal := fetch.RefusalOf(err)
@@ -110,7 +113,7 @@ func (r repository) explain(err error) error {
 		return status.Errorf(status.Unauthenticated, "", "the Hub does not accept the token in HF_TOKEN, or from hf auth login; make another at %s/settings/tokens", r.endpoint)
 	case refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusNotFound:
 		// To a stranger, the Hub does not tell a private repository from a missing one.
-		return status.Errorf(status.NotFound, "", "the Hub has no %v; if it is private, %s", r, login)
+		return status.Errorf(status.NotFound, "", "%w %v; if it is private, %s", errNoRepository, r, login)
 	case message != "":
 		return status.Errorf(status.CodeOf(err), "", "%w: %q", err, message)
 	case refusal.Status == http.StatusForbidden:

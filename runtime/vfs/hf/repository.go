@@ -1,6 +1,7 @@
 package hf
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
 	"path"
@@ -117,7 +118,7 @@ type entry struct {
 }
 
 // find describes a file or a folder. It asks the Hub unless the cache is sure to know, and
-// falls back on the cache if the Hub does not answer.
+// falls back on the cache if the Hub does not answer, or no longer shows the repository.
 func (r repository) find(name string) (entry, error) {
 	pinned := r.pinnedCommit()
 	commit := pinned
@@ -137,7 +138,7 @@ func (r repository) find(name string) (entry, error) {
 	switch code := status.CodeOf(err); {
 	case err == nil:
 		return e, nil
-	case known && code != status.NotFound && code != status.Cancelled:
+	case known && code != status.Cancelled && (code != status.NotFound || errors.Is(err, errNoRepository)):
 		r.pin(commit)
 		return old, absence
 	case code == status.Unavailable && commit != "":

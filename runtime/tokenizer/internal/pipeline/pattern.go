@@ -9,6 +9,7 @@ import (
 
 	"github.com/dlclark/regexp2/v2"
 
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tokenizer/internal/chars"
 )
@@ -89,6 +90,7 @@ func compileRegex(expression string) (pattern, error) {
 			return offset
 		}
 		err := re.FindRunesMatches(chars.ForPattern(text), 0, func(m regexp2.MatchView) bool {
+			scope.ExitIfCancelled()
 			if start, length, _ := m.GroupRange(0); length > 0 || start != lastEnd { // Oniguruma skips an empty match after another
 				lastEnd = start + length
 				match(offsetOf(start), offsetOf(lastEnd))

@@ -13,6 +13,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
@@ -169,6 +170,7 @@ func (p *Pipeline) Encode(text string) []int {
 				words, spare = spare, words
 			}
 			for _, word := range words {
+				scope.ExitIfCancelled()
 				ids = p.model.encode(ids, word.text, &scratch)
 			}
 		})
