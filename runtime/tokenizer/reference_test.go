@@ -198,7 +198,7 @@ func TestEveryStageMatchesTheReference(t *testing.T) {
 		paths[splitter] = writeTokenizer(t, transparent(), `"pre_tokenizer": {"type": `+splitter+`}`)
 	}
 	paths["added tokens"] = writeTokenizer(t, transparent(), `"normalizer": {"type": "Lowercase"}, `+
-		addedTokens("<mask>|Sl", "[MASK]|Sn", "</s>|Sr", "<s>|Slr", "a|s", "THE|ns", "\n|l", "<|im_|", "<|im_end|>|S", "你|ns", "don|r", "don't|"))
+		addedTokens("<mask>|Sl", "[MASK]|Sn", "</s>|Sr", "<s>|Slr", "a|s", "THE|ns", "\n|", "<|im_|", "<|im_end|>|S", "你|ns", "don|r", "don't|"))
 
 	vocabulary, merges := learn(marked)
 	pairs := object{"type": "BPE", "vocab": vocabulary, "merges": merges, "unk_token": "<unk>"}
