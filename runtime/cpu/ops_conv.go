@@ -191,6 +191,7 @@ func conv[T float](j *job) {
 			startAt(y[from*width:to*width], bias)
 			c.depthwise(j, convOutput, x, weight, y, from, to)
 		})
+	case c.byWinograd(j, x, bias, y):
 	case pixels <= c.out:
 		c.convolveFew(j, x, input[T](j, 1), bias, y)
 	default:
