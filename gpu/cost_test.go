@@ -11,6 +11,7 @@ import (
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/kernel/interp"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph"
@@ -64,21 +65,37 @@ func TestNoNeedlessLaunches(t *testing.T) {
 	})
 }
 
+func TestAMixedBiasGradientIsReadOnce(t *testing.T) {
+	gpu.Slow(t)
+	s := gpu.StandIn(t)
+	onGPU(t)
+	grad, bias := tensor.Zeros(512, 64).As(tensor.BFloat16), tensor.Zeros(64)
+	tensor.Sync()
+	before := s.Moved()
+	rules.Conform(grad, bias)
+	tensor.Sync()
+	if moved, size := s.Moved()-before, 2*grad.Size(); moved < size || moved > size+size/10 {
+		t.Errorf("%d bytes were moved, for a gradient of %d", moved, size)
+	}
+}
+
 // These benchmarks count what the host does. No kernel runs, so their times say nothing of a GPU.
 
-// countCosts reports the driver's calls, the device's commands and an estimate of the bytes that they move, for each turn of f.
+// countCosts reports, for each turn of f, the driver's calls, the device's commands, the
+// garbage collections that were waited for, and an estimate of the bytes moved.
 func countCosts(b *testing.B, f func()) {
 	s := gpu.StandIn(b)
 	for range 3 { // a compiled function is traced, run op by op, and captured
 		f()
 	}
 	gpu.Drain()
-	calls, commands := s.Calls(), s.Commands()
+	calls, commands, collections := s.Calls(), s.Commands(), gpu.StatsOf("GPU:0").Collections
 	for b.Loop() {
 		f()
 	}
 	b.ReportMetric(float64(s.Calls()-calls)/float64(b.N), "calls/op")
 	b.ReportMetric(float64(s.Commands()-commands)/float64(b.N), "commands/op")
+	b.ReportMetric(float64(gpu.StatsOf("GPU:0").Collections-collections)/float64(b.N), "collections/op")
 	tensor.Sync()
 	moved := s.Moved()
 	s.Estimate(true)

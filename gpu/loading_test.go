@@ -60,10 +60,10 @@ func TestAMissingPartIsNamed(t *testing.T) {
 
 func TestKernelsAreCachedOnDisk(t *testing.T) {
 	d, folder, previous := Open(t, "GPU:0").(*device), t.TempDir(), cacheFolder
+	Drain()
 	cacheFolder = func() (string, error) { return folder, nil }
 	defer func() { cacheFolder = previous }()
 	source, _ := kernelOf("index", "Arange").source()
-	Drain()
 	before := d.compiles.Load()
 	first := d.cubin(source)
 	expectCompiles := func(want int64) {

@@ -120,10 +120,13 @@ func DryRun(t *testing.T, f func()) {
 	f()
 }
 
-// Drain waits until the driver has been given all that was queued.
+// Drain waits until the driver has been given all that was queued, and nothing is being compiled.
 func Drain() {
 	for _, d := range system.opened {
 		d.queue.drain()
+		for _, m := range d.modules {
+			<-m.compiled
+		}
 	}
 }
 

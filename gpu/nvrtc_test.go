@@ -5,7 +5,9 @@ package gpu
 import (
 	"bytes"
 	"debug/elf"
+	"flag"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"maps"
 	"regexp"
@@ -17,6 +19,8 @@ import (
 	"github.com/gonabla/gonabla/internal/testkit/peer"
 	"github.com/gonabla/gonabla/runtime/status"
 )
+
+var bothArchs = flag.Bool("botharchs", false, "compile each kernel for both sm_80 and sm_90, not for one of them")
 
 // CompileLoaded has the real NVRTC compile every kernel that GPU:0 has loaded, in
 // batches that share their files, since most of a small kernel's time is start-up.
@@ -47,12 +51,15 @@ func CompileLoaded(t *testing.T) {
 			}
 		}
 	}
-	for _, arch := range []int{80, 90} {
+	for half, arch := range []int{80, 90} {
 		t.Run(fmt.Sprint("sm_", arch), func(t *testing.T) {
 			t.Parallel()
 			total := 0
 			for shared, byEntry := range instances {
-				for entries := range slices.Chunk(slices.Sorted(maps.Keys(byEntry)), 200) {
+				wanted := slices.DeleteFunc(slices.Sorted(maps.Keys(byEntry)), func(entry string) bool {
+					return !*bothArchs && int(crc32.ChecksumIEEE([]byte(entry))%2) != half
+				})
+				for entries := range slices.Chunk(wanted, 200) {
 					source := shared
 					for _, entry := range entries {
 						source += byEntry[entry]

@@ -70,6 +70,7 @@ func TestAFailedCompileSparesTheWeights(t *testing.T) {
 		var loss, replayed, uploaded T
 		failed = tensor.Try(func() { loss, replayed, uploaded = m.step(0, 1), compiled(square), tensor.Of([]float32{3, 4}) }) == nil
 		err := tensor.Try(tensor.Sync)
+		gpu.Drain()
 		if s.FailCompiles(false); !failed {
 			continue
 		}

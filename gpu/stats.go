@@ -6,7 +6,7 @@ import "maps"
 type Stats struct {
 	// InUse is the bytes that tensors hold, Cached those kept for reuse, and Peak
 	// the most that the two have come to. Collections counts the garbage
-	// collections that were started to get memory back.
+	// collections that an op had to wait for, to get memory back.
 	InUse, Cached, Peak, Collections int
 	// Launches counts kernels and matrix products, and Compiles the kernels that were not cached.
 	Launches, Compiles int
