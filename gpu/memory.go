@@ -62,6 +62,7 @@ func (d *device) newBuffer(dtype backend.DType, n int) *buffer {
 
 func (d *device) Free(b backend.Buffer) {
 	if lease := b.(*buffer).lease; lease != nil {
+		b.(*buffer).lease = nil // the allocator gives it out again, and a stale reference would keep that buffer from the collector
 		d.annotate(lease.Memory, 0)
 		d.allocator.Free(lease)
 	}

@@ -37,8 +37,9 @@ func optimize(j *job, slots int) {
 		group := j.In[i*written : (i+1)*written]
 		p, dtype := parameter{values: group[0], grad: j.input(n*written + i), steps: group[1+slots]}, group[0].DType.Real()
 		copy(p.slots[:slots], group[1:])
-		byDType[dtype] = append(byDType[dtype], p)
-		j.require(update(dtype))
+		if byDType[dtype] = append(byDType[dtype], p); len(byDType[dtype]) == 1 {
+			j.require(update(dtype))
+		}
 	}
 	var a [5]float64
 	for i, attr := range j.Op.Def().Attrs {

@@ -42,8 +42,9 @@ func TestTheStandInNoticesMisuse(t *testing.T) {
 		"inContext":        func(*job, backend.View) { other.stream.Synchronize() },
 		"freed": func(j *job, _ backend.View) {
 			v := backend.View{Buffer: j.newBuffer(backend.Int64, 1)}
+			address := addressOf(v)
 			j.Free(v.Buffer)
-			j.launch(arange, 1, v, 1)
+			j.launch(arange, 1, address, 1)
 		},
 		"lda >=": func(j *job, v backend.View) {
 			v.DType = backend.Float32
