@@ -3,7 +3,8 @@
 //	viz.Line(x, x.Sin(), viz.Title("sine")) // a plot
 //	viz.Watch(opt)                          // live curves, while opt trains
 //
-// [Line], [Scatter], [Bar], [Hist], [Heatmap] and [Images] plot data. [Derivative], [Field] and
+// [Line], [Scatter], [Band], [Bar], [Hist], [Box], [Pairs] and [Heatmap] plot tensors, Go slices and tables,
+// and [Images] shows images. [Derivative], [Field] and
 // [GradientFlow] plot gradients. [Watch] follows an optimiser while it trains, and [Progress] follows any
 // loop.
 //

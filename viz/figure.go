@@ -2,10 +2,14 @@ package viz
 
 import (
 	"cmp"
+	"math"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
+
+	"gonum.org/v1/plot"
 
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/display"
@@ -47,7 +51,29 @@ func mergeAxes(a, b chart.Axis) chart.Axis {
 	if a.Names == nil {
 		a.Names = b.Names
 	}
+	a.Zone = cmp.Or(a.Zone, b.Zone)
 	return a
+}
+
+// shareCategories renumbers the categories on one axis of some layers to agree with names, and returns those with any that were new.
+func shareCategories(names, own []string, layers []chart.Layer, positions func(*chart.Layer) *[]float64) []string {
+	if names == nil || own == nil || slices.ContainsFunc(layers, func(l chart.Layer) bool { return l.Kind == chart.Raster }) {
+		return names
+	}
+	all := categoryData(slices.Concat(names, own))
+	if len(all.axis.Names) < len(names) || !slices.Equal(all.axis.Names[:len(names)], names) { // Labels may repeat
+		return names
+	}
+	for k := range layers {
+		moved := slices.Clone(*positions(&layers[k]))
+		for i, v := range moved {
+			if place := math.Round(v); place >= 0 && place < float64(len(own)) {
+				moved[i] += all.columns[0][len(names)+int(place)] - place
+			}
+		}
+		*positions(&layers[k]) = moved
+	}
+	return all.axis.Names
 }
 
 func (f *Figure) showLater() {
@@ -91,13 +117,16 @@ func (f *Figure) String() string { return f.content("String").Text() }
 // ranges are f's, or other's where f has none.
 func (f *Figure) Add(other *Figure) *Figure {
 	under, over := f.content("Add"), other.content("Add")
-	if len(under.Charts) != 1 || len(over.Charts) != 1 {
+	if len(under.Charts) != 1 || len(over.Charts) != 1 || under.Charts[0].Plot != nil || over.Charts[0].Plot != nil {
 		raw.Failf("Add", "a grid has no single pair of axes; add to its figures before calling Grid")
 	}
 	other.take()
 	c, added := under.Charts[0], over.Charts[0]
 	c.Title, c.Note = cmp.Or(c.Title, added.Title), chart.Join(c.Note, added.Note)
 	added.X.Whole, added.Y.Whole = false, false
+	added.Layers = slices.Clone(added.Layers)
+	c.X.Names = shareCategories(c.X.Names, added.X.Names, added.Layers, func(l *chart.Layer) *[]float64 { return &l.X })
+	c.Y.Names = shareCategories(c.Y.Names, added.Y.Names, added.Layers, func(l *chart.Layer) *[]float64 { return &l.Y })
 	c.X, c.Y = mergeAxes(c.X, added.X), mergeAxes(c.Y, added.Y)
 	c.Layers = slices.Concat(c.Layers, added.Layers)
 	f.mu.Lock()
@@ -107,18 +136,36 @@ func (f *Figure) Add(other *Figure) *Figure {
 	return f
 }
 
-// Grid returns one figure with the given ones side by side, two to a row unless
-// [Columns] says otherwise. It also takes [Title] and [Size].
-func Grid(figures []*Figure, options ...Option) *Figure {
-	s := configure("Grid", options, frameOptions+"Columns")
-	var charts []chart.Chart
-	for _, f := range figures {
-		charts = append(charts, f.content("Grid").Charts...)
+// Grid returns one figure with the given ones side by side, two to a row unless [Columns] says otherwise.
+// They are a slice of *Figure, of gonum's *plot.Plot, or of both as []any. It also takes [Title] and [Size].
+func Grid(figures any, options ...Option) *Figure {
+	s, list := configure("Grid", options, frameOptions+"Columns"), reflect.ValueOf(figures)
+	if figures == nil {
+		list = reflect.ValueOf([]any{})
+	} else if list.Kind() != reflect.Slice {
+		raw.Failf("Grid", "needs a slice, such as []*viz.Figure{a, b}, not a %T", figures)
 	}
-	for _, f := range figures {
+	var (
+		charts []chart.Chart
+		taken  []*Figure
+		legend []chart.Layer
+	)
+	for _, item := range list.Seq2() {
+		if f, ok := item.Interface().(*Figure); ok {
+			sheet := f.content("Grid")
+			charts, taken, legend = append(charts, sheet.Charts...), append(taken, f), append(legend, sheet.Legend...)
+		} else if p, _ := item.Interface().(*plot.Plot); p != nil {
+			charts = append(charts, chart.Chart{Plot: new(*p)})
+		} else {
+			raw.Failf("Grid", "needs figures or gonum plots, but one is nil or a %T", item.Interface())
+		}
+	}
+	for _, f := range taken {
 		f.take()
 	}
-	return newFigure(s.grid(charts, 2, 260))
+	sheet := s.grid(charts, 2, 260)
+	sheet.Legend = legend
+	return newFigure(sheet)
 }
 
 // grid lays charts out in rows of some height.

@@ -37,6 +37,7 @@ func TestAwkwardDataGivesAPicture(t *testing.T) {
 			for _, f := range []*Figure{
 				Line(x, x), Line(nil, x, LogY(), LogX()), Line(x, x, XRange(0, 1), YRange(0, 1)), Scatter(x, x, LogX()),
 				Bar(x, x), Bar(nil, x, LogY()), Hist(x), Hist(x, Bins(3), LogY()), Heatmap(x), Heatmap(x, XRange(5, 9)),
+				Box(nil, x), Box(x, x, LogY()), Band(x, x.Flip(), x), Bar(nil, tensor.Stack(1, x, x), Stacked()), Pairs(x),
 				Images(x.Unsqueeze(0)), GradientFlow([]*tensor.Tensor{x}, []*tensor.Tensor{x}),
 			} {
 				needSoundSVG(t, string(f.sheet.Picture().SVG()))

@@ -7,8 +7,11 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/runtime/dataio"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/chart"
 	"github.com/gonabla/gonabla/viz/internal/shade"
@@ -21,9 +24,18 @@ const mostCells = 320
 // Heatmap colours the elements of a matrix, with row 0 at the top unless [Extent] gives it
 // coordinates. The scale is white at zero if the values have both signs. NaN is magenta and Inf is yellow.
 // In a large matrix, each block shows its element that is farthest from the mean.
-func Heatmap(x *tensor.Tensor, options ...Option) *Figure {
-	s := configure("Heatmap", options, axisOptions+"Labels ValueRange Extent")
-	raw.Need("Heatmap", x)
+//
+// The matrix is a tensor, a slice of rows, or a table. A table's names label the columns, and its first column
+// the rows, unless that holds floats. So the results of Pivot, Correlation and GroupBy can be drawn as they are.
+func Heatmap(matrix any, options ...Option) *Figure {
+	s := configure("Heatmap", options, axisOptions+"Labels RowLabels ColumnLabels ValueRange Extent")
+	if s.extent != nil && (s.labels != nil || s.rowLabels != nil || s.columnLabels != nil) {
+		raw.Failf("Heatmap", "Labels and Extent cannot both mark the axes")
+	}
+	if t, ok := matrix.(*dataio.Table); ok {
+		matrix = s.matrixOf(t)
+	}
+	x := tensorOf("Heatmap", matrix)
 	if x.Rank() != 1 && x.Rank() != 2 {
 		raw.Failf("Heatmap", "needs a matrix, not shape %v; pick one with At, or use Show or Images", x.Shape())
 	}
@@ -33,9 +45,6 @@ func Heatmap(x *tensor.Tensor, options ...Option) *Figure {
 	}
 	columns := x.Dim(-1)
 	rows := x.Size() / columns
-	if s.extent != nil && s.labels != nil {
-		raw.Failf("Heatmap", "Labels and Extent cannot both mark the axes")
-	}
 	if n := len(s.labels); n > 0 && n != rows && n != columns {
 		raw.Failf("Heatmap", "%d labels fit neither axis of shape %v", n, x.Shape())
 	}
@@ -45,6 +54,10 @@ func Heatmap(x *tensor.Tensor, options ...Option) *Figure {
 	if len(s.labels) == columns {
 		c.X.Names = s.labels
 	}
+	if s.rowLabels != nil && len(s.rowLabels) != rows || s.columnLabels != nil && len(s.columnLabels) != columns {
+		raw.Failf("Heatmap", "%d RowLabels and %d ColumnLabels do not fit shape %v", len(s.rowLabels), len(s.columnLabels), x.Shape())
+	}
+	c.X, c.Y = mergeAxes(chart.Axis{Names: s.columnLabels}, c.X), mergeAxes(chart.Axis{Names: s.rowLabels}, c.Y)
 	stats := summary.Measure(x)
 	values, down, across := pool(x, rows, columns, stats.Mean)
 	if s.extent != nil {
@@ -66,11 +79,44 @@ func Heatmap(x *tensor.Tensor, options ...Option) *Figure {
 		c.Layers[0].X, c.Layers[0].Y = []float64{e[0], e[1]}, []float64{e[3], e[2]}
 		return s.figure(c, defaultWidth, 400)
 	}
-	if rows <= 12 && columns <= 12 {
-		c.Layers = append(c.Layers, cellTexts(values, layer.Image)...)
-	}
+	const frame, letter = 130, 7 // the pixels beside the cells, and those of a character
 	height := min(max(440*rows/columns, 110), 400)
-	return s.figure(c, min(max(height*columns/rows+130, 300), 720), height+40)
+	width := min(max(height*columns/rows+frame, 300), 720)
+	if rows <= 12 && columns <= 12 {
+		texts := cellLabels(values)
+		c.Layers, width = append(c.Layers, cellTexts(texts, layer.Image)...), max(width, frame+columns*letter*longest(texts))
+	}
+	return s.figure(c, width+letter*max(longest(c.Y.Names)-4, 0), height+40+letter*max(longest(c.X.Names)-4, 0)*2/3)
+}
+
+// longest returns the most characters that any of some labels is drawn with.
+func longest(texts []string) (n int) {
+	for _, text := range texts {
+		n = max(n, min(utf8.RuneCountInString(text), 28))
+	}
+	return n
+}
+
+// matrixOf returns a table's numbers, and takes its labels unless the options give others.
+func (s *settings) matrixOf(t *dataio.Table) *tensor.Tensor {
+	names := t.Names()
+	if len(names) > 1 && !strings.HasPrefix(t.Type(names[0]), "float") {
+		if s.rowLabels == nil {
+			s.rowLabels = textsOf(t, names[0])
+		}
+		names = names[1:]
+	}
+	if s.columnLabels == nil {
+		s.columnLabels = names
+	}
+	var values []float64
+	for _, name := range names {
+		if !isNumeric(t, name) {
+			raw.Failf("Heatmap", "column %q holds %s, not numbers; leave it out with Drop", name, t.Type(name))
+		}
+		values = append(values, t.Column(name).Float64s()...)
+	}
+	return tensor.Of(values).Reshape(len(names), t.Len()).T()
 }
 
 func oddColors(s summary.Stats) string {
@@ -112,20 +158,45 @@ func pool(x *tensor.Tensor, rows, columns int, mean float64) (pooled []float64, 
 	return pooled, down, across
 }
 
-// cellTexts writes each value on its cell, in black or white.
-func cellTexts(values []float64, img image.Image) []chart.Layer {
+// cellLabels spells values with the fewest digits that tell them from each other, and from 1. It stops a little
+// past the digits that their range needs, since among many values some two are always close.
+func cellLabels(values []float64) []string {
+	spell := func(values []float64, digits int) (texts []string) {
+		for _, v := range values {
+			text := strconv.FormatFloat(v, 'g', digits, 64)
+			if size := math.Abs(v); size >= 10 && size < 1e5 && digits <= int(math.Log10(size))+1 {
+				text = strconv.FormatFloat(v, 'f', 0, 64)
+			}
+			texts = append(texts, text)
+		}
+		return texts
+	}
+	most := 3
+	if len(values) <= 36 {
+		most = 5
+	}
+	if low, high := shade.Extent(values); low < high {
+		most += int(max(math.Log10(max(-low, high)/(high-low)), 0))
+	}
+	withOne, best, told := append(slices.Clip(values), 1), 2, 0
+	for digits := 2; digits <= min(most, 12); digits++ {
+		if n := len(distinct(spell(withOne, digits))); n > told {
+			best, told = digits, n
+		}
+	}
+	return spell(values, best)
+}
+
+// cellTexts writes a text on each cell, in black or white.
+func cellTexts(texts []string, img image.Image) []chart.Layer {
 	layers := []chart.Layer{{Color: color.Black}, {Color: color.White}}
-	for i, v := range values {
+	for i, text := range texts {
 		column, row := i%img.Bounds().Dx(), i/img.Bounds().Dx()
 		l := &layers[0]
 		if color.GrayModel.Convert(img.At(column, row)).(color.Gray).Y < 135 {
 			l = &layers[1]
 		}
-		text := strconv.FormatFloat(v, 'g', 2, 64)
-		if size := math.Abs(v); size >= 10 && size < 1e5 {
-			text = strconv.FormatFloat(v, 'f', 0, 64)
-		}
-		l.Kind, l.Width, l.Backdrop = chart.Texts, 50, true
+		l.Kind, l.Width, l.Backdrop = chart.Texts, 110, true
 		l.X, l.Y, l.Texts = append(l.X, float64(column)), append(l.Y, float64(row)), append(l.Texts, text)
 	}
 	return layers

@@ -7,7 +7,6 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/option"
-	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/chart"
 	"github.com/gonabla/gonabla/viz/internal/shade"
@@ -17,14 +16,15 @@ import (
 type Option option.Setter[settings]
 
 type settings struct {
-	title, logDir               string
-	x, y                        chart.Axis
-	width, height               int
-	labels                      []string
-	color                       color.Color
-	low, high                   float64
-	bins, columns, order, every int
-	path, classes               *tensor.Tensor
+	title, logDir                   string
+	x, y                            chart.Axis
+	width, height                   int
+	labels, rowLabels, columnLabels []string
+	stacked                         bool
+	color                           color.Color
+	low, high                       float64
+	bins, columns, order, every     int
+	path, classes                   *tensor.Tensor
 	// extent is the left, right, bottom and top of a heatmap, or nil.
 	extent []float64
 }
@@ -33,7 +33,7 @@ type settings struct {
 const (
 	frameOptions  = "Title Size "
 	axisOptions   = frameOptions + "XLabel YLabel XRange YRange "
-	seriesOptions = axisOptions + "LogX LogY Label Labels Color "
+	seriesOptions = axisOptions + "LogX LogY Label Labels Color ColorBy "
 )
 
 // configure applies options, whose names must be among the words of allowed.
@@ -70,24 +70,36 @@ func Label(text string) Option {
 	return option.New("Label", func(s *settings) { s.labels = []string{text} })
 }
 
-// Labels names several things in order: the series of [Line] and [Scatter], the classes
-// of [ColorBy], the bars of [Bar], the pictures of [Images], or the rows and columns of a [Heatmap].
+// Labels names several things in order: the series of a plot, the classes of [ColorBy], the bars
+// of [Bar], the columns of [Pairs], the pictures of [Images], or the rows and columns of a [Heatmap].
 func Labels(texts ...string) Option {
 	texts = slices.Clone(texts)
 	return option.New("Labels", func(s *settings) { s.labels = texts })
 }
 
+// RowLabels names the rows of a [Heatmap].
+func RowLabels(texts ...string) Option {
+	texts = slices.Clone(texts)
+	return option.New("RowLabels", func(s *settings) { s.rowLabels = texts })
+}
+
+// ColumnLabels names the columns of a [Heatmap].
+func ColumnLabels(texts ...string) Option {
+	texts = slices.Clone(texts)
+	return option.New("ColumnLabels", func(s *settings) { s.columnLabels = texts })
+}
+
+// Stacked puts the series of [Bar] on top of each other. Negative heights stack downwards.
+func Stacked() Option { return option.New("Stacked", func(s *settings) { s.stacked = true }) }
+
 // Color sets the colour of a series, which is otherwise the next in turn.
 func Color(c color.Color) Option { return option.New("Color", func(s *settings) { s.color = c }) }
 
-// ColorBy gives the dots of [Scatter] a colour for each of up to 100 classes. Each point
-// has a class, which is a string, a Bool, or an integer that [Labels] can name.
-func ColorBy(classes *tensor.Tensor) Option {
-	raw.Need("ColorBy", classes)
-	if dtype := classes.DType(); dtype != tensor.String && !dtype.Is(backend.Integers|backend.Bools) {
-		raw.Failf("ColorBy", "the classes must be integers, Bools or strings, not %v; convert with As", dtype)
-	}
-	return option.New("ColorBy", func(s *settings) { s.classes = classes })
+// ColorBy divides a plot's points into a series for each of up to 100 classes. Each point has a class, which is
+// a string, a Bool, or an integer that [Labels] can name. They are a tensor, a slice, or a table of one column.
+func ColorBy(classes any) Option {
+	x := classesOf(classes)
+	return option.New("ColorBy", func(s *settings) { s.classes = x })
 }
 
 // Extent lays a [Heatmap] over a rectangle, in place of the numbers of its rows and
@@ -104,7 +116,7 @@ func LogX() Option { return option.New("LogX", func(s *settings) { s.x.Log = tru
 // LogY makes the vertical axis logarithmic. For [Watch], that is the loss's.
 func LogY() Option { return option.New("LogY", func(s *settings) { s.y.Log = true }) }
 
-// XRange fixes the ends of the horizontal axis.
+// XRange fixes the ends of the horizontal axis. On a time axis they are Unix seconds.
 func XRange(from, to float64) Option {
 	needRange("XRange", from, to)
 	return option.New("XRange", func(s *settings) { s.x.Min, s.x.Max = from, to })

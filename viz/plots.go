@@ -4,177 +4,150 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strconv"
+	"time"
 
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/option"
-	"github.com/gonabla/gonabla/runtime/tensor"
+	"github.com/gonabla/gonabla/runtime/dataio"
 	"github.com/gonabla/gonabla/viz/internal/chart"
 	"github.com/gonabla/gonabla/viz/internal/shade"
 	"github.com/gonabla/gonabla/viz/internal/summary"
 )
 
-const mostSeries = 100
-
-// Line joins the points (x, y). Each has shape [n], or [n, k] for k lines, up to
-// 100. If x is nil, it counts from 0. A point that is not finite breaks the line.
-func Line(x, y *tensor.Tensor, options ...Option) *Figure {
+// Line joins the points (x, y). Each is a tensor, a Go slice or a *dataio.Table, of shape [n], or [n, k] for k lines,
+// up to 100. A table's names label the axis or the lines. Times get a time axis, and strings are categories.
+// If x is nil, it counts from 0. A point that is not finite breaks the line.
+func Line(x, y any, options ...Option) *Figure {
 	s := configure("Line", options, seriesOptions)
-	return s.figure(chart.Chart{Layers: s.series("Line", chart.Line, x, y)}, defaultWidth, defaultHeight)
+	return s.figure(s.series("Line", chart.Line, x, y), defaultWidth, defaultHeight)
 }
 
-// Scatter draws a dot at each point. It takes x and y as [Line] does, and [ColorBy] too.
-func Scatter(x, y *tensor.Tensor, options ...Option) *Figure {
-	s := configure("Scatter", options, seriesOptions+"ColorBy")
-	layers := s.series("Scatter", chart.Points, x, y)
-	if s.classes != nil {
-		if len(layers) != 1 || s.classes.Size() != len(layers[0].X) || s.color != nil {
-			raw.Failf("Scatter", "ColorBy needs one series, with no Color and a class for each point, but y has shape %v and the classes %v", y.Shape(), s.classes.Shape())
-		}
-		layers = s.byClass(layers[0])
-	}
-	return s.figure(chart.Chart{Layers: layers}, defaultWidth, defaultHeight)
+// Scatter draws a dot at each point. It takes x and y as [Line] does.
+func Scatter(x, y any, options ...Option) *Figure {
+	s := configure("Scatter", options, seriesOptions)
+	return s.figure(s.series("Scatter", chart.Points, x, y), defaultWidth, defaultHeight)
 }
 
-// byClass divides points into a series for each class.
-func (s *settings) byClass(points chart.Layer) []chart.Layer {
-	switch s.classes.DType() {
-	case tensor.String:
-		if s.labels != nil {
-			raw.Failf("Scatter", "classes that are strings need no Labels")
-		}
-		return divide(points, s.classes.Strings(), func(class string) string { return class })
-	case tensor.Bool:
-		if s.labels == nil {
-			s.labels = []string{"false", "true"}
+// Band shades the range from low to high at each x, such as a mean's error. It takes those as [Line] does.
+// A figure's first band has the colour of its first line, and so on:
+//
+//	viz.Line(x, mean).Add(viz.Band(x, mean.Sub(std), mean.Add(std)))
+func Band(x, low, high any, options ...Option) *Figure {
+	s := configure("Band", options, seriesOptions)
+	lows, c := s.series("Band", chart.Band, x, low), s.series("Band", chart.Band, x, high)
+	if !slices.EqualFunc(lows.Layers, c.Layers, func(a, b chart.Layer) bool { return len(a.Y) == len(b.Y) }) {
+		raw.Failf("Band", "low and high must have one shape")
+	}
+	for i := range c.Layers {
+		if c.Layers[i].Base = lows.Layers[i].Y; s.labels == nil { // the legend has the lines
+			c.Layers[i].Label = ""
 		}
 	}
-	classes := s.classes.Ints()
-	layers := divide(points, classes, func(class int) string {
-		if s.labels == nil {
-			return strconv.Itoa(class)
-		}
-		if class < 0 || class >= len(s.labels) {
-			raw.Failf("Scatter", "the class %d has no name among the %d Labels", class, len(s.labels))
-		}
-		return s.labels[class]
-	})
-	// A class keeps its colour in a plot that lacks some others.
-	if present := distinct(classes); len(present) > 0 && present[0] >= 0 && present[len(present)-1] < max(len(s.labels), shade.SeriesCount) {
-		for i, class := range present {
-			layers[i].Color = shade.Series(class)
-		}
-	}
-	return layers
+	c.Y.Label = ""
+	return s.figure(c, defaultWidth, defaultHeight)
 }
 
-func distinct[T cmp.Ordered](values []T) []T {
-	return slices.Compact(slices.Sorted(slices.Values(values)))
-}
-
-func divide[T cmp.Ordered](points chart.Layer, classes []T, name func(T) string) []chart.Layer {
-	present := distinct(classes)
-	if len(present) > mostSeries {
-		raw.Failf("Scatter", "ColorBy takes up to %d classes, not %d", mostSeries, len(present))
+// Bar draws a bar of height y at each x, which it takes as [Line] does. Several series, from the columns of y or
+// from [ColorBy], stand side by side, or with [Stacked] on each other. If x is nil, the bars stand at 0, 1, 2 and
+// so on, and for one series [Labels] can name them.
+func Bar(x, y any, options ...Option) *Figure {
+	s := configure("Bar", options, axisOptions+"LogY Label Labels Color ColorBy Stacked")
+	c := s.series("Bar", chart.Bars, x, y)
+	if c.Y.Names != nil || c.Y.Zone != nil {
+		raw.Failf("Bar", "the heights must be numbers; give the categories as x")
 	}
-	layers := make([]chart.Layer, len(present))
-	for i, class := range present {
-		layers[i] = chart.Layer{Kind: points.Kind, Label: name(class)}
-	}
-	for i, class := range classes {
-		at, _ := slices.BinarySearch(present, class)
-		layers[at].X, layers[at].Y = append(layers[at].X, points.X[i]), append(layers[at].Y, points.Y[i])
-	}
-	return layers
-}
-
-// Bar draws a bar of height y at each x, both of shape [n]. If x is nil, the bars
-// stand at 0, 1, 2 and so on, and [Labels] can name them.
-func Bar(x, y *tensor.Tensor, options ...Option) *Figure {
-	s := configure("Bar", options, axisOptions+"LogY Label Labels Color")
-	var c chart.Chart
-	c.Layers, c.X.Whole = s.series("Bar", chart.Bars, x, y), x == nil
-	if len(c.Layers) != 1 {
-		raw.Failf("Bar", "the heights must have shape [n], not %v", y.Shape())
-	}
-	bars := &c.Layers[0]
-	if option.Has[settings](options, "Labels") {
-		if x != nil || len(s.labels) != len(bars.X) {
-			raw.Failf("Bar", "Labels needs a nil x and a name for each bar, but has %d names for %d bars", len(s.labels), len(bars.X))
+	if option.Has[settings](options, "Labels") && len(c.Layers) == 1 && s.classes == nil {
+		if !isNil(x) || len(s.labels) != len(c.Layers[0].X) {
+			raw.Failf("Bar", "Labels needs a nil x and a name for each bar, but has %d names for %d bars", len(s.labels), len(c.Layers[0].X))
 		}
-		c.X.Names, bars.Label = s.labels, ""
+		c.X.Names, c.Layers[0].Label = s.labels, ""
 	}
-	gap := math.Inf(1)
-	places := distinct(bars.X)
+	for _, bars := range c.Layers {
+		if places := finite(bars.X); c.X.Names != nil && len(distinct(places)) < len(places) {
+			raw.Failf("Bar", "a category comes more than once, so its bars would hide each other; sum them up with GroupBy, or tell them apart with ColorBy")
+		}
+	}
+	width := sideBySide(&c, !s.stacked)
+	tops := map[[2]float64]float64{} // by place and sign
+	for k := range c.Layers {
+		bars := &c.Layers[k]
+		if bars.Width = width; !s.stacked {
+			continue
+		}
+		bars.Y, bars.Base = slices.Clone(bars.Y), make([]float64, len(bars.Y))
+		for i, height := range bars.Y {
+			if stack := [2]float64{bars.X[i], math.Copysign(1, height)}; shade.Finite(height) {
+				bars.Base[i], bars.Y[i] = tops[stack], tops[stack]+height
+				tops[stack] = bars.Y[i]
+			}
+		}
+	}
+	return s.figure(c, defaultWidth, defaultHeight)
+}
+
+func finite(values []float64) []float64 {
+	return slices.DeleteFunc(slices.Clone(values), func(v float64) bool { return !shade.Finite(v) })
+}
+
+// sideBySide returns the width of a bar or a box. If apart is set, it moves the layers that share a place apart.
+func sideBySide(c *chart.Chart, apart bool) (width float64) {
+	var all []float64
+	for _, layer := range c.Layers {
+		all = append(all, distinct(finite(layer.X))...)
+	}
+	places, gap := distinct(all), math.Inf(1)
 	for i := 1; i < len(places); i++ {
-		if d := places[i] - places[i-1]; d < gap {
-			gap = d
-		}
+		gap = min(gap, places[i]-places[i-1])
 	}
 	if math.IsInf(gap, 1) {
 		gap = 1
 	}
-	bars.Width = 0.8 * gap
-	return s.figure(c, defaultWidth, defaultHeight)
+	c.X.Whole = !slices.ContainsFunc(places, func(v float64) bool { return v != math.Trunc(v) })
+	if !apart || len(places) == len(all) {
+		return 0.8 * gap
+	}
+	width = 0.8 * gap / float64(len(c.Layers))
+	for k := range c.Layers {
+		moved := slices.Clone(c.Layers[k].X)
+		for i := range moved {
+			moved[i] += (float64(k) - float64(len(c.Layers)-1)/2) * width
+		}
+		c.Layers[k].X = moved
+	}
+	return width
 }
 
-// read returns a tensor's elements. Its errors bear the name of op.
-func read(op string, x *tensor.Tensor) []float64 {
-	raw.Need(op, x)
-	switch dtype := x.DType(); dtype {
-	case tensor.String:
-		raw.Failf(op, "cannot plot %v values", dtype)
-	case tensor.Complex64, tensor.Complex128:
-		raw.Failf(op, "cannot plot %v values; take Real, Imag or Abs", dtype)
+// Hist counts the elements of a tensor or a slice in equal [Bins], which span [XRange] if it is given. By default,
+// integers of a small range get a bar each. Each column of a table, or each class of [ColorBy], is a series.
+func Hist(x any, options ...Option) *Figure {
+	s := configure("Hist", options, axisOptions+"LogY Label Labels Color ColorBy Bins")
+	if _, isTimes := x.([]time.Time); !isTimes && !isTable(x) {
+		values := tensorOf("Hist", x)
+		if x = values; values.Rank() != 1 {
+			x = read("Hist", values)
+		}
 	}
-	return x.Float64s()
+	return s.figure(s.histogram(s.series("Hist", chart.Bars, nil, x)), defaultWidth, defaultHeight)
 }
 
-// columnsOf returns the columns of a matrix, or a vector or a scalar as the only one.
-func columnsOf(op string, x *tensor.Tensor) [][]float64 {
-	raw.Need(op, x)
-	if x.Rank() > 2 || x.Rank() == 2 && x.Dim(1) > mostSeries {
-		raw.Failf(op, "needs shape [n], or [n k] for up to %d series, not %v", mostSeries, x.Shape())
-	}
-	values := read(op, x)
-	if x.Rank() < 2 || x.Dim(1) <= 1 {
-		return [][]float64{values}
-	}
-	columns := make([][]float64, x.Dim(1))
-	for i, v := range values {
-		columns[i%len(columns)] = append(columns[i%len(columns)], v)
-	}
-	return columns
+func isTable(v any) bool {
+	_, is := v.(*dataio.Table)
+	return is
 }
 
-func (s *settings) series(op string, kind chart.Kind, x, y *tensor.Tensor) []chart.Layer {
-	ys := columnsOf(op, y)
-	xs := [][]float64{make([]float64, len(ys[0]))}
-	for i := range xs[0] {
-		xs[0][i] = float64(i)
+// histogram counts the y of each of a chart's layers.
+func (s *settings) histogram(of chart.Chart) chart.Chart {
+	if of.Y.Names != nil {
+		raw.Failf("Hist", "cannot plot string values; count them with a table's Counts, and draw a Bar")
 	}
-	if x != nil {
-		xs = columnsOf(op, x)
+	var values []float64
+	for _, layer := range of.Layers {
+		values = append(values, layer.Y...)
 	}
-	if len(xs[0]) != len(ys[0]) || len(xs) != 1 && len(xs) != len(ys) {
-		raw.Failf(op, "x has shape %v and y has shape %v, but each y needs one x", x.Shape(), y.Shape())
-	}
-	layers := make([]chart.Layer, len(ys))
-	for i := range layers {
-		layers[i] = chart.Layer{Kind: kind, Label: s.label(i), Color: s.color, X: xs[i%len(xs)], Y: ys[i]}
-	}
-	return layers
-}
-
-// Hist counts the elements of x in equal [Bins], which span [XRange] if it is
-// given. By default, integers of a small range get a bar each.
-func Hist(x *tensor.Tensor, options ...Option) *Figure {
-	s := configure("Hist", options, axisOptions+"LogY Label Color Bins")
-	values := read("Hist", x)
 	stats := summary.Of(values)
-	c := chart.Chart{Note: chart.NotDrawn(stats.NaN, stats.PosInf+stats.NegInf, 0), Y: chart.Axis{Label: "count", Whole: true}}
+	c := chart.Chart{Note: chart.NotDrawn(stats.NaN, stats.PosInf+stats.NegInf, 0), X: of.Y, Y: chart.Axis{Label: "count", Whole: true}}
 	if stats.Finite == 0 {
-		return s.figure(c, defaultWidth, defaultHeight)
+		return c
 	}
 	low, high := stats.Min, stats.Max
 	bins := cmp.Or(s.bins, min(max(int(2*math.Cbrt(float64(stats.Finite))), 10), 80))
@@ -187,11 +160,13 @@ func Hist(x *tensor.Tensor, options ...Option) *Figure {
 		bins = 1
 	}
 	width := min(high/float64(bins)-low/float64(bins), math.MaxFloat64)
-	bars := chart.Layer{Kind: chart.Bars, Label: s.label(0), Color: s.color, Width: cmp.Or(width, math.Abs(low)/10, 1)}
-	for i, count := range summary.Count(values, low, high, bins) {
-		t := (float64(i) + 0.5) / float64(bins)
-		bars.X, bars.Y = append(bars.X, low*(1-t)+high*t), append(bars.Y, float64(count))
+	for _, layer := range of.Layers {
+		bars := chart.Layer{Kind: chart.Bars, Label: layer.Label, Color: layer.Color, Width: cmp.Or(width, math.Abs(low)/10, 1), Faint: len(of.Layers) > 1}
+		for i, count := range summary.Count(layer.Y, low, high, bins) {
+			t := (float64(i) + 0.5) / float64(bins)
+			bars.X, bars.Y = append(bars.X, low*(1-t)+high*t), append(bars.Y, float64(count))
+		}
+		c.Layers = append(c.Layers, bars)
 	}
-	c.Layers = []chart.Layer{bars}
-	return s.figure(c, defaultWidth, defaultHeight)
+	return c
 }

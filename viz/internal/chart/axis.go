@@ -2,6 +2,7 @@ package chart
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -66,7 +67,7 @@ func (c *Chart) rulers() (x, y ruler) {
 		var halfX, halfY float64
 		switch layer.Kind {
 		case Bars:
-			halfX, ys.grounded = layer.Width/2, true
+			halfX, ys.grounded = layer.Width/2, ys.grounded || layer.Base == nil || !layer.Faint && slices.Contains(layer.Base, 0)
 		case Rows:
 			halfY, xs.grounded = layer.Width/2, true
 		case Raster:
@@ -75,6 +76,18 @@ func (c *Chart) rulers() (x, y ruler) {
 		for i := range layer.X {
 			xs.add(layer.X[i], halfX)
 			ys.add(layer.Y[i], halfY)
+		}
+		for _, base := range layer.Base {
+			ys.add(base, 0)
+		}
+	}
+	for _, s := range []struct {
+		*span
+		names []string
+	}{{&xs, c.X.Names}, {&ys, c.Y.Names}} {
+		if len(s.names) > 0 && !s.tight && !slices.ContainsFunc(c.Layers, func(l Layer) bool { return l.Kind == Rows }) { // room around the outer categories
+			s.add(0, 0.4)
+			s.add(float64(len(s.names)-1), 0.4)
 		}
 	}
 	return xs.settle(c.X, 0.02), ys.settle(c.Y, 0.05)
@@ -104,6 +117,9 @@ func (s span) settle(axis Axis, margin float64) ruler {
 		if pad = size / 10; size < 1e-305 || axis.Log || axis.Whole {
 			pad = max(1, size*1e-9)
 		}
+		if axis.Zone != nil {
+			pad = max(day.Seconds(), size*1e-9)
+		}
 	case fixed || s.tight:
 		pad = 0
 	}
@@ -127,6 +143,8 @@ func (r ruler) ticks(n, names int) []plot.Tick {
 		for i := 0; i < len(r.Names); i += (len(r.Names)-1)/max(names, 1) + 1 {
 			add(float64(i), shorten(r.Names[i], 28))
 		}
+	case r.Zone != nil && !r.Log && max(-r.low, r.high) < maxSeconds:
+		r.timeTicks(n, add)
 	case r.Log && decades >= 0.9:
 		multiples := []float64{1}
 		if decades < 1.5 {

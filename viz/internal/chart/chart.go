@@ -8,6 +8,9 @@ import (
 	"image/color"
 	"math"
 	"strings"
+	"time"
+
+	"gonum.org/v1/plot"
 
 	"github.com/gonabla/gonabla/viz/internal/shade"
 )
@@ -18,6 +21,8 @@ type Sheet struct {
 	// Warning is drawn prominently, above the charts.
 	Warning string
 	Charts  []Chart
+	// Legend has the labels and colours of the series that all the charts share.
+	Legend  []Layer
 	Columns int
 	// Width and Height are in CSS pixels.
 	Width, Height int
@@ -32,6 +37,8 @@ type Chart struct {
 	Note string
 	// Bare hides the axes.
 	Bare bool
+	// Plot, if set, is drawn in place of the rest.
+	Plot *plot.Plot
 }
 
 // An Axis says how values are laid along one side.
@@ -42,6 +49,8 @@ type Axis struct {
 	Min, Max float64
 	// Names label the positions 0, 1, 2 and so on.
 	Names []string
+	// Zone is set if the values are Unix seconds, which are then marked as times in it.
+	Zone *time.Location
 	// Whole allows ticks only at integers, and Reversed turns the axis round.
 	Whole, Reversed bool
 }
@@ -53,7 +62,8 @@ type Kind int
 const (
 	Line   Kind = iota // joins the points, and breaks where one is not finite
 	Points             // a dot at each point
-	Bars               // from the x axis to each point
+	Bars               // from the x axis, or from Base, to each point
+	Band               // shades from Base to each point
 	Rows               // bars from the y axis to each point, with its text after
 	Arrows             // from each even point to the next
 	Texts              // text centred at each point
@@ -69,7 +79,11 @@ type Layer struct {
 	// Color is nil for the next one in turn.
 	Color color.Color
 	X, Y  []float64
-	// Width is that of a bar, in the data's units, or of a line, in pixels.
+	// Base, if set, has the y at which each bar or each part of a band starts.
+	Base []float64
+	// Faint makes bars more transparent, so that what lies under and over them shows.
+	Faint bool
+	// Width is that of a bar, in the data's units, or of a line or a dot, in pixels.
 	Width float64
 	Texts []string
 	// Backdrop marks a helper layer, such as a faint trace. Its gaps are not reported, and the text form omits it.
@@ -84,13 +98,13 @@ type Layer struct {
 	Scale *shade.Scale
 }
 
-// colors returns the colour of each layer.
-func (c *Chart) colors() []color.Color {
-	colors, next := make([]color.Color, len(c.Layers)), 0
+// Colors returns the colour of each layer. Bands take theirs in a turn of their own, to match the lines.
+func (c *Chart) Colors() []color.Color {
+	colors, next := make([]color.Color, len(c.Layers)), map[bool]int{}
 	for i, layer := range c.Layers {
 		if colors[i] = layer.Color; layer.Color == nil && layer.Kind != Raster {
-			colors[i] = shade.Series(next)
-			next++
+			colors[i] = shade.Series(next[layer.Kind == Band])
+			next[layer.Kind == Band]++
 		}
 	}
 	return colors
@@ -105,8 +119,12 @@ func (c *Chart) remark() string {
 			continue
 		}
 		for i, x := range layer.X {
-			switch y := layer.Y[i]; {
-			case layer.Noted && !shade.Finite(y):
+			y := layer.Y[i]
+			if layer.Kind == Band && (!shade.Finite(layer.Base[i]) || layer.Base[i] < y) {
+				y = layer.Base[i]
+			}
+			switch {
+			case layer.Noted && !(shade.Finite(x) && shade.Finite(y)):
 			case math.IsNaN(x) || math.IsNaN(y):
 				nan++
 			case math.IsInf(x, 0) || math.IsInf(y, 0):

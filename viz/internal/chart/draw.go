@@ -41,10 +41,15 @@ func (s Sheet) draw(c draw.Canvas) {
 	surface := c.Canvas
 	heading(&c, s.Title, titleText, shade.Ink)
 	heading(&c, s.Warning, labelText, shade.Red)
+	(&Chart{Layers: s.Legend}).legend(&c)
 	columns := max(1, min(s.Columns, len(s.Charts)))
 	tiles := draw.Tiles{PadX: 10, Cols: columns, Rows: (len(s.Charts) + columns - 1) / columns}
 	for i, chart := range s.Charts {
 		tile := draw.Crop(tiles.At(c, i%columns, i/columns), Margin, -Margin, Margin, -Margin)
+		if chart.Plot != nil {
+			chart.Plot.Draw(tile)
+			continue
+		}
 		size := vg.Length(titleText)
 		if len(s.Charts) > 1 {
 			size--
@@ -76,8 +81,8 @@ func (c *Chart) draw(canvas draw.Canvas, surface vg.Canvas) {
 		painter.Plot(canvas, nil)
 		return
 	}
-	if slices.ContainsFunc(c.Layers, func(l Layer) bool { return l.Scale != nil }) {
-		canvas.Max.X -= colorBarWidth
+	if k := slices.IndexFunc(c.Layers, func(l Layer) bool { return l.Scale != nil }); k >= 0 {
+		canvas.Max.X -= colorBarWidth(*c.Layers[k].Scale)
 	}
 	size, longest := canvas.Size(), 1
 	for _, name := range c.X.Names {
@@ -111,7 +116,7 @@ func (c *Chart) legend(canvas *draw.Canvas) {
 	const indent, swatch, gap, mostRows = 36, 14, 12, 4
 	label := style(smallText, shade.Ink, text.XLeft)
 	left, rows := canvas.Max.X, 0
-	for i, colour := range c.colors() {
+	for i, colour := range c.Colors() {
 		name := shorten(c.Layers[i].Label, 32)
 		if name == "" || colour == nil {
 			continue
@@ -145,16 +150,21 @@ func (p painter) Plot(c draw.Canvas, _ *plot.Plot) {
 	if !slices.ContainsFunc(p.Layers, func(l Layer) bool { return l.Kind == Raster }) {
 		p.grid(c)
 	}
-	for i, colour := range p.colors() {
+	for i, colour := range p.Colors() {
 		switch layer := &p.Layers[i]; layer.Kind {
 		case Line:
 			p.line(c, layer, colour)
 		case Points:
 			points := thinDots(layer.positions(p.x, p.y))
 			radius := vg.Length(min(max(5-math.Log10(float64(len(points)+1)), 1.5), 3.5))
+			if layer.Width > 0 {
+				radius = vg.Length(layer.Width / 2)
+			}
 			p.dots(c, points, radius, shade.Fade(colour, 0.8))
 		case Bars, Rows:
 			p.bars(c, layer, colour)
+		case Band:
+			p.band(c, layer, colour)
 		case Arrows:
 			arrows(c, layer.positions(p.x, p.y), colour)
 		case Texts:
@@ -270,8 +280,22 @@ func (p painter) bars(c draw.Canvas, layer *Layer, colour color.Color) {
 			path = append(path, vg.Rectangle{Min: from, Max: to}.Path()...)
 		}
 	}
-	c.SetColor(shade.Fade(colour, 0.8))
+	opacity := 0.8
+	if layer.Faint {
+		opacity = 0.45
+	}
+	c.SetColor(shade.Fade(colour, opacity))
 	c.Fill(path)
+}
+
+func (p painter) band(c draw.Canvas, layer *Layer, colour color.Color) {
+	for _, part := range layer.bands(p.x, p.y, max(int(c.Size().X), 1)) {
+		outline := make([]vg.Point, 2*len(part))
+		for i, b := range part {
+			outline[i], outline[len(outline)-1-i] = place(c, b.from), place(c, b.to)
+		}
+		c.FillPolygon(shade.Fade(colour, 0.25), c.ClipPolygonXY(outline))
+	}
 }
 
 func arrows(c draw.Canvas, ends []point, colour color.Color) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	xdraw "golang.org/x/image/draw"
+	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -13,7 +14,17 @@ import (
 	"github.com/gonabla/gonabla/viz/internal/shade"
 )
 
-const colorBarWidth = 62
+func colorBarWidth(scale shade.Scale) vg.Length {
+	width := vg.Length(62)
+	for _, tick := range colorTicks(scale) {
+		width = max(width, 26+style(smallText, shade.Ink, text.XLeft).Width(tick.Label))
+	}
+	return width
+}
+
+func colorTicks(scale shade.Scale) []plot.Tick {
+	return span{low: scale.Low, high: scale.High, tight: true}.settle(Axis{}, 0).ticks(4, 0)
+}
 
 func (p painter) raster(c draw.Canvas, layer *Layer) {
 	corners := layer.positions(p.x, p.y)
@@ -77,8 +88,7 @@ func (p painter) colorBar(c draw.Canvas, scale shade.Scale) {
 	bar := scale.Image(values, steps, 1)
 	area := vg.Rectangle{Min: vg.Point{X: c.Max.X + 10, Y: c.Min.Y}, Max: vg.Point{X: c.Max.X + 20, Y: c.Max.Y}}
 	p.image(c, area, bar, bar.Rect)
-	r := span{low: scale.Low, high: scale.High, tight: true}.settle(Axis{}, 0)
-	for _, tick := range r.ticks(4, 0) {
+	for _, tick := range colorTicks(scale) {
 		c.FillText(style(smallText, shade.Ink, text.XLeft), vg.Point{X: area.Max.X + 4, Y: c.Y(tick.Value)}, tick.Label)
 	}
 }

@@ -40,13 +40,30 @@ func (s Sheet) Text() string {
 			}
 		}
 	}
+	if legend := s.legendText(); legend != "" {
+		lines = append(lines, legend)
+	}
 	if s.Warning != "" {
 		lines = append(lines, shade.Printable(s.Warning))
 	}
 	return strings.Join(lines, "\n")
 }
 
+func markOf(series int) rune { return []rune(marks)[series%utf8.RuneCountInString(marks)] }
+
+func (s Sheet) legendText() (line string) {
+	for i, layer := range s.Legend {
+		if layer.Label != "" {
+			line += "  " + string(markOf(i)) + " " + layer.Label
+		}
+	}
+	return shorten(line, textWidth)
+}
+
 func (c *Chart) text(width, height int) []string {
+	if c.Plot != nil {
+		return []string{shorten(strings.TrimSpace("plot.Plot "+c.Plot.Title.Text), width)}
+	}
 	var lines, legend []string
 	say := func(text string) {
 		if text != "" {
@@ -77,12 +94,15 @@ func (c *Chart) text(width, height int) []string {
 		if layer.Backdrop {
 			continue
 		}
-		mark := []rune(marks)[series%utf8.RuneCountInString(marks)]
-		if layer.Kind == Bars && series == 0 {
+		mark := markOf(series)
+		switch {
+		case layer.Kind == Band || layer.Kind == Bars && layer.Faint && layer.Base != nil:
+			mark = '░'
+		case layer.Kind == Bars && series == 0:
 			mark = '█'
 		}
 		g.draw(layer, x, y, mark)
-		if layer.Kind <= Bars {
+		if layer.Kind <= Bars && mark != '░' {
 			series++
 		}
 		if layer.Label != "" {
@@ -166,6 +186,10 @@ func (g *grid) draw(layer *Layer, x, y ruler, mark rune) {
 		for _, b := range thinBars(layer.boxes(x, y), 2*g.width) {
 			g.bar(b, mark)
 		}
+	case Band:
+		for _, part := range layer.bands(x, y, g.width) {
+			g.band(part, mark)
+		}
 	case Arrows:
 		for i := 0; i+1 < len(points); i += 2 {
 			if tail, tip := points[i], points[i+1]; tail.inside() && tip.inside() && tail != tip {
@@ -224,6 +248,22 @@ func (g *grid) bar(b box, mark rune) {
 				block = max('▁'+rune(slot(high-float64(row), 8)), min(*cell, '█'))
 			}
 			*cell = block
+		}
+	}
+}
+
+// band shades the cells between a band's edges that nothing else has taken.
+func (g *grid) band(edges []box, mark rune) {
+	for i, b := range edges {
+		a := edges[max(i-1, 0)]
+		first, last := slot(min(a.from.x, b.from.x), g.width), slot(max(a.from.x, b.from.x), g.width)
+		for column := first; column <= last; column++ {
+			t := min(max(shade.Fraction((float64(column)+0.5)/float64(g.width), a.from.x, b.from.x), 0), 1)
+			for row := slot(1-a.to.y-t*(b.to.y-a.to.y), g.height); row <= slot(1-a.from.y-t*(b.from.y-a.from.y), g.height); row++ {
+				if g.cells[row][column] == ' ' {
+					g.cells[row][column] = mark
+				}
+			}
 		}
 	}
 }

@@ -144,12 +144,37 @@ func (l *Layer) boxes(x, y ruler) []box {
 	for i, place := range places {
 		from := point{within(along.at(place-l.Width/2), 0), up.base()}
 		to := point{within(along.at(place+l.Width/2), 0), within(up.at(values[i]), up.base())}
+		if l.Base != nil && !math.IsNaN(up.at(values[i])) {
+			from.y = within(up.at(l.Base[i]), up.base())
+		}
 		if l.Kind == Rows {
 			from, to = point{from.y, from.x}, point{to.y, to.x}
 		}
 		boxes[i] = box{from, to}
 	}
 	return boxes
+}
+
+// bands returns the parts of a Band layer between its gaps, as their lower and upper edges.
+// Neighbours that fall in the same one of some columns are merged into one that covers them.
+func (l *Layer) bands(x, y ruler, columns int) (parts [][]box) {
+	var part []box
+	for i := range len(l.X) + 1 {
+		var b box
+		if i < len(l.X) {
+			at, base, top := x.at(l.X[i]), y.at(l.Base[i]), y.at(l.Y[i])
+			if y.Log && l.Base[i] <= 0 {
+				base = 0
+			}
+			b = box{point{at, min(base, top)}, point{at, max(base, top)}}
+		}
+		if i < len(l.X) && !b.from.missing() {
+			part = append(part, b)
+		} else if part != nil {
+			parts, part = append(parts, thinBars(part, columns)), nil
+		}
+	}
+	return parts
 }
 
 // thinBars merges neighbours that start in the same column into one that covers them.

@@ -3,7 +3,9 @@ package summary
 import (
 	"fmt"
 	"image"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -91,6 +93,10 @@ func imageTag(img *image.Paletted, across, down int) string {
 func heatmaps(x *tensor.Tensor, s Stats) string {
 	f := readFacets(x, mostFacets, mostCells, mostAcross, 320)
 	scale := shade.AboutZero(s.Min, s.Max)
+	if spread := s.Max - s.Min; spread > 0 && (s.Min > spread || s.Max < -spread) { // about zero, it would be nearly one colour
+		scale = shade.Scale{Low: s.Min, High: s.Max}
+	}
+	low, high := spellEnds(scale.Low, scale.High)
 	cells := f.rows * f.columns
 	width, height := mostAcross, 320
 	if len(f.values) > cells {
@@ -111,7 +117,7 @@ func heatmaps(x *tensor.Tensor, s Stats) string {
 		}
 		out.WriteString(imageTag(scale.Image(f.values[i*cells:][:cells], f.rows, f.columns), across, down) + "</div>")
 	}
-	key := []string{tinted(shade.Ink, Number(scale.Low)) + " " + imageTag(scale.Image(scale.Ramp(33), 1, 33), 3, 9) + " " + tinted(shade.Ink, Number(scale.High))}
+	key := []string{tinted(shade.Ink, low) + " " + imageTag(scale.Image(scale.Ramp(33), 1, 33), 3, 9) + " " + tinted(shade.Ink, high)}
 	if s.NaN > 0 {
 		key = append(key, tinted(shade.NaN, "■")+" NaN")
 	}
@@ -135,5 +141,14 @@ func textHeatmap(x *tensor.Tensor, s Stats) string {
 		}
 		out.WriteString("│\n")
 	}
-	return out.String() + joinWords(Number(s.Min)+"  ░▒▓█ "+Number(s.Max), f.caveat())
+	low, high := spellEnds(s.Min, s.Max)
+	return out.String() + joinWords(low+"  ░▒▓█ "+high, f.caveat())
+}
+
+// spellEnds writes the ends of a scale, with more digits than Number's if they are close.
+func spellEnds(low, high float64) (string, string) {
+	if shared := math.Log10(max(-low, high) / (high - low)); shared > 2 && shared < 17 {
+		return strconv.FormatFloat(low, 'g', int(shared)+3, 64), strconv.FormatFloat(high, 'g', int(shared)+3, 64)
+	}
+	return Number(low), Number(high)
 }
