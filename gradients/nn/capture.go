@@ -142,8 +142,8 @@ func keep(x *tensor.Tensor) *tensor.Tensor {
 	return x
 }
 
-// Observe shows [Capture] that a layer, which is a pointer to a struct, has mapped x to y. It returns y,
-// so a layer of your own can end with it. With no capture open, it does nothing.
+// Observe shows [Capture] that a layer, which is a pointer to a struct, has mapped x to y. A layer of your
+// own ends by returning its result, which has the value of y. With no capture open, that is y itself.
 //
 //	func (b *block) Forward(x *tensor.Tensor) *tensor.Tensor { return nn.Observe(b, x, x.Add(b.inner.Forward(x))) }
 func Observe(layer any, x, y *tensor.Tensor) *tensor.Tensor {
@@ -154,6 +154,9 @@ func Observe(layer any, x, y *tensor.Tensor) *tensor.Tensor {
 		// A Sequential shows each of its layers, which may have shown itself already.
 		last := len(c.called) - 1
 		if path, wanted := c.paths[layer]; wanted && (last < 0 || c.called[last] != layer || c.Activations[last].Output != y) {
+			if y == x { // as from Dropout in evaluation. The gradient must not include that of x's other uses
+				y = gradients.IdentityN(y)[0]
+			}
 			if y = keep(y); y.DType().Is(backend.Inexact) {
 				c.tape.Watch(y) // it may depend on no variable
 			}

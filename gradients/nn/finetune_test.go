@@ -170,6 +170,12 @@ func TestCaptureGivesActivationsAndTheirGradients(t *testing.T) {
 	needError(t, "nn.Observe", func() { nn.Capture(hidden, func() T { return hidden.Block.Forward(x) }, "Block") })
 }
 
+func TestALayerThatDoesNothingGetsOnlyItsOwnGradient(t *testing.T) {
+	model, x := nn.Sequential(nn.Dropout(0)), tensor.Ones(2)
+	seen := nn.Capture(model, func() T { return model.Forward(x).Mul(3).Add(x) }, "0")
+	torchtest.Near(t, "the gradient", seen.At("0").Gradient, tensor.Full(3.0, 2), 0)
+}
+
 func TestGradCAMOfALinearHeadIsItsClassMap(t *testing.T) {
 	head := nn.Linear(4, 2)
 	model, images := nn.Sequential(nn.Conv2D(3, 4, 3), nn.AdaptiveAvgPool(1), nn.Flatten(), head), tensor.Randn(2, 5, 6, 3)

@@ -52,7 +52,8 @@ def run(folder: str, inputs_file: str, outputs_file: str, tokens: int) -> list[s
             outputs["result"] = result[0].movedim(1, -1) if result[0].dim() == 4 else result[0]
         if tokens:
             prompt = inputs["input_ids"][:1]
-            text = model.generate(prompt, attention_mask=torch.ones_like(prompt), max_new_tokens=tokens, do_sample=False)
+            mask = torch.ones_like(prompt)
+            text = model.generate(prompt, attention_mask=mask, max_new_tokens=tokens, do_sample=False)
             outputs["tokens"] = text[0, prompt.shape[1] :]
     save_file({key: value.contiguous() for key, value in outputs.items()}, outputs_file)
     return sorted(str(key) for keys in report.values() for key in keys)
