@@ -23,6 +23,7 @@ import (
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/ops"
+	"github.com/gonabla/gonabla/runtime/parallel"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -355,6 +356,9 @@ func TestCallsCheckOpenLengths(t *testing.T) {
 	fails(t, status.InvalidArgument, "its lengths are [n], here [4]", func() { fn.Call(tensor.Ones(4), tensor.Ones(1)) })
 	fails(t, status.InvalidArgument, "Reshape", func() { fn.Call(tensor.Ones(5), tensor.Ones(5)) })
 	fails(t, status.InvalidArgument, "Slice", func() { fn.Call(tensor.Ones(2), tensor.Ones(2)) })
+
+	uneven := parallel.Pack(parallel.Device("CPU:0", "CPU:1"), floats(1), floats(1, 2))
+	fails(t, status.InvalidArgument, "needs one length", func() { must(graph.Trace(func(x T) T { return x.Div(x.Len(0)) }, open())).Call(uneven) })
 
 	// A function within another, or within a graph, takes its lengths from that one's.
 	outer := must(graph.Trace(func(x T) T { return fn.Call(x.Repeat(0, 2), x.Tile(2))[0] }, open()))

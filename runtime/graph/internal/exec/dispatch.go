@@ -96,6 +96,9 @@ func dispatchNode(n *ir.Node, inputs []*eager.Tensor, lengths ir.Lengths) []*eag
 	case n.IsOpaque():
 		return trace.Reissue(lengths.Opaque(n), inputs)
 	case n.Kind == ir.Length:
+		if slices.Contains(slices.Collect(maps.Values(lengths)), ir.Unknown) {
+			raw.Failf("Len", "needs one length, but the components of a parallel input differ in theirs; use parallel.Unpack or Gather")
+		}
 		return []*eager.Tensor{raw.Inner(raw.LengthTensor(lengths.Of(n.Length)))}
 	case n.Kind == ir.Call:
 		return Call(n.Functions[0], inputs)
