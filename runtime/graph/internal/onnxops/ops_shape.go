@@ -192,7 +192,7 @@ func slice(c *call) T {
 		n := raw.Shape(x)[axisIn(axis, x.Rank())]
 		from, to := clamp(starts[i], n), clamp(ends[i], n)
 		if steps[i] < 0 { // which takes the start and leaves the end, so both lie one further
-			from, to = 0, dims.Min(dims.Add(from, 1), n)
+			to = dims.Min(dims.Add(from, 1), n)
 			if end := clamp(ends[i], dims.Add(n, 1)); ends[i] < 0 && !dims.IsOpen(ends[i]) {
 				from = end
 			} else {

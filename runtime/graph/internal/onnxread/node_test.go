@@ -80,7 +80,6 @@ func check(t *testing.T, fn *graph.Function, folder string, relative, absolute f
 	})
 }
 
-
 // runsWithOpenLengths traces a case with every length of its first input open, and the other inputs fixed.
 // That may be refused, but must not give a wrong result.
 func runsWithOpenLengths(t *testing.T, folder string, relative, absolute float64) bool {
