@@ -261,7 +261,9 @@ func TestTheCacheServesWithoutTheHub(t *testing.T) {
 		t.Errorf("got %q, %v, or a request", got, err)
 	}
 	t.Setenv("HF_HUB_OFFLINE", "0")
-	h.setInterference(func(w http.ResponseWriter, _ *http.Request) bool { return refuse(w, http.StatusNotFound, "RepoNotFound") })
+	h.setInterference(func(w http.ResponseWriter, _ *http.Request) bool {
+		return refuse(w, http.StatusNotFound, "RepoNotFound")
+	})
 	wantFile(t, model, weights)
 	pins.Clear()
 	h.setInterference(func(http.ResponseWriter, *http.Request) bool { panic(http.ErrAbortHandler) })
