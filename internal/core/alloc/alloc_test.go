@@ -51,23 +51,38 @@ func TestTrainingStepsWaitForNoCollection(t *testing.T) {
 			var leases []*Lease[int]
 			for range 10 {
 				lease, _ := a.Alloc(16 << 20)
-				leases = append(leases, lease)
+				for leases = append(leases, lease); a.isRunning(); time.Sleep(time.Millisecond) { // as long as a real op takes
+					if freed && step > 1 {
+						t.Fatal("a step that left no garbage started a collection")
+					}
+				}
 			}
 			for i := 0; freed && i < len(leases); i++ {
 				a.Free(leases[i])
 			}
-			for started := false; a.isRunning(); started = true { // as the rest of a real step gives it time to
-				if time.Sleep(time.Millisecond); freed && step > 2 && !started {
-					t.Error("a step that left no garbage started a collection")
-				}
-			}
-			if ExpectGarbage(); step == 2 {
+			if runtime.KeepAlive(leases); step == 2 {
 				warm = a.Stats()
 			}
+			ExpectGarbage()
 		}
 		if stats := a.Stats(); stats.Collections != warm.Collections || stats.Peak > 3*160<<20 {
 			t.Errorf("freed %v: %+v after the third step, and %+v after the last", freed, warm, stats)
 		}
+	}
+}
+
+func TestResultsDroppedBetweenStepsKeepMemoryFlat(t *testing.T) {
+	a := New(new(counter), 1<<40)
+	for range 4 {
+		for range 100 {
+			if _, err := a.Alloc(8 << 20); err != nil {
+				t.Fatal(err)
+			}
+		}
+		ExpectGarbage()
+	}
+	if stats := a.Stats(); stats.Peak > 4*leastGrowth {
+		t.Errorf("%+v", stats)
 	}
 }
 

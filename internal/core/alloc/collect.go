@@ -30,6 +30,9 @@ type collector struct {
 
 	steps               uint64 // as they stood at the last allocation
 	thisStep, wholeStep int    // the bytes allocated since the last step ended, and in the one before
+	// base is the bytes in use between steps, and held the most that a collection in the middle of one has
+	// found in use above that. Without it, a loop that drops many results between steps would pass for a large step.
+	base, held int
 }
 
 var cycles, steps atomic.Uint64
@@ -51,10 +54,12 @@ func ExpectGarbage() { steps.Add(1) }
 // followSteps counts an allocation. At the first of a step, it has what earlier steps
 // left behind collected in the background. A step that frees all its buffers starts nothing.
 func (a *Allocator[M]) followSteps(size int) {
-	if a.thisStep = min(a.thisStep+size, a.limit/8); a.steps == steps.Load() {
+	if a.thisStep += size; a.steps == steps.Load() {
 		return
 	}
 	a.steps, a.wholeStep, a.thisStep = steps.Load(), a.thisStep, 0
+	a.survived = min(a.survived, a.base) // what survived in the middle of a step has probably gone since
+	a.base = a.survived
 	if growth := a.stats.InUse - a.survived; !a.running && (growth >= stepGarbage || a.isWorthCollecting(growth)) {
 		a.running = true
 		go a.collectInBackground(a.stats.InUse)
@@ -68,6 +73,7 @@ func (a *Allocator[M]) collectInBackground(inUse int) {
 	defer a.mu.Unlock()
 	a.timeCollection(start)
 	a.running, a.survived = false, max(0, min(inUse-a.sweep(), a.stats.InUse))
+	a.base = a.survived
 }
 
 func (a *Allocator[M]) isWorthCollecting(growth int) bool {
@@ -81,11 +87,14 @@ func (a *Allocator[M]) collectionIsDue(size int) bool {
 	if growth >= hostmemory.Margin()/2 && a.hostIsTight(size, 2*hostmemory.Margin()) {
 		return true
 	}
-	if a.thisStep <= a.wholeStep+a.wholeStep/2 && growth < 2*a.wholeStep+stepGarbage && a.wholeStep > 0 {
+	if a.isInStep() && growth < min(2*a.wholeStep, 6*a.held)+stepGarbage {
 		return false
 	}
 	return growth >= max(leastGrowth, a.survived) || a.isWorthCollecting(growth)
 }
+
+// isInStep reports whether a step has ended before, and this one is not yet much longer.
+func (a *Allocator[M]) isInStep() bool { return a.steps > 0 && a.thisStep < a.wholeStep+a.wholeStep/2 }
 
 // collect waits for a collection, and takes back what it finds.
 func (a *Allocator[M]) collect(runCollector func()) {
@@ -98,7 +107,11 @@ func (a *Allocator[M]) collect(runCollector func()) {
 	runCollector()
 	a.timeCollection(start)
 	a.sweep()
-	a.survived, a.wholeStep = a.stats.InUse, 0
+	if a.survived = a.stats.InUse; a.isInStep() {
+		a.held = max(a.held, a.survived-a.base)
+	} else {
+		a.held = 0
+	}
 	a.stats.Collections++
 }
 
