@@ -89,7 +89,7 @@ func TestResultsDroppedBetweenStepsKeepMemoryFlat(t *testing.T) {
 func (a *Allocator[M]) isRunning() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.running
+	return a.awaited > 0
 }
 
 func TestCacheDoesNotKeepSizesThatHavePassed(t *testing.T) {

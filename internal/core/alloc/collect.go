@@ -26,7 +26,7 @@ type collector struct {
 	cycles    uint64 // as they stood at the last sweep
 	collected time.Time
 	pause     time.Duration // about what one takes
-	running   bool          // one has been started in the background
+	awaited   int           // the growth for which one is running in the background, or 0
 
 	steps               uint64 // as they stood at the last allocation
 	thisStep, wholeStep int    // the bytes allocated since the last step ended, and in the one before
@@ -60,8 +60,8 @@ func (a *Allocator[M]) followSteps(size int) {
 	a.steps, a.wholeStep, a.thisStep = steps.Load(), a.thisStep, 0
 	a.survived = min(a.survived, a.base) // what survived in the middle of a step has probably gone since
 	a.base = a.survived
-	if growth := a.stats.InUse - a.survived; !a.running && (growth >= stepGarbage || a.isWorthCollecting(growth)) {
-		a.running = true
+	if growth := a.stats.InUse - a.survived; a.awaited == 0 && (growth >= stepGarbage || a.isWorthCollecting(growth)) {
+		a.awaited = growth
 		go a.collectInBackground(a.stats.InUse)
 	}
 }
@@ -72,7 +72,7 @@ func (a *Allocator[M]) collectInBackground(inUse int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.timeCollection(start)
-	a.running, a.survived = false, max(0, min(inUse-a.sweep(), a.stats.InUse))
+	a.awaited, a.survived = 0, max(0, min(inUse-a.sweep(), a.stats.InUse))
 	a.base = a.survived
 }
 
@@ -87,7 +87,7 @@ func (a *Allocator[M]) collectionIsDue(size int) bool {
 	if growth >= hostmemory.Margin()/2 && a.hostIsTight(size, 2*hostmemory.Margin()) {
 		return true
 	}
-	if a.isInStep() && growth < min(2*a.wholeStep, 6*a.held)+stepGarbage {
+	if a.isInStep() && growth < min(2*a.wholeStep, max(2*a.awaited, 6*a.held))+stepGarbage {
 		return false
 	}
 	return growth >= max(leastGrowth, a.survived) || a.isWorthCollecting(growth)
