@@ -8,9 +8,9 @@
 //	go run ./cmd/bench -memory STEPS NAME
 //	go run ./cmd/bench -compiled [NAME_compiled...]
 //
-// The first form prints the ratios, eager and compiled, with their targets. Without
-// names, and on the CPU, it goes on to peak memory, growth at ten times the size,
-// the share of the machine's limits, and the kernel beside ipykernel, which -kernel
+// The first form prints the ratios, eager and compiled, with their targets, and on the CPU
+// peak memory and the share of the machine's limits. Without names it goes on to
+// growth at ten times the size, and the kernel beside ipykernel, which -kernel
 // times alone. With -loops it times plain Go in cells, beside CPython and compiled
 // Go. With -survey it times other kinds of work. With -memory it repeats
 // one workload in a top-level loop, and prints the resident memory as that goes.

@@ -71,10 +71,10 @@ func report(names []string) error {
 	if *program || *device != "cpu" {
 		return nil
 	}
-	if printMemory(results); len(names) > 0 {
+	printMemory(results)
+	if printLimits(results); len(names) > 0 {
 		return nil
 	}
-	printLimits(results)
 	if err := printGrowth(results); err != nil {
 		return err
 	}
@@ -132,6 +132,9 @@ func printMemory(results []result) {
 }
 
 func printLimits(results []result) {
+	if !slices.ContainsFunc(results, func(r result) bool { return r.flops+r.bytes > 0 }) {
+		return
+	}
 	flops, reading, copying := peakFlops(), bandwidth(false), bandwidth(true)
 	fmt.Printf("\nThis machine peaks at %.0f GFLOP/s, and reads memory at %.1f GB/s or copies it at %.1f (both ways).\n", flops/1e9, reading/1e9, copying/1e9)
 	for _, r := range results {

@@ -22,6 +22,7 @@ type instruction struct {
 	// The loop gives the dtype computed, which is then rounded to result.
 	computed, result backend.DType
 	constant         float64
+	isWholeOp        bool // see Loop
 	// withScalar is the loop for a float32 whose second argument is one number. It may be nil.
 	withScalar func(dst, x []float32, s float32) (done bool)
 }
@@ -43,6 +44,9 @@ func planOf(op backend.Op) plan {
 	if slot.Load() == nil {
 		program, _ := op.Program()
 		compiled := compile(program)
+		first, dtype := &compiled[0], op.DType()
+		inOrder := slices.Equal(first.args, []int{0, 1, 2}[:op.Def().Inputs]) // a formula may repeat or swap them
+		first.isWholeOp = len(compiled) == 1 && inOrder && first.lanes[0] == dtype && first.computed == dtype && first.result == dtype
 		slot.Store(&compiled)
 	}
 	return *slot.Load()
@@ -51,9 +55,7 @@ func planOf(op backend.Op) plan {
 // Loop returns the one loop that is all of an elementwise op on operands of its
 // own dtype, or nil. With Start, it lets the dispatcher run small ops directly.
 func (*device) Loop(op backend.Op) func(dst, a, b, c unsafe.Pointer, n int) {
-	dtype, p := op.DType(), planOf(op)
-	inOrder := slices.Equal(p[0].args, []int{0, 1, 2}[:op.Def().Inputs]) // a formula may repeat or swap them
-	if len(p) == 1 && inOrder && p[0].lanes[0] == dtype && p[0].computed == dtype && p[0].result == dtype {
+	if p := planOf(op); p[0].isWholeOp {
 		return p[0].loop
 	}
 	return nil

@@ -43,7 +43,7 @@ type block[M any] struct {
 	memory M
 	bytes  int
 	lease  weak.Pointer[Lease[M]]
-	kept   *Lease[M] // the lease, while the block is cached, if it may be given out again
+	kept   *Lease[M] // the lease, while the block is cached
 	place  int       // in leased
 	idle   int       // how many calls of trim it has stayed unused in the cache
 }
@@ -131,7 +131,7 @@ func (a *Allocator[M]) exhausted(bytes int) error {
 	return fmt.Errorf("out of memory: %d MiB wanted, with %d MiB in use of %d MiB", bytes/mib, a.stats.InUse/mib, a.limit/mib)
 }
 
-// Free ends a lease now. The host's allocator gives the same Lease out again, which spares it a new weak pointer.
+// Free ends a lease now. The caller must drop it, since it will be given out again, which spares a new weak pointer.
 func (a *Allocator[M]) Free(lease *Lease[M]) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -139,10 +139,7 @@ func (a *Allocator[M]) Free(lease *Lease[M]) {
 		panic("alloc: a buffer is freed twice")
 	}
 	a.recycle(lease.block)
-	if a.onHost {
-		lease.block.kept = lease
-	}
-	lease.block = nil
+	lease.block.kept, lease.block = lease, nil
 	a.survived = min(a.survived, a.stats.InUse)
 }
 

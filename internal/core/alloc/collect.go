@@ -60,7 +60,11 @@ func (a *Allocator[M]) followSteps(size int) {
 	a.steps, a.wholeStep, a.thisStep = steps.Load(), a.thisStep, 0
 	a.survived = min(a.survived, a.base) // what survived in the middle of a step has probably gone since
 	a.base = a.survived
-	if growth := a.stats.InUse - a.survived; a.awaited == 0 && (growth >= stepGarbage || a.isWorthCollecting(growth)) {
+	enough := stepGarbage
+	if !a.Thrifty { // a device has more memory to spare than its host has time
+		enough = max(enough, min(a.wholeStep/2, a.limit/16))
+	}
+	if growth := a.stats.InUse - a.survived; a.awaited == 0 && (growth >= enough || a.isWorthCollecting(growth)) {
 		a.awaited = growth
 		go a.collectInBackground(a.stats.InUse)
 	}
@@ -87,7 +91,11 @@ func (a *Allocator[M]) collectionIsDue(size int) bool {
 	if growth >= hostmemory.Margin()/2 && a.hostIsTight(size, 2*hostmemory.Margin()) {
 		return true
 	}
-	if a.isInStep() && growth < min(2*a.wholeStep, max(2*a.awaited, 6*a.held))+stepGarbage {
+	excused := max(2*a.awaited, 6*a.held)
+	if !a.Thrifty && a.held > 0 {
+		excused += a.limit / 16 // what followSteps lets pile up
+	}
+	if a.isInStep() && growth < min(2*a.wholeStep, excused)+stepGarbage {
 		return false
 	}
 	return growth >= max(leastGrowth, a.survived) || a.isWorthCollecting(growth)

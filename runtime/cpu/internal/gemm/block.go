@@ -18,7 +18,7 @@ func (e *engine[T]) takeScratch() *scratch[T] {
 	}
 	width := panelCols[T]()
 	return &scratch[T]{
-		a: aligned[T](bandRows / stripRows * packedSize[T](stripRows, flipDepth)),
+		a: aligned[T](bandRows / stripRows * packedSize[T](stripRows, deepSlab)),
 		b: aligned[T](slabPanels * packedSize[T](width, deepSlab)),
 		c: aligned[T](stripRows * slabPanels * width),
 
