@@ -99,7 +99,14 @@ func (w *winograd) convolvePairs(j *job, from, to int) (finite bool) {
 	defer space.release()
 	pixels := (to-from-1)*w.period + w.across.out
 	rows := room[float32](space, (pixels+w.across.taps-1)*w.in)
-	clear(rows)
+	clear(rows[:w.across.before*w.in])
+	for pair := range to - from { // the padding after each row, up to the next
+		end := len(rows)
+		if pair+1 < to-from {
+			end = ((pair+1)*w.period + w.across.before) * w.in
+		}
+		clear(rows[(pair*w.period+w.across.before)*w.in+len(w.zeros) : end])
+	}
 	var m [4][]float32
 	for i, step := range winogradRows {
 		for pair := from; pair < to; pair++ {
