@@ -54,6 +54,10 @@ var results = map[string][]string{
 		`before training: [1-5]\d%`, `adapters: 147456`, `after training: (8\d|9\d|100)%`, `bug\n.* crashes`, `request\n.* please`, `question\n.* how`,
 		`\[bug request question\]\nthe same logits: true`,
 	},
+	"13-tables.ipynb": {
+		`4000 rows × 7 columns\n.*\n +time +string +string +bool +float64 +string +float64`, `0  - +\d+`, `max .* 1440`,
+		`the line is off by [2-4]\.\d minutes`, `the network is off by [01]\.\d minutes`, `from \w+: \d+ minutes, predicted \d+`,
+	},
 }
 
 const sharedLosses = `the loss fell from 0\.713\d to 0\.14[78]\d`
