@@ -3,6 +3,7 @@ package dataio_test
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"strings"
@@ -112,6 +113,8 @@ func TestFeaturesTakeWhatIsANumberAndNameWhatIsNot(t *testing.T) {
 	table := loadTable(t, "month,on,n,day\n01,true,1,2024-01-02\n12,,**,2024-01-03\n")
 	wantSame(t, "features", table.AsNumbers("n").Drop("day").Features(), tensor.Of([][]float32{{1, 1, 1}, {12, float32(math.NaN()), float32(math.NaN())}}))
 	wantError(t, tensor.Try(func() { table.Features("n") }), `"**" in row 3`, "AsNumbers")
+	wantContents(t, loadTable(t, "x;n\n0,5;1.250\n1;-\n").AsNumbers("n"), "x float64 0.5|1; n float64 1250|")
+	wantError(t, tensor.Try(func() { loadTable(t, "x;n\n1;1.250\n2;-\n").AsNumbers("n") }), "row 2", "dataio.Decimal")
 	wantError(t, tensor.Try(func() { table.Features("day") }), "DatePart")
 	wantSame(t, "labels", table.Head(1).Labels("on", []string{"FALSE", "TRUE"}), tensor.Of([]int{1}))
 	wantError(t, tensor.Try(func() { loadTable(t, everyType).Column("id") }), "float64 would change 9007199254740993", "DropMissing")
@@ -272,6 +275,15 @@ func TestWhatPandasDoesOtherwise(t *testing.T) {
 	huge := dataio.NewTable([]string{"n"}, tensor.Of([]int{math.MaxInt64, 1, -1}))
 	wantContents(t, huge.GroupBy().Sum(), "n int64 9223372036854775807")
 	wantError(t, tensor.Try(func() { huge.Head(2).GroupBy().Sum() }), "too large for int64")
+}
+
+func TestOperationsOnNoRows(t *testing.T) {
+	none := randomTable(rand.New(rand.NewPCG(1, 2)), 3).Head(0)
+	for code, operation := range operations() {
+		if got := operation(none, none); got.Len() != 0 && !strings.Contains(code, "describe") && !strings.Contains(code, "corr") || got.String() == "" {
+			t.Errorf("%s gave %v", code, got)
+		}
+	}
 }
 
 func TestMisuseOfTablesNamesTheCure(t *testing.T) {

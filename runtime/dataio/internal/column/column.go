@@ -53,6 +53,9 @@ type Meta struct {
 	Narrow, Wide bool
 	// Padded marks text that is integers with leading zeros.
 	Padded bool
+	// Decimal is the decimal mark of any numbers in text, if its file shows that. OpenDecimal is set if it could be either.
+	Decimal     byte
+	OpenDecimal bool
 	// Words are the spellings of false and true, if a file gave them.
 	Words [2]string
 	// Times count microseconds from 1970, or nanoseconds if Nanos is set. Zone is nil if they name none.

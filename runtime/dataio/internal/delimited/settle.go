@@ -139,6 +139,7 @@ func (r *reader) settleField(f *field, mark byte, saved bool) (*column.Column, e
 			texts.Texts[k] = ""
 		}
 	}
+	texts.Decimal, texts.OpenDecimal = mark, r.data.separator == ';' || r.data.separator == '\t'
 	if bad := decodeTexts(texts.Texts); bad >= 0 {
 		return nil, errNotUTF8(f.Meta, lineOf(bad), texts.Texts[bad])
 	}
@@ -294,7 +295,10 @@ func FirstWords(c *column.Column) int {
 
 // Numbers returns a Text column as numbers, in which words are missing. rowOf gives the number of a row, for errors.
 func Numbers(c *column.Column, rowOf func(i int) int) (*column.Column, error) {
-	r := &reader{layout: layout{data: scanner{separator: ','}, width: 1}, Options: &Options{AllNumbers: true}, fields: []field{{Meta: c.Meta, keepsText: true}}}
+	r := &reader{layout: layout{data: scanner{separator: ','}, width: 1}, Options: &Options{AllNumbers: true, Decimal: c.Decimal}, fields: []field{{Meta: c.Meta, keepsText: true}}}
+	if c.OpenDecimal {
+		r.data.separator = '\t'
+	}
 	for i := range c.Len() {
 		text := c.Text(i)
 		if formOf(text) == words {
@@ -309,7 +313,7 @@ func Numbers(c *column.Column, rowOf func(i int) int) (*column.Column, error) {
 	}
 	if columns[0].Position = c.Position; !columns[0].IsNumeric() {
 		i := max(FirstWords(columns[0]), 0)
-		return nil, c.Errorf(rowOf(i), "%.40q and the other numbers do not agree on a decimal mark", c.Text(i))
+		return nil, c.Errorf(rowOf(i), "%.40q and the other numbers of its file do not agree on a decimal mark; mend the column with MapText", c.Text(i))
 	}
 	return columns[0], nil
 }

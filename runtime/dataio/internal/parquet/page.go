@@ -41,7 +41,7 @@ var encodings = map[format.Encoding]encoding.Encoding{
 	format.DeltaByteArray: new(delta.ByteArrayEncoding),
 }
 
-var errShortPage = errors.New("a page has fewer bytes or values than it declares")
+var errShortPage = errors.New("a page does not have the bytes or the values that it declares")
 
 // A pageReader gathers a leaf's values from its pages, in their physical type.
 type pageReader struct {
@@ -160,12 +160,12 @@ func (r *pageReader) readPage(data []byte, chunk *format.ColumnMetaData, most in
 }
 
 func (r *pageReader) decompress(codec format.CompressionCodec, data []byte, size int) (_ []byte, err error) {
-	switch declared, _ := binary.Uvarint(data); {
+	switch {
 	case codec == format.Uncompressed || size == 0 && len(data) == 0:
 		return data, nil
 	case codecs[codec] == nil:
 		return nil, status.Errorf(status.Unimplemented, "", "it is compressed with %v; save it with snappy, zstd, gzip, brotli or lz4", codec)
-	case codec == format.Snappy && declared != uint64(size): // the decoder would allocate whatever that is
+	case !expandsTo(codec, data, size):
 		return nil, errShortPage
 	}
 	r.buffer, err = codecs[codec].Decode(slices.Grow(r.buffer[:0], size)[:size], data)
@@ -184,7 +184,9 @@ func cutPrefixed(data []byte) (run, rest []byte) {
 // readLevels notes the levels of a page's entries, and returns how many have a value.
 func (r *pageReader) readLevels(repetitions, definitions []byte, entries int) (present int, err error) {
 	decode := func(data []byte, highest uint8) []uint8 {
-		if err == nil {
+		if !runsFit(data, bits.Len8(highest), entries) {
+			err = errShortPage
+		} else if err == nil {
 			r.levels, err = (&rle.Encoding{BitWidth: bits.Len8(highest)}).DecodeLevels(r.levels, data)
 		}
 		if err == nil && len(r.levels) < entries {
@@ -207,7 +209,9 @@ func (r *pageReader) readLevels(repetitions, definitions []byte, entries int) (p
 
 // decode appends a page's n values to a column.
 func (r *pageReader) decode(to *column.Column, coding format.Encoding, data []byte, n int) (err error) {
-	if coding == format.RLEDictionary || coding == format.PlainDictionary {
+	if !valuesFit(coding, data, n) {
+		return errShortPage
+	} else if coding == format.RLEDictionary || coding == format.PlainDictionary {
 		return r.lookUp(data, n)
 	}
 	e, want := encodings[coding], to.Len()+n
