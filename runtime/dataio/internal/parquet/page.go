@@ -199,6 +199,9 @@ func (r *pageReader) readLevels(repetitions, definitions []byte, entries int) (p
 	}
 	if present = entries; r.defined > 0 {
 		levels := decode(definitions, r.defined)
+		if r.defined > 1 && len(levels) > 0 && slices.Max(levels) > r.defined {
+			return 0, errShortPage
+		}
 		if present = bytes.Count(levels, []byte{r.defined}); present < entries || r.definitions != nil || r.lists > 0 {
 			r.definitions = append(append(r.definitions, bytes.Repeat([]byte{r.defined}, r.entries-len(r.definitions))...), levels...)
 		}
@@ -209,7 +212,7 @@ func (r *pageReader) readLevels(repetitions, definitions []byte, entries int) (p
 
 // decode appends a page's n values to a column.
 func (r *pageReader) decode(to *column.Column, coding format.Encoding, data []byte, n int) (err error) {
-	if !valuesFit(coding, data, n) {
+	if n < 0 || !valuesFit(coding, data, n) {
 		return errShortPage
 	} else if coding == format.RLEDictionary || coding == format.PlainDictionary {
 		return r.lookUp(data, n)
@@ -234,7 +237,7 @@ func (r *pageReader) decode(to *column.Column, coding format.Encoding, data []by
 	case format.Double:
 		to.Floats, err = appendInPlace(to.Floats, e.DecodeDouble, data)
 	case format.ByteArray:
-		block, offsets, failure := e.DecodeByteArray(make([]byte, 0, len(data)), data, make([]uint32, 0, min(max(n, 0), len(data))+1))
+		block, offsets, failure := e.DecodeByteArray(make([]byte, 0, len(data)), data, make([]uint32, 0, min(n, len(data))+1))
 		texts := string(block)
 		for k := 1; failure == nil && k < len(offsets); k++ {
 			to.Codes, to.Texts = append(to.Codes, int32(len(to.Texts))), append(to.Texts, texts[offsets[k-1]:offsets[k]])
@@ -245,15 +248,20 @@ func (r *pageReader) decode(to *column.Column, coding format.Encoding, data []by
 		if r.Type.V == format.Int96 {
 			width = 12
 		}
+		if coding == format.Plain && width > 0 {
+			data = data[:len(data)-len(data)%width]
+		}
 		block, failure := e.DecodeFixedLenByteArray(nil, data, width)
 		for texts := string(block); failure == nil && width > 0 && len(texts) >= width; texts = texts[width:] {
 			to.Codes, to.Texts = append(to.Codes, int32(len(to.Texts))), append(to.Texts, texts[:width])
 		}
 		err = failure
 	}
-	if err == nil && to.Len() != want {
+	if err == nil && to.Len() < want {
 		return errShortPage
 	}
+	// Some writers pad a page with zeros.
+	to.Floats, to.Ints, to.Codes = to.Floats[:min(want, len(to.Floats))], to.Ints[:min(want, len(to.Ints))], to.Codes[:min(want, len(to.Codes))]
 	return err
 }
 
