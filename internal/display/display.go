@@ -19,6 +19,8 @@ const (
 	HTML     = "text/html"
 	SVG      = "image/svg+xml"
 	PNG      = "image/png"
+	// WidgetView is JSON that names a widget of ipywidgets.
+	WidgetView = "application/vnd.jupyter.widget-view+json"
 )
 
 // A Bundle is one value in several forms, by MIME type. It always has Text.
@@ -42,6 +44,8 @@ var state struct {
 	sink      Sink
 	renderers []Renderer
 	pending   []func()
+	// redirected has the ids of the outputs that went to a Redirect which is still open.
+	redirected map[string]*Redirect
 }
 
 // SetSink directs all displays to sink, and returns the sink that it replaces.
@@ -54,18 +58,12 @@ func SetSink(sink Sink) Sink {
 	return previous
 }
 
-func currentSink() Sink {
-	state.Lock()
-	defer state.Unlock()
-	return state.sink
-}
-
 // Attached reports whether a front end is showing the displays.
-func Attached() bool { return currentSink() != nil }
+func Attached() bool { return sinkToShow("") != nil }
 
 // Show adds an output to the front end. The id may be empty.
 func Show(id string, bundle Bundle) {
-	if sink := currentSink(); sink != nil {
+	if sink := sinkToShow(id); sink != nil {
 		sink.Show(id, bundle)
 		return
 	}
@@ -74,7 +72,7 @@ func Show(id string, bundle Bundle) {
 
 // Update replaces the output that Show gave the id.
 func Update(id string, bundle Bundle) {
-	if sink := currentSink(); sink != nil {
+	if sink := sinkToUpdate(id); sink != nil {
 		sink.Update(id, bundle)
 	}
 }
@@ -104,18 +102,21 @@ func Render(value any) Bundle {
 // AtCellEnd has f called once when the running cell ends, however it ends, and
 // after its final expression is rendered. Without a front end it does nothing.
 func AtCellEnd(f func()) {
+	if !Attached() {
+		return
+	}
+	list := pendingCalls()
 	state.Lock()
 	defer state.Unlock()
-	if state.sink != nil {
-		state.pending = append(state.pending, f)
-	}
+	*list = append(*list, f)
 }
 
-// EndCell calls the functions given to AtCellEnd, in order.
+// EndCell calls the functions given to AtCellEnd, in order. Under a Redirect, they are those given under it.
 func EndCell() {
+	list := pendingCalls()
 	state.Lock()
-	pending := state.pending
-	state.pending = nil
+	pending := *list
+	*list = nil
 	state.Unlock()
 	for _, f := range pending {
 		f()
