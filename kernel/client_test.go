@@ -42,6 +42,11 @@ func (cells) Complete(source string, offset int) interp.Completion {
 
 func (cells) Inspect(string, int) display.Bundle { panic("broken") }
 
+func (cells) Debug(request []byte, emit func(object)) object {
+	emit(object{"event": "stopped"})
+	return object{"request": string(request)}
+}
+
 // A client talks to a kernel in the test's own process.
 type client struct {
 	t                                       *testing.T

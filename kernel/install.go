@@ -66,7 +66,7 @@ func install(dir, program string) error {
 		"display_name":   "Go (gonabla)",
 		"language":       "go",
 		"interrupt_mode": interruptMode,
-		"metadata":       object{"debugger": false},
+		"metadata":       object{"debugger": true},
 	}, "", " ")
 	if err != nil {
 		return err

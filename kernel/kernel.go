@@ -32,6 +32,7 @@ type engine interface {
 	Execute(ctx context.Context, number int, source string) interp.Result
 	Complete(source string, offset int) interp.Completion
 	Inspect(source string, offset int) display.Bundle
+	Debug(request []byte, emit func(event object)) object
 }
 
 type kernel struct {
@@ -55,6 +56,7 @@ type kernel struct {
 	history history
 
 	mu         sync.Mutex
+	debugging  sync.Mutex         // held for a debug_request, since each client has a control channel
 	cancelCell context.CancelFunc // of the running cell, or of one that has ended
 }
 
@@ -97,13 +99,13 @@ func serve(ctx context.Context, c connection, newEngine func() engine, logs io.W
 	}
 	defer display.SetSink(display.SetSink(k))
 
+	k.engine = newEngine()
 	k.accept()
 	go watchParent(k.ctx, k.shutdown)
 	idle := make(chan struct{})
 	go func() {
 		defer close(idle)
 		defer k.input.Close()
-		k.engine = newEngine()
 		k.serveShell()
 	}()
 	for k.ctx.Err() == nil {
@@ -179,6 +181,7 @@ type handler func(k *kernel, m *message) (object, error)
 var controlHandlers = map[string]handler{
 	"kernel_info_request": (*kernel).info,
 	"interrupt_request":   (*kernel).interruptRequest,
+	"debug_request":       (*kernel).debug,
 	"shutdown_request":    (*kernel).shutdownRequest,
 }
 

@@ -15,7 +15,8 @@ func (k *kernel) info(*message) (object, error) {
 		"implementation_version": version.String(),
 		"language_info":          version.LanguageInfo(),
 		"banner":                 "gonabla " + version.String() + ": Go with tensors and gradients. Type %help for help.",
-		"debugger":               false,
+		"debugger":               true,
+		"supported_features":     []string{"debugger"},
 		"help_links":             []object{{"text": "Go standard library", "url": "https://pkg.go.dev/std"}},
 	}, nil
 }
@@ -34,6 +35,17 @@ func (k *kernel) shutdownRequest(m *message) (object, error) {
 	k.flush()
 	k.publish("shutdown_reply", m, content)
 	return content, err
+}
+
+func (k *kernel) debug(m *message) (object, error) {
+	k.debugging.Lock()
+	defer k.debugging.Unlock()
+	return k.engine.Debug(m.content, func(event object) {
+		if event["event"] == "stopped" {
+			k.flush() // what was printed so far
+		}
+		k.publish("debug_event", m, event)
+	}), nil
 }
 
 func (k *kernel) commInfo(*message) (object, error) { return object{"comms": object{}}, nil }

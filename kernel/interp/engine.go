@@ -11,6 +11,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/internal/display/board"
+	"github.com/gonabla/gonabla/kernel/interp/internal/debugger"
 	"github.com/gonabla/gonabla/kernel/interp/internal/session"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 )
@@ -19,6 +20,10 @@ import (
 type Engine struct {
 	// bindings.Mutex guards the session, which holds its types.
 	session *session.Session
+
+	debugger *debugger.Debugger
+	// lastPanic is the last cell's error, if that was one.
+	lastPanic *Error
 
 	// handlers are the tapes and other scopes that are open between cells.
 	handlers []scope.Handler
@@ -32,7 +37,11 @@ type Engine struct {
 }
 
 // New returns an engine with nothing defined.
-func New() *Engine { return &Engine{session: session.New()} }
+func New() *Engine {
+	e := &Engine{session: session.New()}
+	e.debugger = &debugger.Debugger{WithSession: e.withSession}
+	return e
+}
 
 // A Result is the outcome of a cell.
 type Result struct {
@@ -65,7 +74,11 @@ func (e *Engine) RunFile(ctx context.Context, name, text string) Result {
 	defer processMemory.resetBaseline()
 	defer board.Changed(board.Tensors)
 	defer endCell()
-	return e.runSource(ctx, &syntax.Source{Name: name, Text: strings.TrimPrefix(text, "\ufeff")}, 0)
+	defer e.debugger.EndCell()
+	e.noteFailure(text, nil)
+	result := e.runSource(ctx, &syntax.Source{Name: name, Text: strings.TrimPrefix(text, "\ufeff")}, 0)
+	e.noteFailure(text, result.Err)
+	return result
 }
 
 // endCell shows the figures that the cell left, whatever goes wrong in them.

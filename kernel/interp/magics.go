@@ -53,6 +53,7 @@ func magics() []magic {
 		{name: "%reload", summary: "takes the edits to your imported packages", between: reload},
 		{name: "%test", arguments: "[FLAGS] [PACKAGE]", summary: "runs the Test functions of cells, or of a package", after: runTests},
 		{name: "%bench", arguments: "[FLAGS] [PACKAGE]", summary: "runs the Benchmark functions", after: runBenchmarks},
+		{name: "%debug", arguments: "[FRAME [EXPRESSION]]", summary: "shows the calls of the last panic; after %debug on, with all their variables", between: postMortem},
 		{name: "%dashboard", arguments: "[ADDRESS]", summary: "opens the live dashboard; %dashboard off closes it", inPlace: dashboard},
 		{name: "%env", arguments: "[NAME[=VALUE]]", summary: "lists, prints or sets environment variables", inPlace: environment},
 		{name: "%cd", arguments: "[FOLDER]", summary: "changes the working folder, by default to your home", inPlace: changeFolder},
@@ -99,7 +100,7 @@ func (e *Engine) runSource(ctx context.Context, source *syntax.Source, depth int
 		return e.runGo(ctx, source)
 	}
 	only := func(keep func(syntax.Item) bool, items ...syntax.Item) *syntax.Source {
-		return &syntax.Source{Name: source.Name, Text: syntax.Blank(text, items, keep)}
+		return source.Part(syntax.Blank(text, items, keep))
 	}
 	misused := func(item syntax.Item, message string) Result {
 		return Result{Err: compileError([]syntax.Diagnostic{{Source: source, Offset: item.Start, Message: message}})}
@@ -159,7 +160,7 @@ func (e *Engine) runSource(ctx context.Context, source *syntax.Source, depth int
 func splitCellMagic(cell *syntax.Source) (argument string, rest *syntax.Source) {
 	first := syntax.Split(cell.Text).Items[:1]
 	_, argument = syntax.ParseMagic(cell.Text[first[0].Start:first[0].End])
-	return argument, &syntax.Source{Name: cell.Name, Text: syntax.Blank(cell.Text, first, func(syntax.Item) bool { return false })}
+	return argument, cell.Part(syntax.Blank(cell.Text, first, func(syntax.Item) bool { return false }))
 }
 
 // magic runs a magic that stands among the cell's statements.

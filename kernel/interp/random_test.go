@@ -89,7 +89,11 @@ func printsAsCompiled(t *testing.T, name, source string, compiled *exec.Cmd) (sa
 	}
 	same = true
 	inEachTier(t, func(tier string) {
-		if difference := differenceFrom(t, string(expected), name, source); difference != "" {
+		engine := New()
+		if tier == "mixed" && !strings.Contains(name, "dead-values") { // the debugger's probes change nothing else
+			engine.Execute(t.Context(), 0, "%debug on")
+		}
+		if difference := differenceFrom(t, engine, string(expected), name, source); difference != "" {
 			t.Errorf("%s, in tier %q: %s", name, tier, difference)
 			same = false
 		}
@@ -97,9 +101,9 @@ func printsAsCompiled(t *testing.T, name, source string, compiled *exec.Cmd) (sa
 	return same
 }
 
-func differenceFrom(t *testing.T, expected, name, source string) string {
+func differenceFrom(t *testing.T, engine *Engine, expected, name, source string) string {
 	var result Result
-	printed, _ := captured(t, func() { result = New().RunFile(t.Context(), name, source) })
+	printed, _ := captured(t, func() { result = engine.RunFile(t.Context(), name, source) })
 	if result.Err != nil {
 		return strings.Join(result.Err.Traceback(false), "\n")
 	}

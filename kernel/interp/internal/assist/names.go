@@ -24,6 +24,9 @@ func (a Assistant) Who() string {
 		if constant, ok := obj.(*types.Const); ok {
 			note = "= " + constant.Val().String()
 		}
+		if why := a.Session.Staleness(name); why != "" {
+			note = strings.TrimPrefix(note+"; "+why, "; ")
+		}
 		rows += fmt.Sprintf("%s\t%s\t%s\t%s\n", name, kindOf(obj), shorten(s.detail(obj)), note)
 	}
 	if rows == "" {

@@ -27,6 +27,7 @@ import (
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings/catalog"
 	"github.com/gonabla/gonabla/kernel/interp/internal/modules"
 	"github.com/gonabla/gonabla/kernel/interp/internal/source"
+	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 )
 
 // A Library is the packages that one engine has loaded. The zero Library has none.
@@ -98,6 +99,18 @@ func explainMissing(path string) error {
 		return fmt.Errorf("gonabla has no package %q for cells", path)
 	}
 	return fmt.Errorf("package %q is not loaded; run a cell that imports it", path)
+}
+
+// Files returns the source of the loaded packages, by each package's path and each file's name.
+func (l *Library) Files() map[string]*syntax.Source {
+	files := map[string]*syntax.Source{}
+	for _, p := range l.loaded {
+		for _, file := range p.Files {
+			text, _ := source.Locate(file.Package)
+			files[p.listing.Path()+"/"+filepath.Base(text.Name)] = text
+		}
+	}
+	return files
 }
 
 // HasLoaded reports whether any package runs from source.

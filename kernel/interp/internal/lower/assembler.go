@@ -134,6 +134,8 @@ func (a *assembler) instruction(instruction ssa.Instruction) {
 	case *ssa.Phi: // assigned by edge
 		a.result(v)
 		a.count(nil, a.lastUses[v])
+	case *probe:
+		a.probe(v)
 	case *ssa.Jump:
 		a.edge(v.Block(), 0)
 	case *ssa.If:

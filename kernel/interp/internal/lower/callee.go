@@ -168,6 +168,7 @@ func (p *Program) code(fn *ssa.Function) *machine.Code {
 			Name:          p.displayName(fn),
 			Package:       packageOf(fn).Path(),
 			Wrapper:       isWrapper(fn),
+			IsLoopBody:    fn.Parent() != nil && fn.Synthetic != "",
 			IsErrorMethod: fn.Name() == "Error",
 			Signature:     machine.SignatureOf(p.signature(fn.Signature)),
 		}
@@ -179,6 +180,7 @@ func (p *Program) code(fn *ssa.Function) *machine.Code {
 			_, code.Line = p.locate(syntax.Pos())
 		}
 		if p.codes[fn] = code; p.isImported() {
+			code.Parameters = func() []machine.Local { return parametersOf(fn.Signature) }
 			p.linker.imported.lazy = append(p.linker.imported.lazy, fn)
 			p.linker.imported.writeAtFirstCall(fn)
 		} else {
@@ -186,6 +188,15 @@ func (p *Program) code(fn *ssa.Function) *machine.Code {
 		}
 	}
 	return code
+}
+
+func parametersOf(signature *types.Signature) (locals []machine.Local) {
+	for _, v := range slices.AppendSeq([]*types.Var{signature.Recv()}, signature.Params().Variables()) {
+		if v != nil {
+			locals = append(locals, machine.Local{Name: v.Name(), Declared: v.Type()})
+		}
+	}
+	return locals
 }
 
 // packageOf returns the package that declares fn, or the method that it wraps.

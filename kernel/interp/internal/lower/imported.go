@@ -33,6 +33,8 @@ type imported struct {
 	built map[*ssa.Function]*ssa.Function
 	// lazy are the functions that have a code.
 	lazy []*ssa.Function
+	// isDebugging is kept here, since it outlives a session.
+	isDebugging bool
 }
 
 func (l *Linker) imports() *imported {
@@ -183,6 +185,7 @@ func (i *imported) build(pkg *source.Package, declaration source.Declaration, si
 	file := &ast.File{Name: declaration.File.Name, Decls: []ast.Decl{&function}}
 	info.Defs[function.Name], info.InitOrder = object, nil
 	info.FileVersions = map[*ast.File]string{file: info.FileVersions[declaration.File]}
+	MarkStatements(file, &info)
 	Prepare(i.ssa, file, &info)
 	i.ssa.CreatePackage(holder, []*ast.File{file}, &info, false).Build()
 	return i.ssa.FuncValue(object)

@@ -24,6 +24,9 @@ type Variable struct{ address unsafe.Pointer }
 // Address returns where the variable is, once a cell that uses it is lowered.
 func (v *Variable) Address() unsafe.Pointer { return v.address }
 
+// VariableAt returns the variable at an address.
+func VariableAt(address unsafe.Pointer) *Variable { return &Variable{address} }
+
 func (v *Variable) allocate(layout reflect.Type) unsafe.Pointer {
 	if v.address == nil {
 		v.address = reflect.New(layout).UnsafePointer()
@@ -48,6 +51,8 @@ type Cell struct {
 	Variable func(types.Object) *Variable
 	// Locate returns the user's line at a position. The source is nil elsewhere.
 	Locate func(token.Pos) (*syntax.Source, int)
+	// Describe, if set, returns the Declared of a machine.Local of a type.
+	Describe func(types.Type) any
 	// Intrinsics implement the functions that the engine declared for the cell.
 	Intrinsics map[string]any
 }

@@ -14,12 +14,13 @@ import (
 // Rule late-reads: within one statement the compiler makes the calls first and
 // reads variables afterwards, where go/ssa goes from left to right. The language
 // allows both, but programs rely on the first, as in return v, decode(&v).
-func schedule(fn *ssa.Function) [][]ssa.Instruction {
+func schedule(fn *ssa.Function, probes map[ssa.Instruction][]ssa.Instruction) [][]ssa.Instruction {
 	statements := statementsOf(fn)
 	blocks := make([][]ssa.Instruction, len(fn.Blocks))
 	for i, block := range fn.Blocks {
-		blocks[i] = scheduleBlock(block, statements)
+		blocks[i] = scheduleBlock(block, statements, probes)
 	}
+	blocks[0] = slices.Insert(blocks[0], 0, probes[nil]...)
 	return blocks
 }
 
@@ -45,7 +46,7 @@ func statementsOf(fn *ssa.Function) map[ast.Expr]ast.Node {
 	return statements
 }
 
-func scheduleBlock(block *ssa.BasicBlock, statements map[ast.Expr]ast.Node) []ssa.Instruction {
+func scheduleBlock(block *ssa.BasicBlock, statements map[ast.Expr]ast.Node, probes map[ssa.Instruction][]ssa.Instruction) []ssa.Instruction {
 	// The first reference to a value is from the expression that computed it.
 	var instructions []ssa.Instruction
 	statementOf := map[ssa.Value]ast.Node{}
@@ -55,6 +56,7 @@ func scheduleBlock(block *ssa.BasicBlock, statements map[ast.Expr]ast.Node) []ss
 		} else if statementOf[reference.X] == nil {
 			statementOf[reference.X] = statements[reference.Expr]
 		}
+		instructions = append(instructions, probes[instruction]...)
 	}
 	lastCall := map[ast.Node]int{}
 	for i, instruction := range instructions {

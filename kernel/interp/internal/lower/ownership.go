@@ -40,6 +40,9 @@ func (p *Program) mayGiveReceipt(c *ssa.CallCommon) bool {
 }
 
 func (p *Program) findOwnership(fn *ssa.Function, blocks [][]ssa.Instruction) *ownership {
+	if p.linker.IsDebugging() { // which shows variables after their last use
+		return new(ownership)
+	}
 	results := fn.Signature.Results()
 	returnsTensor := results.Len() == 1 && isTensor(results.At(0).Type())
 	o := &ownership{owned: map[ssa.Value]bool{}, givesReceipt: fn.Recover == nil} // a deferred call could change the result

@@ -49,7 +49,7 @@ func newPlan(p *Program, fn *ssa.Function, blocks [][]ssa.Instruction) *plan {
 				calls++
 			}
 			pl.order[instruction] = turn{i, calls}
-			if v, ok := instruction.(*ssa.Alloc); ok && !isMadeArray(v) && fitsInFrame(p.types.Layout(pointee(v))) {
+			if v, ok := instruction.(*ssa.Alloc); ok && !isMadeArray(v) && !p.linker.IsDebugging() && fitsInFrame(p.types.Layout(pointee(v))) {
 				pl.keepInFrame(v)
 			}
 		}

@@ -87,6 +87,9 @@ func include(program *ssa.Program, pkg *types.Package) {
 				}
 			}
 		}
+		if checked.Role != source.StandIn {
+			MarkStatements(generics, checked.Info)
+		}
 		usedByGenerics[checked] = rewrite(generics, checked.Info)
 	}
 	program.CreatePackage(pkg, checked.Files, checked.Info, false)

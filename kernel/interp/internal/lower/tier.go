@@ -17,7 +17,7 @@ import (
 //
 // GONABLA_TIER forces "yaegi" or "fast", or with "mixed" gives each function one of them.
 func (p *Program) write(fn *ssa.Function) *machine.Code {
-	code, blocks := new(machine.Code), schedule(fn)
+	code, blocks := new(machine.Code), schedule(fn, p.probesOf(fn))
 	p.at(fn.Pos())
 	p.checkLimits(fn)
 

@@ -205,6 +205,8 @@ func (w *writer) onlyUsedByNext(v ssa.Value) bool {
 func (w *writer) instruction(instruction ssa.Instruction) {
 	switch v := instruction.(type) {
 	case *ssa.Phi: // assigned by jump
+	case *probe:
+		w.probe(v)
 	case *ssa.Return:
 		if len(v.Results) == 0 {
 			w.emit("{}") // yaegi loops for ever if two jumps lead straight to a bare return

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 	"weak"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
@@ -21,6 +22,10 @@ type Code struct {
 	// Package is the import path, and Line where it starts, for runtime.FuncForPC.
 	Package string
 	Line    int
+	// IsLoopBody marks the body of a range loop over a function. It has the Name of the function around it.
+	IsLoopBody bool
+	// Parameters, if set, returns the name and the Declared type of each.
+	Parameters func() []Local
 	// isTestHelper is set by testing.T.Helper.
 	isTestHelper atomic.Bool
 	// Wrapper marks a function that only forwards its call, and so is invisible
@@ -71,6 +76,12 @@ var compiled struct {
 
 // Value returns a function value for code that captures nothing.
 func (c *Code) Value() reflect.Value { return newClosure(c.Signature, c, 0).value(c.Signature) }
+
+// CallWith calls code that takes a func(...any), and has no Signature yet.
+func (c *Code) CallWith(f func(...any)) {
+	c.Signature = SignatureOf(reflect.TypeFor[func(unsafe.Pointer)]())
+	c.Value().Call(pointerResult(rtype.FuncPointer(reflect.ValueOf(f))))
+}
 
 // heat has the next call move the code to the fast tier.
 func (c *Code) heat() {

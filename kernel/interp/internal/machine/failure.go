@@ -42,13 +42,17 @@ type Location struct {
 	Line     int
 	// Calls counts the nested calls that this stands for.
 	Calls int
+	// Locals are the variables of the innermost of them. They are set after a panic, and for a debugger.
+	Locals []Local
+
+	frame *Frame
 }
 
 func (f *Frame) location() (Location, bool) {
 	if f.code.Source == nil || f.line == nil || *f.line == 0 {
 		return Location{}, false
 	}
-	return Location{f.code.Name, f.code.Source, *f.line, 1}, true
+	return Location{Function: f.code.Name, Source: f.code.Source, Line: *f.line, Calls: 1, frame: f}, true
 }
 
 // longestTrace bounds a trace. The calls in the middle of a longer one count as one Location.
@@ -60,7 +64,7 @@ func (t *thread) trace() []Location {
 		location, ok := f.location()
 		switch last := len(trace) - 1; {
 		case !ok:
-		case last >= 0 && trace[last] == Location{location.Function, location.Source, location.Line, trace[last].Calls}:
+		case last >= 0 && trace[last].Line == location.Line && trace[last].Source == location.Source && trace[last].Function == location.Function:
 			trace[last].Calls++
 		case len(trace) == longestTrace:
 			trace[last-1].Calls += trace[last].Calls
@@ -68,6 +72,14 @@ func (t *thread) trace() []Location {
 		default:
 			trace = append(trace, location)
 		}
+	}
+	return trace
+}
+
+// withoutFrames lets go of the stack, for a trace that is to be kept.
+func withoutFrames(trace []Location) []Location {
+	for i := range trace {
+		trace[i].frame = nil
 	}
 	return trace
 }
@@ -95,8 +107,9 @@ func runThread(body func(), report func(*Failure)) {
 	returned := false
 	defer func() {
 		if !returned && !t.aborted && report != nil {
-			report(&Failure{Kind: Goexit, Trace: t.lastTrace})
+			report(&Failure{Kind: Goexit, Trace: withoutFrames(t.lastTrace)})
 		}
+		t.lastTrace = nil
 		t.setUnwinding(false)
 		t.goroutine.Store(0) // the runtime will give the number to another goroutine
 		t.idle = nil         // goroutines that it started still refer to it
@@ -107,8 +120,12 @@ func runThread(body func(), report func(*Failure)) {
 	}()
 	defer func() {
 		if value := recover(); value != nil {
-			trace := t.lastTrace
-			abort(&Failure{Kind: Panicked, Message: fmt.Sprint(Displayable(value)), Trace: trace})
+			failure := &Failure{Kind: Panicked, Trace: withLocals(t.lastTrace)}
+			failure.Message = fmt.Sprint(Displayable(value))
+			if d := debugger.Load(); d != nil {
+				(*d).Failed(failure)
+			}
+			abort(failure)
 		}
 	}()
 	body()
@@ -153,7 +170,7 @@ func abort(failure *Failure) {
 			report = t.report
 		}
 		if failure.Trace == nil {
-			failure.Trace = t.trace()
+			failure.Trace = withoutFrames(t.trace())
 		}
 	}
 	report(failure)

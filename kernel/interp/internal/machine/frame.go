@@ -31,6 +31,9 @@ type Frame struct {
 	// interpreted is set in yaegi.
 	interpreted *interpreted
 
+	// record is set if the function has the debugger's probes.
+	record *record
+
 	deferred []deferredCall
 	// panicking is the panic that is passing through this frame, and incoming
 	// the one that left a callee and may be on its way here.

@@ -27,8 +27,7 @@ func (c *Code) RefreshInterfaces() {
 			r.follow(next)
 		}
 	}
-	c.Signature = SignatureOf(reflect.TypeFor[func(unsafe.Pointer)]())
-	c.Value().Call(pointerResult(rtype.FuncPointer(reflect.ValueOf(search))))
+	c.CallWith(search)
 }
 
 // boxedKeys lists the maps whose keys hold interfaces. A key's hash depends on its

@@ -4,6 +4,7 @@ package session
 // new descriptor (see typemap.Ref), and so must []unit or box[unit] if an interface may hold one.
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -31,14 +32,9 @@ func (c *Checked) noteBoxed(fn *ssa.Function) {
 
 // refreshInterfaces shows new methods to the values that are already in interfaces.
 func (s *Session) refreshInterfaces(isChanged func(boxed fragment) bool) {
-	compile := func(literal string, names map[string]meaning) (code *machine.Code, ok bool) {
-		wrapper, code := s.newDefinition(Function, refreshName, nil), new(machine.Code)
-		wrapper.declaration = fragment{text: "func _() { _ = " + literal + " }", names: names}
-		return code, s.compileWrapper(options{wrapper: wrapper, recompiled: code}) == nil
-	}
 	for t := range sortedValues(s.boxed) {
 		if isChanged(t) {
-			compile("func() any { return (*"+t.text+")(nil) }", t.names) // which makes the new descriptor
+			_, _ = s.compileLiteral(refreshName, "func() any { return (*"+t.text+")(nil) }", t.names) // which makes the new descriptor
 		}
 	}
 	var pointers []string
@@ -49,7 +45,17 @@ func (s *Session) refreshInterfaces(isChanged func(boxed fragment) bool) {
 			variables[name], pointers = d, append(pointers, "&"+name)
 		}
 	}
-	if code, ok := compile("func(f func(...any)) { f("+strings.Join(pointers, ", ")+") }", variables); ok {
+	if code, err := s.compileLiteral(refreshName, "func(f func(...any)) { f("+strings.Join(pointers, ", ")+") }", variables); err == nil {
 		code.RefreshInterfaces()
 	}
+}
+
+// compileLiteral returns the code of a made-up function literal, whose free names have the given meanings.
+func (s *Session) compileLiteral(name, literal string, names map[string]meaning) (*machine.Code, error) {
+	wrapper, code := s.newDefinition(Function, name, nil), new(machine.Code)
+	wrapper.declaration = fragment{text: "func _() { _ = " + literal + " }", names: names}
+	if problems := s.compileWrapper(options{wrapper: wrapper, recompiled: code}); problems != nil {
+		return nil, errors.New(problems[0].Message)
+	}
+	return code, nil
 }

@@ -28,10 +28,14 @@ func (c *Checked) build() (*lower.Cell, map[ast.Node]*function) {
 		files = append(files, file)
 	}
 	functions := c.findFunctions(files)
+	c.findRecipes()
 	c.finishEntry()
 	c.reportUnchecked(files)
 	program := lower.NewSSA(c.Files.FileSet)
 	for _, file := range files {
+		if c.session.linker.IsDebugging() {
+			lower.MarkStatements(file, c.Info)
+		}
 		lower.Prepare(program, file, c.Info)
 	}
 
@@ -39,6 +43,7 @@ func (c *Checked) build() (*lower.Cell, map[ast.Node]*function) {
 		Package:    program.CreatePackage(c.Package, files, c.Info, false),
 		Entry:      c.Info.Defs[c.Cell.Entry.Name].(*types.Func),
 		Variable:   func(obj types.Object) *lower.Variable { return c.definitions[obj].storage },
+		Describe:   c.describeType,
 		Locate:     c.Files.Line,
 		Intrinsics: map[string]any{DroppedName: c.session.dropped},
 	}

@@ -41,6 +41,9 @@ type Checked struct {
 	imports     map[string]meaning // that the cell states
 	definitions map[types.Object]*definition
 	keys        typemap.Keys
+	// recipes has how each variable is computed, and bodies what each other declaration reads.
+	recipes map[string]*recipe
+	bodies  map[*definition][]string
 }
 
 type options struct {

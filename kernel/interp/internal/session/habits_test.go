@@ -33,7 +33,7 @@ func TestHabitsGetAdvice(t *testing.T) {
 		"torch.randn(1)":                  "as in tensor.Randn(2, 3)",
 		"optim.Adam(model, 1)":            "lists a model's variables",
 		"opt.Minimize(x)":                 "{ return ... }",
-		"viz.Hist([]float64{1})":          "tensor.Of makes a tensor of Go values",
+		"viz.Images([]float64{1})":        "tensor.Of makes a tensor of Go values",
 		"math.Sqrt(x.Sum())":              "Item() gives a tensor's one number",
 		"viz.Color(x.Sum())":              "by their classes",
 		`1 + "a"`:                         "untyped string)",

@@ -61,11 +61,10 @@ func (c *Checked) link() (body func(), problems []syntax.Diagnostic) {
 		if f == nil {
 			continue
 		}
-		switch r := c.newRoutine(f, fn, code); {
-		case r == nil:
-		case f.definition != nil && c.hasStubBody(f.definition):
+		r := c.newRoutine(f, fn, code)
+		if code.Parameters = r.describeParameters(); f.definition != nil && c.hasStubBody(f.definition) {
 			s.invalidate(r) // before a goroutine can call it
-		default:
+		} else {
 			compiled[r] = f
 		}
 	}
@@ -75,6 +74,7 @@ func (c *Checked) link() (body func(), problems []syntax.Diagnostic) {
 		c.recompiled.Replace(program.Literal())
 	}
 	c.commit()
+	c.noteDeclarations()
 	variables := map[string]meaning{}
 	for statement := range c.definers {
 		for _, d := range c.definedBy(statement) {
@@ -179,7 +179,8 @@ func (c *Checked) definedBy(statement int) (definitions []*definition) {
 // code, once it has run. Its argument is the one that the cell gave DefinedName.
 func (c *Checked) Defined(statement int) {
 	s := c.session
-	for _, d := range c.definedBy(statement) {
+	for i, d := range c.definedBy(statement) {
+		c.noteComputed(d, c.Info.ObjectOf(c.definers[statement][i]).Type())
 		isChange := versionOf(s.names[d.name]) != d.version
 		if s.bind(d.name, d); d.kind == Variable {
 			d.source = c.Cell.Source
@@ -199,6 +200,7 @@ func (s *Session) Forget(names ...string) {
 	for _, name := range names {
 		delete(s.names, name)
 		delete(s.retired, name)
+		delete(s.provenance, name)
 		delete(s.methodCells, name)
 		functions[name] = true
 		// A function that takes the name later has a new slot, whatever its type.

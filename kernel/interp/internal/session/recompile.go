@@ -73,6 +73,7 @@ func (s *Session) track(r *routine, current lookup) {
 	f.names = maps.Clone(f.names)
 	maps.Copy(f.names, r.typeNames)
 	follow(f)
+	s.users.add(everyRoutine, "", r)
 	for _, member := range r.imported {
 		s.users.add(importName(member.Pkg()), "", r)
 	}

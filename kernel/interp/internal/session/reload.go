@@ -38,6 +38,7 @@ func (s *Session) Reloaded(replaced []*source.Package) error {
 			s.invalidate(r)
 		}
 		delete(s.users.byName, importName(old.Types))
+		s.revise(importName(old.Types), provenance{cell: "a reload"})
 	}
 	if changed != nil {
 		s.deriveAfter(&syntax.Source{Name: "a reload"}, changed...)

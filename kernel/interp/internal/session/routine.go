@@ -182,8 +182,7 @@ func (c *Checked) literal(node *ast.FuncLit, constants map[types.Object]*ast.Gen
 	return f
 }
 
-// newRoutine returns the routine for one instance of f, or nil if no cell can
-// change what it means.
+// newRoutine returns the routine for one instance of f.
 func (c *Checked) newRoutine(f *function, fn *ssa.Function, code *machine.Code) *routine {
 	r := &routine{code: weak.Make(code), written: f.written, outline: f.outline, signature: f.signature, imported: f.imported}
 	rendered := renderer{c.definitions, map[string]meaning{}}
@@ -223,11 +222,6 @@ func (c *Checked) newRoutine(f *function, fn *ssa.Function, code *machine.Code) 
 		c.declareOuter(f, r, write)
 	}
 	r.typeNames = rendered.names
-	isDefinition := func(m meaning) bool { _, ok := m.(*definition); return ok }
-	if len(r.written.mentions)+len(r.imported) == 0 && r.method == nil && !slices.ContainsFunc(slices.Collect(maps.Values(r.typeNames)), isDefinition) &&
-		(f.definition == nil || !c.hasStubBody(f.definition)) {
-		return nil
-	}
 	return r
 }
 

@@ -32,6 +32,8 @@ type Session struct {
 	boxed map[string]fragment
 	// hasStaleInterfaces is set while a reload has given types new descriptors that values lack.
 	hasStaleInterfaces bool
+	// provenance has an entry for each name, method and import that has been defined.
+	provenance map[string]*provenance
 	// pending are the variables of the last cell, which it may not have reached.
 	pending []string
 	// dropped implements DroppedName.
@@ -45,8 +47,8 @@ type Session struct {
 // New returns a session with nothing defined.
 func New() *Session {
 	return &Session{
-		Library: new(library.Library),
-		names:   map[string]meaning{}, dependents: map[string]map[string]*definition{},
+		Library: new(library.Library), provenance: map[string]*provenance{},
+		names: map[string]meaning{}, dependents: map[string]map[string]*definition{},
 		users: users{byName: map[string]map[string]routineSet{}}, boxed: map[string]fragment{},
 		retired: map[string]map[string][]*definition{}, methodCells: map[string]map[string]string{},
 	}

@@ -3,6 +3,7 @@
 package syntax
 
 import (
+	"cmp"
 	"go/token"
 	"strings"
 )
@@ -12,7 +13,15 @@ type Source struct {
 	// Name is "cell 3" or a path.
 	Name string
 	Text string
+	// whole is the source that this is a part of, if any.
+	whole *Source
 }
+
+// Part returns a source for what is left of s when some items are blanked.
+func (s *Source) Part(text string) *Source { return &Source{s.Name, text, s.Whole()} }
+
+// Whole undoes Part.
+func (s *Source) Whole() *Source { return cmp.Or(s.whole, s) }
 
 // Position returns the line, from 1, and the byte within it, from 0, of an offset.
 func (s *Source) Position(offset int) (line, column int) {
