@@ -9,6 +9,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/internal/display/board"
+	"github.com/gonabla/gonabla/internal/display/control"
 	"github.com/gonabla/gonabla/internal/system/mpi"
 	"github.com/gonabla/gonabla/viz/live"
 )
@@ -63,7 +64,7 @@ func publishTape(title string, svg []byte) {
 // renderAndPublish is render, and gives the dashboard the figures and images among its results.
 func renderAndPublish(value any) display.Bundle {
 	bundle := render(value)
-	if bundle[display.SVG] == "" && bundle[display.PNG] == "" {
+	if bundle[display.SVG] == "" && bundle[display.PNG] == "" || control.Drawing() { // a panel has its own picture
 		return bundle
 	}
 	title := ""

@@ -51,6 +51,8 @@ func render(value any) display.Bundle {
 		return unlessNil(v, func(r *Run) display.Bundle { return r.output.AsValue() })
 	case *ProgressBar:
 		return unlessNil(v, func(b *ProgressBar) display.Bundle { return b.bar.Output.AsValue() })
+	case Control:
+		return v.bundle()
 	case *gradients.Tape:
 		return unlessNil(v, tapeBundle)
 	case *graph.Graph:

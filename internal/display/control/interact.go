@@ -28,17 +28,36 @@ type drawing struct {
 	started time.Time
 }
 
-// A Guard calls body on the calling goroutine. If body fails, it gives failed a report, and may end the goroutine.
-type Guard func(body func(), failed func(report string))
-
-// SetGuard lets an interpreter run the functions of panels, so that its failures are reported as a cell's are.
-func SetGuard(guard Guard) {
-	registry.Lock()
-	defer registry.Unlock()
-	registry.guard = guard
+// A Runner is what the functions of panels are written for: compiled Go, or an interpreter.
+type Runner interface {
+	// Run calls body on the calling goroutine. If body fails, it gives failed a report, and may end the goroutine.
+	Run(body func(), failed func(report string))
+	// Render returns the forms of a function's result.
+	Render(value any) display.Bundle
 }
 
-func recoverPanic(body func(), failed func(report string)) {
+// SetRunner has an interpreter run the functions of panels, so that their results and failures read as a cell's do.
+func SetRunner(runner Runner) {
+	registry.Lock()
+	defer registry.Unlock()
+	registry.runner = runner
+}
+
+// ShowResult displays what the function of a panel has returned.
+func ShowResult(value any) {
+	registry.Lock()
+	runner := registry.runner
+	registry.Unlock()
+	if bundle := runner.Render(value); len(bundle) > 0 {
+		display.Show("", bundle)
+	}
+}
+
+type compiled struct{}
+
+func (compiled) Render(value any) display.Bundle { return display.Render(value) }
+
+func (compiled) Run(body func(), failed func(report string)) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			failed(fmt.Sprint("panic: ", cause))
@@ -115,10 +134,7 @@ func (p *Panel) invalidate() {
 
 // start begins a call. The registry must be locked.
 func (p *Panel) start(d *drawing) {
-	task, values, guard := scope.NewTask(), valuesOf(p.Controls), registry.guard
-	if guard == nil {
-		guard = recoverPanic
-	}
+	task, values, runner := scope.NewTask(), valuesOf(p.Controls), registry.runner
 	d.stale, d.running, d.task, d.started = false, true, task, time.Now()
 	go func() {
 		scope.Set(scope.State{Task: task})
@@ -134,7 +150,7 @@ func (p *Panel) start(d *drawing) {
 			}
 			p.finish(d, c, cancelled)
 		}()
-		guard(func() {
+		runner.Run(func() {
 			c.record(func() { d.draw(values) })
 			completed = true
 		}, func(text string) { report = text })

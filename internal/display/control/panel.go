@@ -24,13 +24,13 @@ type Panel struct {
 	closed  bool
 }
 
-var registry struct {
+var registry = struct {
 	sync.Mutex
 	panels    []*Panel // oldest first
 	followers []chan struct{}
 	view      func(*Panel) display.Bundle
-	guard     Guard
-}
+	runner    Runner
+}{runner: compiled{}}
 
 // Open returns a new panel. Beyond maxPanels, it closes the oldest.
 func Open(controls ...*Control) *Panel {
