@@ -1,7 +1,9 @@
 package nn
 
 import (
+	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -31,7 +33,12 @@ func (l *LSTMLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 // nil for zeros. It also returns the states after the last step.
 func (l *LSTMLayer) Run(x, h, c *tensor.Tensor) (y, lastH, lastC *tensor.Tensor) {
 	y, last := recur("LSTM", l.Input, l.Hidden, x, []*tensor.Tensor{h, c}, func(fromInput, fromHidden *tensor.Tensor, state []*tensor.Tensor) {
-		gate := gatesOf(fromInput.Add(fromHidden), state[0])
+		gates := fromInput.Add(fromHidden)
+		if c := state[1]; c.DType() == gates.DType() && c.DType().Is(backend.Floats) && eager.StaysOnCPU(raw.Inner(gates), raw.Inner(c)) {
+			copy(state, raw.ApplyAll(backend.NewOp("LSTMCell"), gates, c))
+			return
+		}
+		gate := gatesOf(gates, state[0])
 		state[1] = gate(1).Sigmoid().Mul(state[1]).Add(gate(0).Sigmoid().Mul(gate(2).Tanh()))
 		state[0] = gate(3).Sigmoid().Mul(state[1].Tanh())
 	})

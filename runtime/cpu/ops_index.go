@@ -60,22 +60,28 @@ func take(j *job) {
 	})
 }
 
-// pick is take for a dense vector, which is what Gather and Sort come down to. It gives up at an index that is out of range.
+// pick is take for a dense vector, which is what a sort and most gathers come down to. It gives up at an index that is out of range.
 func pick[T uint32 | uint64](j *job) (ok bool) {
 	in, indices, out := elements[T](j.In[0]), input[int64](j, 1), elements[T](j.Out[0])
 	var failed atomic.Bool
 	parallel(j.Cancel, len(out), 2, func(from, to int) {
-		in, out := in, out[from:to]
-		for i, index := range indices[from:to] {
-			position := uint64(index + index>>63&int64(len(in)))
-			if position >= uint64(len(in)) {
-				failed.Store(true)
-				return
-			}
-			out[i] = in[position]
+		if !pickEach(out[from:to], in, indices[from:to]) {
+			failed.Store(true)
 		}
 	})
 	return !failed.Load()
+}
+
+// pickEach reports whether all the indices were in range.
+func pickEach[T any](dst, src []T, indices []int64) (ok bool) {
+	for i, index := range indices[:len(dst)] {
+		position := uint64(index + index>>63&int64(len(src)))
+		if position >= uint64(len(src)) {
+			return false
+		}
+		dst[i] = src[position]
+	}
+	return true
 }
 
 func untake[T number](j *job) {

@@ -100,3 +100,21 @@ func TestBatchesOfTinyProducts(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+// Along the first axis, these are composed of other ops.
+func TestRowKernelsMatchTheirCompositions(t *testing.T) {
+	for _, shape := range []tensor.Shape{{300, 3}, {7, 100}, {3, 1500}, {2, 70_000}} {
+		x, indices := tensor.Randn(shape...).Mul(10), tensor.RandInt(2*shape[1], shape[0], 90).Sub(shape[1])
+		if got, want := x.LogSumExp(1), x.T().LogSumExp(0); !(got.Sub(want).Abs().Max().Item() < 1e-5) {
+			t.Errorf("LogSumExp of %v: got %v, want %v", shape, got, want)
+		}
+		if !slices.Equal(x.Gather(1, indices).Float32s(), x.T().Gather(0, indices.T()).T().Float32s()) {
+			t.Errorf("Gather of %v is wrong", shape)
+		}
+	}
+	inf := float32(math.Inf(1))
+	x := tensor.Of([][]float32{{0, -20}, {-inf, -inf}, {inf, 0}, {-inf, 1}})
+	if got := x.LogSumExp(1).Float32s(); !slices.Equal(got[1:], []float32{-inf, inf, 1}) || math.Abs(float64(got[0])/math.Exp(-20)-1) > 1e-6 {
+		t.Errorf("LogSumExp of %v is %v", x, got)
+	}
+}

@@ -89,14 +89,23 @@ func (x *Tensor) deviation(op string, axes []int, keep bool) *Tensor {
 
 func (x *Tensor) l2Norm(op string, axes []int, keep bool) *Tensor {
 	return x.statistic(op, axes, keep, func(x *Tensor) *Tensor {
-		sorted, shape := x.axes(op, axes), x.shape(op)
-		first := len(shape) - len(sorted)
-		if len(sorted) == 0 || sorted[0] != first || !x.DType().Is(backend.Floats) || !eager.StaysOnCPU(x.inner(op)) {
-			return x.rootOfSquares(axes, (*Tensor).SumKeep)
+		if norms := x.foldRows(op, axes); norms != nil {
+			return norms
 		}
-		rows := x.Reshape(append(slices.Clone(shape[:first]), shape[first:].Size())...)
-		return rows.do("L2Norm").Reshape(slices.Concat(shape[:first], slices.Repeat(Shape{1}, len(sorted)))...)
+		return x.rootOfSquares(axes, (*Tensor).SumKeep)
 	})
+}
+
+// foldRows runs the CPU's primitive for a statistic of floats, and keeps the axes. Where that cannot be, as
+// unless the axes are the last ones, it returns nil.
+func (x *Tensor) foldRows(op string, axes []int) *Tensor {
+	sorted, shape := x.axes(op, axes), x.shape(op)
+	first := len(shape) - len(sorted)
+	if len(sorted) == 0 || sorted[0] != first || !x.DType().Is(backend.Floats) || !eager.StaysOnCPU(x.inner(op)) {
+		return nil
+	}
+	rows := x.Reshape(append(slices.Clone(shape[:first]), shape[first:].Size())...)
+	return rows.do(op).Reshape(slices.Concat(shape[:first], slices.Repeat(Shape{1}, len(sorted)))...)
 }
 
 // rootOfSquares scales by the largest magnitude, so that no square overflows or
@@ -125,6 +134,9 @@ func (x *Tensor) finiteMax(axes []int, otherwise float64) *Tensor {
 
 func (x *Tensor) logSumExp(op string, axes []int, keep bool) *Tensor {
 	return x.statistic(op, axes, keep, func(x *Tensor) *Tensor {
+		if sums := x.foldRows(op, axes); sums != nil {
+			return sums
+		}
 		shift := x.constant().finiteMax(axes, 0)
 		terms := x.Sub(shift).donated().Exp()
 		// The greatest term is 1. It is taken out of the sum, where it would swallow small ones.
@@ -168,13 +180,15 @@ func (x *Tensor) axisLast(op string, axis int) *Tensor {
 
 // along runs, along any axis, a primitive that works on the last one and keeps the shape.
 func (x *Tensor) along(op string, axis int) *Tensor {
-	moved := x.axisLast(op, axis)
-	switch result := moved.do(op); {
-	case moved == x:
-		return result
-	case x.Rank() == 0:
-		return result.Reshape()
-	default:
-		return result.MoveAxis(-1, axis)
+	shape := x.partialShape(op)
+	if axisOf(op, axis, max(1, len(shape)), shape) == len(shape)-1 {
+		return x.do(op)
 	}
+	return compose(op, func() *Tensor {
+		result := x.axisLast(op, axis).do(op)
+		if len(shape) == 0 {
+			return result.Reshape()
+		}
+		return result.MoveAxis(-1, axis)
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/core/dims"
+	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -11,7 +12,15 @@ import (
 // at the same place, but for the axis, where the index says. A negative index
 // counts from the end.
 func (x *Tensor) Gather(axis int, indices *Tensor) *Tensor {
-	return compose("Gather", func() *Tensor { return x.Flatten().Take(0, x.places("Gather", axis, indices)) })
+	return compose("Gather", func() *Tensor {
+		shape, picked := x.shape("Gather"), indices.shape("Gather")
+		last := len(shape) - 1
+		if last >= 0 && (axis == last || axis == -1) && len(picked) == len(shape) && shape[:last].Equal(picked[:last]) &&
+			x.DType().Is(backend.Reals) && eager.StaysOnCPU(x.inner("Gather"), indices.inner("Gather")) {
+			return apply(backend.NewOp("Gather"), x, indices)
+		}
+		return x.Flatten().Take(0, x.places("Gather", axis, indices))
+	})
 }
 
 // ScatterAdd returns x with values added at the places that Gather would read.

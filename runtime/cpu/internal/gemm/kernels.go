@@ -14,7 +14,7 @@ type kernels[T Float] struct {
 	dots func(c, a, x []T, rows, depth, cRow, aRow int, add bool)
 	// packA packs panels of stripRows lines, and packB panels of panelCols.
 	packA, packB packer[T]
-	// depth, if it is not zero, replaces slabDepth.
+	// depth, if it is not zero, replaces slabDepth in large products.
 	depth int
 }
 

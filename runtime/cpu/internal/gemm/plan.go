@@ -12,7 +12,7 @@ const (
 	panelBytes = 64 // the width of a panel of b: one cache line
 
 	slabDepth  = 256           // the most terms that one sweep adds, unless the kernels say otherwise
-	deepSlab   = 2 * slabDepth // for processors whose second-level cache has a mebibyte
+	deepSlab   = 2 * slabDepth // for narrow slabs, or a second-level cache of a mebibyte
 	slabPanels = 16            // with slabDepth, 256 KiB of packed b
 	bandRows   = 8 * stripRows // the rows of a that are packed at once
 
@@ -27,7 +27,6 @@ const (
 	dotDepth = 4096 // the most terms in one dot product
 
 	flipRows  = 64      // the most rows for which the transposed product is the quicker
-	flipDepth = 1024    // the most terms in its sweeps, whose slabs are narrow
 	stageSize = 1 << 15 // the most elements of c that are summed in scratch
 
 	threadWork = 200_000 // the multiply-adds that repay handing work to a thread
@@ -145,7 +144,10 @@ func (p *plan[T]) orient() {
 // chooseBlocking decides what to pack, and how to cut the work.
 func (p *plan[T]) chooseBlocking() {
 	m, n, k := p.c.Rows, p.c.Cols, p.a.Cols
-	depth := cmp.Or(p.kernels.depth, slabDepth)
+	depth := slabDepth
+	if min(m, n) > flipRows { // a deeper sweep rounds a little more, and pays only where c is large
+		depth = cmp.Or(p.kernels.depth, slabDepth)
+	}
 	p.packA = p.a.ColStride != 1 && n > 2*panelCols[T]() && !p.a.compact()
 	if n <= 4*panelCols[T]() && k <= slabDepth/2 && p.a.ColStride%256 != 0 {
 		p.packA = false // it would serve one tile only, and its few cache lines fall in different sets
@@ -155,7 +157,7 @@ func (p *plan[T]) chooseBlocking() {
 	case p.dots:
 		p.packA, p.packB, depth = false, p.b.RowStride != 1, dotDepth
 	case p.flipped:
-		depth = min(flipDepth, slabDepth*slabPanels/ceilDiv(n, panelCols[T]()))
+		depth = deepSlab // its slabs are narrow
 	case p.packB || p.b.panel != 0 || p.b.compact() || p.b.RowStride <= panelCols[T]():
 	case m <= fewRows:
 		depth = shallowDepth

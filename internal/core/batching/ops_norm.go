@@ -1,3 +1,0 @@
-package batching
-
-func init() { define(leading, "L2Norm") }
