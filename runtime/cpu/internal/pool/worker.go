@@ -122,6 +122,7 @@ func spin(ready func() bool) bool {
 		}
 		if waited > nextYield {
 			runtime.Gosched()
+			yieldCore() // on a busy machine, the thread that has the work may be waiting for this very core
 			nextYield = waited + yieldTime
 		}
 	}
