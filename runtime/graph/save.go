@@ -36,16 +36,18 @@ func (f *Function) Save(uri string) (err error) {
 	return err
 }
 
-// Load reads a function that [Function.Save] wrote, or an ONNX model if the name ends in ".onnx".
+// Load reads a function that [Function.Save] wrote, whatever its name, or an ONNX model if the name ends in ".onnx".
 // Its variables are new, and on the default device.
 //
 // An ONNX model takes its inputs in the file's order, and its [Function.Weights] begin frozen.
 // If it uses any ops, dtypes or attributes that are not supported, the error names them all.
 func Load(uri string) (*Function, error) {
-	if isONNX(uri) {
-		return load("Load", uri, onnxread.Read)
-	}
-	return load("Load", uri, fnfile.Read)
+	return load("Load", uri, func(file *vfs.File) (*ir.Graph, error) {
+		if isONNX(uri) && !fnfile.Is(file) {
+			return onnxread.Read(file)
+		}
+		return fnfile.Read(file)
+	})
 }
 
 func isONNX(uri string) bool { return strings.EqualFold(path.Ext(vfs.Base(uri)), ".onnx") }

@@ -109,8 +109,12 @@ func TestASavedStepGoesOnTraining(t *testing.T) {
 
 // The file was written when the format was fixed, and must be readable for ever.
 func TestVersion1IsStillRead(t *testing.T) {
-	f := must(graph.Load("testdata/version1.fn"))
-	prints(t, []any{f.Call(floats(1, 2)), f.Call(floats(-3))}, "[[[16 32]] [[3]]]")
+	misnamed := filepath.Join(t.TempDir(), "model.onnx") // the first release wrote its own format under any name
+	must(0, os.WriteFile(misnamed, must(os.ReadFile("testdata/version1.fn")), 0o600))
+	for _, path := range []string{"testdata/version1.fn", misnamed} {
+		f := must(graph.Load(path))
+		prints(t, []any{f.Call(floats(1, 2)), f.Call(floats(-3))}, "[[[16 32]] [[3]]]")
+	}
 }
 
 func TestBadFilesAreRefused(t *testing.T) {

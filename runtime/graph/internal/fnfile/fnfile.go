@@ -44,6 +44,12 @@ func Encode(f *ir.Graph) []byte {
 	return append(append(file, text...), data...)
 }
 
+// Is reports whether the file begins as a saved function does.
+func Is(file *vfs.File) bool {
+	start, err := file.ReadRange(0, int64(len(magic)))
+	return err == nil && string(start) == magic
+}
+
 // Read returns a file's function. It checks the preamble against the file's size before it reads any more.
 func Read(file *vfs.File) (*ir.Graph, error) {
 	var p preamble
