@@ -92,7 +92,7 @@ func (c *client) stopsAt(want string) {
 			if scope := list(c.ask("scopes", object{"frameId": 1}), "scopes")[0]; scope["name"] == "Locals" {
 				got += " " + c.variables(scope)
 			}
-			if prefix, isPrefix := strings.CutSuffix(want, "…"); got != want && !(isPrefix && strings.HasPrefix(got, prefix)) {
+			if prefix, isPrefix := strings.CutSuffix(want, "…"); got != want && (!isPrefix || !strings.HasPrefix(got, prefix)) {
 				c.Fatalf("stopped at\n%s\nand not\n%s", got, want)
 			}
 			return
