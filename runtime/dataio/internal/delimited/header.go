@@ -148,6 +148,8 @@ func (e evidence) judgeNumbers(o *Options) (header, known bool) {
 		return false, true
 	}
 	var tops, seconds []float64
+	// Each of these must hold in all the columns: the top cell is an integer; it alone is a year;
+	// it is an integer above fractions; it is that, or lies far outside the range below.
 	whole, years, unlike, apart := true, len(e.top) > 1, true, len(e.below) > 1
 	for _, j := range e.numbers {
 		top, topForm := parse(e.top[j].text)
@@ -162,7 +164,8 @@ func (e evidence) judgeNumbers(o *Options) (header, known bool) {
 				}
 			}
 		}
-		isUnlike := topForm.has(integers) && 4*wholeBelow < len(e.below) // an integer above fractions
+		isUnlike := topForm.has(integers) && 4*wholeBelow < len(e.below)
+		// The fewer the cells, the likelier a row of data is to lie outside by chance.
 		reach := (high - low) * (1 + 8/float64(len(e.numbers)) + 8/float64(len(e.below)))
 		whole, years, unlike = whole && topForm.has(integers), years && isYear(top), unlike && isUnlike
 		apart = apart && (isUnlike || low < high && (top < low-reach || top > high+reach))
@@ -175,7 +178,8 @@ func (e evidence) judgeNumbers(o *Options) (header, known bool) {
 	even := n > 1 && risesEvenly(tops) && (n == 2 || !risesEvenly(seconds)) &&
 		(counts && (unlike || n >= 3) || len(e.below) > 1 && (n >= 4 || n == 3 && whole && tops[0] == 1))
 	named, _ := e.judgeWords()
-	return false, !(whole && (years || named) || even || apart && (unlike || len(e.top) > 1))
+	mayBeHeader := whole && (years || named) || even || apart && (unlike || len(e.top) > 1)
+	return false, !mayBeHeader
 }
 
 func isYear(value float64) bool { return value >= 1800 && value <= 2200 }

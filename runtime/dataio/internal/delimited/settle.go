@@ -16,7 +16,7 @@ const adviceOnMarks = "name the decimal mark with dataio.Decimal('.') or dataio.
 
 // mayBeNumbers reports whether all the cells so far are numbers under one decimal mark.
 func (f *field) mayBeNumbers() bool {
-	return !f.seen.has(words) && !(f.seen.has(needsPoint) && f.seen.has(needsComma))
+	return !f.seen.has(words) && (!f.seen.has(needsPoint) || !f.seen.has(needsComma))
 }
 
 // first returns the first cell of some forms.

@@ -41,6 +41,9 @@ var encodings = map[format.Encoding]encoding.Encoding{
 	format.DeltaByteArray: new(delta.ByteArrayEncoding),
 }
 
+// plainDictionary is the deprecated name of format.RLEDictionary, which many files still have.
+const plainDictionary format.Encoding = 2
+
 var errShortPage = errors.New("a page does not have the bytes or the values that it declares")
 
 // A pageReader gathers a leaf's values from its pages, in their physical type.
@@ -214,7 +217,7 @@ func (r *pageReader) readLevels(repetitions, definitions []byte, entries int) (p
 func (r *pageReader) decode(to *column.Column, coding format.Encoding, data []byte, n int) (err error) {
 	if n < 0 || !valuesFit(coding, data, n) {
 		return errShortPage
-	} else if coding == format.RLEDictionary || coding == format.PlainDictionary {
+	} else if coding == format.RLEDictionary || coding == plainDictionary {
 		return r.lookUp(data, n)
 	}
 	e, want := encodings[coding], to.Len()+n

@@ -43,7 +43,7 @@ func runsFit(data []byte, width, n int) bool {
 // valuesFit reports whether a page's values declare not many more than n.
 func valuesFit(coding format.Encoding, data []byte, n int) bool {
 	switch coding {
-	case format.RLEDictionary, format.PlainDictionary:
+	case format.RLEDictionary, plainDictionary:
 		return len(data) > 0 && runsFit(data[1:], int(data[0]), n)
 	case format.RLE:
 		runs, _ := cutPrefixed(data)

@@ -46,10 +46,12 @@ func durationOf(unit format.TimeUnit) time.Duration {
 
 // interpret converts values from their physical type, in place where it can.
 func (l *leaf) interpret(c *column.Column) (*column.Column, error) {
-	c.Narrow = l.Type.V == format.Float
-	if l.Type.V == format.Boolean {
+	switch l.Type.V {
+	case format.Float:
+		c.Narrow = true
+	case format.Boolean:
 		c.Type = column.Bool
-	} else if l.Type.V == format.Int96 { // nanoseconds and a Julian day
+	case format.Int96: // nanoseconds and a Julian day
 		times, err := column.OfTimes(l.name, len(c.Texts), func(k int) (time.Time, bool) {
 			const julian1970 = 2440588
 			b := []byte(c.Texts[k])
