@@ -22,7 +22,7 @@ import (
 // A linkMap is the start of the loader's struct link_map.
 type linkMap struct {
 	base    uintptr
-	name    *byte
+	_       *byte // its path
 	dynamic *elf.Dyn64
 }
 
