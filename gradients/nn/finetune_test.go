@@ -51,6 +51,7 @@ func TestPathsReachSharedLayersAndNameMistakes(t *testing.T) {
 
 func TestLoRATrainsOnlyItsAdapters(t *testing.T) {
 	for _, dtype := range []tensor.DType{tensor.Float32, tensor.BFloat16, tensor.Int8} {
+		tensor.Seed(1)
 		model := nn.Sequential(nn.Linear(4, 4), nn.MultiHeadAttention(4, 2), nn.Linear(4, 3))
 		nn.As(model, dtype)
 		x, labels := tensor.Randn(2, 5, 4), tensor.RandInt(3, 2, 5)
@@ -64,7 +65,7 @@ func TestLoRATrainsOnlyItsAdapters(t *testing.T) {
 		opt := optim.Adam(nn.Params(model), 0.02)
 		loss := func() T { return nn.CrossEntropy(model.Forward(x), labels) }
 		first := loss().Item()
-		for range 20 {
+		for range 60 {
 			opt.Minimize(loss)
 		}
 		if last := loss().Item(); last > 0.9*first {

@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"github.com/gonabla/gonabla/gradients/internal/thawed"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/model/walk"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -24,14 +25,15 @@ func AllParams(model any, paths ...string) []*tensor.Tensor {
 // Freeze keeps optimisers from changing a model's parameters, or those that [AllParams] finds at the paths.
 func Freeze(model any, paths ...string) {
 	for _, param := range paramsAt("Freeze", model, paths) {
-		param.SetTrainable(false)
+		thawed.Freeze(param)
 	}
 }
 
-// Unfreeze is the reverse of [Freeze].
+// Unfreeze is the reverse of [Freeze]. If an optimiser was made without those parameters while they were
+// frozen, and no other has them, its Minimize is then an error, since they would not train.
 func Unfreeze(model any, paths ...string) {
 	for _, param := range paramsAt("Unfreeze", model, paths) {
-		param.SetTrainable(true)
+		thawed.Unfreeze(param)
 	}
 }
 

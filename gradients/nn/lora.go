@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/gonabla/gonabla/gradients/internal/quantize"
+	"github.com/gonabla/gonabla/gradients/internal/thawed"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/model/walk"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -62,7 +63,7 @@ func AddLoRA(model any, rank int, alpha float64, paths ...string) {
 	})
 	for _, param := range paramsAt(op, model, nil) {
 		if !earlier[param] {
-			param.SetTrainable(false)
+			thawed.Freeze(param)
 		}
 	}
 	for l, adapter := range adapters {

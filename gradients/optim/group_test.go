@@ -2,8 +2,10 @@ package optim_test
 
 import (
 	"math"
+	"strings"
 	"testing"
 
+	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/testkit/torchtest"
 	"github.com/gonabla/gonabla/runtime/graph"
@@ -36,6 +38,36 @@ func TestGroupsAreAsSeparateOptimizers(t *testing.T) {
 	if tensor.Try(func() { optim.SGD(apart, 1, optim.Group(apart, optim.ClipNorm(1))) }) == nil {
 		t.Error("a group took an option that holds for all gradients together")
 	}
+}
+
+func TestWhatIsUnfrozenTrainsOrIsAnError(t *testing.T) {
+	model := nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 1))
+	body, head := model.Layers[0], model.Layers[1]
+	step := func(opt *optim.Optimizer) error {
+		return tensor.Try(func() { opt.Minimize(func() *tensor.Tensor { return model.Forward(tensor.Ones(1, 2)) }) })
+	}
+	need := func(what string, opt *optim.Optimizer, refused bool) {
+		t.Helper()
+		if err := step(opt); (err != nil) != refused || refused && !strings.Contains(err.Error(), `"0.Weight" has been unfrozen`) {
+			t.Errorf("%s: %v", what, err)
+		}
+	}
+	earlier, headAlone := optim.SGD(nn.Params(model), 0.1), optim.SGD(nn.Params(head), 0.1)
+	nn.Freeze(body)
+	partial := optim.SGD(nn.Params(model), 0.1)
+	need("while frozen", partial, false)
+	nn.Unfreeze(body)
+	need("made while frozen", partial, true)
+	need("made for the head alone", headAlone, false)
+	partial.Minimize(func() *tensor.Tensor { return head.Forward(tensor.Ones(1, 2)) }) // no body is in this loss
+	need("made before the freeze", earlier, false)
+	need("beside one that trains the body", partial, false)
+
+	nn.Freeze(body)
+	partial, other := optim.SGD(nn.Params(model), 0.1), optim.SGD(nn.AllParams(body), 0.1)
+	nn.Unfreeze(body)
+	need("beside one that was given the body", partial, false)
+	need("given the frozen body", other, false)
 }
 
 func TestSmallUpdatesTo16BitsAddUp(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/gonabla/gonabla/gradients/internal/thawed"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
@@ -74,6 +75,7 @@ func newOptimizer(params []*tensor.Tensor, rate float64, options []Option, a alg
 	}
 	o.rate, o.steps = o.newVariable("rate", params[0], tensor.Float64, nil), o.newVariable("steps", params[0], tensor.Int64, nil)
 	o.SetRate(rate)
+	thawed.Adopt(params)
 	return o
 }
 

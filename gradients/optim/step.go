@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/gradients/internal/thawed"
 	"github.com/gonabla/gonabla/gradients/internal/transcript"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
@@ -93,12 +94,23 @@ func (o *Optimizer) differentiate(op string, loss func(int) *tensor.Tensor, part
 		}
 	}
 	if ops == nil {
-		return value, tape.Gradient(value, sources...)
+		return value, o.gradient(op, tape, value, sources)
 	}
 	forward := ops.Finish(nil, []*eager.Tensor{raw.Inner(value)})
-	grads := tape.Gradient(value, sources...)
+	grads := o.gradient(op, tape, value, sources)
 	o.checkGradients(forward, grads)
 	return value, grads
+}
+
+// gradient returns the loss's by the sources. It refuses a loss that depends on a parameter which was unfrozen in vain.
+func (o *Optimizer) gradient(op string, tape *gradients.Tape, loss *tensor.Tensor, sources []*tensor.Tensor) []*tensor.Tensor {
+	orphans, n := thawed.Orphans(o.params, raw.Inner(o.rate).Variable().ID()), len(sources)
+	grads := tape.Gradient(loss, append(sources, orphans...)...)
+	if i := slices.IndexFunc(grads[n:], func(g *tensor.Tensor) bool { return g != nil }); i >= 0 {
+		raw.Failf(op, "%q has been unfrozen, but would not train, since this optimiser was made without it while it was frozen; "+
+			"make the optimiser again, or make it from nn.AllParams, which has frozen parameters too", orphans[i].Name())
+	}
+	return grads[:n]
 }
 
 // Apply makes one update from a gradient for each parameter. A parameter that is

@@ -8,6 +8,7 @@ import (
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/option"
+	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -45,6 +46,10 @@ func (m *Model) Generate(ids []int, options ...Option) iter.Seq[int] {
 	}
 	s := o.generationDefaults()
 	option.Apply(op, &s, options, "MaxTokens", "StopAt", "Temperature", "TopK", "TopP", "RepetitionPenalty")
+	if s.beams > 1 && !s.samples {
+		panic(status.Errorf(status.Unimplemented, op, "the model's configuration sets num_beams to %d, and beam search is not implemented; "+
+			"choose another way: Temperature(0) is greedy, and a higher one samples", s.beams))
+	}
 	d := body.decoding()
 	if len(ids) == 0 || len(ids) >= d.context {
 		raw.Failf(op, "the prompt has %d tokens, but must have from 1 to %d, to leave room in the model's context", len(ids), d.context-1)
@@ -79,7 +84,7 @@ func (o *origin) generationDefaults() settings {
 		c.only(key, 0)
 	}
 	s := settings{maxTokens: math.MaxInt, temperature: 1, topP: 1, penalty: c.positive("repetition_penalty", 1), stops: c.tokens("eos_token_id")}
-	if s.stops == nil {
+	if s.beams = c.size("num_beams", 1); s.stops == nil {
 		s.stops = o.config.tokens("eos_token_id")
 	}
 	return s

@@ -19,7 +19,7 @@ type settings struct {
 	task   *task
 	labels []string
 
-	maxTokens, topK            int
+	maxTokens, topK, beams     int
 	temperature, topP, penalty float64
 	samples                    bool
 	stops                      []int

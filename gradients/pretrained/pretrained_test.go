@@ -96,10 +96,12 @@ func TestMisuseNamesItsCure(t *testing.T) {
 		"the model's own tokenizer":  func() { model.Generate([]int{1, vocabulary}) },
 		"is a LlamaModel":            func() { load(t, folder, pretrained.NoHead()).Generate([]int{1}) },
 		"no preprocessor_config":     func() { model.Preprocess(ids) },
+		"Temperature(0) is greedy":   func() { load(t, handMade(t, object{"num_beams": 4})).Generate([]int{1}) },
 		"no_repeat_ngram_size is 3,": func() { load(t, handMade(t, object{"no_repeat_ngram_size": 3})).Generate([]int{1}) },
 	} {
 		needError(t, tensor.Try(f), want)
 	}
+	load(t, handMade(t, object{"num_beams": 4})).Generate([]int{1}, pretrained.Temperature(0))
 	model.Head = nn.Linear(16, 3)
 	needError(t, model.Save(t.TempDir()), "has been replaced")
 }

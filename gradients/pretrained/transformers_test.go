@@ -45,6 +45,7 @@ func writeJSON(t testing.TB, path string, value any) {
 // tiny has transformers make a model, and returns its folder and some inputs for it.
 func tiny(t *testing.T, class string, settings object, dtype string) (string, tensors) {
 	t.Helper()
+	tensor.Seed(1) // so that no test depends on those before it
 	folder := t.TempDir()
 	ask(t, "make", folder, class, settings, dtype)
 	if settings["vocab_size"] == nil {
