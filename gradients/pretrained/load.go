@@ -11,6 +11,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/format/hubname"
 	"github.com/gonabla/gonabla/internal/format/safetensors"
 	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -82,7 +83,7 @@ func Load(uri string, options ...Option) (model *Model, err error) {
 		option.Apply("", &s, options, "As", "Classifier", "TokenClassifier", "NoHead")
 		o, err := readOrigin(uri, s)
 		if err != nil {
-			return err
+			return hubname.Suggest(uri, err)
 		}
 		location, err := safetensors.Locate(uri)
 		if err != nil {

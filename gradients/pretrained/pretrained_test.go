@@ -80,6 +80,11 @@ func TestWhatCannotBeLoadedIsNamed(t *testing.T) {
 	check(t, os.Remove(filepath.Join(folder, "model.safetensors")))
 	_, err = pretrained.Load(folder)
 	needError(t, err, "neither model.safetensors nor")
+	check(t, os.WriteFile(filepath.Join(folder, "model.onnx"), nil, 0o600))
+	_, err = pretrained.Load(folder)
+	needError(t, err, "load that with graph.Load")
+	_, err = pretrained.Load("openai-community/gpt2")
+	needError(t, err, "write hf://openai-community/gpt2")
 	if _, err := pretrained.Load(t.TempDir()); status.CodeOf(err) != status.NotFound {
 		t.Errorf("an empty folder gave %v", err)
 	}

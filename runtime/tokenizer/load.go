@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/gonabla/gonabla/internal/format/hubname"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tokenizer/internal/pipeline"
 	"github.com/gonabla/gonabla/runtime/vfs"
@@ -40,7 +41,7 @@ func Load(uri string) (*Tokenizer, error) {
 		if code == status.Unknown {
 			code = status.InvalidArgument
 		}
-		return nil, status.Errorf(code, "tokenizer.Load", "%w", err)
+		return nil, status.Errorf(code, "tokenizer.Load", "%w", hubname.Suggest(uri, err))
 	}
 	return t, nil
 }

@@ -181,3 +181,11 @@ func TestBadFilesAreExplained(t *testing.T) {
 	tok := mustLoad(t, writeTokenizer(t, object{"vocab": [][]any{{"a", 0}}}, ""))
 	wantPanic(t, `neither "b" nor a token for unknown text`, func() { tok.Encode("ab") })
 }
+
+func TestANameWithNoSchemeIsExplained(t *testing.T) {
+	for name, want := range map[string]string{"openai-community/gpt2": "write hf://openai-community/gpt2", "gpt2": "write hf://OWNER/gpt2"} {
+		if _, err := Load(name); err == nil || !strings.HasSuffix(err.Error(), want) {
+			t.Errorf("got %v, want an error that ends with %q", err, want)
+		}
+	}
+}

@@ -62,6 +62,12 @@ func Locate(folder string) (string, error) {
 			return uri, err
 		}
 	}
+	for _, name := range []string{"model.onnx", "onnx/model.onnx"} {
+		uri := vfs.Join(folder, name)
+		if _, err := vfs.Stat(uri); err == nil {
+			return "", status.Errorf(status.NotFound, "", "the folder has no %s, but has the model as ONNX; load that with graph.Load(%q)", WeightsName, uri)
+		}
+	}
 	return "", status.Errorf(status.NotFound, "", "the folder has neither %s nor %[1]s%s. PyTorch's pickles cannot be read; "+
 		"if it has only those, load the model in transformers and write it again with save_pretrained", WeightsName, indexSuffix)
 }
