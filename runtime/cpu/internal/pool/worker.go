@@ -22,9 +22,11 @@ const (
 type worker struct {
 	inbox  atomic.Pointer[job] // nil when idle, busy when working, otherwise an offer
 	asleep atomic.Bool
-	wake   chan struct{}
-	thread int      // counted from 1, since the caller is 0
-	_      [96]byte // gives each polled inbox a cache line of its own
+	// missedOn is the core of a caller that finished before the worker came, perhaps because they share it.
+	missedOn atomic.Int32
+	wake     chan struct{}
+	thread   int      // counted from 1, since the caller is 0
+	_        [96]byte // gives each polled inbox a cache line of its own
 }
 
 var (
@@ -53,14 +55,32 @@ func (w *worker) offer(j *job) bool {
 }
 
 // withdraw takes back an offer of j, unless the worker has accepted it.
-func (w *worker) withdraw(j *job) bool { return w.inbox.CompareAndSwap(j, nil) }
+func (w *worker) withdraw(j *job) bool {
+	if !w.inbox.CompareAndSwap(j, nil) {
+		return false
+	}
+	if w.missedOn.Load() == 0 {
+		w.missedOn.Store(currentCore())
+	}
+	return true
+}
+
+// poll is offered for a spinning worker, which meanwhile gets out of its caller's way.
+func (w *worker) poll() bool {
+	if core := w.missedOn.Load(); core != 0 {
+		if w.missedOn.Store(0); core == currentCore() {
+			leaveCore(core)
+		}
+	}
+	return w.offered()
+}
 
 func (w *worker) offered() bool { return w.inbox.Load() != nil }
 
 func (w *worker) serve() {
 	scope.Set(scope.State{})
 	for {
-		if !spin(w.offered) {
+		if !spin(w.poll) {
 			w.sleep()
 		}
 		if j := w.inbox.Load(); j != nil && w.inbox.CompareAndSwap(j, busy) {
