@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gonabla/gonabla/internal/core/collation"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -197,11 +198,16 @@ func (t *Table) Type(name string) string { return t.find("Type", name).TypeName(
 
 // Column returns a column's exact values as a vector: Float64, Float32, Int64, Bool or String. Integers and
 // Booleans of which some are missing are Float64, with NaN. Times are strings such as "2024-01-31 08:30:00",
-// which compare in order, plot on a time axis, and are times again in [Table.With]. Missing text is "".
+// which plot on a time axis, and are times again in [Table.With]. The vector's Equal, Less and their kin
+// compare them as times, with a time.Time, a string or another such column. Missing text is "".
 func (t *Table) Column(name string) *tensor.Tensor {
 	c, shape := t.find("Column", name).Settled(), tensor.Shape{t.rows}
 	switch {
-	case !c.IsNumeric():
+	case c.Type == column.Time:
+		x := placer()(onHost(tensor.String, shape, c.Strings()))
+		collation.Set(raw.Inner(x), timeOrder{c})
+		return x
+	case c.Type == column.Text:
 		return placer()(onHost(tensor.String, shape, c.Strings()))
 	case c.Type == column.Int && c.Null != nil:
 		i := c.FirstInexact()

@@ -2,8 +2,11 @@ package dataio
 
 import (
 	"cmp"
+	"encoding"
+	"encoding/json"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,8 +48,9 @@ func pointee(t reflect.Type) reflect.Type {
 }
 
 // TableOf returns a table with a row for each struct in a slice, and a column for each exported field. That has
-// the field's name, or the one in its tag `table:"name"` or else `json:"name"`; "-" leaves it out. A field is a number,
-// a bool, a string, a time.Time, or a pointer to one of those. Nil, NaN, "" and the zero time are missing.
+// the field's name, or the one in its tag `table:"name"` or else `json:"name"`; "-" leaves it out. Numbers, bools,
+// strings and times keep their type. A type with a MarshalText method becomes that text, and a slice, a map
+// or another struct becomes JSON. Nil, NaN, "" and the zero time are missing.
 func TableOf(structs any) *Table {
 	fields, slice := fieldsOf("TableOf", reflect.TypeOf(structs), "a slice of structs"), reflect.ValueOf(structs)
 	t := &Table{rows: slice.Len()}
@@ -61,6 +65,37 @@ func TableOf(structs any) *Table {
 	return t.needDistinctNames("TableOf")
 }
 
+// isEncoded reports whether a type's values are text in a table: their own, or JSON.
+func isEncoded(typ reflect.Type) bool {
+	composite := []reflect.Kind{reflect.Slice, reflect.Array, reflect.Map, reflect.Struct, reflect.Interface}
+	return typ != timeType && (slices.Contains(composite, typ.Kind()) || reflect.PointerTo(typ).Implements(reflect.TypeFor[encoding.TextMarshaler]()))
+}
+
+func encode(v reflect.Value) ([]byte, error) {
+	pointer := reflect.New(v.Type())
+	pointer.Elem().Set(v)
+	if m, ok := pointer.Interface().(encoding.TextMarshaler); ok {
+		return m.MarshalText()
+	}
+	text, err := json.Marshal(pointer.Interface())
+	if string(text) == "null" {
+		return nil, err
+	}
+	return text, err
+}
+
+// decode undoes encode. It also takes text that was a string in a JSON file, and lost its quotes in loading.
+func decode(field reflect.Value, text string) error {
+	if u, ok := field.Addr().Interface().(encoding.TextUnmarshaler); ok {
+		return u.UnmarshalText([]byte(text))
+	}
+	err := json.Unmarshal([]byte(text), field.Addr().Interface())
+	if quoted, _ := json.Marshal(text); err != nil && json.Unmarshal(quoted, field.Addr().Interface()) == nil {
+		return nil
+	}
+	return err
+}
+
 // columnOfValues returns a column of n Go values of one type. An invalid value is missing.
 func columnOfValues(op, name string, typ reflect.Type, n int, at func(i int) reflect.Value) *column.Column {
 	c := &column.Column{Meta: column.Meta{Name: name, Type: column.Int, Narrow: typ.Kind() == reflect.Float32}}
@@ -73,6 +108,19 @@ func columnOfValues(op, name string, typ reflect.Type, n int, at func(i int) ref
 			}
 		}
 		return timesColumn(op, name, times)
+	case isEncoded(typ):
+		var texts column.Dictionary
+		for i := range n {
+			var text []byte
+			if v := at(i); v.IsValid() {
+				var err error
+				if text, err = encode(v); err != nil {
+					must(op, c.Errorf(i+1, "%v", err))
+				}
+			}
+			texts.Add(string(text))
+		}
+		return texts.Column(name)
 	case typ.Kind() == reflect.String:
 		var texts column.Dictionary
 		for i := range n {
@@ -94,7 +142,7 @@ func columnOfValues(op, name string, typ reflect.Type, n int, at func(i int) ref
 	case typ.Kind() == reflect.Bool:
 		c.Type = column.Bool
 	case !zero.CanInt() && !zero.CanUint():
-		raw.Failf(op, "%q is a %v, but a table holds numbers, Booleans, strings and times", name, typ)
+		raw.Failf(op, "%q is a %v, which a table cannot hold; leave it out with the tag `table:\"-\"`", name, typ)
 	}
 	c.Ints, c.Null = make([]int64, n), make([]bool, n)
 	for i := range n {
@@ -128,7 +176,10 @@ func (t *Table) Scan(structs any) (err error) {
 	fields, slice := fieldsOf("Scan", target.Type().Elem(), usage), reflect.MakeSlice(target.Type().Elem(), t.need("Scan").rows, t.rows)
 	for _, f := range fields {
 		c := t.columnFor(f)
-		if kind := pointee(f.Type).Kind(); c.Padded && kind != reflect.String {
+		// A number with names, such as an enumeration, also takes a column of numbers.
+		zero := reflect.Zero(pointee(f.Type))
+		encoded := isEncoded(zero.Type()) && (!c.IsNumeric() || !zero.CanInt() && !zero.CanUint() && !zero.CanFloat())
+		if c.Padded && zero.Kind() != reflect.String && !encoded {
 			c, err = t.numeric(c)
 			must("Scan", err)
 		}
@@ -137,7 +188,13 @@ func (t *Table) Scan(structs any) (err error) {
 			for _, step := range f.Index {
 				field = allocated(field).Field(step)
 			}
-			if c.IsMissing(i) && field.Kind() == reflect.Pointer {
+			if c.IsMissing(i) && (field.Kind() == reflect.Pointer || encoded) {
+				continue
+			}
+			if encoded {
+				if err := decode(allocated(field), c.Text(i)); err != nil {
+					must("Scan", c.Errorf(t.lineOf(i), "the field %s is a %v, which cannot hold %.40q: %v", f.Name, f.Type, c.Text(i), err))
+				}
 				continue
 			}
 			if setField(allocated(field), c, i) {

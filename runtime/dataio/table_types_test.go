@@ -1,9 +1,14 @@
 package dataio_test
 
 import (
+	"encoding/json"
 	"fmt"
+	"log/slog"
 	"math"
+	"math/big"
 	"math/rand/v2"
+	"net/netip"
+	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -261,11 +266,56 @@ func TestStructsBothWays(t *testing.T) {
 	wantError(t, table.Drop("riders").Rename("fare", "riders").Scan(&counts), "row 1", `cannot hold the float32 "0.1"`)
 	wantError(t, table.Drop("riders").Scan(&counts), `no column "Riders"`)
 	wantError(t, table.Scan(counts), "a pointer to a slice")
-	wantError(t, tensor.Try(func() { dataio.TableOf([]struct{ A []int }{}) }), `"A" is a []int`)
+	wantError(t, tensor.Try(func() { dataio.TableOf([]struct{ A chan int }{}) }), `"A" is a chan int`)
 	wantError(t, tensor.Try(func() { dataio.TableOf([]struct{ a int }{{a: 1}}) }), "no exported field")
 	if counts != nil {
 		t.Errorf("a failed Scan left %v", counts)
 	}
+}
+
+func TestFieldsWithTextOrJSON(t *testing.T) {
+	type Event struct {
+		Host  netip.Addr
+		Size  *big.Int
+		Level slog.Level
+		Tags  []string
+		Raw   []byte
+		Point struct{ X int }
+	}
+	events := []Event{{netip.MustParseAddr("10.0.0.1"), big.NewInt(7), slog.LevelWarn, []string{"a"}, []byte("b"), struct{ X int }{1}}, {}}
+	table := dataio.TableOf(events)
+	wantContents(t, table, `Host string 10.0.0.1|; Size string 7|; Level string WARN|INFO; Tags string ["a"]|; Raw string "Yg=="|; Point string {"X":1}|{"X":0}`)
+	written, err := json.Marshal(events)
+	check(t, err)
+	for _, from := range []*dataio.Table{table, loadTable(t, string(written))} {
+		var back []Event
+		if check(t, from.Scan(&back)); !reflect.DeepEqual(back, events) {
+			t.Errorf("got %v", back)
+		}
+	}
+	wantError(t, table.Drop("Host").Rename("Tags", "Host").Scan(&events), "row 1", "Host is a netip.Addr")
+}
+
+func TestAColumnOfTimesComparesAsTimes(t *testing.T) {
+	table := loadTable(t, "at,zoned,n\n2024-01-31 11:00,2024-01-31 12:00+02:00,1\n2024-03-01 00:00,2024-03-01 02:00+02:00,2\n,,3\n")
+	at := table.Column("at")
+	for k, c := range []struct {
+		got  *tensor.Tensor
+		want []bool
+	}{
+		{at.Greater("2024-01-31T08:00:00Z"), []bool{true, true, false}},
+		{at.Less("2024-02-01"), []bool{true, false, false}},
+		{at.Equal("2024-03-01"), []bool{false, true, false}},
+		{at.NotEqual("2024-03-01"), []bool{true, false, true}},
+		{at.GreaterEqual(time.Date(2024, 1, 31, 12, 0, 0, 0, time.FixedZone("", 3600))), []bool{true, true, false}},
+		{at.LessEqual(table.Column("zoned")), []bool{false, true, false}},
+		{at.Equal(""), []bool{false, false, true}},
+	} {
+		wantSame(t, fmt.Sprint("comparison ", k), c.got, tensor.Of(c.want))
+	}
+	wantError(t, tensor.Try(func() { at.Greater("2024-2-1") }), `such as "2024-01-31"`)
+	wantError(t, tensor.Try(func() { at.Greater("02/01/2024") }), `such as "2024-01-31"`)
+	wantError(t, tensor.Try(func() { at.Greater(2024) }), "Between")
 }
 
 func TestWhatPandasDoesOtherwise(t *testing.T) {

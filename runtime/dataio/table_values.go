@@ -1,6 +1,7 @@
 package dataio
 
 import (
+	"cmp"
 	"math"
 	"reflect"
 	"regexp"
@@ -80,11 +81,7 @@ func columnOfValue(op string, like *column.Column, value any) *column.Column {
 		}
 	}
 	if at, isTime := value.(time.Time); isTime {
-		if like.Zone == nil { // the column has clock times, so that of the value counts
-			at = inZone(at, time.UTC)
-		} else {
-			at = at.In(like.Zone)
-		}
+		at = at.In(cmp.Or(like.Zone, time.UTC)) // times with no zone are in UTC
 		c, err := column.OfTimes(like.Name, 1, func(int) (time.Time, bool) { return at, like.Zone != nil })
 		must(op, err)
 		return c

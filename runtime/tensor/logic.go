@@ -1,22 +1,36 @@
 package tensor
 
+import "github.com/gonabla/gonabla/internal/core/collation"
+
+// compare runs a comparison. Strings that stand for something else, such as a table's times, have their own order.
+func (x *Tensor) compare(op string, y Operand) *Tensor {
+	if inner := x.inner(op); inner.Spec().DType == String {
+		if c := collation.Of(inner); c != nil {
+			if result := c.Compare(op, y); result != nil {
+				return (*Tensor)(result)
+			}
+		}
+	}
+	return elementwise(op, x, y)
+}
+
 // Equal returns where x == y, as Bool.
-func (x *Tensor) Equal(y Operand) *Tensor { return elementwise("Equal", x, y) }
+func (x *Tensor) Equal(y Operand) *Tensor { return x.compare("Equal", y) }
 
 // NotEqual returns where x != y, as Bool.
-func (x *Tensor) NotEqual(y Operand) *Tensor { return elementwise("NotEqual", x, y) }
+func (x *Tensor) NotEqual(y Operand) *Tensor { return x.compare("NotEqual", y) }
 
 // Less returns where x < y, as Bool.
-func (x *Tensor) Less(y Operand) *Tensor { return elementwise("Less", x, y) }
+func (x *Tensor) Less(y Operand) *Tensor { return x.compare("Less", y) }
 
 // LessEqual returns where x <= y, as Bool.
-func (x *Tensor) LessEqual(y Operand) *Tensor { return elementwise("LessEqual", x, y) }
+func (x *Tensor) LessEqual(y Operand) *Tensor { return x.compare("LessEqual", y) }
 
 // Greater returns where x > y, as Bool.
-func (x *Tensor) Greater(y Operand) *Tensor { return elementwise("Greater", x, y) }
+func (x *Tensor) Greater(y Operand) *Tensor { return x.compare("Greater", y) }
 
 // GreaterEqual returns where x >= y, as Bool.
-func (x *Tensor) GreaterEqual(y Operand) *Tensor { return elementwise("GreaterEqual", x, y) }
+func (x *Tensor) GreaterEqual(y Operand) *Tensor { return x.compare("GreaterEqual", y) }
 
 // And returns where x and y are both true, or not 0.
 func (x *Tensor) And(y Operand) *Tensor { return elementwise("And", x, y) }
