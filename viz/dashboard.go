@@ -16,9 +16,8 @@ import (
 
 // These bound what the dashboard keeps, and the size of its messages.
 const (
-	keptFigures    = 24
-	largestPicture = 4 << 20
-	longestName    = 200
+	keptFigures = 24
+	longestName = 200
 )
 
 // Dashboard opens a page in which a browser follows every [Watch], the figures and
@@ -45,20 +44,10 @@ func clip(name string) string {
 	return name
 }
 
-func newPicture(title, svg, png string) *board.Picture {
-	picture := &board.Picture{Title: clip(title)}
-	if svg != "" && len(svg) <= largestPicture {
-		picture.SVG = svg
-	} else if len(png) <= largestPicture {
-		picture.PNG = png
-	}
-	return picture
-}
-
 // publishTape gives the dashboard the picture of the tape that was displayed last.
 // The SVG is shown as an image, on a light or a dark page.
 func publishTape(title string, svg []byte) {
-	board.Add("tape", 1, board.Fixed(board.Message{Tape: newPicture(title, string(svg), "")}))
+	board.Add("tape", 1, board.Fixed(board.Message{Tape: board.NewPicture(clip(title), string(svg), "")}))
 }
 
 // renderAndPublish is render, and gives the dashboard the figures and images among its results.
@@ -81,6 +70,6 @@ func renderAndPublish(value any) display.Bundle {
 	default:
 		return bundle
 	}
-	board.Add("figure", keptFigures, board.Fixed(board.Message{Figure: newPicture(title, bundle[display.SVG], bundle[display.PNG])}))
+	board.Add("figure", keptFigures, board.Fixed(board.Message{Figure: board.NewPicture(clip(title), bundle[display.SVG], bundle[display.PNG])}))
 	return bundle
 }

@@ -3,10 +3,12 @@ package viz
 import (
 	"cmp"
 	"fmt"
+	"math"
+	"reflect"
 	"slices"
-	"sync/atomic"
 
 	"github.com/gonabla/gonabla/internal/display/board"
+	"github.com/gonabla/gonabla/viz/internal/events"
 	"github.com/gonabla/gonabla/viz/internal/history"
 )
 
@@ -15,24 +17,36 @@ const (
 	sentLayers     = 256
 	sentHistograms = 32
 	samplesAtOnce  = 32
+	// The curves of a chart share chartPoints in view, but each has fewestPoints.
+	chartPoints  = 8 * history.MostPoints
+	fewestPoints = 64
 )
-
-var runCount atomic.Int64
 
 // A windowReader reads some steps of a run from disk, both ends included.
 type windowReader func(from, to int) (history.Record, error)
 
-// publishRun has the dashboard follow a history. It keeps neither the run nor its
-// model alive. The window is nil unless the run is on disk.
-func publishRun(h *history.History, window windowReader) (key string) {
-	number := int(runCount.Add(1))
-	key = board.Add(board.Runs, board.KeptRuns, func() board.Reader {
-		r, z := runReader{number: number}, zoom{window: window}
-		return func(query board.Query) []board.Message { return r.read(z.refine(h.Snapshot(), query.Zoom)) }
-	})
-	h.OnChange(func() { board.Changed(key, board.Tensors) })
-	return key
+// A runView is what one browser wants of one run.
+type runView struct {
+	// hidden is set if it wants no curves, and chosen if it wants the samples.
+	hidden, chosen bool
+	// steps are those in view, where a curve has at most so many points.
+	steps  board.Zoom
+	points int
 }
+
+// runViewOf returns what a query wants of one of so many runs.
+func runViewOf(query board.Query, number, runs int) runView {
+	view := runView{hidden: slices.Contains(query.Hidden, number), chosen: query.Chosen == number, steps: query.Zoom, points: history.MostPoints}
+	if view.steps.From >= view.steps.To {
+		view.steps = allSteps
+	}
+	for view.points > fewestPoints && view.points*(runs-len(query.Hidden)) > chartPoints {
+		view.points /= 2
+	}
+	return view
+}
+
+var allSteps = board.Zoom{To: math.MaxInt}
 
 func titleOf(title string, number int) string { return clip(cmp.Or(title, fmt.Sprint("run ", number))) }
 
@@ -46,8 +60,25 @@ type zoom struct {
 	final    bool
 }
 
-func (z *zoom) refine(record history.Record, steps board.Zoom) history.Record {
-	if z.window == nil || steps.From >= steps.To {
+// isCoarse reports whether memory has too little of the steps in view, so that they are worth reading from disk.
+func (v runView) isCoarse(record history.Record) bool {
+	if v.steps == allSteps {
+		return false
+	}
+	samples := len(history.SamplesBefore(record.Samples, v.steps.To)) - len(history.SamplesBefore(record.Samples, v.steps.From))
+	if v.chosen && len(record.Samples) >= history.MostSamples/4 && samples < history.MostSamples/8 {
+		return true
+	}
+	return !v.hidden && slices.ContainsFunc(record.Series, func(s history.Series) bool {
+		first, end := s.Span(v.steps.From, v.steps.To)
+		return s.Width > 0 && end > first && (end-first < v.points/8 || v.steps.To-v.steps.From < v.points)
+	})
+}
+
+func (z *zoom) refine(record history.Record, view runView) history.Record {
+	steps := view.steps
+	if z.window == nil || !view.isCoarse(record) {
+		*z = zoom{window: z.window}
 		return record
 	}
 	if !z.final || z.steps != steps || z.revision != record.Revision {
@@ -65,6 +96,7 @@ func (z *zoom) refine(record history.Record, steps board.Zoom) history.Record {
 // difference on. That is mostly the end alone, until the run is thinned or zoomed.
 type runReader struct {
 	number   int
+	run      *board.Run
 	series   map[string][]history.Point
 	samples  []history.Sample
 	revision int
@@ -78,11 +110,62 @@ func commonPrefix[T any](a, b []T, alike func(T, T) bool) (n int) {
 	return n
 }
 
-func (r *runReader) read(record history.Record) []board.Message {
+func (r *runReader) read(record history.Record, view runView) (messages []board.Message) {
 	reset := record.Revision != r.revision
 	if reset || r.series == nil {
 		r.series, r.samples, r.revision = map[string][]history.Point{}, nil, record.Revision
 	}
+	curves := curvesOf(record)
+	run := &board.Run{
+		Number: r.number, Title: titleOf(record.Title, r.number), Step: record.Step, Settings: map[string]any{}, Names: []string{},
+		Layers: []string{}, Params: []string{}, Marks: []string{}, Warning: warningOf(record), Reset: reset, Foreign: record.Foreign,
+	}
+	for _, setting := range record.Settings {
+		if text, isText := setting.Value.(string); isText {
+			setting.Value = clip(text)
+		}
+		run.Settings[clip(setting.Name)] = setting.Value
+	}
+	for _, curve := range curves {
+		run.Names, run.Last = append(run.Names, curve.Name), append(run.Last, curve.Points[len(curve.Points)-1].Last.Number)
+		if view.hidden {
+			continue
+		}
+		if added := r.addedPoints(curve.Name, curve.Thinned(view.steps.From, view.steps.To, view.points)); added != nil {
+			messages = append(messages, board.Message{Series: added})
+		}
+	}
+	if !view.chosen {
+		record.Params, record.Samples = nil, nil // which has the browser drop them
+	}
+	messages = append(messages, r.addedSamples(record, run)...)
+	if reset || !reflect.DeepEqual(run, r.run) {
+		r.run, messages = run, slices.Insert(messages, 0, board.Message{Run: run})
+	}
+	return messages
+}
+
+// curvesOf returns a run's series under distinct names, and then its learning rate.
+func curvesOf(record history.Record) []history.Series {
+	rate := history.Series{Name: events.RateTag}
+	if !record.Foreign {
+		for _, sample := range record.Samples {
+			rate.Add(history.Value{Step: sample.Step, Number: sample.Rate})
+		}
+	}
+	curves := slices.Clone(record.Series)
+	for i, series := range curves {
+		if name := clip(series.Name); name != series.Name {
+			curves[i].Name = fmt.Sprint(name, " ", i) // two long names may start alike
+		} else if name == rate.Name && !record.Foreign {
+			curves[i].Name += events.LoggedSuffix
+		}
+	}
+	return slices.DeleteFunc(append(curves, rate), func(s history.Series) bool { return len(s.Points) == 0 })
+}
+
+// addedSamples returns the samples that the browser lacks, and names their layers and parameters in the run.
+func (r *runReader) addedSamples(record history.Record, run *board.Run) (messages []board.Message) {
 	var allLayers []layer
 	if !record.Foreign {
 		allLayers = layersOf(record.Params)
@@ -94,10 +177,7 @@ func (r *runReader) read(record history.Record) []board.Message {
 	}
 	params = evenly(params, sentHistograms)
 
-	run := &board.Run{
-		Number: r.number, Title: titleOf(record.Title, r.number), Step: record.Step, AllLayers: len(allLayers), AllParams: len(record.Params),
-		Layers: []string{}, Params: []string{}, Marks: []string{}, Warning: warningOf(record), Reset: reset, Foreign: record.Foreign,
-	}
+	run.AllLayers, run.AllParams = len(allLayers), len(record.Params)
 	for _, l := range layers {
 		run.Layers = append(run.Layers, clip(l.name))
 	}
@@ -106,16 +186,6 @@ func (r *runReader) read(record history.Record) []board.Message {
 	}
 	run.Marks = append(run.Marks, layerMarks(layers, record.Params, record.Samples)...)
 
-	messages := []board.Message{{Run: run}}
-	for i, series := range record.Series {
-		name := clip(series.Name)
-		if name != series.Name {
-			name += fmt.Sprint(" ", i) // two long names may start alike
-		}
-		if added := r.addedPoints(name, series.Points); added != nil {
-			messages = append(messages, board.Message{Series: added})
-		}
-	}
 	from := commonPrefix(r.samples, record.Samples, func(a, b history.Sample) bool { return a.Step == b.Step })
 	if from < len(r.samples) && from == len(record.Samples) {
 		messages = append(messages, board.Message{Samples: &board.Samples{From: from, Added: []board.Sample{}}})

@@ -3,6 +3,7 @@ package viz
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -221,5 +222,14 @@ func readMatrix(view *board.View, x *tensor.Tensor, axes []board.Axis) {
 	}
 	if view.Values = summary.Real(x).Float64s(); notes != nil {
 		view.Note = "Showing " + strings.Join(notes, ", ") + "."
+	}
+	if x.DType().Is(backend.Integers) && slices.ContainsFunc(view.Values, func(v float64) bool { return math.Abs(v) >= 1<<53 }) {
+		for _, n := range x.As(tensor.Int64).Ints() {
+			digits := strconv.Itoa(n)
+			if x.DType() == tensor.Uint64 {
+				digits = strconv.FormatUint(uint64(n), 10)
+			}
+			view.Integers = append(view.Integers, digits)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package viz
 import (
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -49,6 +50,7 @@ func TestRunMessagesRebuildTheHistory(t *testing.T) {
 			reader runReader
 			got    browser
 			count  int
+			whole  = runViewOf(board.Query{}, 0, 1)
 		)
 		for _, n := range rapid.SliceOfN(rapid.IntRange(1, 1500), 1, 6).Draw(t, "additions") {
 			var (
@@ -66,7 +68,7 @@ func TestRunMessagesRebuildTheHistory(t *testing.T) {
 				continue
 			}
 			record := h.Snapshot()
-			got.apply(reader.read(record))
+			got.apply(reader.read(record, whole))
 			want := browser{values: record.Series[0].Values()}
 			for _, p := range record.Series[0].Points {
 				want.means = append(want.means, p.Mean)
@@ -77,7 +79,7 @@ func TestRunMessagesRebuildTheHistory(t *testing.T) {
 			if !slices.Equal(got.values, want.values) || !slices.Equal(got.means, want.means) || !slices.Equal(got.samples, want.samples) {
 				t.Fatal("the browser's copy differs from the history")
 			}
-			if again := reader.read(record); len(again) != 1 {
+			if again := reader.read(record, whole); len(again) != 0 {
 				t.Fatalf("%d messages were sent for no change", len(again))
 			}
 		}
@@ -93,37 +95,35 @@ func TestZoomingReachesEachStepOfARunOnDisk(t *testing.T) {
 	run := Watch(opt, LogDir(folder), Title("zoomed"), Every(20))
 	repeat(9000, step)
 	needNil(t, run.Close())
-	openOne(t, folder)
+	copied := t.TempDir()
+	needNil(t, os.CopyFS(copied, os.DirFS(folder)))
+	opened, err := OpenRuns(copied)
+	needNil(t, err)
 
-	follower := board.Follow()
-	defer follower.Close()
-	browsers := map[string]*browser{} // by topic: the live run, and the one from disk
-	for _, zoom := range []board.Zoom{{}, {From: 4001, To: 5000}, {From: 8990, To: 9000}, {}} {
-		for _, m := range follower.Next(board.Query{Zoom: zoom}) {
-			if m.Run != nil && m.Run.Title == "zoomed" && browsers[m.Topic] == nil {
-				browsers[m.Topic] = &browser{}
+	for _, l := range []*listing{run.listing, opened[0].listing} {
+		follower, b := board.Follow(), &browser{}
+		defer follower.Close()
+		for _, zoom := range []board.Zoom{{}, {From: 4001, To: 5000}, {From: 8990, To: 9000}, {}} {
+			query := board.Query{Zoom: zoom, Chosen: l.number}
+			for _, other := range listings.all {
+				if other != l {
+					query.Hidden = append(query.Hidden, other.number)
+				}
 			}
-			if b := browsers[m.Topic]; b != nil {
-				b.apply([]board.Message{m})
-			}
-		}
-		for topic, b := range browsers {
+			b.apply(slices.DeleteFunc(follower.Next(query), func(m board.Message) bool { return m.Topic != l.key }))
 			inView := func(step int) bool { return zoom.From <= step && step <= zoom.To }
 			values, samples := 0, len(slices.DeleteFunc(slices.Clone(b.samples), func(step int) bool { return !inView(step) }))
 			for _, v := range b.values {
 				if v.Number != (*losses)[v.Step-1] {
-					t.Fatalf("%s shows %v at step %d, where the loss was %v", topic, v.Number, v.Step, (*losses)[v.Step-1])
+					t.Fatalf("%s shows %v at step %d, where the loss was %v", l.key, v.Number, v.Step, (*losses)[v.Step-1])
 				} else if inView(v.Step) {
 					values++
 				}
 			}
 			if steps := zoom.To - zoom.From + 1; steps > 1 && (values != steps || samples != steps/20) || len(b.values) > 7000 {
-				t.Errorf("%s has %d values, and %d values and %d samples in %v", topic, len(b.values), values, samples, zoom)
+				t.Errorf("%s has %d values, and %d values and %d samples in %v", l.key, len(b.values), values, samples, zoom)
 			}
 		}
-	}
-	if len(browsers) != 2 {
-		t.Errorf("the dashboard has the run %d times", len(browsers))
 	}
 }
 
@@ -175,6 +175,7 @@ func TestDashboardViewsAreBounded(t *testing.T) {
 
 	for want, x := range map[string]*tensor.Tensor{
 		"NaN": tensor.Of(math.NaN()), "hello": tensor.Of([]string{"hello"}), "empty": tensor.Zeros(0, 3),
+		"[-9007199254740993 1]": tensor.Of([]int64{-1<<53 - 1, 1}), "[18446744073709551615]": tensor.Of([]uint64{math.MaxUint64}),
 		"[5]": tensor.Of([]complex128{3 + 4i}), "[1 0]": tensor.Of([]bool{true, false}),
 	} {
 		var view board.View
@@ -187,7 +188,7 @@ func TestDashboardViewsAreBounded(t *testing.T) {
 
 func TestOnlyTheLatestTapeIsKept(t *testing.T) {
 	publishTape("first", []byte("<svg/>"))
-	publishTape(strings.Repeat("é", 1000), make([]byte, largestPicture+1))
+	publishTape(strings.Repeat("é", 1000), make([]byte, board.LargestPicture+1))
 	follower := board.Follow()
 	defer follower.Close()
 	var tapes []board.Picture

@@ -9,6 +9,7 @@ import (
 	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/runtime/tensor"
 	"github.com/gonabla/gonabla/viz/internal/chart"
+	"github.com/gonabla/gonabla/viz/internal/history"
 	"github.com/gonabla/gonabla/viz/internal/shade"
 )
 
@@ -27,6 +28,8 @@ type settings struct {
 	path, classes                   *tensor.Tensor
 	// extent is the left, right, bottom and top of a heatmap, or nil.
 	extent []float64
+	// hyperparameters are what Setting gave.
+	hyperparameters []history.Setting
 }
 
 // The names of the options that many functions take.

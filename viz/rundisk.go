@@ -2,11 +2,12 @@ package viz
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"sync"
 
 	"github.com/gonabla/gonabla/internal/core/raw"
-	"github.com/gonabla/gonabla/internal/display/board"
 	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/viz/internal/events"
@@ -34,7 +35,10 @@ func (r *Run) begin(step int, nextLoss float64) {
 		return
 	}
 	if past, found := r.disk.Resume(events.Resumption{Step: step, Restored: r.restored(), Loss: nextLoss}); found {
-		r.history.Edit(func(record *history.Record) { *record = past })
+		r.history.Edit(func(record *history.Record) {
+			past.Revision = record.Revision + 1
+			*record = past
+		})
 		r.noteDisk()
 	}
 }
@@ -46,6 +50,9 @@ func (r *Run) noteDisk() {
 		warning = "The run is not being saved: " + err.Error()
 	}
 	r.history.Edit(func(record *history.Record) { record.Title, record.Warning = title, warning })
+	if place, known := r.disk.Place(); known {
+		r.listing.settle(place)
+	}
 }
 
 // write adds a stretch and its samples to the run on disk, in the order of their steps.
@@ -76,14 +83,7 @@ func (r *Run) write(s stretch, samples []history.Sample) {
 // An openedFolder is a folder of event files, and its runs. It has one, unless it was started afresh.
 type openedFolder struct {
 	reader *events.Reader
-	runs   []*openedRun
-}
-
-// An openedRun is a run on disk, and its place on the dashboard.
-type openedRun struct {
-	run    *Run
-	window windowReader
-	key    string
+	runs   []*Run
 }
 
 // opened holds the runs that OpenRuns last found at each URI.
@@ -94,10 +94,11 @@ var opened struct {
 
 // OpenRuns reads the runs at or below a URI, which [Watch] or any other writer of
 // TensorBoard's event files left there, and returns them with the most recently
-// written last. The dashboard shows the last 12. A file that is cut short or damaged
+// written last. The dashboard shows them too. A file that is cut short or damaged
 // is read up to there, and its run has a warning.
 //
-// To call it again reads only what has been added, and updates the same runs.
+// To call it again reads only what has been added, and updates the same runs. Those
+// that have been deleted leave the dashboard.
 func OpenRuns(uri string) ([]*Run, error) {
 	runs, err := openRuns(uri)
 	if err != nil {
@@ -107,34 +108,46 @@ func OpenRuns(uri string) ([]*Run, error) {
 }
 
 func openRuns(uri string) (runs []*Run, err error) {
-	found, err := events.Find(uri)
-	if err != nil {
-		return nil, err
-	}
-	if len(found) == 0 {
-		return nil, status.Errorf(status.NotFound, "", "%s has no event files; viz.LogDir makes Watch write them", uri)
+	found, missing := events.Find(uri)
+	if missing != nil && !errors.Is(missing, fs.ErrNotExist) {
+		return nil, missing
 	}
 	opened.Lock()
 	defer opened.Unlock()
 	if opened.runs == nil {
 		opened.runs = map[string]map[string]*openedFolder{}
 	}
-	var all []*openedRun
 	present := map[string]*openedFolder{}
 	for _, location := range found {
 		folder := cmp.Or(opened.runs[uri][location.URI], &openedFolder{reader: events.NewReader(location.URI)})
-		if err := folder.update(location, len(found) == 1); err != nil {
+		if err := folder.update(location, len(found) == 1); errors.Is(err, fs.ErrNotExist) {
+			continue // it has just been deleted
+		} else if err != nil {
 			return nil, status.Errorf(status.CodeOf(err), "", "%s: %w", location.URI, err)
 		}
-		present[location.URI], all = folder, append(all, folder.runs...)
+		present[location.URI], runs = folder, append(runs, folder.runs...)
 	}
-	opened.runs[uri] = present
-	for i, o := range all {
-		if runs = append(runs, o.run); i >= len(all)-board.KeptRuns && !board.Has(o.key) {
-			o.key = publishRun(o.run.history, o.window)
+	for location, folder := range opened.runs[uri] {
+		if present[location] == nil {
+			folder.truncate(0)
 		}
 	}
+	opened.runs[uri] = present
+	if runs == nil {
+		return nil, cmp.Or[error](missing, status.Errorf(status.NotFound, "", "%s has no event files; viz.LogDir makes Watch write them", uri))
+	}
+	for _, run := range runs {
+		run.listing.listFromDisk()
+	}
 	return runs, nil
+}
+
+// truncate forgets the runs from an index on, whose files are gone.
+func (f *openedFolder) truncate(n int) {
+	for len(f.runs) > n {
+		unlistAt(f.runs[len(f.runs)-1].listing.place)
+		f.runs = f.runs[:len(f.runs)-1]
+	}
 }
 
 func (f *openedFolder) update(location events.Location, alone bool) error {
@@ -146,16 +159,18 @@ func (f *openedFolder) update(location events.Location, alone bool) error {
 	if alone && f.reader.Empty() && records[0].Warning != "" {
 		return status.Errorf(status.DataLoss, "", "no event can be read: %s", records[0].Warning)
 	}
-	f.runs = f.runs[:min(len(f.runs), len(records))]
+	f.truncate(len(records))
 	for i, record := range records {
 		if record.Title = cmp.Or(record.Title, location.Name); i > 0 {
 			record.Title += fmt.Sprintf(" (%d)", i+1)
 		}
 		if i == len(f.runs) {
-			window := func(from, to int) (history.Record, error) { return f.reader.Window(i, from, to) }
-			f.runs = append(f.runs, &openedRun{run: newRun(settings{}, record), window: window})
+			run := newRun(settings{}, record)
+			run.listing.place = events.PlaceOf(location.URI, i)
+			run.listing.window = func(from, to int) (history.Record, error) { return f.reader.Window(i, from, to) }
+			f.runs = append(f.runs, run)
 		}
-		f.runs[i].run.history.Edit(func(shown *history.Record) { *shown = record })
+		f.runs[i].history.Edit(func(shown *history.Record) { *shown = record })
 	}
 	return nil
 }

@@ -118,10 +118,13 @@ func TestAResumedRunContinues(t *testing.T) {
 		}
 		needAll(t, string(out), "loss scalars 1:36 2:29.16 3:23.62 4:5.905\n", "accuracy scalars 2:0.25 4:0.75\n",
 			"learning rate scalars 1:0.05 2:0.05 3:0.25 4:0.25\n", "weights/w histograms 1:4 2:4 3:4 4:4\n", "gradient size/w scalars 1:6 ",
-			"learning rate (logged) scalars 4:9\n")
+			"learning rate (logged) scalars 4:9\n", "settings SGD 0.05\n")
 		record := openOne(t, filepath.Join(foreign, "torch"))
 		if got := curve(record, "loss") + "; " + curve(record, "new/é"); got != "0:1 1:0.5 2:7; 0:0 1:2" {
 			t.Errorf("PyTorch's scalars are %s", got)
+		}
+		if got := fmt.Sprint(record.Settings); got != "[{bias true} {lr 0.1} {model mlp}]" {
+			t.Errorf("PyTorch's settings are %s", got)
 		}
 		h := record.Samples[1].Readings[0].Weights
 		if record.Params[0].Name != "spread" || h.Min != 1 || h.Max != 2 || slices.Min(h.Counts) < 95 || slices.Max(h.Counts) > 105 {

@@ -42,6 +42,7 @@ type Run struct {
 	// disk is nil without LogDir, and restored tells whether the optimiser may be resuming a run there.
 	disk     *events.Writer
 	restored func() bool
+	listing  *listing
 
 	collecting sync.Mutex // keeps the history in order
 	// begun is set once it is decided which run on disk this is.
@@ -66,16 +67,18 @@ type Run struct {
 var watched sync.Map
 
 type watching struct {
-	run    weak.Pointer[Run]
-	logDir string
+	run           weak.Pointer[Run]
+	listing       *listing
+	logDir, title string
 }
 
 // Watch plots an optimiser's training as it happens, in the cell that trains: the
 // loss, each layer's gradient size and its ratio of update to weight, and whatever
-// is given to [Run.Log]. It takes [Title], [Size], [LogY], [Every] and [LogDir].
+// is given to [Run.Log]. It takes [Title], [Size], [LogY], [Every], [LogDir] and [Setting].
 //
 // The training goroutine only queues work; another reads the results and draws
-// them. To watch an optimiser again closes its earlier run. If the optimiser goes
+// them. To watch an optimiser again closes its earlier run, and continues that one's
+// curves unless the title or the folder is another. If the optimiser goes
 // back, as when a checkpoint is loaded, and trains on, the run drops the steps that were undone.
 func Watch(opt *optim.Optimizer, options ...Option) *Run {
 	if opt == nil {
@@ -85,36 +88,48 @@ func Watch(opt *optim.Optimizer, options ...Option) *Run {
 	for i, param := range opt.Params() {
 		params = append(params, history.Param{Name: paramName(param, i), Size: param.Size()})
 	}
-	s := configure("Watch", options, frameOptions+"LogY Every LogDir")
-	r := newRun(s, history.Record{Title: s.title, Params: params})
+	s := configure("Watch", options, frameOptions+"LogY Every LogDir Setting")
+	record := history.Record{Title: s.title, Settings: settingsOf(opt, s.hyperparameters), Params: params}
 	key, sameFolder := weak.Make(opt), false
-	if earlier, ok := watched.Swap(key, watching{weak.Make(r), s.logDir}); !ok {
-		runtime.AddCleanup(opt, func(key weak.Pointer[optim.Optimizer]) { watched.Delete(key) }, key)
-	} else {
-		sameFolder = earlier.(watching).logDir == s.logDir
-		if run := earlier.(watching).run.Value(); run != nil {
+	var predecessor *listing
+	if latest, ok := watched.Load(key); ok {
+		earlier := latest.(watching)
+		if run := earlier.run.Value(); run != nil {
 			_ = run.Close() // its own plots show its failure
 		}
+		past := earlier.listing.history.Snapshot()
+		if sameFolder = earlier.logDir == s.logDir; sameFolder && (s.title == "" || s.title == earlier.title) {
+			past.Settings, past.Warning = record.Settings, ""
+			past.Samples = slices.Clip(past.Samples)
+			record, predecessor, s.title = past, earlier.listing, earlier.title
+		} else if past.Step == 0 && len(past.Series) == 0 {
+			earlier.listing.unlist()
+		}
 	}
+	r := newRun(s, record)
 	r.steps = func() int { return int(private.Of(opt).Steps.Load()) }
 	r.restored = func() bool { return sameFolder || private.Of(opt).Restored.Load() }
-	var window windowReader
+	r.listing.watched = true
 	if s.logDir != "" && mpi.Writes() {
 		var err error
-		if r.disk, err = events.NewWriter(s.logDir, s.title, params); err != nil {
+		if r.disk, err = events.NewWriter(s.logDir, s.title, params, record.Settings...); err != nil {
 			panic(status.Errorf(status.CodeOf(err), "Watch", "%w", err))
 		}
 		r.noteDisk()
-		window = r.disk.Window
+		r.listing.window = r.disk.Window
 	}
-	publishParams(titleOf(r.history.Snapshot().Title, int(runCount.Load())+1), opt.Params())
-	publishRun(r.history, window)
+	if _, ok := watched.Swap(key, watching{weak.Make(r), r.listing, s.logDir, s.title}); !ok {
+		runtime.AddCleanup(opt, func(key weak.Pointer[optim.Optimizer]) { watched.Delete(key) }, key)
+	}
+	number := r.listing.list(predecessor)
+	publishParams(titleOf(r.history.Snapshot().Title, number), opt.Params())
 	r.detach = private.Of(opt).Observe(optstate.Observer{Before: r.before, After: r.after, FirstNaN: r.firstNaN})
 	return r
 }
 
 func newRun(s settings, record history.Record) *Run {
 	r := &Run{settings: s, history: history.New(record), names: []string{history.Loss}, detach: func() {}}
+	r.listing = &listing{history: r.history}
 	r.output = liveoutput.Output{Interval: collectInterval, Render: r.bundle}
 	return r
 }

@@ -54,6 +54,7 @@ func newOptimizer(params []*tensor.Tensor, rate float64, options []Option, a alg
 	}
 	o := &Optimizer{params: params, recipes: recipes, settings: s}
 	o.state().Variables = map[string]*tensor.Tensor{}
+	o.state().Hyperparameters = s.describe(name)
 	seen := map[*tensor.Tensor]bool{}
 	for i, param := range params {
 		if !param.IsVariable() || !param.DType().Is(backend.Inexact) {

@@ -142,6 +142,8 @@ func TestInChromium(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := tab{t, page.ctx}
 			p.do(chromedp.Navigate(server.URL()))
+			p.evaluate(`import("./choices.js").then(({choices}) => (choices.link = ""))`) // so that a reload forgets them
+			p.do(chromedp.Reload())
 			f(p)
 		})
 	}
@@ -189,7 +191,7 @@ func TestInChromium(t *testing.T) {
 		p.evaluate(`(async () => {
 			const send = WebSocket.prototype.send;
 			WebSocket.prototype.send = function () { WebSocket.prototype.send = send; this.close(); };
-			(await import("./store.js")).ask({open: true, name: "", slice: ""});
+			(await import("./connection.js")).ask({open: true, name: "", slice: ""});
 			return "";
 		})()`)
 		train(5)
@@ -273,9 +275,9 @@ func TestInChromium(t *testing.T) {
 		}
 		const counts = `document.querySelector("#curves canvas")?.ariaLabel.match(/stored\S* has \d+/g)?.join() ?? ""`
 		train(20)
-		p.until(counts, "stored has 20,stored has 20")
+		p.until(counts, "stored has 20")
 		train(7)
-		p.until(counts, "stored has 20,stored has 20,stored/run-2 has 7,stored/run-2 has 7")
+		p.until(counts, "stored has 20,stored/run-2 has 7")
 	})
 
 	part("the tooltip gives a step's own value, and zooming reaches each step", func(p tab) {
@@ -314,6 +316,13 @@ func TestInChromium(t *testing.T) {
 			return to - from > 20 && steps.length == to - from + 1 ? "each step" : steps.length + " from " + from + " to " + to;
 		})`, "each step")
 	})
+
+	part("a hundred runs are sorted and compared", compareAHundredRuns)
+	part("a run of a million steps is zoomed", zoomIntoAMillionSteps)
+	part("narrow histograms and large integers are shown", showNarrowHistogramsAndExactIntegers)
+	part("controls are set, within their ranges", setControls)
+	part("each page fits a phone", fitAPhone)
+	part("the page says why it is disconnected", sayWhyThePageIsDisconnected)
 
 	part("the page smooths as the inline plots do", func(p tab) {
 		var series history.Series

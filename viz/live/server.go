@@ -4,7 +4,7 @@
 //
 // A server is safe to leave running. It listens on loopback unless told otherwise,
 // answers only requests that have its random token and come from its own page, and
-// runs no code for a browser. Nothing in the process ever waits for a browser.
+// lets a browser change nothing but the values of declared controls. Nothing in the process ever waits for a browser.
 package live
 
 import (
@@ -36,6 +36,8 @@ const (
 	mostConnections = 128
 	// patience is how long a browser may take to ask for, or to accept, one thing.
 	patience = 30 * time.Second
+
+	crowded = "Too many browsers have the dashboard open. Close one of its other tabs."
 
 	// Pictures arrive as data and are shown as images, in which no script runs.
 	policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; " +
@@ -135,6 +137,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, "/"+s.token+"/", http.StatusFound)
 	case name == "feed":
 		s.feed(w, r)
+	case name == "status": // a page is not told why its WebSocket was refused, so it asks here
+		if len(s.browsers) == mostBrowsers {
+			http.Error(w, crowded, http.StatusServiceUnavailable)
+		}
 	default:
 		serveAsset(w, r, cmp.Or(name, "index.html"))
 	}

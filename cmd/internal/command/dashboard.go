@@ -10,6 +10,8 @@ import (
 
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/internal/display/board"
+	"github.com/gonabla/gonabla/runtime/status"
+	"github.com/gonabla/gonabla/runtime/vfs"
 	"github.com/gonabla/gonabla/viz"
 	"github.com/gonabla/gonabla/viz/live"
 )
@@ -19,6 +21,14 @@ const (
 	pollInterval = 2 * time.Second
 	pollFactor   = 10
 )
+
+// readRuns brings the dashboard up to date with a folder, which need not have any runs yet.
+func readRuns(uri string) error {
+	if _, err := viz.OpenRuns(uri); status.CodeOf(err) != status.NotFound {
+		return err
+	}
+	return nil
+}
 
 func newDashboard() *cobra.Command {
 	var address string
@@ -34,12 +44,11 @@ It prints a link, which holds a secret token, and runs until it is interrupted.`
 		DisableFlagsInUseLine: true,
 		Args:                  oneFile("a folder of runs", 0),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			runs, err := viz.OpenRuns(args[0])
-			if err != nil {
+			if _, err := vfs.Stat(args[0]); err != nil {
 				return err
 			}
-			if len(runs) > board.KeptRuns {
-				fmt.Fprintf(cmd.ErrOrStderr(), "gonabla: showing the latest %d of %d runs; open a subfolder for the others\n", board.KeptRuns, len(runs))
+			if err := readRuns(args[0]); err != nil {
+				return err
 			}
 			server, err := live.Listen(address)
 			if err != nil {
@@ -56,7 +65,7 @@ It prints a link, which holds a secret token, and runs until it is interrupted.`
 				case <-time.After(rest):
 				}
 				start := time.Now()
-				if _, err := viz.OpenRuns(args[0]); err != nil && err.Error() != reported {
+				if err := readRuns(args[0]); err != nil && err.Error() != reported {
 					reported = err.Error()
 					fmt.Fprintln(cmd.ErrOrStderr(), "gonabla:", reported)
 				}

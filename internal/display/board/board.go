@@ -30,9 +30,6 @@ const (
 	Runs    = "run"
 )
 
-// KeptRuns is how many runs the dashboard shows.
-const KeptRuns = 12
-
 type entry struct {
 	key, group string
 	topic      Topic
@@ -64,11 +61,12 @@ func Add(group string, keep int, topic Topic) (key string) {
 	return key
 }
 
-// Has reports whether a topic is still kept.
-func Has(key string) bool {
+// Remove takes a topic off the board.
+func Remove(key string) {
 	board.Lock()
 	defer board.Unlock()
-	return slices.ContainsFunc(board.entries, func(e entry) bool { return e.key == key })
+	board.entries = slices.DeleteFunc(board.entries, func(e entry) bool { return e.key == key })
+	wakeFollowers()
 }
 
 // Changed has the topics with these keys or groups read again. It never waits for a browser.
@@ -128,8 +126,16 @@ func (f *Follower) Next(query Query) (messages []Message) {
 	board.Lock()
 	entries := slices.Clone(board.entries)
 	board.Unlock()
+	present := make(map[string]bool, len(entries))
+	for _, e := range entries {
+		present[e.key] = true
+	}
+	asked := map[string]bool{
+		Tensors: query.Open != f.query.Open || query.Name != f.query.Name || query.Slice != f.query.Slice,
+		Runs:    query.Zoom != f.query.Zoom || query.Chosen != f.query.Chosen || !slices.Equal(query.Hidden, f.query.Hidden),
+	}
 	maps.DeleteFunc(f.subscriptions, func(key string, _ subscription) bool {
-		gone := !slices.ContainsFunc(entries, func(e entry) bool { return e.key == key })
+		gone := !present[key]
 		if gone {
 			messages = append(messages, Message{Topic: key, Removed: true})
 		}
@@ -139,7 +145,7 @@ func (f *Follower) Next(query Query) (messages []Message) {
 		p, known := f.subscriptions[e.key]
 		if !known {
 			p.read = e.topic()
-		} else if isAsked := e.group == Tensors && query != f.query || e.group == Runs && query.Zoom != f.query.Zoom; p.version == e.version && !isAsked {
+		} else if p.version == e.version && !asked[e.group] {
 			continue
 		}
 		f.subscriptions[e.key] = subscription{p.read, e.version}

@@ -46,8 +46,8 @@ func TestFollowersGetWhatTheyLack(t *testing.T) {
 }
 
 func TestNumbersSurviveJSON(t *testing.T) {
-	got, err := json.Marshal(Numbers{0.1, float64(float32(0.1)), 1 << 40, 1e-300, math.NaN(), math.Inf(1), math.Inf(-1)})
-	if want := `[0.1,0.1,1.099511627776e+12,1e-300,"NaN","Infinity","-Infinity"]`; err != nil || string(got) != want {
+	got, err := json.Marshal(Numbers{0.1, float64(float32(0.1)), 1234567.125, 1 << 40, 1e-300, math.NaN(), math.Inf(1), math.Inf(-1)})
+	if want := `[0.1,0.1,1.234567125e+06,1.099511627776e+12,1e-300,"NaN","Infinity","-Infinity"]`; err != nil || string(got) != want {
 		t.Errorf("got %s, %v, want %s", got, err, want)
 	}
 }

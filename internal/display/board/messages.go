@@ -7,7 +7,7 @@ import (
 
 // The types here are the protocol. viz/live/assets/protocol.d.ts is the browser's side of it.
 
-// A Query is all that a browser can say: which tensor and which steps it is looking at.
+// A Query says which tensor, which runs and which steps a browser is looking at.
 type Query struct {
 	// Open is set while the browser shows tensors at all.
 	Open bool   `json:"open"`
@@ -15,6 +15,9 @@ type Query struct {
 	// Slice is as in NumPy: "0, :, 2:10".
 	Slice string `json:"slice"`
 	Zoom  Zoom   `json:"zoom"`
+	// Hidden has the numbers of the runs whose curves are not wanted, and Chosen that of the one whose samples are.
+	Hidden []int `json:"hidden"`
+	Chosen int   `json:"chosen"`
 }
 
 // A Zoom is the steps in view, both ends included. The zero Zoom shows whole runs.
@@ -34,6 +37,8 @@ type Message struct {
 	Tape    *Picture `json:"tape,omitzero"`
 	Tensors []Listed `json:"tensors,omitzero"`
 	View    *View    `json:"view,omitzero"`
+	// Dropped counts the runs that the dashboard has had no room for.
+	Dropped int `json:"dropped,omitzero"`
 	// CaughtUp follows the history, and has no topic.
 	CaughtUp bool `json:"caughtUp,omitzero"`
 }
@@ -44,6 +49,10 @@ type Run struct {
 	Title   string `json:"title"`
 	Step    int    `json:"step"`
 	Warning string `json:"warning"`
+	// Settings are numbers, strings and bools. Last has the latest value of each of the run's series, which Names names.
+	Settings map[string]any `json:"settings"`
+	Names    []string       `json:"names"`
+	Last     Numbers        `json:"last"`
 	// Layers names the entries of a sample's Sizes and Ratios. Marks labels each layer's latest gradient as
 	// "vanishing", "exploding", "absent" or "".
 	Layers []string `json:"layers"`
@@ -105,6 +114,20 @@ type Picture struct {
 	PNG   string `json:"png,omitzero"`
 }
 
+// LargestPicture is the most bytes that a picture has.
+const LargestPicture = 4 << 20
+
+// NewPicture returns the SVG if there is one and it fits, and else the PNG if that does.
+func NewPicture(title, svg, png string) *Picture {
+	picture := &Picture{Title: title}
+	if svg != "" && len(svg) <= LargestPicture {
+		picture.SVG = svg
+	} else if len(png) <= LargestPicture {
+		picture.PNG = png
+	}
+	return picture
+}
+
 // Listed is a tensor that a query can name.
 type Listed struct {
 	Name string `json:"name"`
@@ -126,8 +149,10 @@ type View struct {
 	Text string `json:"text"`
 	// Values are row-major over at most two Axes. Origin is the index of the first in the whole tensor.
 	Values Numbers `json:"values"`
-	Axes   []Axis  `json:"axes,omitempty"`
-	Origin []int   `json:"origin,omitempty"`
+	// Integers has the same values in full, if float64 would round any.
+	Integers []string `json:"integers,omitempty"`
+	Axes     []Axis   `json:"axes,omitempty"`
+	Origin   []int    `json:"origin,omitempty"`
 }
 
 // An Axis of a view has Count positions, Step apart, of the tensor's axis Of.
@@ -140,6 +165,14 @@ type Axis struct {
 // Numbers may be NaN or infinite, which JSON lacks. Those are sent as the strings
 // that JavaScript's Number function reads.
 type Numbers []float64
+
+// isFloat32 reports whether a value seems to have been a float32. A round binary number, such as 1234567.125 or 2⁻²⁰,
+// fits one too, but may as well be a float64 that needs all its digits.
+func isFloat32(v float64) bool {
+	mantissa, _ := math.Frexp(v)
+	isRound := func(x float64) bool { return x*1024 == math.Trunc(x*1024) }
+	return float64(float32(v)) == v && !isRound(v) && !isRound(mantissa)
+}
 
 // MarshalJSON implements json.Marshaler.
 func (numbers Numbers) MarshalJSON() ([]byte, error) {
@@ -155,7 +188,7 @@ func (numbers Numbers) MarshalJSON() ([]byte, error) {
 			out = append(out, `"Infinity"`...)
 		case math.IsInf(v, -1):
 			out = append(out, `"-Infinity"`...)
-		case float64(float32(v)) == v && v != math.Trunc(v): // half the digits, for the usual dtype
+		case isFloat32(v): // half the digits, for the usual dtype
 			out = strconv.AppendFloat(out, v, 'g', -1, 32)
 		default:
 			out = strconv.AppendFloat(out, v, 'g', -1, 64)

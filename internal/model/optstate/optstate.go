@@ -23,6 +23,8 @@ type State struct {
 	// Rate and Steps are the host's copies of the first two, which spare a wait for the device. Rate has a float's bits.
 	Rate  atomic.Uint64
 	Steps atomic.Int64
+	// Hyperparameters has the algorithm's name and its options, as numbers, strings and bools.
+	Hyperparameters map[string]any
 	// Restored is set once the state has been loaded from a checkpoint.
 	Restored atomic.Bool
 	// FoundNaN is set once observers have been told of a NaN, so that they hear only of the first.

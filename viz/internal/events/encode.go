@@ -37,6 +37,8 @@ type description struct {
 	Version int     `json:"version"`
 	Title   string  `json:"title"`
 	Params  []param `json:"params"`
+	// settings are stored beside the JSON, where TensorBoard finds them.
+	settings []history.Setting
 }
 
 type param struct {
@@ -79,7 +81,7 @@ func ownValue(tag string, tensor message) message {
 }
 
 // preamble returns the start of a file.
-func preamble(title string, params []history.Param) []byte {
+func preamble(title string, params []history.Param, settings ...history.Setting) []byte {
 	d := description{Version: version, Title: title}
 	for _, p := range params {
 		d.Params = append(d.Params, param{text(p.Name), p.Size})
@@ -87,7 +89,13 @@ func preamble(title string, params []history.Param) []byte {
 	described, _ := json.Marshal(d) // strings and ints cannot fail
 	now := time.Now()
 	file := appendRecord(nil, event(now, 0).With(eventVersion, []byte("brain.Event:2")))
-	return appendSummary(file, now, 0, ownValue(runTag, message{}.WithInts(tensorType, typeString).With(tensorStrings, described)))
+	var values []message
+	if settings != nil {
+		values = append(values, encodeSettings(settings))
+	}
+	// Readers know the preamble by its last value.
+	values = append(values, ownValue(runTag, message{}.WithInts(tensorType, typeString).With(tensorStrings, described)))
+	return appendSummary(file, now, 0, values...)
 }
 
 // appendRestart adds the event that voids all earlier ones from a step on.
@@ -111,8 +119,8 @@ func (s Scalar) value() message {
 	return value
 }
 
-// loggedSuffix keeps a user's series apart from a tag that samples have.
-const loggedSuffix = " (logged)"
+// LoggedSuffix keeps a user's series apart from a tag that samples have.
+const LoggedSuffix = " (logged)"
 
 func isReserved(name string) bool {
 	group, _, isGrouped := strings.Cut(name, "/")
@@ -122,13 +130,13 @@ func isReserved(name string) bool {
 // tagOf returns the tag of a user's series, and nameOf undoes it.
 func tagOf(name string) string {
 	if isReserved(name) {
-		return name + loggedSuffix
+		return name + LoggedSuffix
 	}
 	return name
 }
 
 func nameOf(tag string) string {
-	if name, cut := strings.CutSuffix(tag, loggedSuffix); cut && isReserved(name) {
+	if name, cut := strings.CutSuffix(tag, LoggedSuffix); cut && isReserved(name) {
 		return name
 	}
 	return tag

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +18,21 @@ import (
 // TensorBoard takes a folder for one run. So the first run of a log folder has the
 // folder itself, as number 1, and later ones have its subfolders run-2, run-3 and so on.
 const laterRun = "run-"
+
+// A Place identifies a run on disk, however its folder was spelled.
+type Place struct {
+	scheme, folder string
+	index          int
+}
+
+// PlaceOf returns the place of one of the Records of a folder.
+func PlaceOf(uri string, index int) Place {
+	scheme, folder, _ := vfs.Resolve(uri) // it has been listed already
+	if absolute, err := filepath.Abs(folder); scheme == "" && err == nil {
+		folder = absolute
+	}
+	return Place{scheme, strings.TrimSuffix(folder, "/"), index}
+}
 
 // runFolder returns the path of a run below its log folder.
 func runFolder(number int) string {
@@ -85,9 +101,9 @@ func (w *Writer) Resume(from Resumption) (past history.Record, found bool) {
 	defer w.writing.Unlock()
 	numbers, _ := runNumbers(w.root) // the first write reports what is wrong with the folder
 	var (
-		best   confidence
-		number int
-		chosen *Reader
+		best          confidence
+		number, index int
+		chosen        *Reader
 	)
 	for _, n := range slices.Backward(numbers) {
 		reader := NewReader(vfs.Join(w.root, runFolder(n)))
@@ -96,7 +112,7 @@ func (w *Writer) Resume(from Resumption) (past history.Record, found bool) {
 		}
 		records := reader.Records()
 		if l := w.confidence(from, reader, records); l > best {
-			best, number, chosen, past = l, n, reader, records[len(records)-1]
+			best, number, index, chosen, past = l, n, len(records)-1, reader, records[len(records)-1]
 		}
 		if best == certain {
 			break
@@ -105,8 +121,8 @@ func (w *Writer) Resume(from Resumption) (past history.Record, found bool) {
 	if chosen == nil {
 		return past, false
 	}
-	w.settle(number, cmp.Or(w.title, past.Title))
-	w.reader = chosen
+	w.settle(number, index, cmp.Or(w.title, past.Title))
+	w.reader, past.Settings = chosen, w.settings
 	return past, true
 }
 
@@ -146,13 +162,14 @@ func (w *Writer) confidence(from Resumption, reader *Reader, records []history.R
 	return likely
 }
 
-// settle fixes the run's folder and title.
-func (w *Writer) settle(number int, title string) {
+// settle fixes the run's folder, its index among that folder's runs, and its title.
+func (w *Writer) settle(number, index int, title string) {
 	if folder := vfs.Join(w.root, runFolder(number)); number != 1 || title != w.title {
-		w.files = files{folder: folder, id: w.files.id, appends: w.files.appends, preamble: preamble(title, w.params)}
+		w.files = files{folder: folder, id: w.files.id, appends: w.files.appends, preamble: preamble(title, w.params, w.settings...)}
 	}
 	w.settled = true
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.place = PlaceOf(w.files.folder, index)
 	w.name = cmp.Or(title, path.Join(vfs.Base(w.root), runFolder(number)))
 }

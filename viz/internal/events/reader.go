@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -53,7 +54,7 @@ func findBelow(folder string, path []string) (found []Location, err error) {
 	for _, file := range files {
 		if file.IsDir && len(path) < deepestRun && !strings.HasPrefix(file.Name, ".") {
 			below, err := findBelow(vfs.Join(folder, file.Name), append(path, file.Name))
-			if err != nil {
+			if err != nil && !errors.Is(err, fs.ErrNotExist) { // it may have just been deleted
 				return nil, err
 			}
 			found = append(found, below...)
@@ -188,6 +189,9 @@ func (r *Reader) readPreamble(read *progress, event message) bool {
 	}
 	var d description
 	err := json.Unmarshal(value.Get(valueTensor).Get(tensorStrings), &d)
+	for value := range event.Get(eventSummary).All(summaryValue) {
+		d.settings = append(d.settings, decodeSettings(value)...)
+	}
 	if d.Version > version {
 		r.refusal = status.Errorf(status.Unimplemented, "", "the run is of version %d, and this gonabla reads up to version %d; open it with a newer one", d.Version, version)
 	} else if err == nil {

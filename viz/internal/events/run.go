@@ -20,7 +20,8 @@ const (
 // A run is what a series of events comes to. It is thinned as a watched run is.
 type run struct {
 	// title is the one that Watch was given.
-	title string
+	title    string
+	settings []history.Setting
 
 	scalars, histograms tracks
 	// samples is set if Watch wrote the run, and tags name its parameters.
@@ -115,6 +116,8 @@ func (r *run) add(event message) {
 		case kind == plugin && tag == sampleTag:
 			r.addSample(step, numbersOf(tensor), summary)
 			return
+		case kind == hparamsPlugin && tag == hparamsTag:
+			r.settings = decodeSettings(value)
 		case value.Get(valueExact) != nil:
 			r.addScalar(tag, step, value.Doubles(valueExact))
 		case value.Get(valueNumber) != nil:
@@ -159,7 +162,7 @@ func (r *run) describe(d *description) {
 	for i, p := range d.Params {
 		params[i] = history.Param{Name: p.Name, Size: max(p.Size, 0)}
 	}
-	if r.title = d.Title; r.samples == nil || !slices.Equal(params, r.params) {
+	if r.title, r.settings = d.Title, d.settings; r.samples == nil || !slices.Equal(params, r.params) {
 		r.samples, r.params, r.tags, r.revision = &track{}, params, histogramTags(params), r.revision+1
 	}
 }
@@ -280,7 +283,7 @@ func (r *run) record() (record history.Record) {
 			record.Series, record.Step = append(record.Series, s.Clone()), max(record.Step, s.Points[len(s.Points)-1].Last.Step)
 		}
 	}
-	record.Title, record.Revision = r.title, r.revision
+	record.Title, record.Settings, record.Revision = r.title, r.settings, r.revision
 	return record
 }
 

@@ -27,6 +27,7 @@ const (
 type Writer struct {
 	root, title string
 	params      []history.Param
+	settings    []history.Setting
 	tags        []string
 	started     time.Time
 
@@ -39,6 +40,7 @@ type Writer struct {
 
 	mu       sync.Mutex
 	name     string
+	place    Place
 	pending  []byte
 	restEnds time.Time
 	timer    *time.Timer
@@ -48,15 +50,15 @@ type Writer struct {
 
 // NewWriter makes a log folder, and checks that it can be written. The run is a new
 // one, beside any that the folder has, unless Resume says otherwise.
-func NewWriter(root, title string, params []history.Param) (*Writer, error) {
+func NewWriter(root, title string, params []history.Param, settings ...history.Setting) (*Writer, error) {
 	numbers, err := runNumbers(root)
 	if err != nil {
 		return nil, err
 	}
 	scheme, _, _ := vfs.Resolve(root) // the folder has just been listed
 	w := &Writer{
-		root: root, title: title, params: params, tags: histogramTags(params), started: time.Now(), name: cmp.Or(title, vfs.Base(root)),
-		files: files{folder: root, id: rand.Text()[:8], preamble: preamble(title, params), appends: scheme == "" || scheme == "mem"},
+		root: root, title: title, params: params, settings: settings, tags: histogramTags(params), started: time.Now(), name: cmp.Or(title, vfs.Base(root)),
+		files: files{folder: root, id: rand.Text()[:8], preamble: preamble(title, params, settings...), appends: scheme == "" || scheme == "mem"},
 	}
 	if len(numbers) == 0 {
 		return w, w.files.write(nil) // so that the dashboard can open the folder already
@@ -75,6 +77,13 @@ func (w *Writer) Name() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.name
+}
+
+// Place returns where the run is. That is not known until it has been resumed or written.
+func (w *Writer) Place() (place Place, known bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.place, w.place != Place{}
 }
 
 // Restart voids what the run has from a step on.
@@ -148,7 +157,7 @@ func (w *Writer) write(data []byte) error {
 		if err != nil {
 			return err
 		}
-		w.settle(number, w.title)
+		w.settle(number, 0, w.title)
 	}
 	return w.files.write(data)
 }

@@ -13,9 +13,10 @@ import (
 
 // The bounds of a history. A series or the samples that reach theirs are downsampled to half of it.
 const (
-	MostSeries  = 64
-	MostPoints  = 2048
-	MostSamples = 256
+	MostSeries   = 64
+	MostPoints   = 2048
+	MostSamples  = 256
+	MostSettings = 128
 )
 
 // Loss names the series of the optimiser's own loss.
@@ -50,10 +51,18 @@ type Param struct {
 	Size int
 }
 
+// A Setting is a hyperparameter. Its value is a finite float64, a string or a bool.
+type Setting struct {
+	Name  string
+	Value any
+}
+
 // A Record is a run's data. Its slices must not be modified.
 type Record struct {
 	// Title may be empty.
 	Title string
+	// Settings are sorted by name.
+	Settings []Setting
 	// Step is the optimiser's latest.
 	Step    int
 	Params  []Param
@@ -68,6 +77,15 @@ type Record struct {
 	// Cause says which op made the first NaN, at the step CauseStep, if that is known.
 	Cause     string
 	CauseStep int
+}
+
+// Bytes estimates the record's memory.
+func (r Record) Bytes() (n int) {
+	const point, reading = 120, 620 // the latter with two histograms of 32 bins
+	for _, s := range r.Series {
+		n += point * len(s.Points)
+	}
+	return n + reading*len(r.Samples)*len(r.Params)
 }
 
 // Diverged returns the first step whose loss was not finite, if there is one.

@@ -117,7 +117,12 @@ func (s *Series) Add(v Value) {
 	default:
 		s.Points = slices.Insert(s.Points, i, p)
 	}
-	for len(s.Points) > MostPoints {
+	s.thin(MostPoints)
+}
+
+// thin widens the buckets, in place, until there are at most so many.
+func (s *Series) thin(most int) {
+	for len(s.Points) > most {
 		s.Width = max(2*s.Width, 1)
 		merged := s.Points[:1]
 		for _, p := range s.Points[1:] {
@@ -129,6 +134,27 @@ func (s *Series) Add(v Value) {
 		}
 		s.Points = merged
 	}
+}
+
+// Span returns the indices of the points that overlap some steps, both ends included: Points[first:end].
+func (s Series) Span(from, to int) (first, end int) {
+	first = sort.Search(len(s.Points), func(i int) bool { return s.Points[i].Last.Step >= from })
+	end = sort.Search(len(s.Points), func(i int) bool { return s.Points[i].First.Step > to })
+	return first, max(first, end)
+}
+
+// Thinned returns the points with at most so many among some steps, and as many on either side of those.
+func (s Series) Thinned(from, to, most int) (points []Point) {
+	if len(s.Points) <= most {
+		return s.Points
+	}
+	first, end := s.Span(from, to)
+	for _, stretch := range [][]Point{s.Points[:first], s.Points[first:end], s.Points[end:]} {
+		part := Series{Points: slices.Clone(stretch)}
+		part.thin(most)
+		points = append(points, part.Points...)
+	}
+	return points
 }
 
 func (s *Series) sameBucket(p, q Point) bool {

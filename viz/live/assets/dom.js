@@ -23,6 +23,11 @@ export function inputById(id) {
   return /** @type {HTMLInputElement} */ (byId(id));
 }
 
+/** Changes an element only if it must, which keeps a selection and spares a layout. @param {HTMLElement} element @param {string} text */
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
 /** A name that may be cut short, and is whole under the pointer. @param {string} text */
 export function label(text) {
   return Object.assign(el("span", "name", text), { title: text });
@@ -58,10 +63,11 @@ export class Widgets {
     }
     this.#byKey = wanted;
     const widgets = [...wanted.values()];
-    widgets.forEach(({ element }, i) => {
-      const present = this.container.children[i] ?? null;
-      if (present !== element) this.container.insertBefore(element, present);
-    });
+    let present = this.container.firstElementChild;
+    for (const { element } of widgets) {
+      if (present === element) present = present.nextElementSibling;
+      else this.container.insertBefore(element, present);
+    }
     return widgets;
   }
 }
@@ -71,9 +77,34 @@ export function showTooltip(event, lines) {
   const tooltip = byId("tooltip");
   tooltip.replaceChildren(...lines);
   tooltip.hidden = false;
+  tooltip.style.left = "0"; // where it has its full width
   const fits = event.clientX + 16 + tooltip.offsetWidth < innerWidth;
-  tooltip.style.left = `${fits ? event.clientX + 16 : event.clientX - 16 - tooltip.offsetWidth}px`;
-  tooltip.style.top = `${Math.min(event.clientY + 12, innerHeight - tooltip.offsetHeight - 8)}px`;
+  tooltip.style.left = `${Math.max(fits ? event.clientX + 16 : event.clientX - 16 - tooltip.offsetWidth, 4)}px`;
+  tooltip.style.top = `${Math.max(Math.min(event.clientY + 12, innerHeight - tooltip.offsetHeight - 8), 4)}px`;
+}
+
+/**
+ * Has describe answer the pointer over a canvas, and returns a function that asks it again, for when the data changes.
+ * @param {HTMLCanvasElement} canvas @param {(pointer: {x: number, y: number} | null) => (Node | string)[] | undefined} describe
+ */
+export function hover(canvas, describe) {
+  /** @type {{x: number, y: number, event: PointerEvent} | null} */
+  let pointer = null;
+  const refresh = () => {
+    const lines = describe(pointer);
+    if (pointer && lines) showTooltip(pointer.event, lines);
+    else if (pointer) hideTooltip();
+  };
+  canvas.onpointerdown = canvas.onpointermove = (event) => {
+    pointer = { x: event.offsetX, y: event.offsetY, event };
+    refresh();
+  };
+  canvas.onpointerleave = () => {
+    pointer = null;
+    hideTooltip();
+    refresh();
+  };
+  return refresh;
 }
 
 export function hideTooltip() {

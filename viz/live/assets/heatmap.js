@@ -1,7 +1,7 @@
 // A matrix in colour, with a diverging scale about zero.
 
-import { el, hideTooltip, showTooltip } from "./dom.js";
-import { extent, format, infinityColour, nanColour, prepare } from "./paint.js";
+import { el, hover } from "./dom.js";
+import { exact, extent, format, infinityColour, nanColour, prepare } from "./paint.js";
 
 const stops = [
   [0x1c, 0x56, 0xa8],
@@ -23,9 +23,12 @@ function colourOf(value, reach) {
 
 export class Heatmap {
   element = el("canvas");
+  /** @type {(pointer: {x: number, y: number}) => (Node | string)[] | undefined} */
+  #describe = () => undefined;
+  #refreshTooltip = hover(this.element, (pointer) => (pointer ? this.#describe(pointer) : undefined));
 
   /** Draws a view that has two axes. @param {View} view */
-  update({ values: sent, axes = [], origin = [], summary }) {
+  update({ values: sent, integers, axes = [], origin = [], summary }) {
     const canvas = this.element;
     const { pen, width, height, theme } = prepare(canvas);
     const values = sent.map(Number);
@@ -66,12 +69,13 @@ export class Heatmap {
 
     canvas.role = "img";
     canvas.ariaLabel = `Heatmap of ${summary}`;
-    canvas.onpointerleave = hideTooltip;
-    canvas.onpointermove = (event) => {
-      const [row, column] = [Math.floor((event.offsetY - top) / down), Math.floor((event.offsetX - left) / across)];
-      if (row < 0 || row >= rows.count || column < 0 || column >= columns.count) return hideTooltip();
+    this.#describe = (pointer) => {
+      const [row, column] = [Math.floor((pointer.y - top) / down), Math.floor((pointer.x - left) / across)];
+      if (row < 0 || row >= rows.count || column < 0 || column >= columns.count) return undefined;
       const index = origin.with(rows.of, place(rows, row)).with(columns.of, place(columns, column));
-      showTooltip(event, [`[${index.join(", ")}] `, el("b", "", format(values[row * columns.count + column], 7))]);
+      const i = row * columns.count + column;
+      return [`[${index.join(", ")}] `, el("b", "", integers?.[i] ?? exact(values[i]))];
     };
+    this.#refreshTooltip();
   }
 }

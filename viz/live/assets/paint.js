@@ -5,9 +5,9 @@ const palette = ["#3b82d6", "#d9820f", "#22a06b", "#e0474c", "#9468d8", "#1aa3b8
 export const nanColour = "#e020e0";
 export const infinityColour = "#f5c400";
 
-/** @param {number} index */
+/** Beyond the palette, hues turn by the golden angle, so that none comes twice. @param {number} index */
 export function seriesColour(index) {
-  return palette[index % palette.length];
+  return palette[index] ?? `oklch(${[0.56, 0.66, 0.74][index % 3]} 0.15 ${(index * 137.508) % 360})`;
 }
 
 /** Many layers get a ramp by depth. @param {number} index @param {number} count */
@@ -19,9 +19,15 @@ export function layerColour(index, count) {
 export function format(value, digits = 4) {
   if (!Number.isFinite(value)) return Number.isNaN(value) ? "NaN" : value > 0 ? "+Inf" : "-Inf";
   const size = Math.abs(value);
-  if (Number.isInteger(value) && size < 1e7) return (value + 0).toLocaleString("en");
+  if (Number.isInteger(value) && size < 1e10) return (value + 0).toLocaleString("en");
   const rounded = Number(value.toPrecision(digits));
   return size < 1e-3 || size >= 1e7 ? rounded.toExponential().replace("e+", "e") : String(rounded);
+}
+
+/** Gives all of a value's digits. @param {number} value */
+export function exact(value) {
+  if (Number.isSafeInteger(value)) return (value + 0).toLocaleString("en");
+  return Number.isFinite(value) ? String(value).replace("e+", "e") : format(value);
 }
 
 /** @typedef {[number, number]} Range */
@@ -55,15 +61,23 @@ export class Scale {
 
   /** It is not finite for a value that has no place. @param {number} value */
   at(value) {
-    const [start, end] = this.pixels;
+    const start = this.pixels[0];
     const v = this.log ? Math.log10(value) : value;
-    return start + (end - start) * ((v / 2 - this.low / 2) / (this.high / 2 - this.low / 2));
+    return start + (this.pixels[1] - start) * ((v / 2 - this.low / 2) / (this.high / 2 - this.low / 2));
   }
 
-  /** The inverse of at, for a linear scale. @param {number} pixel */
+  /** The inverse of at. @param {number} pixel */
   valueAt(pixel) {
     const [start, end] = this.pixels;
-    return this.low + ((pixel - start) / (end - start)) * (this.high - this.low);
+    const share = (pixel - start) / (end - start);
+    const v = this.low * (1 - share) + this.high * share;
+    return this.log ? 10 ** v : v;
+  }
+
+  /** Returns the values between two pixels, as far as the scale goes, or null if there are none. @param {Range} pixels @returns {Range | null} */
+  rangeAt(pixels) {
+    const [a, b] = pixels.map((pixel) => this.valueAt(Math.min(Math.max(pixel, Math.min(...this.pixels)), Math.max(...this.pixels))));
+    return a === b ? null : [Math.min(a, b), Math.max(a, b)];
   }
 
   /** Returns round values that are about spacing pixels apart. @param {number} spacing @param {boolean} [whole] */

@@ -2,12 +2,17 @@
 
 import { Widgets, byId, el, label } from "./dom.js";
 
+/** Returns a picture as a URL, or "" if it was too large. @param {Picture} picture */
+export function sourceOf({ svg, png }) {
+  if (svg) return `data:image/svg+xml,${encodeURIComponent(svg)}`;
+  return png ? `data:image/png;base64,${png}` : "";
+}
+
 /** @param {Picture} picture */
-function content({ title, svg, png }) {
-  if (!svg && !png) return el("p", "hint", "This picture is too large for the dashboard.");
-  const image = el("img", svg ? "" : "pixels");
-  image.alt = title;
-  image.src = svg ? `data:image/svg+xml,${encodeURIComponent(svg)}` : `data:image/png;base64,${png}`;
+function content(picture) {
+  const source = sourceOf(picture);
+  if (!source) return el("p", "hint", "This picture is too large for the dashboard.");
+  const image = Object.assign(el("img", picture.svg ? "" : "pixels"), { alt: picture.title, src: source });
   image.onclick = () => image.classList.toggle("full");
   return image;
 }

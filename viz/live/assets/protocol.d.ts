@@ -1,4 +1,4 @@
-// What the server sends. internal/display/board/messages.go describes each field.
+// What the server sends. internal/display/board/messages.go and viz/live/controls.go describe each field.
 
 /** NaN and the infinities arrive as strings. */
 type Numbers = (number | string)[];
@@ -13,6 +13,8 @@ interface Message {
   tape?: Picture;
   tensors?: Listed[];
   view?: View;
+  panels?: Panel[];
+  dropped?: number;
   caughtUp?: boolean;
 }
 
@@ -21,6 +23,9 @@ interface RunState {
   title: string;
   step: number;
   warning: string;
+  settings: Record<string, number | string | boolean>;
+  names: string[];
+  last: Numbers;
   layers: string[];
   marks: string[];
   params: string[];
@@ -66,6 +71,7 @@ interface View {
   note: string;
   text: string;
   values: Numbers;
+  integers?: string[];
   axes?: { of: number; count: number; step: number }[];
   origin?: number[];
 }
@@ -75,4 +81,27 @@ interface Query {
   name: string;
   slice: string;
   zoom: { from: number; to: number };
+  hidden: number[];
+  chosen: number;
+}
+
+interface Panel {
+  id: string;
+  controls: Control[];
+  drawing?: Drawing;
+}
+
+interface Drawing extends Picture {
+  text: string;
+}
+
+interface Control {
+  id: string;
+  kind: "slider" | "logSlider" | "intSlider" | "dropdown" | "checkbox" | "text" | "button";
+  name: string;
+  min: number;
+  max: number;
+  step: number;
+  choices?: string[];
+  value: number | string | boolean;
 }

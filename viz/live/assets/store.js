@@ -1,11 +1,9 @@
-// What the server has sent, and the connection that keeps it current.
-
-import { redraw, redrawSoon } from "./frame.js";
+// What the server has sent.
 
 /**
  * @typedef {Record<"steps" | "values" | "centers" | "means" | "counts", number[]>} Columns
  * @typedef {Columns & {trend?: {share: number, xs: number[], ys: number[]}}} Series
- * @typedef {RunState & {key: string, series: Map<string, Series>, samples: Sample[]}} Run
+ * @typedef {RunState & {key: string, name: string, series: Map<string, Series>, samples: Sample[]}} Run its name is its title, made distinct
  */
 
 export const store = {
@@ -19,18 +17,24 @@ export const store = {
   tensors: [],
   /** @type {View | null} */
   view: null,
-  connected: false,
+  /** @type {Map<string, Panel>} */
+  panels: new Map(),
+  dropped: 0,
 };
 
+export function clearStore() {
+  for (const kept of [store.runs, store.figures, store.tapes]) kept.clear();
+}
+
 /** @param {Message} message */
-function apply(message) {
+export function apply(message) {
   const { topic } = message;
   const run = store.runs.get(topic);
   if (message.removed) {
     for (const kept of [store.runs, store.figures, store.tapes]) kept.delete(topic);
   }
   if (message.run) {
-    store.runs.set(topic, { key: topic, series: new Map(), samples: [], ...(message.run.reset ? {} : run), ...message.run });
+    store.runs.set(topic, { key: topic, name: message.run.title, series: new Map(), samples: [], ...(message.run.reset ? {} : run), ...message.run });
   }
   if (message.series && run) {
     const added = message.series;
@@ -50,46 +54,6 @@ function apply(message) {
   if (message.tape) store.tapes.set(topic, message.tape);
   if (message.tensors) store.tensors = message.tensors;
   if (message.view) store.view = message.view;
-}
-
-/** @type {WebSocket | undefined} */
-let socket;
-let query = JSON.stringify({ open: false, name: "", slice: "", zoom: { from: 0, to: 0 } });
-let askedAt = -Infinity;
-
-/** Tells the server which tensor or which steps are in view. @param {Partial<Query>} changes */
-export function ask(changes) {
-  const text = JSON.stringify({ ...JSON.parse(query), ...changes });
-  if (changes.zoom) askedAt = performance.now();
-  if (text !== query && socket?.readyState === WebSocket.OPEN) socket.send(text);
-  query = text;
-}
-
-/** Follows the server for good. What was shown stays while it is away. */
-export function connect(delay = 250) {
-  const opened = (socket = new WebSocket(`ws://${location.host}${location.pathname}feed`));
-  opened.onopen = () => {
-    // The server starts again from nothing.
-    for (const kept of [store.runs, store.figures, store.tapes]) kept.clear();
-    store.connected = true;
-    delay = 250;
-    opened.send(query);
-    redrawSoon();
-  };
-  opened.onmessage = (event) => {
-    /** @type {Message} */
-    const message = JSON.parse(event.data);
-    const isAwaited = message.view
-      ? message.view.name !== store.view?.name || message.view.slice !== store.view.slice
-      : message.tensors && message.tensors.length !== store.tensors.length;
-    apply(message);
-    const followsZoom = performance.now() - askedAt < 1000;
-    if (isAwaited || followsZoom || message.caughtUp) redraw();
-    else redrawSoon();
-  };
-  opened.onclose = () => {
-    store.connected = false;
-    redraw();
-    setTimeout(() => connect(Math.min(2 * delay, 5000)), delay);
-  };
+  if (message.dropped) store.dropped = message.dropped;
+  if (message.panels) store.panels = new Map(message.panels.map((panel) => [panel.id, { drawing: store.panels.get(panel.id)?.drawing, ...panel }]));
 }

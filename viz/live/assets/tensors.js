@@ -1,14 +1,17 @@
 // The tensors page: a list, and a slice of the chosen one, which the server keeps current.
 
 import { Chart } from "./chart.js";
+import { choices } from "./choices.js";
+import { ask } from "./connection.js";
 import { Widgets, byId, el, inputById, label } from "./dom.js";
 import { redraw } from "./frame.js";
 import { Heatmap } from "./heatmap.js";
 import { seriesColour } from "./paint.js";
-import { ask, store } from "./store.js";
+import { store } from "./store.js";
 
 const filter = inputById("tensor-filter");
 const slice = inputById("slice");
+filter.value = choices.tensor.filter;
 filter.oninput = slice.oninput = redraw;
 
 let chosen = "";
@@ -23,11 +26,11 @@ function setZoom(range) {
   redraw();
 }
 
-/** Starts at the tensor's first matrix, with a slider for each axis before it. @param {Listed} tensor */
-function choose({ name, shape }) {
+/** Starts at a slice or else the first matrix, with a slider for each axis before that. @param {Listed} tensor */
+function choose({ name, shape }, start = "") {
   chosen = name;
   const leading = shape.slice(0, -2);
-  const sliders = leading.map((length) => Object.assign(el("input"), { type: "range", min: "0", max: String(length - 1), value: "0" }));
+  const sliders = leading.map((length, axis) => Object.assign(el("input"), { type: "range", min: "0", max: String(length - 1), value: String(parseInt(start.split(",")[axis]) || 0) }));
   const slide = () => {
     slice.value = shape.map((_, axis) => sliders[axis]?.value ?? ":").join(", ");
     setZoom(null);
@@ -36,6 +39,7 @@ function choose({ name, shape }) {
   byId("sliders").replaceChildren(...sliders.map((slider, axis) => el("label", "", `axis ${axis}`, slider)));
   byId("viewer-name").textContent = name;
   slide();
+  if (start) slice.value = start;
 }
 
 // A key is a heading, or all that is listed of a tensor.
@@ -72,7 +76,7 @@ function drawView(view) {
   } else if (axes.length === 1) {
     const xs = view.values.map((_, i) => origin[axes[0].of] + i * axes[0].step);
     show(chart.element);
-    chart.update([{ name: view.name, colour: seriesColour(0), xs, ys: view.values.map(Number) }], zoom);
+    chart.update([{ name: view.name, colour: seriesColour(0), xs, ys: view.values.map(Number), texts: view.integers }], zoom);
   } else {
     show(el("pre", "", view.text));
   }
@@ -86,7 +90,11 @@ export function leaveTensors() {
 /** Draws the page, and reports whether it has anything. */
 export function drawTensors() {
   const any = store.tensors.length > 0;
-  if (any && !store.tensors.some(({ name }) => name === chosen)) choose(store.tensors[0]);
+  if (any && !store.tensors.some(({ name }) => name === chosen)) {
+    const saved = store.tensors.find(({ name }) => name === choices.tensor.name);
+    choose(saved ?? store.tensors[0], saved && choices.tensor.slice);
+  }
+  if (any) choices.tensor = { name: chosen, slice: slice.value, filter: filter.value };
   ask({ open: true, name: chosen, slice: slice.value });
   byId("viewer").hidden = !any;
   drawList();

@@ -1,31 +1,35 @@
 // The training page: the curves of all compared runs, and the gradients of one.
 
 import { Chart } from "./chart.js";
+import { choices } from "./choices.js";
+import { drawControls } from "./controls.js";
 import { Widgets, byId, el, entry, inputById } from "./dom.js";
 import { redraw } from "./frame.js";
 import { Scale, extent, format, layerColour } from "./paint.js";
 import { chosenRun, comparedRuns, runColour } from "./runs.js";
 import { smooth } from "./smooth.js";
-import { ask, store } from "./store.js";
+import { store } from "./store.js";
 
 /** @typedef {import("./store.js").Run} Run */
 
-/** The steps that every chart shows. @type {import("./paint.js").Range | null} */
-let zoom = null;
+const rate = "learning rate";
+const mostWarnings = 3;
 
 /** @param {import("./paint.js").Range | null} range */
 function setZoom(range) {
-  zoom = range;
-  const [from, to] = range ?? [0, 0];
-  ask({ zoom: { from, to } }); // a run on disk has more steps there than were sent
+  choices.zoom = range;
   redraw();
 }
 
 const smoothing = inputById("smoothing");
-smoothing.oninput = redraw;
-byId("unzoom").onclick = () => setZoom(null);
+smoothing.valueAsNumber = choices.smoothing;
+smoothing.oninput = () => {
+  choices.smoothing = smoothing.valueAsNumber;
+  redraw();
+};
 
-const curves = new Widgets(byId("curves"), (name) => new Chart(name, setZoom));
+// Only a loss ignores outliers unasked: among accuracies, the outlier may be the one run that learns.
+const curves = new Widgets(byId("curves"), (name) => new Chart(name, setZoom, { robust: /loss/i.test(name) }));
 const flow = el("div", "flow");
 const sizes = new Chart("gradient size", setZoom, { log: true });
 const ratios = new Chart("update ÷ weight", setZoom, { log: true });
@@ -33,7 +37,7 @@ byId("gradients").append(el("article", "card", el("h3", "", "gradient flow"), fl
 
 /** Returns a series' trend, which is kept until it or the slider changes. @param {import("./store.js").Series} series */
 function trendOf(series) {
-  const share = smoothing.valueAsNumber;
+  const share = choices.smoothing;
   if (share === 0) return undefined;
   if (series.trend?.share !== share) series.trend = { share, xs: series.centers, ys: smooth(series, share) };
   return series.trend;
@@ -41,21 +45,21 @@ function trendOf(series) {
 
 /** @param {Run[]} runs */
 function drawCurves(runs) {
-  const names = [...new Set(runs.flatMap((run) => [...run.series.keys()]))];
-  names.sort((a, b) => Number(b === "loss") - Number(a === "loss"));
+  const names = [...new Set(runs.flatMap((run) => run.names))];
+  names.sort((a, b) => Number(b === "loss") - Number(a === "loss") || Number(a === rate) - Number(b === rate));
   for (const chart of curves.show(names)) {
     const lines = runs.flatMap((run) => {
       const series = run.series.get(chart.title);
       if (!series) return [];
-      return { name: run.title, colour: runColour(run), xs: series.steps, ys: series.values, trend: trendOf(series) };
+      return { name: run.name, colour: runColour(run), xs: series.steps, ys: series.values, trend: chart.title === rate ? undefined : () => trendOf(series) };
     });
-    chart.update(lines, zoom);
+    chart.update(lines, choices.zoom);
   }
 }
 
 /** Draws each layer's latest gradient size as a bar on a log scale. @param {Run} run */
 function drawFlow(run) {
-  const latest = run.samples.at(-1)?.sizes.map(Number) ?? [];
+  const latest = run.samples.at(-1)?.sizes.map(Number).slice(0, run.layers.length) ?? [];
   const [least, largest] = extent(latest.filter((size) => size > 0)) ?? [1, 1];
   const percent = new Scale([least / 10, largest], [0, 100], true);
   const cells = latest.flatMap((size, i) => {
@@ -78,22 +82,32 @@ function layerLines(run, measure) {
   }));
 }
 
+/** Shows the first few warnings, and folds the others away. @param {Run[]} runs */
+function drawWarnings(runs) {
+  const warnings = runs.filter((run) => run.warning).map((run) => el("p", "warning", el("b", "", run.name), " · ", run.warning));
+  const folded = warnings.length > mostWarnings;
+  byId("warning-list").replaceChildren(...(folded ? [] : warnings));
+  byId("warning-fold").hidden = !folded;
+  byId("warning-count").textContent = `${format(warnings.length)} runs have warnings`;
+  byId("folded-warnings").replaceChildren(...(folded ? warnings : []));
+}
+
 /** Draws the page, and reports whether it has anything. */
 export function drawTraining() {
   const runs = comparedRuns();
   byId("smoothing-value").textContent = smoothing.valueAsNumber > 0 ? `±${Math.round(100 * smoothing.valueAsNumber)}%` : "off";
-  byId("unzoom").hidden = !zoom;
-  byId("warnings").replaceChildren(...runs.filter((run) => run.warning).map((run) => el("p", "warning", el("b", "", run.title), " · ", run.warning)));
-  drawCurves(runs);
+  const hasControls = drawControls();
+  drawWarnings(runs);
+  drawCurves(runs.toReversed()); // the first in the list is drawn on top
 
   const run = chosenRun();
   byId("gradients").hidden = byId("gradients-title").hidden = !run || run.foreign;
   if (run && !run.foreign) {
     const part = run.layers.length < run.allLayers ? `, for ${run.layers.length} of ${format(run.allLayers)} layers` : "";
-    byId("gradients-title").textContent = `Gradients of ${run.title}${part}`;
+    byId("gradients-title").textContent = `Gradients of ${run.name}${part}`;
     drawFlow(run);
-    sizes.update(layerLines(run, "sizes"), zoom);
-    ratios.update(layerLines(run, "ratios"), zoom);
+    sizes.update(layerLines(run, "sizes"), choices.zoom);
+    ratios.update(layerLines(run, "ratios"), choices.zoom);
   }
-  return store.runs.size > 0;
+  return store.runs.size > 0 || hasControls;
 }
