@@ -123,7 +123,7 @@ func TestAResumedRunContinues(t *testing.T) {
 		if got := curve(record, "loss") + "; " + curve(record, "new/é"); got != "0:1 1:0.5 2:7; 0:0 1:2" {
 			t.Errorf("PyTorch's scalars are %s", got)
 		}
-		if got := fmt.Sprint(record.Settings); got != "[{bias true} {lr 0.1} {model mlp}]" {
+		if got := fmt.Sprint(record.Settings); got != "[{lr 0.1} {model mlp}]" {
 			t.Errorf("PyTorch's settings are %s", got)
 		}
 		h := record.Samples[1].Readings[0].Weights

@@ -27,7 +27,7 @@ for tag in run.Tags()["tensors"]:
         print(tag, kind, *(f"{step}:{x[:, 2].sum() if x.ndim else x:.4g}" for step, x in values))
 
 with SummaryWriter(f"{theirs}/torch") as writer:
-    writer.add_hparams({"lr": 0.1, "model": "mlp", "bias": True}, {}, run_name=".")
+    writer.add_hparams({"lr": 0.1, "model": "mlp"}, {}, run_name=".")
     writer.add_text("note", "passed over")
     for step in range(4):
         writer.add_scalar("loss", 0.5**step, step)
