@@ -57,27 +57,31 @@ func (s *SequentialLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	raw.Need("Sequential", x)
 	s.needNoCycle("Sequential", make([]*SequentialLayer, 0, 8))
 	defer running.Add(-1)
-	if running.Add(1) > maxNesting {
+	input, index := x, 0 // of the layer that is running
+	if calls := running.Add(1); calls > maxNesting {
 		needShallowStack()
+	} else if calls <= maxBlamed {
+		defer s.blame(&index)
 	}
-	input := x
-	for layers := s.Layers; len(layers) > 0; {
+	for index < len(s.Layers) {
+		layers := s.Layers[index:]
 		run := 0
 		for run < len(layers) && isSealed(layers[run]) {
 			run++
 		}
 		if run < 2 {
-			x, layers = Observe(layers[0], x, layers[0].Forward(x)), layers[1:]
+			x = Observe(layers[0], x, layers[0].Forward(x))
+			index++
 			continue
 		}
-		x = raw.Scratch(func() *tensor.Tensor { return forwardSealed(layers[:run], x) })
-		layers = layers[run:]
+		x = raw.Scratch(func() *tensor.Tensor { return forwardSealed(layers[:run], x, &index) })
 	}
 	return Observe(s, input, x)
 }
 
 // forwardSealed frees each layer's input as it goes, so that the next output finds that buffer in the cache.
-func forwardSealed(layers []Layer, input *tensor.Tensor) *tensor.Tensor {
+// It adds to *done the layers that it finishes.
+func forwardSealed(layers []Layer, input *tensor.Tensor, done *int) *tensor.Tensor {
 	x, captured := input, false
 	eachCapture(func(*capture) { captured = true }) // which shows each layer's input afterwards
 	for _, layer := range layers {
@@ -89,6 +93,7 @@ func forwardSealed(layers []Layer, input *tensor.Tensor) *tensor.Tensor {
 			arena.Drop(raw.Inner(x))
 		}
 		x = y
+		*done++
 	}
 	return x
 }
