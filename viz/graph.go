@@ -1,6 +1,7 @@
 package viz
 
 import (
+	"encoding/base64"
 	"fmt"
 	"image/color"
 	"slices"
@@ -51,7 +52,12 @@ func nodesBundle(title, text string, nodes []*graph.Node, results []graph.Output
 		boxes[n], d.Nodes = i, append(d.Nodes, box)
 	}
 	if len(nodes) > mostBoxes { // as pixels, it would take megabytes
-		return display.Bundle{display.Text: text, display.SVG: string(d.Picture().SVG())}
+		picture := d.Picture()
+		bundle := display.Bundle{display.Text: text, display.SVG: string(picture.SVG())}
+		if pdf, err := picture.PDF(); err == nil {
+			bundle[display.PDF] = base64.StdEncoding.EncodeToString(pdf)
+		}
+		return bundle
 	}
 	return pictureBundle(d.Picture(), text)
 }

@@ -1,6 +1,7 @@
 package viz
 
 import (
+	"encoding/base64"
 	"fmt"
 	"image"
 	"strings"
@@ -83,9 +84,14 @@ func unlessNil[T any](v *T, render func(*T) display.Bundle) display.Bundle {
 }
 
 // pictureBundle has a PNG beside the SVG, for terminals and for notebooks that
-// are not yet trusted, where Jupyter shows no SVG.
+// are not yet trusted, where Jupyter shows no SVG. It has a PDF for
+// nbconvert's LaTeX, which would otherwise need Inkscape to convert the SVG.
 func pictureBundle(picture chart.Picture, text string) display.Bundle {
-	return display.Bundle{display.Text: text, display.SVG: string(picture.SVG()), display.PNG: shade.Base64(picture.Preview())}
+	preview := picture.Preview()
+	return display.Bundle{
+		display.Text: text, display.SVG: string(picture.SVG()), display.PNG: shade.Base64(preview),
+		display.PDF: base64.StdEncoding.EncodeToString(shade.PDF(preview)),
+	}
 }
 
 func optimizerBundle(opt *optim.Optimizer) display.Bundle {

@@ -74,7 +74,7 @@ func TestTrees(t *testing.T) {
 }
 
 func TestOtherValuesAreLeftToFmt(t *testing.T) {
-	for _, value := range []any{nil, 3, "a", []int{1}, []any{1}, map[string]int{"a": 1}, struct{ A int }{1}, time.Second, errors.New("e"), (*tensor.Tensor)(nil)} {
+	for _, value := range []any{nil, 3, "a", []int{1}, []any{1}, map[string]int{"a": 1}, time.Second, errors.New("e"), (*tensor.Tensor)(nil)} {
 		if bundle := display.Render(value); len(bundle) != 1 || bundle[display.Text] != fmt.Sprint(value) {
 			t.Errorf("%#v displays as %q", value, bundle)
 		}

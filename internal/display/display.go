@@ -19,12 +19,13 @@ const (
 	HTML     = "text/html"
 	SVG      = "image/svg+xml"
 	PNG      = "image/png"
+	PDF      = "application/pdf"
 	// WidgetView is JSON that names a widget of ipywidgets.
 	WidgetView = "application/vnd.jupyter.widget-view+json"
 )
 
 // A Bundle is one value in several forms, by MIME type. It always has Text.
-// PNG is base64, as in a notebook.
+// PNG and PDF are base64, as in a notebook.
 type Bundle map[string]string
 
 // A Sink is a front end's output area. Any goroutine may call it.
@@ -85,7 +86,7 @@ func Register(renderer Renderer) {
 }
 
 // Render returns the forms of value from the first renderer that knows it, or
-// else its text as fmt prints it. A renderer returns an empty, non-nil bundle
+// else its text, much as fmt prints it. A renderer returns an empty, non-nil bundle
 // for a value that is on show already.
 func Render(value any) Bundle {
 	state.Lock()
@@ -96,7 +97,7 @@ func Render(value any) Bundle {
 			return bundle
 		}
 	}
-	return Bundle{Text: fmt.Sprint(value)}
+	return Bundle{Text: plainText(value)}
 }
 
 // AtCellEnd has f called once when the running cell ends, however it ends, and

@@ -8,6 +8,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
@@ -35,7 +36,7 @@ type pen struct {
 func newSVG(width, height int) *svgCanvas {
 	c := &svgCanvas{pen: pen{color: color.NRGBA{A: 255}, width: 1}}
 	c.printf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 -%[2]d %[1]d %[2]d" `+
-		`font-family="Liberation Sans,Arial,Helvetica,sans-serif" stroke-linejoin="round">`, width, height)
+		`font-family="Liberation Sans,Arial,Helvetica,sans-serif" stroke-linejoin="round" xml:space="preserve">`, width, height)
 	return c
 }
 
@@ -169,7 +170,17 @@ func (c *svgCanvas) arc(part vg.PathComp, first bool) {
 func (c *svgCanvas) FillString(face font.Face, at vg.Point, text string) {
 	c.printf(`<text x="%.1f" y="%.1f" font-size="%.3g"`, at.X, -at.Y, face.Font.Size)
 	c.paint("fill")
+	// A browser that lacks our fonts takes another, and DejaVu Sans is a seventh wider.
+	if utf8.RuneCountInString(text) > 1 && !strings.ContainsFunc(text, func(r rune) bool { return !hasGlyph(face, r) }) {
+		c.printf(` textLength="%.1f" lengthAdjust="spacingAndGlyphs"`, face.Width(text))
+	}
 	c.printf(">%s</text>", html.EscapeString(shade.Printable(text)))
+}
+
+// hasGlyph reports whether the face can measure a character.
+func hasGlyph(face font.Face, r rune) bool {
+	index, err := face.Face.GlyphIndex(nil, r)
+	return err == nil && index != 0
 }
 
 func (c *svgCanvas) DrawImage(area vg.Rectangle, img image.Image) {
