@@ -133,3 +133,21 @@ func meets(got, want caseCell) bool {
 	return failed == shouldFail && strings.Contains(got["error"], strings.TrimSpace(cause)) &&
 		got["stdout"] == want["stdout"] && (!hasResult || got["result"] == strings.TrimSpace(result))
 }
+
+func TestNbconvertMakesLaTeXOfAPlot(t *testing.T) {
+	t.Parallel()
+	python, folder := peer.Python(t, "nbconvert"), t.TempDir()
+	file := filepath.Join(folder, "plot.ipynb")
+	const content = `{"nbformat": 4, "nbformat_minor": 5, "cells": [{"cell_type": "code", "source": "viz.Line(nil, []int{1, 4, 9})"}]}`
+	if err := os.WriteFile(file, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, command := range [][]string{{"gonabla", "run", file, "-o", file}, {python, "-m", "nbconvert", "--to", "latex", file}} {
+		if out, err := exec.Command(command[0], command[1:]...).CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+	}
+	if pdf, err := os.ReadFile(filepath.Join(folder, "plot_files", "plot_0_0.pdf")); !bytes.HasPrefix(pdf, []byte("%PDF-")) {
+		t.Errorf("the figure is %.20q: %v", pdf, err)
+	}
+}

@@ -24,10 +24,10 @@ const tourFile = "gonabla-tour.ipynb"
 
 const noJupyterLab = `JupyterLab was not found on PATH. Any one of these installs it:
 
-    pipx install jupyterlab
-    uv tool install jupyterlab
-    pip install jupyterlab
-    conda install -c conda-forge jupyterlab
+    pipx install jupyterlab && pipx inject jupyterlab jupyterlab_widgets
+    uv tool install jupyterlab --with jupyterlab_widgets
+    pip install jupyterlab jupyterlab_widgets
+    conda install -c conda-forge jupyterlab jupyterlab_widgets
 
 Without it, "gonabla" gives a REPL, and "gonabla run FILE.ipynb -o FILE.html" runs a notebook`
 

@@ -22,11 +22,18 @@ import (
 // mayFailTag marks a cell whose error is part of the notebook, as in nbclient.
 const mayFailTag = "raises-exception"
 
-func runNotebook(ctx context.Context, file, output string) error {
+func runNotebook(ctx context.Context, file string, flags notebookFlags) error {
 	n, err := notebook.Read(file)
 	if err != nil {
 		return err
 	}
+	r := &notebookRun{file: file, stdout: os.Stdout, stderr: os.Stderr, screen: console.New(os.Stdout, os.Stderr), parameters: flags.parameters}
+	if flags.parameters != nil {
+		if r.injected, err = n.InjectParameters(); err != nil {
+			return fmt.Errorf("%s: %w", file, err)
+		}
+	}
+	output := flags.output
 	dir, isLocal, err := absolute(vfs.Dir(file))
 	if err != nil {
 		return err
@@ -43,7 +50,6 @@ func runNotebook(ctx context.Context, file, output string) error {
 	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	r := &notebookRun{file: file, stdout: os.Stdout, stderr: os.Stderr, screen: console.New(os.Stdout, os.Stderr)}
 	outcome := r.execute(ctx, n)
 	if output == "" {
 		return outcome
@@ -96,6 +102,9 @@ type notebookRun struct {
 	screen         *console.Console
 	recorder       notebook.Recorder
 	capture        *stdio.Capture
+	// injected is the cell that sets the parameters, if there are any.
+	injected   *notebook.Cell
+	parameters []string
 }
 
 func (r *notebookRun) execute(ctx context.Context, n *notebook.Notebook) (err error) {
@@ -107,6 +116,11 @@ func (r *notebookRun) execute(ctx context.Context, n *notebook.Notebook) (err er
 	display.SetSink(r)
 	engine := interp.New()
 	for _, c := range n.Cells {
+		if c == r.injected {
+			if err := r.writeParameters(engine); err != nil {
+				return fmt.Errorf("%s: %w", r.file, err)
+			}
+		}
 		if !c.Runs() {
 			continue
 		}
@@ -134,6 +148,22 @@ func (r *notebookRun) execute(ctx context.Context, n *notebook.Notebook) (err er
 			return exitStatus(interruptedStatus)
 		}
 	}
+	return nil
+}
+
+// writeParameters fills the injected cell. It is called once the defaults have run, since their types say how to read the values.
+func (r *notebookRun) writeParameters(engine *interp.Engine) error {
+	source := "// Parameters"
+	for _, parameter := range r.parameters {
+		name, value, _ := strings.Cut(parameter, "=")
+		declaration, _, _ := strings.Cut(engine.Inspect(name, len(name))[display.Text], "\n")
+		statement, err := notebook.Parameter{Name: name, Value: value}.Statement(declaration)
+		if err != nil {
+			return err
+		}
+		source += "\n" + statement
+	}
+	r.injected.Source = notebook.Text(source)
 	return nil
 }
 

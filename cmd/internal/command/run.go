@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -21,16 +22,17 @@ import (
 )
 
 func newRun() *cobra.Command {
-	var output string
+	var flags notebookFlags
 	cmd := &cobra.Command{
-		Use:   "run FILE [-o OUT] [ARGUMENT...]",
+		Use:   "run FILE [-o OUT] [-p NAME VALUE]... [ARGUMENT...]",
 		Short: "Run a notebook, a Go program or a cell, with no Jupyter",
 		Long: `Run runs FILE: a notebook (.ipynb), a package main program, or any other text as
 one cell. The ARGUMENTs are in os.Args.
 
 A notebook runs in its own folder, if that is local, and stops at its first error.
 OUT gets it with its outputs, as a notebook or as a web page that needs no other
-file. FILE and OUT may be URIs, such as gs://bucket/tour.ipynb.
+file. FILE and OUT may be URIs, such as gs://bucket/tour.ipynb. As in papermill,
+-p overrides a default in the cell that is tagged parameters.
 
 Under Open MPI's mpirun, every rank runs FILE. Output and OUT come from rank 0,
 and errors from any rank, with its number.
@@ -43,50 +45,74 @@ otherwise what os.Exit was given.`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			file, args := args[0], args[1:]
 			if isNotebook(file) {
-				if args, err = takeOutputFlag(args, &output); err != nil {
+				if args, err = flags.take(args); err != nil {
 					return err
 				}
-			} else if output != "" {
+			} else if flags.output != "" {
 				return fmt.Errorf("-o is for notebooks, and %s is not an .ipynb file", file)
+			} else if flags.parameters != nil {
+				return fmt.Errorf("-p is for notebooks, and %s is not an .ipynb file", file)
 			}
 			if len(args) > 0 && args[0] == "--" {
 				args = args[1:]
 			}
 			setArgs(file, args)
 			if mpi.Rank() != 0 {
-				output = ""
+				flags.output = ""
 			}
 			return asRank(func() error {
 				if isNotebook(file) {
-					return runNotebook(cmd.Context(), file, output)
+					return runNotebook(cmd.Context(), file, flags)
 				}
 				return runFile(cmd.Context(), file)
 			})
 		},
 	}
 	cmd.Flags().SetInterspersed(false) // flags after FILE are its own
-	cmd.Flags().StringVarP(&output, "output", "o", "", "write the executed notebook to `OUT`, an .ipynb or .html file")
+	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "write the executed notebook to `OUT`, an .ipynb or .html file")
+	cmd.Flags().StringArrayVarP(&flags.parameters, "parameter", "p", nil, "set a variable of the notebook's parameters cell, as `NAME=VALUE`")
 	return cmd
 }
 
 func isNotebook(file string) bool { return strings.EqualFold(filepath.Ext(file), ".ipynb") }
 
-// takeOutputFlag removes -o from a notebook's arguments, up to any "--".
-func takeOutputFlag(args []string, output *string) (rest []string, err error) {
+// notebookFlags are run's own flags, which for a notebook may also follow its name.
+type notebookFlags struct {
+	output string
+	// parameters are each NAME=VALUE.
+	parameters []string
+}
+
+// take removes the flags from a notebook's arguments, up to any "--".
+func (f *notebookFlags) take(args []string) (rest []string, err error) {
 	for i := 0; i < len(args); i++ {
-		switch name, value, joined := strings.Cut(args[i], "="); {
-		case args[i] == "--":
+		name, value, found := strings.Cut(args[i], "=")
+		isOutput := name == "-o" || name == "--output"
+		if args[i] == "--" {
 			return append(rest, args[i+1:]...), nil
-		case name != "-o" && name != "--output":
-			rest = append(rest, args[i])
-		case joined:
-			*output = value
-		case i+1 == len(args):
-			return nil, errors.New(name + " needs the name of an .ipynb or .html file")
-		default:
-			i++
-			*output = args[i]
 		}
+		if !isOutput && name != "-p" && name != "--parameter" {
+			rest = append(rest, args[i])
+			continue
+		}
+		if !found && i+1 < len(args) {
+			i++
+			value, found = args[i], true
+		}
+		switch {
+		case isOutput && !found:
+			return nil, errors.New(name + " needs the name of an .ipynb or .html file")
+		case isOutput:
+			f.output = value
+		case !strings.Contains(value, "=") && i+1 < len(args):
+			i++
+			f.parameters = append(f.parameters, value+"="+args[i])
+		default:
+			f.parameters = append(f.parameters, value)
+		}
+	}
+	if slices.ContainsFunc(f.parameters, func(p string) bool { return !strings.Contains(p, "=") }) {
+		return nil, errors.New("-p needs a name and a value, as in -p rate=0.1")
 	}
 	return rest, nil
 }

@@ -38,7 +38,9 @@ func (p *page) markdown(content string, attachments map[string]map[string]any) e
 			p.title = plainText(node, source)
 		}
 	}
-	return converter.Renderer().Render(p, source, document)
+	err := converter.Renderer().Render(p, source, document)
+	p.WriteString(nodes.closeFrom(0))
+	return err
 }
 
 func plainText(node ast.Node, source []byte) string {
@@ -52,11 +54,12 @@ func plainText(node ast.Node, source []byte) string {
 	return out.String()
 }
 
-// A nodeRenderer highlights Go, sets formulas, embeds pictures, and shows as text
+// A nodeRenderer highlights Go, sets formulas, embeds pictures, and sanitises
 // the raw HTML that goldmark would either drop or let run.
 type nodeRenderer struct {
 	page        *page
 	attachments map[string]map[string]any
+	open        []string // the raw tags that are not closed yet
 }
 
 // RegisterFuncs implements renderer.NodeRenderer.
@@ -81,18 +84,15 @@ func (r *nodeRenderer) render(node ast.Node, source []byte) string {
 		}
 		return "<pre><code>" + markup(string(node.Lines().Value(source))) + "</code></pre>\n"
 	case *ast.HTMLBlock:
-		if node.HTMLBlockType == ast.HTMLBlockType2 { // a comment
-			return ""
-		}
 		raw := string(node.Lines().Value(source))
 		if node.HasClosure() {
 			raw += string(node.ClosureLine.Value(source))
 		}
-		return "<p>" + html.EscapeString(raw) + "</p>\n"
+		return r.sanitize(raw)
 	case *formula:
 		return node.html()
 	case *ast.RawHTML:
-		return html.EscapeString(string(node.Segments.Value(source)))
+		return r.sanitize(string(node.Segments.Value(source)))
 	case *ast.Image:
 		address := r.embed(string(node.Destination))
 		return `<img src="` + html.EscapeString(address) + `" alt="` + html.EscapeString(plainText(node, source)) + `">`

@@ -130,15 +130,32 @@ func TestHTML(t *testing.T) {
 
 func TestFormulas(t *testing.T) {
 	for source, want := range map[string]string{
-		`$f'(\pi) = -\sin x$.`:    `<span class="math"><i>f</i>′(π) = −sin <i>x</i></span>.`,
-		`$$2^{a_1} * 3 < 4 * 5$$`: `<span class="math">2<sup><i>a</i><sub>1</sub></sup> * 3 &lt; 4 * 5</span>`,
-		`$\frac{*a*}{<b>}$`:       `<code>$\frac{*a*}{&lt;b&gt;}$</code>`,
-		`$x^$ ${x$ $x}$`:          `<code>$x^$</code> <code>${x$</code> <code>$x}$</code>`,
-		`$5 or $10, $1-$2`:        `$5 or $10, $1-$2`,
-		`\$x$`:                    `$x$`,
+		`$\sin x_{12}^23$.`:                   `<math><mi>sin</mi><mspace width="0.17em"></mspace><msubsup><mi>x</mi><mrow><mn>12</mn></mrow><mn>2</mn></msubsup><mn>3</mn></math>.`,
+		`$\frac{*a*}{<}$`:                     `<math><mfrac><mrow><mo>∗</mo><mi>a</mi><mo>∗</mo></mrow><mrow><mo>&lt;</mo></mrow></mfrac></math>`,
+		"$$\n\\sum_i\n\\sqrt\\pi\n$$":         `<math display="block"><munder><mo>∑</mo><mi>i</mi></munder><msqrt><mi>π</mi></msqrt></math>`,
+		`$\mathbb R\mathbf x\text{a <b>}$`:    "<math><mi>ℝ</mi><mi>𝐱</mi><mtext>a\u00a0&lt;b&gt;</mtext></math>",
+		`$\begin{pmatrix}1&2\\\end{pmatrix}$`: `<math><mrow><mo>(</mo><mtable class="pmatrix"><mtr><mtd><mn>1</mn></mtd><mtd><mn>2</mn></mtd></mtr></mtable><mo>)</mo></mrow></math>`,
+		`$\unheard{<b>}$ $$x`:                 `<code>$\unheard{&lt;b&gt;}$</code> $$x`,
+		`$x^$ ${x$ $x}$`:                      `<code>$x^$</code> <code>${x$</code> <code>$x}$</code>`,
+		`$5 or $10, $1-$2`:                    `$5 or $10, $1-$2`,
+		`\$x$`:                                `$x$`,
 	} {
 		var p page
 		if err := p.markdown(source, nil); err != nil || p.String() != "<p>"+want+"</p>\n" {
+			t.Errorf("%s gave %s, %v", source, p.String(), err)
+		}
+	}
+}
+
+func TestMarkdownKeepsOnlyHarmlessHTML(t *testing.T) {
+	for source, want := range map[string]string{
+		`a<br>b <sub onclick="f()" title='"'>c</sub><!-- d -->`:          `<p>a<br>b <sub title="&#34;">c</sub></p>` + "\n",
+		`<a href=" javascript:f()">a</a> <a href="https://go.dev">b</a>`: `<p><a>a</a> <a href="https://go.dev">b</a></p>` + "\n",
+		`a List<T> </div><iframe src=x>`:                                 "<p>a List&lt;T&gt; &lt;iframe src=x&gt;</p>\n",
+		`<table style="x"><tr><td>&lt;a`:                                 `<table><tr><td>&lt;a</td></tr></table>`,
+	} {
+		var p page
+		if err := p.markdown(source, nil); err != nil || p.String() != want {
 			t.Errorf("%s gave %s, %v", source, p.String(), err)
 		}
 	}

@@ -39,7 +39,7 @@ func (o *Output) MarshalJSON() ([]byte, error) {
 		data := map[string]any{}
 		for mime, value := range o.bundle {
 			data[mime] = Text(value)
-			if mime == display.PNG {
+			if mime == display.PNG || mime == display.PDF {
 				data[mime] = value
 			}
 		}
