@@ -13,6 +13,7 @@ import (
 	"github.com/go-zeromq/zmq4"
 	"github.com/go-zeromq/zmq4/security/null"
 
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/kernel/interp"
 )
@@ -32,6 +33,13 @@ func (c cells) Execute(ctx context.Context, _ int, source string) interp.Result 
 		return interp.Result{Err: &interp.Error{Name: "Panic", Message: "failed"}}
 	}
 	return interp.Result{Value: display.Bundle{display.Text: source}}
+}
+
+func (c cells) ExecuteBeside(ctx context.Context, number int, source string, area display.Area) interp.Result {
+	redirect := display.NewRedirect(area)
+	scope.Push(redirect)
+	defer redirect.Close()
+	return c.Execute(ctx, number, source)
 }
 
 // Complete offers the text after the last dot, in upper case.

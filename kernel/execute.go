@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/internal/display/control"
 	"github.com/gonabla/gonabla/kernel/interp"
 )
 
@@ -46,34 +47,36 @@ func (k *kernel) execute(m *message) (object, error) {
 	if err := json.Unmarshal(m.content, &request); err != nil {
 		return nil, err
 	}
-	number := 0
+	s, number := m.shell, 0
 	if !request.Silent {
 		if request.StoreHistory && strings.TrimSpace(request.Code) != "" {
-			k.count++
-			number = k.count
+			s.count++
+			number = s.count
 		}
 		k.capture.Drain()
-		k.output.setParent(m)
-		k.publish("execute_input", m, object{"code": request.Code, "execution_count": k.count})
+		s.output.setParent(m)
+		cell := m.cell()
+		k.widgets.CloseCells(append(cell.Deleted, cell.ID)...)
+		k.publish("execute_input", m, object{"code": request.Code, "execution_count": s.count})
 	}
 	result, err := k.run(m, request, number)
 	if err != nil {
 		return nil, err
 	}
 	if number > 0 {
-		k.history.add(entry{number, request.Code, result.Value[display.Text]})
+		s.history.add(entry{number, request.Code, result.Value[display.Text]})
 	}
 	if result.Err != nil {
 		if !request.Silent {
 			k.publish("error", m, describe(result.Err))
 			if request.StopOnError {
-				k.abortWaiting()
+				s.abortWaiting()
 			}
 		}
 		return failure(result.Err), nil
 	}
 	if len(result.Value) > 0 && !request.Silent {
-		k.publish("execute_result", m, object{"execution_count": k.count, "data": result.Value, "metadata": object{}})
+		k.publish("execute_result", m, withData(object{"execution_count": s.count}, result.Value))
 	}
 	values, err := k.evaluate(m, request.UserExpressions)
 	return object{"user_expressions": values, "payload": []object{}}, err
@@ -81,23 +84,28 @@ func (k *kernel) execute(m *message) (object, error) {
 
 // run runs the request's code, and publishes all that it printed or displayed.
 func (k *kernel) run(m *message, request executeRequest, number int) (result interp.Result, err error) {
+	s := m.shell
 	if err := k.capture.Reopen(); err != nil {
 		return result, err
 	}
 	if request.Silent {
 		k.capture.Drain()
-		k.output.mute(true)
-		defer k.output.mute(false)
+		s.output.mute(true)
+		defer s.output.mute(false)
 	}
-	defer k.flush()
-	if request.AllowStdin {
+	defer s.flush()
+	if request.AllowStdin && s == k.main {
 		stop, failure := k.input.Serve(func(ctx context.Context) (string, bool) { return k.ask(ctx, m) })
 		if failure != nil {
 			return result, failure
 		}
 		defer func() { err = stop() }()
 	}
-	result = k.engine.Execute(k.cellCtx, number, request.Code)
+	if s == k.main {
+		result = k.engine.Execute(s.cellCtx, number, request.Code)
+	} else {
+		result = k.engine.ExecuteBeside(s.cellCtx, number, request.Code, s)
+	}
 	if text := result.Value[display.Text]; len(text) > maxTextBytes {
 		result.Value = maps.Clone(result.Value)
 		result.Value[display.Text] = clip(text)
@@ -145,40 +153,39 @@ func failure(err *interp.Error) object {
 
 // withData adds a bundle to content. Clients reject one that is null.
 func withData(content object, bundle display.Bundle) object {
-	if bundle == nil {
-		bundle = display.Bundle{}
+	data := object{}
+	for kind, form := range bundle {
+		if data[kind] = form; kind == display.WidgetView {
+			data[kind] = json.RawMessage(form)
+		}
 	}
-	content["data"], content["metadata"] = bundle, object{}
+	content["data"], content["metadata"] = data, object{}
 	return content
 }
 
 // abortWaiting marks the requests that were sent before their client could
 // know of a failure.
-func (k *kernel) abortWaiting() {
-	for deadline := time.Now().Add(abortLimit); len(k.incoming) > 0 || time.Now().Before(deadline); {
+func (s *shell) abortWaiting() {
+	for deadline := time.Now().Add(abortLimit); len(s.incoming) > 0 || time.Now().Before(deadline); {
 		select {
-		case m := <-k.incoming:
+		case m := <-s.incoming:
 			m.aborted = true
-			k.waiting = append(k.waiting, m)
+			s.waiting = append(s.waiting, m)
 		case <-time.After(abortSilence):
 			return
 		}
 	}
 }
 
-// beginCell makes the context that interrupts cancel, and returns its release.
-func (k *kernel) beginCell() (end func()) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.cellCtx, k.cancelCell = context.WithCancel(k.ctx)
-	return k.cancelCell
-}
-
-// interrupt ends the running cell, if there is one.
+// interrupt ends the running cells, and what is being drawn for a control.
 func (k *kernel) interrupt() {
+	control.Interrupt()
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.cancelCell()
+	k.main.cancelCell()
+	for _, s := range k.subshells {
+		s.cancelCell()
+	}
 }
 
 // ask gets a line from the client that sent the execute_request m.
@@ -193,7 +200,7 @@ func (k *kernel) ask(ctx context.Context, m *message) (line string, ok bool) {
 	for len(k.answers) > 0 {
 		<-k.answers // for a question that was interrupted
 	}
-	k.flush() // the cell's own prompt comes first
+	m.shell.flush() // the cell's own prompt comes first
 	frames, id := k.codec.encode(m.route, "input_request", m, object{"prompt": "", "password": false})
 	client.Send(frames)
 	for {
@@ -210,18 +217,3 @@ func (k *kernel) ask(ctx context.Context, m *message) (line string, ok bool) {
 		}
 	}
 }
-
-// flush publishes all output so far.
-func (k *kernel) flush() {
-	k.capture.Drain()
-	k.output.flush()
-}
-
-// Show implements display.Sink.
-func (k *kernel) Show(id string, bundle display.Bundle) {
-	k.capture.Drain()
-	k.output.show(id, bundle)
-}
-
-// Update implements display.Sink.
-func (k *kernel) Update(id string, bundle display.Bundle) { k.output.update(id, bundle) }

@@ -58,7 +58,7 @@ func (k *kernel) historyRequest(m *message) (object, error) {
 	if err := json.Unmarshal(m.content, &query); err != nil {
 		return nil, err
 	}
-	entries, err := k.history.find(query)
+	entries, err := m.shell.history.find(query)
 	rows := []any{}
 	for _, e := range entries {
 		var text any = e.input

@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/internal/display/control"
 	"github.com/gonabla/gonabla/internal/system/stdio"
+	"github.com/gonabla/gonabla/kernel/internal/widgets"
 	"github.com/gonabla/gonabla/kernel/internal/zmtp"
 	"github.com/gonabla/gonabla/kernel/interp"
 )
@@ -23,13 +25,12 @@ const (
 	subscriberWait = 500 * time.Millisecond
 	// shutdownWait is how long a cell has to end when the kernel does.
 	shutdownWait = time.Second
-	// queueLength is how many requests may wait before clients are no longer read.
-	queueLength = 1 << 14
 )
 
 // An engine is what the kernel needs of an interp.Engine.
 type engine interface {
 	Execute(ctx context.Context, number int, source string) interp.Result
+	ExecuteBeside(ctx context.Context, number int, source string, area display.Area) interp.Result
 	Complete(source string, offset int) interp.Completion
 	Inspect(source string, offset int) display.Bundle
 	Debug(request []byte, emit func(event object)) object
@@ -40,24 +41,20 @@ type kernel struct {
 	engine  engine
 	codec   *codec
 	log     *log.Logger
-	output  *publisher
 	capture *stdio.Capture
 	input   *stdio.Input
 
 	ctx      context.Context
 	shutdown context.CancelFunc
-	incoming chan *message // from the shell channel
 	answers  chan *message // from the stdin channel
 
-	// These belong to the goroutine that serves the shell channel.
-	waiting []*message // taken from incoming, and not yet handled
-	count   int
-	cellCtx context.Context // of the execute_request that is being handled
-	history history
+	main, help *shell
+	widgets    *widgets.Manager
+	joined     sync.Once
+	debugging  sync.Mutex // held for a debug_request, since each client has a control channel
 
-	mu         sync.Mutex
-	debugging  sync.Mutex         // held for a debug_request, since each client has a control channel
-	cancelCell context.CancelFunc // of the running cell, or of one that has ended
+	mu        sync.Mutex
+	subshells map[string]*shell
 }
 
 // Serve runs a kernel on the channels that Jupyter's connection file names. It
@@ -77,11 +74,11 @@ func serve(ctx context.Context, c connection, newEngine func() engine, logs io.W
 	defer signal.Stop(interrupts)
 
 	k := &kernel{
-		codec:      newCodec(c),
-		log:        log.New(logs, "gonabla kernel: ", log.LstdFlags),
-		incoming:   make(chan *message, queueLength),
-		answers:    make(chan *message, 16),
-		cancelCell: func() {},
+		codec:     newCodec(c),
+		log:       log.New(logs, "gonabla kernel: ", log.LstdFlags),
+		answers:   make(chan *message, 16),
+		widgets:   widgets.NewManager(),
+		subshells: map[string]*shell{},
 	}
 	k.ctx, k.shutdown = context.WithCancel(ctx)
 	defer k.shutdown()
@@ -89,24 +86,28 @@ func serve(ctx context.Context, c connection, newEngine func() engine, logs io.W
 		return err
 	}
 	defer k.close()
-	k.output = newPublisher(k.publish)
-	if k.capture, err = stdio.CaptureOutput(k.output.stream); err != nil {
+	k.main, k.help = k.newShell(), k.newShell()
+	if k.capture, err = stdio.CaptureOutput(k.stream); err != nil {
 		return err
 	}
 	defer k.capture.Close()
 	if k.input, err = stdio.CaptureInput(); err != nil {
 		return err
 	}
-	defer display.SetSink(display.SetSink(k))
+	defer display.SetSink(display.SetSink(k.main))
+	control.SetView(k.viewPanel)
+	defer control.SetView(nil)
 
 	k.engine = newEngine()
 	k.accept()
 	go watchParent(k.ctx, k.shutdown)
+	go k.widgets.Follow(k.ctx, k.commSender(nil))
+	go k.help.serve()
 	idle := make(chan struct{})
 	go func() {
 		defer close(idle)
 		defer k.input.Close()
-		k.serveShell()
+		k.main.serve()
 	}()
 	for k.ctx.Err() == nil {
 		select {
@@ -126,12 +127,7 @@ func (k *kernel) accept() {
 	go k.iopub.Serve(func(*zmtp.Peer, [][]byte) {})
 	go k.heartbeat.Serve((*zmtp.Peer).Send)
 	go k.control.Serve(k.verified(func(m *message) { k.handle(m, controlHandlers) }))
-	go k.shell.Serve(k.verified(func(m *message) {
-		select {
-		case k.incoming <- m:
-		case <-k.ctx.Done():
-		}
-	}))
+	go k.shell.Serve(k.verified(k.route))
 	go k.stdin.Serve(k.verified(func(m *message) {
 		select {
 		case k.answers <- m:
@@ -153,36 +149,27 @@ func (k *kernel) verified(handle func(*message)) zmtp.Handler {
 	}
 }
 
-func (k *kernel) serveShell() {
-	for first := true; k.ctx.Err() == nil; first = false {
-		var m *message
-		if len(k.waiting) > 0 {
-			m, k.waiting = k.waiting[0], k.waiting[1:]
-		} else {
-			select {
-			case m = <-k.incoming:
-			case <-k.ctx.Done():
-				return
-			}
+// awaitSubscriber holds back the first requests until a client has joined iopub.
+func (k *kernel) awaitSubscriber() {
+	k.joined.Do(func() {
+		select {
+		case <-k.iopub.Joined():
+		case <-time.After(subscriberWait):
 		}
-		if first {
-			select {
-			case <-k.iopub.Joined():
-			case <-time.After(subscriberWait):
-			}
-		}
-		k.handle(m, shellHandlers)
-	}
+	})
 }
 
 // A handler returns the content of its request's reply, or nil if none is due.
 type handler func(k *kernel, m *message) (object, error)
 
 var controlHandlers = map[string]handler{
-	"kernel_info_request": (*kernel).info,
-	"interrupt_request":   (*kernel).interruptRequest,
-	"debug_request":       (*kernel).debug,
-	"shutdown_request":    (*kernel).shutdownRequest,
+	"kernel_info_request":     (*kernel).info,
+	"interrupt_request":       (*kernel).interruptRequest,
+	"create_subshell_request": (*kernel).createSubshell,
+	"delete_subshell_request": (*kernel).deleteSubshell,
+	"list_subshell_request":   (*kernel).listSubshells,
+	"debug_request":           (*kernel).debug,
+	"shutdown_request":        (*kernel).shutdownRequest,
 }
 
 var shellHandlers = map[string]handler{
@@ -194,6 +181,8 @@ var shellHandlers = map[string]handler{
 	"history_request":     (*kernel).historyRequest,
 	"comm_info_request":   (*kernel).commInfo,
 	"comm_open":           (*kernel).commOpen,
+	"comm_msg":            (*kernel).commMsg,
+	"comm_close":          (*kernel).commClose,
 	"shutdown_request":    (*kernel).shutdownRequest, // where older clients send it
 }
 
@@ -201,12 +190,8 @@ func (k *kernel) handle(m *message, handlers map[string]handler) {
 	if m.kind == "shutdown_request" {
 		defer k.shutdown()
 	}
-	if m.kind == "execute_request" {
-		// A client that has seen busy may interrupt at once.
-		defer k.beginCell()()
-	}
-	k.publish("status", m, object{"execution_state": "busy"})
-	defer k.publish("status", m, object{"execution_state": "idle"})
+	k.busy(m)
+	defer k.idle(m)
 
 	content, err := k.call(handlers[m.kind], m)
 	if err != nil {
@@ -220,8 +205,8 @@ func (k *kernel) handle(m *message, handlers map[string]handler) {
 	if content["status"] == nil {
 		content["status"] = "ok"
 	}
-	if name == "execute" && !m.aborted { // clients would show the count as the skipped cell's own
-		content["execution_count"] = k.count
+	if name == "execute" && m.shell != nil && !m.aborted { // clients would show the count as the skipped cell's own
+		content["execution_count"] = m.shell.count
 	}
 	frames, _ := k.codec.encode(m.route, name+"_reply", m, content)
 	m.from.Reply(frames)

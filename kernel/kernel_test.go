@@ -116,7 +116,7 @@ func TestFailureAbortsOnlyWaitingCells(t *testing.T) {
 			ids := []string{
 				c.send(c.shell, "execute_request", object{"code": "gate"}),
 				c.send(c.shell, "execute_request", object{"code": "fail", "stop_on_error": stop}),
-				c.send(c.shell, "comm_info_request", nil),
+				c.send(c.shell, "history_request", object{"hist_access_type": "tail"}),
 				c.send(c.shell, "execute_request", object{"code": "waiting"}),
 			}
 			close(queued)

@@ -49,8 +49,12 @@ type message struct {
 	header   []byte   // as it came, to be the parent of all that follows from it
 	kind     string
 	parentID string
+	session  string
+	subshell string // the id of the one that it is for, or "" for the main shell
+	metadata []byte
 	content  []byte
-	aborted  bool // it was waiting when a cell failed
+	shell    *shell // that handles it; nil for one that is handled as it arrives
+	aborted  bool   // it was waiting when a cell failed
 }
 
 // A codec signs and checks messages.
@@ -91,8 +95,10 @@ func (c *codec) decode(frames [][]byte) (*message, error) {
 		return nil, fmt.Errorf("its header is over the limit of %d kB", maxHeaderBytes>>10)
 	}
 	var own, parent struct {
-		ID   string `json:"msg_id"`
-		Kind string `json:"msg_type"`
+		ID       string `json:"msg_id"`
+		Kind     string `json:"msg_type"`
+		Session  string `json:"session"`
+		Subshell string `json:"subshell_id"`
 	}
 	if err := errors.Join(json.Unmarshal(parts[0], &own), json.Unmarshal(parts[1], &parent)); err != nil {
 		return nil, fmt.Errorf("its header is malformed: %w", err)
@@ -100,17 +106,28 @@ func (c *codec) decode(frames [][]byte) (*message, error) {
 	if own.Kind == "" {
 		return nil, errors.New("it has no msg_type")
 	}
-	return &message{route: frames[:start], header: parts[0], kind: own.Kind, parentID: parent.ID, content: parts[3]}, nil
+	return &message{
+		route: frames[:start], header: parts[0], kind: own.Kind, parentID: parent.ID,
+		session: own.Session, subshell: own.Subshell, metadata: parts[2], content: parts[3],
+	}, nil
 }
 
 // encode returns the frames and the id of a new message. The parent may be nil.
 func (c *codec) encode(route [][]byte, kind string, parent *message, content any) (frames [][]byte, id string) {
+	return c.encodeWith(route, kind, parent, nil, content)
+}
+
+// encodeWith is encode for a message that may have metadata.
+func (c *codec) encodeWith(route [][]byte, kind string, parent *message, metadata object, content any) (frames [][]byte, id string) {
 	id = c.session + "_" + strconv.FormatInt(c.sent.Add(1), 10)
 	date := time.Now().UTC().Format("2006-01-02T15:04:05.000000Z")
 	empty := []byte("{}")
 	parts := [][]byte{marshal(header{id, kind, c.session, "kernel", date, protocolVersion}), empty, empty, marshal(content)}
 	if parent != nil {
 		parts[1] = parent.header
+	}
+	if metadata != nil {
+		parts[2] = marshal(metadata)
 	}
 	return slices.Concat(route, [][]byte{[]byte(delimiter), c.sign(parts)}, parts), id
 }
@@ -120,7 +137,7 @@ func marshal(value any) []byte {
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false) // which would inflate every plot
 	if err := encoder.Encode(value); err != nil {
-		panic(err) // contents hold only strings, integers and booleans
+		panic(err) // contents hold only strings, finite numbers and booleans
 	}
 	return out.Bytes()
 }

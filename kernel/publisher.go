@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/display"
 )
 
@@ -17,6 +18,11 @@ const (
 	// maxRuns is how often one flush switches between stdout and stderr. Past it,
 	// text joins the last run of its stream.
 	maxRuns = 16
+
+	// Displays cannot be merged, so a cell that shows many is slowed down. It may send burstMessages
+	// at once, and then one in each messageInterval. The server counts over three seconds.
+	burstMessages   = 1000
+	messageInterval = 2500 * time.Microsecond
 )
 
 // A publisher merges the output of cells into few messages, in order.
@@ -30,6 +36,8 @@ type publisher struct {
 	size    int
 	updates []update
 	timer   *time.Timer // nil when nothing waits
+	// paidUntil is when the messages so far would all have been sent, at one in each messageInterval.
+	paidUntil time.Time
 }
 
 // A run is text that one stream got with nothing between.
@@ -52,7 +60,35 @@ func (p *publisher) setParent(parent *message) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.sendAll()
-	p.parent = parent
+	p.parent, p.paidUntil = parent, time.Time{} // the server's count starts again at each idle
+}
+
+func (p *publisher) currentParent() *message {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.parent
+}
+
+// pace waits until another display is within the rate limit.
+func (p *publisher) pace() {
+	p.mu.Lock()
+	wait := time.Until(p.paidUntil.Add(-burstMessages * messageInterval))
+	p.mu.Unlock()
+	if wait <= 0 {
+		return
+	}
+	select {
+	case <-time.After(wait):
+	case <-scope.Current().Task.Done():
+	}
+}
+
+func (p *publisher) send(kind string, content object) {
+	if now := time.Now(); p.paidUntil.Before(now) {
+		p.paidUntil = now
+	}
+	p.paidUntil = p.paidUntil.Add(messageInterval)
+	p.publish(kind, p.parent, content)
 }
 
 // mute drops new text and displays, for a silent request.
@@ -136,7 +172,7 @@ func (p *publisher) sendAll() {
 
 func (p *publisher) sendText() {
 	for _, r := range p.runs {
-		p.publish("stream", p.parent, object{"name": r.stream, "text": string(r.text)})
+		p.send("stream", object{"name": r.stream, "text": string(r.text)})
 	}
 	p.runs, p.size = nil, 0
 }
@@ -146,5 +182,5 @@ func (p *publisher) sendDisplay(kind, id string, bundle display.Bundle) {
 	if id != "" {
 		transient["display_id"] = id
 	}
-	p.publish(kind, p.parent, withData(object{"transient": transient}, bundle))
+	p.send(kind, withData(object{"transient": transient}, bundle))
 }

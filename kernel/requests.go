@@ -16,7 +16,7 @@ func (k *kernel) info(*message) (object, error) {
 		"language_info":          version.LanguageInfo(),
 		"banner":                 "gonabla " + version.String() + ": Go with tensors and gradients. Type %help for help.",
 		"debugger":               true,
-		"supported_features":     []string{"debugger"},
+		"supported_features":     []string{"debugger", "kernel subshells"},
 		"help_links":             []object{{"text": "Go standard library", "url": "https://pkg.go.dev/std"}},
 	}, nil
 }
@@ -32,7 +32,7 @@ func (k *kernel) shutdownRequest(m *message) (object, error) {
 	var request struct{ Restart bool }
 	err := json.Unmarshal(m.content, &request)
 	content := object{"status": "ok", "restart": request.Restart}
-	k.flush()
+	k.main.flush()
 	k.publish("shutdown_reply", m, content)
 	return content, err
 }
@@ -42,24 +42,10 @@ func (k *kernel) debug(m *message) (object, error) {
 	defer k.debugging.Unlock()
 	return k.engine.Debug(m.content, func(event object) {
 		if event["event"] == "stopped" {
-			k.flush() // what was printed so far
+			k.main.flush() // what was printed so far
 		}
 		k.publish("debug_event", m, event)
 	}), nil
-}
-
-func (k *kernel) commInfo(*message) (object, error) { return object{"comms": object{}}, nil }
-
-// commOpen declines, as the protocol asks of a kernel that lacks the target.
-func (k *kernel) commOpen(m *message) (object, error) {
-	var request struct {
-		ID string `json:"comm_id"`
-	}
-	if err := json.Unmarshal(m.content, &request); err != nil {
-		return nil, err
-	}
-	k.publish("comm_close", m, object{"comm_id": request.ID, "data": object{}})
-	return nil, nil
 }
 
 // cursor returns a request's code, and its cursor in bytes. The protocol counts

@@ -12,7 +12,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"regexp"
 	"runtime"
 	"strings"
 
@@ -79,7 +78,7 @@ func (s *session) loop(ctx context.Context, read reader) (status int, err error)
 			return status, nil
 		case err != nil:
 			return 1, err
-		case trimmed == "", s.inspect(trimmed):
+		case trimmed == "":
 			continue
 		}
 		failure := s.execute(ctx, number, source)
@@ -100,20 +99,6 @@ func (s *session) loop(ctx context.Context, read reader) (status int, err error)
 func (s *session) asksToLeave(source string) bool {
 	name := strings.TrimSuffix(source, "()")
 	return (name == "exit" || name == "quit") && s.engine.Inspect(name, len(name)) == nil
-}
-
-// inspect answers "name?" and "?name", and reports whether source was either.
-func (s *session) inspect(source string) bool {
-	name := strings.Trim(source, "?")
-	if name == source || !regexp.MustCompile(`^[\pL\d_.]+$`).MatchString(name) {
-		return false
-	}
-	if bundle := s.engine.Inspect(name, len(name)); bundle != nil {
-		s.console.Show("", bundle)
-	} else {
-		fmt.Fprintf(s.stderr, "nothing is known about %s\n", name)
-	}
-	return true
 }
 
 func (s *session) execute(ctx context.Context, number int, source string) *interp.Error {

@@ -137,7 +137,7 @@ func TestCompletionAndInspection(t *testing.T) {
 		step{"\t\t\r", "In [2]: 1 + größeB\nOut[2]: 3\n\nIn [3]:"},
 		step{"strings.NewRep\t", "In [3]: strings.NewReplacer"},
 		step{ctrlC, "In [3]:"},
-		step{"absent?\r", "nothing is known about absent\n\nIn [3]:"},
+		step{"absent?\r", "nothing is known about absent\n\nIn [4]:"},
 	)
 }
 

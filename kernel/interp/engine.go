@@ -11,6 +11,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/internal/display/board"
+	"github.com/gonabla/gonabla/internal/display/control"
 	"github.com/gonabla/gonabla/kernel/interp/internal/debugger"
 	"github.com/gonabla/gonabla/kernel/interp/internal/session"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
@@ -40,6 +41,7 @@ type Engine struct {
 func New() *Engine {
 	e := &Engine{session: session.New()}
 	e.debugger = &debugger.Debugger{WithSession: e.withSession}
+	control.SetRunner(panelRunner{e})
 	return e
 }
 
@@ -119,8 +121,10 @@ func (e *Engine) warnOfDropped(results ...any) {
 
 // runGo compiles and runs a source as one unit. Its only magics are the inPlace ones.
 func (e *Engine) runGo(ctx context.Context, source *syntax.Source) Result {
-	if err := e.loadImports(ctx, source); err != nil {
-		return Result{Err: err}
+	if redirectOf(ctx) == nil { // loading may replace a package that the running cell is in
+		if err := e.loadImports(ctx, source); err != nil {
+			return Result{Err: err}
+		}
 	}
 	run := e.newExecution()
 	body, err := e.compile(source, run)

@@ -41,6 +41,9 @@ func (e *Engine) newExecution() *execution {
 
 // run runs body and waits until it ends, is interrupted or another goroutine fails.
 func (run *execution) run(ctx context.Context, body func()) *Error {
+	if redirect := redirectOf(ctx); redirect != nil {
+		return run.runBeside(ctx, body, redirect)
+	}
 	e := run.engine
 	machine.DropOldBodies()
 	machine.Supervise(e.failInBackground)

@@ -2,6 +2,7 @@ package interp
 
 import (
 	"context"
+	"slices"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
 	"github.com/gonabla/gonabla/kernel/interp/internal/export"
@@ -14,6 +15,12 @@ type Cell = export.Cell
 // Export returns cells as one Go program that prints what they print, or says
 // which cell prevents that and why. It runs none of them, but fetches what they import.
 func Export(ctx context.Context, cells []Cell) (string, error) {
+	cells = slices.Clone(cells)
+	for i, cell := range cells {
+		if name, ok := askedAbout(cell.Text); ok {
+			cells[i].Text = "// " + name + "?"
+		}
+	}
 	bindings.Mutex.Lock()
 	defer bindings.Mutex.Unlock()
 	return export.Program(ctx, cells, misuse)

@@ -3,6 +3,10 @@ package interp
 import (
 	"cmp"
 	"fmt"
+	"go/token"
+	"os"
+	"slices"
+	"strings"
 
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/kernel/interp/internal/assist"
@@ -35,6 +39,24 @@ func (e *Engine) Inspect(text string, offset int) (bundle display.Bundle) {
 	return bundle
 }
 
+// askedAbout returns the name in a cell that is just "name?" or "?name".
+func askedAbout(text string) (name string, ok bool) {
+	text = strings.TrimSpace(text)
+	if name = strings.Trim(text, "?"); name == text {
+		return "", false
+	}
+	return name, !slices.ContainsFunc(strings.Split(name, "."), func(part string) bool { return !token.IsIdentifier(part) })
+}
+
+// answer shows what is known of a name.
+func (e *Engine) answer(name string) {
+	if bundle := e.Inspect(name, len(name)); bundle != nil {
+		display.Show("", bundle)
+	} else {
+		fmt.Fprintln(os.Stderr, "nothing is known about", name)
+	}
+}
+
 // assist asks a question about text. The checker was not made for broken code,
 // and if it panics, that must cost the user only the answer.
 func (e *Engine) assist(text string, ask func(assist.Assistant)) (err error) {
@@ -61,7 +83,7 @@ func who(run *execution, _ string) error {
 	if err := run.engine.assist("", func(a assist.Assistant) { table = a.Who() }); err != nil {
 		return err
 	}
-	fmt.Print(cmp.Or(table, "nothing is defined\n"))
+	fmt.Fprint(display.Stdout(), cmp.Or(table, "nothing is defined\n"))
 	return nil
 }
 
@@ -70,7 +92,7 @@ func printType(run *execution, expression string) error {
 	var problem error
 	err := run.engine.assist(expression, func(a assist.Assistant) { text, problem = a.TypeOf(expression) })
 	if err = cmp.Or(err, problem); err == nil {
-		fmt.Println(text)
+		fmt.Fprintln(display.Stdout(), text)
 	}
 	return err
 }
@@ -83,6 +105,6 @@ func printDoc(run *execution, name string) error {
 	if text == "" {
 		return fmt.Errorf("nothing is called %s", name)
 	}
-	fmt.Println(text)
+	fmt.Fprintln(display.Stdout(), text)
 	return nil
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/internal/core/alloc"
+	"github.com/gonabla/gonabla/internal/display"
+	"github.com/gonabla/gonabla/internal/display/control"
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
 	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
 	"github.com/gonabla/gonabla/kernel/interp/internal/session"
@@ -27,7 +29,7 @@ type magic struct {
 	// Exactly one of these functions is set.
 
 	// inPlace is the usual one. It runs among the cell's statements, prints to
-	// os.Stdout, and ends the cell by returning an error.
+	// display.Stdout(), and ends the cell by returning an error.
 	inPlace func(run *execution, argument string) error
 	// between changes what names mean, so the text before it is compiled and run
 	// first, and the text after it is compiled afterwards.
@@ -96,6 +98,10 @@ func misuse(name, argument string, isFirst bool) string {
 // runSource runs a source with its magics. depth counts the %load magics that led here.
 func (e *Engine) runSource(ctx context.Context, source *syntax.Source, depth int) Result {
 	text := source.Text
+	if name, ok := askedAbout(text); ok {
+		e.answer(name)
+		return Result{}
+	}
 	if len(text) > syntax.MaxBytes || !strings.ContainsAny(text, "%!") {
 		return e.runGo(ctx, source)
 	}
@@ -117,6 +123,9 @@ func (e *Engine) runSource(ctx context.Context, source *syntax.Source, depth int
 			return misused(item, message)
 		}
 		m, _ := findMagic(name)
+		if redirectOf(ctx) != nil && (m.between != nil || m.after != nil) {
+			return misused(item, name+" cannot run beside another cell; run it in the notebook")
+		}
 		if m.whole != nil {
 			return m.whole(e, ctx, source, depth)
 		}
@@ -183,11 +192,11 @@ func magicResult(err error) Result {
 }
 
 func help(*execution, string) error {
-	fmt.Println("Cells are Go. Imports, declarations and statements mix freely, packages import")
-	fmt.Println("themselves, and a final expression is shown. Between statements you can write:")
-	fmt.Println()
+	fmt.Fprintln(display.Stdout(), "Cells are Go. Imports, declarations and statements mix freely, packages import")
+	fmt.Fprintln(display.Stdout(), "themselves, and a final expression is shown. Between statements you can write:")
+	fmt.Fprintln(display.Stdout())
 	for _, m := range magics() {
-		fmt.Printf("  %-23s %s\n", m.usage(), m.summary)
+		fmt.Fprintf(display.Stdout(), "  %-23s %s\n", m.usage(), m.summary)
 	}
 	return nil
 }
@@ -209,6 +218,9 @@ func reset(e *Engine, _ context.Context, argument string, _ int) Result {
 	if argument == "" {
 		for _, handler := range slices.Backward(e.handlers) {
 			handler.Close()
+		}
+		for _, panel := range control.Panels() {
+			panel.Close()
 		}
 		e.session, e.handlers = e.session.Successor(), nil
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 )
 
@@ -37,7 +38,7 @@ func environment(_ *execution, argument string) error {
 	if !ok {
 		return fmt.Errorf("%s is not set", argument)
 	}
-	fmt.Println(value)
+	fmt.Fprintln(display.Stdout(), value)
 	return nil
 }
 
@@ -48,6 +49,6 @@ func listEnvironment() {
 		if value != "" && !slices.Contains(harmlessVariables, strings.ToUpper(name)) {
 			value = "<hidden>"
 		}
-		fmt.Printf("%s=%s\n", name, value)
+		fmt.Fprintf(display.Stdout(), "%s=%s\n", name, value)
 	}
 }

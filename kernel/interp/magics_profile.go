@@ -31,7 +31,7 @@ func profileCell(e *Engine, ctx context.Context, cell *syntax.Source, depth int)
 	if err := vfs.Replace(trace, taken.WriteTrace); err != nil {
 		warn("the trace was not written: %v", err)
 	} else {
-		fmt.Printf("wrote %s, which ui.perfetto.dev opens\n", trace)
+		fmt.Fprintf(display.Stdout(), "wrote %s, which ui.perfetto.dev opens\n", trace)
 	}
 	return result
 }

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/display"
 	systemshell "github.com/gonabla/gonabla/internal/system/shell"
 	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
@@ -43,7 +44,7 @@ func changeFolder(_ *execution, argument string) error {
 	}
 	folder, err := os.Getwd()
 	if err == nil {
-		fmt.Println(folder)
+		fmt.Fprintln(display.Stdout(), folder)
 	}
 	return err
 }
@@ -76,7 +77,7 @@ func writeFile(e *Engine, ctx context.Context, cell *syntax.Source, _ int) Resul
 		verb = "appended"
 	}
 	if result.Err == nil {
-		fmt.Printf("%s %d bytes to %s\n", verb, len(text), path)
+		fmt.Fprintf(display.Stdout(), "%s %d bytes to %s\n", verb, len(text), path)
 	}
 	return result
 }
@@ -91,7 +92,7 @@ func setFlags(_ *execution, line string) error {
 // command that fails does not stop what follows.
 func shell(run *execution, line string) error {
 	command := systemshell.Command(line)
-	command.Stdout, command.Stderr = os.Stdout, os.Stderr
+	command.Stdout, command.Stderr = display.Stdout(), os.Stderr
 	err := systemshell.Run(command, run.task.Done())
 	if _, ran := errors.AsType[*exec.ExitError](err); ran {
 		warn("%s: %v", line, err)

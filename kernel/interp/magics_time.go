@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gonabla/gonabla/internal/core/profile"
+	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -22,7 +23,7 @@ func startTime(run *execution, _ string) error {
 
 func printElapsed(started time.Time) {
 	tensor.Sync()
-	fmt.Println("time:", profile.FormatSeconds(time.Since(started).Seconds()))
+	fmt.Fprintln(display.Stdout(), "time:", profile.FormatSeconds(time.Since(started).Seconds()))
 }
 
 func timeCell(e *Engine, ctx context.Context, cell *syntax.Source, depth int) Result {
@@ -98,6 +99,6 @@ func timeLoop(loop func(n int)) {
 		times[i] = batch(n).Seconds() / float64(n)
 	}
 	slices.Sort(times)
-	fmt.Printf("%s per run (median of %d batches of %d; %s to %s)\n", profile.FormatSeconds(times[len(times)/2]),
+	fmt.Fprintf(display.Stdout(), "%s per run (median of %d batches of %d; %s to %s)\n", profile.FormatSeconds(times[len(times)/2]),
 		len(times), n, profile.FormatSeconds(times[0]), profile.FormatSeconds(times[len(times)-1]))
 }

@@ -222,7 +222,7 @@ func (p *page) bundle() display.Bundle {
 	addCode("", "go", p.declaration)
 	addCode("", "text", p.live)
 	if doc := strings.TrimSpace(p.doc); doc != "" {
-		plain, markdown = append(plain, doc), append(markdown, prose(doc))
+		plain, markdown = append(plain, withoutLinks(doc)), append(markdown, prose(doc))
 	}
 	addCode("Methods:", "go", p.methods)
 	addCode("Declared in "+p.sourceName+":", "go", p.source)
@@ -231,8 +231,31 @@ func (p *page) bundle() display.Bundle {
 
 // prose turns a doc comment into Markdown, in which its text stays text.
 func prose(doc string) string {
-	printer := comment.Printer{HeadingID: func(*comment.Heading) string { return "" }, DocLinkBaseURL: "https://pkg.go.dev"}
-	return strings.TrimSpace(string(printer.Markdown(new(comment.Parser).Parse(doc))))
+	printer := comment.Printer{HeadingID: func(*comment.Heading) string { return "" }, DocLinkURL: linkURL}
+	return strings.TrimSpace(string(printer.Markdown(docParser.Parse(doc))))
+}
+
+// docParser takes for a doc link all that looks like one, such as [Tensor.Add] or [nn.Params].
+var docParser = comment.Parser{
+	LookupSym:     func(_, name string) bool { return len(name) > 1 }, // [N] is a shape
+	LookupPackage: bindings.ByName,
+}
+
+// linkURL leads to another package's page. A link within the package has no address, and is set as plain text.
+func linkURL(link *comment.DocLink) string {
+	if link.ImportPath == "" {
+		return ""
+	}
+	return link.DefaultURL("https://pkg.go.dev")
+}
+
+// withoutLinks returns a doc comment as text, without the brackets of its links. One that has none keeps its lines.
+func withoutLinks(doc string) string {
+	printer := comment.Printer{TextWidth: 100}
+	if text := string(printer.Text(docParser.Parse(doc))); strings.Count(text, "[") < strings.Count(doc, "[") {
+		return strings.TrimSpace(text)
+	}
+	return doc
 }
 
 // builtins has the signature of each built-in function, and a line about it.

@@ -23,7 +23,7 @@ func (r *run) reconnectDuringCell() {
 	id := r.submit("for { fmt.Println(1); time.Sleep(time.Millisecond) }")
 	r.await(iopub, id) // busy
 	r.reconnect(shell, control, iopub)
-	next := r.send(shell, "kernel_info_request", object{}) // waits behind the cell
+	next := r.send(shell, "history_request", object{"hist_access_type": "tail", "n": 1}) // waits behind the cell
 	r.interrupt()
 	r.finish(next, 0, nil)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/internal/version"
 	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 	"github.com/gonabla/gonabla/viz"
@@ -25,9 +26,11 @@ var (
 
 func printOverrides() map[string]any {
 	return map[string]any{
-		"fmt.Print":    func(v ...any) (int, error) { return fmt.Print(printable(v)...) },
-		"fmt.Println":  func(v ...any) (int, error) { return fmt.Println(printable(v)...) },
-		"fmt.Printf":   func(format string, v ...any) (int, error) { return fmt.Printf(format, formattable(format, v)...) },
+		"fmt.Print":   func(v ...any) (int, error) { return fmt.Fprint(display.Stdout(), printable(v)...) },
+		"fmt.Println": func(v ...any) (int, error) { return fmt.Fprintln(display.Stdout(), printable(v)...) },
+		"fmt.Printf": func(format string, v ...any) (int, error) {
+			return fmt.Fprintf(display.Stdout(), format, formattable(format, v)...)
+		},
 		"fmt.Sprint":   sprint,
 		"fmt.Sprintln": sprintln,
 		"fmt.Sprintf":  sprintf,

@@ -38,7 +38,7 @@ var overrides = sync.OnceValue(func() map[string]any {
 		},
 	}
 	for _, family := range []map[string]any{
-		waitOverrides(), growthOverrides(), mapOverrides(), finalizerOverrides(), sortOverrides(),
+		waitOverrides(), growthOverrides(), mapOverrides(), finalizerOverrides(), sortOverrides(), stdinOverrides(),
 		printOverrides(), logOverrides(), slogOverrides(), encoderOverrides(), callerOverrides(), testingOverrides(), substitutes(),
 	} {
 		maps.Copy(all, family)
