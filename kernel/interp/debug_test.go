@@ -310,4 +310,10 @@ func TestWhoNamesStaleValues(t *testing.T) {
 	stale("size: cell 6 changed unit.size; run cell 3 again")
 	n.run("width := 4\nsize = 7")
 	stale("model: cell 7 changed width; run cell 5 again", "opt: model is; run cell 6 again", "total: cell 7 changed width; run cell 3 again")
+
+	n = newNotebook(t)
+	n.run("head, steps := nn.Linear(4, 2), 0")
+	n.run("opt := optim.Adam(nn.Params(head), 0.1)\nbefore := steps")
+	n.run("steps++\nsteps = steps + 1\nhead = nn.Linear(4, 3)")
+	stale("opt: cell 3 changed head; run cell 2 again")
 }

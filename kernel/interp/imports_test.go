@@ -232,10 +232,24 @@ func TestAProjectsVersionsHold(t *testing.T) {
 	}
 }
 
+func TestAVersionThatTheProjectGainsLaterHolds(t *testing.T) {
+	startProxy(t)
+	n := inFolder(t, "-- go.mod --\nmodule app\ngo 1.22\n")
+	n.expect("import \"example.com/greet\"\ngreet.Version()", "1.1")
+	goCommand(t, "get", "example.com/greet@v1.0.0")
+	n.expect("%reload\ngreet.Version()", "1.0")
+}
+
+func TestOwnPackagesImportWhatTheProjectLacks(t *testing.T) {
+	startProxy(t)
+	n := inFolder(t, "-- go.mod --\nmodule app\ngo 1.22\n-- own/own.go --\npackage own\nimport \"example.com/greet\"\nvar V = greet.Version()\n")
+	n.expect("import \"app/own\"\nown.V", "1.1")
+}
+
 func TestAMistypedPackageOfTheProjectIsNotFetched(t *testing.T) {
 	proxy := startProxy(t)
 	n := inFolder(t, "-- go.mod --\nmodule secret.example/app\ngo 1.22\n")
-	n.refuses(`import "secret.example/app/modles"`, "secret.example/app/modles")
+	n.refuses(`import "secret.example/app/modles"`, "no Go files in ./modles")
 	if count := proxy.requests.Load(); count != 0 {
 		t.Errorf("%d requests were made", count)
 	}

@@ -31,6 +31,7 @@ type suite struct {
 	fuzzTests  []testing.InternalFuzzTarget
 	examples   []testing.InternalExample
 	main       func(*testing.M)
+	malformed  []string
 }
 
 // isTestName applies the go command's rule: TestX and Test_x are tests, and Testify is not.
@@ -42,7 +43,8 @@ func isTestName(name string) bool {
 	})
 }
 
-// add takes a function that has a test's name, if it has the signature too.
+// add takes a function that has a test's name, if it has the signature too. One that neither
+// takes nor gives any data of its own is a test with a slip in it, and any other is a helper.
 func (s *suite) add(name string, function any) {
 	switch f := function.(type) {
 	case func(*testing.T):
@@ -53,6 +55,11 @@ func (s *suite) add(name string, function any) {
 		s.fuzzTests = append(s.fuzzTests, testing.InternalFuzzTarget{Name: name, Fn: machine.Guarded(f)})
 	case func(*testing.M):
 		s.main = f
+	default:
+		t := reflect.TypeOf(f)
+		if t.NumIn()+t.NumOut() == 0 || t.NumIn() == 1 && strings.Contains(t.In(0).String(), "testing.") {
+			s.malformed = append(s.malformed, name)
+		}
 	}
 }
 
@@ -90,6 +97,8 @@ func (e *Engine) test(ctx context.Context, cell *syntax.Source, arguments []stri
 	switch {
 	case failure != nil:
 		return Result{Err: failure}
+	case s.malformed != nil:
+		return magicResult(fmt.Errorf("wrong signature for %s; a test is func TestName(t *testing.T), and a benchmark is func BenchmarkName(b *testing.B)", strings.Join(s.malformed, ", ")))
 	case onlyBenchmarks && s.benchmarks == nil:
 		return magicResult(errors.New("there is no benchmark; declare one as func BenchmarkName(b *testing.B)"))
 	case len(s.tests)+len(s.benchmarks)+len(s.fuzzTests)+len(s.examples) == 0:
@@ -179,9 +188,14 @@ func (e *Engine) findCellTests(ctx context.Context, cell *syntax.Source, s *suit
 	return run.run(ctx, body)
 }
 
-// findPackageTests loads a package with its tests, and changes to its folder.
+// findPackageTests reloads what is imported, loads a package with its tests, and changes to its folder.
 func (e *Engine) findPackageTests(ctx context.Context, pattern string, s *suite) *Error {
-	plan, err := e.session.Library.Tests(ctx, pattern)
+	// Cells are to run the code that the tests have seen.
+	plan, err := e.session.Library.Reload(ctx)
+	if _, failure := e.load(ctx, plan, err, nil); failure != nil {
+		return failure
+	}
+	plan, err = e.session.Library.Tests(ctx, pattern)
 	if err == nil {
 		err = os.Chdir(plan.TestFolder())
 	}
@@ -215,10 +229,14 @@ func (e *Engine) addFile(s *suite, pkg *source.Package, file *ast.File) {
 		if !ok || function.Recv != nil || function.Type.TypeParams != nil || !isTestName(function.Name.Name) {
 			continue
 		}
+		var t reflect.Type
 		if signature := pkg.Info.Defs[function.Name].(*types.Func).Signature(); signature.Params().Len() == 1 && signature.Results().Len() == 0 {
-			if t := testSignatures[types.Unalias(signature.Params().At(0).Type()).String()]; t != nil {
-				s.add(function.Name.Name, value(function.Name.Name, t))
-			}
+			t = testSignatures[types.Unalias(signature.Params().At(0).Type()).String()]
+		}
+		if t == nil {
+			s.malformed = append(s.malformed, function.Name.Name)
+		} else {
+			s.add(function.Name.Name, value(function.Name.Name, t))
 		}
 	}
 	examples := doc.Examples(file)

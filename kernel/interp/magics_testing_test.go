@@ -49,6 +49,8 @@ func TestTestMagic(t *testing.T) {
 		}
 		n.prints("%test -test.run 'Earl'", "PASS\n")
 		n.refuses("%test -cpuprofile x", "the flags are -run")
+		n.refuses("%test\nfunc TestByValue(t testing.T) {}\nfunc TestLoss(model int) int { return 0 }", "wrong signature for TestByValue;")
+		n.run("func TestByValue(t *testing.T) {}")
 		n.refuses("%bench", "there is no benchmark")
 		n.prints("func BenchmarkSum(b *testing.B) { for b.Loop() {} }\n%bench -benchtime 10x", `.*BenchmarkSum\S*\s+10\s.*ns/op\nPASS\n`)
 
@@ -101,6 +103,10 @@ func Example() {
 				n.Errorf("want %q in %+v", want, o)
 			}
 		}
+		n.run(`import "app/sum"`)
+		writeFiles(n, "-- sum/sum.go --\npackage sum\nconst Edited = true\nfunc add(a, b int) int { return a + b }\n")
+		n.run("%test -run Example ./sum")
+		n.expect("sum.Edited", "true")
 		n.refuses("%test ./absent", "absent")
 	})
 }

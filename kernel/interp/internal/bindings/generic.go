@@ -16,7 +16,7 @@ import (
 // useGenericBodies replaces the generic objects of pkg by ones that have source.
 func useGenericBodies(pkg *types.Package, bound *Package) error {
 	var sources []string
-	if catalog.Standard(pkg.Path()) && catalog.HasGenerics(pkg) {
+	if catalog.Standard(pkg.Path()) && catalog.HasGenerics(pkg) || generic.ReplacesFunctions(pkg.Path()) {
 		sources = generic.Sources(pkg.Name())
 	} else if bound.Generics != "" {
 		sources = []string{bound.Generics}
@@ -33,7 +33,7 @@ func useGenericBodies(pkg *types.Package, bound *Package) error {
 		return err
 	}
 	catalog.Rewrite(pkg, func(obj types.Object) types.Object {
-		if body := twin.Types.Scope().Lookup(obj.Name()); body != nil && obj.Exported() && catalog.IsGeneric(obj) {
+		if body := twin.Types.Scope().Lookup(obj.Name()); body != nil && obj.Exported() && (catalog.IsGeneric(obj) || generic.ReplacesFunctions(pkg.Path())) {
 			return body
 		}
 		return obj

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/tools/go/gcexportdata"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings/catalog"
+	"github.com/gonabla/gonabla/kernel/interp/internal/bindings/generic"
 	"github.com/gonabla/gonabla/kernel/interp/internal/source"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 )
@@ -94,7 +95,7 @@ func TestBodiesDeclareOnlyGenerics(t *testing.T) {
 	for pkg, checked := range bodies {
 		for _, name := range pkg.Scope().Names() {
 			obj := pkg.Scope().Lookup(name)
-			if _, standsIn := obj.Type().(*types.Alias); catalog.HasSymbol(obj) && !standsIn {
+			if _, standsIn := obj.Type().(*types.Alias); catalog.HasSymbol(obj) && !standsIn && !generic.ReplacesFunctions(pkg.Path()) {
 				t.Errorf("the bodies declare %v", obj)
 			}
 		}

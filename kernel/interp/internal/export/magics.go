@@ -72,7 +72,7 @@ func (p *program) translateMagics(c *cell, misuse func(name, argument string, is
 			}
 			p.reset(c, item.Start, strings.Fields(argument))
 			replace("")
-		case "", "%time", "%help", "%who", "%type", "%doc", "%dashboard", "%reload", "%debug": // replaceMagics deals with these
+		case "", "%time", "%help", "%who", "%type", "%doc", "%dashboard", "%reload", "%debug", "%test", "%bench": // replaceMagics deals with these
 		default:
 			c.refuseAt(item.Start, "a program has no %s; remove it", name)
 		}

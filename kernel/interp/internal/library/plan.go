@@ -217,12 +217,26 @@ func (p *Plan) list(ctx context.Context, paths []string, tests bool) (err error)
 	for _, path := range paths {
 		// A module may lie within the path of another, as cloud.google.com/go/storage does.
 		provider := p.workspace.Provider(path)
-		if listing := p.listed[path]; !tests && listing != nil && listing.Dir == "" && provider.Version != "" && strings.Contains(listing.Error.Err, "no required module") {
+		if listing := p.listed[path]; !tests && listing != nil && listing.IsUnprovided() && provider.Version != "" {
 			if err := p.fetch(ctx, path); err != nil {
 				return err
 			}
 			p.listed, err = p.workspace.List(ctx, paths, false)
 			return err
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(p.listed)) {
+		if tests || !p.listed[path].IsUnprovided() || catalog.Standard(path) {
+			continue
+		}
+		// The user's own packages may import what their go.mod lacks.
+		if provider := p.workspace.Provider(path); provider.Path == "" {
+			if err := p.fetch(ctx, path); err != nil {
+				return err
+			}
+			return p.list(ctx, paths, tests)
+		} else if folder := strings.TrimPrefix(path, provider.Path); provider.Version == "" {
+			return fmt.Errorf("there is no package %s: the module has no Go files in .%s", path, folder)
 		}
 	}
 	// Where nobody has chosen an older version, the compiled one is quicker, and has the cells' types.

@@ -59,7 +59,7 @@ func declarationOf(fn *ssa.Function) source.Declaration {
 	if object == nil || isWrapper(fn) {
 		return source.Declaration{}
 	}
-	if pkg := source.Of(object.Pkg()); pkg != nil && (pkg.Role == source.Interpreted || isGeneric(object)) {
+	if pkg := source.Of(object.Pkg()); pkg != nil && (pkg.Role != source.Compiled || isGeneric(object)) {
 		if declaration := pkg.Declaration(object); declaration.FuncDecl != nil && declaration.Body != nil {
 			return declaration
 		}

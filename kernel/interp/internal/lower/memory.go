@@ -134,7 +134,7 @@ const largeArray = 512
 func (w *writer) sequence(v ssa.Value) string {
 	switch w.layout(v) {
 	case typemap.Pointer:
-		if array := w.types.Layout(pointee(v)); array.Size() > largeArray {
+		if array := w.types.ViewLayout(pointee(v)); array.Size() > largeArray {
 			return w.typeName(machine.SliceView(array)) + "(" + w.operand(v) + ").Slice"
 		}
 		return w.place(v).operand()

@@ -5,23 +5,15 @@ import (
 	"unsafe"
 
 	"github.com/gonabla/gonabla/internal/system/maplock"
-	generics "github.com/gonabla/gonabla/kernel/interp/internal/bindings/generic/compiled"
 	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
 )
 
-// mapOverrides covers reflect.DeepEqual, and what maps.Clone, maps.Copy and maps.Equal are made of.
+// mapOverrides covers reflect.DeepEqual, which must not see a map while it is written.
 func mapOverrides() map[string]any {
-	comparison := func(compare func(a, b any) bool) any {
-		return func(a, b any) (equal bool) {
-			maplock.WithAll(func() { equal = compare(a, b) })
-			return equal
-		}
-	}
-	return map[string]any{
-		"reflect.DeepEqual":          comparison(reflect.DeepEqual),
-		genericsPrefix + "EqualMaps": comparison(generics.EqualMaps),
-		genericsPrefix + "CopyMap":   func(dst, src any) { maplock.WithAll(func() { generics.CopyMap(dst, src) }) },
-	}
+	return map[string]any{"reflect.DeepEqual": func(a, b any) (equal bool) {
+		maplock.WithAll(func() { equal = reflect.DeepEqual(a, b) })
+		return equal
+	}}
 }
 
 // A Map makes the helpers for one map type. The first operand of each is the map.

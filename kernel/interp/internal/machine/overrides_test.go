@@ -14,14 +14,20 @@ import (
 // nothing, and another signature would corrupt memory.
 func TestOverridesMatchTheirOriginals(t *testing.T) {
 	for name, replacement := range overrides() {
-		if strings.HasPrefix(name, "(*sync.rlocker)") { // it has no binding
+		if strings.HasPrefix(name, "(*sync.rlocker)") || HasSubstitute(name) { // these have no binding
 			continue
 		}
+		if receiver, method, _ := strings.Cut(name, ")."); strings.HasPrefix(receiver, "(*testing.") && method != "Run" && method != "Fuzz" {
+			name = "(*testing.T)." + method // the receivers share these
+		}
 		var original reflect.Value
-		if receiver, method, isMethod := strings.Cut(strings.TrimPrefix(name, "(*"), ")."); isMethod {
+		if receiver, method, isMethod := strings.Cut(strings.TrimLeft(name, "(*"), ")."); isMethod {
 			dot := strings.LastIndex(receiver, ".")
 			if linked := rtype.Linked(receiver[:dot], path.Base(receiver)); linked != nil {
-				found, _ := reflect.PointerTo(linked).MethodByName(method)
+				if strings.HasPrefix(name, "(*") {
+					linked = reflect.PointerTo(linked)
+				}
+				found, _ := linked.MethodByName(method)
 				original = found.Func
 			}
 		} else {

@@ -43,6 +43,11 @@ func (p *Package) Path() string {
 	return path
 }
 
+// IsUnprovided reports whether no module that is required has the package.
+func (p *Package) IsUnprovided() bool {
+	return p.Error != nil && (strings.Contains(p.Error.Err, "no required module") || strings.Contains(p.Error.Err, "cannot find module providing"))
+}
+
 // IsEditable reports whether the package is in a folder of the user's.
 func (p *Package) IsEditable() bool {
 	return p.Module != nil && (p.Module.Version == "" || p.Module.Replace != nil && p.Module.Replace.Version == "")

@@ -42,10 +42,32 @@ func (w *Workspace) Refresh() error {
 	if found == nil && err == nil && w.project != nil {
 		found, err = findProject(w.project.folder)
 	}
-	if err == nil {
-		w.project = found
+	if err != nil {
+		return err
 	}
-	return err
+	w.project = found
+	return w.yieldToProject()
+}
+
+// yieldToProject drops the additions that would displace a version which the project has gained since.
+func (w *Workspace) yieldToProject() error {
+	for path, version := range w.added {
+		if !w.exceedsProject(module.Version{Path: path, Version: version}) {
+			continue
+		}
+		file, err := modfile.Parse("go.mod", w.goMod, nil)
+		if err == nil {
+			err = file.DropRequire(path)
+		}
+		if err != nil {
+			return err
+		}
+		file.Cleanup()
+		w.goMod, w.added, w.pinned = modfile.Format(file.Syntax), maps.Clone(w.added), maps.Clone(w.pinned)
+		delete(w.added, path)
+		delete(w.pinned, path)
+	}
+	return nil
 }
 
 // Fingerprint changes when any version may have.

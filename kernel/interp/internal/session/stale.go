@@ -60,6 +60,8 @@ func (c *Checked) reads(root ast.Node, withLiterals bool) (names []string) {
 type recipe struct {
 	text         string
 	reads, calls []string
+	// replaces is set by a statement that gives it a value which owes nothing to the one before.
+	replaces bool
 }
 
 // assigned returns the top-level variables that a statement assigns to as a whole, or declares.
@@ -112,6 +114,9 @@ func (c *Checked) findRecipes() {
 			}
 			c.recipes[name], r.calls = r, append(r.calls, c.reads(statement, true)...)
 			r.reads = append(r.reads, c.reads(statement, false)...)
+			if assignment, ok := statement.(*ast.AssignStmt); ok && assignment.Tok == token.ASSIGN {
+				r.replaces = r.replaces || !slices.ContainsFunc(assignment.Rhs, func(x ast.Expr) bool { return slices.Contains(c.reads(x, true), name) })
+			}
 		}
 	}
 }
@@ -155,9 +160,11 @@ func (c *Checked) noteDeclarations() {
 			c.session.revise(name, provenance{cell: c.Cell.Source.Name, text: syntax.Fingerprint(d.written.text), calls: reads})
 		}
 	}
-	for name := range c.recipes {
+	for name, r := range c.recipes {
 		if old := c.session.provenance[name]; old != nil && !c.statementNames[name] && c.declared[name] == nil {
-			old.inputs, old.text = nil, ""
+			if old.inputs, old.text = nil, ""; r.replaces {
+				c.session.revise(name, provenance{cell: c.Cell.Source.Name, calls: old.calls})
+			}
 		}
 	}
 }

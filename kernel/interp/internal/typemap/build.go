@@ -51,6 +51,9 @@ func Linked(t types.Type) reflect.Type {
 func (m *Mapper) structure(t types.Type) reflect.Type {
 	switch t := types.Default(t).(type) {
 	case *types.Pointer:
+		if array, ok := types.Unalias(t.Elem()).(*types.Array); ok && m.ViewLayout(array).Size() > maxValueBytes {
+			return reflect.PointerTo(reflect.ArrayOf(int(array.Len()), m.Type(array.Elem())))
+		}
 		return reflect.PointerTo(m.Type(t.Elem()))
 	case *types.Slice:
 		return reflect.SliceOf(m.Type(t.Elem()))

@@ -70,11 +70,7 @@ func (m *Mapper) newLayout(t types.Type) reflect.Type {
 		}
 		return reflect.SliceOf(m.Layout(u.Elem()))
 	case *types.Array:
-		element := m.Layout(u.Elem())
-		if element.Size() > 0 && uint64(u.Len()) > maxValueBytes/uint64(element.Size()) {
-			refuseSize(t)
-		}
-		return reflect.ArrayOf(int(u.Len()), element)
+		return m.arrayLayout(u, maxValueBytes)
 	case *types.Struct:
 		fields := make([]reflect.StructField, u.NumFields())
 		for i := range fields {
@@ -88,6 +84,20 @@ func (m *Mapper) newLayout(t types.Type) reflect.Type {
 		return layout
 	}
 	return Pointer
+}
+
+// ViewLayout is Layout for an array that is only indexed or sliced through a pointer. It may
+// be as large as the compiler allows, as in (*[1 << 40]byte)(p)[:n].
+func (m *Mapper) ViewLayout(t types.Type) reflect.Type {
+	return m.arrayLayout(t.Underlying().(*types.Array), 1<<50)
+}
+
+func (m *Mapper) arrayLayout(t *types.Array, limit uint64) reflect.Type {
+	element := m.Layout(t.Elem())
+	if element.Size() > 0 && uint64(t.Len()) > limit/uint64(element.Size()) {
+		refuseSize(t)
+	}
+	return reflect.ArrayOf(int(t.Len()), element)
 }
 
 func refuseSize(t types.Type) {

@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"unsafe"
+)
 
 var table [1000]int
 
@@ -29,6 +32,10 @@ func main() {
 	nodes[49].children = nodes[:2]
 	nodes[1].name = "second"
 	fmt.Println(nodes[49].children[1].name)
+
+	mapped := struct{ view *[1 << 40]int }{(*[1 << 40]int)(unsafe.Pointer(&table))}
+	mapped.view[2], mapped.view[p[2]] = 5, 6
+	fmt.Printf("%T %v %v\n", mapped, mapped.view[1:6:6], len(mapped.view))
 
 	for _, fault := range []func(){
 		func() { i := 1000; p[i] = 0 },

@@ -1,14 +1,12 @@
 // Package maps stands in for the standard package.
 package maps
 
-import (
-	"iter"
-
-	"github.com/gonabla/gonabla/kernel/interp/internal/bindings/generic/compiled"
-)
+import "iter"
 
 // Equal reports whether the maps have the same entries.
-func Equal[M1, M2 ~map[K]V, K, V comparable](m1 M1, m2 M2) bool { return compiled.EqualMaps(m1, m2) }
+func Equal[M1, M2 ~map[K]V, K, V comparable](m1 M1, m2 M2) bool {
+	return EqualFunc(m1, m2, func(a, b V) bool { return a == b })
+}
 
 // EqualFunc is Equal with values compared by eq.
 func EqualFunc[M1 ~map[K]V1, M2 ~map[K]V2, K comparable, V1, V2 any](m1 M1, m2 M2, eq func(V1, V2) bool) bool {
@@ -29,13 +27,17 @@ func Clone[M ~map[K]V, K comparable, V any](m M) M {
 	var clone M
 	if m != nil {
 		clone = make(M, len(m))
-		compiled.CopyMap(clone, m)
+		Copy(clone, m)
 	}
 	return clone
 }
 
 // Copy stores the entries of src in dst.
-func Copy[M1 ~map[K]V, M2 ~map[K]V, K comparable, V any](dst M1, src M2) { compiled.CopyMap(dst, src) }
+func Copy[M1 ~map[K]V, M2 ~map[K]V, K comparable, V any](dst M1, src M2) {
+	for key, value := range src {
+		dst[key] = value
+	}
+}
 
 // DeleteFunc removes the entries that satisfy del.
 func DeleteFunc[M ~map[K]V, K comparable, V any](m M, del func(K, V) bool) {
