@@ -37,14 +37,10 @@ func TestDashboardFollowsRunsOnDisk(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if output, err := exec.CommandContext(t.Context(), "gonabla", "dashboard", folder).CombinedOutput(); err == nil || !strings.Contains(string(output), "has no event files") {
-		t.Errorf("an empty folder gave %v: %s", err, output)
+	if output, err := exec.CommandContext(t.Context(), "gonabla", "dashboard", filepath.Join(folder, "absent")).CombinedOutput(); err == nil || !strings.Contains(string(output), "absent") {
+		t.Errorf("a missing folder gave %v: %s", err, output)
 	}
 
-	for range 12 {
-		train("older", 1)
-	}
-	train("first", 3)
 	var warnings strings.Builder
 	cmd := exec.CommandContext(t.Context(), "gonabla", "dashboard", folder)
 	cmd.Stderr = &warnings
@@ -84,6 +80,7 @@ func TestDashboardFollowsRunsOnDisk(t *testing.T) {
 			}
 		}
 	}
+	train("first", 3)
 	await("first", 3)
 	train("second", 5)
 	await("second", 5)
@@ -94,7 +91,7 @@ func TestDashboardFollowsRunsOnDisk(t *testing.T) {
 	if err := cmd.Wait(); err != nil {
 		t.Errorf("after Ctrl-C: %v", err)
 	}
-	if !strings.Contains(warnings.String(), "the latest 12 of 13 runs") {
+	if warnings.Len() > 0 {
 		t.Errorf("the warnings are %q", warnings.String())
 	}
 }

@@ -60,30 +60,43 @@ export function fit(lines, [from, to], { log, robust }) {
   return { range: extent(kept.flatMap((values) => extent(values) ?? [])), cut: kept.filter((values, i) => values.length < inView[i].length).length };
 }
 
-/** Joins the points in view, and leaves a gap where one has no place. @param {CanvasRenderingContext2D} pen @param {Points} points @param {Scale} x @param {Scale} y */
+/**
+ * Joins the points in view, and leaves a gap where one has no place. A long zigzag is slow to stroke, so where there
+ * are more points than pixels, each column of pixels gets a bar from its lowest point to its highest.
+ * @param {CanvasRenderingContext2D} pen @param {Points} points @param {Scale} x @param {Scale} y
+ */
 function trace(pen, { xs, ys }, x, y) {
   const far = 1e5; // a canvas drops a path whose pixels overflow
-  let joined = false;
-  let column = NaN;
-  let top = 0;
-  let bottom = 0;
-  pen.beginPath();
+  const first = Math.max(nearest(xs, x.low - 1) - 1, 0);
   const last = Math.min(nearest(xs, x.high + 1) + 1, xs.length - 1);
-  for (let i = Math.max(nearest(xs, x.low - 1) - 1, 0); i <= last; i++) {
-    const up = Math.min(Math.max(y.at(ys[i]), -far), far);
-    const across = x.at(xs[i]);
-    // Within a column of pixels, only a new extreme adds to the picture.
-    if (!joined || Math.floor(across) !== column) {
-      column = Math.floor(across);
-      top = bottom = up;
-    } else if (top <= up && up <= bottom && i < last && Math.floor(x.at(xs[i + 1])) === column) continue;
-    top = Math.min(top, up);
-    bottom = Math.max(bottom, up);
-    const placed = Number.isFinite(ys[i]) && (!y.log || ys[i] > 0);
-    if (placed && joined) pen.lineTo(across, up);
-    else if (placed) pen.moveTo(across, up);
-    joined = placed;
+  const width = pen.lineWidth;
+  const isDense = last - first > x.pixels[1] - x.pixels[0];
+  let [across, up, top, bottom] = [NaN, NaN, NaN, NaN];
+  const endColumn = () => {
+    if (isDense) pen.fillRect(Math.floor(across) + 0.5 - width / 2, top - width / 2, width, bottom - top + width);
+  };
+  pen.beginPath();
+  for (let i = first; i <= last; i++) {
+    const nextAcross = x.at(xs[i]);
+    const nextUp = Number.isFinite(ys[i]) && (!y.log || ys[i] > 0) ? Math.min(Math.max(y.at(ys[i]), -far), far) : NaN;
+    const columns = Math.floor(nextAcross) - Math.floor(across);
+    const joined = !Number.isNaN(up + nextUp);
+    if (joined && (!isDense || columns > 1)) {
+      if (isDense) pen.moveTo(across, up);
+      pen.lineTo(nextAcross, nextUp);
+    } else if (!joined && !isDense) {
+      pen.moveTo(nextAcross, nextUp);
+    }
+    if (!joined || columns > 0) {
+      endColumn();
+      top = bottom = joined && columns === 1 ? up : nextUp;
+    }
+    top = Math.min(top, nextUp);
+    bottom = Math.max(bottom, nextUp);
+    across = nextAcross;
+    up = nextUp;
   }
+  endColumn();
   pen.stroke();
 }
 
@@ -98,10 +111,10 @@ export function drawDot(pen, { xs, ys, colour }, i, x, y, radius) {
 /** In a crowd, a line is thin and has no faint trace. @param {CanvasRenderingContext2D} pen @param {Line} line @param {Scale} x @param {Scale} y @param {boolean} crowded */
 export function drawLine(pen, line, x, y, crowded) {
   const trend = line.trend?.();
-  pen.strokeStyle = line.colour;
+  pen.strokeStyle = pen.fillStyle = line.colour;
   if (trend && !crowded) {
     pen.globalAlpha = 0.3;
-    pen.lineWidth = 1.1; // a line of one pixel darkens wherever it crosses itself
+    pen.lineWidth = 1;
     trace(pen, line, x, y);
     pen.globalAlpha = 1;
   }
