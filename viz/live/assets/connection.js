@@ -37,7 +37,7 @@ export function setControl(id, value) {
   send(JSON.stringify({ set: { id, value } }));
 }
 
-/** @param {typeof connection.state} state */
+/** @param {"live" | "disconnected"} state */
 function report(state, reason = "") {
   if (connection.state === state && connection.reason === reason) return;
   Object.assign(connection, { state, reason });
