@@ -81,7 +81,7 @@ func TestLargeTapesFold(t *testing.T) {
 	needAll(t, shownTape(t, f, params, gradients.KeepSizes()), "2,001 ops, folded by layer", "#32")
 
 	lstm := nn.LSTM(2, 2)
-	f = func() *tensor.Tensor { return lstm.Forward(tensor.Ones(1, 20, 2)).Sum() }
+	f = func() *tensor.Tensor { return lstm.Forward(tensor.Ones(1, 40, 2)).Sum() }
 	needAll(t, shownTape(t, f, nn.Params(lstm), gradients.KeepSizes()), "layer Input", "layer Hidden, part 10")
 
 	x := tensor.Zeros(2)
