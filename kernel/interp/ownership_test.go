@@ -51,13 +51,20 @@ func TestTemporaryTensorsAreFreedAtOnce(t *testing.T) {
 	for _, loop := range []string{
 		"for range 20 { a.Add(a) }",
 		"for range 20 { work() }",
+		"for range 20 { tensor.Concat(0, a, a).Neg() }",
 		"y := a; for i := range 20 { if i%3 > 0 { y = y.Mul(a).Tanh() } else { y = blend(y, y) } }",
 		"for range 20 { layer.Forward(a.Neg()).Sum().Item() }",
 		"for i := range 20 { if y := a.Neg(); i%2 == 0 { y.Max().Item() } }",
 	} {
-		before := stats()
-		n.run("func() { " + loop + " }()")
-		if after := stats(); after.InUse-before.InUse > 1<<20 || after.Collections != before.Collections {
+		var before, after alloc.Stats
+		for range 5 { // a collection of earlier garbage may be under way
+			before = stats()
+			n.run("func() { " + loop + " }()")
+			if after = stats(); after.Collections == before.Collections {
+				break
+			}
+		}
+		if after.InUse-before.InUse > 1<<20 || after.Collections != before.Collections {
 			t.Errorf("%s: from %+v to %+v", loop, before, after)
 		}
 	}
@@ -79,6 +86,7 @@ func TestReachableTensorsAreNeverFreed(t *testing.T) {
 		func generic[X any](x X) X { return x }
 		calls := []func(T) T{keep, same, last, deferred, generic[T], (*tensor.Tensor).Neg, nn.Func(keep).Forward, nn.Sequential().Forward,
 			func(x T) T { return x.As(tensor.Float32) }, func(x T) T { return x.T() }, func(x T) T { return x.Mul(x) },
+			func(x T) T { return tensor.Concat(0, x) }, func(x T) T { return tensor.Einsum("ij->ij", x) }, func(x T) T { return tensor.Stack(0, x, x.Neg()).Sum(0) },
 			func(x T) T { return sync.OnceValue(func() T { return keep(x.Neg()) })() }}
 		b := &box{}
 		for i := range 4 {

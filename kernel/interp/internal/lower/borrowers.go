@@ -49,6 +49,11 @@ func isTensor(t types.Type) bool {
 	return ok && named.Obj().Name() == "Tensor" && named.Obj().Pkg().Path() == tensorPackage
 }
 
+func isTensorList(t types.Type) bool {
+	list, ok := t.Underlying().(*types.Slice)
+	return ok && isTensor(list.Elem())
+}
+
 // isBorrower accepts a few functions of package nn, and those of package tensor whose
 // other arguments and results could hold no tensor.
 func isBorrower(c *ssa.CallCommon) bool {
@@ -71,7 +76,7 @@ func isBorrower(c *ssa.CallCommon) bool {
 				v = boxing.X
 			}
 			_, isNil := v.(*ssa.Const)
-			return !isTensor(v.Type()) && !isPlain(v.Type()) && !isNil
+			return !isTensor(v.Type()) && !isPlain(v.Type()) && !isNil && !isTensorList(v.Type())
 		})
 	}
 	return false

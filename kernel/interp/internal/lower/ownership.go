@@ -157,6 +157,9 @@ func (a *assembler) callWithTensors(v *ssa.Call) {
 	}
 	var seen []ssa.Value
 	for _, argument := range c.Args {
+		if !h.NeedsReceipt && isTensorList(argument.Type()) {
+			h.HasList, h.OriginalList, h.List = true, a.operand(argument), a.temporary(a.types.Layout(argument.Type()))
+		}
 		x := unboxed(argument)
 		if x == nil || slices.Contains(seen, x) {
 			continue

@@ -5,6 +5,7 @@ package machine
 // Every doubt ends in one reference too many, which only leaves the tensor to the collector.
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/gonabla/gonabla/internal/core/eager"
@@ -50,6 +51,9 @@ func ReceiptStep(retained []Register) Step {
 type Handover struct {
 	// Operands get copies of the Originals, since the result may overwrite one.
 	Originals, Operands []Register
+	// List is such a copy of a slice of tensors, as Concat takes.
+	HasList            bool
+	OriginalList, List Register
 	// Donated may be overwritten by the call's op, and Dropped are freed after it.
 	Donated, Dropped []Register
 	// Results is where the call's results go. OwnsResult is set if that is a tensor to be freed some time.
@@ -69,6 +73,9 @@ func (h *Handover) Before(f *Frame) {
 	for i, r := range h.Originals {
 		*at[unsafe.Pointer](f, h.Operands[i]) = f.pointer(r)
 	}
+	if h.HasList {
+		*at[[]*eager.Tensor](f, h.List) = *at[[]*eager.Tensor](f, h.OriginalList)
+	}
 	for _, r := range h.Donated {
 		if t := f.tensor(r); t != nil && t.IsUnshared() { // else another goroutine may have it
 			t.Donate()
@@ -79,6 +86,10 @@ func (h *Handover) Before(f *Frame) {
 
 // After is the step after it.
 func (h *Handover) After(f *Frame) {
+	var list []*eager.Tensor
+	if h.HasList {
+		list, *at[[]*eager.Tensor](f, h.List) = *at[[]*eager.Tensor](f, h.List), nil
+	}
 	switch {
 	case h.NeedsReceipt && f.thread.receipt == uintptr(f.address(h.Results)):
 	case h.NeedsReceipt && (h.IsKnown == nil || !h.IsKnown[rtype.Word(rtype.Concrete(f.pointer(h.Table)))]):
@@ -86,11 +97,9 @@ func (h *Handover) After(f *Frame) {
 			f.retain(h.Results)
 		}
 	case h.OwnsResult: // it is new, unless it is an operand
-		for _, r := range h.Operands {
-			if f.pointer(r) == f.pointer(h.Results) {
-				f.retain(r)
-				break
-			}
+		result := f.tensor(h.Results)
+		if slices.Contains(list, result) || slices.ContainsFunc(h.Operands, func(r Register) bool { return f.tensor(r) == result }) {
+			f.retain(h.Results)
 		}
 	}
 	f.drop(h.Dropped)
