@@ -36,6 +36,7 @@ func TestJupyterLab(t *testing.T) {
 		name string
 		run  func(lab)
 	}{
+		{"Debugger", testDebugger},
 		{"RunningLoop", testRunningLoop},
 		{"Slider", testSlider},
 	} {
