@@ -43,11 +43,21 @@ func wholeNumbers(r *rand.Rand, rows, cols int) Matrix[float32] {
 	return m
 }
 
+func fewerIfShort(trials int) int {
+	if testing.Short() {
+		return trials / 4
+	}
+	return trials
+}
+
 func TestWideningMatchesTheReference(t *testing.T) {
 	atEveryLevel(t, func(t *testing.T) {
 		r := rand.New(rand.NewPCG(3, 4))
-		shapes := [][3]int{{1, 4200, 18}, {4, 20, 4200}, {5, 300, 530}, {260, 20, 9}}
-		for range 12 {
+		shapes := [][3]int{{1, 70, 50}, {5, 40, 530}, {260, 20, 9}}
+		if !testing.Short() {
+			shapes = append(shapes, [3]int{1, 4200, 18}, [3]int{4, 20, 4200}, [3]int{5, 300, 530})
+		}
+		for range fewerIfShort(12) {
 			shapes = append(shapes, [3]int{1 + r.IntN(6), 1 + r.IntN(150), 1 + r.IntN(150)})
 		}
 		for _, shape := range shapes {
@@ -70,7 +80,7 @@ func TestWideningMatchesTheReference(t *testing.T) {
 func TestPackedAndTinyProductsMatchTheReference(t *testing.T) {
 	atEveryLevel(t, func(t *testing.T) {
 		r := rand.New(rand.NewPCG(5, 6))
-		for range 100 {
+		for range fewerIfShort(100) {
 			m, n, k := randomShape(r)
 			if m*n*k == 0 {
 				continue
