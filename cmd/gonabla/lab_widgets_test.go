@@ -42,6 +42,10 @@ func testSlider(l lab) {
 	if saved, err := os.ReadFile(filepath.Join(l.folder, "Slider.ipynb")); err != nil || !strings.Contains(string(saved), "steep: 5 hard true</text>") {
 		l.Errorf("the saved notebook lacks the plot: %v", err)
 	}
+	l.load(l.evaluate(`location.origin + "/lab/tree/Slider.ipynb"`))
+	l.slide(-0.02)
+	l.awaitPlot("steep: 0.1 hard true")
+	l.screenshot("reloaded")
 }
 
 func testRunningLoop(l lab) {

@@ -152,8 +152,8 @@ func (w *Manager) Receive(comm string, data []byte, session string, send Sender)
 	if !changes {
 		return nil
 	}
-	if session != b.origin.Session {
-		w.addMirror(b, send)
+	if session != b.origin.Session && w.addMirror(b, send) {
+		b.root.send(send, "update", b.root.state)
 	}
 	// An echo is for the other pages. An update also corrects the page that asked for too much.
 	method, err := "echo_update", m.control.Set(value)
@@ -175,18 +175,18 @@ func (w *Manager) Receive(comm string, data []byte, session string, send Sender)
 const hidePicture = `<style>.jp-OutputArea-child:has(.gonabla-mirror) + .jp-OutputArea-child { display: none }</style>`
 
 // addMirror puts the panel's picture in its box. Only the page that ran a cell can update
-// that cell's displays, so after a reload the picture below the box would stand still.
-func (w *Manager) addMirror(b *box, send Sender) {
+// that cell's displays, so after a reload the picture below the box would stand still. If it
+// returns true, the caller must send the box's whole state, since a page that loads takes the first update for that.
+func (w *Manager) addMirror(b *box, send Sender) bool {
 	picture, version := b.panel.Picture()
 	if b.mirror != nil || picture == nil {
-		return
+		return false
 	}
 	b.version = version
 	b.mirror = w.add(b, newModel(outputModule, "Output", object{"outputs": outputs(picture), "_dom_classes": []string{"gonabla-mirror"}}), send)
 	hider := w.add(b, newModel(controlsModule, "HTML", object{"value": hidePicture}), send)
-	change := object{"children": append(b.root.state["children"].([]string), hider.reference(), b.mirror.reference())}
-	b.root.merge(change)
-	b.root.send(send, "update", change)
+	b.root.state["children"] = append(b.root.state["children"].([]string), hider.reference(), b.mirror.reference())
+	return true
 }
 
 func outputs(picture display.Bundle) []object {
