@@ -54,7 +54,7 @@ func (p *program) noteReflection(c *cell, root ast.Node) {
 					format = constant.StringVal(value)
 				} else if isFormat(c.Info.TypeOf(node.Fun), i) { // which is not constant, and so may hold any verb
 					format = "%T"
-				} else if printsType := typeVerb().MatchString(format); printsType || strings.Contains(format, "%+v") {
+				} else if printsType := typeVerb().MatchString(format); printsType || c.number > 0 && strings.Contains(format, "%+v") {
 					p.namePrints = append(p.namePrints, namePrint{c, argument, !printsType})
 				}
 			}
