@@ -146,7 +146,10 @@ func outputsOf(t *testing.T, content []byte) (text string, pictures int) {
 			Outputs []struct {
 				Text      notebook.Text
 				Traceback []string
-				Data      map[string]notebook.Text
+				Data      struct {
+					Plain notebook.Text `json:"text/plain"`
+					SVG   notebook.Text `json:"image/svg+xml"`
+				}
 			}
 		}
 	}
@@ -163,8 +166,8 @@ func outputsOf(t *testing.T, content []byte) (text string, pictures int) {
 			t.Errorf("code cell %d has the execution count %d", count, cell.Count)
 		}
 		for _, output := range cell.Outputs {
-			texts = append(texts, string(output.Text+output.Data["text/plain"])+strings.Join(output.Traceback, "\n"))
-			if output.Data["image/svg+xml"] != "" {
+			texts = append(texts, string(output.Text+output.Data.Plain)+strings.Join(output.Traceback, "\n"))
+			if output.Data.SVG != "" {
 				pictures++
 			}
 		}
