@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"unsafe"
 
+	"github.com/gonabla/gonabla/internal/abi"
 	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
 )
 
@@ -87,7 +88,8 @@ func toPointer(element reflect.Type) func(source, destination reflect.Value) {
 	}
 	if length, err := strconv.Atoi(element.Field(0).Tag.Get("length")); err == nil {
 		return func(source, destination reflect.Value) {
-			set(destination, unsafe.Pointer(new(unsafe.Slice((*byte)(notNil(source.UnsafePointer())), length))))
+			// Not by unsafe.Slice, whose checks would refuse an array that is declared larger than its memory.
+			set(destination, unsafe.Pointer(&abi.Slice{Data: notNil(source.UnsafePointer()), Len: length, Cap: length}))
 		}
 	}
 	if i, err := strconv.Atoi(element.Field(0).Tag.Get("method")); err == nil {
