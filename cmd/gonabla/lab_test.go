@@ -8,6 +8,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -86,11 +87,11 @@ func startLab(t *testing.T) lab {
 	address, ended := make(chan string, 1), make(chan struct{})
 	go func() {
 		defer close(ended)
-		link := regexp.MustCompile(`http://127\.0\.0\.1:[1-9]\d*/lab`)
+		link := regexp.MustCompile(`http://(127\.0\.0\.1:[1-9]\d*)/lab`)
 		for lines := bufio.NewScanner(logs); lines.Scan(); {
 			fmt.Fprintln(&logged, lines.Text())
-			if found := link.FindString(lines.Text()); found != "" && len(address) == 0 {
-				address <- found
+			if found := link.FindStringSubmatch(lines.Text()); found != nil && len(address) == 0 {
+				address <- found[1]
 			}
 		}
 	}()
@@ -117,12 +118,28 @@ func startLab(t *testing.T) lab {
 		t.Fatal(err)
 	}
 	select {
-	case link := <-address:
-		l.load(link + "?token=" + token)
+	case host := <-address:
+		l.awaitListener(host)
+		l.load("http://" + host + "/lab?token=" + token)
 	case <-ended:
 		t.Fatal("JupyterLab did not start")
 	}
 	return l
+}
+
+// awaitListener waits until the server takes connections. It prints its address before it listens there.
+func (l lab) awaitListener(host string) {
+	l.Helper()
+	for start := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+		conn, err := net.Dial("tcp", host)
+		if err == nil {
+			_ = conn.Close() // nothing was sent
+			return
+		}
+		if time.Since(start) > *labPatience {
+			l.Fatal(err)
+		}
+	}
 }
 
 func (l lab) load(address string) {
