@@ -14,8 +14,8 @@ import (
 
 // emitCall writes a call of a function that is known now.
 func (a *assembler) emitCall(function reflect.Value, results machine.Register, arguments ...machine.Register) {
-	call := machine.NewCall(function.Type(), arguments, results)
-	a.emit(machine.Instruction{Op: machine.CallFunction, B: a.literal(rtype.FuncPointer(function)), Call: call})
+	call, pointer := machine.NewCall(function.Type(), arguments, results), rtype.FuncPointer(function)
+	a.emit(machine.Instruction{Op: machine.OpToCall(pointer), B: a.literal(pointer), Call: call})
 }
 
 // callHost has a helper that both tiers use compute v.
@@ -25,7 +25,6 @@ func (a *assembler) callHost(v ssa.Value, helper reflect.Value, arguments ...mac
 		results = a.result(v)
 	}
 	a.emitCall(helper, results, arguments...)
-	a.extendSingle(v)
 }
 
 // extendSingle extends a result. The members of a tuple are extended as they are extracted.
@@ -52,7 +51,8 @@ func (a *assembler) call(v *ssa.Call) {
 	in := machine.Instruction{Op: machine.CallFunction}
 	switch {
 	case isStatic:
-		in.B = a.literal(rtype.FuncPointer(a.value(fn)))
+		pointer := rtype.FuncPointer(a.value(fn))
+		in.Op, in.B = machine.OpToCall(pointer), a.literal(pointer)
 	case c.IsInvoke() && overridableMethod(c) == nil:
 		in.Op, in.B, in.E = machine.CallMethod, a.operand(c.Value), machine.Register(methodIndex(c))
 	default:
@@ -63,13 +63,7 @@ func (a *assembler) call(v *ssa.Call) {
 		results = a.result(v)
 	}
 	in.Call = machine.NewCall(a.callLayout(c), a.arguments(c), results)
-	if isStatic && a.hasSlot(fn) {
-		in.Call.Through(a.slot(fn))
-	}
 	a.emit(in)
-	after := len(a.pending)
-	a.extendSingle(v)
-	a.pending[after-1].F = machine.Register(len(a.pending) - after)
 }
 
 // intrinsics are the library functions that are less work than a call of them would be.

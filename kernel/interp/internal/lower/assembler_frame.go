@@ -233,25 +233,27 @@ func (a *assembler) clearDeadValues(flows []blockFlow) {
 	}
 	for i := range flows {
 		follow(&flows[i], func(c *clearing, dead *big.Int) {
+			var words []machine.Register
 			for ; dead.Sign() != 0; dead.SetBit(dead, dead.BitLen()-1, 0) {
-				c.instructions = append(c.instructions, a.dropping(a.all[dead.BitLen()-1])...)
+				if cell := a.all[dead.BitLen()-1]; cell.layout.Size() <= machine.SmallValue {
+					words = append(words, pointersIn(cell)...)
+				} else {
+					c.instructions = append(c.instructions, machine.Instruction{Op: machine.RunStep, Step: machine.ZeroStep(cell.at, cell.layout)})
+				}
+			}
+			for _, w := range machine.InFours(words) {
+				c.instructions = append(c.instructions, machine.Instruction{Op: machine.DropPointers, A: w[0], B: w[1], C: w[2], D: w[3]})
 			}
 		})
 	}
 }
 
-// dropping returns the instructions that make a register refer to nothing.
-func (a *assembler) dropping(c *cell) (instructions []machine.Instruction) {
-	if c.layout.Size() <= machine.SmallValue {
-		for i, isPointer := range machine.PointerWords(c.layout) {
-			if isTable := c.layout == typemap.Interface && i == 0; isPointer && !isTable {
-				word := c.at + machine.Register(i*machine.WordSize)
-				instructions = append(instructions, machine.Instruction{Op: machine.MovePointer, A: word, B: a.zero(typemap.Pointer)})
-			}
+// pointersIn returns the words of a small register that can keep memory alive.
+func pointersIn(c *cell) (words []machine.Register) {
+	for i, isPointer := range machine.PointerWords(c.layout) {
+		if isTable := c.layout == typemap.Interface && i == 0; isPointer && !isTable {
+			words = append(words, c.at+machine.Register(i*machine.WordSize))
 		}
 	}
-	if len(instructions) == 0 || len(instructions) > 3 {
-		return []machine.Instruction{{Op: machine.RunStep, Step: machine.ZeroStep(c.at, c.layout)}}
-	}
-	return instructions
+	return words
 }

@@ -146,11 +146,17 @@ func (a *assembler) compareAndBranch(v *ssa.BinOp, yes, no label) {
 func (a *assembler) compare(v *ssa.BinOp) {
 	result := a.result(v)
 	op, x, y, class, opposite := a.canonical(v)
+	in := machine.Instruction{Op: machine.IsEqual, A: result, B: x, C: y}
+	if opposite {
+		in.E = 1
+	}
 	switch {
-	case op == token.EQL && (class == reflect.Int64 || class == reflect.Uint64):
-		a.operate(machine.IsEqual, result, x, y)
 	case op == token.LSS && class == reflect.Int64:
-		a.operate(machine.IsLess, result, x, y)
+		in.Op = machine.IsLess
+		fallthrough
+	case op == token.EQL && (class == reflect.Int64 || class == reflect.Uint64):
+		a.emit(in)
+		return
 	case class != reflect.Struct && class != reflect.Array:
 		a.step(machine.CompareStep(result, x, y, op, class))
 	case types.IsInterface(v.X.Type()):

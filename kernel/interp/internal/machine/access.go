@@ -2,6 +2,7 @@ package machine
 
 import (
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"github.com/gonabla/gonabla/internal/abi"
@@ -59,6 +60,9 @@ func (f *Frame) element(in *Instruction) unsafe.Pointer {
 	return unsafe.Add(*(*unsafe.Pointer)(s), i*int(in.D)+int(in.E))
 }
 
+// instruction returns the one that a frame of the fast tier is running.
+func (f *Frame) instruction() *Instruction { return *(**Instruction)(unsafe.Pointer(&f.running)) }
+
 // skip returns the instruction n after in. Bytecode ends with one that never runs, so there is always a next.
 func (in *Instruction) skip(n Register) *Instruction {
 	return (*Instruction)(unsafe.Add(unsafe.Pointer(in), int(n)*int(unsafe.Sizeof(*in))))
@@ -87,14 +91,19 @@ func (b *Bytecode) newFrame() *Frame {
 	return f
 }
 
-// dropPointers clears the parameters, the results and the registers that are after a Frame.
-func (f *Frame) dropPointers() {
-	for _, r := range f.bytecode.pointers {
-		*(*unsafe.Pointer)(unsafe.Add(unsafe.Pointer(f), r)) = nil
+// dropPointers clears four registers, with one check for the write barrier.
+func (f *Frame) dropPointers(r *[4]Register) {
+	type pointer = *unsafe.Pointer
+	p := unsafe.Pointer(f)
+	*pointer(unsafe.Add(p, r[0])), *pointer(unsafe.Add(p, r[1])), *pointer(unsafe.Add(p, r[2])), *pointer(unsafe.Add(p, r[3])) = nil, nil, nil, nil
+}
+
+// InFours groups registers for dropPointers. The last group is filled with repeats.
+func InFours(registers []Register) (groups [][4]Register) {
+	for r := range slices.Chunk(registers, 4) {
+		groups = append(groups, [4]Register{r[0], r[1%len(r)], r[2%len(r)], r[3%len(r)]})
 	}
-	if f.bytecode.dirtyWords > 0 {
-		clearWords(f.block(), f.bytecode.dirtyWords)
-	}
+	return groups
 }
 
 // A mover copies values of one layout.
@@ -178,20 +187,22 @@ type transfer struct {
 	large             []largeRoute
 }
 
-type route struct{ to, from Register }
+// A route has where a word goes in its low half and where it is in its high half, so that one load gets both.
+type route int64
 
 type largeRoute struct {
-	route
-	layout *abi.Type
+	to, from Register
+	layout   *abi.Type
 }
 
 func (t *transfer) add(layout reflect.Type, to, from Register) {
 	if layout.Size() > SmallValue {
-		t.large = append(t.large, largeRoute{route{to, from}, rtype.Descriptor(layout)})
+		t.large = append(t.large, largeRoute{to, from, rtype.Descriptor(layout)})
 		return
 	}
 	for i, isPointer := range PointerWords(layout) {
-		if word := (route{to + Register(i*WordSize), from + Register(i*WordSize)}); isPointer {
+		offset := Register(i * WordSize)
+		if word := route(from+offset)<<32 | route(uint32(to+offset)); isPointer {
 			t.pointers = append(t.pointers, word)
 		} else {
 			t.scalars = append(t.scalars, word)
@@ -206,10 +217,10 @@ func (t *transfer) run(to, from unsafe.Pointer) {
 
 func (t *transfer) runSmall(to, from unsafe.Pointer) {
 	for _, r := range t.scalars {
-		*(*uint64)(unsafe.Add(to, r.to)) = *(*uint64)(unsafe.Add(from, r.from))
+		*(*uint64)(unsafe.Add(to, int32(r))) = *(*uint64)(unsafe.Add(from, r>>32))
 	}
 	for _, r := range t.pointers {
-		*(*unsafe.Pointer)(unsafe.Add(to, r.to)) = *(*unsafe.Pointer)(unsafe.Add(from, r.from))
+		*(*unsafe.Pointer)(unsafe.Add(to, int32(r))) = *(*unsafe.Pointer)(unsafe.Add(from, r>>32))
 	}
 }
 

@@ -42,8 +42,8 @@ type Bytecode struct {
 	frameType   *abi.Type
 	frameSize   uintptr
 	directEntry *Instruction
-	// As a call returns, its few pointers are cleared one by one, or else dirtyWords all at once.
-	pointers   []Register
+	// As a call returns, its few pointers are cleared by name, or else dirtyWords all at once.
+	pointers   [][4]Register
 	dirtyWords int
 }
 
@@ -155,6 +155,7 @@ func (b *Bytecode) prepare(code *Code) {
 	frame := Tuple(layouts)
 	b.id, b.frameType, b.frameSize = bytecodeIDs.Add(1), rtype.Descriptor(frame), frame.Size()
 	b.Instructions = append(b.Instructions, Instruction{Op: Return}) // see skip
+	fusePairs(b.Instructions)
 	b.directEntry = &b.Instructions[b.Prologue]
 
 	const fewWords = 32
@@ -163,9 +164,11 @@ func (b *Bytecode) prepare(code *Code) {
 		b.dirtyWords = words
 		return
 	}
+	var pointers []Register
 	for i, isPointer := range PointerWords(above) {
 		if isPointer {
-			b.pointers = append(b.pointers, firstParameter+Register(i*WordSize))
+			pointers = append(pointers, firstParameter+Register(i*WordSize))
 		}
 	}
+	b.pointers = InFours(pointers)
 }

@@ -14,13 +14,14 @@ type Call struct {
 	// arguments copies the arguments into a Signature's block, and afterReceiver all but the first.
 	arguments, afterReceiver transfer
 	results                  Register
-	// slot is set if the call is to a top-level function or method.
-	slot *Slot
+	// spareBits is how many bits of its word a single integer result leaves unused. Only bytecode writes them.
+	spareBits uint8
+	isSigned  bool
 	// compiled reaches a function that is not interpreted.
 	compiled convention
 }
 
-// NewCall returns a call of a function with a layout. Its results go to a Tuple.
+// NewCall returns a call of a function with a layout. Its results go to a Tuple, and a single one is extended.
 func NewCall(layout reflect.Type, arguments []Register, results Register) *Call {
 	c := &Call{compiled: newConvention(layout, arguments, results), results: results}
 	for i, offset := range SignatureOf(layout).arguments {
@@ -28,64 +29,87 @@ func NewCall(layout reflect.Type, arguments []Register, results Register) *Call 
 			c.afterReceiver.add(layout.In(i), offset, arguments[i])
 		}
 	}
+	if layout.NumOut() == 1 && layout.Out(0).Kind() <= reflect.Uintptr { // a Boolean or an integer
+		c.spareBits, c.isSigned = uint8(8*(WordSize-layout.Out(0).Size())), reflect.Zero(layout.Out(0)).CanInt()
+	}
 	return c
 }
 
-// Through says that the function of a call is always the forwarder of a slot.
-func (c *Call) Through(slot *Slot) { c.slot = slot }
+// OpToCall returns the Op that calls a function value.
+func OpToCall(function unsafe.Pointer) Op {
+	if abi.IsCallback(function) {
+		return CallFunction
+	}
+	return CallCompiled
+}
 
-// begin starts the call from a frame. It returns the callee's frame and first instruction,
-// for execute to go on with, or nil if it has made the whole call.
+// begin starts the call from a frame. It returns the frame and the instruction for execute to go on
+// with: the callee's first or, if it has made the whole call, the caller's next.
 //
-// This is the common case, of a callee that is bytecode and has an idle frame. It calls
-// nothing, so that Go keeps its values in registers.
+// This is the common case, of a callee that is bytecode and has an idle frame. It calls nothing,
+// so that Go keeps its values in registers, and runs straight through, since each jump that is taken shows.
 func (c *Call) begin(f *Frame, function unsafe.Pointer, task *scope.Task) (*Frame, *Instruction) {
-	var b *Bytecode
-	var captured []unsafe.Pointer
-	if c.slot != nil {
-		b = c.slot.direct.Load()
-	} else if function != nil && abi.IsCallback(function) {
-		callee := (*closure)(function)
-		b, captured = callee.direct.Load(), callee.captured
-	}
-	t := f.thread
-	if b == nil || t.offeredPanic != nil || c.arguments.large != nil || task.Cancelled() || pause.Load() != nil {
+	t, callee := f.thread, (*closure)(function)
+	if function == nil || !abi.IsCallback(function) || t.offeredPanic != nil || pause.Load() != nil {
 		return c.beginAnyCall(f, function, task)
 	}
-	list, depth := t.idleList(b), f.depth+b.frameSize
-	next := *list
-	if next == nil || next.bytecode != b || depth > t.checkedDepth {
+	if task.Cancelled() {
 		return c.beginAnyCall(f, function, task)
 	}
-	*list, next.caller, next.resultsAddress, next.depth, t.top = next.caller, f, f.address(c.results), depth, next
+	b := callee.direct.Load()
+	if b == nil || c.arguments.large != nil {
+		return c.beginByShortcut(f, callee, task)
+	}
+	next := *t.idleList(b)
+	if !next.isReady(b, f) {
+		return c.beginAnyCall(f, function, task)
+	}
+	next.enter(f, c.results)
 	c.arguments.runSmall(next.block(), unsafe.Pointer(f))
-	next.bind(b, captured)
+	next.bind(b, callee.captured)
 	return next, b.directEntry
+}
+
+// beginByShortcut is begin for a value method that is called through an interface.
+func (c *Call) beginByShortcut(f *Frame, wrapper *closure, task *scope.Task) (*Frame, *Instruction) {
+	if code := wrapper.code; code != nil && code.Shortcut != nil && c.afterReceiver.large == nil {
+		s, receiver := code.Shortcut, f.pointer(c.compiled.arguments[0])
+		if b := s.method.direct.Load(); b != nil && receiver != nil {
+			if next := *f.thread.idleList(b); next.isReady(b, f) {
+				next.enter(f, c.results)
+				s.receiver.runSmall(next.block(), receiver)
+				c.afterReceiver.runSmall(unsafe.Add(next.block(), s.shift), unsafe.Pointer(f))
+				return next, b.directEntry
+			}
+		}
+	}
+	return c.beginAnyCall(f, unsafe.Pointer(wrapper), task)
+}
+
+// isReady reports whether f, the top of an idle list, can run b for a caller with no further check.
+func (f *Frame) isReady(b *Bytecode, caller *Frame) bool {
+	return f != nil && f.bytecode == b && caller.depth+b.frameSize <= caller.thread.checkedDepth
+}
+
+// enter takes f from its idle list, and makes it the innermost frame.
+func (f *Frame) enter(caller *Frame, results Register) {
+	f.depth = caller.depth + f.bytecode.frameSize
+	*f.idleList, f.caller, f.resultsAddress, f.thread.top = f.caller, caller, caller.address(results), f
 }
 
 func (c *Call) beginAnyCall(f *Frame, function unsafe.Pointer, task *scope.Task) (*Frame, *Instruction) {
 	function, callee := resolve(function)
 	if callee == nil {
-		c.compiled.call(function, unsafe.Pointer(f))
-		if f.incoming != nil || isWanted(task) {
-			f.checkpoint()
-		}
-		return nil, nil
+		c.runCompiled(f, function, task)
+		return f, f.instruction().skip(1)
 	}
 	if isWanted(task) { // recursion may never jump back
 		f.checkpoint()
 	}
+	callee.code.heat() // what a hot function calls is hot too
 	t := f.thread
-	var next *Frame
-	if b := callee.code.Shortcut.target(t); b != nil && f.pointer(c.compiled.arguments[0]) != nil {
-		next = t.takeFrame(b)
-		callee.code.Shortcut.move(next.block(), f.pointer(c.compiled.arguments[0]))
-		c.afterReceiver.run(unsafe.Add(next.block(), callee.code.Shortcut.shift), unsafe.Pointer(f))
-	} else {
-		callee.code.heat() // what a hot function calls is hot too
-		next = callee.newFrame(t)
-		c.arguments.run(next.block(), unsafe.Pointer(f))
-	}
+	next := callee.newFrame(t)
+	c.arguments.run(next.block(), unsafe.Pointer(f))
 	next.resultsAddress = f.address(c.results)
 	if b := next.bytecode; b != nil && b.Epilogue == 0 && t.offeredPanic == nil {
 		next.caller = f
@@ -94,24 +118,46 @@ func (c *Call) beginAnyCall(f *Frame, function unsafe.Pointer, task *scope.Task)
 	}
 	next.run(task)
 	next.release()
-	return nil, nil
+	c.extendResult(f)
+	return f, f.instruction().skip(1)
+}
+
+func (c *Call) runCompiled(f *Frame, function unsafe.Pointer, task *scope.Task) {
+	c.compiled.call(function, unsafe.Pointer(f))
+	if c.extendResult(f); f.incoming != nil || isWanted(task) {
+		f.checkpoint()
+	}
+}
+
+func (c *Call) extendResult(f *Frame) {
+	switch result, spare := at[int64](f, c.results), c.spareBits&63; {
+	case spare == 0:
+	case c.isSigned:
+		*result = *result << spare >> spare
+	default:
+		*result = int64(uint64(*result) << spare >> spare)
+	}
 }
 
 // A Shortcut does the work of the wrapper through which an interface calls a value
 // method: it copies the receiver from behind its pointer into the method's frame.
 type Shortcut struct {
-	method *Slot
-	move   mover
+	method   *Slot
+	receiver transfer
 	// shift is how much further on the method has its other parameters than the wrapper.
 	shift Register
 	// in stores the wrapper's registers, with the pointer in the Frame's resultsAddress.
 	in abi.Assignment
 }
 
-// NewShortcut returns the shortcut for a wrapper with a signature.
+// NewShortcut returns the shortcut for a wrapper with a signature, or nil unless the receiver is a few whole words.
 func NewShortcut(wrapper *Signature, method *Slot) *Shortcut {
 	receiver := method.signature.layout.In(0)
-	s := &Shortcut{method: method, move: moverOf(receiver), shift: Register(wordsIn(receiver)-1) * WordSize}
+	if receiver.Size()%WordSize != 0 || receiver.Size() > SmallValue {
+		return nil
+	}
+	s := &Shortcut{method: method, shift: Register(wordsIn(receiver)-1) * WordSize}
+	s.receiver.add(receiver, 0, 0)
 	offsets := slices.Clone(method.signature.arguments)
 	offsets[0] = ResultsAddress - firstParameter
 	s.in = newConvention(wrapper.layout, offsets, 0).in

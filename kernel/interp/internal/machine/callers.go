@@ -95,8 +95,8 @@ func callers(skip int, counters []uintptr) (n int) {
 	}
 	if t := currentThread(); t != nil {
 		for f := t.top; f != nil && n < len(counters); f = f.caller {
-			if f.code.Source != nil && f.line != nil {
-				add(func() uintptr { return f.code.site(cmp.Or(*f.line, f.code.Line)).counter() })
+			if f.code.Source != nil {
+				add(func() uintptr { return f.code.site(cmp.Or(f.line(), f.code.Line)).counter() })
 			}
 		}
 	}

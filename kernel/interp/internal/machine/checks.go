@@ -44,11 +44,14 @@ func FailIndex(i, length int) { _ = make([]struct{}, length)[i] }
 // FailUnsignedIndex is FailIndex for an index that was converted from an unsigned type.
 func FailUnsignedIndex(i, length int) { _ = make([]struct{}, length)[uint(i)] }
 
-func failIndex(i, length int, unsigned bool) {
+// indexError returns the panic of FailIndex or FailUnsignedIndex.
+func indexError(i, length int, unsigned bool) (cause any) {
+	defer func() { cause = recover() }()
 	if unsigned {
 		FailUnsignedIndex(i, length)
 	}
 	FailIndex(i, length)
+	return nil
 }
 
 // FailIterator panics for a function that broke the rules of range loops.

@@ -108,7 +108,7 @@ func (c *closure) receive(t *thread, registers *abi.Registers) *Frame {
 	if b := c.code.Shortcut.target(t); b != nil {
 		s, f := c.code.Shortcut, t.takeFrame(b)
 		if s.in.Store(f.block(), registers); f.resultsAddress != nil {
-			s.move(f.block(), f.resultsAddress)
+			s.receiver.runSmall(f.block(), f.resultsAddress)
 			f.resultsAddress = unsafe.Add(f.block(), b.signature.resultsOffset)
 			return f
 		}

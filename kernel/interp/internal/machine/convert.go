@@ -54,7 +54,7 @@ func Convert(from, to reflect.Type) func(source, destination reflect.Value) {
 	case to == reflect.TypeFor[Entered]():
 		return func(source, destination reflect.Value) {
 			f := currentThread().top
-			f.line = (*int)(source.UnsafePointer())
+			f.interpreted.line = (*int)(source.UnsafePointer())
 			destination.SetPointer(unsafe.Pointer(f))
 		}
 	case to.Kind() == reflect.Pointer:

@@ -13,18 +13,20 @@ import (
 // Calls of other bytecode change the frame and stay in this loop, so they use no Go stack.
 //
 // It is one switch because a call for each instruction would double its time.
-func execute(f *Frame, next *Instruction, task *scope.Task) {
-	outermost := f
+// Neither f nor in is used after a call here; both are found again from the thread. Otherwise
+// Go would save them to its stack before every instruction.
+func execute(f *Frame, in *Instruction, task *scope.Task) {
+	outermost, t := f, f.thread
 	for {
 		var distance Register // of a jump
-		in := next
-		next = in.skip(1)
-		f.currentLine = int(in.Line)
+		f.running = uintptr(unsafe.Pointer(in))
 		switch in.Op {
 		case Move:
 			*at[uint64](f, in.A) = *at[uint64](f, in.B)
 		case MovePointer:
 			*at[unsafe.Pointer](f, in.A) = f.pointer(in.B)
+		case DropPointers:
+			f.dropPointers(&[4]Register{in.A, in.B, in.C, in.D})
 
 		case Load:
 			*at[uint64](f, in.A) = *through[uint64](f, in)
@@ -75,7 +77,7 @@ func execute(f *Frame, next *Instruction, task *scope.Task) {
 		case ArrayAddress:
 			array, i := through[byte](f, in), *at[uint](f, in.C)
 			if i >= uint(in.F) {
-				failIndex(int(i), int(in.F), in.Unsigned)
+				panic(indexError(int(i), int(in.F), in.Unsigned))
 			}
 			*at[unsafe.Pointer](f, in.A) = unsafe.Add(unsafe.Pointer(array), i*uint(in.D))
 		case ElementAddress:
@@ -106,6 +108,7 @@ func execute(f *Frame, next *Instruction, task *scope.Task) {
 			s := *at[abi.Slice](f, in.B)
 			if s.Cap-s.Len < int(in.C) {
 				in.Step(f)
+				f, in = t.top, t.top.instruction()
 				s = *at[abi.Slice](f, in.A)
 			}
 			*at[unsafe.Pointer](f, in.F) = unsafe.Add(s.Data, s.Len*int(in.D))
@@ -145,9 +148,9 @@ func execute(f *Frame, next *Instruction, task *scope.Task) {
 		case Max:
 			*at[int](f, in.A) = max(f.integer(in.B), f.integer(in.C))
 		case IsEqual:
-			f.setBool(in.A, f.integer(in.B) == f.integer(in.C))
+			f.setBool(in.A, f.integer(in.B) == f.integer(in.C) != (in.E != 0))
 		case IsLess:
-			f.setBool(in.A, f.integer(in.B) < f.integer(in.C))
+			f.setBool(in.A, f.integer(in.B) < f.integer(in.C) != (in.E != 0))
 		case SignExtend:
 			*at[int](f, in.A) = f.integer(in.B) << (in.E & 63) >> (in.E & 63)
 
@@ -175,9 +178,17 @@ func execute(f *Frame, next *Instruction, task *scope.Task) {
 		case Jump:
 			distance = in.E
 			goto jump
+		case LoadThenIfEqual:
+			*at[uint64](f, in.A) = *through[uint64](f, in)
+			in = f.step(in)
+			fallthrough
 		case IfEqual:
 			distance = in.choose(*at[int](f, in.B) == *at[int](f, in.C))
 			goto jump
+		case AddThenIfLess:
+			*at[int](f, in.A) = f.integer(in.B) + f.integer(in.C)
+			in = f.step(in)
+			fallthrough
 		case IfLess:
 			distance = in.choose(*at[int](f, in.B) < *at[int](f, in.C))
 			goto jump
@@ -194,37 +205,62 @@ func execute(f *Frame, next *Instruction, task *scope.Task) {
 			distance = in.choose(*at[float64](f, in.B) <= *at[float64](f, in.C))
 			goto jump
 
-		case CallFunction, CallMethod:
-			function := f.pointer(in.B)
-			if in.Op == CallMethod {
-				function = rtype.MethodValue(notNil(function), int(in.E))
-			}
-			if callee, first := in.Call.begin(f, function, task); callee != nil {
-				f.resume = in.skip(1 + in.F)
-				f, next = callee, first
-			}
-		case Return, StoreAndReturn:
-			if in.Op == StoreAndReturn {
-				*through[uint64](f, in) = *at[uint64](f, in.A)
-			}
+		case LoadPointerThenCall:
+			*at[unsafe.Pointer](f, in.A) = *through[unsafe.Pointer](f, in)
+			in = f.step(in)
+			fallthrough
+		case CallFunction:
+			f, in = in.Call.begin(f, f.pointer(in.B), task)
+			continue
+		case LoadTwoPointersThenCall:
+			*at[rtype.Interface](f, in.A) = *through[rtype.Interface](f, in)
+			in = f.step(in)
+			fallthrough
+		case CallMethod:
+			f, in = in.Call.begin(f, rtype.MethodValue(notNil(f.pointer(in.B)), int(in.E)), task)
+			continue
+		case CallCompiled:
+			in.Call.runCompiled(f, f.pointer(in.B), task)
+			f, in = t.top, t.top.instruction()
+		case StoreThenReturn:
+			*through[uint64](f, in) = *at[uint64](f, in.A)
+			in = f.step(in)
+			fallthrough
+		case StoreAndReturn:
+			*(*uint64)(unsafe.Add(f.resultsAddress, in.E)) = *at[uint64](f, in.A)
+			fallthrough
+		case Return:
 			if f == outermost {
 				return
 			}
-			caller := f.caller
-			f.thread.top = caller
+			t.top = f.caller
 			f.release()
-			f, next = caller, caller.resume
+			f, in = t.top, t.top.instruction()
 		case RunStep:
 			in.Step(f)
+			f, in = t.top, t.top.instruction()
 		}
+		in = in.skip(1)
 		continue
 
 	jump:
-		if distance <= 0 && isWanted(task) { // every loop jumps back
-			f.checkpoint()
+		if in = in.skip(distance); distance <= 0 && isWanted(task) { // every loop jumps back
+			f, in = f.checkpointBefore(in)
 		}
-		next = in.skip(distance)
 	}
+}
+
+// step goes on from the first instruction of a pair to the second.
+func (f *Frame) step(in *Instruction) *Instruction {
+	in = in.skip(1)
+	f.running = uintptr(unsafe.Pointer(in))
+	return in
+}
+
+//go:noinline
+func (f *Frame) checkpointBefore(next *Instruction) (*Frame, *Instruction) {
+	f.checkpoint()
+	return f, next
 }
 
 // isWanted reports whether a checkpoint would have anything to do.
@@ -240,7 +276,7 @@ func (in *Instruction) choose(condition bool) Register {
 func (in *Instruction) shiftCount(f *Frame) uint {
 	count := f.integer(in.C)
 	if count < 0 && !in.Unsigned {
-		FailShift(count)
+		_ = 1 << count // Go's own panic
 	}
 	return uint(count)
 }

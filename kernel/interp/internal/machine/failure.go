@@ -49,10 +49,10 @@ type Location struct {
 }
 
 func (f *Frame) location() (Location, bool) {
-	if f.code.Source == nil || f.line == nil || *f.line == 0 {
+	if f.code.Source == nil || f.line() == 0 {
 		return Location{}, false
 	}
-	return Location{Function: f.code.Name, Source: f.code.Source, Line: *f.line, Calls: 1, frame: f}, true
+	return Location{Function: f.code.Name, Source: f.code.Source, Line: f.line(), Calls: 1, frame: f}, true
 }
 
 // longestTrace bounds a trace. The calls in the middle of a longer one count as one Location.

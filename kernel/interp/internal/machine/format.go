@@ -119,8 +119,23 @@ func needsSnapshot(value any) bool {
 	return t != nil && (!isFormatter && mayHoldMapOrCycle(t) || typemap.Latest(t) != t)
 }
 
+// areBasic is the quick way past the snapshots, for the commonest operands.
+func areBasic(values []any) bool {
+	for _, value := range values {
+		switch value.(type) {
+		case string, int, float64, bool, float32, int64, int32, uint8:
+		default:
+			return false
+		}
+	}
+	return true
+}
+
 // printable returns snapshots of the operands of Print.
 func printable(values []any) []any {
+	if areBasic(values) {
+		return values
+	}
 	if values = withOwnAddresses(values); !slices.ContainsFunc(values, needsSnapshot) {
 		return values
 	}
@@ -134,6 +149,9 @@ func printable(values []any) []any {
 // formattable returns snapshots of the operands of Printf. It learns their verbs from
 // fmt itself, by formatting a probe in place of each.
 func formattable(format string, values []any) []any {
+	if areBasic(values) {
+		return values
+	}
 	if values = withOwnAddresses(values); !slices.ContainsFunc(values, needsSnapshot) {
 		return values
 	}

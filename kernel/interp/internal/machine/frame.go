@@ -12,9 +12,6 @@ import (
 // A Frame is one running call of an interpreted function. It is followed in memory
 // by the block of its Signature and, in the fast tier, lies among its registers.
 type Frame struct {
-	// line points to the line number.
-	line *int
-
 	code   *Code
 	thread *thread
 	caller *Frame
@@ -23,11 +20,13 @@ type Frame struct {
 	// resultsAddress is where the results go.
 	resultsAddress unsafe.Pointer
 
-	// These are set in the fast tier. resume is where it goes on after a direct call.
-	bytecode    *Bytecode
-	self        *Frame
-	resume      *Instruction
-	currentLine int
+	// These are set in the fast tier. running is the address of the current instruction, which
+	// the bytecode keeps alive; as a pointer it would cost each instruction a write barrier.
+	bytecode *Bytecode
+	self     *Frame
+	running  uintptr
+	// idleList is where the frame waits between calls.
+	idleList **Frame
 	// interpreted is set in yaegi.
 	interpreted *interpreted
 
@@ -47,16 +46,32 @@ type Frame struct {
 type interpreted struct {
 	body     body
 	captured []unsafe.Pointer
+	// line points to the function's variable for its line number.
+	line *int
 	// results are the result variables, which deferred calls may change.
 	results []unsafe.Pointer
 }
 
 func (f *Frame) block() unsafe.Pointer { return f.address(firstParameter) }
 
+// line returns the line that the frame is at, or 0. See [thread.innermost] for why it may race.
+//
+//go:norace
+func (f *Frame) line() int {
+	if in := f.instruction(); in != nil {
+		return int(in.Line)
+	}
+	if state := f.interpreted; state != nil && state.line != nil {
+		return *state.line
+	}
+	return 0
+}
+
 // bind gives a frame of the fast tier its captured variables.
 func (f *Frame) bind(b *Bytecode, captured []unsafe.Pointer) {
+	first := f.address(b.firstCaptured)
 	for i, address := range captured {
-		*at[unsafe.Pointer](f, b.firstCaptured+Register(i*WordSize)) = address
+		*(*unsafe.Pointer)(unsafe.Add(first, i*WordSize)) = address
 	}
 }
 

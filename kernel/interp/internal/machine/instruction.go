@@ -32,6 +32,8 @@ type Op uint8
 const (
 	Move Op = iota
 	MovePointer
+	// DropPointers sets the pointers A, B, C and D to nil.
+	DropPointers
 
 	// A = *(B + E), where the pointer B is checked for nil. Narrow integers are extended.
 	Load
@@ -96,6 +98,7 @@ const (
 	ShiftRightUnsigned
 	Min
 	Max
+	// IsEqual and IsLess give the opposite if E is 1.
 	IsEqual
 	IsLess
 	// SignExtend is A = B << E >> E.
@@ -124,16 +127,43 @@ const (
 	IfLessOrEqualFloat64
 
 	// CallFunction makes Call to the function value B, and CallMethod to method E of the interface B.
-	// The F instructions after it extend the result, and are skipped if the callee is bytecode.
+	// CallCompiled is CallFunction for a B that is known not to be interpreted.
 	CallFunction
 	CallMethod
+	CallCompiled
 	// Return ends a function, which has stored its results, or its body, if it has an epilogue.
 	Return
-	// StoreAndReturn is Store and then Return.
+	// StoreAndReturn stores the word A at offset E of the results, and is then Return.
 	StoreAndReturn
 	// RunStep runs Step.
 	RunStep
+
+	// Each of these does the first Op in its name and then the next instruction, which has the second.
+	AddThenIfLess
+	LoadThenIfEqual
+	StoreThenReturn
+	LoadPointerThenCall
+	LoadTwoPointersThenCall
 )
+
+// pairs has the commonest sequences: a loop's step and test, a test of a field, a store that
+// ends a function, and calls of a function and a method that are in a field or captured.
+var pairs = map[[2]Op]Op{
+	{Add, IfLess}:                 AddThenIfLess,
+	{Load, IfEqual}:               LoadThenIfEqual,
+	{Store, StoreAndReturn}:       StoreThenReturn,
+	{LoadPointer, CallFunction}:   LoadPointerThenCall,
+	{LoadTwoPointers, CallMethod}: LoadTwoPointersThenCall,
+}
+
+// fusePairs saves the dispatch of the second instruction of each pair. That stays in place, so jumps can still reach it.
+func fusePairs(instructions []Instruction) {
+	for i := range len(instructions) - 1 {
+		if fused, ok := pairs[[2]Op{instructions[i].Op, instructions[i+1].Op}]; ok {
+			instructions[i].Op = fused
+		}
+	}
+}
 
 // IsBranch reports whether op has two targets.
 func (op Op) IsBranch() bool { return IfEqual <= op && op <= IfLessOrEqualFloat64 }

@@ -43,14 +43,26 @@ func TableOf(iface, concrete *typemap.Ref, original unsafe.Pointer) func() unsaf
 	}
 }
 
+// smallWords is what an interface that holds a small number points to, as in compiled code.
+var smallWords = func() (words [256]uint64) {
+	for i := range words {
+		words[i] = uint64(i)
+	}
+	return words
+}()
+
 // BoxStep makes an interface of a value, with the table that a function gives.
 func BoxStep(result, value Register, layout reflect.Type, isDirect bool, table func() unsafe.Pointer) Step {
 	t, move := rtype.Descriptor(layout), moverOf(layout)
+	isWord := layout.Size() == WordSize && !rtype.HasPointers(layout)
 	return func(f *Frame) {
 		var data unsafe.Pointer
-		if isDirect {
+		switch {
+		case isDirect:
 			data = f.pointer(value)
-		} else {
+		case isWord && *at[uint](f, value) < uint(len(smallWords)):
+			data = unsafe.Pointer(&smallWords[*at[uint](f, value)])
+		default:
 			data = abi.New(t)
 			move(data, f.address(value))
 		}

@@ -22,7 +22,7 @@ var plainFunction = reflect.TypeFor[func()]()
 func newCode(name string, line int, body func(frame unsafe.Pointer)) *Code {
 	made := reflect.MakeFunc(plainFunction, func([]reflect.Value) []reflect.Value {
 		frame := currentThread().top
-		frame.line = &line
+		frame.interpreted.line = &line
 		body(unsafe.Pointer(frame))
 		return nil
 	})

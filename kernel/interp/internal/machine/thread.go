@@ -79,8 +79,8 @@ func Follow() func() scope.Position { return currentThread().innermost }
 //go:norace
 func (t *thread) innermost() scope.Position {
 	for f := t.top; f != nil; f = f.caller {
-		if code, line := f.code, f.line; code != nil && code.Source != nil && line != nil && *line != 0 {
-			return scope.Position{File: code.Source.Name, Line: *line, Source: &code.Source.Text}
+		if code, line := f.code, f.line(); code != nil && code.Source != nil && line != 0 {
+			return scope.Position{File: code.Source.Name, Line: line, Source: &code.Source.Text}
 		}
 	}
 	return scope.Position{}
@@ -132,7 +132,8 @@ func (t *thread) newFrame(b *Bytecode) *Frame {
 		t.idle = make([]*Frame, 4*len(t.idle))
 	}
 	f := b.newFrame()
-	f.bytecode, f.code, f.thread, f.self, f.line = b, b.code, t, f, &f.currentLine
+	f.bytecode, f.code, f.thread, f.self, f.idleList = b, b.code, t, f, t.idleList(b)
+	*f.idleList = nil // it has only another function's frames on top
 	return f
 }
 
@@ -143,11 +144,11 @@ func (f *Frame) release() {
 	if b == nil || f.depth > mostKept {
 		return
 	}
-	f.dropPointers()
-	list := f.thread.idleList(b)
-	next := *list
-	if next != nil && next.bytecode != b {
-		next = nil
+	f.caller, f.resultsAddress, *f.idleList = *f.idleList, nil, f
+	for i := range b.pointers {
+		f.dropPointers(&b.pointers[i])
 	}
-	f.caller, f.resultsAddress, *list = next, nil, f
+	if b.dirtyWords > 0 {
+		clearWords(f.block(), b.dirtyWords)
+	}
 }
