@@ -1,16 +1,17 @@
 package status
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/gonabla/gonabla/internal/lazyregexp"
 )
 
 var (
 	// userInfo is what stands before a URL's host: a token, or a name and a password. The
 	// password may hold a slash, as AWS keys do, but then it does not look like a port.
-	userInfo = regexp.MustCompile(`://(?:[^/\s"]+|[^/\s":@]*:\d*[^\d/\s"][^\s"@]*)@`)
+	userInfo = lazyregexp.New(`://(?:[^/\s"]+|[^/\s":@]*:\d*[^\d/\s"][^\s"@]*)@`)
 	// query is a URL's parameters, which is where a signed URL has its signature.
-	query = regexp.MustCompile(`(://[^\s"?]*\?)[\w.-]+=[^\s"]*[^\s":,;]`)
+	query = lazyregexp.New(`(://[^\s"?]*\?)[\w.-]+=[^\s"]*[^\s":,;]`)
 )
 
 // redact hides the credentials in a message's URLs. Those often come from the
@@ -19,6 +20,6 @@ func redact(message string) string {
 	if !strings.Contains(message, "://") {
 		return message
 	}
-	message = query.ReplaceAllString(message, "$1<hidden>")
-	return userInfo.ReplaceAllString(message, "://<hidden>@")
+	message = query().ReplaceAllString(message, "$1<hidden>")
+	return userInfo().ReplaceAllString(message, "://<hidden>@")
 }

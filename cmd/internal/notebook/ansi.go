@@ -2,15 +2,13 @@ package notebook
 
 import (
 	"html"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/gonabla/gonabla/internal/lazyregexp"
 )
 
-var escapeSequence = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\x1b\[([0-9;?]*)([@-~])`)
-})
+var escapeSequence = lazyregexp.New(`\x1b\[([0-9;?]*)([@-~])`)
 
 // terminalHTML returns text as a terminal would leave it: with the sixteen
 // colours and bold, without other escapes, and with only the last version of a

@@ -3,17 +3,17 @@ package notebook
 import (
 	"bytes"
 	"html"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
+
+	"github.com/gonabla/gonabla/internal/lazyregexp"
 )
 
 // A formula has no space inside its dollars and no digit after them, which tells it from "$5 or $10".
-var inlineFormula = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\$[^$\s](?:[^$]*[^$\s\\])?\$)(?:\D|$)`) })
+var inlineFormula = lazyregexp.New(`^(\$[^$\s](?:[^$]*[^$\s\\])?\$)(?:\D|$)`)
 
 var formulaKind = ast.NewNodeKind("Formula")
 

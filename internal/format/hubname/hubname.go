@@ -3,18 +3,18 @@ package hubname
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/lazyregexp"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs"
 )
 
-var bareName = regexp.MustCompile(`^(\w[\w.-]*/)?\w[\w.-]*$`)
+var bareName = lazyregexp.New(`^(\w[\w.-]*/)?\w[\w.-]*$`)
 
 // Suggest adds the likely URI to the error of loading a model, if nothing is at a path that looks like a name on the Hub.
 func Suggest(uri string, err error) error {
-	if status.CodeOf(err) != status.NotFound || !bareName.MatchString(uri) || strings.HasSuffix(uri, ".json") {
+	if status.CodeOf(err) != status.NotFound || !bareName().MatchString(uri) || strings.HasSuffix(uri, ".json") {
 		return err
 	}
 	if _, absence := vfs.Stat(uri); absence == nil {

@@ -7,17 +7,17 @@ import (
 	"io"
 	"net/http"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/lazyregexp"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs"
 	"github.com/gonabla/gonabla/runtime/vfs/internal/fetch"
 )
 
 // blobName is what an ETag must look like, since it names a file of the cache.
-var blobName = regexp.MustCompile(`^\w[\w-]{0,127}$`)
+var blobName = lazyregexp.New(`^\w[\w-]{0,127}$`)
 
 func (r repository) fileURL(commit, name string) string {
 	return r.page() + "/resolve/" + r.locate(commit, name)
@@ -38,7 +38,7 @@ func (r repository) head(commit, name string) (e entry, err error) {
 		e.commit = cmp.Or(commit, told("X-Repo-Commit"))
 		e.etag = strings.Trim(strings.TrimPrefix(cmp.Or(told("X-Linked-Etag"), response.Header.Get("ETag")), "W/"), `"`)
 		size, err := strconv.ParseUint(cmp.Or(told("X-Linked-Size"), response.Header.Get("Content-Length")), 10, 63)
-		if e.size = int64(size); err != nil || !commitHash.MatchString(e.commit) || !blobName.MatchString(e.etag) {
+		if e.size = int64(size); err != nil || !commitHash().MatchString(e.commit) || !blobName().MatchString(e.etag) {
 			return r.notTheHub("gave no commit, size or ETag for the file")
 		}
 		return nil
@@ -50,7 +50,7 @@ func (r repository) notTheHub(symptom string) error {
 	return status.Errorf(status.Unavailable, "", "%s %s, as the Hub would; check HF_ENDPOINT and any proxy", r.endpoint, symptom)
 }
 
-var nextPage = regexp.MustCompile(`<([^>]+)>\s*;\s*rel="?next"?`)
+var nextPage = lazyregexp.New(`<([^>]+)>\s*;\s*rel="?next"?`)
 
 // maxPageSize is far above the thousand entries that the Hub puts on a page.
 const maxPageSize = 64 << 20
@@ -75,7 +75,7 @@ func (r repository) list(commit, folder string) (infos []vfs.Info, err error) {
 			for _, item := range page {
 				infos = append(infos, vfs.Info{Name: path.Base(item.Path), Size: item.Size, IsDir: item.Type == "directory"})
 			}
-			if link := nextPage.FindStringSubmatch(strings.Join(response.Header.Values("Link"), ",")); link != nil {
+			if link := nextPage().FindStringSubmatch(strings.Join(response.Header.Values("Link"), ",")); link != nil {
 				next, err := response.Request.URL.Parse(link[1])
 				if err != nil {
 					return r.notTheHub("gave no address for the rest of a list")

@@ -27,11 +27,11 @@ func (r repository) snapshot(commit, name string) string { return r.inCache("sna
 
 // recordedCommit returns the commit at which the revision was last read, or "".
 func (r repository) recordedCommit() string {
-	if commitHash.MatchString(r.revision) {
+	if commitHash().MatchString(r.revision) {
 		return r.revision
 	}
 	data, _ := os.ReadFile(r.inCache("refs", r.revision))
-	if commit := strings.TrimSpace(string(data)); commitHash.MatchString(commit) {
+	if commit := strings.TrimSpace(string(data)); commitHash().MatchString(commit) {
 		return commit
 	}
 	return ""

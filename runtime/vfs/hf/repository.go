@@ -6,12 +6,12 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/gonabla/gonabla/internal/lazyregexp"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs"
 	"github.com/gonabla/gonabla/runtime/vfs/internal/fetch"
@@ -27,13 +27,13 @@ type repository struct {
 
 var (
 	// uriPath has the kind, the id, the revision and the file. The Hub's own refs hold slashes; others write them %2F.
-	uriPath    = regexp.MustCompile(`^/(?:(models|datasets|spaces)/)?([\w.-]+/[\w.-]+)(?:@(refs/(?:pr|convert)/[^/]+|[^/]+))?(?:/(.*))?$`)
-	commitHash = regexp.MustCompile(`^[0-9a-f]{40}$`)
+	uriPath    = lazyregexp.New(`^/(?:(models|datasets|spaces)/)?([\w.-]+/[\w.-]+)(?:@(refs/(?:pr|convert)/[^/]+|[^/]+))?(?:/(.*))?$`)
+	commitHash = lazyregexp.New(`^[0-9a-f]{40}$`)
 )
 
 // parse returns the repository that a path names, and the name of a file or folder in it, which is "" for its root.
 func parse(path string) (r repository, name string, err error) {
-	match := uriPath.FindStringSubmatch(path)
+	match := uriPath().FindStringSubmatch(path)
 	if match == nil || strings.Contains(match[2], "--") { // the cache writes a slash as "--"
 		return r, "", status.Errorf(status.InvalidArgument, "", "write hf://OWNER/NAME[@REVISION]/PATH, as in hf://openai-community/gpt2/config.json")
 	}
@@ -99,7 +99,7 @@ func (r repository) pin(commit string) { pins.Store(r.pinKey(), pin{commit, time
 
 // pinnedCommit returns the revision's commit, or "" if the Hub must be asked.
 func (r repository) pinnedCommit() string {
-	if commitHash.MatchString(r.revision) {
+	if commitHash().MatchString(r.revision) {
 		return r.revision
 	}
 	if p, ok := pins.Load(r.pinKey()); ok && time.Now().Before(p.(pin).until) {
@@ -168,7 +168,7 @@ func (r repository) ask(commit, name string) (entry, error) {
 	if refusal.Status != http.StatusNotFound || reason != "" && reason != "EntryNotFound" {
 		return e, r.explain(err)
 	}
-	if told := refusal.Header.Get("X-Repo-Commit"); commit == "" && commitHash.MatchString(told) {
+	if told := refusal.Header.Get("X-Repo-Commit"); commit == "" && commitHash().MatchString(told) {
 		commit = told
 		r.pin(commit)
 	}

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/lazyregexp"
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings/catalog"
 	"github.com/gonabla/gonabla/kernel/interp/internal/session"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
@@ -127,10 +128,10 @@ func Program(ctx context.Context, cells []Cell, misuse func(name, argument strin
 
 // filesystems are built into gonabla, and a program that names one's scheme must import it.
 var filesystems = []struct {
-	scheme *regexp.Regexp
+	scheme func() *regexp.Regexp
 	driver string
 }{
-	{regexp.MustCompile(`\bgs://`), "gcs"}, {regexp.MustCompile(`\bhf://`), "hf"}, {regexp.MustCompile(`\bhttps?://`), "web"},
+	{lazyregexp.New(`\bgs://`), "gcs"}, {lazyregexp.New(`\bhf://`), "hf"}, {lazyregexp.New(`\bhttps?://`), "web"},
 }
 
 // importFilesystems looks for schemes in a cell's strings.
@@ -144,7 +145,7 @@ func (p *program) importFilesystems(text string) {
 		value, _ := strconv.Unquote(literal)
 		for _, f := range filesystems {
 			spec := `_ "` + catalog.Module + "/runtime/vfs/" + f.driver + `"`
-			if f.scheme.MatchString(value) && !slices.Contains(p.blankImports, spec) {
+			if f.scheme().MatchString(value) && !slices.Contains(p.blankImports, spec) {
 				p.blankImports = append(p.blankImports, spec)
 			}
 		}

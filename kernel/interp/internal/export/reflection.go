@@ -4,13 +4,12 @@ import (
 	"go/ast"
 	"go/constant"
 	"go/types"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/tools/go/types/typeutil"
 
+	"github.com/gonabla/gonabla/internal/lazyregexp"
 	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
 
@@ -25,7 +24,7 @@ type namePrint struct {
 	onlyEmbedded bool
 }
 
-var typeVerb = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%[-+ .*\d\[\]]*(T|#[-+# .*\d\[\]]*[vT])`) })
+var typeVerb = lazyregexp.New(`%[-+ .*\d\[\]]*(T|#[-+# .*\d\[\]]*[vT])`)
 
 // namers are the functions that can tell the name of an argument's type.
 var namers = []string{

@@ -129,7 +129,7 @@ func (c *checker) constant(s *scope, name string, t *onnxpb.Tensor) {
 func (c *checker) node(s *scope, source *onnxpb.Node) *Node {
 	n := &Node{
 		Label: source.Name, Name: cmp.Or(source.Name, strings.Join(source.Outputs, ",")), Op: source.Op, Attrs: source.Attrs,
-		def: table[source.Op], opset: c.opset, explicit: len(source.Inputs),
+		def: lookup(source.Op), opset: c.opset, explicit: len(source.Inputs),
 	}
 	for _, name := range source.Inputs {
 		var v *Value

@@ -12,7 +12,7 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-func init() {
+func defineControlOps() {
 	graph := new(onnxpb.Graph)
 	defineAll("If", 1, 1, variadic, branch).needs("then_branch", graph).needs("else_branch", graph).reads(0)
 	defineAll("Loop", 0, variadic, variadic, loop).needs("body", graph).reads(0, 1)

@@ -9,7 +9,7 @@ import (
 
 var convAttrs = attrs{"group": 1}
 
-func init() {
+func defineConvOps() {
 	define("Conv", 2, 3, func(c *call) T { return convolution(c.Node, c.in(0), c.in(1), c.in(2)) }).with(windowAttrs).with(convAttrs)
 	define("ConvTranspose", 2, 3, transposedConvolution).with(windowAttrs).with(convAttrs).with(attrs{"output_padding": list, "output_shape": list})
 	define("Col2Im", 3, 3, columnsToImage).with(attrs{"strides": list, "dilations": list, "pads": list}).reads(1, 2)

@@ -36,7 +36,7 @@ func activation(name string, f func(c *call, x T) T) *op {
 	return elementwise(name, 1, 1, func(c *call) T { return f(c, widened(c.in(0))).As(c.in(0).DType()) })
 }
 
-func init() {
+func defineElementwiseOps() {
 	for name, f := range map[string]func(T) T{
 		"Abs": T.Abs, "Acos": T.Acos, "Acosh": T.Acosh, "Asin": T.Asin, "Asinh": T.Asinh, "Atan": T.Atan, "Atanh": T.Atanh,
 		"Ceil": T.Ceil, "Cos": T.Cos, "Cosh": T.Cosh, "Exp": T.Exp, "Floor": T.Floor, "Log": T.Log, "Neg": T.Neg, "Not": T.Not,

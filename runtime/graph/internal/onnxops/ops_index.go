@@ -9,7 +9,7 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-func init() {
+func defineIndexOps() {
 	axis, reduction := attrs{"axis": 0}, attrs{"reduction": oneOf{"none", "add", "mul", "max", "min"}}
 	define("Gather", 2, 2, func(c *call) T { return c.in(0).Take(c.Int("axis"), c.in(1)) }).with(axis).onLengths = func(c *call) []T {
 		if c.Inputs[1].fromShape {

@@ -5,7 +5,7 @@ import (
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
-func init() {
+func defineNormalizeOps() {
 	epsilon, stash := attrs{"epsilon": 1e-5}, attrs{"stash_type": 1}
 	defineAll("LayerNormalization", 2, 3, 3, layerNorm).with(epsilon).with(stash).with(attrs{"axis": -1}).gives(like(0), named("stash_type", float32s))
 	define("RMSNormalization", 2, 2, func(c *call) T {

@@ -9,7 +9,7 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-func init() {
+func definePoolOps() {
 	pool := func(o *op) *op { return o.with(windowAttrs).with(attrs{"ceil_mode": 0}).needs("kernel_shape", list) }
 	pool(defineAll("MaxPool", 1, 1, 2, maxPool)).with(attrs{"storage_order": 0}).gives(like(0), int64s)
 	pool(define("AveragePool", 1, 1, averagePool)).with(attrs{"count_include_pad": 0})

@@ -10,7 +10,7 @@ import (
 )
 
 // Products of matrices, and attention.
-func init() {
+func defineProductOps() {
 	define("MatMul", 2, 2, func(c *call) T { return c.in(0).MatMul(c.in(1)) })
 	define("Gemm", 2, 3, gemm).with(attrs{"alpha": 1.0, "beta": 1.0, "transA": 0, "transB": 0})
 	define("Einsum", 1, variadic, func(c *call) T {

@@ -6,7 +6,7 @@ import (
 )
 
 // Quantized ops give the integers that ONNX specifies, but compute in floats, so they save no time.
-func init() {
+func defineQuantizeOps() {
 	layout := attrs{"axis": 1, "block_size": 0, "output_dtype": 0}
 	define("QuantizeLinear", 2, 3, func(c *call) T {
 		return quantize(c.in(0).As(c.in(1).DType()).Div(c.spreadOver(1)), c.spreadOver(2), c.dtype())

@@ -24,7 +24,7 @@ type cell struct {
 // A step returns the next states, of which the first is the hidden one. fromInput has the input's product and bias.
 type step func(c *cell, fromInput T, state []T) []T
 
-func init() {
+func defineRecurrentOps() {
 	recurrent := func(name string, inputs, states int, f step, functions ...string) *op {
 		return defineAll(name, 3, inputs, 1+states, func(c *call) []T { return recur(c, states, f, functions) }).with(attrs{
 			"hidden_size": 0, "direction": oneOf{"forward", "reverse", "bidirectional"}, "layout": 0, "clip": 0.0, "activations": []string{},

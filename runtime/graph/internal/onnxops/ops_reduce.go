@@ -10,7 +10,7 @@ import (
 )
 
 // The ops that work along axes.
-func init() {
+func defineReduceOps() {
 	of := func(f func(T) T, reduce func(T, ...int) T) func(T, ...int) T {
 		return func(x T, axes ...int) T { return reduce(f(widened(x)), axes...) }
 	}

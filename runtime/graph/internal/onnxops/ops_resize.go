@@ -8,7 +8,7 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-func init() {
+func defineResizeOps() {
 	options := attrs{
 		"mode": oneOf{"nearest", "linear", "cubic"}, "nearest_mode": oneOf{"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"},
 		"coordinate_transformation_mode": oneOf{

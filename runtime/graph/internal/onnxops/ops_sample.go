@@ -9,7 +9,7 @@ import (
 )
 
 // The ops that sample images at computed positions, and that choose among boxes.
-func init() {
+func defineSampleOps() {
 	define("AffineGrid", 2, 2, affineGrid).with(attrs{"align_corners": 0}).reads(1)
 	define("GridSample", 2, 2, gridSample).with(attrs{
 		"align_corners": 0, "mode": oneOf{"linear", "bilinear", "nearest", "cubic", "bicubic"}, "padding_mode": oneOf{"zeros", "border", "reflection"},

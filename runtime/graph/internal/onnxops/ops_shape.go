@@ -12,7 +12,7 @@ import (
 )
 
 // The ops that measure, make and rearrange tensors.
-func init() {
+func defineShapeOps() {
 	define("Identity", 1, 1, func(c *call) T { return c.in(0) }).moves()
 	define("Shape", 1, 1, func(c *call) T {
 		shape := raw.Shape(c.in(0))

@@ -7,7 +7,7 @@ import (
 )
 
 // Fourier transforms. ONNX has a complex number's parts on a last axis, whose length is 1 for a real signal.
-func init() {
+func defineSignalOps() {
 	define("DFT", 1, 3, fourier).with(attrs{"axis": 1, "inverse": 0, "onesided": 0}).reads(1, 2)
 	define("STFT", 2, 4, shortTimeFourier).with(attrs{"onesided": 1}).reads(1, 3)
 	for name, terms := range map[string][3]float64{

@@ -6,7 +6,7 @@ import (
 )
 
 // Losses and random draws. Our generator cannot give another's numbers, so no op takes a seed.
-func init() {
+func defineTrainingOps() {
 	loss := attrs{"reduction": oneOf{"mean", "sum", "none"}, "ignore_index": 0}
 	define("NegativeLogLikelihoodLoss", 2, 3, func(c *call) T { return likelihoodLoss(c, c.in(0)) }).with(loss)
 	defineAll("SoftmaxCrossEntropyLoss", 2, 3, 2, func(c *call) []T {

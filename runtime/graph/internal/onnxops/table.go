@@ -9,10 +9,12 @@
 //
 // Such nodes are folded: they run at once on the host, unseen by a trace, which gets a plain Reshape.
 //
-// To add an op, call define from the init of the ops_*.go file of its family.
+// To add an op, call define from the first function of the ops_*.go file of its family, such as defineConvOps.
 package onnxops
 
 import (
+	"sync"
+
 	"github.com/gonabla/gonabla/runtime/graph/internal/onnxpb"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -52,7 +54,23 @@ type oneOf []string
 
 const variadic = 1 << 30
 
-var table = map[string]*op{}
+var (
+	table     = map[string]*op{}
+	fillTable sync.Once
+)
+
+// lookup returns the row of an op, or nil. The table is filled at the first call, since few runs read ONNX.
+func lookup(name string) *op {
+	fillTable.Do(func() {
+		for _, defineFamily := range []func(){
+			defineControlOps, defineConvOps, defineElementwiseOps, defineIndexOps, defineNormalizeOps, definePoolOps, defineProductOps,
+			defineQuantizeOps, defineRecurrentOps, defineReduceOps, defineResizeOps, defineSampleOps, defineShapeOps, defineSignalOps, defineTrainingOps,
+		} {
+			defineFamily()
+		}
+	})
+	return table[name]
+}
 
 // define adds an op that has one output, by default of the dtype of its first input.
 func define(name string, least, most int, run func(c *call) T) *op {

@@ -1,11 +1,11 @@
 package jinja
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"github.com/gonabla/gonabla/internal/lazyregexp"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
@@ -31,10 +31,10 @@ type token struct {
 func isSpace(r rune) bool { return unicode.IsSpace(r) || 0x1c <= r && r <= 0x1f }
 
 var (
-	tagStart = regexp.MustCompile(`\{[{%#][-+]?`)
+	tagStart = lazyregexp.New(`\{[{%#][-+]?`)
 	tagEnds  = map[string]string{"{{": "}}", "{%": "%}", "{#": "#}"}
 	// word has a group each for a name, a number, a string and a symbol.
-	word = regexp.MustCompile(`^(?s:([\pL_][\pL\pN_]*)|(\d[\d_]*(?:\.\d+)?(?:[eE][-+]?\d+)?)|('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|(//|\*\*|[=!<>]=|[-+*/%~<>=.,:|()\[\]{}]))`)
+	word = lazyregexp.New(`^(?s:([\pL_][\pL\pN_]*)|(\d[\d_]*(?:\.\d+)?(?:[eE][-+]?\d+)?)|('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|(//|\*\*|[=!<>]=|[-+*/%~<>=.,:|()\[\]{}]))`)
 )
 
 // scan cuts the source into tokens, and trims the white space around tags.
@@ -42,7 +42,7 @@ func (p *parser) scan(source string) {
 	p.rest = strings.TrimSuffix(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source), "\n")
 	p.line = 1
 	for atLineStart := true; ; {
-		at := tagStart.FindStringIndex(p.rest)
+		at := tagStart().FindStringIndex(p.rest)
 		if at == nil {
 			p.emit(textToken, p.rest, nil)
 			p.emit(endOfSource, "the end", nil)
@@ -106,7 +106,7 @@ func (p *parser) scanTag(opener string) (sign string) {
 				return sign
 			}
 		}
-		switch match := word.FindStringSubmatch(p.rest); {
+		switch match := word().FindStringSubmatch(p.rest); {
 		case match == nil:
 			invalid("expected %s, and found %.12q", closer, p.rest)
 		case match[1] != "":
@@ -136,11 +136,11 @@ func parseNumber(text string) any {
 	return x
 }
 
-var escape = regexp.MustCompile(`(?s)\\(?:x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|[0-7]{1,3}|.)`)
+var escape = lazyregexp.New(`(?s)\\(?:x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|[0-7]{1,3}|.)`)
 
 // unescape reads the escapes of a Python string.
 func unescape(text string) string {
-	return escape.ReplaceAllStringFunc(text, func(s string) string {
+	return escape().ReplaceAllStringFunc(text, func(s string) string {
 		switch c := s[1]; {
 		case c == '\n':
 			return ""

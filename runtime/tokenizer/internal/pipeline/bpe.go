@@ -3,9 +3,10 @@ package pipeline
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/gonabla/gonabla/internal/lazyregexp"
 )
 
 // bpe is byte-pair encoding. It starts from a word's characters, and merges neighbours in the order that was learnt.
@@ -52,11 +53,11 @@ func newBPE(file *ModelFile, ids map[string]int) (*bpe, error) {
 	return m, nil
 }
 
-var listOfLists = regexp.MustCompile(`^\[\s*\[`)
+var listOfLists = lazyregexp.New(`^\[\s*\[`)
 
 // readMerges takes pairs, or the older "left right".
 func readMerges(data []byte) (pairs [][]string, err error) {
-	if listOfLists.Match(data) {
+	if listOfLists().Match(data) {
 		err = json.Unmarshal(data, &pairs)
 		return pairs, err
 	}

@@ -3,13 +3,13 @@ package pipeline
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/dlclark/regexp2/v2"
 
 	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/lazyregexp"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tokenizer/internal/chars"
 )
@@ -106,9 +106,9 @@ func compileRegex(expression string) (pattern, error) {
 // A file's patterns are for Oniguruma, and regexp2 reads those of .NET. These are the escapes,
 // groups and repeats that mean the same to both.
 var (
-	sharedEscape = regexp.MustCompile(`^\\(?:[sSdDrntfvAzZ]|[pP]\{[LMNPSZC][a-z]?\}|u[0-9a-fA-F]{4}|x[0-7][0-9a-fA-F]|[^0-9A-Za-z])`)
-	sharedGroup  = regexp.MustCompile(`^\(\?(?:i:|[:=!>]|<[=!])`)
-	otherRepeat  = regexp.MustCompile(`^(?:\{,\d+\}|\{\d+\}\?|\{[\d,]+\}\+)`)
+	sharedEscape = lazyregexp.New(`^\\(?:[sSdDrntfvAzZ]|[pP]\{[LMNPSZC][a-z]?\}|u[0-9a-fA-F]{4}|x[0-7][0-9a-fA-F]|[^0-9A-Za-z])`)
+	sharedGroup  = lazyregexp.New(`^\(\?(?:i:|[:=!>]|<[=!])`)
+	otherRepeat  = lazyregexp.New(`^(?:\{,\d+\}|\{\d+\}\?|\{[\d,]+\}\+)`)
 )
 
 // translate refuses what regexp2 would read otherwise than Oniguruma does, and flattens nested classes.
@@ -119,7 +119,7 @@ func translate(expression string) (string, error) {
 		part, keep, known := rest[:1], true, true
 		switch {
 		case part == `\`:
-			part = sharedEscape.FindString(rest)
+			part = sharedEscape().FindString(rest)
 			known = part != ""
 		case part == "[":
 			depth++
@@ -132,9 +132,9 @@ func translate(expression string) (string, error) {
 		case depth > 0:
 			known = !strings.HasPrefix(rest, "&&")
 		case strings.HasPrefix(rest, "(?"):
-			known = sharedGroup.MatchString(rest)
+			known = sharedGroup().MatchString(rest)
 		case part == "{":
-			known = !otherRepeat.MatchString(rest)
+			known = !otherRepeat().MatchString(rest)
 		}
 		if !known {
 			return "", unknown(fmt.Sprintf("the syntax at %.12q in the pattern %q", rest, expression))

@@ -12,12 +12,12 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/gonabla/gonabla/internal/lazyregexp"
 	"github.com/gonabla/gonabla/internal/version"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs/internal/retry"
@@ -63,7 +63,7 @@ func RefusalOf(err error) *Refusal {
 }
 
 // rateLimitReset finds the seconds in a RateLimit header, such as `"api";r=0;t=55`.
-var rateLimitReset = regexp.MustCompile(`\br=0\s*;\s*t=(\d+)`)
+var rateLimitReset = lazyregexp.New(`\br=0\s*;\s*t=(\d+)`)
 
 // wait returns how long the server has asked to be left alone.
 func (r *Refusal) wait() time.Duration {
@@ -71,7 +71,7 @@ func (r *Refusal) wait() time.Duration {
 	if date, err := http.ParseTime(after); err == nil {
 		return time.Until(date)
 	}
-	if reset := rateLimitReset.FindStringSubmatch(r.Header.Get("RateLimit")); after == "" && reset != nil {
+	if reset := rateLimitReset().FindStringSubmatch(r.Header.Get("RateLimit")); after == "" && reset != nil {
 		after = reset[1]
 	}
 	seconds, _ := strconv.ParseUint(after, 10, 31)
