@@ -66,8 +66,7 @@ func (e *Engine) Execute(ctx context.Context, number int, text string) Result {
 }
 
 // RunFile is Execute for the text of a file, which errors call by name.
-// Text that starts with
-// "package main" is a program, and its main function is called.
+// Text that starts with "package main" is a program, and its main function is called.
 func (e *Engine) RunFile(ctx context.Context, name, text string) Result {
 	if err := Verify(); err != nil {
 		return Result{Err: newError(refusedName, err.Error())}

@@ -244,5 +244,5 @@ func load(e *Engine, ctx context.Context, argument string, depth int) Result {
 	}
 	text := strings.TrimPrefix(string(contents), "\ufeff")
 	text = syntax.Blank(text, syntax.Split(text).Items, func(item syntax.Item) bool { return item.Kind != syntax.PackageClause })
-	return e.runSource(ctx, &syntax.Source{Name: path, Text: text}, depth+1)
+	return e.runSource(ctx, &syntax.Source{Name: path, Text: text, IsLoaded: true}, depth+1)
 }

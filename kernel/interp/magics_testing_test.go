@@ -119,4 +119,9 @@ func TestGoNBCells(t *testing.T) {
 	n.prints("%% --who=gopher\ngreet()", "gopher\n")
 	n.prints("%%\ngreet()", "world\n")
 	n.refuses("%% --whom=x", "flag provided but not defined")
+
+	n.prints("var times = 2\nfunc main() { fmt.Println(times) }", "2\n")
+	n.prints("func other() {}", "")
+	n.prints("func main() { fmt.Println(3) }\nmain()", "3\n")
+	n.prints("func main(n int) { fmt.Println(n) }", "")
 }

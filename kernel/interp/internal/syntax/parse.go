@@ -32,7 +32,8 @@ type Cell struct {
 	// Statements has one function, Entry, whose body is the statements.
 	Statements *ast.File
 	Entry      *ast.FuncDecl
-	// IsProgram is set if the cell starts with a package clause.
+	// IsProgram is set if the cell's main function is to be called: it starts with a package clause, or
+	// declares main and has no statements but var declarations.
 	IsProgram bool
 }
 
@@ -86,7 +87,21 @@ func (f *Files) Parse(source *Source) (*Cell, []Diagnostic) {
 		problems = append(problems, f.Diagnostic(cell.Entry.Body.Rbrace, "syntax error: unexpected }"))
 	}
 	cell.Statements.Decls = cell.Statements.Decls[:1]
+	cell.IsProgram = cell.IsProgram || !source.Whole().IsLoaded && cell.onlyDeclaresMain()
 	return cell, problems
+}
+
+// onlyDeclaresMain reports whether the cell is a program without its package clause, as GoNB's cells are.
+func (c *Cell) onlyDeclaresMain() bool {
+	isMain := func(declaration ast.Decl) bool {
+		f, ok := declaration.(*ast.FuncDecl)
+		return ok && f.Name.Name == "main" && f.Recv == nil && f.Type.TypeParams == nil && f.Type.Params.NumFields()+f.Type.Results.NumFields() == 0
+	}
+	runs := func(statement ast.Stmt) bool {
+		_, declares := statement.(*ast.DeclStmt)
+		return !declares
+	}
+	return slices.ContainsFunc(c.Declarations.Decls, isMain) && c.Entry.Body != nil && !slices.ContainsFunc(c.Entry.Body.List, runs)
 }
 
 func isTooDeep(file *ast.File) (found bool) {

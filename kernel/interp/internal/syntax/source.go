@@ -13,12 +13,16 @@ type Source struct {
 	// Name is "cell 3" or a path.
 	Name string
 	Text string
+	// IsLoaded is set for a file that %load runs, whose main function is not called.
+	IsLoaded bool
 	// whole is the source that this is a part of, if any.
 	whole *Source
 }
 
 // Part returns a source for what is left of s when some items are blanked.
-func (s *Source) Part(text string) *Source { return &Source{s.Name, text, s.Whole()} }
+func (s *Source) Part(text string) *Source {
+	return &Source{Name: s.Name, Text: text, whole: s.Whole()}
+}
 
 // Whole undoes Part.
 func (s *Source) Whole() *Source { return cmp.Or(s.whole, s) }
