@@ -1,11 +1,14 @@
 package command
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,11 +22,11 @@ func newDoctor() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what was found, and how to get what was not",
-		Long: `Doctor reports on the Go that built gonabla, JupyterLab, the CPU's vector instructions,
-each part of CUDA, and Open MPI. It succeeds whatever is missing.`,
+		Long: `Doctor reports on the Go that built gonabla, JupyterLab and its widgets, the CPU's vector
+instructions, each part of CUDA, and Open MPI. It succeeds whatever is missing.`,
 		Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
-			findings := []finding{goFinding(), jupyterFinding(), simdFinding()}
+			findings := slices.Concat([]finding{goFinding()}, jupyterFindings(cmd.Context()), []finding{simdFinding()})
 			for _, part := range gpu.Parts() {
 				findings = append(findings, finding{"CUDA " + part.Name, part.Detail, part.Remedy})
 			}
@@ -55,12 +58,36 @@ func goFinding() finding {
 	return finding{name: "Go", detail: "built with " + runtime.Version()}
 }
 
-func jupyterFinding() finding {
+func jupyterFindings(ctx context.Context) []finding {
 	path, err := exec.LookPath("jupyter-lab")
 	if err != nil {
-		return finding{"JupyterLab", "jupyter-lab is not on PATH", `Run "pipx install jupyterlab" or "conda install -c conda-forge jupyterlab"`}
+		return []finding{{"JupyterLab", "jupyter-lab is not on PATH", `Run "pip install jupyterlab jupyterlab_widgets" or "conda install -c conda-forge jupyterlab jupyterlab_widgets"`}}
 	}
-	return finding{name: "JupyterLab", detail: path}
+	return []finding{{name: "JupyterLab", detail: path}, widgetsFinding(ctx, path)}
+}
+
+// widgetsFinding asks a JupyterLab whether it has the extension that draws sliders and other controls.
+func widgetsFinding(ctx context.Context, lab string) finding {
+	const remedy = `Run "pip install jupyterlab_widgets" in JupyterLab's environment, or "pipx inject jupyterlab jupyterlab_widgets"`
+	if target, err := filepath.EvalSymlinks(lab); err == nil { // pipx and uv link it from its environment
+		lab = target
+	}
+	lister := filepath.Join(filepath.Dir(lab), "jupyter-labextension")
+	listing, err := exec.CommandContext(ctx, lister, "list").CombinedOutput()
+	for line := range strings.Lines(string(listing)) {
+		words := strings.Fields(line) // the name, the version, and "enabled" or "disabled", perhaps in colour
+		if len(words) < 3 || words[0] != "@jupyter-widgets/jupyterlab-manager" {
+			continue
+		}
+		if strings.Contains(words[2], "disabled") {
+			return finding{"Widgets", "jupyterlab_widgets is disabled", `Run "jupyter labextension enable ` + words[0] + `"`}
+		}
+		return finding{name: "Widgets", detail: words[0] + " " + words[1]}
+	}
+	if err != nil {
+		return finding{"Widgets", fmt.Sprintf("%s failed: %v", lister, err), remedy}
+	}
+	return finding{"Widgets", "JupyterLab lacks jupyterlab_widgets, so controls such as viz.Slider are only text", remedy}
 }
 
 func simdFinding() finding {
