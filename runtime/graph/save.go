@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"fmt"
 	"path"
 	"strings"
 
@@ -81,8 +82,30 @@ func load(op, uri string, read func(*vfs.File) (*ir.Graph, error)) (*Function, e
 	switch {
 	case err == nil:
 		return viewFunction(f), nil
+	case file == nil && isFolder(uri):
+		return nil, status.Errorf(status.FailedPrecondition, op, "%s is a folder; %s", uri, adviceForFolder(uri))
 	case strings.Contains(err.Error(), uri+": "): // as the errors of vfs do
 		return nil, status.Errorf(status.CodeOf(err), op, "%w", err)
 	}
 	return nil, status.Errorf(status.CodeOf(err), op, "%s: %w", uri, err)
+}
+
+func isFolder(uri string) bool {
+	info, err := vfs.Stat(uri)
+	return err == nil && info.IsDir
+}
+
+// adviceForFolder says what to load in place of a folder, by the files that published models have.
+func adviceForFolder(uri string) string {
+	for _, known := range [][2]string{
+		{"model.onnx", "load the model in it with graph.Load(%q)"},
+		{"onnx/model.onnx", "load the model in it with graph.Load(%q)"},
+		{"saved_model.pb", "%q is a SavedModel, which cannot be read; freeze it in TensorFlow for LoadGraphDef, or convert it to ONNX"},
+	} {
+		file := vfs.Join(uri, known[0])
+		if _, err := vfs.Stat(file); err == nil {
+			return fmt.Sprintf(known[1], file)
+		}
+	}
+	return "name one file in it, or for a model with a config.json and safetensors, use pretrained.Load"
 }
