@@ -21,12 +21,8 @@ func (e *Engine) Debug(request []byte, emit func(event map[string]any)) (respons
 
 func (e *Engine) withSession(f func(*session.Session)) { withTypes(func() { f(e.session) }) }
 
-// noteFailure keeps the calls of a panic for %debug, until a cell that is not one has run. The
-// error itself may be kept for ever, so it gives up their variables.
-func (e *Engine) noteFailure(text string, err *Error) {
-	if !strings.HasPrefix(strings.TrimSpace(text), "%debug") {
-		e.lastPanic = nil
-	}
+// notePanic keeps the calls of a panic for %debug. The error itself may be kept for ever, so it gives up their variables.
+func (e *Engine) notePanic(err *Error) {
 	if err != nil && err.Name == panicName && len(err.trace) > 0 {
 		e.lastPanic = new(*err)
 		err.trace = slices.Clone(err.trace)

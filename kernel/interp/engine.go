@@ -23,7 +23,7 @@ type Engine struct {
 	session *session.Session
 
 	debugger *debugger.Debugger
-	// lastPanic is the last cell's error, if that was one.
+	// lastPanic is the panic that ended the last cell, or else the first in its tests. It is for %debug, which leaves it in place.
 	lastPanic *Error
 
 	// handlers are the tapes and other scopes that are open between cells.
@@ -76,9 +76,11 @@ func (e *Engine) RunFile(ctx context.Context, name, text string) Result {
 	defer board.Changed(board.Tensors)
 	defer endCell()
 	defer e.debugger.EndCell()
-	e.noteFailure(text, nil)
+	if !strings.HasPrefix(strings.TrimSpace(text), "%debug") {
+		e.lastPanic = nil
+	}
 	result := e.runSource(ctx, &syntax.Source{Name: name, Text: strings.TrimPrefix(text, "\ufeff")}, 0)
-	e.noteFailure(text, result.Err)
+	e.notePanic(result.Err)
 	return result
 }
 

@@ -32,6 +32,9 @@ type suite struct {
 	examples   []testing.InternalExample
 	main       func(*testing.M)
 	malformed  []string
+
+	// onlyBenchmarks is set for %bench, and mayBeEmpty for one package of several.
+	onlyBenchmarks, mayBeEmpty bool
 }
 
 // isTestName applies the go command's rule: TestX and Test_x are tests, and Testify is not.
@@ -71,42 +74,72 @@ func runBenchmarks(e *Engine, ctx context.Context, cell *syntax.Source, argument
 	return e.test(ctx, cell, append([]string{"-run=^$", "-bench=."}, strings.Fields(argument)...), true)
 }
 
-// test runs the tests of the package that the arguments name, or else those of cells.
+// test runs the tests of the packages that the arguments name, or else those of cells.
 func (e *Engine) test(ctx context.Context, cell *syntax.Source, arguments []string, onlyBenchmarks bool) Result {
 	// Package testing reads its flags from flag.CommandLine, where tests may define more.
 	defer func(users *flag.FlagSet) { flag.CommandLine = users }(flag.CommandLine)
-	packages, err := useTestFlags(arguments)
+	patterns, err := useTestFlags(arguments)
 	if err != nil {
 		return magicResult(err)
 	}
-	var s suite
-	var failure *Error
-	switch len(packages) {
-	case 0:
-		failure = e.findCellTests(ctx, cell, &s)
-	case 1:
-		folder, err := os.Getwd()
-		if err != nil {
-			return magicResult(err)
+	s := suite{onlyBenchmarks: onlyBenchmarks}
+	if len(patterns) == 0 {
+		failure := e.findCellTests(ctx, cell, &s)
+		if failure == nil {
+			failure = e.runSuite(ctx, &s)
 		}
-		defer func() { _ = os.Chdir(folder) }() // if it is gone, the package's will do
-		failure = e.findPackageTests(ctx, packages[0], &s)
-	default:
-		return magicResult(errors.New("name one package at most"))
-	}
-	switch {
-	case failure != nil:
 		return Result{Err: failure}
-	case s.malformed != nil:
-		return magicResult(fmt.Errorf("wrong signature for %s; a test is func TestName(t *testing.T), and a benchmark is func BenchmarkName(b *testing.B)", strings.Join(s.malformed, ", ")))
-	case onlyBenchmarks && s.benchmarks == nil:
-		return magicResult(errors.New("there is no benchmark; declare one as func BenchmarkName(b *testing.B)"))
-	case len(s.tests)+len(s.benchmarks)+len(s.fuzzTests)+len(s.examples) == 0:
-		return magicResult(errors.New("there is no test; declare one as func TestName(t *testing.T)"))
 	}
 
+	// Cells are to run the code that the tests have seen.
+	plan, err := e.session.Library.Reload(ctx)
+	if _, failure := e.load(ctx, plan, err, nil); failure != nil {
+		return Result{Err: failure}
+	}
+	paths, err := e.session.Library.WithTests(ctx, patterns)
+	if err != nil {
+		return Result{Err: loadError(ctx, err, nil)}
+	}
+	if len(paths) == 1 {
+		return Result{Err: e.testPackage(ctx, paths[0], s)}
+	}
+
+	// As under go test, each package has a line, and one that fails does not stop the others.
+	var failed []string
+	s.mayBeEmpty = true
+	for _, path := range paths {
+		_, _ = useTestFlags(arguments) // they were right above; this drops the flags that the last package defined
+		switch failure := e.testPackage(ctx, path, s); {
+		case failure == nil:
+			fmt.Println("ok  ", path)
+		case failure.Interrupted:
+			return Result{Err: failure}
+		default:
+			if failure.Name != testFailedName {
+				fmt.Println(strings.Join(failure.Traceback(false), "\n"))
+			}
+			fmt.Println("FAIL", path)
+			failed = append(failed, path)
+		}
+	}
+	if failed != nil {
+		return Result{Err: newError(testFailedName, "the tests of "+strings.Join(failed, ", ")+" have failed")}
+	}
+	return Result{}
+}
+
+func (e *Engine) runSuite(ctx context.Context, s *suite) *Error {
+	switch {
+	case s.malformed != nil:
+		return newError(magicErrorName, "wrong signature for "+strings.Join(s.malformed, ", ")+"; a test is func TestName(t *testing.T), and a benchmark is func BenchmarkName(b *testing.B)")
+	case s.mayBeEmpty:
+	case s.onlyBenchmarks && s.benchmarks == nil:
+		return newError(magicErrorName, "there is no benchmark; declare one as func BenchmarkName(b *testing.B)")
+	case len(s.tests)+len(s.benchmarks)+len(s.fuzzTests)+len(s.examples) == 0:
+		return newError(magicErrorName, "there is no test; declare one as func TestName(t *testing.T)")
+	}
 	status := 0
-	failure = e.newExecution().run(ctx, func() {
+	failure := e.newExecution().run(ctx, func() {
 		if m := machine.NewTestMain(s.tests, s.benchmarks, s.fuzzTests, s.examples); s.main == nil {
 			status = m.Run()
 		} else {
@@ -114,13 +147,16 @@ func (e *Engine) test(ctx context.Context, cell *syntax.Source, arguments []stri
 			status = int(reflect.ValueOf(m).Elem().FieldByName("exitCode").Int()) // as go test reads it
 		}
 	})
+	if panicked := machine.TakeTestPanic(); panicked != nil && e.lastPanic == nil {
+		e.lastPanic = failureError(panicked)
+	}
 	if failure != nil && failure.Name == exitName && s.main != nil {
 		failure, status = nil, failure.ExitCode
 	}
 	if failure == nil && status != 0 {
 		failure = newError(testFailedName, "a test has failed")
 	}
-	return Result{Err: failure}
+	return failure
 }
 
 // testingFlags are those of package testing, which can define them only once.
@@ -188,14 +224,14 @@ func (e *Engine) findCellTests(ctx context.Context, cell *syntax.Source, s *suit
 	return run.run(ctx, body)
 }
 
-// findPackageTests reloads what is imported, loads a package with its tests, and changes to its folder.
-func (e *Engine) findPackageTests(ctx context.Context, pattern string, s *suite) *Error {
-	// Cells are to run the code that the tests have seen.
-	plan, err := e.session.Library.Reload(ctx)
-	if _, failure := e.load(ctx, plan, err, nil); failure != nil {
-		return failure
+// testPackage loads a package with its tests, adds those to a suite, and runs that in the package's folder.
+func (e *Engine) testPackage(ctx context.Context, path string, s suite) *Error {
+	folder, err := os.Getwd()
+	if err != nil {
+		return newError(magicErrorName, err.Error())
 	}
-	plan, err = e.session.Library.Tests(ctx, pattern)
+	defer func() { _ = os.Chdir(folder) }() // if it is gone, the package's will do
+	plan, err := e.session.Library.Tests(ctx, path)
 	if err == nil {
 		err = os.Chdir(plan.TestFolder())
 	}
@@ -207,12 +243,12 @@ func (e *Engine) findPackageTests(ctx context.Context, pattern string, s *suite)
 		for _, pkg := range change.Tests {
 			for _, file := range pkg.Files {
 				if strings.HasSuffix(source.Fset.File(file.FileStart).Name(), "_test.go") {
-					e.addFile(s, pkg, file)
+					e.addFile(&s, pkg, file)
 				}
 			}
 		}
 	})
-	return nil
+	return e.runSuite(ctx, &s)
 }
 
 var testSignatures = map[string]reflect.Type{

@@ -47,7 +47,10 @@ func TestTestMagic(t *testing.T) {
 				n.Errorf("want %q in %+v", want, o)
 			}
 		}
+		n.prints("%debug", `Panic: .*index out of range.*\n0  cell 4, line 5, .*`)
+		n.expect("%debug 0 t.Name()", "TestFails/panics")
 		n.prints("%test -test.run 'Earl'", "PASS\n")
+		n.refuses("%debug", "did not panic")
 		n.refuses("%test -cpuprofile x", "the flags are -run")
 		n.refuses("%test\nfunc TestByValue(t testing.T) {}\nfunc TestLoss(model int) int { return 0 }", "wrong signature for TestByValue;")
 		n.run("func TestByValue(t *testing.T) {}")
@@ -108,6 +111,26 @@ func Example() {
 		n.run("%test -run Example ./sum")
 		n.expect("sum.Edited", "true")
 		n.refuses("%test ./absent", "absent")
+
+		writeFiles(n, `-- plain/plain.go --
+package plain
+-- early/early_test.go --
+package early
+import ("flag"; "testing")
+var _ = flag.Bool("update", false, "")
+func TestEarly(t *testing.T) { t.Error("too early") }
+-- broken/broken_test.go --
+package broken
+var _ = missing
+`)
+		n.refuses("%test ./plain", "there are no tests in ./plain")
+		o = n.try("%test ./...")
+		for _, want := range []string{"undefined: missing", "FAIL app/broken\n", "too early", "FAIL app/early\n", "ok   app/sum\n"} {
+			if !strings.Contains(o.stdout, want) || o.err == nil || !strings.Contains(o.err.Message, "of app/broken, app/early have") {
+				n.Errorf("want %q in %+v", want, o)
+			}
+		}
+		n.prints("%bench ./early app/sum", ".*ok   app/early\n.*ok   app/sum\n")
 	})
 }
 

@@ -134,21 +134,43 @@ func (l *Library) Get(ctx context.Context, query string) (*Plan, error) {
 	return p, p.fill(ctx, l.inUse(), false)
 }
 
-// Tests plans the loading of a package's tests. The package is an import path or a folder.
-func (l *Library) Tests(ctx context.Context, pattern string) (*Plan, error) {
+// WithTests returns the packages that have tests, among those that some import paths, folders or patterns such as ./... name.
+func (l *Library) WithTests(ctx context.Context, patterns []string) (paths []string, err error) {
 	p, err := l.newPlan()
 	if err != nil {
 		return nil, err
 	}
-	if build.IsLocalImport(filepath.ToSlash(pattern)) {
-		if pattern, err = filepath.Abs(pattern); err != nil {
-			return nil, err
+	absolute := slices.Clone(patterns)
+	for i, pattern := range patterns {
+		if build.IsLocalImport(filepath.ToSlash(pattern)) {
+			if absolute[i], err = filepath.Abs(pattern); err != nil {
+				return nil, err
+			}
 		}
 	}
-	if strings.Contains(pattern, "...") {
-		return nil, errors.New("name one package")
+	listed, err := p.workspace.List(ctx, absolute, true)
+	for id, listing := range listed {
+		if listing.Error != nil && (slices.Contains(absolute, id) || slices.Contains(absolute, listing.Dir)) {
+			return nil, errors.New(listing.Error.Err)
+		}
+		if listing.ForTest != "" {
+			paths = append(paths, listing.ForTest)
+		}
 	}
-	return p, p.fill(ctx, []string{pattern}, true)
+	if err == nil && paths == nil {
+		err = errors.New("there are no tests in " + strings.Join(patterns, " "))
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths), err
+}
+
+// Tests plans the loading of the tests of a package that WithTests has returned.
+func (l *Library) Tests(ctx context.Context, path string) (*Plan, error) {
+	p, err := l.newPlan()
+	if err != nil {
+		return nil, err
+	}
+	return p, p.fill(ctx, []string{path}, true)
 }
 
 // TestFolder returns where the tests that were planned are to run.
@@ -265,18 +287,14 @@ func (p *Plan) fetch(ctx context.Context, path string) error {
 }
 
 // testRoots returns the variants of a listed package that hold its tests.
-func (p *Plan) testRoots(pattern string) (roots []string, err error) {
+func (p *Plan) testRoots(path string) (roots []string, err error) {
 	for _, id := range slices.Sorted(maps.Keys(p.listed)) {
-		listing := p.listed[id]
-		tested := p.listed[listing.ForTest]
-		if tested != nil && (tested.ImportPath == pattern || tested.Dir == pattern) && listing.Dir == tested.Dir {
+		if listing := p.listed[id]; listing.ForTest == path && listing.Dir == p.listed[path].Dir {
 			roots = append(roots, id)
-		} else if listing.Error != nil && (id == pattern || listing.Dir == pattern) {
-			return nil, errors.New(listing.Error.Err)
 		}
 	}
 	if roots == nil {
-		return nil, errors.New(pattern + " has no tests")
+		return nil, errors.New(path + " has no tests")
 	}
 	return roots, nil
 }

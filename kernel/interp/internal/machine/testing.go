@@ -6,12 +6,15 @@ package machine
 
 import (
 	"fmt"
+	"io"
+	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"unsafe"
@@ -23,6 +26,19 @@ import (
 // Guarded returns a test, a benchmark or a fuzz test whose failures are only its own.
 func Guarded[T testing.TB](test func(T)) func(T) {
 	return func(t T) { guard(t, func() { test(t) }) }
+}
+
+// testPanic is the first panic of a test or an example since TakeTestPanic was called.
+var testPanic atomic.Pointer[Failure]
+
+// TakeTestPanic returns the first panic that was guarded against since its last call, or nil.
+func TakeTestPanic() *Failure { return testPanic.Swap(nil) }
+
+func reportInTest(output io.Writer, failure *Failure) {
+	if failure.Kind == Panicked && len(failure.Trace) > 0 {
+		testPanic.CompareAndSwap(nil, failure)
+	}
+	fmt.Fprintln(output, failure.describe())
 }
 
 func guard(t testing.TB, body func()) {
@@ -38,7 +54,7 @@ func guard(t testing.TB, body func()) {
 	}()
 	Run(body, func(failure *Failure) {
 		if failure.Kind != Goexit {
-			fmt.Fprintln(t.Output(), failure.describe())
+			reportInTest(t.Output(), failure)
 		}
 	})
 	returned = true
@@ -50,7 +66,7 @@ func GuardedExample(example func()) func() {
 		done := make(chan struct{})
 		go func() {
 			defer close(done)
-			Run(example, func(failure *Failure) { fmt.Println(failure.describe()) })
+			Run(example, func(failure *Failure) { reportInTest(os.Stdout, failure) })
 		}()
 		<-done
 	}
