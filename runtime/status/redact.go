@@ -3,7 +3,7 @@ package status
 import (
 	"strings"
 
-	"github.com/gonabla/gonabla/internal/lazyregexp"
+	"github.com/gonabla/gonabla/internal/base/lazyregexp"
 )
 
 var (

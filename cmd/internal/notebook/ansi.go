@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gonabla/gonabla/internal/lazyregexp"
+	"github.com/gonabla/gonabla/internal/base/lazyregexp"
 )
 
 var escapeSequence = lazyregexp.New(`\x1b\[([0-9;?]*)([@-~])`)

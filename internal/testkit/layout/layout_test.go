@@ -34,7 +34,7 @@ var layers = [][]string{
 	{"runtime/vfs", "internal/display", "internal/system", "internal/option", "internal/core/alloc", "internal/core/dims", "internal/core/registry"},
 	{
 		"runtime/status", "internal/core/scope", "internal/core/half", "internal/core/tf32", "internal/model/private",
-		"internal/abi", "internal/lazyregexp", "internal/version", "internal/testkit", "notebooks",
+		"internal/abi", "internal/base", "internal/version", "internal/testkit", "notebooks",
 	},
 }
 

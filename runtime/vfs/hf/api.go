@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gonabla/gonabla/internal/lazyregexp"
+	"github.com/gonabla/gonabla/internal/base/lazyregexp"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs"
 	"github.com/gonabla/gonabla/runtime/vfs/internal/fetch"

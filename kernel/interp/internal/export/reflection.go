@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/tools/go/types/typeutil"
 
-	"github.com/gonabla/gonabla/internal/lazyregexp"
+	"github.com/gonabla/gonabla/internal/base/lazyregexp"
 	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/gonabla/gonabla/internal/lazyregexp"
+	"github.com/gonabla/gonabla/internal/base/lazyregexp"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/gonabla/gonabla/internal/lazyregexp"
+	"github.com/gonabla/gonabla/internal/base/lazyregexp"
 )
 
 // bpe is byte-pair encoding. It starts from a word's characters, and merges neighbours in the order that was learnt.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/dlclark/regexp2/v2"
 
+	"github.com/gonabla/gonabla/internal/base/lazyregexp"
 	"github.com/gonabla/gonabla/internal/core/scope"
-	"github.com/gonabla/gonabla/internal/lazyregexp"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tokenizer/internal/chars"
 )

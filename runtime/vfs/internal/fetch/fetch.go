@@ -17,7 +17,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/lazyregexp"
+	"github.com/gonabla/gonabla/internal/base/lazyregexp"
 	"github.com/gonabla/gonabla/internal/version"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs/internal/retry"
