@@ -15,9 +15,8 @@
 // them. `go generate` also redoes the standard library, for the release of Go that
 // runs it.
 //
-// Cells instantiate a generic function from its source. For the standard library
-// that is ours, in package generic. From our own packages the generator copies it,
-// provided that it uses only exported names of packages that are bound. A package that
+// Cells instantiate a generic function from its source. For the standard library and our own
+// packages, that is a stand-in from package generic. A package that
 // "gonabla build" adds brings all of its source, and the addresses of its private names.
 package bindings
 
@@ -84,7 +83,7 @@ func Import(path string) (*types.Package, error) {
 		return pkg, err
 	}
 	imported[path] = true // before its bodies import it
-	return pkg, useGenericBodies(pkg, catalog.Packages[path])
+	return pkg, useGenericBodies(pkg)
 }
 
 // readTypes adds a package to the world. The first data to mention a type defines it.

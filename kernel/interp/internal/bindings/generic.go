@@ -14,19 +14,17 @@ import (
 )
 
 // useGenericBodies replaces the generic objects of pkg by ones that have source.
-func useGenericBodies(pkg *types.Package, bound *Package) error {
-	var sources []string
-	if catalog.Standard(pkg.Path()) && catalog.HasGenerics(pkg) || generic.ReplacesFunctions(pkg.Path()) {
-		sources = generic.Sources(pkg.Name())
-	} else if bound.Generics != "" {
-		sources = []string{bound.Generics}
-	}
-	if sources == nil {
+func useGenericBodies(pkg *types.Package) error {
+	isKnown := catalog.Standard(pkg.Path()) || strings.HasPrefix(pkg.Path(), catalog.Module+"/")
+	if (!isKnown || !catalog.HasGenerics(pkg)) && !generic.ReplacesFunctions(pkg.Path()) {
 		return nil
 	}
 	var files []*syntax.Source
-	for _, text := range sources {
+	for _, text := range generic.Sources(pkg.Name()) {
 		files = append(files, &syntax.Source{Text: text})
+	}
+	if files == nil {
+		return nil
 	}
 	twin, err := check(pkg.Path(), "", source.StandIn, files)
 	if err != nil {

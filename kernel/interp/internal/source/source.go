@@ -23,7 +23,7 @@ type Role int
 
 // The roles.
 const (
-	// StandIn is a package of generic bodies that we wrote or copied. It has the path of
+	// StandIn is a package of generic bodies that we wrote. It has the path of
 	// the compiled package that it serves, and may import that.
 	StandIn Role = iota
 	// Compiled is in the binary, except for the instances of its generics.

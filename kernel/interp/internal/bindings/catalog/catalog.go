@@ -22,9 +22,6 @@ type Package struct {
 	// Constants holds the compiled values of constants that may differ from
 	// those in Types, because they depend on the platform.
 	Constants []Entry
-	// Generics is the source of the package's generic declarations, if the
-	// generator could carry them.
-	Generics string
 	// Files stands in place of Types for an added package that has generics. It is a JSON
 	// list of the Name and the Text of each file, which are in the language of GoVersion.
 	// Symbols then has the private names too, and each method as "Type.Method".

@@ -117,7 +117,7 @@ func usedByGenerics(sources map[string]*packages.Package) map[string]bool {
 				}
 				for node := range ast.Preorder(function) {
 					name, _ := node.(*ast.Ident)
-					if obj := pkg.TypesInfo.Uses[name]; obj != nil && obj.Pkg() != nil && packageLevel(obj) {
+					if obj := pkg.TypesInfo.Uses[name]; obj != nil && obj.Pkg() != nil && obj.Parent() == obj.Pkg().Scope() {
 						used[obj.Pkg().Path()+"."+obj.Name()] = true
 					}
 				}

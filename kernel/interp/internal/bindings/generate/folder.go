@@ -37,7 +37,6 @@ func newFolder(dir, name, registry string) *folder {
 type options struct {
 	constants  bool   // bind the compiled values of the constants
 	docs       bool   // copy the doc comments
-	generics   string // the source of the generic functions
 	constraint string // says which builds the table is for; empty for all
 	variant    string // tells apart the tables of one package
 
@@ -158,10 +157,6 @@ func (f *folder) add(pkg *packages.Package, opts options) error {
 			return err
 		}
 	}
-	if opts.generics != "" {
-		embed("Generics", ".generics", []byte(opts.generics))
-	}
-
 	if opts.docs {
 		docs, err := comments.Read(pkg.GoFiles)
 		if err != nil {

@@ -9,7 +9,6 @@ import (
 	"go/types"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -105,16 +104,6 @@ func TestAddedPackage(t *testing.T) {
 	err = json.Unmarshal(read(data+".json"), &docs)
 	if err != nil || docs["Square.Side"] != "in metres" || docs["Square.Area"] != "Area is the side squared." {
 		t.Errorf("docs: %v, %v", docs, err)
-	}
-
-	parsed, err := packages.Load(&packages.Config{Dir: library, Mode: packages.LoadSyntax}, shapes)
-	if err != nil {
-		t.Fatal(err)
-	}
-	generics, _ := carryGenerics(parsed[0], func(path string) bool { return path == shapes }) // as for our own packages
-	carried := check(shapes, []byte(generics)).Scope().Names()
-	if want := []string{"Areas", "number", "square"}; !slices.Equal(carried, want) {
-		t.Errorf("carried %v, want %v", carried, want)
 	}
 
 	if err := generate("./absent"); err == nil || !strings.Contains(err.Error(), "absent") {

@@ -34,8 +34,6 @@ var platformConstants = []string{"os", "path/filepath", "runtime"}
 var platformPackages = []string{"syscall", "log/syslog"}
 
 // projectPatterns match what cells can import besides the standard library.
-// A package under the module's internal folder may be listed too, for the sake of
-// generic functions that call it.
 var projectPatterns = []string{
 	"./runtime/...", "./gradients/...", "./viz/...", "./gpu",
 	"gonum.org/v1/plot", "gonum.org/v1/plot/plotter", "gonum.org/v1/plot/vg",
@@ -97,11 +95,7 @@ func addPlatform(out *folder, root, platform, constraint string) error {
 }
 
 func bindProject(root string) error {
-	patterns := slices.DeleteFunc(slices.Clone(projectPatterns), func(pattern string) bool {
-		_, err := os.Stat(filepath.Join(root, strings.TrimSuffix(pattern, "...")))
-		return strings.HasPrefix(pattern, "./") && err != nil
-	})
-	pkgs, err := load(root, reference, patterns...)
+	pkgs, err := load(root, reference, projectPatterns...)
 	if err != nil {
 		return err
 	}
@@ -110,24 +104,8 @@ func bindProject(root string) error {
 		return err
 	}
 	out := newFolder(filepath.Join(root, bindingsFolder, "project"), "project", catalogPath)
-	bound := func(path string) bool {
-		return slices.ContainsFunc(pkgs, func(pkg *packages.Package) bool { return pkg.PkgPath == path })
-	}
 	for _, pkg := range pkgs {
-		opts := options{docs: pkg.Module.Main}
-		if pkg.Module.Main && catalog.HasGenerics(pkg.Types) {
-			config := &packages.Config{Dir: root, Env: append(os.Environ(), reference...), Mode: packages.LoadSyntax}
-			parsed, err := packages.Load(config, pkg.PkgPath)
-			if err != nil {
-				return err
-			}
-			var notes []string
-			opts.generics, notes = carryGenerics(parsed[0], bound)
-			for _, note := range notes {
-				fmt.Fprintln(os.Stderr, note)
-			}
-		}
-		if err := out.add(pkg, opts); err != nil {
+		if err := out.add(pkg, options{docs: pkg.Module.Main}); err != nil {
 			return err
 		}
 	}
@@ -169,7 +147,7 @@ func loadTypes(dir string, env, paths []string) ([]*packages.Package, error) {
 
 func bindable(pkg *packages.Package) bool {
 	elements := strings.Split(pkg.PkgPath, "/")
-	visible := strings.HasPrefix(pkg.PkgPath, catalog.Module+"/internal/") || strings.HasPrefix(pkg.PkgPath, bindingsPath+"/")
+	visible := strings.HasPrefix(pkg.PkgPath, bindingsPath+"/")
 	testHelper := strings.HasPrefix(pkg.PkgPath, catalog.Module+"/") && pkg.Imports["testing"] != nil
 	return pkg.PkgPath != "unsafe" && pkg.PkgPath != catalog.Module+"/runtime/cpu" && // the one is built in, the other reached through devices
 		pkg.Name != "main" && len(pkg.GoFiles) > 0 && !testHelper &&

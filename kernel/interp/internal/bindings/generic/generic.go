@@ -1,7 +1,7 @@
 // Package generic holds, as source, our bodies for the generic functions and
-// types of the standard library, which cannot be bound in compiled form.
+// types of the standard library and of gonabla, which cannot be bound in compiled form.
 //
-// Each folder stands in for the standard package of its name. It is an ordinary
+// Each folder stands in for the package of its name. It is an ordinary
 // package, so that tests can compare it with the real one. It declares only generic
 // functions, generic types and constraints (but see [ReplacesFunctions]), and since
 // those are interpreted, it leaves what work it can to package compiled.
@@ -18,7 +18,7 @@ import (
 	"path"
 )
 
-//go:embed atomic/*.go cmp/*.go errors/*.go heap/*.go hkdf/*.go iter/*.go json/*.go jsontext/*.go maphash/*.go maps/*.go
+//go:embed atomic/*.go cmp/*.go errors/*.go graph/*.go heap/*.go hkdf/*.go iter/*.go json/*.go jsontext/*.go maphash/*.go maps/*.go
 //go:embed pbkdf2/*.go rand/*.go reflect/*.go runtime/*.go slices/*.go sql/*.go sync/*.go unique/*.go weak/*.go
 var files embed.FS
 
@@ -26,7 +26,7 @@ var files embed.FS
 // do little but call a cell's methods, which costs less from interpreted code.
 func ReplacesFunctions(path string) bool { return path == "container/heap" }
 
-// Sources returns the files of bodies for the standard package of the given name.
+// Sources returns the files of bodies for the package of the given name.
 func Sources(name string) (sources []string) {
 	running := build.Default
 	running.JoinPath = path.Join

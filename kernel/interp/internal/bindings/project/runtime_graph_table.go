@@ -14,21 +14,17 @@ import (
 //go:embed data/runtime_graph.json
 var runtime_graphDocs string
 
-//go:embed data/runtime_graph.generics
-var runtime_graphGenerics string
-
 //go:embed data/runtime_graph.types
 var runtime_graphTypes string
 
 func init() {
 	registry.Register(&registry.Package{
-		Path:     "github.com/gonabla/gonabla/runtime/graph",
-		Name:     "graph",
-		Docs:     runtime_graphDocs,
-		Generics: runtime_graphGenerics,
-		Types:    runtime_graphTypes,
-		Needs:    []string{"fmt", "sync", "sync/atomic", "weak"},
-		Symbols:  runtime_graphSymbols,
+		Path:    "github.com/gonabla/gonabla/runtime/graph",
+		Name:    "graph",
+		Docs:    runtime_graphDocs,
+		Types:   runtime_graphTypes,
+		Needs:   []string{"fmt", "sync", "sync/atomic", "weak"},
+		Symbols: runtime_graphSymbols,
 	})
 }
 
