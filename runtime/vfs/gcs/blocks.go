@@ -2,9 +2,12 @@ package gcs
 
 import (
 	"errors"
-	"github.com/gonabla/gonabla/runtime/vfs/internal/retry"
-	"sync"
+	"fmt"
 	"time"
+
+	"github.com/gonabla/gonabla/runtime/vfs/internal/retry"
+
+	"golang.org/x/sync/singleflight"
 )
 
 // A blockCache holds aligned parts of objects, for all the files that are open.
@@ -13,8 +16,7 @@ type blockCache struct {
 	blockSize int64
 	maxAge    time.Duration // 0 is for ever
 
-	fetchMu  sync.Mutex
-	fetching map[blockKey]*blockFetch
+	fetching singleflight.Group
 }
 
 // A blockKey has the generation, so no block is ever of the wrong bytes.
@@ -23,17 +25,8 @@ type blockKey struct {
 	generation, offset int64
 }
 
-type blockFetch struct {
-	done chan struct{}
-	data []byte
-	err  error
-}
-
 func newBlockCache(blockSize, capacity int64, maxAge time.Duration) *blockCache {
-	return &blockCache{
-		lru: newLRU[blockKey, []byte](capacity), blockSize: min(blockSize, capacity), maxAge: maxAge,
-		fetching: map[blockKey]*blockFetch{},
-	}
+	return &blockCache{lru: newLRU[blockKey, []byte](capacity), blockSize: min(blockSize, capacity), maxAge: maxAge}
 }
 
 // keepOnly drops the blocks of an object's other generations. No object has generation 0.
@@ -59,48 +52,36 @@ func (c *blockCache) read(r *reader, p []byte, offset int64) error {
 
 // block returns a block, which is fetched once however many goroutines want it.
 func (c *blockCache) block(r *reader, key blockKey) ([]byte, error) {
-	for {
-		data, fetch, first := c.claim(key)
-		if fetch == nil {
+	if data, ok := c.cached(key); ok {
+		return data, nil
+	}
+	ctx, size := retry.CallerContext(), min(c.blockSize, r.Size()-key.offset)
+	fetch := func() (any, error) {
+		if data, ok := c.cached(key); ok { // another fetch has ended since
 			return data, nil
 		}
-		if first {
-			size := min(c.blockSize, r.Size()-key.offset)
-			fetch.data, fetch.err = c.fill(key, size, func() ([]byte, error) {
-				data := make([]byte, size)
-				return data, r.download(data, key.offset)
-			})
-			c.fetchMu.Lock()
-			delete(c.fetching, key)
-			c.fetchMu.Unlock()
-			close(fetch.done)
-			return fetch.data, fetch.err
-		}
+		return c.fill(key, size, func() ([]byte, error) {
+			data := make([]byte, size)
+			return data, r.download(data, key.offset)
+		})
+	}
+	for ctx.Err() == nil {
 		select {
-		case <-fetch.done:
-			if !errors.Is(fetch.err, retry.ErrInterrupted) { // which was another cell's
-				return fetch.data, fetch.err
+		case fetched := <-c.fetching.DoChan(fmt.Sprint(key), fetch):
+			if !errors.Is(fetched.Err, retry.ErrInterrupted) { // which may have been another cell's
+				return fetched.Val.([]byte), fetched.Err
 			}
-		case <-retry.CallerContext().Done():
-			return nil, retry.ErrInterrupted
+		case <-ctx.Done():
 		}
 	}
+	return nil, retry.ErrInterrupted
 }
 
-// claim returns a cached block, or else its fetch, which the first caller must make.
-func (c *blockCache) claim(key blockKey) (data []byte, fetch *blockFetch, first bool) {
-	c.fetchMu.Lock()
-	defer c.fetchMu.Unlock()
-	if data, age, ok := c.get(key); ok {
-		if c.maxAge == 0 || age <= c.maxAge {
-			return data, nil, false
-		}
+func (c *blockCache) cached(key blockKey) ([]byte, bool) {
+	data, age, ok := c.get(key)
+	if ok && c.maxAge != 0 && age > c.maxAge {
 		c.keepOnly(key.object, 0)
+		return nil, false
 	}
-	if fetch = c.fetching[key]; fetch != nil {
-		return nil, fetch, false
-	}
-	fetch = &blockFetch{done: make(chan struct{})}
-	c.fetching[key] = fetch
-	return nil, fetch, true
+	return data, ok
 }

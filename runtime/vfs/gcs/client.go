@@ -2,17 +2,15 @@ package gcs
 
 import (
 	"context"
-	"errors"
-	"io"
 	"net/http"
 	"sync/atomic"
-	"time"
 
 	"google.golang.org/api/option"
 	"google.golang.org/api/storage/v1"
 
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs"
+	"github.com/gonabla/gonabla/runtime/vfs/internal/retry"
 )
 
 // A store is a connection to the service, with its caches.
@@ -41,7 +39,7 @@ func connect(settings settings) (*store, error) {
 	if s.payer != "" {
 		transport = billTo{transport, s.payer}
 	}
-	options := []option.ClientOption{option.WithHTTPClient(&http.Client{Transport: stallGuard{keepGzip{transport}, s.stall}})}
+	options := []option.ClientOption{option.WithHTTPClient(&http.Client{Transport: retry.StallGuard{Next: keepGzip{transport}, Limit: s.stall}})}
 	if s.endpoint != "" {
 		options = append(options, option.WithEndpoint(s.endpoint))
 	}
@@ -78,49 +76,4 @@ func (k keepGzip) RoundTrip(request *http.Request) (*http.Response, error) {
 		request.Header.Set("Accept-Encoding", "gzip")
 	}
 	return k.next.RoundTrip(request)
-}
-
-var errStalled = errors.New("the connection stalled")
-
-// A stallGuard ends a request that has moved no byte for a while. A time limit
-// would end large transfers too.
-type stallGuard struct {
-	next  http.RoundTripper
-	limit time.Duration
-}
-
-func (g stallGuard) RoundTrip(request *http.Request) (*http.Response, error) {
-	ctx, cancel := context.WithCancelCause(request.Context())
-	timer := time.AfterFunc(g.limit, func() { cancel(errStalled) })
-	moved := func() { timer.Reset(g.limit) }
-	finish := func() {
-		timer.Stop()
-		cancel(nil)
-	}
-	request = request.WithContext(ctx)
-	if request.Body != nil && request.Body != http.NoBody {
-		request.Body = watchedBody{request.Body, moved, func() {}}
-	}
-	response, err := g.next.RoundTrip(request)
-	if err != nil {
-		finish()
-		return nil, err
-	}
-	response.Body = watchedBody{response.Body, moved, finish}
-	return response, nil
-}
-
-type watchedBody struct {
-	io.ReadCloser
-	moved, closed func()
-}
-
-func (b watchedBody) Read(p []byte) (int, error) {
-	b.moved()
-	return b.ReadCloser.Read(p)
-}
-
-func (b watchedBody) Close() error {
-	defer b.closed()
-	return b.ReadCloser.Close()
 }

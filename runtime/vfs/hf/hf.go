@@ -9,8 +9,6 @@
 package hf
 
 import (
-	"os"
-
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs"
 )
@@ -54,23 +52,12 @@ func (hub) List(path string) ([]vfs.Info, error) {
 	return r.list(r.pinnedCommit(), name)
 }
 
-type source struct {
-	*os.File
-	size int64
-}
-
-func (s source) Size() int64 { return s.size }
-
 func (hub) Open(path string) (vfs.Source, error) {
-	local, size, err := localFile(path)
+	local, _, err := localFile(path)
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.Open(local)
-	if err != nil {
-		return nil, err
-	}
-	return source{file, size}, nil
+	return vfs.Open(local)
 }
 
 func (hub) Map(path string) ([]byte, func() error, error) {

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net"
 	"net/http"
@@ -151,8 +150,6 @@ func withoutURL(err error) error {
 var userAgent = sync.OnceValue(func() string { return "gonabla/" + version.String() })
 
 func (c Client) try(ctx context.Context, method, address string, byteRange func() string, read func(*http.Response) error) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
 	request, err := http.NewRequestWithContext(ctx, method, address, nil)
 	if err != nil {
 		return status.Errorf(status.InvalidArgument, "", "%w", withoutURL(err))
@@ -167,9 +164,7 @@ func (c Client) try(ctx context.Context, method, address string, byteRange func(
 			request.Header.Set("Range", value)
 		}
 	}
-	watchdog := time.AfterFunc(c.Stall, func() { cancel(fmt.Errorf("the server sent nothing for %v", c.Stall)) })
-	defer watchdog.Stop()
-	response, err := (&http.Client{Transport: c, CheckRedirect: c.checkRedirect}).Do(request)
+	response, err := (&http.Client{Transport: retry.StallGuard{Next: c, Limit: c.Stall}, CheckRedirect: c.checkRedirect}).Do(request)
 	if err != nil {
 		return err
 	}
@@ -180,7 +175,6 @@ func (c Client) try(ctx context.Context, method, address string, byteRange func(
 	if response.StatusCode >= http.StatusMultipleChoices && (c.StopAt == nil || !c.StopAt(response)) {
 		return status.Errorf(status.Unavailable, "", "the server answered %d, and named no other place", response.StatusCode)
 	}
-	response.Body = watchedBody{response.Body, watchdog, c.Stall}
 	return read(response)
 }
 
@@ -205,17 +199,4 @@ func (c Client) checkRedirect(next *http.Request, earlier []*http.Request) error
 		return status.Errorf(status.PermissionDenied, "", "the server redirects to %s, which is not https; if you trust that address, use it", next.URL)
 	}
 	return nil
-}
-
-// A watchedBody runs its watchdog only while it waits for the server.
-type watchedBody struct {
-	io.ReadCloser
-	watchdog *time.Timer
-	stall    time.Duration
-}
-
-func (b watchedBody) Read(p []byte) (int, error) {
-	b.watchdog.Reset(b.stall)
-	defer b.watchdog.Stop()
-	return b.ReadCloser.Read(p)
 }
