@@ -159,7 +159,7 @@ func (a *assembler) instruction(instruction ssa.Instruction) {
 	case *ssa.ChangeInterface:
 		a.callHost(v, a.interfaceChanger(v, v.X), a.operand(v.X))
 	case *ssa.MakeInterface:
-		a.box(v)
+		a.step(a.boxing(v).Step(a.result(v), a.operand(v.X)))
 	case *ssa.TypeAssert:
 		a.typeAssert(v)
 

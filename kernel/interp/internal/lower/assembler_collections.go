@@ -2,12 +2,10 @@ package lower
 
 import (
 	"reflect"
-	"unsafe"
 
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
-	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
 	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
 )
 
@@ -54,16 +52,6 @@ func (a *assembler) channelInstruction(instruction ssa.Instruction) {
 		registers, results := a.operands(operands), a.result(v)
 		a.step(machine.SelectStep(helper, a.selectCases(v), registers, results))
 	}
-}
-
-func (a *assembler) box(v *ssa.MakeInterface) {
-	result, value, known := a.result(v), a.operand(v.X), a.table(v)
-	isDirect := rtype.IsDirect(a.types.Type(v.X.Type()))
-	table := func() unsafe.Pointer { return known }
-	if a.tableMayChange(v) {
-		table = machine.TableOf(a.ref(v.Type()), a.ref(v.X.Type()), known)
-	}
-	a.step(machine.BoxStep(result, value, a.layout(v.X), isDirect, table))
 }
 
 func (a *assembler) typeAssert(v *ssa.TypeAssert) {

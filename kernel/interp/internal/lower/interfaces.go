@@ -39,26 +39,16 @@ func (w *writer) makeInterface(v *ssa.MakeInterface) {
 	if w.isConstant(v) {
 		return
 	}
-	result, layout := w.result(v), w.layout(v.X)
-	var table string
-	if w.tableMayChange(v) {
-		table = w.temporary(typemap.Pointer, w.host(machine.TableOf(w.ref(v.Type()), w.ref(v.X.Type()), w.table(v)))+"()")
-	} else {
-		table = w.host(w.table(v))
-	}
-	w.emit("%s.Table = %s", result, table)
+	w.assign(v, w.host(w.boxing(v).Helper(w.helperType(v, v.X))), w.operand(v.X))
+}
 
-	data := w.operand(v.X)
-	switch {
-	case layout == typemap.Pointer:
-	case rtype.IsDirect(w.types.Type(v.X.Type())):
-		data = "*" + w.cast(typemap.Pointer, w.untyped("&"+w.variable(v.X)))
-	default:
-		box := w.temporary(typemap.Pointer, w.newVariable(layout))
-		w.emit("*%s = %s", w.cast(layout, box), data)
-		data = box
+func (p *Program) boxing(v *ssa.MakeInterface) machine.Boxing {
+	known := p.table(v)
+	b := machine.Boxing{Layout: p.layout(v.X), IsDirect: rtype.IsDirect(p.types.Type(v.X.Type())), Table: func() unsafe.Pointer { return known }}
+	if p.tableMayChange(v) {
+		b.Table = machine.TableOf(p.ref(v.Type()), p.ref(v.X.Type()), known)
 	}
-	w.emit("%s.Data = %s", result, data)
+	return b
 }
 
 // constantInterface boxes a constant once, for every time that it is used.

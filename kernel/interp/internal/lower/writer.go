@@ -119,7 +119,7 @@ func (w *writer) block(block *ssa.BasicBlock, instructions []ssa.Instruction) {
 		if mayPanic(instruction) {
 			w.storeLine()
 		}
-		if isOrdered(instruction) {
+		if isOrdered(instruction) && !isPrint(instruction) {
 			w.clearStale()
 		}
 		dead = append(dead, deaths[i]...)
@@ -140,6 +140,13 @@ func (w *writer) block(block *ssa.BasicBlock, instructions []ssa.Instruction) {
 		w.release(w.scratch)
 		dead, w.scratch = nil, nil
 	}
+}
+
+// isPrint reports whether an instruction is a call of fmt.Println or its kin. That returns soon, so dead values
+// can wait for the next call, and the many cells that end with a print have less for yaegi to compile.
+func isPrint(instruction ssa.Instruction) bool {
+	call, ok := instruction.(*ssa.Call)
+	return ok && strings.HasPrefix(libraryName(call), "fmt.Print")
 }
 
 // locate returns the line at a position of a cell or of an imported package, or nil.

@@ -51,14 +51,35 @@ var smallWords = func() (words [256]uint64) {
 	return words
 }()
 
-// BoxStep makes an interface of a value, with the table that a function gives.
-func BoxStep(result, value Register, layout reflect.Type, isDirect bool, table func() unsafe.Pointer) Step {
-	t, move := rtype.Descriptor(layout), moverOf(layout)
-	isWord := layout.Size() == WordSize && !rtype.HasPointers(layout)
+// A Boxing makes interfaces of values of a layout.
+type Boxing struct {
+	Layout reflect.Type
+	// IsDirect is set if a value is itself the interface's data word.
+	IsDirect bool
+	Table    func() unsafe.Pointer
+}
+
+// Helper returns a helper that boxes its operand.
+func (b Boxing) Helper(helper reflect.Type) reflect.Value {
+	return reflect.MakeFunc(helper, func(operands []reflect.Value) []reflect.Value {
+		box := reflect.New(b.Layout)
+		box.Elem().Set(operands[0])
+		data := box.UnsafePointer()
+		if b.IsDirect {
+			data = *(*unsafe.Pointer)(data)
+		}
+		return []reflect.Value{reflect.ValueOf(rtype.Interface{Table: b.Table(), Data: data})}
+	})
+}
+
+// Step is Helper for bytecode.
+func (b Boxing) Step(result, value Register) Step {
+	t, move := rtype.Descriptor(b.Layout), moverOf(b.Layout)
+	isWord := b.Layout.Size() == WordSize && !rtype.HasPointers(b.Layout)
 	return func(f *Frame) {
 		var data unsafe.Pointer
 		switch {
-		case isDirect:
+		case b.IsDirect:
 			data = f.pointer(value)
 		case isWord && *at[uint](f, value) < uint(len(smallWords)):
 			data = unsafe.Pointer(&smallWords[*at[uint](f, value)])
@@ -66,7 +87,7 @@ func BoxStep(result, value Register, layout reflect.Type, isDirect bool, table f
 			data = abi.New(t)
 			move(data, f.address(value))
 		}
-		*at[rtype.Interface](f, result) = rtype.Interface{Table: table(), Data: data}
+		*at[rtype.Interface](f, result) = rtype.Interface{Table: b.Table(), Data: data}
 	}
 }
 
