@@ -7,10 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonabla/gonabla/gradients/internal/captures"
 	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/gradients/nn"
-	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/format/safetensors"
 	"github.com/gonabla/gonabla/internal/model/walk"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -106,7 +104,7 @@ func (r keyResolver) resolve(key string) (path string, ok bool) {
 }
 
 // matchKeys returns each variable's entry by its path, and says what is left over on either side.
-func matchKeys(file *safetensors.File, keys []fileKey, model any, variables named.Variables, structs []named.Struct, excepted func(path string) bool) (matched map[string]safetensors.Entry, faults []string) {
+func matchKeys(keys []fileKey, model any, variables named.Variables, structs []named.Struct, excepted func(path string) bool) (matched map[string]safetensors.Entry, faults []string) {
 	resolver := newKeyResolver(model, variables, structs)
 	matched = map[string]safetensors.Entry{}
 	matchedKeys, used := map[string]string{}, map[string]bool{}
@@ -120,7 +118,7 @@ func matchKeys(file *safetensors.File, keys []fileKey, model any, variables name
 			unmatched = append(unmatched, key)
 			continue
 		}
-		if other, taken := matched[path]; taken && !sameValues(file, other, key.entry) {
+		if other, taken := matched[path]; taken && !sameValues(other, key.entry) {
 			faults = append(faults, fmt.Sprintf("the keys %q and %q have different values, but both name the variable %q; untie it, or Skip one",
 				matchedKeys[path], key.name, path))
 		}
@@ -137,7 +135,7 @@ func matchKeys(file *safetensors.File, keys []fileKey, model any, variables name
 		// A language model's head may use the embedding's table with no field of its own.
 		tied := key.implied || used[key.entry.Name]
 		for path, entry := range matched {
-			tied = tied || tables[variables[path]] && sameValues(file, entry, key.entry)
+			tied = tied || tables[variables[path]] && sameValues(entry, key.entry)
 		}
 		if !tied {
 			extra = append(extra, key.name)
@@ -163,17 +161,13 @@ func weightsOf[L nn.Layer](structs []named.Struct, weight func(L) *tensor.Tensor
 	return weights
 }
 
-func sameValues(file *safetensors.File, a, b safetensors.Entry) bool {
-	checksum := func(entry safetensors.Entry) (sum uint32) {
-		x, err := file.Read(entry)
-		if err == nil {
-			defer raw.Release(x)
-			sum, err = captures.Checksum(x)
-		}
-		if err != nil {
-			panic(status.Errorf(status.CodeOf(err), "", "%w", err))
-		}
-		return sum
+func sameValues(a, b safetensors.Entry) bool {
+	if a.Name == b.Name {
+		return true
 	}
-	return a.Name == b.Name || a.Shape.Equal(b.Shape) && checksum(a) == checksum(b)
+	equal, err := a.Equal(b)
+	if err != nil {
+		panic(status.Errorf(status.CodeOf(err), "", "%w", err))
+	}
+	return equal
 }

@@ -46,15 +46,22 @@ func SameOrder(paths ...string) Option {
 // An order has, for a variable's first and last axis, the channels of the image that it runs over, or 0.
 type order struct{ first, last int }
 
-func (o order) apply(x *tensor.Tensor) *tensor.Tensor {
-	shape := x.Shape()
-	if o.first > 1 {
-		x = x.Reshape(o.first, shape[0]/o.first, -1).Transpose(0, 1).Reshape(shape...)
+// columns reorders the last axis of some rows of a variable.
+func (o order) columns(x *tensor.Tensor) *tensor.Tensor {
+	if o.last <= 1 {
+		return x
 	}
-	if o.last > 1 {
-		x = x.Reshape(-1, o.last, shape[len(shape)-1]/o.last).Transpose(1, 2).Reshape(shape...)
+	return x.Reshape(-1, o.last, x.Dim(-1)/o.last).Transpose(1, 2).Reshape(x.Shape()...)
+}
+
+// rows returns where some of PyTorch's rows belong, in a variable that has so many.
+func (o order) rows(from, count, all int) *tensor.Tensor {
+	positions, channels := make([]int, count), max(o.first, 1)
+	for i := range positions {
+		channel, pixel := (from+i)/(all/channels), (from+i)%(all/channels)
+		positions[i] = pixel*channels + channel
 	}
-	return x
+	return tensor.Of(positions)
 }
 
 // A flow is what is known of the layout of a tensor between two layers.

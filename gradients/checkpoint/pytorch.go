@@ -9,7 +9,6 @@ import (
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/internal/core/devices"
-	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/format/safetensors"
 	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -26,6 +25,8 @@ import (
 // an nn.Sequential shows it. Where it cannot be seen, LoadPyTorch refuses, and names
 // the layers that need [Flattened], [Unflattened] or [SameOrder]. It also takes
 // [Rename], [Skip] and [Except].
+//
+// It takes little memory besides the model's. A remote file is copied to a temporary one first.
 func LoadPyTorch(uri string, model any, options ...Option) error {
 	return attempt("LoadPyTorch", uri, func(*devices.Device) error {
 		s := settings{flattened: map[string]int{}, unflattened: map[string]int{}}
@@ -46,7 +47,7 @@ func LoadPyTorch(uri string, model any, options ...Option) error {
 			if file.Metadata[manifestKey] != "" {
 				failf("this is a gonabla checkpoint; read it with checkpoint.Load")
 			}
-			entries, faults := matchKeys(file, s.keysOf(file), model, variables, structs, s.isExcepted)
+			entries, faults := matchKeys(s.keysOf(file), model, variables, structs, s.isExcepted)
 			if len(faults) > 0 {
 				return named.MismatchError("", faults)
 			}
@@ -129,37 +130,4 @@ func quoteFew(names []string) string {
 		return fmt.Sprintf("%q and %d more", names[:shown], len(names)-shown)
 	}
 	return fmt.Sprintf("%q", names)
-}
-
-// convert reads the entries, gives them our layouts, and assigns them.
-func convert(file *safetensors.File, entries map[string]safetensors.Entry, variables named.Variables, structs []named.Struct, s *settings) (err error) {
-	filters := filtersOf(structs)
-	values := map[string]*tensor.Tensor{}
-	defer release(values)
-	for path, entry := range entries {
-		if values[path], err = file.Read(entry); err != nil {
-			return err
-		}
-	}
-	raw.Scratch(func() *tensor.Tensor {
-		values := maps.Clone(values)
-		for path, x := range values {
-			if filters[variables[path]] && x.Rank() == 3 {
-				values[path] = x.Permute(0, 2, 1)
-			} else if filters[variables[path]] && x.Rank() == 4 {
-				values[path] = x.Permute(0, 2, 3, 1)
-			}
-		}
-		if faults := variables.Mismatches(values); len(faults) > 0 {
-			err = named.MismatchError("", faults)
-			return nil
-		}
-		orders := ordersOf(variables, structs, s)
-		for path, x := range values {
-			values[path] = orders[variables[path]].apply(x)
-		}
-		err = variables.Assign(values, func() {})
-		return nil
-	})
-	return err
 }

@@ -17,12 +17,9 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// Layers are made straight from the file, with no random weights first. A tensor that needs no
-// conversion is read into its variable's own memory, and any other goes there in pieces of
-// pieceElements, so loading takes little more memory than the model does.
-const pieceElements = 1 << 16
-
-// A reader is one pass over a model's file.
+// A reader is one pass over a model's file. Layers are made straight from the file, with no random
+// weights first. A tensor that needs no conversion is read into its variable's own memory, and any
+// other goes there in pieces, so loading takes little more memory than the model does.
 type reader struct {
 	file    *safetensors.File
 	entries map[string]safetensors.Entry
@@ -158,9 +155,8 @@ func (r *reader) variable(e safetensors.Entry, dtype tensor.DType, order ...int)
 
 // eachPiece calls f with a few positions of an entry's first axis at a time, on the default device, and frees all that f makes.
 func (r *reader) eachPiece(e safetensors.Entry, order []int, f func(x *tensor.Tensor, from int)) {
-	rows, step := e.Shape[0], max(1, pieceElements/e.Shape[1:].Size())
-	for from := 0; from < rows; from += step {
-		piece := r.read(e.Rows(from, min(from+step, rows)))
+	for from, rows := range e.Pieces() {
+		piece := r.read(rows)
 		raw.Scratch(func() *tensor.Tensor {
 			x := piece.To(tensor.Device(devices.Default().Name()))
 			if order != nil {

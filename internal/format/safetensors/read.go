@@ -51,6 +51,7 @@ type Entry struct {
 	stored   string
 	from, to int64
 	data     io.ReaderAt // of its own file, which may be one shard of several
+	remote   bool
 }
 
 func corrupt(format string, args ...any) error {
@@ -226,10 +227,10 @@ func (f *File) checkCoverage() error {
 // Read returns one of the file's entries as a tensor on CPU:0. The bytes go
 // straight into its memory. It ends the goroutine if its cell is interrupted.
 func (f *File) Read(e Entry) (*tensor.Tensor, error) {
-	stored := storedTypes[e.stored]
-	if stored.bits < 8 && stored.decode == nil {
-		return nil, status.Errorf(status.Unimplemented, "", "tensor %.200q is %s, which cannot be read; save it as BF16", e.Name, e.stored)
+	if err := e.checkType(); err != nil {
+		return nil, err
 	}
+	stored := storedTypes[e.stored]
 	return tensorbytes.Fill(e.DType, e.Shape, func(data []byte) error {
 		packed := data[:e.to-e.from]
 		if err := tensorbytes.ReadFull(e.reader(), packed); err != nil {
@@ -240,6 +241,13 @@ func (f *File) Read(e Entry) (*tensor.Tensor, error) {
 		}
 		return nil
 	})
+}
+
+func (e Entry) checkType() error {
+	if stored := storedTypes[e.stored]; stored.bits < 8 && stored.decode == nil {
+		return status.Errorf(status.Unimplemented, "", "tensor %.200q is %s, which cannot be read; save it as BF16", e.Name, e.stored)
+	}
+	return nil
 }
 
 // ReadAll is Read for every entry.

@@ -46,10 +46,10 @@ func WithWeights(uri string, f func(*File) error) error {
 			if other, taken := homes[e.Name]; taken {
 				return corrupt("tensor %.200q is in both %s and %s", e.Name, other, shard)
 			}
-			homes[e.Name] = shard
+			homes[e.Name], e.remote = shard, isRemote(shard)
+			all.Entries = append(all.Entries, e)
 		}
 		maps.Copy(all.Metadata, file.Metadata)
-		all.Entries = append(all.Entries, file.Entries...)
 	}
 	return f(all)
 }
@@ -105,15 +105,6 @@ func readIndex(uri string) (uris []string, err error) {
 		uris = append(uris, vfs.Join(vfs.Dir(uri), name))
 	}
 	return uris, nil
-}
-
-// Rows returns the part of an entry from one position of its first axis up to another, so that a large
-// tensor can be converted a piece at a time. The elements must be whole bytes in the file.
-func (e Entry) Rows(from, to int) Entry {
-	rowBytes := (e.to - e.from) / int64(max(e.Shape[0], 1))
-	e.Shape = slices.Concat([]int{to - from}, e.Shape[1:])
-	e.from, e.to = e.from+int64(from)*rowBytes, e.from+int64(to)*rowBytes
-	return e
 }
 
 // Packed reports whether the file has the entry in a narrower type than its DType.
