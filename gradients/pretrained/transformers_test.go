@@ -215,7 +215,7 @@ func TestPublishedModelsAgreeWithTransformers(t *testing.T) {
 		{"google/vit-base-patch16-224", image, 0},
 	} {
 		t.Run(filepath.Base(c.name), func(t *testing.T) {
-			compare(t, load(t, peer.Hub(t, c.name)), c.name, c.inputs, c.tokens, 1e-3)
+			compare(t, load(t, peer.HubWeights(t, c.name, "model.safetensors")), c.name, c.inputs, c.tokens, 1e-3)
 		})
 	}
 }

@@ -1,7 +1,6 @@
 package manual
 
 import (
-	"cmp"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/gonabla/gonabla/cmd/internal/command"
 	"github.com/gonabla/gonabla/cmd/internal/notebook"
+	"github.com/gonabla/gonabla/internal/testkit/peer"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cpu"
 )
@@ -40,12 +40,6 @@ func (hostGPU) Open(name string) (backend.Backend, error) {
 	return cpu.New(name), nil
 }
 
-// hubHome returns the user's own cache of the Hub, so that samples download a model only once.
-func hubHome() string {
-	home, _ := os.UserHomeDir() // with none, the cache is in the sample's folder
-	return cmp.Or(os.Getenv("HF_HOME"), filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(home, ".cache")), "huggingface"))
-}
-
 // gonabla runs a command that must succeed. The folder is its working and home directory.
 func gonabla(t *testing.T, folder string, args ...string) string {
 	t.Helper()
@@ -65,7 +59,7 @@ func gonabla(t *testing.T, folder string, args ...string) string {
 	cmd.Dir = folder
 	cmd.Env = append(cmd.Environ(), asCommand+"=1", "PATH=", "HOME="+folder, "XDG_CONFIG_HOME=", "GONABLA_DEVICE=",
 		"GONABLA_WORKER_TOKEN=a token for the manual", "STORAGE_EMULATOR_HOST="+storage.Listener.Addr().String(),
-		"HF_HOME="+hubHome(), "HF_HUB_DISABLE_PROGRESS_BARS=1")
+		"HF_HOME="+peer.HubHome(), "HF_HUB_DISABLE_PROGRESS_BARS=1")
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("gonabla %s: %v\n%s", strings.Join(args, " "), err, out)

@@ -43,7 +43,7 @@ func casesOf(t testing.TB, group string) []string {
 	err := os.MkdirAll(root, 0o777)
 	if err == nil && group == "minilm" {
 		if err = os.Mkdir(filepath.Join(root, group), 0o777); err == nil {
-			err = vfs.Copy(vfs.Join(peer.Hub(t, "Xenova/all-MiniLM-L6-v2"), "onnx", "model.onnx"), filepath.Join(root, group, "model.onnx"))
+			err = vfs.Copy(vfs.Join(peer.HubWeights(t, "Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), "onnx", "model.onnx"), filepath.Join(root, group, "model.onnx"))
 		}
 	}
 	if err != nil {
