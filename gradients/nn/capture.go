@@ -3,10 +3,10 @@ package nn
 import (
 	"math"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/internal/core/raw"
@@ -42,33 +42,26 @@ type Recording struct {
 //	seen := nn.Capture(model, func() *tensor.Tensor { return model.Forward(x).At(0, class) }, "Blocks.*")
 //	seen.At("Blocks.3").Gradient
 //
-// In a path, * stands for one name and ** for any number. Capture sees the built-in layers,
-// whatever is in a [Sequential], and a layer of your own that calls [Observe].
+// In a path, * stands for one name and ** for any number. Capture sees the built-in layers, those
+// that cells declare, and whatever is in a [Sequential].
+//
+// It also sees a compiled layer of your own in a field or an element of type [Layer], by putting a wrapper
+// there while f runs. Meanwhile only Capture may use the model on other goroutines, and no code may
+// depend on the dynamic type of that field. A compiled layer that is held otherwise must call [Observe];
+// to ask for one that does not is an error.
 func Capture(model any, f func() *tensor.Tensor, paths ...string) *Recording {
 	const op = "Capture"
 	if f == nil {
 		raw.Failf(op, "the function is nil")
 	}
-	c := &capture{paths: map[any]string{}}
-	layers := make([][]any, len(paths))
-	for i := range paths {
-		selectPlaces(op, model, paths[i:i+1], false, func(at *walk.Place) {
-			if layer := layerAt(at); layer != nil {
-				layers[i] = append(layers[i], layer)
-				if _, known := c.paths[layer]; !known {
-					c.paths[layer] = at.Path
-				}
-			}
-		})
-	}
+	c := &capture{targets: map[reflect.Type][]*target{}}
+	defer c.detach()
+	layers := c.attach(op, model, paths)
 	c.tape = gradients.NewTape()
 	defer c.tape.Close()
 	c.run(f)
 	for i, path := range paths {
-		if !slices.ContainsFunc(layers[i], func(layer any) bool { return slices.Contains(c.called, layer) }) {
-			raw.Failf(op, "no call of a layer at %q was seen. Either the function does not call one, or it does so under graph.Trace, or the layer is of your own type; "+
-				"then name a built-in layer in it, such as %q, or end its Forward with return nn.Observe(layer, x, y)", path, strings.TrimPrefix(path+".*", "."))
-		}
+		needSeen(op, path, layers[i])
 	}
 	if c.Result != nil {
 		c.differentiate()
@@ -79,13 +72,16 @@ func Capture(model any, f func() *tensor.Tensor, paths ...string) *Recording {
 // A capture is the handler of one call of Capture.
 type capture struct {
 	scope.Closable
-	paths map[any]string
-	tape  *gradients.Tape
+	targets map[reflect.Type][]*target
+	tape    *gradients.Tape
+	// undo has what detach must call. wrapped has the paths of the fields that hold a standIn.
+	undo    []func()
+	wrapped []string
 
 	mu sync.Mutex
 	Recording
-	// called has the layer of each activation.
-	called []any
+	// last is the layer of the latest activation.
+	last *target
 }
 
 // openCaptures spares the layers a look at their goroutine's handlers.
@@ -96,6 +92,9 @@ func (c *capture) run(f func() *tensor.Tensor) {
 	defer openCaptures.Add(-1)
 	scope.Push(c)
 	defer c.Close()
+	if len(c.wrapped) > 0 {
+		defer c.explainAssertion()
+	}
 	c.Result = f()
 }
 
@@ -142,26 +141,37 @@ func keep(x *tensor.Tensor) *tensor.Tensor {
 	return x
 }
 
-// Observe shows [Capture] that a layer, which is a pointer to a struct, has mapped x to y. A layer of your
-// own ends by returning its result, which has the value of y. With no capture open, that is y itself.
+// Observe shows [Capture] that a layer has mapped x to y. A compiled layer of your own that Capture
+// cannot otherwise see ends by returning its result, which has the value of y. With no capture open, that is y itself.
 //
 //	func (b *block) Forward(x *tensor.Tensor) *tensor.Tensor { return nn.Observe(b, x, x.Add(b.inner.Forward(x))) }
 func Observe(layer any, x, y *tensor.Tensor) *tensor.Tensor {
+	if openCaptures.Load() == 0 || layer == nil {
+		return y
+	}
+	v := reflect.ValueOf(layer)
+	if v.Kind() == reflect.Pointer {
+		return observe(v.Type().Elem(), v.UnsafePointer(), false, x, y)
+	}
+	return observe(v.Type(), walk.Copy(v).Addr().UnsafePointer(), true, x, y)
+}
+
+// observe is Observe for the layer of a type at an address, or for a copy of it there.
+func observe(t reflect.Type, address unsafe.Pointer, isCopy bool, x, y *tensor.Tensor) *tensor.Tensor {
 	eachCapture(func(c *capture) {
-		if y == nil || reflect.ValueOf(layer).Kind() != reflect.Pointer {
+		layer := c.find(t, address, isCopy)
+		// One call may be shown several times: by the layer itself, and by what holds it.
+		if layer == nil || y == nil || c.last == layer && c.Activations[len(c.Activations)-1].Output == y {
 			return
 		}
-		// A Sequential shows each of its layers, which may have shown itself already.
-		last := len(c.called) - 1
-		if path, wanted := c.paths[layer]; wanted && (last < 0 || c.called[last] != layer || c.Activations[last].Output != y) {
-			if y == x { // as from Dropout in evaluation. The gradient must not include that of x's other uses
-				y = gradients.IdentityN(y)[0]
-			}
-			if y = keep(y); y.DType().Is(backend.Inexact) {
-				c.tape.Watch(y) // it may depend on no variable
-			}
-			c.Activations, c.called = append(c.Activations, Activation{Path: path, Input: keep(x), Output: y}), append(c.called, layer)
+		if y == x { // as from Dropout in evaluation. The gradient must not include that of x's other uses
+			y = gradients.IdentityN(y)[0]
 		}
+		if y = keep(y); y.DType().Is(backend.Inexact) {
+			c.tape.Watch(y) // it may depend on no variable
+		}
+		c.Activations = append(c.Activations, Activation{Path: layer.path, Input: keep(x), Output: y})
+		c.last, layer.called = layer, true
 	})
 	return y
 }

@@ -33,6 +33,11 @@ func namesOf(path string) []string {
 	return strings.Split(path, ".")
 }
 
+// patternOf is namesOf without any repeat of **, which would only slow the matching.
+func patternOf(path string) []string {
+	return slices.CompactFunc(namesOf(path), func(a, b string) bool { return a == "**" && b == a })
+}
+
 // has reports whether a pattern fits the path.
 func (s *selection) has(path string) (found bool) {
 	names := namesOf(path)
@@ -51,11 +56,10 @@ func selectPlaces(op string, model any, patterns []string, below bool, visit fun
 	needModel(op, model)
 	s := selection{matched: make([]bool, len(patterns))}
 	for _, pattern := range patterns {
-		names := namesOf(pattern)
 		if below {
-			names = append(names, "**")
+			pattern = strings.TrimPrefix(pattern+".**", ".")
 		}
-		s.patterns = append(s.patterns, slices.CompactFunc(names, func(a, b string) bool { return a == "**" && b == a }))
+		s.patterns = append(s.patterns, patternOf(pattern))
 	}
 	var chosen []*walk.Place
 	var paths []string

@@ -85,6 +85,7 @@ func (p *Program) slot(fn *ssa.Function) *machine.Slot {
 	if slot == nil {
 		slot = machine.NewSlot(machine.SignatureOf(p.signature(fn.Signature)))
 		p.slots[key] = slot
+		p.noteForward(fn, slot)
 	}
 	if fn.Blocks != nil {
 		p.replaced[slot] = p.code(fn)

@@ -1,0 +1,19 @@
+// Package intercept lets nn.Capture see the calls of a Forward method that a cell has declared.
+// Compiled Go has no way to intercept a method, but the interpreter has. Package nn may not import that.
+package intercept
+
+import (
+	"reflect"
+	"unsafe"
+
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// An Observer is told of a call that has returned, and gives the result that the caller gets. The receiver
+// points to the layer or, if the method takes it by value, to a copy. x is the first tensor among the
+// arguments, or nil, and y the first among the results.
+type Observer func(receiver unsafe.Pointer, isCopy bool, x, y *tensor.Tensor) *tensor.Tensor
+
+// Forward has an observer told of each call of a named type's Forward, on any goroutine, until stop is called.
+// It returns nil if no cell has declared that method. The interpreter replaces it when it is initialised.
+var Forward = func(reflect.Type, Observer) (stop func()) { return nil }
