@@ -31,7 +31,7 @@ func grad(op string, f func(*tensor.Tensor) *tensor.Tensor) func(*tensor.Tensor)
 }
 
 // ValueAndGrad calls f, and returns its result and the gradients of that result's
-// sum by the sources. They are zero where f does not depend on a source.
+// sum by the sources. They are zero where f does not depend on a source, and for a frozen parameter of a model.
 func ValueAndGrad(f func() *tensor.Tensor, sources ...*tensor.Tensor) (*tensor.Tensor, []*tensor.Tensor) {
 	return valueAndGrad("ValueAndGrad", f, sources)
 }
@@ -42,7 +42,7 @@ func valueAndGrad(op string, f func() *tensor.Tensor, sources []*tensor.Tensor) 
 	defer tape.Close()
 	tape.watch(op, sources)
 	value := result(op, f())
-	grads := tape.gradient(op, []*tensor.Tensor{value}, nil, sources)
+	grads := tape.trainableGradient(op, []*tensor.Tensor{value}, nil, sources)
 	for i, grad := range grads {
 		grads[i] = rules.OrZeros(grad, sources[i])
 	}

@@ -73,10 +73,10 @@ func (t *Tape) Watch(sources ...*tensor.Tensor) {
 
 // Gradient returns the gradient of the sum of target by each source, or nil for
 // one that it does not depend on. It closes a tape that is not persistent, which
-// then gives no more gradients.
+// then gives no more gradients. The gradient by a frozen parameter of a model is zero.
 func (t *Tape) Gradient(target *tensor.Tensor, sources ...*tensor.Tensor) []*tensor.Tensor {
 	defer runtime.KeepAlive(t)
-	return t.inner("Gradient").gradient("Gradient", []*tensor.Tensor{target}, nil, sources)
+	return t.inner("Gradient").trainableGradient("Gradient", []*tensor.Tensor{target}, nil, sources)
 }
 
 // Gradients is Gradient for several targets, whose gradients are added. Each
@@ -94,7 +94,7 @@ func (t *Tape) Gradients(targets, seeds, sources []*tensor.Tensor) []*tensor.Ten
 		}
 	}
 	defer runtime.KeepAlive(t)
-	return t.inner(op).gradient(op, targets, valuesOf(seeds), sources)
+	return t.inner(op).trainableGradient(op, targets, valuesOf(seeds), sources)
 }
 
 // Close stops the recording. What was recorded can still be differentiated.

@@ -98,6 +98,7 @@ type runReader struct {
 	number   int
 	run      *board.Run
 	series   map[string][]history.Point
+	params   []history.Param
 	samples  []history.Sample
 	revision int
 }
@@ -166,6 +167,9 @@ func curvesOf(record history.Record) []history.Series {
 
 // addedSamples returns the samples that the browser lacks, and names their layers and parameters in the run.
 func (r *runReader) addedSamples(record history.Record, run *board.Run) (messages []board.Message) {
+	if record = record.WithoutFrozen(); !slices.Equal(record.Params, r.params) && len(record.Samples) > 0 {
+		r.params, r.samples = record.Params, nil // a part has been thawed, so each sample has more in it
+	}
 	var allLayers []layer
 	if !record.Foreign {
 		allLayers = layersOf(record.Params)

@@ -164,7 +164,7 @@ func TestVersion1RunWholeCutAndDamaged(t *testing.T) {
 	record := openOne(t, "testdata/version1")
 	reading := record.Samples[0].Readings[0]
 	got := fmt.Sprint(curve(record, "loss"), "; ", curve(record, "accuracy"), record.Params, reading.Gradient, reading.Weights.Max, record.Warning)
-	if want := "1:36 2:9 3:2.25; 3:0.5[{w 4}] 6 3"; got != want {
+	if want := "1:36 2:9 3:2.25; 3:0.5[{w 4 false}] 6 3"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	files, _ := filepath.Glob("testdata/version1/*")

@@ -52,7 +52,9 @@ func settingValue(value any) any {
 func settingsOf(opt *optim.Optimizer, given []history.Setting) (all []history.Setting) {
 	state, size := private.Of(opt), 0
 	for _, param := range opt.Params() {
-		size += param.Size()
+		if param.Trainable() {
+			size += param.Size()
+		}
 	}
 	values := map[string]any{"rate": math.Float64frombits(state.Rate.Load()), "parameters": float64(size)}
 	maps.Copy(values, state.Hyperparameters)

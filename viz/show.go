@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"image"
+	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/mat"
@@ -95,7 +96,7 @@ func pictureBundle(picture chart.Picture, text string) display.Bundle {
 }
 
 func optimizerBundle(opt *optim.Optimizer) display.Bundle {
-	params, count := opt.Params(), 0
+	params, count := slices.DeleteFunc(opt.Params(), func(p *tensor.Tensor) bool { return !p.Trainable() }), 0
 	for _, param := range params {
 		count += param.Size()
 	}

@@ -86,7 +86,7 @@ func Watch(opt *optim.Optimizer, options ...Option) *Run {
 	}
 	var params []history.Param
 	for i, param := range opt.Params() {
-		params = append(params, history.Param{Name: paramName(param, i), Size: param.Size()})
+		params = append(params, history.Param{Name: paramName(param, i), Size: param.Size(), Frozen: !param.Trainable()})
 	}
 	s := configure("Watch", options, frameOptions+"LogY Every LogDir Setting")
 	record := history.Record{Title: s.title, Settings: settingsOf(opt, s.hyperparameters), Params: params}
@@ -253,7 +253,7 @@ func (r *Run) log(name string, value tensor.Operand) {
 // record returns all that has happened so far.
 func (r *Run) record() history.Record {
 	r.collect()
-	return r.history.Snapshot()
+	return r.history.Snapshot().WithoutFrozen()
 }
 
 // Close stops following the optimiser. What was recorded stays. With [LogDir] it writes

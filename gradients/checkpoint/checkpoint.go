@@ -84,7 +84,7 @@ func Save(uri string, state State, options ...Option) error {
 		}
 		taken := newSnapshot()
 		defer taken.release()
-		if err := taken.take(parts); err != nil {
+		if err := taken.take(parts.toSave()); err != nil {
 			return err
 		}
 		if isFile(uri) {

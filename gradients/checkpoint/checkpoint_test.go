@@ -44,7 +44,7 @@ func needError(t *testing.T, err error, parts ...string) {
 // contents returns every bit of a state's variables.
 func contents(state State) string {
 	values := map[string][]float64{}
-	for key, variable := range partsOf(state, nil).variables {
+	for key, variable := range partsOf(state, nil).toSave().variables {
 		values[key] = variable.Float64s()
 	}
 	return fmt.Sprintf("%x", values)
@@ -83,7 +83,7 @@ func TestTwoModelsAndTheirOptimisersInOneStruct(t *testing.T) {
 		t.Errorf("loaded %s\nwant %s", contents(loaded), contents(saved))
 	}
 	for _, key := range []string{"gan/makerOpt/gan/maker.Weight/mean", "loose/0", "loose/0/square"} {
-		if partsOf(loaded, nil).variables[key] == nil {
+		if partsOf(loaded, nil).toSave().variables[key] == nil {
 			t.Errorf("%s is not saved", key)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -14,14 +13,14 @@ import (
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/model/dataorder"
-	"github.com/gonabla/gonabla/internal/model/optstate"
 	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
 // parts is a State taken apart. A key is the name of a part, and then a slash and a path if it has one.
 type parts struct {
-	names     []string
+	names []string
+	// variables lacks the optimisers' slots, until toSave or toLoad adds them.
 	variables named.Variables
 	tensors   map[string]**tensor.Tensor
 	values    map[string]reflect.Value
@@ -32,7 +31,7 @@ type parts struct {
 	captured map[string]*captures.Set
 	// keys is the inverse of variables.
 	keys       map[*tensor.Tensor]string
-	optimizers []*optstate.State
+	optimizers []optimizer
 	// device is the default one.
 	device *devices.Device
 }
@@ -119,26 +118,4 @@ func (p *parts) addVariable(key string, variable *tensor.Tensor) {
 		failf("two variables have the key %q", key)
 	}
 	p.variables[key] = variable
-}
-
-// addOptimizer files each parameter's slots under that parameter's key, so that they
-// stay with it if fields are reordered. A parameter that no model has is saved too.
-func (p *parts) addOptimizer(key string, opt *optim.Optimizer) {
-	params := opt.Params()
-	if len(params) == 0 {
-		failf("the optimiser %q is empty; make one with optim.Adam or its kin", key)
-	}
-	p.optimizers = append(p.optimizers, private.Of(opt))
-	for name, variable := range private.Of(opt).Variables {
-		if index, slot, ok := strings.Cut(name, "."); ok {
-			i, _ := strconv.Atoi(index)
-			if owner := p.keys[params[i]]; owner != "" {
-				index = owner
-			} else if slot == "steps" {
-				p.addVariable(key+"/"+index, params[i])
-			}
-			name = index + "/" + slot
-		}
-		p.addVariable(key+"/"+name, variable)
-	}
 }

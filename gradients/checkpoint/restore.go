@@ -64,6 +64,11 @@ func (l loader) readFrom(file *safetensors.File) (run, error) {
 		}
 	}
 	r := restoration{loader: l, manifest: m, saved: tensors, placed: map[placement]*tensor.Tensor{}}
+	var unsaved []*tensor.Tensor
+	r.parts, unsaved = l.toLoad(tensors)
+	for _, slot := range unsaved {
+		r.changes = append(r.changes, func() { slot.Assign(0) })
+	}
 	return m.Run, r.restore()
 }
 

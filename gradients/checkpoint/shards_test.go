@@ -59,7 +59,9 @@ func TestShardsLoadIntoPartOfAModel(t *testing.T) {
 func TestAnOptimizerThatWasSavedWithoutMasterWeightsResumes(t *testing.T) {
 	file, w := filepath.Join(t.TempDir(), "old.safetensors"), tensor.Variable(tensor.Ones(2).As(tensor.BFloat16))
 	old, opt := optim.SGD([]*tensor.Tensor{w}, 0.25), optim.SGD([]*tensor.Tensor{w}, 0.25)
-	delete(private.Of(old).Variables, "0."+optstate.Master)
+	slots := private.Of(old).Slots[0]
+	private.Of(old).Slots[0] = &optstate.Slots{Names: slots.Names[1:], New: func() []*tensor.Tensor { return slots.Get()[1:] }}
+	private.Of(old).Slots[0].Get()
 	if err := checkpoint.Save(file, checkpoint.State{"w": w, "opt": old}); err != nil {
 		t.Fatal(err)
 	}

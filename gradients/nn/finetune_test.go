@@ -19,13 +19,17 @@ func namesOf(params []T) (names []string) {
 	return names
 }
 
+func trainable(model any) []string {
+	return namesOf(slices.DeleteFunc(nn.Params(model), func(p T) bool { return !p.Trainable() }))
+}
+
 func ExampleFreeze() {
 	model := &struct{ Body, Head nn.Layer }{nn.Sequential(nn.Linear(2, 2), nn.BatchNorm(2)), nn.Linear(2, 1)}
 	nn.Freeze(model, "Body")
-	fmt.Println(namesOf(nn.Params(model)))
-	fmt.Println(namesOf(nn.AllParams(model, "**.Bias")))
+	fmt.Println(trainable(model))
+	fmt.Println(namesOf(nn.ParamsAt(model, "**.Bias")))
 	nn.Unfreeze(model.Body)
-	fmt.Println(len(nn.Params(model)), "without the running statistics")
+	fmt.Println(len(trainable(model)), "without the running statistics")
 	// Output:
 	// [Head.Weight Head.Bias]
 	// [Body.0.Bias Body.1.Bias Head.Bias]
@@ -59,7 +63,7 @@ func TestLoRATrainsOnlyItsAdapters(t *testing.T) {
 		nn.AddLoRA(model, 2, 4, "1.In")
 		nn.AddLoRA(model, 3, 6, "2")
 		torchtest.Near(t, "before training", model.Forward(x), before, 0)
-		if names := namesOf(nn.Params(model)); !slices.Equal(names, []string{"1.In.Adapter.A", "1.In.Adapter.B", "2.Adapter.A", "2.Adapter.B"}) {
+		if names := trainable(model); !slices.Equal(names, []string{"1.In.Adapter.A", "1.In.Adapter.B", "2.Adapter.A", "2.Adapter.B"}) {
 			t.Fatal(names)
 		}
 		opt := optim.Adam(nn.Params(model), 0.02)
@@ -78,7 +82,7 @@ func TestLoRATrainsOnlyItsAdapters(t *testing.T) {
 		adapted := model.Forward(x)
 		nn.MergeLoRA(model)
 		torchtest.Near(t, "merged", model.Forward(x), adapted, 1e-5)
-		if len(nn.Params(model)) != 0 {
+		if len(trainable(model)) != 0 {
 			t.Error("the adapters are still there")
 		}
 	}
@@ -97,7 +101,7 @@ func TestAsKeepsTiesAndValues(t *testing.T) {
 		}
 		torchtest.Near(t, dtype.String(), model.Forward(ids).As(tensor.Float32).Div(64), want, 0.02)
 	}
-	if names := namesOf(nn.Params(model)); !slices.Equal(names, []string{"0.Weight", "1.Weight"}) {
+	if names := trainable(model); !slices.Equal(names, []string{"0.Weight", "1.Weight"}) {
 		t.Error(names)
 	}
 	needError(t, "cannot be replaced", func() { nn.As(nn.Func(T.Neg).Holding(table.Weight), tensor.Float64) })
@@ -166,9 +170,6 @@ func TestCaptureGivesActivationsAndTheirGradients(t *testing.T) {
 	values := attention.In.Forward(seen.At("4").Input).Slice(2, 8, 12).Reshape(2, 5, 2, 2).Transpose(1, 2)
 	mixed := seen.Attention(-1).MatMul(values).Transpose(1, 2).Reshape(2, 5, 4)
 	torchtest.Near(t, "attention", attention.Out.Forward(mixed), seen.At("4").Output, 1e-5)
-
-	hidden := &struct{ Block *skipBlock }{&skipBlock{nn.Linear(3, 3)}}
-	needError(t, "nn.Observe", func() { nn.Capture(hidden, func() T { return hidden.Block.Forward(x) }, "Block") })
 }
 
 func TestALayerThatDoesNothingGetsOnlyItsOwnGradient(t *testing.T) {

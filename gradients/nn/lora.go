@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/gonabla/gonabla/gradients/internal/quantize"
-	"github.com/gonabla/gonabla/gradients/internal/thawed"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/model/walk"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -20,7 +19,7 @@ type Adapter struct {
 }
 
 // AddLoRA freezes a model, and gives a trainable [Adapter] to each Linear at or below the
-// paths, which are as for [AllParams], or to every Linear if there are none. The model's
+// paths, which are as for [ParamsAt], or to every Linear if there are none. The model's
 // results do not change until it trains. Adapters that it has already are left as they are.
 //
 //	nn.AddLoRA(model, 8, 16, "**.Query", "**.Value")
@@ -63,7 +62,7 @@ func AddLoRA(model any, rank int, alpha float64, paths ...string) {
 	})
 	for _, param := range paramsAt(op, model, nil) {
 		if !earlier[param] {
-			thawed.Freeze(param)
+			param.SetTrainable(false)
 		}
 	}
 	for l, adapter := range adapters {

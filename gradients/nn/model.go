@@ -11,32 +11,6 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// Params returns a model's trainable variables, once each, in the order of its
-// fields, elements and sorted keys. Unexported fields count too. A variable that
-// has no name is named by its path, such as "Blocks.0.Weight". [AllParams] has the frozen ones too.
-//
-// It cannot look into a function, a channel, a sync.Map or an atomic.Pointer. Training a model that
-// has one is an error if the loss uses a trainable variable that is in no list of parameters.
-func Params(model any) []*tensor.Tensor {
-	var params []*tensor.Tensor
-	opaque := search("Params", model, func(path string, pointer any) {
-		if m, ok := pointer.(*Mode); ok {
-			m.listed.Store(true)
-		} else if v, ok := pointer.(*tensor.Tensor); ok && v.Trainable() {
-			if raw.Inner(v).Variable().Listed.Store(true); v.Name() == "" {
-				v.SetName(path)
-			}
-			params = append(params, v)
-		}
-	})
-	if opaque != "" {
-		for _, v := range raw.Inners(params) {
-			v.Variable().Opaque.Store(&opaque)
-		}
-	}
-	return params
-}
-
 // State returns the values of all a model's variables by their paths, frozen ones
 // and running statistics included. Later training does not change the result. A
 // variable that is shared appears once, under its first path.

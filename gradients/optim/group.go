@@ -16,7 +16,7 @@ import (
 //
 //	optim.AdamW(nn.Params(model), 1e-3,
 //		optim.Group(nn.Params(model.Body), optim.Rate(1e-5)),
-//		optim.Group(nn.AllParams(model, "**.Bias"), optim.WeightDecay(0)))
+//		optim.Group(nn.ParamsAt(model, "**.Bias"), optim.WeightDecay(0)))
 func Group(params []*tensor.Tensor, options ...Option) Option {
 	raw.Need("Group", params...)
 	g := group{slices.Clone(params), slices.Clone(options)}

@@ -2,11 +2,11 @@ package optim_test
 
 import (
 	"math"
-	"strings"
 	"testing"
 
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
+	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/internal/testkit/torchtest"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -40,34 +40,33 @@ func TestGroupsAreAsSeparateOptimizers(t *testing.T) {
 	}
 }
 
-func TestWhatIsUnfrozenTrainsOrIsAnError(t *testing.T) {
-	model := nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 1))
-	body, head := model.Layers[0], model.Layers[1]
-	step := func(opt *optim.Optimizer) error {
-		return tensor.Try(func() { opt.Minimize(func() *tensor.Tensor { return model.Forward(tensor.Ones(1, 2)) }) })
-	}
-	need := func(what string, opt *optim.Optimizer, refused bool) {
-		t.Helper()
-		if err := step(opt); (err != nil) != refused || refused && !strings.Contains(err.Error(), `"0.Weight" has been unfrozen`) {
-			t.Errorf("%s: %v", what, err)
+func TestAParameterTrainsOnceItIsThawed(t *testing.T) {
+	type step = func() *tensor.Tensor
+	traced := func(f step) step {
+		return func() *tensor.Tensor {
+			fn, err := graph.Trace(f)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return fn.Call()[0]
 		}
 	}
-	earlier, headAlone := optim.SGD(nn.Params(model), 0.1), optim.SGD(nn.Params(head), 0.1)
-	nn.Freeze(body)
-	partial := optim.SGD(nn.Params(model), 0.1)
-	need("while frozen", partial, false)
-	nn.Unfreeze(body)
-	need("made while frozen", partial, true)
-	need("made for the head alone", headAlone, false)
-	partial.Minimize(func() *tensor.Tensor { return head.Forward(tensor.Ones(1, 2)) }) // no body is in this loss
-	need("made before the freeze", earlier, false)
-	need("beside one that trains the body", partial, false)
-
-	nn.Freeze(body)
-	partial, other := optim.SGD(nn.Params(model), 0.1), optim.SGD(nn.AllParams(body), 0.1)
-	nn.Unfreeze(body)
-	need("beside one that was given the body", partial, false)
-	need("given the frozen body", other, false)
+	for name, wrap := range map[string]func(step) step{"eager": func(f step) step { return f }, "compiled": graph.Compile[step], "traced": traced} {
+		body, head := tensor.Variable(tensor.Ones(2).As(tensor.BFloat16)), tensor.Variable(tensor.Ones(2))
+		model := []*tensor.Tensor{body, head}
+		body.SetTrainable(false)
+		opt := optim.Adam(nn.Params(model), 0.125)
+		train := wrap(func() *tensor.Tensor { return opt.Minimize(func() *tensor.Tensor { return body.Add(head).Sum() }) })
+		if train(); private.Of(opt).Slots[0].Peek() != nil {
+			t.Errorf("%s: a frozen parameter has state", name)
+		}
+		for _, p := range nn.Params(model) {
+			p.SetTrainable(true)
+		}
+		train()
+		train()
+		torchtest.Near(t, name, tensor.Concat(0, body.As(tensor.Float32), head), tensor.Of([]float32{0.75, 0.75, 0.625, 0.625}), 1e-5)
+	}
 }
 
 func TestSmallUpdatesTo16BitsAddUp(t *testing.T) {

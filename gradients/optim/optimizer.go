@@ -11,9 +11,7 @@ package optim
 import (
 	"math"
 	"slices"
-	"strconv"
 
-	"github.com/gonabla/gonabla/gradients/internal/thawed"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
@@ -25,12 +23,10 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// An Optimizer updates a fixed list of parameters.
+// An Optimizer updates a fixed list of parameters, each while it is trainable. It takes no
+// memory for one that has been frozen all along.
 type Optimizer struct {
-	params []*tensor.Tensor
-	// written holds, for each parameter, the variables that the update op writes: the
-	// parameter or its master weights, its slots and its count of steps.
-	written  [][]*tensor.Tensor
+	params   []*tensor.Tensor
 	recipes  []*recipe
 	settings settings
 	// rate is the one before any schedule, and steps counts the updates.
@@ -53,7 +49,6 @@ func newOptimizer(params []*tensor.Tensor, rate float64, options []Option, a alg
 		raw.Failf(name, "there are no parameters; nn.Params finds a model's variables")
 	}
 	o := &Optimizer{params: params, recipes: recipes, settings: s}
-	o.state().Variables = map[string]*tensor.Tensor{}
 	o.state().Hyperparameters = s.describe(name)
 	seen := map[*tensor.Tensor]bool{}
 	for i, param := range params {
@@ -65,26 +60,41 @@ func newOptimizer(params []*tensor.Tensor, rate float64, options []Option, a alg
 		}
 		seen[param] = true
 		raw.Inner(param).Variable().Listed.Store(true)
-		written := []*tensor.Tensor{param}
-		if wide := param.DType().Widened(); wide != param.DType() {
-			written[0] = o.newVariable(strconv.Itoa(i)+"."+optstate.Master, param, wide, param.Shape())
-		}
-		for _, slot := range recipes[i].slots {
-			written = append(written, o.newVariable(strconv.Itoa(i)+"."+slot, param, param.DType().Widened(), param.Shape()))
-		}
-		o.written = append(o.written, append(written, o.newVariable(strconv.Itoa(i)+".steps", param, tensor.Int64, nil)))
+		o.state().Slots = append(o.state().Slots, newSlots(param, recipes[i].slots))
 	}
-	o.rate, o.steps = o.newVariable("rate", params[0], tensor.Float64, nil), o.newVariable("steps", params[0], tensor.Int64, nil)
+	o.rate, o.steps = zerosBeside(params[0], tensor.Float64, nil), zerosBeside(params[0], tensor.Int64, nil)
+	o.state().Shared = map[string]*tensor.Tensor{"rate": o.rate, "steps": o.steps}
 	o.SetRate(rate)
-	thawed.Adopt(params)
 	return o
 }
 
-// newVariable adds to the state a variable of zeros, on a parameter's device.
-func (o *Optimizer) newVariable(name string, param *tensor.Tensor, dtype tensor.DType, shape tensor.Shape) *tensor.Tensor {
+func needsMaster(param *tensor.Tensor) bool { return param.DType().Widened() != param.DType() }
+
+// newSlots returns the state of a parameter whose update op takes some slots.
+func newSlots(param *tensor.Tensor, names []string) *optstate.Slots {
+	if needsMaster(param) {
+		names = append([]string{optstate.Master}, names...)
+	}
+	slots := &optstate.Slots{Names: append(slices.Clip(names), "steps"), BeganFrozen: !param.Trainable()}
+	slots.New = func() (variables []*tensor.Tensor) {
+		raw.Unhandled(func() { // the first step after a thaw may be a traced one
+			for range names {
+				variables = append(variables, zerosBeside(param, param.DType().Widened(), param.Shape()))
+			}
+			variables = append(variables, zerosBeside(param, tensor.Int64, nil))
+		})
+		return variables
+	}
+	if !slots.BeganFrozen {
+		slots.Get()
+	}
+	return slots
+}
+
+// zerosBeside returns a variable of zeros on a parameter's device.
+func zerosBeside(param *tensor.Tensor, dtype tensor.DType, shape tensor.Shape) *tensor.Tensor {
 	v := tensor.Variable(tensor.Full(0).As(dtype).To(param.Device()).BroadcastTo(shape...))
 	v.SetTrainable(false)
-	o.state().Variables[name] = v
 	return v
 }
 
@@ -98,8 +108,8 @@ func (o *Optimizer) follow() {
 			}
 		}
 	}
-	for i, written := range o.written {
-		beside(o.params[i], written...)
+	for i, slots := range o.state().Slots {
+		beside(o.params[i], slots.Peek()...)
 	}
 	beside(o.params[0], o.rate, o.steps)
 }

@@ -1,6 +1,8 @@
 package optim_test
 
 import (
+	"fmt"
+	"maps"
 	"testing"
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
@@ -91,7 +93,16 @@ func TestResumesByName(t *testing.T) {
 	opts[0].SetRate(0.03)
 	step(0)
 	step(0)
-	saved, restored := named.Variables(private.Of(opts[0]).Variables), named.Variables(private.Of(opts[1]).Variables)
+	variables := func(opt *optim.Optimizer) named.Variables {
+		all := named.Variables(maps.Clone(private.Of(opt).Shared))
+		for i, slots := range private.Of(opt).Slots {
+			for j, name := range slots.Names {
+				all[fmt.Sprint(i, ".", name)] = slots.Get()[j]
+			}
+		}
+		return all
+	}
+	saved, restored := variables(opts[0]), variables(opts[1])
 	for _, err := range []error{restored.Restore("Load", saved.Snapshot()), nn.SetState(models[1], nn.State(models[0]))} {
 		if err != nil {
 			t.Fatal(err)

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/gradients"
-	"github.com/gonabla/gonabla/gradients/internal/thawed"
 	"github.com/gonabla/gonabla/gradients/internal/transcript"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
@@ -94,23 +93,12 @@ func (o *Optimizer) differentiate(op string, loss func(int) *tensor.Tensor, part
 		}
 	}
 	if ops == nil {
-		return value, o.gradient(op, tape, value, sources)
+		return value, tape.Gradient(value, sources...)
 	}
 	forward := ops.Finish(nil, []*eager.Tensor{raw.Inner(value)})
-	grads := o.gradient(op, tape, value, sources)
+	grads := tape.Gradient(value, sources...)
 	o.checkGradients(forward, grads)
 	return value, grads
-}
-
-// gradient returns the loss's by the sources. It refuses a loss that depends on a parameter which was unfrozen in vain.
-func (o *Optimizer) gradient(op string, tape *gradients.Tape, loss *tensor.Tensor, sources []*tensor.Tensor) []*tensor.Tensor {
-	orphans, n := thawed.Orphans(o.params, raw.Inner(o.rate).Variable().ID()), len(sources)
-	grads := tape.Gradient(loss, append(sources, orphans...)...)
-	if i := slices.IndexFunc(grads[n:], func(g *tensor.Tensor) bool { return g != nil }); i >= 0 {
-		raw.Failf(op, "%q has been unfrozen, but would not train, since this optimiser was made without it while it was frozen; "+
-			"make the optimiser again, or make it from nn.AllParams, which has frozen parameters too", orphans[i].Name())
-	}
-	return grads[:n]
 }
 
 // Apply makes one update from a gradient for each parameter. A parameter that is
@@ -246,7 +234,11 @@ func (o *Optimizer) launches(grads, clipped []*tensor.Tensor, rate *tensor.Tenso
 		}
 		l := &launches[at]
 		grad = clipped[i]
-		if master := o.written[i][0]; master != param {
+		slots := o.state().Slots[i].Get()
+		if !needsMaster(param) {
+			l.written = append(l.written, param)
+		} else {
+			master := slots[0]
 			// Where the parameter is not the rounded master, something else has set it, and that value counts.
 			raw.Scratch(func() *tensor.Tensor {
 				master.Assign(gradients.Stop(tensor.Where(master.As(param.DType()).Equal(param), master, param)))
@@ -254,7 +246,7 @@ func (o *Optimizer) launches(grads, clipped []*tensor.Tensor, rate *tensor.Tenso
 			})
 			grad, l.rounded = grad.As(master.DType()), append(l.rounded, [2]*tensor.Tensor{param, master})
 		}
-		l.written, l.read = append(l.written, o.written[i]...), append(l.read, grad)
+		l.written, l.read = append(l.written, slots...), append(l.read, grad)
 	}
 	for i := range launches {
 		l, own := &launches[i], rate

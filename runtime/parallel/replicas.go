@@ -1,7 +1,6 @@
 package parallel
 
 import (
-	"maps"
 	"slices"
 	"sync/atomic"
 
@@ -49,8 +48,9 @@ func NewReplicas(parts ...any) *Replicas {
 		}
 		if opt, _ := part.(*optim.Optimizer); opt != nil {
 			own := private.Of(opt)
-			for _, name := range slices.Sorted(maps.Keys(own.Variables)) {
-				state = append(state, own.Variables[name])
+			state = append(state, own.Shared["rate"], own.Shared["steps"])
+			for _, slots := range own.Slots {
+				state = append(state, slots.Peek()...)
 			}
 			optimizers, part = append(optimizers, own), opt.Params()
 		}

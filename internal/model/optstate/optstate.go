@@ -17,10 +17,11 @@ const Master = "master"
 
 // A State is an optimiser's own variables, and those who observe its steps.
 type State struct {
-	// Variables holds "rate", "steps", and for parameter i, "i.steps" and
-	// slots such as "i.mean". After writing to them, call Refresh.
-	Variables map[string]*tensor.Tensor
-	// Rate and Steps are the host's copies of the first two, which spare a wait for the device. Rate has a float's bits.
+	// Shared holds the variables "rate" and "steps". After writing to them, call Refresh.
+	Shared map[string]*tensor.Tensor
+	// Slots has an element for each parameter.
+	Slots []*Slots
+	// Rate and Steps are the host's copies of the shared variables, which spare a wait for the device. Rate has a float's bits.
 	Rate  atomic.Uint64
 	Steps atomic.Int64
 	// Hyperparameters has the algorithm's name and its options, as numbers, strings and bools.
@@ -34,10 +35,41 @@ type State struct {
 	observers []*Observer
 }
 
+// Slots are an optimiser's variables for one parameter: any master weights, then such as
+// "mean" and "square", and last "steps". For a parameter that began frozen they are made only once
+// they are needed, so that a frozen body costs no memory.
+type Slots struct {
+	Names []string
+	// BeganFrozen is set if the parameter was frozen when the optimiser was made.
+	BeganFrozen bool
+	// New returns a variable of zeros for each name.
+	New func() []*tensor.Tensor
+
+	mu        sync.Mutex
+	variables []*tensor.Tensor
+}
+
+// Peek returns the variables in the order of their names, or nil if they have not been made.
+func (s *Slots) Peek() []*tensor.Tensor {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.variables
+}
+
+// Get is Peek, but makes the variables if need be.
+func (s *Slots) Get() []*tensor.Tensor {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.variables == nil {
+		s.variables = s.New()
+	}
+	return s.variables
+}
+
 // Refresh brings the rest of the state up to date with its variables.
 func (s *State) Refresh() {
-	s.Rate.Store(math.Float64bits(s.Variables["rate"].Item()))
-	s.Steps.Store(int64(s.Variables["steps"].Ints()[0]))
+	s.Rate.Store(math.Float64bits(s.Shared["rate"].Item()))
+	s.Steps.Store(int64(s.Shared["steps"].Ints()[0]))
 	s.FoundNaN.Store(false)
 }
 

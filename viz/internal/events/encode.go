@@ -42,8 +42,9 @@ type description struct {
 }
 
 type param struct {
-	Name string `json:"name"`
-	Size int    `json:"size"`
+	Name   string `json:"name"`
+	Size   int    `json:"size"`
+	Frozen bool   `json:"frozen,omitempty"`
 }
 
 // histogramTags returns a tag for each parameter, though some may share a name.
@@ -84,7 +85,7 @@ func ownValue(tag string, tensor message) message {
 func preamble(title string, params []history.Param, settings ...history.Setting) []byte {
 	d := description{Version: version, Title: title}
 	for _, p := range params {
-		d.Params = append(d.Params, param{text(p.Name), p.Size})
+		d.Params = append(d.Params, param{text(p.Name), p.Size, p.Frozen})
 	}
 	described, _ := json.Marshal(d) // strings and ints cannot fail
 	now := time.Now()

@@ -143,7 +143,7 @@ func (w *Writer) confidence(from Resumption, reader *Reader, records []history.R
 	past := records[index]
 	sameTitle := w.title == "" || past.Title == "" || w.title == past.Title
 	switch {
-	case past.Foreign || past.Step == 0 || !slices.Equal(past.Params, w.params):
+	case past.Foreign || past.Step == 0 || !history.SameParams(past.Params, w.params):
 		return unrelated
 	case past.Step == from.Step && sameTitle:
 		return certain

@@ -160,9 +160,9 @@ func numbersOf(tensor message) []float64 {
 func (r *run) describe(d *description) {
 	params := make([]history.Param, len(d.Params))
 	for i, p := range d.Params {
-		params[i] = history.Param{Name: p.Name, Size: max(p.Size, 0)}
+		params[i] = history.Param{Name: p.Name, Size: max(p.Size, 0), Frozen: p.Frozen}
 	}
-	if r.title, r.settings = d.Title, d.settings; r.samples == nil || !slices.Equal(params, r.params) {
+	if r.title, r.settings = d.Title, d.settings; r.samples == nil || !history.SameParams(params, r.params) {
 		r.samples, r.params, r.tags, r.revision = &track{}, params, histogramTags(params), r.revision+1
 	}
 }

@@ -49,6 +49,13 @@ type Sample struct {
 type Param struct {
 	Name string
 	Size int
+	// Frozen is set if it was so when the watching began.
+	Frozen bool
+}
+
+// SameParams reports whether two lists describe one model, whichever parts of it are frozen.
+func SameParams(a, b []Param) bool {
+	return slices.EqualFunc(a, b, func(a, b Param) bool { return a.Name == b.Name && a.Size == b.Size })
 }
 
 // A Setting is a hyperparameter. Its value is a finite float64, a string or a bool.
@@ -88,6 +95,31 @@ func (r Record) Bytes() (n int) {
 	return n + reading*len(r.Samples)*len(r.Params)
 }
 
+// WithoutFrozen returns the record without the frozen parameters that no sample has seen train.
+func (r Record) WithoutFrozen() Record {
+	var kept []int
+	for i, p := range r.Params {
+		if !p.Frozen || slices.ContainsFunc(r.Samples, func(s Sample) bool { return !s.Readings[i].Absent }) {
+			kept = append(kept, i)
+		}
+	}
+	if len(kept) < len(r.Params) {
+		r.Params, r.Samples = pick(r.Params, kept), slices.Clone(r.Samples)
+		for i := range r.Samples {
+			r.Samples[i].Readings = pick(r.Samples[i].Readings, kept)
+		}
+	}
+	return r
+}
+
+func pick[T any](all []T, indices []int) []T {
+	picked := make([]T, len(indices))
+	for i, from := range indices {
+		picked[i] = all[from]
+	}
+	return picked
+}
+
 // Diverged returns the first step whose loss was not finite, if there is one.
 func (r Record) Diverged() (step int, found bool) {
 	if i := r.find(Loss); i >= 0 {
@@ -114,7 +146,7 @@ func (r Record) Refined(finer Record, from int) Record {
 			r.Series[i].Points = slices.Concat(coarse.Within(0, from-1).Points, s.Points, coarse.Within(to+1, math.MaxInt).Points)
 		}
 	}
-	if n := len(finer.Samples); n > 0 && slices.Equal(r.Params, finer.Params) {
+	if n := len(finer.Samples); n > 0 && SameParams(r.Params, finer.Params) {
 		after := len(SamplesBefore(r.Samples, finer.Samples[n-1].Step+1))
 		r.Samples = slices.Concat(SamplesBefore(r.Samples, from), finer.Samples, r.Samples[after:])
 	}

@@ -102,7 +102,7 @@ func TestFineTuneAndSave(t *testing.T) {
 	poison(t)
 	fn, x, labels := load(t, classifier()), tensor.Randn(6, 2, 4, 4), tensor.Arange(6).Mod(3)
 	model := &struct{ Body *graph.Function }{fn}
-	if len(nn.Params(model)) != 0 {
+	if params := nn.Params(model); len(params) == 0 || slices.ContainsFunc(params, T.Trainable) {
 		t.Fatal("the weights must begin frozen")
 	}
 	fn.SetTrainable(true)

@@ -1,0 +1,81 @@
+package nn
+
+import (
+	"reflect"
+
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/model/walk"
+	"github.com/gonabla/gonabla/runtime/backend"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// Params returns a model's parameters, once each, in the order of its fields, elements and sorted keys.
+// Unexported fields count too. A parameter that has no name is named by its path, such as "Blocks.0.Weight".
+//
+// Frozen parameters are listed too; optimisers pass over them, and their gradients are zero. Buffers
+// are not: those are variables that no gradient should change, such as BatchNorm's running
+// statistics. The tag `nn:"buffer"` marks a field of your own as one.
+//
+// It cannot look into a function, a channel, a sync.Map or an atomic.Pointer. Training a model that
+// has one is an error if the loss uses a trainable variable that is in no list of parameters.
+func Params(model any) []*tensor.Tensor { return paramsAt("Params", model, nil) }
+
+// ParamsAt is [Params] for the parts of a model at or below some paths. In a path, * stands for one
+// name and ** for any number, as in "Blocks.*.Attention" and "**.Bias". A path that fits nothing is an error.
+func ParamsAt(model any, paths ...string) []*tensor.Tensor { return paramsAt("ParamsAt", model, paths) }
+
+// Freeze keeps optimisers from changing a model's parameters, or those that [ParamsAt] finds at the paths.
+func Freeze(model any, paths ...string) {
+	for _, param := range paramsAt("Freeze", model, paths) {
+		param.SetTrainable(false)
+	}
+}
+
+// Unfreeze is the reverse of [Freeze].
+func Unfreeze(model any, paths ...string) {
+	for _, param := range paramsAt("Unfreeze", model, paths) {
+		param.SetTrainable(true)
+	}
+}
+
+func paramsAt(op string, model any, paths []string) (params []*tensor.Tensor) {
+	chosen := map[*tensor.Tensor]bool{}
+	if len(paths) > 0 {
+		selectPlaces(op, model, paths, true, func(at *walk.Place) { chosen[at.Tensor()] = true })
+	}
+	buffers := buffersOf(model)
+	opaque := search(op, model, func(path string, pointer any) {
+		if m, ok := pointer.(*Mode); ok {
+			m.listed.Store(true)
+		} else if v, ok := pointer.(*tensor.Tensor); ok && v.DType().Is(backend.Inexact) && !buffers[v] {
+			if raw.Inner(v).Variable().Listed.Store(true); v.Name() == "" {
+				v.SetName(path)
+			}
+			if len(paths) == 0 || chosen[v] {
+				params = append(params, v)
+			}
+		}
+	})
+	if opaque != "" {
+		for _, v := range raw.Inners(params) {
+			v.Variable().Opaque.Store(&opaque)
+		}
+	}
+	return params
+}
+
+// buffersOf returns the variables that are in or below a field with the tag of a buffer, wherever else they are too.
+func buffersOf(model any) map[*tensor.Tensor]bool {
+	buffers := map[*tensor.Tensor]bool{}
+	if model != nil {
+		walk.Model(walk.Node{Value: reflect.ValueOf(model)}, func(at *walk.Place) bool {
+			for v := at.Tensor(); v != nil && at != nil; at = at.Parent {
+				if at.Field().Tag.Get("nn") == "buffer" {
+					buffers[v] = true
+				}
+			}
+			return true
+		})
+	}
+	return buffers
+}
