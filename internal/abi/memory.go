@@ -94,9 +94,22 @@ func MapFirst(t *Type, m unsafe.Pointer, iterator *MapIterator)
 //go:linkname MapNext runtime.mapiternext
 func MapNext(iterator *MapIterator)
 
+// channel is the start of runtime.hchan.
+type channel struct {
+	_        int            `go:"qcount"`
+	capacity int            `go:"dataqsiz"`
+	buffer   unsafe.Pointer `go:"buf"`
+}
+
+// ChannelBuffer returns all the slots of a channel's buffer. Those that hold no element are zero.
+func ChannelBuffer(c unsafe.Pointer) Slice {
+	header := (*channel)(c)
+	return Slice{header.buffer, header.capacity, header.capacity}
+}
+
 // VerifyMemory checks the functions here against the built-in operations.
 func VerifyMemory() error {
-	return Check("maps and slices", func() bool {
+	return Check("maps, slices and channels", func() bool {
 		typeOf := func(v any) *Type { return *(**Type)(unsafe.Pointer(&v)) }
 		const count = 20 // more than a map holds without hashing
 		byInt, byText, texts := map[uint64]string{}, map[string]string{}, []string{"a"}
@@ -117,6 +130,9 @@ func VerifyMemory() error {
 		}
 		grown := GrowSlice(unsafe.Pointer(&texts[0]), 2, 1, 1, typeOf(""))
 		copied := CopySlice(typeOf(""), Slice{NewArray(typeOf(""), 3), 3, 3}, grown)
-		return agreeing == count-1 && copied == 2 && *(*string)(grown.Data) == "a" && *(*string)(New(typeOf(""))) == ""
+		queue := make(chan string, 3)
+		queue <- "first"
+		buffer := ChannelBuffer(*(*unsafe.Pointer)(unsafe.Pointer(&queue)))
+		return buffer.Len == cap(queue) && *(*string)(buffer.Data) == "first" && agreeing == count-1 && copied == 2 && *(*string)(grown.Data) == "a" && *(*string)(New(typeOf(""))) == ""
 	})
 }

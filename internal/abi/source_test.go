@@ -63,12 +63,16 @@ func TestStructsMatchTheirOriginals(t *testing.T) {
 		"sync.RWMutex":                       rwMutex{},
 		"reflect.Value":                      Value{},
 		"runtime.TypeAssertionError":         AssertionError{},
+		"runtime.hchan":                      channel{},
 		"runtime.slice":                      Slice{},
 		"runtime.linknameIter":               MapIterator{},
 		"runtime.stack":                      Stack{},
 	} {
 		obj, _ := original(t, name)
 		theirs, ours := fieldsOf(obj), reflect.TypeOf(copied)
+		if ours == reflect.TypeFor[channel]() { // only its start
+			theirs = theirs[:ours.NumField()]
+		}
 		if len(theirs) != ours.NumField() {
 			t.Errorf("%v has %d fields, and %s has %v", ours, ours.NumField(), name, theirs)
 			continue

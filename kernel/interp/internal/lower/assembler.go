@@ -179,7 +179,7 @@ func (a *assembler) instruction(instruction ssa.Instruction) {
 	case *ssa.Call:
 		a.callWithTensors(v)
 	case *ssa.MakeClosure:
-		a.step(machine.ClosureStep(a.result(v), a.code(v.Fn.(*ssa.Function)), a.operands(v.Bindings)))
+		a.step(machine.ClosureStep(a.result(v), a.closureCode(v), a.operands(v.Bindings)))
 	case *ssa.Go:
 		call, function := a.laterCall(v.Common())
 		a.step(call.GoStep(function))

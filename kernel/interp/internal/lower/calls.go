@@ -118,7 +118,7 @@ func (w *writer) overriddenMethod(c *ssa.CallCommon) string {
 }
 
 func (w *writer) makeClosure(v *ssa.MakeClosure) {
-	helper := machine.MakeClosure(w.helperType(v, v.Bindings...), w.code(v.Fn.(*ssa.Function)))
+	helper := machine.MakeClosure(w.helperType(v, v.Bindings...), w.closureCode(v))
 	w.assign(v, w.host(helper), w.operands(v.Bindings)...)
 }
 

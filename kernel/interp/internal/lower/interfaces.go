@@ -3,6 +3,7 @@ package lower
 import (
 	"go/types"
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/tools/go/ssa"
@@ -49,6 +50,44 @@ func (p *Program) boxing(v *ssa.MakeInterface) machine.Boxing {
 		b.Table = machine.TableOf(p.ref(v.Type()), p.ref(v.X.Type()), known)
 	}
 	return b
+}
+
+// closureCode returns the code of a closure, and tells it which captured variables may lead to an interface.
+func (p *Program) closureCode(v *ssa.MakeClosure) *machine.Code {
+	fn := v.Fn.(*ssa.Function)
+	code := p.code(fn)
+	if code.Holders == nil && !p.isImported() && !code.IsLoopBody {
+		code.Holders = make([]reflect.Type, len(fn.FreeVars))
+		for i, captured := range fn.FreeVars {
+			if leadsToInterface(captured.Type(), map[types.Type]bool{}) {
+				code.Holders[i] = p.types.Type(captured.Type())
+			}
+		}
+	}
+	return code
+}
+
+func isStruct(t types.Type) bool {
+	_, ok := t.Underlying().(*types.Struct)
+	return ok
+}
+
+func leadsToInterface(t types.Type, seen map[types.Type]bool) bool {
+	if seen[t] {
+		return false
+	}
+	seen[t] = true
+	if _, isNamed := types.Unalias(t).(*types.Named); isNamed && typemap.Shareable(t) && isStruct(t) {
+		return typemap.Linked(t) != nil // a library's struct is searched only if its descriptor costs nothing
+	}
+	switch t := t.Underlying().(type) {
+	case *types.Interface, *types.Signature:
+		return true
+	case *types.Basic:
+		return false
+	default:
+		return slices.ContainsFunc(slices.Collect(typemap.Parts(t)), func(part types.Type) bool { return leadsToInterface(part, seen) })
+	}
 }
 
 // constantInterface boxes a constant once, for every time that it is used.

@@ -38,6 +38,8 @@ type Code struct {
 	Signature *Signature
 	// Captured has the layouts of the captured variables' addresses, or of a bound receiver.
 	Captured []reflect.Type
+	// Holders has the true types of those that RefreshInterfaces must search, and nil for the others.
+	Holders []reflect.Type
 
 	// Compile returns yaegi's function, which takes the captured variables and then the arguments.
 	Compile  func() (reflect.Value, error)

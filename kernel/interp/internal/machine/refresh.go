@@ -9,6 +9,7 @@ import (
 	"unsafe"
 	"weak"
 
+	"github.com/gonabla/gonabla/internal/abi"
 	"github.com/gonabla/gonabla/internal/system/maplock"
 	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
 	"github.com/gonabla/gonabla/kernel/interp/internal/typemap"
@@ -77,8 +78,8 @@ func holdsInterface(t reflect.Type) bool {
 	}
 }
 
-// A refresher searches for interfaces. Its queue has the pointers, slices and maps
-// that are yet to be followed.
+// A refresher searches for interfaces. Its queue has the pointers, slices, maps, channels
+// and functions that are yet to be followed.
 type refresher struct {
 	seen  map[any]bool
 	queue []reflect.Value
@@ -91,13 +92,13 @@ func (r *refresher) visit(v reflect.Value) (changed bool) {
 		return false
 	}
 	switch v.Kind() {
-	case reflect.Pointer, reflect.Slice, reflect.Map:
+	case reflect.Pointer, reflect.Slice, reflect.Map, reflect.Chan, reflect.Func:
 		v = v.Convert(t) // reads it once, since a goroutine may assign to it
-		key := [3]any{v.UnsafePointer(), t}
+		key := [3]any{*(*unsafe.Pointer)(rtype.Address(v)), t}
 		if v.Kind() == reflect.Slice {
 			key[2] = v.Len()
 		}
-		if !v.IsNil() && !r.seen[key] && (v.Kind() == reflect.Map || rtype.HasPointers(t.Elem())) {
+		if !v.IsNil() && !r.seen[key] && (v.Kind() == reflect.Map || v.Kind() == reflect.Func || rtype.HasPointers(t.Elem())) {
 			r.seen[key], r.queue = true, append(r.queue, v)
 		}
 	case reflect.Array:
@@ -108,9 +109,10 @@ func (r *refresher) visit(v reflect.Value) (changed bool) {
 		if t == reflect.TypeFor[sync.Map]() {
 			r.visitSyncMap((*sync.Map)(rtype.Address(v)))
 		}
-		// Other packages may be writing their fields under locks of their own.
+		// Other packages may be writing their fields under locks of their own, but not those of an error.
 		path := t.PkgPath()
-		isOpen := path == "" || path == typemap.CellPackage || strings.HasSuffix(path, "/gradients/nn") || strings.HasPrefix(path, "container/")
+		isOpen := path == "" || path == typemap.CellPackage || strings.HasSuffix(path, "/gradients/nn") || strings.HasPrefix(path, "container/") ||
+			reflect.PointerTo(t).Implements(reflect.TypeFor[error]())
 		for i := range v.NumField() {
 			if isOpen || path == "context" && (t.Name() == "valueCtx" || t.Field(i).Anonymous) {
 				changed = r.visit(rtype.As(t.Field(i).Type, v.Field(i))) || changed
@@ -156,6 +158,12 @@ func (r *refresher) follow(v reflect.Value) {
 		for i := range v.Len() {
 			r.visit(v.Index(i))
 		}
+	case reflect.Chan:
+		r.visit(rtype.At(reflect.SliceOf(v.Type().Elem()), unsafe.Pointer(new(abi.ChannelBuffer(v.UnsafePointer())))))
+	case reflect.Func:
+		if function := rtype.FuncPointer(v); abi.IsCallback(function) {
+			r.followClosure((*closure)(function))
+		}
 	case reflect.Map:
 		for oldKey, oldElement := range maplock.Entries(v) {
 			key, element := reflect.New(oldKey.Type()).Elem(), reflect.New(oldElement.Type()).Elem()
@@ -167,6 +175,21 @@ func (r *refresher) follow(v reflect.Value) {
 				v.SetMapIndex(key, element)
 				lock.Unlock()
 			}
+		}
+	}
+}
+
+func (r *refresher) followClosure(c *closure) {
+	if c.code == nil {
+		return
+	}
+	for i, t := range c.code.Holders {
+		switch {
+		case t == nil:
+		case c.code.Captured[i] == typemap.Pointer:
+			r.visit(rtype.At(t, unsafe.Pointer(&c.captured[i])))
+		default:
+			r.visit(rtype.At(t, c.captured[i]))
 		}
 	}
 }
