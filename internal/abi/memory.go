@@ -1,6 +1,9 @@
 package abi
 
-import "unsafe"
+import (
+	"maps"
+	"unsafe"
+)
 
 // These are the functions that compiled code itself calls for new, append and maps.
 // The Go project keeps them linkable, with their signatures.
@@ -51,6 +54,11 @@ func MapAssign(t *Type, m, key unsafe.Pointer) unsafe.Pointer
 //
 //go:linkname MapDelete runtime.mapdelete
 func MapDelete(t *Type, m, key unsafe.Pointer)
+
+// MapClone is maps.Clone for a map that is not nil.
+//
+//go:linkname MapClone maps.clone
+func MapClone(m any) any
 
 // MaxInlineElement is the most bytes that an element may have, in a map that
 // the functions for integer and string keys are used on.
@@ -133,6 +141,7 @@ func VerifyMemory() error {
 		queue := make(chan string, 3)
 		queue <- "first"
 		buffer := ChannelBuffer(*(*unsafe.Pointer)(unsafe.Pointer(&queue)))
-		return buffer.Len == cap(queue) && *(*string)(buffer.Data) == "first" && agreeing == count-1 && copied == 2 && *(*string)(grown.Data) == "a" && *(*string)(New(typeOf(""))) == ""
+		return maps.Equal(MapClone(byText).(map[string]string), byText) &&
+			buffer.Len == cap(queue) && *(*string)(buffer.Data) == "first" && agreeing == count-1 && copied == 2 && *(*string)(grown.Data) == "a" && *(*string)(New(typeOf(""))) == ""
 	})
 }

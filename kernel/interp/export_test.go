@@ -36,6 +36,7 @@ var refusedCases = map[string]string{
 	"redefine-generic-under-literal":        "cell 2, line 2: the generic method top is declared again",
 	"redefine-methods-of-boxed-values":      "cell 2, line 1: unit gets its method String after cell 1",
 	"redefine-methods-of-hidden-values":     "cell 2, line 1: timeout gets its method Is after cell 1",
+	"redefine-methods-of-keys-in-a-clone":   "cell 2, line 1: unit gets its method String after cell 1",
 	"redefine-methods-of-keys-in-a-closure": "cell 2, line 1: unit gets its method String after cell 1",
 	"redefine-model-other-type":             "cell 4, line 1: this may call predict, from cell 2, after cell 3 has changed model",
 	"redefine-reaches-every-kind-of-code":   "cell 3, line 2: this may call direct, from cell 1, after cell 3 has changed scale",

@@ -119,8 +119,12 @@ func moverOf(layout reflect.Type) mover {
 		return moveAs[unsafe.Pointer]
 	case size == WordSize:
 		return moveAs[uint64]
+	case size == 0:
+		return moveAs[struct{}]
 	case size == 1:
 		return moveAs[uint8]
+	case size == 4:
+		return moveAs[[4]byte]
 	case size == 2*WordSize && !rtype.HasPointers(layout):
 		return moveAs[twoWords]
 	case layout == typemap.Interface:
@@ -141,6 +145,8 @@ func clearerOf(layout reflect.Type) func(unsafe.Pointer) {
 		return clearAs[unsafe.Pointer]
 	case size == WordSize:
 		return clearAs[uint64]
+	case size == 1:
+		return clearAs[uint8]
 	case hasPointers:
 		return func(p unsafe.Pointer) { clearWords(p, int(size/WordSize)) }
 	default:

@@ -14,9 +14,8 @@ type Call struct {
 	// arguments copies the arguments into a Signature's block, and afterReceiver all but the first.
 	arguments, afterReceiver transfer
 	results                  Register
-	// spareBits is how many bits of its word a single integer result leaves unused. Only bytecode writes them.
-	spareBits uint8
-	isSigned  bool
+	// single is the kind of the result, if there is just one.
+	single reflect.Kind
 	// compiled reaches a function that is not interpreted.
 	compiled convention
 }
@@ -29,8 +28,8 @@ func NewCall(layout reflect.Type, arguments []Register, results Register) *Call 
 			c.afterReceiver.add(layout.In(i), offset, arguments[i])
 		}
 	}
-	if layout.NumOut() == 1 && layout.Out(0).Kind() <= reflect.Uintptr { // a Boolean or an integer
-		c.spareBits, c.isSigned = uint8(8*(WordSize-layout.Out(0).Size())), reflect.Zero(layout.Out(0)).CanInt()
+	if layout.NumOut() == 1 {
+		c.single = layout.Out(0).Kind()
 	}
 	return c
 }
@@ -129,15 +128,26 @@ func (c *Call) runCompiled(f *Frame, function unsafe.Pointer, task *scope.Task) 
 	}
 }
 
+// extendResult gives a narrow result its upper bits, which only bytecode writes.
 func (c *Call) extendResult(f *Frame) {
-	switch result, spare := at[int64](f, c.results), c.spareBits&63; {
-	case spare == 0:
-	case c.isSigned:
-		*result = *result << spare >> spare
+	switch c.single {
+	case reflect.Bool, reflect.Uint8:
+		extend[uint8](f, c.results)
+	case reflect.Uint16:
+		extend[uint16](f, c.results)
+	case reflect.Uint32:
+		extend[uint32](f, c.results)
+	case reflect.Int8:
+		extend[int8](f, c.results)
+	case reflect.Int16:
+		extend[int16](f, c.results)
+	case reflect.Int32:
+		extend[int32](f, c.results)
 	default:
-		*result = int64(uint64(*result) << spare >> spare)
 	}
 }
+
+func extend[T number](f *Frame, r Register) { *at[int64](f, r) = int64(*at[T](f, r)) }
 
 // A Shortcut does the work of the wrapper through which an interface calls a value
 // method: it copies the receiver from behind its pointer into the method's frame.

@@ -44,7 +44,12 @@ func printOverrides() map[string]any {
 		"fmt.Appendf": func(b []byte, format string, v ...any) []byte {
 			return fmt.Appendf(b, format, formattable(format, v)...)
 		},
-		"fmt.Errorf": func(format string, v ...any) error { return fmt.Errorf(format, formattable(format, v)...) },
+		"fmt.Errorf": func(format string, v ...any) error {
+			if !wrapsPlainly(format, v) {
+				v = formattable(format, v)
+			}
+			return fmt.Errorf(format, v...)
+		},
 
 		version.Module + "/viz.Show": func(v any) { viz.Show(Displayable(v)) },
 	}
@@ -129,6 +134,17 @@ func areBasic(values []any) bool {
 		}
 	}
 	return true
+}
+
+// wrapsPlainly is areBasic for the usual Errorf("...: %w", ..., err), where fmt only asks err for its message.
+func wrapsPlainly(format string, values []any) bool {
+	last := len(values) - 1
+	if last < 0 || !strings.HasSuffix(format, "%w") || !areBasic(values[:last]) {
+		return false
+	}
+	_, isError := values[last].(error)
+	verbsAreInOrder := strings.Count(format, "%") == len(values) && !strings.Contains(format, "%%") && !strings.ContainsAny(format, "[*")
+	return isError && verbsAreInOrder && typemap.Latest(reflect.TypeOf(values[last])) == reflect.TypeOf(values[last])
 }
 
 // printable returns snapshots of the operands of Print.

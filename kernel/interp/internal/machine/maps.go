@@ -5,15 +5,30 @@ import (
 	"unsafe"
 
 	"github.com/gonabla/gonabla/internal/system/maplock"
+	generics "github.com/gonabla/gonabla/kernel/interp/internal/bindings/generic/compiled"
 	"github.com/gonabla/gonabla/kernel/interp/internal/rtype"
 )
 
 // mapOverrides covers reflect.DeepEqual, which must not see a map while it is written.
 func mapOverrides() map[string]any {
-	return map[string]any{"reflect.DeepEqual": func(a, b any) (equal bool) {
-		maplock.WithAll(func() { equal = reflect.DeepEqual(a, b) })
-		return equal
-	}}
+	return map[string]any{
+		genericsPrefix + "CloneMap": cloneMap,
+		"reflect.DeepEqual": func(a, b any) (equal bool) {
+			maplock.WithAll(func() { equal = reflect.DeepEqual(a, b) })
+			return equal
+		},
+	}
+}
+
+func cloneMap(m any) any {
+	v := reflect.ValueOf(m)
+	const slotsForEachEntry = 3 // at most, just after a map has grown
+	Reserve(slotsForEachEntry*maplock.Len(v), v.Type().Key().Size()+v.Type().Elem().Size())
+	clone := generics.CloneMap(m)
+	if holdsInterface(v.Type().Key()) {
+		boxedKeys.add(reflect.ValueOf(clone))
+	}
+	return clone
 }
 
 // A Map makes the helpers for one map type. The first operand of each is the map.

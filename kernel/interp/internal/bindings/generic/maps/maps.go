@@ -1,7 +1,11 @@
 // Package maps stands in for the standard package.
 package maps
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/gonabla/gonabla/kernel/interp/internal/bindings/generic/compiled"
+)
 
 // Equal reports whether the maps have the same entries.
 func Equal[M1, M2 ~map[K]V, K, V comparable](m1 M1, m2 M2) bool {
@@ -24,12 +28,10 @@ func EqualFunc[M1 ~map[K]V1, M2 ~map[K]V2, K comparable, V1, V2 any](m1 M1, m2 M
 
 // Clone returns a shallow copy, which is nil if m is.
 func Clone[M ~map[K]V, K comparable, V any](m M) M {
-	var clone M
-	if m != nil {
-		clone = make(M, len(m))
-		Copy(clone, m)
+	if m == nil {
+		return nil
 	}
-	return clone
+	return compiled.CloneMap(map[K]V(m)).(map[K]V)
 }
 
 // Copy stores the entries of src in dst.
