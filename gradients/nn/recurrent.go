@@ -1,6 +1,8 @@
 package nn
 
 import (
+	"slices"
+
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -34,8 +36,8 @@ func (l *LSTMLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 func (l *LSTMLayer) Run(x, h, c *tensor.Tensor) (y, lastH, lastC *tensor.Tensor) {
 	y, last := recur("LSTM", l.Input, l.Hidden, x, []*tensor.Tensor{h, c}, func(fromInput, fromHidden *tensor.Tensor, state []*tensor.Tensor) {
 		gates := fromInput.Add(fromHidden)
-		if c := state[1]; c.DType() == gates.DType() && c.DType().Is(backend.Floats) && eager.StaysOnCPU(raw.Inner(gates), raw.Inner(c)) {
-			copy(state, raw.ApplyAll(backend.NewOp("LSTMCell"), gates, c))
+		if hasCellKernel(gates, state[1]) {
+			copy(state, raw.ApplyAll(backend.NewOp("LSTMCell"), gates, state[1]))
 			return
 		}
 		gate := gatesOf(gates, state[0])
@@ -71,12 +73,23 @@ func (l *GRULayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 // It also returns the state after the last step.
 func (l *GRULayer) Run(x, h *tensor.Tensor) (y, last *tensor.Tensor) {
 	y, states := recur("GRU", l.Input, l.Hidden, x, []*tensor.Tensor{h}, func(fromInput, fromHidden *tensor.Tensor, state []*tensor.Tensor) {
+		if hasCellKernel(fromInput, fromHidden, state[0]) {
+			state[0] = raw.Apply(backend.NewOp("GRUCell"), fromInput, fromHidden, state[0])
+			return
+		}
 		input, hidden := gatesOf(fromInput, state[0]), gatesOf(fromHidden, state[0])
 		reset, update := input(0).Add(hidden(0)).Sigmoid(), input(1).Add(hidden(1)).Sigmoid()
 		fresh := input(2).Add(reset.Mul(hidden(2))).Tanh()
 		state[0] = fresh.Add(update.Mul(state[0].Sub(fresh)))
 	})
 	return Observe(l, x, y), states[0]
+}
+
+// hasCellKernel reports whether a step on these inputs can be one primitive, which only the CPU has.
+func hasCellKernel(inputs ...*tensor.Tensor) bool {
+	dtype := inputs[0].DType()
+	return dtype.Is(backend.Floats) && !slices.ContainsFunc(inputs, func(x *tensor.Tensor) bool { return x.DType() != dtype }) &&
+		eager.StaysOnCPU(raw.Inners(inputs)...)
 }
 
 func newGates(op string, gates, in, hidden int, options []Option) (fromInput, fromHidden *LinearLayer) {

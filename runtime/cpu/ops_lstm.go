@@ -10,16 +10,26 @@ func init() {
 // An lstmRow is one example's gates after their activations, its next cell state, and the tanh of that.
 type lstmRow[T float] struct{ input, forget, cell, output, next, squashed []T }
 
+func sigmoidLoop[T float]() loop {
+	if vectorised := loopOf("Sigmoid", dtypeOf[T]()); vectorised != nil {
+		return vectorised
+	}
+	return unary(func(x T) T { return T(exp(min(float64(x), 0)) / (1 + exp(-math.Abs(float64(x))))) })
+}
+
+// throughGate sets dst to the gradient of the argument of an activation y, whose product with a factor has the gradient g.
+func throughGate[T float](grad loop, dst, g, factor, y []T) {
+	setProduct(dst[:len(y)], g, factor)
+	grad(pointer(dst), pointer(dst), pointer(y), nil, len(y))
+}
+
 // eachLSTMRow calls f in parallel, with the index of the row's first element in a state.
 func eachLSTMRow[T float](j *job, f func(r *lstmRow[T], first int)) {
 	gates, c, n := input[T](j, 0), input[T](j, 1), j.In[1].Shape[len(j.In[1].Shape)-1]
 	if len(c) == 0 {
 		return
 	}
-	sigmoid, tanh := loopOf("Sigmoid", dtypeOf[T]()), loopOf("Tanh", dtypeOf[T]())
-	if sigmoid == nil {
-		sigmoid = unary(func(x T) T { return T(exp(min(float64(x), 0)) / (1 + exp(-math.Abs(float64(x))))) })
-	}
+	sigmoid, tanh := sigmoidLoop[T](), loopOf("Tanh", dtypeOf[T]())
 	const cost = 16 // of each element of a state, with its five activations
 	parallel(j.Cancel, len(c)/n, cost*n, func(from, to int) {
 		w := newWorkspace()
@@ -50,19 +60,14 @@ func lstmCell[T float](j *job) {
 func lstmCellGrad[T float](j *job) {
 	c, byH, byNext, byGates, byC := input[T](j, 1), input[T](j, 2), input[T](j, 3), output[T](j, 0), output[T](j, 1)
 	sigmoidGrad, tanhGrad := loopOf("SigmoidGrad", dtypeOf[T]()), loopOf("TanhGrad", dtypeOf[T]())
-	// through sets dst to the gradient of the argument of an activation y, whose product with a factor has the gradient g.
-	through := func(grad loop, dst, g, factor, y []T) {
-		setProduct(dst[:len(y)], g, factor)
-		grad(pointer(dst), pointer(dst), pointer(y), nil, len(y))
-	}
 	eachLSTMRow(j, func(r *lstmRow[T], first int) {
 		n, total, own := len(r.next), r.next, byGates[4*first:]
-		through(tanhGrad, total, byH[first:], r.output, r.squashed)
+		throughGate(tanhGrad, total, byH[first:], r.output, r.squashed)
 		addTo(total, byNext[first:])
-		through(sigmoidGrad, own, total, r.cell, r.input)
-		through(sigmoidGrad, own[n:], total, c[first:], r.forget)
-		through(tanhGrad, own[2*n:], total, r.input, r.cell)
-		through(sigmoidGrad, own[3*n:], byH[first:], r.squashed, r.output)
+		throughGate(sigmoidGrad, own, total, r.cell, r.input)
+		throughGate(sigmoidGrad, own[n:], total, c[first:], r.forget)
+		throughGate(tanhGrad, own[2*n:], total, r.input, r.cell)
+		throughGate(sigmoidGrad, own[3*n:], byH[first:], r.squashed, r.output)
 		setProduct(byC[first:][:n], total, r.forget)
 	})
 }

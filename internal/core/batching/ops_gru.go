@@ -1,0 +1,3 @@
+package batching
+
+func init() { define(leading, "GRUCell", "GRUCellGrad") }
