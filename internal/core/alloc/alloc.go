@@ -3,7 +3,7 @@
 // A buffer comes back in one of two ways: at once, when its owner frees it, or
 // after a garbage collection finds its lease unreachable. The collector cannot
 // see these bytes, so the allocator counts them and starts collections itself.
-// In a training loop those run in the background, and no step waits for one.
+// In a training loop it starts none, but shows Go's own pacer what each step leaves behind.
 package alloc
 
 import (
@@ -91,7 +91,7 @@ func (a *Allocator[M]) Alloc(bytes int) (*Lease[M], error) {
 	a.followSteps(size)
 	b := a.reuse(size)
 	if b == nil && a.cycles != cycles.Load() { // Go has collected by itself
-		a.sweep()
+		a.sweepAfterGo()
 		b = a.reuse(size)
 	}
 	if b == nil && a.collectionIsDue(size) {

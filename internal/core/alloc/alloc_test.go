@@ -1,7 +1,10 @@
 package alloc
 
 import (
+	"bytes"
 	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
 	"testing"
 	"time"
 )
@@ -43,31 +46,64 @@ func TestExhaustionCollectsFirst(t *testing.T) {
 	}
 }
 
-func TestTrainingStepsWaitForNoCollection(t *testing.T) {
-	for _, freed := range []bool{false, true} {
-		a := New(new(counter), 1<<40)
-		var warm Stats
-		for step := range 12 {
-			var leases []*Lease[int]
-			for range 10 {
-				lease, _ := a.Alloc(16 << 20)
-				for leases = append(leases, lease); a.isRunning(); time.Sleep(time.Millisecond) { // as long as a real op takes
-					if freed && step > 1 {
-						t.Fatal("a step that left no garbage started a collection")
+// awaitGo stands for the time that real ops take. If Go's pacer is about to collect, it lets that end.
+func awaitGo() {
+	isDue := func(h heapState) bool { return h.size > h.goal-h.room()/20 }
+	for cycles := readHeap().cycles; isDue(readHeap()) && readHeap().cycles == cycles; time.Sleep(100 * time.Microsecond) {
+		runtime.KeepAlive(bytes.Repeat([]byte{0}, 16<<10))
+	}
+}
+
+func TestTrainingStepsForceNoCollection(t *testing.T) {
+	forced := func() uint64 {
+		count := []metrics.Sample{{Name: "/gc/cycles/forced:gc-cycles"}}
+		metrics.Read(count)
+		return count[0].Value.Uint64()
+	}
+	defer debug.SetGCPercent(debug.SetGCPercent(100))
+	shares := []int{0, 1, 10}
+	if testing.Short() {
+		shares = shares[2:]
+	}
+	for _, thrifty := range []bool{false, true} {
+		for _, dropped := range shares {
+			for _, size := range []int{256 << 10, 16 << 20} {
+				a := New(new(counter), 1<<40)
+				a.Thrifty = thrifty
+				var warm uint64
+				for step := range 30 {
+					var leases []*Lease[int]
+					for range 10 {
+						lease, _ := a.Alloc(size)
+						leases = append(leases, lease)
+						awaitGo()
+					}
+					for _, lease := range leases[dropped:] {
+						a.Free(lease)
+					}
+					if ExpectGarbage(); step == 9 {
+						warm = forced()
 					}
 				}
+				if count := forced() - warm; count > 0 || a.Stats().Peak > 6*10*size+4*stepGarbage {
+					t.Errorf("thrifty %v, dropping %d of %d bytes: %d forced collections, and %+v", thrifty, dropped, size, count, a.Stats())
+				}
 			}
-			for i := 0; freed && i < len(leases); i++ {
-				a.Free(leases[i])
-			}
-			if runtime.KeepAlive(leases); step == 2 {
-				warm = a.Stats()
-			}
-			ExpectGarbage()
 		}
-		if stats := a.Stats(); stats.Collections != warm.Collections || stats.Peak > 3*160<<20 {
-			t.Errorf("freed %v: %+v after the third step, and %+v after the last", freed, warm, stats)
+	}
+}
+
+func TestStepsStayBoundedWithoutGosPacer(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	a := New(new(counter), 1<<40)
+	for range 200 {
+		if _, err := a.Alloc(4 << 20); err != nil {
+			t.Fatal(err)
 		}
+		ExpectGarbage()
+	}
+	if stats := a.Stats(); stats.Peak > 2*leastGrowth {
+		t.Errorf("%+v", stats)
 	}
 }
 
@@ -84,12 +120,6 @@ func TestResultsDroppedBetweenStepsKeepMemoryFlat(t *testing.T) {
 	if stats := a.Stats(); stats.Peak > 4*leastGrowth {
 		t.Errorf("%+v", stats)
 	}
-}
-
-func (a *Allocator[M]) isRunning() bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.awaited > 0
 }
 
 func TestCacheDoesNotKeepSizesThatHavePassed(t *testing.T) {

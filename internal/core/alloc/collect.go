@@ -17,22 +17,25 @@ const leastGrowth = 64 << 20
 // takes no more than one part in collectionShare of the time.
 const thriftyGrowth, collectionShare = 2 << 20, 16
 
-// stepGarbage is how much a training step must leave behind to be followed by a collection, whatever that costs.
+// stepGarbage is how far the bytes in use may always grow in a training step.
 const stepGarbage = 16 << 20
 
 // A collector is what an allocator knows of garbage collections. The allocator's lock guards it.
 type collector struct {
-	survived  int    // the bytes in use after the last one
-	cycles    uint64 // as they stood at the last sweep
-	collected time.Time
-	pause     time.Duration // about what one takes
-	awaited   int           // the growth for which one is running in the background, or 0
+	survived   int    // the bytes in use after the last one
+	cycles     uint64 // as they stood at the last sweep
+	seenCycles uint64 // Go's own count, as it stood at the start of a step
+	collected  time.Time
+	pause      time.Duration // about what one takes
 
 	steps               uint64 // as they stood at the last allocation
 	thisStep, wholeStep int    // the bytes allocated since the last step ended, and in the one before
 	// base is the bytes in use between steps, and held the most that a collection in the middle of one has
 	// found in use above that. Without it, a loop that drops many results between steps would pass for a large step.
 	base, held int
+	// known is the bytes in use that Go's pacer has been told of, or that have survived a collection.
+	// allowance is how much garbage it may let gather, and left what the last step to leave any has left.
+	known, allowance, left int
 }
 
 var cycles, steps atomic.Uint64
@@ -51,8 +54,11 @@ func awaitCycle() {
 // unreachable, as a forward pass's do after the backward one.
 func ExpectGarbage() { steps.Add(1) }
 
-// followSteps counts an allocation. At the first of a step, it has what earlier steps
-// left behind collected in the background. A step that frees all its buffers starts nothing.
+// Steps returns how many training steps have ended.
+func Steps() uint64 { return steps.Load() }
+
+// followSteps counts an allocation. At the first of a step, it shows Go's pacer what the last one
+// left behind, which then goes with the heap's own garbage. A step that frees all its buffers adds nothing.
 func (a *Allocator[M]) followSteps(size int) {
 	if a.thisStep += size; a.steps == steps.Load() {
 		return
@@ -60,24 +66,29 @@ func (a *Allocator[M]) followSteps(size int) {
 	a.steps, a.wholeStep, a.thisStep = steps.Load(), a.thisStep, 0
 	a.survived = min(a.survived, a.base) // what survived in the middle of a step has probably gone since
 	a.base = a.survived
-	enough := stepGarbage
-	if !a.Thrifty { // a device has more memory to spare than its host has time
-		enough = max(enough, min(a.wholeStep/2, a.limit/16))
+	if a.stats.InUse > a.known {
+		heap := readHeap()
+		if heap.cycles != a.seenCycles { // cleanups, and so cycles, may lag behind
+			a.seenCycles = heap.cycles
+			a.sweepAfterGo()
+		}
+		if a.allowance = 0; heap.isPaced && a.Thrifty {
+			a.allowance = min(heap.room(), a.limit/16)
+		} else if heap.isPaced { // a device has more memory to spare than its host has time
+			a.allowance = min(max(stepGarbage, a.wholeStep/2), a.limit/16)
+		}
+		a.left = a.stats.InUse - a.known
+		heap.addPressure(a.left, max(1, a.allowance))
 	}
-	if growth := a.stats.InUse - a.survived; a.awaited == 0 && (growth >= enough || a.isWorthCollecting(growth)) {
-		a.awaited = growth
-		go a.collectInBackground(a.stats.InUse)
-	}
+	a.known = a.stats.InUse
 }
 
-func (a *Allocator[M]) collectInBackground(inUse int) {
-	start := time.Now()
-	runtime.GC()
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.timeCollection(start)
-	a.awaited, a.survived = 0, max(0, min(inUse-a.sweep(), a.stats.InUse))
-	a.base = a.survived
+// sweepAfterGo follows a collection that Go has started by itself.
+func (a *Allocator[M]) sweepAfterGo() {
+	if a.sweep(); a.isInStep() {
+		a.survived = min(a.known, a.stats.InUse)
+		a.base = a.survived
+	}
 }
 
 func (a *Allocator[M]) isWorthCollecting(growth int) bool {
@@ -85,17 +96,14 @@ func (a *Allocator[M]) isWorthCollecting(growth int) bool {
 }
 
 // collectionIsDue reports whether to wait for a collection rather than obtain more memory. In a training
-// loop, a step's own buffers and the garbage of the one before are no reason to.
+// loop, a step's own buffers and the garbage that Go's pacer knows of are no reason to.
 func (a *Allocator[M]) collectionIsDue(size int) bool {
 	growth := a.stats.InUse - a.survived
 	if growth >= hostmemory.Margin()/2 && a.hostIsTight(size, 2*hostmemory.Margin()) {
 		return true
 	}
-	excused := max(2*a.awaited, 6*a.held)
-	if !a.Thrifty && a.held > 0 {
-		excused += a.limit / 16 // what followSteps lets pile up
-	}
-	if a.isInStep() && growth < min(2*a.wholeStep, excused)+stepGarbage {
+	// While a collection runs in the background, the steps go on, and leave more.
+	if a.isInStep() && a.stats.InUse-a.known < min(2*a.wholeStep, 6*a.held)+stepGarbage && a.known-a.survived < 2*a.allowance+4*a.left+stepGarbage {
 		return false
 	}
 	return growth >= max(leastGrowth, a.survived) || a.isWorthCollecting(growth)
@@ -120,6 +128,7 @@ func (a *Allocator[M]) collect(runCollector func()) {
 	} else {
 		a.held = 0
 	}
+	a.known = min(a.known, a.stats.InUse)
 	a.stats.Collections++
 }
 
@@ -128,16 +137,15 @@ func (a *Allocator[M]) timeCollection(start time.Time) {
 	a.pause = min(a.collected.Sub(start), a.pause+max(a.pause/4, time.Millisecond)) // one slow collection says little
 }
 
-// sweep takes back the blocks whose leases are unreachable, and returns their size. Weak
-// pointers, unlike cleanups, give the answer as soon as a collection ends.
-func (a *Allocator[M]) sweep() (bytes int) {
+// sweep takes back the blocks whose leases are unreachable. Weak pointers,
+// unlike cleanups, give the answer as soon as a collection ends.
+func (a *Allocator[M]) sweep() {
 	a.cycles = cycles.Load()
 	for _, b := range slices.Backward(a.leased) {
 		if b.lease.Value() == nil {
 			a.recycle(b)
-			bytes += b.bytes
+			a.known = max(0, a.known-b.bytes)
 		}
 	}
 	a.survived = min(a.survived, a.stats.InUse)
-	return bytes
 }

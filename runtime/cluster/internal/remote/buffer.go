@@ -5,6 +5,7 @@ import (
 	"sync"
 	"weak"
 
+	"github.com/gonabla/gonabla/internal/core/alloc"
 	"github.com/gonabla/gonabla/runtime/cluster/internal/wire"
 )
 
@@ -34,7 +35,10 @@ type allocation struct {
 type pacer struct {
 	mu       sync.Mutex
 	inUse    int
-	survived int // the bytes in use after the last collection
+	survived int    // the bytes in use after the last collection
+	steps    uint64 // that had ended at the last allocation
+	held     int    // the most that a collection within a step has found in use above known
+	known    int    // the bytes in use when the present step began
 	large    map[allocation]weak.Pointer[buffer]
 }
 
@@ -43,7 +47,8 @@ func newBuffer(q *queue, length, bytes int) *buffer {
 	b.cleanup = runtime.AddCleanup(b, allocation.end, b.allocation)
 	p.mu.Lock()
 	// Half of what is left may go to garbage, but a full worker does not bring a collection for every scalar.
-	growth := min(max(minGrowth, p.survived), max((q.MemoryLimit-p.survived)/2, q.MemoryLimit/64))
+	growth := min(max(minGrowth, p.survived)+3*p.held, max((q.MemoryLimit-p.survived)/2, q.MemoryLimit/64))
+	p.followSteps(growth)
 	if p.inUse+bytes-p.survived > growth {
 		p.mu.Unlock()
 		p.collect(bytes)
@@ -59,6 +64,16 @@ func newBuffer(q *queue, length, bytes int) *buffer {
 	return b
 }
 
+// followSteps shows Go's own pacer what a training step has left behind, so that it collects well before this one must.
+func (p *pacer) followSteps(growth int) {
+	if now := alloc.Steps(); now != p.steps {
+		if p.inUse > p.known {
+			alloc.AddPressure(p.inUse-p.known, growth/4)
+		}
+		p.steps, p.known = now, p.inUse
+	}
+}
+
 func (p *pacer) collect(coming int) {
 	runtime.GC()
 	var dropped []allocation
@@ -72,6 +87,11 @@ func (p *pacer) collect(coming int) {
 	p.mu.Unlock()
 	for _, l := range dropped {
 		l.end()
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.steps > 0 && p.known > 0 {
+		p.held = max(p.held, p.survived-p.known)
 	}
 }
 
