@@ -4,6 +4,7 @@ import (
 	"math"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/gonabla/gonabla/internal/core/alloc"
@@ -23,6 +24,8 @@ type buffer struct {
 	data  unsafe.Pointer
 	bytes int                  // 0 for strings, which must not be poisoned
 	lease *alloc.Lease[[]byte] // nil on the Go heap
+	// history is set once a leased buffer has served as weights; see prepacked.go.
+	history atomic.Pointer[packHistory]
 }
 
 var (
@@ -77,10 +80,13 @@ func newBuffer(dtype backend.DType, n int) (*buffer, error) {
 		b = &buffer{data: unsafe.Pointer(unsafe.SliceData(make([]uint64, (bytes+7)/8))), bytes: bytes}
 	default:
 		lease, err := allocator().Alloc(bytes)
+		if err != nil && dropAllPacked() {
+			lease, err = allocator().Alloc(bytes)
+		}
 		if err != nil {
 			return nil, exhausted(err)
 		}
-		b = &buffer{unsafe.Pointer(unsafe.SliceData(lease.Memory)), bytes, lease}
+		b = &buffer{data: pointer(lease.Memory), bytes: bytes, lease: lease}
 	}
 	b.poison()
 	return b, nil
@@ -91,6 +97,7 @@ func exhausted(err error) error { return status.Errorf(status.ResourceExhausted,
 func (b *buffer) free() {
 	b.poison()
 	if b.lease != nil {
+		b.dropPacked()
 		allocator().Free(b.lease)
 		b.lease, b.bytes = nil, 0 // the lease will be given out again
 	} else if b.bytes >= reusedBytes {

@@ -50,6 +50,9 @@ func (*device) Free(b backend.Buffer) {
 
 func (*device) Write(dst backend.View, data any) (err error) {
 	defer status.Catch(&err)
+	if b, ok := dst.Buffer.(*buffer); ok {
+		b.dropPacked()
+	}
 	copyElements(address(&dst), hostAddress(data, dst.Spec), dst.Shape.Size(), dst.DType)
 	runtime.KeepAlive(dst.Buffer)
 	return nil
@@ -77,6 +80,7 @@ func (*device) Supports(op backend.Op, _ []backend.Spec) bool {
 
 func (*device) Run(l *backend.Launch) (err error) {
 	defer status.Catch(&err)
+	noteWrites(l)
 	def := l.Op.Def()
 	if def.Elementwise() != 0 {
 		planOf(l.Op).run(l)

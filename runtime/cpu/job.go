@@ -83,6 +83,7 @@ type job struct {
 	*backend.Launch
 	temporaries []*buffer
 	stores      []store
+	packed      []*packedCopy // the kept weights that it reads
 }
 
 // A store is a result that awaits conversion from its lane.
@@ -105,6 +106,7 @@ func (j *job) freeTemporaries() {
 	for _, b := range j.temporaries {
 		b.free()
 	}
+	j.releasePacked()
 }
 
 func (j *job) storeOutputs() {

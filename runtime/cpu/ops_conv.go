@@ -143,18 +143,11 @@ func (c *convolution[T]) filters(weight []T, group int) gemm.Matrix[T] {
 	return gemm.RowMajor(weight[group*c.out*c.patch:], c.out, c.patch)
 }
 
-// packedOnce returns each group's right operand, packed for all the tiles unless it is too narrow to gain by that.
-func packedOnce[T float](j *job, groups int, operand func(group int) gemm.Matrix[T]) []gemm.Matrix[T] {
-	all := make([]gemm.Matrix[T], groups)
-	var room []T
+// eachGroup returns a matrix of weights for each group.
+func (c *convolution[T]) eachGroup(j *job, of func(filters gemm.Matrix[T]) gemm.Matrix[T]) []gemm.Matrix[T] {
+	weight, all := input[T](j, 1), make([]gemm.Matrix[T], c.groups)
 	for group := range all {
-		if all[group] = operand(group); all[group].Cols > 4 {
-			size := gemm.PackedLen[T](all[group].Rows, all[group].Cols)
-			if room == nil {
-				room = scratch[T](j, groups*size)
-			}
-			all[group] = gemm.Pack(room[group*size:], all[group])
-		}
+		all[group] = of(c.filters(weight, group))
 	}
 	return all
 }
@@ -193,10 +186,11 @@ func conv[T float](j *job) {
 		})
 	case c.byWinograd(j, x, bias, y):
 	case pixels <= c.out:
-		c.convolveFew(j, x, input[T](j, 1), bias, y)
+		c.convolveFew(j, x, bias, y)
 	default:
-		weight := input[T](j, 1)
-		filters := packedOnce(j, c.groups, func(group int) gemm.Matrix[T] { return c.filters(weight, group).Transposed() })
+		filters := weightSet[T]{form{kind: "Conv"}, c.groups, c.patch, c.out, func() []gemm.Matrix[T] {
+			return c.eachGroup(j, gemm.Matrix[T].Transposed)
+		}}.packed(j)
 		eachRange(func(from, to int) {
 			if bias != nil {
 				startAt(y[from*width:to*width], bias)
@@ -210,7 +204,7 @@ func conv[T float](j *job) {
 
 // convolveFew is for so few pixels that their patches are smaller than the weights, as in the late
 // layers of a network at a small batch. All go in one product, whose threads share the weights.
-func (c *convolution[T]) convolveFew(j *job, x, weight, bias, y []T) {
+func (c *convolution[T]) convolveFew(j *job, x, bias, y []T) {
 	pixels := c.batch * c.positions()
 	var buffer []T
 	if !c.isPointwise() {
@@ -224,6 +218,20 @@ func (c *convolution[T]) convolveFew(j *job, x, weight, bias, y []T) {
 	if right-left == c.across.taps {
 		rows, length = min(rows, 1), rows*length
 	}
+	if rows == 0 || length == 0 {
+		return
+	}
+	first := func(row int) int { return ((top+row)*c.across.taps + left) * c.in }
+	live := func(weight []T, row int) gemm.Matrix[T] {
+		return spaced(weight[min(first(row), len(weight)):], c.out, length, c.patch).Transposed()
+	}
+	filters := weightSet[T]{form{"Conv", [3]int{top, left}}, c.groups * rows, length, c.out, func() (all []gemm.Matrix[T]) {
+		weight := input[T](j, 1)
+		for i := range c.groups * rows {
+			all = append(all, live(c.filters(weight, i/rows).Data, i%rows))
+		}
+		return all
+	}}.keptOrUnpacked(j, pixels, live(nil, 0))
 	for group := range c.groups {
 		patches := gemm.RowMajor(buffer, pixels, c.patch)
 		if buffer == nil {
@@ -231,10 +239,8 @@ func (c *convolution[T]) convolveFew(j *job, x, weight, bias, y []T) {
 		} else {
 			parallel(j.Cancel, pixels, c.patch, func(from, to int) { c.patches(buffer[from*c.patch:], x, group, from, to) })
 		}
-		for row := top; row < top+rows && length > 0; row++ {
-			first := (row*c.across.taps + left) * c.in
-			filters := spaced(c.filters(weight, group).Data[first:], c.out, length, c.patch)
-			multiply(j, c.outputs(y, group, 0, pixels), spaced(patches.Data[first:], pixels, length, patches.RowStride), filters.Transposed(), true)
+		for row := range rows {
+			multiply(j, c.outputs(y, group, 0, pixels), spaced(patches.Data[first(row):], pixels, length, patches.RowStride), filters[group*rows+row], true)
 		}
 	}
 }
@@ -244,12 +250,15 @@ func convTranspose[T float](j *job) {
 		return
 	}
 	c := newConvolution[T](j.Op, j.Out[0].Shape, j.In[1].Shape, j.In[0].Shape)
-	y, weight, x := input[T](j, 0), input[T](j, 1), output[T](j, 0)
+	y, x := input[T](j, 0), output[T](j, 0)
+	var weight []T
 	var filters []gemm.Matrix[T]
 	if c.isDepthwise() {
 		weight = transposedWeight[T](j)
 	} else {
-		filters = packedOnce(j, c.groups, func(group int) gemm.Matrix[T] { return c.filters(weight, group) })
+		filters = weightSet[T]{form{kind: "ConvTranspose"}, c.groups, c.out, c.patch, func() []gemm.Matrix[T] {
+			return c.eachGroup(j, func(filters gemm.Matrix[T]) gemm.Matrix[T] { return filters })
+		}}.packed(j)
 	}
 	// Windows overlap, so an image is never shared between tasks.
 	parallel(j.Cancel, c.batch, c.positions()*taskElements/c.tile, func(first, last int) {

@@ -110,6 +110,7 @@ func matMulFloat[T float](multiply func(c, a, b gemm.Matrix[T], options gemm.Opt
 			parts, errors = scratch[T](j, len(out)), scratch[T](j, len(out))
 			clear(errors)
 		}
+		kept := keptMatrix(j, &a, &b)
 		// Sixteen multiplications cost about what one element of an elementwise op does.
 		parallel(j.Cancel, len(out)/size, size*a.cols/16, func(from, to int) {
 			for i := from; i < to; i++ {
@@ -119,7 +120,11 @@ func matMulFloat[T float](multiply func(c, a, b gemm.Matrix[T], options gemm.Opt
 				}
 				sumTerms := func(dst []T, start int) {
 					count := min(plainTerms, a.cols-start)
-					multiply(gemm.RowMajor(dst, a.rows, b.cols), matrixOf(&a, i, 0, start, a.rows, count), matrixOf(&b, i, start, 0, count, b.cols), options)
+					right := matrixOf(&b, i, start, 0, count, b.cols)
+					if kept != nil {
+						right = kept[0]
+					}
+					multiply(gemm.RowMajor(dst, a.rows, b.cols), matrixOf(&a, i, 0, start, a.rows, count), right, options)
 				}
 				sums := out[i*size:][:size]
 				sumTerms(sums, 0)
@@ -134,6 +139,16 @@ func matMulFloat[T float](multiply func(c, a, b gemm.Matrix[T], options gemm.Opt
 			epilogue.finishAll()
 		}
 	}
+}
+
+// keptMatrix returns the packed copy of a right operand that is one matrix, or nil.
+func keptMatrix[T float](j *job, a, b *stack[T]) []gemm.Matrix[T] {
+	const mostRows = 256 // with more, packing is too small a share to spend memory on
+	whole := matrixOf(b, 0, 0, 0, b.rows, b.cols)
+	if len(j.In[1].Shape) != 2 || j.In[1].DType != dtypeOf[T]() || a.rows > mostRows || a.colStride != 1 || b.rows > plainTerms || !gemm.GainsByPacking(a.rows, whole) {
+		return nil
+	}
+	return weightSet[T]{form{kind: "MatMul"}, 1, b.rows, b.cols, func() []gemm.Matrix[T] { return []gemm.Matrix[T]{whole} }}.kept(j)
 }
 
 // multiplyTiny computes a batch of products, if they are so small that it pays to plan them all at once.

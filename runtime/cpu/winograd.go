@@ -21,7 +21,7 @@ import (
 type winograd struct {
 	*convolution[float32]
 	x, y, bias, zeros []float32
-	filters           [4]gemm.Matrix[float32]
+	filters           []gemm.Matrix[float32]
 	pairs             int // of rows, in one image
 	period            int // pixels from one row to the next in a buffer
 }
@@ -42,12 +42,15 @@ func (c *convolution[T]) byWinograd(j *job, x, bias, y []T) (done bool) {
 		pairs: ceilDiv(c.down.out, 2), period: max(c.across.out, c.across.in+max(c.across.before, after)),
 	}
 	clear(w.zeros)
-	w.transformFilters(j, input[float32](j, 1))
+	n := c.across.taps * c.in
+	filters := weightSet[float32]{form{kind: "Winograd"}, len(winogradRows), n, c.out, func() []gemm.Matrix[float32] { return w.transformFilters(j) }}
 	// A few pairs are one task, whose products the threads share. More are an even number of equal tasks.
 	pairs, tasks := c.batch*w.pairs, 1
 	if pairs*w.period > 2*tilePixels {
 		tasks = min(pairs, 2*ceilDiv(pairs*w.period, 2*tilePixels))
-		copy(w.filters[:], packedOnce(j, len(w.filters), func(i int) gemm.Matrix[float32] { return w.filters[i] }))
+		w.filters = filters.packed(j)
+	} else {
+		w.filters = filters.keptOrUnpacked(j, (pairs-1)*w.period+c.across.out, gemm.RowMajor[float32](nil, c.out, n).Transposed())
 	}
 	var failed atomic.Bool
 	parallel(j.Cancel, tasks, taskElements, func(task, _ int) {
@@ -58,8 +61,8 @@ func (c *convolution[T]) byWinograd(j *job, x, bias, y []T) (done bool) {
 	return !failed.Load()
 }
 
-func (w *winograd) transformFilters(j *job, weight []float32) {
-	n := w.across.taps * w.in
+func (w *winograd) transformFilters(j *job) []gemm.Matrix[float32] {
+	weight, n := input[float32](j, 1), w.across.taps*w.in
 	sums, differences := scratch[float32](j, w.out*n), scratch[float32](j, w.out*n)
 	parallel(j.Cancel, w.out, w.patch, func(from, to int) {
 		for channel := from; channel < to; channel++ {
@@ -71,10 +74,9 @@ func (w *winograd) transformFilters(j *job, weight []float32) {
 			simd.Axpy(difference, -0.5, g[n:])
 		}
 	})
-	for i, rows := range []gemm.Matrix[float32]{
-		spaced(weight, w.out, n, w.patch), gemm.RowMajor(sums, w.out, n), gemm.RowMajor(differences, w.out, n), spaced(weight[2*n:], w.out, n, w.patch),
-	} {
-		w.filters[i] = rows.Transposed()
+	return []gemm.Matrix[float32]{
+		spaced(weight, w.out, n, w.patch).Transposed(), gemm.RowMajor(sums, w.out, n).Transposed(),
+		gemm.RowMajor(differences, w.out, n).Transposed(), spaced(weight[2*n:], w.out, n, w.patch).Transposed(),
 	}
 }
 

@@ -77,7 +77,7 @@ func lend(op string, x *tensor.Tensor) *loan {
 	l := &loan{tensor: dlTensor{
 		device: dlDevice{kind: deviceCPU}, rank: int32(rank), dtype: dataTypeOf(spec.DType), shape: &sizes[0], strides: &sizes[rank],
 	}}
-	if l.tensor.data, l.holder, l.copied = foreign.Share(op, raw.Inner(x)); spec.Shape.Size() == 0 {
+	if l.tensor.data, l.holder, l.copied = foreign.Export(op, raw.Inner(x)); spec.Shape.Size() == 0 {
 		l.tensor.data = nil
 	}
 	return l

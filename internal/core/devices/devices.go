@@ -32,6 +32,8 @@ type Device struct {
 type HostMemory interface {
 	Wrap(data unsafe.Pointer, bytes int, release func()) backend.Buffer
 	Start(backend.Buffer) unsafe.Pointer
+	// Expose says that other code may write to the buffer from now on.
+	Expose(backend.Buffer)
 }
 
 // A group is a backend that stands for several devices, as a parallel device does.

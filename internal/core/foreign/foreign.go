@@ -61,3 +61,10 @@ func Share(op string, t *eager.Tensor) (data unsafe.Pointer, holder *eager.Tenso
 	})
 	return unsafe.Add(memory.Start(holder.View().Buffer), holder.View().Offset*t.Spec().DType.Size()), holder, copied
 }
+
+// Export is Share for code that may also write to the memory, as a DLPack consumer may.
+func Export(op string, t *eager.Tensor) (data unsafe.Pointer, holder *eager.Tensor, copied bool) {
+	data, holder, copied = Share(op, t)
+	memoryOf(op, holder.Device()).Expose(holder.View().Buffer)
+	return data, holder, copied
+}

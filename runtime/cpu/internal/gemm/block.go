@@ -54,7 +54,7 @@ func part(i, count, length, unit int) span {
 // block computes one block of c.
 func (p *plan[T]) block(task int) {
 	rows := part(task/p.colBlocks, p.rowBlocks, p.c.Rows, stripRows)
-	cols := part(task%p.colBlocks, p.colBlocks, p.c.Cols, panelCols[T]())
+	cols := part(task%p.colBlocks, p.colBlocks, p.c.Cols, p.colUnit)
 	c := p.c.part(rows, cols)
 	var s *scratch[T]
 	if p.packA || p.packB || p.stageC || c.ColStride != 1 {
@@ -67,18 +67,22 @@ func (p *plan[T]) block(task int) {
 			copyRows(sums, c)
 		}
 	}
+	streams := p.streams(c.Rows)
 	for k := 0; k < p.a.Cols && !p.cancelled(); k += p.depth {
 		terms := span{k, min(k+p.depth, p.a.Cols)}
-		if p.dots {
+		switch {
+		case p.dots:
 			p.sweepDots(s, &sums, rows, cols, terms)
-		} else {
+		case streams:
+			p.streamTiles(&sums, rows, cols, terms)
+		default:
 			p.sweepStrips(s, &sums, rows, cols, terms, !staged && terms.end == p.a.Cols)
 		}
 	}
 	if staged {
 		copyRows(c, sums)
 	}
-	if staged || p.dots {
+	if staged || p.dots || streams {
 		p.finish(rows, cols)
 	}
 }

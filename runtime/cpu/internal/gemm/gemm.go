@@ -34,6 +34,8 @@ type Matrix[T Float] struct {
 	RowStride, ColStride int
 	// panel is set in a result of [Pack], to the distance between its panels.
 	panel int
+	// wasTransposed is set there too, if the columns were contiguous before.
+	wasTransposed bool
 }
 
 // RowMajor views data as rows that follow each other without gaps.
@@ -89,27 +91,6 @@ func kernelsOf[T Float]() *kernels[T] {
 		return any(cmp.Or(ofSingle, &single.portable)).(*kernels[T])
 	}
 	return any(cmp.Or(ofDouble, &double.portable)).(*kernels[T])
-}
-
-// PackedLen returns the number of elements that [Pack] needs for a matrix.
-func PackedLen[T Float](rows, cols int) int {
-	return ceilDiv(cols, panelCols[T]()) * packedSize[T](panelCols[T](), rows)
-}
-
-// Pack lays b out in room as the kernels read it, so that many products can share that work.
-// The result serves only as it is, as the right operand of a product whose rows are contiguous.
-func Pack[T Float](room []T, b Matrix[T]) Matrix[T] {
-	if !b.inBounds() || b.Rows == 0 || b.Cols == 0 {
-		panic(fmt.Sprintf("gemm: cannot pack %d×%d from %d elements", b.Rows, b.Cols, len(b.Data)))
-	}
-	width, pack := panelCols[T](), kernelsOf[T]().packB
-	packed := Matrix[T]{room[:PackedLen[T](b.Rows, b.Cols)], b.Rows, b.Cols, width, 1, packedSize[T](width, b.Rows)}
-	tasks := min(ceilDiv(b.Cols, width), pool.Threads(), ceilDiv(b.Rows*b.Cols, 1<<15))
-	pool.For(tasks, func(task int) {
-		cols := part(task, tasks, b.Cols, width)
-		pack(packed.Data[cols.start/width*packed.panel:], b.from(0, cols.start), cols.size(), b.Rows, b.ColStride, b.RowStride, packed.panel)
-	})
-	return packed
 }
 
 // Tiny returns a function that computes products shaped and laid out as these are, from other

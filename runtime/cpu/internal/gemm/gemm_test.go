@@ -159,8 +159,8 @@ func TestMalformedProductsPanic(t *testing.T) {
 	}{
 		{normal[float32](2, 3), "3×3 times 2×3 does not give 3×3"},
 		{RowMajor(square.Data[:8], 3, 3), "within 8 elements"},
-		{Matrix[float32]{square.Data, 3, 3, -3, 1, 0}, "strides -3 and 1"},
-		{Matrix[float32]{square.Data, 3, 3, math.MaxInt, 2, 0}, "within 9 elements"},
+		{Matrix[float32]{Data: square.Data, Rows: 3, Cols: 3, RowStride: -3, ColStride: 1}, "strides -3 and 1"},
+		{Matrix[float32]{Data: square.Data, Rows: 3, Cols: 3, RowStride: math.MaxInt, ColStride: 2}, "within 9 elements"},
 	} {
 		func() {
 			defer func() {

@@ -10,6 +10,10 @@ type kernels[T Float] struct {
 	// row i is a[i*aRow+k*aStep]. Panels of b lie bPanel apart, and the rows of
 	// each bStep apart.
 	strip stripKernel[T]
+	// stream is strip for one tile of streamPanels whole panels, with contiguous rows of a and
+	// packed b. After every two terms it prefetches a line of each panel of next, and moves nextStep
+	// along them. It is nil where a tile is one panel, which the processor prefetches by itself.
+	stream streamKernel[T]
 	// dots sets or adds to c[i*cRow] the dot product of x with row i of a.
 	dots func(c, a, x []T, rows, depth, cRow, aRow int, add bool)
 	// packA packs panels of stripRows lines, and packB panels of panelCols.
@@ -19,6 +23,8 @@ type kernels[T Float] struct {
 }
 
 type stripKernel[T Float] func(c, a, b []T, rows, cols, depth, cRow, aRow, aStep, bStep, bPanel int, add bool)
+
+type streamKernel[T Float] func(c, a, b, next []T, rows, depth, cRow, aRow, bPanel, nextStep int, add bool)
 
 // A packer gathers lines (rows of a, or columns of b) into panels that lie
 // panel apart. Term k of line j is src[j*line+k*step]. Within a panel, the

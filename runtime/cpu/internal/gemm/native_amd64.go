@@ -28,11 +28,11 @@ func native(level string) (*kernels[float32], *kernels[float64]) {
 	return nil, nil
 }
 
-var wideSingle, wideDouble = widened(singleKernels, wideStrip32), widened(doubleKernels, wideStrip64)
+var wideSingle, wideDouble = widened(singleKernels, wideStrip32, wideStream32), widened(doubleKernels, wideStrip64, wideStream64)
 
-// widened replaces only the strip kernel, since memory bounds the others.
-func widened[T Float](k kernels[T], strip stripKernel[T]) kernels[T] {
-	k.strip, k.depth = strip, deepSlab
+// widened replaces only the kernels of strips, since memory bounds the others.
+func widened[T Float](k kernels[T], strip stripKernel[T], stream streamKernel[T]) kernels[T] {
+	k.strip, k.stream, k.depth = strip, stream, deepSlab
 	return k
 }
 

@@ -18,7 +18,7 @@ const (
 
 	// With so few rows of a, packing b costs more than it saves. It is read in
 	// place, in slabs shallow enough for the prefetcher to follow every row.
-	fewRows      = 4 * stripRows
+	fewRows      = 2 * stripRows
 	shallowDepth = 16
 	// An operand that spans no more than this is in cache however it is read.
 	compactBytes = 16 << 10
@@ -57,6 +57,7 @@ type plan[T Float] struct {
 	stageC               bool // blocks are summed in scratch
 	depth                int  // the terms in one sweep
 	rowBlocks, colBlocks int
+	colUnit              int       // blocks are cut at multiples of so many columns
 	task                 func(int) // the method block, bound once
 }
 
@@ -132,13 +133,17 @@ func (p *plan[T]) orient() {
 	transpose := !dots
 	if !p.dots {
 		transpose = c.RowStride == 1 && (c.ColStride != 1 || c.Cols == 1 && a.RowStride == 1)
-		p.flipped = !transpose && c.ColStride == 1 && b.RowStride == 1 && b.ColStride != 1 &&
-			c.Rows > 2*stripRows && c.Rows <= flipRows && c.Cols >= 4*c.Rows && a.Cols >= slabDepth
+		p.flipped = !transpose && c.ColStride == 1 && p.mayFlip()
 		transpose = transpose || p.flipped
 	}
 	if p.transposed = transpose; transpose {
 		*c, *a, *b = c.Transposed(), b.Transposed(), a.Transposed()
 	}
+}
+
+// mayFlip reports whether the product is of a few rows and a large transposed matrix.
+func (p *plan[T]) mayFlip() bool {
+	return p.b.isTransposed() && p.c.Rows > 2*stripRows && p.c.Rows <= flipRows && p.c.Cols >= 4*p.c.Rows && p.a.Cols >= slabDepth
 }
 
 // chooseBlocking decides what to pack, and how to cut the work.
@@ -158,6 +163,8 @@ func (p *plan[T]) chooseBlocking() {
 		p.packA, p.packB, depth = false, p.b.RowStride != 1, dotDepth
 	case p.flipped:
 		depth = deepSlab // its slabs are narrow
+	case p.b.panel != 0 && p.mayFlip():
+		depth = deepSlab // as without packing, so that it rounds alike
 	case p.packB || p.b.panel != 0 || p.b.compact() || p.b.RowStride <= panelCols[T]():
 	case m <= fewRows:
 		depth = shallowDepth
@@ -175,6 +182,11 @@ func (p *plan[T]) chooseBlocking() {
 	}
 	p.rowBlocks, p.colBlocks = 1, ceilDiv(ceilDiv(n, panelCols[T]()), maxPanels)
 
+	if p.colUnit = panelCols[T](); p.b.panel != 0 && m <= streamRows {
+		// No slab has to fit in scratch, so a block is as wide as its part of c allows.
+		p.colUnit *= streamPanels
+		p.colBlocks = ceilDiv(ceilDiv(n, p.colUnit), max(1, stageSize/m/p.colUnit))
+	}
 	if p.flipped {
 		p.rowBlocks, p.colBlocks = ceilDiv(ceilDiv(m, stripRows), stageSize/n/stripRows), 1
 	}
@@ -190,7 +202,7 @@ func (p *plan[T]) chooseBlocking() {
 
 // share cuts the blocks further, until the threads can have equal parts.
 func (p *plan[T]) share(threads int) {
-	strips, panels := ceilDiv(p.c.Rows, stripRows), ceilDiv(p.c.Cols, panelCols[T]())
+	strips, panels := ceilDiv(p.c.Rows, stripRows), ceilDiv(p.c.Cols, p.colUnit)
 	for threads > 1 {
 		tasks := p.rowBlocks * p.colBlocks
 		rows, cols := p.c.Rows/p.rowBlocks, p.c.Cols/p.colBlocks
@@ -199,6 +211,9 @@ func (p *plan[T]) share(threads int) {
 		// A cut between rows has both halves read b, and one between columns has
 		// both read a. The latter also has their prefetchers contend for each row of c.
 		betweenRows := p.flipped || p.b.ColStride == 1 && cols <= min(rows, slabDepth) || rows*(p.a.Cols+slabDepth) > cols*p.a.Cols
+		if p.b.panel != 0 && p.c.Rows <= streamRows && panels >= 2*threads { // b comes from memory, so no two threads should read it
+			betweenRows = false
+		}
 		switch {
 		case tasks >= 8*threads, tasks%threads == 0 && !tall:
 			return

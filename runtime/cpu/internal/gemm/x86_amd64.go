@@ -12,6 +12,11 @@ func strip32(c []float32, a []float32, b []float32, rows int, cols int, depth in
 //go:noescape
 func wideStrip32(c []float32, a []float32, b []float32, rows int, cols int, depth int, cRow int, aRow int, aStep int, bStep int, bPanel int, add bool)
 
+// wideStream32 is kernels.stream, for AVX-512.
+//
+//go:noescape
+func wideStream32(c []float32, a []float32, b []float32, next []float32, rows int, depth int, cRow int, aRow int, bPanel int, nextStep int, add bool)
+
 // dots32 is kernels.dots.
 //
 //go:noescape
@@ -41,6 +46,11 @@ func strip64(c []float64, a []float64, b []float64, rows int, cols int, depth in
 //
 //go:noescape
 func wideStrip64(c []float64, a []float64, b []float64, rows int, cols int, depth int, cRow int, aRow int, aStep int, bStep int, bPanel int, add bool)
+
+// wideStream64 is kernels.stream, for AVX-512.
+//
+//go:noescape
+func wideStream64(c []float64, a []float64, b []float64, next []float64, rows int, depth int, cRow int, aRow int, bPanel int, nextStep int, add bool)
 
 // dots64 is kernels.dots.
 //

@@ -43,6 +43,7 @@ func main() {
 	} {
 		p.strip()
 		p.wideStrip()
+		p.wideStream()
 		p.dots()
 		p.copyPanels("copyStrips", stripRows*p.size)
 		p.copyPanels("copyPanels", panelBytes)

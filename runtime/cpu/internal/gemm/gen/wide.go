@@ -23,7 +23,7 @@ func (p precision) wideStrip() {
 	for rows := stripRows; rows > 0; rows-- {
 		unless(integer("rows"), asm.JNE, rows, func() {
 			whileAtLeast(left, widePanels*lanes, func() {
-				s.wideTile(rows, widePanels, false)
+				s.wideTile(rows, widePanels, false, s.anySteps)
 				asm.ADDQ(operand.U32(widePanels*panelBytes), s.c)
 				asm.LEAQ(at(s.b).Idx(p.bytes("bPanel"), widePanels), s.b)
 			})
@@ -36,7 +36,7 @@ func (p precision) wideStrip() {
 					asm.BTSQ(left, mask)
 					asm.DECQ(mask)
 					asm.KMOVW(mask.As32(), reg.K1)
-					s.wideTile(rows, panels, true)
+					s.wideTile(rows, panels, true, s.anySteps)
 					finish()
 				})
 			}
@@ -45,8 +45,100 @@ func (p precision) wideStrip() {
 	finish()
 }
 
-// wideTile computes rows by panels of c. If masked, the last panel has only the lanes in K1.
-func (s stripper) wideTile(rows, panels int, masked bool) {
+// wideStream emits the kernel for weights that were packed long ago, and so come from memory.
+func (p precision) wideStream() {
+	p.function("wideStream", "c, a, b, next []T, rows, depth, cRow, aRow, bPanel, nextStep int, add bool", "is kernels.stream, for AVX-512.")
+	s := stripper{precision: p, c: pointer("c"), b: pointer("b"), aRow: p.bytes("aRow")}
+	for rows := stripRows; rows > 0; rows-- {
+		unless(integer("rows"), asm.JNE, rows, func() {
+			s.wideTile(rows, widePanels, false, func(t *wideTerms) {
+				next, step := newRowSet(pointer("next"), t.b.stride, widePanels), p.bytes("nextStep")
+				whileAtLeast(t.depth, streamTerms, func() {
+					for panel := range widePanels {
+						asm.PREFETCHT1(next.row(panel))
+					}
+					t.unrolled(streamTerms, p.size)
+					next.advance(step)
+				})
+				whileAtLeast(t.depth, 1, func() { t.unrolled(1, p.size) })
+			})
+		})
+	}
+	finish()
+}
+
+// streamTerms is the number of terms that wideStream adds between prefetches.
+const streamTerms = 2
+
+// wideTerms is what the loops over a tile's terms work with.
+type wideTerms struct {
+	rows, panels int
+	a, b         rowSet
+	depth        reg.Register
+	add          func(aOffset, bOffset int) // adds one term to the sums
+}
+
+// unrolled adds some terms of packed b, and steps past them.
+func (t *wideTerms) unrolled(count, aStep int) {
+	for k := range count {
+		t.add(k*aStep, k*panelBytes)
+	}
+	t.a.advance(operand.U32(count * aStep))
+	t.b.advance(operand.U32(count * panelBytes))
+}
+
+// anySteps adds all the terms. The usual steps get loops of their own: packed b, with a either contiguous or packed.
+func (s stripper) anySteps(t *wideTerms) {
+	if t.rows == stripRows {
+		unless(s.bStep, asm.JNE, panelBytes, func() {
+			for _, aStep := range []int{s.size, stripRows * s.size} {
+				unless(s.aStep, asm.JNE, aStep, func() { s.prefetching(t, aStep) })
+			}
+		})
+	}
+	whileAtLeast(t.depth, 1, func() {
+		t.add(0, 0)
+		t.a.advance(s.aStep)
+		t.b.advance(s.bStep)
+	})
+}
+
+// prefetching adds all but the last few terms, and meanwhile asks for this tile of c and the next strip of a.
+func (s stripper) prefetching(t *wideTerms, aStep int) {
+	// The first turns each ask for a row of c. All at once, they would hold up the loads of b.
+	const termsPerRow = 2
+	unless(t.depth, asm.JL, t.rows*termsPerRow, func() {
+		cRow := s.bytes("cRow")
+		row, left := clone(s.c), asm.GP64()
+		asm.MOVQ(operand.U32(t.rows), left)
+		whileAtLeast(left, 1, func() {
+			for panel := range t.panels {
+				asm.PREFETCHT1(at(row).Offset(panel * panelBytes))
+			}
+			t.unrolled(termsPerRow, aStep)
+			asm.ADDQ(cRow, row)
+		})
+		asm.SUBQ(operand.U32(t.rows*termsPerRow), t.depth)
+	})
+	if aStep != s.size {
+		whileAtLeast(t.depth, unroll/2, func() { t.unrolled(unroll/2, aStep) })
+		return
+	}
+	next := asm.GP64() // the strip below
+	asm.LEAQ(at(t.a.bases[1]).Idx(s.aRow, 2), next)
+	asm.ADDQ(s.aRow, next)
+	below := newRowSet(next, s.aRow, t.rows)
+	whileAtLeast(t.depth, unroll, func() {
+		for i := range t.rows {
+			asm.PREFETCHT1(below.row(i))
+		}
+		t.unrolled(unroll, aStep)
+		below.advance(operand.U32(unroll * aStep))
+	})
+}
+
+// wideTile computes rows by panels of c, given the loops over its terms. If masked, the last panel has only the lanes in K1.
+func (s stripper) wideTile(rows, panels int, masked bool, loops func(*wideTerms)) {
 	asm.Commentf("A tile of %d rows by %d panels.", rows, panels)
 	move, moveZeroing := asm.VMOVUPS, asm.VMOVUPS_Z
 	if s.size == 8 {
@@ -82,58 +174,7 @@ func (s stripper) wideTile(rows, panels int, masked bool) {
 			}
 		}
 	}
-	// The usual steps get unrolled loops that prefetch: packed b, with a either contiguous or packed.
-	unrolled := func(aStep int) {
-		terms := func(count int) {
-			for k := range count {
-				term(k*aStep, k*panelBytes)
-			}
-			a.advance(operand.U32(count * aStep))
-			b.advance(operand.U32(count * panelBytes))
-		}
-		// The first turns each ask for a row of c. All at once, they would hold up the loads of b.
-		const termsPerRow = 2
-		unless(depth, asm.JL, rows*termsPerRow, func() {
-			cRow := s.bytes("cRow")
-			row, left := clone(s.c), asm.GP64()
-			asm.MOVQ(operand.U32(rows), left)
-			whileAtLeast(left, 1, func() {
-				for panel := range panels {
-					asm.PREFETCHT1(at(row).Offset(panel * panelBytes))
-				}
-				terms(termsPerRow)
-				asm.ADDQ(cRow, row)
-			})
-			asm.SUBQ(operand.U32(rows*termsPerRow), depth)
-		})
-		if aStep != s.size {
-			whileAtLeast(depth, unroll/2, func() { terms(unroll / 2) })
-			return
-		}
-		next := asm.GP64() // the strip below
-		asm.LEAQ(at(a.bases[1]).Idx(s.aRow, 2), next)
-		asm.ADDQ(s.aRow, next)
-		below := newRowSet(next, s.aRow, rows)
-		whileAtLeast(depth, unroll, func() {
-			for i := range rows {
-				asm.PREFETCHT1(below.row(i))
-			}
-			terms(unroll)
-			below.advance(operand.U32(unroll * aStep))
-		})
-	}
-	if rows == stripRows {
-		unless(s.bStep, asm.JNE, panelBytes, func() {
-			for _, aStep := range []int{s.size, stripRows * s.size} {
-				unless(s.aStep, asm.JNE, aStep, func() { unrolled(aStep) })
-			}
-		})
-	}
-	whileAtLeast(depth, 1, func() {
-		term(0, 0)
-		a.advance(s.aStep)
-		b.advance(s.bStep)
-	})
+	loops(&wideTerms{rows, panels, a, b, depth, term})
 
 	c := newRowSet(s.c, s.bytes("cRow"), rows)
 	place := func(i int) mem { return c.row(i / panels).Offset(i % panels * panelBytes) }
