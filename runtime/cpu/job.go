@@ -131,12 +131,16 @@ func (j *job) denseMatrices(v backend.View, dtype backend.DType) backend.View {
 	if v.Strides == nil || v.Strides[last-1] != 1 {
 		return j.dense(v, dtype)
 	}
-	order := make([]int, len(v.Shape))
+	return swapLastAxes(j.dense(swapLastAxes(v), dtype))
+}
+
+func swapLastAxes(v backend.View) backend.View {
+	order, last := make([]int, len(v.Shape)), len(v.Shape)-1
 	for axis := range order {
 		order[axis] = axis
 	}
 	order[last-1], order[last] = last, last-1
-	return j.dense(v.Permute(order), dtype).Permute(order)
+	return v.Permute(order)
 }
 
 func elements[T any](v backend.View) []T { return slice[T](address(&v), v.Shape.Size()) }

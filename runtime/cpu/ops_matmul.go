@@ -8,8 +8,12 @@ import (
 )
 
 func init() {
-	register("MatMul", byLane(matMulFloat(gemm.Float32), matMulFloat(gemm.Float64),
-		matMulPlain[int64], matMulPlain[uint64], matMulPlain[complex128]))
+	byDType := byLane(matMulFloat(gemm.Float32), matMulFloat(gemm.Float64), matMulPlain[int64], matMulPlain[uint64], matMulPlain[complex128])
+	register("MatMul", func(j *job) {
+		if !multiplyBFloat16(j) {
+			byDType(j)
+		}
+	})
 	register("FusedMatMul", byLane(matMulFloat(gemm.Float32), matMulFloat(gemm.Float64)))
 }
 

@@ -151,3 +151,13 @@ func wideDotLinesInt8(c []float32, x []float32, w []byte, groups int, length int
 //
 //go:noescape
 func wideAddLinesInt8(c []float32, x []float32, w []byte, groups int, length int, stride int, step int, ahead int)
+
+// pairStrip32 is kernels.strip for pairs of bfloat16. It needs AVX512_BF16.
+//
+//go:noescape
+func pairStrip32(c []float32, a []float32, b []float32, rows int, cols int, depth int, cRow int, aRow int, aStep int, bStep int, bPanel int, add bool)
+
+// emulatedPairStrip32 is pairStrip32 in AVX-512F alone, for tests.
+//
+//go:noescape
+func emulatedPairStrip32(c []float32, a []float32, b []float32, rows int, cols int, depth int, cRow int, aRow int, aStep int, bStep int, bPanel int, add bool)

@@ -42,7 +42,7 @@ func main() {
 		{8, asm.VBROADCASTSD, asm.VFMADD231PD, asm.VADDPD},
 	} {
 		p.strip()
-		p.wideStrip()
+		p.wideStrip("wideStrip", "is kernels.strip, for AVX-512.", stripper.usualSteps)
 		p.wideStream()
 		p.dots()
 		p.copyPanels("copyStrips", stripRows*p.size)
@@ -50,6 +50,7 @@ func main() {
 		p.transpose()
 	}
 	defineThin()
+	definePairs()
 	asm.Generate()
 }
 

@@ -15,15 +15,16 @@ const firstTerm, wideFactor = stripRows * widePanels, stripRows*widePanels + wid
 
 func z(i int) reg.Register { return reg.Vector.Lookup(reg.Index(i), reg.S512) }
 
-// wideStrip emits the main kernel for AVX-512.
-func (p precision) wideStrip() {
-	p.function("wideStrip", stripParameters, "is kernels.strip, for AVX-512.")
+// wideStrip emits a main kernel for AVX-512, given the loops over the terms of a tile.
+func (p precision) wideStrip(name, doc string, loops func(stripper, *wideTerms)) {
+	p.function(name, stripParameters, doc)
 	s := stripper{p, pointer("c"), pointer("b"), p.bytes("aRow"), p.bytes("aStep"), p.bytes("bStep")}
+	terms := func(t *wideTerms) { loops(s, t) }
 	left, lanes := integer("cols"), panelBytes/p.size
 	for rows := stripRows; rows > 0; rows-- {
 		unless(integer("rows"), asm.JNE, rows, func() {
 			whileAtLeast(left, widePanels*lanes, func() {
-				s.wideTile(rows, widePanels, false, s.anySteps)
+				s.wideTile(rows, widePanels, false, terms)
 				asm.ADDQ(operand.U32(widePanels*panelBytes), s.c)
 				asm.LEAQ(at(s.b).Idx(p.bytes("bPanel"), widePanels), s.b)
 			})
@@ -36,7 +37,7 @@ func (p precision) wideStrip() {
 					asm.BTSQ(left, mask)
 					asm.DECQ(mask)
 					asm.KMOVW(mask.As32(), reg.K1)
-					s.wideTile(rows, panels, true, s.anySteps)
+					s.wideTile(rows, panels, true, terms)
 					finish()
 				})
 			}
@@ -87,8 +88,8 @@ func (t *wideTerms) unrolled(count, aStep int) {
 	t.b.advance(operand.U32(count * panelBytes))
 }
 
-// anySteps adds all the terms. The usual steps get loops of their own: packed b, with a either contiguous or packed.
-func (s stripper) anySteps(t *wideTerms) {
+// usualSteps is anySteps with loops of their own for packed b, with a either contiguous or packed.
+func (s stripper) usualSteps(t *wideTerms) {
 	if t.rows == stripRows {
 		unless(s.bStep, asm.JNE, panelBytes, func() {
 			for _, aStep := range []int{s.size, stripRows * s.size} {
@@ -96,6 +97,11 @@ func (s stripper) anySteps(t *wideTerms) {
 			}
 		})
 	}
+	s.anySteps(t)
+}
+
+// anySteps adds the terms that are left.
+func (s stripper) anySteps(t *wideTerms) {
 	whileAtLeast(t.depth, 1, func() {
 		t.add(0, 0)
 		t.a.advance(s.aStep)

@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package gemm
+
+func runnablePairKernels() map[string]*kernels[float32] { return nil }
