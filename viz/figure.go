@@ -49,7 +49,7 @@ func mergeAxes(a, b chart.Axis) chart.Axis {
 		a.Min, a.Max = b.Min, b.Max
 	}
 	if a.Names == nil {
-		a.Names = b.Names
+		a.Names, a.Dense = b.Names, b.Dense
 	}
 	a.Zone = cmp.Or(a.Zone, b.Zone)
 	return a

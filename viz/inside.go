@@ -47,20 +47,30 @@ func Attention(weights *tensor.Tensor, tokens []string, options ...Option) *Figu
 			charts[head] = sheet.Charts[0]
 		})
 		c := &charts[head]
-		if c.X.Names, c.Y.Names = names, names[keys-queries:]; heads > 1 {
+		c.X.Names, c.Y.Names, c.X.Dense, c.Y.Dense = names, names[keys-queries:], true, true
+		if heads > 1 {
 			c.Title, c.Layers = fmt.Sprint("head ", head), c.Layers[:1] // there is no room for the numbers
+		} else if len(c.Layers) > 1 {
+			texts := make([]string, weights.Size())
+			for i, weight := range read(op, weights) {
+				texts[i] = fmt.Sprintf("%.2f", weight)
+			}
+			c.Layers = append(c.Layers[:1], cellTexts(texts, c.Layers[0].Image)...)
 		}
 	}
-	const perToken, forLabels, widest = 16, 110, 960
-	side := func(tokens, least int) int { return min(max(perToken*tokens, least)+forLabels, widest) }
-	if heads == 1 {
-		return s.figure(charts[0], side(keys, 320)+80, side(queries, 320*queries/keys))
+	// The figure grows until each token has its label. The page is what a notebook shows with no scrolling.
+	const page, forScale, largest = 900, 60, 4000
+	side := func(tokens, least, most int) int {
+		return min(max(chart.DenseName*tokens, least), most) + 30 + 6*longest(names)
 	}
-	width := side(keys, 100) + 60
-	s.columns = min(cmp.Or(s.columns, max(widest/width, 1)), heads)
-	s.width = cmp.Or(s.width, min(s.columns*width, 4000))
+	if heads == 1 {
+		return s.figure(charts[0], side(keys, 380, 2400)+forScale, side(queries, max(380*queries/keys, 30), 2400)+chart.TitleHeight)
+	}
+	width := side(keys, 100, page) + forScale
+	s.columns = min(cmp.Or(s.columns, max(page/width, 1)), heads)
+	s.width = cmp.Or(s.width, min(s.columns*width, largest))
 	rows := (heads + s.columns - 1) / s.columns
-	return newFigure(s.grid(charts, s.columns, min(side(queries, 100*queries/keys), 4000/rows)))
+	return newFigure(s.grid(charts, s.columns, min(side(queries, 100*queries/keys, page)+chart.TitleHeight, largest/rows)))
 }
 
 // Tokens writes a text with each token coloured by a score, such as an activation's Saliency or Attribution. If any
@@ -86,8 +96,8 @@ func Tokens(tokens []string, scores *tensor.Tensor, options ...Option) *Figure {
 		Kind: chart.Words, X: []float64{0}, Y: []float64{0}, Texts: append([]string{}, tokens...),
 		Levels: values, Image: scale.Image(values, 1, len(values)), Scale: &scale,
 	}}}
-	const width = 720
-	height := chart.WordsHeight(tokens, cmp.Or(s.width, width))
+	width, height := chart.WordsSize(tokens, cmp.Or(s.width, 720))
+	width = max(width, min(7*len(s.title)+2*chart.Margin, 720))
 	if s.title != "" {
 		height += chart.TitleHeight
 	}
@@ -130,7 +140,11 @@ func Saliency(images, maps *tensor.Tensor, options ...Option) *Figure {
 			strongest = heat.Abs().Max(1, 2)
 		}
 		heat = heat.DivNoNaN(strongest.Reshape(-1, 1, 1)).Clip(-1, 1).Unsqueeze(3).ResizeBilinear(imageShape[1], imageShape[2])
-		figure = Images(overlay(images.Reshape(imageShape...), heat), append(options[:len(options):len(options)], ValueRange(0, 1))...)
+		picture := overlay(images.Reshape(imageShape...), heat)
+		if side := max(imageShape[1], imageShape[2]); imageShape[0] == 1 && side > 160 && side <= 240 { // which Images would not enlarge
+			picture = picture.Repeat(1, 2).Repeat(2, 2)
+		}
+		figure = Images(picture, append(options[:len(options):len(options)], ValueRange(0, 1))...)
 	})
 	return figure
 }
@@ -139,8 +153,8 @@ func Saliency(images, maps *tensor.Tensor, options ...Option) *Figure {
 func overlay(images, heat *tensor.Tensor) *tensor.Tensor {
 	grey := images.Slice(3, 0, min(images.Dim(3), 3)).As(tensor.Float32).MeanKeep(3)
 	least := grey.MinKeep(1, 2)
-	grey = grey.Sub(least).DivNoNaN(grey.MaxKeep(1, 2).Sub(least)).Mul(0.8)
+	grey = grey.Sub(least).DivNoNaN(grey.MaxKeep(1, 2).Sub(least)).Mul(0.7).Add(0.15)
 	strength := heat.Abs()
 	colour := tensor.Concat(3, heat.Greater(0).As(tensor.Float32), strength.Mul(2).Sub(1).Clip(0.1, 0.9), heat.Less(0).As(tensor.Float32))
-	return grey.Lerp(colour, strength.Mul(1.2).Minimum(0.65))
+	return grey.Lerp(colour, strength.Mul(1.2).Minimum(0.75))
 }

@@ -1,6 +1,7 @@
 package viz
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -36,6 +37,29 @@ func TestAttentionLabelsItsQueriesWithTheLastTokens(t *testing.T) {
 	}
 	if tensor.Try(func() { Attention(tensor.Ones(2, 2), []string{"a"}) }) == nil {
 		t.Error("one token was taken for two keys")
+	}
+}
+
+func TestAttentionLabelsEveryTokenOfALongText(t *testing.T) {
+	var tokens []string
+	for i := range 150 {
+		tokens = append(tokens, fmt.Sprint("w", i))
+	}
+	if svg := string(Attention(tensor.Rand(150, 150), tokens).sheet.Picture().SVG()); strings.Count(svg, ">w") != 300 {
+		t.Errorf("there are %d labels for 150 rows and columns", strings.Count(svg, ">w"))
+	}
+}
+
+func TestTokensThatCouldNotBeSeenAreEscaped(t *testing.T) {
+	tokens := []string{"</text><script>", "\x00\x1b[31m", "\u202eabc", "\xe6", "\u00a0", "\u200d", "a\u200db"}
+	for _, figure := range []*Figure{Tokens(tokens, tensor.Ones(7)), Attention(tensor.Ones(7, 7), tokens)} {
+		svg := string(figure.sheet.Picture().SVG())
+		needSoundSVG(t, svg)
+		for _, want := range []string{"&lt;/text&gt;&lt;script&gt;", `\x00\x1b[31m`, `\u202eabc`, `\xe6`, `\u00a0`, `\u200d`, "a\u200db"} {
+			if !strings.Contains(svg, ">"+want+"<") {
+				t.Errorf("the picture lacks %q", want)
+			}
+		}
 	}
 }
 

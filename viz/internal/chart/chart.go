@@ -49,6 +49,8 @@ type Axis struct {
 	Min, Max float64
 	// Names label the positions 0, 1, 2 and so on.
 	Names []string
+	// Dense packs the names as closely as they can be read, since none can be guessed from its neighbours.
+	Dense bool
 	// Zone is set if the values are Unix seconds, which are then marked as times in it.
 	Zone *time.Location
 	// Whole allows ticks only at integers, and Reversed turns the axis round.

@@ -25,6 +25,8 @@ const (
 	TitleHeight = 22
 	// NoteHeight is the room that a note takes.
 	NoteHeight = lineHeight
+	// DenseName is the room that each name of a Dense axis takes along it.
+	DenseName = 12
 	// Margin is the room on each side of a chart.
 	Margin = 6
 )
@@ -88,17 +90,27 @@ func (c *Chart) draw(canvas draw.Canvas, surface vg.Canvas) {
 	for _, name := range c.X.Names {
 		longest = max(longest, len([]rune(shorten(name, 28))))
 	}
-	painter.xTicks = x.ticks(max(int(size.X/80), 3), int(size.X/14))
-	painter.yTicks = y.ticks(max(int(size.Y/45), 3), int(size.Y/14))
+	painter.xTicks = x.ticks(max(int(size.X/80), 3), int(size.X/c.X.nameSpacing()))
+	painter.yTicks = y.ticks(max(int(size.Y/45), 3), int(size.Y/c.Y.nameSpacing()))
 	p := plot.New()
 	p.BackgroundColor = nil
 	styleAxis(&p.X, c.X.Label, painter.xTicks)
 	styleAxis(&p.Y, c.Y.Label, painter.yTicks)
 	if c.X.Names != nil && vg.Length(longest*len(painter.xTicks)*6) > size.X-50 {
 		p.X.Tick.Label.Rotation, p.X.Tick.Label.XAlign, p.X.Tick.Label.YAlign = math.Pi/4, text.XRight, text.YCenter
+		if c.X.Dense && vg.Length(len(painter.xTicks)*20) > size.X { // slanted names would touch
+			p.X.Tick.Label.Rotation = math.Pi / 2
+		}
 	}
 	p.Add(painter)
 	p.Draw(canvas)
+}
+
+func (a Axis) nameSpacing() vg.Length {
+	if a.Dense {
+		return DenseName
+	}
+	return 14
 }
 
 func styleAxis(axis *plot.Axis, label string, ticks []plot.Tick) {

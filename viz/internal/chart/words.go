@@ -3,6 +3,7 @@ package chart
 import (
 	"fmt"
 	"image/color"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -30,12 +31,24 @@ type wordBox struct {
 	left, width vg.Length
 }
 
-// Visible returns a token with its line ends and tabs as escapes, and as a dot for each space if it has nothing else.
+// Visible returns a token with a dot for each space if it has nothing else. What would be unseen, or would turn
+// the text around, is written as Go's escape: a line end, a control character, or a byte that is not UTF-8.
 func Visible(token string) string {
 	if strings.Trim(token, " ") == "" {
 		return strings.Repeat("·", len(token))
 	}
-	return strings.NewReplacer("\n", `\n`, "\r", `\r`, "\t", `\t`).Replace(token)
+	const joiners = "\u200c\u200d" // parts of emoji, and of words in some scripts
+	var visible strings.Builder
+	for rest := token; rest != ""; {
+		r, size := utf8.DecodeRuneInString(rest)
+		character := rest[:size]
+		if isJoiner := strings.ContainsRune(joiners, r) && character != token; !isJoiner && (!strconv.IsPrint(r) || size == 1 && r == utf8.RuneError) {
+			character = strings.Trim(strconv.Quote(character), `"`)
+		}
+		visible.WriteString(character)
+		rest = rest[size:]
+	}
+	return visible.String()
 }
 
 // flow lays words out in rows of a width. One that begins with a space stands a little apart from the one before.
@@ -66,13 +79,14 @@ func flow(words []string, width vg.Length) []wordBox {
 	return boxes
 }
 
-// WordsHeight returns the height of a chart that has room for a layer of Words.
-func WordsHeight(words []string, chartWidth int) int {
-	rows := 1
-	if boxes := flow(words, vg.Length(chartWidth-2*Margin)); len(boxes) > 0 {
-		rows += boxes[len(boxes)-1].row
+// WordsSize returns the size of a chart that has room for a layer of Words, and is no wider than a limit.
+func WordsSize(words []string, widest int) (width, height int) {
+	const narrowest = 320 // for a title, and the scale
+	rows, right := 1, vg.Length(narrowest)
+	for _, box := range flow(words, vg.Length(widest-2*Margin)) {
+		rows, right = box.row+1, max(right, box.left+box.width)
 	}
-	return rows*wordRow + scaleRow + 2*Margin
+	return min(int(right)+1+2*Margin, widest), rows*wordRow + scaleRow + 2*Margin
 }
 
 func (p painter) words(c draw.Canvas, layer *Layer) {
