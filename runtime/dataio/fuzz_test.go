@@ -1,7 +1,6 @@
 package dataio_test
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -77,11 +76,6 @@ func FuzzTable(f *testing.F) {
 func checkTable(t *testing.T, content string) {
 	uri := file(t, "x.csv", content)
 	table, err := dataio.LoadTable(uri)
-	// This option matches no cell, but turns off the shortcut for rows of plain numbers.
-	slowly, slowErr := dataio.LoadTable(uri, dataio.Missing("\x00"))
-	if fmt.Sprint(err) != fmt.Sprint(slowErr) || err == nil && rowsOf(table) != rowsOf(slowly) {
-		t.Fatalf("%q: the shortcut gave %v, %v, not %v, %v", content, table, err, slowly, slowErr)
-	}
 	if err != nil {
 		return
 	}

@@ -82,20 +82,12 @@ func Decimal(mark rune) Option {
 
 // Header says whether a table's first row, below any title, names its columns.
 func Header(present bool) Option {
-	return option.New("Header", func(s *settings) {
-		if s.table.Header = delimited.No; present {
-			s.table.Header = delimited.Yes
-		}
-	})
+	return option.New("Header", func(s *settings) { s.table.Header = &present })
 }
 
 // DayFirst says whether a table's 01/02/2024 is the first of February, where no other date in its column shows that.
 func DayFirst(yes bool) Option {
-	return option.New("DayFirst", func(s *settings) {
-		if s.table.DayFirst = delimited.No; yes {
-			s.table.DayFirst = delimited.Yes
-		}
-	})
+	return option.New("DayFirst", func(s *settings) { s.table.DayFirst = &yes })
 }
 
 // SkipRows passes over the first n lines of a table's file, empty ones included.

@@ -27,7 +27,7 @@ type Table struct {
 	dtype tensor.DType
 
 	indexOnce sync.Once
-	index     map[string]*column.Column
+	index     *column.Index
 }
 
 // NewTable returns a table with a copy of the columns, which are vectors of real numbers, Booleans or text.
@@ -90,22 +90,22 @@ func (t *Table) summary(op string, rows int, columns []*column.Column) *Table {
 
 // lookUp returns the first column of a name, or nil.
 func (t *Table) lookUp(name string) *column.Column {
-	t.indexOnce.Do(func() {
-		t.index = make(map[string]*column.Column, len(t.columns))
-		for _, c := range slices.Backward(t.columns) {
-			t.index[c.Name] = c
-		}
-	})
-	return t.index[name]
+	if j := t.indexed().Find(name); j >= 0 {
+		return t.columns[j]
+	}
+	return nil
+}
+
+func (t *Table) indexed() *column.Index {
+	t.indexOnce.Do(func() { t.index = column.NewIndex(namesOf(t.columns)) })
+	return t.index
 }
 
 func (t *Table) needDistinctNames(op string) *Table {
-	seen := make(map[string]bool, len(t.columns))
-	for _, c := range t.columns {
-		if seen[c.Name] {
-			raw.Failf(op, "two columns are named %q", c.Name)
+	for j, first := range t.indexed().Firsts {
+		if int(first) != j {
+			raw.Failf(op, "two columns are named %q", t.columns[j].Name)
 		}
-		seen[c.Name] = true
 	}
 	return t
 }
@@ -129,12 +129,20 @@ func errNoColumn(name string, names []string) error {
 	return status.Errorf(status.NotFound, "", "there is no column %q; the columns are %s", name, listed(names))
 }
 
+// cellsPerColumn is how many cells are as much work as finding a column and starting on it.
+const cellsPerColumn = 32
+
 func (t *Table) findAll(op string, names []string) []*column.Column {
 	columns := make([]*column.Column, len(names))
-	for j, name := range names {
-		columns[j] = t.find(op, name)
-	}
 	t.need(op)
+	column.Spans(len(names), cellsPerColumn, func(from, to int) {
+		for j := from; j < to; j++ {
+			columns[j] = t.lookUp(names[j])
+		}
+	})
+	if j := slices.Index(columns, nil); j >= 0 {
+		t.find(op, names[j]) // which panics
+	}
 	return columns
 }
 
@@ -187,6 +195,7 @@ func (t *Table) Len() int { return t.need("Len").rows }
 func (t *Table) Names() []string { return namesOf(t.need("Names").columns) }
 
 func namesOf(columns []*column.Column) (names []string) {
+	names = slices.Grow(names, len(columns))
 	for _, c := range columns {
 		names = append(names, c.Name)
 	}

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/format/tensorbytes"
@@ -73,15 +75,49 @@ func (t *Table) numeric(c *column.Column) (*column.Column, error) {
 	case c.IsNumeric():
 		return c, nil
 	case c.Padded:
-		return delimited.Numbers(c, t.lineOf)
+		return t.parseNumbers(c)
 	case c.Type == column.Time:
 		return nil, refuse("column %q holds times, not numbers; leave it out with Drop, or take a part of them with DatePart", c.Name)
 	}
-	example := ""
+	example, cure := "", "make its words missing with AsNumbers"
 	if i := delimited.FirstWords(c); i >= 0 {
-		example = fmt.Sprintf(", such as %.40q in row %d", c.Text(i), t.lineOf(i))
+		if example = fmt.Sprintf(", such as %.40q in row %d", c.Text(i), t.lineOf(i)); hasDigits(c.Text(i)) {
+			cure = adviceOnAmounts
+		}
 	}
-	return nil, refuse("column %q holds string%s, not numbers; leave it out with Drop, number its classes with Labels, or make its words missing with AsNumbers", c.Name, example)
+	return nil, refuse("column %q holds string%s, not numbers; leave it out with Drop, number its classes with Labels, or %s", c.Name, example, cure)
+}
+
+const adviceOnAmounts = "make such cells plain numbers with MapText, then call AsNumbers"
+
+// hasDigits reports whether text may stand for a number, as $12, (5) and 3 kg do.
+func hasDigits(text string) bool { return strings.ContainsFunc(text, unicode.IsNumber) }
+
+// parseNumbers returns a column of text as numbers. Words are missing, unless they have digits, which would be lost.
+func (t *Table) parseNumbers(c *column.Column) (*column.Column, error) {
+	c = c.Compact()
+	lines := make([]int32, t.rows)
+	for i := range lines {
+		lines[i] = int32(t.lineOf(i))
+	}
+	for k, text := range c.Texts {
+		if !delimited.IsWords(text) {
+			continue
+		}
+		if c.Texts[k] = ""; hasDigits(text) {
+			return nil, c.Errorf(t.lineOf(slices.Index(c.Codes, int32(k))), `%.40q is not a number, but may stand for one; with MapText, make such cells plain numbers, or "" for no value`, text)
+		}
+	}
+	o := delimited.Options{AllNumbers: true, Decimal: c.Decimal}
+	if !c.OpenDecimal {
+		o.Separator = ','
+	}
+	numbers, err := delimited.Retyped(c, lines, o)
+	if err == nil && !numbers.IsNumeric() {
+		i := max(delimited.FirstWords(c), 0)
+		return nil, c.Errorf(t.lineOf(i), "%.40q and the other numbers of its file do not agree on a decimal mark; mend the column with MapText", c.Text(i))
+	}
+	return numbers, err
 }
 
 // matrix returns columns side by side on the host, in the table's dtype.
@@ -96,14 +132,19 @@ func (t *Table) matrix(columns []*column.Column) (x *tensor.Tensor, err error) {
 		}
 		return onHost(tensor.String, shape, texts), nil
 	}
-	numbers := make([]*column.Column, len(columns))
-	for j, c := range columns {
-		if numbers[j], err = t.numeric(c); err == nil {
-			err = t.checkFit(numbers[j], dtype)
+	numbers, errs := make([]*column.Column, len(columns)), make([]error, len(columns))
+	column.Spans(len(columns), t.rows+cellsPerColumn, func(from, to int) {
+		for j := from; j < to; j++ {
+			if numbers[j], errs[j] = t.numeric(columns[j]); errs[j] == nil {
+				errs[j] = t.checkFit(numbers[j], dtype)
+			}
+			if errs[j] != nil {
+				return
+			}
 		}
-		if err != nil {
-			return nil, err
-		}
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
 	}
 	switch {
 	case dtype == tensor.Float32:
@@ -128,26 +169,32 @@ func converted(x *tensor.Tensor, dtype tensor.DType) (y *tensor.Tensor) {
 
 func fillMatrix[T float32 | float64 | int64](columns []*column.Column, dtype tensor.DType, shape tensor.Shape) (*tensor.Tensor, error) {
 	return tensorbytes.Fill(dtype, shape, func(data []byte) error {
-		const band = 256 // rows that stay in the cache while each column is written
-		out, width, nan := tensorbytes.Slice[T](data), len(columns), math.NaN()
-		for from := 0; from < shape[0]; from += band {
-			to := min(from+band, shape[0])
-			for j, c := range columns {
-				if c.Type == column.Float {
-					for i, v := range c.Floats[from:to] {
-						out[(from+i)*width+j] = T(v)
-					}
-					continue
-				}
-				for i, v := range c.Ints[from:to] {
-					if out[(from+i)*width+j] = T(v); c.Null != nil && c.Null[from+i] {
-						out[(from+i)*width+j] = T(nan)
-					}
-				}
+		const side = 256 // of a tile, which stays in the cache while each of its columns is written
+		out, rows, width := tensorbytes.Slice[T](data), shape[0], shape[1]
+		across := (width + side - 1) / side
+		column.Each((rows+side-1)/side*across, min(rows, side)*min(width, side), func(tile int) {
+			top, left := tile/across*side, tile%across*side
+			for j := left; j < min(left+side, width); j++ {
+				fillColumn(out[top*width+j:], width, columns[j], top, min(top+side, rows))
 			}
-		}
+		})
 		return nil
 	})
+}
+
+// fillColumn writes some of a column's rows to every stride-th element of out.
+func fillColumn[T float32 | float64 | int64](out []T, stride int, c *column.Column, from, to int) {
+	if c.Type == column.Float {
+		for i, v := range c.Floats[from:to] {
+			out[i*stride] = T(v)
+		}
+		return
+	}
+	for i, v := range c.Ints[from:to] {
+		if out[i*stride] = T(v); c.Null != nil && c.Null[from+i] {
+			out[i*stride] = T(math.NaN())
+		}
+	}
 }
 
 // checkFit returns an error for the first cell of a numeric column that a dtype would spoil.

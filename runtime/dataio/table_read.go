@@ -3,6 +3,7 @@ package dataio
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -139,7 +140,7 @@ func nameApart(columns []*column.Column) {
 // readNumbers reads a table that is to become one tensor.
 func readNumbers(in input, s settings) (t *Table, named bool, err error) {
 	if s.table.AllNumbers = true; s.dtype == tensor.String { // words cannot be told from a header
-		s.table.Header = cmp.Or(s.table.Header, delimited.No)
+		s.table.Header = cmp.Or(s.table.Header, new(false))
 	}
 	if t, named, err = readTable(in, s); err != nil {
 		return nil, false, err
@@ -150,7 +151,11 @@ func readNumbers(in input, s settings) (t *Table, named bool, err error) {
 	for _, c := range t.columns {
 		if c.Type == column.Text && s.dtype != tensor.String {
 			i := max(delimited.FirstWords(c), 0)
-			return nil, false, c.Errorf(t.lineOf(i), "%.40q is not a number; its column is text, so use LoadTable, or pass dataio.Missing(%.40[1]q) if it means no value", c.Text(i))
+			cure := fmt.Sprintf("or pass dataio.Missing(%.40q) if it means no value", c.Text(i))
+			if hasDigits(c.Text(i)) {
+				cure = "and " + adviceOnAmounts
+			}
+			return nil, false, c.Errorf(t.lineOf(i), "%.40q is not a number; its column is text, so use LoadTable, %s", c.Text(i), cure)
 		}
 	}
 	return t, named, nil

@@ -36,11 +36,12 @@ func narrowed(rows []int) []int32 {
 
 func (t *Table) take(rows []int32) *Table {
 	taken := &Table{columns: make([]*column.Column, len(t.columns)), rows: len(rows), dtype: t.dtype}
+	selection := column.NewSelection(rows, len(t.columns), t.rows)
 	column.Each(len(t.columns)+1, len(rows), func(j int) {
 		if j < len(t.columns) {
-			taken.columns[j] = t.columns[j].Take(rows)
+			taken.columns[j] = selection.Take(t.columns[j])
 		} else {
-			taken.lines = column.Gather(t.lines, rows)
+			taken.lines = selection.TakeInt32s(t.lines)
 		}
 	})
 	return taken

@@ -10,7 +10,6 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
-	"github.com/gonabla/gonabla/runtime/dataio/internal/delimited"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -152,7 +151,8 @@ func (t *Table) MapText(name string, f func(string) string) *Table {
 	return t.with(c)
 }
 
-// AsNumbers returns the table with the named columns of text as numbers. A cell that is not a number becomes missing.
+// AsNumbers returns the table with the named columns of text as numbers. Words such as "-" or "unknown" become
+// missing. It panics, with the row, at a cell such as "$12" or "(5)", whose digits would be lost: mend those with [Table.MapText].
 func (t *Table) AsNumbers(names ...string) *Table {
 	if len(names) == 0 {
 		raw.Failf("AsNumbers", "needs the name of a column")
@@ -160,7 +160,7 @@ func (t *Table) AsNumbers(names ...string) *Table {
 	return t.change(t.findAll("AsNumbers", names), func(c *column.Column) *column.Column {
 		var err error
 		if c.Type == column.Text {
-			c, err = delimited.Numbers(c, t.lineOf)
+			c, err = t.parseNumbers(c)
 		} else {
 			c, err = t.numeric(c)
 		}

@@ -58,7 +58,7 @@ func (t total) value() float64 {
 
 // reduce adds up each group's values, and returns f of each total.
 func (g Grouping) reduce(name string, values []float64, f func(total) float64) *Column {
-	totals, results := make([]total, len(g.Firsts)), make([]float64, len(g.Firsts))
+	totals, results := Make[total](len(g.Firsts)), make([]float64, len(g.Firsts))
 	for i, group := range g.Of {
 		if v := values[i]; group >= 0 && v == v {
 			totals[group].add(v)

@@ -164,7 +164,7 @@ func (c *Column) Numbers() []float64 {
 	if c.Type == Float {
 		return c.Floats
 	}
-	numbers := make([]float64, len(c.Ints))
+	numbers := Make[float64](len(c.Ints))
 	for i, v := range c.Ints {
 		if numbers[i] = float64(v); c.Null != nil && c.Null[i] {
 			numbers[i] = math.NaN()
@@ -230,28 +230,34 @@ func Gather[T any, I int | int32](values []T, rows []I) []T {
 	if values == nil {
 		return nil
 	}
-	gathered := make([]T, len(rows))
-	for k, i := range rows {
-		gathered[k] = values[i]
-	}
+	gathered := Make[T](len(rows))
+	gatherInto(gathered, values, rows)
 	return gathered
 }
 
-func gatherOr[T any](values []T, rows []int32, missing T) []T {
-	gathered := make([]T, len(rows))
+func gatherInto[T any, I int | int32](gathered, values []T, rows []I) {
 	for k, i := range rows {
-		if i >= 0 {
-			gathered[k] = values[i]
-		} else {
-			gathered[k] = missing
-		}
+		gathered[k] = values[i]
 	}
+}
+
+func gatherOr[T any](values []T, rows []int32, missing T) []T {
+	gathered := Make[T](len(rows))
+	Spans(len(rows), 1, func(from, to int) {
+		for k, i := range rows[from:to] {
+			if i >= 0 {
+				gathered[from+k] = values[i]
+			} else {
+				gathered[from+k] = missing
+			}
+		}
+	})
 	return gathered
 }
 
 // Sequence returns the numbers from 0 below n.
 func Sequence(n int) []int32 {
-	rows := make([]int32, n)
+	rows := Make[int32](n)
 	for i := range rows {
 		rows[i] = int32(i)
 	}

@@ -29,7 +29,7 @@ func Concat(parts ...*Column) (*Column, error) {
 	if rows > MaxRows {
 		return nil, refuse("%d rows are more than the limit of %d", rows, MaxRows)
 	}
-	all, texts := &Column{Meta: meta}, Dictionary{}
+	all := &Column{Meta: meta}
 	for _, part := range parts {
 		if part, err = part.convert(meta); err != nil {
 			return nil, err
@@ -42,12 +42,12 @@ func Concat(parts ...*Column) (*Column, error) {
 		}
 		all.Wide = all.Wide || part.Wide
 		all.Floats, all.Ints = appendUpTo(rows, all.Floats, part.Floats), appendUpTo(rows, all.Ints, part.Ints)
-		if meta.Type == Text {
-			texts.Codes = slices.Grow(texts.Codes, rows-len(texts.Codes))
-			texts.Append(&Dictionary{Codes: part.Codes, Texts: part.Texts})
+		all.Codes = appendUpTo(rows, all.Codes, part.Codes)
+		for i := len(all.Codes) - len(part.Codes); i < len(all.Codes); i++ {
+			all.Codes[i] += int32(len(all.Texts))
 		}
+		all.Texts = append(all.Texts, part.Texts...)
 	}
-	all.Codes, all.Texts = texts.Codes, texts.Texts
 	return all.Settled(), nil
 }
 
@@ -56,7 +56,10 @@ func appendUpTo[T any](total int, all, part []T) []T {
 	if len(part) == 0 {
 		return all
 	}
-	return append(slices.Grow(all, total-len(all)), part...)
+	if all == nil {
+		all = Make[T](total)[:0]
+	}
+	return append(all, part...)
 }
 
 func commonMeta(parts []*Column) (Meta, error) {

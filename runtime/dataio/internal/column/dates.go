@@ -50,6 +50,9 @@ func parsePiece(texts []string, dayFirst bool, isMissing func(string) bool) *Col
 // ParseTime reads a date with a year of four digits, such as 2024-01-31, 31.01.2024, 1/31/2024 or
 // Jan 31, 2024, and any time of day and zone after it. A time with no zone is returned in UTC.
 func ParseTime(text string, dayFirst bool) (t time.Time, zoned, ok bool) {
+	if t, ok := parsePlainTime(text); ok {
+		return t, false, true
+	}
 	p := timeParser{rest: text}
 	year, month, day := p.date(dayFirst)
 	var hour, minute, second, nanos int
@@ -68,6 +71,23 @@ func ParseTime(text string, dayFirst bool) (t time.Time, zoned, ok bool) {
 		return time.Time{}, false, false
 	}
 	return t, zoned, true
+}
+
+// parsePlainTime is a shortcut for 2024-01-31 and 2024-01-31 08:30:00, which are most of the times in large files.
+func parsePlainTime(text string) (t time.Time, ok bool) {
+	ok = (len(text) == 10 || len(text) == 19 && (text[10] == ' ' || text[10] == 'T') && text[13] == ':' && text[16] == ':') && text[4] == '-' && text[7] == '-'
+	var pairs [7]int
+	for k, at := range [...]int{0, 2, 5, 8, 11, 14, 17} {
+		if ok && at < len(text) {
+			tens, ones := text[at]-'0', text[at+1]-'0'
+			pairs[k], ok = int(10*tens+ones), tens <= 9 && ones <= 9
+		}
+	}
+	year, month, day, hour, minute, second := 100*pairs[0]+pairs[1], pairs[2], pairs[3], pairs[4], pairs[5], pairs[6]
+	if !ok || year < 2 || month < 1 || month > 12 || day < 1 || day > 28 || hour > 23 || minute > 59 || second > 59 {
+		return t, false
+	}
+	return time.Date(year, time.Month(month), day, hour, minute, second, 0, time.UTC), true
 }
 
 // A timeParser consumes text. time.Parse would need a layout for each of hundreds of spellings.

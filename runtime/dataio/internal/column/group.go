@@ -1,7 +1,7 @@
 package column
 
 import (
-	"hash/maphash"
+	"math"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
@@ -46,37 +46,31 @@ func Group(rows int, columns []*Column, keepMissing bool) Grouping {
 	return g
 }
 
-// missingRows marks the rows with no value. It is nil if there are none.
+// missingRows marks the rows with no value. It may be nil if there are none.
 func (c *Column) missingRows() (missing []bool) {
 	if c.Type != Float && (c.Type != Text || !slices.Contains(c.Texts, "")) {
 		return c.Null
 	}
-	for i := range c.Len() {
-		if c.IsMissing(i) {
-			if missing == nil {
-				missing = make([]bool, c.Len())
-			}
-			missing[i] = true
-		}
+	if c.Type == Float && !slices.ContainsFunc(c.Floats, math.IsNaN) {
+		return nil
+	}
+	missing = make([]bool, c.Len())
+	for i := range missing {
+		missing[i] = c.IsMissing(i)
 	}
 	return missing
 }
 
 // factorize groups rows by their keys. Keys in a narrow range index an array, and others a hash table.
 func factorize(keys []uint64, skipped []bool) Grouping {
-	g := Grouping{Of: make([]int32, len(keys))}
-	low, high := ^uint64(0), uint64(0)
-	for i, key := range keys {
-		if skipped == nil || !skipped[i] {
-			low, high = min(low, key), max(high, key)
-		}
-	}
+	g := Grouping{Of: Make[int32](len(keys))}
+	low, high := bounds(keys, skipped)
 	var (
 		direct []int32
 		hashed keyTable
 	)
 	if high-low < 4*uint64(len(keys)) {
-		direct = make([]int32, high-low+1)
+		direct = Make[int32](int(high - low + 1))
 	}
 	for i, key := range keys {
 		var group *int32 // counted from 1, so that 0 is a new one
@@ -113,7 +107,7 @@ type keySlot struct {
 func (t *keyTable) find(key uint64, count int) *int32 {
 	if 2*count >= len(t.slots) {
 		old := t.slots
-		t.slots, t.seed = make([]keySlot, max(4*len(old), 256)), rand.Uint64()
+		t.slots, t.seed = Make[keySlot](max(4*len(old), 256)), rand.Uint64()
 		for _, slot := range old {
 			if slot.value != 0 {
 				*t.find(slot.key, 0) = slot.value
@@ -127,31 +121,6 @@ func (t *keyTable) find(key uint64, count int) *int32 {
 			return &slot.value
 		}
 	}
-}
-
-// numberTexts gives each text the index of the first that equals it.
-func numberTexts(texts []string) []int32 {
-	numbers, seed := make([]int32, len(texts)), maphash.MakeSeed()
-	hashes := make([]uint64, len(texts))
-	for i, text := range texts {
-		hashes[i] = maphash.String(seed, text)
-	}
-	// A slot has the top half of a hash, and an index plus one. The hashes spare most comparisons.
-	slots := make([]uint64, 1<<bits.Len(uint(len(texts)*3/2)))
-	for i, hash := range hashes {
-		for at := hash; ; at++ {
-			slot := &slots[at&uint64(len(slots)-1)]
-			if *slot == 0 {
-				*slot, numbers[i] = hash>>32<<32|uint64(i+1), int32(i)
-				break
-			}
-			if first := int32(*slot) - 1; *slot>>32 == hash>>32 && texts[first] == texts[i] {
-				numbers[i] = first
-				break
-			}
-		}
-	}
-	return numbers
 }
 
 // Sorted renumbers the groups in the order of the columns that made them.
@@ -211,18 +180,35 @@ func Match(left, right []*Column, keepLeft bool, check func(pairs int) error) (l
 		}
 		return rows[starts[group]:starts[group+1]]
 	}
-	pairs := 0
-	for _, group := range lefts {
-		pairs += len(matches(group))
+	// Each span of left rows counts its pairs, and then writes them after those of the spans before it.
+	const spanRows = 1 << 14
+	offsets := make([]int, len(lefts)/spanRows+2)
+	eachSpan := func(f func(span, from, to int)) {
+		Each(len(offsets)-1, spanRows/4, func(k int) { f(k, k*spanRows, min((k+1)*spanRows, len(lefts))) })
 	}
+	eachSpan(func(span, from, to int) {
+		pairs := 0
+		for _, group := range lefts[from:to] {
+			pairs += len(matches(group))
+		}
+		offsets[span+1] = pairs
+	})
+	for k := range offsets[1:] {
+		offsets[k+1] += offsets[k]
+	}
+	pairs := offsets[len(offsets)-1]
 	if err := check(pairs); err != nil {
 		return nil, nil, err
 	}
-	leftRows, rightRows = make([]int32, 0, pairs), make([]int32, 0, pairs)
-	for i, group := range lefts {
-		for _, k := range matches(group) {
-			leftRows, rightRows = append(leftRows, int32(i)), append(rightRows, k)
+	leftRows, rightRows = Make[int32](pairs), Make[int32](pairs)
+	eachSpan(func(span, from, to int) {
+		at := offsets[span]
+		for i, group := range lefts[from:to] {
+			for _, k := range matches(group) {
+				leftRows[at], rightRows[at] = int32(from+i), k
+				at++
+			}
 		}
-	}
+	})
 	return leftRows, rightRows, nil
 }

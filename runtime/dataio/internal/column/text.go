@@ -1,7 +1,7 @@
 package column
 
 import (
-	"slices"
+	"hash/maphash"
 	"strings"
 )
 
@@ -12,33 +12,39 @@ const mostInterned = 1 << 16
 type Dictionary struct {
 	Codes []int32
 	Texts []string
-	index map[string]int32
+	// slots is a hash table with linear probing of the codes plus one. A Go map takes twice as long.
+	slots []int32
 }
+
+var textSeed = maphash.MakeSeed()
 
 // Add appends a row.
 func (d *Dictionary) Add(text string) {
-	code := int32(len(d.Texts))
 	if len(d.Texts) < mostInterned {
-		if known, found := d.index[text]; found {
-			d.Codes = append(d.Codes, known)
+		if 4*len(d.Texts) >= len(d.slots) {
+			d.slots = make([]int32, max(4*len(d.slots), 16))
+			for code, known := range d.Texts {
+				*d.slotOf(known) = int32(code + 1)
+			}
+		}
+		slot := d.slotOf(text)
+		if *slot != 0 {
+			d.Codes = append(d.Codes, *slot-1)
 			return
 		}
-		if d.index == nil {
-			d.index = map[string]int32{}
-		}
-		d.index[text] = code
+		*slot = int32(len(d.Texts) + 1)
 	} else if len(d.Texts) == cap(d.Texts) { // each remaining row needs an entry
-		d.Texts = slices.Grow(d.Texts, cap(d.Codes)-len(d.Codes))
+		d.Texts = append(Make[string](len(d.Texts) + max(cap(d.Codes)-len(d.Codes), len(d.Texts)/4))[:0], d.Texts...)
 	}
-	d.Codes, d.Texts = append(d.Codes, code), append(d.Texts, text)
+	d.Codes, d.Texts = append(d.Codes, int32(len(d.Texts))), append(d.Texts, text)
 }
 
-// Append adds another dictionary's rows.
-func (d *Dictionary) Append(other *Dictionary) {
-	for _, code := range other.Codes {
-		d.Codes = append(d.Codes, code+int32(len(d.Texts)))
+func (d *Dictionary) slotOf(text string) *int32 {
+	for at := maphash.String(textSeed, text); ; at++ {
+		if slot := &d.slots[at&uint64(len(d.slots)-1)]; *slot == 0 || d.Texts[*slot-1] == text {
+			return slot
+		}
 	}
-	d.Texts = append(d.Texts, other.Texts...)
 }
 
 // Column returns the rows that were added.

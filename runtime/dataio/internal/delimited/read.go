@@ -1,6 +1,12 @@
+// Package delimited reads and writes CSV, TSV and similar tables, as people and spreadsheets save them.
+//
+// Reading has three steps. findLayout judges the separator and the header from the first rows. scan parses
+// each cell as a number, and keeps the text of the columns that need it. settle gives each column its type.
+// If a file can be read in two ways, the error names the option that settles it.
 package delimited
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -8,30 +14,20 @@ import (
 	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
 )
 
-// A Choice is an answer that the user may leave to the file.
-type Choice int
-
-// The choices.
-const (
-	Unknown Choice = iota
-	Yes
-	No
-)
-
 // Options settle what a file leaves open. A zero field leaves it to the file.
 type Options struct {
 	Separator, Decimal byte
-	Header, DayFirst   Choice
+	Header, DayFirst   *bool
 	SkipRows, MaxRows  int
 	// Names replace the header's. Text names columns to keep as text, and Missing lists more spellings of no value.
 	Names, Text, Missing []string
 	// TabsExpected is set for a file that is named as a TSV file.
 	TabsExpected bool
-	// AllText keeps every column as text. AllNumbers takes all that can be a number for one.
-	AllText, AllNumbers bool
-	// Round allows integers to lose digits.
-	Round bool
+	// AllText and AllNumbers are set for a matrix of those. Round allows integers to lose digits.
+	AllText, AllNumbers, Round bool
 }
+
+func (o *Options) mostRows() int { return cmp.Or(o.MaxRows, column.MaxRows) }
 
 // blanked returns "" for a spelling that the user calls missing.
 func (o *Options) blanked(text string) string {
@@ -50,111 +46,60 @@ type Table struct {
 	Named bool
 }
 
-// A field is a column while it is read.
-type field struct {
-	column.Meta
-	// seen has the forms of the cells so far. Once one is words, the rest are not parsed.
-	seen form
-	// examples has the first cell of each form.
-	examples []example
-	// sure is set by a decimal comma that cannot be a list such as "1,2".
-	sure bool
-	// isText is set if the user says so. If keepsText is set, a scan fills texts.
-	isText, keepsText bool
-	numbers           []float64
-	texts             column.Dictionary
-}
-
-type example struct {
-	form form
-	row  int
-	text string
-}
-
 type reader struct {
 	layout
-	*Options
+	Options
+	Table
 	fields []field
-	// lines has the line of each row. lineCount counts all that were scanned, with the empty ones.
-	lines     []int32
-	lineCount int
+	// saved is set if the file is as Write leaves one.
+	saved bool
 }
 
 // Read returns the table in text.
 func Read(text string, o Options) (*Table, error) {
-	l, err := findLayout(text, &o)
-	if err != nil {
+	r := &reader{Options: o}
+	var err error
+	if r.layout, err = findLayout(text, &o); err != nil {
 		return nil, err
 	}
-	r := &reader{layout: l, Options: &o, fields: make([]field, l.width)}
-	if err := r.nameFields(); err != nil {
-		return nil, err
-	}
-	most := column.MaxRows
-	if o.MaxRows > 0 {
-		most = min(most, o.MaxRows)
-	}
-	// A trial on the first rows shows which columns need their text, so one scan of the rest is usually enough.
-	for rows := min(max(len(l.sampled)/4, 1), most); ; rows = most {
-		if err := r.scan(rows); err != nil {
+	r.saved = r.header != nil && isSavedTable(r.header.cells[:r.width], r.sampled)
+	for _, step := range []func() error{r.nameFields, r.scan, r.settle, r.checkFooter} {
+		if err := step(); err != nil {
 			return nil, err
 		}
-		if !r.keepMoreText() && rows == most {
-			break
-		}
-	}
-	t := &Table{Lines: r.lines, Named: l.header != nil || o.Names != nil}
-	if t.Columns, err = r.settle(); err != nil {
-		return nil, err
-	}
-	if err := r.checkFooter(t.Columns); err != nil {
-		return nil, err
 	}
 	// A table that starts further in on its sheet has blank columns before it.
-	for j := 0; l.header != nil && j < l.width-1 && r.fields[j].Name == "" && r.fields[j].seen&^missing == 0; j++ {
-		t.Columns = t.Columns[1:]
+	for j := 0; r.header != nil && o.Names == nil && j < r.width-1 && r.header.cells[j].text == "" && r.fields[j].seen <= missing; j++ {
+		r.Columns = r.Columns[1:]
 	}
-	return t, nil
+	return &Table{r.Columns, r.Lines, r.header != nil || o.Names != nil}, nil
 }
 
-func (r *reader) nameFields() (err error) {
-	if r.Names != nil && len(r.Names) != r.width {
-		return refuse("dataio.Names gives %d names, but the table has %d columns", len(r.Names), r.width)
+func (r *reader) nameFields() error {
+	names := r.Names
+	if names == nil {
+		names = make([]string, r.width)
+		for j := 0; r.header != nil && j < r.width; j++ {
+			names[j] = strings.TrimSpace(r.header.cells[j].text)
+		}
+		if j := decodeTexts(names); j >= 0 {
+			return errorAt(r.header.line, j+1, notUTF8, names[j])
+		}
+	} else if len(names) != r.width {
+		return refuse("dataio.Names gives %d names, but the table has %d columns", len(names), r.width)
 	}
-	asText := map[string]bool{}
-	for _, name := range r.Text {
-		asText[name] = false
-	}
-	for j := range r.fields {
+	r.fields = make([]field, r.width)
+	byName := map[string]*field{}
+	for j, name := range slices.Backward(names) {
 		f := &r.fields[j]
-		if f.Position = j + 1; r.Names != nil {
-			f.Name = r.Names[j]
-		} else if r.header != nil {
-			name := []string{strings.TrimSpace(r.header.cells[j].text)}
-			// numpy.savetxt starts its header with "# ", and writes each number with an exponent.
-			if j == 0 && isComment(*r.header) && len(r.sampled) > 0 && strings.ContainsRune(r.sampled[0].cells[0].text, 'e') && isNumber(r.sampled[0].cells[0]) {
-				name[0] = strings.TrimPrefix(name[0], "# ")
-			}
-			if bad := decodeTexts(name); bad >= 0 {
-				return errNotUTF8(f.Meta, r.header.line, name[0])
-			}
-			f.Name = name[0]
-		}
-		if _, listed := asText[f.title()]; listed || r.AllText {
-			f.isText, f.keepsText, f.seen, asText[f.title()] = true, true, words, true
-		}
+		f.name, f.isText = cmp.Or(name, "column"+strconv.Itoa(j+1)), r.AllText
+		byName[f.name] = f
 	}
 	for _, name := range r.Text {
-		if !asText[name] {
+		if byName[name] == nil {
 			return refuse("dataio.Text names the column %q, but there is none", name)
 		}
+		byName[name].isText = true
 	}
 	return nil
-}
-
-func (f *field) title() string {
-	if f.Name == "" {
-		return "column" + strconv.Itoa(f.Position)
-	}
-	return f.Name
 }

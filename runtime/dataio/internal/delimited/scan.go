@@ -1,17 +1,7 @@
-// Package delimited reads and writes CSV, TSV and similar tables, as people and spreadsheets save them.
-//
-// It infers the separator, the decimal mark and the header from the file. For example, a file with the row
-// "1,5;2,25" has semicolons between cells and decimal commas. If a file can be read in two ways, it does
-// not guess: the error names the option that settles it.
-//
-// Reading has three steps. findLayout judges the separator and the header from the first rows. scan parses
-// each cell as a number, and keeps the text of the columns that need it. settle gives each column its type.
 package delimited
 
 import (
-	"encoding/binary"
 	"fmt"
-	"math/bits"
 	"slices"
 	"strings"
 
@@ -19,8 +9,8 @@ import (
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
-// MaxColumns is the most cells that a row may have.
-const MaxColumns = 1 << 20
+// maxColumns is the most cells that a row may have.
+const maxColumns = 1 << 20
 
 // A cell is a field without its quotes and the spaces around it.
 type cell struct {
@@ -43,120 +33,95 @@ type scanner struct {
 	rest string
 	// A separator of ' ' stands for any run of spaces and tabs.
 	separator byte
-	// row is the line of the last row, and lines counts those that have been passed.
-	row, lines int
+	// line is where the last row started, and passed counts the lines before rest.
+	line, passed int
 }
 
-// next returns the cells of the next row that is not empty, in the memory of
-// cells. At the end of the text there are none.
-func (s *scanner) next(cells []cell) ([]cell, error) {
+// next returns the cells of the next row that is not empty, in the memory of cells. At the end there are none.
+func (s *scanner) next(cells []cell) (_ []cell, err error) {
 	for s.rest != "" {
-		var err error
 		// A row of missing values is written with quotes in its first cell alone.
 		if cells, err = s.scanRow(cells[:0]); err != nil || filledWidth(cells) > 0 || cells[0].quoted && !slices.ContainsFunc(cells[1:], isQuoted) {
 			return cells, err
 		}
 	}
-	return cells[:0], nil
+	return nil, nil
 }
 
 func isQuoted(c cell) bool { return c.quoted }
 
-func (s *scanner) separates(b byte) bool { return b == s.separator || b == '\t' && s.separator == ' ' }
-
-func (s *scanner) scanRow(cells []cell) ([]cell, error) {
-	s.lines++
-	s.row = s.lines
-	text, separator, i := s.rest, s.separator, 0
-	for {
-		for i < len(text) && (text[i] == ' ' || text[i] == '\t' && separator != '\t') {
-			i++
-		}
-		var c cell
-		if i < len(text) && text[i] == '"' {
-			length, err := s.scanQuoted(text[i:], &c)
-			if err != nil {
-				return nil, errorAt(s.row, len(cells)+1, "%v", err)
-			}
-			i += length
-		}
-		if !c.quoted {
-			end := s.cellEnd(text, i)
-			c.text, i = trim(text[i:end]), end
-		}
-		if cells = append(cells, c); len(cells) > MaxColumns {
-			return nil, errorAt(s.row, len(cells), "a row may have at most %d cells", MaxColumns)
-		}
-		if i == len(text) || !s.separates(text[i]) {
+// cellEnd returns the position of the first separator or line end from i on.
+func cellEnd(text string, i int, separator byte) int {
+	for ; i < len(text); i++ {
+		if b := text[i]; b == separator || b <= '\r' && (b == '\n' || b == '\r' || b == '\t' && separator == ' ') {
 			break
 		}
-		i++
-	}
-	if i < len(text) && text[i] == '\r' {
-		if s.lines > s.row { // the line ends inside its cells are of the same kind
-			for j := range cells {
-				cells[j].text = strings.ReplaceAll(strings.ReplaceAll(cells[j].text, "\r\n", "\n"), "\r", "\n")
-			}
-		}
-		i++
-	}
-	s.rest = strings.TrimPrefix(text[i:], "\n")
-	return cells, nil
-}
-
-// cellEnd returns the position of the first separator or line end from i on. It tests eight bytes at a time.
-func (s *scanner) cellEnd(text string, i int) int {
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
-	for ; i+8 <= len(text) && s.separator != ' '; i += 8 {
-		word := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
-		a, b, c := word^ones*uint64(s.separator), word^ones*'\n', word^ones*'\r'
-		// The lowest top bit that is set marks the first zero byte of the three.
-		if found := ((a-ones)&^a | (b-ones)&^b | (c-ones)&^c) & tops; found != 0 {
-			return i + bits.TrailingZeros64(found)/8
-		}
-	}
-	for i < len(text) && !s.separates(text[i]) && text[i] != '\n' && text[i] != '\r' {
-		i++
 	}
 	return i
 }
 
-// scanQuoted reads the cell that starts text with a quote, and returns its length.
-// That is 0 if the quotes are part of the cell's words, as in: "Hello," she said.
-func (s *scanner) scanQuoted(text string, c *cell) (int, error) {
-	end := 1
-	for {
-		n := strings.IndexByte(text[end:], '"')
-		if n < 0 {
-			return 0, fmt.Errorf("the quote that opens %.20q is never closed; the file may be cut short", text)
+func (s *scanner) scanRow(cells []cell) ([]cell, error) {
+	s.passed++
+	s.line = s.passed
+	text, separator, i := s.rest, s.separator, 0
+	for ; ; i++ {
+		for i < len(text) && (text[i] == ' ' || text[i] == '\t' && separator != '\t') {
+			i++
 		}
-		if end += n + 1; !strings.HasPrefix(text[end:], `"`) {
+		content, length, err := "", 0, error(nil)
+		if i < len(text) && text[i] == '"' {
+			if content, length, err = s.scanQuoted(text[i:]); err != nil {
+				return nil, errorAt(s.line, len(cells)+1, "%v", err)
+			}
+		}
+		if i += length; length == 0 {
+			content = text[i:cellEnd(text, i, separator)]
+			if i += len(content); content != "" && (content[0] > '~' || text[i-1] <= ' ' || text[i-1] > '~') {
+				content = strings.TrimSpace(content)
+			}
+		}
+		if cells = append(cells, cell{content, length > 0}); len(cells) > maxColumns {
+			return nil, errorAt(s.line, len(cells), "a row may have at most %d cells", maxColumns)
+		}
+		if i == len(text) || text[i] == '\n' || text[i] == '\r' {
 			break
 		}
-		end++
+	}
+	// Line ends inside cells are of the same kind as the row's.
+	for j := 0; s.passed > s.line && strings.HasPrefix(text[i:], "\r") && j < len(cells); j++ {
+		cells[j].text = strings.ReplaceAll(strings.ReplaceAll(cells[j].text, "\r\n", "\n"), "\r", "\n")
+	}
+	s.rest = strings.TrimPrefix(strings.TrimPrefix(text[i:], "\r"), "\n")
+	return cells, nil
+}
+
+// scanQuoted returns the content and the length of the cell that starts text with a quote.
+// The length is 0 if the quotes are part of the cell's words, as in: "Hello," she said.
+func (s *scanner) scanQuoted(text string) (string, int, error) {
+	end := 0
+	for strings.HasPrefix(text[end:], `"`) { // a doubled quote closes and opens again
+		n := strings.IndexByte(text[end+1:], '"')
+		if end += n + 2; n < 0 {
+			return "", 0, fmt.Errorf("the quote that opens %.20q is never closed; the file may be cut short", text)
+		}
 	}
 	inside := text[1 : end-1]
 	breaks := max(strings.Count(inside, "\n"), strings.Count(inside, "\r"))
-	for end < len(text) && !s.separates(text[end]) && (text[end] == ' ' || text[end] == '\t') {
-		end++
+	switch after := cellEnd(text, end, s.separator); {
+	case strings.Trim(text[end:after], " \t") == "":
+		s.passed += breaks
+		return strings.ReplaceAll(inside, `""`, `"`), after, nil
+	case breaks > 0:
+		return "", 0, fmt.Errorf("the quote that opens %.20q is not closed at the end of a cell; put the cell in quotes, and double those inside it", text)
 	}
-	if end < len(text) && !s.separates(text[end]) && text[end] != '\n' && text[end] != '\r' {
-		if breaks > 0 {
-			return 0, fmt.Errorf("the quote that opens %.20q is not closed at the end of a cell; put the cell in quotes, and double those inside it", text)
-		}
-		return 0, nil
-	}
-	s.lines += breaks
-	*c = cell{strings.ReplaceAll(inside, `""`, `"`), true}
-	return end, nil
+	return "", 0, nil
 }
 
-// trim is strings.TrimSpace, quick for text that needs none.
-func trim(text string) string {
-	if n := len(text); n > 0 && text[0]-'!' < 0x5f && text[n-1]-'!' < 0x5f {
-		return text
+func afterLine(text string) string {
+	if end := strings.IndexAny(text, "\r\n"); end >= 0 {
+		return strings.TrimPrefix(strings.TrimPrefix(text[end:], "\r"), "\n")
 	}
-	return strings.TrimSpace(text)
+	return ""
 }
 
 // filledWidth counts the cells up to the last that is not empty.
@@ -166,4 +131,12 @@ func filledWidth(cells []cell) int {
 		width--
 	}
 	return width
+}
+
+// fits reports whether cells are a row of a table, with perhaps some empty ones after it.
+func fits(cells []cell, width int) bool { return len(cells) >= width && filledWidth(cells) <= width }
+
+func errRowWidth(cells []cell, line, width int, advice string, n int) error {
+	count := max(filledWidth(cells), min(len(cells), width))
+	return errorAt(line, min(count, width)+1, "the table has %d columns, but this row has %d; "+advice, width, count, n)
 }

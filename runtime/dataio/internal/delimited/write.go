@@ -28,28 +28,18 @@ func isFormula(text string) bool {
 // needsTextPrefix reports whether a spreadsheet would run text as a formula, or it or Read would convert it.
 func needsTextPrefix(text string) bool {
 	text = strings.TrimLeft(text, textPrefix) // so that text which starts with the prefix itself comes back whole
-	_, isBool := parseBool(strings.TrimSpace(text))
 	isDateOrAmount := strings.ContainsFunc(text, unicode.IsDigit) && !strings.ContainsFunc(text, unicode.IsLetter)
-	return isFormula(text) || formOf(text) != words || isDateOrAmount || isBool
+	return isFormula(text) || !IsWords(text) || isDateOrAmount || isBool(strings.TrimSpace(text))
 }
 
 // isSafeAsItIs reports whether a Text column needs no prefixes: nothing in it would run, and Read gives it back.
 // Other programs then see ticket numbers and postal codes as they are.
 func isSafeAsItIs(c *column.Column) bool {
-	var seen form
-	for _, text := range c.Texts {
-		f := formOf(text)
-		if isFormula(text) && text != "-" && (text[0] != '-' || f <= words) || trimTextPrefix(text) != text {
-			return false
-		}
-		if f != missing {
-			seen |= f
-		} else if text != "" {
-			seen |= unmarked // among codes, NA would come back missing
-		}
-	}
-	times, doubt := parseTimes(c, Unknown)
-	return seen.has(words) && parseBools(c) == nil && times == nil && doubt < 0 || seen.has(padded) && seen&^(integer|large|long|padded) == 0
+	back, err := Retyped(c, column.Sequence(c.Len()), Options{})
+	return err == nil && back.Type == column.Text && slices.Equal(back.Texts, c.Texts) &&
+		all(c.Texts, func(text string) bool {
+			return !isFormula(text) || text == "-" || text[0] == '-' && formOf(text) > words
+		})
 }
 
 func trimTextPrefix(text string) string {
@@ -101,15 +91,10 @@ func appendFloat(line []byte, v float64, bits int, separator byte) []byte {
 	return line
 }
 
-// An appender appends the cell in a row and a column to a line.
-type appender func(line []byte, i, j int) []byte
-
 // WriteMatrix writes a matrix, or a vector as one column, with no header.
 func WriteMatrix(w io.Writer, separator byte, x *tensor.Tensor) error {
-	var (
-		cell  appender
-		texts []string
-	)
+	var cell func(line []byte, i, j int) []byte
+	var texts []string
 	width := x.Shape()[1:].Size()
 	switch dtype := x.DType(); {
 	case dtype == tensor.String:
@@ -127,19 +112,35 @@ func WriteMatrix(w io.Writer, separator byte, x *tensor.Tensor) error {
 	default:
 		return refuse("a table cannot hold %v; save as .npy", dtype)
 	}
-	mark, err := byteOrderMark(texts)
-	if err != nil {
-		return err
+	return writeRows(w, nil, texts, separator, x.Dim(0), width, cell)
+}
+
+// isSavedMatrix reports whether rows are, byte for byte, what WriteMatrix writes for numbers.
+func isSavedMatrix(rows []row) bool {
+	start := rows[0].before
+	text, ends := strings.CutSuffix(strings.TrimSuffix(start.rest, rows[len(rows)-1].after.rest), "\n")
+	separator := string(start.separator)
+	cells := strings.Split(strings.ReplaceAll(text, "\n", separator), separator)
+	isInteger := func(text string) bool {
+		return text != "" && strings.Trim(text, "-0123456789") == "" && formOf(text) != padded
 	}
-	return writeRows(w, mark, separator, x.Dim(0), width, cell)
+	isFloat := func(text string) bool {
+		v, _ := parse(text)
+		return text == string(appendFloat(nil, v, 64, start.separator)) || text == string(appendFloat(nil, float64(float32(v)), 32, start.separator))
+	}
+	return ends && start.passed == 0 && strings.Contains(",\t", separator) && (all(cells, isInteger) || all(cells, isFloat))
+}
+
+// isSavedTable reports whether the top row is all in quotes and no other cell has quotes that it does not need, as Write leaves it.
+func isSavedTable(top []cell, below []row) bool {
+	needless := func(c cell) bool { return c.quoted && c.text != "" && !needsQuotes(c.text) }
+	return all(top, isQuoted) && !slices.ContainsFunc(below, func(r row) bool { return slices.ContainsFunc(r.cells, needless) })
 }
 
 // Write writes columns under a header. That is in quotes, by which Read tells it from any rows.
 func Write(w io.Writer, separator byte, columns []*column.Column) error {
-	var (
-		header []byte
-		texts  []string
-	)
+	var header []byte
+	var texts []string
 	columns = slices.Clone(columns)
 	for j, c := range columns {
 		header, texts = append(appendText(header, prefixed(c.Name), true), separator), append(texts, c.Name)
@@ -154,11 +155,7 @@ func Write(w io.Writer, separator byte, columns []*column.Column) error {
 		}
 	}
 	header[len(header)-1] = '\n'
-	mark, err := byteOrderMark(texts)
-	if err != nil {
-		return err
-	}
-	return writeRows(w, append(mark, header...), separator, columns[0].Len(), len(columns), func(line []byte, i, j int) []byte {
+	return writeRows(w, header, texts, separator, columns[0].Len(), len(columns), func(line []byte, i, j int) []byte {
 		switch c := columns[j]; {
 		case c.IsMissing(i):
 			return line
@@ -172,21 +169,15 @@ func Write(w io.Writer, separator byte, columns []*column.Column) error {
 	})
 }
 
-// byteOrderMark returns one if any text is not ASCII, since Excel would take UTF-8 for a local encoding.
-func byteOrderMark(texts []string) (mark []byte, err error) {
-	for _, text := range texts {
-		if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
-			return nil, refuse("%.40q is not text; save as .npy or .parquet", text)
-		}
-		if mark == nil && len(text) > utf8.RuneCountInString(text) {
-			mark = []byte("\ufeff")
-		}
+// writeRows writes a header and the rows. If any of their texts is not ASCII, it starts
+// with a byte-order mark, since Excel would take UTF-8 for a local encoding.
+func writeRows(w io.Writer, line []byte, texts []string, separator byte, rows, width int, cell func(line []byte, i, j int) []byte) error {
+	if k := slices.IndexFunc(texts, func(text string) bool { return !utf8.ValidString(text) || strings.ContainsRune(text, 0) }); k >= 0 {
+		return refuse("%.40q is not text; save as .npy or .parquet", texts[k])
 	}
-	return mark, nil
-}
-
-// writeRows writes line, and then the rows.
-func writeRows(w io.Writer, line []byte, separator byte, rows, width int, cell appender) error {
+	if slices.ContainsFunc(texts, func(text string) bool { return len(text) > utf8.RuneCountInString(text) }) {
+		line = append([]byte("\ufeff"), line...)
+	}
 	for i := range rows {
 		scope.ExitIfCancelled()
 		start := len(line)

@@ -16,6 +16,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/format/tensorbytes"
 	"github.com/gonabla/gonabla/internal/system/hostmemory"
+	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -133,12 +134,12 @@ func (s *Stream) ReadAll() ([]byte, error) { return s.ReadAllThrough(s) }
 
 // ReadAllThrough returns all that r gives, which decodes the stream.
 func (s *Stream) ReadAllThrough(r io.Reader) ([]byte, error) {
-	var all bytes.Buffer
+	all := new(bytes.Buffer)
 	if !s.Compressed {
 		if err := CheckLimit("the file", s.Most, s.Limit, false); err != nil {
 			return nil, err
 		}
-		all.Grow(int(s.Most) + bytes.MinRead)
+		all = bytes.NewBuffer(column.Make[byte](int(s.Most) + bytes.MinRead)[:0])
 	}
 	for {
 		scope.ExitIfCancelled()
