@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
+	"github.com/gonabla/gonabla/internal/base/isotime"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/dataio"
@@ -105,12 +105,8 @@ func timeData(times []time.Time) data {
 func textData(texts []string) data {
 	times := make([]time.Time, 0, len(texts))
 	for _, text := range texts {
-		layout := time.DateTime[:min(max(len(text), len(time.DateOnly)), len(time.DateTime))]
-		if strings.ContainsAny(text[min(len(text), len(layout)):], "+-Z") {
-			layout += "Z07:00"
-		}
-		t, err := time.ParseInLocation(layout, strings.Replace(text, "T", " ", 1), time.UTC)
-		if err != nil && text != "" {
+		t, _, ok := isotime.Parse(text)
+		if !ok && text != "" {
 			break
 		}
 		times = append(times, t)

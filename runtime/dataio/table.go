@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/core/collation"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -44,6 +43,10 @@ func NewTable(names []string, columns ...*tensor.Tensor) *Table {
 
 func (t *Table) newColumn(op, name string, x *tensor.Tensor) *column.Column {
 	raw.Need(op, x)
+	if x.Rank() > 1 && x.Dim(0) == t.rows && x.Size() > t.rows {
+		raw.Failf(op, "a column has one value in each row, but %q is %v%v; add its columns one by one, from Unstack(1), or keep it beside the table: "+
+			`With("row", tensor.Arange(%d)) numbers the rows, and x.Take(0, table.Column("row")) then follows any Filter, Sort or Join`, name, x.DType(), x.Shape(), t.rows)
+	}
 	if x.Rank() == 0 || x.Dim(0) != t.rows || x.Size() != t.rows || t.rows > column.MaxRows || x.DType().Is(backend.Complexes) || name == "" {
 		raw.Failf(op, "a column needs a name and %d real numbers or strings, but %q is %v%v", t.rows, name, x.DType(), x.Shape())
 	}
@@ -207,16 +210,12 @@ func (t *Table) Type(name string) string { return t.find("Type", name).TypeName(
 
 // Column returns a column's exact values as a vector: Float64, Float32, Int64, Bool or String. Integers and
 // Booleans of which some are missing are Float64, with NaN. Times are strings such as "2024-01-31 08:30:00",
-// which plot on a time axis, and are times again in [Table.With]. The vector's Equal, Less and their kin
-// compare them as times, with a time.Time, a string or another such column. Missing text is "".
+// which plot on a time axis, and are times again in [Table.With]. Equal, Less and their kin
+// compare them as times, with a time.Time or other such strings. Missing text is "".
 func (t *Table) Column(name string) *tensor.Tensor {
 	c, shape := t.find("Column", name).Settled(), tensor.Shape{t.rows}
 	switch {
-	case c.Type == column.Time:
-		x := placer()(onHost(tensor.String, shape, c.Strings()))
-		collation.Set(raw.Inner(x), timeOrder{c})
-		return x
-	case c.Type == column.Text:
+	case c.Type == column.Time || c.Type == column.Text:
 		return placer()(onHost(tensor.String, shape, c.Strings()))
 	case c.Type == column.Int && c.Null != nil:
 		i := c.FirstInexact()

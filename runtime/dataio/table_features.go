@@ -79,13 +79,31 @@ func (t *Table) numeric(c *column.Column) (*column.Column, error) {
 	case c.Type == column.Time:
 		return nil, refuse("column %q holds times, not numbers; leave it out with Drop, or take a part of them with DatePart", c.Name)
 	}
-	example, cure := "", "make its words missing with AsNumbers"
-	if i := delimited.FirstWords(c); i >= 0 {
-		if example = fmt.Sprintf(", such as %.40q in row %d", c.Text(i), t.lineOf(i)); hasDigits(c.Text(i)) {
-			cure = adviceOnAmounts
-		}
+	example, cure := "", "convert it with AsNumbers"
+	if i := firstWords(c, nil); i >= 0 && hasDigits(c.Text(i)) {
+		example, cure = t.example(c, i), adviceOnAmounts
+	} else if i >= 0 {
+		example, cure = t.example(c, i), "make its words missing with AsNumbers"
+	} else if t.rows > 0 {
+		example = t.example(c, firstComma(c))
 	}
 	return nil, refuse("column %q holds string%s, not numbers; leave it out with Drop, number its classes with Labels, or %s", c.Name, example, cure)
+}
+
+func (t *Table) example(c *column.Column, i int) string {
+	return fmt.Sprintf(", such as %.40q in row %d", c.Text(i), t.lineOf(i))
+}
+
+// firstWords returns the first row of a column of text that is no number and no spelling of a missing one, or -1.
+func firstWords(c *column.Column, missing []string) int {
+	return slices.IndexFunc(c.Codes, func(code int32) bool {
+		return delimited.IsWords(c.Texts[code]) && !slices.Contains(missing, c.Texts[code])
+	})
+}
+
+// firstComma returns the row that is likeliest to keep a column with no words from being numbers.
+func firstComma(c *column.Column) int {
+	return max(slices.IndexFunc(c.Codes, func(code int32) bool { return strings.Contains(c.Texts[code], ",") }), 0)
 }
 
 const adviceOnAmounts = "make such cells plain numbers with MapText, then call AsNumbers"
@@ -114,8 +132,8 @@ func (t *Table) parseNumbers(c *column.Column) (*column.Column, error) {
 	}
 	numbers, err := delimited.Retyped(c, lines, o)
 	if err == nil && !numbers.IsNumeric() {
-		i := max(delimited.FirstWords(c), 0)
-		return nil, c.Errorf(t.lineOf(i), "%.40q and the other numbers of its file do not agree on a decimal mark; mend the column with MapText", c.Text(i))
+		i := firstComma(c)
+		return nil, c.Errorf(t.lineOf(i), "%.40q and the other numbers of its file do not agree on a decimal mark; load it with LoadTable, and mend the column with MapText", c.Text(i))
 	}
 	return numbers, err
 }

@@ -59,7 +59,7 @@ func readTable(in input, s settings) (t *Table, named bool, err error) {
 	} else if f == jsonFormat || f == jsonLinesFormat || startsAsJSON.MatchString(text[:min(len(text), 4096)]) {
 		isText := func(name string) bool { return slices.Contains(s.table.Text, name) }
 		t.columns, all, err = records.Read(unsafe.Slice(unsafe.StringData(text), len(text)),
-			records.Options{Wanted: isWanted, IsText: isText, MaxRows: s.table.MaxRows, Lines: f == jsonLinesFormat})
+			records.Options{Wanted: isWanted, IsText: isText, MaxRows: s.table.MaxRows, Missing: s.table.Missing, Lines: f == jsonLinesFormat})
 	} else {
 		s.table.TabsExpected, s.table.Round, s.table.AllText = f == tsvFormat, s.dtype.Is(backend.Inexact), s.dtype == tensor.String
 		var read *delimited.Table
@@ -148,14 +148,19 @@ func readNumbers(in input, s settings) (t *Table, named bool, err error) {
 	if t.rows == 0 {
 		return nil, false, refuse("the file has no rows below %s", listed(t.Names()))
 	}
-	for _, c := range t.columns {
-		if c.Type == column.Text && s.dtype != tensor.String {
-			i := max(delimited.FirstWords(c), 0)
+	for j, c := range t.columns {
+		if c.Type != column.Text || s.dtype == tensor.String {
+			continue
+		}
+		if i := firstWords(c, s.table.Missing); i >= 0 {
 			cure := fmt.Sprintf("or pass dataio.Missing(%.40q) if it means no value", c.Text(i))
 			if hasDigits(c.Text(i)) {
 				cure = "and " + adviceOnAmounts
 			}
 			return nil, false, c.Errorf(t.lineOf(i), "%.40q is not a number; its column is text, so use LoadTable, %s", c.Text(i), cure)
+		}
+		if t.columns[j], err = t.parseNumbers(c); err != nil { // such as JSON's "1.5"
+			return nil, false, err
 		}
 	}
 	return t, named, nil

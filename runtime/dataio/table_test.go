@@ -139,6 +139,7 @@ func TestAmbiguityNamesItsPlaceAndItsOption(t *testing.T) {
 		{"ash\noak\n", "row 1, column 1", "Header(false)", dataio.Header(false), `string[2] ["ash" "oak"]`},
 		{"1,a;b\n2,c;d\n", "row 1, column 1", "Separator", dataio.Separator(','), `int64 [2] [1 2], string[2] ["a;b" "c;d"]`},
 		{"Made,today\na,b\n1,2\n3,4\n", "row 2, column 1", "SkipRows(1)", dataio.SkipRows(1), "int64 [2] [1 3], int64 [2] [2 4]"},
+		{"a,b,c\n,m,kg\n1,2,3\n4,5,6\n", "row 2, column 2", "SkipRows(2) and dataio.Names", dataio.SkipRows(2), "int64 [2] [1 4], int64 [2] [2 5], int64 [2] [3 6]"},
 		{"a,b\n1,2\n3,4\n5", "row 4, column 2", "MaxRows(2)", dataio.MaxRows(2), "int64 [2] [1 3], int64 [2] [2 4]"},
 		{"a,b\n1,caf\xe9\n", "row 2, column 2", `Encoding("windows-1252")`, dataio.Encoding("windows-1252"), `int64 [1] [1], string[1] ["café"]`},
 		{"a\n0.5\n9007199254740993\n", "row 3, column 1", "As(tensor.Float64)", dataio.As(tensor.Float64), "float64 [2] [0.5 9.007199254740992e+15]"},

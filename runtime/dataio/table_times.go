@@ -2,13 +2,9 @@ package dataio
 
 import (
 	"math"
-	"reflect"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/core/collation"
-	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -68,37 +64,6 @@ func (t *Table) Times(name string) []time.Time {
 		times[i] = c.Time(i)
 	}
 	return times
-}
-
-// A timeOrder makes the strings that Column gives compare as the times that they spell.
-type timeOrder struct{ times *column.Column }
-
-// Compare is false wherever either time is missing, except for NotEqual, as with NaN.
-func (o timeOrder) Compare(op string, operand any) *eager.Tensor {
-	var other *column.Column
-	x, isTensor := operand.(*tensor.Tensor)
-	switch _, isTime := operand.(time.Time); {
-	case operand == "": // which asks what is missing
-		return nil
-	case isTensor:
-		raw.Need(op, x)
-		if order, ok := collation.Of(raw.Inner(x)).(timeOrder); ok && x.Size() == o.times.Len() {
-			other = order.times
-		}
-	case isTime || reflect.TypeOf(operand) == reflect.TypeFor[string]():
-		other = columnOfValue(op, o.times, operand)
-	}
-	if other == nil {
-		raw.Failf(op, `column %q holds times, which compare with a time.Time, a string such as "2024-01-31 08:30", or another whole column of times; see also Between and DatePart`, o.times.Name)
-	}
-	orders := map[string][]int{"Equal": {0}, "NotEqual": {-1, 1}, "Less": {-1}, "LessEqual": {-1, 0}, "Greater": {1}, "GreaterEqual": {0, 1}}[op]
-	return raw.Inner((&Table{rows: o.times.Len()}).where(func(i int) bool {
-		k := min(i, other.Len()-1)
-		if o.times.IsMissing(i) || other.IsMissing(k) {
-			return op == "NotEqual"
-		}
-		return slices.Contains(orders, o.times.Time(i).Compare(other.Time(k)))
-	}))
 }
 
 // DatePart returns a part of each time in a column, as Int64. It is Float64 for UnixSeconds, or if some are missing.

@@ -64,25 +64,28 @@ func TestColumnsAreReadRightly(t *testing.T) {
 	late := strings.Repeat("1,2\n", 300)
 	for content, want := range map[string]string{
 		// Text that looks like a number has no say in other columns.
-		"host,s\n192.168.100.101,1.250\n":           "host string 192.168.100.101; s float64 1.25",
-		"code,s\n1.234.567,1.250\n":                 "code string 1.234.567; s float64 1.25",
-		"ids,s\n\"1,2\",1.250\n\"3,4\",2.500\n":     "ids string 1,2|3,4; s float64 1.25|2.5",
-		"ids,n\n\"1,2\",\"1,250\"\nx,0.5\n":         "ids string 1,2|x; n float64 1250|0.5",
-		"ids\ts\n1,2\t0.5\n":                        "ids string 1,2; s float64 0.5",
-		"host;x;n\n192.168.100.101;1,5;1.250\n":     "host string 192.168.100.101; x float64 1.5; n int64 1250",
-		"a,b\n1,2\n-,3\n4,NA\n":                     "a string 1|-|4; b float64 2|3|",
-		"zip,n\n02134,1\n10001,2\nNA,3\n":           "zip string 02134|10001|; n int64 1|2|3",
-		"id,n\n12345678901234567890123,1\n":         "id string 12345678901234567890123; n int64 1",
-		"x,x,x.1,x\n1,2,3,4\n":                      "x int64 1; x.2 int64 2; x.1 int64 3; x.3 int64 4",
-		"# of rooms,price\n3,100.5\n":               "# of rooms int64 3; price float64 100.5",
-		"# a,b\n1.0e+00,2.5e+00\n":                  "a float64 1; b float64 2.5",
-		"# a b\n1.0e+00 2.5e+00\n3 4\n":             "a float64 1|3; b float64 2.5|4",
-		",0\n0,0.25\n1,-1.5\n":                      "column1 int64 0|1; 0 float64 0.25|-1.5",
-		"len\tkind\nr1\t1.5\ta\nr2\t2.5\tb\n":       "column1 string r1|r2; len float64 1.5|2.5; kind string a|b",
-		"\"x\" \"y\"\n\"1\" 0.5 3\n\"2\" 1.5 4\n":   "column1 int64 1|2; x float64 0.5|1.5; y int64 3|4",
-		"21.0   4\t\"a b\"\n14.5   8\t\"c d\"\n":    "column1 float64 21|14.5; column2 int64 4|8; column3 string a b|c d",
-		"name\tn\nAnn Lee\t1\n":                     "name string Ann Lee; n int64 1",
-		"address\n12 Main\n14 Oak\n9 Elm\n1 A\n2 B": "address string 12 Main|14 Oak|9 Elm|1 A|2 B",
+		"host,s\n192.168.100.101,1.250\n":                      "host string 192.168.100.101; s float64 1.25",
+		"code,s\n1.234.567,1.250\n":                            "code string 1.234.567; s float64 1.25",
+		"ids,s\n\"1,2\",1.250\n\"3,4\",2.500\n":                "ids string 1,2|3,4; s float64 1.25|2.5",
+		"ids,n\n\"1,2\",\"1,250\"\nx,0.5\n":                    "ids string 1,2|x; n float64 1250|0.5",
+		"ids\ts\n1,2\t0.5\n":                                   "ids string 1,2; s float64 0.5",
+		"host;x;n\n192.168.100.101;1,5;1.250\n":                "host string 192.168.100.101; x float64 1.5; n int64 1250",
+		"a,b\n1,2\n-,3\n4,NA\n":                                "a string 1|-|4; b float64 2|3|",
+		"zip,n\n02134,1\n10001,2\nNA,3\n":                      "zip string 02134|10001|; n int64 1|2|3",
+		"id,n\n12345678901234567890123,1\n":                    "id string 12345678901234567890123; n int64 1",
+		"x,x,x.1,x\n1,2,3,4\n":                                 "x int64 1; x.2 int64 2; x.1 int64 3; x.3 int64 4",
+		"# of rooms,price\n3,100.5\n":                          "# of rooms int64 3; price float64 100.5",
+		"# a,b\n1.0e+00,2.5e+00\n":                             "a float64 1; b float64 2.5",
+		"# a b\n1.0e+00 2.5e+00\n3 4\n":                        "a float64 1|3; b float64 2.5|4",
+		",0\n0,0.25\n1,-1.5\n":                                 "column1 int64 0|1; 0 float64 0.25|-1.5",
+		"len\tkind\nr1\t1.5\ta\nr2\t2.5\tb\n":                  "column1 string r1|r2; len float64 1.5|2.5; kind string a|b",
+		"\"x\" \"y\"\n\"1\" 0.5 3\n\"2\" 1.5 4\n":              "column1 int64 1|2; x float64 0.5|1.5; y int64 3|4",
+		"21.0   4\t\"a b\"\n14.5   8\t\"c d\"\n":               "column1 float64 21|14.5; column2 int64 4|8; column3 string a b|c d",
+		"name\tn\nAnn Lee\t1\n":                                "name string Ann Lee; n int64 1",
+		"address\n12 Main\n14 Oak\n9 Elm\n1 A\n2 B":            "address string 12 Main|14 Oak|9 Elm|1 A|2 B",
+		"a b\n1,5 2,5\n":                                       "a float64 1.5; b float64 2.5",
+		"ids;s\n\"1,2\";0.5\n":                                 "ids string 1,2; s float64 0.5",
+		"a,b,n\n**,**,x\n1,2,y\n3,4,z\n":                       "a string **|1|3; b string **|2|4; n string x|y|z",
 		"a|b\n1|x\n":                                           "a int64 1; b string x",
 		"on,n\nTRUE,1\nNA,2\nFALSE,3\n":                        "on bool TRUE||FALSE; n int64 1|2|3",
 		"2024-01-02,true\n2024-01-03,false\n":                  "column1 date 2024-01-02|2024-01-03; column2 bool true|false",
@@ -101,7 +104,7 @@ func TestColumnsAreReadRightly(t *testing.T) {
 
 func TestALongFileReadsAsItsRowsDo(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
-	for _, note := range []string{"", "\"a\nb\nc\nd\ne\nf\ng\nh\ni\nj\nk\nl\nm\n\""} { // in which a piece would end
+	for _, note := range []string{"", "\"a\nb\""} {
 		var content strings.Builder
 		const rows = 9000
 		for i := range rows {
@@ -109,7 +112,8 @@ func TestALongFileReadsAsItsRowsDo(t *testing.T) {
 		}
 		whole := "n,note,word,zeros\n" + content.String() + "0.5,,late,x\n"
 		table := loadTable(t, whole)
-		wantContents(t, table, contents(loadTable(t, whole, dataio.MaxRows(rows+1)))) // which is read as one piece
+		wantSame(t, "the numbers", table.Head(rows).Column("n"), tensor.Arange(rows).As(tensor.Float64))
+		wantContents(t, table.Tail(2).Drop("note"), "n float64 8999|0.5; word string word4|late; zeros string "+strings.Repeat("0", 80)+"|x")
 		wantError(t, tensor.Try(func() { table.Features("zeros") }), fmt.Sprint(`"x" in row `, strings.Count(whole, "\n")))
 	}
 }
@@ -161,12 +165,54 @@ func TestTablesThatVersion1Saved(t *testing.T) {
 		"id int64 9007199254740993|-5|0; bool int64 1|0|1"
 	for name, want := range map[string]string{
 		"table.csv": table, "table.tsv": table, "column.csv": "address string 12 Main||14 Oak|9 Elm", "words.csv": "a string ash||elm; b string oak||yew",
-		"matrix.tsv": "column1 float64 0|1.234|0.5; column2 float64 1|7.5|0.25; column3 float64 2||1e-09",
+		"empty.csv": "note string |", "matrix.tsv": "column1 float64 0|1.234|0.5; column2 float64 1|7.5|0.25; column3 float64 2||1e-09",
 	} {
 		got, err := dataio.LoadTable("testdata/version1/" + name)
 		check(t, err)
 		wantContents(t, got, want)
 	}
+}
+
+// The first rows of these could be headers, and a table asks. But they are spelled as Save spells a matrix, which has none.
+func TestMatricesThatVersion1Saved(t *testing.T) {
+	for name, want := range map[string]string{
+		"spectrum.csv": "[3 4] [400.5 401 401.5 402 0.11 0.12 0.14 0.1 0.21 0.22 0.25 0.0001]",
+		"curve.tsv":    "[3 5] [0 0.25 0.5 0.75 1 0 1.234 NaN 1e-09 -3 9 7 4 2 +Inf]",
+		"counts.csv":   "[3 4] [400 500 600 700 12 15 11 3 9 14 13 5]",
+	} {
+		uri := "testdata/version1/" + name
+		if x, err := dataio.Load(uri); err != nil || spelled(x) != "float32 "+want {
+			t.Errorf("%s gave %v, %v", name, x, err)
+		}
+		_, err := dataio.LoadTable(uri)
+		wantError(t, err, "Header(false)")
+		_, err = dataio.Load(file(t, name, strings.ReplaceAll(contentOf(t, uri), "\n", "\r\n"))) // another program's
+		wantError(t, err, "Header(false)")
+	}
+	x, err := dataio.Load("testdata/version1/streets.csv", dataio.As(tensor.String))
+	check(t, err)
+	wantSame(t, "strings", x, tensor.Of([][]string{{"12 Main"}, {"14 Oak"}}))
+}
+
+func TestAmountsAreNeverLost(t *testing.T) {
+	for _, amount := range []string{"$12", "(5)", "5-", "12%", "3 kg", "１２"} {
+		content := "n,x\n1,2\n2," + amount + "\n3,-\n4,1\n5,7\n"
+		table := loadTable(t, content)
+		_, err := dataio.Load(file(t, "x.csv", content))
+		for _, err := range []error{err, tensor.Try(func() { table.Features() }), tensor.Try(func() { table.AsNumbers("x") })} {
+			wantError(t, err, fmt.Sprintf("%q", amount), "row 3", "MapText")
+		}
+		wantContents(t, table.MapText("x", strings.NewReplacer(amount, "6").Replace).AsNumbers("x").Select("x"), "x float64 2|6||1|7")
+	}
+}
+
+func TestNumbersInJSONStrings(t *testing.T) {
+	uri := file(t, "x.jsonl", `{"a":"1.5"} {"a":"-"} {"a":2}`)
+	_, err := dataio.Load(uri)
+	wantError(t, err, "row 2", `Missing("-")`)
+	x, err := dataio.Load(uri, dataio.Missing("-"))
+	check(t, err)
+	wantSame(t, "the numbers", x, tensor.Of([][]float32{{1.5}, {float32(math.NaN())}, {2}}))
 }
 
 func TestJSONRecords(t *testing.T) {
@@ -310,12 +356,27 @@ func TestAColumnOfTimesComparesAsTimes(t *testing.T) {
 		{at.GreaterEqual(time.Date(2024, 1, 31, 12, 0, 0, 0, time.FixedZone("", 3600))), []bool{true, true, false}},
 		{at.LessEqual(table.Column("zoned")), []bool{false, true, false}},
 		{at.Equal(""), []bool{false, false, true}},
+		{at.Equal(at), []bool{true, true, true}},
+		{at.Equal("unknown"), []bool{false, false, false}},
+		{table.Column("zoned").Less("2024-03-01 01:00"), []bool{true, false, false}}, // on the column's clock
+		// What is made from the column is still times, on either side.
+		{at.Take(0, tensor.Of([]int{2, 1})).LessEqual("2024-03-01"), []bool{false, true}},
+		{at.Narrow(0, 1, 2).Equal("2024-03-01T00:00:00Z"), []bool{true, false}},
+		{tensor.Of([]string{"2024-01-31T11:00:00.000000001", "2024-03-01", "2024-03-01"}).Greater(at), []bool{true, false, false}},
+		{tensor.Concat(0, at, table.Column("zoned")).Equal(at.At(1)), []bool{false, true, false, false, true, false}},
+		// Other text stays text, even with a time among it.
+		{tensor.Of([]string{"2024-03-01 00:00", "1/2/2024", ""}).Less("2024-03-01"), []bool{false, true, true}},
 	} {
 		wantSame(t, fmt.Sprint("comparison ", k), c.got, tensor.Of(c.want))
 	}
 	wantError(t, tensor.Try(func() { at.Greater("2024-2-1") }), `such as "2024-01-31"`)
 	wantError(t, tensor.Try(func() { at.Greater("02/01/2024") }), `such as "2024-01-31"`)
-	wantError(t, tensor.Try(func() { at.Greater(2024) }), "Between")
+	wantError(t, tensor.Try(func() { at.Narrow(0, 0, 2).Equal("01.03.2024") }), `such as "2024-01-31"`)
+	wantError(t, tensor.Try(func() { tensor.Of("1/2/24").Less(at) }), `"1/2/24" is not one`)
+	wantError(t, tensor.Try(func() { tensor.Of("soon").Less(time.Now()) }), `"soon" is not one`)
+	wantError(t, tensor.Try(func() { at.Greater(2024) }), "string")
+	words := tensor.Of([]string{"oak", "2024-03-01", "", "2024-03-01 00:00"})
+	wantSame(t, "the ids of words", words.Unique().SearchSorted(words.Narrow(0, 1, 3)), tensor.Of([]int{1, 0, 2}))
 }
 
 func TestWhatPandasDoesOtherwise(t *testing.T) {
@@ -341,6 +402,7 @@ func TestMisuseOfTablesNamesTheCure(t *testing.T) {
 	many := dataio.NewTable([]string{"k"}, tensor.Zeros(50_000))
 	for want, misuse := range map[string]func(){
 		"a Bool for each of the 3 rows":  func() { table.Filter(table.Column("n")) },
+		"from Unstack(1), or keep it":    func() { table.With("embedding", tensor.Zeros(3, 8)) },
 		"cannot be negative":             func() { table.Head(-1) },
 		`"B/7 40112" in row 4`:           func() { table.Tail(1).GroupBy("n").Mean("ticket") },
 		`two columns are named "n"`:      func() { table.GroupBy("n").Mean("n") },

@@ -1,20 +1,16 @@
 package tensor
 
-import "github.com/gonabla/gonabla/internal/core/collation"
-
-// compare runs a comparison. Strings that stand for something else, such as a table's times, have their own order.
 func (x *Tensor) compare(op string, y Operand) *Tensor {
-	if inner := x.inner(op); inner.Spec().DType == String {
-		if c := collation.Of(inner); c != nil {
-			if result := c.Compare(op, y); result != nil {
-				return (*Tensor)(result)
-			}
+	if x.inner(op).Spec().DType == String {
+		if result := compareTimes(op, x, y); result != nil {
+			return result
 		}
 	}
 	return elementwise(op, x, y)
 }
 
-// Equal returns where x == y, as Bool.
+// Equal returns where x == y, as Bool. In it and its kin, strings that are all times, such as "2024-01-31 08:30",
+// compare as times, also with a time.Time. Among them "" is missing, and is neither less nor greater than any.
 func (x *Tensor) Equal(y Operand) *Tensor { return x.compare("Equal", y) }
 
 // NotEqual returns where x != y, as Bool.

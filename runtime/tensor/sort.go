@@ -92,7 +92,7 @@ func (x *Tensor) ranked(op string, axis int) func(rank int) *Tensor {
 func (x *Tensor) Unique() *Tensor {
 	return compose("Unique", func() *Tensor {
 		sorted := x.Flatten().Sort(0)
-		return sorted.MaskedSelect(sorted.NotEqual(sorted.Roll(0, 1)).Or(x.arange(x.Size()).Equal(0)))
+		return sorted.MaskedSelect(elementwise("NotEqual", sorted, sorted.Roll(0, 1)).Or(x.arange(x.Size()).Equal(0)))
 	})
 }
 
@@ -104,11 +104,12 @@ func (x *Tensor) SearchSorted(values *Tensor) *Tensor {
 	}
 	return compose("SearchSorted", func() *Tensor {
 		n, wanted := x.Size(), values.Flatten()
-		isNaN, below := wanted.NotEqual(wanted), fullShaped("SearchSorted", x.arange(0), 0, wanted.lengths())
+		isNaN, below := elementwise("NotEqual", wanted, wanted), fullShaped("SearchSorted", x.arange(0), 0, wanted.lengths())
 		for step := 1 << bits.Len(uint(n)) >> 1; step > 0; step >>= 1 {
 			further := below.Add(step).Minimum(n)
 			probe := x.Take(0, further.Sub(1))
-			below = Where(probe.Less(wanted).Or(isNaN.And(probe.Equal(probe))), further, below)
+			// Strings are in the order of their bytes, as Sort leaves them, even if they are times.
+			below = Where(elementwise("Less", probe, wanted).Or(isNaN.And(elementwise("Equal", probe, probe))), further, below)
 		}
 		return below.Reshape(values.lengths()...)
 	})

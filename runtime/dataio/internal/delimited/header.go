@@ -67,9 +67,11 @@ func isHeader(rows []row, width int, o *Options) (bool, error) {
 		return true, nil
 	}
 	if len(c.below) > 1 && len(c.values) == 0 {
-		if next := compare(c.below, width, o); next.isClearHeader() && len(next.names) > 1 && allDiffer(next.top, cell.String) {
-			return false, errorAt(c.below[0].line, next.names[0]+1, "%.40q may name a column or be a value; pass dataio.SkipRows(%d) if this row is the header, or dataio.Header(true) if the one above is",
-				next.top[next.names[0]].text, c.below[0].line-1)
+		// The next row may be the header too, unless its words are one mark for no value.
+		next, line := compare(c.below, width, o), c.below[0].line
+		if next.isClearHeader() && !all(next.names, func(j int) bool { return next.top[j] == next.top[next.names[0]] }) {
+			return false, errorAt(line, next.names[0]+1, "%.40q may be a name, a unit or a value; pass dataio.SkipRows(%d) if this row is the header, "+
+				"dataio.SkipRows(%d) and dataio.Names if it has units, or dataio.Header(true) if it is data", next.top[next.names[0]].text, line-1, line)
 		}
 	}
 	header, known := c.isClearHeader(), c.isClearHeader()
@@ -77,13 +79,12 @@ func isHeader(rows []row, width int, o *Options) (bool, error) {
 	case len(c.names)+len(c.odd) > 0:
 	case len(c.values) > 0:
 		header, known = c.judgeNumbers(o, o.AllNumbers && isSavedMatrix(rows))
-	case !slices.ContainsFunc(c.top, func(c cell) bool { return IsWords(o.blanked(c.text)) }):
-		known = true
 	default:
 		header, known = c.judgeWords()
 	}
 	if j := slices.Concat(c.names, c.odd, c.values, []int{0})[0]; !known {
-		return false, errorAt(rows[0].line, j+1, "%.40q may name a column or be a value; say whether this row is a header with dataio.Header(true) or dataio.Header(false)", c.top[j].text)
+		return false, errorAt(rows[0].line, j+1, "%.40q may name a column or be a value; "+
+			"say whether this row is a header with dataio.Header(true) or dataio.Header(false)", c.top[j].text)
 	}
 	return header, nil
 }
@@ -173,5 +174,5 @@ func (c comparison) judgeWords() (header, known bool) {
 			header = true
 		}
 	}
-	return header, header
+	return header, header || !slices.ContainsFunc(c.top, func(c cell) bool { return IsWords(c.text) })
 }

@@ -53,7 +53,8 @@ func findLayout(text string, o *Options) (l layout, err error) {
 	case hasHeader:
 		return layout{rows[top].after, l.width, &rows[top], rows[top+1:]}, nil
 	case top > 0 && l.width == 2 && s.separator == ',' && o.Separator == 0 && o.Decimal == 0 && all(rows[top:], mayBeOneNumber):
-		return l, errorAt(rows[top].line, 1, "under %.40q there may be one column with decimal commas, or two columns; say which with dataio.Decimal(',') or dataio.Separator(',')", rows[top-1].cells[0].text)
+		return l, errorAt(rows[top].line, 1, "under %.40q there may be one column with decimal commas, or two columns; "+
+			"say which with dataio.Decimal(',') or dataio.Separator(',')", rows[top-1].cells[0].text)
 	}
 	return layout{rows[top].before, l.width, nil, rows[top:]}, nil
 }
@@ -89,7 +90,7 @@ func findSeparator(s scanner, o *Options) (byte, error) {
 		for _, r := range rows {
 			if len(r.cells) != width {
 				faults += 2
-			} else if slices.ContainsFunc(r.cells, isUncut) {
+			} else if slices.ContainsFunc(r.cells, s.isUncut) {
 				faults++
 			}
 		}
@@ -98,7 +99,7 @@ func findSeparator(s scanner, o *Options) (byte, error) {
 		case s.separator == '\t' && o.TabsExpected:
 			return '\t', nil
 		case s.separator == '|' || s.separator == ' ': // which are common in text too
-			if (best == 0 || best == '\t' && faults == 0 && least > 0) && isRegular(rows, width) {
+			if !o.AllText && (best == 0 || faults == 0 && least > 0) && isRegular(rows, width) {
 				return s.separator, nil
 			}
 		case best == 0 || faults < least:
@@ -118,10 +119,11 @@ func findSeparator(s scanner, o *Options) (byte, error) {
 	return ',', nil
 }
 
-// isUncut reports whether a cell has a usual separator in it, or starts with two numbers.
-func isUncut(c cell) bool {
+// isUncut reports whether a cell has a usual separator in it, or between tabs has numbers with spaces between them.
+func (s *scanner) isUncut(c cell) bool {
 	parts := strings.Fields(c.text)
-	return !c.quoted && !isNumber(c) && (strings.ContainsAny(c.text, "\t;,") || len(parts) > 1 && formOf(parts[0]) > words && formOf(parts[1]) > words)
+	hasNumbers := s.separator == '\t' && len(parts) > 1 && !IsWords(parts[0]) && !IsWords(parts[1])
+	return !c.quoted && !isNumber(c) && (hasNumbers || strings.ContainsAny(c.text, "\t;,"))
 }
 
 // isRegular reports whether rows that were cut at bars or spaces are a table, and not one column of words.
@@ -129,7 +131,8 @@ func isRegular(rows []row, width int) bool {
 	top := slices.IndexFunc(rows, func(r row) bool { return len(r.cells) == width && !isComment(r) })
 	isOneName := top > 0 && len(rows[0].cells) == 1 && !isComment(rows[0]) && rows[0].line+1 == rows[1].line
 	texts := slices.DeleteFunc(slices.Clone(rows[len(rows)-1].cells), func(c cell) bool { return !IsWords(c.text) })
-	return top >= 0 && !isOneName && all(rows[top:], func(r row) bool { return len(r.cells) == width }) && (rows[0].before.separator == '|' || 2*len(texts) <= width)
+	isLikely := !isOneName && (rows[0].before.separator == '|' || 2*len(texts) <= width)
+	return isLikely && top >= 0 && all(rows[top:], func(r row) bool { return len(r.cells) == width })
 }
 
 // mayBeOneNumber reports whether a row may have been cut at a decimal comma.

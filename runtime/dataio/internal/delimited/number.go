@@ -31,6 +31,7 @@ const (
 	fractions  = unmarked | point | comma | commaOrList | pointOrGroup | commaOrGroup
 	needsPoint = point | commaGroups
 	needsComma = comma | commaOrList | pointGroups
+	doubtful   = needsComma | pointOrGroup | commaOrGroup
 )
 
 func (f form) has(some form) bool { return f&some != 0 }
@@ -45,8 +46,8 @@ func isNumber(c cell) bool { return formOf(c.text) > words }
 // IsWords reports whether text is neither a number nor a spelling of a missing one.
 func IsWords(text string) bool { return formOf(text) == words }
 
-// missingWords stand for no value in a column of numbers, in any case. The prefix alone is empty text.
-var missingWords = []string{"", "na", "n/a", "nan", "-nan", "null", "none", "#n/a", "<na>", "?", textPrefix}
+// missingWords stand for no value in a column of numbers, in any case.
+var missingWords = []string{"", "na", "n/a", "nan", "-nan", "null", "none", "#n/a", "<na>", "?"}
 
 // exactDigits is how many digits a float64 always holds.
 const exactDigits = 15
@@ -92,7 +93,7 @@ func parse(text string) (float64, form) {
 	switch rest, isNegative := strings.CutPrefix(text, "−"); {
 	case isNegative:
 		return parse("-" + rest)
-	case text != strings.TrimSpace(text) && strings.TrimSpace(text) != textPrefix:
+	case text != strings.TrimSpace(text):
 		return parse(strings.TrimSpace(text))
 	case len(text) <= 4 && slices.Contains(missingWords, strings.ToLower(text)):
 		return math.NaN(), missing

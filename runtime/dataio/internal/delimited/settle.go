@@ -16,14 +16,15 @@ import (
 // it looks like numbers: "1,2" and 1.234.567 must not turn another column's 1.250 into 1250.
 func (r *reader) sharedMark() byte {
 	var seen form
-	for j := range r.fields {
-		if f := r.fields[j].seen; !f.has(words) && (!f.has(needsPoint) || !f.has(needsComma)) {
-			seen |= f
+	for _, f := range r.fields {
+		if !f.seen.has(words) && (!f.seen.has(needsPoint) || !f.seen.has(needsComma)) {
+			seen |= f.seen
 		}
 	}
-	byPoint := seen.has(point) || r.favoursPoints() && seen.has(pointOrGroup|pointGroups|commaGroups) && !seen.has(comma)
+	byComma := seen.has(comma)
+	byPoint := seen.has(point) || !byComma && r.favoursPoints() && seen.has(pointOrGroup|pointGroups|commaGroups)
 	switch {
-	case r.Decimal != 0 || byPoint == seen.has(comma):
+	case r.Decimal != 0 || byPoint == byComma:
 		return r.Decimal
 	case byPoint:
 		return '.'
@@ -34,61 +35,56 @@ func (r *reader) sharedMark() byte {
 // favoursPoints reports whether the separator is one that goes with decimal points.
 func (r *reader) favoursPoints() bool { return r.data.separator == ',' || r.data.separator == ' ' }
 
-// plan returns whether a column is numbers, and which of its forms then has a mark that groups thousands.
-// It is in doubt if neither the file nor the column shows the decimal mark.
-func (r *reader) plan(seen form, mark byte) (isNumbers bool, grouped form, inDoubt bool) {
-	switch {
-	case seen.has(words):
-		return false, 0, false
-	case mark == '.' || mark == 0 && seen.has(needsPoint):
-		return !seen.has(needsComma), seen & commaOrGroup, false
-	case mark == ',' || seen.has(needsComma) && !seen.has(comma) && r.data.separator != ',':
-		return !seen.has(needsPoint), seen & pointOrGroup, false
-	}
-	return true, 0, seen.has(needsComma | pointOrGroup | commaOrGroup)
-}
-
-// keepMoreText marks the columns whose parsed values will not do, and reports whether any are new.
-func (r *reader) keepMoreText() (more bool) {
-	mark := r.sharedMark()
+// decide says which fields are numbers, by the file's decimal mark or else by their own. It reports whether any needs text that it has not kept.
+func (r *reader) decide() (needsScan bool) {
+	r.mark = r.sharedMark()
 	for j := range r.fields {
 		f := &r.fields[j]
-		if isNumbers, grouped, inDoubt := r.plan(f.seen, mark); !f.keepsText && (!isNumbers || grouped != 0 || inDoubt || f.seen.has(padded|long)) {
-			f.keepsText, more = true, true
+		switch f.isNumbers, f.grouped, f.inDoubt = !f.seen.has(words), 0, false; {
+		case !f.isNumbers:
+		case r.mark == '.' || r.mark == 0 && f.seen.has(needsPoint):
+			f.isNumbers, f.grouped = !f.seen.has(needsComma), f.seen&commaOrGroup
+		case r.mark == ',' || f.seen.has(needsComma) && !f.seen.has(comma) && r.data.separator != ',':
+			f.isNumbers, f.grouped = !f.seen.has(needsPoint), f.seen&pointOrGroup
+		default:
+			f.inDoubt = f.seen.has(doubtful)
+		}
+		if !f.keepsText && (!f.isNumbers || f.inDoubt || f.seen.has(f.grouped|padded|long)) {
+			f.keepsText, needsScan = true, true
 		}
 	}
-	return more
+	return needsScan
 }
 
 // settle gives each column its type.
 func (r *reader) settle() error {
-	mark, errs := r.sharedMark(), make([]error, r.width)
+	errs := make([]error, r.width)
 	r.Columns = make([]*column.Column, r.width)
 	column.Each(r.width, len(r.Lines), func(j int) {
 		texts := r.fields[j].texts.Column(r.fields[j].name)
-		texts.Position, texts.Decimal, texts.OpenDecimal = j+1, mark, !r.favoursPoints()
-		r.Columns[j], errs[j] = r.typed(&r.fields[j], texts, mark)
+		texts.Position, texts.Decimal, texts.OpenDecimal = j+1, r.mark, !r.favoursPoints()
+		r.Columns[j], errs[j] = r.typed(&r.fields[j], texts)
 	})
 	return cmp.Or(errs...)
 }
 
-func (r *reader) typed(f *field, texts *column.Column, mark byte) (*column.Column, error) {
+func (r *reader) typed(f *field, texts *column.Column) (*column.Column, error) {
 	fail := func(i int, format string) (*column.Column, error) {
 		return nil, texts.Errorf(int(r.Lines[i]), format, texts.Text(i))
 	}
-	isNumbers, grouped, inDoubt := r.plan(f.seen, mark)
 	texts.Padded = f.seen.has(padded) && !f.seen.has(words|fractions|pointGroups|commaGroups)
 	switch {
-	case inDoubt:
-		return fail(firstOf(texts, needsComma|pointOrGroup|commaOrGroup), "the file does not show whether %.40q has a decimal mark; name that with dataio.Decimal('.') or dataio.Decimal(','), or keep the column with dataio.Text")
-	case isNumbers && (!texts.Padded || r.AllNumbers):
-		numbers, inexact := f.asNumbers(texts, grouped)
+	case f.inDoubt:
+		return fail(slices.IndexFunc(texts.Strings(), func(text string) bool { return formOf(text).has(doubtful) }),
+			"%.40q may or may not have a decimal mark; pass dataio.Decimal('.') or dataio.Decimal(','), or keep the column with dataio.Text")
+	case f.isNumbers && (!texts.Padded || r.AllNumbers):
+		numbers, inexact := f.asNumbers(texts)
 		if inexact < 0 || r.Round {
 			return numbers, nil
 		} else if r.AllNumbers || f.seen.has(fractions) { // integers alone are codes, and stay text
 			return fail(inexact, "%.40s has more digits than this column can hold; keep it as text with dataio.Text, or allow rounding with dataio.As(tensor.Float64)")
 		}
-	case !isNumbers && !f.isText:
+	case !f.isNumbers && !f.isText:
 		if bools := parseBools(texts); bools != nil {
 			return bools, nil
 		}
@@ -104,7 +100,7 @@ func (r *reader) typed(f *field, texts *column.Column, mark byte) (*column.Colum
 		}
 	}
 	for k, text := range texts.Texts {
-		if isNumbers && isMissing(text) {
+		if f.isNumbers && isMissing(text) {
 			texts.Texts[k] = ""
 		}
 	}
@@ -115,14 +111,14 @@ func (r *reader) typed(f *field, texts *column.Column, mark byte) (*column.Colum
 }
 
 // asNumbers returns the field as numbers, and the first row that loses digits, or -1. texts is empty unless it was kept.
-func (f *field) asNumbers(texts *column.Column, grouped form) (_ *column.Column, inexact int) {
+func (f *field) asNumbers(texts *column.Column) (_ *column.Column, inexact int) {
 	floats := &column.Column{Meta: column.Meta{Name: f.name, Position: texts.Position, Wide: f.seen.has(large | long)}, Floats: f.numbers}
-	for i := 0; grouped != 0 && i < len(f.numbers); i++ {
-		if formOf(texts.Text(i)) == grouped {
+	for i := 0; f.grouped != 0 && i < len(f.numbers); i++ {
+		if formOf(texts.Text(i)) == f.grouped {
 			f.numbers[i] = math.Round(1000 * f.numbers[i])
 		}
 	}
-	whole := f.seen > missing && !f.seen.has(fractions&^grouped)
+	whole := f.seen > missing && !f.seen.has(fractions&^f.grouped)
 	if !whole && !f.seen.has(long) {
 		return floats, -1
 	}
@@ -153,11 +149,11 @@ func (r *reader) checkFooter() error {
 	if j < 0 || r.MaxRows > 0 || r.saved || !slices.ContainsFunc(r.Columns, (*column.Column).IsNumeric) {
 		return nil
 	}
-	label := r.Columns[j].Text(last)
-	if !slices.Contains([]string{"total", "totals", "sum", "grand total"}, strings.ToLower(strings.TrimSuffix(label, ":"))) || slices.Index(r.Columns[j].Strings(), label) < last {
+	labels, totals := r.Columns[j], []string{"total", "totals", "sum", "grand total"}
+	if !slices.Contains(totals, strings.ToLower(strings.TrimSuffix(labels.Text(last), ":"))) || slices.Index(labels.Strings(), labels.Text(last)) < last {
 		return nil
 	}
-	return r.Columns[j].Errorf(int(r.Lines[last]), "the last row may add up those above it; leave it out with dataio.MaxRows(%d), or keep it with dataio.MaxRows(%d)", last, last+1)
+	return labels.Errorf(int(r.Lines[last]), "the last row may be a total; leave it out with dataio.MaxRows(%d), or keep it with dataio.MaxRows(%d)", last, last+1)
 }
 
 func isMissing(text string) bool { return len(text) <= 4 && (formOf(text) == missing || text == "NaT") }
@@ -215,19 +211,6 @@ func decodeTexts(texts []string) int {
 	return -1
 }
 
-// firstOf returns the first row of a Text column that has one of some forms, or -1.
-func firstOf(c *column.Column, forms form) int {
-	return slices.IndexFunc(c.Codes, func(code int32) bool { return formOf(c.Texts[code]).has(forms) })
-}
-
-// FirstWords returns the first row of a Text column that keeps it from being numbers, or -1.
-func FirstWords(c *column.Column) int {
-	if i := firstOf(c, words); i >= 0 {
-		return i
-	}
-	return firstOf(c, needsComma)
-}
-
 // Retyped returns a Text column as a file of that column alone would give it. lines numbers the rows, for errors.
 func Retyped(c *column.Column, lines []int32, o Options) (*column.Column, error) {
 	r := &reader{Options: o, Table: Table{Lines: lines}, fields: []field{{name: c.Name}}}
@@ -235,5 +218,6 @@ func Retyped(c *column.Column, lines []int32, o Options) (*column.Column, error)
 	for i := range c.Len() {
 		r.add(&r.fields[0], cell{text: c.Text(i)})
 	}
-	return r.typed(&r.fields[0], c.Compact(), r.sharedMark())
+	r.decide()
+	return r.typed(&r.fields[0], c.Compact())
 }

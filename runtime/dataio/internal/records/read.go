@@ -24,6 +24,8 @@ type Options struct {
 	// Wanted reports whether to read a column, and IsText whether to keep it as text.
 	Wanted, IsText func(name string) bool
 	MaxRows        int
+	// Missing lists spellings of no value, with or without quotes in the file.
+	Missing []string
 	// Lines is set for a file that is named as JSON lines, in which even one object is a row.
 	Lines bool
 }
@@ -56,7 +58,7 @@ func Read(text []byte, o Options) (columns []*column.Column, names []string, err
 			if strings.ContainsAny(d.Texts[0][:min(1, len(d.Texts[0]))], "{[") {
 				nested++
 			}
-			c, err := typed(d.Column(name), o.IsText(name))
+			c, err := typed(d.Column(name), o.IsText(name), o.Missing)
 			if err != nil {
 				return nil, nil, err
 			}
@@ -174,7 +176,7 @@ func (r *reader) explain(err error) error {
 }
 
 // typed converts a column of JSON values. One that mixes kinds is text.
-func typed(c *column.Column, asText bool) (*column.Column, error) {
+func typed(c *column.Column, asText bool, missing []string) (*column.Column, error) {
 	n := len(c.Texts)
 	entries := &column.Column{Ints: make([]int64, n), Null: make([]bool, n)}
 	floats := slices.Repeat([]float64{math.NaN()}, n)
@@ -182,7 +184,7 @@ func typed(c *column.Column, asText bool) (*column.Column, error) {
 	for k, text := range c.Texts {
 		var err error
 		switch {
-		case text == "" || text == "null":
+		case text == "" || text == "null" || slices.Contains(missing, strings.Trim(text, `"`)):
 			c.Texts[k], entries.Null[k] = "", true
 		case text == "true":
 			entries.Ints[k], bools = 1, bools+1

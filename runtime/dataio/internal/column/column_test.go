@@ -1,0 +1,57 @@
+package column
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+// Tables of up to some hundred rows are compared with pandas. Those beyond the cache take other paths.
+func TestLongColumns(t *testing.T) {
+	rows := cachedRows + 1000
+	if testing.Short() {
+		rows = 5000
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	x, n, words := OfFloats("x", make([]float64, rows)), OfInts("n", make([]int64, rows)), make([]string, rows)
+	for i := range rows {
+		x.Floats[i] = []float64{math.NaN(), 0, random.NormFloat64(), 1 + random.Float64()/1e12}[random.IntN(4)]
+		n.Ints[i], words[i] = random.Int64N(int64(rows)), fmt.Sprint("a word ", random.IntN(rows/2))
+	}
+	text := OfTexts("text", words)
+
+	order := Order(rows, []*Column{x, text}, false)
+	rank := func(i int32) float64 {
+		if x.IsMissing(int(i)) {
+			return math.Inf(1)
+		}
+		return x.Floats[i]
+	}
+	for k, b := range order[1:] {
+		if a := order[k]; cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(words[a], words[b]), cmp.Compare(a, b)) >= 0 {
+			t.Fatalf("row %d comes before row %d", a, b)
+		}
+	}
+
+	selection := NewSelection(order, 4, rows)
+	if !slices.Equal(selection.Take(n).Ints, n.Take(order).Ints) || !slices.Equal(selection.Take(text).Codes, text.Take(order).Codes) {
+		t.Error("a selection differs from Take")
+	}
+
+	right := n.Take(order[:rows/4])
+	lefts, rights, err := Match([]*Column{n}, []*Column{right}, false, func(int) error { return nil })
+	places := map[int64][]int32{}
+	for k, key := range right.Ints {
+		places[key] = append(places[key], int32(k))
+	}
+	var wantLefts, wantRights []int32
+	for i, key := range n.Ints {
+		wantLefts, wantRights = append(wantLefts, slices.Repeat([]int32{int32(i)}, len(places[key]))...), append(wantRights, places[key]...)
+	}
+	if err != nil || !slices.Equal(lefts, wantLefts) || !slices.Equal(rights, wantRights) {
+		t.Errorf("the join has %d pairs, and should have %d: %v", len(lefts), len(wantLefts), err)
+	}
+}
