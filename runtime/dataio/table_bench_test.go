@@ -19,7 +19,7 @@ import (
 )
 
 // tries is how many times each side runs. The ratios are those of the best times. Run with -benchtime 1x.
-const tries = 3
+const tries = 5
 
 func bestSeconds(f func()) float64 {
 	best := math.Inf(1)
@@ -85,12 +85,12 @@ func BenchmarkTables(b *testing.B) {
 		{"sort", `trips.sort_values("Distance")`, func() { trips.Sort("Distance") }},
 		{"sort-two", `trips.sort_values(["Zone", "Pickup"])`, func() { trips.Sort("Zone", "Pickup") }},
 	}
-	// measure has pandas write the Parquet file, and time the jobs if asked, and then times ours.
-	measure := func(rows int, withPandas bool) (ours, theirs []float64) {
+	// measure has pandas write the Parquet file, and time the jobs, and then times ours.
+	measure := func(rows int) (ours, theirs []float64) {
 		dir = saveTrips(b, rows)
 		arguments := []string{"-c", timePandas, dir, strconv.Itoa(tries)}
-		for j := 0; withPandas && j < len(jobs); j++ {
-			arguments = append(arguments, jobs[j].pandas)
+		for _, job := range jobs {
+			arguments = append(arguments, job.pandas)
 		}
 		out, err := exec.Command(python, arguments...).Output()
 		check(b, err)
@@ -105,12 +105,13 @@ func BenchmarkTables(b *testing.B) {
 		return ours, theirs
 	}
 	for b.Loop() {
-		tenth, _ := measure(100_000, false)
-		ours, theirs := measure(1_000_000, true)
+		tenth, theirTenth := measure(100_000)
+		ours, theirs := measure(1_000_000)
 		for j, job := range jobs {
 			b.ReportMetric(ours[j]/theirs[j], job.name+"/pandas")
 			b.ReportMetric(ours[j]/tenth[j], job.name+"/tenth")
-			b.Logf("%s: %.0f ms, and in pandas %.0f ms", job.name, 1e3*ours[j], 1e3*theirs[j])
+			b.ReportMetric(theirs[j]/theirTenth[j], job.name+"-pandas/tenth")
+			b.Logf("%s: %.1f and %.0f ms, and in pandas %.1f and %.0f ms", job.name, 1e3*tenth[j], 1e3*ours[j], 1e3*theirTenth[j], 1e3*theirs[j])
 		}
 	}
 }

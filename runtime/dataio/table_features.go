@@ -85,7 +85,7 @@ func (t *Table) numeric(c *column.Column) (*column.Column, error) {
 	} else if i >= 0 {
 		example, cure = t.example(c, i), "make its words missing with AsNumbers"
 	} else if t.rows > 0 {
-		example = t.example(c, firstComma(c))
+		example = t.example(c, firstWithOtherMark(c))
 	}
 	return nil, refuse("column %q holds string%s, not numbers; leave it out with Drop, number its classes with Labels, or %s", c.Name, example, cure)
 }
@@ -101,9 +101,15 @@ func firstWords(c *column.Column, missing []string) int {
 	})
 }
 
-// firstComma returns the row that is likeliest to keep a column with no words from being numbers.
-func firstComma(c *column.Column) int {
-	return max(slices.IndexFunc(c.Codes, func(code int32) bool { return strings.Contains(c.Texts[code], ",") }), 0)
+// firstWithOtherMark returns the first row of a column with no words that its file's decimal mark keeps from being a number, or 0.
+func firstWithOtherMark(c *column.Column) int {
+	for i := range c.Len() {
+		cell, err := delimited.Retyped(column.OfTexts("", []string{c.Text(i)}), []int32{0}, delimited.Options{AllNumbers: true, Decimal: cmp.Or(c.Decimal, '.')})
+		if err == nil && !cell.IsNumeric() {
+			return i
+		}
+	}
+	return 0
 }
 
 const adviceOnAmounts = "make such cells plain numbers with MapText, then call AsNumbers"
@@ -132,7 +138,7 @@ func (t *Table) parseNumbers(c *column.Column) (*column.Column, error) {
 	}
 	numbers, err := delimited.Retyped(c, lines, o)
 	if err == nil && !numbers.IsNumeric() {
-		i := firstComma(c)
+		i := firstWithOtherMark(c)
 		return nil, c.Errorf(t.lineOf(i), "%.40q and the other numbers of its file do not agree on a decimal mark; load it with LoadTable, and mend the column with MapText", c.Text(i))
 	}
 	return numbers, err

@@ -135,7 +135,8 @@ func (c comparison) judgeNumbers(o *Options, saved bool) (header, known bool) {
 		return false, false
 	}
 	named, _ := c.judgeWords()
-	return false, saved || !apart && !(whole && named) && !(even && n >= 4 && len(c.below) > 1)
+	isScale := (apart || even && n >= 4) && (len(c.below) > 1 || tops[0] == 0)
+	return false, saved || !isScale && (!whole || !named)
 }
 
 func isYear(value float64) bool { return value >= 1800 && value <= 2200 }

@@ -88,7 +88,7 @@ func findSeparator(s scanner, o *Options) (byte, error) {
 		rows, width, _ := sample(s, o)
 		faults := 0
 		for _, r := range rows {
-			if len(r.cells) != width {
+			if len(r.cells) != width || s.separator == ' ' && isComment(r) {
 				faults += 2
 			} else if slices.ContainsFunc(r.cells, s.isUncut) {
 				faults++
@@ -129,7 +129,7 @@ func (s *scanner) isUncut(c cell) bool {
 // isRegular reports whether rows that were cut at bars or spaces are a table, and not one column of words.
 func isRegular(rows []row, width int) bool {
 	top := slices.IndexFunc(rows, func(r row) bool { return len(r.cells) == width && !isComment(r) })
-	isOneName := top > 0 && len(rows[0].cells) == 1 && !isComment(rows[0]) && rows[0].line+1 == rows[1].line
+	isOneName := top > 0 && len(rows[top-1].cells) == 1 && !isComment(rows[top-1]) && rows[top-1].line+1 == rows[top].line
 	texts := slices.DeleteFunc(slices.Clone(rows[len(rows)-1].cells), func(c cell) bool { return !IsWords(c.text) })
 	isLikely := !isOneName && (rows[0].before.separator == '|' || 2*len(texts) <= width)
 	return isLikely && top >= 0 && all(rows[top:], func(r row) bool { return len(r.cells) == width })

@@ -197,7 +197,7 @@ func (r *reader) add(f *field, c cell) {
 	}
 	if !f.seen.has(words) {
 		value, form := parse(text)
-		if form == commaOrList && (r.AllNumbers || r.data.separator == ';' && !c.quoted) {
+		if form == commaOrList && r.data.separator == ';' && !c.quoted {
 			form = comma
 		}
 		f.seen, f.numbers = f.seen|form, append(f.numbers, value)

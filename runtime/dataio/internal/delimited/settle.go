@@ -21,8 +21,11 @@ func (r *reader) sharedMark() byte {
 			seen |= f.seen
 		}
 	}
-	byComma := seen.has(comma)
-	byPoint := seen.has(point) || !byComma && r.favoursPoints() && seen.has(pointOrGroup|pointGroups|commaGroups)
+	byPoint, byComma := seen.has(point), seen.has(comma)
+	if r.AllNumbers { // then there is no text
+		byPoint, byComma = seen.has(needsPoint), seen.has(needsComma)
+	}
+	byPoint = byPoint || !byComma && r.favoursPoints() && seen.has(pointOrGroup|pointGroups|commaGroups)
 	switch {
 	case r.Decimal != 0 || byPoint == byComma:
 		return r.Decimal
