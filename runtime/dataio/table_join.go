@@ -35,7 +35,7 @@ func (t *Table) join(op string, other *Table, keys []string, keepLeft bool) *Tab
 	})
 	must(op, err)
 	joined := t
-	if !isSequence(left, t.rows) {
+	if len(left) != t.rows || !column.IsSequence(left) {
 		joined = t.take(left)
 	}
 	column.Each(len(added), len(right), func(j int) { added[j] = added[j].TakeOrMissing(right) })
@@ -46,15 +46,6 @@ func (t *Table) join(op string, other *Table, keys []string, keepLeft bool) *Tab
 		}
 	}
 	return joined.withColumns(slices.Concat(joined.columns, added)).needDistinctNames(op)
-}
-
-func isSequence(rows []int32, n int) bool {
-	for k, i := range rows {
-		if int(i) != k {
-			return false
-		}
-	}
-	return len(rows) == n
 }
 
 // checkSize refuses a result that the machine cannot hold, since the Go heap would end the process.

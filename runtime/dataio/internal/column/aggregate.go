@@ -116,7 +116,7 @@ func (g Grouping) Std(c *Column) *Column {
 // Extreme returns the least or the greatest value in each group, of a column of any type.
 func (g Grouping) Extreme(c *Column, greatest bool) *Column {
 	rows, best := slices.Repeat([]int32{-1}, len(g.Firsts)), make([]uint64, len(g.Firsts))
-	for i, key := range c.keys(true) {
+	for i, key := range c.keys() {
 		if greatest {
 			key = ^key
 		}

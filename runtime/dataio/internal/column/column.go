@@ -255,6 +255,16 @@ func gatherOr[T any](values []T, rows []int32, missing T) []T {
 	return gathered
 }
 
+// IsSequence reports whether rows count up from 0.
+func IsSequence(rows []int32) bool {
+	for k, i := range rows {
+		if int(i) != k {
+			return false
+		}
+	}
+	return true
+}
+
 // Sequence returns the numbers from 0 below n.
 func Sequence(n int) []int32 {
 	rows := Make[int32](n)

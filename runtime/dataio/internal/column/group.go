@@ -26,24 +26,38 @@ func Group(rows int, columns []*Column, keepMissing bool) Grouping {
 	var g Grouping
 	for j, c := range columns {
 		scope.ExitIfCancelled()
-		keys, skipped := c.keys(false), c.missingRows()
-		next := factorize(keys, skipped)
-		if keepMissing && skipped != nil {
-			for i, group := range next.Of {
-				keys[i] = uint64(group + 1)
-			}
-			next = factorize(keys, nil)
+		next := c.factorize()
+		if keepMissing && slices.Contains(next.Of, -1) {
+			next = factorize(next.Of, nil)
 		}
 		if j > 0 {
-			skipped = make([]bool, rows)
+			pairs, skipped := Make[int64](rows), make([]bool, rows)
 			for i, group := range next.Of {
-				keys[i], skipped[i] = uint64(g.Of[i])*uint64(len(next.Firsts))+uint64(group), group < 0 || g.Of[i] < 0
+				pairs[i], skipped[i] = int64(g.Of[i])*int64(len(next.Firsts))+int64(group), group < 0 || g.Of[i] < 0
 			}
-			next = factorize(keys, skipped)
+			next = factorize(pairs, skipped)
 		}
 		g = next
 	}
 	return g
+}
+
+// factorize groups the rows that have values. Integers and most text are their own keys, and need no copy.
+func (c *Column) factorize() Grouping {
+	switch c.Type {
+	case Float:
+		return factorize(c.keys(), c.missingRows())
+	case Text:
+		if len(c.Texts) > len(c.Codes) {
+			c = c.Compact()
+		}
+		codes := c.Codes
+		if firsts := NewIndex(c.Texts).Firsts; !IsSequence(firsts) {
+			codes = Gather(firsts, codes)
+		}
+		return factorize(codes, c.missingRows())
+	}
+	return factorize(c.Ints, c.Null)
 }
 
 // missingRows marks the rows with no value. It may be nil if there are none.
@@ -62,15 +76,15 @@ func (c *Column) missingRows() (missing []bool) {
 }
 
 // factorize groups rows by their keys. Keys in a narrow range index an array, and others a hash table.
-func factorize(keys []uint64, skipped []bool) Grouping {
+func factorize[K key](keys []K, skipped []bool) Grouping {
 	g := Grouping{Of: Make[int32](len(keys))}
 	low, high := bounds(keys, skipped)
 	var (
 		direct []int32
 		hashed keyTable
 	)
-	if high-low < 4*uint64(len(keys)) {
-		direct = Make[int32](int(high - low + 1))
+	if span := uint64(high) - uint64(low); span < 4*uint64(len(keys)) {
+		direct = Make[int32](int(span + 1))
 	}
 	for i, key := range keys {
 		var group *int32 // counted from 1, so that 0 is a new one
@@ -79,9 +93,9 @@ func factorize(keys []uint64, skipped []bool) Grouping {
 			g.Of[i] = -1
 			continue
 		case direct != nil:
-			group = &direct[key-low]
+			group = &direct[uint64(key)-uint64(low)]
 		default:
-			group = hashed.find(key, len(g.Firsts))
+			group = hashed.find(uint64(key), len(g.Firsts))
 		}
 		if *group == 0 {
 			g.Firsts = append(g.Firsts, int32(i))
@@ -123,7 +137,7 @@ func (t *keyTable) find(key uint64, count int) *int32 {
 	}
 }
 
-// Sorted renumbers the groups in the order of the columns that made them.
+// Sorted renumbers the groups, in the memory of g, in the order of the columns that made them.
 func (g Grouping) Sorted(columns []*Column) Grouping {
 	keys := make([]*Column, len(columns))
 	for j, c := range columns {
@@ -133,7 +147,14 @@ func (g Grouping) Sorted(columns []*Column) Grouping {
 	for k, group := range order {
 		renumbered[group] = int32(k)
 	}
-	return Grouping{gatherOr(renumbered, g.Of, -1), Gather(g.Firsts, order)}
+	Spans(len(g.Of), 1, func(from, to int) {
+		for i, group := range g.Of[from:to] {
+			if group >= 0 {
+				g.Of[from+i] = renumbered[group]
+			}
+		}
+	})
+	return Grouping{g.Of, Gather(g.Firsts, order)}
 }
 
 // members lists the rows group by group: those of group k are rows[starts[k]:starts[k+1]].

@@ -17,7 +17,7 @@ func Order(rows int, columns []*Column, descending bool) []int32 {
 	order, spare := Sequence(rows), makeKeyed(rows)
 	for j, c := range slices.Backward(columns) {
 		scope.ExitIfCancelled()
-		keys, present := c.keys(true), moveMissingLast(order, c.missingRows())
+		keys, present := c.keys(), moveMissingLast(order, c.missingRows())
 		if j < len(columns)-1 || len(present) < rows {
 			keys = Gather(keys, present)
 		}
@@ -47,20 +47,15 @@ func moveMissingLast(rows []int32, isMissing []bool) []int32 {
 	return present
 }
 
-// keys returns an integer for each row, which is equal where the values are, and if ordered is set
-// is also in their order. The keys of missing values mean nothing.
-func (c *Column) keys(ordered bool) []uint64 {
+// keys returns an integer for each row, in the order of the values. The keys of missing values mean nothing.
+func (c *Column) keys() []uint64 {
 	const sign = 1 << 63
 	var numbers []int32
 	if c.Type == Text {
 		if len(c.Texts) > len(c.Codes) {
 			c = c.Compact()
 		}
-		if ordered {
-			numbers = rankTexts(c.Texts)
-		} else {
-			numbers = NewIndex(c.Texts).Firsts
-		}
+		numbers = rankTexts(c.Texts)
 	}
 	keys := Make[uint64](c.Len())
 	Spans(len(keys), 1, func(from, to int) {
@@ -162,9 +157,18 @@ func (s keyed) place(d digit, starts []int32, into keyed) {
 	}
 }
 
-// bounds returns the least and the greatest of the keys that are not skipped.
-func bounds(keys []uint64, skipped []bool) (low, high uint64) {
-	low = math.MaxUint64
+type key interface{ int32 | int64 | uint64 }
+
+// bounds returns the least and the greatest of the keys that are not skipped, or zeros.
+func bounds[K key](keys []K, skipped []bool) (low, high K) {
+	first := 0
+	if skipped != nil {
+		first = slices.Index(skipped, false)
+	}
+	if first < 0 || len(keys) == 0 {
+		return 0, 0
+	}
+	low, high = keys[first], keys[first]
 	for i, key := range keys {
 		if skipped == nil || !skipped[i] {
 			low, high = min(low, key), max(high, key)

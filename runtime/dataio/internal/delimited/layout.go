@@ -129,7 +129,8 @@ func (s *scanner) isUncut(c cell) bool {
 // isRegular reports whether rows that were cut at bars or spaces are a table, and not one column of words.
 func isRegular(rows []row, width int) bool {
 	top := slices.IndexFunc(rows, func(r row) bool { return len(r.cells) == width && !isComment(r) })
-	isOneName := top > 0 && len(rows[top-1].cells) == 1 && !isComment(rows[top-1]) && rows[top-1].line+1 == rows[top].line
+	first := slices.IndexFunc(rows, func(r row) bool { return !isComment(r) })
+	isOneName := first < top && len(rows[first].cells) == 1 && rows[first].after.passed+1 == rows[first+1].line
 	texts := slices.DeleteFunc(slices.Clone(rows[len(rows)-1].cells), func(c cell) bool { return !IsWords(c.text) })
 	isLikely := !isOneName && (rows[0].before.separator == '|' || 2*len(texts) <= width)
 	return isLikely && top >= 0 && all(rows[top:], func(r row) bool { return len(r.cells) == width })
