@@ -13,6 +13,7 @@ import (
 	"unsafe"
 
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/model/intercept"
 	"github.com/gonabla/gonabla/internal/model/walk"
 	"github.com/gonabla/gonabla/internal/version"
@@ -118,7 +119,11 @@ func inSequential(at *walk.Place) bool {
 
 // intercept has the interpreter show the calls of a type's Forward, and reports whether it can.
 func (c *capture) intercept(t reflect.Type) bool {
-	stop := intercept.Forward(t, func(receiver unsafe.Pointer, isCopy bool, x, y *tensor.Tensor) *tensor.Tensor {
+	interpreter, ok := scope.Current().Locator.(intercept.Interpreter)
+	if !ok {
+		return false
+	}
+	stop := interpreter.InterceptForward(t, func(receiver unsafe.Pointer, isCopy bool, x, y *tensor.Tensor) *tensor.Tensor {
 		return observe(t, receiver, isCopy, x, y)
 	})
 	if stop != nil {

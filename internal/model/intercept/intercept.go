@@ -14,6 +14,9 @@ import (
 // arguments, or nil, and y the first among the results.
 type Observer func(receiver unsafe.Pointer, isCopy bool, x, y *tensor.Tensor) *tensor.Tensor
 
-// Forward has an observer told of each call of a named type's Forward, on any goroutine, until stop is called.
-// It returns nil if no cell has declared that method. The interpreter replaces it when it is initialised.
-var Forward = func(reflect.Type, Observer) (stop func()) { return nil }
+// An Interpreter is the scope.Locator of a goroutine that runs a cell.
+type Interpreter interface {
+	// InterceptForward has an observer told of each call of a named type's Forward, on any
+	// goroutine, until stop is called. It returns nil if no cell has declared that method.
+	InterceptForward(reflect.Type, Observer) (stop func())
+}
