@@ -34,7 +34,7 @@ const (
 // axis, in the parameters' order. It marks a gradient as absent if it is nil or all
 // zeros, as exploding if it is above 100 or not finite, and as vanishing if it is
 // below 1e-4 and 10,000 times smaller than the largest. None is vanishing if all are
-// below 1e-5, as they are in a model that has converged.
+// below 1e-5, as they are in a model that has converged. A frozen parameter that has no gradient is left out.
 func GradientFlow(params, grads []*tensor.Tensor, options ...Option) *Figure {
 	s := configure("GradientFlow", options, frameOptions)
 	if len(params) != len(grads) {
@@ -67,6 +67,10 @@ func GradientFlow(params, grads []*tensor.Tensor, options ...Option) *Figure {
 		c.Note = "all gradients are small: the model has converged, or is stuck"
 	}
 	for i, size := range sizes {
+		if size == 0 && params[i].IsVariable() && !params[i].Trainable() {
+			continue
+		}
+		row := float64(len(c.Y.Names))
 		mark, colour := judge(size, largest)
 		text := fmt.Sprintf("%.2g %s", size, mark)
 		if grads[i] == nil {
@@ -75,9 +79,9 @@ func GradientFlow(params, grads []*tensor.Tensor, options ...Option) *Figure {
 			text = mark + " (all zeros)"
 		}
 		c.Y.Names = append(c.Y.Names, paramName(params[i], i))
-		c.Layers = append(c.Layers, chart.Layer{Kind: chart.Rows, Color: colour, Width: 0.72, X: []float64{size}, Y: []float64{float64(i)}, Texts: []string{text}})
+		c.Layers = append(c.Layers, chart.Layer{Kind: chart.Rows, Color: colour, Width: 0.72, X: []float64{size}, Y: []float64{row}, Texts: []string{text}})
 	}
-	return s.figure(c, defaultWidth, min(90+20*max(len(params), 2), 4000))
+	return s.figure(c, defaultWidth, min(90+20*max(len(c.Y.Names), 2), 4000))
 }
 
 // judge returns the mark and the colour of a gradient's size.
