@@ -12,7 +12,8 @@ import (
 
 // As converts a model's float variables to a float dtype. Int8 instead quantizes the
 // weights of its Linear and Embedding layers, with a scale for each row, and leaves the rest.
-// Such weights do not train, though the gradient passes them, as [AddLoRA] needs.
+// Such weights do not train, though the gradient passes them, as [AddLoRA] needs. BatchNorm's
+// running statistics keep at least 32 bits, since fewer would round their small steps away.
 //
 // A variable's dtype is fixed, so As puts new ones in the model's fields. Those that were
 // shared, named or frozen still are. Make the optimiser afterwards.
@@ -25,10 +26,13 @@ func As(model any, dtype tensor.DType) {
 	var places []*walk.Place
 	// scales has the Scales fields that go with a weight, and uses counts the fields that hold a variable.
 	scales, uses := map[*tensor.Tensor][]**tensor.Tensor{}, map[*tensor.Tensor]int{}
+	isStatistic := map[*tensor.Tensor]bool{}
 	walk.Model(walk.Node{Value: reflect.ValueOf(model)}, func(at *walk.Place) bool {
 		switch l := layerAt(at).(type) {
 		case *LinearLayer:
 			scales[l.Weight] = append(scales[l.Weight], &l.Scales)
+		case *BatchNormLayer:
+			isStatistic[l.RunningMean], isStatistic[l.RunningVar] = true, true
 		case *EmbeddingLayer:
 			scales[l.Weight] = append(scales[l.Weight], &l.Scales)
 		}
@@ -45,7 +49,10 @@ func As(model any, dtype tensor.DType) {
 	// Nothing is stored until all is converted, since that can fail.
 	converted, newScales := map[*tensor.Tensor]*tensor.Tensor{}, map[*tensor.Tensor]*tensor.Tensor{}
 	for _, at := range places {
-		v := at.Tensor()
+		v, dtype := at.Tensor(), dtype
+		if isStatistic[v] && dtype != tensor.Int8 {
+			dtype = dtype.Widened()
+		}
 		var oldScales *tensor.Tensor
 		if fields := scales[v]; fields != nil {
 			oldScales = *fields[0]

@@ -107,6 +107,18 @@ func TestAsKeepsTiesAndValues(t *testing.T) {
 	needError(t, "cannot be replaced", func() { nn.As(nn.Func(T.Neg).Holding(table.Weight), tensor.Float64) })
 }
 
+func TestRunningStatisticsOfANarrowModelDoNotStall(t *testing.T) {
+	norm, x := nn.BatchNorm(1, nn.Momentum(0.01)), tensor.Of([][]float32{{10}, {12}}).As(tensor.BFloat16)
+	nn.As(norm, tensor.BFloat16)
+	for range 800 {
+		norm.Forward(x)
+	}
+	torchtest.Near(t, "the statistics", tensor.Concat(0, norm.RunningMean, norm.RunningVar), tensor.Of([]float32{11, 2}), 0.01)
+	if nn.SetTraining(norm, false); norm.Forward(x).DType() != tensor.BFloat16 {
+		t.Errorf("in evaluation the result is %v", norm.Forward(x).DType())
+	}
+}
+
 func ExampleConfusionMatrix() {
 	logits := tensor.Of([][]float32{{2, 1}, {0, 1}, {3, 1}, {0, 5}, {1, 0}})
 	labels := tensor.Of([]int{0, 1, 1, 1, -100})

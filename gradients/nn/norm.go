@@ -105,6 +105,9 @@ func (l *BatchNormLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 		if l.Bias != nil {
 			y = raw.Donated(y).Add(l.Bias)
 		}
+		if y.DType() != rows.DType() && rows.DType().Widened() == l.RunningMean.DType() { // the statistics alone are wider
+			y = y.As(rows.DType())
+		}
 		return y.Reshape(raw.Shape(x)...)
 	}))
 }

@@ -171,7 +171,11 @@ func (r *reader) eachPiece(e safetensors.Entry, order []int, f func(x *tensor.Te
 
 // field reads a tensor into a field.
 func (w weights) field(field **tensor.Tensor, key string, shape ...int) {
-	*field, _ = w.variable(w.entry(key, shape...), w.floatDType())
+	w.fieldAs(w.floatDType(), field, key, shape...)
+}
+
+func (w weights) fieldAs(dtype tensor.DType, field **tensor.Tensor, key string, shape ...int) {
+	*field, _ = w.variable(w.entry(key, shape...), dtype)
 	w.store(key, field, func() *tensor.Tensor { return *field })
 }
 
@@ -247,8 +251,9 @@ func (w weights) batchNorm(name string, channels int) *nn.BatchNormLayer {
 	w, l := w.in(name), nn.BatchNorm(1)
 	w.field(&l.Weight, "weight", channels)
 	w.field(&l.Bias, "bias", channels)
-	w.field(&l.RunningMean, "running_mean", channels)
-	w.field(&l.RunningVar, "running_var", channels)
+	// As with nn.As, the statistics keep at least 32 bits.
+	w.fieldAs(w.floatDType().Widened(), &l.RunningMean, "running_mean", channels)
+	w.fieldAs(w.floatDType().Widened(), &l.RunningVar, "running_var", channels)
 	l.RunningMean.SetTrainable(false)
 	l.RunningVar.SetTrainable(false)
 	w.store("num_batches_tracked", nil, func() *tensor.Tensor { return tensor.Full(0) })
