@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/gpu/internal/cuda"
+	"github.com/gonabla/gonabla/internal/base/ints"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -127,9 +128,9 @@ func (j *job) launch(k kernel, threads int, args ...any) {
 		case float64:
 			words = append(words, math.Float64bits(arg))
 		case bool:
-			words = append(words, uint64(count(arg)))
+			words = append(words, uint64(ints.OneIf(arg)))
 		case rows:
-			words = append(words, uint64(arg.count), uint64(arg.length), uint64(arg.members), uint64(count(arg.aligned)), uint64(arg.chunks), uint64(arg.chunkLength))
+			words = append(words, uint64(arg.count), uint64(arg.length), uint64(arg.members), uint64(ints.OneIf(arg.aligned)), uint64(arg.chunks), uint64(arg.chunkLength))
 		case lengths:
 			words = arg.appendWords(words)
 		case cuda.Address:
@@ -191,10 +192,3 @@ func packAcross(v backend.View, n int) int {
 func powerOfTwo(n int) int { return 1 << bits.Len(uint(max(n, 1)-1)) }
 
 func ceilDiv(n, d int) int { return (n + d - 1) / d }
-
-func count(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}

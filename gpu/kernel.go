@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/base/ints"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -33,7 +34,7 @@ func kernelOf(file, name string, dtypes ...backend.DType) kernel {
 
 // with and when each add an argument for the template.
 func (k kernel) with(variant string) kernel {
-	k.variants[count(k.variants[0] != "")] = variant
+	k.variants[ints.OneIf(k.variants[0] != "")] = variant
 	return k
 }
 

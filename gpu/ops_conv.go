@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/gpu/internal/cuda"
+	"github.com/gonabla/gonabla/internal/base/ints"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -196,7 +197,7 @@ func convTranspose(j *job) {
 			pack := packAcross(patches, c.in)
 			image := x.Shape[1:].Size() / pack
 			first := from / c.positions * image
-			n, resumed := ceilDiv(to, c.positions)*image-first, count(from%c.positions != 0)*image
+			n, resumed := ceilDiv(to, c.positions)*image-first, ints.OneIf(from%c.positions != 0)*image
 			j.launch(kernelOf("window", "AddPatches", patches.DType, x.DType).with(c.window.index).inPacksOf(pack), n,
 				c.window.lengths, c.inPacks(pack), patches, x, from, to, first, n, resumed)
 		})

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/gpu/internal/cuda"
+	"github.com/gonabla/gonabla/internal/base/ints"
 	"github.com/gonabla/gonabla/internal/core/tf32"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -110,7 +111,7 @@ func inPlace(v backend.View) (m cuda.Matrices, ok bool) {
 		return m, false
 	}
 	for _, transposed := range []bool{false, true} {
-		across, down := split+1-count(transposed), split+count(transposed)
+		across, down := split+1-ints.OneIf(transposed), split+ints.OneIf(transposed)
 		leading := strides[down]
 		if v.Shape[down] == 1 {
 			leading = v.Shape[across]

@@ -3,6 +3,7 @@ package gpu
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/ints"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
@@ -47,14 +48,14 @@ func optimize(j *job, slots int) {
 		case float64:
 			a[i] = value
 		case bool:
-			a[i] = float64(count(value))
+			a[i] = float64(ints.OneIf(value))
 		}
 	}
 	for dtype, parameters := range byDType {
 		for group := range slices.Chunk(parameters, groupParameters) {
 			table, steps, pieces := make([]int, parameterWords*groupParameters), make([]int, groupParameters), 0
 			for i, p := range group {
-				size := p.values.Shape.Size() << count(p.values.DType.Is(backend.Complexes))
+				size := p.values.Shape.Size() << ints.OneIf(p.values.DType.Is(backend.Complexes))
 				steps[i] = int(addressOf(p.steps))
 				copy(table[i*parameterWords:], []int{
 					int(addressOf(p.values)), int(addressOf(p.grad)), int(addressOf(p.slots[0])), int(addressOf(p.slots[1])), steps[i], size, pieces,

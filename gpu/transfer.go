@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"reflect"
 	"runtime"
-	"unsafe"
 
 	"github.com/gonabla/gonabla/gpu/internal/cuda"
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -46,11 +46,10 @@ func (s *staging) take(n int, p *progress) (room []byte, busy fence) {
 
 // hostBytes returns the memory of a slice that holds exactly a spec's elements.
 func hostBytes(data any, spec backend.Spec) []byte {
-	v := reflect.ValueOf(data)
-	if reflect.TypeOf(data) != reflect.TypeOf(spec.DType.MakeSlice(0)) || v.Len() != spec.Shape.Size() {
+	if reflect.TypeOf(data) != reflect.TypeOf(spec.DType.MakeSlice(0)) || reflect.ValueOf(data).Len() != spec.Shape.Size() {
 		fail(status.InvalidArgument, "host data of type %T does not hold %v", data, spec)
 	}
-	return unsafe.Slice((*byte)(v.UnsafePointer()), v.Len()*spec.DType.Size())
+	return lists.Bytes(data)
 }
 
 // Write holds the device for one stage of the copy at a time. It can be interrupted between two.

@@ -3,6 +3,7 @@ package gradients
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -42,13 +43,7 @@ func valueOf(x *tensor.Tensor) *tensor.Tensor {
 	return x
 }
 
-func valuesOf(xs []*tensor.Tensor) []*tensor.Tensor {
-	values := make([]*tensor.Tensor, len(xs))
-	for i, x := range xs {
-		values[i] = valueOf(x)
-	}
-	return values
-}
+func valuesOf(xs []*tensor.Tensor) []*tensor.Tensor { return lists.Map(xs, valueOf) }
 
 func specOf(x *tensor.Tensor) backend.Spec { return raw.Inner(x).Spec() }
 func inexact(x *tensor.Tensor) bool        { return x.DType().Is(backend.Inexact) }

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gonabla/gonabla/gradients/internal/transcript"
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/batching"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
@@ -136,10 +137,7 @@ func (t *recorder) outputs() (outputs []*tensor.Tensor) {
 func (t *recorder) leavesOf(results []*tensor.Tensor) (leaves []*tensor.Tensor, hasHole bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var slots []int
-	for _, y := range raw.Inners(results) {
-		slots = append(slots, t.enter(y))
-	}
+	slots := lists.Map(raw.Inners(results), t.enter)
 	reached := make([]bool, len(t.slots))
 	var reach func(slots []int)
 	reach = func(slots []int) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/gradients/internal/firstnan"
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
@@ -119,10 +120,7 @@ func concatLike(like *tensor.Tensor, axis int, parts []*tensor.Tensor) *tensor.T
 		return parts[0]
 	}
 	strides := raw.Inner(like).Layout().Strides
-	order, undo := make([]int, len(strides)), make([]int, len(strides))
-	for i := range order {
-		order[i] = i
-	}
+	order, undo := lists.Span(0, len(strides)), make([]int, len(strides))
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(strides[b], strides[a]) })
 	if slices.IsSorted(order) || slices.Min(strides) <= 0 {
 		return raw.Apply(backend.NewOp("Concat", axis), parts...)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -87,10 +88,7 @@ func (r *Run) collect() {
 }
 
 func (r *Run) collectStretch(s stretch) {
-	var samples []history.Sample
-	for _, p := range s.probes {
-		samples = append(samples, p.read())
-	}
+	samples := lists.Map(s.probes, (*probe).read)
 	entries := readValues(s.values)
 	if r.disk != nil {
 		loss := math.NaN()

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/display/board"
 	"github.com/gonabla/gonabla/viz/internal/events"
 	"github.com/gonabla/gonabla/viz/internal/history"
@@ -175,11 +176,7 @@ func (r *runReader) addedSamples(record history.Record, run *board.Run) (message
 		allLayers = layersOf(record.Params)
 	}
 	layers := evenly(allLayers, sentLayers)
-	params := make([]int, len(record.Params))
-	for i := range params {
-		params[i] = i
-	}
-	params = evenly(params, sentHistograms)
+	params := evenly(lists.Span(0, len(record.Params)), sentHistograms)
 
 	run.AllLayers, run.AllParams = len(allLayers), len(record.Params)
 	for _, l := range layers {

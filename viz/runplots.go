@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/viz/internal/chart"
 	"github.com/gonabla/gonabla/viz/internal/history"
 	"github.com/gonabla/gonabla/viz/internal/shade"
@@ -235,12 +236,8 @@ func troubles(layers []layer, marks []string) string {
 }
 
 func histogramCharts(r history.Record) []chart.Chart {
-	indices := make([]int, len(r.Params))
-	for i := range indices {
-		indices[i] = i
-	}
 	var charts []chart.Chart
-	for _, i := range evenly(indices, mostHistograms) {
+	for _, i := range evenly(lists.Span(0, len(r.Params)), mostHistograms) {
 		charts = append(charts, overTime(r.Params[i].Name, r.Samples, func(s history.Sample) history.Histogram { return s.Readings[i].Weights }))
 		if !r.Foreign {
 			charts = append(charts, overTime(r.Params[i].Name+" gradient", r.Samples, func(s history.Sample) history.Histogram { return s.Readings[i].Gradients }))

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gonabla/gonabla/internal/base/lists"
 )
 
 // A Program is a chain of elementwise ops that runs in one pass over memory. Its
@@ -79,10 +81,7 @@ func fusedRule(s *Signature) {
 // which native reports true. What is left are the ops that every backend implements.
 func (p Program) Expand(native func(op string, dtype DType) bool) Program {
 	e := expansion{Program: Program{Inputs: p.Inputs}, native: native, seen: map[stepKey]int{}}
-	renamed := make([]int, p.Inputs, p.Inputs+len(p.Steps))
-	for i := range renamed {
-		renamed[i] = i
-	}
+	renamed := lists.Span(0, p.Inputs)
 	for _, step := range p.Steps {
 		step.Args = permuted(renamed, step.Args)
 		renamed = append(renamed, e.add(step))

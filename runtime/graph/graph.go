@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/graph/internal/exec"
@@ -129,7 +130,7 @@ func (g *Graph) Functions() map[string]*Function {
 
 // String returns the graph as debug text: a line for each node, and then the library.
 func (g *Graph) String() string {
-	lines := each(g.graph.Nodes, (*ir.Node).String)
+	lines := lists.Map(g.graph.Nodes, (*ir.Node).String)
 	for _, name := range slices.Sorted(maps.Keys(g.graph.Library)) {
 		lines = append(lines, g.graph.Library[name].Listing())
 	}

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -61,7 +62,7 @@ func (o Output) Spec() Spec { return viewSpec(o.inner().Spec()) }
 
 // Lengths returns the length of each axis as text: a number, a name that [Open] gave,
 // a formula such as "2*time", or "-1" if nothing is known of it.
-func (o Output) Lengths() []string { return each(o.inner().Spec().Shape, dims.String) }
+func (o Output) Lengths() []string { return lists.Map(o.inner().Spec().Shape, dims.String) }
 
 // String returns the node's name, followed by ":1" and so on for any output but the first.
 func (o Output) String() string { return o.inner().String() }

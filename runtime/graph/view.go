@@ -3,6 +3,7 @@ package graph
 import (
 	"unsafe"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -19,22 +20,10 @@ func (f *Function) inner() *ir.Graph { return (*ir.Graph)(unsafe.Pointer(f)) }
 func (n *Node) inner() *ir.Node      { return (*ir.Node)(unsafe.Pointer(n)) }
 func (o Output) inner() ir.Value     { return ir.Value{Node: o.Node.inner(), Index: o.Index} }
 
-func viewNodes(nodes []*ir.Node) []*Node      { return each(nodes, viewNode) }
-func viewOutputs(values []ir.Value) []Output  { return each(values, viewOutput) }
-func innerNodes(nodes []*Node) []*ir.Node     { return each(nodes, (*Node).inner) }
-func innerValues(outputs []Output) []ir.Value { return each(outputs, Output.inner) }
-
-// each maps a list. It keeps a nil one nil.
-func each[A, B any](list []A, f func(A) B) []B {
-	if list == nil {
-		return nil
-	}
-	mapped := make([]B, len(list))
-	for i, element := range list {
-		mapped[i] = f(element)
-	}
-	return mapped
-}
+func viewNodes(nodes []*ir.Node) []*Node      { return lists.Map(nodes, viewNode) }
+func viewOutputs(values []ir.Value) []Output  { return lists.Map(values, viewOutput) }
+func innerNodes(nodes []*Node) []*ir.Node     { return lists.Map(nodes, (*Node).inner) }
+func innerValues(outputs []Output) []ir.Value { return lists.Map(outputs, Output.inner) }
 
 // viewDef takes over d's attributes.
 func viewDef(d ir.Def) NodeDef {

@@ -3,6 +3,7 @@ package parallel
 import (
 	"fmt"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
@@ -59,7 +60,7 @@ func broadcast(op string, w *mpi.World, variables []*tensor.Tensor) {
 	w.Rendezvous(op, collective, func(m mpi.Comm) {
 		for _, v := range raw.Inners(variables) {
 			data := v.Read(op, nil)
-			if m.Broadcast(mpi.Bytes(data)); w.Rank != 0 {
+			if m.Broadcast(lists.Bytes(data)); w.Rank != 0 {
 				value := eager.FromHost(op, v.Device(), v.Spec(), data)
 				raw.Unhandled(func() { eager.ApplyAll(backend.NewOp("Assign"), v, value) })
 				value.Release()

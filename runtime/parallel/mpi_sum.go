@@ -6,6 +6,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
@@ -76,7 +77,7 @@ func runRankSum(s *backend.Signature, device *devices.Device, inputs []*eager.Te
 		if data := witness.Read(meanOp, nil); witness.Spec().DType == tensor.String {
 			collective.Signature = fmt.Append(collective.Signature, data)
 		} else {
-			collective.Signature = append(collective.Signature, mpi.Bytes(data)...)
+			collective.Signature = append(collective.Signature, lists.Bytes(data)...)
 		}
 	}
 	dtype, count := s.In[0].DType, 0

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/autocast"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -22,17 +23,9 @@ func (x *Tensor) axes(op string, axes []int) []int {
 		failf(op, "axes %v of shape %v name an axis twice", ints(axes), shape)
 	}
 	if len(axes) == 0 || len(shape) == 0 {
-		return upTo(len(shape))
+		return lists.Span(0, len(shape))
 	}
 	return sorted
-}
-
-func upTo(n int) []int {
-	values := make([]int, n)
-	for i := range values {
-		values[i] = i
-	}
-	return values
 }
 
 func (x *Tensor) reduce(op string, axes []int, keep bool) *Tensor {

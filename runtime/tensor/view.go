@@ -3,6 +3,7 @@ package tensor
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
@@ -50,7 +51,7 @@ func (x *Tensor) Permute(order ...int) *Tensor {
 // Transpose swaps two axes.
 func (x *Tensor) Transpose(a, b int) *Tensor {
 	a, b = x.axis("Transpose", a), x.axis("Transpose", b)
-	order := upTo(x.Rank())
+	order := lists.Span(0, x.Rank())
 	order[a], order[b] = b, a
 	return x.do("Permute", order)
 }
@@ -72,7 +73,7 @@ var transposeOp = backend.NewOp("Permute", []int{1, 0})
 // MoveAxis moves one axis to another place, and keeps the order of the rest.
 func (x *Tensor) MoveAxis(from, to int) *Tensor {
 	from, to = x.axis("MoveAxis", from), x.axis("MoveAxis", to)
-	return x.do("Permute", slices.Insert(slices.Delete(upTo(x.Rank()), from, from+1), to, from))
+	return x.do("Permute", slices.Insert(slices.Delete(lists.Span(0, x.Rank()), from, from+1), to, from))
 }
 
 // Unsqueeze adds an axis of length 1, which becomes the given axis of the result.

@@ -3,6 +3,7 @@ package cuda
 import (
 	"unsafe"
 
+	"github.com/gonabla/gonabla/internal/base/ints"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -125,10 +126,7 @@ type Product struct {
 
 // Multiply queues a product.
 func (m *Multiplier) Multiply(p Product) {
-	kept := 0
-	if p.Accumulate {
-		kept = 1
-	}
+	kept := ints.OneIf(p.Accumulate)
 	compute, alpha, beta := uintptr(computeFloat32), unsafe.Pointer(&m.singles[1]), unsafe.Pointer(&m.singles[kept])
 	if p.A.DType.Real() == backend.Float64 {
 		compute, alpha, beta = computeFloat64, unsafe.Pointer(&m.doubles[1]), unsafe.Pointer(&m.doubles[kept])

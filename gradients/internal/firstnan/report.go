@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -61,11 +62,7 @@ func (r *report) failure(cure string) error {
 func describe(x *tensor.Tensor) string {
 	spec := raw.Inner(x).Spec().String()
 	if raw.Inner(x).Device().IsParallel() {
-		var parts []string
-		for _, part := range raw.Leaves(x) {
-			parts = append(parts, describe(part))
-		}
-		return strings.Join(parts, "; ")
+		return strings.Join(lists.Map(raw.Leaves(x), describe), "; ")
 	}
 	if x.Size() <= fewValues {
 		return spec + "  " + listed(x)
@@ -113,9 +110,5 @@ func listed(x *tensor.Tensor) string { return strings.Join(strings.Fields(x.Stri
 
 // example returns one element of an elementwise op, as "Sqrt(-1) = NaN, at index [0]".
 func example(op string, operands []*tensor.Tensor, result *tensor.Tensor, index []int) string {
-	values := make([]string, len(operands))
-	for i, x := range operands {
-		values[i] = listed(x)
-	}
-	return fmt.Sprintf("%s(%s) = %s, at index %v", op, strings.Join(values, ", "), listed(result), index)
+	return fmt.Sprintf("%s(%s) = %s, at index %v", op, strings.Join(lists.Map(operands, listed), ", "), listed(result), index)
 }

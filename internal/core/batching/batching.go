@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/arena"
 	"github.com/gonabla/gonabla/internal/core/autocast"
 	"github.com/gonabla/gonabla/internal/core/eager"
@@ -49,10 +50,7 @@ func Now() uint64 { return levels.Load() }
 func Map(f func(examples []T) []T, batches []T) (results []T) {
 	l := &level{id: levels.Add(1), size: raw.Shape(batches[0])[0], began: eager.VariableCount()}
 	l.run(func() { results = f(l.examples(batches)) })
-	for i, y := range results {
-		results[i] = l.batchOf(y)
-	}
-	return results
+	return lists.Map(results, l.batchOf)
 }
 
 // An example is the meaning of a symbol that stands for each row of a batch.

@@ -3,6 +3,7 @@ package dims
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/ints"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
@@ -173,7 +174,7 @@ func divideExactly(a, b int) (quotient int, ok bool) {
 	return quotient, true
 }
 
-func floorDiv(a, b int) int { return a/b - count(a%b < 0) }
+func floorDiv(a, b int) int { return a/b - ints.OneIf(a%b < 0) }
 
 func gcd(a, b int) int {
 	for b != 0 {

@@ -20,6 +20,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gonabla/gonabla/internal/base/ints"
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
@@ -173,7 +175,7 @@ func String(n int) string {
 	}
 	switch e.Operator {
 	case Sum:
-		return strings.NewReplacer("+-1*", "-", "+-", "-").Replace("+" + strings.Join(parts, "+"))[count(!strings.HasPrefix(parts[0], "-")):]
+		return strings.NewReplacer("+-1*", "-", "+-", "-").Replace("+" + strings.Join(parts, "+"))[ints.OneIf(!strings.HasPrefix(parts[0], "-")):]
 	case Product:
 		return strings.Join(parts, "*")
 	case Quotient:
@@ -184,20 +186,9 @@ func String(n int) string {
 	return e.Name
 }
 
-func count(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}
-
 // List returns lengths as text, such as "[batch time 64]".
 func List(lengths []int) string {
-	parts := make([]string, len(lengths))
-	for i, n := range lengths {
-		parts[i] = String(n)
-	}
-	return "[" + strings.Join(parts, " ") + "]"
+	return "[" + strings.Join(lists.Map(lengths, String), " ") + "]"
 }
 
 // compare orders lengths by their text, and not by the order in which they were first met.

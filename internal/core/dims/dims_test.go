@@ -3,6 +3,8 @@ package dims
 import (
 	"math/rand/v2"
 	"testing"
+
+	"github.com/gonabla/gonabla/internal/base/ints"
 )
 
 func TestEqualLengthsHaveOneHandle(t *testing.T) {
@@ -48,7 +50,7 @@ func TestSubstitutionAgreesWithArithmetic(t *testing.T) {
 				t.Fatalf("%s is not less than %s for %v", String(x), String(y), values)
 			}
 			operators := []func(a, b int) int{Add, Sub, Mul, Min, Max, Div}
-			operator := operators[random.IntN(len(operators)-count(j <= 0))]
+			operator := operators[random.IntN(len(operators)-ints.OneIf(j <= 0))]
 			return operator(x, y), operator(i, j)
 		}
 		open, want := build(3)

@@ -2,10 +2,9 @@ package paralleldevice
 
 import (
 	"bytes"
-	"reflect"
 	"slices"
-	"unsafe"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -119,11 +118,7 @@ func sameBits(a, b any) bool {
 	if texts, ok := a.([]string); ok {
 		return slices.Equal(texts, b.([]string))
 	}
-	bitsOf := func(data any) []byte {
-		v := reflect.ValueOf(data)
-		return unsafe.Slice((*byte)(v.UnsafePointer()), v.Len()*int(v.Type().Elem().Size()))
-	}
-	return bytes.Equal(bitsOf(a), bitsOf(b))
+	return bytes.Equal(lists.Bytes(a), lists.Bytes(b))
 }
 
 // Sync waits for every component, even after one has failed, so that none keeps an error for later.

@@ -3,6 +3,7 @@ package paralleldevice
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/arena"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
@@ -185,11 +186,7 @@ func needsGoKernel(c *eager.Call) bool {
 		return false
 	}
 	c.Infer()
-	var specs []backend.Spec
-	for _, t := range c.Inputs {
-		specs = append(specs, t.Spec())
-	}
-	return !device.Supports(c.Op, specs)
+	return !device.Supports(c.Op, lists.Map(c.Inputs, (*eager.Tensor).Spec))
 }
 
 // prepareUpdate waits for the components of the variables that a call writes, since one with

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/display"
 )
@@ -112,13 +113,7 @@ func Interrupt() {
 	}
 }
 
-func valuesOf(controls []*Control) []any {
-	values := make([]any, len(controls))
-	for i, c := range controls {
-		values[i] = c.Value()
-	}
-	return values
-}
+func valuesOf(controls []*Control) []any { return lists.Map(controls, (*Control).Value) }
 
 // invalidate has the picture drawn again. The registry must be locked.
 func (p *Panel) invalidate() {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/display"
 )
 
@@ -105,11 +106,7 @@ func (p *Panel) View() display.Bundle {
 
 // String gives a line for each control.
 func (p *Panel) String() string {
-	lines := make([]string, len(p.Controls))
-	for i, c := range p.Controls {
-		lines[i] = c.String()
-	}
-	return strings.Join(lines, "\n")
+	return strings.Join(lists.Map(p.Controls, (*Control).String), "\n")
 }
 
 // Set is [Control.Set] for a browser, which names a control of an open panel by its ID. The value is as

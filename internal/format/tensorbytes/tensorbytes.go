@@ -6,11 +6,11 @@ import (
 	"errors"
 	"io"
 	"os"
-	"reflect"
 	"slices"
 	"sync"
 	"unsafe"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/foreign"
@@ -105,7 +105,7 @@ func View(x *tensor.Tensor, f func(data []byte) error) (err error) {
 	inner := raw.Inner(x)
 	size := inner.Spec().Shape.Size() * inner.Spec().DType.Size()
 	if !inner.Device().IsCPU() {
-		return f(unsafe.Slice((*byte)(reflect.ValueOf(inner.Read("", nil)).UnsafePointer()), size))
+		return f(lists.Bytes(inner.Read("", nil)))
 	}
 	data, holder, _ := foreign.Share("", inner)
 	defer holder.Release()

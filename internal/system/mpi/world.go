@@ -3,7 +3,6 @@ package mpi
 import (
 	"encoding/binary"
 	"hash/crc64"
-	"reflect"
 	"runtime"
 	"slices"
 	"sync"
@@ -220,10 +219,4 @@ func (c Comm) BroadcastAnyLength(data []byte) []byte {
 	}
 	c.Broadcast(data)
 	return data
-}
-
-// Bytes returns the memory of a slice of numbers.
-func Bytes(slice any) []byte {
-	v := reflect.ValueOf(slice)
-	return unsafe.Slice((*byte)(v.UnsafePointer()), v.Len()*int(v.Type().Elem().Size()))
 }

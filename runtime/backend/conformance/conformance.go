@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/testkit/opsample"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -117,10 +118,7 @@ func (d device) run(op backend.Op, in ...backend.View) ([]backend.View, error) {
 		s.In = append(s.In, view.Spec)
 	}
 	s.Infer()
-	var out []backend.View
-	for _, spec := range s.Out {
-		out = append(out, d.alloc(spec))
-	}
+	out := lists.Map(s.Out, d.alloc)
 	return out, d.Run(&backend.Launch{Op: op, In: in, Out: out, Cancel: never})
 }
 

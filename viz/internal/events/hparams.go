@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/ints"
 	"github.com/gonabla/gonabla/viz/internal/history"
 	"github.com/gonabla/gonabla/viz/internal/shade"
 )
@@ -32,11 +33,7 @@ func encodeSettings(settings []history.Setting) message {
 		case string:
 			value = value.With(kindString, []byte(v))
 		case bool:
-			bit := 0
-			if v {
-				bit = 1
-			}
-			value = value.WithInts(kindBoolean, bit)
+			value = value.WithInts(kindBoolean, ints.OneIf(v))
 		}
 		start = start.With(startSettings, message{}.With(entryKey, []byte(s.Name)).With(entryValue, value))
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gonabla/gonabla/internal/base/ints"
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/arena"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
@@ -85,10 +87,7 @@ func measureShare(x *tensor.Tensor, first, count int) (s Stats) {
 
 // inMemoryOrder undoes any transposition, which changes no statistic.
 func inMemoryOrder(x *tensor.Tensor) *tensor.Tensor {
-	strides, order := raw.Inner(x).Layout().Steps(), make([]int, x.Rank())
-	for i := range order {
-		order[i] = i
-	}
+	strides, order := raw.Inner(x).Layout().Steps(), lists.Span(0, x.Rank())
 	slices.SortStableFunc(order, func(a, b int) int { return strides[b] - strides[a] })
 	return x.Permute(order...)
 }
@@ -168,18 +167,11 @@ func sieve[T float32 | float64](values []T) (finite []T, odd Stats) {
 	inf := T(math.Inf(1))
 	for _, v := range values {
 		values[n] = v
-		n += oneIf(v-v >= 0)
-		up += oneIf(v >= inf)
-		down += oneIf(v <= -inf)
+		n += ints.OneIf(v-v >= 0)
+		up += ints.OneIf(v >= inf)
+		down += ints.OneIf(v <= -inf)
 	}
 	return values[:n], Stats{NaN: len(values) - n - up - down, PosInf: up, NegInf: down}
-}
-
-func oneIf(condition bool) int {
-	if condition {
-		return 1
-	}
-	return 0
 }
 
 // Real returns x, or its magnitudes if it is complex.

@@ -10,6 +10,7 @@ import (
 	"go/types"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings/catalog"
 )
 
@@ -133,10 +134,7 @@ func Current(t types.Type) types.Type {
 	case *types.Named:
 		current = CurrentName(t.Obj()).Type()
 		changed = current != t.Origin()
-		arguments := slices.Collect(t.TypeArgs().Types())
-		for i, argument := range arguments {
-			arguments[i] = part(argument)
-		}
+		arguments := lists.Map(slices.Collect(t.TypeArgs().Types()), part)
 		if changed && len(arguments) > 0 {
 			current, _ = types.Instantiate(nil, current, arguments, false) // fails only when it validates
 		}

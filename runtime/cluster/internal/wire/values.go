@@ -7,6 +7,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -231,7 +232,7 @@ func (w *Writer) Elements(data any, from int) (to int) {
 	v := reflect.ValueOf(data)
 	size := int(v.Type().Elem().Size())
 	to = min(v.Len(), from+Chunk/size)
-	w.Bytes(unsafe.Slice((*byte)(v.UnsafePointer()), v.Len()*size)[from*size : to*size])
+	w.Bytes(lists.Bytes(data)[from*size : to*size])
 	return to
 }
 

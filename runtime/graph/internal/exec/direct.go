@@ -3,6 +3,7 @@ package exec
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/profile"
 	"github.com/gonabla/gonabla/internal/core/raw"
@@ -60,10 +61,7 @@ func (r *run) control(s *step, inputs []*eager.Tensor) (outputs []*eager.Tensor)
 		return r.loop(s, inputs)
 	}
 	raw.Unhandled(func() { outputs = dispatchControl(s.Node, inputs, nil) }) // a PullBack's own tape must see its ops
-	for i, y := range outputs {
-		outputs[i] = y.Alias()
-	}
-	return outputs
+	return lists.Map(outputs, (*eager.Tensor).Alias)
 }
 
 // branch returns a function of a Cond or a While, which is optimised when it first runs.

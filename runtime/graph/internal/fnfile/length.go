@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/raw"
 )
@@ -26,11 +27,7 @@ func treeOf(n int) any {
 	case e.Operator == dims.Name:
 		return e.Name
 	}
-	tree := []any{operators[e.Operator]}
-	for _, operand := range e.Operands {
-		tree = append(tree, treeOf(operand))
-	}
-	return tree
+	return append([]any{operators[e.Operator]}, lists.Map(e.Operands, treeOf)...)
 }
 
 func (n *savedLength) UnmarshalJSON(text []byte) error {
@@ -60,25 +57,14 @@ func lengthOf(tree any) int {
 		}
 		name, _ := tree[0].(string)
 		if operator := slices.Index(operators, name); operator > int(dims.Name) {
-			var operands []int
-			for _, operand := range tree[1:] {
-				operands = append(operands, lengthOf(operand))
-			}
-			return dims.Apply(dims.Operator(operator), operands...)
+			return dims.Apply(dims.Operator(operator), lists.Map(tree[1:], lengthOf)...)
 		}
 	}
 	raw.Failf("", "%.80v is not an integer or an open length, or needs a newer gonabla", tree)
 	return 0
 }
 
-// converted changes the type of a list's integers. It keeps a nil one nil.
+// converted changes the type of a list's integers.
 func converted[To, From ~int](list []From) []To {
-	if list == nil {
-		return nil
-	}
-	result := make([]To, len(list))
-	for i, n := range list {
-		result[i] = To(n)
-	}
-	return result
+	return lists.Map(list, func(n From) To { return To(n) })
 }

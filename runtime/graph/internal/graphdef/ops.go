@@ -3,6 +3,7 @@ package graphdef
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/format/protomsg"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -241,10 +242,7 @@ func (n *sourceNode) layer() ir.Value {
 }
 
 func (n *sourceNode) transposed(x ir.Value) ir.Value {
-	order := make([]int, max(2, len(n.shapeOf(x))))
-	for axis := range order {
-		order[axis] = axis
-	}
+	order := lists.Span(0, max(2, len(n.shapeOf(x))))
 	slices.Reverse(order[len(order)-2:])
 	return n.permuted(x, order...)
 }

@@ -3,6 +3,7 @@ package graphdef
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/ints"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
@@ -160,7 +161,7 @@ func (n *sourceNode) computeList() (result operand, ok bool) {
 	case n.op == "Shape":
 		result.list = n.shapeOf(n.input(0))
 	case n.op == "Pack" && n.inputs[0].isScalar, n.op == "ConcatV2":
-		for _, part := range n.inputs[:last+count(n.op == "Pack")] {
+		for _, part := range n.inputs[:last+ints.OneIf(n.op == "Pack")] {
 			result.list = append(result.list, part.list...)
 		}
 	case n.op == "GatherV2":
@@ -188,13 +189,6 @@ func (n *sourceNode) computeList() (result operand, ok bool) {
 	return result, true
 }
 
-func count(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}
-
 // axisIn returns an index that may count from the end.
 func axisIn(index, size int) int {
 	if index < -size || index >= size {
@@ -215,10 +209,10 @@ func (n *sourceNode) cut(entry, length int) (start, step, size int) {
 		return axisIn(begins[entry], length), 1, 1
 	}
 	step = steps[entry]
-	back := count(step < 0)
+	back := ints.OneIf(step < 0)
 	bound := func(mask string, index int, atEnd bool) int {
 		if n.masked(mask, entry) {
-			index = count(atEnd)*(length+1) - 1
+			index = ints.OneIf(atEnd)*(length+1) - 1
 		} else if index < 0 {
 			index += length
 		}
@@ -240,7 +234,7 @@ func (n *sourceNode) stridedSlice() ir.Value {
 		case n.masked("ellipsis_mask", entry):
 			end := len(lengths)
 			for later := entry + 1; later < entries; later++ {
-				end -= count(!n.masked("new_axis_mask", later))
+				end -= ints.OneIf(!n.masked("new_axis_mask", later))
 			}
 			shape, axis = append(shape, lengths[axis:max(axis, end)]...), max(axis, end)
 			continue

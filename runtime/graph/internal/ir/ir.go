@@ -14,6 +14,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
@@ -134,13 +135,7 @@ func OutputOf(t *eager.Tensor) Output {
 }
 
 // OutputsOf describes tensors.
-func OutputsOf(tensors []*eager.Tensor) []Output {
-	outputs := make([]Output, len(tensors))
-	for i, x := range tensors {
-		outputs[i] = OutputOf(x)
-	}
-	return outputs
-}
+func OutputsOf(tensors []*eager.Tensor) []Output { return lists.Map(tensors, OutputOf) }
 
 // Equal reports whether two values of concrete graphs have the same dtype, shape and device.
 func (o Output) Equal(other Output) bool {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -78,11 +79,7 @@ func (l Lengths) list(lengths []int) []int {
 	if !dims.AnyOpen(lengths...) {
 		return lengths
 	}
-	values := make([]int, len(lengths))
-	for i, n := range lengths {
-		values[i] = l.Of(n)
-	}
-	return values
+	return lists.Map(lengths, l.Of)
 }
 
 // Spec returns a spec with values for its open lengths.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -43,13 +44,7 @@ func (s Spec) Known() backend.Spec { return backend.Spec{DType: s.DType, Shape: 
 // Dense returns the row-major layout of a value of a concrete graph.
 func (s Spec) Dense() backend.View { return backend.View{Spec: s.Known()} }
 
-func specsOf(values []Value) []Spec {
-	specs := make([]Spec, len(values))
-	for i, v := range values {
-		specs[i] = v.Spec()
-	}
-	return specs
-}
+func specsOf(values []Value) []Spec { return lists.Map(values, Value.Spec) }
 
 // IsPartial reports whether the rank or a length is not known.
 func (s Spec) IsPartial() bool { return s.hasUnknown() || dims.AnyOpen(s.Shape...) }
@@ -188,10 +183,7 @@ func inferWith(op backend.Op, in []Spec, length, rank int) (out []Spec) {
 		s.Op = Settled(op, s.In[0].Shape)
 	}
 	s.Infer()
-	for _, spec := range s.Out {
-		out = append(out, SpecOf(spec))
-	}
-	return out
+	return lists.Map(s.Out, SpecOf)
 }
 
 // Settled returns op, with a Reshape's length of -1 worked out for an input.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -25,12 +26,7 @@ func (v Value) String() string {
 	return v.Node.Name + ":" + strconv.Itoa(v.Index)
 }
 
-func names(values []Value) (list []string) {
-	for _, v := range values {
-		list = append(list, v.String())
-	}
-	return list
-}
+func names(values []Value) []string { return lists.Map(values, Value.String) }
 
 // String returns a line such as "Sum = Sum[axes=[0]](x, ^update) float32[3] on CPU:1".
 func (n *Node) String() string {

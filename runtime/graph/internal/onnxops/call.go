@@ -128,14 +128,6 @@ func axisIn(axis, rank int) int {
 	return (axis + rank) % rank
 }
 
-// span returns the integers from up to to.
-func span(from, to int) (values []int) {
-	for i := from; i < to; i++ {
-		values = append(values, i)
-	}
-	return values
-}
-
 // makeSlice is make for a length that a file chose.
 func makeSlice[E any](n int) []E {
 	if n < 0 {

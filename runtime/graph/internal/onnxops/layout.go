@@ -3,6 +3,7 @@ package onnxops
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/raw"
 )
 
@@ -38,7 +39,7 @@ func inMemoryOrder(operands []T, f func(operands []T, moved func(axis int) int) 
 		}
 	}
 	return channelsFirst(f(operands, func(axis int) int {
-		return slices.Concat([]int{0, rank - 1}, span(1, rank-1))[axisIn(axis, rank)]
+		return slices.Concat([]int{0, rank - 1}, lists.Span(1, rank-1))[axisIn(axis, rank)]
 	}))
 }
 

@@ -3,6 +3,7 @@ package onnxops
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/graph/internal/trace"
@@ -38,11 +39,7 @@ func lengthsAsData(lengths []int) T {
 	if !dims.AnyOpen(lengths...) {
 		return tensor.Of(lengths)
 	}
-	parts := make([]T, len(lengths))
-	for i, n := range lengths {
-		parts[i] = raw.LengthTensor(n)
-	}
-	return tensor.Stack(0, parts...)
+	return tensor.Stack(0, lists.Map(lengths, raw.LengthTensor)...)
 }
 
 // pairwise makes the onLengths of a binary op. f reports whether its answer holds for all lengths.

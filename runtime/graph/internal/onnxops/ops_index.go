@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -137,7 +138,7 @@ func unique(c *call) []T {
 	} else {
 		compare = rowOrder(rows.Ints(), rows.Dim(1))
 	}
-	order := span(0, rows.Dim(0))
+	order := lists.Span(0, rows.Dim(0))
 	slices.SortStableFunc(order, compare)
 	var groups [][]int // of equal rows
 	for i, row := range order {

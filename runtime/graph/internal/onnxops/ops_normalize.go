@@ -1,6 +1,7 @@
 package onnxops
 
 import (
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
@@ -62,7 +63,7 @@ func layerNorm(c *call) []T {
 	if !c.wants(1) && !c.wants(2) {
 		return []T{y}
 	}
-	axes, dtype := span(axisIn(c.Int("axis"), x.Rank()), x.Rank()), c.def.types[1](c.Node).DType()
+	axes, dtype := lists.Span(axisIn(c.Int("axis"), x.Rank()), x.Rank()), c.def.types[1](c.Node).DType()
 	x = widened(x)
 	return []T{y, x.MeanKeep(axes...).As(dtype), x.VarKeep(axes...).Add(c.Float("epsilon")).Rsqrt().As(dtype)}
 }
@@ -80,7 +81,7 @@ func batchNorm(c *call) []T {
 	x, mean, variance := c.in(0), widened(c.in(3)), widened(c.in(4))
 	results := make([]T, 1, 3)
 	if c.Flag("training_mode") {
-		others, momentum := append([]int{0}, span(2, x.Rank())...), c.Float("momentum")
+		others, momentum := append([]int{0}, lists.Span(2, x.Rank())...), c.Float("momentum")
 		follow := func(running, latest T) T {
 			return running.Mul(momentum).Add(latest.Mul(1 - momentum)).As(c.in(3).DType())
 		}

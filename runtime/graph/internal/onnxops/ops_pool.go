@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -24,7 +25,7 @@ func definePoolOps() {
 			if c.in(0).Rank() < 3 {
 				failf("shape %v has no spatial axes", shapeOf(c.in(0)))
 			}
-			return channelsFirst(f(c, channelsLast(c.in(0)), span(1, c.in(0).Rank()-1)))
+			return channelsFirst(f(c, channelsLast(c.in(0)), lists.Span(1, c.in(0).Rank()-1)))
 		})
 	}
 	global("GlobalAveragePool", func(_ *call, x T, axes []int) T { return x.MeanKeep(axes...) })
@@ -64,7 +65,7 @@ func maxPool(c *call) []T {
 	if len(slides) <= 2 && !c.wants(1) {
 		return []T{keepingIntegers(pooled(x, slides, T.MaxPool, math.Inf(-1)), c.dtype())}
 	}
-	order := span(0, x.Rank())
+	order := lists.Span(0, x.Rank())
 	if c.Flag("storage_order") {
 		slices.Reverse(order[2:])
 	}

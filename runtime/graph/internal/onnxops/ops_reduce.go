@@ -3,6 +3,7 @@ package onnxops
 import (
 	"math"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -20,11 +21,7 @@ func defineReduceOps() {
 		"LogSum": func(x T, axes ...int) T { return floating(x).SumKeep(axes...).Log() },
 		"Mean": func(x T, axes ...int) T {
 			return inMemoryOrder([]T{floating(x)}, func(operands []T, moved func(int) int) T {
-				there := make([]int, len(axes))
-				for i, axis := range axes {
-					there[i] = moved(axis)
-				}
-				return operands[0].MeanKeep(there...)
+				return operands[0].MeanKeep(lists.Map(axes, moved)...)
 			})
 		},
 	} {
@@ -75,7 +72,7 @@ func floating(x T) T {
 func reduce(c *call, f func(x T, axes ...int) T) T {
 	x, axes := c.in(0), c.intsOr(1, "axes")
 	if len(axes) == 0 && !c.Flag("noop_with_empty_axes") {
-		axes = span(0, x.Rank())
+		axes = lists.Span(0, x.Rank())
 	}
 	if len(axes) == 0 { // each element is reduced by itself
 		return f(x.Unsqueeze(0), 0).Squeeze(0).As(x.DType())

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -60,7 +61,7 @@ func (c *call) stretches() (stretches []stretch) {
 		scales = region
 	}
 	if len(axes) == 0 {
-		axes = span(0, len(shape))
+		axes = lists.Span(0, len(shape))
 	}
 	if len(scales)+len(sizes) != len(axes) || len(scales) > 0 && len(sizes) > 0 {
 		failf("there are %d scales and %d sizes, for %d axes", len(scales), len(sizes), len(axes))

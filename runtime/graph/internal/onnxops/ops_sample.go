@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -121,7 +122,7 @@ func suppress(c *call) T {
 	chosen := []int{}
 	for row := range c.in(1).Dim(0) * classes {
 		scores, boxes := scores[row*count:][:count], boxes[row/classes*count:][:count]
-		candidates := slices.DeleteFunc(span(0, count), func(i int) bool { return !(scores[i] > leastScore) })
+		candidates := slices.DeleteFunc(lists.Span(0, count), func(i int) bool { return !(scores[i] > leastScore) })
 		slices.SortStableFunc(candidates, func(a, b int) int { return cmp.Compare(scores[b], scores[a]) })
 		var kept []int
 		for _, i := range candidates {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -44,7 +45,7 @@ func defineShapeOps() {
 	define("Transpose", 1, 1, func(c *call) T {
 		order := c.Ints("perm")
 		if len(order) == 0 {
-			order = span(0, c.in(0).Rank())
+			order = lists.Span(0, c.in(0).Rank())
 			slices.Reverse(order)
 		}
 		return c.in(0).Permute(order...)
@@ -180,7 +181,7 @@ func slice(c *call) T {
 		starts, ends = c.Ints("starts"), c.Ints("ends")
 	}
 	if len(axes) == 0 {
-		axes = span(0, len(starts))
+		axes = lists.Span(0, len(starts))
 	}
 	if len(steps) == 0 {
 		steps = slices.Repeat([]int{1}, len(starts))
@@ -214,7 +215,7 @@ func slice(c *call) T {
 func pad(c *call) T {
 	pads, axes := c.intsOr(1, "pads"), c.ints(3)
 	if c.in(3) == nil {
-		axes = span(0, c.in(0).Rank())
+		axes = lists.Span(0, c.in(0).Rank())
 	}
 	if len(pads) != 2*len(axes) {
 		failf("the pads are %v, for %d axes", pads, len(axes))
@@ -260,7 +261,7 @@ func padAxis(x T, axis, before, after int, mode string, value tensor.Operand) T 
 func centerCropPad(c *call) T {
 	x, lengths, axes := c.in(0), c.ints(1), c.Ints("axes")
 	if len(axes) == 0 {
-		axes = span(0, x.Rank())
+		axes = lists.Span(0, x.Rank())
 	}
 	for i, axis := range axes {
 		more := lengths[i] - x.Dim(axis)

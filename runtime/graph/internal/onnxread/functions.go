@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/runtime/graph/internal/onnxpb"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -45,12 +46,7 @@ func (f frame) name(name string) string {
 	return f.prefix + name
 }
 
-func (f frame) all(names []string) (renamed []string) {
-	for _, name := range names {
-		renamed = append(renamed, f.name(name))
-	}
-	return renamed
-}
+func (f frame) all(names []string) []string { return lists.Map(names, f.name) }
 
 func (e *expander) graph(g *onnxpb.Graph, f frame) *onnxpb.Graph {
 	copied := *g

@@ -12,6 +12,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/eager"
@@ -88,11 +89,8 @@ func build(file *onnxpb.Graph, graph *onnxops.Graph, moved map[*onnxpb.Tensor]in
 		return values[v]
 	}
 	for _, n := range graph.Nodes {
-		var inputs []ir.Value
+		inputs := lists.Map(onnxops.Present(n.Inputs), valueOf)
 		var outputs []ir.Output
-		for _, v := range onnxops.Present(n.Inputs) {
-			inputs = append(inputs, valueOf(v))
-		}
 		for _, v := range onnxops.Present(n.Outputs) {
 			outputs = append(outputs, ir.Output{Spec: ir.Spec{DType: v.Type.DType(), AnyRank: true}})
 		}

@@ -3,6 +3,7 @@ package onnxread
 import (
 	"maps"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/graph/internal/onnxpb"
@@ -53,10 +54,7 @@ func (s *source) filled(g *onnxpb.Graph, store onnxpb.Store) *onnxpb.Graph {
 		return t
 	}
 	copied := *g
-	copied.Initializers, copied.Nodes = nil, nil
-	for _, t := range g.Initializers {
-		copied.Initializers = append(copied.Initializers, fill(t))
-	}
+	copied.Initializers, copied.Nodes = lists.Map(g.Initializers, fill), nil
 	for _, n := range g.Nodes {
 		node := *n
 		node.Attrs = maps.Clone(n.Attrs)

@@ -3,6 +3,7 @@ package onnxwrite
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
 	"github.com/gonabla/gonabla/runtime/graph/internal/onnxpb"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -90,15 +91,7 @@ func (n *node) scan(outputs []value) {
 	n.emit("Loop", attrs{"body": body.message}, append([]value{n.scalar(steps), n.number(1, tensor.Bool)}, n.in[:count]...), outputs...)
 	// Loop stacks along axis 0, and cannot know the other lengths if it never turned.
 	stacked := n.reshape(outputs[count], slices.Concat([]int{steps}, first)...)
-	order := upTo(len(first) + 1)
+	order := lists.Span(0, len(first)+1)
 	order[0], order[1] = 1, 0
 	outputs[count] = n.transpose(stacked, order...)
-}
-
-func upTo(n int) []int {
-	values := make([]int, n)
-	for i := range values {
-		values[i] = i
-	}
-	return values
 }

@@ -3,6 +3,7 @@ package onnxwrite
 import (
 	"math"
 
+	"github.com/gonabla/gonabla/internal/base/ints"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -16,7 +17,7 @@ func init() {
 				return x
 			}
 			reduce := func(op string, x value) value {
-				return n.add("Reduce"+op, attrs{"keepdims": flag(n.Op.Bool("keep"))}, x, n.ints(axes...))
+				return n.add("Reduce"+op, attrs{"keepdims": ints.OneIf(n.Op.Bool("keep"))}, x, n.ints(axes...))
 			}
 			y := reduce(op, x)
 			if (op == "Max" || op == "Min") && x.dtype.Is(backend.Floats) { // NaN wins, which ONNX leaves to the runtime
@@ -48,7 +49,7 @@ func init() {
 			x = n.where(n.test("IsNaN", x), n.number(math.Inf(1), tensor.Float64), wide)
 		}
 		sorted, order := value{n.fresh("TopK"), x.dtype}, value{n.fresh("TopK"), tensor.Int64}
-		n.emit("TopK", attrs{"axis": -1, "largest": flag(n.Op.Bool("descending"))}, []value{x, n.ints(n.Op.Int("count"))}, sorted, order)
+		n.emit("TopK", attrs{"axis": -1, "largest": ints.OneIf(n.Op.Bool("descending"))}, []value{x, n.ints(n.Op.Int("count"))}, sorted, order)
 		return order
 	})
 	define("MatMul", (*node).product)
@@ -64,10 +65,3 @@ func (n *node) product() value { return n.do("MatMul", n.in[0], n.cast(n.in[1], 
 
 // widened returns an input as numbers, in a dtype that is as wide as the result's.
 func (n *node) widened(i int) value { return n.numeric(n.cast(n.in[i], carrier(n.Outputs[0].DType))) }
-
-func flag(on bool) int {
-	if on {
-		return 1
-	}
-	return 0
-}

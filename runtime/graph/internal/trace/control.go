@@ -3,6 +3,7 @@ package trace
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
@@ -84,12 +85,7 @@ func recordBranches(op string, state []*eager.Tensor, branches ...Function) (fun
 	return functions, arguments
 }
 
-func resultsOf(f *ir.Graph) (outputs []ir.Output) {
-	for _, v := range f.Results {
-		outputs = append(outputs, v.Output())
-	}
-	return outputs
-}
+func resultsOf(f *ir.Graph) []ir.Output { return lists.Map(f.Results, ir.Value.Output) }
 
 // Values returns tensors with each variable replaced by its present value. None may be nil.
 func Values(op string, tensors []*eager.Tensor) []*eager.Tensor {
