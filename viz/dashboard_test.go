@@ -102,7 +102,6 @@ func TestZoomingReachesEachStepOfARunOnDisk(t *testing.T) {
 
 	for _, l := range []*listing{run.listing, opened[0].listing} {
 		follower, b := board.Follow(), &browser{}
-		defer follower.Close()
 		for _, zoom := range []board.Zoom{{}, {From: 4001, To: 5000}, {From: 8990, To: 9000}, {}} {
 			query := board.Query{Zoom: zoom, Chosen: l.number}
 			for _, other := range listings.all {
@@ -190,7 +189,6 @@ func TestOnlyTheLatestTapeIsKept(t *testing.T) {
 	publishTape("first", []byte("<svg/>"))
 	publishTape(strings.Repeat("é", 1000), make([]byte, board.LargestPicture+1))
 	follower := board.Follow()
-	defer follower.Close()
 	var tapes []board.Picture
 	for _, m := range follower.Next(board.Query{}) {
 		if m.Tape != nil {

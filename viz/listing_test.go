@@ -22,7 +22,6 @@ func listedSince(t *testing.T) func(want string) {
 	return func(want string) {
 		t.Helper()
 		follower := board.Follow()
-		defer follower.Close()
 		var got []string
 		for _, m := range follower.Next(board.Query{}) {
 			if m.Run != nil && m.Run.Number > base {
@@ -91,7 +90,6 @@ func TestTheOldestRunsAreDroppedWithNotice(t *testing.T) {
 	}
 	second.unlist()
 	follower := board.Follow()
-	defer follower.Close()
 	if !slices.ContainsFunc(follower.Next(board.Query{}), func(m board.Message) bool { return m.Dropped > 0 }) {
 		t.Error("there is no notice")
 	}

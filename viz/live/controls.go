@@ -48,10 +48,9 @@ type drawing struct {
 // pushControls keeps a browser's controls current. They bypass the board, whose updates rest for too long
 // between them for a picture to follow a slider.
 func pushControls(ctx context.Context, page *sender) {
-	changed, stop := control.Follow()
-	defer stop()
 	var sent map[string]int // each panel's version
 	for {
+		changed := control.Changed()
 		panels, versions := []panel{}, map[string]int{}
 		for _, p := range control.Panels() {
 			state := panel{ID: p.ID, Controls: []controlState{}}

@@ -120,7 +120,6 @@ func readRequests(conn *websocket.Conn, queries chan board.Query) {
 
 func push(ctx context.Context, page *sender, queries <-chan board.Query) {
 	follower := board.Follow()
-	defer follower.Close()
 	var query board.Query
 	for isHistory := true; ; isHistory = false {
 		cost, err := update(page, follower, query)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gonabla/gonabla/internal/base/wake"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/scope"
 )
@@ -21,8 +22,8 @@ var steps struct {
 	pauses  []*pause
 	// ended counts the steps that have ended.
 	ended uint64
-	// changed is made by the first to wait, and closed when a step or a pause ends.
-	changed chan struct{}
+	// changed tells that a step or a pause has ended.
+	changed wake.Signal
 }
 
 // A Step lasts from Begin to End. Its fields are guarded by steps.mu.
@@ -131,7 +132,7 @@ func (s *Step) End() {
 	}
 	s.variables = nil
 	steps.running = slices.DeleteFunc(steps.running, func(other *Step) bool { return other == s })
-	announceChange()
+	steps.changed.Broadcast()
 }
 
 // Between runs f while no other goroutine is in a Step, or in Between, that has any
@@ -149,7 +150,7 @@ func Between(variables []*eager.Tensor, f func()) {
 		s.suspended++
 	}
 	steps.pauses = append(steps.pauses, p)
-	announceChange()
+	steps.changed.Broadcast()
 	defer p.end(own)
 	for slices.ContainsFunc(steps.running, func(s *Step) bool { return s.suspended == 0 && p.holdsAny(s.variables) }) ||
 		slices.ContainsFunc(steps.pauses, func(other *pause) bool { return other.begun && other.holdsAny(variables) }) {
@@ -167,15 +168,12 @@ func (p *pause) end(own *Step) {
 		s.suspended--
 	}
 	steps.pauses = slices.DeleteFunc(steps.pauses, func(other *pause) bool { return other == p })
-	announceChange()
+	steps.changed.Broadcast()
 }
 
 // awaitChange releases steps.mu while it waits. If the goroutine is cancelled, it ends with the mutex released.
 func awaitChange() {
-	if steps.changed == nil {
-		steps.changed = make(chan struct{})
-	}
-	changed := steps.changed
+	changed := steps.changed.Next()
 	steps.mu.Unlock()
 	select {
 	case <-changed:
@@ -183,13 +181,6 @@ func awaitChange() {
 		scope.Exit()
 	}
 	steps.mu.Lock()
-}
-
-func announceChange() {
-	if steps.changed != nil {
-		close(steps.changed)
-		steps.changed = nil
-	}
 }
 
 // Ended returns how many steps have ended in this process. It is a clock to compare Last with.

@@ -11,6 +11,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/gonabla/gonabla/internal/base/wake"
 )
 
 // A Topic is one thing on the board, such as a run. It makes a Reader for each browser.
@@ -38,9 +40,9 @@ type entry struct {
 
 var board struct {
 	sync.Mutex
-	entries   []entry
-	added     int
-	followers []*Follower
+	entries []entry
+	added   int
+	changed wake.Signal
 }
 
 // Add puts a topic in a group, of which only the latest few are kept, and returns its key.
@@ -57,7 +59,7 @@ func Add(group string, keep int, topic Topic) (key string) {
 			}
 		}
 	}
-	wakeFollowers()
+	board.changed.Broadcast()
 	return key
 }
 
@@ -66,7 +68,7 @@ func Remove(key string) {
 	board.Lock()
 	defer board.Unlock()
 	board.entries = slices.DeleteFunc(board.entries, func(e entry) bool { return e.key == key })
-	wakeFollowers()
+	board.changed.Broadcast()
 }
 
 // Changed has the topics with these keys or groups read again. It never waits for a browser.
@@ -78,21 +80,12 @@ func Changed(keys ...string) {
 			board.entries[i].version++
 		}
 	}
-	wakeFollowers()
-}
-
-func wakeFollowers() {
-	for _, f := range board.followers {
-		select {
-		case f.changed <- struct{}{}:
-		default:
-		}
-	}
+	board.changed.Broadcast()
 }
 
 // A Follower knows what one browser has been sent. It belongs to one goroutine.
 type Follower struct {
-	changed       chan struct{}
+	changed       <-chan struct{}
 	query         Query
 	subscriptions map[string]subscription
 }
@@ -102,29 +95,17 @@ type subscription struct {
 	version int
 }
 
-// Follow returns a follower that has seen nothing. It must be closed.
-func Follow() *Follower {
-	f := &Follower{changed: make(chan struct{}, 1), subscriptions: map[string]subscription{}}
-	board.Lock()
-	defer board.Unlock()
-	board.followers = append(board.followers, f)
-	return f
-}
+// Follow returns a follower that has seen nothing.
+func Follow() *Follower { return &Follower{subscriptions: map[string]subscription{}} }
 
-// Close stops following.
-func (f *Follower) Close() {
-	board.Lock()
-	defer board.Unlock()
-	board.followers = slices.DeleteFunc(board.followers, func(other *Follower) bool { return other == f })
-}
-
-// Changed returns a channel that receives when Next may have something new.
+// Changed returns a channel that is closed once the board has changed since the last call of Next.
 func (f *Follower) Changed() <-chan struct{} { return f.changed }
 
 // Next returns the messages that bring the browser up to date.
 func (f *Follower) Next(query Query) (messages []Message) {
 	board.Lock()
 	entries := slices.Clone(board.entries)
+	f.changed = board.changed.Next()
 	board.Unlock()
 	present := make(map[string]bool, len(entries))
 	for _, e := range entries {

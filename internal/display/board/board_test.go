@@ -28,7 +28,7 @@ func TestFollowersGetWhatTheyLack(t *testing.T) {
 		}
 	}
 	early := Follow()
-	defer early.Close()
+	expect(early)
 	add("a")
 	b := add("b")
 	<-early.Changed()
@@ -41,7 +41,6 @@ func TestFollowersGetWhatTheyLack(t *testing.T) {
 	add("c")
 	expect(early, "removed", "c")
 	late := Follow()
-	defer late.Close()
 	expect(late, "b", "c")
 }
 

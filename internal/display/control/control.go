@@ -89,7 +89,7 @@ func (c *Control) Set(value any) error {
 			p.invalidate()
 		}
 	}
-	wakeFollowers()
+	registry.changed.Broadcast()
 	return nil
 }
 

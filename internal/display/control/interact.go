@@ -91,7 +91,7 @@ func Interact(controls []*Control, draw func(values []any)) *Panel {
 		if !slices.Equal(values, valuesOf(controls)) {
 			p.invalidate()
 		}
-		wakeFollowers()
+		registry.changed.Broadcast()
 	}
 	return p
 }
@@ -160,7 +160,7 @@ func (p *Panel) finish(d *drawing, c *canvas, cancelled bool) {
 	if !dropped {
 		p.picture = picture
 		p.version++
-		wakeFollowers()
+		registry.changed.Broadcast()
 	}
 	registry.Unlock()
 	if !dropped {

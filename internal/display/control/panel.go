@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/gonabla/gonabla/internal/base/lists"
+	"github.com/gonabla/gonabla/internal/base/wake"
 	"github.com/gonabla/gonabla/internal/display"
 )
 
@@ -27,10 +28,10 @@ type Panel struct {
 
 var registry = struct {
 	sync.Mutex
-	panels    []*Panel // oldest first
-	followers []chan struct{}
-	view      func(*Panel) display.Bundle
-	runner    Runner
+	panels  []*Panel // oldest first
+	changed wake.Signal
+	view    func(*Panel) display.Bundle
+	runner  Runner
 }{runner: compiled{}}
 
 // Open returns a new panel. Beyond maxPanels, it closes the oldest.
@@ -44,7 +45,7 @@ func Open(controls ...*Control) *Panel {
 	if registry.panels = append(registry.panels, p); len(registry.panels) > maxPanels {
 		registry.panels[0].close()
 	}
-	wakeFollowers()
+	registry.changed.Broadcast()
 	return p
 }
 
@@ -68,7 +69,7 @@ func (p *Panel) close() {
 		p.drawing.task.Cancel()
 	}
 	p.drawing, p.picture, p.closed = nil, nil, true
-	wakeFollowers()
+	registry.changed.Broadcast()
 }
 
 // Panels returns the open panels, oldest first.
@@ -122,25 +123,9 @@ func Set(id string, value any) error {
 	return errors.New("there is no such control")
 }
 
-// Follow returns a channel that receives after a panel has opened, closed or got a new picture, or a value has
-// changed. Changes that come before it is read are merged.
-func Follow() (changed <-chan struct{}, stop func()) {
-	follower := make(chan struct{}, 1)
+// Changed returns a channel that is closed when a panel next opens, closes or gets a new picture, or a value changes.
+func Changed() <-chan struct{} {
 	registry.Lock()
 	defer registry.Unlock()
-	registry.followers = append(registry.followers, follower)
-	return follower, func() {
-		registry.Lock()
-		defer registry.Unlock()
-		registry.followers = slices.DeleteFunc(registry.followers, func(other chan struct{}) bool { return other == follower })
-	}
-}
-
-func wakeFollowers() {
-	for _, follower := range registry.followers {
-		select {
-		case follower <- struct{}{}:
-		default:
-		}
-	}
+	return registry.changed.Next()
 }

@@ -195,9 +195,8 @@ func outputs(picture display.Bundle) []object {
 
 // Follow sends the changes that the program or the dashboard makes, until ctx is done. It then closes the panels.
 func (w *Manager) Follow(ctx context.Context, send Sender) {
-	changed, stop := control.Follow()
-	defer stop()
 	for ctx.Err() == nil {
+		changed := control.Changed()
 		w.sync(send)
 		time.Sleep(syncInterval)
 		select {

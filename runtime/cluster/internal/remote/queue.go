@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/base/wake"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cluster/internal/link"
 	"github.com/gonabla/gonabla/runtime/cluster/internal/wire"
@@ -38,9 +39,9 @@ type queue struct {
 
 	mu         sync.Mutex
 	pending    wire.Writer
-	frameEnds  []int         // where pending is split into frames
-	room       chan struct{} // if anyone waits, closed when there may be room
-	last, done uint64        // the numbers of the last command queued, and of the last known to be done
+	frameEnds  []int       // where pending is split into frames
+	room       wake.Signal // tells that there may be room
+	last, done uint64      // the numbers of the last command queued, and of the last known to be done
 	sends      uint64
 	calls      map[uint64]*call
 	// fault has arrived from the worker, and has not been reported to the user yet.
@@ -118,7 +119,7 @@ func (q *queue) transmit() {
 		q.mu.Lock()
 		batch, q.pending = q.pending, batch[:0]
 		frameEnds, q.frameEnds = append(q.frameEnds, len(batch)), frameEnds[:0]
-		q.announceRoom()
+		q.room.Broadcast()
 		q.mu.Unlock()
 		start := 0
 		for _, end := range frameEnds {
@@ -127,13 +128,6 @@ func (q *queue) transmit() {
 			}
 			start = end
 		}
-	}
-}
-
-func (q *queue) announceRoom() {
-	if q.room != nil {
-		close(q.room)
-		q.room = nil
 	}
 }
 
@@ -153,10 +147,7 @@ func (q *queue) lockWithRoom(cancel backend.Canceller) error {
 		if q.last-q.done < most && len(q.pending) < maxPendingBytes {
 			return nil
 		}
-		if q.room == nil {
-			q.room = make(chan struct{})
-		}
-		room := q.room
+		room := q.room.Next()
 		q.mu.Unlock()
 		if err := q.await(room, cancel); err != nil {
 			return q.abandonWait(err, cancel)
@@ -312,7 +303,7 @@ func (q *queue) handleReplies(r wire.Reader) {
 				n++
 			}
 			passed, q.followUps = append(passed, q.followUps[:n]...), q.followUps[n:]
-			q.announceRoom()
+			q.room.Broadcast()
 		case wire.Elements:
 			c := q.calls[r.Uint()]
 			dtype := r.DType()

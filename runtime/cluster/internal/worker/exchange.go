@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gonabla/gonabla/internal/base/wake"
 	"github.com/gonabla/gonabla/runtime/cluster/internal/link"
 	"github.com/gonabla/gonabla/runtime/cluster/internal/wire"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -31,7 +32,7 @@ type outbox struct {
 	mu      sync.Mutex
 	tensors map[uint64]*sentTensor
 	latest  uint64
-	changed chan struct{} // closed and replaced at each Send
+	changed wake.Signal // tells of each Send
 }
 
 func (o *outbox) remove(tensor uint64) *sentTensor {
@@ -53,7 +54,7 @@ func (o *outbox) claim(key wire.Key) (*sentTensor, <-chan struct{}) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if key.Tensor > o.latest {
-		return nil, o.changed
+		return nil, o.changed.Next()
 	}
 	p := o.tensors[key.Tensor]
 	if p == nil || p.receiver != key.Receiver {
@@ -81,8 +82,7 @@ func (q *queue) send(tensor uint64, receiver string, source wire.Operand) {
 	}
 	o.mu.Lock()
 	o.tensors[tensor], o.latest = p, tensor
-	close(o.changed)
-	o.changed = make(chan struct{})
+	o.changed.Broadcast()
 	o.mu.Unlock()
 	if isNew {
 		q.notifyFault(fault)

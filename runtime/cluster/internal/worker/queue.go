@@ -62,7 +62,7 @@ func newQueue(w *Worker, s *link.Stream, name string, device *devices.Device) *q
 		worker: w, stream: s, name: name, device: device,
 		buffers: map[uint64]*buffer{}, scripts: map[uint64]*script{}, slots: map[uint64]*buffer{}, peers: map[string]*link.Conn{},
 		unreachable: map[uint64]*wire.Fault{}, ops: map[string]backend.Op{},
-		outbox: outbox{tensors: map[uint64]*sentTensor{}, changed: make(chan struct{})},
+		outbox: outbox{tensors: map[uint64]*sentTensor{}},
 	}
 }
 
