@@ -2,11 +2,11 @@ package viz
 
 import (
 	"cmp"
-	"fmt"
 	"image"
 
 	"gonum.org/v1/plot"
 
+	"github.com/gonabla/gonabla/internal/base/texts"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/internal/display/board"
 	"github.com/gonabla/gonabla/internal/display/control"
@@ -37,12 +37,7 @@ func Dashboard(address string) (*live.Server, error) {
 }
 
 // clip shortens a user's name for display.
-func clip(name string) string {
-	if short := fmt.Sprintf("%.*s", longestName, name); short != name {
-		return short + "…"
-	}
-	return name
-}
+func clip(name string) string { return texts.Shorten(name, longestName+1) }
 
 // publishTape gives the dashboard the picture of the tape that was displayed last.
 // The SVG is shown as an image, on a light or a dark page.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
+	"github.com/gonabla/gonabla/internal/base/texts"
 	"github.com/gonabla/gonabla/kernel/interp/internal/machine"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 )
@@ -135,11 +136,7 @@ func (r *report) addProblem(problem syntax.Diagnostic) {
 func expandTabs(text string) string { return strings.ReplaceAll(text, "\t", "    ") }
 
 func (r *report) addSourceLine(number int, text string) {
-	runes := []rune(expandTabs(text))
-	if len(runes) > maxLineRunes {
-		runes = append(runes[:maxLineRunes], '…')
-	}
-	r.add(r.paint(faint, fmt.Sprintf("%5d |", number)) + " " + string(runes))
+	r.add(r.paint(faint, fmt.Sprintf("%5d |", number)) + " " + texts.Shorten(expandTabs(text), maxLineRunes+1))
 }
 
 // addTrace lists calls, innermost first. Recursion is counted, not repeated.

@@ -3,7 +3,8 @@ package tokenizer
 import (
 	"iter"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/gonabla/gonabla/internal/base/texts"
 )
 
 // Stream decodes ids as they arrive, and yields the text in pieces that never split a character.
@@ -20,7 +21,7 @@ func (t *Tokenizer) Stream(ids iter.Seq[int], options ...Option) iter.Seq[string
 		for _, id := range prompt {
 			s.add(id)
 		}
-		s.pending = s.pending[wholeCharacters(s.pending):]
+		s.pending = s.pending[texts.WholeLength(s.pending):]
 		for id := range ids {
 			s.add(id)
 			if text := s.take(s.settled()); text != "" && !yield(text) {
@@ -64,7 +65,7 @@ func (s *stream) add(id int) {
 
 // settled returns how much of the pending text no later token can change.
 func (s *stream) settled() int {
-	n := wholeCharacters(s.pending)
+	n := texts.WholeLength(s.pending)
 	const longest = len(" n't") // of the phrases that clean-up joins, each of which starts with a space
 	for s.config.cleanUp {
 		start := max(n-longest+1, 0)
@@ -81,14 +82,4 @@ func (s *stream) take(n int) string {
 	text := s.pending[:n]
 	s.pending = s.pending[n:]
 	return s.cleanUp(valid(text))
-}
-
-// wholeCharacters returns the length of a text without a last character that lacks some of its bytes.
-func wholeCharacters(text string) int {
-	for i := len(text) - 1; i >= 0 && i > len(text)-utf8.UTFMax; i-- {
-		if utf8.RuneStart(text[i]) && !utf8.FullRuneInString(text[i:]) {
-			return i
-		}
-	}
-	return len(text)
 }

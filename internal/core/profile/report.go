@@ -11,6 +11,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/gonabla/gonabla/internal/base/texts"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/display"
 )
@@ -65,11 +66,7 @@ func (p *Profile) byOp() table {
 func (p *Profile) byLine() table {
 	return tabulate(p, p.lines, []string{"Line", "Time", "Share", "Forward", "Backward", "Outside ops", "Ops", "Allocated", "Source"},
 		func(line scope.Position) (string, string) {
-			source := []rune(strings.Join(strings.Fields(line.Text()), " "))
-			if len(source) > sourceWidth {
-				source = append(source[:sourceWidth-1], '…')
-			}
-			return cmp.Or(line.String(), "unknown"), string(source)
+			return cmp.Or(line.String(), "unknown"), texts.Shorten(strings.Join(strings.Fields(line.Text()), " "), sourceWidth)
 		},
 		func(t *total) []string { return []string{duration(t.other)} })
 }

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 	"unicode/utf8"
+
+	"github.com/gonabla/gonabla/internal/base/texts"
 )
 
 // The names of the output streams, as Jupyter spells them.
@@ -93,7 +95,7 @@ func (c *collector) collect() (total int, open bool) {
 		n := readAvailable(s.r, c.buffer[held:])
 		total += n
 		data := c.buffer[:held+n]
-		whole := wholeCharacters(data)
+		whole := texts.WholeLength(data)
 		s.partial = append(s.partial[:0], data[whole:]...)
 		if whole > 0 {
 			c.deliver(s.name, string(data[:whole]))
@@ -129,19 +131,6 @@ func readAvailable(r *os.File, buffer []byte) int {
 	}
 	n, _ := r.Read(buffer) // a pipe with data cannot fail
 	return n
-}
-
-// wholeCharacters returns the length of data less an unfinished last character.
-func wholeCharacters(data []byte) int {
-	for i := len(data) - 1; i >= 0 && i > len(data)-utf8.UTFMax; i-- {
-		if utf8.RuneStart(data[i]) {
-			if !utf8.FullRune(data[i:]) {
-				return i
-			}
-			break
-		}
-	}
-	return len(data)
 }
 
 // A Capture has replaced os.Stdout, os.Stderr and the log package's output.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/base/texts"
 	"github.com/gonabla/gonabla/kernel/interp/internal/bindings"
 	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 )
@@ -274,10 +275,4 @@ func (s site) detail(obj types.Object) string {
 	return s.TypeText(obj.Type())
 }
 
-func shorten(text string) string {
-	const most = 72
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most-1]) + "…"
-	}
-	return text
-}
+func shorten(detail string) string { return texts.Shorten(detail, 72) }
