@@ -1,6 +1,7 @@
 package repl
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -92,10 +93,7 @@ func (m *menu) draw(width, height int, paint func(style, text string) string) st
 	summary := fmt.Sprintf("%d matches; Tab steps through them", len(m.matches))
 	if m.chosen >= 0 {
 		match := m.matches[m.chosen]
-		detail := match.Detail
-		if detail == "" {
-			detail = match.Kind
-		}
+		detail := cmp.Or(match.Detail, match.Kind)
 		summary = fmt.Sprintf("%d/%d %s", m.chosen+1, len(m.matches), strings.Join(strings.Fields(detail), " "))
 	}
 	return out.String() + paint(faint, fmt.Sprintf("%.*s", width-1, summary))

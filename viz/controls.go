@@ -102,7 +102,7 @@ func Dropdown(name string, choices ...string) Control {
 	if len(choices) == 0 {
 		raw.Failf("Dropdown", "there are no choices")
 	}
-	if distinct := slices.Compact(slices.Sorted(slices.Values(choices))); len(distinct) < len(choices) {
+	if len(distinct(choices)) < len(choices) {
 		raw.Failf("Dropdown", "a choice is given twice")
 	}
 	return newControl("Dropdown", control.Spec{Kind: control.Dropdown, Name: name, Choices: slices.Clone(choices)}, choices[0])

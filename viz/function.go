@@ -97,7 +97,7 @@ func contourLayers(f func(*tensor.Tensor) *tensor.Tensor, x, y chart.Axis) (laye
 			values = append(values, read("Field", f(pointAt(a, b)))[0])
 		}
 	}
-	sorted := slices.DeleteFunc(slices.Clone(values), func(v float64) bool { return !shade.Finite(v) })
+	sorted := finite(values)
 	slices.Sort(sorted)
 	if len(sorted) < len(values) {
 		note = "f is not finite in places"

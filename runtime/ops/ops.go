@@ -138,7 +138,7 @@ func signature(name string, attrs Attrs, inputs []Spec) *backend.Signature {
 		if whole, ok := value.(int); ok && reflect.TypeOf(attr.Default).Kind() == reflect.Float64 {
 			value = float64(whole)
 		}
-		values = append(values, cloneAttr(value))
+		values = append(values, raw.CloneAttr(value))
 	}
 	s := &backend.Signature{Op: backend.NewOp(name, values...), In: inputs}
 	s.AllowOpen = true // dispatch checks the call again
@@ -156,20 +156,7 @@ func operandDType(name string, inputs []Spec) tensor.DType {
 func attrsOf(op backend.Op) Attrs {
 	attrs := Attrs{}
 	for _, attr := range op.Def().Attrs {
-		attrs[attr.Name] = cloneAttr(op.Attr(attr.Name))
+		attrs[attr.Name] = raw.CloneAttr(op.Attr(attr.Name))
 	}
 	return attrs
-}
-
-// cloneAttr copies a list, since an op is immutable and users' slices are not.
-func cloneAttr(value any) any {
-	switch list := value.(type) {
-	case []int:
-		return slices.Clone(list)
-	case tensor.Shape:
-		return slices.Clone([]int(list))
-	case []float64:
-		return slices.Clone(list)
-	}
-	return value
 }

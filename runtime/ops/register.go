@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -52,7 +53,7 @@ func Register(def Def) error {
 	def.DTypes = slices.Clone(def.DTypes)
 	row := backend.Def{Name: def.Name, Inputs: def.Inputs, Rule: def.infer, Kernel: def.run}
 	for _, name := range slices.Sorted(maps.Keys(def.Attrs)) {
-		row.Attrs = append(row.Attrs, backend.Attr{Name: name, Default: cloneAttr(def.Attrs[name])})
+		row.Attrs = append(row.Attrs, backend.Attr{Name: name, Default: raw.CloneAttr(def.Attrs[name])})
 	}
 	return backend.Register(row)
 }

@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -116,15 +117,12 @@ type sliding struct {
 
 func (w Window) over(op string, x *Tensor) sliding {
 	shape := x.partialShape(op)
-	s := sliding{op: op, axes: len(shape) - 2, groups: w.Groups}
+	s := sliding{op: op, axes: len(shape) - 2, groups: cmp.Or(w.Groups, 1)}
 	if s.axes != 1 && s.axes != 2 {
 		failf(op, "the input must be [batch, length, channels] or [batch, height, width, channels], not %v", shape)
 	}
 	if len(w.OutputPadding) > 0 && op != "ConvTranspose" {
 		failf(op, "OutputPadding applies only to ConvTranspose")
-	}
-	if s.groups == 0 {
-		s.groups = 1
 	}
 	s.stride, s.dilation = s.perAxis("Stride", w.Stride, 1), s.perAxis("Dilation", w.Dilation, 1)
 	if len(w.Padding) == 2*s.axes {

@@ -1,6 +1,7 @@
 package notebook
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/base64"
 	"fmt"
@@ -49,9 +50,7 @@ func (n *Notebook) HTML(name string, images fs.FS) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if p.title == "" {
-		p.title = name
-	}
+	p.title = cmp.Or(p.title, name)
 	return fmt.Appendf(nil, pageFormat, html.EscapeString(p.title), styleSheet, p.String()), nil
 }
 

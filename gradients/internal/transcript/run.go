@@ -9,16 +9,6 @@ import (
 	"github.com/gonabla/gonabla/runtime/backend"
 )
 
-// Gradients returns the rules that calls brought along in place of their ops' own.
-func (p *Program) Gradients() (rules []any) {
-	for i := range p.steps {
-		if rule := p.steps[i].gradient; rule != nil {
-			rules = append(rules, rule)
-		}
-	}
-	return rules
-}
-
 // Release lets go of the program's constants. It cannot be run afterwards.
 func (p *Program) Release() {
 	for _, x := range p.constants {

@@ -8,7 +8,6 @@ package transcript
 import (
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/eager"
@@ -22,8 +21,8 @@ type Recorder struct {
 	RerunsKernels bool
 
 	// outer is what the goroutine had open at the start.
-	outer  []scope.Handler
-	closed atomic.Bool
+	outer []scope.Handler
+	scope.Closable
 
 	mu      sync.Mutex
 	program *Program
@@ -71,9 +70,6 @@ func Start() *Recorder {
 	return r
 }
 
-// Closed implements [scope.Handler].
-func (r *Recorder) Closed() bool { return r.closed.Load() }
-
 // Close ends the recording, and drops the transcript unless Finish has taken it.
 func (r *Recorder) Close() {
 	if p, _ := r.stop(); p != nil {
@@ -86,9 +82,7 @@ func (r *Recorder) stop() (*Program, map[*eager.Tensor]int) {
 	defer r.mu.Unlock()
 	p, numbers := r.program, r.numbers
 	r.program, r.numbers, r.outer, r.inner = nil, nil, nil, nil
-	if !r.closed.Swap(true) {
-		scope.Prune()
-	}
+	r.Closable.Close()
 	return p, numbers
 }
 

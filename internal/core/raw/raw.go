@@ -4,6 +4,7 @@
 package raw
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/gonabla/gonabla/internal/core/arena"
@@ -50,6 +51,19 @@ func Shape(x *tensor.Tensor) tensor.Shape { return Inner(x).Spec().Shape }
 
 // CheckSpec panics in the name of op unless a tensor can have the spec.
 func CheckSpec(op string, spec backend.Spec) { eager.CheckSpec(op, spec) }
+
+// CloneAttr copies the value of an attribute if it is a list, since an op is immutable and users' slices are not.
+func CloneAttr(value any) any {
+	switch list := value.(type) {
+	case []int:
+		return slices.Clone(list)
+	case tensor.Shape:
+		return slices.Clone([]int(list))
+	case []float64:
+		return slices.Clone(list)
+	}
+	return value
+}
 
 // FromHost returns a tensor with a copy of data, a slice of the dtype's Go type.
 func FromHost(op string, device *devices.Device, spec backend.Spec, data any) *tensor.Tensor {

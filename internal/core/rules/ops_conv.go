@@ -28,10 +28,7 @@ func init() {
 
 // applyWindow runs an op with the node's window. If like is not nil, the result has its height and width.
 func (n *Node) applyWindow(op string, like T, inputs ...T) T {
-	var attrs []any
-	for _, attr := range n.Op.Def().Attrs[:4] {
-		attrs = append(attrs, n.Op.Attr(attr.Name))
-	}
+	attrs := n.attrs()[:4]
 	if like != nil {
 		attrs = append(attrs, []int(raw.Shape(like)[1:3]))
 	}

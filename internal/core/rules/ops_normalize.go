@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -20,12 +21,10 @@ func init() {
 }
 
 // withSameAttrs returns an op with the same attributes as the node's.
-func (n *Node) withSameAttrs(op string) backend.Op {
-	var attrs []any
-	for _, attr := range n.Op.Def().Attrs {
-		attrs = append(attrs, n.Op.Attr(attr.Name))
-	}
-	return backend.NewOp(op, attrs...)
+func (n *Node) withSameAttrs(op string) backend.Op { return backend.NewOp(op, n.attrs()...) }
+
+func (n *Node) attrs() []any {
+	return lists.Map(n.Op.Def().Attrs, func(attr backend.Attr) any { return n.Op.Attr(attr.Name) })
 }
 
 // outGradOrZeros returns the gradient of an output, which is zeros if there is none.

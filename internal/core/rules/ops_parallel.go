@@ -3,18 +3,14 @@ package rules
 import (
 	"github.com/gonabla/gonabla/internal/core/paralleldevice"
 	"github.com/gonabla/gonabla/internal/core/raw"
-	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
 func init() {
 	defineAll("Pack", shapesOnly, func(n *Node) { copy(n.InGrads, raw.Publics(paralleldevice.Unpack(raw.Inner(n.OutGrads[0])))) })
 	defineAll("Unpack", shapesOnly, func(n *Node) {
 		grads := make([]T, len(n.Out))
-		for i, g := range n.OutGrads {
-			if g == nil {
-				g = tensor.ZerosLike(n.Out[i])
-			}
-			grads[i] = g.To(n.Out[i].Device()) // a device scope may have put it elsewhere
+		for i := range grads {
+			grads[i] = n.outGradOrZeros(i).To(n.Out[i].Device()) // a device scope may have put it elsewhere
 		}
 		n.InGrads[0] = raw.Public(paralleldevice.Pack(raw.Inner(n.In[0]).Device(), raw.Inners(grads)))
 	})

@@ -2,10 +2,10 @@
 package highlight
 
 import (
+	"go/doc"
 	"go/scanner"
 	"go/token"
 	"html"
-	"slices"
 	"strings"
 )
 
@@ -27,10 +27,6 @@ const (
 var colours = map[class]string{
 	keyword: "35", builtin: "36", function: "34", text: "32", number: "33", comment: "90", magic: "1;35",
 }
-
-var predeclared = strings.Fields(`any append bool byte cap clear close comparable complex complex64
-	complex128 copy delete error false float32 float64 imag int int8 int16 int32 int64 iota len make max
-	min new nil panic print println real recover rune string true uint uint8 uint16 uint32 uint64 uintptr`)
 
 // Terminal returns source with ANSI colours. No colour spans a line break.
 func Terminal(source string) string {
@@ -136,7 +132,7 @@ func classify(tok token.Token, literal, rest string) class {
 		return text
 	case tok == token.INT, tok == token.FLOAT, tok == token.IMAG:
 		return number
-	case tok == token.IDENT && slices.Contains(predeclared, literal):
+	case tok == token.IDENT && doc.IsPredeclared(literal):
 		return builtin
 	case tok == token.IDENT && strings.HasPrefix(rest, "("):
 		return function

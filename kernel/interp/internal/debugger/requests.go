@@ -1,6 +1,7 @@
 package debugger
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"go/token"
@@ -223,10 +224,7 @@ func (d *Debugger) stackTrace() Object {
 	frames := []Object{}
 	if d.stopped != nil {
 		for i, at := range d.stopped.stack {
-			name := at.Function
-			if name == "" {
-				name = at.Source.Name
-			}
+			name := cmp.Or(at.Function, at.Source.Name)
 			frames = append(frames, Object{"id": i + 1, "name": name, "line": at.Line, "column": 1, "source": Object{"path": d.pathOf(at.Source), "sourceReference": 0}})
 		}
 	}

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -271,10 +272,7 @@ func (p *program) noteUses(c *cell, root ast.Node, d *declaration) {
 			continue
 		}
 		p.words[syntax.Plain(name.Name)] = true
-		obj := c.Info.Uses[name] // an embedded field's name is both, and stands for the type
-		if obj == nil {
-			obj = c.Info.Defs[name]
-		}
+		obj := cmp.Or(c.Info.Uses[name], c.Info.Defs[name]) // an embedded field's name is both, and stands for the type
 		if obj == nil {
 			continue
 		}

@@ -32,6 +32,7 @@ type Plan struct {
 	workspace modules.Workspace
 	listed    map[string]*modules.Package
 	roots     []string
+	fetched   []string
 	// order has the packages that run from source, each after those that it imports.
 	order []*planned
 	byID  map[string]*planned
@@ -236,29 +237,21 @@ func (p *Plan) list(ctx context.Context, paths []string, tests bool) (err error)
 	if p.listed, err = p.workspace.List(ctx, paths, tests); err != nil {
 		return err
 	}
-	for _, path := range paths {
-		// A module may lie within the path of another, as cloud.google.com/go/storage does.
-		provider := p.workspace.Provider(path)
-		if listing := p.listed[path]; !tests && listing != nil && listing.IsUnprovided() && provider.Version != "" {
-			if err := p.fetch(ctx, path); err != nil {
-				return err
-			}
-			p.listed, err = p.workspace.List(ctx, paths, false)
-			return err
-		}
-	}
 	for _, path := range slices.Sorted(maps.Keys(p.listed)) {
 		if tests || !p.listed[path].IsUnprovided() || catalog.Standard(path) {
 			continue
 		}
-		// The user's own packages may import what their go.mod lacks.
-		if provider := p.workspace.Provider(path); provider.Path == "" {
+		provider := p.workspace.Provider(path)
+		if provider.Path != "" && provider.Version == "" {
+			return fmt.Errorf("there is no package %s: the module has no Go files in .%s", path, strings.TrimPrefix(path, provider.Path))
+		}
+		// The user's own packages may import what their go.mod lacks. And a module may lie within
+		// the path of another, as cloud.google.com/go/storage does.
+		if !slices.Contains(p.fetched, path) && (provider.Path == "" || slices.Contains(paths, path)) {
 			if err := p.fetch(ctx, path); err != nil {
 				return err
 			}
 			return p.list(ctx, paths, tests)
-		} else if folder := strings.TrimPrefix(path, provider.Path); provider.Version == "" {
-			return fmt.Errorf("there is no package %s: the module has no Go files in .%s", path, folder)
 		}
 	}
 	// Where nobody has chosen an older version, the compiled one is quicker, and has the cells' types.
@@ -281,6 +274,7 @@ func (p *Plan) fetch(ctx context.Context, path string) error {
 	if err := p.workspace.Add(ctx, query); err != nil {
 		return &Error{Path: path, Err: err}
 	}
+	p.fetched = append(p.fetched, path)
 	taken := p.workspace.Provider(path)
 	p.Notes = append(p.Notes, fmt.Sprintf("using %s %s; to keep to it, put before the import: %%get %[1]s@%[2]s", taken.Path, taken.Version))
 	return nil

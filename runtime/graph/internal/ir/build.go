@@ -111,21 +111,10 @@ func resolvePrimitive(def Def) *Node {
 		if !given {
 			value, n.defaulted = attr.Default, n.defaulted|1<<i
 		}
-		values = append(values, cloneAttr(value))
+		values = append(values, raw.CloneAttr(value))
 	}
 	n.Op = backend.NewOp(def.Op, values...)
 	return n
-}
-
-// cloneAttr copies a list, since an op is immutable and users' slices are not.
-func cloneAttr(value any) any {
-	switch list := value.(type) {
-	case []int:
-		return slices.Clone(list)
-	case []float64:
-		return slices.Clone(list)
-	}
-	return value
 }
 
 // infer works out the node's outputs from its inputs, unless it holds them itself.
@@ -161,7 +150,7 @@ func (n *Node) Def() Def {
 	case n.Kind == Primitive:
 		for i, attr := range n.Op.Def().Attrs {
 			if n.defaulted>>i&1 == 0 {
-				def.Attrs[attr.Name] = cloneAttr(n.Op.Attr(attr.Name))
+				def.Attrs[attr.Name] = raw.CloneAttr(n.Op.Attr(attr.Name))
 			}
 		}
 		if n.Gradient != nil {

@@ -49,8 +49,8 @@ func resolveNested(def Def) *Node {
 	case len(def.Inputs) == 0:
 		raw.Failf(def.Op, "takes at least one input")
 	case def.Op == PullBack:
-		n.Wanted, _ = cloneAttr(def.Attrs["wanted"]).([]int)
-		n.Seeded, _ = cloneAttr(def.Attrs["seeded"]).([]int)
+		n.Wanted, _ = raw.CloneAttr(def.Attrs["wanted"]).([]int)
+		n.Seeded, _ = raw.CloneAttr(def.Attrs["seeded"]).([]int)
 		names = names[:1]
 	}
 	for _, name := range names {

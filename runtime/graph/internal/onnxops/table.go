@@ -13,6 +13,7 @@
 package onnxops
 
 import (
+	"maps"
 	"sync"
 
 	"github.com/gonabla/gonabla/runtime/graph/internal/onnxpb"
@@ -84,9 +85,7 @@ func defineAll(name string, least, most, outputs int, run func(c *call) []T) *op
 }
 
 func (o *op) with(more attrs) *op {
-	for name, value := range more {
-		o.attrs[name] = value
-	}
+	maps.Copy(o.attrs, more)
 	return o
 }
 

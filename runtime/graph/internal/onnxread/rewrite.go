@@ -13,17 +13,7 @@ import (
 // pruned returns a graph without the nodes and the initializers that no output needs.
 func pruned(g *onnxpb.Graph) *onnxpb.Graph {
 	needed, kept := map[string]bool{}, *g
-	for _, v := range g.Outputs {
-		needed[v.Name] = true
-	}
-	kept.Nodes = nil
-	for _, n := range slices.Backward(g.Nodes) {
-		if slices.ContainsFunc(n.Outputs, func(name string) bool { return name != "" && needed[name] }) {
-			kept.Nodes = append(kept.Nodes, n)
-			markUses(n, needed)
-		}
-	}
-	slices.Reverse(kept.Nodes)
+	kept.Prune(needed)
 	dropped := map[string]bool{}
 	kept.Initializers = slices.DeleteFunc(slices.Clone(g.Initializers), func(t *onnxpb.Tensor) bool {
 		dropped[t.Name] = !needed[t.Name]
@@ -31,23 +21,6 @@ func pruned(g *onnxpb.Graph) *onnxpb.Graph {
 	})
 	kept.Inputs = slices.DeleteFunc(slices.Clone(g.Inputs), func(v onnxpb.Value) bool { return dropped[v.Name] })
 	return &kept
-}
-
-// markUses marks every name that a node, or a graph within it, uses.
-func markUses(n *onnxpb.Node, used map[string]bool) {
-	for _, name := range n.Inputs {
-		used[name] = true
-	}
-	for _, value := range n.Attrs {
-		if body, ok := value.(*onnxpb.Graph); ok {
-			for _, v := range body.Outputs {
-				used[v.Name] = true
-			}
-			for _, inner := range body.Nodes {
-				markUses(inner, used)
-			}
-		}
-	}
 }
 
 // A matcher looks back from a value at what computes it.

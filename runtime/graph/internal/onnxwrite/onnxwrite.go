@@ -25,7 +25,7 @@ const opset, irVersion = 20, 9
 // Write saves a function that is Traced, with the names input_0 and output_0 onwards.
 func Write(f *ir.Graph, uri string) error {
 	m, used, bytes := translate(f), map[string]bool{}, 0
-	prune(m.root, used)
+	m.root.Prune(used)
 	m.constants = slices.DeleteFunc(m.constants, func(c constant) bool { return !used[c.name] })
 	for _, c := range m.constants {
 		bytes += c.x.Size() * c.x.DType().Size()
@@ -187,25 +187,3 @@ func (n *node) translate() (outputs []value) {
 // shapeIn returns the shape of an input, and shapeOut that of the first output.
 func (n *node) shapeIn(i int) []int { return n.Inputs[i].Spec().Shape }
 func (n *node) shapeOut() []int     { return n.Outputs[0].Shape }
-
-// prune drops the nodes that no output needs, and marks the names that the rest use.
-func prune(g *onnxpb.Graph, used map[string]bool) {
-	for _, output := range g.Outputs {
-		used[output.Name] = true
-	}
-	for i, n := range slices.Backward(g.Nodes) {
-		if !slices.ContainsFunc(n.Outputs, func(name string) bool { return used[name] }) {
-			g.Nodes[i] = nil
-			continue
-		}
-		for _, name := range n.Inputs {
-			used[name] = true
-		}
-		for _, attr := range n.Attrs {
-			if inner, ok := attr.(*onnxpb.Graph); ok {
-				prune(inner, used)
-			}
-		}
-	}
-	g.Nodes = slices.DeleteFunc(g.Nodes, func(n *onnxpb.Node) bool { return n == nil })
-}

@@ -17,11 +17,7 @@ type Function func(parameters []*eager.Tensor) []*eager.Tensor
 // Record traces f. Of the goroutine's handlers, only its settings apply. If it is
 // not empty, unsupported says why the graph does not do what f does.
 func Record(f Function, parameters []ir.Output) (g *ir.Graph, unsupported string) {
-	install := func(trace scope.Trace) {
-		state := *scope.Current() // afresh, since its task changes if f is cancelled
-		state.Trace = trace
-		scope.Set(state)
-	}
+	install := func(trace scope.Trace) { scope.Change(func(s *scope.State) { s.Trace = trace }) }
 	s := new(session)
 	defer install(scope.Current().Trace)
 	defer s.closed.Store(true)
