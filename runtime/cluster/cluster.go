@@ -83,15 +83,8 @@ func Connect(def ServerDef, options ...Option) error {
 
 // dialAll connects to all the workers at once, and returns a session with each or with none.
 func dialAll(m *membership, routeOf func(string) remote.Route) (map[string]*remote.Session, error) {
-	ctx, stop := context.WithCancel(context.Background())
+	ctx, stop := context.WithCancel(scope.Context())
 	defer stop()
-	go func(interrupted <-chan struct{}) {
-		select {
-		case <-interrupted:
-			stop()
-		case <-ctx.Done():
-		}
-	}(scope.Current().Task.Done())
 	var group sync.WaitGroup
 	dialed, failures := make([]*remote.Session, len(m.names)), make([]error, len(m.names))
 	for i, name := range m.names {

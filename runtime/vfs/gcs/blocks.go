@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/vfs/internal/retry"
 
 	"golang.org/x/sync/singleflight"
@@ -55,7 +56,7 @@ func (c *blockCache) block(r *reader, key blockKey) ([]byte, error) {
 	if data, ok := c.cached(key); ok {
 		return data, nil
 	}
-	ctx, size := retry.CallerContext(), min(c.blockSize, r.Size()-key.offset)
+	ctx, size := scope.Context(), min(c.blockSize, r.Size()-key.offset)
 	fetch := func() (any, error) {
 		if data, ok := c.cached(key); ok { // another fetch has ended since
 			return data, nil

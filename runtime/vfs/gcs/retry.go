@@ -12,6 +12,7 @@ import (
 	"cloud.google.com/go/auth"
 	"google.golang.org/api/googleapi"
 
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs/internal/retry"
 )
@@ -31,7 +32,7 @@ func wait(ctx context.Context, b *retry.Backoff, failure error) error {
 
 // retry calls try until it succeeds or fails for good. Its errors have codes.
 func (s *store) retry(try func(context.Context) error) error {
-	ctx, b := retry.CallerContext(), s.backoff()
+	ctx, b := scope.Context(), s.backoff()
 	for {
 		err := try(ctx)
 		switch {

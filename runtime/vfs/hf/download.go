@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/system/atomicfile"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs/internal/fetch"
@@ -58,7 +59,7 @@ func (r repository) addToSnapshot(name string, e entry) error {
 			break
 		}
 		bar.Waiting()
-		if err := retry.Sleep(retry.CallerContext(), 50*time.Millisecond); err != nil {
+		if err := retry.Sleep(scope.Context(), 50*time.Millisecond); err != nil {
 			return err
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/gonabla/gonabla/internal/base/lazyregexp"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/version"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/vfs/internal/retry"
@@ -80,7 +81,7 @@ func (r *Refusal) wait() time.Duration {
 // Do sends a request and gives the answer to read. It repeats both after a failure that may pass.
 // Before each try it asks byteRange, if that is not nil, for the Range header. Its errors have codes.
 func (c Client) Do(method, address string, byteRange func() string, read func(*http.Response) error) error {
-	ctx, backoff := retry.CallerContext(), retry.Backoff{Policy: c.Policy}
+	ctx, backoff := scope.Context(), retry.Backoff{Policy: c.Policy}
 	reached := false
 	for {
 		err := c.try(ctx, method, address, byteRange, read)

@@ -13,7 +13,6 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
@@ -78,26 +77,4 @@ func Transient(err error) bool {
 func Is[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
 	return ok
-}
-
-// taskContext is done when a cell is interrupted.
-type taskContext struct {
-	context.Context
-	task *scope.Task
-}
-
-// CallerContext returns a context that is done when the calling cell is interrupted.
-func CallerContext() context.Context {
-	return taskContext{context.Background(), scope.Current().Task}
-}
-
-func (c taskContext) Done() <-chan struct{} { return c.task.Done() }
-
-func (c taskContext) Err() error {
-	select {
-	case <-c.Done():
-		return context.Canceled
-	default:
-		return nil
-	}
 }
