@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/model/walk"
@@ -77,11 +78,9 @@ func keyOrder(key reflect.Value) string {
 
 // substitute copies trees, with each tensor replaced, in a fixed order.
 func substitute(trees []reflect.Value, replace func(*eager.Tensor) *eager.Tensor) []reflect.Value {
-	copies := make([]reflect.Value, len(trees))
-	for i, tree := range trees {
-		copies[i] = substituted(walk.Node{Value: tree, NameKey: keyOrder}, replace, 0)
-	}
-	return copies
+	return lists.Map(trees, func(tree reflect.Value) reflect.Value {
+		return substituted(walk.Node{Value: tree, NameKey: keyOrder}, replace, 0)
+	})
 }
 
 func substituted(n walk.Node, replace func(*eager.Tensor) *eager.Tensor, depth int) reflect.Value {

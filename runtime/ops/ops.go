@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/internal/core/raw"
@@ -61,11 +62,7 @@ func (i Info) String() string {
 
 // List returns the names of all ops, sorted.
 func List() []string {
-	var names []string
-	for _, def := range backend.Defs() {
-		names = append(names, def.Name)
-	}
-	return names
+	return lists.Map(backend.Defs(), func(def *backend.Def) string { return def.Name })
 }
 
 // Describe returns an op's inputs and attributes, or an error with the code NotFound.

@@ -1,6 +1,7 @@
 package parallel
 
 import (
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/paralleldevice"
 	"github.com/gonabla/gonabla/internal/core/raw"
@@ -98,9 +99,5 @@ func collective(op string, x *tensor.Tensor, f func(parts []*tensor.Tensor) *ten
 
 // together returns the components on the device of the first, whatever the copy policy.
 func together(parts []*tensor.Tensor) []*tensor.Tensor {
-	moved := make([]*tensor.Tensor, len(parts))
-	for i, part := range parts {
-		moved[i] = part.To(parts[0].Device())
-	}
-	return moved
+	return lists.Map(parts, func(part *tensor.Tensor) *tensor.Tensor { return part.To(parts[0].Device()) })
 }

@@ -10,6 +10,7 @@
 package parallel
 
 import (
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/paralleldevice"
 	"github.com/gonabla/gonabla/internal/core/raw"
@@ -19,10 +20,7 @@ import (
 // Device returns the device over the given ones, which may repeat and may be parallel
 // themselves. Its name lists them, as in "Parallel(CPU:0,CPU:1)", and is all that defines it.
 func Device(components ...tensor.Device) tensor.Device {
-	names := make([]string, len(components))
-	for i, d := range components {
-		names[i] = string(d)
-	}
+	names := lists.Map(components, func(d tensor.Device) string { return string(d) })
 	return tensor.Device(paralleldevice.New("Device", names).Name())
 }
 

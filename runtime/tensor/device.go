@@ -3,6 +3,7 @@ package tensor
 import (
 	"cmp"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/scope"
 )
@@ -14,11 +15,7 @@ type Device string
 
 // Devices lists the devices that are present, the CPU first.
 func Devices() []Device {
-	var list []Device
-	for _, name := range devices.Names() {
-		list = append(list, Device(name))
-	}
-	return list
+	return lists.Map(devices.Names(), func(name string) Device { return Device(name) })
 }
 
 // SetDevice chooses where new tensors go. The default is CPU:0, or what the

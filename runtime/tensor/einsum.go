@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/autocast"
 	"github.com/gonabla/gonabla/internal/core/dims"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -178,11 +179,8 @@ func (e *einsum) contract(i, j int) {
 	e.terms = slices.Delete(e.terms, j, j+1)
 }
 
-func (e *einsum) shape(labels []rune) (shape Shape) {
-	for _, label := range labels {
-		shape = append(shape, e.lengths[label])
-	}
-	return shape
+func (e *einsum) shape(labels []rune) Shape {
+	return lists.Map(labels, func(label rune) int { return e.lengths[label] })
 }
 
 // summed sums the axes whose labels are not among those to keep.
@@ -195,11 +193,8 @@ func (t term) summed(keep []rune) term {
 
 func (t term) arranged(labels []rune) *Tensor { return t.x.Permute(t.axes(labels)...) }
 
-func (t term) axes(labels []rune) (axes []int) {
-	for _, label := range labels {
-		axes = append(axes, slices.Index(t.labels, label))
-	}
-	return axes
+func (t term) axes(labels []rune) []int {
+	return lists.Map(labels, func(label rune) int { return slices.Index(t.labels, label) })
 }
 
 func labelsOutside(labels, set []rune) []rune {

@@ -3,6 +3,7 @@ package batching
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -152,11 +153,7 @@ func prepend(n int, shape []int) []int { return slices.Concat([]int{n}, shape) }
 
 // shifted returns what the axes of an example are in its batch.
 func shifted(axes []int) []int {
-	moved := make([]int, len(axes))
-	for i, axis := range axes {
-		moved[i] = axis + 1
-	}
-	return moved
+	return lists.Map(axes, func(axis int) int { return axis + 1 })
 }
 
 func repeated(x T, times int) T {

@@ -9,6 +9,8 @@ import (
 	"math"
 	"slices"
 	"sync"
+
+	"github.com/gonabla/gonabla/internal/base/lists"
 )
 
 // The bounds of a history. A series or the samples that reach theirs are downsampled to half of it.
@@ -113,11 +115,7 @@ func (r Record) WithoutFrozen() Record {
 }
 
 func pick[T any](all []T, indices []int) []T {
-	picked := make([]T, len(indices))
-	for i, from := range indices {
-		picked[i] = all[from]
-	}
-	return picked
+	return lists.Map(indices, func(i int) T { return all[i] })
 }
 
 // Diverged returns the first step whose loss was not finite, if there is one.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gonabla/gonabla/internal/base/ints"
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/graph/internal/ir"
@@ -39,11 +40,8 @@ func product(lengths ...length) length {
 	return total
 }
 
-func knownLengths(values ...int) (lengths []length) {
-	for _, value := range values {
-		lengths = append(lengths, length{times: value})
-	}
-	return lengths
+func knownLengths(values ...int) []length {
+	return lists.Map(values, func(value int) length { return length{times: value} })
 }
 
 // An operand is an output of a GraphDef's node: a tensor, a short list of integers, or both.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/raw"
 )
 
@@ -100,11 +101,7 @@ func newCopier(to *Graph, prefix string) *copier {
 }
 
 func (c *copier) mapped(values []Value) []Value {
-	result := make([]Value, len(values))
-	for i, v := range values {
-		result[i] = c.values[v]
-	}
-	return result
+	return lists.Map(values, func(v Value) Value { return c.values[v] })
 }
 
 // describe returns a node's Def in terms of the copies of the nodes before it.

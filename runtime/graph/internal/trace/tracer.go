@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/arena"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/profile"
@@ -142,11 +143,7 @@ func (t *tracer) add(n *ir.Node, inputs []*eager.Tensor) *ir.Node {
 }
 
 func (t *tracer) valuesOf(op string, tensors []*eager.Tensor) []ir.Value {
-	values := make([]ir.Value, len(tensors))
-	for i, x := range tensors {
-		values[i] = t.valueOf(op, x)
-	}
-	return values
+	return lists.Map(tensors, func(x *eager.Tensor) ir.Value { return t.valueOf(op, x) })
 }
 
 // valueOf returns a tensor as a value of the graph. The tracer must be locked.
