@@ -12,6 +12,7 @@ import (
 
 	"gonum.org/v1/plot"
 
+	"github.com/gonabla/gonabla/internal/base/texts"
 	"github.com/gonabla/gonabla/viz/internal/shade"
 )
 
@@ -165,10 +166,4 @@ func Join(a, b string) string {
 }
 
 // shorten makes a user's text one line of at most n characters.
-func shorten(text string, n int) string {
-	runes := []rune(shade.Printable(text))
-	if n = max(n, 1); len(runes) > n {
-		runes = append(runes[:n-1], '…')
-	}
-	return string(runes)
-}
+func shorten(text string, n int) string { return texts.Shorten(shade.Printable(text), n) }
