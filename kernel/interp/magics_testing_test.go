@@ -5,6 +5,7 @@ import (
 	"flag"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -147,4 +148,11 @@ func TestGoNBCells(t *testing.T) {
 	n.prints("func other() {}", "")
 	n.prints("func main() { fmt.Println(3) }\nmain()", "3\n")
 	n.prints("func main(n int) { fmt.Println(n) }", "")
+
+	file := filepath.Join(t.TempDir(), "loaded.go")
+	if err := os.WriteFile(file, []byte("func main() { fmt.Println(4) }"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	n.prints("%load "+file, "")
+	n.prints("main()", "4\n")
 }
