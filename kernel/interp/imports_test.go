@@ -71,7 +71,8 @@ func startProxy(t *testing.T) *proxy {
 	writeFiles(t, archive)
 	files := map[string]string{}
 	versions, _ := filepath.Glob("*/*@*")
-	for _, name := range versions {
+	nested, _ := filepath.Glob("*/*/*@*")
+	for _, name := range append(versions, nested...) {
 		path, version, _ := strings.Cut(filepath.ToSlash(name), "@")
 		var zipped bytes.Buffer
 		if err := zip.CreateFromDir(&zipped, module.Version{Path: path, Version: version}, name); err != nil {
@@ -244,6 +245,14 @@ func TestOwnPackagesImportWhatTheProjectLacks(t *testing.T) {
 	startProxy(t)
 	n := inFolder(t, "-- go.mod --\nmodule app\ngo 1.22\n-- own/own.go --\npackage own\nimport \"example.com/greet\"\nvar V = greet.Version()\n")
 	n.expect("import \"app/own\"\nown.V", "1.1")
+}
+
+func TestAModuleWithinThePathOfAnotherIsFetched(t *testing.T) {
+	startProxy(t)
+	n := inFolder(t, "")
+	n.expect("import \"example.com/greet\"\ngreet.Version()", "1.1")
+	n.expect("import \"example.com/greet/inner\"\ninner.N", "7")
+	n.refuses(`import "example.com/greet/absent"`, "example.com/greet/absent")
 }
 
 func TestAMistypedPackageOfTheProjectIsNotFetched(t *testing.T) {
