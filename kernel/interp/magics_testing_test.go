@@ -19,6 +19,7 @@ func inOwnProcess(t *testing.T, test func(*notebook)) {
 	}
 	if os.Getenv("GONABLA_TEST_IN_CHILD") != "" {
 		test(newNotebook(t))
+		_ = flag.Set("test.bench", "") // after a last %bench, this process would go on to run our own benchmarks
 		return
 	}
 	child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
