@@ -67,10 +67,14 @@ func (x *Tensor) All(axes ...int) *Tensor { return x.all("All", axes, false) }
 func (x *Tensor) AllKeep(axes ...int) *Tensor { return x.all("All", axes, true) }
 
 // ArgMax returns the index of the first greatest element along an axis, or of the first NaN.
-func (x *Tensor) ArgMax(axis int) *Tensor { return x.axisLast("ArgMax", axis).do("ArgMax") }
+func (x *Tensor) ArgMax(axis int) *Tensor {
+	return compose("ArgMax", func() *Tensor { return x.axisLast("ArgMax", axis).do("ArgMax") })
+}
 
 // ArgMin returns the index of the first least element along an axis, or of the first NaN.
-func (x *Tensor) ArgMin(axis int) *Tensor { return x.axisLast("ArgMin", axis).do("ArgMin") }
+func (x *Tensor) ArgMin(axis int) *Tensor {
+	return compose("ArgMin", func() *Tensor { return x.axisLast("ArgMin", axis).do("ArgMin") })
+}
 
 // CumSum returns the running sum along an axis.
 func (x *Tensor) CumSum(axis int) *Tensor { return x.along("CumSum", axis) }

@@ -135,20 +135,24 @@ func (x *Tensor) At(index ...int) *Tensor {
 	if len(index) > len(shape) {
 		failf("At", "index %v has more axes than shape %v", ints(index), shape)
 	}
-	for axis, i := range index {
-		if i = fromEnd(i, shape[axis]); dims.Less(i, 0) || dims.Less(dims.Sub(shape[axis], 1), i) {
-			failRange("At", "index %v is out of range for shape %v", ints(index), shape)
+	return compose("At", func() *Tensor {
+		for axis, i := range index {
+			if i = fromEnd(i, shape[axis]); dims.Less(i, 0) || dims.Less(dims.Sub(shape[axis], 1), i) {
+				failRange("At", "index %v is out of range for shape %v", ints(index), shape)
+			}
+			x = x.do("Slice", axis, i, 1, 1)
 		}
-		x = x.do("Slice", axis, i, 1, 1)
-	}
-	return x.do("Reshape", []int(shape[len(index):]))
+		return x.do("Reshape", []int(shape[len(index):]))
+	})
 }
 
 // Flip reverses the order along the axes, or along all of them.
 func (x *Tensor) Flip(axes ...int) *Tensor {
-	for _, axis := range x.axes("Flip", axes) {
-		n := x.length("Flip", axis)
-		x = x.do("Slice", axis, dims.Sub(n, 1), -1, n)
-	}
-	return x.value()
+	return compose("Flip", func() *Tensor {
+		for _, axis := range x.axes("Flip", axes) {
+			n := x.length("Flip", axis)
+			x = x.do("Slice", axis, dims.Sub(n, 1), -1, n)
+		}
+		return x.value()
+	})
 }
