@@ -11,6 +11,8 @@ import (
 	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/internal/core/arena"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/internal/model/intercept"
 	"github.com/gonabla/gonabla/internal/model/private"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -63,20 +65,52 @@ func (s *SequentialLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 	} else if calls <= maxBlamed {
 		defer s.blame(&index)
 	}
+	// Unless an arena takes the layers' results, each is released after the next layer. owned means that x is one.
+	releases, owned := scope.Innermost[*arena.Arena](scope.Current().Handlers) == nil, false
 	for index < len(s.Layers) {
 		layers := s.Layers[index:]
 		run := 0
 		for run < len(layers) && isSealed(layers[run]) {
 			run++
 		}
-		if run < 2 {
-			x = Observe(layers[0], x, layers[0].Forward(x))
+		var y *tensor.Tensor
+		counted := run == 0 && releases // y comes with a reference, even if it is x
+		switch {
+		case counted:
+			y = forwardUnsealed(layers[0], x)
 			index++
-			continue
+		case run < 2:
+			y = Observe(layers[0], x, layers[0].Forward(x))
+			index++
+		default:
+			y = raw.Scratch(func() *tensor.Tensor { return forwardSealed(layers[:run], x, &index) })
 		}
-		x = raw.Scratch(func() *tensor.Tensor { return forwardSealed(layers[:run], x, &index) })
+		if counted || y != x {
+			if owned {
+				raw.Release(x)
+			}
+			x, owned = y, releases
+		}
 	}
 	return Observe(s, input, x)
+}
+
+// forwardUnsealed runs user code, and returns a result that the caller may release, as it
+// may x. What the code might have kept without counting gets a reference that is never released.
+func forwardUnsealed(layer Layer, x *tensor.Tensor) *tensor.Tensor {
+	y, counted := intercept.Lend(layer, x)
+	shown := Observe(layer, x, y)
+	if _, isSequential := layer.(*SequentialLayer); isSequential && y != x {
+		counted = true
+	}
+	if !counted || shown != y {
+		for _, kept := range []*tensor.Tensor{x, shown} {
+			if kept != nil {
+				raw.Inner(kept).Retain()
+			}
+		}
+	}
+	return shown
 }
 
 // forwardSealed frees each layer's input as it goes, so that the next output finds that buffer in the cache.

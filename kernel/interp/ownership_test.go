@@ -45,7 +45,13 @@ func TestTemporaryTensorsAreFreedAtOnce(t *testing.T) {
 	n.run(`a, layer := tensor.Ones(512, 512), nn.Layer(nn.Linear(512, 512))
 		func blend(x, y *tensor.Tensor) *tensor.Tensor { return x.Mul(0.9).Add(y.Mul(0.1)) }
 		work := func() *tensor.Tensor { return blend(a.Exp(), a) }
-		work()`)
+		work()
+		type block struct{ inner nn.Layer }
+		func (b *block) Forward(x *tensor.Tensor) *tensor.Tensor { return x.Add(b.inner.Forward(x)) }
+		type scale float64
+		func (s scale) Forward(x *tensor.Tensor) *tensor.Tensor { return x.Mul(float64(s)) }
+		model := nn.Sequential(&block{layer}, nn.ReLU(), nn.Sequential(scale(2), &block{nn.Sequential(layer, nn.ReLU())}), layer)
+		for range 5 { model.Forward(a) }`)
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	stats := devices.Host.Backend.(interface{ MemoryStats() alloc.Stats }).MemoryStats
 	for _, loop := range []string{
@@ -54,6 +60,7 @@ func TestTemporaryTensorsAreFreedAtOnce(t *testing.T) {
 		"for range 20 { tensor.Concat(0, a, a).Neg() }",
 		"y := a; for i := range 20 { if i%3 > 0 { y = y.Mul(a).Tanh() } else { y = blend(y, y) } }",
 		"for range 20 { layer.Forward(a.Neg()).Sum().Item() }",
+		"for range 10 { model.Forward(a.Neg()) }",
 		"for i := range 20 { if y := a.Neg(); i%2 == 0 { y.Max().Item() } }",
 	} {
 		var before, after alloc.Stats
@@ -131,6 +138,41 @@ func TestReachableTensorsAreNeverFreed(t *testing.T) {
 		}
 		seen := nn.Capture(model, func() T { return loss(a.Neg()) })
 		for _, activation := range seen.Activations { show(activation.Input); show(activation.Output) }`)
+}
+
+func TestSequentialFreesNothingThatItsLayersKeep(t *testing.T) {
+	agreesWithYaegi(t, `a := tensor.Rand(128, 128)
+		var kept []T
+		func keep(x T) T { kept = append(kept, x); return x }
+		type keepsInput struct{}
+		func (keepsInput) Forward(x T) T { return keep(x).Neg() }
+		type keepsOutput struct{ n int }
+		func (*keepsOutput) Forward(x T) T { return keep(x.Sin()) }
+		type same struct{ a, b int }
+		func (same) Forward(x T) T { return x }
+		type constant struct{ x T }
+		func (c constant) Forward(T) T { return c.x }
+		type defers struct{}
+		func (*defers) Forward(x T) T { defer keep(x); return x.Cos() }
+		type embeds struct{ nn.Layer }
+		type views struct{}
+		func (views) Forward(x T) T { return x.T() }
+		dropout := nn.Dropout(0.5)
+		nn.SetTraining(dropout, false)
+		layers := []nn.Layer{keepsInput{}, &keepsOutput{}, same{}, constant{a.Exp()}, &defers{}, embeds{nn.Func(keep)}, views{}, nn.Func(keep),
+			nn.ReLU(), dropout, nn.Sequential(), nn.Sequential(same{}), nn.Sequential(nn.Func(keep), nn.Tanh()), nn.Sequential(dropout, dropout)}
+		for _, first := range layers {
+			for _, second := range layers {
+				model, x := nn.Sequential(first, second, first), a.Add(1)
+				show(model.Forward(x).Add(1))
+				show(nn.Layer(model).Forward(x.Neg()).Sub(x))
+				show(gradients.Grad(func(x T) T { return model.Forward(x.Square()).Mul(x).Sum() })(a))
+				for _, x := range kept { show(x) }
+				kept = nil
+			}
+		}
+		model := nn.Sequential(layers...)
+		for _, seen := range nn.Capture(model, func() T { return model.Forward(a.Neg()) }).Activations { show(seen.Input); show(seen.Output) }`)
 }
 
 // Each method may return its receiver or an operand for some dtype, and is tried on a temporary and on a tensor that is kept.

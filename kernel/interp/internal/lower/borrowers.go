@@ -28,7 +28,7 @@ var borrowingLayers = func() map[unsafe.Pointer]bool {
 	layers := map[unsafe.Pointer]bool{}
 	for _, layer := range []nn.Layer{
 		(*nn.LinearLayer)(nil), (*nn.ConvLayer)(nil), (*nn.MaxPoolLayer)(nil), (*nn.AvgPoolLayer)(nil), (*nn.NormLayer)(nil),
-		(*nn.BatchNormLayer)(nil), (*nn.DropoutLayer)(nil), (*nn.EmbeddingLayer)(nil), (*nn.AttentionLayer)(nil),
+		(*nn.BatchNormLayer)(nil), (*nn.DropoutLayer)(nil), (*nn.EmbeddingLayer)(nil), (*nn.AttentionLayer)(nil), (*nn.SequentialLayer)(nil),
 	} {
 		layers[rtype.Word(reflect.TypeOf(layer))] = true
 	}
