@@ -47,6 +47,9 @@ func (t *recorder) gradient(op string, targets, seeds, sources []*tensor.Tensor)
 	for _, grad := range grads {
 		rules.Unmixed(grad)
 	}
+	if p.last && t.private { // no outline shares the record
+		p.recycle()
+	}
 	alloc.ExpectGarbage()
 	return grads
 }

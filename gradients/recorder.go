@@ -77,10 +77,24 @@ func (t *recorder) noteSize() {
 	lastSize.indexed.Store(int64(min(len(t.indexed), 128)))
 }
 
+// spareRecords holds emptied records. For small ops, a record is a quarter of all that a gradient allocates.
+var spareRecords sync.Pool
+
+// recycle gives up a record that nothing will read again.
+func (r *record) recycle() {
+	clear(r.nodes)
+	clear(r.tensors)
+	spareRecords.Put(&record{nodes: r.nodes[:0], tensors: r.tensors[:0], slots: r.slots[:0]})
+}
+
 func newRecorder(s settings) *recorder {
 	t := &recorder{settings: s, began: batching.Now(), indexed: make(map[*eager.Tensor]int, lastSize.indexed.Load())}
-	entries := lastSize.entries.Load()
-	t.record = record{nodes: make([]node, 0, lastSize.nodes.Load()), tensors: make([]*tensor.Tensor, 0, entries), slots: make([]int, 0, entries)}
+	if spare, ok := spareRecords.Get().(*record); ok {
+		t.record = *spare
+	} else {
+		entries := lastSize.entries.Load()
+		t.record = record{nodes: make([]node, 0, lastSize.nodes.Load()), tensors: make([]*tensor.Tensor, 0, entries), slots: make([]int, 0, entries)}
+	}
 	scope.Push(t)
 	t.id = lineage.Register(t)
 	return t

@@ -38,6 +38,9 @@ func (a *Arena) Intercept(c *eager.Call) {
 	}
 }
 
+// Adopt implements [eager.Adopter].
+func (a *Arena) Adopt(output *eager.Tensor) { a.tensors = append(a.tensors, output) }
+
 // IgnoresInputs implements [eager.InputIgnorer].
 func (*Arena) IgnoresInputs(*eager.Call) bool { return true }
 

@@ -63,10 +63,21 @@ var (
 	identityNDef = backend.Lookup("IdentityN")
 )
 
+// An Adopter is an Interceptor that only takes over the outputs. A shortcut may hand it one directly.
+type Adopter interface{ Adopt(output *Tensor) }
+
 // Apply runs an op that has one output.
 func Apply(op backend.Op, inputs ...*Tensor) *Tensor {
-	if state := scope.Current(); len(state.Handlers) == 0 && !state.Task.Cancelled() && unwatched(state, between(Handlers, Kernel)) && !mayBeFollowed(inputs) {
+	state := scope.Current()
+	var adopter Adopter
+	if len(state.Handlers) == 1 && !state.Handlers[0].Closed() { // as in a backward pass
+		adopter, _ = state.Handlers[0].(Adopter)
+	}
+	if (len(state.Handlers) == 0 || adopter != nil) && !state.Task.Cancelled() && unwatched(state, between(Handlers, Kernel)) && !mayBeFollowed(inputs) {
 		if output := runSmall(op, inputs); output != nil {
+			if adopter != nil {
+				adopter.Adopt(output)
+			}
 			return output
 		}
 	}
