@@ -9,30 +9,6 @@ import (
 func sizeOf[T Float]() int    { return int(unsafe.Sizeof(T(0))) }
 func panelCols[T Float]() int { return panelBytes / sizeOf[T]() }
 
-// scratch is the memory of one running task.
-type scratch[T Float] struct{ a, b, c, sums []T }
-
-func (e *engine[T]) takeScratch() *scratch[T] {
-	if s, ok := e.scratch.Get().(*scratch[T]); ok {
-		return s
-	}
-	width := panelCols[T]()
-	return &scratch[T]{
-		a: aligned[T](bandRows / stripRows * packedSize[T](stripRows, deepSlab)),
-		b: aligned[T](slabPanels * packedSize[T](width, deepSlab)),
-		c: aligned[T](stripRows * slabPanels * width),
-
-		sums: aligned[T](stageSize),
-	}
-}
-
-// aligned returns n elements that begin on a cache line.
-func aligned[T Float](n int) []T {
-	data := make([]T, n+panelCols[T]())
-	skip := int(-uintptr(unsafe.Pointer(&data[0]))%panelBytes) / sizeOf[T]()
-	return data[skip : skip+n]
-}
-
 // packedSize is the distance between packed panels. The extra cache line takes
 // what packing writes past the end, and keeps panels off each other's cache sets.
 func packedSize[T Float](width, depth int) int { return width*depth + panelCols[T]() }
