@@ -2,10 +2,40 @@ package main
 
 import (
 	"bytes"
+	"math"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 )
+
+// peakName is a workload for -alone: the loop that bounds a matrix product.
+const peakName = "fma_peak"
+
+// timePeak returns the seconds for each float32 operation of a loop of FMAs on every thread. Like a
+// workload's time, it is the median of 7 batches of about 0.1 s, so both suffer alike from a shared host.
+func timePeak() float64 {
+	loop, flops := fmaLoop()
+	if loop == nil {
+		return math.NaN()
+	}
+	var batches []float64
+	for range 7 {
+		var group sync.WaitGroup
+		var calls atomic.Int64
+		start := time.Now()
+		for range runtime.GOMAXPROCS(0) {
+			group.Go(func() {
+				for ; time.Since(start) < 100*time.Millisecond; calls.Add(1) {
+					loop()
+				}
+			})
+		}
+		group.Wait()
+		batches = append(batches, time.Since(start).Seconds()/flops/float64(calls.Load()))
+	}
+	return median(batches)
+}
 
 // bestRate runs f on every thread at once, several times, and returns the most calls of it in a second.
 func bestRate(f func(thread int)) (best float64) {

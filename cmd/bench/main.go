@@ -94,6 +94,9 @@ func run(names []string) error {
 		return report(names)
 	case len(names) != 1:
 		return fmt.Errorf("name one workload of %v", workloadNames())
+	case names[0] == peakName:
+		fmt.Println(timePeak())
+		return nil
 	case *memory > 0:
 		return followMemory(names[0], *memory)
 	}

@@ -1,10 +1,6 @@
 package main
 
-import (
-	"math"
-
-	"golang.org/x/sys/cpu"
-)
+import "golang.org/x/sys/cpu"
 
 // spinFMA does twelve independent multiply-adds of eight float32 in each turn.
 func spinFMA(turns int)
@@ -12,14 +8,14 @@ func spinFMA(turns int)
 // spinWideFMA is spinFMA with sixteen float32.
 func spinWideFMA(turns int)
 
-// peakFlops returns the most float32 operations a second with the widest vectors.
-func peakFlops() float64 {
-	const turns = 1 << 21
+// fmaLoop returns a loop of nothing but multiply-adds with the widest vectors, and its float32 operations.
+func fmaLoop() (loop func(), flops float64) {
+	const turns = 1 << 17
 	switch {
 	case cpu.X86.HasAVX512F:
-		return 2 * 16 * 12 * turns * bestRate(func(int) { spinWideFMA(turns) })
+		return func() { spinWideFMA(turns) }, 2 * 16 * 12 * turns
 	case cpu.X86.HasFMA:
-		return 2 * 8 * 12 * turns * bestRate(func(int) { spinFMA(turns) })
+		return func() { spinFMA(turns) }, 2 * 8 * 12 * turns
 	}
-	return math.NaN()
+	return nil, 0
 }

@@ -2,7 +2,4 @@
 
 package main
 
-import "math"
-
-// peakFlops is not measured on this architecture.
-func peakFlops() float64 { return math.NaN() }
+func fmaLoop() (loop func(), flops float64) { return nil, 0 }

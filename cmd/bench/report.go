@@ -40,6 +40,7 @@ var rows = []row{
 type result struct {
 	row
 	ours, theirs [2]cost
+	peak         float64 // for a row with flops, the most in a second, timed in the same turns
 }
 
 var modes = [2]string{"", compiledSuffix}
@@ -98,11 +99,14 @@ func timeRow(r row, targets [2]float64) (result, error) {
 	if *device == "cuda" && targets[1] > 0 {
 		theirs[1], commands = len(commands), append(commands, peerCommand(r.name, "--compiled"))
 	}
+	if r.flops > 0 {
+		commands = append(commands, ourCommand(peakName))
+	}
 	costs, err := measure(commands...)
 	if err != nil {
 		return result{}, err
 	}
-	done, line := result{row: r}, fmt.Sprintf("%-14s %9.4g ms", r.name, 1000*costs[0].seconds)
+	done, line := result{row: r, peak: 1 / costs[len(costs)-1].seconds}, fmt.Sprintf("%-14s %9.4g ms", r.name, 1000*costs[0].seconds)
 	for mode, target := range targets {
 		cells := ""
 		if target > 0 {
@@ -135,15 +139,15 @@ func printLimits(results []result) {
 	if !slices.ContainsFunc(results, func(r result) bool { return r.flops+r.bytes > 0 }) {
 		return
 	}
-	flops, reading, copying := peakFlops(), bandwidth(false), bandwidth(true)
-	fmt.Printf("\nThis machine peaks at %.0f GFLOP/s, and reads memory at %.1f GB/s or copies it at %.1f (both ways).\n", flops/1e9, reading/1e9, copying/1e9)
+	reading, copying := bandwidth(false), bandwidth(true)
+	fmt.Printf("\nThis machine reads memory at %.1f GB/s or copies it at %.1f (both ways).\n", reading/1e9, copying/1e9)
 	for _, r := range results {
 		seconds, limit := max(r.ours[0].seconds, r.ours[1].seconds), copying
 		if r.bytes == largeBytes { // it writes nothing
 			limit = reading
 		}
 		if r.flops > 0 {
-			fmt.Printf("%-14s %6.0f GFLOP/s %4.0f%%\n", r.name, r.flops/seconds/1e9, 100*r.flops/seconds/flops)
+			fmt.Printf("%-14s %6.0f GFLOP/s %4.0f%% of the %.0f of nothing but FMAs\n", r.name, r.flops/seconds/1e9, 100*r.flops/seconds/r.peak, r.peak/1e9)
 		} else if r.bytes > 0 {
 			fmt.Printf("%-14s %6.1f GB/s    %4.0f%%\n", r.name, r.bytes/seconds/1e9, 100*r.bytes/seconds/limit)
 		}
