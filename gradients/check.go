@@ -3,7 +3,6 @@ package gradients
 import (
 	"math"
 	"math/cmplx"
-	"slices"
 
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -13,7 +12,7 @@ import (
 
 // Check compares the gradients of the sum of f with central differences, and
 // describes the first that differs. The sources must be variables; they are
-// changed one element at a time, and restored. Frozen parameters are passed over.
+// changed one element at a time, and restored. Frozen parameters are passed over, as by [ValueAndGrad].
 // f must not be random. The
 // tolerance follows the dtypes: about 1% in Float32, and 0.001% in Float64.
 func Check(f func() *tensor.Tensor, sources ...*tensor.Tensor) (err error) {
@@ -27,13 +26,11 @@ func Check(f func() *tensor.Tensor, sources ...*tensor.Tensor) (err error) {
 			raw.Failf("Check", "source %d is not a variable; make one with tensor.Variable", i)
 		}
 	}
-	if !slices.ContainsFunc(sources, func(x *tensor.Tensor) bool { return !isFrozenParameter(x) }) {
-		raw.Failf("Check", "all the sources are frozen, so there is no gradient to check; thaw them with SetTrainable(true)")
-	}
+	frozen := passedOver(sources)
 	value, grads := valueAndGrad("Check", f, sources)
 	magnitude := value.Abs().As(tensor.Float64).Sum().Item()
 	for i, source := range sources {
-		if isFrozenParameter(source) {
+		if frozen != nil && frozen[i] {
 			continue
 		}
 		c := checker{f: f, source: source, values: source.Complex128s(), magnitude: magnitude}

@@ -31,7 +31,10 @@ func grad(op string, f func(*tensor.Tensor) *tensor.Tensor) func(*tensor.Tensor)
 }
 
 // ValueAndGrad calls f, and returns its result and the gradients of that result's
-// sum by the sources. They are zero where f does not depend on a source, and for a frozen parameter of a model.
+// sum by the sources. They are zero where f does not depend on a source.
+//
+// If the sources have a model's trainable parameters, any frozen ones among them are passed over, and get
+// zeros. To get a frozen parameter's gradient, ask for it with no trainable one.
 func ValueAndGrad(f func() *tensor.Tensor, sources ...*tensor.Tensor) (*tensor.Tensor, []*tensor.Tensor) {
 	return valueAndGrad("ValueAndGrad", f, sources)
 }

@@ -73,7 +73,7 @@ func (t *Tape) Watch(sources ...*tensor.Tensor) {
 
 // Gradient returns the gradient of the sum of target by each source, or nil for
 // one that it does not depend on. It closes a tape that is not persistent, which
-// then gives no more gradients. The gradient by a frozen parameter of a model is zero.
+// then gives no more gradients. Frozen parameters are passed over, as by [ValueAndGrad].
 func (t *Tape) Gradient(target *tensor.Tensor, sources ...*tensor.Tensor) []*tensor.Tensor {
 	defer runtime.KeepAlive(t)
 	return t.inner("Gradient").trainableGradient("Gradient", []*tensor.Tensor{target}, nil, sources)

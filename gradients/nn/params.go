@@ -12,7 +12,7 @@ import (
 // Params returns a model's parameters, once each, in the order of its fields, elements and sorted keys.
 // Unexported fields count too. A parameter that has no name is named by its path, such as "Blocks.0.Weight".
 //
-// Frozen parameters are listed too; optimisers pass over them, and their gradients are zero. Buffers
+// Frozen parameters are listed too; optimisers and the gradients of the list pass over them. Buffers
 // are not: those are variables that no gradient should change, such as BatchNorm's running
 // statistics. The tag `nn:"buffer"` marks a field of your own as one.
 //

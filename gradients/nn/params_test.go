@@ -55,6 +55,13 @@ func TestAnUpdateByHandLeavesFrozenParameters(t *testing.T) {
 		t.Error(err)
 	}
 
+	want := head.Weight.T().BroadcastTo(2, 2)
+	_, grads = gradients.ValueAndGrad(loss, body.Weight)
+	torchtest.Near(t, "the frozen weight's gradient, asked for outright", grads[0], want, 1e-6)
+	nn.Freeze(model)
+	_, grads = gradients.ValueAndGrad(loss, append(params, tensor.Ones())...)
+	torchtest.Near(t, "that in a model that is all frozen", grads[0], want, 1e-6)
+
 	alone := tensor.Variable(tensor.Full(3.0))
 	alone.SetTrainable(false)
 	_, grads = gradients.ValueAndGrad(alone.Square, alone)
