@@ -104,7 +104,7 @@ func TestPairs(t *testing.T) {
 	if len(charts) != 4 || charts[0].Layers[0].Kind != chart.Bars || fmt.Sprint(charts[2].Layers[1].X, charts[2].Layers[1].Y) != "[1 3] [10 30]" || charts[2].X.Label != "a" || charts[2].Y.Label != "b" {
 		t.Errorf("got\n%v", f)
 	}
-	needAll(t, svgOf(f), ">east<", ">west<")
+	needAll(t, svgOf(f), ">east<", ">west<", ">a (count)<")
 	needRefusal(t, "up to 8 columns", func() { Pairs(tensor.Ones(2, 9)) })
 }
 

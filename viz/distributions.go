@@ -115,6 +115,9 @@ func Pairs(columns any, options ...Option) *Figure {
 			if c.Y.Label = ""; column == 0 && names != nil {
 				c.Y.Label = names[row]
 			}
+			if row == 0 && c.Y.Label != "" { // this chart's axis counts, unlike the others of its row
+				c.Y.Label += " (count)"
+			}
 			if row == n-1 && names != nil {
 				c.X.Label = names[column]
 			}

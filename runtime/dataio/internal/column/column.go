@@ -231,7 +231,7 @@ func Gather[T any, I int | int32](values []T, rows []I) []T {
 		return nil
 	}
 	gathered := Make[T](len(rows))
-	gatherInto(gathered, values, rows)
+	Spans(len(rows), 1, func(from, to int) { gatherInto(gathered[from:to], values, rows[from:to]) })
 	return gathered
 }
 

@@ -41,7 +41,11 @@ func TestLongColumns(t *testing.T) {
 		t.Error("a selection differs from Take")
 	}
 
-	right := n.Take(order[:rows/4])
+	checkJoin(t, n, n.Take(order[:rows/4]))
+	checkJoin(t, n, n.Take(Group(rows/4, []*Column{n.Take(Sequence(rows / 4))}, false).Firsts)) // which has each key once
+}
+
+func checkJoin(t *testing.T, n, right *Column) {
 	lefts, rights, err := Match([]*Column{n}, []*Column{right}, false, func(int) error { return nil })
 	places := map[int64][]int32{}
 	for k, key := range right.Ints {

@@ -201,35 +201,33 @@ func Match(left, right []*Column, keepLeft bool, check func(pairs int) error) (l
 		}
 		return rows[starts[group]:starts[group+1]]
 	}
-	// Each span of left rows counts its pairs, and then writes them after those of the spans before it.
-	const spanRows = 1 << 14
-	offsets := make([]int, len(lefts)/spanRows+2)
-	eachSpan := func(f func(span, from, to int)) {
-		Each(len(offsets)-1, spanRows/4, func(k int) { f(k, k*spanRows, min((k+1)*spanRows, len(lefts))) })
-	}
-	eachSpan(func(span, from, to int) {
-		pairs := 0
-		for _, group := range lefts[from:to] {
-			pairs += len(matches(group))
+	// Most joins look a key up in a table that has it once. That takes one step for each left row.
+	only, isLookup := slices.Repeat([]int32{-1}, len(g.Firsts)), true
+	for group := range only {
+		if found := matches(int32(group)); len(found) > 0 {
+			only[group], isLookup = found[0], isLookup && len(found) == 1
 		}
-		offsets[span+1] = pairs
-	})
-	for k := range offsets[1:] {
-		offsets[k+1] += offsets[k]
 	}
-	pairs := offsets[len(offsets)-1]
+	if isLookup {
+		leftRows, rightRows = Sequence(len(lefts)), gatherOr(only, lefts, -1)
+		if !keepLeft && slices.Contains(rightRows, -1) {
+			leftRows = slices.DeleteFunc(leftRows, func(i int32) bool { return rightRows[i] < 0 })
+			rightRows = Gather(rightRows, leftRows)
+		}
+		return leftRows, rightRows, check(len(leftRows))
+	}
+	pairs := 0
+	for _, group := range lefts {
+		pairs += len(matches(group))
+	}
 	if err := check(pairs); err != nil {
 		return nil, nil, err
 	}
-	leftRows, rightRows = Make[int32](pairs), Make[int32](pairs)
-	eachSpan(func(span, from, to int) {
-		at := offsets[span]
-		for i, group := range lefts[from:to] {
-			for _, k := range matches(group) {
-				leftRows[at], rightRows[at] = int32(from+i), k
-				at++
-			}
+	leftRows, rightRows = Make[int32](pairs)[:0], Make[int32](pairs)[:0]
+	for i, group := range lefts {
+		for _, k := range matches(group) {
+			leftRows, rightRows = append(leftRows, int32(i)), append(rightRows, k)
 		}
-	})
+	}
 	return leftRows, rightRows, nil
 }

@@ -11,6 +11,10 @@ import (
 // Spans cuts n items, each as much work as some cells, into spans that fit the cache, and calls f for each as Each does.
 func Spans(n, cells int, f func(from, to int)) {
 	const spanCells = 1 << 14
+	if n*cells <= spanCells {
+		f(0, n)
+		return
+	}
 	size := max(spanCells/max(cells, 1), 1)
 	Each((n+size-1)/size, size*cells/4, func(k int) { f(k*size, min((k+1)*size, n)) })
 }

@@ -103,7 +103,7 @@ func (s keyed) sort(spare keyed) {
 	}
 	d := digit{low, max(bits.Len64(high-low)-min(bits.Len(uint(n))-1, mostBits), 0)}
 	parts := d.of(high) + 1
-	if n >= cachedRows/4 {
+	if n >= cachedRows {
 		starts := partition(n, parts,
 			func(from, to int, counts []int32) { s.slice(from, to).count(d, counts) },
 			func(from, to int, starts []int32) { s.slice(from, to).place(d, starts, spare) })

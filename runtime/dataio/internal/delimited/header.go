@@ -97,12 +97,10 @@ func allDiffer[T any](values []T, text func(T) string) bool {
 	return len(seen) == len(values)
 }
 
-func (c cell) String() string { return c.text }
-
 // judgeNumbers decides about a row of values above values. It is data unless it may be years, column numbers
 // or a scale such as wavelengths. Any row can stand apart in a saved matrix, so only the first two count there.
 func (c comparison) judgeNumbers(o *Options, saved bool) (header, known bool) {
-	if len(c.below) == 0 || !allDiffer(c.top, cell.String) || !all(c.values, func(j int) bool { return isNumber(c.top[j]) }) {
+	if len(c.below) == 0 || !allDiffer(c.top, func(c cell) string { return c.text }) || !all(c.values, func(j int) bool { return isNumber(c.top[j]) }) {
 		return false, true
 	}
 	var tops, seconds []float64

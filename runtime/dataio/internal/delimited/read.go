@@ -7,6 +7,7 @@ package delimited
 
 import (
 	"cmp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -120,7 +121,7 @@ func (r *reader) nameFields() error {
 	return nil
 }
 
-// scan fills the fields. The sample shows which need their text, so a second pass is seldom needed.
+// scan fills the fields. The sample shows which need their text, so the second pass is seldom needed.
 func (r *reader) scan() error {
 	sampled := r.sampled[:min(len(r.sampled), r.mostRows())]
 	for j := range r.fields {
@@ -129,11 +130,10 @@ func (r *reader) scan() error {
 			r.fields[j].seen, r.fields[j].keepsText = words, true
 		}
 	}
-	for {
-		if err := r.scanOnce(); err != nil || !r.decide() {
-			return err
-		}
+	if err := r.scanOnce(); err != nil || !r.decide() {
+		return err
 	}
+	return r.scanOnce()
 }
 
 // scanOnce goes through the text in batches of rows. While one core cuts a batch, the others parse the columns of the last.
@@ -147,37 +147,39 @@ func (r *reader) scanOnce() (err error) {
 		r.fields[j].reset(room)
 	}
 	var batch, next []cell
-	for s := r.data; err == nil; batch, next = next, batch {
-		column.Each(r.width+1, len(batch), func(job int) {
-			if job == 0 {
-				next, err = r.cutBatch(&s, next[:0])
+	shares := min(r.width, runtime.GOMAXPROCS(0)+1)
+	for s, more := r.data, true; more && err == nil; batch, next, more = next, batch, len(next) > 0 {
+		column.Each(shares+1, len(batch), func(k int) {
+			if k == 0 {
+				next, r.Lines, err = r.cutBatch(&s, next[:0], r.Lines)
 				return
 			}
-			f := r.fields[job-1] // a copy, since its neighbours are another core's
-			for k := job - 1; k < len(batch); k += r.width {
-				r.add(&f, batch[k])
+			from, to := (k-1)*r.width/shares, k*r.width/shares
+			fields := slices.Clone(r.fields[from:to]) // since their neighbours in memory are another core's
+			for row := range slices.Chunk(batch, r.width) {
+				for j := range fields {
+					r.add(&fields[j], row[from+j])
+				}
 			}
-			r.fields[job-1] = f
+			copy(r.fields[from:], fields)
 		})
-		if len(next) == 0 {
-			break
-		}
 	}
 	return err
 }
 
-func (r *reader) cutBatch(s *scanner, batch []cell) ([]cell, error) {
+// cutBatch appends to cells those of as many rows as fit the cache, and to lines their lines.
+func (r *reader) cutBatch(s *scanner, cells []cell, lines []int32) ([]cell, []int32, error) {
 	const batchCells, leastRows = 1 << 15, 16
-	for len(batch) < max(batchCells, leastRows*r.width) && len(r.Lines) < r.mostRows() {
-		cells, err := s.next(batch[len(batch):])
-		if cells == nil {
-			return batch, err
-		} else if !fits(cells, r.width) {
-			return nil, errRowWidth(cells, s.line, r.width, "mend it, stop above it with dataio.MaxRows(%d), or name the dataio.Separator or the dataio.Decimal mark", len(r.Lines))
+	for len(cells) < max(batchCells, leastRows*r.width) && len(lines) < r.mostRows() {
+		row, err := s.next(cells[len(cells):])
+		if row == nil {
+			return cells, lines, err
+		} else if !fits(row, r.width) {
+			return nil, nil, errRowWidth(row, s.line, r.width, "mend it, stop above it with dataio.MaxRows(%d), or name the dataio.Separator or the dataio.Decimal mark", len(lines))
 		}
-		batch, r.Lines = append(batch, cells[:r.width]...), append(r.Lines, int32(s.line))
+		cells, lines = append(cells, row[:r.width]...), append(lines, int32(s.line))
 	}
-	return batch, nil
+	return cells, lines, nil
 }
 
 // reset empties the field, and makes room for some rows.
