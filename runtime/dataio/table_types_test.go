@@ -375,6 +375,11 @@ func TestAColumnOfTimesComparesAsTimes(t *testing.T) {
 	wantError(t, tensor.Try(func() { tensor.Of("1/2/24").Less(at) }), `"1/2/24" is not one`)
 	wantError(t, tensor.Try(func() { tensor.Of("soon").Less(time.Now()) }), `"soon" is not one`)
 	wantError(t, tensor.Try(func() { at.Greater(2024) }), "string")
+	// The hour that comes twice when summer time ends.
+	night := tensor.Of([]string{"2024-10-27 02:10:00+01:00", "2024-10-27 02:50:00+02:00", "", "2024-10-27T01:10:00Z"})
+	wantSame(t, "the order", night.ArgSort(0), tensor.Of([]int{2, 1, 0, 3}))
+	wantSame(t, "the ids of times", night.Unique().SearchSorted(night), tensor.Of([]int{2, 1, 0, 2}))
+	wantSame(t, "clipped", at.Clip("2024-01-31T08:00", "2024-02-01"), tensor.Of([]string{"2024-01-31 11:00:00", "2024-02-01", ""}))
 	words := tensor.Of([]string{"oak", "2024-03-01", "", "2024-03-01 00:00"})
 	wantSame(t, "the ids of words", words.Unique().SearchSorted(words.Narrow(0, 1, 3)), tensor.Of([]int{1, 0, 2}))
 }

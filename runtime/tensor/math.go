@@ -169,7 +169,15 @@ func (x *Tensor) LogSigmoid() *Tensor {
 func (x *Tensor) SiLU() *Tensor { return elementwise("SiLU", x) }
 
 // Clip limits x to the range from low to high. At either bound the gradient goes to x.
-func (x *Tensor) Clip(low, high Operand) *Tensor { return elementwise("Clip", x, low, high) }
+func (x *Tensor) Clip(low, high Operand) *Tensor {
+	if x.dtype("Clip") == String { // which may be times
+		return compose("Clip", func() *Tensor {
+			raised := Where(x.Less(low), low, x)
+			return Where(raised.Greater(high), high, raised)
+		})
+	}
+	return elementwise("Clip", x, low, high)
+}
 
 // Complex returns the complex numbers with the given real and imaginary parts.
 func Complex(re *Tensor, im Operand) *Tensor { return elementwise("Complex", re, im) }

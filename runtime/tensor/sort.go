@@ -34,7 +34,7 @@ func (x *Tensor) TopK(axis, k int) (values, indices *Tensor) {
 // ranking returns the first count indices of an axis in sorted order.
 func (x *Tensor) ranking(op string, axis int, descending bool, count int) *Tensor {
 	return compose(op, func() *Tensor {
-		order := x.axisLast(op, axis).do("ArgSort", descending, count)
+		order := sortKeys(op, x)[0].axisLast(op, axis).do("ArgSort", descending, count)
 		if x.Rank() == 0 {
 			return order.Reshape()
 		}
@@ -92,7 +92,8 @@ func (x *Tensor) ranked(op string, axis int) func(rank int) *Tensor {
 func (x *Tensor) Unique() *Tensor {
 	return compose("Unique", func() *Tensor {
 		sorted := x.Flatten().Sort(0)
-		return sorted.MaskedSelect(elementwise("NotEqual", sorted, sorted.Roll(0, 1)).Or(x.arange(x.Size()).Equal(0)))
+		keys := sortKeys("Unique", sorted)[0]
+		return sorted.MaskedSelect(elementwise("NotEqual", keys, keys.Roll(0, 1)).Or(x.arange(x.Size()).Equal(0)))
 	})
 }
 
@@ -103,12 +104,13 @@ func (x *Tensor) SearchSorted(values *Tensor) *Tensor {
 		failf("SearchSorted", "needs a vector, not shape %v", shape)
 	}
 	return compose("SearchSorted", func() *Tensor {
-		n, wanted := x.Size(), values.Flatten()
+		keys := sortKeys("SearchSorted", x, values.Flatten())
+		n, sorted, wanted := x.Size(), keys[0], keys[1]
 		isNaN, below := elementwise("NotEqual", wanted, wanted), fullShaped("SearchSorted", x.arange(0), 0, wanted.lengths())
 		for step := 1 << bits.Len(uint(n)) >> 1; step > 0; step >>= 1 {
 			further := below.Add(step).Minimum(n)
-			probe := x.Take(0, further.Sub(1))
-			// Strings are in the order of their bytes, as Sort leaves them, even if they are times.
+			probe := sorted.Take(0, further.Sub(1))
+			// Less would take a probe that is one time among other text for a time.
 			below = Where(elementwise("Less", probe, wanted).Or(isNaN.And(elementwise("Equal", probe, probe))), further, below)
 		}
 		return below.Reshape(values.lengths()...)

@@ -2,6 +2,7 @@ package tensor
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/gonabla/gonabla/internal/base/isotime"
@@ -82,6 +83,33 @@ func compareTimes(op string, x *Tensor, y Operand) *Tensor {
 		bSeconds, bRest := b.numbers(op, x, missing, local)
 		return elementwise(op, aSeconds.Sub(bSeconds).Add(aRest.Sub(bRest)), 0)
 	})
+}
+
+// sortKeys returns the tensors or, if they are all times, their ranks among all those times. "" comes first.
+func sortKeys(op string, tensors ...*Tensor) []*Tensor {
+	var sides []timeSide
+	var all []time.Time
+	for _, x := range tensors {
+		if x.dtype(op) != String {
+			return tensors
+		}
+		s := timeSideOf(op, x)
+		if !s.holdsTimes() {
+			return tensors
+		}
+		sides, all = append(sides, s), append(all, s.times...)
+	}
+	slices.SortFunc(all, time.Time.Compare)
+	keys := make([]*Tensor, len(tensors))
+	for k, s := range sides {
+		ranks := make([]int64, len(s.times))
+		for i, t := range s.times {
+			rank, _ := slices.BinarySearchFunc(all, t, time.Time.Compare)
+			ranks[i] = int64(rank)
+		}
+		keys[k] = (*Tensor)(eager.FromHost(op, s.x.inner(op).Device(), backend.Spec{DType: Int64, Shape: s.x.Shape()}, ranks))
+	}
+	return keys
 }
 
 // mayBeDate reports whether text has digits enough for a date in another spelling.
