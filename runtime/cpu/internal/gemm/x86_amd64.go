@@ -157,7 +157,7 @@ func wideAddLinesInt8(c []float32, x []float32, w []byte, groups int, length int
 //go:noescape
 func pairStrip32(c []float32, a []float32, b []float32, rows int, cols int, depth int, cRow int, aRow int, aStep int, bStep int, bPanel int, add bool)
 
-// emulatedPairStrip32 is pairStrip32 in AVX-512F alone, for tests.
+// emulatedPairStrip32 is pairStrip32 in AVX-512F alone, to check that against.
 //
 //go:noescape
 func emulatedPairStrip32(c []float32, a []float32, b []float32, rows int, cols int, depth int, cRow int, aRow int, aStep int, bStep int, bPanel int, add bool)

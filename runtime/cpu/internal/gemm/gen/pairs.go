@@ -10,7 +10,7 @@ import (
 // definePairs emits the strip kernel for terms that are pairs of bfloat16, and a twin that differs in one instruction.
 func definePairs() {
 	precision{4, asm.VBROADCASTSS, dotPairs, asm.VADDPS}.wideStrip("pairStrip", "is kernels.strip for pairs of bfloat16. It needs AVX512_BF16.", stripper.anySteps)
-	precision{4, asm.VBROADCASTSS, emulateDotPairs, asm.VADDPS}.wideStrip("emulatedPairStrip", "is pairStrip32 in AVX-512F alone, for tests.", stripper.anySteps)
+	precision{4, asm.VBROADCASTSS, emulateDotPairs, asm.VADDPS}.wideStrip("emulatedPairStrip", "is pairStrip32 in AVX-512F alone, to check that against.", stripper.anySteps)
 }
 
 // dotPairs emits VDPBF16PS of three Z registers, which Go's assembler lacks. It is EVEX.512.F3.0F38.W0 52 /r.
