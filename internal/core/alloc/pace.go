@@ -16,7 +16,7 @@ const (
 	ballastBytes = 16 << 20
 	pacedCycles  = 8 // the rate is judged over so many collections
 	// The ballast is taken on below the first interval between collections, and dropped above the second.
-	thickInterval, thinInterval = 15 * time.Millisecond, time.Second
+	thickInterval, thinInterval = 30 * time.Millisecond, time.Second
 )
 
 type pacer struct {
