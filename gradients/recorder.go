@@ -224,8 +224,17 @@ func (t *recorder) IgnoresInputs(c *eager.Call) bool {
 
 func (t *recorder) Intercept(c *eager.Call) {
 	c.Next()
-	rule := ruleOf(c)
-	if rule.Constant || !anyInexact(c.Outputs) {
+	t.note(c.Op, ruleOf(c), c.Inputs, c.Outputs)
+}
+
+// Observe implements [eager.Observer].
+func (t *recorder) Observe(op backend.Op, inputs [3]*eager.Tensor, output *eager.Tensor) {
+	t.note(op, rules.Find(op.Def()), inputs[:op.Def().Inputs], []*eager.Tensor{output})
+}
+
+// note records an op that has run, if it depends on anything that the tape follows.
+func (t *recorder) note(op backend.Op, rule *rules.Rule, inputs, outputs []*eager.Tensor) {
+	if rule.Constant || !anyInexact(outputs) {
 		return
 	}
 	t.mu.Lock()
@@ -235,14 +244,14 @@ func (t *recorder) Intercept(c *eager.Call) {
 	}
 	var known [4]int
 	slots, connected := known[:0], false
-	for _, in := range c.Inputs {
+	for _, in := range inputs {
 		slot := t.enter(in)
 		slots, connected = append(slots, slot), connected || slot != untracked
 	}
 	if !connected {
 		return
 	}
-	n := node{op: c.Op, start: len(t.tensors), rule: rule}
+	n := node{op: op, start: len(t.tensors), rule: rule}
 	if state := scope.Current(); state.Locator != nil && !t.private { // in compiled code, it would cost more than the op
 		n.position = state.Locator.Position()
 	} else if t.keepSizes || profile.Active() || state.TracesLines() { // the line will be shown
@@ -251,11 +260,11 @@ func (t *recorder) Intercept(c *eager.Call) {
 	if firstnan.On() {
 		n.keepEvidence()
 	}
-	for i, in := range c.Inputs {
+	for i, in := range inputs {
 		t.add(in, slots[i])
 	}
 	n.split = len(t.tensors)
-	for _, out := range c.Outputs {
+	for _, out := range outputs {
 		slot := len(t.tensors)
 		switch mark := &out.Tag().Mark; {
 		case !out.Spec().DType.Is(backend.Inexact):

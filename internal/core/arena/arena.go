@@ -8,6 +8,7 @@ import (
 
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/runtime/backend"
 )
 
 // An Arena takes over the outputs of the ops that run under it, and releases them
@@ -38,8 +39,10 @@ func (a *Arena) Intercept(c *eager.Call) {
 	}
 }
 
-// Adopt implements [eager.Adopter].
-func (a *Arena) Adopt(output *eager.Tensor) { a.tensors = append(a.tensors, output) }
+// Observe implements [eager.Observer].
+func (a *Arena) Observe(_ backend.Op, _ [3]*eager.Tensor, output *eager.Tensor) {
+	a.tensors = append(a.tensors, output)
+}
 
 // IgnoresInputs implements [eager.InputIgnorer].
 func (*Arena) IgnoresInputs(*eager.Call) bool { return true }

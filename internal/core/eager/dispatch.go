@@ -63,20 +63,25 @@ var (
 	identityNDef = backend.Lookup("IdentityN")
 )
 
-// An Adopter is an Interceptor that only takes over the outputs. A shortcut may hand it one directly.
-type Adopter interface{ Adopt(output *Tensor) }
+// An Observer is an Interceptor that leaves calls as they are. If it is the only handler, a small
+// elementwise op takes the shortcut, and it is told afterwards. The inputs that the op lacks are nil.
+type Observer interface {
+	Observe(op backend.Op, inputs [3]*Tensor, output *Tensor)
+}
 
 // Apply runs an op that has one output.
 func Apply(op backend.Op, inputs ...*Tensor) *Tensor {
 	state := scope.Current()
-	var adopter Adopter
-	if len(state.Handlers) == 1 && !state.Handlers[0].Closed() { // as in a backward pass
-		adopter, _ = state.Handlers[0].(Adopter)
+	var observer Observer
+	if len(state.Handlers) == 1 && !state.Handlers[0].Closed() { // a tape, or the arena of a backward pass
+		observer, _ = state.Handlers[0].(Observer)
 	}
-	if (len(state.Handlers) == 0 || adopter != nil) && !state.Task.Cancelled() && unwatched(state, between(Handlers, Kernel)) && !mayBeFollowed(inputs) {
+	if (len(state.Handlers) == 0 || observer != nil) && !state.Task.Cancelled() && unwatched(state, between(Handlers, Kernel)) && !mayBeMissed(state, inputs) {
 		if output := runSmall(op, inputs); output != nil {
-			if adopter != nil {
-				adopter.Adopt(output)
+			if observer != nil {
+				var all [3]*Tensor // unlike the slice, a copy does not escape to the heap
+				copy(all[:], inputs)
+				observer.Observe(op, all, output)
 			}
 			return output
 		}

@@ -36,9 +36,11 @@ func (c *Call) traceLineage() {
 	}
 }
 
-// mayBeFollowed reports whether an op on the tensors might have a lineage to pass on.
-func mayBeFollowed(tensors []*Tensor) bool {
-	return lineage.AnyTape() != nil && slices.ContainsFunc(tensors, func(t *Tensor) bool { return t != nil && !t.tag.IsBlank() })
+// mayBeMissed reports whether an op on the tensors might have a lineage to pass on.
+func mayBeMissed(state *scope.State, tensors []*Tensor) bool {
+	var room [8]uint64
+	return lineage.AnyTape() != nil && len(lineage.Bypassed(room[:0], state)) > 0 &&
+		slices.ContainsFunc(tensors, func(t *Tensor) bool { return t != nil && !t.tag.IsBlank() })
 }
 
 // lineageOf returns the lineage of what is computed from the inputs, unseen by the differentiators with the ids.
