@@ -16,7 +16,7 @@ import (
 // running statistics keep at least 32 bits, since fewer would round their small steps away.
 //
 // A variable's dtype is fixed, so As puts new ones in the model's fields. Those that were
-// shared, named or frozen still are. Make the optimiser afterwards.
+// shared, named or frozen still are. An optimiser of the old ones refuses to step, so make it afterwards.
 func As(model any, dtype tensor.DType) {
 	const op = "As"
 	if dtype != tensor.Int8 && !dtype.Is(backend.Floats) {
@@ -74,6 +74,7 @@ func As(model any, dtype tensor.DType) {
 			for _, field := range scales[v] {
 				*field = newScales[v]
 			}
+			raw.Inner(v).Variable().Replaced.Store(true)
 			at.Store(reflect.ValueOf(converted[v])) // which also writes back a layer that a map holds by value
 		}
 	}

@@ -126,6 +126,11 @@ func (o *Optimizer) Apply(grads []*tensor.Tensor) {
 
 // step makes one update. Observers see the gradients as they are before clipping.
 func (o *Optimizer) step(grads []*tensor.Tensor, loss *tensor.Tensor) {
+	for i, param := range o.params {
+		if grads[i] == nil && param.Trainable() && raw.Inner(param).Variable().Replaced.Load() {
+			raw.Failf("Optimizer", "nn.As has replaced the parameter %q, so that part of the model would not train; make the optimiser after nn.As", param.Name())
+		}
+	}
 	o.follow()
 	rate := o.rate
 	if o.settings.schedule != nil {

@@ -24,6 +24,8 @@ type Variable struct {
 	Frozen atomic.Bool
 	// Listed is set once nn.Params has returned the variable, or an optimiser has taken it.
 	Listed atomic.Bool
+	// Replaced is set once nn.As has put another variable in its place.
+	Replaced atomic.Bool
 	// Captured is set once a model's nn.Func has read the variable under a tape.
 	Captured atomic.Bool
 	// Opaque is set by nn.Params to the path of a field of the variable's model that it could not look into.
