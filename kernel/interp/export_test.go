@@ -29,20 +29,22 @@ func exportTexts(texts []string) (string, error) {
 
 // refusedCases are the cases that redefine what no program can, each with the start of its refusal.
 var refusedCases = map[string]string{
-	"compile-sees-redefinitions":            "cell 4, line 2: this may call act, from cell 3, after cell 4 has changed offset",
-	"method-added-after-printing":           "cell 3, line 1: point gets its method String after cell 2",
-	"method-added-to-generic":               "cell 5, line 1: the generic method push is declared again",
-	"redefine-constant-under-literal":       "cell 4, line 1: this may call a function literal, from cell 2, after cell 3 has changed rate",
-	"redefine-generic-under-literal":        "cell 2, line 2: the generic method top is declared again",
-	"redefine-methods-of-boxed-values":      "cell 2, line 1: unit gets its method String after cell 1",
-	"redefine-methods-of-hidden-values":     "cell 2, line 1: timeout gets its method Is after cell 1",
-	"redefine-methods-of-keys-in-a-clone":   "cell 2, line 1: unit gets its method String after cell 1",
-	"redefine-methods-of-keys-in-a-closure": "cell 2, line 1: unit gets its method String after cell 1",
-	"redefine-model-other-type":             "cell 4, line 1: this may call predict, from cell 2, after cell 3 has changed model",
-	"redefine-reaches-every-kind-of-code":   "cell 3, line 2: this may call direct, from cell 1, after cell 3 has changed scale",
-	"rerun-embedded-type":                   "cell 3, line 1: this may print the name of the type base",
-	"rerun-generic-reaches-functions":       "cell 3, line 1: this may call twice, from cell 1, after cell 2 has changed pick",
-	"rerun-old-func-after-retype":           "cell 5, line 1: this may call twice, from cell 3, after cell 4 has changed n",
+	"compile-sees-redefinitions":             "cell 4, line 2: this may call act, from cell 3, after cell 4 has changed offset",
+	"method-added-after-printing":            "cell 3, line 1: point gets its method String after cell 2",
+	"method-added-to-generic":                "cell 5, line 1: the generic method push is declared again",
+	"redefine-constant-under-literal":        "cell 4, line 1: this may call a function literal, from cell 2, after cell 3 has changed rate",
+	"redefine-generic-under-literal":         "cell 2, line 2: the generic method top is declared again",
+	"redefine-methods-of-boxed-values":       "cell 2, line 1: unit gets its method String after cell 1",
+	"redefine-methods-of-hidden-values":      "cell 2, line 1: timeout gets its method Is after cell 1",
+	"redefine-pointed-to-reaches-older-code": "cell 2, line 2: this may call current, from cell 1, after cell 2 has changed rate",
+	"redefine-methods-keep-type-identity":    "cell 2, line 1: unit gets its method String after cell 1",
+	"redefine-methods-of-keys-in-a-clone":    "cell 2, line 1: unit gets its method String after cell 1",
+	"redefine-methods-of-keys-in-a-closure":  "cell 2, line 1: unit gets its method String after cell 1",
+	"redefine-model-other-type":              "cell 4, line 1: this may call predict, from cell 2, after cell 3 has changed model",
+	"redefine-reaches-every-kind-of-code":    "cell 3, line 2: this may call direct, from cell 1, after cell 3 has changed scale",
+	"rerun-embedded-type":                    "cell 3, line 1: this may print the name of the type base",
+	"rerun-generic-reaches-functions":        "cell 3, line 1: this may call twice, from cell 1, after cell 2 has changed pick",
+	"rerun-old-func-after-retype":            "cell 5, line 1: this may call twice, from cell 3, after cell 4 has changed n",
 }
 
 // onlyInCells are the cases that are exported, but whose programs are not run.

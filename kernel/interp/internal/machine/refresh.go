@@ -78,6 +78,9 @@ func holdsInterface(t reflect.Type) bool {
 	}
 }
 
+// typeOfTypes is what a reflect.Type holds. One that stands for an old descriptor is refreshed too.
+var typeOfTypes = reflect.TypeOf(reflect.TypeFor[int]())
+
 // A refresher searches for interfaces. Its queue has the pointers, slices, maps, channels
 // and functions that are yet to be followed.
 type refresher struct {
@@ -112,7 +115,7 @@ func (r *refresher) visit(v reflect.Value) (changed bool) {
 		// Other packages may be writing their fields under locks of their own, but not those of an error.
 		path := t.PkgPath()
 		isOpen := path == "" || path == typemap.CellPackage || strings.HasSuffix(path, "/gradients/nn") || strings.HasPrefix(path, "container/") ||
-			reflect.PointerTo(t).Implements(reflect.TypeFor[error]())
+			t == reflect.TypeFor[atomic.Value]() || reflect.PointerTo(t).Implements(reflect.TypeFor[error]())
 		for i := range v.NumField() {
 			if isOpen || path == "context" && (t.Name() == "valueCtx" || t.Field(i).Anonymous) {
 				changed = r.visit(rtype.As(t.Field(i).Type, v.Field(i))) || changed
@@ -124,6 +127,10 @@ func (r *refresher) visit(v reflect.Value) (changed bool) {
 		found := dynamicType(was, t.NumMethod() > 0)
 		if found == nil {
 			return false
+		}
+		if found == typeOfTypes {
+			held := rtype.FromWord(was.Data)
+			return latest(held) != held && atomic.CompareAndSwapPointer(&words.Data, was.Data, rtype.Word(latest(held)))
 		}
 		if rtype.IsDirect(found) {
 			r.visit(rtype.At(found, unsafe.Pointer(&was.Data)))

@@ -23,6 +23,7 @@ func (c *Checked) describe() {
 			d.slot, d.storage, d.declaration = c.keys.Of(obj.Type()), new(lower.Variable), c.render(obj)
 		}
 	}
+	c.notePointers()
 	for _, method := range c.newMethods() {
 		if method.broken == "" {
 			made[method] = c.Info.Defs[c.named[method]]

@@ -258,7 +258,7 @@ func (c *Checked) keepsMeaning(name string, obj types.Object) bool {
 	if value, ok := obj.(*types.Const); ok {
 		return old != nil && value.Val().Kind() != constant.Unknown && old.version == c.constantVersion(value)
 	}
-	return old != nil && old.kind == Variable && old.slot == c.keys.Of(obj.Type())
+	return old != nil && old.kind == Variable && !old.isPointedTo && old.slot == c.keys.Of(obj.Type())
 }
 
 // refuseOutdatedUses refuses a cell that uses what one of its own statements will

@@ -128,6 +128,14 @@ func (c *Checked) commit() {
 		s.invalidateUsersOfMethods(t, c.Cell.Source)
 	}
 	for t, methods := range c.methodSets() {
+		for name, old := range t.methods {
+			if now := methods[name]; now == nil || now.slot != old.slot {
+				if t.removedBy == nil {
+					t.removedBy = map[string]string{}
+				}
+				t.removedBy[old.slot] = c.Cell.Source.Name + " changed the methods of " + t.name
+			}
+		}
 		t.methods = methods
 	}
 	for d := range c.redeclared {

@@ -140,7 +140,8 @@ func (s *Session) recompile(r *routine, code *machine.Code) error {
 			return errors.New(now.broken)
 		}
 		if now == nil || now.slot != m.slot {
-			return fmt.Errorf("%s is gone, since %s; an interface or a method value still refers to it, so run the cell that made that again", r.subject, r.lastChange)
+			return fmt.Errorf("%s is gone, since %s; an interface or a method value still refers to it, so run the cell that made that again",
+				r.subject, cmp.Or(m.receiver.removedBy[m.slot], r.lastChange))
 		}
 		r.subject, r.written, r.outline = now.subject(), now.written, now.outline
 		if cure = editAgain(r.written.source); !s.isCurrent(m.receiver) {

@@ -116,10 +116,13 @@ type definition struct {
 
 	storage   *lower.Variable        // of a variable
 	methods   map[string]*definition // of a type
+	removedBy map[string]string      // of a type: why each method that it has lost is gone, by slot
 	aliasOf   *definition            // of an alias for another cell type
 	isAlias   bool                   // of a type
 	receiver  *definition            // of a method
 	isGeneric bool                   // of a function or a method
+	// isPointedTo is set for a variable whose storage a redefinition must not share; see pointers.go.
+	isPointedTo bool
 }
 
 func (s *Session) newDefinition(kind Kind, name string, source *syntax.Source) *definition {
