@@ -286,7 +286,7 @@ func (t *Table) WithTimes(name string, times []time.Time) *Table {
 
 func timesColumn(op, name string, times []time.Time) *column.Column {
 	zoned := slices.ContainsFunc(times, func(t time.Time) bool { return t.Location() != time.UTC && !t.IsZero() })
-	c, err := column.OfTimes(name, len(times), func(i int) (time.Time, bool) { return times[i], zoned })
+	c, err := column.OfTimes(name, len(times), func(i int) (time.Time, bool, bool) { return times[i], zoned, !times[i].IsZero() })
 	must(op, err)
 	return c
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/textorder"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
 )
@@ -44,13 +45,13 @@ func (g *Groups) String() string {
 // An Aggregate reduces the values of a column in each group to one, for [Groups.Aggregate] and [Table.Pivot].
 type Aggregate struct {
 	name, column string
-	// anyType is set if the column need not hold numbers.
-	anyType bool
-	reduce  func(column.Grouping, *column.Column) (*column.Column, error)
+	// anyType is set if the column need not hold numbers, and orders if the result depends on the order of its values.
+	anyType, orders bool
+	reduce          func(column.Grouping, *column.Column) (*column.Column, error)
 }
 
 func newAggregate(kind, name string, anyType bool, reduce func(column.Grouping, *column.Column) *column.Column) Aggregate {
-	return Aggregate{name + "_" + kind, name, anyType, func(g column.Grouping, c *column.Column) (*column.Column, error) { return reduce(g, c), nil }}
+	return Aggregate{name + "_" + kind, name, anyType, false, func(g column.Grouping, c *column.Column) (*column.Column, error) { return reduce(g, c), nil }}
 }
 
 // Named gives the aggregate's result a name, in place of one such as "fare_mean".
@@ -68,7 +69,9 @@ func CountDistinct(name string) Aggregate {
 }
 
 // Sum adds up a column. The sum of no values is 0, and that of integers or Booleans is an exact integer.
-func Sum(name string) Aggregate { return Aggregate{name + "_sum", name, false, column.Grouping.Sum} }
+func Sum(name string) Aggregate {
+	return Aggregate{name + "_sum", name, false, false, column.Grouping.Sum}
+}
 
 // Mean averages a column.
 func Mean(name string) Aggregate { return newAggregate("mean", name, false, column.Grouping.Mean) }
@@ -77,13 +80,15 @@ func Mean(name string) Aggregate { return newAggregate("mean", name, false, colu
 func Std(name string) Aggregate { return newAggregate("std", name, false, column.Grouping.Std) }
 
 // Min is the least value of a column of any type.
-func Min(name string) Aggregate {
-	return newAggregate("min", name, true, func(g column.Grouping, c *column.Column) *column.Column { return g.Extreme(c, false) })
-}
+func Min(name string) Aggregate { return extreme("min", name, false) }
 
 // Max is the greatest value of a column of any type.
-func Max(name string) Aggregate {
-	return newAggregate("max", name, true, func(g column.Grouping, c *column.Column) *column.Column { return g.Extreme(c, true) })
+func Max(name string) Aggregate { return extreme("max", name, true) }
+
+func extreme(kind, name string, greatest bool) Aggregate {
+	a := newAggregate(kind, name, true, func(g column.Grouping, c *column.Column) *column.Column { return g.Extreme(c, greatest) })
+	a.orders = true
+	return a
 }
 
 // Median is a column's middle value, or the mean of the two in the middle.
@@ -113,6 +118,8 @@ func (g *Groups) compute(op string, aggregates []Aggregate) []*column.Column {
 		if results[j] = g.table.find(op, a.column); !a.anyType {
 			results[j], errs[j] = g.table.numeric(results[j])
 			must(op, errs[j])
+		} else if a.orders {
+			g.table.needOrder(op, results[j], textorder.CheckExtremes)
 		}
 	}
 	column.Each(len(aggregates), g.table.rows, func(j int) {

@@ -70,6 +70,9 @@ func readTable(in input, s settings) (t *Table, named bool, err error) {
 	if err != nil {
 		return nil, false, err
 	}
+	for _, c := range t.columns { // for AsNumbers, whatever the format
+		c.Decimal = cmp.Or(s.table.Decimal, c.Decimal)
+	}
 	if nameApart(t.columns); all == nil {
 		all = t.Names()
 	}

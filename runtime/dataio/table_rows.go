@@ -3,6 +3,7 @@ package dataio
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/textorder"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
@@ -90,16 +91,19 @@ func (t *Table) atMost(op string, n int) int {
 
 // Sort returns the rows in ascending order of the named columns, or with no names of all.
 // Equal rows keep their order, and missing values come last. Text is in the order of its bytes.
-func (t *Table) Sort(names ...string) *Table {
-	keys := t.findOrAll("Sort", names)
-	return t.take(column.Order(t.rows, keys, false))
-}
+// It panics at named text that holds dates or numbers which that order would misplace, such as "9" and "10".
+func (t *Table) Sort(names ...string) *Table { return t.sort("Sort", names, false) }
 
 // SortDescending is [Table.Sort] in descending order. Missing values still come last.
 // To mix the two, sort by the lesser key first: t.SortDescending("fare").Sort("borough").
-func (t *Table) SortDescending(names ...string) *Table {
-	keys := t.findOrAll("SortDescending", names)
-	return t.take(column.Order(t.rows, keys, true))
+func (t *Table) SortDescending(names ...string) *Table { return t.sort("SortDescending", names, true) }
+
+func (t *Table) sort(op string, names []string, descending bool) *Table {
+	keys := t.findOrAll(op, names)
+	for _, key := range keys[:len(names)] {
+		t.needOrder(op, key, textorder.CheckSort)
+	}
+	return t.take(column.Order(t.rows, keys, descending))
 }
 
 // Distinct returns the different values of the named columns, or with no names the different rows, in the order

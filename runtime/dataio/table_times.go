@@ -1,6 +1,7 @@
 package dataio
 
 import (
+	"cmp"
 	"math"
 	"strings"
 	"time"
@@ -94,19 +95,19 @@ func (t *Table) DatePart(name string, part Part) *tensor.Tensor {
 
 // Truncate returns the table with each time in a column moved back to the start of its Year, Quarter,
 // Month, Week, Day, Hour, Minute or Second. Grouping by the column then gives a row for each such period.
+// A day or a longer period gives dates, with no zone, since the offset may change within it.
 func (t *Table) Truncate(name string, period Part) *Table {
 	c := t.findTyped("Truncate", name, column.Time)
 	if period < Year || period > Second {
 		raw.Failf("Truncate", "the period must be one from dataio.Year to dataio.Second")
 	}
-	starts, err := column.OfTimes(name, t.rows, func(i int) (time.Time, bool) {
-		if c.IsMissing(i) {
-			return time.Time{}, false
-		}
-		return period.startOf(c.Time(i)), c.Zone != nil
+	starts, err := column.OfTimes(name, t.rows, func(i int) (time.Time, bool, bool) {
+		return period.startOf(c.Time(i)), c.Zone != nil && period > Day, !c.IsMissing(i)
 	})
 	must("Truncate", err)
-	starts.Zone, starts.DateOnly = c.Zone, c.DateOnly || c.Zone == nil && period <= Day
+	if starts.DateOnly = c.DateOnly || period <= Day; period > Day {
+		starts.Zone = cmp.Or(starts.Zone, c.Zone)
+	}
 	return t.with(starts)
 }
 
@@ -129,7 +130,18 @@ func (p Part) startOf(t time.Time) time.Time {
 	case Second:
 		return t.Add(-past)
 	}
-	return time.Date(year, month, day, 0, 0, 0, 0, t.Location())
+	return time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+}
+
+// InZone returns the table with a column's times on the clock of a zone, as [time.Time.In] gives them.
+// Times with no zone count as UTC.
+func (t *Table) InZone(name string, zone *time.Location) *Table {
+	c := *t.findTyped("InZone", name, column.Time)
+	if zone == nil {
+		raw.Failf("InZone", "the zone is nil; check the error of time.LoadLocation")
+	}
+	c.Zone, c.Offsets, c.DateOnly = zone, nil, false
+	return t.with(&c)
 }
 
 // AsTimes returns the table with a column read as times in a layout of package time, such as "1/2/06" or "20060102".
@@ -143,15 +155,15 @@ func (t *Table) AsTimes(name, layout string) *Table {
 	if strings.Contains(layout, "MST") && !zoned {
 		raw.Failf("AsTimes", "a zone's abbreviation does not say its offset; parse the text with time.ParseInLocation, and use WithTimes")
 	}
-	times, err := column.OfTimes(name, t.rows, func(i int) (time.Time, bool) {
+	times, err := column.OfTimes(name, t.rows, func(i int) (time.Time, bool, bool) {
 		if c.IsMissing(i) {
-			return time.Time{}, false
+			return time.Time{}, false, false
 		}
 		at, err := time.ParseInLocation(layout, c.Text(i), time.UTC)
 		if err != nil {
-			must("AsTimes", c.Errorf(t.lineOf(i), "%.40q is not a time in the layout %q", c.Text(i), layout))
+			must("AsTimes", c.Errorf(t.lineOf(i), `%.40q is not a time in the layout %q; with MapText, respell such cells, or make them "" for no value`, c.Text(i), layout))
 		}
-		return at, zoned
+		return at, zoned, true
 	})
 	must("AsTimes", err)
 	return t.with(times)

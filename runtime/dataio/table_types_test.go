@@ -93,7 +93,7 @@ func TestColumnsAreReadRightly(t *testing.T) {
 		"d\n1/2/2024 3:04 PM\n2/13/2024 12:00 AM\n":            "d time 2024-01-02 15:04:00|2024-02-13 00:00:00",
 		"d\n31.01.2024\n2 Feb 2024\n2024/3/4\n":                "d date 2024-01-31|2024-02-02|2024-03-04",
 		"d,n\n\"March 5, 2024\",1\n":                           "d date 2024-03-05; n int64 1",
-		"d\n2024-01-02T03:04:05Z\n2024-01-02T03:04:05+01:00\n": "d time 2024-01-02 03:04:05+00:00|2024-01-02 02:04:05+00:00",
+		"d\n2024-01-02T03:04:05Z\n2024-01-02T03:04:05+01:00\n": "d time 2024-01-02 03:04:05+00:00|2024-01-02 03:04:05+01:00",
 		"d,e,v,n\n2023-02-29,9/24/06,2024.1.5,1\n":             "d string 2023-02-29; e string 9/24/06; v string 2024.1.5; n int64 1",
 		"d,n\n2024-01-02 03:04,1\n2024-01-02 03:04Z,2\n":       "d string 2024-01-02 03:04|2024-01-02 03:04Z; n int64 1|2",
 	} {
@@ -365,7 +365,7 @@ func TestAColumnOfTimesComparesAsTimes(t *testing.T) {
 		{tensor.Of([]string{"2024-01-31T11:00:00.000000001", "2024-03-01", "2024-03-01"}).Greater(at), []bool{true, false, false}},
 		{tensor.Concat(0, at, table.Column("zoned")).Equal(at.At(1)), []bool{false, true, false, false, true, false}},
 		// Other text stays text, even with a time among it.
-		{tensor.Of([]string{"2024-03-01 00:00", "1/2/2024", ""}).Less("2024-03-01"), []bool{false, true, true}},
+		{tensor.Of([]string{"2024-03-01 00:00", "oak", "2024-03-01"}).Equal("2024-03-01"), []bool{false, false, true}},
 	} {
 		wantSame(t, fmt.Sprint("comparison ", k), c.got, tensor.Of(c.want))
 	}

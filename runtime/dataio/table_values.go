@@ -2,12 +2,15 @@ package dataio
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/gonabla/gonabla/internal/base/textorder"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -29,13 +32,26 @@ func (t *Table) IsIn(name string, values ...any) *tensor.Tensor {
 			values[k] = list.Index(k).Interface()
 		}
 	}
-	all := followedBy("IsIn", c, values...)
-	g := column.Group(all.Len(), []*column.Column{all}, false)
-	listed := make([]bool, len(g.Firsts)+1)
-	for _, group := range g.Of[t.rows:] {
-		listed[group+1] = group >= 0
+	found := make([]bool, t.rows)
+	for _, onClocks := range []bool{false, true} {
+		some := slices.DeleteFunc(slices.Clone(values), func(value any) bool { return needsClocks(c, value) != onClocks })
+		if len(some) == 0 {
+			continue
+		}
+		all := followedBy("IsIn", comparedWith(c, some[0]), some...)
+		t.needOrder("IsIn", c, func(texts []string) *textorder.Fault {
+			return textorder.CheckEquality(texts, all.Take(column.Sequence(all.Len())[t.rows:]).Strings())
+		})
+		g := column.Group(all.Len(), []*column.Column{all}, false)
+		listed := make([]bool, len(g.Firsts)+1)
+		for _, group := range g.Of[t.rows:] {
+			listed[group+1] = group >= 0
+		}
+		for i := range found {
+			found[i] = found[i] || listed[g.Of[i]+1]
+		}
 	}
-	return t.where(func(i int) bool { return listed[g.Of[i]+1] })
+	return t.where(func(i int) bool { return found[i] })
 }
 
 // Between returns a Bool for each row: whether a column's value lies from low to high, both included.
@@ -43,11 +59,53 @@ func (t *Table) IsIn(name string, values ...any) *tensor.Tensor {
 //
 //	trips.Between("pickup", "2019-03-01", "2019-03-15 12:00")
 func (t *Table) Between(name string, low, high any) *tensor.Tensor {
-	all := followedBy("Between", t.find("Between", name), low, high)
-	n := t.rows
-	return t.where(func(i int) bool {
-		return !all.IsMissing(i) && (low == nil || !all.IsMissing(n) && all.Compare(i, n) >= 0) && (high == nil || !all.IsMissing(n+1) && all.Compare(i, n+1) <= 0)
-	})
+	c := t.find("Between", name)
+	// within reports whether a row lies on one side of an end, or at it.
+	within := func(end any, side int) func(i int) bool {
+		if end == nil {
+			return func(int) bool { return true }
+		}
+		all := followedBy("Between", comparedWith(c, end), end)
+		t.needOrder("Between", c, func(texts []string) *textorder.Fault {
+			return textorder.CheckComparison(texts, []string{all.Text(t.rows)})
+		})
+		return func(i int) bool { return !all.IsMissing(t.rows) && side*all.Compare(i, t.rows) >= 0 }
+	}
+	above, below := within(low, 1), within(high, -1)
+	return t.where(func(i int) bool { return !c.IsMissing(i) && above(i) && below(i) })
+}
+
+// needOrder panics if a column is text for dates or numbers in which check finds a fault.
+func (t *Table) needOrder(op string, c *column.Column, check func(texts []string) *textorder.Fault) {
+	if c.Type != column.Text {
+		return
+	}
+	c = c.Compact()
+	if fault := check(c.Texts); fault == nil {
+		return
+	} else if k := slices.Index(c.Texts, fault.Text); k >= 0 {
+		must(op, c.Errorf(t.lineOf(slices.Index(c.Codes, int32(k))), "%v", fault))
+	} else {
+		raw.Failf(op, "column %.60q: %v", c.Name, fault)
+	}
+}
+
+// needsClocks reports whether a value is a time with no zone, and the column has no one zone to read it in.
+func needsClocks(c *column.Column, value any) bool {
+	if x, isTensor := value.(*tensor.Tensor); isTensor {
+		value = x.Item()
+	}
+	text, _ := value.(string)
+	_, zoned, ok := column.ParseTime(text, false)
+	return c.Offsets != nil && ok && !zoned
+}
+
+// comparedWith returns a column as a value is compared with it.
+func comparedWith(c *column.Column, value any) *column.Column {
+	if needsClocks(c, value) {
+		return c.Clocks()
+	}
+	return c
 }
 
 // followedBy returns a column with some of the user's values after its rows, in a type that holds both.
@@ -56,7 +114,13 @@ func followedBy(op string, c *column.Column, values ...any) *column.Column {
 	for _, value := range values {
 		part := columnOfValue(op, c, value)
 		if value != nil && !c.Accepts(part) {
-			raw.Failf(op, "column %q holds %s, but the value %.40v is %s", c.Name, c.TypeName(), value, part.TypeName())
+			cure := ""
+			if c.Type == column.Text && part.Type == column.Time {
+				cure = "; convert the column with AsTimes"
+			} else if c.Type == column.Text && part.IsNumeric() {
+				cure = "; convert the column with AsNumbers"
+			}
+			raw.Failf(op, "column %q holds %s, but the value %.40s is %s%s", c.Name, c.TypeName(), fmt.Sprint(value), part.TypeName(), cure)
 		}
 		parts = append(parts, part)
 	}
@@ -75,15 +139,18 @@ func columnOfValue(op string, like *column.Column, value any) *column.Column {
 		if !ok || len(text) < 10 || text[4] != '-' {
 			raw.Failf(op, `column %q holds times, but %q is not one such as "2024-01-31" or "2024-01-31 08:30"`, like.Name, text)
 		}
-		if value = at; !zoned && like.Zone != nil {
-			value = inZone(at, like.Zone)
+		if zone := like.Zone; !zoned && zone != nil {
+			if like.Offsets != nil {
+				if zone = like.SharedOffset(); zone == nil {
+					raw.Failf(op, `the times of column %q differ in their offsets, so %q needs one, as in "2024-01-31 08:30+01:00"; or put them in one zone with InZone`, like.Name, text)
+				}
+			}
+			at = withSameClock(at, zone)
 		}
+		return columnOfTime(op, like, at, true)
 	}
 	if at, isTime := value.(time.Time); isTime {
-		at = at.In(cmp.Or(like.Zone, time.UTC)) // times with no zone are in UTC
-		c, err := column.OfTimes(like.Name, 1, func(int) (time.Time, bool) { return at, like.Zone != nil })
-		must(op, err)
-		return c
+		return columnOfTime(op, like, at, !at.IsZero())
 	}
 	if value == nil {
 		return column.Missing(like.Name, 1)
@@ -98,8 +165,17 @@ func columnOfValue(op string, like *column.Column, value any) *column.Column {
 	return c
 }
 
-// inZone returns the time that shows the same clock in another zone.
-func inZone(t time.Time, zone *time.Location) time.Time {
+func columnOfTime(op string, like *column.Column, at time.Time, isPresent bool) *column.Column {
+	if like.Offsets == nil {
+		at = at.In(cmp.Or(like.Zone, time.UTC)) // times with no zone are in UTC
+	}
+	c, err := column.OfTimes(like.Name, 1, func(int) (time.Time, bool, bool) { return at, like.Zone != nil, isPresent })
+	must(op, err)
+	return c
+}
+
+// withSameClock returns the time that shows the same clock in another zone.
+func withSameClock(t time.Time, zone *time.Location) time.Time {
 	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), zone)
 }
 

@@ -19,16 +19,17 @@ func (x *Tensor) Prod(axes ...int) *Tensor { return x.reduce("Prod", axes, false
 func (x *Tensor) ProdKeep(axes ...int) *Tensor { return x.reduce("Prod", axes, true) }
 
 // Max returns the greatest along the axes, or of all. Ties share the gradient evenly.
-func (x *Tensor) Max(axes ...int) *Tensor { return x.reduce("Max", axes, false) }
+// It and Min also take strings that are times, such as "2024-01-31", and skip "" among them.
+func (x *Tensor) Max(axes ...int) *Tensor { return x.extreme("Max", axes, false) }
 
 // MaxKeep is Max, keeping the axes with length 1.
-func (x *Tensor) MaxKeep(axes ...int) *Tensor { return x.reduce("Max", axes, true) }
+func (x *Tensor) MaxKeep(axes ...int) *Tensor { return x.extreme("Max", axes, true) }
 
 // Min returns the least along the axes, or of all. Ties share the gradient evenly.
-func (x *Tensor) Min(axes ...int) *Tensor { return x.reduce("Min", axes, false) }
+func (x *Tensor) Min(axes ...int) *Tensor { return x.extreme("Min", axes, false) }
 
 // MinKeep is Min, keeping the axes with length 1.
-func (x *Tensor) MinKeep(axes ...int) *Tensor { return x.reduce("Min", axes, true) }
+func (x *Tensor) MinKeep(axes ...int) *Tensor { return x.extreme("Min", axes, true) }
 
 // Var returns the variance along the axes, or of all elements. It divides by n, as NumPy does.
 func (x *Tensor) Var(axes ...int) *Tensor { return x.variance("Var", axes, false) }
@@ -67,14 +68,10 @@ func (x *Tensor) All(axes ...int) *Tensor { return x.all("All", axes, false) }
 func (x *Tensor) AllKeep(axes ...int) *Tensor { return x.all("All", axes, true) }
 
 // ArgMax returns the index of the first greatest element along an axis, or of the first NaN.
-func (x *Tensor) ArgMax(axis int) *Tensor {
-	return compose("ArgMax", func() *Tensor { return x.axisLast("ArgMax", axis).do("ArgMax") })
-}
+func (x *Tensor) ArgMax(axis int) *Tensor { return x.argExtreme("ArgMax", axis) }
 
 // ArgMin returns the index of the first least element along an axis, or of the first NaN.
-func (x *Tensor) ArgMin(axis int) *Tensor {
-	return compose("ArgMin", func() *Tensor { return x.axisLast("ArgMin", axis).do("ArgMin") })
-}
+func (x *Tensor) ArgMin(axis int) *Tensor { return x.argExtreme("ArgMin", axis) }
 
 // CumSum returns the running sum along an axis.
 func (x *Tensor) CumSum(axis int) *Tensor { return x.along("CumSum", axis) }

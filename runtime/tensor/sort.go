@@ -3,6 +3,8 @@ package tensor
 import (
 	"math"
 	"math/bits"
+
+	"github.com/gonabla/gonabla/internal/base/textorder"
 )
 
 // Sort puts an axis in rising order. Equal elements keep their order, and NaN comes last.
@@ -34,7 +36,11 @@ func (x *Tensor) TopK(axis, k int) (values, indices *Tensor) {
 // ranking returns the first count indices of an axis in sorted order.
 func (x *Tensor) ranking(op string, axis int, descending bool, count int) *Tensor {
 	return compose(op, func() *Tensor {
-		order := sortKeys(op, x)[0].axisLast(op, axis).do("ArgSort", descending, count)
+		keys := sortKeys(op, x)[0]
+		if keys.dtype(op) == String {
+			needOrder(op, textorder.CheckSort(x.Strings()))
+		}
+		order := keys.axisLast(op, axis).do("ArgSort", descending, count)
 		if x.Rank() == 0 {
 			return order.Reshape()
 		}
@@ -91,8 +97,10 @@ func (x *Tensor) ranked(op string, axis int) func(rank int) *Tensor {
 // result's shape depends on it.
 func (x *Tensor) Unique() *Tensor {
 	return compose("Unique", func() *Tensor {
-		sorted := x.Flatten().Sort(0)
-		keys := sortKeys("Unique", sorted)[0]
+		flat := x.Flatten()
+		keys := sortKeys("Unique", flat)[0]
+		order := keys.do("ArgSort", false, flat.knownAxisLength("Unique", 0)) // Sort would refuse some text, for which any order serves here
+		sorted, keys := flat.Gather(0, order), keys.Gather(0, order)
 		return sorted.MaskedSelect(elementwise("NotEqual", keys, keys.Roll(0, 1)).Or(x.arange(x.Size()).Equal(0)))
 	})
 }

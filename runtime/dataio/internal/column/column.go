@@ -37,6 +37,8 @@ type Column struct {
 	// Ints holds an Int, Bool or Time column. Null marks its missing values, and may be nil.
 	Ints []int64
 	Null []bool
+	// Offsets has each time's own seconds east of UTC, if the times of a column differ in their zones. Zone is then UTC.
+	Offsets []int32
 	// A Text column is dictionary-encoded: row i is Texts[Codes[i]]. A missing value is "".
 	// Texts may have duplicates, and entries that no row uses.
 	Codes []int32
@@ -193,7 +195,7 @@ func (c *Column) Settled() *Column {
 	switch {
 	case c.Null == nil:
 	case !slices.Contains(c.Null, true):
-		return &Column{Meta: c.Meta, Ints: c.Ints}
+		return &Column{Meta: c.Meta, Ints: c.Ints, Offsets: c.Offsets}
 	case c.Type == Int && c.FirstInexact() < 0:
 		return c.asFloats()
 	}
@@ -202,7 +204,7 @@ func (c *Column) Settled() *Column {
 
 // Take returns the values in some rows.
 func (c *Column) Take(rows []int32) *Column {
-	return &Column{c.Meta, Gather(c.Floats, rows), Gather(c.Ints, rows), Gather(c.Null, rows), Gather(c.Codes, rows), c.Texts}
+	return &Column{c.Meta, Gather(c.Floats, rows), Gather(c.Ints, rows), Gather(c.Null, rows), Gather(c.Offsets, rows), Gather(c.Codes, rows), c.Texts}
 }
 
 // TakeOrMissing is Take, with a missing value for each row that is -1.
@@ -220,6 +222,9 @@ func (c *Column) TakeOrMissing(rows []int32) *Column {
 		taken.Ints, taken.Null = gatherOr(c.Ints, rows, 0), make([]bool, len(rows))
 		for k, i := range rows {
 			taken.Null[k] = i < 0 || c.Null != nil && c.Null[i]
+		}
+		if c.Offsets != nil {
+			taken.Offsets = gatherOr(c.Offsets, rows, 0)
 		}
 	}
 	return taken.Settled()

@@ -30,6 +30,14 @@ func Concat(parts ...*Column) (*Column, error) {
 		return nil, refuse("%d rows are more than the limit of %d", rows, MaxRows)
 	}
 	all := &Column{Meta: meta}
+	if slices.ContainsFunc(parts, func(c *Column) bool { return c.Zone != nil && (c.Offsets != nil || !sameZone(c.Zone, meta.Zone)) }) {
+		all.Zone, all.Offsets = time.UTC, Make[int32](rows)[:0]
+		for _, part := range parts {
+			for i := range part.Len() {
+				all.Offsets = append(all.Offsets, part.offset(i))
+			}
+		}
+	}
 	for _, part := range parts {
 		if part, err = part.convert(meta); err != nil {
 			return nil, err
@@ -76,8 +84,6 @@ func commonMeta(parts []*Column) (Meta, error) {
 			return meta, refuse("column %.60q would hold both %s and %s; convert one with AsNumbers or AsTimes, or load it with dataio.Text", parts[0].Name, meta.TypeName(), part.TypeName())
 		case (meta.Zone == nil) != (part.Zone == nil):
 			return meta, refuse("column %.60q would hold times with a zone and times without one; put both in one zone with Times and WithTimes", parts[0].Name)
-		case meta.Zone != nil && !sameZone(meta.Zone, part.Zone):
-			meta.Zone = time.UTC
 		}
 		meta.Narrow, meta.Padded, meta.DateOnly = meta.Narrow && part.Narrow, meta.Padded && part.Padded, meta.DateOnly && part.DateOnly
 		meta.Nanos = meta.Nanos || part.Nanos

@@ -32,10 +32,10 @@ func (c *Column) ParseTimes(dayFirst bool, isMissing func(string) bool) *Column 
 
 func parsePiece(texts []string, dayFirst bool, isMissing func(string) bool) *Column {
 	var plain, zoned, failed bool
-	times, err := OfTimes("", len(texts), func(i int) (time.Time, bool) {
+	times, err := OfTimes("", len(texts), func(i int) (time.Time, bool, bool) {
 		t, hasZone, ok := ParseTime(texts[i], dayFirst)
 		plain, zoned, failed = plain || ok && !hasZone, zoned || hasZone, failed || !ok && !isMissing(texts[i])
-		return t, hasZone
+		return t, hasZone, ok
 	})
 	switch {
 	case err != nil || failed || plain && zoned:
@@ -66,8 +66,8 @@ func ParseTime(text string, dayFirst bool) (t time.Time, zoned, ok bool) {
 	if p.failed || p.rest != "" || month < 1 || month > 12 || day < 1 {
 		return time.Time{}, false, false
 	}
-	// The zero time stands for a missing one, and a day past the month's end would wrap around.
-	if t = time.Date(year, time.Month(month), day, hour, minute, second, nanos, zone); t.IsZero() || day > 28 && t.Day() != day {
+	// A day past the month's end would wrap around.
+	if t = time.Date(year, time.Month(month), day, hour, minute, second, nanos, zone); day > 28 && t.Day() != day {
 		return time.Time{}, false, false
 	}
 	return t, zoned, true
@@ -149,7 +149,7 @@ func (p *timeParser) date(dayFirst bool) (year, month, day int) {
 		return first, second, day
 	}
 	year, _ = p.number(4, 4)
-	if p.require(year >= 1000); dayFirst || secondWidth == 0 {
+	if p.require(year >= 1000 || year == 1); dayFirst || secondWidth == 0 { // 12-05-0042 is a code, but 1/1/0001 is the least date of .NET
 		return year, second, first
 	}
 	return year, first, second

@@ -52,7 +52,7 @@ func isLocal(rows []int32) bool {
 
 // Take returns the selected values of a column.
 func (s *Selection) Take(c *Column) *Column {
-	return &Column{c.Meta, pick(s, &s.spares[0], c.Floats), pick(s, &s.spares[1], c.Ints), Gather(c.Null, s.rows), s.TakeInt32s(c.Codes), c.Texts}
+	return &Column{c.Meta, pick(s, &s.spares[0], c.Floats), pick(s, &s.spares[1], c.Ints), Gather(c.Null, s.rows), s.TakeInt32s(c.Offsets), s.TakeInt32s(c.Codes), c.Texts}
 }
 
 // TakeInt32s returns the selected values of a slice. Nil stays nil.

@@ -2,6 +2,7 @@ package column
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -14,10 +15,70 @@ func (c *Column) Time(i int) time.Time {
 	case c.Nanos:
 		t = time.Unix(0, c.Ints[i])
 	}
-	if c.Zone == nil {
+	switch {
+	case c.Zone == nil:
 		return t.UTC()
+	case c.Offsets != nil:
+		return t.In(fixedZone(c.Offsets[i]))
 	}
 	return t.In(c.Zone)
+}
+
+func fixedZone(offset int32) *time.Location {
+	if offset == 0 {
+		return time.UTC
+	}
+	return time.FixedZone("", int(offset))
+}
+
+func offsetOf(t time.Time) int32 {
+	_, offset := t.Zone()
+	return int32(offset)
+}
+
+// offset returns a row's seconds east of UTC, or 0 if it has no zone.
+func (c *Column) offset(i int) int32 {
+	switch {
+	case c.Offsets != nil:
+		return c.Offsets[i]
+	case c.Zone == nil:
+		return 0
+	}
+	return offsetOf(c.Time(i))
+}
+
+// FitsZone reports whether every time of a column would show the same clock in a zone.
+func (c *Column) FitsZone(zone *time.Location) bool {
+	for i := range c.Ints {
+		if !c.IsMissing(i) && offsetOf(c.Time(i).In(zone)) != c.offset(i) {
+			return false
+		}
+	}
+	return true
+}
+
+// SharedOffset returns the fixed zone that all the times of a column are in, or nil if their offsets differ.
+func (c *Column) SharedOffset() *time.Location {
+	zone := time.UTC
+	if first := max(slices.Index(c.Null, false), 0); first < c.Len() {
+		zone = fixedZone(c.offset(first))
+	}
+	if !c.FitsZone(zone) {
+		return nil
+	}
+	return zone
+}
+
+// Clocks returns a column of times without their zones: each is what its own clock shows.
+func (c *Column) Clocks() *Column {
+	clocks, perSecond := &Column{Meta: c.Meta, Ints: Make[int64](len(c.Ints)), Null: c.Null}, time.Second.Microseconds()
+	if clocks.Zone = nil; c.Nanos {
+		perSecond = time.Second.Nanoseconds()
+	}
+	for i, v := range c.Ints {
+		clocks.Ints[i] = v + perSecond*int64(c.offset(i))
+	}
+	return clocks
 }
 
 // layout has no letters, as the times that pandas writes have none.
@@ -31,17 +92,14 @@ func (m Meta) layout() string {
 	return "2006-01-02 15:04:05.999999999-07:00"
 }
 
-// OfTimes returns a Time column of n rows, in which the zero time is missing. If zoned is set, it keeps
-// the times' zone, or UTC if they differ in that. Otherwise the times must be in UTC, which stands for no zone.
-func OfTimes(name string, n int, at func(i int) (t time.Time, zoned bool)) (*Column, error) {
+// OfTimes returns a Time column of n rows, in which a time that is not ok is missing. If zoned is set, it keeps
+// the times' zone, or the offset of each if they differ in that. Otherwise the times must be in UTC, which stands for no zone.
+func OfTimes(name string, n int, at func(i int) (t time.Time, zoned, ok bool)) (*Column, error) {
 	c := &Column{Meta: Meta{Name: name, Type: Time, DateOnly: true}, Ints: make([]int64, n), Null: make([]bool, n)}
-	var (
-		nanos []int16
-		last  *time.Location
-	)
+	var nanos []int16
 	for i := range n {
-		t, zoned := at(i)
-		if c.Null[i] = t.IsZero(); c.Null[i] {
+		t, zoned, ok := at(i)
+		if c.Null[i] = !ok; c.Null[i] {
 			continue
 		}
 		c.Ints[i] = t.UnixMicro()
@@ -52,11 +110,19 @@ func OfTimes(name string, n int, at func(i int) (t time.Time, zoned bool)) (*Col
 			nanos[i] = int16(rest)
 		}
 		c.DateOnly = c.DateOnly && !zoned && nanos == nil && c.Ints[i]%(24*time.Hour).Microseconds() == 0
-		if zone := t.Location(); zoned && zone != last {
-			if c.Zone = zone; last != nil && !sameZone(zone, last) {
-				c.Zone = time.UTC
+		switch zone := t.Location(); {
+		case !zoned:
+		case c.Offsets != nil:
+			c.Offsets[i] = offsetOf(t)
+		case c.Zone == nil || zone == c.Zone || sameZone(zone, c.Zone):
+			c.Zone = zone
+		default:
+			offsets := make([]int32, n)
+			for k := range i {
+				offsets[k] = c.offset(k)
 			}
-			last = c.Zone
+			offsets[i] = offsetOf(t)
+			c.Zone, c.Offsets = time.UTC, offsets
 		}
 	}
 	if nanos != nil {
@@ -74,7 +140,7 @@ func sameZone(a, b *time.Location) bool {
 
 // inNanos converts times from microseconds, and adds some nanoseconds to each unless those are nil.
 func (c *Column) inNanos(nanos []int16) (*Column, error) {
-	fine := &Column{Meta: c.Meta, Ints: make([]int64, len(c.Ints)), Null: c.Null}
+	fine := &Column{Meta: c.Meta, Ints: make([]int64, len(c.Ints)), Null: c.Null, Offsets: c.Offsets}
 	fine.Nanos = true
 	for i, v := range c.Ints {
 		if v >= math.MaxInt64/1000 || v <= math.MinInt64/1000 {

@@ -79,7 +79,7 @@ func (r *reader) typed(f *field, texts *column.Column) (*column.Column, error) {
 	switch {
 	case f.inDoubt:
 		return fail(slices.IndexFunc(texts.Strings(), func(text string) bool { return formOf(text).has(doubtful) }),
-			"%.40q may or may not have a decimal mark; pass dataio.Decimal('.') or dataio.Decimal(','), or keep the column with dataio.Text")
+			"%.40q may or may not have a decimal mark; pass dataio.Decimal('.') or dataio.Decimal(',') to LoadTable or Load, or keep the column with dataio.Text and mend it with MapText")
 	case f.isNumbers && (!texts.Padded || r.AllNumbers):
 		numbers, inexact := f.asNumbers(texts)
 		if inexact < 0 || r.Round {

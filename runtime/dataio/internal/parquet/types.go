@@ -52,10 +52,10 @@ func (l *leaf) interpret(c *column.Column) (*column.Column, error) {
 	case format.Boolean:
 		c.Type = column.Bool
 	case format.Int96: // nanoseconds and a Julian day
-		times, err := column.OfTimes(l.name, len(c.Texts), func(k int) (time.Time, bool) {
+		times, err := column.OfTimes(l.name, len(c.Texts), func(k int) (time.Time, bool, bool) {
 			const julian1970 = 2440588
 			b := []byte(c.Texts[k])
-			return time.Unix((int64(binary.LittleEndian.Uint32(b[8:]))-julian1970)*24*60*60, int64(binary.LittleEndian.Uint64(b))).UTC(), false
+			return time.Unix((int64(binary.LittleEndian.Uint32(b[8:]))-julian1970)*24*60*60, int64(binary.LittleEndian.Uint64(b))).UTC(), false, true
 		})
 		if err != nil {
 			return nil, err

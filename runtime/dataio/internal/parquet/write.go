@@ -36,6 +36,10 @@ func Write(w io.Writer, columns []*column.Column) error {
 	for _, c := range columns {
 		meta.Schema = append(meta.Schema, schemaOf(c))
 	}
+	var err error
+	if meta.KeyValueMetadata, err = zoneMetadata(columns); err != nil {
+		return err
+	}
 	if _, err := io.WriteString(w, Magic); err != nil {
 		return err
 	}
@@ -57,7 +61,6 @@ func Write(w io.Writer, columns []*column.Column) error {
 		}
 		meta.RowGroups = append(meta.RowGroups, group)
 	}
-	meta.KeyValueMetadata = zoneMetadata(columns)
 	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &meta)
 	if err == nil {
 		_, err = w.Write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), Magic...))
@@ -93,29 +96,32 @@ func schemaOf(c *column.Column) format.SchemaElement {
 }
 
 // zoneMetadata names the zones other than UTC as pandas does, since Parquet has no place for them.
-func zoneMetadata(columns []*column.Column) []format.KeyValue {
+func zoneMetadata(columns []*column.Column) ([]format.KeyValue, error) {
 	pandas := pandasMetadata{IndexColumns: []any{}}
 	for _, c := range columns {
-		if c.Zone == nil || c.Zone == time.UTC {
+		if c.Zone == nil || c.Zone == time.UTC && c.Offsets == nil {
 			continue
 		}
 		entry := pandasColumn{Name: c.Name, FieldName: c.Name, PandasType: "datetimetz", NumpyType: "datetime64[us]"}
 		if c.Nanos {
 			entry.NumpyType = "datetime64[ns]"
 		}
-		entry.Metadata.Timezone = c.Zone.String()
-		if _, err := time.LoadLocation(c.Zone.String()); err != nil || c.Zone.String() == "" {
-			entry.Metadata.Timezone = time.Unix(0, 0).In(c.Zone).Format("-07:00")
-		} else if c.Zone == time.Local { // which has no name that another machine would know
-			continue
+		// The local zone has no name that another machine would know.
+		if named, err := time.LoadLocation(c.Zone.String()); err == nil && named != time.Local && c.FitsZone(named) {
+			entry.Metadata.Timezone = named.String()
+		} else if fixed := c.SharedOffset(); fixed != nil {
+			entry.Metadata.Timezone = time.Unix(0, 0).In(fixed).Format("-07:00")
+		} else {
+			return nil, status.Errorf(status.InvalidArgument, "", "the times of column %.60q differ in their offsets, but Parquet keeps one named zone for a column; "+
+				"choose it with InZone, or save as .csv or .jsonl", c.Name)
 		}
 		pandas.Columns = append(pandas.Columns, entry)
 	}
 	if pandas.Columns == nil {
-		return nil
+		return nil, nil
 	}
 	text, _ := json.Marshal(pandas)
-	return []format.KeyValue{{Key: "pandas", Value: string(text)}}
+	return []format.KeyValue{{Key: "pandas", Value: string(text)}}, nil
 }
 
 // A chunkWriter encodes one column of a row group. Its offsets count from the chunk's start.
