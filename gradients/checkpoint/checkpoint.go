@@ -98,9 +98,9 @@ func Save(uri string, state State, options ...Option) error {
 // everything or nothing, and its error names the keys that are missing and the shapes
 // that are wrong. Variables keep their dtypes and devices.
 //
-// The state may leave parts out, so as to load only a model. The random numbers are
-// restored if it has an optimiser. If a folder's newest checkpoint is damaged, Load
-// says so on standard error and takes the one before.
+// The state may leave parts out, so as to load only a model. If it has an optimiser, the random
+// numbers are restored, and so is which variables are frozen. If a folder's newest checkpoint is damaged,
+// Load says so on standard error and takes the one before.
 func Load(uri string, state State) error {
 	return attempt("Load", uri, func(device *devices.Device) error {
 		parts := partsOf(state, device)
@@ -119,7 +119,7 @@ func (missing) Error() string        { return "there is no checkpoint" }
 func (missing) Is(target error) bool { return target == os.ErrNotExist }
 
 // Resume is [Load] if there is a checkpoint, and reports whether it loaded one. It
-// always restores the random numbers. A checkpoint that does not load is an error.
+// always restores the random numbers and which variables are frozen. A checkpoint that does not load is an error.
 // So is a dataio.Split of data outside the state that divides the rows differently from the saved run's.
 func Resume(uri string, state State) (resumed bool, err error) {
 	err = attempt("Resume", uri, func(device *devices.Device) (err error) {

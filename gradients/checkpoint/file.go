@@ -48,6 +48,7 @@ type manifest struct {
 	Captured map[string][]captures.Fingerprint `json:"captured,omitempty"`
 	// Run is set in a checkpoint that was added to a folder.
 	Run run `json:"run,omitzero"`
+	roles
 }
 
 // largestFields is the most bytes of a model's fields that go in the header.

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/model/optstate"
 	"github.com/gonabla/gonabla/internal/model/private"
@@ -70,7 +71,7 @@ func (p *parts) toSave() *parts {
 	for _, o := range p.optimizers {
 		var made []int
 		for i, slots := range o.Slots {
-			if slots.Peek() != nil {
+			if slots.Peek() != nil || o.params[i].Trainable() { // it may have been thawed since the last step
 				made = append(made, i)
 			}
 		}
@@ -83,9 +84,10 @@ func (p *parts) toSave() *parts {
 }
 
 // toLoad returns the parts with the slots that a checkpoint's tensors are for. It also returns the
-// slots that must go back to zero, since their parameters had not been thawed when it was saved.
-func (p *parts) toLoad(saved map[string]*tensor.Tensor) (_ *parts, unsaved []*tensor.Tensor) {
-	p = p.clone()
+// slots that must go back to zero, since their parameters had not been thawed when it was saved,
+// and those of these parameters that no model has.
+func (p *parts) toLoad(m *manifest, saved map[string]*tensor.Tensor) (_ *parts, unsaved []*tensor.Tensor, leftOut named.Variables) {
+	p, leftOut = p.clone(), named.Variables{}
 	for _, o := range p.optimizers {
 		count := 0
 		for key := range saved {
@@ -94,12 +96,14 @@ func (p *parts) toLoad(saved map[string]*tensor.Tensor) (_ *parts, unsaved []*te
 			}
 		}
 		for i, key := range p.slotKeys(o, count == len(o.params)) {
-			if saved[key+"/steps"] == nil && (o.Slots[i].BeganFrozen || !o.params[i].Trainable()) {
-				unsaved = append(unsaved, o.Slots[i].Peek()...)
-			} else {
+			param := o.params[i]
+			frozen := o.Slots[i].BeganFrozen || !param.Trainable() || p.keys[param] != "" && m.wasFrozen(p.keys[param])
+			if saved[key+"/steps"] != nil || !frozen {
 				p.addSlots(key, o, i)
+			} else if unsaved = append(unsaved, o.Slots[i].Peek()...); p.keys[param] == "" {
+				leftOut[key] = param
 			}
 		}
 	}
-	return p, unsaved
+	return p, unsaved, leftOut
 }

@@ -24,7 +24,7 @@ import (
 // A loader is one call of Load or Resume.
 type loader struct {
 	*parts
-	// training is set if the saved run goes on, with its random numbers and its folder. resuming is set by Resume.
+	// training is set if the saved run goes on, with its random numbers, its frozen parts and its folder. resuming is set by Resume.
 	training, resuming bool
 }
 
@@ -64,8 +64,10 @@ func (l loader) readFrom(file *safetensors.File) (run, error) {
 		}
 	}
 	r := restoration{loader: l, manifest: m, saved: tensors, placed: map[placement]*tensor.Tensor{}}
-	var unsaved []*tensor.Tensor
-	r.parts, unsaved = l.toLoad(tensors)
+	withSlots, unsaved, leftOut := l.toLoad(&m, tensors)
+	if r.parts = withSlots; l.training {
+		r.restoreFrozen(leftOut)
+	}
 	for _, slot := range unsaved {
 		r.changes = append(r.changes, func() { slot.Assign(0) })
 	}
@@ -110,6 +112,7 @@ func (r *restoration) faultf(format string, args ...any) {
 }
 
 func (r *restoration) restore() error {
+	r.checkRoles()
 	values := maps.Clone(r.saved)
 	for _, key := range r.Plain {
 		if r.variables[key] == nil { // a field that was a plain tensor may have become a variable

@@ -61,7 +61,7 @@ func (s *snapshot) take(p *parts) (err error) {
 		for _, name := range slices.Sorted(maps.Keys(p.models)) {
 			s.takeFields(name, p.fieldsOf(name).plain)
 		}
-		s.Random = p.randomState()
+		s.Random, s.roles = p.randomState(), p.roles()
 	})
 	// A value may marshal itself under a lock that its owner holds while it waits to begin a step.
 	for _, name := range slices.Sorted(maps.Keys(p.values)) {

@@ -49,12 +49,15 @@ type Recording struct {
 // there while f runs. Meanwhile only Capture may use the model on other goroutines, and no code may
 // depend on the dynamic type of that field. A compiled layer that is held otherwise must call [Observe];
 // to ask for one that does not is an error.
+//
+// Equal layers that have no fields, or whose Forward takes them by value, differ only in their places.
+// In a Sequential or a field of type Layer they get that wrapper too, and elsewhere they are an error.
 func Capture(model any, f func() *tensor.Tensor, paths ...string) *Recording {
 	const op = "Capture"
 	if f == nil {
 		raw.Failf(op, "the function is nil")
 	}
-	c := &capture{targets: map[reflect.Type][]*target{}}
+	c := &capture{targets: map[reflect.Type][]*target{}, standIns: map[*standIn]*target{}}
 	defer c.detach()
 	layers := c.attach(op, model, paths)
 	c.tape = gradients.NewTape()
@@ -73,7 +76,10 @@ func Capture(model any, f func() *tensor.Tensor, paths ...string) *Recording {
 type capture struct {
 	scope.Closable
 	targets map[reflect.Type][]*target
-	tape    *gradients.Tape
+	// standIns has the target for which each stands. A twin is known only so, and is not in targets.
+	standIns map[*standIn]*target
+	census   census
+	tape     *gradients.Tape
 	// undo has what detach must call. wrapped has the paths of the fields that hold a standIn.
 	undo    []func()
 	wrapped []string
@@ -158,8 +164,13 @@ func Observe(layer any, x, y *tensor.Tensor) *tensor.Tensor {
 
 // observe is Observe for the layer of a type at an address, or for a copy of it there.
 func observe(t reflect.Type, address unsafe.Pointer, isCopy bool, x, y *tensor.Tensor) *tensor.Tensor {
+	return record(func(c *capture) *target { return c.identify(t, address, isCopy) }, x, y)
+}
+
+// record adds a call to each open capture in which it is a target's.
+func record(targetIn func(*capture) *target, x, y *tensor.Tensor) *tensor.Tensor {
 	eachCapture(func(c *capture) {
-		layer := c.find(t, address, isCopy)
+		layer := targetIn(c)
 		// One call may be shown several times: by the layer itself, and by what holds it.
 		if layer == nil || y == nil || c.last == layer && c.Activations[len(c.Activations)-1].Output == y {
 			return

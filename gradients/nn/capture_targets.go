@@ -3,7 +3,7 @@ package nn
 // This file finds the layers that Capture is asked for, and arranges for each to show its calls.
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"reflect"
 	"runtime"
@@ -27,15 +27,20 @@ type target struct {
 	value reflect.Value
 	// visible is set if its calls are certain to be seen. Any other is seen only if it calls Observe.
 	visible, called bool
+	// inline is set if no pointer leads to it, so that a loop or an assignment copies it.
+	// copied is set once an equal value outside the model has been called.
+	inline, copied bool
+	// twins has the paths of two equal layers, once there has been a call that may be either's.
+	twins []string
 }
 
-// A standIn takes the place of a compiled layer in an interface, for the time of a capture.
+// A standIn takes the place of a compiled layer or a twin in an interface, for the time of a capture.
 type standIn struct {
 	layer Layer `walk:"inline"`
 }
 
 func (s *standIn) Forward(x *tensor.Tensor) *tensor.Tensor {
-	return Observe(s.layer, x, s.layer.Forward(x))
+	return record(func(c *capture) *target { return c.standIns[s] }, x, s.layer.Forward(x))
 }
 
 // standIns is held while a capture searches a model, and for as long as it has stand-ins there.
@@ -55,7 +60,11 @@ func (c *capture) attach(op string, model any, paths []string) [][]*target {
 			}
 		}()
 	}
+	needModel(op, model)
+	c.census = census{}
+	c.census.add(reflect.ValueOf(model), "")
 	var toWrap []*walk.Place
+	wrappedFor, twinIn := map[*walk.Place]*target{}, map[unsafe.Pointer]*target{}
 	var holder *walk.Place // the latest interface, which the walk visits just before what is in it
 	shows, matched := map[reflect.Type]bool{}, make([][]*target, len(paths))
 	selectPlaces(op, model, paths, false, func(at *walk.Place) {
@@ -63,18 +72,24 @@ func (c *capture) attach(op string, model any, paths []string) [][]*target {
 			holder = at
 		}
 		t := at.Type()
-		if at.Kind() != reflect.Struct && !hasForward(t) {
+		if at.Kind() != reflect.Struct && !hasForward(t) || t == reflect.TypeFor[standIn]() {
 			return
 		}
 		if _, known := shows[t]; !known {
 			shows[t] = isBuiltIn(t) || c.intercept(t)
 		}
-		layer := c.target(at)
-		switch held := holder != nil && holder.Path == at.Path && holds(holder, t); {
-		case shows[t], held && inSequential(holder):
-			layer.visible = true
-		case held && holder.Home() != nil && holder.NumMethod() == 1 && reflect.TypeFor[*standIn]().Implements(holder.Type()):
-			layer.visible, toWrap = true, append(toWrap, holder)
+		held := holder != nil && holder.Path == at.Path && holds(holder, t)
+		wraps := held && holder.Home() != nil && holder.NumMethod() == 1 && reflect.TypeFor[*standIn]().Implements(holder.Type())
+		var layer *target
+		if wraps && c.census.isTwin(at) {
+			slot := holder.Addr().UnsafePointer() // which may have several paths
+			layer = cmp.Or(twinIn[slot], &target{path: at.Path, value: at.Value})
+			twinIn[slot] = layer
+		} else if layer = c.target(at); shows[t] || held && inSequential(holder) {
+			layer.visible, wraps = true, false
+		}
+		if wraps {
+			layer.visible, toWrap, wrappedFor[holder] = true, append(toWrap, holder), layer
 		}
 		for i, path := range paths {
 			if matches(patternOf(path), namesOf(at.Path)) {
@@ -85,7 +100,7 @@ func (c *capture) attach(op string, model any, paths []string) [][]*target {
 	// The deepest come first, since a layer that is held by value is copied into its stand-in.
 	slices.SortStableFunc(toWrap, func(a, b *walk.Place) int { return len(b.Path) - len(a.Path) })
 	for _, at := range toWrap {
-		c.wrap(at)
+		c.wrap(at, wrappedFor[at])
 	}
 	return matched
 }
@@ -132,14 +147,14 @@ func (c *capture) intercept(t reflect.Type) bool {
 	return stop != nil
 }
 
-func (c *capture) wrap(at *walk.Place) {
+func (c *capture) wrap(at *walk.Place, standsFor *target) {
 	layer := at.Interface().(Layer)
 	if _, done := layer.(*standIn); done {
 		return
 	}
 	wrapper := &standIn{layer}
 	at.Store(reflect.ValueOf(wrapper))
-	c.wrapped = append(c.wrapped, at.Path)
+	c.wrapped, c.standIns[wrapper] = append(c.wrapped, at.Path), standsFor
 	c.undo = append(c.undo, func() {
 		if now, _ := at.Interface().(*standIn); now == wrapper { // unless the function has put another layer there
 			at.Store(reflect.ValueOf(layer))
@@ -165,47 +180,23 @@ func (c *capture) target(at *walk.Place) *target {
 	isCopy := at.Parent != nil && (at.Parent.Kind() == reflect.Interface || at.Parent.Kind() == reflect.Map)
 	layer := c.find(at.Type(), at.Addr().UnsafePointer(), isCopy)
 	if layer == nil {
-		layer = &target{path: at.Path, value: at.Value}
+		layer = &target{path: at.Path, value: at.Value, inline: at.Parent != nil && at.Parent.Kind() != reflect.Pointer}
 		c.targets[at.Type()] = append(c.targets[at.Type()], layer)
 	}
 	return layer
-}
-
-// find returns the target at an address, or the one of which a copy is there, or nil.
-func (c *capture) find(t reflect.Type, address unsafe.Pointer, isCopy bool) *target {
-	for _, layer := range c.targets[t] {
-		if own := layer.value.Addr().UnsafePointer(); own == address || isCopy && identical(t, own, address) {
-			return layer
-		}
-	}
-	return nil
-}
-
-// identical reports whether two values of a type have the same bits, apart from padding.
-func identical(t reflect.Type, a, b unsafe.Pointer) bool {
-	switch t.Kind() {
-	case reflect.Struct:
-		for field := range t.Fields() {
-			if field.Type.Size() > 0 && !identical(field.Type, unsafe.Add(a, field.Offset), unsafe.Add(b, field.Offset)) {
-				return false
-			}
-		}
-		return true
-	case reflect.Array:
-		for offset := uintptr(0); offset < t.Size(); offset += t.Elem().Size() {
-			if !identical(t.Elem(), unsafe.Add(a, offset), unsafe.Add(b, offset)) {
-				return false
-			}
-		}
-		return true
-	}
-	return bytes.Equal(unsafe.Slice((*byte)(a), t.Size()), unsafe.Slice((*byte)(b), t.Size()))
 }
 
 // needSeen panics if a path has no activation, or names a layer that may have been called unseen.
 // The model itself, which ** fits too, is not meant by that.
 func needSeen(op, path string, layers []*target) {
 	for _, layer := range layers {
+		if layer.twins != nil {
+			raw.Failf(op, "the calls of the %v at %q cannot be told from those at %q, since the layers are equal, and Forward gets a copy or they have no fields; "+
+				"keep them in fields of type nn.Layer, or give the type a field and call Forward on a pointer to the model's own layer", layer.value.Type(), layer.twins[0], layer.twins[1])
+		}
+		if layer.copied && !layer.called {
+			raw.Failf(op, "the function calls a copy of the %v at %q, and not that layer itself; %s", layer.value.Type(), layer.path, copyAdvice)
+		}
 		if t := layer.value.Type(); !layer.called && !layer.visible && hasForward(t) && (layer.path != "" || path == "") {
 			raw.Failf(op, "the calls of the %v at %q cannot be seen, since Go cannot intercept a method that is compiled or promoted; "+
 				"keep the layer in a field of type nn.Layer and pass a pointer to the model, or end its Forward with return nn.Observe(layer, x, y), or name a layer in it, such as %q",
@@ -213,6 +204,8 @@ func needSeen(op, path string, layers []*target) {
 		}
 	}
 	if !slices.ContainsFunc(layers, func(layer *target) bool { return layer.called }) {
-		raw.Failf(op, "no call of a layer at %q was seen: nothing there has a Forward, or the function does not call that, or does so under graph.Trace", path)
+		raw.Failf(op, "no call of a layer at %q was seen: nothing there has a Forward, or the function does not call that, or does so under graph.Trace, or calls a copy; %s", path, copyAdvice)
 	}
 }
+
+const copyAdvice = "a loop over a slice of structs copies each, so call layers[i].Forward, or keep pointers in the slice"

@@ -85,3 +85,23 @@ func TestCaptureRefusesWhatItCannotSee(t *testing.T) {
 		t.Errorf("after a panic the model has a %T", net.Block)
 	}
 }
+
+type squarer struct{}
+
+func (*squarer) Forward(x T) T { return x.Square() }
+
+func TestCaptureTellsTwinsApartByTheirPlaces(t *testing.T) {
+	for _, twin := range []func() nn.Layer{func() nn.Layer { return &squarer{} }, func() nn.Layer { return scaler{true, 2} }} {
+		model, x := &around{nn.Sequential(twin(), &around{twin()}, twin())}, tensor.Full(2.0)
+		forward := func() T { return model.Forward(x) }
+		paths := []string{"Inner.0", "Inner.1.Inner", "Inner.2"}
+		inputs := []T{x, twin().Forward(x), twin().Forward(twin().Forward(x)).Add(1)}
+		var inner *nn.Recording
+		all := nn.Capture(model, func() T { inner = nn.Capture(model, forward, paths...); return nil }, paths...)
+		for i, path := range paths {
+			for _, seen := range []*nn.Recording{nn.Capture(model, forward, path), all, inner} {
+				torchtest.Near(t, path, seen.At(path).Output, twin().Forward(inputs[i]), 0)
+			}
+		}
+	}
+}

@@ -3,6 +3,7 @@ package nn
 import (
 	"reflect"
 
+	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/gradients/internal/quantize"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/model/walk"
@@ -92,6 +93,7 @@ func convert(v, scales *tensor.Tensor, dtype tensor.DType) (converted, newScales
 		})
 	})
 	converted.SetName(v.Name())
+	named.SetLabels(converted, named.Labels(v))
 	converted.SetTrainable(!raw.Inner(v).Variable().Frozen.Load())
 	return converted, newScales
 }

@@ -3,6 +3,7 @@ package nn
 import (
 	"math"
 
+	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/gradients/internal/quantize"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/model/walk"
@@ -75,7 +76,9 @@ func AddLoRA(model any, rank int, alpha float64, paths ...string) {
 func MergeLoRA(model any) {
 	search("MergeLoRA", model, func(_ string, pointer any) {
 		if l, ok := pointer.(*LinearLayer); ok && l.Adapter != nil {
-			l.Weight, l.Scales, l.Adapter = newBuffer(l.Matrix), nil, nil
+			merged := newBuffer(l.Matrix)
+			named.SetLabels(merged, named.Labels(l.Weight))
+			l.Weight, l.Scales, l.Adapter = merged, nil, nil
 		}
 	})
 }

@@ -204,7 +204,7 @@ func labelsOf(c *config) (labels []string) {
 
 func (o *origin) build(file *safetensors.File, s settings) *Model {
 	r := newReader(file, s.dtype)
-	r.classes, r.newHead = len(o.labels), s.labels != nil
+	r.labels, r.newHead = o.labels, s.labels != nil
 	body := weights{reader: r}
 	if slices.ContainsFunc(file.Entries, func(e safetensors.Entry) bool { return strings.HasPrefix(e.Name, o.architecture.prefix) }) {
 		body.from = o.architecture.prefix

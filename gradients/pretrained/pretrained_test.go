@@ -3,6 +3,7 @@ package pretrained_test
 // These tests need no Python. Their model is a Llama of two blocks, written by hand.
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -204,5 +205,24 @@ func TestAModelIsAnOrdinaryOne(t *testing.T) {
 	needClose(t, "the sums of attention", seen.Attention(1).Sum(-1), tensor.Ones(1, 4, 5), 1e-5)
 	if matter := seen.At("Body.Embedding").Attribution().NotEqual(0).Bools(); !slices.Equal(matter, []bool{true, true, true, false, false}) {
 		t.Errorf("the tokens that matter to the third are %v", matter)
+	}
+}
+
+func TestACheckpointLoadsOnlyUnderItsLabels(t *testing.T) {
+	folder := handMade(t, nil)
+	for _, partOf := range []func(*pretrained.Model) any{
+		func(m *pretrained.Model) any { return m },
+		func(m *pretrained.Model) any { return nn.ParamsAt(m, "Head") },
+		func(m *pretrained.Model) any { nn.As(m, tensor.BFloat16); return m },
+		func(m *pretrained.Model) any { nn.AddLoRA(m, 1, 1, "Head"); nn.MergeLoRA(m); return m },
+	} {
+		state := func(labels ...string) checkpoint.State {
+			return checkpoint.State{"m": partOf(load(t, folder, pretrained.Classifier(labels...)))}
+		}
+		saved := t.TempDir()
+		if err := errors.Join(checkpoint.Save(saved, state("spam", "ham")), checkpoint.Load(saved, state("spam", "ham"))); err != nil {
+			t.Fatal(err)
+		}
+		needError(t, checkpoint.Load(saved, state("ham", "spam")), `labels ["spam","ham"], but the model has ["ham","spam"]`)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/gradients/internal/quantize"
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/internal/core/devices"
@@ -25,8 +26,8 @@ type reader struct {
 	entries map[string]safetensors.Entry
 	unread  map[string]bool
 	dtype   tensor.DType
-	// classes counts a classifier's. If newHead is set, its last layer is not in the file.
-	classes int
+	// labels are a classifier's. If newHead is set, its last layer is not in the file.
+	labels  []string
 	newHead bool
 	stored  []stored
 }
@@ -207,10 +208,13 @@ func (w weights) headLinear(name string, in, out int) *nn.LinearLayer {
 
 // classifier returns the last layer of a classifier.
 func (w weights) classifier(name string, in int, bias bool) *nn.LinearLayer {
+	build := w.linear
 	if w.newHead {
-		return w.newLinear(name, in, w.classes, bias)
+		build = w.newLinear
 	}
-	return w.linear(name, in, w.classes, bias)
+	l := build(name, in, len(w.labels), bias)
+	named.SetLabels(l.Weight, w.labels)
+	return l
 }
 
 // newLinear returns a layer to be trained. It is never of fewer than 32 bits.

@@ -37,3 +37,43 @@ func show(paths ...string) {
 	n.run(`func (b *Block) Forward(x T) T { return x }`)
 	n.prints(`show("Blocks.0")`, `Blocks.0 1 1 35;`)
 }
+
+func TestCaptureTellsEqualLayersApartOrRefuses(t *testing.T) {
+	n := newNotebook(t)
+	n.run(`type T = *tensor.Tensor
+type Square struct{}
+func (*Square) Forward(x T) T { return x.Square() }
+type Scale struct{ K float64 }
+func (s Scale) Forward(x T) T { return x.Mul(s.K) }
+type Gain struct{ W T }
+func (g *Gain) Forward(x T) T { return x.Mul(g.W) }
+x := tensor.Full(2.0)
+func show(model any, f func() T, paths ...string) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			fmt.Print(regexp.MustCompile("cannot be told from|calls a copy of").FindString(fmt.Sprint(cause)), "!")
+		}
+	}()
+	for _, a := range nn.Capture(model, f, paths...).Activations {
+		fmt.Print(a.Path, " ", a.Output.Item(), ";")
+	}
+}
+chain := nn.Sequential(&Square{}, &Square{}, Scale{2}, Scale{2})
+two := &struct{ A, B, C Scale; D, E Square }{A: Scale{2}, B: Scale{2}, C: Scale{3}}
+list := &struct{ L []Gain }{[]Gain{{tensor.Variable(x)}, {tensor.Variable(x)}, {x}}}
+func loop() T {
+	y := x
+	for _, l := range list.L {
+		y = l.Forward(y)
+	}
+	return y
+}`)
+	n.prints(`show(chain, func() T { return chain.Forward(x) }, "1", "3")`, `1 16;3 64;`)
+	n.prints(`show(chain, func() T { return chain.Forward(x) }, "*")`, `0 4;1 16;2 32;3 64;`)
+	n.prints(`show(chain, func() T { return chain.Layers[1].Forward(x) }, "*")`, `1 4;`)
+	n.prints(`show(two, func() T { return two.A.Forward(x) }, "B")`, `cannot be told from!`)
+	n.prints(`show(two, func() T { return two.D.Forward(x) }, "E")`, `cannot be told from!`)
+	n.prints(`show(two, func() T { return two.C.Forward(two.A.Forward(x)) }, "C")`, `C 12;`)
+	n.prints(`show(list, loop, "L.0", "L.1")`, `L.0 4;L.1 8;`)
+	n.prints(`show(list, loop, "L.*")`, `calls a copy of!`)
+}

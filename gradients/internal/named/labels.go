@@ -1,0 +1,31 @@
+package named
+
+import (
+	"runtime"
+	"sync"
+
+	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/runtime/tensor"
+)
+
+// labels has the names of the classes, by the id of a classifier's last weight. They go with
+// the variable and not with its model, since a checkpoint may be given a mere list of variables.
+var labels sync.Map
+
+// SetLabels notes the classes for which a variable's rows stand.
+func SetLabels(variable *tensor.Tensor, classes []string) {
+	if v := raw.Inner(variable).Variable(); v != nil && classes != nil {
+		labels.Store(v.ID(), classes)
+		runtime.AddCleanup(v, func(id uint64) { labels.Delete(id) }, v.ID())
+	}
+}
+
+// Labels returns what SetLabels was given, or nil.
+func Labels(variable *tensor.Tensor) []string {
+	if v := raw.Inner(variable).Variable(); v != nil {
+		if classes, ok := labels.Load(v.ID()); ok {
+			return classes.([]string)
+		}
+	}
+	return nil
+}
