@@ -35,7 +35,7 @@ func (t *Table) join(op string, other *Table, keys []string, keepLeft bool) *Tab
 	})
 	must(op, err)
 	joined := t
-	if len(left) != t.rows || !column.IsSequence(left) {
+	if left != nil {
 		joined = t.take(left)
 	}
 	column.Each(len(added), len(right), func(j int) { added[j] = added[j].TakeOrMissing(right) })

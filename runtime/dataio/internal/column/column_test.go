@@ -59,3 +59,36 @@ func checkJoin(t *testing.T, n, right *Column) {
 		t.Errorf("the join has %d pairs, and should have %d: %v", len(lefts), len(wantLefts), err)
 	}
 }
+
+func TestMatchOfIntegers(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	draw := func(base int64) *Column {
+		c := OfInts("", make([]int64, random.IntN(6)))
+		for i := range c.Ints {
+			c.Ints[i] = base + random.Int64N(8) // which may wrap around
+		}
+		return c
+	}
+	for trial := range 3000 {
+		base, keepLeft := []int64{-3, math.MaxInt64 - 5, math.MinInt64}[trial%3], trial%2 == 0
+		left, right := draw(base), draw(base)
+		var wantLeft, wantRight []int32
+		for i, key := range left.Ints {
+			for k, other := range right.Ints {
+				if key == other {
+					wantLeft, wantRight = append(wantLeft, int32(i)), append(wantRight, int32(k))
+				}
+			}
+			if keepLeft && !slices.Contains(right.Ints, key) {
+				wantLeft, wantRight = append(wantLeft, int32(i)), append(wantRight, -1)
+			}
+		}
+		gotLeft, gotRight, err := Match([]*Column{left}, []*Column{right}, keepLeft, func(int) error { return nil })
+		if gotLeft == nil {
+			gotLeft = Sequence(left.Len())
+		}
+		if err != nil || !slices.Equal(gotLeft, wantLeft) || !slices.Equal(gotRight, wantRight) {
+			t.Fatalf("%v and %v gave %v, %v and %v", left.Ints, right.Ints, gotLeft, gotRight, err)
+		}
+	}
+}

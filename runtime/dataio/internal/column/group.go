@@ -180,8 +180,11 @@ func members(of []int32, groups int) (rows, starts []int32) {
 
 // Match pairs the rows of two tables whose keys are equal, in the order of the left one and then of the
 // right. Missing keys match nothing. If keepLeft is set, a left row with no match is paired with -1.
-// It calls check with the number of pairs before it makes them.
+// It calls check with the number of pairs before it makes them. leftRows is nil if it would be all the rows in turn.
 func Match(left, right []*Column, keepLeft bool, check func(pairs int) error) (leftRows, rightRows []int32, err error) {
+	if rightRows := lookUpIDs(left, right); rightRows != nil {
+		return pairLookedUp(rightRows, keepLeft, check)
+	}
 	both := make([]*Column, len(left))
 	for j := range both {
 		if both[j], err = Concat(left[j], right[j]); err != nil {
@@ -209,12 +212,7 @@ func Match(left, right []*Column, keepLeft bool, check func(pairs int) error) (l
 		}
 	}
 	if isLookup {
-		leftRows, rightRows = Sequence(len(lefts)), gatherOr(only, lefts, -1)
-		if !keepLeft && slices.Contains(rightRows, -1) {
-			leftRows = slices.DeleteFunc(leftRows, func(i int32) bool { return rightRows[i] < 0 })
-			rightRows = Gather(rightRows, leftRows)
-		}
-		return leftRows, rightRows, check(len(leftRows))
+		return pairLookedUp(gatherOr(only, lefts, -1), keepLeft, check)
 	}
 	pairs := 0
 	for _, group := range lefts {
@@ -230,4 +228,41 @@ func Match(left, right []*Column, keepLeft bool, check func(pairs int) error) (l
 		}
 	}
 	return leftRows, rightRows, nil
+}
+
+// lookUpIDs returns the right row for each left one, or -1, if the key is one column of integers that are
+// distinct on the right and lie in a narrow range. Else it returns nil. It reads the left column once, on all cores.
+func lookUpIDs(left, right []*Column) []int32 {
+	l, r := left[0], right[0]
+	if len(left) > 1 || l.Type != Int || r.Type != Int || l.Null != nil || r.Null != nil {
+		return nil
+	}
+	low, high := bounds(r.Ints, nil)
+	span := uint64(high) - uint64(low)
+	if span >= 4*uint64(len(r.Ints)) {
+		return nil
+	}
+	rowOf := slices.Repeat([]int32{-1}, int(span+2)) // the last is for keys out of the range
+	for i, key := range r.Ints {
+		if rowOf[key-low] >= 0 {
+			return nil
+		}
+		rowOf[key-low] = int32(i)
+	}
+	rows := Make[int32](len(l.Ints))
+	Spans(len(rows), 1, func(from, to int) {
+		for i, key := range l.Ints[from:to] {
+			rows[from+i] = rowOf[min(uint64(key)-uint64(low), span+1)]
+		}
+	})
+	return rows
+}
+
+// pairLookedUp is the result of Match, given the one right row for each left one, or -1.
+func pairLookedUp(found []int32, keepLeft bool, check func(pairs int) error) (leftRows, rightRows []int32, err error) {
+	if keepLeft || !slices.Contains(found, -1) {
+		return nil, found, check(len(found))
+	}
+	leftRows = slices.DeleteFunc(Sequence(len(found)), func(i int32) bool { return found[i] < 0 })
+	return leftRows, Gather(found, leftRows), check(len(leftRows))
 }
