@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/base/textorder"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
+	"github.com/gonabla/gonabla/runtime/dataio/internal/textorder"
 )
 
 // Groups is a table's rows, divided by the values of some key columns. Each of its methods returns a table

@@ -3,10 +3,10 @@ package dataio
 import (
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/base/textorder"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
+	"github.com/gonabla/gonabla/runtime/dataio/internal/textorder"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonabla/gonabla/internal/base/textorder"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
+	"github.com/gonabla/gonabla/runtime/dataio/internal/textorder"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
@@ -67,7 +67,7 @@ func (t *Table) Between(name string, low, high any) *tensor.Tensor {
 		}
 		all := followedBy("Between", comparedWith(c, end), end)
 		t.needOrder("Between", c, func(texts []string) *textorder.Fault {
-			return textorder.CheckComparison(texts, []string{all.Text(t.rows)})
+			return textorder.CheckComparison(texts, all.Text(t.rows))
 		})
 		return func(i int) bool { return !all.IsMissing(t.rows) && side*all.Compare(i, t.rows) >= 0 }
 	}
@@ -75,7 +75,7 @@ func (t *Table) Between(name string, low, high any) *tensor.Tensor {
 	return t.where(func(i int) bool { return !c.IsMissing(i) && above(i) && below(i) })
 }
 
-// needOrder panics if a column is text for dates or numbers in which check finds a fault.
+// needOrder panics if a column is text for dates in which check finds a fault.
 func (t *Table) needOrder(op string, c *column.Column, check func(texts []string) *textorder.Fault) {
 	if c.Type != column.Text {
 		return

@@ -16,7 +16,7 @@ func TestATraceOrdersStringsOnlyAgainstKnownWords(t *testing.T) {
 		prints(t, graph.Compile(f)(words), fmt.Sprint(f(words)))
 	}
 	for k, f := range []func(T) T{
-		func(x T) T { return x.Less(x) }, func(x T) T { return x.Greater("10") }, func(x T) T { return x.Greater("2024-01-31") },
+		func(x T) T { return x.Less(x) }, func(x T) T { return x.Greater("2024-01-31") },
 		func(x T) T { return x.Sort(0) }, func(x T) T { return x.Max() }, func(x T) T { return x.SearchSorted(x) },
 	} {
 		if _, err := graph.Trace(f, words); err == nil || !strings.Contains(err.Error(), "in a trace") {

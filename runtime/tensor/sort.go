@@ -3,8 +3,6 @@ package tensor
 import (
 	"math"
 	"math/bits"
-
-	"github.com/gonabla/gonabla/internal/base/textorder"
 )
 
 // Sort puts an axis in rising order. Equal elements keep their order, and NaN comes last.
@@ -36,11 +34,7 @@ func (x *Tensor) TopK(axis, k int) (values, indices *Tensor) {
 // ranking returns the first count indices of an axis in sorted order.
 func (x *Tensor) ranking(op string, axis int, descending bool, count int) *Tensor {
 	return compose(op, func() *Tensor {
-		keys := sortKeys(op, x)[0]
-		if keys.dtype(op) == String {
-			needOrder(op, textorder.CheckSort(x.Strings()))
-		}
-		order := keys.axisLast(op, axis).do("ArgSort", descending, count)
+		order := sortKeys(op, x)[0].axisLast(op, axis).do("ArgSort", descending, count)
 		if x.Rank() == 0 {
 			return order.Reshape()
 		}

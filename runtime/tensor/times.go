@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/gonabla/gonabla/internal/base/isotime"
-	"github.com/gonabla/gonabla/internal/base/textorder"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/runtime/backend"
 )
@@ -57,14 +56,8 @@ func (s timeSide) holdsTimes() bool { return s.hasTime && s.other == "" }
 
 const (
 	notATime         = `one side holds times, but %.40q is not one such as "2024-01-31" or "2024-01-31 08:30"`
-	unorderedInTrace = "strings cannot be ordered in a trace, which does not know whether they are times or numbers; order them before it, and pass in the result"
+	unorderedInTrace = "strings cannot be ordered in a trace, which does not know whether they are times; order them before it, and pass in the result"
 )
-
-func needOrder(op string, fault *textorder.Fault) {
-	if fault != nil {
-		failf(op, "%v", fault)
-	}
-}
 
 // compareTimes compares strings as times, or returns nil if they are other text.
 func compareTimes(op string, x *Tensor, y Operand) *Tensor {
@@ -82,7 +75,7 @@ func compareTimes(op string, x *Tensor, y Operand) *Tensor {
 	case a.traced && b.holdsTimes() || b.traced && a.holdsTimes():
 		failf(op, "times in strings cannot be compared in a trace; compare them before it, or use numbers from a table's DatePart")
 	case a.traced || b.traced:
-		if isOrder && (a.traced && b.traced || textorder.HoldsValues(a.texts) || textorder.HoldsValues(b.texts)) {
+		if isOrder && a.traced && b.traced {
 			failf(op, unorderedInTrace)
 		}
 		return nil
@@ -91,11 +84,7 @@ func compareTimes(op string, x *Tensor, y Operand) *Tensor {
 		failf(op, notATime+"; convert the table's column with AsTimes", other)
 	case a.holdsTimes() && (isOrder || mayBeDate(other)):
 		failf(op, notATime+"; spell it so, or convert the table's column with AsTimes", other)
-	case isOrder:
-		needOrder(op, textorder.CheckComparison(a.texts, b.texts))
-		return nil
 	default:
-		needOrder(op, textorder.CheckEquality(a.texts, b.texts))
 		return nil
 	}
 	// A missing time equals another, but has no order. A Go string with no zone is read on the clock of the tensor's times.

@@ -1,0 +1,96 @@
+// Package textorder finds text that stands for dates, which the order of bytes would misplace:
+// "9/24/06" comes after "12/10/23". Tables refuse to order such text.
+package textorder
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gonabla/gonabla/internal/base/isotime"
+)
+
+// A Fault is a text that shows why some texts must not be ordered by their bytes.
+type Fault struct{ Text, reason string }
+
+// String names the text, the cause and the cure.
+func (f *Fault) String() string {
+	return fmt.Sprintf("%.40q %s. To treat it as text, put a letter before each string", f.Text, f.reason)
+}
+
+const (
+	notATime = `is not a time such as "2024-01-31" or "2024-01-31 08:30", so dates would be compared by their letters; convert the table's column with AsTimes`
+	misdated = "is text, whose order is not that of the times; convert the table's column with AsTimes"
+)
+
+const month = `(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?`
+
+// datePattern is loose, since it only finds dates, and need not read them.
+var datePattern = regexp.MustCompile(`(?i)^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/]\d\d?[-/](\d\d|\d{4})|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d|` +
+	`\d\d?[- ]` + month + `[- ]\d{2,4}|` + month + ` (\d\d?,? )?\d{4})($|[ ,T])`)
+
+// mostlyDates judges by the first distinct texts. A few words, such as "pending", do not hide dates.
+func mostlyDates(texts []string) bool {
+	const sample = 200
+	seen, dates := map[string]bool{"": true}, 0
+	for i := 0; i < len(texts) && len(seen) <= sample; i++ {
+		if !seen[texts[i]] && datePattern.MatchString(texts[i]) {
+			dates++
+		}
+		seen[texts[i]] = true
+	}
+	return dates > 0 && 2*dates >= len(seen)-1
+}
+
+// CheckSort returns nil if sorting texts by their bytes misplaces no date. In each check, "" is missing.
+func CheckSort(texts []string) *Fault {
+	if !mostlyDates(texts) {
+		return nil
+	}
+	return check(slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return !strings.ContainsAny(text, "0123456789") }))
+}
+
+// CheckExtremes is CheckSort for the least and the greatest, which a word among dates could be.
+func CheckExtremes(texts []string) *Fault { return CheckComparison(texts, "") }
+
+// CheckComparison is CheckExtremes for comparing texts with a bound.
+func CheckComparison(texts []string, bound string) *Fault {
+	if !mostlyDates(texts) && !datePattern.MatchString(bound) {
+		return nil
+	}
+	return check(append(slices.Clip(texts), bound))
+}
+
+// CheckEquality returns a fault if some values are times, and the texts are dates in another spelling, which would equal none.
+func CheckEquality(texts, values []string) *Fault {
+	if !slices.ContainsFunc(values, isTime) || !mostlyDates(texts) {
+		return nil
+	}
+	if k := slices.IndexFunc(texts, func(text string) bool { return !isTime(text) && datePattern.MatchString(text) }); k >= 0 {
+		return &Fault{texts[k], notATime}
+	}
+	return nil
+}
+
+func isTime(text string) bool {
+	_, _, ok := isotime.Parse(text)
+	return ok
+}
+
+// check returns nil if all the texts are times, whose order is that of their bytes.
+func check(texts []string) *Fault {
+	texts = slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return text == "" })
+	if k := slices.IndexFunc(texts, func(text string) bool { return !isTime(text) }); k >= 0 {
+		return &Fault{texts[k], notATime}
+	}
+	slices.Sort(texts)
+	texts = slices.Compact(texts)
+	for k := 1; k < len(texts); k++ {
+		before, _, _ := isotime.Parse(texts[k-1])
+		if after, _, _ := isotime.Parse(texts[k]); !before.Before(after) { // so two spellings of one time fail too
+			return &Fault{texts[k], misdated}
+		}
+	}
+	return nil
+}
