@@ -22,6 +22,7 @@ func TestStepsOnAWorkerForceNoCollection(t *testing.T) {
 		for range steps { // each drops half a MiB
 			loss, _ := gradients.ValueAndGrad(func() T { return w.Neg().Sum() }, w)
 			loss.Item()
+			debug.SetGCPercent(debug.SetGCPercent(-1)) // lets a running collection end, however busy the machine is
 		}
 		count := []metrics.Sample{{Name: "/gc/cycles/forced:gc-cycles"}}
 		metrics.Read(count)

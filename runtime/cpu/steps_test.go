@@ -24,6 +24,7 @@ func TestStepsThatLeaveGarbageForceNoCollection(t *testing.T) {
 		for range steps { // each drops 192 KiB
 			_, grads := gradients.ValueAndGrad(func() T { return w.Neg().ReLU().Sum() }, w)
 			w.AssignAdd(grads[0])
+			debug.SetGCPercent(debug.SetGCPercent(-1)) // lets a running collection end, however busy the machine is
 			mostInUse = max(mostInUse, stats().InUse)
 		}
 		metrics.Read(forced)

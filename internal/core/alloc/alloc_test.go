@@ -1,7 +1,6 @@
 package alloc
 
 import (
-	"bytes"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -46,13 +45,8 @@ func TestExhaustionCollectsFirst(t *testing.T) {
 	}
 }
 
-// awaitGo stands for the time that real ops take. If Go's pacer is about to collect, it lets that end.
-func awaitGo() {
-	isDue := func(h heapState) bool { return h.size > h.goal-h.room()/20 }
-	for cycles := readHeap().cycles; isDue(readHeap()) && readHeap().cycles == cycles; time.Sleep(100 * time.Microsecond) {
-		runtime.KeepAlive(bytes.Repeat([]byte{0}, 16<<10))
-	}
-}
+// awaitGo stands for the time that real ops take. Turning the collector off waits for a collection that is running.
+func awaitGo() { debug.SetGCPercent(debug.SetGCPercent(-1)) }
 
 func TestTrainingStepsForceNoCollection(t *testing.T) {
 	forced := func() uint64 {

@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"runtime/metrics"
 	"strings"
+	"sync"
 )
 
 // A heapState is what Go's pacer goes by. It starts a collection shortly before size reaches goal.
@@ -13,14 +14,26 @@ type heapState struct {
 	isPaced          bool // false under GOGC=off
 }
 
+// lastCycle has the bytes that had ever been allocated when the end of a collection was first seen.
+var lastCycle struct {
+	sync.Mutex
+	number, allocated int
+}
+
 func readHeap() heapState {
 	samples := []metrics.Sample{
-		{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/heap/goal:bytes"},
+		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/goal:bytes"},
 		{Name: "/gc/cycles/total:gc-cycles"}, {Name: "/gc/gogc:percent"},
 	}
+	lastCycle.Lock()
+	defer lastCycle.Unlock()
 	metrics.Read(samples)
 	value := func(i int) int { return int(samples[i].Value.Uint64()) }
-	return heapState{value(0), value(1), value(2), uint64(value(3)), value(4) >= 0}
+	if lastCycle.number != value(3) {
+		lastCycle.number, lastCycle.allocated = value(3), value(1)
+	}
+	// The metric for the heap's size would not do: it counts dead objects until they are swept.
+	return heapState{value(0), value(0) + value(1) - lastCycle.allocated, value(2), uint64(value(3)), value(4) >= 0}
 }
 
 // room returns how much garbage Go lets the heap gather between collections.
