@@ -48,13 +48,14 @@ func OpToCall(function unsafe.Pointer) Op {
 // This is the common case, of a callee that is bytecode and has an idle frame. It calls nothing,
 // so that Go keeps its values in registers, and runs straight through, since each jump that is taken shows.
 func (c *Call) begin(f *Frame, function unsafe.Pointer, task *scope.Task) (*Frame, *Instruction) {
-	t, callee := f.thread, (*closure)(function)
+	t := f.thread
 	if function == nil || !abi.IsCallback(function) || t.offeredPanic != nil || pause.Load() != nil {
 		return c.beginAnyCall(f, function, task)
 	}
 	if task.Cancelled() {
 		return c.beginAnyCall(f, function, task)
 	}
+	callee := (*closure)(function)
 	b := callee.direct.Load()
 	if b == nil || c.arguments.large != nil {
 		return c.beginByShortcut(f, callee, task)

@@ -58,7 +58,7 @@ func (f *Frame) block() unsafe.Pointer { return f.address(firstParameter) }
 //
 //go:norace
 func (f *Frame) line() int {
-	if in := f.instruction(); in != nil {
+	if in := *(**Instruction)(unsafe.Pointer(&f.running)); in != nil { // not by instruction, which the race detector watches
 		return int(in.Line)
 	}
 	if state := f.interpreted; state != nil && state.line != nil {
