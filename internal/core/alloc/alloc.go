@@ -91,7 +91,7 @@ func (a *Allocator[M]) Alloc(bytes int) (*Lease[M], error) {
 	a.followSteps(size)
 	b := a.reuse(size)
 	if b == nil && a.cycles != cycles.Load() { // Go has collected by itself
-		a.sweepAfterGo()
+		a.sweepAfterGo(readHeap())
 		b = a.reuse(size)
 	}
 	if b == nil && a.collectionIsDue(size) {

@@ -24,7 +24,7 @@ const stepGarbage = 16 << 20
 type collector struct {
 	survived   int    // the bytes in use after the last one
 	cycles     uint64 // as they stood at the last sweep
-	seenCycles uint64 // Go's own count, as it stood at the start of a step
+	seenCycles uint64 // Go's own count, as it stood then
 	collected  time.Time
 	pause      time.Duration // about what one takes
 
@@ -68,23 +68,26 @@ func (a *Allocator[M]) followSteps(size int) {
 	a.base = a.survived
 	if a.stats.InUse > a.known {
 		heap := readHeap()
-		if heap.cycles != a.seenCycles { // cleanups, and so cycles, may lag behind
-			a.seenCycles = heap.cycles
-			a.sweepAfterGo()
-		}
+		a.sweepAfterGo(heap)
+		a.left = a.stats.InUse - a.known
 		if a.allowance = 0; heap.isPaced && a.Thrifty {
-			a.allowance = min(heap.room(), a.limit/16)
+			// A collection beside every step would take a core from it.
+			a.allowance = min(max(heap.room(), min(2*a.left, leastGrowth)), a.limit/16)
 		} else if heap.isPaced { // a device has more memory to spare than its host has time
 			a.allowance = min(max(stepGarbage, a.wholeStep/2), a.limit/16)
 		}
-		a.left = a.stats.InUse - a.known
 		heap.addPressure(a.left, max(1, a.allowance))
 	}
 	a.known = a.stats.InUse
 }
 
-// sweepAfterGo follows a collection that Go has started by itself.
-func (a *Allocator[M]) sweepAfterGo() {
+// sweepAfterGo follows a collection that Go has started by itself, if there was one. Cleanups, and so
+// cycles, lag behind: to trust them would take newer garbage for what survived.
+func (a *Allocator[M]) sweepAfterGo(heap heapState) {
+	if a.cycles = cycles.Load(); heap.cycles == a.seenCycles {
+		return
+	}
+	a.seenCycles = heap.cycles
 	if a.sweep(); a.isInStep() {
 		a.survived = min(a.known, a.stats.InUse)
 		a.base = a.survived
@@ -122,6 +125,7 @@ func (a *Allocator[M]) collect(runCollector func()) {
 	start := time.Now()
 	runCollector()
 	a.timeCollection(start)
+	a.seenCycles = readHeap().cycles
 	a.sweep()
 	if a.survived = a.stats.InUse; a.isInStep() {
 		a.held = max(a.held, a.survived-a.base)
