@@ -40,7 +40,7 @@ func (w *writer) makeInterface(v *ssa.MakeInterface) {
 	if w.isConstant(v) {
 		return
 	}
-	w.assign(v, w.host(w.boxing(v).Helper(w.helperType(v, v.X))), w.operand(v.X))
+	w.assign(v, w.host(w.boxing(v).Helper), w.untyped("&"+w.variable(v.X)))
 }
 
 func (p *Program) boxing(v *ssa.MakeInterface) machine.Boxing {

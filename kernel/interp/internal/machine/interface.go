@@ -59,17 +59,15 @@ type Boxing struct {
 	Table    func() unsafe.Pointer
 }
 
-// Helper returns a helper that boxes its operand.
-func (b Boxing) Helper(helper reflect.Type) reflect.Value {
-	return reflect.MakeFunc(helper, func(operands []reflect.Value) []reflect.Value {
-		box := reflect.New(b.Layout)
-		box.Elem().Set(operands[0])
-		data := box.UnsafePointer()
-		if b.IsDirect {
-			data = *(*unsafe.Pointer)(data)
-		}
-		return []reflect.Value{reflect.ValueOf(rtype.Interface{Table: b.Table(), Data: data})}
-	})
+// Helper boxes the value at an address, since it may be too large to pass.
+func (b Boxing) Helper(value unsafe.Pointer) rtype.Interface {
+	if b.IsDirect {
+		return rtype.Interface{Table: b.Table(), Data: *(*unsafe.Pointer)(value)}
+	}
+	t := rtype.Descriptor(b.Layout)
+	box := abi.New(t)
+	abi.Move(t, box, value)
+	return rtype.Interface{Table: b.Table(), Data: box}
 }
 
 // Step is Helper for bytecode.
