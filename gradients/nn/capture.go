@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/internal/core/raw"
@@ -44,20 +43,16 @@ type Recording struct {
 //
 // In a path, * stands for one name and ** for any number. Capture sees the built-in layers, those
 // that cells declare, and whatever is in a [Sequential].
+// A compiled layer of your own that is held otherwise must call [Observe]; to ask for one that does not is an error.
 //
-// It also sees a compiled layer of your own in a field or an element of type [Layer], by putting a wrapper
-// there while f runs. Meanwhile only Capture may use the model on other goroutines, and no code may
-// depend on the dynamic type of that field. A compiled layer that is held otherwise must call [Observe];
-// to ask for one that does not is an error.
-//
-// Equal layers that have no fields, or whose Forward takes them by value, differ only in their places.
-// In a Sequential or a field of type Layer they get that wrapper too, and elsewhere they are an error.
+// A layer with no variables looks like any that equals it, if it has no fields or its Forward takes it
+// by value. Its calls are those that the layer or the Sequential around it makes. Any other is an error.
 func Capture(model any, f func() *tensor.Tensor, paths ...string) *Recording {
 	const op = "Capture"
 	if f == nil {
 		raw.Failf(op, "the function is nil")
 	}
-	c := &capture{targets: map[reflect.Type][]*target{}, standIns: map[*standIn]*target{}}
+	c := new(capture)
 	defer c.detach()
 	layers := c.attach(op, model, paths)
 	c.tape = gradients.NewTape()
@@ -75,19 +70,15 @@ func Capture(model any, f func() *tensor.Tensor, paths ...string) *Recording {
 // A capture is the handler of one call of Capture.
 type capture struct {
 	scope.Closable
-	targets map[reflect.Type][]*target
-	// standIns has the target for which each stands. A twin is known only so, and is not in targets.
-	standIns map[*standIn]*target
-	census   census
-	tape     *gradients.Tape
-	// undo has what detach must call. wrapped has the paths of the fields that hold a standIn.
-	undo    []func()
-	wrapped []string
+	census census
+	tape   *gradients.Tape
+	// stops has what detach must call.
+	stops []func()
 
 	mu sync.Mutex
 	Recording
 	// last is the layer of the latest activation.
-	last *target
+	last *member
 }
 
 // openCaptures spares the layers a look at their goroutine's handlers.
@@ -98,9 +89,6 @@ func (c *capture) run(f func() *tensor.Tensor) {
 	defer openCaptures.Add(-1)
 	scope.Push(c)
 	defer c.Close()
-	if len(c.wrapped) > 0 {
-		defer c.explainAssertion()
-	}
 	c.Result = f()
 }
 
@@ -156,23 +144,19 @@ func Observe(layer any, x, y *tensor.Tensor) *tensor.Tensor {
 		return y
 	}
 	v := reflect.ValueOf(layer)
-	if v.Kind() == reflect.Pointer {
-		return observe(v.Type().Elem(), v.UnsafePointer(), false, x, y)
+	isCopy := v.Kind() != reflect.Pointer
+	if isCopy {
+		v = walk.Copy(v).Addr()
 	}
-	return observe(v.Type(), walk.Copy(v).Addr().UnsafePointer(), true, x, y)
+	return record(&frame{location: location{v.Type().Elem(), v.UnsafePointer()}, isCopy: isCopy}, x, y)
 }
 
-// observe is Observe for the layer of a type at an address, or for a copy of it there.
-func observe(t reflect.Type, address unsafe.Pointer, isCopy bool, x, y *tensor.Tensor) *tensor.Tensor {
-	return record(func(c *capture) *target { return c.identify(t, address, isCopy) }, x, y)
-}
-
-// record adds a call to each open capture in which it is a target's.
-func record(targetIn func(*capture) *target, x, y *tensor.Tensor) *tensor.Tensor {
+// record adds a call to each open capture that has asked for its layer.
+func record(call *frame, x, y *tensor.Tensor) *tensor.Tensor {
 	eachCapture(func(c *capture) {
-		layer := targetIn(c)
+		layer := c.identify(call)
 		// One call may be shown several times: by the layer itself, and by what holds it.
-		if layer == nil || y == nil || c.last == layer && c.Activations[len(c.Activations)-1].Output == y {
+		if layer == nil || !layer.wanted || y == nil || c.last == layer && c.Activations[len(c.Activations)-1].Output == y {
 			return
 		}
 		if y == x { // as from Dropout in evaluation. The gradient must not include that of x's other uses

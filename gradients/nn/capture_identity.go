@@ -2,93 +2,104 @@ package nn
 
 // This file tells which of a model's layers a call belongs to. Mostly the receiver's address does. But a
 // layer with no fields has no address of its own, and a method that takes its receiver by value sees a copy.
+// Such a call goes by its variables or, failing that, by the layer that makes it.
 
 import (
 	"bytes"
 	"reflect"
 	"slices"
-	"strings"
 	"unsafe"
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
-	"github.com/gonabla/gonabla/internal/model/walk"
+	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// A census has all the values of a model that may be layers, by their types, whether or not they were asked for.
-type census map[reflect.Type][]resident
-
-type resident struct {
-	path    string
-	address unsafe.Pointer
+// A frame is a call of a layer's Forward. While that runs, it is a handler.
+type frame struct {
+	scope.Lasting
+	// location is the receiver's.
+	location
+	isCopy bool
+	// slot is set instead of those if a Sequential is calling its element there.
+	slot *Layer
 }
 
-func (c census) add(root reflect.Value, prefix string) {
-	walk.Model(walk.Node{Value: root}, func(at *walk.Place) bool {
-		path := func() string { return strings.Trim(prefix+"."+at.Path, ".") }
-		switch t, kind := at.Type(), at.Kind(); {
-		case at.First != nil && (kind == reflect.Pointer || kind == reflect.Slice) && t.Elem().Size() == 0:
-			c.add(at.Value, path()) // it only looks shared
-		case t.PkgPath() != "" && kind != reflect.Interface:
-			c[t] = append(c[t], resident{path(), at.Addr().UnsafePointer()})
-		}
-		return true
-	})
+func (*frame) IsSetting() {}
+
+func (f *frame) run(forward func() *tensor.Tensor) (y *tensor.Tensor) {
+	scope.Within(f, func() { y = forward() })
+	return y
 }
 
-// twins returns the paths of two of the model's layers that equal the value at an address, or nil if there are not two.
-func (c census) twins(t reflect.Type, address unsafe.Pointer) []string {
-	var first *resident
-	for i, r := range c[t] {
-		switch {
-		case !identical(t, r.address, address):
-		case first == nil:
-			first = &c[t][i]
-		case first.address != r.address || t.Size() == 0:
-			return []string{first.path, r.path}
+// inSlot calls forward, and shows any capture that it is a call of a Sequential's element.
+func inSlot(slot *Layer, forward func() *tensor.Tensor) *tensor.Tensor {
+	if openCaptures.Load() == 0 {
+		return forward()
+	}
+	return (&frame{slot: slot}).run(forward)
+}
+
+// hasAddress reports whether the receiver is one that no other layer has.
+func (f *frame) hasAddress() bool { return !f.isCopy && f.of.Size() > 0 }
+
+// identify returns the member that a call belongs to, or nil. If that cannot be known, it marks those that it may be.
+func (c *capture) identify(call *frame) *member {
+	var callers []*frame
+	handlers := scope.Current().Handlers
+	for _, handler := range handlers[slices.Index(handlers, scope.Handler(c)):] {
+		if caller, ok := handler.(*frame); ok {
+			callers = append(callers, caller)
 		}
 	}
-	return nil
-}
-
-// isTwin reports whether the calls of the layer at a place would look like those of another.
-func (c census) isTwin(at *walk.Place) bool {
-	_, byValue := at.Type().MethodByName("Forward")
-	return (byValue || at.Type().Size() == 0) && c.twins(at.Type(), at.Addr().UnsafePointer()) != nil
-}
-
-// identify returns the target that was called with the receiver at an address, or nil.
-// If that cannot be known, it notes why in the target that it may have been.
-func (c *capture) identify(t reflect.Type, address unsafe.Pointer, isCopy bool) *target {
-	layer := c.find(t, address, isCopy)
-	if layer == nil && !isCopy {
-		// A loop over a slice of structs calls copies of them.
-		i := slices.IndexFunc(c.targets[t], func(l *target) bool { return l.inline && identical(t, l.value.Addr().UnsafePointer(), address) })
-		if i < 0 || slices.ContainsFunc(c.census[t], func(r resident) bool { return r.address == address }) {
-			return nil
-		}
-		layer, isCopy = c.targets[t][i], true
-		if variables, _ := named.OfModel("Capture", []any{layer.value.Addr().Interface()}); len(variables) == 0 {
-			layer.copied = true // or it is another model's, with the same settings
-			return nil
+	found, candidates := c.census.locate(call, callers)
+	for _, m := range candidates {
+		if call.hasAddress() && !m.hasVariables() {
+			m.copied = true // or it is another model's, with the same settings
+		} else {
+			m.doubtful = true
 		}
 	}
-	if layer != nil && (isCopy || t.Size() == 0) {
-		if twins := c.census.twins(t, address); twins != nil {
-			layer.twins = twins
-			return nil
-		}
-	}
-	return layer
+	return found
 }
 
-// find returns the target at an address, or the one of which a copy is there, or nil.
-func (c *capture) find(t reflect.Type, address unsafe.Pointer, isCopy bool) *target {
-	for _, layer := range c.targets[t] {
-		if own := layer.value.Addr().UnsafePointer(); own == address || isCopy && identical(t, own, address) {
-			return layer
+// locate returns the member that was called, or else those that it may have been. For a layer outside the model, it returns neither.
+func (c *census) locate(call *frame, callers []*frame) (found *member, candidates []*member) {
+	if call.slot != nil {
+		return c.bySlot[call.slot], nil
+	}
+	if m := c.byAddress[call.location]; m != nil {
+		return m, nil
+	}
+	for _, m := range c.byType[call.of] {
+		// Even a pointer may lead to a copy, as in a loop over a slice of structs.
+		if (m.inline || !call.hasAddress()) && identical(call.of, m.value.Addr().UnsafePointer(), call.address) {
+			candidates = append(candidates, m)
 		}
 	}
-	return nil
+	if len(candidates) == 1 && (candidates[0].firstPath == "" || candidates[0].hasVariables()) {
+		return candidates[0], nil
+	}
+	if len(candidates) == 0 || len(callers) == 0 {
+		return nil, candidates
+	}
+	last := callers[len(callers)-1]
+	caller, rivals := c.locate(last, callers[:len(callers)-1])
+	switch {
+	case rivals != nil:
+		return nil, candidates
+	case caller == nil || slices.Contains(candidates, caller): // one call may be shown several times
+		return caller, nil
+	}
+	if held := slices.DeleteFunc(slices.Clone(candidates), func(m *member) bool { return m.holder != caller }); len(held) == 1 {
+		return held[0], nil
+	}
+	return nil, candidates
+}
+
+func (m *member) hasVariables() bool {
+	variables, _ := named.OfModel("Capture", []any{m.value.Addr().Interface()})
+	return len(variables) > 0
 }
 
 // identical reports whether two values of a type have the same bits, apart from padding.

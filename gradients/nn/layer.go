@@ -77,10 +77,10 @@ func (s *SequentialLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 		counted := run == 0 && releases // y comes with a reference, even if it is x
 		switch {
 		case counted:
-			y = forwardUnsealed(layers[0], x)
+			y = inSlot(&layers[0], func() *tensor.Tensor { return forwardUnsealed(layers[0], x) })
 			index++
 		case run < 2:
-			y = Observe(layers[0], x, layers[0].Forward(x))
+			y = inSlot(&layers[0], func() *tensor.Tensor { return Observe(layers[0], x, layers[0].Forward(x)) })
 			index++
 		default:
 			y = raw.Scratch(func() *tensor.Tensor { return forwardSealed(layers[:run], x, &index) })

@@ -70,10 +70,20 @@ func loop() T {
 }`)
 	n.prints(`show(chain, func() T { return chain.Forward(x) }, "1", "3")`, `1 16;3 64;`)
 	n.prints(`show(chain, func() T { return chain.Forward(x) }, "*")`, `0 4;1 16;2 32;3 64;`)
-	n.prints(`show(chain, func() T { return chain.Layers[1].Forward(x) }, "*")`, `1 4;`)
+	n.prints(`show(chain, func() T { return chain.Layers[1].Forward(x) }, "*")`, `cannot be told from!`)
 	n.prints(`show(two, func() T { return two.A.Forward(x) }, "B")`, `cannot be told from!`)
 	n.prints(`show(two, func() T { return two.D.Forward(x) }, "E")`, `cannot be told from!`)
-	n.prints(`show(two, func() T { return two.C.Forward(two.A.Forward(x)) }, "C")`, `C 12;`)
+	n.prints(`show(two, func() T { return two.C.Forward(two.A.Forward(x)) }, "C")`, `cannot be told from!`)
+	n.run(`type Block struct { W T; Act nn.Layer; Out Scale }
+func (b *Block) Forward(x T) T { return b.Out.Forward(b.Act.Forward(x.Mul(b.W))) }
+func block(w float64) *Block { return &Block{tensor.Variable(tensor.Full(w)), &Square{}, Scale{2}} }
+shared := block(1)
+inside, outside := nn.Sequential(shared, block(0.5), shared), block(3)
+both := func() T { return inside.Forward(x).Add(outside.Forward(x)) }`)
+	n.prints(`show(inside, both, "1.Act", "1.Out")`, `1.Act 16;1.Out 32;`)
+	n.prints(`show(inside, both, "2.Act")`, `2.Act 4;2.Act 1024;`)
+	n.prints(`show(outside, both, "Act", "Out")`, `Act 36;Out 72;`)
+	n.prints(`show(outside, func() T { return Scale{2}.Forward(x) }, "Out")`, `cannot be told from!`)
 	n.prints(`show(list, loop, "L.0", "L.1")`, `L.0 4;L.1 8;`)
 	n.prints(`show(list, loop, "L.*")`, `calls a copy of!`)
 }

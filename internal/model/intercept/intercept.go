@@ -9,10 +9,10 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// An Observer is told of a call that has returned, and gives the result that the caller gets. The receiver
-// points to the layer or, if the method takes it by value, to a copy. x is the first tensor among the
-// arguments, or nil, and y the first among the results.
-type Observer func(receiver unsafe.Pointer, isCopy bool, x, y *tensor.Tensor) *tensor.Tensor
+// An Observer takes the place of a call. It runs the method by calling forward, and gives the result that the
+// caller gets. The receiver points to the layer or, if the method takes it by value, to a copy. x is the first
+// tensor among the arguments, or nil, and forward returns the first among the results.
+type Observer func(receiver unsafe.Pointer, isCopy bool, x *tensor.Tensor, forward func() *tensor.Tensor) *tensor.Tensor
 
 // An Interpreter is the scope.Locator of a goroutine that runs a cell.
 type Interpreter interface {

@@ -81,7 +81,6 @@ func (*thread) InterceptForward(t reflect.Type, observer intercept.Observer) (st
 }
 
 func (f *Forward) call(inner reflect.Value, arguments []reflect.Value) []reflect.Value {
-	results := inner.Call(arguments)
 	forwards.Lock()
 	observers := f.observers
 	forwards.Unlock()
@@ -93,10 +92,16 @@ func (f *Forward) call(inner reflect.Value, arguments []reflect.Value) []reflect
 	if f.Input > 0 {
 		x = (*tensor.Tensor)(arguments[f.Input].UnsafePointer())
 	}
-	y := (*tensor.Tensor)(results[f.Output].UnsafePointer())
-	for _, observer := range observers {
-		y = (*observer)(receiver, f.ByValue, x, y)
+	var results []reflect.Value
+	forward := func() *tensor.Tensor {
+		results = inner.Call(arguments)
+		return (*tensor.Tensor)(results[f.Output].UnsafePointer())
 	}
+	for _, observer := range observers {
+		observed := forward
+		forward = func() *tensor.Tensor { return (*observer)(receiver, f.ByValue, x, observed) }
+	}
+	y := forward()
 	results[f.Output] = rtype.As(results[f.Output].Type(), reflect.ValueOf(y))
 	return results
 }
