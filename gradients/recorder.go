@@ -53,6 +53,8 @@ type record struct {
 	holes   []hole
 	// captured has the slots of the variables that an nn.Func uses and that may be in no list of parameters.
 	captured []int
+	// unoptimized has those of the trainable variables that no optimiser has.
+	unoptimized []int
 }
 
 const untracked = -1
@@ -156,6 +158,9 @@ func (t *recorder) track(x *eager.Tensor) int {
 	if v := x.Variable(); v != nil { // an op that bypasses the tape notes any variable, so this needs no mark
 		if t.indexed[x] = slot; v.Captured.Load() && !v.Listed.Load() {
 			t.captured = append(t.captured, slot)
+		}
+		if !v.Optimized.Load() && raw.Public(x).Trainable() {
+			t.unoptimized = append(t.unoptimized, slot)
 		}
 		return slot
 	}

@@ -196,13 +196,3 @@ func TestGradCAMOfALinearHeadIsItsClassMap(t *testing.T) {
 	a := nn.Capture(model, func() T { return model.Forward(images).Slice(1, 1, 2) }, "0").At("0")
 	torchtest.Near(t, "the map", a.GradCAM().Mul(30), a.Output.MatMul(head.Weight.At(1)).ReLU(), 1e-5)
 }
-
-func TestAnOptimiserRefusesWhatAsHasReplaced(t *testing.T) {
-	body := nn.Linear(2, 2)
-	model := nn.Sequential(body, nn.Linear(2, 1))
-	opt := optim.SGD(nn.Params(model), 0.1)
-	nn.As(body, tensor.Float64)
-	needError(t, `nn.As has replaced the parameter "0.Weight"`, func() {
-		opt.Minimize(func() *tensor.Tensor { return model.Forward(tensor.Ones(1, 2)).Sum() })
-	})
-}

@@ -3,6 +3,7 @@ package nn
 import (
 	"reflect"
 
+	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/model/walk"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -43,7 +44,7 @@ func paramsAt(op string, model any, paths []string) (params []*tensor.Tensor) {
 	if len(paths) > 0 {
 		selectPlaces(op, model, paths, true, func(at *walk.Place) { chosen[at.Tensor()] = true })
 	}
-	buffers := buffersOf(model)
+	buffers := survey(model)
 	opaque := search(op, model, func(path string, pointer any) {
 		if m, ok := pointer.(*Mode); ok {
 			m.listed.Store(true)
@@ -64,18 +65,23 @@ func paramsAt(op string, model any, paths []string) (params []*tensor.Tensor) {
 	return params
 }
 
-// buffersOf returns the variables that are in or below a field with the tag of a buffer, wherever else they are too.
-func buffersOf(model any) map[*tensor.Tensor]bool {
-	buffers := map[*tensor.Tensor]bool{}
-	if model != nil {
-		walk.Model(walk.Node{Value: reflect.ValueOf(model)}, func(at *walk.Place) bool {
-			for v := at.Tensor(); v != nil && at != nil; at = at.Parent {
+// survey has each variable remember the model, and returns those that
+// are in or below a field with the tag of a buffer, wherever else they are too.
+func survey(model any) (buffers map[*tensor.Tensor]bool) {
+	buffers = map[*tensor.Tensor]bool{}
+	if model == nil {
+		return buffers
+	}
+	walk.Model(walk.Node{Value: reflect.ValueOf(model)}, func(at *walk.Place) bool {
+		if v := at.Tensor(); v != nil && v.IsVariable() {
+			named.NoteModel(at)
+			for ; at != nil; at = at.Parent {
 				if at.Field().Tag.Get("nn") == "buffer" {
 					buffers[v] = true
 				}
 			}
-			return true
-		})
-	}
+		}
+		return true
+	})
 	return buffers
 }

@@ -24,11 +24,13 @@ import (
 )
 
 // An Optimizer updates a fixed list of parameters, each while it is trainable. It takes no
-// memory for one that has been frozen all along.
+// memory for one that has been frozen all along. If the model later gains a parameter that no
+// optimiser has, such as a new head, the next step is an error.
 type Optimizer struct {
 	params   []*tensor.Tensor
 	recipes  []*recipe
 	settings settings
+	roster   roster
 	// rate is the one before any schedule, and steps counts the updates.
 	rate, steps *tensor.Tensor
 	shared      //nolint:unused // by private.Of
@@ -60,11 +62,13 @@ func newOptimizer(params []*tensor.Tensor, rate float64, options []Option, a alg
 		}
 		seen[param] = true
 		raw.Inner(param).Variable().Listed.Store(true)
+		raw.Inner(param).Variable().Optimized.Store(true)
 		o.state().Slots = append(o.state().Slots, newSlots(param, recipes[i].slots))
 	}
 	o.rate, o.steps = zerosBeside(params[0], tensor.Float64, nil), zerosBeside(params[0], tensor.Int64, nil)
 	o.state().Shared = map[string]*tensor.Tensor{"rate": o.rate, "steps": o.steps}
 	o.SetRate(rate)
+	o.roster = newRoster(params)
 	return o
 }
 

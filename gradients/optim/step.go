@@ -56,7 +56,7 @@ func (o *Optimizer) descend(op string, parts int, loss func(int) *tensor.Tensor)
 		}
 	}
 	if !slices.ContainsFunc(sums, func(g *tensor.Tensor) bool { return g != nil }) {
-		raw.Failf(op, "the loss depends on none of the %d parameters, or only on frozen ones; compute it inside the function, from the optimiser's own model", len(o.params))
+		raw.Failf(op, "the loss depends on none of the %d parameters, or only on frozen ones; compute it inside the function, from the optimiser's own model, and make the optimiser after nn.AddLoRA", len(o.params))
 	}
 	o.step(sums, total)
 	raw.Release(sums...)
@@ -126,11 +126,7 @@ func (o *Optimizer) Apply(grads []*tensor.Tensor) {
 
 // step makes one update. Observers see the gradients as they are before clipping.
 func (o *Optimizer) step(grads []*tensor.Tensor, loss *tensor.Tensor) {
-	for i, param := range o.params {
-		if grads[i] == nil && param.Trainable() && raw.Inner(param).Variable().Replaced.Load() {
-			raw.Failf("Optimizer", "nn.As has replaced the parameter %q, so that part of the model would not train; make the optimiser after nn.As", param.Name())
-		}
-	}
+	o.needNoLatecomer(grads)
 	o.follow()
 	rate := o.rate
 	if o.settings.schedule != nil {

@@ -2,9 +2,11 @@ package eager
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"weak"
 
 	"github.com/gonabla/gonabla/internal/core/deferral"
 	"github.com/gonabla/gonabla/internal/core/devices"
@@ -24,8 +26,12 @@ type Variable struct {
 	Frozen atomic.Bool
 	// Listed is set once nn.Params has returned the variable, or an optimiser has taken it.
 	Listed atomic.Bool
-	// Replaced is set once nn.As has put another variable in its place.
-	Replaced atomic.Bool
+	// Model is set by nn.Params, and Optimized once an optimiser has taken the variable.
+	Model     atomic.Pointer[Model]
+	Optimized atomic.Bool
+	// Untrained has the ids of the trainable variables that no optimiser has, among those used by
+	// the latest loss whose gradient was taken by this one. It is kept only for an Optimized variable.
+	Untrained atomic.Pointer[[]uint64]
 	// Captured is set once a model's nn.Func has read the variable under a tape.
 	Captured atomic.Bool
 	// Opaque is set by nn.Params to the path of a field of the variable's model that it could not look into.
@@ -42,6 +48,16 @@ type Variable struct {
 	mu      sync.RWMutex
 	current *storage
 }
+
+// A Model is a weak reference to a pointer or a map of a type, in which a variable lies at some depth.
+type Model struct {
+	Address weak.Pointer[byte]
+	Type    reflect.Type
+	Depth   int
+}
+
+// Is reports whether both refer to one model.
+func (m *Model) Is(other *Model) bool { return m.Address == other.Address && m.Type == other.Type }
 
 var variableCount atomic.Uint64
 

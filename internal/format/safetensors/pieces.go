@@ -6,6 +6,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"io"
 	"iter"
 	"maps"
 	"os"
@@ -85,7 +87,8 @@ func isRemote(uri string) bool {
 }
 
 // Prefetch reads the entries through, so that a damaged file or a lost connection shows before anything is
-// changed, and then calls f with entries that can be read again. Those of a remote file are copied to a temporary one.
+// changed, and then calls f with entries that can be read once more, in order. That read fails
+// if the bytes have changed. Those of a remote file are copied to a temporary one.
 func Prefetch(entries map[string]Entry, f func(map[string]Entry) error) error {
 	var copies *os.File
 	var end int64
@@ -106,8 +109,9 @@ func Prefetch(entries map[string]Entry, f func(map[string]Entry) error) error {
 			defer os.Remove(copies.Name())
 			defer copies.Close()
 		}
+		var checksum uint32
 		err = e.eachChunk(buffer, func(chunk []byte) error {
-			if !e.remote {
+			if checksum = crc32.Update(checksum, castagnoli, chunk); !e.remote {
 				return nil
 			}
 			if _, err := copies.Write(chunk); err != nil {
@@ -122,7 +126,25 @@ func Prefetch(entries map[string]Entry, f func(map[string]Entry) error) error {
 			e.data, e.from, e.to, e.remote = copies, end, end+e.to-e.from, false
 			end = e.to
 		}
+		e.data = &rereader{ReaderAt: e.data, end: e.to, first: checksum}
 		fetched[key] = e
 	}
 	return f(fetched)
+}
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// A rereader compares the checksum of an entry's second read, when that comes to the end, with that of its first.
+type rereader struct {
+	io.ReaderAt
+	end           int64
+	first, second uint32
+}
+
+func (r *rereader) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := r.ReaderAt.ReadAt(p, offset)
+	if r.second = crc32.Update(r.second, castagnoli, p[:n]); offset+int64(n) == r.end && r.second != r.first {
+		return 0, corrupt("its bytes differ from those that were read a moment ago")
+	}
+	return n, err
 }

@@ -185,3 +185,29 @@ func FuzzOpen(f *testing.F) {
 		}
 	})
 }
+
+func TestAFileThatChangesBetweenItsTwoReadsIsAnError(t *testing.T) {
+	var stored bytes.Buffer
+	if err := Write(&stored, map[string]*tensor.Tensor{"w": tensor.Ones(3, pieceElements)}, nil); err != nil {
+		t.Fatal(err)
+	}
+	data := stored.Bytes()
+	file, err := Open(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, change := range []byte{0, 1} {
+		err := Prefetch(map[string]Entry{"w": file.Entries[0]}, func(entries map[string]Entry) (err error) {
+			data[len(data)/2] += change
+			for _, piece := range entries["w"].Pieces() {
+				if _, err = file.Read(piece); err != nil {
+					break
+				}
+			}
+			return err
+		})
+		if (err != nil) != (change != 0) {
+			t.Errorf("with a byte changed by %d, the second read gives %v", change, err)
+		}
+	}
+}
