@@ -427,3 +427,34 @@ func TestMisuseOfTablesNamesTheCure(t *testing.T) {
 		wantError(t, tensor.Try(misuse), want)
 	}
 }
+
+// The pieces that the cores take begin inside quoted cells, on blank lines and between rows.
+func TestALargeFileGivesItsRowsInOrder(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	for _, style := range []struct{ note, end string }{{"plain", "\n"}, {"plain", "\r\n\r\n"}, {"one\n1,2,3\nthree", "\n"}} {
+		const rows = 90_000
+		var text strings.Builder
+		text.WriteString("id,note,code\n")
+		ids, notes := make([]int, rows), make([]string, rows)
+		for i := range rows {
+			ids[i], notes[i] = i, fmt.Sprint(style.note, strings.Repeat(".", 30), i%70_000)
+			fmt.Fprintf(&text, "%d,\"%s\",%d%s", i, notes[i], i%7, style.end)
+		}
+		uri := file(t, "x.csv", text.String()+"0,last,x")
+		for _, most := range []int{rows + 1, rows * 2 / 5} {
+			table, err := dataio.LoadTable(uri, dataio.MaxRows(most))
+			check(t, err)
+			n := min(most, rows)
+			if table.Len() != most || !slices.Equal(table.Column("id").Ints()[:n], ids[:n]) || !slices.Equal(table.Column("note").Strings()[:n], notes[:n]) {
+				t.Errorf("with %q, the first %d rows are not those that were written", style, most)
+			}
+			if isText := table.Column("code").DType() == tensor.String; isText != (most > rows) {
+				t.Errorf("with %q, the codes of %d rows are %v", style, most, table.Column("code").DType())
+			}
+		}
+		want := fmt.Sprintf("row %d, column 3", strings.Count(text.String(), "\n")+1)
+		if _, err := dataio.LoadTable(file(t, "y.csv", text.String()+"0,short\n")); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("with %q, a short last row gives %v, want %s", style, err, want)
+		}
+	}
+}

@@ -85,7 +85,7 @@ func (g Grouping) Sum(c *Column) (*Column, error) {
 	}
 	for k, sum := range sums {
 		if carries[k] != sum>>63 {
-			return nil, refuse("a sum of column %.60q is too large for int64; convert it with With and As(tensor.Float64)", c.Name)
+			return nil, Refuse("a sum of column %.60q is too large for int64; convert it with With and As(tensor.Float64)", c.Name)
 		}
 	}
 	return OfInts(c.Name, sums), nil

@@ -73,10 +73,11 @@ func (m Meta) Errorf(row int, format string, args ...any) error {
 	} else if m.Position == 0 {
 		place = fmt.Sprintf("column %.60q", m.Name)
 	}
-	return refuse("row %d, %s: %s", row, place, fmt.Sprintf(format, args...))
+	return Refuse("row %d, %s: %s", row, place, fmt.Sprintf(format, args...))
 }
 
-func refuse(format string, args ...any) error {
+// Refuse returns the error for bad input.
+func Refuse(format string, args ...any) error {
 	return status.Errorf(status.InvalidArgument, "", format, args...)
 }
 

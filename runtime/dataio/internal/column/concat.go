@@ -27,7 +27,7 @@ func Concat(parts ...*Column) (*Column, error) {
 		rows += part.Len()
 	}
 	if rows > MaxRows {
-		return nil, refuse("%d rows are more than the limit of %d", rows, MaxRows)
+		return nil, Refuse("%d rows are more than the limit of %d", rows, MaxRows)
 	}
 	all := &Column{Meta: meta}
 	if slices.ContainsFunc(parts, func(c *Column) bool { return c.Zone != nil && (c.Offsets != nil || !sameZone(c.Zone, meta.Zone)) }) {
@@ -81,9 +81,9 @@ func commonMeta(parts []*Column) (Meta, error) {
 		case meta.IsNumeric() && part.IsNumeric():
 			meta.Type = min(meta.Type, part.Type)
 		case meta.Type != part.Type:
-			return meta, refuse("column %.60q would hold both %s and %s; convert one with AsNumbers or AsTimes, or load it with dataio.Text", parts[0].Name, meta.TypeName(), part.TypeName())
+			return meta, Refuse("column %.60q would hold both %s and %s; convert one with AsNumbers or AsTimes, or load it with dataio.Text", parts[0].Name, meta.TypeName(), part.TypeName())
 		case (meta.Zone == nil) != (part.Zone == nil):
-			return meta, refuse("column %.60q would hold times with a zone and times without one; put both in one zone with Times and WithTimes", parts[0].Name)
+			return meta, Refuse("column %.60q would hold times with a zone and times without one; put both in one zone with Times and WithTimes", parts[0].Name)
 		}
 		meta.Narrow, meta.Padded, meta.DateOnly = meta.Narrow && part.Narrow, meta.Padded && part.Padded, meta.DateOnly && part.DateOnly
 		meta.Nanos = meta.Nanos || part.Nanos
@@ -103,7 +103,7 @@ func (c *Column) convert(to Meta) (*Column, error) {
 		return &Column{Meta: to, Ints: make([]int64, n), Null: slices.Repeat([]bool{true}, n)}, nil
 	case to.Type == Float:
 		if i := c.FirstInexact(); i >= 0 {
-			return nil, refuse("column %.60q would hold both floats and %d, which float64 would change", to.Name, c.Ints[i])
+			return nil, Refuse("column %.60q would hold both floats and %d, which float64 would change", to.Name, c.Ints[i])
 		}
 		return c.asFloats(), nil
 	case to.Nanos && !c.Nanos:

@@ -14,13 +14,33 @@ type Dictionary struct {
 	Texts []string
 	// slots is a hash table with linear probing of the codes plus one. A Go map takes twice as long.
 	slots []int32
+	// isFull is set once each new row gets an entry of its own.
+	isFull bool
 }
 
 var textSeed = maphash.MakeSeed()
 
 // Add appends a row.
-func (d *Dictionary) Add(text string) {
-	if len(d.Texts) < mostInterned {
+func (d *Dictionary) Add(text string) { d.Codes = append(d.Codes, d.codeOf(text)) }
+
+// Fork returns an empty dictionary for rows that are to be appended to d, in the memory of a spare one.
+func (d *Dictionary) Fork(spare Dictionary) Dictionary {
+	return Dictionary{Codes: spare.Codes[:0], Texts: spare.Texts[:0], isFull: d.isFull}
+}
+
+// Append adds the rows of another dictionary.
+func (d *Dictionary) Append(rows Dictionary) {
+	codes := make([]int32, len(rows.Texts))
+	for k, text := range rows.Texts {
+		codes[k] = d.codeOf(text)
+	}
+	for _, code := range rows.Codes {
+		d.Codes = append(d.Codes, codes[code])
+	}
+}
+
+func (d *Dictionary) codeOf(text string) int32 {
+	if !d.isFull {
 		if 4*len(d.Texts) >= len(d.slots) {
 			d.slots = make([]int32, max(4*len(d.slots), 16))
 			for code, known := range d.Texts {
@@ -29,14 +49,14 @@ func (d *Dictionary) Add(text string) {
 		}
 		slot := d.slotOf(text)
 		if *slot != 0 {
-			d.Codes = append(d.Codes, *slot-1)
-			return
+			return *slot - 1
 		}
-		*slot = int32(len(d.Texts) + 1)
+		*slot, d.isFull = int32(len(d.Texts)+1), len(d.Texts)+1 == mostInterned
 	} else if len(d.Texts) == cap(d.Texts) { // each remaining row needs an entry
 		d.Texts = append(Make[string](len(d.Texts) + max(cap(d.Codes)-len(d.Codes), len(d.Texts)/4))[:0], d.Texts...)
 	}
-	d.Codes, d.Texts = append(d.Codes, int32(len(d.Texts))), append(d.Texts, text)
+	d.Texts = append(d.Texts, text)
+	return int32(len(d.Texts) - 1)
 }
 
 func (d *Dictionary) slotOf(text string) *int32 {
@@ -96,7 +116,10 @@ func (c *Column) Compact() *Column {
 // Expand takes a column with one value for each entry of a Text column's dictionary, and returns the
 // value for each of its rows, under its name. So text is converted once for each distinct value.
 func (c *Column) Expand(entries *Column) *Column {
-	expanded := entries.Take(c.Codes)
+	expanded := entries
+	if len(c.Codes) != entries.Len() || !IsSequence(c.Codes) {
+		expanded = entries.Take(c.Codes)
+	}
 	expanded.Name, expanded.Position = c.Name, c.Position
 	return expanded.Settled()
 }

@@ -144,7 +144,7 @@ func (c *Column) inNanos(nanos []int16) (*Column, error) {
 	fine.Nanos = true
 	for i, v := range c.Ints {
 		if v >= math.MaxInt64/1000 || v <= math.MinInt64/1000 {
-			return nil, refuse("column %.60q has times with nanoseconds, which must lie from 1678 to 2261, and also %s; round them to microseconds", c.Name, c.Text(i))
+			return nil, Refuse("column %.60q has times with nanoseconds, which must lie from 1678 to 2261, and also %s; round them to microseconds", c.Name, c.Text(i))
 		}
 		if fine.Ints[i] = 1000 * v; nanos != nil {
 			fine.Ints[i] += int64(nanos[i])

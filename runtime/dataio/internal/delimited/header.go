@@ -23,7 +23,7 @@ func typeOf(text string) column.Type {
 	switch {
 	case !IsWords(text):
 		return column.Float
-	case isBool(text):
+	case column.IsBool(text):
 		return column.Bool
 	case monthFirst || dayFirst:
 		return column.Time

@@ -3,6 +3,8 @@ package delimited
 import (
 	"slices"
 	"strings"
+
+	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
 )
 
 // The layout is judged from the first sampleRows rows, or from fewer if they are very long.
@@ -83,7 +85,7 @@ func sample(s scanner, o *Options) (rows []row, usual int, err error) {
 
 // findSeparator picks the separator that gives rows of one width, with the fewest other separators left in cells.
 func findSeparator(s scanner, o *Options) (byte, error) {
-	best, rival, least := byte(0), byte(0), 0
+	best, rival, least, isOneNumber := byte(0), byte(0), 0, false
 	for _, s.separator = range []byte("\t;,| ") {
 		rows, width, _ := sample(s, o)
 		faults := 0
@@ -94,12 +96,16 @@ func findSeparator(s scanner, o *Options) (byte, error) {
 				faults++
 			}
 		}
-		switch {
-		case width < 2 || s.separator == ',' && o.Decimal == ',' && all(rows[min(1, len(rows)-1):], mayBeOneNumber):
+		switch below := rows[min(1, max(len(rows)-1, 0)):]; {
+		case width < 2 || s.separator == ',' && o.Decimal == ',' && all(below, mayBeOneNumber):
+			isOneNumber = isOneNumber || width == 1 && all(below, func(r row) bool { return isNumber(r.cells[0]) })
 		case s.separator == '\t' && o.TabsExpected:
 			return '\t', nil
 		case s.separator == '|' || s.separator == ' ': // which are common in text too
 			if !o.AllText && (best == 0 || faults == 0 && least > 0) && isRegular(rows, width) {
+				if isOneNumber {
+					return 0, errorAt(below[0].line, 1, "spaces may group thousands or separate cells; pass dataio.Separator(',') for one column, or dataio.Separator(' ')")
+				}
 				return s.separator, nil
 			}
 		case best == 0 || faults < least:
@@ -152,7 +158,7 @@ func findTop(rows []row, width int, o *Options) (top int, hasHeader bool, err er
 		}
 	}
 	if top = slices.IndexFunc(rows, func(r row) bool { return fits(r.cells, width) && (r.before.separator != ' ' || !isComment(r)) }); top < 0 {
-		return 0, false, refuse("the file has no rows")
+		return 0, false, column.Refuse("the file has no rows")
 	}
 	hasHeader, err = isHeader(rows[top:], width, o)
 	for _, r := range rows[:top] {

@@ -16,6 +16,9 @@ import (
 	"github.com/gonabla/gonabla/runtime/dataio/internal/stream"
 )
 
+// pieceBytes is how much of the text one core takes at a time.
+const pieceBytes = 1 << 20
+
 // Options settle what a file leaves open. A zero field leaves it to the file.
 type Options struct {
 	Separator, Decimal byte
@@ -103,7 +106,7 @@ func (r *reader) nameFields() error {
 			return errorAt(r.header.line, j+1, notUTF8, names[j])
 		}
 	} else if len(names) != r.width {
-		return refuse("dataio.Names gives %d names, but the table has %d columns", len(names), r.width)
+		return column.Refuse("dataio.Names gives %d names, but the table has %d columns", len(names), r.width)
 	}
 	r.fields = make([]field, r.width)
 	byName := map[string]*field{}
@@ -114,7 +117,7 @@ func (r *reader) nameFields() error {
 	}
 	for _, name := range r.Text {
 		if byName[name] == nil {
-			return refuse("dataio.Text names the column %q, but there is none", name)
+			return column.Refuse("dataio.Text names the column %q, but there is none", name)
 		}
 		byName[name].isText = true
 	}
@@ -136,59 +139,79 @@ func (r *reader) scan() error {
 	return r.scanOnce()
 }
 
-// scanOnce goes through the text in batches of rows. While one core cuts a batch, the others parse the columns of the last.
-func (r *reader) scanOnce() (err error) {
+// scanOnce goes through the text in rounds. In each, the reader takes the next piece, and a helper on each other core
+// takes a later one. A helper starts at a line end, which may be inside a cell, so its rows count only if the last ones ended there.
+func (r *reader) scanOnce() error {
 	room := min(strings.Count(r.data.rest, "\n"), len(r.data.rest)/r.width, r.mostRows()) + 1
 	if err := stream.CheckLimit("the table", 8*int64(room)*int64(r.width+1), 0, false); err != nil {
 		return err
 	}
 	r.Lines = column.Make[int32](room)[:0]
 	for j := range r.fields {
-		r.fields[j].reset(room)
-	}
-	var batch, next []cell
-	shares := min(r.width, runtime.GOMAXPROCS(0)+1)
-	for s, more := r.data, true; more && err == nil; batch, next, more = next, batch, len(next) > 0 {
-		column.Each(shares+1, len(batch), func(k int) {
-			if k == 0 {
-				next, r.Lines, err = r.cutBatch(&s, next[:0], r.Lines)
-				return
-			}
-			from, to := (k-1)*r.width/shares, k*r.width/shares
-			fields := slices.Clone(r.fields[from:to]) // since their neighbours in memory are another core's
-			for row := range slices.Chunk(batch, r.width) {
-				for j := range fields {
-					r.add(&fields[j], row[from+j])
-				}
-			}
-			copy(r.fields[from:], fields)
-		})
-	}
-	return err
-}
-
-// cutBatch appends to cells those of as many rows as fit the cache, and to lines their lines.
-func (r *reader) cutBatch(s *scanner, cells []cell, lines []int32) ([]cell, []int32, error) {
-	const batchCells, leastRows = 1 << 15, 16
-	for len(cells) < max(batchCells, leastRows*r.width) && len(lines) < r.mostRows() {
-		row, err := s.next(cells[len(cells):])
-		if row == nil {
-			return cells, lines, err
-		} else if !fits(row, r.width) {
-			return nil, nil, errRowWidth(row, s.line, r.width, "mend it, stop above it with dataio.MaxRows(%d), or name the dataio.Separator or the dataio.Decimal mark", len(lines))
+		f := &r.fields[j]
+		if f.numbers, f.texts = nil, (column.Dictionary{}); !f.seen.has(words) {
+			f.numbers = column.Make[float64](room)[:0]
 		}
-		cells, lines = append(cells, row[:r.width]...), append(lines, int32(s.line))
+		if f.keepsText {
+			f.texts.Codes = column.Make[int32](room)[:0]
+		}
 	}
-	return cells, lines, nil
+	size := max(pieceBytes, 64*r.width)
+	readers := append([]*reader{r}, make([]*reader, min(runtime.GOMAXPROCS(0)-1, len(r.data.rest)/size))...)
+	for s := r.data; s.rest != "" && len(r.Lines) < r.mostRows(); {
+		boundary := func(k int) string { return afterLine(s.rest[min(k*size, len(s.rest)):]) }
+		starts, ends, errs := []scanner{s}, make([]scanner, len(readers)), make([]error, len(readers))
+		for k := 1; k < len(readers); k++ {
+			readers[k], starts = r.helper(readers[k]), append(starts, scanner{rest: boundary(k), separator: s.separator})
+		}
+		column.Each(len(readers), size, func(k int) { ends[k], errs[k] = readers[k].scanPiece(starts[k], len(boundary(k+1))) })
+		if s = ends[0]; errs[0] != nil {
+			return errs[0]
+		}
+		for k := 1; k < len(readers) && len(starts[k].rest) == len(s.rest) && errs[k] == nil && len(r.Lines)+len(readers[k].Lines) <= r.mostRows(); k++ {
+			r.takeRows(readers[k], s.passed)
+			s.rest, s.passed = ends[k].rest, s.passed+ends[k].passed
+		}
+	}
+	return nil
 }
 
-// reset empties the field, and makes room for some rows.
-func (f *field) reset(room int) {
-	if f.numbers, f.texts = nil, (column.Dictionary{}); !f.seen.has(words) {
-		f.numbers = column.Make[float64](room)[:0]
+// scanPiece adds rows to the fields until no more than some bytes are left, and returns where it stopped.
+func (r *reader) scanPiece(s scanner, left int) (_ scanner, err error) {
+	for row := []cell(nil); len(s.rest) > left && len(r.Lines) < r.mostRows(); r.Lines = append(r.Lines, int32(s.line)) {
+		if row, err = s.next(row); row == nil {
+			break
+		} else if !fits(row, r.width) {
+			return s, errRowWidth(row, s.line, r.width, "mend it, stop above it with dataio.MaxRows(%d), or name the dataio.Separator or the dataio.Decimal mark", len(r.Lines))
+		}
+		for j := range r.fields {
+			r.add(&r.fields[j], row[j])
+		}
 	}
-	if f.keepsText {
-		f.texts.Codes = column.Make[int32](room)[:0]
+	return s, err
+}
+
+// helper returns a reader like r with no rows, in the memory of an earlier one if there is one.
+func (r *reader) helper(h *reader) *reader {
+	if h == nil {
+		h = &reader{layout: r.layout, Options: r.Options, fields: make([]field, r.width)}
+	}
+	h.Lines = h.Lines[:0]
+	for j, f := range r.fields {
+		h.fields[j] = field{seen: f.seen, keepsText: f.keepsText, numbers: h.fields[j].numbers[:0], texts: f.texts.Fork(h.fields[j].texts)}
+	}
+	return h
+}
+
+// takeRows appends a helper's rows, which came after a number of lines.
+func (r *reader) takeRows(h *reader, passed int) {
+	for _, line := range h.Lines {
+		r.Lines = append(r.Lines, line+int32(passed))
+	}
+	for j, from := range h.fields {
+		f := &r.fields[j]
+		f.seen, f.numbers = f.seen|from.seen, append(f.numbers, from.numbers...)
+		f.texts.Append(from.texts)
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
-	"github.com/gonabla/gonabla/runtime/status"
 )
 
 // maxColumns is the most cells that a row may have.
@@ -21,10 +20,6 @@ type cell struct {
 // errorAt returns an error about a place in the file, counted from 1. A row is the line on which it starts.
 func errorAt(row, position int, format string, args ...any) error {
 	return column.Meta{Position: position}.Errorf(row, format, args...)
-}
-
-func refuse(format string, args ...any) error {
-	return status.Errorf(status.InvalidArgument, "", format, args...)
 }
 
 // A scanner cuts text into rows. Unlike encoding/csv it allows spaces around

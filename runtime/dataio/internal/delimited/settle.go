@@ -88,7 +88,7 @@ func (r *reader) typed(f *field, texts *column.Column) (*column.Column, error) {
 			return fail(inexact, "%.40s has more digits than this column can hold; keep it as text with dataio.Text, or allow rounding with dataio.As(tensor.Float64)")
 		}
 	case !f.isNumbers && !f.isText:
-		if bools := parseBools(texts); bools != nil {
+		if bools := texts.ParseBools(isMissing); bools != nil {
 			return bools, nil
 		}
 		// Write spells times without letters. So in its files, a date with letters is text that needed no prefix.
@@ -160,27 +160,6 @@ func (r *reader) checkFooter() error {
 }
 
 func isMissing(text string) bool { return len(text) <= 4 && (formOf(text) == missing || text == "NaT") }
-
-func isBool(text string) bool {
-	return strings.EqualFold(text, "true") || strings.EqualFold(text, "false")
-}
-
-// parseBools returns a column of text as Booleans, or nil if it is not that.
-func parseBools(texts *column.Column) *column.Column {
-	if !all(texts.Texts, func(text string) bool { return isBool(text) || isMissing(text) }) || !slices.ContainsFunc(texts.Texts, isBool) {
-		return nil
-	}
-	c := &column.Column{Meta: column.Meta{Type: column.Bool}, Ints: make([]int64, len(texts.Texts)), Null: make([]bool, len(texts.Texts))}
-	for k, text := range slices.Backward(texts.Texts) {
-		if strings.EqualFold(text, "true") {
-			c.Ints[k] = 1
-		}
-		if c.Null[k] = isMissing(text); !c.Null[k] {
-			c.Words[c.Ints[k]] = strings.Clone(text)
-		}
-	}
-	return texts.Expand(c)
-}
 
 // parseTimes returns a column of text as times, or nil if it is not that. If the
 // order of day and month is open, it returns the first row where that matters, and else -1.

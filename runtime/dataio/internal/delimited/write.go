@@ -29,7 +29,7 @@ func isFormula(text string) bool {
 func needsTextPrefix(text string) bool {
 	text = strings.TrimLeft(text, textPrefix) // so that text which starts with the prefix itself comes back whole
 	isDateOrAmount := strings.ContainsFunc(text, unicode.IsDigit) && !strings.ContainsFunc(text, unicode.IsLetter)
-	return isFormula(text) || !IsWords(text) || isDateOrAmount || isBool(strings.TrimSpace(text))
+	return isFormula(text) || !IsWords(text) || isDateOrAmount || column.IsBool(strings.TrimSpace(text))
 }
 
 // isSafeAsItIs reports whether a Text column needs no prefixes: nothing in it would run, and Read gives it back.
@@ -110,7 +110,7 @@ func WriteMatrix(w io.Writer, separator byte, x *tensor.Tensor) error {
 		values, bits := x.Float64s(), 8*dtype.Widened().Size()
 		cell = func(line []byte, i, j int) []byte { return appendFloat(line, values[i*width+j], bits, separator) }
 	default:
-		return refuse("a table cannot hold %v; save as .npy", dtype)
+		return column.Refuse("a table cannot hold %v; save as .npy", dtype)
 	}
 	return writeRows(w, nil, texts, separator, x.Dim(0), width, cell)
 }
@@ -173,7 +173,7 @@ func Write(w io.Writer, separator byte, columns []*column.Column) error {
 // with a byte-order mark, since Excel would take UTF-8 for a local encoding.
 func writeRows(w io.Writer, line []byte, texts []string, separator byte, rows, width int, cell func(line []byte, i, j int) []byte) error {
 	if k := slices.IndexFunc(texts, func(text string) bool { return !utf8.ValidString(text) || strings.ContainsRune(text, 0) }); k >= 0 {
-		return refuse("%.40q is not text; save as .npy or .parquet", texts[k])
+		return column.Refuse("%.40q is not text; save as .npy or .parquet", texts[k])
 	}
 	if slices.ContainsFunc(texts, func(text string) bool { return len(text) > utf8.RuneCountInString(text) }) {
 		line = append([]byte("\ufeff"), line...)
