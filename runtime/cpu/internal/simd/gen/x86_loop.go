@@ -129,18 +129,24 @@ func (s step) sized(name string, vector, size int) operand.Mem {
 
 // load reads from a slice. Lanes past its end are zero.
 func (s step) load(name string) value {
+	s.prefetchNear(name, laneBytes())
 	return apply(s.width, func(i int, result operand.Op) { s.move(s.element(name, i), result) })
 }
 
 // store also asks for the lines that it will write next. Stores leave the core in order, so one that
 // misses the cache holds up all that follow, even those of the Go code between two tiles.
 func (s step) store(name string, v value) {
-	const lineBytes, ahead = 64, 1 << 10
-	for offset := 0; s.width > 1 && offset < s.width*vectorBytes; offset += lineBytes {
-		asm.PREFETCHT0(s.element(name, 0).Offset(ahead + offset))
-	}
+	s.prefetchNear(name, laneBytes())
 	for i := range s.width {
 		s.move(v.at(i), s.element(name, i))
+	}
+}
+
+// prefetchNear asks for the lines that a later step will use, of a slice whose elements have a size.
+func (s step) prefetchNear(name string, size int) {
+	const lineBytes, ahead = 64, 1 << 10
+	for offset := 0; s.width > 1 && offset < s.width*lanes()*size; offset += lineBytes {
+		asm.PREFETCHT0(s.sized(name, 0, size).Offset(ahead + offset))
 	}
 }
 
