@@ -188,6 +188,7 @@ func (p *pass) propagate(n *node) {
 	for _, slot := range slots {
 		r.Wanted, r.InGrads = append(r.Wanted, p.wants(slot)), append(r.InGrads, nil)
 	}
+	r.Disposable = !p.isSource[n.split] && p.norms == nil && !firstnan.On()
 	n.rule.Backward(r)
 	for i, grad := range r.InGrads {
 		if grad != nil && r.Wanted[i] {
@@ -216,6 +217,9 @@ func needRule(op string, rule *rules.Rule) {
 
 func (p *pass) accumulate(slot int, grad *tensor.Tensor) {
 	previous := p.grads[slot]
+	if previous != nil && raw.Inner(previous).IsUnshared() && !firstnan.On() {
+		raw.Inner(previous).Donate()
+	}
 	p.grads[slot] = rules.Sum(previous, grad)
 	raw.Inner(p.grads[slot]).Retain()
 	raw.Release(previous)

@@ -23,8 +23,11 @@ type instruction struct {
 	computed, result backend.DType
 	constant         float64
 	isWholeOp        bool // see Loop
-	// withScalar is the loop for a float32 whose second argument is one number. It may be nil.
-	withScalar func(dst, x []float32, s float32) (done bool)
+	// These are quicker than loop where the operands suit them, and may be nil.
+	withScalars scalarLoop
+	onBFloat16  loop
+	// takesAnyScalar is set if withScalars takes one number, and never declines it.
+	takesAnyScalar bool
 }
 
 // A value is one tile of an input or of a step's result.
@@ -86,7 +89,10 @@ func compile(program backend.Program) plan {
 				in.computed = backend.Complex128
 			}
 			if lane == backend.Float32 {
-				in.withScalar = scalarLoops[step.Op]
+				in.withScalars, in.takesAnyScalar = scalarLoops[step.Op], step.Op == "Add" || step.Op == "Sub" || step.Op == "Mul"
+			}
+			if step.DType == backend.BFloat16 {
+				in.onBFloat16 = bfloat16Loops()[step.Op]
 			}
 			if in.loop = loopOf(step.Op, lane); in.loop == nil {
 				fail(status.Unimplemented, "the CPU has no %s for %v", step.Op, step.DType)
@@ -135,23 +141,46 @@ func (w *workspace) addReaders(l *backend.Launch, n int) {
 	}
 }
 
-// runDirectly runs the loop on the buffers themselves, if they are as it wants them.
+// runDirectly runs a loop on the buffers themselves, if they are as it wants them.
 func (in *instruction) runDirectly(l *backend.Launch, dst unsafe.Pointer, size, from, to int) bool {
-	if in.loop == nil || in.computed != in.result {
+	loop, lanes := in.loop, in.lanes
+	if in.onBFloat16 != nil {
+		loop, lanes = in.onBFloat16, [3]backend.DType{backend.BFloat16, backend.BFloat16}
+	} else if loop == nil || in.computed != in.result {
 		return false
 	}
 	var args [3]unsafe.Pointer
 	for i, arg := range in.args {
 		v := &l.In[arg]
-		if i == 1 && in.withScalar != nil && v.DType == backend.Float32 && len(v.Shape) == 0 {
-			return in.withScalar(slice[float32](dst, to-from), slice[float32](args[0], to-from), *(*float32)(address(v)))
-		}
-		if v.Strides != nil || v.DType != in.lanes[i] || v.Shape.Size() != size {
-			return false
+		if v.Strides != nil || v.DType != lanes[i] || v.Shape.Size() != size {
+			return i == 1 && in.withScalars != nil && in.onBFloat16 == nil && in.runWithScalars(l, slice[float32](dst, to-from), slice[float32](args[0], to-from), from)
 		}
 		args[i] = advance(address(v), from, v.DType)
 	}
-	in.loop(dst, args[0], args[1], args[2], to-from)
+	loop(dst, args[0], args[1], args[2], to-from)
+	return true
+}
+
+// runWithScalars is for a dense first operand. The others must be one number each, or the only other a column beside long rows.
+func (in *instruction) runWithScalars(l *backend.Launch, dst, x []float32, from int) bool {
+	second, last := &l.In[in.args[1]], &l.In[in.args[len(in.args)-1]]
+	if second.DType != backend.Float32 || last.DType != backend.Float32 {
+		return false
+	}
+	if second.Shape.Size() == 1 && last.Shape.Size() == 1 {
+		return in.withScalars(dst, x, *(*float32)(address(second)), *(*float32)(address(last)))
+	}
+	shape := l.Out[0].Shape
+	n := shape[len(shape)-1]
+	if !in.takesAnyScalar || second.Strides != nil || n < tile/8 || second.Shape.Size()*n != shape.Size() || second.Shape[len(second.Shape)-1] != 1 {
+		return false
+	}
+	column := elements[float32](*second)
+	for row, count := from/n, n-from%n; len(dst) > 0; row, count = row+1, n {
+		count = min(count, len(dst))
+		in.withScalars(dst[:count], x, column[row], 0)
+		dst, x = dst[count:], x[count:]
+	}
 	return true
 }
 

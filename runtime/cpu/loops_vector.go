@@ -2,8 +2,10 @@ package cpu
 
 import (
 	"math"
+	"sync"
 	"unsafe"
 
+	"github.com/gonabla/gonabla/internal/core/half"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
 )
@@ -29,27 +31,41 @@ func vectorisedFloats[T float](set loopSet) loopSet {
 	return set
 }
 
-// scalarLoops are for float32 ops whose second operand is one number, which they need not repeat in memory.
-var scalarLoops = map[string]func(dst, x []float32, s float32) (done bool){
-	"Add": func(dst, x []float32, s float32) bool { simd.SubScalar(dst, x, -s); return true },
-	"Sub": func(dst, x []float32, s float32) bool { simd.SubScalar(dst, x, s); return true },
-	"Mul": func(dst, x []float32, s float32) bool { simd.MulScalar(dst, x, s); return true },
-	"Pow": func(dst, x []float32, s float32) bool {
-		switch {
-		case s == 2:
-			simd.Mul(dst, x, x)
-		case s == 3 && &dst[0] != &x[0]:
-			for from := 0; from < len(dst); from += tile {
-				part := dst[from:min(len(dst), from+tile)]
-				simd.Mul(part, x[from:], x[from:])
-				simd.Mul(part, part, x[from:])
-			}
-		default:
-			return false
+// A scalarLoop is for a float32 op whose operands after the first are each one number, which it need not repeat in memory.
+type scalarLoop = func(dst, x []float32, s, t float32) (done bool)
+
+var scalarLoops = map[string]scalarLoop{
+	"Add": func(dst, x []float32, s, _ float32) bool { simd.SubScalar(dst, x, -s); return true },
+	"Sub": func(dst, x []float32, s, _ float32) bool { simd.SubScalar(dst, x, s); return true },
+	"Mul": func(dst, x []float32, s, _ float32) bool { simd.MulScalar(dst, x, s); return true },
+	"Clip": func(dst, x []float32, low, high float32) bool {
+		if low <= high {
+			simd.Clip(dst, x, low, high)
 		}
-		return true
+		return low <= high
+	},
+	"Pow": func(dst, x []float32, s, _ float32) bool {
+		switch s {
+		case 2:
+			simd.Mul(dst, x, x)
+		case 3:
+			simd.Cube(dst, x)
+		}
+		return s == 2 || s == 3
 	},
 }
+
+// bfloat16Loops are for operands of that dtype, which they widen in registers.
+var bfloat16Loops = sync.OnceValue(func() loopSet {
+	narrowed := func(f func(x, y float32) float32) loop {
+		return binary(func(x, y uint16) uint16 { return half.BFloat16(f(half.FromBFloat16(x), half.FromBFloat16(y))) })
+	}
+	return vectorised(backend.BFloat16, loopSet{
+		"Add": narrowed(func(x, y float32) float32 { return x + y }),
+		"Sub": narrowed(func(x, y float32) float32 { return x - y }),
+		"Mul": narrowed(func(x, y float32) float32 { return x * y }),
+	})
+})
 
 // inTiles gives f the operands of a loop a tile at a time, with a workspace.
 func inTiles[T float](operands int, f func(w *workspace, dst, x, y []T)) loop {
@@ -163,13 +179,17 @@ func wordwise(f func(dst, a, b []uint64)) loop {
 }
 
 func boolLoops() loopSet {
+	onWords := func(name string, portable func(dst, a, b []uint64)) func(dst, a, b []uint64) {
+		fast := simd.Faster(name, zip(portable))
+		return func(dst, a, b []uint64) { fast(pointer(dst), pointer(a), pointer(b), nil, len(dst)) }
+	}
 	return loopSet{
 		"Not": wordwise(func(dst, a, _ []uint64) {
 			for i := range dst {
 				dst[i] = a[i] ^ 0x0101010101010101
 			}
 		}),
-		"And": wordwise(bitAnd[uint64]),
-		"Or":  wordwise(bitOr[uint64]),
+		"And": wordwise(onWords("BitAndInt64", bitAnd[uint64])),
+		"Or":  wordwise(onWords("BitOrInt64", bitOr[uint64])),
 	}
 }

@@ -88,8 +88,8 @@ func untake[T number](j *job) {
 	shape, axis := j.Out[0].Shape, j.Op.Int("axis")
 	length, inner := shape[axis], shape[axis+1:].Size()
 	positions, in, out := j.positions(1, length), input[T](j, 0), output[T](j, 0)
-	parallel(j.Cancel, len(out), 1, func(from, to int) { clear(out[from:to]) })
 	if len(in) == 0 {
+		parallel(j.Cancel, len(out), 1, func(from, to int) { clear(out[from:to]) })
 		return
 	}
 	// A running sum would stall where very many indices are the same, so each
@@ -100,9 +100,16 @@ func untake[T number](j *job) {
 		clear(errors)
 	}
 	addInto := loopOf("Add", dtypeOf[T]())
-	parallel(j.Cancel, shape[:axis].Size(), len(positions)*inner, func(from, to int) {
-		for outer := from; outer < to; outer++ {
+	// Long rows repay a pass over all the positions for each part of the axis.
+	parts := max(1, min(inner/8, length, max(len(positions), length)*inner/taskElements, 16))
+	parallel(j.Cancel, shape[:axis].Size()*parts, max(len(positions), length)*inner/parts, func(from, to int) {
+		for task := from; task < to; task++ {
+			outer, first, end := task/parts, task%parts*length/parts, (task%parts+1)*length/parts
+			clear(out[(outer*length+first)*inner : (outer*length+end)*inner])
 			for k, position := range positions {
+				if uint(int(position)-first) >= uint(end-first) {
+					continue
+				}
 				start := (outer*length + int(position)) * inner
 				dst, src := out[start:start+inner], in[(outer*len(positions)+k)*inner:][:inner]
 				switch {

@@ -109,6 +109,11 @@ func matMulFloat[T float](multiply func(c, a, b gemm.Matrix[T], options gemm.Opt
 			epilogue.finishAll()
 			return
 		}
+		if len(out) == size && size <= fewResults && a.cols >= 4*deepTerms && min(a.rows, b.cols) > 1 {
+			multiplyDeep(j, out, &a, &b, multiply)
+			epilogue.finishAll()
+			return
+		}
 		var parts, errors []T
 		if a.cols > plainTerms {
 			parts, errors = scratch[T](j, len(out)), scratch[T](j, len(out))
@@ -142,6 +147,30 @@ func matMulFloat[T float](multiply func(c, a, b gemm.Matrix[T], options gemm.Opt
 		if poll(j.Cancel); parts != nil {
 			epilogue.finishAll()
 		}
+	}
+}
+
+// A product with no more results than fewResults is cut into pieces of deepTerms, since threads
+// that shared out the results would each read all of both operands.
+const fewResults, deepTerms = 64 * 64, 1 << 10
+
+// multiplyDeep is for one such product, as is the gradient of a small weight over a large batch.
+func multiplyDeep[T float](j *job, out []T, a, b *stack[T], multiply func(c, a, b gemm.Matrix[T], options gemm.Options)) {
+	const atOnce = 64
+	parts, errors := scratch[T](j, atOnce*len(out)), scratch[T](j, len(out))
+	clear(out)
+	clear(errors)
+	for first := 0; first < a.cols; first += atOnce * deepTerms {
+		pieces := min(atOnce, ceilDiv(a.cols-first, deepTerms))
+		parallel(j.Cancel, pieces, taskElements, func(i, _ int) {
+			start := first + i*deepTerms
+			count := min(deepTerms, a.cols-start)
+			multiply(gemm.RowMajor(parts[i*len(out):], a.rows, b.cols), matrixOf(a, 0, 0, start, a.rows, count), matrixOf(b, 0, start, 0, count, b.cols), gemm.Options{Serial: true})
+		})
+		for i := 1; i < pieces; i++ {
+			addTo(parts[:len(out)], parts[i*len(out):])
+		}
+		addCompensated(out, errors, parts)
 	}
 }
 

@@ -92,14 +92,22 @@ func reduceInto[T number](j *job, out []T, merge string, fold rowReducer[T]) int
 		return 0
 	}
 	n := in.Shape.Size() / len(out)
-	order, inner := reductionOrder(&in, axes, n)
+	whole := merge == "Add" && dtypeOf[T]() == backend.Float32
+	// Where a kept axis lies between reduced ones, the rows go first, so that memory is read in order.
+	if last := len(in.Shape) - 1; in.Strides == nil && len(axes) > 1 && slices.Contains(axes, last) && slices.Min(axes) <= last-len(axes) && in.Shape[last] >= 32 {
+		rows := j.temporary(dtypeOf[T](), append(slices.Clone(in.Shape[:last]), 1))
+		reduceRows(j, elements[T](rows), &in, in.Shape[last], fold, whole)
+		in = rows
+	}
+	count := in.Shape.Size() / len(out)
+	order, inner := reductionOrder(&in, axes, count)
 	if !slices.IsSorted(order) {
 		in = in.Permute(order)
 	}
 	if inner == 1 {
-		reduceRows(j, out, &in, n, fold, merge == "Add" && dtypeOf[T]() == backend.Float32)
+		reduceRows(j, out, &in, count, fold, whole)
 	} else {
-		reduceColumns(j, out, &in, n, inner, loopOf(merge, dtypeOf[T]()))
+		reduceColumns(j, out, &in, count, inner, loopOf(merge, dtypeOf[T]()))
 	}
 	return n
 }

@@ -229,6 +229,11 @@ func gather[T any](r *reader, dst []T, start int) {
 					gatherRows[float64](pointer(run), src, rows, inner)
 				}
 				row, offset = row+rows-1, offset+rows-1
+			case column == 0 && inner.stride == 1 && len(run) == inner.length:
+				rows := min(outer.length-row, len(dst)/inner.length)
+				run = dst[:rows*inner.length]
+				gatherRuns(run, src, inner.length, outer.stride*size)
+				row, offset = row+rows-1, offset+(rows-1)*outer.stride
 			case inner.stride == 0:
 				fill(run, *(*T)(src))
 			case inner.stride == 1:
@@ -242,6 +247,13 @@ func gather[T any](r *reader, dst []T, start int) {
 			}
 			dst, start, offset, column = dst[len(run):], start+len(run), offset+outer.stride, 0
 		}
+	}
+}
+
+// gatherRuns makes adjacent some runs of n elements that begin so many bytes apart.
+func gatherRuns[T any](dst []T, src unsafe.Pointer, n, step int) {
+	for offset := 0; len(dst) > 0; dst, offset = dst[n:], offset+step {
+		copy(dst[:n], unsafe.Slice((*T)(unsafe.Add(src, offset)), n))
 	}
 }
 

@@ -36,13 +36,16 @@ func Scan(x *tensor.Tensor, state []*tensor.Tensor, step func(now *tensor.Tensor
 	return slabs
 }
 
-// eachStep visits the steps of a sequence. It cuts by halves, since the gradient of a
-// slice is as large as what it was cut from, and n slices of the whole would cost n².
+// eachStep visits the steps of a sequence. It cuts a long one in stages: where a tape cannot join
+// the gradients of slices, each is as large as what it was cut from, and n of them would cost n².
 func eachStep(x *tensor.Tensor, visit func(*tensor.Tensor)) {
-	if n := x.Dim(1); n == 1 {
+	const mostParts = 32
+	n := x.Dim(1)
+	if n == 1 {
 		visit(x.Squeeze(1))
-	} else {
-		eachStep(x.Slice(1, 0, n/2), visit)
-		eachStep(x.Slice(1, n/2, n), visit)
+		return
+	}
+	for parts, k := min(n, mostParts), 0; k < parts; k++ {
+		eachStep(x.Slice(1, k*n/parts, (k+1)*n/parts), visit)
 	}
 }

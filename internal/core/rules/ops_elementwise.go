@@ -38,14 +38,18 @@ func oneMinus(x T) T      { return x.Neg().Add(1) }
 func zero(_ *Node, g T) T { return tensor.ZerosLike(g) }
 
 func defineArithmetic() {
-	negate := func(_ *Node, g T) T { return g.Neg() }
 	define("Cast", shapesOnly, pass)
-	define("Neg", shapesOnly, negate)
+	define("Neg", shapesOnly, func(n *Node, g T) T { return n.last(g).Neg() })
 	define("Add", shapesOnly, pass, pass)
-	define("Sub", shapesOnly, pass, negate)
+	define("Sub", shapesOnly, pass, func(n *Node, g T) T { return Conform(g, n.In[1]).Neg() }) // summed first, it is often far smaller
 	define("Mul", Inputs,
-		func(n *Node, g T) T { return times(g, n.y()) },
-		func(n *Node, g T) T { return times(g, n.x()) })
+		func(n *Node, g T) T {
+			if !n.Wanted[1] {
+				g = n.last(g)
+			}
+			return times(g, n.y())
+		},
+		func(n *Node, g T) T { return times(n.last(g), n.x()) })
 	define("Div", Inputs|Outputs,
 		func(n *Node, g T) T { return over(g, n.y()) },
 		func(n *Node, g T) T { return times(g, n.Out[0].Div(n.y())).Neg() })
@@ -109,13 +113,13 @@ func defineArithmetic() {
 		func(n *Node, g T) T { return tensor.Where(n.In[0], 0, g) })
 }
 
-// ofInput and ofOutput define the rule of a unary op, in terms of its input or of its output.
+// ofInput and ofOutput define the rule of a unary op, in terms of its input or of its output. It must use g only once.
 func ofInput(op string, rule func(g, x T) T) {
-	define(op, Inputs, func(n *Node, g T) T { return rule(g, n.x()) })
+	define(op, Inputs, func(n *Node, g T) T { return rule(n.last(g), n.x()) })
 }
 
 func ofOutput(op string, rule func(g, y T) T) {
-	define(op, Outputs, func(n *Node, g T) T { return rule(g, n.Out[0]) })
+	define(op, Outputs, func(n *Node, g T) T { return rule(n.last(g), n.Out[0]) })
 }
 
 func defineFunctions() {
@@ -161,7 +165,8 @@ func defineActivations() {
 		u := x.As(x.DType().Widened()).Clip(-30, 30).Div(math.Sqrt2) // the slope is level beyond, where Inf times 0 would be NaN
 		return g.Mul(u.Erf().Add(1).Add(u.Mul(bell(u))).Mul(0.5))
 	})
-	ofInput("SiLU", func(g, x T) T {
+	define("SiLU", Inputs, func(n *Node, g T) T {
+		x := n.x()
 		g, x = g.As(g.DType().Widened()), x.As(x.DType().Widened())
 		gate := x.Sigmoid()
 		return g.Mul(gate).Add(raw.Elementwise("SigmoidGrad", g.Mul(x), gate))

@@ -37,6 +37,16 @@ type Node struct {
 	Wanted []bool
 	// InGrads, all nil at first, takes the gradients of the inputs. Nil means none.
 	InGrads []T
+	// Disposable is set if nothing reads OutGrads after the rule.
+	Disposable bool
+}
+
+// last returns a gradient of which the next op is the rule's last use, and lets that op write over it.
+func (n *Node) last(g T) T {
+	if n.Disposable && raw.Inner(g).IsUnshared() { // a seed may be in use on other goroutines
+		return raw.Donated(g)
+	}
+	return g
 }
 
 // Uses says which values a rule reads. The others are freed before the backward pass.

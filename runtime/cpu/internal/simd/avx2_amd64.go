@@ -30,7 +30,13 @@ func subScalarAVX2(dst []float32, x []float32, s float32)
 func mulScalarAVX2(dst []float32, x []float32, s float32)
 
 //go:noescape
+func clipAVX2(dst []float32, x []float32, low float32, high float32)
+
+//go:noescape
 func negAVX2(dst []float32, x []float32)
+
+//go:noescape
+func cubeAVX2(dst []float32, x []float32)
 
 //go:noescape
 func absAVX2(dst []float32, x []float32)
@@ -232,6 +238,15 @@ func loopFloat32FromBFloat16AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape
 func loopBFloat16FromFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopAddBFloat16AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSubBFloat16AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopMulBFloat16AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape
 func loopAddFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)

@@ -584,6 +584,70 @@ done45:
 	VZEROUPPER
 	RET
 
+// func clipAVX2(dst []float32, x []float32, low float32, high float32)
+// Requires: AVX, MMX+
+TEXT ·clipAVX2(SB), NOSPLIT, $0-56
+	VBROADCASTSS low+48(FP), Y0
+	VBROADCASTSS high+52(FP), Y1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	JMP          test47
+
+top46:
+	PREFETCHT0 1024(CX)(BX*4)
+	PREFETCHT0 1088(CX)(BX*4)
+	VMOVUPS    (CX)(BX*4), Y2
+	VMOVUPS    32(CX)(BX*4), Y3
+	VMOVUPS    64(CX)(BX*4), Y4
+	VMOVUPS    96(CX)(BX*4), Y5
+	VMAXPS     Y2, Y0, Y2
+	VMAXPS     Y3, Y0, Y3
+	VMAXPS     Y4, Y0, Y4
+	VMAXPS     Y5, Y0, Y5
+	VMINPS     Y2, Y1, Y2
+	VMINPS     Y3, Y1, Y3
+	VMINPS     Y4, Y1, Y4
+	VMINPS     Y5, Y1, Y5
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	VMOVUPS    Y2, (AX)(BX*4)
+	VMOVUPS    Y3, 32(AX)(BX*4)
+	VMOVUPS    Y4, 64(AX)(BX*4)
+	VMOVUPS    Y5, 96(AX)(BX*4)
+	ADDQ       $0x20, BX
+
+test47:
+	SUBQ $0x20, DX
+	JGE  top46
+	ADDQ $0x20, DX
+	JMP  test49
+
+top48:
+	VMOVUPS (CX)(BX*4), Y2
+	VMAXPS  Y2, Y0, Y2
+	VMINPS  Y2, Y1, Y2
+	VMOVUPS Y2, (AX)(BX*4)
+	ADDQ    $0x08, BX
+
+test49:
+	SUBQ       $0x08, DX
+	JGE        top48
+	ADDQ       $0x08, DX
+	JZ         done50
+	LEAQ       masks<>+32(SB), SI
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y2
+	VMASKMOVPS (CX)(BX*4), Y2, Y3
+	VMAXPS     Y3, Y0, Y0
+	VMINPS     Y0, Y1, Y0
+	VMASKMOVPS Y0, Y2, (AX)(BX*4)
+
+done50:
+	VZEROUPPER
+	RET
+
 // func negAVX2(dst []float32, x []float32)
 // Requires: AVX, MMX+
 TEXT ·negAVX2(SB), NOSPLIT, $0-48
@@ -591,9 +655,9 @@ TEXT ·negAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test47
+	JMP  test52
 
-top46:
+top51:
 	PREFETCHT0 1024(CX)(BX*4)
 	PREFETCHT0 1088(CX)(BX*4)
 	VMOVUPS    (CX)(BX*4), Y0
@@ -612,23 +676,23 @@ top46:
 	VMOVUPS    Y3, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test47:
+test52:
 	SUBQ $0x20, DX
-	JGE  top46
+	JGE  top51
 	ADDQ $0x20, DX
-	JMP  test49
+	JMP  test54
 
-top48:
+top53:
 	VMOVUPS (CX)(BX*4), Y0
 	VXORPS  x8000000080000000<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(BX*4)
 	ADDQ    $0x08, BX
 
-test49:
+test54:
 	SUBQ       $0x08, DX
-	JGE        top48
+	JGE        top53
 	ADDQ       $0x08, DX
-	JZ         done50
+	JZ         done55
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -636,7 +700,7 @@ test49:
 	VXORPS     x8000000080000000<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done50:
+done55:
 	VZEROUPPER
 	RET
 
@@ -646,6 +710,68 @@ DATA x8000000080000000<>+16(SB)/8, $0x8000000080000000
 DATA x8000000080000000<>+24(SB)/8, $0x8000000080000000
 GLOBL x8000000080000000<>(SB), RODATA|NOPTR, $32
 
+// func cubeAVX2(dst []float32, x []float32)
+// Requires: AVX, MMX+
+TEXT ·cubeAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	JMP  test57
+
+top56:
+	PREFETCHT0 1024(CX)(BX*4)
+	PREFETCHT0 1088(CX)(BX*4)
+	VMOVUPS    (CX)(BX*4), Y0
+	VMOVUPS    32(CX)(BX*4), Y1
+	VMOVUPS    64(CX)(BX*4), Y2
+	VMOVUPS    96(CX)(BX*4), Y3
+	VMULPS     Y0, Y0, Y4
+	VMULPS     Y1, Y1, Y5
+	VMULPS     Y2, Y2, Y6
+	VMULPS     Y3, Y3, Y7
+	VMULPS     Y0, Y4, Y0
+	VMULPS     Y1, Y5, Y1
+	VMULPS     Y2, Y6, Y2
+	VMULPS     Y3, Y7, Y3
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	VMOVUPS    Y0, (AX)(BX*4)
+	VMOVUPS    Y1, 32(AX)(BX*4)
+	VMOVUPS    Y2, 64(AX)(BX*4)
+	VMOVUPS    Y3, 96(AX)(BX*4)
+	ADDQ       $0x20, BX
+
+test57:
+	SUBQ $0x20, DX
+	JGE  top56
+	ADDQ $0x20, DX
+	JMP  test59
+
+top58:
+	VMOVUPS (CX)(BX*4), Y0
+	VMULPS  Y0, Y0, Y1
+	VMULPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x08, BX
+
+test59:
+	SUBQ       $0x08, DX
+	JGE        top58
+	ADDQ       $0x08, DX
+	JZ         done60
+	LEAQ       masks<>+32(SB), SI
+	NEGQ       DX
+	VMOVUPS    (SI)(DX*4), Y0
+	VMASKMOVPS (CX)(BX*4), Y0, Y1
+	VMULPS     Y1, Y1, Y2
+	VMULPS     Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*4)
+
+done60:
+	VZEROUPPER
+	RET
+
 // func absAVX2(dst []float32, x []float32)
 // Requires: AVX, MMX+
 TEXT ·absAVX2(SB), NOSPLIT, $0-48
@@ -653,9 +779,9 @@ TEXT ·absAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test52
+	JMP  test62
 
-top51:
+top61:
 	PREFETCHT0 1024(CX)(BX*4)
 	PREFETCHT0 1088(CX)(BX*4)
 	VMOVUPS    (CX)(BX*4), Y0
@@ -674,23 +800,23 @@ top51:
 	VMOVUPS    Y3, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test52:
+test62:
 	SUBQ $0x20, DX
-	JGE  top51
+	JGE  top61
 	ADDQ $0x20, DX
-	JMP  test54
+	JMP  test64
 
-top53:
+top63:
 	VMOVUPS (CX)(BX*4), Y0
 	VANDPS  x7fffffff7fffffff<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(BX*4)
 	ADDQ    $0x08, BX
 
-test54:
+test64:
 	SUBQ       $0x08, DX
-	JGE        top53
+	JGE        top63
 	ADDQ       $0x08, DX
-	JZ         done55
+	JZ         done65
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -698,7 +824,7 @@ test54:
 	VANDPS     x7fffffff7fffffff<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done55:
+done65:
 	VZEROUPPER
 	RET
 
@@ -715,9 +841,9 @@ TEXT ·sqrtAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test57
+	JMP  test67
 
-top56:
+top66:
 	PREFETCHT0 1024(CX)(BX*4)
 	VMOVUPS    (CX)(BX*4), Y0
 	VMOVUPS    32(CX)(BX*4), Y1
@@ -728,23 +854,23 @@ top56:
 	VMOVUPS    Y1, 32(AX)(BX*4)
 	ADDQ       $0x10, BX
 
-test57:
+test67:
 	SUBQ $0x10, DX
-	JGE  top56
+	JGE  top66
 	ADDQ $0x10, DX
-	JMP  test59
+	JMP  test69
 
-top58:
+top68:
 	VMOVUPS (CX)(BX*4), Y0
 	VSQRTPS Y0, Y0
 	VMOVUPS Y0, (AX)(BX*4)
 	ADDQ    $0x08, BX
 
-test59:
+test69:
 	SUBQ       $0x08, DX
-	JGE        top58
+	JGE        top68
 	ADDQ       $0x08, DX
-	JZ         done60
+	JZ         done70
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -752,7 +878,7 @@ test59:
 	VSQRTPS    Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done60:
+done70:
 	VZEROUPPER
 	RET
 
@@ -763,9 +889,9 @@ TEXT ·reluAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test62
+	JMP  test72
 
-top61:
+top71:
 	PREFETCHT0 1024(CX)(BX*4)
 	PREFETCHT0 1088(CX)(BX*4)
 	VMOVUPS    (CX)(BX*4), Y0
@@ -788,24 +914,24 @@ top61:
 	VMOVUPS    Y3, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test62:
+test72:
 	SUBQ $0x20, DX
-	JGE  top61
+	JGE  top71
 	ADDQ $0x20, DX
-	JMP  test64
+	JMP  test74
 
-top63:
+top73:
 	VMOVUPS (CX)(BX*4), Y0
 	VCMPPS  $0x06, x0000000000000000<>+0(SB), Y0, Y1
 	VANDPS  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(BX*4)
 	ADDQ    $0x08, BX
 
-test64:
+test74:
 	SUBQ       $0x08, DX
-	JGE        top63
+	JGE        top73
 	ADDQ       $0x08, DX
-	JZ         done65
+	JZ         done75
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -814,7 +940,7 @@ test64:
 	VANDPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done65:
+done75:
 	VZEROUPPER
 	RET
 
@@ -825,9 +951,9 @@ TEXT ·expAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test67
+	JMP  test77
 
-top66:
+top76:
 	PREFETCHT0  1024(CX)(BX*4)
 	PREFETCHT0  1088(CX)(BX*4)
 	VMOVUPS     (CX)(BX*4), Y0
@@ -940,13 +1066,13 @@ top66:
 	VMOVUPS     Y0, 96(AX)(BX*4)
 	ADDQ        $0x20, BX
 
-test67:
+test77:
 	SUBQ $0x20, DX
-	JGE  top66
+	JGE  top76
 	ADDQ $0x20, DX
-	JMP  test69
+	JMP  test79
 
-top68:
+top78:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     xc3300000c3300000<>+0(SB), Y1
 	VMAXPS      Y0, Y1, Y0
@@ -977,11 +1103,11 @@ top68:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test69:
+test79:
 	SUBQ        $0x08, DX
-	JGE         top68
+	JGE         top78
 	ADDQ        $0x08, DX
-	JZ          done70
+	JZ          done80
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -1014,7 +1140,7 @@ test69:
 	VMULPS      Y1, Y3, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done70:
+done80:
 	VZEROUPPER
 	RET
 
@@ -1091,9 +1217,9 @@ TEXT ·logAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test72
+	JMP  test82
 
-top71:
+top81:
 	PREFETCHT0  1024(CX)(BX*4)
 	PREFETCHT0  1088(CX)(BX*4)
 	VMOVUPS     (CX)(BX*4), Y0
@@ -1211,13 +1337,13 @@ top71:
 	VMOVUPS     Y2, 64(AX)(BX*4)
 	ADDQ        $0x18, BX
 
-test72:
+test82:
 	SUBQ $0x18, DX
-	JGE  top71
+	JGE  top81
 	ADDQ $0x18, DX
-	JMP  test74
+	JMP  test84
 
-top73:
+top83:
 	VMOVUPS     (CX)(BX*4), Y0
 	VCMPPS      $0x01, x0080000000800000<>+0(SB), Y0, Y1
 	VMULPS      x4b0000004b000000<>+0(SB), Y0, Y2
@@ -1257,11 +1383,11 @@ top73:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test74:
+test84:
 	SUBQ        $0x08, DX
-	JGE         top73
+	JGE         top83
 	ADDQ        $0x08, DX
-	JZ          done75
+	JZ          done85
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -1303,7 +1429,7 @@ test74:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done75:
+done85:
 	VZEROUPPER
 	RET
 
@@ -1354,6 +1480,12 @@ DATA x007fffff007fffff<>+8(SB)/8, $0x007fffff007fffff
 DATA x007fffff007fffff<>+16(SB)/8, $0x007fffff007fffff
 DATA x007fffff007fffff<>+24(SB)/8, $0x007fffff007fffff
 GLOBL x007fffff007fffff<>(SB), RODATA|NOPTR, $32
+
+DATA x3f3180003f318000<>+0(SB)/8, $0x3f3180003f318000
+DATA x3f3180003f318000<>+8(SB)/8, $0x3f3180003f318000
+DATA x3f3180003f318000<>+16(SB)/8, $0x3f3180003f318000
+DATA x3f3180003f318000<>+24(SB)/8, $0x3f3180003f318000
+GLOBL x3f3180003f318000<>(SB), RODATA|NOPTR, $32
 
 DATA xbd9c5ac0bd9c5ac0<>+0(SB)/8, $0xbd9c5ac0bd9c5ac0
 DATA xbd9c5ac0bd9c5ac0<>+8(SB)/8, $0xbd9c5ac0bd9c5ac0
@@ -1415,12 +1547,6 @@ DATA xb95e8083b95e8083<>+16(SB)/8, $0xb95e8083b95e8083
 DATA xb95e8083b95e8083<>+24(SB)/8, $0xb95e8083b95e8083
 GLOBL xb95e8083b95e8083<>(SB), RODATA|NOPTR, $32
 
-DATA x3f3180003f318000<>+0(SB)/8, $0x3f3180003f318000
-DATA x3f3180003f318000<>+8(SB)/8, $0x3f3180003f318000
-DATA x3f3180003f318000<>+16(SB)/8, $0x3f3180003f318000
-DATA x3f3180003f318000<>+24(SB)/8, $0x3f3180003f318000
-GLOBL x3f3180003f318000<>(SB), RODATA|NOPTR, $32
-
 DATA x7f8000007f800000<>+0(SB)/8, $0x7f8000007f800000
 DATA x7f8000007f800000<>+8(SB)/8, $0x7f8000007f800000
 DATA x7f8000007f800000<>+16(SB)/8, $0x7f8000007f800000
@@ -1440,9 +1566,9 @@ TEXT ·tanhAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test77
+	JMP  test87
 
-top76:
+top86:
 	PREFETCHT0  1024(CX)(BX*4)
 	PREFETCHT0  1088(CX)(BX*4)
 	VMOVUPS     (CX)(BX*4), Y0
@@ -1534,13 +1660,13 @@ top76:
 	VMOVUPS     Y2, 64(AX)(BX*4)
 	ADDQ        $0x18, BX
 
-test77:
+test87:
 	SUBQ $0x18, DX
-	JGE  top76
+	JGE  top86
 	ADDQ $0x18, DX
-	JMP  test79
+	JMP  test89
 
-top78:
+top88:
 	VMOVUPS     (CX)(BX*4), Y0
 	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     x4120000041200000<>+0(SB), Y2
@@ -1572,11 +1698,11 @@ top78:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test79:
+test89:
 	SUBQ        $0x08, DX
-	JGE         top78
+	JGE         top88
 	ADDQ        $0x08, DX
-	JZ          done80
+	JZ          done90
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -1610,7 +1736,7 @@ test79:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done80:
+done90:
 	VZEROUPPER
 	RET
 
@@ -1633,9 +1759,9 @@ TEXT ·sigmoidAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test82
+	JMP  test92
 
-top81:
+top91:
 	PREFETCHT0  1024(CX)(BX*4)
 	PREFETCHT0  1088(CX)(BX*4)
 	VMOVUPS     (CX)(BX*4), Y0
@@ -1731,13 +1857,13 @@ top81:
 	VMOVUPS     Y2, 64(AX)(BX*4)
 	ADDQ        $0x18, BX
 
-test82:
+test92:
 	SUBQ $0x18, DX
-	JGE  top81
+	JGE  top91
 	ADDQ $0x18, DX
-	JMP  test84
+	JMP  test94
 
-top83:
+top93:
 	VMOVUPS     (CX)(BX*4), Y0
 	VORPS       x8000000080000000<>+0(SB), Y0, Y1
 	VMOVUPS     xc3300000c3300000<>+0(SB), Y2
@@ -1771,11 +1897,11 @@ top83:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test84:
+test94:
 	SUBQ        $0x08, DX
-	JGE         top83
+	JGE         top93
 	ADDQ        $0x08, DX
-	JZ          done85
+	JZ          done95
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -1811,7 +1937,7 @@ test84:
 	VDIVPS      Y2, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done85:
+done95:
 	VZEROUPPER
 	RET
 
@@ -1822,9 +1948,9 @@ TEXT ·geluAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test87
+	JMP  test97
 
-top86:
+top96:
 	PREFETCHT0  1024(CX)(BX*4)
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
@@ -1932,13 +2058,13 @@ top86:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test87:
+test97:
 	SUBQ $0x10, DX
-	JGE  top86
+	JGE  top96
 	ADDQ $0x10, DX
-	JMP  test89
+	JMP  test99
 
-top88:
+top98:
 	VMOVUPS     (CX)(BX*4), Y0
 	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     x4140000041400000<>+0(SB), Y2
@@ -1993,11 +2119,11 @@ top88:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test89:
+test99:
 	SUBQ        $0x08, DX
-	JGE         top88
+	JGE         top98
 	ADDQ        $0x08, DX
-	JZ          done90
+	JZ          done100
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -2054,7 +2180,7 @@ test89:
 	VDIVPS      Y2, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done90:
+done100:
 	VZEROUPPER
 	RET
 
@@ -2102,9 +2228,9 @@ TEXT ·geluGradAVX2(SB), NOSPLIT, $0-72
 	MOVQ x_base+48(FP), DX
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
-	JMP  test92
+	JMP  test102
 
-top91:
+top101:
 	PREFETCHT0  1024(DX)(SI*4)
 	VMOVUPS     (DX)(SI*4), Y0
 	VMOVUPS     32(DX)(SI*4), Y1
@@ -2234,13 +2360,13 @@ top91:
 	VMOVUPS     Y1, 32(AX)(SI*4)
 	ADDQ        $0x10, SI
 
-test92:
+test102:
 	SUBQ $0x10, BX
-	JGE  top91
+	JGE  top101
 	ADDQ $0x10, BX
-	JMP  test94
+	JMP  test104
 
-top93:
+top103:
 	VMOVUPS     (DX)(SI*4), Y0
 	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     x4140000041400000<>+0(SB), Y2
@@ -2306,11 +2432,11 @@ top93:
 	VMOVUPS     Y0, (AX)(SI*4)
 	ADDQ        $0x08, SI
 
-test94:
+test104:
 	SUBQ        $0x08, BX
-	JGE         top93
+	JGE         top103
 	ADDQ        $0x08, BX
-	JZ          done95
+	JZ          done105
 	LEAQ        masks<>+32(SB), DI
 	NEGQ        BX
 	VMOVUPS     (DI)(BX*4), Y0
@@ -2378,7 +2504,7 @@ test94:
 	VMULPS      Y2, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(SI*4)
 
-done95:
+done105:
 	VZEROUPPER
 	RET
 
@@ -2410,9 +2536,9 @@ TEXT ·expSumAVX2(SB), NOSPLIT, $0-64
 	MOVQ         x_base+24(FP), CX
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	JMP          test97
+	JMP          test107
 
-top96:
+top106:
 	PREFETCHT1   8192(CX)(BX*4)
 	PREFETCHT1   8256(CX)(BX*4)
 	PREFETCHT1   8192(AX)(BX*4)
@@ -2513,13 +2639,13 @@ top96:
 	VADDPD       Y4, Y2, Y2
 	ADDQ         $0x18, BX
 
-test97:
+test107:
 	SUBQ $0x18, DX
-	JGE  top96
+	JGE  top106
 	ADDQ $0x18, DX
-	JMP  test99
+	JMP  test109
 
-top98:
+top108:
 	PREFETCHT1   8192(CX)(BX*4)
 	PREFETCHT1   8192(AX)(BX*4)
 	VMOVUPS      (CX)(BX*4), Y3
@@ -2558,11 +2684,11 @@ top98:
 	VADDPD       Y4, Y2, Y2
 	ADDQ         $0x08, BX
 
-test99:
+test109:
 	SUBQ         $0x08, DX
-	JGE          top98
+	JGE          top108
 	ADDQ         $0x08, DX
-	JZ           done100
+	JZ           done110
 	LEAQ         masks<>+32(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Y3
@@ -2605,7 +2731,7 @@ test99:
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y2, Y2
 
-done100:
+done110:
 	VADDPD    Y2, Y1, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
@@ -2623,9 +2749,9 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-52
 	MOVQ         x_base+24(FP), CX
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	JMP          test102
+	JMP          test112
 
-top101:
+top111:
 	PREFETCHT0  1024(CX)(BX*4)
 	PREFETCHT0  1088(CX)(BX*4)
 	VMOVUPS     (CX)(BX*4), Y1
@@ -2654,13 +2780,13 @@ top101:
 	VMOVUPS     Y4, 96(AX)(BX*4)
 	ADDQ        $0x20, BX
 
-test102:
+test112:
 	SUBQ $0x20, DX
-	JGE  top101
+	JGE  top111
 	ADDQ $0x20, DX
-	JMP  test104
+	JMP  test114
 
-top103:
+top113:
 	VMOVUPS     (CX)(BX*4), Y1
 	VMOVUPS     (AX)(BX*4), Y2
 	VMOVUPS     Y1, Y1
@@ -2668,11 +2794,11 @@ top103:
 	VMOVUPS     Y1, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test104:
+test114:
 	SUBQ        $0x08, DX
-	JGE         top103
+	JGE         top113
 	ADDQ        $0x08, DX
-	JZ          done105
+	JZ          done115
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y1
@@ -2682,7 +2808,7 @@ test104:
 	VFMADD213PS Y3, Y0, Y2
 	VMASKMOVPS  Y2, Y1, (AX)(BX*4)
 
-done105:
+done115:
 	VZEROUPPER
 	RET
 
@@ -2695,9 +2821,9 @@ TEXT ·keepMaxAVX2(SB), NOSPLIT, $0-76
 	MOVQ         x_base+48(FP), DX
 	MOVQ         best_len+8(FP), BX
 	XORQ         SI, SI
-	JMP          test107
+	JMP          test117
 
-top106:
+top116:
 	PREFETCHT0 1024(DX)(SI*4)
 	VMOVUPS    (DX)(SI*4), Y1
 	VMOVUPS    32(DX)(SI*4), Y2
@@ -2725,13 +2851,13 @@ top106:
 	VMOVUPS    Y2, 32(CX)(SI*4)
 	ADDQ       $0x10, SI
 
-test107:
+test117:
 	SUBQ $0x10, BX
-	JGE  top106
+	JGE  top116
 	ADDQ $0x10, BX
-	JMP  test109
+	JMP  test119
 
-top108:
+top118:
 	VMOVUPS   (DX)(SI*4), Y1
 	VMOVUPS   (AX)(SI*4), Y2
 	VCMPPS    $0x01, Y1, Y2, Y3
@@ -2744,11 +2870,11 @@ top108:
 	VMOVUPS   Y1, (CX)(SI*4)
 	ADDQ      $0x08, SI
 
-test109:
+test119:
 	SUBQ       $0x08, BX
-	JGE        top108
+	JGE        top118
 	ADDQ       $0x08, BX
-	JZ         done110
+	JZ         done120
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*4), Y1
@@ -2763,7 +2889,7 @@ test109:
 	VBLENDVPS  Y4, Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (CX)(SI*4)
 
-done110:
+done120:
 	VZEROUPPER
 	RET
 
@@ -2774,9 +2900,9 @@ TEXT ·fillAVX2(SB), NOSPLIT, $0-28
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         dst_len+8(FP), CX
 	XORQ         DX, DX
-	JMP          test112
+	JMP          test122
 
-top111:
+top121:
 	PREFETCHT0 1024(AX)(DX*4)
 	PREFETCHT0 1088(AX)(DX*4)
 	VMOVUPS    Y0, (AX)(DX*4)
@@ -2785,27 +2911,27 @@ top111:
 	VMOVUPS    Y0, 96(AX)(DX*4)
 	ADDQ       $0x20, DX
 
-test112:
+test122:
 	SUBQ $0x20, CX
-	JGE  top111
+	JGE  top121
 	ADDQ $0x20, CX
-	JMP  test114
+	JMP  test124
 
-top113:
+top123:
 	VMOVUPS Y0, (AX)(DX*4)
 	ADDQ    $0x08, DX
 
-test114:
+test124:
 	SUBQ       $0x08, CX
-	JGE        top113
+	JGE        top123
 	ADDQ       $0x08, CX
-	JZ         done115
+	JZ         done125
 	LEAQ       masks<>+32(SB), BX
 	NEGQ       CX
 	VMOVUPS    (BX)(CX*4), Y1
 	VMASKMOVPS Y0, Y1, (AX)(DX*4)
 
-done115:
+done125:
 	VZEROUPPER
 	RET
 
@@ -2823,9 +2949,9 @@ TEXT ·momentumAVX2(SB), NOSPLIT, $0-88
 	MOVQ         velocity_base+48(FP), DX
 	MOVQ         param_len+8(FP), BX
 	XORQ         SI, SI
-	JMP          test117
+	JMP          test127
 
-top116:
+top126:
 	PREFETCHT0  1024(AX)(SI*4)
 	VMOVUPS     (AX)(SI*4), Y6
 	VMOVUPS     32(AX)(SI*4), Y7
@@ -2863,13 +2989,13 @@ top116:
 	VMOVUPS     Y8, 32(AX)(SI*4)
 	ADDQ        $0x10, SI
 
-test117:
+test127:
 	SUBQ $0x10, BX
-	JGE  top116
+	JGE  top126
 	ADDQ $0x10, BX
-	JMP  test119
+	JMP  test129
 
-top118:
+top128:
 	VMOVUPS     (AX)(SI*4), Y6
 	VANDPS      Y4, Y6, Y7
 	VMOVUPS     (CX)(SI*4), Y8
@@ -2887,11 +3013,11 @@ top118:
 	VMOVUPS     Y6, (AX)(SI*4)
 	ADDQ        $0x08, SI
 
-test119:
+test129:
 	SUBQ        $0x08, BX
-	JGE         top118
+	JGE         top128
 	ADDQ        $0x08, BX
-	JZ          done120
+	JZ          done130
 	LEAQ        masks<>+32(SB), DI
 	NEGQ        BX
 	VMOVUPS     (DI)(BX*4), Y6
@@ -2911,7 +3037,7 @@ test119:
 	VFMADD213PS Y2, Y1, Y0
 	VMASKMOVPS  Y0, Y6, (AX)(SI*4)
 
-done120:
+done130:
 	VZEROUPPER
 	RET
 
@@ -2923,9 +3049,9 @@ TEXT ·sumAVX2(SB), NOSPLIT, $0-32
 	MOVQ    x_base+0(FP), AX
 	MOVQ    x_len+8(FP), CX
 	XORQ    DX, DX
-	JMP     test122
+	JMP     test132
 
-top121:
+top131:
 	PREFETCHT0   1024(AX)(DX*4)
 	PREFETCHT0   1088(AX)(DX*4)
 	PREFETCHT0   1152(AX)(DX*4)
@@ -2952,13 +3078,13 @@ top121:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x40, DX
 
-test122:
+test132:
 	SUBQ $0x40, CX
-	JGE  top121
+	JGE  top131
 	ADDQ $0x40, CX
-	JMP  test124
+	JMP  test134
 
-top123:
+top133:
 	VMOVUPS      (AX)(DX*4), Y2
 	VCVTPS2PD    X2, Y3
 	VADDPD       Y3, Y0, Y0
@@ -2967,11 +3093,11 @@ top123:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x08, DX
 
-test124:
+test134:
 	SUBQ         $0x08, CX
-	JGE          top123
+	JGE          top133
 	ADDQ         $0x08, CX
-	JZ           done125
+	JZ           done135
 	LEAQ         masks<>+32(SB), BX
 	NEGQ         CX
 	VMOVUPS      (BX)(CX*4), Y2
@@ -2982,7 +3108,7 @@ test124:
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y1, Y1
 
-done125:
+done135:
 	VADDPD    Y1, Y0, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
@@ -3001,9 +3127,9 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ    b_base+24(FP), CX
 	MOVQ    a_len+8(FP), DX
 	XORQ    BX, BX
-	JMP     test127
+	JMP     test137
 
-top126:
+top136:
 	PREFETCHT0   1024(AX)(BX*4)
 	PREFETCHT0   1088(AX)(BX*4)
 	VMOVUPS      (AX)(BX*4), Y2
@@ -3030,13 +3156,13 @@ top126:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x20, BX
 
-test127:
+test137:
 	SUBQ $0x20, DX
-	JGE  top126
+	JGE  top136
 	ADDQ $0x20, DX
-	JMP  test129
+	JMP  test139
 
-top128:
+top138:
 	VMOVUPS      (AX)(BX*4), Y2
 	VMOVUPS      (CX)(BX*4), Y3
 	VMULPS       Y3, Y2, Y2
@@ -3047,11 +3173,11 @@ top128:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x08, BX
 
-test129:
+test139:
 	SUBQ         $0x08, DX
-	JGE          top128
+	JGE          top138
 	ADDQ         $0x08, DX
-	JZ           done130
+	JZ           done140
 	LEAQ         masks<>+32(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Y2
@@ -3064,7 +3190,7 @@ test129:
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y1, Y1
 
-done130:
+done140:
 	VADDPD    Y1, Y0, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
@@ -3081,9 +3207,9 @@ TEXT ·maxAVX2(SB), NOSPLIT, $0-28
 	MOVQ    x_base+0(FP), AX
 	MOVQ    x_len+8(FP), CX
 	XORQ    DX, DX
-	JMP     test132
+	JMP     test142
 
-top131:
+top141:
 	PREFETCHT0 1024(AX)(DX*4)
 	PREFETCHT0 1088(AX)(DX*4)
 	PREFETCHT0 1152(AX)(DX*4)
@@ -3131,13 +3257,13 @@ top131:
 	VMOVUPS    Y0, Y0
 	ADDQ       $0x40, DX
 
-test132:
+test142:
 	SUBQ $0x40, CX
-	JGE  top131
+	JGE  top141
 	ADDQ $0x40, CX
-	JMP  test134
+	JMP  test144
 
-top133:
+top143:
 	VMOVUPS (AX)(DX*4), Y1
 	VXORPS  x8000000080000000<>+0(SB), Y1, Y1
 	VMINPS  Y1, Y0, Y2
@@ -3146,11 +3272,11 @@ top133:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DX
 
-test134:
+test144:
 	SUBQ       $0x08, CX
-	JGE        top133
+	JGE        top143
 	ADDQ       $0x08, CX
-	JZ         done135
+	JZ         done145
 	LEAQ       masks<>+32(SB), BX
 	NEGQ       CX
 	VMOVUPS    (BX)(CX*4), Y1
@@ -3162,7 +3288,7 @@ test134:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done135:
+done145:
 	VPERMPD   $0x4e, Y0, Y1
 	VMINPS    Y1, Y0, Y2
 	VMINPS    Y0, Y1, Y0
@@ -3187,9 +3313,9 @@ TEXT ·loopRoundFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test137
+	JMP  test147
 
-top136:
+top146:
 	PREFETCHT0 1024(CX)(BX*4)
 	PREFETCHT0 1088(CX)(BX*4)
 	VMOVUPS    (CX)(BX*4), Y0
@@ -3208,23 +3334,23 @@ top136:
 	VMOVUPS    Y3, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test137:
+test147:
 	SUBQ $0x20, DX
-	JGE  top136
+	JGE  top146
 	ADDQ $0x20, DX
-	JMP  test139
+	JMP  test149
 
-top138:
+top148:
 	VMOVUPS  (CX)(BX*4), Y0
 	VROUNDPS $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*4)
 	ADDQ     $0x08, BX
 
-test139:
+test149:
 	SUBQ       $0x08, DX
-	JGE        top138
+	JGE        top148
 	ADDQ       $0x08, DX
-	JZ         done140
+	JZ         done150
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3232,7 +3358,7 @@ test139:
 	VROUNDPS   $0x00, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done140:
+done150:
 	VZEROUPPER
 	RET
 
@@ -3243,9 +3369,9 @@ TEXT ·loopFloorFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test142
+	JMP  test152
 
-top141:
+top151:
 	PREFETCHT0 1024(CX)(BX*4)
 	PREFETCHT0 1088(CX)(BX*4)
 	VMOVUPS    (CX)(BX*4), Y0
@@ -3264,23 +3390,23 @@ top141:
 	VMOVUPS    Y3, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test142:
+test152:
 	SUBQ $0x20, DX
-	JGE  top141
+	JGE  top151
 	ADDQ $0x20, DX
-	JMP  test144
+	JMP  test154
 
-top143:
+top153:
 	VMOVUPS  (CX)(BX*4), Y0
 	VROUNDPS $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*4)
 	ADDQ     $0x08, BX
 
-test144:
+test154:
 	SUBQ       $0x08, DX
-	JGE        top143
+	JGE        top153
 	ADDQ       $0x08, DX
-	JZ         done145
+	JZ         done155
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3288,7 +3414,7 @@ test144:
 	VROUNDPS   $0x01, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done145:
+done155:
 	VZEROUPPER
 	RET
 
@@ -3299,9 +3425,9 @@ TEXT ·loopCeilFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test147
+	JMP  test157
 
-top146:
+top156:
 	PREFETCHT0 1024(CX)(BX*4)
 	PREFETCHT0 1088(CX)(BX*4)
 	VMOVUPS    (CX)(BX*4), Y0
@@ -3320,23 +3446,23 @@ top146:
 	VMOVUPS    Y3, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test147:
+test157:
 	SUBQ $0x20, DX
-	JGE  top146
+	JGE  top156
 	ADDQ $0x20, DX
-	JMP  test149
+	JMP  test159
 
-top148:
+top158:
 	VMOVUPS  (CX)(BX*4), Y0
 	VROUNDPS $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*4)
 	ADDQ     $0x08, BX
 
-test149:
+test159:
 	SUBQ       $0x08, DX
-	JGE        top148
+	JGE        top158
 	ADDQ       $0x08, DX
-	JZ         done150
+	JZ         done160
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3344,7 +3470,7 @@ test149:
 	VROUNDPS   $0x02, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done150:
+done160:
 	VZEROUPPER
 	RET
 
@@ -3355,9 +3481,9 @@ TEXT ·loopTruncFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test152
+	JMP  test162
 
-top151:
+top161:
 	PREFETCHT0 1024(CX)(BX*4)
 	PREFETCHT0 1088(CX)(BX*4)
 	VMOVUPS    (CX)(BX*4), Y0
@@ -3376,23 +3502,23 @@ top151:
 	VMOVUPS    Y3, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test152:
+test162:
 	SUBQ $0x20, DX
-	JGE  top151
+	JGE  top161
 	ADDQ $0x20, DX
-	JMP  test154
+	JMP  test164
 
-top153:
+top163:
 	VMOVUPS  (CX)(BX*4), Y0
 	VROUNDPS $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*4)
 	ADDQ     $0x08, BX
 
-test154:
+test164:
 	SUBQ       $0x08, DX
-	JGE        top153
+	JGE        top163
 	ADDQ       $0x08, DX
-	JZ         done155
+	JZ         done165
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3400,7 +3526,7 @@ test154:
 	VROUNDPS   $0x03, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done155:
+done165:
 	VZEROUPPER
 	RET
 
@@ -3411,9 +3537,9 @@ TEXT ·loopSignFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test157
+	JMP  test167
 
-top156:
+top166:
 	PREFETCHT0 1024(CX)(BX*4)
 	VMOVUPS    (CX)(BX*4), Y0
 	VMOVUPS    32(CX)(BX*4), Y1
@@ -3433,13 +3559,13 @@ top156:
 	VMOVUPS    Y1, 32(AX)(BX*4)
 	ADDQ       $0x10, BX
 
-test157:
+test167:
 	SUBQ $0x10, DX
-	JGE  top156
+	JGE  top166
 	ADDQ $0x10, DX
-	JMP  test159
+	JMP  test169
 
-top158:
+top168:
 	VMOVUPS (CX)(BX*4), Y0
 	VANDPS  x8000000080000000<>+0(SB), Y0, Y1
 	VORPS   x3f8000003f800000<>+0(SB), Y1, Y1
@@ -3450,11 +3576,11 @@ top158:
 	VMOVUPS Y0, (AX)(BX*4)
 	ADDQ    $0x08, BX
 
-test159:
+test169:
 	SUBQ       $0x08, DX
-	JGE        top158
+	JGE        top168
 	ADDQ       $0x08, DX
-	JZ         done160
+	JZ         done170
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y0
@@ -3467,7 +3593,7 @@ test159:
 	VANDPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*4)
 
-done160:
+done170:
 	VZEROUPPER
 	RET
 
@@ -3478,9 +3604,9 @@ TEXT ·loopExpm1Float32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test162
+	JMP  test172
 
-top161:
+top171:
 	PREFETCHT0  1024(CX)(BX*4)
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
@@ -3592,13 +3718,13 @@ top161:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test162:
+test172:
 	SUBQ $0x10, DX
-	JGE  top161
+	JGE  top171
 	ADDQ $0x10, DX
-	JMP  test164
+	JMP  test174
 
-top163:
+top173:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     xc2480000c2480000<>+0(SB), Y1
 	VMAXPS      Y0, Y1, Y1
@@ -3657,11 +3783,11 @@ top163:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test164:
+test174:
 	SUBQ        $0x08, DX
-	JGE         top163
+	JGE         top173
 	ADDQ        $0x08, DX
-	JZ          done165
+	JZ          done175
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -3722,7 +3848,7 @@ test164:
 	VBLENDVPS   Y2, Y3, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done165:
+done175:
 	VZEROUPPER
 	RET
 
@@ -3745,9 +3871,9 @@ TEXT ·loopLog1pFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test167
+	JMP  test177
 
-top166:
+top176:
 	PREFETCHT0  1024(CX)(BX*4)
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
@@ -3844,13 +3970,13 @@ top166:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test167:
+test177:
 	SUBQ $0x10, DX
-	JGE  top166
+	JGE  top176
 	ADDQ $0x10, DX
-	JMP  test169
+	JMP  test179
 
-top168:
+top178:
 	VMOVUPS     (CX)(BX*4), Y0
 	VADDPS      x3f8000003f800000<>+0(SB), Y0, Y1
 	VCMPPS      $0x01, x0080000000800000<>+0(SB), Y1, Y2
@@ -3899,11 +4025,11 @@ top168:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test169:
+test179:
 	SUBQ        $0x08, DX
-	JGE         top168
+	JGE         top178
 	ADDQ        $0x08, DX
-	JZ          done170
+	JZ          done180
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -3954,7 +4080,7 @@ test169:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done170:
+done180:
 	VZEROUPPER
 	RET
 
@@ -3965,9 +4091,9 @@ TEXT ·loopSinFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test172
+	JMP  test182
 
-top171:
+top181:
 	PREFETCHT0  1024(CX)(BX*4)
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
@@ -4038,13 +4164,13 @@ top171:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test172:
+test182:
 	SUBQ $0x10, DX
-	JGE  top171
+	JGE  top181
 	ADDQ $0x10, DX
-	JMP  test174
+	JMP  test184
 
-top173:
+top183:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y1
 	VFMADD213PS x4b4000004b400000<>+0(SB), Y0, Y1
@@ -4080,11 +4206,11 @@ top173:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test174:
+test184:
 	SUBQ        $0x08, DX
-	JGE         top173
+	JGE         top183
 	ADDQ        $0x08, DX
-	JZ          done175
+	JZ          done185
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -4122,7 +4248,7 @@ test174:
 	VBLENDVPS   Y3, Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done175:
+done185:
 	VZEROUPPER
 	RET
 
@@ -4205,9 +4331,9 @@ TEXT ·loopCosFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test177
+	JMP  test187
 
-top176:
+top186:
 	PREFETCHT0  1024(CX)(BX*4)
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
@@ -4274,13 +4400,13 @@ top176:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test177:
+test187:
 	SUBQ $0x10, DX
-	JGE  top176
+	JGE  top186
 	ADDQ $0x10, DX
-	JMP  test179
+	JMP  test189
 
-top178:
+top188:
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     x3f22f9833f22f983<>+0(SB), Y1
 	VFMADD213PS x4b4000014b400001<>+0(SB), Y0, Y1
@@ -4314,11 +4440,11 @@ top178:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test179:
+test189:
 	SUBQ        $0x08, DX
-	JGE         top178
+	JGE         top188
 	ADDQ        $0x08, DX
-	JZ          done180
+	JZ          done190
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -4354,7 +4480,7 @@ test179:
 	VXORPS      Y2, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done180:
+done190:
 	VZEROUPPER
 	RET
 
@@ -4372,9 +4498,9 @@ TEXT ·loopTanhGradFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test182
+	JMP  test192
 
-top181:
+top191:
 	PREFETCHT0 1024(CX)(SI*4)
 	PREFETCHT0 1088(CX)(SI*4)
 	VMOVUPS    (CX)(SI*4), Y0
@@ -4408,13 +4534,13 @@ top181:
 	VMOVUPS    Y3, 96(AX)(SI*4)
 	ADDQ       $0x20, SI
 
-test182:
+test192:
 	SUBQ $0x20, BX
-	JGE  top181
+	JGE  top191
 	ADDQ $0x20, BX
-	JMP  test184
+	JMP  test194
 
-top183:
+top193:
 	VMOVUPS (CX)(SI*4), Y0
 	VMOVUPS (DX)(SI*4), Y1
 	VMULPS  Y1, Y1, Y1
@@ -4424,11 +4550,11 @@ top183:
 	VMOVUPS Y0, (AX)(SI*4)
 	ADDQ    $0x08, SI
 
-test184:
+test194:
 	SUBQ       $0x08, BX
-	JGE        top183
+	JGE        top193
 	ADDQ       $0x08, BX
-	JZ         done185
+	JZ         done195
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*4), Y0
@@ -4440,7 +4566,7 @@ test184:
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*4)
 
-done185:
+done195:
 	VZEROUPPER
 	RET
 
@@ -4452,9 +4578,9 @@ TEXT ·loopSigmoidGradFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test187
+	JMP  test197
 
-top186:
+top196:
 	PREFETCHT0 1024(CX)(SI*4)
 	PREFETCHT0 1088(CX)(SI*4)
 	VMOVUPS    (CX)(SI*4), Y0
@@ -4488,13 +4614,13 @@ top186:
 	VMOVUPS    Y3, 96(AX)(SI*4)
 	ADDQ       $0x20, SI
 
-test187:
+test197:
 	SUBQ $0x20, BX
-	JGE  top186
+	JGE  top196
 	ADDQ $0x20, BX
-	JMP  test189
+	JMP  test199
 
-top188:
+top198:
 	VMOVUPS (CX)(SI*4), Y0
 	VMOVUPS (DX)(SI*4), Y1
 	VMULPS  Y1, Y0, Y0
@@ -4504,11 +4630,11 @@ top188:
 	VMOVUPS Y0, (AX)(SI*4)
 	ADDQ    $0x08, SI
 
-test189:
+test199:
 	SUBQ       $0x08, BX
-	JGE        top188
+	JGE        top198
 	ADDQ       $0x08, BX
-	JZ         done190
+	JZ         done200
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*4), Y0
@@ -4520,7 +4646,7 @@ test189:
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*4)
 
-done190:
+done200:
 	VZEROUPPER
 	RET
 
@@ -4532,9 +4658,9 @@ TEXT ·loopEqualFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test192
+	JMP  test202
 
-top191:
+top201:
 	PREFETCHT0 1024(CX)(SI*4)
 	PREFETCHT0 1088(CX)(SI*4)
 	VMOVUPS    (CX)(SI*4), Y0
@@ -4593,13 +4719,13 @@ top191:
 	MOVL       DI, 28(AX)(SI*1)
 	ADDQ       $0x20, SI
 
-test192:
+test202:
 	SUBQ $0x20, BX
-	JGE  top191
+	JGE  top201
 	ADDQ $0x20, BX
-	JMP  test194
+	JMP  test204
 
-top193:
+top203:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   (DX)(SI*4), Y1
 	VCMPPS    $0x00, Y1, Y0, Y0
@@ -4615,9 +4741,9 @@ top193:
 	MOVL      DI, 4(AX)(SI*1)
 	ADDQ      $0x08, SI
 
-test194:
+test204:
 	SUBQ $0x08, BX
-	JGE  top193
+	JGE  top203
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -4630,9 +4756,9 @@ TEXT ·loopNotEqualFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test196
+	JMP  test206
 
-top195:
+top205:
 	PREFETCHT0 1024(CX)(SI*4)
 	PREFETCHT0 1088(CX)(SI*4)
 	VMOVUPS    (CX)(SI*4), Y0
@@ -4691,13 +4817,13 @@ top195:
 	MOVL       DI, 28(AX)(SI*1)
 	ADDQ       $0x20, SI
 
-test196:
+test206:
 	SUBQ $0x20, BX
-	JGE  top195
+	JGE  top205
 	ADDQ $0x20, BX
-	JMP  test198
+	JMP  test208
 
-top197:
+top207:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   (DX)(SI*4), Y1
 	VCMPPS    $0x04, Y1, Y0, Y0
@@ -4713,9 +4839,9 @@ top197:
 	MOVL      DI, 4(AX)(SI*1)
 	ADDQ      $0x08, SI
 
-test198:
+test208:
 	SUBQ $0x08, BX
-	JGE  top197
+	JGE  top207
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -4728,9 +4854,9 @@ TEXT ·loopLessFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test200
+	JMP  test210
 
-top199:
+top209:
 	PREFETCHT0 1024(CX)(SI*4)
 	PREFETCHT0 1088(CX)(SI*4)
 	VMOVUPS    (CX)(SI*4), Y0
@@ -4789,13 +4915,13 @@ top199:
 	MOVL       DI, 28(AX)(SI*1)
 	ADDQ       $0x20, SI
 
-test200:
+test210:
 	SUBQ $0x20, BX
-	JGE  top199
+	JGE  top209
 	ADDQ $0x20, BX
-	JMP  test202
+	JMP  test212
 
-top201:
+top211:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   (DX)(SI*4), Y1
 	VCMPPS    $0x01, Y1, Y0, Y0
@@ -4811,9 +4937,9 @@ top201:
 	MOVL      DI, 4(AX)(SI*1)
 	ADDQ      $0x08, SI
 
-test202:
+test212:
 	SUBQ $0x08, BX
-	JGE  top201
+	JGE  top211
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -4826,9 +4952,9 @@ TEXT ·loopLessEqualFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test204
+	JMP  test214
 
-top203:
+top213:
 	PREFETCHT0 1024(CX)(SI*4)
 	PREFETCHT0 1088(CX)(SI*4)
 	VMOVUPS    (CX)(SI*4), Y0
@@ -4887,13 +5013,13 @@ top203:
 	MOVL       DI, 28(AX)(SI*1)
 	ADDQ       $0x20, SI
 
-test204:
+test214:
 	SUBQ $0x20, BX
-	JGE  top203
+	JGE  top213
 	ADDQ $0x20, BX
-	JMP  test206
+	JMP  test216
 
-top205:
+top215:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   (DX)(SI*4), Y1
 	VCMPPS    $0x02, Y1, Y0, Y0
@@ -4909,9 +5035,9 @@ top205:
 	MOVL      DI, 4(AX)(SI*1)
 	ADDQ      $0x08, SI
 
-test206:
+test216:
 	SUBQ $0x08, BX
-	JGE  top205
+	JGE  top215
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -4925,9 +5051,9 @@ TEXT ·loopMulAddFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test208
+	JMP  test218
 
-top207:
+top217:
 	PREFETCHT0  1024(CX)(DI*4)
 	PREFETCHT0  1088(CX)(DI*4)
 	VMOVUPS     (CX)(DI*4), Y0
@@ -4962,13 +5088,13 @@ top207:
 	VMOVUPS     Y3, 96(AX)(DI*4)
 	ADDQ        $0x20, DI
 
-test208:
+test218:
 	SUBQ $0x20, SI
-	JGE  top207
+	JGE  top217
 	ADDQ $0x20, SI
-	JMP  test210
+	JMP  test220
 
-top209:
+top219:
 	VMOVUPS     (CX)(DI*4), Y0
 	VMOVUPS     (DX)(DI*4), Y1
 	VMOVUPS     (BX)(DI*4), Y2
@@ -4977,11 +5103,11 @@ top209:
 	VMOVUPS     Y0, (AX)(DI*4)
 	ADDQ        $0x08, DI
 
-test210:
+test220:
 	SUBQ        $0x08, SI
-	JGE         top209
+	JGE         top219
 	ADDQ        $0x08, SI
-	JZ          done211
+	JZ          done221
 	LEAQ        masks<>+32(SB), R8
 	NEGQ        SI
 	VMOVUPS     (R8)(SI*4), Y0
@@ -4992,7 +5118,7 @@ test210:
 	VFMADD213PS Y3, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(DI*4)
 
-done211:
+done221:
 	VZEROUPPER
 	RET
 
@@ -5005,9 +5131,9 @@ TEXT ·loopClipFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test213
+	JMP  test223
 
-top212:
+top222:
 	PREFETCHT0 1024(CX)(DI*4)
 	VMOVUPS    (CX)(DI*4), Y0
 	VMOVUPS    32(CX)(DI*4), Y1
@@ -5030,13 +5156,13 @@ top212:
 	VMOVUPS    Y1, 32(AX)(DI*4)
 	ADDQ       $0x10, DI
 
-test213:
+test223:
 	SUBQ $0x10, SI
-	JGE  top212
+	JGE  top222
 	ADDQ $0x10, SI
-	JMP  test215
+	JMP  test225
 
-top214:
+top224:
 	VMOVUPS (CX)(DI*4), Y0
 	VMOVUPS (DX)(DI*4), Y1
 	VMOVUPS (BX)(DI*4), Y2
@@ -5047,11 +5173,11 @@ top214:
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x08, DI
 
-test215:
+test225:
 	SUBQ       $0x08, SI
-	JGE        top214
+	JGE        top224
 	ADDQ       $0x08, SI
-	JZ         done216
+	JZ         done226
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y0
@@ -5064,7 +5190,7 @@ test215:
 	VORPS      Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*4)
 
-done216:
+done226:
 	VZEROUPPER
 	RET
 
@@ -5076,9 +5202,9 @@ TEXT ·loopLeakyReLUFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test218
+	JMP  test228
 
-top217:
+top227:
 	PREFETCHT0 1024(CX)(SI*4)
 	VMOVUPS    (CX)(SI*4), Y0
 	VMOVUPS    32(CX)(SI*4), Y1
@@ -5097,13 +5223,13 @@ top217:
 	VMOVUPS    Y1, 32(AX)(SI*4)
 	ADDQ       $0x10, SI
 
-test218:
+test228:
 	SUBQ $0x10, BX
-	JGE  top217
+	JGE  top227
 	ADDQ $0x10, BX
-	JMP  test220
+	JMP  test230
 
-top219:
+top229:
 	VMOVUPS   (CX)(SI*4), Y0
 	VMOVUPS   (DX)(SI*4), Y1
 	VMOVUPS   x0000000000000000<>+0(SB), Y2
@@ -5113,11 +5239,11 @@ top219:
 	VMOVUPS   Y0, (AX)(SI*4)
 	ADDQ      $0x08, SI
 
-test220:
+test230:
 	SUBQ       $0x08, BX
-	JGE        top219
+	JGE        top229
 	ADDQ       $0x08, BX
-	JZ         done221
+	JZ         done231
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*4), Y0
@@ -5129,7 +5255,7 @@ test220:
 	VBLENDVPS  Y3, Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*4)
 
-done221:
+done231:
 	VZEROUPPER
 	RET
 
@@ -5142,9 +5268,9 @@ TEXT ·loopLeakyReLUGradFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test223
+	JMP  test233
 
-top222:
+top232:
 	PREFETCHT0 1024(CX)(DI*4)
 	VMOVUPS    (CX)(DI*4), Y0
 	VMOVUPS    32(CX)(DI*4), Y1
@@ -5166,13 +5292,13 @@ top222:
 	VMOVUPS    Y1, 32(AX)(DI*4)
 	ADDQ       $0x10, DI
 
-test223:
+test233:
 	SUBQ $0x10, SI
-	JGE  top222
+	JGE  top232
 	ADDQ $0x10, SI
-	JMP  test225
+	JMP  test235
 
-top224:
+top234:
 	VMOVUPS   (CX)(DI*4), Y0
 	VMOVUPS   (DX)(DI*4), Y1
 	VMOVUPS   (BX)(DI*4), Y2
@@ -5183,11 +5309,11 @@ top224:
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x08, DI
 
-test225:
+test235:
 	SUBQ       $0x08, SI
-	JGE        top224
+	JGE        top234
 	ADDQ       $0x08, SI
-	JZ         done226
+	JZ         done236
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y0
@@ -5200,7 +5326,7 @@ test225:
 	VBLENDVPS  Y2, Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*4)
 
-done226:
+done236:
 	VZEROUPPER
 	RET
 
@@ -5213,9 +5339,10 @@ TEXT ·loopWhereFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test228
+	JMP  test238
 
-top227:
+top237:
+	PREFETCHT0 1024(CX)(DI*1)
 	VPMOVZXBD  (CX)(DI*1), Y0
 	VPMOVZXBD  8(CX)(DI*1), Y1
 	VPSLLD     $0x1f, Y0, Y0
@@ -5233,13 +5360,13 @@ top227:
 	VMOVUPS    Y1, 32(AX)(DI*4)
 	ADDQ       $0x10, DI
 
-test228:
+test238:
 	SUBQ $0x10, SI
-	JGE  top227
+	JGE  top237
 	ADDQ $0x10, SI
-	JMP  test230
+	JMP  test240
 
-top229:
+top239:
 	VPMOVZXBD (CX)(DI*1), Y0
 	VPSLLD    $0x1f, Y0, Y0
 	VMOVUPS   (DX)(DI*4), Y1
@@ -5248,9 +5375,9 @@ top229:
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x08, DI
 
-test230:
+test240:
 	SUBQ $0x08, SI
-	JGE  top229
+	JGE  top239
 	ADDQ $0x08, SI
 	VZEROUPPER
 	RET
@@ -5262,9 +5389,10 @@ TEXT ·loopFloat32FromBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test232
+	JMP  test242
 
-top231:
+top241:
+	PREFETCHT0 1024(CX)(BX*1)
 	VPMOVZXBD  (CX)(BX*1), Y0
 	VPMOVZXBD  8(CX)(BX*1), Y1
 	VPMOVZXBD  16(CX)(BX*1), Y2
@@ -5285,22 +5413,22 @@ top231:
 	VMOVUPS    Y3, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test232:
+test242:
 	SUBQ $0x20, DX
-	JGE  top231
+	JGE  top241
 	ADDQ $0x20, DX
-	JMP  test234
+	JMP  test244
 
-top233:
+top243:
 	VPMOVZXBD (CX)(BX*1), Y0
 	VPCMPGTD  x0000000000000000<>+0(SB), Y0, Y0
 	VANDPS    x3f8000003f800000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test234:
+test244:
 	SUBQ $0x08, DX
-	JGE  top233
+	JGE  top243
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -5312,9 +5440,9 @@ TEXT ·loopBoolFromFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test236
+	JMP  test246
 
-top235:
+top245:
 	PREFETCHT0 1024(CX)(BX*4)
 	PREFETCHT0 1088(CX)(BX*4)
 	VMOVUPS    (CX)(BX*4), Y0
@@ -5367,13 +5495,13 @@ top235:
 	MOVL       SI, 28(AX)(BX*1)
 	ADDQ       $0x20, BX
 
-test236:
+test246:
 	SUBQ $0x20, DX
-	JGE  top235
+	JGE  top245
 	ADDQ $0x20, DX
-	JMP  test238
+	JMP  test248
 
-top237:
+top247:
 	VMOVUPS   (CX)(BX*4), Y0
 	VCMPPS    $0x04, x0000000000000000<>+0(SB), Y0, Y0
 	VMOVMSKPS Y0, SI
@@ -5388,9 +5516,9 @@ top237:
 	MOVL      SI, 4(AX)(BX*1)
 	ADDQ      $0x08, BX
 
-test238:
+test248:
 	SUBQ $0x08, DX
-	JGE  top237
+	JGE  top247
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -5402,9 +5530,9 @@ TEXT ·loopRoundFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test240
+	JMP  test250
 
-top239:
+top249:
 	PREFETCHT0 1024(CX)(BX*8)
 	PREFETCHT0 1088(CX)(BX*8)
 	VMOVUPS    (CX)(BX*8), Y0
@@ -5423,23 +5551,23 @@ top239:
 	VMOVUPS    Y3, 96(AX)(BX*8)
 	ADDQ       $0x10, BX
 
-test240:
+test250:
 	SUBQ $0x10, DX
-	JGE  top239
+	JGE  top249
 	ADDQ $0x10, DX
-	JMP  test242
+	JMP  test252
 
-top241:
+top251:
 	VMOVUPS  (CX)(BX*8), Y0
 	VROUNDPD $0x00, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*8)
 	ADDQ     $0x04, BX
 
-test242:
+test252:
 	SUBQ       $0x04, DX
-	JGE        top241
+	JGE        top251
 	ADDQ       $0x04, DX
-	JZ         done243
+	JZ         done253
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5447,7 +5575,7 @@ test242:
 	VROUNDPD   $0x00, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done243:
+done253:
 	VZEROUPPER
 	RET
 
@@ -5458,9 +5586,9 @@ TEXT ·loopFloorFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test245
+	JMP  test255
 
-top244:
+top254:
 	PREFETCHT0 1024(CX)(BX*8)
 	PREFETCHT0 1088(CX)(BX*8)
 	VMOVUPS    (CX)(BX*8), Y0
@@ -5479,23 +5607,23 @@ top244:
 	VMOVUPS    Y3, 96(AX)(BX*8)
 	ADDQ       $0x10, BX
 
-test245:
+test255:
 	SUBQ $0x10, DX
-	JGE  top244
+	JGE  top254
 	ADDQ $0x10, DX
-	JMP  test247
+	JMP  test257
 
-top246:
+top256:
 	VMOVUPS  (CX)(BX*8), Y0
 	VROUNDPD $0x01, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*8)
 	ADDQ     $0x04, BX
 
-test247:
+test257:
 	SUBQ       $0x04, DX
-	JGE        top246
+	JGE        top256
 	ADDQ       $0x04, DX
-	JZ         done248
+	JZ         done258
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5503,7 +5631,7 @@ test247:
 	VROUNDPD   $0x01, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done248:
+done258:
 	VZEROUPPER
 	RET
 
@@ -5514,9 +5642,9 @@ TEXT ·loopCeilFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test250
+	JMP  test260
 
-top249:
+top259:
 	PREFETCHT0 1024(CX)(BX*8)
 	PREFETCHT0 1088(CX)(BX*8)
 	VMOVUPS    (CX)(BX*8), Y0
@@ -5535,23 +5663,23 @@ top249:
 	VMOVUPS    Y3, 96(AX)(BX*8)
 	ADDQ       $0x10, BX
 
-test250:
+test260:
 	SUBQ $0x10, DX
-	JGE  top249
+	JGE  top259
 	ADDQ $0x10, DX
-	JMP  test252
+	JMP  test262
 
-top251:
+top261:
 	VMOVUPS  (CX)(BX*8), Y0
 	VROUNDPD $0x02, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*8)
 	ADDQ     $0x04, BX
 
-test252:
+test262:
 	SUBQ       $0x04, DX
-	JGE        top251
+	JGE        top261
 	ADDQ       $0x04, DX
-	JZ         done253
+	JZ         done263
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5559,7 +5687,7 @@ test252:
 	VROUNDPD   $0x02, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done253:
+done263:
 	VZEROUPPER
 	RET
 
@@ -5570,9 +5698,9 @@ TEXT ·loopTruncFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test255
+	JMP  test265
 
-top254:
+top264:
 	PREFETCHT0 1024(CX)(BX*8)
 	PREFETCHT0 1088(CX)(BX*8)
 	VMOVUPS    (CX)(BX*8), Y0
@@ -5591,23 +5719,23 @@ top254:
 	VMOVUPS    Y3, 96(AX)(BX*8)
 	ADDQ       $0x10, BX
 
-test255:
+test265:
 	SUBQ $0x10, DX
-	JGE  top254
+	JGE  top264
 	ADDQ $0x10, DX
-	JMP  test257
+	JMP  test267
 
-top256:
+top266:
 	VMOVUPS  (CX)(BX*8), Y0
 	VROUNDPD $0x03, Y0, Y0
 	VMOVUPS  Y0, (AX)(BX*8)
 	ADDQ     $0x04, BX
 
-test257:
+test267:
 	SUBQ       $0x04, DX
-	JGE        top256
+	JGE        top266
 	ADDQ       $0x04, DX
-	JZ         done258
+	JZ         done268
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5615,7 +5743,7 @@ test257:
 	VROUNDPD   $0x03, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done258:
+done268:
 	VZEROUPPER
 	RET
 
@@ -5626,9 +5754,9 @@ TEXT ·loopSignFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test260
+	JMP  test270
 
-top259:
+top269:
 	PREFETCHT0 1024(CX)(BX*8)
 	VMOVUPS    (CX)(BX*8), Y0
 	VMOVUPS    32(CX)(BX*8), Y1
@@ -5648,13 +5776,13 @@ top259:
 	VMOVUPS    Y1, 32(AX)(BX*8)
 	ADDQ       $0x08, BX
 
-test260:
+test270:
 	SUBQ $0x08, DX
-	JGE  top259
+	JGE  top269
 	ADDQ $0x08, DX
-	JMP  test262
+	JMP  test272
 
-top261:
+top271:
 	VMOVUPS (CX)(BX*8), Y0
 	VANDPS  x8000000000000000<>+0(SB), Y0, Y1
 	VORPS   x3ff0000000000000<>+0(SB), Y1, Y1
@@ -5665,11 +5793,11 @@ top261:
 	VMOVUPS Y0, (AX)(BX*8)
 	ADDQ    $0x04, BX
 
-test262:
+test272:
 	SUBQ       $0x04, DX
-	JGE        top261
+	JGE        top271
 	ADDQ       $0x04, DX
-	JZ         done263
+	JZ         done273
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -5682,7 +5810,7 @@ test262:
 	VANDPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done263:
+done273:
 	VZEROUPPER
 	RET
 
@@ -5711,9 +5839,9 @@ TEXT ·loopExpm1Float64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test265
+	JMP  test275
 
-top264:
+top274:
 	PREFETCHT0  1024(CX)(BX*8)
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
@@ -5853,13 +5981,13 @@ top264:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test265:
+test275:
 	SUBQ $0x08, DX
-	JGE  top264
+	JGE  top274
 	ADDQ $0x08, DX
-	JMP  test267
+	JMP  test277
 
-top266:
+top276:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     xc049000000000000<>+0(SB), Y1
 	VMAXPD      Y0, Y1, Y1
@@ -5932,11 +6060,11 @@ top266:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test267:
+test277:
 	SUBQ        $0x04, DX
-	JGE         top266
+	JGE         top276
 	ADDQ        $0x04, DX
-	JZ          done268
+	JZ          done278
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -6011,7 +6139,7 @@ test267:
 	VBLENDVPD   Y2, Y3, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done268:
+done278:
 	VZEROUPPER
 	RET
 
@@ -6148,9 +6276,9 @@ TEXT ·loopLog1pFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test270
+	JMP  test280
 
-top269:
+top279:
 	PREFETCHT0  1024(CX)(BX*8)
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
@@ -6262,13 +6390,13 @@ top269:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test270:
+test280:
 	SUBQ $0x08, DX
-	JGE  top269
+	JGE  top279
 	ADDQ $0x08, DX
-	JMP  test272
+	JMP  test282
 
-top271:
+top281:
 	VMOVUPS     (CX)(BX*8), Y0
 	VADDPD      x3ff0000000000000<>+0(SB), Y0, Y1
 	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y1, Y2
@@ -6325,11 +6453,11 @@ top271:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test272:
+test282:
 	SUBQ        $0x04, DX
-	JGE         top271
+	JGE         top281
 	ADDQ        $0x04, DX
-	JZ          done273
+	JZ          done283
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -6388,7 +6516,7 @@ test272:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done273:
+done283:
 	VZEROUPPER
 	RET
 
@@ -6427,6 +6555,12 @@ DATA x000fffffffffffff<>+8(SB)/8, $0x000fffffffffffff
 DATA x000fffffffffffff<>+16(SB)/8, $0x000fffffffffffff
 DATA x000fffffffffffff<>+24(SB)/8, $0x000fffffffffffff
 GLOBL x000fffffffffffff<>(SB), RODATA|NOPTR, $32
+
+DATA x3fe62e42fee00000<>+0(SB)/8, $0x3fe62e42fee00000
+DATA x3fe62e42fee00000<>+8(SB)/8, $0x3fe62e42fee00000
+DATA x3fe62e42fee00000<>+16(SB)/8, $0x3fe62e42fee00000
+DATA x3fe62e42fee00000<>+24(SB)/8, $0x3fe62e42fee00000
+GLOBL x3fe62e42fee00000<>(SB), RODATA|NOPTR, $32
 
 DATA x4000000000000000<>+0(SB)/8, $0x4000000000000000
 DATA x4000000000000000<>+8(SB)/8, $0x4000000000000000
@@ -6500,12 +6634,6 @@ DATA x3dea39ef35793c76<>+16(SB)/8, $0x3dea39ef35793c76
 DATA x3dea39ef35793c76<>+24(SB)/8, $0x3dea39ef35793c76
 GLOBL x3dea39ef35793c76<>(SB), RODATA|NOPTR, $32
 
-DATA x3fe62e42fee00000<>+0(SB)/8, $0x3fe62e42fee00000
-DATA x3fe62e42fee00000<>+8(SB)/8, $0x3fe62e42fee00000
-DATA x3fe62e42fee00000<>+16(SB)/8, $0x3fe62e42fee00000
-DATA x3fe62e42fee00000<>+24(SB)/8, $0x3fe62e42fee00000
-GLOBL x3fe62e42fee00000<>(SB), RODATA|NOPTR, $32
-
 DATA x7ff0000000000000<>+0(SB)/8, $0x7ff0000000000000
 DATA x7ff0000000000000<>+8(SB)/8, $0x7ff0000000000000
 DATA x7ff0000000000000<>+16(SB)/8, $0x7ff0000000000000
@@ -6525,9 +6653,9 @@ TEXT ·loopSinFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test275
+	JMP  test285
 
-top274:
+top284:
 	PREFETCHT0  1024(CX)(BX*8)
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
@@ -6612,13 +6740,13 @@ top274:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test275:
+test285:
 	SUBQ $0x08, DX
-	JGE  top274
+	JGE  top284
 	ADDQ $0x08, DX
-	JMP  test277
+	JMP  test287
 
-top276:
+top286:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y1
 	VFMADD213PD x4338000000000000<>+0(SB), Y0, Y1
@@ -6661,11 +6789,11 @@ top276:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test277:
+test287:
 	SUBQ        $0x04, DX
-	JGE         top276
+	JGE         top286
 	ADDQ        $0x04, DX
-	JZ          done278
+	JZ          done288
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -6710,7 +6838,7 @@ test277:
 	VBLENDVPD   Y3, Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done278:
+done288:
 	VZEROUPPER
 	RET
 
@@ -6805,9 +6933,9 @@ TEXT ·loopCosFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test280
+	JMP  test290
 
-top279:
+top289:
 	PREFETCHT0  1024(CX)(BX*8)
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
@@ -6888,13 +7016,13 @@ top279:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test280:
+test290:
 	SUBQ $0x08, DX
-	JGE  top279
+	JGE  top289
 	ADDQ $0x08, DX
-	JMP  test282
+	JMP  test292
 
-top281:
+top291:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     x3fe45f306dc9c883<>+0(SB), Y1
 	VFMADD213PD x4338000000000001<>+0(SB), Y0, Y1
@@ -6935,11 +7063,11 @@ top281:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test282:
+test292:
 	SUBQ        $0x04, DX
-	JGE         top281
+	JGE         top291
 	ADDQ        $0x04, DX
-	JZ          done283
+	JZ          done293
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -6982,7 +7110,7 @@ test282:
 	VXORPS      Y2, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done283:
+done293:
 	VZEROUPPER
 	RET
 
@@ -7000,9 +7128,9 @@ TEXT ·loopTanhGradFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test285
+	JMP  test295
 
-top284:
+top294:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -7036,13 +7164,13 @@ top284:
 	VMOVUPS    Y3, 96(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test285:
+test295:
 	SUBQ $0x10, BX
-	JGE  top284
+	JGE  top294
 	ADDQ $0x10, BX
-	JMP  test287
+	JMP  test297
 
-top286:
+top296:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMULPD  Y1, Y1, Y1
@@ -7052,11 +7180,11 @@ top286:
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test287:
+test297:
 	SUBQ       $0x04, BX
-	JGE        top286
+	JGE        top296
 	ADDQ       $0x04, BX
-	JZ         done288
+	JZ         done298
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -7068,7 +7196,7 @@ test287:
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done288:
+done298:
 	VZEROUPPER
 	RET
 
@@ -7080,9 +7208,9 @@ TEXT ·loopSigmoidGradFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test290
+	JMP  test300
 
-top289:
+top299:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -7116,13 +7244,13 @@ top289:
 	VMOVUPS    Y3, 96(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test290:
+test300:
 	SUBQ $0x10, BX
-	JGE  top289
+	JGE  top299
 	ADDQ $0x10, BX
-	JMP  test292
+	JMP  test302
 
-top291:
+top301:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMULPD  Y1, Y0, Y0
@@ -7132,11 +7260,11 @@ top291:
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test292:
+test302:
 	SUBQ       $0x04, BX
-	JGE        top291
+	JGE        top301
 	ADDQ       $0x04, BX
-	JZ         done293
+	JZ         done303
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -7148,7 +7276,7 @@ test292:
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done293:
+done303:
 	VZEROUPPER
 	RET
 
@@ -7160,9 +7288,9 @@ TEXT ·loopEqualFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test295
+	JMP  test305
 
-top294:
+top304:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -7201,13 +7329,13 @@ top294:
 	MOVL       DI, 12(AX)(SI*1)
 	ADDQ       $0x10, SI
 
-test295:
+test305:
 	SUBQ $0x10, BX
-	JGE  top294
+	JGE  top304
 	ADDQ $0x10, BX
-	JMP  test297
+	JMP  test307
 
-top296:
+top306:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VCMPPD    $0x00, Y1, Y0, Y0
@@ -7218,9 +7346,9 @@ top296:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test297:
+test307:
 	SUBQ $0x04, BX
-	JGE  top296
+	JGE  top306
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -7233,9 +7361,9 @@ TEXT ·loopNotEqualFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test299
+	JMP  test309
 
-top298:
+top308:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -7274,13 +7402,13 @@ top298:
 	MOVL       DI, 12(AX)(SI*1)
 	ADDQ       $0x10, SI
 
-test299:
+test309:
 	SUBQ $0x10, BX
-	JGE  top298
+	JGE  top308
 	ADDQ $0x10, BX
-	JMP  test301
+	JMP  test311
 
-top300:
+top310:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VCMPPD    $0x04, Y1, Y0, Y0
@@ -7291,9 +7419,9 @@ top300:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test301:
+test311:
 	SUBQ $0x04, BX
-	JGE  top300
+	JGE  top310
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -7306,9 +7434,9 @@ TEXT ·loopLessFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test303
+	JMP  test313
 
-top302:
+top312:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -7347,13 +7475,13 @@ top302:
 	MOVL       DI, 12(AX)(SI*1)
 	ADDQ       $0x10, SI
 
-test303:
+test313:
 	SUBQ $0x10, BX
-	JGE  top302
+	JGE  top312
 	ADDQ $0x10, BX
-	JMP  test305
+	JMP  test315
 
-top304:
+top314:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VCMPPD    $0x01, Y1, Y0, Y0
@@ -7364,9 +7492,9 @@ top304:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test305:
+test315:
 	SUBQ $0x04, BX
-	JGE  top304
+	JGE  top314
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -7379,9 +7507,9 @@ TEXT ·loopLessEqualFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test307
+	JMP  test317
 
-top306:
+top316:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -7420,13 +7548,13 @@ top306:
 	MOVL       DI, 12(AX)(SI*1)
 	ADDQ       $0x10, SI
 
-test307:
+test317:
 	SUBQ $0x10, BX
-	JGE  top306
+	JGE  top316
 	ADDQ $0x10, BX
-	JMP  test309
+	JMP  test319
 
-top308:
+top318:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VCMPPD    $0x02, Y1, Y0, Y0
@@ -7437,9 +7565,9 @@ top308:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test309:
+test319:
 	SUBQ $0x04, BX
-	JGE  top308
+	JGE  top318
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -7453,9 +7581,9 @@ TEXT ·loopMulAddFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test311
+	JMP  test321
 
-top310:
+top320:
 	PREFETCHT0  1024(CX)(DI*8)
 	PREFETCHT0  1088(CX)(DI*8)
 	VMOVUPS     (CX)(DI*8), Y0
@@ -7490,13 +7618,13 @@ top310:
 	VMOVUPS     Y3, 96(AX)(DI*8)
 	ADDQ        $0x10, DI
 
-test311:
+test321:
 	SUBQ $0x10, SI
-	JGE  top310
+	JGE  top320
 	ADDQ $0x10, SI
-	JMP  test313
+	JMP  test323
 
-top312:
+top322:
 	VMOVUPS     (CX)(DI*8), Y0
 	VMOVUPS     (DX)(DI*8), Y1
 	VMOVUPS     (BX)(DI*8), Y2
@@ -7505,11 +7633,11 @@ top312:
 	VMOVUPS     Y0, (AX)(DI*8)
 	ADDQ        $0x04, DI
 
-test313:
+test323:
 	SUBQ        $0x04, SI
-	JGE         top312
+	JGE         top322
 	ADDQ        $0x04, SI
-	JZ          done314
+	JZ          done324
 	LEAQ        masks<>+32(SB), R8
 	NEGQ        SI
 	VMOVUPS     (R8)(SI*8), Y0
@@ -7520,7 +7648,7 @@ test313:
 	VFMADD213PD Y3, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(DI*8)
 
-done314:
+done324:
 	VZEROUPPER
 	RET
 
@@ -7533,9 +7661,9 @@ TEXT ·loopClipFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test316
+	JMP  test326
 
-top315:
+top325:
 	PREFETCHT0 1024(CX)(DI*8)
 	VMOVUPS    (CX)(DI*8), Y0
 	VMOVUPS    32(CX)(DI*8), Y1
@@ -7558,13 +7686,13 @@ top315:
 	VMOVUPS    Y1, 32(AX)(DI*8)
 	ADDQ       $0x08, DI
 
-test316:
+test326:
 	SUBQ $0x08, SI
-	JGE  top315
+	JGE  top325
 	ADDQ $0x08, SI
-	JMP  test318
+	JMP  test328
 
-top317:
+top327:
 	VMOVUPS (CX)(DI*8), Y0
 	VMOVUPS (DX)(DI*8), Y1
 	VMOVUPS (BX)(DI*8), Y2
@@ -7575,11 +7703,11 @@ top317:
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x04, DI
 
-test318:
+test328:
 	SUBQ       $0x04, SI
-	JGE        top317
+	JGE        top327
 	ADDQ       $0x04, SI
-	JZ         done319
+	JZ         done329
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y0
@@ -7592,7 +7720,7 @@ test318:
 	VORPS      Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*8)
 
-done319:
+done329:
 	VZEROUPPER
 	RET
 
@@ -7604,9 +7732,9 @@ TEXT ·loopLeakyReLUFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test321
+	JMP  test331
 
-top320:
+top330:
 	PREFETCHT0 1024(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
 	VMOVUPS    32(CX)(SI*8), Y1
@@ -7625,13 +7753,13 @@ top320:
 	VMOVUPS    Y1, 32(AX)(SI*8)
 	ADDQ       $0x08, SI
 
-test321:
+test331:
 	SUBQ $0x08, BX
-	JGE  top320
+	JGE  top330
 	ADDQ $0x08, BX
-	JMP  test323
+	JMP  test333
 
-top322:
+top332:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VMOVUPS   x0000000000000000<>+0(SB), Y2
@@ -7641,11 +7769,11 @@ top322:
 	VMOVUPS   Y0, (AX)(SI*8)
 	ADDQ      $0x04, SI
 
-test323:
+test333:
 	SUBQ       $0x04, BX
-	JGE        top322
+	JGE        top332
 	ADDQ       $0x04, BX
-	JZ         done324
+	JZ         done334
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -7657,7 +7785,7 @@ test323:
 	VBLENDVPD  Y3, Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done324:
+done334:
 	VZEROUPPER
 	RET
 
@@ -7670,9 +7798,9 @@ TEXT ·loopLeakyReLUGradFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test326
+	JMP  test336
 
-top325:
+top335:
 	PREFETCHT0 1024(CX)(DI*8)
 	VMOVUPS    (CX)(DI*8), Y0
 	VMOVUPS    32(CX)(DI*8), Y1
@@ -7694,13 +7822,13 @@ top325:
 	VMOVUPS    Y1, 32(AX)(DI*8)
 	ADDQ       $0x08, DI
 
-test326:
+test336:
 	SUBQ $0x08, SI
-	JGE  top325
+	JGE  top335
 	ADDQ $0x08, SI
-	JMP  test328
+	JMP  test338
 
-top327:
+top337:
 	VMOVUPS   (CX)(DI*8), Y0
 	VMOVUPS   (DX)(DI*8), Y1
 	VMOVUPS   (BX)(DI*8), Y2
@@ -7711,11 +7839,11 @@ top327:
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x04, DI
 
-test328:
+test338:
 	SUBQ       $0x04, SI
-	JGE        top327
+	JGE        top337
 	ADDQ       $0x04, SI
-	JZ         done329
+	JZ         done339
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y0
@@ -7728,7 +7856,7 @@ test328:
 	VBLENDVPD  Y2, Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*8)
 
-done329:
+done339:
 	VZEROUPPER
 	RET
 
@@ -7741,9 +7869,10 @@ TEXT ·loopWhereFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test331
+	JMP  test341
 
-top330:
+top340:
+	PREFETCHT0 1024(CX)(DI*1)
 	VPMOVZXBQ  (CX)(DI*1), Y0
 	VPMOVZXBQ  4(CX)(DI*1), Y1
 	VPSLLQ     $0x3f, Y0, Y0
@@ -7761,13 +7890,13 @@ top330:
 	VMOVUPS    Y1, 32(AX)(DI*8)
 	ADDQ       $0x08, DI
 
-test331:
+test341:
 	SUBQ $0x08, SI
-	JGE  top330
+	JGE  top340
 	ADDQ $0x08, SI
-	JMP  test333
+	JMP  test343
 
-top332:
+top342:
 	VPMOVZXBQ (CX)(DI*1), Y0
 	VPSLLQ    $0x3f, Y0, Y0
 	VMOVUPS   (DX)(DI*8), Y1
@@ -7776,9 +7905,9 @@ top332:
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x04, DI
 
-test333:
+test343:
 	SUBQ $0x04, SI
-	JGE  top332
+	JGE  top342
 	ADDQ $0x04, SI
 	VZEROUPPER
 	RET
@@ -7790,9 +7919,10 @@ TEXT ·loopFloat64FromBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test335
+	JMP  test345
 
-top334:
+top344:
+	PREFETCHT0 1024(CX)(BX*1)
 	VPMOVZXBQ  (CX)(BX*1), Y0
 	VPMOVZXBQ  4(CX)(BX*1), Y1
 	VPMOVZXBQ  8(CX)(BX*1), Y2
@@ -7813,22 +7943,22 @@ top334:
 	VMOVUPS    Y3, 96(AX)(BX*8)
 	ADDQ       $0x10, BX
 
-test335:
+test345:
 	SUBQ $0x10, DX
-	JGE  top334
+	JGE  top344
 	ADDQ $0x10, DX
-	JMP  test337
+	JMP  test347
 
-top336:
+top346:
 	VPMOVZXBQ (CX)(BX*1), Y0
 	VPCMPGTQ  x0000000000000000<>+0(SB), Y0, Y0
 	VANDPS    x3ff0000000000000<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(BX*8)
 	ADDQ      $0x04, BX
 
-test337:
+test347:
 	SUBQ $0x04, DX
-	JGE  top336
+	JGE  top346
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -7840,9 +7970,9 @@ TEXT ·loopBoolFromFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test339
+	JMP  test349
 
-top338:
+top348:
 	PREFETCHT0 1024(CX)(BX*8)
 	PREFETCHT0 1088(CX)(BX*8)
 	VMOVUPS    (CX)(BX*8), Y0
@@ -7875,13 +8005,13 @@ top338:
 	MOVL       SI, 12(AX)(BX*1)
 	ADDQ       $0x10, BX
 
-test339:
+test349:
 	SUBQ $0x10, DX
-	JGE  top338
+	JGE  top348
 	ADDQ $0x10, DX
-	JMP  test341
+	JMP  test351
 
-top340:
+top350:
 	VMOVUPS   (CX)(BX*8), Y0
 	VCMPPD    $0x04, x0000000000000000<>+0(SB), Y0, Y0
 	VMOVMSKPD Y0, SI
@@ -7891,9 +8021,9 @@ top340:
 	MOVL      SI, (AX)(BX*1)
 	ADDQ      $0x04, BX
 
-test341:
+test351:
 	SUBQ $0x04, DX
-	JGE  top340
+	JGE  top350
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -7905,9 +8035,9 @@ TEXT ·loopErfFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test343
+	JMP  test353
 
-top342:
+top352:
 	PREFETCHT0  1024(CX)(BX*4)
 	VMOVUPS     (CX)(BX*4), Y0
 	VMOVUPS     32(CX)(BX*4), Y1
@@ -8007,13 +8137,13 @@ top342:
 	VMOVUPS     Y1, 32(AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test343:
+test353:
 	SUBQ $0x10, DX
-	JGE  top342
+	JGE  top352
 	ADDQ $0x10, DX
-	JMP  test345
+	JMP  test355
 
-top344:
+top354:
 	VMOVUPS     (CX)(BX*4), Y0
 	VANDPS      x7fffffff7fffffff<>+0(SB), Y0, Y1
 	VMOVUPS     x4080000040800000<>+0(SB), Y2
@@ -8064,11 +8194,11 @@ top344:
 	VMOVUPS     Y0, (AX)(BX*4)
 	ADDQ        $0x08, BX
 
-test345:
+test355:
 	SUBQ        $0x08, DX
-	JGE         top344
+	JGE         top354
 	ADDQ        $0x08, DX
-	JZ          done346
+	JZ          done356
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Y0
@@ -8121,7 +8251,7 @@ test345:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done346:
+done356:
 	VZEROUPPER
 	RET
 
@@ -8228,9 +8358,10 @@ TEXT ·loopFloat32FromInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test348
+	JMP  test358
 
-top347:
+top357:
+	PREFETCHT0 1024(CX)(BX*1)
 	VPMOVSXBD  (CX)(BX*1), Y0
 	VPMOVSXBD  8(CX)(BX*1), Y1
 	VPMOVSXBD  16(CX)(BX*1), Y2
@@ -8247,21 +8378,21 @@ top347:
 	VMOVUPS    Y3, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test348:
+test358:
 	SUBQ $0x20, DX
-	JGE  top347
+	JGE  top357
 	ADDQ $0x20, DX
-	JMP  test350
+	JMP  test360
 
-top349:
+top359:
 	VPMOVSXBD (CX)(BX*1), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test350:
+test360:
 	SUBQ $0x08, DX
-	JGE  top349
+	JGE  top359
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -8273,9 +8404,10 @@ TEXT ·loopFloat32FromFloat16AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test352
+	JMP  test362
 
-top351:
+top361:
+	PREFETCHT0 1024(CX)(BX*2)
 	VCVTPH2PS  (CX)(BX*2), Y0
 	VCVTPH2PS  16(CX)(BX*2), Y1
 	VCVTPH2PS  32(CX)(BX*2), Y2
@@ -8288,20 +8420,20 @@ top351:
 	VMOVUPS    Y3, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test352:
+test362:
 	SUBQ $0x20, DX
-	JGE  top351
+	JGE  top361
 	ADDQ $0x20, DX
-	JMP  test354
+	JMP  test364
 
-top353:
+top363:
 	VCVTPH2PS (CX)(BX*2), Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test354:
+test364:
 	SUBQ $0x08, DX
-	JGE  top353
+	JGE  top363
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -8313,9 +8445,10 @@ TEXT ·loopFloat16FromFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test356
+	JMP  test366
 
-top355:
+top365:
+	PREFETCHT0 1024(AX)(BX*2)
 	PREFETCHT0 1024(CX)(BX*4)
 	PREFETCHT0 1088(CX)(BX*4)
 	VMOVUPS    (CX)(BX*4), Y0
@@ -8328,20 +8461,20 @@ top355:
 	VCVTPS2PH  $0x00, Y3, 48(AX)(BX*2)
 	ADDQ       $0x20, BX
 
-test356:
+test366:
 	SUBQ $0x20, DX
-	JGE  top355
+	JGE  top365
 	ADDQ $0x20, DX
-	JMP  test358
+	JMP  test368
 
-top357:
+top367:
 	VMOVUPS   (CX)(BX*4), Y0
 	VCVTPS2PH $0x00, Y0, (AX)(BX*2)
 	ADDQ      $0x08, BX
 
-test358:
+test368:
 	SUBQ $0x08, DX
-	JGE  top357
+	JGE  top367
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -8353,9 +8486,10 @@ TEXT ·loopFloat32FromBFloat16AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test360
+	JMP  test370
 
-top359:
+top369:
+	PREFETCHT0 1024(CX)(BX*2)
 	VPMOVZXWD  (CX)(BX*2), Y0
 	VPMOVZXWD  16(CX)(BX*2), Y1
 	VPMOVZXWD  32(CX)(BX*2), Y2
@@ -8372,21 +8506,21 @@ top359:
 	VMOVUPS    Y3, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test360:
+test370:
 	SUBQ $0x20, DX
-	JGE  top359
+	JGE  top369
 	ADDQ $0x20, DX
-	JMP  test362
+	JMP  test372
 
-top361:
+top371:
 	VPMOVZXWD (CX)(BX*2), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test362:
+test372:
 	SUBQ $0x08, DX
-	JGE  top361
+	JGE  top371
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -8398,12 +8532,13 @@ TEXT ·loopBFloat16FromFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test364
+	JMP  test374
 
-top363:
+top373:
 	PREFETCHT0 1024(CX)(BX*4)
 	VMOVUPS    (CX)(BX*4), Y0
 	VMOVUPS    32(CX)(BX*4), Y1
+	PREFETCHT0 1024(AX)(BX*2)
 	VPADDD     x00007fff00007fff<>+0(SB), Y0, Y2
 	VPADDD     x00007fff00007fff<>+0(SB), Y1, Y3
 	VPSRLD     $0x10, Y0, Y4
@@ -8425,13 +8560,13 @@ top363:
 	VMOVUPS    Y0, (AX)(BX*2)
 	ADDQ       $0x10, BX
 
-test364:
+test374:
 	SUBQ $0x10, DX
-	JGE  top363
+	JGE  top373
 	ADDQ $0x10, DX
-	JMP  test366
+	JMP  test376
 
-top365:
+top375:
 	VMOVUPS   (CX)(BX*4), Y0
 	VPADDD    x00007fff00007fff<>+0(SB), Y0, Y1
 	VPSRLD    $0x10, Y0, Y2
@@ -8446,9 +8581,9 @@ top365:
 	VMOVUPS   X0, (AX)(BX*2)
 	ADDQ      $0x08, BX
 
-test366:
+test376:
 	SUBQ $0x08, DX
-	JGE  top365
+	JGE  top375
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -8471,6 +8606,237 @@ DATA x0040000000400000<>+16(SB)/8, $0x0040000000400000
 DATA x0040000000400000<>+24(SB)/8, $0x0040000000400000
 GLOBL x0040000000400000<>(SB), RODATA|NOPTR, $32
 
+// func loopAddBFloat16AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·loopAddBFloat16AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test378
+
+top377:
+	PREFETCHT0 1024(CX)(SI*2)
+	VPMOVZXWD  (CX)(SI*2), Y0
+	VPMOVZXWD  16(CX)(SI*2), Y1
+	VPSLLD     $0x10, Y0, Y0
+	VPSLLD     $0x10, Y1, Y1
+	PREFETCHT0 1024(DX)(SI*2)
+	VPMOVZXWD  (DX)(SI*2), Y2
+	VPMOVZXWD  16(DX)(SI*2), Y3
+	VPSLLD     $0x10, Y2, Y2
+	VPSLLD     $0x10, Y3, Y3
+	VADDPS     Y2, Y0, Y0
+	VADDPS     Y3, Y1, Y1
+	PREFETCHT0 1024(AX)(SI*2)
+	VPADDD     x00007fff00007fff<>+0(SB), Y0, Y2
+	VPADDD     x00007fff00007fff<>+0(SB), Y1, Y3
+	VPSRLD     $0x10, Y0, Y4
+	VPSRLD     $0x10, Y1, Y5
+	VANDPS     x0000000100000001<>+0(SB), Y4, Y4
+	VANDPS     x0000000100000001<>+0(SB), Y5, Y5
+	VPADDD     Y4, Y2, Y2
+	VPADDD     Y5, Y3, Y3
+	VCMPPS     $0x03, Y0, Y0, Y4
+	VCMPPS     $0x03, Y1, Y1, Y5
+	VORPS      x0040000000400000<>+0(SB), Y0, Y0
+	VORPS      x0040000000400000<>+0(SB), Y1, Y1
+	VBLENDVPS  Y4, Y0, Y2, Y0
+	VBLENDVPS  Y5, Y1, Y3, Y1
+	VPSRLD     $0x10, Y0, Y0
+	VPSRLD     $0x10, Y1, Y1
+	VPACKUSDW  Y1, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VMOVUPS    Y0, (AX)(SI*2)
+	ADDQ       $0x10, SI
+
+test378:
+	SUBQ $0x10, BX
+	JGE  top377
+	ADDQ $0x10, BX
+	JMP  test380
+
+top379:
+	VPMOVZXWD (CX)(SI*2), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD (DX)(SI*2), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VADDPS    Y1, Y0, Y0
+	VPADDD    x00007fff00007fff<>+0(SB), Y0, Y1
+	VPSRLD    $0x10, Y0, Y2
+	VANDPS    x0000000100000001<>+0(SB), Y2, Y2
+	VPADDD    Y2, Y1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VORPS     x0040000000400000<>+0(SB), Y0, Y0
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VMOVUPS   X0, (AX)(SI*2)
+	ADDQ      $0x08, SI
+
+test380:
+	SUBQ $0x08, BX
+	JGE  top379
+	ADDQ $0x08, BX
+	VZEROUPPER
+	RET
+
+// func loopSubBFloat16AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·loopSubBFloat16AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test382
+
+top381:
+	PREFETCHT0 1024(CX)(SI*2)
+	VPMOVZXWD  (CX)(SI*2), Y0
+	VPMOVZXWD  16(CX)(SI*2), Y1
+	VPSLLD     $0x10, Y0, Y0
+	VPSLLD     $0x10, Y1, Y1
+	PREFETCHT0 1024(DX)(SI*2)
+	VPMOVZXWD  (DX)(SI*2), Y2
+	VPMOVZXWD  16(DX)(SI*2), Y3
+	VPSLLD     $0x10, Y2, Y2
+	VPSLLD     $0x10, Y3, Y3
+	VSUBPS     Y2, Y0, Y0
+	VSUBPS     Y3, Y1, Y1
+	PREFETCHT0 1024(AX)(SI*2)
+	VPADDD     x00007fff00007fff<>+0(SB), Y0, Y2
+	VPADDD     x00007fff00007fff<>+0(SB), Y1, Y3
+	VPSRLD     $0x10, Y0, Y4
+	VPSRLD     $0x10, Y1, Y5
+	VANDPS     x0000000100000001<>+0(SB), Y4, Y4
+	VANDPS     x0000000100000001<>+0(SB), Y5, Y5
+	VPADDD     Y4, Y2, Y2
+	VPADDD     Y5, Y3, Y3
+	VCMPPS     $0x03, Y0, Y0, Y4
+	VCMPPS     $0x03, Y1, Y1, Y5
+	VORPS      x0040000000400000<>+0(SB), Y0, Y0
+	VORPS      x0040000000400000<>+0(SB), Y1, Y1
+	VBLENDVPS  Y4, Y0, Y2, Y0
+	VBLENDVPS  Y5, Y1, Y3, Y1
+	VPSRLD     $0x10, Y0, Y0
+	VPSRLD     $0x10, Y1, Y1
+	VPACKUSDW  Y1, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VMOVUPS    Y0, (AX)(SI*2)
+	ADDQ       $0x10, SI
+
+test382:
+	SUBQ $0x10, BX
+	JGE  top381
+	ADDQ $0x10, BX
+	JMP  test384
+
+top383:
+	VPMOVZXWD (CX)(SI*2), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD (DX)(SI*2), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VSUBPS    Y1, Y0, Y0
+	VPADDD    x00007fff00007fff<>+0(SB), Y0, Y1
+	VPSRLD    $0x10, Y0, Y2
+	VANDPS    x0000000100000001<>+0(SB), Y2, Y2
+	VPADDD    Y2, Y1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VORPS     x0040000000400000<>+0(SB), Y0, Y0
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VMOVUPS   X0, (AX)(SI*2)
+	ADDQ      $0x08, SI
+
+test384:
+	SUBQ $0x08, BX
+	JGE  top383
+	ADDQ $0x08, BX
+	VZEROUPPER
+	RET
+
+// func loopMulBFloat16AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·loopMulBFloat16AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test386
+
+top385:
+	PREFETCHT0 1024(CX)(SI*2)
+	VPMOVZXWD  (CX)(SI*2), Y0
+	VPMOVZXWD  16(CX)(SI*2), Y1
+	VPSLLD     $0x10, Y0, Y0
+	VPSLLD     $0x10, Y1, Y1
+	PREFETCHT0 1024(DX)(SI*2)
+	VPMOVZXWD  (DX)(SI*2), Y2
+	VPMOVZXWD  16(DX)(SI*2), Y3
+	VPSLLD     $0x10, Y2, Y2
+	VPSLLD     $0x10, Y3, Y3
+	VMULPS     Y2, Y0, Y0
+	VMULPS     Y3, Y1, Y1
+	PREFETCHT0 1024(AX)(SI*2)
+	VPADDD     x00007fff00007fff<>+0(SB), Y0, Y2
+	VPADDD     x00007fff00007fff<>+0(SB), Y1, Y3
+	VPSRLD     $0x10, Y0, Y4
+	VPSRLD     $0x10, Y1, Y5
+	VANDPS     x0000000100000001<>+0(SB), Y4, Y4
+	VANDPS     x0000000100000001<>+0(SB), Y5, Y5
+	VPADDD     Y4, Y2, Y2
+	VPADDD     Y5, Y3, Y3
+	VCMPPS     $0x03, Y0, Y0, Y4
+	VCMPPS     $0x03, Y1, Y1, Y5
+	VORPS      x0040000000400000<>+0(SB), Y0, Y0
+	VORPS      x0040000000400000<>+0(SB), Y1, Y1
+	VBLENDVPS  Y4, Y0, Y2, Y0
+	VBLENDVPS  Y5, Y1, Y3, Y1
+	VPSRLD     $0x10, Y0, Y0
+	VPSRLD     $0x10, Y1, Y1
+	VPACKUSDW  Y1, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VMOVUPS    Y0, (AX)(SI*2)
+	ADDQ       $0x10, SI
+
+test386:
+	SUBQ $0x10, BX
+	JGE  top385
+	ADDQ $0x10, BX
+	JMP  test388
+
+top387:
+	VPMOVZXWD (CX)(SI*2), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD (DX)(SI*2), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMULPS    Y1, Y0, Y0
+	VPADDD    x00007fff00007fff<>+0(SB), Y0, Y1
+	VPSRLD    $0x10, Y0, Y2
+	VANDPS    x0000000100000001<>+0(SB), Y2, Y2
+	VPADDD    Y2, Y1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VORPS     x0040000000400000<>+0(SB), Y0, Y0
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VMOVUPS   X0, (AX)(SI*2)
+	ADDQ      $0x08, SI
+
+test388:
+	SUBQ $0x08, BX
+	JGE  top387
+	ADDQ $0x08, BX
+	VZEROUPPER
+	RET
+
 // func loopAddFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX, MMX+
 TEXT ·loopAddFloat64AVX2(SB), NOSPLIT, $0-40
@@ -8479,9 +8845,9 @@ TEXT ·loopAddFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test368
+	JMP  test390
 
-top367:
+top389:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -8506,24 +8872,24 @@ top367:
 	VMOVUPS    Y3, 96(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test368:
+test390:
 	SUBQ $0x10, BX
-	JGE  top367
+	JGE  top389
 	ADDQ $0x10, BX
-	JMP  test370
+	JMP  test392
 
-top369:
+top391:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test370:
+test392:
 	SUBQ       $0x04, BX
-	JGE        top369
+	JGE        top391
 	ADDQ       $0x04, BX
-	JZ         done371
+	JZ         done393
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8532,7 +8898,7 @@ test370:
 	VADDPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done371:
+done393:
 	VZEROUPPER
 	RET
 
@@ -8544,9 +8910,9 @@ TEXT ·loopSubFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test373
+	JMP  test395
 
-top372:
+top394:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -8571,24 +8937,24 @@ top372:
 	VMOVUPS    Y3, 96(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test373:
+test395:
 	SUBQ $0x10, BX
-	JGE  top372
+	JGE  top394
 	ADDQ $0x10, BX
-	JMP  test375
+	JMP  test397
 
-top374:
+top396:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VSUBPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test375:
+test397:
 	SUBQ       $0x04, BX
-	JGE        top374
+	JGE        top396
 	ADDQ       $0x04, BX
-	JZ         done376
+	JZ         done398
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8597,7 +8963,7 @@ test375:
 	VSUBPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done376:
+done398:
 	VZEROUPPER
 	RET
 
@@ -8609,9 +8975,9 @@ TEXT ·loopMulFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test378
+	JMP  test400
 
-top377:
+top399:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -8636,24 +9002,24 @@ top377:
 	VMOVUPS    Y3, 96(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test378:
+test400:
 	SUBQ $0x10, BX
-	JGE  top377
+	JGE  top399
 	ADDQ $0x10, BX
-	JMP  test380
+	JMP  test402
 
-top379:
+top401:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMULPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test380:
+test402:
 	SUBQ       $0x04, BX
-	JGE        top379
+	JGE        top401
 	ADDQ       $0x04, BX
-	JZ         done381
+	JZ         done403
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8662,7 +9028,7 @@ test380:
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done381:
+done403:
 	VZEROUPPER
 	RET
 
@@ -8674,9 +9040,9 @@ TEXT ·loopDivFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test383
+	JMP  test405
 
-top382:
+top404:
 	PREFETCHT0 1024(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
 	VMOVUPS    32(CX)(SI*8), Y1
@@ -8690,24 +9056,24 @@ top382:
 	VMOVUPS    Y1, 32(AX)(SI*8)
 	ADDQ       $0x08, SI
 
-test383:
+test405:
 	SUBQ $0x08, BX
-	JGE  top382
+	JGE  top404
 	ADDQ $0x08, BX
-	JMP  test385
+	JMP  test407
 
-top384:
+top406:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VDIVPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test385:
+test407:
 	SUBQ       $0x04, BX
-	JGE        top384
+	JGE        top406
 	ADDQ       $0x04, BX
-	JZ         done386
+	JZ         done408
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8716,7 +9082,7 @@ test385:
 	VDIVPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done386:
+done408:
 	VZEROUPPER
 	RET
 
@@ -8728,9 +9094,9 @@ TEXT ·loopMaximumFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test388
+	JMP  test410
 
-top387:
+top409:
 	PREFETCHT0 1024(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
 	VMOVUPS    32(CX)(SI*8), Y1
@@ -8752,13 +9118,13 @@ top387:
 	VMOVUPS    Y1, 32(AX)(SI*8)
 	ADDQ       $0x08, SI
 
-test388:
+test410:
 	SUBQ $0x08, BX
-	JGE  top387
+	JGE  top409
 	ADDQ $0x08, BX
-	JMP  test390
+	JMP  test412
 
-top389:
+top411:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMAXPD  Y1, Y0, Y2
@@ -8769,11 +9135,11 @@ top389:
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test390:
+test412:
 	SUBQ       $0x04, BX
-	JGE        top389
+	JGE        top411
 	ADDQ       $0x04, BX
-	JZ         done391
+	JZ         done413
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8786,7 +9152,7 @@ test390:
 	VORPS      Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done391:
+done413:
 	VZEROUPPER
 	RET
 
@@ -8798,9 +9164,9 @@ TEXT ·loopMinimumFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test393
+	JMP  test415
 
-top392:
+top414:
 	PREFETCHT0 1024(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
 	VMOVUPS    32(CX)(SI*8), Y1
@@ -8818,13 +9184,13 @@ top392:
 	VMOVUPS    Y1, 32(AX)(SI*8)
 	ADDQ       $0x08, SI
 
-test393:
+test415:
 	SUBQ $0x08, BX
-	JGE  top392
+	JGE  top414
 	ADDQ $0x08, BX
-	JMP  test395
+	JMP  test417
 
-top394:
+top416:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMINPD  Y1, Y0, Y2
@@ -8833,11 +9199,11 @@ top394:
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test395:
+test417:
 	SUBQ       $0x04, BX
-	JGE        top394
+	JGE        top416
 	ADDQ       $0x04, BX
-	JZ         done396
+	JZ         done418
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8848,7 +9214,7 @@ test395:
 	VORPS      Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done396:
+done418:
 	VZEROUPPER
 	RET
 
@@ -8859,9 +9225,9 @@ TEXT ·loopNegFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test398
+	JMP  test420
 
-top397:
+top419:
 	PREFETCHT0 1024(CX)(BX*8)
 	PREFETCHT0 1088(CX)(BX*8)
 	VMOVUPS    (CX)(BX*8), Y0
@@ -8880,23 +9246,23 @@ top397:
 	VMOVUPS    Y3, 96(AX)(BX*8)
 	ADDQ       $0x10, BX
 
-test398:
+test420:
 	SUBQ $0x10, DX
-	JGE  top397
+	JGE  top419
 	ADDQ $0x10, DX
-	JMP  test400
+	JMP  test422
 
-top399:
+top421:
 	VMOVUPS (CX)(BX*8), Y0
 	VXORPS  x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(BX*8)
 	ADDQ    $0x04, BX
 
-test400:
+test422:
 	SUBQ       $0x04, DX
-	JGE        top399
+	JGE        top421
 	ADDQ       $0x04, DX
-	JZ         done401
+	JZ         done423
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -8904,7 +9270,7 @@ test400:
 	VXORPS     x8000000000000000<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done401:
+done423:
 	VZEROUPPER
 	RET
 
@@ -8915,9 +9281,9 @@ TEXT ·loopAbsFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test403
+	JMP  test425
 
-top402:
+top424:
 	PREFETCHT0 1024(CX)(BX*8)
 	PREFETCHT0 1088(CX)(BX*8)
 	VMOVUPS    (CX)(BX*8), Y0
@@ -8936,23 +9302,23 @@ top402:
 	VMOVUPS    Y3, 96(AX)(BX*8)
 	ADDQ       $0x10, BX
 
-test403:
+test425:
 	SUBQ $0x10, DX
-	JGE  top402
+	JGE  top424
 	ADDQ $0x10, DX
-	JMP  test405
+	JMP  test427
 
-top404:
+top426:
 	VMOVUPS (CX)(BX*8), Y0
 	VANDPS  x7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(BX*8)
 	ADDQ    $0x04, BX
 
-test405:
+test427:
 	SUBQ       $0x04, DX
-	JGE        top404
+	JGE        top426
 	ADDQ       $0x04, DX
-	JZ         done406
+	JZ         done428
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -8960,7 +9326,7 @@ test405:
 	VANDPS     x7fffffffffffffff<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done406:
+done428:
 	VZEROUPPER
 	RET
 
@@ -8971,9 +9337,9 @@ TEXT ·loopSqrtFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test408
+	JMP  test430
 
-top407:
+top429:
 	PREFETCHT0 1024(CX)(BX*8)
 	VMOVUPS    (CX)(BX*8), Y0
 	VMOVUPS    32(CX)(BX*8), Y1
@@ -8984,23 +9350,23 @@ top407:
 	VMOVUPS    Y1, 32(AX)(BX*8)
 	ADDQ       $0x08, BX
 
-test408:
+test430:
 	SUBQ $0x08, DX
-	JGE  top407
+	JGE  top429
 	ADDQ $0x08, DX
-	JMP  test410
+	JMP  test432
 
-top409:
+top431:
 	VMOVUPS (CX)(BX*8), Y0
 	VSQRTPD Y0, Y0
 	VMOVUPS Y0, (AX)(BX*8)
 	ADDQ    $0x04, BX
 
-test410:
+test432:
 	SUBQ       $0x04, DX
-	JGE        top409
+	JGE        top431
 	ADDQ       $0x04, DX
-	JZ         done411
+	JZ         done433
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -9008,7 +9374,7 @@ test410:
 	VSQRTPD    Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done411:
+done433:
 	VZEROUPPER
 	RET
 
@@ -9019,9 +9385,9 @@ TEXT ·loopExpFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test413
+	JMP  test435
 
-top412:
+top434:
 	PREFETCHT0  1024(CX)(BX*8)
 	PREFETCHT0  1088(CX)(BX*8)
 	VMOVUPS     (CX)(BX*8), Y0
@@ -9162,13 +9528,13 @@ top412:
 	VMOVUPS     Y0, 96(AX)(BX*8)
 	ADDQ        $0x10, BX
 
-test413:
+test435:
 	SUBQ $0x10, DX
-	JGE  top412
+	JGE  top434
 	ADDQ $0x10, DX
-	JMP  test415
+	JMP  test437
 
-top414:
+top436:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     xc096280000000000<>+0(SB), Y1
 	VMAXPD      Y0, Y1, Y0
@@ -9206,11 +9572,11 @@ top414:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test415:
+test437:
 	SUBQ        $0x04, DX
-	JGE         top414
+	JGE         top436
 	ADDQ        $0x04, DX
-	JZ          done416
+	JZ          done438
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -9250,7 +9616,7 @@ test415:
 	VMULPD      Y1, Y3, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done416:
+done438:
 	VZEROUPPER
 	RET
 
@@ -9261,9 +9627,9 @@ TEXT ·loopLogFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test418
+	JMP  test440
 
-top417:
+top439:
 	PREFETCHT0  1024(CX)(BX*8)
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
@@ -9357,13 +9723,13 @@ top417:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test418:
+test440:
 	SUBQ $0x08, DX
-	JGE  top417
+	JGE  top439
 	ADDQ $0x08, DX
-	JMP  test420
+	JMP  test442
 
-top419:
+top441:
 	VMOVUPS     (CX)(BX*8), Y0
 	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y0, Y1
 	VMULPD      x4330000000000000<>+0(SB), Y0, Y2
@@ -9411,11 +9777,11 @@ top419:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test420:
+test442:
 	SUBQ        $0x04, DX
-	JGE         top419
+	JGE         top441
 	ADDQ        $0x04, DX
-	JZ          done421
+	JZ          done443
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -9465,7 +9831,7 @@ test420:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done421:
+done443:
 	VZEROUPPER
 	RET
 
@@ -9476,9 +9842,9 @@ TEXT ·loopTanhFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test423
+	JMP  test445
 
-top422:
+top444:
 	PREFETCHT0  1024(CX)(BX*8)
 	PREFETCHT0  1088(CX)(BX*8)
 	VMOVUPS     (CX)(BX*8), Y0
@@ -9591,13 +9957,13 @@ top422:
 	VMOVUPS     Y2, 64(AX)(BX*8)
 	ADDQ        $0x0c, BX
 
-test423:
+test445:
 	SUBQ $0x0c, DX
-	JGE  top422
+	JGE  top444
 	ADDQ $0x0c, DX
-	JMP  test425
+	JMP  test447
 
-top424:
+top446:
 	VMOVUPS     (CX)(BX*8), Y0
 	VANDPS      x7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     x4034000000000000<>+0(SB), Y2
@@ -9636,11 +10002,11 @@ top424:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test425:
+test447:
 	SUBQ        $0x04, DX
-	JGE         top424
+	JGE         top446
 	ADDQ        $0x04, DX
-	JZ          done426
+	JZ          done448
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -9681,7 +10047,7 @@ test425:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done426:
+done448:
 	VZEROUPPER
 	RET
 
@@ -9699,9 +10065,9 @@ TEXT ·loopAddInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test428
+	JMP  test450
 
-top427:
+top449:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -9726,24 +10092,24 @@ top427:
 	VMOVUPS    Y3, 96(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test428:
+test450:
 	SUBQ $0x10, BX
-	JGE  top427
+	JGE  top449
 	ADDQ $0x10, BX
-	JMP  test430
+	JMP  test452
 
-top429:
+top451:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VPADDQ  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test430:
+test452:
 	SUBQ       $0x04, BX
-	JGE        top429
+	JGE        top451
 	ADDQ       $0x04, BX
-	JZ         done431
+	JZ         done453
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9752,7 +10118,7 @@ test430:
 	VPADDQ     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done431:
+done453:
 	VZEROUPPER
 	RET
 
@@ -9764,9 +10130,9 @@ TEXT ·loopSubInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test433
+	JMP  test455
 
-top432:
+top454:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -9791,24 +10157,24 @@ top432:
 	VMOVUPS    Y3, 96(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test433:
+test455:
 	SUBQ $0x10, BX
-	JGE  top432
+	JGE  top454
 	ADDQ $0x10, BX
-	JMP  test435
+	JMP  test457
 
-top434:
+top456:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VPSUBQ  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test435:
+test457:
 	SUBQ       $0x04, BX
-	JGE        top434
+	JGE        top456
 	ADDQ       $0x04, BX
-	JZ         done436
+	JZ         done458
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9817,7 +10183,7 @@ test435:
 	VPSUBQ     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done436:
+done458:
 	VZEROUPPER
 	RET
 
@@ -9829,9 +10195,9 @@ TEXT ·loopBitAndInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test438
+	JMP  test460
 
-top437:
+top459:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -9856,24 +10222,24 @@ top437:
 	VMOVUPS    Y3, 96(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test438:
+test460:
 	SUBQ $0x10, BX
-	JGE  top437
+	JGE  top459
 	ADDQ $0x10, BX
-	JMP  test440
+	JMP  test462
 
-top439:
+top461:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VANDPS  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test440:
+test462:
 	SUBQ       $0x04, BX
-	JGE        top439
+	JGE        top461
 	ADDQ       $0x04, BX
-	JZ         done441
+	JZ         done463
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9882,7 +10248,7 @@ test440:
 	VANDPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done441:
+done463:
 	VZEROUPPER
 	RET
 
@@ -9894,9 +10260,9 @@ TEXT ·loopBitOrInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test443
+	JMP  test465
 
-top442:
+top464:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -9921,24 +10287,24 @@ top442:
 	VMOVUPS    Y3, 96(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test443:
+test465:
 	SUBQ $0x10, BX
-	JGE  top442
+	JGE  top464
 	ADDQ $0x10, BX
-	JMP  test445
+	JMP  test467
 
-top444:
+top466:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VORPS   Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test445:
+test467:
 	SUBQ       $0x04, BX
-	JGE        top444
+	JGE        top466
 	ADDQ       $0x04, BX
-	JZ         done446
+	JZ         done468
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9947,7 +10313,7 @@ test445:
 	VORPS      Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done446:
+done468:
 	VZEROUPPER
 	RET
 
@@ -9959,9 +10325,9 @@ TEXT ·loopBitXorInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test448
+	JMP  test470
 
-top447:
+top469:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -9986,24 +10352,24 @@ top447:
 	VMOVUPS    Y3, 96(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test448:
+test470:
 	SUBQ $0x10, BX
-	JGE  top447
+	JGE  top469
 	ADDQ $0x10, BX
-	JMP  test450
+	JMP  test472
 
-top449:
+top471:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VXORPS  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test450:
+test472:
 	SUBQ       $0x04, BX
-	JGE        top449
+	JGE        top471
 	ADDQ       $0x04, BX
-	JZ         done451
+	JZ         done473
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -10012,7 +10378,7 @@ test450:
 	VXORPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done451:
+done473:
 	VZEROUPPER
 	RET
 
@@ -10024,9 +10390,9 @@ TEXT ·loopMaximumInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test453
+	JMP  test475
 
-top452:
+top474:
 	PREFETCHT0 1024(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
 	VMOVUPS    32(CX)(SI*8), Y1
@@ -10042,13 +10408,13 @@ top452:
 	VMOVUPS    Y1, 32(AX)(SI*8)
 	ADDQ       $0x08, SI
 
-test453:
+test475:
 	SUBQ $0x08, BX
-	JGE  top452
+	JGE  top474
 	ADDQ $0x08, BX
-	JMP  test455
+	JMP  test477
 
-top454:
+top476:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPGTQ  Y1, Y0, Y2
@@ -10056,11 +10422,11 @@ top454:
 	VMOVUPS   Y0, (AX)(SI*8)
 	ADDQ      $0x04, SI
 
-test455:
+test477:
 	SUBQ       $0x04, BX
-	JGE        top454
+	JGE        top476
 	ADDQ       $0x04, BX
-	JZ         done456
+	JZ         done478
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -10070,7 +10436,7 @@ test455:
 	VBLENDVPD  Y3, Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done456:
+done478:
 	VZEROUPPER
 	RET
 
@@ -10082,9 +10448,9 @@ TEXT ·loopMinimumInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test458
+	JMP  test480
 
-top457:
+top479:
 	PREFETCHT0 1024(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
 	VMOVUPS    32(CX)(SI*8), Y1
@@ -10100,13 +10466,13 @@ top457:
 	VMOVUPS    Y1, 32(AX)(SI*8)
 	ADDQ       $0x08, SI
 
-test458:
+test480:
 	SUBQ $0x08, BX
-	JGE  top457
+	JGE  top479
 	ADDQ $0x08, BX
-	JMP  test460
+	JMP  test482
 
-top459:
+top481:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPGTQ  Y1, Y0, Y2
@@ -10114,11 +10480,11 @@ top459:
 	VMOVUPS   Y0, (AX)(SI*8)
 	ADDQ      $0x04, SI
 
-test460:
+test482:
 	SUBQ       $0x04, BX
-	JGE        top459
+	JGE        top481
 	ADDQ       $0x04, BX
-	JZ         done461
+	JZ         done483
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -10128,7 +10494,7 @@ test460:
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done461:
+done483:
 	VZEROUPPER
 	RET
 
@@ -10140,9 +10506,9 @@ TEXT ·loopEqualInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test463
+	JMP  test485
 
-top462:
+top484:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -10181,13 +10547,13 @@ top462:
 	MOVL       DI, 12(AX)(SI*1)
 	ADDQ       $0x10, SI
 
-test463:
+test485:
 	SUBQ $0x10, BX
-	JGE  top462
+	JGE  top484
 	ADDQ $0x10, BX
-	JMP  test465
+	JMP  test487
 
-top464:
+top486:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPEQQ  Y1, Y0, Y0
@@ -10198,9 +10564,9 @@ top464:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test465:
+test487:
 	SUBQ $0x04, BX
-	JGE  top464
+	JGE  top486
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -10213,9 +10579,9 @@ TEXT ·loopLessInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test467
+	JMP  test489
 
-top466:
+top488:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -10254,13 +10620,13 @@ top466:
 	MOVL       DI, 12(AX)(SI*1)
 	ADDQ       $0x10, SI
 
-test467:
+test489:
 	SUBQ $0x10, BX
-	JGE  top466
+	JGE  top488
 	ADDQ $0x10, BX
-	JMP  test469
+	JMP  test491
 
-top468:
+top490:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPGTQ  Y0, Y1, Y0
@@ -10271,9 +10637,9 @@ top468:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test469:
+test491:
 	SUBQ $0x04, BX
-	JGE  top468
+	JGE  top490
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -10285,9 +10651,10 @@ TEXT ·loopInt64FromBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test471
+	JMP  test493
 
-top470:
+top492:
+	PREFETCHT0 1024(CX)(BX*1)
 	VPMOVZXBQ  (CX)(BX*1), Y0
 	VPMOVZXBQ  4(CX)(BX*1), Y1
 	VPMOVZXBQ  8(CX)(BX*1), Y2
@@ -10300,20 +10667,20 @@ top470:
 	VMOVUPS    Y3, 96(AX)(BX*8)
 	ADDQ       $0x10, BX
 
-test471:
+test493:
 	SUBQ $0x10, DX
-	JGE  top470
+	JGE  top492
 	ADDQ $0x10, DX
-	JMP  test473
+	JMP  test495
 
-top472:
+top494:
 	VPMOVZXBQ (CX)(BX*1), Y0
 	VMOVUPS   Y0, (AX)(BX*8)
 	ADDQ      $0x04, BX
 
-test473:
+test495:
 	SUBQ $0x04, DX
-	JGE  top472
+	JGE  top494
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -10325,9 +10692,9 @@ TEXT ·loopInt32FromInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test475
+	JMP  test497
 
-top474:
+top496:
 	PREFETCHT0 1024(CX)(BX*8)
 	PREFETCHT0 1088(CX)(BX*8)
 	VMOVUPS    (CX)(BX*8), Y0
@@ -10348,22 +10715,22 @@ top474:
 	VMOVUPS    X0, 48(AX)(BX*4)
 	ADDQ       $0x10, BX
 
-test475:
+test497:
 	SUBQ $0x10, DX
-	JGE  top474
+	JGE  top496
 	ADDQ $0x10, DX
-	JMP  test477
+	JMP  test499
 
-top476:
+top498:
 	VMOVUPS   (CX)(BX*8), Y0
 	VPERMILPS $0x88, Y0, Y0
 	VPERMQ    $0x88, Y0, Y0
 	VMOVUPS   X0, (AX)(BX*4)
 	ADDQ      $0x04, BX
 
-test477:
+test499:
 	SUBQ $0x04, DX
-	JGE  top476
+	JGE  top498
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -10375,9 +10742,10 @@ TEXT ·loopFloat64FromFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test479
+	JMP  test501
 
-top478:
+top500:
+	PREFETCHT0 1024(CX)(BX*4)
 	VCVTPS2PD  (CX)(BX*4), Y0
 	VCVTPS2PD  16(CX)(BX*4), Y1
 	VCVTPS2PD  32(CX)(BX*4), Y2
@@ -10390,20 +10758,20 @@ top478:
 	VMOVUPS    Y3, 96(AX)(BX*8)
 	ADDQ       $0x10, BX
 
-test479:
+test501:
 	SUBQ $0x10, DX
-	JGE  top478
+	JGE  top500
 	ADDQ $0x10, DX
-	JMP  test481
+	JMP  test503
 
-top480:
+top502:
 	VCVTPS2PD (CX)(BX*4), Y0
 	VMOVUPS   Y0, (AX)(BX*8)
 	ADDQ      $0x04, BX
 
-test481:
+test503:
 	SUBQ $0x04, DX
-	JGE  top480
+	JGE  top502
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -10415,9 +10783,9 @@ TEXT ·loopFloat32FromFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test483
+	JMP  test505
 
-top482:
+top504:
 	PREFETCHT0 1024(CX)(BX*8)
 	PREFETCHT0 1088(CX)(BX*8)
 	VMOVUPS    (CX)(BX*8), Y0
@@ -10434,21 +10802,21 @@ top482:
 	VMOVUPS    X0, 48(AX)(BX*4)
 	ADDQ       $0x10, BX
 
-test483:
+test505:
 	SUBQ $0x10, DX
-	JGE  top482
+	JGE  top504
 	ADDQ $0x10, DX
-	JMP  test485
+	JMP  test507
 
-top484:
+top506:
 	VMOVUPS    (CX)(BX*8), Y0
 	VCVTPD2PSY Y0, X0
 	VMOVUPS    X0, (AX)(BX*4)
 	ADDQ       $0x04, BX
 
-test485:
+test507:
 	SUBQ $0x04, DX
-	JGE  top484
+	JGE  top506
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -10460,15 +10828,15 @@ TEXT ·rowSumFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test487
+	JMP  test509
 
-top486:
+top508:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test489
+	JMP     test511
 
-top488:
+top510:
 	PREFETCHT0 1024(AX)(DI*4)
 	PREFETCHT0 1088(AX)(DI*4)
 	VMOVUPS    (AX)(DI*4), Y1
@@ -10482,23 +10850,23 @@ top488:
 	VMOVUPS    Y0, Y0
 	ADDQ       $0x20, DI
 
-test489:
+test511:
 	SUBQ $0x20, SI
-	JGE  top488
+	JGE  top510
 	ADDQ $0x20, SI
-	JMP  test491
+	JMP  test513
 
-top490:
+top512:
 	VMOVUPS (AX)(DI*4), Y1
 	VADDPS  Y1, Y0, Y0
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DI
 
-test491:
+test513:
 	SUBQ       $0x08, SI
-	JGE        top490
+	JGE        top512
 	ADDQ       $0x08, SI
-	JZ         done492
+	JZ         done514
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
@@ -10508,7 +10876,7 @@ test491:
 	VADDPS     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done492:
+done514:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPS    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -10519,9 +10887,9 @@ done492:
 	LEAQ      (AX)(DX*4), AX
 	ADDQ      $0x04, CX
 
-test487:
+test509:
 	SUBQ $0x01, BX
-	JGE  top486
+	JGE  top508
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10534,15 +10902,15 @@ TEXT ·rowDotFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ dst_len+8(FP), SI
-	JMP  test494
+	JMP  test516
 
-top493:
+top515:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    BX, DI
 	XORQ    R8, R8
-	JMP     test496
+	JMP     test518
 
-top495:
+top517:
 	PREFETCHT0 1024(AX)(R8*4)
 	PREFETCHT0 1088(AX)(R8*4)
 	VMOVUPS    (AX)(R8*4), Y1
@@ -10566,13 +10934,13 @@ top495:
 	VMOVUPS    Y0, Y0
 	ADDQ       $0x20, R8
 
-test496:
+test518:
 	SUBQ $0x20, DI
-	JGE  top495
+	JGE  top517
 	ADDQ $0x20, DI
-	JMP  test498
+	JMP  test520
 
-top497:
+top519:
 	VMOVUPS (AX)(R8*4), Y1
 	VMOVUPS (CX)(R8*4), Y2
 	VMULPS  Y2, Y1, Y1
@@ -10580,11 +10948,11 @@ top497:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, R8
 
-test498:
+test520:
 	SUBQ       $0x08, DI
-	JGE        top497
+	JGE        top519
 	ADDQ       $0x08, DI
-	JZ         done499
+	JZ         done521
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*4), Y1
@@ -10596,7 +10964,7 @@ test498:
 	VADDPS     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done499:
+done521:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPS    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -10608,9 +10976,9 @@ done499:
 	LEAQ      (CX)(BX*4), CX
 	ADDQ      $0x04, DX
 
-test494:
+test516:
 	SUBQ $0x01, SI
-	JGE  top493
+	JGE  top515
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10622,15 +10990,15 @@ TEXT ·rowMaxFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test501
+	JMP  test523
 
-top500:
+top522:
 	VMOVUPS xff800000ff800000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test503
+	JMP     test525
 
-top502:
+top524:
 	PREFETCHT0 1024(AX)(DI*4)
 	PREFETCHT0 1088(AX)(DI*4)
 	VMOVUPS    (AX)(DI*4), Y1
@@ -10660,13 +11028,13 @@ top502:
 	VMOVUPS    Y0, Y0
 	ADDQ       $0x20, DI
 
-test503:
+test525:
 	SUBQ $0x20, SI
-	JGE  top502
+	JGE  top524
 	ADDQ $0x20, SI
-	JMP  test505
+	JMP  test527
 
-top504:
+top526:
 	VMOVUPS (AX)(DI*4), Y1
 	VMAXPS  Y1, Y0, Y2
 	VMAXPS  Y0, Y1, Y3
@@ -10676,11 +11044,11 @@ top504:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DI
 
-test505:
+test527:
 	SUBQ       $0x08, SI
-	JGE        top504
+	JGE        top526
 	ADDQ       $0x08, SI
-	JZ         done506
+	JZ         done528
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
@@ -10694,7 +11062,7 @@ test505:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done506:
+done528:
 	VPERMPD   $0x4e, Y0, Y1
 	VMAXPS    Y1, Y0, Y2
 	VMAXPS    Y0, Y1, Y3
@@ -10717,9 +11085,9 @@ done506:
 	LEAQ      (AX)(DX*4), AX
 	ADDQ      $0x04, CX
 
-test501:
+test523:
 	SUBQ $0x01, BX
-	JGE  top500
+	JGE  top522
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10731,15 +11099,15 @@ TEXT ·rowMinFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test508
+	JMP  test530
 
-top507:
+top529:
 	VMOVUPS x7f8000007f800000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test510
+	JMP     test532
 
-top509:
+top531:
 	PREFETCHT0 1024(AX)(DI*4)
 	PREFETCHT0 1088(AX)(DI*4)
 	VMOVUPS    (AX)(DI*4), Y1
@@ -10761,13 +11129,13 @@ top509:
 	VMOVUPS    Y0, Y0
 	ADDQ       $0x20, DI
 
-test510:
+test532:
 	SUBQ $0x20, SI
-	JGE  top509
+	JGE  top531
 	ADDQ $0x20, SI
-	JMP  test512
+	JMP  test534
 
-top511:
+top533:
 	VMOVUPS (AX)(DI*4), Y1
 	VMINPS  Y1, Y0, Y2
 	VMINPS  Y0, Y1, Y0
@@ -10775,11 +11143,11 @@ top511:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DI
 
-test512:
+test534:
 	SUBQ       $0x08, SI
-	JGE        top511
+	JGE        top533
 	ADDQ       $0x08, SI
-	JZ         done513
+	JZ         done535
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
@@ -10791,7 +11159,7 @@ test512:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done513:
+done535:
 	VPERMPD   $0x4e, Y0, Y1
 	VMINPS    Y1, Y0, Y2
 	VMINPS    Y0, Y1, Y0
@@ -10808,9 +11176,9 @@ done513:
 	LEAQ      (AX)(DX*4), AX
 	ADDQ      $0x04, CX
 
-test508:
+test530:
 	SUBQ $0x01, BX
-	JGE  top507
+	JGE  top529
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10823,15 +11191,15 @@ TEXT ·rowSubFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test515
+	JMP  test537
 
-top514:
+top536:
 	VBROADCASTSS (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test517
+	JMP          test539
 
-top516:
+top538:
 	PREFETCHT0 1024(CX)(R8*4)
 	PREFETCHT0 1088(CX)(R8*4)
 	VMOVUPS    (CX)(R8*4), Y1
@@ -10850,23 +11218,23 @@ top516:
 	VMOVUPS    Y4, 96(AX)(R8*4)
 	ADDQ       $0x20, R8
 
-test517:
+test539:
 	SUBQ $0x20, DI
-	JGE  top516
+	JGE  top538
 	ADDQ $0x20, DI
-	JMP  test519
+	JMP  test541
 
-top518:
+top540:
 	VMOVUPS (CX)(R8*4), Y1
 	VSUBPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*4)
 	ADDQ    $0x08, R8
 
-test519:
+test541:
 	SUBQ       $0x08, DI
-	JGE        top518
+	JGE        top540
 	ADDQ       $0x08, DI
-	JZ         done520
+	JZ         done542
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*4), Y1
@@ -10874,14 +11242,14 @@ test519:
 	VSUBPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*4)
 
-done520:
+done542:
 	LEAQ (AX)(BX*4), AX
 	LEAQ (CX)(BX*4), CX
 	ADDQ $0x04, DX
 
-test515:
+test537:
 	SUBQ $0x01, SI
-	JGE  top514
+	JGE  top536
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10894,15 +11262,15 @@ TEXT ·rowMulFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test522
+	JMP  test544
 
-top521:
+top543:
 	VBROADCASTSS (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test524
+	JMP          test546
 
-top523:
+top545:
 	PREFETCHT0 1024(CX)(R8*4)
 	PREFETCHT0 1088(CX)(R8*4)
 	VMOVUPS    (CX)(R8*4), Y1
@@ -10921,23 +11289,23 @@ top523:
 	VMOVUPS    Y4, 96(AX)(R8*4)
 	ADDQ       $0x20, R8
 
-test524:
+test546:
 	SUBQ $0x20, DI
-	JGE  top523
+	JGE  top545
 	ADDQ $0x20, DI
-	JMP  test526
+	JMP  test548
 
-top525:
+top547:
 	VMOVUPS (CX)(R8*4), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*4)
 	ADDQ    $0x08, R8
 
-test526:
+test548:
 	SUBQ       $0x08, DI
-	JGE        top525
+	JGE        top547
 	ADDQ       $0x08, DI
-	JZ         done527
+	JZ         done549
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*4), Y1
@@ -10945,14 +11313,14 @@ test526:
 	VMULPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*4)
 
-done527:
+done549:
 	LEAQ (AX)(BX*4), AX
 	LEAQ (CX)(BX*4), CX
 	ADDQ $0x04, DX
 
-test522:
+test544:
 	SUBQ $0x01, SI
-	JGE  top521
+	JGE  top543
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10965,16 +11333,16 @@ TEXT ·rowExpFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test529
+	JMP  test551
 
-top528:
+top550:
 	VBROADCASTSS (DX), Y0
 	VMOVUPS      x0000000000000000<>+0(SB), Y1
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test531
+	JMP          test553
 
-top530:
+top552:
 	PREFETCHT1  8192(CX)(R8*4)
 	PREFETCHT1  8192(AX)(R8*4)
 	PREFETCHT0  1024(CX)(R8*4)
@@ -11040,13 +11408,13 @@ top530:
 	VMOVUPS     Y1, Y1
 	ADDQ        $0x10, R8
 
-test531:
+test553:
 	SUBQ $0x10, DI
-	JGE  top530
+	JGE  top552
 	ADDQ $0x10, DI
-	JMP  test533
+	JMP  test555
 
-top532:
+top554:
 	PREFETCHT1  8192(CX)(R8*4)
 	PREFETCHT1  8192(AX)(R8*4)
 	VMOVUPS     (CX)(R8*4), Y2
@@ -11082,11 +11450,11 @@ top532:
 	VMOVUPS     Y1, Y1
 	ADDQ        $0x08, R8
 
-test533:
+test555:
 	SUBQ        $0x08, DI
-	JGE         top532
+	JGE         top554
 	ADDQ        $0x08, DI
-	JZ          done534
+	JZ          done556
 	LEAQ        masks<>+32(SB), R9
 	NEGQ        DI
 	VMOVUPS     (R9)(DI*4), Y2
@@ -11126,7 +11494,7 @@ test533:
 	VADDPS      Y0, Y1, Y0
 	VMOVUPS     Y0, Y1
 
-done534:
+done556:
 	VPERMPD   $0x4e, Y1, Y0
 	VADDPS    Y0, Y1, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -11138,9 +11506,9 @@ done534:
 	LEAQ      (CX)(BX*4), CX
 	ADDQ      $0x04, DX
 
-test529:
+test551:
 	SUBQ $0x01, SI
-	JGE  top528
+	JGE  top550
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11152,15 +11520,15 @@ TEXT ·rowFillFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ each_base+24(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ each_len+32(FP), BX
-	JMP  test536
+	JMP  test558
 
-top535:
+top557:
 	VBROADCASTSS (CX), Y0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test538
+	JMP          test560
 
-top537:
+top559:
 	PREFETCHT0 1024(AX)(DI*4)
 	PREFETCHT0 1088(AX)(DI*4)
 	VMOVUPS    Y0, (AX)(DI*4)
@@ -11169,33 +11537,33 @@ top537:
 	VMOVUPS    Y0, 96(AX)(DI*4)
 	ADDQ       $0x20, DI
 
-test538:
+test560:
 	SUBQ $0x20, SI
-	JGE  top537
+	JGE  top559
 	ADDQ $0x20, SI
-	JMP  test540
+	JMP  test562
 
-top539:
+top561:
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x08, DI
 
-test540:
+test562:
 	SUBQ       $0x08, SI
-	JGE        top539
+	JGE        top561
 	ADDQ       $0x08, SI
-	JZ         done541
+	JZ         done563
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
 	VMASKMOVPS Y0, Y1, (AX)(DI*4)
 
-done541:
+done563:
 	LEAQ (AX)(DX*4), AX
 	ADDQ $0x04, CX
 
-test536:
+test558:
 	SUBQ $0x01, BX
-	JGE  top535
+	JGE  top557
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11207,15 +11575,15 @@ TEXT ·rowSumFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test543
+	JMP  test565
 
-top542:
+top564:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test545
+	JMP     test567
 
-top544:
+top566:
 	PREFETCHT0 1024(AX)(DI*8)
 	PREFETCHT0 1088(AX)(DI*8)
 	VMOVUPS    (AX)(DI*8), Y1
@@ -11229,23 +11597,23 @@ top544:
 	VMOVUPS    Y0, Y0
 	ADDQ       $0x10, DI
 
-test545:
+test567:
 	SUBQ $0x10, SI
-	JGE  top544
+	JGE  top566
 	ADDQ $0x10, SI
-	JMP  test547
+	JMP  test569
 
-top546:
+top568:
 	VMOVUPS (AX)(DI*8), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, DI
 
-test547:
+test569:
 	SUBQ       $0x04, SI
-	JGE        top546
+	JGE        top568
 	ADDQ       $0x04, SI
-	JZ         done548
+	JZ         done570
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
@@ -11255,7 +11623,7 @@ test547:
 	VADDPD     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done548:
+done570:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -11264,9 +11632,9 @@ done548:
 	LEAQ      (AX)(DX*8), AX
 	ADDQ      $0x08, CX
 
-test543:
+test565:
 	SUBQ $0x01, BX
-	JGE  top542
+	JGE  top564
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11279,15 +11647,15 @@ TEXT ·rowDotFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ dst_len+8(FP), SI
-	JMP  test550
+	JMP  test572
 
-top549:
+top571:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    BX, DI
 	XORQ    R8, R8
-	JMP     test552
+	JMP     test574
 
-top551:
+top573:
 	PREFETCHT0 1024(AX)(R8*8)
 	PREFETCHT0 1088(AX)(R8*8)
 	VMOVUPS    (AX)(R8*8), Y1
@@ -11311,13 +11679,13 @@ top551:
 	VMOVUPS    Y0, Y0
 	ADDQ       $0x10, R8
 
-test552:
+test574:
 	SUBQ $0x10, DI
-	JGE  top551
+	JGE  top573
 	ADDQ $0x10, DI
-	JMP  test554
+	JMP  test576
 
-top553:
+top575:
 	VMOVUPS (AX)(R8*8), Y1
 	VMOVUPS (CX)(R8*8), Y2
 	VMULPD  Y2, Y1, Y1
@@ -11325,11 +11693,11 @@ top553:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, R8
 
-test554:
+test576:
 	SUBQ       $0x04, DI
-	JGE        top553
+	JGE        top575
 	ADDQ       $0x04, DI
-	JZ         done555
+	JZ         done577
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*8), Y1
@@ -11341,7 +11709,7 @@ test554:
 	VADDPD     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done555:
+done577:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -11351,9 +11719,9 @@ done555:
 	LEAQ      (CX)(BX*8), CX
 	ADDQ      $0x08, DX
 
-test550:
+test572:
 	SUBQ $0x01, SI
-	JGE  top549
+	JGE  top571
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11365,15 +11733,15 @@ TEXT ·rowMaxFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test557
+	JMP  test579
 
-top556:
+top578:
 	VMOVUPS xfff0000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test559
+	JMP     test581
 
-top558:
+top580:
 	PREFETCHT0 1024(AX)(DI*8)
 	PREFETCHT0 1088(AX)(DI*8)
 	VMOVUPS    (AX)(DI*8), Y1
@@ -11403,13 +11771,13 @@ top558:
 	VMOVUPS    Y0, Y0
 	ADDQ       $0x10, DI
 
-test559:
+test581:
 	SUBQ $0x10, SI
-	JGE  top558
+	JGE  top580
 	ADDQ $0x10, SI
-	JMP  test561
+	JMP  test583
 
-top560:
+top582:
 	VMOVUPS (AX)(DI*8), Y1
 	VMAXPD  Y1, Y0, Y2
 	VMAXPD  Y0, Y1, Y3
@@ -11419,11 +11787,11 @@ top560:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, DI
 
-test561:
+test583:
 	SUBQ       $0x04, SI
-	JGE        top560
+	JGE        top582
 	ADDQ       $0x04, SI
-	JZ         done562
+	JZ         done584
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
@@ -11437,7 +11805,7 @@ test561:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done562:
+done584:
 	VPERMPD   $0x4e, Y0, Y1
 	VMAXPD    Y1, Y0, Y2
 	VMAXPD    Y0, Y1, Y3
@@ -11454,9 +11822,9 @@ done562:
 	LEAQ      (AX)(DX*8), AX
 	ADDQ      $0x08, CX
 
-test557:
+test579:
 	SUBQ $0x01, BX
-	JGE  top556
+	JGE  top578
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11468,15 +11836,15 @@ TEXT ·rowMinFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test564
+	JMP  test586
 
-top563:
+top585:
 	VMOVUPS x7ff0000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test566
+	JMP     test588
 
-top565:
+top587:
 	PREFETCHT0 1024(AX)(DI*8)
 	PREFETCHT0 1088(AX)(DI*8)
 	VMOVUPS    (AX)(DI*8), Y1
@@ -11498,13 +11866,13 @@ top565:
 	VMOVUPS    Y0, Y0
 	ADDQ       $0x10, DI
 
-test566:
+test588:
 	SUBQ $0x10, SI
-	JGE  top565
+	JGE  top587
 	ADDQ $0x10, SI
-	JMP  test568
+	JMP  test590
 
-top567:
+top589:
 	VMOVUPS (AX)(DI*8), Y1
 	VMINPD  Y1, Y0, Y2
 	VMINPD  Y0, Y1, Y0
@@ -11512,11 +11880,11 @@ top567:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, DI
 
-test568:
+test590:
 	SUBQ       $0x04, SI
-	JGE        top567
+	JGE        top589
 	ADDQ       $0x04, SI
-	JZ         done569
+	JZ         done591
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
@@ -11528,7 +11896,7 @@ test568:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done569:
+done591:
 	VPERMPD   $0x4e, Y0, Y1
 	VMINPD    Y1, Y0, Y2
 	VMINPD    Y0, Y1, Y0
@@ -11541,9 +11909,9 @@ done569:
 	LEAQ      (AX)(DX*8), AX
 	ADDQ      $0x08, CX
 
-test564:
+test586:
 	SUBQ $0x01, BX
-	JGE  top563
+	JGE  top585
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11556,15 +11924,15 @@ TEXT ·rowSubFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test571
+	JMP  test593
 
-top570:
+top592:
 	VBROADCASTSD (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test573
+	JMP          test595
 
-top572:
+top594:
 	PREFETCHT0 1024(CX)(R8*8)
 	PREFETCHT0 1088(CX)(R8*8)
 	VMOVUPS    (CX)(R8*8), Y1
@@ -11583,23 +11951,23 @@ top572:
 	VMOVUPS    Y4, 96(AX)(R8*8)
 	ADDQ       $0x10, R8
 
-test573:
+test595:
 	SUBQ $0x10, DI
-	JGE  top572
+	JGE  top594
 	ADDQ $0x10, DI
-	JMP  test575
+	JMP  test597
 
-top574:
+top596:
 	VMOVUPS (CX)(R8*8), Y1
 	VSUBPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*8)
 	ADDQ    $0x04, R8
 
-test575:
+test597:
 	SUBQ       $0x04, DI
-	JGE        top574
+	JGE        top596
 	ADDQ       $0x04, DI
-	JZ         done576
+	JZ         done598
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*8), Y1
@@ -11607,14 +11975,14 @@ test575:
 	VSUBPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*8)
 
-done576:
+done598:
 	LEAQ (AX)(BX*8), AX
 	LEAQ (CX)(BX*8), CX
 	ADDQ $0x08, DX
 
-test571:
+test593:
 	SUBQ $0x01, SI
-	JGE  top570
+	JGE  top592
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11627,15 +11995,15 @@ TEXT ·rowMulFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test578
+	JMP  test600
 
-top577:
+top599:
 	VBROADCASTSD (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test580
+	JMP          test602
 
-top579:
+top601:
 	PREFETCHT0 1024(CX)(R8*8)
 	PREFETCHT0 1088(CX)(R8*8)
 	VMOVUPS    (CX)(R8*8), Y1
@@ -11654,23 +12022,23 @@ top579:
 	VMOVUPS    Y4, 96(AX)(R8*8)
 	ADDQ       $0x10, R8
 
-test580:
+test602:
 	SUBQ $0x10, DI
-	JGE  top579
+	JGE  top601
 	ADDQ $0x10, DI
-	JMP  test582
+	JMP  test604
 
-top581:
+top603:
 	VMOVUPS (CX)(R8*8), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*8)
 	ADDQ    $0x04, R8
 
-test582:
+test604:
 	SUBQ       $0x04, DI
-	JGE        top581
+	JGE        top603
 	ADDQ       $0x04, DI
-	JZ         done583
+	JZ         done605
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*8), Y1
@@ -11678,14 +12046,14 @@ test582:
 	VMULPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*8)
 
-done583:
+done605:
 	LEAQ (AX)(BX*8), AX
 	LEAQ (CX)(BX*8), CX
 	ADDQ $0x08, DX
 
-test578:
+test600:
 	SUBQ $0x01, SI
-	JGE  top577
+	JGE  top599
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11698,16 +12066,16 @@ TEXT ·rowExpFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test585
+	JMP  test607
 
-top584:
+top606:
 	VBROADCASTSD (DX), Y0
 	VMOVUPS      x0000000000000000<>+0(SB), Y1
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test587
+	JMP          test609
 
-top586:
+top608:
 	PREFETCHT1  8192(CX)(R8*8)
 	PREFETCHT1  8192(AX)(R8*8)
 	PREFETCHT0  1024(CX)(R8*8)
@@ -11787,13 +12155,13 @@ top586:
 	VMOVUPS     Y1, Y1
 	ADDQ        $0x08, R8
 
-test587:
+test609:
 	SUBQ $0x08, DI
-	JGE  top586
+	JGE  top608
 	ADDQ $0x08, DI
-	JMP  test589
+	JMP  test611
 
-top588:
+top610:
 	PREFETCHT1  8192(CX)(R8*8)
 	PREFETCHT1  8192(AX)(R8*8)
 	VMOVUPS     (CX)(R8*8), Y2
@@ -11836,11 +12204,11 @@ top588:
 	VMOVUPS     Y1, Y1
 	ADDQ        $0x04, R8
 
-test589:
+test611:
 	SUBQ        $0x04, DI
-	JGE         top588
+	JGE         top610
 	ADDQ        $0x04, DI
-	JZ          done590
+	JZ          done612
 	LEAQ        masks<>+32(SB), R9
 	NEGQ        DI
 	VMOVUPS     (R9)(DI*8), Y2
@@ -11887,7 +12255,7 @@ test589:
 	VADDPD      Y0, Y1, Y0
 	VMOVUPS     Y0, Y1
 
-done590:
+done612:
 	VPERMPD   $0x4e, Y1, Y0
 	VADDPD    Y0, Y1, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -11897,9 +12265,9 @@ done590:
 	LEAQ      (CX)(BX*8), CX
 	ADDQ      $0x08, DX
 
-test585:
+test607:
 	SUBQ $0x01, SI
-	JGE  top584
+	JGE  top606
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11911,15 +12279,15 @@ TEXT ·rowFillFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ each_base+24(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ each_len+32(FP), BX
-	JMP  test592
+	JMP  test614
 
-top591:
+top613:
 	VBROADCASTSD (CX), Y0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test594
+	JMP          test616
 
-top593:
+top615:
 	PREFETCHT0 1024(AX)(DI*8)
 	PREFETCHT0 1088(AX)(DI*8)
 	VMOVUPS    Y0, (AX)(DI*8)
@@ -11928,33 +12296,33 @@ top593:
 	VMOVUPS    Y0, 96(AX)(DI*8)
 	ADDQ       $0x10, DI
 
-test594:
+test616:
 	SUBQ $0x10, SI
-	JGE  top593
+	JGE  top615
 	ADDQ $0x10, SI
-	JMP  test596
+	JMP  test618
 
-top595:
+top617:
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x04, DI
 
-test596:
+test618:
 	SUBQ       $0x04, SI
-	JGE        top595
+	JGE        top617
 	ADDQ       $0x04, SI
-	JZ         done597
+	JZ         done619
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
 	VMASKMOVPS Y0, Y1, (AX)(DI*8)
 
-done597:
+done619:
 	LEAQ (AX)(DX*8), AX
 	ADDQ $0x08, CX
 
-test592:
+test614:
 	SUBQ $0x01, BX
-	JGE  top591
+	JGE  top613
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11970,9 +12338,9 @@ TEXT ·sumOfFourAVX2(SB), NOSPLIT, $0-104
 	MOVQ    d_base+72(FP), BX
 	MOVQ    a_len+8(FP), SI
 	XORQ    DI, DI
-	JMP     test599
+	JMP     test621
 
-top598:
+top620:
 	PREFETCHT1   2048(AX)(DI*4)
 	PREFETCHT1   2048(CX)(DI*4)
 	PREFETCHT1   2048(DX)(DI*4)
@@ -12003,13 +12371,13 @@ top598:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x10, DI
 
-test599:
+test621:
 	SUBQ $0x10, SI
-	JGE  top598
+	JGE  top620
 	ADDQ $0x10, SI
-	JMP  test601
+	JMP  test623
 
-top600:
+top622:
 	PREFETCHT1   2048(AX)(DI*4)
 	PREFETCHT1   2048(CX)(DI*4)
 	PREFETCHT1   2048(DX)(DI*4)
@@ -12028,11 +12396,11 @@ top600:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x08, DI
 
-test601:
+test623:
 	SUBQ         $0x08, SI
-	JGE          top600
+	JGE          top622
 	ADDQ         $0x08, SI
-	JZ           done602
+	JZ           done624
 	LEAQ         masks<>+32(SB), R8
 	NEGQ         SI
 	VMOVUPS      (R8)(SI*4), Y2
@@ -12053,7 +12421,7 @@ test601:
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y1, Y1
 
-done602:
+done624:
 	VADDPD    Y1, Y0, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
@@ -12070,9 +12438,9 @@ TEXT ·fromUint8AVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test604
+	JMP  test626
 
-top603:
+top625:
 	VPMOVZXBD  (CX)(BX*1), Y0
 	VPMOVZXBD  8(CX)(BX*1), Y1
 	VPMOVZXBD  16(CX)(BX*1), Y2
@@ -12089,28 +12457,28 @@ top603:
 	VMOVUPS    Y3, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test604:
+test626:
 	SUBQ $0x20, DX
-	JGE  top603
+	JGE  top625
 	ADDQ $0x20, DX
-	JMP  test606
+	JMP  test628
 
-top605:
+top627:
 	VPMOVZXBD (CX)(BX*1), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test606:
+test628:
 	SUBQ    $0x08, DX
-	JGE     top605
+	JGE     top627
 	ADDQ    $0x08, DX
-	JZ      done607
+	JZ      done629
 	LEAQ    masks<>+32(SB), AX
 	NEGQ    DX
 	VMOVUPS (AX)(DX*4), Y0
 
-done607:
+done629:
 	VZEROUPPER
 	RET
 
@@ -12122,9 +12490,9 @@ TEXT ·fromHighBitsAVX2(SB), NOSPLIT, $0-52
 	MOVQ         x_base+24(FP), CX
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	JMP          test609
+	JMP          test631
 
-top608:
+top630:
 	PREFETCHT0 1024(CX)(BX*4)
 	PREFETCHT0 1088(CX)(BX*4)
 	VMOVUPS    (CX)(BX*4), Y1
@@ -12155,13 +12523,13 @@ top608:
 	VMOVUPS    Y4, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test609:
+test631:
 	SUBQ $0x20, DX
-	JGE  top608
+	JGE  top630
 	ADDQ $0x20, DX
-	JMP  test611
+	JMP  test633
 
-top610:
+top632:
 	VMOVUPS   (CX)(BX*4), Y1
 	VANDPS    Y0, Y1, Y1
 	VPSRLD    $0x08, Y1, Y1
@@ -12170,11 +12538,11 @@ top610:
 	VMOVUPS   Y1, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test611:
+test633:
 	SUBQ       $0x08, DX
-	JGE        top610
+	JGE        top632
 	ADDQ       $0x08, DX
-	JZ         done612
+	JZ         done634
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y1
@@ -12185,7 +12553,7 @@ test611:
 	VMULPS     x3380000033800000<>+0(SB), Y0, Y0
 	VMASKMOVPS Y0, Y1, (AX)(BX*4)
 
-done612:
+done634:
 	VZEROUPPER
 	RET
 
@@ -12230,9 +12598,9 @@ TEXT ·adamAVX2(SB), NOSPLIT, $304-152
 	MOVQ         v_base+96(FP), SI
 	MOVQ         dst_len+8(FP), DI
 	XORQ         R8, R8
-	JMP          test614
+	JMP          test636
 
-top613:
+top635:
 	PREFETCHT0  1024(CX)(R8*4)
 	PREFETCHT0  1088(CX)(R8*4)
 	VMOVUPS     (CX)(R8*4), Y0
@@ -12321,13 +12689,13 @@ top613:
 	VMOVUPS     Y1, 64(AX)(R8*4)
 	ADDQ        $0x18, R8
 
-test614:
+test636:
 	SUBQ $0x18, DI
-	JGE  top613
+	JGE  top635
 	ADDQ $0x18, DI
-	JMP  test616
+	JMP  test638
 
-top615:
+top637:
 	VMOVUPS     (CX)(R8*4), Y0
 	VMOVUPS     (BX)(R8*4), Y1
 	VANDPS      272(SP), Y0, Y2
@@ -12354,11 +12722,11 @@ top615:
 	VMOVUPS     Y2, (AX)(R8*4)
 	ADDQ        $0x08, R8
 
-test616:
+test638:
 	SUBQ        $0x08, DI
-	JGE         top615
+	JGE         top637
 	ADDQ        $0x08, DI
-	JZ          done617
+	JZ          done639
 	LEAQ        masks<>+32(SB), R9
 	NEGQ        DI
 	VMOVUPS     (R9)(DI*4), Y0
@@ -12387,7 +12755,7 @@ test616:
 	VFMADD213PS Y1, Y2, Y3
 	VMASKMOVPS  Y3, Y0, (AX)(R8*4)
 
-done617:
+done639:
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -12400,9 +12768,9 @@ TEXT ·transposeFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dstBytes+24(FP), DX
 	MOVQ srcBytes+32(FP), BX
 	MOVQ cols+16(FP), SI
-	JMP  test619
+	JMP  test641
 
-top618:
+top640:
 	MOVQ        CX, DI
 	VMOVUPS     (DI), X0
 	ADDQ        BX, DI
@@ -12438,9 +12806,9 @@ top618:
 	ADDQ        DX, AX
 	ADDQ        $0x10, CX
 
-test619:
+test641:
 	SUBQ $0x04, SI
-	JGE  top618
+	JGE  top640
 	ADDQ $0x04, SI
 	VZEROUPPER
 	RET
@@ -12453,9 +12821,9 @@ TEXT ·transposeFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dstBytes+24(FP), DX
 	MOVQ srcBytes+32(FP), BX
 	MOVQ cols+16(FP), SI
-	JMP  test621
+	JMP  test643
 
-top620:
+top642:
 	MOVQ        CX, DI
 	VMOVUPS     (DI), X0
 	ADDQ        BX, DI
@@ -12473,9 +12841,9 @@ top620:
 	ADDQ        DX, AX
 	ADDQ        $0x10, CX
 
-test621:
+test643:
 	SUBQ $0x02, SI
-	JGE  top620
+	JGE  top642
 	ADDQ $0x02, SI
 	VZEROUPPER
 	RET
@@ -12487,9 +12855,9 @@ TEXT ·philoxAVX2(SB), NOSPLIT, $0-40
 	MOVQ keys+24(FP), CX
 	MOVQ counters+32(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test623
+	JMP  test645
 
-top622:
+top644:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y1
 	VPADDQ       x0000000000000008<>+0(SB), Y0, Y2
@@ -12700,9 +13068,9 @@ top622:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $0x00000080, AX
 
-test623:
+test645:
 	SUBQ $0x08, BX
-	JGE  top622
+	JGE  top644
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -12731,15 +13099,15 @@ TEXT ·prefetchAVX2(SB), NOSPLIT, $0-16
 	MOVQ p+0(FP), AX
 	MOVQ bytes+8(FP), CX
 	ADDQ $0x3f, CX
-	JMP  test625
+	JMP  test647
 
-top624:
+top646:
 	PREFETCHT1 (AX)
 	ADDQ       $0x40, AX
 
-test625:
+test647:
 	SUBQ $0x40, CX
-	JGE  top624
+	JGE  top646
 	ADDQ $0x40, CX
 	VZEROUPPER
 	RET

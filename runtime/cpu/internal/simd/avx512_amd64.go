@@ -30,7 +30,13 @@ func subScalarAVX512(dst []float32, x []float32, s float32)
 func mulScalarAVX512(dst []float32, x []float32, s float32)
 
 //go:noescape
+func clipAVX512(dst []float32, x []float32, low float32, high float32)
+
+//go:noescape
 func negAVX512(dst []float32, x []float32)
+
+//go:noescape
+func cubeAVX512(dst []float32, x []float32)
 
 //go:noescape
 func absAVX512(dst []float32, x []float32)
@@ -187,6 +193,15 @@ func loopFloat32FromBFloat16AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape
 func loopBFloat16FromFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopAddBFloat16AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSubBFloat16AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopMulBFloat16AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape
 func loopAddFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)

@@ -656,6 +656,76 @@ done45:
 	VZEROUPPER
 	RET
 
+// func clipAVX512(dst []float32, x []float32, low float32, high float32)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·clipAVX512(SB), NOSPLIT, $0-56
+	VBROADCASTSS low+48(FP), Z0
+	VBROADCASTSS high+52(FP), Z1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	JMP          test47
+
+top46:
+	PREFETCHT0 1024(CX)(BX*4)
+	PREFETCHT0 1088(CX)(BX*4)
+	PREFETCHT0 1152(CX)(BX*4)
+	PREFETCHT0 1216(CX)(BX*4)
+	VMOVUPS    (CX)(BX*4), Z2
+	VMOVUPS    64(CX)(BX*4), Z3
+	VMOVUPS    128(CX)(BX*4), Z4
+	VMOVUPS    192(CX)(BX*4), Z5
+	VMAXPS     Z2, Z0, Z2
+	VMAXPS     Z3, Z0, Z3
+	VMAXPS     Z4, Z0, Z4
+	VMAXPS     Z5, Z0, Z5
+	VMINPS     Z2, Z1, Z2
+	VMINPS     Z3, Z1, Z3
+	VMINPS     Z4, Z1, Z4
+	VMINPS     Z5, Z1, Z5
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	PREFETCHT0 1152(AX)(BX*4)
+	PREFETCHT0 1216(AX)(BX*4)
+	VMOVUPS    Z2, (AX)(BX*4)
+	VMOVUPS    Z3, 64(AX)(BX*4)
+	VMOVUPS    Z4, 128(AX)(BX*4)
+	VMOVUPS    Z5, 192(AX)(BX*4)
+	ADDQ       $0x40, BX
+
+test47:
+	SUBQ $0x40, DX
+	JGE  top46
+	ADDQ $0x40, DX
+	JMP  test49
+
+top48:
+	VMOVUPS (CX)(BX*4), Z2
+	VMAXPS  Z2, Z0, Z2
+	VMINPS  Z2, Z1, Z2
+	VMOVUPS Z2, (AX)(BX*4)
+	ADDQ    $0x10, BX
+
+test49:
+	SUBQ      $0x10, DX
+	JGE       top48
+	ADDQ      $0x10, DX
+	JZ        done50
+	LEAQ      masks<>+64(SB), SI
+	NEGQ      DX
+	VMOVUPS   (SI)(DX*4), Z2
+	VPMOVD2M  Z2, K1
+	VMOVUPS.Z (CX)(BX*4), K1, Z3
+	VMAXPS    Z3, Z0, Z0
+	VMINPS    Z0, Z1, Z0
+	VPMOVD2M  Z2, K1
+	VMOVUPS   Z0, K1, (AX)(BX*4)
+
+done50:
+	VZEROUPPER
+	RET
+
 // func negAVX512(dst []float32, x []float32)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·negAVX512(SB), NOSPLIT, $0-48
@@ -663,9 +733,9 @@ TEXT ·negAVX512(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test47
+	JMP  test52
 
-top46:
+top51:
 	PREFETCHT0   1024(CX)(BX*4)
 	PREFETCHT0   1088(CX)(BX*4)
 	PREFETCHT0   1152(CX)(BX*4)
@@ -689,24 +759,24 @@ top46:
 	VMOVUPS      Z3, 192(AX)(BX*4)
 	ADDQ         $0x40, BX
 
-test47:
+test52:
 	SUBQ $0x40, DX
-	JGE  top46
+	JGE  top51
 	ADDQ $0x40, DX
-	JMP  test49
+	JMP  test54
 
-top48:
+top53:
 	VMOVUPS      (CX)(BX*4), Z0
 	VBROADCASTSD x8000000080000000<>+0(SB), Z1
 	VXORPS       Z1, Z0, Z0
 	VMOVUPS      Z0, (AX)(BX*4)
 	ADDQ         $0x10, BX
 
-test49:
+test54:
 	SUBQ         $0x10, DX
-	JGE          top48
+	JGE          top53
 	ADDQ         $0x10, DX
-	JZ           done50
+	JZ           done55
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Z0
@@ -717,12 +787,80 @@ test49:
 	VPMOVD2M     Z0, K1
 	VMOVUPS      Z1, K1, (AX)(BX*4)
 
-done50:
+done55:
 	VZEROUPPER
 	RET
 
 DATA x8000000080000000<>+0(SB)/8, $0x8000000080000000
 GLOBL x8000000080000000<>(SB), RODATA|NOPTR, $8
+
+// func cubeAVX512(dst []float32, x []float32)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·cubeAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	JMP  test57
+
+top56:
+	PREFETCHT0 1024(CX)(BX*4)
+	PREFETCHT0 1088(CX)(BX*4)
+	PREFETCHT0 1152(CX)(BX*4)
+	PREFETCHT0 1216(CX)(BX*4)
+	VMOVUPS    (CX)(BX*4), Z0
+	VMOVUPS    64(CX)(BX*4), Z1
+	VMOVUPS    128(CX)(BX*4), Z2
+	VMOVUPS    192(CX)(BX*4), Z3
+	VMULPS     Z0, Z0, Z4
+	VMULPS     Z1, Z1, Z5
+	VMULPS     Z2, Z2, Z6
+	VMULPS     Z3, Z3, Z7
+	VMULPS     Z0, Z4, Z0
+	VMULPS     Z1, Z5, Z1
+	VMULPS     Z2, Z6, Z2
+	VMULPS     Z3, Z7, Z3
+	PREFETCHT0 1024(AX)(BX*4)
+	PREFETCHT0 1088(AX)(BX*4)
+	PREFETCHT0 1152(AX)(BX*4)
+	PREFETCHT0 1216(AX)(BX*4)
+	VMOVUPS    Z0, (AX)(BX*4)
+	VMOVUPS    Z1, 64(AX)(BX*4)
+	VMOVUPS    Z2, 128(AX)(BX*4)
+	VMOVUPS    Z3, 192(AX)(BX*4)
+	ADDQ       $0x40, BX
+
+test57:
+	SUBQ $0x40, DX
+	JGE  top56
+	ADDQ $0x40, DX
+	JMP  test59
+
+top58:
+	VMOVUPS (CX)(BX*4), Z0
+	VMULPS  Z0, Z0, Z1
+	VMULPS  Z0, Z1, Z0
+	VMOVUPS Z0, (AX)(BX*4)
+	ADDQ    $0x10, BX
+
+test59:
+	SUBQ      $0x10, DX
+	JGE       top58
+	ADDQ      $0x10, DX
+	JZ        done60
+	LEAQ      masks<>+64(SB), SI
+	NEGQ      DX
+	VMOVUPS   (SI)(DX*4), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (CX)(BX*4), K1, Z1
+	VMULPS    Z1, Z1, Z2
+	VMULPS    Z1, Z2, Z1
+	VPMOVD2M  Z0, K1
+	VMOVUPS   Z1, K1, (AX)(BX*4)
+
+done60:
+	VZEROUPPER
+	RET
 
 // func absAVX512(dst []float32, x []float32)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
@@ -731,9 +869,9 @@ TEXT ·absAVX512(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test52
+	JMP  test62
 
-top51:
+top61:
 	PREFETCHT0   1024(CX)(BX*4)
 	PREFETCHT0   1088(CX)(BX*4)
 	PREFETCHT0   1152(CX)(BX*4)
@@ -757,24 +895,24 @@ top51:
 	VMOVUPS      Z3, 192(AX)(BX*4)
 	ADDQ         $0x40, BX
 
-test52:
+test62:
 	SUBQ $0x40, DX
-	JGE  top51
+	JGE  top61
 	ADDQ $0x40, DX
-	JMP  test54
+	JMP  test64
 
-top53:
+top63:
 	VMOVUPS      (CX)(BX*4), Z0
 	VBROADCASTSD x7fffffff7fffffff<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, (AX)(BX*4)
 	ADDQ         $0x10, BX
 
-test54:
+test64:
 	SUBQ         $0x10, DX
-	JGE          top53
+	JGE          top63
 	ADDQ         $0x10, DX
-	JZ           done55
+	JZ           done65
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Z0
@@ -785,7 +923,7 @@ test54:
 	VPMOVD2M     Z0, K1
 	VMOVUPS      Z1, K1, (AX)(BX*4)
 
-done55:
+done65:
 	VZEROUPPER
 	RET
 
@@ -799,9 +937,9 @@ TEXT ·sqrtAVX512(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test57
+	JMP  test67
 
-top56:
+top66:
 	PREFETCHT0 1024(CX)(BX*4)
 	PREFETCHT0 1088(CX)(BX*4)
 	VMOVUPS    (CX)(BX*4), Z0
@@ -814,23 +952,23 @@ top56:
 	VMOVUPS    Z1, 64(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test57:
+test67:
 	SUBQ $0x20, DX
-	JGE  top56
+	JGE  top66
 	ADDQ $0x20, DX
-	JMP  test59
+	JMP  test69
 
-top58:
+top68:
 	VMOVUPS (CX)(BX*4), Z0
 	VSQRTPS Z0, Z0
 	VMOVUPS Z0, (AX)(BX*4)
 	ADDQ    $0x10, BX
 
-test59:
+test69:
 	SUBQ      $0x10, DX
-	JGE       top58
+	JGE       top68
 	ADDQ      $0x10, DX
-	JZ        done60
+	JZ        done70
 	LEAQ      masks<>+64(SB), SI
 	NEGQ      DX
 	VMOVUPS   (SI)(DX*4), Z0
@@ -840,7 +978,7 @@ test59:
 	VPMOVD2M  Z0, K1
 	VMOVUPS   Z1, K1, (AX)(BX*4)
 
-done60:
+done70:
 	VZEROUPPER
 	RET
 
@@ -851,9 +989,9 @@ TEXT ·reluAVX512(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test62
+	JMP  test72
 
-top61:
+top71:
 	PREFETCHT0   1024(CX)(BX*4)
 	PREFETCHT0   1088(CX)(BX*4)
 	PREFETCHT0   1152(CX)(BX*4)
@@ -885,13 +1023,13 @@ top61:
 	VMOVUPS      Z3, 192(AX)(BX*4)
 	ADDQ         $0x40, BX
 
-test62:
+test72:
 	SUBQ $0x40, DX
-	JGE  top61
+	JGE  top71
 	ADDQ $0x40, DX
-	JMP  test64
+	JMP  test74
 
-top63:
+top73:
 	VMOVUPS      (CX)(BX*4), Z0
 	VBROADCASTSD x0000000000000000<>+0(SB), Z1
 	VCMPPS       $0x06, Z1, Z0, K1
@@ -900,11 +1038,11 @@ top63:
 	VMOVUPS      Z0, (AX)(BX*4)
 	ADDQ         $0x10, BX
 
-test64:
+test74:
 	SUBQ         $0x10, DX
-	JGE          top63
+	JGE          top73
 	ADDQ         $0x10, DX
-	JZ           done65
+	JZ           done75
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Z0
@@ -917,7 +1055,7 @@ test64:
 	VPMOVD2M     Z0, K1
 	VMOVUPS      Z1, K1, (AX)(BX*4)
 
-done65:
+done75:
 	VZEROUPPER
 	RET
 
@@ -928,9 +1066,9 @@ TEXT ·expAVX512(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test67
+	JMP  test77
 
-top66:
+top76:
 	PREFETCHT0   1024(CX)(BX*4)
 	PREFETCHT0   1088(CX)(BX*4)
 	PREFETCHT0   1152(CX)(BX*4)
@@ -1057,13 +1195,13 @@ top66:
 	VMOVUPS      Z0, 192(AX)(BX*4)
 	ADDQ         $0x40, BX
 
-test67:
+test77:
 	SUBQ $0x40, DX
-	JGE  top66
+	JGE  top76
 	ADDQ $0x40, DX
-	JMP  test69
+	JMP  test79
 
-top68:
+top78:
 	VMOVUPS      (CX)(BX*4), Z0
 	VBROADCASTSD x42b2000042b20000<>+0(SB), Z1
 	VBROADCASTSD xc3300000c3300000<>+0(SB), Z2
@@ -1104,11 +1242,11 @@ top68:
 	VMOVUPS      Z0, (AX)(BX*4)
 	ADDQ         $0x10, BX
 
-test69:
+test79:
 	SUBQ         $0x10, DX
-	JGE          top68
+	JGE          top78
 	ADDQ         $0x10, DX
-	JZ           done70
+	JZ           done80
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Z0
@@ -1153,7 +1291,7 @@ test69:
 	VPMOVD2M     Z0, K1
 	VMOVUPS      Z1, K1, (AX)(BX*4)
 
-done70:
+done80:
 	VZEROUPPER
 	RET
 
@@ -1197,9 +1335,9 @@ TEXT ·logAVX512(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test72
+	JMP  test82
 
-top71:
+top81:
 	PREFETCHT0   1024(CX)(BX*4)
 	PREFETCHT0   1088(CX)(BX*4)
 	PREFETCHT0   1152(CX)(BX*4)
@@ -1261,59 +1399,59 @@ top71:
 	VSUBPS       Z24, Z22, Z22
 	VSUBPS       Z24, Z23, Z23
 	VSUBPS       Z24, Z21, Z21
-	VBROADCASTSD xbd9c5ac0bd9c5ac0<>+0(SB), Z24
-	VBROADCASTSD x3e02adb53e02adb5<>+0(SB), Z25
-	VMOVUPS      Z24, Z26
-	VFMADD213PS  Z25, Z22, Z26
-	VMOVUPS      Z24, Z27
-	VFMADD213PS  Z25, Z23, Z27
-	VMOVUPS      Z24, Z24
-	VFMADD213PS  Z25, Z21, Z24
-	VBROADCASTSD xbe06c2a1be06c2a1<>+0(SB), Z25
-	VFMADD213PS  Z25, Z22, Z26
-	VFMADD213PS  Z25, Z23, Z27
-	VFMADD213PS  Z25, Z21, Z24
-	VBROADCASTSD x3e116d0e3e116d0e<>+0(SB), Z25
-	VFMADD213PS  Z25, Z22, Z26
-	VFMADD213PS  Z25, Z23, Z27
-	VFMADD213PS  Z25, Z21, Z24
-	VBROADCASTSD xbe2a3922be2a3922<>+0(SB), Z25
-	VFMADD213PS  Z25, Z22, Z26
-	VFMADD213PS  Z25, Z23, Z27
-	VFMADD213PS  Z25, Z21, Z24
-	VBROADCASTSD x3e4cd0043e4cd004<>+0(SB), Z25
-	VFMADD213PS  Z25, Z22, Z26
-	VFMADD213PS  Z25, Z23, Z27
-	VFMADD213PS  Z25, Z21, Z24
-	VBROADCASTSD xbe800113be800113<>+0(SB), Z25
-	VFMADD213PS  Z25, Z22, Z26
-	VFMADD213PS  Z25, Z23, Z27
-	VFMADD213PS  Z25, Z21, Z24
-	VBROADCASTSD x3eaaaaaa3eaaaaaa<>+0(SB), Z25
-	VFMADD213PS  Z25, Z22, Z26
-	VFMADD213PS  Z25, Z23, Z27
-	VFMADD213PS  Z25, Z21, Z24
-	VBROADCASTSD xbf000000bf000000<>+0(SB), Z25
-	VFMADD213PS  Z25, Z22, Z26
-	VFMADD213PS  Z25, Z23, Z27
-	VFMADD213PS  Z25, Z21, Z24
-	VMULPS       Z22, Z26, Z25
-	VMULPS       Z23, Z27, Z26
-	VMULPS       Z21, Z24, Z24
-	VBROADCASTSD xb95e8083b95e8083<>+0(SB), Z27
-	VMULPS       Z27, Z4, Z28
-	VMULPS       Z27, Z5, Z29
-	VMULPS       Z27, Z3, Z27
-	VMOVUPS      Z25, Z25
-	VFMADD213PS  Z28, Z22, Z25
-	VMOVUPS      Z26, Z26
-	VFMADD213PS  Z29, Z23, Z26
-	VMOVUPS      Z24, Z24
-	VFMADD213PS  Z27, Z21, Z24
-	VADDPS       Z22, Z25, Z22
-	VADDPS       Z23, Z26, Z23
-	VADDPS       Z21, Z24, Z21
 	VBROADCASTSD x3f3180003f318000<>+0(SB), Z24
+	VBROADCASTSD xbd9c5ac0bd9c5ac0<>+0(SB), Z25
+	VBROADCASTSD x3e02adb53e02adb5<>+0(SB), Z26
+	VMOVUPS      Z25, Z27
+	VFMADD213PS  Z26, Z22, Z27
+	VMOVUPS      Z25, Z28
+	VFMADD213PS  Z26, Z23, Z28
+	VMOVUPS      Z25, Z25
+	VFMADD213PS  Z26, Z21, Z25
+	VBROADCASTSD xbe06c2a1be06c2a1<>+0(SB), Z26
+	VFMADD213PS  Z26, Z22, Z27
+	VFMADD213PS  Z26, Z23, Z28
+	VFMADD213PS  Z26, Z21, Z25
+	VBROADCASTSD x3e116d0e3e116d0e<>+0(SB), Z26
+	VFMADD213PS  Z26, Z22, Z27
+	VFMADD213PS  Z26, Z23, Z28
+	VFMADD213PS  Z26, Z21, Z25
+	VBROADCASTSD xbe2a3922be2a3922<>+0(SB), Z26
+	VFMADD213PS  Z26, Z22, Z27
+	VFMADD213PS  Z26, Z23, Z28
+	VFMADD213PS  Z26, Z21, Z25
+	VBROADCASTSD x3e4cd0043e4cd004<>+0(SB), Z26
+	VFMADD213PS  Z26, Z22, Z27
+	VFMADD213PS  Z26, Z23, Z28
+	VFMADD213PS  Z26, Z21, Z25
+	VBROADCASTSD xbe800113be800113<>+0(SB), Z26
+	VFMADD213PS  Z26, Z22, Z27
+	VFMADD213PS  Z26, Z23, Z28
+	VFMADD213PS  Z26, Z21, Z25
+	VBROADCASTSD x3eaaaaaa3eaaaaaa<>+0(SB), Z26
+	VFMADD213PS  Z26, Z22, Z27
+	VFMADD213PS  Z26, Z23, Z28
+	VFMADD213PS  Z26, Z21, Z25
+	VBROADCASTSD xbf000000bf000000<>+0(SB), Z26
+	VFMADD213PS  Z26, Z22, Z27
+	VFMADD213PS  Z26, Z23, Z28
+	VFMADD213PS  Z26, Z21, Z25
+	VMULPS       Z22, Z27, Z26
+	VMULPS       Z23, Z28, Z27
+	VMULPS       Z21, Z25, Z25
+	VBROADCASTSD xb95e8083b95e8083<>+0(SB), Z28
+	VMULPS       Z28, Z4, Z29
+	VMULPS       Z28, Z5, Z30
+	VMULPS       Z28, Z3, Z28
+	VMOVUPS      Z26, Z26
+	VFMADD213PS  Z29, Z22, Z26
+	VMOVUPS      Z27, Z27
+	VFMADD213PS  Z30, Z23, Z27
+	VMOVUPS      Z25, Z25
+	VFMADD213PS  Z28, Z21, Z25
+	VADDPS       Z22, Z26, Z22
+	VADDPS       Z23, Z27, Z23
+	VADDPS       Z21, Z25, Z21
 	VMOVUPS      Z24, Z25
 	VFMADD213PS  Z22, Z4, Z25
 	VMOVUPS      Z24, Z4
@@ -1365,13 +1503,13 @@ top71:
 	VMOVUPS      Z2, 128(AX)(BX*4)
 	ADDQ         $0x30, BX
 
-test72:
+test82:
 	SUBQ $0x30, DX
-	JGE  top71
+	JGE  top81
 	ADDQ $0x30, DX
-	JMP  test74
+	JMP  test84
 
-top73:
+top83:
 	VMOVUPS      (CX)(BX*4), Z0
 	VBROADCASTSD x0080000000800000<>+0(SB), Z1
 	VCMPPS       $0x01, Z1, Z0, K1
@@ -1398,31 +1536,31 @@ top73:
 	VPADDD       Z3, Z2, Z2
 	VBROADCASTSD x3f8000003f800000<>+0(SB), Z3
 	VSUBPS       Z3, Z2, Z2
-	VBROADCASTSD xbd9c5ac0bd9c5ac0<>+0(SB), Z3
-	VBROADCASTSD x3e02adb53e02adb5<>+0(SB), Z4
-	VMOVUPS      Z3, Z3
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSD xbe06c2a1be06c2a1<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSD x3e116d0e3e116d0e<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSD xbe2a3922be2a3922<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSD x3e4cd0043e4cd004<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSD xbe800113be800113<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSD x3eaaaaaa3eaaaaaa<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSD xbf000000bf000000<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VMULPS       Z2, Z3, Z3
-	VBROADCASTSD xb95e8083b95e8083<>+0(SB), Z4
-	VMULPS       Z4, Z1, Z4
-	VMOVUPS      Z3, Z3
-	VFMADD213PS  Z4, Z2, Z3
-	VADDPS       Z2, Z3, Z2
 	VBROADCASTSD x3f3180003f318000<>+0(SB), Z3
+	VBROADCASTSD xbd9c5ac0bd9c5ac0<>+0(SB), Z4
+	VBROADCASTSD x3e02adb53e02adb5<>+0(SB), Z5
+	VMOVUPS      Z4, Z4
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSD xbe06c2a1be06c2a1<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSD x3e116d0e3e116d0e<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSD xbe2a3922be2a3922<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSD x3e4cd0043e4cd004<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSD xbe800113be800113<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSD x3eaaaaaa3eaaaaaa<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSD xbf000000bf000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VMULPS       Z2, Z4, Z4
+	VBROADCASTSD xb95e8083b95e8083<>+0(SB), Z5
+	VMULPS       Z5, Z1, Z5
+	VMOVUPS      Z4, Z4
+	VFMADD213PS  Z5, Z2, Z4
+	VADDPS       Z2, Z4, Z2
 	VMOVUPS      Z3, Z3
 	VFMADD213PS  Z2, Z1, Z3
 	VBROADCASTSD x7f8000007f800000<>+0(SB), Z1
@@ -1443,11 +1581,11 @@ top73:
 	VMOVUPS      Z0, (AX)(BX*4)
 	ADDQ         $0x10, BX
 
-test74:
+test84:
 	SUBQ         $0x10, DX
-	JGE          top73
+	JGE          top83
 	ADDQ         $0x10, DX
-	JZ           done75
+	JZ           done85
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Z0
@@ -1478,31 +1616,31 @@ test74:
 	VPADDD       Z4, Z3, Z3
 	VBROADCASTSD x3f8000003f800000<>+0(SB), Z4
 	VSUBPS       Z4, Z3, Z3
-	VBROADCASTSD xbd9c5ac0bd9c5ac0<>+0(SB), Z4
-	VBROADCASTSD x3e02adb53e02adb5<>+0(SB), Z5
-	VMOVUPS      Z4, Z4
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSD xbe06c2a1be06c2a1<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSD x3e116d0e3e116d0e<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSD xbe2a3922be2a3922<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSD x3e4cd0043e4cd004<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSD xbe800113be800113<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSD x3eaaaaaa3eaaaaaa<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSD xbf000000bf000000<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VMULPS       Z3, Z4, Z4
-	VBROADCASTSD xb95e8083b95e8083<>+0(SB), Z5
-	VMULPS       Z5, Z2, Z5
-	VMOVUPS      Z4, Z4
-	VFMADD213PS  Z5, Z3, Z4
-	VADDPS       Z3, Z4, Z3
 	VBROADCASTSD x3f3180003f318000<>+0(SB), Z4
+	VBROADCASTSD xbd9c5ac0bd9c5ac0<>+0(SB), Z5
+	VBROADCASTSD x3e02adb53e02adb5<>+0(SB), Z6
+	VMOVUPS      Z5, Z5
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSD xbe06c2a1be06c2a1<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSD x3e116d0e3e116d0e<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSD xbe2a3922be2a3922<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSD x3e4cd0043e4cd004<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSD xbe800113be800113<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSD x3eaaaaaa3eaaaaaa<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSD xbf000000bf000000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VMULPS       Z3, Z5, Z5
+	VBROADCASTSD xb95e8083b95e8083<>+0(SB), Z6
+	VMULPS       Z6, Z2, Z6
+	VMOVUPS      Z5, Z5
+	VFMADD213PS  Z6, Z3, Z5
+	VADDPS       Z3, Z5, Z3
 	VMOVUPS      Z4, Z4
 	VFMADD213PS  Z3, Z2, Z4
 	VBROADCASTSD x7f8000007f800000<>+0(SB), Z2
@@ -1523,7 +1661,7 @@ test74:
 	VPMOVD2M     Z0, K1
 	VMOVUPS      Z1, K1, (AX)(BX*4)
 
-done75:
+done85:
 	VZEROUPPER
 	RET
 
@@ -1550,6 +1688,9 @@ GLOBL x41b8000041b80000<>(SB), RODATA|NOPTR, $8
 
 DATA x007fffff007fffff<>+0(SB)/8, $0x007fffff007fffff
 GLOBL x007fffff007fffff<>(SB), RODATA|NOPTR, $8
+
+DATA x3f3180003f318000<>+0(SB)/8, $0x3f3180003f318000
+GLOBL x3f3180003f318000<>(SB), RODATA|NOPTR, $8
 
 DATA xbd9c5ac0bd9c5ac0<>+0(SB)/8, $0xbd9c5ac0bd9c5ac0
 GLOBL xbd9c5ac0bd9c5ac0<>(SB), RODATA|NOPTR, $8
@@ -1581,9 +1722,6 @@ GLOBL xbf000000bf000000<>(SB), RODATA|NOPTR, $8
 DATA xb95e8083b95e8083<>+0(SB)/8, $0xb95e8083b95e8083
 GLOBL xb95e8083b95e8083<>(SB), RODATA|NOPTR, $8
 
-DATA x3f3180003f318000<>+0(SB)/8, $0x3f3180003f318000
-GLOBL x3f3180003f318000<>(SB), RODATA|NOPTR, $8
-
 DATA x7f8000007f800000<>+0(SB)/8, $0x7f8000007f800000
 GLOBL x7f8000007f800000<>(SB), RODATA|NOPTR, $8
 
@@ -1597,9 +1735,9 @@ TEXT ·tanhAVX512(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test77
+	JMP  test87
 
-top76:
+top86:
 	PREFETCHT0   1024(CX)(BX*4)
 	PREFETCHT0   1088(CX)(BX*4)
 	PREFETCHT0   1152(CX)(BX*4)
@@ -1707,13 +1845,13 @@ top76:
 	VMOVUPS      Z2, 128(AX)(BX*4)
 	ADDQ         $0x30, BX
 
-test77:
+test87:
 	SUBQ $0x30, DX
-	JGE  top76
+	JGE  top86
 	ADDQ $0x30, DX
-	JMP  test79
+	JMP  test89
 
-top78:
+top88:
 	VMOVUPS      (CX)(BX*4), Z0
 	VBROADCASTSD x4120000041200000<>+0(SB), Z1
 	VBROADCASTSD x7fffffff7fffffff<>+0(SB), Z2
@@ -1759,11 +1897,11 @@ top78:
 	VMOVUPS      Z0, (AX)(BX*4)
 	ADDQ         $0x10, BX
 
-test79:
+test89:
 	SUBQ         $0x10, DX
-	JGE          top78
+	JGE          top88
 	ADDQ         $0x10, DX
-	JZ           done80
+	JZ           done90
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Z0
@@ -1813,7 +1951,7 @@ test79:
 	VPMOVD2M     Z0, K1
 	VMOVUPS      Z1, K1, (AX)(BX*4)
 
-done80:
+done90:
 	VZEROUPPER
 	RET
 
@@ -1830,9 +1968,9 @@ TEXT ·sigmoidAVX512(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test82
+	JMP  test92
 
-top81:
+top91:
 	PREFETCHT0   1024(CX)(BX*4)
 	PREFETCHT0   1088(CX)(BX*4)
 	PREFETCHT0   1152(CX)(BX*4)
@@ -1945,13 +2083,13 @@ top81:
 	VMOVUPS      Z0, 128(AX)(BX*4)
 	ADDQ         $0x30, BX
 
-test82:
+test92:
 	SUBQ $0x30, DX
-	JGE  top81
+	JGE  top91
 	ADDQ $0x30, DX
-	JMP  test84
+	JMP  test94
 
-top83:
+top93:
 	VMOVUPS      (CX)(BX*4), Z0
 	VBROADCASTSD xc3300000c3300000<>+0(SB), Z1
 	VBROADCASTSD x8000000080000000<>+0(SB), Z2
@@ -1998,11 +2136,11 @@ top83:
 	VMOVUPS      Z0, (AX)(BX*4)
 	ADDQ         $0x10, BX
 
-test84:
+test94:
 	SUBQ         $0x10, DX
-	JGE          top83
+	JGE          top93
 	ADDQ         $0x10, DX
-	JZ           done85
+	JZ           done95
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Z0
@@ -2053,7 +2191,7 @@ test84:
 	VPMOVD2M     Z0, K1
 	VMOVUPS      Z1, K1, (AX)(BX*4)
 
-done85:
+done95:
 	VZEROUPPER
 	RET
 
@@ -2064,9 +2202,9 @@ TEXT ·geluAVX512(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test87
+	JMP  test97
 
-top86:
+top96:
 	PREFETCHT0   1024(CX)(BX*4)
 	PREFETCHT0   1088(CX)(BX*4)
 	VMOVUPS      (CX)(BX*4), Z0
@@ -2198,13 +2336,13 @@ top86:
 	VMOVUPS      Z1, 64(AX)(BX*4)
 	ADDQ         $0x20, BX
 
-test87:
+test97:
 	SUBQ $0x20, DX
-	JGE  top86
+	JGE  top96
 	ADDQ $0x20, DX
-	JMP  test89
+	JMP  test99
 
-top88:
+top98:
 	VMOVUPS      (CX)(BX*4), Z0
 	VBROADCASTSD x4140000041400000<>+0(SB), Z1
 	VBROADCASTSD x7fffffff7fffffff<>+0(SB), Z2
@@ -2280,11 +2418,11 @@ top88:
 	VMOVUPS      Z0, (AX)(BX*4)
 	ADDQ         $0x10, BX
 
-test89:
+test99:
 	SUBQ         $0x10, DX
-	JGE          top88
+	JGE          top98
 	ADDQ         $0x10, DX
-	JZ           done90
+	JZ           done100
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Z0
@@ -2364,7 +2502,7 @@ test89:
 	VPMOVD2M     Z0, K1
 	VMOVUPS      Z1, K1, (AX)(BX*4)
 
-done90:
+done100:
 	VZEROUPPER
 	RET
 
@@ -2394,9 +2532,9 @@ TEXT ·geluGradAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+48(FP), DX
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
-	JMP  test92
+	JMP  test102
 
-top91:
+top101:
 	PREFETCHT0   1024(DX)(SI*4)
 	PREFETCHT0   1088(DX)(SI*4)
 	VMOVUPS      (DX)(SI*4), Z0
@@ -2556,13 +2694,13 @@ top91:
 	VMOVUPS      Z1, 64(AX)(SI*4)
 	ADDQ         $0x20, SI
 
-test92:
+test102:
 	SUBQ $0x20, BX
-	JGE  top91
+	JGE  top101
 	ADDQ $0x20, BX
-	JMP  test94
+	JMP  test104
 
-top93:
+top103:
 	VMOVUPS      (DX)(SI*4), Z0
 	VBROADCASTSD x4140000041400000<>+0(SB), Z1
 	VBROADCASTSD x7fffffff7fffffff<>+0(SB), Z2
@@ -2653,11 +2791,11 @@ top93:
 	VMOVUPS      Z0, (AX)(SI*4)
 	ADDQ         $0x10, SI
 
-test94:
+test104:
 	SUBQ         $0x10, BX
-	JGE          top93
+	JGE          top103
 	ADDQ         $0x10, BX
-	JZ           done95
+	JZ           done105
 	LEAQ         masks<>+64(SB), DI
 	NEGQ         BX
 	VMOVUPS      (DI)(BX*4), Z0
@@ -2753,7 +2891,7 @@ test94:
 	VPMOVD2M     Z0, K1
 	VMOVUPS      Z1, K1, (AX)(SI*4)
 
-done95:
+done105:
 	VZEROUPPER
 	RET
 
@@ -2778,9 +2916,9 @@ TEXT ·expSumAVX512(SB), NOSPLIT, $0-64
 	MOVQ         x_base+24(FP), CX
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	JMP          test97
+	JMP          test107
 
-top96:
+top106:
 	PREFETCHT1    8192(CX)(BX*4)
 	PREFETCHT1    8256(CX)(BX*4)
 	PREFETCHT1    8320(CX)(BX*4)
@@ -2896,13 +3034,13 @@ top96:
 	VADDPD        Z5, Z3, Z3
 	ADDQ          $0x30, BX
 
-test97:
+test107:
 	SUBQ $0x30, DX
-	JGE  top96
+	JGE  top106
 	ADDQ $0x30, DX
-	JMP  test99
+	JMP  test109
 
-top98:
+top108:
 	PREFETCHT1    8192(CX)(BX*4)
 	PREFETCHT1    8192(AX)(BX*4)
 	VMOVUPS       (CX)(BX*4), Z4
@@ -2952,11 +3090,11 @@ top98:
 	VADDPD        Z5, Z3, Z3
 	ADDQ          $0x10, BX
 
-test99:
+test109:
 	SUBQ          $0x10, DX
-	JGE           top98
+	JGE           top108
 	ADDQ          $0x10, DX
-	JZ            done100
+	JZ            done110
 	LEAQ          masks<>+64(SB), SI
 	NEGQ          DX
 	VMOVUPS       (SI)(DX*4), Z4
@@ -3012,7 +3150,7 @@ test99:
 	VCVTPS2PD     Y0, Z0
 	VADDPD        Z0, Z3, Z3
 
-done100:
+done110:
 	VADDPD     Z3, Z1, Z0
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VADDPD     Z1, Z0, Z0
@@ -3032,9 +3170,9 @@ TEXT ·axpyAVX512(SB), NOSPLIT, $0-52
 	MOVQ         x_base+24(FP), CX
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	JMP          test102
+	JMP          test112
 
-top101:
+top111:
 	PREFETCHT0  1024(CX)(BX*4)
 	PREFETCHT0  1088(CX)(BX*4)
 	PREFETCHT0  1152(CX)(BX*4)
@@ -3069,13 +3207,13 @@ top101:
 	VMOVUPS     Z4, 192(AX)(BX*4)
 	ADDQ        $0x40, BX
 
-test102:
+test112:
 	SUBQ $0x40, DX
-	JGE  top101
+	JGE  top111
 	ADDQ $0x40, DX
-	JMP  test104
+	JMP  test114
 
-top103:
+top113:
 	VMOVUPS     (CX)(BX*4), Z1
 	VMOVUPS     (AX)(BX*4), Z2
 	VMOVUPS     Z1, Z1
@@ -3083,11 +3221,11 @@ top103:
 	VMOVUPS     Z1, (AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test104:
+test114:
 	SUBQ        $0x10, DX
-	JGE         top103
+	JGE         top113
 	ADDQ        $0x10, DX
-	JZ          done105
+	JZ          done115
 	LEAQ        masks<>+64(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Z1
@@ -3100,7 +3238,7 @@ test104:
 	VPMOVD2M    Z1, K1
 	VMOVUPS     Z2, K1, (AX)(BX*4)
 
-done105:
+done115:
 	VZEROUPPER
 	RET
 
@@ -3113,9 +3251,9 @@ TEXT ·keepMaxAVX512(SB), NOSPLIT, $0-76
 	MOVQ         x_base+48(FP), DX
 	MOVQ         best_len+8(FP), BX
 	XORQ         SI, SI
-	JMP          test107
+	JMP          test117
 
-top106:
+top116:
 	PREFETCHT0 1024(DX)(SI*4)
 	PREFETCHT0 1088(DX)(SI*4)
 	VMOVUPS    (DX)(SI*4), Z1
@@ -3156,13 +3294,13 @@ top106:
 	VMOVUPS    Z12, 64(CX)(SI*4)
 	ADDQ       $0x20, SI
 
-test107:
+test117:
 	SUBQ $0x20, BX
-	JGE  top106
+	JGE  top116
 	ADDQ $0x20, BX
-	JMP  test109
+	JMP  test119
 
-top108:
+top118:
 	VMOVUPS   (DX)(SI*4), Z1
 	VMOVUPS   (AX)(SI*4), Z2
 	VCMPPS    $0x01, Z1, Z2, K1
@@ -3179,11 +3317,11 @@ top108:
 	VMOVUPS   Z14, (CX)(SI*4)
 	ADDQ      $0x10, SI
 
-test109:
+test119:
 	SUBQ      $0x10, BX
-	JGE       top108
+	JGE       top118
 	ADDQ      $0x10, BX
-	JZ        done110
+	JZ        done120
 	LEAQ      masks<>+64(SB), DI
 	NEGQ      BX
 	VMOVUPS   (DI)(BX*4), Z1
@@ -3207,7 +3345,7 @@ test109:
 	VPMOVD2M  Z1, K1
 	VMOVUPS   Z16, K1, (CX)(SI*4)
 
-done110:
+done120:
 	VZEROUPPER
 	RET
 
@@ -3218,9 +3356,9 @@ TEXT ·fillAVX512(SB), NOSPLIT, $0-28
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         dst_len+8(FP), CX
 	XORQ         DX, DX
-	JMP          test112
+	JMP          test122
 
-top111:
+top121:
 	PREFETCHT0 1024(AX)(DX*4)
 	PREFETCHT0 1088(AX)(DX*4)
 	PREFETCHT0 1152(AX)(DX*4)
@@ -3231,28 +3369,28 @@ top111:
 	VMOVUPS    Z0, 192(AX)(DX*4)
 	ADDQ       $0x40, DX
 
-test112:
+test122:
 	SUBQ $0x40, CX
-	JGE  top111
+	JGE  top121
 	ADDQ $0x40, CX
-	JMP  test114
+	JMP  test124
 
-top113:
+top123:
 	VMOVUPS Z0, (AX)(DX*4)
 	ADDQ    $0x10, DX
 
-test114:
+test124:
 	SUBQ     $0x10, CX
-	JGE      top113
+	JGE      top123
 	ADDQ     $0x10, CX
-	JZ       done115
+	JZ       done125
 	LEAQ     masks<>+64(SB), BX
 	NEGQ     CX
 	VMOVUPS  (BX)(CX*4), Z1
 	VPMOVD2M Z1, K1
 	VMOVUPS  Z0, K1, (AX)(DX*4)
 
-done115:
+done125:
 	VZEROUPPER
 	RET
 
@@ -3274,9 +3412,9 @@ TEXT ·momentumAVX512(SB), NOSPLIT, $0-88
 	MOVQ         velocity_base+48(FP), DX
 	MOVQ         param_len+8(FP), BX
 	XORQ         SI, SI
-	JMP          test117
+	JMP          test127
 
-top116:
+top126:
 	PREFETCHT0  1024(AX)(SI*4)
 	PREFETCHT0  1088(AX)(SI*4)
 	VMOVUPS     (AX)(SI*4), Z6
@@ -3319,13 +3457,13 @@ top116:
 	VMOVUPS     Z8, 64(AX)(SI*4)
 	ADDQ        $0x20, SI
 
-test117:
+test127:
 	SUBQ $0x20, BX
-	JGE  top116
+	JGE  top126
 	ADDQ $0x20, BX
-	JMP  test119
+	JMP  test129
 
-top118:
+top128:
 	VMOVUPS     (AX)(SI*4), Z6
 	VANDPS      Z4, Z6, Z7
 	VMOVUPS     (CX)(SI*4), Z8
@@ -3343,11 +3481,11 @@ top118:
 	VMOVUPS     Z6, (AX)(SI*4)
 	ADDQ        $0x10, SI
 
-test119:
+test129:
 	SUBQ        $0x10, BX
-	JGE         top118
+	JGE         top128
 	ADDQ        $0x10, BX
-	JZ          done120
+	JZ          done130
 	LEAQ        masks<>+64(SB), DI
 	NEGQ        BX
 	VMOVUPS     (DI)(BX*4), Z6
@@ -3372,7 +3510,7 @@ test119:
 	VPMOVD2M    Z6, K1
 	VMOVUPS     Z0, K1, (AX)(SI*4)
 
-done120:
+done130:
 	VZEROUPPER
 	RET
 
@@ -3386,9 +3524,9 @@ TEXT ·sumAVX512(SB), NOSPLIT, $0-32
 	MOVQ         x_base+0(FP), AX
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
-	JMP          test122
+	JMP          test132
 
-top121:
+top131:
 	PREFETCHT0    1024(AX)(DX*4)
 	PREFETCHT0    1088(AX)(DX*4)
 	PREFETCHT0    1152(AX)(DX*4)
@@ -3407,13 +3545,13 @@ top121:
 	VADDPD        Z3, Z1, Z1
 	ADDQ          $0x40, DX
 
-test122:
+test132:
 	SUBQ $0x40, CX
-	JGE  top121
+	JGE  top131
 	ADDQ $0x40, CX
-	JMP  test124
+	JMP  test134
 
-top123:
+top133:
 	VMOVUPS       (AX)(DX*4), Z2
 	VCVTPS2PD     Y2, Z3
 	VADDPD        Z3, Z0, Z0
@@ -3422,11 +3560,11 @@ top123:
 	VADDPD        Z3, Z1, Z1
 	ADDQ          $0x10, DX
 
-test124:
+test134:
 	SUBQ          $0x10, CX
-	JGE           top123
+	JGE           top133
 	ADDQ          $0x10, CX
-	JZ            done125
+	JZ            done135
 	LEAQ          masks<>+64(SB), BX
 	NEGQ          CX
 	VMOVUPS       (BX)(CX*4), Z2
@@ -3438,7 +3576,7 @@ test124:
 	VCVTPS2PD     Y3, Z3
 	VADDPD        Z3, Z1, Z1
 
-done125:
+done135:
 	VADDPD     Z1, Z0, Z0
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VADDPD     Z1, Z0, Z0
@@ -3461,9 +3599,9 @@ TEXT ·dotAVX512(SB), NOSPLIT, $0-56
 	MOVQ         b_base+24(FP), CX
 	MOVQ         a_len+8(FP), DX
 	XORQ         BX, BX
-	JMP          test127
+	JMP          test137
 
-top126:
+top136:
 	PREFETCHT0    1024(AX)(BX*4)
 	PREFETCHT0    1088(AX)(BX*4)
 	PREFETCHT0    1152(AX)(BX*4)
@@ -3494,13 +3632,13 @@ top126:
 	VADDPD        Z3, Z1, Z1
 	ADDQ          $0x40, BX
 
-test127:
+test137:
 	SUBQ $0x40, DX
-	JGE  top126
+	JGE  top136
 	ADDQ $0x40, DX
-	JMP  test129
+	JMP  test139
 
-top128:
+top138:
 	VMOVUPS       (AX)(BX*4), Z2
 	VMOVUPS       (CX)(BX*4), Z3
 	VMULPS        Z3, Z2, Z2
@@ -3511,11 +3649,11 @@ top128:
 	VADDPD        Z3, Z1, Z1
 	ADDQ          $0x10, BX
 
-test129:
+test139:
 	SUBQ          $0x10, DX
-	JGE           top128
+	JGE           top138
 	ADDQ          $0x10, DX
-	JZ            done130
+	JZ            done140
 	LEAQ          masks<>+64(SB), SI
 	NEGQ          DX
 	VMOVUPS       (SI)(DX*4), Z2
@@ -3530,7 +3668,7 @@ test129:
 	VCVTPS2PD     Y3, Z3
 	VADDPD        Z3, Z1, Z1
 
-done130:
+done140:
 	VADDPD     Z1, Z0, Z0
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VADDPD     Z1, Z0, Z0
@@ -3550,9 +3688,9 @@ TEXT ·maxAVX512(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
-	JMP          test132
+	JMP          test142
 
-top131:
+top141:
 	PREFETCHT0   1024(AX)(DX*4)
 	PREFETCHT0   1088(AX)(DX*4)
 	PREFETCHT0   1152(AX)(DX*4)
@@ -3605,13 +3743,13 @@ top131:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x80, DX
 
-test132:
+test142:
 	SUBQ $0x80, CX
-	JGE  top131
+	JGE  top141
 	ADDQ $0x80, CX
-	JMP  test134
+	JMP  test144
 
-top133:
+top143:
 	VMOVUPS      (AX)(DX*4), Z2
 	VBROADCASTSD x8000000080000000<>+0(SB), Z3
 	VXORPS       Z3, Z2, Z2
@@ -3621,11 +3759,11 @@ top133:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x10, DX
 
-test134:
+test144:
 	SUBQ         $0x10, CX
-	JGE          top133
+	JGE          top143
 	ADDQ         $0x10, CX
-	JZ           done135
+	JZ           done145
 	LEAQ         masks<>+64(SB), BX
 	NEGQ         CX
 	VMOVUPS      (BX)(CX*4), Z2
@@ -3640,7 +3778,7 @@ test134:
 	VORPS        Z0, Z2, Z0
 	VMOVUPS      Z0, Z0
 
-done135:
+done145:
 	VSHUFF64X2   $0x4e, Z0, Z0, Z1
 	VMINPS       Z1, Z0, Z2
 	VMINPS       Z0, Z1, Z0
@@ -3670,9 +3808,9 @@ TEXT ·loopRoundFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test137
+	JMP  test147
 
-top136:
+top146:
 	PREFETCHT0  1024(CX)(BX*4)
 	PREFETCHT0  1088(CX)(BX*4)
 	PREFETCHT0  1152(CX)(BX*4)
@@ -3695,23 +3833,23 @@ top136:
 	VMOVUPS     Z3, 192(AX)(BX*4)
 	ADDQ        $0x40, BX
 
-test137:
+test147:
 	SUBQ $0x40, DX
-	JGE  top136
+	JGE  top146
 	ADDQ $0x40, DX
-	JMP  test139
+	JMP  test149
 
-top138:
+top148:
 	VMOVUPS     (CX)(BX*4), Z0
 	VRNDSCALEPS $0x00, Z0, Z0
 	VMOVUPS     Z0, (AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test139:
+test149:
 	SUBQ        $0x10, DX
-	JGE         top138
+	JGE         top148
 	ADDQ        $0x10, DX
-	JZ          done140
+	JZ          done150
 	LEAQ        masks<>+64(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Z0
@@ -3721,7 +3859,7 @@ test139:
 	VPMOVD2M    Z0, K1
 	VMOVUPS     Z1, K1, (AX)(BX*4)
 
-done140:
+done150:
 	VZEROUPPER
 	RET
 
@@ -3732,9 +3870,9 @@ TEXT ·loopFloorFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test142
+	JMP  test152
 
-top141:
+top151:
 	PREFETCHT0  1024(CX)(BX*4)
 	PREFETCHT0  1088(CX)(BX*4)
 	PREFETCHT0  1152(CX)(BX*4)
@@ -3757,23 +3895,23 @@ top141:
 	VMOVUPS     Z3, 192(AX)(BX*4)
 	ADDQ        $0x40, BX
 
-test142:
+test152:
 	SUBQ $0x40, DX
-	JGE  top141
+	JGE  top151
 	ADDQ $0x40, DX
-	JMP  test144
+	JMP  test154
 
-top143:
+top153:
 	VMOVUPS     (CX)(BX*4), Z0
 	VRNDSCALEPS $0x01, Z0, Z0
 	VMOVUPS     Z0, (AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test144:
+test154:
 	SUBQ        $0x10, DX
-	JGE         top143
+	JGE         top153
 	ADDQ        $0x10, DX
-	JZ          done145
+	JZ          done155
 	LEAQ        masks<>+64(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Z0
@@ -3783,7 +3921,7 @@ test144:
 	VPMOVD2M    Z0, K1
 	VMOVUPS     Z1, K1, (AX)(BX*4)
 
-done145:
+done155:
 	VZEROUPPER
 	RET
 
@@ -3794,9 +3932,9 @@ TEXT ·loopCeilFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test147
+	JMP  test157
 
-top146:
+top156:
 	PREFETCHT0  1024(CX)(BX*4)
 	PREFETCHT0  1088(CX)(BX*4)
 	PREFETCHT0  1152(CX)(BX*4)
@@ -3819,23 +3957,23 @@ top146:
 	VMOVUPS     Z3, 192(AX)(BX*4)
 	ADDQ        $0x40, BX
 
-test147:
+test157:
 	SUBQ $0x40, DX
-	JGE  top146
+	JGE  top156
 	ADDQ $0x40, DX
-	JMP  test149
+	JMP  test159
 
-top148:
+top158:
 	VMOVUPS     (CX)(BX*4), Z0
 	VRNDSCALEPS $0x02, Z0, Z0
 	VMOVUPS     Z0, (AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test149:
+test159:
 	SUBQ        $0x10, DX
-	JGE         top148
+	JGE         top158
 	ADDQ        $0x10, DX
-	JZ          done150
+	JZ          done160
 	LEAQ        masks<>+64(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Z0
@@ -3845,7 +3983,7 @@ test149:
 	VPMOVD2M    Z0, K1
 	VMOVUPS     Z1, K1, (AX)(BX*4)
 
-done150:
+done160:
 	VZEROUPPER
 	RET
 
@@ -3856,9 +3994,9 @@ TEXT ·loopTruncFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test152
+	JMP  test162
 
-top151:
+top161:
 	PREFETCHT0  1024(CX)(BX*4)
 	PREFETCHT0  1088(CX)(BX*4)
 	PREFETCHT0  1152(CX)(BX*4)
@@ -3881,23 +4019,23 @@ top151:
 	VMOVUPS     Z3, 192(AX)(BX*4)
 	ADDQ        $0x40, BX
 
-test152:
+test162:
 	SUBQ $0x40, DX
-	JGE  top151
+	JGE  top161
 	ADDQ $0x40, DX
-	JMP  test154
+	JMP  test164
 
-top153:
+top163:
 	VMOVUPS     (CX)(BX*4), Z0
 	VRNDSCALEPS $0x03, Z0, Z0
 	VMOVUPS     Z0, (AX)(BX*4)
 	ADDQ        $0x10, BX
 
-test154:
+test164:
 	SUBQ        $0x10, DX
-	JGE         top153
+	JGE         top163
 	ADDQ        $0x10, DX
-	JZ          done155
+	JZ          done165
 	LEAQ        masks<>+64(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*4), Z0
@@ -3907,7 +4045,7 @@ test154:
 	VPMOVD2M    Z0, K1
 	VMOVUPS     Z1, K1, (AX)(BX*4)
 
-done155:
+done165:
 	VZEROUPPER
 	RET
 
@@ -3918,9 +4056,9 @@ TEXT ·loopSignFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test157
+	JMP  test167
 
-top156:
+top166:
 	PREFETCHT0   1024(CX)(BX*4)
 	PREFETCHT0   1088(CX)(BX*4)
 	VMOVUPS      (CX)(BX*4), Z0
@@ -3947,13 +4085,13 @@ top156:
 	VMOVUPS      Z1, 64(AX)(BX*4)
 	ADDQ         $0x20, BX
 
-test157:
+test167:
 	SUBQ $0x20, DX
-	JGE  top156
+	JGE  top166
 	ADDQ $0x20, DX
-	JMP  test159
+	JMP  test169
 
-top158:
+top168:
 	VMOVUPS      (CX)(BX*4), Z0
 	VBROADCASTSD x8000000080000000<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z1
@@ -3968,11 +4106,11 @@ top158:
 	VMOVUPS      Z0, (AX)(BX*4)
 	ADDQ         $0x10, BX
 
-test159:
+test169:
 	SUBQ         $0x10, DX
-	JGE          top158
+	JGE          top168
 	ADDQ         $0x10, DX
-	JZ           done160
+	JZ           done170
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Z0
@@ -3991,7 +4129,7 @@ test159:
 	VPMOVD2M     Z0, K1
 	VMOVUPS      Z1, K1, (AX)(BX*4)
 
-done160:
+done170:
 	VZEROUPPER
 	RET
 
@@ -4002,9 +4140,9 @@ TEXT ·loopExpm1Float32AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test162
+	JMP  test172
 
-top161:
+top171:
 	PREFETCHT0   1024(CX)(BX*4)
 	PREFETCHT0   1088(CX)(BX*4)
 	VMOVUPS      (CX)(BX*4), Z0
@@ -4144,13 +4282,13 @@ top161:
 	VMOVUPS      Z6, 64(AX)(BX*4)
 	ADDQ         $0x20, BX
 
-test162:
+test172:
 	SUBQ $0x20, DX
-	JGE  top161
+	JGE  top171
 	ADDQ $0x20, DX
-	JMP  test164
+	JMP  test174
 
-top163:
+top173:
 	VMOVUPS      (CX)(BX*4), Z0
 	VBROADCASTSD x4248000042480000<>+0(SB), Z1
 	VBROADCASTSD xc2480000c2480000<>+0(SB), Z2
@@ -4233,11 +4371,11 @@ top163:
 	VMOVUPS      Z7, (AX)(BX*4)
 	ADDQ         $0x10, BX
 
-test164:
+test174:
 	SUBQ         $0x10, DX
-	JGE          top163
+	JGE          top173
 	ADDQ         $0x10, DX
-	JZ           done165
+	JZ           done175
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Z0
@@ -4324,7 +4462,7 @@ test164:
 	VPMOVD2M     Z0, K1
 	VMOVUPS      Z8, K1, (AX)(BX*4)
 
-done165:
+done175:
 	VZEROUPPER
 	RET
 
@@ -4341,9 +4479,9 @@ TEXT ·loopLog1pFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test167
+	JMP  test177
 
-top166:
+top176:
 	PREFETCHT0   1024(CX)(BX*4)
 	PREFETCHT0   1088(CX)(BX*4)
 	VMOVUPS      (CX)(BX*4), Z0
@@ -4391,45 +4529,45 @@ top166:
 	VBROADCASTSD x3f8000003f800000<>+0(SB), Z20
 	VSUBPS       Z20, Z19, Z19
 	VSUBPS       Z20, Z18, Z18
-	VBROADCASTSD xbd9c5ac0bd9c5ac0<>+0(SB), Z20
-	VBROADCASTSD x3e02adb53e02adb5<>+0(SB), Z21
-	VMOVUPS      Z20, Z22
-	VFMADD213PS  Z21, Z19, Z22
-	VMOVUPS      Z20, Z20
-	VFMADD213PS  Z21, Z18, Z20
-	VBROADCASTSD xbe06c2a1be06c2a1<>+0(SB), Z21
-	VFMADD213PS  Z21, Z19, Z22
-	VFMADD213PS  Z21, Z18, Z20
-	VBROADCASTSD x3e116d0e3e116d0e<>+0(SB), Z21
-	VFMADD213PS  Z21, Z19, Z22
-	VFMADD213PS  Z21, Z18, Z20
-	VBROADCASTSD xbe2a3922be2a3922<>+0(SB), Z21
-	VFMADD213PS  Z21, Z19, Z22
-	VFMADD213PS  Z21, Z18, Z20
-	VBROADCASTSD x3e4cd0043e4cd004<>+0(SB), Z21
-	VFMADD213PS  Z21, Z19, Z22
-	VFMADD213PS  Z21, Z18, Z20
-	VBROADCASTSD xbe800113be800113<>+0(SB), Z21
-	VFMADD213PS  Z21, Z19, Z22
-	VFMADD213PS  Z21, Z18, Z20
-	VBROADCASTSD x3eaaaaaa3eaaaaaa<>+0(SB), Z21
-	VFMADD213PS  Z21, Z19, Z22
-	VFMADD213PS  Z21, Z18, Z20
-	VBROADCASTSD xbf000000bf000000<>+0(SB), Z21
-	VFMADD213PS  Z21, Z19, Z22
-	VFMADD213PS  Z21, Z18, Z20
-	VMULPS       Z19, Z22, Z21
-	VMULPS       Z18, Z20, Z20
-	VBROADCASTSD xb95e8083b95e8083<>+0(SB), Z22
-	VMULPS       Z22, Z17, Z23
-	VMULPS       Z22, Z16, Z22
-	VMOVUPS      Z21, Z21
-	VFMADD213PS  Z23, Z19, Z21
-	VMOVUPS      Z20, Z20
-	VFMADD213PS  Z22, Z18, Z20
-	VADDPS       Z19, Z21, Z19
-	VADDPS       Z18, Z20, Z18
 	VBROADCASTSD x3f3180003f318000<>+0(SB), Z20
+	VBROADCASTSD xbd9c5ac0bd9c5ac0<>+0(SB), Z21
+	VBROADCASTSD x3e02adb53e02adb5<>+0(SB), Z22
+	VMOVUPS      Z21, Z23
+	VFMADD213PS  Z22, Z19, Z23
+	VMOVUPS      Z21, Z21
+	VFMADD213PS  Z22, Z18, Z21
+	VBROADCASTSD xbe06c2a1be06c2a1<>+0(SB), Z22
+	VFMADD213PS  Z22, Z19, Z23
+	VFMADD213PS  Z22, Z18, Z21
+	VBROADCASTSD x3e116d0e3e116d0e<>+0(SB), Z22
+	VFMADD213PS  Z22, Z19, Z23
+	VFMADD213PS  Z22, Z18, Z21
+	VBROADCASTSD xbe2a3922be2a3922<>+0(SB), Z22
+	VFMADD213PS  Z22, Z19, Z23
+	VFMADD213PS  Z22, Z18, Z21
+	VBROADCASTSD x3e4cd0043e4cd004<>+0(SB), Z22
+	VFMADD213PS  Z22, Z19, Z23
+	VFMADD213PS  Z22, Z18, Z21
+	VBROADCASTSD xbe800113be800113<>+0(SB), Z22
+	VFMADD213PS  Z22, Z19, Z23
+	VFMADD213PS  Z22, Z18, Z21
+	VBROADCASTSD x3eaaaaaa3eaaaaaa<>+0(SB), Z22
+	VFMADD213PS  Z22, Z19, Z23
+	VFMADD213PS  Z22, Z18, Z21
+	VBROADCASTSD xbf000000bf000000<>+0(SB), Z22
+	VFMADD213PS  Z22, Z19, Z23
+	VFMADD213PS  Z22, Z18, Z21
+	VMULPS       Z19, Z23, Z22
+	VMULPS       Z18, Z21, Z21
+	VBROADCASTSD xb95e8083b95e8083<>+0(SB), Z23
+	VMULPS       Z23, Z17, Z24
+	VMULPS       Z23, Z16, Z23
+	VMOVUPS      Z22, Z22
+	VFMADD213PS  Z24, Z19, Z22
+	VMOVUPS      Z21, Z21
+	VFMADD213PS  Z23, Z18, Z21
+	VADDPS       Z19, Z22, Z19
+	VADDPS       Z18, Z21, Z18
 	VMOVUPS      Z20, Z21
 	VFMADD213PS  Z19, Z17, Z21
 	VMOVUPS      Z20, Z17
@@ -4486,13 +4624,13 @@ top166:
 	VMOVUPS      Z1, 64(AX)(BX*4)
 	ADDQ         $0x20, BX
 
-test167:
+test177:
 	SUBQ $0x20, DX
-	JGE  top166
+	JGE  top176
 	ADDQ $0x20, DX
-	JMP  test169
+	JMP  test179
 
-top168:
+top178:
 	VMOVUPS      (CX)(BX*4), Z0
 	VBROADCASTSD x3f8000003f800000<>+0(SB), Z1
 	VADDPS       Z1, Z0, Z1
@@ -4521,31 +4659,31 @@ top168:
 	VPADDD       Z4, Z3, Z3
 	VBROADCASTSD x3f8000003f800000<>+0(SB), Z4
 	VSUBPS       Z4, Z3, Z3
-	VBROADCASTSD xbd9c5ac0bd9c5ac0<>+0(SB), Z4
-	VBROADCASTSD x3e02adb53e02adb5<>+0(SB), Z5
-	VMOVUPS      Z4, Z4
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSD xbe06c2a1be06c2a1<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSD x3e116d0e3e116d0e<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSD xbe2a3922be2a3922<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSD x3e4cd0043e4cd004<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSD xbe800113be800113<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSD x3eaaaaaa3eaaaaaa<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSD xbf000000bf000000<>+0(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VMULPS       Z3, Z4, Z4
-	VBROADCASTSD xb95e8083b95e8083<>+0(SB), Z5
-	VMULPS       Z5, Z2, Z5
-	VMOVUPS      Z4, Z4
-	VFMADD213PS  Z5, Z3, Z4
-	VADDPS       Z3, Z4, Z3
 	VBROADCASTSD x3f3180003f318000<>+0(SB), Z4
+	VBROADCASTSD xbd9c5ac0bd9c5ac0<>+0(SB), Z5
+	VBROADCASTSD x3e02adb53e02adb5<>+0(SB), Z6
+	VMOVUPS      Z5, Z5
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSD xbe06c2a1be06c2a1<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSD x3e116d0e3e116d0e<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSD xbe2a3922be2a3922<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSD x3e4cd0043e4cd004<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSD xbe800113be800113<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSD x3eaaaaaa3eaaaaaa<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSD xbf000000bf000000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VMULPS       Z3, Z5, Z5
+	VBROADCASTSD xb95e8083b95e8083<>+0(SB), Z6
+	VMULPS       Z6, Z2, Z6
+	VMOVUPS      Z5, Z5
+	VFMADD213PS  Z6, Z3, Z5
+	VADDPS       Z3, Z5, Z3
 	VMOVUPS      Z4, Z4
 	VFMADD213PS  Z3, Z2, Z4
 	VBROADCASTSD x7f8000007f800000<>+0(SB), Z2
@@ -4577,11 +4715,11 @@ top168:
 	VMOVUPS      Z0, (AX)(BX*4)
 	ADDQ         $0x10, BX
 
-test169:
+test179:
 	SUBQ         $0x10, DX
-	JGE          top168
+	JGE          top178
 	ADDQ         $0x10, DX
-	JZ           done170
+	JZ           done180
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Z0
@@ -4614,31 +4752,31 @@ test169:
 	VPADDD       Z5, Z4, Z4
 	VBROADCASTSD x3f8000003f800000<>+0(SB), Z5
 	VSUBPS       Z5, Z4, Z4
-	VBROADCASTSD xbd9c5ac0bd9c5ac0<>+0(SB), Z5
-	VBROADCASTSD x3e02adb53e02adb5<>+0(SB), Z6
-	VMOVUPS      Z5, Z5
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSD xbe06c2a1be06c2a1<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSD x3e116d0e3e116d0e<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSD xbe2a3922be2a3922<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSD x3e4cd0043e4cd004<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSD xbe800113be800113<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSD x3eaaaaaa3eaaaaaa<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSD xbf000000bf000000<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VMULPS       Z4, Z5, Z5
-	VBROADCASTSD xb95e8083b95e8083<>+0(SB), Z6
-	VMULPS       Z6, Z3, Z6
-	VMOVUPS      Z5, Z5
-	VFMADD213PS  Z6, Z4, Z5
-	VADDPS       Z4, Z5, Z4
 	VBROADCASTSD x3f3180003f318000<>+0(SB), Z5
+	VBROADCASTSD xbd9c5ac0bd9c5ac0<>+0(SB), Z6
+	VBROADCASTSD x3e02adb53e02adb5<>+0(SB), Z7
+	VMOVUPS      Z6, Z6
+	VFMADD213PS  Z7, Z4, Z6
+	VBROADCASTSD xbe06c2a1be06c2a1<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z6
+	VBROADCASTSD x3e116d0e3e116d0e<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z6
+	VBROADCASTSD xbe2a3922be2a3922<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z6
+	VBROADCASTSD x3e4cd0043e4cd004<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z6
+	VBROADCASTSD xbe800113be800113<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z6
+	VBROADCASTSD x3eaaaaaa3eaaaaaa<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z6
+	VBROADCASTSD xbf000000bf000000<>+0(SB), Z7
+	VFMADD213PS  Z7, Z4, Z6
+	VMULPS       Z4, Z6, Z6
+	VBROADCASTSD xb95e8083b95e8083<>+0(SB), Z7
+	VMULPS       Z7, Z3, Z7
+	VMOVUPS      Z6, Z6
+	VFMADD213PS  Z7, Z4, Z6
+	VADDPS       Z4, Z6, Z4
 	VMOVUPS      Z5, Z5
 	VFMADD213PS  Z4, Z3, Z5
 	VBROADCASTSD x7f8000007f800000<>+0(SB), Z3
@@ -4670,7 +4808,7 @@ test169:
 	VPMOVD2M     Z0, K1
 	VMOVUPS      Z1, K1, (AX)(BX*4)
 
-done170:
+done180:
 	VZEROUPPER
 	RET
 
@@ -4681,9 +4819,9 @@ TEXT ·loopSinFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test172
+	JMP  test182
 
-top171:
+top181:
 	PREFETCHT0   1024(CX)(BX*4)
 	PREFETCHT0   1088(CX)(BX*4)
 	VMOVUPS      (CX)(BX*4), Z0
@@ -4782,13 +4920,13 @@ top171:
 	VMOVUPS      Z8, 64(AX)(BX*4)
 	ADDQ         $0x20, BX
 
-test172:
+test182:
 	SUBQ $0x20, DX
-	JGE  top171
+	JGE  top181
 	ADDQ $0x20, DX
-	JMP  test174
+	JMP  test184
 
-top173:
+top183:
 	VMOVUPS      (CX)(BX*4), Z0
 	VBROADCASTSD x3f22f9833f22f983<>+0(SB), Z1
 	VBROADCASTSD x4b4000004b400000<>+0(SB), Z2
@@ -4847,11 +4985,11 @@ top173:
 	VMOVUPS      Z10, (AX)(BX*4)
 	ADDQ         $0x10, BX
 
-test174:
+test184:
 	SUBQ         $0x10, DX
-	JGE          top173
+	JGE          top183
 	ADDQ         $0x10, DX
-	JZ           done175
+	JZ           done185
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Z0
@@ -4914,7 +5052,7 @@ test174:
 	VPMOVD2M     Z0, K1
 	VMOVUPS      Z12, K1, (AX)(BX*4)
 
-done175:
+done185:
 	VZEROUPPER
 	RET
 
@@ -4961,9 +5099,9 @@ TEXT ·loopCosFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test177
+	JMP  test187
 
-top176:
+top186:
 	PREFETCHT0   1024(CX)(BX*4)
 	PREFETCHT0   1088(CX)(BX*4)
 	VMOVUPS      (CX)(BX*4), Z0
@@ -5053,13 +5191,13 @@ top176:
 	VMOVUPS      Z1, 64(AX)(BX*4)
 	ADDQ         $0x20, BX
 
-test177:
+test187:
 	SUBQ $0x20, DX
-	JGE  top176
+	JGE  top186
 	ADDQ $0x20, DX
-	JMP  test179
+	JMP  test189
 
-top178:
+top188:
 	VMOVUPS      (CX)(BX*4), Z0
 	VBROADCASTSD x3f22f9833f22f983<>+0(SB), Z1
 	VBROADCASTSD x4b4000014b400001<>+0(SB), Z2
@@ -5113,11 +5251,11 @@ top178:
 	VMOVUPS      Z0, (AX)(BX*4)
 	ADDQ         $0x10, BX
 
-test179:
+test189:
 	SUBQ         $0x10, DX
-	JGE          top178
+	JGE          top188
 	ADDQ         $0x10, DX
-	JZ           done180
+	JZ           done190
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Z0
@@ -5175,7 +5313,7 @@ test179:
 	VPMOVD2M     Z0, K1
 	VMOVUPS      Z1, K1, (AX)(BX*4)
 
-done180:
+done190:
 	VZEROUPPER
 	RET
 
@@ -5190,9 +5328,9 @@ TEXT ·loopTanhGradFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test182
+	JMP  test192
 
-top181:
+top191:
 	PREFETCHT0   1024(CX)(SI*4)
 	PREFETCHT0   1088(CX)(SI*4)
 	PREFETCHT0   1152(CX)(SI*4)
@@ -5232,13 +5370,13 @@ top181:
 	VMOVUPS      Z3, 192(AX)(SI*4)
 	ADDQ         $0x40, SI
 
-test182:
+test192:
 	SUBQ $0x40, BX
-	JGE  top181
+	JGE  top191
 	ADDQ $0x40, BX
-	JMP  test184
+	JMP  test194
 
-top183:
+top193:
 	VMOVUPS      (CX)(SI*4), Z0
 	VMOVUPS      (DX)(SI*4), Z1
 	VBROADCASTSD x3f8000003f800000<>+0(SB), Z2
@@ -5248,11 +5386,11 @@ top183:
 	VMOVUPS      Z0, (AX)(SI*4)
 	ADDQ         $0x10, SI
 
-test184:
+test194:
 	SUBQ         $0x10, BX
-	JGE          top183
+	JGE          top193
 	ADDQ         $0x10, BX
-	JZ           done185
+	JZ           done195
 	LEAQ         masks<>+64(SB), DI
 	NEGQ         BX
 	VMOVUPS      (DI)(BX*4), Z0
@@ -5267,7 +5405,7 @@ test184:
 	VPMOVD2M     Z0, K1
 	VMOVUPS      Z1, K1, (AX)(SI*4)
 
-done185:
+done195:
 	VZEROUPPER
 	RET
 
@@ -5279,9 +5417,9 @@ TEXT ·loopSigmoidGradFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test187
+	JMP  test197
 
-top186:
+top196:
 	PREFETCHT0   1024(CX)(SI*4)
 	PREFETCHT0   1088(CX)(SI*4)
 	PREFETCHT0   1152(CX)(SI*4)
@@ -5321,13 +5459,13 @@ top186:
 	VMOVUPS      Z3, 192(AX)(SI*4)
 	ADDQ         $0x40, SI
 
-test187:
+test197:
 	SUBQ $0x40, BX
-	JGE  top186
+	JGE  top196
 	ADDQ $0x40, BX
-	JMP  test189
+	JMP  test199
 
-top188:
+top198:
 	VMOVUPS      (CX)(SI*4), Z0
 	VMOVUPS      (DX)(SI*4), Z1
 	VMULPS       Z1, Z0, Z0
@@ -5337,11 +5475,11 @@ top188:
 	VMOVUPS      Z0, (AX)(SI*4)
 	ADDQ         $0x10, SI
 
-test189:
+test199:
 	SUBQ         $0x10, BX
-	JGE          top188
+	JGE          top198
 	ADDQ         $0x10, BX
-	JZ           done190
+	JZ           done200
 	LEAQ         masks<>+64(SB), DI
 	NEGQ         BX
 	VMOVUPS      (DI)(BX*4), Z0
@@ -5356,7 +5494,7 @@ test189:
 	VPMOVD2M     Z0, K1
 	VMOVUPS      Z1, K1, (AX)(SI*4)
 
-done190:
+done200:
 	VZEROUPPER
 	RET
 
@@ -5369,9 +5507,9 @@ TEXT ·loopMulAddFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test192
+	JMP  test202
 
-top191:
+top201:
 	PREFETCHT0  1024(CX)(DI*4)
 	PREFETCHT0  1088(CX)(DI*4)
 	PREFETCHT0  1152(CX)(DI*4)
@@ -5414,13 +5552,13 @@ top191:
 	VMOVUPS     Z3, 192(AX)(DI*4)
 	ADDQ        $0x40, DI
 
-test192:
+test202:
 	SUBQ $0x40, SI
-	JGE  top191
+	JGE  top201
 	ADDQ $0x40, SI
-	JMP  test194
+	JMP  test204
 
-top193:
+top203:
 	VMOVUPS     (CX)(DI*4), Z0
 	VMOVUPS     (DX)(DI*4), Z1
 	VMOVUPS     (BX)(DI*4), Z2
@@ -5429,11 +5567,11 @@ top193:
 	VMOVUPS     Z0, (AX)(DI*4)
 	ADDQ        $0x10, DI
 
-test194:
+test204:
 	SUBQ        $0x10, SI
-	JGE         top193
+	JGE         top203
 	ADDQ        $0x10, SI
-	JZ          done195
+	JZ          done205
 	LEAQ        masks<>+64(SB), R8
 	NEGQ        SI
 	VMOVUPS     (R8)(SI*4), Z0
@@ -5448,7 +5586,7 @@ test194:
 	VPMOVD2M    Z0, K1
 	VMOVUPS     Z1, K1, (AX)(DI*4)
 
-done195:
+done205:
 	VZEROUPPER
 	RET
 
@@ -5461,9 +5599,9 @@ TEXT ·loopClipFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test197
+	JMP  test207
 
-top196:
+top206:
 	PREFETCHT0 1024(CX)(DI*4)
 	PREFETCHT0 1088(CX)(DI*4)
 	VMOVUPS    (CX)(DI*4), Z0
@@ -5492,13 +5630,13 @@ top196:
 	VMOVUPS    Z1, 64(AX)(DI*4)
 	ADDQ       $0x20, DI
 
-test197:
+test207:
 	SUBQ $0x20, SI
-	JGE  top196
+	JGE  top206
 	ADDQ $0x20, SI
-	JMP  test199
+	JMP  test209
 
-top198:
+top208:
 	VMOVUPS  (CX)(DI*4), Z0
 	VMOVUPS  (DX)(DI*4), Z1
 	VMOVUPS  (BX)(DI*4), Z2
@@ -5510,11 +5648,11 @@ top198:
 	VMOVUPS  Z0, (AX)(DI*4)
 	ADDQ     $0x10, DI
 
-test199:
+test209:
 	SUBQ      $0x10, SI
-	JGE       top198
+	JGE       top208
 	ADDQ      $0x10, SI
-	JZ        done200
+	JZ        done210
 	LEAQ      masks<>+64(SB), R8
 	NEGQ      SI
 	VMOVUPS   (R8)(SI*4), Z0
@@ -5532,7 +5670,7 @@ test199:
 	VPMOVD2M  Z0, K1
 	VMOVUPS   Z1, K1, (AX)(DI*4)
 
-done200:
+done210:
 	VZEROUPPER
 	RET
 
@@ -5544,9 +5682,9 @@ TEXT ·loopLeakyReLUFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test202
+	JMP  test212
 
-top201:
+top211:
 	PREFETCHT0   1024(CX)(SI*4)
 	PREFETCHT0   1088(CX)(SI*4)
 	VMOVUPS      (CX)(SI*4), Z0
@@ -5572,13 +5710,13 @@ top201:
 	VMOVUPS      Z7, 64(AX)(SI*4)
 	ADDQ         $0x20, SI
 
-test202:
+test212:
 	SUBQ $0x20, BX
-	JGE  top201
+	JGE  top211
 	ADDQ $0x20, BX
-	JMP  test204
+	JMP  test214
 
-top203:
+top213:
 	VMOVUPS      (CX)(SI*4), Z0
 	VMOVUPS      (DX)(SI*4), Z1
 	VBROADCASTSD x0000000000000000<>+0(SB), Z2
@@ -5590,11 +5728,11 @@ top203:
 	VMOVUPS      Z8, (AX)(SI*4)
 	ADDQ         $0x10, SI
 
-test204:
+test214:
 	SUBQ         $0x10, BX
-	JGE          top203
+	JGE          top213
 	ADDQ         $0x10, BX
-	JZ           done205
+	JZ           done215
 	LEAQ         masks<>+64(SB), DI
 	NEGQ         BX
 	VMOVUPS      (DI)(BX*4), Z0
@@ -5611,7 +5749,7 @@ test204:
 	VPMOVD2M     Z0, K1
 	VMOVUPS      Z9, K1, (AX)(SI*4)
 
-done205:
+done215:
 	VZEROUPPER
 	RET
 
@@ -5624,9 +5762,9 @@ TEXT ·loopLeakyReLUGradFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test207
+	JMP  test217
 
-top206:
+top216:
 	PREFETCHT0   1024(CX)(DI*4)
 	PREFETCHT0   1088(CX)(DI*4)
 	VMOVUPS      (CX)(DI*4), Z0
@@ -5656,13 +5794,13 @@ top206:
 	VMOVUPS      Z8, 64(AX)(DI*4)
 	ADDQ         $0x20, DI
 
-test207:
+test217:
 	SUBQ $0x20, SI
-	JGE  top206
+	JGE  top216
 	ADDQ $0x20, SI
-	JMP  test209
+	JMP  test219
 
-top208:
+top218:
 	VMOVUPS      (CX)(DI*4), Z0
 	VMOVUPS      (DX)(DI*4), Z1
 	VMOVUPS      (BX)(DI*4), Z2
@@ -5675,11 +5813,11 @@ top208:
 	VMOVUPS      Z9, (AX)(DI*4)
 	ADDQ         $0x10, DI
 
-test209:
+test219:
 	SUBQ         $0x10, SI
-	JGE          top208
+	JGE          top218
 	ADDQ         $0x10, SI
-	JZ           done210
+	JZ           done220
 	LEAQ         masks<>+64(SB), R8
 	NEGQ         SI
 	VMOVUPS      (R8)(SI*4), Z0
@@ -5698,7 +5836,7 @@ test209:
 	VPMOVD2M     Z0, K1
 	VMOVUPS      Z10, K1, (AX)(DI*4)
 
-done210:
+done220:
 	VZEROUPPER
 	RET
 
@@ -5709,9 +5847,9 @@ TEXT ·loopRoundFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test212
+	JMP  test222
 
-top211:
+top221:
 	PREFETCHT0  1024(CX)(BX*8)
 	PREFETCHT0  1088(CX)(BX*8)
 	PREFETCHT0  1152(CX)(BX*8)
@@ -5734,23 +5872,23 @@ top211:
 	VMOVUPS     Z3, 192(AX)(BX*8)
 	ADDQ        $0x20, BX
 
-test212:
+test222:
 	SUBQ $0x20, DX
-	JGE  top211
+	JGE  top221
 	ADDQ $0x20, DX
-	JMP  test214
+	JMP  test224
 
-top213:
+top223:
 	VMOVUPS     (CX)(BX*8), Z0
 	VRNDSCALEPD $0x00, Z0, Z0
 	VMOVUPS     Z0, (AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test214:
+test224:
 	SUBQ        $0x08, DX
-	JGE         top213
+	JGE         top223
 	ADDQ        $0x08, DX
-	JZ          done215
+	JZ          done225
 	LEAQ        masks<>+64(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Z0
@@ -5760,7 +5898,7 @@ test214:
 	VPMOVQ2M    Z0, K1
 	VMOVUPD     Z1, K1, (AX)(BX*8)
 
-done215:
+done225:
 	VZEROUPPER
 	RET
 
@@ -5771,9 +5909,9 @@ TEXT ·loopFloorFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test217
+	JMP  test227
 
-top216:
+top226:
 	PREFETCHT0  1024(CX)(BX*8)
 	PREFETCHT0  1088(CX)(BX*8)
 	PREFETCHT0  1152(CX)(BX*8)
@@ -5796,23 +5934,23 @@ top216:
 	VMOVUPS     Z3, 192(AX)(BX*8)
 	ADDQ        $0x20, BX
 
-test217:
+test227:
 	SUBQ $0x20, DX
-	JGE  top216
+	JGE  top226
 	ADDQ $0x20, DX
-	JMP  test219
+	JMP  test229
 
-top218:
+top228:
 	VMOVUPS     (CX)(BX*8), Z0
 	VRNDSCALEPD $0x01, Z0, Z0
 	VMOVUPS     Z0, (AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test219:
+test229:
 	SUBQ        $0x08, DX
-	JGE         top218
+	JGE         top228
 	ADDQ        $0x08, DX
-	JZ          done220
+	JZ          done230
 	LEAQ        masks<>+64(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Z0
@@ -5822,7 +5960,7 @@ test219:
 	VPMOVQ2M    Z0, K1
 	VMOVUPD     Z1, K1, (AX)(BX*8)
 
-done220:
+done230:
 	VZEROUPPER
 	RET
 
@@ -5833,9 +5971,9 @@ TEXT ·loopCeilFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test222
+	JMP  test232
 
-top221:
+top231:
 	PREFETCHT0  1024(CX)(BX*8)
 	PREFETCHT0  1088(CX)(BX*8)
 	PREFETCHT0  1152(CX)(BX*8)
@@ -5858,23 +5996,23 @@ top221:
 	VMOVUPS     Z3, 192(AX)(BX*8)
 	ADDQ        $0x20, BX
 
-test222:
+test232:
 	SUBQ $0x20, DX
-	JGE  top221
+	JGE  top231
 	ADDQ $0x20, DX
-	JMP  test224
+	JMP  test234
 
-top223:
+top233:
 	VMOVUPS     (CX)(BX*8), Z0
 	VRNDSCALEPD $0x02, Z0, Z0
 	VMOVUPS     Z0, (AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test224:
+test234:
 	SUBQ        $0x08, DX
-	JGE         top223
+	JGE         top233
 	ADDQ        $0x08, DX
-	JZ          done225
+	JZ          done235
 	LEAQ        masks<>+64(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Z0
@@ -5884,7 +6022,7 @@ test224:
 	VPMOVQ2M    Z0, K1
 	VMOVUPD     Z1, K1, (AX)(BX*8)
 
-done225:
+done235:
 	VZEROUPPER
 	RET
 
@@ -5895,9 +6033,9 @@ TEXT ·loopTruncFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test227
+	JMP  test237
 
-top226:
+top236:
 	PREFETCHT0  1024(CX)(BX*8)
 	PREFETCHT0  1088(CX)(BX*8)
 	PREFETCHT0  1152(CX)(BX*8)
@@ -5920,23 +6058,23 @@ top226:
 	VMOVUPS     Z3, 192(AX)(BX*8)
 	ADDQ        $0x20, BX
 
-test227:
+test237:
 	SUBQ $0x20, DX
-	JGE  top226
+	JGE  top236
 	ADDQ $0x20, DX
-	JMP  test229
+	JMP  test239
 
-top228:
+top238:
 	VMOVUPS     (CX)(BX*8), Z0
 	VRNDSCALEPD $0x03, Z0, Z0
 	VMOVUPS     Z0, (AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test229:
+test239:
 	SUBQ        $0x08, DX
-	JGE         top228
+	JGE         top238
 	ADDQ        $0x08, DX
-	JZ          done230
+	JZ          done240
 	LEAQ        masks<>+64(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Z0
@@ -5946,7 +6084,7 @@ test229:
 	VPMOVQ2M    Z0, K1
 	VMOVUPD     Z1, K1, (AX)(BX*8)
 
-done230:
+done240:
 	VZEROUPPER
 	RET
 
@@ -5957,9 +6095,9 @@ TEXT ·loopSignFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test232
+	JMP  test242
 
-top231:
+top241:
 	PREFETCHT0   1024(CX)(BX*8)
 	PREFETCHT0   1088(CX)(BX*8)
 	VMOVUPS      (CX)(BX*8), Z0
@@ -5986,13 +6124,13 @@ top231:
 	VMOVUPS      Z1, 64(AX)(BX*8)
 	ADDQ         $0x10, BX
 
-test232:
+test242:
 	SUBQ $0x10, DX
-	JGE  top231
+	JGE  top241
 	ADDQ $0x10, DX
-	JMP  test234
+	JMP  test244
 
-top233:
+top243:
 	VMOVUPS      (CX)(BX*8), Z0
 	VBROADCASTSD x8000000000000000<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z1
@@ -6007,11 +6145,11 @@ top233:
 	VMOVUPS      Z0, (AX)(BX*8)
 	ADDQ         $0x08, BX
 
-test234:
+test244:
 	SUBQ         $0x08, DX
-	JGE          top233
+	JGE          top243
 	ADDQ         $0x08, DX
-	JZ           done235
+	JZ           done245
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*8), Z0
@@ -6030,7 +6168,7 @@ test234:
 	VPMOVQ2M     Z0, K1
 	VMOVUPD      Z1, K1, (AX)(BX*8)
 
-done235:
+done245:
 	VZEROUPPER
 	RET
 
@@ -6050,9 +6188,9 @@ TEXT ·loopExpm1Float64AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test237
+	JMP  test247
 
-top236:
+top246:
 	PREFETCHT0   1024(CX)(BX*8)
 	PREFETCHT0   1088(CX)(BX*8)
 	VMOVUPS      (CX)(BX*8), Z0
@@ -6144,103 +6282,80 @@ top236:
 	VMAXPD       Z1, Z11, Z11
 	VMINPD       Z12, Z10, Z12
 	VMINPD       Z11, Z10, Z10
-	VBROADCASTSD x3ff71547652b82fe<>+0(SB), Z11
-	VBROADCASTSD x43380000000007fe<>+0(SB), Z13
-	VMOVUPS      Z11, Z14
-	VFMADD213PD  Z13, Z12, Z14
-	VMOVUPS      Z11, Z11
-	VFMADD213PD  Z13, Z10, Z11
-	VBROADCASTSD x43380000000007fe<>+0(SB), Z13
-	VSUBPD       Z13, Z14, Z15
-	VSUBPD       Z13, Z11, Z13
+	VBROADCASTSD x42f8000000000000<>+0(SB), Z11
+	VBROADCASTSD x3ff71547652b82fe<>+0(SB), Z13
+	VMOVUPS      Z13, Z14
+	VFMADD213PD  Z11, Z12, Z14
+	VMOVUPS      Z13, Z13
+	VFMADD213PD  Z11, Z10, Z13
+	VSUBPD       Z11, Z14, Z15
+	VSUBPD       Z11, Z13, Z11
 	VBROADCASTSD xbdea39ef35793c76<>+0(SB), Z16
 	VBROADCASTSD xbfe62e42fee00000<>+0(SB), Z17
 	VMOVUPS      Z17, Z18
 	VFMADD213PD  Z12, Z15, Z18
 	VMOVUPS      Z17, Z12
-	VFMADD213PD  Z10, Z13, Z12
+	VFMADD213PD  Z10, Z11, Z12
 	VMOVUPS      Z16, Z10
 	VFMADD213PD  Z18, Z15, Z10
-	VMOVUPS      Z16, Z15
-	VFMADD213PD  Z12, Z13, Z15
-	VBROADCASTSD x3de6124613a86d09<>+0(SB), Z12
-	VBROADCASTSD x3e21eed8eff8d898<>+0(SB), Z13
-	VMOVUPS      Z12, Z16
-	VFMADD213PD  Z13, Z10, Z16
+	VMOVUPS      Z16, Z16
+	VFMADD213PD  Z12, Z11, Z16
+	VMOVUPS      powers0<>+0(SB), Z12
+	VMOVUPS      Z14, Z14
+	VPERMI2PD    powers8<>+0(SB), Z12, Z14
+	VMOVUPS      Z13, Z13
+	VPERMI2PD    powers8<>+0(SB), Z12, Z13
+	VBROADCASTSD x3f2a01a01a01a01a<>+0(SB), Z12
+	VBROADCASTSD x3f56c16c16c16c17<>+0(SB), Z17
+	VMOVUPS      Z12, Z18
+	VFMADD213PD  Z17, Z10, Z18
 	VMOVUPS      Z12, Z12
-	VFMADD213PD  Z13, Z15, Z12
-	VBROADCASTSD x3e5ae64567f544e4<>+0(SB), Z13
-	VFMADD213PD  Z13, Z10, Z16
-	VFMADD213PD  Z13, Z15, Z12
-	VBROADCASTSD x3e927e4fb7789f5c<>+0(SB), Z13
-	VFMADD213PD  Z13, Z10, Z16
-	VFMADD213PD  Z13, Z15, Z12
-	VBROADCASTSD x3ec71de3a556c734<>+0(SB), Z13
-	VFMADD213PD  Z13, Z10, Z16
-	VFMADD213PD  Z13, Z15, Z12
-	VBROADCASTSD x3efa01a01a01a01a<>+0(SB), Z13
-	VFMADD213PD  Z13, Z10, Z16
-	VFMADD213PD  Z13, Z15, Z12
-	VBROADCASTSD x3f2a01a01a01a01a<>+0(SB), Z13
-	VFMADD213PD  Z13, Z10, Z16
-	VFMADD213PD  Z13, Z15, Z12
-	VBROADCASTSD x3f56c16c16c16c17<>+0(SB), Z13
-	VFMADD213PD  Z13, Z10, Z16
-	VFMADD213PD  Z13, Z15, Z12
-	VBROADCASTSD x3f81111111111111<>+0(SB), Z13
-	VFMADD213PD  Z13, Z10, Z16
-	VFMADD213PD  Z13, Z15, Z12
-	VBROADCASTSD x3fa5555555555555<>+0(SB), Z13
-	VFMADD213PD  Z13, Z10, Z16
-	VFMADD213PD  Z13, Z15, Z12
-	VBROADCASTSD x3fc5555555555555<>+0(SB), Z13
-	VFMADD213PD  Z13, Z10, Z16
-	VFMADD213PD  Z13, Z15, Z12
-	VBROADCASTSD x3fe0000000000000<>+0(SB), Z13
-	VFMADD213PD  Z13, Z10, Z16
-	VFMADD213PD  Z13, Z15, Z12
-	VMULPD       Z10, Z16, Z13
-	VMULPD       Z15, Z12, Z12
-	VMOVUPS      Z13, Z13
-	VFMADD213PD  Z10, Z10, Z13
-	VMOVUPS      Z12, Z10
-	VFMADD213PD  Z15, Z15, Z10
-	VPSRLQ       $0x01, Z14, Z12
-	VPSRLQ       $0x01, Z11, Z15
-	VPSLLQ       $0x34, Z12, Z16
-	VPSLLQ       $0x34, Z15, Z17
-	VMOVUPS      Z13, Z13
-	VFMADD213PD  Z16, Z16, Z13
+	VFMADD213PD  Z17, Z16, Z12
+	VBROADCASTSD x3f81111111111111<>+0(SB), Z17
+	VFMADD213PD  Z17, Z10, Z18
+	VFMADD213PD  Z17, Z16, Z12
+	VBROADCASTSD x3fa5555555555555<>+0(SB), Z17
+	VFMADD213PD  Z17, Z10, Z18
+	VFMADD213PD  Z17, Z16, Z12
+	VBROADCASTSD x3fc5555555555555<>+0(SB), Z17
+	VFMADD213PD  Z17, Z10, Z18
+	VFMADD213PD  Z17, Z16, Z12
+	VBROADCASTSD x3fe0000000000000<>+0(SB), Z17
+	VFMADD213PD  Z17, Z10, Z18
+	VFMADD213PD  Z17, Z16, Z12
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z17
+	VFMADD213PD  Z17, Z10, Z18
+	VFMADD213PD  Z17, Z16, Z12
+	VMULPD       Z10, Z18, Z10
+	VMULPD       Z16, Z12, Z12
 	VMOVUPS      Z10, Z10
-	VFMADD213PD  Z17, Z17, Z10
-	VPSUBQ       Z12, Z14, Z12
-	VPSUBQ       Z15, Z11, Z11
-	VPSLLQ       $0x34, Z12, Z12
-	VPSLLQ       $0x34, Z11, Z11
-	VMULPD       Z12, Z13, Z12
-	VMULPD       Z11, Z10, Z10
-	VBROADCASTSD x8000000000000000<>+0(SB), Z11
-	VANDPS       Z11, Z0, Z0
-	VANDPS       Z11, Z1, Z1
+	VFMADD213PD  Z14, Z14, Z10
+	VMOVUPS      Z12, Z12
+	VFMADD213PD  Z13, Z13, Z12
+	VSCALEFPD    Z15, Z10, Z10
+	VSCALEFPD    Z11, Z12, Z11
+	VBROADCASTSD x8000000000000000<>+0(SB), Z12
+	VANDPS       Z12, Z0, Z0
+	VANDPS       Z12, Z1, Z1
 	VORPS        Z0, Z9, Z0
 	VORPS        Z1, Z2, Z1
 	VPMOVQ2M     Z4, K1
-	VBLENDMPD    Z12, Z0, K1, Z5
+	VBLENDMPD    Z10, Z0, K1, Z5
 	VPMOVQ2M     Z3, K1
-	VBLENDMPD    Z10, Z1, K1, Z6
+	VBLENDMPD    Z11, Z1, K1, Z6
 	PREFETCHT0   1024(AX)(BX*8)
 	PREFETCHT0   1088(AX)(BX*8)
 	VMOVUPS      Z5, (AX)(BX*8)
 	VMOVUPS      Z6, 64(AX)(BX*8)
 	ADDQ         $0x10, BX
 
-test237:
+test247:
 	SUBQ $0x10, DX
-	JGE  top236
+	JGE  top246
 	ADDQ $0x10, DX
-	JMP  test239
+	JMP  test249
 
-top238:
+top248:
 	VMOVUPS      (CX)(BX*8), Z0
 	VBROADCASTSD x4049000000000000<>+0(SB), Z1
 	VBROADCASTSD xc049000000000000<>+0(SB), Z2
@@ -6297,52 +6412,38 @@ top238:
 	VBROADCASTSD xc096280000000000<>+0(SB), Z4
 	VMAXPD       Z0, Z4, Z4
 	VMINPD       Z4, Z2, Z2
-	VBROADCASTSD x3ff71547652b82fe<>+0(SB), Z4
-	VBROADCASTSD x43380000000007fe<>+0(SB), Z5
-	VMOVUPS      Z4, Z4
-	VFMADD213PD  Z5, Z2, Z4
-	VBROADCASTSD x43380000000007fe<>+0(SB), Z5
-	VSUBPD       Z5, Z4, Z5
+	VBROADCASTSD x42f8000000000000<>+0(SB), Z4
+	VBROADCASTSD x3ff71547652b82fe<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD213PD  Z4, Z2, Z5
+	VSUBPD       Z4, Z5, Z4
 	VBROADCASTSD xbdea39ef35793c76<>+0(SB), Z6
 	VBROADCASTSD xbfe62e42fee00000<>+0(SB), Z9
 	VMOVUPS      Z9, Z9
-	VFMADD213PD  Z2, Z5, Z9
+	VFMADD213PD  Z2, Z4, Z9
 	VMOVUPS      Z6, Z2
-	VFMADD213PD  Z9, Z5, Z2
-	VBROADCASTSD x3de6124613a86d09<>+0(SB), Z5
-	VBROADCASTSD x3e21eed8eff8d898<>+0(SB), Z6
+	VFMADD213PD  Z9, Z4, Z2
+	VMOVUPS      powers0<>+0(SB), Z6
 	VMOVUPS      Z5, Z5
-	VFMADD213PD  Z6, Z2, Z5
-	VBROADCASTSD x3e5ae64567f544e4<>+0(SB), Z6
-	VFMADD213PD  Z6, Z2, Z5
-	VBROADCASTSD x3e927e4fb7789f5c<>+0(SB), Z6
-	VFMADD213PD  Z6, Z2, Z5
-	VBROADCASTSD x3ec71de3a556c734<>+0(SB), Z6
-	VFMADD213PD  Z6, Z2, Z5
-	VBROADCASTSD x3efa01a01a01a01a<>+0(SB), Z6
-	VFMADD213PD  Z6, Z2, Z5
+	VPERMI2PD    powers8<>+0(SB), Z6, Z5
 	VBROADCASTSD x3f2a01a01a01a01a<>+0(SB), Z6
-	VFMADD213PD  Z6, Z2, Z5
-	VBROADCASTSD x3f56c16c16c16c17<>+0(SB), Z6
-	VFMADD213PD  Z6, Z2, Z5
-	VBROADCASTSD x3f81111111111111<>+0(SB), Z6
-	VFMADD213PD  Z6, Z2, Z5
-	VBROADCASTSD x3fa5555555555555<>+0(SB), Z6
-	VFMADD213PD  Z6, Z2, Z5
-	VBROADCASTSD x3fc5555555555555<>+0(SB), Z6
-	VFMADD213PD  Z6, Z2, Z5
-	VBROADCASTSD x3fe0000000000000<>+0(SB), Z6
-	VFMADD213PD  Z6, Z2, Z5
-	VMULPD       Z2, Z5, Z5
-	VMOVUPS      Z5, Z5
-	VFMADD213PD  Z2, Z2, Z5
-	VPSRLQ       $0x01, Z4, Z2
-	VPSLLQ       $0x34, Z2, Z6
-	VMOVUPS      Z5, Z5
-	VFMADD213PD  Z6, Z6, Z5
-	VPSUBQ       Z2, Z4, Z2
-	VPSLLQ       $0x34, Z2, Z2
-	VMULPD       Z2, Z5, Z2
+	VBROADCASTSD x3f56c16c16c16c17<>+0(SB), Z9
+	VMOVUPS      Z6, Z6
+	VFMADD213PD  Z9, Z2, Z6
+	VBROADCASTSD x3f81111111111111<>+0(SB), Z9
+	VFMADD213PD  Z9, Z2, Z6
+	VBROADCASTSD x3fa5555555555555<>+0(SB), Z9
+	VFMADD213PD  Z9, Z2, Z6
+	VBROADCASTSD x3fc5555555555555<>+0(SB), Z9
+	VFMADD213PD  Z9, Z2, Z6
+	VBROADCASTSD x3fe0000000000000<>+0(SB), Z9
+	VFMADD213PD  Z9, Z2, Z6
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z9
+	VFMADD213PD  Z9, Z2, Z6
+	VMULPD       Z2, Z6, Z2
+	VMOVUPS      Z2, Z2
+	VFMADD213PD  Z5, Z5, Z2
+	VSCALEFPD    Z4, Z2, Z2
 	VBROADCASTSD x8000000000000000<>+0(SB), Z4
 	VANDPS       Z4, Z0, Z0
 	VORPS        Z0, Z3, Z0
@@ -6351,11 +6452,11 @@ top238:
 	VMOVUPS      Z7, (AX)(BX*8)
 	ADDQ         $0x08, BX
 
-test239:
+test249:
 	SUBQ         $0x08, DX
-	JGE          top238
+	JGE          top248
 	ADDQ         $0x08, DX
-	JZ           done240
+	JZ           done250
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*8), Z0
@@ -6416,52 +6517,38 @@ test239:
 	VBROADCASTSD xc096280000000000<>+0(SB), Z5
 	VMAXPD       Z1, Z5, Z5
 	VMINPD       Z5, Z3, Z3
-	VBROADCASTSD x3ff71547652b82fe<>+0(SB), Z5
-	VBROADCASTSD x43380000000007fe<>+0(SB), Z6
-	VMOVUPS      Z5, Z5
-	VFMADD213PD  Z6, Z3, Z5
-	VBROADCASTSD x43380000000007fe<>+0(SB), Z6
-	VSUBPD       Z6, Z5, Z6
+	VBROADCASTSD x42f8000000000000<>+0(SB), Z5
+	VBROADCASTSD x3ff71547652b82fe<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD213PD  Z5, Z3, Z6
+	VSUBPD       Z5, Z6, Z5
 	VBROADCASTSD xbdea39ef35793c76<>+0(SB), Z7
 	VBROADCASTSD xbfe62e42fee00000<>+0(SB), Z9
 	VMOVUPS      Z9, Z9
-	VFMADD213PD  Z3, Z6, Z9
+	VFMADD213PD  Z3, Z5, Z9
 	VMOVUPS      Z7, Z3
-	VFMADD213PD  Z9, Z6, Z3
-	VBROADCASTSD x3de6124613a86d09<>+0(SB), Z6
-	VBROADCASTSD x3e21eed8eff8d898<>+0(SB), Z7
+	VFMADD213PD  Z9, Z5, Z3
+	VMOVUPS      powers0<>+0(SB), Z7
 	VMOVUPS      Z6, Z6
-	VFMADD213PD  Z7, Z3, Z6
-	VBROADCASTSD x3e5ae64567f544e4<>+0(SB), Z7
-	VFMADD213PD  Z7, Z3, Z6
-	VBROADCASTSD x3e927e4fb7789f5c<>+0(SB), Z7
-	VFMADD213PD  Z7, Z3, Z6
-	VBROADCASTSD x3ec71de3a556c734<>+0(SB), Z7
-	VFMADD213PD  Z7, Z3, Z6
-	VBROADCASTSD x3efa01a01a01a01a<>+0(SB), Z7
-	VFMADD213PD  Z7, Z3, Z6
+	VPERMI2PD    powers8<>+0(SB), Z7, Z6
 	VBROADCASTSD x3f2a01a01a01a01a<>+0(SB), Z7
-	VFMADD213PD  Z7, Z3, Z6
-	VBROADCASTSD x3f56c16c16c16c17<>+0(SB), Z7
-	VFMADD213PD  Z7, Z3, Z6
-	VBROADCASTSD x3f81111111111111<>+0(SB), Z7
-	VFMADD213PD  Z7, Z3, Z6
-	VBROADCASTSD x3fa5555555555555<>+0(SB), Z7
-	VFMADD213PD  Z7, Z3, Z6
-	VBROADCASTSD x3fc5555555555555<>+0(SB), Z7
-	VFMADD213PD  Z7, Z3, Z6
-	VBROADCASTSD x3fe0000000000000<>+0(SB), Z7
-	VFMADD213PD  Z7, Z3, Z6
-	VMULPD       Z3, Z6, Z6
-	VMOVUPS      Z6, Z6
-	VFMADD213PD  Z3, Z3, Z6
-	VPSRLQ       $0x01, Z5, Z3
-	VPSLLQ       $0x34, Z3, Z7
-	VMOVUPS      Z6, Z6
-	VFMADD213PD  Z7, Z7, Z6
-	VPSUBQ       Z3, Z5, Z3
-	VPSLLQ       $0x34, Z3, Z3
-	VMULPD       Z3, Z6, Z3
+	VBROADCASTSD x3f56c16c16c16c17<>+0(SB), Z9
+	VMOVUPS      Z7, Z7
+	VFMADD213PD  Z9, Z3, Z7
+	VBROADCASTSD x3f81111111111111<>+0(SB), Z9
+	VFMADD213PD  Z9, Z3, Z7
+	VBROADCASTSD x3fa5555555555555<>+0(SB), Z9
+	VFMADD213PD  Z9, Z3, Z7
+	VBROADCASTSD x3fc5555555555555<>+0(SB), Z9
+	VFMADD213PD  Z9, Z3, Z7
+	VBROADCASTSD x3fe0000000000000<>+0(SB), Z9
+	VFMADD213PD  Z9, Z3, Z7
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z9
+	VFMADD213PD  Z9, Z3, Z7
+	VMULPD       Z3, Z7, Z3
+	VMOVUPS      Z3, Z3
+	VFMADD213PD  Z6, Z6, Z3
+	VSCALEFPD    Z5, Z3, Z3
 	VBROADCASTSD x8000000000000000<>+0(SB), Z5
 	VANDPS       Z5, Z1, Z1
 	VORPS        Z1, Z4, Z1
@@ -6470,7 +6557,7 @@ test239:
 	VPMOVQ2M     Z0, K1
 	VMOVUPD      Z8, K1, (AX)(BX*8)
 
-done240:
+done250:
 	VZEROUPPER
 	RET
 
@@ -6534,8 +6621,28 @@ GLOBL x4086300000000000<>(SB), RODATA|NOPTR, $8
 DATA xc096280000000000<>+0(SB)/8, $0xc096280000000000
 GLOBL xc096280000000000<>(SB), RODATA|NOPTR, $8
 
-DATA x43380000000007fe<>+0(SB)/8, $0x43380000000007fe
-GLOBL x43380000000007fe<>(SB), RODATA|NOPTR, $8
+DATA x42f8000000000000<>+0(SB)/8, $0x42f8000000000000
+GLOBL x42f8000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA powers0<>+0(SB)/8, $0x3ff0000000000000
+DATA powers0<>+8(SB)/8, $0x3ff0b5586cf9890f
+DATA powers0<>+16(SB)/8, $0x3ff172b83c7d517b
+DATA powers0<>+24(SB)/8, $0x3ff2387a6e756238
+DATA powers0<>+32(SB)/8, $0x3ff306fe0a31b715
+DATA powers0<>+40(SB)/8, $0x3ff3dea64c123422
+DATA powers0<>+48(SB)/8, $0x3ff4bfdad5362a27
+DATA powers0<>+56(SB)/8, $0x3ff5ab07dd485429
+GLOBL powers0<>(SB), RODATA|NOPTR, $64
+
+DATA powers8<>+0(SB)/8, $0x3ff6a09e667f3bcd
+DATA powers8<>+8(SB)/8, $0x3ff7a11473eb0187
+DATA powers8<>+16(SB)/8, $0x3ff8ace5422aa0db
+DATA powers8<>+24(SB)/8, $0x3ff9c49182a3f090
+DATA powers8<>+32(SB)/8, $0x3ffae89f995ad3ad
+DATA powers8<>+40(SB)/8, $0x3ffc199bdd85529c
+DATA powers8<>+48(SB)/8, $0x3ffd5818dcfba487
+DATA powers8<>+56(SB)/8, $0x3ffea4afa2a490da
+GLOBL powers8<>(SB), RODATA|NOPTR, $64
 
 // func loopLog1pFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
@@ -6544,9 +6651,9 @@ TEXT ·loopLog1pFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test242
+	JMP  test252
 
-top241:
+top251:
 	PREFETCHT0   1024(CX)(BX*8)
 	PREFETCHT0   1088(CX)(BX*8)
 	VMOVUPS      (CX)(BX*8), Z0
@@ -6554,150 +6661,99 @@ top241:
 	VBROADCASTSD x3ff0000000000000<>+0(SB), Z2
 	VADDPD       Z2, Z0, Z3
 	VADDPD       Z2, Z1, Z2
-	VBROADCASTSD x0010000000000000<>+0(SB), Z16
-	VCMPPD       $0x01, Z16, Z3, K1
-	VPMOVM2Q     K1, Z17
-	VCMPPD       $0x01, Z16, Z2, K1
-	VPMOVM2Q     K1, Z16
-	VBROADCASTSD x4330000000000000<>+0(SB), Z18
-	VMULPD       Z18, Z3, Z19
-	VMULPD       Z18, Z2, Z18
-	VPMOVQ2M     Z17, K1
-	VBLENDMPD    Z19, Z3, K1, Z4
-	VPMOVQ2M     Z16, K1
-	VBLENDMPD    Z18, Z2, K1, Z5
-	VBROADCASTSD x3fe6a09e667f3bcd<>+0(SB), Z18
-	VPSUBQ       Z18, Z4, Z19
-	VPSUBQ       Z18, Z5, Z18
-	VBROADCASTSD x3ff0000000000000<>+0(SB), Z20
-	VPADDQ       Z20, Z19, Z19
-	VPADDQ       Z20, Z18, Z18
-	VPSRLQ       $0x34, Z19, Z20
-	VPSRLQ       $0x34, Z18, Z21
-	VBROADCASTSD x4338000000000000<>+0(SB), Z22
-	VORPS        Z22, Z20, Z20
-	VORPS        Z22, Z21, Z21
-	VBROADCASTSD x43380000000003ff<>+0(SB), Z22
-	VSUBPD       Z22, Z20, Z20
-	VSUBPD       Z22, Z21, Z21
-	VBROADCASTSD x404a000000000000<>+0(SB), Z22
-	VANDPS       Z22, Z17, Z17
-	VANDPS       Z22, Z16, Z16
-	VSUBPD       Z17, Z20, Z17
-	VSUBPD       Z16, Z21, Z16
-	VBROADCASTSD x000fffffffffffff<>+0(SB), Z20
-	VANDPS       Z20, Z19, Z19
-	VANDPS       Z20, Z18, Z18
-	VBROADCASTSD x3fe6a09e667f3bcd<>+0(SB), Z20
-	VPADDQ       Z20, Z19, Z19
-	VPADDQ       Z20, Z18, Z18
-	VBROADCASTSD x3ff0000000000000<>+0(SB), Z20
-	VSUBPD       Z20, Z19, Z19
-	VSUBPD       Z20, Z18, Z18
-	VBROADCASTSD x4000000000000000<>+0(SB), Z20
-	VADDPD       Z20, Z19, Z21
-	VADDPD       Z20, Z18, Z20
-	VDIVPD       Z21, Z19, Z21
-	VDIVPD       Z20, Z18, Z20
-	VMULPD       Z21, Z21, Z22
-	VMULPD       Z20, Z20, Z23
-	VBROADCASTSD x3fa8618618618618<>+0(SB), Z24
-	VBROADCASTSD x3faaf286bca1af28<>+0(SB), Z25
-	VMOVUPS      Z24, Z26
-	VFMADD213PD  Z25, Z22, Z26
-	VMOVUPS      Z24, Z24
-	VFMADD213PD  Z25, Z23, Z24
-	VBROADCASTSD x3fae1e1e1e1e1e1e<>+0(SB), Z25
-	VFMADD213PD  Z25, Z22, Z26
-	VFMADD213PD  Z25, Z23, Z24
-	VBROADCASTSD x3fb1111111111111<>+0(SB), Z25
-	VFMADD213PD  Z25, Z22, Z26
-	VFMADD213PD  Z25, Z23, Z24
-	VBROADCASTSD x3fb3b13b13b13b14<>+0(SB), Z25
-	VFMADD213PD  Z25, Z22, Z26
-	VFMADD213PD  Z25, Z23, Z24
-	VBROADCASTSD x3fb745d1745d1746<>+0(SB), Z25
-	VFMADD213PD  Z25, Z22, Z26
-	VFMADD213PD  Z25, Z23, Z24
-	VBROADCASTSD x3fbc71c71c71c71c<>+0(SB), Z25
-	VFMADD213PD  Z25, Z22, Z26
-	VFMADD213PD  Z25, Z23, Z24
-	VBROADCASTSD x3fc2492492492492<>+0(SB), Z25
-	VFMADD213PD  Z25, Z22, Z26
-	VFMADD213PD  Z25, Z23, Z24
-	VBROADCASTSD x3fc999999999999a<>+0(SB), Z25
-	VFMADD213PD  Z25, Z22, Z26
-	VFMADD213PD  Z25, Z23, Z24
-	VBROADCASTSD x3fd5555555555555<>+0(SB), Z25
-	VFMADD213PD  Z25, Z22, Z26
-	VFMADD213PD  Z25, Z23, Z24
-	VMULPD       Z22, Z26, Z22
-	VMULPD       Z23, Z24, Z23
-	VBROADCASTSD x3ff0000000000000<>+0(SB), Z24
-	VSUBPD       Z21, Z24, Z25
-	VSUBPD       Z20, Z24, Z24
-	VMOVUPS      Z25, Z25
-	VFMSUB213PD  Z21, Z22, Z25
-	VMOVUPS      Z24, Z21
-	VFMSUB213PD  Z20, Z23, Z21
-	VBROADCASTSD x3dea39ef35793c76<>+0(SB), Z20
-	VMULPD       Z20, Z17, Z22
-	VMULPD       Z20, Z16, Z20
-	VMOVUPS      Z25, Z23
-	VFMADD213PD  Z22, Z19, Z23
-	VMOVUPS      Z21, Z21
-	VFMADD213PD  Z20, Z18, Z21
-	VADDPD       Z19, Z23, Z19
-	VADDPD       Z18, Z21, Z18
-	VBROADCASTSD x3fe62e42fee00000<>+0(SB), Z20
-	VMOVUPS      Z20, Z21
-	VFMADD213PD  Z19, Z17, Z21
-	VMOVUPS      Z20, Z17
-	VFMADD213PD  Z18, Z16, Z17
-	VBROADCASTSD x7ff0000000000000<>+0(SB), Z16
-	VCMPPD       $0x05, Z16, Z3, K1
-	VPMOVM2Q     K1, Z18
-	VCMPPD       $0x05, Z16, Z2, K1
-	VPMOVM2Q     K1, Z16
-	VPMOVQ2M     Z18, K1
-	VBLENDMPD    Z3, Z21, K1, Z6
-	VPMOVQ2M     Z16, K1
-	VBLENDMPD    Z2, Z17, K1, Z7
-	VBROADCASTSD x0000000000000000<>+0(SB), Z16
-	VCMPPD       $0x00, Z16, Z3, K1
-	VPMOVM2Q     K1, Z17
-	VCMPPD       $0x00, Z16, Z2, K1
-	VPMOVM2Q     K1, Z16
-	VBROADCASTSD xfff0000000000000<>+0(SB), Z18
-	VPMOVQ2M     Z17, K1
-	VBLENDMPD    Z18, Z6, K1, Z8
-	VPMOVQ2M     Z16, K1
-	VBLENDMPD    Z18, Z7, K1, Z9
-	VBROADCASTSD x0000000000000000<>+0(SB), Z16
-	VCMPPD       $0x01, Z16, Z3, K1
-	VPMOVM2Q     K1, Z17
-	VCMPPD       $0x01, Z16, Z2, K1
-	VPMOVM2Q     K1, Z16
-	VORPS        Z17, Z8, Z17
-	VORPS        Z16, Z9, Z16
-	VBROADCASTSD x3ff0000000000000<>+0(SB), Z18
-	VSUBPD       Z18, Z3, Z19
-	VSUBPD       Z18, Z2, Z18
-	VSUBPD       Z19, Z0, Z19
-	VSUBPD       Z18, Z1, Z18
-	VDIVPD       Z3, Z19, Z3
-	VDIVPD       Z2, Z18, Z2
+	VGETEXPPD    Z3, Z4
+	VGETEXPPD    Z2, Z5
+	VGETMANTPD   $0x0c, Z3, Z6
+	VGETMANTPD   $0x0c, Z2, Z7
+	VBROADCASTSD x3ff6a09e667f3bcd<>+0(SB), Z8
+	VBROADCASTSD x3fe0000000000000<>+0(SB), Z9
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z10
+	VCMPPD       $0x0e, Z8, Z6, K1
+	VMULPD       Z9, Z6, K1, Z6
+	VADDPD       Z10, Z4, K1, Z4
+	VCMPPD       $0x0e, Z8, Z7, K1
+	VMULPD       Z9, Z7, K1, Z7
+	VADDPD       Z10, Z5, K1, Z5
+	VSUBPD       Z10, Z6, Z6
+	VSUBPD       Z10, Z7, Z7
+	VBROADCASTSD x3fe62e42fee00000<>+0(SB), Z8
+	VBROADCASTSD x4000000000000000<>+0(SB), Z9
+	VADDPD       Z9, Z6, Z10
+	VADDPD       Z9, Z7, Z9
+	VDIVPD       Z10, Z6, Z10
+	VDIVPD       Z9, Z7, Z9
+	VMULPD       Z10, Z10, Z11
+	VMULPD       Z9, Z9, Z12
+	VBROADCASTSD x3fa8618618618618<>+0(SB), Z13
+	VBROADCASTSD x3faaf286bca1af28<>+0(SB), Z14
+	VMOVUPS      Z13, Z15
+	VFMADD213PD  Z14, Z11, Z15
+	VMOVUPS      Z13, Z13
+	VFMADD213PD  Z14, Z12, Z13
+	VBROADCASTSD x3fae1e1e1e1e1e1e<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z15
+	VFMADD213PD  Z14, Z12, Z13
+	VBROADCASTSD x3fb1111111111111<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z15
+	VFMADD213PD  Z14, Z12, Z13
+	VBROADCASTSD x3fb3b13b13b13b14<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z15
+	VFMADD213PD  Z14, Z12, Z13
+	VBROADCASTSD x3fb745d1745d1746<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z15
+	VFMADD213PD  Z14, Z12, Z13
+	VBROADCASTSD x3fbc71c71c71c71c<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z15
+	VFMADD213PD  Z14, Z12, Z13
+	VBROADCASTSD x3fc2492492492492<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z15
+	VFMADD213PD  Z14, Z12, Z13
+	VBROADCASTSD x3fc999999999999a<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z15
+	VFMADD213PD  Z14, Z12, Z13
+	VBROADCASTSD x3fd5555555555555<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z15
+	VFMADD213PD  Z14, Z12, Z13
+	VMULPD       Z11, Z15, Z11
+	VMULPD       Z12, Z13, Z12
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z13
+	VSUBPD       Z10, Z13, Z14
+	VSUBPD       Z9, Z13, Z13
+	VMOVUPS      Z14, Z14
+	VFMSUB213PD  Z10, Z11, Z14
+	VMOVUPS      Z13, Z10
+	VFMSUB213PD  Z9, Z12, Z10
+	VBROADCASTSD x3dea39ef35793c76<>+0(SB), Z9
+	VMULPD       Z9, Z4, Z11
+	VMULPD       Z9, Z5, Z9
+	VMOVUPS      Z14, Z12
+	VFMADD213PD  Z11, Z6, Z12
+	VMOVUPS      Z10, Z10
+	VFMADD213PD  Z9, Z7, Z10
+	VADDPD       Z6, Z12, Z6
+	VADDPD       Z7, Z10, Z7
+	VMOVUPS      Z8, Z9
+	VFMADD213PD  Z6, Z4, Z9
+	VMOVUPS      Z8, Z4
+	VFMADD213PD  Z7, Z5, Z4
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z5
+	VSUBPD       Z5, Z3, Z6
+	VSUBPD       Z5, Z2, Z5
+	VSUBPD       Z6, Z0, Z6
+	VSUBPD       Z5, Z1, Z5
+	VDIVPD       Z3, Z6, Z3
+	VDIVPD       Z2, Z5, Z2
 	VCMPPD       $0x00, Z3, Z3, K1
-	VPMOVM2Q     K1, Z18
+	VPMOVM2Q     K1, Z5
 	VCMPPD       $0x00, Z2, Z2, K1
-	VPMOVM2Q     K1, Z19
-	VANDPS       Z18, Z3, Z3
-	VANDPS       Z19, Z2, Z2
-	VADDPD       Z3, Z17, Z3
-	VADDPD       Z2, Z16, Z2
-	VBROADCASTSD x8000000000000000<>+0(SB), Z16
-	VANDPS       Z16, Z0, Z0
-	VANDPS       Z16, Z1, Z1
+	VPMOVM2Q     K1, Z6
+	VANDPS       Z5, Z3, Z3
+	VANDPS       Z6, Z2, Z2
+	VADDPD       Z3, Z9, Z3
+	VADDPD       Z2, Z4, Z2
+	VBROADCASTSD x8000000000000000<>+0(SB), Z4
+	VANDPS       Z4, Z0, Z0
+	VANDPS       Z4, Z1, Z1
 	VORPS        Z0, Z3, Z0
 	VORPS        Z1, Z2, Z1
 	PREFETCHT0   1024(AX)(BX*8)
@@ -6706,147 +6762,29 @@ top241:
 	VMOVUPS      Z1, 64(AX)(BX*8)
 	ADDQ         $0x10, BX
 
-test242:
+test252:
 	SUBQ $0x10, DX
-	JGE  top241
+	JGE  top251
 	ADDQ $0x10, DX
-	JMP  test244
+	JMP  test254
 
-top243:
+top253:
 	VMOVUPS      (CX)(BX*8), Z0
 	VBROADCASTSD x3ff0000000000000<>+0(SB), Z1
 	VADDPD       Z1, Z0, Z1
-	VBROADCASTSD x0010000000000000<>+0(SB), Z2
-	VCMPPD       $0x01, Z2, Z1, K1
-	VPMOVM2Q     K1, Z2
-	VBROADCASTSD x4330000000000000<>+0(SB), Z3
-	VMULPD       Z3, Z1, Z3
-	VPMOVQ2M     Z2, K1
-	VBLENDMPD    Z3, Z1, K1, Z10
-	VBROADCASTSD x3fe6a09e667f3bcd<>+0(SB), Z3
-	VPSUBQ       Z3, Z10, Z3
-	VBROADCASTSD x3ff0000000000000<>+0(SB), Z4
-	VPADDQ       Z4, Z3, Z3
-	VPSRLQ       $0x34, Z3, Z4
-	VBROADCASTSD x4338000000000000<>+0(SB), Z5
-	VORPS        Z5, Z4, Z4
-	VBROADCASTSD x43380000000003ff<>+0(SB), Z5
-	VSUBPD       Z5, Z4, Z4
-	VBROADCASTSD x404a000000000000<>+0(SB), Z5
-	VANDPS       Z5, Z2, Z2
-	VSUBPD       Z2, Z4, Z2
-	VBROADCASTSD x000fffffffffffff<>+0(SB), Z4
-	VANDPS       Z4, Z3, Z3
-	VBROADCASTSD x3fe6a09e667f3bcd<>+0(SB), Z4
-	VPADDQ       Z4, Z3, Z3
-	VBROADCASTSD x3ff0000000000000<>+0(SB), Z4
-	VSUBPD       Z4, Z3, Z3
-	VBROADCASTSD x4000000000000000<>+0(SB), Z4
-	VADDPD       Z4, Z3, Z4
-	VDIVPD       Z4, Z3, Z4
-	VMULPD       Z4, Z4, Z5
-	VBROADCASTSD x3fa8618618618618<>+0(SB), Z6
-	VBROADCASTSD x3faaf286bca1af28<>+0(SB), Z7
-	VMOVUPS      Z6, Z6
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD x3fae1e1e1e1e1e1e<>+0(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD x3fb1111111111111<>+0(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD x3fb3b13b13b13b14<>+0(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD x3fb745d1745d1746<>+0(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD x3fbc71c71c71c71c<>+0(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD x3fc2492492492492<>+0(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD x3fc999999999999a<>+0(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD x3fd5555555555555<>+0(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VMULPD       Z5, Z6, Z5
+	VGETEXPPD    Z1, Z2
+	VGETMANTPD   $0x0c, Z1, Z3
+	VBROADCASTSD x3ff6a09e667f3bcd<>+0(SB), Z4
+	VBROADCASTSD x3fe0000000000000<>+0(SB), Z5
 	VBROADCASTSD x3ff0000000000000<>+0(SB), Z6
-	VSUBPD       Z4, Z6, Z6
-	VMOVUPS      Z6, Z6
-	VFMSUB213PD  Z4, Z5, Z6
-	VBROADCASTSD x3dea39ef35793c76<>+0(SB), Z4
-	VMULPD       Z4, Z2, Z4
-	VMOVUPS      Z6, Z5
-	VFMADD213PD  Z4, Z3, Z5
-	VADDPD       Z3, Z5, Z3
+	VCMPPD       $0x0e, Z4, Z3, K1
+	VMULPD       Z5, Z3, K1, Z3
+	VADDPD       Z6, Z2, K1, Z2
+	VSUBPD       Z6, Z3, Z3
 	VBROADCASTSD x3fe62e42fee00000<>+0(SB), Z4
-	VMOVUPS      Z4, Z4
-	VFMADD213PD  Z3, Z2, Z4
-	VBROADCASTSD x7ff0000000000000<>+0(SB), Z2
-	VCMPPD       $0x05, Z2, Z1, K1
-	VPMOVM2Q     K1, Z2
-	VPMOVQ2M     Z2, K1
-	VBLENDMPD    Z1, Z4, K1, Z11
-	VBROADCASTSD x0000000000000000<>+0(SB), Z2
-	VCMPPD       $0x00, Z2, Z1, K1
-	VPMOVM2Q     K1, Z2
-	VBROADCASTSD xfff0000000000000<>+0(SB), Z3
-	VPMOVQ2M     Z2, K1
-	VBLENDMPD    Z3, Z11, K1, Z12
-	VBROADCASTSD x0000000000000000<>+0(SB), Z2
-	VCMPPD       $0x01, Z2, Z1, K1
-	VPMOVM2Q     K1, Z2
-	VORPS        Z2, Z12, Z2
-	VBROADCASTSD x3ff0000000000000<>+0(SB), Z3
-	VSUBPD       Z3, Z1, Z3
-	VSUBPD       Z3, Z0, Z3
-	VDIVPD       Z1, Z3, Z1
-	VCMPPD       $0x00, Z1, Z1, K1
-	VPMOVM2Q     K1, Z3
-	VANDPS       Z3, Z1, Z1
-	VADDPD       Z1, Z2, Z1
-	VBROADCASTSD x8000000000000000<>+0(SB), Z2
-	VANDPS       Z2, Z0, Z0
-	VORPS        Z0, Z1, Z0
-	VMOVUPS      Z0, (AX)(BX*8)
-	ADDQ         $0x08, BX
-
-test244:
-	SUBQ         $0x08, DX
-	JGE          top243
-	ADDQ         $0x08, DX
-	JZ           done245
-	LEAQ         masks<>+64(SB), SI
-	NEGQ         DX
-	VMOVUPS      (SI)(DX*8), Z0
-	VPMOVQ2M     Z0, K1
-	VMOVUPD.Z    (CX)(BX*8), K1, Z1
-	VBROADCASTSD x3ff0000000000000<>+0(SB), Z2
-	VADDPD       Z2, Z1, Z2
-	VBROADCASTSD x0010000000000000<>+0(SB), Z3
-	VCMPPD       $0x01, Z3, Z2, K1
-	VPMOVM2Q     K1, Z3
-	VBROADCASTSD x4330000000000000<>+0(SB), Z4
-	VMULPD       Z4, Z2, Z4
-	VPMOVQ2M     Z3, K1
-	VBLENDMPD    Z4, Z2, K1, Z13
-	VBROADCASTSD x3fe6a09e667f3bcd<>+0(SB), Z4
-	VPSUBQ       Z4, Z13, Z4
-	VBROADCASTSD x3ff0000000000000<>+0(SB), Z5
-	VPADDQ       Z5, Z4, Z4
-	VPSRLQ       $0x34, Z4, Z5
-	VBROADCASTSD x4338000000000000<>+0(SB), Z6
-	VORPS        Z6, Z5, Z5
-	VBROADCASTSD x43380000000003ff<>+0(SB), Z6
-	VSUBPD       Z6, Z5, Z5
-	VBROADCASTSD x404a000000000000<>+0(SB), Z6
-	VANDPS       Z6, Z3, Z3
-	VSUBPD       Z3, Z5, Z3
-	VBROADCASTSD x000fffffffffffff<>+0(SB), Z5
-	VANDPS       Z5, Z4, Z4
-	VBROADCASTSD x3fe6a09e667f3bcd<>+0(SB), Z5
-	VPADDQ       Z5, Z4, Z4
-	VBROADCASTSD x3ff0000000000000<>+0(SB), Z5
-	VSUBPD       Z5, Z4, Z4
 	VBROADCASTSD x4000000000000000<>+0(SB), Z5
-	VADDPD       Z5, Z4, Z5
-	VDIVPD       Z5, Z4, Z5
+	VADDPD       Z5, Z3, Z5
+	VDIVPD       Z5, Z3, Z5
 	VMULPD       Z5, Z5, Z6
 	VBROADCASTSD x3fa8618618618618<>+0(SB), Z7
 	VBROADCASTSD x3faaf286bca1af28<>+0(SB), Z8
@@ -6874,63 +6812,107 @@ test244:
 	VMOVUPS      Z7, Z7
 	VFMSUB213PD  Z5, Z6, Z7
 	VBROADCASTSD x3dea39ef35793c76<>+0(SB), Z5
-	VMULPD       Z5, Z3, Z5
+	VMULPD       Z5, Z2, Z5
 	VMOVUPS      Z7, Z6
-	VFMADD213PD  Z5, Z4, Z6
-	VADDPD       Z4, Z6, Z4
+	VFMADD213PD  Z5, Z3, Z6
+	VADDPD       Z3, Z6, Z3
+	VMOVUPS      Z4, Z4
+	VFMADD213PD  Z3, Z2, Z4
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z2
+	VSUBPD       Z2, Z1, Z2
+	VSUBPD       Z2, Z0, Z2
+	VDIVPD       Z1, Z2, Z1
+	VCMPPD       $0x00, Z1, Z1, K1
+	VPMOVM2Q     K1, Z2
+	VANDPS       Z2, Z1, Z1
+	VADDPD       Z1, Z4, Z1
+	VBROADCASTSD x8000000000000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VORPS        Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*8)
+	ADDQ         $0x08, BX
+
+test254:
+	SUBQ         $0x08, DX
+	JGE          top253
+	ADDQ         $0x08, DX
+	JZ           done255
+	LEAQ         masks<>+64(SB), SI
+	NEGQ         DX
+	VMOVUPS      (SI)(DX*8), Z0
+	VPMOVQ2M     Z0, K1
+	VMOVUPD.Z    (CX)(BX*8), K1, Z1
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z2
+	VADDPD       Z2, Z1, Z2
+	VGETEXPPD    Z2, Z3
+	VGETMANTPD   $0x0c, Z2, Z4
+	VBROADCASTSD x3ff6a09e667f3bcd<>+0(SB), Z5
+	VBROADCASTSD x3fe0000000000000<>+0(SB), Z6
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z7
+	VCMPPD       $0x0e, Z5, Z4, K1
+	VMULPD       Z6, Z4, K1, Z4
+	VADDPD       Z7, Z3, K1, Z3
+	VSUBPD       Z7, Z4, Z4
 	VBROADCASTSD x3fe62e42fee00000<>+0(SB), Z5
+	VBROADCASTSD x4000000000000000<>+0(SB), Z6
+	VADDPD       Z6, Z4, Z6
+	VDIVPD       Z6, Z4, Z6
+	VMULPD       Z6, Z6, Z7
+	VBROADCASTSD x3fa8618618618618<>+0(SB), Z8
+	VBROADCASTSD x3faaf286bca1af28<>+0(SB), Z9
+	VMOVUPS      Z8, Z8
+	VFMADD213PD  Z9, Z7, Z8
+	VBROADCASTSD x3fae1e1e1e1e1e1e<>+0(SB), Z9
+	VFMADD213PD  Z9, Z7, Z8
+	VBROADCASTSD x3fb1111111111111<>+0(SB), Z9
+	VFMADD213PD  Z9, Z7, Z8
+	VBROADCASTSD x3fb3b13b13b13b14<>+0(SB), Z9
+	VFMADD213PD  Z9, Z7, Z8
+	VBROADCASTSD x3fb745d1745d1746<>+0(SB), Z9
+	VFMADD213PD  Z9, Z7, Z8
+	VBROADCASTSD x3fbc71c71c71c71c<>+0(SB), Z9
+	VFMADD213PD  Z9, Z7, Z8
+	VBROADCASTSD x3fc2492492492492<>+0(SB), Z9
+	VFMADD213PD  Z9, Z7, Z8
+	VBROADCASTSD x3fc999999999999a<>+0(SB), Z9
+	VFMADD213PD  Z9, Z7, Z8
+	VBROADCASTSD x3fd5555555555555<>+0(SB), Z9
+	VFMADD213PD  Z9, Z7, Z8
+	VMULPD       Z7, Z8, Z7
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z8
+	VSUBPD       Z6, Z8, Z8
+	VMOVUPS      Z8, Z8
+	VFMSUB213PD  Z6, Z7, Z8
+	VBROADCASTSD x3dea39ef35793c76<>+0(SB), Z6
+	VMULPD       Z6, Z3, Z6
+	VMOVUPS      Z8, Z7
+	VFMADD213PD  Z6, Z4, Z7
+	VADDPD       Z4, Z7, Z4
 	VMOVUPS      Z5, Z5
 	VFMADD213PD  Z4, Z3, Z5
-	VBROADCASTSD x7ff0000000000000<>+0(SB), Z3
-	VCMPPD       $0x05, Z3, Z2, K1
-	VPMOVM2Q     K1, Z3
-	VPMOVQ2M     Z3, K1
-	VBLENDMPD    Z2, Z5, K1, Z14
-	VBROADCASTSD x0000000000000000<>+0(SB), Z3
-	VCMPPD       $0x00, Z3, Z2, K1
-	VPMOVM2Q     K1, Z3
-	VBROADCASTSD xfff0000000000000<>+0(SB), Z4
-	VPMOVQ2M     Z3, K1
-	VBLENDMPD    Z4, Z14, K1, Z15
-	VBROADCASTSD x0000000000000000<>+0(SB), Z3
-	VCMPPD       $0x01, Z3, Z2, K1
-	VPMOVM2Q     K1, Z3
-	VORPS        Z3, Z15, Z3
-	VBROADCASTSD x3ff0000000000000<>+0(SB), Z4
-	VSUBPD       Z4, Z2, Z4
-	VSUBPD       Z4, Z1, Z4
-	VDIVPD       Z2, Z4, Z2
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z3
+	VSUBPD       Z3, Z2, Z3
+	VSUBPD       Z3, Z1, Z3
+	VDIVPD       Z2, Z3, Z2
 	VCMPPD       $0x00, Z2, Z2, K1
-	VPMOVM2Q     K1, Z4
-	VANDPS       Z4, Z2, Z2
-	VADDPD       Z2, Z3, Z2
+	VPMOVM2Q     K1, Z3
+	VANDPS       Z3, Z2, Z2
+	VADDPD       Z2, Z5, Z2
 	VBROADCASTSD x8000000000000000<>+0(SB), Z3
 	VANDPS       Z3, Z1, Z1
 	VORPS        Z1, Z2, Z1
 	VPMOVQ2M     Z0, K1
 	VMOVUPD      Z1, K1, (AX)(BX*8)
 
-done245:
+done255:
 	VZEROUPPER
 	RET
 
-DATA x0010000000000000<>+0(SB)/8, $0x0010000000000000
-GLOBL x0010000000000000<>(SB), RODATA|NOPTR, $8
+DATA x3ff6a09e667f3bcd<>+0(SB)/8, $0x3ff6a09e667f3bcd
+GLOBL x3ff6a09e667f3bcd<>(SB), RODATA|NOPTR, $8
 
-DATA x4330000000000000<>+0(SB)/8, $0x4330000000000000
-GLOBL x4330000000000000<>(SB), RODATA|NOPTR, $8
-
-DATA x3fe6a09e667f3bcd<>+0(SB)/8, $0x3fe6a09e667f3bcd
-GLOBL x3fe6a09e667f3bcd<>(SB), RODATA|NOPTR, $8
-
-DATA x4338000000000000<>+0(SB)/8, $0x4338000000000000
-GLOBL x4338000000000000<>(SB), RODATA|NOPTR, $8
-
-DATA x404a000000000000<>+0(SB)/8, $0x404a000000000000
-GLOBL x404a000000000000<>(SB), RODATA|NOPTR, $8
-
-DATA x000fffffffffffff<>+0(SB)/8, $0x000fffffffffffff
-GLOBL x000fffffffffffff<>(SB), RODATA|NOPTR, $8
+DATA x3fe62e42fee00000<>+0(SB)/8, $0x3fe62e42fee00000
+GLOBL x3fe62e42fee00000<>(SB), RODATA|NOPTR, $8
 
 DATA x4000000000000000<>+0(SB)/8, $0x4000000000000000
 GLOBL x4000000000000000<>(SB), RODATA|NOPTR, $8
@@ -6968,15 +6950,6 @@ GLOBL x3fd5555555555555<>(SB), RODATA|NOPTR, $8
 DATA x3dea39ef35793c76<>+0(SB)/8, $0x3dea39ef35793c76
 GLOBL x3dea39ef35793c76<>(SB), RODATA|NOPTR, $8
 
-DATA x3fe62e42fee00000<>+0(SB)/8, $0x3fe62e42fee00000
-GLOBL x3fe62e42fee00000<>(SB), RODATA|NOPTR, $8
-
-DATA x7ff0000000000000<>+0(SB)/8, $0x7ff0000000000000
-GLOBL x7ff0000000000000<>(SB), RODATA|NOPTR, $8
-
-DATA xfff0000000000000<>+0(SB)/8, $0xfff0000000000000
-GLOBL xfff0000000000000<>(SB), RODATA|NOPTR, $8
-
 // func loopSinFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopSinFloat64AVX512(SB), NOSPLIT, $0-40
@@ -6984,9 +6957,9 @@ TEXT ·loopSinFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test247
+	JMP  test257
 
-top246:
+top256:
 	PREFETCHT0   1024(CX)(BX*8)
 	PREFETCHT0   1088(CX)(BX*8)
 	VMOVUPS      (CX)(BX*8), Z0
@@ -7106,13 +7079,13 @@ top246:
 	VMOVUPS      Z8, 64(AX)(BX*8)
 	ADDQ         $0x10, BX
 
-test247:
+test257:
 	SUBQ $0x10, DX
-	JGE  top246
+	JGE  top256
 	ADDQ $0x10, DX
-	JMP  test249
+	JMP  test259
 
-top248:
+top258:
 	VMOVUPS      (CX)(BX*8), Z0
 	VBROADCASTSD x3fe45f306dc9c883<>+0(SB), Z1
 	VBROADCASTSD x4338000000000000<>+0(SB), Z2
@@ -7185,11 +7158,11 @@ top248:
 	VMOVUPS      Z10, (AX)(BX*8)
 	ADDQ         $0x08, BX
 
-test249:
+test259:
 	SUBQ         $0x08, DX
-	JGE          top248
+	JGE          top258
 	ADDQ         $0x08, DX
-	JZ           done250
+	JZ           done260
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*8), Z0
@@ -7266,12 +7239,15 @@ test249:
 	VPMOVQ2M     Z0, K1
 	VMOVUPD      Z12, K1, (AX)(BX*8)
 
-done250:
+done260:
 	VZEROUPPER
 	RET
 
 DATA x3fe45f306dc9c883<>+0(SB)/8, $0x3fe45f306dc9c883
 GLOBL x3fe45f306dc9c883<>(SB), RODATA|NOPTR, $8
+
+DATA x4338000000000000<>+0(SB)/8, $0x4338000000000000
+GLOBL x4338000000000000<>(SB), RODATA|NOPTR, $8
 
 DATA xbff921fb54442d18<>+0(SB)/8, $0xbff921fb54442d18
 GLOBL xbff921fb54442d18<>(SB), RODATA|NOPTR, $8
@@ -7319,9 +7295,9 @@ TEXT ·loopCosFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test252
+	JMP  test262
 
-top251:
+top261:
 	PREFETCHT0   1024(CX)(BX*8)
 	PREFETCHT0   1088(CX)(BX*8)
 	VMOVUPS      (CX)(BX*8), Z0
@@ -7432,13 +7408,13 @@ top251:
 	VMOVUPS      Z1, 64(AX)(BX*8)
 	ADDQ         $0x10, BX
 
-test252:
+test262:
 	SUBQ $0x10, DX
-	JGE  top251
+	JGE  top261
 	ADDQ $0x10, DX
-	JMP  test254
+	JMP  test264
 
-top253:
+top263:
 	VMOVUPS      (CX)(BX*8), Z0
 	VBROADCASTSD x3fe45f306dc9c883<>+0(SB), Z1
 	VBROADCASTSD x4338000000000001<>+0(SB), Z2
@@ -7506,11 +7482,11 @@ top253:
 	VMOVUPS      Z0, (AX)(BX*8)
 	ADDQ         $0x08, BX
 
-test254:
+test264:
 	SUBQ         $0x08, DX
-	JGE          top253
+	JGE          top263
 	ADDQ         $0x08, DX
-	JZ           done255
+	JZ           done265
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*8), Z0
@@ -7582,7 +7558,7 @@ test254:
 	VPMOVQ2M     Z0, K1
 	VMOVUPD      Z1, K1, (AX)(BX*8)
 
-done255:
+done265:
 	VZEROUPPER
 	RET
 
@@ -7597,9 +7573,9 @@ TEXT ·loopTanhGradFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test257
+	JMP  test267
 
-top256:
+top266:
 	PREFETCHT0   1024(CX)(SI*8)
 	PREFETCHT0   1088(CX)(SI*8)
 	PREFETCHT0   1152(CX)(SI*8)
@@ -7639,13 +7615,13 @@ top256:
 	VMOVUPS      Z3, 192(AX)(SI*8)
 	ADDQ         $0x20, SI
 
-test257:
+test267:
 	SUBQ $0x20, BX
-	JGE  top256
+	JGE  top266
 	ADDQ $0x20, BX
-	JMP  test259
+	JMP  test269
 
-top258:
+top268:
 	VMOVUPS      (CX)(SI*8), Z0
 	VMOVUPS      (DX)(SI*8), Z1
 	VBROADCASTSD x3ff0000000000000<>+0(SB), Z2
@@ -7655,11 +7631,11 @@ top258:
 	VMOVUPS      Z0, (AX)(SI*8)
 	ADDQ         $0x08, SI
 
-test259:
+test269:
 	SUBQ         $0x08, BX
-	JGE          top258
+	JGE          top268
 	ADDQ         $0x08, BX
-	JZ           done260
+	JZ           done270
 	LEAQ         masks<>+64(SB), DI
 	NEGQ         BX
 	VMOVUPS      (DI)(BX*8), Z0
@@ -7674,7 +7650,7 @@ test259:
 	VPMOVQ2M     Z0, K1
 	VMOVUPD      Z1, K1, (AX)(SI*8)
 
-done260:
+done270:
 	VZEROUPPER
 	RET
 
@@ -7686,9 +7662,9 @@ TEXT ·loopSigmoidGradFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test262
+	JMP  test272
 
-top261:
+top271:
 	PREFETCHT0   1024(CX)(SI*8)
 	PREFETCHT0   1088(CX)(SI*8)
 	PREFETCHT0   1152(CX)(SI*8)
@@ -7728,13 +7704,13 @@ top261:
 	VMOVUPS      Z3, 192(AX)(SI*8)
 	ADDQ         $0x20, SI
 
-test262:
+test272:
 	SUBQ $0x20, BX
-	JGE  top261
+	JGE  top271
 	ADDQ $0x20, BX
-	JMP  test264
+	JMP  test274
 
-top263:
+top273:
 	VMOVUPS      (CX)(SI*8), Z0
 	VMOVUPS      (DX)(SI*8), Z1
 	VMULPD       Z1, Z0, Z0
@@ -7744,11 +7720,11 @@ top263:
 	VMOVUPS      Z0, (AX)(SI*8)
 	ADDQ         $0x08, SI
 
-test264:
+test274:
 	SUBQ         $0x08, BX
-	JGE          top263
+	JGE          top273
 	ADDQ         $0x08, BX
-	JZ           done265
+	JZ           done275
 	LEAQ         masks<>+64(SB), DI
 	NEGQ         BX
 	VMOVUPS      (DI)(BX*8), Z0
@@ -7763,7 +7739,7 @@ test264:
 	VPMOVQ2M     Z0, K1
 	VMOVUPD      Z1, K1, (AX)(SI*8)
 
-done265:
+done275:
 	VZEROUPPER
 	RET
 
@@ -7776,9 +7752,9 @@ TEXT ·loopMulAddFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test267
+	JMP  test277
 
-top266:
+top276:
 	PREFETCHT0  1024(CX)(DI*8)
 	PREFETCHT0  1088(CX)(DI*8)
 	PREFETCHT0  1152(CX)(DI*8)
@@ -7821,13 +7797,13 @@ top266:
 	VMOVUPS     Z3, 192(AX)(DI*8)
 	ADDQ        $0x20, DI
 
-test267:
+test277:
 	SUBQ $0x20, SI
-	JGE  top266
+	JGE  top276
 	ADDQ $0x20, SI
-	JMP  test269
+	JMP  test279
 
-top268:
+top278:
 	VMOVUPS     (CX)(DI*8), Z0
 	VMOVUPS     (DX)(DI*8), Z1
 	VMOVUPS     (BX)(DI*8), Z2
@@ -7836,11 +7812,11 @@ top268:
 	VMOVUPS     Z0, (AX)(DI*8)
 	ADDQ        $0x08, DI
 
-test269:
+test279:
 	SUBQ        $0x08, SI
-	JGE         top268
+	JGE         top278
 	ADDQ        $0x08, SI
-	JZ          done270
+	JZ          done280
 	LEAQ        masks<>+64(SB), R8
 	NEGQ        SI
 	VMOVUPS     (R8)(SI*8), Z0
@@ -7855,7 +7831,7 @@ test269:
 	VPMOVQ2M    Z0, K1
 	VMOVUPD     Z1, K1, (AX)(DI*8)
 
-done270:
+done280:
 	VZEROUPPER
 	RET
 
@@ -7868,9 +7844,9 @@ TEXT ·loopClipFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test272
+	JMP  test282
 
-top271:
+top281:
 	PREFETCHT0 1024(CX)(DI*8)
 	PREFETCHT0 1088(CX)(DI*8)
 	VMOVUPS    (CX)(DI*8), Z0
@@ -7899,13 +7875,13 @@ top271:
 	VMOVUPS    Z1, 64(AX)(DI*8)
 	ADDQ       $0x10, DI
 
-test272:
+test282:
 	SUBQ $0x10, SI
-	JGE  top271
+	JGE  top281
 	ADDQ $0x10, SI
-	JMP  test274
+	JMP  test284
 
-top273:
+top283:
 	VMOVUPS  (CX)(DI*8), Z0
 	VMOVUPS  (DX)(DI*8), Z1
 	VMOVUPS  (BX)(DI*8), Z2
@@ -7917,11 +7893,11 @@ top273:
 	VMOVUPS  Z0, (AX)(DI*8)
 	ADDQ     $0x08, DI
 
-test274:
+test284:
 	SUBQ      $0x08, SI
-	JGE       top273
+	JGE       top283
 	ADDQ      $0x08, SI
-	JZ        done275
+	JZ        done285
 	LEAQ      masks<>+64(SB), R8
 	NEGQ      SI
 	VMOVUPS   (R8)(SI*8), Z0
@@ -7939,7 +7915,7 @@ test274:
 	VPMOVQ2M  Z0, K1
 	VMOVUPD   Z1, K1, (AX)(DI*8)
 
-done275:
+done285:
 	VZEROUPPER
 	RET
 
@@ -7951,9 +7927,9 @@ TEXT ·loopLeakyReLUFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test277
+	JMP  test287
 
-top276:
+top286:
 	PREFETCHT0   1024(CX)(SI*8)
 	PREFETCHT0   1088(CX)(SI*8)
 	VMOVUPS      (CX)(SI*8), Z0
@@ -7979,13 +7955,13 @@ top276:
 	VMOVUPS      Z7, 64(AX)(SI*8)
 	ADDQ         $0x10, SI
 
-test277:
+test287:
 	SUBQ $0x10, BX
-	JGE  top276
+	JGE  top286
 	ADDQ $0x10, BX
-	JMP  test279
+	JMP  test289
 
-top278:
+top288:
 	VMOVUPS      (CX)(SI*8), Z0
 	VMOVUPS      (DX)(SI*8), Z1
 	VBROADCASTSD x0000000000000000<>+0(SB), Z2
@@ -7997,11 +7973,11 @@ top278:
 	VMOVUPS      Z8, (AX)(SI*8)
 	ADDQ         $0x08, SI
 
-test279:
+test289:
 	SUBQ         $0x08, BX
-	JGE          top278
+	JGE          top288
 	ADDQ         $0x08, BX
-	JZ           done280
+	JZ           done290
 	LEAQ         masks<>+64(SB), DI
 	NEGQ         BX
 	VMOVUPS      (DI)(BX*8), Z0
@@ -8018,7 +7994,7 @@ test279:
 	VPMOVQ2M     Z0, K1
 	VMOVUPD      Z9, K1, (AX)(SI*8)
 
-done280:
+done290:
 	VZEROUPPER
 	RET
 
@@ -8031,9 +8007,9 @@ TEXT ·loopLeakyReLUGradFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ c+24(FP), BX
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
-	JMP  test282
+	JMP  test292
 
-top281:
+top291:
 	PREFETCHT0   1024(CX)(DI*8)
 	PREFETCHT0   1088(CX)(DI*8)
 	VMOVUPS      (CX)(DI*8), Z0
@@ -8063,13 +8039,13 @@ top281:
 	VMOVUPS      Z8, 64(AX)(DI*8)
 	ADDQ         $0x10, DI
 
-test282:
+test292:
 	SUBQ $0x10, SI
-	JGE  top281
+	JGE  top291
 	ADDQ $0x10, SI
-	JMP  test284
+	JMP  test294
 
-top283:
+top293:
 	VMOVUPS      (CX)(DI*8), Z0
 	VMOVUPS      (DX)(DI*8), Z1
 	VMOVUPS      (BX)(DI*8), Z2
@@ -8082,11 +8058,11 @@ top283:
 	VMOVUPS      Z9, (AX)(DI*8)
 	ADDQ         $0x08, DI
 
-test284:
+test294:
 	SUBQ         $0x08, SI
-	JGE          top283
+	JGE          top293
 	ADDQ         $0x08, SI
-	JZ           done285
+	JZ           done295
 	LEAQ         masks<>+64(SB), R8
 	NEGQ         SI
 	VMOVUPS      (R8)(SI*8), Z0
@@ -8105,7 +8081,7 @@ test284:
 	VPMOVQ2M     Z0, K1
 	VMOVUPD      Z10, K1, (AX)(DI*8)
 
-done285:
+done295:
 	VZEROUPPER
 	RET
 
@@ -8116,9 +8092,9 @@ TEXT ·loopErfFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test287
+	JMP  test297
 
-top286:
+top296:
 	PREFETCHT0   1024(CX)(BX*4)
 	PREFETCHT0   1088(CX)(BX*4)
 	VMOVUPS      (CX)(BX*4), Z0
@@ -8255,13 +8231,13 @@ top286:
 	VMOVUPS      Z1, 64(AX)(BX*4)
 	ADDQ         $0x20, BX
 
-test287:
+test297:
 	SUBQ $0x20, DX
-	JGE  top286
+	JGE  top296
 	ADDQ $0x20, DX
-	JMP  test289
+	JMP  test299
 
-top288:
+top298:
 	VMOVUPS      (CX)(BX*4), Z0
 	VBROADCASTSD x4080000040800000<>+0(SB), Z1
 	VBROADCASTSD x7fffffff7fffffff<>+0(SB), Z2
@@ -8345,11 +8321,11 @@ top288:
 	VMOVUPS      Z0, (AX)(BX*4)
 	ADDQ         $0x10, BX
 
-test289:
+test299:
 	SUBQ         $0x10, DX
-	JGE          top288
+	JGE          top298
 	ADDQ         $0x10, DX
-	JZ           done290
+	JZ           done300
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*4), Z0
@@ -8437,7 +8413,7 @@ test289:
 	VPMOVD2M     Z0, K1
 	VMOVUPS      Z1, K1, (AX)(BX*4)
 
-done290:
+done300:
 	VZEROUPPER
 	RET
 
@@ -8496,9 +8472,11 @@ TEXT ·loopFloat32FromFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test292
+	JMP  test302
 
-top291:
+top301:
+	PREFETCHT0 1024(CX)(BX*2)
+	PREFETCHT0 1088(CX)(BX*2)
 	VCVTPH2PS  (CX)(BX*2), Z0
 	VCVTPH2PS  32(CX)(BX*2), Z1
 	VCVTPH2PS  64(CX)(BX*2), Z2
@@ -8513,20 +8491,20 @@ top291:
 	VMOVUPS    Z3, 192(AX)(BX*4)
 	ADDQ       $0x40, BX
 
-test292:
+test302:
 	SUBQ $0x40, DX
-	JGE  top291
+	JGE  top301
 	ADDQ $0x40, DX
-	JMP  test294
+	JMP  test304
 
-top293:
+top303:
 	VCVTPH2PS (CX)(BX*2), Z0
 	VMOVUPS   Z0, (AX)(BX*4)
 	ADDQ      $0x10, BX
 
-test294:
+test304:
 	SUBQ $0x10, DX
-	JGE  top293
+	JGE  top303
 	ADDQ $0x10, DX
 	VZEROUPPER
 	RET
@@ -8538,9 +8516,11 @@ TEXT ·loopFloat16FromFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test296
+	JMP  test306
 
-top295:
+top305:
+	PREFETCHT0 1024(AX)(BX*2)
+	PREFETCHT0 1088(AX)(BX*2)
 	PREFETCHT0 1024(CX)(BX*4)
 	PREFETCHT0 1088(CX)(BX*4)
 	PREFETCHT0 1152(CX)(BX*4)
@@ -8555,20 +8535,20 @@ top295:
 	VCVTPS2PH  $0x00, Z3, 96(AX)(BX*2)
 	ADDQ       $0x40, BX
 
-test296:
+test306:
 	SUBQ $0x40, DX
-	JGE  top295
+	JGE  top305
 	ADDQ $0x40, DX
-	JMP  test298
+	JMP  test308
 
-top297:
+top307:
 	VMOVUPS   (CX)(BX*4), Z0
 	VCVTPS2PH $0x00, Z0, (AX)(BX*2)
 	ADDQ      $0x10, BX
 
-test298:
+test308:
 	SUBQ $0x10, DX
-	JGE  top297
+	JGE  top307
 	ADDQ $0x10, DX
 	VZEROUPPER
 	RET
@@ -8580,9 +8560,11 @@ TEXT ·loopFloat32FromBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test300
+	JMP  test310
 
-top299:
+top309:
+	PREFETCHT0 1024(CX)(BX*2)
+	PREFETCHT0 1088(CX)(BX*2)
 	VPMOVZXWD  (CX)(BX*2), Z0
 	VPMOVZXWD  32(CX)(BX*2), Z1
 	VPMOVZXWD  64(CX)(BX*2), Z2
@@ -8601,21 +8583,21 @@ top299:
 	VMOVUPS    Z3, 192(AX)(BX*4)
 	ADDQ       $0x40, BX
 
-test300:
+test310:
 	SUBQ $0x40, DX
-	JGE  top299
+	JGE  top309
 	ADDQ $0x40, DX
-	JMP  test302
+	JMP  test312
 
-top301:
+top311:
 	VPMOVZXWD (CX)(BX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 	VMOVUPS   Z0, (AX)(BX*4)
 	ADDQ      $0x10, BX
 
-test302:
+test312:
 	SUBQ $0x10, DX
-	JGE  top301
+	JGE  top311
 	ADDQ $0x10, DX
 	VZEROUPPER
 	RET
@@ -8627,13 +8609,14 @@ TEXT ·loopBFloat16FromFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test304
+	JMP  test314
 
-top303:
+top313:
 	PREFETCHT0   1024(CX)(BX*4)
 	PREFETCHT0   1088(CX)(BX*4)
 	VMOVUPS      (CX)(BX*4), Z0
 	VMOVUPS      64(CX)(BX*4), Z1
+	PREFETCHT0   1024(AX)(BX*2)
 	VBROADCASTSD x00007fff00007fff<>+0(SB), Z2
 	VPADDD       Z2, Z0, Z3
 	VPADDD       Z2, Z1, Z2
@@ -8661,13 +8644,13 @@ top303:
 	VPMOVDW      Z1, 32(AX)(BX*2)
 	ADDQ         $0x20, BX
 
-test304:
+test314:
 	SUBQ $0x20, DX
-	JGE  top303
+	JGE  top313
 	ADDQ $0x20, DX
-	JMP  test306
+	JMP  test316
 
-top305:
+top315:
 	VMOVUPS      (CX)(BX*4), Z0
 	VBROADCASTSD x00007fff00007fff<>+0(SB), Z1
 	VPADDD       Z1, Z0, Z1
@@ -8685,9 +8668,9 @@ top305:
 	VPMOVDW      Z0, (AX)(BX*2)
 	ADDQ         $0x10, BX
 
-test306:
+test316:
 	SUBQ $0x10, DX
-	JGE  top305
+	JGE  top315
 	ADDQ $0x10, DX
 	VZEROUPPER
 	RET
@@ -8701,6 +8684,264 @@ GLOBL x0000000100000001<>(SB), RODATA|NOPTR, $8
 DATA x0040000000400000<>+0(SB)/8, $0x0040000000400000
 GLOBL x0040000000400000<>(SB), RODATA|NOPTR, $8
 
+// func loopAddBFloat16AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·loopAddBFloat16AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test318
+
+top317:
+	PREFETCHT0   1024(CX)(SI*2)
+	VPMOVZXWD    (CX)(SI*2), Z0
+	VPMOVZXWD    32(CX)(SI*2), Z1
+	VPSLLD       $0x10, Z0, Z0
+	VPSLLD       $0x10, Z1, Z1
+	PREFETCHT0   1024(DX)(SI*2)
+	VPMOVZXWD    (DX)(SI*2), Z5
+	VPMOVZXWD    32(DX)(SI*2), Z6
+	VPSLLD       $0x10, Z5, Z5
+	VPSLLD       $0x10, Z6, Z6
+	VADDPS       Z5, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	PREFETCHT0   1024(AX)(SI*2)
+	VBROADCASTSD x00007fff00007fff<>+0(SB), Z5
+	VPADDD       Z5, Z0, Z6
+	VPADDD       Z5, Z1, Z5
+	VPSRLD       $0x10, Z0, Z7
+	VPSRLD       $0x10, Z1, Z8
+	VBROADCASTSD x0000000100000001<>+0(SB), Z9
+	VANDPS       Z9, Z7, Z7
+	VANDPS       Z9, Z8, Z8
+	VPADDD       Z7, Z6, Z6
+	VPADDD       Z8, Z5, Z5
+	VCMPPS       $0x03, Z0, Z0, K1
+	VPMOVM2D     K1, Z7
+	VCMPPS       $0x03, Z1, Z1, K1
+	VPMOVM2D     K1, Z8
+	VBROADCASTSD x0040000000400000<>+0(SB), Z9
+	VORPS        Z9, Z0, Z0
+	VORPS        Z9, Z1, Z1
+	VPMOVD2M     Z7, K1
+	VBLENDMPS    Z0, Z6, K1, Z2
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z1, Z5, K1, Z3
+	VPSRLD       $0x10, Z2, Z0
+	VPSRLD       $0x10, Z3, Z1
+	VPMOVDW      Z0, (AX)(SI*2)
+	VPMOVDW      Z1, 32(AX)(SI*2)
+	ADDQ         $0x20, SI
+
+test318:
+	SUBQ $0x20, BX
+	JGE  top317
+	ADDQ $0x20, BX
+	JMP  test320
+
+top319:
+	VPMOVZXWD    (CX)(SI*2), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPMOVZXWD    (DX)(SI*2), Z1
+	VPSLLD       $0x10, Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSD x00007fff00007fff<>+0(SB), Z1
+	VPADDD       Z1, Z0, Z1
+	VPSRLD       $0x10, Z0, Z2
+	VBROADCASTSD x0000000100000001<>+0(SB), Z3
+	VANDPS       Z3, Z2, Z2
+	VPADDD       Z2, Z1, Z1
+	VCMPPS       $0x03, Z0, Z0, K1
+	VPMOVM2D     K1, Z2
+	VBROADCASTSD x0040000000400000<>+0(SB), Z3
+	VORPS        Z3, Z0, Z0
+	VPMOVD2M     Z2, K1
+	VBLENDMPS    Z0, Z1, K1, Z4
+	VPSRLD       $0x10, Z4, Z0
+	VPMOVDW      Z0, (AX)(SI*2)
+	ADDQ         $0x10, SI
+
+test320:
+	SUBQ $0x10, BX
+	JGE  top319
+	ADDQ $0x10, BX
+	VZEROUPPER
+	RET
+
+// func loopSubBFloat16AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·loopSubBFloat16AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test322
+
+top321:
+	PREFETCHT0   1024(CX)(SI*2)
+	VPMOVZXWD    (CX)(SI*2), Z0
+	VPMOVZXWD    32(CX)(SI*2), Z1
+	VPSLLD       $0x10, Z0, Z0
+	VPSLLD       $0x10, Z1, Z1
+	PREFETCHT0   1024(DX)(SI*2)
+	VPMOVZXWD    (DX)(SI*2), Z5
+	VPMOVZXWD    32(DX)(SI*2), Z6
+	VPSLLD       $0x10, Z5, Z5
+	VPSLLD       $0x10, Z6, Z6
+	VSUBPS       Z5, Z0, Z0
+	VSUBPS       Z6, Z1, Z1
+	PREFETCHT0   1024(AX)(SI*2)
+	VBROADCASTSD x00007fff00007fff<>+0(SB), Z5
+	VPADDD       Z5, Z0, Z6
+	VPADDD       Z5, Z1, Z5
+	VPSRLD       $0x10, Z0, Z7
+	VPSRLD       $0x10, Z1, Z8
+	VBROADCASTSD x0000000100000001<>+0(SB), Z9
+	VANDPS       Z9, Z7, Z7
+	VANDPS       Z9, Z8, Z8
+	VPADDD       Z7, Z6, Z6
+	VPADDD       Z8, Z5, Z5
+	VCMPPS       $0x03, Z0, Z0, K1
+	VPMOVM2D     K1, Z7
+	VCMPPS       $0x03, Z1, Z1, K1
+	VPMOVM2D     K1, Z8
+	VBROADCASTSD x0040000000400000<>+0(SB), Z9
+	VORPS        Z9, Z0, Z0
+	VORPS        Z9, Z1, Z1
+	VPMOVD2M     Z7, K1
+	VBLENDMPS    Z0, Z6, K1, Z2
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z1, Z5, K1, Z3
+	VPSRLD       $0x10, Z2, Z0
+	VPSRLD       $0x10, Z3, Z1
+	VPMOVDW      Z0, (AX)(SI*2)
+	VPMOVDW      Z1, 32(AX)(SI*2)
+	ADDQ         $0x20, SI
+
+test322:
+	SUBQ $0x20, BX
+	JGE  top321
+	ADDQ $0x20, BX
+	JMP  test324
+
+top323:
+	VPMOVZXWD    (CX)(SI*2), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPMOVZXWD    (DX)(SI*2), Z1
+	VPSLLD       $0x10, Z1, Z1
+	VSUBPS       Z1, Z0, Z0
+	VBROADCASTSD x00007fff00007fff<>+0(SB), Z1
+	VPADDD       Z1, Z0, Z1
+	VPSRLD       $0x10, Z0, Z2
+	VBROADCASTSD x0000000100000001<>+0(SB), Z3
+	VANDPS       Z3, Z2, Z2
+	VPADDD       Z2, Z1, Z1
+	VCMPPS       $0x03, Z0, Z0, K1
+	VPMOVM2D     K1, Z2
+	VBROADCASTSD x0040000000400000<>+0(SB), Z3
+	VORPS        Z3, Z0, Z0
+	VPMOVD2M     Z2, K1
+	VBLENDMPS    Z0, Z1, K1, Z4
+	VPSRLD       $0x10, Z4, Z0
+	VPMOVDW      Z0, (AX)(SI*2)
+	ADDQ         $0x10, SI
+
+test324:
+	SUBQ $0x10, BX
+	JGE  top323
+	ADDQ $0x10, BX
+	VZEROUPPER
+	RET
+
+// func loopMulBFloat16AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·loopMulBFloat16AVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+32(FP), BX
+	XORQ SI, SI
+	JMP  test326
+
+top325:
+	PREFETCHT0   1024(CX)(SI*2)
+	VPMOVZXWD    (CX)(SI*2), Z0
+	VPMOVZXWD    32(CX)(SI*2), Z1
+	VPSLLD       $0x10, Z0, Z0
+	VPSLLD       $0x10, Z1, Z1
+	PREFETCHT0   1024(DX)(SI*2)
+	VPMOVZXWD    (DX)(SI*2), Z5
+	VPMOVZXWD    32(DX)(SI*2), Z6
+	VPSLLD       $0x10, Z5, Z5
+	VPSLLD       $0x10, Z6, Z6
+	VMULPS       Z5, Z0, Z0
+	VMULPS       Z6, Z1, Z1
+	PREFETCHT0   1024(AX)(SI*2)
+	VBROADCASTSD x00007fff00007fff<>+0(SB), Z5
+	VPADDD       Z5, Z0, Z6
+	VPADDD       Z5, Z1, Z5
+	VPSRLD       $0x10, Z0, Z7
+	VPSRLD       $0x10, Z1, Z8
+	VBROADCASTSD x0000000100000001<>+0(SB), Z9
+	VANDPS       Z9, Z7, Z7
+	VANDPS       Z9, Z8, Z8
+	VPADDD       Z7, Z6, Z6
+	VPADDD       Z8, Z5, Z5
+	VCMPPS       $0x03, Z0, Z0, K1
+	VPMOVM2D     K1, Z7
+	VCMPPS       $0x03, Z1, Z1, K1
+	VPMOVM2D     K1, Z8
+	VBROADCASTSD x0040000000400000<>+0(SB), Z9
+	VORPS        Z9, Z0, Z0
+	VORPS        Z9, Z1, Z1
+	VPMOVD2M     Z7, K1
+	VBLENDMPS    Z0, Z6, K1, Z2
+	VPMOVD2M     Z8, K1
+	VBLENDMPS    Z1, Z5, K1, Z3
+	VPSRLD       $0x10, Z2, Z0
+	VPSRLD       $0x10, Z3, Z1
+	VPMOVDW      Z0, (AX)(SI*2)
+	VPMOVDW      Z1, 32(AX)(SI*2)
+	ADDQ         $0x20, SI
+
+test326:
+	SUBQ $0x20, BX
+	JGE  top325
+	ADDQ $0x20, BX
+	JMP  test328
+
+top327:
+	VPMOVZXWD    (CX)(SI*2), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPMOVZXWD    (DX)(SI*2), Z1
+	VPSLLD       $0x10, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VBROADCASTSD x00007fff00007fff<>+0(SB), Z1
+	VPADDD       Z1, Z0, Z1
+	VPSRLD       $0x10, Z0, Z2
+	VBROADCASTSD x0000000100000001<>+0(SB), Z3
+	VANDPS       Z3, Z2, Z2
+	VPADDD       Z2, Z1, Z1
+	VCMPPS       $0x03, Z0, Z0, K1
+	VPMOVM2D     K1, Z2
+	VBROADCASTSD x0040000000400000<>+0(SB), Z3
+	VORPS        Z3, Z0, Z0
+	VPMOVD2M     Z2, K1
+	VBLENDMPS    Z0, Z1, K1, Z4
+	VPSRLD       $0x10, Z4, Z0
+	VPMOVDW      Z0, (AX)(SI*2)
+	ADDQ         $0x10, SI
+
+test328:
+	SUBQ $0x10, BX
+	JGE  top327
+	ADDQ $0x10, BX
+	VZEROUPPER
+	RET
+
 // func loopAddFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·loopAddFloat64AVX512(SB), NOSPLIT, $0-40
@@ -8709,9 +8950,9 @@ TEXT ·loopAddFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test308
+	JMP  test330
 
-top307:
+top329:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	PREFETCHT0 1152(CX)(SI*8)
@@ -8742,24 +8983,24 @@ top307:
 	VMOVUPS    Z3, 192(AX)(SI*8)
 	ADDQ       $0x20, SI
 
-test308:
+test330:
 	SUBQ $0x20, BX
-	JGE  top307
+	JGE  top329
 	ADDQ $0x20, BX
-	JMP  test310
+	JMP  test332
 
-top309:
+top331:
 	VMOVUPS (CX)(SI*8), Z0
 	VMOVUPS (DX)(SI*8), Z1
 	VADDPD  Z1, Z0, Z0
 	VMOVUPS Z0, (AX)(SI*8)
 	ADDQ    $0x08, SI
 
-test310:
+test332:
 	SUBQ      $0x08, BX
-	JGE       top309
+	JGE       top331
 	ADDQ      $0x08, BX
-	JZ        done311
+	JZ        done333
 	LEAQ      masks<>+64(SB), DI
 	NEGQ      BX
 	VMOVUPS   (DI)(BX*8), Z0
@@ -8771,7 +9012,7 @@ test310:
 	VPMOVQ2M  Z0, K1
 	VMOVUPD   Z1, K1, (AX)(SI*8)
 
-done311:
+done333:
 	VZEROUPPER
 	RET
 
@@ -8783,9 +9024,9 @@ TEXT ·loopSubFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test313
+	JMP  test335
 
-top312:
+top334:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	PREFETCHT0 1152(CX)(SI*8)
@@ -8816,24 +9057,24 @@ top312:
 	VMOVUPS    Z3, 192(AX)(SI*8)
 	ADDQ       $0x20, SI
 
-test313:
+test335:
 	SUBQ $0x20, BX
-	JGE  top312
+	JGE  top334
 	ADDQ $0x20, BX
-	JMP  test315
+	JMP  test337
 
-top314:
+top336:
 	VMOVUPS (CX)(SI*8), Z0
 	VMOVUPS (DX)(SI*8), Z1
 	VSUBPD  Z1, Z0, Z0
 	VMOVUPS Z0, (AX)(SI*8)
 	ADDQ    $0x08, SI
 
-test315:
+test337:
 	SUBQ      $0x08, BX
-	JGE       top314
+	JGE       top336
 	ADDQ      $0x08, BX
-	JZ        done316
+	JZ        done338
 	LEAQ      masks<>+64(SB), DI
 	NEGQ      BX
 	VMOVUPS   (DI)(BX*8), Z0
@@ -8845,7 +9086,7 @@ test315:
 	VPMOVQ2M  Z0, K1
 	VMOVUPD   Z1, K1, (AX)(SI*8)
 
-done316:
+done338:
 	VZEROUPPER
 	RET
 
@@ -8857,9 +9098,9 @@ TEXT ·loopMulFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test318
+	JMP  test340
 
-top317:
+top339:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	PREFETCHT0 1152(CX)(SI*8)
@@ -8890,24 +9131,24 @@ top317:
 	VMOVUPS    Z3, 192(AX)(SI*8)
 	ADDQ       $0x20, SI
 
-test318:
+test340:
 	SUBQ $0x20, BX
-	JGE  top317
+	JGE  top339
 	ADDQ $0x20, BX
-	JMP  test320
+	JMP  test342
 
-top319:
+top341:
 	VMOVUPS (CX)(SI*8), Z0
 	VMOVUPS (DX)(SI*8), Z1
 	VMULPD  Z1, Z0, Z0
 	VMOVUPS Z0, (AX)(SI*8)
 	ADDQ    $0x08, SI
 
-test320:
+test342:
 	SUBQ      $0x08, BX
-	JGE       top319
+	JGE       top341
 	ADDQ      $0x08, BX
-	JZ        done321
+	JZ        done343
 	LEAQ      masks<>+64(SB), DI
 	NEGQ      BX
 	VMOVUPS   (DI)(BX*8), Z0
@@ -8919,7 +9160,7 @@ test320:
 	VPMOVQ2M  Z0, K1
 	VMOVUPD   Z1, K1, (AX)(SI*8)
 
-done321:
+done343:
 	VZEROUPPER
 	RET
 
@@ -8931,9 +9172,9 @@ TEXT ·loopDivFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test323
+	JMP  test345
 
-top322:
+top344:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Z0
@@ -8950,24 +9191,24 @@ top322:
 	VMOVUPS    Z1, 64(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test323:
+test345:
 	SUBQ $0x10, BX
-	JGE  top322
+	JGE  top344
 	ADDQ $0x10, BX
-	JMP  test325
+	JMP  test347
 
-top324:
+top346:
 	VMOVUPS (CX)(SI*8), Z0
 	VMOVUPS (DX)(SI*8), Z1
 	VDIVPD  Z1, Z0, Z0
 	VMOVUPS Z0, (AX)(SI*8)
 	ADDQ    $0x08, SI
 
-test325:
+test347:
 	SUBQ      $0x08, BX
-	JGE       top324
+	JGE       top346
 	ADDQ      $0x08, BX
-	JZ        done326
+	JZ        done348
 	LEAQ      masks<>+64(SB), DI
 	NEGQ      BX
 	VMOVUPS   (DI)(BX*8), Z0
@@ -8979,7 +9220,7 @@ test325:
 	VPMOVQ2M  Z0, K1
 	VMOVUPD   Z1, K1, (AX)(SI*8)
 
-done326:
+done348:
 	VZEROUPPER
 	RET
 
@@ -8991,9 +9232,9 @@ TEXT ·loopMaximumFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test328
+	JMP  test350
 
-top327:
+top349:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Z0
@@ -9014,13 +9255,13 @@ top327:
 	VMOVUPS    Z0, 64(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test328:
+test350:
 	SUBQ $0x10, BX
-	JGE  top327
+	JGE  top349
 	ADDQ $0x10, BX
-	JMP  test330
+	JMP  test352
 
-top329:
+top351:
 	VMOVUPS  (CX)(SI*8), Z0
 	VMOVUPS  (DX)(SI*8), Z1
 	VCMPPD   $0x03, Z1, Z0, K1
@@ -9029,11 +9270,11 @@ top329:
 	VMOVUPS  Z2, (AX)(SI*8)
 	ADDQ     $0x08, SI
 
-test330:
+test352:
 	SUBQ      $0x08, BX
-	JGE       top329
+	JGE       top351
 	ADDQ      $0x08, BX
-	JZ        done331
+	JZ        done353
 	LEAQ      masks<>+64(SB), DI
 	NEGQ      BX
 	VMOVUPS   (DI)(BX*8), Z0
@@ -9047,7 +9288,7 @@ test330:
 	VPMOVQ2M  Z0, K1
 	VMOVUPD   Z3, K1, (AX)(SI*8)
 
-done331:
+done353:
 	VZEROUPPER
 	RET
 
@@ -9059,9 +9300,9 @@ TEXT ·loopMinimumFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test333
+	JMP  test355
 
-top332:
+top354:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Z0
@@ -9082,13 +9323,13 @@ top332:
 	VMOVUPS    Z1, 64(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test333:
+test355:
 	SUBQ $0x10, BX
-	JGE  top332
+	JGE  top354
 	ADDQ $0x10, BX
-	JMP  test335
+	JMP  test357
 
-top334:
+top356:
 	VMOVUPS (CX)(SI*8), Z0
 	VMOVUPS (DX)(SI*8), Z1
 	VMINPD  Z1, Z0, Z2
@@ -9097,11 +9338,11 @@ top334:
 	VMOVUPS Z0, (AX)(SI*8)
 	ADDQ    $0x08, SI
 
-test335:
+test357:
 	SUBQ      $0x08, BX
-	JGE       top334
+	JGE       top356
 	ADDQ      $0x08, BX
-	JZ        done336
+	JZ        done358
 	LEAQ      masks<>+64(SB), DI
 	NEGQ      BX
 	VMOVUPS   (DI)(BX*8), Z0
@@ -9115,7 +9356,7 @@ test335:
 	VPMOVQ2M  Z0, K1
 	VMOVUPD   Z1, K1, (AX)(SI*8)
 
-done336:
+done358:
 	VZEROUPPER
 	RET
 
@@ -9126,9 +9367,9 @@ TEXT ·loopNegFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test338
+	JMP  test360
 
-top337:
+top359:
 	PREFETCHT0   1024(CX)(BX*8)
 	PREFETCHT0   1088(CX)(BX*8)
 	PREFETCHT0   1152(CX)(BX*8)
@@ -9152,24 +9393,24 @@ top337:
 	VMOVUPS      Z3, 192(AX)(BX*8)
 	ADDQ         $0x20, BX
 
-test338:
+test360:
 	SUBQ $0x20, DX
-	JGE  top337
+	JGE  top359
 	ADDQ $0x20, DX
-	JMP  test340
+	JMP  test362
 
-top339:
+top361:
 	VMOVUPS      (CX)(BX*8), Z0
 	VBROADCASTSD x8000000000000000<>+0(SB), Z1
 	VXORPS       Z1, Z0, Z0
 	VMOVUPS      Z0, (AX)(BX*8)
 	ADDQ         $0x08, BX
 
-test340:
+test362:
 	SUBQ         $0x08, DX
-	JGE          top339
+	JGE          top361
 	ADDQ         $0x08, DX
-	JZ           done341
+	JZ           done363
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*8), Z0
@@ -9180,7 +9421,7 @@ test340:
 	VPMOVQ2M     Z0, K1
 	VMOVUPD      Z1, K1, (AX)(BX*8)
 
-done341:
+done363:
 	VZEROUPPER
 	RET
 
@@ -9191,9 +9432,9 @@ TEXT ·loopAbsFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test343
+	JMP  test365
 
-top342:
+top364:
 	PREFETCHT0   1024(CX)(BX*8)
 	PREFETCHT0   1088(CX)(BX*8)
 	PREFETCHT0   1152(CX)(BX*8)
@@ -9217,24 +9458,24 @@ top342:
 	VMOVUPS      Z3, 192(AX)(BX*8)
 	ADDQ         $0x20, BX
 
-test343:
+test365:
 	SUBQ $0x20, DX
-	JGE  top342
+	JGE  top364
 	ADDQ $0x20, DX
-	JMP  test345
+	JMP  test367
 
-top344:
+top366:
 	VMOVUPS      (CX)(BX*8), Z0
 	VBROADCASTSD x7fffffffffffffff<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, (AX)(BX*8)
 	ADDQ         $0x08, BX
 
-test345:
+test367:
 	SUBQ         $0x08, DX
-	JGE          top344
+	JGE          top366
 	ADDQ         $0x08, DX
-	JZ           done346
+	JZ           done368
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*8), Z0
@@ -9245,7 +9486,7 @@ test345:
 	VPMOVQ2M     Z0, K1
 	VMOVUPD      Z1, K1, (AX)(BX*8)
 
-done346:
+done368:
 	VZEROUPPER
 	RET
 
@@ -9256,9 +9497,9 @@ TEXT ·loopSqrtFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test348
+	JMP  test370
 
-top347:
+top369:
 	PREFETCHT0 1024(CX)(BX*8)
 	PREFETCHT0 1088(CX)(BX*8)
 	VMOVUPS    (CX)(BX*8), Z0
@@ -9271,23 +9512,23 @@ top347:
 	VMOVUPS    Z1, 64(AX)(BX*8)
 	ADDQ       $0x10, BX
 
-test348:
+test370:
 	SUBQ $0x10, DX
-	JGE  top347
+	JGE  top369
 	ADDQ $0x10, DX
-	JMP  test350
+	JMP  test372
 
-top349:
+top371:
 	VMOVUPS (CX)(BX*8), Z0
 	VSQRTPD Z0, Z0
 	VMOVUPS Z0, (AX)(BX*8)
 	ADDQ    $0x08, BX
 
-test350:
+test372:
 	SUBQ      $0x08, DX
-	JGE       top349
+	JGE       top371
 	ADDQ      $0x08, DX
-	JZ        done351
+	JZ        done373
 	LEAQ      masks<>+64(SB), SI
 	NEGQ      DX
 	VMOVUPS   (SI)(DX*8), Z0
@@ -9297,7 +9538,7 @@ test350:
 	VPMOVQ2M  Z0, K1
 	VMOVUPD   Z1, K1, (AX)(BX*8)
 
-done351:
+done373:
 	VZEROUPPER
 	RET
 
@@ -9308,9 +9549,9 @@ TEXT ·loopExpFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test353
+	JMP  test375
 
-top352:
+top374:
 	PREFETCHT0   1024(CX)(BX*8)
 	PREFETCHT0   1088(CX)(BX*8)
 	PREFETCHT0   1152(CX)(BX*8)
@@ -9329,21 +9570,20 @@ top352:
 	VMINPD       Z1, Z4, Z1
 	VMINPD       Z2, Z4, Z2
 	VMINPD       Z3, Z4, Z3
-	VBROADCASTSD x3ff71547652b82fe<>+0(SB), Z4
-	VBROADCASTSD x43380000000007fe<>+0(SB), Z5
-	VMOVUPS      Z4, Z6
-	VFMADD213PD  Z5, Z0, Z6
-	VMOVUPS      Z4, Z7
-	VFMADD213PD  Z5, Z1, Z7
-	VMOVUPS      Z4, Z8
-	VFMADD213PD  Z5, Z2, Z8
-	VMOVUPS      Z4, Z4
-	VFMADD213PD  Z5, Z3, Z4
-	VBROADCASTSD x43380000000007fe<>+0(SB), Z5
-	VSUBPD       Z5, Z6, Z9
-	VSUBPD       Z5, Z7, Z10
-	VSUBPD       Z5, Z8, Z11
-	VSUBPD       Z5, Z4, Z5
+	VBROADCASTSD x42f8000000000000<>+0(SB), Z4
+	VBROADCASTSD x3ff71547652b82fe<>+0(SB), Z5
+	VMOVUPS      Z5, Z6
+	VFMADD213PD  Z4, Z0, Z6
+	VMOVUPS      Z5, Z7
+	VFMADD213PD  Z4, Z1, Z7
+	VMOVUPS      Z5, Z8
+	VFMADD213PD  Z4, Z2, Z8
+	VMOVUPS      Z5, Z5
+	VFMADD213PD  Z4, Z3, Z5
+	VSUBPD       Z4, Z6, Z9
+	VSUBPD       Z4, Z7, Z10
+	VSUBPD       Z4, Z8, Z11
+	VSUBPD       Z4, Z5, Z4
 	VBROADCASTSD xbdea39ef35793c76<>+0(SB), Z12
 	VBROADCASTSD xbfe62e42fee00000<>+0(SB), Z13
 	VMOVUPS      Z13, Z14
@@ -9353,191 +9593,137 @@ top352:
 	VMOVUPS      Z13, Z1
 	VFMADD213PD  Z2, Z11, Z1
 	VMOVUPS      Z13, Z2
-	VFMADD213PD  Z3, Z5, Z2
+	VFMADD213PD  Z3, Z4, Z2
 	VMOVUPS      Z12, Z3
 	VFMADD213PD  Z14, Z9, Z3
-	VMOVUPS      Z12, Z9
-	VFMADD213PD  Z0, Z10, Z9
+	VMOVUPS      Z12, Z13
+	VFMADD213PD  Z0, Z10, Z13
 	VMOVUPS      Z12, Z0
 	VFMADD213PD  Z1, Z11, Z0
 	VMOVUPS      Z12, Z1
-	VFMADD213PD  Z2, Z5, Z1
-	VBROADCASTSD x3de6124613a86d09<>+0(SB), Z2
-	VBROADCASTSD x3e21eed8eff8d898<>+0(SB), Z5
-	VMOVUPS      Z2, Z10
-	VFMADD213PD  Z5, Z3, Z10
-	VMOVUPS      Z2, Z11
-	VFMADD213PD  Z5, Z9, Z11
-	VMOVUPS      Z2, Z12
-	VFMADD213PD  Z5, Z0, Z12
+	VFMADD213PD  Z2, Z4, Z1
+	VMOVUPS      powers0<>+0(SB), Z2
+	VMOVUPS      Z6, Z6
+	VPERMI2PD    powers8<>+0(SB), Z2, Z6
+	VMOVUPS      Z7, Z7
+	VPERMI2PD    powers8<>+0(SB), Z2, Z7
+	VMOVUPS      Z8, Z8
+	VPERMI2PD    powers8<>+0(SB), Z2, Z8
+	VMOVUPS      Z5, Z5
+	VPERMI2PD    powers8<>+0(SB), Z2, Z5
+	VBROADCASTSD x3f2a01a01a01a01a<>+0(SB), Z2
+	VBROADCASTSD x3f56c16c16c16c17<>+0(SB), Z12
+	VMOVUPS      Z2, Z14
+	VFMADD213PD  Z12, Z3, Z14
+	VMOVUPS      Z2, Z15
+	VFMADD213PD  Z12, Z13, Z15
+	VMOVUPS      Z2, Z16
+	VFMADD213PD  Z12, Z0, Z16
 	VMOVUPS      Z2, Z2
-	VFMADD213PD  Z5, Z1, Z2
-	VBROADCASTSD x3e5ae64567f544e4<>+0(SB), Z5
-	VFMADD213PD  Z5, Z3, Z10
-	VFMADD213PD  Z5, Z9, Z11
-	VFMADD213PD  Z5, Z0, Z12
-	VFMADD213PD  Z5, Z1, Z2
-	VBROADCASTSD x3e927e4fb7789f5c<>+0(SB), Z5
-	VFMADD213PD  Z5, Z3, Z10
-	VFMADD213PD  Z5, Z9, Z11
-	VFMADD213PD  Z5, Z0, Z12
-	VFMADD213PD  Z5, Z1, Z2
-	VBROADCASTSD x3ec71de3a556c734<>+0(SB), Z5
-	VFMADD213PD  Z5, Z3, Z10
-	VFMADD213PD  Z5, Z9, Z11
-	VFMADD213PD  Z5, Z0, Z12
-	VFMADD213PD  Z5, Z1, Z2
-	VBROADCASTSD x3efa01a01a01a01a<>+0(SB), Z5
-	VFMADD213PD  Z5, Z3, Z10
-	VFMADD213PD  Z5, Z9, Z11
-	VFMADD213PD  Z5, Z0, Z12
-	VFMADD213PD  Z5, Z1, Z2
-	VBROADCASTSD x3f2a01a01a01a01a<>+0(SB), Z5
-	VFMADD213PD  Z5, Z3, Z10
-	VFMADD213PD  Z5, Z9, Z11
-	VFMADD213PD  Z5, Z0, Z12
-	VFMADD213PD  Z5, Z1, Z2
-	VBROADCASTSD x3f56c16c16c16c17<>+0(SB), Z5
-	VFMADD213PD  Z5, Z3, Z10
-	VFMADD213PD  Z5, Z9, Z11
-	VFMADD213PD  Z5, Z0, Z12
-	VFMADD213PD  Z5, Z1, Z2
-	VBROADCASTSD x3f81111111111111<>+0(SB), Z5
-	VFMADD213PD  Z5, Z3, Z10
-	VFMADD213PD  Z5, Z9, Z11
-	VFMADD213PD  Z5, Z0, Z12
-	VFMADD213PD  Z5, Z1, Z2
-	VBROADCASTSD x3fa5555555555555<>+0(SB), Z5
-	VFMADD213PD  Z5, Z3, Z10
-	VFMADD213PD  Z5, Z9, Z11
-	VFMADD213PD  Z5, Z0, Z12
-	VFMADD213PD  Z5, Z1, Z2
-	VBROADCASTSD x3fc5555555555555<>+0(SB), Z5
-	VFMADD213PD  Z5, Z3, Z10
-	VFMADD213PD  Z5, Z9, Z11
-	VFMADD213PD  Z5, Z0, Z12
-	VFMADD213PD  Z5, Z1, Z2
-	VBROADCASTSD x3fe0000000000000<>+0(SB), Z5
-	VFMADD213PD  Z5, Z3, Z10
-	VFMADD213PD  Z5, Z9, Z11
-	VFMADD213PD  Z5, Z0, Z12
-	VFMADD213PD  Z5, Z1, Z2
-	VMULPD       Z3, Z10, Z5
-	VMULPD       Z9, Z11, Z10
-	VMULPD       Z0, Z12, Z11
-	VMULPD       Z1, Z2, Z2
-	VMOVUPS      Z5, Z5
-	VFMADD213PD  Z3, Z3, Z5
-	VMOVUPS      Z10, Z3
-	VFMADD213PD  Z9, Z9, Z3
-	VMOVUPS      Z11, Z9
-	VFMADD213PD  Z0, Z0, Z9
-	VMOVUPS      Z2, Z0
-	VFMADD213PD  Z1, Z1, Z0
-	VPSRLQ       $0x01, Z6, Z1
-	VPSRLQ       $0x01, Z7, Z2
-	VPSRLQ       $0x01, Z8, Z10
-	VPSRLQ       $0x01, Z4, Z11
-	VPSLLQ       $0x34, Z1, Z12
-	VPSLLQ       $0x34, Z2, Z13
-	VPSLLQ       $0x34, Z10, Z14
-	VPSLLQ       $0x34, Z11, Z15
-	VMOVUPS      Z5, Z5
-	VFMADD213PD  Z12, Z12, Z5
-	VMOVUPS      Z3, Z3
-	VFMADD213PD  Z13, Z13, Z3
-	VMOVUPS      Z9, Z9
-	VFMADD213PD  Z14, Z14, Z9
+	VFMADD213PD  Z12, Z1, Z2
+	VBROADCASTSD x3f81111111111111<>+0(SB), Z12
+	VFMADD213PD  Z12, Z3, Z14
+	VFMADD213PD  Z12, Z13, Z15
+	VFMADD213PD  Z12, Z0, Z16
+	VFMADD213PD  Z12, Z1, Z2
+	VBROADCASTSD x3fa5555555555555<>+0(SB), Z12
+	VFMADD213PD  Z12, Z3, Z14
+	VFMADD213PD  Z12, Z13, Z15
+	VFMADD213PD  Z12, Z0, Z16
+	VFMADD213PD  Z12, Z1, Z2
+	VBROADCASTSD x3fc5555555555555<>+0(SB), Z12
+	VFMADD213PD  Z12, Z3, Z14
+	VFMADD213PD  Z12, Z13, Z15
+	VFMADD213PD  Z12, Z0, Z16
+	VFMADD213PD  Z12, Z1, Z2
+	VBROADCASTSD x3fe0000000000000<>+0(SB), Z12
+	VFMADD213PD  Z12, Z3, Z14
+	VFMADD213PD  Z12, Z13, Z15
+	VFMADD213PD  Z12, Z0, Z16
+	VFMADD213PD  Z12, Z1, Z2
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z12
+	VFMADD213PD  Z12, Z3, Z14
+	VFMADD213PD  Z12, Z13, Z15
+	VFMADD213PD  Z12, Z0, Z16
+	VFMADD213PD  Z12, Z1, Z2
+	VMULPD       Z3, Z14, Z3
+	VMULPD       Z13, Z15, Z12
+	VMULPD       Z0, Z16, Z0
+	VMULPD       Z1, Z2, Z1
+	VMOVUPS      Z3, Z2
+	VFMADD213PD  Z6, Z6, Z2
+	VMOVUPS      Z12, Z3
+	VFMADD213PD  Z7, Z7, Z3
 	VMOVUPS      Z0, Z0
-	VFMADD213PD  Z15, Z15, Z0
-	VPSUBQ       Z1, Z6, Z1
-	VPSUBQ       Z2, Z7, Z2
-	VPSUBQ       Z10, Z8, Z6
-	VPSUBQ       Z11, Z4, Z4
-	VPSLLQ       $0x34, Z1, Z1
-	VPSLLQ       $0x34, Z2, Z2
-	VPSLLQ       $0x34, Z6, Z6
-	VPSLLQ       $0x34, Z4, Z4
-	VMULPD       Z1, Z5, Z1
-	VMULPD       Z2, Z3, Z2
-	VMULPD       Z6, Z9, Z3
-	VMULPD       Z4, Z0, Z0
+	VFMADD213PD  Z8, Z8, Z0
+	VMOVUPS      Z1, Z1
+	VFMADD213PD  Z5, Z5, Z1
+	VSCALEFPD    Z9, Z2, Z2
+	VSCALEFPD    Z10, Z3, Z3
+	VSCALEFPD    Z11, Z0, Z0
+	VSCALEFPD    Z4, Z1, Z1
 	PREFETCHT0   1024(AX)(BX*8)
 	PREFETCHT0   1088(AX)(BX*8)
 	PREFETCHT0   1152(AX)(BX*8)
 	PREFETCHT0   1216(AX)(BX*8)
-	VMOVUPS      Z1, (AX)(BX*8)
-	VMOVUPS      Z2, 64(AX)(BX*8)
-	VMOVUPS      Z3, 128(AX)(BX*8)
-	VMOVUPS      Z0, 192(AX)(BX*8)
+	VMOVUPS      Z2, (AX)(BX*8)
+	VMOVUPS      Z3, 64(AX)(BX*8)
+	VMOVUPS      Z0, 128(AX)(BX*8)
+	VMOVUPS      Z1, 192(AX)(BX*8)
 	ADDQ         $0x20, BX
 
-test353:
+test375:
 	SUBQ $0x20, DX
-	JGE  top352
+	JGE  top374
 	ADDQ $0x20, DX
-	JMP  test355
+	JMP  test377
 
-top354:
+top376:
 	VMOVUPS      (CX)(BX*8), Z0
 	VBROADCASTSD x4086300000000000<>+0(SB), Z1
 	VBROADCASTSD xc096280000000000<>+0(SB), Z2
 	VMAXPD       Z0, Z2, Z0
 	VMINPD       Z0, Z1, Z0
-	VBROADCASTSD x3ff71547652b82fe<>+0(SB), Z1
-	VBROADCASTSD x43380000000007fe<>+0(SB), Z2
-	VMOVUPS      Z1, Z1
-	VFMADD213PD  Z2, Z0, Z1
-	VBROADCASTSD x43380000000007fe<>+0(SB), Z2
-	VSUBPD       Z2, Z1, Z2
+	VBROADCASTSD x42f8000000000000<>+0(SB), Z1
+	VBROADCASTSD x3ff71547652b82fe<>+0(SB), Z2
+	VMOVUPS      Z2, Z2
+	VFMADD213PD  Z1, Z0, Z2
+	VSUBPD       Z1, Z2, Z1
 	VBROADCASTSD xbdea39ef35793c76<>+0(SB), Z3
 	VBROADCASTSD xbfe62e42fee00000<>+0(SB), Z4
 	VMOVUPS      Z4, Z4
-	VFMADD213PD  Z0, Z2, Z4
+	VFMADD213PD  Z0, Z1, Z4
 	VMOVUPS      Z3, Z0
-	VFMADD213PD  Z4, Z2, Z0
-	VBROADCASTSD x3de6124613a86d09<>+0(SB), Z2
-	VBROADCASTSD x3e21eed8eff8d898<>+0(SB), Z3
+	VFMADD213PD  Z4, Z1, Z0
+	VMOVUPS      powers0<>+0(SB), Z3
 	VMOVUPS      Z2, Z2
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD x3e5ae64567f544e4<>+0(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD x3e927e4fb7789f5c<>+0(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD x3ec71de3a556c734<>+0(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD x3efa01a01a01a01a<>+0(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
+	VPERMI2PD    powers8<>+0(SB), Z3, Z2
 	VBROADCASTSD x3f2a01a01a01a01a<>+0(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD x3f56c16c16c16c17<>+0(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD x3f81111111111111<>+0(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD x3fa5555555555555<>+0(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD x3fc5555555555555<>+0(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VBROADCASTSD x3fe0000000000000<>+0(SB), Z3
-	VFMADD213PD  Z3, Z0, Z2
-	VMULPD       Z0, Z2, Z2
-	VMOVUPS      Z2, Z2
-	VFMADD213PD  Z0, Z0, Z2
-	VPSRLQ       $0x01, Z1, Z0
-	VPSLLQ       $0x34, Z0, Z3
-	VMOVUPS      Z2, Z2
-	VFMADD213PD  Z3, Z3, Z2
-	VPSUBQ       Z0, Z1, Z0
-	VPSLLQ       $0x34, Z0, Z0
-	VMULPD       Z0, Z2, Z0
+	VBROADCASTSD x3f56c16c16c16c17<>+0(SB), Z4
+	VMOVUPS      Z3, Z3
+	VFMADD213PD  Z4, Z0, Z3
+	VBROADCASTSD x3f81111111111111<>+0(SB), Z4
+	VFMADD213PD  Z4, Z0, Z3
+	VBROADCASTSD x3fa5555555555555<>+0(SB), Z4
+	VFMADD213PD  Z4, Z0, Z3
+	VBROADCASTSD x3fc5555555555555<>+0(SB), Z4
+	VFMADD213PD  Z4, Z0, Z3
+	VBROADCASTSD x3fe0000000000000<>+0(SB), Z4
+	VFMADD213PD  Z4, Z0, Z3
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z4
+	VFMADD213PD  Z4, Z0, Z3
+	VMULPD       Z0, Z3, Z0
+	VMOVUPS      Z0, Z0
+	VFMADD213PD  Z2, Z2, Z0
+	VSCALEFPD    Z1, Z0, Z0
 	VMOVUPS      Z0, (AX)(BX*8)
 	ADDQ         $0x08, BX
 
-test355:
+test377:
 	SUBQ         $0x08, DX
-	JGE          top354
+	JGE          top376
 	ADDQ         $0x08, DX
-	JZ           done356
+	JZ           done378
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*8), Z0
@@ -9547,56 +9733,42 @@ test355:
 	VBROADCASTSD xc096280000000000<>+0(SB), Z3
 	VMAXPD       Z1, Z3, Z1
 	VMINPD       Z1, Z2, Z1
-	VBROADCASTSD x3ff71547652b82fe<>+0(SB), Z2
-	VBROADCASTSD x43380000000007fe<>+0(SB), Z3
-	VMOVUPS      Z2, Z2
-	VFMADD213PD  Z3, Z1, Z2
-	VBROADCASTSD x43380000000007fe<>+0(SB), Z3
-	VSUBPD       Z3, Z2, Z3
+	VBROADCASTSD x42f8000000000000<>+0(SB), Z2
+	VBROADCASTSD x3ff71547652b82fe<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VFMADD213PD  Z2, Z1, Z3
+	VSUBPD       Z2, Z3, Z2
 	VBROADCASTSD xbdea39ef35793c76<>+0(SB), Z4
 	VBROADCASTSD xbfe62e42fee00000<>+0(SB), Z5
 	VMOVUPS      Z5, Z5
-	VFMADD213PD  Z1, Z3, Z5
+	VFMADD213PD  Z1, Z2, Z5
 	VMOVUPS      Z4, Z1
-	VFMADD213PD  Z5, Z3, Z1
-	VBROADCASTSD x3de6124613a86d09<>+0(SB), Z3
-	VBROADCASTSD x3e21eed8eff8d898<>+0(SB), Z4
+	VFMADD213PD  Z5, Z2, Z1
+	VMOVUPS      powers0<>+0(SB), Z4
 	VMOVUPS      Z3, Z3
-	VFMADD213PD  Z4, Z1, Z3
-	VBROADCASTSD x3e5ae64567f544e4<>+0(SB), Z4
-	VFMADD213PD  Z4, Z1, Z3
-	VBROADCASTSD x3e927e4fb7789f5c<>+0(SB), Z4
-	VFMADD213PD  Z4, Z1, Z3
-	VBROADCASTSD x3ec71de3a556c734<>+0(SB), Z4
-	VFMADD213PD  Z4, Z1, Z3
-	VBROADCASTSD x3efa01a01a01a01a<>+0(SB), Z4
-	VFMADD213PD  Z4, Z1, Z3
+	VPERMI2PD    powers8<>+0(SB), Z4, Z3
 	VBROADCASTSD x3f2a01a01a01a01a<>+0(SB), Z4
-	VFMADD213PD  Z4, Z1, Z3
-	VBROADCASTSD x3f56c16c16c16c17<>+0(SB), Z4
-	VFMADD213PD  Z4, Z1, Z3
-	VBROADCASTSD x3f81111111111111<>+0(SB), Z4
-	VFMADD213PD  Z4, Z1, Z3
-	VBROADCASTSD x3fa5555555555555<>+0(SB), Z4
-	VFMADD213PD  Z4, Z1, Z3
-	VBROADCASTSD x3fc5555555555555<>+0(SB), Z4
-	VFMADD213PD  Z4, Z1, Z3
-	VBROADCASTSD x3fe0000000000000<>+0(SB), Z4
-	VFMADD213PD  Z4, Z1, Z3
-	VMULPD       Z1, Z3, Z3
-	VMOVUPS      Z3, Z3
-	VFMADD213PD  Z1, Z1, Z3
-	VPSRLQ       $0x01, Z2, Z1
-	VPSLLQ       $0x34, Z1, Z4
-	VMOVUPS      Z3, Z3
-	VFMADD213PD  Z4, Z4, Z3
-	VPSUBQ       Z1, Z2, Z1
-	VPSLLQ       $0x34, Z1, Z1
-	VMULPD       Z1, Z3, Z1
+	VBROADCASTSD x3f56c16c16c16c17<>+0(SB), Z5
+	VMOVUPS      Z4, Z4
+	VFMADD213PD  Z5, Z1, Z4
+	VBROADCASTSD x3f81111111111111<>+0(SB), Z5
+	VFMADD213PD  Z5, Z1, Z4
+	VBROADCASTSD x3fa5555555555555<>+0(SB), Z5
+	VFMADD213PD  Z5, Z1, Z4
+	VBROADCASTSD x3fc5555555555555<>+0(SB), Z5
+	VFMADD213PD  Z5, Z1, Z4
+	VBROADCASTSD x3fe0000000000000<>+0(SB), Z5
+	VFMADD213PD  Z5, Z1, Z4
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z5
+	VFMADD213PD  Z5, Z1, Z4
+	VMULPD       Z1, Z4, Z1
+	VMOVUPS      Z1, Z1
+	VFMADD213PD  Z3, Z3, Z1
+	VSCALEFPD    Z2, Z1, Z1
 	VPMOVQ2M     Z0, K1
 	VMOVUPD      Z1, K1, (AX)(BX*8)
 
-done356:
+done378:
 	VZEROUPPER
 	RET
 
@@ -9607,181 +9779,115 @@ TEXT ·loopLogFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test358
+	JMP  test380
 
-top357:
+top379:
 	PREFETCHT0   1024(CX)(BX*8)
 	PREFETCHT0   1088(CX)(BX*8)
 	VMOVUPS      (CX)(BX*8), Z0
 	VMOVUPS      64(CX)(BX*8), Z1
-	VBROADCASTSD x0010000000000000<>+0(SB), Z2
-	VCMPPD       $0x01, Z2, Z0, K1
-	VPMOVM2Q     K1, Z3
-	VCMPPD       $0x01, Z2, Z1, K1
-	VPMOVM2Q     K1, Z2
-	VBROADCASTSD x4330000000000000<>+0(SB), Z16
-	VMULPD       Z16, Z0, Z17
-	VMULPD       Z16, Z1, Z16
-	VPMOVQ2M     Z3, K1
-	VBLENDMPD    Z17, Z0, K1, Z4
-	VPMOVQ2M     Z2, K1
-	VBLENDMPD    Z16, Z1, K1, Z5
-	VBROADCASTSD x3fe6a09e667f3bcd<>+0(SB), Z16
-	VPSUBQ       Z16, Z4, Z17
-	VPSUBQ       Z16, Z5, Z16
-	VBROADCASTSD x3ff0000000000000<>+0(SB), Z18
-	VPADDQ       Z18, Z17, Z17
-	VPADDQ       Z18, Z16, Z16
-	VPSRLQ       $0x34, Z17, Z18
-	VPSRLQ       $0x34, Z16, Z19
-	VBROADCASTSD x4338000000000000<>+0(SB), Z20
-	VORPS        Z20, Z18, Z18
-	VORPS        Z20, Z19, Z19
-	VBROADCASTSD x43380000000003ff<>+0(SB), Z20
-	VSUBPD       Z20, Z18, Z18
-	VSUBPD       Z20, Z19, Z19
-	VBROADCASTSD x404a000000000000<>+0(SB), Z20
-	VANDPS       Z20, Z3, Z3
-	VANDPS       Z20, Z2, Z2
-	VSUBPD       Z3, Z18, Z3
-	VSUBPD       Z2, Z19, Z2
-	VBROADCASTSD x000fffffffffffff<>+0(SB), Z18
-	VANDPS       Z18, Z17, Z17
-	VANDPS       Z18, Z16, Z16
-	VBROADCASTSD x3fe6a09e667f3bcd<>+0(SB), Z18
-	VPADDQ       Z18, Z17, Z17
-	VPADDQ       Z18, Z16, Z16
-	VBROADCASTSD x3ff0000000000000<>+0(SB), Z18
-	VSUBPD       Z18, Z17, Z17
-	VSUBPD       Z18, Z16, Z16
-	VBROADCASTSD x4000000000000000<>+0(SB), Z18
-	VADDPD       Z18, Z17, Z19
-	VADDPD       Z18, Z16, Z18
-	VDIVPD       Z19, Z17, Z19
-	VDIVPD       Z18, Z16, Z18
-	VMULPD       Z19, Z19, Z20
-	VMULPD       Z18, Z18, Z21
-	VBROADCASTSD x3fa8618618618618<>+0(SB), Z22
-	VBROADCASTSD x3faaf286bca1af28<>+0(SB), Z23
-	VMOVUPS      Z22, Z24
-	VFMADD213PD  Z23, Z20, Z24
-	VMOVUPS      Z22, Z22
-	VFMADD213PD  Z23, Z21, Z22
-	VBROADCASTSD x3fae1e1e1e1e1e1e<>+0(SB), Z23
-	VFMADD213PD  Z23, Z20, Z24
-	VFMADD213PD  Z23, Z21, Z22
-	VBROADCASTSD x3fb1111111111111<>+0(SB), Z23
-	VFMADD213PD  Z23, Z20, Z24
-	VFMADD213PD  Z23, Z21, Z22
-	VBROADCASTSD x3fb3b13b13b13b14<>+0(SB), Z23
-	VFMADD213PD  Z23, Z20, Z24
-	VFMADD213PD  Z23, Z21, Z22
-	VBROADCASTSD x3fb745d1745d1746<>+0(SB), Z23
-	VFMADD213PD  Z23, Z20, Z24
-	VFMADD213PD  Z23, Z21, Z22
-	VBROADCASTSD x3fbc71c71c71c71c<>+0(SB), Z23
-	VFMADD213PD  Z23, Z20, Z24
-	VFMADD213PD  Z23, Z21, Z22
-	VBROADCASTSD x3fc2492492492492<>+0(SB), Z23
-	VFMADD213PD  Z23, Z20, Z24
-	VFMADD213PD  Z23, Z21, Z22
-	VBROADCASTSD x3fc999999999999a<>+0(SB), Z23
-	VFMADD213PD  Z23, Z20, Z24
-	VFMADD213PD  Z23, Z21, Z22
-	VBROADCASTSD x3fd5555555555555<>+0(SB), Z23
-	VFMADD213PD  Z23, Z20, Z24
-	VFMADD213PD  Z23, Z21, Z22
-	VMULPD       Z20, Z24, Z20
-	VMULPD       Z21, Z22, Z21
-	VBROADCASTSD x3ff0000000000000<>+0(SB), Z22
-	VSUBPD       Z19, Z22, Z23
-	VSUBPD       Z18, Z22, Z22
-	VMOVUPS      Z23, Z23
-	VFMSUB213PD  Z19, Z20, Z23
-	VMOVUPS      Z22, Z19
-	VFMSUB213PD  Z18, Z21, Z19
-	VBROADCASTSD x3dea39ef35793c76<>+0(SB), Z18
-	VMULPD       Z18, Z3, Z20
-	VMULPD       Z18, Z2, Z18
-	VMOVUPS      Z23, Z21
-	VFMADD213PD  Z20, Z17, Z21
-	VMOVUPS      Z19, Z19
-	VFMADD213PD  Z18, Z16, Z19
-	VADDPD       Z17, Z21, Z17
-	VADDPD       Z16, Z19, Z16
-	VBROADCASTSD x3fe62e42fee00000<>+0(SB), Z18
-	VMOVUPS      Z18, Z19
-	VFMADD213PD  Z17, Z3, Z19
-	VMOVUPS      Z18, Z3
-	VFMADD213PD  Z16, Z2, Z3
-	VBROADCASTSD x7ff0000000000000<>+0(SB), Z2
-	VCMPPD       $0x05, Z2, Z0, K1
-	VPMOVM2Q     K1, Z16
-	VCMPPD       $0x05, Z2, Z1, K1
-	VPMOVM2Q     K1, Z2
-	VPMOVQ2M     Z16, K1
-	VBLENDMPD    Z0, Z19, K1, Z6
-	VPMOVQ2M     Z2, K1
-	VBLENDMPD    Z1, Z3, K1, Z7
-	VBROADCASTSD x0000000000000000<>+0(SB), Z2
-	VCMPPD       $0x00, Z2, Z0, K1
-	VPMOVM2Q     K1, Z3
-	VCMPPD       $0x00, Z2, Z1, K1
-	VPMOVM2Q     K1, Z2
-	VBROADCASTSD xfff0000000000000<>+0(SB), Z16
-	VPMOVQ2M     Z3, K1
-	VBLENDMPD    Z16, Z6, K1, Z8
-	VPMOVQ2M     Z2, K1
-	VBLENDMPD    Z16, Z7, K1, Z9
-	VBROADCASTSD x0000000000000000<>+0(SB), Z2
-	VCMPPD       $0x01, Z2, Z0, K1
-	VPMOVM2Q     K1, Z0
-	VCMPPD       $0x01, Z2, Z1, K1
-	VPMOVM2Q     K1, Z1
-	VORPS        Z0, Z8, Z0
-	VORPS        Z1, Z9, Z1
+	VGETEXPPD    Z0, Z2
+	VGETEXPPD    Z1, Z3
+	VGETMANTPD   $0x0c, Z0, Z0
+	VGETMANTPD   $0x0c, Z1, Z1
+	VBROADCASTSD x3ff6a09e667f3bcd<>+0(SB), Z4
+	VBROADCASTSD x3fe0000000000000<>+0(SB), Z5
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z6
+	VCMPPD       $0x0e, Z4, Z0, K1
+	VMULPD       Z5, Z0, K1, Z0
+	VADDPD       Z6, Z2, K1, Z2
+	VCMPPD       $0x0e, Z4, Z1, K1
+	VMULPD       Z5, Z1, K1, Z1
+	VADDPD       Z6, Z3, K1, Z3
+	VSUBPD       Z6, Z0, Z0
+	VSUBPD       Z6, Z1, Z1
+	VBROADCASTSD x3fe62e42fee00000<>+0(SB), Z4
+	VBROADCASTSD x4000000000000000<>+0(SB), Z5
+	VADDPD       Z5, Z0, Z6
+	VADDPD       Z5, Z1, Z5
+	VDIVPD       Z6, Z0, Z6
+	VDIVPD       Z5, Z1, Z5
+	VMULPD       Z6, Z6, Z7
+	VMULPD       Z5, Z5, Z8
+	VBROADCASTSD x3fa8618618618618<>+0(SB), Z9
+	VBROADCASTSD x3faaf286bca1af28<>+0(SB), Z10
+	VMOVUPS      Z9, Z11
+	VFMADD213PD  Z10, Z7, Z11
+	VMOVUPS      Z9, Z9
+	VFMADD213PD  Z10, Z8, Z9
+	VBROADCASTSD x3fae1e1e1e1e1e1e<>+0(SB), Z10
+	VFMADD213PD  Z10, Z7, Z11
+	VFMADD213PD  Z10, Z8, Z9
+	VBROADCASTSD x3fb1111111111111<>+0(SB), Z10
+	VFMADD213PD  Z10, Z7, Z11
+	VFMADD213PD  Z10, Z8, Z9
+	VBROADCASTSD x3fb3b13b13b13b14<>+0(SB), Z10
+	VFMADD213PD  Z10, Z7, Z11
+	VFMADD213PD  Z10, Z8, Z9
+	VBROADCASTSD x3fb745d1745d1746<>+0(SB), Z10
+	VFMADD213PD  Z10, Z7, Z11
+	VFMADD213PD  Z10, Z8, Z9
+	VBROADCASTSD x3fbc71c71c71c71c<>+0(SB), Z10
+	VFMADD213PD  Z10, Z7, Z11
+	VFMADD213PD  Z10, Z8, Z9
+	VBROADCASTSD x3fc2492492492492<>+0(SB), Z10
+	VFMADD213PD  Z10, Z7, Z11
+	VFMADD213PD  Z10, Z8, Z9
+	VBROADCASTSD x3fc999999999999a<>+0(SB), Z10
+	VFMADD213PD  Z10, Z7, Z11
+	VFMADD213PD  Z10, Z8, Z9
+	VBROADCASTSD x3fd5555555555555<>+0(SB), Z10
+	VFMADD213PD  Z10, Z7, Z11
+	VFMADD213PD  Z10, Z8, Z9
+	VMULPD       Z7, Z11, Z7
+	VMULPD       Z8, Z9, Z8
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z9
+	VSUBPD       Z6, Z9, Z10
+	VSUBPD       Z5, Z9, Z9
+	VMOVUPS      Z10, Z10
+	VFMSUB213PD  Z6, Z7, Z10
+	VMOVUPS      Z9, Z6
+	VFMSUB213PD  Z5, Z8, Z6
+	VBROADCASTSD x3dea39ef35793c76<>+0(SB), Z5
+	VMULPD       Z5, Z2, Z7
+	VMULPD       Z5, Z3, Z5
+	VMOVUPS      Z10, Z8
+	VFMADD213PD  Z7, Z0, Z8
+	VMOVUPS      Z6, Z6
+	VFMADD213PD  Z5, Z1, Z6
+	VADDPD       Z0, Z8, Z0
+	VADDPD       Z1, Z6, Z1
+	VMOVUPS      Z4, Z5
+	VFMADD213PD  Z0, Z2, Z5
+	VMOVUPS      Z4, Z0
+	VFMADD213PD  Z1, Z3, Z0
 	PREFETCHT0   1024(AX)(BX*8)
 	PREFETCHT0   1088(AX)(BX*8)
-	VMOVUPS      Z0, (AX)(BX*8)
-	VMOVUPS      Z1, 64(AX)(BX*8)
+	VMOVUPS      Z5, (AX)(BX*8)
+	VMOVUPS      Z0, 64(AX)(BX*8)
 	ADDQ         $0x10, BX
 
-test358:
+test380:
 	SUBQ $0x10, DX
-	JGE  top357
+	JGE  top379
 	ADDQ $0x10, DX
-	JMP  test360
+	JMP  test382
 
-top359:
+top381:
 	VMOVUPS      (CX)(BX*8), Z0
-	VBROADCASTSD x0010000000000000<>+0(SB), Z1
-	VCMPPD       $0x01, Z1, Z0, K1
-	VPMOVM2Q     K1, Z1
-	VBROADCASTSD x4330000000000000<>+0(SB), Z2
-	VMULPD       Z2, Z0, Z2
-	VPMOVQ2M     Z1, K1
-	VBLENDMPD    Z2, Z0, K1, Z10
-	VBROADCASTSD x3fe6a09e667f3bcd<>+0(SB), Z2
-	VPSUBQ       Z2, Z10, Z2
-	VBROADCASTSD x3ff0000000000000<>+0(SB), Z3
-	VPADDQ       Z3, Z2, Z2
-	VPSRLQ       $0x34, Z2, Z3
-	VBROADCASTSD x4338000000000000<>+0(SB), Z4
-	VORPS        Z4, Z3, Z3
-	VBROADCASTSD x43380000000003ff<>+0(SB), Z4
-	VSUBPD       Z4, Z3, Z3
-	VBROADCASTSD x404a000000000000<>+0(SB), Z4
-	VANDPS       Z4, Z1, Z1
-	VSUBPD       Z1, Z3, Z1
-	VBROADCASTSD x000fffffffffffff<>+0(SB), Z3
-	VANDPS       Z3, Z2, Z2
-	VBROADCASTSD x3fe6a09e667f3bcd<>+0(SB), Z3
-	VPADDQ       Z3, Z2, Z2
-	VBROADCASTSD x3ff0000000000000<>+0(SB), Z3
-	VSUBPD       Z3, Z2, Z2
+	VGETEXPPD    Z0, Z1
+	VGETMANTPD   $0x0c, Z0, Z0
+	VBROADCASTSD x3ff6a09e667f3bcd<>+0(SB), Z2
+	VBROADCASTSD x3fe0000000000000<>+0(SB), Z3
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z4
+	VCMPPD       $0x0e, Z2, Z0, K1
+	VMULPD       Z3, Z0, K1, Z0
+	VADDPD       Z4, Z1, K1, Z1
+	VSUBPD       Z4, Z0, Z0
+	VBROADCASTSD x3fe62e42fee00000<>+0(SB), Z2
 	VBROADCASTSD x4000000000000000<>+0(SB), Z3
-	VADDPD       Z3, Z2, Z3
-	VDIVPD       Z3, Z2, Z3
+	VADDPD       Z3, Z0, Z3
+	VDIVPD       Z3, Z0, Z3
 	VMULPD       Z3, Z3, Z4
 	VBROADCASTSD x3fa8618618618618<>+0(SB), Z5
 	VBROADCASTSD x3faaf286bca1af28<>+0(SB), Z6
@@ -9811,67 +9917,36 @@ top359:
 	VBROADCASTSD x3dea39ef35793c76<>+0(SB), Z3
 	VMULPD       Z3, Z1, Z3
 	VMOVUPS      Z5, Z4
-	VFMADD213PD  Z3, Z2, Z4
-	VADDPD       Z2, Z4, Z2
-	VBROADCASTSD x3fe62e42fee00000<>+0(SB), Z3
-	VMOVUPS      Z3, Z3
-	VFMADD213PD  Z2, Z1, Z3
-	VBROADCASTSD x7ff0000000000000<>+0(SB), Z1
-	VCMPPD       $0x05, Z1, Z0, K1
-	VPMOVM2Q     K1, Z1
-	VPMOVQ2M     Z1, K1
-	VBLENDMPD    Z0, Z3, K1, Z11
-	VBROADCASTSD x0000000000000000<>+0(SB), Z1
-	VCMPPD       $0x00, Z1, Z0, K1
-	VPMOVM2Q     K1, Z1
-	VBROADCASTSD xfff0000000000000<>+0(SB), Z2
-	VPMOVQ2M     Z1, K1
-	VBLENDMPD    Z2, Z11, K1, Z12
-	VBROADCASTSD x0000000000000000<>+0(SB), Z1
-	VCMPPD       $0x01, Z1, Z0, K1
-	VPMOVM2Q     K1, Z0
-	VORPS        Z0, Z12, Z0
-	VMOVUPS      Z0, (AX)(BX*8)
+	VFMADD213PD  Z3, Z0, Z4
+	VADDPD       Z0, Z4, Z0
+	VMOVUPS      Z2, Z2
+	VFMADD213PD  Z0, Z1, Z2
+	VMOVUPS      Z2, (AX)(BX*8)
 	ADDQ         $0x08, BX
 
-test360:
+test382:
 	SUBQ         $0x08, DX
-	JGE          top359
+	JGE          top381
 	ADDQ         $0x08, DX
-	JZ           done361
+	JZ           done383
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*8), Z0
 	VPMOVQ2M     Z0, K1
 	VMOVUPD.Z    (CX)(BX*8), K1, Z1
-	VBROADCASTSD x0010000000000000<>+0(SB), Z2
-	VCMPPD       $0x01, Z2, Z1, K1
-	VPMOVM2Q     K1, Z2
-	VBROADCASTSD x4330000000000000<>+0(SB), Z3
-	VMULPD       Z3, Z1, Z3
-	VPMOVQ2M     Z2, K1
-	VBLENDMPD    Z3, Z1, K1, Z13
-	VBROADCASTSD x3fe6a09e667f3bcd<>+0(SB), Z3
-	VPSUBQ       Z3, Z13, Z3
-	VBROADCASTSD x3ff0000000000000<>+0(SB), Z4
-	VPADDQ       Z4, Z3, Z3
-	VPSRLQ       $0x34, Z3, Z4
-	VBROADCASTSD x4338000000000000<>+0(SB), Z5
-	VORPS        Z5, Z4, Z4
-	VBROADCASTSD x43380000000003ff<>+0(SB), Z5
-	VSUBPD       Z5, Z4, Z4
-	VBROADCASTSD x404a000000000000<>+0(SB), Z5
-	VANDPS       Z5, Z2, Z2
-	VSUBPD       Z2, Z4, Z2
-	VBROADCASTSD x000fffffffffffff<>+0(SB), Z4
-	VANDPS       Z4, Z3, Z3
-	VBROADCASTSD x3fe6a09e667f3bcd<>+0(SB), Z4
-	VPADDQ       Z4, Z3, Z3
-	VBROADCASTSD x3ff0000000000000<>+0(SB), Z4
-	VSUBPD       Z4, Z3, Z3
+	VGETEXPPD    Z1, Z2
+	VGETMANTPD   $0x0c, Z1, Z1
+	VBROADCASTSD x3ff6a09e667f3bcd<>+0(SB), Z3
+	VBROADCASTSD x3fe0000000000000<>+0(SB), Z4
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z5
+	VCMPPD       $0x0e, Z3, Z1, K1
+	VMULPD       Z4, Z1, K1, Z1
+	VADDPD       Z5, Z2, K1, Z2
+	VSUBPD       Z5, Z1, Z1
+	VBROADCASTSD x3fe62e42fee00000<>+0(SB), Z3
 	VBROADCASTSD x4000000000000000<>+0(SB), Z4
-	VADDPD       Z4, Z3, Z4
-	VDIVPD       Z4, Z3, Z4
+	VADDPD       Z4, Z1, Z4
+	VDIVPD       Z4, Z1, Z4
 	VMULPD       Z4, Z4, Z5
 	VBROADCASTSD x3fa8618618618618<>+0(SB), Z6
 	VBROADCASTSD x3faaf286bca1af28<>+0(SB), Z7
@@ -9901,30 +9976,14 @@ test360:
 	VBROADCASTSD x3dea39ef35793c76<>+0(SB), Z4
 	VMULPD       Z4, Z2, Z4
 	VMOVUPS      Z6, Z5
-	VFMADD213PD  Z4, Z3, Z5
-	VADDPD       Z3, Z5, Z3
-	VBROADCASTSD x3fe62e42fee00000<>+0(SB), Z4
-	VMOVUPS      Z4, Z4
-	VFMADD213PD  Z3, Z2, Z4
-	VBROADCASTSD x7ff0000000000000<>+0(SB), Z2
-	VCMPPD       $0x05, Z2, Z1, K1
-	VPMOVM2Q     K1, Z2
-	VPMOVQ2M     Z2, K1
-	VBLENDMPD    Z1, Z4, K1, Z14
-	VBROADCASTSD x0000000000000000<>+0(SB), Z2
-	VCMPPD       $0x00, Z2, Z1, K1
-	VPMOVM2Q     K1, Z2
-	VBROADCASTSD xfff0000000000000<>+0(SB), Z3
-	VPMOVQ2M     Z2, K1
-	VBLENDMPD    Z3, Z14, K1, Z15
-	VBROADCASTSD x0000000000000000<>+0(SB), Z2
-	VCMPPD       $0x01, Z2, Z1, K1
-	VPMOVM2Q     K1, Z1
-	VORPS        Z1, Z15, Z1
+	VFMADD213PD  Z4, Z1, Z5
+	VADDPD       Z1, Z5, Z1
+	VMOVUPS      Z3, Z3
+	VFMADD213PD  Z1, Z2, Z3
 	VPMOVQ2M     Z0, K1
-	VMOVUPD      Z1, K1, (AX)(BX*8)
+	VMOVUPD      Z3, K1, (AX)(BX*8)
 
-done361:
+done383:
 	VZEROUPPER
 	RET
 
@@ -9935,9 +9994,9 @@ TEXT ·loopTanhFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test363
+	JMP  test385
 
-top362:
+top384:
 	PREFETCHT0   1024(CX)(BX*8)
 	PREFETCHT0   1088(CX)(BX*8)
 	PREFETCHT0   1152(CX)(BX*8)
@@ -10073,13 +10132,13 @@ top362:
 	VMOVUPS      Z2, 128(AX)(BX*8)
 	ADDQ         $0x18, BX
 
-test363:
+test385:
 	SUBQ $0x18, DX
-	JGE  top362
+	JGE  top384
 	ADDQ $0x18, DX
-	JMP  test365
+	JMP  test387
 
-top364:
+top386:
 	VMOVUPS      (CX)(BX*8), Z0
 	VBROADCASTSD x4034000000000000<>+0(SB), Z1
 	VBROADCASTSD x7fffffffffffffff<>+0(SB), Z2
@@ -10139,11 +10198,11 @@ top364:
 	VMOVUPS      Z0, (AX)(BX*8)
 	ADDQ         $0x08, BX
 
-test365:
+test387:
 	SUBQ         $0x08, DX
-	JGE          top364
+	JGE          top386
 	ADDQ         $0x08, DX
-	JZ           done366
+	JZ           done388
 	LEAQ         masks<>+64(SB), SI
 	NEGQ         DX
 	VMOVUPS      (SI)(DX*8), Z0
@@ -10207,7 +10266,7 @@ test365:
 	VPMOVQ2M     Z0, K1
 	VMOVUPD      Z1, K1, (AX)(BX*8)
 
-done366:
+done388:
 	VZEROUPPER
 	RET
 
@@ -10222,9 +10281,9 @@ TEXT ·loopAddInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test368
+	JMP  test390
 
-top367:
+top389:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	PREFETCHT0 1152(CX)(SI*8)
@@ -10255,24 +10314,24 @@ top367:
 	VMOVUPS    Z3, 192(AX)(SI*8)
 	ADDQ       $0x20, SI
 
-test368:
+test390:
 	SUBQ $0x20, BX
-	JGE  top367
+	JGE  top389
 	ADDQ $0x20, BX
-	JMP  test370
+	JMP  test392
 
-top369:
+top391:
 	VMOVUPS (CX)(SI*8), Z0
 	VMOVUPS (DX)(SI*8), Z1
 	VPADDQ  Z1, Z0, Z0
 	VMOVUPS Z0, (AX)(SI*8)
 	ADDQ    $0x08, SI
 
-test370:
+test392:
 	SUBQ      $0x08, BX
-	JGE       top369
+	JGE       top391
 	ADDQ      $0x08, BX
-	JZ        done371
+	JZ        done393
 	LEAQ      masks<>+64(SB), DI
 	NEGQ      BX
 	VMOVUPS   (DI)(BX*8), Z0
@@ -10284,7 +10343,7 @@ test370:
 	VPMOVQ2M  Z0, K1
 	VMOVUPD   Z1, K1, (AX)(SI*8)
 
-done371:
+done393:
 	VZEROUPPER
 	RET
 
@@ -10296,9 +10355,9 @@ TEXT ·loopSubInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test373
+	JMP  test395
 
-top372:
+top394:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	PREFETCHT0 1152(CX)(SI*8)
@@ -10329,24 +10388,24 @@ top372:
 	VMOVUPS    Z3, 192(AX)(SI*8)
 	ADDQ       $0x20, SI
 
-test373:
+test395:
 	SUBQ $0x20, BX
-	JGE  top372
+	JGE  top394
 	ADDQ $0x20, BX
-	JMP  test375
+	JMP  test397
 
-top374:
+top396:
 	VMOVUPS (CX)(SI*8), Z0
 	VMOVUPS (DX)(SI*8), Z1
 	VPSUBQ  Z1, Z0, Z0
 	VMOVUPS Z0, (AX)(SI*8)
 	ADDQ    $0x08, SI
 
-test375:
+test397:
 	SUBQ      $0x08, BX
-	JGE       top374
+	JGE       top396
 	ADDQ      $0x08, BX
-	JZ        done376
+	JZ        done398
 	LEAQ      masks<>+64(SB), DI
 	NEGQ      BX
 	VMOVUPS   (DI)(BX*8), Z0
@@ -10358,7 +10417,7 @@ test375:
 	VPMOVQ2M  Z0, K1
 	VMOVUPD   Z1, K1, (AX)(SI*8)
 
-done376:
+done398:
 	VZEROUPPER
 	RET
 
@@ -10370,9 +10429,9 @@ TEXT ·loopBitAndInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test378
+	JMP  test400
 
-top377:
+top399:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	PREFETCHT0 1152(CX)(SI*8)
@@ -10403,24 +10462,24 @@ top377:
 	VMOVUPS    Z3, 192(AX)(SI*8)
 	ADDQ       $0x20, SI
 
-test378:
+test400:
 	SUBQ $0x20, BX
-	JGE  top377
+	JGE  top399
 	ADDQ $0x20, BX
-	JMP  test380
+	JMP  test402
 
-top379:
+top401:
 	VMOVUPS (CX)(SI*8), Z0
 	VMOVUPS (DX)(SI*8), Z1
 	VANDPS  Z1, Z0, Z0
 	VMOVUPS Z0, (AX)(SI*8)
 	ADDQ    $0x08, SI
 
-test380:
+test402:
 	SUBQ      $0x08, BX
-	JGE       top379
+	JGE       top401
 	ADDQ      $0x08, BX
-	JZ        done381
+	JZ        done403
 	LEAQ      masks<>+64(SB), DI
 	NEGQ      BX
 	VMOVUPS   (DI)(BX*8), Z0
@@ -10432,7 +10491,7 @@ test380:
 	VPMOVQ2M  Z0, K1
 	VMOVUPD   Z1, K1, (AX)(SI*8)
 
-done381:
+done403:
 	VZEROUPPER
 	RET
 
@@ -10444,9 +10503,9 @@ TEXT ·loopBitOrInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test383
+	JMP  test405
 
-top382:
+top404:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	PREFETCHT0 1152(CX)(SI*8)
@@ -10477,24 +10536,24 @@ top382:
 	VMOVUPS    Z3, 192(AX)(SI*8)
 	ADDQ       $0x20, SI
 
-test383:
+test405:
 	SUBQ $0x20, BX
-	JGE  top382
+	JGE  top404
 	ADDQ $0x20, BX
-	JMP  test385
+	JMP  test407
 
-top384:
+top406:
 	VMOVUPS (CX)(SI*8), Z0
 	VMOVUPS (DX)(SI*8), Z1
 	VORPS   Z1, Z0, Z0
 	VMOVUPS Z0, (AX)(SI*8)
 	ADDQ    $0x08, SI
 
-test385:
+test407:
 	SUBQ      $0x08, BX
-	JGE       top384
+	JGE       top406
 	ADDQ      $0x08, BX
-	JZ        done386
+	JZ        done408
 	LEAQ      masks<>+64(SB), DI
 	NEGQ      BX
 	VMOVUPS   (DI)(BX*8), Z0
@@ -10506,7 +10565,7 @@ test385:
 	VPMOVQ2M  Z0, K1
 	VMOVUPD   Z1, K1, (AX)(SI*8)
 
-done386:
+done408:
 	VZEROUPPER
 	RET
 
@@ -10518,9 +10577,9 @@ TEXT ·loopBitXorInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test388
+	JMP  test410
 
-top387:
+top409:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	PREFETCHT0 1152(CX)(SI*8)
@@ -10551,24 +10610,24 @@ top387:
 	VMOVUPS    Z3, 192(AX)(SI*8)
 	ADDQ       $0x20, SI
 
-test388:
+test410:
 	SUBQ $0x20, BX
-	JGE  top387
+	JGE  top409
 	ADDQ $0x20, BX
-	JMP  test390
+	JMP  test412
 
-top389:
+top411:
 	VMOVUPS (CX)(SI*8), Z0
 	VMOVUPS (DX)(SI*8), Z1
 	VXORPS  Z1, Z0, Z0
 	VMOVUPS Z0, (AX)(SI*8)
 	ADDQ    $0x08, SI
 
-test390:
+test412:
 	SUBQ      $0x08, BX
-	JGE       top389
+	JGE       top411
 	ADDQ      $0x08, BX
-	JZ        done391
+	JZ        done413
 	LEAQ      masks<>+64(SB), DI
 	NEGQ      BX
 	VMOVUPS   (DI)(BX*8), Z0
@@ -10580,7 +10639,7 @@ test390:
 	VPMOVQ2M  Z0, K1
 	VMOVUPD   Z1, K1, (AX)(SI*8)
 
-done391:
+done413:
 	VZEROUPPER
 	RET
 
@@ -10592,9 +10651,9 @@ TEXT ·loopMaximumInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test393
+	JMP  test415
 
-top392:
+top414:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Z0
@@ -10617,13 +10676,13 @@ top392:
 	VMOVUPS    Z7, 64(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test393:
+test415:
 	SUBQ $0x10, BX
-	JGE  top392
+	JGE  top414
 	ADDQ $0x10, BX
-	JMP  test395
+	JMP  test417
 
-top394:
+top416:
 	VMOVUPS   (CX)(SI*8), Z0
 	VMOVUPS   (DX)(SI*8), Z1
 	VPCMPGTQ  Z1, Z0, K1
@@ -10633,11 +10692,11 @@ top394:
 	VMOVUPS   Z8, (AX)(SI*8)
 	ADDQ      $0x08, SI
 
-test395:
+test417:
 	SUBQ      $0x08, BX
-	JGE       top394
+	JGE       top416
 	ADDQ      $0x08, BX
-	JZ        done396
+	JZ        done418
 	LEAQ      masks<>+64(SB), DI
 	NEGQ      BX
 	VMOVUPS   (DI)(BX*8), Z0
@@ -10652,7 +10711,7 @@ test395:
 	VPMOVQ2M  Z0, K1
 	VMOVUPD   Z9, K1, (AX)(SI*8)
 
-done396:
+done418:
 	VZEROUPPER
 	RET
 
@@ -10664,9 +10723,9 @@ TEXT ·loopMinimumInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test398
+	JMP  test420
 
-top397:
+top419:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Z0
@@ -10689,13 +10748,13 @@ top397:
 	VMOVUPS    Z7, 64(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test398:
+test420:
 	SUBQ $0x10, BX
-	JGE  top397
+	JGE  top419
 	ADDQ $0x10, BX
-	JMP  test400
+	JMP  test422
 
-top399:
+top421:
 	VMOVUPS   (CX)(SI*8), Z0
 	VMOVUPS   (DX)(SI*8), Z1
 	VPCMPGTQ  Z1, Z0, K1
@@ -10705,11 +10764,11 @@ top399:
 	VMOVUPS   Z8, (AX)(SI*8)
 	ADDQ      $0x08, SI
 
-test400:
+test422:
 	SUBQ      $0x08, BX
-	JGE       top399
+	JGE       top421
 	ADDQ      $0x08, BX
-	JZ        done401
+	JZ        done423
 	LEAQ      masks<>+64(SB), DI
 	NEGQ      BX
 	VMOVUPS   (DI)(BX*8), Z0
@@ -10724,7 +10783,7 @@ test400:
 	VPMOVQ2M  Z0, K1
 	VMOVUPD   Z9, K1, (AX)(SI*8)
 
-done401:
+done423:
 	VZEROUPPER
 	RET
 
@@ -10735,9 +10794,9 @@ TEXT ·loopInt32FromInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test403
+	JMP  test425
 
-top402:
+top424:
 	PREFETCHT0 1024(CX)(BX*8)
 	PREFETCHT0 1088(CX)(BX*8)
 	PREFETCHT0 1152(CX)(BX*8)
@@ -10752,20 +10811,20 @@ top402:
 	VPMOVQD    Z3, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test403:
+test425:
 	SUBQ $0x20, DX
-	JGE  top402
+	JGE  top424
 	ADDQ $0x20, DX
-	JMP  test405
+	JMP  test427
 
-top404:
+top426:
 	VMOVUPS (CX)(BX*8), Z0
 	VPMOVQD Z0, (AX)(BX*4)
 	ADDQ    $0x08, BX
 
-test405:
+test427:
 	SUBQ $0x08, DX
-	JGE  top404
+	JGE  top426
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -10777,9 +10836,11 @@ TEXT ·loopFloat64FromFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test407
+	JMP  test429
 
-top406:
+top428:
+	PREFETCHT0 1024(CX)(BX*4)
+	PREFETCHT0 1088(CX)(BX*4)
 	VCVTPS2PD  (CX)(BX*4), Z0
 	VCVTPS2PD  32(CX)(BX*4), Z1
 	VCVTPS2PD  64(CX)(BX*4), Z2
@@ -10794,20 +10855,20 @@ top406:
 	VMOVUPS    Z3, 192(AX)(BX*8)
 	ADDQ       $0x20, BX
 
-test407:
+test429:
 	SUBQ $0x20, DX
-	JGE  top406
+	JGE  top428
 	ADDQ $0x20, DX
-	JMP  test409
+	JMP  test431
 
-top408:
+top430:
 	VCVTPS2PD (CX)(BX*4), Z0
 	VMOVUPS   Z0, (AX)(BX*8)
 	ADDQ      $0x08, BX
 
-test409:
+test431:
 	SUBQ $0x08, DX
-	JGE  top408
+	JGE  top430
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -10819,9 +10880,9 @@ TEXT ·loopFloat32FromFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test411
+	JMP  test433
 
-top410:
+top432:
 	PREFETCHT0 1024(CX)(BX*8)
 	PREFETCHT0 1088(CX)(BX*8)
 	PREFETCHT0 1152(CX)(BX*8)
@@ -10840,21 +10901,21 @@ top410:
 	VMOVUPS    Y0, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test411:
+test433:
 	SUBQ $0x20, DX
-	JGE  top410
+	JGE  top432
 	ADDQ $0x20, DX
-	JMP  test413
+	JMP  test435
 
-top412:
+top434:
 	VMOVUPS   (CX)(BX*8), Z0
 	VCVTPD2PS Z0, Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test413:
+test435:
 	SUBQ $0x08, DX
-	JGE  top412
+	JGE  top434
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -10866,16 +10927,16 @@ TEXT ·rowSumFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test415
+	JMP  test437
 
-top414:
+top436:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z0
 	VMOVUPS      Z0, Z0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test417
+	JMP          test439
 
-top416:
+top438:
 	PREFETCHT0   1024(AX)(DI*4)
 	PREFETCHT0   1088(AX)(DI*4)
 	PREFETCHT0   1152(AX)(DI*4)
@@ -10892,24 +10953,24 @@ top416:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x40, DI
 
-test417:
+test439:
 	SUBQ $0x40, SI
-	JGE  top416
+	JGE  top438
 	ADDQ $0x40, SI
-	JMP  test419
+	JMP  test441
 
-top418:
+top440:
 	VMOVUPS      (AX)(DI*4), Z2
 	VBROADCASTSD x0000000000000000<>+0(SB), Z3
 	VADDPS       Z2, Z0, Z0
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x10, DI
 
-test419:
+test441:
 	SUBQ         $0x10, SI
-	JGE          top418
+	JGE          top440
 	ADDQ         $0x10, SI
-	JZ           done420
+	JZ           done442
 	LEAQ         masks<>+64(SB), R8
 	NEGQ         SI
 	VMOVUPS      (R8)(SI*4), Z2
@@ -10921,7 +10982,7 @@ test419:
 	VADDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, Z0
 
-done420:
+done442:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z2
 	VADDPS     Z2, Z0, Z0
 	VPERMPD    $0x4e, Z0, Z2
@@ -10934,9 +10995,9 @@ done420:
 	LEAQ       (AX)(DX*4), AX
 	ADDQ       $0x04, CX
 
-test415:
+test437:
 	SUBQ $0x01, BX
-	JGE  top414
+	JGE  top436
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10949,16 +11010,16 @@ TEXT ·rowDotFloat32AVX512(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ dst_len+8(FP), SI
-	JMP  test422
+	JMP  test444
 
-top421:
+top443:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z0
 	VMOVUPS      Z0, Z0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test424
+	JMP          test446
 
-top423:
+top445:
 	PREFETCHT0   1024(AX)(R8*4)
 	PREFETCHT0   1088(AX)(R8*4)
 	PREFETCHT0   1152(AX)(R8*4)
@@ -10987,13 +11048,13 @@ top423:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x40, R8
 
-test424:
+test446:
 	SUBQ $0x40, DI
-	JGE  top423
+	JGE  top445
 	ADDQ $0x40, DI
-	JMP  test426
+	JMP  test448
 
-top425:
+top447:
 	VMOVUPS      (AX)(R8*4), Z2
 	VMOVUPS      (CX)(R8*4), Z3
 	VMULPS       Z3, Z2, Z2
@@ -11002,11 +11063,11 @@ top425:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x10, R8
 
-test426:
+test448:
 	SUBQ         $0x10, DI
-	JGE          top425
+	JGE          top447
 	ADDQ         $0x10, DI
-	JZ           done427
+	JZ           done449
 	LEAQ         masks<>+64(SB), R9
 	NEGQ         DI
 	VMOVUPS      (R9)(DI*4), Z2
@@ -11021,7 +11082,7 @@ test426:
 	VADDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, Z0
 
-done427:
+done449:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z2
 	VADDPS     Z2, Z0, Z0
 	VPERMPD    $0x4e, Z0, Z2
@@ -11035,9 +11096,9 @@ done427:
 	LEAQ       (CX)(BX*4), CX
 	ADDQ       $0x04, DX
 
-test422:
+test444:
 	SUBQ $0x01, SI
-	JGE  top421
+	JGE  top443
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11049,16 +11110,16 @@ TEXT ·rowMaxFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test429
+	JMP  test451
 
-top428:
+top450:
 	VBROADCASTSD xff800000ff800000<>+0(SB), Z0
 	VMOVUPS      Z0, Z0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test431
+	JMP          test453
 
-top430:
+top452:
 	PREFETCHT0   1024(AX)(DI*4)
 	PREFETCHT0   1088(AX)(DI*4)
 	PREFETCHT0   1152(AX)(DI*4)
@@ -11083,13 +11144,13 @@ top430:
 	VMOVUPS      Z2, Z0
 	ADDQ         $0x40, DI
 
-test431:
+test453:
 	SUBQ $0x40, SI
-	JGE  top430
+	JGE  top452
 	ADDQ $0x40, SI
-	JMP  test433
+	JMP  test455
 
-top432:
+top454:
 	VMOVUPS      (AX)(DI*4), Z2
 	VBROADCASTSD xff800000ff800000<>+0(SB), Z3
 	VCMPPS       $0x03, Z2, Z0, K1
@@ -11098,11 +11159,11 @@ top432:
 	VMOVUPS      Z3, Z0
 	ADDQ         $0x10, DI
 
-test433:
+test455:
 	SUBQ         $0x10, SI
-	JGE          top432
+	JGE          top454
 	ADDQ         $0x10, SI
-	JZ           done434
+	JZ           done456
 	LEAQ         masks<>+64(SB), R8
 	NEGQ         SI
 	VMOVUPS      (R8)(SI*4), Z2
@@ -11116,7 +11177,7 @@ test433:
 	VADDPS       Z1, Z0, K1, Z2
 	VMOVUPS      Z2, Z0
 
-done434:
+done456:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z2
 	VCMPPS     $0x03, Z2, Z0, K1
 	VRANGEPS   $0x05, Z2, Z0, Z3
@@ -11137,9 +11198,9 @@ done434:
 	LEAQ       (AX)(DX*4), AX
 	ADDQ       $0x04, CX
 
-test429:
+test451:
 	SUBQ $0x01, BX
-	JGE  top428
+	JGE  top450
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11151,16 +11212,16 @@ TEXT ·rowMinFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test436
+	JMP  test458
 
-top435:
+top457:
 	VBROADCASTSD x7f8000007f800000<>+0(SB), Z0
 	VMOVUPS      Z0, Z0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test438
+	JMP          test460
 
-top437:
+top459:
 	PREFETCHT0   1024(AX)(DI*4)
 	PREFETCHT0   1088(AX)(DI*4)
 	PREFETCHT0   1152(AX)(DI*4)
@@ -11185,13 +11246,13 @@ top437:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x40, DI
 
-test438:
+test460:
 	SUBQ $0x40, SI
-	JGE  top437
+	JGE  top459
 	ADDQ $0x40, SI
-	JMP  test440
+	JMP  test462
 
-top439:
+top461:
 	VMOVUPS      (AX)(DI*4), Z2
 	VBROADCASTSD x7f8000007f800000<>+0(SB), Z3
 	VMINPS       Z2, Z0, Z3
@@ -11200,11 +11261,11 @@ top439:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x10, DI
 
-test440:
+test462:
 	SUBQ         $0x10, SI
-	JGE          top439
+	JGE          top461
 	ADDQ         $0x10, SI
-	JZ           done441
+	JZ           done463
 	LEAQ         masks<>+64(SB), R8
 	NEGQ         SI
 	VMOVUPS      (R8)(SI*4), Z2
@@ -11218,7 +11279,7 @@ test440:
 	VORPS        Z0, Z2, Z0
 	VMOVUPS      Z0, Z0
 
-done441:
+done463:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z2
 	VMINPS     Z2, Z0, Z3
 	VMINPS     Z0, Z2, Z0
@@ -11239,9 +11300,9 @@ done441:
 	LEAQ       (AX)(DX*4), AX
 	ADDQ       $0x04, CX
 
-test436:
+test458:
 	SUBQ $0x01, BX
-	JGE  top435
+	JGE  top457
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11254,15 +11315,15 @@ TEXT ·rowSubFloat32AVX512(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test443
+	JMP  test465
 
-top442:
+top464:
 	VBROADCASTSS (DX), Z0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test445
+	JMP          test467
 
-top444:
+top466:
 	PREFETCHT0 1024(CX)(R8*4)
 	PREFETCHT0 1088(CX)(R8*4)
 	PREFETCHT0 1152(CX)(R8*4)
@@ -11285,23 +11346,23 @@ top444:
 	VMOVUPS    Z4, 192(AX)(R8*4)
 	ADDQ       $0x40, R8
 
-test445:
+test467:
 	SUBQ $0x40, DI
-	JGE  top444
+	JGE  top466
 	ADDQ $0x40, DI
-	JMP  test447
+	JMP  test469
 
-top446:
+top468:
 	VMOVUPS (CX)(R8*4), Z1
 	VSUBPS  Z0, Z1, Z1
 	VMOVUPS Z1, (AX)(R8*4)
 	ADDQ    $0x10, R8
 
-test447:
+test469:
 	SUBQ      $0x10, DI
-	JGE       top446
+	JGE       top468
 	ADDQ      $0x10, DI
-	JZ        done448
+	JZ        done470
 	LEAQ      masks<>+64(SB), R9
 	NEGQ      DI
 	VMOVUPS   (R9)(DI*4), Z1
@@ -11311,14 +11372,14 @@ test447:
 	VPMOVD2M  Z1, K1
 	VMOVUPS   Z0, K1, (AX)(R8*4)
 
-done448:
+done470:
 	LEAQ (AX)(BX*4), AX
 	LEAQ (CX)(BX*4), CX
 	ADDQ $0x04, DX
 
-test443:
+test465:
 	SUBQ $0x01, SI
-	JGE  top442
+	JGE  top464
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11331,15 +11392,15 @@ TEXT ·rowMulFloat32AVX512(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test450
+	JMP  test472
 
-top449:
+top471:
 	VBROADCASTSS (DX), Z0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test452
+	JMP          test474
 
-top451:
+top473:
 	PREFETCHT0 1024(CX)(R8*4)
 	PREFETCHT0 1088(CX)(R8*4)
 	PREFETCHT0 1152(CX)(R8*4)
@@ -11362,23 +11423,23 @@ top451:
 	VMOVUPS    Z4, 192(AX)(R8*4)
 	ADDQ       $0x40, R8
 
-test452:
+test474:
 	SUBQ $0x40, DI
-	JGE  top451
+	JGE  top473
 	ADDQ $0x40, DI
-	JMP  test454
+	JMP  test476
 
-top453:
+top475:
 	VMOVUPS (CX)(R8*4), Z1
 	VMULPS  Z0, Z1, Z1
 	VMOVUPS Z1, (AX)(R8*4)
 	ADDQ    $0x10, R8
 
-test454:
+test476:
 	SUBQ      $0x10, DI
-	JGE       top453
+	JGE       top475
 	ADDQ      $0x10, DI
-	JZ        done455
+	JZ        done477
 	LEAQ      masks<>+64(SB), R9
 	NEGQ      DI
 	VMOVUPS   (R9)(DI*4), Z1
@@ -11388,14 +11449,14 @@ test454:
 	VPMOVD2M  Z1, K1
 	VMOVUPS   Z0, K1, (AX)(R8*4)
 
-done455:
+done477:
 	LEAQ (AX)(BX*4), AX
 	LEAQ (CX)(BX*4), CX
 	ADDQ $0x04, DX
 
-test450:
+test472:
 	SUBQ $0x01, SI
-	JGE  top449
+	JGE  top471
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11408,17 +11469,17 @@ TEXT ·rowExpFloat32AVX512(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test457
+	JMP  test479
 
-top456:
+top478:
 	VBROADCASTSS (DX), Z0
 	VBROADCASTSD x0000000000000000<>+0(SB), Z1
 	VMOVUPS      Z1, Z1
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test459
+	JMP          test481
 
-top458:
+top480:
 	PREFETCHT1   8192(CX)(R8*4)
 	PREFETCHT1   8256(CX)(R8*4)
 	PREFETCHT1   8192(AX)(R8*4)
@@ -11499,13 +11560,13 @@ top458:
 	VMOVUPS      Z1, Z1
 	ADDQ         $0x20, R8
 
-test459:
+test481:
 	SUBQ $0x20, DI
-	JGE  top458
+	JGE  top480
 	ADDQ $0x20, DI
-	JMP  test461
+	JMP  test483
 
-top460:
+top482:
 	PREFETCHT1   8192(CX)(R8*4)
 	PREFETCHT1   8192(AX)(R8*4)
 	VMOVUPS      (CX)(R8*4), Z3
@@ -11552,11 +11613,11 @@ top460:
 	VMOVUPS      Z1, Z1
 	ADDQ         $0x10, R8
 
-test461:
+test483:
 	SUBQ         $0x10, DI
-	JGE          top460
+	JGE          top482
 	ADDQ         $0x10, DI
-	JZ           done462
+	JZ           done484
 	LEAQ         masks<>+64(SB), R9
 	NEGQ         DI
 	VMOVUPS      (R9)(DI*4), Z3
@@ -11609,7 +11670,7 @@ test461:
 	VADDPS       Z2, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-done462:
+done484:
 	VSHUFF64X2 $0x4e, Z1, Z1, Z0
 	VADDPS     Z0, Z1, Z0
 	VPERMPD    $0x4e, Z0, Z1
@@ -11623,9 +11684,9 @@ done462:
 	LEAQ       (CX)(BX*4), CX
 	ADDQ       $0x04, DX
 
-test457:
+test479:
 	SUBQ $0x01, SI
-	JGE  top456
+	JGE  top478
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11637,15 +11698,15 @@ TEXT ·rowFillFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ each_base+24(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ each_len+32(FP), BX
-	JMP  test464
+	JMP  test486
 
-top463:
+top485:
 	VBROADCASTSS (CX), Z0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test466
+	JMP          test488
 
-top465:
+top487:
 	PREFETCHT0 1024(AX)(DI*4)
 	PREFETCHT0 1088(AX)(DI*4)
 	PREFETCHT0 1152(AX)(DI*4)
@@ -11656,34 +11717,34 @@ top465:
 	VMOVUPS    Z0, 192(AX)(DI*4)
 	ADDQ       $0x40, DI
 
-test466:
+test488:
 	SUBQ $0x40, SI
-	JGE  top465
+	JGE  top487
 	ADDQ $0x40, SI
-	JMP  test468
+	JMP  test490
 
-top467:
+top489:
 	VMOVUPS Z0, (AX)(DI*4)
 	ADDQ    $0x10, DI
 
-test468:
+test490:
 	SUBQ     $0x10, SI
-	JGE      top467
+	JGE      top489
 	ADDQ     $0x10, SI
-	JZ       done469
+	JZ       done491
 	LEAQ     masks<>+64(SB), R8
 	NEGQ     SI
 	VMOVUPS  (R8)(SI*4), Z1
 	VPMOVD2M Z1, K1
 	VMOVUPS  Z0, K1, (AX)(DI*4)
 
-done469:
+done491:
 	LEAQ (AX)(DX*4), AX
 	ADDQ $0x04, CX
 
-test464:
+test486:
 	SUBQ $0x01, BX
-	JGE  top463
+	JGE  top485
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11695,16 +11756,16 @@ TEXT ·rowSumFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test471
+	JMP  test493
 
-top470:
+top492:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z0
 	VMOVUPS      Z0, Z0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test473
+	JMP          test495
 
-top472:
+top494:
 	PREFETCHT0   1024(AX)(DI*8)
 	PREFETCHT0   1088(AX)(DI*8)
 	PREFETCHT0   1152(AX)(DI*8)
@@ -11721,24 +11782,24 @@ top472:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x20, DI
 
-test473:
+test495:
 	SUBQ $0x20, SI
-	JGE  top472
+	JGE  top494
 	ADDQ $0x20, SI
-	JMP  test475
+	JMP  test497
 
-top474:
+top496:
 	VMOVUPS      (AX)(DI*8), Z2
 	VBROADCASTSD x0000000000000000<>+0(SB), Z3
 	VADDPD       Z2, Z0, Z0
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x08, DI
 
-test475:
+test497:
 	SUBQ         $0x08, SI
-	JGE          top474
+	JGE          top496
 	ADDQ         $0x08, SI
-	JZ           done476
+	JZ           done498
 	LEAQ         masks<>+64(SB), R8
 	NEGQ         SI
 	VMOVUPS      (R8)(SI*8), Z2
@@ -11750,7 +11811,7 @@ test475:
 	VADDPD       Z1, Z0, Z0
 	VMOVUPS      Z0, Z0
 
-done476:
+done498:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z2
 	VADDPD     Z2, Z0, Z0
 	VPERMPD    $0x4e, Z0, Z2
@@ -11761,9 +11822,9 @@ done476:
 	LEAQ       (AX)(DX*8), AX
 	ADDQ       $0x08, CX
 
-test471:
+test493:
 	SUBQ $0x01, BX
-	JGE  top470
+	JGE  top492
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11776,16 +11837,16 @@ TEXT ·rowDotFloat64AVX512(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ dst_len+8(FP), SI
-	JMP  test478
+	JMP  test500
 
-top477:
+top499:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z0
 	VMOVUPS      Z0, Z0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test480
+	JMP          test502
 
-top479:
+top501:
 	PREFETCHT0   1024(AX)(R8*8)
 	PREFETCHT0   1088(AX)(R8*8)
 	PREFETCHT0   1152(AX)(R8*8)
@@ -11814,13 +11875,13 @@ top479:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x20, R8
 
-test480:
+test502:
 	SUBQ $0x20, DI
-	JGE  top479
+	JGE  top501
 	ADDQ $0x20, DI
-	JMP  test482
+	JMP  test504
 
-top481:
+top503:
 	VMOVUPS      (AX)(R8*8), Z2
 	VMOVUPS      (CX)(R8*8), Z3
 	VMULPD       Z3, Z2, Z2
@@ -11829,11 +11890,11 @@ top481:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x08, R8
 
-test482:
+test504:
 	SUBQ         $0x08, DI
-	JGE          top481
+	JGE          top503
 	ADDQ         $0x08, DI
-	JZ           done483
+	JZ           done505
 	LEAQ         masks<>+64(SB), R9
 	NEGQ         DI
 	VMOVUPS      (R9)(DI*8), Z2
@@ -11848,7 +11909,7 @@ test482:
 	VADDPD       Z1, Z0, Z0
 	VMOVUPS      Z0, Z0
 
-done483:
+done505:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z2
 	VADDPD     Z2, Z0, Z0
 	VPERMPD    $0x4e, Z0, Z2
@@ -11860,9 +11921,9 @@ done483:
 	LEAQ       (CX)(BX*8), CX
 	ADDQ       $0x08, DX
 
-test478:
+test500:
 	SUBQ $0x01, SI
-	JGE  top477
+	JGE  top499
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11874,16 +11935,16 @@ TEXT ·rowMaxFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test485
+	JMP  test507
 
-top484:
+top506:
 	VBROADCASTSD xfff0000000000000<>+0(SB), Z0
 	VMOVUPS      Z0, Z0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test487
+	JMP          test509
 
-top486:
+top508:
 	PREFETCHT0   1024(AX)(DI*8)
 	PREFETCHT0   1088(AX)(DI*8)
 	PREFETCHT0   1152(AX)(DI*8)
@@ -11908,13 +11969,13 @@ top486:
 	VMOVUPS      Z2, Z0
 	ADDQ         $0x20, DI
 
-test487:
+test509:
 	SUBQ $0x20, SI
-	JGE  top486
+	JGE  top508
 	ADDQ $0x20, SI
-	JMP  test489
+	JMP  test511
 
-top488:
+top510:
 	VMOVUPS      (AX)(DI*8), Z2
 	VBROADCASTSD xfff0000000000000<>+0(SB), Z3
 	VCMPPD       $0x03, Z2, Z0, K1
@@ -11923,11 +11984,11 @@ top488:
 	VMOVUPS      Z3, Z0
 	ADDQ         $0x08, DI
 
-test489:
+test511:
 	SUBQ         $0x08, SI
-	JGE          top488
+	JGE          top510
 	ADDQ         $0x08, SI
-	JZ           done490
+	JZ           done512
 	LEAQ         masks<>+64(SB), R8
 	NEGQ         SI
 	VMOVUPS      (R8)(SI*8), Z2
@@ -11941,7 +12002,7 @@ test489:
 	VADDPD       Z1, Z0, K1, Z2
 	VMOVUPS      Z2, Z0
 
-done490:
+done512:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z2
 	VCMPPD     $0x03, Z2, Z0, K1
 	VRANGEPD   $0x05, Z2, Z0, Z3
@@ -11958,12 +12019,15 @@ done490:
 	LEAQ       (AX)(DX*8), AX
 	ADDQ       $0x08, CX
 
-test485:
+test507:
 	SUBQ $0x01, BX
-	JGE  top484
+	JGE  top506
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
+
+DATA xfff0000000000000<>+0(SB)/8, $0xfff0000000000000
+GLOBL xfff0000000000000<>(SB), RODATA|NOPTR, $8
 
 // func rowMinFloat64AVX512(dst []float64, x []float64, n int)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
@@ -11972,16 +12036,16 @@ TEXT ·rowMinFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test492
+	JMP  test514
 
-top491:
+top513:
 	VBROADCASTSD x7ff0000000000000<>+0(SB), Z0
 	VMOVUPS      Z0, Z0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test494
+	JMP          test516
 
-top493:
+top515:
 	PREFETCHT0   1024(AX)(DI*8)
 	PREFETCHT0   1088(AX)(DI*8)
 	PREFETCHT0   1152(AX)(DI*8)
@@ -12006,13 +12070,13 @@ top493:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x20, DI
 
-test494:
+test516:
 	SUBQ $0x20, SI
-	JGE  top493
+	JGE  top515
 	ADDQ $0x20, SI
-	JMP  test496
+	JMP  test518
 
-top495:
+top517:
 	VMOVUPS      (AX)(DI*8), Z2
 	VBROADCASTSD x7ff0000000000000<>+0(SB), Z3
 	VMINPD       Z2, Z0, Z3
@@ -12021,11 +12085,11 @@ top495:
 	VMOVUPS      Z0, Z0
 	ADDQ         $0x08, DI
 
-test496:
+test518:
 	SUBQ         $0x08, SI
-	JGE          top495
+	JGE          top517
 	ADDQ         $0x08, SI
-	JZ           done497
+	JZ           done519
 	LEAQ         masks<>+64(SB), R8
 	NEGQ         SI
 	VMOVUPS      (R8)(SI*8), Z2
@@ -12039,7 +12103,7 @@ test496:
 	VORPS        Z0, Z2, Z0
 	VMOVUPS      Z0, Z0
 
-done497:
+done519:
 	VSHUFF64X2 $0x4e, Z0, Z0, Z2
 	VMINPD     Z2, Z0, Z3
 	VMINPD     Z0, Z2, Z0
@@ -12056,12 +12120,15 @@ done497:
 	LEAQ       (AX)(DX*8), AX
 	ADDQ       $0x08, CX
 
-test492:
+test514:
 	SUBQ $0x01, BX
-	JGE  top491
+	JGE  top513
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
+
+DATA x7ff0000000000000<>+0(SB)/8, $0x7ff0000000000000
+GLOBL x7ff0000000000000<>(SB), RODATA|NOPTR, $8
 
 // func rowSubFloat64AVX512(dst []float64, x []float64, each []float64, n int)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
@@ -12071,15 +12138,15 @@ TEXT ·rowSubFloat64AVX512(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test499
+	JMP  test521
 
-top498:
+top520:
 	VBROADCASTSD (DX), Z0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test501
+	JMP          test523
 
-top500:
+top522:
 	PREFETCHT0 1024(CX)(R8*8)
 	PREFETCHT0 1088(CX)(R8*8)
 	PREFETCHT0 1152(CX)(R8*8)
@@ -12102,23 +12169,23 @@ top500:
 	VMOVUPS    Z4, 192(AX)(R8*8)
 	ADDQ       $0x20, R8
 
-test501:
+test523:
 	SUBQ $0x20, DI
-	JGE  top500
+	JGE  top522
 	ADDQ $0x20, DI
-	JMP  test503
+	JMP  test525
 
-top502:
+top524:
 	VMOVUPS (CX)(R8*8), Z1
 	VSUBPD  Z0, Z1, Z1
 	VMOVUPS Z1, (AX)(R8*8)
 	ADDQ    $0x08, R8
 
-test503:
+test525:
 	SUBQ      $0x08, DI
-	JGE       top502
+	JGE       top524
 	ADDQ      $0x08, DI
-	JZ        done504
+	JZ        done526
 	LEAQ      masks<>+64(SB), R9
 	NEGQ      DI
 	VMOVUPS   (R9)(DI*8), Z1
@@ -12128,14 +12195,14 @@ test503:
 	VPMOVQ2M  Z1, K1
 	VMOVUPD   Z0, K1, (AX)(R8*8)
 
-done504:
+done526:
 	LEAQ (AX)(BX*8), AX
 	LEAQ (CX)(BX*8), CX
 	ADDQ $0x08, DX
 
-test499:
+test521:
 	SUBQ $0x01, SI
-	JGE  top498
+	JGE  top520
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -12148,15 +12215,15 @@ TEXT ·rowMulFloat64AVX512(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test506
+	JMP  test528
 
-top505:
+top527:
 	VBROADCASTSD (DX), Z0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test508
+	JMP          test530
 
-top507:
+top529:
 	PREFETCHT0 1024(CX)(R8*8)
 	PREFETCHT0 1088(CX)(R8*8)
 	PREFETCHT0 1152(CX)(R8*8)
@@ -12179,23 +12246,23 @@ top507:
 	VMOVUPS    Z4, 192(AX)(R8*8)
 	ADDQ       $0x20, R8
 
-test508:
+test530:
 	SUBQ $0x20, DI
-	JGE  top507
+	JGE  top529
 	ADDQ $0x20, DI
-	JMP  test510
+	JMP  test532
 
-top509:
+top531:
 	VMOVUPS (CX)(R8*8), Z1
 	VMULPD  Z0, Z1, Z1
 	VMOVUPS Z1, (AX)(R8*8)
 	ADDQ    $0x08, R8
 
-test510:
+test532:
 	SUBQ      $0x08, DI
-	JGE       top509
+	JGE       top531
 	ADDQ      $0x08, DI
-	JZ        done511
+	JZ        done533
 	LEAQ      masks<>+64(SB), R9
 	NEGQ      DI
 	VMOVUPS   (R9)(DI*8), Z1
@@ -12205,14 +12272,14 @@ test510:
 	VPMOVQ2M  Z1, K1
 	VMOVUPD   Z0, K1, (AX)(R8*8)
 
-done511:
+done533:
 	LEAQ (AX)(BX*8), AX
 	LEAQ (CX)(BX*8), CX
 	ADDQ $0x08, DX
 
-test506:
+test528:
 	SUBQ $0x01, SI
-	JGE  top505
+	JGE  top527
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -12225,17 +12292,17 @@ TEXT ·rowExpFloat64AVX512(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test513
+	JMP  test535
 
-top512:
+top534:
 	VBROADCASTSD (DX), Z0
 	VBROADCASTSD x0000000000000000<>+0(SB), Z1
 	VMOVUPS      Z1, Z1
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test515
+	JMP          test537
 
-top514:
+top536:
 	PREFETCHT1   8192(CX)(R8*8)
 	PREFETCHT1   8256(CX)(R8*8)
 	PREFETCHT1   8192(AX)(R8*8)
@@ -12252,81 +12319,58 @@ top514:
 	VMAXPD       Z4, Z6, Z4
 	VMINPD       Z3, Z5, Z3
 	VMINPD       Z4, Z5, Z4
-	VBROADCASTSD x3ff71547652b82fe<>+0(SB), Z5
-	VBROADCASTSD x43380000000007fe<>+0(SB), Z6
-	VMOVUPS      Z5, Z7
-	VFMADD213PD  Z6, Z3, Z7
-	VMOVUPS      Z5, Z5
-	VFMADD213PD  Z6, Z4, Z5
-	VBROADCASTSD x43380000000007fe<>+0(SB), Z6
-	VSUBPD       Z6, Z7, Z8
-	VSUBPD       Z6, Z5, Z6
+	VBROADCASTSD x42f8000000000000<>+0(SB), Z5
+	VBROADCASTSD x3ff71547652b82fe<>+0(SB), Z6
+	VMOVUPS      Z6, Z7
+	VFMADD213PD  Z5, Z3, Z7
+	VMOVUPS      Z6, Z6
+	VFMADD213PD  Z5, Z4, Z6
+	VSUBPD       Z5, Z7, Z8
+	VSUBPD       Z5, Z6, Z5
 	VBROADCASTSD xbdea39ef35793c76<>+0(SB), Z9
 	VBROADCASTSD xbfe62e42fee00000<>+0(SB), Z10
 	VMOVUPS      Z10, Z11
 	VFMADD213PD  Z3, Z8, Z11
 	VMOVUPS      Z10, Z3
-	VFMADD213PD  Z4, Z6, Z3
+	VFMADD213PD  Z4, Z5, Z3
 	VMOVUPS      Z9, Z4
 	VFMADD213PD  Z11, Z8, Z4
-	VMOVUPS      Z9, Z8
-	VFMADD213PD  Z3, Z6, Z8
-	VBROADCASTSD x3de6124613a86d09<>+0(SB), Z3
-	VBROADCASTSD x3e21eed8eff8d898<>+0(SB), Z6
-	VMOVUPS      Z3, Z9
-	VFMADD213PD  Z6, Z4, Z9
-	VMOVUPS      Z3, Z3
-	VFMADD213PD  Z6, Z8, Z3
-	VBROADCASTSD x3e5ae64567f544e4<>+0(SB), Z6
-	VFMADD213PD  Z6, Z4, Z9
-	VFMADD213PD  Z6, Z8, Z3
-	VBROADCASTSD x3e927e4fb7789f5c<>+0(SB), Z6
-	VFMADD213PD  Z6, Z4, Z9
-	VFMADD213PD  Z6, Z8, Z3
-	VBROADCASTSD x3ec71de3a556c734<>+0(SB), Z6
-	VFMADD213PD  Z6, Z4, Z9
-	VFMADD213PD  Z6, Z8, Z3
-	VBROADCASTSD x3efa01a01a01a01a<>+0(SB), Z6
-	VFMADD213PD  Z6, Z4, Z9
-	VFMADD213PD  Z6, Z8, Z3
-	VBROADCASTSD x3f2a01a01a01a01a<>+0(SB), Z6
-	VFMADD213PD  Z6, Z4, Z9
-	VFMADD213PD  Z6, Z8, Z3
-	VBROADCASTSD x3f56c16c16c16c17<>+0(SB), Z6
-	VFMADD213PD  Z6, Z4, Z9
-	VFMADD213PD  Z6, Z8, Z3
-	VBROADCASTSD x3f81111111111111<>+0(SB), Z6
-	VFMADD213PD  Z6, Z4, Z9
-	VFMADD213PD  Z6, Z8, Z3
-	VBROADCASTSD x3fa5555555555555<>+0(SB), Z6
-	VFMADD213PD  Z6, Z4, Z9
-	VFMADD213PD  Z6, Z8, Z3
-	VBROADCASTSD x3fc5555555555555<>+0(SB), Z6
-	VFMADD213PD  Z6, Z4, Z9
-	VFMADD213PD  Z6, Z8, Z3
-	VBROADCASTSD x3fe0000000000000<>+0(SB), Z6
-	VFMADD213PD  Z6, Z4, Z9
-	VFMADD213PD  Z6, Z8, Z3
-	VMULPD       Z4, Z9, Z6
-	VMULPD       Z8, Z3, Z3
+	VMOVUPS      Z9, Z9
+	VFMADD213PD  Z3, Z5, Z9
+	VMOVUPS      powers0<>+0(SB), Z3
+	VMOVUPS      Z7, Z7
+	VPERMI2PD    powers8<>+0(SB), Z3, Z7
 	VMOVUPS      Z6, Z6
-	VFMADD213PD  Z4, Z4, Z6
+	VPERMI2PD    powers8<>+0(SB), Z3, Z6
+	VBROADCASTSD x3f2a01a01a01a01a<>+0(SB), Z3
+	VBROADCASTSD x3f56c16c16c16c17<>+0(SB), Z10
+	VMOVUPS      Z3, Z11
+	VFMADD213PD  Z10, Z4, Z11
 	VMOVUPS      Z3, Z3
-	VFMADD213PD  Z8, Z8, Z3
-	VPSRLQ       $0x01, Z7, Z4
-	VPSRLQ       $0x01, Z5, Z8
-	VPSLLQ       $0x34, Z4, Z9
-	VPSLLQ       $0x34, Z8, Z10
-	VMOVUPS      Z6, Z6
-	VFMADD213PD  Z9, Z9, Z6
+	VFMADD213PD  Z10, Z9, Z3
+	VBROADCASTSD x3f81111111111111<>+0(SB), Z10
+	VFMADD213PD  Z10, Z4, Z11
+	VFMADD213PD  Z10, Z9, Z3
+	VBROADCASTSD x3fa5555555555555<>+0(SB), Z10
+	VFMADD213PD  Z10, Z4, Z11
+	VFMADD213PD  Z10, Z9, Z3
+	VBROADCASTSD x3fc5555555555555<>+0(SB), Z10
+	VFMADD213PD  Z10, Z4, Z11
+	VFMADD213PD  Z10, Z9, Z3
+	VBROADCASTSD x3fe0000000000000<>+0(SB), Z10
+	VFMADD213PD  Z10, Z4, Z11
+	VFMADD213PD  Z10, Z9, Z3
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z10
+	VFMADD213PD  Z10, Z4, Z11
+	VFMADD213PD  Z10, Z9, Z3
+	VMULPD       Z4, Z11, Z4
+	VMULPD       Z9, Z3, Z3
+	VMOVUPS      Z4, Z4
+	VFMADD213PD  Z7, Z7, Z4
 	VMOVUPS      Z3, Z3
-	VFMADD213PD  Z10, Z10, Z3
-	VPSUBQ       Z4, Z7, Z4
-	VPSUBQ       Z8, Z5, Z5
-	VPSLLQ       $0x34, Z4, Z4
-	VPSLLQ       $0x34, Z5, Z5
-	VMULPD       Z4, Z6, Z4
-	VMULPD       Z5, Z3, Z3
+	VFMADD213PD  Z6, Z6, Z3
+	VSCALEFPD    Z8, Z4, Z4
+	VSCALEFPD    Z5, Z3, Z3
 	PREFETCHT0   1024(AX)(R8*8)
 	PREFETCHT0   1088(AX)(R8*8)
 	VMOVUPS      Z4, (AX)(R8*8)
@@ -12337,13 +12381,13 @@ top514:
 	VMOVUPS      Z1, Z1
 	ADDQ         $0x10, R8
 
-test515:
+test537:
 	SUBQ $0x10, DI
-	JGE  top514
+	JGE  top536
 	ADDQ $0x10, DI
-	JMP  test517
+	JMP  test539
 
-top516:
+top538:
 	PREFETCHT1   8192(CX)(R8*8)
 	PREFETCHT1   8192(AX)(R8*8)
 	VMOVUPS      (CX)(R8*8), Z3
@@ -12352,63 +12396,49 @@ top516:
 	VBROADCASTSD xc096280000000000<>+0(SB), Z5
 	VMAXPD       Z3, Z5, Z3
 	VMINPD       Z3, Z4, Z3
-	VBROADCASTSD x3ff71547652b82fe<>+0(SB), Z4
-	VBROADCASTSD x43380000000007fe<>+0(SB), Z5
-	VMOVUPS      Z4, Z4
-	VFMADD213PD  Z5, Z3, Z4
-	VBROADCASTSD x43380000000007fe<>+0(SB), Z5
-	VSUBPD       Z5, Z4, Z5
+	VBROADCASTSD x42f8000000000000<>+0(SB), Z4
+	VBROADCASTSD x3ff71547652b82fe<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD213PD  Z4, Z3, Z5
+	VSUBPD       Z4, Z5, Z4
 	VBROADCASTSD xbdea39ef35793c76<>+0(SB), Z6
 	VBROADCASTSD xbfe62e42fee00000<>+0(SB), Z7
 	VMOVUPS      Z7, Z7
-	VFMADD213PD  Z3, Z5, Z7
+	VFMADD213PD  Z3, Z4, Z7
 	VMOVUPS      Z6, Z3
-	VFMADD213PD  Z7, Z5, Z3
-	VBROADCASTSD x3de6124613a86d09<>+0(SB), Z5
-	VBROADCASTSD x3e21eed8eff8d898<>+0(SB), Z6
+	VFMADD213PD  Z7, Z4, Z3
+	VMOVUPS      powers0<>+0(SB), Z6
 	VMOVUPS      Z5, Z5
-	VFMADD213PD  Z6, Z3, Z5
-	VBROADCASTSD x3e5ae64567f544e4<>+0(SB), Z6
-	VFMADD213PD  Z6, Z3, Z5
-	VBROADCASTSD x3e927e4fb7789f5c<>+0(SB), Z6
-	VFMADD213PD  Z6, Z3, Z5
-	VBROADCASTSD x3ec71de3a556c734<>+0(SB), Z6
-	VFMADD213PD  Z6, Z3, Z5
-	VBROADCASTSD x3efa01a01a01a01a<>+0(SB), Z6
-	VFMADD213PD  Z6, Z3, Z5
+	VPERMI2PD    powers8<>+0(SB), Z6, Z5
 	VBROADCASTSD x3f2a01a01a01a01a<>+0(SB), Z6
-	VFMADD213PD  Z6, Z3, Z5
-	VBROADCASTSD x3f56c16c16c16c17<>+0(SB), Z6
-	VFMADD213PD  Z6, Z3, Z5
-	VBROADCASTSD x3f81111111111111<>+0(SB), Z6
-	VFMADD213PD  Z6, Z3, Z5
-	VBROADCASTSD x3fa5555555555555<>+0(SB), Z6
-	VFMADD213PD  Z6, Z3, Z5
-	VBROADCASTSD x3fc5555555555555<>+0(SB), Z6
-	VFMADD213PD  Z6, Z3, Z5
-	VBROADCASTSD x3fe0000000000000<>+0(SB), Z6
-	VFMADD213PD  Z6, Z3, Z5
-	VMULPD       Z3, Z5, Z5
-	VMOVUPS      Z5, Z5
-	VFMADD213PD  Z3, Z3, Z5
-	VPSRLQ       $0x01, Z4, Z3
-	VPSLLQ       $0x34, Z3, Z6
-	VMOVUPS      Z5, Z5
-	VFMADD213PD  Z6, Z6, Z5
-	VPSUBQ       Z3, Z4, Z3
-	VPSLLQ       $0x34, Z3, Z3
-	VMULPD       Z3, Z5, Z3
+	VBROADCASTSD x3f56c16c16c16c17<>+0(SB), Z7
+	VMOVUPS      Z6, Z6
+	VFMADD213PD  Z7, Z3, Z6
+	VBROADCASTSD x3f81111111111111<>+0(SB), Z7
+	VFMADD213PD  Z7, Z3, Z6
+	VBROADCASTSD x3fa5555555555555<>+0(SB), Z7
+	VFMADD213PD  Z7, Z3, Z6
+	VBROADCASTSD x3fc5555555555555<>+0(SB), Z7
+	VFMADD213PD  Z7, Z3, Z6
+	VBROADCASTSD x3fe0000000000000<>+0(SB), Z7
+	VFMADD213PD  Z7, Z3, Z6
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z7
+	VFMADD213PD  Z7, Z3, Z6
+	VMULPD       Z3, Z6, Z3
+	VMOVUPS      Z3, Z3
+	VFMADD213PD  Z5, Z5, Z3
+	VSCALEFPD    Z4, Z3, Z3
 	VMOVUPS      Z3, (AX)(R8*8)
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
 	VADDPD       Z3, Z1, Z1
 	VMOVUPS      Z1, Z1
 	ADDQ         $0x08, R8
 
-test517:
+test539:
 	SUBQ         $0x08, DI
-	JGE          top516
+	JGE          top538
 	ADDQ         $0x08, DI
-	JZ           done518
+	JZ           done540
 	LEAQ         masks<>+64(SB), R9
 	NEGQ         DI
 	VMOVUPS      (R9)(DI*8), Z3
@@ -12421,52 +12451,38 @@ test517:
 	VBROADCASTSD xc096280000000000<>+0(SB), Z5
 	VMAXPD       Z0, Z5, Z0
 	VMINPD       Z0, Z4, Z0
-	VBROADCASTSD x3ff71547652b82fe<>+0(SB), Z4
-	VBROADCASTSD x43380000000007fe<>+0(SB), Z5
-	VMOVUPS      Z4, Z4
-	VFMADD213PD  Z5, Z0, Z4
-	VBROADCASTSD x43380000000007fe<>+0(SB), Z5
-	VSUBPD       Z5, Z4, Z5
+	VBROADCASTSD x42f8000000000000<>+0(SB), Z4
+	VBROADCASTSD x3ff71547652b82fe<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD213PD  Z4, Z0, Z5
+	VSUBPD       Z4, Z5, Z4
 	VBROADCASTSD xbdea39ef35793c76<>+0(SB), Z6
 	VBROADCASTSD xbfe62e42fee00000<>+0(SB), Z7
 	VMOVUPS      Z7, Z7
-	VFMADD213PD  Z0, Z5, Z7
+	VFMADD213PD  Z0, Z4, Z7
 	VMOVUPS      Z6, Z0
-	VFMADD213PD  Z7, Z5, Z0
-	VBROADCASTSD x3de6124613a86d09<>+0(SB), Z5
-	VBROADCASTSD x3e21eed8eff8d898<>+0(SB), Z6
+	VFMADD213PD  Z7, Z4, Z0
+	VMOVUPS      powers0<>+0(SB), Z6
 	VMOVUPS      Z5, Z5
-	VFMADD213PD  Z6, Z0, Z5
-	VBROADCASTSD x3e5ae64567f544e4<>+0(SB), Z6
-	VFMADD213PD  Z6, Z0, Z5
-	VBROADCASTSD x3e927e4fb7789f5c<>+0(SB), Z6
-	VFMADD213PD  Z6, Z0, Z5
-	VBROADCASTSD x3ec71de3a556c734<>+0(SB), Z6
-	VFMADD213PD  Z6, Z0, Z5
-	VBROADCASTSD x3efa01a01a01a01a<>+0(SB), Z6
-	VFMADD213PD  Z6, Z0, Z5
+	VPERMI2PD    powers8<>+0(SB), Z6, Z5
 	VBROADCASTSD x3f2a01a01a01a01a<>+0(SB), Z6
-	VFMADD213PD  Z6, Z0, Z5
-	VBROADCASTSD x3f56c16c16c16c17<>+0(SB), Z6
-	VFMADD213PD  Z6, Z0, Z5
-	VBROADCASTSD x3f81111111111111<>+0(SB), Z6
-	VFMADD213PD  Z6, Z0, Z5
-	VBROADCASTSD x3fa5555555555555<>+0(SB), Z6
-	VFMADD213PD  Z6, Z0, Z5
-	VBROADCASTSD x3fc5555555555555<>+0(SB), Z6
-	VFMADD213PD  Z6, Z0, Z5
-	VBROADCASTSD x3fe0000000000000<>+0(SB), Z6
-	VFMADD213PD  Z6, Z0, Z5
-	VMULPD       Z0, Z5, Z5
-	VMOVUPS      Z5, Z5
-	VFMADD213PD  Z0, Z0, Z5
-	VPSRLQ       $0x01, Z4, Z0
-	VPSLLQ       $0x34, Z0, Z6
-	VMOVUPS      Z5, Z5
-	VFMADD213PD  Z6, Z6, Z5
-	VPSUBQ       Z0, Z4, Z0
-	VPSLLQ       $0x34, Z0, Z0
-	VMULPD       Z0, Z5, Z0
+	VBROADCASTSD x3f56c16c16c16c17<>+0(SB), Z7
+	VMOVUPS      Z6, Z6
+	VFMADD213PD  Z7, Z0, Z6
+	VBROADCASTSD x3f81111111111111<>+0(SB), Z7
+	VFMADD213PD  Z7, Z0, Z6
+	VBROADCASTSD x3fa5555555555555<>+0(SB), Z7
+	VFMADD213PD  Z7, Z0, Z6
+	VBROADCASTSD x3fc5555555555555<>+0(SB), Z7
+	VFMADD213PD  Z7, Z0, Z6
+	VBROADCASTSD x3fe0000000000000<>+0(SB), Z7
+	VFMADD213PD  Z7, Z0, Z6
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z7
+	VFMADD213PD  Z7, Z0, Z6
+	VMULPD       Z0, Z6, Z0
+	VMOVUPS      Z0, Z0
+	VFMADD213PD  Z5, Z5, Z0
+	VSCALEFPD    Z4, Z0, Z0
 	VPMOVQ2M     Z3, K1
 	VMOVUPD      Z0, K1, (AX)(R8*8)
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
@@ -12475,7 +12491,7 @@ test517:
 	VADDPD       Z2, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-done518:
+done540:
 	VSHUFF64X2 $0x4e, Z1, Z1, Z0
 	VADDPD     Z0, Z1, Z0
 	VPERMPD    $0x4e, Z0, Z1
@@ -12487,9 +12503,9 @@ done518:
 	LEAQ       (CX)(BX*8), CX
 	ADDQ       $0x08, DX
 
-test513:
+test535:
 	SUBQ $0x01, SI
-	JGE  top512
+	JGE  top534
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -12501,15 +12517,15 @@ TEXT ·rowFillFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ each_base+24(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ each_len+32(FP), BX
-	JMP  test520
+	JMP  test542
 
-top519:
+top541:
 	VBROADCASTSD (CX), Z0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test522
+	JMP          test544
 
-top521:
+top543:
 	PREFETCHT0 1024(AX)(DI*8)
 	PREFETCHT0 1088(AX)(DI*8)
 	PREFETCHT0 1152(AX)(DI*8)
@@ -12520,34 +12536,34 @@ top521:
 	VMOVUPS    Z0, 192(AX)(DI*8)
 	ADDQ       $0x20, DI
 
-test522:
+test544:
 	SUBQ $0x20, SI
-	JGE  top521
+	JGE  top543
 	ADDQ $0x20, SI
-	JMP  test524
+	JMP  test546
 
-top523:
+top545:
 	VMOVUPS Z0, (AX)(DI*8)
 	ADDQ    $0x08, DI
 
-test524:
+test546:
 	SUBQ     $0x08, SI
-	JGE      top523
+	JGE      top545
 	ADDQ     $0x08, SI
-	JZ       done525
+	JZ       done547
 	LEAQ     masks<>+64(SB), R8
 	NEGQ     SI
 	VMOVUPS  (R8)(SI*8), Z1
 	VPMOVQ2M Z1, K1
 	VMOVUPD  Z0, K1, (AX)(DI*8)
 
-done525:
+done547:
 	LEAQ (AX)(DX*8), AX
 	ADDQ $0x08, CX
 
-test520:
+test542:
 	SUBQ $0x01, BX
-	JGE  top519
+	JGE  top541
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -12565,9 +12581,9 @@ TEXT ·sumOfFourAVX512(SB), NOSPLIT, $0-104
 	MOVQ         d_base+72(FP), BX
 	MOVQ         a_len+8(FP), SI
 	XORQ         DI, DI
-	JMP          test527
+	JMP          test549
 
-top526:
+top548:
 	PREFETCHT1    2048(AX)(DI*4)
 	PREFETCHT1    2048(CX)(DI*4)
 	PREFETCHT1    2048(DX)(DI*4)
@@ -12586,11 +12602,11 @@ top526:
 	VADDPD        Z3, Z1, Z1
 	ADDQ          $0x10, DI
 
-test527:
+test549:
 	SUBQ          $0x10, SI
-	JGE           top526
+	JGE           top548
 	ADDQ          $0x10, SI
-	JZ            done528
+	JZ            done550
 	LEAQ          masks<>+64(SB), R8
 	NEGQ          SI
 	VMOVUPS       (R8)(SI*4), Z2
@@ -12615,7 +12631,7 @@ test527:
 	VCVTPS2PD     Y3, Z3
 	VADDPD        Z3, Z1, Z1
 
-done528:
+done550:
 	VADDPD     Z1, Z0, Z0
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
 	VADDPD     Z1, Z0, Z0

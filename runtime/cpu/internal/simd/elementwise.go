@@ -27,6 +27,12 @@ func MulScalar(dst, x []float32, s float32) { active.Load().mulScalar(dst, fit(x
 // Axpy adds s * x to dst. The product may be left unrounded.
 func Axpy(dst []float32, s float32, x []float32) { active.Load().axpy(dst, fit(x, dst), s) }
 
+// Clip sets dst to x, raised to low or lowered to high, where low <= high.
+func Clip(dst, x []float32, low, high float32) { active.Load().clip(dst, fit(x, dst), low, high) }
+
+// Cube sets dst to x * x * x.
+func Cube(dst, x []float32) { active.Load().cube(dst, fit(x, dst)) }
+
 // Neg sets dst to -x.
 func Neg(dst, x []float32) { active.Load().neg(dst, fit(x, dst)) }
 

@@ -24,9 +24,9 @@ var avx2 = kernels{
 	maximum: maximumAVX2, minimum: minimumAVX2,
 	reluGrad: reluGradAVX2, geluGrad: geluGradAVX2,
 
-	subScalar: subScalarAVX2, mulScalar: mulScalarAVX2, axpy: axpyAVX2,
+	subScalar: subScalarAVX2, mulScalar: mulScalarAVX2, axpy: axpyAVX2, clip: clipAVX2,
 
-	neg: negAVX2, abs: absAVX2, sqrt: sqrtAVX2, relu: reluAVX2,
+	neg: negAVX2, abs: absAVX2, cube: cubeAVX2, sqrt: sqrtAVX2, relu: reluAVX2,
 	exp: expAVX2, log: logAVX2, tanh: tanhAVX2, sigmoid: sigmoidAVX2, gelu: geluAVX2,
 
 	dot: dotAVX2, expSum: expSumAVX2, max: maxAVX2,
@@ -68,9 +68,9 @@ var avx512 = kernels{
 	maximum: maximumAVX512, minimum: minimumAVX512,
 	reluGrad: reluGradAVX512, geluGrad: geluGradAVX512,
 
-	subScalar: subScalarAVX512, mulScalar: mulScalarAVX512, axpy: axpyAVX512,
+	subScalar: subScalarAVX512, mulScalar: mulScalarAVX512, axpy: axpyAVX512, clip: clipAVX512,
 
-	neg: negAVX512, abs: absAVX512, sqrt: sqrtAVX512, relu: reluAVX512,
+	neg: negAVX512, abs: absAVX512, cube: cubeAVX512, sqrt: sqrtAVX512, relu: reluAVX512,
 	exp: expAVX512, log: logAVX512, tanh: tanhAVX512, sigmoid: sigmoidAVX512, gelu: geluAVX512,
 
 	dot: dotAVX512, expSum: expSumAVX512, max: maxAVX512,

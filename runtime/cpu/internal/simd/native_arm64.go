@@ -12,9 +12,9 @@ var neon = kernels{
 	maximum: maximumNEON, minimum: minimumNEON,
 	reluGrad: reluGradNEON, geluGrad: geluGradNEON,
 
-	subScalar: subScalarNEON, mulScalar: mulScalarNEON, axpy: axpyNEON,
+	subScalar: subScalarNEON, mulScalar: mulScalarNEON, axpy: axpyNEON, clip: clipNEON,
 
-	neg: negNEON, abs: absNEON, sqrt: sqrtNEON, relu: reluNEON,
+	neg: negNEON, abs: absNEON, cube: cubeNEON, sqrt: sqrtNEON, relu: reluNEON,
 	exp: expNEON, log: logNEON, tanh: tanhNEON, sigmoid: sigmoidNEON, gelu: geluNEON,
 
 	dot: dotNEON, expSum: expSumNEON, max: maxNEON,

@@ -30,7 +30,13 @@ func subScalarNEON(dst, x []float32, s float32)
 func mulScalarNEON(dst, x []float32, s float32)
 
 //go:noescape
+func clipNEON(dst, x []float32, low, high float32)
+
+//go:noescape
 func negNEON(dst, x []float32)
+
+//go:noescape
+func cubeNEON(dst, x []float32)
 
 //go:noescape
 func absNEON(dst, x []float32)
@@ -232,6 +238,15 @@ func loopFloat32FromBFloat16NEON(dst, a, b, c *byte, n int)
 
 //go:noescape
 func loopBFloat16FromFloat32NEON(dst, a, b, c *byte, n int)
+
+//go:noescape
+func loopAddBFloat16NEON(dst, a, b, c *byte, n int)
+
+//go:noescape
+func loopSubBFloat16NEON(dst, a, b, c *byte, n int)
+
+//go:noescape
+func loopMulBFloat16NEON(dst, a, b, c *byte, n int)
 
 //go:noescape
 func loopAddFloat64NEON(dst, a, b, c *byte, n int)

@@ -532,6 +532,89 @@ test6:
 	ADD $1, R2
 	RET
 
+TEXT ·clipNEON(SB), NOSPLIT, $0-56
+	MOVD $pool<>(SB), R0
+	FMOVS low+48(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVS high+52(FP), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	B test2
+top1:
+	WORD $0x3dc00022 // ldr q2, [x1]
+	WORD $0x3dc00423 // ldr q3, [x1, #16]
+	WORD $0x3dc00824 // ldr q4, [x1, #32]
+	WORD $0x3dc00c25 // ldr q5, [x1, #48]
+	WORD $0x6ea2e406 // fcmgt v6.4s, v0.4s, v2.4s
+	WORD $0x6ea3e407 // fcmgt v7.4s, v0.4s, v3.4s
+	WORD $0x6ea4e408 // fcmgt v8.4s, v0.4s, v4.4s
+	WORD $0x6ea5e409 // fcmgt v9.4s, v0.4s, v5.4s
+	WORD $0x4ea0a8c6 // cmlt v6.4s, v6.4s, #0
+	WORD $0x4ea0a8e7 // cmlt v7.4s, v7.4s, #0
+	WORD $0x4ea0a908 // cmlt v8.4s, v8.4s, #0
+	WORD $0x4ea0a929 // cmlt v9.4s, v9.4s, #0
+	WORD $0x6e621c06 // bsl v6.16b, v0.16b, v2.16b
+	WORD $0x6e631c07 // bsl v7.16b, v0.16b, v3.16b
+	WORD $0x6e641c08 // bsl v8.16b, v0.16b, v4.16b
+	WORD $0x6e651c09 // bsl v9.16b, v0.16b, v5.16b
+	WORD $0x6ea1e4c2 // fcmgt v2.4s, v6.4s, v1.4s
+	WORD $0x6ea1e4e3 // fcmgt v3.4s, v7.4s, v1.4s
+	WORD $0x6ea1e504 // fcmgt v4.4s, v8.4s, v1.4s
+	WORD $0x6ea1e525 // fcmgt v5.4s, v9.4s, v1.4s
+	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
+	WORD $0x4ea0a863 // cmlt v3.4s, v3.4s, #0
+	WORD $0x4ea0a884 // cmlt v4.4s, v4.4s, #0
+	WORD $0x4ea0a8a5 // cmlt v5.4s, v5.4s, #0
+	WORD $0x6e661c22 // bsl v2.16b, v1.16b, v6.16b
+	WORD $0x6e671c23 // bsl v3.16b, v1.16b, v7.16b
+	WORD $0x6e681c24 // bsl v4.16b, v1.16b, v8.16b
+	WORD $0x6e691c25 // bsl v5.16b, v1.16b, v9.16b
+	WORD $0x3d800002 // str q2, [x0]
+	WORD $0x3d800403 // str q3, [x0, #16]
+	WORD $0x3d800804 // str q4, [x0, #32]
+	WORD $0x3d800c05 // str q5, [x0, #48]
+	ADD $64, R0
+	ADD $64, R1
+test2:
+	SUBS $16, R2
+	BGE top1
+	ADD $16, R2
+	B test4
+top3:
+	WORD $0x3dc00022 // ldr q2, [x1]
+	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
+	WORD $0x4ea0a863 // cmlt v3.4s, v3.4s, #0
+	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
+	WORD $0x6ea1e462 // fcmgt v2.4s, v3.4s, v1.4s
+	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	WORD $0x3d800002 // str q2, [x0]
+	ADD $16, R0
+	ADD $16, R1
+test4:
+	SUBS $4, R2
+	BGE top3
+	ADD $4, R2
+	B test6
+top5:
+	WORD $0xbd400022 // ldr s2, [x1]
+	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
+	WORD $0x4ea0a863 // cmlt v3.4s, v3.4s, #0
+	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
+	WORD $0x6ea1e462 // fcmgt v2.4s, v3.4s, v1.4s
+	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	WORD $0xbd000002 // str s2, [x0]
+	ADD $4, R0
+	ADD $4, R1
+test6:
+	SUBS $1, R2
+	BGE top5
+	ADD $1, R2
+	RET
+
 TEXT ·negNEON(SB), NOSPLIT, $0-48
 	MOVD $pool<>(SB), R0
 	MOVD dst_base+0(FP), R0
@@ -572,6 +655,61 @@ test4:
 top5:
 	WORD $0xbd400020 // ldr s0, [x1]
 	WORD $0x6ea0f800 // fneg v0.4s, v0.4s
+	WORD $0xbd000000 // str s0, [x0]
+	ADD $4, R0
+	ADD $4, R1
+test6:
+	SUBS $1, R2
+	BGE top5
+	ADD $1, R2
+	RET
+
+TEXT ·cubeNEON(SB), NOSPLIT, $0-48
+	MOVD $pool<>(SB), R0
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	B test2
+top1:
+	WORD $0x3dc00020 // ldr q0, [x1]
+	WORD $0x3dc00421 // ldr q1, [x1, #16]
+	WORD $0x3dc00822 // ldr q2, [x1, #32]
+	WORD $0x3dc00c23 // ldr q3, [x1, #48]
+	WORD $0x6e20dc04 // fmul v4.4s, v0.4s, v0.4s
+	WORD $0x6e21dc25 // fmul v5.4s, v1.4s, v1.4s
+	WORD $0x6e22dc46 // fmul v6.4s, v2.4s, v2.4s
+	WORD $0x6e23dc67 // fmul v7.4s, v3.4s, v3.4s
+	WORD $0x6e20dc80 // fmul v0.4s, v4.4s, v0.4s
+	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
+	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	WORD $0x6e23dce3 // fmul v3.4s, v7.4s, v3.4s
+	WORD $0x3d800000 // str q0, [x0]
+	WORD $0x3d800401 // str q1, [x0, #16]
+	WORD $0x3d800802 // str q2, [x0, #32]
+	WORD $0x3d800c03 // str q3, [x0, #48]
+	ADD $64, R0
+	ADD $64, R1
+test2:
+	SUBS $16, R2
+	BGE top1
+	ADD $16, R2
+	B test4
+top3:
+	WORD $0x3dc00020 // ldr q0, [x1]
+	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
+	WORD $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD $0x3d800000 // str q0, [x0]
+	ADD $16, R0
+	ADD $16, R1
+test4:
+	SUBS $4, R2
+	BGE top3
+	ADD $4, R2
+	B test6
+top5:
+	WORD $0xbd400020 // ldr s0, [x1]
+	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
+	WORD $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
 	WORD $0xbd000000 // str s0, [x0]
 	ADD $4, R0
 	ADD $4, R1
@@ -1034,76 +1172,76 @@ top1:
 	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
 	WORD $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
-	WORD $0x3dc0500c // ldr q12, [x0, #320]
-	WORD $0x3dc0540d // ldr q13, [x0, #336]
-	WORD $0x4e29cd8d // fmla v13.4s, v12.4s, v9.4s
-	WORD $0x3dc0540e // ldr q14, [x0, #336]
-	WORD $0x4e2acd8e // fmla v14.4s, v12.4s, v10.4s
-	WORD $0x3dc0540f // ldr q15, [x0, #336]
-	WORD $0x4e2bcd8f // fmla v15.4s, v12.4s, v11.4s
-	WORD $0x3dc05410 // ldr q16, [x0, #336]
-	WORD $0x4e28cd90 // fmla v16.4s, v12.4s, v8.4s
-	WORD $0x3dc0580c // ldr q12, [x0, #352]
-	WORD $0x4e29cdac // fmla v12.4s, v13.4s, v9.4s
+	WORD $0x3dc0540c // ldr q12, [x0, #336]
 	WORD $0x3dc0580d // ldr q13, [x0, #352]
-	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
+	WORD $0x4e29cd8d // fmla v13.4s, v12.4s, v9.4s
 	WORD $0x3dc0580e // ldr q14, [x0, #352]
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	WORD $0x4e2acd8e // fmla v14.4s, v12.4s, v10.4s
 	WORD $0x3dc0580f // ldr q15, [x0, #352]
-	WORD $0x4e28ce0f // fmla v15.4s, v16.4s, v8.4s
-	WORD $0x3dc05c10 // ldr q16, [x0, #368]
-	WORD $0x4e29cd90 // fmla v16.4s, v12.4s, v9.4s
-	WORD $0x3dc05c0c // ldr q12, [x0, #368]
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	WORD $0x3dc05c0d // ldr q13, [x0, #368]
-	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
-	WORD $0x3dc05c0e // ldr q14, [x0, #368]
-	WORD $0x4e28cdee // fmla v14.4s, v15.4s, v8.4s
-	WORD $0x3dc0600f // ldr q15, [x0, #384]
-	WORD $0x4e29ce0f // fmla v15.4s, v16.4s, v9.4s
-	WORD $0x3dc06010 // ldr q16, [x0, #384]
-	WORD $0x4e2acd90 // fmla v16.4s, v12.4s, v10.4s
-	WORD $0x3dc0600c // ldr q12, [x0, #384]
-	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	WORD $0x3dc0600d // ldr q13, [x0, #384]
-	WORD $0x4e28cdcd // fmla v13.4s, v14.4s, v8.4s
-	WORD $0x3dc0640e // ldr q14, [x0, #400]
-	WORD $0x4e29cdee // fmla v14.4s, v15.4s, v9.4s
-	WORD $0x3dc0640f // ldr q15, [x0, #400]
-	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
-	WORD $0x3dc06410 // ldr q16, [x0, #400]
-	WORD $0x4e2bcd90 // fmla v16.4s, v12.4s, v11.4s
-	WORD $0x3dc0640c // ldr q12, [x0, #400]
-	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
-	WORD $0x3dc0680d // ldr q13, [x0, #416]
-	WORD $0x4e29cdcd // fmla v13.4s, v14.4s, v9.4s
-	WORD $0x3dc0680e // ldr q14, [x0, #416]
-	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
-	WORD $0x3dc0680f // ldr q15, [x0, #416]
-	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
-	WORD $0x3dc06810 // ldr q16, [x0, #416]
+	WORD $0x4e2bcd8f // fmla v15.4s, v12.4s, v11.4s
+	WORD $0x3dc05810 // ldr q16, [x0, #352]
 	WORD $0x4e28cd90 // fmla v16.4s, v12.4s, v8.4s
-	WORD $0x3dc06c0c // ldr q12, [x0, #432]
+	WORD $0x3dc05c0c // ldr q12, [x0, #368]
 	WORD $0x4e29cdac // fmla v12.4s, v13.4s, v9.4s
-	WORD $0x3dc06c0d // ldr q13, [x0, #432]
+	WORD $0x3dc05c0d // ldr q13, [x0, #368]
 	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
-	WORD $0x3dc06c0e // ldr q14, [x0, #432]
+	WORD $0x3dc05c0e // ldr q14, [x0, #368]
 	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	WORD $0x3dc06c0f // ldr q15, [x0, #432]
+	WORD $0x3dc05c0f // ldr q15, [x0, #368]
 	WORD $0x4e28ce0f // fmla v15.4s, v16.4s, v8.4s
-	WORD $0x3dc07010 // ldr q16, [x0, #448]
+	WORD $0x3dc06010 // ldr q16, [x0, #384]
 	WORD $0x4e29cd90 // fmla v16.4s, v12.4s, v9.4s
-	WORD $0x3dc0700c // ldr q12, [x0, #448]
+	WORD $0x3dc0600c // ldr q12, [x0, #384]
 	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	WORD $0x3dc0700d // ldr q13, [x0, #448]
+	WORD $0x3dc0600d // ldr q13, [x0, #384]
 	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
+	WORD $0x3dc0600e // ldr q14, [x0, #384]
+	WORD $0x4e28cdee // fmla v14.4s, v15.4s, v8.4s
+	WORD $0x3dc0640f // ldr q15, [x0, #400]
+	WORD $0x4e29ce0f // fmla v15.4s, v16.4s, v9.4s
+	WORD $0x3dc06410 // ldr q16, [x0, #400]
+	WORD $0x4e2acd90 // fmla v16.4s, v12.4s, v10.4s
+	WORD $0x3dc0640c // ldr q12, [x0, #400]
+	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
+	WORD $0x3dc0640d // ldr q13, [x0, #400]
+	WORD $0x4e28cdcd // fmla v13.4s, v14.4s, v8.4s
+	WORD $0x3dc0680e // ldr q14, [x0, #416]
+	WORD $0x4e29cdee // fmla v14.4s, v15.4s, v9.4s
+	WORD $0x3dc0680f // ldr q15, [x0, #416]
+	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
+	WORD $0x3dc06810 // ldr q16, [x0, #416]
+	WORD $0x4e2bcd90 // fmla v16.4s, v12.4s, v11.4s
+	WORD $0x3dc0680c // ldr q12, [x0, #416]
+	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
+	WORD $0x3dc06c0d // ldr q13, [x0, #432]
+	WORD $0x4e29cdcd // fmla v13.4s, v14.4s, v9.4s
+	WORD $0x3dc06c0e // ldr q14, [x0, #432]
+	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
+	WORD $0x3dc06c0f // ldr q15, [x0, #432]
+	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
+	WORD $0x3dc06c10 // ldr q16, [x0, #432]
+	WORD $0x4e28cd90 // fmla v16.4s, v12.4s, v8.4s
+	WORD $0x3dc0700c // ldr q12, [x0, #448]
+	WORD $0x4e29cdac // fmla v12.4s, v13.4s, v9.4s
+	WORD $0x3dc0700d // ldr q13, [x0, #448]
+	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
 	WORD $0x3dc0700e // ldr q14, [x0, #448]
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	WORD $0x3dc0700f // ldr q15, [x0, #448]
+	WORD $0x4e28ce0f // fmla v15.4s, v16.4s, v8.4s
+	WORD $0x3dc07410 // ldr q16, [x0, #464]
+	WORD $0x4e29cd90 // fmla v16.4s, v12.4s, v9.4s
+	WORD $0x3dc0740c // ldr q12, [x0, #464]
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	WORD $0x3dc0740d // ldr q13, [x0, #464]
+	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
+	WORD $0x3dc0740e // ldr q14, [x0, #464]
 	WORD $0x4e28cdee // fmla v14.4s, v15.4s, v8.4s
 	WORD $0x6e29de0f // fmul v15.4s, v16.4s, v9.4s
 	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
 	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
 	WORD $0x6e28ddce // fmul v14.4s, v14.4s, v8.4s
-	WORD $0x3dc07410 // ldr q16, [x0, #464]
+	WORD $0x3dc07810 // ldr q16, [x0, #480]
 	WORD $0x6e30dcb1 // fmul v17.4s, v5.4s, v16.4s
 	WORD $0x6e30dcd2 // fmul v18.4s, v6.4s, v16.4s
 	WORD $0x6e30dcf3 // fmul v19.4s, v7.4s, v16.4s
@@ -1116,7 +1254,7 @@ top1:
 	WORD $0x4e2ad64a // fadd v10.4s, v18.4s, v10.4s
 	WORD $0x4e2bd66b // fadd v11.4s, v19.4s, v11.4s
 	WORD $0x4e28d608 // fadd v8.4s, v16.4s, v8.4s
-	WORD $0x3dc0780c // ldr q12, [x0, #480]
+	WORD $0x3dc0500c // ldr q12, [x0, #320]
 	WORD $0x4e25cd89 // fmla v9.4s, v12.4s, v5.4s
 	WORD $0x4e26cd8a // fmla v10.4s, v12.4s, v6.4s
 	WORD $0x4e27cd8b // fmla v11.4s, v12.4s, v7.4s
@@ -1198,29 +1336,29 @@ top3:
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD $0x3dc03c03 // ldr q3, [x0, #240]
 	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	WORD $0x3dc05003 // ldr q3, [x0, #320]
-	WORD $0x3dc05404 // ldr q4, [x0, #336]
+	WORD $0x3dc05403 // ldr q3, [x0, #336]
+	WORD $0x3dc05804 // ldr q4, [x0, #352]
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	WORD $0x3dc05803 // ldr q3, [x0, #352]
+	WORD $0x3dc05c03 // ldr q3, [x0, #368]
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	WORD $0x3dc05c04 // ldr q4, [x0, #368]
+	WORD $0x3dc06004 // ldr q4, [x0, #384]
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	WORD $0x3dc06003 // ldr q3, [x0, #384]
+	WORD $0x3dc06403 // ldr q3, [x0, #400]
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	WORD $0x3dc06404 // ldr q4, [x0, #400]
+	WORD $0x3dc06804 // ldr q4, [x0, #416]
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	WORD $0x3dc06803 // ldr q3, [x0, #416]
+	WORD $0x3dc06c03 // ldr q3, [x0, #432]
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	WORD $0x3dc06c04 // ldr q4, [x0, #432]
+	WORD $0x3dc07004 // ldr q4, [x0, #448]
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	WORD $0x3dc07003 // ldr q3, [x0, #448]
+	WORD $0x3dc07403 // ldr q3, [x0, #464]
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	WORD $0x3dc07404 // ldr q4, [x0, #464]
+	WORD $0x3dc07804 // ldr q4, [x0, #480]
 	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
-	WORD $0x3dc07803 // ldr q3, [x0, #480]
+	WORD $0x3dc05003 // ldr q3, [x0, #320]
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
 	WORD $0x3dc07c01 // ldr q1, [x0, #496]
 	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
@@ -1269,29 +1407,29 @@ top5:
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD $0x3dc03c03 // ldr q3, [x0, #240]
 	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	WORD $0x3dc05003 // ldr q3, [x0, #320]
-	WORD $0x3dc05404 // ldr q4, [x0, #336]
+	WORD $0x3dc05403 // ldr q3, [x0, #336]
+	WORD $0x3dc05804 // ldr q4, [x0, #352]
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	WORD $0x3dc05803 // ldr q3, [x0, #352]
+	WORD $0x3dc05c03 // ldr q3, [x0, #368]
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	WORD $0x3dc05c04 // ldr q4, [x0, #368]
+	WORD $0x3dc06004 // ldr q4, [x0, #384]
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	WORD $0x3dc06003 // ldr q3, [x0, #384]
+	WORD $0x3dc06403 // ldr q3, [x0, #400]
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	WORD $0x3dc06404 // ldr q4, [x0, #400]
+	WORD $0x3dc06804 // ldr q4, [x0, #416]
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	WORD $0x3dc06803 // ldr q3, [x0, #416]
+	WORD $0x3dc06c03 // ldr q3, [x0, #432]
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	WORD $0x3dc06c04 // ldr q4, [x0, #432]
+	WORD $0x3dc07004 // ldr q4, [x0, #448]
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	WORD $0x3dc07003 // ldr q3, [x0, #448]
+	WORD $0x3dc07403 // ldr q3, [x0, #464]
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	WORD $0x3dc07404 // ldr q4, [x0, #464]
+	WORD $0x3dc07804 // ldr q4, [x0, #480]
 	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
-	WORD $0x3dc07803 // ldr q3, [x0, #480]
+	WORD $0x3dc05003 // ldr q3, [x0, #320]
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
 	WORD $0x3dc07c01 // ldr q1, [x0, #496]
 	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
@@ -4158,76 +4296,76 @@ top1:
 	WORD $0x4eb0d5ce // fsub v14.4s, v14.4s, v16.4s
 	WORD $0x4eb0d5ef // fsub v15.4s, v15.4s, v16.4s
 	WORD $0x4eb0d58c // fsub v12.4s, v12.4s, v16.4s
-	WORD $0x3dc05010 // ldr q16, [x0, #320]
-	WORD $0x3dc05411 // ldr q17, [x0, #336]
-	WORD $0x4e2dce11 // fmla v17.4s, v16.4s, v13.4s
-	WORD $0x3dc05412 // ldr q18, [x0, #336]
-	WORD $0x4e2ece12 // fmla v18.4s, v16.4s, v14.4s
-	WORD $0x3dc05413 // ldr q19, [x0, #336]
-	WORD $0x4e2fce13 // fmla v19.4s, v16.4s, v15.4s
-	WORD $0x3dc05414 // ldr q20, [x0, #336]
-	WORD $0x4e2cce14 // fmla v20.4s, v16.4s, v12.4s
-	WORD $0x3dc05810 // ldr q16, [x0, #352]
-	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	WORD $0x3dc05410 // ldr q16, [x0, #336]
 	WORD $0x3dc05811 // ldr q17, [x0, #352]
-	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	WORD $0x4e2dce11 // fmla v17.4s, v16.4s, v13.4s
 	WORD $0x3dc05812 // ldr q18, [x0, #352]
-	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
+	WORD $0x4e2ece12 // fmla v18.4s, v16.4s, v14.4s
 	WORD $0x3dc05813 // ldr q19, [x0, #352]
-	WORD $0x4e2cce93 // fmla v19.4s, v20.4s, v12.4s
-	WORD $0x3dc05c14 // ldr q20, [x0, #368]
-	WORD $0x4e2dce14 // fmla v20.4s, v16.4s, v13.4s
-	WORD $0x3dc05c10 // ldr q16, [x0, #368]
-	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
-	WORD $0x3dc05c11 // ldr q17, [x0, #368]
-	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
-	WORD $0x3dc05c12 // ldr q18, [x0, #368]
-	WORD $0x4e2cce72 // fmla v18.4s, v19.4s, v12.4s
-	WORD $0x3dc06013 // ldr q19, [x0, #384]
-	WORD $0x4e2dce93 // fmla v19.4s, v20.4s, v13.4s
-	WORD $0x3dc06014 // ldr q20, [x0, #384]
-	WORD $0x4e2ece14 // fmla v20.4s, v16.4s, v14.4s
-	WORD $0x3dc06010 // ldr q16, [x0, #384]
-	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
-	WORD $0x3dc06011 // ldr q17, [x0, #384]
-	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
-	WORD $0x3dc06412 // ldr q18, [x0, #400]
-	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
-	WORD $0x3dc06413 // ldr q19, [x0, #400]
-	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
-	WORD $0x3dc06414 // ldr q20, [x0, #400]
-	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
-	WORD $0x3dc06410 // ldr q16, [x0, #400]
-	WORD $0x4e2cce30 // fmla v16.4s, v17.4s, v12.4s
-	WORD $0x3dc06811 // ldr q17, [x0, #416]
-	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
-	WORD $0x3dc06812 // ldr q18, [x0, #416]
-	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
-	WORD $0x3dc06813 // ldr q19, [x0, #416]
-	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
-	WORD $0x3dc06814 // ldr q20, [x0, #416]
+	WORD $0x4e2fce13 // fmla v19.4s, v16.4s, v15.4s
+	WORD $0x3dc05814 // ldr q20, [x0, #352]
 	WORD $0x4e2cce14 // fmla v20.4s, v16.4s, v12.4s
-	WORD $0x3dc06c10 // ldr q16, [x0, #432]
+	WORD $0x3dc05c10 // ldr q16, [x0, #368]
 	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
-	WORD $0x3dc06c11 // ldr q17, [x0, #432]
+	WORD $0x3dc05c11 // ldr q17, [x0, #368]
 	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
-	WORD $0x3dc06c12 // ldr q18, [x0, #432]
+	WORD $0x3dc05c12 // ldr q18, [x0, #368]
 	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
-	WORD $0x3dc06c13 // ldr q19, [x0, #432]
+	WORD $0x3dc05c13 // ldr q19, [x0, #368]
 	WORD $0x4e2cce93 // fmla v19.4s, v20.4s, v12.4s
-	WORD $0x3dc07014 // ldr q20, [x0, #448]
+	WORD $0x3dc06014 // ldr q20, [x0, #384]
 	WORD $0x4e2dce14 // fmla v20.4s, v16.4s, v13.4s
-	WORD $0x3dc07010 // ldr q16, [x0, #448]
+	WORD $0x3dc06010 // ldr q16, [x0, #384]
 	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
-	WORD $0x3dc07011 // ldr q17, [x0, #448]
+	WORD $0x3dc06011 // ldr q17, [x0, #384]
 	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
+	WORD $0x3dc06012 // ldr q18, [x0, #384]
+	WORD $0x4e2cce72 // fmla v18.4s, v19.4s, v12.4s
+	WORD $0x3dc06413 // ldr q19, [x0, #400]
+	WORD $0x4e2dce93 // fmla v19.4s, v20.4s, v13.4s
+	WORD $0x3dc06414 // ldr q20, [x0, #400]
+	WORD $0x4e2ece14 // fmla v20.4s, v16.4s, v14.4s
+	WORD $0x3dc06410 // ldr q16, [x0, #400]
+	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
+	WORD $0x3dc06411 // ldr q17, [x0, #400]
+	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
+	WORD $0x3dc06812 // ldr q18, [x0, #416]
+	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
+	WORD $0x3dc06813 // ldr q19, [x0, #416]
+	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
+	WORD $0x3dc06814 // ldr q20, [x0, #416]
+	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
+	WORD $0x3dc06810 // ldr q16, [x0, #416]
+	WORD $0x4e2cce30 // fmla v16.4s, v17.4s, v12.4s
+	WORD $0x3dc06c11 // ldr q17, [x0, #432]
+	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
+	WORD $0x3dc06c12 // ldr q18, [x0, #432]
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	WORD $0x3dc06c13 // ldr q19, [x0, #432]
+	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
+	WORD $0x3dc06c14 // ldr q20, [x0, #432]
+	WORD $0x4e2cce14 // fmla v20.4s, v16.4s, v12.4s
+	WORD $0x3dc07010 // ldr q16, [x0, #448]
+	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	WORD $0x3dc07011 // ldr q17, [x0, #448]
+	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
 	WORD $0x3dc07012 // ldr q18, [x0, #448]
+	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
+	WORD $0x3dc07013 // ldr q19, [x0, #448]
+	WORD $0x4e2cce93 // fmla v19.4s, v20.4s, v12.4s
+	WORD $0x3dc07414 // ldr q20, [x0, #464]
+	WORD $0x4e2dce14 // fmla v20.4s, v16.4s, v13.4s
+	WORD $0x3dc07410 // ldr q16, [x0, #464]
+	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
+	WORD $0x3dc07411 // ldr q17, [x0, #464]
+	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
+	WORD $0x3dc07412 // ldr q18, [x0, #464]
 	WORD $0x4e2cce72 // fmla v18.4s, v19.4s, v12.4s
 	WORD $0x6e2dde93 // fmul v19.4s, v20.4s, v13.4s
 	WORD $0x6e2ede10 // fmul v16.4s, v16.4s, v14.4s
 	WORD $0x6e2fde31 // fmul v17.4s, v17.4s, v15.4s
 	WORD $0x6e2cde52 // fmul v18.4s, v18.4s, v12.4s
-	WORD $0x3dc07414 // ldr q20, [x0, #464]
+	WORD $0x3dc07814 // ldr q20, [x0, #480]
 	WORD $0x6e34dd35 // fmul v21.4s, v9.4s, v20.4s
 	WORD $0x6e34dd56 // fmul v22.4s, v10.4s, v20.4s
 	WORD $0x6e34dd77 // fmul v23.4s, v11.4s, v20.4s
@@ -4240,7 +4378,7 @@ top1:
 	WORD $0x4e2ed6ce // fadd v14.4s, v22.4s, v14.4s
 	WORD $0x4e2fd6ef // fadd v15.4s, v23.4s, v15.4s
 	WORD $0x4e2cd68c // fadd v12.4s, v20.4s, v12.4s
-	WORD $0x3dc07810 // ldr q16, [x0, #480]
+	WORD $0x3dc05010 // ldr q16, [x0, #320]
 	WORD $0x4e29ce0d // fmla v13.4s, v16.4s, v9.4s
 	WORD $0x4e2ace0e // fmla v14.4s, v16.4s, v10.4s
 	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
@@ -4358,29 +4496,29 @@ top3:
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	WORD $0x3dc03c04 // ldr q4, [x0, #240]
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	WORD $0x3dc05004 // ldr q4, [x0, #320]
-	WORD $0x3dc05405 // ldr q5, [x0, #336]
+	WORD $0x3dc05404 // ldr q4, [x0, #336]
+	WORD $0x3dc05805 // ldr q5, [x0, #352]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	WORD $0x3dc05804 // ldr q4, [x0, #352]
+	WORD $0x3dc05c04 // ldr q4, [x0, #368]
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	WORD $0x3dc05c05 // ldr q5, [x0, #368]
+	WORD $0x3dc06005 // ldr q5, [x0, #384]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	WORD $0x3dc06004 // ldr q4, [x0, #384]
+	WORD $0x3dc06404 // ldr q4, [x0, #400]
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	WORD $0x3dc06405 // ldr q5, [x0, #400]
+	WORD $0x3dc06805 // ldr q5, [x0, #416]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	WORD $0x3dc06804 // ldr q4, [x0, #416]
+	WORD $0x3dc06c04 // ldr q4, [x0, #432]
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	WORD $0x3dc06c05 // ldr q5, [x0, #432]
+	WORD $0x3dc07005 // ldr q5, [x0, #448]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	WORD $0x3dc07004 // ldr q4, [x0, #448]
+	WORD $0x3dc07404 // ldr q4, [x0, #464]
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
-	WORD $0x3dc07405 // ldr q5, [x0, #464]
+	WORD $0x3dc07805 // ldr q5, [x0, #480]
 	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x3dc07804 // ldr q4, [x0, #480]
+	WORD $0x3dc05004 // ldr q4, [x0, #320]
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
 	WORD $0x3dc07c02 // ldr q2, [x0, #496]
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -4441,29 +4579,29 @@ top5:
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	WORD $0x3dc03c04 // ldr q4, [x0, #240]
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	WORD $0x3dc05004 // ldr q4, [x0, #320]
-	WORD $0x3dc05405 // ldr q5, [x0, #336]
+	WORD $0x3dc05404 // ldr q4, [x0, #336]
+	WORD $0x3dc05805 // ldr q5, [x0, #352]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	WORD $0x3dc05804 // ldr q4, [x0, #352]
+	WORD $0x3dc05c04 // ldr q4, [x0, #368]
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	WORD $0x3dc05c05 // ldr q5, [x0, #368]
+	WORD $0x3dc06005 // ldr q5, [x0, #384]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	WORD $0x3dc06004 // ldr q4, [x0, #384]
+	WORD $0x3dc06404 // ldr q4, [x0, #400]
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	WORD $0x3dc06405 // ldr q5, [x0, #400]
+	WORD $0x3dc06805 // ldr q5, [x0, #416]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	WORD $0x3dc06804 // ldr q4, [x0, #416]
+	WORD $0x3dc06c04 // ldr q4, [x0, #432]
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	WORD $0x3dc06c05 // ldr q5, [x0, #432]
+	WORD $0x3dc07005 // ldr q5, [x0, #448]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	WORD $0x3dc07004 // ldr q4, [x0, #448]
+	WORD $0x3dc07404 // ldr q4, [x0, #464]
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
-	WORD $0x3dc07405 // ldr q5, [x0, #464]
+	WORD $0x3dc07805 // ldr q5, [x0, #480]
 	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	WORD $0x3dc07804 // ldr q4, [x0, #480]
+	WORD $0x3dc05004 // ldr q4, [x0, #320]
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
 	WORD $0x3dc07c02 // ldr q2, [x0, #496]
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -4611,13 +4749,13 @@ top1:
 	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
 	WORD $0x3dc0e812 // ldr q18, [x0, #928]
 	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
-	WORD $0x3dc07013 // ldr q19, [x0, #448]
+	WORD $0x3dc07413 // ldr q19, [x0, #464]
 	WORD $0x4e24ce93 // fmla v19.4s, v20.4s, v4.4s
-	WORD $0x3dc07014 // ldr q20, [x0, #448]
+	WORD $0x3dc07414 // ldr q20, [x0, #464]
 	WORD $0x4e29ce14 // fmla v20.4s, v16.4s, v9.4s
-	WORD $0x3dc07010 // ldr q16, [x0, #448]
+	WORD $0x3dc07410 // ldr q16, [x0, #464]
 	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
-	WORD $0x3dc07011 // ldr q17, [x0, #448]
+	WORD $0x3dc07411 // ldr q17, [x0, #464]
 	WORD $0x4e2bce51 // fmla v17.4s, v18.4s, v11.4s
 	WORD $0x3dc03c12 // ldr q18, [x0, #240]
 	WORD $0x4e24ce72 // fmla v18.4s, v19.4s, v4.4s
@@ -4709,7 +4847,7 @@ top3:
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
 	WORD $0x3dc0e805 // ldr q5, [x0, #928]
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	WORD $0x3dc07004 // ldr q4, [x0, #448]
+	WORD $0x3dc07404 // ldr q4, [x0, #464]
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
 	WORD $0x3dc03c05 // ldr q5, [x0, #240]
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
@@ -4765,7 +4903,7 @@ top5:
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
 	WORD $0x3dc0e805 // ldr q5, [x0, #928]
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	WORD $0x3dc07004 // ldr q4, [x0, #448]
+	WORD $0x3dc07404 // ldr q4, [x0, #464]
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
 	WORD $0x3dc03c05 // ldr q5, [x0, #240]
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
@@ -4899,13 +5037,13 @@ top1:
 	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
 	WORD $0x3dc0e80e // ldr q14, [x0, #928]
 	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	WORD $0x3dc0700f // ldr q15, [x0, #448]
+	WORD $0x3dc0740f // ldr q15, [x0, #464]
 	WORD $0x4e24ce0f // fmla v15.4s, v16.4s, v4.4s
-	WORD $0x3dc07010 // ldr q16, [x0, #448]
+	WORD $0x3dc07410 // ldr q16, [x0, #464]
 	WORD $0x4e29cd90 // fmla v16.4s, v12.4s, v9.4s
-	WORD $0x3dc0700c // ldr q12, [x0, #448]
+	WORD $0x3dc0740c // ldr q12, [x0, #464]
 	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	WORD $0x3dc0700d // ldr q13, [x0, #448]
+	WORD $0x3dc0740d // ldr q13, [x0, #464]
 	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
 	WORD $0x3dc03c0e // ldr q14, [x0, #240]
 	WORD $0x4e24cdee // fmla v14.4s, v15.4s, v4.4s
@@ -4983,7 +5121,7 @@ top3:
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
 	WORD $0x3dc0e804 // ldr q4, [x0, #928]
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	WORD $0x3dc07003 // ldr q3, [x0, #448]
+	WORD $0x3dc07403 // ldr q3, [x0, #464]
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
 	WORD $0x3dc03c04 // ldr q4, [x0, #240]
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
@@ -5034,7 +5172,7 @@ top5:
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
 	WORD $0x3dc0e804 // ldr q4, [x0, #928]
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	WORD $0x3dc07003 // ldr q3, [x0, #448]
+	WORD $0x3dc07403 // ldr q3, [x0, #464]
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
 	WORD $0x3dc03c04 // ldr q4, [x0, #240]
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
@@ -6938,7 +7076,7 @@ top1:
 	WORD $0x4ef0d5ce // fsub v14.2d, v14.2d, v16.2d
 	WORD $0x4ef0d5ef // fsub v15.2d, v15.2d, v16.2d
 	WORD $0x4ef0d58c // fsub v12.2d, v12.2d, v16.2d
-	WORD $0x3dc16410 // ldr q16, [x0, #1424]
+	WORD $0x3dc16810 // ldr q16, [x0, #1440]
 	WORD $0x4e70d5b1 // fadd v17.2d, v13.2d, v16.2d
 	WORD $0x4e70d5d2 // fadd v18.2d, v14.2d, v16.2d
 	WORD $0x4e70d5f3 // fadd v19.2d, v15.2d, v16.2d
@@ -6951,78 +7089,78 @@ top1:
 	WORD $0x6e72de55 // fmul v21.2d, v18.2d, v18.2d
 	WORD $0x6e73de76 // fmul v22.2d, v19.2d, v19.2d
 	WORD $0x6e70de17 // fmul v23.2d, v16.2d, v16.2d
-	WORD $0x3dc16818 // ldr q24, [x0, #1440]
-	WORD $0x3dc16c19 // ldr q25, [x0, #1456]
-	WORD $0x4e74cf19 // fmla v25.2d, v24.2d, v20.2d
-	WORD $0x3dc16c1a // ldr q26, [x0, #1456]
-	WORD $0x4e75cf1a // fmla v26.2d, v24.2d, v21.2d
-	WORD $0x3dc16c1b // ldr q27, [x0, #1456]
-	WORD $0x4e76cf1b // fmla v27.2d, v24.2d, v22.2d
-	WORD $0x3dc16c1c // ldr q28, [x0, #1456]
-	WORD $0x4e77cf1c // fmla v28.2d, v24.2d, v23.2d
-	WORD $0x3dc17018 // ldr q24, [x0, #1472]
-	WORD $0x4e74cf38 // fmla v24.2d, v25.2d, v20.2d
+	WORD $0x3dc16c18 // ldr q24, [x0, #1456]
 	WORD $0x3dc17019 // ldr q25, [x0, #1472]
-	WORD $0x4e75cf59 // fmla v25.2d, v26.2d, v21.2d
+	WORD $0x4e74cf19 // fmla v25.2d, v24.2d, v20.2d
 	WORD $0x3dc1701a // ldr q26, [x0, #1472]
-	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
+	WORD $0x4e75cf1a // fmla v26.2d, v24.2d, v21.2d
 	WORD $0x3dc1701b // ldr q27, [x0, #1472]
-	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
-	WORD $0x3dc1741c // ldr q28, [x0, #1488]
-	WORD $0x4e74cf1c // fmla v28.2d, v24.2d, v20.2d
-	WORD $0x3dc17418 // ldr q24, [x0, #1488]
-	WORD $0x4e75cf38 // fmla v24.2d, v25.2d, v21.2d
-	WORD $0x3dc17419 // ldr q25, [x0, #1488]
-	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
-	WORD $0x3dc1741a // ldr q26, [x0, #1488]
-	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
-	WORD $0x3dc1781b // ldr q27, [x0, #1504]
-	WORD $0x4e74cf9b // fmla v27.2d, v28.2d, v20.2d
-	WORD $0x3dc1781c // ldr q28, [x0, #1504]
-	WORD $0x4e75cf1c // fmla v28.2d, v24.2d, v21.2d
-	WORD $0x3dc17818 // ldr q24, [x0, #1504]
-	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
-	WORD $0x3dc17819 // ldr q25, [x0, #1504]
-	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
-	WORD $0x3dc17c1a // ldr q26, [x0, #1520]
-	WORD $0x4e74cf7a // fmla v26.2d, v27.2d, v20.2d
-	WORD $0x3dc17c1b // ldr q27, [x0, #1520]
-	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
-	WORD $0x3dc17c1c // ldr q28, [x0, #1520]
-	WORD $0x4e76cf1c // fmla v28.2d, v24.2d, v22.2d
-	WORD $0x3dc17c18 // ldr q24, [x0, #1520]
-	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
-	WORD $0x3dc18019 // ldr q25, [x0, #1536]
-	WORD $0x4e74cf59 // fmla v25.2d, v26.2d, v20.2d
-	WORD $0x3dc1801a // ldr q26, [x0, #1536]
-	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
-	WORD $0x3dc1801b // ldr q27, [x0, #1536]
-	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
-	WORD $0x3dc1801c // ldr q28, [x0, #1536]
+	WORD $0x4e76cf1b // fmla v27.2d, v24.2d, v22.2d
+	WORD $0x3dc1701c // ldr q28, [x0, #1472]
 	WORD $0x4e77cf1c // fmla v28.2d, v24.2d, v23.2d
-	WORD $0x3dc18418 // ldr q24, [x0, #1552]
+	WORD $0x3dc17418 // ldr q24, [x0, #1488]
 	WORD $0x4e74cf38 // fmla v24.2d, v25.2d, v20.2d
-	WORD $0x3dc18419 // ldr q25, [x0, #1552]
+	WORD $0x3dc17419 // ldr q25, [x0, #1488]
 	WORD $0x4e75cf59 // fmla v25.2d, v26.2d, v21.2d
-	WORD $0x3dc1841a // ldr q26, [x0, #1552]
+	WORD $0x3dc1741a // ldr q26, [x0, #1488]
 	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
-	WORD $0x3dc1841b // ldr q27, [x0, #1552]
+	WORD $0x3dc1741b // ldr q27, [x0, #1488]
 	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
-	WORD $0x3dc1881c // ldr q28, [x0, #1568]
+	WORD $0x3dc1781c // ldr q28, [x0, #1504]
 	WORD $0x4e74cf1c // fmla v28.2d, v24.2d, v20.2d
-	WORD $0x3dc18818 // ldr q24, [x0, #1568]
+	WORD $0x3dc17818 // ldr q24, [x0, #1504]
 	WORD $0x4e75cf38 // fmla v24.2d, v25.2d, v21.2d
-	WORD $0x3dc18819 // ldr q25, [x0, #1568]
+	WORD $0x3dc17819 // ldr q25, [x0, #1504]
 	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
-	WORD $0x3dc1881a // ldr q26, [x0, #1568]
+	WORD $0x3dc1781a // ldr q26, [x0, #1504]
 	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
-	WORD $0x3dc18c1b // ldr q27, [x0, #1584]
+	WORD $0x3dc17c1b // ldr q27, [x0, #1520]
 	WORD $0x4e74cf9b // fmla v27.2d, v28.2d, v20.2d
-	WORD $0x3dc18c1c // ldr q28, [x0, #1584]
+	WORD $0x3dc17c1c // ldr q28, [x0, #1520]
 	WORD $0x4e75cf1c // fmla v28.2d, v24.2d, v21.2d
-	WORD $0x3dc18c18 // ldr q24, [x0, #1584]
+	WORD $0x3dc17c18 // ldr q24, [x0, #1520]
 	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
+	WORD $0x3dc17c19 // ldr q25, [x0, #1520]
+	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
+	WORD $0x3dc1801a // ldr q26, [x0, #1536]
+	WORD $0x4e74cf7a // fmla v26.2d, v27.2d, v20.2d
+	WORD $0x3dc1801b // ldr q27, [x0, #1536]
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	WORD $0x3dc1801c // ldr q28, [x0, #1536]
+	WORD $0x4e76cf1c // fmla v28.2d, v24.2d, v22.2d
+	WORD $0x3dc18018 // ldr q24, [x0, #1536]
+	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
+	WORD $0x3dc18419 // ldr q25, [x0, #1552]
+	WORD $0x4e74cf59 // fmla v25.2d, v26.2d, v20.2d
+	WORD $0x3dc1841a // ldr q26, [x0, #1552]
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	WORD $0x3dc1841b // ldr q27, [x0, #1552]
+	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
+	WORD $0x3dc1841c // ldr q28, [x0, #1552]
+	WORD $0x4e77cf1c // fmla v28.2d, v24.2d, v23.2d
+	WORD $0x3dc18818 // ldr q24, [x0, #1568]
+	WORD $0x4e74cf38 // fmla v24.2d, v25.2d, v20.2d
+	WORD $0x3dc18819 // ldr q25, [x0, #1568]
+	WORD $0x4e75cf59 // fmla v25.2d, v26.2d, v21.2d
+	WORD $0x3dc1881a // ldr q26, [x0, #1568]
+	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
+	WORD $0x3dc1881b // ldr q27, [x0, #1568]
+	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
+	WORD $0x3dc18c1c // ldr q28, [x0, #1584]
+	WORD $0x4e74cf1c // fmla v28.2d, v24.2d, v20.2d
+	WORD $0x3dc18c18 // ldr q24, [x0, #1584]
+	WORD $0x4e75cf38 // fmla v24.2d, v25.2d, v21.2d
 	WORD $0x3dc18c19 // ldr q25, [x0, #1584]
+	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
+	WORD $0x3dc18c1a // ldr q26, [x0, #1584]
+	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
+	WORD $0x3dc1901b // ldr q27, [x0, #1600]
+	WORD $0x4e74cf9b // fmla v27.2d, v28.2d, v20.2d
+	WORD $0x3dc1901c // ldr q28, [x0, #1600]
+	WORD $0x4e75cf1c // fmla v28.2d, v24.2d, v21.2d
+	WORD $0x3dc19018 // ldr q24, [x0, #1600]
+	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
+	WORD $0x3dc19019 // ldr q25, [x0, #1600]
 	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
 	WORD $0x6e74df74 // fmul v20.2d, v27.2d, v20.2d
 	WORD $0x6e75df95 // fmul v21.2d, v28.2d, v21.2d
@@ -7041,7 +7179,7 @@ top1:
 	WORD $0x4e75cf52 // fmla v18.2d, v26.2d, v21.2d
 	WORD $0x4e76cf73 // fmla v19.2d, v27.2d, v22.2d
 	WORD $0x4e77cf10 // fmla v16.2d, v24.2d, v23.2d
-	WORD $0x3dc19014 // ldr q20, [x0, #1600]
+	WORD $0x3dc19414 // ldr q20, [x0, #1616]
 	WORD $0x6e74dd35 // fmul v21.2d, v9.2d, v20.2d
 	WORD $0x6e74dd56 // fmul v22.2d, v10.2d, v20.2d
 	WORD $0x6e74dd77 // fmul v23.2d, v11.2d, v20.2d
@@ -7054,7 +7192,7 @@ top1:
 	WORD $0x4e6ed6ce // fadd v14.2d, v22.2d, v14.2d
 	WORD $0x4e6fd6ef // fadd v15.2d, v23.2d, v15.2d
 	WORD $0x4e6cd68c // fadd v12.2d, v20.2d, v12.2d
-	WORD $0x3dc19410 // ldr q16, [x0, #1616]
+	WORD $0x3dc16410 // ldr q16, [x0, #1424]
 	WORD $0x4e69ce0d // fmla v13.2d, v16.2d, v9.2d
 	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
 	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
@@ -7172,39 +7310,39 @@ top3:
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x3dc0f404 // ldr q4, [x0, #976]
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	WORD $0x3dc16404 // ldr q4, [x0, #1424]
+	WORD $0x3dc16804 // ldr q4, [x0, #1440]
 	WORD $0x4e64d464 // fadd v4.2d, v3.2d, v4.2d
 	WORD $0x6e64fc64 // fdiv v4.2d, v3.2d, v4.2d
 	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
-	WORD $0x3dc16806 // ldr q6, [x0, #1440]
-	WORD $0x3dc16c07 // ldr q7, [x0, #1456]
+	WORD $0x3dc16c06 // ldr q6, [x0, #1456]
+	WORD $0x3dc17007 // ldr q7, [x0, #1472]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc17006 // ldr q6, [x0, #1472]
+	WORD $0x3dc17406 // ldr q6, [x0, #1488]
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc17407 // ldr q7, [x0, #1488]
+	WORD $0x3dc17807 // ldr q7, [x0, #1504]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc17806 // ldr q6, [x0, #1504]
+	WORD $0x3dc17c06 // ldr q6, [x0, #1520]
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc17c07 // ldr q7, [x0, #1520]
+	WORD $0x3dc18007 // ldr q7, [x0, #1536]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc18006 // ldr q6, [x0, #1536]
+	WORD $0x3dc18406 // ldr q6, [x0, #1552]
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc18407 // ldr q7, [x0, #1552]
+	WORD $0x3dc18807 // ldr q7, [x0, #1568]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc18806 // ldr q6, [x0, #1568]
+	WORD $0x3dc18c06 // ldr q6, [x0, #1584]
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc18c07 // ldr q7, [x0, #1584]
+	WORD $0x3dc19007 // ldr q7, [x0, #1600]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
 	WORD $0x3dc0f406 // ldr q6, [x0, #976]
 	WORD $0x4ee4d4c6 // fsub v6.2d, v6.2d, v4.2d
 	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
 	WORD $0x4e65ccc4 // fmla v4.2d, v6.2d, v5.2d
-	WORD $0x3dc19005 // ldr q5, [x0, #1600]
+	WORD $0x3dc19405 // ldr q5, [x0, #1616]
 	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
-	WORD $0x3dc19404 // ldr q4, [x0, #1616]
+	WORD $0x3dc16404 // ldr q4, [x0, #1424]
 	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
 	WORD $0x3dc19802 // ldr q2, [x0, #1632]
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -7265,39 +7403,39 @@ top5:
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x3dc0f404 // ldr q4, [x0, #976]
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	WORD $0x3dc16404 // ldr q4, [x0, #1424]
+	WORD $0x3dc16804 // ldr q4, [x0, #1440]
 	WORD $0x4e64d464 // fadd v4.2d, v3.2d, v4.2d
 	WORD $0x6e64fc64 // fdiv v4.2d, v3.2d, v4.2d
 	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
-	WORD $0x3dc16806 // ldr q6, [x0, #1440]
-	WORD $0x3dc16c07 // ldr q7, [x0, #1456]
+	WORD $0x3dc16c06 // ldr q6, [x0, #1456]
+	WORD $0x3dc17007 // ldr q7, [x0, #1472]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc17006 // ldr q6, [x0, #1472]
+	WORD $0x3dc17406 // ldr q6, [x0, #1488]
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc17407 // ldr q7, [x0, #1488]
+	WORD $0x3dc17807 // ldr q7, [x0, #1504]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc17806 // ldr q6, [x0, #1504]
+	WORD $0x3dc17c06 // ldr q6, [x0, #1520]
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc17c07 // ldr q7, [x0, #1520]
+	WORD $0x3dc18007 // ldr q7, [x0, #1536]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc18006 // ldr q6, [x0, #1536]
+	WORD $0x3dc18406 // ldr q6, [x0, #1552]
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc18407 // ldr q7, [x0, #1552]
+	WORD $0x3dc18807 // ldr q7, [x0, #1568]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	WORD $0x3dc18806 // ldr q6, [x0, #1568]
+	WORD $0x3dc18c06 // ldr q6, [x0, #1584]
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	WORD $0x3dc18c07 // ldr q7, [x0, #1584]
+	WORD $0x3dc19007 // ldr q7, [x0, #1600]
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
 	WORD $0x3dc0f406 // ldr q6, [x0, #976]
 	WORD $0x4ee4d4c6 // fsub v6.2d, v6.2d, v4.2d
 	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
 	WORD $0x4e65ccc4 // fmla v4.2d, v6.2d, v5.2d
-	WORD $0x3dc19005 // ldr q5, [x0, #1600]
+	WORD $0x3dc19405 // ldr q5, [x0, #1616]
 	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
-	WORD $0x3dc19404 // ldr q4, [x0, #1616]
+	WORD $0x3dc16404 // ldr q4, [x0, #1424]
 	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
 	WORD $0x3dc19802 // ldr q2, [x0, #1632]
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -9739,6 +9877,417 @@ test4:
 	ADD $4, R3
 	RET
 
+TEXT ·loopAddBFloat16NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	MOVD b+16(FP), R3
+	MOVD n+32(FP), R4
+	B test2
+top1:
+	WORD $0xfd400040 // ldr d0, [x2]
+	WORD $0xfd400441 // ldr d1, [x2, #8]
+	WORD $0xfd400842 // ldr d2, [x2, #16]
+	WORD $0xfd400c43 // ldr d3, [x2, #24]
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0xfd400064 // ldr d4, [x3]
+	WORD $0xfd400465 // ldr d5, [x3, #8]
+	WORD $0xfd400866 // ldr d6, [x3, #16]
+	WORD $0xfd400c67 // ldr d7, [x3, #24]
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x3dc21c04 // ldr q4, [x0, #2160]
+	WORD $0x4ea48405 // add v5.4s, v0.4s, v4.4s
+	WORD $0x4ea48426 // add v6.4s, v1.4s, v4.4s
+	WORD $0x4ea48447 // add v7.4s, v2.4s, v4.4s
+	WORD $0x4ea48464 // add v4.4s, v3.4s, v4.4s
+	WORD $0x6f300408 // ushr v8.4s, v0.4s, #16
+	WORD $0x6f300429 // ushr v9.4s, v1.4s, #16
+	WORD $0x6f30044a // ushr v10.4s, v2.4s, #16
+	WORD $0x6f30046b // ushr v11.4s, v3.4s, #16
+	WORD $0x3dc2200c // ldr q12, [x0, #2176]
+	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
+	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
+	WORD $0x4eaa84e7 // add v7.4s, v7.4s, v10.4s
+	WORD $0x4eab8484 // add v4.4s, v4.4s, v11.4s
+	WORD $0x4e20e408 // fcmeq v8.4s, v0.4s, v0.4s
+	WORD $0x4e21e429 // fcmeq v9.4s, v1.4s, v1.4s
+	WORD $0x4e22e44a // fcmeq v10.4s, v2.4s, v2.4s
+	WORD $0x4e23e46b // fcmeq v11.4s, v3.4s, v3.4s
+	WORD $0x4e20e40c // fcmeq v12.4s, v0.4s, v0.4s
+	WORD $0x4e21e42d // fcmeq v13.4s, v1.4s, v1.4s
+	WORD $0x4e22e44e // fcmeq v14.4s, v2.4s, v2.4s
+	WORD $0x4e23e46f // fcmeq v15.4s, v3.4s, v3.4s
+	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
+	WORD $0x4e2d1d29 // and v9.16b, v9.16b, v13.16b
+	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
+	WORD $0x4e2f1d6b // and v11.16b, v11.16b, v15.16b
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x3dc2240c // ldr q12, [x0, #2192]
+	WORD $0x4eac1c00 // orr v0.16b, v0.16b, v12.16b
+	WORD $0x4eac1c21 // orr v1.16b, v1.16b, v12.16b
+	WORD $0x4eac1c42 // orr v2.16b, v2.16b, v12.16b
+	WORD $0x4eac1c63 // orr v3.16b, v3.16b, v12.16b
+	WORD $0x4ea0a908 // cmlt v8.4s, v8.4s, #0
+	WORD $0x4ea0a929 // cmlt v9.4s, v9.4s, #0
+	WORD $0x4ea0a94a // cmlt v10.4s, v10.4s, #0
+	WORD $0x4ea0a96b // cmlt v11.4s, v11.4s, #0
+	WORD $0x6e651c08 // bsl v8.16b, v0.16b, v5.16b
+	WORD $0x6e661c29 // bsl v9.16b, v1.16b, v6.16b
+	WORD $0x6e671c4a // bsl v10.16b, v2.16b, v7.16b
+	WORD $0x6e641c6b // bsl v11.16b, v3.16b, v4.16b
+	WORD $0x6f300500 // ushr v0.4s, v8.4s, #16
+	WORD $0x6f300521 // ushr v1.4s, v9.4s, #16
+	WORD $0x6f300542 // ushr v2.4s, v10.4s, #16
+	WORD $0x6f300563 // ushr v3.4s, v11.4s, #16
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	WORD $0x0e612863 // xtn v3.4h, v3.4s
+	WORD $0xfd000020 // str d0, [x1]
+	WORD $0xfd000421 // str d1, [x1, #8]
+	WORD $0xfd000822 // str d2, [x1, #16]
+	WORD $0xfd000c23 // str d3, [x1, #24]
+	ADD $32, R1
+	ADD $32, R2
+	ADD $32, R3
+test2:
+	SUBS $16, R4
+	BGE top1
+	ADD $16, R4
+	B test4
+top3:
+	WORD $0xfd400040 // ldr d0, [x2]
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0xfd400061 // ldr d1, [x3]
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x3dc21c01 // ldr q1, [x0, #2160]
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16
+	WORD $0x3dc22003 // ldr q3, [x0, #2176]
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
+	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x3dc22403 // ldr q3, [x0, #2192]
+	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
+	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
+	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	WORD $0x6f300440 // ushr v0.4s, v2.4s, #16
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	WORD $0xfd000020 // str d0, [x1]
+	ADD $8, R1
+	ADD $8, R2
+	ADD $8, R3
+test4:
+	SUBS $4, R4
+	BGE top3
+	ADD $4, R4
+	RET
+
+TEXT ·loopSubBFloat16NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	MOVD b+16(FP), R3
+	MOVD n+32(FP), R4
+	B test2
+top1:
+	WORD $0xfd400040 // ldr d0, [x2]
+	WORD $0xfd400441 // ldr d1, [x2, #8]
+	WORD $0xfd400842 // ldr d2, [x2, #16]
+	WORD $0xfd400c43 // ldr d3, [x2, #24]
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0xfd400064 // ldr d4, [x3]
+	WORD $0xfd400465 // ldr d5, [x3, #8]
+	WORD $0xfd400866 // ldr d6, [x3, #16]
+	WORD $0xfd400c67 // ldr d7, [x3, #24]
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
+	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
+	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
+	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
+	WORD $0x3dc21c04 // ldr q4, [x0, #2160]
+	WORD $0x4ea48405 // add v5.4s, v0.4s, v4.4s
+	WORD $0x4ea48426 // add v6.4s, v1.4s, v4.4s
+	WORD $0x4ea48447 // add v7.4s, v2.4s, v4.4s
+	WORD $0x4ea48464 // add v4.4s, v3.4s, v4.4s
+	WORD $0x6f300408 // ushr v8.4s, v0.4s, #16
+	WORD $0x6f300429 // ushr v9.4s, v1.4s, #16
+	WORD $0x6f30044a // ushr v10.4s, v2.4s, #16
+	WORD $0x6f30046b // ushr v11.4s, v3.4s, #16
+	WORD $0x3dc2200c // ldr q12, [x0, #2176]
+	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
+	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
+	WORD $0x4eaa84e7 // add v7.4s, v7.4s, v10.4s
+	WORD $0x4eab8484 // add v4.4s, v4.4s, v11.4s
+	WORD $0x4e20e408 // fcmeq v8.4s, v0.4s, v0.4s
+	WORD $0x4e21e429 // fcmeq v9.4s, v1.4s, v1.4s
+	WORD $0x4e22e44a // fcmeq v10.4s, v2.4s, v2.4s
+	WORD $0x4e23e46b // fcmeq v11.4s, v3.4s, v3.4s
+	WORD $0x4e20e40c // fcmeq v12.4s, v0.4s, v0.4s
+	WORD $0x4e21e42d // fcmeq v13.4s, v1.4s, v1.4s
+	WORD $0x4e22e44e // fcmeq v14.4s, v2.4s, v2.4s
+	WORD $0x4e23e46f // fcmeq v15.4s, v3.4s, v3.4s
+	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
+	WORD $0x4e2d1d29 // and v9.16b, v9.16b, v13.16b
+	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
+	WORD $0x4e2f1d6b // and v11.16b, v11.16b, v15.16b
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x3dc2240c // ldr q12, [x0, #2192]
+	WORD $0x4eac1c00 // orr v0.16b, v0.16b, v12.16b
+	WORD $0x4eac1c21 // orr v1.16b, v1.16b, v12.16b
+	WORD $0x4eac1c42 // orr v2.16b, v2.16b, v12.16b
+	WORD $0x4eac1c63 // orr v3.16b, v3.16b, v12.16b
+	WORD $0x4ea0a908 // cmlt v8.4s, v8.4s, #0
+	WORD $0x4ea0a929 // cmlt v9.4s, v9.4s, #0
+	WORD $0x4ea0a94a // cmlt v10.4s, v10.4s, #0
+	WORD $0x4ea0a96b // cmlt v11.4s, v11.4s, #0
+	WORD $0x6e651c08 // bsl v8.16b, v0.16b, v5.16b
+	WORD $0x6e661c29 // bsl v9.16b, v1.16b, v6.16b
+	WORD $0x6e671c4a // bsl v10.16b, v2.16b, v7.16b
+	WORD $0x6e641c6b // bsl v11.16b, v3.16b, v4.16b
+	WORD $0x6f300500 // ushr v0.4s, v8.4s, #16
+	WORD $0x6f300521 // ushr v1.4s, v9.4s, #16
+	WORD $0x6f300542 // ushr v2.4s, v10.4s, #16
+	WORD $0x6f300563 // ushr v3.4s, v11.4s, #16
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	WORD $0x0e612863 // xtn v3.4h, v3.4s
+	WORD $0xfd000020 // str d0, [x1]
+	WORD $0xfd000421 // str d1, [x1, #8]
+	WORD $0xfd000822 // str d2, [x1, #16]
+	WORD $0xfd000c23 // str d3, [x1, #24]
+	ADD $32, R1
+	ADD $32, R2
+	ADD $32, R3
+test2:
+	SUBS $16, R4
+	BGE top1
+	ADD $16, R4
+	B test4
+top3:
+	WORD $0xfd400040 // ldr d0, [x2]
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0xfd400061 // ldr d1, [x3]
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	WORD $0x3dc21c01 // ldr q1, [x0, #2160]
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16
+	WORD $0x3dc22003 // ldr q3, [x0, #2176]
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
+	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x3dc22403 // ldr q3, [x0, #2192]
+	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
+	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
+	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	WORD $0x6f300440 // ushr v0.4s, v2.4s, #16
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	WORD $0xfd000020 // str d0, [x1]
+	ADD $8, R1
+	ADD $8, R2
+	ADD $8, R3
+test4:
+	SUBS $4, R4
+	BGE top3
+	ADD $4, R4
+	RET
+
+TEXT ·loopMulBFloat16NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	MOVD b+16(FP), R3
+	MOVD n+32(FP), R4
+	B test2
+top1:
+	WORD $0xfd400040 // ldr d0, [x2]
+	WORD $0xfd400441 // ldr d1, [x2, #8]
+	WORD $0xfd400842 // ldr d2, [x2, #16]
+	WORD $0xfd400c43 // ldr d3, [x2, #24]
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0xfd400064 // ldr d4, [x3]
+	WORD $0xfd400465 // ldr d5, [x3, #8]
+	WORD $0xfd400866 // ldr d6, [x3, #16]
+	WORD $0xfd400c67 // ldr d7, [x3, #24]
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x3dc21c04 // ldr q4, [x0, #2160]
+	WORD $0x4ea48405 // add v5.4s, v0.4s, v4.4s
+	WORD $0x4ea48426 // add v6.4s, v1.4s, v4.4s
+	WORD $0x4ea48447 // add v7.4s, v2.4s, v4.4s
+	WORD $0x4ea48464 // add v4.4s, v3.4s, v4.4s
+	WORD $0x6f300408 // ushr v8.4s, v0.4s, #16
+	WORD $0x6f300429 // ushr v9.4s, v1.4s, #16
+	WORD $0x6f30044a // ushr v10.4s, v2.4s, #16
+	WORD $0x6f30046b // ushr v11.4s, v3.4s, #16
+	WORD $0x3dc2200c // ldr q12, [x0, #2176]
+	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
+	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
+	WORD $0x4eaa84e7 // add v7.4s, v7.4s, v10.4s
+	WORD $0x4eab8484 // add v4.4s, v4.4s, v11.4s
+	WORD $0x4e20e408 // fcmeq v8.4s, v0.4s, v0.4s
+	WORD $0x4e21e429 // fcmeq v9.4s, v1.4s, v1.4s
+	WORD $0x4e22e44a // fcmeq v10.4s, v2.4s, v2.4s
+	WORD $0x4e23e46b // fcmeq v11.4s, v3.4s, v3.4s
+	WORD $0x4e20e40c // fcmeq v12.4s, v0.4s, v0.4s
+	WORD $0x4e21e42d // fcmeq v13.4s, v1.4s, v1.4s
+	WORD $0x4e22e44e // fcmeq v14.4s, v2.4s, v2.4s
+	WORD $0x4e23e46f // fcmeq v15.4s, v3.4s, v3.4s
+	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
+	WORD $0x4e2d1d29 // and v9.16b, v9.16b, v13.16b
+	WORD $0x4e2e1d4a // and v10.16b, v10.16b, v14.16b
+	WORD $0x4e2f1d6b // and v11.16b, v11.16b, v15.16b
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x3dc2240c // ldr q12, [x0, #2192]
+	WORD $0x4eac1c00 // orr v0.16b, v0.16b, v12.16b
+	WORD $0x4eac1c21 // orr v1.16b, v1.16b, v12.16b
+	WORD $0x4eac1c42 // orr v2.16b, v2.16b, v12.16b
+	WORD $0x4eac1c63 // orr v3.16b, v3.16b, v12.16b
+	WORD $0x4ea0a908 // cmlt v8.4s, v8.4s, #0
+	WORD $0x4ea0a929 // cmlt v9.4s, v9.4s, #0
+	WORD $0x4ea0a94a // cmlt v10.4s, v10.4s, #0
+	WORD $0x4ea0a96b // cmlt v11.4s, v11.4s, #0
+	WORD $0x6e651c08 // bsl v8.16b, v0.16b, v5.16b
+	WORD $0x6e661c29 // bsl v9.16b, v1.16b, v6.16b
+	WORD $0x6e671c4a // bsl v10.16b, v2.16b, v7.16b
+	WORD $0x6e641c6b // bsl v11.16b, v3.16b, v4.16b
+	WORD $0x6f300500 // ushr v0.4s, v8.4s, #16
+	WORD $0x6f300521 // ushr v1.4s, v9.4s, #16
+	WORD $0x6f300542 // ushr v2.4s, v10.4s, #16
+	WORD $0x6f300563 // ushr v3.4s, v11.4s, #16
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	WORD $0x0e612863 // xtn v3.4h, v3.4s
+	WORD $0xfd000020 // str d0, [x1]
+	WORD $0xfd000421 // str d1, [x1, #8]
+	WORD $0xfd000822 // str d2, [x1, #16]
+	WORD $0xfd000c23 // str d3, [x1, #24]
+	ADD $32, R1
+	ADD $32, R2
+	ADD $32, R3
+test2:
+	SUBS $16, R4
+	BGE top1
+	ADD $16, R4
+	B test4
+top3:
+	WORD $0xfd400040 // ldr d0, [x2]
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0xfd400061 // ldr d1, [x3]
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD $0x3dc21c01 // ldr q1, [x0, #2160]
+	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
+	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16
+	WORD $0x3dc22003 // ldr q3, [x0, #2176]
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
+	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x3dc22403 // ldr q3, [x0, #2192]
+	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
+	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
+	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	WORD $0x6f300440 // ushr v0.4s, v2.4s, #16
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	WORD $0xfd000020 // str d0, [x1]
+	ADD $8, R1
+	ADD $8, R2
+	ADD $8, R3
+test4:
+	SUBS $4, R4
+	BGE top3
+	ADD $4, R4
+	RET
+
 TEXT ·loopAddFloat64NEON(SB), NOSPLIT, $0-40
 	MOVD $pool<>(SB), R0
 	MOVD dst+0(FP), R0
@@ -10615,7 +11164,7 @@ top1:
 	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
 	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
 	WORD $0x4eecd508 // fsub v8.2d, v8.2d, v12.2d
-	WORD $0x3dc1640c // ldr q12, [x0, #1424]
+	WORD $0x3dc1680c // ldr q12, [x0, #1440]
 	WORD $0x4e6cd52d // fadd v13.2d, v9.2d, v12.2d
 	WORD $0x4e6cd54e // fadd v14.2d, v10.2d, v12.2d
 	WORD $0x4e6cd56f // fadd v15.2d, v11.2d, v12.2d
@@ -10628,78 +11177,78 @@ top1:
 	WORD $0x6e6eddd1 // fmul v17.2d, v14.2d, v14.2d
 	WORD $0x6e6fddf2 // fmul v18.2d, v15.2d, v15.2d
 	WORD $0x6e6cdd93 // fmul v19.2d, v12.2d, v12.2d
-	WORD $0x3dc16814 // ldr q20, [x0, #1440]
-	WORD $0x3dc16c15 // ldr q21, [x0, #1456]
-	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
-	WORD $0x3dc16c16 // ldr q22, [x0, #1456]
-	WORD $0x4e71ce96 // fmla v22.2d, v20.2d, v17.2d
-	WORD $0x3dc16c17 // ldr q23, [x0, #1456]
-	WORD $0x4e72ce97 // fmla v23.2d, v20.2d, v18.2d
-	WORD $0x3dc16c18 // ldr q24, [x0, #1456]
-	WORD $0x4e73ce98 // fmla v24.2d, v20.2d, v19.2d
-	WORD $0x3dc17014 // ldr q20, [x0, #1472]
-	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	WORD $0x3dc16c14 // ldr q20, [x0, #1456]
 	WORD $0x3dc17015 // ldr q21, [x0, #1472]
-	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
 	WORD $0x3dc17016 // ldr q22, [x0, #1472]
-	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	WORD $0x4e71ce96 // fmla v22.2d, v20.2d, v17.2d
 	WORD $0x3dc17017 // ldr q23, [x0, #1472]
-	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
-	WORD $0x3dc17418 // ldr q24, [x0, #1488]
-	WORD $0x4e70ce98 // fmla v24.2d, v20.2d, v16.2d
-	WORD $0x3dc17414 // ldr q20, [x0, #1488]
-	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
-	WORD $0x3dc17415 // ldr q21, [x0, #1488]
-	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	WORD $0x3dc17416 // ldr q22, [x0, #1488]
-	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	WORD $0x3dc17817 // ldr q23, [x0, #1504]
-	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
-	WORD $0x3dc17818 // ldr q24, [x0, #1504]
-	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
-	WORD $0x3dc17814 // ldr q20, [x0, #1504]
-	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
-	WORD $0x3dc17815 // ldr q21, [x0, #1504]
-	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
-	WORD $0x3dc17c16 // ldr q22, [x0, #1520]
-	WORD $0x4e70cef6 // fmla v22.2d, v23.2d, v16.2d
-	WORD $0x3dc17c17 // ldr q23, [x0, #1520]
-	WORD $0x4e71cf17 // fmla v23.2d, v24.2d, v17.2d
-	WORD $0x3dc17c18 // ldr q24, [x0, #1520]
-	WORD $0x4e72ce98 // fmla v24.2d, v20.2d, v18.2d
-	WORD $0x3dc17c14 // ldr q20, [x0, #1520]
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	WORD $0x3dc18015 // ldr q21, [x0, #1536]
-	WORD $0x4e70ced5 // fmla v21.2d, v22.2d, v16.2d
-	WORD $0x3dc18016 // ldr q22, [x0, #1536]
-	WORD $0x4e71cef6 // fmla v22.2d, v23.2d, v17.2d
-	WORD $0x3dc18017 // ldr q23, [x0, #1536]
-	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
-	WORD $0x3dc18018 // ldr q24, [x0, #1536]
+	WORD $0x4e72ce97 // fmla v23.2d, v20.2d, v18.2d
+	WORD $0x3dc17018 // ldr q24, [x0, #1472]
 	WORD $0x4e73ce98 // fmla v24.2d, v20.2d, v19.2d
-	WORD $0x3dc18414 // ldr q20, [x0, #1552]
+	WORD $0x3dc17414 // ldr q20, [x0, #1488]
 	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
-	WORD $0x3dc18415 // ldr q21, [x0, #1552]
+	WORD $0x3dc17415 // ldr q21, [x0, #1488]
 	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
-	WORD $0x3dc18416 // ldr q22, [x0, #1552]
+	WORD $0x3dc17416 // ldr q22, [x0, #1488]
 	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
-	WORD $0x3dc18417 // ldr q23, [x0, #1552]
+	WORD $0x3dc17417 // ldr q23, [x0, #1488]
 	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
-	WORD $0x3dc18818 // ldr q24, [x0, #1568]
+	WORD $0x3dc17818 // ldr q24, [x0, #1504]
 	WORD $0x4e70ce98 // fmla v24.2d, v20.2d, v16.2d
-	WORD $0x3dc18814 // ldr q20, [x0, #1568]
+	WORD $0x3dc17814 // ldr q20, [x0, #1504]
 	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
-	WORD $0x3dc18815 // ldr q21, [x0, #1568]
+	WORD $0x3dc17815 // ldr q21, [x0, #1504]
 	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	WORD $0x3dc18816 // ldr q22, [x0, #1568]
+	WORD $0x3dc17816 // ldr q22, [x0, #1504]
 	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	WORD $0x3dc18c17 // ldr q23, [x0, #1584]
+	WORD $0x3dc17c17 // ldr q23, [x0, #1520]
 	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
-	WORD $0x3dc18c18 // ldr q24, [x0, #1584]
+	WORD $0x3dc17c18 // ldr q24, [x0, #1520]
 	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
-	WORD $0x3dc18c14 // ldr q20, [x0, #1584]
+	WORD $0x3dc17c14 // ldr q20, [x0, #1520]
 	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	WORD $0x3dc17c15 // ldr q21, [x0, #1520]
+	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
+	WORD $0x3dc18016 // ldr q22, [x0, #1536]
+	WORD $0x4e70cef6 // fmla v22.2d, v23.2d, v16.2d
+	WORD $0x3dc18017 // ldr q23, [x0, #1536]
+	WORD $0x4e71cf17 // fmla v23.2d, v24.2d, v17.2d
+	WORD $0x3dc18018 // ldr q24, [x0, #1536]
+	WORD $0x4e72ce98 // fmla v24.2d, v20.2d, v18.2d
+	WORD $0x3dc18014 // ldr q20, [x0, #1536]
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	WORD $0x3dc18415 // ldr q21, [x0, #1552]
+	WORD $0x4e70ced5 // fmla v21.2d, v22.2d, v16.2d
+	WORD $0x3dc18416 // ldr q22, [x0, #1552]
+	WORD $0x4e71cef6 // fmla v22.2d, v23.2d, v17.2d
+	WORD $0x3dc18417 // ldr q23, [x0, #1552]
+	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
+	WORD $0x3dc18418 // ldr q24, [x0, #1552]
+	WORD $0x4e73ce98 // fmla v24.2d, v20.2d, v19.2d
+	WORD $0x3dc18814 // ldr q20, [x0, #1568]
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	WORD $0x3dc18815 // ldr q21, [x0, #1568]
+	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
+	WORD $0x3dc18816 // ldr q22, [x0, #1568]
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	WORD $0x3dc18817 // ldr q23, [x0, #1568]
+	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	WORD $0x3dc18c18 // ldr q24, [x0, #1584]
+	WORD $0x4e70ce98 // fmla v24.2d, v20.2d, v16.2d
+	WORD $0x3dc18c14 // ldr q20, [x0, #1584]
+	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
 	WORD $0x3dc18c15 // ldr q21, [x0, #1584]
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	WORD $0x3dc18c16 // ldr q22, [x0, #1584]
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	WORD $0x3dc19017 // ldr q23, [x0, #1600]
+	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
+	WORD $0x3dc19018 // ldr q24, [x0, #1600]
+	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
+	WORD $0x3dc19014 // ldr q20, [x0, #1600]
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	WORD $0x3dc19015 // ldr q21, [x0, #1600]
 	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
 	WORD $0x6e70def0 // fmul v16.2d, v23.2d, v16.2d
 	WORD $0x6e71df11 // fmul v17.2d, v24.2d, v17.2d
@@ -10718,7 +11267,7 @@ top1:
 	WORD $0x4e71cece // fmla v14.2d, v22.2d, v17.2d
 	WORD $0x4e72ceef // fmla v15.2d, v23.2d, v18.2d
 	WORD $0x4e73ce8c // fmla v12.2d, v20.2d, v19.2d
-	WORD $0x3dc19010 // ldr q16, [x0, #1600]
+	WORD $0x3dc19410 // ldr q16, [x0, #1616]
 	WORD $0x6e70dcb1 // fmul v17.2d, v5.2d, v16.2d
 	WORD $0x6e70dcd2 // fmul v18.2d, v6.2d, v16.2d
 	WORD $0x6e70dcf3 // fmul v19.2d, v7.2d, v16.2d
@@ -10731,7 +11280,7 @@ top1:
 	WORD $0x4e6ad64a // fadd v10.2d, v18.2d, v10.2d
 	WORD $0x4e6bd66b // fadd v11.2d, v19.2d, v11.2d
 	WORD $0x4e68d608 // fadd v8.2d, v16.2d, v8.2d
-	WORD $0x3dc1940c // ldr q12, [x0, #1616]
+	WORD $0x3dc1640c // ldr q12, [x0, #1424]
 	WORD $0x4e65cd89 // fmla v9.2d, v12.2d, v5.2d
 	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
 	WORD $0x4e67cd8b // fmla v11.2d, v12.2d, v7.2d
@@ -10813,39 +11362,39 @@ top3:
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x3dc0f403 // ldr q3, [x0, #976]
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	WORD $0x3dc16403 // ldr q3, [x0, #1424]
+	WORD $0x3dc16803 // ldr q3, [x0, #1440]
 	WORD $0x4e63d443 // fadd v3.2d, v2.2d, v3.2d
 	WORD $0x6e63fc43 // fdiv v3.2d, v2.2d, v3.2d
 	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
-	WORD $0x3dc16805 // ldr q5, [x0, #1440]
-	WORD $0x3dc16c06 // ldr q6, [x0, #1456]
+	WORD $0x3dc16c05 // ldr q5, [x0, #1456]
+	WORD $0x3dc17006 // ldr q6, [x0, #1472]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	WORD $0x3dc17005 // ldr q5, [x0, #1472]
+	WORD $0x3dc17405 // ldr q5, [x0, #1488]
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	WORD $0x3dc17406 // ldr q6, [x0, #1488]
+	WORD $0x3dc17806 // ldr q6, [x0, #1504]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	WORD $0x3dc17805 // ldr q5, [x0, #1504]
+	WORD $0x3dc17c05 // ldr q5, [x0, #1520]
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	WORD $0x3dc17c06 // ldr q6, [x0, #1520]
+	WORD $0x3dc18006 // ldr q6, [x0, #1536]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	WORD $0x3dc18005 // ldr q5, [x0, #1536]
+	WORD $0x3dc18405 // ldr q5, [x0, #1552]
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	WORD $0x3dc18406 // ldr q6, [x0, #1552]
+	WORD $0x3dc18806 // ldr q6, [x0, #1568]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	WORD $0x3dc18805 // ldr q5, [x0, #1568]
+	WORD $0x3dc18c05 // ldr q5, [x0, #1584]
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	WORD $0x3dc18c06 // ldr q6, [x0, #1584]
+	WORD $0x3dc19006 // ldr q6, [x0, #1600]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
 	WORD $0x3dc0f405 // ldr q5, [x0, #976]
 	WORD $0x4ee3d4a5 // fsub v5.2d, v5.2d, v3.2d
 	WORD $0x6ee0f863 // fneg v3.2d, v3.2d
 	WORD $0x4e64cca3 // fmla v3.2d, v5.2d, v4.2d
-	WORD $0x3dc19004 // ldr q4, [x0, #1600]
+	WORD $0x3dc19404 // ldr q4, [x0, #1616]
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
 	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
-	WORD $0x3dc19403 // ldr q3, [x0, #1616]
+	WORD $0x3dc16403 // ldr q3, [x0, #1424]
 	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
 	WORD $0x3dc19801 // ldr q1, [x0, #1632]
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
@@ -10894,39 +11443,39 @@ top5:
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x3dc0f403 // ldr q3, [x0, #976]
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	WORD $0x3dc16403 // ldr q3, [x0, #1424]
+	WORD $0x3dc16803 // ldr q3, [x0, #1440]
 	WORD $0x4e63d443 // fadd v3.2d, v2.2d, v3.2d
 	WORD $0x6e63fc43 // fdiv v3.2d, v2.2d, v3.2d
 	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
-	WORD $0x3dc16805 // ldr q5, [x0, #1440]
-	WORD $0x3dc16c06 // ldr q6, [x0, #1456]
+	WORD $0x3dc16c05 // ldr q5, [x0, #1456]
+	WORD $0x3dc17006 // ldr q6, [x0, #1472]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	WORD $0x3dc17005 // ldr q5, [x0, #1472]
+	WORD $0x3dc17405 // ldr q5, [x0, #1488]
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	WORD $0x3dc17406 // ldr q6, [x0, #1488]
+	WORD $0x3dc17806 // ldr q6, [x0, #1504]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	WORD $0x3dc17805 // ldr q5, [x0, #1504]
+	WORD $0x3dc17c05 // ldr q5, [x0, #1520]
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	WORD $0x3dc17c06 // ldr q6, [x0, #1520]
+	WORD $0x3dc18006 // ldr q6, [x0, #1536]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	WORD $0x3dc18005 // ldr q5, [x0, #1536]
+	WORD $0x3dc18405 // ldr q5, [x0, #1552]
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	WORD $0x3dc18406 // ldr q6, [x0, #1552]
+	WORD $0x3dc18806 // ldr q6, [x0, #1568]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	WORD $0x3dc18805 // ldr q5, [x0, #1568]
+	WORD $0x3dc18c05 // ldr q5, [x0, #1584]
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	WORD $0x3dc18c06 // ldr q6, [x0, #1584]
+	WORD $0x3dc19006 // ldr q6, [x0, #1600]
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
 	WORD $0x3dc0f405 // ldr q5, [x0, #976]
 	WORD $0x4ee3d4a5 // fsub v5.2d, v5.2d, v3.2d
 	WORD $0x6ee0f863 // fneg v3.2d, v3.2d
 	WORD $0x4e64cca3 // fmla v3.2d, v5.2d, v4.2d
-	WORD $0x3dc19004 // ldr q4, [x0, #1600]
+	WORD $0x3dc19404 // ldr q4, [x0, #1616]
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
 	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
-	WORD $0x3dc19403 // ldr q3, [x0, #1616]
+	WORD $0x3dc16403 // ldr q3, [x0, #1424]
 	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
 	WORD $0x3dc19801 // ldr q1, [x0, #1632]
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
@@ -11112,7 +11661,7 @@ top1:
 	WORD $0x4e68cc8d // fmla v13.2d, v4.2d, v8.2d
 	WORD $0x4e69ccae // fmla v14.2d, v5.2d, v9.2d
 	WORD $0x4e6acccb // fmla v11.2d, v6.2d, v10.2d
-	WORD $0x3dc16404 // ldr q4, [x0, #1424]
+	WORD $0x3dc16804 // ldr q4, [x0, #1440]
 	WORD $0x4e64d585 // fadd v5.2d, v12.2d, v4.2d
 	WORD $0x4e64d5a6 // fadd v6.2d, v13.2d, v4.2d
 	WORD $0x4e64d5c7 // fadd v7.2d, v14.2d, v4.2d
@@ -11186,7 +11735,7 @@ top3:
 	WORD $0x3dc0f402 // ldr q2, [x0, #976]
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc16401 // ldr q1, [x0, #1424]
+	WORD $0x3dc16801 // ldr q1, [x0, #1440]
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
 	WORD $0x3dc0f002 // ldr q2, [x0, #960]
@@ -11245,7 +11794,7 @@ top5:
 	WORD $0x3dc0f402 // ldr q2, [x0, #976]
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	WORD $0x3dc16401 // ldr q1, [x0, #1424]
+	WORD $0x3dc16801 // ldr q1, [x0, #1440]
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
 	WORD $0x3dc0f002 // ldr q2, [x0, #960]
@@ -13880,28 +14429,28 @@ DATA pool<>+288(SB)/8, $0x41b8000041b80000
 DATA pool<>+296(SB)/8, $0x41b8000041b80000
 DATA pool<>+304(SB)/8, $0x007fffff007fffff
 DATA pool<>+312(SB)/8, $0x007fffff007fffff
-DATA pool<>+320(SB)/8, $0xbd9c5ac0bd9c5ac0
-DATA pool<>+328(SB)/8, $0xbd9c5ac0bd9c5ac0
-DATA pool<>+336(SB)/8, $0x3e02adb53e02adb5
-DATA pool<>+344(SB)/8, $0x3e02adb53e02adb5
-DATA pool<>+352(SB)/8, $0xbe06c2a1be06c2a1
-DATA pool<>+360(SB)/8, $0xbe06c2a1be06c2a1
-DATA pool<>+368(SB)/8, $0x3e116d0e3e116d0e
-DATA pool<>+376(SB)/8, $0x3e116d0e3e116d0e
-DATA pool<>+384(SB)/8, $0xbe2a3922be2a3922
-DATA pool<>+392(SB)/8, $0xbe2a3922be2a3922
-DATA pool<>+400(SB)/8, $0x3e4cd0043e4cd004
-DATA pool<>+408(SB)/8, $0x3e4cd0043e4cd004
-DATA pool<>+416(SB)/8, $0xbe800113be800113
-DATA pool<>+424(SB)/8, $0xbe800113be800113
-DATA pool<>+432(SB)/8, $0x3eaaaaaa3eaaaaaa
-DATA pool<>+440(SB)/8, $0x3eaaaaaa3eaaaaaa
-DATA pool<>+448(SB)/8, $0xbf000000bf000000
-DATA pool<>+456(SB)/8, $0xbf000000bf000000
-DATA pool<>+464(SB)/8, $0xb95e8083b95e8083
-DATA pool<>+472(SB)/8, $0xb95e8083b95e8083
-DATA pool<>+480(SB)/8, $0x3f3180003f318000
-DATA pool<>+488(SB)/8, $0x3f3180003f318000
+DATA pool<>+320(SB)/8, $0x3f3180003f318000
+DATA pool<>+328(SB)/8, $0x3f3180003f318000
+DATA pool<>+336(SB)/8, $0xbd9c5ac0bd9c5ac0
+DATA pool<>+344(SB)/8, $0xbd9c5ac0bd9c5ac0
+DATA pool<>+352(SB)/8, $0x3e02adb53e02adb5
+DATA pool<>+360(SB)/8, $0x3e02adb53e02adb5
+DATA pool<>+368(SB)/8, $0xbe06c2a1be06c2a1
+DATA pool<>+376(SB)/8, $0xbe06c2a1be06c2a1
+DATA pool<>+384(SB)/8, $0x3e116d0e3e116d0e
+DATA pool<>+392(SB)/8, $0x3e116d0e3e116d0e
+DATA pool<>+400(SB)/8, $0xbe2a3922be2a3922
+DATA pool<>+408(SB)/8, $0xbe2a3922be2a3922
+DATA pool<>+416(SB)/8, $0x3e4cd0043e4cd004
+DATA pool<>+424(SB)/8, $0x3e4cd0043e4cd004
+DATA pool<>+432(SB)/8, $0xbe800113be800113
+DATA pool<>+440(SB)/8, $0xbe800113be800113
+DATA pool<>+448(SB)/8, $0x3eaaaaaa3eaaaaaa
+DATA pool<>+456(SB)/8, $0x3eaaaaaa3eaaaaaa
+DATA pool<>+464(SB)/8, $0xbf000000bf000000
+DATA pool<>+472(SB)/8, $0xbf000000bf000000
+DATA pool<>+480(SB)/8, $0xb95e8083b95e8083
+DATA pool<>+488(SB)/8, $0xb95e8083b95e8083
 DATA pool<>+496(SB)/8, $0x7f8000007f800000
 DATA pool<>+504(SB)/8, $0x7f8000007f800000
 DATA pool<>+512(SB)/8, $0xff800000ff800000
@@ -14018,32 +14567,32 @@ DATA pool<>+1392(SB)/8, $0x404a000000000000
 DATA pool<>+1400(SB)/8, $0x404a000000000000
 DATA pool<>+1408(SB)/8, $0x000fffffffffffff
 DATA pool<>+1416(SB)/8, $0x000fffffffffffff
-DATA pool<>+1424(SB)/8, $0x4000000000000000
-DATA pool<>+1432(SB)/8, $0x4000000000000000
-DATA pool<>+1440(SB)/8, $0x3fa8618618618618
-DATA pool<>+1448(SB)/8, $0x3fa8618618618618
-DATA pool<>+1456(SB)/8, $0x3faaf286bca1af28
-DATA pool<>+1464(SB)/8, $0x3faaf286bca1af28
-DATA pool<>+1472(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA pool<>+1480(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA pool<>+1488(SB)/8, $0x3fb1111111111111
-DATA pool<>+1496(SB)/8, $0x3fb1111111111111
-DATA pool<>+1504(SB)/8, $0x3fb3b13b13b13b14
-DATA pool<>+1512(SB)/8, $0x3fb3b13b13b13b14
-DATA pool<>+1520(SB)/8, $0x3fb745d1745d1746
-DATA pool<>+1528(SB)/8, $0x3fb745d1745d1746
-DATA pool<>+1536(SB)/8, $0x3fbc71c71c71c71c
-DATA pool<>+1544(SB)/8, $0x3fbc71c71c71c71c
-DATA pool<>+1552(SB)/8, $0x3fc2492492492492
-DATA pool<>+1560(SB)/8, $0x3fc2492492492492
-DATA pool<>+1568(SB)/8, $0x3fc999999999999a
-DATA pool<>+1576(SB)/8, $0x3fc999999999999a
-DATA pool<>+1584(SB)/8, $0x3fd5555555555555
-DATA pool<>+1592(SB)/8, $0x3fd5555555555555
-DATA pool<>+1600(SB)/8, $0x3dea39ef35793c76
-DATA pool<>+1608(SB)/8, $0x3dea39ef35793c76
-DATA pool<>+1616(SB)/8, $0x3fe62e42fee00000
-DATA pool<>+1624(SB)/8, $0x3fe62e42fee00000
+DATA pool<>+1424(SB)/8, $0x3fe62e42fee00000
+DATA pool<>+1432(SB)/8, $0x3fe62e42fee00000
+DATA pool<>+1440(SB)/8, $0x4000000000000000
+DATA pool<>+1448(SB)/8, $0x4000000000000000
+DATA pool<>+1456(SB)/8, $0x3fa8618618618618
+DATA pool<>+1464(SB)/8, $0x3fa8618618618618
+DATA pool<>+1472(SB)/8, $0x3faaf286bca1af28
+DATA pool<>+1480(SB)/8, $0x3faaf286bca1af28
+DATA pool<>+1488(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA pool<>+1496(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA pool<>+1504(SB)/8, $0x3fb1111111111111
+DATA pool<>+1512(SB)/8, $0x3fb1111111111111
+DATA pool<>+1520(SB)/8, $0x3fb3b13b13b13b14
+DATA pool<>+1528(SB)/8, $0x3fb3b13b13b13b14
+DATA pool<>+1536(SB)/8, $0x3fb745d1745d1746
+DATA pool<>+1544(SB)/8, $0x3fb745d1745d1746
+DATA pool<>+1552(SB)/8, $0x3fbc71c71c71c71c
+DATA pool<>+1560(SB)/8, $0x3fbc71c71c71c71c
+DATA pool<>+1568(SB)/8, $0x3fc2492492492492
+DATA pool<>+1576(SB)/8, $0x3fc2492492492492
+DATA pool<>+1584(SB)/8, $0x3fc999999999999a
+DATA pool<>+1592(SB)/8, $0x3fc999999999999a
+DATA pool<>+1600(SB)/8, $0x3fd5555555555555
+DATA pool<>+1608(SB)/8, $0x3fd5555555555555
+DATA pool<>+1616(SB)/8, $0x3dea39ef35793c76
+DATA pool<>+1624(SB)/8, $0x3dea39ef35793c76
 DATA pool<>+1632(SB)/8, $0x7ff0000000000000
 DATA pool<>+1640(SB)/8, $0x7ff0000000000000
 DATA pool<>+1648(SB)/8, $0xfff0000000000000

@@ -20,6 +20,18 @@ var portable = kernels{
 	mulScalar: func(dst, x []float32, s float32) { each(dst, x, func(x float32) float32 { return x * s }) },
 	axpy:      func(dst, x []float32, s float32) { zip(dst, dst, x, func(y, x float32) float32 { return y + s*x }) },
 
+	clip: func(dst, x []float32, low, high float32) {
+		each(dst, x, func(x float32) float32 {
+			if x < low {
+				return low
+			} else if x > high {
+				return high
+			}
+			return x
+		})
+	},
+
+	cube: func(dst, x []float32) { each(dst, x, func(x float32) float32 { return x * x * x }) },
 	neg:  func(dst, x []float32) { each(dst, x, func(x float32) float32 { return -x }) },
 	abs:  func(dst, x []float32) { each(dst, x, abs32) },
 	sqrt: func(dst, x []float32) { each(dst, x, sqrt32) },

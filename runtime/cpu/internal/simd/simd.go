@@ -75,7 +75,9 @@ type kernels struct {
 
 	subScalar, mulScalar, axpy func(dst, x []float32, s float32)
 
-	neg, abs, sqrt, relu, exp, log, tanh, sigmoid, gelu func(dst, x []float32)
+	clip func(dst, x []float32, low, high float32)
+
+	neg, abs, cube, sqrt, relu, exp, log, tanh, sigmoid, gelu func(dst, x []float32)
 
 	sum          func(x []float32) float64
 	dot          func(a, b []float32) float64

@@ -86,6 +86,7 @@ func defineLoops() {
 	ofOne("ErfFloat32", 2, erf)
 	tabled("Float32FromInt8", 4, []int{4, 1}, func(at step) { at.store("dst", fromInt(at.loadSignedBytes())) })
 	defineHalves()
+	defineBFloat16()
 	inDouble(defineDoubles)
 }
 
@@ -117,6 +118,15 @@ func defineDoubles() {
 	tabled("Int64FromBool", 4, []int{8, 1}, func(at step) { at.store("dst", at.loadBytes()) })
 	tabled("Int32FromInt64", 4, []int{4, 8}, func(at step) { at.storeLowHalves(at.load("a")) })
 	defineWidths()
+}
+
+// defineBFloat16 has its conversions, and the arithmetic that costs less than those.
+func defineBFloat16() {
+	tabled("Float32FromBFloat16", 4, []int{4, 2}, func(at step) { at.store("dst", at.loadBFloat16("a")) })
+	tabled("BFloat16FromFloat32", 2, []int{2, 4}, func(at step) { at.storeBFloat16(at.load("a")) })
+	for i, f := range []func(a, b value) value{add, sub, mul} {
+		tabled([]string{"Add", "Sub", "Mul"}[i]+"BFloat16", 2, []int{2, 2, 2}, func(at step) { at.storeBFloat16(f(at.loadBFloat16("a"), at.loadBFloat16("b"))) })
+	}
 }
 
 // toBFloat16 rounds each lane, to its low half.

@@ -21,8 +21,10 @@ func defineRoutines() {
 
 	withScalar("subScalar", 4, sub)
 	withScalar("mulScalar", 4, mul)
+	function("clip", "(dst, x []float32, low, high float32)", clip)
 
 	each("neg", 4, neg)
+	each("cube", 4, func(x value) value { return mul(mul(x, x), x) })
 	each("abs", 4, abs)
 	each("sqrt", 2, sqrt)
 	each("relu", 4, func(x value) value { return gate(x, x) })
@@ -82,6 +84,11 @@ func withScalar(name string, width int, f func(x, s value) value) {
 // geluGrad loads the gradient last, to spare registers.
 func geluGrad() {
 	loop(2, []string{"dst", "grad", "x"}, func(at step) { at.store("dst", mul(geluSlope(at.load("x")), at.load("grad"))) })
+}
+
+func clip() {
+	low, high := scalar("low"), scalar("high")
+	loop(4, []string{"dst", "x"}, func(at step) { at.store("dst", lowered(raised(at.load("x"), low), high)) })
 }
 
 func axpy() {

@@ -2,6 +2,15 @@ package main
 
 import "math"
 
+// exponents is set where the instruction set can take floats apart and put them together,
+// subnormals and infinities too. That saves float64 a third of the work.
+var exponents interface {
+	// exp needs an x that is finite, or NaN.
+	exp(x value) value
+	// split returns the parts that log takes. For 0 and Inf, n is infinite, and for a negative x, f is NaN.
+	split(x value) (n, f value)
+}
+
 // ln2 is in two parts. The first is short, so its products with exponents are exact.
 func ln2() (high, low float64) {
 	const short, long = 355.0 / 512, 0x1.62e42feep-1
@@ -56,6 +65,9 @@ func expFloor() value { return constant(either(-176.0, -1418)) }
 
 func exp(x value) value {
 	x = atMost(constant(either(89.0, 710)), atLeast(expFloor(), x))
+	if double && exponents != nil {
+		return exponents.exp(x)
+	}
 	return mul(expFactors(reduce(x, 2*exponentBias())))
 }
 
@@ -87,7 +99,9 @@ func tanh(x value) value {
 
 // log splits x into 2^n · (1 + f), with 1 + f between √½ and √2.
 func log(x value) value {
-	high, low := ln2()
+	if double && exponents != nil {
+		return logOfParts(exponents.split(x))
+	}
 	subnormal := less(x, constant(math.Ldexp(1, 1-exponentBias())))
 	normal := choose(subnormal, mul(x, constant(math.Ldexp(1, fractionBits()))), x)
 	shifted := addInt(subInt(normal, constant(math.Sqrt2/2)), constant(1))
@@ -95,12 +109,15 @@ func log(x value) value {
 	n = sub(n, and(subnormal, constant(float64(fractionBits()))))
 	f := sub(addInt(and(shifted, bits(1<<fractionBits()-1)), constant(math.Sqrt2/2)), constant(1))
 
-	y := add(mulAdd(logBend(f), f, mul(n, constant(low))), f)
-	y = mulAdd(constant(high), n, y)
-
+	y := logOfParts(n, f)
 	y = choose(notLess(x, constant(math.Inf(1))), x, y)
 	y = choose(equal(x, constant(0)), constant(math.Inf(-1)), y)
 	return or(y, less(x, constant(0))) // a full mask is a NaN
+}
+
+func logOfParts(n, f value) value {
+	high, low := ln2()
+	return mulAdd(constant(high), n, add(mulAdd(logBend(f), f, mul(n, constant(low))), f))
 }
 
 // logBend is log(1 + f)/f - 1.

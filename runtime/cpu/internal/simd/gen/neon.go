@@ -73,13 +73,14 @@ func defineWidths() {
 	tabled("Float32FromFloat64", 4, []int{4, 8}, func(at step) { at.storeSized("dst", 4, unary("fcvtn")(at.load("a"))) })
 }
 
-// defineHalves converts the 16-bit floats.
+// defineHalves converts Float16.
 func defineHalves() {
 	tabled("Float32FromFloat16", 4, []int{4, 2}, func(at step) { at.store("dst", unary("fcvtl 2")(at.loadSized("a", 2))) })
 	tabled("Float16FromFloat32", 4, []int{2, 4}, func(at step) { at.storeSized("dst", 2, unary("fcvtn 2")(at.load("a"))) })
-	tabled("Float32FromBFloat16", 4, []int{4, 2}, func(at step) { at.store("dst", shiftLeft(at.widened("a", 2), 16)) })
-	tabled("BFloat16FromFloat32", 4, []int{2, 4}, func(at step) { at.storeNarrowed(2, toBFloat16(at.load("a"))) })
 }
+
+func (s step) loadBFloat16(name string) value { return shiftLeft(s.widened(name, 2), 16) }
+func (s step) storeBFloat16(v value)          { s.storeNarrowed(2, toBFloat16(v)) }
 
 // defineTranspose emits a routine that reads two vectors' worth of rows of src,
 // and writes them as columns of dst. Each turn takes one vector of every row.

@@ -16,6 +16,7 @@ func main() {
 	level := "avx2"
 	if flag.Parse(); *wide {
 		vectorBytes, suffix, level = 64, "AVX512", "avx512"
+		exponents = wideExponents{}
 	}
 	defineMasks()
 	defineRoutines()

@@ -9,7 +9,7 @@ import (
 
 // defineWidths converts between the precisions.
 func defineWidths() {
-	tabled("Float64FromFloat32", 4, []int{8, 4}, func(at step) { at.store("dst", at.widened(asm.VCVTPS2PD, 4)) })
+	tabled("Float64FromFloat32", 4, []int{8, 4}, func(at step) { at.store("dst", at.widened("a", asm.VCVTPS2PD, 4)) })
 	tabled("Float32FromFloat64", 4, []int{4, 8}, func(at step) {
 		for i, doubles := range at.load("a") {
 			narrow := asm.XMM()
@@ -36,38 +36,46 @@ func (s step) storeLowHalves(v value) {
 	}
 }
 
-// defineHalves converts the 16-bit floats. Every processor with AVX2 has F16C.
+// defineHalves converts Float16. Every processor with AVX2 has F16C.
 func defineHalves() {
-	tabled("Float32FromFloat16", 4, []int{4, 2}, func(at step) { at.store("dst", at.widened(asm.VCVTPH2PS, 2)) })
+	tabled("Float32FromFloat16", 4, []int{4, 2}, func(at step) { at.store("dst", at.widened("a", asm.VCVTPH2PS, 2)) })
 	tabled("Float16FromFloat32", 4, []int{2, 4}, func(at step) {
+		at.prefetchNear("dst", 2)
 		for i, x := range at.load("a") {
 			asm.VCVTPS2PH(operand.U8(0), x, at.sized("dst", i, 2))
 		}
 	})
-	tabled("Float32FromBFloat16", 4, []int{4, 2}, func(at step) { at.store("dst", shiftLeft(at.widened(asm.VPMOVZXWD, 2), 16)) })
-	tabled("BFloat16FromFloat32", 2, []int{2, 4}, func(at step) {
-		words := toBFloat16(at.load("a"))
-		if *wide {
-			for i, word := range words {
-				asm.VPMOVDW(word, at.sized("dst", i, 2))
-			}
-			return
-		}
-		packed := unary(withImmediate(asm.VPERMQ, 0b11_01_10_00))(binary(asm.VPACKUSDW)(words[:1], words[len(words)-1:]))[0]
-		if at.width == 1 {
-			packed = lowHalf(value{packed})
-		}
-		asm.VMOVUPS(packed, at.sized("dst", 0, 2))
-	})
 }
 
-// widened reads narrow elements of a, with an instruction that extends them to lanes.
-func (s step) widened(extend instruction, size int) value {
-	return apply(s.width, func(i int, result operand.Op) { extend(s.sized("a", i, size), result) })
+func (s step) loadBFloat16(name string) value {
+	return shiftLeft(s.widened(name, asm.VPMOVZXWD, 2), 16)
 }
 
-func (s step) loadSignedBytes() value { return s.widened(asm.VPMOVSXBD, 1) }
-func (s step) loadBytes() value       { return s.widened(pick(asm.VPMOVZXBD, asm.VPMOVZXBQ), 1) }
+// storeBFloat16 rounds at most two vectors, and writes them to dst.
+func (s step) storeBFloat16(v value) {
+	s.prefetchNear("dst", 2)
+	words := toBFloat16(v)
+	if *wide {
+		for i, word := range words {
+			asm.VPMOVDW(word, s.sized("dst", i, 2))
+		}
+		return
+	}
+	packed := unary(withImmediate(asm.VPERMQ, 0b11_01_10_00))(binary(asm.VPACKUSDW)(words[:1], words[len(words)-1:]))[0]
+	if s.width == 1 {
+		packed = lowHalf(value{packed})
+	}
+	asm.VMOVUPS(packed, s.sized("dst", 0, 2))
+}
+
+// widened reads narrow elements, with an instruction that extends them to lanes.
+func (s step) widened(name string, extend instruction, size int) value {
+	s.prefetchNear(name, size)
+	return apply(s.width, func(i int, result operand.Op) { extend(s.sized(name, i, size), result) })
+}
+
+func (s step) loadSignedBytes() value { return s.widened("a", asm.VPMOVSXBD, 1) }
+func (s step) loadBytes() value       { return s.widened("a", pick(asm.VPMOVZXBD, asm.VPMOVZXBQ), 1) }
 
 // storeBools writes masks to dst as bytes. It spreads their bits by a multiplication, since PDEP is slow on some processors.
 func (s step) storeBools(masks value) {
