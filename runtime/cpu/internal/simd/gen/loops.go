@@ -102,7 +102,7 @@ func defineDoubles() {
 	ofOne("AbsFloat64", 4, abs)
 	ofOne("SqrtFloat64", 2, sqrt)
 	ofOne("ExpFloat64", 4, exp)
-	ofOne("LogFloat64", 2, log)
+	ofOne("LogFloat64", max(2, vectorBytes/16), log)
 	ofOne("TanhFloat64", 3, tanh)
 
 	ofTwo("AddInt64", 4, addInt)
