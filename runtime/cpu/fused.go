@@ -62,8 +62,9 @@ func (e *epilogue) finishAll() {
 // finish runs on a block of the matrix that has rows of a width, and begins at an element.
 func (e *epilogue) finish(matrix, width int, block gemm.Block) {
 	from, length, rows := matrix+block.Row*width+block.Col, block.Cols, block.Rows
-	if length == width && width < tile/8 { // short rows are better taken several at once
-		length, rows = rows*width, 1
+	if length == width {
+		e.plan.runRange(&e.launch, e.launch.Out[0].Shape.Size(), from, from+rows*width)
+		return
 	}
 	out, w := &e.launch.Out[0], newWorkspace()
 	w.addReaders(&e.launch, min(tile, length))

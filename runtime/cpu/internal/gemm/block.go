@@ -18,6 +18,12 @@ type span struct{ start, end int }
 
 func (s span) size() int { return s.end - s.start }
 
+// A slab is a part of the b of one product.
+type slab struct {
+	product     uint64
+	cols, terms span
+}
+
 // part returns the i-th of count nearly equal parts of length, cut at multiples of unit.
 func part(i, count, length, unit int) span {
 	if count == 1 {
@@ -34,7 +40,7 @@ func (p *plan[T]) block(task int) {
 	c := p.c.part(rows, cols)
 	var s *scratch[T]
 	if p.packA || p.packB || p.stageC || c.ColStride != 1 {
-		s = p.engine.takeScratch()
+		s = p.engine.takeScratch(p.serial)
 		defer p.engine.scratch.Put(s)
 	}
 	sums, staged := c, p.stageC && c.Rows*c.Cols <= len(s.sums)
@@ -95,7 +101,10 @@ func (p *plan[T]) sweepStrips(s *scratch[T], c *Matrix[T], rows, cols, terms spa
 		b, bPanel = p.b.Data[cols.start/bPanel*p.b.panel+terms.start*bStep:], p.b.panel
 	} else if p.packB {
 		bStep, bPanel = panelCols[T](), packedSize[T](panelCols[T](), depth)
-		p.kernels.packB(s.b, b, n, depth, p.b.ColStride, p.b.RowStride, bPanel)
+		if wanted := (slab{p.serial, cols, terms}); s.packed != wanted {
+			p.kernels.packB(s.b, b, n, depth, p.b.ColStride, p.b.RowStride, bPanel)
+			s.packed = wanted
+		}
 		b = s.b
 	}
 	for band := rows.start; band < rows.end; band += bandRows {

@@ -3,6 +3,7 @@ package gemm
 import (
 	"cmp"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gonabla/gonabla/runtime/cpu/internal/pool"
 )
@@ -43,12 +44,16 @@ var (
 	double = engine[float64]{portable: portableKernels[float64]()}
 )
 
+var products atomic.Uint64
+
 // A plan is a product together with the way in which it will be computed.
 type plan[T Float] struct {
 	engine  *engine[T]
 	kernels *kernels[T]
 	c, a, b Matrix[T]
 	Options
+	// serial tells it from every other product.
+	serial uint64
 
 	dots                 bool // computed as dot products rather than strips
 	transposed           bool // c, a and b are the transposes of the caller's c, b and a
@@ -83,6 +88,7 @@ func (e *engine[T]) multiply(kernels *kernels[T], c, a, b *Matrix[T], options Op
 		p.task = p.block
 	}
 	p.kernels, p.c, p.a, p.b, p.Options = kernels, *c, *a, *b, options
+	p.serial = products.Add(1)
 	p.orient()
 	p.chooseBlocking()
 	p.each(p.rowBlocks*p.colBlocks, p.task)
@@ -177,8 +183,8 @@ func (p *plan[T]) chooseBlocking() {
 	}
 	maxPanels := slabPanels
 	if !p.dots && p.c.ColStride == 1 {
-		// A shallower slab may be wider, in the same space.
-		maxPanels = max(slabPanels, slabPanels*packedSize[T](panelCols[T](), slabDepth)/packedSize[T](panelCols[T](), p.depth))
+		// A shallower slab may be wider, in about the same space. The scratch has twice that.
+		maxPanels = max(slabPanels, slabPanels*slabDepth/p.depth)
 	}
 	p.rowBlocks, p.colBlocks = 1, ceilDiv(ceilDiv(n, panelCols[T]()), maxPanels)
 
@@ -203,6 +209,11 @@ func (p *plan[T]) chooseBlocking() {
 // share cuts the blocks further, until the threads can have equal parts.
 func (p *plan[T]) share(threads int) {
 	strips, panels := ceilDiv(p.c.Rows, stripRows), ceilDiv(p.c.Cols, p.colUnit)
+	// Where b is one slab, a thread packs it once for all its blocks. So many short ones cost nothing, and let it help a slowed thread.
+	if threads > 1 && p.packB && !p.flipped && !p.dots && p.colBlocks == 1 && p.depth == p.a.Cols && p.c.Rows >= 4*threads*bandRows {
+		p.rowBlocks = min(8, p.c.Rows/bandRows/threads) * threads
+		return
+	}
 	for threads > 1 {
 		tasks := p.rowBlocks * p.colBlocks
 		rows, cols := p.c.Rows/p.rowBlocks, p.c.Cols/p.colBlocks

@@ -7,7 +7,11 @@ import (
 )
 
 // scratch is the memory of one running task.
-type scratch[T Float] struct{ a, b, c, sums []T }
+type scratch[T Float] struct {
+	a, b, c, sums []T
+	// packed is what b holds, if that is a slab.
+	packed slab
+}
 
 // scratchBytes is enough for either precision.
 const scratchBytes = 1 << 20
@@ -22,8 +26,12 @@ var (
 	}
 )
 
-func (e *engine[T]) takeScratch() *scratch[T] {
+// takeScratch returns a scratch for a task of the product with a serial number, or 0.
+func (e *engine[T]) takeScratch(product uint64) *scratch[T] {
 	if s, ok := e.scratch.Get().(*scratch[T]); ok {
+		if s.packed.product != product {
+			s.packed = slab{}
+		}
 		return s
 	}
 	s := new(scratch[T])

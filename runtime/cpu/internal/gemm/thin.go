@@ -60,7 +60,7 @@ func shareThin(c, a Matrix[float32], w Weights, tasks int, options Options) {
 
 // thinBlock computes some columns of c. They are summed in scratch, where no other thread's cache wants them.
 func thinBlock(c, a *Matrix[float32], w *Weights, cols span, options *Options) {
-	s := single.takeScratch()
+	s := single.takeScratch(0)
 	defer single.scratch.Put(s)
 	rows := span{0, c.Rows}
 	block, sums := c.part(rows, cols), RowMajor(s.b, c.Rows, cols.size())

@@ -58,7 +58,7 @@ func Widening(c, a Matrix[float32], w Weights, options Options) {
 	blocks := min(2*ceilDiv(c.Cols, 2*blockCols), ceilDiv(c.Cols, thinStep))
 	rowBlocks := min(ceilDiv(8, blocks), ceilDiv(c.Rows, 256))
 	options.each(blocks*rowBlocks, func(task int) {
-		s := single.takeScratch()
+		s := single.takeScratch(0)
 		defer single.scratch.Put(s)
 		rows, cols := part(task/blocks, rowBlocks, c.Rows, 256), part(task%blocks, blocks, c.Cols, thinStep)
 		for k := 0; k < a.Cols; k += blockDepth {
