@@ -5,6 +5,7 @@ import (
 
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cpu/internal/gemm"
+	"github.com/gonabla/gonabla/runtime/cpu/internal/pool"
 )
 
 func init() {
@@ -109,7 +110,7 @@ func matMulFloat[T float](multiply func(c, a, b gemm.Matrix[T], options gemm.Opt
 			epilogue.finishAll()
 			return
 		}
-		if len(out) == size && size <= fewResults && a.cols >= 4*deepTerms && min(a.rows, b.cols) > 1 {
+		if len(out) == size && isDeep(&a, &b) {
 			multiplyDeep(j, out, &a, &b, multiply)
 			epilogue.finishAll()
 			return
@@ -150,27 +151,45 @@ func matMulFloat[T float](multiply func(c, a, b gemm.Matrix[T], options gemm.Opt
 	}
 }
 
-// A product with no more results than fewResults is cut into pieces of deepTerms, since threads
-// that shared out the results would each read all of both operands.
-const fewResults, deepTerms = 64 * 64, 1 << 10
+// isDeep reports whether a product has few results and many terms, as the gradient of a weight over a batch has.
+// Threads that shared out the results would each read all of one operand, so they share out the terms.
+func isDeep[T float](a, b *stack[T]) bool {
+	return a.colStride != 1 && min(a.rows, b.cols) > 1 && a.rows*b.cols <= 1<<16 && a.cols > max(deepTerms, a.rows, b.cols)
+}
 
-// multiplyDeep is for one such product, as is the gradient of a small weight over a large batch.
+// deepTerms is the most terms in one piece of such a product.
+const deepTerms = 512
+
 func multiplyDeep[T float](j *job, out []T, a, b *stack[T], multiply func(c, a, b gemm.Matrix[T], options gemm.Options)) {
-	const atOnce = 64
-	parts, errors := scratch[T](j, atOnce*len(out)), scratch[T](j, len(out))
-	clear(out)
-	clear(errors)
-	for first := 0; first < a.cols; first += atOnce * deepTerms {
-		pieces := min(atOnce, ceilDiv(a.cols-first, deepTerms))
-		parallel(j.Cancel, pieces, taskElements, func(i, _ int) {
-			start := first + i*deepTerms
-			count := min(deepTerms, a.cols-start)
-			multiply(gemm.RowMajor(parts[i*len(out):], a.rows, b.cols), matrixOf(a, 0, 0, start, a.rows, count), matrixOf(b, 0, start, 0, count, b.cols), gemm.Options{Serial: true})
+	pieces := 2 * ceilDiv(a.cols, 2*deepTerms)
+	atOnce := min(pieces, 64, max(2, 1<<18/len(out)&^1))
+	parts := scratch[T](j, atOnce*len(out))
+	var errors []T
+	if a.cols > plainTerms {
+		errors = scratch[T](j, len(out))
+		clear(errors)
+	}
+	for first := 0; first < pieces; first += atOnce {
+		count := min(atOnce, pieces-first)
+		parallel(j.Cancel, count, taskElements, func(i, _ int) {
+			start, end := (first+i)*a.cols/pieces, (first+i+1)*a.cols/pieces
+			dst := parts[i*len(out):]
+			if first+i == 0 {
+				dst = out
+			}
+			multiply(gemm.RowMajor(dst, a.rows, b.cols), matrixOf(a, 0, 0, start, a.rows, end-start), matrixOf(b, 0, start, 0, end-start, b.cols), gemm.Options{Serial: count >= pool.Threads()})
 		})
-		for i := 1; i < pieces; i++ {
-			addTo(parts[:len(out)], parts[i*len(out):])
-		}
-		addCompensated(out, errors, parts)
+		parallel(j.Cancel, len(out), count, func(from, to int) {
+			rest := parts[(count-1)*len(out):][from:to]
+			for i := count - 2; i >= 0 && first+i > 0; i-- {
+				addTo(rest, parts[i*len(out)+from:])
+			}
+			if errors == nil {
+				addTo(out[from:to], rest)
+			} else {
+				addCompensated(out[from:to], errors[from:], rest)
+			}
+		})
 	}
 }
 
