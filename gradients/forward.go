@@ -262,7 +262,7 @@ func (s *forwardOp) replacing(input int) *tensor.Tensor {
 // the Jacobian is diagonal, and so is its own transpose.
 func (s *forwardOp) diagonal(input int) *tensor.Tensor {
 	n := s.node([]*tensor.Tensor{fit(s.tangents[input], s.out[0])})
-	n.Wanted[input] = true
+	n.Wanted[input], n.Diagonal = true, true
 	s.rule.Backward(n)
 	return n.InGrads[input]
 }

@@ -2,6 +2,7 @@ package gradients_test
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -112,4 +113,19 @@ func TestCheckInFloat32(t *testing.T) {
 	expect(t, gradients.Check(func() T { return a.Log().MatMul(b).Tanh() }, a, b), "<nil>")
 	expect(t, gradients.Check(func() T { return a.Add(gradients.Stop(a).Mul(0.05)) }, a), "Check: the gradient by element 0")
 	expect(t, a.Flatten(), "[1 2 0.001 4]")
+}
+
+// The pass writes over the gradients that only it holds.
+func TestAGradientThatIsKeptIsNotWrittenOver(t *testing.T) {
+	x, seed := tensor.Variable(tensor.Full(0.5, 5000)), tensor.Full(3.0, 5000)
+	tape := gradients.NewTape()
+	between := x.Tanh()
+	y := between.Exp().Add(x).Add(x).Neg()
+	grads := tape.Gradients([]*tensor.Tensor{y}, []*tensor.Tensor{seed}, []*tensor.Tensor{x, between})
+	tanh := math.Tanh(0.5)
+	for i, want := range []float64{-3 * (math.Exp(tanh)*(1-tanh*tanh) + 2), -3 * math.Exp(tanh), 3} {
+		if got := append(grads, seed)[i].At(-1).Item(); math.Abs(got-want) > 1e-5 {
+			t.Errorf("value %d is %v, want %v", i, got, want)
+		}
+	}
 }

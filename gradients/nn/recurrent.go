@@ -3,6 +3,7 @@ package nn
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/autocast"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -34,17 +35,34 @@ func (l *LSTMLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 // Run is Forward from a hidden state h and a cell state c, each [batch, hidden] or
 // nil for zeros. It also returns the states after the last step.
 func (l *LSTMLayer) Run(x, h, c *tensor.Tensor) (y, lastH, lastC *tensor.Tensor) {
-	y, last := recur("LSTM", l.Input, l.Hidden, x, []*tensor.Tensor{h, c}, func(fromInput, fromHidden *tensor.Tensor, state []*tensor.Tensor) {
+	y, last := recur("LSTM", l.Input, l.Hidden, x, []*tensor.Tensor{h, c}, l.allAtOnce, func(fromInput, fromHidden *tensor.Tensor, state []*tensor.Tensor) {
 		gates := fromInput.Add(fromHidden)
-		if hasCellKernel(gates, state[1]) {
-			copy(state, raw.ApplyAll(backend.NewOp("LSTMCell"), gates, state[1]))
-			return
-		}
 		gate := gatesOf(gates, state[0])
 		state[1] = gate(1).Sigmoid().Mul(state[1]).Add(gate(0).Sigmoid().Mul(gate(2).Tanh()))
 		state[0] = gate(3).Sigmoid().Mul(state[1].Tanh())
 	})
 	return Observe(l, x, y), last[0], last[1]
+}
+
+// allAtOnce is a recurrentSweep. It needs a plain hidden layer, whose calls no capture is waiting for.
+func (l *LSTMLayer) allAtOnce(fromInput *tensor.Tensor, state []*tensor.Tensor) *tensor.Tensor {
+	weight, bias, captured := l.Hidden.Weight, l.Hidden.Bias, false
+	eachCapture(func(*capture) { captured = true })
+	if captured || l.Hidden.Scales != nil || l.Hidden.Adapter != nil || bias != nil && bias.DType() != weight.DType() {
+		return nil
+	}
+	if autocast.Enabled() && autocast.Converts(weight.DType()) {
+		weight = weight.As(tensor.BFloat16)
+	}
+	if !hasKernel(fromInput, weight, state[0], state[1]) || fromInput.Dim(1) == 0 {
+		return nil
+	}
+	if bias != nil {
+		fromInput = raw.Donated(fromInput).Add(bias.As(weight.DType()))
+	}
+	results := raw.ApplyAll(backend.NewOp("LSTM"), fromInput, weight, state[0], state[1])
+	state[0], state[1] = results[0].Narrow(1, -1, 1).Squeeze(1), results[1].Narrow(1, -1, 1).Squeeze(1)
+	return results[0]
 }
 
 // A GRULayer is a gated recurrent unit. It maps sequences of shape
@@ -72,8 +90,8 @@ func (l *GRULayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 // Run is Forward from a hidden state, which is [batch, hidden] or nil for zeros.
 // It also returns the state after the last step.
 func (l *GRULayer) Run(x, h *tensor.Tensor) (y, last *tensor.Tensor) {
-	y, states := recur("GRU", l.Input, l.Hidden, x, []*tensor.Tensor{h}, func(fromInput, fromHidden *tensor.Tensor, state []*tensor.Tensor) {
-		if hasCellKernel(fromInput, fromHidden, state[0]) {
+	y, states := recur("GRU", l.Input, l.Hidden, x, []*tensor.Tensor{h}, nil, func(fromInput, fromHidden *tensor.Tensor, state []*tensor.Tensor) {
+		if hasKernel(fromInput, fromHidden, state[0]) {
 			state[0] = raw.Apply(backend.NewOp("GRUCell"), fromInput, fromHidden, state[0])
 			return
 		}
@@ -85,8 +103,8 @@ func (l *GRULayer) Run(x, h *tensor.Tensor) (y, last *tensor.Tensor) {
 	return Observe(l, x, y), states[0]
 }
 
-// hasCellKernel reports whether a step on these inputs can be one primitive, which only the CPU has.
-func hasCellKernel(inputs ...*tensor.Tensor) bool {
+// hasKernel reports whether these inputs suit a recurrent primitive, which only the CPU has.
+func hasKernel(inputs ...*tensor.Tensor) bool {
 	dtype := inputs[0].DType()
 	return dtype.Is(backend.Floats) && !slices.ContainsFunc(inputs, func(x *tensor.Tensor) bool { return x.DType() != dtype }) &&
 		eager.StaysOnCPU(raw.Inners(inputs)...)
@@ -114,8 +132,11 @@ func gatesOf(all, state *tensor.Tensor) func(int) *tensor.Tensor {
 // A recurrentStep replaces the states, of which the first is the hidden one.
 type recurrentStep func(fromInput, fromHidden *tensor.Tensor, state []*tensor.Tensor)
 
-// recur runs a step along a sequence, and returns all the hidden states and the last of each state.
-func recur(op string, input, hidden *LinearLayer, x *tensor.Tensor, state []*tensor.Tensor, step recurrentStep) (*tensor.Tensor, []*tensor.Tensor) {
+// A recurrentSweep makes all the steps in one op and returns the hidden states, or returns nil if it cannot.
+type recurrentSweep func(fromInput *tensor.Tensor, state []*tensor.Tensor) *tensor.Tensor
+
+// recur runs any sweep, or else a step along a sequence, and returns all the hidden states and the last of each state.
+func recur(op string, input, hidden *LinearLayer, x *tensor.Tensor, state []*tensor.Tensor, sweep recurrentSweep, step recurrentStep) (*tensor.Tensor, []*tensor.Tensor) {
 	if input == nil || hidden == nil {
 		raw.Failf(op, "the layer is incomplete; make one with nn.%s", op)
 	}
@@ -131,7 +152,13 @@ func recur(op string, input, hidden *LinearLayer, x *tensor.Tensor, state []*ten
 				raw.Failf(op, "a state has shape %v, but must be %v for an input of shape %v", raw.Shape(given), shape, raw.Shape(x))
 			}
 		}
-		slabs := raw.Scan(fromInput, state, func(now *tensor.Tensor, state []*tensor.Tensor) { step(now, hidden.Forward(state[0]), state) })
+		slabs := make([]*tensor.Tensor, 1)
+		if sweep != nil {
+			slabs[0] = sweep(fromInput, state)
+		}
+		if slabs[0] == nil {
+			slabs = raw.Scan(fromInput, state, func(now *tensor.Tensor, state []*tensor.Tensor) { step(now, hidden.Forward(state[0]), state) })
+		}
 		for _, last := range state {
 			slabs = append(slabs, last.Unsqueeze(1))
 		}

@@ -78,6 +78,7 @@ func TestLayersAgreeWithPyTorch(t *testing.T) {
 	compareLayer(t, "MultiheadAttention(8, 2, batch_first=True)", "run(x, x, x)[0]", nn.MultiHeadAttention(8, 2), 2, 5, 8)
 	compareLayer(t, "MultiheadAttention(6, 3, bias=False, batch_first=True)", "run(x, x, x, attn_mask=torch.ones(5, 5).triu(1).bool())[0]", nn.MultiHeadAttention(6, 3, nn.Causal(), nn.NoBias()), 2, 5, 6)
 	compareLayer(t, "LSTM(3, 4, batch_first=True)", "run(x)[0]", nn.LSTM(3, 4), 2, 7, 3)
+	compareLayer(t, "LSTM(3, 20, batch_first=True)", "run(x)[0]", nn.LSTM(3, 20), 35, 4, 3) // in several groups, with packed weights
 	compareLayer(t, "GRU(3, 4, batch_first=True)", "run(x)[0]", nn.GRU(3, 4), 2, 7, 3)
 
 	embedding, cross, lstm, gru := nn.Embedding(5, 3), nn.MultiHeadAttention(4, 2), nn.LSTM(3, 3), nn.GRU(3, 3)

@@ -1,5 +1,7 @@
 package backend
 
+import "github.com/gonabla/gonabla/internal/core/dims"
+
 // Only the CPU has these ops, and the layer uses them only there.
 func init() {
 	// GRUCell(fromInput, fromHidden, h) gives the next hidden state. The last axis of the first two
@@ -15,4 +17,19 @@ func init() {
 			s.Output(in.DType, in.Shape)
 		}
 	}})
+}
+
+// recurrentState checks that the first inputs hold so many gates each, and the rest are states that go with them.
+func (s *Signature) recurrentState(first, gates int) Spec {
+	state := s.In[first]
+	s.needKind(state.DType, Floats)
+	s.needRank(state.Shape, 1)
+	last := len(state.Shape) - 1
+	for _, in := range s.In[:first] {
+		s.needSame(in, Spec{DType: state.DType, Shape: state.Shape.with(last, dims.Mul(gates, state.Shape[last]))})
+	}
+	for _, other := range s.In[first+1:] {
+		s.needSame(other, state)
+	}
+	return state
 }

@@ -1,35 +1,44 @@
 package backend
 
-import "github.com/gonabla/gonabla/internal/core/dims"
+import "slices"
 
-// Only the CPU has these ops, and the layer uses them only there.
+// Only the CPU has these ops, and the layer uses them only there. The gates
+// lie side by side on the last axis, in the order input, forget, cell and output.
 func init() {
-	// LSTMCell(gates, c) gives the next hidden and cell states. The last axis of gates has the
-	// input, forget, cell and output gates, before their activations.
-	define(Def{Name: "LSTMCell", Inputs: 2, Rule: func(s *Signature) {
-		c := s.recurrentState(1, 4)
-		s.Output(c.DType, c.Shape)
-		s.Output(c.DType, c.Shape)
+	// LSTM(fromInput, weight, h, c) runs whole sequences from the states h and c, which are [..., n]. At each step, the
+	// gates are fromInput, which is [..., steps, 4n], plus the hidden state times the transpose of weight, which is [4n, n].
+	// It gives each step's hidden state, its cell state, and its gates after their activations.
+	define(Def{Name: "LSTM", Inputs: 4, Rule: func(s *Signature) {
+		states := s.sequenceStates()
+		s.needSame(s.In[3], s.In[2])
+		s.Output(states.DType, states.Shape)
+		s.Output(states.DType, states.Shape)
+		s.Output(states.DType, s.In[0].Shape)
 	}})
-	// LSTMCellGrad(gates, c, byH, byC) takes the gradients of those states, and gives those of gates and c.
-	define(Def{Name: "LSTMCellGrad", Inputs: 4, Rule: func(s *Signature) {
-		c := s.recurrentState(1, 4)
-		s.Output(c.DType, s.In[0].Shape)
-		s.Output(c.DType, c.Shape)
+	// LSTMGrad(activations, weight, c, cs, byHs, byCs) takes the gradients of all those states, and gives those of fromInput, h and c.
+	define(Def{Name: "LSTMGrad", Inputs: 6, Rule: func(s *Signature) {
+		states := s.sequenceStates()
+		for _, in := range s.In[3:] {
+			s.needSame(in, states)
+		}
+		s.Output(states.DType, s.In[0].Shape)
+		s.Output(states.DType, s.In[2].Shape)
+		s.Output(states.DType, s.In[2].Shape)
 	}})
 }
 
-// recurrentState checks that the first inputs hold so many gates each, and the rest are states that go with them.
-func (s *Signature) recurrentState(first, gates int) Spec {
-	state := s.In[first]
+// sequenceStates checks the gates, the weight and the first state, and returns the spec of one state for all steps.
+func (s *Signature) sequenceStates() Spec {
+	gates, state := s.In[0], s.In[2]
 	s.needKind(state.DType, Floats)
 	s.needRank(state.Shape, 1)
+	s.needRank(gates.Shape, 2)
 	last := len(state.Shape) - 1
-	for _, in := range s.In[:first] {
-		s.needSame(in, Spec{DType: state.DType, Shape: state.Shape.with(last, dims.Mul(gates, state.Shape[last]))})
+	n, steps := state.Shape[last], gates.Shape[len(gates.Shape)-2]
+	if s.needKnown("the steps and the width", steps, n); steps == 0 {
+		s.Failf("there are no steps")
 	}
-	for _, other := range s.In[first+1:] {
-		s.needSame(other, state)
-	}
-	return state
+	s.needSame(gates, Spec{DType: state.DType, Shape: slices.Concat(state.Shape[:last], Shape{steps, 4 * n})})
+	s.needSame(s.In[1], Spec{DType: state.DType, Shape: Shape{4 * n, n}})
+	return Spec{DType: state.DType, Shape: gates.Shape.with(last+1, n)}
 }

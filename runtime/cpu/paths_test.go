@@ -118,3 +118,50 @@ func TestRowKernelsMatchTheirCompositions(t *testing.T) {
 		t.Errorf("LogSumExp of %v is %v", x, got)
 	}
 }
+
+// Float32 and BFloat16 have these shortcuts, and the dtypes beside them do not.
+func TestShortcutsMatchTheGeneralPaths(t *testing.T) {
+	same := func(name string, got, want T) {
+		t.Helper()
+		if !got.Shape().Equal(want.Shape()) || !slices.EqualFunc(got.Float64s(), want.As(got.DType()).Float64s(), func(a, b float64) bool { return a == b || a != a && b != b }) {
+			t.Errorf("%s gives %v, want %v", name, got, want)
+		}
+	}
+	x := tensor.Where(whole(301, 203).Equal(0), math.NaN(), whole(301, 203))
+	wide, column := x.As(tensor.Float64), whole(301, 1)
+	for _, bounds := range [][2]float64{{-1, 2}, {2, -1}, {math.NaN(), 1}, {0, math.Inf(1)}} {
+		same("Clip", x.Clip(bounds[0], bounds[1]), wide.Clip(bounds[0], bounds[1]))
+	}
+	same("a cube", x.Pow(3), wide.Pow(3))
+	a, b := tensor.Randn(301, 203).As(tensor.BFloat16), tensor.Randn(301, 203).As(tensor.BFloat16)
+	for name, op := range map[string]func(T, tensor.Operand) T{"Add": T.Add, "Sub": T.Sub, "Mul": T.Mul, "Pow": T.Pow} {
+		same(name+" of a column", op(x, column.Abs()), op(wide, column.Abs()))
+		same(name+" in BFloat16", op(a, b), op(a.As(tensor.Float32), b))
+	}
+}
+
+func TestDeepProductsAndSplitReductionsAreExact(t *testing.T) {
+	for _, shape := range [][3]int{{3, 513, 5}, {200, 1500, 300}, {2, 70_001, 3}} {
+		a, b := whole(shape[1], shape[0]), whole(shape[1], shape[2])
+		if got, want := a.T().MatMul(b), a.T().Flatten().Reshape(shape[0], -1).MatMul(b); !slices.Equal(got.Ints(), want.Ints()) {
+			t.Errorf("the product of shape %v is %v, want %v", shape, got, want)
+		}
+	}
+	tall, weight := whole(1000, 40), whole(70, 40) // in many blocks, which share a packed slab
+	if got, want := tall.MatMul(weight.T()), tall.As(tensor.Int64).MatMul(weight.T().As(tensor.Int64)); !slices.Equal(got.Ints(), want.Ints()) {
+		t.Errorf("a tall product is %v, want %v", got, want)
+	}
+	x := whole(8, 3, 4, 64)
+	if !slices.Equal(x.Sum(0, 2, 3).Ints(), x.Sum(3).Sum(2).Sum(0).Ints()) || !slices.Equal(x.Max(1, 3).Ints(), x.Max(3).Max(1).Ints()) ||
+		!slices.Equal(x.Mean(0, 3).Mul(8*64).Ints(), x.Sum(3).Sum(0).Ints()) {
+		t.Error("a reduction over axes that lie apart differs from one axis at a time")
+	}
+}
+
+func TestALargeScatterMatchesAProduct(t *testing.T) {
+	table, ids, seed := whole(700, 160), tensor.RandInt(700, 900), whole(900, 160)
+	_, grads := gradients.ValueAndGrad(func() T { return table.Take(0, ids).Mul(seed) }, table)
+	if want := tensor.Arange(700).Unsqueeze(1).Equal(ids).As(tensor.Float32).MatMul(seed); !slices.Equal(grads[0].Ints(), want.Ints()) {
+		t.Errorf("got %v, want %v", grads[0], want)
+	}
+}

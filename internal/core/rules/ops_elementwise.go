@@ -41,7 +41,12 @@ func defineArithmetic() {
 	define("Cast", shapesOnly, pass)
 	define("Neg", shapesOnly, func(n *Node, g T) T { return n.last(g).Neg() })
 	define("Add", shapesOnly, pass, pass)
-	define("Sub", shapesOnly, pass, func(n *Node, g T) T { return Conform(g, n.In[1]).Neg() }) // summed first, it is often far smaller
+	define("Sub", shapesOnly, pass, func(n *Node, g T) T {
+		if !n.Diagonal {
+			g = Conform(g, n.In[1]) // which often leaves far less to negate
+		}
+		return g.Neg()
+	})
 	define("Mul", Inputs,
 		func(n *Node, g T) T {
 			if !n.Wanted[1] {

@@ -36,3 +36,18 @@ func throughGRUCellGrad(n *Node) {
 	n.InGrads[1] = tensor.Concat(-1, byReset, byUpdate, byDSum.Mul(dReset).Add(bySum.Mul(reset.value)))
 	n.InGrads[2], n.InGrads[3] = g.Mul(dUpdate), dFresh.Mul(rest).Add(dUpdate.Mul(gap)).Add(update.value.Mul(moveH))
 }
+
+// A curve is an activation's value with its first two derivatives.
+type curve struct{ value, slope, bend T }
+
+func sigmoidCurve(x T) curve {
+	y := x.Sigmoid()
+	slope := y.Mul(oneMinus(y))
+	return curve{y, slope, slope.Mul(oneMinus(y.Mul(2)))}
+}
+
+func tanhCurve(x T) curve {
+	y := x.Tanh()
+	slope := oneMinus(y.Square())
+	return curve{y, slope, slope.Mul(y).Mul(-2)}
+}

@@ -1,54 +1,55 @@
 package rules
 
 import (
+	"slices"
+
+	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
 func init() {
-	defineAll("LSTMCell", Inputs, func(n *Node) {
-		copy(n.InGrads, raw.ApplyAll(backend.NewOp("LSTMCellGrad"), n.In[0], n.In[1], n.outGradOrZeros(0), n.outGradOrZeros(1)))
+	set("LSTMGrad", Rule{Exemption: "a gradient that may be differentiated is made of ordinary ops"})
+	defineAll("LSTM", Inputs|Outputs, func(n *Node) {
+		var grads []T
+		if n.OutGrads[2] != nil || slices.ContainsFunc(scope.Current().Handlers, scope.Is[eager.Differentiator]) {
+			grads = lstmGradByStep(n)
+		} else {
+			grads = raw.ApplyAll(backend.NewOp("LSTMGrad"), n.Out[2], n.In[1], n.In[3], n.Out[1], n.outGradOrZeros(0), n.outGradOrZeros(1))
+		}
+		if n.InGrads[0], n.InGrads[2], n.InGrads[3] = grads[0], grads[1], grads[2]; n.Wanted[1] {
+			rows := func(x T) T { return x.Reshape(raw.Shape(x)[:x.Rank()-1].Size(), x.Dim(-1)) }
+			n.InGrads[1] = rows(grads[0]).T().MatMul(rows(statesBefore(n.In[2], n.Out[0])))
+		}
 	})
-	defineAll("LSTMCellGrad", Inputs, throughLSTMCellGrad)
 }
 
-// A curve is an activation's value with its first two derivatives.
-type curve struct{ value, slope, bend T }
-
-func sigmoidCurve(x T) curve {
-	y := x.Sigmoid()
-	slope := y.Mul(oneMinus(y))
-	return curve{y, slope, slope.Mul(oneMinus(y.Mul(2)))}
+// statesBefore returns the state with which each step begins, given those with which each ends.
+func statesBefore(first, after T) T {
+	return tensor.Concat(-2, first.Unsqueeze(-2), after.Slice(-2, 0, after.Dim(-2)-1))
 }
 
-func tanhCurve(x T) curve {
-	y := x.Tanh()
-	slope := oneMinus(y.Square())
-	return curve{y, slope, slope.Mul(y).Mul(-2)}
-}
+// lstmGradByStep gives what LSTMGrad does, and takes the gradient of the activations too.
+func lstmGradByStep(n *Node) []T {
+	width, activations := n.In[2].Dim(-1), n.Out[2]
+	gate := func(i int) T { return activations.Slice(-1, i*width, (i+1)*width) }
+	sigmoidSlope := func(y T) T { return y.Mul(oneMinus(y)) }
+	slopes := tensor.Concat(-1, sigmoidSlope(gate(0)), sigmoidSlope(gate(1)), oneMinus(gate(2).Square()), sigmoidSlope(gate(3)))
+	squashed := n.Out[1].Tanh()
+	// Each gate's activation is a factor of one product. partners has the other.
+	partners := tensor.Concat(-1, gate(2), statesBefore(n.In[3], n.Out[1]), gate(0), squashed)
+	hByC, forget := gate(3).Mul(oneMinus(squashed.Square())), gate(1)
+	byHs, byCs, byActivations := n.outGradOrZeros(0), n.outGradOrZeros(1), n.outGradOrZeros(2)
 
-// throughLSTMCellGrad is the second derivative of LSTMCell. If gates and c move along the gradients of
-// the op's outputs, the next states move by dH and dC. The rule is the gradient of byH·dH + byC·dC.
-func throughLSTMCellGrad(n *Node) {
-	c, byH, byC, move, moveC := n.In[1], n.In[2], n.In[3], n.outGradOrZeros(0), n.outGradOrZeros(1)
-	gate := func(all T, i int) T { return all.Slice(-1, i*c.Dim(-1), (i+1)*c.Dim(-1)) }
-	i, f, g, o := sigmoidCurve(gate(n.In[0], 0)), sigmoidCurve(gate(n.In[0], 1)), tanhCurve(gate(n.In[0], 2)), sigmoidCurve(gate(n.In[0], 3))
-	moveI, moveF, moveG, moveO := gate(move, 0), gate(move, 1), gate(move, 2), gate(move, 3)
-	dI, dF, dG, dO := i.slope.Mul(moveI), f.slope.Mul(moveF), g.slope.Mul(moveG), o.slope.Mul(moveO)
-	t := tanhCurve(f.value.Mul(c).Add(i.value.Mul(g.value)))
-	dC := dF.Mul(c).Add(f.value.Mul(moveC)).Add(dI.Mul(g.value)).Add(i.value.Mul(dG))
-	dT := t.slope.Mul(dC)
-
-	// These are the derivatives by dC, and by the next cell state where it enters t.
-	byDC := byC.Add(byH.Mul(o.value).Mul(t.slope))
-	byNext := byH.Mul(dO.Mul(t.slope).Add(o.value.Mul(t.bend).Mul(dC)))
-	// The next cell state is a sum of two products. This is the gradient by one factor's gate.
-	byFactor := func(own curve, move, other, dOther T) T {
-		return byDC.Mul(own.bend.Mul(move).Mul(other).Add(own.slope.Mul(dOther))).Add(byNext.Mul(own.slope).Mul(other))
+	byH, byC, bySums := tensor.ZerosLike(n.In[2]), tensor.ZerosLike(n.In[3]), make([]T, activations.Dim(-2))
+	for step := range slices.Backward(bySums) {
+		now := func(x T) T { return x.Slice(-2, step, step+1).Squeeze(-2) }
+		byH = byH.Add(now(byHs))
+		byC = byC.Add(now(byCs)).Add(byH.Mul(now(hByC)))
+		bySums[step] = tensor.Concat(-1, byC, byC, byC, byH).Mul(now(partners)).Add(now(byActivations)).Mul(now(slopes))
+		byH, byC = bySums[step].MatMul(n.In[1]), byC.Mul(now(forget))
 	}
-	n.InGrads[0] = tensor.Concat(-1, byFactor(i, moveI, g.value, dG), byFactor(f, moveF, c, moveC), byFactor(g, moveG, i.value, dI),
-		byH.Mul(o.bend.Mul(moveO).Mul(t.value).Add(o.slope.Mul(dT))))
-	n.InGrads[1] = byDC.Mul(dF).Add(byNext.Mul(f.value))
-	n.InGrads[2], n.InGrads[3] = dO.Mul(t.value).Add(o.value.Mul(dT)), dC
+	return []T{tensor.Stack(-2, bySums...), byH, byC}
 }

@@ -39,6 +39,8 @@ type Node struct {
 	InGrads []T
 	// Disposable is set if nothing reads OutGrads after the rule.
 	Disposable bool
+	// Diagonal is set if the rule of an elementwise op serves forward mode, whose results keep the output's shape.
+	Diagonal bool
 }
 
 // last returns a gradient of which the next op is the rule's last use, and lets that op write over it.

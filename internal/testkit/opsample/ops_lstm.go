@@ -1,7 +1,8 @@
 package opsample
 
 func init() {
-	add("LSTMCell", values(2, 12), values(2, 3))
-	add("LSTMCell", values(0, 4), values(0, 1))
-	add("LSTMCellGrad", values(2, 12), values(2, 3), values(2, 3), values(2, 3))
+	add("LSTM", values(2, 3, 8), values(8, 2), values(2, 2), values(2, 2))
+	add("LSTM", values(1, 4), values(4, 1), values(1), values(1))
+	add("LSTM", values(0, 2, 4), values(4, 1), values(0, 1), values(0, 1))
+	add("LSTMGrad", between(0, 1, 2, 3, 8), values(8, 2), values(2, 2), values(2, 3, 2), values(2, 3, 2), values(2, 3, 2))
 }
