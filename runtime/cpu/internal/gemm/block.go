@@ -18,12 +18,6 @@ type span struct{ start, end int }
 
 func (s span) size() int { return s.end - s.start }
 
-// A slab is a part of the b of one product.
-type slab struct {
-	product     uint64
-	cols, terms span
-}
-
 // part returns the i-th of count nearly equal parts of length, cut at multiples of unit.
 func part(i, count, length, unit int) span {
 	if count == 1 {
@@ -101,9 +95,9 @@ func (p *plan[T]) sweepStrips(s *scratch[T], c *Matrix[T], rows, cols, terms spa
 		b, bPanel = p.b.Data[cols.start/bPanel*p.b.panel+terms.start*bStep:], p.b.panel
 	} else if p.packB {
 		bStep, bPanel = panelCols[T](), packedSize[T](panelCols[T](), depth)
-		if wanted := (slab{p.serial, cols, terms}); s.packed != wanted {
+		if p.serial == 0 || s.packedFor != p.serial {
 			p.kernels.packB(s.b, b, n, depth, p.b.ColStride, p.b.RowStride, bPanel)
-			s.packed = wanted
+			s.packedFor = p.serial
 		}
 		b = s.b
 	}

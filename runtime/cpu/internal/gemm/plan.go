@@ -52,7 +52,7 @@ type plan[T Float] struct {
 	kernels *kernels[T]
 	c, a, b Matrix[T]
 	Options
-	// serial tells it from every other product.
+	// serial is 0, unless its blocks all take one slab of b. Then it tells that from any other product's.
 	serial uint64
 
 	dots                 bool // computed as dot products rather than strips
@@ -88,7 +88,7 @@ func (e *engine[T]) multiply(kernels *kernels[T], c, a, b *Matrix[T], options Op
 		p.task = p.block
 	}
 	p.kernels, p.c, p.a, p.b, p.Options = kernels, *c, *a, *b, options
-	p.serial = products.Add(1)
+	p.serial = 0
 	p.orient()
 	p.chooseBlocking()
 	p.each(p.rowBlocks*p.colBlocks, p.task)
@@ -211,7 +211,7 @@ func (p *plan[T]) share(threads int) {
 	strips, panels := ceilDiv(p.c.Rows, stripRows), ceilDiv(p.c.Cols, p.colUnit)
 	// Where b is one slab, a thread packs it once for all its blocks. So many short ones cost nothing, and let it help a slowed thread.
 	if threads > 1 && p.packB && !p.flipped && !p.dots && p.colBlocks == 1 && p.depth == p.a.Cols && p.c.Rows >= 4*threads*bandRows {
-		p.rowBlocks = min(8, p.c.Rows/bandRows/threads) * threads
+		p.rowBlocks, p.serial = min(8, p.c.Rows/bandRows/threads)*threads, products.Add(1)
 		return
 	}
 	for threads > 1 {

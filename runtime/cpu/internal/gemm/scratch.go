@@ -9,8 +9,8 @@ import (
 // scratch is the memory of one running task.
 type scratch[T Float] struct {
 	a, b, c, sums []T
-	// packed is what b holds, if that is a slab.
-	packed slab
+	// packedFor is the serial number of the product whose slab is in b, or 0.
+	packedFor uint64
 }
 
 // scratchBytes is enough for either precision.
@@ -29,8 +29,8 @@ var (
 // takeScratch returns a scratch for a task of the product with a serial number, or 0.
 func (e *engine[T]) takeScratch(product uint64) *scratch[T] {
 	if s, ok := e.scratch.Get().(*scratch[T]); ok {
-		if s.packed.product != product {
-			s.packed = slab{}
+		if s.packedFor != product {
+			s.packedFor = 0
 		}
 		return s
 	}
