@@ -19,6 +19,7 @@ func (t *thread) Lend(layer intercept.Layer, x *tensor.Tensor) (y *tensor.Tensor
 	if callee == nil {
 		return layer.Forward(x), false
 	}
+	callee.code.heat() // in yaegi, the first step would leave its activations to the collector, and set the peak
 	f, arguments := callee.newFrame(t), callee.code.Signature.arguments
 	*(*unsafe.Pointer)(unsafe.Add(f.block(), arguments[0])) = words.Data
 	*(**tensor.Tensor)(unsafe.Add(f.block(), arguments[1])) = x

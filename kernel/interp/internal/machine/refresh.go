@@ -112,12 +112,9 @@ func (r *refresher) visit(v reflect.Value) (changed bool) {
 		if t == reflect.TypeFor[sync.Map]() {
 			r.visitSyncMap((*sync.Map)(rtype.Address(v)))
 		}
-		// Other packages may be writing their fields under locks of their own, but not those of an error.
-		path := t.PkgPath()
-		isOpen := path == "" || path == typemap.CellPackage || strings.HasSuffix(path, "/gradients/nn") || strings.HasPrefix(path, "container/") ||
-			t == reflect.TypeFor[atomic.Value]() || reflect.PointerTo(t).Implements(reflect.TypeFor[error]())
+		isOpen := hasOpenFields(t)
 		for i := range v.NumField() {
-			if isOpen || path == "context" && (t.Name() == "valueCtx" || t.Field(i).Anonymous) {
+			if isOpen || isFixedInContext(t, i) {
 				changed = r.visit(rtype.As(t.Field(i).Type, v.Field(i))) || changed
 			}
 		}
@@ -143,6 +140,19 @@ func (r *refresher) visit(v reflect.Value) (changed bool) {
 		}
 	}
 	return changed
+}
+
+// hasOpenFields reports whether a struct may be searched. Most packages may be writing their fields under locks
+// of their own. These only hold what a cell has put there: its own types, layers, containers and errors.
+func hasOpenFields(t reflect.Type) bool {
+	path := t.PkgPath()
+	return path == "" || path == typemap.CellPackage || strings.HasSuffix(path, "/gradients/nn") || strings.HasPrefix(path, "container/") ||
+		t == reflect.TypeFor[atomic.Value]() || reflect.PointerTo(t).Implements(reflect.TypeFor[error]())
+}
+
+// isFixedInContext reports whether a field is a context's key, value or parent, which never change.
+func isFixedInContext(t reflect.Type, field int) bool {
+	return t.PkgPath() == "context" && (t.Name() == "valueCtx" || t.Field(field).Anonymous)
 }
 
 // visitSyncMap files each entry under its key's new descriptor, by which cells will look for it.
