@@ -26,7 +26,7 @@ func Check(f func() *tensor.Tensor, sources ...*tensor.Tensor) (err error) {
 			raw.Failf("Check", "source %d is not a variable; make one with tensor.Variable", i)
 		}
 	}
-	frozen := passedOver(sources)
+	frozen := passedOver("Check", sources)
 	value, grads := valueAndGrad("Check", f, sources)
 	magnitude := value.Abs().As(tensor.Float64).Sum().Item()
 	for i, source := range sources {

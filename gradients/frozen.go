@@ -3,19 +3,38 @@ package gradients
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// passedOver marks the sources whose gradients are not computed, or returns nil if there are none. Those are
-// the frozen parameters of a list that has trainable ones too, as nn.Params gives for a model that is partly
-// frozen. Whoever asks for frozen ones with no trainable one wants their gradients.
-func passedOver(sources []*tensor.Tensor) (frozen []bool) {
-	isFrozen := func(x *tensor.Tensor) bool { return isParameter(x) && !x.Trainable() }
+// passedOver marks the sources whose gradients are not computed, or returns nil if there are none. Those are the
+// frozen parameters in a list from nn.Params, if any source is trainable. Whoever asks only for frozen ones wants their
+// gradients. Of a list that has been cut or picked from, it cannot be told which is wanted, so that is an error.
+func passedOver(op string, sources []*tensor.Tensor) (frozen []bool) {
+	isFrozen := func(x *tensor.Tensor) bool {
+		return isParameter(x) && !x.Trainable() && raw.Inner(x).Variable().Lists() != nil
+	}
 	isTrained := func(x *tensor.Tensor) bool { return isParameter(x) && x.Trainable() }
-	if slices.ContainsFunc(sources, isFrozen) && slices.ContainsFunc(sources, isTrained) {
-		for _, source := range sources {
-			frozen = append(frozen, isFrozen(source))
+	if !slices.ContainsFunc(sources, isFrozen) || !slices.ContainsFunc(sources, isTrained) {
+		return nil
+	}
+	isSource, verdicts := map[uint64]bool{}, map[*eager.List]bool{}
+	for _, source := range raw.Inners(sources) {
+		if v := source.Variable(); v != nil {
+			isSource[v.ID()] = true
+		}
+	}
+	isWhole := func(list *eager.List) bool {
+		if _, known := verdicts[list]; !known {
+			verdicts[list] = !slices.ContainsFunc(*list, func(id uint64) bool { return !isSource[id] })
+		}
+		return verdicts[list]
+	}
+	for _, source := range sources {
+		if frozen = append(frozen, isFrozen(source)); isFrozen(source) && !slices.ContainsFunc(raw.Inner(source).Variable().Lists(), isWhole) {
+			raw.Failf(op, "the parameter %q is frozen, and other sources are trainable; to get its gradient, ask for it with no trainable one. "+
+				"To train the others, leave it out, or pass a whole list from nn.Params or nn.ParamsAt", source.Name())
 		}
 	}
 	return frozen
@@ -25,7 +44,7 @@ func passedOver(sources []*tensor.Tensor) (frozen []bool) {
 // over it gives zeros and not nil, so that an update that is written by hand leaves it as it is.
 func (t *recorder) trainableGradient(op string, targets, seeds, sources []*tensor.Tensor) []*tensor.Tensor {
 	raw.Need(op, sources...)
-	frozen := passedOver(sources)
+	frozen := passedOver(op, sources)
 	if frozen == nil {
 		return t.gradient(op, targets, seeds, sources)
 	}

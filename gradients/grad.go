@@ -33,8 +33,8 @@ func grad(op string, f func(*tensor.Tensor) *tensor.Tensor) func(*tensor.Tensor)
 // ValueAndGrad calls f, and returns its result and the gradients of that result's
 // sum by the sources. They are zero where f does not depend on a source.
 //
-// If the sources have a model's trainable parameters, any frozen ones among them are passed over, and get
-// zeros. To get a frozen parameter's gradient, ask for it with no trainable one.
+// In a list from nn.Params that has trainable parameters, the frozen ones do not train, and get zeros.
+// To get their gradients, ask for them with no trainable one. To pick some of each kind is an error.
 func ValueAndGrad(f func() *tensor.Tensor, sources ...*tensor.Tensor) (*tensor.Tensor, []*tensor.Tensor) {
 	return valueAndGrad("ValueAndGrad", f, sources)
 }

@@ -4,6 +4,7 @@ import (
 	"reflect"
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
+	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/model/walk"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -19,11 +20,18 @@ import (
 //
 // It cannot look into a function, a channel, a sync.Map or an atomic.Pointer. Training a model that
 // has one is an error if the loss uses a trainable variable that is in no list of parameters.
-func Params(model any) []*tensor.Tensor { return paramsAt("Params", model, nil) }
+func Params(model any) []*tensor.Tensor { return listed(paramsAt("Params", model, nil)) }
 
 // ParamsAt is [Params] for the parts of a model at or below some paths. In a path, * stands for one
 // name and ** for any number, as in "Blocks.*.Attention" and "**.Bias". A path that fits nothing is an error.
-func ParamsAt(model any, paths ...string) []*tensor.Tensor { return paramsAt("ParamsAt", model, paths) }
+func ParamsAt(model any, paths ...string) []*tensor.Tensor {
+	return listed(paramsAt("ParamsAt", model, paths))
+}
+
+func listed(params []*tensor.Tensor) []*tensor.Tensor {
+	eager.NoteList(raw.Inners(params))
+	return params
+}
 
 // Freeze keeps optimisers from changing a model's parameters, or those that [ParamsAt] finds at the paths.
 func Freeze(model any, paths ...string) {

@@ -69,6 +69,7 @@ func newOptimizer(params []*tensor.Tensor, rate float64, options []Option, a alg
 	o.state().Shared = map[string]*tensor.Tensor{"rate": o.rate, "steps": o.steps}
 	o.SetRate(rate)
 	o.roster = newRoster(params)
+	eager.NoteList(raw.Inners(params))
 	return o
 }
 

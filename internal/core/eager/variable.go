@@ -22,6 +22,7 @@ type Variable struct {
 	id     uint64 // the order in which variables are locked
 	device atomic.Pointer[devices.Device]
 	name   atomic.Pointer[string]
+	lists  atomic.Pointer[[]*List]
 	// Frozen is set if optimisers must leave the variable alone.
 	Frozen atomic.Bool
 	// Listed is set once nn.Params has returned the variable, or an optimiser has taken it.
