@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/core/deferral"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/display"
@@ -153,8 +154,9 @@ func (c Control) read(op string, kinds ...control.Kind) any {
 	if !slices.Contains(kinds, s.Kind) {
 		raw.Failf(op, "%q holds a value of the type %T; read it with %s", s.Name, s.Value(), readers[s.Kind])
 	}
-	if scope.Tracing() != nil {
-		raw.Failf(op, "a compiled function would keep the present value of %q for good; read it outside, and pass it in as a tensor", s.Name)
+	trace := scope.Tracing()
+	if _, isCompiled := trace.(deferral.Call); trace != nil && !isCompiled { // which runs its Go code on each call
+		raw.Failf(op, "a traced function would keep the present value of %q for good; read it outside, and pass it in as a tensor", s.Name)
 	}
 	if !s.Shown() && !control.Drawing() && s.showing.CompareAndSwap(false, true) {
 		defer s.showing.Store(false)

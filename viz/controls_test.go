@@ -181,12 +181,23 @@ func TestMisusedControls(t *testing.T) {
 		"for each of the 1 controls": func() { viz.Interact(func() {}, k) },
 		"gives float64 values":       func() { viz.Interact(func(int) {}, k) },
 		"make it outside":            func() { viz.Interact(func(float64) { viz.Button("b") }, k) },
-		"pass it in as a tensor": func() {
-			graph.Compile(func(x *tensor.Tensor) *tensor.Tensor { return x.Mul(k.Float()) })(tensor.Ones(2))
-		},
 	} {
 		if err := tensor.Try(misuse); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
+	}
+}
+
+func TestACompiledFunctionFollowsAControlAndATraceRefusesIt(t *testing.T) {
+	k := viz.Slider("k", 0, 10)
+	scaled := func(x *tensor.Tensor) *tensor.Tensor { return x.Mul(k.Float()) }
+	compiled := graph.Compile(scaled)
+	for _, value := range []float64{2, 3, 4} {
+		if k.Set(value); compiled(tensor.Ones()).Item() != value {
+			t.Errorf("with the slider at %v, the result is %v", value, compiled(tensor.Ones()))
+		}
+	}
+	if _, err := graph.Trace(scaled, tensor.Ones()); err == nil || !strings.Contains(err.Error(), "pass it in as a tensor") {
+		t.Errorf("tracing gives %v", err)
 	}
 }
