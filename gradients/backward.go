@@ -33,7 +33,7 @@ func (t *recorder) gradient(op string, targets, seeds, sources []*tensor.Tensor)
 	}
 	p := t.beginPass(op, targets, seeds, sources)
 	p.needNoneOrphaned(op, sources)
-	p.noteUntrained(sources)
+	p.noteOutsiders(sources)
 	if remains := p.remains; p.norms != nil {
 		defer func() {
 			t.mu.Lock()

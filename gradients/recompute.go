@@ -23,14 +23,18 @@ func Recompute(f func(*tensor.Tensor) *tensor.Tensor) func(*tensor.Tensor) *tens
 
 const recomputeOp = "Recompute"
 
+// An inspector is a handler, such as that of nn.Capture, that takes gradients by the tensors inside a function.
+type inspector interface{ Inspects() }
+
 // RecomputeN is [Recompute] for a function of several inputs and results.
 func RecomputeN(f func(...*tensor.Tensor) []*tensor.Tensor) func(...*tensor.Tensor) []*tensor.Tensor {
 	needFunc(recomputeOp, f != nil)
 	return func(inputs ...*tensor.Tensor) []*tensor.Tensor {
 		raw.Need(recomputeOp, inputs...)
 		handlers := scope.Current().Handlers
-		// With no tape there is nothing to save, and forward mode needs each op as it runs.
-		if !slices.ContainsFunc(handlers, scope.Is[*recorder]) || slices.ContainsFunc(handlers, scope.Is[*forwardMode]) {
+		// With no tape there is nothing to save, and forward mode and inspectors need each op as it runs.
+		if !slices.ContainsFunc(handlers, scope.Is[*recorder]) || slices.ContainsFunc(handlers, scope.Is[*forwardMode]) ||
+			slices.ContainsFunc(handlers, scope.Is[inspector]) {
 			return callN(recomputeOp, f, inputs)
 		}
 		s := runSegment(recomputeOp, f, inputs, true)

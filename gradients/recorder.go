@@ -53,8 +53,8 @@ type record struct {
 	holes   []hole
 	// captured has the slots of the variables that an nn.Func uses and that may be in no list of parameters.
 	captured []int
-	// unoptimized has those of the trainable variables that no optimiser has.
-	unoptimized []int
+	// variables has those of all the variables.
+	variables []int
 }
 
 const untracked = -1
@@ -86,7 +86,7 @@ var spareRecords sync.Pool
 func (r *record) recycle() {
 	clear(r.nodes)
 	clear(r.tensors)
-	spareRecords.Put(&record{nodes: r.nodes[:0], tensors: r.tensors[:0], slots: r.slots[:0]})
+	spareRecords.Put(&record{nodes: r.nodes[:0], tensors: r.tensors[:0], slots: r.slots[:0], variables: r.variables[:0]})
 }
 
 func newRecorder(s settings) *recorder {
@@ -159,9 +159,7 @@ func (t *recorder) track(x *eager.Tensor) int {
 		if t.indexed[x] = slot; v.Captured.Load() && !v.Listed.Load() {
 			t.captured = append(t.captured, slot)
 		}
-		if !v.Optimized.Load() && raw.Public(x).Trainable() {
-			t.unoptimized = append(t.unoptimized, slot)
-		}
+		t.variables = append(t.variables, slot)
 		return slot
 	}
 	if slots, variables := x.Tag().Missed(t.id); slots != nil || variables != nil {

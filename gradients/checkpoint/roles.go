@@ -21,7 +21,7 @@ type roles struct {
 	Trainable []string `json:"trainable"`
 	// Names has those of the variables whose keys are only positions in a list.
 	Names map[string]string `json:"names,omitempty"`
-	// Labels has the classes of each classifier, by the key of its last weight.
+	// Labels has the classes of each classifier, by the key of its last weight, and the alpha of each adapter, by that of its B.
 	Labels map[string][]string `json:"labels,omitempty"`
 }
 
@@ -75,7 +75,7 @@ func (r *restoration) checkRoles() {
 	}
 	for _, key := range slices.Sorted(maps.Keys(own.Labels)) {
 		if saved := r.Labels[key]; saved != nil && !slices.Equal(saved, own.Labels[key]) {
-			r.faultf("%q was saved for the labels %.200s, but the model has %.200s; give pretrained.Load the saved ones, in that order",
+			r.faultf("%q was saved for %.200s, but the model has %.200s; give pretrained.Load the saved labels in that order, or nn.AddLoRA the saved alpha",
 				key, mustMarshal(saved), mustMarshal(own.Labels[key]))
 		}
 	}

@@ -1,6 +1,8 @@
 package checkpoint
 
 import (
+	"errors"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -122,5 +124,20 @@ func TestAModelsOwnListsLoadUnderAnyName(t *testing.T) {
 	must(t, Load(folder, State{"net": both.Teacher, "blocks": both.Teacher.Blocks}))
 	if contents(State{"net": both.Teacher}) != contents(State{"net": both.Student}) {
 		t.Error("the teacher differs")
+	}
+}
+
+func TestAdaptersLoadOnlyWithTheirAlpha(t *testing.T) {
+	adapted := func(alpha float64) State {
+		model := nn.Linear(2, 2)
+		nn.AddLoRA(model, 1, alpha)
+		return State{"model": model}
+	}
+	uri := filepath.Join(t.TempDir(), "x.safetensors")
+	if err := errors.Join(Save(uri, adapted(4)), Load(uri, adapted(4))); err != nil {
+		t.Fatal(err)
+	}
+	if err := Load(uri, adapted(32)); err == nil || !strings.Contains(err.Error(), `saved for ["alpha 4"], but the model has ["alpha 32"]`) {
+		t.Errorf("with another alpha, the load gives %v", err)
 	}
 }

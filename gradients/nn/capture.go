@@ -3,11 +3,13 @@ package nn
 import (
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/gonabla/gonabla/gradients"
+	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/rules"
 	"github.com/gonabla/gonabla/internal/core/scope"
@@ -57,6 +59,7 @@ func Capture(model any, f func() *tensor.Tensor, paths ...string) *Recording {
 	layers := c.attach(op, model, paths)
 	c.tape = gradients.NewTape()
 	defer c.tape.Close()
+	c.recorder = scope.Innermost[eager.Differentiator](scope.Current().Handlers)
 	c.run(f)
 	for i, path := range paths {
 		needSeen(op, path, layers[i])
@@ -72,6 +75,9 @@ type capture struct {
 	scope.Closable
 	census census
 	tape   *gradients.Tape
+	// recorder is the tape's handler. unrecorded is a layer that was called where that is hidden.
+	recorder   scope.Handler
+	unrecorded *member
 	// stops has what detach must call.
 	stops []func()
 
@@ -80,6 +86,9 @@ type capture struct {
 	// last is the layer of the latest activation.
 	last *member
 }
+
+// Inspects has gradients.Recompute call its function as it is.
+func (*capture) Inspects() {}
 
 // openCaptures spares the layers a look at their goroutine's handlers.
 var openCaptures atomic.Int32
@@ -93,6 +102,10 @@ func (c *capture) run(f func() *tensor.Tensor) {
 }
 
 func (c *capture) differentiate() {
+	if c.unrecorded != nil {
+		raw.Failf("Capture", "the layer at %q was called inside a function with a gradient of its own, as from gradients.Custom, so its output has none; "+
+			"capture a layer outside that, or have Capture's function return nil", c.unrecorded.path)
+	}
 	var outputs []*tensor.Tensor
 	var activations []*Activation
 	for i := range c.Activations {
@@ -121,6 +134,11 @@ func eachCapture(f func(*capture)) {
 			}()
 		}
 	}
+}
+
+func isCaptured() (found bool) {
+	eachCapture(func(*capture) { found = true })
+	return found
 }
 
 // keep saves a tensor from the arena that would free it. Of a variable, it returns the present value.
@@ -162,8 +180,12 @@ func record(call *frame, x, y *tensor.Tensor) *tensor.Tensor {
 		if y == x { // as from Dropout in evaluation. The gradient must not include that of x's other uses
 			y = gradients.IdentityN(y)[0]
 		}
-		if y = keep(y); y.DType().Is(backend.Inexact) {
-			c.tape.Watch(y) // it may depend on no variable
+		// The output is watched, since it may depend on no variable.
+		if y = keep(y); y.DType().Is(backend.Inexact) && raw.Try(func() { c.tape.Watch(y) }) != nil {
+			raw.Failf("Capture", "the layer at %q was called on one example of a Vmap; call the model on the whole batch, or call Capture inside the Vmap's function", layer.path)
+		}
+		if !slices.Contains(scope.Current().Handlers, c.recorder) {
+			c.unrecorded = layer
 		}
 		c.Activations = append(c.Activations, Activation{Path: layer.path, Input: keep(x), Output: y})
 		c.last, layer.called = layer, true

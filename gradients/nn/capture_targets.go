@@ -24,6 +24,7 @@ type member struct {
 	// value is the layer itself and not a pointer to it. It is addressable.
 	value reflect.Value
 	// holder is the nearest layer around it that is announced, which means that its calls push a frame.
+	// One in a Sequential has none, since the frame of its own slot tells it apart.
 	holder    *member
 	announced bool
 	// inline is set if no pointer leads to it, so that a loop or an assignment copies it.
@@ -71,7 +72,7 @@ func (c *capture) attach(op string, model any, paths []string) [][]*member {
 		v := c.census.add(at, enclosing)
 		enclosing = append(enclosing, v)
 		if v.announced = v.announced || intercepted[t]; slot != nil && slot.Path == at.Path {
-			c.census.bySlot[slot.Addr().Interface().(*Layer)], v.announced = v.member, true
+			c.census.bySlot[slot.Addr().Interface().(*Layer)], v.announced, v.holder = v.member, true, nil
 		}
 		for i, path := range paths {
 			if matches(patternOf(path), namesOf(at.Path)) {

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gonabla/gonabla/gradients"
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/internal/testkit/torchtest"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -106,4 +107,25 @@ func TestCaptureTellsTwinsApartByTheirPlaces(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestCaptureFollowsRecomputeAndALastState(t *testing.T) {
+	model, x := &struct {
+		In   *nn.LinearLayer
+		LSTM *nn.LSTMLayer
+	}{nn.Linear(2, 3), nn.LSTM(3, 2)}, tensor.Randn(2, 4, 2)
+	whole := func(x T) T { return model.LSTM.Forward(model.In.Forward(x)).Slice(1, 3, 4) }
+	last := func(x T) T {
+		_, h, _ := model.LSTM.Run(model.In.Forward(x), nil, nil)
+		return h
+	}
+	capture := func(f func(T) T) *nn.Recording { return nn.Capture(model, func() T { return f(x) }, "*") }
+	want := capture(whole)
+	for name, f := range map[string]func(T) T{"Recompute": gradients.Recompute(whole), "the last state": last} {
+		for _, path := range []string{"In", "LSTM"} {
+			torchtest.Near(t, name+" at "+path, capture(f).At(path).Gradient, want.At(path).Gradient, 1e-6)
+		}
+	}
+	needError(t, "a gradient of its own", func() { capture(gradients.Custom(whole, func(x, _, _ T) T { return x })) })
+	needError(t, "one example of a Vmap", func() { capture(gradients.Vmap(model.In.Forward)) })
 }

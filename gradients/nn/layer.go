@@ -116,8 +116,7 @@ func forwardUnsealed(layer Layer, x *tensor.Tensor) *tensor.Tensor {
 // forwardSealed frees each layer's input as it goes, so that the next output finds that buffer in the cache.
 // It adds to *done the layers that it finishes.
 func forwardSealed(layers []Layer, input *tensor.Tensor, done *int) *tensor.Tensor {
-	x, captured := input, false
-	eachCapture(func(*capture) { captured = true }) // which shows each layer's input afterwards
+	x, captured := input, isCaptured() // which shows each layer's input afterwards
 	for _, layer := range layers {
 		if _, ok := layer.(*FuncLayer); ok && x != input && !captured { // a built-in one is a single op, or a composite
 			raw.Inner(x).Donate()

@@ -39,7 +39,9 @@ func uniformVariable(fanIn int, shape ...int) *tensor.Tensor {
 }
 
 func uniformWithin(bound float64, shape ...int) *tensor.Tensor {
-	return newVariable(func() *tensor.Tensor { return tensor.Rand(shape...).Mul(2 * bound).Sub(bound) })
+	v := newVariable(func() *tensor.Tensor { return tensor.Rand(shape...).Mul(2 * bound).Sub(bound) })
+	raw.Inner(v).Variable().Random.Store(true)
+	return v
 }
 
 // newVariable makes a variable, and frees what went into its first value.

@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
@@ -21,7 +22,7 @@ type Adapter struct {
 
 // AddLoRA freezes a model, and gives a trainable [Adapter] to each Linear at or below the
 // paths, which are as for [ParamsAt], or to every Linear if there are none. The model's
-// results do not change until it trains. Adapters that it has already are left as they are.
+// results do not change until it trains. Other layers' adapters are left as they are, and a layer that has one is an error.
 //
 //	nn.AddLoRA(model, 8, 16, "**.Query", "**.Value")
 //	opt := optim.AdamW(nn.Params(model), 2e-4)
@@ -51,6 +52,7 @@ func AddLoRA(model any, rank int, alpha float64, paths ...string) {
 			B:     beside(func() *tensor.Tensor { return tensor.Zeros(out, rank) }),
 			scale: alpha / float64(rank),
 		}
+		named.SetLabels(adapters[l].B, []string{fmt.Sprint("alpha ", alpha)})
 	})
 	if len(adapters) == 0 {
 		raw.Failf(op, "there is no Linear at the paths %q", paths)

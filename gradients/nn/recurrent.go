@@ -41,14 +41,14 @@ func (l *LSTMLayer) Run(x, h, c *tensor.Tensor) (y, lastH, lastC *tensor.Tensor)
 		state[1] = gate(1).Sigmoid().Mul(state[1]).Add(gate(0).Sigmoid().Mul(gate(2).Tanh()))
 		state[0] = gate(3).Sigmoid().Mul(state[1].Tanh())
 	})
-	return Observe(l, x, y), last[0], last[1]
+	y, lastH = observeSequence(l, x, y, last[0])
+	return y, lastH, last[1]
 }
 
 // allAtOnce is a recurrentSweep. It needs a plain hidden layer, whose calls no capture is waiting for.
 func (l *LSTMLayer) allAtOnce(fromInput *tensor.Tensor, state []*tensor.Tensor) *tensor.Tensor {
-	weight, bias, captured := l.Hidden.Weight, l.Hidden.Bias, false
-	eachCapture(func(*capture) { captured = true })
-	if captured || l.Hidden.Scales != nil || l.Hidden.Adapter != nil || bias != nil && bias.DType() != weight.DType() {
+	weight, bias := l.Hidden.Weight, l.Hidden.Bias
+	if isCaptured() || l.Hidden.Scales != nil || l.Hidden.Adapter != nil || bias != nil && bias.DType() != weight.DType() {
 		return nil
 	}
 	if autocast.Enabled() && autocast.Converts(weight.DType()) {
@@ -100,7 +100,16 @@ func (l *GRULayer) Run(x, h *tensor.Tensor) (y, last *tensor.Tensor) {
 		fresh := input(2).Add(reset.Mul(hidden(2))).Tanh()
 		state[0] = fresh.Add(update.Mul(state[0].Sub(fresh)))
 	})
-	return Observe(l, x, y), states[0]
+	return observeSequence(l, x, y, states[0])
+}
+
+// observeSequence is Observe for a recurrent layer. Under a capture, the last hidden
+// state is cut from the output, so that the output's gradient counts its uses too.
+func observeSequence(layer any, x, y, last *tensor.Tensor) (_, _ *tensor.Tensor) {
+	if y = Observe(layer, x, y); isCaptured() && raw.Shape(y)[1] != 0 {
+		last = y.Narrow(1, -1, 1).Squeeze(1)
+	}
+	return y, last
 }
 
 // hasKernel reports whether these inputs suit a recurrent primitive, which only the CPU has.

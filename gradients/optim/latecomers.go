@@ -4,16 +4,20 @@ package optim
 // as by a new head or adapters, and that one would never train.
 
 import (
+	"cmp"
 	"slices"
+	"sync/atomic"
 
 	"github.com/gonabla/gonabla/gradients/internal/named"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
+	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
 // A roster is what an optimiser knows of the models that its parameters came from.
 type roster struct {
+	number uint64
 	models []*eager.Model
 	// original has the ids of the variables that they had when it was made, and newest is the last id that there was.
 	original map[uint64]bool
@@ -22,9 +26,12 @@ type roster struct {
 	cleared []uint64
 }
 
+var optimizers atomic.Uint64
+
 func newRoster(params []*tensor.Tensor) roster {
-	r := roster{original: map[uint64]bool{}, newest: eager.VariableCount()}
+	r := roster{number: optimizers.Add(1), original: map[uint64]bool{}, newest: eager.VariableCount()}
 	for _, param := range raw.Inners(params) {
+		param.Variable().Optimizer.Store(r.number)
 		if model := param.Variable().Model.Load(); model != nil && !slices.ContainsFunc(r.models, model.Is) {
 			r.models = append(r.models, model)
 		}
@@ -41,33 +48,36 @@ func (r *roster) eachVariable(visit func(path string, v *eager.Variable)) {
 	}
 }
 
-// needNoLatecomer panics if the loss depends on a variable that no optimiser has, and that has
-// joined the model or taken a parameter's place. Any other, such as a teacher's, is the user's choice.
-func (o *Optimizer) needNoLatecomer(grads []*tensor.Tensor) {
-	const cure = "make the optimiser again after changing the model, or give the new part one of its own, or freeze that part"
-	var untrained []uint64
-	var idle *tensor.Tensor
-	for i, param := range o.params {
-		if ids := raw.Inner(param).Variable().Untrained.Swap(nil); ids != nil {
-			untrained = *ids
-		}
-		if idle == nil && grads[i] == nil && param.Trainable() {
-			idle = param
-		}
-	}
+// needNoLatecomer panics if the loss depends on a variable that has joined the model, or on a new layer on top of
+// it, and that has no optimiser or only one that has replaced this. Any other, such as a teacher's, is the user's choice.
+func (o *Optimizer) needNoLatecomer() {
+	const cure = "make the optimiser after changing the model and use that one, or give the new part one of its own, or freeze that part"
 	r := &o.roster
-	if untrained = slices.DeleteFunc(slices.Clone(untrained), func(id uint64) bool { return r.original[id] }); len(untrained) == 0 {
-		return
+	var outsiders []eager.Outsider
+	var successor uint64
+	for _, param := range raw.Inners(o.params) {
+		if found := param.Variable().Outsiders.Swap(nil); found != nil {
+			outsiders, successor = *found, max(successor, param.Variable().Optimizer.Load())
+		}
 	}
-	if !slices.Equal(untrained, r.cleared) {
+	var suspects []uint64
+	var head *backend.Spec
+	for _, v := range outsiders {
+		if !r.original[v.ID] && (v.Optimizer == 0 || v.Optimizer == successor && successor != r.number) {
+			if suspects = append(suspects, v.ID); v.ID > r.newest {
+				head = cmp.Or(head, v.Head)
+			}
+		}
+	}
+	if suspects != nil && !slices.Equal(suspects, r.cleared) {
 		r.eachVariable(func(path string, v *eager.Variable) {
-			if slices.Contains(untrained, v.ID()) && !v.Optimized.Load() {
-				raw.Failf("Optimizer", "the model has gained the parameter %q since the optimiser was made, so that would never train; %s", path, cure)
+			if slices.Contains(suspects, v.ID()) {
+				raw.Failf("Optimizer", "the model has gained the parameter %q since this optimiser was made, so its steps would never train that; %s", path, cure)
 			}
 		})
-		r.cleared = untrained
+		r.cleared = suspects
 	}
-	if idle != nil && slices.Max(untrained) > r.newest {
-		raw.Failf("Optimizer", "the loss does not use the parameter %q, and uses a newer variable that no optimiser has, which would never train; %s", idle.Name(), cure)
+	if head != nil {
+		raw.Failf("Optimizer", "the loss passes through a layer that is newer than this optimiser, whose %v would keep its random values; %s", *head, cure)
 	}
 }

@@ -14,14 +14,20 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
+type applied func(*tensor.Tensor) *tensor.Tensor
+
+func (f applied) Forward(x *tensor.Tensor) *tensor.Tensor { return f(x) }
+
 var globalModel struct{ Body, Head nn.Layer }
 
 func TestAParameterThatWouldNeverTrainIsAnError(t *testing.T) {
 	type model struct {
 		Body *nn.SequentialLayer
 		Head nn.Layer
+		// Unused is in the optimiser, and gets no gradient.
+		Unused nn.Layer
 	}
-	const gained, newer = "the model has gained the parameter ", `does not use the parameter "Head.Weight", and uses a newer variable`
+	const gained, newer = "the model has gained the parameter ", "passes through a layer that is newer"
 	early := nn.Linear(1, 1)
 	// Each change returns the model to go on with, and a layer outside it that the loss uses too.
 	changes := map[string]struct {
@@ -30,7 +36,7 @@ func TestAParameterThatWouldNeverTrainIsAnError(t *testing.T) {
 	}{
 		"a new head":          {func(m *model) (*model, nn.Layer) { m.Head = nn.Linear(1, 1); return m, nil }, gained + `"Head.Weight"`},
 		"a head made earlier": {func(m *model) (*model, nn.Layer) { m.Body.Layers = append(m.Body.Layers, early); return m, nil }, gained + `"Body.1.Weight"`},
-		"a new model":         {func(m *model) (*model, nn.Layer) { return &model{m.Body, nn.Linear(1, 1)}, nil }, newer},
+		"a new model":         {func(m *model) (*model, nn.Layer) { return &model{m.Body, nn.Linear(1, 1), nil}, nil }, newer},
 		"another dtype":       {func(m *model) (*model, nn.Layer) { nn.As(m.Head, tensor.Float64); return m, nil }, gained + `"Head.Weight"`},
 		"adapters": {func(m *model) (*model, nn.Layer) {
 			nn.AddLoRA(m.Body, 1, 1)
@@ -46,7 +52,21 @@ func TestAParameterThatWouldNeverTrainIsAnError(t *testing.T) {
 			optim.SGD(nn.Params(m.Head), 0.1)
 			return m, nil
 		}, ""},
-		"a teacher": {func(m *model) (*model, nn.Layer) { return m, nn.Linear(1, 1) }, ""},
+		"a head on top": {func(m *model) (*model, nn.Layer) { return m, nn.Linear(1, 1) }, newer},
+		"a later optimiser of it all": {func(m *model) (*model, nn.Layer) {
+			m.Head, m.Unused = nn.Linear(1, 1), nil
+			optim.SGD(nn.Params(m), 0.1)
+			return m, nil
+		}, gained + `"Head.Weight"`},
+		"a loaded critic": {func(m *model) (*model, nn.Layer) {
+			critic := nn.Linear(1, 1)
+			_ = nn.SetState(critic, nn.State(early))
+			return m, critic
+		}, ""},
+		"a teacher and a weight": {func(m *model) (*model, nn.Layer) {
+			teacher, weight := nn.Linear(2, 1), tensor.Variable(tensor.Ones())
+			return m, applied(func(y *tensor.Tensor) *tensor.Tensor { return y.Sub(teacher.Forward(tensor.Ones(1, 2))).Mul(weight) })
+		}, ""},
 	}
 	steps := map[string]func(opt *optim.Optimizer, loss func() *tensor.Tensor){
 		"Minimize": func(opt *optim.Optimizer, loss func() *tensor.Tensor) { opt.Minimize(loss) },
@@ -61,7 +81,7 @@ func TestAParameterThatWouldNeverTrainIsAnError(t *testing.T) {
 	for name, c := range changes {
 		for way, step := range steps {
 			t.Run(name+"/"+way, func(t *testing.T) {
-				m, outside := &model{nn.Sequential(nn.Linear(2, 1)), nn.Linear(1, 1)}, nn.Layer(nil)
+				m, outside := &model{nn.Sequential(nn.Linear(2, 1)), nn.Linear(1, 1), nn.Linear(1, 1)}, nn.Layer(nil)
 				opt := optim.SGD(nn.Params(m), 0.1, optim.Group(nn.Params(m.Body), optim.Rate(0.01)))
 				loss := func() *tensor.Tensor {
 					y := m.Head.Forward(m.Body.Forward(tensor.Ones(1, 2)))

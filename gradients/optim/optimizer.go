@@ -62,7 +62,6 @@ func newOptimizer(params []*tensor.Tensor, rate float64, options []Option, a alg
 		}
 		seen[param] = true
 		raw.Inner(param).Variable().Listed.Store(true)
-		raw.Inner(param).Variable().Optimized.Store(true)
 		o.state().Slots = append(o.state().Slots, newSlots(param, recipes[i].slots))
 	}
 	o.rate, o.steps = zerosBeside(params[0], tensor.Float64, nil), zerosBeside(params[0], tensor.Int64, nil)

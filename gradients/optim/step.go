@@ -56,7 +56,8 @@ func (o *Optimizer) descend(op string, parts int, loss func(int) *tensor.Tensor)
 		}
 	}
 	if !slices.ContainsFunc(sums, func(g *tensor.Tensor) bool { return g != nil }) {
-		raw.Failf(op, "the loss depends on none of the %d parameters, or only on frozen ones; compute it inside the function, from the optimiser's own model, and make the optimiser after nn.AddLoRA", len(o.params))
+		raw.Failf(op, "the loss depends on none of the %d parameters, or only on frozen ones; compute it inside the function, from the optimiser's own model. "+
+			"Unfreeze what should train, and make the optimiser again if the model has new parameters", len(o.params))
 	}
 	o.step(sums, total)
 	raw.Release(sums...)
@@ -126,7 +127,7 @@ func (o *Optimizer) Apply(grads []*tensor.Tensor) {
 
 // step makes one update. Observers see the gradients as they are before clipping.
 func (o *Optimizer) step(grads []*tensor.Tensor, loss *tensor.Tensor) {
-	o.needNoLatecomer(grads)
+	o.needNoLatecomer()
 	o.follow()
 	rate := o.rate
 	if o.settings.schedule != nil {

@@ -223,6 +223,6 @@ func TestACheckpointLoadsOnlyUnderItsLabels(t *testing.T) {
 		if err := errors.Join(checkpoint.Save(saved, state("spam", "ham")), checkpoint.Load(saved, state("spam", "ham"))); err != nil {
 			t.Fatal(err)
 		}
-		needError(t, checkpoint.Load(saved, state("ham", "spam")), `labels ["spam","ham"], but the model has ["ham","spam"]`)
+		needError(t, checkpoint.Load(saved, state("ham", "spam")), `saved for ["spam","ham"], but the model has ["ham","spam"]`)
 	}
 }

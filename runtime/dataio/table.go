@@ -162,7 +162,14 @@ func (t *Table) findTyped(op, name string, want column.Type) *column.Column {
 	c := t.find(op, name)
 	if c.Type != want {
 		advice := map[column.Type]string{column.Time: "convert it with AsTimes", column.Text: "load it with dataio.Text"}[want]
-		raw.Failf(op, "column %q holds %s, not %s; %s", name, c.TypeName(), column.Meta{Type: want}.TypeName(), advice)
+		example := ""
+		for i := 0; c.Type == column.Text && example == "" && i < t.rows; i++ {
+			_, _, monthFirst := column.ParseTime(c.Text(i), false)
+			if _, _, dayFirst := column.ParseTime(c.Text(i), true); !monthFirst && !dayFirst && !c.IsMissing(i) {
+				example = t.example(c, i)
+			}
+		}
+		raw.Failf(op, "column %q holds %s%s, not %s; %s", name, c.TypeName(), example, column.Meta{Type: want}.TypeName(), advice)
 	}
 	return c
 }

@@ -139,7 +139,7 @@ func (t *Table) parseNumbers(c *column.Column) (*column.Column, error) {
 	numbers, err := delimited.Retyped(c, lines, o)
 	if err == nil && !numbers.IsNumeric() {
 		i := firstWithOtherMark(c)
-		return nil, c.Errorf(t.lineOf(i), "%.40q and the other numbers of its file do not agree on a decimal mark; load it with LoadTable, and mend the column with MapText", c.Text(i))
+		return nil, c.Errorf(t.lineOf(i), "%.40q and the other numbers of its file do not agree on a decimal mark; in a table from LoadTable, mend the column with MapText", c.Text(i))
 	}
 	return numbers, err
 }

@@ -8,11 +8,12 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// labels has the names of the classes, by the id of a classifier's last weight. They go with
-// the variable and not with its model, since a checkpoint may be given a mere list of variables.
+// labels has what a variable's values mean, by its id: the classes of a classifier's last
+// weight, or the alpha of an adapter. They go with the variable and not
+// with its model, since a checkpoint may be given a mere list of variables.
 var labels sync.Map
 
-// SetLabels notes the classes for which a variable's rows stand.
+// SetLabels notes what a checkpoint must agree with to load into a variable.
 func SetLabels(variable *tensor.Tensor, classes []string) {
 	if v := raw.Inner(variable).Variable(); v != nil && classes != nil {
 		labels.Store(v.ID(), classes)

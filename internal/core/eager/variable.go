@@ -11,6 +11,7 @@ import (
 	"github.com/gonabla/gonabla/internal/core/deferral"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/scope"
+	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
 
@@ -27,12 +28,13 @@ type Variable struct {
 	Frozen atomic.Bool
 	// Listed is set once nn.Params has returned the variable, or an optimiser has taken it.
 	Listed atomic.Bool
-	// Model is set by nn.Params, and Optimized once an optimiser has taken the variable.
+	// Model is set by nn.Params. Optimizer is the number of the latest optimiser to take the variable, or 0.
 	Model     atomic.Pointer[Model]
-	Optimized atomic.Bool
-	// Untrained has the ids of the trainable variables that no optimiser has, among those used by
-	// the latest loss whose gradient was taken by this one. It is kept only for an Optimized variable.
-	Untrained atomic.Pointer[[]uint64]
+	Optimizer atomic.Uint64
+	// Random is set while the variable has the random values that its layer was made with.
+	Random atomic.Bool
+	// Outsiders has those of the latest loss whose gradient was taken by the variable, if an optimiser has that.
+	Outsiders atomic.Pointer[[]Outsider]
 	// Captured is set once a model's nn.Func has read the variable under a tape.
 	Captured atomic.Bool
 	// Opaque is set by nn.Params to the path of a field of the variable's model that it could not look into.
@@ -48,6 +50,13 @@ type Variable struct {
 
 	mu      sync.RWMutex
 	current *storage
+}
+
+// An Outsider is a trainable variable that a loss depends on, besides an optimiser's own.
+type Outsider struct {
+	ID, Optimizer uint64
+	// Head is its spec if it is Random and acts on what that optimiser's parameters have computed.
+	Head *backend.Spec
 }
 
 // A Model is a weak reference to a pointer or a map of a type, in which a variable lies at some depth.
@@ -180,6 +189,7 @@ func (ls *locks) acquire() {
 	for _, l := range *ls {
 		if l.write {
 			l.variable.mu.Lock()
+			l.variable.Random.Store(false)
 		} else {
 			l.variable.mu.RLock()
 		}
