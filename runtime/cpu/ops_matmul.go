@@ -120,12 +120,15 @@ func matMulFloat[T float](multiply func(c, a, b gemm.Matrix[T], options gemm.Opt
 			parts, errors = scratch[T](j, len(out)), scratch[T](j, len(out))
 			clear(errors)
 		}
+		// A small result stays in cache for a pass of its own. That is quicker than going
+		// by blocks, where each short row prefetches a part of another thread's.
+		byBlock := epilogue != nil && parts == nil && len(out) > 2*taskElements
 		kept := keptMatrix(j, &a, &b)
 		// Sixteen multiplications cost about what one element of an elementwise op does.
 		parallel(j.Cancel, len(out)/size, size*a.cols/16, func(from, to int) {
 			for i := from; i < to; i++ {
 				options := gemm.Options{Cancelled: j.Cancel.Cancelled}
-				if epilogue != nil && parts == nil {
+				if byBlock {
 					options.Finish = func(block gemm.Block) { epilogue.finish(i*size, b.cols, block) }
 				}
 				sumTerms := func(dst []T, start int) {
@@ -145,7 +148,7 @@ func matMulFloat[T float](multiply func(c, a, b gemm.Matrix[T], options gemm.Opt
 				}
 			}
 		})
-		if poll(j.Cancel); parts != nil {
+		if poll(j.Cancel); !byBlock {
 			epilogue.finishAll()
 		}
 	}
