@@ -1,14 +1,14 @@
 package dataio_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strconv"
-	"strings"
+	"slices"
 	"testing"
 	"time"
 
@@ -18,16 +18,19 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// tries is how many times each side runs. The ratios are those of the best times. Run with -benchtime 1x.
-const tries = 5
+// Run these with -benchtime 1x.
+
+func seconds(f func()) float64 {
+	runtime.GC()
+	start := time.Now()
+	f()
+	return time.Since(start).Seconds()
+}
 
 func bestSeconds(f func()) float64 {
 	best := math.Inf(1)
-	for range tries {
-		runtime.GC()
-		start := time.Now()
-		f()
-		best = min(best, time.Since(start).Seconds())
+	for range 5 {
+		best = min(best, seconds(f))
 	}
 	return best
 }
@@ -57,8 +60,8 @@ import os, sys, timeit, pandas as pd
 os.chdir(sys.argv[1])
 trips, riders = pd.read_csv("trips.csv", parse_dates=["Pickup"]), pd.read_parquet("riders.parquet")
 trips.to_parquet("trips.parquet")
-for code in sys.argv[3:]:
-    print(min(timeit.repeat(code, number=1, repeat=int(sys.argv[2]), globals=globals())))
+for code in sys.stdin:
+    print(timeit.timeit(code, number=1, globals=globals()), flush=True)
 `
 
 func BenchmarkTables(b *testing.B) {
@@ -85,23 +88,32 @@ func BenchmarkTables(b *testing.B) {
 		{"sort", `trips.sort_values("Distance")`, func() { trips.Sort("Distance") }},
 		{"sort-two", `trips.sort_values(["Zone", "Pickup"])`, func() { trips.Sort("Zone", "Pickup") }},
 	}
-	// measure has pandas write the Parquet file, and time the jobs, and then times ours.
+	// measure has pandas write the Parquet file. The sides then take turns, so that a busy spell slows both.
 	measure := func(rows int) (ours, theirs []float64) {
+		const turns = 11
 		dir = saveTrips(b, rows)
-		arguments := []string{"-c", timePandas, dir, strconv.Itoa(tries)}
-		for _, job := range jobs {
-			arguments = append(arguments, job.pandas)
+		pandas := exec.Command(python, "-c", timePandas, dir)
+		requests, _ := pandas.StdinPipe() // these fail only on a command that has started
+		answers, _ := pandas.StdoutPipe()
+		check(b, pandas.Start())
+		inPandas := func(code string) (seconds float64) {
+			fmt.Fprintln(requests, code)
+			_, err := fmt.Fscanln(answers, &seconds)
+			check(b, err)
+			return seconds
 		}
-		out, err := exec.Command(python, arguments...).Output()
-		check(b, err)
-		for field := range strings.FieldsSeq(string(out)) {
-			seconds, _ := strconv.ParseFloat(field, 64)
-			theirs = append(theirs, seconds)
-		}
+		inPandas("pass")
 		trips, riders = load("trips.csv"), load("riders.parquet")
 		for _, job := range jobs {
-			ours = append(ours, bestSeconds(job.ours))
+			own, peer := make([]float64, turns), make([]float64, turns)
+			for turn := range turns {
+				own[turn], peer[turn] = seconds(job.ours), inPandas(job.pandas)
+			}
+			slices.Sort(own)
+			slices.Sort(peer)
+			ours, theirs = append(ours, own[turns/2]), append(theirs, peer[turns/2])
 		}
+		check(b, errors.Join(requests.Close(), pandas.Wait()))
 		return ours, theirs
 	}
 	for b.Loop() {

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 )
 
 // Tables of up to some hundred rows are compared with pandas. Those beyond the cache take other paths.
@@ -89,6 +90,19 @@ func TestMatchOfIntegers(t *testing.T) {
 		}
 		if err != nil || !slices.Equal(gotLeft, wantLeft) || !slices.Equal(gotRight, wantRight) {
 			t.Fatalf("%v and %v gave %v, %v and %v", left.Ints, right.Ints, gotLeft, gotRight, err)
+		}
+	}
+}
+
+func TestPlainTimesAgreeWithPackageTime(t *testing.T) {
+	for want := time.Date(2, 1, 1, 0, 0, 0, 0, time.UTC); want.Year() < 10_000; want = want.Add(97*24*time.Hour + 3671*time.Second) {
+		if got, _, ok := ParseTime(want.Format(time.DateTime), false); !ok || !got.Equal(want) {
+			t.Fatalf("%v is read as %v", want, got)
+		}
+	}
+	for _, text := range []string{"2023-02-29", "2024-04-31", "2024-1x-01", "2024-01-01 24:00:00"} {
+		if got, ok := parsePlainTime(text); ok {
+			t.Errorf("%s is read as %v", text, got)
 		}
 	}
 }

@@ -75,20 +75,32 @@ func ParseTime(text string, dayFirst bool) (t time.Time, zoned, ok bool) {
 
 // parsePlainTime is a shortcut for 2024-01-31 and 2024-01-31 08:30:00, which are most of the times in large files.
 func parsePlainTime(text string) (t time.Time, ok bool) {
-	ok = (len(text) == 10 || len(text) == 19 && (text[10] == ' ' || text[10] == 'T') && text[13] == ':' && text[16] == ':') && text[4] == '-' && text[7] == '-'
-	var pairs [7]int
-	for k, at := range [...]int{0, 2, 5, 8, 11, 14, 17} {
-		if ok && at < len(text) {
-			tens, ones := text[at]-'0', text[at+1]-'0'
-			pairs[k], ok = int(10*tens+ones), tens <= 9 && ones <= 9
-		}
-	}
-	year, month, day, hour, minute, second := 100*pairs[0]+pairs[1], pairs[2], pairs[3], pairs[4], pairs[5], pairs[6]
-	if !ok || year < 2 || month < 1 || month > 12 || day < 1 || day > 28 || hour > 23 || minute > 59 || second > 59 {
+	if len(text) != 10 && (len(text) != 19 || text[10] != ' ' && text[10] != 'T' || text[13] != ':' || text[16] != ':') || text[4] != '-' || text[7] != '-' {
 		return t, false
 	}
-	return time.Date(year, time.Month(month), day, hour, minute, second, 0, time.UTC), true
+	var worst byte // of the digits
+	pair := func(at int) int64 {
+		tens, ones := text[at]-'0', text[at+1]-'0'
+		worst = max(worst, tens, ones)
+		return int64(10*tens + ones)
+	}
+	year, month, day := 100*pair(0)+pair(2), pair(5), pair(8)
+	var hour, minute, second int64
+	if len(text) > 10 {
+		hour, minute, second = pair(11), pair(14), pair(17)
+	}
+	if worst > 9 || year < 2 || month < 1 || month > 12 || day < 1 || day > int64(monthDays[month]) || hour > 23 || minute > 59 || second > 59 {
+		return t, false
+	}
+	// In years that start in March, a leap day comes last. That is several times quicker than time.Date.
+	const daysTo1970 = 719_468
+	year, month = year-(14-month)/12, (month+9)%12
+	days := 365*year + year/4 - year/100 + year/400 + (153*month+2)/5 + day - 1 - daysTo1970
+	return time.Unix(((24*days+hour)*60+minute)*60+second, 0).UTC(), true
 }
+
+// monthDays leaves a leap day to the general parser.
+var monthDays = [...]uint8{1: 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
 
 // A timeParser consumes text. time.Parse would need a layout for each of hundreds of spellings.
 type timeParser struct {
