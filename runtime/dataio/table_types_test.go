@@ -428,6 +428,16 @@ func TestMisuseOfTablesNamesTheCure(t *testing.T) {
 	}
 }
 
+func TestTimesThatChangeTheirSpellingLate(t *testing.T) {
+	rows := "when\n" + strings.Repeat("2024-02-29\nNA\n", 150)
+	for last, want := range map[string]string{"2024-03-01": "date", "2024-03-01 08:30:00": "time", "Mar 1, 2024": "date", "soon": "string"} {
+		table := loadTable(t, rows+`"`+last+`"`+"\n")
+		if got := table.Column("when").Strings(); table.Type("when") != want || len(got) != 301 || !strings.HasPrefix(got[0], "2024-02-29") || (got[1] == "") == (want == "string") {
+			t.Errorf("with %q last, the table is %v", last, table)
+		}
+	}
+}
+
 // The pieces that the cores take begin inside quoted cells, on blank lines and between rows.
 func TestALargeFileGivesItsRowsInOrder(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))

@@ -3,6 +3,7 @@ package lists
 
 import (
 	"reflect"
+	"slices"
 	"unsafe"
 )
 
@@ -31,4 +32,18 @@ func Span(from, to int) []int {
 func Bytes(slice any) []byte {
 	v := reflect.ValueOf(slice)
 	return unsafe.Slice((*byte)(v.UnsafePointer()), v.Len()*int(v.Type().Elem().Size()))
+}
+
+// All reports whether f holds for each element.
+func All[T any](list []T, f func(T) bool) bool {
+	return !slices.ContainsFunc(list, func(v T) bool { return !f(v) })
+}
+
+// AllDiffer reports whether no two elements have the same key.
+func AllDiffer[T any, K comparable](list []T, key func(T) K) bool {
+	seen := map[K]bool{}
+	for _, v := range list {
+		seen[key(v)] = true
+	}
+	return len(seen) == len(list)
 }

@@ -100,8 +100,8 @@ func TestPlainTimesAgreeWithPackageTime(t *testing.T) {
 			t.Fatalf("%v is read as %v", want, got)
 		}
 	}
-	for _, text := range []string{"2023-02-29", "2024-04-31", "2024-1x-01", "2024-01-01 24:00:00"} {
-		if got, ok := parsePlainTime(text); ok {
+	for _, text := range []string{"2023-02-29", "1900-02-29", "2024-04-31", "2024-1x-01", "2024-01-01 24:00:00"} {
+		if got := PlainTime(text); !math.IsNaN(got) {
 			t.Errorf("%s is read as %v", text, got)
 		}
 	}

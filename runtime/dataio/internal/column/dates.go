@@ -1,6 +1,7 @@
 package column
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -50,8 +51,8 @@ func parsePiece(texts []string, dayFirst bool, isMissing func(string) bool) *Col
 // ParseTime reads a date with a year of four digits, such as 2024-01-31, 31.01.2024, 1/31/2024 or
 // Jan 31, 2024, and any time of day and zone after it. A time with no zone is returned in UTC.
 func ParseTime(text string, dayFirst bool) (t time.Time, zoned, ok bool) {
-	if t, ok := parsePlainTime(text); ok {
-		return t, false, true
+	if seconds := PlainTime(text); !math.IsNaN(seconds) {
+		return time.Unix(int64(seconds), 0).UTC(), false, true
 	}
 	p := timeParser{rest: text}
 	year, month, day := p.date(dayFirst)
@@ -73,10 +74,11 @@ func ParseTime(text string, dayFirst bool) (t time.Time, zoned, ok bool) {
 	return t, zoned, true
 }
 
-// parsePlainTime is a shortcut for 2024-01-31 and 2024-01-31 08:30:00, which are most of the times in large files.
-func parsePlainTime(text string) (t time.Time, ok bool) {
+// PlainTime is a shortcut for 2024-01-31 and 2024-01-31 08:30:00, which are most of the
+// times in large files. It returns Unix seconds, or NaN.
+func PlainTime(text string) float64 {
 	if len(text) != 10 && (len(text) != 19 || text[10] != ' ' && text[10] != 'T' || text[13] != ':' || text[16] != ':') || text[4] != '-' || text[7] != '-' {
-		return t, false
+		return math.NaN()
 	}
 	var worst byte // of the digits
 	pair := func(at int) int64 {
@@ -89,18 +91,29 @@ func parsePlainTime(text string) (t time.Time, ok bool) {
 	if len(text) > 10 {
 		hour, minute, second = pair(11), pair(14), pair(17)
 	}
-	if worst > 9 || year < 2 || month < 1 || month > 12 || day < 1 || day > int64(monthDays[month]) || hour > 23 || minute > 59 || second > 59 {
-		return t, false
+	isLeapDay := month == 2 && day == 29 && year%4 == 0 && (year%100 != 0 || year%400 == 0)
+	if worst > 9 || year < 2 || month < 1 || month > 12 || day < 1 || day > int64(monthDays[month]) && !isLeapDay || hour > 23 || minute > 59 || second > 59 {
+		return math.NaN()
 	}
 	// In years that start in March, a leap day comes last. That is several times quicker than time.Date.
 	const daysTo1970 = 719_468
 	year, month = year-(14-month)/12, (month+9)%12
 	days := 365*year + year/4 - year/100 + year/400 + (153*month+2)/5 + day - 1 - daysTo1970
-	return time.Unix(((24*days+hour)*60+minute)*60+second, 0).UTC(), true
+	return float64(((24*days+hour)*60+minute)*60 + second)
 }
 
-// monthDays leaves a leap day to the general parser.
 var monthDays = [...]uint8{1: 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+
+// OfSeconds returns a column of what PlainTime has given for texts of a length. NaN is missing.
+func OfSeconds(meta Meta, seconds []float64, textLength int) *Column {
+	c := &Column{Meta: Meta{Name: meta.Name, Position: meta.Position, Type: Time, DateOnly: textLength == len(time.DateOnly)}, Ints: Make[int64](len(seconds)), Null: make([]bool, len(seconds))}
+	for i, s := range seconds {
+		if c.Null[i] = s != s; s == s {
+			c.Ints[i] = int64(s) * time.Second.Microseconds()
+		}
+	}
+	return c.Settled()
+}
 
 // A timeParser consumes text. time.Parse would need a layout for each of hundreds of spellings.
 type timeParser struct {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
 )
 
@@ -69,7 +70,7 @@ func isHeader(rows []row, width int, o *Options) (bool, error) {
 	if len(c.below) > 1 && len(c.values) == 0 {
 		// The next row may be the header too, unless its words are one mark for no value.
 		next, line := compare(c.below, width, o), c.below[0].line
-		if next.isClearHeader() && !all(next.names, func(j int) bool { return next.top[j] == next.top[next.names[0]] }) {
+		if next.isClearHeader() && !lists.All(next.names, func(j int) bool { return next.top[j] == next.top[next.names[0]] }) {
 			return false, errorAt(line, next.names[0]+1, "%.40q may be a name, a unit or a value; pass dataio.SkipRows(%d) if this row is the header, "+
 				"dataio.SkipRows(%d) and dataio.Names if it has units, or dataio.Header(true) if it is data", next.top[next.names[0]].text, line-1, line)
 		}
@@ -89,18 +90,10 @@ func isHeader(rows []row, width int, o *Options) (bool, error) {
 	return header, nil
 }
 
-func allDiffer[T any](values []T, text func(T) string) bool {
-	seen := map[string]bool{}
-	for _, v := range values {
-		seen[text(v)] = true
-	}
-	return len(seen) == len(values)
-}
-
 // judgeNumbers decides about a row of values above values. It is data unless it may be years, column numbers
 // or a scale such as wavelengths. Any row can stand apart in a saved matrix, so only the first two count there.
 func (c comparison) judgeNumbers(o *Options, saved bool) (header, known bool) {
-	if len(c.below) == 0 || !allDiffer(c.top, func(c cell) string { return c.text }) || !all(c.values, func(j int) bool { return isNumber(c.top[j]) }) {
+	if len(c.below) == 0 || !lists.AllDiffer(c.top, func(c cell) string { return c.text }) || !lists.All(c.values, func(j int) bool { return isNumber(c.top[j]) }) {
 		return false, true
 	}
 	var tops, seconds []float64

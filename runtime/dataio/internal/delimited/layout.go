@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
 )
 
@@ -54,7 +55,7 @@ func findLayout(text string, o *Options) (l layout, err error) {
 		return l, err
 	case hasHeader:
 		return layout{rows[top].after, l.width, &rows[top], rows[top+1:]}, nil
-	case top > 0 && l.width == 2 && s.separator == ',' && o.Separator == 0 && o.Decimal == 0 && all(rows[top:], mayBeOneNumber):
+	case top > 0 && l.width == 2 && s.separator == ',' && o.Separator == 0 && o.Decimal == 0 && lists.All(rows[top:], mayBeOneNumber):
 		return l, errorAt(rows[top].line, 1, "under %.40q there may be one column with decimal commas, or two columns; "+
 			"say which with dataio.Decimal(',') or dataio.Separator(',')", rows[top-1].cells[0].text)
 	}
@@ -97,8 +98,8 @@ func findSeparator(s scanner, o *Options) (byte, error) {
 			}
 		}
 		switch below := rows[min(1, max(len(rows)-1, 0)):]; {
-		case width < 2 || s.separator == ',' && o.Decimal == ',' && all(below, mayBeOneNumber):
-			isOneNumber = isOneNumber || width == 1 && all(below, func(r row) bool { return isNumber(r.cells[0]) })
+		case width < 2 || s.separator == ',' && o.Decimal == ',' && lists.All(below, mayBeOneNumber):
+			isOneNumber = isOneNumber || width == 1 && lists.All(below, func(r row) bool { return isNumber(r.cells[0]) })
 		case s.separator == '\t' && o.TabsExpected:
 			return '\t', nil
 		case s.separator == '|' || s.separator == ' ': // which are common in text too
@@ -139,7 +140,7 @@ func isRegular(rows []row, width int) bool {
 	isOneName := first < top && len(rows[first].cells) == 1 && rows[first].after.passed+1 == rows[first+1].line
 	texts := slices.DeleteFunc(slices.Clone(rows[len(rows)-1].cells), func(c cell) bool { return !IsWords(c.text) })
 	isLikely := !isOneName && (rows[0].before.separator == '|' || 2*len(texts) <= width)
-	return isLikely && top >= 0 && all(rows[top:], func(r row) bool { return len(r.cells) == width })
+	return isLikely && top >= 0 && lists.All(rows[top:], func(r row) bool { return len(r.cells) == width })
 }
 
 // mayBeOneNumber reports whether a row may have been cut at a decimal comma.
@@ -180,7 +181,7 @@ func mendHeader(header *row, below []row, width int) bool {
 	case len(names) == width && isComment(*header) && isNumber(first) && strings.Contains(first.text, "e") && names[0].text != "#" && !slices.ContainsFunc(names, isNumber):
 		names[0].text = strings.TrimPrefix(names[0].text, "# ")
 	case len(names) == width-1 && filledWidth(names) == len(names) && (width > 2 || names[0].quoted) && !isComment(*header) &&
-		!slices.ContainsFunc(names, isNumber) && allDiffer(below, func(r row) string { return r.cells[0].text }):
+		!slices.ContainsFunc(names, isNumber) && lists.AllDiffer(below, func(r row) string { return r.cells[0].text }):
 		header.cells = slices.Concat([]cell{{}}, names)
 	default:
 		return false
@@ -197,8 +198,4 @@ func mayBeTitle(r row, width int) bool {
 		return !isNumber(r.cells[0])
 	}
 	return isComment(r) && strings.HasPrefix(r.cells[0].text+" ", "# ") || filledWidth(r.cells) < width && !slices.ContainsFunc(r.cells, isNumber)
-}
-
-func all[T any](values []T, f func(T) bool) bool {
-	return !slices.ContainsFunc(values, func(v T) bool { return !f(v) })
 }

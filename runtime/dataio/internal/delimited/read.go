@@ -7,6 +7,7 @@ package delimited
 
 import (
 	"cmp"
+	"math"
 	"runtime"
 	"slices"
 	"strconv"
@@ -15,9 +16,6 @@ import (
 	"github.com/gonabla/gonabla/runtime/dataio/internal/column"
 	"github.com/gonabla/gonabla/runtime/dataio/internal/stream"
 )
-
-// pieceBytes is how much of the text one core takes at a time.
-const pieceBytes = 1 << 20
 
 // Options settle what a file leaves open. A zero field leaves it to the file.
 type Options struct {
@@ -58,8 +56,10 @@ type field struct {
 	seen form
 	// isText is set if the user says so. If keepsText is set, a scan fills texts.
 	isText, keepsText bool
-	numbers           []float64
-	texts             column.Dictionary
+	// timeLength is not 0 while each cell is missing or a plain time of that length. numbers then has their seconds.
+	timeLength int
+	numbers    []float64
+	texts      column.Dictionary
 	// decide sets these. grouped is the form, if any, whose mark groups thousands.
 	isNumbers, inDoubt bool
 	grouped            form
@@ -129,8 +129,10 @@ func (r *reader) scan() error {
 	sampled := r.sampled[:min(len(r.sampled), r.mostRows())]
 	for j := range r.fields {
 		hasWords := func(row row) bool { return j < len(row.cells) && IsWords(r.blanked(row.cells[j].text)) }
-		if r.fields[j].isText || slices.ContainsFunc(sampled, hasWords) {
-			r.fields[j].seen, r.fields[j].keepsText = words, true
+		if f, first := &r.fields[j], slices.IndexFunc(sampled, hasWords); f.isText || first >= 0 {
+			if f.seen, f.keepsText = words, true; !f.isText && !r.AllNumbers && !math.IsNaN(column.PlainTime(sampled[first].cells[j].text)) {
+				f.timeLength, f.keepsText = len(sampled[first].cells[j].text), false
+			}
 		}
 	}
 	if err := r.scanOnce(); err != nil || !r.decide() {
@@ -149,14 +151,14 @@ func (r *reader) scanOnce() error {
 	r.Lines = column.Make[int32](room)[:0]
 	for j := range r.fields {
 		f := &r.fields[j]
-		if f.numbers, f.texts = nil, (column.Dictionary{}); !f.seen.has(words) {
+		if f.numbers, f.texts = nil, (column.Dictionary{}); !f.seen.has(words) || f.timeLength > 0 {
 			f.numbers = column.Make[float64](room)[:0]
 		}
 		if f.keepsText {
 			f.texts.Codes = column.Make[int32](room)[:0]
 		}
 	}
-	size := max(pieceBytes, 64*r.width)
+	size := max(1<<20, 64*r.width) // the bytes of a piece
 	readers := append([]*reader{r}, make([]*reader, min(runtime.GOMAXPROCS(0)-1, len(r.data.rest)/size))...)
 	for s := r.data; s.rest != "" && len(r.Lines) < r.mostRows(); {
 		boundary := func(k int) string { return afterLine(s.rest[min(k*size, len(s.rest)):]) }
@@ -198,7 +200,7 @@ func (r *reader) helper(h *reader) *reader {
 	}
 	h.Lines = h.Lines[:0]
 	for j, f := range r.fields {
-		h.fields[j] = field{seen: f.seen, keepsText: f.keepsText, numbers: h.fields[j].numbers[:0], texts: f.texts.Fork(h.fields[j].texts)}
+		h.fields[j] = field{seen: f.seen, timeLength: f.timeLength, keepsText: f.keepsText, numbers: h.fields[j].numbers[:0], texts: f.texts.Fork(h.fields[j].texts)}
 	}
 	return h
 }
@@ -210,7 +212,7 @@ func (r *reader) takeRows(h *reader, passed int) {
 	}
 	for j, from := range h.fields {
 		f := &r.fields[j]
-		f.seen, f.numbers = f.seen|from.seen, append(f.numbers, from.numbers...)
+		f.seen, f.timeLength, f.numbers = f.seen|from.seen, min(f.timeLength, from.timeLength), append(f.numbers, from.numbers...)
 		f.texts.Append(from.texts)
 	}
 }
@@ -220,7 +222,12 @@ func (r *reader) add(f *field, c cell) {
 	if f.keepsText {
 		f.texts.Add(text)
 	}
-	if !f.seen.has(words) {
+	if f.timeLength > 0 {
+		seconds := column.PlainTime(text)
+		if f.numbers = append(f.numbers, seconds); (math.IsNaN(seconds) || len(text) != f.timeLength) && !isMissing(text) {
+			f.timeLength = 0
+		}
+	} else if !f.seen.has(words) {
 		value, form := parse(text)
 		if form == commaOrList && r.data.separator == ';' && !c.quoted {
 			form = comma

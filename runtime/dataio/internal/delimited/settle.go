@@ -52,7 +52,7 @@ func (r *reader) decide() (needsScan bool) {
 		default:
 			f.inDoubt = f.seen.has(doubtful)
 		}
-		if !f.keepsText && (!f.isNumbers || f.inDoubt || f.seen.has(f.grouped|padded|long)) {
+		if !f.keepsText && f.timeLength == 0 && (!f.isNumbers || f.inDoubt || f.seen.has(f.grouped|padded|long)) {
 			f.keepsText, needsScan = true, true
 		}
 	}
@@ -77,6 +77,8 @@ func (r *reader) typed(f *field, texts *column.Column) (*column.Column, error) {
 	}
 	texts.Padded = f.seen.has(padded) && !f.seen.has(words|fractions|pointGroups|commaGroups)
 	switch {
+	case f.timeLength > 0:
+		return column.OfSeconds(texts.Meta, f.numbers, f.timeLength), nil
 	case f.inDoubt:
 		return fail(slices.IndexFunc(texts.Strings(), func(text string) bool { return formOf(text).has(doubtful) }),
 			"%.40q may or may not have a decimal mark; pass dataio.Decimal('.') or dataio.Decimal(',') to LoadTable or Load, or keep the column with dataio.Text and mend it with MapText")

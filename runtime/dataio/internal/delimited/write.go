@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -37,7 +38,7 @@ func needsTextPrefix(text string) bool {
 func isSafeAsItIs(c *column.Column) bool {
 	back, err := Retyped(c, column.Sequence(c.Len()), Options{})
 	return err == nil && back.Type == column.Text && slices.Equal(back.Texts, c.Texts) &&
-		all(c.Texts, func(text string) bool {
+		lists.All(c.Texts, func(text string) bool {
 			return !isFormula(text) || text == "-" || text[0] == '-' && formOf(text) > words
 		})
 }
@@ -128,13 +129,13 @@ func isSavedMatrix(rows []row) bool {
 		v, _ := parse(text)
 		return text == string(appendFloat(nil, v, 64, start.separator)) || text == string(appendFloat(nil, float64(float32(v)), 32, start.separator))
 	}
-	return ends && start.passed == 0 && strings.Contains(",\t", separator) && (all(cells, isInteger) || all(cells, isFloat))
+	return ends && start.passed == 0 && strings.Contains(",\t", separator) && (lists.All(cells, isInteger) || lists.All(cells, isFloat))
 }
 
 // isSavedTable reports whether the top row is all in quotes and no other cell has quotes that it does not need, as Write leaves it.
 func isSavedTable(top []cell, below []row) bool {
 	needless := func(c cell) bool { return c.quoted && c.text != "" && !needsQuotes(c.text) }
-	return all(top, isQuoted) && !slices.ContainsFunc(below, func(r row) bool { return slices.ContainsFunc(r.cells, needless) })
+	return lists.All(top, isQuoted) && !slices.ContainsFunc(below, func(r row) bool { return slices.ContainsFunc(r.cells, needless) })
 }
 
 // Write writes columns under a header. That is in quotes, by which Read tells it from any rows.
