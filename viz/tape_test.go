@@ -80,9 +80,9 @@ func TestLargeTapesFold(t *testing.T) {
 	f, params = sigmoids(500)
 	needAll(t, shownTape(t, f, params, gradients.KeepSizes()), "2,001 ops, folded by layer", "#32")
 
-	lstm := nn.LSTM(2, 2)
-	f = func() *tensor.Tensor { return lstm.Forward(tensor.Ones(1, 40, 2)).Sum() }
-	needAll(t, shownTape(t, f, nn.Params(lstm), gradients.KeepSizes()), "layer Input", "layer Hidden, part 10")
+	gru := nn.GRU(2, 2)
+	f = func() *tensor.Tensor { return gru.Forward(tensor.Ones(1, 40, 2)).Sum() }
+	needAll(t, shownTape(t, f, nn.Params(gru), gradients.KeepSizes()), "layer Input", "layer Hidden, part 10")
 
 	x := tensor.Zeros(2)
 	needAll(t, shownTape(t, func() *tensor.Tensor {
