@@ -75,6 +75,7 @@ func As(model any, dtype tensor.DType) {
 			for _, field := range scales[v] {
 				*field = newScales[v]
 			}
+			raw.Inner(v).Variable().Replaced.Store(true)
 			at.Store(reflect.ValueOf(converted[v])) // which also writes back a layer that a map holds by value
 		}
 	}

@@ -196,3 +196,15 @@ func TestGradCAMOfALinearHeadIsItsClassMap(t *testing.T) {
 	a := nn.Capture(model, func() T { return model.Forward(images).Slice(1, 1, 2) }, "0").At("0")
 	torchtest.Near(t, "the map", a.GradCAM().Mul(30), a.Output.MatMul(head.Weight.At(1)).ReLU(), 1e-5)
 }
+
+func TestAnOptimiserRefusesWhatAsHasReplaced(t *testing.T) {
+	for _, dtype := range []tensor.DType{tensor.Float64, tensor.Int8} {
+		body, head := nn.Linear(2, 2), nn.Linear(2, 1)
+		body.Weight.SetName("body")
+		opt := optim.SGD([]T{body.Weight, body.Bias, head.Weight, head.Bias}, 0.1)
+		nn.As(body, dtype)
+		needError(t, `nn.As has replaced the parameter "body"`, func() {
+			opt.Minimize(func() T { return head.Forward(body.Forward(tensor.Ones(1, 2))).Sum() })
+		})
+	}
+}

@@ -81,3 +81,13 @@ func (o *Optimizer) needNoLatecomer() {
 		raw.Failf("Optimizer", "the loss passes through a layer that is newer than this optimiser, whose %v would keep its random values; %s", *head, cure)
 	}
 }
+
+// needNoneReplaced panics if nn.As has taken a parameter out of its model. The roster cannot see
+// that if the list was written by hand, and so names no model, or if the new weight is quantized.
+func (o *Optimizer) needNoneReplaced(grads []*tensor.Tensor) {
+	for i, param := range o.params {
+		if grads[i] == nil && param.Trainable() && raw.Inner(param).Variable().Replaced.Load() {
+			raw.Failf("Optimizer", "nn.As has replaced the parameter %q, at index %d, so that part of the model would not train; make the optimiser after nn.As", param.Name(), i)
+		}
+	}
+}

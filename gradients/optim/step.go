@@ -128,6 +128,7 @@ func (o *Optimizer) Apply(grads []*tensor.Tensor) {
 // step makes one update. Observers see the gradients as they are before clipping.
 func (o *Optimizer) step(grads []*tensor.Tensor, loss *tensor.Tensor) {
 	o.needNoLatecomer()
+	o.needNoneReplaced(grads)
 	o.follow()
 	rate := o.rate
 	if o.settings.schedule != nil {

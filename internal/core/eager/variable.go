@@ -28,6 +28,8 @@ type Variable struct {
 	Frozen atomic.Bool
 	// Listed is set once nn.Params has returned the variable, or an optimiser has taken it.
 	Listed atomic.Bool
+	// Replaced is set once nn.As has put another variable in its place.
+	Replaced atomic.Bool
 	// Model is set by nn.Params. Optimizer is the number of the latest optimiser to take the variable, or 0.
 	Model     atomic.Pointer[Model]
 	Optimizer atomic.Uint64
