@@ -16,7 +16,7 @@ var allModules = flag.Bool("modules.all", false, "try every published module, an
 
 // published are packages whose own tests are run. The first few are quick, and are always tried.
 var published = []string{
-	"github.com/google/uuid@v1.6.0",
+	"github.com/google/uuid@v1.6.1-0.20241114170450-2d3c2a9cc518", // in v1.6.0, TestVersion6 fails at random, compiled or not
 	"github.com/mitchellh/mapstructure@v1.5.0",
 	"github.com/hashicorp/golang-lru/v2@v2.0.7",
 
@@ -53,7 +53,7 @@ func TestProgramsWithPublishedModules(t *testing.T) {
 	programs, modules := []string{"config"}, []string{"gopkg.in/yaml.v3@v3.0.1"}
 	if *allModules {
 		programs, modules = append(programs, "several", "tables"), append(modules,
-			"github.com/google/uuid@v1.6.0", "github.com/samber/lo@v1.53.0", "github.com/shopspring/decimal@v1.6.0", "github.com/google/go-cmp/cmp@v0.7.0",
+			"github.com/google/uuid@v1.6.1-0.20241114170450-2d3c2a9cc518", // in v1.6.0, TestVersion6 fails at random, compiled or not "github.com/samber/lo@v1.53.0", "github.com/shopspring/decimal@v1.6.0", "github.com/google/go-cmp/cmp@v0.7.0",
 			"github.com/PuerkitoBio/goquery@v1.14.0", "github.com/klauspost/compress/zstd@v1.21.0", "github.com/parquet-go/parquet-go@v0.34.1")
 	}
 	fetch(t, append([]string{"get"}, modules...)...)
