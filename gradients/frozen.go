@@ -3,6 +3,7 @@ package gradients
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -19,20 +20,17 @@ func passedOver(op string, sources []*tensor.Tensor) (frozen []bool) {
 	if !slices.ContainsFunc(sources, isFrozen) || !slices.ContainsFunc(sources, isTrained) {
 		return nil
 	}
-	isSource, verdicts := map[uint64]bool{}, map[*eager.List]bool{}
-	for _, source := range raw.Inners(sources) {
-		if v := source.Variable(); v != nil {
-			isSource[v.ID()] = true
-		}
-	}
+	isSource, verdicts := variableIDs(sources), map[*eager.List]bool{}
 	isWhole := func(list *eager.List) bool {
 		if _, known := verdicts[list]; !known {
-			verdicts[list] = !slices.ContainsFunc(*list, func(id uint64) bool { return !isSource[id] })
+			verdicts[list] = lists.All(*list, func(id uint64) bool { return isSource[id] })
 		}
 		return verdicts[list]
 	}
-	for _, source := range sources {
-		if frozen = append(frozen, isFrozen(source)); isFrozen(source) && !slices.ContainsFunc(raw.Inner(source).Variable().Lists(), isWhole) {
+	frozen = make([]bool, len(sources))
+	for i, source := range sources {
+		frozen[i] = isFrozen(source)
+		if frozen[i] && !slices.ContainsFunc(raw.Inner(source).Variable().Lists(), isWhole) {
 			raw.Failf(op, "the parameter %q is frozen, and other sources are trainable; to get its gradient, ask for it with no trainable one. "+
 				"To train the others, leave it out, or pass a whole list from nn.Params or nn.ParamsAt", source.Name())
 		}

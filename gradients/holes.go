@@ -32,12 +32,7 @@ func (p *pass) findBlockingHoles(sources []*tensor.Tensor) {
 	if len(p.holes) == 0 {
 		return
 	}
-	isSource := map[uint64]bool{}
-	for _, source := range raw.Inners(sources) {
-		if v := source.Variable(); v != nil {
-			isSource[v.ID()] = true
-		}
-	}
+	isSource := variableIDs(sources)
 	for count := -1; count < len(p.blocking); p.spreadWanted() {
 		count = len(p.blocking)
 		for _, h := range p.holes {
@@ -47,6 +42,17 @@ func (p *pass) findBlockingHoles(sources []*tensor.Tensor) {
 			}
 		}
 	}
+}
+
+// variableIDs returns the set of the ids of those tensors that are variables.
+func variableIDs(tensors []*tensor.Tensor) map[uint64]bool {
+	ids := map[uint64]bool{}
+	for _, x := range raw.Inners(tensors) {
+		if v := x.Variable(); v != nil {
+			ids[v.ID()] = true
+		}
+	}
+	return ids
 }
 
 // needWhole panics if a gradient has ended in a hole.

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"github.com/gonabla/gonabla/internal/core/deferral"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/internal/display"
@@ -154,8 +153,7 @@ func (c Control) read(op string, kinds ...control.Kind) any {
 	if !slices.Contains(kinds, s.Kind) {
 		raw.Failf(op, "%q holds a value of the type %T; read it with %s", s.Name, s.Value(), readers[s.Kind])
 	}
-	trace := scope.Tracing()
-	if _, isCompiled := trace.(deferral.Call); trace != nil && !isCompiled { // which runs its Go code on each call
+	if scope.Current().BuildsGraph() {
 		raw.Failf(op, "a traced function would keep the present value of %q for good; read it outside, and pass it in as a tensor", s.Name)
 	}
 	if !s.Shown() && !control.Drawing() && s.showing.CompareAndSwap(false, true) {

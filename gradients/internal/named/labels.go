@@ -8,15 +8,14 @@ import (
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
 
-// labels has what a variable's values mean, by its id: the classes of a classifier's last
-// weight, or the alpha of an adapter. They go with the variable and not
-// with its model, since a checkpoint may be given a mere list of variables.
+// labels has what a variable's values mean, by its id: the classes of a classifier's last weight, or the alpha of an
+// adapter. They go with the variable and not with its model, since a checkpoint may be given a mere list of variables.
 var labels sync.Map
 
 // SetLabels notes what a checkpoint must agree with to load into a variable.
-func SetLabels(variable *tensor.Tensor, classes []string) {
-	if v := raw.Inner(variable).Variable(); v != nil && classes != nil {
-		labels.Store(v.ID(), classes)
+func SetLabels(variable *tensor.Tensor, meaning []string) {
+	if v := raw.Inner(variable).Variable(); v != nil && meaning != nil {
+		labels.Store(v.ID(), meaning)
 		runtime.AddCleanup(v, func(id uint64) { labels.Delete(id) }, v.ID())
 	}
 }
@@ -24,8 +23,8 @@ func SetLabels(variable *tensor.Tensor, classes []string) {
 // Labels returns what SetLabels was given, or nil.
 func Labels(variable *tensor.Tensor) []string {
 	if v := raw.Inner(variable).Variable(); v != nil {
-		if classes, ok := labels.Load(v.ID()); ok {
-			return classes.([]string)
+		if meaning, ok := labels.Load(v.ID()); ok {
+			return meaning.([]string)
 		}
 	}
 	return nil

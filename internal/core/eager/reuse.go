@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/gonabla/gonabla/internal/core/deferral"
 	"github.com/gonabla/gonabla/internal/core/devices"
 	"github.com/gonabla/gonabla/internal/core/scope"
 	"github.com/gonabla/gonabla/runtime/backend"
@@ -97,10 +96,8 @@ func isPermutedDense(shape backend.Shape, strides []int) bool {
 // saved or moved. A composite op may then use a primitive, or a form of one, that only the CPU has.
 func StaysOnCPU(tensors ...*Tensor) bool {
 	state := scope.Current()
-	if trace := state.Tracing(); trace != nil {
-		if _, compiling := trace.(deferral.Call); !compiling {
-			return false
-		}
+	if state.BuildsGraph() {
+		return false
 	}
 	if device := devices.Scoped(state.Handlers); device != nil && !device.IsCPU() {
 		return false

@@ -9,6 +9,8 @@ type Trace interface {
 	Flush() bool
 	// NotesLines reports whether the user's line of each op is wanted, which is slow to find.
 	NotesLines() bool
+	// BuildsGraph reports whether the ops will run again without the function's Go code.
+	BuildsGraph() bool
 }
 
 // Tracing returns the trace that is open on the calling goroutine, or nil.
@@ -20,6 +22,12 @@ func (s *State) Tracing() Trace {
 		return nil
 	}
 	return s.Trace
+}
+
+// BuildsGraph reports whether the open trace is one of graph.Trace.
+func (s *State) BuildsGraph() bool {
+	trace := s.Tracing()
+	return trace != nil && trace.BuildsGraph()
 }
 
 // Flush runs the ops that a compiled function has deferred on the calling goroutine. Call it before

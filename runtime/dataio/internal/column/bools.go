@@ -3,6 +3,8 @@ package column
 import (
 	"slices"
 	"strings"
+
+	"github.com/gonabla/gonabla/internal/base/lists"
 )
 
 // IsBool reports whether text is true or false, in any case.
@@ -12,7 +14,7 @@ func IsBool(text string) bool {
 
 // ParseBools returns a Text column as Booleans, or nil if it is not that.
 func (c *Column) ParseBools(isMissing func(string) bool) *Column {
-	if slices.ContainsFunc(c.Texts, func(text string) bool { return !IsBool(text) && !isMissing(text) }) || !slices.ContainsFunc(c.Texts, IsBool) {
+	if !lists.All(c.Texts, func(text string) bool { return IsBool(text) || isMissing(text) }) || !slices.ContainsFunc(c.Texts, IsBool) {
 		return nil
 	}
 	entries := &Column{Meta: Meta{Type: Bool}, Ints: make([]int64, len(c.Texts)), Null: make([]bool, len(c.Texts))}

@@ -128,6 +128,9 @@ func (r *Recorder) end() {
 	r.cache, r.segment, r.step, r.arguments = nil, nil, nil, nil
 }
 
+// BuildsGraph implements scope.Trace. A compiled function runs its Go code on every call.
+func (*Recorder) BuildsGraph() bool { return false }
+
 // Flush implements scope.Trace. It cannot know which tensors the Go code will go on to use,
 // so it computes all that are still held.
 func (r *Recorder) Flush() bool {

@@ -38,6 +38,7 @@ func IsOpen() bool {
 // A session is what the tracers of a function and of its branches share. It is a scope.Trace.
 type session struct{ closed, undifferentiable atomic.Bool }
 
-func (s *session) Closed() bool     { return s.closed.Load() }
-func (s *session) Flush() bool      { return false }
-func (s *session) NotesLines() bool { return true }
+func (s *session) Closed() bool      { return s.closed.Load() }
+func (s *session) Flush() bool       { return false }
+func (s *session) NotesLines() bool  { return true }
+func (s *session) BuildsGraph() bool { return true }
