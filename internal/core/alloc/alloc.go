@@ -98,10 +98,6 @@ func (a *Allocator[M]) Alloc(bytes int) (*Lease[M], error) {
 		a.collect(runtime.GC)
 		b = a.reuse(size)
 	}
-	// A somewhat larger block that lies idle is better than more memory.
-	for larger := size; a.Thrifty && b == nil && larger < 2*size; b = a.reuse(larger) {
-		larger = sizeClass(larger + 1)
-	}
 	if b == nil {
 		b = a.obtain(size, hostmemory.Margin())
 	}
@@ -150,14 +146,19 @@ func (a *Allocator[M]) Stats() Stats {
 	return a.stats
 }
 
+// reuse takes a block from the cache, or returns nil. To a thrifty allocator, one of
+// up to twice the size that lies idle is better than a collection or more memory.
 func (a *Allocator[M]) reuse(size int) *block[M] {
-	blocks := a.cache[size]
-	if len(blocks) == 0 {
-		return nil
+	for class := size; ; class = sizeClass(class + 1) {
+		if blocks := a.cache[class]; len(blocks) > 0 {
+			a.cache[class] = blocks[:len(blocks)-1]
+			a.stats.Cached -= class
+			return blocks[len(blocks)-1]
+		}
+		if !a.Thrifty || class >= 2*size {
+			return nil
+		}
 	}
-	a.cache[size] = blocks[:len(blocks)-1]
-	a.stats.Cached -= size
-	return blocks[len(blocks)-1]
 }
 
 // obtain returns a new block, or nil. On the host, spare bytes must stay free.

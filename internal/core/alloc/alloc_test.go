@@ -142,6 +142,26 @@ func TestThriftTakesALargerIdleBlock(t *testing.T) {
 	}
 }
 
+func TestALargerIdleBlockSparesACollection(t *testing.T) {
+	a := New(new(counter), 1<<40)
+	a.Thrifty = true
+	use := func(sizes ...int) {
+		a.collected = time.Time{} // so that a collection is never too soon after the last
+		for _, bytes := range sizes {
+			lease, _ := a.Alloc(bytes)
+			defer a.Free(lease)
+		}
+	}
+	use(4<<20, 8<<20)
+	before := a.Stats()
+	for range 5 {
+		use(4<<20, 4<<20)
+	}
+	if after := a.Stats(); after != before {
+		t.Errorf("from %+v to %+v", before, after)
+	}
+}
+
 func TestBallastLastsWhileCollectionsAreFrequent(t *testing.T) {
 	var p pacer
 	cycles, now := uint64(0), p.since
