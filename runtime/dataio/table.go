@@ -190,12 +190,12 @@ func listed(names []string) string {
 	return fmt.Sprintf("%.60q", names)
 }
 
-// lineOf returns the number that errors give a row.
-func (t *Table) lineOf(i int) int {
+// placeOf returns what errors call a row.
+func (t *Table) placeOf(i int) column.Place {
 	if t.lines == nil {
-		return i + 1
+		return column.Row(i)
 	}
-	return int(t.lines[i])
+	return column.Line(int(t.lines[i]))
 }
 
 // Len returns the number of rows.
@@ -226,7 +226,7 @@ func (t *Table) Column(name string) *tensor.Tensor {
 		return placer()(onHost(tensor.String, shape, c.Strings()))
 	case c.Type == column.Int && c.Null != nil:
 		i := c.FirstInexact()
-		must("Column", c.Errorf(t.lineOf(i), "float64 would change %d, and int64 cannot hold the column's missing values; use DropMissing or FillMissing first", c.Ints[i]))
+		must("Column", c.Errorf(t.placeOf(i), "float64 would change %d, and int64 cannot hold the column's missing values; use DropMissing or FillMissing first", c.Ints[i]))
 	case c.Type == column.Int:
 		return placer()(onHost(tensor.Int64, shape, c.Ints))
 	case c.Type == column.Bool && c.Null == nil:

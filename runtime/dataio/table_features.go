@@ -51,9 +51,9 @@ func (t *Table) Labels(name string, classes []string) *tensor.Tensor {
 			continue
 		}
 		if c.IsMissing(i) {
-			must("Labels", c.Errorf(t.lineOf(i), "the label is missing; leave such rows out with DropMissing(%q)", name))
+			must("Labels", c.Errorf(t.placeOf(i), "the label is missing; leave such rows out with DropMissing(%q)", name))
 		}
-		must("Labels", c.Errorf(t.lineOf(i), "%.60q is not one of the classes %s", c.Text(i), listed(classes)))
+		must("Labels", c.Errorf(t.placeOf(i), "%.60q is not one of the classes %s", c.Text(i), listed(classes)))
 	}
 	return placer()(onHost(tensor.Int64, tensor.Shape{len(labels)}, labels))
 }
@@ -91,7 +91,7 @@ func (t *Table) numeric(c *column.Column) (*column.Column, error) {
 }
 
 func (t *Table) example(c *column.Column, i int) string {
-	return fmt.Sprintf(", such as %.40q in row %d", c.Text(i), t.lineOf(i))
+	return fmt.Sprintf(", such as %.40q in %s", c.Text(i), t.placeOf(i))
 }
 
 // firstWords returns the first row of a column of text that is no number and no spelling of a missing one, or -1.
@@ -104,7 +104,7 @@ func firstWords(c *column.Column, missing []string) int {
 // firstWithOtherMark returns the first row of a column with no words that its file's decimal mark keeps from being a number, or 0.
 func firstWithOtherMark(c *column.Column) int {
 	for i := range c.Len() {
-		cell, err := delimited.Retyped(column.OfTexts("", []string{c.Text(i)}), []int32{0}, delimited.Options{AllNumbers: true, Decimal: cmp.Or(c.Decimal, '.')})
+		cell, err := delimited.Retyped(column.OfTexts("", []string{c.Text(i)}), column.Row, delimited.Options{AllNumbers: true, Decimal: cmp.Or(c.Decimal, '.')})
 		if err == nil && !cell.IsNumeric() {
 			return i
 		}
@@ -120,26 +120,22 @@ func hasDigits(text string) bool { return strings.ContainsFunc(text, unicode.IsN
 // parseNumbers returns a column of text as numbers. Words are missing, unless they have digits, which would be lost.
 func (t *Table) parseNumbers(c *column.Column) (*column.Column, error) {
 	c = c.Compact()
-	lines := make([]int32, t.rows)
-	for i := range lines {
-		lines[i] = int32(t.lineOf(i))
-	}
 	for k, text := range c.Texts {
 		if !delimited.IsWords(text) {
 			continue
 		}
 		if c.Texts[k] = ""; hasDigits(text) {
-			return nil, c.Errorf(t.lineOf(slices.Index(c.Codes, int32(k))), `%.40q is not a number, but may stand for one; with MapText, make such cells plain numbers, or "" for no value`, text)
+			return nil, c.Errorf(t.placeOf(slices.Index(c.Codes, int32(k))), `%.40q is not a number, but may stand for one; with MapText, make such cells plain numbers, or "" for no value`, text)
 		}
 	}
 	o := delimited.Options{AllNumbers: true, Decimal: c.Decimal}
 	if !c.OpenDecimal {
 		o.Separator = ','
 	}
-	numbers, err := delimited.Retyped(c, lines, o)
+	numbers, err := delimited.Retyped(c, t.placeOf, o)
 	if err == nil && !numbers.IsNumeric() {
 		i := firstWithOtherMark(c)
-		return nil, c.Errorf(t.lineOf(i), "%.40q and the other numbers of its file do not agree on a decimal mark; in a table from LoadTable, mend the column with MapText", c.Text(i))
+		return nil, c.Errorf(t.placeOf(i), "%.40q and the other numbers of its file do not agree on a decimal mark; in a table from LoadTable, mend the column with MapText", c.Text(i))
 	}
 	return numbers, err
 }
@@ -238,13 +234,13 @@ func (t *Table) checkFit(c *column.Column, dtype tensor.DType) error {
 		case !isFloat:
 			// An integer just below 2^63 rounds up to it.
 			if atEdge := isInt && v == beyond && beyond == 1<<63; v != math.Trunc(v) || v < least || v >= beyond && !atEdge {
-				return c.Errorf(t.lineOf(i), "%v cannot hold %s; %s", dtype, cmp.Or(c.Text(i), "NaN"), wider)
+				return c.Errorf(t.placeOf(i), "%v cannot hold %s; %s", dtype, cmp.Or(c.Text(i), "NaN"), wider)
 			}
 		case !(math.Abs(v) >= 1<<15):
 		case math.Abs(v) >= beyond && !math.IsInf(v, 0):
-			return c.Errorf(t.lineOf(i), "%s is too large for %v; %s", c.Text(i), dtype, wider)
+			return c.Errorf(t.placeOf(i), "%s is too large for %v; %s", c.Text(i), dtype, wider)
 		case !mayRound && v == math.Trunc(v) && (float64(float32(v)) != v || isInt && c.Ints[i] != int64(v)):
-			return c.Errorf(t.lineOf(i), "float32 would turn %s into %s; load with dataio.As(tensor.Int64) or dataio.As(tensor.Float64), or allow that with dataio.As(tensor.Float32)",
+			return c.Errorf(t.placeOf(i), "float32 would turn %s into %s; load with dataio.As(tensor.Int64) or dataio.As(tensor.Float64), or allow that with dataio.As(tensor.Float32)",
 				c.Text(i), strconv.FormatFloat(float64(float32(v)), 'f', 0, 64))
 		}
 	}

@@ -41,7 +41,7 @@ func TestDatesInTextAreNeverOrderedByLetters(t *testing.T) {
 	wantError(t, tensor.Try(func() { spelled.IsIn("c", "2024-01-31") }), `"1/31/2024"`, "AsTimes")
 	wantSame(t, "the same spelling", spelled.IsIn("c", "1/31/2024"), tensor.Of([]bool{false, true}))
 	due := cellsTable(t, "2024-02-01|pending|2024-01-31")
-	wantError(t, tensor.Try(func() { due.Between("c", "2024-01-01", nil) }), "row 3", `"pending"`, "AsTimes")
+	wantError(t, tensor.Try(func() { due.Between("c", "2024-01-01", nil) }), "line 3", `"pending"`, "AsTimes")
 	wantError(t, tensor.Try(func() { due.Between("c", time.Now(), nil) }), "AsTimes")
 	wantError(t, tensor.Try(func() { due.GroupBy().Max("c") }), `"pending"`)
 	wantError(t, tensor.Try(func() { due.AsTimes("c", time.DateOnly) }), `"pending"`, "MapText")

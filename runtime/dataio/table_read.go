@@ -160,7 +160,7 @@ func readNumbers(in input, s settings) (t *Table, named bool, err error) {
 			if hasDigits(c.Text(i)) {
 				cure = "and " + adviceOnAmounts
 			}
-			return nil, false, c.Errorf(t.lineOf(i), "%.40q is not a number; its column is text, so use LoadTable, %s", c.Text(i), cure)
+			return nil, false, c.Errorf(t.placeOf(i), "%.40q is not a number; its column is text, so use LoadTable, %s", c.Text(i), cure)
 		}
 		if t.columns[j], err = t.parseNumbers(c); err != nil { // such as JSON's "1.5"
 			return nil, false, err

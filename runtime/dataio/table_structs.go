@@ -115,7 +115,7 @@ func columnOfValues(op, name string, typ reflect.Type, n int, at func(i int) ref
 			if v := at(i); v.IsValid() {
 				var err error
 				if text, err = encode(v); err != nil {
-					must(op, c.Errorf(i+1, "%v", err))
+					must(op, c.Errorf(column.Row(i), "%v", err))
 				}
 			}
 			texts.Add(string(text))
@@ -193,7 +193,7 @@ func (t *Table) Scan(structs any) (err error) {
 			}
 			if encoded {
 				if err := decode(allocated(field), c.Text(i)); err != nil {
-					must("Scan", c.Errorf(t.lineOf(i), "the field %s is a %v, which cannot hold %.40q: %v", f.Name, f.Type, c.Text(i), err))
+					must("Scan", c.Errorf(t.placeOf(i), "the field %s is a %v, which cannot hold %.40q: %v", f.Name, f.Type, c.Text(i), err))
 				}
 				continue
 			}
@@ -201,9 +201,9 @@ func (t *Table) Scan(structs any) (err error) {
 				continue
 			}
 			if c.IsMissing(i) {
-				must("Scan", c.Errorf(t.lineOf(i), "the value is missing; make the field %s a *%v, or use FillMissing or DropMissing", f.Name, f.Type))
+				must("Scan", c.Errorf(t.placeOf(i), "the value is missing; make the field %s a *%v, or use FillMissing or DropMissing", f.Name, f.Type))
 			}
-			must("Scan", c.Errorf(t.lineOf(i), "the field %s is a %v, which cannot hold the %s %.40q", f.Name, f.Type, c.TypeName(), c.Text(i)))
+			must("Scan", c.Errorf(t.placeOf(i), "the field %s is a %v, which cannot hold the %s %.40q", f.Name, f.Type, c.TypeName(), c.Text(i)))
 		}
 	}
 	target.Elem().Set(slice)

@@ -120,36 +120,36 @@ func TestAmbiguityNamesItsPlaceAndItsOption(t *testing.T) {
 		option                 dataio.Option
 		want                   string
 	}{
-		{"a;b\n7;1.234\n", `row 2, column 2 ("b")`, "Decimal(',')", dataio.Decimal(','), "int64 [1] [7], int64 [1] [1234]"},
-		{"a\tb\n7\t1,234\n", "row 2, column 2", "Decimal(',')", dataio.Decimal(','), "int64 [1] [7], float64 [1] [1.234]"},
-		{"a\n\"1,234\"\n", "row 2, column 1", "Decimal('.')", dataio.Decimal('.'), "int64 [1] [1234]"},
-		{"x\n1,5\n2,25\n", "row 2, column 1", "Decimal(',')", dataio.Decimal(','), "float64 [2] [1.5 2.25]"},
-		{"x\n1,5\n2\n3\n", "row 2, column 2", "Decimal", dataio.Decimal(','), "float64 [3] [1.5 2 3]"},
-		{"a;b\n1.5;2,5\n", "row 2, column 2", "dataio.Text", dataio.Text("a"), `string[1] ["1.5"], float64 [1] [2.5]`},
-		{"0,1\n0.5,2.5\n", "row 1, column 1", "Header(true)", dataio.Header(true), "float64 [1] [0.5], float64 [1] [2.5]"},
-		{"\nplace,2019,2020\nRome,4,5\n", "row 2, column 2", "Header(true)", dataio.Header(true), `string[1] ["Rome"], int64 [1] [4], int64 [1] [5]`},
-		{"1,2,3\n9,4,6\n5,0,7\n", "row 1, column 1", "Header(true)", dataio.Header(true), "int64 [2] [9 5], int64 [2] [4 0], int64 [2] [6 7]"},
-		{"kind,7\na,1\nb,2\na,3\nb,4\n", "row 1, column 2", "Header(true)", dataio.Header(true), `string[4] ["a" "b" "a" "b"], int64 [4] [1 2 3 4]`},
-		{"s,400.5,401.0,401.5\na,0.11,0.12,0.14\nb,0.21,0.22,0.25\n", "row 1, column 2", "Header(true)", dataio.Header(true), `string[2] ["a" "b"], float64 [2] [0.11 0.21], float64 [2] [0.12 0.22], float64 [2] [0.14 0.25]`},
-		{"532.1,405.7\n0.1,0.3\n0.2,0.1\n0.4,0.2\n", "row 1, column 1", "Header(true)", dataio.Header(true), "float64 [3] [0.1 0.2 0.4], float64 [3] [0.3 0.1 0.2]"},
-		{"0\n0.25\n-1.5\n", "row 1, column 1", "Header(true)", dataio.Header(true), "float64 [2] [0.25 -1.5]"},
-		{"0,1\nash,oak\n", "row 1, column 1", "Header(true)", dataio.Header(true), `string[1] ["ash"], string[1] ["oak"]`},
-		{"n,day\n1,01/01/2024\n2,01/02/2024\n", `row 3, column 2 ("day")`, "DayFirst(true)", dataio.DayFirst(true), `int64 [2] [1 2], string[2] ["2024-01-01" "2024-02-01"]`},
-		{"n,x\n1,\"1,5\"\n", "row 2, column 2", "Decimal(',')", dataio.Decimal(','), "int64 [1] [1], float64 [1] [1.5]"},
-		{"ids\tx\n1,2\t1.250\n", "row 2, column 2", "Decimal('.')", dataio.Decimal('.'), `string[1] ["1,2"], float64 [1] [1.25]`},
+		{"a;b\n7;1.234\n", `line 2, column 2 ("b")`, "Decimal(',')", dataio.Decimal(','), "int64 [1] [7], int64 [1] [1234]"},
+		{"a\tb\n7\t1,234\n", "line 2, column 2", "Decimal(',')", dataio.Decimal(','), "int64 [1] [7], float64 [1] [1.234]"},
+		{"a\n\"1,234\"\n", "line 2, column 1", "Decimal('.')", dataio.Decimal('.'), "int64 [1] [1234]"},
+		{"x\n1,5\n2,25\n", "line 2, column 1", "Decimal(',')", dataio.Decimal(','), "float64 [2] [1.5 2.25]"},
+		{"x\n1,5\n2\n3\n", "line 2, column 2", "Decimal", dataio.Decimal(','), "float64 [3] [1.5 2 3]"},
+		{"a;b\n1.5;2,5\n", "line 2, column 2", "dataio.Text", dataio.Text("a"), `string[1] ["1.5"], float64 [1] [2.5]`},
+		{"0,1\n0.5,2.5\n", "line 1, column 1", "Header(true)", dataio.Header(true), "float64 [1] [0.5], float64 [1] [2.5]"},
+		{"\nplace,2019,2020\nRome,4,5\n", "line 2, column 2", "Header(true)", dataio.Header(true), `string[1] ["Rome"], int64 [1] [4], int64 [1] [5]`},
+		{"1,2,3\n9,4,6\n5,0,7\n", "line 1, column 1", "Header(true)", dataio.Header(true), "int64 [2] [9 5], int64 [2] [4 0], int64 [2] [6 7]"},
+		{"kind,7\na,1\nb,2\na,3\nb,4\n", "line 1, column 2", "Header(true)", dataio.Header(true), `string[4] ["a" "b" "a" "b"], int64 [4] [1 2 3 4]`},
+		{"s,400.5,401.0,401.5\na,0.11,0.12,0.14\nb,0.21,0.22,0.25\n", "line 1, column 2", "Header(true)", dataio.Header(true), `string[2] ["a" "b"], float64 [2] [0.11 0.21], float64 [2] [0.12 0.22], float64 [2] [0.14 0.25]`},
+		{"532.1,405.7\n0.1,0.3\n0.2,0.1\n0.4,0.2\n", "line 1, column 1", "Header(true)", dataio.Header(true), "float64 [3] [0.1 0.2 0.4], float64 [3] [0.3 0.1 0.2]"},
+		{"0\n0.25\n-1.5\n", "line 1, column 1", "Header(true)", dataio.Header(true), "float64 [2] [0.25 -1.5]"},
+		{"0,1\nash,oak\n", "line 1, column 1", "Header(true)", dataio.Header(true), `string[1] ["ash"], string[1] ["oak"]`},
+		{"n,day\n1,01/01/2024\n2,01/02/2024\n", `line 3, column 2 ("day")`, "DayFirst(true)", dataio.DayFirst(true), `int64 [2] [1 2], string[2] ["2024-01-01" "2024-02-01"]`},
+		{"n,x\n1,\"1,5\"\n", "line 2, column 2", "Decimal(',')", dataio.Decimal(','), "int64 [1] [1], float64 [1] [1.5]"},
+		{"ids\tx\n1,2\t1.250\n", "line 2, column 2", "Decimal('.')", dataio.Decimal('.'), `string[1] ["1,2"], float64 [1] [1.25]`},
 		{"a\x00,\x00b\x00\n\x001\x00,\x002\x00", "UTF-16", `Encoding("utf-16le")`, dataio.Encoding("utf-16le"), "int64 [1] [1], int64 [1] [2]"},
-		{"a,b\n1,2\n3,4\nTotal,6\n", "row 4, column 1", "MaxRows(2)", dataio.MaxRows(2), "int64 [2] [1 3], int64 [2] [2 4]"},
-		{"id,7\n1,2\n", "row 1, column 1", "Header(true)", dataio.Header(true), "int64 [1] [1], int64 [1] [2]"},
-		{"ash\noak\n", "row 1, column 1", "Header(false)", dataio.Header(false), `string[2] ["ash" "oak"]`},
-		{"1 234\n5 678\n", "row 2, column 1", "Separator", dataio.Separator(','), `int64 [2] [1234 5678]`},
-		{"1 234\n5 678.5\n", "row 2, column 1", "Separator", dataio.Separator(' '), `int64 [2] [1 5], float64 [2] [234 678.5]`},
-		{"unit price\n1 234\n5 678\n", "row 2, column 1", "Separator", dataio.Separator(','), `int64 [2] [1234 5678]`},
-		{"1,a;b\n2,c;d\n", "row 1, column 1", "Separator", dataio.Separator(','), `int64 [2] [1 2], string[2] ["a;b" "c;d"]`},
-		{"Made,today\na,b\n1,2\n3,4\n", "row 2, column 1", "SkipRows(1)", dataio.SkipRows(1), "int64 [2] [1 3], int64 [2] [2 4]"},
-		{"a,b,c\n,m,kg\n1,2,3\n4,5,6\n", "row 2, column 2", "SkipRows(2) and dataio.Names", dataio.SkipRows(2), "int64 [2] [1 4], int64 [2] [2 5], int64 [2] [3 6]"},
-		{"a,b\n1,2\n3,4\n5", "row 4, column 2", "MaxRows(2)", dataio.MaxRows(2), "int64 [2] [1 3], int64 [2] [2 4]"},
-		{"a,b\n1,caf\xe9\n", "row 2, column 2", `Encoding("windows-1252")`, dataio.Encoding("windows-1252"), `int64 [1] [1], string[1] ["café"]`},
-		{"a\n0.5\n9007199254740993\n", "row 3, column 1", "As(tensor.Float64)", dataio.As(tensor.Float64), "float64 [2] [0.5 9.007199254740992e+15]"},
+		{"a,b\n1,2\n3,4\nTotal,6\n", "line 4, column 1", "MaxRows(2)", dataio.MaxRows(2), "int64 [2] [1 3], int64 [2] [2 4]"},
+		{"id,7\n1,2\n", "line 1, column 1", "Header(true)", dataio.Header(true), "int64 [1] [1], int64 [1] [2]"},
+		{"ash\noak\n", "line 1, column 1", "Header(false)", dataio.Header(false), `string[2] ["ash" "oak"]`},
+		{"1 234\n5 678\n", "line 2, column 1", "Separator", dataio.Separator(','), `int64 [2] [1234 5678]`},
+		{"1 234\n5 678.5\n", "line 2, column 1", "Separator", dataio.Separator(' '), `int64 [2] [1 5], float64 [2] [234 678.5]`},
+		{"unit price\n1 234\n5 678\n", "line 2, column 1", "Separator", dataio.Separator(','), `int64 [2] [1234 5678]`},
+		{"1,a;b\n2,c;d\n", "line 1, column 1", "Separator", dataio.Separator(','), `int64 [2] [1 2], string[2] ["a;b" "c;d"]`},
+		{"Made,today\na,b\n1,2\n3,4\n", "line 2, column 1", "SkipRows(1)", dataio.SkipRows(1), "int64 [2] [1 3], int64 [2] [2 4]"},
+		{"a,b,c\n,m,kg\n1,2,3\n4,5,6\n", "line 2, column 2", "SkipRows(2) and dataio.Names", dataio.SkipRows(2), "int64 [2] [1 4], int64 [2] [2 5], int64 [2] [3 6]"},
+		{"a,b\n1,2\n3,4\n5", "line 4, column 2", "MaxRows(2)", dataio.MaxRows(2), "int64 [2] [1 3], int64 [2] [2 4]"},
+		{"a,b\n1,caf\xe9\n", "line 2, column 2", `Encoding("windows-1252")`, dataio.Encoding("windows-1252"), `int64 [1] [1], string[1] ["café"]`},
+		{"a\n0.5\n9007199254740993\n", "line 3, column 1", "As(tensor.Float64)", dataio.As(tensor.Float64), "float64 [2] [0.5 9.007199254740992e+15]"},
 	} {
 		_, err := dataio.LoadTable(file(t, "x.csv", c.content))
 		wantError(t, err, c.place, c.advice)
@@ -177,7 +177,7 @@ func TestNumbersAreNeverSpoiled(t *testing.T) {
 		{`"1`, nil, "never closed"},
 	} {
 		_, err := dataio.Load(file(t, "x.csv", "a,b\n1,2\n3,"+c.cell+"\n"), c.options...)
-		wantError(t, err, "row 3, column 2", c.want)
+		wantError(t, err, "line 3, column 2", c.want)
 	}
 	x, err := dataio.Load(file(t, "x.txt", " 16777217   2 \n3 4\n"), dataio.Separator(' '), dataio.As(tensor.Float32))
 	check(t, err)
@@ -237,9 +237,9 @@ func TestLabelsAgreeBetweenTables(t *testing.T) {
 	wantSame(t, "training labels", train.Labels("kind", classes), tensor.Of([]int{2, 0, 1}))
 	wantSame(t, "test labels", test.Take(tensor.Of([]int{0})).Labels("kind", classes), tensor.Of([]int{2}))
 	wantSame(t, "numbers as labels", test.DropMissing().Labels("n", train.Classes("n")), tensor.Of([]int{1, 0}))
-	wantError(t, tensor.Try(func() { test.Labels("kind", classes) }), "row 3, column 1", `DropMissing("kind")`)
-	wantError(t, tensor.Try(func() { test.DropMissing("kind").Labels("kind", classes) }), "row 4", `"yew" is not one of the classes ["ash" "elm" "oak"]`)
-	wantError(t, tensor.Try(func() { train.Features() }), `"kind" holds string, such as "oak" in row 2`, "Drop")
+	wantError(t, tensor.Try(func() { test.Labels("kind", classes) }), "line 3, column 1", `DropMissing("kind")`)
+	wantError(t, tensor.Try(func() { test.DropMissing("kind").Labels("kind", classes) }), "line 4", `"yew" is not one of the classes ["ash" "elm" "oak"]`)
+	wantError(t, tensor.Try(func() { train.Features() }), `"kind" holds string, such as "oak" in line 2`, "Drop")
 	wantError(t, tensor.Try(func() { train.Drop("Kind") }), `no column "Kind"`, `["x" "kind" "n"]`)
 	wantSame(t, "features", train.With("x", tensor.Of([]float32{0.5, 1, 2})).Drop("kind").Features(), tensor.Of([][]float32{{0.5, 10}, {1, 9}, {2, 10}}))
 	wantSame(t, "the original", train.Select("n", "x").Features("x"), tensor.Of([][]float32{{1}, {2}, {3}}))

@@ -161,7 +161,7 @@ func (t *Table) AsTimes(name, layout string) *Table {
 		}
 		at, err := time.ParseInLocation(layout, c.Text(i), time.UTC)
 		if err != nil {
-			must("AsTimes", c.Errorf(t.lineOf(i), `%.40q is not a time in the layout %q; with MapText, respell such cells, or make them "" for no value`, c.Text(i), layout))
+			must("AsTimes", c.Errorf(t.placeOf(i), `%.40q is not a time in the layout %q; with MapText, respell such cells, or make them "" for no value`, c.Text(i), layout))
 		}
 		return at, zoned, true
 	})

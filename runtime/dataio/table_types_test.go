@@ -114,16 +114,16 @@ func TestALongFileReadsAsItsRowsDo(t *testing.T) {
 		table := loadTable(t, whole)
 		wantSame(t, "the numbers", table.Head(rows).Column("n"), tensor.Arange(rows).As(tensor.Float64))
 		wantContents(t, table.Tail(2).Drop("note"), "n float64 8999|0.5; word string word4|late; zeros string "+strings.Repeat("0", 80)+"|x")
-		wantError(t, tensor.Try(func() { table.Features("zeros") }), fmt.Sprint(`"x" in row `, strings.Count(whole, "\n")))
+		wantError(t, tensor.Try(func() { table.Features("zeros") }), fmt.Sprint(`"x" in line `, strings.Count(whole, "\n")))
 	}
 }
 
 func TestFeaturesTakeWhatIsANumberAndNameWhatIsNot(t *testing.T) {
 	table := loadTable(t, "month,on,n,day\n01,true,1,2024-01-02\n12,,**,2024-01-03\n")
 	wantSame(t, "features", table.AsNumbers("n").Drop("day").Features(), tensor.Of([][]float32{{1, 1, 1}, {12, float32(math.NaN()), float32(math.NaN())}}))
-	wantError(t, tensor.Try(func() { table.Features("n") }), `"**" in row 3`, "AsNumbers")
+	wantError(t, tensor.Try(func() { table.Features("n") }), `"**" in line 3`, "AsNumbers")
 	wantContents(t, loadTable(t, "x;n\n0,5;1.250\n1;-\n").AsNumbers("n"), "x float64 0.5|1; n float64 1250|")
-	wantError(t, tensor.Try(func() { loadTable(t, "x;n\n1;1.250\n2;-\n").AsNumbers("n") }), "row 2", "dataio.Decimal")
+	wantError(t, tensor.Try(func() { loadTable(t, "x;n\n1;1.250\n2;-\n").AsNumbers("n") }), "line 2", "dataio.Decimal")
 	wantError(t, tensor.Try(func() { table.Features("day") }), "DatePart")
 	wantSame(t, "labels", table.Head(1).Labels("on", []string{"FALSE", "TRUE"}), tensor.Of([]int{1}))
 	wantError(t, tensor.Try(func() { loadTable(t, everyType).Column("id") }), "float64 would change 9007199254740993", "DropMissing")
@@ -200,7 +200,7 @@ func TestAmountsAreNeverLost(t *testing.T) {
 		table := loadTable(t, content)
 		_, err := dataio.Load(file(t, "x.csv", content))
 		for _, err := range []error{err, tensor.Try(func() { table.Features() }), tensor.Try(func() { table.AsNumbers("x") })} {
-			wantError(t, err, fmt.Sprintf("%q", amount), "row 3", "MapText")
+			wantError(t, err, fmt.Sprintf("%q", amount), "line 3", "MapText")
 		}
 		wantContents(t, table.MapText("x", strings.NewReplacer(amount, "6").Replace).AsNumbers("x").Select("x"), "x float64 2|6||1|7")
 	}
@@ -409,7 +409,7 @@ func TestMisuseOfTablesNamesTheCure(t *testing.T) {
 		"a Bool for each of the 3 rows":  func() { table.Filter(table.Column("n")) },
 		"from Unstack(1), or keep it":    func() { table.With("embedding", tensor.Zeros(3, 8)) },
 		"cannot be negative":             func() { table.Head(-1) },
-		`"B/7 40112" in row 4`:           func() { table.Tail(1).GroupBy("n").Mean("ticket") },
+		`"B/7 40112" in line 4`:           func() { table.Tail(1).GroupBy("n").Mean("ticket") },
 		`two columns are named "n"`:      func() { table.GroupBy("n").Mean("n") },
 		"both int64 and string":          func() { table.Join(table.Select("zip").Rename("zip", "n")) },
 		"share no column":                func() { table.Join(many) },
@@ -462,7 +462,7 @@ func TestALargeFileGivesItsRowsInOrder(t *testing.T) {
 				t.Errorf("with %q, the codes of %d rows are %v", style, most, table.Column("code").DType())
 			}
 		}
-		want := fmt.Sprintf("row %d, column 3", strings.Count(text.String(), "\n")+1)
+		want := fmt.Sprintf("line %d, column 3", strings.Count(text.String(), "\n")+1)
 		if _, err := dataio.LoadTable(file(t, "y.csv", text.String()+"0,short\n")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("with %q, a short last row gives %v, want %s", style, err, want)
 		}

@@ -84,7 +84,7 @@ func (t *Table) needOrder(op string, c *column.Column, check func(texts []string
 	if fault := check(c.Texts); fault == nil {
 		return
 	} else if k := slices.Index(c.Texts, fault.Text); k >= 0 {
-		must(op, c.Errorf(t.lineOf(slices.Index(c.Codes, int32(k))), "%v", fault))
+		must(op, c.Errorf(t.placeOf(slices.Index(c.Codes, int32(k))), "%v", fault))
 	} else {
 		raw.Failf(op, "column %.60q: %v", c.Name, fault)
 	}

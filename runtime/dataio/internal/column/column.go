@@ -65,15 +65,24 @@ type Meta struct {
 	Zone            *time.Location
 }
 
-// Errorf returns an error about the column's cell in a row, which is counted from 1.
-func (m Meta) Errorf(row int, format string, args ...any) error {
+// A Place is how an error names a row: by its line in a file, or else by its number. Both count from 1.
+type Place string
+
+// Line returns the place of the row that starts on a line.
+func Line(number int) Place { return Place("line " + strconv.Itoa(number)) }
+
+// Row returns the place of the row at an index.
+func Row(i int) Place { return Place("row " + strconv.Itoa(i+1)) }
+
+// Errorf returns an error about the column's cell in a row.
+func (m Meta) Errorf(row Place, format string, args ...any) error {
 	place := fmt.Sprintf("column %d (%.60q)", m.Position, m.Name)
 	if m.Name == "" {
 		place = fmt.Sprintf("column %d", m.Position)
 	} else if m.Position == 0 {
 		place = fmt.Sprintf("column %.60q", m.Name)
 	}
-	return Refuse("row %d, %s: %s", row, place, fmt.Sprintf(format, args...))
+	return Refuse("%s, %s: %s", row, place, fmt.Sprintf(format, args...))
 }
 
 // Refuse returns the error for bad input.

@@ -17,9 +17,9 @@ type cell struct {
 	quoted bool
 }
 
-// errorAt returns an error about a place in the file, counted from 1. A row is the line on which it starts.
-func errorAt(row, position int, format string, args ...any) error {
-	return column.Meta{Position: position}.Errorf(row, format, args...)
+// errorAt returns an error about a place in the file, counted from 1.
+func errorAt(line, position int, format string, args ...any) error {
+	return column.Meta{Position: position}.Errorf(column.Line(line), format, args...)
 }
 
 // A scanner cuts text into rows. Unlike encoding/csv it allows spaces around

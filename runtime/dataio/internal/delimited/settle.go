@@ -66,14 +66,16 @@ func (r *reader) settle() error {
 	column.Each(r.width, len(r.Lines), func(j int) {
 		texts := r.fields[j].texts.Column(r.fields[j].name)
 		texts.Position, texts.Decimal, texts.OpenDecimal = j+1, r.mark, !r.favoursPoints()
-		r.Columns[j], errs[j] = r.typed(&r.fields[j], texts)
+		r.Columns[j], errs[j] = r.typed(&r.fields[j], texts, r.placeOf)
 	})
 	return cmp.Or(errs...)
 }
 
-func (r *reader) typed(f *field, texts *column.Column) (*column.Column, error) {
+func (r *reader) placeOf(i int) column.Place { return column.Line(int(r.Lines[i])) }
+
+func (r *reader) typed(f *field, texts *column.Column, placeOf func(int) column.Place) (*column.Column, error) {
 	fail := func(i int, format string) (*column.Column, error) {
-		return nil, texts.Errorf(int(r.Lines[i]), format, texts.Text(i))
+		return nil, texts.Errorf(placeOf(i), format, texts.Text(i))
 	}
 	texts.Padded = f.seen.has(padded) && !f.seen.has(words|fractions|pointGroups|commaGroups)
 	switch {
@@ -158,7 +160,7 @@ func (r *reader) checkFooter() error {
 	if !slices.Contains(totals, strings.ToLower(strings.TrimSuffix(labels.Text(last), ":"))) || slices.Index(labels.Strings(), labels.Text(last)) < last {
 		return nil
 	}
-	return labels.Errorf(int(r.Lines[last]), "the last row may be a total; leave it out with dataio.MaxRows(%d), or keep it with dataio.MaxRows(%d)", last, last+1)
+	return labels.Errorf(r.placeOf(last), "the last row may be a total; leave it out with dataio.MaxRows(%d), or keep it with dataio.MaxRows(%d)", last, last+1)
 }
 
 func isMissing(text string) bool { return len(text) <= 4 && (formOf(text) == missing || text == "NaT") }
@@ -195,13 +197,12 @@ func decodeTexts(texts []string) int {
 	return -1
 }
 
-// Retyped returns a Text column as a file of that column alone would give it. lines numbers the rows, for errors.
-func Retyped(c *column.Column, lines []int32, o Options) (*column.Column, error) {
-	r := &reader{Options: o, Table: Table{Lines: lines}, fields: []field{{name: c.Name}}}
-	r.data.separator = o.Separator
+// Retyped returns a Text column as a file of that column alone would give it. placeOf names the rows in errors.
+func Retyped(c *column.Column, placeOf func(int) column.Place, o Options) (*column.Column, error) {
+	r := &reader{Options: o, layout: layout{data: scanner{separator: o.Separator}}, fields: []field{{name: c.Name}}}
 	for i := range c.Len() {
 		r.add(&r.fields[0], cell{text: c.Text(i)})
 	}
 	r.decide()
-	return r.typed(&r.fields[0], c.Compact())
+	return r.typed(&r.fields[0], c.Compact(), placeOf)
 }

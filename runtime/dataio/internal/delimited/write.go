@@ -36,7 +36,7 @@ func needsTextPrefix(text string) bool {
 // isSafeAsItIs reports whether a Text column needs no prefixes: nothing in it would run, and Read gives it back.
 // Other programs then see ticket numbers and postal codes as they are.
 func isSafeAsItIs(c *column.Column) bool {
-	back, err := Retyped(c, column.Sequence(c.Len()), Options{})
+	back, err := Retyped(c, column.Row, Options{})
 	return err == nil && back.Type == column.Text && slices.Equal(back.Texts, c.Texts) &&
 		lists.All(c.Texts, func(text string) bool {
 			return !isFormula(text) || text == "-" || text[0] == '-' && formOf(text) > words

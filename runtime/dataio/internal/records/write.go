@@ -40,7 +40,7 @@ func Write(w io.Writer, columns []*column.Column, lines bool) error {
 			case c.IsMissing(i):
 				out.WriteString("null")
 			case c.Type == column.Float && math.IsInf(c.Floats[i], 0) || !utf8.ValidString(text):
-				return c.Errorf(i+1, "JSON cannot hold %.40q; save as .parquet", text)
+				return c.Errorf(column.Row(i), "JSON cannot hold %.40q; save as .parquet", text)
 			case c.Type == column.Bool:
 				out.WriteString(strconv.FormatBool(c.Ints[i] != 0))
 			case c.Type == column.Time:
