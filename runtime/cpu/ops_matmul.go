@@ -111,18 +111,18 @@ func matMulFloat[T float](multiply func(c, a, b gemm.Matrix[T], options gemm.Opt
 			return
 		}
 		if len(out) == size && isDeep(&a, &b) {
-			multiplyDeep(j, out, &a, &b, multiply)
+			multiplyInPieces(j, out, &a, &b, deepTerms, multiply)
 			epilogue.finishAll()
 			return
 		}
-		var parts, errors []T
 		if a.cols > plainTerms {
-			parts, errors = scratch[T](j, len(out)), scratch[T](j, len(out))
-			clear(errors)
+			multiplyInPieces(j, out, &a, &b, plainTerms, multiply)
+			epilogue.finishAll()
+			return
 		}
 		// A small result stays in cache for a pass of its own. That is quicker than going
 		// by blocks, where each short row prefetches a part of another thread's.
-		byBlock := epilogue != nil && parts == nil && len(out) > 2*taskElements
+		byBlock := epilogue != nil && len(out) > 2*taskElements
 		kept := keptMatrix(j, &a, &b)
 		// Sixteen multiplications cost about what one element of an elementwise op does.
 		parallel(j.Cancel, len(out)/size, size*a.cols/16, func(from, to int) {
@@ -131,21 +131,11 @@ func matMulFloat[T float](multiply func(c, a, b gemm.Matrix[T], options gemm.Opt
 				if byBlock {
 					options.Finish = func(block gemm.Block) { epilogue.finish(i*size, b.cols, block) }
 				}
-				sumTerms := func(dst []T, start int) {
-					count := min(plainTerms, a.cols-start)
-					right := matrixOf(&b, i, start, 0, count, b.cols)
-					if kept != nil {
-						right = kept[0]
-					}
-					multiply(gemm.RowMajor(dst, a.rows, b.cols), matrixOf(&a, i, 0, start, a.rows, count), right, options)
+				right := matrixOf(&b, i, 0, 0, a.cols, b.cols)
+				if kept != nil {
+					right = kept[0]
 				}
-				sums := out[i*size:][:size]
-				sumTerms(sums, 0)
-				for start := plainTerms; start < a.cols; start += plainTerms {
-					poll(j.Cancel)
-					sumTerms(parts[i*size:][:size], start)
-					addCompensated(sums, errors[i*size:], parts[i*size:])
-				}
+				multiply(gemm.RowMajor(out[i*size:][:size], a.rows, b.cols), matrixOf(&a, i, 0, 0, a.rows, a.cols), right, options)
 			}
 		})
 		if poll(j.Cancel); !byBlock {
@@ -163,9 +153,10 @@ func isDeep[T float](a, b *stack[T]) bool {
 // deepTerms is the most terms in one piece of such a product.
 const deepTerms = 512
 
-func multiplyDeep[T float](j *job, out []T, a, b *stack[T], multiply func(c, a, b gemm.Matrix[T], options gemm.Options)) {
-	pieces := 2 * ceilDiv(a.cols, 2*deepTerms)
-	atOnce := min(pieces, 64, max(2, 1<<18/len(out)&^1))
+// multiplyInPieces computes a batch of products as sums of pieces with at most so many terms, several pieces at a time.
+func multiplyInPieces[T float](j *job, out []T, a, b *stack[T], pieceTerms int, multiply func(c, a, b gemm.Matrix[T], options gemm.Options)) {
+	size, pieces := a.rows*b.cols, 2*ceilDiv(a.cols, 2*pieceTerms)
+	batch, atOnce := len(out)/size, min(pieces, 64, max(1, 1<<18/len(out)&^1))
 	parts := scratch[T](j, atOnce*len(out))
 	var errors []T
 	if a.cols > plainTerms {
@@ -174,14 +165,19 @@ func multiplyDeep[T float](j *job, out []T, a, b *stack[T], multiply func(c, a, 
 	}
 	for first := 0; first < pieces; first += atOnce {
 		count := min(atOnce, pieces-first)
-		parallel(j.Cancel, count, taskElements, func(i, _ int) {
-			start, end := (first+i)*a.cols/pieces, (first+i+1)*a.cols/pieces
-			dst := parts[i*len(out):]
-			if first+i == 0 {
-				dst = out
+		options := gemm.Options{Serial: size <= 1<<16 && count*batch >= pool.Threads(), Cancelled: j.Cancel.Cancelled}
+		parallel(j.Cancel, count*batch, taskElements, func(task, _ int) {
+			piece, i := first+task/batch, task%batch
+			start, end := piece*a.cols/pieces, (piece+1)*a.cols/pieces
+			dst := parts[task*size:]
+			if piece == 0 {
+				dst = out[i*size:]
 			}
-			multiply(gemm.RowMajor(dst, a.rows, b.cols), matrixOf(a, 0, 0, start, a.rows, end-start), matrixOf(b, 0, start, 0, end-start, b.cols), gemm.Options{Serial: count >= pool.Threads()})
+			multiply(gemm.RowMajor(dst, a.rows, b.cols), matrixOf(a, i, 0, start, a.rows, end-start), matrixOf(b, i, start, 0, end-start, b.cols), options)
 		})
+		if first+count == 1 {
+			continue
+		}
 		parallel(j.Cancel, len(out), count, func(from, to int) {
 			rest := parts[(count-1)*len(out):][from:to]
 			for i := count - 2; i >= 0 && first+i > 0; i-- {
@@ -200,7 +196,7 @@ func multiplyDeep[T float](j *job, out []T, a, b *stack[T], multiply func(c, a, 
 func keptMatrix[T float](j *job, a, b *stack[T]) []gemm.Matrix[T] {
 	const mostRows = 256 // with more, packing is too small a share to spend memory on
 	whole := matrixOf(b, 0, 0, 0, b.rows, b.cols)
-	if len(j.In[1].Shape) != 2 || j.In[1].DType != dtypeOf[T]() || a.rows > mostRows || a.colStride != 1 || b.rows > plainTerms || !gemm.GainsByPacking(a.rows, whole) {
+	if len(j.In[1].Shape) != 2 || j.In[1].DType != dtypeOf[T]() || a.rows > mostRows || a.colStride != 1 || !gemm.GainsByPacking(a.rows, whole) {
 		return nil
 	}
 	return weightSet[T]{form{kind: "MatMul"}, 1, b.rows, b.cols, func() []gemm.Matrix[T] { return []gemm.Matrix[T]{whole} }}.kept(j)

@@ -147,6 +147,14 @@ func TestDeepProductsAndSplitReductionsAreExact(t *testing.T) {
 			t.Errorf("the product of shape %v is %v, want %v", shape, got, want)
 		}
 	}
+	// Long products: a batch that broadcasts, and a result too large for two pieces at once.
+	for _, shapes := range [][2][]int{{{3, 1, 2, 40_000}, {2, 40_000, 3}}, {{370, 17_000}, {17_000, 370}}} {
+		a, b := whole(shapes[0]...), whole(shapes[1]...)
+		got := a.MatMul(b).Slice(-2, 0, 2)
+		if want := a.Slice(-2, 0, 2).As(tensor.Int64).MatMul(b.As(tensor.Int64)); !slices.Equal(got.Ints(), want.Ints()) {
+			t.Errorf("the product of shapes %v is %v, want %v", shapes, got, want)
+		}
+	}
 	tall, weight := whole(1000, 40), whole(70, 40) // in many blocks, which share a packed slab
 	if got, want := tall.MatMul(weight.T()), tall.As(tensor.Int64).MatMul(weight.T().As(tensor.Int64)); !slices.Equal(got.Ints(), want.Ints()) {
 		t.Errorf("a tall product is %v, want %v", got, want)
