@@ -1,10 +1,7 @@
 package nn
 
 import (
-	"slices"
-
 	"github.com/gonabla/gonabla/internal/core/autocast"
-	"github.com/gonabla/gonabla/internal/core/eager"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -54,15 +51,13 @@ func (l *LSTMLayer) allAtOnce(fromInput *tensor.Tensor, state []*tensor.Tensor) 
 	if autocast.Enabled() && autocast.Converts(weight.DType()) {
 		weight = weight.As(tensor.BFloat16)
 	}
-	if !hasKernel(fromInput, weight, state[0], state[1]) || fromInput.Dim(1) == 0 {
+	if !raw.HasRecurrentKernel(fromInput, weight, state[0], state[1]) || fromInput.Dim(1) == 0 {
 		return nil
 	}
 	if bias != nil {
 		fromInput = raw.Donated(fromInput).Add(bias.As(weight.DType()))
 	}
-	results := raw.ApplyAll(backend.NewOp("LSTM"), fromInput, weight, state[0], state[1])
-	state[0], state[1] = results[0].Narrow(1, -1, 1).Squeeze(1), results[1].Narrow(1, -1, 1).Squeeze(1)
-	return results[0]
+	return raw.ScanLSTM(fromInput, weight, state)
 }
 
 // A GRULayer is a gated recurrent unit. It maps sequences of shape
@@ -91,7 +86,7 @@ func (l *GRULayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 // It also returns the state after the last step.
 func (l *GRULayer) Run(x, h *tensor.Tensor) (y, last *tensor.Tensor) {
 	y, states := recur("GRU", l.Input, l.Hidden, x, []*tensor.Tensor{h}, nil, func(fromInput, fromHidden *tensor.Tensor, state []*tensor.Tensor) {
-		if hasKernel(fromInput, fromHidden, state[0]) {
+		if raw.HasRecurrentKernel(fromInput, fromHidden, state[0]) {
 			state[0] = raw.Apply(backend.NewOp("GRUCell"), fromInput, fromHidden, state[0])
 			return
 		}
@@ -110,13 +105,6 @@ func observeSequence(layer any, x, y, last *tensor.Tensor) (_, _ *tensor.Tensor)
 		last = y.Narrow(1, -1, 1).Squeeze(1)
 	}
 	return y, last
-}
-
-// hasKernel reports whether these inputs suit a recurrent primitive, which only the CPU has.
-func hasKernel(inputs ...*tensor.Tensor) bool {
-	dtype := inputs[0].DType()
-	return dtype.Is(backend.Floats) && !slices.ContainsFunc(inputs, func(x *tensor.Tensor) bool { return x.DType() != dtype }) &&
-		eager.StaysOnCPU(raw.Inners(inputs)...)
 }
 
 func newGates(op string, gates, in, hidden int, options []Option) (fromInput, fromHidden *LinearLayer) {

@@ -2,6 +2,7 @@ package onnxops
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gonabla/gonabla/internal/core/dims"
@@ -10,6 +11,8 @@ import (
 )
 
 var gateFunctions = map[string]func(T) T{"sigmoid": T.Sigmoid, "tanh": T.Tanh, "relu": T.ReLU, "softplus": T.Softplus, "softsign": softsign}
+
+var lstmFunctions = []string{"Sigmoid", "Tanh", "Tanh"}
 
 // A cell is one direction of a recurrent layer.
 type cell struct {
@@ -44,7 +47,7 @@ func defineRecurrentOps() {
 		return []T{c.activate(0, fromInput.Add(state[0].MatMul(c.hidden)))}
 	}, "Tanh")
 	recurrent("GRU", 6, 1, gruStep, "Sigmoid", "Tanh").with(attrs{"linear_before_reset": 0})
-	recurrent("LSTM", 8, 2, lstmStep, "Sigmoid", "Tanh", "Tanh").with(attrs{"input_forget": 0})
+	recurrent("LSTM", 8, 2, lstmStep, lstmFunctions...).with(attrs{"input_forget": 0})
 }
 
 func (c *cell) activate(function int, x T) T {
@@ -56,6 +59,20 @@ func (c *cell) activate(function int, x T) T {
 
 // gates returns some of those that lie side by side on the last axis.
 func (c *cell) gates(all T, from, to int) T { return all.Slice(-1, from*c.width, to*c.width) }
+
+// inGateOrder returns a weight or a bias with the gates in the order of nn's layers. ONNX has an LSTM's output gate second, not last.
+func (c *cell) inGateOrder(x T) T {
+	if c.Op != "LSTM" {
+		return x
+	}
+	return tensor.Concat(0, x.Slice(0, 0, c.width), x.Slice(0, 2*c.width, x.Dim(0)), x.Slice(0, c.width, 2*c.width))
+}
+
+// isPlainLSTM reports whether the cell has the usual activations, and no lengths, peepholes or clip.
+func (c *cell) isPlainLSTM() bool {
+	return c.Op == "LSTM" && c.in(4) == nil && c.in(7) == nil && !c.has("clip") &&
+		slices.EqualFunc(c.functions[:len(lstmFunctions)], lstmFunctions, strings.EqualFold)
+}
 
 func gruStep(c *cell, fromInput T, state []T) []T {
 	h := state[0]
@@ -76,12 +93,13 @@ func gruStep(c *cell, fromInput T, state []T) []T {
 }
 
 func lstmStep(c *cell, fromInput T, state []T) []T {
-	const input, output, forget, candidate = 0, 1, 2, 3
+	const input, forget, candidate, output = 0, 1, 2, 3
+	peepholeOf := [...]int{input: 0, output: 1, forget: 2}
 	all := state[0].MatMul(c.hidden).Add(fromInput)
 	gate := func(i int, memory T) T {
 		x := c.gates(all, i, i+1)
 		if peepholes := c.in(7); peepholes != nil {
-			x = x.Add(c.gates(peepholes.At(c.direction), i, i+1).Mul(memory))
+			x = x.Add(c.gates(peepholes.At(c.direction), peepholeOf[i], peepholeOf[i]+1).Mul(memory))
 		}
 		return c.activate(0, x)
 	}
@@ -108,7 +126,8 @@ func recur(c *call, states int, f step, functions []string) []T {
 	}
 	outputs := make([][]T, 1+states) // by direction
 	for direction := range directions {
-		cell := &cell{call: c, direction: direction, hidden: c.in(2).At(direction).T(), width: width, functions: functions}
+		cell := &cell{call: c, direction: direction, width: width, functions: functions}
+		cell.hidden = cell.inGateOrder(c.in(2).At(direction)).T()
 		if given := c.attr("activations").([]string); len(given) > 0 {
 			cell.functions = given[direction*len(functions):]
 		}
@@ -136,13 +155,13 @@ func recur(c *call, states int, f step, functions []string) []T {
 
 // sweep returns all the hidden states of one direction, and then the last of each state.
 func (c *cell) sweep(x T, state []T, f step) []T {
-	fromInput := x.MatMul(c.in(1).At(c.direction).T())
+	fromInput := x.MatMul(c.inGateOrder(c.in(1).At(c.direction)).T())
 	if c.in(3) != nil {
 		biases := c.in(3).At(c.direction).Chunk(0, 2)
 		if c.has("linear_before_reset") && c.Flag("linear_before_reset") {
 			fromInput, c.hiddenBias = fromInput.Add(biases[0]), biases[1]
 		} else {
-			fromInput = fromInput.Add(biases[0].Add(biases[1]))
+			fromInput = fromInput.Add(c.inGateOrder(biases[0].Add(biases[1])))
 		}
 	}
 	states, lengths, steps := len(state), c.in(4), shapeOf(x)[1]
@@ -152,6 +171,10 @@ func (c *cell) sweep(x T, state []T, f step) []T {
 	}
 	if lengths != nil {
 		lengths, state = lengths.As(tensor.Int64).Unsqueeze(1), append(state, raw.LengthTensor(time).To(x.Device()))
+	}
+	if c.isPlainLSTM() && raw.HasRecurrentKernel(fromInput, c.hidden, state[0], state[1]) && steps > 0 {
+		y := raw.ScanLSTM(inOrder(fromInput), c.hidden.T(), state)
+		return []T{inOrder(y), state[0], state[1]}
 	}
 	y := inOrder(tensor.Concat(1, raw.Scan(inOrder(fromInput), state, func(now T, state []T) {
 		next := f(c, now, state)

@@ -105,6 +105,7 @@ def recurrent_ops() -> None:
                 **extra,
             }
             node(op, x, *weights, lengths, *states, **attrs)
+            node(op, x, *weights, None, *states[:2], **attrs)
             node(op, x, *weights[:2], clip=0.7, **attrs)
 
 
