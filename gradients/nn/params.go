@@ -52,7 +52,11 @@ func paramsAt(op string, model any, paths []string) (params []*tensor.Tensor) {
 	if len(paths) > 0 {
 		selectPlaces(op, model, paths, true, func(at *walk.Place) { chosen[at.Tensor()] = true })
 	}
-	buffers := survey(model)
+	buffers := map[*tensor.Tensor]bool{}
+	eachVariable(model, func(at *walk.Place) {
+		named.NoteModel(at)
+		buffers[at.Tensor()] = buffers[at.Tensor()] || isInBuffer(at) // one tag counts, wherever else it is too
+	})
 	opaque := search(op, model, func(path string, pointer any) {
 		if m, ok := pointer.(*Mode); ok {
 			m.listed.Store(true)
@@ -73,23 +77,20 @@ func paramsAt(op string, model any, paths []string) (params []*tensor.Tensor) {
 	return params
 }
 
-// survey has each variable remember the model, and returns those that
-// are in or below a field with the tag of a buffer, wherever else they are too.
-func survey(model any) (buffers map[*tensor.Tensor]bool) {
-	buffers = map[*tensor.Tensor]bool{}
+// eachVariable visits each place in a model that has a variable.
+func eachVariable(model any, visit func(*walk.Place)) {
 	if model == nil {
-		return buffers
+		return
 	}
 	walk.Model(walk.Node{Value: reflect.ValueOf(model)}, func(at *walk.Place) bool {
 		if v := at.Tensor(); v != nil && v.IsVariable() {
-			named.NoteModel(at)
-			for ; at != nil; at = at.Parent {
-				if at.Field().Tag.Get("nn") == "buffer" {
-					buffers[v] = true
-				}
-			}
+			visit(at)
 		}
 		return true
 	})
-	return buffers
+}
+
+// isInBuffer reports whether a place is in or below a field with the tag of a buffer.
+func isInBuffer(at *walk.Place) bool {
+	return at != nil && (at.Field().Tag.Get("nn") == "buffer" || isInBuffer(at.Parent))
 }

@@ -119,7 +119,7 @@ func (w *writer) block(block *ssa.BasicBlock, instructions []ssa.Instruction) {
 		if mayPanic(instruction) {
 			w.storeLine()
 		}
-		if isOrdered(instruction) && !isPrint(instruction) {
+		if isOrdered(instruction) && !returnsSoon(instruction) {
 			w.clearStale()
 		}
 		dead = append(dead, deaths[i]...)
@@ -142,9 +142,9 @@ func (w *writer) block(block *ssa.BasicBlock, instructions []ssa.Instruction) {
 	}
 }
 
-// isPrint reports whether an instruction is a call of fmt.Println or its kin. That returns soon, so dead values
-// can wait for the next call, and the many cells that end with a print have less for yaegi to compile.
-func isPrint(instruction ssa.Instruction) bool {
+// returnsSoon reports whether an instruction is a call of fmt.Println or its kin. Dead values
+// can then wait for the next call, and the many cells that end with a print have less for yaegi to compile.
+func returnsSoon(instruction ssa.Instruction) bool {
 	call, ok := instruction.(*ssa.Call)
 	return ok && strings.HasPrefix(libraryName(call), "fmt.Print")
 }
