@@ -44,6 +44,8 @@ type Checked struct {
 	// recipes has how each variable is computed, and bodies what each other declaration reads.
 	recipes map[string]*recipe
 	bodies  map[*definition][]string
+	// remade are the holders that the cell assigns to or edits.
+	remade []string
 }
 
 type options struct {
@@ -111,6 +113,7 @@ func (s *Session) checkOnce(source *syntax.Source, options options) *Checked {
 	if len(c.Problems) == 0 && !c.learned && !c.everything {
 		c.checkMethodsAttached()
 		c.refuseOutdatedUses()
+		c.refuseOutdatedHolders()
 	}
 
 	slices.SortStableFunc(c.Problems, func(a, b syntax.Diagnostic) int { return cmp.Compare(a.Offset, b.Offset) })

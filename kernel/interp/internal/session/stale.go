@@ -32,6 +32,9 @@ type provenance struct {
 // it calls. A literal's body counts if withLiterals is set.
 func (c *Checked) reads(root ast.Node, withLiterals bool) (names []string) {
 	ast.Inspect(root, func(node ast.Node) bool {
+		if use := c.holderUse(node); use != "" {
+			names = append(names, use)
+		}
 		name, _ := node.(*ast.Ident)
 		switch obj := c.Info.Uses[name].(type) {
 		case nil:
@@ -60,8 +63,8 @@ func (c *Checked) reads(root ast.Node, withLiterals bool) (names []string) {
 type recipe struct {
 	text         string
 	reads, calls []string
-	// replaces is set by a statement that gives it a value which owes nothing to the one before.
-	replaces bool
+	holds        []holding
+	replaces     bool
 }
 
 // assigned returns the top-level variables that a statement assigns to as a whole, or declares.
@@ -113,12 +116,16 @@ func (c *Checked) findRecipes() {
 				r.text = syntax.Fingerprint(c.textOf(statement).text)
 			}
 			c.recipes[name], r.calls = r, append(r.calls, c.reads(statement, true)...)
-			r.reads = append(r.reads, c.reads(statement, false)...)
-			if assignment, ok := statement.(*ast.AssignStmt); ok && assignment.Tok == token.ASSIGN {
-				r.replaces = r.replaces || !slices.ContainsFunc(assignment.Rhs, func(x ast.Expr) bool { return slices.Contains(c.reads(x, true), name) })
-			}
+			r.reads, r.holds = append(r.reads, c.reads(statement, false)...), c.holdings(statement)
+			r.replaces = r.replaces || c.replaces(statement, name)
 		}
 	}
+}
+
+// replaces reports whether a statement that assigns to a variable gives it a value which owes nothing to the one before.
+func (c *Checked) replaces(statement ast.Node, name string) bool {
+	assignment, ok := statement.(*ast.AssignStmt)
+	return ok && assignment.Tok == token.ASSIGN && !slices.ContainsFunc(assignment.Rhs, func(x ast.Expr) bool { return slices.Contains(c.reads(x, true), name) })
 }
 
 // isRepeatable reports whether a short statement gives the same value each time, as n := 3 does.
@@ -160,6 +167,9 @@ func (c *Checked) noteDeclarations() {
 			c.session.revise(name, provenance{cell: c.Cell.Source.Name, text: syntax.Fingerprint(d.written.text), calls: reads})
 		}
 	}
+	for _, holder := range c.remade {
+		delete(c.session.holders, holder)
+	}
 	for name, r := range c.recipes {
 		if old := c.session.provenance[name]; old != nil && !c.statementNames[name] && c.declared[name] == nil {
 			if old.inputs, old.text = nil, ""; r.replaces {
@@ -193,6 +203,7 @@ func (c *Checked) noteComputed(d *definition, t types.Type) {
 		}
 	}
 	s.revise(d.name, next)
+	s.noteHoldings(d.name, r.holds)
 }
 
 // Staleness says why a variable is out of date and what to do, or returns "".
