@@ -68,7 +68,7 @@ func Keep(n int) Option {
 // makes, it adds a numbered file, and once that is durable it removes all but the last
 // few of its own run: those that were saved from the same variables, or by the run that
 // they resumed. If it fails, or is interrupted or killed, the earlier ones stay whole.
-// It takes the option [Keep].
+// It refuses to add weights that are NaN. It takes the option [Keep].
 //
 // If another goroutine is in a training step of the state's variables, Save waits for that to end.
 func Save(uri string, state State, options ...Option) error {
@@ -90,6 +90,7 @@ func Save(uri string, state State, options ...Option) error {
 		if isFile(uri) {
 			return taken.write(uri, run{})
 		}
+		parts.needNoNaN(taken)
 		return addToFolder(uri, parts.identity(), s.keep, taken.write)
 	})
 }

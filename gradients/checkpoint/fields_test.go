@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/gonabla/gonabla/gradients/nn"
+	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -198,4 +199,29 @@ func TestAKeptActivationDoesNotStopASave(t *testing.T) {
 	model.Last = tensor.Ones(1)
 	notes := stderrOf(t, func() { must(t, Load(uri, State{"model": model})) })
 	needError(t, fmt.Errorf("%s", notes), `"model/Last" had no one value`)
+}
+
+func TestAValueThatCannotBeReadStopsASave(t *testing.T) {
+	var kept []*tensor.Tensor
+	_, err := graph.Trace(func(x *tensor.Tensor) *tensor.Tensor { kept = append(kept, x.Neg()); return x }, tensor.Ones(2))
+	must(t, err)
+	needError(t, Save("mem://unreadable", State{"kept": &kept}), `"kept/0" cannot be read`, "traced function")
+}
+
+func TestALoadTellsOfTheEditsThatItUndoes(t *testing.T) {
+	type forecaster struct {
+		Head          *nn.LinearLayer
+		Lags, History []int
+	}
+	stateOf := func(rate float64, lags, history []int) State {
+		model := &forecaster{nn.Linear(2, 1), lags, history}
+		return State{"model": model, "opt": optim.SGD(nn.Params(model), rate)}
+	}
+	const uri = "mem://edited.safetensors"
+	must(t, Save(uri, stateOf(0.01, []int{1, 2}, []int{5})))
+	notes := stderrOf(t, func() { must(t, Load(uri, stateOf(0.5, []int{1, 7}, nil))) })
+	needError(t, fmt.Errorf("%s", notes), `the rate of "opt" is restored from 0.5 to 0.01`, `"model/Lags" is restored from [1 7] to [1,2]`)
+	if notes := stderrOf(t, func() { must(t, Load(uri, stateOf(0.01, []int{1, 2}, nil))) }); notes != "" {
+		t.Errorf("with no edit, the load says %s", notes)
+	}
 }

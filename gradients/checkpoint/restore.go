@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"reflect"
 	"slices"
@@ -123,6 +124,7 @@ func (r *restoration) restore() error {
 		r.changes = append(r.changes, func() { set.Expect(r.Captured[key]) })
 	}
 	for _, opt := range r.optimizers {
+		r.noteRate(opt)
 		r.changes = append(r.changes, opt.Refresh, func() { opt.Restored.Store(true) })
 	}
 	for key, variable := range r.variables { // an optimiser of an earlier release had no master weights
@@ -167,6 +169,14 @@ func (r *restoration) restore() error {
 	return nil
 }
 
+// noteRate tells of a saved rate that replaces another, which the user may have edited.
+func (r *restoration) noteRate(opt optimizer) {
+	saved, own := r.saved[opt.key+"/rate"], math.Float64frombits(opt.Rate.Load())
+	if saved != nil && saved.Size() == 1 && saved.DType() == tensor.Float64 && saved.Item() != own {
+		r.notes = append(r.notes, fmt.Sprintf("the rate of %q is restored from %v to %v; to go on with your own, call SetRate after the load", opt.key, own, saved.Item()))
+	}
+}
+
 // place returns a saved tensor on the device of the one that it replaces, which may be nil.
 func (r *restoration) place(key string, old *tensor.Tensor) *tensor.Tensor {
 	at := placement{key, tensor.Device(r.device.Name())}
@@ -179,6 +189,9 @@ func (r *restoration) place(key string, old *tensor.Tensor) *tensor.Tensor {
 	}
 	return r.placed[at]
 }
+
+// tensorMark begins a storedTensor in JSON.
+const tensorMark = `{"gonabla.tensor":`
 
 const excludeAdvice = "tag the field `checkpoint:\"-\"`"
 
@@ -213,7 +226,7 @@ func (r *restoration) restoreFields(name string) {
 	for _, key := range slices.Sorted(maps.Keys(saved)) {
 		switch {
 		case !fields.hasRoomFor(key) || string(saved[key]) == "null":
-		case bytes.Contains(saved[key], []byte(`{"gonabla.tensor":`)):
+		case bytes.Contains(saved[key], []byte(tensorMark)):
 			r.faultf("%q has no place in the model; make what holds it before the load, or %s", key, excludeAdvice)
 		default:
 			unplaced = append(unplaced, key)
@@ -240,7 +253,15 @@ func (r *restoration) restoreField(f field, text json.RawMessage) {
 		r.faultf("%q is %.80q, but was saved as %.80s; set it to that before the load, or to keep your own value, %s", f.key, old, text, excludeAdvice)
 	case old.Kind() == reflect.Bool || walk.IsScalar(old.Type()) && !old.IsZero(): // it may be a setting that the user has edited
 		r.notes = append(r.notes, fmt.Sprintf("%q is restored from %v to %s; to keep your own value, %s", f.key, old, text, excludeAdvice))
+	case isShortList(old) && !bytes.Contains(text, []byte(tensorMark)):
+		r.notes = append(r.notes, fmt.Sprintf("%q is restored from %v to %.80s; to keep your own value, %s", f.key, old, text, excludeAdvice))
 	}
+}
+
+// isShortList reports whether a value may be a list of settings, such as lags. A longer one is data.
+func isShortList(v reflect.Value) bool {
+	const longest = 16
+	return (v.Kind() == reflect.Slice || v.Kind() == reflect.Array) && v.Len() <= longest && v.Len() > 0 && !v.IsZero()
 }
 
 // contentOf returns a text that two values share if they are equal and have the very same tensors, and those by their keys.

@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -143,4 +144,15 @@ func TestACheckpointThatAListingMissesIsNotOverwritten(t *testing.T) {
 	defer func() { must(t, vfs.RemoveAll("mem://lagging")) }()
 	saveTimes(t, 3, "lagging://lagging", newRun())
 	needNumbers(t, "mem://lagging", 1, 2, 3)
+}
+
+func TestADivergedRunKeepsItsGoodCheckpoints(t *testing.T) {
+	folder, model := t.TempDir(), nn.Linear(2, 2)
+	model.Bias.Assign(math.Inf(-1)) // as for a transition that is forbidden
+	state := State{"model": model}
+	saveTimes(t, 4, folder, state)
+	model.Weight.Assign(math.NaN())
+	needError(t, Save(folder, state), `"model/Weight" holds NaN`, "Resume")
+	needNumbers(t, folder, 2, 3, 4)
+	must(t, Save(filepath.Join(t.TempDir(), "diverged.safetensors"), state))
 }

@@ -65,7 +65,7 @@ func (s *snapshot) take(p *parts) (err error) {
 	})
 	// A value may marshal itself under a lock that its owner holds while it waits to begin a step.
 	for _, name := range slices.Sorted(maps.Keys(p.values)) {
-		s.Values[name] = encoder(s.store).encode(name, p.values[name])
+		s.Values[name] = encoder(s.storeReadable).encode(name, p.values[name])
 	}
 	s.takeFingerprints(p)
 	for key, x := range s.tensors {
@@ -77,6 +77,18 @@ func (s *snapshot) take(p *parts) (err error) {
 		}
 	}
 	return nil
+}
+
+// needNoNaN refuses a training that has diverged, whose checkpoints would push the good ones out of their folder.
+func (p *parts) needNoNaN(s *snapshot) {
+	for _, key := range slices.Sorted(maps.Keys(p.variables)) {
+		if !p.variables[key].Trainable() {
+			continue
+		}
+		if raw.Scratch(func() *tensor.Tensor { return s.tensors[key].IsNaN().Any() }).Bools()[0] {
+			failf("%q holds NaN, so it is not saved, and the earlier checkpoints stay; go back to them with Resume, or to keep this state, save it to a file that ends in %s", key, extension)
+		}
+	}
 }
 
 func (s *snapshot) takeVariables(variables map[string]*tensor.Tensor) {
@@ -145,6 +157,15 @@ func (s *snapshot) store(path string, x *tensor.Tensor) any {
 		s.tensors[key], s.plain[shared], s.Plain = x, key, append(s.Plain, key)
 	}
 	return storedTensor{Key: s.plain[shared]}
+}
+
+// storeReadable is store for a tensor that the state names, unlike an activation that a layer happens to keep.
+func (s *snapshot) storeReadable(path string, x *tensor.Tensor) any {
+	if !hasValue(x) {
+		_, err := captures.Checksum(x)
+		failf("%q cannot be read: %w", path, err)
+	}
+	return s.store(path, x)
 }
 
 // hasValue reports whether a tensor can be read. An activation that a layer has kept
