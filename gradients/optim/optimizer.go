@@ -139,13 +139,13 @@ func (o *Optimizer) rateAt(steps int64) float64 {
 	return rate
 }
 
-// factor returns the schedule's, at a step.
+// factor returns the schedule's, at a step. One below 0, as from 1 - step/n past its end, would climb the loss.
 func (o *Optimizer) factor(step *tensor.Tensor) *tensor.Tensor {
 	factor := o.settings.schedule(step)
 	if raw.Need("Schedule", factor); factor.Size() != 1 {
 		raw.Failf("Schedule", "the factor must be one number, not %v", raw.Inner(factor).Spec())
 	}
-	return factor.As(tensor.Float64).Reshape()
+	return factor.As(tensor.Float64).Reshape().Maximum(0)
 }
 
 // SetRate sets the learning rate of the updates to come. A schedule multiplies it.

@@ -9,7 +9,7 @@ import (
 // A Schedule gives the factor of the learning rate from the number of updates made
 // so far, a Float64 scalar. Write your own in tensor ops that read no value, so that
 // a step never waits for its device, and keep it free of effects: it may be asked
-// more than once for a step.
+// more than once for a step. A factor below 0 counts as 0.
 type Schedule func(step *tensor.Tensor) *tensor.Tensor
 
 // Cosine falls from 1 to last in half a cosine wave of so many steps, and stays there.

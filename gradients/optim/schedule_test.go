@@ -51,6 +51,7 @@ func TestSchedulesAndClippingAgreeWithPyTorch(t *testing.T) {
 	compareRecipe(t, "LinearLR(opt, 0.2, 1, 4)", "", by(optim.Warmup(5, nil)))
 	compareRecipe(t, "SequentialLR(opt, [LinearLR(opt, 0.2, 1, 4), CosineAnnealingLR(opt, 15)], [5])", "", by(optim.Warmup(5, optim.Cosine(15, 0))))
 	compareRecipe(t, "LambdaLR(opt, lambda n: (n + 1) ** -0.5)", "", by(func(n T) T { return n.Add(1).Rsqrt() }))
+	compareRecipe(t, "LambdaLR(opt, lambda n: max(0, 1 - n / 10))", "", by(func(n T) T { return n.Div(-10).Add(1) }))
 	compareRecipe(t, "None", "nn.utils.clip_grad_norm_(p, 6)", optim.ClipNorm(6))
 	compareRecipe(t, "None", "nn.utils.clip_grad_value_(p, 0.8)", optim.ClipValue(0.8))
 }
