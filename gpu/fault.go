@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/gonabla/gonabla/gpu/internal/cuda"
+	"github.com/gonabla/gonabla/internal/core/bounds"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
 )
@@ -102,9 +103,9 @@ func explainFault(kind uint64, signed, limit int64) *status.Error {
 	}
 	switch kind {
 	case badIndex, badUnsignedIndex:
-		return status.Errorf(status.OutOfRange, "", "index %d is out of range for an axis of length %d", value, limit)
+		return bounds.IndexError(value, limit)
 	case badLabel:
-		return status.Errorf(status.OutOfRange, "", "label %d is out of range for %d classes", value, limit)
+		return bounds.LabelError(signed, -1, limit)
 	}
 	return status.Errorf(status.InvalidArgument, "", "integer %d is divided by zero", value)
 }

@@ -3,6 +3,7 @@ package nn
 import (
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/bounds"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/status"
@@ -65,7 +66,7 @@ func promoted(op string, xs ...*tensor.Tensor) []*tensor.Tensor {
 // checking, so nothing waits for it. If it objects at once, the error gives the first
 // of the bad values and what they must be.
 func takeValid(table, rows, bad, values *tensor.Tensor, demand func() string) (taken *tensor.Tensor) {
-	err := raw.Try(func() { taken = table.Take(0, tensor.Where(bad, table.Dim(0), rows)) })
+	err := raw.Try(func() { taken = table.Take(0, tensor.Where(bad, bounds.Rejected, rows)) })
 	if status.CodeOf(err) == status.OutOfRange {
 		for i, part := range raw.Leaves(bad) {
 			if position := slices.Index(part.Bools(), true); position >= 0 {

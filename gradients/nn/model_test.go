@@ -11,6 +11,7 @@ import (
 	"github.com/gonabla/gonabla/gradients/nn"
 	"github.com/gonabla/gonabla/gradients/optim"
 	"github.com/gonabla/gonabla/internal/testkit/torchtest"
+	"github.com/gonabla/gonabla/runtime/graph"
 	"github.com/gonabla/gonabla/runtime/status"
 	"github.com/gonabla/gonabla/runtime/tensor"
 )
@@ -113,34 +114,36 @@ func TestMisuse(t *testing.T) {
 	ones, norm := tensor.Ones, nn.BatchNorm(2)
 	before := nn.State(norm)
 	for want, misuse := range map[string]func(){
-		"Linear: the input has shape [2 5], but a weight of shape [4 3]":           func() { nn.Linear(3, 4).Forward(ones(2, 5)) },
-		"Conv2D: the input has shape [1 8 8], but must be [batch, heig":            func() { nn.Conv2D(1, 2, 3).Forward(ones(1, 8, 8)) },
-		"Conv2D: the input has shape [1 3 8 8], but its 3 channels must come last": func() { nn.Conv2D(3, 2, 3).Forward(ones(1, 3, 8, 8)) },
-		"Conv1D: 3 and 4 channels cannot both be split into 2 groups":              func() { nn.Conv1D(3, 4, 1, nn.Groups(2)) },
-		"MaxPool2D: a window that spans 3 does not fit an axis of le":              func() { nn.MaxPool2D(3).Forward(ones(1, 2, 4, 1)) },
-		"LayerNorm: the input is float32[2 1], but its weight or bias":             func() { nn.LayerNorm(3).Forward(ones(2, 1)) },
-		"BatchNorm: training needs 2 or more values":                               func() { norm.Forward(ones(1, 2)) },
-		"BatchNorm: the input has shape [2 3]":                                     func() { norm.Forward(ones(2, 3)) },
-		"Embedding: -1, at position 1, is not an index from 0 to 2":                func() { nn.Embedding(3, 2).Forward(tensor.Of([]int{2, -1})) },
-		"Embedding: 3, at position 0, is not an index from 0 to 2":                 func() { nn.Embedding(3, 2).Forward(tensor.Of(3)) },
-		"Embedding: the indices must be":                                           func() { nn.Embedding(3, 2).Forward(ones(2)) },
-		"Dropout: the probability must be from 0 to 1, not 2":                      func() { nn.Dropout(2) },
-		"Attention: q [1 1 2 3], k [1 1 2 4] and v [1 1 2 4] do not":               func() { nn.Attention(ones(1, 1, 2, 3), ones(1, 1, 2, 4), ones(1, 1, 2, 4)) },
-		"Attention: the mask must be":                                              func() { nn.Attention(ones(1, 1, 1, 1), ones(1, 1, 1, 1), ones(1, 1, 1, 1), nn.Mask(ones())) },
-		"MultiHeadAttention: a width of 5 cannot be split among 2":                 func() { nn.MultiHeadAttention(5, 2) },
-		"LSTM: the input has shape [4 2], but must be [batch time":                 func() { nn.LSTM(2, 3).Forward(ones(4, 2)) },
-		"GRU: a state has shape [1 3], but must be [2 3]":                          func() { nn.GRU(2, 3).Run(ones(2, 4, 2), ones(1, 3)) },
-		"MSE: the predictions have shape [3 1] and the targets [3]":                func() { nn.MSE(ones(3, 1), ones(3)) },
-		"BinaryCrossEntropy: -1, at position 1, is not a target from":              func() { nn.BinaryCrossEntropy(ones(2), tensor.Of([]int{1, -1})) },
-		"CrossEntropy: label 2, at position 2, is out of range":                    func() { nn.CrossEntropy(ones(3, 2), tensor.Arange(3), nn.IgnoreLabel(0)) },
-		"CrossEntropy: logits of shape [3 2] need labels of shape [3]":             func() { nn.CrossEntropy(ones(3, 2), tensor.Full(0, 3, 1)) },
-		"CrossEntropy: labels must be integers":                                    func() { nn.CrossEntropy(ones(3, 2), ones(3)) },
-		"CrossEntropy: the class weights have shape [3], but there are":            func() { nn.CrossEntropy(ones(2), tensor.Of(0), nn.ClassWeights(ones(3))) },
-		`CrossEntropy: the option NoBias does not apply`:                           func() { nn.CrossEntropy(nil, nil, nn.NoBias()) },
-		"Params: the model is nil":                                                 func() { nn.Params(nil) },
-		"State: a func(":                                                           func() { nn.State(norm.Forward) },
-		`State: two variables have the path "1"`:                                   func() { nn.State(map[any]T{1: norm.Weight, "1": norm.Bias}) },
-		"To: ":                                                                     func() { nn.To(norm, "TPU:7") },
+		"Linear: the input has shape [2 5], but a weight of shape [4 3]":                                                            func() { nn.Linear(3, 4).Forward(ones(2, 5)) },
+		"Conv2D: the input has shape [1 8 8], but must be [batch, heig":                                                             func() { nn.Conv2D(1, 2, 3).Forward(ones(1, 8, 8)) },
+		"Conv2D: the input has shape [1 3 8 8], but its 3 channels must come last":                                                  func() { nn.Conv2D(3, 2, 3).Forward(ones(1, 3, 8, 8)) },
+		"Conv1D: 3 and 4 channels cannot both be split into 2 groups":                                                               func() { nn.Conv1D(3, 4, 1, nn.Groups(2)) },
+		"MaxPool2D: a window that spans 3 does not fit an axis of le":                                                               func() { nn.MaxPool2D(3).Forward(ones(1, 2, 4, 1)) },
+		"LayerNorm: the input is float32[2 1], but its weight or bias":                                                              func() { nn.LayerNorm(3).Forward(ones(2, 1)) },
+		"BatchNorm: training needs 2 or more values":                                                                                func() { norm.Forward(ones(1, 2)) },
+		"BatchNorm: the input has shape [2 3]":                                                                                      func() { norm.Forward(ones(2, 3)) },
+		"Embedding: -1, at position 1, is not an index from 0 to 2":                                                                 func() { nn.Embedding(3, 2).Forward(tensor.Of([]int{2, -1})) },
+		"Take: an index, a label or a target is negative or too large":                                                              func() { graph.Compile(nn.Embedding(3, 2).Forward)(tensor.Of([]int{-100})) },
+		"CrossEntropy: label -100, at position 0, is out of range for 2 classes; to leave such rows out, pass nn.IgnoreLabel(-100)": func() { nn.CrossEntropy(tensor.Ones(1, 2), tensor.Of([]int{-100})) },
+		"Embedding: 3, at position 0, is not an index from 0 to 2":                                                                  func() { nn.Embedding(3, 2).Forward(tensor.Of(3)) },
+		"Embedding: the indices must be":                                                                                            func() { nn.Embedding(3, 2).Forward(ones(2)) },
+		"Dropout: the probability must be from 0 to 1, not 2":                                                                       func() { nn.Dropout(2) },
+		"Attention: q [1 1 2 3], k [1 1 2 4] and v [1 1 2 4] do not":                                                                func() { nn.Attention(ones(1, 1, 2, 3), ones(1, 1, 2, 4), ones(1, 1, 2, 4)) },
+		"Attention: the mask must be":                                                                                               func() { nn.Attention(ones(1, 1, 1, 1), ones(1, 1, 1, 1), ones(1, 1, 1, 1), nn.Mask(ones())) },
+		"MultiHeadAttention: a width of 5 cannot be split among 2":                                                                  func() { nn.MultiHeadAttention(5, 2) },
+		"LSTM: the input has shape [4 2], but must be [batch time":                                                                  func() { nn.LSTM(2, 3).Forward(ones(4, 2)) },
+		"GRU: a state has shape [1 3], but must be [2 3]":                                                                           func() { nn.GRU(2, 3).Run(ones(2, 4, 2), ones(1, 3)) },
+		"MSE: the predictions have shape [3 1] and the targets [3]":                                                                 func() { nn.MSE(ones(3, 1), ones(3)) },
+		"BinaryCrossEntropy: -1, at position 1, is not a target from":                                                               func() { nn.BinaryCrossEntropy(ones(2), tensor.Of([]int{1, -1})) },
+		"CrossEntropy: label 2, at position 2, is out of range":                                                                     func() { nn.CrossEntropy(ones(3, 2), tensor.Arange(3), nn.IgnoreLabel(0)) },
+		"CrossEntropy: logits of shape [3 2] need labels of shape [3]":                                                              func() { nn.CrossEntropy(ones(3, 2), tensor.Full(0, 3, 1)) },
+		"CrossEntropy: labels must be integers":                                                                                     func() { nn.CrossEntropy(ones(3, 2), ones(3)) },
+		"CrossEntropy: the class weights have shape [3], but there are":                                                             func() { nn.CrossEntropy(ones(2), tensor.Of(0), nn.ClassWeights(ones(3))) },
+		`CrossEntropy: the option NoBias does not apply`:                                                                            func() { nn.CrossEntropy(nil, nil, nn.NoBias()) },
+		"Params: the model is nil":                                                                                                  func() { nn.Params(nil) },
+		"State: a func(":                                                                                                            func() { nn.State(norm.Forward) },
+		`State: two variables have the path "1"`:                                                                                    func() { nn.State(map[any]T{1: norm.Weight, "1": norm.Bias}) },
+		"To: ":                                                                                                                      func() { nn.To(norm, "TPU:7") },
 	} {
 		if err := tensor.Try(misuse); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

@@ -96,7 +96,7 @@ func TestTypeAndDoc(t *testing.T) {
 
 	n.prints("%doc loud", `func loud\(\) \(id, error\)\n\nloud prints\..*`)
 	n.prints("%doc tensor.Tensor.Shape", `func \(\*tensor.Tensor\) Shape.*\n\nShape .*`)
-	n.prints("%doc tensor", "package tensor .*Package tensor.*")
+	n.prints("%doc tensor", "package tensor .*Package tensor.*Members:.* Randn,.*")
 	n.prints("%doc encoding/json", "package json .*")
 	n.refuses("%doc nothing", "nothing is called nothing")
 }

@@ -3,8 +3,8 @@ package cpu
 import (
 	"sync/atomic"
 
+	"github.com/gonabla/gonabla/internal/core/bounds"
 	"github.com/gonabla/gonabla/runtime/backend"
-	"github.com/gonabla/gonabla/runtime/status"
 )
 
 func init() {
@@ -25,10 +25,10 @@ func (j *job) positions(i, length int) []int64 {
 	positions := scratch[int64](j, len(indices))
 	for k, index := range indices {
 		if index < 0 && j.In[i].DType == backend.Uint64 {
-			fail(status.OutOfRange, "index %d is out of range for an axis of length %d", uint64(index), length)
+			panic(bounds.IndexError(uint64(index), int64(length)))
 		}
 		if index < -int64(length) || index >= int64(length) {
-			fail(status.OutOfRange, "index %d is out of range for an axis of length %d", index, length)
+			panic(bounds.IndexError(index, int64(length)))
 		}
 		if positions[k] = index; index < 0 {
 			positions[k] += int64(length)

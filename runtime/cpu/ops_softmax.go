@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/core/bounds"
 	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
-	"github.com/gonabla/gonabla/runtime/status"
 )
 
 func init() {
@@ -61,7 +61,7 @@ func crossEntropy[T float](j *job) {
 	logits, labels, classes := input[T](j, 0), input[int64](j, 1), int64(shape[len(shape)-1])
 	for i, label := range labels {
 		if label < 0 || label >= classes {
-			fail(status.OutOfRange, "label %d, at position %d, is out of range for %d classes", label, i, classes)
+			panic(bounds.LabelError(label, i, classes))
 		}
 	}
 	losses, slopes := output[T](j, 0), output[T](j, 1)

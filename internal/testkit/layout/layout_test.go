@@ -31,7 +31,7 @@ var layers = [][]string{
 	{"internal/core"},
 	{"runtime/cpu", "gpu"},
 	{"runtime/backend", "internal/display/tapegraph", "internal/testkit/opsample"},
-	{"runtime/vfs", "internal/display", "internal/system", "internal/option", "internal/core/alloc", "internal/core/dims", "internal/core/lineage", "internal/core/registry"},
+	{"runtime/vfs", "internal/display", "internal/system", "internal/option", "internal/core/alloc", "internal/core/bounds", "internal/core/dims", "internal/core/lineage", "internal/core/registry"},
 	{
 		"runtime/status", "internal/core/scope", "internal/core/half", "internal/core/tf32", "internal/model/private",
 		"internal/abi", "internal/base", "internal/version", "internal/testkit", "notebooks",

@@ -16,7 +16,7 @@ import (
 // A page is what is known of one name. Any part but the first may be empty.
 type page struct {
 	declaration, live, doc, methods string
-	source, sourceName              string
+	source, sourceName, members     string
 }
 
 // Inspect describes the name at an offset or else the function that is being
@@ -74,7 +74,12 @@ func (a Assistant) packagePage(path string) *page {
 	if err != nil {
 		return nil
 	}
+	var members []string
+	for _, member := range exportedBy(pkg) {
+		members = append(members, member.Name())
+	}
 	return &page{
+		members:     string(new(comment.Printer).Text(docParser.Parse(strings.Join(members, ", ")))),
 		declaration: "package " + pkg.Name() + ` // import "` + path + `"`,
 		doc:         bindings.Doc(types.NewPkgName(token.NoPos, nil, pkg.Name(), pkg)),
 	}
@@ -224,6 +229,7 @@ func (p *page) bundle() display.Bundle {
 	if doc := strings.TrimSpace(p.doc); doc != "" {
 		plain, markdown = append(plain, withoutLinks(doc)), append(markdown, prose(doc))
 	}
+	addCode("Members:", "text", p.members)
 	addCode("Methods:", "go", p.methods)
 	addCode("Declared in "+p.sourceName+":", "go", p.source)
 	return display.Bundle{display.Text: strings.Join(plain, "\n\n"), display.Markdown: strings.Join(markdown, "\n\n")}

@@ -40,7 +40,8 @@ func (c *call) lengths(i int) []int {
 func (c *call) ints(i int) []int {
 	values := c.lengths(i)
 	if dims.AnyOpen(values...) {
-		unsupported("input %d depends on an open length", i)
+		open := values[slices.IndexFunc(values, dims.IsOpen)]
+		panic(status.Errorf(status.Unimplemented, "", "input %d must be a number, but is the open length %s; leave that fixed in the trace, or use graph.Compile", i, dims.String(open)))
 	}
 	return values
 }
