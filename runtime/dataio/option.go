@@ -32,7 +32,7 @@ type settings struct {
 // The names of the options that several functions take.
 const (
 	fileOptions  = "MaxBytes As "
-	tableOptions = "Separator Decimal Header SkipRows MaxRows Names Text Missing Encoding DayFirst "
+	tableOptions = "Separator Decimal Header SkipRows MaxRows Names Text Missing Encoding DayFirst KeepEmptyRows "
 	imageOptions = "Resize Channels PaletteIndices "
 	loadOptions  = fileOptions + tableOptions + imageOptions
 )
@@ -90,6 +90,11 @@ func DayFirst(yes bool) Option {
 	return option.New("DayFirst", func(s *settings) { s.table.DayFirst = &yes })
 }
 
+// KeepEmptyRows says whether a table's line of nothing but separators is a row of missing values, or a gap to pass over.
+func KeepEmptyRows(yes bool) Option {
+	return option.New("KeepEmptyRows", func(s *settings) { s.table.KeepEmptyRows = &yes })
+}
+
 // SkipRows passes over the first n lines of a table's file, empty ones included.
 func SkipRows(n int) Option {
 	if n < 0 {
@@ -118,7 +123,7 @@ func Text(columns ...string) Option {
 	return option.New("Text", func(s *settings) { s.table.Text = append(s.table.Text, columns...) })
 }
 
-// Missing adds spellings of a missing value in a table, such as "-" or "-999".
+// Missing adds spellings of a missing value in a table, such as "-" or "-999". That matches -999.0 too.
 func Missing(spellings ...string) Option {
 	spellings = slices.Clone(spellings)
 	return option.New("Missing", func(s *settings) { s.table.Missing = append(s.table.Missing, spellings...) })
@@ -142,7 +147,7 @@ func Resize(height, width int) Option {
 	return option.New("Resize", func(s *settings) { s.image.Height, s.image.Width = height, width })
 }
 
-// Channels converts images to grey (1), RGB (3) or RGBA (4).
+// Channels converts images to grey (1), RGB (3) or RGBA (4). The first two drop any alpha.
 func Channels(n int) Option {
 	if n != 1 && n != 3 && n != 4 {
 		raw.Failf("Channels", "an image has 1, 3 or 4 channels, not %d", n)

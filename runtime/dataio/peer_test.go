@@ -73,7 +73,7 @@ func TestExchangeWithPython(t *testing.T) {
 	for name := range strings.FieldsSeq("grey bilevel rgb rgba greyalpha palette clearpalette deep") {
 		near(name+".png", load("theirs."+name+".png"), 0)
 	}
-	for name := range strings.FieldsSeq("grey rgb cmyk") { // JPEG leaves the rounding to each decoder
+	for name := range strings.FieldsSeq("grey rgb cmyk 422 420") { // JPEG leaves the rounding to each decoder
 		near(name+".jpg", load("theirs."+name+".jpg"), 3)
 	}
 	near("small", load("ours.noise.png", dataio.Resize(9, 7)), 1)

@@ -49,9 +49,34 @@ func TestDatesInTextAreNeverOrderedByLetters(t *testing.T) {
 	wantContents(t, due.Sort("c").Drop("n"), "c string 2024-01-31|2024-02-01|pending")
 }
 
+func TestAWordAmongNumbersIsNotOrderedAsText(t *testing.T) {
+	table := cellsTable(t, "9.5|-|17")
+	for _, order := range []func(){
+		func() { table.Sort("c") }, func() { table.GroupBy().Max("c") }, func() { table.Between("c", "1", "20") },
+	} {
+		wantError(t, tensor.Try(order), "line 3", `"-" is not a number`, "AsNumbers")
+	}
+	wantContents(t, table.AsNumbers("c").GroupBy().Max("c"), "c float64 17")
+}
+
+func TestTimesWithNoZoneMustBeGivenOne(t *testing.T) {
+	york, err := time.LoadLocation("America/New_York")
+	check(t, err)
+	table := cellsTable(t, "2019-03-09 20:21:09||2019-03-23 20:21:09").Drop("n")
+	wantError(t, tensor.Try(func() { table.InZone("c", york) }), "AssumeZone")
+	local := table.AssumeZone("c", york)
+	wantContents(t, local, "c time 2019-03-09 20:21:09-05:00||2019-03-23 20:21:09-04:00")
+	wantContents(t, local.InZone("c", time.UTC), "c time 2019-03-10 01:21:09+00:00||2019-03-24 00:21:09+00:00")
+	wantError(t, tensor.Try(func() { local.AssumeZone("c", york) }), "InZone")
+	for clock, times := range map[string]string{"2019-03-10 02:30:00": "0 times", "2019-11-03 01:30:00": "2 times"} {
+		wantError(t, tensor.Try(func() { cellsTable(t, "2019-01-01 00:00:01|"+clock).AssumeZone("c", york) }), "line 3", times)
+	}
+	wantError(t, tensor.Try(func() { cellsTable(t, "9/24/06|12/10/23").AsTimes("c", "%m/%d/%y") }), `"1/2/06"`)
+}
+
 func TestOtherTextIsOrderedByLetters(t *testing.T) {
 	for cells, want := range map[string]string{
-		"10001|02134|9021": "02134|10001|9021", "9|B/7 40112|10": "10|9|B/7 40112", "Up|9|Jaws|1917|Heat": "1917|9|Heat|Jaws|Up", "9|unknown|10": "10|9|unknown",
+		"10001|02134|9021": "02134|10001|9021", "9|B/7 40112|10": "10|9|B/7 40112", "Up|9|Jaws|1917|Heat": "1917|9|Heat|Jaws|Up",
 	} {
 		wantContents(t, cellsTable(t, cells).Sort("c").Drop("n"), "c string "+want)
 	}

@@ -26,7 +26,7 @@ import (
 //
 // In text it finds the separator, the decimal mark and the header, and passes over a title, empty rows and spaces
 // around cells. A column is numbers, Booleans or times if all its cells are, apart from those that are empty, NA
-// or its kin. Otherwise it is text. Where the file can be read in two ways, the error gives the row, the column and
+// or its kin. Otherwise it is text. Where the file can be read in two ways, the error gives the line, the column and
 // the option that settles it. Columns with no name are "column1", "column2" and so on, and a second "x" is "x.1".
 func LoadTable(uri string, options ...Option) (t *Table, err error) {
 	s, err := settingsOf("LoadTable", options, fileOptions+tableOptions+"Columns")
@@ -70,8 +70,10 @@ func readTable(in input, s settings) (t *Table, named bool, err error) {
 	if err != nil {
 		return nil, false, err
 	}
-	for _, c := range t.columns { // for AsNumbers, whatever the format
-		c.Decimal = cmp.Or(s.table.Decimal, c.Decimal)
+	for j, c := range t.columns {
+		if c.Decimal = cmp.Or(s.table.Decimal, c.Decimal); s.table.Missing != nil { // the mark is for AsNumbers, whatever the format
+			t.columns[j] = c.WithMissing(s.table.Missing)
+		}
 	}
 	if nameApart(t.columns); all == nil {
 		all = t.Names()
@@ -101,7 +103,13 @@ func readParquet(in input, s settings, isWanted func(string) bool) ([]*column.Co
 	if err != nil {
 		return nil, nil, err
 	}
-	return parquet.Read(content, size, parquet.Options{Wanted: isWanted, MaxRows: s.table.MaxRows, MaxBytes: s.maxBytes})
+	columns, names, err := parquet.Read(content, size, parquet.Options{Wanted: isWanted, MaxRows: s.table.MaxRows, MaxBytes: s.maxBytes})
+	for j, c := range columns {
+		if err == nil && slices.Contains(s.table.Text, c.Name) {
+			columns[j] = column.OfTexts(c.Name, c.Strings())
+		}
+	}
+	return columns, names, err
 }
 
 // readText returns a file's content as UTF-8, unless it is of a kind that is no table in text.

@@ -64,7 +64,11 @@ func (t *Table) takeIf(keep func(i int) bool) *Table {
 func (t *Table) Filter(keep *tensor.Tensor) *Table {
 	raw.Need("Filter", keep)
 	if n := t.need("Filter").rows; keep.DType() != tensor.Bool || keep.Rank() == 0 || keep.Dim(0) != n || keep.Size() != n {
-		raw.Failf("Filter", "needs a Bool for each of the %d rows, not %v%v", n, keep.DType(), keep.Shape())
+		advice := ""
+		if keep.DType() == tensor.Float64 {
+			advice = "; compare numbers, as with Greater(0), and for Booleans that have gaps use FillMissing first"
+		}
+		raw.Failf("Filter", "needs a Bool for each of the %d rows, not %v%v%s", n, keep.DType(), keep.Shape(), advice)
 	}
 	kept := keep.Bools()
 	return t.takeIf(func(i int) bool { return kept[i] })

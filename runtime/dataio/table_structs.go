@@ -7,6 +7,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -258,6 +259,10 @@ func setField(field reflect.Value, c *column.Column, i int) bool {
 	case missing && field.CanFloat():
 		field.SetFloat(math.NaN())
 		return true
+	case c.Type == column.Text && field.Kind() == reflect.Uint64: // which is how a column holds those beyond int64
+		value, err := strconv.ParseUint(c.Text(i), 10, 64)
+		field.SetUint(value)
+		return err == nil
 	case missing || !c.IsNumeric():
 		return false
 	}

@@ -139,6 +139,8 @@ func TestAmbiguityNamesItsPlaceAndItsOption(t *testing.T) {
 		{"ids\tx\n1,2\t1.250\n", "line 2, column 2", "Decimal('.')", dataio.Decimal('.'), `string[1] ["1,2"], float64 [1] [1.25]`},
 		{"a\x00,\x00b\x00\n\x001\x00,\x002\x00", "UTF-16", `Encoding("utf-16le")`, dataio.Encoding("utf-16le"), "int64 [1] [1], int64 [1] [2]"},
 		{"a,b\n1,2\n3,4\nTotal,6\n", "line 4, column 1", "MaxRows(2)", dataio.MaxRows(2), "int64 [2] [1 3], int64 [2] [2 4]"},
+		{"age,deck\n22.0,\n,\n,C\n", "line 3, column 1", "KeepEmptyRows(true)", dataio.KeepEmptyRows(true), `float64 [3] [22 NaN NaN], string[3] ["" "" "C"]`},
+		{"x,y\n0.5,1.5\n,\n2.5,3.5\n", "line 3, column 1", "KeepEmptyRows(false)", dataio.KeepEmptyRows(false), "float64 [2] [0.5 2.5], float64 [2] [1.5 3.5]"},
 		{"id,7\n1,2\n", "line 1, column 1", "Header(true)", dataio.Header(true), "int64 [1] [1], int64 [1] [2]"},
 		{"ash\noak\n", "line 1, column 1", "Header(false)", dataio.Header(false), `string[2] ["ash" "oak"]`},
 		{"1 234\n5 678\n", "line 2, column 1", "Separator", dataio.Separator(','), `int64 [2] [1234 5678]`},

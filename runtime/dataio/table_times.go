@@ -3,6 +3,7 @@ package dataio
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -134,14 +135,55 @@ func (p Part) startOf(t time.Time) time.Time {
 }
 
 // InZone returns the table with a column's times on the clock of a zone, as [time.Time.In] gives them.
-// Times with no zone count as UTC.
+// They must have a zone; see [Table.AssumeZone].
 func (t *Table) InZone(name string, zone *time.Location) *Table {
 	c := *t.findTyped("InZone", name, column.Time)
-	if zone == nil {
-		raw.Failf("InZone", "the zone is nil; check the error of time.LoadLocation")
+	if needZone("InZone", zone); c.Zone == nil {
+		raw.Failf("InZone", "the times of column %.60q have no zone; say which they are in with AssumeZone, such as time.UTC", name)
 	}
 	c.Zone, c.Offsets, c.DateOnly = zone, nil, false
 	return t.with(&c)
+}
+
+// AssumeZone returns the table with a zone for a column of times that have none. Each keeps what its clock shows.
+// It panics, with the row, at a time that the zone skips or repeats as summer time begins or ends.
+func (t *Table) AssumeZone(name string, zone *time.Location) *Table {
+	const op = "AssumeZone"
+	c := t.findTyped(op, name, column.Time)
+	if needZone(op, zone); c.Zone != nil {
+		raw.Failf(op, "the times of column %.60q have a zone; convert them with InZone", name)
+	}
+	zoned, err := column.OfTimes(name, t.rows, func(i int) (time.Time, bool, bool) {
+		if c.IsMissing(i) {
+			return time.Time{}, false, false
+		}
+		instants := instantsOf(c.Time(i), zone)
+		if len(instants) != 1 {
+			must(op, c.Errorf(t.placeOf(i), "clocks in %v show %s %d times, since they change then; leave such rows out, or use a time.FixedZone", zone, c.Text(i), len(instants)))
+		}
+		return instants[0], true, true
+	})
+	must(op, err)
+	zoned.Zone, zoned.DateOnly = zone, false
+	return t.with(zoned)
+}
+
+// instantsOf returns the times at which the clocks of a zone show what a time in UTC does.
+func instantsOf(clock time.Time, zone *time.Location) (instants []time.Time) {
+	for _, nearby := range []time.Duration{-24 * time.Hour, 24 * time.Hour} {
+		_, offset := clock.Add(nearby).In(zone).Zone()
+		at := clock.Add(-time.Duration(offset) * time.Second).In(zone)
+		if _, own := at.Zone(); own == offset && !slices.ContainsFunc(instants, at.Equal) {
+			instants = append(instants, at)
+		}
+	}
+	return instants
+}
+
+func needZone(op string, zone *time.Location) {
+	if zone == nil {
+		raw.Failf(op, "the zone is nil; check the error of time.LoadLocation")
+	}
 }
 
 // AsTimes returns the table with a column read as times in a layout of package time, such as "1/2/06" or "20060102".
@@ -150,6 +192,9 @@ func (t *Table) AsTimes(name, layout string) *Table {
 	c := t.find("AsTimes", name)
 	if c.Type == column.Time {
 		return t
+	}
+	if strings.Contains(layout, "%") {
+		raw.Failf("AsTimes", `a layout is Go's, which spells 2006-01-02 15:04:05 as the cells would: "1/2/06", and not %q`, layout)
 	}
 	zoned := strings.Contains(layout, "Z07") || strings.Contains(layout, "-07")
 	if strings.Contains(layout, "MST") && !zoned {

@@ -259,6 +259,33 @@ func TestDamagedParquetIsNeverMisread(t *testing.T) {
 	}
 }
 
+func TestMissingAndTextApplyToEveryFormat(t *testing.T) {
+	table := loadTable(t, "n,x,land,code\n-999,-999.0,NA,7\n2,0.5,NZ,8\n")
+	for _, name := range []string{"x.csv", "x.parquet", "x.jsonl"} {
+		got, err := dataio.LoadTable(file(t, name, savedTable(t, name, table)), dataio.Missing("NA", "-999"), dataio.Text("code"))
+		check(t, err)
+		wantContents(t, got, "n float64 |2; x float64 |0.5; land string |NZ; code string 7|8")
+	}
+}
+
+func TestAnEmptyRowFarDownIsAQuestion(t *testing.T) {
+	const rows = 200_000 // enough for several pieces
+	content := "x,y\n" + strings.Repeat("0.25,1.5\n", rows) + ",\n2.5,3.5\n"
+	_, err := dataio.LoadTable(file(t, "x.csv", content))
+	wantError(t, err, fmt.Sprintf("line %d,", rows+2), "KeepEmptyRows")
+	table, err := dataio.LoadTable(file(t, "x.csv", content), dataio.KeepEmptyRows(true))
+	if check(t, err); table.Len() != rows+2 {
+		t.Errorf("it has %d rows", table.Len())
+	}
+}
+
+func TestHashesScanIntoUint64(t *testing.T) {
+	var rows []struct{ Hash uint64 }
+	if check(t, loadTable(t, "hash\n18446744073709551615\n5\n").Scan(&rows)); rows[0].Hash != math.MaxUint64 || rows[1].Hash != 5 {
+		t.Errorf("got %v", rows)
+	}
+}
+
 func TestColumnsAndMaxRows(t *testing.T) {
 	for _, name := range []string{"x.csv", "x.parquet", "x.jsonl"} {
 		uri := file(t, name, savedTable(t, name, loadTable(t, everyType)))
@@ -409,7 +436,7 @@ func TestMisuseOfTablesNamesTheCure(t *testing.T) {
 		"a Bool for each of the 3 rows":  func() { table.Filter(table.Column("n")) },
 		"from Unstack(1), or keep it":    func() { table.With("embedding", tensor.Zeros(3, 8)) },
 		"cannot be negative":             func() { table.Head(-1) },
-		`"B/7 40112" in line 4`:           func() { table.Tail(1).GroupBy("n").Mean("ticket") },
+		`"B/7 40112" in line 4`:          func() { table.Tail(1).GroupBy("n").Mean("ticket") },
 		`two columns are named "n"`:      func() { table.GroupBy("n").Mean("n") },
 		"both int64 and string":          func() { table.Join(table.Select("zip").Rename("zip", "n")) },
 		"share no column":                func() { table.Join(many) },

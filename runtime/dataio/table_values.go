@@ -75,7 +75,7 @@ func (t *Table) Between(name string, low, high any) *tensor.Tensor {
 	return t.where(func(i int) bool { return !c.IsMissing(i) && above(i) && below(i) })
 }
 
-// needOrder panics if a column is text for dates in which check finds a fault.
+// needOrder panics if a column is text for dates or numbers in which check finds a fault.
 func (t *Table) needOrder(op string, c *column.Column, check func(texts []string) *textorder.Fault) {
 	if c.Type != column.Text {
 		return

@@ -85,6 +85,10 @@ def write_images() -> None:
         image.save(f"theirs.{name}", progressive=name == "rgb.jpg", subsampling=0)
         want(name, Image.open(f"theirs.{name}").convert(mode))
     noise = Image.open("ours.noise.png")
+    for subsampling in "4:2:2", "4:2:0":
+        name = subsampling.replace(":", "") + ".jpg"
+        noise.save(f"theirs.{name}", subsampling=subsampling)
+        want(name, Image.open(f"theirs.{name}"))
     want("small", noise.resize((7, 9), Image.Resampling.BILINEAR))
     want("large", noise.resize((50, 45), Image.Resampling.BILINEAR))
     want("luma", noise.convert("L"))

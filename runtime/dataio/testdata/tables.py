@@ -95,9 +95,12 @@ def write_files() -> None:
         "point": [{"x": 1, "name": "a"}, {"x": 2, "name": None}],
         "tags": [["a", None], []],
         "sizes": [None, [1, 2]],
+        "wait": pa.array([90, 1], pa.duration("s")),
+        "lap": pa.array([{"time": 2}, {"time": 3}], pa.struct([("time", pa.duration("ms"))])),
     }
     pq.write_table(pa.table(columns, metadata=zoned.schema.metadata), "types.parquet")
     pq.write_table(pa.table({"grid": [[[1]]]}), "nested.parquet")
+    pd.DataFrame({"month": pd.period_range("2024-01", periods=2, freq="M")}).to_parquet("periods.parquet")
 
 
 if __name__ == "__main__":

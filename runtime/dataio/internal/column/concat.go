@@ -83,7 +83,7 @@ func commonMeta(parts []*Column) (Meta, error) {
 		case meta.Type != part.Type:
 			return meta, Refuse("column %.60q would hold both %s and %s; convert one with AsNumbers or AsTimes, or load it with dataio.Text", parts[0].Name, meta.TypeName(), part.TypeName())
 		case (meta.Zone == nil) != (part.Zone == nil):
-			return meta, Refuse("column %.60q would hold times with a zone and times without one; put both in one zone with Times and WithTimes", parts[0].Name)
+			return meta, Refuse("column %.60q would hold times with a zone and times without one; give those their zone with AssumeZone", parts[0].Name)
 		}
 		meta.Narrow, meta.Padded, meta.DateOnly = meta.Narrow && part.Narrow, meta.Padded && part.Padded, meta.DateOnly && part.DateOnly
 		meta.Nanos = meta.Nanos || part.Nanos

@@ -1,6 +1,7 @@
 package column
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -29,6 +30,24 @@ func (c *Column) ParseTimes(dayFirst bool, isMissing func(string) bool) *Column 
 		return c.Expand(times)
 	}
 	return nil
+}
+
+// ParseTimesInAnyOrder is ParseTimes with a dayFirst that may be nil. If the
+// order of day and month is then open, it returns the first row where that matters, and else -1.
+func (c *Column) ParseTimesInAnyOrder(dayFirst *bool, isMissing func(string) bool) (times *Column, doubt int) {
+	order := dayFirst != nil && *dayFirst
+	times = c.ParseTimes(order, isMissing)
+	isYearLast := func(text string) bool { return len(text) > 2 && (text[1] < '0' || text[2] < '0') }
+	if times != nil && (dayFirst != nil || !slices.ContainsFunc(c.Texts, isYearLast)) {
+		return times, -1
+	}
+	other := c.ParseTimes(!order, isMissing)
+	for i := 0; times != nil && other != nil && i < len(times.Ints); i++ {
+		if times.Ints[i] != other.Ints[i] {
+			return nil, i
+		}
+	}
+	return cmp.Or(times, other), -1
 }
 
 func parsePiece(texts []string, dayFirst bool, isMissing func(string) bool) *Column {

@@ -19,9 +19,9 @@ import (
 
 // Options settle what a file leaves open. A zero field leaves it to the file.
 type Options struct {
-	Separator, Decimal byte
-	Header, DayFirst   *bool
-	SkipRows, MaxRows  int
+	Separator, Decimal              byte
+	Header, DayFirst, KeepEmptyRows *bool
+	SkipRows, MaxRows               int
 	// Names replace the header's. Text names columns to keep as text, and Missing lists more spellings of no value.
 	Names, Text, Missing []string
 	// TabsExpected is set for a file that is named as a TSV file.
@@ -73,6 +73,8 @@ type reader struct {
 	// mark is the file's decimal mark, or 0. saved is set if the file is as Write leaves one.
 	mark  byte
 	saved bool
+	// firstEmpty is the first line of separators alone that was passed over, or 0.
+	firstEmpty int
 }
 
 // Read returns the table in text.
@@ -82,8 +84,9 @@ func Read(text string, o Options) (*Table, error) {
 	if r.layout, err = findLayout(text, &o); err != nil {
 		return nil, err
 	}
+	r.data.keepsEmpty, r.data.firstEmpty = o.KeepEmptyRows != nil && *o.KeepEmptyRows, 0
 	r.saved = r.header != nil && isSavedTable(r.header.cells[:r.width], r.sampled)
-	for _, step := range []func() error{r.nameFields, r.scan, r.settle, r.checkFooter} {
+	for _, step := range []func() error{r.nameFields, r.scan, r.settle, r.checkFooter, r.checkEmptyRows} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -164,7 +167,7 @@ func (r *reader) scanOnce() error {
 		boundary := func(k int) string { return afterLine(s.rest[min(k*size, len(s.rest)):]) }
 		starts, ends, errs := []scanner{s}, make([]scanner, len(readers)), make([]error, len(readers))
 		for k := 1; k < len(readers); k++ {
-			readers[k], starts = r.helper(readers[k]), append(starts, scanner{rest: boundary(k), separator: s.separator})
+			readers[k], starts = r.helper(readers[k]), append(starts, scanner{rest: boundary(k), separator: s.separator, keepsEmpty: s.keepsEmpty})
 		}
 		column.Each(len(readers), size, func(k int) { ends[k], errs[k] = readers[k].scanPiece(starts[k], len(boundary(k+1))) })
 		if s = ends[0]; errs[0] != nil {
@@ -172,8 +175,12 @@ func (r *reader) scanOnce() error {
 		}
 		for k := 1; k < len(readers) && len(starts[k].rest) == len(s.rest) && errs[k] == nil && len(r.Lines)+len(readers[k].Lines) <= r.mostRows(); k++ {
 			r.takeRows(readers[k], s.passed)
+			if s.firstEmpty == 0 && ends[k].firstEmpty > 0 {
+				s.firstEmpty = s.passed + ends[k].firstEmpty
+			}
 			s.rest, s.passed = ends[k].rest, s.passed+ends[k].passed
 		}
+		r.firstEmpty = s.firstEmpty
 	}
 	return nil
 }

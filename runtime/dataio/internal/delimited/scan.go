@@ -1,6 +1,7 @@
 package delimited
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,6 +31,9 @@ type scanner struct {
 	separator byte
 	// line is where the last row started, and passed counts the lines before rest.
 	line, passed int
+	// keepsEmpty makes a row of a line of separators alone. Otherwise firstEmpty is the first such line, or 0.
+	keepsEmpty bool
+	firstEmpty int
 }
 
 // next returns the cells of the next row that is not empty, in the memory of cells. At the end there are none.
@@ -38,6 +42,10 @@ func (s *scanner) next(cells []cell) (_ []cell, err error) {
 		// A row of missing values is written with quotes in its first cell alone.
 		if cells, err = s.scanRow(cells[:0]); err != nil || filledWidth(cells) > 0 || cells[0].quoted && !slices.ContainsFunc(cells[1:], isQuoted) {
 			return cells, err
+		} else if len(cells) > 1 && s.keepsEmpty {
+			return cells, nil
+		} else if len(cells) > 1 {
+			s.firstEmpty = cmp.Or(s.firstEmpty, s.line)
 		}
 	}
 	return nil, nil

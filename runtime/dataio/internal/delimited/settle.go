@@ -100,7 +100,7 @@ func (r *reader) typed(f *field, texts *column.Column, placeOf func(int) column.
 		if r.AllNumbers || r.saved && first >= 0 && strings.ContainsFunc(texts.Texts[first], unicode.IsLetter) {
 			break
 		}
-		if times, doubt := parseTimes(texts, r.DayFirst); doubt >= 0 {
+		if times, doubt := texts.ParseTimesInAnyOrder(r.DayFirst, isMissing); doubt >= 0 {
 			return fail(doubt, "%.40q may have the day or the month first; say which with dataio.DayFirst(true) or dataio.DayFirst(false)")
 		} else if times != nil {
 			return times, nil
@@ -163,25 +163,17 @@ func (r *reader) checkFooter() error {
 	return labels.Errorf(r.placeOf(last), "the last row may be a total; leave it out with dataio.MaxRows(%d), or keep it with dataio.MaxRows(%d)", last, last+1)
 }
 
-func isMissing(text string) bool { return len(text) <= 4 && (formOf(text) == missing || text == "NaT") }
-
-// parseTimes returns a column of text as times, or nil if it is not that. If the
-// order of day and month is open, it returns the first row where that matters, and else -1.
-func parseTimes(texts *column.Column, dayFirst *bool) (times *column.Column, doubt int) {
-	order := dayFirst != nil && *dayFirst
-	times = texts.ParseTimes(order, isMissing)
-	isYearLast := func(text string) bool { return len(text) > 2 && (text[1] < '0' || text[2] < '0') }
-	if times != nil && (dayFirst != nil || !slices.ContainsFunc(texts.Texts, isYearLast)) {
-		return times, -1
+// checkEmptyRows asks about lines of separators alone above the last row. They are gaps in a spreadsheet
+// if a column that is not floats has all its other values. Otherwise they may be how pandas saves a row of NaN.
+func (r *reader) checkEmptyRows() error {
+	isKey := func(c *column.Column) bool { return c.Type != column.Float && c.CountMissing() == 0 }
+	if r.KeepEmptyRows != nil || r.firstEmpty == 0 || len(r.Lines) == 0 || r.firstEmpty > int(r.Lines[len(r.Lines)-1]) || slices.ContainsFunc(r.Columns, isKey) {
+		return nil
 	}
-	other := texts.ParseTimes(!order, isMissing)
-	for i := 0; times != nil && other != nil && i < len(times.Ints); i++ {
-		if times.Ints[i] != other.Ints[i] {
-			return nil, i
-		}
-	}
-	return cmp.Or(times, other), -1
+	return errorAt(r.firstEmpty, 1, "this line of separators alone may be a row of missing values, or a gap; say which with dataio.KeepEmptyRows(true) or dataio.KeepEmptyRows(false)")
 }
+
+func isMissing(text string) bool { return len(text) <= 4 && (formOf(text) == missing || text == "NaT") }
 
 const notUTF8 = `%.40q is not UTF-8; name the file's encoding, as in dataio.Encoding("windows-1252")`
 

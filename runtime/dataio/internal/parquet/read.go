@@ -7,10 +7,8 @@ package parquet
 import (
 	"cmp"
 	"encoding/binary"
-	"encoding/json"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -82,12 +80,13 @@ func Read(file io.ReaderAt, size int64, o Options) (columns []*column.Column, na
 			}
 		}
 	}
-	columns, errs, zones := make([]*column.Column, len(leaves)), make([]error, len(leaves)), zonesOf(meta)
+	columns, errs, meanings := make([]*column.Column, len(leaves)), make([]error, len(leaves)), meaningsOf(meta)
 	column.Each(len(leaves), int(rows), func(j int) {
-		if columns[j], errs[j] = leaves[j].read(file, size, groups, int(rows)); errs[j] != nil {
+		if columns[j], errs[j] = leaves[j].read(file, size, groups, int(rows)); errs[j] == nil {
+			errs[j] = meanings[leaves[j].name].apply(columns[j])
+		}
+		if errs[j] != nil {
 			errs[j] = status.Errorf(codeOr(errs[j], status.DataLoss), "", "column %.60q: %w", leaves[j].name, errs[j])
-		} else if c := columns[j]; c.Zone != nil {
-			c.Zone = cmp.Or(zones[c.Name], c.Zone)
 		}
 	})
 	return columns, names, cmp.Or(errs...)
@@ -178,40 +177,4 @@ func leavesOf(schema []format.SchemaElement) (leaves []leaf, err error) {
 		return nil, stream.Corrupt("the schema is damaged")
 	}
 	return leaves, nil
-}
-
-// pandasMetadata is the part of what pandas stores in a file that names the columns' time zones.
-type pandasMetadata struct {
-	IndexColumns []any          `json:"index_columns"`
-	Columns      []pandasColumn `json:"columns"`
-}
-
-type pandasColumn struct {
-	Name       string `json:"name"`
-	FieldName  string `json:"field_name"`
-	PandasType string `json:"pandas_type"`
-	NumpyType  string `json:"numpy_type"`
-	Metadata   struct {
-		Timezone string `json:"timezone"`
-	} `json:"metadata"`
-}
-
-// zonesOf returns the zones that the file names. Parquet itself only says that times are in UTC.
-func zonesOf(meta *format.FileMetaData) map[string]*time.Location {
-	var pandas pandasMetadata
-	for _, entry := range meta.KeyValueMetadata {
-		if entry.Key == "pandas" {
-			_ = json.Unmarshal([]byte(entry.Value), &pandas) // what does not parse names no zone
-		}
-	}
-	zones := map[string]*time.Location{}
-	for _, c := range pandas.Columns {
-		if t, err := time.Parse("-07:00", c.Metadata.Timezone); err == nil {
-			_, offset := t.Zone()
-			zones[c.FieldName] = time.FixedZone("", offset)
-		} else if zone, err := time.LoadLocation(c.Metadata.Timezone); err == nil {
-			zones[c.FieldName] = zone
-		}
-	}
-	return zones
 }

@@ -80,6 +80,9 @@ func decodeJPEG(file []byte) (image.Image, error) {
 	if err != nil && !ended {
 		return nil, io.ErrUnexpectedEOF
 	}
+	if subsampled, ok := img.(*image.YCbCr); ok && err == nil {
+		return withFullChroma(subsampled), nil
+	}
 	return img, err
 }
 

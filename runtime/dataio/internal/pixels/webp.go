@@ -66,21 +66,15 @@ func decodeStillWebP(file []byte) (image.Image, error) {
 }
 
 // fromVideoRange converts lossy WebP, whose luma runs from 16 to 235 (ITU-R 601). Package image would take
-// it for JPEG's full range, and wash the colours out. The chroma, which has half the size, is interpolated.
+// it for JPEG's full range, and wash the colours out.
 func fromVideoRange(img *image.YCbCr) *image.NRGBA {
 	size := img.Rect.Size()
 	out := image.NewNRGBA(image.Rectangle{Max: size})
-	// neighbours returns the nearest chroma sample along an axis, and the next nearest.
-	neighbours := func(i, n int) (near, far int) { return i / 2, min(max(i/2+2*(i%2)-1, 0), (n-1)/2) }
+	img = withFullChroma(img)
 	for y := range size.Y {
-		nearRow, farRow := neighbours(y, size.Y)
 		for x := range size.X {
-			near, far := neighbours(x, size.X)
-			chroma := func(plane []byte) float32 {
-				a, b := plane[nearRow*img.CStride:], plane[farRow*img.CStride:]
-				return float32(9*int(a[near])+3*int(a[far])+3*int(b[near])+int(b[far]))/16 - 128
-			}
-			luma, cb, cr := 1.1644*(float32(img.Y[y*img.YStride+x])-16), chroma(img.Cb), chroma(img.Cr)
+			at := y*img.CStride + x
+			luma, cb, cr := 1.1644*(float32(img.Y[y*img.YStride+x])-16), float32(img.Cb[at])-128, float32(img.Cr[at])-128
 			for k, v := range [4]float32{luma + 1.596*cr, luma - 0.3918*cb - 0.813*cr, luma + 2.0172*cb, 255} {
 				out.Pix[y*out.Stride+4*x+k] = uint8(min(max(v+0.5, 0), 255))
 			}

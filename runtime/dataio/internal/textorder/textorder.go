@@ -1,11 +1,12 @@
-// Package textorder finds text that stands for dates, which the order of bytes would misplace:
-// "9/24/06" comes after "12/10/23". Tables refuse to order such text.
+// Package textorder finds text that stands for dates or numbers, which the order of bytes would misplace:
+// "9/24/06" comes after "12/10/23", and "9.5" after "17". Tables refuse to order such text.
 package textorder
 
 import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gonabla/gonabla/internal/base/isotime"
@@ -20,8 +21,9 @@ func (f *Fault) String() string {
 }
 
 const (
-	notATime = `is not a time such as "2024-01-31" or "2024-01-31 08:30", so dates would be compared by their letters; convert the table's column with AsTimes`
-	misdated = "is text, whose order is not that of the times; convert the table's column with AsTimes"
+	notATime   = `is not a time such as "2024-01-31" or "2024-01-31 08:30", so dates would be compared by their letters; convert the table's column with AsTimes`
+	notANumber = "is not a number, so the numbers would be compared by their digits; make its like missing with AsNumbers"
+	misdated   = "is text, whose order is not that of the times; convert the table's column with AsTimes"
 )
 
 const month = `(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?`
@@ -43,12 +45,35 @@ func mostlyDates(texts []string) bool {
 	return dates > 0 && 2*dates >= len(seen)-1
 }
 
-// CheckSort returns nil if sorting texts by their bytes misplaces no date. In each check, "" is missing.
-func CheckSort(texts []string) *Fault {
-	if !mostlyDates(texts) {
+// wordAmongNumbers returns a fault if a few words with no digits, such as "-", are all that keeps texts from being numbers.
+func wordAmongNumbers(texts []string) *Fault {
+	var words []string
+	numbers := 0
+	for _, text := range texts {
+		hasDigits := strings.ContainsAny(text, digits)
+		switch _, err := strconv.ParseFloat(text, 64); {
+		case hasDigits && err != nil:
+			return nil
+		case hasDigits:
+			numbers++
+		case text != "":
+			words = append(words, text)
+		}
+	}
+	if len(words) == 0 || numbers <= len(words) {
 		return nil
 	}
-	return check(slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return !strings.ContainsAny(text, "0123456789") }))
+	return &Fault{words[0], notANumber}
+}
+
+const digits = "0123456789"
+
+// CheckSort returns nil if sorting texts by their bytes misplaces no date and no number. In each check, "" is missing.
+func CheckSort(texts []string) *Fault {
+	if !mostlyDates(texts) {
+		return wordAmongNumbers(texts)
+	}
+	return check(slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return !strings.ContainsAny(text, digits) }))
 }
 
 // CheckExtremes is CheckSort for the least and the greatest, which a word among dates could be.
@@ -57,7 +82,7 @@ func CheckExtremes(texts []string) *Fault { return CheckComparison(texts, "") }
 // CheckComparison is CheckExtremes for comparing texts with a bound.
 func CheckComparison(texts []string, bound string) *Fault {
 	if !mostlyDates(texts) && !datePattern.MatchString(bound) {
-		return nil
+		return wordAmongNumbers(texts)
 	}
 	return check(append(slices.Clip(texts), bound))
 }
