@@ -2,6 +2,7 @@ package viz
 
 import (
 	"fmt"
+	"image/color"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 
 	"gonum.org/v1/plot"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/display"
 	"github.com/gonabla/gonabla/runtime/dataio"
 	"github.com/gonabla/gonabla/runtime/tensor"
@@ -75,6 +77,39 @@ func TestGroupedAndStackedBars(t *testing.T) {
 	needLayers(t, Bar(nil, table.Select("a", "b"), Stacked()), "a[0 1 2][1 2 3][0 0 0] b[0 1 2][11 -20 33][1 0 3]")
 	needLayers(t, Bar(table.Column("shop"), table.Column("a"), ColorBy([]int{0, 0, 1}), Stacked()), "0[0 1][1 2][0 0] 1[0][4][1]")
 	needRefusal(t, "GroupBy", func() { Bar(table.Column("shop"), table.Column("a")) })
+}
+
+func TestAddedBarsStandSideBySide(t *testing.T) {
+	f := Bar([]string{"oak", "ash"}, []int{1, 2}).Add(Line(nil, []int{7})).Add(Bar([]string{"ash", "oak"}, []int{3, 4}))
+	needLayers(t, f, "[-0.2 0.8][1 2] [0][7] [1.2 0.2][3 4]")
+	needLayers(t, f.Add(Bar([]string{"elm"}, []int{5})), "[-0.267 0.733][1 2] [0][7] [1 0][3 4] [2.27][5]")
+}
+
+func TestAddedHistogramsShareTheirBins(t *testing.T) {
+	needLayers(t, Hist([]float64{0, 1}, Bins(2)).Add(Hist([]float64{3, 4, 4})), "[1 3][2 0] [1 3][0 3]")
+}
+
+func TestALogAxisSaysWhatItHides(t *testing.T) {
+	f := Box(nil, []float64{0, 0, 2, 10, 11, 12, 20, 21, 22}, LogY())
+	if needAll(t, f.String(), "2 ≤ 0 not drawn"); slices.Min(finite(f.sheet.Charts[0].Layers[1].Y)) != 2 {
+		t.Errorf("the whiskers are %v", f.sheet.Charts[0].Layers[1].Y)
+	}
+	needAll(t, Bar(nil, []int{0, 2}, LogY()).String(), "1 ≤ 0 not drawn")
+}
+
+func TestNoTwoSeriesShareAColour(t *testing.T) {
+	colors := Line(nil, tensor.Ones(2, mostSeries)).sheet.Charts[0].Colors()
+	if !lists.AllDiffer(colors, func(c color.Color) color.Color { return c }) {
+		t.Errorf("the colours are %v", colors)
+	}
+}
+
+func TestKeysNameAHeatmapsRows(t *testing.T) {
+	pivot := Heatmap(sales().Pivot("a", "shop", dataio.Sum("b"))).sheet.Charts[0]
+	grouped := Heatmap(sales().GroupBy("shop", "a").Sum().SortDescending("b")).sheet.Charts[0]
+	if got := fmt.Sprintf("%q", [][]string{pivot.Y.Names, pivot.X.Names, grouped.Y.Names, grouped.X.Names}); got != `[["1" "2" "3"] ["east" "west"] ["west, 3" "west, 1" "east, 2"] ["b"]]` {
+		t.Errorf("the labels are %s", got)
+	}
 }
 
 func TestBoxHasQuartilesWhiskersAndOutliers(t *testing.T) {

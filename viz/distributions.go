@@ -30,7 +30,7 @@ func Box(x, y any, options ...Option) *Figure {
 		layer.X, layer.Label = slices.Repeat([]float64{float64(k)}, len(layer.Y)), ""
 	}
 	width, series, colors := sideBySide(&c, true), c.Layers, c.Colors()
-	var nan, inf, count int
+	var nan, inf, hidden, count int
 	c.Layers = nil
 	for k, layer := range series {
 		groups := map[float64][]float64{}
@@ -41,6 +41,9 @@ func Box(x, y any, options ...Option) *Figure {
 			case !shade.Finite(v) || !shade.Finite(place):
 				inf++
 			default:
+				if s.y.Log && v <= 0 { // it still counts in the quartiles
+					hidden++
+				}
 				groups[place] = append(groups[place], v)
 			}
 		}
@@ -51,15 +54,15 @@ func Box(x, y any, options ...Option) *Figure {
 		lines := chart.Layer{Kind: chart.Line, Color: colors[k], Label: layer.Label, Noted: true}
 		dots := chart.Layer{Kind: chart.Points, Color: colors[k]}
 		for _, place := range slices.Sorted(maps.Keys(groups)) {
-			addBox(&boxes, &lines, &dots, place, groups[place])
+			addBox(&boxes, &lines, &dots, place, groups[place], s.y.Log)
 		}
 		c.Layers = append(c.Layers, boxes, lines, dots)
 	}
-	c.Note = chart.NotDrawn(nan, inf, 0)
+	c.Note = chart.NotDrawn(nan, inf, hidden)
 	return s.figure(c, defaultWidth, defaultHeight)
 }
 
-func addBox(boxes, lines, dots *chart.Layer, place float64, values []float64) {
+func addBox(boxes, lines, dots *chart.Layer, place float64, values []float64, isLog bool) {
 	slices.Sort(values)
 	quantile := func(q float64) float64 {
 		rank, weight := math.Modf(q * float64(len(values)-1))
@@ -70,15 +73,19 @@ func addBox(boxes, lines, dots *chart.Layer, place float64, values []float64) {
 	boxes.X, boxes.Base, boxes.Y = append(boxes.X, place), append(boxes.Base, first), append(boxes.Y, third)
 	low, high, reach := first, third, 1.5*(third-first)
 	for _, v := range values {
-		if v < first-reach || v > third+reach {
+		switch {
+		case isLog && v <= 0:
+		case v < first-reach || v > third+reach:
 			dots.X, dots.Y = append(dots.X, place), append(dots.Y, v)
-		} else {
+		default:
 			low, high = min(low, v), max(high, v)
 		}
 	}
 	half := boxes.Width / 2
 	for _, stroke := range [][3]float64{{half, median, median}, {0, low, first}, {0, third, high}, {half / 3, low, low}, {half / 3, high, high}} {
-		lines.X, lines.Y = append(lines.X, place-stroke[0], place+stroke[0], place), append(lines.Y, stroke[1], stroke[2], math.NaN())
+		if !isLog || stroke[1] > 0 {
+			lines.X, lines.Y = append(lines.X, place-stroke[0], place+stroke[0], place), append(lines.Y, stroke[1], stroke[2], math.NaN())
+		}
 	}
 }
 

@@ -2,10 +2,8 @@ package viz
 
 import (
 	"cmp"
-	"math"
 	"path"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 
@@ -55,27 +53,6 @@ func mergeAxes(a, b chart.Axis) chart.Axis {
 	return a
 }
 
-// shareCategories renumbers the categories on one axis of some layers to agree with names, and returns those with any that were new.
-func shareCategories(names, own []string, layers []chart.Layer, positions func(*chart.Layer) *[]float64) []string {
-	if names == nil || own == nil || slices.ContainsFunc(layers, func(l chart.Layer) bool { return l.Kind == chart.Raster }) {
-		return names
-	}
-	all := categoryData(slices.Concat(names, own))
-	if len(all.axis.Names) < len(names) || !slices.Equal(all.axis.Names[:len(names)], names) { // Labels may repeat
-		return names
-	}
-	for k := range layers {
-		moved := slices.Clone(*positions(&layers[k]))
-		for i, v := range moved {
-			if place := math.Round(v); place >= 0 && place < float64(len(own)) {
-				moved[i] += all.columns[0][len(names)+int(place)] - place
-			}
-		}
-		*positions(&layers[k]) = moved
-	}
-	return all.axis.Names
-}
-
 func (f *Figure) showLater() {
 	f.mu.Lock()
 	f.due = true
@@ -112,29 +89,6 @@ func (f *Figure) bundle() display.Bundle {
 
 // String returns the figure drawn in Unicode.
 func (f *Figure) String() string { return f.content("String").Text() }
-
-// Add draws other over f, on the same axes, and returns f. Titles, labels and
-// ranges are f's, or other's where f has none.
-func (f *Figure) Add(other *Figure) *Figure {
-	under, over := f.content("Add"), other.content("Add")
-	if len(under.Charts) != 1 || len(over.Charts) != 1 || under.Charts[0].Plot != nil || over.Charts[0].Plot != nil {
-		raw.Failf("Add", "a grid has no single pair of axes; add to its figures before calling Grid")
-	}
-	other.take()
-	c, added := under.Charts[0], over.Charts[0]
-	c.Title, c.Note = cmp.Or(c.Title, added.Title), chart.Join(c.Note, added.Note)
-	added.X.Whole, added.Y.Whole = false, false
-	added.Layers = slices.Clone(added.Layers)
-	c.X.Names = shareCategories(c.X.Names, added.X.Names, added.Layers, func(l *chart.Layer) *[]float64 { return &l.X })
-	c.Y.Names = shareCategories(c.Y.Names, added.Y.Names, added.Layers, func(l *chart.Layer) *[]float64 { return &l.Y })
-	c.X, c.Y = mergeAxes(c.X, added.X), mergeAxes(c.Y, added.Y)
-	c.Layers = slices.Concat(c.Layers, added.Layers)
-	f.mu.Lock()
-	f.sheet.Charts = []chart.Chart{c}
-	f.mu.Unlock()
-	f.showLater()
-	return f
-}
 
 // Grid returns one figure with the given ones side by side, two to a row unless [Columns] says otherwise.
 // They are a slice of *Figure, of gonum's *plot.Plot, or of both as []any. It also takes [Title] and [Size].

@@ -25,8 +25,8 @@ const mostCells = 320
 // coordinates. The scale is white at zero if the values have both signs. NaN is magenta and Inf is yellow.
 // In a large matrix, each block shows its element that is farthest from the mean.
 //
-// The matrix is a tensor, a slice of rows, or a table. A table's names label the columns, and its first column
-// the rows, unless that holds floats. So the results of Pivot, Correlation and GroupBy can be drawn as they are.
+// The matrix is a tensor, a slice of rows, or a table. A table's names label the columns. Its keys label the rows or, if it
+// has none, a first column that is not floats. So the results of Pivot, Correlation and GroupBy can be drawn as they are.
 func Heatmap(matrix any, options ...Option) *Figure {
 	s := configure("Heatmap", options, axisOptions+"Labels RowLabels ColumnLabels ValueRange Extent")
 	if s.extent != nil && (s.labels != nil || s.rowLabels != nil || s.columnLabels != nil) {
@@ -99,12 +99,19 @@ func longest(texts []string) (n int) {
 
 // matrixOf returns a table's numbers, and takes its labels unless the options give others.
 func (s *settings) matrixOf(t *dataio.Table) *tensor.Tensor {
-	names := t.Names()
-	if len(names) > 1 && !strings.HasPrefix(t.Type(names[0]), "float") {
-		if s.rowLabels == nil {
-			s.rowLabels = textsOf(t, names[0])
+	names, keys := t.Names(), t.Keys()
+	if keys == nil && len(names) > 0 && !strings.HasPrefix(t.Type(names[0]), "float") {
+		keys = names[:1]
+	}
+	if len(keys) > 0 && len(keys) < len(names) {
+		if names = names[len(keys):]; s.rowLabels == nil {
+			s.rowLabels = textsOf(t, keys[0])
+			for _, key := range keys[1:] {
+				for i, text := range textsOf(t, key) {
+					s.rowLabels[i] += ", " + text
+				}
+			}
 		}
-		names = names[1:]
 	}
 	if s.columnLabels == nil {
 		s.columnLabels = names

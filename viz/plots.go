@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/internal/option"
 	"github.com/gonabla/gonabla/runtime/dataio"
@@ -67,6 +68,12 @@ func Bar(x, y any, options ...Option) *Figure {
 			raw.Failf("Bar", "a category comes more than once, so its bars would hide each other; sum them up with GroupBy, or tell them apart with ColorBy")
 		}
 	}
+	if s.y.Log {
+		c.Note = chart.NotDrawn(0, 0, countZeros(c.Layers))
+	}
+	for k := 0; k < len(c.Layers) && !s.stacked; k++ {
+		c.Layers[k].Places = c.Layers[k].X
+	}
 	width := sideBySide(&c, !s.stacked)
 	tops := map[[2]float64]float64{} // by place and sign
 	for k := range c.Layers {
@@ -83,6 +90,17 @@ func Bar(x, y any, options ...Option) *Figure {
 		}
 	}
 	return s.figure(c, defaultWidth, defaultHeight)
+}
+
+func countZeros(layers []chart.Layer) (count int) {
+	for _, layer := range layers {
+		for _, y := range layer.Y {
+			if y == 0 {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 func finite(values []float64) []float64 {
@@ -108,11 +126,8 @@ func sideBySide(c *chart.Chart, apart bool) (width float64) {
 	}
 	width = 0.8 * gap / float64(len(c.Layers))
 	for k := range c.Layers {
-		moved := slices.Clone(c.Layers[k].X)
-		for i := range moved {
-			moved[i] += (float64(k) - float64(len(c.Layers)-1)/2) * width
-		}
-		c.Layers[k].X = moved
+		shift := (float64(k) - float64(len(c.Layers)-1)/2) * width
+		c.Layers[k].X = lists.Map(c.Layers[k].X, func(x float64) float64 { return x + shift })
 	}
 	return width
 }
@@ -162,6 +177,7 @@ func (s *settings) histogram(of chart.Chart) chart.Chart {
 	width := min(high/float64(bins)-low/float64(bins), math.MaxFloat64)
 	for _, layer := range of.Layers {
 		bars := chart.Layer{Kind: chart.Bars, Label: layer.Label, Color: layer.Color, Width: cmp.Or(width, math.Abs(low)/10, 1), Faint: len(of.Layers) > 1}
+		bars.Samples, bars.Bins = layer.Y, s.bins
 		for i, count := range summary.Count(layer.Y, low, high, bins) {
 			t := (float64(i) + 0.5) / float64(bins)
 			bars.X, bars.Y = append(bars.X, low*(1-t)+high*t), append(bars.Y, float64(count))

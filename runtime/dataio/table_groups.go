@@ -124,7 +124,7 @@ func (g *Groups) compute(op string, aggregates []Aggregate) []*column.Column {
 	}
 	column.Each(len(aggregates), g.table.rows, func(j int) {
 		if results[j], errs[j] = aggregates[j].reduce(g.grouping, results[j]); errs[j] == nil {
-			results[j].Name, results[j].Position = aggregates[j].name, 0
+			results[j].Name, results[j].Position, results[j].IsKey = aggregates[j].name, 0, false
 		}
 	})
 	must(op, cmp.Or(errs...))
@@ -135,9 +135,25 @@ func (g *Groups) compute(op string, aggregates []Aggregate) []*column.Column {
 func (g *Groups) result(op string, computed []*column.Column) *Table {
 	var keys []*column.Column
 	for _, key := range g.keys {
-		keys = append(keys, key.Take(g.grouping.Firsts))
+		keys = append(keys, asKey(key.Take(g.grouping.Firsts)))
 	}
 	return g.table.summary(op, len(g.grouping.Firsts), append(keys, computed...))
+}
+
+func asKey(c *column.Column) *column.Column {
+	c.IsKey = true
+	return c
+}
+
+// Keys returns the names of the first columns, if they are those by which [Table.GroupBy] or [Table.Pivot] made the rows.
+func (t *Table) Keys() (names []string) {
+	for _, c := range t.need("Keys").columns {
+		if !c.IsKey {
+			break
+		}
+		names = append(names, c.Name)
+	}
+	return names
 }
 
 // each applies an aggregate to the named columns, or with no names to all the others that it suits.
@@ -211,7 +227,7 @@ func (t *Table) Pivot(rows, columns string, value Aggregate) *Table {
 	if values.Type == column.Int && slices.Contains(cells, -1) && values.FirstInexact() < 0 { // so that all the columns have one type
 		values = column.OfFloats("", values.Numbers())
 	}
-	result := []*column.Column{rowKeys}
+	result := []*column.Column{asKey(rowKeys)}
 	for j, name := range columnKeys.Strings() {
 		result = append(result, values.TakeOrMissing(cells[j*height:][:height]).Renamed(name))
 	}

@@ -94,6 +94,11 @@ type Layer struct {
 	// Noted marks a layer whose NaN and Inf the chart's note has counted.
 	Noted bool
 
+	// These let bars be laid out again with another figure's. Places has X as it was before any move to stand beside
+	// other series, and is nil if the bars must not move. Samples has what a histogram counted, in Bins if those were given.
+	Places, Samples []float64
+	Bins            int
+
 	Image image.Image
 	// Levels has a number for each pixel, from 0 to 1, for the text form.
 	Levels []float64

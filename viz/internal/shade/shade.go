@@ -12,7 +12,10 @@ import (
 	"image/color"
 	"image/png"
 	"math"
+
 	"strings"
+
+	"gonum.org/v1/plot/palette"
 )
 
 // The colours that have a meaning.
@@ -33,11 +36,20 @@ var (
 
 func rgb(v uint32) color.NRGBA { return color.NRGBA{uint8(v >> 16), uint8(v >> 8), uint8(v), 255} }
 
-// SeriesCount is how many series differ in colour: enough for the ten digits.
+// SeriesCount is how many colours of series were chosen by eye: enough for the ten digits.
 const SeriesCount = 10
 
-// Series returns the colour of a plot's i-th series.
-func Series(i int) color.NRGBA { return series[i%len(series)] }
+// Series returns the colour of a plot's i-th series. Beyond the chosen ones, hues turn by
+// the golden angle, and are by turns darker and lighter than those, so that none comes twice.
+func Series(i int) color.NRGBA {
+	if i < len(series) {
+		return series[i]
+	}
+	const goldenTurn = 0.381966
+	tone := [...]palette.HSVA{{S: 0.85, V: 0.55, A: 1}, {S: 0.45, V: 0.88, A: 1}}[i%2]
+	tone.H = math.Mod(float64(i)*goldenTurn, 1)
+	return color.NRGBAModel.Convert(tone).(color.NRGBA)
+}
 
 // Fade returns c with its opacity multiplied by a fraction.
 func Fade(c color.Color, fraction float64) color.NRGBA {
@@ -102,15 +114,15 @@ func (s Scale) Image(values []float64, rows, columns int) *image.Paletted {
 	if s.Diverging {
 		stops = diverging
 	}
-	var palette color.Palette
+	var colours color.Palette
 	for level := range levels {
 		at := float64(level*(len(stops)-1)) / (levels - 1)
 		i := min(int(at), len(stops)-2)
 		mix := func(a, b uint8) uint8 { return uint8(float64(a) + (float64(b)-float64(a))*(at-float64(i))) }
 		from, to := stops[i], stops[i+1]
-		palette = append(palette, color.NRGBA{mix(from.R, to.R), mix(from.G, to.G), mix(from.B, to.B), 255})
+		colours = append(colours, color.NRGBA{mix(from.R, to.R), mix(from.G, to.G), mix(from.B, to.B), 255})
 	}
-	img := image.NewPaletted(image.Rect(0, 0, columns, rows), append(palette, NaN, Inf))
+	img := image.NewPaletted(image.Rect(0, 0, columns, rows), append(colours, NaN, Inf))
 	for i, v := range values {
 		switch {
 		case math.IsNaN(v):

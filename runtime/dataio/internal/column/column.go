@@ -53,6 +53,8 @@ type Meta struct {
 	Type     Type
 	// Narrow marks floats that were float32. Wide marks floats that were large integers, which must not be rounded.
 	Narrow, Wide bool
+	// IsKey marks a column by whose values a summary's rows were grouped.
+	IsKey bool
 	// Padded marks text that is integers with leading zeros.
 	Padded bool
 	// Decimal is the decimal mark of any numbers in text, if its file shows that. OpenDecimal is set if it could be either.

@@ -20,8 +20,7 @@ type comparison struct {
 
 func typeOf(text string) column.Type {
 	_, _, monthFirst := column.ParseTime(text, false)
-	_, _, dayFirst := column.ParseTime(text, true)
-	switch {
+	switch _, _, dayFirst := column.ParseTime(text, true); {
 	case !IsWords(text):
 		return column.Float
 	case column.IsBool(text):
@@ -133,12 +132,10 @@ func (c comparison) judgeNumbers(o *Options, saved bool) (header, known bool) {
 func isYear(value float64) bool { return value >= 1800 && value <= 2200 }
 
 func risesEvenly(values []float64) bool {
-	for i := range values[1:] {
-		if step := values[i+1] - values[i]; !(step > 0 && math.Abs(step-(values[1]-values[0])) <= step/1000) {
-			return false
-		}
-	}
-	return true
+	return lists.All(lists.Span(1, len(values)), func(i int) bool {
+		step := values[i] - values[i-1]
+		return step > 0 && math.Abs(step-(values[1]-values[0])) <= step/1000
+	})
 }
 
 // judgeWords decides about words above words. In a column of "red, blue, red", the first "red" is data, since it comes again.

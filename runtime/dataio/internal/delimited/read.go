@@ -73,17 +73,15 @@ type reader struct {
 	// mark is the file's decimal mark, or 0. saved is set if the file is as Write leaves one.
 	mark  byte
 	saved bool
-	// firstEmpty is the first line of separators alone that was passed over, or 0.
-	firstEmpty int
 }
 
 // Read returns the table in text.
 func Read(text string, o Options) (*Table, error) {
-	r := &reader{Options: o}
-	var err error
-	if r.layout, err = findLayout(text, &o); err != nil {
+	found, err := findLayout(text, &o)
+	if err != nil {
 		return nil, err
 	}
+	r := &reader{layout: found, Options: o}
 	r.data.keepsEmpty, r.data.firstEmpty = o.KeepEmptyRows != nil && *o.KeepEmptyRows, 0
 	r.saved = r.header != nil && isSavedTable(r.header.cells[:r.width], r.sampled)
 	for _, step := range []func() error{r.nameFields, r.scan, r.settle, r.checkFooter, r.checkEmptyRows} {
@@ -180,7 +178,7 @@ func (r *reader) scanOnce() error {
 			}
 			s.rest, s.passed = ends[k].rest, s.passed+ends[k].passed
 		}
-		r.firstEmpty = s.firstEmpty
+		r.data.firstEmpty = s.firstEmpty
 	}
 	return nil
 }

@@ -66,12 +66,10 @@ func (r *reader) settle() error {
 	column.Each(r.width, len(r.Lines), func(j int) {
 		texts := r.fields[j].texts.Column(r.fields[j].name)
 		texts.Position, texts.Decimal, texts.OpenDecimal = j+1, r.mark, !r.favoursPoints()
-		r.Columns[j], errs[j] = r.typed(&r.fields[j], texts, r.placeOf)
+		r.Columns[j], errs[j] = r.typed(&r.fields[j], texts, func(i int) column.Place { return column.Line(int(r.Lines[i])) })
 	})
 	return cmp.Or(errs...)
 }
-
-func (r *reader) placeOf(i int) column.Place { return column.Line(int(r.Lines[i])) }
 
 func (r *reader) typed(f *field, texts *column.Column, placeOf func(int) column.Place) (*column.Column, error) {
 	fail := func(i int, format string) (*column.Column, error) {
@@ -160,17 +158,17 @@ func (r *reader) checkFooter() error {
 	if !slices.Contains(totals, strings.ToLower(strings.TrimSuffix(labels.Text(last), ":"))) || slices.Index(labels.Strings(), labels.Text(last)) < last {
 		return nil
 	}
-	return labels.Errorf(r.placeOf(last), "the last row may be a total; leave it out with dataio.MaxRows(%d), or keep it with dataio.MaxRows(%d)", last, last+1)
+	return labels.Errorf(column.Line(int(r.Lines[last])), "the last row may be a total; leave it out with dataio.MaxRows(%d), or keep it with dataio.MaxRows(%d)", last, last+1)
 }
 
 // checkEmptyRows asks about lines of separators alone above the last row. They are gaps in a spreadsheet
 // if a column that is not floats has all its other values. Otherwise they may be how pandas saves a row of NaN.
 func (r *reader) checkEmptyRows() error {
 	isKey := func(c *column.Column) bool { return c.Type != column.Float && c.CountMissing() == 0 }
-	if r.KeepEmptyRows != nil || r.firstEmpty == 0 || len(r.Lines) == 0 || r.firstEmpty > int(r.Lines[len(r.Lines)-1]) || slices.ContainsFunc(r.Columns, isKey) {
+	if r.KeepEmptyRows != nil || r.data.firstEmpty == 0 || len(r.Lines) == 0 || r.data.firstEmpty > int(r.Lines[len(r.Lines)-1]) || slices.ContainsFunc(r.Columns, isKey) {
 		return nil
 	}
-	return errorAt(r.firstEmpty, 1, "this line of separators alone may be a row of missing values, or a gap; say which with dataio.KeepEmptyRows(true) or dataio.KeepEmptyRows(false)")
+	return errorAt(r.data.firstEmpty, 1, "this line of separators alone may be a row of missing values, or a gap; say which with dataio.KeepEmptyRows(true) or dataio.KeepEmptyRows(false)")
 }
 
 func isMissing(text string) bool { return len(text) <= 4 && (formOf(text) == missing || text == "NaT") }
