@@ -19,7 +19,14 @@ func z(i int) reg.Register { return reg.Vector.Lookup(reg.Index(i), reg.S512) }
 func (p precision) wideStrip(name, doc string, loops func(stripper, *wideTerms)) {
 	p.function(name, stripParameters, doc)
 	s := stripper{p, pointer("c"), pointer("b"), p.bytes("aRow"), p.bytes("aStep"), p.bytes("bStep")}
-	terms := func(t *wideTerms) { loops(s, t) }
+	below, ahead := pointer("a"), asm.AllocLocal(8)
+	asm.LEAQ(at(below).Idx(s.aRow, 4), below)
+	asm.LEAQ(at(below).Idx(s.aRow, 2), below)
+	asm.MOVQ(below, ahead)
+	terms := func(t *wideTerms) {
+		t.ahead = ahead
+		loops(s, t)
+	}
 	left, lanes := integer("cols"), panelBytes/p.size
 	for rows := stripRows; rows > 0; rows-- {
 		unless(integer("rows"), asm.JNE, rows, func() {
@@ -76,7 +83,9 @@ type wideTerms struct {
 	rows, panels int
 	a, b         rowSet
 	depth        reg.Register
+	masked       bool
 	add          func(aOffset, bOffset int) // adds one term to the sums
+	ahead        mem                        // holds the first row of a, below this strip, that no tile has asked for
 }
 
 // unrolled adds some terms of packed b, and steps past them.
@@ -92,9 +101,14 @@ func (t *wideTerms) unrolled(count, aStep int) {
 func (s stripper) usualSteps(t *wideTerms) {
 	if t.rows == stripRows {
 		unless(s.bStep, asm.JNE, panelBytes, func() {
+			done := newLabel("done")
+			if !t.masked {
+				s.pacedIfLarge(t, done)
+			}
 			for _, aStep := range []int{s.size, stripRows * s.size} {
 				unless(s.aStep, asm.JNE, aStep, func() { s.prefetching(t, aStep) })
 			}
+			asm.Label(done)
 		})
 	}
 	s.anySteps(t)
@@ -143,6 +157,49 @@ func (s stripper) prefetching(t *wideTerms, aStep int) {
 	})
 }
 
+// pacedIfLarge is prefetching for a strip of contiguous a with several deep tiles, and then jumps to done. A request holds a
+// fill buffer until the third-level cache answers, and the loads of b need those too. So here requests come one at a time,
+// and each tile asks for only half of a strip.
+func (s stripper) pacedIfLarge(t *wideTerms, done string) {
+	const rowsAhead = stripRows / 2
+	lineTerms := panelBytes / s.size
+	paced := func() {
+		below := rowSet{[]reg.Register{asm.GP64()}, s.aRow}
+		asm.MOVQ(t.ahead, below.bases[0])
+		for range rowsAhead {
+			asm.ADDQ(s.aRow, t.ahead)
+		}
+		// turn adds a cache line of terms, and asks for the next line of each row ahead, and for any row of c.
+		turn := func(cRow reg.Register) {
+			spacing := lineTerms / t.panels
+			for k := range lineTerms {
+				if k%spacing == 0 && k/spacing < rowsAhead {
+					asm.PREFETCHT1(below.row(k / spacing))
+				} else if k%spacing == spacing/2 && cRow != nil {
+					asm.PREFETCHT1(at(cRow).Offset(k / spacing * panelBytes))
+				}
+				t.add(k*s.size, k*panelBytes)
+			}
+			t.a.advance(operand.U32(panelBytes))
+			t.b.advance(operand.U32(lineTerms * panelBytes))
+			below.advance(operand.U32(panelBytes))
+		}
+		row, left, loop := clone(s.c), asm.AllocLocal(8), newLabel("loop") // no register is left to count in
+		asm.MOVQ(operand.U32(t.rows), left)
+		asm.Label(loop)
+		turn(row)
+		asm.ADDQ(s.bytes("cRow"), row)
+		asm.DECQ(left)
+		asm.JG(operand.LabelRef(loop))
+		asm.SUBQ(operand.U32(t.rows*lineTerms), t.depth)
+		whileAtLeast(t.depth, lineTerms, func() { turn(nil) })
+		asm.JMP(operand.LabelRef(done))
+	}
+	unless(s.aStep, asm.JNE, s.size, func() {
+		unless(integer("cols"), asm.JL, 2*widePanels*lineTerms, func() { unless(t.depth, asm.JL, t.rows*lineTerms, paced) })
+	})
+}
+
 // wideTile computes rows by panels of c, given the loops over its terms. If masked, the last panel has only the lanes in K1.
 func (s stripper) wideTile(rows, panels int, masked bool, loops func(*wideTerms)) {
 	asm.Commentf("A tile of %d rows by %d panels.", rows, panels)
@@ -180,7 +237,7 @@ func (s stripper) wideTile(rows, panels int, masked bool, loops func(*wideTerms)
 			}
 		}
 	}
-	loops(&wideTerms{rows, panels, a, b, depth, term})
+	loops(&wideTerms{rows: rows, panels: panels, a: a, b: b, depth: depth, masked: masked, add: term})
 
 	c := newRowSet(s.c, s.bytes("cRow"), rows)
 	place := func(i int) mem { return c.row(i / panels).Offset(i % panels * panelBytes) }
