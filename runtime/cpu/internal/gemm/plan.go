@@ -23,6 +23,8 @@ const (
 	shallowDepth = 16
 	// An operand that spans no more than this is in cache however it is read.
 	compactBytes = 16 << 10
+	// One of this size stays in a second-level cache, beside a narrow slab.
+	cachedBytes = 512 << 10
 
 	dotCols  = 4    // the most columns for which dot products beat the strip kernel
 	dotDepth = 4096 // the most terms in one dot product
@@ -212,6 +214,12 @@ func (p *plan[T]) share(threads int) {
 	// Where b is one slab, a thread packs it once for all its blocks. So many short ones cost nothing, and let it help a slowed thread.
 	if threads > 1 && p.packB && !p.flipped && !p.dots && p.colBlocks == 1 && p.depth == p.a.Cols && p.c.Rows >= 4*threads*bandRows {
 		p.rowBlocks, p.serial = min(8, p.c.Rows/bandRows/threads)*threads, products.Add(1)
+		return
+	}
+	// So do narrow ones, where a is read in place and stays in cache from one to the next.
+	tiles, staysInCache := ceilDiv(panels, streamPanels), !p.packA && p.c.Rows*p.a.Cols*sizeOf[T]() <= cachedBytes
+	if threads > 1 && p.packB && !p.flipped && !p.dots && staysInCache && tiles >= 4*threads {
+		p.colUnit, p.colBlocks = streamPanels*panelCols[T](), max(ceilDiv(tiles, slabPanels/streamPanels), min(tiles, 8*threads))
 		return
 	}
 	for threads > 1 {
