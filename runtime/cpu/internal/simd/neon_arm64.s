@@ -892,16 +892,16 @@ top1:
 	WORD $0x3dc00441 // ldr q1, [x2, #16]
 	WORD $0x3dc00842 // ldr q2, [x2, #32]
 	WORD $0x3dc00c43 // ldr q3, [x2, #48]
-	WORD $0x3dc00804 // ldr q4, [x0, #32]
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	WORD $0x3dc00404 // ldr q4, [x0, #16]
 	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
 	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
 	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x3dc00804 // ldr q4, [x0, #32]
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	WORD $0x3dc00c04 // ldr q4, [x0, #48]
 	WORD $0x3dc01005 // ldr q5, [x0, #64]
 	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
@@ -1012,10 +1012,10 @@ test2:
 	B test4
 top3:
 	WORD $0x3dc00040 // ldr q0, [x2]
-	WORD $0x3dc00801 // ldr q1, [x0, #32]
-	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
 	WORD $0x3dc00401 // ldr q1, [x0, #16]
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
+	WORD $0x3dc00801 // ldr q1, [x0, #32]
+	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
 	WORD $0x3dc00c01 // ldr q1, [x0, #48]
 	WORD $0x3dc01002 // ldr q2, [x0, #64]
 	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
@@ -1054,10 +1054,10 @@ test4:
 	B test6
 top5:
 	WORD $0xbd400040 // ldr s0, [x2]
-	WORD $0x3dc00801 // ldr q1, [x0, #32]
-	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
 	WORD $0x3dc00401 // ldr q1, [x0, #16]
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
+	WORD $0x3dc00801 // ldr q1, [x0, #32]
+	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
 	WORD $0x3dc00c01 // ldr q1, [x0, #48]
 	WORD $0x3dc01002 // ldr q2, [x0, #64]
 	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
@@ -2764,16 +2764,16 @@ top1:
 	WORD $0x4ea0d484 // fsub v4.4s, v4.4s, v0.4s
 	WORD $0x4ea0d4a5 // fsub v5.4s, v5.4s, v0.4s
 	WORD $0x4ea0d4c6 // fsub v6.4s, v6.4s, v0.4s
-	WORD $0x3dc00807 // ldr q7, [x0, #32]
-	WORD $0x4e23f4e3 // fmax v3.4s, v7.4s, v3.4s
-	WORD $0x4e24f4e4 // fmax v4.4s, v7.4s, v4.4s
-	WORD $0x4e25f4e5 // fmax v5.4s, v7.4s, v5.4s
-	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
 	WORD $0x3dc00407 // ldr q7, [x0, #16]
 	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
 	WORD $0x4ea4f4e4 // fmin v4.4s, v7.4s, v4.4s
 	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
 	WORD $0x4ea6f4e6 // fmin v6.4s, v7.4s, v6.4s
+	WORD $0x3dc00807 // ldr q7, [x0, #32]
+	WORD $0x4e23f4e3 // fmax v3.4s, v7.4s, v3.4s
+	WORD $0x4e24f4e4 // fmax v4.4s, v7.4s, v4.4s
+	WORD $0x4e25f4e5 // fmax v5.4s, v7.4s, v5.4s
+	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
 	WORD $0x3dc00c07 // ldr q7, [x0, #48]
 	WORD $0x3dc01008 // ldr q8, [x0, #64]
 	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
@@ -2892,10 +2892,10 @@ test2:
 top3:
 	WORD $0x3dc00043 // ldr q3, [x2]
 	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
-	WORD $0x3dc00804 // ldr q4, [x0, #32]
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	WORD $0x3dc00404 // ldr q4, [x0, #16]
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x3dc00804 // ldr q4, [x0, #32]
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	WORD $0x3dc00c04 // ldr q4, [x0, #48]
 	WORD $0x3dc01005 // ldr q5, [x0, #64]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
@@ -2939,10 +2939,10 @@ test4:
 top5:
 	WORD $0xbd400043 // ldr s3, [x2]
 	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
-	WORD $0x3dc00804 // ldr q4, [x0, #32]
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	WORD $0x3dc00404 // ldr q4, [x0, #16]
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x3dc00804 // ldr q4, [x0, #32]
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	WORD $0x3dc00c04 // ldr q4, [x0, #48]
 	WORD $0x3dc01005 // ldr q5, [x0, #64]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
@@ -3922,16 +3922,16 @@ top1:
 	WORD $0x6ea4e426 // fcmgt v6.4s, v1.4s, v4.4s
 	WORD $0x6ea4e447 // fcmgt v7.4s, v2.4s, v4.4s
 	WORD $0x6ea4e464 // fcmgt v4.4s, v3.4s, v4.4s
-	WORD $0x3dc00808 // ldr q8, [x0, #32]
-	WORD $0x4e20f509 // fmax v9.4s, v8.4s, v0.4s
-	WORD $0x4e21f50a // fmax v10.4s, v8.4s, v1.4s
-	WORD $0x4e22f50f // fmax v15.4s, v8.4s, v2.4s
-	WORD $0x4e23f508 // fmax v8.4s, v8.4s, v3.4s
-	WORD $0x3dc00410 // ldr q16, [x0, #16]
-	WORD $0x4ea9f609 // fmin v9.4s, v16.4s, v9.4s
-	WORD $0x4eaaf60a // fmin v10.4s, v16.4s, v10.4s
-	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
-	WORD $0x4ea8f608 // fmin v8.4s, v16.4s, v8.4s
+	WORD $0x3dc00408 // ldr q8, [x0, #16]
+	WORD $0x4ea0f509 // fmin v9.4s, v8.4s, v0.4s
+	WORD $0x4ea1f50a // fmin v10.4s, v8.4s, v1.4s
+	WORD $0x4ea2f50f // fmin v15.4s, v8.4s, v2.4s
+	WORD $0x4ea3f508 // fmin v8.4s, v8.4s, v3.4s
+	WORD $0x3dc00810 // ldr q16, [x0, #32]
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
 	WORD $0x3dc00c10 // ldr q16, [x0, #48]
 	WORD $0x3dc01011 // ldr q17, [x0, #64]
 	WORD $0x4e29ce11 // fmla v17.4s, v16.4s, v9.4s
@@ -4090,10 +4090,10 @@ top3:
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
 	WORD $0x3dc0b401 // ldr q1, [x0, #720]
 	WORD $0x6ea1e401 // fcmgt v1.4s, v0.4s, v1.4s
-	WORD $0x3dc00803 // ldr q3, [x0, #32]
-	WORD $0x4e20f463 // fmax v3.4s, v3.4s, v0.4s
-	WORD $0x3dc00404 // ldr q4, [x0, #16]
-	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x3dc00403 // ldr q3, [x0, #16]
+	WORD $0x4ea0f463 // fmin v3.4s, v3.4s, v0.4s
+	WORD $0x3dc00804 // ldr q4, [x0, #32]
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	WORD $0x3dc00c04 // ldr q4, [x0, #48]
 	WORD $0x3dc01005 // ldr q5, [x0, #64]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
@@ -4168,10 +4168,10 @@ top5:
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
 	WORD $0x3dc0b401 // ldr q1, [x0, #720]
 	WORD $0x6ea1e401 // fcmgt v1.4s, v0.4s, v1.4s
-	WORD $0x3dc00803 // ldr q3, [x0, #32]
-	WORD $0x4e20f463 // fmax v3.4s, v3.4s, v0.4s
-	WORD $0x3dc00404 // ldr q4, [x0, #16]
-	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x3dc00403 // ldr q3, [x0, #16]
+	WORD $0x4ea0f463 // fmin v3.4s, v3.4s, v0.4s
+	WORD $0x3dc00804 // ldr q4, [x0, #32]
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	WORD $0x3dc00c04 // ldr q4, [x0, #48]
 	WORD $0x3dc01005 // ldr q5, [x0, #64]
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
@@ -6590,16 +6590,16 @@ top1:
 	WORD $0x6ee4e426 // fcmgt v6.2d, v1.2d, v4.2d
 	WORD $0x6ee4e447 // fcmgt v7.2d, v2.2d, v4.2d
 	WORD $0x6ee4e464 // fcmgt v4.2d, v3.2d, v4.2d
-	WORD $0x3dc14408 // ldr q8, [x0, #1296]
-	WORD $0x4e60f509 // fmax v9.2d, v8.2d, v0.2d
-	WORD $0x4e61f50a // fmax v10.2d, v8.2d, v1.2d
-	WORD $0x4e62f50f // fmax v15.2d, v8.2d, v2.2d
-	WORD $0x4e63f508 // fmax v8.2d, v8.2d, v3.2d
-	WORD $0x3dc14010 // ldr q16, [x0, #1280]
-	WORD $0x4ee9f609 // fmin v9.2d, v16.2d, v9.2d
-	WORD $0x4eeaf60a // fmin v10.2d, v16.2d, v10.2d
-	WORD $0x4eeff60f // fmin v15.2d, v16.2d, v15.2d
-	WORD $0x4ee8f608 // fmin v8.2d, v16.2d, v8.2d
+	WORD $0x3dc14008 // ldr q8, [x0, #1280]
+	WORD $0x4ee0f509 // fmin v9.2d, v8.2d, v0.2d
+	WORD $0x4ee1f50a // fmin v10.2d, v8.2d, v1.2d
+	WORD $0x4ee2f50f // fmin v15.2d, v8.2d, v2.2d
+	WORD $0x4ee3f508 // fmin v8.2d, v8.2d, v3.2d
+	WORD $0x3dc14410 // ldr q16, [x0, #1296]
+	WORD $0x4e69f609 // fmax v9.2d, v16.2d, v9.2d
+	WORD $0x4e6af60a // fmax v10.2d, v16.2d, v10.2d
+	WORD $0x4e6ff60f // fmax v15.2d, v16.2d, v15.2d
+	WORD $0x4e68f608 // fmax v8.2d, v16.2d, v8.2d
 	WORD $0x3dc10010 // ldr q16, [x0, #1024]
 	WORD $0x3dc14811 // ldr q17, [x0, #1312]
 	WORD $0x4e69ce11 // fmla v17.2d, v16.2d, v9.2d
@@ -6828,10 +6828,10 @@ top3:
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
 	WORD $0x3dc0f801 // ldr q1, [x0, #992]
 	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
-	WORD $0x3dc14403 // ldr q3, [x0, #1296]
-	WORD $0x4e60f463 // fmax v3.2d, v3.2d, v0.2d
-	WORD $0x3dc14004 // ldr q4, [x0, #1280]
-	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x3dc14003 // ldr q3, [x0, #1280]
+	WORD $0x4ee0f463 // fmin v3.2d, v3.2d, v0.2d
+	WORD $0x3dc14404 // ldr q4, [x0, #1296]
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
 	WORD $0x3dc10004 // ldr q4, [x0, #1024]
 	WORD $0x3dc14805 // ldr q5, [x0, #1312]
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
@@ -6934,10 +6934,10 @@ top5:
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
 	WORD $0x3dc0f801 // ldr q1, [x0, #992]
 	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
-	WORD $0x3dc14403 // ldr q3, [x0, #1296]
-	WORD $0x4e60f463 // fmax v3.2d, v3.2d, v0.2d
-	WORD $0x3dc14004 // ldr q4, [x0, #1280]
-	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x3dc14003 // ldr q3, [x0, #1280]
+	WORD $0x4ee0f463 // fmin v3.2d, v3.2d, v0.2d
+	WORD $0x3dc14404 // ldr q4, [x0, #1296]
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
 	WORD $0x3dc10004 // ldr q4, [x0, #1024]
 	WORD $0x3dc14805 // ldr q5, [x0, #1312]
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
@@ -10800,16 +10800,16 @@ top1:
 	WORD $0x3dc00441 // ldr q1, [x2, #16]
 	WORD $0x3dc00842 // ldr q2, [x2, #32]
 	WORD $0x3dc00c43 // ldr q3, [x2, #48]
-	WORD $0x3dc14404 // ldr q4, [x0, #1296]
-	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
-	WORD $0x4e61f481 // fmax v1.2d, v4.2d, v1.2d
-	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
-	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
 	WORD $0x3dc14004 // ldr q4, [x0, #1280]
 	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
 	WORD $0x4ee1f481 // fmin v1.2d, v4.2d, v1.2d
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x3dc14404 // ldr q4, [x0, #1296]
+	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
+	WORD $0x4e61f481 // fmax v1.2d, v4.2d, v1.2d
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
 	WORD $0x3dc10004 // ldr q4, [x0, #1024]
 	WORD $0x3dc14805 // ldr q5, [x0, #1312]
 	WORD $0x4e60cc85 // fmla v5.2d, v4.2d, v0.2d
@@ -10976,10 +10976,10 @@ test2:
 	B test4
 top3:
 	WORD $0x3dc00040 // ldr q0, [x2]
-	WORD $0x3dc14401 // ldr q1, [x0, #1296]
-	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
 	WORD $0x3dc14001 // ldr q1, [x0, #1280]
 	WORD $0x4ee0f420 // fmin v0.2d, v1.2d, v0.2d
+	WORD $0x3dc14401 // ldr q1, [x0, #1296]
+	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
 	WORD $0x3dc10001 // ldr q1, [x0, #1024]
 	WORD $0x3dc14802 // ldr q2, [x0, #1312]
 	WORD $0x4e60cc22 // fmla v2.2d, v1.2d, v0.2d
@@ -11032,10 +11032,10 @@ test4:
 	B test6
 top5:
 	WORD $0xfd400040 // ldr d0, [x2]
-	WORD $0x3dc14401 // ldr q1, [x0, #1296]
-	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
 	WORD $0x3dc14001 // ldr q1, [x0, #1280]
 	WORD $0x4ee0f420 // fmin v0.2d, v1.2d, v0.2d
+	WORD $0x3dc14401 // ldr q1, [x0, #1296]
+	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
 	WORD $0x3dc10001 // ldr q1, [x0, #1024]
 	WORD $0x3dc14802 // ldr q2, [x0, #1312]
 	WORD $0x4e60cc22 // fmla v2.2d, v1.2d, v0.2d
@@ -12949,16 +12949,16 @@ top3:
 	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
 	WORD $0x4ea0d484 // fsub v4.4s, v4.4s, v0.4s
 	WORD $0x4ea0d4a5 // fsub v5.4s, v5.4s, v0.4s
-	WORD $0x3dc00806 // ldr q6, [x0, #32]
-	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
-	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
-	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
-	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
 	WORD $0x3dc00406 // ldr q6, [x0, #16]
 	WORD $0x4ea2f4c2 // fmin v2.4s, v6.4s, v2.4s
 	WORD $0x4ea3f4c3 // fmin v3.4s, v6.4s, v3.4s
 	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
 	WORD $0x4ea5f4c5 // fmin v5.4s, v6.4s, v5.4s
+	WORD $0x3dc00806 // ldr q6, [x0, #32]
+	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
+	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
+	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
+	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
 	WORD $0x3dc00c06 // ldr q6, [x0, #48]
 	WORD $0x3dc01007 // ldr q7, [x0, #64]
 	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
@@ -13075,10 +13075,10 @@ test4:
 top5:
 	WORD $0x3dc00042 // ldr q2, [x2]
 	WORD $0x4ea0d442 // fsub v2.4s, v2.4s, v0.4s
-	WORD $0x3dc00803 // ldr q3, [x0, #32]
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
 	WORD $0x3dc00403 // ldr q3, [x0, #16]
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x3dc00803 // ldr q3, [x0, #32]
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
 	WORD $0x3dc00c03 // ldr q3, [x0, #48]
 	WORD $0x3dc01004 // ldr q4, [x0, #64]
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
@@ -13120,10 +13120,10 @@ test6:
 top7:
 	WORD $0xbd400042 // ldr s2, [x2]
 	WORD $0x4ea0d442 // fsub v2.4s, v2.4s, v0.4s
-	WORD $0x3dc00803 // ldr q3, [x0, #32]
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
 	WORD $0x3dc00403 // ldr q3, [x0, #16]
 	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x3dc00803 // ldr q3, [x0, #32]
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
 	WORD $0x3dc00c03 // ldr q3, [x0, #48]
 	WORD $0x3dc01004 // ldr q4, [x0, #64]
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
@@ -13619,16 +13619,16 @@ top3:
 	WORD $0x4ee0d463 // fsub v3.2d, v3.2d, v0.2d
 	WORD $0x4ee0d484 // fsub v4.2d, v4.2d, v0.2d
 	WORD $0x4ee0d4a5 // fsub v5.2d, v5.2d, v0.2d
-	WORD $0x3dc14406 // ldr q6, [x0, #1296]
-	WORD $0x4e62f4c2 // fmax v2.2d, v6.2d, v2.2d
-	WORD $0x4e63f4c3 // fmax v3.2d, v6.2d, v3.2d
-	WORD $0x4e64f4c4 // fmax v4.2d, v6.2d, v4.2d
-	WORD $0x4e65f4c5 // fmax v5.2d, v6.2d, v5.2d
 	WORD $0x3dc14006 // ldr q6, [x0, #1280]
 	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
 	WORD $0x4ee3f4c3 // fmin v3.2d, v6.2d, v3.2d
 	WORD $0x4ee4f4c4 // fmin v4.2d, v6.2d, v4.2d
 	WORD $0x4ee5f4c5 // fmin v5.2d, v6.2d, v5.2d
+	WORD $0x3dc14406 // ldr q6, [x0, #1296]
+	WORD $0x4e62f4c2 // fmax v2.2d, v6.2d, v2.2d
+	WORD $0x4e63f4c3 // fmax v3.2d, v6.2d, v3.2d
+	WORD $0x4e64f4c4 // fmax v4.2d, v6.2d, v4.2d
+	WORD $0x4e65f4c5 // fmax v5.2d, v6.2d, v5.2d
 	WORD $0x3dc10006 // ldr q6, [x0, #1024]
 	WORD $0x3dc14807 // ldr q7, [x0, #1312]
 	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
@@ -13801,10 +13801,10 @@ test4:
 top5:
 	WORD $0x3dc00042 // ldr q2, [x2]
 	WORD $0x4ee0d442 // fsub v2.2d, v2.2d, v0.2d
-	WORD $0x3dc14403 // ldr q3, [x0, #1296]
-	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
 	WORD $0x3dc14003 // ldr q3, [x0, #1280]
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x3dc14403 // ldr q3, [x0, #1296]
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
 	WORD $0x3dc10003 // ldr q3, [x0, #1024]
 	WORD $0x3dc14804 // ldr q4, [x0, #1312]
 	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
@@ -13860,10 +13860,10 @@ test6:
 top7:
 	WORD $0xfd400042 // ldr d2, [x2]
 	WORD $0x4ee0d442 // fsub v2.2d, v2.2d, v0.2d
-	WORD $0x3dc14403 // ldr q3, [x0, #1296]
-	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
 	WORD $0x3dc14003 // ldr q3, [x0, #1280]
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	WORD $0x3dc14403 // ldr q3, [x0, #1296]
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
 	WORD $0x3dc10003 // ldr q3, [x0, #1024]
 	WORD $0x3dc14804 // ldr q4, [x0, #1312]
 	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
@@ -14399,10 +14399,10 @@ DATA pool<>+48(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA pool<>+56(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA pool<>+64(SB)/8, $0x4b4000fe4b4000fe
 DATA pool<>+72(SB)/8, $0x4b4000fe4b4000fe
-DATA pool<>+80(SB)/8, $0x395e8083395e8083
-DATA pool<>+88(SB)/8, $0x395e8083395e8083
-DATA pool<>+96(SB)/8, $0xbf318000bf318000
-DATA pool<>+104(SB)/8, $0xbf318000bf318000
+DATA pool<>+80(SB)/8, $0xb5bfbe8eb5bfbe8e
+DATA pool<>+88(SB)/8, $0xb5bfbe8eb5bfbe8e
+DATA pool<>+96(SB)/8, $0xbf317200bf317200
+DATA pool<>+104(SB)/8, $0xbf317200bf317200
 DATA pool<>+112(SB)/8, $0x3ab511f83ab511f8
 DATA pool<>+120(SB)/8, $0x3ab511f83ab511f8
 DATA pool<>+128(SB)/8, $0x3c091d053c091d05
@@ -14429,8 +14429,8 @@ DATA pool<>+288(SB)/8, $0x41b8000041b80000
 DATA pool<>+296(SB)/8, $0x41b8000041b80000
 DATA pool<>+304(SB)/8, $0x007fffff007fffff
 DATA pool<>+312(SB)/8, $0x007fffff007fffff
-DATA pool<>+320(SB)/8, $0x3f3180003f318000
-DATA pool<>+328(SB)/8, $0x3f3180003f318000
+DATA pool<>+320(SB)/8, $0x3f3172003f317200
+DATA pool<>+328(SB)/8, $0x3f3172003f317200
 DATA pool<>+336(SB)/8, $0xbd9c5ac0bd9c5ac0
 DATA pool<>+344(SB)/8, $0xbd9c5ac0bd9c5ac0
 DATA pool<>+352(SB)/8, $0x3e02adb53e02adb5
@@ -14449,8 +14449,8 @@ DATA pool<>+448(SB)/8, $0x3eaaaaaa3eaaaaaa
 DATA pool<>+456(SB)/8, $0x3eaaaaaa3eaaaaaa
 DATA pool<>+464(SB)/8, $0xbf000000bf000000
 DATA pool<>+472(SB)/8, $0xbf000000bf000000
-DATA pool<>+480(SB)/8, $0xb95e8083b95e8083
-DATA pool<>+488(SB)/8, $0xb95e8083b95e8083
+DATA pool<>+480(SB)/8, $0x35bfbe8e35bfbe8e
+DATA pool<>+488(SB)/8, $0x35bfbe8e35bfbe8e
 DATA pool<>+496(SB)/8, $0x7f8000007f800000
 DATA pool<>+504(SB)/8, $0x7f8000007f800000
 DATA pool<>+512(SB)/8, $0xff800000ff800000

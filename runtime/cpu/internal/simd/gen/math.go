@@ -3,17 +3,17 @@ package main
 import "math"
 
 // exponents is set where the instruction set can take floats apart and put them together,
-// subnormals and infinities too. That saves float64 a third of the work.
+// subnormals and infinities too. That saves about a third of the work.
 var exponents interface {
-	// exp needs an x that is finite, or NaN.
+	// exp needs an x below +Inf, or NaN.
 	exp(x value) value
 	// split returns the parts that log takes. For 0 and Inf, n is infinite, and for a negative x, f is NaN.
 	split(x value) (n, f value)
 }
 
-// ln2 is in two parts. The first is short, so its products with exponents are exact.
+// ln2 is in two parts. The first is short, so its products with exponents are exact. Both are positive, so those with Inf have a sum.
 func ln2() (high, low float64) {
-	const short, long = 355.0 / 512, 0x1.62e42feep-1
+	const short, long = 0x1.62e4p-1, 0x1.62e42feep-1
 	return either(short, long), either(math.Ln2-short, math.Ln2-long)
 }
 
@@ -43,12 +43,14 @@ func reduce(x value, bias int) (r, exponent value) {
 	return mulAdd(constant(-low), n, mulAdd(constant(-high), n, x)), exponent
 }
 
-// smallExpm1 returns exp(r) - 1 for a reduced r. The coefficients for float32, like
-// log's, are a minimax fit whose own error is a tenth of an ulp.
-func smallExpm1(r value) value {
-	p := polynomial(r, either([]float64{0.49999994, 0.166665211, 0.041668389, 0.0083687352, 0.00138145592}, series(12, 2, 1, 1))...)
-	return mulAdd(mul(p, r), r, r)
+// expTail returns the coefficients of (exp(r) - 1 - r) / r² for a reduced r. Those for float32,
+// like log's, are a minimax fit whose own error is a tenth of an ulp.
+func expTail() []float64 {
+	return either([]float64{0.49999994, 0.166665211, 0.041668389, 0.0083687352, 0.00138145592}, series(12, 2, 1, 1))
 }
+
+// smallExpm1 returns exp(r) - 1 for a reduced r.
+func smallExpm1(r value) value { return mulAdd(mul(polynomial(r, expTail()...), r), r, r) }
 
 // expFactors returns two normal numbers whose product is the exponential of what
 // reduce split with twice the bias. Only that product overflows or underflows.
@@ -63,16 +65,18 @@ func expFactors(r, exponent value) (significand, scale value) {
 // no slow underflow.
 func expFloor() value { return constant(either(-176.0, -1418)) }
 
-func exp(x value) value {
-	x = atMost(constant(either(89.0, 710)), atLeast(expFloor(), x))
-	if double && exponents != nil {
+func exp(x value) value { return boundedExp(atMost(constant(either(89.0, 710)), x)) }
+
+// boundedExp is exp for an x that is not far past overflow.
+func boundedExp(x value) value {
+	if exponents != nil {
 		return exponents.exp(x)
 	}
-	return mul(expFactors(reduce(x, 2*exponentBias())))
+	return mul(expFactors(reduce(atLeast(expFloor(), x), 2*exponentBias())))
 }
 
 func sigmoid(x value) value {
-	e := mul(expFactors(reduce(atLeast(expFloor(), or(x, signBit())), 2*exponentBias()))) // exp(-|x|)
+	e := boundedExp(or(x, signBit())) // exp(-|x|)
 	return div(choose(x, e, constant(1)), add(e, constant(1)))
 }
 
@@ -99,7 +103,7 @@ func tanh(x value) value {
 
 // log splits x into 2^n · (1 + f), with 1 + f between √½ and √2.
 func log(x value) value {
-	if double && exponents != nil {
+	if exponents != nil {
 		return logOfParts(exponents.split(x))
 	}
 	subnormal := less(x, constant(math.Ldexp(1, 1-exponentBias())))
