@@ -55,8 +55,14 @@ func vectorLoops() loopSet {
 	} {
 		set[name] = zip(f)
 	}
-	return set
+	// These two are formulas of other ops, but as one loop they keep all in registers.
+	return merged(set, vectorised(backend.Float32, loopSet{
+		"SiLU":     unary(func(x float32) float32 { return x * float32(sigmoid(float64(x))) }),
+		"Softplus": unary(func(x float32) float32 { return max(x, 0) + float32(math.Log1p(math.Exp(-math.Abs(float64(x))))) }),
+	}))
 }
+
+func sigmoid(x float64) float64 { return exp(min(x, 0)) / (1 + exp(-math.Abs(x))) }
 
 func comparableLoops[T comparable]() loopSet {
 	return loopSet{"Equal": zip(equal[T]), "Where": where[T]}

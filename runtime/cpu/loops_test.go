@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/runtime/backend"
 	"github.com/gonabla/gonabla/runtime/cpu/internal/simd"
 )
@@ -55,7 +56,7 @@ func agree(t *testing.T, name string, dtype backend.DType, n int, ulps float64, 
 
 func TestVectorLoopsMatchPortableCode(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	inexact := map[string]float64{"Exp": 2, "Log": 2, "Tanh": 3, "Expm1": 3, "Log1p": 3, "Erf": 3, "Sin": 3, "Cos": 3, "Pow": 1}
+	inexact := map[string]float64{"Exp": 2, "Log": 2, "Tanh": 3, "Expm1": 3, "Log1p": 3, "Erf": 3, "Sin": 3, "Cos": 3, "Pow": 1, "SiLU": 3, "Softplus": 3}
 	exact := []string{"Add", "Sub", "Mul", "Div", "Maximum", "Minimum", "Neg", "Abs", "Sqrt", "Sign", "Round", "Floor", "Ceil", "Trunc",
 		"Equal", "NotEqual", "Less", "LessEqual", "Where", "BitAnd", "BitOr", "BitXor", "TanhGrad", "SigmoidGrad",
 		"Clip", "LeakyReLU", "LeakyReLUGrad"}
@@ -73,6 +74,9 @@ func TestVectorLoopsMatchPortableCode(t *testing.T) {
 					if !(math.Abs(x[i]) < 100) { // beyond, package math is the less accurate near a zero
 						x[i] = float64(i)
 					}
+				}
+				if op == "SiLU" { // which magnifies the rounding of a subnormal sigmoid
+					x = lists.Map(x, func(v float64) float64 { return max(v, -87) })
 				}
 				a, b, c := as(lane, x), as(lane, awkward(r, n)), as(lane, awkward(r, n))
 				if op == "Where" {

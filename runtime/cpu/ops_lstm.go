@@ -1,8 +1,6 @@
 package cpu
 
 import (
-	"math"
-
 	"github.com/gonabla/gonabla/runtime/cpu/internal/gemm"
 )
 
@@ -15,7 +13,7 @@ func sigmoidLoop[T float]() loop {
 	if vectorised := loopOf("Sigmoid", dtypeOf[T]()); vectorised != nil {
 		return vectorised
 	}
-	return unary(func(x T) T { return T(exp(min(float64(x), 0)) / (1 + exp(-math.Abs(float64(x))))) })
+	return unary(func(x T) T { return T(sigmoid(float64(x))) })
 }
 
 // throughGate sets dst to the gradient of the argument of an activation y, whose product with a factor has the gradient g.

@@ -56,8 +56,8 @@ func scanSingles(j *job) {
 		return
 	}
 	parallel(j.Cancel, len(in)/n, n, func(row, end int) {
-		for ; !multiply && n >= 32 && row+2 <= end; row += 2 {
-			sumTwoRows(out[row*n:][:2*n], in[row*n:][:2*n])
+		for ; !multiply && n >= 32 && row+4 <= end; row += 4 {
+			sumFourRows(out[row*n:][:4*n], in[row*n:][:4*n])
 		}
 		for ; row < end; row++ {
 			running := float64(in[row*n])
@@ -74,22 +74,22 @@ func scanSingles(j *job) {
 	})
 }
 
-// sumTwoRows scans two rows side by side, since each sum must wait for the one before it.
-func sumTwoRows(out, in []float32) {
+// sumFourRows scans four rows side by side, since each sum must wait for the one before it.
+func sumFourRows(out, in []float32) {
 	const block = 256
 	w := newWorkspace()
 	defer w.release()
-	wide := [2]*[block]float64{(*[block]float64)(room[float64](w, block)), (*[block]float64)(room[float64](w, block))}
-	n := len(in) / 2
-	first, second := math.Copysign(0, -1), math.Copysign(0, -1) // which leaves any term as it is
+	wide, n := (*[4][block]float64)(pointer(room[float64](w, 4*block))), len(in)/4
+	zero := math.Copysign(0, -1) // which leaves any term as it is
+	a, b, c, d := zero, zero, zero, zero
 	for from := 0; from < n; from += block {
 		count := min(block, n-from)
 		for row := range wide {
 			convert(pointer(wide[row][:]), backend.Float64, pointer(in[row*n+from:]), backend.Float32, count)
 		}
 		for i := range wide[0][:count] {
-			first, second = first+wide[0][i], second+wide[1][i]
-			wide[0][i], wide[1][i] = first, second
+			a, b, c, d = a+wide[0][i], b+wide[1][i], c+wide[2][i], d+wide[3][i]
+			wide[0][i], wide[1][i], wide[2][i], wide[3][i] = a, b, c, d
 		}
 		for row := range wide {
 			convert(pointer(out[row*n+from:]), backend.Float32, pointer(wide[row][:]), backend.Float64, count)

@@ -225,6 +225,12 @@ func loopBoolFromFloat64AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 func loopErfFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape
+func loopSiLUFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSoftplusFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
 func loopFloat32FromInt8AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape

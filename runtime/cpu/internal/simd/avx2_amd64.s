@@ -8351,9 +8351,9 @@ DATA x3e0375d43e0375d4<>+16(SB)/8, $0x3e0375d43e0375d4
 DATA x3e0375d43e0375d4<>+24(SB)/8, $0x3e0375d43e0375d4
 GLOBL x3e0375d43e0375d4<>(SB), RODATA|NOPTR, $32
 
-// func loopFloat32FromInt8AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, MMX+
-TEXT ·loopFloat32FromInt8AVX2(SB), NOSPLIT, $0-40
+// func loopSiLUFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·loopSiLUFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
@@ -8361,6 +8361,422 @@ TEXT ·loopFloat32FromInt8AVX2(SB), NOSPLIT, $0-40
 	JMP  test358
 
 top357:
+	PREFETCHT0  1024(CX)(BX*4)
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     32(CX)(BX*4), Y1
+	VORPS       x8000000080000000<>+0(SB), Y0, Y2
+	VORPS       x8000000080000000<>+0(SB), Y1, Y3
+	VMOVUPS     xc3300000c3300000<>+0(SB), Y4
+	VMAXPS      Y2, Y4, Y2
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y4
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y2, Y4
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y5
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y3, Y5
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y4, Y6
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y5, Y7
+	VMOVUPS     xbf317200bf317200<>+0(SB), Y8
+	VFMADD213PS Y2, Y6, Y8
+	VMOVUPS     xbf317200bf317200<>+0(SB), Y2
+	VFMADD213PS Y3, Y7, Y2
+	VMOVUPS     xb5bfbe8eb5bfbe8e<>+0(SB), Y3
+	VFMADD213PS Y8, Y6, Y3
+	VMOVUPS     xb5bfbe8eb5bfbe8e<>+0(SB), Y6
+	VFMADD213PS Y2, Y7, Y6
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y2
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y3, Y2
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y7
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y6, Y7
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y3, Y2
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y6, Y7
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y3, Y2
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y6, Y7
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y3, Y2
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y6, Y7
+	VMULPS      Y3, Y2, Y2
+	VMULPS      Y6, Y7, Y7
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y3, Y3, Y2
+	VMOVUPS     Y7, Y3
+	VFMADD213PS Y6, Y6, Y3
+	VPSRLD      $0x01, Y4, Y6
+	VPSRLD      $0x01, Y5, Y7
+	VPSLLD      $0x17, Y6, Y8
+	VPSLLD      $0x17, Y7, Y9
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y8, Y8, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y9, Y9, Y3
+	VPSUBD      Y6, Y4, Y4
+	VPSUBD      Y7, Y5, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VPSLLD      $0x17, Y5, Y5
+	VMULPS      Y4, Y2, Y2
+	VMULPS      Y5, Y3, Y3
+	VMOVUPS     x3f8000003f800000<>+0(SB), Y4
+	VBLENDVPS   Y0, Y2, Y4, Y5
+	VBLENDVPS   Y1, Y3, Y4, Y4
+	VADDPS      x3f8000003f800000<>+0(SB), Y2, Y2
+	VADDPS      x3f8000003f800000<>+0(SB), Y3, Y3
+	VDIVPS      Y2, Y5, Y2
+	VDIVPS      Y3, Y4, Y3
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y3, Y1, Y1
+	PREFETCHT0  1024(AX)(BX*4)
+	VMOVUPS     Y0, (AX)(BX*4)
+	VMOVUPS     Y1, 32(AX)(BX*4)
+	ADDQ        $0x10, BX
+
+test358:
+	SUBQ $0x10, DX
+	JGE  top357
+	ADDQ $0x10, DX
+	JMP  test360
+
+top359:
+	VMOVUPS     (CX)(BX*4), Y0
+	VORPS       x8000000080000000<>+0(SB), Y0, Y1
+	VMOVUPS     xc3300000c3300000<>+0(SB), Y2
+	VMAXPS      Y1, Y2, Y1
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y2
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y1, Y2
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y2, Y3
+	VMOVUPS     xbf317200bf317200<>+0(SB), Y4
+	VFMADD213PS Y1, Y3, Y4
+	VMOVUPS     xb5bfbe8eb5bfbe8e<>+0(SB), Y1
+	VFMADD213PS Y4, Y3, Y1
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y3
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y1, Y3
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y1, Y3
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y1, Y3
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y1, Y3
+	VMULPS      Y1, Y3, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y1, Y1, Y3
+	VPSRLD      $0x01, Y2, Y1
+	VPSLLD      $0x17, Y1, Y4
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y4, Y4, Y3
+	VPSUBD      Y1, Y2, Y1
+	VPSLLD      $0x17, Y1, Y1
+	VMULPS      Y1, Y3, Y1
+	VMOVUPS     x3f8000003f800000<>+0(SB), Y2
+	VBLENDVPS   Y0, Y1, Y2, Y2
+	VADDPS      x3f8000003f800000<>+0(SB), Y1, Y1
+	VDIVPS      Y1, Y2, Y1
+	VMULPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (AX)(BX*4)
+	ADDQ        $0x08, BX
+
+test360:
+	SUBQ        $0x08, DX
+	JGE         top359
+	ADDQ        $0x08, DX
+	JZ          done361
+	LEAQ        masks<>+32(SB), SI
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*4), Y0
+	VMASKMOVPS  (CX)(BX*4), Y0, Y1
+	VORPS       x8000000080000000<>+0(SB), Y1, Y2
+	VMOVUPS     xc3300000c3300000<>+0(SB), Y3
+	VMAXPS      Y2, Y3, Y2
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y3
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y2, Y3
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VMOVUPS     xbf317200bf317200<>+0(SB), Y5
+	VFMADD213PS Y2, Y4, Y5
+	VMOVUPS     xb5bfbe8eb5bfbe8e<>+0(SB), Y2
+	VFMADD213PS Y5, Y4, Y2
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y4
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y2, Y4
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y2, Y4
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y2, Y4
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y2, Y4
+	VMULPS      Y2, Y4, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y2, Y2, Y4
+	VPSRLD      $0x01, Y3, Y2
+	VPSLLD      $0x17, Y2, Y5
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y5, Y5, Y4
+	VPSUBD      Y2, Y3, Y2
+	VPSLLD      $0x17, Y2, Y2
+	VMULPS      Y2, Y4, Y2
+	VMOVUPS     x3f8000003f800000<>+0(SB), Y3
+	VBLENDVPS   Y1, Y2, Y3, Y3
+	VADDPS      x3f8000003f800000<>+0(SB), Y2, Y2
+	VDIVPS      Y2, Y3, Y2
+	VMULPS      Y2, Y1, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
+
+done361:
+	VZEROUPPER
+	RET
+
+// func loopSoftplusFloat32AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·loopSoftplusFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test363
+
+top362:
+	PREFETCHT0  1024(CX)(BX*4)
+	VMOVUPS     (CX)(BX*4), Y0
+	VMOVUPS     32(CX)(BX*4), Y1
+	VORPS       x8000000080000000<>+0(SB), Y0, Y2
+	VORPS       x8000000080000000<>+0(SB), Y1, Y3
+	VMOVUPS     xc3300000c3300000<>+0(SB), Y4
+	VMAXPS      Y2, Y4, Y2
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y4
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y2, Y4
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y5
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y3, Y5
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y4, Y6
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y5, Y7
+	VMOVUPS     xbf317200bf317200<>+0(SB), Y8
+	VFMADD213PS Y2, Y6, Y8
+	VMOVUPS     xbf317200bf317200<>+0(SB), Y2
+	VFMADD213PS Y3, Y7, Y2
+	VMOVUPS     xb5bfbe8eb5bfbe8e<>+0(SB), Y3
+	VFMADD213PS Y8, Y6, Y3
+	VMOVUPS     xb5bfbe8eb5bfbe8e<>+0(SB), Y6
+	VFMADD213PS Y2, Y7, Y6
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y2
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y3, Y2
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y7
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y6, Y7
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y3, Y2
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y6, Y7
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y3, Y2
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y6, Y7
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y3, Y2
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y6, Y7
+	VMULPS      Y3, Y2, Y2
+	VMULPS      Y6, Y7, Y7
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y3, Y3, Y2
+	VMOVUPS     Y7, Y3
+	VFMADD213PS Y6, Y6, Y3
+	VPSRLD      $0x01, Y4, Y6
+	VPSRLD      $0x01, Y5, Y7
+	VPSLLD      $0x17, Y6, Y8
+	VPSLLD      $0x17, Y7, Y9
+	VMOVUPS     Y2, Y2
+	VFMADD213PS Y8, Y8, Y2
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y9, Y9, Y3
+	VPSUBD      Y6, Y4, Y4
+	VPSUBD      Y7, Y5, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VPSLLD      $0x17, Y5, Y5
+	VMULPS      Y4, Y2, Y2
+	VMULPS      Y5, Y3, Y3
+	VMOVUPS     x3ed413cd3ed413cd<>+0(SB), Y4
+	VCMPPS      $0x01, Y2, Y4, Y5
+	VCMPPS      $0x01, Y3, Y4, Y4
+	VMOVUPS     x3f0000003f000000<>+0(SB), Y6
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y2, Y6
+	VMOVUPS     x3f0000003f000000<>+0(SB), Y7
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y3, Y7
+	VBLENDVPS   Y5, Y6, Y2, Y2
+	VBLENDVPS   Y4, Y7, Y3, Y3
+	VCMPPS      $0x06, x0000000000000000<>+0(SB), Y0, Y6
+	VCMPPS      $0x06, x0000000000000000<>+0(SB), Y1, Y7
+	VANDPS      Y6, Y0, Y0
+	VANDPS      Y7, Y1, Y1
+	VANDPS      x3f8000003f800000<>+0(SB), Y5, Y5
+	VANDPS      x3f8000003f800000<>+0(SB), Y4, Y4
+	VMOVUPS     xbd9c5ac0bd9c5ac0<>+0(SB), Y6
+	VFMADD213PS x3e02adb53e02adb5<>+0(SB), Y2, Y6
+	VMOVUPS     xbd9c5ac0bd9c5ac0<>+0(SB), Y7
+	VFMADD213PS x3e02adb53e02adb5<>+0(SB), Y3, Y7
+	VFMADD213PS xbe06c2a1be06c2a1<>+0(SB), Y2, Y6
+	VFMADD213PS xbe06c2a1be06c2a1<>+0(SB), Y3, Y7
+	VFMADD213PS x3e116d0e3e116d0e<>+0(SB), Y2, Y6
+	VFMADD213PS x3e116d0e3e116d0e<>+0(SB), Y3, Y7
+	VFMADD213PS xbe2a3922be2a3922<>+0(SB), Y2, Y6
+	VFMADD213PS xbe2a3922be2a3922<>+0(SB), Y3, Y7
+	VFMADD213PS x3e4cd0043e4cd004<>+0(SB), Y2, Y6
+	VFMADD213PS x3e4cd0043e4cd004<>+0(SB), Y3, Y7
+	VFMADD213PS xbe800113be800113<>+0(SB), Y2, Y6
+	VFMADD213PS xbe800113be800113<>+0(SB), Y3, Y7
+	VFMADD213PS x3eaaaaaa3eaaaaaa<>+0(SB), Y2, Y6
+	VFMADD213PS x3eaaaaaa3eaaaaaa<>+0(SB), Y3, Y7
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y2, Y6
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y3, Y7
+	VMULPS      Y2, Y6, Y6
+	VMULPS      Y3, Y7, Y7
+	VMULPS      x35bfbe8e35bfbe8e<>+0(SB), Y5, Y8
+	VMULPS      x35bfbe8e35bfbe8e<>+0(SB), Y4, Y9
+	VMOVUPS     Y6, Y6
+	VFMADD213PS Y8, Y2, Y6
+	VMOVUPS     Y7, Y7
+	VFMADD213PS Y9, Y3, Y7
+	VADDPS      Y2, Y6, Y2
+	VADDPS      Y3, Y7, Y3
+	VMOVUPS     x3f3172003f317200<>+0(SB), Y6
+	VFMADD213PS Y2, Y5, Y6
+	VMOVUPS     x3f3172003f317200<>+0(SB), Y2
+	VFMADD213PS Y3, Y4, Y2
+	VADDPS      Y6, Y0, Y0
+	VADDPS      Y2, Y1, Y1
+	PREFETCHT0  1024(AX)(BX*4)
+	VMOVUPS     Y0, (AX)(BX*4)
+	VMOVUPS     Y1, 32(AX)(BX*4)
+	ADDQ        $0x10, BX
+
+test363:
+	SUBQ $0x10, DX
+	JGE  top362
+	ADDQ $0x10, DX
+	JMP  test365
+
+top364:
+	VMOVUPS     (CX)(BX*4), Y0
+	VORPS       x8000000080000000<>+0(SB), Y0, Y1
+	VMOVUPS     xc3300000c3300000<>+0(SB), Y2
+	VMAXPS      Y1, Y2, Y1
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y2
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y1, Y2
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y2, Y3
+	VMOVUPS     xbf317200bf317200<>+0(SB), Y4
+	VFMADD213PS Y1, Y3, Y4
+	VMOVUPS     xb5bfbe8eb5bfbe8e<>+0(SB), Y1
+	VFMADD213PS Y4, Y3, Y1
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y3
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y1, Y3
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y1, Y3
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y1, Y3
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y1, Y3
+	VMULPS      Y1, Y3, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y1, Y1, Y3
+	VPSRLD      $0x01, Y2, Y1
+	VPSLLD      $0x17, Y1, Y4
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y4, Y4, Y3
+	VPSUBD      Y1, Y2, Y1
+	VPSLLD      $0x17, Y1, Y1
+	VMULPS      Y1, Y3, Y1
+	VMOVUPS     x3ed413cd3ed413cd<>+0(SB), Y2
+	VCMPPS      $0x01, Y1, Y2, Y2
+	VMOVUPS     x3f0000003f000000<>+0(SB), Y3
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y1, Y3
+	VBLENDVPS   Y2, Y3, Y1, Y1
+	VCMPPS      $0x06, x0000000000000000<>+0(SB), Y0, Y3
+	VANDPS      Y3, Y0, Y0
+	VANDPS      x3f8000003f800000<>+0(SB), Y2, Y2
+	VMOVUPS     xbd9c5ac0bd9c5ac0<>+0(SB), Y3
+	VFMADD213PS x3e02adb53e02adb5<>+0(SB), Y1, Y3
+	VFMADD213PS xbe06c2a1be06c2a1<>+0(SB), Y1, Y3
+	VFMADD213PS x3e116d0e3e116d0e<>+0(SB), Y1, Y3
+	VFMADD213PS xbe2a3922be2a3922<>+0(SB), Y1, Y3
+	VFMADD213PS x3e4cd0043e4cd004<>+0(SB), Y1, Y3
+	VFMADD213PS xbe800113be800113<>+0(SB), Y1, Y3
+	VFMADD213PS x3eaaaaaa3eaaaaaa<>+0(SB), Y1, Y3
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y1, Y3
+	VMULPS      Y1, Y3, Y3
+	VMULPS      x35bfbe8e35bfbe8e<>+0(SB), Y2, Y4
+	VMOVUPS     Y3, Y3
+	VFMADD213PS Y4, Y1, Y3
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     x3f3172003f317200<>+0(SB), Y3
+	VFMADD213PS Y1, Y2, Y3
+	VADDPS      Y3, Y0, Y0
+	VMOVUPS     Y0, (AX)(BX*4)
+	ADDQ        $0x08, BX
+
+test365:
+	SUBQ        $0x08, DX
+	JGE         top364
+	ADDQ        $0x08, DX
+	JZ          done366
+	LEAQ        masks<>+32(SB), SI
+	NEGQ        DX
+	VMOVUPS     (SI)(DX*4), Y0
+	VMASKMOVPS  (CX)(BX*4), Y0, Y1
+	VORPS       x8000000080000000<>+0(SB), Y1, Y2
+	VMOVUPS     xc3300000c3300000<>+0(SB), Y3
+	VMAXPS      Y2, Y3, Y2
+	VMOVUPS     x3fb8aa3b3fb8aa3b<>+0(SB), Y3
+	VFMADD213PS x4b4000fe4b4000fe<>+0(SB), Y2, Y3
+	VSUBPS      x4b4000fe4b4000fe<>+0(SB), Y3, Y4
+	VMOVUPS     xbf317200bf317200<>+0(SB), Y5
+	VFMADD213PS Y2, Y4, Y5
+	VMOVUPS     xb5bfbe8eb5bfbe8e<>+0(SB), Y2
+	VFMADD213PS Y5, Y4, Y2
+	VMOVUPS     x3ab511f83ab511f8<>+0(SB), Y4
+	VFMADD213PS x3c091d053c091d05<>+0(SB), Y2, Y4
+	VFMADD213PS x3d2aac793d2aac79<>+0(SB), Y2, Y4
+	VFMADD213PS x3e2aaa493e2aaa49<>+0(SB), Y2, Y4
+	VFMADD213PS x3efffffe3efffffe<>+0(SB), Y2, Y4
+	VMULPS      Y2, Y4, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y2, Y2, Y4
+	VPSRLD      $0x01, Y3, Y2
+	VPSLLD      $0x17, Y2, Y5
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y5, Y5, Y4
+	VPSUBD      Y2, Y3, Y2
+	VPSLLD      $0x17, Y2, Y2
+	VMULPS      Y2, Y4, Y2
+	VMOVUPS     x3ed413cd3ed413cd<>+0(SB), Y3
+	VCMPPS      $0x01, Y2, Y3, Y3
+	VMOVUPS     x3f0000003f000000<>+0(SB), Y4
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y2, Y4
+	VBLENDVPS   Y3, Y4, Y2, Y2
+	VCMPPS      $0x06, x0000000000000000<>+0(SB), Y1, Y4
+	VANDPS      Y4, Y1, Y1
+	VANDPS      x3f8000003f800000<>+0(SB), Y3, Y3
+	VMOVUPS     xbd9c5ac0bd9c5ac0<>+0(SB), Y4
+	VFMADD213PS x3e02adb53e02adb5<>+0(SB), Y2, Y4
+	VFMADD213PS xbe06c2a1be06c2a1<>+0(SB), Y2, Y4
+	VFMADD213PS x3e116d0e3e116d0e<>+0(SB), Y2, Y4
+	VFMADD213PS xbe2a3922be2a3922<>+0(SB), Y2, Y4
+	VFMADD213PS x3e4cd0043e4cd004<>+0(SB), Y2, Y4
+	VFMADD213PS xbe800113be800113<>+0(SB), Y2, Y4
+	VFMADD213PS x3eaaaaaa3eaaaaaa<>+0(SB), Y2, Y4
+	VFMADD213PS xbf000000bf000000<>+0(SB), Y2, Y4
+	VMULPS      Y2, Y4, Y4
+	VMULPS      x35bfbe8e35bfbe8e<>+0(SB), Y3, Y5
+	VMOVUPS     Y4, Y4
+	VFMADD213PS Y5, Y2, Y4
+	VADDPS      Y2, Y4, Y2
+	VMOVUPS     x3f3172003f317200<>+0(SB), Y4
+	VFMADD213PS Y2, Y3, Y4
+	VADDPS      Y4, Y1, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
+
+done366:
+	VZEROUPPER
+	RET
+
+DATA x3ed413cd3ed413cd<>+0(SB)/8, $0x3ed413cd3ed413cd
+DATA x3ed413cd3ed413cd<>+8(SB)/8, $0x3ed413cd3ed413cd
+DATA x3ed413cd3ed413cd<>+16(SB)/8, $0x3ed413cd3ed413cd
+DATA x3ed413cd3ed413cd<>+24(SB)/8, $0x3ed413cd3ed413cd
+GLOBL x3ed413cd3ed413cd<>(SB), RODATA|NOPTR, $32
+
+DATA x3f0000003f000000<>+0(SB)/8, $0x3f0000003f000000
+DATA x3f0000003f000000<>+8(SB)/8, $0x3f0000003f000000
+DATA x3f0000003f000000<>+16(SB)/8, $0x3f0000003f000000
+DATA x3f0000003f000000<>+24(SB)/8, $0x3f0000003f000000
+GLOBL x3f0000003f000000<>(SB), RODATA|NOPTR, $32
+
+// func loopFloat32FromInt8AVX2(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·loopFloat32FromInt8AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ n+32(FP), DX
+	XORQ BX, BX
+	JMP  test368
+
+top367:
 	PREFETCHT0 1024(CX)(BX*1)
 	VPMOVSXBD  (CX)(BX*1), Y0
 	VPMOVSXBD  8(CX)(BX*1), Y1
@@ -8378,21 +8794,21 @@ top357:
 	VMOVUPS    Y3, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test358:
+test368:
 	SUBQ $0x20, DX
-	JGE  top357
+	JGE  top367
 	ADDQ $0x20, DX
-	JMP  test360
+	JMP  test370
 
-top359:
+top369:
 	VPMOVSXBD (CX)(BX*1), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test360:
+test370:
 	SUBQ $0x08, DX
-	JGE  top359
+	JGE  top369
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -8404,9 +8820,9 @@ TEXT ·loopFloat32FromFloat16AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test362
+	JMP  test372
 
-top361:
+top371:
 	PREFETCHT0 1024(CX)(BX*2)
 	VCVTPH2PS  (CX)(BX*2), Y0
 	VCVTPH2PS  16(CX)(BX*2), Y1
@@ -8420,20 +8836,20 @@ top361:
 	VMOVUPS    Y3, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test362:
+test372:
 	SUBQ $0x20, DX
-	JGE  top361
+	JGE  top371
 	ADDQ $0x20, DX
-	JMP  test364
+	JMP  test374
 
-top363:
+top373:
 	VCVTPH2PS (CX)(BX*2), Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test364:
+test374:
 	SUBQ $0x08, DX
-	JGE  top363
+	JGE  top373
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -8445,9 +8861,9 @@ TEXT ·loopFloat16FromFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test366
+	JMP  test376
 
-top365:
+top375:
 	PREFETCHT0 1024(AX)(BX*2)
 	PREFETCHT0 1024(CX)(BX*4)
 	PREFETCHT0 1088(CX)(BX*4)
@@ -8461,20 +8877,20 @@ top365:
 	VCVTPS2PH  $0x00, Y3, 48(AX)(BX*2)
 	ADDQ       $0x20, BX
 
-test366:
+test376:
 	SUBQ $0x20, DX
-	JGE  top365
+	JGE  top375
 	ADDQ $0x20, DX
-	JMP  test368
+	JMP  test378
 
-top367:
+top377:
 	VMOVUPS   (CX)(BX*4), Y0
 	VCVTPS2PH $0x00, Y0, (AX)(BX*2)
 	ADDQ      $0x08, BX
 
-test368:
+test378:
 	SUBQ $0x08, DX
-	JGE  top367
+	JGE  top377
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -8486,9 +8902,9 @@ TEXT ·loopFloat32FromBFloat16AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test370
+	JMP  test380
 
-top369:
+top379:
 	PREFETCHT0 1024(CX)(BX*2)
 	VPMOVZXWD  (CX)(BX*2), Y0
 	VPMOVZXWD  16(CX)(BX*2), Y1
@@ -8506,21 +8922,21 @@ top369:
 	VMOVUPS    Y3, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test370:
+test380:
 	SUBQ $0x20, DX
-	JGE  top369
+	JGE  top379
 	ADDQ $0x20, DX
-	JMP  test372
+	JMP  test382
 
-top371:
+top381:
 	VPMOVZXWD (CX)(BX*2), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test372:
+test382:
 	SUBQ $0x08, DX
-	JGE  top371
+	JGE  top381
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -8532,9 +8948,9 @@ TEXT ·loopBFloat16FromFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test374
+	JMP  test384
 
-top373:
+top383:
 	PREFETCHT0 1024(CX)(BX*4)
 	VMOVUPS    (CX)(BX*4), Y0
 	VMOVUPS    32(CX)(BX*4), Y1
@@ -8560,13 +8976,13 @@ top373:
 	VMOVUPS    Y0, (AX)(BX*2)
 	ADDQ       $0x10, BX
 
-test374:
+test384:
 	SUBQ $0x10, DX
-	JGE  top373
+	JGE  top383
 	ADDQ $0x10, DX
-	JMP  test376
+	JMP  test386
 
-top375:
+top385:
 	VMOVUPS   (CX)(BX*4), Y0
 	VPADDD    x00007fff00007fff<>+0(SB), Y0, Y1
 	VPSRLD    $0x10, Y0, Y2
@@ -8581,9 +8997,9 @@ top375:
 	VMOVUPS   X0, (AX)(BX*2)
 	ADDQ      $0x08, BX
 
-test376:
+test386:
 	SUBQ $0x08, DX
-	JGE  top375
+	JGE  top385
 	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
@@ -8614,9 +9030,9 @@ TEXT ·loopAddBFloat16AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test378
+	JMP  test388
 
-top377:
+top387:
 	PREFETCHT0 1024(CX)(SI*2)
 	VPMOVZXWD  (CX)(SI*2), Y0
 	VPMOVZXWD  16(CX)(SI*2), Y1
@@ -8651,13 +9067,13 @@ top377:
 	VMOVUPS    Y0, (AX)(SI*2)
 	ADDQ       $0x10, SI
 
-test378:
+test388:
 	SUBQ $0x10, BX
-	JGE  top377
+	JGE  top387
 	ADDQ $0x10, BX
-	JMP  test380
+	JMP  test390
 
-top379:
+top389:
 	VPMOVZXWD (CX)(SI*2), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VPMOVZXWD (DX)(SI*2), Y1
@@ -8676,9 +9092,9 @@ top379:
 	VMOVUPS   X0, (AX)(SI*2)
 	ADDQ      $0x08, SI
 
-test380:
+test390:
 	SUBQ $0x08, BX
-	JGE  top379
+	JGE  top389
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -8691,9 +9107,9 @@ TEXT ·loopSubBFloat16AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test382
+	JMP  test392
 
-top381:
+top391:
 	PREFETCHT0 1024(CX)(SI*2)
 	VPMOVZXWD  (CX)(SI*2), Y0
 	VPMOVZXWD  16(CX)(SI*2), Y1
@@ -8728,13 +9144,13 @@ top381:
 	VMOVUPS    Y0, (AX)(SI*2)
 	ADDQ       $0x10, SI
 
-test382:
+test392:
 	SUBQ $0x10, BX
-	JGE  top381
+	JGE  top391
 	ADDQ $0x10, BX
-	JMP  test384
+	JMP  test394
 
-top383:
+top393:
 	VPMOVZXWD (CX)(SI*2), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VPMOVZXWD (DX)(SI*2), Y1
@@ -8753,9 +9169,9 @@ top383:
 	VMOVUPS   X0, (AX)(SI*2)
 	ADDQ      $0x08, SI
 
-test384:
+test394:
 	SUBQ $0x08, BX
-	JGE  top383
+	JGE  top393
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -8768,9 +9184,9 @@ TEXT ·loopMulBFloat16AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test386
+	JMP  test396
 
-top385:
+top395:
 	PREFETCHT0 1024(CX)(SI*2)
 	VPMOVZXWD  (CX)(SI*2), Y0
 	VPMOVZXWD  16(CX)(SI*2), Y1
@@ -8805,13 +9221,13 @@ top385:
 	VMOVUPS    Y0, (AX)(SI*2)
 	ADDQ       $0x10, SI
 
-test386:
+test396:
 	SUBQ $0x10, BX
-	JGE  top385
+	JGE  top395
 	ADDQ $0x10, BX
-	JMP  test388
+	JMP  test398
 
-top387:
+top397:
 	VPMOVZXWD (CX)(SI*2), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VPMOVZXWD (DX)(SI*2), Y1
@@ -8830,9 +9246,9 @@ top387:
 	VMOVUPS   X0, (AX)(SI*2)
 	ADDQ      $0x08, SI
 
-test388:
+test398:
 	SUBQ $0x08, BX
-	JGE  top387
+	JGE  top397
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -8845,9 +9261,9 @@ TEXT ·loopAddFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test390
+	JMP  test400
 
-top389:
+top399:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -8872,24 +9288,24 @@ top389:
 	VMOVUPS    Y3, 96(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test390:
+test400:
 	SUBQ $0x10, BX
-	JGE  top389
+	JGE  top399
 	ADDQ $0x10, BX
-	JMP  test392
+	JMP  test402
 
-top391:
+top401:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test392:
+test402:
 	SUBQ       $0x04, BX
-	JGE        top391
+	JGE        top401
 	ADDQ       $0x04, BX
-	JZ         done393
+	JZ         done403
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8898,7 +9314,7 @@ test392:
 	VADDPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done393:
+done403:
 	VZEROUPPER
 	RET
 
@@ -8910,9 +9326,9 @@ TEXT ·loopSubFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test395
+	JMP  test405
 
-top394:
+top404:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -8937,24 +9353,24 @@ top394:
 	VMOVUPS    Y3, 96(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test395:
+test405:
 	SUBQ $0x10, BX
-	JGE  top394
+	JGE  top404
 	ADDQ $0x10, BX
-	JMP  test397
+	JMP  test407
 
-top396:
+top406:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VSUBPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test397:
+test407:
 	SUBQ       $0x04, BX
-	JGE        top396
+	JGE        top406
 	ADDQ       $0x04, BX
-	JZ         done398
+	JZ         done408
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -8963,7 +9379,7 @@ test397:
 	VSUBPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done398:
+done408:
 	VZEROUPPER
 	RET
 
@@ -8975,9 +9391,9 @@ TEXT ·loopMulFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test400
+	JMP  test410
 
-top399:
+top409:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -9002,24 +9418,24 @@ top399:
 	VMOVUPS    Y3, 96(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test400:
+test410:
 	SUBQ $0x10, BX
-	JGE  top399
+	JGE  top409
 	ADDQ $0x10, BX
-	JMP  test402
+	JMP  test412
 
-top401:
+top411:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMULPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test402:
+test412:
 	SUBQ       $0x04, BX
-	JGE        top401
+	JGE        top411
 	ADDQ       $0x04, BX
-	JZ         done403
+	JZ         done413
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9028,7 +9444,7 @@ test402:
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done403:
+done413:
 	VZEROUPPER
 	RET
 
@@ -9040,9 +9456,9 @@ TEXT ·loopDivFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test405
+	JMP  test415
 
-top404:
+top414:
 	PREFETCHT0 1024(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
 	VMOVUPS    32(CX)(SI*8), Y1
@@ -9056,24 +9472,24 @@ top404:
 	VMOVUPS    Y1, 32(AX)(SI*8)
 	ADDQ       $0x08, SI
 
-test405:
+test415:
 	SUBQ $0x08, BX
-	JGE  top404
+	JGE  top414
 	ADDQ $0x08, BX
-	JMP  test407
+	JMP  test417
 
-top406:
+top416:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VDIVPD  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test407:
+test417:
 	SUBQ       $0x04, BX
-	JGE        top406
+	JGE        top416
 	ADDQ       $0x04, BX
-	JZ         done408
+	JZ         done418
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9082,7 +9498,7 @@ test407:
 	VDIVPD     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done408:
+done418:
 	VZEROUPPER
 	RET
 
@@ -9094,9 +9510,9 @@ TEXT ·loopMaximumFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test410
+	JMP  test420
 
-top409:
+top419:
 	PREFETCHT0 1024(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
 	VMOVUPS    32(CX)(SI*8), Y1
@@ -9118,13 +9534,13 @@ top409:
 	VMOVUPS    Y1, 32(AX)(SI*8)
 	ADDQ       $0x08, SI
 
-test410:
+test420:
 	SUBQ $0x08, BX
-	JGE  top409
+	JGE  top419
 	ADDQ $0x08, BX
-	JMP  test412
+	JMP  test422
 
-top411:
+top421:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMAXPD  Y1, Y0, Y2
@@ -9135,11 +9551,11 @@ top411:
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test412:
+test422:
 	SUBQ       $0x04, BX
-	JGE        top411
+	JGE        top421
 	ADDQ       $0x04, BX
-	JZ         done413
+	JZ         done423
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9152,7 +9568,7 @@ test412:
 	VORPS      Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done413:
+done423:
 	VZEROUPPER
 	RET
 
@@ -9164,9 +9580,9 @@ TEXT ·loopMinimumFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test415
+	JMP  test425
 
-top414:
+top424:
 	PREFETCHT0 1024(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
 	VMOVUPS    32(CX)(SI*8), Y1
@@ -9184,13 +9600,13 @@ top414:
 	VMOVUPS    Y1, 32(AX)(SI*8)
 	ADDQ       $0x08, SI
 
-test415:
+test425:
 	SUBQ $0x08, BX
-	JGE  top414
+	JGE  top424
 	ADDQ $0x08, BX
-	JMP  test417
+	JMP  test427
 
-top416:
+top426:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VMINPD  Y1, Y0, Y2
@@ -9199,11 +9615,11 @@ top416:
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test417:
+test427:
 	SUBQ       $0x04, BX
-	JGE        top416
+	JGE        top426
 	ADDQ       $0x04, BX
-	JZ         done418
+	JZ         done428
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -9214,7 +9630,7 @@ test417:
 	VORPS      Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done418:
+done428:
 	VZEROUPPER
 	RET
 
@@ -9225,9 +9641,9 @@ TEXT ·loopNegFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test420
+	JMP  test430
 
-top419:
+top429:
 	PREFETCHT0 1024(CX)(BX*8)
 	PREFETCHT0 1088(CX)(BX*8)
 	VMOVUPS    (CX)(BX*8), Y0
@@ -9246,23 +9662,23 @@ top419:
 	VMOVUPS    Y3, 96(AX)(BX*8)
 	ADDQ       $0x10, BX
 
-test420:
+test430:
 	SUBQ $0x10, DX
-	JGE  top419
+	JGE  top429
 	ADDQ $0x10, DX
-	JMP  test422
+	JMP  test432
 
-top421:
+top431:
 	VMOVUPS (CX)(BX*8), Y0
 	VXORPS  x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(BX*8)
 	ADDQ    $0x04, BX
 
-test422:
+test432:
 	SUBQ       $0x04, DX
-	JGE        top421
+	JGE        top431
 	ADDQ       $0x04, DX
-	JZ         done423
+	JZ         done433
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -9270,7 +9686,7 @@ test422:
 	VXORPS     x8000000000000000<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done423:
+done433:
 	VZEROUPPER
 	RET
 
@@ -9281,9 +9697,9 @@ TEXT ·loopAbsFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test425
+	JMP  test435
 
-top424:
+top434:
 	PREFETCHT0 1024(CX)(BX*8)
 	PREFETCHT0 1088(CX)(BX*8)
 	VMOVUPS    (CX)(BX*8), Y0
@@ -9302,23 +9718,23 @@ top424:
 	VMOVUPS    Y3, 96(AX)(BX*8)
 	ADDQ       $0x10, BX
 
-test425:
+test435:
 	SUBQ $0x10, DX
-	JGE  top424
+	JGE  top434
 	ADDQ $0x10, DX
-	JMP  test427
+	JMP  test437
 
-top426:
+top436:
 	VMOVUPS (CX)(BX*8), Y0
 	VANDPS  x7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPS Y0, (AX)(BX*8)
 	ADDQ    $0x04, BX
 
-test427:
+test437:
 	SUBQ       $0x04, DX
-	JGE        top426
+	JGE        top436
 	ADDQ       $0x04, DX
-	JZ         done428
+	JZ         done438
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -9326,7 +9742,7 @@ test427:
 	VANDPS     x7fffffffffffffff<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done428:
+done438:
 	VZEROUPPER
 	RET
 
@@ -9337,9 +9753,9 @@ TEXT ·loopSqrtFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test430
+	JMP  test440
 
-top429:
+top439:
 	PREFETCHT0 1024(CX)(BX*8)
 	VMOVUPS    (CX)(BX*8), Y0
 	VMOVUPS    32(CX)(BX*8), Y1
@@ -9350,23 +9766,23 @@ top429:
 	VMOVUPS    Y1, 32(AX)(BX*8)
 	ADDQ       $0x08, BX
 
-test430:
+test440:
 	SUBQ $0x08, DX
-	JGE  top429
+	JGE  top439
 	ADDQ $0x08, DX
-	JMP  test432
+	JMP  test442
 
-top431:
+top441:
 	VMOVUPS (CX)(BX*8), Y0
 	VSQRTPD Y0, Y0
 	VMOVUPS Y0, (AX)(BX*8)
 	ADDQ    $0x04, BX
 
-test432:
+test442:
 	SUBQ       $0x04, DX
-	JGE        top431
+	JGE        top441
 	ADDQ       $0x04, DX
-	JZ         done433
+	JZ         done443
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*8), Y0
@@ -9374,7 +9790,7 @@ test432:
 	VSQRTPD    Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(BX*8)
 
-done433:
+done443:
 	VZEROUPPER
 	RET
 
@@ -9385,9 +9801,9 @@ TEXT ·loopExpFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test435
+	JMP  test445
 
-top434:
+top444:
 	PREFETCHT0  1024(CX)(BX*8)
 	PREFETCHT0  1088(CX)(BX*8)
 	VMOVUPS     (CX)(BX*8), Y0
@@ -9528,13 +9944,13 @@ top434:
 	VMOVUPS     Y0, 96(AX)(BX*8)
 	ADDQ        $0x10, BX
 
-test435:
+test445:
 	SUBQ $0x10, DX
-	JGE  top434
+	JGE  top444
 	ADDQ $0x10, DX
-	JMP  test437
+	JMP  test447
 
-top436:
+top446:
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     x4086300000000000<>+0(SB), Y1
 	VMINPD      Y0, Y1, Y0
@@ -9572,11 +9988,11 @@ top436:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test437:
+test447:
 	SUBQ        $0x04, DX
-	JGE         top436
+	JGE         top446
 	ADDQ        $0x04, DX
-	JZ          done438
+	JZ          done448
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -9616,7 +10032,7 @@ test437:
 	VMULPD      Y1, Y3, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done438:
+done448:
 	VZEROUPPER
 	RET
 
@@ -9627,9 +10043,9 @@ TEXT ·loopLogFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test440
+	JMP  test450
 
-top439:
+top449:
 	PREFETCHT0  1024(CX)(BX*8)
 	VMOVUPS     (CX)(BX*8), Y0
 	VMOVUPS     32(CX)(BX*8), Y1
@@ -9723,13 +10139,13 @@ top439:
 	VMOVUPS     Y1, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 
-test440:
+test450:
 	SUBQ $0x08, DX
-	JGE  top439
+	JGE  top449
 	ADDQ $0x08, DX
-	JMP  test442
+	JMP  test452
 
-top441:
+top451:
 	VMOVUPS     (CX)(BX*8), Y0
 	VCMPPD      $0x01, x0010000000000000<>+0(SB), Y0, Y1
 	VMULPD      x4330000000000000<>+0(SB), Y0, Y2
@@ -9777,11 +10193,11 @@ top441:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test442:
+test452:
 	SUBQ        $0x04, DX
-	JGE         top441
+	JGE         top451
 	ADDQ        $0x04, DX
-	JZ          done443
+	JZ          done453
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -9831,7 +10247,7 @@ test442:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done443:
+done453:
 	VZEROUPPER
 	RET
 
@@ -9842,9 +10258,9 @@ TEXT ·loopTanhFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test445
+	JMP  test455
 
-top444:
+top454:
 	PREFETCHT0  1024(CX)(BX*8)
 	PREFETCHT0  1088(CX)(BX*8)
 	VMOVUPS     (CX)(BX*8), Y0
@@ -9957,13 +10373,13 @@ top444:
 	VMOVUPS     Y2, 64(AX)(BX*8)
 	ADDQ        $0x0c, BX
 
-test445:
+test455:
 	SUBQ $0x0c, DX
-	JGE  top444
+	JGE  top454
 	ADDQ $0x0c, DX
-	JMP  test447
+	JMP  test457
 
-top446:
+top456:
 	VMOVUPS     (CX)(BX*8), Y0
 	VANDPS      x7fffffffffffffff<>+0(SB), Y0, Y1
 	VMOVUPS     x4034000000000000<>+0(SB), Y2
@@ -10002,11 +10418,11 @@ top446:
 	VMOVUPS     Y0, (AX)(BX*8)
 	ADDQ        $0x04, BX
 
-test447:
+test457:
 	SUBQ        $0x04, DX
-	JGE         top446
+	JGE         top456
 	ADDQ        $0x04, DX
-	JZ          done448
+	JZ          done458
 	LEAQ        masks<>+32(SB), SI
 	NEGQ        DX
 	VMOVUPS     (SI)(DX*8), Y0
@@ -10047,7 +10463,7 @@ test447:
 	VORPS       Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*8)
 
-done448:
+done458:
 	VZEROUPPER
 	RET
 
@@ -10065,9 +10481,9 @@ TEXT ·loopAddInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test450
+	JMP  test460
 
-top449:
+top459:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -10092,24 +10508,24 @@ top449:
 	VMOVUPS    Y3, 96(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test450:
+test460:
 	SUBQ $0x10, BX
-	JGE  top449
+	JGE  top459
 	ADDQ $0x10, BX
-	JMP  test452
+	JMP  test462
 
-top451:
+top461:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VPADDQ  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test452:
+test462:
 	SUBQ       $0x04, BX
-	JGE        top451
+	JGE        top461
 	ADDQ       $0x04, BX
-	JZ         done453
+	JZ         done463
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -10118,7 +10534,7 @@ test452:
 	VPADDQ     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done453:
+done463:
 	VZEROUPPER
 	RET
 
@@ -10130,9 +10546,9 @@ TEXT ·loopSubInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test455
+	JMP  test465
 
-top454:
+top464:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -10157,24 +10573,24 @@ top454:
 	VMOVUPS    Y3, 96(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test455:
+test465:
 	SUBQ $0x10, BX
-	JGE  top454
+	JGE  top464
 	ADDQ $0x10, BX
-	JMP  test457
+	JMP  test467
 
-top456:
+top466:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VPSUBQ  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test457:
+test467:
 	SUBQ       $0x04, BX
-	JGE        top456
+	JGE        top466
 	ADDQ       $0x04, BX
-	JZ         done458
+	JZ         done468
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -10183,7 +10599,7 @@ test457:
 	VPSUBQ     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done458:
+done468:
 	VZEROUPPER
 	RET
 
@@ -10195,9 +10611,9 @@ TEXT ·loopBitAndInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test460
+	JMP  test470
 
-top459:
+top469:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -10222,24 +10638,24 @@ top459:
 	VMOVUPS    Y3, 96(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test460:
+test470:
 	SUBQ $0x10, BX
-	JGE  top459
+	JGE  top469
 	ADDQ $0x10, BX
-	JMP  test462
+	JMP  test472
 
-top461:
+top471:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VANDPS  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test462:
+test472:
 	SUBQ       $0x04, BX
-	JGE        top461
+	JGE        top471
 	ADDQ       $0x04, BX
-	JZ         done463
+	JZ         done473
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -10248,7 +10664,7 @@ test462:
 	VANDPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done463:
+done473:
 	VZEROUPPER
 	RET
 
@@ -10260,9 +10676,9 @@ TEXT ·loopBitOrInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test465
+	JMP  test475
 
-top464:
+top474:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -10287,24 +10703,24 @@ top464:
 	VMOVUPS    Y3, 96(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test465:
+test475:
 	SUBQ $0x10, BX
-	JGE  top464
+	JGE  top474
 	ADDQ $0x10, BX
-	JMP  test467
+	JMP  test477
 
-top466:
+top476:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VORPS   Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test467:
+test477:
 	SUBQ       $0x04, BX
-	JGE        top466
+	JGE        top476
 	ADDQ       $0x04, BX
-	JZ         done468
+	JZ         done478
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -10313,7 +10729,7 @@ test467:
 	VORPS      Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done468:
+done478:
 	VZEROUPPER
 	RET
 
@@ -10325,9 +10741,9 @@ TEXT ·loopBitXorInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test470
+	JMP  test480
 
-top469:
+top479:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -10352,24 +10768,24 @@ top469:
 	VMOVUPS    Y3, 96(AX)(SI*8)
 	ADDQ       $0x10, SI
 
-test470:
+test480:
 	SUBQ $0x10, BX
-	JGE  top469
+	JGE  top479
 	ADDQ $0x10, BX
-	JMP  test472
+	JMP  test482
 
-top471:
+top481:
 	VMOVUPS (CX)(SI*8), Y0
 	VMOVUPS (DX)(SI*8), Y1
 	VXORPS  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)(SI*8)
 	ADDQ    $0x04, SI
 
-test472:
+test482:
 	SUBQ       $0x04, BX
-	JGE        top471
+	JGE        top481
 	ADDQ       $0x04, BX
-	JZ         done473
+	JZ         done483
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -10378,7 +10794,7 @@ test472:
 	VXORPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done473:
+done483:
 	VZEROUPPER
 	RET
 
@@ -10390,9 +10806,9 @@ TEXT ·loopMaximumInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test475
+	JMP  test485
 
-top474:
+top484:
 	PREFETCHT0 1024(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
 	VMOVUPS    32(CX)(SI*8), Y1
@@ -10408,13 +10824,13 @@ top474:
 	VMOVUPS    Y1, 32(AX)(SI*8)
 	ADDQ       $0x08, SI
 
-test475:
+test485:
 	SUBQ $0x08, BX
-	JGE  top474
+	JGE  top484
 	ADDQ $0x08, BX
-	JMP  test477
+	JMP  test487
 
-top476:
+top486:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPGTQ  Y1, Y0, Y2
@@ -10422,11 +10838,11 @@ top476:
 	VMOVUPS   Y0, (AX)(SI*8)
 	ADDQ      $0x04, SI
 
-test477:
+test487:
 	SUBQ       $0x04, BX
-	JGE        top476
+	JGE        top486
 	ADDQ       $0x04, BX
-	JZ         done478
+	JZ         done488
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -10436,7 +10852,7 @@ test477:
 	VBLENDVPD  Y3, Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done478:
+done488:
 	VZEROUPPER
 	RET
 
@@ -10448,9 +10864,9 @@ TEXT ·loopMinimumInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test480
+	JMP  test490
 
-top479:
+top489:
 	PREFETCHT0 1024(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
 	VMOVUPS    32(CX)(SI*8), Y1
@@ -10466,13 +10882,13 @@ top479:
 	VMOVUPS    Y1, 32(AX)(SI*8)
 	ADDQ       $0x08, SI
 
-test480:
+test490:
 	SUBQ $0x08, BX
-	JGE  top479
+	JGE  top489
 	ADDQ $0x08, BX
-	JMP  test482
+	JMP  test492
 
-top481:
+top491:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPGTQ  Y1, Y0, Y2
@@ -10480,11 +10896,11 @@ top481:
 	VMOVUPS   Y0, (AX)(SI*8)
 	ADDQ      $0x04, SI
 
-test482:
+test492:
 	SUBQ       $0x04, BX
-	JGE        top481
+	JGE        top491
 	ADDQ       $0x04, BX
-	JZ         done483
+	JZ         done493
 	LEAQ       masks<>+32(SB), DI
 	NEGQ       BX
 	VMOVUPS    (DI)(BX*8), Y0
@@ -10494,7 +10910,7 @@ test482:
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*8)
 
-done483:
+done493:
 	VZEROUPPER
 	RET
 
@@ -10506,9 +10922,9 @@ TEXT ·loopEqualInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test485
+	JMP  test495
 
-top484:
+top494:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -10547,13 +10963,13 @@ top484:
 	MOVL       DI, 12(AX)(SI*1)
 	ADDQ       $0x10, SI
 
-test485:
+test495:
 	SUBQ $0x10, BX
-	JGE  top484
+	JGE  top494
 	ADDQ $0x10, BX
-	JMP  test487
+	JMP  test497
 
-top486:
+top496:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPEQQ  Y1, Y0, Y0
@@ -10564,9 +10980,9 @@ top486:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test487:
+test497:
 	SUBQ $0x04, BX
-	JGE  top486
+	JGE  top496
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -10579,9 +10995,9 @@ TEXT ·loopLessInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ b+16(FP), DX
 	MOVQ n+32(FP), BX
 	XORQ SI, SI
-	JMP  test489
+	JMP  test499
 
-top488:
+top498:
 	PREFETCHT0 1024(CX)(SI*8)
 	PREFETCHT0 1088(CX)(SI*8)
 	VMOVUPS    (CX)(SI*8), Y0
@@ -10620,13 +11036,13 @@ top488:
 	MOVL       DI, 12(AX)(SI*1)
 	ADDQ       $0x10, SI
 
-test489:
+test499:
 	SUBQ $0x10, BX
-	JGE  top488
+	JGE  top498
 	ADDQ $0x10, BX
-	JMP  test491
+	JMP  test501
 
-top490:
+top500:
 	VMOVUPS   (CX)(SI*8), Y0
 	VMOVUPS   (DX)(SI*8), Y1
 	VPCMPGTQ  Y0, Y1, Y0
@@ -10637,9 +11053,9 @@ top490:
 	MOVL      DI, (AX)(SI*1)
 	ADDQ      $0x04, SI
 
-test491:
+test501:
 	SUBQ $0x04, BX
-	JGE  top490
+	JGE  top500
 	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
@@ -10651,9 +11067,9 @@ TEXT ·loopInt64FromBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test493
+	JMP  test503
 
-top492:
+top502:
 	PREFETCHT0 1024(CX)(BX*1)
 	VPMOVZXBQ  (CX)(BX*1), Y0
 	VPMOVZXBQ  4(CX)(BX*1), Y1
@@ -10667,20 +11083,20 @@ top492:
 	VMOVUPS    Y3, 96(AX)(BX*8)
 	ADDQ       $0x10, BX
 
-test493:
+test503:
 	SUBQ $0x10, DX
-	JGE  top492
+	JGE  top502
 	ADDQ $0x10, DX
-	JMP  test495
+	JMP  test505
 
-top494:
+top504:
 	VPMOVZXBQ (CX)(BX*1), Y0
 	VMOVUPS   Y0, (AX)(BX*8)
 	ADDQ      $0x04, BX
 
-test495:
+test505:
 	SUBQ $0x04, DX
-	JGE  top494
+	JGE  top504
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -10692,9 +11108,9 @@ TEXT ·loopInt32FromInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test497
+	JMP  test507
 
-top496:
+top506:
 	PREFETCHT0 1024(CX)(BX*8)
 	PREFETCHT0 1088(CX)(BX*8)
 	VMOVUPS    (CX)(BX*8), Y0
@@ -10715,22 +11131,22 @@ top496:
 	VMOVUPS    X0, 48(AX)(BX*4)
 	ADDQ       $0x10, BX
 
-test497:
+test507:
 	SUBQ $0x10, DX
-	JGE  top496
+	JGE  top506
 	ADDQ $0x10, DX
-	JMP  test499
+	JMP  test509
 
-top498:
+top508:
 	VMOVUPS   (CX)(BX*8), Y0
 	VPERMILPS $0x88, Y0, Y0
 	VPERMQ    $0x88, Y0, Y0
 	VMOVUPS   X0, (AX)(BX*4)
 	ADDQ      $0x04, BX
 
-test499:
+test509:
 	SUBQ $0x04, DX
-	JGE  top498
+	JGE  top508
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -10742,9 +11158,9 @@ TEXT ·loopFloat64FromFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test501
+	JMP  test511
 
-top500:
+top510:
 	PREFETCHT0 1024(CX)(BX*4)
 	VCVTPS2PD  (CX)(BX*4), Y0
 	VCVTPS2PD  16(CX)(BX*4), Y1
@@ -10758,20 +11174,20 @@ top500:
 	VMOVUPS    Y3, 96(AX)(BX*8)
 	ADDQ       $0x10, BX
 
-test501:
+test511:
 	SUBQ $0x10, DX
-	JGE  top500
+	JGE  top510
 	ADDQ $0x10, DX
-	JMP  test503
+	JMP  test513
 
-top502:
+top512:
 	VCVTPS2PD (CX)(BX*4), Y0
 	VMOVUPS   Y0, (AX)(BX*8)
 	ADDQ      $0x04, BX
 
-test503:
+test513:
 	SUBQ $0x04, DX
-	JGE  top502
+	JGE  top512
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -10783,9 +11199,9 @@ TEXT ·loopFloat32FromFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), CX
 	MOVQ n+32(FP), DX
 	XORQ BX, BX
-	JMP  test505
+	JMP  test515
 
-top504:
+top514:
 	PREFETCHT0 1024(CX)(BX*8)
 	PREFETCHT0 1088(CX)(BX*8)
 	VMOVUPS    (CX)(BX*8), Y0
@@ -10802,21 +11218,21 @@ top504:
 	VMOVUPS    X0, 48(AX)(BX*4)
 	ADDQ       $0x10, BX
 
-test505:
+test515:
 	SUBQ $0x10, DX
-	JGE  top504
+	JGE  top514
 	ADDQ $0x10, DX
-	JMP  test507
+	JMP  test517
 
-top506:
+top516:
 	VMOVUPS    (CX)(BX*8), Y0
 	VCVTPD2PSY Y0, X0
 	VMOVUPS    X0, (AX)(BX*4)
 	ADDQ       $0x04, BX
 
-test507:
+test517:
 	SUBQ $0x04, DX
-	JGE  top506
+	JGE  top516
 	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
@@ -10828,15 +11244,15 @@ TEXT ·rowSumFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test509
+	JMP  test519
 
-top508:
+top518:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test511
+	JMP     test521
 
-top510:
+top520:
 	PREFETCHT0 1024(AX)(DI*4)
 	PREFETCHT0 1088(AX)(DI*4)
 	VMOVUPS    (AX)(DI*4), Y1
@@ -10850,23 +11266,23 @@ top510:
 	VMOVUPS    Y0, Y0
 	ADDQ       $0x20, DI
 
-test511:
+test521:
 	SUBQ $0x20, SI
-	JGE  top510
+	JGE  top520
 	ADDQ $0x20, SI
-	JMP  test513
+	JMP  test523
 
-top512:
+top522:
 	VMOVUPS (AX)(DI*4), Y1
 	VADDPS  Y1, Y0, Y0
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DI
 
-test513:
+test523:
 	SUBQ       $0x08, SI
-	JGE        top512
+	JGE        top522
 	ADDQ       $0x08, SI
-	JZ         done514
+	JZ         done524
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
@@ -10876,7 +11292,7 @@ test513:
 	VADDPS     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done514:
+done524:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPS    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -10887,9 +11303,9 @@ done514:
 	LEAQ      (AX)(DX*4), AX
 	ADDQ      $0x04, CX
 
-test509:
+test519:
 	SUBQ $0x01, BX
-	JGE  top508
+	JGE  top518
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -10902,15 +11318,15 @@ TEXT ·rowDotFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ dst_len+8(FP), SI
-	JMP  test516
+	JMP  test526
 
-top515:
+top525:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    BX, DI
 	XORQ    R8, R8
-	JMP     test518
+	JMP     test528
 
-top517:
+top527:
 	PREFETCHT0 1024(AX)(R8*4)
 	PREFETCHT0 1088(AX)(R8*4)
 	VMOVUPS    (AX)(R8*4), Y1
@@ -10934,13 +11350,13 @@ top517:
 	VMOVUPS    Y0, Y0
 	ADDQ       $0x20, R8
 
-test518:
+test528:
 	SUBQ $0x20, DI
-	JGE  top517
+	JGE  top527
 	ADDQ $0x20, DI
-	JMP  test520
+	JMP  test530
 
-top519:
+top529:
 	VMOVUPS (AX)(R8*4), Y1
 	VMOVUPS (CX)(R8*4), Y2
 	VMULPS  Y2, Y1, Y1
@@ -10948,11 +11364,11 @@ top519:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, R8
 
-test520:
+test530:
 	SUBQ       $0x08, DI
-	JGE        top519
+	JGE        top529
 	ADDQ       $0x08, DI
-	JZ         done521
+	JZ         done531
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*4), Y1
@@ -10964,7 +11380,7 @@ test520:
 	VADDPS     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done521:
+done531:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPS    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -10976,9 +11392,9 @@ done521:
 	LEAQ      (CX)(BX*4), CX
 	ADDQ      $0x04, DX
 
-test516:
+test526:
 	SUBQ $0x01, SI
-	JGE  top515
+	JGE  top525
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -10990,15 +11406,15 @@ TEXT ·rowMaxFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test523
+	JMP  test533
 
-top522:
+top532:
 	VMOVUPS xff800000ff800000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test525
+	JMP     test535
 
-top524:
+top534:
 	PREFETCHT0 1024(AX)(DI*4)
 	PREFETCHT0 1088(AX)(DI*4)
 	VMOVUPS    (AX)(DI*4), Y1
@@ -11028,13 +11444,13 @@ top524:
 	VMOVUPS    Y0, Y0
 	ADDQ       $0x20, DI
 
-test525:
+test535:
 	SUBQ $0x20, SI
-	JGE  top524
+	JGE  top534
 	ADDQ $0x20, SI
-	JMP  test527
+	JMP  test537
 
-top526:
+top536:
 	VMOVUPS (AX)(DI*4), Y1
 	VMAXPS  Y1, Y0, Y2
 	VMAXPS  Y0, Y1, Y3
@@ -11044,11 +11460,11 @@ top526:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DI
 
-test527:
+test537:
 	SUBQ       $0x08, SI
-	JGE        top526
+	JGE        top536
 	ADDQ       $0x08, SI
-	JZ         done528
+	JZ         done538
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
@@ -11062,7 +11478,7 @@ test527:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done528:
+done538:
 	VPERMPD   $0x4e, Y0, Y1
 	VMAXPS    Y1, Y0, Y2
 	VMAXPS    Y0, Y1, Y3
@@ -11085,9 +11501,9 @@ done528:
 	LEAQ      (AX)(DX*4), AX
 	ADDQ      $0x04, CX
 
-test523:
+test533:
 	SUBQ $0x01, BX
-	JGE  top522
+	JGE  top532
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11099,15 +11515,15 @@ TEXT ·rowMinFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test530
+	JMP  test540
 
-top529:
+top539:
 	VMOVUPS x7f8000007f800000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test532
+	JMP     test542
 
-top531:
+top541:
 	PREFETCHT0 1024(AX)(DI*4)
 	PREFETCHT0 1088(AX)(DI*4)
 	VMOVUPS    (AX)(DI*4), Y1
@@ -11129,13 +11545,13 @@ top531:
 	VMOVUPS    Y0, Y0
 	ADDQ       $0x20, DI
 
-test532:
+test542:
 	SUBQ $0x20, SI
-	JGE  top531
+	JGE  top541
 	ADDQ $0x20, SI
-	JMP  test534
+	JMP  test544
 
-top533:
+top543:
 	VMOVUPS (AX)(DI*4), Y1
 	VMINPS  Y1, Y0, Y2
 	VMINPS  Y0, Y1, Y0
@@ -11143,11 +11559,11 @@ top533:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x08, DI
 
-test534:
+test544:
 	SUBQ       $0x08, SI
-	JGE        top533
+	JGE        top543
 	ADDQ       $0x08, SI
-	JZ         done535
+	JZ         done545
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
@@ -11159,7 +11575,7 @@ test534:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done535:
+done545:
 	VPERMPD   $0x4e, Y0, Y1
 	VMINPS    Y1, Y0, Y2
 	VMINPS    Y0, Y1, Y0
@@ -11176,9 +11592,9 @@ done535:
 	LEAQ      (AX)(DX*4), AX
 	ADDQ      $0x04, CX
 
-test530:
+test540:
 	SUBQ $0x01, BX
-	JGE  top529
+	JGE  top539
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11191,15 +11607,15 @@ TEXT ·rowSubFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test537
+	JMP  test547
 
-top536:
+top546:
 	VBROADCASTSS (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test539
+	JMP          test549
 
-top538:
+top548:
 	PREFETCHT0 1024(CX)(R8*4)
 	PREFETCHT0 1088(CX)(R8*4)
 	VMOVUPS    (CX)(R8*4), Y1
@@ -11218,23 +11634,23 @@ top538:
 	VMOVUPS    Y4, 96(AX)(R8*4)
 	ADDQ       $0x20, R8
 
-test539:
+test549:
 	SUBQ $0x20, DI
-	JGE  top538
+	JGE  top548
 	ADDQ $0x20, DI
-	JMP  test541
+	JMP  test551
 
-top540:
+top550:
 	VMOVUPS (CX)(R8*4), Y1
 	VSUBPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*4)
 	ADDQ    $0x08, R8
 
-test541:
+test551:
 	SUBQ       $0x08, DI
-	JGE        top540
+	JGE        top550
 	ADDQ       $0x08, DI
-	JZ         done542
+	JZ         done552
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*4), Y1
@@ -11242,14 +11658,14 @@ test541:
 	VSUBPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*4)
 
-done542:
+done552:
 	LEAQ (AX)(BX*4), AX
 	LEAQ (CX)(BX*4), CX
 	ADDQ $0x04, DX
 
-test537:
+test547:
 	SUBQ $0x01, SI
-	JGE  top536
+	JGE  top546
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11262,15 +11678,15 @@ TEXT ·rowMulFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test544
+	JMP  test554
 
-top543:
+top553:
 	VBROADCASTSS (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test546
+	JMP          test556
 
-top545:
+top555:
 	PREFETCHT0 1024(CX)(R8*4)
 	PREFETCHT0 1088(CX)(R8*4)
 	VMOVUPS    (CX)(R8*4), Y1
@@ -11289,23 +11705,23 @@ top545:
 	VMOVUPS    Y4, 96(AX)(R8*4)
 	ADDQ       $0x20, R8
 
-test546:
+test556:
 	SUBQ $0x20, DI
-	JGE  top545
+	JGE  top555
 	ADDQ $0x20, DI
-	JMP  test548
+	JMP  test558
 
-top547:
+top557:
 	VMOVUPS (CX)(R8*4), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*4)
 	ADDQ    $0x08, R8
 
-test548:
+test558:
 	SUBQ       $0x08, DI
-	JGE        top547
+	JGE        top557
 	ADDQ       $0x08, DI
-	JZ         done549
+	JZ         done559
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*4), Y1
@@ -11313,14 +11729,14 @@ test548:
 	VMULPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*4)
 
-done549:
+done559:
 	LEAQ (AX)(BX*4), AX
 	LEAQ (CX)(BX*4), CX
 	ADDQ $0x04, DX
 
-test544:
+test554:
 	SUBQ $0x01, SI
-	JGE  top543
+	JGE  top553
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11333,16 +11749,16 @@ TEXT ·rowExpFloat32AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test551
+	JMP  test561
 
-top550:
+top560:
 	VBROADCASTSS (DX), Y0
 	VMOVUPS      x0000000000000000<>+0(SB), Y1
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test553
+	JMP          test563
 
-top552:
+top562:
 	PREFETCHT1  8192(CX)(R8*4)
 	PREFETCHT1  8192(AX)(R8*4)
 	PREFETCHT0  1024(CX)(R8*4)
@@ -11408,13 +11824,13 @@ top552:
 	VMOVUPS     Y1, Y1
 	ADDQ        $0x10, R8
 
-test553:
+test563:
 	SUBQ $0x10, DI
-	JGE  top552
+	JGE  top562
 	ADDQ $0x10, DI
-	JMP  test555
+	JMP  test565
 
-top554:
+top564:
 	PREFETCHT1  8192(CX)(R8*4)
 	PREFETCHT1  8192(AX)(R8*4)
 	VMOVUPS     (CX)(R8*4), Y2
@@ -11450,11 +11866,11 @@ top554:
 	VMOVUPS     Y1, Y1
 	ADDQ        $0x08, R8
 
-test555:
+test565:
 	SUBQ        $0x08, DI
-	JGE         top554
+	JGE         top564
 	ADDQ        $0x08, DI
-	JZ          done556
+	JZ          done566
 	LEAQ        masks<>+32(SB), R9
 	NEGQ        DI
 	VMOVUPS     (R9)(DI*4), Y2
@@ -11494,7 +11910,7 @@ test555:
 	VADDPS      Y0, Y1, Y0
 	VMOVUPS     Y0, Y1
 
-done556:
+done566:
 	VPERMPD   $0x4e, Y1, Y0
 	VADDPS    Y0, Y1, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -11506,9 +11922,9 @@ done556:
 	LEAQ      (CX)(BX*4), CX
 	ADDQ      $0x04, DX
 
-test551:
+test561:
 	SUBQ $0x01, SI
-	JGE  top550
+	JGE  top560
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11520,15 +11936,15 @@ TEXT ·rowFillFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ each_base+24(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ each_len+32(FP), BX
-	JMP  test558
+	JMP  test568
 
-top557:
+top567:
 	VBROADCASTSS (CX), Y0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test560
+	JMP          test570
 
-top559:
+top569:
 	PREFETCHT0 1024(AX)(DI*4)
 	PREFETCHT0 1088(AX)(DI*4)
 	VMOVUPS    Y0, (AX)(DI*4)
@@ -11537,33 +11953,33 @@ top559:
 	VMOVUPS    Y0, 96(AX)(DI*4)
 	ADDQ       $0x20, DI
 
-test560:
+test570:
 	SUBQ $0x20, SI
-	JGE  top559
+	JGE  top569
 	ADDQ $0x20, SI
-	JMP  test562
+	JMP  test572
 
-top561:
+top571:
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x08, DI
 
-test562:
+test572:
 	SUBQ       $0x08, SI
-	JGE        top561
+	JGE        top571
 	ADDQ       $0x08, SI
-	JZ         done563
+	JZ         done573
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*4), Y1
 	VMASKMOVPS Y0, Y1, (AX)(DI*4)
 
-done563:
+done573:
 	LEAQ (AX)(DX*4), AX
 	ADDQ $0x04, CX
 
-test558:
+test568:
 	SUBQ $0x01, BX
-	JGE  top557
+	JGE  top567
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11575,15 +11991,15 @@ TEXT ·rowSumFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test565
+	JMP  test575
 
-top564:
+top574:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test567
+	JMP     test577
 
-top566:
+top576:
 	PREFETCHT0 1024(AX)(DI*8)
 	PREFETCHT0 1088(AX)(DI*8)
 	VMOVUPS    (AX)(DI*8), Y1
@@ -11597,23 +12013,23 @@ top566:
 	VMOVUPS    Y0, Y0
 	ADDQ       $0x10, DI
 
-test567:
+test577:
 	SUBQ $0x10, SI
-	JGE  top566
+	JGE  top576
 	ADDQ $0x10, SI
-	JMP  test569
+	JMP  test579
 
-top568:
+top578:
 	VMOVUPS (AX)(DI*8), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, DI
 
-test569:
+test579:
 	SUBQ       $0x04, SI
-	JGE        top568
+	JGE        top578
 	ADDQ       $0x04, SI
-	JZ         done570
+	JZ         done580
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
@@ -11623,7 +12039,7 @@ test569:
 	VADDPD     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done570:
+done580:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -11632,9 +12048,9 @@ done570:
 	LEAQ      (AX)(DX*8), AX
 	ADDQ      $0x08, CX
 
-test565:
+test575:
 	SUBQ $0x01, BX
-	JGE  top564
+	JGE  top574
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11647,15 +12063,15 @@ TEXT ·rowDotFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ dst_len+8(FP), SI
-	JMP  test572
+	JMP  test582
 
-top571:
+top581:
 	VMOVUPS x0000000000000000<>+0(SB), Y0
 	MOVQ    BX, DI
 	XORQ    R8, R8
-	JMP     test574
+	JMP     test584
 
-top573:
+top583:
 	PREFETCHT0 1024(AX)(R8*8)
 	PREFETCHT0 1088(AX)(R8*8)
 	VMOVUPS    (AX)(R8*8), Y1
@@ -11679,13 +12095,13 @@ top573:
 	VMOVUPS    Y0, Y0
 	ADDQ       $0x10, R8
 
-test574:
+test584:
 	SUBQ $0x10, DI
-	JGE  top573
+	JGE  top583
 	ADDQ $0x10, DI
-	JMP  test576
+	JMP  test586
 
-top575:
+top585:
 	VMOVUPS (AX)(R8*8), Y1
 	VMOVUPS (CX)(R8*8), Y2
 	VMULPD  Y2, Y1, Y1
@@ -11693,11 +12109,11 @@ top575:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, R8
 
-test576:
+test586:
 	SUBQ       $0x04, DI
-	JGE        top575
+	JGE        top585
 	ADDQ       $0x04, DI
-	JZ         done577
+	JZ         done587
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*8), Y1
@@ -11709,7 +12125,7 @@ test576:
 	VADDPD     Y1, Y0, Y0
 	VMOVUPS    Y0, Y0
 
-done577:
+done587:
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -11719,9 +12135,9 @@ done577:
 	LEAQ      (CX)(BX*8), CX
 	ADDQ      $0x08, DX
 
-test572:
+test582:
 	SUBQ $0x01, SI
-	JGE  top571
+	JGE  top581
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11733,15 +12149,15 @@ TEXT ·rowMaxFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test579
+	JMP  test589
 
-top578:
+top588:
 	VMOVUPS xfff0000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test581
+	JMP     test591
 
-top580:
+top590:
 	PREFETCHT0 1024(AX)(DI*8)
 	PREFETCHT0 1088(AX)(DI*8)
 	VMOVUPS    (AX)(DI*8), Y1
@@ -11771,13 +12187,13 @@ top580:
 	VMOVUPS    Y0, Y0
 	ADDQ       $0x10, DI
 
-test581:
+test591:
 	SUBQ $0x10, SI
-	JGE  top580
+	JGE  top590
 	ADDQ $0x10, SI
-	JMP  test583
+	JMP  test593
 
-top582:
+top592:
 	VMOVUPS (AX)(DI*8), Y1
 	VMAXPD  Y1, Y0, Y2
 	VMAXPD  Y0, Y1, Y3
@@ -11787,11 +12203,11 @@ top582:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, DI
 
-test583:
+test593:
 	SUBQ       $0x04, SI
-	JGE        top582
+	JGE        top592
 	ADDQ       $0x04, SI
-	JZ         done584
+	JZ         done594
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
@@ -11805,7 +12221,7 @@ test583:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done584:
+done594:
 	VPERMPD   $0x4e, Y0, Y1
 	VMAXPD    Y1, Y0, Y2
 	VMAXPD    Y0, Y1, Y3
@@ -11822,9 +12238,9 @@ done584:
 	LEAQ      (AX)(DX*8), AX
 	ADDQ      $0x08, CX
 
-test579:
+test589:
 	SUBQ $0x01, BX
-	JGE  top578
+	JGE  top588
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11836,15 +12252,15 @@ TEXT ·rowMinFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test586
+	JMP  test596
 
-top585:
+top595:
 	VMOVUPS x7ff0000000000000<>+0(SB), Y0
 	MOVQ    DX, SI
 	XORQ    DI, DI
-	JMP     test588
+	JMP     test598
 
-top587:
+top597:
 	PREFETCHT0 1024(AX)(DI*8)
 	PREFETCHT0 1088(AX)(DI*8)
 	VMOVUPS    (AX)(DI*8), Y1
@@ -11866,13 +12282,13 @@ top587:
 	VMOVUPS    Y0, Y0
 	ADDQ       $0x10, DI
 
-test588:
+test598:
 	SUBQ $0x10, SI
-	JGE  top587
+	JGE  top597
 	ADDQ $0x10, SI
-	JMP  test590
+	JMP  test600
 
-top589:
+top599:
 	VMOVUPS (AX)(DI*8), Y1
 	VMINPD  Y1, Y0, Y2
 	VMINPD  Y0, Y1, Y0
@@ -11880,11 +12296,11 @@ top589:
 	VMOVUPS Y0, Y0
 	ADDQ    $0x04, DI
 
-test590:
+test600:
 	SUBQ       $0x04, SI
-	JGE        top589
+	JGE        top599
 	ADDQ       $0x04, SI
-	JZ         done591
+	JZ         done601
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
@@ -11896,7 +12312,7 @@ test590:
 	VORPS      Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
-done591:
+done601:
 	VPERMPD   $0x4e, Y0, Y1
 	VMINPD    Y1, Y0, Y2
 	VMINPD    Y0, Y1, Y0
@@ -11909,9 +12325,9 @@ done591:
 	LEAQ      (AX)(DX*8), AX
 	ADDQ      $0x08, CX
 
-test586:
+test596:
 	SUBQ $0x01, BX
-	JGE  top585
+	JGE  top595
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -11924,15 +12340,15 @@ TEXT ·rowSubFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test593
+	JMP  test603
 
-top592:
+top602:
 	VBROADCASTSD (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test595
+	JMP          test605
 
-top594:
+top604:
 	PREFETCHT0 1024(CX)(R8*8)
 	PREFETCHT0 1088(CX)(R8*8)
 	VMOVUPS    (CX)(R8*8), Y1
@@ -11951,23 +12367,23 @@ top594:
 	VMOVUPS    Y4, 96(AX)(R8*8)
 	ADDQ       $0x10, R8
 
-test595:
+test605:
 	SUBQ $0x10, DI
-	JGE  top594
+	JGE  top604
 	ADDQ $0x10, DI
-	JMP  test597
+	JMP  test607
 
-top596:
+top606:
 	VMOVUPS (CX)(R8*8), Y1
 	VSUBPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*8)
 	ADDQ    $0x04, R8
 
-test597:
+test607:
 	SUBQ       $0x04, DI
-	JGE        top596
+	JGE        top606
 	ADDQ       $0x04, DI
-	JZ         done598
+	JZ         done608
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*8), Y1
@@ -11975,14 +12391,14 @@ test597:
 	VSUBPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*8)
 
-done598:
+done608:
 	LEAQ (AX)(BX*8), AX
 	LEAQ (CX)(BX*8), CX
 	ADDQ $0x08, DX
 
-test593:
+test603:
 	SUBQ $0x01, SI
-	JGE  top592
+	JGE  top602
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -11995,15 +12411,15 @@ TEXT ·rowMulFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test600
+	JMP  test610
 
-top599:
+top609:
 	VBROADCASTSD (DX), Y0
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test602
+	JMP          test612
 
-top601:
+top611:
 	PREFETCHT0 1024(CX)(R8*8)
 	PREFETCHT0 1088(CX)(R8*8)
 	VMOVUPS    (CX)(R8*8), Y1
@@ -12022,23 +12438,23 @@ top601:
 	VMOVUPS    Y4, 96(AX)(R8*8)
 	ADDQ       $0x10, R8
 
-test602:
+test612:
 	SUBQ $0x10, DI
-	JGE  top601
+	JGE  top611
 	ADDQ $0x10, DI
-	JMP  test604
+	JMP  test614
 
-top603:
+top613:
 	VMOVUPS (CX)(R8*8), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(R8*8)
 	ADDQ    $0x04, R8
 
-test604:
+test614:
 	SUBQ       $0x04, DI
-	JGE        top603
+	JGE        top613
 	ADDQ       $0x04, DI
-	JZ         done605
+	JZ         done615
 	LEAQ       masks<>+32(SB), R9
 	NEGQ       DI
 	VMOVUPS    (R9)(DI*8), Y1
@@ -12046,14 +12462,14 @@ test604:
 	VMULPD     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(R8*8)
 
-done605:
+done615:
 	LEAQ (AX)(BX*8), AX
 	LEAQ (CX)(BX*8), CX
 	ADDQ $0x08, DX
 
-test600:
+test610:
 	SUBQ $0x01, SI
-	JGE  top599
+	JGE  top609
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -12066,16 +12482,16 @@ TEXT ·rowExpFloat64AVX2(SB), NOSPLIT, $0-80
 	MOVQ each_base+48(FP), DX
 	MOVQ n+72(FP), BX
 	MOVQ each_len+56(FP), SI
-	JMP  test607
+	JMP  test617
 
-top606:
+top616:
 	VBROADCASTSD (DX), Y0
 	VMOVUPS      x0000000000000000<>+0(SB), Y1
 	MOVQ         BX, DI
 	XORQ         R8, R8
-	JMP          test609
+	JMP          test619
 
-top608:
+top618:
 	PREFETCHT1  8192(CX)(R8*8)
 	PREFETCHT1  8192(AX)(R8*8)
 	PREFETCHT0  1024(CX)(R8*8)
@@ -12155,13 +12571,13 @@ top608:
 	VMOVUPS     Y1, Y1
 	ADDQ        $0x08, R8
 
-test609:
+test619:
 	SUBQ $0x08, DI
-	JGE  top608
+	JGE  top618
 	ADDQ $0x08, DI
-	JMP  test611
+	JMP  test621
 
-top610:
+top620:
 	PREFETCHT1  8192(CX)(R8*8)
 	PREFETCHT1  8192(AX)(R8*8)
 	VMOVUPS     (CX)(R8*8), Y2
@@ -12204,11 +12620,11 @@ top610:
 	VMOVUPS     Y1, Y1
 	ADDQ        $0x04, R8
 
-test611:
+test621:
 	SUBQ        $0x04, DI
-	JGE         top610
+	JGE         top620
 	ADDQ        $0x04, DI
-	JZ          done612
+	JZ          done622
 	LEAQ        masks<>+32(SB), R9
 	NEGQ        DI
 	VMOVUPS     (R9)(DI*8), Y2
@@ -12255,7 +12671,7 @@ test611:
 	VADDPD      Y0, Y1, Y0
 	VMOVUPS     Y0, Y1
 
-done612:
+done622:
 	VPERMPD   $0x4e, Y1, Y0
 	VADDPD    Y0, Y1, Y0
 	VPERMILPS $0x4e, Y0, Y1
@@ -12265,9 +12681,9 @@ done612:
 	LEAQ      (CX)(BX*8), CX
 	ADDQ      $0x08, DX
 
-test607:
+test617:
 	SUBQ $0x01, SI
-	JGE  top606
+	JGE  top616
 	ADDQ $0x01, SI
 	VZEROUPPER
 	RET
@@ -12279,15 +12695,15 @@ TEXT ·rowFillFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ each_base+24(FP), CX
 	MOVQ n+48(FP), DX
 	MOVQ each_len+32(FP), BX
-	JMP  test614
+	JMP  test624
 
-top613:
+top623:
 	VBROADCASTSD (CX), Y0
 	MOVQ         DX, SI
 	XORQ         DI, DI
-	JMP          test616
+	JMP          test626
 
-top615:
+top625:
 	PREFETCHT0 1024(AX)(DI*8)
 	PREFETCHT0 1088(AX)(DI*8)
 	VMOVUPS    Y0, (AX)(DI*8)
@@ -12296,33 +12712,33 @@ top615:
 	VMOVUPS    Y0, 96(AX)(DI*8)
 	ADDQ       $0x10, DI
 
-test616:
+test626:
 	SUBQ $0x10, SI
-	JGE  top615
+	JGE  top625
 	ADDQ $0x10, SI
-	JMP  test618
+	JMP  test628
 
-top617:
+top627:
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x04, DI
 
-test618:
+test628:
 	SUBQ       $0x04, SI
-	JGE        top617
+	JGE        top627
 	ADDQ       $0x04, SI
-	JZ         done619
+	JZ         done629
 	LEAQ       masks<>+32(SB), R8
 	NEGQ       SI
 	VMOVUPS    (R8)(SI*8), Y1
 	VMASKMOVPS Y0, Y1, (AX)(DI*8)
 
-done619:
+done629:
 	LEAQ (AX)(DX*8), AX
 	ADDQ $0x08, CX
 
-test614:
+test624:
 	SUBQ $0x01, BX
-	JGE  top613
+	JGE  top623
 	ADDQ $0x01, BX
 	VZEROUPPER
 	RET
@@ -12338,9 +12754,9 @@ TEXT ·sumOfFourAVX2(SB), NOSPLIT, $0-104
 	MOVQ    d_base+72(FP), BX
 	MOVQ    a_len+8(FP), SI
 	XORQ    DI, DI
-	JMP     test621
+	JMP     test631
 
-top620:
+top630:
 	PREFETCHT1   2048(AX)(DI*4)
 	PREFETCHT1   2048(CX)(DI*4)
 	PREFETCHT1   2048(DX)(DI*4)
@@ -12371,13 +12787,13 @@ top620:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x10, DI
 
-test621:
+test631:
 	SUBQ $0x10, SI
-	JGE  top620
+	JGE  top630
 	ADDQ $0x10, SI
-	JMP  test623
+	JMP  test633
 
-top622:
+top632:
 	PREFETCHT1   2048(AX)(DI*4)
 	PREFETCHT1   2048(CX)(DI*4)
 	PREFETCHT1   2048(DX)(DI*4)
@@ -12396,11 +12812,11 @@ top622:
 	VADDPD       Y3, Y1, Y1
 	ADDQ         $0x08, DI
 
-test623:
+test633:
 	SUBQ         $0x08, SI
-	JGE          top622
+	JGE          top632
 	ADDQ         $0x08, SI
-	JZ           done624
+	JZ           done634
 	LEAQ         masks<>+32(SB), R8
 	NEGQ         SI
 	VMOVUPS      (R8)(SI*4), Y2
@@ -12421,7 +12837,7 @@ test623:
 	VCVTPS2PD    X3, Y3
 	VADDPD       Y3, Y1, Y1
 
-done624:
+done634:
 	VADDPD    Y1, Y0, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
@@ -12438,9 +12854,9 @@ TEXT ·fromUint8AVX2(SB), NOSPLIT, $0-48
 	MOVQ x_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 	XORQ BX, BX
-	JMP  test626
+	JMP  test636
 
-top625:
+top635:
 	VPMOVZXBD  (CX)(BX*1), Y0
 	VPMOVZXBD  8(CX)(BX*1), Y1
 	VPMOVZXBD  16(CX)(BX*1), Y2
@@ -12457,28 +12873,28 @@ top625:
 	VMOVUPS    Y3, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test626:
+test636:
 	SUBQ $0x20, DX
-	JGE  top625
+	JGE  top635
 	ADDQ $0x20, DX
-	JMP  test628
+	JMP  test638
 
-top627:
+top637:
 	VPMOVZXBD (CX)(BX*1), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test628:
+test638:
 	SUBQ    $0x08, DX
-	JGE     top627
+	JGE     top637
 	ADDQ    $0x08, DX
-	JZ      done629
+	JZ      done639
 	LEAQ    masks<>+32(SB), AX
 	NEGQ    DX
 	VMOVUPS (AX)(DX*4), Y0
 
-done629:
+done639:
 	VZEROUPPER
 	RET
 
@@ -12490,9 +12906,9 @@ TEXT ·fromHighBitsAVX2(SB), NOSPLIT, $0-52
 	MOVQ         x_base+24(FP), CX
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	JMP          test631
+	JMP          test641
 
-top630:
+top640:
 	PREFETCHT0 1024(CX)(BX*4)
 	PREFETCHT0 1088(CX)(BX*4)
 	VMOVUPS    (CX)(BX*4), Y1
@@ -12523,13 +12939,13 @@ top630:
 	VMOVUPS    Y4, 96(AX)(BX*4)
 	ADDQ       $0x20, BX
 
-test631:
+test641:
 	SUBQ $0x20, DX
-	JGE  top630
+	JGE  top640
 	ADDQ $0x20, DX
-	JMP  test633
+	JMP  test643
 
-top632:
+top642:
 	VMOVUPS   (CX)(BX*4), Y1
 	VANDPS    Y0, Y1, Y1
 	VPSRLD    $0x08, Y1, Y1
@@ -12538,11 +12954,11 @@ top632:
 	VMOVUPS   Y1, (AX)(BX*4)
 	ADDQ      $0x08, BX
 
-test633:
+test643:
 	SUBQ       $0x08, DX
-	JGE        top632
+	JGE        top642
 	ADDQ       $0x08, DX
-	JZ         done634
+	JZ         done644
 	LEAQ       masks<>+32(SB), SI
 	NEGQ       DX
 	VMOVUPS    (SI)(DX*4), Y1
@@ -12553,7 +12969,7 @@ test633:
 	VMULPS     x3380000033800000<>+0(SB), Y0, Y0
 	VMASKMOVPS Y0, Y1, (AX)(BX*4)
 
-done634:
+done644:
 	VZEROUPPER
 	RET
 
@@ -12598,9 +13014,9 @@ TEXT ·adamAVX2(SB), NOSPLIT, $304-152
 	MOVQ         v_base+96(FP), SI
 	MOVQ         dst_len+8(FP), DI
 	XORQ         R8, R8
-	JMP          test636
+	JMP          test646
 
-top635:
+top645:
 	PREFETCHT0  1024(CX)(R8*4)
 	PREFETCHT0  1088(CX)(R8*4)
 	VMOVUPS     (CX)(R8*4), Y0
@@ -12689,13 +13105,13 @@ top635:
 	VMOVUPS     Y1, 64(AX)(R8*4)
 	ADDQ        $0x18, R8
 
-test636:
+test646:
 	SUBQ $0x18, DI
-	JGE  top635
+	JGE  top645
 	ADDQ $0x18, DI
-	JMP  test638
+	JMP  test648
 
-top637:
+top647:
 	VMOVUPS     (CX)(R8*4), Y0
 	VMOVUPS     (BX)(R8*4), Y1
 	VANDPS      272(SP), Y0, Y2
@@ -12722,11 +13138,11 @@ top637:
 	VMOVUPS     Y2, (AX)(R8*4)
 	ADDQ        $0x08, R8
 
-test638:
+test648:
 	SUBQ        $0x08, DI
-	JGE         top637
+	JGE         top647
 	ADDQ        $0x08, DI
-	JZ          done639
+	JZ          done649
 	LEAQ        masks<>+32(SB), R9
 	NEGQ        DI
 	VMOVUPS     (R9)(DI*4), Y0
@@ -12755,7 +13171,7 @@ test638:
 	VFMADD213PS Y1, Y2, Y3
 	VMASKMOVPS  Y3, Y0, (AX)(R8*4)
 
-done639:
+done649:
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -12768,9 +13184,9 @@ TEXT ·transposeFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dstBytes+24(FP), DX
 	MOVQ srcBytes+32(FP), BX
 	MOVQ cols+16(FP), SI
-	JMP  test641
+	JMP  test651
 
-top640:
+top650:
 	MOVQ        CX, DI
 	VMOVUPS     (DI), X0
 	ADDQ        BX, DI
@@ -12806,9 +13222,9 @@ top640:
 	ADDQ        DX, AX
 	ADDQ        $0x10, CX
 
-test641:
+test651:
 	SUBQ $0x04, SI
-	JGE  top640
+	JGE  top650
 	ADDQ $0x04, SI
 	VZEROUPPER
 	RET
@@ -12821,9 +13237,9 @@ TEXT ·transposeFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dstBytes+24(FP), DX
 	MOVQ srcBytes+32(FP), BX
 	MOVQ cols+16(FP), SI
-	JMP  test643
+	JMP  test653
 
-top642:
+top652:
 	MOVQ        CX, DI
 	VMOVUPS     (DI), X0
 	ADDQ        BX, DI
@@ -12841,9 +13257,9 @@ top642:
 	ADDQ        DX, AX
 	ADDQ        $0x10, CX
 
-test643:
+test653:
 	SUBQ $0x02, SI
-	JGE  top642
+	JGE  top652
 	ADDQ $0x02, SI
 	VZEROUPPER
 	RET
@@ -12855,9 +13271,9 @@ TEXT ·philoxAVX2(SB), NOSPLIT, $0-40
 	MOVQ keys+24(FP), CX
 	MOVQ counters+32(FP), DX
 	MOVQ dst_len+8(FP), BX
-	JMP  test645
+	JMP  test655
 
-top644:
+top654:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y1
 	VPADDQ       x0000000000000008<>+0(SB), Y0, Y2
@@ -13068,9 +13484,9 @@ top644:
 	VMOVUPS      Y1, 96(AX)
 	ADDQ         $0x00000080, AX
 
-test645:
+test655:
 	SUBQ $0x08, BX
-	JGE  top644
+	JGE  top654
 	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
@@ -13099,15 +13515,15 @@ TEXT ·prefetchAVX2(SB), NOSPLIT, $0-16
 	MOVQ p+0(FP), AX
 	MOVQ bytes+8(FP), CX
 	ADDQ $0x3f, CX
-	JMP  test647
+	JMP  test657
 
-top646:
+top656:
 	PREFETCHT1 (AX)
 	ADDQ       $0x40, AX
 
-test647:
+test657:
 	SUBQ $0x40, CX
-	JGE  top646
+	JGE  top656
 	ADDQ $0x40, CX
 	VZEROUPPER
 	RET

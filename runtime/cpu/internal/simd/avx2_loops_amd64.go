@@ -49,6 +49,8 @@ func avx2Loops() map[string]tabled {
 		"Float64FromBool":      {loopFloat64FromBoolAVX2, 4, [4]int{8, 1, 0, 0}},
 		"BoolFromFloat64":      {loopBoolFromFloat64AVX2, 4, [4]int{1, 8, 0, 0}},
 		"ErfFloat32":           {loopErfFloat32AVX2, 1, [4]int{4, 4, 0, 0}},
+		"SiLUFloat32":          {loopSiLUFloat32AVX2, 1, [4]int{4, 4, 0, 0}},
+		"SoftplusFloat32":      {loopSoftplusFloat32AVX2, 1, [4]int{4, 4, 0, 0}},
 		"Float32FromInt8":      {loopFloat32FromInt8AVX2, 8, [4]int{4, 1, 0, 0}},
 		"Float32FromFloat16":   {loopFloat32FromFloat16AVX2, 8, [4]int{4, 2, 0, 0}},
 		"Float16FromFloat32":   {loopFloat16FromFloat32AVX2, 8, [4]int{2, 4, 0, 0}},

@@ -183,6 +183,12 @@ func loopLeakyReLUGradFloat64AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
 func loopErfFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape
+func loopSiLUFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
+func loopSoftplusFloat32AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
+
+//go:noescape
 func loopFloat32FromFloat16AVX512(dst *byte, a *byte, b *byte, c *byte, n int)
 
 //go:noescape

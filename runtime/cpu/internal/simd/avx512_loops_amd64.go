@@ -35,6 +35,8 @@ func avx512Loops() map[string]tabled {
 		"LeakyReLUFloat64":     {loopLeakyReLUFloat64AVX512, 1, [4]int{8, 8, 8, 0}},
 		"LeakyReLUGradFloat64": {loopLeakyReLUGradFloat64AVX512, 1, [4]int{8, 8, 8, 8}},
 		"ErfFloat32":           {loopErfFloat32AVX512, 1, [4]int{4, 4, 0, 0}},
+		"SiLUFloat32":          {loopSiLUFloat32AVX512, 1, [4]int{4, 4, 0, 0}},
+		"SoftplusFloat32":      {loopSoftplusFloat32AVX512, 1, [4]int{4, 4, 0, 0}},
 		"Float32FromFloat16":   {loopFloat32FromFloat16AVX512, 16, [4]int{4, 2, 0, 0}},
 		"Float16FromFloat32":   {loopFloat16FromFloat32AVX512, 16, [4]int{2, 4, 0, 0}},
 		"Float32FromBFloat16":  {loopFloat32FromBFloat16AVX512, 16, [4]int{4, 2, 0, 0}},

@@ -225,6 +225,12 @@ func loopBoolFromFloat64NEON(dst, a, b, c *byte, n int)
 func loopErfFloat32NEON(dst, a, b, c *byte, n int)
 
 //go:noescape
+func loopSiLUFloat32NEON(dst, a, b, c *byte, n int)
+
+//go:noescape
+func loopSoftplusFloat32NEON(dst, a, b, c *byte, n int)
+
+//go:noescape
 func loopFloat32FromInt8NEON(dst, a, b, c *byte, n int)
 
 //go:noescape

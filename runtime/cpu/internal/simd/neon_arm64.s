@@ -9606,6 +9606,677 @@ test6:
 	ADD $1, R3
 	RET
 
+TEXT ·loopSiLUFloat32NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	MOVD n+32(FP), R3
+	B test2
+top1:
+	WORD $0x3dc00040 // ldr q0, [x2]
+	WORD $0x3dc00441 // ldr q1, [x2, #16]
+	WORD $0x3dc00842 // ldr q2, [x2, #32]
+	WORD $0x3dc00c43 // ldr q3, [x2, #48]
+	WORD $0x3dc08c04 // ldr q4, [x0, #560]
+	WORD $0x4ea41c05 // orr v5.16b, v0.16b, v4.16b
+	WORD $0x4ea41c26 // orr v6.16b, v1.16b, v4.16b
+	WORD $0x4ea41c47 // orr v7.16b, v2.16b, v4.16b
+	WORD $0x4ea41c64 // orr v4.16b, v3.16b, v4.16b
+	WORD $0x3dc00808 // ldr q8, [x0, #32]
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x3dc00c08 // ldr q8, [x0, #48]
+	WORD $0x3dc01009 // ldr q9, [x0, #64]
+	WORD $0x4e25cd09 // fmla v9.4s, v8.4s, v5.4s
+	WORD $0x3dc0100a // ldr q10, [x0, #64]
+	WORD $0x4e26cd0a // fmla v10.4s, v8.4s, v6.4s
+	WORD $0x3dc0100b // ldr q11, [x0, #64]
+	WORD $0x4e27cd0b // fmla v11.4s, v8.4s, v7.4s
+	WORD $0x3dc0100c // ldr q12, [x0, #64]
+	WORD $0x4e24cd0c // fmla v12.4s, v8.4s, v4.4s
+	WORD $0x3dc01008 // ldr q8, [x0, #64]
+	WORD $0x4ea8d52d // fsub v13.4s, v9.4s, v8.4s
+	WORD $0x4ea8d54e // fsub v14.4s, v10.4s, v8.4s
+	WORD $0x4ea8d56f // fsub v15.4s, v11.4s, v8.4s
+	WORD $0x4ea8d588 // fsub v8.4s, v12.4s, v8.4s
+	WORD $0x3dc01810 // ldr q16, [x0, #96]
+	WORD $0x4e2dce05 // fmla v5.4s, v16.4s, v13.4s
+	WORD $0x4e2ece06 // fmla v6.4s, v16.4s, v14.4s
+	WORD $0x4e2fce07 // fmla v7.4s, v16.4s, v15.4s
+	WORD $0x4e28ce04 // fmla v4.4s, v16.4s, v8.4s
+	WORD $0x3dc01410 // ldr q16, [x0, #80]
+	WORD $0x4e2dce05 // fmla v5.4s, v16.4s, v13.4s
+	WORD $0x4e2ece06 // fmla v6.4s, v16.4s, v14.4s
+	WORD $0x4e2fce07 // fmla v7.4s, v16.4s, v15.4s
+	WORD $0x4e28ce04 // fmla v4.4s, v16.4s, v8.4s
+	WORD $0x3dc01c08 // ldr q8, [x0, #112]
+	WORD $0x3dc0200d // ldr q13, [x0, #128]
+	WORD $0x4e25cd0d // fmla v13.4s, v8.4s, v5.4s
+	WORD $0x3dc0200e // ldr q14, [x0, #128]
+	WORD $0x4e26cd0e // fmla v14.4s, v8.4s, v6.4s
+	WORD $0x3dc0200f // ldr q15, [x0, #128]
+	WORD $0x4e27cd0f // fmla v15.4s, v8.4s, v7.4s
+	WORD $0x3dc02010 // ldr q16, [x0, #128]
+	WORD $0x4e24cd10 // fmla v16.4s, v8.4s, v4.4s
+	WORD $0x3dc02408 // ldr q8, [x0, #144]
+	WORD $0x4e25cda8 // fmla v8.4s, v13.4s, v5.4s
+	WORD $0x3dc0240d // ldr q13, [x0, #144]
+	WORD $0x4e26cdcd // fmla v13.4s, v14.4s, v6.4s
+	WORD $0x3dc0240e // ldr q14, [x0, #144]
+	WORD $0x4e27cdee // fmla v14.4s, v15.4s, v7.4s
+	WORD $0x3dc0240f // ldr q15, [x0, #144]
+	WORD $0x4e24ce0f // fmla v15.4s, v16.4s, v4.4s
+	WORD $0x3dc02810 // ldr q16, [x0, #160]
+	WORD $0x4e25cd10 // fmla v16.4s, v8.4s, v5.4s
+	WORD $0x3dc02808 // ldr q8, [x0, #160]
+	WORD $0x4e26cda8 // fmla v8.4s, v13.4s, v6.4s
+	WORD $0x3dc0280d // ldr q13, [x0, #160]
+	WORD $0x4e27cdcd // fmla v13.4s, v14.4s, v7.4s
+	WORD $0x3dc0280e // ldr q14, [x0, #160]
+	WORD $0x4e24cdee // fmla v14.4s, v15.4s, v4.4s
+	WORD $0x3dc02c0f // ldr q15, [x0, #176]
+	WORD $0x4e25ce0f // fmla v15.4s, v16.4s, v5.4s
+	WORD $0x3dc02c10 // ldr q16, [x0, #176]
+	WORD $0x4e26cd10 // fmla v16.4s, v8.4s, v6.4s
+	WORD $0x3dc02c08 // ldr q8, [x0, #176]
+	WORD $0x4e27cda8 // fmla v8.4s, v13.4s, v7.4s
+	WORD $0x3dc02c0d // ldr q13, [x0, #176]
+	WORD $0x4e24cdcd // fmla v13.4s, v14.4s, v4.4s
+	WORD $0x6e25ddee // fmul v14.4s, v15.4s, v5.4s
+	WORD $0x6e26de0f // fmul v15.4s, v16.4s, v6.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e24ddad // fmul v13.4s, v13.4s, v4.4s
+	VMOV V5.B16, V16.B16
+	WORD $0x4e25cdd0 // fmla v16.4s, v14.4s, v5.4s
+	VMOV V6.B16, V5.B16
+	WORD $0x4e26cde5 // fmla v5.4s, v15.4s, v6.4s
+	VMOV V7.B16, V6.B16
+	WORD $0x4e27cd06 // fmla v6.4s, v8.4s, v7.4s
+	VMOV V4.B16, V7.B16
+	WORD $0x4e24cda7 // fmla v7.4s, v13.4s, v4.4s
+	WORD $0x6f3f0524 // ushr v4.4s, v9.4s, #1
+	WORD $0x6f3f0548 // ushr v8.4s, v10.4s, #1
+	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
+	WORD $0x6f3f058e // ushr v14.4s, v12.4s, #1
+	WORD $0x4f37548f // shl v15.4s, v4.4s, #23
+	WORD $0x4f375511 // shl v17.4s, v8.4s, #23
+	WORD $0x4f3755b2 // shl v18.4s, v13.4s, #23
+	WORD $0x4f3755d3 // shl v19.4s, v14.4s, #23
+	VMOV V15.B16, V20.B16
+	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
+	VMOV V17.B16, V15.B16
+	WORD $0x4e31ccaf // fmla v15.4s, v5.4s, v17.4s
+	VMOV V18.B16, V5.B16
+	WORD $0x4e32ccc5 // fmla v5.4s, v6.4s, v18.4s
+	VMOV V19.B16, V6.B16
+	WORD $0x4e33cce6 // fmla v6.4s, v7.4s, v19.4s
+	WORD $0x6ea48524 // sub v4.4s, v9.4s, v4.4s
+	WORD $0x6ea88547 // sub v7.4s, v10.4s, v8.4s
+	WORD $0x6ead8568 // sub v8.4s, v11.4s, v13.4s
+	WORD $0x6eae8589 // sub v9.4s, v12.4s, v14.4s
+	WORD $0x4f375484 // shl v4.4s, v4.4s, #23
+	WORD $0x4f3754e7 // shl v7.4s, v7.4s, #23
+	WORD $0x4f375508 // shl v8.4s, v8.4s, #23
+	WORD $0x4f375529 // shl v9.4s, v9.4s, #23
+	WORD $0x6e24de84 // fmul v4.4s, v20.4s, v4.4s
+	WORD $0x6e27dde7 // fmul v7.4s, v15.4s, v7.4s
+	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4ea0a808 // cmlt v8.4s, v0.4s, #0
+	WORD $0x4ea0a829 // cmlt v9.4s, v1.4s, #0
+	WORD $0x4ea0a84a // cmlt v10.4s, v2.4s, #0
+	WORD $0x4ea0a86b // cmlt v11.4s, v3.4s, #0
+	WORD $0x3dc03c0c // ldr q12, [x0, #240]
+	WORD $0x6e6c1c88 // bsl v8.16b, v4.16b, v12.16b
+	WORD $0x6e6c1ce9 // bsl v9.16b, v7.16b, v12.16b
+	WORD $0x6e6c1caa // bsl v10.16b, v5.16b, v12.16b
+	WORD $0x6e6c1ccb // bsl v11.16b, v6.16b, v12.16b
+	WORD $0x3dc03c0c // ldr q12, [x0, #240]
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x6e24fd04 // fdiv v4.4s, v8.4s, v4.4s
+	WORD $0x6e27fd27 // fdiv v7.4s, v9.4s, v7.4s
+	WORD $0x6e25fd45 // fdiv v5.4s, v10.4s, v5.4s
+	WORD $0x6e26fd66 // fdiv v6.4s, v11.4s, v6.4s
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x3d800421 // str q1, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	ADD $64, R1
+	ADD $64, R2
+test2:
+	SUBS $16, R3
+	BGE top1
+	ADD $16, R3
+	B test4
+top3:
+	WORD $0x3dc00040 // ldr q0, [x2]
+	WORD $0x3dc08c01 // ldr q1, [x0, #560]
+	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
+	WORD $0x3dc00802 // ldr q2, [x0, #32]
+	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
+	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	WORD $0x3dc01003 // ldr q3, [x0, #64]
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	WORD $0x3dc01002 // ldr q2, [x0, #64]
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	WORD $0x3dc01804 // ldr q4, [x0, #96]
+	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
+	WORD $0x3dc01404 // ldr q4, [x0, #80]
+	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
+	WORD $0x3dc01c02 // ldr q2, [x0, #112]
+	WORD $0x3dc02004 // ldr q4, [x0, #128]
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	WORD $0x3dc02402 // ldr q2, [x0, #144]
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	WORD $0x3dc02804 // ldr q4, [x0, #160]
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	WORD $0x3dc02c02 // ldr q2, [x0, #176]
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	VMOV V1.B16, V4.B16
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	WORD $0x6f3f0461 // ushr v1.4s, v3.4s, #1
+	WORD $0x4f375422 // shl v2.4s, v1.4s, #23
+	VMOV V2.B16, V5.B16
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
+	WORD $0x6ea18461 // sub v1.4s, v3.4s, v1.4s
+	WORD $0x4f375421 // shl v1.4s, v1.4s, #23
+	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
+	WORD $0x4ea0a802 // cmlt v2.4s, v0.4s, #0
+	WORD $0x3dc03c03 // ldr q3, [x0, #240]
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	WORD $0x3dc03c03 // ldr q3, [x0, #240]
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x6e21fc41 // fdiv v1.4s, v2.4s, v1.4s
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD $0x3d800020 // str q0, [x1]
+	ADD $16, R1
+	ADD $16, R2
+test4:
+	SUBS $4, R3
+	BGE top3
+	ADD $4, R3
+	B test6
+top5:
+	WORD $0xbd400040 // ldr s0, [x2]
+	WORD $0x3dc08c01 // ldr q1, [x0, #560]
+	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
+	WORD $0x3dc00802 // ldr q2, [x0, #32]
+	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
+	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	WORD $0x3dc01003 // ldr q3, [x0, #64]
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	WORD $0x3dc01002 // ldr q2, [x0, #64]
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	WORD $0x3dc01804 // ldr q4, [x0, #96]
+	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
+	WORD $0x3dc01404 // ldr q4, [x0, #80]
+	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
+	WORD $0x3dc01c02 // ldr q2, [x0, #112]
+	WORD $0x3dc02004 // ldr q4, [x0, #128]
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	WORD $0x3dc02402 // ldr q2, [x0, #144]
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	WORD $0x3dc02804 // ldr q4, [x0, #160]
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	WORD $0x3dc02c02 // ldr q2, [x0, #176]
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	VMOV V1.B16, V4.B16
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	WORD $0x6f3f0461 // ushr v1.4s, v3.4s, #1
+	WORD $0x4f375422 // shl v2.4s, v1.4s, #23
+	VMOV V2.B16, V5.B16
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
+	WORD $0x6ea18461 // sub v1.4s, v3.4s, v1.4s
+	WORD $0x4f375421 // shl v1.4s, v1.4s, #23
+	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
+	WORD $0x4ea0a802 // cmlt v2.4s, v0.4s, #0
+	WORD $0x3dc03c03 // ldr q3, [x0, #240]
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	WORD $0x3dc03c03 // ldr q3, [x0, #240]
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x6e21fc41 // fdiv v1.4s, v2.4s, v1.4s
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD $0xbd000020 // str s0, [x1]
+	ADD $4, R1
+	ADD $4, R2
+test6:
+	SUBS $1, R3
+	BGE top5
+	ADD $1, R3
+	RET
+
+TEXT ·loopSoftplusFloat32NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	MOVD n+32(FP), R3
+	B test2
+top1:
+	WORD $0x3dc00040 // ldr q0, [x2]
+	WORD $0x3dc00441 // ldr q1, [x2, #16]
+	WORD $0x3dc00842 // ldr q2, [x2, #32]
+	WORD $0x3dc00c43 // ldr q3, [x2, #48]
+	WORD $0x3dc08c04 // ldr q4, [x0, #560]
+	WORD $0x4ea41c05 // orr v5.16b, v0.16b, v4.16b
+	WORD $0x4ea41c26 // orr v6.16b, v1.16b, v4.16b
+	WORD $0x4ea41c47 // orr v7.16b, v2.16b, v4.16b
+	WORD $0x4ea41c64 // orr v4.16b, v3.16b, v4.16b
+	WORD $0x3dc00808 // ldr q8, [x0, #32]
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x3dc00c08 // ldr q8, [x0, #48]
+	WORD $0x3dc01009 // ldr q9, [x0, #64]
+	WORD $0x4e25cd09 // fmla v9.4s, v8.4s, v5.4s
+	WORD $0x3dc0100a // ldr q10, [x0, #64]
+	WORD $0x4e26cd0a // fmla v10.4s, v8.4s, v6.4s
+	WORD $0x3dc0100b // ldr q11, [x0, #64]
+	WORD $0x4e27cd0b // fmla v11.4s, v8.4s, v7.4s
+	WORD $0x3dc0100c // ldr q12, [x0, #64]
+	WORD $0x4e24cd0c // fmla v12.4s, v8.4s, v4.4s
+	WORD $0x3dc01008 // ldr q8, [x0, #64]
+	WORD $0x4ea8d52d // fsub v13.4s, v9.4s, v8.4s
+	WORD $0x4ea8d54e // fsub v14.4s, v10.4s, v8.4s
+	WORD $0x4ea8d56f // fsub v15.4s, v11.4s, v8.4s
+	WORD $0x4ea8d588 // fsub v8.4s, v12.4s, v8.4s
+	WORD $0x3dc01810 // ldr q16, [x0, #96]
+	WORD $0x4e2dce05 // fmla v5.4s, v16.4s, v13.4s
+	WORD $0x4e2ece06 // fmla v6.4s, v16.4s, v14.4s
+	WORD $0x4e2fce07 // fmla v7.4s, v16.4s, v15.4s
+	WORD $0x4e28ce04 // fmla v4.4s, v16.4s, v8.4s
+	WORD $0x3dc01410 // ldr q16, [x0, #80]
+	WORD $0x4e2dce05 // fmla v5.4s, v16.4s, v13.4s
+	WORD $0x4e2ece06 // fmla v6.4s, v16.4s, v14.4s
+	WORD $0x4e2fce07 // fmla v7.4s, v16.4s, v15.4s
+	WORD $0x4e28ce04 // fmla v4.4s, v16.4s, v8.4s
+	WORD $0x3dc01c08 // ldr q8, [x0, #112]
+	WORD $0x3dc0200d // ldr q13, [x0, #128]
+	WORD $0x4e25cd0d // fmla v13.4s, v8.4s, v5.4s
+	WORD $0x3dc0200e // ldr q14, [x0, #128]
+	WORD $0x4e26cd0e // fmla v14.4s, v8.4s, v6.4s
+	WORD $0x3dc0200f // ldr q15, [x0, #128]
+	WORD $0x4e27cd0f // fmla v15.4s, v8.4s, v7.4s
+	WORD $0x3dc02010 // ldr q16, [x0, #128]
+	WORD $0x4e24cd10 // fmla v16.4s, v8.4s, v4.4s
+	WORD $0x3dc02408 // ldr q8, [x0, #144]
+	WORD $0x4e25cda8 // fmla v8.4s, v13.4s, v5.4s
+	WORD $0x3dc0240d // ldr q13, [x0, #144]
+	WORD $0x4e26cdcd // fmla v13.4s, v14.4s, v6.4s
+	WORD $0x3dc0240e // ldr q14, [x0, #144]
+	WORD $0x4e27cdee // fmla v14.4s, v15.4s, v7.4s
+	WORD $0x3dc0240f // ldr q15, [x0, #144]
+	WORD $0x4e24ce0f // fmla v15.4s, v16.4s, v4.4s
+	WORD $0x3dc02810 // ldr q16, [x0, #160]
+	WORD $0x4e25cd10 // fmla v16.4s, v8.4s, v5.4s
+	WORD $0x3dc02808 // ldr q8, [x0, #160]
+	WORD $0x4e26cda8 // fmla v8.4s, v13.4s, v6.4s
+	WORD $0x3dc0280d // ldr q13, [x0, #160]
+	WORD $0x4e27cdcd // fmla v13.4s, v14.4s, v7.4s
+	WORD $0x3dc0280e // ldr q14, [x0, #160]
+	WORD $0x4e24cdee // fmla v14.4s, v15.4s, v4.4s
+	WORD $0x3dc02c0f // ldr q15, [x0, #176]
+	WORD $0x4e25ce0f // fmla v15.4s, v16.4s, v5.4s
+	WORD $0x3dc02c10 // ldr q16, [x0, #176]
+	WORD $0x4e26cd10 // fmla v16.4s, v8.4s, v6.4s
+	WORD $0x3dc02c08 // ldr q8, [x0, #176]
+	WORD $0x4e27cda8 // fmla v8.4s, v13.4s, v7.4s
+	WORD $0x3dc02c0d // ldr q13, [x0, #176]
+	WORD $0x4e24cdcd // fmla v13.4s, v14.4s, v4.4s
+	WORD $0x6e25ddee // fmul v14.4s, v15.4s, v5.4s
+	WORD $0x6e26de0f // fmul v15.4s, v16.4s, v6.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e24ddad // fmul v13.4s, v13.4s, v4.4s
+	VMOV V5.B16, V16.B16
+	WORD $0x4e25cdd0 // fmla v16.4s, v14.4s, v5.4s
+	VMOV V6.B16, V5.B16
+	WORD $0x4e26cde5 // fmla v5.4s, v15.4s, v6.4s
+	VMOV V7.B16, V6.B16
+	WORD $0x4e27cd06 // fmla v6.4s, v8.4s, v7.4s
+	VMOV V4.B16, V7.B16
+	WORD $0x4e24cda7 // fmla v7.4s, v13.4s, v4.4s
+	WORD $0x6f3f0524 // ushr v4.4s, v9.4s, #1
+	WORD $0x6f3f0548 // ushr v8.4s, v10.4s, #1
+	WORD $0x6f3f056d // ushr v13.4s, v11.4s, #1
+	WORD $0x6f3f058e // ushr v14.4s, v12.4s, #1
+	WORD $0x4f37548f // shl v15.4s, v4.4s, #23
+	WORD $0x4f375511 // shl v17.4s, v8.4s, #23
+	WORD $0x4f3755b2 // shl v18.4s, v13.4s, #23
+	WORD $0x4f3755d3 // shl v19.4s, v14.4s, #23
+	VMOV V15.B16, V20.B16
+	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
+	VMOV V17.B16, V15.B16
+	WORD $0x4e31ccaf // fmla v15.4s, v5.4s, v17.4s
+	VMOV V18.B16, V5.B16
+	WORD $0x4e32ccc5 // fmla v5.4s, v6.4s, v18.4s
+	VMOV V19.B16, V6.B16
+	WORD $0x4e33cce6 // fmla v6.4s, v7.4s, v19.4s
+	WORD $0x6ea48524 // sub v4.4s, v9.4s, v4.4s
+	WORD $0x6ea88547 // sub v7.4s, v10.4s, v8.4s
+	WORD $0x6ead8568 // sub v8.4s, v11.4s, v13.4s
+	WORD $0x6eae8589 // sub v9.4s, v12.4s, v14.4s
+	WORD $0x4f375484 // shl v4.4s, v4.4s, #23
+	WORD $0x4f3754e7 // shl v7.4s, v7.4s, #23
+	WORD $0x4f375508 // shl v8.4s, v8.4s, #23
+	WORD $0x4f375529 // shl v9.4s, v9.4s, #23
+	WORD $0x6e24de84 // fmul v4.4s, v20.4s, v4.4s
+	WORD $0x6e27dde7 // fmul v7.4s, v15.4s, v7.4s
+	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x3dc21c08 // ldr q8, [x0, #2160]
+	WORD $0x6ea8e489 // fcmgt v9.4s, v4.4s, v8.4s
+	WORD $0x6ea8e4ea // fcmgt v10.4s, v7.4s, v8.4s
+	WORD $0x6ea8e4ab // fcmgt v11.4s, v5.4s, v8.4s
+	WORD $0x6ea8e4c8 // fcmgt v8.4s, v6.4s, v8.4s
+	WORD $0x3dc2200c // ldr q12, [x0, #2176]
+	WORD $0x3dc0740d // ldr q13, [x0, #464]
+	WORD $0x4e24cd8d // fmla v13.4s, v12.4s, v4.4s
+	WORD $0x3dc0740e // ldr q14, [x0, #464]
+	WORD $0x4e27cd8e // fmla v14.4s, v12.4s, v7.4s
+	WORD $0x3dc0740f // ldr q15, [x0, #464]
+	WORD $0x4e25cd8f // fmla v15.4s, v12.4s, v5.4s
+	WORD $0x3dc07410 // ldr q16, [x0, #464]
+	WORD $0x4e26cd90 // fmla v16.4s, v12.4s, v6.4s
+	WORD $0x4ea0a92c // cmlt v12.4s, v9.4s, #0
+	WORD $0x4ea0a951 // cmlt v17.4s, v10.4s, #0
+	WORD $0x4ea0a972 // cmlt v18.4s, v11.4s, #0
+	WORD $0x4ea0a913 // cmlt v19.4s, v8.4s, #0
+	WORD $0x6e641dac // bsl v12.16b, v13.16b, v4.16b
+	WORD $0x6e671dd1 // bsl v17.16b, v14.16b, v7.16b
+	WORD $0x6e651df2 // bsl v18.16b, v15.16b, v5.16b
+	WORD $0x6e661e13 // bsl v19.16b, v16.16b, v6.16b
+	WORD $0x3dc00004 // ldr q4, [x0]
+	WORD $0x6e20e485 // fcmge v5.4s, v4.4s, v0.4s
+	WORD $0x6e21e486 // fcmge v6.4s, v4.4s, v1.4s
+	WORD $0x6e22e487 // fcmge v7.4s, v4.4s, v2.4s
+	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x4e251c00 // and v0.16b, v0.16b, v5.16b
+	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	WORD $0x4e271c42 // and v2.16b, v2.16b, v7.16b
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x3dc03c04 // ldr q4, [x0, #240]
+	WORD $0x4e241d25 // and v5.16b, v9.16b, v4.16b
+	WORD $0x4e241d46 // and v6.16b, v10.16b, v4.16b
+	WORD $0x4e241d67 // and v7.16b, v11.16b, v4.16b
+	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
+	WORD $0x3dc05408 // ldr q8, [x0, #336]
+	WORD $0x3dc05809 // ldr q9, [x0, #352]
+	WORD $0x4e2ccd09 // fmla v9.4s, v8.4s, v12.4s
+	WORD $0x3dc0580a // ldr q10, [x0, #352]
+	WORD $0x4e31cd0a // fmla v10.4s, v8.4s, v17.4s
+	WORD $0x3dc0580b // ldr q11, [x0, #352]
+	WORD $0x4e32cd0b // fmla v11.4s, v8.4s, v18.4s
+	WORD $0x3dc0580d // ldr q13, [x0, #352]
+	WORD $0x4e33cd0d // fmla v13.4s, v8.4s, v19.4s
+	WORD $0x3dc05c08 // ldr q8, [x0, #368]
+	WORD $0x4e2ccd28 // fmla v8.4s, v9.4s, v12.4s
+	WORD $0x3dc05c09 // ldr q9, [x0, #368]
+	WORD $0x4e31cd49 // fmla v9.4s, v10.4s, v17.4s
+	WORD $0x3dc05c0a // ldr q10, [x0, #368]
+	WORD $0x4e32cd6a // fmla v10.4s, v11.4s, v18.4s
+	WORD $0x3dc05c0b // ldr q11, [x0, #368]
+	WORD $0x4e33cdab // fmla v11.4s, v13.4s, v19.4s
+	WORD $0x3dc0600d // ldr q13, [x0, #384]
+	WORD $0x4e2ccd0d // fmla v13.4s, v8.4s, v12.4s
+	WORD $0x3dc06008 // ldr q8, [x0, #384]
+	WORD $0x4e31cd28 // fmla v8.4s, v9.4s, v17.4s
+	WORD $0x3dc06009 // ldr q9, [x0, #384]
+	WORD $0x4e32cd49 // fmla v9.4s, v10.4s, v18.4s
+	WORD $0x3dc0600a // ldr q10, [x0, #384]
+	WORD $0x4e33cd6a // fmla v10.4s, v11.4s, v19.4s
+	WORD $0x3dc0640b // ldr q11, [x0, #400]
+	WORD $0x4e2ccdab // fmla v11.4s, v13.4s, v12.4s
+	WORD $0x3dc0640d // ldr q13, [x0, #400]
+	WORD $0x4e31cd0d // fmla v13.4s, v8.4s, v17.4s
+	WORD $0x3dc06408 // ldr q8, [x0, #400]
+	WORD $0x4e32cd28 // fmla v8.4s, v9.4s, v18.4s
+	WORD $0x3dc06409 // ldr q9, [x0, #400]
+	WORD $0x4e33cd49 // fmla v9.4s, v10.4s, v19.4s
+	WORD $0x3dc0680a // ldr q10, [x0, #416]
+	WORD $0x4e2ccd6a // fmla v10.4s, v11.4s, v12.4s
+	WORD $0x3dc0680b // ldr q11, [x0, #416]
+	WORD $0x4e31cdab // fmla v11.4s, v13.4s, v17.4s
+	WORD $0x3dc0680d // ldr q13, [x0, #416]
+	WORD $0x4e32cd0d // fmla v13.4s, v8.4s, v18.4s
+	WORD $0x3dc06808 // ldr q8, [x0, #416]
+	WORD $0x4e33cd28 // fmla v8.4s, v9.4s, v19.4s
+	WORD $0x3dc06c09 // ldr q9, [x0, #432]
+	WORD $0x4e2ccd49 // fmla v9.4s, v10.4s, v12.4s
+	WORD $0x3dc06c0a // ldr q10, [x0, #432]
+	WORD $0x4e31cd6a // fmla v10.4s, v11.4s, v17.4s
+	WORD $0x3dc06c0b // ldr q11, [x0, #432]
+	WORD $0x4e32cdab // fmla v11.4s, v13.4s, v18.4s
+	WORD $0x3dc06c0d // ldr q13, [x0, #432]
+	WORD $0x4e33cd0d // fmla v13.4s, v8.4s, v19.4s
+	WORD $0x3dc07008 // ldr q8, [x0, #448]
+	WORD $0x4e2ccd28 // fmla v8.4s, v9.4s, v12.4s
+	WORD $0x3dc07009 // ldr q9, [x0, #448]
+	WORD $0x4e31cd49 // fmla v9.4s, v10.4s, v17.4s
+	WORD $0x3dc0700a // ldr q10, [x0, #448]
+	WORD $0x4e32cd6a // fmla v10.4s, v11.4s, v18.4s
+	WORD $0x3dc0700b // ldr q11, [x0, #448]
+	WORD $0x4e33cdab // fmla v11.4s, v13.4s, v19.4s
+	WORD $0x3dc0740d // ldr q13, [x0, #464]
+	WORD $0x4e2ccd0d // fmla v13.4s, v8.4s, v12.4s
+	WORD $0x3dc07408 // ldr q8, [x0, #464]
+	WORD $0x4e31cd28 // fmla v8.4s, v9.4s, v17.4s
+	WORD $0x3dc07409 // ldr q9, [x0, #464]
+	WORD $0x4e32cd49 // fmla v9.4s, v10.4s, v18.4s
+	WORD $0x3dc0740a // ldr q10, [x0, #464]
+	WORD $0x4e33cd6a // fmla v10.4s, v11.4s, v19.4s
+	WORD $0x6e2cddab // fmul v11.4s, v13.4s, v12.4s
+	WORD $0x6e31dd08 // fmul v8.4s, v8.4s, v17.4s
+	WORD $0x6e32dd29 // fmul v9.4s, v9.4s, v18.4s
+	WORD $0x6e33dd4a // fmul v10.4s, v10.4s, v19.4s
+	WORD $0x3dc0780d // ldr q13, [x0, #480]
+	WORD $0x6e2ddcae // fmul v14.4s, v5.4s, v13.4s
+	WORD $0x6e2ddccf // fmul v15.4s, v6.4s, v13.4s
+	WORD $0x6e2ddcf0 // fmul v16.4s, v7.4s, v13.4s
+	WORD $0x6e2ddc8d // fmul v13.4s, v4.4s, v13.4s
+	WORD $0x4e2ccd6e // fmla v14.4s, v11.4s, v12.4s
+	WORD $0x4e31cd0f // fmla v15.4s, v8.4s, v17.4s
+	WORD $0x4e32cd30 // fmla v16.4s, v9.4s, v18.4s
+	WORD $0x4e33cd4d // fmla v13.4s, v10.4s, v19.4s
+	WORD $0x4e2cd5c8 // fadd v8.4s, v14.4s, v12.4s
+	WORD $0x4e31d5e9 // fadd v9.4s, v15.4s, v17.4s
+	WORD $0x4e32d60a // fadd v10.4s, v16.4s, v18.4s
+	WORD $0x4e33d5ab // fadd v11.4s, v13.4s, v19.4s
+	WORD $0x3dc0500c // ldr q12, [x0, #320]
+	WORD $0x4e25cd88 // fmla v8.4s, v12.4s, v5.4s
+	WORD $0x4e26cd89 // fmla v9.4s, v12.4s, v6.4s
+	WORD $0x4e27cd8a // fmla v10.4s, v12.4s, v7.4s
+	WORD $0x4e24cd8b // fmla v11.4s, v12.4s, v4.4s
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x3d800020 // str q0, [x1]
+	WORD $0x3d800421 // str q1, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	ADD $64, R1
+	ADD $64, R2
+test2:
+	SUBS $16, R3
+	BGE top1
+	ADD $16, R3
+	B test4
+top3:
+	WORD $0x3dc00040 // ldr q0, [x2]
+	WORD $0x3dc08c01 // ldr q1, [x0, #560]
+	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
+	WORD $0x3dc00802 // ldr q2, [x0, #32]
+	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
+	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	WORD $0x3dc01003 // ldr q3, [x0, #64]
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	WORD $0x3dc01002 // ldr q2, [x0, #64]
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	WORD $0x3dc01804 // ldr q4, [x0, #96]
+	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
+	WORD $0x3dc01404 // ldr q4, [x0, #80]
+	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
+	WORD $0x3dc01c02 // ldr q2, [x0, #112]
+	WORD $0x3dc02004 // ldr q4, [x0, #128]
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	WORD $0x3dc02402 // ldr q2, [x0, #144]
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	WORD $0x3dc02804 // ldr q4, [x0, #160]
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	WORD $0x3dc02c02 // ldr q2, [x0, #176]
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	VMOV V1.B16, V4.B16
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	WORD $0x6f3f0461 // ushr v1.4s, v3.4s, #1
+	WORD $0x4f375422 // shl v2.4s, v1.4s, #23
+	VMOV V2.B16, V5.B16
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
+	WORD $0x6ea18461 // sub v1.4s, v3.4s, v1.4s
+	WORD $0x4f375421 // shl v1.4s, v1.4s, #23
+	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
+	WORD $0x3dc21c02 // ldr q2, [x0, #2160]
+	WORD $0x6ea2e422 // fcmgt v2.4s, v1.4s, v2.4s
+	WORD $0x3dc22003 // ldr q3, [x0, #2176]
+	WORD $0x3dc07404 // ldr q4, [x0, #464]
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	WORD $0x4ea0a843 // cmlt v3.4s, v2.4s, #0
+	WORD $0x6e611c83 // bsl v3.16b, v4.16b, v1.16b
+	WORD $0x3dc00001 // ldr q1, [x0]
+	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD $0x3dc03c01 // ldr q1, [x0, #240]
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x3dc05402 // ldr q2, [x0, #336]
+	WORD $0x3dc05804 // ldr q4, [x0, #352]
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	WORD $0x3dc05c02 // ldr q2, [x0, #368]
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	WORD $0x3dc06004 // ldr q4, [x0, #384]
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	WORD $0x3dc06402 // ldr q2, [x0, #400]
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	WORD $0x3dc06804 // ldr q4, [x0, #416]
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	WORD $0x3dc06c02 // ldr q2, [x0, #432]
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	WORD $0x3dc07004 // ldr q4, [x0, #448]
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	WORD $0x3dc07402 // ldr q2, [x0, #464]
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x3dc07804 // ldr q4, [x0, #480]
+	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	WORD $0x4e23d482 // fadd v2.4s, v4.4s, v3.4s
+	WORD $0x3dc05003 // ldr q3, [x0, #320]
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x3d800020 // str q0, [x1]
+	ADD $16, R1
+	ADD $16, R2
+test4:
+	SUBS $4, R3
+	BGE top3
+	ADD $4, R3
+	B test6
+top5:
+	WORD $0xbd400040 // ldr s0, [x2]
+	WORD $0x3dc08c01 // ldr q1, [x0, #560]
+	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
+	WORD $0x3dc00802 // ldr q2, [x0, #32]
+	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
+	WORD $0x3dc00c02 // ldr q2, [x0, #48]
+	WORD $0x3dc01003 // ldr q3, [x0, #64]
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	WORD $0x3dc01002 // ldr q2, [x0, #64]
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	WORD $0x3dc01804 // ldr q4, [x0, #96]
+	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
+	WORD $0x3dc01404 // ldr q4, [x0, #80]
+	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
+	WORD $0x3dc01c02 // ldr q2, [x0, #112]
+	WORD $0x3dc02004 // ldr q4, [x0, #128]
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	WORD $0x3dc02402 // ldr q2, [x0, #144]
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	WORD $0x3dc02804 // ldr q4, [x0, #160]
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	WORD $0x3dc02c02 // ldr q2, [x0, #176]
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	VMOV V1.B16, V4.B16
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	WORD $0x6f3f0461 // ushr v1.4s, v3.4s, #1
+	WORD $0x4f375422 // shl v2.4s, v1.4s, #23
+	VMOV V2.B16, V5.B16
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
+	WORD $0x6ea18461 // sub v1.4s, v3.4s, v1.4s
+	WORD $0x4f375421 // shl v1.4s, v1.4s, #23
+	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
+	WORD $0x3dc21c02 // ldr q2, [x0, #2160]
+	WORD $0x6ea2e422 // fcmgt v2.4s, v1.4s, v2.4s
+	WORD $0x3dc22003 // ldr q3, [x0, #2176]
+	WORD $0x3dc07404 // ldr q4, [x0, #464]
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	WORD $0x4ea0a843 // cmlt v3.4s, v2.4s, #0
+	WORD $0x6e611c83 // bsl v3.16b, v4.16b, v1.16b
+	WORD $0x3dc00001 // ldr q1, [x0]
+	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD $0x3dc03c01 // ldr q1, [x0, #240]
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x3dc05402 // ldr q2, [x0, #336]
+	WORD $0x3dc05804 // ldr q4, [x0, #352]
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	WORD $0x3dc05c02 // ldr q2, [x0, #368]
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	WORD $0x3dc06004 // ldr q4, [x0, #384]
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	WORD $0x3dc06402 // ldr q2, [x0, #400]
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	WORD $0x3dc06804 // ldr q4, [x0, #416]
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	WORD $0x3dc06c02 // ldr q2, [x0, #432]
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	WORD $0x3dc07004 // ldr q4, [x0, #448]
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	WORD $0x3dc07402 // ldr q2, [x0, #464]
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x3dc07804 // ldr q4, [x0, #480]
+	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	WORD $0x4e23d482 // fadd v2.4s, v4.4s, v3.4s
+	WORD $0x3dc05003 // ldr q3, [x0, #320]
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0xbd000020 // str s0, [x1]
+	ADD $4, R1
+	ADD $4, R2
+test6:
+	SUBS $1, R3
+	BGE top5
+	ADD $1, R3
+	RET
+
 TEXT ·loopFloat32FromInt8NEON(SB), NOSPLIT, $0-40
 	MOVD $pool<>(SB), R0
 	MOVD dst+0(FP), R0
@@ -9784,7 +10455,7 @@ top1:
 	WORD $0x3dc00441 // ldr q1, [x2, #16]
 	WORD $0x3dc00842 // ldr q2, [x2, #32]
 	WORD $0x3dc00c43 // ldr q3, [x2, #48]
-	WORD $0x3dc21c04 // ldr q4, [x0, #2160]
+	WORD $0x3dc22404 // ldr q4, [x0, #2192]
 	WORD $0x4ea48405 // add v5.4s, v0.4s, v4.4s
 	WORD $0x4ea48426 // add v6.4s, v1.4s, v4.4s
 	WORD $0x4ea48447 // add v7.4s, v2.4s, v4.4s
@@ -9793,7 +10464,7 @@ top1:
 	WORD $0x6f300429 // ushr v9.4s, v1.4s, #16
 	WORD $0x6f30044a // ushr v10.4s, v2.4s, #16
 	WORD $0x6f30046b // ushr v11.4s, v3.4s, #16
-	WORD $0x3dc2200c // ldr q12, [x0, #2176]
+	WORD $0x3dc2280c // ldr q12, [x0, #2208]
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
@@ -9818,7 +10489,7 @@ top1:
 	WORD $0x6e205929 // mvn v9.16b, v9.16b
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x6e20596b // mvn v11.16b, v11.16b
-	WORD $0x3dc2240c // ldr q12, [x0, #2192]
+	WORD $0x3dc22c0c // ldr q12, [x0, #2224]
 	WORD $0x4eac1c00 // orr v0.16b, v0.16b, v12.16b
 	WORD $0x4eac1c21 // orr v1.16b, v1.16b, v12.16b
 	WORD $0x4eac1c42 // orr v2.16b, v2.16b, v12.16b
@@ -9852,17 +10523,17 @@ test2:
 	B test4
 top3:
 	WORD $0x3dc00040 // ldr q0, [x2]
-	WORD $0x3dc21c01 // ldr q1, [x0, #2160]
+	WORD $0x3dc22401 // ldr q1, [x0, #2192]
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
 	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16
-	WORD $0x3dc22003 // ldr q3, [x0, #2176]
+	WORD $0x3dc22803 // ldr q3, [x0, #2208]
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
 	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x3dc22403 // ldr q3, [x0, #2192]
+	WORD $0x3dc22c03 // ldr q3, [x0, #2224]
 	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
 	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
@@ -9913,7 +10584,7 @@ top1:
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x3dc21c04 // ldr q4, [x0, #2160]
+	WORD $0x3dc22404 // ldr q4, [x0, #2192]
 	WORD $0x4ea48405 // add v5.4s, v0.4s, v4.4s
 	WORD $0x4ea48426 // add v6.4s, v1.4s, v4.4s
 	WORD $0x4ea48447 // add v7.4s, v2.4s, v4.4s
@@ -9922,7 +10593,7 @@ top1:
 	WORD $0x6f300429 // ushr v9.4s, v1.4s, #16
 	WORD $0x6f30044a // ushr v10.4s, v2.4s, #16
 	WORD $0x6f30046b // ushr v11.4s, v3.4s, #16
-	WORD $0x3dc2200c // ldr q12, [x0, #2176]
+	WORD $0x3dc2280c // ldr q12, [x0, #2208]
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
@@ -9947,7 +10618,7 @@ top1:
 	WORD $0x6e205929 // mvn v9.16b, v9.16b
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x6e20596b // mvn v11.16b, v11.16b
-	WORD $0x3dc2240c // ldr q12, [x0, #2192]
+	WORD $0x3dc22c0c // ldr q12, [x0, #2224]
 	WORD $0x4eac1c00 // orr v0.16b, v0.16b, v12.16b
 	WORD $0x4eac1c21 // orr v1.16b, v1.16b, v12.16b
 	WORD $0x4eac1c42 // orr v2.16b, v2.16b, v12.16b
@@ -9988,17 +10659,17 @@ top3:
 	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
 	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x3dc21c01 // ldr q1, [x0, #2160]
+	WORD $0x3dc22401 // ldr q1, [x0, #2192]
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
 	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16
-	WORD $0x3dc22003 // ldr q3, [x0, #2176]
+	WORD $0x3dc22803 // ldr q3, [x0, #2208]
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
 	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x3dc22403 // ldr q3, [x0, #2192]
+	WORD $0x3dc22c03 // ldr q3, [x0, #2224]
 	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
 	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
@@ -10050,7 +10721,7 @@ top1:
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
 	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
-	WORD $0x3dc21c04 // ldr q4, [x0, #2160]
+	WORD $0x3dc22404 // ldr q4, [x0, #2192]
 	WORD $0x4ea48405 // add v5.4s, v0.4s, v4.4s
 	WORD $0x4ea48426 // add v6.4s, v1.4s, v4.4s
 	WORD $0x4ea48447 // add v7.4s, v2.4s, v4.4s
@@ -10059,7 +10730,7 @@ top1:
 	WORD $0x6f300429 // ushr v9.4s, v1.4s, #16
 	WORD $0x6f30044a // ushr v10.4s, v2.4s, #16
 	WORD $0x6f30046b // ushr v11.4s, v3.4s, #16
-	WORD $0x3dc2200c // ldr q12, [x0, #2176]
+	WORD $0x3dc2280c // ldr q12, [x0, #2208]
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
@@ -10084,7 +10755,7 @@ top1:
 	WORD $0x6e205929 // mvn v9.16b, v9.16b
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x6e20596b // mvn v11.16b, v11.16b
-	WORD $0x3dc2240c // ldr q12, [x0, #2192]
+	WORD $0x3dc22c0c // ldr q12, [x0, #2224]
 	WORD $0x4eac1c00 // orr v0.16b, v0.16b, v12.16b
 	WORD $0x4eac1c21 // orr v1.16b, v1.16b, v12.16b
 	WORD $0x4eac1c42 // orr v2.16b, v2.16b, v12.16b
@@ -10125,17 +10796,17 @@ top3:
 	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
 	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD $0x3dc21c01 // ldr q1, [x0, #2160]
+	WORD $0x3dc22401 // ldr q1, [x0, #2192]
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
 	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16
-	WORD $0x3dc22003 // ldr q3, [x0, #2176]
+	WORD $0x3dc22803 // ldr q3, [x0, #2208]
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
 	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x3dc22403 // ldr q3, [x0, #2192]
+	WORD $0x3dc22c03 // ldr q3, [x0, #2224]
 	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
 	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
@@ -10187,7 +10858,7 @@ top1:
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	WORD $0x3dc21c04 // ldr q4, [x0, #2160]
+	WORD $0x3dc22404 // ldr q4, [x0, #2192]
 	WORD $0x4ea48405 // add v5.4s, v0.4s, v4.4s
 	WORD $0x4ea48426 // add v6.4s, v1.4s, v4.4s
 	WORD $0x4ea48447 // add v7.4s, v2.4s, v4.4s
@@ -10196,7 +10867,7 @@ top1:
 	WORD $0x6f300429 // ushr v9.4s, v1.4s, #16
 	WORD $0x6f30044a // ushr v10.4s, v2.4s, #16
 	WORD $0x6f30046b // ushr v11.4s, v3.4s, #16
-	WORD $0x3dc2200c // ldr q12, [x0, #2176]
+	WORD $0x3dc2280c // ldr q12, [x0, #2208]
 	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
 	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
@@ -10221,7 +10892,7 @@ top1:
 	WORD $0x6e205929 // mvn v9.16b, v9.16b
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x6e20596b // mvn v11.16b, v11.16b
-	WORD $0x3dc2240c // ldr q12, [x0, #2192]
+	WORD $0x3dc22c0c // ldr q12, [x0, #2224]
 	WORD $0x4eac1c00 // orr v0.16b, v0.16b, v12.16b
 	WORD $0x4eac1c21 // orr v1.16b, v1.16b, v12.16b
 	WORD $0x4eac1c42 // orr v2.16b, v2.16b, v12.16b
@@ -10262,17 +10933,17 @@ top3:
 	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
 	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x3dc21c01 // ldr q1, [x0, #2160]
+	WORD $0x3dc22401 // ldr q1, [x0, #2192]
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
 	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16
-	WORD $0x3dc22003 // ldr q3, [x0, #2176]
+	WORD $0x3dc22803 // ldr q3, [x0, #2208]
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
 	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x3dc22403 // ldr q3, [x0, #2192]
+	WORD $0x3dc22c03 // ldr q3, [x0, #2224]
 	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
 	WORD $0x4ea0a842 // cmlt v2.4s, v2.4s, #0
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
@@ -11514,7 +12185,7 @@ top1:
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
 	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
-	WORD $0x3dc22808 // ldr q8, [x0, #2208]
+	WORD $0x3dc23008 // ldr q8, [x0, #2240]
 	WORD $0x4ee4f504 // fmin v4.2d, v8.2d, v4.2d
 	WORD $0x4ee5f505 // fmin v5.2d, v8.2d, v5.2d
 	WORD $0x4ee6f506 // fmin v6.2d, v8.2d, v6.2d
@@ -11693,7 +12364,7 @@ test2:
 top3:
 	WORD $0x3dc00040 // ldr q0, [x2]
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x3dc22802 // ldr q2, [x0, #2208]
+	WORD $0x3dc23002 // ldr q2, [x0, #2240]
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
 	WORD $0x4e61d421 // fadd v1.2d, v1.2d, v1.2d
 	WORD $0x3dc10002 // ldr q2, [x0, #1024]
@@ -11752,7 +12423,7 @@ test4:
 top5:
 	WORD $0xfd400040 // ldr d0, [x2]
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x3dc22802 // ldr q2, [x0, #2208]
+	WORD $0x3dc23002 // ldr q2, [x0, #2240]
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
 	WORD $0x4e61d421 // fadd v1.2d, v1.2d, v1.2d
 	WORD $0x3dc10002 // ldr q2, [x0, #1024]
@@ -14059,7 +14730,7 @@ top1:
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x3dc22c05 // ldr q5, [x0, #2224]
+	WORD $0x3dc23405 // ldr q5, [x0, #2256]
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
@@ -14080,7 +14751,7 @@ top3:
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x6f380421 // ushr v1.4s, v1.4s, #8
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x3dc22c02 // ldr q2, [x0, #2224]
+	WORD $0x3dc23402 // ldr q2, [x0, #2256]
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD $0x3d800021 // str q1, [x1]
 	ADD $16, R1
@@ -14095,7 +14766,7 @@ top5:
 	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
 	WORD $0x6f380421 // ushr v1.4s, v1.4s, #8
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x3dc22c02 // ldr q2, [x0, #2224]
+	WORD $0x3dc23402 // ldr q2, [x0, #2256]
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD $0xbd000021 // str s1, [x1]
 	ADD $4, R1
@@ -14659,14 +15330,18 @@ DATA pool<>+2128(SB)/8, $0xbec0939fbec0939f
 DATA pool<>+2136(SB)/8, $0xbec0939fbec0939f
 DATA pool<>+2144(SB)/8, $0x3e0375d43e0375d4
 DATA pool<>+2152(SB)/8, $0x3e0375d43e0375d4
-DATA pool<>+2160(SB)/8, $0x00007fff00007fff
-DATA pool<>+2168(SB)/8, $0x00007fff00007fff
-DATA pool<>+2176(SB)/8, $0x0000000100000001
-DATA pool<>+2184(SB)/8, $0x0000000100000001
-DATA pool<>+2192(SB)/8, $0x0040000000400000
-DATA pool<>+2200(SB)/8, $0x0040000000400000
-DATA pool<>+2208(SB)/8, $0x4034000000000000
-DATA pool<>+2216(SB)/8, $0x4034000000000000
-DATA pool<>+2224(SB)/8, $0x3380000033800000
-DATA pool<>+2232(SB)/8, $0x3380000033800000
-GLOBL pool<>(SB), RODATA|NOPTR, $2240
+DATA pool<>+2160(SB)/8, $0x3ed413cd3ed413cd
+DATA pool<>+2168(SB)/8, $0x3ed413cd3ed413cd
+DATA pool<>+2176(SB)/8, $0x3f0000003f000000
+DATA pool<>+2184(SB)/8, $0x3f0000003f000000
+DATA pool<>+2192(SB)/8, $0x00007fff00007fff
+DATA pool<>+2200(SB)/8, $0x00007fff00007fff
+DATA pool<>+2208(SB)/8, $0x0000000100000001
+DATA pool<>+2216(SB)/8, $0x0000000100000001
+DATA pool<>+2224(SB)/8, $0x0040000000400000
+DATA pool<>+2232(SB)/8, $0x0040000000400000
+DATA pool<>+2240(SB)/8, $0x4034000000000000
+DATA pool<>+2248(SB)/8, $0x4034000000000000
+DATA pool<>+2256(SB)/8, $0x3380000033800000
+DATA pool<>+2264(SB)/8, $0x3380000033800000
+GLOBL pool<>(SB), RODATA|NOPTR, $2272

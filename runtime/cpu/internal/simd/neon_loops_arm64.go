@@ -49,6 +49,8 @@ func neonLoops() map[string]tabled {
 		"Float64FromBool":      {loopFloat64FromBoolNEON, 2, [4]int{8, 1, 0, 0}},
 		"BoolFromFloat64":      {loopBoolFromFloat64NEON, 2, [4]int{1, 8, 0, 0}},
 		"ErfFloat32":           {loopErfFloat32NEON, 1, [4]int{4, 4, 0, 0}},
+		"SiLUFloat32":          {loopSiLUFloat32NEON, 1, [4]int{4, 4, 0, 0}},
+		"SoftplusFloat32":      {loopSoftplusFloat32NEON, 1, [4]int{4, 4, 0, 0}},
 		"Float32FromInt8":      {loopFloat32FromInt8NEON, 4, [4]int{4, 1, 0, 0}},
 		"Float32FromFloat16":   {loopFloat32FromFloat16NEON, 4, [4]int{4, 2, 0, 0}},
 		"Float16FromFloat32":   {loopFloat16FromFloat32NEON, 4, [4]int{2, 4, 0, 0}},

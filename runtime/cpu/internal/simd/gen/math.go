@@ -145,6 +145,14 @@ func log1p(x value) value {
 	return or(add(y, and(lost, equal(lost, lost))), and(x, signBit()))
 }
 
+// softplus is max(x, 0) + log(1 + e), with e = exp(-|x|). As e is at most 1, that needs none of log's special cases.
+func softplus(x value) value {
+	e := boundedExp(or(x, signBit()))
+	isLarge := less(constant(math.Sqrt2-1), e)
+	f := choose(isLarge, mulAdd(constant(0.5), e, constant(-0.5)), e)
+	return add(gate(x, x), logOfParts(and(isLarge, constant(1)), f))
+}
+
 // sine returns the sine of x plus so many quarter turns. It holds up to simd.TrigLimit.
 func sine(x value, quarters int) value {
 	turns := mulAdd(constant(2/math.Pi), x, rounder(quarters))

@@ -40,6 +40,14 @@ func laneBytes() int { return either(4, 8) }
 
 func lanes() int { return vectorBytes / laneBytes() }
 
+// inStep returns the width for a long formula, given what fits in 16 registers. AVX-512 has more.
+func inStep(vectors int) int {
+	if vectorBytes > 32 {
+		return vectors + 1
+	}
+	return vectors
+}
+
 func fractionBits() int { return either(23, 52) }
 
 func exponentBias() int { return either(127, 1023) }
