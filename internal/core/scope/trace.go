@@ -9,7 +9,7 @@ type Trace interface {
 	Flush() bool
 	// NotesLines reports whether the user's line of each op is wanted, which is slow to find.
 	NotesLines() bool
-	// BuildsGraph reports whether the ops will run again without the function's Go code.
+	// BuildsGraph reports whether the ops go into a graph that a user gets, and may save or move.
 	BuildsGraph() bool
 }
 

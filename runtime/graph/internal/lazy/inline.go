@@ -102,7 +102,7 @@ func (all *instances) find(f *ir.Graph, s setting) *instance {
 		uneven := false // a node cannot tell the shapes of an output's components
 		found = &instance{s, nil, f.Holdings()}
 		err := devices.Try(func() {
-			g, unsupported := trace.Record(func(xs []*eager.Tensor) []*eager.Tensor {
+			g, unsupported := trace.RecordForPlan(func(xs []*eager.Tensor) []*eager.Tensor {
 				ys := exec.Call(f, xs)
 				uneven = slices.ContainsFunc(ys, (*eager.Tensor).Uneven)
 				return ys

@@ -17,8 +17,17 @@ type Function func(parameters []*eager.Tensor) []*eager.Tensor
 // Record traces f. Of the goroutine's handlers, only its settings apply. If it is
 // not empty, unsupported says why the graph does not do what f does.
 func Record(f Function, parameters []ir.Output) (g *ir.Graph, unsupported string) {
+	return new(session).record(f, parameters)
+}
+
+// RecordForPlan is Record for a graph that only a compiled function will run, on the devices
+// that it is traced for. So it may have the primitives that only those have.
+func RecordForPlan(f Function, parameters []ir.Output) (g *ir.Graph, unsupported string) {
+	return (&session{forPlan: true}).record(f, parameters)
+}
+
+func (s *session) record(f Function, parameters []ir.Output) (g *ir.Graph, unsupported string) {
 	install := func(trace scope.Trace) { scope.Change(func(s *scope.State) { s.Trace = trace }) }
-	s := new(session)
 	defer install(scope.Current().Trace)
 	defer s.closed.Store(true)
 	install(s)
@@ -36,9 +45,12 @@ func IsOpen() bool {
 }
 
 // A session is what the tracers of a function and of its branches share. It is a scope.Trace.
-type session struct{ closed, undifferentiable atomic.Bool }
+type session struct {
+	closed, undifferentiable atomic.Bool
+	forPlan                  bool
+}
 
 func (s *session) Closed() bool      { return s.closed.Load() }
 func (s *session) Flush() bool       { return false }
 func (s *session) NotesLines() bool  { return true }
-func (s *session) BuildsGraph() bool { return true }
+func (s *session) BuildsGraph() bool { return !s.forPlan }
