@@ -86,7 +86,7 @@ func (p *parts) needNoNaN(s *snapshot) {
 			continue
 		}
 		if raw.Scratch(func() *tensor.Tensor { return s.tensors[key].IsNaN().Any() }).Bools()[0] {
-			failf("%q holds NaN, so it is not saved, and the earlier checkpoints stay; go back to them with Resume, or to keep this state, save it to a file that ends in %s", key, extension)
+			failf("%q holds NaN, so it is not saved, and the earlier checkpoints stay; go back to one with Resume or List, or to keep this state, save it to a file that ends in %s", key, extension)
 		}
 	}
 }

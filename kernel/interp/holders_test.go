@@ -23,7 +23,7 @@ func TestAStateOfEarlierValuesIsRefused(t *testing.T) {
 	for change, held := range map[string]string{
 		modelCell: "model and opt", "model = nn.Linear(2, 1)": "model", "model := nn.ReLU()": "model", "epoch := 0": "epoch", "var epoch int": "epoch",
 	} {
-		want := "state still holds the earlier " + held + "; make it again, as cell 2 did"
+		want := "state still holds the earlier " + held + "; make it again"
 		n := notebookWithState(t)
 		n.refuses(change+"\ntrain()", want)
 		n.run("train()\n" + change)
@@ -34,10 +34,33 @@ func TestAStateOfEarlierValuesIsRefused(t *testing.T) {
 	}
 }
 
+func TestAStateIsFollowedThroughHelpersAndEdits(t *testing.T) {
+	const helpers = `func saveAny(s checkpoint.State) { checkpoint.Save(folder, s) }
+		func newState() checkpoint.State { return checkpoint.State{"model": model} }
+		func setUp() { state = newState() }
+		type experiment struct{ states []checkpoint.State }`
+	for _, c := range []struct{ setup, change, use, want string }{
+		{"", modelCell, "saveAny(state)", "state still holds the earlier model and opt"},
+		{"state := newState()", modelCell, saveCell, "state still holds the earlier model;"},
+		{"setUp()", modelCell, saveCell, "state still holds the earlier model;"},
+		{"e := &experiment{[]checkpoint.State{newState()}}", modelCell, "saveAny(e.states[0])", "e still holds the earlier model"},
+		{"best := 1.0\n" + `state["best"] = &best`, "best := 2.0", saveCell, "the earlier best;"},
+		{modelCell + "\n" + `state["model"], state["opt"] = model, opt`, "epoch := 0", saveCell, "the earlier epoch;"},
+	} {
+		n := notebookWithState(t)
+		for _, cell := range []string{helpers, c.setup, c.use, c.change} {
+			n.run(cell)
+		}
+		n.refuses(c.use, c.want)
+	}
+}
+
 func TestAStateThatIsCurrentIsSaved(t *testing.T) {
 	for _, cells := range [][]string{
 		{"epoch = 0", "epoch += 2"},
 		{modelCell, stateCell},
+		{modelCell + "\n" + `second := checkpoint.State{"model": model, "opt": opt}`},
+		{"kept, keptOpt := model, opt", modelCell, `state["model"], state["opt"] = kept, keptOpt`},
 		{modelCell + "\n" + stateCell + "\ntrain()"},
 		{modelCell, `state["model"], state["opt"] = model, opt`},
 		{modelCell + "\n" + `state = checkpoint.State{"model": model}`},
@@ -58,5 +81,5 @@ func TestARunOfAnEarlierOptimiserIsRefused(t *testing.T) {
 	n.run("run := viz.Watch(opt)\ndefer run.Close()")
 	n.run(`run.Log("accuracy", 0.5)`)
 	n.run(modelCell)
-	n.refuses(`run.Log("accuracy", 0.5)`, "run still holds the earlier opt; make it again, as cell 2 did")
+	n.refuses(`run.Log("accuracy", 0.5)`, "run still holds the earlier opt; make it again")
 }

@@ -44,8 +44,8 @@ type Checked struct {
 	// recipes has how each variable is computed, and bodies what each other declaration reads.
 	recipes map[string]*recipe
 	bodies  map[*definition][]string
-	// remade are the holders that the cell assigns to or edits.
-	remade []string
+	// holderChanges are in the order of the statements.
+	holderChanges []holderChange
 }
 
 type options struct {

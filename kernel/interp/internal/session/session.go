@@ -34,8 +34,8 @@ type Session struct {
 	hasStaleInterfaces bool
 	// provenance has an entry for each name, method and import that has been defined.
 	provenance map[string]*provenance
-	// holders has the identities of what each checkpoint state or watched run was made with; see holders.go.
-	holders map[string]map[holding]any
+	// holders has the parts, by key, of each variable with a checkpoint state or a watched run in it; see holders.go.
+	holders map[string]map[string]part
 	// pending are the variables of the last cell, which it may not have reached.
 	pending []string
 	// dropped implements DroppedName.
@@ -49,7 +49,7 @@ type Session struct {
 // New returns a session with nothing defined.
 func New() *Session {
 	return &Session{
-		Library: new(library.Library), provenance: map[string]*provenance{}, holders: map[string]map[holding]any{},
+		Library: new(library.Library), provenance: map[string]*provenance{}, holders: map[string]map[string]part{},
 		names: map[string]meaning{}, dependents: map[string]map[string]*definition{},
 		users: users{byName: map[string]map[string]routineSet{}}, boxed: map[string]fragment{},
 		retired: map[string]map[string][]*definition{}, methodCells: map[string]map[string]string{},

@@ -32,9 +32,7 @@ type provenance struct {
 // it calls. A literal's body counts if withLiterals is set.
 func (c *Checked) reads(root ast.Node, withLiterals bool) (names []string) {
 	ast.Inspect(root, func(node ast.Node) bool {
-		if use := c.holderUse(node); use != "" {
-			names = append(names, use)
-		}
+		names = append(names, c.holderUses(node)...)
 		name, _ := node.(*ast.Ident)
 		switch obj := c.Info.Uses[name].(type) {
 		case nil:
@@ -63,7 +61,6 @@ func (c *Checked) reads(root ast.Node, withLiterals bool) (names []string) {
 type recipe struct {
 	text         string
 	reads, calls []string
-	holds        []holding
 	replaces     bool
 }
 
@@ -116,7 +113,7 @@ func (c *Checked) findRecipes() {
 				r.text = syntax.Fingerprint(c.textOf(statement).text)
 			}
 			c.recipes[name], r.calls = r, append(r.calls, c.reads(statement, true)...)
-			r.reads, r.holds = append(r.reads, c.reads(statement, false)...), c.holdings(statement)
+			r.reads = append(r.reads, c.reads(statement, false)...)
 			r.replaces = r.replaces || c.replaces(statement, name)
 		}
 	}
@@ -158,6 +155,7 @@ func (s *Session) revise(name string, next provenance) {
 // noteDeclarations records the cell's functions, types and constants. An older variable
 // that the cell assigns to is no longer what its declaration computed.
 func (c *Checked) noteDeclarations() {
+	c.noteHolderChanges()
 	for d, reads := range c.bodies {
 		name := d.name
 		if d.kind == Method {
@@ -166,9 +164,6 @@ func (c *Checked) noteDeclarations() {
 		if d.kind != Variable {
 			c.session.revise(name, provenance{cell: c.Cell.Source.Name, text: syntax.Fingerprint(d.written.text), calls: reads})
 		}
-	}
-	for _, holder := range c.remade {
-		delete(c.session.holders, holder)
 	}
 	for name, r := range c.recipes {
 		if old := c.session.provenance[name]; old != nil && !c.statementNames[name] && c.declared[name] == nil {
@@ -203,7 +198,7 @@ func (c *Checked) noteComputed(d *definition, t types.Type) {
 		}
 	}
 	s.revise(d.name, next)
-	s.noteHoldings(d.name, r.holds)
+	s.noteHolder(d.name, t, next.inputs)
 }
 
 // Staleness says why a variable is out of date and what to do, or returns "".
