@@ -167,7 +167,7 @@ func TestTablesWithPandas(t *testing.T) {
 	wantContents(t, got, "i8 int64 -1|2; u32 int64 4294967295|0; u64 string 18446744073709551615|1; f16 float32 1.5|; f32 float32 0.1|2; "+
 		"price float64 -12.34|; day date 2024-01-31|; ms time 2024-01-31 08:30:00.001|; paris time 2024-07-01 02:00:00+02:00|; clock string 08:30:00|; "+
 		`kind string oak|oak; nothing float64 |; point.x int64 1|2; point.name string a|; tags string ["a",null]|[]; sizes string |[1,2]; `+
-		"wait int64 90000000000|1000000000; lap.time int64 2000000|3000000")
+		"wait int64 90000000000|1000000000; gap float64 |90000; lap.time int64 2000000|3000000")
 	_, err = dataio.LoadTable(path("nested.parquet"))
 	wantError(t, err, `column "grid"`, "dataio.Columns")
 	_, err = dataio.LoadTable(path("periods.parquet"))

@@ -56,6 +56,7 @@ func TestAWordAmongNumbersIsNotOrderedAsText(t *testing.T) {
 	} {
 		wantError(t, tensor.Try(order), "line 3", `"-" is not a number`, "AsNumbers")
 	}
+	wantError(t, tensor.Try(func() { cellsTable(t, "2 days 07:33:20|11 days 13:46:40").Sort("c") }), "is a duration", "Parquet")
 	wantContents(t, table.AsNumbers("c").GroupBy().Max("c"), "c float64 17")
 }
 

@@ -96,6 +96,7 @@ def write_files() -> None:
         "tags": [["a", None], []],
         "sizes": [None, [1, 2]],
         "wait": pa.array([90, 1], pa.duration("s")),
+        "gap": pa.array([None, 90], pa.duration("us")),
         "lap": pa.array([{"time": 2}, {"time": 3}], pa.struct([("time", pa.duration("ms"))])),
     }
     pq.write_table(pa.table(columns, metadata=zoned.schema.metadata), "types.parquet")

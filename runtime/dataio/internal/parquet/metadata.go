@@ -39,23 +39,35 @@ func meaningsOf(meta *format.FileMetaData) map[string]meaning {
 	return meanings
 }
 
-// apply converts a column in place. A duration becomes nanoseconds, as time.Duration is.
-func (m meaning) apply(c *column.Column) error {
+// apply returns a column with its meaning, and may change the one that it is given.
+func (m meaning) apply(c *column.Column) (*column.Column, error) {
 	switch {
 	case m.isPeriod:
-		return status.Errorf(status.Unimplemented, "", "it holds periods of pandas; save it after dt.to_timestamp(), or leave it out with dataio.Columns")
+		return nil, status.Errorf(status.Unimplemented, "", "it holds periods of pandas; save it after dt.to_timestamp(), or leave it out with dataio.Columns")
 	case c.Zone != nil && m.zone != nil:
 		c.Zone = m.zone
-	case c.Type == column.Int && m.unit > time.Nanosecond:
-		most := int64(math.MaxInt64 / m.unit)
-		for i, v := range c.Ints {
-			if v > most || v < -most {
-				return column.Refuse("the duration in %s is beyond 292 years; leave the column out with dataio.Columns", column.Row(i))
-			}
-			c.Ints[i] = v * int64(m.unit)
+	case c.IsNumeric() && m.unit > time.Nanosecond:
+		return inNanoseconds(c, m.unit)
+	}
+	return c, nil
+}
+
+// inNanoseconds converts durations to the unit of time.Duration. Those with gaps have become floats, which are exact.
+func inNanoseconds(c *column.Column, unit time.Duration) (*column.Column, error) {
+	nanos := column.OfInts(c.Name, make([]int64, c.Len()))
+	nanos.Position, nanos.Null = c.Position, make([]bool, c.Len())
+	for i, v := range c.Numbers() {
+		switch nanos.Null[i] = c.IsMissing(i); {
+		case nanos.Null[i]:
+		case math.Abs(v)*float64(unit) >= math.MaxInt64:
+			return nil, column.Refuse("the duration in %s is beyond 292 years; leave the column out with dataio.Columns", column.Row(i))
+		case c.Type == column.Int:
+			nanos.Ints[i] = c.Ints[i] * int64(unit)
+		default:
+			nanos.Ints[i] = int64(v) * int64(unit)
 		}
 	}
-	return nil
+	return nanos.Settled(), nil
 }
 
 // pandasMetadata is the part of what pandas stores in a file that says more than Parquet does.

@@ -83,7 +83,7 @@ func Read(file io.ReaderAt, size int64, o Options) (columns []*column.Column, na
 	columns, errs, meanings := make([]*column.Column, len(leaves)), make([]error, len(leaves)), meaningsOf(meta)
 	column.Each(len(leaves), int(rows), func(j int) {
 		if columns[j], errs[j] = leaves[j].read(file, size, groups, int(rows)); errs[j] == nil {
-			errs[j] = meanings[leaves[j].name].apply(columns[j])
+			columns[j], errs[j] = meanings[leaves[j].name].apply(columns[j])
 		}
 		if errs[j] != nil {
 			errs[j] = status.Errorf(codeOr(errs[j], status.DataLoss), "", "column %.60q: %w", leaves[j].name, errs[j])

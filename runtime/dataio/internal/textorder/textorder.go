@@ -23,6 +23,7 @@ func (f *Fault) String() string {
 const (
 	notATime   = `is not a time such as "2024-01-31" or "2024-01-31 08:30", so dates would be compared by their letters; convert the table's column with AsTimes`
 	notANumber = "is not a number, so the numbers would be compared by their digits; make its like missing with AsNumbers"
+	aDuration  = "is a duration as text, so 11 days would come before 2; make it a number with MapText and AsNumbers, or load it from Parquet"
 	misdated   = "is text, whose order is not that of the times; convert the table's column with AsTimes"
 )
 
@@ -45,8 +46,14 @@ func mostlyDates(texts []string) bool {
 	return dates > 0 && 2*dates >= len(seen)-1
 }
 
-// wordAmongNumbers returns a fault if a few words with no digits, such as "-", are all that keeps texts from being numbers.
-func wordAmongNumbers(texts []string) *Fault {
+// durationPattern matches a duration as pandas writes it in CSV.
+var durationPattern = regexp.MustCompile(`^-?\d+ days( \+?\d\d:\d\d:\d\d(\.\d+)?)?$`)
+
+// hiddenNumbers returns a fault if texts are durations, or numbers but for a few words with no digits, such as "-".
+func hiddenNumbers(texts []string) *Fault {
+	if k := slices.IndexFunc(texts, func(text string) bool { return text != "" }); k >= 0 && durationPattern.MatchString(texts[k]) {
+		return &Fault{texts[k], aDuration}
+	}
 	var words []string
 	numbers := 0
 	for _, text := range texts {
@@ -71,7 +78,7 @@ const digits = "0123456789"
 // CheckSort returns nil if sorting texts by their bytes misplaces no date and no number. In each check, "" is missing.
 func CheckSort(texts []string) *Fault {
 	if !mostlyDates(texts) {
-		return wordAmongNumbers(texts)
+		return hiddenNumbers(texts)
 	}
 	return check(slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return !strings.ContainsAny(text, digits) }))
 }
@@ -82,7 +89,7 @@ func CheckExtremes(texts []string) *Fault { return CheckComparison(texts, "") }
 // CheckComparison is CheckExtremes for comparing texts with a bound.
 func CheckComparison(texts []string, bound string) *Fault {
 	if !mostlyDates(texts) && !datePattern.MatchString(bound) {
-		return wordAmongNumbers(texts)
+		return hiddenNumbers(texts)
 	}
 	return check(append(slices.Clip(texts), bound))
 }
