@@ -194,6 +194,9 @@ func (s *settings) series(op string, kind chart.Kind, x, y any) chart.Chart {
 	c := chart.Chart{X: xs.axis, Y: ys.axis}
 	for i, column := range ys.columns {
 		c.Layers = append(c.Layers, chart.Layer{Kind: kind, Label: s.seriesName(ys, i), Color: s.color, X: xs.columns[i%len(xs.columns)], Y: column})
+		if ys.names != nil {
+			c.Layers[i].Column = ys.names[i]
+		}
 	}
 	if s.classes != nil {
 		if len(c.Layers) != 1 || s.classes.Size() != len(c.Layers[0].X) || s.color != nil {

@@ -85,6 +85,21 @@ func TestAddedBarsStandSideBySide(t *testing.T) {
 	needLayers(t, f.Add(Bar([]string{"elm"}, []int{5})), "[-0.267 0.733][1 2] [0][7] [1 0][3 4] [2.27][5]")
 }
 
+func TestAnAddedStackStaysOneBar(t *testing.T) {
+	table := sales().Head(1)
+	needLayers(t, Bar(nil, table.Select("a", "b"), Stacked()).Add(Bar(nil, []int{5})), "a[-0.2][1][0] b[-0.2][11][1] [0.2][5]")
+}
+
+func TestAddedColumnsAreNamedInTheLegend(t *testing.T) {
+	table := sales().Head(1)
+	if c := needLayers(t, Line(nil, table.Select("a")).Add(Line(nil, table.Select("b"))), "a[0][1] b[0][10]"); c.Y.Label != "" {
+		t.Errorf("the axis of both is called %q", c.Y.Label)
+	}
+	if c := needLayers(t, Line(nil, table.Select("a")).Add(Scatter(nil, table.Select("a"))), "[0][1] [0][1]"); c.Y.Label != "a" {
+		t.Errorf("the axis of one column is called %q", c.Y.Label)
+	}
+}
+
 func TestAddedHistogramsShareTheirBins(t *testing.T) {
 	needLayers(t, Hist([]float64{0, 1}, Bins(2)).Add(Hist([]float64{3, 4, 4})), "[1 3][2 0] [1 3][0 3]")
 }

@@ -29,7 +29,7 @@ func Box(x, y any, options ...Option) *Figure {
 		c.X.Names = append(c.X.Names, cmp.Or(layer.Label, c.Y.Label, strconv.Itoa(k)))
 		layer.X, layer.Label = slices.Repeat([]float64{float64(k)}, len(layer.Y)), ""
 	}
-	width, series, colors := sideBySide(&c, true), c.Layers, c.Colors()
+	width, series, colors := sideBySide(&c), c.Layers, c.Colors()
 	var nan, inf, hidden, count int
 	c.Layers = nil
 	for k, layer := range series {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gonabla/gonabla/internal/base/lists"
 	"github.com/gonabla/gonabla/internal/core/raw"
 	"github.com/gonabla/gonabla/viz/internal/chart"
 )
@@ -28,6 +29,7 @@ func (f *Figure) Add(other *Figure) *Figure {
 	c.Layers = slices.Concat(c.Layers, added.Layers)
 	layOutAgain(&c, func(l chart.Layer) bool { return l.Places != nil }, regroupedBars)
 	layOutAgain(&c, func(l chart.Layer) bool { return l.Samples != nil }, sharedBins)
+	nameColumns(&c)
 	f.mu.Lock()
 	f.sheet.Charts = []chart.Chart{c}
 	f.mu.Unlock()
@@ -56,6 +58,23 @@ func shareCategories(names, own []string, layers []chart.Layer, positions func(*
 	return all.axis.Names
 }
 
+// nameColumns moves the names of tables' columns from an axis to the legend, if the layers show several.
+func nameColumns(c *chart.Chart) {
+	columns := distinct(lists.Map(c.Layers, func(l chart.Layer) string { return l.Column }))
+	if columns = slices.DeleteFunc(columns, func(name string) bool { return name == "" }); len(columns) < 2 {
+		return
+	}
+	for k, layer := range c.Layers {
+		values := &c.Y
+		if layer.Samples != nil {
+			values = &c.X
+		}
+		if c.Layers[k].Label = cmp.Or(layer.Label, layer.Column); values.Label == layer.Column {
+			values.Label = ""
+		}
+	}
+}
+
 // layOutAgain replaces the layers of one sort, if there are several, with what arrange makes of a chart of those alone.
 func layOutAgain(c *chart.Chart, isOfSort func(chart.Layer) bool, arrange func(chart.Chart) []chart.Layer) {
 	alone := chart.Chart{X: c.X, Layers: slices.DeleteFunc(slices.Clone(c.Layers), func(l chart.Layer) bool { return !isOfSort(l) })}
@@ -74,7 +93,7 @@ func regroupedBars(c chart.Chart) []chart.Layer {
 	for k, layer := range c.Layers {
 		c.Layers[k].X = layer.Places
 	}
-	width := sideBySide(&c, true)
+	width := sideBySide(&c)
 	for k := range c.Layers {
 		c.Layers[k].Width = width
 	}

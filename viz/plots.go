@@ -41,7 +41,7 @@ func Band(x, low, high any, options ...Option) *Figure {
 	}
 	for i := range c.Layers {
 		if c.Layers[i].Base = lows.Layers[i].Y; s.labels == nil { // the legend has the lines
-			c.Layers[i].Label = ""
+			c.Layers[i].Label, c.Layers[i].Column = "", ""
 		}
 	}
 	c.Y.Label = ""
@@ -71,10 +71,10 @@ func Bar(x, y any, options ...Option) *Figure {
 	if s.y.Log {
 		c.Note = chart.NotDrawn(0, 0, countZeros(c.Layers))
 	}
-	for k := 0; k < len(c.Layers) && !s.stacked; k++ {
-		c.Layers[k].Places = c.Layers[k].X
+	for k := range c.Layers {
+		c.Layers[k].Places, c.Layers[k].OnPrevious = c.Layers[k].X, s.stacked && k > 0
 	}
-	width := sideBySide(&c, !s.stacked)
+	width := sideBySide(&c)
 	tops := map[[2]float64]float64{} // by place and sign
 	for k := range c.Layers {
 		bars := &c.Layers[k]
@@ -107,8 +107,8 @@ func finite(values []float64) []float64 {
 	return slices.DeleteFunc(slices.Clone(values), func(v float64) bool { return !shade.Finite(v) })
 }
 
-// sideBySide returns the width of a bar or a box. If apart is set, it moves the layers that share a place apart.
-func sideBySide(c *chart.Chart, apart bool) (width float64) {
+// sideBySide returns the width of a bar or a box. It moves apart the layers that share a place, unless they are stacked.
+func sideBySide(c *chart.Chart) (width float64) {
 	var all []float64
 	for _, layer := range c.Layers {
 		all = append(all, distinct(finite(layer.X))...)
@@ -121,12 +121,19 @@ func sideBySide(c *chart.Chart, apart bool) (width float64) {
 		gap = 1
 	}
 	c.X.Whole = !slices.ContainsFunc(places, func(v float64) bool { return v != math.Trunc(v) })
-	if !apart || len(places) == len(all) {
+	if len(places) == len(all) {
 		return 0.8 * gap
 	}
-	width = 0.8 * gap / float64(len(c.Layers))
+	slots, count := make([]float64, len(c.Layers)), 0.0
+	for k, layer := range c.Layers {
+		if !layer.OnPrevious {
+			count++
+		}
+		slots[k] = count - 1
+	}
+	width = 0.8 * gap / count
 	for k := range c.Layers {
-		shift := (float64(k) - float64(len(c.Layers)-1)/2) * width
+		shift := (slots[k] - (count-1)/2) * width
 		c.Layers[k].X = lists.Map(c.Layers[k].X, func(x float64) float64 { return x + shift })
 	}
 	return width
@@ -177,7 +184,7 @@ func (s *settings) histogram(of chart.Chart) chart.Chart {
 	width := min(high/float64(bins)-low/float64(bins), math.MaxFloat64)
 	for _, layer := range of.Layers {
 		bars := chart.Layer{Kind: chart.Bars, Label: layer.Label, Color: layer.Color, Width: cmp.Or(width, math.Abs(low)/10, 1), Faint: len(of.Layers) > 1}
-		bars.Samples, bars.Bins = layer.Y, s.bins
+		bars.Samples, bars.Bins, bars.Column = layer.Y, s.bins, layer.Column
 		for i, count := range summary.Count(layer.Y, low, high, bins) {
 			t := (float64(i) + 0.5) / float64(bins)
 			bars.X, bars.Y = append(bars.X, low*(1-t)+high*t), append(bars.Y, float64(count))

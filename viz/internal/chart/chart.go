@@ -79,6 +79,8 @@ type Layer struct {
 	Kind Kind
 	// Label names the layer in the legend.
 	Label string
+	// Column names the table's column that it shows, if any.
+	Column string
 	// Color is nil for the next one in turn.
 	Color color.Color
 	X, Y  []float64
@@ -95,9 +97,11 @@ type Layer struct {
 	Noted bool
 
 	// These let bars be laid out again with another figure's. Places has X as it was before any move to stand beside
-	// other series, and is nil if the bars must not move. Samples has what a histogram counted, in Bins if those were given.
+	// other series. Samples has what a histogram counted, in Bins if those were given.
 	Places, Samples []float64
 	Bins            int
+	// OnPrevious marks bars that are stacked on the layer before.
+	OnPrevious bool
 
 	Image image.Image
 	// Levels has a number for each pixel, from 0 to 1, for the text form.
