@@ -45,6 +45,7 @@ func TestAStateIsFollowedThroughHelpersAndEdits(t *testing.T) {
 		{"setUp()", modelCell, saveCell, "state still holds the earlier model;"},
 		{"e := &experiment{[]checkpoint.State{newState()}}", modelCell, "saveAny(e.states[0])", "e still holds the earlier model"},
 		{"best := 1.0\n" + `state["best"] = &best`, "best := 2.0", saveCell, "the earlier best;"},
+		{"best := 1.0\nfresh := checkpoint.State{}\n" + `fresh["best"] = &best`, "best := 2.0", "saveAny(fresh)", "the earlier best;"},
 		{modelCell + "\n" + `state["model"], state["opt"] = model, opt`, "epoch := 0", saveCell, "the earlier epoch;"},
 	} {
 		n := notebookWithState(t)

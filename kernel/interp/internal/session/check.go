@@ -44,8 +44,8 @@ type Checked struct {
 	// recipes has how each variable is computed, and bodies what each other declaration reads.
 	recipes map[string]*recipe
 	bodies  map[*definition][]string
-	// holderChanges are in the order of the statements.
-	holderChanges []holderChange
+	// holderChanges has each holder's, in the order of the statements.
+	holderChanges map[string][]holderChange
 }
 
 type options struct {

@@ -13,6 +13,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/gonabla/gonabla/kernel/interp/internal/syntax"
 )
 
 // A part is what one key of a holder was given. A run has one, whose key is "".
@@ -46,7 +48,8 @@ func partsIn[V any](reads map[string]V) map[string]part {
 }
 
 // noteHolder records the parts of a variable that has just been defined, from all that its statement reads.
-func (s *Session) noteHolder(name string, t types.Type, reads map[string]int) {
+func (c *Checked) noteHolder(name string, t types.Type, reads map[string]int) {
+	s := c.session
 	if delete(s.holders, name); !isHolderType(t) {
 		return
 	}
@@ -56,11 +59,11 @@ func (s *Session) noteHolder(name string, t types.Type, reads map[string]int) {
 			s.holders[name][key] = part{p.variable, s.identityOf(p.variable)}
 		}
 	}
+	c.changeHolder(name)
 }
 
-// A holderChange is what a cell that does not declare a holder does to it.
+// A holderChange is what a statement does to a holder that it does not declare.
 type holderChange struct {
-	holder  string
 	isWhole bool
 	parts   map[string]part
 }
@@ -68,18 +71,24 @@ type holderChange struct {
 // noteHolderChanges settles the parts that the last cell has set, and records those that this one will.
 func (c *Checked) noteHolderChanges() {
 	s := c.session
-	for _, parts := range s.holders {
+	for holder, parts := range s.holders {
 		for key, p := range parts {
 			if p.identity == nil {
 				parts[key] = part{p.variable, s.identityOf(p.variable)}
 			}
 		}
-	}
-	for _, change := range c.holderChanges {
-		if change.isWhole {
-			clear(s.holders[change.holder])
+		if !c.statementNames[holder] { // or else its declaration comes first
+			c.changeHolder(holder)
 		}
-		maps.Copy(s.holders[change.holder], change.parts)
+	}
+}
+
+func (c *Checked) changeHolder(holder string) {
+	for _, change := range c.holderChanges[holder] {
+		if change.isWhole {
+			clear(c.session.holders[holder])
+		}
+		maps.Copy(c.session.holders[holder], change.parts)
 	}
 }
 
@@ -104,22 +113,30 @@ func (c *Checked) reached(statement ast.Node) map[string]bool {
 // refuseOutdatedHolders refuses a cell that records through a holder of what a name no longer is.
 // It fills in c.holderChanges.
 func (c *Checked) refuseOutdatedHolders() {
-	if len(c.session.holders) == 0 {
-		return
-	}
+	c.holderChanges = map[string][]holderChange{}
 	// These follow the statements: the parts that the cell has not set, and the variables that it has replaced.
 	left, replaced := map[string]map[string]part{}, map[string]bool{}
 	for holder, parts := range c.session.holders {
 		left[holder] = maps.Clone(parts)
 	}
+	for _, names := range c.definers {
+		for _, name := range names {
+			if plain := syntax.Plain(name.Name); left[plain] == nil && isHolderType(c.Info.ObjectOf(name).Type()) {
+				left[plain] = map[string]part{}
+			}
+		}
+	}
+	if len(left) == 0 {
+		return
+	}
 	for _, statement := range c.own {
 		reached, assigned := c.reached(statement), c.assigned(statement)
 		for _, holder := range slices.Sorted(maps.Keys(left)) {
-			switch change := (holderChange{holder, reached[remakes+holder], partsIn(reached)}); {
+			switch change := (holderChange{reached[remakes+holder], partsIn(reached)}); {
 			case declares(statement) && slices.Contains(assigned, holder):
-				clear(left[holder])
+				left[holder], c.holderChanges[holder] = nil, nil
 			case change.isWhole || reached[edits+holder]:
-				c.holderChanges = append(c.holderChanges, change)
+				c.holderChanges[holder] = append(c.holderChanges[holder], change)
 				maps.DeleteFunc(left[holder], func(key string, _ part) bool { _, isSet := change.parts[key]; return isSet || change.isWhole })
 			}
 			if reached[records+holder] {

@@ -198,7 +198,7 @@ func (c *Checked) noteComputed(d *definition, t types.Type) {
 		}
 	}
 	s.revise(d.name, next)
-	s.noteHolder(d.name, t, next.inputs)
+	c.noteHolder(d.name, t, next.inputs)
 }
 
 // Staleness says why a variable is out of date and what to do, or returns "".
