@@ -251,9 +251,8 @@ func (r *restoration) restoreField(f field, text json.RawMessage) {
 		r.faultf("%q differs, but the state has only a copy of it, which a load cannot set; give a pointer to it, or to the model", f.key)
 	case old.Kind() == reflect.String && !old.IsZero(): // it may be a mode, which must be restored, or a folder to write to, which must not
 		r.faultf("%q is %.80q, but was saved as %.80s; set it to that before the load, or to keep your own value, %s", f.key, old, text, excludeAdvice)
-	case old.Kind() == reflect.Bool || walk.IsScalar(old.Type()) && !old.IsZero(): // it may be a setting that the user has edited
-		r.notes = append(r.notes, fmt.Sprintf("%q is restored from %v to %s; to keep your own value, %s", f.key, old, text, excludeAdvice))
-	case isShortList(old) && !bytes.Contains(text, []byte(tensorMark)):
+	case old.Kind() == reflect.Bool, walk.IsScalar(old.Type()) && !old.IsZero(),
+		isShortList(old) && !bytes.Contains(text, []byte(tensorMark)): // it may be a setting that the user has edited
 		r.notes = append(r.notes, fmt.Sprintf("%q is restored from %v to %.80s; to keep your own value, %s", f.key, old, text, excludeAdvice))
 	}
 }

@@ -126,13 +126,15 @@ func (c *Checked) refuseOutdatedHolders() {
 			}
 		}
 	}
-	if len(left) == 0 {
+	holders := slices.Sorted(maps.Keys(left))
+	if len(holders) == 0 {
 		return
 	}
 	for _, statement := range c.own {
 		reached, assigned := c.reached(statement), c.assigned(statement)
-		for _, holder := range slices.Sorted(maps.Keys(left)) {
-			switch change := (holderChange{reached[remakes+holder], partsIn(reached)}); {
+		given := partsIn(reached)
+		for _, holder := range holders {
+			switch change := (holderChange{reached[remakes+holder], given}); {
 			case declares(statement) && slices.Contains(assigned, holder):
 				left[holder], c.holderChanges[holder] = nil, nil
 			case change.isWhole || reached[edits+holder]:

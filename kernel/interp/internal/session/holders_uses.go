@@ -47,7 +47,10 @@ func contains(t types.Type, name string, depth int) bool {
 
 func isHolderType(t types.Type) bool { return contains(t, stateType, 0) || contains(t, runType, 0) }
 
-func isState(t types.Type) bool { return t != nil && types.Unalias(t).String() == stateType }
+func isState(t types.Type) bool {
+	named, isNamed := types.Unalias(t).(*types.Named)
+	return isNamed && named.Obj().Name() == "State" && named.String() == stateType // the name spares most literals the spelling
+}
 
 // variableNamed returns the name of the top-level variable that an expression is, or "".
 func (c *Checked) variableNamed(x ast.Expr) string {
@@ -92,8 +95,11 @@ func (c *Checked) holderUses(node ast.Node) (uses []string) {
 	}
 	switch node := node.(type) {
 	case *ast.CompositeLit:
+		if !isState(c.Info.TypeOf(node)) {
+			break
+		}
 		for _, element := range node.Elts {
-			if pair, ok := element.(*ast.KeyValueExpr); ok && isState(c.Info.TypeOf(node)) {
+			if pair, ok := element.(*ast.KeyValueExpr); ok {
 				put(types.ExprString(pair.Key), pair.Value)
 			}
 		}

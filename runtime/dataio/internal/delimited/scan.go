@@ -39,9 +39,9 @@ type scanner struct {
 // next returns the cells of the next row that is not empty, in the memory of cells. At the end there are none.
 func (s *scanner) next(cells []cell) (_ []cell, err error) {
 	for s.rest != "" {
-		cells, err = s.scanRow(cells[:0])
-		isSavedGap := err == nil && cells[0].quoted && !slices.ContainsFunc(cells[1:], isQuoted) // as Write leaves a row of missing values
-		if err != nil || filledWidth(cells) > 0 || isSavedGap || s.keepsEmpty && len(cells) > 1 {
+		// A row of missing values is written with quotes in its first cell alone.
+		if cells, err = s.scanRow(cells[:0]); err != nil || filledWidth(cells) > 0 ||
+			cells[0].quoted && !slices.ContainsFunc(cells[1:], isQuoted) || s.keepsEmpty && len(cells) > 1 {
 			return cells, err
 		} else if len(cells) > 1 {
 			s.firstEmpty = cmp.Or(s.firstEmpty, s.line)

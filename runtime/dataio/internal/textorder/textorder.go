@@ -4,12 +4,12 @@ package textorder
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/gonabla/gonabla/internal/base/isotime"
+	"github.com/gonabla/gonabla/internal/base/lazyregexp"
 )
 
 // A Fault is a text that shows why some texts must not be ordered by their bytes.
@@ -30,7 +30,7 @@ const (
 const month = `(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?`
 
 // datePattern is loose, since it only finds dates, and need not read them.
-var datePattern = regexp.MustCompile(`(?i)^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/]\d\d?[-/](\d\d|\d{4})|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d|` +
+var datePattern = lazyregexp.New(`(?i)^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/]\d\d?[-/](\d\d|\d{4})|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d|` +
 	`\d\d?[- ]` + month + `[- ]\d{2,4}|` + month + ` (\d\d?,? )?\d{4})($|[ ,T])`)
 
 // mostlyDates judges by the first distinct texts. A few words, such as "pending", do not hide dates.
@@ -38,7 +38,7 @@ func mostlyDates(texts []string) bool {
 	const sample = 200
 	seen, dates := map[string]bool{"": true}, 0
 	for i := 0; i < len(texts) && len(seen) <= sample; i++ {
-		if !seen[texts[i]] && datePattern.MatchString(texts[i]) {
+		if !seen[texts[i]] && datePattern().MatchString(texts[i]) {
 			dates++
 		}
 		seen[texts[i]] = true
@@ -47,21 +47,21 @@ func mostlyDates(texts []string) bool {
 }
 
 // durationPattern matches a duration as pandas writes it in CSV.
-var durationPattern = regexp.MustCompile(`^-?\d+ days( \+?\d\d:\d\d:\d\d(\.\d+)?)?$`)
+var durationPattern = lazyregexp.New(`^-?\d+ days( \+?\d\d:\d\d:\d\d(\.\d+)?)?$`)
 
 // hiddenNumbers returns a fault if texts are durations, or numbers but for a few words with no digits, such as "-".
 func hiddenNumbers(texts []string) *Fault {
-	if k := slices.IndexFunc(texts, func(text string) bool { return text != "" }); k >= 0 && durationPattern.MatchString(texts[k]) {
+	if k := slices.IndexFunc(texts, func(text string) bool { return text != "" }); k >= 0 && durationPattern().MatchString(texts[k]) {
 		return &Fault{texts[k], aDuration}
 	}
 	var words []string
 	numbers := 0
 	for _, text := range texts {
-		hasDigits := strings.ContainsAny(text, digits)
-		switch _, err := strconv.ParseFloat(text, 64); {
-		case hasDigits && err != nil:
-			return nil
-		case hasDigits:
+		switch {
+		case strings.ContainsAny(text, digits):
+			if _, err := strconv.ParseFloat(text, 64); err != nil {
+				return nil
+			}
 			numbers++
 		case text != "":
 			words = append(words, text)
@@ -88,7 +88,7 @@ func CheckExtremes(texts []string) *Fault { return CheckComparison(texts, "") }
 
 // CheckComparison is CheckExtremes for comparing texts with a bound.
 func CheckComparison(texts []string, bound string) *Fault {
-	if !mostlyDates(texts) && !datePattern.MatchString(bound) {
+	if !mostlyDates(texts) && !datePattern().MatchString(bound) {
 		return hiddenNumbers(texts)
 	}
 	return check(append(slices.Clip(texts), bound))
@@ -99,7 +99,7 @@ func CheckEquality(texts, values []string) *Fault {
 	if !slices.ContainsFunc(values, isTime) || !mostlyDates(texts) {
 		return nil
 	}
-	if k := slices.IndexFunc(texts, func(text string) bool { return !isTime(text) && datePattern.MatchString(text) }); k >= 0 {
+	if k := slices.IndexFunc(texts, func(text string) bool { return !isTime(text) && datePattern().MatchString(text) }); k >= 0 {
 		return &Fault{texts[k], notATime}
 	}
 	return nil
